@@ -1,0 +1,1 @@
+"""A data lake catalog whose only database is an RDF graph."""

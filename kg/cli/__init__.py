@@ -1,0 +1,1 @@
+"""The `kg` command: parses, calls the client, prints."""

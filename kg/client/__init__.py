@@ -1,0 +1,1 @@
+"""The Python API. It speaks HTTP to whichever process owns the store."""

@@ -1,0 +1,1 @@
+"""The Flask app: every feature, offered once."""

@@ -1,0 +1,1 @@
+"""The read side: built-in questions, answered from the live store."""

@@ -1,0 +1,1 @@
+"""The crawler: MOSES Algorithm 1 over any fsspec file system."""

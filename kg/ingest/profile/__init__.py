@@ -1,0 +1,1 @@
+"""Column types, statistics and sketches, computed over a stream of Arrow batches."""

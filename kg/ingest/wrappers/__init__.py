@@ -1,0 +1,1 @@
+"""Wrappers turn the bytes of one format into plain records."""

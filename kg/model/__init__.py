@@ -1,0 +1,1 @@
+"""Vocabulary, IRIs, records, settings and errors: what every other package shares."""

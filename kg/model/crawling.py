@@ -1,0 +1,89 @@
+"""What a crawler and the store say to each other."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from kg.model.reading import Reading
+from kg.model.settings import Settings
+
+
+class CrawlState(Struct):
+    """What the store knows under a root, before a crawl. Locations are normalised IRIs."""
+
+    base: str
+    """The outermost crawled root that holds this one. `kg:path` is relative to it."""
+    settings: Settings
+    datasets: dict[str, str]
+    """The stamp of each current file and partitioned folder at or under the root, or that holds the root."""
+    parts: dict[str, str]
+    """The stamp of each part file whose reading the store holds."""
+
+
+class Placement(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where a Dataset sits in the lake, by the rules of `kg.toml`."""
+
+    path: str
+    area: str | None = None
+    projects: tuple[str, ...] = ()
+    object_type: str | None = None
+
+
+class FileReport(Struct, kw_only=True):
+    """One file as it was read."""
+
+    location: str
+    stamp: str
+    """Opaque. While it stays the same the file is not read again, so it covers the options and placement too."""
+    size: int
+    modified: datetime
+    checksum: str | None
+    """`sha256:` and hexadecimal digits, or `None` if the bytes could not be read."""
+    reading: Reading
+
+
+class FileDataset(Struct):
+    """A file that is a Dataset of its own."""
+
+    placement: Placement
+    file: FileReport
+
+
+class Partition(Struct):
+    """A folder of part files: the Dataset's own folder, with no keys, or one below it."""
+
+    location: str
+    keys: list[tuple[str, str | None]]
+    """The `key=value` folders from the Dataset down, decoded. `None` is Hive's null partition."""
+    parts: list[str]
+
+
+class FolderDataset(Struct):
+    """A partitioned folder, whose part files were sent in this batch or an earlier one."""
+
+    placement: Placement
+    location: str
+    stamp: str
+    partitions: list[Partition]
+    statistics: bool = True
+    values: bool = True
+
+
+class CrawlBatch(Struct, kw_only=True):
+    """One commit of a crawl."""
+
+    root: str
+    files: list[FileDataset] = []
+    parts: list[FileReport] = []
+    folders: list[FolderDataset] = []
+    gone: list[str] = []
+    """Locations of Datasets that no longer exist."""
+
+
+class BatchOutcome(Struct):
+    """How many files and folders of a batch met each fate."""
+
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    deleted: int = 0

@@ -1,0 +1,67 @@
+"""Every error that lake-kg raises on purpose. Each names its cause and, where there is one, the remedy."""
+
+from typing import ClassVar
+
+
+class KgError(Exception):
+    """The root of lake-kg's errors. `status` is the HTTP status that reports it."""
+
+    status: ClassVar[int] = 500
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n  {self.remedy}" if self.remedy else self.cause
+
+
+class BadInput(KgError):
+    """A query, document, argument or setting is malformed."""
+
+    status = 400
+
+
+class Forbidden(KgError):
+    """The caller may not do this."""
+
+    status = 403
+
+
+class NotFound(KgError):
+    """Nothing of that name exists, as far as the caller may see."""
+
+    status = 404
+
+
+class Conflict(KgError):
+    """The request is ambiguous, or at odds with the state of the store."""
+
+    status = 409
+
+
+class TooLarge(KgError):
+    """The input exceeds a stated limit on size or nesting."""
+
+    status = 413
+
+
+class UnsupportedFormat(KgError):
+    """The input is in a format that this route does not take."""
+
+    status = 415
+
+
+class LimitExceeded(KgError):
+    """The work was stopped at its limit on time or memory."""
+
+    status = 503
+
+
+class StoreError(KgError):
+    """The store cannot be opened, reached or written."""
+
+
+class Unreadable(KgError):
+    """A wrapper cannot read a file. The crawler records the cause and goes on."""

@@ -1,0 +1,48 @@
+"""Locations as IRIs: one spelling for each place where data lies."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
+
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.DOTALL)
+_SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "postgresql": "postgres"}
+
+
+def normalise(location: str | os.PathLike[str]) -> str:
+    """The IRI of a path or URL. A URL's percent-escapes are read as escapes, and a bare path's as they stand."""
+    text = os.fspath(location)
+    if text.startswith("file:/") and not text.startswith("file://"):
+        text = "file://" + text.removeprefix("file:")
+    url = _URL.fullmatch(text)
+    if not url:
+        return Path(os.path.realpath(os.path.expanduser(text))).as_uri()  # noqa: PTH111 (Path's own raises)
+    scheme, authority, path = url[1].lower(), url[2].rpartition("@")[2], unquote_to_bytes(os.fsencode(url[3]))
+    if scheme == "file" and authority in ("", "localhost"):
+        return Path(os.path.realpath(os.fsdecode(path or b"/"))).as_uri()
+    return f"{_SCHEME_ALIASES.get(scheme, scheme)}://{quote(authority, safe=':[]')}{quote(path.rstrip(b'/'))}"
+
+
+def child(folder: str, relative: str) -> str:
+    """The location of a relative path under a folder's location."""
+    return f"{folder.removesuffix('/')}/{quote(os.fsencode(relative))}"
+
+
+def holds(folder: str, location: str) -> bool:
+    """Whether a location is the folder or lies under it."""
+    return location == folder or location.startswith(folder.removesuffix("/") + "/")
+
+
+def decoded(part: str) -> str:
+    """Part of a location as people write it. Bytes that are not UTF-8 show as escapes."""
+    return unquote_to_bytes(part).decode("utf-8", "backslashreplace")
+
+
+def name_of(location: str) -> str:
+    """The last segment of a location."""
+    return decoded(location.rstrip("/").rpartition("/")[2])
+
+
+def relative_path(base: str, location: str) -> str:
+    """The `kg:path` of a location under a crawled root. The root itself goes by its name."""
+    return name_of(location) if location == base else decoded(location.removeprefix(base).removeprefix("/"))

@@ -1,0 +1,83 @@
+"""What reading a file yields: plain records, with nothing of RDF in them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Structure = Literal["structured", "semi-structured", "unstructured"]
+Datatype = Literal[
+    "string", "boolean", "integer", "decimal", "double", "date", "dateTime", "time", "duration", "base64Binary"
+]
+"""Local names of XSD datatypes."""
+
+
+class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How to read a file. `None` leaves the choice to detection."""
+
+    wrapper: str | None = None
+    statistics: bool = True
+    """Without statistics a column has a name and a type, and nothing else."""
+    values: bool = True
+    """Without values a column has no minimum, maximum or frequent values, and no remark quotes a cell."""
+    encoding: str | None = None
+    delimiter: str | None = None
+    skip_rows: int | None = None
+    header_rows: int | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+
+
+class Remark(Struct, frozen=True, omit_defaults=True):
+    """Something that was assumed in order to read a file.
+
+    An ambiguous remark marks a choice that the file itself does not settle; its text names the setting that does.
+    """
+
+    text: str
+    ambiguous: bool = False
+
+
+class Column(Struct, kw_only=True, omit_defaults=True):
+    """One attribute. Minimum and maximum are XSD lexical forms of `datatype`."""
+
+    name: str
+    datatype: Datatype = "string"
+    nulls: int | None = None
+    distinct: int | None = None
+    minimum: str | None = None
+    maximum: str | None = None
+    frequent: list[tuple[str, int]] = []
+    """Values with their counts, the most frequent first."""
+    sketch: bytes = b""
+
+
+class Shape(Struct, frozen=True):
+    """One distinct set of fields among the documents of a file."""
+
+    columns: tuple[str, ...]
+    documents: int
+
+
+class Table(Struct, kw_only=True, omit_defaults=True):
+    """Columns in order, with names that are unique and not blank. `name` is set where a file can hold several."""
+
+    name: str | None = None
+    rows: int | None = None
+    columns: list[Column] = []
+    shapes: list[Shape] = []
+    remarks: list[Remark] = []
+
+
+class Reading(Struct, kw_only=True, omit_defaults=True):
+    """All that is known of one file's content. Without tables, the file is a black box."""
+
+    format: str
+    """A short lower-case name such as `csv`, `jsonl` or `parquet`, without the compression."""
+    structure: Structure = "unstructured"
+    category: Literal["file", "database"] = "file"
+    compression: str | None = None
+    wrapper: str | None = None
+    tables: list[Table] = []
+    remarks: list[Remark] = []
+    error: str | None = None
+    """Why the file could not be read."""

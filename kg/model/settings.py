@@ -1,0 +1,77 @@
+"""`kg.toml`: the settings of one store."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from kg.model.errors import BadInput
+
+Positive = Annotated[int, Meta(gt=0)]
+Count = Annotated[int, Meta(ge=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+Name = Annotated[str, Meta(min_length=1)]
+
+AREAS = ("landing", "working", "harbor", "discovery", "access")
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table of the file. A misspelt key is an error, since ignoring it could store what was meant to be withheld."""
+
+
+class QuerySettings(Section, frozen=True, kw_only=True):
+    timeout: Seconds = 30
+    memory_mb: Positive = 2048
+    workers: Positive = 8
+
+
+class NetworkSettings(Section, frozen=True, kw_only=True):
+    allow_hosts: tuple[Name, ...] = ()
+    cors: tuple[Name, ...] = ()
+
+
+class CrawlSettings(Section, frozen=True, kw_only=True):
+    timeout: Seconds = 60
+    memory_mb: Positive = 4096
+    ignore: tuple[Name, ...] = ()
+
+
+class Rule(Section, frozen=True, kw_only=True):
+    """Settings for the files that `match` covers. Where several rules set a key, the last one wins."""
+
+    match: Name
+    area: Name | None = None
+    projects: tuple[Name, ...] | None = None
+    object_type: Name | None = None
+    wrapper: Name | None = None
+    statistics: bool | None = None
+    values: bool | None = None
+    encoding: Name | None = None
+    delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    skip_rows: Count | None = None
+    header_rows: Count | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    query: QuerySettings = QuerySettings()
+    network: NetworkSettings = NetworkSettings()
+    crawl: CrawlSettings = CrawlSettings()
+    areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
+    """Each area, with the names of the folders that stand for it."""
+    rule: tuple[Rule, ...] = ()
+
+
+def load_settings(path: Path) -> Settings:
+    """Read a settings file. A missing file gives the defaults."""
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Settings)
+    except FileNotFoundError:
+        return Settings()
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
+        cause = re.sub(r"`\$\.", "`", str(error)).replace("Object contains unknown field", "unknown setting")
+        raise BadInput(f"{path}: {cause}", "Correct the file; docs/settings.md lists every setting.") from error
