@@ -1,0 +1,134 @@
+"""One file as a wrapper sees it: wherever it lies, and without its compression."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO, cast
+
+from kg.model.errors import Unreadable
+from kg.model.reading import ReadOptions
+
+HEAD_BYTES = 64 * 1024
+COMPRESSION_SUFFIXES = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zstd": "zstd"}
+_MAGIC = {
+    "gzip": re.compile(rb"\x1f\x8b\x08"),
+    "bz2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),
+    "xz": re.compile(rb"\xfd7zXZ\x00"),
+    # Parallel compressors start with a skippable frame.
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
+}
+
+
+class Source:
+    """A file's name, content and reading options. Nothing is opened until content is asked for."""
+
+    def __init__(
+        self, name: str, opener: Callable[[], BinaryIO], options: ReadOptions, local_path: Path | None = None
+    ) -> None:
+        self.name = name
+        self.options = options
+        self._opener = opener
+        self._local_path = local_path
+        suffixes = [suffix[1:] for suffix in PurePosixPath(name.lower()).suffixes]
+        self.named_compression = COMPRESSION_SUFFIXES.get(suffixes[-1]) if suffixes else None
+        """The compression that the name promises, which the content may belie."""
+        if self.named_compression:
+            suffixes.pop()
+        self.extension = suffixes[-1] if suffixes else ""
+        """Lower case, without the dot and without the compression suffix."""
+
+    @property
+    def compression(self) -> str | None:
+        """`gzip`, `bz2`, `xz` or `zstd`, known by magic bytes."""
+        return next((name for name, magic in _MAGIC.items() if magic.match(self._stored_start)), None)
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first 64 KiB, decompressed."""
+        return self._start[:HEAD_BYTES]
+
+    @property
+    def complete(self) -> bool:
+        """Whether `head` is the whole file."""
+        return len(self._start) <= HEAD_BYTES
+
+    def open(self) -> BinaryIO:
+        """A fresh stream of the decompressed content, from its start."""
+        if compression := self.compression:
+            return cast(BinaryIO, io.BufferedReader(_Decompressed(self._opener(), compression), HEAD_BYTES))
+        return self._opener()
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """A path for libraries that need one or must seek. A remote or compressed file is spooled for the while."""
+        if self._local_path is not None and not self.compression:
+            yield self._local_path
+            return
+        with tempfile.TemporaryDirectory(prefix="lake-kg-") as folder:
+            path = Path(folder, f"content.{self.extension}" if self.extension.isalnum() else "content")
+            with self.open() as stream, path.open("wb") as spool:
+                shutil.copyfileobj(stream, spool)
+            yield path
+
+    @cached_property
+    def _stored_start(self) -> bytes:
+        return _read_start(self._opener)
+
+    @cached_property
+    def _start(self) -> bytes:
+        return _read_start(self.open) if self.compression else self._stored_start
+
+
+def _read_start(opener: Callable[[], BinaryIO]) -> bytes:
+    """One byte more than the head, which tells whether the head is all. A stream may answer in short reads."""
+    start = b""
+    with opener() as stream:
+        while len(start) <= HEAD_BYTES and (more := stream.read(HEAD_BYTES + 1 - len(start))):
+            start += more
+    return start
+
+
+class _Decompressed(io.RawIOBase):
+    """Closes the stored stream with itself, and hides its descriptor, through which a library would read raw bytes."""
+
+    def __init__(self, stored: BinaryIO, compression: str) -> None:
+        self._stored = stored
+        self._compression = compression
+        self._content = _decompressor(stored, compression)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._content.readinto(buffer)
+        except Exception as error:
+            raise Unreadable(f"the {self._compression} stream is damaged or cut short: {error}") from error
+
+    def close(self) -> None:
+        self._content.close()
+        self._stored.close()
+        super().close()
+
+
+def _decompressor(stored: BinaryIO, compression: str) -> io.BufferedIOBase:
+    if compression == "gzip":
+        return gzip.GzipFile(fileobj=stored, mode="rb")
+    if compression == "bz2":
+        return bz2.BZ2File(stored)
+    if compression == "xz":
+        return lzma.LZMAFile(stored)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.ZstdFile(stored)
