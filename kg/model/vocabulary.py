@@ -17,37 +17,40 @@ class Namespace:
 
 
 class KG(Namespace, iri="https://w3id.org/lake-kg#"):
-    Dataset: NamedNode
-    Object: NamedNode
-    Schema: NamedNode
-    Attribute: NamedNode
-    Area: NamedNode
-    Project: NamedNode
-    ObjectType: NamedNode
-    Catalog: NamedNode
-    DataCollection: NamedNode
-    DataUnit: NamedNode
+    # ontology/metamodel.ttl
     Facet: NamedNode
-    Event: NamedNode
-    Commit: NamedNode
-    path: NamedNode
-    column: NamedNode
-    current: NamedNode
-    partOf: NamedNode
-    area: NamedNode
-    project: NamedNode
-    objectType: NamedNode
-    catalog: NamedNode
     facet: NamedNode
     key: NamedNode
     value: NamedNode
-    partitionKey: NamedNode
+    term: NamedNode
+    partOf: NamedNode
+    owner: NamedNode
+    position: NamedNode
+
+    # ontology/objects.ttl
+    Dataset: NamedNode
+    Object: NamedNode
+    Area: NamedNode
+    Project: NamedNode
+    ObjectType: NamedNode
+    Structure: NamedNode
+    Representation: NamedNode
+    path: NamedNode
+    current: NamedNode
+    area: NamedNode
+    project: NamedNode
+    objectType: NamedNode
+    versionCount: NamedNode
+    representationCount: NamedNode
+    totalSize: NamedNode
     isVersionOf: NamedNode
+    semanticVersion: NamedNode
+    stable: NamedNode
+    snapshot: NamedNode
     format: NamedNode
     compression: NamedNode
     size: NamedNode
     checksum: NamedNode
-    rowCount: NamedNode
     category: NamedNode
     storage: NamedNode
     structure: NamedNode
@@ -55,28 +58,149 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     assumption: NamedNode
     ambiguity: NamedNode
     readError: NamedNode
+    crs: NamedNode
+    boundingBox: NamedNode
+    preview: NamedNode
+    bagOfWords: NamedNode
+    representationOf: NamedNode
+    transformation: NamedNode
+    onDemand: NamedNode
+    Structured: NamedNode
+    SemiStructured: NamedNode
+    Unstructured: NamedNode
+
+    # ontology/schemas.ttl
+    Schema: NamedNode
+    Attribute: NamedNode
+    Domain: NamedNode
+    column: NamedNode
     schema: NamedNode
     schemaVariant: NamedNode
     documentCount: NamedNode
     attribute: NamedNode
-    position: NamedNode
+    rowCount: NamedNode
     datatype: NamedNode
     nullCount: NamedNode
     distinctCount: NamedNode
     minimum: NamedNode
     maximum: NamedNode
     frequentValues: NamedNode
+    unit: NamedNode
+    primaryKey: NamedNode
+    references: NamedNode
+    domain: NamedNode
+    domainConfidence: NamedNode
+    pattern: NamedNode
+    allowedValue: NamedNode
+    checkDigits: NamedNode
+    nameHint: NamedNode
+    personal: NamedNode
+
+    # ontology/links.ttl
+    SimilarityLink: NamedNode
+    JoinLink: NamedNode
+    VersionLink: NamedNode
+    Grouping: NamedNode
+    Cluster: NamedNode
+    similarTo: NamedNode
+    similarSchema: NamedNode
+    duplicateOf: NamedNode
+    joinsWith: NamedNode
+    similarityLink: NamedNode
+    joinLink: NamedNode
+    versionLink: NamedNode
+    target: NamedNode
+    score: NamedNode
+    metric: NamedNode
+    foreignKey: NamedNode
+    schemaChange: NamedNode
+    breaking: NamedNode
+    upstream: NamedNode
+    upstreamColumn: NamedNode
+    coParent: NamedNode
+    member: NamedNode
+    groupedBy: NamedNode
+
+    # ontology/operations.ttl
+    Operation: NamedNode
+    Agent: NamedNode
+    Source: NamedNode
+    readsFrom: NamedNode
+    writesTo: NamedNode
+    writingType: NamedNode
+    operationType: NamedNode
+    status: NamedNode
+    errorMessage: NamedNode
+    command: NamedNode
+    exitStatus: NamedNode
+    peakMemory: NamedNode
+    cpuTime: NamedNode
+    parameter: NamedNode
+    resource: NamedNode
+    environment: NamedNode
+    quality: NamedNode
+    qualityMeasure: NamedNode
+    trust: NamedNode
+
+    # ontology/processes.ttl
+    OperationType: NamedNode
+    Step: NamedNode
+    Operator: NamedNode
+    step: NamedNode
+    operator: NamedNode
+    input: NamedNode
+    output: NamedNode
+    argument: NamedNode
+    appliesTo: NamedNode
+    expression: NamedNode
+    sql: NamedNode
+    sourceCode: NamedNode
+    codeLocation: NamedNode
+    codeRevision: NamedNode
+    codeLanguage: NamedNode
+    FL: NamedNode
+    FMT: NamedNode
+    AGGR: NamedNode
+    CALC: NamedNode
+    CNSLD: NamedNode
+    MERGE: NamedNode
+    JOIN: NamedNode
+
+    # ontology/workflows.ttl
+    workflowType: NamedNode
+    provenanceType: NamedNode
+    worker: NamedNode
+    processId: NamedNode
+    port: NamedNode
+
+    # ontology/catalogs.ttl
+    Catalog: NamedNode
+    DataCollection: NamedNode
+    DataUnit: NamedNode
+    FacetRequirement: NamedNode
+    catalog: NamedNode
+    directory: NamedNode
+    requires: NamedNode
+    missingFacet: NamedNode
+    partitionKey: NamedNode
+    loader: NamedNode
+    expires: NamedNode
+
+    # ontology/events.ttl
+    Commit: NamedNode
+    Event: NamedNode
+    Interaction: NamedNode
     eventType: NamedNode
     subject: NamedNode
     sequence: NamedNode
     commit: NamedNode
+    action: NamedNode
+    searchText: NamedNode
     lastCommit: NamedNode
     lastEvent: NamedNode
     pending: NamedNode
     outranked: NamedNode
-    Structured: NamedNode
-    SemiStructured: NamedNode
-    Unstructured: NamedNode
+    rejected: NamedNode
 
 
 class RDF(Namespace, iri="http://www.w3.org/1999/02/22-rdf-syntax-ns#"):
@@ -115,6 +239,8 @@ class DCT(Namespace, iri="http://purl.org/dc/terms/"):
     title: NamedNode
     description: NamedNode
     modified: NamedNode
+    created: NamedNode
+    creator: NamedNode
 
 
 class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):
