@@ -1,0 +1,147 @@
+"""Delimited text: CSV, TSV and their relatives."""
+
+import re
+from collections import Counter
+from typing import TextIO
+
+from kg.ingest.wrappers.delimited_dialect import ONE_COLUMN, detect_dialect, sample_lines
+from kg.ingest.wrappers.delimited_rows import Dialect, split_rows
+from kg.ingest.wrappers.encoding import decode_head, open_text
+from kg.ingest.wrappers.layout import SAMPLE_ROWS, counted, find_layout, is_blank, kind
+from kg.ingest.wrappers.source import Source
+from kg.ingest.wrappers.wrapper import Wrapper
+from kg.model.errors import Unreadable
+from kg.model.reading import Reading, ReadOptions, Remark, Table
+
+HEAD_CHARACTERS = 1 << 16
+BLOCK_CHARACTERS = 1 << 22
+_LONGEST_LINE = 1 << 26
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
+_MARKUP = re.compile(r"""\s*(?:<[?!a-zA-Z]|\{\s*["}]|\[\s*[\[{"]|\#!|%PDF|@prefix|@base)""")
+_CODE = re.compile(r"[{}]\s*$|\);?\s*$|^\s*(?:[-*>] |import |from \S+ import |INSERT )|\s[=:]=?\s|^\s*\w+: ")
+_LOG = re.compile(r"\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|\[\d\d/\w{3}/\d{4}:|\w\[\d+\]:")
+_BLANK_ROW = re.compile(r"\n[,;|\t ]*\n[,;|\t ]*[^\s,;|]")
+
+
+class Delimited(Wrapper):
+    """Reads one table, detecting its encoding, dialect, titles and header."""
+
+    name = "delimited"
+    extensions = ("csv", "tsv", "tab", "psv")
+
+    def applies(self, source: Source) -> bool:
+        text = decode_head(source.head).replace("\r\n", "\n").replace("\r", "\n")
+        if _is_binary(text) or _MARKUP.match(text):
+            return False
+        if source.extension in self.extensions or source.options.delimiter or _DECLARATION.match(text):
+            return True
+        return _is_table(text if source.complete else text.rpartition("\n")[0])
+
+    def read(self, source: Source) -> Reading:
+        stream, remarks = open_text(source)
+        with stream:
+            dialect, table = _read_table(stream, source.options)
+        format_name = "tsv" if dialect.delimiter == "\t" else "csv"
+        return Reading(format=format_name, structure="structured", tables=[table], remarks=remarks)
+
+
+def _read_table(stream: TextIO, options: ReadOptions) -> tuple[Dialect, Table]:
+    from kg.ingest.profile.table import TableProfiler
+    from kg.ingest.wrappers.delimited_blocks import parse_block
+    from kg.ingest.wrappers.layout_grid import Grid
+
+    head, delimiter = _read_head(stream, options)
+    dialect, remarks = detect_dialect(head, delimiter)
+    block = _read_lines(stream, BLOCK_CHARACTERS, dialect.quote, head.count(dialect.quote))
+    split = split_rows(head, dialect, final=not block)
+    if split.rest and len(split.rows) < SAMPLE_ROWS:
+        head, block = head + block, _read_lines(stream, BLOCK_CHARACTERS, dialect.quote)
+        split = split_rows(head, dialect, final=not block)
+    layout = find_layout(split.rows, options)
+    grid = Grid(layout, TableProfiler(options, strings="text", delimiter=_as_written(dialect)))
+    grid.add_rows(split.rows[layout.start :], last=not block)
+    width = Counter(map(len, split.rows[-SAMPLE_ROWS:])).most_common(1)[0][0] if split.rows else 0
+    repaired, rest = split.repaired, split.rest
+    while block:
+        text, block = rest + block, _read_lines(stream, BLOCK_CHARACTERS, dialect.quote)
+        may_end_in_notes = not block and _BLANK_ROW.search(text[-4096:])
+        if not may_end_in_notes and (columns := parse_block(text, dialect, width)):
+            grid.add_columns(columns)
+            rest = ""
+        else:
+            split = split_rows(text, dialect, final=not block)
+            grid.add_rows(split.rows, last=not block)
+            repaired, rest = repaired + split.repaired, split.rest
+    if repaired:
+        remarks.append(Remark(f"Stray quotes in {counted(repaired, 'row')} were read as text."))
+    table = grid.finish()
+    table.remarks = remarks + table.remarks
+    return dialect, table
+
+
+def _as_written(dialect: Dialect) -> str | None:
+    return None if dialect.delimiter == ONE_COLUMN else dialect.delimiter
+
+
+def _read_head(stream: TextIO, options: ReadOptions) -> tuple[str, str | None]:
+    """Enough lines to decide on, without those to be skipped, and the delimiter if the user or the file states it."""
+    for _ in range(options.skip_rows or 0):
+        if not stream.readline(_LONGEST_LINE):
+            break
+    head = _read_lines(stream, HEAD_CHARACTERS)
+    while head.count("\n") < SAMPLE_ROWS and len(head) < BLOCK_CHARACTERS and (more := _read_lines(stream, len(head))):
+        head += more
+    if _is_binary(head):
+        raise Unreadable("the file holds binary data, not delimited text", "If it is text, set `encoding`.")
+    if declared := _DECLARATION.match(head):
+        return head[declared.end() :], options.delimiter or declared[1]
+    return head, options.delimiter
+
+
+def _read_lines(stream: TextIO, size: int, quote: str = "", quotes_before: int = 0) -> str:
+    """About `size` characters of whole lines, with a few more lines if that closes a quoted cell."""
+    lines = [stream.read(size), stream.readline(_LONGEST_LINE)]
+    if len(lines[1]) == _LONGEST_LINE:
+        raise Unreadable(f"a line is longer than {_LONGEST_LINE:,} characters", "If this is no table, set `wrapper`.")
+    quotes = quotes_before + sum(line.count(quote) for line in lines if quote in line) if quote else 0
+    while quotes % 2 and len(lines) < 200 and (line := stream.readline(_LONGEST_LINE)):
+        lines.append(line)
+        quotes += line.count(quote)
+    text = "".join(lines)
+    # DOS programs end a file with Ctrl-Z, and some writers pad it with zeros.
+    return text if lines[-1] else text.rstrip("\x1a\0")
+
+
+def _is_binary(text: str) -> bool:
+    start = text[:2048].rstrip("\0") or text[:2048]
+    return len(_CONTROL.findall(start)) > max(len(start) / 50, 1)
+
+
+def _is_table(text: str) -> bool:
+    """Whether a text that does not claim to be a table is regular enough to be one."""
+    lines = sample_lines(text)
+    if len(lines) < 2 or 3 * sum(1 for line in lines if line.endswith((");", "{", "}")) or line[0] == "|") > len(lines):
+        return False
+    dialect, _ = detect_dialect(text)
+    if dialect.delimiter == ONE_COLUMN:
+        return False
+    rows = [row for row in split_rows("\n".join(lines), dialect).rows if not is_blank(row)]
+    rows = rows[next((at for at, row in enumerate(rows[: len(rows) // 2]) if len(row) > 1), 0) :]
+    if len(rows) < 2:
+        return False
+    width, agreeing = Counter(map(len, rows)).most_common(1)[0]
+    if agreeing < 0.8 * len(rows) or sum(sum(1 for cell in row if cell.strip()) > 1 for row in rows) < 0.8 * len(rows):
+        return False
+    first = rows[0]
+    line = dialect.delimiter.join(first)
+    if _LOG.search(line) or sum(1 for row in rows if _CODE.search(row[0]) or "=" in row) > len(rows) / 3:
+        return False
+    if dialect.delimiter == "\t":
+        return True
+    values = [kind(cell) not in ("text", "blank") for row in rows[1:11] for cell in row]
+    if dialect.delimiter == " " and not dialect.starts:
+        return sum(values) >= len(values) / 2 or (sum(values) >= len(values) / width and "  " in lines[-1])
+    reads_as_names = all(len(cell.split()) <= 6 for cell in first) and not line.rstrip().endswith((".", "!", "?"))
+    like_sentences = all(cell.startswith(" ") for cell in lines[-1].split(",")[1:]) and dialect.delimiter == ","
+    return sum(values) >= len(values) / width or (reads_as_names and len(rows) > 2 and not like_sentences)

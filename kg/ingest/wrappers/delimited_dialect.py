@@ -1,0 +1,151 @@
+"""Which delimiter, quote and escape a text uses: the ones that cut it into the most regular table."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from kg.ingest.wrappers.delimited_rows import PHRASE, Dialect, split_rows
+from kg.ingest.wrappers.layout import kind
+from kg.model.reading import Remark
+
+# In order of preference: the rarer a character is inside cells, the likelier it is to stand between them.
+DELIMITERS = {"\x01": "Ctrl-A", "\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
+ONE_COLUMN = "\n"
+_SAMPLE_LINES = 100
+_BADLY_CUT = re.compile(r"""[\t|\x01]|;(?! )|(?<!\d),(?! )|,(?![ \d])|^\s*"[^"]*$|^[^"]*"$|^'[^']*$""")
+
+
+def detect_dialect(text: str, delimiter: str | None = None) -> tuple[Dialect, list[Remark]]:
+    """The dialect of a text that ends at the end of a line. A given `delimiter` is taken as it is."""
+    lines = sample_lines(text)
+    sample = "\n".join(lines) + "\n"
+    if delimiter == " ":
+        return _aligned(lines) or Dialect(" "), []
+    present = [delimiter] if delimiter else [each for each in DELIMITERS if each in sample]
+    candidates = [dialect for each in present for dialect in _spellings(sample, each)]
+    scores = {each: _score(sample, each) if len(candidates) > 1 else 1.0 for each in candidates}
+    best = max(candidates, key=scores.__getitem__, default=None)
+    if best and delimiter:
+        return best, _describe(best)[1 if delimiter != "," else 0 :]
+    if best is None or not _divides(sample, best):
+        if spaced := _aligned(lines) or _spaced(lines):
+            return spaced, _describe(spaced)
+        # Commas that only stand inside quotes leave no doubt.
+        if best and any(len(row) > 1 for row in split_rows(sample, best).rows):
+            note = f"Read as one column, with {DELIMITERS[best.delimiter]} inside cells. Set `delimiter` to split them."
+            return Dialect(ONE_COLUMN), [Remark(note, ambiguous=True)]
+        return Dialect(ONE_COLUMN), []
+    remarks = _describe(best)
+    for rival in candidates:
+        if rival.delimiter != best.delimiter and scores[rival] > scores[best] - 0.03:
+            note = f"Both {DELIMITERS[best.delimiter]} and {DELIMITERS[rival.delimiter]} could separate the cells"
+            return best, [*remarks, Remark(f"{note}; the former were used. Set `delimiter` to decide.", ambiguous=True)]
+    return best, remarks
+
+
+def sample_lines(text: str) -> list[str]:
+    """The first lines that are neither blank nor comments."""
+    lines = [line for line in text.split("\n", 10 * _SAMPLE_LINES)[: 10 * _SAMPLE_LINES] if line.strip(" ")]
+    plain = [line for line in lines if not line.startswith(("# ", "##"))]
+    return (plain or lines)[:_SAMPLE_LINES]
+
+
+def _spellings(sample: str, delimiter: str) -> Iterator[Dialect]:
+    """The ways of quoting and escaping of which the sample shows a trace, the usual one first."""
+    quotes = ['"']
+    if "'" in sample:
+        edge = re.escape(delimiter)
+        single, double = (len(re.findall(rf"(?m)(?:^|{edge}) ?{q}[^\n]*?{q}(?={edge}|$)", sample)) for q in "'\"")
+        if single > double:
+            quotes.insert(0, "'")
+    for quote in quotes:
+        yield Dialect(delimiter, quote)
+        if "\\" + quote in sample or "\\" + delimiter in sample:
+            yield Dialect(delimiter, quote, "\\")
+
+
+def _score(sample: str, dialect: Dialect) -> float:
+    split = split_rows(sample, dialect, final=False)
+    if len(split.rest) > len(sample) / 2:
+        split = split_rows(sample, dialect)
+    widths = Counter(len(row) for row in split.rows if len(row) > 1)
+    if not widths:
+        return 0.0
+    width, agreeing = widths.most_common(1)[0]
+    regular = (agreeing + widths.total() - split.repaired / 2) / (2 * len(split.rows))
+    cells = [
+        cell.replace(dialect.delimiter, " ") for row in split.rows[:: len(split.rows) // 8 + 1] for cell in row[:30]
+    ]
+    clean = 1 - sum(1 for cell in cells if _BADLY_CUT.search(cell)) / max(len(cells), 1)
+    first = len(split.rows[0])
+    return regular * (1 + clean) / 2 + (0.25 if first == width else 0.15 if first > 1 else 0)
+
+
+def _divides(sample: str, dialect: Dialect) -> bool:
+    """Whether the delimiter separates columns, rather than being punctuation in a single one."""
+    if sample.count(dialect.delimiter, 0, sample.find("\n")) and dialect.quote not in sample[: sample.find("\n")]:
+        return sample.count(dialect.delimiter) > sample.count("\n") / 4
+    rows = split_rows(sample, dialect).rows
+    if len(rows[0]) > 1:
+        return True
+    divided = [row for row in rows if len(row) > 1]
+    if not divided:
+        return False
+    below = rows[rows.index(divided[0]) :]
+    if len(below) < 2 or len(divided) < 0.8 * len(below) or len(divided) < 0.3 * len(rows):
+        return False
+    if dialect.delimiter != ",":
+        return True
+    if all(kind(",".join(row)) == "number" for row in divided):
+        return False
+    in_sentences = all(cell.startswith(" ") for row in divided for cell in row[1:])
+    if in_sentences:
+        return len({len(row) for row in below}) == 1 and any(kind(cell) == "number" for cell in below[-1])
+    return sum(len(PHRASE.findall(",".join(row))) > 1 for row in divided) < len(divided) or len(divided[0]) > 3
+
+
+def _aligned(lines: list[str]) -> Dialect | None:
+    """Columns between gutters of two or more spaces that run down the whole table."""
+    counts = [len(PHRASE.findall(line)) for line in lines]
+    table = [line for line, count in zip(lines, counts, strict=True) if count > 1]
+    if len(table) < max(2, 0.6 * len(lines)):
+        return None
+    width = max(map(len, table))
+    inked = "".join(
+        "x" if set(column) != {" "} else " " for column in zip(*(line.ljust(width) for line in table), strict=True)
+    )
+    starts = tuple(phrase.start() for phrase in PHRASE.finditer(inked))
+    if len(starts) < max(counts) or (_is_even(lines) and len(lines[-1].split()) > len(starts) and _has_numbers(lines)):
+        return None
+    return Dialect(" ", starts=starts)
+
+
+def _spaced(lines: list[str]) -> Dialect | None:
+    """Words are only cells when every line has as many, and they are padded or some are numbers."""
+    padded = sum("  " in line.strip() for line in lines) > len(lines) / 2
+    return Dialect(" ") if _is_even(lines) and (padded or _has_numbers(lines)) else None
+
+
+def _words(lines: list[str]) -> list[list[str]]:
+    return split_rows("\n".join(lines), Dialect(" ")).rows
+
+
+def _is_even(lines: list[str]) -> bool:
+    widths = [len(row) for row in _words(lines)]
+    return len(widths) > 1 and widths[-1] > 1 and widths.count(widths[-1]) >= 0.95 * len(widths)
+
+
+def _has_numbers(lines: list[str]) -> bool:
+    columns = zip(*_words(lines[1:][-10:]), strict=False)
+    return any(all(kind(cell) == "number" for cell in column) for column in columns)
+
+
+def _describe(dialect: Dialect) -> list[Remark]:
+    remarks = []
+    if dialect.delimiter != ",":
+        remarks.append(Remark(f"Cells are separated by {DELIMITERS.get(dialect.delimiter, 'spaces')}."))
+    if dialect.quote != '"':
+        remarks.append(Remark("Cells are enclosed in single quotes."))
+    if dialect.escape:
+        remarks.append(Remark("A backslash escapes the character after it."))
+    return remarks

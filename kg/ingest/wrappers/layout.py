@@ -1,0 +1,248 @@
+"""Where a table begins among rows of cells, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+from typing import Literal
+
+from msgspec import Struct
+
+from kg.model.reading import ReadOptions, Remark
+
+Row = Sequence[str]
+Kind = Literal["blank", "number", "time", "address", "truth", "text"]
+
+SAMPLE_ROWS = 120
+_BODY_ROWS = 25
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_KINDS = re.compile(
+    r"(?P<blank>|-+|\.+|\?|n/?a|#n/a|nan|null|none|nil|unknown|missing|\\N)"
+    r"|(?P<time>\d{1,4}([-/.])\d\d?\3\d{2,4}(?:[ T]\d\d?:.*)?|\d{4}-\d\d|\d\d?:\d\d[\d:.]*(?: ?[ap]m)?"
+    rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
+    r"|(?P<number>[-+−(]?[$€£¥]? ?-?[.,]?\d(?:[\d.,'\xa0]| \d{3})*(?:e[-+]?\d+)? ?[%€)]?)"
+    r"|(?P<address>https?://\S+|[^@\s]+@[^@\s]+\.\w+)"
+    r"|(?P<truth>true|false)",
+    re.IGNORECASE,
+)
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
+_RULE = re.compile(r"[-=:+| ]*[-=]{3}[-=:+| ]*")
+
+
+class Layout(Struct):
+    """The data begins at row `start`. A column without a name has an empty string in `header`."""
+
+    start: int
+    header: list[str]
+    remarks: list[Remark]
+
+
+def kind(cell: str) -> Kind:
+    """A rough type: enough to tell a name from a value."""
+    match = _KINDS.fullmatch(cell.strip()[:200])
+    return match.lastgroup if match else "text"  # type: ignore[return-value]
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
+    """Find the titles and the header among the first rows. The caller has already applied `skip_rows`."""
+    places = [at for at, row in enumerate(rows[: 10 * SAMPLE_ROWS]) if not is_blank(row)]
+    if not places:
+        return Layout(len(rows), [], [])
+    remarks = []
+    if options.skip_rows is None and (titles := _count_titles(rows, places)):
+        plain = all(_filled(rows[at]) == 1 or _is_comment(rows[at]) for at in places[:titles])
+        note = f"Skipped {counted(titles, 'row')} of titles or comments above the table."
+        remarks.append(Remark(note if plain else f"{note} Set `skip_rows` if that is wrong.", ambiguous=not plain))
+        places = places[titles:]
+    table = [rows[at] for at in places[: _BODY_ROWS + 5]]
+    height = options.header_rows
+    if height is None:
+        height = _count_header_rows(table)
+        if height != 1:
+            note = f"The first {height} rows were joined as the header" if height else "The first row looks like data"
+            note += "" if height else ", so the columns are numbered"
+            remarks.append(Remark(f"{note}. Set `header_rows` if that is wrong.", ambiguous=True))
+    header = _join([rows[at] for at in places[:height]])
+    if 0 < height < len(table) and all(_RULE.fullmatch(cell) for cell in table[height] if cell.strip()):
+        remarks.append(Remark("Skipped the line drawn under the header."))
+        height += 1
+    return Layout(places[height] if height < len(places) else places[-1] + 1, header, remarks)
+
+
+def _filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith(("#", "//"))
+
+
+def _count_titles(rows: Sequence[Row], places: list[int]) -> int:
+    """How many of the rows that are not blank, those at `places`, stand above the header."""
+    if len(places) < 2:
+        return 0
+    first, second = rows[places[0]], rows[places[1]]
+    if 1 < _filled(first) == len(second) == len(first) and _has_values(second) and not _has_values(first):
+        return 0
+    table = [rows[at] for at in places]
+    comments = next((at for at, row in enumerate(table) if not _is_comment(row)), 0)
+    if comments and _is_commented_header(table, comments - 1):
+        comments = comments - 1 if table[comments - 1][0][1:2] in ("", " ") or not _all_data(table) else 0
+    table, places = table[comments : comments + SAMPLE_ROWS], places[comments:]
+    length = Counter(map(len, table)).most_common(1)[0][0]
+    counts = [_filled(row) for row in table]
+    usual = sorted(counts)[len(counts) * 3 // 4]
+    if usual == 1 and counts.count(1) > 0.9 * len(counts):
+        apart = len(table) > 3 and places[1] - places[0] > 1 and places[3] - places[1] == 2
+        return comments + int(apart and kind(table[1][0]) == "text" and _names_values(table[1], table[2:]))
+    lone = 0
+    while lone < len(table) - 1 and counts[lone] == 1 and not _is_index_header(table[lone], table[lone + 1 :]):
+        lone += 1
+    for at in range(lone + 1, min(len(table) - 1, SAMPLE_ROWS // 2)):
+        if len(table[at]) < length or counts[at] < 0.6 * usual:
+            continue
+        above = range(lone, at)
+        apart = places[at] - places[at - 1] > 1
+        narrow = all(2 * counts[each] <= counts[at] for each in above)
+        if _names_values(table[at], table[at + 1 :]):
+            if apart or (len(table[at]) == length and all(len(table[each]) != length for each in above)):
+                return comments + at
+            if narrow:
+                return comments + at - int(_spans(table[at - 1]))
+        elif not _has_values(table[at]) and all(counts[each] < min(3, counts[at]) for each in above):
+            if apart or narrow:
+                return comments + at
+        if all(len(table[each]) == length for each in above) and at > lone + 5:
+            break
+    return comments + lone
+
+
+def _all_data(table: Sequence[Row]) -> bool:
+    return _count_header_rows(table[: _BODY_ROWS + 1]) == 0
+
+
+def _is_commented_header(table: Sequence[Row], at: int) -> bool:
+    """Whether a row that begins like a comment names the columns, as `#id,name` and `# of items,name` do."""
+    row, below = table[at], table[at + 1 :]
+    if len(row) != len(below[0]) or 2 * _filled(row) <= len(row) or _names_values(below[0], below[1:]):
+        return False
+    return _has_values(below[0]) or not row[0].startswith("# ")
+
+
+def _is_index_header(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row with one cell is the header of two columns, of which one has no name."""
+    return len(row) == 2 == len(below[0]) and _has_values(below[0]) and not _names_values(below[0], below[1:])
+
+
+def _spans(row: Row) -> bool:
+    """Whether a row looks like merged cells that name groups of columns."""
+    used = [at for at, cell in enumerate(row) if cell.strip()]
+    return len(used) > 1 and any(right - left > 1 for left, right in pairwise(used))
+
+
+def _has_values(row: Row) -> bool:
+    return any(kind(cell) not in ("text", "blank") for cell in row)
+
+
+def _typed_columns(body: Sequence[Row], share: float = 0.8) -> dict[int, Kind]:
+    """The columns in which at least `share` of the values are of one kind other than text."""
+    typed = {}
+    for at, column in zip(range(200), zip_longest(*body[:_BODY_ROWS], fillvalue=""), strict=False):
+        kinds = Counter(map(kind, column))
+        del kinds["blank"]
+        for commonest, count in kinds.most_common(1):
+            if commonest != "text" and count >= share * kinds.total():
+                typed[at] = commonest
+    return typed
+
+
+def _names_values(row: Row, body: Sequence[Row]) -> bool:
+    """Whether most typed columns of the body have a name in this row."""
+    if _numbers_are_names(row, body):
+        return True
+    pairs = [(kind(row[at]), below) for at, below in _typed_columns(body).items() if at < len(row)]
+    return 2 * sum(above not in (below, "blank") for above, below in pairs) > len(pairs)
+
+
+def _numbers_are_names(row: Row, body: Sequence[Row]) -> bool:
+    """Years above columns that hold none, or columns that are numbered in order."""
+    numbers = {at: cell.strip() for at, cell in enumerate(row) if kind(cell) == "number"}
+    if not numbers or not all(cell.isdecimal() and len(cell) < 9 for cell in numbers.values()):
+        return False
+    steps = {int(right) - int(left) for left, right in pairwise(numbers.values())}
+    below = [each[at].strip() for each in body[:_BODY_ROWS] for at in numbers if at < len(each)]
+    if all(_YEAR.fullmatch(cell) for cell in numbers.values()):
+        years = sum(1 for cell in below if _YEAR.fullmatch(cell))
+        in_order = len(numbers) > 1 and (min(steps) > 0 or max(steps) < 0)
+        return years < len(below) / 2 or not below if in_order else not years
+    if steps != {1} or len(numbers) < 3 or min(map(int, numbers.values())) > 1:
+        return False
+    # A first row of 1, 2, 3 above 4, 5, 6 is data.
+    counting = bool(body) and all(cell.isdecimal() and len(cell) < 3 for cell in below[: len(numbers)])
+    return not counting or len(numbers) < len(row)
+
+
+def _count_header_rows(table: Sequence[Row]) -> int:
+    first, body = table[0], table[1:]
+    if _is_data(first, body):
+        return 0
+    height = 1
+    while height < min(4, len(table) - 1) and _continues_header(table[height - 1], table[height], table[height + 1 :]):
+        height += 1
+    return height
+
+
+def _is_data(row: Row, body: Sequence[Row]) -> bool:
+    if not _has_values(row):
+        # Among texts, only names that come back as values give a missing header away.
+        others = [each for each in body if each != row]
+        if not others or _has_values(others[0]):
+            return False
+        repeats = [sum(each[at : at + 1] == [cell] for each in others) for at, cell in enumerate(row) if cell.strip()]
+        return len(row) > 1 and 2 * sum(count > 1 for count in repeats) >= len(row)
+    if _numbers_are_names(row, body):
+        return False
+    if not body:
+        return 2 * sum(kind(cell) == "text" for cell in row) <= len(row)
+    pairs = [(kind(row[at]), below) for at, below in _typed_columns(body).items() if at < len(row)]
+    alike = sum(above == below for above, below in pairs)
+    unlike = sum(above not in (below, "blank") for above, below in pairs)
+    corner = not row[0].strip() and _filled(row) == len(row) - 1 and all(each[0].strip() for each in body)
+    return alike > 0 and unlike <= alike / 20 and not corner
+
+
+def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
+    if _has_values(row):
+        return _spans(above) and _numbers_are_names(row, body)
+    if row == above:
+        return True
+    if _RULE.fullmatch("".join(row)):
+        return False
+    typed = _typed_columns(body, share=1)
+    named = sum(at < len(row) and kind(row[at]) == "text" for at in typed)
+    if _filled(above) < _filled(row) or len(set(above)) < len(above):
+        return named > len(typed) / 2
+    return len(body) > 2 and named >= 2 and named >= len(typed) - 2
+
+
+def _join(rows: Sequence[Row]) -> list[str]:
+    """One name per column. A name in an upper row also covers the blank cells to its right."""
+    names = []
+    covering = [""] * len(rows)
+    for column in zip_longest(*rows, fillvalue=""):
+        parts = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in column]
+        for level, part in enumerate(parts[:-1]):
+            if part:
+                covering[level:] = [part] + [""] * (len(rows) - level - 1)
+            elif parts[-1]:
+                parts[level] = covering[level]
+        names.append(" ".join(dict.fromkeys(part for part in parts if part)))
+    return names
