@@ -1,0 +1,75 @@
+"""Gathers reports into batches and posts them, so that a crawl commits as it goes."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from kg.ingest.crawl.plan import Plan
+from kg.ingest.crawl.task import TRY_AGAIN
+from kg.model.crawling import BatchOutcome, CrawlBatch, FileDataset, FileReport, FolderDataset
+
+BATCH_FILES = 200
+BATCH_BYTES = 4 << 20
+BATCH_SECONDS = 2.0
+BATCH_GONE = 1000
+
+
+class Batcher:
+    """Deletions go first, so that the store can recognise a move, and a folder goes with its last part."""
+
+    def __init__(self, root: str, plan: Plan, post: Callable[[CrawlBatch], BatchOutcome]) -> None:
+        self.outcomes: list[BatchOutcome] = []
+        self._plan = plan
+        self._post = post
+        self._batch = CrawlBatch(root=root)
+        self._count = self._bytes = 0
+        self._since = time.monotonic()
+        to_read = {task.file.location for task in plan.tasks}
+        self._folder_of = {
+            part: folder
+            for folder in plan.folders
+            for partition in folder.partitions
+            for part in partition.parts
+            if part in to_read
+        }
+        self._awaited = Counter(folder.location for folder in self._folder_of.values())
+
+    def begin(self) -> None:
+        """Queue what needs no reading."""
+        for start in range(0, len(self._plan.gone), BATCH_GONE):
+            self.flush()
+            self._batch.gone = self._plan.gone[start : start + BATCH_GONE]
+            self._count += 1
+        for folder in self._plan.folders:
+            if not self._awaited[folder.location]:
+                self._add_folder(folder)
+                self.flush_if_due()
+
+    def add(self, report: FileReport, size: int) -> None:
+        self._count += 1
+        self._bytes += size
+        folder = self._folder_of.get(report.location)
+        if folder is None:
+            self._batch.files.append(FileDataset(self._plan.placements[report.location], report))
+            return
+        self._batch.parts.append(report)
+        if report.stamp == TRY_AGAIN:
+            folder.stamp = TRY_AGAIN
+        self._awaited[folder.location] -= 1
+        if not self._awaited[folder.location]:
+            self._add_folder(folder)
+
+    def flush_if_due(self) -> None:
+        if self._count >= BATCH_FILES or self._bytes >= BATCH_BYTES or time.monotonic() - self._since >= BATCH_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._count:
+            self.outcomes.append(self._post(self._batch))
+            self._batch = CrawlBatch(root=self._batch.root)
+            self._count = self._bytes = 0
+        self._since = time.monotonic()
+
+    def _add_folder(self, folder: FolderDataset) -> None:
+        self._batch.folders.append(folder)
+        self._count += 1

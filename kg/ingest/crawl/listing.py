@@ -1,0 +1,127 @@
+"""Walks a root and finds the files that are worth cataloguing."""
+
+import re
+from collections import deque
+from collections.abc import Container
+
+from msgspec import Struct
+
+from kg.ingest.crawl.rules import Rules
+from kg.ingest.crawl.storage import Entry, Storage, cause_of
+from kg.model.locations import holds, normalise, relative_path
+
+_HOUSEKEEPING_FOLDERS = frozenset(
+    {"_temporary", "_delta_log", "_spark_metadata", "__MACOSX", "__pycache__", "lost+found", "$RECYCLE.BIN"}
+)
+_HOUSEKEEPING_FILE = re.compile(
+    r"_SUCCESS|_DONE|_(common_)?metadata|_(started|committed)_(vacuum)?\d+|(MD5|SHA\d+)SUMS(\.txt)?"
+    r"|Thumbs\.db|desktop\.ini|~\$.*|#.*#",
+    re.IGNORECASE,
+)
+_HOUSEKEEPING_ENDINGS = (
+    *(".crc", ".md5", ".sha1", ".sha256", ".sha512", ".md5sum", ".sha256sum"),
+    *(".lock", ".tmp", ".swp", "~", ".part", ".partial", ".crdownload", ".inprogress", "._copying_", "_$folder$"),
+)
+_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_STORE_FILES = frozenset({"kg.toml", "FORMAT"})
+
+
+class Listing(Struct):
+    """What lies under a root."""
+
+    files: dict[str, list[Entry]] = {}
+    """The files directly in each folder that has any, by name."""
+    unlisted: list[str] = []
+    """Folders of which nothing is known, since they could not be listed."""
+    broken_links: list[str] = []
+    warnings: list[str] = []
+
+
+def list_root(root: Entry, storage: Storage, rules: Rules) -> Listing:
+    return _Walk(storage, rules).run(root)
+
+
+def _is_housekeeping(name: str, siblings: Container[str] = ()) -> bool:
+    if name.endswith(_SQLITE_COMPANIONS):
+        database = name.rpartition("-")[0]
+        if database in siblings or database.endswith((".db", ".sqlite", ".sqlite3")):
+            return True
+    return name.lower().endswith(_HOUSEKEEPING_ENDINGS) or _HOUSEKEEPING_FILE.fullmatch(name) is not None
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _HOUSEKEEPING_FOLDERS
+
+
+class _Walk:
+    """Breadth first and by name, so that of two links to one target the same one is kept each time."""
+
+    def __init__(self, storage: Storage, rules: Rules) -> None:
+        self._storage = storage
+        self._rules = rules
+        self._listing = Listing()
+        self._folders: deque[tuple[str, bool]] = deque()
+        """Folders to list, and whether a link led to each."""
+        self._targets: set[str] = set()
+
+    def run(self, root: Entry) -> Listing:
+        if self._rules.ignores(root.location, folder=root.kind == "folder"):
+            self._warn(root.location, "is covered by crawl.ignore in kg.toml")
+        else:
+            self._take(root, root.location.rpartition("/")[0], behind_link=False)
+        while self._folders:
+            self._list(*self._folders.popleft())
+        return self._listing
+
+    def _list(self, folder: str, behind_link: bool) -> None:
+        try:
+            entries = {entry.name: entry for entry in self._storage.entries(folder)}
+        except OSError as error:
+            self._listing.unlisted.append(folder)
+            self._warn(folder, f"cannot be listed ({cause_of(error)}); what the catalog knows of it is kept")
+            return
+        if all(name in entries for name in _STORE_FILES):
+            return
+        for name in sorted(entries):
+            entry = entries[name]
+            is_folder = entry.kind == "folder"
+            if _is_hidden(name) or (not is_folder and _is_housekeeping(name, entries)):
+                continue
+            if not self._rules.ignores(entry.location, folder=is_folder):
+                self._take(entry, folder, behind_link or entry.link)
+
+    def _take(self, entry: Entry, folder: str, behind_link: bool) -> None:
+        if entry.kind == "broken":
+            self._listing.broken_links.append(entry.location)
+            self._warn(entry.location, "is a link that leads nowhere; skipped")
+        elif entry.kind == "special":
+            self._warn(entry.location, "is not a regular file or folder; skipped")
+        elif not behind_link or self._claim_target(entry):
+            if not entry.name.isascii() and any("\udc80" <= letter <= "\udcff" for letter in entry.name):
+                self._warn(entry.location, "has a name that is not UTF-8; it is catalogued with escapes")
+            if entry.kind == "folder":
+                self._folders.append((entry.location, behind_link))
+            else:
+                self._listing.files.setdefault(folder, []).append(entry)
+
+    def _claim_target(self, entry: Entry) -> bool:
+        """Whether this path is the one by which its target is catalogued."""
+        target, base = normalise(entry.location), self._rules.base
+        if target in self._targets or (holds(base, target) and self._is_walked(target, entry.kind == "folder")):
+            return False
+        if holds(target, base):
+            self._warn(entry.location, "is a link to a folder above the root; not followed")
+            return False
+        self._targets.add(target)
+        return True
+
+    def _is_walked(self, location: str, folder: bool) -> bool:
+        """Whether a crawl of the base comes to a location with no link's help."""
+        if location == self._rules.base:
+            return True
+        names = relative_path(self._rules.base, location).split("/")
+        skipped = any(map(_is_hidden, names)) or (not folder and _is_housekeeping(names[-1]))
+        return not skipped and not self._rules.ignores(location, folder=folder)
+
+    def _warn(self, location: str, text: str) -> None:
+        self._listing.warnings.append(f"{relative_path(self._rules.base, location)} {text}")

@@ -1,0 +1,96 @@
+"""Compares a listing with what the store knows, and says what is left to do."""
+
+from collections.abc import Collection, Iterable
+from hashlib import blake2b
+
+import msgspec
+from msgspec import Struct
+
+from kg.ingest.crawl.listing import Listing
+from kg.ingest.crawl.partitions import PartitionedFolder, group_parts
+from kg.ingest.crawl.rules import Rules
+from kg.ingest.crawl.task import Task
+from kg.model.crawling import CrawlState, FolderDataset, Placement
+from kg.model.locations import holds
+
+
+class Plan(Struct):
+    """The work of one crawl."""
+
+    tasks: list[Task] = []
+    placements: dict[str, Placement] = {}
+    """By location, for the files to read that are Datasets of their own."""
+    folders: list[FolderDataset] = []
+    """The partitioned folders that changed. Those of their parts that the store lacks are among the tasks."""
+    gone: list[str] = []
+    unchanged: int = 0
+
+
+def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrappers: Collection[str]) -> Plan:
+    plan = Plan()
+    readers = _stamp(sorted(wrappers))
+    files, folders = group_parts(listing.files, root)
+    for file in files:
+        placement, options = rules.for_dataset(file.location)
+        stamp = _stamp(file.size, file.version, options, placement, readers)
+        if stamp == state.datasets.get(file.location):
+            plan.unchanged += 1
+        else:
+            plan.tasks.append(Task(file, stamp, options))
+            plan.placements[file.location] = placement
+
+    unlisted = set(listing.unlisted) | _links_to_lost_folders(listing, state)
+    # A partitioned folder that is seen only in part would seem to have lost rows.
+    partly_seen = {folder for location in unlisted for folder in _ancestry(location)}
+    for folder in folders:
+        if folder.location in partly_seen and _has_unlisted_parts(folder, unlisted, state):
+            plan.unchanged += 1
+        else:
+            _plan_folder(plan, folder, state, rules, readers)
+
+    present = {file.location for file in files} | {folder.location for folder in folders}
+    plan.gone = sorted(
+        location
+        for location in state.datasets.keys() - present - partly_seen
+        if holds(root, location) and (not unlisted or unlisted.isdisjoint(_ancestry(location)))
+    )
+    return plan
+
+
+def _plan_folder(plan: Plan, folder: PartitionedFolder, state: CrawlState, rules: Rules, readers: str) -> None:
+    tasks = []
+    for part in folder.parts:
+        options = rules.for_part(part.location, folder.location)
+        tasks.append(Task(part, _stamp(part.size, part.version, options, readers), options))
+    placement, _ = rules.for_dataset(folder.location, folder=True)
+    stamp = _stamp(placement, [(task.file.location, task.stamp) for task in tasks])
+    if stamp == state.datasets.get(folder.location):
+        plan.unchanged += 1
+        return
+    plan.tasks += [task for task in tasks if task.stamp != state.parts.get(task.file.location)]
+    statistics = all(task.options.statistics for task in tasks)
+    values = all(task.options.values for task in tasks)
+    plan.folders.append(FolderDataset(placement, folder.location, stamp, folder.partitions(), statistics, values))
+
+
+def _has_unlisted_parts(folder: PartitionedFolder, unlisted: set[str], state: CrawlState) -> bool:
+    hidden = tuple(location + "/" for location in unlisted if holds(folder.location, location))
+    return folder.location in state.datasets and any(part.startswith(hidden) for part in state.parts)
+
+
+def _links_to_lost_folders(listing: Listing, state: CrawlState) -> set[str]:
+    """Broken links that used to lead to a folder, which may only be unmounted."""
+    if not listing.broken_links:
+        return set()
+    folders = {location.rpartition("/")[0] for location in (*state.datasets, *state.parts)}
+    return {above for folder in folders for above in _ancestry(folder)}.intersection(listing.broken_links)
+
+
+def _ancestry(location: str) -> Iterable[str]:
+    while location:
+        yield location
+        location = location.rpartition("/")[0]
+
+
+def _stamp(*facts: object) -> str:
+    return blake2b(msgspec.msgpack.encode(facts), digest_size=12).hexdigest()

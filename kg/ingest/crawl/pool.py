@@ -1,0 +1,141 @@
+"""Reads files in worker processes, and replaces those that a file brings down."""
+
+import contextlib
+import os
+import queue
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Iterator
+from typing import Self
+
+import msgspec
+
+from kg.ingest.crawl.channel import Order
+from kg.ingest.crawl.process import TICK, WorkerLost, WorkerProcess, WorkerTimedOut
+from kg.ingest.crawl.task import Task, failure
+from kg.model.crawling import FileReport
+from kg.model.settings import CrawlSettings
+
+_ORDER_FILES = 32
+_ORDER_BYTES = 2 << 20
+_BACKLOG_BYTES = 32 << 20
+_BYTES_PER_TIMEOUT = 30_000_000
+"""A file gets the time limit once, and once more for each of these."""
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet", ".orc", ".avro", ".xlsx", ".ods")
+_EXPANSION = 10
+
+_decode_report = msgspec.msgpack.Decoder(FileReport).decode
+
+
+class _Stopped(Exception):
+    """The pool is closing."""
+
+
+class WorkerPool:
+    """Each worker has a thread in the caller, so reading goes on while the caller posts, until the backlog is full."""
+
+    def __init__(self, storage: str, tasks: list[Task], limits: CrawlSettings, jobs: int | None) -> None:
+        self._storage = storage
+        self._limits = limits
+        self._total = len(tasks)
+        # Large files go first, so that no core is left alone with one at the end.
+        self._waiting = deque(sorted(tasks, key=lambda task: -(task.file.size // _ORDER_BYTES)))
+        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        worth_starting = 1 + len(tasks) // _ORDER_FILES + sum(task.file.size for task in tasks) // _ORDER_BYTES
+        count = min(jobs or min(self._cores, worth_starting), len(tasks))
+        self._threads = [threading.Thread(target=self._supervise, name="kg-crawl", daemon=True) for _ in range(count)]
+        self._answers: queue.SimpleQueue[tuple[Task, bytes] | Exception] = queue.SimpleQueue()
+        self._backlog = 0
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+
+    def __enter__(self) -> Self:
+        self._scratch = tempfile.TemporaryDirectory(prefix="kg-crawl-", ignore_cleanup_errors=True)
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+        self._scratch.cleanup()
+
+    def reports(self) -> Iterator[tuple[FileReport, int] | None]:
+        """Each file's report and its size as a message, as they come, with `None` now and then while none does."""
+        left = self._total
+        while left:
+            try:
+                answer = self._answers.get(timeout=TICK * 4)
+            except queue.Empty:
+                yield None
+                continue
+            if isinstance(answer, Exception):
+                raise answer
+            task, body = answer
+            with self._lock:
+                self._backlog -= len(body)
+            left -= 1
+            try:
+                report = _decode_report(body)
+            except msgspec.DecodeError as error:
+                report = failure(task.file, f"its wrapper returned a malformed reading: {error}")
+            yield report, len(body)
+
+    def _supervise(self) -> None:
+        try:
+            held = self._take()
+            while held:
+                threads = max(1, self._cores // len(self._threads))
+                worker = WorkerProcess(self._limits.memory_mb, threads, self._scratch.name, self._check)
+                with contextlib.closing(worker):
+                    self._employ(worker, held)
+                held = held or self._take()
+        except Exception as error:  # noqa: BLE001 (raised again in the caller's thread)
+            self._answers.put(error)
+
+    def _employ(self, worker: WorkerProcess, held: deque[Task]) -> None:
+        """Keep a worker busy until the tasks run out or it is lost. What it did not finish stays in `held`."""
+        try:
+            while held:
+                worker.send(Order(self._storage, list(held)))
+                while held:
+                    body = worker.answer(self._time_limit(held[0]))
+                    self._deliver(held.popleft(), body, worker)
+                held += self._take()
+        except WorkerLost as loss:
+            task = held[0]
+            if task.fault:
+                self._deliver(held.popleft(), msgspec.msgpack.encode(failure(task.file, task.fault)), worker)
+            elif isinstance(loss, WorkerTimedOut) or not worker.answers:
+                task.fault = str(loss)
+            # Otherwise an earlier file may have done the damage, so this one gets a fresh worker before it is blamed.
+
+    def _take(self) -> deque[Task]:
+        """Several small files at once, to save round trips, and fewer towards the end."""
+        taken: deque[Task] = deque()
+        size = 0
+        with self._lock:
+            count = min(_ORDER_FILES, 1 + len(self._waiting) // (4 * len(self._threads)))
+            while self._waiting and len(taken) < count and size < _ORDER_BYTES:
+                taken.append(self._waiting.popleft())
+                size += taken[-1].file.size
+        return taken
+
+    def _deliver(self, task: Task, body: bytes, worker: WorkerProcess) -> None:
+        with self._lock:
+            self._backlog += len(body)
+        self._answers.put((task, body))
+        while self._backlog > _BACKLOG_BYTES:
+            self._check()
+            worker.weigh()
+            self._stopping.wait(TICK)
+
+    def _time_limit(self, task: Task) -> float:
+        size = task.file.size * (_EXPANSION if task.file.name.lower().endswith(_COMPRESSED) else 1)
+        return self._limits.timeout * (1 + size / _BYTES_PER_TIMEOUT)
+
+    def _check(self) -> None:
+        if self._stopping.is_set():
+            raise _Stopped

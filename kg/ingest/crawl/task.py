@@ -1,0 +1,95 @@
+"""The unit of work: one file in, one report out. It needs nothing of the crawl, so any executor can run it."""
+
+import hashlib
+import io
+import re
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from kg.ingest.crawl.storage import Entry, Storage, cause_of
+from kg.ingest.wrappers.black_box import named_format
+from kg.ingest.wrappers.choice import read_file
+from kg.ingest.wrappers.source import Source
+from kg.model.crawling import FileReport
+from kg.model.locations import name_of
+from kg.model.reading import Reading, ReadOptions
+
+TRY_AGAIN = ""
+"""A stamp that matches no file, so that the next crawl reads it again."""
+
+_SNAPSHOT_BYTES = 16 << 20
+_BLOCK_BYTES = 1 << 18
+_ATTEMPTS = 2
+# Causes that lie in the machine and not in the file. Errno 22 is a seek to an offset that a corrupt file gave.
+_PASSING = re.compile(r"^\w*(Memory|Timeout|Connection|Permission)\w*Error|\[Errno (?!22\])\d+\]")
+
+
+class Task(Struct, array_like=True):
+    """A file to read, as it was listed."""
+
+    file: Entry
+    stamp: str
+    options: ReadOptions
+    fault: str | None = None
+    """How an earlier attempt ended its worker. With a fault, only size, time and checksum are taken."""
+
+    def __post_init__(self) -> None:
+        # A name that is not UTF-8 cannot be sent as it is.
+        self.file.name = name_of(self.file.location)
+
+
+def examine(task: Task, storage: Storage) -> FileReport:
+    """Take the checksum and the reading of the same bytes."""
+    location = task.file.location
+    try:
+        for _ in range(_ATTEMPTS):
+            file = storage.entry(location)
+            if file.kind != "file":
+                return failure(task.file, "it is no longer a regular file")
+            checksum, snapshot = _checksum(file, storage)
+            if task.fault:
+                return failure(file, task.fault, checksum)
+            reading = _read(task, storage, snapshot, storage.local_path(location))
+            if storage.entry(location) == file:
+                as_listed = (file.size, file.version) == (task.file.size, task.file.version)
+                settled = as_listed and not _PASSING.search(reading.error or "")
+                return _report(file, task.stamp if settled else TRY_AGAIN, checksum, reading)
+            if snapshot is not None:
+                file.size = len(snapshot)
+                return _report(file, TRY_AGAIN, checksum, _read(task, storage, snapshot, None))
+    except OSError as error:
+        return failure(task.file, task.fault or cause_of(error))
+    return failure(file, "it kept changing while it was read")
+
+
+def failure(file: Entry, cause: str, checksum: str | None = None) -> FileReport:
+    """The report of a file that could not be read this time."""
+    extension = Source(name_of(file.location), io.BytesIO, ReadOptions()).extension
+    return _report(file, TRY_AGAIN, checksum, Reading(format=named_format(extension) or "binary", error=cause))
+
+
+def _checksum(file: Entry, storage: Storage) -> tuple[str, bytes | None]:
+    """The checksum, and the bytes themselves if they are few."""
+    digest = hashlib.sha256()
+    blocks: list[bytes] = []
+    size = 0
+    with storage.open(file.location) as stream:
+        while block := stream.read(_BLOCK_BYTES):
+            digest.update(block)
+            size += len(block)
+            if size <= _SNAPSHOT_BYTES:
+                blocks.append(block)
+    return f"sha256:{digest.hexdigest()}", b"".join(blocks) if size <= _SNAPSHOT_BYTES else None
+
+
+def _read(task: Task, storage: Storage, snapshot: bytes | None, path: str | None) -> Reading:
+    opener = partial(storage.open, task.file.location) if snapshot is None else partial(io.BytesIO, snapshot)
+    return read_file(Source(task.file.name, opener, task.options, local_path=Path(path) if path else None))
+
+
+def _report(file: Entry, stamp: str, checksum: str | None, reading: Reading) -> FileReport:
+    return FileReport(
+        location=file.location, stamp=stamp, size=file.size, modified=file.modified, checksum=checksum, reading=reading
+    )
