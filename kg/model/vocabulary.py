@@ -206,6 +206,8 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
 class RDF(Namespace, iri="http://www.w3.org/1999/02/22-rdf-syntax-ns#"):
     type: NamedNode
     JSON: NamedNode
+    first: NamedNode
+    rest: NamedNode
 
 
 class RDFS(Namespace, iri="http://www.w3.org/2000/01/rdf-schema#"):
@@ -213,10 +215,19 @@ class RDFS(Namespace, iri="http://www.w3.org/2000/01/rdf-schema#"):
     comment: NamedNode
     subClassOf: NamedNode
     subPropertyOf: NamedNode
+    domain: NamedNode
+    range: NamedNode
 
 
 class OWL(Namespace, iri="http://www.w3.org/2002/07/owl#"):
     FunctionalProperty: NamedNode
+    Class: NamedNode
+    ObjectProperty: NamedNode
+    DatatypeProperty: NamedNode
+    AnnotationProperty: NamedNode
+    NamedIndividual: NamedNode
+    inverseOf: NamedNode
+    unionOf: NamedNode
     versionInfo: NamedNode
 
 

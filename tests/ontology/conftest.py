@@ -1,0 +1,12 @@
+import pytest
+from rdflib import Graph
+
+from kg.model.shipped import shipped
+
+
+@pytest.fixture(scope="session")
+def ontology():
+    graph = Graph()
+    for path in shipped("ontology").glob("*.ttl"):
+        graph.parse(path)
+    return graph
