@@ -1,0 +1,155 @@
+"""Dates and times as people write them."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from kg.ingest.profile.cells import Cells, to_numpy
+from kg.ingest.profile.extent import DAY
+from kg.ingest.profile.values import Values, from_arrow
+
+ORDERS = ("day first", "month first")
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {"sept": 9} | {name[:end]: n for n, name in enumerate(_MONTHS.split(), 1) for end in (3, None)}
+_MONTH = rf"(?P<name>{'|'.join(_MONTH_NUMBERS)})\.?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?"
+    "(?:[ \u202f]?(?P<half>[ap])\\.?m\\.?)?"
+)
+_ZONE = r"(?: ?(?P<zone>z|utc|gmt|(?P<sign>[-+])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?))?"
+_CALENDARS = (
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    rf"(?P<one>\d\d?)/(?P<other>\d\d?)/{_YEAR}",
+    r"(?P<one>\d\d?)(?:-|\. ?)(?P<other>\d\d?)(?:-|\. ?)(?P<year>[12]\d{3})",
+    # With a short year, unpadded parts would be a version number such as 1.2.10.
+    r"(?P<one>\d\d)[-.](?P<other>\d\d)[-.](?P<year>\d\d)",
+    rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+    rf"{_WEEKDAY}{_MONTH}[-/ ] ?{_DAY}(?:, ?|[-/ ]){_YEAR}",
+    rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+)
+_SPELLINGS = tuple(f"(?i:{calendar}(?:(?:t|,? +| at |:){_CLOCK}{_ZONE})?)" for calendar in _CALENDARS)
+_TIME = f"(?i:{_CLOCK}{_ZONE})"
+_COULD_BE_DATE = r"[A-Za-z,. /-]*\d+[A-Za-z,. /-].*\d\d.*"
+_ISO_DATE = r"\d{4}-\d\d-\d\d"
+_ISO_MOMENT = rf"{_ISO_DATE}[T ]\d\d:\d\d:\d\d(?:\.\d{{1,6}})?"
+_ISO = (
+    (_ISO_DATE, pa.date32()),
+    (_ISO_MOMENT, pa.timestamp("us")),
+    (rf"{_ISO_MOMENT}(?:Z|[-+][01]\d:[0-5]\d)", pa.timestamp("us", "UTC")),
+)
+_MICROSECONDS_A_DAY = DAY // 1000
+
+Numbers = NDArray[Any]
+
+
+class _Parts:
+    """The named groups of one pattern, over cells that all match it."""
+
+    def __init__(self, cells: Cells, pattern: str) -> None:
+        groups = pc.extract_regex(cells.array, f"^{pattern}$")
+        self.texts = {field.name: groups.field(field.name) for field in groups.type}
+
+    def lengths(self, name: str) -> Numbers:
+        return to_numpy(pc.binary_length(self.texts[name]))
+
+    def number(self, name: str) -> Numbers:
+        return to_numpy(pc.ascii_lpad(self.texts[name], 1, "0").cast(pa.int64()))
+
+    def equals(self, name: str, text: str) -> Numbers:
+        return to_numpy(pc.equal(pc.ascii_lower(self.texts[name]), text))
+
+    def microseconds(self) -> Numbers | None:
+        """The time of day in UTC, or None if some cell shows no possible time."""
+        hour, minute, second = self.number("hour"), self.number("minute"), self.number("second")
+        halved = self.lengths("half") > 0
+        if (hour > np.where(halved, 12, 23)).any() or (minute > 59).any() or (second > 60).any():
+            return None
+        hour = np.where(halved, hour % 12 + 12 * self.equals("half", "p"), hour)
+        offset = (self.number("zone_hour") * 60 + self.number("zone_minute")) * (1 - 2 * self.equals("sign", "-"))
+        fraction = self.number("fraction") * 10 ** (6 - self.lengths("fraction"))
+        total: Numbers = ((hour * 60 + minute - offset) * 60 + second) * 10**6 + fraction
+        return total
+
+    def days(self, order: str) -> Numbers | None:
+        """Days since 1970, or None if some cell shows no possible date."""
+        year = self.number("year")
+        year = np.where(self.lengths("year") == 2, year + np.where(year < 69, 2000, 1900), year)
+        if "one" in self.texts:
+            day, month = map(self.number, ("one", "other") if order == ORDERS[0] else ("other", "one"))
+        elif "name" in self.texts:
+            places = pc.index_in(pc.utf8_lower(pc.utf8_upper(self.texts["name"])), pa.array(list(_MONTH_NUMBERS)))
+            day, month = self.number("day"), np.array(list(_MONTH_NUMBERS.values()))[to_numpy(places)]
+        else:
+            day, month = self.number("day"), self.number("month")
+        months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+        dates = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+        if ((month < 1) | (month > 12) | (dates.astype("datetime64[M]") != months)).any():
+            return None
+        return dates.astype(np.int64)
+
+
+def read_times(cells: Cells) -> dict[str, Values]:
+    """The reading of cells that are all times of day."""
+    if cells.first_matches(r"\d\d?:.*") and cells.all_match(_TIME):
+        parts = _Parts(cells, _TIME)
+        if (microseconds := parts.microseconds()) is not None:
+            assumed = frozenset({"zoned time"} if parts.lengths("zone").any() else ())
+            return {"time": Values("time", microseconds % _MICROSECONDS_A_DAY, 1000, assumed=assumed)}
+    return {}
+
+
+def read_dates(cells: Cells) -> dict[str, Values]:
+    """The readings of the cells under each order of day and month that fits them all."""
+    if not cells.first_matches(_COULD_BE_DATE):
+        return {}
+    for pattern, arrow_type in _ISO:
+        if cells.all_match(pattern):
+            try:
+                return dict.fromkeys(ORDERS, from_arrow(cells.array.cast(arrow_type)))
+            except pa.ArrowInvalid:
+                break
+    groups = _group_by_spelling(cells)
+    if not groups:
+        return {}
+    readings = {order: values for order in ORDERS if (values := _assemble(groups, order, len(cells)))}
+    if len(readings) == 2 and np.array_equal(*(values.data for values in readings.values())):
+        return dict.fromkeys(ORDERS, readings[ORDERS[0]])
+    return readings
+
+
+def _group_by_spelling(cells: Cells) -> list[tuple[Numbers, _Parts]]:
+    groups, places = [], np.arange(len(cells))
+    while len(cells):
+        pattern = next(filter(cells.first_matches, _SPELLINGS), None)
+        if pattern is None:
+            return []
+        matched = cells.matching(pattern)
+        groups.append((places[matched], _Parts(cells.where(matched), pattern)))
+        cells, places = cells.where(~matched), places[~matched]
+    return groups
+
+
+def _assemble(groups: list[tuple[Numbers, _Parts]], order: str, count: int) -> Values | None:
+    values = Values("date", np.empty(count, np.int64), 1000)
+    for places, parts in groups:
+        timed = parts.lengths("hour").any()
+        days = parts.days(order)
+        microseconds = parts.microseconds() if timed and days is not None else 0
+        if days is None or microseconds is None:
+            return None
+        values.data[places] = days * _MICROSECONDS_A_DAY + microseconds
+        if timed:
+            values.datatype = "dateTime"
+            values.zoned |= bool(parts.lengths("zone").any())
+        if "one" in parts.texts:
+            values.assumed |= {order}
+        if (parts.lengths("year") == 2).any():
+            values.assumed |= {"short year"}
+    return values

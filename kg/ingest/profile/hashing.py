@@ -1,0 +1,129 @@
+"""64-bit hashes of values, alike in every process, platform and file format.
+
+Stored sketches depend on every constant here: a change needs a new sketch version.
+"""
+
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kg.ingest.profile.cells import Cells, to_numpy
+from kg.ingest.profile.extent import DAY
+
+Hashes = NDArray[np.uint64]
+
+_INTEGER, _FRACTION, _TEMPORAL, _BYTES = (np.uint64(0x9E3779B97F4A7C15 * n % 2**64) for n in range(1, 5))
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_SHIFT = np.uint64(31)
+_LONGEST = 128
+_BLOCK = 8192
+_WORD_STARTS = np.arange(0, _LONGEST, 8)[:, None]
+_WORD_FACTORS = np.array([[pow(0xD1342543DE82EF95, n + 1, 2**64)] for n in range(_LONGEST // 8)], np.uint64)
+_BYTE_MASKS = np.array([256**n - 1 for n in range(9)], np.uint64)
+_CAN_START_NUMBER = np.isin(np.arange(256), list(b"-0123456789"))
+
+
+def hash_integers(values: NDArray[Any]) -> Hashes:
+    return _mix(values.view(np.uint64) + _INTEGER)
+
+
+def hash_floats(values: NDArray[np.float64]) -> Hashes:
+    """A whole number hashes as the integer that it equals."""
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int64)
+    bits = np.where(values == values, values, np.nan).view(np.uint64)
+    return _mix(np.where((whole == values) & (values < 2.0**63), whole.view(np.uint64) + _INTEGER, bits + _FRACTION))
+
+
+def hash_wide_numbers(values: list[Any]) -> Hashes:
+    """Hash Python integers and decimals. One that is whole and beyond 64 bits hashes as its digits."""
+    hashes = hash_floats(np.array([float(str(value)) for value in values]))
+    if whole := [at for at, value in enumerate(values) if value == int(value)]:
+        hashes[whole] = hash_strings(Cells(pa.array([format(values[at], ".0f") for at in whole], pa.string())))
+    return hashes
+
+
+def hash_ticks(ticks: NDArray[Any], nanoseconds: int) -> Hashes:
+    """Hash temporal values whatever their unit, so that a date equals its midnight."""
+    return _mix(ticks.view(np.uint64) * np.uint64(nanoseconds) + _TEMPORAL)
+
+
+def hash_strings(cells: Cells) -> Hashes:
+    """The plain spelling of an integer or of an ISO date hashes as that value."""
+    data, starts, lengths = _layout(cells.array)
+    hashes = _hash_spans(data, starts, lengths)
+    suspects = (_CAN_START_NUMBER.take(data.take(starts)) & (lengths <= 20)).nonzero()[0]
+    if len(suspects):
+        some = cells if len(suspects) == len(cells) else Cells(cells.array.take(suspects))
+        plain = some.matching(r"0|-?[1-9]\d{0,18}|\d{4}-\d\d-\d\d")
+        if plain.any():
+            _rehash_plain(hashes, suspects[plain], some.where(plain))
+    return hashes
+
+
+def hash_bytes(array: pa.Array) -> Hashes:
+    return _hash_spans(*_layout(array))
+
+
+def _rehash_plain(hashes: Hashes, places: NDArray[Any], cells: Cells) -> None:
+    for pattern, arrow_type in ((r"-?\d+", pa.int64()), (r"\d+-.*", pa.date32())):
+        chosen = cells.matching(pattern)
+        texts, at = cells.array.filter(chosen), places[chosen]
+        try:
+            values = texts.cast(arrow_type)
+        except pa.ArrowInvalid:
+            valid = np.array([_is_value(text) for text in texts.to_pylist()])
+            values, at = texts.filter(valid).cast(arrow_type), at[valid]
+        keys = to_numpy(values).astype(np.int64)
+        hashes[at] = hash_integers(keys) if arrow_type == pa.int64() else hash_ticks(keys, DAY)
+
+
+def _is_value(text: str) -> bool:
+    try:
+        return bool(np.datetime64(text) is not None) if "-" in text[1:] else -(2**63) <= int(text) < 2**63
+    except ValueError:
+        return False
+
+
+def _layout(array: pa.Array) -> tuple[NDArray[np.uint8], NDArray[Any], NDArray[Any]]:
+    """The bytes of a string or binary array, padded so that words can be read past its end, and each value's span."""
+    _, offset_buffer, data_buffer = array.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, len(array) + 1, array.offset * 4).astype(np.int64)
+    end = int(offsets[-1])
+    data = np.zeros(end + _LONGEST + 8, np.uint8)
+    if end:
+        data[:end] = np.frombuffer(data_buffer, np.uint8, end)
+    return data, offsets[:-1], offsets[1:] - offsets[:-1]
+
+
+def _hash_spans(data: NDArray[np.uint8], starts: NDArray[Any], lengths: NDArray[Any]) -> Hashes:
+    word_at = np.ndarray((len(data) - 7,), "<u8", data, strides=(1,))
+    hashes = lengths.view(np.uint64) * _SECOND + _BYTES
+    for block in (slice(at, at + _BLOCK) for at in range(0, len(starts), _BLOCK)):
+        longest = int(lengths[block].max())
+        count = (longest + 7) // 8
+        words = word_at[starts[block] + _WORD_STARTS[:count]]
+        words &= _BYTE_MASKS.take(lengths[block] - _WORD_STARTS[:count], mode="clip")
+        # A word of padding stays zero through these steps, so a hash does not depend on its neighbours' lengths.
+        words ^= words >> _SHIFT
+        words *= _WORD_FACTORS[:count]
+        words ^= words >> _SHIFT
+        words *= _FIRST
+        hashes[block] += words.sum(axis=0, dtype=np.uint64)
+        if longest > _LONGEST:
+            for at in (lengths[block] > _LONGEST).nonzero()[0] + block.start:
+                digest = blake2b(data[starts[at] : starts[at] + lengths[at]].data, digest_size=8).digest()
+                hashes[at] = int.from_bytes(digest, "little")
+    return _mix(hashes)
+
+
+def _mix(values: Hashes) -> Hashes:
+    """Spread the bits of each value, in place and without collisions."""
+    for factor in (_FIRST, _SECOND):
+        values ^= values >> _SHIFT
+        values *= factor
+    values ^= values >> _SHIFT
+    return values

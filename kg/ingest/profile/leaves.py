@@ -1,0 +1,70 @@
+"""Any Arrow array as named leaves of a few plain types."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_PLAIN = frozenset({pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.binary(), pa.null()})
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+_STAND_INS = {
+    pa.large_string(): pa.string(),
+    pa.string_view(): pa.string(),
+    pa.large_binary(): pa.binary(),
+    pa.binary_view(): pa.binary(),
+    pa.float16(): pa.float32(),
+}
+
+
+def leaves(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
+    """Flatten structs into `a.b`, lists into `a[]` and maps into `a[].key` and `a[].value`."""
+    kind = array.type
+    if kind in _PLAIN:
+        yield name, array
+    elif isinstance(kind, pa.StructType) and kind.num_fields:
+        for field, child in zip(kind, array.flatten(), strict=True):
+            yield from leaves(f"{name}.{field.name}", child)
+    elif isinstance(kind, pa.MapType):
+        entries = pa.struct([pa.field("key", kind.key_type, nullable=False), ("value", kind.item_type)])
+        yield from leaves(name, array.view(pa.list_(entries)))
+    elif isinstance(kind, _LISTS):
+        yield from leaves(f"{name}[]", array.flatten())
+    elif isinstance(kind, pa.UnionType):
+        codes = pa.Array.from_buffers(pa.int8(), len(array), [None, array.buffers()[1]], offset=array.offset)
+        for at, code in enumerate(kind.type_codes):
+            chosen = array.filter(pc.equal(codes, code))
+            yield from leaves(
+                name, chosen.field(at) if kind.mode == "sparse" else chosen.field(at).take(chosen.offsets)
+            )
+    elif (simpler := _simplify(array)) is not None:
+        yield from leaves(name, simpler)
+    else:
+        yield name, array
+
+
+def _simplify(array: pa.Array) -> pa.Array | None:
+    """The same values with one layer of encoding removed, or None if there is none."""
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name == "arrow.uuid":
+            return _as_text(array)
+        return array.storage.cast(pa.bool_()) if kind.extension_name == "arrow.bool8" else array.storage
+    if isinstance(kind, pa.DictionaryType):
+        return array.dictionary_decode()
+    if isinstance(kind, pa.RunEndEncodedType):
+        return pc.run_end_decode(array)
+    if isinstance(kind, pa.StructType):
+        return pa.nulls(len(array))
+    if pa.types.is_decimal(kind):
+        return array.cast(pa.decimal128(kind.precision, kind.scale)) if kind.bit_width < 128 else None
+    if pa.types.is_fixed_size_binary(kind):
+        return array.cast(pa.binary())
+    if pa.types.is_interval(kind):
+        return _as_text(array)
+    if kind in _STAND_INS:
+        return array.cast(_STAND_INS[kind], safe=False)
+    return None
+
+
+def _as_text(array: pa.Array) -> pa.Array:
+    return pa.array([None if value is None else str(value) for value in array.to_pylist()], pa.string())

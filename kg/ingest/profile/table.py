@@ -1,0 +1,150 @@
+"""Types, statistics and sketches for the columns of one table, from a stream of Arrow arrays."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+
+from kg.ingest.profile import remarks
+from kg.ingest.profile.column import ColumnProfiler
+from kg.ingest.profile.dates import ORDERS
+from kg.ingest.profile.leaves import leaves
+from kg.ingest.profile.numbers import MARKS
+from kg.ingest.profile.tally import AS_IS, Room, Strings
+from kg.model.reading import Column, ReadOptions, Table
+
+_SLICE_ROWS = 1 << 17
+_PENDING_BYTES = 24 << 20
+_ARRAY_OVERHEAD = 512
+_THREADED_BYTES = 2 << 20
+_THREADS = min(os.cpu_count() or 1, 4)
+
+
+class TableProfiler:
+    """Profiles a table in bounded memory. Add its values in any number of pieces, then call `finish` once.
+
+    `strings` says what a string may turn out to be: anything (`text`, for delimited files), a date or a time
+    (`dates`, for formats with types of their own) or nothing else (`opaque`). `delimiter` hints at the decimal mark.
+    """
+
+    def __init__(self, options: ReadOptions, *, strings: Strings = "dates", delimiter: str | None = None) -> None:
+        self._options = options
+        self._strings = strings
+        self._delimiter = delimiter
+        self._columns: dict[str, ColumnProfiler] = {}
+        self._pending_bytes = 0
+        self._fed = False
+
+    def declare(self, name: str, type: pa.DataType | None = None) -> None:
+        """Fix a column's place, and the type that it has if no value arrives."""
+        if type is None:
+            self._column(name)
+            return
+        for leaf, empty in leaves(name, pa.nulls(0, type)):
+            self._column(leaf).add(empty)
+
+    def add(self, name: str, values: pa.Array | pa.ChunkedArray) -> None:
+        """Add values to a column. Their type may differ from call to call."""
+        self._add(name, values)
+        self._count_if_full()
+
+    def add_batch(self, batch: pa.RecordBatch | pa.Table) -> None:
+        """Add values to every column. Blank and repeated names are made unique."""
+        names = _unique(batch.schema.names)
+        pieces = [batch]
+        if batch.num_rows > _SLICE_ROWS:
+            pieces = [batch.slice(start, _SLICE_ROWS) for start in range(0, batch.num_rows, _SLICE_ROWS)]
+        for piece in pieces:
+            for name, values in zip(names, piece.columns, strict=True):
+                self._add(name, values)
+            self._count_if_full()
+
+    def finish(self, rows: int, name: str | None = None) -> Table:
+        """The profile. A column that was given fewer values than `rows` is null in the rest."""
+        room = self._each(ColumnProfiler.close)
+        profilers = [profiler for profiler in self._columns.values() if not self._is_only_a_parent(profiler)]
+        preferred, settled = self._preferences(profilers)
+        table = Table(name=name, rows=rows)
+        assumed: dict[str, list[str]] = defaultdict(list)
+        guessed: dict[str, list[str]] = defaultdict(list)
+        for profiler in profilers:
+            fitting = profiler.notations() or [AS_IS]
+            notation = next((each for each in fitting if each in preferred), fitting[0])
+            column = profiler.finish(rows, notation, room)
+            if column.datatype != "string" and notation not in settled and profiler.is_ambiguous():
+                guessed[notation].append(column.name)
+                profiler.assumed -= {notation, "decimal comma", "thousands"}
+            for kind in sorted(profiler.assumed):
+                assumed[kind].append(column.name)
+            # Rows that were never shown, as when only a footer is read, are not known to be null.
+            table.columns.append(
+                column if self._fed or not rows else Column(name=column.name, datatype=column.datatype)
+            )
+        table.remarks = [remarks.assumption(*each) for each in assumed.items()]
+        table.remarks += [remarks.guess(*each) for each in guessed.items()]
+        return table
+
+    def _column(self, name: str) -> ColumnProfiler:
+        if name not in self._columns:
+            self._columns[name] = ColumnProfiler(name, self._options, self._strings)
+        return self._columns[name]
+
+    def _add(self, name: str, values: pa.Array | pa.ChunkedArray) -> None:
+        self._fed = True
+        chunks = (values.chunks or [pa.nulls(0, values.type)]) if isinstance(values, pa.ChunkedArray) else [values]
+        for chunk in chunks:
+            for leaf, array in leaves(name, chunk):
+                if not self._options.statistics and array.type != pa.string():
+                    array = array.drop_null()[:1]  # One value tells the type.
+                self._column(leaf).add(array)
+                self._pending_bytes += array.nbytes + _ARRAY_OVERHEAD
+
+    def _count_if_full(self) -> None:
+        if self._pending_bytes > _PENDING_BYTES:
+            self._each(ColumnProfiler.count)
+
+    def _each(self, step: Callable[[ColumnProfiler, Room], None]) -> Room:
+        """Run a step that takes in every column's pending values."""
+        room = Room.shared_by(len(self._columns))
+        if self._pending_bytes > _THREADED_BYTES:
+            with ThreadPoolExecutor(_THREADS) as pool:
+                list(pool.map(lambda column: step(column, room), self._columns.values()))
+        else:
+            for column in self._columns.values():
+                step(column, room)
+        self._pending_bytes = 0
+        return room
+
+    def _is_only_a_parent(self, column: ColumnProfiler) -> bool:
+        """Whether a column is a field that was null in some pieces and had leaves in others."""
+        if column.tallies or column.types or self._strings == "text":
+            return False
+        return any(name.startswith((f"{column.name}.", f"{column.name}[]")) for name in self._columns)
+
+    def _preferences(self, columns: list[ColumnProfiler]) -> tuple[set[str], set[str]]:
+        """The decimal mark and the date order for columns that fit both, and which of them are more than a guess."""
+        proven = {fitting[0] for column in columns if len(fitting := column.notations()) == 1}
+        order = None if self._options.day_first is None else ORDERS[0 if self._options.day_first else 1]
+        preferred, settled = set(), set()
+        for rivals, option, default in (
+            (MARKS, self._options.decimal, "," if self._delimiter == ";" else "."),
+            (ORDERS, order, ORDERS[0]),
+        ):
+            evidence = {option} if option else proven.intersection(rivals)
+            preferred |= evidence if len(evidence) == 1 else {default}
+            settled |= evidence if len(evidence) == 1 else set()
+        return preferred, settled
+
+
+def _unique(names: list[str]) -> list[str]:
+    taken, unique = set(names), dict[str, None]()
+    for position, name in enumerate(names, 1):
+        if name in unique or not name.strip():
+            stem, number = (name, 2) if name.strip() else ("column", position)
+            while (name := f"{stem}_{number}") in taken:
+                number += 1
+            taken.add(name)
+        unique[name] = None
+    return list(unique)

@@ -1,0 +1,172 @@
+"""Counting the values of one column and one Arrow type in bounded memory.
+
+A tally holds distinct values with their counts, and looks at what they mean only when it runs out of room or is
+closed. It then summarises them under every notation that has fitted so far, so the last row can still change the type.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kg.ingest.profile.cells import Cells, decoded, to_numpy
+from kg.ingest.profile.dates import read_dates, read_times
+from kg.ingest.profile.numbers import read_booleans, read_numbers
+from kg.ingest.profile.summary import Summary
+from kg.ingest.profile.values import Values, from_arrow
+
+Strings = Literal["text", "dates", "opaque"]
+Counts = NDArray[Any]
+
+AS_IS = "as is"
+"""The notation in which a value is what its Arrow type says."""
+
+_NULL_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "none", "nil", "nan", "missing")
+_NULL_SIGNS = ("", "-", "--", "---", "–", "—", ".", "..", "...", "?", "\\N", "NaN", "NaT")
+_SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?")
+NULL_SPELLINGS = frozenset(
+    (*_NULL_SIGNS, *_SHEET_ERRORS, *(case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)))
+)
+_BLANK = frozenset({""})
+_READERS = {
+    "text": (read_numbers, read_dates, read_times, read_booleans),
+    "dates": (read_dates, read_times),
+    "opaque": (),
+}
+
+
+class Room(NamedTuple):
+    """How much one column may hold."""
+
+    values: int
+    size: int
+    hashes: int
+
+    @classmethod
+    def shared_by(cls, columns: int) -> "Room":
+        share = max(columns, 16)
+        return cls(max(2**20 // share, 256), 2**26 // share, max(8_000_000 // share, 1024))
+
+
+class Counted(NamedTuple):
+    """Values with the number of times that each occurred."""
+
+    values: Values
+    counts: Counts
+
+
+class Tally:
+    def __init__(self, strings: Strings, statistics: bool) -> None:
+        self.strings = strings
+        self.statistics = statistics
+        self.pending: list[pa.Array] = []
+        self.summaries: dict[str, Summary] = {}
+        """By notation, for those that fit every value so far."""
+        self.held: dict[str, Counted] = {}
+        """By notation, once closed: all distinct values if few, else the most frequent and a uniform sample."""
+        self.blanks = 0
+        self.spelled_nulls = 0
+        """Cells such as N/A, which are nulls unless the column is one of strings."""
+        self.typeless = True
+        """Whether every cell so far could be a null."""
+        self.differs = False
+        """Whether two notations have given some cell different values."""
+        self.sampled = False
+        self._distinct: pa.Array | None = None
+        self._counts: Counts = np.empty(0, np.int64)
+
+    def start_from(self, counts: dict[str, int]) -> None:
+        """Begin with strings that are already counted."""
+        self._distinct, self._counts = pa.array(list(counts), pa.string()), np.array(list(counts.values()), np.int64)
+
+    def count(self, room: Room) -> None:
+        """Take in the pending arrays."""
+        self._count_pending()
+        if self._distinct is not None and (len(self._distinct) > room.values or self._distinct.nbytes > room.size):
+            self._spill(self._distinct, room)
+
+    def close(self, room: Room) -> None:
+        self._count_pending()
+        if self._distinct is not None:
+            self.held, _ = self._read(self._distinct)
+            # Where a typed notation fits, the summary as strings is rarely wanted, so it waits for `summary`.
+            self._summarise({name: each for name, each in self.held.items() if name != AS_IS} or self.held, room)
+
+    def summary(self, notation: str, room: Room) -> Summary:
+        """The summary of a closed tally under one of the notations in `held`."""
+        if notation == AS_IS and len(self.held) > 1:
+            self._summarise({AS_IS: self.held[AS_IS]}, room)
+        return self.summaries[notation]
+
+    def _count_pending(self) -> None:
+        if not self.pending:
+            return
+        arrays = self.pending if self._distinct is None else [self._distinct, *self.pending]
+        self.pending = []
+        encoded = (pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0]).dictionary_encode()
+        counts = np.bincount(to_numpy(encoded.indices))
+        # A dictionary lists values by first appearance, so those that were held keep their places.
+        if len(self._counts):
+            counts[: len(self._counts)] += self._counts - 1
+        self._distinct, self._counts = encoded.dictionary, counts
+
+    def _read(self, distinct: pa.Array) -> tuple[dict[str, Counted], NDArray[np.bool_] | None]:
+        """The held values under each notation that still fits, and which of them could be nulls."""
+        if distinct.type != pa.string():
+            self.typeless = False
+            return {AS_IS: Counted(from_arrow(distinct), self._counts)}, None
+        written = decoded(distinct)
+        if self.strings == "opaque":
+            self.typeless = False
+            return {AS_IS: Counted(Values("string", written), self._counts)}, None
+        cells = written.trimmed()
+        strings = Counted(Values("string", cells if self.strings == "text" else written), self._counts)
+        counts, nullable = self._counts, cells.among(NULL_SPELLINGS)
+        if nullable is not None:
+            blank = cells.among(_BLANK)
+            self.blanks = 0 if blank is None else int(counts[blank].sum())
+            self.spelled_nulls = int(counts[nullable].sum()) - self.blanks
+            if blank is not None and self.strings == "text":
+                strings = Counted(Values("string", cells.where(~blank)), counts[~blank])
+            cells, counts = cells.where(~nullable), counts[~nullable]
+        readings = {notation: Counted(values, counts) for notation, values in self._typed(cells).items()}
+        return readings | ({AS_IS: strings} if len(strings.counts) else {}), nullable
+
+    def _typed(self, cells: Cells) -> dict[str, Values]:
+        if not len(cells) or (not self.typeless and len(self.summaries) == 1):
+            return {}
+        readings = next(filter(None, (read(cells) for read in _READERS[self.strings])), {})
+        if not self.typeless:
+            readings = {notation: values for notation, values in readings.items() if notation in self.summaries}
+        self.typeless = False
+        self.differs |= len(set(readings.values())) > 1
+        self.summaries = {name: each for name, each in self.summaries.items() if name in readings or name == AS_IS}
+        return readings
+
+    def _summarise(self, readings: dict[str, Counted], room: Room) -> None:
+        done: dict[tuple[int, int], tuple[Summary | None, Summary]] = {}
+        for notation, (values, _) in readings.items():
+            before = self.summaries.get(notation)
+            # Notations that have agreed on every value share one summary.
+            if (key := (id(before), id(values))) not in done:
+                fresh = Summary.of(values, self.statistics)
+                done[key] = before, before.merge(fresh, room.hashes) if before else fresh
+            self.summaries[notation] = done[key][1]
+
+    def _spill(self, distinct: pa.Array, room: Room) -> None:
+        """Summarise the held values, then keep the most frequent, those of least hash and the spellings of null."""
+        readings, nullable = self._read(distinct)
+        self._summarise(readings, room)
+        size = max(1, min(room.values, room.size * len(distinct) // distinct.nbytes, len(distinct)) // 16)
+        as_is = readings.get(AS_IS)
+        whole = as_is is not None and len(as_is.counts) == len(distinct)
+        hashes = as_is.values.hashes() if as_is and whole else Values("string", decoded(distinct).trimmed()).hashes()
+        keep = np.zeros(len(distinct), np.bool_) if nullable is None else nullable.copy()
+        others = (~keep).nonzero()[0]
+        if len(others):
+            size = min(size, len(others))
+            keep[others[np.argpartition(hashes[others], size - 1)[:size]]] = True
+            repeated = others[self._counts[others] > 1]
+            keep[repeated[np.argsort(-self._counts[repeated])[:size]]] = True
+        self._distinct, self._counts, self.sampled = distinct.filter(keep), self._counts[keep], True

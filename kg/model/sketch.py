@@ -1,0 +1,121 @@
+"""Value sketches: samples of a column's hashed values that can be merged and compared.
+
+A sketch holds every 32-bit hash of its column that lies below a ceiling. Two sketches are therefore complete, and
+comparable, below the lower of their ceilings.
+"""
+
+import struct
+import zlib
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kg.model.errors import StoreError
+
+SPACE = 1 << 32
+USUAL_SIZE = 1024
+KEY_SIZE = 1 << 18
+"""Keys keep many more hashes, so that a small column can be found within them."""
+
+_VERSION = 1
+_HEADER = struct.Struct("<BBI")
+_PLAIN, _PACKED = 0, 1
+T = TypeVar("T", bound=np.generic)
+
+
+def sorted_set(values: NDArray[T]) -> NDArray[T]:
+    """What `np.unique` returns, several times faster."""
+    values = np.sort(values)
+    repeated = values[1:] == values[:-1]
+    return np.delete(values, repeated.nonzero()[0]) if np.count_nonzero(repeated) else values
+
+
+def size_for(datatype: str, distinct: int, values: int) -> int:
+    """How many hashes a column deserves, given its numbers of distinct and of non-null values."""
+    if datatype in ("integer", "string") and 2 * distinct >= values:
+        return KEY_SIZE
+    if datatype in ("decimal", "double"):
+        return min(max(64, distinct // 4), USUAL_SIZE)
+    return USUAL_SIZE
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sketch:
+    """All of a column's hashes below `ceiling`, sorted and without repeats."""
+
+    hashes: NDArray[np.uint32]
+    ceiling: int = SPACE
+
+    @classmethod
+    def from_hashes(cls, hashes: NDArray[np.uint64], size: int = USUAL_SIZE) -> "Sketch":
+        """Sketch a column from the 64-bit hashes of its values, in any order."""
+        return cls(sorted_set((hashes >> np.uint64(32)).astype(np.uint32))).trimmed(size)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Read what `to_bytes` wrote. No bytes stand for a column without values."""
+        if not data:
+            return cls(np.empty(0, np.uint32))
+        remedy = "use the release of lake-kg that wrote it, or crawl into a new store"
+        if data[0] != _VERSION:
+            raise StoreError(f"a value sketch has version {data[0]}, and this release reads {_VERSION}", remedy)
+        try:
+            _, layout, highest = _HEADER.unpack_from(data)
+            if layout == _PLAIN:
+                return cls(np.frombuffer(data, "<u4", offset=_HEADER.size), highest + 1)
+            planes = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8).reshape(4, -1)
+        except (struct.error, zlib.error, ValueError) as error:
+            raise StoreError(f"a value sketch is damaged: {error}", "restore the store from a backup") from error
+        return cls(planes.T.copy().view("<u4").ravel().cumsum(dtype=np.uint32), highest + 1)
+
+    def to_bytes(self) -> bytes:
+        if len(self.hashes) <= USUAL_SIZE:
+            return _HEADER.pack(_VERSION, _PLAIN, self.ceiling - 1) + self.hashes.astype("<u4").tobytes()
+        # The gaps between many sorted hashes are small, so their high bytes compress well once laid side by side.
+        planes = np.diff(self.hashes, prepend=np.uint32(0)).astype("<u4").view(np.uint8).reshape(-1, 4).T
+        packer = zlib.compressobj(strategy=zlib.Z_RLE)
+        return _HEADER.pack(_VERSION, _PACKED, self.ceiling - 1) + packer.compress(planes.tobytes()) + packer.flush()
+
+    @property
+    def complete(self) -> bool:
+        """Whether every value of the column is here."""
+        return self.ceiling == SPACE
+
+    def trimmed(self, size: int) -> "Sketch":
+        """The sketch of the same column with at most `size` hashes."""
+        return self if len(self.hashes) <= size else Sketch(self.hashes[:size].copy(), int(self.hashes[size]))
+
+    def merge(self, other: "Sketch", size: int = KEY_SIZE) -> "Sketch":
+        """The sketch of both columns' values together."""
+        both = sorted_set(np.concatenate(self._comparable(other)))
+        return Sketch(both, min(self.ceiling, other.ceiling)).trimmed(size)
+
+    def distinct(self) -> int:
+        """The estimated number of distinct values."""
+        return round(len(self.hashes) * SPACE / self.ceiling)
+
+    def overlap(self, other: "Sketch") -> tuple[int, int]:
+        """How many of this column's values were found in the other, and how many could be looked up."""
+        mine, theirs = self._comparable(other)
+        if not len(theirs):
+            return 0, len(mine)
+        return int(np.count_nonzero(theirs.take(theirs.searchsorted(mine), mode="clip") == mine)), len(mine)
+
+    def containment(self, other: "Sketch") -> float:
+        """The estimated share of this column's distinct values that the other holds; 0 without evidence."""
+        found, tried = self.overlap(other)
+        return found / tried if tried else 0.0
+
+    def jaccard(self, other: "Sketch") -> float:
+        """The estimated share of both columns' distinct values that they have in common."""
+        found, tried = self.overlap(other)
+        either = tried + len(other._below(self.ceiling)) - found
+        return found / either if either else 0.0
+
+    def _comparable(self, other: "Sketch") -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        return self._below(other.ceiling), other._below(self.ceiling)
+
+    def _below(self, ceiling: int) -> NDArray[np.uint32]:
+        return self.hashes if ceiling >= self.ceiling else self.hashes[: self.hashes.searchsorted(np.uint32(ceiling))]
