@@ -78,7 +78,8 @@ def _score(sample: str, dialect: Dialect) -> float:
     ]
     clean = 1 - sum(1 for cell in cells if _BADLY_CUT.search(cell)) / max(len(cells), 1)
     first = len(split.rows[0])
-    return regular * (1 + clean) / 2 + (0.25 if first == width else 0.15 if first > 1 else 0)
+    opening = 0.25 if first == width else 0.15 if first > 1 else 0
+    return (regular + opening) * (1 + 2 * clean) / 3
 
 
 def _divides(sample: str, dialect: Dialect) -> bool:
