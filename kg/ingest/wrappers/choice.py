@@ -161,8 +161,11 @@ def _corrupt(source: Source, failure: _Failure) -> Reading:
 
 def _unread(source: Source) -> Reading:
     reading = black_box(format_of(source.head, source.extension))
-    if signature_format(source.head) and reading.format != named_format(source.extension):
-        reading.remarks.append(_content_decided(source, reading.format))
+    if signature_format(source.head):
+        if reading.format != named_format(source.extension):
+            reading.remarks.append(_content_decided(source, reading.format))
+    elif source.named_compression and not source.compression and format_of(source.head, "") == "binary":
+        reading.error = f"not a {source.named_compression} file: its magic bytes are missing"
     return reading
 
 
