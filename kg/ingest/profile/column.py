@@ -67,7 +67,7 @@ class ColumnProfiler:
         if summaries:
             summary = reduce(lambda one, other: one.merge(other, room.hashes), summaries)
             extent = summary.extent
-            self.assumed |= summary.assumed
+            self.assumed |= {notation if kind == "order" else kind for kind in summary.assumed}
         else:
             extent = widen([Extent(datatype_of(kind)) for kind in self.types] or [Extent("string")])
         column = Column(name=self.name, datatype=extent.datatype)

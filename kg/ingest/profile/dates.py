@@ -36,7 +36,7 @@ _CALENDARS = (
 )
 _SPELLINGS = tuple(f"(?i:{calendar}(?:(?:t|,? +| at |:){_CLOCK}{_ZONE})?)" for calendar in _CALENDARS)
 _TIME = f"(?i:{_CLOCK}{_ZONE})"
-_COULD_BE_DATE = r"[A-Za-z,. /-]*\d+[A-Za-z,. /-].*\d\d.*"
+_COULD_BE_DATE = r"[A-Za-z,. /-]*\d+[A-Za-z,. /-].*\d.*"
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _ISO_MOMENT = rf"{_ISO_DATE}[T ]\d\d:\d\d:\d\d(?:\.\d{{1,6}})?"
 _ISO = (
@@ -149,7 +149,7 @@ def _assemble(groups: list[tuple[Numbers, _Parts]], order: str, count: int) -> V
             values.datatype = "dateTime"
             values.zoned |= bool(parts.lengths("zone").any())
         if "one" in parts.texts:
-            values.assumed |= {order}
+            values.assumed |= {"order"}
         if (parts.lengths("year") == 2).any():
             values.assumed |= {"short year"}
     return values

@@ -92,7 +92,7 @@ class TableProfiler:
         return self._columns[name]
 
     def _add(self, name: str, values: pa.Array | pa.ChunkedArray) -> None:
-        self._fed = True
+        self._fed |= len(values) > 0
         chunks = (values.chunks or [pa.nulls(0, values.type)]) if isinstance(values, pa.ChunkedArray) else [values]
         for chunk in chunks:
             for leaf, array in leaves(name, chunk):
