@@ -11,6 +11,11 @@ from kg.model.reading import Reading, Remark
 
 # These extensions promise no format, so a file that bears one is not corrupt for being something else.
 _VAGUE_EXTENSIONS = {"", "txt", "text", "dat", "data", "db", "log", "out"}
+# Documents and programs may hold a table, or lines that look like one, without being one.
+_WRITTEN_EXTENSIONS = {
+    *("md", "markdown", "rst", "adoc", "org", "tex", "htm", "html", "xml", "yaml", "yml", "toml", "ini", "cfg"),
+    *("ttl", "nt", "sql", "py", "r", "rmd", "sh", "js", "ts", "css", "java", "scala", "c", "h"),
+}
 _LONGEST_CAUSE = 400
 
 
@@ -64,6 +69,8 @@ def _read_by_trial(source: Source) -> Reading:
     promised = source.extension not in _VAGUE_EXTENSIONS
     namesakes = [wrapper for wrapper in wrappers if promised and source.extension in wrapper.extensions]
     applicable = [wrapper for wrapper in wrappers if _applies(wrapper, source, remarks)]
+    if source.extension in _WRITTEN_EXTENSIONS and not signature_format(source.head):
+        applicable = [each for each in applicable if each in namesakes or each.specificity != Specificity.RESEMBLANCE]
     readings, failures = _try_applicable(source, applicable, namesakes)
     if not readings and not failures and namesakes and _name_is_credible(source):
         # Only the wrapper that the name promises can say what is wrong with the file.

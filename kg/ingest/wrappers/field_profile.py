@@ -25,6 +25,7 @@ class FieldProfiler:
 
     def declare(self, field: Field, arrow_type: pa.DataType) -> None:
         """Give a field the type that a schema states."""
+        field.is_declared = True
         self._types[field] = arrow_type
         self._profiler.declare(self._name(field), arrow_type)
 
@@ -46,6 +47,8 @@ class FieldProfiler:
         for field, places in leaves:
             name = self._name(field)
             column = profiled.get(name) or Column(name=name, distinct=0 if self._options.statistics else None)
+            if column.datatype == "decimal" and not field.is_declared:
+                column.datatype = "integer"  # Arrow holds an integer beyond 64 bits as a decimal.
             if field.is_opaque:
                 column = Column(name=name)
             elif self._options.statistics:

@@ -43,6 +43,8 @@ class Field:
         """How many elements the arrays that stood here had in all."""
         self.scalars = 0
         """How many values other than null stood here and are profiled."""
+        self.is_declared = False
+        """Whether a schema gives it a scalar type."""
         self.is_map = False
         self.is_opaque = False
 
@@ -92,7 +94,7 @@ class FieldTree:
         return self._leaves(self.root, self.documents)
 
     def _leaves(self, field: Field, places: int) -> Iterator[tuple[Field, int]]:
-        if field.scalars or (field.path and not field.children):
+        if field.scalars or field.is_declared or (field.path and not field.children):
             yield field, places
         for step, child in field.children.items():
             yield from self._leaves(child, field.elements if step is None else places)

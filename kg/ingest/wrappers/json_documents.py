@@ -23,7 +23,7 @@ _TOLERATED_BAD_LINES = 1000
 
 class Json(Wrapper):
     name = "json"
-    extensions = ("json", "jsn", *_LINE_EXTENSIONS)
+    extensions = ("json", "jsn", "geojson", *_LINE_EXTENSIONS)
     specificity = Specificity.SIGNATURE
 
     def applies(self, source: Source) -> bool:

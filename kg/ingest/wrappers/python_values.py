@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-_DIGITS_OF_DECIMAL128 = 38
+_MOST_DIGITS = 76
 
 
 def arrow_arrays(values: Sequence[Any], declared: pa.DataType | None = None) -> Iterator[pa.Array]:
@@ -25,9 +25,9 @@ def _array(values: Sequence[Any], declared: pa.DataType | None = None) -> pa.Arr
     try:
         return pa.array(values, declared)
     except OverflowError:
-        if all(value is None or abs(value) < 10**_DIGITS_OF_DECIMAL128 for value in values):
+        if all(value is None or abs(value) < 10**_MOST_DIGITS for value in values):
             whole = [None if value is None else Decimal(value) for value in values]
-            return pa.array(whole, pa.decimal128(_DIGITS_OF_DECIMAL128, 0))
+            return pa.array(whole, pa.decimal256(_MOST_DIGITS, 0))
     except (UnicodeEncodeError, pa.ArrowInvalid, pa.ArrowTypeError):
         pass
     return pa.array([None if value is None else str(value).encode(errors="replace") for value in values], pa.string())
