@@ -33,6 +33,8 @@ class Listing(Struct):
     """The files directly in each folder that has any, by name."""
     unlisted: list[str] = []
     """Folders of which nothing is known, since they could not be listed."""
+    passed_over: list[str] = []
+    """Hidden and housekeeping names. They exist, and are in the catalog if they were crawled as roots."""
     broken_links: list[str] = []
     warnings: list[str] = []
 
@@ -86,8 +88,8 @@ class _Walk:
             entry = entries[name]
             is_folder = entry.kind == "folder"
             if _is_hidden(name) or (not is_folder and _is_housekeeping(name, entries)):
-                continue
-            if not self._rules.ignores(entry.location, folder=is_folder):
+                self._listing.passed_over.append(entry.location)
+            elif not self._rules.ignores(entry.location, folder=is_folder):
                 self._take(entry, folder, behind_link or entry.link)
 
     def _take(self, entry: Entry, folder: str, behind_link: bool) -> None:

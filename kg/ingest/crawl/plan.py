@@ -49,10 +49,11 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
             _plan_folder(plan, folder, state, rules, readers)
 
     present = {file.location for file in files} | {folder.location for folder in folders}
+    unseen = unlisted.union(listing.passed_over)
     plan.gone = sorted(
         location
         for location in state.datasets.keys() - present - partly_seen
-        if holds(root, location) and (not unlisted or unlisted.isdisjoint(_ancestry(location)))
+        if holds(root, location) and unseen.isdisjoint(_ancestry(location))
     )
     return plan
 

@@ -23,7 +23,7 @@ _SNAPSHOT_BYTES = 16 << 20
 _BLOCK_BYTES = 1 << 18
 _ATTEMPTS = 2
 # Causes that lie in the machine and not in the file. Errno 22 is a seek to an offset that a corrupt file gave.
-_PASSING = re.compile(r"^\w*(Memory|Timeout|Connection|Permission)\w*Error|\[Errno (?!22\])\d+\]")
+_PASSING = re.compile(r"^\w*(Memory|Timeout|Connection|Permission|Import|Module)\w*Error|\[Errno (?!22\])\d+\]")
 
 
 class Task(Struct, array_like=True):
