@@ -22,14 +22,20 @@ KEY_SIZE = 1 << 18
 _VERSION = 1
 _HEADER = struct.Struct("<BBI")
 _PLAIN, _PACKED = 0, 1
+_HALF = np.uint64(32)
 T = TypeVar("T", bound=np.generic)
 
 
 def sorted_set(values: NDArray[T]) -> NDArray[T]:
     """What `np.unique` returns, several times faster."""
-    values = np.sort(values)
-    repeated = values[1:] == values[:-1]
-    return np.delete(values, repeated.nonzero()[0]) if np.count_nonzero(repeated) else values
+    values = values.copy()
+    values.sort()
+    return _without_repeats(values)
+
+
+def _without_repeats(values: NDArray[T]) -> NDArray[T]:
+    repeated = (values[1:] == values[:-1]).nonzero()[0]
+    return np.delete(values, repeated) if len(repeated) else values
 
 
 def size_for(datatype: str, distinct: int, values: int) -> int:
@@ -51,7 +57,13 @@ class Sketch:
     @classmethod
     def from_hashes(cls, hashes: NDArray[np.uint64], size: int = USUAL_SIZE) -> "Sketch":
         """Sketch a column from the 64-bit hashes of its values, in any order."""
-        return cls(sorted_set((hashes >> np.uint64(32)).astype(np.uint32))).trimmed(size)
+        return cls.from_sorted(np.sort(hashes), SPACE * SPACE, size)
+
+    @classmethod
+    def from_sorted(cls, hashes: NDArray[np.uint64], ceiling: int, size: int) -> "Sketch":
+        """Sketch a column from all of its 64-bit hashes below `ceiling`, in ascending order."""
+        short = _without_repeats((hashes >> _HALF).astype(np.uint32))
+        return cls(cls(short)._below(ceiling // SPACE), ceiling // SPACE).trimmed(size)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

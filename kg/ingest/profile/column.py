@@ -1,15 +1,15 @@
 """The profile of one column, whose values may arrive in several Arrow types."""
 
-from collections import Counter
 from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
 from kg.ingest.profile.extent import FREQUENT_VALUES, Extent, most_frequent, widen
+from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.numbers import TRUTH_WORDS
 from kg.ingest.profile.summary import Summary
-from kg.ingest.profile.tally import AS_IS, Counted, Room, Strings, Tally
+from kg.ingest.profile.tally import AS_IS, Counted, Counts, Room, Strings, Tally
 from kg.ingest.profile.values import datatype_of
 from kg.model.reading import Column, ReadOptions
 from kg.model.sketch import size_for
@@ -107,25 +107,30 @@ class ColumnProfiler:
         runs = [run for run in self.counted if run.values.datatype != "base64Binary"]
         if distinct == self.present or not runs:
             return []
-        hashes, counts = runs[0].values.hashes(), runs[0].counts
-        places = np.arange(len(counts))
-        if len(runs) > 1 or len(counts) != distinct:
-            # Different spellings of one value count together.
-            every = np.concatenate([run.values.hashes() for run in runs])
-            hashes, places, groups = np.unique(every, return_index=True, return_inverse=True)
-            counts = np.bincount(groups, np.concatenate([run.counts for run in runs])).astype(np.int64)
-        # Ties go to the least hash, which does not depend on the order of the rows.
-        repeated = (counts > 1).nonzero()[0]
-        best = repeated[np.lexsort((hashes[repeated], -counts[repeated]))[:FREQUENT_VALUES]]
-        found: Counter[str] = Counter()
-        for at, count in zip(places[best].tolist(), counts[best].tolist(), strict=True):
-            for values, run_counts in runs:
-                if 0 <= at < len(run_counts):
-                    own = Extent(values.datatype, zoned=values.zoned) if extent.datatype == "string" else extent
-                    text = own.lexical(values.key(at))
-                    found[text] = max(found[text], count)
-                at -= len(run_counts)
-        return most_frequent(found)
+        if len(runs) == 1 and len(runs[0].counts) == distinct:
+            values, counts = runs[0]
+            best = _top(values.hashes(), counts)
+            return most_frequent({extent.lexical(values.key(at)): counts.item(at) for at in best})
+        # Different spellings of one value count together.
+        every = np.concatenate([run.values.hashes() for run in runs])
+        hashes, places, groups = np.unique(every, return_index=True, return_inverse=True)
+        counts = np.bincount(groups, np.concatenate([run.counts for run in runs])).astype(np.int64)
+        return most_frequent({_text(runs, places.item(at), extent): counts.item(at) for at in _top(hashes, counts)})
+
+
+def _top(hashes: Hashes, counts: Counts) -> list[int]:
+    """The places of the greatest counts. Ties go to the least hash, which the order of the rows cannot change."""
+    repeated = (counts > 1).nonzero()[0]
+    return list(repeated[np.lexsort((hashes[repeated], -counts[repeated]))[:FREQUENT_VALUES]].tolist())
+
+
+def _text(runs: list[Counted], at: int, extent: Extent) -> str:
+    """The lexical form of the value at one place in several runs laid end to end."""
+    values, counts = runs[0]
+    if at >= len(counts):
+        return _text(runs[1:], at - len(counts), extent)
+    own = Extent(values.datatype, zoned=values.zoned) if extent.datatype == "string" else extent
+    return own.lexical(values.key(at))
 
 
 def profile_counts(name: str, counts: dict[str | None, int], options: ReadOptions) -> Column:

@@ -36,7 +36,7 @@ _CALENDARS = (
 )
 _SPELLINGS = tuple(f"(?i:{calendar}(?:(?:t|,? +| at |:){_CLOCK}{_ZONE})?)" for calendar in _CALENDARS)
 _TIME = f"(?i:{_CLOCK}{_ZONE})"
-_COULD_BE_DATE = r"[A-Za-z,. /-]*\d+[A-Za-z,. /-].*\d.*"
+_COULD_BE_DATE = r"[A-Za-z,. /-]{0,24}\d{1,4}[A-Za-z,. /-].{3,60}"
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _ISO_MOMENT = rf"{_ISO_DATE}[T ]\d\d:\d\d:\d\d(?:\.\d{{1,6}})?"
 _ISO = (
@@ -92,7 +92,7 @@ class _Parts:
         dates = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
         if ((month < 1) | (month > 12) | (dates.astype("datetime64[M]") != months)).any():
             return None
-        return dates.astype(np.int64)
+        return np.asarray(dates, np.int64)
 
 
 def read_times(cells: Cells) -> dict[str, Values]:

@@ -7,7 +7,7 @@ import numpy as np
 from kg.ingest.profile.extent import Extent, widen
 from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.values import Values
-from kg.model.sketch import SPACE, Sketch, sorted_set
+from kg.model.sketch import Sketch, sorted_set
 
 _ALL = 1 << 64
 
@@ -37,6 +37,4 @@ class Summary(NamedTuple):
         return round(len(self.hashes) * _ALL / self.ceiling)
 
     def sketch(self, size: int) -> Sketch:
-        whole = Sketch.from_hashes(self.hashes, size)
-        # Merging with nothing below our own ceiling tells the sketch how much it has not seen.
-        return whole if self.ceiling == _ALL else whole.merge(Sketch(whole.hashes[:0], self.ceiling // SPACE))
+        return Sketch.from_sorted(self.hashes, self.ceiling, size)

@@ -75,7 +75,8 @@ class Values:
         if self.datatype == "base64Binary":
             return hashing.hash_bytes(self.data)
         if self.datatype == "boolean":
-            return hashing.hash_bytes(pa.array(["false", "true"]))[self.data.astype(np.intp)]
+            false, true = hashing.hash_bytes(pa.array(["false", "true"]))
+            return np.where(self.data, true, false)
         if self.tick:
             return hashing.hash_ticks(self.data, self.tick)
         if self.data.dtype == object:

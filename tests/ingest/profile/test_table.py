@@ -63,6 +63,9 @@ def test_every_arrow_type_gets_valid_bounds(profile, array, datatype, minimum, m
     (column,) = profile({"c": array}, "dates").columns
     assert (column.datatype, column.minimum, column.maximum) == (datatype, minimum, maximum)
     assert profile({"c": array}, "dates", statistics=False).columns == [Column(name="c", datatype=datatype)]
+    declared = TableProfiler(ReadOptions())
+    declared.declare("c", array.type)
+    assert declared.finish(0).columns == [Column(name="c", datatype=datatype, nulls=0, distinct=0)]
 
 
 def test_nested_values_become_leaves_whether_read_or_declared(profile):
