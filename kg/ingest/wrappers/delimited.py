@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import TextIO
 
+from msgspec.structs import replace
+
 from kg.ingest.wrappers.delimited_dialect import ONE_COLUMN, detect_dialect, sample_lines
 from kg.ingest.wrappers.delimited_rows import Dialect, split_rows
 from kg.ingest.wrappers.encoding import decode_head, open_text
@@ -19,9 +21,10 @@ _LONGEST_LINE = 1 << 26
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 _MARKUP = re.compile(r"""\s*(?:<[?!a-zA-Z]|\{\s*["}]|\[\s*[\[{"]|\#!|%PDF|@prefix|@base)""")
-_CODE = re.compile(r"[{}]\s*$|\);?\s*$|^\s*(?:[-*>] |import |from \S+ import |INSERT )|\s[=:]=?\s|^\s*\w+: ")
+_CODE = re.compile(r"[{}]\s*$|\w\([^)]*$|^\s*(?:[-*>] |import |from \S+ import |INSERT )|\s[=:]=?\s|^\s*\w+:(?: |$)")
+_MARKDOWN_RULE = re.compile(r"[ :|]*--[-: ]*\|[-:| ]*")
 _LOG = re.compile(r"\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|\[\d\d/\w{3}/\d{4}:|\w\[\d+\]:")
-_BLANK_ROW = re.compile(r"\n[,;|\t ]*\n[,;|\t ]*[^\s,;|]")
+_FOOTER = re.compile(r"\n[,;|\t ]*\n[,;|\t ]*[^\s,;|]|\n.{0,9}(?i:total|sum|gesamt).*\s*\Z")
 
 
 class Delimited(Wrapper):
@@ -59,13 +62,15 @@ def _read_table(stream: TextIO, options: ReadOptions) -> tuple[Dialect, Table]:
         head, block = head + block, _read_lines(stream, BLOCK_CHARACTERS, dialect.quote)
         split = split_rows(head, dialect, final=not block)
     layout = find_layout(split.rows, options)
+    if not layout.header and options.header_rows is None and _quotes_only_names(head, dialect):
+        layout = find_layout(split.rows, replace(options, header_rows=1))
     grid = Grid(layout, TableProfiler(options, strings="text", delimiter=_as_written(dialect)))
     grid.add_rows(split.rows[layout.start :], last=not block)
-    width = Counter(map(len, split.rows[-SAMPLE_ROWS:])).most_common(1)[0][0] if split.rows else 0
+    width = Counter(map(len, split.rows[-SAMPLE_ROWS:])).most_common(1)[0][0] if block and split.rows else 0
     repaired, rest = split.repaired, split.rest
     while block:
         text, block = rest + block, _read_lines(stream, BLOCK_CHARACTERS, dialect.quote)
-        may_end_in_notes = not block and _BLANK_ROW.search(text[-4096:])
+        may_end_in_notes = not block and _FOOTER.search(text[-4096:])
         if not may_end_in_notes and (columns := parse_block(text, dialect, width)):
             grid.add_columns(columns)
             rest = ""
@@ -78,6 +83,13 @@ def _read_table(stream: TextIO, options: ReadOptions) -> tuple[Dialect, Table]:
     table = grid.finish()
     table.remarks = remarks + table.remarks
     return dialect, table
+
+
+def _quotes_only_names(head: str, dialect: Dialect) -> bool:
+    """Writers that quote text and leave numbers bare give away a header whose names look like numbers."""
+    lines = [line.split(dialect.delimiter) for line in head.split("\n", 2)[:2]]
+    quoted = [all(cell.startswith(dialect.quote) for cell in cells) for cells in lines if cells != [""]]
+    return quoted == [True, False]
 
 
 def _as_written(dialect: Dialect) -> str | None:
@@ -123,6 +135,8 @@ def _is_table(text: str) -> bool:
     lines = sample_lines(text)
     if len(lines) < 2 or 3 * sum(1 for line in lines if line.endswith((");", "{", "}")) or line[0] == "|") > len(lines):
         return False
+    if any(_MARKDOWN_RULE.fullmatch(line) for line in lines):
+        return False
     dialect, _ = detect_dialect(text)
     if dialect.delimiter == ONE_COLUMN:
         return False
@@ -131,7 +145,7 @@ def _is_table(text: str) -> bool:
     if len(rows) < 2:
         return False
     width, agreeing = Counter(map(len, rows)).most_common(1)[0]
-    if agreeing < 0.8 * len(rows) or sum(sum(1 for cell in row if cell.strip()) > 1 for row in rows) < 0.8 * len(rows):
+    if agreeing < 0.8 * len(rows) or not any(row[1].strip() for row in rows if len(row) > 1):
         return False
     first = rows[0]
     line = dialect.delimiter.join(first)

@@ -23,7 +23,12 @@ def parse_block(text: str, dialect: Dialect, width: int) -> list[pa.Array] | Non
         table = csv.read_csv(
             pa.BufferReader(data),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            csv.ParseOptions(delimiter=delimiter, quote_char=dialect.quote, escape_char=dialect.escape or False, newlines_in_values=quoted),
+            csv.ParseOptions(
+                delimiter=delimiter,
+                quote_char=dialect.quote,
+                escape_char=dialect.escape or False,
+                newlines_in_values=quoted,
+            ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:

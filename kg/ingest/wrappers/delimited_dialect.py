@@ -12,7 +12,7 @@ from kg.model.reading import Remark
 DELIMITERS = {"\x01": "Ctrl-A", "\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
 ONE_COLUMN = "\n"
 _SAMPLE_LINES = 100
-_BADLY_CUT = re.compile(r"""[\t|\x01]|;(?! )|(?<!\d),(?! )|,(?![ \d])|^\s*"[^"]*$|^[^"]*"$|^'[^']*$""")
+_BADLY_CUT = re.compile(r"""[\t|\x01]|;(?! )|(?<!\d),(?! )|,(?![ \d])|^\s*"[^"]*$|^[^"]*"$|^'""")
 
 
 def detect_dialect(text: str, delimiter: str | None = None) -> tuple[Dialect, list[Remark]]:
@@ -27,9 +27,12 @@ def detect_dialect(text: str, delimiter: str | None = None) -> tuple[Dialect, li
     best = max(candidates, key=scores.__getitem__, default=None)
     if best and delimiter:
         return best, _describe(best)[1 if delimiter != "," else 0 :]
-    if best is None or not _divides(sample, best):
-        if spaced := _aligned(lines) or _spaced(lines):
-            return spaced, _describe(spaced)
+    divides = best is not None and _divides(sample, best)
+    # A comma in the title or in a few cells does not make a table that is aligned with spaces a CSV file.
+    rare = best is None or sample.count(best.delimiter) < len(lines) / 2
+    if (rare or not divides) and (spaced := _aligned(lines) or _spaced(lines)):
+        return spaced, _describe(spaced)
+    if best is None or not divides:
         # Commas that only stand inside quotes leave no doubt.
         if best and any(len(row) > 1 for row in split_rows(sample, best).rows):
             note = f"Read as one column, with {DELIMITERS[best.delimiter]} inside cells. Set `delimiter` to split them."
@@ -84,8 +87,9 @@ def _score(sample: str, dialect: Dialect) -> float:
 
 def _divides(sample: str, dialect: Dialect) -> bool:
     """Whether the delimiter separates columns, rather than being punctuation in a single one."""
-    if sample.count(dialect.delimiter, 0, sample.find("\n")) and dialect.quote not in sample[: sample.find("\n")]:
-        return sample.count(dialect.delimiter) > sample.count("\n") / 4
+    first = sample.partition("\n")[0]
+    if dialect.delimiter in first and dialect.quote not in first:
+        return True
     rows = split_rows(sample, dialect).rows
     if len(rows[0]) > 1:
         return True
@@ -93,16 +97,16 @@ def _divides(sample: str, dialect: Dialect) -> bool:
     if not divided:
         return False
     below = rows[rows.index(divided[0]) :]
-    if len(below) < 2 or len(divided) < 0.8 * len(below) or len(divided) < 0.3 * len(rows):
+    agreeing = Counter(map(len, divided)).most_common(1)[0][1]
+    if agreeing < max(2, len(below) / 2) or len(divided) < max(0.6 * len(below), 0.3 * len(rows)):
         return False
     if dialect.delimiter != ",":
         return True
     if all(kind(",".join(row)) == "number" for row in divided):
         return False
-    in_sentences = all(cell.startswith(" ") for row in divided for cell in row[1:])
-    if in_sentences:
-        return len({len(row) for row in below}) == 1 and any(kind(cell) == "number" for cell in below[-1])
-    return sum(len(PHRASE.findall(",".join(row))) > 1 for row in divided) < len(divided) or len(divided[0]) > 3
+    if all(cell.startswith(" ") for row in divided for cell in row[1:]):
+        return agreeing == len(below) and any(kind(cell) == "number" for cell in below[-1])
+    return True
 
 
 def _aligned(lines: list[str]) -> Dialect | None:

@@ -92,18 +92,19 @@ def _lenient(line: str, dialect: Dialect) -> list[str]:
 
 def _closing(pieces: list[str], first: int, quote: str) -> int | None:
     """The piece that ends the quoted cell which the `first` one opens."""
-    opening = pieces[first].strip()
-    if not opening.startswith(quote):
+    if not pieces[first].lstrip().startswith(quote):
         return None
-    if len(opening) > 1 and opening.endswith(quote):
-        return first
-    for at in range(first + 1, len(pieces)):
+    unbalanced, quotes = None, 0
+    for at in range(first, len(pieces)):
         piece = pieces[at].strip()
-        if pieces[at].startswith(quote) and len(piece) > 1:
-            return None
-        if piece.endswith(quote):
-            return at
-    return None
+        if at > first and pieces[at].startswith(quote) and len(piece) > 1:
+            break
+        quotes += piece.count(quote)
+        if piece.endswith(quote) and quotes > 1:
+            if quotes % 2 == 0:
+                return at
+            unbalanced = at if unbalanced is None else unbalanced
+    return unbalanced
 
 
 def _aligned(line: str, starts: tuple[int, ...]) -> list[str]:

@@ -26,6 +26,9 @@ _KINDS = re.compile(
     re.IGNORECASE,
 )
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
+# Text that passed through Latin-1 on its way to UTF-8 has control characters where Windows had punctuation.
+_WINDOWS_PUNCTUATION = {code: bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
+_UNIT = re.compile(r"\(.*\)|\[.*]")
 _RULE = re.compile(r"[-=:+| ]*[-=]{3}[-=:+| ]*")
 
 
@@ -44,7 +47,7 @@ def kind(cell: str) -> Kind:
 
 
 def is_blank(row: Row) -> bool:
-    return not "".join(row).strip()
+    return not (row and (row[0].strip() or "".join(row).strip()))
 
 
 def counted(number: int, noun: str) -> str:
@@ -82,7 +85,7 @@ def _filled(row: Row) -> int:
 
 
 def _is_comment(row: Row) -> bool:
-    return row[0].startswith(("#", "//"))
+    return row[0].startswith(("#", "//", "```"))
 
 
 def _count_titles(rows: Sequence[Row], places: list[int]) -> int:
@@ -228,6 +231,9 @@ def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
         return False
     typed = _typed_columns(body, share=1)
     named = sum(at < len(row) and kind(row[at]) == "text" for at in typed)
+    only_units = named == _filled(row) or all(_UNIT.fullmatch(cell.strip()) for cell in row if cell.strip())
+    if named and only_units and len(body) > 2 and len(row) > 1:
+        return True
     if _filled(above) < _filled(row) or len(set(above)) < len(above):
         return named > len(typed) / 2
     return len(body) > 2 and named >= 2 and named >= len(typed) - 2
@@ -244,5 +250,5 @@ def _join(rows: Sequence[Row]) -> list[str]:
                 covering[level:] = [part] + [""] * (len(rows) - level - 1)
             elif parts[-1]:
                 parts[level] = covering[level]
-        names.append(" ".join(dict.fromkeys(part for part in parts if part)))
+        names.append(" ".join(dict.fromkeys(part for part in parts if part)).translate(_WINDOWS_PUNCTUATION))
     return names

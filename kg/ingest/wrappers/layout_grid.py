@@ -1,5 +1,6 @@
 """The rows under a header, gathered into columns for the profiler so that no cell is lost."""
 
+import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
@@ -10,7 +11,11 @@ from kg.ingest.profile.table import TableProfiler
 from kg.ingest.wrappers.layout import Layout, Row, counted, is_blank, kind
 from kg.model.reading import Remark, Table
 
-FOOTER_ROWS = 12
+_FOOTER_ROWS = 12
+_NOTE = re.compile(
+    r"[*†©]|\(\d+ rows?\b|[^\W\d][\w ]{1,20}: |(?:source|note|generated|exported|printed)s?\b", re.IGNORECASE
+)
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 class Grid:
@@ -26,6 +31,7 @@ class Grid:
         self._seen: set[str] = set()
         self._used = {at for at, name in enumerate(layout.header) if name}
         self._rows = self._blank = self._short = self._notes = 0
+        self._ends_in_total = False
         self._widen(self._named)
 
     def add_rows(self, rows: Sequence[Row], last: bool = False) -> None:
@@ -38,6 +44,8 @@ class Grid:
             data = [row for row in kept if not (row[0].startswith("#") and self._is_comment(row))]
             self._notes += len(kept) - len(data)
             kept = data
+        if last and len(kept) > 1:
+            self._ends_in_total = any(_TOTAL.fullmatch(cell.strip()) for cell in kept[-1][:2])
         self._short += sum(len(row) < self._named for row in kept)
         self._add([pa.array(column, pa.string()) for column in zip_longest(*kept, fillvalue="")], len(kept))
 
@@ -66,16 +74,19 @@ class Grid:
         return len(row) == 1 or (row[0].startswith("# ") and (len(row) < self._named or is_blank(row[1:])))
 
     def _without_footer(self, rows: Sequence[Row]) -> Sequence[Row]:
-        """Drop the lone texts that a blank row sets apart from the end of the table."""
+        """Drop the labelled notes that a blank row sets apart at the end. Any other lone text may be data."""
         end = len(rows)
-        while end and is_blank(rows[end - 1]):
+        while end and (is_blank(rows[end - 1]) or "".join(rows[end - 1]) == "```"):
             end -= 1
-        cut = end
-        for at in range(end - 1, max(end - FOOTER_ROWS, 0), -1):
-            if is_blank(rows[at]):
-                cut = at
-            elif self._named < 2 or not is_blank(rows[at][1:]) or kind(rows[at][0]) != "text":
+        cut, labelled = end, False
+        for at in range(end - 1, max(end - _FOOTER_ROWS, 0), -1):
+            cells = [cell.strip() for cell in rows[at] if cell.strip()]
+            if not cells:
+                cut = at if labelled else cut
+            elif self._named < 2 or len(cells) > 1 or kind(cells[0]) != "text":
                 break
+            else:
+                labelled = bool(_NOTE.match(cells[0]))
         self._notes += sum(not is_blank(row) for row in rows[cut:end])
         return rows[:cut]
 
@@ -112,6 +123,7 @@ class Grid:
             (empty, f"Left out {counted(empty, 'column')} with neither a name nor a value."),
             (self._blank, f"Skipped {counted(self._blank, 'blank row')}."),
             (self._notes, f"Skipped {counted(self._notes, 'row')} of comments or footnotes."),
+            (self._ends_in_total, "The last row looks like a total. It counts as data, in the statistics too."),
             (self._short, f"Filled {counted(self._short, 'short row')} with nulls."),
         )
         remarks = [Remark(text) for count, text in notes if count]

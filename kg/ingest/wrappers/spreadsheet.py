@@ -1,6 +1,7 @@
 """Workbooks: xlsx, xlsb, xls and ods, one table per sheet."""
 
 import datetime
+import re
 import zipfile
 from decimal import Decimal
 from itertools import islice
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from kg.ingest.wrappers.layout import find_layout
 from kg.ingest.wrappers.source import Source
-from kg.ingest.wrappers.wrapper import Wrapper
+from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.model.errors import Unreadable
 from kg.model.reading import Reading, ReadOptions, Remark, Table
 
@@ -20,6 +21,8 @@ _ZIP = b"PK\x03\x04"
 _COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument.spreadsheet"
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
+_EXCEL_PART = re.compile(rb"xl/(?:workbook|worksheets|_rels|styles|theme|sharedStrings|drawings|media)")
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _BATCH_CELLS = 500_000
 
 
@@ -28,11 +31,12 @@ class Spreadsheet(Wrapper):
 
     name = "spreadsheet"
     extensions = ("xlsx", "xlsm", "xlsb", "xls", "ods")
+    specificity = Specificity.SIGNATURE
 
     def applies(self, source: Source) -> bool:
         head = source.head
         if head.startswith(_ZIP):
-            return source.extension in self.extensions or b"xl/" in head or _OPEN_DOCUMENT in head[:200]
+            return source.extension in self.extensions or bool(_EXCEL_PART.search(head)) or _OPEN_DOCUMENT in head[:200]
         streams = (name.encode("utf-16-le") for name in ("Workbook\0", "Book\0"))
         # The directory of a large compound file lies beyond the head, but the workbook's first record does not.
         is_workbook = any(name in head for name in streams) or b"\x09\x08\x10\x00\x00\x06\x05\x00" in head
@@ -102,7 +106,8 @@ def _spell(cell: object, point: str) -> str:
         text = f"{cell:.15g}"
         if "e" in text and 1e-15 < abs(cell) < 1e18:
             text = f"{Decimal(text):f}"
-        return text.replace(".", point)
+        # A fourth decimal place keeps 1.125 from being mistaken for a number with a thousands separator.
+        return (text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text).replace(".", point)
     if isinstance(cell, datetime.date | datetime.time):
         return cell.isoformat()
     if isinstance(cell, datetime.timedelta):
