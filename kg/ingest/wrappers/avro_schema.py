@@ -1,5 +1,6 @@
 """Declares the leaves of an Avro schema, so that a field has its column and type even where it has no value."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
@@ -32,8 +33,8 @@ _LOGICAL_TYPES = {
 
 
 def declare_fields(schema: Any, tree: FieldTree, profiler: FieldProfiler) -> None:
-    """`schema` is as fastavro parses it, with every name in full."""
-    types: dict[Field, set[pa.DataType]] = {}
+    """`schema` is as fastavro parses it, with every name in full. Its times are changed to be read as integers."""
+    leaves: dict[Field, list[dict[str, Any]]] = {}
     named: dict[str, Any] = {}
 
     def visit(schema: Any, field: Field | None, within: tuple[str, ...]) -> None:
@@ -59,11 +60,19 @@ def declare_fields(schema: Any, tree: FieldTree, profiler: FieldProfiler) -> Non
             visit("string", tree.child(entry, "key"), within)
             visit(schema["values"], tree.child(entry, "value"), within)
         elif schema["type"] in _PRIMITIVES:
-            types.setdefault(field, set()).add(_arrow_type(schema))
+            leaves.setdefault(field, []).append(schema)
 
     visit(schema, tree.root, ())
-    for field, branches in types.items():
-        profiler.declare(field, _union_type(branches))
+    for field, branches in leaves.items():
+        profiler.declare(field, _union_type({_arrow_type(branch) for branch in branches}))
+    _keep_times_raw(leaves.values())
+
+
+def _keep_times_raw(leaves: Iterable[list[dict[str, Any]]]) -> None:
+    """Arrow takes times as the integers that they are stored as, which Python's own types cannot always hold."""
+    for first, *others in leaves:
+        if not others and first.get("logicalType") in _LOGICAL_TYPES:
+            del first["logicalType"]
 
 
 def _arrow_type(schema: dict[str, Any]) -> pa.DataType:

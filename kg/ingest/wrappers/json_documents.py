@@ -16,6 +16,7 @@ from kg.model.reading import Reading, Remark
 
 _LINE_EXTENSIONS = ("jsonl", "ndjson", "jsonlines", "ldjson")
 _OPENING = re.compile(r'[\s\x1e\ufeff]*(\{\s*("|\})|\[\s*([\[\]{"\d-]|true|false|null|NaN))')
+_ARRAY_OR_INDENTED = re.compile(r"\s*(\[|\{\s*\n)")
 _SAMPLED_LINES = 20
 _MAX_PASSES = 6
 _TOLERATED_BAD_LINES = 1000
@@ -38,8 +39,8 @@ class Json(Wrapper):
 
     def read(self, source: Source) -> Reading:
         text = _head_text(source)
-        named_lines = source.extension in _LINE_EXTENSIONS and text.lstrip().partition("\n")[0].strip() not in "[{"
-        by_line = _has_a_document_a_line(text) or (named_lines and not text.lstrip().startswith("[{"))
+        named_lines = source.extension in _LINE_EXTENSIONS and not _ARRAY_OR_INDENTED.match(text)
+        by_line = named_lines or _has_a_document_a_line(text)
         # What is profiled cannot be merged, so finding a map starts the reading again. That is usually early on.
         maps: dict[FieldPath, str] = {}
         for _ in range(_MAX_PASSES - 1):
@@ -126,7 +127,7 @@ def _has_a_document_a_line(text: str) -> bool:
     lines = [line for line in text.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES] if line.strip()]
     whole = [_is_document(line) for line in lines]
     # In a top-level array, lines are broken by commas, and its last element alone looks like a document.
-    return len(lines) > 1 and (whole[0] or sum(whole) * 2 > len(lines))
+    return len(lines) > 1 and ((whole[0] and lines[0].startswith("{")) or sum(whole) * 2 > len(lines))
 
 
 def _is_document(line: str) -> bool:

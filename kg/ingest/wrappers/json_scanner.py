@@ -19,6 +19,15 @@ _CUT_TOKEN = re.compile(r"[\w\\.+-]{0,12}\Z")
 # RFC 7464 puts a record separator before each document, and joined files keep their byte-order marks.
 _NEXT_TOKEN = re.compile(r"[^ \t\r\n\x1e\ufeff]")
 _DOCUMENT_END = re.compile(r"[ \t]*([\r\n{\[\x1e]|\Z)")
+_STRAYS = {
+    ",": "a comma",
+    "]": "a closing bracket",
+    "}": "a closing brace",
+    "/": "a comment",
+    "#": "a comment",
+    "'": "a single quote",
+    "`": "a backtick",
+}
 
 
 class MalformedJson(Unreadable):
@@ -133,6 +142,8 @@ class Scanner:
     def _malformed(self, fault: str, position: int, cut_short: bool = False) -> MalformedJson:
         if self._ended and not _NEXT_TOKEN.search(self._text, position):
             fault = "the file ends in the middle of a value"
+        elif fault.startswith("Expecting") and (found := _STRAYS.get(self._text[position : position + 1])):
+            fault += f", found {found}"
         return MalformedJson(fault[0].lower() + fault[1:], self._line_at(position), cut_short)
 
 

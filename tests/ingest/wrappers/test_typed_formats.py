@@ -127,3 +127,10 @@ def test_avro_unions_maps_named_and_recursive_types_have_leaves():
 
 def test_an_avro_file_of_scalars_has_one_column():
     assert types(only_table(read("a.avro", as_avro([], "long")))) == {"value": "integer"}
+
+
+def test_an_avro_date_before_the_year_one_is_read():
+    day = {"type": "int", "logicalType": "date"}
+    schema = record("Span", start=record("Point", day=day), end=["null", "Point"])
+    table = only_table(read("a.avro", as_avro([{"start": {"day": -719_164}, "end": {"day": -719_164}}], schema)))
+    assert types(table) == {"start.day": "date", "end.day": "date"}
