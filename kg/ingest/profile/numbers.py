@@ -50,6 +50,8 @@ def read_numbers(cells: Cells) -> dict[str, Values]:
         if cells.all_match(rf"-?(?:{_WHOLE}|[1-9]\d?\d?\.\d\d\d)"):
             readings[","] = _read_spelled(cells, ",")
         return readings
+    if cells.all_match("[-.,0-9－．，０-９]+") and cells.matching(".*[－．，０-９].*").any():
+        return read_numbers(Cells(pc.utf8_normalize(cells.array, "NFKC")))
     marks = [mark for mark in MARKS if cells.all_match(_SPELLINGS[mark])]
     if not marks or cells.matching(_PHONE).any() or cells.all_match(_IP_ADDRESS):
         return {}

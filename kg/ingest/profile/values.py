@@ -76,7 +76,7 @@ class Values:
             return hashing.hash_bytes(self.data)
         if self.datatype == "boolean":
             false, true = hashing.hash_bytes(pa.array(["false", "true"]))
-            return np.where(self.data, true, false)
+            return np.asarray(np.where(self.data, true, false), np.uint64)
         if self.tick:
             return hashing.hash_ticks(self.data, self.tick)
         if self.data.dtype == object:
