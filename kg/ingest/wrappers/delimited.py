@@ -2,18 +2,24 @@
 
 import re
 from collections import Counter
-from typing import TextIO
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, TextIO
 
 from msgspec.structs import replace
 
 from kg.ingest.wrappers.delimited_dialect import ONE_COLUMN, detect_dialect, sample_lines
-from kg.ingest.wrappers.delimited_rows import Dialect, split_rows
+from kg.ingest.wrappers.delimited_rows import Dialect, Split, split_rows
 from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.layout import SAMPLE_ROWS, counted, find_layout, is_blank, kind
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Wrapper
 from kg.model.errors import Unreadable
 from kg.model.reading import Reading, ReadOptions, Remark, Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from kg.ingest.wrappers.layout_grid import Grid
 
 HEAD_CHARACTERS = 1 << 16
 BLOCK_CHARACTERS = 1 << 22
@@ -51,7 +57,6 @@ class Delimited(Wrapper):
 
 def _read_table(stream: TextIO, options: ReadOptions) -> tuple[Dialect, Table]:
     from kg.ingest.profile.table import TableProfiler
-    from kg.ingest.wrappers.delimited_blocks import parse_block
     from kg.ingest.wrappers.layout_grid import Grid
 
     head, delimiter = _read_head(stream, options)
@@ -66,23 +71,42 @@ def _read_table(stream: TextIO, options: ReadOptions) -> tuple[Dialect, Table]:
         layout = find_layout(split.rows, replace(options, header_rows=1))
     grid = Grid(layout, TableProfiler(options, strings="text", delimiter=_as_written(dialect)))
     grid.add_rows(split.rows[layout.start :], last=not block)
-    width = Counter(map(len, split.rows[-SAMPLE_ROWS:])).most_common(1)[0][0] if block and split.rows else 0
-    repaired, rest = split.repaired, split.rest
-    while block:
-        text, block = rest + block, _read_lines(stream, BLOCK_CHARACTERS, dialect.quote)
-        may_end_in_notes = not block and _FOOTER.search(text[-4096:])
-        if not may_end_in_notes and (columns := parse_block(text, dialect, width)):
-            grid.add_columns(columns)
-            rest = ""
-        else:
-            split = split_rows(text, dialect, final=not block)
-            grid.add_rows(split.rows, last=not block)
-            repaired, rest = repaired + split.repaired, split.rest
+    repaired = split.repaired + (_read_blocks(stream, block, dialect, split, grid) if block else 0)
     if repaired:
         remarks.append(Remark(f"Stray quotes in {counted(repaired, 'row')} were read as text."))
     table = grid.finish()
     table.remarks = remarks + table.remarks
     return dialect, table
+
+
+def _read_blocks(stream: TextIO, first: str, dialect: Dialect, head: Split, grid: "Grid") -> int:
+    """Feed the grid all that follows the head, and return how many rows had stray quotes."""
+    from kg.ingest.wrappers.delimited_blocks import parse_block
+
+    widths = Counter(map(len, head.rows[-SAMPLE_ROWS:]))
+    width = max(widths, key=widths.__getitem__, default=0)
+
+    def prepare(text: str) -> tuple[str, "list[pa.Array] | None", str]:
+        following = _read_lines(stream, BLOCK_CHARACTERS, dialect.quote)
+        may_end_in_notes = not following and _FOOTER.search(text[-4096:])
+        return text, None if may_end_in_notes else parse_block(text, dialect, width), following
+
+    repaired, rest = 0, head.rest
+    # The next block is read and parsed while this one is profiled.
+    with ThreadPoolExecutor(1) as ahead:
+        pending = ahead.submit(prepare, first)
+        while True:
+            text, columns, following = pending.result()
+            if following:
+                pending = ahead.submit(prepare, following)
+            if columns and not rest:
+                grid.add_columns(columns)
+            else:
+                split = split_rows(rest + text, dialect, final=not following)
+                grid.add_rows(split.rows, last=not following)
+                repaired, rest = repaired + split.repaired, split.rest
+            if not following:
+                return repaired
 
 
 def _quotes_only_names(head: str, dialect: Dialect) -> bool:

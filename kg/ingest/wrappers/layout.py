@@ -93,7 +93,10 @@ def _count_titles(rows: Sequence[Row], places: list[int]) -> int:
     if len(places) < 2:
         return 0
     first, second = rows[places[0]], rows[places[1]]
-    if 1 < _filled(first) == len(second) == len(first) and _has_values(second) and not _has_values(first):
+    full = (
+        1 < _filled(first) == len(first) == len(second) == len(rows[places[-1]]) == len(rows[places[len(places) // 2]])
+    )
+    if full and not _is_sentence(first, second) and _has_values(second) and not _has_values(first):
         return 0
     table = [rows[at] for at in places]
     comments = next((at for at, row in enumerate(table) if not _is_comment(row)), 0)
@@ -115,17 +118,22 @@ def _count_titles(rows: Sequence[Row], places: list[int]) -> int:
         above = range(lone, at)
         apart = places[at] - places[at - 1] > 1
         narrow = all(2 * counts[each] <= counts[at] for each in above)
+        unlike = len(table[at]) == length and all(len(table[each]) != length for each in above)
         if _names_values(table[at], table[at + 1 :]):
-            if apart or (len(table[at]) == length and all(len(table[each]) != length for each in above)):
+            if apart or unlike or (at == 1 and _is_sentence(table[0], table[1])):
                 return comments + at
             if narrow:
                 return comments + at - int(_spans(table[at - 1]))
-        elif not _has_values(table[at]) and all(counts[each] < min(3, counts[at]) for each in above):
-            if apart or narrow:
-                return comments + at
+        elif (apart or narrow) and max(counts[lone:at]) < min(3, counts[at]) and not _has_values(table[at]):
+            return comments + at
         if all(len(table[each]) == length for each in above) and at > lone + 5:
             break
     return comments + lone
+
+
+def _is_sentence(row: Row, below: Row) -> bool:
+    """Whether a row is a title that was cut at its commas: spaces follow them here, and not in the next row."""
+    return all(cell.startswith(" ") for cell in row[1:]) and not any(cell.startswith(" ") for cell in below)
 
 
 def _all_data(table: Sequence[Row]) -> bool:
@@ -157,7 +165,7 @@ def _has_values(row: Row) -> bool:
 
 def _typed_columns(body: Sequence[Row], share: float = 0.8) -> dict[int, Kind]:
     """The columns in which at least `share` of the values are of one kind other than text."""
-    typed = {}
+    typed: dict[int, Kind] = {}
     for at, column in zip(range(200), zip_longest(*body[:_BODY_ROWS], fillvalue=""), strict=False):
         kinds = Counter(map(kind, column))
         del kinds["blank"]
@@ -172,7 +180,8 @@ def _names_values(row: Row, body: Sequence[Row]) -> bool:
     if _numbers_are_names(row, body):
         return True
     pairs = [(kind(row[at]), below) for at, below in _typed_columns(body).items() if at < len(row)]
-    return 2 * sum(above not in (below, "blank") for above, below in pairs) > len(pairs)
+    named = sum(above not in (below, "blank") for above, below in pairs)
+    return named > sum(above == below for above, below in pairs) and 2 * named >= len(pairs)
 
 
 def _numbers_are_names(row: Row, body: Sequence[Row]) -> bool:

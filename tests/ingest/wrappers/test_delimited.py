@@ -47,6 +47,7 @@ SAVED = {
     "title with a comma": "Harbour survey, spring\n" + CLEAN,
     "padded titles": "Harbour survey,,\nSpring,,\n,,\n" + CLEAN,
     "settings above": "Exported,2024-05-01\nUnit,metres\n\n" + CLEAN,
+    "settings directly above": "Report,Piers\nExported,2024-05-01\n" + CLEAN,
     "comments": "# piers, boats, depths\n# second line\n" + CLEAN.replace("Old", "# checked\nOld"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
@@ -96,6 +97,7 @@ def test_a_clean_file_has_no_remarks():
         ("pier,depth\n,m\nA,1\nB,2\nC,3\n", ["pier", "depth m"], 3),
         ("pier,owner\nNorth,town\n\nSouth,\n", ["pier", "owner"], 2),
         ("\x93pier\x94,n\nNorth,1\n", ["“pier”", "n"], 1),
+        ("Piers, by depth\npier,depth\nNorth,4\nSouth,5\n", ["pier", "depth"], 2),
         ("x y z\n1 2.5 3\n4 5.5 6\n", ["x", "y", "z"], 2),
     ],
 )
