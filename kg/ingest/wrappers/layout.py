@@ -238,6 +238,8 @@ def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
         return True
     if _RULE.fullmatch("".join(row)):
         return False
+    # The header may go on for two more rows.
+    body = body[next((at for at, each in enumerate(body[:3]) if _has_values(each)), 0) :]
     typed = _typed_columns(body, share=1)
     named = sum(at < len(row) and kind(row[at]) == "text" for at in typed)
     only_units = named == _filled(row) or all(_UNIT.fullmatch(cell.strip()) for cell in row if cell.strip())

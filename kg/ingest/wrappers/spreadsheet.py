@@ -1,12 +1,13 @@
 """Workbooks: xlsx, xlsb, xls and ods, one table per sheet."""
 
 import datetime
+import io
 import re
 import zipfile
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from kg.ingest.wrappers.layout import find_layout
 from kg.ingest.wrappers.source import Source
@@ -48,7 +49,7 @@ class Spreadsheet(Wrapper):
         tables = []
         try:
             # Opened as a stream, since a path would make the library trust the extension.
-            with source.on_disk() as path, path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            with source.on_disk() as path, _open(path) as file, CalamineWorkbook.from_filelike(file) as book:
                 format_name = _format(path)
                 for sheet in book.sheets_metadata:
                     if sheet.typ != SheetTypeEnum.WorkSheet:
@@ -73,6 +74,20 @@ def _format(path: Path) -> str:
     with zipfile.ZipFile(path) as archive:
         parts = set(archive.namelist())
     return next((name for part, name in _WORKBOOK_PARTS.items() if part in parts), "xlsx")
+
+
+def _open(path: Path) -> BinaryIO:
+    """The workbook's bytes. Some programs write ods without the `mimetype` entry, on which the library insists."""
+    if _format(path) == "ods":
+        with zipfile.ZipFile(path) as archive:
+            complete = "mimetype" in archive.namelist()
+        if not complete:
+            copy = io.BytesIO(path.read_bytes())
+            with zipfile.ZipFile(copy, "a") as archive:
+                archive.writestr("mimetype", _OPEN_DOCUMENT)
+            copy.seek(0)
+            return copy
+    return path.open("rb")
 
 
 def _read_sheet(sheet: "CalamineSheet", options: ReadOptions) -> Table | None:

@@ -72,19 +72,21 @@ def test_content_decides_the_format(name):
     assert Spreadsheet().read(misnamed).format == "xlsx"
 
 
-def test_open_document_sheets_are_read():
+@pytest.mark.parametrize(("name", "labelled"), [("fleet", True), ("fleet.ods", False)])
+def test_open_document_sheets_are_read(name, labelled):
     cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
     rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in ("boat", "Tern", "Skua"))
     saved = io.BytesIO()
     with zipfile.ZipFile(saved, "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        if labelled:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         archive.writestr(
             "content.xml", f'<office:body><table:table table:name="fleet">{rows}</table:table></office:body>'
         )
-    unnamed = source(saved.getvalue(), "fleet")
-    reading = Spreadsheet().read(unnamed)
-    assert Spreadsheet().applies(unnamed)
+    file = source(saved.getvalue(), name)
+    reading = Spreadsheet().read(file)
+    assert Spreadsheet().applies(file)
     assert (reading.format, reading.tables[0].name, reading.tables[0].rows) == ("ods", "fleet", 2)
 
 
