@@ -17,7 +17,7 @@ SAMPLE_ROWS = 120
 _BODY_ROWS = 25
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _KINDS = re.compile(
-    r"(?P<blank>|-+|\.+|\?|n/?a|#n/a|nan|null|none|nil|unknown|missing|\\N)"
+    r"(?P<blank>|[-–—.*?:_]+|tb[acd]|n/?a|#n/a|nan|null|none|nil|unknown|missing|\\N)"
     r"|(?P<time>\d{1,4}([-/.])\d\d?\3\d{2,4}(?:[ T]\d\d?:.*)?|\d{4}-\d\d|\d\d?:\d\d[\d:.]*(?: ?[ap]m)?"
     rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
     r"|(?P<number>[-+−(]?[$€£¥]? ?-?[.,]?\d(?:[\d.,'\xa0]| \d{3})*(?:e[-+]?\d+)? ?[%€)]?)"
@@ -238,10 +238,12 @@ def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
         return True
     if _RULE.fullmatch("".join(row)):
         return False
+    following = list(body[0])
     # The header may go on for two more rows.
     body = body[next((at for at, each in enumerate(body[:3]) if _has_values(each)), 0) :]
     typed = _typed_columns(body, share=1)
-    named = sum(at < len(row) and kind(row[at]) == "text" for at in typed)
+    # A word that recurs down its column is a placeholder for a value, not a name.
+    named = sum(at < len(row) and kind(row[at]) == "text" and [row[at]] != following[at : at + 1] for at in typed)
     only_units = named == _filled(row) or all(_UNIT.fullmatch(cell.strip()) for cell in row if cell.strip())
     if named and only_units and len(body) > 2 and len(row) > 1:
         return True

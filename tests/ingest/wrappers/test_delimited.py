@@ -99,6 +99,7 @@ def test_a_clean_file_has_no_remarks():
         ("\x93pier\x94,n\nNorth,1\n", ["“pier”", "n"], 1),
         ("Piers, by depth\npier,depth\nNorth,4\nSouth,5\n", ["pier", "depth"], 2),
         ("Tide,Wind\nlow,top\nm,kn\n1,2\n3,4\n5,6\n", ["Tide low m", "Wind top kn"], 3),
+        ("depth,flow\ndry,dry\ndry,dry\n1,2\n3,4\n5,6\n", ["depth", "flow"], 5),
         ("x y z\n1 2.5 3\n4 5.5 6\n", ["x", "y", "z"], 2),
     ],
 )
