@@ -1,1 +1,56 @@
-"""A data lake catalog whose only database is an RDF graph."""
+"""A data lake catalog whose only database is an RDF graph. The names in `__all__` are its Python API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kg.client.client import Client, connect
+    from kg.client.results import Results
+    from kg.ingest.profile.table import TableProfiler
+    from kg.ingest.wrappers.source import Source
+    from kg.ingest.wrappers.wrapper import Wrapper
+    from kg.model.errors import BadInput, Conflict, Forbidden, KgError, LimitExceeded, NotFound, StoreError, Unreadable
+    from kg.model.reading import Column, Reading, Remark, Table
+
+__all__ = [
+    "BadInput",
+    "Client",
+    "Column",
+    "Conflict",
+    "Forbidden",
+    "KgError",
+    "LimitExceeded",
+    "NotFound",
+    "Reading",
+    "Remark",
+    "Results",
+    "Source",
+    "StoreError",
+    "Table",
+    "TableProfiler",
+    "Unreadable",
+    "Wrapper",
+    "connect",
+]
+
+# A name is loaded on first use, so that the command and the workers start quickly.
+_HOMES = {
+    "model.errors": "BadInput Conflict Forbidden KgError LimitExceeded NotFound StoreError Unreadable",
+    "model.reading": "Column Reading Remark Table",
+    "client.client": "Client connect",
+    "client.results": "Results",
+    "ingest.wrappers.source": "Source",
+    "ingest.wrappers.wrapper": "Wrapper",
+    "ingest.profile.table": "TableProfiler",
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"kg.{module}"), name)
+    raise AttributeError(f"module 'kg' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

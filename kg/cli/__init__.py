@@ -1,1 +1,45 @@
-"""The `kg` command: parses, calls the client, prints."""
+"""The `kg` command: parses, calls the client, prints. Nothing heavy is imported until a command runs."""
+
+import os
+import signal
+import sys
+
+import click
+
+from kg.cli.crawl import crawl
+from kg.cli.demo import demo
+from kg.cli.options import store_options
+from kg.cli.query import query
+from kg.cli.serve import serve
+from kg.cli.show import show
+from kg.cli.terminal import say
+from kg.model.errors import KgError
+
+COMMANDS = (
+    demo,
+    crawl,
+    serve,
+    query,
+    show,
+)
+
+
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="lake-kg", prog_name="kg")
+@store_options
+def kg() -> None:
+    """A catalog for a data lake. Try `kg demo`, or `kg crawl FOLDER` and then `kg serve`."""
+
+
+def main() -> None:
+    # Both signals unwind the stack, which stops the workers and closes the store.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        kg(prog_name="kg")
+    except KgError as error:
+        say(f"kg: {error}")
+        sys.exit(1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)

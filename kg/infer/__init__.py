@@ -1,1 +1,10 @@
 """What follows from a Change."""
+
+from collections.abc import Callable
+
+from kg.infer.alignment import align
+from kg.model.change import Change, Delta
+from kg.store.view import View
+
+STEPS: tuple[Callable[[View, Delta], Change], ...] = (align,)
+"""In order. Each sees the store with the earlier steps applied, and must give the same result when run again."""

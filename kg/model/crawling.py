@@ -47,6 +47,8 @@ class FileDataset(Struct):
 
     placement: Placement
     file: FileReport
+    statistics: bool = True
+    values: bool = True
 
 
 class Partition(Struct):

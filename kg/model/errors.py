@@ -35,6 +35,12 @@ class NotFound(KgError):
     status = 404
 
 
+class NotAcceptable(KgError):
+    """The answer cannot be given in any format that was asked for."""
+
+    status = 406
+
+
 class Conflict(KgError):
     """The request is ambiguous, or at odds with the state of the store."""
 
@@ -63,5 +69,20 @@ class StoreError(KgError):
     """The store cannot be opened, reached or written."""
 
 
+class StoreClosing(StoreError):
+    """The store's owner is leaving and did nothing of this request, so it may be sent again."""
+
+    status = 503
+
+    def __init__(self, cause: str = "the store is closing", remedy: str = "Send the request again.") -> None:
+        super().__init__(cause, remedy)
+
+
 class Unreadable(KgError):
     """A wrapper cannot read a file. The crawler records the cause and goes on."""
+
+
+def error_named(name: str, cause: str, remedy: str) -> KgError:
+    """Rebuild an error that has crossed a pipe or a socket."""
+    kind = globals().get(name)
+    return (kind if isinstance(kind, type) and issubclass(kind, KgError) else KgError)(cause, remedy)

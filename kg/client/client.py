@@ -1,0 +1,29 @@
+"""One client for a store, whether it is a folder or a server."""
+
+import os
+
+from kg.client.crawling import Crawling
+from kg.client.exploring import Exploring
+from kg.client.link import RemoteLink
+from kg.client.querying import Querying
+
+
+class Client(
+    Crawling,
+    Querying,
+    Exploring,
+):
+    """Made by `connect`. It may be shared between threads, and used in a `with` statement."""
+
+
+def connect(target: str | os.PathLike[str] | None = None, *, token: str | None = None) -> Client:
+    """Connect to a server's URL or a store's folder. The first write makes the folder.
+
+    The target defaults to `KG_URL`, then `KG_STORE`, then `.kg`; the token to `KG_TOKEN`.
+    """
+    target = os.fspath(target or os.environ.get("KG_URL") or os.environ.get("KG_STORE") or ".kg")
+    if target.lower().startswith(("http://", "https://")):
+        return Client(RemoteLink(target, token or os.environ.get("KG_TOKEN")))
+    from kg.client.folder_link import FolderLink
+
+    return Client(FolderLink(target))

@@ -1,0 +1,89 @@
+"""Carries requests to a store's app, and turns its problems back into errors."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+
+from kg.model.errors import BadInput, KgError, StoreError, error_named
+
+Record = TypeVar("Record")
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    content: bytes | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    writes: bool = False
+    """A request that writes makes the store if there is none."""
+    repeatable: bool = True
+    """Whether sending it twice does no harm, should the first answer be lost."""
+
+    def send(self, client: httpx.Client) -> httpx.Response:
+        given = {name: value for name, value in self.parameters.items() if value is not None}
+        try:
+            reply = client.request(self.method, self.path, params=given, content=self.content, headers=self.headers)
+        except UnicodeEncodeError as error:
+            raise BadInput(f"{error.object!r} is not valid Unicode text") from error
+        if reply.is_success:
+            return reply
+        raise _error_in(reply)
+
+
+class Link(ABC):
+    @abstractmethod
+    def send(self, request: Request) -> httpx.Response:
+        """The reply, if it is a success."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def get(self, path: str, returns: type[Record], **parameters: Any) -> Record:
+        return decode(self.send(Request("GET", path, parameters)), returns)
+
+
+class RemoteLink(Link):
+    def __init__(self, url: str, token: str | None) -> None:
+        try:
+            address = httpx.URL(url.rstrip("/").removesuffix("/sparql"))
+        except httpx.InvalidURL as error:
+            raise BadInput(f"the server's URL is malformed: {error}") from error
+        self._shown = address.copy_with(userinfo=b"")
+        headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        # A proxy from the environment would not find this machine's own server.
+        far = address.host not in ("localhost", "127.0.0.1", "::1")
+        timeout = httpx.Timeout(None, connect=10)
+        self._client = httpx.Client(base_url=address, headers=headers, timeout=timeout, trust_env=far)
+
+    def send(self, request: Request) -> httpx.Response:
+        try:
+            return request.send(self._client)
+        except httpx.TransportError as error:
+            remedy = "Check --url or KG_URL, and that `kg serve` is running there."
+            raise StoreError(f"cannot reach {self._shown}: {error}", remedy) from error
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def decode(reply: httpx.Response, kind: type[Record]) -> Record:
+    try:
+        return msgspec.json.decode(reply.content, type=kind)
+    except msgspec.DecodeError as error:
+        remedy = "Check that it is a lake-kg server of the same release."
+        raise StoreError(f"the server's answer to {reply.url.path} makes no sense: {error}", remedy) from error
+
+
+def _error_in(reply: httpx.Response) -> KgError:
+    try:
+        problem = reply.json()
+        return error_named(problem["type"].rpartition(":")[2], problem["detail"], problem.get("remedy", ""))
+    except (ValueError, KeyError, TypeError):
+        cause = f"the server answered {reply.status_code} {reply.reason_phrase} to {reply.url.path}"
+        return StoreError(cause, "Check that the URL is that of a lake-kg server.")

@@ -1,0 +1,77 @@
+"""The one door for writes. Whatever changes the graph is drafted as a Change and passes through `commit`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import cast
+
+from pyoxigraph import NamedNode
+
+from kg import infer
+from kg.model.caller import Caller
+from kg.model.change import Change, Delta
+from kg.model.errors import Forbidden
+from kg.store.graphs import catalogs_of
+from kg.store.ranking import Edit, rank
+from kg.store.store import Store
+from kg.store.view import View
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a commit did, before inference. `number` is `None` if the store already agreed with the Change."""
+
+    number: int | None
+    added: int
+    removed: int
+
+
+def commit(store: Store, caller: Caller, draft: Callable[[View], Change]) -> Receipt:
+    """Store a Change whole or not at all, and return once it and all that follows from it are on disk.
+
+    The Change is drafted under the lock, so that what it read of the store still holds when it is written.
+    """
+    with store.lock:
+        resume(store)
+        change = draft(store.view(caller))
+        edit = rank(store.database, change)
+        _authorise(caller, edit)
+        receipt = _write(store, caller, change, edit)
+        if receipt.number is not None:
+            _follow(store, edit.delta)
+        store.sketches.discard(change.sketches)
+    store.flush()
+    return receipt
+
+
+def resume(store: Store) -> None:
+    """Finish a commit that a crash or a failed write cut short after its transaction."""
+    with store.lock:
+        if (delta := store.journal.unfinished()) is not None:
+            _follow(store, delta)
+
+
+def _authorise(caller: Caller, edit: Edit) -> None:
+    if caller.admin:
+        return
+    for graph in {quad.graph_name for quad in (*edit.insert, *edit.delete)}:
+        needed = catalogs_of(cast(NamedNode, graph))
+        if needed is None or not needed <= caller.writes:
+            cause = f"{caller.name} may not write to every Catalog that this changes"
+            raise Forbidden(cause, "Ask an administrator for write rights.")
+
+
+def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
+    store.sketches.keep(change.sketches)
+    if not (edit.insert or edit.delete):
+        return Receipt(None, 0, 0)
+    store.journal.write(edit, change.events, caller)
+    return Receipt(store.journal.last_commit, len(edit.delta.added), len(edit.delta.removed))
+
+
+def _follow(store: Store, delta: Delta) -> None:
+    view = store.view()
+    for step in infer.STEPS:
+        edit = rank(store.database, step(view, delta))
+        store.write(edit.insert, edit.delete)
+        delta.extend(edit.delta)
+    store.journal.finish()

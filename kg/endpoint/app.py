@@ -1,0 +1,36 @@
+"""The Flask app over one open store."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from flask import Flask, Response, request
+
+from kg.endpoint import guard, problems
+from kg.endpoint.routes import ROUTES
+from kg.endpoint.routing import Call, Route
+from kg.model.errors import BadInput
+from kg.store.store import Store
+
+MAX_BODY = 256 << 20
+
+
+def create_app(store: Store) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, MAX_FORM_MEMORY_SIZE=MAX_BODY)
+    app.register_error_handler(Exception, problems.report)
+
+    def view_of(route: Route) -> Callable[..., Response]:
+        return lambda **from_path: route.respond(Call(store, guard.admit(store, route.access)), from_path)
+
+    for route in ROUTES:
+        app.add_url_rule(route.path, f"{route.method} {route.path}", view_of(route), methods=[route.method])
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        with suppress(BadInput):  # a fault in kg.toml is for the routes to report
+            if "Origin" in request.headers or request.method == "GET":
+                guard.allow_origin(response, store.settings.network.cors)
+        return response
+
+    return app

@@ -1,0 +1,78 @@
+"""The process that has the store open runs the app, and offers it to the others on a local socket."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import IO
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from flask import Response
+
+from kg.commit import resume
+from kg.endpoint.app import create_app
+from kg.endpoint.guard import LOCAL
+from kg.endpoint.listener import Listener
+from kg.endpoint.problems import problem
+from kg.model.errors import StoreClosing
+from kg.model.settings import Settings
+from kg.store.folder import StoreFolder
+from kg.store.store import Store
+from kg.store.tenancy import HANDOVER, Tenancy
+
+
+class Owner:
+    """Takes over `ownership`, the lock from `Tenancy.claim_ownership`, and gives it up when closed."""
+
+    def __init__(
+        self, folder: StoreFolder, ownership: IO[bytes], adjust: Callable[[Settings], Settings] | None = None
+    ) -> None:
+        self.closed = False
+        self._in_flight = 0
+        self._changed = threading.Condition()
+        self._closing = threading.Lock()
+        tenancy = Tenancy(folder)
+        with ExitStack() as opened:
+            opened.enter_context(ownership)
+            self.store = Store(folder, adjust)
+            opened.callback(self.store.close)
+            resume(self.store)
+            self._app = create_app(self.store)
+            opened.callback(tenancy.unbind)
+            opened.callback(Listener(self.local_app, tenancy.bind()).stop)
+            self._opened = opened.pop_all()
+
+    def listen(self, bound: socket.socket) -> None:
+        """Serve the network too."""
+        self._opened.callback(Listener(self._admit, bound).stop)
+
+    def local_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ["PATH_INFO"] == HANDOVER:
+            threading.Thread(target=self.close, name="kg-handover").start()
+            return Response(status=202)(environ, start_response)
+        environ[LOCAL] = True
+        return self._admit(environ, start_response)
+
+    def close(self) -> None:
+        """Writes in progress finish. Queries are stopped, and their callers are told to ask again."""
+        with self._closing:
+            with self._changed:
+                if self.closed:
+                    return
+                self.closed = True
+            self.store.workers.interrupt()
+            with self._changed:
+                self._changed.wait_for(lambda: not self._in_flight)
+            self._opened.close()
+
+    def _admit(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        with self._changed:
+            if self.closed:
+                return problem(StoreClosing())(environ, start_response)
+            self._in_flight += 1
+        try:
+            return self._app(environ, start_response)
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify_all()

@@ -1,0 +1,19 @@
+"""The two calls of a crawler, which reads files in its own process and with its own credentials."""
+
+from kg.endpoint.routing import Call, Routes
+from kg.ingest.describe.batches import commit_batch, crawl_state
+from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
+
+routes = Routes()
+
+
+@routes.add("GET", "/internal/crawl", "admin")
+def get_crawl_state(call: Call, root: str) -> CrawlState:
+    """What the store knows under a root."""
+    return crawl_state(call.store, root)
+
+
+@routes.add("POST", "/internal/crawl", "admin")
+def post_crawl_batch(call: Call, body: CrawlBatch) -> BatchOutcome:
+    """Commit one batch of a crawl."""
+    return commit_batch(call.store, call.caller, body)

@@ -1,0 +1,69 @@
+"""The SPARQL 1.1 Protocol."""
+
+from flask import Response, request
+from werkzeug.datastructures import CombinedMultiDict, MultiDict
+from werkzeug.wsgi import wrap_file
+
+from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
+from kg.endpoint.routing import Call, Routes
+from kg.endpoint.service_description import describe_service
+from kg.model.errors import BadInput, UnsupportedFormat
+from kg.store.query import Query, answer
+
+routes = Routes()
+_SENT_AT_ONCE = 1 << 20
+
+
+@routes.add("GET", "/sparql", "read")
+def get_sparql(call: Call) -> Response:
+    """Answer the SPARQL query in `query`; without one, describe the service."""
+    if "query" not in request.args and "update" not in request.args:
+        return rdf_response(describe_service(request.base_url))
+    return _query(call, _only(request.args, "query"), request.args)
+
+
+@routes.add("POST", "/sparql", "read")
+def post_sparql(call: Call) -> Response:
+    """Answer a SPARQL query, sent as a form or as `application/sparql-query`."""
+    if request.mimetype == "application/sparql-query":
+        return _query(call, _text(), request.args)
+    if request.mimetype == "application/x-www-form-urlencoded":
+        parameters = CombinedMultiDict([request.args, request.form])
+        return _query(call, _only(parameters, "query"), parameters)
+    remedy = "Send a form with a `query` field, or the query itself as application/sparql-query."
+    raise UnsupportedFormat(f"/sparql does not take {request.mimetype or 'untyped'} content", remedy)
+
+
+def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
+    settings, graphs = call.store.settings, call.view.graphs
+    query = Query(
+        text=text,
+        readable=None if graphs is None else [graph.value for graph in graphs],
+        table_type=preferred(TABLE_TYPES),
+        graph_type=preferred(GRAPH_TYPES),
+        base=request.base_url,
+        default_graphs=[graph for graph in parameters.getlist("default-graph-uri") if graph],
+        named_graphs=[graph for graph in parameters.getlist("named-graph-uri") if graph],
+        allow_hosts=settings.network.allow_hosts,
+    )
+    outcome = call.store.workers.run(answer, query, settings.query)
+    headers = {"Vary": "Accept", "Content-Length": str(outcome.size)}
+    if outcome.size > _SENT_AT_ONCE:
+        stream = wrap_file(request.environ, outcome.output, _SENT_AT_ONCE)
+        return Response(stream, headers=headers, mimetype=outcome.result, direct_passthrough=True)
+    with outcome.output:
+        return Response(outcome.output.read(), headers=headers, mimetype=outcome.result)
+
+
+def _only(parameters: MultiDict[str, str], name: str) -> str:
+    given = parameters.getlist(name)
+    if len(given) != 1:
+        raise BadInput(f"the request has {len(given)} `{name}` parameters", "Send exactly one.")
+    return given[0]
+
+
+def _text() -> str:
+    try:
+        return request.get_data().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"the request's body is not UTF-8 at byte {error.start}", "Send SPARQL as UTF-8.") from error

@@ -1,0 +1,104 @@
+"""Routes as typed functions. Their signatures drive the parsing of requests, and the OpenAPI description."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeVar, get_origin, get_type_hints
+
+import msgspec
+from flask import Response, request
+
+from kg.model.caller import Caller
+from kg.model.errors import BadInput, UnsupportedFormat
+from kg.store.store import Store
+from kg.store.view import View
+
+Access = Literal["open", "read", "write", "admin"]
+Handler = TypeVar("Handler", bound=Callable[..., object])
+MSGPACK = "application/msgpack"
+
+
+@dataclass
+class Call:
+    """One request's store and caller."""
+
+    store: Store
+    caller: Caller
+
+    @cached_property
+    def view(self) -> View:
+        return self.store.view(self.caller)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: Any
+    default: Any
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+@dataclass
+class Route:
+    """The handler takes a Call, then `body` from the request's body and its other parameters from the URL.
+
+    It returns a record, which is sent as JSON, or a Response.
+    """
+
+    method: str
+    path: str
+    access: Access
+    handler: Callable[..., object]
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        types = get_type_hints(self.handler, include_extras=True)
+        declared = list(inspect.signature(self.handler).parameters.values())[1:]
+        return [Parameter(each.name, types[each.name], each.default) for each in declared]
+
+    def respond(self, call: Call, from_path: dict[str, str]) -> Response:
+        arguments = {parameter.name: _argument(parameter, from_path) for parameter in self.parameters}
+        result = self.handler(call, **arguments)
+        if isinstance(result, Response):
+            return result
+        return Response(msgspec.json.encode(result), mimetype="application/json")
+
+
+class Routes(list[Route]):
+    def add(self, method: str, path: str, access: Access) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.append(Route(method, path, access, handler))
+            return handler
+
+        return register
+
+
+def _argument(parameter: Parameter, from_path: dict[str, str]) -> object:
+    name = parameter.name
+    if name == "body":
+        return _body(parameter.type)
+    given = [from_path[name]] if name in from_path else request.args.getlist(name)
+    if not given:
+        if parameter.required:
+            raise BadInput(f"the parameter `{name}` is missing", f"Add {name}=... to the URL.")
+        return parameter.default
+    try:
+        repeats = get_origin(parameter.type) in (list, tuple)
+        return msgspec.convert(given if repeats else given[-1], parameter.type, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"the parameter `{name}` cannot be {given[-1]!r}: {error}") from error
+
+
+def _body(kind: Any) -> object:
+    if request.mimetype != MSGPACK and not request.is_json:
+        raise UnsupportedFormat(f"this route does not take {request.mimetype or 'untyped'} content", "Send JSON.")
+    try:
+        if request.mimetype == MSGPACK:
+            return msgspec.msgpack.decode(request.get_data(), type=kind)
+        return msgspec.json.decode(request.get_data().removeprefix(b"\xef\xbb\xbf"), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadInput(f"the request's body is malformed: {error}") from error

@@ -1,0 +1,68 @@
+"""From what a person typed to the Dataset they mean."""
+
+from contextlib import suppress
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.model import iris
+from kg.model.errors import Conflict, NotFound
+from kg.model.locations import normalise
+from kg.model.vocabulary import KG, RDF, RDFS
+from kg.store.view import View
+
+_CANDIDATES_SHOWN = 20
+
+
+def find_dataset(view: View, name: str) -> NamedNode:
+    """By IRI, absolute path, `kg:path`, or the end of a path. A partition stands for its Dataset."""
+    found = _by_location(view, name) or _by_path(view, name.removeprefix("./").rstrip("/"))
+    found = [dataset for dataset in found if view.has(dataset, KG.current)] or found
+    if len(found) == 1:
+        return found[0]
+    if not found:
+        remedy = "Give its IRI, its file path, or its path under the crawled root; crawl it first if it is new."
+        raise NotFound(f"no dataset is called {name!r}", remedy)
+    listed = sorted(dataset.value for dataset in found)[:_CANDIDATES_SHOWN]
+    raise Conflict(f"{len(found)} datasets are called {name!r}", "\n    ".join(["Name one by its IRI:", *listed]))
+
+
+def label_of(view: View, node: NamedNode) -> str:
+    labels = [label for label in view.values(node, RDFS.label) if isinstance(label, Literal)]
+    return min(labels, key=lambda label: label.language or "").value if labels else node.value
+
+
+def _by_location(view: View, name: str) -> list[NamedNode]:
+    spellings = []
+    with suppress(ValueError):
+        spellings.append(NamedNode(name))
+    if name.startswith(("/", "file:")) or "://" in name:
+        file, _, table = name.rpartition("#")
+        with suppress(ValueError):
+            spellings.append(NamedNode(normalise(name)))
+            if file:
+                spellings.append(iris.table(NamedNode(normalise(file)), table))
+    for node in spellings:
+        while view.has(node, RDF.type, KG.DataUnit) and (wholes := view.nodes(node, KG.partOf)):
+            if wholes[0] in spellings:
+                break
+            spellings.append(node := wholes[0])
+        if view.has(node, RDF.type, KG.Dataset):
+            return [node]
+    return []
+
+
+def _by_path(view: View, path: str) -> list[NamedNode]:
+    def datasets(predicate: NamedNode, text: str) -> list[NamedNode]:
+        nodes = dict.fromkeys(view.subjects(predicate, Literal(text)))
+        return [node for node in nodes if view.has(node, RDF.type, KG.Dataset)]
+
+    if exact := datasets(KG.path, path):
+        return exact
+    last = path.rpartition("/")[2]
+    named = [node for label in {last, last.rpartition("#")[2]} for node in datasets(RDFS.label, label)]
+    return [
+        node
+        for node in named
+        if path == last == label_of(view, node)
+        or any(f"/{whole.value}".endswith(f"/{path}") for whole in view.values(node, KG.path))
+    ]

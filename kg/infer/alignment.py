@@ -1,0 +1,70 @@
+"""Materialises what the ontology's alignments imply, so that a query in PROV-O or DCAT terms finds our data."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from pyoxigraph import NamedNode
+
+from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.ontology import ontology
+from kg.model.terms import Statement
+from kg.model.vocabulary import OWL, RDF, RDFS
+from kg.store.ranking import claim_in
+from kg.store.view import View
+
+Directed = tuple[NamedNode, bool]
+"""A class or a property, and whether subject and object swap places."""
+
+
+def align(view: View, delta: Delta) -> Change:
+    """Both tables are closed, so one step from the statements that were pushed or extracted finds everything."""
+    follow = {fact for statement in delta.added for fact in _related(statement, forward=True)}
+    doubted = {fact for statement in delta.removed for fact in (statement, *_related(statement, forward=True))}
+    return Change(
+        add=[Claim(Origin.INFERRED, fact) for fact in follow - doubted]
+        + [Claim(Origin.INFERRED, fact) for fact in doubted if _is_supported(view, fact)],
+        remove=[Claim(Origin.INFERRED, fact) for fact in doubted if any(_related(fact, forward=False))],
+    )
+
+
+def _is_supported(view: View, fact: Statement) -> bool:
+    claims = (claim_in(quad) for premise in _related(fact, forward=False) for quad in view.quads(*premise))
+    return any(claim and claim.origin != Origin.INFERRED for claim in claims)
+
+
+def _related(statement: Statement, forward: bool) -> Iterator[Statement]:
+    """The statements that this one implies, or that would imply it."""
+    subject, predicate, value = statement
+    if predicate == RDF.type:
+        if isinstance(value, NamedNode):
+            yield from ((subject, predicate, kind) for kind, _ in _table(RDFS.subClassOf, forward).get(value, ()))
+        return
+    for other, swapped in _table(RDFS.subPropertyOf, forward).get(predicate, ()):
+        if not swapped:
+            yield subject, other, value
+        elif isinstance(value, NamedNode):
+            yield value, other, subject
+
+
+@cache
+def _table(narrower: NamedNode, forward: bool) -> dict[NamedNode, set[Directed]]:
+    steps: dict[NamedNode, set[Directed]] = defaultdict(set)
+    for term, parents in ontology().links(narrower).items():
+        steps[term] |= {(parent, False) for parent in parents}
+    if narrower == RDFS.subPropertyOf:
+        for term, inverses in ontology().links(OWL.inverseOf).items():
+            for inverse in inverses:
+                steps[term].add((inverse, True))
+                steps[inverse].add((term, True))
+    table = defaultdict(set)
+    for term in list(steps):
+        reached, frontier = {(term, False)}, [(term, False)]
+        while frontier:
+            at, swapped = frontier.pop()
+            fresh = {(other, swapped != swaps) for other, swaps in steps[at]} - reached
+            reached |= fresh
+            frontier += fresh
+        for other, swapped in reached - {(term, False)}:
+            table[term if forward else other].add((other if forward else term, swapped))
+    return dict(table)

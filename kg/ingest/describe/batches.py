@@ -1,0 +1,59 @@
+"""The store's side of a crawl: say what is known, then commit each batch."""
+
+from collections import Counter
+
+from kg.commit import commit
+from kg.ingest.describe.datasets import describe_file, mark_deleted
+from kg.ingest.describe.draft import Draft
+from kg.ingest.describe.folders import describe_folder
+from kg.ingest.describe.schemas import withheld_by
+from kg.model.caller import Caller
+from kg.model.change import Change
+from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.model.errors import BadInput
+from kg.model.terms import iri
+from kg.store.store import Store
+from kg.store.view import View
+
+
+def crawl_state(store: Store, root: str) -> CrawlState:
+    datasets = store.ledger.stamps(root)
+    # A root inside a partitioned folder needs the parts of that whole folder.
+    outermost = min([root, *datasets], key=len)
+    return CrawlState(store.ledger.base_of(root), store.settings, datasets, store.ledger.part_stamps(outermost))
+
+
+def commit_batch(store: Store, caller: Caller, batch: CrawlBatch) -> BatchOutcome:
+    stamps = {found.file.location: found.file.stamp for found in batch.files}
+    stamps |= {folder.location: folder.stamp for folder in batch.folders}
+    gone = [location for location in batch.gone if location not in stamps]
+    _check(batch, [*stamps, *gone])
+    fates: Counter[str] = Counter()
+
+    def describe(view: View) -> Change:
+        draft = Draft(view)
+        fates["deleted"] = sum(mark_deleted(draft, iri(location)) for location in gone)
+        for found in batch.files:
+            fates[describe_file(draft, found.file, found.placement, withheld_by(found.statistics, found.values))] += 1
+        fates.update(describe_folder(draft, folder) for folder in batch.folders)
+        return draft.change
+
+    with store.ledger.lock:
+        store.ledger.expect(batch.root, [*stamps, *gone], batch.parts)
+        commit(store, caller, describe)
+        store.ledger.confirm(stamps, gone, _dropped_parts(store, batch))
+    return BatchOutcome(**fates)
+
+
+def _check(batch: CrawlBatch, locations: list[str]) -> None:
+    for location in (*locations, *(unit.location for folder in batch.folders for unit in folder.partitions)):
+        iri(location)
+    if not all(any(unit.parts for unit in folder.partitions) for folder in batch.folders):
+        raise BadInput("a partitioned folder was reported with no part files", "Report it as gone instead.")
+
+
+def _dropped_parts(store: Store, batch: CrawlBatch) -> set[str]:
+    held = {part for location in batch.gone for part in store.ledger.part_stamps(location)}
+    held |= {part for folder in batch.folders for part in store.ledger.part_stamps(folder.location)}
+    used = {part for folder in batch.folders for unit in folder.partitions for part in unit.parts}
+    return held - used - {part.location for part in batch.parts}

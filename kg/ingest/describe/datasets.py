@@ -1,0 +1,186 @@
+"""The object region: each location is a lasting Dataset, and each state of its bytes is an Object."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+import msgspec
+from pyoxigraph import NamedNode
+
+from kg.ingest.describe import schemas
+from kg.ingest.describe.draft import Draft, Fact
+from kg.model import iris
+from kg.model.crawling import FileReport, Placement
+from kg.model.locations import name_of
+from kg.model.reading import Table
+from kg.model.terms import moment
+from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
+
+Fate = Literal["created", "updated", "unchanged"]
+_STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}
+_PLACE = (RDF.type, RDFS.label, KG.path, KG.partOf, KG.area, KG.project, KG.objectType, KG.catalog, KG.partitionKey)
+_STATE = (KG.current, KG.column, PROV.invalidatedAtTime)
+
+
+@dataclass
+class Found:
+    """A Dataset as a crawl found it: a file, a table in a file, or a partitioned folder."""
+
+    node: NamedNode
+    label: str
+    path: str
+    placement: Placement
+    report: FileReport
+    category: str
+    withheld: tuple[NamedNode, ...]
+    table: Table | None = None
+    more: list[Fact] = field(default_factory=list)
+
+
+def describe_file(draft: Draft, report: FileReport, placement: Placement, withheld: tuple[NamedNode, ...]) -> Fate:
+    node, tables = NamedNode(report.location), report.reading.tables
+    file = Found(node, name_of(report.location), placement.path, placement, report, report.reading.category, withheld)
+    if len(tables) == 1:
+        file.table = tables[0]
+    fate = describe_dataset(draft, file)
+    if fate == "unchanged" and _failed(report):
+        return fate
+    inner = {iris.table(node, table.name or str(n)): table for n, table in enumerate(tables, 1) if len(tables) > 1}
+    for number, (part, table) in enumerate(inner.items(), 1):
+        name = table.name or str(number)
+        found = replace(file, node=part, label=name, path=f"{file.path}#{name}", category="table", table=table)
+        # A table has no bytes of its own, so its checksum is of its file's checksum and its name.
+        own = msgspec.structs.replace(report, checksum=checksum_of([f"{report.checksum} {name}"]))
+        describe_dataset(draft, replace(found, report=own, more=[(KG.partOf, node)]))
+    if fate != "created":
+        drop_parts(draft, node, keep=set(inner))
+    return fate
+
+
+def describe_dataset(draft: Draft, found: Found) -> Fate:
+    node, report, size = found.node, found.report, draft.size
+    current = draft.extracted(node).node(KG.current)
+    same = current is not None and _same_bytes(draft, current, report)
+    schemas.withhold(draft, node, found.withheld)
+    if current and same and _failed(report):
+        # A reading that fails says nothing against what an earlier one found in the same bytes.
+        draft.restate(node, _place(draft, found), only=_PLACE)
+        draft.restate(current, [(KG.readError, report.reading.error)], only=[KG.readError])
+        for column in draft.extracted(node).nodes(KG.column):
+            draft.restate(column, (), only=found.withheld)
+    else:
+        version = _describe_version(draft, found, current, same)
+        columns = [(KG.column, column) for column in schemas.describe_columns(draft, node, found.table)]
+        draft.restate(node, [*_place(draft, found), (KG.current, version), *columns], only=(*_PLACE, *_STATE))
+
+    if current is None:
+        draft.announce("dataset.created", node)
+        return "created"
+    if draft.size > size:
+        draft.announce("metadata.changed" if same else "dataset.updated", node)
+    names_and_types = [(column.name, column.datatype) for column in found.table.columns] if found.table else []
+    if not _failed(report) and schemas.signature(draft, node) != names_and_types:
+        draft.announce("schema.changed", node)
+    return "unchanged" if same else "updated"
+
+
+def mark_deleted(draft: Draft, dataset: NamedNode) -> bool:
+    """The Dataset keeps its versions and loses its current one. Returns whether it had one."""
+    current = draft.extracted(dataset).node(KG.current)
+    if current is None:
+        return False
+    schemas.freeze(draft, dataset, current, ())
+    schemas.describe_columns(draft, dataset, None)
+    draft.restate(dataset, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=_STATE)
+    draft.announce("dataset.deleted", dataset)
+    drop_parts(draft, dataset, keep=set())
+    return True
+
+
+def drop_parts(draft: Draft, whole: NamedNode, keep: set[NamedNode]) -> None:
+    """Deal with the tables and partitions that a Dataset no longer has."""
+    for part in set(draft.view.subjects(KG.partOf, whole)) - keep:
+        facts = draft.extracted(part)
+        if whole not in facts[KG.partOf]:
+            continue
+        if KG.DataUnit in facts[RDF.type]:
+            for node in (part, *facts.nodes(KG.facet)):
+                draft.erase(node)
+        else:
+            mark_deleted(draft, part)
+
+
+def checksum_of(lines: Iterable[str]) -> str:
+    return "sha256:" + hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+
+def _failed(report: FileReport) -> bool:
+    return report.reading.error is not None and not report.reading.tables
+
+
+def _same_bytes(draft: Draft, current: NamedNode, report: FileReport) -> bool:
+    stored = draft.extracted(current)
+    if report.checksum and (checksum := stored.text(KG.checksum)):
+        return checksum == report.checksum
+    return stored.integer(KG.size) in (None, report.size)
+
+
+def _describe_version(draft: Draft, found: Found, current: NamedNode | None, same: bool) -> NamedNode:
+    """A new Object, unless the bytes are the same: then reading them better corrects the one they have."""
+    report = found.report
+    if current and same:
+        version, stored = current, draft.extracted(current)
+        history: list[Fact] = [(predicate, stored.one(predicate)) for predicate in (KG.isVersionOf, DCT.modified)]
+    else:
+        previous = current or _last_version(draft, found.node)
+        if current:
+            schemas.freeze(draft, found.node, current, found.withheld)
+        # The previous version is part of the name, so bytes that come back make a new Object and no cycle.
+        key = hashlib.sha256(f"{previous} {report.checksum} {report.size}".encode()).hexdigest()[:12]
+        version = iris.version(found.node, key)
+        history = [(KG.isVersionOf, previous), (DCT.modified, moment(report.modified))]
+    links = schemas.describe_schemas(draft, found.node, version, found.table)
+    draft.restate(version, [*_object_facts(found), *history, *links])
+    sketches = {column.name: column.sketch for column in found.table.columns if column.sketch} if found.table else {}
+    if sketches or same:
+        draft.change.sketches[version] = sketches
+    return version
+
+
+def _last_version(draft: Draft, dataset: NamedNode) -> NamedNode | None:
+    """Of a deleted Dataset: the one that no other follows."""
+    versions = set(draft.view.subjects(PROV.specializationOf, dataset))
+    followed = {earlier for version in versions for earlier in draft.view.nodes(version, KG.isVersionOf)}
+    return min(versions - followed, key=str, default=None)
+
+
+def _place(draft: Draft, found: Found) -> Iterator[Fact]:
+    placement = found.placement
+    yield RDF.type, KG.Dataset
+    yield RDFS.label, found.label
+    yield KG.path, found.path
+    yield KG.catalog, draft.catalog_of(found.node)
+    yield KG.area, draft.named(KG.Area, "area", placement.area)
+    yield KG.objectType, draft.named(KG.ObjectType, "object-type", placement.object_type)
+    yield from ((KG.project, draft.named(KG.Project, "project", project)) for project in placement.projects)
+    yield from found.more
+
+
+def _object_facts(found: Found) -> Iterator[Fact]:
+    report, reading, is_table = found.report, found.report.reading, found.category == "table"
+    yield RDF.type, KG.Object
+    yield PROV.specializationOf, found.node
+    yield KG.format, reading.format
+    yield KG.compression, reading.compression
+    yield KG.size, None if is_table else report.size
+    yield KG.checksum, report.checksum
+    yield KG.category, found.category
+    yield KG.storage, report.location.partition(":")[0]
+    yield KG.structure, _STRUCTURES[reading.structure]
+    yield KG.wrapper, reading.wrapper
+    yield KG.readError, reading.error
+    yield KG.rowCount, found.table.rows if found.table else None
+    for remark in (*(() if is_table else reading.remarks), *(found.table.remarks if found.table else ())):
+        yield KG.ambiguity if remark.ambiguous else KG.assumption, remark.text

@@ -1,0 +1,64 @@
+"""A Change of extracted facts in the making."""
+
+from collections.abc import Collection, Iterable
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.model import iris
+from kg.model.change import Change, Claim, Event, Origin
+from kg.model.terms import Term
+from kg.model.vocabulary import KG, RDF, RDFS
+from kg.store.graphs import DEFAULT_CATALOG, Homes
+from kg.store.ranking import canonical
+from kg.store.view import Description, View
+
+Fact = tuple[NamedNode, Term | str | int | None]
+"""A property and its value. Text and numbers become literals, and `None` says nothing."""
+
+
+class Draft:
+    """Reads see the store as it was before the Change, so each node is restated at most once."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.change = Change()
+        self._homes = Homes(view.store.database)
+        self._named: set[NamedNode] = set()
+
+    @property
+    def size(self) -> int:
+        return len(self.change.add) + len(self.change.remove)
+
+    def extracted(self, node: NamedNode) -> Description:
+        return self.view.describe(node, Origin.EXTRACTED)
+
+    def restate(self, node: NamedNode, facts: Iterable[Fact], only: Collection[NamedNode] | None = None) -> None:
+        """Make these the node's extracted facts: all of them, or those of the properties in `only`."""
+        wanted = {(p, Literal(v) if isinstance(v, str | int) else v) for p, v in facts if v is not None}
+        had = {(p, v) for p, values in self.extracted(node).items() if only is None or p in only for v in values}
+        if had:
+            wanted = {fact if fact in had else (fact[0], canonical(fact[1])) for fact in wanted}
+        self.change.add += [Claim(Origin.EXTRACTED, (node, p, v)) for p, v in wanted - had]
+        self.change.remove += [Claim(Origin.EXTRACTED, (node, p, v)) for p, v in had - wanted]
+
+    def erase(self, node: NamedNode) -> None:
+        self.restate(node, ())
+
+    def named(self, kind: NamedNode, word: str, name: str | None) -> NamedNode | None:
+        """An Area, Project or the like, described the first time that it is needed."""
+        if name is None:
+            return None
+        node = iris.named(word, name)
+        if node not in self._named:
+            self._named.add(node)
+            self.restate(node, ((RDF.type, kind), (RDFS.label, name)), only=(RDF.type, RDFS.label))
+        return node
+
+    def catalog_of(self, node: NamedNode) -> NamedNode | None:
+        catalog = self._homes.of(node)
+        if catalog == DEFAULT_CATALOG:  # the one Catalog that nobody has to create
+            return self.named(KG.Catalog, "catalog", catalog)
+        return iris.named("catalog", catalog)
+
+    def announce(self, kind: str, subject: NamedNode) -> None:
+        self.change.events.append(Event(kind, subject))

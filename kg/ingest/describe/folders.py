@@ -1,0 +1,118 @@
+"""A partitioned folder: one Dataset, profiled from the readings of its part files, with a Data Unit per partition."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+from pyoxigraph import NamedNode
+
+from kg.ingest.describe.datasets import Fate, Found, checksum_of, describe_dataset, drop_parts
+from kg.ingest.describe.draft import Draft, Fact
+from kg.ingest.describe.schemas import withheld_by
+from kg.model import iris
+from kg.model.crawling import FileReport, FolderDataset, Partition
+from kg.model.locations import name_of, relative_path
+from kg.model.reading import Reading, ReadOptions, Table
+from kg.model.vocabulary import KG, RDF, RDFS
+
+_ERRORS_NAMED = 3
+_REMARKS_KEPT = 10
+
+
+def describe_folder(draft: Draft, folder: FolderDataset) -> Fate:
+    node, size = NamedNode(folder.location), draft.size
+    parts, table = _merged(draft, folder)
+    keys = list(dict.fromkeys(key for partition in folder.partitions for key, _ in partition.keys))
+    if table:
+        _append_keys(table, keys, folder, parts)
+    more: list[Fact] = [(RDF.type, KG.DataCollection), *((KG.partitionKey, key) for key in keys)]
+    report, withheld = _report(folder, parts, table), withheld_by(folder.statistics, folder.values)
+    label, placement = name_of(folder.location), folder.placement
+    fate = describe_dataset(
+        draft, Found(node, label, placement.path, placement, report, "folder", withheld, table, more)
+    )
+    quiet = draft.size == size
+    units = {_describe_unit(draft, folder, partition, parts) for partition in folder.partitions if partition.keys}
+    drop_parts(draft, node, keep=units)
+    if quiet and draft.size > size:
+        draft.announce("metadata.changed", node)
+    return fate
+
+
+def _merged(draft: Draft, folder: FolderDataset) -> tuple[dict[str, FileReport], Table | None]:
+    """Each part's report, cut down to its row count, and the profile of them all."""
+    from kg.ingest.profile.merge import merge_tables
+
+    parts = {}
+
+    def tables() -> Iterator[Table]:
+        for part in draft.view.store.ledger.parts(name for unit in folder.partitions for name in unit.parts):
+            counts = [Table(rows=table.rows) for table in part.reading.tables]
+            parts[part.location] = replace(part, reading=replace(part.reading, tables=counts))
+            yield from part.reading.tables
+
+    table = merge_tables(tables())
+    return parts, table if any(part.reading.tables for part in parts.values()) else None
+
+
+def _rows(partition: Partition, parts: dict[str, FileReport]) -> int:
+    return sum(table.rows or 0 for name in partition.parts for table in parts[name].reading.tables)
+
+
+def _append_keys(table: Table, keys: list[str], folder: FolderDataset, parts: dict[str, FileReport]) -> None:
+    from kg.ingest.profile.merge import key_column
+
+    options = ReadOptions(statistics=folder.statistics, values=folder.values)
+    for key in keys:
+        counts: dict[str | None, int] = defaultdict(int)
+        for partition in folder.partitions:
+            counts[dict(partition.keys).get(key)] += _rows(partition, parts)
+        # Some writers keep the key in the files too, where its type is known and not guessed.
+        stored = next((column for column in table.columns if column.name == key and not column.nulls), None)
+        table.columns = [column for column in table.columns if column.name != key]
+        table.columns.append(stored or key_column(key, counts, options))
+
+
+def _report(folder: FolderDataset, parts: dict[str, FileReport], table: Table | None) -> FileReport:
+    named = {relative_path(folder.location, location): part for location, part in sorted(parts.items())}
+    readings = [part.reading for part in named.values()]
+    readable = [reading for reading in readings if reading.tables] or readings
+    usual = Counter(reading.format for reading in readable).most_common(1)[0][0]
+    errors = [f"{name}: {part.reading.error}" for name, part in named.items() if part.reading.error]
+    error = f"{len(errors)} of {len(named)} part files are left out. " + "; ".join(errors[:_ERRORS_NAMED])
+    reading: Reading = replace(
+        next(reading for reading in readable if reading.format == usual),
+        tables=[table] if table else [],
+        remarks=list(dict.fromkeys(remark for reading in readings for remark in reading.remarks))[:_REMARKS_KEPT],
+        error=error if errors else None,
+    )
+    hashed = all(part.checksum for part in named.values())
+    return FileReport(
+        location=folder.location,
+        stamp=folder.stamp,
+        size=sum(part.size for part in named.values()),
+        modified=max(part.modified for part in named.values()),
+        checksum=checksum_of(f"{part.checksum} {name}" for name, part in named.items()) if hashed else None,
+        reading=reading,
+    )
+
+
+def _describe_unit(
+    draft: Draft, folder: FolderDataset, partition: Partition, parts: dict[str, FileReport]
+) -> NamedNode:
+    unit = NamedNode(partition.location)
+    facets = {iris.within(unit, "facet", key): (key, value) for key, value in partition.keys if value is not None}
+    for facet, (key, value) in facets.items():
+        draft.restate(facet, [(RDF.type, KG.Facet), (KG.key, key), (KG.value, value)])
+    draft.restate(
+        unit,
+        [
+            (RDF.type, KG.DataUnit),
+            (RDFS.label, relative_path(folder.location, partition.location)),
+            (KG.partOf, NamedNode(folder.location)),
+            (KG.size, sum(parts[name].size for name in partition.parts)),
+            (KG.rowCount, _rows(partition, parts)),
+            *((KG.facet, facet) for facet in facets),
+        ],
+    )
+    return unit

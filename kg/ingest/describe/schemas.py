@@ -1,0 +1,100 @@
+"""The schema region: a Dataset's lasting columns, and the frozen copies that its superseded versions keep."""
+
+import json
+from collections.abc import Iterator
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.ingest.describe.draft import Draft, Fact
+from kg.model import iris
+from kg.model.reading import Column, Table
+from kg.model.vocabulary import KG, PROV, RDF, RDFS, XSD
+
+_VALUES = (KG.minimum, KG.maximum, KG.frequentValues)
+_COUNTS = (KG.nullCount, KG.distinctCount)
+
+
+def describe_columns(draft: Draft, dataset: NamedNode, table: Table | None) -> list[NamedNode]:
+    """Make the table's columns the Dataset's, and return them."""
+    columns = {iris.column(dataset, column.name): column for column in table.columns} if table else {}
+    for position, (node, column) in enumerate(columns.items(), 1):
+        draft.restate(node, _column_facts(column, position))
+    for node in draft.extracted(dataset).nodes(KG.column):
+        if node not in columns:
+            draft.erase(node)
+    return list(columns)
+
+
+def describe_schemas(draft: Draft, dataset: NamedNode, version: NamedNode, table: Table | None) -> list[Fact]:
+    """Describe the schemas of the current version, and return its links to them."""
+    links: list[Fact] = []
+
+    def describe(link: NamedNode, name: str, columns: Iterator[str], documents: int | None) -> None:
+        schema = iris.within(version, "schema", name)
+        attributes = [(KG.attribute, iris.column(dataset, column)) for column in columns]
+        draft.restate(schema, [(RDF.type, KG.Schema), (KG.documentCount, documents), *attributes])
+        links.append((link, schema))
+
+    if table and table.columns:
+        describe(KG.schema, "all", (column.name for column in table.columns), None)
+        for number, shape in enumerate(table.shapes, 1):
+            describe(KG.schemaVariant, str(number), iter(shape.columns), shape.documents)
+    for schema in _schemas(draft, version) - {schema for _, schema in links}:
+        draft.erase(schema)
+    return links
+
+
+def signature(draft: Draft, dataset: NamedNode) -> list[tuple[str | None, str]]:
+    """The names and types of the stored columns, in order."""
+    columns = sorted(
+        map(draft.extracted, draft.extracted(dataset).nodes(KG.column)), key=lambda c: c.integer(KG.position) or 0
+    )
+    return [(column.text(RDFS.label), (column.text(KG.datatype) or "").removeprefix(XSD.IRI)) for column in columns]
+
+
+def freeze(draft: Draft, dataset: NamedNode, version: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
+    """Give a version that is being superseded its own copies of the Dataset's columns."""
+    copies = {}
+    for column in draft.extracted(dataset).nodes(KG.column):
+        facts = draft.extracted(column)
+        copies[column] = iris.column(version, facts.text(RDFS.label) or "")
+        kept = {RDF.type, RDFS.label, KG.position, KG.datatype, *_COUNTS, *_VALUES}.difference(withheld)
+        draft.restate(copies[column], [(predicate, facts.one(predicate)) for predicate in kept])
+    for schema in _schemas(draft, version):
+        attributes = draft.extracted(schema).nodes(KG.attribute)
+        draft.restate(schema, [(KG.attribute, copies.get(column, column)) for column in attributes], [KG.attribute])
+    draft.change.sketches[version] = {}
+
+
+def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:
+    """The properties of columns that the settings turn off."""
+    return (*_VALUES, *_COUNTS) if not statistics else () if values else _VALUES
+
+
+def withhold(draft: Draft, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
+    """Take what the settings turn off from the frozen copies too."""
+    for version in draft.view.subjects(PROV.specializationOf, dataset) if withheld else ():
+        for schema in draft.extracted(version).nodes(KG.schema):
+            for column in draft.extracted(schema).nodes(KG.attribute):
+                if column.value.startswith(version.value):
+                    draft.restate(column, (), only=withheld)
+
+
+def _schemas(draft: Draft, version: NamedNode) -> set[NamedNode]:
+    facts = draft.extracted(version)
+    return {*facts.nodes(KG.schema), *facts.nodes(KG.schemaVariant)}
+
+
+def _column_facts(column: Column, position: int) -> Iterator[Fact]:
+    datatype = NamedNode(XSD.IRI + column.datatype)
+    yield RDF.type, KG.Attribute
+    yield RDFS.label, column.name
+    yield KG.position, position
+    yield KG.datatype, datatype
+    yield KG.nullCount, column.nulls
+    yield KG.distinctCount, column.distinct
+    for predicate, bound in ((KG.minimum, column.minimum), (KG.maximum, column.maximum)):
+        if bound is not None:
+            yield predicate, Literal(bound, datatype=datatype)
+    if column.frequent:
+        yield KG.frequentValues, json.dumps(column.frequent, ensure_ascii=False, separators=(",", ":"))

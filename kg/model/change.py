@@ -1,0 +1,57 @@
+"""A Change is what every write becomes before it is committed."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from pyoxigraph import NamedNode
+
+from kg.model.terms import Statement
+
+
+class Origin(StrEnum):
+    """Who vouches for a statement. Each outranks those after it."""
+
+    PUSHED = "pushed"
+    EXTRACTED = "extracted"
+    INFERRED = "inferred"
+
+
+class Claim(NamedTuple):
+    origin: Origin
+    statement: Statement
+
+
+class Event(NamedTuple):
+    type: str
+    subject: NamedNode
+
+
+@dataclass
+class Change:
+    """Claims to make and to withdraw. Withdrawing one leaves other origins' claims to the same statement."""
+
+    add: list[Claim] = field(default_factory=list)
+    remove: list[Claim] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
+    """The value sketch of each column, by Object. An empty entry discards that Object's sketches."""
+
+
+@dataclass
+class Delta:
+    """How the statements that readers see have changed."""
+
+    added: list[Statement] = field(default_factory=list)
+    removed: list[Statement] = field(default_factory=list)
+
+    def extend(self, later: "Delta") -> None:
+        """Follow this Delta with another, in which statements may come back or go again."""
+        if later.removed:
+            gone = set(later.removed)
+            self.added = [statement for statement in self.added if statement not in gone]
+        if self.removed:
+            back = set(later.added)
+            self.removed = [statement for statement in self.removed if statement not in back]
+        self.added += later.added
+        self.removed += later.removed

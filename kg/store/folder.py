@@ -1,0 +1,68 @@
+"""The store folder: what it holds, and its format version."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from kg.model.errors import StoreError
+
+FORMAT = 1
+
+
+class StoreFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.format = self.path / "FORMAT"
+        self.settings = self.path / "kg.toml"
+        self.graph = self.path / "graph"
+        self.sidecar = self.path / "sidecar.sqlite"
+        self.run = self.path / "run"
+        """Locks, the socket and checkpoints: nothing in here outlives its process."""
+
+    def require(self) -> None:
+        """Refuse, without touching anything, a folder that this release cannot open."""
+        try:
+            found = self.format.read_text(encoding="ascii", errors="replace").strip()
+        except (FileNotFoundError, NotADirectoryError):
+            remedy = "Make one with `kg crawl FOLDER`, or name yours with --store or KG_STORE."
+            raise StoreError(f"there is no store at {self.path}", remedy) from None
+        except OSError as error:
+            raise StoreError(f"cannot read the store at {self.path}: {error.strerror}") from error
+        if not found.isdecimal():
+            raise StoreError(f"{self.format} is damaged", "Restore it from a backup; it holds one number.")
+        if int(found) > FORMAT:
+            cause = f"the store at {self.path} has format {found}, and this release reads up to {FORMAT}"
+            raise StoreError(cause, "Upgrade lake-kg. The store was left as it is.")
+
+    def create(self) -> None:
+        """Make the store unless it exists. Several processes may do so at once."""
+        try:
+            if not self.format.exists():
+                self._fill()
+        except OSError as error:
+            cause = f"cannot make a store at {self.path}: {error.strerror}"
+            raise StoreError(cause, "Name a folder that you can write to with --store or KG_STORE.") from error
+        self.require()
+
+    def _fill(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Settings and extensions may be put in place first; anything else suggests a mistyped --store.
+        expected = {self.settings.name, "shapes", "rules", "domains", "queries", "lost+found"}
+        strangers = [name for name in os.listdir(self.path) if name not in expected and name[0] != "."]  # noqa: PTH208
+        if self.format.exists():
+            return
+        if strangers:
+            cause = f"{self.path} is not a store, and already holds other files such as {strangers[0]!r}"
+            raise StoreError(cause, "Name a new or empty folder with --store or KG_STORE.")
+        if not self.settings.exists():
+            write_atomically(self.settings, Path(__file__).with_name("kg.toml").read_bytes())
+        write_atomically(self.format, b"%d\n" % FORMAT)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file so that readers, and a crash, see either the old content or the new."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path)

@@ -1,0 +1,82 @@
+"""The layout of graphs: which one holds a statement, and who may read it.
+
+A Catalog has a graph for each origin and one for its events: `urn:kg:graph:CATALOG:PART`. A link between two
+Catalogs lies in `urn:kg:graph:ONE+OTHER:ORIGIN`.
+"""
+
+from functools import cache
+
+import pyoxigraph
+from pyoxigraph import NamedNode
+
+from kg.model import iris
+from kg.model.caller import Caller
+from kg.model.change import Origin
+from kg.model.terms import Statement
+from kg.model.vocabulary import KG
+
+DEFAULT_CATALOG = "default"
+EVENTS = "events"
+ONTOLOGY = NamedNode("https://w3id.org/lake-kg")
+SYSTEM = NamedNode("urn:kg:system")
+_PREFIX = "urn:kg:graph:"
+
+
+@cache
+def graph(part: str, *catalogs: str) -> NamedNode:
+    return NamedNode(f"{_PREFIX}{'+'.join(sorted(set(catalogs)))}:{part}")
+
+
+@cache
+def origin_of(name: NamedNode) -> Origin | None:
+    part = name.value.rpartition(":")[2]
+    return Origin(part) if name.value.startswith(_PREFIX) and part != EVENTS else None
+
+
+def catalogs_of(name: NamedNode) -> frozenset[str] | None:
+    """The Catalogs on which a graph's reader or writer needs rights. `None` keeps it for administrators."""
+    if name.value.startswith(_PREFIX):
+        return frozenset(name.value.removeprefix(_PREFIX).rpartition(":")[0].split("+"))
+    return None
+
+
+def readable(database: pyoxigraph.Store, caller: Caller) -> list[NamedNode] | None:
+    """The graphs that a caller may read. `None` stands for all, whose plain union is much faster than a list."""
+    if caller.admin:
+        return None
+    names = (name for name in database.named_graphs() if isinstance(name, NamedNode))
+    return [ONTOLOGY, *(name for name in names if (needed := catalogs_of(name)) and needed <= caller.reads)]
+
+
+class Homes:
+    """Which Catalog each node belongs to: the one with the nearest directory above it, or else `default`."""
+
+    def __init__(self, database: pyoxigraph.Store) -> None:
+        self._database = database
+        self._directories = {
+            str(quad.object.value).removesuffix("/"): quad.subject.value.rpartition(":")[2]
+            for quad in database.quads_for_pattern(None, KG.directory, None, SYSTEM)
+            if isinstance(quad.subject, NamedNode) and not isinstance(quad.object, pyoxigraph.Triple)
+        }
+
+    def of(self, node: NamedNode) -> str:
+        place = node.value.partition("#")[0] if self._directories else ""
+        while place:
+            if catalog := self._directories.get(place):
+                return catalog
+            place = place.rpartition("/")[0]
+        return DEFAULT_CATALOG
+
+    def graph_for(self, origin: Origin, statement: Statement) -> NamedNode:
+        if not self._directories:
+            return graph(origin, DEFAULT_CATALOG)
+        subject, _, target = statement
+        if isinstance(target, NamedNode) and self._is_catalogued(target):
+            return graph(origin, self.of(subject), self.of(target))
+        return graph(origin, self.of(subject))
+
+    def _is_catalogued(self, node: NamedNode) -> bool:
+        """Unlike a class or an outside term, whose name gives nothing away."""
+        if self.of(node) != DEFAULT_CATALOG:
+            return True
+        return next(self._database.quads_for_pattern(iris.owner_of(node), KG.catalog, None), None) is not None

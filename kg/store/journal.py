@@ -1,0 +1,103 @@
+"""The record that goes with each commit: its number, its events, and the marker of unfinished inference."""
+
+import base64
+import zlib
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, cast
+
+from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
+
+from kg.model import iris
+from kg.model.caller import Caller
+from kg.model.change import Delta, Event
+from kg.model.terms import moment
+from kg.model.vocabulary import DCT, KG, RDF
+from kg.store.graphs import EVENTS, SYSTEM, Homes, graph
+from kg.store.ranking import Edit, statement_in
+
+if TYPE_CHECKING:
+    from kg.store.store import Store
+
+
+class Journal:
+    """A commit only adds its counters, and `finish` drops the old ones: a transaction with no deletes is faster."""
+
+    def __init__(self, store: "Store") -> None:
+        self._store = store
+
+    @property
+    def last_commit(self) -> int:
+        return self._counter(KG.lastCommit)
+
+    @property
+    def last_event(self) -> int:
+        return self._counter(KG.lastEvent)
+
+    def write(self, edit: Edit, events: list[Event], caller: Caller) -> None:
+        """One transaction: an Edit, its events and the pending marker."""
+        number, sequence = self.last_commit + 1, self.last_event
+        homes, now = Homes(self._store.database), moment(datetime.now(UTC))
+        record = []
+        # Each Catalog has its own node for the commit, so that whoever may read an event may read its time.
+        for catalog in {homes.of(event.subject) for event in events}:
+            node, log = iris.named("commit", catalog, number), graph(EVENTS, catalog)
+            record += [
+                Quad(node, RDF.type, KG.Commit, log),
+                Quad(node, KG.sequence, Literal(number), log),
+                Quad(node, DCT.created, now, log),
+                Quad(node, DCT.creator, Literal(caller.name), log),
+            ]
+        for event in events:
+            sequence += 1
+            catalog = homes.of(event.subject)
+            node, log = iris.named("event", sequence), graph(EVENTS, catalog)
+            record += [
+                Quad(node, RDF.type, KG.Event, log),
+                Quad(node, KG.sequence, Literal(sequence), log),
+                Quad(node, KG.eventType, Literal(event.type), log),
+                Quad(node, KG.subject, event.subject, log),
+                Quad(node, KG.commit, iris.named("commit", catalog, number), log),
+            ]
+        record += [
+            Quad(iris.STORE, KG.lastCommit, Literal(number), SYSTEM),
+            Quad(iris.STORE, KG.lastEvent, Literal(sequence), SYSTEM),
+            Quad(iris.STORE, KG.pending, _marker(edit.delta), SYSTEM),
+        ]
+        self._store.write(edit.insert + record, edit.delete)
+
+    def finish(self) -> None:
+        """Record that everything which follows from the commits so far is stored."""
+        spent = self._own(KG.pending)
+        for counter in (KG.lastCommit, KG.lastEvent):
+            spent += sorted(self._own(counter), key=_number)[:-1]
+        self._store.write([], spent)
+
+    def unfinished(self) -> Delta | None:
+        """What a commit that was cut short may have changed: all that is said of its subjects, and what it removed."""
+        markers = self._own(KG.pending)
+        delta = Delta()
+        for marker in markers:
+            text = zlib.decompress(base64.b64decode(cast(Literal, marker.object).value)).decode()
+            subjects, _, removed = text.partition("\n")
+            for subject in filter(None, subjects.split(" ")):
+                quads = self._store.database.quads_for_pattern(NamedNode(subject), None, None)
+                delta.added += [statement_in(quad) for quad in quads if quad.predicate != KG.outranked]
+            delta.removed += map(statement_in, parse(removed, RdfFormat.N_TRIPLES))
+        return delta if markers else None
+
+    def _own(self, predicate: NamedNode) -> list[Quad]:
+        return list(self._store.database.quads_for_pattern(iris.STORE, predicate, None, SYSTEM))
+
+    def _counter(self, predicate: NamedNode) -> int:
+        return max(map(_number, self._own(predicate)), default=0)
+
+
+def _number(quad: Quad) -> int:
+    return int(cast(Literal, quad.object).value)
+
+
+def _marker(delta: Delta) -> Literal:
+    """Compressed, because Oxigraph never frees the text of a literal."""
+    subjects = " ".join(subject.value for subject in dict.fromkeys(statement[0] for statement in delta.added))
+    removed = "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in delta.removed)
+    return Literal(base64.b64encode(zlib.compress(f"{subjects}\n{removed}".encode(), 1)).decode())

@@ -1,0 +1,64 @@
+"""A user's SPARQL query, as a worker evaluates it."""
+
+from typing import IO, Any
+
+import msgspec
+import pyoxigraph
+from pyoxigraph import QueryResultsFormat, QueryTriples, RdfFormat
+
+from kg.model.errors import BadInput, KgError, NotAcceptable
+from kg.model.terms import iri
+from kg.model.vocabulary import PREFIXES
+from kg.store.sparql_text import dataset_clauses, parse_query, refuse_services, syntax_error
+
+
+class Query(msgspec.Struct, kw_only=True):
+    text: str
+    readable: list[str] | None
+    """The caller's graphs, or `None` for all."""
+    table_type: str | None
+    """The media type for SELECT and ASK, or `None` if the caller takes none."""
+    graph_type: str | None
+    base: str | None = None
+    default_graphs: list[str] = []
+    named_graphs: list[str] = []
+    allow_hosts: tuple[str, ...] = ()
+
+
+def answer(database: pyoxigraph.Store, request: Query, output: IO[bytes]) -> str:
+    """Write the results and return their media type."""
+    try:
+        refuse_services(request.text, request.allow_hosts, lambda text: parse_query(text, request.base))
+        results = database.query(request.text, base_iri=request.base, prefixes=PREFIXES, **_dataset(request))
+        if isinstance(results, QueryTriples):
+            if request.graph_type is None:
+                raise NotAcceptable("this query gives a graph, which that format cannot hold", "Ask for Turtle.")
+            rdf_format = RdfFormat.from_media_type(request.graph_type)
+            pyoxigraph.serialize(results, output, rdf_format, prefixes=PREFIXES)
+            return request.graph_type
+        if request.table_type is None:
+            remedy = "Ask for SPARQL results as JSON, XML, CSV or TSV."
+            raise NotAcceptable("this query gives a table or a boolean, which that format cannot hold", remedy)
+        results.serialize(output, QueryResultsFormat.from_media_type(request.table_type))
+        return request.table_type
+    except SyntaxError as error:
+        raise syntax_error(request.text, error) from error
+    except RuntimeError as error:
+        raise BadInput(f"the query cannot be evaluated: {error}") from error
+    except OSError as error:
+        raise KgError(f"the query failed: {error}", "If it calls a SERVICE, check that endpoint.") from error
+
+
+def _dataset(request: Query) -> dict[str, Any]:
+    """Both lists are always given: either alone lets the other half of a query see every graph."""
+    default, named = list(map(iri, request.default_graphs)), list(map(iri, request.named_graphs))
+    if not default and not named:
+        default, named = dataset_clauses(request.text, request.base)
+    if request.readable is not None:
+        readable = list(map(iri, request.readable))
+        if not default and not named:
+            default = named = readable
+        default, named = ([name for name in readable if name in asked] for asked in (set(default), set(named)))
+    elif not default and not named:
+        return {"use_default_graph_as_union": True}
+    return {"default_graph": list(dict.fromkeys(default)), "named_graphs": list(dict.fromkeys(named))}

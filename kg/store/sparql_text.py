@@ -1,0 +1,83 @@
+"""What can be learnt of a user's query before it runs. Parsing can crash, so only workers call this."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import pyoxigraph
+from pyoxigraph import Literal, NamedNode, QuerySolutions, Variable
+
+from kg.model.errors import BadInput, Forbidden
+from kg.model.network import is_allowed
+from kg.model.vocabulary import PREFIXES
+
+_IRI = r"<[^<>\"{}|^`\\\x00-\x20]*>"
+_TOKEN = re.compile(
+    rf"""\#[^\r\n]* | {_IRI}
+    | \"\"\"(?:[^\\]|\\.)*?\"\"\" | '''(?:[^\\]|\\.)*?''' | "(?:[^"\\\r\n]|\\.)*" | '(?:[^'\\\r\n]|\\.)*'
+    | [?$@]?(?:[\w:%.-]|\\.)+ | \S""",
+    re.VERBOSE | re.DOTALL,
+)
+_SERVICE_CALL = re.compile(rf"SERVICE\s*(?:SILENT\s*)?({_IRI})", re.IGNORECASE)
+_SERVICE = re.compile(r"(servic)(e)", re.IGNORECASE)
+_ABSENT = Variable("kg_parse_only_7c1f")
+
+
+def tokens(text: str) -> list[str]:
+    return [token for token in _TOKEN.findall(text) if token[0] != "#"]
+
+
+def parse_query(text: str, base: str | None) -> None:
+    """Raise `SyntaxError` unless the text is a query. Substituting a variable that it lacks stops it from running."""
+    with suppress(RuntimeError):
+        pyoxigraph.Store().query(text, base_iri=base, prefixes=PREFIXES, substitutions={_ABSENT: Literal(0)})
+
+
+def syntax_error(text: str, error: SyntaxError) -> BadInput:
+    place = re.match(r"error at (\d+):(\d+): (.*)", str(error), re.DOTALL)
+    if not place:
+        return BadInput(f"SPARQL syntax error: {error}")
+    line, column = int(place[1]), int(place[2])
+    near = [*text.split("\n"), ""][line - 1][max(0, column - 40) : column + 20].strip()
+    expected = re.sub(r",? \[[^\]]{12,}\]", "", place[3])[:200]
+    return BadInput(f"SPARQL syntax error at line {line}, column {column}: {expected}", f"Look at or before: {near}")
+
+
+def refuse_services(text: str, allowed: Sequence[str], parse: Callable[[str], None]) -> None:
+    """Refuse a text that could call any host but the allowed ones. Oxigraph cannot turn SERVICE off.
+
+    No pattern finds every spelling of the keyword, so the parser decides: with the allowed calls turned into GRAPH
+    and each remaining "service" misspelt, the text still parses only if none of those was the keyword.
+    """
+    if not _SERVICE.search(text):
+        return
+    parse(text)
+    probe = _SERVICE_CALL.sub(lambda call: f"GRAPH {call[1]}" if is_allowed(call[1][1:-1], allowed) else call[0], text)
+    try:
+        parse(_SERVICE.sub(lambda word: word[1] + ("Q" if word[2] == "E" else "q"), probe))
+    except SyntaxError:
+        raise Forbidden(
+            "the query calls a SERVICE whose host is not allowed",
+            "Write the endpoint as a full <IRI>, and add its host to `allow_hosts` under [network] in kg.toml "
+            "(or `kg serve --allow-host`).",
+        ) from None
+
+
+def dataset_clauses(text: str, base: str | None) -> tuple[list[NamedNode], list[NamedNode]]:
+    """The graphs of FROM and of FROM NAMED. Oxigraph ignores both once it is given a dataset."""
+    if "from" not in text.lower():
+        return [], []
+    parse_query(text, base)
+    words, start = tokens(text), 0
+    while words[start].upper() in ("PREFIX", "BASE", "VERSION"):
+        start += 3 if words[start].upper() == "PREFIX" else 2
+
+    def resolved(names: list[str]) -> list[NamedNode]:
+        query = " ".join([*words[:start], "SELECT ?g { VALUES ?g {", *names, "} }"])
+        rows = pyoxigraph.Store().query(query, base_iri=base, prefixes=PREFIXES)
+        assert isinstance(rows, QuerySolutions)
+        return [row[0] for row in rows]
+
+    clauses = [words[at + 1 : at + 3] for at, word in enumerate(words) if word.upper() == "FROM"]
+    default = [clause[0] for clause in clauses if clause[0].upper() != "NAMED"]
+    return resolved(default), resolved([clause[1] for clause in clauses if clause[0].upper() == "NAMED"])

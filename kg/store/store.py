@@ -1,0 +1,139 @@
+"""An open store: Oxigraph on disk, with all that lies beside it."""
+
+import gc
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import pyoxigraph
+from pyoxigraph import Literal, Quad
+
+from kg.model import iris
+from kg.model.caller import Caller
+from kg.model.errors import StoreError
+from kg.model.ontology import ontology
+from kg.model.settings import Settings, load_settings
+from kg.model.vocabulary import OWL
+from kg.store.checkpoints import Checkpoints
+from kg.store.folder import StoreFolder
+from kg.store.graphs import ONTOLOGY, SYSTEM
+from kg.store.journal import Journal
+from kg.store.ledger import Ledger
+from kg.store.sidecar import Sidecar
+from kg.store.sketches import Sketches
+from kg.store.view import View
+from kg.store.workers import Workers
+
+SYSTEM_CALLER = Caller("lake-kg", admin=True)
+_LOCK_PATIENCE = 5.0
+
+
+class Store:
+    """One process at a time can open a folder. `adjust` lays command-line flags over `kg.toml`."""
+
+    def __init__(self, folder: StoreFolder, adjust: Callable[[Settings], Settings] | None = None) -> None:
+        folder.require()
+        self.folder = folder
+        self._adjust = adjust
+        self._settings: tuple[object, Settings] | None = None
+        self.lock = threading.RLock()
+        """Oxigraph loses updates between concurrent writers, so every commit holds this."""
+        self.generation = 0
+        """Counts transactions, so that flushes and checkpoints know whether they are behind."""
+        self._flushed = 0
+        self._flush_lock = threading.Lock()
+        self._database: pyoxigraph.Store | None = _open(folder)
+        self.sidecar = Sidecar(folder.sidecar)
+        self.sketches = Sketches(self.sidecar)
+        self.ledger = Ledger(self.sidecar)
+        self.journal = Journal(self)
+        self.workers = Workers(Checkpoints(self))
+        self._load_ontology()
+
+    @property
+    def database(self) -> pyoxigraph.Store:
+        if self._database is None:
+            raise StoreError(f"the store at {self.folder.path} is closed")
+        return self._database
+
+    @property
+    def settings(self) -> Settings:
+        """`kg.toml` as it is now."""
+        try:
+            status = self.folder.settings.stat()
+            stamp: object = (status.st_mtime_ns, status.st_size)
+        except FileNotFoundError:
+            stamp = None
+        if self._settings is None or self._settings[0] != stamp:
+            settings = load_settings(self.folder.settings)
+            self._settings = (stamp, self._adjust(settings) if self._adjust else settings)
+        return self._settings[1]
+
+    def view(self, caller: Caller = SYSTEM_CALLER) -> View:
+        return View(self, caller)
+
+    def write(self, insert: list[Quad], delete: list[Quad]) -> None:
+        """One transaction. Only `kg.commit` and the journal call this."""
+        if not insert and not delete:
+            return
+        with self._disk():
+            if delete:
+                self.database.update(f"DELETE DATA {{ {_block(delete)} }} ; INSERT DATA {{ {_block(insert)} }}")
+            else:
+                self.database.extend(insert)
+        self.generation += 1
+
+    def flush(self) -> None:
+        """Make every transaction so far survive a power cut. Callers that wait together share one flush."""
+        needed = self.generation
+        with self._flush_lock, self._disk():
+            if self._flushed < needed:
+                covered = self.generation
+                self.database.flush()
+                self._flushed = covered
+
+    def close(self) -> None:
+        self.workers.close()
+        with self.lock:
+            self.sidecar.close()
+            # Oxigraph has no close(): its lock on the folder goes with the last reference.
+            self._database = None
+            gc.collect()
+
+    @contextmanager
+    def _disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = f"cannot write to the store at {self.folder.path}: {error}"
+            raise StoreError(cause, "Check its disk and its permissions, then try again.") from error
+
+    def _load_ontology(self) -> None:
+        """Keep the ontology's graph equal to the ontology of this release."""
+        mark = Quad(iris.STORE, OWL.versionInfo, Literal(ontology().digest), SYSTEM)
+        if mark not in self.database:
+            with self._disk():
+                self.database.clear_graph(ONTOLOGY)
+            self.write([], list(self.database.quads_for_pattern(iris.STORE, OWL.versionInfo, None, SYSTEM)))
+            self.write([*(Quad(t.subject, t.predicate, t.object, ONTOLOGY) for t in ontology().triples), mark], [])
+
+
+def _open(folder: StoreFolder) -> pyoxigraph.Store:
+    deadline = time.monotonic() + _LOCK_PATIENCE
+    while True:
+        try:
+            return pyoxigraph.Store(folder.graph)
+        except (OSError, RuntimeError) as error:
+            # The last owner's RocksDB may still be letting go.
+            if "LOCK" not in str(error) or time.monotonic() > deadline:
+                raise StoreError(f"cannot open the store at {folder.path}: {error}") from error
+            time.sleep(0.05)
+
+
+def _block(quads: list[Quad]) -> str:
+    graphs = defaultdict(list)
+    for quad in quads:
+        graphs[quad.graph_name].append(f"{quad.triple} .")
+    return " ".join(f"GRAPH {name} {{ {' '.join(triples)} }}" for name, triples in graphs.items())
