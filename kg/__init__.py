@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from kg.client.results import Results
     from kg.ingest.profile.table import TableProfiler
     from kg.ingest.wrappers.source import Source
-    from kg.ingest.wrappers.wrapper import Wrapper
+    from kg.ingest.wrappers.wrapper import Specificity, Wrapper
     from kg.model.errors import BadInput, Conflict, Forbidden, KgError, LimitExceeded, NotFound, StoreError, Unreadable
     from kg.model.reading import Column, Reading, Remark, Table
 
@@ -25,6 +25,7 @@ __all__ = [
     "Remark",
     "Results",
     "Source",
+    "Specificity",
     "StoreError",
     "Table",
     "TableProfiler",
@@ -40,7 +41,7 @@ _HOMES = {
     "client.client": "Client connect",
     "client.results": "Results",
     "ingest.wrappers.source": "Source",
-    "ingest.wrappers.wrapper": "Wrapper",
+    "ingest.wrappers.wrapper": "Specificity Wrapper",
     "ingest.profile.table": "TableProfiler",
 }
 

@@ -31,7 +31,7 @@ def profile_dataset(view: View, dataset: NamedNode) -> DatasetProfile:
         compression=state.text(KG.compression),
         category=state.text(KG.category),
         storage=state.text(KG.storage),
-        structure=label(state, KG.structure),
+        structure=(label(state, KG.structure) or "").lower() or None,
         size=state.integer(KG.size),
         rows=state.integer(KG.rowCount),
         modified=state.text(DCT.modified),

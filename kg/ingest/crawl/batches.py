@@ -50,7 +50,8 @@ class Batcher:
         self._bytes += size
         folder = self._folder_of.get(report.location)
         if folder is None:
-            self._batch.files.append(FileDataset(self._plan.placements[report.location], report))
+            placement, options = self._plan.placements[report.location]
+            self._batch.files.append(FileDataset(placement, report, options.statistics, options.values))
             return
         self._batch.parts.append(report)
         if report.stamp == TRY_AGAIN:

@@ -12,7 +12,7 @@ from kg.ingest.crawl.plan import Plan, make_plan
 from kg.ingest.crawl.pool import WorkerPool
 from kg.ingest.crawl.rules import Rules
 from kg.ingest.crawl.storage import Entry, Storage, cause_of, open_storage, storage_url
-from kg.ingest.wrappers.choice import wrapper_names
+from kg.ingest.wrappers.choice import wrapper_faults, wrapper_names
 from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState, FileReport
 from kg.model.errors import BadInput, Forbidden, NotFound
 from kg.model.locations import decoded, holds, normalise, relative_path
@@ -59,6 +59,8 @@ def crawl(
                     progress(summary.files_read, len(plan.tasks))
                 batcher.flush_if_due()
         batcher.flush()
+        if plan.tasks:
+            summary.warnings += wrapper_faults()
         _total(batcher.outcomes, plan, summary)
     summary.seconds = time.monotonic() - started
     return summary

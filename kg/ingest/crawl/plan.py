@@ -12,13 +12,14 @@ from kg.ingest.crawl.rules import Rules
 from kg.ingest.crawl.task import Task
 from kg.model.crawling import CrawlState, FolderDataset, Placement
 from kg.model.locations import holds
+from kg.model.reading import ReadOptions
 
 
 class Plan(Struct):
     """The work of one crawl."""
 
     tasks: list[Task] = []
-    placements: dict[str, Placement] = {}
+    placements: dict[str, tuple[Placement, ReadOptions]] = {}
     """By location, for the files to read that are Datasets of their own."""
     folders: list[FolderDataset] = []
     """The partitioned folders that changed. Those of their parts that the store lacks are among the tasks."""
@@ -37,7 +38,7 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
             plan.unchanged += 1
         else:
             plan.tasks.append(Task(file, stamp, options))
-            plan.placements[file.location] = placement
+            plan.placements[file.location] = placement, options
 
     unlisted = set(listing.unlisted) | _links_to_lost_folders(listing, state)
     # A partitioned folder that is seen only in part would seem to have lost rows.

@@ -1,0 +1,103 @@
+"""Real parts for tests: a store on disk, a client that owns one, a server on a socket, and the command."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+import kg
+from kg.endpoint.server import ServerOptions, serving
+from kg.store.folder import StoreFolder
+from kg.store.store import Store
+
+
+@pytest.fixture(autouse=True)
+def no_outside_store(monkeypatch):
+    for name in ("KG_STORE", "KG_URL", "KG_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The folder that `store`, `client`, `serve` and `command` all use."""
+    made = StoreFolder(tmp_path / "store")
+    made.create()
+    return made
+
+
+@pytest.fixture
+def store(folder):
+    opened = Store(folder)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def client(folder):
+    with kg.connect(folder.path) as connected:
+        yield connected
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes files, given as text or bytes, into a lake and returns its root."""
+    root = tmp_path.resolve() / "lake"
+
+    def write_files(files):
+        for name, content in files.items():
+            path = root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return root
+
+    return write_files
+
+
+@pytest.fixture
+def serve(folder):
+    """Serves the store on a free port, with any ServerOptions, and returns an HTTP client for it."""
+    with ExitStack() as running:
+
+        def start(**options):
+            url = running.enter_context(serving(folder, ServerOptions(port=0, **options)))
+            return running.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False))
+
+        yield start
+
+
+@pytest.fixture
+def command(folder, tmp_path):
+    return Command(folder.path, tmp_path)
+
+
+class Command:
+    """The `kg` command, in a process of its own."""
+
+    def __init__(self, store, cwd):
+        self.options = {"env": {**os.environ, "KG_STORE": str(store)}, "cwd": cwd, "text": True}
+
+    def __call__(self, *words, **options):
+        words = [sys.executable, "-m", "kg", *map(str, words)]
+        return subprocess.run(words, capture_output=True, timeout=120, **self.options | options)
+
+    def start(self, *words):
+        words = [sys.executable, "-m", "kg", *map(str, words)]
+        return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **self.options)
+
+
+@pytest.fixture
+def eventually():
+    """Waits until a function gives something true, and returns that."""
+
+    def wait(condition, seconds=30):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "it did not happen in time"
+            time.sleep(0.02)
+        return result
+
+    return wait

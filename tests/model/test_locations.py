@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pyoxigraph import NamedNode
+
+from kg.model.locations import normalise
+from kg.model.network import is_allowed
+
+
+@pytest.mark.parametrize(
+    ("given_as", "iri"),
+    [
+        ("/no-such-lake/a b%20#.csv", "file:///no-such-lake/a%20b%2520%23.csv"),
+        ("file:/no-such-lake/x/../a%20b.csv", "file:///no-such-lake/a%20b.csv"),
+        ("S3A://key:secret@bucket/a b/", "s3://bucket/a%20b"),
+        ("postgresql://me:p@ss@db:5432/shop.public.t", "postgres://db:5432/shop.public.t"),
+    ],
+)
+def test_each_place_has_one_spelling(given_as, iri):
+    assert normalise(given_as) == iri
+
+
+@settings(derandomize=True)
+@given(st.sampled_from(["/no-such-lake/", "s3://bucket/"]), st.text(st.characters(codec="utf-8", min_codepoint=1)))
+def test_a_normalised_location_is_an_iri_and_stays_as_it_is(start, rest):
+    once = normalise(start + rest.replace("%00", ""))
+    assert normalise(NamedNode(once).value) == once
+
+
+def test_only_named_hosts_are_allowed():
+    allowed = ["open.example", "port.example:8890"]
+    assert is_allowed("https://OPEN.example:1/x", allowed) and is_allowed("http://port.example:8890/", allowed)
+    for url in ("http://port.example/", "http://open.example@other.example/", "ftp://open.example/", "http://[/"):
+        assert not is_allowed(url, allowed)

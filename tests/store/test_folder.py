@@ -1,0 +1,41 @@
+import re
+import tomllib
+
+import msgspec
+import pytest
+
+import kg
+from kg.model.settings import Settings
+from kg.store.folder import StoreFolder
+
+
+def test_a_store_of_a_newer_format_is_refused_untouched(folder):
+    folder.format.write_text("2\n")
+    before = sorted(folder.path.rglob("*"))
+    with pytest.raises(kg.StoreError, match="Upgrade lake-kg"), kg.connect(folder.path) as client:
+        client.query("ASK {}")
+    assert sorted(folder.path.rglob("*")) == before
+
+
+def test_reading_does_not_make_a_store(tmp_path):
+    with pytest.raises(kg.StoreError, match="no store"), kg.connect(tmp_path / "typo") as client:
+        client.query("ASK {}")
+    assert not (tmp_path / "typo").exists()
+
+
+def test_a_folder_of_other_files_is_not_made_a_store(write):
+    with pytest.raises(kg.StoreError, match="already holds other files"):
+        StoreFolder(write({"a.csv": "x\n1\n"})).create()
+
+
+def test_the_commented_settings_are_the_defaults(folder):
+    text = re.sub(r"(?m)^# (?=\[|\w+ = )", "", folder.settings.read_text())
+    shown = msgspec.convert(tomllib.loads(text), Settings)
+    assert shown.rule
+    assert msgspec.structs.replace(shown, rule=()) == Settings()
+
+
+def test_a_misspelt_setting_is_named(folder, client):
+    folder.settings.write_text('[[rule]]\nmatch = "hr"\nvalus = false\n')
+    with pytest.raises(kg.BadInput, match="unknown setting `valus`"):
+        client.query("ASK {}")
