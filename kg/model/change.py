@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from pyoxigraph import NamedNode
+from pyoxigraph import NamedNode, Quad
 
 from kg.model.terms import Statement
 
@@ -33,6 +33,9 @@ class Change:
 
     add: list[Claim] = field(default_factory=list)
     remove: list[Claim] = field(default_factory=list)
+    add_quads: list[Quad] = field(default_factory=list)
+    """For users' named graphs, which stand beside the ranked ones and may repeat their triples."""
+    remove_quads: list[Quad] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
     """The value sketch of each column, by Object. An empty entry discards that Object's sketches."""

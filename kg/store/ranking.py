@@ -75,7 +75,23 @@ def rank(database: pyoxigraph.Store, change: Change) -> Edit:
         else:
             edit.insert += [Quad(*statement, homes.graph_for(origin, statement)) for origin, statement in add]
             edit.delta.added += [claim.statement for claim in add]
+    _edit_named_graphs(database, change, edit)
     return edit
+
+
+def _edit_named_graphs(database: pyoxigraph.Store, change: Change, edit: Edit) -> None:
+    def as_stored(quads: list[Quad]) -> set[Quad]:
+        return {Quad(q.subject, q.predicate, canonical(cast(Term, q.object)), q.graph_name) for q in quads}
+
+    added = as_stored(change.add_quads)
+    insert = [quad for quad in added if quad not in database]
+    delete = {quad for quad in as_stored(change.remove_quads) - added if quad in database}
+    edit.insert += insert
+    edit.delete += delete
+    edit.delta.added += map(statement_in, insert)
+    copies = {statement: set(database.quads_for_pattern(*statement)) for statement in map(statement_in, delete)}
+    kept = set(edit.delta.added) if delete else set()
+    edit.delta.removed += [each for each, quads in copies.items() if quads <= delete and each not in kept]
 
 
 def _slot(statement: Statement) -> tuple[NamedNode, Hashable]:
