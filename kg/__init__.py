@@ -9,8 +9,19 @@ if TYPE_CHECKING:
     from kg.ingest.profile.table import TableProfiler
     from kg.ingest.wrappers.source import Source
     from kg.ingest.wrappers.wrapper import Specificity, Wrapper
-    from kg.model.errors import BadInput, Conflict, Forbidden, KgError, LimitExceeded, NotFound, StoreError, Unreadable
+    from kg.model.errors import (
+        BadInput,
+        Conflict,
+        Forbidden,
+        Invalid,
+        KgError,
+        LimitExceeded,
+        NotFound,
+        StoreError,
+        Unreadable,
+    )
     from kg.model.reading import Column, Reading, Remark, Table
+    from kg.model.violation import Violation
 
 __all__ = [
     "BadInput",
@@ -18,6 +29,7 @@ __all__ = [
     "Column",
     "Conflict",
     "Forbidden",
+    "Invalid",
     "KgError",
     "LimitExceeded",
     "NotFound",
@@ -30,14 +42,16 @@ __all__ = [
     "Table",
     "TableProfiler",
     "Unreadable",
+    "Violation",
     "Wrapper",
     "connect",
 ]
 
 # A name is loaded on first use, so that the command and the workers start quickly.
 _HOMES = {
-    "model.errors": "BadInput Conflict Forbidden KgError LimitExceeded NotFound StoreError Unreadable",
+    "model.errors": "BadInput Conflict Forbidden Invalid KgError LimitExceeded NotFound StoreError Unreadable",
     "model.reading": "Column Reading Remark Table",
+    "model.violation": "Violation",
     "client.client": "Client connect",
     "client.results": "Results",
     "ingest.wrappers.source": "Source",

@@ -1,7 +1,7 @@
 """The one door for writes. Whatever changes the graph is drafted as a Change and passes through `commit`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import cast
 
 from pyoxigraph import NamedNode
@@ -18,23 +18,29 @@ from kg.store.view import View
 
 @dataclass(frozen=True)
 class Receipt:
-    """What a commit did, before inference. `number` is `None` if the store already agreed with the Change."""
+    """What a commit did, before inference. `number` is `None` after a dry run, or if there was nothing to change."""
 
     number: int | None
     added: int
     removed: int
+    warnings: list[str] = field(default_factory=list)
 
 
-def commit(store: Store, caller: Caller, draft: Callable[[View], Change]) -> Receipt:
+def commit(
+    store: Store, caller: Caller, draft: Callable[[View], Change], *, dry_run: bool = False, trusted: bool = False
+) -> Receipt:
     """Store a Change whole or not at all, and return once it and all that follows from it are on disk.
 
     The Change is drafted under the lock, so that what it read of the store still holds when it is written.
+    A dry run stops after validation. A trusted Change is valid by construction, as a crawl's is, and skips it.
     """
     with store.lock:
         resume(store)
         change = draft(store.view(caller))
         edit = rank(store.database, change)
         _authorise(caller, edit)
+        if dry_run:
+            return Receipt(None, len(edit.delta.added), len(edit.delta.removed))
         receipt = _write(store, caller, change, edit)
         if receipt.number is not None:
             _follow(store, edit.delta)

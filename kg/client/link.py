@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from kg.model.errors import BadInput, KgError, StoreError, error_named
+from kg.model.errors import BadInput, Invalid, KgError, StoreError, error_named
+from kg.model.violation import Violation
 
 Record = TypeVar("Record")
 
@@ -83,7 +84,11 @@ def decode(reply: httpx.Response, kind: type[Record]) -> Record:
 def _error_in(reply: httpx.Response) -> KgError:
     try:
         problem = reply.json()
-        return error_named(problem["type"].rpartition(":")[2], problem["detail"], problem.get("remedy", ""))
+        error = error_named(problem["type"].rpartition(":")[2], problem["detail"], problem.get("remedy", ""))
+        if isinstance(error, Invalid):
+            error.violations = msgspec.convert(problem.get("violations", []), list[Violation])
+            error.report = problem.get("report", "")
+        return error
     except (ValueError, KeyError, TypeError):
         cause = f"the server answered {reply.status_code} {reply.reason_phrase} to {reply.url.path}"
         return StoreError(cause, "Check that the URL is that of a lake-kg server.")

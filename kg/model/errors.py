@@ -1,6 +1,10 @@
 """Every error that lake-kg raises on purpose. Each names its cause and, where there is one, the remedy."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from kg.model.violation import Violation
 
 
 class KgError(Exception):
@@ -57,6 +61,17 @@ class UnsupportedFormat(KgError):
     """The input is in a format that this route does not take."""
 
     status = 415
+
+
+class Invalid(KgError):
+    """A write would break a shape, so nothing of it was stored. `report` is the `sh:ValidationReport`, in Turtle."""
+
+    status = 422
+
+    def __init__(self, cause: str, remedy: str = "", violations: Sequence["Violation"] = (), report: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.violations = list(violations)
+        self.report = report
 
 
 class LimitExceeded(KgError):

@@ -40,7 +40,7 @@ def commit_batch(store: Store, caller: Caller, batch: CrawlBatch) -> BatchOutcom
 
     with store.ledger.lock:
         store.ledger.expect(batch.root, [*stamps, *gone], batch.parts)
-        commit(store, caller, describe)
+        commit(store, caller, describe, trusted=True)
         store.ledger.confirm(stamps, gone, _dropped_parts(store, batch))
     return BatchOutcome(**fates)
 
