@@ -1,12 +1,13 @@
 """The IRIs that lake-kg mints. Whatever belongs to a Dataset is named by a fragment of the Dataset's IRI."""
 
 import re
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pyoxigraph import NamedNode
 
 STORE = NamedNode("urn:kg:store")
-_OWN_FRAGMENT = re.compile(r"[#&](?:column|version|facet)=.*", re.DOTALL)
+_OWN_FRAGMENT = re.compile(r"[#&](?:column|link|version|facet)=.*", re.DOTALL)
+_LINK = re.compile(r"[#&]link=[^&]*&target=([^&]*)$")
 
 
 def _segment(name: str) -> str:
@@ -31,8 +32,23 @@ def version(dataset: NamedNode, key: str) -> NamedNode:
     return within(dataset, "version", key)
 
 
+def link(subject: NamedNode, kind: str, target: NamedNode) -> NamedNode:
+    """The node with the figures of one link. Its name gives both ends, which decide the graph that holds it."""
+    return within(within(subject, "link", kind), "target", target.value)
+
+
+def link_target(node: NamedNode) -> NamedNode | None:
+    """The far end, if the node is one that `link` names."""
+    if "&target=" not in node.value or not (found := _LINK.search(node.value)):
+        return None
+    try:
+        return NamedNode(unquote(found[1]))
+    except ValueError:
+        return None
+
+
 def owner_of(node: NamedNode) -> NamedNode:
-    """The Dataset or Data Unit that a column, Object, Schema or Facet belongs to; any other node owns itself."""
+    """The Dataset or Data Unit that a column, Object, Schema, Facet or link belongs to; any other node owns itself."""
     return NamedNode(_OWN_FRAGMENT.sub("", node.value)) if "#" in node.value else node
 
 

@@ -71,6 +71,10 @@ class Homes:
         if not self._directories:
             return graph(origin, DEFAULT_CATALOG)
         subject, _, target = statement
+        for node in (subject, target):
+            # Even the name of a link's node gives its far end away.
+            if isinstance(node, NamedNode) and (far := iris.link_target(node)):
+                return graph(origin, self.of(subject), self.of(node), self.of(far))
         if isinstance(target, NamedNode) and self._is_catalogued(target):
             return graph(origin, self.of(subject), self.of(target))
         return graph(origin, self.of(subject))
