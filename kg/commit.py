@@ -7,6 +7,7 @@ from typing import cast
 from pyoxigraph import NamedNode
 
 from kg import infer
+from kg.infer.rejections import without_rejected
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta
 from kg.model.errors import Forbidden
@@ -77,7 +78,7 @@ def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
 def _follow(store: Store, delta: Delta) -> None:
     view = store.view()
     for step in infer.STEPS:
-        edit = rank(store.database, step(view, delta))
+        edit = rank(store.database, without_rejected(view, step(view, delta)))
         store.write(edit.insert, edit.delete)
         delta.extend(edit.delta)
     store.journal.finish()

@@ -3,8 +3,13 @@
 from collections.abc import Callable
 
 from kg.infer.alignment import align
+from kg.infer.rejections import withdraw_rejected
 from kg.model.change import Change, Delta
 from kg.store.view import View
 
-STEPS: tuple[Callable[[View, Delta], Change], ...] = (align,)
+STEPS: tuple[Callable[[View, Delta], Change], ...] = (
+    withdraw_rejected,
+    # The measures go here: they supply evidence to what follows.
+    align,
+)
 """In order. Each sees the store with the earlier steps applied, and must give the same result when run again."""

@@ -27,6 +27,7 @@ class Placement(Struct, frozen=True, kw_only=True, omit_defaults=True):
     area: str | None = None
     projects: tuple[str, ...] = ()
     object_type: str | None = None
+    inference_off: tuple[str, ...] = ()
 
 
 class FileReport(Struct, kw_only=True):

@@ -39,6 +39,14 @@ class CrawlSettings(Section, frozen=True, kw_only=True):
     ignore: tuple[Name, ...] = ()
 
 
+class InferenceSwitches(Section, frozen=True, kw_only=True):
+    domains: bool | None = None
+    similarity: bool | None = None
+    joins: bool | None = None
+    versions: bool | None = None
+    rules: bool | None = None
+
+
 class Rule(Section, frozen=True, kw_only=True):
     """Settings for the files that `match` covers. Where several rules set a key, the last one wins."""
 
@@ -55,6 +63,7 @@ class Rule(Section, frozen=True, kw_only=True):
     header_rows: Count | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    infer: InferenceSwitches = InferenceSwitches()
 
 
 class Settings(Section, frozen=True, kw_only=True):

@@ -201,6 +201,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     pending: NamedNode
     outranked: NamedNode
     rejected: NamedNode
+    inferenceOff: NamedNode
 
 
 class RDF(Namespace, iri="http://www.w3.org/1999/02/22-rdf-syntax-ns#"):

@@ -20,6 +20,7 @@ class Ruling(Struct, frozen=True):
     area: str | None
     projects: tuple[str, ...] | None
     object_type: str | None
+    inference_off: tuple[str, ...]
 
 
 class Rules:
@@ -60,6 +61,7 @@ class Rules:
             area=ruling.area or area,
             projects=projects if ruling.projects is None else ruling.projects,
             object_type=ruling.object_type,
+            inference_off=ruling.inference_off,
         )
         return placement, ruling.options
 
@@ -75,10 +77,15 @@ class Rules:
     def _ruling(self, numbers: tuple[int, ...]) -> Ruling:
         if numbers not in self._rulings:
             keys: dict[str, Any] = {}
+            switches: dict[str, bool] = {}
             for number in numbers:
-                keys |= {key: value for key, value in structs.asdict(self._rules[number]).items() if value is not None}
+                keys |= _given(self._rules[number])
+                switches |= _given(self._rules[number].infer)
+            off = tuple(sorted(kind for kind, on in switches.items() if not on))
             options = ReadOptions(**{key: keys[key] for key in ReadOptions.__struct_fields__ if key in keys})
-            self._rulings[numbers] = Ruling(options, keys.get("area"), keys.get("projects"), keys.get("object_type"))
+            self._rulings[numbers] = Ruling(
+                options, keys.get("area"), keys.get("projects"), keys.get("object_type"), off
+            )
         return self._rulings[numbers]
 
     def _home(self, folder: str) -> tuple[str | None, tuple[str, ...]]:
@@ -88,3 +95,7 @@ class Rules:
             at = next((at for at, name in enumerate(names) if name.casefold() in self._areas), 0)
             self._homes[folder] = self._areas.get(names[at].casefold()), tuple(names[at + 1 : at + 2])
         return self._homes[folder]
+
+
+def _given(section: Struct) -> dict[str, Any]:
+    return {key: value for key, value in structs.asdict(section).items() if value is not None}

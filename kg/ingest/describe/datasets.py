@@ -20,7 +20,18 @@ from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
 
 Fate = Literal["created", "updated", "unchanged"]
 _STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}
-_PLACE = (RDF.type, RDFS.label, KG.path, KG.partOf, KG.area, KG.project, KG.objectType, KG.catalog, KG.partitionKey)
+_PLACE = (
+    RDF.type,
+    RDFS.label,
+    KG.path,
+    KG.partOf,
+    KG.area,
+    KG.project,
+    KG.objectType,
+    KG.catalog,
+    KG.partitionKey,
+    KG.inferenceOff,
+)
 _STATE = (KG.current, KG.column, PROV.invalidatedAtTime)
 
 
@@ -165,6 +176,7 @@ def _place(draft: Draft, found: Found) -> Iterator[Fact]:
     yield KG.area, draft.named(KG.Area, "area", placement.area)
     yield KG.objectType, draft.named(KG.ObjectType, "object-type", placement.object_type)
     yield from ((KG.project, draft.named(KG.Project, "project", project)) for project in placement.projects)
+    yield from ((KG.inferenceOff, kind) for kind in placement.inference_off)
     yield from found.more
 
 

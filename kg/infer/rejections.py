@@ -1,0 +1,61 @@
+"""Inferred facts that a person has refused.
+
+A rejection is a pushed fact, `SUBJECT kg:rejected "PREDICATE OBJECT"`. Making or lifting one puts that fact in a Delta,
+where `reconsidered` finds it; a measure then looks at its subject afresh.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
+
+from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.terms import Statement
+from kg.model.vocabulary import KG
+from kg.store.ranking import canonical, statement_in
+from kg.store.view import View
+
+
+def rejection_of(statement: Statement) -> Statement:
+    subject, predicate, value = statement
+    return subject, KG.rejected, Literal(f"{predicate} {canonical(value)}")
+
+
+def is_rejected(view: View, statement: Statement) -> bool:
+    return view.has(statement[0], KG.rejected) and view.has(*rejection_of(statement))
+
+
+def reconsidered(delta: Delta) -> list[Statement]:
+    """The statements that have just been rejected, or whose rejection has just been lifted."""
+    return rejected_in((*delta.added, *delta.removed))
+
+
+def rejected_in(facts: Iterable[Statement]) -> list[Statement]:
+    """The statements that the rejections among some facts refuse."""
+    found = (_read(subject, text.value) for subject, predicate, text in facts if predicate == KG.rejected)
+    return [statement for statement in found if statement]
+
+
+def withdraw_rejected(_view: View, delta: Delta) -> Change:
+    """The first step of inference, so that later ones see the rejected facts go."""
+    return Change(remove=[Claim(Origin.INFERRED, statement) for statement in rejected_in(delta.added)])
+
+
+def without_rejected(view: View, change: Change) -> Change:
+    """What may be stored of a step's Change."""
+    if not change.add or not view.has(None, KG.rejected):
+        return change
+    wary = {subject for subject in {claim.statement[0] for claim in change.add} if view.has(subject, KG.rejected)}
+    kept = [claim for claim in change.add if claim.statement[0] not in wary or not is_rejected(view, claim.statement)]
+    return replace(change, add=kept)
+
+
+def _read(subject: NamedNode, text: str) -> Statement | None:
+    """Anyone may push a `kg:rejected` literal, so one that names no statement is passed over."""
+    if "<<" in text.partition('"')[0] or "\n" in text or "\r" in text:
+        return None
+    try:
+        quad = next(parse(f"{subject} {text} .", RdfFormat.N_TRIPLES))
+    except SyntaxError:
+        return None
+    return None if isinstance(quad.object, BlankNode) else statement_in(quad)

@@ -1,0 +1,36 @@
+"""Where each kind of inference is switched off.
+
+A crawl records the `infer` key of kg.toml's rules as `kg:inferenceOff` on each Dataset, so a changed switch arrives in
+a Delta like any other fact.
+"""
+
+from pyoxigraph import NamedNode
+
+from kg.model import iris
+from kg.model.change import Delta
+from kg.model.vocabulary import KG
+from kg.store.view import View
+
+
+class Switches:
+    """Make one for each step: it remembers what it has read."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._any = view.has(None, KG.inferenceOff)
+        self._off: dict[NamedNode, set[str]] = {}
+
+    def is_on(self, kind: str, node: NamedNode) -> bool:
+        """Whether `domains`, `similarity`, `joins`, `versions` or `rules` apply to a Dataset, column or Object."""
+        if not self._any:
+            return True
+        dataset = iris.owner_of(node)
+        if dataset not in self._off:
+            self._off[dataset] = {off.value for off in self._view.values(dataset, KG.inferenceOff)}
+        return kind not in self._off[dataset]
+
+
+def switched(delta: Delta, kind: str) -> set[NamedNode]:
+    """The Datasets for which a kind of inference has just gone on or off. Its measure looks at them afresh."""
+    changed = (*delta.added, *delta.removed)
+    return {subject for subject, predicate, value in changed if predicate == KG.inferenceOff and value.value == kind}

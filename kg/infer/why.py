@@ -1,0 +1,14 @@
+"""Why the catalog holds an inferred fact."""
+
+from collections.abc import Callable
+
+from kg.model.explanation import Explanation
+from kg.model.terms import Statement
+from kg.store.view import View
+
+Explainer = Callable[[View, Statement], Explanation | None]
+"""Gives `None` for a statement that is not of its making. The View is the caller's, and bounds the evidence."""
+
+EXPLAINERS: tuple[Explainer, ...] = (
+    # One line for each measure.
+)
