@@ -38,6 +38,8 @@ class Layout(Struct):
     start: int
     header: list[str]
     remarks: list[Remark]
+    written: list[Row] = []
+    """The rows that the header was made of."""
 
 
 def kind(cell: str) -> Kind:
@@ -73,11 +75,14 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
             note = f"The first {height} rows were joined as the header" if height else "The first row looks like data"
             note += "" if height else ", so the columns are numbered"
             remarks.append(Remark(f"{note}. Set `header_rows` if that is wrong.", ambiguous=True))
-    header = _join([rows[at] for at in places[:height]])
+        elif _resembles_body(table[0], table[1:]):
+            note = "The first row was taken as the header, but it resembles the rows below."
+            remarks.append(Remark(f"{note} Set `header_rows` to 0 if it is data.", ambiguous=True))
+    written = [rows[at] for at in places[:height]]
     if 0 < height < len(table) and all(_RULE.fullmatch(cell) for cell in table[height] if cell.strip()):
         remarks.append(Remark("Skipped the line drawn under the header."))
         height += 1
-    return Layout(places[height] if height < len(places) else places[-1] + 1, header, remarks)
+    return Layout(places[height] if height < len(places) else places[-1] + 1, _join(written), remarks, written)
 
 
 def _filled(row: Row) -> int:
@@ -229,6 +234,23 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
     unlike = sum(above not in (below, "blank") for above, below in pairs)
     corner = not row[0].strip() and _filled(row) == len(row) - 1 and all(each[0].strip() for each in body)
     return alike > 0 and unlike <= alike / 20 and not corner
+
+
+def _resembles_body(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a row of texts has a cell that comes back in its column, or is spelt like the codes below it."""
+    body = [each for each in body if each != row]
+    if len(body) < 2 or _has_values(row) or _typed_columns(body):
+        return False
+    for at, cell in enumerate(row[:200]):
+        below = [each[at] for each in body if at < len(each) and each[at].strip()]
+        pattern = _pattern(cell)
+        if cell in below or ("9" in pattern and len(below) > 1 and all(_pattern(each) == pattern for each in below)):
+            return True
+    return False
+
+
+def _pattern(cell: str) -> str:
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", cell.strip()[:200]))
 
 
 def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:

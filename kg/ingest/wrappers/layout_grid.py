@@ -12,6 +12,8 @@ from kg.ingest.wrappers.layout import Layout, Row, counted, is_blank, kind
 from kg.model.reading import Remark, Table
 
 _FOOTER_ROWS = 12
+_ROWS_ABOVE_TOTAL = 25
+_PADDING = " \t\ufeff"
 _NOTE = re.compile(
     r"[*†©]|\(\d+ rows?\b|[^\W\d][\w ]{1,20}: |(?:source|note|generated|exported|printed)s?\b", re.IGNORECASE
 )
@@ -30,8 +32,12 @@ class Grid:
         self._taken = set(layout.header)
         self._seen: set[str] = set()
         self._used = {at for at, name in enumerate(layout.header) if name}
-        self._rows = self._blank = self._short = self._notes = 0
-        self._ends_in_total = False
+        self._rows = self._blank = self._short = self._notes = self._repeats = 0
+        self._total = ""
+        # Files that were joined, and paged reports, repeat the header. A lone word may as well be a value.
+        self._headings = [
+            _trimmed(row) for row in layout.written if len(_trimmed(row)) > 1 and "text" in map(kind, row)
+        ]
         self._widen(self._named)
 
     def add_rows(self, rows: Sequence[Row], last: bool = False) -> None:
@@ -44,8 +50,12 @@ class Grid:
             data = [row for row in kept if not (row[0].startswith("#") and self._is_comment(row))]
             self._notes += len(kept) - len(data)
             kept = data
+        for heading in self._headings:
+            data = [row for row in kept if row[0].strip(_PADDING) != heading[0] or _trimmed(row) != heading]
+            self._repeats += len(kept) - len(data)
+            kept = data
         if last and len(kept) > 1:
-            self._ends_in_total = any(_TOTAL.fullmatch(cell.strip()) for cell in kept[-1][:2])
+            kept[-1] = self._without_total_label(kept[-1], kept[-_ROWS_ABOVE_TOTAL:-1])
         self._short += sum(len(row) < self._named for row in kept)
         self._add([pa.array(column, pa.string()) for column in zip_longest(*kept, fillvalue="")], len(kept))
 
@@ -60,6 +70,10 @@ class Grid:
         if blank is not None and blank.true_count:
             self._blank += blank.true_count
             columns = [column.filter(pc.invert(blank)) for column in columns]
+        for heading in self._headings:
+            if (repeats := _matching(columns, heading)) is not None:
+                self._repeats += repeats.true_count
+                columns = [column.filter(pc.invert(repeats)) for column in columns]
         if len(columns) < self._named:
             self._short += len(columns[0])
         self._add(columns, len(columns[0]))
@@ -72,6 +86,17 @@ class Grid:
 
     def _is_comment(self, row: Row) -> bool:
         return len(row) == 1 or (row[0].startswith("# ") and (len(row) < self._named or is_blank(row[1:])))
+
+    def _without_total_label(self, row: Row, above: Sequence[Row]) -> Row:
+        """The word "Total" under numbers or dates labels its row, and is no reason to call the column text."""
+        for at, cell in enumerate(row[:2]):
+            if _TOTAL.fullmatch(cell.strip()):
+                self._total = "The last row looks like a total. It counts as data, in the statistics too."
+                kinds = {kind(each[at]) for each in above if at < len(each)} - {"blank"}
+                if kinds in ({"number"}, {"time"}):
+                    self._total += " Its label counts as a null."
+                    return [*row[:at], "", *row[at + 1 :]]
+        return row
 
     def _without_footer(self, rows: Sequence[Row]) -> Sequence[Row]:
         """Drop the labelled notes that a blank row sets apart at the end. Any other lone text may be data."""
@@ -123,7 +148,8 @@ class Grid:
             (empty, f"Left out {counted(empty, 'column')} with neither a name nor a value."),
             (self._blank, f"Skipped {counted(self._blank, 'blank row')}."),
             (self._notes, f"Skipped {counted(self._notes, 'row')} of comments or footnotes."),
-            (self._ends_in_total, "The last row looks like a total. It counts as data, in the statistics too."),
+            (self._repeats, f"Skipped {counted(self._repeats, 'row')} repeating the header."),
+            (self._total, self._total),
             (self._short, f"Filled {counted(self._short, 'short row')} with nulls."),
         )
         remarks = [Remark(text) for count, text in notes if count]
@@ -131,3 +157,23 @@ class Grid:
             text = f"Some rows are longer than the header; their extra cells are in {counted(extra, 'added column')}."
             remarks.append(Remark(f"{text} Set `delimiter` or `skip_rows` if that is wrong.", ambiguous=True))
         return remarks
+
+
+def _trimmed(row: Row) -> list[str]:
+    cells = [cell.strip(_PADDING) for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _matching(columns: list[pa.Array], cells: list[str]) -> pa.Array | None:
+    """Which rows hold just these cells, if any does."""
+    if len(cells) > len(columns):
+        return None
+    found = None
+    for column, cell in zip_longest(columns, cells, fillvalue=""):
+        same = pc.equal(pc.utf8_trim(column, _PADDING), cell)
+        found = same if found is None else pc.and_(found, same)
+        if not found.true_count:
+            return None
+    return found

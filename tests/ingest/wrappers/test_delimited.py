@@ -119,6 +119,40 @@ def test_a_total_row_is_kept_and_pointed_out():
     assert any("total" in remark.text for remark in found.remarks)
 
 
+@pytest.mark.parametrize(("keys", "datatype"), [("2021 2022", "integer"), ("2024-01-30 2024-01-31", "date")])
+def test_the_label_of_a_total_leaves_its_column_typed(keys, datatype):
+    found = table("when,boats\n" + "".join(f"{key},4\n" for key in keys.split()) + "Total,8\n")
+    assert (found.rows, found.columns[0].datatype, found.columns[0].nulls) == (3, datatype, 1)
+
+
+@pytest.mark.parametrize("copies", [1, 3000])
+@pytest.mark.parametrize("joint", ["", "\ufeff", "\n"])
+def test_a_header_that_is_repeated_further_down_is_not_data(copies, joint):
+    found = table(joint.join([f"{HEADER}\n{BODY * copies}"] * 3))
+    assert found.rows == 12 * copies
+    assert [column.datatype for column in found.columns] == ["string", "integer", "decimal"]
+    assert any("2 rows repeating the header" in remark.text for remark in found.remarks)
+
+
+def test_a_row_that_shares_only_some_cells_with_the_header_is_data():
+    assert table("word,sense\n" + "pier,a jetty\nword,a term\n" * 6000, header_rows=1).rows == 12000
+    assert table("word\npier\nword\nquay\n").rows == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "doubtful"),
+    [
+        ("Tern,Hull,ketch\nSkua,Cork,sloop\nAuk,Hull,yawl\n", True),
+        ("HL-17,Tern\nCK-204,Skua\nHL-9,Auk\n", True),
+        ("boat,port\nSkua,Cork\nAuk,Hull\n", False),
+        ("code,address1\nCK-204,Quay Road\nHL-9,Dock Lane\n", False),
+    ],
+)
+def test_a_header_of_texts_is_doubted_only_when_it_resembles_the_rows(content, doubtful):
+    assert any(remark.ambiguous for remark in table(content).remarks) == doubtful
+    assert not table(content, header_rows=1).remarks
+
+
 def test_a_gap_in_aligned_columns_is_a_null():
     found = table("pier    boats   depth\nNorth   12      4.5\nSouth           3.5\n")
     assert [column.nulls for column in found.columns] == [0, 1, 0]

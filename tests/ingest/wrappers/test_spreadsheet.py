@@ -4,6 +4,7 @@ import zipfile
 
 import openpyxl
 import pytest
+import xlwt
 
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.spreadsheet import Spreadsheet
@@ -88,6 +89,25 @@ def test_open_document_sheets_are_read(name, labelled):
     reading = Spreadsheet().read(file)
     assert Spreadsheet().applies(file)
     assert (reading.format, reading.tables[0].name, reading.tables[0].rows) == ("ods", "fleet", 2)
+
+
+@pytest.mark.parametrize("name", ["fleet.xls", "fleet"])
+def test_the_old_binary_format_is_read(name):
+    book, saved = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("catch")
+    rows = [["boat", "landed", "crates"], *(["Tern", datetime.date(2024, 3, day), day] for day in (1, 2))]
+    for number, row in enumerate(rows):
+        for at, cell in enumerate(row):
+            sheet.write(number, at, cell, xlwt.easyxf(num_format_str="DD/MM/YYYY" if at == 1 else "General"))
+    book.save(saved)
+    file = source(saved.getvalue(), name)
+    reading = Spreadsheet().read(file)
+    assert Spreadsheet().applies(file) and reading.format == "xls"
+    assert [(column.name, column.datatype, column.maximum) for column in reading.tables[0].columns] == [
+        ("boat", "string", "Tern"),
+        ("landed", "date", "2024-03-02"),
+        ("crates", "integer", "2"),
+    ]
 
 
 def test_a_truncated_workbook_is_unreadable():
