@@ -1,6 +1,7 @@
 """Printing for people. Text from files and pushes is never taken as markup or as a control sequence."""
 
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -8,6 +9,7 @@ import click
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FITTED_ROWS = 500
+_NARROWEST = 6
 
 
 def inert(text: str) -> str:
@@ -46,7 +48,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     lines = [list(map(_cell, row)) for row in (header, *values)]
     widths = [max(cell_len(line[at]) for line in lines) for at in range(len(header))]
     if sys.stdout.isatty() and len(values) <= _FITTED_ROWS:
-        _print_fitted(lines, numeric)
+        if values and sum(min(width, _NARROWEST) + 2 for width in widths) > shutil.get_terminal_size().columns:
+            _print_records(lines)
+        else:
+            _print_fitted(lines, numeric)
         return
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
@@ -71,6 +76,13 @@ def in_bytes(size: float | None) -> str | None:
 
 def clipped(text: str | None, length: int) -> str | None:
     return text if text is None or len(text) <= length else text[: length - 1] + "…"
+
+
+def _print_records(lines: list[list[str]]) -> None:
+    """Columns too many for the terminal would fold to a letter each, or to nothing."""
+    for number, line in enumerate(lines[1:], 1):
+        click.echo(f"row {number}")
+        print_facts(zip(lines[0], line, strict=True))
 
 
 def _print_fitted(lines: list[list[str]], numeric: list[bool]) -> None:
