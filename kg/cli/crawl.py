@@ -34,8 +34,12 @@ def crawl_roots(
 ) -> list["CrawlSummary"]:
     summaries = []
     for root in roots:
-        with _progress_bar() as progress:
-            summary = lake.crawl(root, jobs=jobs, progress=progress)
+        try:
+            with _progress_bar() as progress:
+                summary = lake.crawl(root, jobs=jobs, progress=progress)
+        except SystemExit:
+            say("Interrupted. What was stored is kept; crawl again to go on from there.")
+            raise
         _warn(summary)
         report(_closing_line(summary))
         summaries.append(summary)
@@ -76,6 +80,8 @@ def _closing_line(summary: "CrawlSummary") -> str:
     fates = {"new": summary.created, "changed": summary.updated, "unchanged": summary.unchanged}
     fates |= {"deleted": summary.deleted}
     counts = ", ".join(f"{count:,} {fate}" for fate, count in fates.items() if count) or "no datasets"
-    unreadable = f", {len(summary.unreadable):,} unreadable" if summary.unreadable else ""
-    read = f"{counted(summary.files_read, 'file')} ({in_bytes(summary.bytes_read)}{unreadable})"
-    return f"{decoded(summary.root).removeprefix('file://')}: {counts}; read {read} in {summary.seconds:.1f} s"
+    unreadable = f"; {len(summary.unreadable):,} unreadable" if summary.unreadable else ""
+    read = f"{counted(summary.files_read, 'file')} ({in_bytes(summary.bytes_read)})"
+    return (
+        f"{decoded(summary.root).removeprefix('file://')}: {counts}; read {read} in {summary.seconds:.1f} s{unreadable}"
+    )

@@ -18,6 +18,8 @@ class CrawlState(Struct):
     """The stamp of each current file and partitioned folder at or under the root, or that holds the root."""
     parts: dict[str, str]
     """The stamp of each part file whose reading the store holds."""
+    unreadable: dict[str, str] = {}
+    """The cause for each of `datasets` that could not be read."""
 
 
 class Placement(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -10,7 +10,7 @@ routes = Routes()
 @routes.add("GET", "/internal/crawl", "admin")
 def get_crawl_state(call: Call, root: str) -> CrawlState:
     """What the store knows under a root."""
-    return crawl_state(call.store, root)
+    return crawl_state(call.view, root)
 
 
 @routes.add("POST", "/internal/crawl", "admin")

@@ -61,6 +61,8 @@ def crawl(
         batcher.flush()
         if plan.tasks:
             summary.warnings += wrapper_faults()
+        still = state.unreadable.keys() & plan.unchanged
+        summary.unreadable += [Fault(relative_path(state.base, each), state.unreadable[each]) for each in still]
         _total(batcher.outcomes, plan, summary)
     summary.seconds = time.monotonic() - started
     return summary
@@ -109,7 +111,7 @@ def _note(report: FileReport, base: str, summary: CrawlSummary) -> None:
 def _total(outcomes: list[BatchOutcome], plan: Plan, summary: CrawlSummary) -> None:
     summary.created = sum(outcome.created for outcome in outcomes)
     summary.updated = sum(outcome.updated for outcome in outcomes)
-    summary.unchanged = sum(outcome.unchanged for outcome in outcomes) + plan.unchanged
+    summary.unchanged = sum(outcome.unchanged for outcome in outcomes) + len(plan.unchanged)
     summary.deleted = sum(outcome.deleted for outcome in outcomes)
     for faults in (summary.unreadable, summary.ambiguous):
         faults.sort(key=lambda fault: fault.path)

@@ -7,7 +7,7 @@ from collections.abc import Container
 from msgspec import Struct
 
 from kg.ingest.crawl.rules import Rules
-from kg.ingest.crawl.storage import Entry, Storage, cause_of
+from kg.ingest.crawl.storage import LOG_SUFFIX, Entry, Storage, cause_of, log_of
 from kg.model.locations import holds, normalise, relative_path
 
 _HOUSEKEEPING_FOLDERS = frozenset(
@@ -35,6 +35,8 @@ class Listing(Struct):
     """Folders of which nothing is known, since they could not be listed."""
     passed_over: list[str] = []
     """Hidden and housekeeping names. They exist, and are in the catalog if they were crawled as roots."""
+    logs: dict[str, Entry] = {}
+    """By the location of a database, the write-ahead log that holds its latest changes."""
     broken_links: list[str] = []
     warnings: list[str] = []
 
@@ -71,6 +73,8 @@ class _Walk:
             self._warn(root.location, "is covered by crawl.ignore in kg.toml")
         else:
             self._take(root, root.location.rpartition("/")[0], behind_link=False)
+            if root.kind == "file" and (log := log_of(root.location, self._storage)):
+                self._listing.logs[root.location] = log
         while self._folders:
             self._list(*self._folders.popleft())
         return self._listing
@@ -91,6 +95,8 @@ class _Walk:
                 self._listing.passed_over.append(entry.location)
             elif not self._rules.ignores(entry.location, folder=is_folder):
                 self._take(entry, folder, behind_link or entry.link)
+                if name + LOG_SUFFIX in entries and (log := log_of(entry.location, self._storage)):
+                    self._listing.logs[entry.location] = log
 
     def _take(self, entry: Entry, folder: str, behind_link: bool) -> None:
         if entry.kind == "broken":

@@ -24,7 +24,7 @@ class Plan(Struct):
     folders: list[FolderDataset] = []
     """The partitioned folders that changed. Those of their parts that the store lacks are among the tasks."""
     gone: list[str] = []
-    unchanged: int = 0
+    unchanged: list[str] = []
 
 
 def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrappers: Collection[str]) -> Plan:
@@ -33,9 +33,11 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
     files, folders = group_parts(listing.files, root)
     for file in files:
         placement, options = rules.for_dataset(file.location)
-        stamp = _stamp(file.size, file.version, options, placement, readers)
+        log = listing.logs.get(file.location)
+        version = f"{file.version} {log.size} {log.version}" if log else file.version
+        stamp = _stamp(file.size, version, options, placement, readers)
         if stamp == state.datasets.get(file.location):
-            plan.unchanged += 1
+            plan.unchanged.append(file.location)
         else:
             plan.tasks.append(Task(file, stamp, options))
             plan.placements[file.location] = placement, options
@@ -45,7 +47,7 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
     partly_seen = {folder for location in unlisted for folder in _ancestry(location)}
     for folder in folders:
         if folder.location in partly_seen and _has_unlisted_parts(folder, unlisted, state):
-            plan.unchanged += 1
+            plan.unchanged.append(folder.location)
         else:
             _plan_folder(plan, folder, state, rules, readers)
 
@@ -67,7 +69,7 @@ def _plan_folder(plan: Plan, folder: PartitionedFolder, state: CrawlState, rules
     placement, _ = rules.for_dataset(folder.location, folder=True)
     stamp = _stamp(placement, [(task.file.location, task.stamp) for task in tasks])
     if stamp == state.datasets.get(folder.location):
-        plan.unchanged += 1
+        plan.unchanged.append(folder.location)
         return
     plan.tasks += [task for task in tasks if task.stamp != state.parts.get(task.file.location)]
     statistics = all(task.options.statistics for task in tasks)

@@ -13,6 +13,8 @@ from msgspec import Struct
 from kg.model.errors import BadInput
 from kg.model.locations import child, decoded, name_of, normalise
 
+LOG_SUFFIX = "-wal"
+
 _LOCAL = "file://"
 _TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "modify", "created")
 _VERSION_KEYS = ("ETag", "etag", "generation", "md5Hash", "CRC")
@@ -142,6 +144,17 @@ def storage_url(root: str | os.PathLike[str]) -> str:
 @lru_cache(maxsize=8)
 def open_storage(url: str) -> Storage:
     return LocalStorage() if url == _LOCAL else FsspecStorage(url)
+
+
+def log_of(location: str, storage: Storage) -> Entry | None:
+    """The write-ahead log of a local SQLite database, unless it is empty. Elsewhere a log is not read."""
+    if storage.local_path(location) is None:
+        return None
+    try:
+        log = storage.entry(location + LOG_SUFFIX)
+    except OSError:
+        return None
+    return log if log.kind == "file" and log.size else None
 
 
 def cause_of(error: OSError) -> str:

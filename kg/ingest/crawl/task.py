@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kg.ingest.crawl.storage import Entry, Storage, cause_of
+from kg.ingest.crawl.storage import Entry, Storage, cause_of, log_of
 from kg.ingest.wrappers.black_box import named_format
 from kg.ingest.wrappers.choice import read_file
 from kg.ingest.wrappers.source import Source
@@ -53,6 +53,11 @@ def examine(task: Task, storage: Storage) -> FileReport:
                 return failure(file, task.fault, checksum)
             reading = _read(task, storage, snapshot, storage.local_path(location))
             if storage.entry(location) == file:
+                if reading.format == "sqlite" and (log := log_of(location, storage)):
+                    # The rows in the log were read too, so they are part of this version.
+                    both = f"{checksum} {_checksum(log, storage)[0]}"
+                    checksum = f"sha256:{hashlib.sha256(both.encode()).hexdigest()}"
+                    file.mtime = max(file.mtime, log.mtime)
                 as_listed = (file.size, file.version) == (task.file.size, task.file.version)
                 settled = as_listed and not _PASSING.search(reading.error or "")
                 return _report(file, task.stamp if settled else TRY_AGAIN, checksum, reading)

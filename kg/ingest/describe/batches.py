@@ -16,11 +16,16 @@ from kg.store.store import Store
 from kg.store.view import View
 
 
-def crawl_state(store: Store, root: str) -> CrawlState:
+def crawl_state(view: View, root: str) -> CrawlState:
+    store = view.store
     datasets = store.ledger.stamps(root)
     # A root inside a partitioned folder needs the parts of that whole folder.
     outermost = min([root, *datasets], key=len)
-    return CrawlState(store.ledger.base_of(root), store.settings, datasets, store.ledger.part_stamps(outermost))
+    state = CrawlState(store.ledger.base_of(root), store.settings, datasets, store.ledger.part_stamps(outermost))
+    for row in view.select("SELECT ?dataset ?cause { ?state kg:readError ?cause . ?dataset kg:current ?state }"):
+        if row["dataset"].value in datasets:
+            state.unreadable[row["dataset"].value] = row["cause"].value
+    return state
 
 
 def commit_batch(store: Store, caller: Caller, batch: CrawlBatch) -> BatchOutcome:
