@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 from pyoxigraph import NamedNode
 
 STORE = NamedNode("urn:kg:store")
-_OWN_FRAGMENT = re.compile(r"[#&](?:column|link|version|facet)=.*", re.DOTALL)
+_OWN_FRAGMENT = re.compile(r"[#&](?:column|link|version|facet|node)=.*", re.DOTALL)
 _LINK = re.compile(r"[#&]link=[^&]*&target=([^&]*)$")
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.DOTALL)
+# In Azure's `abfs://container@account` the part before the @ is no credential.
+_CREDENTIALS = re.compile(r"\A((?!abfs|wasb)[A-Za-z][A-Za-z0-9+.:-]*://)[^/?#]*@")
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "postgresql": "postgres"}
 
 
@@ -21,6 +23,18 @@ def normalise(location: str | os.PathLike[str]) -> str:
     if scheme == "file" and authority in ("", "localhost"):
         return Path(os.path.realpath(os.fsdecode(path or b"/"))).as_uri()
     return f"{_SCHEME_ALIASES.get(scheme, scheme)}://{quote(authority, safe=':[]')}{quote(path.rstrip(b'/'))}"
+
+
+def respell(iri: str) -> str:
+    """An IRI as the catalog spells it. One that names no file, object or table only loses its credentials."""
+    place, mark, fragment = iri.partition("#")
+    scheme = place.partition(":")[0].lower()
+    if _SCHEME_ALIASES.get(scheme, scheme) in ("file", "s3", "postgres") and place[len(scheme) :].startswith(":/"):
+        if fragment.startswith(("column=", "table=")):
+            pairs = (pair.partition("=") for pair in fragment.split("&"))
+            fragment = "&".join(key + sign + quote(unquote_to_bytes(name), safe="") for key, sign, name in pairs)
+        return normalise(scheme + place[len(scheme) :]) + mark + fragment
+    return _CREDENTIALS.sub(r"\1", iri)
 
 
 def child(folder: str, relative: str) -> str:

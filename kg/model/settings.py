@@ -47,6 +47,12 @@ class InferenceSwitches(Section, frozen=True, kw_only=True):
     rules: bool | None = None
 
 
+class PushSettings(Section, frozen=True, kw_only=True):
+    max_mb: Annotated[int, Meta(gt=0, le=256)] = 64
+    contexts: dict[Name, Name] = field(default_factory=dict)
+    """The file that stands for each remote JSON-LD context."""
+
+
 class Rule(Section, frozen=True, kw_only=True):
     """Settings for the files that `match` covers. Where several rules set a key, the last one wins."""
 
@@ -70,6 +76,7 @@ class Settings(Section, frozen=True, kw_only=True):
     query: QuerySettings = QuerySettings()
     network: NetworkSettings = NetworkSettings()
     crawl: CrawlSettings = CrawlSettings()
+    push: PushSettings = field(default_factory=PushSettings)
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
     """Each area, with the names of the folders that stand for it."""
     rule: tuple[Rule, ...] = ()

@@ -1,0 +1,1 @@
+"""Pushed RDF: documents in, Change out."""

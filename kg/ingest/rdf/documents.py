@@ -1,0 +1,87 @@
+"""From the bytes of a document, in any format that can be pushed, to RDF 1.1 quads without blank nodes."""
+
+import codecs
+import hashlib
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import quote, urljoin
+
+from pyoxigraph import Literal, NamedNode, Quad, Triple
+
+from kg.ingest.rdf import limits
+from kg.ingest.rdf.formats import format_named, format_of
+from kg.ingest.rdf.reading import Text
+from kg.ingest.rdf.skolem import skolemise
+from kg.model.errors import BadInput
+from kg.model.settings import Settings
+from kg.model.terms import iri
+
+_NO_BASE = "https://w3id.org/lake-kg/document/"
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?)\s+encoding\s*=\s*["']([\w.-]+)["']""")
+_CHARSET = re.compile(r'charset="?([\w.-]+)', re.IGNORECASE)
+_CONTENT_URL = {NamedNode(f"{scheme}://schema.org/contentUrl") for scheme in ("http", "https")}
+_MAX_WARNINGS = 50
+
+
+@dataclass(frozen=True)
+class Document:
+    quads: list[Quad]
+    """The default graph stands for the pushed graphs."""
+    warnings: list[str]
+
+
+def parse_document(
+    content: bytes, media_type: str | None, *, name: str | None, base: str | None, settings: Settings
+) -> Document:
+    """Without a `base`, relative IRIs resolve under an IRI that is made from the name, or else from the content."""
+    limits.check_size(len(content), settings.push.max_mb)
+    labelled = format_named(media_type, name)
+    own_base = f"{_NO_BASE}{hashlib.sha256(name.encode() if name else content).hexdigest()[:24]}/"
+    text = Text(_decode(content, media_type), iri(base).value if base else own_base, settings)
+    quads = format_of(text.content, labelled).read(text) if text.content.strip() else []
+    quads = skolemise(_as_rdf_1_1(quad, base) for quad in quads)
+    if not base and any(own_base in str(quad) for quad in quads):
+        text.warnings.append(f"the document has no base, so its relative IRIs are read under {own_base}")
+    warnings = list(dict.fromkeys(text.warnings))
+    if len(warnings) > _MAX_WARNINGS:
+        warnings[_MAX_WARNINGS:] = [f"and {len(warnings) - _MAX_WARNINGS:,} more warnings"]
+    return Document(quads, warnings)
+
+
+def _decode(content: bytes, media_type: str | None) -> str:
+    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), None)
+    if not encoding and (declared := _XML_ENCODING.match(content[:200].decode("latin-1"))):
+        # A declaration that could be read as ASCII is left over from before the text was recoded.
+        encoding = None if declared[2].lower().startswith(("utf-16", "utf-32")) else declared[2]
+    if not encoding and (charset := _CHARSET.search(media_type or "")):
+        encoding = charset[1]
+    try:
+        return _XML_ENCODING.sub(r"\1", content.decode(encoding or "utf-8"), count=1)
+    except LookupError as error:
+        raise BadInput(f"the encoding {encoding!r} is unknown", "Save the document as UTF-8.") from error
+    except UnicodeDecodeError as error:
+        before = content[: error.start].decode(encoding or "utf-8", "replace")
+        cause = f"{limits.position(before, len(before))}: the document is not {encoding or 'UTF-8'} text"
+        raise BadInput(cause, "Save it as UTF-8, uncompressed.") from error
+
+
+def _as_rdf_1_1(quad: Quad, base: str | None) -> Quad:
+    value = quad.object
+    if isinstance(value, Triple) or (isinstance(value, Literal) and value.direction):
+        if isinstance(value, Triple):
+            raise BadInput(f"the catalog holds RDF 1.1, which has no triple terms: {value}", "Use rdf:Statement.")
+        raise BadInput(f"the catalog holds RDF 1.1, which has no text direction: {value}", "Keep the language only.")
+    # Croissant gives a file's place as text, relative to the document, and only here is the document's place known.
+    if base and isinstance(value, Literal) and quad.predicate in _CONTENT_URL and ":" not in value.value:
+        with suppress(ValueError):
+            location = NamedNode(urljoin(base, quote(value.value, safe="/%")))
+            return Quad(quad.subject, quad.predicate, location, quad.graph_name)
+    return quad
