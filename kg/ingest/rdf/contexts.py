@@ -27,7 +27,7 @@ _MAX_MB, _MAX_SECONDS, _MAX_REDIRECTS = 4, 10, 5
 @cache
 def own_context() -> dict[str, Any]:
     """Every term of the metamodel by its local name, and everyday names for the borrowed ones."""
-    # `schema` and `domain` are properties as well as prefixes; a compact IRI in a key or value still needs the prefix.
+    # `schema` and `domain` are properties as well as prefixes. The property has the name here.
     terms: dict[str, Any] = {"@version": 1.1, "id": "@id", "type": "@type"}
     ranges = ontology().links(RDFS.range)
     for term, kinds in sorted(ontology().links(RDF.type).items(), key=lambda pair: pair[0].value):

@@ -5,18 +5,26 @@ under a vocabulary of last resort, and what the standard would have lost shows i
 """
 
 import json
+import re
 from collections import Counter
+from decimal import Decimal
 from typing import Any
 from urllib.parse import urljoin
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
-from kg.ingest.rdf.contexts import CONTEXT_IRI, load_context
+from kg.ingest.rdf.contexts import CONTEXT_IRI, load_context, own_context
 from kg.ingest.rdf.reading import Text
 from kg.model.errors import BadInput, TooLarge
+from kg.model.terms import iri
+from kg.model.vocabulary import PREFIXES, XSD
 
 _UNMAPPED = "urn:kg:unmapped:"
+_DECIMAL = NamedNode(XSD.IRI + "decimal")
+_EXPONENT = re.compile(r"-?\d\.\d+E-?\d{1,3}")
+_PREFIXED = re.compile(f"({'|'.join(PREFIXES)}):(?!//)")
+_SURPRISE = re.compile(f"<{_PREFIXED.pattern}|#decimal>")
 _MAX_CONTEXTS = 1000
 _KEYWORDS = """base container context direction graph id import included index json language list nest none prefix
     propagate protected reverse set type value version vocab"""
@@ -45,12 +53,12 @@ def read_json_ld(text: Text) -> list[Quad]:
     if unmapped := _unmapped(quads):
         text.warnings += unmapped
         quads = _parse(_Inliner(text, {}).document(document), text)
-        quads = [quad for quad in quads if ":" in quad.predicate.value]
+        quads = [quad for quad in quads if _is_iri(quad.predicate.value)]
     _refuse_malformed(quads, text)
     if not quads and unmapped:
         remedy = f'Add "@context": "{CONTEXT_IRI}", or a context of your own.'
         raise BadInput(f"nothing in this JSON is mapped to RDF: {unmapped[0]}", remedy)
-    return quads
+    return _mended(quads, text)
 
 
 def _flattened(document: Any) -> list[Any]:
@@ -147,7 +155,9 @@ def _parse(document: list[Any], text: Text) -> list[Quad]:
 
 
 def _unmapped(quads: list[Quad]) -> list[str]:
-    keys = {quad.predicate.value for quad in quads}
+    keys = {
+        key if _is_iri(key) else _UNMAPPED + key.removeprefix(_UNMAPPED) for key in {q.predicate.value for q in quads}
+    }
     values = {quad.object.value for quad in quads if isinstance(quad.object, NamedNode)}
     values |= {quad.object.datatype.value for quad in quads if isinstance(quad.object, Literal)}
     return [
@@ -171,3 +181,28 @@ def _refuse_malformed(quads: list[Quad], text: Text) -> None:
             where = f"{limits.position(text.content, offset)}: " if offset > 0 else ""
             remedy = "Correct the IRI or language tag; a space in an IRI is written %20."
             raise BadInput(f"{where}{term} is malformed and would be discarded: {error}", remedy) from error
+
+
+def _mended(quads: list[Quad], text: Text) -> list[Quad]:
+    """Undoes two surprises: `dct:title` is an IRI of its own if `dct` is undefined, and 0.5 is written "5.0E-1"."""
+
+    def mend(term: Any) -> Any:
+        if isinstance(term, Literal) and term.datatype == _DECIMAL and _EXPONENT.fullmatch(term.value):
+            return Literal(f"{Decimal(term.value):f}", datatype=_DECIMAL)
+        if isinstance(term, Literal) and not term.language:
+            return Literal(term.value, datatype=mend(term.datatype))
+        if isinstance(term, NamedNode) and (found := _PREFIXED.match(term.value)):
+            if own_context()[found[1]] == PREFIXES[found[1]]:  # our context cannot define `schema` and `domain` twice
+                text.warnings.append(f"the prefix {found[1]!r} is not defined, and is read as {PREFIXES[found[1]]}")
+            return iri(PREFIXES[found[1]] + term.value[found.end() :])
+        return term
+
+    return [Quad(*map(mend, quad.triple), quad.graph_name) if _SURPRISE.search(str(quad)) else quad for quad in quads]
+
+
+def _is_iri(text: str) -> bool:
+    try:
+        NamedNode(text)
+    except ValueError:
+        return False
+    return True

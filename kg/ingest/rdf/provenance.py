@@ -1,6 +1,7 @@
 """PROV-JSON, PROV-XML and PROV-N, which the `prov` package turns into PROV-O."""
 
 import io
+import re
 import warnings
 
 from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
@@ -10,6 +11,7 @@ from kg.ingest.rdf.json_ld import load_json
 from kg.ingest.rdf.reading import Text
 from kg.model.errors import KgError
 
+_XSD_DECLARATION = re.compile(r"(?m)^[ \t]*prefix[ \t]+xsd[ \t]+<http://www\.w3\.org/2001/XMLSchema>")
 _RDFLIB_DEFAULT = NamedNode("urn:x-rdflib:default")
 
 
@@ -24,6 +26,8 @@ def read_prov_xml(text: Text) -> list[Quad]:
 
 
 def read_prov_n(text: Text) -> list[Quad]:
+    # Many tools declare `xsd` without its "#", which `prov` refuses. It is predeclared, so the line can go.
+    text.content = _XSD_DECLARATION.sub(lambda found: " " * len(found[0]), text.content)
     return _convert(text, "provn", "PROV-N")
 
 
