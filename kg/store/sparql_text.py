@@ -38,8 +38,15 @@ def syntax_error(text: str, error: SyntaxError) -> BadInput:
     if not place:
         return BadInput(f"SPARQL syntax error: {error}")
     line, column = int(place[1]), int(place[2])
-    near = [*text.split("\n"), ""][line - 1][max(0, column - 40) : column + 20].strip()
+    written = [*text.split("\n"), ""][line - 1]
+    # The parser stops just after a name whose prefix it does not know.
+    if "Prefix not found" in place[3] and (name := re.search(r"([\w.-]*):[\w.%-]*\W?$", written[:column][-200:])):
+        cause = f"SPARQL syntax error at line {line}, column {column}: the prefix {name[1]}: is not declared"
+        return BadInput(cause, f"Check its spelling, or begin with PREFIX {name[1]}: <...>")
+    near = written[max(0, column - 40) : column + 20].strip()
     expected = re.sub(r",? \[[^\]]{12,}\]", "", place[3])[:200]
+    if expected == "expected CONSTRUCT":  # The parser names only the longest keyword that it tried.
+        expected = "expected SELECT, ASK, CONSTRUCT or DESCRIBE"
     return BadInput(f"SPARQL syntax error at line {line}, column {column}: {expected}", f"Look at or before: {near}")
 
 

@@ -29,6 +29,7 @@ _CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 _MARKUP = re.compile(r"""\s*(?:<[?!a-zA-Z]|\{\s*["}]|\[\s*[\[{"]|\#!|%PDF|@prefix|@base)""")
 _CODE = re.compile(r"[{}]\s*$|\w\([^)]*$|^\s*(?:[-*>] |import |from \S+ import |INSERT )|\s[=:]=?\s|^\s*\w+:(?: |$)")
 _MARKDOWN_RULE = re.compile(r"[ :|]*--[-: ]*\|[-:| ]*")
+_SHORT_MARKDOWN_RULE = re.compile(r"[ |]*:?-+:?(?: *\| *:?-+:?)+[ |]*")
 _LOG = re.compile(r"\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|\[\d\d/\w{3}/\d{4}:|\w\[\d+\]:")
 _FOOTER = re.compile(r"\n[,;|\t ]*\n[,;|\t ]*[^\s,;|]|\n.{0,9}(?i:total|sum|gesamt).*\s*\Z")
 
@@ -160,6 +161,9 @@ def _is_table(text: str) -> bool:
     if len(lines) < 2 or 3 * sum(1 for line in lines if line.endswith((");", "{", "}")) or line[0] == "|") > len(lines):
         return False
     if any(_MARKDOWN_RULE.fullmatch(line) for line in lines):
+        return False
+    # Further down, a row of single dashes is a row of nulls.
+    if any(map(_SHORT_MARKDOWN_RULE.fullmatch, [line for line in lines if "|" in line][1:2])):
         return False
     dialect, _ = detect_dialect(text)
     if dialect.delimiter == ONE_COLUMN:

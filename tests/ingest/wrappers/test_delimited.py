@@ -204,6 +204,8 @@ def test_a_table_is_recognised_without_an_extension(form):
     [
         "The tide came in, and the boats rose.\nBy noon, all had left.\nAt dusk, they were back.\n",
         "# Piers\n\n| pier | boats |\n|---|---|\n| North | 12 |\n",
+        "pier | boats\n:-: | -:\nNorth | 12\nSouth | 3\nWest | 5\n",
+        "pier|boats\n-|-\nNorth|12\nSouth|3\n",
         "Piers\n\npier | boats\n---|---\nNorth | 12\nSouth | 3\n",
         "int a = 1;\nint b = 2;\nreturn a;\n",
         "move(1, 2)\nmove(3, 4)\nmove(5, 6)\n",
