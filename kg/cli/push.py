@@ -1,0 +1,90 @@
+"""`kg push` and `kg tag`."""
+
+import sys
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from kg.cli.options import client, json_option, store_options
+from kg.cli.terminal import counted, print_json, print_text, say
+from kg.model.errors import Invalid, KgError, StoreError
+
+if TYPE_CHECKING:
+    from kg.model.pushing import Pushed
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--graph", metavar="IRI", help="Put the whole document into this named graph.")
+@click.option("--name", metavar="NAME", help="Know the document by this name instead of its location.")
+@click.option("--replace", is_flag=True, help="Swap what the document said before for its new text.")
+@click.option("--retract", is_flag=True, help="Take back what the document said.")
+@click.option("--dry-run", is_flag=True, help="Validate, and store nothing.")
+@click.option("--report", type=click.File("w", "utf-8"), help="Write a refusal's SHACL report here; - prints it.")
+@json_option
+@store_options
+def push(files: tuple[str, ...], report: IO[str] | None, as_json: bool, **options: Any) -> None:
+    """Validate and store each RDF or PROV FILE, whole or not at all; - is standard input."""
+    if options["replace"] and options["retract"]:
+        raise click.UsageError("give --replace or --retract, not both")
+    if options["name"] and len(files) > 1:
+        raise click.UsageError("--name names one document, so give one FILE")
+    lake, results = client(), []
+    for file in files:
+        try:
+            results.append(lake.push(sys.stdin.buffer.read() if file == "-" else Path(file), **options))
+        except StoreError:
+            raise
+        except KgError as error:
+            say(f"{file}: {error}")
+            if report and isinstance(error, Invalid):
+                report.write(error.report)
+        else:
+            _tell(file, results[-1], as_json, options["dry_run"])
+    if as_json:
+        print_json(results)
+    if len(results) < len(files):
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("dataset")
+@click.option("--column", metavar="NAME", help="Tag this column of the Dataset.")
+@click.option("--description", metavar="TEXT", help="Set the description.")
+@click.option("--keyword", "keywords", metavar="WORD", multiple=True, help="Add a keyword.")
+@click.option("--facet", "facets", metavar="KEY=VALUE", multiple=True, help="Set the value of a facet.")
+@click.option("--domain", metavar="NAME", help="Set a column's domain, by name or IRI.")
+@click.option("--term", "terms", metavar="IRI", multiple=True, help="Add an ontology term, such as dbo:Person.")
+@click.option("--remove-description", is_flag=True, help="Remove the pushed description.")
+@click.option("--remove-keyword", "remove_keywords", metavar="WORD", multiple=True, help="Remove a keyword.")
+@click.option("--remove-facet", "remove_facets", metavar="KEY", multiple=True, help="Remove a facet.")
+@click.option("--remove-domain", is_flag=True, help="Remove the pushed domain.")
+@click.option("--remove-term", "remove_terms", metavar="IRI", multiple=True, help="Remove a term.")
+@json_option
+@store_options
+def tag(dataset: str, column: str | None, facets: tuple[str, ...], as_json: bool, **tags: Any) -> None:
+    """Set and remove notes on a DATASET, on one of its columns, or on any entity named by its IRI."""
+    if not facets and all(value in (None, False, ()) for value in tags.values()):
+        raise click.UsageError("say what to set or remove, such as --keyword WORD; `kg show` lists the tags")
+    if malformed := [facet for facet in facets if "=" not in facet]:
+        raise click.UsageError(f"--facet takes KEY=VALUE, not {malformed[0]!r}")
+    pairs = dict(facet.split("=", 1) for facet in facets)
+    result = client().tag(dataset, column=column, facets=pairs, **tags)
+    _tell(dataset, result, as_json)
+    if as_json:
+        print_json(result)
+
+
+def _tell(what: str, result: "Pushed", as_json: bool, dry_run: bool = False) -> None:
+    for warning in result.warnings:
+        say(f"{what}: warning: {warning}")
+    if as_json:
+        return
+    added = counted(result.added, "statement")
+    if dry_run:
+        print_text(f"{what}: valid; would add {added} and remove {result.removed:,}")
+    elif result.commit is None:
+        print_text(f"{what}: nothing changed")
+    else:
+        print_text(f"{what}: {added} added, {result.removed:,} removed")

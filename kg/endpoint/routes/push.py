@@ -1,0 +1,88 @@
+"""Pushing a document, and tagging without one."""
+
+import json
+from contextlib import suppress
+
+from flask import Response, request
+from pyoxigraph import NamedNode
+
+from kg.commit import Receipt, commit
+from kg.endpoint.routing import Call, Routes
+from kg.explore.names import find_dataset
+from kg.ingest.rdf.contexts import CONTEXT_PATH, own_context
+from kg.ingest.rdf.documents import parse_document
+from kg.ingest.rdf.limits import check_size
+from kg.ingest.rdf.pushed import pushed_change
+from kg.ingest.rdf.reserved import refuse_reserved_graph
+from kg.ingest.rdf.revisions import into_graph, name_for, replacement, retraction
+from kg.ingest.rdf.tags import tag_change
+from kg.model.change import Change
+from kg.model.errors import BadInput
+from kg.model.pushing import Pushed, Tags
+from kg.model.terms import iri
+from kg.store.view import View
+
+routes = Routes()
+
+
+@routes.add("POST", "/api/push", "write")
+def push(
+    call: Call,
+    graph: str | None = None,
+    name: str | None = None,
+    base: str | None = None,
+    replace: bool = False,
+    retract: bool = False,
+    dry_run: bool = False,
+) -> Pushed:
+    """Validate one RDF or PROV document, and store it whole or not at all."""
+    if replace and (retract or not name):
+        raise BadInput("`replace` needs a `name`, and excludes `retract`", "Name the document that is to be replaced.")
+    if (target := None if graph is None else iri(graph)) is not None:
+        refuse_reserved_graph(target)
+    settings = call.store.settings
+    check_size(request.content_length or 0, settings.push.max_mb)
+    content = request.get_data()
+    document = name or name_for(content)
+    if retract:
+        receipt = commit(call.store, call.caller, lambda view: retraction(view, document, target), dry_run=dry_run)
+        return _pushed(receipt, [], document)
+    parsed = parse_document(content, request.content_type, name=name, base=base, settings=settings)
+    quads = into_graph(parsed.quads, target)
+
+    def draft(view: View) -> Change:
+        return replacement(view, document, target, quads) if replace else pushed_change(view, quads, [], document)
+
+    warnings = parsed.warnings if quads else [*parsed.warnings, "the document holds no statements"]
+    return _pushed(commit(call.store, call.caller, draft, dry_run=dry_run), warnings, document)
+
+
+@routes.add("POST", "/api/tag", "write")
+def tag(call: Call, body: Tags) -> Pushed:
+    """Set and remove the keywords, description, facets, domain and terms of a Dataset, a column or another entity."""
+    warnings: list[str] = []
+    receipt = commit(call.store, call.caller, lambda view: tag_change(view, _entity(view, body.dataset), body, warnings))
+    return _pushed(receipt, warnings)
+
+
+@routes.add("GET", CONTEXT_PATH, "open")
+def context(call: Call) -> Response:
+    """The JSON-LD context that lets plain-looking JSON be pushed."""
+    return Response(json.dumps({"@context": own_context()}, indent=1), mimetype="application/ld+json")
+
+
+def _entity(view: View, name: str) -> NamedNode:
+    with suppress(ValueError):
+        if view.has(node := NamedNode(name)):
+            return node
+    return find_dataset(view, name)
+
+
+def _pushed(receipt: Receipt, warnings: list[str], document: str | None = None) -> Pushed:
+    return Pushed(
+        document=document,
+        commit=receipt.number,
+        added=receipt.added,
+        removed=receipt.removed,
+        warnings=[*warnings, *receipt.warnings],
+    )

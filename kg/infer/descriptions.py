@@ -1,0 +1,106 @@
+"""Makes Datasets of pushed DCAT, schema.org and Croissant descriptions, and ties them to the files they describe."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.infer.alignment import _is_supported
+from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.locations import normalise, respell
+from kg.model.terms import Statement, Term
+from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, SCHEMA
+from kg.store.ranking import claim_in, statement_in
+from kg.store.view import View
+
+_KINDS = frozenset((DCAT.Dataset, DCAT.DatasetSeries, SCHEMA.Dataset))
+_DISTRIBUTIONS = (DCAT.distribution, SCHEMA.distribution)
+_LOCATIONS = (DCAT.downloadURL, DCAT.accessURL, SCHEMA.contentUrl)
+_SINGLE_TEXTS = {
+    RDFS.label: (DCT.title, SCHEMA.name),
+    DCT.title: (SCHEMA.name,),
+    DCT.description: (SCHEMA.description,),
+}
+_OF_DATASETS = frozenset((*_DISTRIBUTIONS, DCT.title, SCHEMA.name, SCHEMA.description, SCHEMA.keywords))
+
+
+def adopt_descriptions(view: View, delta: Delta) -> Change:
+    """Whatever followed before the Delta or follows now is withdrawn, unless it follows now."""
+    now, ever = _Evidence(view, ()), _Evidence(view, delta.removed)
+    follows: set[Statement] = set()
+    doubted: set[Statement] = set()
+    for node in _affected(ever, delta):
+        follows.update(now.conclusions(node))
+        if delta.removed or view.has(node, RDFS.label):
+            doubted.update(ever.conclusions(node, every=True))
+    lapsed = [fact for fact in doubted - follows if not _is_supported(view, fact)]
+    return Change(
+        add=[Claim(Origin.INFERRED, fact) for fact in follows], remove=[Claim(Origin.INFERRED, fact) for fact in lapsed]
+    )
+
+
+def _affected(evidence: "_Evidence", delta: Delta) -> set[NamedNode]:
+    view, nodes, places = evidence.view, set(), set()
+    in_use = [predicate for predicate in _LOCATIONS if view.has(None, predicate)]
+    crawled = set()
+    for subject, predicate, value in (*delta.added, *delta.removed):
+        if predicate in _OF_DATASETS or (predicate == RDF.type and value in _KINDS):
+            nodes.add(subject)
+        elif predicate in _LOCATIONS:
+            places.add(subject)
+        elif predicate == KG.path:
+            crawled.add(subject)
+    places.update(place for file in crawled for link in in_use for place in view.subjects(link, file))
+    return nodes | places | {node for place in places for link in _DISTRIBUTIONS for node in view.subjects(link, place)}
+
+
+class _Evidence:
+    """What was pushed or extracted, together with some statements that have just gone."""
+
+    def __init__(self, view: View, gone: Iterable[Statement]) -> None:
+        self.view = view
+        self._gone: dict[tuple[NamedNode, NamedNode], list[Term]] = defaultdict(list)
+        for subject, predicate, value in gone:
+            self._gone[subject, predicate].append(value)
+
+    def conclusions(self, node: NamedNode, every: bool = False) -> Iterator[Statement]:
+        """`every` also gives the texts that lose to another in their language."""
+        # As an IRI, a location given in text can be found from its file when that is crawled later.
+        for place in self._values(node, *_LOCATIONS):
+            if isinstance(place, Literal) and (location := _location(place)):
+                yield node, DCAT.downloadURL, location
+        if _KINDS.isdisjoint(self._values(node, RDF.type)):
+            return
+        yield from ((node, RDF.type, kind) for kind in (KG.Dataset, DCAT.Dataset, PROV.Entity))
+        for predicate, sources in _SINGLE_TEXTS.items():
+            texts = [text for source in sources for text in sorted(self._texts(node, source), key=str)]
+            chosen = texts if every else {text.language: text for text in reversed(texts)}.values()
+            yield from ((node, predicate, text) for text in chosen)
+        for text in self._texts(node, SCHEMA.keywords):
+            words = filter(None, map(str.strip, text.value.split(",")))
+            yield from ((node, DCAT.keyword, Literal(word, language=text.language)) for word in words)
+        for holder in (node, *self._values(node, *_DISTRIBUTIONS)):
+            for place in self._values(holder, *_LOCATIONS) if isinstance(holder, NamedNode) else ():
+                if (file := _location(place)) and file != node and self._values(file, KG.path):
+                    yield node, KG.describes, file
+
+    def _texts(self, node: NamedNode, predicate: NamedNode) -> list[Literal]:
+        texts = (value for value in self._values(node, predicate) if isinstance(value, Literal))
+        return [Literal(text.value, language=text.language) for text in texts]
+
+    def _values(self, node: NamedNode, *predicates: NamedNode) -> list[Term]:
+        values = [value for predicate in predicates for value in self._gone.get((node, predicate), ())]
+        for quad in (quad for predicate in predicates for quad in self.view.quads(node, predicate)):
+            if not ((claim := claim_in(quad)) and claim.origin == Origin.INFERRED):
+                values.append(statement_in(quad)[2])
+        return values
+
+
+def _location(place: Term) -> NamedNode | None:
+    if isinstance(place, NamedNode):
+        return place
+    with suppress(ValueError):
+        text = place.value.strip()
+        return NamedNode(normalise(text) if text.startswith("/") else respell(text))
+    return None

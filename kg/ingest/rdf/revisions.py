@@ -1,0 +1,72 @@
+"""Pushing, replacing and retracting a named document."""
+
+import hashlib
+from collections import defaultdict
+from typing import cast
+
+from pyoxigraph import DefaultGraph, NamedNode, Quad
+
+from kg.ingest.rdf.pushed import pushed_change, pushed_statements, slot_of
+from kg.ingest.rdf.spelling import respelt
+from kg.model.change import Change, Saying
+from kg.model.errors import NotFound
+from kg.store.ranking import statement_in
+from kg.store.sayings import as_stored
+from kg.store.view import View
+
+
+def name_for(content: bytes) -> str:
+    """The name of a document that was given none."""
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def into_graph(quads: list[Quad], graph: NamedNode | None) -> list[Quad]:
+    return quads if graph is None else [Quad(q.subject, q.predicate, q.object, graph) for q in quads]
+
+
+def retraction(view: View, document: str, graph: NamedNode | None) -> Change:
+    """Takes back what a document said; with a graph, only what it said there."""
+    if not (earlier := _said(view, document, graph)):
+        remedy = "Give the file's location or the name as they were when it was pushed."
+        raise NotFound(f"nothing that {document} said is stored{f' in {graph}' if graph else ''}", remedy)
+    return _swap(view, document, earlier, [])
+
+
+def replacement(view: View, document: str, graph: NamedNode | None, quads: list[Quad]) -> Change:
+    return _swap(view, document, _said(view, document, graph), respelt(quads))
+
+
+def _said(view: View, document: str, graph: NamedNode | None) -> list[Quad]:
+    return [quad for quad in view.store.sayings.of(document) if graph is None or quad.graph_name == graph]
+
+
+def _swap(view: View, document: str, earlier: list[Quad], quads: list[Quad]) -> Change:
+    current = set(map(as_stored, quads))
+    filled = {(quad.subject, slot_of(statement_in(quad))) for quad in quads if quad.graph_name == DefaultGraph()}
+    dropped = defaultdict(list)
+    for quad in earlier:
+        if quad not in current:
+            dropped[cast(NamedNode, quad.subject)].append(quad)
+    remove, restore = [], []
+    for subject, unsaid in dropped.items():
+        others = view.store.sayings.by_others(document, subject)
+        shared = {quad for said in others for quad in said}
+        going = [quad for quad in unsaid if quad not in shared]
+        remove += going
+        for quad in going if others else ():
+            if (subject, slot_of(statement_in(quad))) not in filled:
+                restore += _displaced_by(view, quad, others)
+    change = pushed_change(view, quads + restore, remove)
+    change.saying = Saying(document, quads, unsaid=earlier)
+    return change
+
+
+def _displaced_by(view: View, quad: Quad, others: list[list[Quad]]) -> list[Quad]:
+    """The value that another document gave a single-valued property before this quad replaced it."""
+    slot = slot_of(statement := statement_in(quad))
+    if slot is None or quad.graph_name != DefaultGraph() or not pushed_statements(view, *statement):
+        return []
+    for said in others:
+        if rivals := [q for q in said if q.graph_name == DefaultGraph() and slot_of(statement_in(q)) == slot]:
+            return rivals
+    return []

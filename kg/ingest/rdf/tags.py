@@ -1,0 +1,102 @@
+"""Keywords, descriptions, facets, domains and terms, set and removed without writing RDF."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg.ingest.rdf.pushed import pushed_change, pushed_statements
+from kg.model import iris
+from kg.model.change import Change
+from kg.model.errors import BadInput, NotFound
+from kg.model.locations import respell
+from kg.model.pushing import Tags
+from kg.model.terms import Statement, iri
+from kg.model.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS
+from kg.store.view import View
+
+
+def tag_change(view: View, entity: NamedNode, tags: Tags, warnings: list[str]) -> Change:
+    """A removal that finds nothing pushed adds to `warnings`."""
+    if tags.column is not None:
+        entity = _column(view, entity, tags.column)
+    remove = [statement for key in tags.facets for statement in _facet(view, entity, key)]
+    for what, statements in _removals(view, entity, tags):
+        remove += statements
+        if not statements:
+            warnings.append(f"{entity} has no pushed {what} to remove")
+    add = [Quad(*statement) for statement in _additions(view, entity, tags)]
+    return pushed_change(view, add, [Quad(*statement) for statement in remove])
+
+
+def _additions(view: View, entity: NamedNode, tags: Tags) -> Iterator[Statement]:
+    if any(not text.strip() for text in (*tags.keywords, *tags.facets, tags.description or ".")) or tags.description == "":
+        raise BadInput("a keyword, a description or a facet's key is empty", "Give it some text, or remove it instead.")
+    if tags.description is not None:
+        yield entity, DCT.description, Literal(tags.description)
+    if tags.domain is not None:
+        if not view.has(entity, RDF.type, KG.Attribute):
+            raise BadInput(f"only a column has a domain, and {entity} is none", "Name the column as well.")
+        yield entity, KG.domain, _domain(view, tags.domain)
+    yield from ((entity, DCAT.keyword, Literal(keyword)) for keyword in tags.keywords)
+    yield from ((entity, KG.term, _term(term)) for term in tags.terms)
+    for key, value in tags.facets.items():
+        facet = iris.within(entity, "facet", key)
+        yield entity, KG.facet, facet
+        yield from ((facet, RDF.type, KG.Facet), (facet, KG.key, Literal(key)), (facet, KG.value, Literal(value)))
+
+
+def _removals(view: View, entity: NamedNode, tags: Tags) -> Iterator[tuple[str, list[Statement]]]:
+    if tags.remove_description:
+        yield "description", pushed_statements(view, entity, DCT.description)
+    if tags.remove_domain:
+        yield "domain", pushed_statements(view, entity, KG.domain)
+    for keyword in tags.remove_keywords:
+        in_any_language = [s for s in pushed_statements(view, entity, DCAT.keyword) if s[2].value == keyword]
+        yield f"keyword {keyword!r}", in_any_language
+    for term in tags.remove_terms:
+        yield f"term {term}", pushed_statements(view, entity, KG.term, _term(term))
+    for key in tags.remove_facets:
+        yield f"facet {key!r}", _facet(view, entity, key)
+
+
+def _facet(view: View, entity: NamedNode, key: str) -> list[Statement]:
+    """What was pushed of the entity's facets with a key. A facet that others share is only unlinked."""
+    statements = []
+    for facet in view.nodes(entity, KG.facet):
+        if any(value.value == key for value in view.values(facet, KG.key)):
+            statements += pushed_statements(view, entity, KG.facet, facet)
+            if all(quad.subject == entity for quad in view.quads(None, None, facet)):
+                statements += pushed_statements(view, facet)
+    return statements
+
+
+def _column(view: View, dataset: NamedNode, name: str) -> NamedNode:
+    columns = {label.value: node for node in view.nodes(dataset, KG.column) for label in view.values(node, RDFS.label)}
+    # A column that has left the file keeps its notes, which may still be changed.
+    if view.has(lasting := iris.column(dataset, name)):
+        return lasting
+    if name not in columns:
+        raise NotFound(f"{dataset} has no column {name!r}", _suggestion(name, list(columns), "`kg show` lists them."))
+    return columns[name]
+
+
+def _domain(view: View, name: str) -> NamedNode:
+    if ":" in name:
+        return _term(name)
+    known = {re.split("[/#:]", node.value)[-1]: node for node in view.subjects(RDF.type, KG.Domain)}
+    for local, node in known.items():
+        if name.casefold() in {local.casefold(), *(label.value.casefold() for label in view.values(node, RDFS.label))}:
+            return node
+    raise NotFound(f"no domain is called {name!r}", _suggestion(name, list(known), "Give its name or its IRI."))
+
+
+def _term(text: str) -> NamedNode:
+    prefix, colon, local = (text := text.removeprefix("<").removesuffix(">")).partition(":")
+    return iri(respell(iri(PREFIXES[prefix] + local if colon and prefix in PREFIXES else text).value))
+
+
+def _suggestion(name: str, known: list[str], otherwise: str) -> str:
+    close = difflib.get_close_matches(name, known, 1)
+    return f"Did you mean {close[0]!r}?" if close else otherwise
