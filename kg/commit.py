@@ -46,6 +46,7 @@ def commit(
         if receipt.number is not None:
             _follow(store, edit.delta)
         store.sketches.discard(change.sketches)
+        store.tokens.discard(change.tokens)
     store.flush()
     return receipt
 
@@ -69,6 +70,7 @@ def _authorise(caller: Caller, edit: Edit) -> None:
 
 def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
     store.sketches.keep(change.sketches)
+    store.tokens.keep(change.tokens)
     if not (edit.insert or edit.delete):
         return Receipt(None, 0, 0)
     store.journal.write(edit, change.events, caller)

@@ -39,6 +39,8 @@ class Change:
     events: list[Event] = field(default_factory=list)
     sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
     """The value sketch of each column, by Object. An empty entry discards that Object's sketches."""
+    tokens: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
+    """Token hashes, in the same way. Those of a document without columns have the empty name."""
 
 
 @dataclass

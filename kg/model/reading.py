@@ -49,6 +49,8 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     frequent: list[tuple[str, int]] = []
     """Values with their counts, the most frequent first."""
     sketch: bytes = b""
+    tokens: bytes = b""
+    """Hashes of the words in the values, by which similar Datasets are found."""
 
 
 class Shape(Struct, frozen=True):
@@ -78,6 +80,8 @@ class Reading(Struct, kw_only=True, omit_defaults=True):
     compression: str | None = None
     wrapper: str | None = None
     tables: list[Table] = []
+    tokens: bytes = b""
+    """Hashes of the words of a document that has no columns."""
     remarks: list[Remark] = []
     error: str | None = None
     """Why the file could not be read."""

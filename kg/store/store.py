@@ -22,6 +22,7 @@ from kg.store.graphs import ONTOLOGY, SYSTEM
 from kg.store.journal import Journal
 from kg.store.ledger import Ledger
 from kg.store.sidecar import Sidecar
+from kg.store.signatures import Signatures
 from kg.store.sketches import Sketches
 from kg.store.view import View
 from kg.store.workers import Workers
@@ -47,6 +48,8 @@ class Store:
         self._database: pyoxigraph.Store | None = _open(folder)
         self.sidecar = Sidecar(folder.sidecar)
         self.sketches = Sketches(self.sidecar)
+        self.tokens = Sketches(self.sidecar, "tokens")
+        self.signatures = Signatures(self.sidecar)
         self.ledger = Ledger(self.sidecar)
         self.journal = Journal(self)
         self.workers = Workers(Checkpoints(self))

@@ -157,6 +157,10 @@ def _describe_version(draft: Draft, found: Found, current: NamedNode | None, sam
     sketches = {column.name: column.sketch for column in found.table.columns if column.sketch} if found.table else {}
     if sketches or same:
         draft.change.sketches[version] = sketches
+    tokens = {column.name: column.tokens for column in found.table.columns if column.tokens} if found.table else {}
+    tokens |= {"": report.reading.tokens} if report.reading.tokens and found.category != "table" else {}
+    if tokens or same:
+        draft.change.tokens[version] = tokens
     return version
 
 

@@ -64,6 +64,7 @@ def freeze(draft: Draft, dataset: NamedNode, version: NamedNode, withheld: tuple
         attributes = draft.extracted(schema).nodes(KG.attribute)
         draft.restate(schema, [(KG.attribute, copies.get(column, column)) for column in attributes], [KG.attribute])
     draft.change.sketches[version] = {}
+    draft.change.tokens[version] = {}
 
 
 def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:

@@ -10,6 +10,7 @@ from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.numbers import TRUTH_WORDS
 from kg.ingest.profile.summary import Summary
 from kg.ingest.profile.tally import AS_IS, Counted, Counts, Room, Strings, Tally
+from kg.ingest.profile.tokens import column_tokens
 from kg.ingest.profile.values import datatype_of
 from kg.model.reading import Column, ReadOptions
 from kg.model.sketch import size_for
@@ -78,6 +79,7 @@ class ColumnProfiler:
         column.distinct = min(summary.distinct(), self.present) if summaries else 0
         if summaries:
             column.sketch = summary.sketch(size_for(extent.datatype, column.distinct, self.present)).to_bytes()
+            column.tokens = column_tokens(self.counted)
         if summaries and self.options.values:
             column.minimum, column.maximum = extent.bounds()
             column.frequent = self._frequent(extent, column.distinct)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from kg.ingest.profile.extent import Extent, key_of, most_frequent, widen
+from kg.model import tokens
 from kg.model.reading import Column, Datatype, ReadOptions, Remark, Shape, Table
 from kg.model.sketch import Sketch, size_for
 
@@ -24,6 +25,7 @@ class _MergedColumn:
         self.most_distinct = 0
         self.total_distinct = 0
         self.sketch = Sketch.from_bytes(b"")
+        self.tokens = b""
         self.frequent: Counter[tuple[Datatype, str]] = Counter()
 
     def add(self, column: Column, rows: int | None) -> None:
@@ -40,6 +42,7 @@ class _MergedColumn:
         self.most_distinct = max(self.most_distinct, column.distinct or 0)
         self.total_distinct += column.distinct or 0
         self.sketch = self.sketch.merge(Sketch.from_bytes(column.sketch))
+        self.tokens = tokens.merged(self.tokens, column.tokens)
         self.frequent.update({(column.datatype, value): count for value, count in column.frequent})
         if len(self.frequent) > 2 * _CANDIDATES:
             self.frequent = Counter(dict(self.frequent.most_common(_CANDIDATES)))
@@ -54,6 +57,7 @@ class _MergedColumn:
         if len(self.sketch.hashes):
             size = size_for(extent.datatype, column.distinct, self.rows - self.nulls)
             column.sketch = self.sketch.trimmed(size).to_bytes()
+        column.tokens = self.tokens
         if self.bounded:
             column.minimum, column.maximum = extent.bounds()
         counts: Counter[str] = Counter()

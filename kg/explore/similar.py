@@ -1,0 +1,93 @@
+"""The Datasets that are like one: measured now from the index, or declared so by a person."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import cast
+
+from pyoxigraph import NamedNode, Quad
+
+from kg.infer.similarity.columns import Columns
+from kg.infer.similarity.index import Index
+from kg.infer.similarity.measure import DATASET_METRIC
+from kg.model import iris
+from kg.model.change import Origin
+from kg.model.similarity import SimilarDataset, SimilarDatasets
+from kg.model.vocabulary import DCT, KG, PROV
+from kg.store.graphs import origin_of
+from kg.store.view import View
+
+_LEAST_SHOWN = 0.01
+
+
+def similar_datasets(view: View, dataset: NamedNode, limit: int) -> SimilarDatasets:
+    found = _measured(view, dataset, limit)
+    for predicate in (KG.similarTo, KG.duplicateOf):
+        for other in _declared(view, dataset, predicate):
+            result = found.setdefault(other, SimilarDataset(iri=other.value, path=None, score=0, metric="", date=None))
+            result.pushed = True
+            result.duplicate |= predicate == KG.duplicateOf
+            result.score, result.metric, result.date = _declared_figures(view, dataset, other)
+    best = sorted(found, key=lambda other: (-found[other].score, not found[other].duplicate, other.value))[:limit]
+    columns = Columns(view, dataset)
+    for other in best:
+        found[other].path = path_of(view, other)
+        found[other].columns = columns.align(Columns(view, other))
+    return SimilarDatasets([found[other] for other in best])
+
+
+def path_of(view: View, dataset: NamedNode) -> str | None:
+    return min((path.value for path in view.values(dataset, KG.path)), default=None)
+
+
+def is_declared(quad: Quad) -> bool:
+    return origin_of(cast(NamedNode, quad.graph_name)) != Origin.INFERRED
+
+
+def is_present(view: View, dataset: NamedNode) -> bool:
+    """Whether the caller can see the Dataset, and it has not been deleted."""
+    return view.has(dataset, KG.current) or (view.has(dataset) and not view.has(dataset, PROV.invalidatedAtTime))
+
+
+def _measured(view: View, dataset: NamedNode, limit: int) -> dict[NamedNode, SimilarDataset]:
+    index, now = Index(view), datetime.now(UTC).isoformat(timespec="seconds")
+    entry = index.named([dataset]).get(dataset)
+    if entry is None:
+        return {}
+    twins = index.twins(entry, limit if view.graphs is None else -1)
+    found = {}
+    for other, likeness in (*index.search(entry, limit), *index.matches(entry, twins)):
+        same = entry.signature.checksum is not None and entry.signature.checksum == other.signature.checksum
+        same = same and not index.is_refused(dataset, KG.duplicateOf, other.dataset)
+        if same or likeness.score >= _LEAST_SHOWN:
+            found[other.dataset] = SimilarDataset(
+                iri=other.dataset.value,
+                path=None,
+                score=1.0 if same else likeness.score,
+                metric="same-checksum" if same else DATASET_METRIC,
+                date=now,
+                schema_score=likeness.schema,
+                value_score=likeness.values,
+                duplicate=same,
+            )
+    return found
+
+
+def _declared(view: View, dataset: NamedNode, predicate: NamedNode) -> set[NamedNode]:
+    """The far ends of pushed links, whichever way they point."""
+    ends = {quad.object for quad in view.quads(dataset, predicate) if is_declared(quad)}
+    ends |= {quad.subject for quad in view.quads(None, predicate, dataset) if is_declared(quad)}
+    # A Dataset that is known by this link alone is shown too.
+    nodes = {end for end in ends if isinstance(end, NamedNode) and end != dataset}
+    return {node for node in nodes if is_present(view, node) or not view.has(node)}
+
+
+def _declared_figures(view: View, one: NamedNode, other: NamedNode) -> tuple[float, str, str | None]:
+    """The score, metric and date that came with a pushed link. Without a score, a person's word counts in full."""
+    for subject, target in ((one, other), (other, one)):
+        for link in view.nodes(subject, KG.similarityLink):
+            facts = view.describe(link)
+            if target in facts[KG.target] and iris.link_target(link) is None:
+                with suppress(ValueError):
+                    if 0 <= (score := float(facts.text(KG.score) or 1)) <= 1:
+                        return score, facts.text(KG.metric) or "pushed", facts.text(DCT.created)
+    return 1.0, "pushed", None

@@ -1,0 +1,77 @@
+"""Clusters of similar Datasets: the parts into which the links fall, among those that the caller can see."""
+
+from collections import Counter
+
+from pyoxigraph import NamedNode
+
+from kg.explore.similar import is_declared, is_present, path_of
+from kg.infer.similarity.features import content_of
+from kg.infer.similarity.index import Index
+from kg.infer.similarity.links import link_of
+from kg.model.similarity import Cluster, ClusterMember, Clusters
+from kg.model.vocabulary import KG
+from kg.store.view import View
+
+_DESCRIBED_BY = 20
+_DEPTH = 200
+
+
+class _Parts:
+    """Disjoint sets. Members of one share a list."""
+
+    def __init__(self) -> None:
+        self._of: dict[NamedNode, list[NamedNode]] = {}
+
+    def join(self, one: NamedNode, other: NamedNode) -> None:
+        small, large = sorted((self._of.setdefault(node, [node]) for node in (one, other)), key=len)
+        if small is not large:
+            large += small
+            self._of.update(dict.fromkeys(small, large))
+
+    def all(self) -> list[list[NamedNode]]:
+        return [sorted(part, key=str) for part in {id(part): part for part in self._of.values()}.values()]
+
+
+def find_clusters(view: View, threshold: float, limit: int) -> Clusters:
+    """The largest first."""
+    parts = _linked(view, threshold)
+    _bridge(view, parts, threshold)
+    found = sorted((part for part in parts.all() if len(part) > 1), key=lambda part: (-len(part), part[0].value))
+    return Clusters([_described(view, part) for part in found[:limit]], len(found))
+
+
+def _linked(view: View, threshold: float) -> _Parts:
+    parts = _Parts()
+    for quad in (*view.quads(None, KG.similarTo), *view.quads(None, KG.duplicateOf)):
+        one, other = quad.subject, quad.object
+        if not isinstance(one, NamedNode) or not isinstance(other, NamedNode):
+            continue
+        if is_declared(quad):
+            holds = is_present(view, one) and is_present(view, other)
+        elif quad.predicate == KG.similarTo:
+            scores = view.values(link_of(one, KG.similarTo, other), KG.score)
+            holds = any(float(score.value) >= threshold for score in scores)
+        else:
+            holds = True
+        if holds:
+            parts.join(one, other)
+    return parts
+
+
+def _bridge(view: View, parts: _Parts, threshold: float) -> None:
+    """So few links are stored that a family can fall into pieces, so each piece looks for matches outside itself."""
+    index = Index(view)
+    for piece in parts.all():
+        entries = index.named(piece)
+        inside = {entry.number for entry in entries.values()}
+        for entry in list(entries.values())[:: max(len(entries) // 2, 1)]:
+            for other, likeness in index.near(entry, _DEPTH, 16, inside):
+                if likeness.score >= threshold:
+                    parts.join(entry.dataset, other.dataset)
+
+
+def _described(view: View, members: list[NamedNode]) -> Cluster:
+    sample = members[:: max(len(members) // _DESCRIBED_BY, 1)]
+    names = Counter(attribute.name for member in sample for attribute in content_of(view, member).attributes)
+    common = sorted((name for name in names if 2 * names[name] > len(sample)), key=lambda name: (-names[name], name))
+    return Cluster(len(members), common, [ClusterMember(member.value, path_of(view, member)) for member in members])

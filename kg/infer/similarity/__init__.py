@@ -1,0 +1,43 @@
+"""Links between similar Datasets. numpy is loaded only once a Dataset needs measuring."""
+
+from pyoxigraph import NamedNode
+
+from kg.infer.rejections import reconsidered
+from kg.infer.switches import switched
+from kg.model import iris
+from kg.model.change import Change, Delta
+from kg.model.explanation import Explanation
+from kg.model.terms import Statement
+from kg.model.vocabulary import KG, PROV
+from kg.store.view import View
+
+_LINKS = frozenset({KG.similarTo, KG.similarSchema, KG.duplicateOf})
+_EVIDENCE = frozenset({KG.current, KG.column, KG.checksum, KG.domain, KG.distinctCount, PROV.invalidatedAtTime})
+
+
+def link_similar(view: View, delta: Delta) -> Change:
+    """Index the Datasets that changed, and bring the links at both of their ends up to date."""
+    changed = switched(delta, "similarity")
+    for node in {subject for subject, predicate, _ in (*delta.added, *delta.removed) if predicate in _EVIDENCE}:
+        owner = iris.owner_of(node)
+        changed.add(owner)
+        if owner == node:  # A pushed column may have any IRI.
+            changed.update(view.subjects(KG.column, node))
+    judged = {iris.owner_of(subject) for subject, predicate, _ in reconsidered(delta) if predicate in _LINKS}
+    if not changed and not judged:
+        return Change()
+    from kg.infer.similarity.links import relink
+
+    ended = [value for _, predicate, value in delta.removed if predicate == KG.current and isinstance(value, NamedNode)]
+    dropped = [value for _, predicate, value in delta.removed if predicate == KG.schema and isinstance(value, NamedNode)]
+    schemas = {*dropped, *(schema for version in ended for schema in view.nodes(version, KG.schema))}
+    return relink(view, changed, judged, schemas)
+
+
+def explain_similar(view: View, statement: Statement) -> Explanation | None:
+    subject, predicate, target = statement
+    if predicate not in _LINKS or not isinstance(target, NamedNode):
+        return None
+    from kg.infer.similarity.evidence import explain
+
+    return explain(view, subject, predicate, target)
