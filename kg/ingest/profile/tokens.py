@@ -26,7 +26,7 @@ def _sample(run: Counted) -> list[str]:
     """The values of least hash and the most frequent, neither of which depends on the order of the rows."""
     cells = run.values.data
     if len(cells) <= _SAMPLE:
-        return list(cells.listed)
+        return list(cells.listed or cells.array.to_pylist())
     order = run.values.hashes().argsort()
     rest = order[_SAMPLE - _FREQUENT :]
     rest = rest[run.counts[rest] > 1]
