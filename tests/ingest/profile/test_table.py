@@ -176,4 +176,5 @@ def test_the_profile_does_not_depend_on_batches_or_on_running_out_of_room(profil
         patch.setattr(Room, "shared_by", lambda columns: Room(1, 10**6, 1024))
         cramped = profile({"c": cells}, step=step)
     whole.columns[0].frequent = cramped.columns[0].frequent = []
+    whole.columns[0].tokens = cramped.columns[0].tokens = b""  # They too come from the values that were held.
     assert cramped == whole
