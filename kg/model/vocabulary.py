@@ -150,6 +150,8 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     operator: NamedNode
     input: NamedNode
     output: NamedNode
+    inputName: NamedNode
+    outputName: NamedNode
     argument: NamedNode
     appliesTo: NamedNode
     expression: NamedNode
