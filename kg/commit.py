@@ -42,11 +42,13 @@ def commit(
         _authorise(caller, edit)
         if dry_run:
             return Receipt(None, len(edit.delta.added), len(edit.delta.removed))
-        receipt = _write(store, caller, change, edit)
+        with store.sayings.recording(change.saying, writes=bool(edit.insert or edit.delete)):
+            receipt = _write(store, caller, change, edit)
         if receipt.number is not None:
             _follow(store, edit.delta)
         store.sketches.discard(change.sketches)
         store.tokens.discard(change.tokens)
+    store.sayings.settle()
     store.flush()
     return receipt
 

@@ -9,6 +9,7 @@ import click
 from kg.cli.crawl import crawl
 from kg.cli.demo import demo
 from kg.cli.options import store_options
+from kg.cli.push import push, tag
 from kg.cli.query import query
 from kg.cli.serve import serve
 from kg.cli.show import show
@@ -21,6 +22,8 @@ COMMANDS = (
     serve,
     query,
     show,
+    push,
+    tag,
 )
 
 

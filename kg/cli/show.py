@@ -8,7 +8,7 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import clipped, in_bytes, print_facts, print_json, print_table, print_text
 
 if TYPE_CHECKING:
-    from kg.model.profile import ColumnProfile, DatasetProfile
+    from kg.model.profile import ColumnProfile, DatasetProfile, Notes
 
 _LISTED = 20
 
@@ -28,6 +28,8 @@ def show(dataset: str, as_json: bool) -> None:
     if profile.columns:
         print_text()
         print_table(("column", "type", "nulls", "distinct", "min", "max", "frequent"), map(_row, profile.columns))
+    notes = [(column.name, *note) for column in profile.columns for note in _notes(column) if note[1]]
+    _print_list(("column", "note", "value"), list(notes))
     _print_list(("part", "rows"), [(part.name, part.rows) for part in profile.parts])
     if len(profile.versions) > 1:
         rows = [(v.iri.rpartition("=")[2], v.modified, in_bytes(v.size), v.rows) for v in profile.versions]
@@ -38,6 +40,9 @@ def _facts(profile: "DatasetProfile") -> list[tuple[str, object]]:
     kind = (profile.format, profile.compression, profile.category, profile.structure)
     return [
         ("IRI", profile.iri),
+        *_notes(profile),
+        *(("describes", iri) for iri in profile.describes),
+        *(("described by", iri) for iri in profile.described_by),
         ("deleted", profile.deleted),
         ("part of", profile.part_of),
         ("catalog", profile.catalog),
@@ -53,6 +58,15 @@ def _facts(profile: "DatasetProfile") -> list[tuple[str, object]]:
         ("unreadable", profile.read_error),
         *(("assumed", text) for text in profile.assumptions),
         *(("ambiguous", text) for text in profile.ambiguities),
+    ]
+
+
+def _notes(notes: "Notes") -> list[tuple[str, object]]:
+    return [
+        ("description", notes.description),
+        ("keywords", ", ".join(notes.keywords)),
+        *(("facet", f"{key} = {value}") for key, value in notes.facets),
+        *(("term", term) for term in notes.terms),
     ]
 
 

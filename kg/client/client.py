@@ -5,11 +5,13 @@ import os
 from kg.client.crawling import Crawling
 from kg.client.exploring import Exploring
 from kg.client.link import RemoteLink
+from kg.client.pushing import Pushing
 from kg.client.querying import Querying
 
 
 class Client(
     Crawling,
+    Pushing,
     Querying,
     Exploring,
 ):

@@ -1,11 +1,13 @@
 """The profile of one Dataset."""
 
+from typing import Any
+
 import msgspec
 from pyoxigraph import NamedNode
 
 from kg.explore.names import label_of
 from kg.model.profile import ColumnProfile, DatasetProfile, Part, Version
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
+from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
 from kg.store.view import Description, View
 
 
@@ -27,6 +29,9 @@ def profile_dataset(view: View, dataset: NamedNode) -> DatasetProfile:
         projects=sorted(label_of(view, project) for project in about.nodes(KG.project)),
         object_type=label(about, KG.objectType),
         part_of=about.text(KG.partOf),
+        describes=about.texts(KG.describes),
+        described_by=sorted(node.value for node in view.subjects(KG.describes, dataset)),
+        **_notes(view, about),
         format=state.text(KG.format),
         compression=state.text(KG.compression),
         category=state.text(KG.category),
@@ -83,9 +88,22 @@ def _columns(view: View, nodes: list[NamedNode]) -> list[ColumnProfile]:
             minimum=facts.text(KG.minimum),
             maximum=facts.text(KG.maximum),
             frequent=_frequent(facts.text(KG.frequentValues)),
+            **_notes(view, facts),
         )
         for node, facts in described
     ]
+
+
+def _notes(view: View, facts: Description) -> dict[str, Any]:
+    """The fields of `Notes`."""
+    descriptions = sorted(facts[DCT.description], key=lambda text: getattr(text, "language", None) or "")
+    facets = map(view.describe, facts.nodes(KG.facet))
+    return {
+        "description": descriptions[0].value if descriptions else None,
+        "keywords": sorted(set(facts.texts(DCAT.keyword))),
+        "facets": sorted({(facet.text(KG.key) or "", facet.text(KG.value) or "") for facet in facets}),
+        "terms": sorted(set(facts.texts(KG.term))),
+    }
 
 
 def _frequent(text: str | None) -> list[tuple[str, int]]:

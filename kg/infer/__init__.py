@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from kg.infer.alignment import align
+from kg.infer.descriptions import adopt_descriptions
 from kg.infer.rejections import withdraw_rejected
 from kg.model.change import Change, Delta
 from kg.store.view import View
@@ -11,5 +12,6 @@ STEPS: tuple[Callable[[View, Delta], Change], ...] = (
     withdraw_rejected,
     # The measures go here: they supply evidence to what follows.
     align,
+    adopt_descriptions,
 )
 """In order. Each sees the store with the earlier steps applied, and must give the same result when run again."""

@@ -23,12 +23,12 @@ def align(view: View, delta: Delta) -> Change:
     doubted = {fact for statement in delta.removed for fact in (statement, *_related(statement, forward=True))}
     return Change(
         add=[Claim(Origin.INFERRED, fact) for fact in follow - doubted]
-        + [Claim(Origin.INFERRED, fact) for fact in doubted if _is_supported(view, fact)],
+        + [Claim(Origin.INFERRED, fact) for fact in doubted if is_supported(view, fact)],
         remove=[Claim(Origin.INFERRED, fact) for fact in doubted if any(_related(fact, forward=False))],
     )
 
 
-def _is_supported(view: View, fact: Statement) -> bool:
+def is_supported(view: View, fact: Statement) -> bool:
     claims = (claim_in(quad) for premise in _related(fact, forward=False) for quad in view.quads(*premise))
     return any(claim and claim.origin != Origin.INFERRED for claim in claims)
 

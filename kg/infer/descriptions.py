@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.infer.alignment import _is_supported
+from kg.infer.alignment import is_supported
 from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.explanation import Explanation
 from kg.model.locations import normalise, respell
-from kg.model.terms import Statement, Term
+from kg.model.terms import Statement, Term, short
 from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, SCHEMA
 from kg.store.ranking import claim_in, statement_in
 from kg.store.view import View
@@ -34,9 +35,23 @@ def adopt_descriptions(view: View, delta: Delta) -> Change:
         follows.update(now.conclusions(node))
         if delta.removed or view.has(node, RDFS.label):
             doubted.update(ever.conclusions(node, every=True))
-    lapsed = [fact for fact in doubted - follows if not _is_supported(view, fact)]
+    lapsed = [fact for fact in doubted - follows if not is_supported(view, fact)]
     return Change(
         add=[Claim(Origin.INFERRED, fact) for fact in follows], remove=[Claim(Origin.INFERRED, fact) for fact in lapsed]
+    )
+
+
+def explain_description(view: View, statement: Statement) -> Explanation | None:
+    evidence, node = _Evidence(view, ()), statement[0]
+    if statement not in evidence.conclusions(node):
+        return None
+    holders = [node, *(each for link in _DISTRIBUTIONS for each in view.nodes(node, link))]
+    read = (RDF.type, *_OF_DATASETS, *_LOCATIONS)
+    facts = [(holder, link, value) for holder in holders for link in read for value in evidence.values(holder, link)]
+    return Explanation(
+        rule="descriptions",
+        summary="A pushed DCAT or schema.org dataset is a Dataset, and describes the files at its download locations.",
+        evidence=sorted(f"{subject} {short(predicate.value)} {value}" for subject, predicate, value in facts),
     )
 
 
@@ -67,10 +82,10 @@ class _Evidence:
     def conclusions(self, node: NamedNode, every: bool = False) -> Iterator[Statement]:
         """`every` also gives the texts that lose to another in their language."""
         # As an IRI, a location given in text can be found from its file when that is crawled later.
-        for place in self._values(node, *_LOCATIONS):
+        for place in self.values(node, *_LOCATIONS):
             if isinstance(place, Literal) and (location := _location(place)):
                 yield node, DCAT.downloadURL, location
-        if _KINDS.isdisjoint(self._values(node, RDF.type)):
+        if _KINDS.isdisjoint(self.values(node, RDF.type)):
             return
         yield from ((node, RDF.type, kind) for kind in (KG.Dataset, DCAT.Dataset, PROV.Entity))
         for predicate, sources in _SINGLE_TEXTS.items():
@@ -80,16 +95,16 @@ class _Evidence:
         for text in self._texts(node, SCHEMA.keywords):
             words = filter(None, map(str.strip, text.value.split(",")))
             yield from ((node, DCAT.keyword, Literal(word, language=text.language)) for word in words)
-        for holder in (node, *self._values(node, *_DISTRIBUTIONS)):
-            for place in self._values(holder, *_LOCATIONS) if isinstance(holder, NamedNode) else ():
-                if (file := _location(place)) and file != node and self._values(file, KG.path):
+        for holder in (node, *self.values(node, *_DISTRIBUTIONS)):
+            for place in self.values(holder, *_LOCATIONS) if isinstance(holder, NamedNode) else ():
+                if (file := _location(place)) and file != node and self.values(file, KG.path):
                     yield node, KG.describes, file
 
     def _texts(self, node: NamedNode, predicate: NamedNode) -> list[Literal]:
-        texts = (value for value in self._values(node, predicate) if isinstance(value, Literal))
+        texts = (value for value in self.values(node, predicate) if isinstance(value, Literal))
         return [Literal(text.value, language=text.language) for text in texts]
 
-    def _values(self, node: NamedNode, *predicates: NamedNode) -> list[Term]:
+    def values(self, node: NamedNode, *predicates: NamedNode) -> list[Term]:
         values = [value for predicate in predicates for value in self._gone.get((node, predicate), ())]
         for quad in (quad for predicate in predicates for quad in self.view.quads(node, predicate)):
             if not ((claim := claim_in(quad)) and claim.origin == Origin.INFERRED):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from kg.infer.descriptions import explain_description
 from kg.model.explanation import Explanation
 from kg.model.terms import Statement
 from kg.store.view import View
@@ -11,4 +12,5 @@ Explainer = Callable[[View, Statement], Explanation | None]
 
 EXPLAINERS: tuple[Explainer, ...] = (
     # One line for each measure.
+    explain_description,
 )

@@ -1,5 +1,6 @@
 """A Change is what every write becomes before it is committed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -27,6 +28,18 @@ class Event(NamedTuple):
     subject: NamedNode
 
 
+@dataclass(frozen=True)
+class Saying:
+    """How a Change alters what one document says. The default graph stands for the pushed graphs."""
+
+    document: str
+    said: Sequence[Quad]
+    unsaid: Sequence[Quad] = ()
+    """No longer said by this document, unless `said` has them too."""
+    erased: Sequence[Quad] = ()
+    """No longer said by any."""
+
+
 @dataclass
 class Change:
     """Claims to make and to withdraw. Withdrawing one leaves other origins' claims to the same statement."""
@@ -39,6 +52,7 @@ class Change:
     events: list[Event] = field(default_factory=list)
     sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
     """The value sketch of each column, by Object. An empty entry discards that Object's sketches."""
+    saying: Saying | None = None
     tokens: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
     """Token hashes, in the same way. Those of a document without columns have the empty name."""
 

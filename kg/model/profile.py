@@ -3,7 +3,16 @@
 from msgspec import Struct
 
 
-class ColumnProfile(Struct, kw_only=True):
+class Notes(Struct, kw_only=True):
+    """What has been said of a Dataset or a column."""
+
+    description: str | None = None
+    keywords: list[str] = []
+    facets: list[tuple[str, str]] = []
+    terms: list[str] = []
+
+
+class ColumnProfile(Notes, kw_only=True):
     iri: str
     name: str
     datatype: str | None
@@ -30,7 +39,7 @@ class Part(Struct, kw_only=True):
     rows: int | None
 
 
-class DatasetProfile(Struct, kw_only=True):
+class DatasetProfile(Notes, kw_only=True):
     """The facts of the current version or, for a deleted Dataset, of its last."""
 
     iri: str
@@ -42,6 +51,8 @@ class DatasetProfile(Struct, kw_only=True):
     projects: list[str]
     object_type: str | None
     part_of: str | None
+    describes: list[str]
+    described_by: list[str]
     format: str | None
     compression: str | None
     category: str | None

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from kg.model.errors import BadInput
+from kg.model.pushing import MAX_DOCUMENT_MB
 
 Positive = Annotated[int, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
@@ -48,7 +49,7 @@ class InferenceSwitches(Section, frozen=True, kw_only=True):
 
 
 class PushSettings(Section, frozen=True, kw_only=True):
-    max_mb: Annotated[int, Meta(gt=0, le=256)] = 64
+    max_mb: Annotated[int, Meta(gt=0, le=MAX_DOCUMENT_MB)] = 64
     contexts: dict[Name, Name] = field(default_factory=dict)
     """The file that stands for each remote JSON-LD context."""
 

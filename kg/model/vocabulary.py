@@ -105,6 +105,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     similarTo: NamedNode
     similarSchema: NamedNode
     duplicateOf: NamedNode
+    describes: NamedNode
     joinsWith: NamedNode
     similarityLink: NamedNode
     joinLink: NamedNode
@@ -247,6 +248,7 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
     atTime: NamedNode
     endedAtTime: NamedNode
     wasAssociatedWith: NamedNode
+    Entity: NamedNode
 
 
 class DCT(Namespace, iri="http://purl.org/dc/terms/"):
@@ -259,6 +261,20 @@ class DCT(Namespace, iri="http://purl.org/dc/terms/"):
 
 class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):
     keyword: NamedNode
+    Dataset: NamedNode
+    DatasetSeries: NamedNode
+    distribution: NamedNode
+    downloadURL: NamedNode
+    accessURL: NamedNode
+
+
+class SCHEMA(Namespace, iri="https://schema.org/"):
+    Dataset: NamedNode
+    name: NamedNode
+    description: NamedNode
+    keywords: NamedNode
+    distribution: NamedNode
+    contentUrl: NamedNode
 
 
 PREFIXES = {
@@ -275,7 +291,7 @@ PREFIXES = {
     "provone": "http://purl.dataone.org/provone/2015/01/15/ontology#",
     "skos": "http://www.w3.org/2004/02/skos/core#",
     "foaf": "http://xmlns.com/foaf/0.1/",
-    "schema": "https://schema.org/",
+    "schema": SCHEMA.IRI,
     "dbo": "http://dbpedia.org/ontology/",
     "sh": "http://www.w3.org/ns/shacl#",
 }

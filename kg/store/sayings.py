@@ -43,11 +43,12 @@ class Sayings:
             self._written: int = sql.execute("SELECT coalesce(max(turn), 0) FROM sayings").fetchone()[0]
 
     @contextmanager
-    def recording(self, saying: Saying | None, commit_number: int) -> Iterator[None]:
+    def recording(self, saying: Saying | None, *, writes: bool) -> Iterator[None]:
         """Around the transaction that makes a Saying true."""
         if saying is None:
             yield
             return
+        commit_number = self._store.journal.last_commit + writes
         lines = (list(map(str, quads)) for quads in (saying.said, saying.unsaid, saying.erased))
         packed = msgspec.msgpack.encode((saying.document, *lines))
         with self._store.sidecar.transaction() as sql:
@@ -112,7 +113,9 @@ def _enter(sql: Connection, turn: int, document: str, said: list[str], unsaid: l
 
 def _rewrite(sql: Connection, subject: str, document: str, lines: list[str]) -> None:
     if lines:
-        sql.execute("UPDATE said SET quads = ? WHERE subject = ? AND document = ?", ("\n".join(lines), subject, document))
+        sql.execute(
+            "UPDATE said SET quads = ? WHERE subject = ? AND document = ?", ("\n".join(lines), subject, document)
+        )
     else:
         sql.execute("DELETE FROM said WHERE subject = ? AND document = ?", (subject, document))
 

@@ -21,6 +21,7 @@ from kg.store.folder import StoreFolder
 from kg.store.graphs import ONTOLOGY, SYSTEM
 from kg.store.journal import Journal
 from kg.store.ledger import Ledger
+from kg.store.sayings import Sayings
 from kg.store.sidecar import Sidecar
 from kg.store.signatures import Signatures
 from kg.store.sketches import Sketches
@@ -52,6 +53,7 @@ class Store:
         self.signatures = Signatures(self.sidecar)
         self.ledger = Ledger(self.sidecar)
         self.journal = Journal(self)
+        self.sayings = Sayings(self)
         self.workers = Workers(Checkpoints(self))
         self._load_ontology()
 

@@ -61,7 +61,9 @@ def push(
 def tag(call: Call, body: Tags) -> Pushed:
     """Set and remove the keywords, description, facets, domain and terms of a Dataset, a column or another entity."""
     warnings: list[str] = []
-    receipt = commit(call.store, call.caller, lambda view: tag_change(view, _entity(view, body.dataset), body, warnings))
+    receipt = commit(
+        call.store, call.caller, lambda view: tag_change(view, _entity(view, body.dataset), body, warnings)
+    )
     return _pushed(receipt, warnings)
 
 

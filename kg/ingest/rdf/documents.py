@@ -28,6 +28,7 @@ _MARKS = (
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?)\s+encoding\s*=\s*["']([\w.-]+)["']""")
 _CHARSET = re.compile(r'charset="?([\w.-]+)', re.IGNORECASE)
 _CONTENT_URL = {NamedNode(f"{scheme}://schema.org/contentUrl") for scheme in ("http", "https")}
+_RDFLIB_DEFAULT_GRAPH = NamedNode("urn:x-rdflib:default")
 _MAX_WARNINGS = 50
 
 
@@ -47,7 +48,7 @@ def parse_document(
     own_base = f"{_NO_BASE}{hashlib.sha256(name.encode() if name else content).hexdigest()[:24]}/"
     text = Text(_decode(content, media_type), iri(base).value if base else own_base, settings)
     quads = format_of(text.content, labelled).read(text) if text.content.strip() else []
-    quads = skolemise(_as_rdf_1_1(quad, base) for quad in quads)
+    quads = skolemise(_storable(quad, base) for quad in quads)
     if not base and any(own_base in str(quad) for quad in quads):
         text.warnings.append(f"the document has no base, so its relative IRIs are read under {own_base}")
     warnings = list(dict.fromkeys(text.warnings))
@@ -73,11 +74,13 @@ def _decode(content: bytes, media_type: str | None) -> str:
         raise BadInput(cause, "Save it as UTF-8, uncompressed.") from error
 
 
-def _as_rdf_1_1(quad: Quad, base: str | None) -> Quad:
+def _storable(quad: Quad, base: str | None) -> Quad:
+    if quad.graph_name == _RDFLIB_DEFAULT_GRAPH:
+        quad = Quad(quad.subject, quad.predicate, quad.object)
     value = quad.object
-    if isinstance(value, Triple) or (isinstance(value, Literal) and value.direction):
-        if isinstance(value, Triple):
-            raise BadInput(f"the catalog holds RDF 1.1, which has no triple terms: {value}", "Use rdf:Statement.")
+    if isinstance(value, Triple):
+        raise BadInput(f"the catalog holds RDF 1.1, which has no triple terms: {value}", "Use rdf:Statement.")
+    if isinstance(value, Literal) and value.direction:
         raise BadInput(f"the catalog holds RDF 1.1, which has no text direction: {value}", "Keep the language only.")
     # Croissant gives a file's place as text, relative to the document, and only here is the document's place known.
     if base and isinstance(value, Literal) and quad.predicate in _CONTENT_URL and ":" not in value.value:

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 
-from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.json_ld import load_json
@@ -12,7 +12,6 @@ from kg.ingest.rdf.reading import Text
 from kg.model.errors import KgError
 
 _XSD_DECLARATION = re.compile(r"(?m)^[ \t]*prefix[ \t]+xsd[ \t]+<http://www\.w3\.org/2001/XMLSchema>")
-_RDFLIB_DEFAULT = NamedNode("urn:x-rdflib:default")
 
 
 def read_prov_json(text: Text) -> list[Quad]:
@@ -45,4 +44,4 @@ def _convert(text: Text, serializer: str, syntax: str) -> list[Quad]:
     except Exception as error:  # `prov` lets through whatever its parsers and rdflib raise
         raise limits.syntax_error(syntax, None, str(error) or type(error).__name__) from error
     text.warnings += [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
-    return [Quad(*quad.triple, DefaultGraph()) if quad.graph_name == _RDFLIB_DEFAULT else quad for quad in quads]
+    return quads

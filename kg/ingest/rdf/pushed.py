@@ -8,7 +8,7 @@ from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 from kg.ingest.rdf.reserved import refuse_reserved, refuse_reserved_graph
 from kg.ingest.rdf.spelling import respelt
 from kg.model import iris
-from kg.model.change import Change, Claim, Event, Origin
+from kg.model.change import Change, Claim, Event, Origin, Saying
 from kg.model.errors import BadInput
 from kg.model.terms import Statement
 from kg.store.graphs import origin_of
@@ -19,11 +19,11 @@ METADATA_CHANGED = "metadata.changed"
 GRAPH_CHANGED = "graph.changed"
 
 
-def pushed_change(view: View, add: list[Quad], remove: list[Quad]) -> Change:
+def pushed_change(view: View, add: list[Quad], remove: list[Quad], document: str = "") -> Change:
     """The default graph stands for the pushed graphs. A quad that is both removed and added stays.
 
     A new value of a single-valued property replaces the one pushed earlier. Removing what was only extracted or
-    inferred does nothing.
+    inferred does nothing. Tags, updates and the like count as one document with no name, which is never retracted.
     """
     add, remove = respelt(add), respelt(remove)
     (made, add_quads), (withdrawn, remove_quads) = _by_graph(add), _by_graph(remove)
@@ -37,6 +37,9 @@ def pushed_change(view: View, add: list[Quad], remove: list[Quad]) -> Change:
             changed[iris.owner_of(subject)] = None
     change.events += [Event(METADATA_CHANGED, entity) for entity in changed]
     change.events += [Event(GRAPH_CHANGED, graph) for graph in _changed_graphs(view, add_quads, remove_quads)]
+    if add or remove:
+        replaced = [Quad(*claim.statement) for claim in change.remove]
+        change.saying = Saying(document, add, unsaid=replaced, erased=remove)
     return change
 
 

@@ -13,7 +13,7 @@ from kg.model.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graphs import ONTOLOGY
 
 _PROPERTIES = frozenset(
-    (KG.outranked, KG.rejected, KG.pending, KG.lastCommit, KG.lastEvent, KG.eventType, KG.sequence, KG.commit)
+    (KG.outranked, KG.pending, KG.lastCommit, KG.lastEvent, KG.eventType, KG.sequence, KG.commit)
 ) | {KG.catalog, KG.directory}
 _CLASSES = frozenset((KG.Event, KG.Commit))
 _NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:")

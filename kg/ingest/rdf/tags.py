@@ -31,7 +31,10 @@ def tag_change(view: View, entity: NamedNode, tags: Tags, warnings: list[str]) -
 
 
 def _additions(view: View, entity: NamedNode, tags: Tags) -> Iterator[Statement]:
-    if any(not text.strip() for text in (*tags.keywords, *tags.facets, tags.description or ".")) or tags.description == "":
+    if (
+        any(not text.strip() for text in (*tags.keywords, *tags.facets, tags.description or "."))
+        or tags.description == ""
+    ):
         raise BadInput("a keyword, a description or a facet's key is empty", "Give it some text, or remove it instead.")
     if tags.description is not None:
         yield entity, DCT.description, Literal(tags.description)
