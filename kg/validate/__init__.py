@@ -1,0 +1,1 @@
+"""Judges a Change by the shapes, on the state that it would produce."""

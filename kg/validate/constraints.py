@@ -1,0 +1,235 @@
+"""The constraint components of SHACL Core, each made from its parameter."""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from pyoxigraph import BlankNode, Literal, NamedNode
+
+from kg.model.errors import BadInput
+from kg.model.vocabulary import RDFS, XSD
+from kg.validate.graph import Graph, Node
+from kg.validate.literals import compare, is_well_formed
+from kg.validate.shape import OnAll, OnEach, Shape
+from kg.validate.terms import SHACL, sh, shown
+
+TRUE = Literal(True)
+_KINDS: dict[str, tuple[type, ...]] = {
+    "IRI": (NamedNode,),
+    "BlankNode": (BlankNode,),
+    "Literal": (Literal,),
+    "BlankNodeOrIRI": (BlankNode, NamedNode),
+    "BlankNodeOrLiteral": (BlankNode, Literal),
+    "IRIOrLiteral": (NamedNode, Literal),
+}
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class BeyondCore(Exception):
+    """The fast engine is not proven on this shape, so pySHACL decides."""
+
+
+@dataclass
+class Parameter:
+    """One constraint as a shapes graph states it."""
+
+    graph: Graph
+    owner: Node
+    name: str
+    value: Node
+    shape: Callable[[Node], Shape]
+
+    @property
+    def component(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    def beside(self, name: str) -> list[Node]:
+        return self.graph.objects(self.owner, sh(name))
+
+    def count(self) -> int:
+        if not (isinstance(self.value, Literal) and self.value.datatype == XSD.integer and self.value.value.isdecimal()):
+            raise self.needs("a whole number, without quotes")
+        return int(self.value.value)
+
+    def iri(self) -> NamedNode:
+        if not isinstance(self.value, NamedNode):
+            raise self.needs("an IRI")
+        return self.value
+
+    def needs(self, what: str) -> BadInput:
+        return BadInput(f"sh:{self.name} needs {what}, not {shown(self.value)}")
+
+
+def _class(given: Parameter) -> OnEach:
+    kind = given.iri()
+    return OnEach("Class", f"must be a {shown(kind)}", lambda graph, value: kind in graph.classes(value))
+
+
+def _datatype(given: Parameter) -> OnEach:
+    datatype = given.iri()
+    if datatype.value.startswith(RDFS.IRI):
+        raise BeyondCore
+
+    def holds(graph: Graph, value: Node) -> bool:
+        return isinstance(value, Literal) and value.datatype == datatype and is_well_formed(value)
+
+    return OnEach("Datatype", f"must be a well-formed {shown(datatype)}", holds)
+
+
+def _node_kind(given: Parameter) -> OnEach:
+    kinds = _KINDS.get(given.value.value.removeprefix(SHACL))
+    if kinds is None:
+        raise given.needs("one of " + ", ".join(f"sh:{name}" for name in _KINDS))
+    return OnEach("NodeKind", f"must be of the kind {shown(given.value)}", lambda _, value: isinstance(value, kinds))
+
+
+def _min_count(given: Parameter) -> OnAll:
+    least = given.count()
+    message = f"needs at least {least} value{'s' * (least != 1)}: add what is missing"
+    return OnAll("MinCount", message, lambda _, __, values: [None] * (len(values) < least), enough=least)
+
+
+def _max_count(given: Parameter) -> OnAll:
+    most = given.count()
+    message = f"may have at most {most} value{'s' * (most != 1)}: remove the rest"
+    return OnAll("MaxCount", message, lambda _, __, values: [None] * (len(values) > most), enough=most + 1)
+
+
+def _ordered(sign: str, left: Node, right: Node) -> bool:
+    return (order := compare(left, right)) is not None and _ORDERS[sign](order, 0)
+
+
+def _bound(sign: str, given: Parameter) -> OnEach:
+    if not isinstance(bound := given.value, Literal):
+        raise given.needs("a literal")
+    return OnEach(given.component, f"must be {sign} {bound.value}", lambda _, value: _ordered(sign, value, bound))
+
+
+def _length(sign: str, given: Parameter) -> OnEach:
+    bound = given.count()
+
+    def holds(graph: Graph, value: Node) -> bool:
+        return not isinstance(value, BlankNode) and _ORDERS[sign](len(value.value), bound)
+
+    return OnEach(given.component, f"must have a length {sign} {bound}", holds)
+
+
+def _pattern(given: Parameter) -> OnEach:
+    letters = "".join(flags.value for flags in given.beside("flags"))
+    if set(letters) - set("im"):
+        raise BeyondCore
+    try:
+        search = re.compile(given.value.value, re.I * ("i" in letters) | re.M * ("m" in letters)).search
+    except re.error as error:
+        raise given.needs(f"a regular expression ({error})") from error
+    message = f"must match {shown(given.value)}"
+    return OnEach("Pattern", message, lambda _, value: not isinstance(value, BlankNode) and bool(search(value.value)))
+
+
+def _language_in(given: Parameter) -> OnEach:
+    wanted = [tag.value.lower() for tag in given.graph.items(given.value)]
+
+    def holds(graph: Graph, value: Node) -> bool:
+        tag = value.language if isinstance(value, Literal) else None
+        return tag is not None and any(each in ("*", tag, tag.partition("-")[0]) for each in wanted)
+
+    return OnEach("LanguageIn", f"must be tagged with one of the languages {', '.join(wanted)}", holds)
+
+
+def _unique_lang(given: Parameter) -> OnAll:
+    def faults(graph: Graph, focus: Node, values: list[Node]) -> list[None]:
+        tags = Counter(value.language for value in values if isinstance(value, Literal) and value.language)
+        return [None for count in tags.values() if count > 1 and given.value == TRUE]
+
+    return OnAll("UniqueLang", "may have one value for each language: remove the rest", faults)
+
+
+def _pair(wording: str, faults: Callable[[list[Node], list[Node]], list[Node]], given: Parameter) -> OnAll:
+    other = given.iri()
+    return OnAll(
+        given.component,
+        f"must {wording} {shown(other)}",
+        lambda graph, focus, values: faults(values, graph.objects(focus, other)),
+        compared=other,
+    )
+
+
+def _out_of_order(sign: str, values: list[Node], others: list[Node]) -> list[Node]:
+    return [value for value in values for other in others if not _ordered(sign, value, other)]
+
+
+def _not(given: Parameter) -> OnEach:
+    shape = given.shape(given.value)
+    return OnEach("Not", "meets a shape that it must not", lambda graph, v: not shape.conforms(graph, v), [shape])
+
+
+def _node(given: Parameter) -> OnEach:
+    shape = given.shape(given.value)
+    return OnEach("Node", "must meet another shape", shape.conforms, [shape])
+
+
+def _several(wording: str, decide: Callable[[Iterator[bool]], bool], given: Parameter) -> OnEach:
+    shapes = [given.shape(node) for node in given.graph.items(given.value)]
+    message = f"must meet {wording} of {len(shapes)} shapes"
+    return OnEach(given.component, message, lambda graph, v: decide(s.conforms(graph, v) for s in shapes), shapes)
+
+
+def _qualified(sign: str, given: Parameter) -> OnAll:
+    bound, stated = given.count(), given.beside("qualifiedValueShape")
+    if len(stated) != 1:
+        raise BeyondCore
+    graph, shape = given.graph, given.shape(stated[0])
+    parents = graph.subjects(sh("property"), given.owner) if TRUE in given.beside("qualifiedValueShapesDisjoint") else []
+    siblings = [node for parent in parents for node in graph.objects(parent, sh("property"))]
+    rivals = {node for sibling in siblings for node in graph.objects(sibling, sh("qualifiedValueShape"))} - {*stated}
+    others = [given.shape(node) for node in rivals]
+
+    def faults(data: Graph, focus: Node, values: list[Node]) -> list[None]:
+        fitting = sum(shape.conforms(data, v) and not any(s.conforms(data, v) for s in others) for v in values)
+        return [] if _ORDERS[sign](fitting, bound) else [None]
+
+    return OnAll(given.component, f"must have {sign} {bound} values of the required shape", faults, [shape, *others])
+
+
+def _has_value(given: Parameter) -> OnAll:
+    message = f"must have the value {shown(given.value)}"
+    return OnAll("HasValue", message, lambda _, __, values: [None] * (given.value not in values))
+
+
+def _in(given: Parameter) -> OnEach:
+    members = dict.fromkeys(given.graph.items(given.value))
+    return OnEach("In", f"must be one of {', '.join(map(shown, members))}", lambda _, value: value in members)
+
+
+COMPONENTS: dict[str, Callable[[Parameter], OnEach | OnAll]] = {
+    "class": _class,
+    "datatype": _datatype,
+    "nodeKind": _node_kind,
+    "minCount": _min_count,
+    "maxCount": _max_count,
+    "minExclusive": partial(_bound, ">"),
+    "minInclusive": partial(_bound, ">="),
+    "maxExclusive": partial(_bound, "<"),
+    "maxInclusive": partial(_bound, "<="),
+    "minLength": partial(_length, ">="),
+    "maxLength": partial(_length, "<="),
+    "pattern": _pattern,
+    "languageIn": _language_in,
+    "uniqueLang": _unique_lang,
+    "equals": partial(_pair, "have the same values as", lambda values, others: list({*values} ^ {*others})),
+    "disjoint": partial(_pair, "share no value with", lambda values, others: list({*values} & {*others})),
+    "lessThan": partial(_pair, "be less than", partial(_out_of_order, "<")),
+    "lessThanOrEquals": partial(_pair, "be no more than", partial(_out_of_order, "<=")),
+    "not": _not,
+    "and": partial(_several, "all", all),
+    "or": partial(_several, "one", any),
+    "xone": partial(_several, "exactly one", lambda verdicts: sum(verdicts) == 1),
+    "node": _node,
+    "qualifiedMinCount": partial(_qualified, ">="),
+    "qualifiedMaxCount": partial(_qualified, "<="),
+    "hasValue": _has_value,
+    "in": _in,
+}

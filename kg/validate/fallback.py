@@ -1,0 +1,75 @@
+"""Hands the shapes that are beyond the fast engine to pySHACL, in a worker that can be killed."""
+
+from collections.abc import Iterable
+from typing import IO
+
+import msgspec
+import pyoxigraph
+from pyoxigraph import NamedNode, RdfFormat, parse
+
+from kg.model.errors import LimitExceeded
+from kg.store.view import View
+from kg.validate.compiler import Shapes
+from kg.validate.graph import Fact, Graph, Node, Stored, facts_in
+from kg.validate.outcome import Outcome
+from kg.validate.paths import Path, read_path
+from kg.validate.shape import Result
+from kg.validate.terms import sh
+
+
+class Question(msgspec.Struct):
+    """All in N-Triples. `targets` links each shape to its focus nodes by `sh:targetNode`."""
+
+    shapes: str
+    targets: str
+    added: str
+    removed: str
+    readable: list[str] | None
+
+
+def ask_pyshacl(view: View, shapes: Shapes, outcome: Outcome, pairs: list[tuple[Node, Node]]) -> list[Result]:
+    """The results for each shape and focus node in `pairs`, on the store as the outcome would leave it."""
+    if not pairs:
+        return []
+    targets = _text((shape, sh("targetNode"), focus) for shape, focus in pairs)
+    readable = None if view.graphs is None else [name.value for name in view.graphs]
+    question = Question(_text(shapes.facts), targets, _text(outcome.added), _text(outcome.removed), readable)
+    try:
+        reply = view.store.workers.run(answer, question, view.store.settings.query)
+    except LimitExceeded as error:
+        raise LimitExceeded(f"a shape in the store's shapes/ could not be checked: {error.cause}", error.remedy) from error
+    reply.output.close()
+    return results_in(_facts(reply.result))
+
+
+def answer(database: pyoxigraph.Store, request: Question, output: IO[bytes]) -> str:
+    from kg.validate.reference import report_by_pyshacl
+
+    stored = Stored(database, None if request.readable is None else list(map(NamedNode, request.readable)))
+    data = Graph(_facts(request.added), _facts(request.removed), stored)
+    return _text(report_by_pyshacl(data, _facts(request.shapes), _facts(request.targets)))
+
+
+def results_in(report: list[Fact]) -> list[Result]:
+    """The results of a standard validation report."""
+    graph = Graph(report)
+
+    def result(node: Node) -> Result:
+        def one(name: str) -> Node:
+            return graph.objects(node, sh(name))[0]
+
+        path: Path | None = next((read_path(graph, each) for each in graph.objects(node, sh("resultPath"))), None)
+        value = next(iter(graph.objects(node, sh("value"))), None)
+        message = min((text.value for text in graph.objects(node, sh("resultMessage"))), default="breaks a shape")
+        origin = one("sourceShape"), one("sourceConstraintComponent"), one("resultSeverity")
+        return Result(one("focusNode"), path, value, *origin, message)
+
+    return [result(node) for _, _, node in graph.match(None, sh("result"), None)]
+
+
+def _text(facts: Iterable[Fact]) -> str:
+    return "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in facts)
+
+
+def _facts(text: str) -> list[Fact]:
+    return facts_in(parse(text, RdfFormat.N_TRIPLES))

@@ -1,0 +1,143 @@
+"""The data that shapes read: statements in memory, laid over a store that is asked only what a shape asks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeAlias, cast
+
+import pyoxigraph
+from pyoxigraph import BlankNode, Literal, NamedNode
+
+from kg.model.errors import BadInput
+from kg.model.vocabulary import KG, RDF, RDFS
+
+Node: TypeAlias = NamedNode | BlankNode | Literal
+Fact: TypeAlias = tuple[Node, NamedNode, Node]
+NIL = NamedNode(RDF.IRI + "nil")
+
+
+def facts_in(quads: Iterable[pyoxigraph.Quad] | Iterable[pyoxigraph.Triple]) -> list[Fact]:
+    return [cast(Fact, (quad.subject, quad.predicate, quad.object)) for quad in quads]
+
+
+class Stored:
+    """The union of a store's graphs, or of those named."""
+
+    def __init__(self, database: pyoxigraph.Store, graphs: Collection[NamedNode] | None = None) -> None:
+        self.database = database
+        self._graphs = None if graphs is None else frozenset(graphs)
+        self._described: dict[Node, bool] = {}
+        self.reads = 0
+        """How many statements have been brought into memory."""
+
+    def describes(self, node: Node) -> bool:
+        if (known := self._described.get(node)) is None:
+            known = self._described[node] = isinstance(node, NamedNode) and self._exists(node, None)
+        return known
+
+    def mentions(self, node: Node) -> bool:
+        return self.describes(node) or self._exists(None, node)
+
+    def match(self, subject: Node | None, predicate: NamedNode | None, value: Node | None) -> Iterator[Fact]:
+        """May repeat a statement. Never keep the iterator: one that reaches another thread aborts the process."""
+        if subject is None or self.describes(subject):
+            for quad in self.database.quads_for_pattern(cast(Any, subject), predicate, value):
+                if quad.predicate != KG.outranked and (self._graphs is None or quad.graph_name in self._graphs):
+                    self.reads += 1
+                    yield cast(Fact, (quad.subject, quad.predicate, quad.object))
+
+    def _exists(self, subject: NamedNode | None, value: Node | None) -> bool:
+        return next(self.database.quads_for_pattern(subject, None, value), None) is not None
+
+
+class Graph:
+    """What is stored, less `removed`, plus `added`. A `limit` keeps a question about a hub cheap."""
+
+    def __init__(self, added: Iterable[Fact] = (), removed: Iterable[Fact] = (), stored: Stored | None = None) -> None:
+        self._stored = stored
+        self._removed = set(removed)
+        self._added: dict[Node, dict[NamedNode, dict[Node, None]]] = {}
+        for subject, predicate, value in added:
+            self._added.setdefault(subject, {}).setdefault(predicate, {})[value] = None
+        self._ancestors: dict[Node, frozenset[Node]] = {}
+        self._classes: dict[Node, frozenset[Node]] = {}
+
+    def objects(self, subject: Node, predicate: NamedNode, limit: int | None = None) -> list[Node]:
+        own = self._added.get(subject)
+        added = own.get(predicate, ()) if own else ()
+        if self._stored is None or not self._stored.describes(subject):
+            return list(added)
+        return _distinct(added, (fact[2] for fact in self._kept(subject, predicate, None)), limit)
+
+    def subjects(self, predicate: NamedNode, value: Node, limit: int | None = None) -> list[Node]:
+        stored = (fact[0] for fact in self._kept(None, predicate, value))
+        return _distinct(self._inverse.get((predicate, value), ()), stored, limit)
+
+    def has(self, subject: Node, predicate: NamedNode, value: Node) -> bool:
+        return value in self._added.get(subject, {}).get(predicate, ()) or any(self._kept(subject, predicate, value))
+
+    def match(self, subject: Node | None, predicate: NamedNode | None, value: Node | None) -> list[Fact]:
+        added = (
+            (node, link, each)
+            for node in (self._added if subject is None else (subject,))
+            for link, values in self._added.get(node, {}).items()
+            if predicate is None or link == predicate
+            for each in values
+            if value is None or each == value
+        )
+        return list(dict.fromkeys([*added, *self._kept(subject, predicate, value)]))
+
+    def items(self, head: Node) -> list[Node]:
+        """The members of an RDF list."""
+        members: dict[Node, Node] = {}
+        while head != NIL:
+            first, rest = self.objects(head, RDF.first), self.objects(head, RDF.rest)
+            if head in members or len(first) != 1 or len(rest) != 1:
+                raise BadInput(f"{head} stands where a list such as ( a b ) belongs")
+            members[head], head = first[0], rest[0]
+        return list(members.values())
+
+    def classes(self, node: Node) -> frozenset[Node]:
+        """Its types and all their superclasses."""
+        if (found := self._classes.get(node)) is None:
+            found = self._classes[node] = frozenset().union(*map(self.ancestors, self.objects(node, RDF.type)))
+        return found
+
+    def ancestors(self, kind: Node) -> frozenset[Node]:
+        if kind not in self._ancestors:
+            self._ancestors[kind] = frozenset(self._hierarchy(kind, upward=True))
+        return self._ancestors[kind]
+
+    def descendants(self, kind: Node) -> list[Node]:
+        return self._hierarchy(kind, upward=False)
+
+    def _hierarchy(self, kind: Node, upward: bool) -> list[Node]:
+        found, seen = [kind], {kind}
+        for each in found:
+            near = self.objects(each, RDFS.subClassOf) if upward else self.subjects(RDFS.subClassOf, each)
+            found += [other for other in near if other not in seen]
+            seen.update(near)
+        return found
+
+    @cached_property
+    def _inverse(self) -> dict[tuple[NamedNode, Node], list[Node]]:
+        index = defaultdict(list)
+        for subject, links in self._added.items():
+            for predicate, values in links.items():
+                for value in values:
+                    index[predicate, value].append(subject)
+        return index
+
+    def _kept(self, subject: Node | None, predicate: NamedNode | None, value: Node | None) -> Iterator[Fact]:
+        found = self._stored.match(subject, predicate, value) if self._stored else iter(())
+        return (fact for fact in found if fact not in self._removed) if self._removed else found
+
+
+def _distinct(added: Iterable[Node], stored: Iterator[Node], limit: int | None) -> list[Node]:
+    found = dict.fromkeys(islice(added, limit))
+    for node in stored:
+        if limit is not None and len(found) >= limit:
+            break
+        found[node] = None
+    return list(found)

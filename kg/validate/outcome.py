@@ -1,0 +1,58 @@
+"""The statements that a commit would add and remove, once inference has aligned them."""
+
+from functools import cache
+from typing import NamedTuple, cast
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.infer.alignment import related
+from kg.model.change import Change, Origin
+from kg.model.terms import Statement
+from kg.store.graphs import origin_of
+from kg.store.ranking import Edit, canonical, statement_in
+from kg.store.view import View
+from kg.validate.graph import Fact
+
+
+class Outcome(NamedTuple):
+    added: list[Fact]
+    removed: list[Fact]
+
+
+def stated_in(change: Change) -> list[Statement]:
+    return [claim.statement for claim in change.add] + [statement_in(quad) for quad in change.add_quads]
+
+
+def outcome_of(view: View, change: Change, edit: Edit) -> Outcome:
+    added, removed = _as_parsed(stated_in(change), edit.delta.added), dict.fromkeys(edit.delta.removed)
+    if view.graphs is not None:
+        # A withdrawal can bring back a value that it had outranked, in a graph which the caller may only write.
+        readable = set(view.graphs)
+        known = {*stated_in(change), *(statement_in(quad) for quad in edit.insert if quad.graph_name in readable)}
+        added = {statement: None for statement in added if statement in known}
+    added |= {fact: None for statement in added for fact in related(statement, forward=True)}
+
+    def is_stated(statement: Statement) -> bool:
+        origins = (origin_of(cast(NamedNode, quad.graph_name)) for quad in view.quads(*statement))
+        return statement not in removed and any(origin != Origin.INFERRED for origin in origins)
+
+    doubted = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
+    gone = [fact for fact in doubted if not any(map(is_stated, (fact, *related(fact, forward=False))))]
+    return Outcome(list(added), [fact for fact in gone if fact not in added])
+
+
+def _as_parsed(stated: list[Statement], added: list[Statement]) -> dict[Statement, None]:
+    """Ranking has normalised some literals, which would pass "300"^^xsd:byte off as an integer."""
+    found, stored_form = dict.fromkeys(added), cache(canonical)
+    respelt = [
+        (stored, statement)
+        for statement in stated
+        if isinstance(statement[2], Literal) and statement not in found
+        if (stored := (statement[0], statement[1], stored_form(statement[2]))) in found
+    ]
+    also_stated = set(stated) if respelt else set()
+    for stored, statement in respelt:
+        if stored not in also_stated:
+            found.pop(stored, None)
+        found[statement] = None
+    return found

@@ -1,0 +1,105 @@
+"""A shape, ready to run, and the fast engine that runs it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pyoxigraph import NamedNode
+
+from kg.validate.graph import Graph, Node
+from kg.validate.paths import Path
+from kg.validate.terms import sh
+
+
+class Result(NamedTuple):
+    focus: Node
+    path: Path | None
+    value: Node | None
+    shape: Node
+    component: Node
+    severity: Node
+    message: str
+
+    @property
+    def refuses(self) -> bool:
+        return self.severity not in (sh("Warning"), sh("Info"))
+
+
+@dataclass
+class OnEach:
+    """A constraint that each value meets or fails alone. It reads that value's `shapes`, or its classes."""
+
+    name: str
+    message: str
+    holds: Callable[[Graph, Node], bool]
+    shapes: list["Shape"] = field(default_factory=list)
+
+
+@dataclass
+class OnAll:
+    """A constraint on a focus node's values together. `faults` gives the values at fault, or `None` for the set."""
+
+    name: str
+    message: str
+    faults: Callable[[Graph, Node, list[Node]], Iterable[Node | None]]
+    shapes: list["Shape"] = field(default_factory=list)
+    enough: int | None = None
+    """So many values decide it, however many more there are."""
+    compared: NamedNode | None = None
+
+
+@dataclass(eq=False)
+class Shape:
+    node: Node
+    path: Path | None = None
+    severity: Node = field(default_factory=lambda: sh("Violation"))
+    message: str = ""
+    on_each: list[OnEach] = field(default_factory=list)
+    on_all: list[OnAll] = field(default_factory=list)
+    properties: list["Shape"] = field(default_factory=list)
+    closed_to: frozenset[Node] | None = None
+
+    def conforms(self, graph: Graph, focus: Node) -> bool:
+        if self.path or self.on_all or self.closed_to is not None:
+            return next(self.results(graph, focus), None) is None
+        for constraint in self.on_each:
+            if not constraint.holds(graph, focus):
+                return False
+        return all(shape.conforms(graph, focus) for shape in self.properties)
+
+    def results(self, graph: Graph, focus: Node, only: Iterable[Node] | None = None) -> Iterator[Result]:
+        """Given `only`, the other values of a plain predicate are not looked at one by one."""
+        predicate = self.path.predicate if self.path else None
+        if predicate and only is not None:
+            values = [value for value in only if graph.has(focus, predicate, value)]
+        elif predicate:
+            values = graph.objects(focus, predicate)
+        else:
+            values = self.path.follow(graph, [focus]) if self.path else [focus]
+        for whole in self.on_all:
+            together = graph.objects(focus, predicate, whole.enough) if predicate and only is not None else values
+            for fault in whole.faults(graph, focus, together):
+                yield self._result(focus, fault, whole.name, whole.message)
+        for value in values:
+            for each in self.on_each:
+                if not each.holds(graph, value):
+                    yield self._result(focus, value, each.name, each.message + self._reasons(graph, value, each))
+            for shape in self.properties:
+                yield from shape.results(graph, value)
+            if self.closed_to is not None:
+                for _, link, extra in graph.match(value, None, None):
+                    if link not in self.closed_to:
+                        message = "has a property that its shape does not allow: remove it"
+                        yield self._result(focus, extra, "Closed", message)._replace(path=Path(link))
+
+    def _result(self, focus: Node, value: Node | None, name: str, message: str) -> Result:
+        if not self.message and self.path:
+            message = f"{self.path} {message}"
+        component = sh(f"{name}ConstraintComponent")
+        return Result(focus, self.path, value, self.node, component, self.severity, self.message or message)
+
+    def _reasons(self, graph: Graph, value: Node, failed: OnEach) -> str:
+        if self.message or failed.name not in ("Node", "And", "Or"):
+            return ""
+        inner = (next(shape.results(graph, value), None) for shape in failed.shapes)
+        return ": " + ("; or " if failed.name == "Or" else "; ").join(result.message for result in inner if result)
