@@ -12,3 +12,25 @@ class Explanation(Struct, kw_only=True):
     """What it does, in a sentence."""
     evidence: list[str]
     """The facts and figures that make it hold here, one to a line."""
+
+
+class ExplainedFact(Struct, kw_only=True):
+    """A statement, with its terms as in Turtle, and where it comes from."""
+
+    subject: str
+    predicate: str
+    object: str
+    origin: str
+    """`inferred`, `pushed`, `extracted`, `rejected`, or the IRI of the named graph that holds it."""
+    explanation: Explanation | None = None
+
+
+class RuleStatus(Struct):
+    """A rule, and how many stored facts are its conclusions."""
+
+    name: str
+    built_in: bool
+    summary: str
+    facts: int
+    problem: str | None = None
+    """Why it is refused or suspended."""

@@ -1,0 +1,1 @@
+"""The rule engine. `step` is its door, and `fixpoint` its heart."""

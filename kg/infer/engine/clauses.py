@@ -1,0 +1,89 @@
+"""A rule as the engine holds it: one Clause for each way through its UNIONs."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from pyoxigraph import NamedNode
+
+from kg.model.terms import Term
+
+Slot: TypeAlias = str | Term
+"""The name of a variable, or a constant."""
+Binding: TypeAlias = dict[str, Term]
+
+
+class Atom(NamedTuple):
+    """A triple pattern."""
+
+    subject: Slot
+    predicate: Slot
+    value: Slot
+
+
+class Walk(NamedTuple):
+    """One or more hops, each along any of some properties; `True` follows one backwards."""
+
+    start: Slot
+    hops: tuple[tuple[NamedNode, bool], ...]
+    end: Slot
+
+
+class Same(NamedTuple):
+    """A BIND of a variable or constant, or a path of no hops."""
+
+    left: Slot
+    right: Slot
+
+
+class Table(NamedTuple):
+    """VALUES."""
+
+    names: tuple[str, ...]
+    rows: tuple[tuple[Term, ...], ...]
+
+
+class Test(NamedTuple):
+    """A FILTER, which Oxigraph evaluates."""
+
+    names: tuple[str, ...]
+    prologue: str
+    expression: str
+    is_inequality: bool
+    """Whether it is just `?a != ?b`, which is common enough to be decided without a query."""
+
+
+Condition: TypeAlias = Atom | Walk | Same | Table | Test
+
+
+def variables(condition: Condition) -> set[str]:
+    if isinstance(condition, Table | Test):
+        return set(condition.names)
+    return {slot for slot in condition if isinstance(slot, str)}
+
+
+@dataclass(eq=False)
+class Clause:
+    rule: str
+    heads: list[Atom]
+    body: list[Condition]
+    plans: dict[tuple[frozenset[str], int], list[Condition]] = field(default_factory=dict)
+
+    @cached_property
+    def atoms(self) -> list[Atom]:
+        return [condition for condition in self.body if isinstance(condition, Atom)]
+
+
+@dataclass(eq=False)
+class Rule:
+    name: str
+    summary: str
+    clauses: list[Clause]
+
+    @property
+    def predicates(self) -> list[str] | None:
+        """The properties that it reads or concludes, or `None` if they may be any."""
+        found = [atom.predicate for clause in self.clauses for atom in (*clause.heads, *clause.atoms)]
+        found += [hop for c in self.clauses for walk in c.body if isinstance(walk, Walk) for hop, _ in walk.hops]
+        constants = [slot.value for slot in found if not isinstance(slot, str)]
+        return sorted(set(constants)) if len(constants) == len(found) else None

@@ -1,0 +1,99 @@
+"""The statements that rules see: the store, with conclusions and retractions laid over it in memory."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import TypeAlias
+
+import pyoxigraph
+from pyoxigraph import Literal, NamedNode
+
+from kg.model.change import Origin
+from kg.model.terms import Statement, Term
+from kg.model.vocabulary import KG
+from kg.store.graphs import EVENTS, SYSTEM, origin_of
+
+Pattern: TypeAlias = tuple[Term | None, Term | None, Term | None]
+
+
+class Facts:
+    """The store must not change while this is in use, since what was read is remembered."""
+
+    def __init__(self, database: pyoxigraph.Store, graphs: Collection[NamedNode] | None = None) -> None:
+        self._database = database
+        self._graphs = None if graphs is None else frozenset(graphs)
+        self._read: dict[Pattern, list[Statement]] = {}
+        self._more_than: dict[Pattern, int] = {}
+        self._shown: defaultdict[Pattern, dict[Statement, None]] = defaultdict(dict)
+        self._hidden: set[Statement] = set()
+
+    def match(self, pattern: Pattern) -> list[Statement]:
+        stored = self._read.get(pattern)
+        if stored is None:
+            stored = self._read[pattern] = list(dict.fromkeys(self._stored(pattern)))
+        return self._overlaid(pattern, stored)
+
+    def few(self, pattern: Pattern, most: int) -> list[Statement] | None:
+        """The matches, or `None` if there are over `most`; in which case not all are read."""
+        if pattern not in self._read:
+            if self._more_than.get(pattern, -1) >= most:
+                return None
+            seen: dict[Statement, None] = {}
+            found = (seen.setdefault(fact) for fact in self._stored(pattern) if fact not in seen)
+            if len(list(islice(found, most + 1))) > most and not self._hidden.intersection(seen):
+                self._more_than[pattern] = most
+                return None
+        matches = self.match(pattern)
+        return matches if len(matches) <= most else None
+
+    def is_asserted(self, fact: Statement) -> bool:
+        """Whether a push, a crawl or a named graph holds it."""
+        return any(_is_asserted_in(quad.graph_name) for quad in self._database.quads_for_pattern(*fact))
+
+    def show(self, facts: Iterable[Statement]) -> None:
+        for fact in facts:
+            self._hidden.discard(fact)
+            for key in _keys(fact):
+                self._shown[key][fact] = None
+
+    def hide(self, facts: Iterable[Statement]) -> None:
+        for fact in facts:
+            self._hidden.add(fact)
+            if fact in self._shown:
+                for key in _keys(fact):
+                    self._shown[key].pop(fact, None)
+
+    def _overlaid(self, pattern: Pattern, stored: list[Statement]) -> list[Statement]:
+        if self._hidden and stored:
+            stored = [fact for fact in stored if fact not in self._hidden]
+        shown = self._shown.get(pattern)
+        return list(dict.fromkeys((*stored, *shown))) if shown else stored
+
+    def _stored(self, pattern: Pattern) -> Iterator[Statement]:
+        subject, predicate, value = pattern
+        if isinstance(subject, Literal) or isinstance(predicate, Literal):
+            return
+        for s, p, o, graph in self._database.quads_for_pattern(subject, predicate, value):
+            if self._graphs is not None and graph not in self._graphs:
+                continue
+            if _holds_facts(graph) and type(s) is NamedNode and type(o) in (NamedNode, Literal) and p != KG.outranked:
+                yield s, p, o  # type: ignore[misc]
+
+
+def _keys(fact: Statement) -> tuple[Pattern, ...]:
+    s, p, o = fact
+    return fact, (s, p, None), (None, p, o), (None, p, None), (s, None, o), (s, None, None), (None, None, o), _ALL
+
+
+_ALL: Pattern = (None, None, None)
+
+
+@lru_cache(maxsize=4096)
+def _holds_facts(graph: NamedNode) -> bool:
+    """The store's own records and its events are in no Delta, so a rule could not follow them."""
+    return graph != SYSTEM and not (graph.value.startswith("urn:kg:") and graph.value.endswith(f":{EVENTS}"))
+
+
+def _is_asserted_in(graph: object) -> bool:
+    return isinstance(graph, NamedNode) and origin_of(graph) != Origin.INFERRED

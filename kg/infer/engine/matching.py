@@ -1,0 +1,178 @@
+"""Joins the conditions of a Clause, starting from a changed fact or from a wanted conclusion.
+
+The order is fixed here, by what is already bound, because Oxigraph's planner scans the store for such joins.
+"""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import TypeVar, cast
+
+import pyoxigraph
+from pyoxigraph import NamedNode
+
+from kg.infer.engine.clauses import Atom, Binding, Clause, Condition, Same, Slot, Table, Test, Walk, variables
+from kg.infer.engine.facts import Facts, Pattern
+from kg.model.terms import Statement, Term
+from kg.model.vocabulary import PREFIXES, RDF
+
+Seed = TypeVar("Seed", Statement, Pattern)
+
+
+class OutOfTime(Exception):
+    """The Matcher's deadline has passed."""
+
+
+class Matcher:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self.deadline: float | None = None
+
+    def solutions(self, clause: Clause, binding: Binding, matched: int = -1) -> Iterator[Binding]:
+        """Each way to extend a binding over the body, of which the condition at `matched` is known to hold."""
+        key = frozenset(binding), matched
+        if key not in clause.plans:
+            clause.plans[key] = _plan(clause, set(binding), matched)
+        return self._extend(clause.plans[key], 0, binding)
+
+    def using(self, clause: Clause, at: int, changed: list[Statement]) -> Iterator[Binding]:
+        """The solutions in which a changed fact meets the condition at this place."""
+        condition = clause.body[at]
+        if isinstance(condition, Walk):
+            starts = self._walks_through(condition, changed)
+        else:
+            starts = _unified(cast(Atom, condition), self._promising(clause, cast(Atom, condition), changed))
+        for binding in starts:
+            yield from self.solutions(clause, binding, at)
+
+    def concluding(self, clause: Clause, head: Atom, goals: list[Pattern]) -> Iterator[Binding]:
+        """Solutions that conclude a goal: one where the goal is a whole statement, and else all."""
+        for goal in self._promising(clause, head, goals):
+            for binding in _unified(head, [goal]):
+                for solution in self.solutions(clause, binding):
+                    yield solution
+                    if None not in goal:
+                        break
+
+    def _promising(self, clause: Clause, atom: Atom, seeds: list[Seed]) -> list[Seed]:
+        """Drops in bulk the seeds that a rarely met condition rules out, which is most of what a crawl writes."""
+        others = [(other, _filled(other, {})) for other in clause.atoms if other is not atom]
+        if any(self._facts.few(pattern, 0) is not None for _, pattern in others):
+            return []
+        for other, pattern in others:
+            shared = [(at, other.index(slot)) for at, slot in enumerate(atom) if type(slot) is str and slot in other]
+            if shared and pattern[1] is not None and (rare := self._facts.few(pattern, len(seeds))) is not None:
+                for here, there in shared:
+                    met = {None, *(fact[there] for fact in rare)}
+                    seeds = [seed for seed in seeds if seed[here] in met]
+        return seeds
+
+    def _extend(self, plan: list[Condition], at: int, binding: Binding) -> Iterator[Binding]:
+        if self.deadline and time.monotonic() > self.deadline:
+            raise OutOfTime
+        if at == len(plan):
+            yield binding
+            return
+        for extended in self._meet(plan[at], binding):
+            yield from self._extend(plan, at + 1, extended)
+
+    def _meet(self, condition: Condition, binding: Binding) -> Iterable[Binding]:
+        if isinstance(condition, Atom):
+            return _unified(condition, self._facts.match(_filled(condition, binding)), binding)
+        if isinstance(condition, Test):
+            return [binding] if _passes(condition, tuple(map(binding.get, condition.names))) else []
+        if isinstance(condition, Table):
+            return _unified(condition.names, condition.rows, binding)
+        if isinstance(condition, Same):
+            known = value_of(condition.left, binding) or value_of(condition.right, binding)
+            return _unified(condition, [(known, known)] if known else [], binding)
+        return _unified((condition.start, condition.end), self._walks(condition, binding), binding)
+
+    def _walks(self, walk: Walk, binding: Binding) -> Iterable[tuple[Term, Term]]:
+        start, end = value_of(walk.start, binding), value_of(walk.end, binding)
+        if start is None and end is not None:
+            return ((node, end) for node in self._reach(walk, end, backwards=True))
+        starts = [start] if start else {f[2 * back] for p, back in walk.hops for f in self._facts.match((None, p, None))}
+        return ((first, node) for first in starts for node in self._reach(walk, first, backwards=False))
+
+    def _walks_through(self, walk: Walk, changed: list[Statement]) -> Iterator[Binding]:
+        hops = {(o, s) if back else (s, o) for s, p, o in changed for hop, back in walk.hops if hop == p}
+        for near, far in hops:
+            ends = {far, *self._reach(walk, far, backwards=False)}
+            starts = {near, *self._reach(walk, near, backwards=True)}
+            yield from _unified((walk.start, walk.end), ((start, end) for start in starts for end in ends))
+
+    def _reach(self, walk: Walk, origin: Term, backwards: bool) -> set[Term]:
+        reached: set[Term] = set()
+        frontier = [origin]
+        while frontier:
+            node = frontier.pop()
+            for predicate, back in walk.hops:
+                pattern, far = ((None, predicate, node), 0) if back != backwards else ((node, predicate, None), 2)
+                fresh = {fact[far] for fact in self._facts.match(pattern)} - reached
+                reached |= fresh
+                frontier += fresh
+        return reached
+
+
+def value_of(slot: Slot, binding: Binding) -> Term | None:
+    return binding.get(slot) if isinstance(slot, str) else slot
+
+
+def instance(atom: Atom, binding: Binding) -> Statement:
+    return cast(Statement, _filled(atom, binding))
+
+
+def _filled(atom: Atom, binding: Binding) -> Pattern:
+    return value_of(atom[0], binding), value_of(atom[1], binding), value_of(atom[2], binding)
+
+
+def _unified(
+    slots: Sequence[Slot], rows: Iterable[Sequence[Term | None]], binding: Binding | None = None
+) -> Iterator[Binding]:
+    for row in rows:
+        extended = dict(binding or ())
+        for slot, term in zip(slots, row, strict=True):
+            if term is not None and (extended.setdefault(slot, term) if isinstance(slot, str) else slot) != term:
+                break
+        else:
+            yield extended
+
+
+def _plan(clause: Clause, bound: set[str], matched: int) -> list[Condition]:
+    waiting = [condition for at, condition in enumerate(clause.body) if at != matched]
+    plan = []
+    while waiting:
+        best = min(range(len(waiting)), key=lambda at: _breadth(waiting[at], bound))
+        plan.append(condition := waiting.pop(best))
+        if not isinstance(condition, Test):
+            bound |= variables(condition)
+    return plan
+
+
+def _breadth(condition: Condition, bound: set[str]) -> int:
+    """Ranks how many ways there may be to meet a condition. Ties go to the one written first."""
+    free = variables(condition) - bound
+    if not free:
+        return 1 if isinstance(condition, Test) else 0
+    if isinstance(condition, Test):
+        return 10
+    if isinstance(condition, Same):
+        return 9 if condition.left in free and condition.right in free else 0
+    if isinstance(condition, Table):
+        return 1 if len(free) < len(condition.names) else 5
+    subject, predicate, value = condition
+    if subject not in free:
+        return 4 if predicate in free else 2
+    if value in free:
+        return 8 if predicate in free else 7
+    return 6 if predicate == RDF.type or not isinstance(value, str) else 3
+
+
+@lru_cache(maxsize=1 << 14)
+def _passes(test: Test, values: tuple[Term | None, ...]) -> bool:
+    if test.is_inequality and all(isinstance(value, NamedNode) for value in values):
+        return values[0] != values[1]
+    names, row = " ".join(f"?{name}" for name in test.names), " ".join(str(value or "UNDEF") for value in values)
+    query = f"{test.prologue} ASK {{ VALUES ({names}) {{ ({row}) }} FILTER {test.expression} }}"
+    return bool(pyoxigraph.Store().query(query, prefixes=PREFIXES))
