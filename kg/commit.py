@@ -1,7 +1,7 @@
 """The one door for writes. Whatever changes the graph is drafted as a Change and passes through `commit`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 from pyoxigraph import NamedNode
@@ -15,6 +15,7 @@ from kg.store.graphs import catalogs_of
 from kg.store.ranking import Edit, rank
 from kg.store.store import Store
 from kg.store.view import View
+from kg.validate.verdict import validate
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,13 @@ def commit(
     """
     with store.lock:
         resume(store)
-        change = draft(store.view(caller))
+        view = store.view(caller)
+        change = draft(view)
         edit = rank(store.database, change)
         _authorise(caller, edit)
+        warnings = [] if trusted else validate(view, change, edit)
         if dry_run:
-            return Receipt(None, len(edit.delta.added), len(edit.delta.removed))
+            return Receipt(None, len(edit.delta.added), len(edit.delta.removed), warnings)
         with store.sayings.recording(change.saying, writes=bool(edit.insert or edit.delete)):
             receipt = _write(store, caller, change, edit)
         if receipt.number is not None:
@@ -50,7 +53,7 @@ def commit(
         store.tokens.discard(change.tokens)
     store.sayings.settle()
     store.flush()
-    return receipt
+    return replace(receipt, warnings=warnings)
 
 
 def resume(store: Store) -> None:

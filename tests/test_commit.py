@@ -98,7 +98,7 @@ def test_concurrent_commits_lose_nothing_and_number_their_events_in_order(store)
     def increment(view):
         old = view.values(A, NOTE)
         new = Claim(PUSHED, (A, NOTE, Literal(int(old[0].value) + 1 if old else 1)))
-        return Change([new], [Claim(PUSHED, (A, NOTE, value)) for value in old], [Event("test.counted", A)])
+        return Change([new], [Claim(PUSHED, (A, NOTE, value)) for value in old], events=[Event("test.counted", A)])
 
     with ThreadPoolExecutor(8) as pool:
         receipts = list(pool.map(lambda _: commit(store, SYSTEM_CALLER, increment), range(40)))

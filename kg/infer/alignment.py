@@ -19,21 +19,21 @@ Directed = tuple[NamedNode, bool]
 
 def align(view: View, delta: Delta) -> Change:
     """Both tables are closed, so one step from the statements that were pushed or extracted finds everything."""
-    follow = {fact for statement in delta.added for fact in _related(statement, forward=True)}
-    doubted = {fact for statement in delta.removed for fact in (statement, *_related(statement, forward=True))}
+    follow = {fact for statement in delta.added for fact in related(statement, forward=True)}
+    doubted = {fact for statement in delta.removed for fact in (statement, *related(statement, forward=True))}
     return Change(
         add=[Claim(Origin.INFERRED, fact) for fact in follow - doubted]
         + [Claim(Origin.INFERRED, fact) for fact in doubted if is_supported(view, fact)],
-        remove=[Claim(Origin.INFERRED, fact) for fact in doubted if any(_related(fact, forward=False))],
+        remove=[Claim(Origin.INFERRED, fact) for fact in doubted if any(related(fact, forward=False))],
     )
 
 
 def is_supported(view: View, fact: Statement) -> bool:
-    claims = (claim_in(quad) for premise in _related(fact, forward=False) for quad in view.quads(*premise))
+    claims = (claim_in(quad) for premise in related(fact, forward=False) for quad in view.quads(*premise))
     return any(claim and claim.origin != Origin.INFERRED for claim in claims)
 
 
-def _related(statement: Statement, forward: bool) -> Iterator[Statement]:
+def related(statement: Statement, forward: bool) -> Iterator[Statement]:
     """The statements that this one implies, or that would imply it."""
     subject, predicate, value = statement
     if predicate == RDF.type:

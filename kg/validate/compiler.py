@@ -59,7 +59,9 @@ class Shapes:
         parameters = (node for _, link, node in facts if link == sh("parameter"))
         self._beyond_core = {sh("sparql"), *(path for node in parameters for path in graph.objects(node, sh("path")))}
         targeting = {*map(sh, TARGETS)}
-        roots = dict.fromkeys(s for s, link, _ in facts if link in targeting or (link == RDF.type and self._is_class(s)))
+        roots = dict.fromkeys(
+            s for s, link, _ in facts if link in targeting or (link == RDF.type and self._is_class(s))
+        )
         self.rules = [self._rule(node) for node in roots if TRUE not in graph.objects(node, sh("deactivated"))]
         self.classes.update(kind for rule in self.rules for kind in rule.classes)
 
@@ -72,7 +74,9 @@ class Shapes:
         classes, subjects, objects, nodes = (self.graph.objects(node, sh(name)) for name in TARGETS)
         if not all(isinstance(target, NamedNode) for target in (*classes, *subjects, *objects)):
             raise _malformed(node, BadInput("a target class or property must be an IRI"))
-        rule = Rule(node, frozenset(classes + [node] * self._is_class(node)), _iris(subjects), _iris(objects), frozenset(nodes))
+        rule = Rule(
+            node, frozenset(classes + [node] * self._is_class(node)), _iris(subjects), _iris(objects), frozenset(nodes)
+        )
         try:
             shape = self._shape(node)
             rule.parts = [shape] if shape.path else [replace(shape, properties=[]), *shape.properties]

@@ -50,7 +50,9 @@ class Parameter:
         return self.graph.objects(self.owner, sh(name))
 
     def count(self) -> int:
-        if not (isinstance(self.value, Literal) and self.value.datatype == XSD.integer and self.value.value.isdecimal()):
+        if not (
+            isinstance(self.value, Literal) and self.value.datatype == XSD.integer and self.value.value.isdecimal()
+        ):
             raise self.needs("a whole number, without quotes")
         return int(self.value.value)
 
@@ -182,7 +184,9 @@ def _qualified(sign: str, given: Parameter) -> OnAll:
     if len(stated) != 1:
         raise BeyondCore
     graph, shape = given.graph, given.shape(stated[0])
-    parents = graph.subjects(sh("property"), given.owner) if TRUE in given.beside("qualifiedValueShapesDisjoint") else []
+    parents = (
+        graph.subjects(sh("property"), given.owner) if TRUE in given.beside("qualifiedValueShapesDisjoint") else []
+    )
     siblings = [node for parent in parents for node in graph.objects(parent, sh("property"))]
     rivals = {node for sibling in siblings for node in graph.objects(sibling, sh("qualifiedValueShape"))} - {*stated}
     others = [given.shape(node) for node in rivals]

@@ -37,7 +37,9 @@ def ask_pyshacl(view: View, shapes: Shapes, outcome: Outcome, pairs: list[tuple[
     try:
         reply = view.store.workers.run(answer, question, view.store.settings.query)
     except LimitExceeded as error:
-        raise LimitExceeded(f"a shape in the store's shapes/ could not be checked: {error.cause}", error.remedy) from error
+        raise LimitExceeded(
+            f"a shape in the store's shapes/ could not be checked: {error.cause}", error.remedy
+        ) from error
     reply.output.close()
     return results_in(_facts(reply.result))
 

@@ -88,6 +88,16 @@ class Graph:
         )
         return list(dict.fromkeys([*added, *self._kept(subject, predicate, value)]))
 
+    def about(self, subject: Node) -> Iterator[tuple[NamedNode, Node]]:
+        """Its predicates and values, read only as far as they are asked for."""
+        added = [(link, value) for link, values in self._added.get(subject, {}).items() for value in values]
+        seen = set(added)
+        yield from added
+        for _, link, value in self._kept(subject, None, None):
+            if (link, value) not in seen:
+                seen.add((link, value))
+                yield link, value
+
     def items(self, head: Node) -> list[Node]:
         """The members of an RDF list."""
         members: dict[Node, Node] = {}

@@ -92,7 +92,8 @@ class Reach:
         link = shape.path.predicate if shape.path else None
         for each in shape.on_each:
             for value in self._retyped if each.name == "Class" else self._within(each.shapes):
-                if (not link or self.before.subjects(link, value, 1)) and self._flips(each, value, faults_only):
+                linked = not link or self.before.subjects(link, value, 1)
+                if shape.path is None or (linked and self._flips(each, value, faults_only)):
                     yield value
         for inner in (inner for whole in shape.on_all for inner in whole.shapes):
             for value in self._within([inner]):

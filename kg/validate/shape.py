@@ -87,7 +87,7 @@ class Shape:
             for shape in self.properties:
                 yield from shape.results(graph, value)
             if self.closed_to is not None:
-                for _, link, extra in graph.match(value, None, None):
+                for link, extra in graph.about(value):
                     if link not in self.closed_to:
                         message = "has a property that its shape does not allow: remove it"
                         yield self._result(focus, extra, "Closed", message)._replace(path=Path(link))

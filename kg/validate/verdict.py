@@ -59,7 +59,9 @@ def new_results(view: View, shapes: Shapes, outcome: Outcome, stored: Stored | N
     def caused(now: list[Result], earlier: list[Result]) -> Iterator[Result]:
         old = {result[:5] for result in earlier}
         for result in now:
-            worse = result.component in _WORSE_WITH_MORE and result.path and (result.focus, result.path.predicate) in added
+            worse = (
+                result.component in _WORSE_WITH_MORE and result.path and (result.focus, result.path.predicate) in added
+            )
             if worse or result[:5] not in old:
                 yield result
 
@@ -106,7 +108,11 @@ def _misused_terms(change: Change) -> Iterator[Result]:
             checked.add(term)
             if is_unknown(term):
                 message = f"uses {shown(term)}, which is not in the ontology\n{suggestion(term)}"
-                yield Result(subject, Path(predicate), None, _VOCABULARY, sh("InConstraintComponent"), sh("Violation"), message)
+                yield Result(
+                    subject, Path(predicate), None, _VOCABULARY, sh("InConstraintComponent"), sh("Violation"), message
+                )
         if predicate == KG.outranked:
             message = "uses kg:outranked, which only the store writes\nleave that statement out"
-            yield Result(subject, Path(predicate), None, _VOCABULARY, sh("ClosedConstraintComponent"), sh("Violation"), message)
+            yield Result(
+                subject, Path(predicate), None, _VOCABULARY, sh("ClosedConstraintComponent"), sh("Violation"), message
+            )

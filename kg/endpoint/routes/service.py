@@ -1,11 +1,15 @@
 """What the server says of itself."""
 
+from typing import Any, cast
+
 from flask import Response
 from msgspec import Struct
+from pyoxigraph import Triple
 
 from kg.endpoint.negotiation import rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.model.ontology import ontology
+from kg.validate.sources import shapes_in_force
 
 routes = Routes()
 
@@ -24,3 +28,9 @@ def health(call: Call) -> Health:
 def get_ontology(call: Call) -> Response:
     """The ontology, in any RDF format."""
     return rdf_response(ontology().triples)
+
+
+@routes.add("GET", "/shapes", "read")
+def get_shapes(call: Call) -> Response:
+    """The SHACL shapes in force, the store's own included, in any RDF format."""
+    return rdf_response(Triple(*cast(Any, fact)) for fact in shapes_in_force(call.view).facts)
