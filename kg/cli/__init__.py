@@ -13,6 +13,7 @@ from kg.cli.push import push, tag
 from kg.cli.query import query
 from kg.cli.serve import serve
 from kg.cli.show import show
+from kg.cli.term import term
 from kg.cli.terminal import say
 from kg.model.errors import KgError
 
@@ -21,6 +22,7 @@ COMMANDS = (
     crawl,
     serve,
     query,
+    term,
     show,
     push,
     tag,

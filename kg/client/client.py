@@ -7,12 +7,14 @@ from kg.client.exploring import Exploring
 from kg.client.link import RemoteLink
 from kg.client.pushing import Pushing
 from kg.client.querying import Querying
+from kg.client.updating import Updating
 
 
 class Client(
     Crawling,
     Pushing,
     Querying,
+    Updating,
     Exploring,
 ):
     """Made by `connect`. It may be shared between threads, and used in a `with` statement."""

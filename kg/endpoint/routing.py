@@ -46,13 +46,18 @@ class Parameter:
 class Route:
     """The handler takes a Call, then `body` from the request's body and its other parameters from the URL.
 
-    It returns a record, which is sent as JSON, or a Response.
+    It returns a record, which is sent as JSON with `status`, or a Response. A handler that reads the request or makes
+    the Response itself declares the media types that it `takes` and `gives`, and the URL parameters that it `reads`.
     """
 
     method: str
     path: str
     access: Access
     handler: Callable[..., object]
+    status: int = 200
+    takes: tuple[str, ...] = ()
+    gives: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
 
     @cached_property
     def parameters(self) -> list[Parameter]:
@@ -65,13 +70,15 @@ class Route:
         result = self.handler(call, **arguments)
         if isinstance(result, Response):
             return result
-        return Response(msgspec.json.encode(result), mimetype="application/json")
+        return Response(msgspec.json.encode(result), self.status, mimetype="application/json")
 
 
 class Routes(list[Route]):
-    def add(self, method: str, path: str, access: Access) -> Callable[[Handler], Handler]:
+    def add(
+        self, method: str, path: str, access: Access, status: int = 200, **declared: tuple[str, ...]
+    ) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            self.append(Route(method, path, access, handler))
+            self.append(Route(method, path, access, handler, status, **declared))
             return handler
 
         return register

@@ -14,6 +14,7 @@ class SD(Namespace, iri="http://www.w3.org/ns/sparql-service-description#"):
     resultFormat: NamedNode
     supportedLanguage: NamedNode
     SPARQL11Query: NamedNode
+    SPARQL11Update: NamedNode
     UnionDefaultGraph: NamedNode
 
 
@@ -24,6 +25,7 @@ def describe_service(url: str) -> list[Triple]:
         (RDF.type, SD.Service),
         (SD.endpoint, iri(url)),
         (SD.supportedLanguage, SD.SPARQL11Query),
+        (SD.supportedLanguage, SD.SPARQL11Update),
         (SD.feature, SD.UnionDefaultGraph),
         *((SD.resultFormat, NamedNode(each.iri)) for each in formats if each),
     ]

@@ -74,6 +74,12 @@ class Invalid(KgError):
         self.report = report
 
 
+class Unavailable(KgError):
+    """An outside server that was asked gave no usable answer."""
+
+    status = 502
+
+
 class LimitExceeded(KgError):
     """The work was stopped at its limit on time or memory."""
 

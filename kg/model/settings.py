@@ -34,6 +34,15 @@ class NetworkSettings(Section, frozen=True, kw_only=True):
     cors: tuple[Name, ...] = ()
 
 
+class OntologySettings(Section, frozen=True, kw_only=True):
+    endpoint: Name | None = None
+    timeout: Seconds = 60
+
+
+class ApiSettings(Section, frozen=True, kw_only=True):
+    transaction_timeout: Seconds = 600
+
+
 class CrawlSettings(Section, frozen=True, kw_only=True):
     timeout: Seconds = 60
     memory_mb: Positive = 4096
@@ -76,6 +85,8 @@ class Rule(Section, frozen=True, kw_only=True):
 class Settings(Section, frozen=True, kw_only=True):
     query: QuerySettings = QuerySettings()
     network: NetworkSettings = NetworkSettings()
+    ontology: OntologySettings = OntologySettings()
+    api: ApiSettings = ApiSettings()
     crawl: CrawlSettings = CrawlSettings()
     push: PushSettings = field(default_factory=PushSettings)
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})

@@ -7,14 +7,16 @@ Catalogs lies in `urn:kg:graph:ONE+OTHER:ORIGIN`.
 from functools import cache
 
 import pyoxigraph
-from pyoxigraph import NamedNode
+from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from kg.model import iris
 from kg.model.caller import Caller
 from kg.model.change import Origin
+from kg.model.errors import Forbidden
 from kg.model.terms import Statement
 from kg.model.vocabulary import KG
 
+Graph = NamedNode | DefaultGraph
 DEFAULT_CATALOG = "default"
 EVENTS = "events"
 ONTOLOGY = NamedNode("https://w3id.org/lake-kg")
@@ -84,3 +86,35 @@ class Homes:
         if self.of(node) != DEFAULT_CATALOG:
             return True
         return next(self._database.quads_for_pattern(iris.owner_of(node), KG.catalog, None), None) is not None
+
+
+def is_users(name: NamedNode) -> bool:
+    """Whether a graph is one that users name and fill themselves."""
+    return name not in (ONTOLOGY, SYSTEM) and not name.value.startswith(_PREFIX)
+
+
+def writable(name: Graph) -> Graph:
+    """Where a write to a graph goes. To writers, the default graph and the pushed graphs are one."""
+    if isinstance(name, DefaultGraph) or is_users(name):
+        return name
+    if name.value.endswith(f":{Origin.PUSHED}"):
+        return DefaultGraph()
+    raise Forbidden(f"the graph {name} is read-only", "Write to the default graph, or to a graph with a name of yours.")
+
+
+def contents(database: pyoxigraph.Store, allowed: list[NamedNode] | None, name: Graph) -> list[Quad]:
+    """The quads of a graph, if it is among the `readable` ones. Those of the default graph are what was pushed."""
+    stored = (database.quads_for_pattern(None, None, None, part) for part in _parts(database, allowed, name))
+    return [Quad(quad.subject, quad.predicate, quad.object, name) for quads in stored for quad in quads]
+
+
+def is_empty(database: pyoxigraph.Store, allowed: list[NamedNode] | None, name: Graph) -> bool:
+    stored = (database.quads_for_pattern(None, None, None, part) for part in _parts(database, allowed, name))
+    return all(next(quads, None) is None for quads in stored)
+
+
+def _parts(database: pyoxigraph.Store, allowed: list[NamedNode] | None, name: Graph) -> list[NamedNode]:
+    if isinstance(name, NamedNode):
+        return [name] if allowed is None or name in allowed else []
+    names = database.named_graphs() if allowed is None else allowed
+    return [each for each in names if isinstance(each, NamedNode) and origin_of(each) == Origin.PUSHED]

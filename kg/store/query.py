@@ -4,7 +4,7 @@ from typing import IO, Any
 
 import msgspec
 import pyoxigraph
-from pyoxigraph import QueryResultsFormat, QueryTriples, RdfFormat
+from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
 
 from kg.model.errors import BadInput, KgError, NotAcceptable
 from kg.model.terms import iri
@@ -50,12 +50,18 @@ def answer(database: pyoxigraph.Store, request: Query, output: IO[bytes]) -> str
 
 
 def _dataset(request: Query) -> dict[str, Any]:
-    """Both lists are always given: either alone lets the other half of a query see every graph."""
     default, named = list(map(iri, request.default_graphs)), list(map(iri, request.named_graphs))
     if not default and not named:
         default, named = dataset_clauses(request.text, request.base)
-    if request.readable is not None:
-        readable = list(map(iri, request.readable))
+    return dataset(None if request.readable is None else list(map(iri, request.readable)), default, named)
+
+
+def dataset(readable: list[NamedNode] | None, default: list[NamedNode], named: list[NamedNode]) -> dict[str, Any]:
+    """Oxigraph's options for the graphs asked for, or for all that are readable if none is.
+
+    Both lists are always given: either alone lets the other half of a query see every graph.
+    """
+    if readable is not None:
         if not default and not named:
             default = named = readable
         default, named = ([name for name in readable if name in asked] for asked in (set(default), set(named)))

@@ -1,7 +1,7 @@
 """What can be learnt of a user's query before it runs. Parsing can crash, so only workers call this."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import pyoxigraph
@@ -13,24 +13,29 @@ from kg.model.vocabulary import PREFIXES
 
 _IRI = r"<[^<>\"{}|^`\\\x00-\x20]*>"
 _TOKEN = re.compile(
-    rf"""\#[^\r\n]* | {_IRI}
-    | \"\"\"(?:[^\\]|\\.)*?\"\"\" | '''(?:[^\\]|\\.)*?''' | "(?:[^"\\\r\n]|\\.)*" | '(?:[^'\\\r\n]|\\.)*'
+    r"""\#[^\r\n]* | <(?:[^<>"{}|^`\\\x00-\x20]|\\[uU])*>
+    | "{3}(?:[^\\]|\\.)*?"{3} | '''(?:[^\\]|\\.)*?''' | "(?:[^"\\\r\n]|\\.)*" | '(?:[^'\\\r\n]|\\.)*'
     | [?$@]?(?:[\w:%.-]|\\.)+ | \S""",
     re.VERBOSE | re.DOTALL,
 )
 _SERVICE_CALL = re.compile(rf"SERVICE\s*(?:SILENT\s*)?({_IRI})", re.IGNORECASE)
-_SERVICE = re.compile(r"(servic)(e)", re.IGNORECASE)
+_SERVICE = re.compile("service", re.IGNORECASE)
+_FETCHING = re.compile(r"(?<=servic)e|(?<=loa)d", re.IGNORECASE)
 _ABSENT = Variable("kg_parse_only_7c1f")
 
 
+def scan(text: str) -> Iterator[re.Match[str]]:
+    return (token for token in _TOKEN.finditer(text) if text[token.start()] != "#")
+
+
 def tokens(text: str) -> list[str]:
-    return [token for token in _TOKEN.findall(text) if token[0] != "#"]
+    return [token[0] for token in scan(text)]
 
 
-def parse_query(text: str, base: str | None) -> None:
+def parse_query(text: str, base: str | None, prefixes: dict[str, str] = PREFIXES) -> None:
     """Raise `SyntaxError` unless the text is a query. Substituting a variable that it lacks stops it from running."""
     with suppress(RuntimeError):
-        pyoxigraph.Store().query(text, base_iri=base, prefixes=PREFIXES, substitutions={_ABSENT: Literal(0)})
+        pyoxigraph.Store().query(text, base_iri=base, prefixes=prefixes, substitutions={_ABSENT: Literal(0)})
 
 
 def syntax_error(text: str, error: SyntaxError) -> BadInput:
@@ -50,6 +55,11 @@ def syntax_error(text: str, error: SyntaxError) -> BadInput:
     return BadInput(f"SPARQL syntax error at line {line}, column {column}: {expected}", f"Look at or before: {near}")
 
 
+def misspelt(text: str) -> str:
+    """The text with a wrong last letter in each "service" and "load", the two keywords that reach the network."""
+    return _FETCHING.sub(lambda letter: "Q" if letter[0].isupper() else "q", text)
+
+
 def refuse_services(text: str, allowed: Sequence[str], parse: Callable[[str], None]) -> None:
     """Refuse a text that could call any host but the allowed ones. Oxigraph cannot turn SERVICE off.
 
@@ -61,7 +71,7 @@ def refuse_services(text: str, allowed: Sequence[str], parse: Callable[[str], No
     parse(text)
     probe = _SERVICE_CALL.sub(lambda call: f"GRAPH {call[1]}" if is_allowed(call[1][1:-1], allowed) else call[0], text)
     try:
-        parse(_SERVICE.sub(lambda word: word[1] + ("Q" if word[2] == "E" else "q"), probe))
+        parse(misspelt(probe))
     except SyntaxError:
         raise Forbidden(
             "the query calls a SERVICE whose host is not allowed",

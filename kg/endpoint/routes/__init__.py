@@ -1,10 +1,15 @@
 """Every route. Each parses, calls and renders."""
 
-from kg.endpoint.routes import crawl, datasets, push, service, sparql
+from kg.endpoint.routes import crawl, datasets, elements, graph_store, openapi, push, regions, service, sparql, terms
 
 ROUTES = (
     *service.routes,
     *sparql.routes,
+    *graph_store.routes,
+    *elements.routes,
+    *regions.routes,
+    *terms.routes,
+    *openapi.routes,
     *crawl.routes,
     *datasets.routes,
     *push.routes,

@@ -4,34 +4,56 @@ from flask import Response, request
 from werkzeug.datastructures import CombinedMultiDict, MultiDict
 from werkzeug.wsgi import wrap_file
 
+from kg.endpoint import guard
 from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.service_description import describe_service
+from kg.ingest.update.applying import apply_update
+from kg.ingest.update.evaluation import Update
 from kg.model.errors import BadInput, UnsupportedFormat
+from kg.model.writing import Written
 from kg.store.query import Query, answer
 
 routes = Routes()
 _SENT_AT_ONCE = 1 << 20
+_QUERY, _UPDATE, _FORM = "application/sparql-query", "application/sparql-update", "application/x-www-form-urlencoded"
+_RESULTS = (*TABLE_TYPES, *GRAPH_TYPES)
+_FROM = ("default-graph-uri", "named-graph-uri")
+_USING = ("using-graph-uri", "using-named-graph-uri")
 
 
-@routes.add("GET", "/sparql", "read")
+@routes.add("GET", "/sparql", "read", gives=_RESULTS, reads=("query", *_FROM))
 def get_sparql(call: Call) -> Response:
     """Answer the SPARQL query in `query`; without one, describe the service."""
-    if "query" not in request.args and "update" not in request.args:
+    if "update" in request.args:
+        raise BadInput("an update cannot be sent with GET", "Send it with POST.")
+    if "query" not in request.args:
         return rdf_response(describe_service(request.base_url))
     return _query(call, _only(request.args, "query"), request.args)
 
 
-@routes.add("POST", "/sparql", "read")
-def post_sparql(call: Call) -> Response:
-    """Answer a SPARQL query, sent as a form or as `application/sparql-query`."""
-    if request.mimetype == "application/sparql-query":
+@routes.add("POST", "/sparql", "read", takes=(_QUERY, _UPDATE, _FORM), gives=_RESULTS, reads=(*_FROM, *_USING))
+def post_sparql(call: Call) -> Response | Written:
+    """Answer a SPARQL query or perform an update, sent as a form or as the body."""
+    if request.mimetype == _QUERY:
         return _query(call, _text(), request.args)
-    if request.mimetype == "application/x-www-form-urlencoded":
+    if request.mimetype == _UPDATE:
+        return _update(call, _text(), request.args)
+    if request.mimetype == _FORM:
         parameters = CombinedMultiDict([request.args, request.form])
-        return _query(call, _only(parameters, "query"), parameters)
-    remedy = "Send a form with a `query` field, or the query itself as application/sparql-query."
+        if "update" not in parameters:
+            return _query(call, _only(parameters, "query"), parameters)
+        if "query" in parameters:
+            raise BadInput("the request has both `query` and `update`", "Send one of them.")
+        return _update(call, _only(parameters, "update"), parameters)
+    remedy = f"Send a form with a `query` or `update` field, or the text itself as {_QUERY} or {_UPDATE}."
     raise UnsupportedFormat(f"/sparql does not take {request.mimetype or 'untyped'} content", remedy)
+
+
+def _update(call: Call, text: str, parameters: MultiDict[str, str]) -> Written:
+    caller = guard.admit(call.store, "write")
+    using, named = ([graph for graph in parameters.getlist(name) if graph] for name in _USING)
+    return apply_update(call.store, caller, Update(text=text, base=request.base_url, using=using, using_named=named))
 
 
 def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:

@@ -1,0 +1,14 @@
+"""Terms of outside ontologies."""
+
+from kg.endpoint.routing import Call, Routes
+from kg.ingest.ontologies.terms import fetch_term
+from kg.ingest.records.values import expand
+from kg.model.writing import FetchedTerm
+
+routes = Routes()
+
+
+@routes.add("POST", "/api/term", "write")
+def post_term(call: Call, term: str) -> FetchedTerm:
+    """Fetch a term's labels and superclasses from the configured endpoint, and keep them."""
+    return fetch_term(call.store, call.caller, expand(term))

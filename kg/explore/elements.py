@@ -1,0 +1,80 @@
+"""Any node or link of the graph, as the REST API shows it."""
+
+import math
+from collections import defaultdict
+from decimal import Decimal
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.model import ids
+from kg.model.errors import NotFound
+from kg.model.records import Node, Nodes, Properties, Relationship, Scalar, TermValue
+from kg.model.terms import Term, python_value, short
+from kg.model.vocabulary import DCT, KG, RDF, RDFS, XSD
+from kg.store.view import View
+
+
+def node_by_id(view: View, key: str) -> Node:
+    match ids.named_by(key):
+        case (node,) if view.has(node) or view.has(None, None, node):
+            return _node(view, node)
+    raise NotFound(f"there is no node with the id {key!r}", "/api/node/name/NAME gives a node's id.")
+
+
+def nodes_by_name(view: View, name: str, limit: int) -> Nodes:
+    """The nodes with exactly this label, title or `kg:path`, untagged or in English."""
+    spellings = (Literal(name), Literal(name, language="en"))
+    found = {node for by in (RDFS.label, DCT.title, KG.path) for text in spellings for node in view.subjects(by, text)}
+    return Nodes([_node(view, node) for node in sorted(found, key=str)[:limit]], len(found))
+
+
+def relationship_by_id(view: View, key: str) -> Relationship:
+    match ids.named_by(key):
+        case (source, predicate, target) if view.has(source, predicate, target):
+            return _relationship(view, (source, predicate, target))
+    raise NotFound(f"there is no relationship with the id {key!r}", "A node lists those that start at it.")
+
+
+def _node(view: View, node: NamedNode) -> Node:
+    facts = view.describe(node)
+    links = {(node, p, target) for p in list(facts) if p not in (RDF.type, KG.facet) for target in facts.nodes(p)}
+    return Node(
+        id=ids.id_of(node),
+        iri=node.value,
+        type=sorted({short(kind.value) for kind in facts.nodes(RDF.type)}),
+        name=facts.text(RDFS.label) or facts.text(DCT.title),
+        properties=_properties(view, node, links=False),
+        relationships=[_relationship(view, link) for link in sorted(links, key=str)],
+    )
+
+
+def _relationship(view: View, link: ids.Link) -> Relationship:
+    source, predicate, target = link
+    properties = _properties(view, ids.statement_node(link), links=True)
+    return Relationship(ids.id_of(*link), ids.id_of(source), short(predicate.value), ids.id_of(target), properties)
+
+
+def _properties(view: View, node: NamedNode, links: bool) -> Properties:
+    """Keys are spelt as a writer would give them: bare for our own properties and for Facets."""
+    found: dict[str, set[Term]] = defaultdict(set)
+    for _, predicate, value in view.statements(node):
+        if predicate == KG.facet and isinstance(value, NamedNode):
+            facet = view.describe(value)
+            found[facet.text(KG.key) or ""].update(facet[KG.value])
+        elif isinstance(value, Literal) or (links and not predicate.value.startswith(RDF.IRI)):
+            found[short(predicate.value).removeprefix("kg:")].add(value)
+    values = {key: [_json(term) for term in sorted(terms, key=str)] for key, terms in sorted(found.items())}
+    return {key: each[0] if len(each) == 1 else each for key, each in values.items()}
+
+
+def _json(term: Term) -> Scalar:
+    if not isinstance(term, Literal):
+        return TermValue(iri=term.value)
+    if term.language:
+        return TermValue(value=term.value, language=term.language)
+    value = python_value(term)
+    if term.datatype == XSD.string or isinstance(value, int):
+        return value if isinstance(value, int) else term.value
+    if isinstance(value, float | Decimal) and math.isfinite(value):
+        return float(value)
+    return TermValue(value=term.value, datatype=short(term.datatype.value))

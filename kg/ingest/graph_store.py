@@ -1,0 +1,53 @@
+"""Whole graphs in and out, for the Graph Store Protocol."""
+
+from pyoxigraph import NamedNode, Quad
+
+from kg.commit import commit
+from kg.ingest.ontologies.extensions import check_extension
+from kg.ingest.rdf.pushed import pushed_change
+from kg.model.caller import Caller
+from kg.model.change import Change
+from kg.model.errors import Forbidden, NotFound
+from kg.model.writing import Written
+from kg.store import graphs
+from kg.store.graphs import Graph
+from kg.store.store import Store
+from kg.store.view import View
+
+
+def read_graph(view: View, graph: Graph) -> list[Quad]:
+    quads = graphs.contents(view.store.database, view.graphs, graph)
+    if not quads and isinstance(graph, NamedNode):
+        raise NotFound(f"there is no graph {graph}", "Check its IRI; an empty graph does not exist.")
+    return quads
+
+
+def write_graph(store: Store, caller: Caller, graph: Graph, quads: list[Quad], replace: bool) -> tuple[Written, bool]:
+    """Add ground quads to a graph, or make them all that it holds. Also returns whether the graph was empty."""
+    _require_own(graph)
+    placed = [Quad(quad.subject, quad.predicate, quad.object, graph) for quad in quads]
+    was_empty = False
+
+    def displaced(view: View) -> list[Quad]:
+        return list(set(graphs.contents(store.database, view.graphs, graph)).difference(placed)) if replace else []
+
+    def draft(view: View) -> Change:
+        nonlocal was_empty
+        was_empty = graphs.is_empty(store.database, view.graphs, graph)
+        return pushed_change(view, placed, displaced(view))
+
+    before = store.view(caller)
+    warnings = check_extension(before, placed, displaced(before))
+    receipt = commit(store, caller, draft)
+    return Written(receipt.added, receipt.removed, warnings + receipt.warnings), was_empty
+
+
+def delete_graph(store: Store, caller: Caller, graph: Graph) -> Written:
+    _require_own(graph)
+    receipt = commit(store, caller, lambda view: pushed_change(view, [], read_graph(view, graph)))
+    return Written(receipt.added, receipt.removed, receipt.warnings)
+
+
+def _require_own(graph: Graph) -> None:
+    if graphs.writable(graph) != graph:
+        raise Forbidden(f"the graph {graph} is filled through the default graph", "Write to /store?default.")

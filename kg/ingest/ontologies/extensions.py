@@ -1,0 +1,133 @@
+"""Has HermiT judge a write that extends our ontology. Call it before `commit`: reasoning is too slow for the lock."""
+
+import importlib.util
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pyoxigraph import NamedNode, Quad, RdfFormat, Triple, serialize
+
+from kg.ingest.rdf.blanks import unskolemise
+from kg.model.errors import Invalid
+from kg.model.ontology import ontology
+from kg.model.terms import short
+from kg.model.vocabulary import KG, OWL, RDF, RDFS
+from kg.store.graphs import ONTOLOGY
+from kg.store.view import View
+
+_AXIOMS = {RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, RDF.first, RDF.rest}
+_NO_LOGIC = {
+    OWL.IRI + name for name in ("imports", "sameAs", "versionInfo", "versionIRI", "priorVersion", "deprecated")
+}
+_UNCHECKED = "this extends the ontology, and was not checked for consistency: "
+
+
+def check_extension(view: View, add: list[Quad], remove: list[Quad]) -> list[str]:
+    """Raise `Invalid` if the axioms contradict ours or leave a class that can have no member. Returns warnings."""
+    axioms = _extension(view, add, remove)
+    if not axioms:
+        return []
+    if not shutil.which("java") or not importlib.util.find_spec("owlready2"):
+        return [_UNCHECKED + "that needs Java and `pip install 'lake-kg[owl]'`"]
+    seconds = view.store.settings.ontology.timeout
+    try:
+        verdict = _reason([*ontology().triples, *axioms], seconds)
+    except subprocess.TimeoutExpired:
+        return [_UNCHECKED + f"HermiT took over {seconds:g} s (`timeout` under [ontology] in kg.toml)"]
+    remedy = "Look for a class under two disjoint ones, such as kg:Dataset and kg:Operation, or a clash of ranges."
+    if verdict.get("inconsistent"):
+        raise Invalid("refused, nothing stored: HermiT finds that these axioms contradict the ontology", remedy)
+    if empty := verdict.get("unsatisfiable"):
+        names = ", ".join(map(short, empty[:10]))
+        raise Invalid(f"refused, nothing stored: HermiT finds that nothing could be a member of {names}", remedy)
+    return [_UNCHECKED + f"HermiT failed: {verdict['error']}"] if "error" in verdict else []
+
+
+def _is_axiom(quad: Quad) -> bool:
+    if quad.predicate == RDF.type:
+        return isinstance(quad.object, NamedNode) and quad.object.value.startswith(OWL.IRI)
+    name = quad.predicate.value
+    return quad.predicate in _AXIOMS or (name.startswith(OWL.IRI) and name not in _NO_LOGIC)
+
+
+def _extension(view: View, add: list[Quad], remove: list[Quad]) -> list[Triple]:
+    """The axioms, new or stored, that bear on the new ones; or none, if they never mention a term of ours."""
+    new = list(filter(_is_axiom, add))
+    if all(quad.predicate in (RDF.type, RDF.first, RDF.rest) for quad in new):
+        return []
+    gone = {quad.triple for quad in remove}
+    ours = {triple.subject for triple in ontology().triples}
+    about, mentioning = defaultdict(list), defaultdict(list)
+    for quad in new:
+        about[quad.subject].append(quad)
+        mentioning[quad.object].append(quad)
+
+    def standing(stored: list[Quad]) -> list[Quad]:
+        return [quad for quad in stored if _is_axiom(quad) and quad.graph_name != ONTOLOGY and quad.triple not in gone]
+
+    def below(node: NamedNode) -> Iterable[Any]:
+        found = [] if node in ours else [*mentioning[node], *standing(view.quads(None, None, node))]
+        return (quad.subject for quad in found)
+
+    axioms: set[Quad] = set()
+
+    def above(node: NamedNode) -> Iterable[Any]:
+        found = [*about[node], *standing(view.quads(node))]
+        axioms.update(Quad(quad.subject, quad.predicate, quad.object) for quad in found)
+        return (quad.object for quad in found)
+
+    reached = _closure(_closure(list(about), below), above)
+    if not any(node.value.startswith(KG.IRI) for node in reached):
+        return []
+    return [quad.triple for quad in _declared(unskolemise(list(axioms)))]
+
+
+def _declared(axioms: list[Quad]) -> list[Quad]:
+    """RDFS needs no declarations, but OWL tools pass over a class that has none."""
+    ends = {end for quad in axioms if quad.predicate == RDFS.subClassOf for end in (quad.subject, quad.object)}
+    named = (end for end in ends if isinstance(end, NamedNode) and not end.value.startswith(OWL.IRI))
+    headers = {quad.subject for quad in axioms if quad.object == NamedNode(OWL.IRI + "Ontology")}
+    kept = [quad for quad in axioms if quad.subject not in headers]
+    return kept + [Quad(end, RDF.type, OWL.Class) for end in named]
+
+
+def _closure(start: Iterable[Any], step: Callable[[NamedNode], Iterable[Any]]) -> set[NamedNode]:
+    reached: set[NamedNode] = set()
+    frontier = list(start)
+    while frontier:
+        if isinstance(node := frontier.pop(), NamedNode) and node not in reached:
+            reached.add(node)
+            frontier += step(node)
+    return reached
+
+
+def _reason(triples: list[Triple], seconds: float) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory(prefix="kg-hermit-") as scratch:
+        # In a session of its own, so that Java can be ended with it.
+        process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("hermit.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            env={**os.environ, "TMPDIR": scratch},
+        )
+        with process:
+            try:
+                output, _ = process.communicate(serialize(triples, format=RdfFormat.N_TRIPLES), seconds)
+            finally:
+                if process.poll() is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        return {"error": f"it ended with status {process.returncode}"}
+    return dict(json.loads(output.splitlines()[-1]))

@@ -1,0 +1,134 @@
+"""The object, schema and operation regions, as a program reports them.
+
+What it reports of the data itself counts as extracted, like a crawl's findings. Were it pushed, it would outrank every
+later crawl of that location, and the Dataset would stay at the reported version for ever.
+"""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from uuid import uuid4
+
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg.ingest.describe import schemas
+from kg.ingest.describe.draft import Draft, Fact
+from kg.ingest.rdf.pushed import pushed_change
+from kg.ingest.records.values import expand, node_named, property_quads
+from kg.model import iris
+from kg.model.change import Change
+from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.locations import name_of, normalise
+from kg.model.records import NewObject, NewOperation, NewSchema
+from kg.model.terms import iri, moment
+from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
+from kg.store.view import View
+
+Region = tuple[NamedNode, Change]
+"""The node that was described, and the Change that does it."""
+
+
+def dataset_at(location: str) -> NamedNode:
+    if ":" not in location and not location.startswith("/"):
+        raise BadInput(f"the location {location!r} is relative", "Give an absolute path or a URL.")
+    return iri(normalise(location) if "/" in location and not location.startswith("urn:") else location)
+
+
+def describe_object(view: View, record: NewObject) -> Region:
+    """A new Object, unless the checksum is that of the current one."""
+    draft, dataset = Draft(view), dataset_at(record.location)
+    current, stored = _reported_version(draft, dataset), draft.extracted(dataset)
+    if current and record.checksum and record.checksum == draft.extracted(current).text(KG.checksum):
+        version = current
+    else:
+        version = iris.version(dataset, uuid4().hex[:12])
+        if current:
+            schemas.freeze(draft, dataset, current, ())
+            schemas.describe_columns(draft, dataset, None)
+            draft.restate(dataset, (), only=[KG.column])
+        facts: list[Fact] = [
+            (RDF.type, KG.Object),
+            (PROV.specializationOf, dataset),
+            (KG.isVersionOf, current),
+            (KG.format, record.format),
+            (KG.size, record.size),
+            (KG.checksum, record.checksum),
+            (KG.rowCount, record.rows),
+            (DCT.modified, moment(record.modified or datetime.now(UTC))),
+        ]
+        draft.restate(version, facts)
+        draft.announce("dataset.updated" if current else "dataset.created", dataset)
+    place: list[Fact] = [
+        (RDF.type, KG.Dataset),
+        (RDFS.label, record.name or stored.one(RDFS.label) or name_of(dataset.value)),
+        (KG.catalog, draft.catalog_of(dataset)),
+        (KG.current, version),
+        (KG.area, draft.named(KG.Area, "area", record.area)),
+        (KG.objectType, draft.named(KG.ObjectType, "object-type", record.object_type)),
+        *((KG.project, draft.named(KG.Project, "project", name)) for name in record.projects),
+    ]
+    given = {predicate for predicate, value in place if value is not None}
+    draft.restate(dataset, place, only={*given, PROV.invalidatedAtTime})
+    return version, _with_pushed(draft, property_quads(dataset, record.properties))
+
+
+def describe_schema(view: View, dataset: NamedNode, record: NewSchema) -> Region:
+    draft = Draft(view)
+    version = _reported_version(draft, dataset)
+    if version is None:
+        raise NotFound(f"no Object has been reported for {dataset}", "Send one to /api/metadata/object first.")
+    columns = {iris.column(dataset, attribute.name): attribute for attribute in record.attributes}
+    if len(columns) < len(record.attributes):
+        raise BadInput("two attributes have the same name", "Give each its own.")
+    stored = schemas.signature(draft, dataset)
+    if stored and stored != [(attribute.name, attribute.datatype) for attribute in record.attributes]:
+        cause = f"the current Object of {dataset} has another schema, and an Object's schema never changes"
+        raise Conflict(cause, "Send the new version to /api/metadata/object first.")
+    for position, (column, attribute) in enumerate(columns.items(), 1):
+        datatype = NamedNode(XSD.IRI + attribute.datatype)
+        facts: list[Fact] = [(RDFS.label, attribute.name), (KG.position, position), (KG.datatype, datatype)]
+        draft.restate(column, [(RDF.type, KG.Attribute), *facts])
+    schema = iris.within(version, "schema", "all")
+    draft.restate(schema, [(RDF.type, KG.Schema), *((KG.attribute, column) for column in columns)])
+    draft.restate(version, [(KG.schema, schema)], only=[KG.schema])
+    draft.restate(dataset, [(KG.column, column) for column in columns], only=[KG.column])
+    if not stored:
+        draft.announce("schema.changed", dataset)
+    notes = (quad for column, attribute in columns.items() for quad in property_quads(column, attribute.properties))
+    return schema, _with_pushed(draft, notes)
+
+
+def describe_operation(view: View, record: NewOperation, inputs: list[NamedNode], outputs: list[NamedNode]) -> Region:
+    run = node_named(record.iri) if record.iri else iris.named("operation", uuid4().hex)
+    quads = [Quad(run, RDF.type, KG.Operation), Quad(run, KG.status, Literal(record.status))]
+    quads += property_quads(run, record.properties)
+    if record.name:
+        quads.append(Quad(run, RDFS.label, Literal(record.name)))
+    for predicate, when in ((expand("prov:startedAtTime"), record.started), (PROV.endedAtTime, record.ended)):
+        if when:
+            quads.append(Quad(run, predicate, moment(when)))
+    for predicate, kind, word, name in (
+        (KG.operationType, KG.OperationType, "operation-type", record.operation_type),
+        (PROV.wasAssociatedWith, KG.Agent, "agent", record.agent),
+    ):
+        if name:
+            node = iris.named(word, name)
+            quads += [Quad(run, predicate, node), Quad(node, RDF.type, kind), Quad(node, RDFS.label, Literal(name))]
+    for predicate, nodes in ((KG.readsFrom, inputs), (KG.writesTo, outputs)):
+        quads += [Quad(run, predicate, next(iter(view.nodes(node, KG.current)), node)) for node in nodes]
+    return run, pushed_change(view, quads, [])
+
+
+def _reported_version(draft: Draft, dataset: NamedNode) -> NamedNode | None:
+    facts = draft.extracted(dataset)
+    if facts.one(KG.path):
+        cause = f"{dataset} is crawled, so its versions and schemas come from its bytes"
+        raise Conflict(cause, "Crawl it again, and send any further properties to /api/node.")
+    return facts.node(KG.current)
+
+
+def _with_pushed(draft: Draft, quads: Iterable[Quad]) -> Change:
+    change = pushed_change(draft.view, list(quads), [])
+    change.add += draft.change.add
+    change.remove += draft.change.remove
+    change.events = list(dict.fromkeys([*draft.change.events, *change.events]))
+    return change

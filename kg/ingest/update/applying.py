@@ -1,0 +1,110 @@
+"""Commits a SPARQL update. Its text goes to a worker, and only ground quads come back."""
+
+import tempfile
+from uuid import uuid4
+
+import msgspec
+from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
+
+from kg.commit import commit
+from kg.ingest.ontologies.extensions import check_extension
+from kg.ingest.rdf.pushed import pushed_change, slot_of
+from kg.ingest.rdf.skolem import skolemise
+from kg.ingest.update.evaluation import Assignment, Effect, Update, evaluate
+from kg.model.caller import Caller
+from kg.model.change import Change, Origin
+from kg.model.errors import Forbidden
+from kg.model.writing import Written
+from kg.store.graphs import is_users, origin_of
+from kg.store.ranking import claim_in, statement_in
+from kg.store.store import Store
+from kg.store.view import View
+
+_REMEDIES = {
+    Origin.EXTRACTED: (
+        "was extracted from the data",
+        "Insert another value to override it, change the file, or match only GRAPH <urn:kg:graph:default:pushed>.",
+    ),
+    Origin.INFERRED: ("is inferred", "Delete what it follows from."),
+}
+_LISTED = 20
+
+
+def apply_update(store: Store, caller: Caller, update: Update) -> Written:
+    generation = store.generation
+    pending = _Pending(store.view(caller), update)
+    unchecked = check_extension(store.view(caller), pending.insert, pending.delete)
+
+    def draft(view: View) -> Change:
+        nonlocal pending
+        if pending.has_read and store.generation != generation:
+            pending = _Pending(view, update)
+        return pending.change(view)
+
+    receipt = commit(store, caller, draft)
+    warnings = [*pending.warnings, *unchecked, *receipt.warnings, *pending.survivors(store.view(caller))]
+    return Written(receipt.added, receipt.removed, warnings)
+
+
+class _Pending:
+    """An update, evaluated on the store as it is now."""
+
+    def __init__(self, view: View, update: Update) -> None:
+        store, readable = view.store, None if view.graphs is None else [graph.value for graph in view.graphs]
+        with tempfile.TemporaryDirectory(dir=store.folder.run, prefix="update-") as scratch:
+            assignment = Assignment(update, readable, store.settings, scratch)
+            outcome = store.workers.run(evaluate, assignment, store.settings.query)
+        outcome.output.close()
+        effect = msgspec.convert(outcome.result, Effect)
+        self.has_read, self.warnings = effect.has_read, effect.warnings
+        self.insert = skolemise(list(parse(effect.insert, RdfFormat.N_QUADS)), uuid4().hex)
+        self.delete = list(parse(effect.delete, RdfFormat.N_QUADS))
+
+    def change(self, view: View) -> Change:
+        """Refuses a deletion that cannot take effect. An inferred triple may yet go with the evidence for it."""
+        replaced = {_slot(quad) for quad in self.insert if _in_default(quad)} - {None}
+        own, doubtful = [], []
+        for quad in self.delete:
+            copies = view.quads(*statement_in(quad))
+            origins = {claim.origin for claim in map(claim_in, copies) if claim}
+            if quad in copies or (_in_default(quad) and Origin.PUSHED in origins):
+                own.append(quad)
+            elif _in_default(quad) and copies:
+                if origins and _slot(quad) in replaced:
+                    continue
+                if Origin.INFERRED not in origins:
+                    raise _refusal(copies[0])
+                doubtful.append(copies[0])
+        if doubtful and not own and not self.insert:
+            raise _refusal(doubtful[0])
+        return pushed_change(view, self.insert, own)
+
+    def survivors(self, view: View) -> list[str]:
+        """A warning for each deleted triple that readers still see."""
+        left = [found[0] for quad in self.delete if _in_default(quad) and (found := view.quads(*statement_in(quad)))]
+        warnings = ["{} remains, as it {}. {}".format(quad.triple, *_reason(quad)) for quad in left[:_LISTED]]
+        return warnings + ([f"{len(left) - _LISTED:,} more triples remain"] if len(left) > _LISTED else [])
+
+
+def _slot(quad: Quad) -> object:
+    slot = slot_of(statement_in(quad))
+    return slot and (quad.subject, slot)
+
+
+def _in_default(quad: Quad) -> bool:
+    return isinstance(quad.graph_name, DefaultGraph)
+
+
+def _reason(stored: Quad) -> tuple[str, str]:
+    graph = stored.graph_name
+    assert isinstance(graph, NamedNode)
+    if is_users(graph):
+        return f"lies in the graph {graph}", f"Delete it inside GRAPH {graph} {{ ... }}."
+    if (origin := origin_of(graph)) in _REMEDIES:
+        return _REMEDIES[origin]
+    return f"lies in the graph {graph}", "Match only GRAPH <urn:kg:graph:default:pushed>."
+
+
+def _refusal(stored: Quad) -> Forbidden:
+    reason, remedy = _reason(stored)
+    return Forbidden(f"refused, nothing changed: {stored.triple} cannot be deleted, as it {reason}", remedy)

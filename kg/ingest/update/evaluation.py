@@ -1,0 +1,194 @@
+"""A user's SPARQL update, as a worker evaluates it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import IO, Any, cast
+
+import msgspec
+import pyoxigraph
+from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, QuerySolutions, RdfFormat
+
+from kg.ingest.update.operations import Operation, Prologue, operations
+from kg.ingest.update.sandbox import Sandbox, as_written
+from kg.model.errors import BadInput, Conflict, Forbidden, KgError, NotFound
+from kg.model.settings import Settings
+from kg.model.terms import iri
+from kg.store.graphs import Graph, writable
+from kg.store.query import dataset
+from kg.store.sparql_text import parse_query, refuse_services
+
+_VARIABLE = "urn:kg:variable:"
+_CLEARED = "only what was pushed is cleared: the ontology and what was extracted or inferred are read-only"
+Row = dict[NamedNode, Any]
+"""A solution, keyed by the IRIs that stand for its variables in a template."""
+
+
+class Update(msgspec.Struct, kw_only=True):
+    text: str
+    base: str | None = None
+    using: list[str] = []
+    using_named: list[str] = []
+
+
+class Assignment(msgspec.Struct):
+    update: Update
+    readable: list[str] | None
+    settings: Settings
+    scratch: str
+    """An empty folder on the store's disk."""
+
+
+class Effect(msgspec.Struct):
+    """The quads to insert and to delete, as N-Quads."""
+
+    insert: bytes
+    delete: bytes
+    has_read: bool
+    """Whether another state of the store could give other quads."""
+    warnings: list[str]
+
+
+def evaluate(database: pyoxigraph.Store, request: Assignment, output: IO[bytes]) -> Effect:
+    readable = None if request.readable is None else list(map(iri, request.readable))
+    sandbox = Sandbox(database, readable, Path(request.scratch))
+    evaluation = _Evaluation(request, sandbox)
+    try:
+        for operation in operations(request.update.text, request.update.base):
+            evaluation.perform(operation)
+    except (SyntaxError, RuntimeError) as error:
+        raise BadInput(f"the update cannot be evaluated: {error}") from error
+    except OSError as error:
+        raise KgError(f"the update failed: {error}", "If it calls a SERVICE, check that endpoint.") from error
+
+    def quads(present: bool) -> bytes:
+        chosen = (quad for quad, wanted in sandbox.wanted.items() if wanted == present)
+        return pyoxigraph.serialize(chosen, format=RdfFormat.N_QUADS) or b""
+
+    return Effect(quads(True), quads(False), sandbox.has_read, list(dict.fromkeys(evaluation.warnings)))
+
+
+class _Evaluation:
+    def __init__(self, request: Assignment, sandbox: Sandbox) -> None:
+        self.warnings: list[str] = []
+        self._request = request
+        self._sandbox = sandbox
+
+    def perform(self, operation: Operation) -> None:
+        prologue = operation.prologue
+        match operation.outline:
+            case ["INSERT" | "DELETE" as verb, "DATA", quads]:
+                self._sandbox.write(prologue.inserted_by(f"INSERT DATA {quads}"), verb == "INSERT")
+            case ["DELETE", "WHERE", pattern]:
+                self._modify(prologue, ["DELETE", pattern], pattern)
+            case [*clauses, "WHERE", pattern]:
+                self._modify(prologue, clauses, pattern)
+            case [verb, "SILENT", *rest]:
+                try:
+                    self._manage(prologue, [verb, *rest])
+                except Forbidden:
+                    raise
+                except KgError as error:
+                    self.warnings.append(f"{verb} SILENT did nothing: {error.cause}")
+            case outline:
+                self._manage(prologue, outline)
+
+    def _modify(self, prologue: Prologue, clauses: list[str], pattern: str) -> None:
+        given: dict[str, list[str]] = defaultdict(list)
+        for keyword, value in pairwise(clauses):
+            if keyword.isalpha() and not value.isalpha():
+                given[keyword].append(value)
+        if given.keys() - {"WITH", "DELETE", "INSERT", "USING", "NAMED"}:
+            raise _run_together()
+        within, using, named = (list(map(prologue.resolve, given[word])) for word in ("WITH", "USING", "NAMED"))
+        query = f"SELECT * WHERE {pattern}"
+        allowed = self._request.settings.network.allow_hosts
+        refuse_services(query, allowed, lambda text: parse_query(text, prologue.base, prologue.probing))
+        options = self._dataset(within, using, named)
+        found = self._sandbox.database().query(query, base_iri=prologue.base, prefixes=prologue.prefixes, **options)
+        solutions = cast(QuerySolutions, found)
+        variables = solutions.variables
+        marks = [NamedNode(f"{_VARIABLE}{number}") for number in range(len(variables))]
+        rows = [dict(zip(marks, map(as_written, solution), strict=True)) for solution in solutions]
+        # Inserting a template with an IRI for each variable has Oxigraph spell it out as quads.
+        marked = " ".join(f"BIND({mark} AS {variable})" for variable, mark in zip(variables, marks, strict=True))
+        for verb in ("DELETE", "INSERT"):
+            for template in given[verb]:
+                quads = prologue.inserted_by(f"INSERT {template} WHERE {{ {marked} }}")
+                graph: Graph = within[0] if within else DefaultGraph()
+                self._sandbox.write((quad for row in rows for quad in _filled(quads, row, graph)), verb == "INSERT")
+
+    def _dataset(self, within: list[NamedNode], using: list[NamedNode], named: list[NamedNode]) -> dict[str, Any]:
+        update, readable = self._request.update, self._sandbox.readable()
+        if update.using or update.using_named:
+            if within or using or named:
+                cause = "the update has USING or WITH, and the request has `using-graph-uri` or `using-named-graph-uri`"
+                raise BadInput(cause, "Name the graphs in one place.")
+            using, named = list(map(iri, update.using)), list(map(iri, update.using_named))
+        elif within and not using and not named:
+            return {"default_graph": within} if readable is None else dataset(readable, within, readable)
+        return dataset(readable, using, named)
+
+    def _manage(self, prologue: Prologue, outline: list[str]) -> None:
+        def graph(name: str) -> Graph:
+            return DefaultGraph() if name == "DEFAULT" else prologue.resolve(name)
+
+        match [word for word in outline if word != "GRAPH"]:
+            case ["CLEAR" | "DROP", "ALL" | "NAMED" | "DEFAULT" as scope]:
+                named = [] if scope == "DEFAULT" else self._sandbox.users_graphs()
+                self._clear(*named, *([] if scope == "NAMED" else [DefaultGraph()]))
+                self.warnings.append(_CLEARED)
+            case ["CLEAR" | "DROP", name]:
+                self._clear(graph(name))
+            case ["CREATE", name]:
+                if self._sandbox.contents(writable(graph(name))):
+                    raise Conflict(f"the graph {graph(name)} exists already", "Use CREATE SILENT, or DROP it first.")
+            case ["ADD" | "COPY" | "MOVE" as verb, source, "TO", target]:
+                self._transfer(verb, graph(source), writable(graph(target)))
+            case ["LOAD", source]:
+                self._load(prologue.resolve(source), DefaultGraph())
+            case ["LOAD", source, "INTO", target]:
+                self._load(prologue.resolve(source), writable(graph(target)))
+            case _:
+                raise _run_together()
+
+    def _clear(self, *graphs: Graph) -> None:
+        for graph in graphs:
+            writable(graph)
+            self._sandbox.write(self._sandbox.contents(graph), False)
+
+    def _transfer(self, verb: str, source: Graph, target: Graph) -> None:
+        if source == target:
+            return
+        quads = self._sandbox.contents(source)
+        if not quads and isinstance(source, NamedNode):
+            raise NotFound(f"there is no graph {source} to {verb}", "Check its IRI; an empty graph does not exist.")
+        self._clear(*{"ADD": [], "COPY": [target], "MOVE": [target, source]}[verb])
+        self._sandbox.write((Quad(quad.subject, quad.predicate, quad.object, target) for quad in quads), True)
+
+    def _load(self, source: NamedNode, target: Graph) -> None:
+        from kg.ingest.update.loading import load
+
+        document = load(source.value, self._request.settings)
+        self.warnings += document.warnings
+        quads = document.quads
+        if isinstance(target, NamedNode):
+            quads = [Quad(quad.subject, quad.predicate, quad.object, target) for quad in quads]
+        self._sandbox.write(quads, True)
+
+
+def _filled(template: list[Quad], row: Row, graph: Graph) -> Iterator[Quad]:
+    """The standard leaves out a quad with an unbound variable, or with a term where RDF allows none of its kind."""
+    fresh: dict[BlankNode, BlankNode] = defaultdict(BlankNode)
+    for quad in template:
+        terms: list[Any] = [fresh[t] if isinstance(t, BlankNode) else row.get(cast(NamedNode, t), t) for t in quad]
+        subject, predicate, value, name = terms
+        name = graph if isinstance(name, DefaultGraph) else name
+        in_place = isinstance(subject, NamedNode | BlankNode) and isinstance(predicate, NamedNode)
+        if in_place and value is not None and isinstance(name, NamedNode | DefaultGraph):
+            yield Quad(subject, predicate, value, name)
+
+
+def _run_together() -> BadInput:
+    return BadInput("the update's keywords cannot be told apart", "Put a space before and after each keyword.")
