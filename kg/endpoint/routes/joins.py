@@ -1,0 +1,24 @@
+"""Joinable columns and join paths."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from kg.endpoint.routing import Call, Routes
+from kg.explore.joins import join_path, joins_of
+from kg.explore.names import find_dataset
+from kg.model.joins import JoinPath, Joins
+
+routes = Routes()
+
+
+@routes.add("GET", "/api/joins", "read")
+def joins(call: Call, dataset: str, limit: Annotated[int, Meta(ge=0, le=1_000_000)] = 20) -> Joins:
+    """The columns that join a Dataset's: foreign keys first, then by score."""
+    return Joins(joins_of(call.view, find_dataset(call.view, dataset), limit))
+
+
+@routes.add("GET", "/api/joins/path", "read")
+def path(call: Call, dataset: str, to: str) -> JoinPath:
+    """The shortest chain of joins between two Datasets, with its SQL."""
+    return join_path(call.view, find_dataset(call.view, dataset), find_dataset(call.view, to))

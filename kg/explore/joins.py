@@ -1,0 +1,151 @@
+"""The columns that join a Dataset's, and the shortest way to join two Datasets."""
+
+from collections.abc import Iterator
+
+from pyoxigraph import NamedNode
+
+from kg.explore.joins_sql import Step, join_sql
+from kg.explore.names import label_of
+from kg.infer.joins.index import JoinIndex
+from kg.infer.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
+from kg.infer.joins.measure import TRUSTED, Match, compare
+from kg.model import iris
+from kg.model.errors import BadInput, NotFound
+from kg.model.joins import Join, JoinPath
+from kg.model.vocabulary import KG
+from kg.store.view import View
+
+_FEWEST_NEIGHBOURS = 100
+_Found = dict[tuple[NamedNode, NamedNode], Join]
+"""By this Dataset's column and the other's."""
+
+
+def joins_of(view: View, dataset: NamedNode, limit: int) -> list[Join]:
+    """Foreign keys in either direction first, and then by score."""
+    found = _measured(view, dataset, max(limit, _FEWEST_NEIGHBOURS))
+    for pair, join in _linked(view, dataset).items():
+        if pair not in found or join.reason in (DECLARED, "stated"):
+            found[pair] = join
+        else:
+            found[pair].referenced |= join.referenced
+    return sorted(found.values(), key=_order)[:limit]
+
+
+def join_path(view: View, start: NamedNode, goal: NamedNode) -> JoinPath:
+    """Over the links in the graph; failing that, also over the values that either end shares with others."""
+    if start == goal:
+        raise BadInput("both ends of the join path are the same dataset", "Name two datasets.")
+    steps = _shortest(view, start, goal, measure=False) or _shortest(view, start, goal, measure=True)
+    if not steps:
+        cause = f"no join path leads from {label_of(view, start)} to {label_of(view, goal)}"
+        raise NotFound(cause, "`kg joins DATASET` lists what each one joins; push kg:references to declare a key.")
+    sql = join_sql(view, start, [step for step, _ in steps])
+    return JoinPath(iri=start.value, path=_path(view, start), steps=[join for _, join in steps], sql=sql)
+
+
+def _shortest(view: View, start: NamedNode, goal: NamedNode, measure: bool) -> list[tuple[Step, Join]]:
+    near_goal = _measured(view, goal, _FEWEST_NEIGHBOURS) if measure else {}
+    routes: dict[NamedNode, list[tuple[Step, Join]]] = {start: []}
+    bordering = {start, *(NamedNode(join.iri) for join in near_goal.values())} if measure else set()
+    frontier = [start]
+    while frontier and goal not in routes:
+        reached: dict[NamedNode, list[tuple[Step, Join]]] = {}
+        for dataset in frontier:
+            found = _measured(view, dataset, _FEWEST_NEIGHBOURS) if dataset in bordering else {}
+            for (column, other), join in sorted((found | _linked(view, dataset)).items(), key=lambda e: _order(e[1])):
+                there = NamedNode(join.iri)
+                # A field within a list has many values in a row, which no plain condition can join.
+                if there in routes or join.score < TRUSTED or "[]" in join.column + join.other_column:
+                    continue
+                route = [*routes[dataset], (Step(column, there, other), join)]
+                if there not in reached or _strength(route) > _strength(reached[there]):
+                    reached[there] = route
+        routes |= reached
+        frontier = list(reached)
+    return routes.get(goal, [])
+
+
+def _strength(route: list[tuple[Step, Join]]) -> float:
+    return sum(join.score + (join.foreign_key or join.referenced) for _, join in route)
+
+
+def _order(join: Join) -> tuple[bool, float, str, str, str]:
+    return not (join.foreign_key or join.referenced), -join.score, join.iri, join.column, join.other_column
+
+
+def _measured(view: View, dataset: NamedNode, most: int) -> _Found:
+    index = JoinIndex(view)
+    table = index.table(dataset.value)
+    if table is None or not is_visible(view, table):
+        return {}
+    declared = {column for column, _ in declared_keys(view, view.nodes(dataset, KG.column))}
+    keys = [match for match in measured_keys(view, index, table) if match.column.node not in declared]
+    found = {(match.column.node, match.other.node): _join(view, match, match.foreign_key) for match in keys}
+    explained = declared | {match.column.node for match in keys}
+    for other in index.neighbours(table, most):
+        if other is table or not is_visible(view, other):
+            continue
+        for mine in table.columns:
+            for theirs in other.columns:
+                matches = [match for match in (compare(mine, theirs), compare(theirs, mine)) if match]
+                if not matches or (mine.node, theirs.node) in found:
+                    continue
+                match = max(matches, key=lambda match: match.score)
+                # Integers that are known to mean one thing lie in every other key by chance.
+                inner = match.column.node
+                by_chance = match.score <= 0.2 and match.column.facts.serial
+                if by_chance and (inner in explained or view.has(inner, KG.joinsWith)):
+                    continue
+                if not is_refused(view, match):
+                    found[mine.node, theirs.node] = _join(view, match, False, inward=match.column is theirs)
+    return found
+
+
+def _join(view: View, match: Match, foreign_key: bool, inward: bool = False) -> Join:
+    mine, theirs = (match.other, match.column) if inward else (match.column, match.other)
+    return Join(
+        column=mine.facts.name,
+        iri=theirs.table.node.value,
+        path=_path(view, theirs.table.node),
+        other_column=theirs.facts.name,
+        score=match.score,
+        foreign_key=foreign_key,
+        containment=round(match.containment, 3),
+        reason=match.reason,
+    )
+
+
+def _linked(view: View, dataset: NamedNode) -> _Found:
+    """What the graph holds: inferred, declared and pushed joins, in both directions."""
+    found: _Found = {}
+    for column, other, outward in _edges(view, dataset):
+        owner = next(iter(view.subjects(KG.column, other)), None)
+        if owner is None:
+            continue
+        source, target = (column, other) if outward else (other, column)
+        link = view.describe(iris.link(source, "join", target))
+        foreign = link.text(KG.foreignKey) == "true"
+        found.setdefault(
+            (column, other),
+            Join(
+                column=label_of(view, column),
+                iri=owner.value,
+                path=_path(view, owner),
+                other_column=label_of(view, other),
+                score=float(link.text(KG.score) or 1),
+                foreign_key=foreign and outward,
+                referenced=foreign and not outward,
+                reason=link.text(KG.metric) or "stated",
+            ),
+        )
+    return found
+
+
+def _edges(view: View, dataset: NamedNode) -> Iterator[tuple[NamedNode, NamedNode, bool]]:
+    for column in view.nodes(dataset, KG.column):
+        yield from ((column, other, True) for other in view.nodes(column, KG.joinsWith))
+        yield from ((column, other, False) for other in view.subjects(KG.joinsWith, column))
+
+
+def _path(view: View, dataset: NamedNode) -> str | None:
+    return next((path.value for path in view.values(dataset, KG.path)), None)

@@ -1,0 +1,1 @@
+"""Which columns join, and which of them are foreign keys."""

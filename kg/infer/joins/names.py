@@ -1,0 +1,122 @@
+"""What the names of columns and tables say about keys."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
+_GLUED = re.compile(r"(.{3,}?)(uuid|id|key|code|num|no)")
+_ORDINARY = re.compile(r".*(paid|valid|[aeiou][cmpq]u?id|fluid|grid|hybrid|solid|turkey|[aeiou][nr]?no)")
+_MARKS = frozenset("id key code cd no nr num number fk pk sk ref uuid guid identifier".split())  # noqa: SIM905
+_FILLERS = frozenset("tbl table dim fact stg raw data dataset dbo public export lookup v".split())  # noqa: SIM905
+_MEASURES = frozenset(
+    "count cnt total sum qty quantity amount price cost age duration length size weight score rank of per".split()  # noqa: SIM905
+)
+_HIERARCHY = frozenset(
+    "parent manager mgr supervisor boss superior report mentor previous prev next predecessor successor reply".split()  # noqa: SIM905
+)
+_ROLES = frozenset(
+    "by rep representative manager mgr supervisor owner author agent assignee approver creator editor reviewer head "  # noqa: SIM905
+    "sender recipient clerk cashier salesperson operator".split()
+)
+_PEOPLE = frozenset("employee emp staff user person member worker personnel".split())  # noqa: SIM905
+_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """`customerIds` has the words `("customer",)` and is marked as an identifier."""
+
+    words: tuple[str, ...]
+    marked: bool
+
+    @property
+    def stem(self) -> str:
+        return "".join(self.words)
+
+    @property
+    def is_measure(self) -> bool:
+        return not self.marked and not _MEASURES.isdisjoint(self.words)
+
+    @property
+    def is_hierarchy(self) -> bool:
+        """Like `parent_id`, which points into its own table."""
+        return not _HIERARCHY.isdisjoint(self.words) and (self.marked or len(self.words) <= 2)
+
+    @property
+    def is_role(self) -> bool:
+        """Like `approved_by`, which points to a table of people."""
+        return bool(self.words) and self.words[-1] in _ROLES
+
+    @property
+    def is_people(self) -> bool:
+        return bool(self.words) and self.words[-1] in _PEOPLE
+
+
+@lru_cache(maxsize=1 << 14)
+def column_name(text: str, prefix: str = "") -> Name:
+    words = _words(text.removeprefix(prefix))
+    if words and words[-1] not in _MARKS and (glued := _GLUED.fullmatch(words[-1])):
+        words[-1:] = [words[-1]] if _ORDINARY.fullmatch(words[-1]) else [_singular(glued[1]), glued[2]]
+    if len(words) > 1 and words[0] in ("num", "number", "no"):
+        return Name(("count", *words[1:]), marked=False)
+    return Name(tuple(word for word in words if word not in _MARKS), not _MARKS.isdisjoint(words))
+
+
+@lru_cache(maxsize=1 << 14)
+def table_name(text: str) -> Name:
+    words = _words(text)
+    return Name(tuple([word for word in words if word not in _FILLERS] or words), marked=False)
+
+
+def shared_prefix(columns: list[str]) -> str:
+    """The short tag, as in `o_date` and `o_total`, that some schemas put before every column of a table."""
+    tag = columns[0].partition("_")[0] + "_" if len(columns) > 1 else ""
+    return tag if len(tag) <= 4 and all(column.startswith(tag) for column in columns) else ""
+
+
+def agreement(column: Name, entity: Name) -> float:
+    """How surely a column is named after an entity, from 0 to 1."""
+    mine, theirs = column.stem, entity.stem
+    if not mine or not theirs:
+        return 0
+    if mine == theirs:
+        return 1
+    if column.is_measure:
+        return 0
+    if _ends_with(column, theirs):
+        return 0.85
+    if _ends_with(entity, mine):
+        return 0.8 if column.marked else 0.65
+    if not column.marked:
+        return 0
+    if _abbreviates(mine, theirs) or mine == "".join(word[0] for word in entity.words):
+        return 0.75
+    if column.words[-1] == entity.words[-1] or _abbreviates(column.words[-1], theirs):
+        return 0.65
+    return 0.65 if theirs in column.words else 0
+
+
+def _ends_with(name: Name, stem: str) -> bool:
+    whole_words = any("".join(name.words[at:]) == stem for at in range(1, len(name.words)))
+    return whole_words or (len(stem) > 4 and name.stem.endswith(stem))
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    letters = iter(long)
+    return 3 <= len(short) <= 5 and short[0] == long[0] and all(letter in letters for letter in short)
+
+
+def _words(text: str) -> list[str]:
+    return [_singular(word.lower()) for word in _WORD.findall(text)]
+
+
+def _singular(word: str) -> str:
+    """Not always a word, but the same for the singular and the plural."""
+    if word.endswith(("ies", "ie")) and len(word) > 4:
+        return word.removesuffix("s")[:-2] + "y"
+    if word.endswith(("sses", "xes", "ches", "shes", "tuses")):
+        return word[:-2]
+    if word.endswith("s") and len(word) > 2 and not word.endswith(("ss", "us", "is")):
+        return word[:-1]
+    return _IRREGULAR.get(word, word)

@@ -1,0 +1,154 @@
+"""A Dataset as the join measure sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Struct
+from pyoxigraph import NamedNode
+
+from kg.infer.joins.names import Name, agreement, column_name, shared_prefix, table_name
+from kg.model import iris
+from kg.model.locations import decoded
+from kg.model.sketch import Sketch
+from kg.model.terms import Term
+from kg.model.vocabulary import KG, RDFS, XSD
+from kg.store.view import View
+
+COLUMN_FACTS = frozenset(
+    {RDFS.label, KG.position, KG.datatype, KG.nullCount, KG.distinctCount, KG.minimum, KG.maximum, KG.primaryKey}
+)
+_JOINABLE = {NamedNode(XSD.IRI + name): name for name in ("integer", "string", "date")}
+_UNIQUE = 0.98
+"""Large counts are estimates, and real keys have the odd repeat."""
+_COUNTERS_START_BELOW = 1000
+_SPARSE = 20
+
+
+class ColumnRecord(Struct, array_like=True):
+    name: str
+    datatype: str
+    distinct: int
+    unique: bool
+    declared_key: bool
+    serial: bool
+    """Small integers that lie close together, and so overlap others by chance."""
+    dense: bool
+
+
+class TableRecord(Struct, array_like=True):
+    dataset: str
+    version: str
+    prefix: str
+    columns: list[ColumnRecord]
+
+
+@dataclass(eq=False)
+class Column:
+    table: "Table"
+    facts: ColumnRecord
+    name: Name
+    standing: float = 0
+    """How surely this is its table's own key: 0 if it repeats, 1 if it is named or declared as such."""
+
+    @cached_property
+    def node(self) -> NamedNode:
+        return iris.column(self.table.node, self.facts.name)
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        return Sketch.from_bytes(self.table.sketches.get(self.facts.name, b""))
+
+    @property
+    def is_primary(self) -> bool:
+        return self.standing > SECONDARY
+
+
+SECONDARY = 0.4
+
+
+class Table:
+    def __init__(self, view: View, record: TableRecord) -> None:
+        self._view = view
+        self.record = record
+        self.node = NamedNode(record.dataset)
+        file, _, inner = record.dataset.partition("#table=")
+        folder, _, last = file.rpartition("/")
+        self.folder = file if inner else folder
+        self.name = table_name(decoded(inner) if inner else _without_extension(decoded(last), file))
+        self.columns = [Column(self, facts, column_name(facts.name, record.prefix)) for facts in record.columns]
+        self.keys = [column for column in self.columns if column.facts.unique]
+        for key in self.keys:
+            key.standing = self._standing(key)
+        if self.keys and self.keys[0] is self.columns[0] and not any(key.is_primary for key in self.keys):
+            self.keys[0].standing = 0.7
+
+    @cached_property
+    def sketches(self) -> dict[str, bytes]:
+        return self._view.store.sketches.of(NamedNode(self.record.version))
+
+    def _standing(self, key: Column) -> float:
+        if key.facts.declared_key or (key.name.marked and key.name.stem in ("", self.name.stem)):
+            return 1
+        if key.name.marked and key is self.columns[0] and agreement(key.name, self.name):
+            return 0.9
+        return SECONDARY
+
+
+def read_table(view: View, dataset: NamedNode, fresh: Mapping[NamedNode, dict[NamedNode, Term]]) -> Table | None:
+    """From the graph. `fresh` holds the facts of columns that were just written, which saves reading them back."""
+    versions = view.nodes(dataset, KG.current)
+    nodes = view.nodes(dataset, KG.column)
+    if not versions or not nodes:
+        return None
+    rows = _integer(next(iter(view.values(versions[0], KG.rowCount)), None))
+    described = []
+    for node in nodes:
+        facts = fresh.get(node, {})
+        if not facts.keys() >= _ESSENTIAL:
+            facts = {predicate: value for _, predicate, value in view.statements(node)}
+        # A person may have relabelled the column, but its IRI and its sketch keep the name in the file.
+        described.append((_integer(facts.get(KG.position)) or 0, decoded(node.value.rpartition("=")[2]), facts))
+    described.sort(key=lambda each: each[:2])
+    columns = [column for _, name, facts in described if (column := _column(name, facts, rows or 0))]
+    prefix = shared_prefix([name for _, name, _ in described])
+    return Table(view, TableRecord(dataset.value, versions[0].value, prefix, columns)) if columns else None
+
+
+_ESSENTIAL = {RDFS.label, KG.position, KG.datatype, KG.nullCount, KG.distinctCount}
+
+
+def _column(name: str, facts: dict[NamedNode, Term], rows: int) -> ColumnRecord | None:
+    kind = facts.get(KG.datatype)
+    datatype = _JOINABLE.get(kind) if isinstance(kind, NamedNode) else None
+    if datatype is None and column_name(name).marked:
+        datatype = "integer"  # data frames write identifiers with gaps as 1.0, 2.0
+    if datatype is None or not (distinct := _integer(facts.get(KG.distinctCount))):
+        return None
+    unique = distinct >= _UNIQUE * rows > 0 and "[]" not in name
+    serial = dense = datatype == "integer"
+    if dense:
+        low, high = _integer(facts.get(KG.minimum)), _integer(facts.get(KG.maximum))
+        if low is not None and high is not None:
+            dense = high - low <= _SPARSE * distinct or high < _COUNTERS_START_BELOW
+            serial = dense and low < _COUNTERS_START_BELOW
+    declared = (said := facts.get(KG.primaryKey)) is not None and said.value == "true"
+    return ColumnRecord(name, datatype, distinct, unique, declared, serial, dense)
+
+
+def _integer(value: Term | None) -> int | None:
+    try:
+        return None if value is None else int(value.value)
+    except ValueError:
+        return None
+
+
+def _without_extension(name: str, location: str) -> str:
+    if location.startswith(("postgres", "mysql", "mssql", "oracle")):
+        return name.rpartition(".")[2]
+    for _ in range(2):
+        stem, _, extension = name.rpartition(".")
+        name = stem or name
+        if extension.lower() not in ("gz", "bz2", "xz", "zst", "zip", "lz4"):
+            break
+    return name
