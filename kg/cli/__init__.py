@@ -8,6 +8,7 @@ import click
 
 from kg.cli.crawl import crawl
 from kg.cli.demo import demo
+from kg.cli.joins import joins
 from kg.cli.options import store_options
 from kg.cli.push import push, tag
 from kg.cli.query import query
@@ -26,6 +27,7 @@ COMMANDS = (
     show,
     push,
     tag,
+    joins,
 )
 
 

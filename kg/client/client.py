@@ -4,6 +4,7 @@ import os
 
 from kg.client.crawling import Crawling
 from kg.client.exploring import Exploring
+from kg.client.joining import Joining
 from kg.client.link import RemoteLink
 from kg.client.pushing import Pushing
 from kg.client.querying import Querying
@@ -16,6 +17,7 @@ class Client(
     Querying,
     Updating,
     Exploring,
+    Joining,
 ):
     """Made by `connect`. It may be shared between threads, and used in a `with` statement."""
 

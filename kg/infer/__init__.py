@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from kg.infer.alignment import align
 from kg.infer.descriptions import adopt_descriptions
+from kg.infer.joins.links import link_joins
 from kg.infer.rejections import withdraw_rejected
 from kg.model.change import Change, Delta
 from kg.store.view import View
@@ -11,6 +12,7 @@ from kg.store.view import View
 STEPS: tuple[Callable[[View, Delta], Change], ...] = (
     withdraw_rejected,
     # The measures go here: they supply evidence to what follows.
+    link_joins,
     align,
     adopt_descriptions,
 )

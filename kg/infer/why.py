@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from kg.infer.descriptions import explain_description
+from kg.infer.joins.links import explain as explain_join
 from kg.model.explanation import Explanation
 from kg.model.terms import Statement
 from kg.store.view import View
@@ -13,4 +14,5 @@ Explainer = Callable[[View, Statement], Explanation | None]
 EXPLAINERS: tuple[Explainer, ...] = (
     # One line for each measure.
     explain_description,
+    explain_join,
 )

@@ -1,6 +1,18 @@
 """Every route. Each parses, calls and renders."""
 
-from kg.endpoint.routes import crawl, datasets, elements, graph_store, openapi, push, regions, service, sparql, terms
+from kg.endpoint.routes import (
+    crawl,
+    datasets,
+    elements,
+    graph_store,
+    joins,
+    openapi,
+    push,
+    regions,
+    service,
+    sparql,
+    terms,
+)
 
 ROUTES = (
     *service.routes,
@@ -13,4 +25,5 @@ ROUTES = (
     *crawl.routes,
     *datasets.routes,
     *push.routes,
+    *joins.routes,
 )

@@ -158,7 +158,10 @@ def _insert(sql: sqlite3.Connection, entries: list[_Entry]) -> None:
     for entry in entries:
         row = sql.execute("INSERT INTO join_tables VALUES (NULL, ?, ?, ?, ?)", entry).lastrowid
         for name, tokens in zip(("offers", "wants"), msgspec.msgpack.decode(entry[3]), strict=True):
-            sql.execute(f"INSERT INTO join_{name} SELECT value, ? FROM json_each(?)", (row, msgspec.json.encode(tokens).decode()))
+            sql.execute(
+                f"INSERT INTO join_{name} SELECT value, ? FROM json_each(?)",
+                (row, msgspec.json.encode(tokens).decode()),
+            )
 
 
 def _tokens_of(table: Table) -> _Tokens:

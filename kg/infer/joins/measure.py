@@ -46,7 +46,9 @@ def best_keys(table: Table, others: Iterable[Table], allowed: Callable[[Match], 
     # Beside a key that is named after a table, another column from that table is a copied attribute.
     named = {match.other.table for match in best if match.foreign_key and match.reason == _NAMED}
     best = [
-        replace(match, foreign_key=False) if match.reason in (_VALUES, _COVERS) and match.other.table in named else match
+        replace(match, foreign_key=False)
+        if match.reason in (_VALUES, _COVERS) and match.other.table in named
+        else match
         for match in best
     ]
     return sorted(best, key=lambda match: (not match.foreign_key, match.order))
@@ -92,8 +94,11 @@ def _as_reference(column: Column, key: Column) -> tuple[float, str]:
         return 0, ""
     if (named := _named_after(column, key)) >= _FOREIGN:
         return named, _NAMED
-    if mine.datatype == "date" or name.is_measure:
-        return 0, ""
+    return (0, "") if mine.datatype == "date" or name.is_measure else _without_name(column, key)
+
+
+def _without_name(column: Column, key: Column) -> tuple[float, str]:
+    mine, theirs, name, within = column.facts, key.facts, column.name, column.table is key.table
     if within and name.is_hierarchy and not mine.unique:
         return 0.7, "the name suggests a hierarchy within the table"
     near = column.table.folder == key.table.folder
