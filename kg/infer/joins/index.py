@@ -37,7 +37,8 @@ _Tokens = tuple[set[int], set[int]]
 class JoinIndex:
     """For one commit or one request. It holds every Catalog's tables, so a reader must check what it returns."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, coming: Collection[NamedNode] = ()) -> None:
+        """A missing index is rebuilt, but for the Datasets that are `coming` in an update."""
         self._view = view
         self._sidecar = view.store.sidecar
         self._tables: dict[str, Table | None] = {}
@@ -46,13 +47,13 @@ class JoinIndex:
         if not self._exists():
             with view.store.lock:
                 if not self._exists():
-                    self.rebuild()
+                    self._rebuild(coming)
 
-    def rebuild(self) -> None:
+    def _rebuild(self, coming: Collection[NamedNode]) -> None:
         """Make the index anew from the graph and the sketches, in one transaction."""
         view = self._view.store.view()
         datasets = {quad.subject for quad in view.quads(None, KG.current) if isinstance(quad.subject, NamedNode)}
-        tables = (read_table(view, dataset, {}) for dataset in datasets)
+        tables = (read_table(view, dataset, {}) for dataset in datasets.difference(coming))
         entries = [_entry(table, _tokens_of(table)) for table in tables if table]
         with self._sidecar.transaction() as sql:
             sql.execute("BEGIN")

@@ -28,7 +28,7 @@ def link_joins(view: View, delta: Delta) -> Change:
     change = Change()
     if not touched:
         return change
-    index, switches = JoinIndex(view), Switches(view)
+    index, switches = JoinIndex(view, touched), Switches(view)
     tables = {
         dataset.value: read_table(view, dataset, fresh) if switches.is_on("joins", dataset) else None
         for dataset in touched
