@@ -90,14 +90,15 @@ class Homes:
 
 def is_users(name: NamedNode) -> bool:
     """Whether a graph is one that users name and fill themselves."""
-    return name not in (ONTOLOGY, SYSTEM) and not name.value.startswith(_PREFIX)
+    value = name.value  # a document's unnamed graph gets the IRI of a blank node
+    return name != ONTOLOGY and (not value.startswith("urn:kg:") or value.startswith("urn:kg:node:"))
 
 
 def writable(name: Graph) -> Graph:
     """Where a write to a graph goes. To writers, the default graph and the pushed graphs are one."""
     if isinstance(name, DefaultGraph) or is_users(name):
         return name
-    if name.value.endswith(f":{Origin.PUSHED}"):
+    if name.value.startswith(_PREFIX) and name.value.endswith(f":{Origin.PUSHED}"):
         return DefaultGraph()
     raise Forbidden(f"the graph {name} is read-only", "Write to the default graph, or to a graph with a name of yours.")
 

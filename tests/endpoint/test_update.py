@@ -11,6 +11,9 @@ from rdflib.plugins.stores.sparqlstore import SPARQLUpdateStore
 from SPARQLWrapper import POST, SPARQLWrapper
 
 import kg
+from kg.ingest.update.applying import apply_update
+from kg.ingest.update.evaluation import Update
+from kg.model.caller import Caller
 
 TURTLE = {"Content-Type": "text/turtle"}
 
@@ -115,6 +118,18 @@ def test_concurrent_updates_lose_nothing(client):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(client.update, [step] * 9))
     assert [row["n"] for row in client.query("SELECT ?n { ?s <urn:x:n> ?n }")] == [9]
+
+
+def test_where_sees_only_the_callers_graphs(store):
+    hidden = "INSERT DATA { GRAPH <urn:g:hidden> { <urn:x:a> <urn:x:secret> 1 } }"
+    apply_update(store, Caller("admin", admin=True), Update(text=hidden))
+    writer = Caller("writer", reads=frozenset({"default"}), writes=frozenset({"default"}))
+    copy = "INSERT { <urn:x:b> <urn:x:copy> ?o }"
+    attempts = f"""{copy} WHERE {{ ?s <urn:x:secret> ?o }} ; {copy} USING <urn:g:hidden> WHERE {{ ?s ?p ?o }} ;
+        INSERT DATA {{ <urn:x:b> <urn:x:own> 2 }} ; {copy} WHERE {{ GRAPH ?g {{ ?s <urn:x:secret>|<urn:x:own> ?o }} }} ;
+        ADD SILENT <urn:g:hidden> TO DEFAULT"""
+    apply_update(store, writer, Update(text=attempts))
+    assert [row["o"].value for row in store.view().select("SELECT ?o { ?s <urn:x:copy> ?o }")] == ["2"]
 
 
 def test_malformed_updates_are_explained_and_the_store_lives_on(client):

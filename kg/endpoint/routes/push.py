@@ -7,8 +7,10 @@ from flask import Response, request
 from pyoxigraph import NamedNode
 
 from kg.commit import Receipt, commit
+from kg.endpoint.negotiation import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
+from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
 from kg.ingest.rdf.contexts import CONTEXT_PATH, own_context
 from kg.ingest.rdf.documents import parse_document
 from kg.ingest.rdf.limits import check_size
@@ -25,7 +27,7 @@ from kg.store.view import View
 routes = Routes()
 
 
-@routes.add("POST", "/api/push", "write")
+@routes.add("POST", "/api/push", "write", takes=(*GRAPH_TYPES, "*/*"))
 def push(
     call: Call,
     graph: str | None = None,
@@ -54,6 +56,8 @@ def push(
         return replacement(view, document, target, quads) if replace else pushed_change(view, quads, [], document)
 
     warnings = parsed.warnings if quads else [*parsed.warnings, "the document holds no statements"]
+    displaced = withdrawn_by(draft(call.view)) if replace else []
+    warnings = [*warnings, *check_extension(call.view, quads, displaced)]
     return _pushed(commit(call.store, call.caller, draft, dry_run=dry_run), warnings, document)
 
 

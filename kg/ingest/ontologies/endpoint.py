@@ -18,7 +18,7 @@ class _AllowedRedirects(HTTPRedirectHandler):
     def __init__(self, allowed: tuple[str, ...]) -> None:
         self._allowed = allowed
 
-    def redirect_request(self, *arguments: Any) -> Request | None:  # type: ignore[override]
+    def redirect_request(self, *arguments: Any) -> Request | None:
         if not is_allowed(target := arguments[-1], self._allowed):
             remedy = "Set `endpoint` to the new address, or add its host to `allow_hosts` in kg.toml."
             raise Forbidden(f"the endpoint redirects to {target.partition('?')[0]}, which is not allowed", remedy)

@@ -17,6 +17,7 @@ from typing import Any
 from pyoxigraph import NamedNode, Quad, RdfFormat, Triple, serialize
 
 from kg.ingest.rdf.blanks import unskolemise
+from kg.model.change import Change
 from kg.model.errors import Invalid
 from kg.model.ontology import ontology
 from kg.model.terms import short
@@ -50,6 +51,10 @@ def check_extension(view: View, add: list[Quad], remove: list[Quad]) -> list[str
         names = ", ".join(map(short, empty[:10]))
         raise Invalid(f"refused, nothing stored: HermiT finds that nothing could be a member of {names}", remedy)
     return [_UNCHECKED + f"HermiT failed: {verdict['error']}"] if "error" in verdict else []
+
+
+def withdrawn_by(change: Change) -> list[Quad]:
+    return [*change.remove_quads, *(Quad(*claim.statement) for claim in change.remove)]
 
 
 def _is_axiom(quad: Quad) -> bool:

@@ -4,13 +4,12 @@ from functools import cache
 
 from pyoxigraph import NamedNode, Triple
 
-from kg.ingest.rdf.skolem import ANONYMOUS
 from kg.model import iris
 from kg.model.errors import Forbidden
 from kg.model.ontology import ontology
 from kg.model.terms import Statement, short
 from kg.model.vocabulary import KG, OWL, RDF, RDFS
-from kg.store.graphs import ONTOLOGY
+from kg.store.graphs import is_users
 
 _PROPERTIES = frozenset(
     (KG.outranked, KG.pending, KG.lastCommit, KG.lastEvent, KG.eventType, KG.sequence, KG.commit)
@@ -20,7 +19,7 @@ _NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:")
 
 
 def refuse_reserved_graph(graph: NamedNode) -> None:
-    if graph == ONTOLOGY or (graph.value.startswith("urn:kg:") and not graph.value.startswith(ANONYMOUS)):
+    if not is_users(graph):
         remedy = "Write to the default graph, or to a named graph of your own."
         raise Forbidden(f"the graph {graph} belongs to the catalog and is read-only", remedy)
 

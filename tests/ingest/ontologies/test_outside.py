@@ -69,6 +69,20 @@ def test_an_extension_is_judged_with_the_axioms_already_stored(client):
 
 
 @needs_java
+def test_a_pushed_extension_is_judged_without_the_text_it_replaces(serve):
+    http = serve()
+
+    def push(parent, **options):
+        text = f"<urn:x:A> <http://www.w3.org/2000/01/rdf-schema#subClassOf> <https://w3id.org/lake-kg#{parent}> ."
+        parameters = {"graph": "urn:g:mine", "name": "mine.ttl", **options}
+        return http.post("/api/push", params=parameters, content=text, headers={"Content-Type": "text/turtle"})
+
+    assert push("Dataset").status_code == 200
+    assert push("Operation").status_code == 422
+    assert push("Operation", replace=True).json()["warnings"] == []
+
+
+@needs_java
 def test_a_check_that_runs_out_of_time_is_reported(client, folder):
     folder.settings.write_text("[ontology]\ntimeout = 0.01")
     assert "HermiT took over" in client.update(SURVEY).warnings[0]
