@@ -34,3 +34,13 @@ class RuleStatus(Struct):
     facts: int
     problem: str | None = None
     """Why it is refused or suspended."""
+
+
+class FactName(Struct, kw_only=True):
+    """A fact, or some facts, as a person names them."""
+
+    subject: str
+    """A Dataset's path, a prefixed name or an IRI."""
+    column: str | None = None
+    predicate: str | None = None
+    object: str | None = None

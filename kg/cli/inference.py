@@ -1,0 +1,109 @@
+"""`kg why`, `kg reject`, `kg rules` and `kg group`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from kg.cli.options import client, json_option, store_options
+from kg.cli.terminal import counted, print_json, print_table, print_text, say
+
+if TYPE_CHECKING:
+    from kg.model.explanation import ExplainedFact
+
+_ORIGINS = {
+    "pushed": "not inferred: it was pushed",
+    "extracted": "not inferred: a crawl extracted it",
+    "rejected": "rejected; `kg reject --undo` lets it be inferred again",
+}
+
+
+@click.command()
+@click.argument("subject")
+@click.argument("words", nargs=-1, metavar="[COLUMN] [PREDICATE OBJECT]")
+@json_option
+@store_options
+def why(subject: str, words: tuple[str, ...], as_json: bool) -> None:
+    """Give the rule and the evidence for what is inferred of a dataset, a column or any other SUBJECT.
+
+    For example: kg why staff.csv, or kg why staff.csv mail kg:domain domain:email
+    """
+    if len(words) > 3:
+        raise click.UsageError("too many arguments; quote a name that has spaces")
+    column, fact = (words[0], words[1:]) if len(words) % 2 else (None, words)
+    facts = client().why(subject, *fact, column=column)
+    if as_json:
+        print_json(facts)
+        return
+    if not facts:
+        say("Nothing is inferred of it.")
+    for each in facts:
+        print_text(f"{each.subject} {each.predicate} {each.object}")
+        for line in _reasons(each):
+            print_text("  " + line.replace("\n", "\\n"))
+
+
+@click.command()
+@click.argument("subject")
+@click.argument("words", nargs=-1, metavar="[COLUMN] PREDICATE OBJECT")
+@click.option("--undo", is_flag=True, help="Lift the rejection.")
+@store_options
+def reject(subject: str, words: tuple[str, ...], undo: bool) -> None:
+    """Remove an inferred fact, and keep it from being inferred again.
+
+    For example: kg reject orders.csv code kg:domain domain:us-zip
+    """
+    if len(words) not in (2, 3):
+        raise click.UsageError("give a predicate and an object, as `kg why` prints them")
+    lake = client()
+    (lake.unreject if undo else lake.reject)(subject, words[-2], words[-1], column=words[0] if words[2:] else None)
+    print_text("It may be inferred again." if undo else "Rejected.")
+
+
+@click.command()
+@click.option("--rebuild", is_flag=True, help="Derive everything afresh, and try suspended rules again.")
+@json_option
+@store_options
+def rules(rebuild: bool, as_json: bool) -> None:
+    """Apply any change to the files in STORE/rules, and list the rules. Exits with 1 if one cannot be used."""
+    listed = client().rules(rebuild=rebuild)
+    if as_json:
+        print_json(listed)
+    else:
+        rows = [(rule.name, rule.facts, "NOT APPLIED" if rule.problem else rule.summary) for rule in listed]
+        print_table(("rule", "facts", "summary"), rows)
+    for rule in listed:
+        if rule.problem:
+            say(f"{rule.name}: {rule.problem}")
+    if any(rule.problem for rule in listed):
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("by")
+@click.option("--limit", type=click.IntRange(min=0), default=100, show_default=True, help="Groups to list.")
+@click.option("--members", type=click.IntRange(min=0), default=10, show_default=True, help="Datasets to list in each.")
+@json_option
+@store_options
+def group(by: str, limit: int, members: int, as_json: bool) -> None:
+    """Group datasets BY `tag`, `facet:KEY` or a property such as format, area, domain or dct:language."""
+    groupings = client().group(by, limit=limit, members=members)
+    if as_json:
+        print_json(groupings)
+        return
+    for each in groupings.results:
+        also = f" (also {', '.join(each.equivalents)})" if each.equivalents else ""
+        print_text(f"{each.value}{also}: {counted(each.size, 'dataset')}")
+        for member in each.members:
+            print_text(f"  {member.path or member.iri}")
+        if 0 < len(each.members) < each.size:
+            print_text(f"  and {each.size - len(each.members):,} more")
+    say(f"{counted(groupings.total, 'group')}; {counted(groupings.ungrouped, 'dataset')} with no {by}")
+
+
+def _reasons(fact: "ExplainedFact") -> list[str]:
+    if reason := fact.explanation:
+        evidence = reason.evidence or ["(its evidence is not open to you)"]
+        return [f"by {reason.rule}: {reason.summary}".rstrip(": "), *(f"  {line}" for line in evidence)]
+    if fact.origin == "inferred":
+        return ["inferred, but no evidence for it is open to you"]
+    return [_ORIGINS.get(fact.origin, f"not inferred: it is in the graph <{fact.origin}>")]

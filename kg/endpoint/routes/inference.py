@@ -1,0 +1,70 @@
+"""Rules, the reasons for facts, rejections and Groupings."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from kg.commit import commit, rebuild, resume
+from kg.endpoint.routing import Call, Routes
+from kg.explore.facts import explain, lift_rejection, reject
+from kg.explore.groupings import group_datasets
+from kg.infer.engine.step import list_rules
+from kg.model.explanation import ExplainedFact, FactName, RuleStatus
+from kg.model.grouping import Groupings
+
+routes = Routes()
+Count = Annotated[int, Meta(ge=0)]
+
+
+class Reasons(Struct):
+    results: list[ExplainedFact]
+
+
+class Rules(Struct):
+    results: list[RuleStatus]
+
+
+class Rejection(Struct):
+    changed: bool
+
+
+@routes.add("GET", "/api/why", "read")
+def why(
+    call: Call, subject: str, column: str | None = None, predicate: str | None = None, object: str | None = None
+) -> Reasons:
+    """Where facts come from, with the rule and the evidence of each that is inferred."""
+    return Reasons(explain(call.view, FactName(subject=subject, column=column, predicate=predicate, object=object)))
+
+
+@routes.add("PUT", "/api/rejection", "write")
+def reject_fact(call: Call, subject: str, predicate: str, object: str, column: str | None = None) -> Rejection:
+    """Reject an inferred fact, and with it all that follows from it alone."""
+    name = FactName(subject=subject, column=column, predicate=predicate, object=object)
+    return Rejection(commit(call.store, call.caller, lambda view: reject(view, name)).number is not None)
+
+
+@routes.add("DELETE", "/api/rejection", "write")
+def unreject_fact(call: Call, subject: str, predicate: str, object: str, column: str | None = None) -> Rejection:
+    """Let a rejected fact be inferred again."""
+    name = FactName(subject=subject, column=column, predicate=predicate, object=object)
+    return Rejection(commit(call.store, call.caller, lambda view: lift_rejection(view, name)).number is not None)
+
+
+@routes.add("GET", "/api/rules", "admin")
+def rules(call: Call) -> Rules:
+    """The rules, once any change to their files is applied."""
+    resume(call.store)
+    return Rules(list_rules(call.store))
+
+
+@routes.add("POST", "/api/rules/rebuild", "admin")
+def rebuild_rules(call: Call) -> Rules:
+    """Derive all that the rules conclude afresh, and try suspended ones again."""
+    rebuild(call.store)
+    return Rules(list_rules(call.store))
+
+
+@routes.add("GET", "/api/groups", "read")
+def group(call: Call, by: str, limit: Count = 100, members: Count = 100) -> Groupings:
+    """Datasets grouped by a property, by `tag` or by `facet:KEY`."""
+    return group_datasets(call.view, by, limit, members)

@@ -1,0 +1,102 @@
+"""From what a person typed to the facts they mean: where each comes from, and rejecting it."""
+
+from contextlib import suppress
+from typing import cast
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.explore.names import find_dataset
+from kg.infer.rejections import is_rejected, rejected_in, rejection_of
+from kg.infer.why import EXPLAINERS
+from kg.model import iris
+from kg.model.change import Change, Claim, Origin
+from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.explanation import ExplainedFact, FactName
+from kg.model.notation import read_literal, read_node, written
+from kg.model.terms import Statement, Term
+from kg.model.vocabulary import KG, RDFS
+from kg.store.graphs import origin_of
+from kg.store.ranking import canonical, statement_in
+from kg.store.view import View
+
+_REJECTED = "rejected"
+
+
+def explain(view: View, name: FactName) -> list[ExplainedFact]:
+    """Given a property, its facts of any origin; otherwise all that is inferred or rejected of the subject."""
+    if name.predicate is not None:
+        return [_explained(view, statement) for statement in _named(view, name)]
+    if name.object is not None:
+        raise BadInput("an object was given without a predicate", "Give both.")
+    subject = _subject(view, name)
+    stated = view.statements(subject)
+    inferred = [fact for fact in dict.fromkeys(stated) if _origin(view, fact) == Origin.INFERRED]
+    return [_explained(view, fact) for fact in sorted({*inferred, *rejected_in(stated)}, key=str)]
+
+
+def reject(view: View, name: FactName) -> Change:
+    statement = _named(view, name)[0]
+    if (origin := _origin(view, statement)) not in (Origin.INFERRED, _REJECTED):
+        cause = f"{written(*statement)} is not inferred: its origin is {origin}"
+        raise Conflict(cause, "Retract what was pushed, or push a value to outrank an extracted one.")
+    return Change(add=[Claim(Origin.PUSHED, rejection_of(statement))])
+
+
+def lift_rejection(view: View, name: FactName) -> Change:
+    statement = _named(view, name)[0]
+    if not is_rejected(view, statement):
+        raise NotFound(f"{written(*statement)} is not rejected", "`kg why` lists the rejected facts of a subject.")
+    return Change(remove=[Claim(Origin.PUSHED, rejection_of(statement))])
+
+
+def _explained(view: View, statement: Statement) -> ExplainedFact:
+    subject, predicate, value = map(written, statement)
+    fact = ExplainedFact(subject=subject, predicate=predicate, object=value, origin=_origin(view, statement))
+    if fact.origin == Origin.INFERRED:
+        fact.explanation = next(filter(None, (explainer(view, statement) for explainer in EXPLAINERS)), None)
+    return fact
+
+
+def _origin(view: View, statement: Statement) -> str:
+    graphs = [cast(NamedNode, quad.graph_name) for quad in view.quads(*statement)]
+    origins = [origin.value for graph in graphs if (origin := origin_of(graph))]
+    return min(origins or [graph.value for graph in graphs] or [_REJECTED])
+
+
+def _named(view: View, name: FactName) -> list[Statement]:
+    subject, predicate = _subject(view, name), read_node(name.predicate or "")
+    rejected = rejected_in(map(statement_in, view.quads(subject, KG.rejected)))
+    values = {*view.values(subject, predicate), *(value for _, by, value in rejected if by == predicate)}
+    found = sorted(values, key=str)
+    if name.object is not None:
+        found = [value for value in _readings(view, name.object) if value in values][:1]
+    if not found:
+        cause = f"the catalog does not hold {written(subject, predicate)} {name.object or 'with any value'}"
+        raise NotFound(cause, "`kg why` with the subject alone lists what is inferred of it.")
+    return [(subject, predicate, value) for value in found]
+
+
+def _readings(view: View, text: str) -> list[Term]:
+    readings: list[Term] = []
+    with suppress(BadInput):
+        readings.append(read_node(text))
+    readings += [canonical(read_literal(text)), Literal(text)]
+    with suppress(NotFound, Conflict):
+        readings.append(find_dataset(view, text))
+    return readings
+
+
+def _subject(view: View, name: FactName) -> NamedNode:
+    node = None
+    with suppress(BadInput):
+        node = read_node(name.subject)
+    if node is None or not view.has(node):
+        node = find_dataset(view, name.subject)
+    if name.column is None:
+        return node
+    for column in view.nodes(node, KG.column):
+        if view.has(column, RDFS.label, Literal(name.column)):
+            return column
+    if not view.has(column := iris.column(node, name.column)):
+        raise NotFound(f"{name.subject} has no column {name.column!r}", "`kg show` lists its columns.")
+    return column

@@ -1,0 +1,135 @@
+"""MEDAL's Groupings, made on request so that any property will do and none is ever stale."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.explore.names import label_of
+from kg.model.errors import BadInput
+from kg.model.grouping import Grouping, Groupings, GroupMember
+from kg.model.notation import read_node
+from kg.model.ontology import ontology
+from kg.model.terms import Term, short
+from kg.model.vocabulary import DCAT, KG, OWL, PROV, RDF, SKOS
+from kg.store.ranking import statement_in
+from kg.store.view import View
+
+_TAGS = {"tag": (DCAT.keyword, KG.term), "keyword": (DCAT.keyword,)}
+_EQUIVALENCES = (SKOS.exactMatch, OWL.sameAs, OWL.equivalentClass)
+_LABELS = (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel)
+
+Values = dict[NamedNode, set[Term]]
+
+
+def group_datasets(view: View, by: str, limit: int, members: int) -> Groupings:
+    datasets = set(view.subjects(RDF.type, KG.Dataset)) - _values(view, [PROV.invalidatedAtTime]).keys()
+    properties = _properties(by)
+    values = _by_property(view, properties) if properties else _by_facet(view, by.removeprefix("facet:"), datasets)
+    thesaurus = _Thesaurus(view, labels=DCAT.keyword in properties or not properties)
+    holders: dict[Term, set[NamedNode]] = defaultdict(set)
+    spellings: dict[Term, set[Term]] = defaultdict(set)
+    for dataset in datasets & values.keys():
+        for value in values[dataset]:
+            holders[meaning := thesaurus.meaning(value)].add(dataset)
+            spellings[meaning].add(value)
+    results = []
+    for meaning in sorted(holders, key=lambda meaning: (-len(holders[meaning]), meaning.value))[:limit]:
+        name = thesaurus.name(meaning)
+        listed = sorted(holders[meaning], key=str)[:members]
+        results.append(
+            Grouping(
+                value=name,
+                equivalents=sorted({_text(view, value) for value in spellings[meaning]} - {name}),
+                size=len(holders[meaning]),
+                members=[GroupMember(node.value, view.describe(node).text(KG.path)) for node in listed],
+            )
+        )
+    ungrouped = sum(not values.get(dataset) for dataset in datasets)
+    return Groupings(by=by, results=results, total=len(holders), ungrouped=ungrouped)
+
+
+def _properties(by: str) -> tuple[NamedNode, ...]:
+    """None, if it is the key of a Facet."""
+    if not by.removeprefix("facet:").strip():
+        raise BadInput("there is nothing to group by", "Give `tag`, a property such as `format`, or `facet:KEY`.")
+    if by in _TAGS:
+        return _TAGS[by]
+    if ":" in by:
+        return () if by.startswith("facet:") else (read_node(by),)
+    kinds = {OWL.ObjectProperty, OWL.DatatypeProperty}
+    return tuple(term for term, types in ontology().links(RDF.type).items() if term.value == KG.IRI + by and types & kinds)
+
+
+def _values(view: View, properties: Iterable[NamedNode]) -> Values:
+    found: Values = defaultdict(set)
+    for quad in (quad for predicate in properties for quad in view.quads(None, predicate)):
+        subject, _, value = statement_in(quad)
+        found[subject].add(value)
+    return found
+
+
+def _by_property(view: View, properties: Iterable[NamedNode]) -> Values:
+    """A Dataset has the values of its current Object and of its columns too."""
+    own = _values(view, properties)
+    found: Values = defaultdict(set)
+    for node, values in own.items():
+        for holder in (node, *view.subjects(KG.current, node), *view.subjects(KG.column, node)):
+            found[holder] |= values
+    return found
+
+
+def _by_facet(view: View, key: str, datasets: set[NamedNode]) -> Values:
+    """A Dataset without the Facet has that of the nearest thing that holds it."""
+    own: Values = defaultdict(set)
+    for facet in view.subjects(KG.key, Literal(key)):
+        for holder in view.subjects(KG.facet, facet):
+            own[holder].update(view.values(facet, KG.value))
+    found: Values = {}
+    for dataset in datasets if own else ():
+        holders = [dataset]
+        for holder in holders:
+            holders += [whole for whole in view.nodes(holder, KG.partOf) if whole not in holders]
+        holders += view.nodes(dataset, KG.catalog)
+        found[dataset] = next((own[holder] for holder in holders if holder in own), set())
+    return found
+
+
+def _text(view: View, value: Term) -> str:
+    """What lake-kg names, such as an Area, goes by its label."""
+    if isinstance(value, Literal):
+        return value.value
+    return label_of(view, value) if value.value.startswith("urn:kg:") else short(value.value)
+
+
+class _Thesaurus:
+    """Gives equivalent terms one meaning, which with `labels` a text shares if it is a label of theirs alone."""
+
+    def __init__(self, view: View, labels: bool) -> None:
+        self._view = view
+        self._equivalents: dict[NamedNode, list[NamedNode]] = {}
+        self._concepts: dict[str, set[NamedNode]] = defaultdict(set)
+        for concept, texts in _values(view, _LABELS if labels else ()).items():
+            for text in texts:
+                self._concepts[text.value.casefold()].add(concept)
+
+    def meaning(self, value: Term) -> Term:
+        if isinstance(value, NamedNode):
+            return self._alike(value)[0]
+        meanings = {self._alike(concept)[0] for concept in self._concepts.get(value.value.casefold(), ())}
+        return meanings.pop() if len(meanings) == 1 else Literal(value.value)
+
+    def name(self, meaning: Term) -> str:
+        concepts = self._alike(meaning) if isinstance(meaning, NamedNode) else []
+        labels = [label for each in concepts for label in self._view.values(each, SKOS.prefLabel)]
+        plain = [label for label in labels if isinstance(label, Literal) and label.language in (None, "en")]
+        return (plain or labels)[0].value if labels else _text(self._view, meaning)
+
+    def _alike(self, term: NamedNode) -> list[NamedNode]:
+        if term not in self._equivalents:
+            found = [term]
+            for node in found:
+                for link in _EQUIVALENCES:
+                    found += {*self._view.nodes(node, link), *self._view.subjects(link, node)}.difference(found)
+            self._equivalents |= dict.fromkeys(found, sorted(found, key=str))
+        return self._equivalents[term]
