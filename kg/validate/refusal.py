@@ -1,13 +1,14 @@
 """Results as people read them, as records, and as a standard validation report."""
 
+import re
 from typing import Any, cast
 
 from pyoxigraph import BlankNode, Literal, RdfFormat, Triple, serialize
 
 from kg.model.change import Change
 from kg.model.errors import Invalid
-from kg.model.vocabulary import PREFIXES, RDF
 from kg.model.violation import Violation
+from kg.model.vocabulary import PREFIXES, RDF
 from kg.validate.graph import Fact, Node
 from kg.validate.outcome import stated_in
 from kg.validate.shape import Result
@@ -15,6 +16,8 @@ from kg.validate.terms import SHACL, sh, shown
 
 MOST_RESULTS = 1000
 _MOST_SHOWN = 20
+_LONGEST_WAY = 100
+_SKOLEM = re.compile(r"(^urn:kg:node:|[#&]node=)[0-9a-f]{12,}$")
 
 
 def refusal(results: list[Result], change: Change) -> Invalid:
@@ -71,10 +74,11 @@ def report(results: list[Result]) -> str:
 
 def _lines(result: Result, holders: dict[Node, tuple[Node, Node]]) -> list[str]:
     fault, *remedy = result.message.splitlines() or [""]
-    focus = shown(result.focus)
-    if _was_blank(result.focus) and result.focus in holders:
-        holder, link = holders[result.focus]
-        focus = f"{shown(holder)} {shown(link)} [ ]"
+    node, way = result.focus, ""
+    while _was_blank(node) and node in holders and len(way) < _LONGEST_WAY:
+        node, link = holders[node]
+        way = f"{shown(link)} [ {way} ]" if way else f"{shown(link)} [ ]"
+    focus = f"{'[ ]' if _was_blank(node) else shown(node)} {way}".rstrip()
     if result.value is not None and result.value != result.focus:
         value = "[ ]" if _was_blank(result.value) else shown(result.value)
         fault += f" (found {f'{result.path} ' if result.path else ''}{value})"
@@ -84,4 +88,4 @@ def _lines(result: Result, holders: dict[Node, tuple[Node, Node]]) -> list[str]:
 
 def _was_blank(node: Node) -> bool:
     """The name that a push gave to a blank node would mean nothing to its author."""
-    return not isinstance(node, Literal) and node.value.startswith("urn:kg:blank:")
+    return not isinstance(node, Literal) and bool(_SKOLEM.search(node.value))

@@ -45,7 +45,7 @@ literals = numbers | among(
 triples = st.one_of(
     text("{} {} {} .", nodes, links, nodes),
     text("{} {} {} .", nodes, links, nodes | literals),
-    text("{} {} {} .", nodes, among(":n :m"), numbers | nodes),
+    text("{} {} {} .", nodes, among(":n :m"), numbers),
     text("{} a {} .", nodes, classes),
     text("{} rdfs:subClassOf {} .", classes, classes),
 )
@@ -77,10 +77,15 @@ on_sets = st.one_of(
     st.just("sh:uniqueLang true"),
 )
 on_numbers = text("sh:{}{}clusive {}", among("min max"), among("In Ex"), numbers)
+exclusive = text(
+    "[ sh:path :p ; sh:qualifiedValueShape [ {} ] ; sh:qualifiedMinCount 1 ; sh:qualifiedValueShapesDisjoint true ]",
+    on_values,
+)
 constraints = st.recursive(
     on_values
     | text("sh:property [ sh:path {} ; {} ]", paths, on_sets)
-    | text("sh:property [ sh:path :n ; {} ]", on_numbers),
+    | text("sh:property [ sh:path :n ; {} ]", on_numbers | text("sh:{} :m", among("lessThan lessThanOrEquals")))
+    | text("sh:property {}, {}", exclusive, exclusive),
     lambda inner: st.one_of(
         text("sh:property [ sh:path {} ; {} ]", paths, inner),
         text("sh:{} [ {} ]", among("not node"), inner),

@@ -156,7 +156,8 @@ def test_a_broken_shapes_file_is_named(push, own_shapes, text, named):
 
 def test_sparql_constraints_see_the_whole_store_in_a_worker_that_can_be_stopped(push, refused, own_shapes, store):
     shape = """<urn:x:> owl:imports <file:///absent.ttl> .
-        :S sh:targetClass :A ; sh:sparql [ sh:message "shares its id with {?other}" ; sh:select "SELECT $this ?other { %s }" ] ."""
+        :S sh:targetClass :A ; sh:sparql [ sh:message "shares its id with {?other}" ;
+            sh:select "SELECT $this ?other { %s }" ] ."""
     own_shapes(shape % "$this <urn:x:has>/<urn:x:id> ?id . ?other <urn:x:id> ?id ; a <urn:x:Taken>")
     push(":a a :A ; :has :part . :old a :Taken ; :id 1 .")
     assert "<urn:x:a>  shares its id with urn:x:old" in refused(":part :id 1 .").cause
