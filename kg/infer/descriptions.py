@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import cast
 
 from pyoxigraph import Literal, NamedNode
 
@@ -12,7 +13,7 @@ from kg.model.explanation import Explanation
 from kg.model.locations import normalise, respell
 from kg.model.terms import Statement, Term, short
 from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, SCHEMA
-from kg.store.ranking import claim_in, statement_in
+from kg.store.graphs import origin_of
 from kg.store.view import View
 
 _KINDS = frozenset((DCAT.Dataset, DCAT.DatasetSeries, SCHEMA.Dataset))
@@ -31,7 +32,7 @@ def adopt_descriptions(view: View, delta: Delta) -> Change:
     now, ever = _Evidence(view, ()), _Evidence(view, delta.removed)
     follows: set[Statement] = set()
     doubted: set[Statement] = set()
-    for node in _affected(ever, delta):
+    for node in _affected(view, delta):
         follows.update(now.conclusions(node))
         if delta.removed or view.has(node, RDFS.label):
             doubted.update(ever.conclusions(node, every=True))
@@ -55,17 +56,19 @@ def explain_description(view: View, statement: Statement) -> Explanation | None:
     )
 
 
-def _affected(evidence: "_Evidence", delta: Delta) -> set[NamedNode]:
-    view, nodes, places = evidence.view, set(), set()
+def _affected(view: View, delta: Delta) -> set[NamedNode]:
+    nodes, places, crawled, typed = set(), set(), set(), set()
     in_use = [predicate for predicate in _LOCATIONS if view.has(None, predicate)]
-    crawled = set()
     for subject, predicate, value in (*delta.added, *delta.removed):
-        if predicate in _OF_DATASETS or (predicate == RDF.type and value in _KINDS):
+        if predicate in _OF_DATASETS:
             nodes.add(subject)
+        elif predicate == RDF.type and value in _KINDS:
+            typed.add(subject)
         elif predicate in _LOCATIONS:
             places.add(subject)
         elif predicate == KG.path:
             crawled.add(subject)
+    nodes |= typed - crawled  # a crawl gives each of its Datasets the DCAT type too
     places.update(place for file in crawled for link in in_use for place in view.subjects(link, file))
     return nodes | places | {node for place in places for link in _DISTRIBUTIONS for node in view.subjects(link, place)}
 
@@ -75,6 +78,7 @@ class _Evidence:
 
     def __init__(self, view: View, gone: Iterable[Statement]) -> None:
         self.view = view
+        self._said: dict[NamedNode, dict[NamedNode, list[Term]]] = {}
         self._gone: dict[tuple[NamedNode, NamedNode], list[Term]] = defaultdict(list)
         for subject, predicate, value in gone:
             self._gone[subject, predicate].append(value)
@@ -97,19 +101,24 @@ class _Evidence:
             yield from ((node, DCAT.keyword, Literal(word, language=text.language)) for word in words)
         for holder in (node, *self.values(node, *_DISTRIBUTIONS)):
             for place in self.values(holder, *_LOCATIONS) if isinstance(holder, NamedNode) else ():
-                if (file := _location(place)) and file != node and self.values(file, KG.path):
+                if (file := _location(place)) and file != node and self._is_crawled(file):
                     yield node, KG.describes, file
+
+    def _is_crawled(self, file: NamedNode) -> bool:
+        return (file, KG.path) in self._gone or self.view.has(file, KG.path)
 
     def _texts(self, node: NamedNode, predicate: NamedNode) -> list[Literal]:
         texts = (value for value in self.values(node, predicate) if isinstance(value, Literal))
         return [Literal(text.value, language=text.language) for text in texts]
 
     def values(self, node: NamedNode, *predicates: NamedNode) -> list[Term]:
-        values = [value for predicate in predicates for value in self._gone.get((node, predicate), ())]
-        for quad in (quad for predicate in predicates for quad in self.view.quads(node, predicate)):
-            if not ((claim := claim_in(quad)) and claim.origin == Origin.INFERRED):
-                values.append(statement_in(quad)[2])
-        return values
+        if (said := self._said.get(node)) is None:
+            said = self._said[node] = defaultdict(list)
+            for quad in self.view.quads(node):
+                if origin_of(cast(NamedNode, quad.graph_name)) != Origin.INFERRED:
+                    said[quad.predicate].append(cast(Term, quad.object))
+        found = [value for predicate in predicates for value in said.get(predicate, ())]
+        return found + [value for each in predicates for value in self._gone.get((node, each), ())] if self._gone else found
 
 
 def _location(place: Term) -> NamedNode | None:

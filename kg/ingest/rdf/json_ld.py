@@ -24,7 +24,7 @@ _UNMAPPED = "urn:kg:unmapped:"
 _DECIMAL = NamedNode(XSD.IRI + "decimal")
 _EXPONENT = re.compile(r"-?\d\.\d+E-?\d{1,3}")
 _PREFIXED = re.compile(f"({'|'.join(PREFIXES)}):(?!//)")
-_SURPRISE = re.compile(f"<{_PREFIXED.pattern}|#decimal>")
+_SURPRISE = re.compile(f"<{_PREFIXED.pattern}|#decimal>|\"@[a-z0-9-]*[A-Z]")
 _MAX_CONTEXTS = 1000
 _KEYWORDS = """base container context direction graph id import included index json language list nest none prefix
     propagate protected reverse set type value version vocab"""
@@ -184,12 +184,14 @@ def _refuse_malformed(quads: list[Quad], text: Text) -> None:
 
 
 def _mended(quads: list[Quad], text: Text) -> list[Quad]:
-    """Undoes two surprises: `dct:title` is an IRI of its own if `dct` is undefined, and 0.5 is written "5.0E-1"."""
+    """As parsed, `dct:title` is an IRI if `dct` is undefined, 0.5 is "5.0E-1", and language tags keep their case."""
 
     def mend(term: Any) -> Any:
         if isinstance(term, Literal) and term.datatype == _DECIMAL and _EXPONENT.fullmatch(term.value):
             return Literal(f"{Decimal(term.value):f}", datatype=_DECIMAL)
-        if isinstance(term, Literal) and not term.language:
+        if isinstance(term, Literal) and term.language:
+            return Literal(term.value, language=term.language, direction=term.direction)
+        if isinstance(term, Literal):
             return Literal(term.value, datatype=mend(term.datatype))
         if isinstance(term, NamedNode) and (found := _PREFIXED.match(term.value)):
             if own_context()[found[1]] == PREFIXES[found[1]]:  # our context cannot define `schema` and `domain` twice

@@ -1,0 +1,25 @@
+import pytest
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg.commit import commit
+from kg.ingest.rdf.pushed import pushed_change
+from kg.store.journal import Journal
+from kg.store.sayings import Sayings
+from kg.store.store import SYSTEM_CALLER, Store
+
+QUAD = Quad(NamedNode("urn:a"), NamedNode("urn:p"), Literal("two\nlines"))
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_after_a_crash_a_document_says_what_was_committed(folder, monkeypatch, committed):
+    store = Store(folder)
+    with monkeypatch.context() as crashed:
+        crashed.setattr(Sayings, "settle", lambda self: None)
+        if not committed:
+            crashed.setattr(Journal, "write", lambda *arguments: None)
+            crashed.setattr("kg.commit._follow", lambda *arguments: None)
+        commit(store, SYSTEM_CALLER, lambda view: pushed_change(view, [QUAD], [], "notes"))
+    store.close()
+    store = Store(folder)
+    assert store.sayings.of("notes") == ([QUAD] if committed else [])
+    store.close()
