@@ -6,6 +6,7 @@ sqlglot's own `lineage` takes one column of one query at a time, folds the case 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from sqlglot import exp
 
@@ -224,7 +225,7 @@ class ColumnTracer:
         self._spend(sum(len(scope.sources) for scope in scopes))
         for scope in scopes:
             for alias, source in scope.sources:
-                for qualifier, name in zip(parts, parts[1:], strict=False):
+                for qualifier, name in pairwise(parts):
                     if qualifier.lower() == alias:
                         return source.origins(name) or source.listed.get(alias, _NONE)
         name = parts[0]  # What follows is a field of a structured column.

@@ -1,0 +1,95 @@
+"""What ties processes, their runs and Datasets together, in our terms or in plain PROV-O."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pyoxigraph import NamedNode
+
+from kg.model.vocabulary import KG, PROV, RDF
+from kg.store.view import View
+
+Side = Literal["input", "output"]
+_DECLARED = {"input": KG.input, "output": KG.output}
+_OF_RUNS = {"input": NamedNode(PROV.IRI + "used"), "output": NamedNode(PROV.IRI + "generated")}
+_GENERATED_BY = NamedNode(PROV.IRI + "wasGeneratedBy")
+_ASSOCIATION = NamedNode(PROV.IRI + "qualifiedAssociation")
+_PLAN = NamedNode(PROV.IRI + "hadPlan")
+_PLAN_CLASS = NamedNode(PROV.IRI + "Plan")
+
+
+def every_process(view: View) -> set[NamedNode]:
+    return set(view.subjects(RDF.type, _PLAN_CLASS))
+
+
+def is_process(view: View, node: NamedNode) -> bool:
+    return view.has(node, RDF.type, _PLAN_CLASS)
+
+
+def runs_of(view: View, process: NamedNode) -> set[NamedNode]:
+    return {*view.subjects(KG.operationType, process), *_back(view, _ASSOCIATION, view.subjects(_PLAN, process))}
+
+
+def process_of(view: View, run: NamedNode) -> NamedNode | None:
+    plans = view.nodes(run, KG.operationType) or _on(view, view.nodes(run, _ASSOCIATION), _PLAN)
+    return next(iter(plans), None)
+
+
+def family(view: View, process: NamedNode) -> list[NamedNode]:
+    """A process and its sub-processes, to any depth."""
+    return _closure(view, process, _PLAN_CLASS)
+
+
+def datasets_of_run(view: View, run: NamedNode, side: Side) -> set[NamedNode]:
+    states = view.nodes(run, _OF_RUNS[side]) + (view.subjects(_GENERATED_BY, run) if side == "output" else [])
+    return {_whole(view, node) for state in states for node in view.nodes(state, PROV.specializationOf) or [state]}
+
+
+def declared_by(view: View, process: NamedNode, side: Side) -> set[NamedNode]:
+    """The Datasets that a process or its Steps name, whether or not it ever ran."""
+    named = _on(view, [process, *view.nodes(process, KG.step)], _DECLARED[side])
+    return {node for node in named if not view.has(node, KG.operator)}
+
+
+def datasets_of(view: View, process: NamedNode, side: Side) -> set[NamedNode]:
+    return declared_by(view, process, side).union(*(datasets_of_run(view, run, side) for run in runs_of(view, process)))
+
+
+def runs_on(view: View, dataset: NamedNode, side: Side) -> set[NamedNode]:
+    """The runs that read or wrote any version of a Dataset, or of one of its partitions."""
+    parts = _closure(view, dataset, KG.DataUnit)
+    states = parts + _back(view, PROV.specializationOf, parts)
+    return {*_back(view, _OF_RUNS[side], states), *(_on(view, states, _GENERATED_BY) if side == "output" else ())}
+
+
+def declaring(view: View, dataset: NamedNode, side: Side) -> set[NamedNode]:
+    holders = view.subjects(_DECLARED[side], dataset)
+    return {process for holder in holders for process in view.subjects(KG.step, holder) or [holder]}
+
+
+def processes_on(view: View, dataset: NamedNode, side: Side) -> set[NamedNode]:
+    ran = {process for run in runs_on(view, dataset, side) if (process := process_of(view, run))}
+    return ran | declaring(view, dataset, side)
+
+
+def _whole(view: View, node: NamedNode) -> NamedNode:
+    seen = {node}
+    while view.has(node, RDF.type, KG.DataUnit) and (wholes := set(view.nodes(node, KG.partOf)) - seen):
+        seen.add(node := wholes.pop())
+    return node
+
+
+def _closure(view: View, whole: NamedNode, kind: NamedNode) -> list[NamedNode]:
+    found, seen = [whole], {whole}
+    for node in found:
+        parts = {part for part in view.subjects(KG.partOf, node) if view.has(part, RDF.type, kind)} - seen
+        found += parts
+        seen |= parts
+    return found
+
+
+def _on(view: View, nodes: Iterable[NamedNode], link: NamedNode) -> list[NamedNode]:
+    return [value for node in nodes for value in view.nodes(node, link)]
+
+
+def _back(view: View, link: NamedNode, nodes: Iterable[NamedNode]) -> list[NamedNode]:
+    return [subject for node in nodes for subject in view.subjects(link, node)]

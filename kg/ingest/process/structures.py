@@ -1,0 +1,60 @@
+"""The Structure of each Step's result, which lets the shapes judge a Step by its direct inputs alone."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec.structs import replace
+from pyoxigraph import NamedNode
+
+from kg.ingest.process.prospect import STATED, Prospect
+from kg.ingest.process.steps import Operand, Step
+from kg.model.change import Origin
+from kg.model.vocabulary import KG
+
+_WORDS = {KG.Structured: "structured", KG.SemiStructured: "semi-structured", KG.Unstructured: "unstructured"}
+
+
+def pass_structures_on(graph: Prospect, process: NamedNode, former_steps: Collection[NamedNode]) -> None:
+    """A Step that states no Structure has that of its inputs, unless it is FMT."""
+    inputs = {step: graph.nodes(step, KG.input) for step in graph.nodes(process, KG.step)}
+    known: dict[NamedNode, NamedNode | None] = {}
+    inherited = []
+    with suppress(CycleError):
+        for node in TopologicalSorter(inputs).static_order():
+            if node not in inputs:
+                known[node] = graph.structure(node)
+                continue
+            known[node] = next(iter(graph.nodes(node, KG.structure, STATED)), None)
+            sources = {structure for source in inputs[node] if (structure := known[source])}
+            if known[node] is None and len(sources) == 1 and KG.FMT not in graph.nodes(node, KG.operator):
+                known[node] = structure = sources.pop()
+                inherited.append((node, KG.structure, structure))
+    earlier = [fact for step in {*former_steps, *inputs} for fact in graph.claimed(Origin.INFERRED, step, KG.structure)]
+    graph.restate(Origin.INFERRED, earlier, inherited)
+
+
+def with_conversions(
+    steps: Sequence[Step],
+    structure_of: Callable[[str], NamedNode | None],
+    readable: Collection[NamedNode] = (KG.SemiStructured, KG.Unstructured),
+) -> list[Step]:
+    """The Steps of SQL, with the FMT that an engine applies unasked to read files as tables and to write them back."""
+    converted: list[Step] = []
+    moved: dict[Operand, int] = {}
+
+    def convert(operand: Operand, structure: NamedNode, result: str | None = None) -> None:
+        converted.append(Step("FMT", (operand,), _WORDS[structure], result, structure.value.removeprefix(KG.IRI)))
+
+    for index, step in enumerate(steps):
+        for operand in step.inputs if step.operator != "FMT" else ():
+            if isinstance(operand, str) and operand not in moved and structure_of(operand) in readable:
+                moved[operand] = len(converted)
+                convert(operand, KG.Structured)
+        moved[index] = len(converted)
+        converted.append(replace(step, inputs=tuple(moved.get(operand, operand) for operand in step.inputs)))
+        target = structure_of(step.result) if step.result and step.operator != "FMT" else None
+        if target and target in (KG.SemiStructured, KG.Unstructured):
+            converted[-1] = replace(converted[-1], result=None)
+            convert(moved[index], target, step.result)
+    return converted
