@@ -14,6 +14,7 @@ from kg.cli.push import push, tag
 from kg.cli.query import query
 from kg.cli.serve import serve
 from kg.cli.show import show
+from kg.cli.similar import clusters, similar
 from kg.cli.term import term
 from kg.cli.terminal import say
 from kg.model.errors import KgError
@@ -28,6 +29,8 @@ COMMANDS = (
     push,
     tag,
     joins,
+    similar,
+    clusters,
 )
 
 

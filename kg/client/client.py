@@ -8,6 +8,7 @@ from kg.client.joining import Joining
 from kg.client.link import RemoteLink
 from kg.client.pushing import Pushing
 from kg.client.querying import Querying
+from kg.client.similarity import Similarity
 from kg.client.updating import Updating
 
 
@@ -18,6 +19,7 @@ class Client(
     Updating,
     Exploring,
     Joining,
+    Similarity,
 ):
     """Made by `connect`. It may be shared between threads, and used in a `with` statement."""
 

@@ -6,6 +6,7 @@ from kg.infer.alignment import align
 from kg.infer.descriptions import adopt_descriptions
 from kg.infer.joins.links import link_joins
 from kg.infer.rejections import withdraw_rejected
+from kg.infer.similarity import link_similar
 from kg.model.change import Change, Delta
 from kg.store.view import View
 
@@ -13,6 +14,7 @@ STEPS: tuple[Callable[[View, Delta], Change], ...] = (
     withdraw_rejected,
     # The measures go here: they supply evidence to what follows.
     link_joins,
+    link_similar,
     align,
     adopt_descriptions,
 )

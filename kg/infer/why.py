@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from kg.infer.descriptions import explain_description
 from kg.infer.joins.links import explain as explain_join
+from kg.infer.similarity import explain_similar
 from kg.model.explanation import Explanation
 from kg.model.terms import Statement
 from kg.store.view import View
@@ -15,4 +16,5 @@ EXPLAINERS: tuple[Explainer, ...] = (
     # One line for each measure.
     explain_description,
     explain_join,
+    explain_similar,
 )

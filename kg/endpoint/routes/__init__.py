@@ -10,6 +10,7 @@ from kg.endpoint.routes import (
     push,
     regions,
     service,
+    similar,
     sparql,
     terms,
 )
@@ -26,4 +27,5 @@ ROUTES = (
     *datasets.routes,
     *push.routes,
     *joins.routes,
+    *similar.routes,
 )

@@ -29,7 +29,9 @@ def link_similar(view: View, delta: Delta) -> Change:
     from kg.infer.similarity.links import relink
 
     ended = [value for _, predicate, value in delta.removed if predicate == KG.current and isinstance(value, NamedNode)]
-    dropped = [value for _, predicate, value in delta.removed if predicate == KG.schema and isinstance(value, NamedNode)]
+    dropped = [
+        value for _, predicate, value in delta.removed if predicate == KG.schema and isinstance(value, NamedNode)
+    ]
     schemas = {*dropped, *(schema for version in ended for schema in view.nodes(version, KG.schema))}
     return relink(view, changed, judged, schemas)
 

@@ -4,12 +4,13 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 
+from pyoxigraph import NamedNode
+
 from kg.infer.similarity.features import Attribute, content_of, name_features
 from kg.model.similarity import Alignment
 from kg.model.tokens import unpacked
 from kg.model.vocabulary import KG, XSD
 from kg.store.view import View
-from pyoxigraph import NamedNode
 
 _LEAST = 0.3
 _COMMONPLACE = 50

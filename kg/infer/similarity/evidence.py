@@ -28,7 +28,9 @@ def explain(view: View, subject: NamedNode, predicate: NamedNode, target: NamedN
         if checksum is None or checksum != other.signature.checksum:
             return None
         evidence = [f"{end.value} has the checksum {checksum}" for end in ends]
-        return Explanation(rule="same-checksum", summary="Datasets with the same bytes are duplicates.", evidence=evidence)
+        return Explanation(
+            rule="same-checksum", summary="Datasets with the same bytes are duplicates.", evidence=evidence
+        )
     link = view.describe(link_of(subject, predicate, target))
     if link.one(KG.score) is None:
         return None
@@ -40,7 +42,8 @@ def explain(view: View, subject: NamedNode, predicate: NamedNode, target: NamedN
         summary=f"{things} are compared by their {basis}, and the best that score {least} or more are linked.",
         evidence=[
             f"the score was {link.text(KG.score)} at {link.text(DCT.created)}",
-            f"the schemas now score {now.schema}" + (f" and the values {now.values}" if predicate == KG.similarTo else ""),
+            f"the schemas now score {now.schema}"
+            + (f" and the values {now.values}" if predicate == KG.similarTo else ""),
             *(f"column {each.column!r} aligns with {each.other_column!r} ({each.score})" for each in aligned),
         ],
     )

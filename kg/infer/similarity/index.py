@@ -45,7 +45,9 @@ def ensure_index(store: Store) -> None:
     with store.lock:
         if store.signatures.method != _METHOD:
             view = store.view()
-            rows = view.select("SELECT DISTINCT ?dataset { { ?dataset kg:current [] } UNION { ?dataset kg:column [] } }")
+            rows = view.select(
+                "SELECT DISTINCT ?dataset { { ?dataset kg:current [] } UNION { ?dataset kg:column [] } }"
+            )
             store.signatures.clear()
             for start in range(0, len(rows), _BATCH):
                 reindex(view, [row["dataset"] for row in rows[start : start + _BATCH]])
@@ -166,6 +168,12 @@ class Index:
         """The graph decides: the caller may not see a Dataset, and a power cut may leave the index ahead."""
         if number not in self._entries:
             dataset, version = NamedNode(signature.dataset), signature.version
-            seen = self._view.has(dataset, KG.current, NamedNode(version)) if version else self._view.has(dataset, KG.column)
-            self._entries[number] = Entry(number, dataset, signature, self._rarity.vector(signature.features)) if seen else None
+            seen = (
+                self._view.has(dataset, KG.current, NamedNode(version))
+                if version
+                else self._view.has(dataset, KG.column)
+            )
+            self._entries[number] = (
+                Entry(number, dataset, signature, self._rarity.vector(signature.features)) if seen else None
+            )
         return self._entries[number]

@@ -68,7 +68,9 @@ def compare(one: Vector, others: list[Vector]) -> list[Likeness]:
     owners = np.cumsum([len(other.features) for other in others]).searchsorted(shared, "right")
     products = one.weights[places[shared]] * np.concatenate([other.weights for other in others])[shared]
     width = len(_SHARES)
-    cosines = np.bincount(owners * width + (features[shared] >> SHIFT), products, len(others) * width).reshape(-1, width)
+    cosines = np.bincount(owners * width + (features[shared] >> SHIFT), products, len(others) * width).reshape(
+        -1, width
+    )
     # A channel that both lack is left out, so that two documents can be as alike as two tables.
     parts = np.array([[1, 1, 0] if channel != Channel.VALUES else [1, 0, 1] for channel in range(width)])
     scales = np.sqrt((one.shares @ parts) * (np.array([other.shares for other in others]) @ parts))

@@ -1,0 +1,159 @@
+import re
+from pathlib import Path
+
+import pytest
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg import infer
+from kg.commit import commit, resume
+from kg.explore.similar import similar_datasets
+from kg.explore.similar_clusters import find_clusters
+from kg.infer.rejections import rejection_of
+from kg.infer.similarity import explain_similar, link_similar
+from kg.infer.similarity import index as index_module
+from kg.model import iris, tokens
+from kg.model.caller import Caller
+from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.vocabulary import KG, RDF, RDFS
+from kg.store.graphs import SYSTEM
+from kg.store.store import SYSTEM_CALLER
+
+BIRDS = "species,habitat\nheron,marsh\nrobin,garden\npuffin,cliff\n"
+MORE_BIRDS = "species,habitat\nheron,marsh\nrobin,hedge\nwren,garden\n"
+ENGINES = "maker,fuel\nvolvo,diesel\ntesla,electric\n"
+
+
+def node(name):
+    return NamedNode(f"file:///lake/{name}")
+
+
+def add(store, texts, columns=()):
+    """Datasets with words, and with pushed columns if any are named."""
+    change = Change()
+    for name, text in texts.items():
+        dataset, version = node(name), iris.version(node(name), "1")
+        facts = [(dataset, RDF.type, KG.Dataset), (dataset, KG.current, version), (dataset, KG.path, Literal(name))]
+        for column in columns:
+            own = NamedNode(f"urn:column:{name}:{column}")
+            facts += [(dataset, KG.column, own), (own, RDFS.label, Literal(column))]
+        change.add += [Claim(Origin.EXTRACTED, fact) for fact in facts]
+        change.tokens[version] = {"": tokens.hashed(tokens.stems(text), tokens.PER_DOCUMENT)}
+    commit(store, SYSTEM_CALLER, lambda view: change, trusted=True)
+
+
+def like(view, name, limit=10):
+    return [result.path for result in similar_datasets(view, node(name), limit).results]
+
+
+def links(client, predicate="similarTo"):
+    rows = client.query(f"SELECT ?a ?b {{ ?x kg:{predicate} ?y . ?x kg:path ?a . ?y kg:path ?b }}")
+    return {(row["a"], row["b"]) for row in rows}
+
+
+def remains(client):
+    return bool(
+        client.query("ASK { ?s kg:similarTo|kg:similarSchema|kg:duplicateOf|kg:similarityLink|kg:metric|kg:target ?o }")
+    )
+
+
+@pytest.fixture
+def documents(store):
+    add(store, {"a/tides": "the tide rises at the harbour wall", "b/port": "harbour wall and rising tides"})
+    add(store, {"a/bread": "flour yeast oven"})
+    return store
+
+
+def test_an_older_dataset_learns_of_a_newcomer_and_the_documented_query_reads_the_score(client, write):
+    client.crawl(write({"a.csv": BIRDS, "c.csv": ENGINES}))
+    client.crawl(write({"b.csv": MORE_BIRDS}))
+    assert links(client) == {("a.csv", "b.csv"), ("b.csv", "a.csv")}
+    assert client.query("ASK { [] kg:schema/kg:similarSchema ?to ; kg:schema/kg:similarityLink [ kg:target ?to ; kg:score 1.0 ] }")
+    manual = (Path(__file__).parents[2] / "docs/similarity.md").read_text()
+    row = next(iter(client.query(re.search(r"```sparql\n(.*?)```", manual, re.DOTALL)[1])))
+    assert 0.5 < row["score"] < 1
+    assert (row["metric"], row["date"].tzinfo is not None) == ("schema-and-values-cosine", True)
+
+
+@pytest.mark.parametrize("fate", ["changed", "deleted", "switched off"])
+def test_links_go_with_the_evidence_at_either_end(client, write, folder, fate):
+    root = write({"one/a.csv": BIRDS, "two/b.csv": BIRDS})
+    client.crawl(root)
+    assert links(client, "duplicateOf") == {("one/a.csv", "two/b.csv"), ("two/b.csv", "one/a.csv")}
+    if fate == "changed":
+        write({"two/b.csv": ENGINES})
+    elif fate == "deleted":
+        (root / "two/b.csv").unlink()
+    else:
+        folder.settings.write_text('[[rule]]\nmatch = "two/**"\ninfer = { similarity = false }\n')
+    client.crawl(root)
+    assert not remains(client)
+    assert client.similar("one/a.csv").results == []
+
+
+def test_documents_without_columns_are_compared_by_their_words(documents):
+    assert like(documents.view(), "a/tides") == ["b/port"]
+    assert documents.view().has(node("a/tides"), KG.similarTo, node("b/port"))
+
+
+def test_a_link_is_explained_and_its_rejection_holds_both_ways_until_lifted(documents):
+    view, link = documents.view(), (node("a/tides"), KG.similarTo, node("b/port"))
+    assert explain_similar(view, link).rule == "schema-and-values-cosine"
+    assert explain_similar(view, (node("a/tides"), KG.similarTo, node("a/bread"))) is None
+    rejection = [Claim(Origin.PUSHED, rejection_of(link))]
+    commit(documents, SYSTEM_CALLER, lambda view: Change(add=rejection), trusted=True)
+    assert not view.has(None, KG.similarTo)
+    assert not view.has(None, KG.score)
+    assert like(view, "b/port") == []
+    commit(documents, SYSTEM_CALLER, lambda view: Change(remove=rejection), trusted=True)
+    assert view.has(*link)
+
+
+def test_running_the_step_again_changes_nothing(store):
+    add(store, {"a": "tide harbour", "b": "tide harbour wall"})
+    view = store.view()
+    assert view.has(None, KG.similarTo)
+    assert link_similar(view, Delta(added=[*view.statements(node("a")), *view.statements(node("b"))])) == Change()
+
+
+def test_a_commit_cut_short_after_the_index_was_written_is_finished(store, monkeypatch):
+    def fail(view, delta):
+        link_similar(view, delta)
+        raise OSError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(infer, "STEPS", (fail,))
+        with pytest.raises(OSError):  # noqa: PT011
+            add(store, {"a": "tide harbour", "b": "tide harbour wall"})
+    resume(store)
+    assert store.view().has(node("a"), KG.similarTo, node("b"))
+
+
+def test_a_lost_index_is_rebuilt_and_one_ahead_of_the_graph_is_not_believed(documents):
+    documents.signatures.clear()
+    assert like(documents.view(), "a/tides") == ["b/port"]
+    documents.write([], documents.view().quads(node("b/port")))
+    assert like(documents.view(), "a/tides") == []
+
+
+def test_a_caller_sees_only_the_catalogs_that_they_may_read(store):
+    for name in "ab":
+        store.database.add(Quad(iris.named("catalog", name), KG.directory, Literal(node(name).value), SYSTEM))
+    add(store, {"a/1": "tide harbour", "a/2": "tide", **{f"b/{n}": "tide harbour" for n in range(250)}})
+    view = store.view(Caller("reader", reads=frozenset("a")))
+    assert like(view, "a/1", 1) == ["a/2"]
+    assert not view.has(None, KG.score)
+    assert all(member.path.startswith("a/") for each in find_clusters(view, 0.2, 9).results for member in each.members)
+
+
+def test_many_datasets_with_one_schema_cost_the_same_each(store, monkeypatch):
+    compared, compare = [], index_module.compare
+    monkeypatch.setattr(index_module, "compare", lambda one, others: compared.extend(others) or compare(one, others))
+    costs = []
+    for batch in range(6):
+        add(store, {f"{batch}-{n}": f"shared w{batch}{n}" for n in range(50)}, columns=("day", "amount"))
+        costs.append(len(compared) - sum(costs))
+    view = store.view()
+    assert max(costs) <= 50 * 10
+    assert len(view.quads(None, KG.similarTo)) == len(view.quads(None, KG.score)) == 2 * 300
+    assert len(like(view, "0-0", 299)) == 299
+    assert [cluster.size for cluster in find_clusters(view, 0.4, 10).results] == [300]
