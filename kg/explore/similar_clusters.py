@@ -5,7 +5,7 @@ from collections import Counter
 from pyoxigraph import NamedNode
 
 from kg.explore.similar import is_declared, is_present, path_of
-from kg.infer.similarity.features import content_of
+from kg.infer.similarity.features import contents_of
 from kg.infer.similarity.index import Index
 from kg.infer.similarity.links import link_of
 from kg.model.similarity import Cluster, ClusterMember, Clusters
@@ -72,6 +72,6 @@ def _bridge(view: View, parts: _Parts, threshold: float) -> None:
 
 def _described(view: View, members: list[NamedNode]) -> Cluster:
     sample = members[:: max(len(members) // _DESCRIBED_BY, 1)]
-    names = Counter(attribute.name for member in sample for attribute in content_of(view, member).attributes)
+    names = Counter(each.name for content in contents_of(view, sample).values() for each in content.attributes)
     common = sorted((name for name in names if 2 * names[name] > len(sample)), key=lambda name: (-names[name], name))
     return Cluster(len(members), common, [ClusterMember(member.value, path_of(view, member)) for member in members])

@@ -67,7 +67,9 @@ def test_an_older_dataset_learns_of_a_newcomer_and_the_documented_query_reads_th
     client.crawl(write({"a.csv": BIRDS, "c.csv": ENGINES}))
     client.crawl(write({"b.csv": MORE_BIRDS}))
     assert links(client) == {("a.csv", "b.csv"), ("b.csv", "a.csv")}
-    assert client.query("ASK { [] kg:schema/kg:similarSchema ?to ; kg:schema/kg:similarityLink [ kg:target ?to ; kg:score 1.0 ] }")
+    assert client.query(
+        "ASK { [] kg:schema/kg:similarSchema ?to ; kg:schema/kg:similarityLink [ kg:target ?to ; kg:score 1.0 ] }"
+    )
     manual = (Path(__file__).parents[2] / "docs/similarity.md").read_text()
     row = next(iter(client.query(re.search(r"```sparql\n(.*?)```", manual, re.DOTALL)[1])))
     assert 0.5 < row["score"] < 1
@@ -122,7 +124,7 @@ def test_a_commit_cut_short_after_the_index_was_written_is_finished(store, monke
 
     with monkeypatch.context() as patch:
         patch.setattr(infer, "STEPS", (fail,))
-        with pytest.raises(OSError):  # noqa: PT011
+        with pytest.raises(OSError):
             add(store, {"a": "tide harbour", "b": "tide harbour wall"})
     resume(store)
     assert store.view().has(node("a"), KG.similarTo, node("b"))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Sequence
 
 from pyoxigraph import NamedNode
 
-from kg.infer.similarity.features import Attribute, content_of, name_features
+from kg.infer.similarity.features import Attribute, contents_of, name_features
 from kg.model.similarity import Alignment
 from kg.model.tokens import unpacked
 from kg.model.vocabulary import KG, XSD
@@ -22,7 +22,7 @@ class Columns:
     """A Dataset's columns, in order, each with its evidence of every kind."""
 
     def __init__(self, view: View, dataset: NamedNode) -> None:
-        described = [(each, view.describe(each.node)) for each in content_of(view, dataset).attributes]
+        described = [(each, view.describe(each.node)) for each in contents_of(view, [dataset])[dataset].attributes]
         described.sort(key=lambda pair: (pair[1].integer(KG.position) or 0, pair[0].name))
         self.names = [attribute.name for attribute, _ in described]
         self._evidence = [_evidence(each, facts.node(KG.datatype) == XSD.string) for each, facts in described]

@@ -1,6 +1,7 @@
 """What a Dataset is compared by. A feature is a 30-bit hash under two bits that name its channel."""
 
 import re
+from collections.abc import Collection
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,6 +24,8 @@ SHIFT = 30
 
 _TERMS = 160
 """How many features of each channel a Dataset can be found by."""
+_COLUMNS = """SELECT ?dataset ?column ?domain { VALUES ?dataset { $datasets }
+    LATERAL { ?dataset kg:column ?column } LATERAL { OPTIONAL { ?column kg:domain ?domain } } }"""
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PLACEHOLDER = re.compile(r"column_\d+")
 _SEPARATORS = re.compile(r"[\W_]+")
@@ -52,26 +55,33 @@ class Content(NamedTuple):
     """Of all the columns, and of the text outside them."""
 
 
-def content_of(view: View, dataset: NamedNode) -> Content:
-    """What the graph and the token hashes hold of a Dataset now."""
+def contents_of(view: View, datasets: Collection[NamedNode]) -> dict[NamedNode, Content]:
+    """What the graph and the token hashes hold of some Datasets now. One query beats a look at each column."""
+    columns: dict[NamedNode, dict[NamedNode, NamedNode | None]] = {dataset: {} for dataset in datasets}
+    for dataset, column, domain in view.select(_COLUMNS, datasets=datasets):
+        if isinstance(column, NamedNode):
+            columns[dataset][column] = domain
+    return {dataset: _content(view, dataset, domains) for dataset, domains in columns.items()}
+
+
+def _content(view: View, dataset: NamedNode, domains: dict[NamedNode, NamedNode | None]) -> Content:
     version = next(iter(view.nodes(dataset, KG.current)), None)
     if version is None and view.has(dataset, PROV.invalidatedAtTime):
         return Content(None, [], b"")
     tokens = view.store.tokens.of(version) if version else {}
     prefix, attributes = iris.column(dataset, "").value, []
-    for column in dict.fromkeys(view.nodes(dataset, KG.column)):
+    for column, domain in domains.items():
         if column.value.startswith(prefix):
             name = unquote(column.value.removeprefix(prefix))
         else:
             name = min((label.value for label in view.values(column, RDFS.label)), default=column.value)
-        domain = next((domain.value for domain in view.values(column, KG.domain)), None)
-        attributes.append(Attribute(column, name, domain, tokens.get(name, b"")))
+        attributes.append(Attribute(column, name, domain.value if domain else None, tokens.get(name, b"")))
     return Content(version, attributes, b"".join(tokens.values()))
 
 
-def signature_of(view: View, dataset: NamedNode) -> Signature | None:
+def signature_of(view: View, dataset: NamedNode, content: Content) -> Signature | None:
     """`None` where there is nothing to compare."""
-    version, attributes, tokens = content_of(view, dataset)
+    version, attributes, tokens = content
     checksum = next((each.value for each in view.values(version, KG.checksum)), None) if version else None
     if checksum and not attributes and any(size.value == "0" for size in view.values(version or dataset, KG.size)):
         checksum = None  # Empty files are no copies of each other.

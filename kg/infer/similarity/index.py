@@ -9,7 +9,7 @@ import numpy as np
 from pyoxigraph import NamedNode
 
 from kg.infer.rejections import is_rejected
-from kg.infer.similarity.features import SHIFT, Channel, signature_of
+from kg.infer.similarity.features import SHIFT, Channel, contents_of, signature_of
 from kg.infer.similarity.measure import Likeness, Rarity, Vector, compare
 from kg.infer.switches import Switches
 from kg.model.vocabulary import KG
@@ -38,10 +38,10 @@ class Match(NamedTuple):
     likeness: Likeness
 
 
-def ensure_index(store: Store) -> None:
-    """Build the index from the graph if it is missing, was cut short, or is of another method."""
+def ensure_index(store: Store) -> bool:
+    """Build the index from the graph if it is missing, was cut short, or is of another method. Returns whether so."""
     if store.signatures.method == _METHOD:
-        return
+        return False
     with store.lock:
         if store.signatures.method != _METHOD:
             view = store.view()
@@ -52,11 +52,13 @@ def ensure_index(store: Store) -> None:
             for start in range(0, len(rows), _BATCH):
                 reindex(view, [row["dataset"] for row in rows[start : start + _BATCH]])
             store.signatures.complete(_METHOD)
+    return True
 
 
 def reindex(view: View, datasets: Collection[NamedNode]) -> None:
     switches = Switches(view)
-    signatures = (signature_of(view, dataset) for dataset in datasets if switches.is_on("similarity", dataset))
+    contents = contents_of(view, [dataset for dataset in datasets if switches.is_on("similarity", dataset)])
+    signatures = (signature_of(view, dataset, content) for dataset, content in contents.items())
     view.store.signatures.replace([dataset.value for dataset in datasets], list(filter(None, signatures)))
 
 
@@ -89,7 +91,7 @@ class Index:
         return [twin for twin in found if not self.is_refused(entry.dataset, KG.duplicateOf, twin.dataset)]
 
     def near(self, entry: Entry, depth: int = 12, width: int = 6, without: Collection[int] = ()) -> list[Match]:
-        """A few good matches at a fixed cost: of the `depth` newest holders of a few features, the `width` commonest."""
+        """Good matches at a fixed cost: the `width` commonest among the `depth` newest holders of a few features."""
         votes: Counter[int] = Counter()
         for term in self._probes(entry):
             if (term, depth) not in self._holders:

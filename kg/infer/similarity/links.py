@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.infer.similarity.index import Entry, Index, Match, reindex
+from kg.infer.similarity.index import Entry, Index, Match, ensure_index, reindex
 from kg.infer.similarity.measure import DATASET_METRIC, SCHEMA_METRIC
 from kg.model import iris
 from kg.model.change import Change, Claim, Origin
@@ -27,7 +27,8 @@ def link_of(subject: NamedNode, predicate: NamedNode, target: NamedNode) -> Name
 
 def relink(view: View, changed: set[NamedNode], judged: set[NamedNode], ended: set[NamedNode]) -> Change:
     """`changed` Datasets have new evidence, `judged` ones a new rejection, and `ended` Schemas are current no more."""
-    reindex(view, changed)
+    if not ensure_index(view.store):
+        reindex(view, changed)
     linker = _Linker(view)
     for schema in ended:
         linker.restate(schema, KG.similarSchema, [])

@@ -5,8 +5,8 @@ import numpy as np
 from kg.ingest.profile.tally import Counted
 from kg.model import tokens
 
-_SAMPLE = 128
-_FREQUENT = 32
+_SAMPLE = 64
+_FREQUENT = 16
 _CHARACTERS = 400
 
 
