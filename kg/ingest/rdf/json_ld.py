@@ -147,8 +147,10 @@ class _Inliner:
 
 
 def _parse(document: list[Any], text: Text) -> list[Quad]:
+    # Inside an array, a lone `@graph` would be a named graph.
+    content = json.dumps(document[0] if len(document) == 1 else document)
     try:
-        return list(parse(json.dumps(document), RdfFormat.JSON_LD, base_iri=text.base, lenient=True))
+        return list(parse(content, RdfFormat.JSON_LD, base_iri=text.base, lenient=True))
     except SyntaxError as error:
         fault = error.msg.partition(": ")[2] if error.msg.startswith("Parser error") else error.msg
         raise limits.syntax_error("JSON-LD", None, fault) from error

@@ -80,7 +80,7 @@ def test_relative_iris_resolve_against_the_base_or_warn():
         (RDF_XML.format('  <x:A rdf:about="urn:a b"/>'), "line 2, column 3"),
         ("document\n entity(x:a)\nendDocument", "line 2, column 9"),
         (b'<urn:a> <urn:p>\n "\xe9" .', "line 2, column 3"),
-        ('{"urn:p":\n {"@id": "urn:a b", "urn:p": 1}}', "line 2, column 10"),
+        ('{"urn:p":\n {"@id": "urn:a b", "urn:p": 1}}', "line 2, column 11"),
     ],
 )
 def test_a_fault_is_placed_by_line_and_column(text, where):
