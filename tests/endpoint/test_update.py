@@ -167,6 +167,8 @@ def test_an_update_is_a_validated_write(serve):
     http, update = serve(), {"update": "INSERT DATA { <urn:x:a> <urn:x:p> 1 }"}
     assert http.post("/sparql", data=update, headers={"Origin": "http://elsewhere.example"}).status_code == 403
     assert http.get("/sparql", params=update).status_code == 400
+    latin, form = "update=INSERT DATA { <urn:x:a> <urn:x:p> 'caf%E9' }", "application/x-www-form-urlencoded"
+    assert http.post("/sparql", content=latin, headers={"Content-Type": form}).status_code == 400
     bad = '<urn:x:a> a kg:Object ; kg:size "large" .'
     assert http.post("/sparql", data={"update": f"INSERT DATA {{ {bad} }}"}).status_code == 422
     turtle = f"@prefix kg: <https://w3id.org/lake-kg#> . {bad}"

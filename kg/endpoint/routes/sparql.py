@@ -1,5 +1,7 @@
 """The SPARQL 1.1 Protocol."""
 
+from urllib.parse import unquote_to_bytes
+
 from flask import Response, request
 from werkzeug.datastructures import CombinedMultiDict, MultiDict
 from werkzeug.wsgi import wrap_file
@@ -36,10 +38,11 @@ def get_sparql(call: Call) -> Response:
 def post_sparql(call: Call) -> Response | Written:
     """Answer a SPARQL query or perform an update, sent as a form or as the body."""
     if request.mimetype == _QUERY:
-        return _query(call, _text(), request.args)
+        return _query(call, _decoded(request.get_data()), request.args)
     if request.mimetype == _UPDATE:
-        return _update(call, _text(), request.args)
+        return _update(call, _decoded(request.get_data()), request.args)
     if request.mimetype == _FORM:
+        _decoded(unquote_to_bytes(request.get_data()))  # Werkzeug would keep an escape that is not UTF-8 as text
         parameters = CombinedMultiDict([request.args, request.form])
         if "update" not in parameters:
             return _query(call, _only(parameters, "query"), parameters)
@@ -84,8 +87,8 @@ def _only(parameters: MultiDict[str, str], name: str) -> str:
     return given[0]
 
 
-def _text() -> str:
+def _decoded(content: bytes) -> str:
     try:
-        return request.get_data().decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise BadInput(f"the request's body is not UTF-8 at byte {error.start}", "Send SPARQL as UTF-8.") from error

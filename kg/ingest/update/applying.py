@@ -51,7 +51,9 @@ class _Pending:
 
     def __init__(self, view: View, update: Update) -> None:
         store, readable = view.store, None if view.graphs is None else [graph.value for graph in view.graphs]
-        with tempfile.TemporaryDirectory(dir=store.folder.run, prefix="update-") as scratch:
+        # Among the checkpoints, since the store clears those when it opens, should a crash leave this behind.
+        (place := store.folder.run / "checkpoints").mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=place, prefix="update-", ignore_cleanup_errors=True) as scratch:
             assignment = Assignment(update, readable, store.settings, scratch)
             outcome = store.workers.run(evaluate, assignment, store.settings.query)
         outcome.output.close()
