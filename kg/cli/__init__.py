@@ -17,6 +17,7 @@ from kg.cli.show import show
 from kg.cli.similar import clusters, similar
 from kg.cli.term import term
 from kg.cli.terminal import say
+from kg.cli.versions import diff, versions
 from kg.model.errors import KgError
 
 COMMANDS = (
@@ -31,6 +32,8 @@ COMMANDS = (
     joins,
     similar,
     clusters,
+    diff,
+    versions,
 )
 
 

@@ -10,6 +10,7 @@ from kg.client.pushing import Pushing
 from kg.client.querying import Querying
 from kg.client.similarity import Similarity
 from kg.client.updating import Updating
+from kg.client.versioning import Versioning
 
 
 class Client(
@@ -20,6 +21,7 @@ class Client(
     Exploring,
     Joining,
     Similarity,
+    Versioning,
 ):
     """Made by `connect`. It may be shared between threads, and used in a `with` statement."""
 

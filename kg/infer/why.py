@@ -5,6 +5,7 @@ from collections.abc import Callable
 from kg.infer.descriptions import explain_description
 from kg.infer.joins.links import explain as explain_join
 from kg.infer.similarity import explain_similar
+from kg.infer.versions.reasons import explain as explain_version
 from kg.model.explanation import Explanation
 from kg.model.terms import Statement
 from kg.store.view import View
@@ -17,4 +18,5 @@ EXPLAINERS: tuple[Explainer, ...] = (
     explain_description,
     explain_join,
     explain_similar,
+    explain_version,
 )

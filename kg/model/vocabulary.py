@@ -252,6 +252,7 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
 
 
 class DCT(Namespace, iri="http://purl.org/dc/terms/"):
+    replaces: NamedNode
     title: NamedNode
     description: NamedNode
     modified: NamedNode
@@ -260,6 +261,7 @@ class DCT(Namespace, iri="http://purl.org/dc/terms/"):
 
 
 class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):
+    previousVersion: NamedNode
     keyword: NamedNode
     Dataset: NamedNode
     DatasetSeries: NamedNode

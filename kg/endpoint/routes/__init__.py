@@ -13,6 +13,7 @@ from kg.endpoint.routes import (
     similar,
     sparql,
     terms,
+    versions,
 )
 
 ROUTES = (
@@ -28,4 +29,5 @@ ROUTES = (
     *push.routes,
     *joins.routes,
     *similar.routes,
+    *versions.routes,
 )

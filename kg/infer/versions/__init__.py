@@ -1,0 +1,1 @@
+"""Links between versions: changes in place, moves and series."""

@@ -1,0 +1,103 @@
+"""What differs between two versions, and whether it breaks readers of the earlier."""
+
+import re
+from typing import NamedTuple
+
+from pyoxigraph import NamedNode
+
+from kg.model.locations import decoded
+from kg.model.versions import SchemaChange
+from kg.model.vocabulary import KG, PROV, RDFS, XSD
+from kg.store.view import View
+
+FIRST = "1.0.0"
+_NUMBER = re.compile(r"v?(\d{1,18})(?:\.(\d{1,18}))?(?:\.(\d{1,18}))?")
+_FITS_IN = {("integer", "decimal"), ("integer", "double"), ("decimal", "double"), ("double", "decimal")}
+"""A reader of the second type can take the first."""
+
+
+class Field(NamedTuple):
+    position: int
+    datatype: str | None
+    """`None` for a column without values, whose type is only a default."""
+
+
+class State(NamedTuple):
+    fields: dict[str, Field]
+    format: str | None
+    checksum: str | None
+
+
+def last_version(view: View, dataset: NamedNode) -> NamedNode | None:
+    """Its current Object, or the one that it had when it was deleted."""
+    if current := view.nodes(dataset, KG.current):
+        return current[0]
+    versions = set(view.subjects(PROV.specializationOf, dataset))
+    followed = {earlier for version in versions for earlier in view.nodes(version, KG.isVersionOf)}
+    return min(versions - followed, key=str, default=None)
+
+
+def state_of(view: View, version: NamedNode) -> State:
+    facts, fields = view.describe(version), {}
+    for attribute in (node for schema in facts.nodes(KG.schema) for node in view.nodes(schema, KG.attribute)):
+        column = view.describe(attribute)
+        empty = column.integer(KG.distinctCount) == 0
+        datatype = None if empty else (column.text(KG.datatype) or "").removeprefix(XSD.IRI) or None
+        fields[_name(attribute) or column.text(RDFS.label) or attribute.value] = Field(
+            column.integer(KG.position) or 0, datatype
+        )
+    ordered = dict(sorted(fields.items(), key=lambda field: (field[1].position, field[0])))
+    return State(ordered, facts.text(KG.format), facts.text(KG.checksum))
+
+
+def changes_between(old: State, new: State) -> list[SchemaChange]:
+    """Readers are taken to find columns by name."""
+    added = {field.position: name for name, field in new.fields.items() if name not in old.fields}
+    changes = []
+    for name, field in old.fields.items():
+        if name in new.fields:
+            before, after = field.datatype, new.fields[name].datatype
+            if before and after and before != after:
+                changes.append(SchemaChange("retyped", name, before, after, (after, before) not in _FITS_IN))
+        elif (heir := added.get(field.position)) and new.fields[heir] == field:
+            changes.append(SchemaChange("renamed", added.pop(field.position), name, heir, breaking=True))
+        else:
+            changes.append(SchemaChange("removed", name, breaking=True))
+    renamed = {change.column for change in changes}
+    changes += [
+        SchemaChange("added", name, after=field.datatype)
+        for name, field in new.fields.items()
+        if name not in old.fields and name not in renamed
+    ]
+    if [name for name in old.fields if name in new.fields] != [name for name in new.fields if name in old.fields]:
+        changes.append(SchemaChange("reordered", None))
+    if old.format and new.format and old.format != new.format:
+        changes.append(SchemaChange("reformatted", None, old.format, new.format, breaking=True))
+    return changes
+
+
+def schemas_agree(old: State, new: State) -> bool:
+    """Whether two files may be versions of one thing: half of the narrower's columns, and a third of the wider's."""
+    if not old.fields or not new.fields:
+        return not old.fields and not new.fields and old.format == new.format
+    shared = len({name.casefold() for name in old.fields} & {name.casefold() for name in new.fields})
+    narrow, wide = sorted((len(old.fields), len(new.fields)))
+    return 2 * shared >= narrow and 3 * shared >= wide
+
+
+def same_bytes(old: State, new: State) -> bool:
+    return old.checksum is not None and old.checksum == new.checksum
+
+
+def next_number(number: str | None, changes: list[SchemaChange], same: bool) -> str:
+    found = _NUMBER.match(number or FIRST)
+    major, minor, patch = (int(part or 0) for part in found.groups()) if found else (1, 0, 0)
+    if any(change.breaking for change in changes):
+        return f"{major + 1}.0.0"
+    return f"{major}.{minor + 1}.0" if changes else f"{major}.{minor}.{patch + (not same)}"
+
+
+def _name(attribute: NamedNode) -> str | None:
+    """As in the file, whatever label a person has given the column since."""
+    _, minted, name = attribute.value.rpartition("column=")
+    return decoded(name) if minted else None

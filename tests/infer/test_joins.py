@@ -1,0 +1,181 @@
+import random
+import sqlite3
+
+import duckdb
+import pytest
+from click.testing import CliRunner
+from pyoxigraph import NamedNode
+
+import kg
+from kg.cli import kg as command_line
+from kg.explore.joins import joins_of
+from kg.infer.joins import index, links
+from kg.model.caller import Caller
+from kg.model.vocabulary import KG
+from kg.store.store import Store
+
+LINKS = "SELECT ?c ?k ?s ?f { ?c kg:joinsWith ?k ; kg:joinLink [ kg:target ?k ; kg:score ?s ; kg:foreignKey ?f ] }"
+
+
+def table(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n"
+
+
+CLINIC = {
+    "wards.csv": table("id,name,floor", [(n, f"ward {n}", n % 3 + 1) for n in range(1, 9)]),
+    "staff.csv": table("id,supervisor,ward_id", [(n, n // 9 + 1, n % 8 + 1) for n in range(1, 31)]),
+    "patients.csv": table("PatientNo,age,WardID", [(n, n % 20 + 1, n % 7 + 1) for n in range(1, 61)]),
+    "visits.csv": table(
+        "id,patientno,signed_by,quantity", [(n, n % 50 + 1, n % 9 + 1, n % 8 + 1) for n in range(1, 201)]
+    ),
+}
+CLINIC_KEYS = {
+    ("staff.csv", "supervisor", "staff.csv", "id"),
+    ("staff.csv", "ward_id", "wards.csv", "id"),
+    ("patients.csv", "WardID", "wards.csv", "id"),
+    ("visits.csv", "patientno", "patients.csv", "PatientNo"),
+    ("visits.csv", "signed_by", "staff.csv", "id"),
+}
+
+
+def foreign_keys(client, names):
+    return {(n, j.column, j.path, j.other_column) for n in names for j in client.joins(n, limit=99) if j.foreign_key}
+
+
+def stored(client):
+    return {(row["c"], row["k"], row["s"], row["f"]) for row in client.query(LINKS)}
+
+
+def test_foreign_keys_are_told_from_counters_and_quantities(client, write):
+    client.crawl(write(CLINIC), jobs=1)
+    assert foreign_keys(client, CLINIC) == CLINIC_KEYS
+    assert len(stored(client)) == len(CLINIC_KEYS)
+    assert {(j.path, j.other_column) for j in client.joins("wards.csv", limit=2) if j.referenced} == {
+        ("staff.csv", "ward_id"),
+        ("patients.csv", "WardID"),
+    }
+
+
+def test_tagged_abbreviated_and_one_to_one_keys(client, write):
+    files = {
+        "supplier.csv": table("s_suppkey,s_name", [(n, f"s{n}") for n in range(1, 21)]),
+        "dim_departments.csv": table("deptno,name", [(n * 10, f"d{n}") for n in range(1, 6)]),
+        "item.csv": table("i_itemkey,i_suppkey,i_dept_no", [(n, n % 15 + 1, n % 4 * 10 + 10) for n in range(1, 41)]),
+        "item_notes.csv": table("item_id,num_suppliers", [(n, n % 5 + 1) for n in range(1, 41)]),
+    }
+    client.crawl(write(files), jobs=1)
+    assert foreign_keys(client, files) == {
+        ("item.csv", "i_suppkey", "supplier.csv", "s_suppkey"),
+        ("item.csv", "i_dept_no", "dim_departments.csv", "deptno"),
+        ("item_notes.csv", "item_id", "item.csv", "i_itemkey"),
+    }
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_small_column_is_found_in_a_far_larger_one_by_values_alone(client, write, step):
+    files = [
+        {"a/accounts.csv": table("code", [(f"AC-{n}",) for n in range(40_000)])},
+        {"b/refunds.csv": table("buyer,sum", [(f"AC-{n % 45 * 700}", 1.5) for n in range(90)])},
+    ]
+    for file in files[::step]:
+        client.crawl(write(file), jobs=1)
+    assert foreign_keys(client, ["refunds.csv"]) == {("refunds.csv", "buyer", "a/accounts.csv", "code")}
+    assert [(j.other_column, j.referenced) for j in client.joins("accounts.csv")] == [("buyer", True)]
+
+
+def test_links_equal_those_of_a_fresh_crawl_after_any_changes(client, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "_UNCROWDED", index._UNCROWDED.replace(f"OFFSET {index.CROWD}", "OFFSET 3"))
+    draw = random.Random(4)
+    choices = [
+        *CLINIC.items(),
+        *((f"{n}/wards.csv", CLINIC["wards.csv"]) for n in "abc"),
+        ("wards.csv", "id\n77\n78\n"),
+    ]
+    root = write(CLINIC)
+    for turn in range(12):
+        name, content = draw.choice(choices)
+        if draw.random() < 0.3:
+            (root / name).unlink(missing_ok=True)
+        else:
+            write({name: content})
+        client.crawl(root, jobs=1)
+        if turn % 6 == 5:
+            with kg.connect(tmp_path / f"fresh{turn}") as fresh:
+                fresh.crawl(root, jobs=1)
+                assert stored(client) == stored(fresh) != set()
+
+
+def test_a_deleted_end_leaves_no_link_behind(client, write):
+    root = write(CLINIC)
+    client.crawl(root, jobs=1)
+    for name in ("wards.csv", "staff.csv", "visits.csv"):
+        (root / name).unlink()
+    client.crawl(root, jobs=1)
+    assert not client.query("ASK { { ?c kg:joinsWith ?k } UNION { ?l a kg:JoinLink } }")
+
+
+def test_a_crash_after_the_index_is_written_loses_no_retraction(client, write, monkeypatch):
+    root = write(CLINIC)
+    client.crawl(root, jobs=1)
+    (root / "wards.csv").unlink()
+    with monkeypatch.context() as broken, pytest.raises(kg.KgError):
+        broken.setattr(links, "measured_keys", lambda *_: 1 / 0)
+        client.crawl(root, jobs=1)
+    client.crawl(root, jobs=1)
+    assert len(stored(client)) == 3
+
+
+def test_a_lost_index_is_rebuilt_and_shows_only_what_the_caller_may_read(folder, write):
+    root = write(CLINIC)
+    with kg.connect(folder.path) as client:
+        client.crawl(root, jobs=1)
+    store = Store(folder)
+    store.sidecar.define("DROP TABLE join_stale; DROP TABLE join_tables")
+    patients = NamedNode((root / "patients.csv").as_uri())
+    assert [j.containment for j in joins_of(store.view(), patients, 9) if j.foreign_key] == [1]
+    assert joins_of(store.view(Caller("outsider")), patients, 9) == []
+    link = store.view().quads(NamedNode(f"{patients.value}#column=WardID"), KG.joinsWith)[0]
+    assert (
+        links.explain(store.view(), (link.subject, link.predicate, link.object)).evidence[0].startswith("100% of the 7")
+    )
+    store.close()
+
+
+def test_a_declared_key_replaces_the_guess_until_it_is_retracted(client, write):
+    root = write(CLINIC)
+    client.crawl(root, jobs=1)
+    lake = root.as_uri()
+    said = write({"../key.ttl": f"<{lake}/visits.csv#column=signed_by> {KG.references} <{lake}/wards.csv#column=id> ."})
+    client.push(said.parent / "key.ttl")
+    assert {key[2] for key in foreign_keys(client, ["visits.csv"])} == {"wards.csv", "patients.csv"}
+    client.push(said.parent / "key.ttl", retract=True)
+    assert foreign_keys(client, CLINIC) == CLINIC_KEYS
+
+
+def test_the_sql_of_a_path_runs_whatever_the_names(client, write, folder):
+    root = write({
+        "it's [a]/shelves.csv": table('"shelf ""id""",select', [(n, "x") for n in range(1, 6)]),
+        "it's [a]/books.jsonl": "".join(f'{{"id": {n}, "at": {{"shelf_id": {n % 5 + 1}}}}}\n' for n in range(1, 21)),
+        "it's [a]/loans/year=2024/part-0.csv": table("book id,days", [(n % 20 + 1, 7) for n in range(33)]),
+        "alone.csv": "word\nq\n",
+    })  # fmt: skip
+    client.crawl(root, jobs=1)
+    path = client.join_path("shelves.csv", "loans")
+    assert len(path.steps) == 2
+    assert len(duckdb.sql(path.sql).fetchall()) == 33
+    printed = CliRunner().invoke(command_line, ["--store", str(folder.path), "joins", "shelves.csv", "loans", "--sql"])
+    assert printed.output == path.sql + ";\n"
+    with pytest.raises(kg.NotFound, match="no join path"):
+        client.join_path("alone.csv", "loans")
+
+
+def test_the_sql_for_tables_of_one_database_runs_in_it(client, write):
+    root = write({"keep.txt": "x"})
+    database = sqlite3.connect(root / "shop.db")
+    database.executescript(
+        'CREATE TABLE "order" (id); CREATE TABLE line (order_id);'
+        'INSERT INTO "order" VALUES (1), (2), (3); INSERT INTO line VALUES (1), (1), (2), (3)'
+    )
+    client.crawl(root, jobs=1)
+    assert len(database.execute(client.join_path("shop.db#line", "shop.db#order").sql).fetchall()) == 4
+    database.close()
