@@ -84,14 +84,18 @@ class _Evidence:
             self._gone[subject, predicate].append(value)
 
     def conclusions(self, node: NamedNode, every: bool = False) -> Iterator[Statement]:
-        """`every` also gives the texts that lose to another in their language."""
+        """`every` gives all that may have been concluded, such as the texts that lose to another in their language."""
         # As an IRI, a location given in text can be found from its file when that is crawled later.
         for place in self.values(node, *_LOCATIONS):
             if isinstance(place, Literal) and (location := _location(place)):
                 yield node, DCAT.downloadURL, location
-        if _KINDS.isdisjoint(self.values(node, RDF.type)):
+        kinds = self.values(node, RDF.type)
+        if not _KINDS.isdisjoint(kinds):
+            # An inferred copy of a pushed type would take its place when it goes, and hide that from the Delta.
+            implied = (KG.Dataset, DCAT.Dataset, PROV.Entity)
+            yield from ((node, RDF.type, kind) for kind in implied if every or kind not in kinds)
+        elif not (every and KG.Dataset in kinds):
             return
-        yield from ((node, RDF.type, kind) for kind in (KG.Dataset, DCAT.Dataset, PROV.Entity))
         for predicate, sources in _SINGLE_TEXTS.items():
             texts = [text for source in sources for text in sorted(self._texts(node, source), key=str)]
             chosen = texts if every else {text.language: text for text in reversed(texts)}.values()
@@ -118,7 +122,11 @@ class _Evidence:
                 if origin_of(cast(NamedNode, quad.graph_name)) != Origin.INFERRED:
                     said[quad.predicate].append(cast(Term, quad.object))
         found = [value for predicate in predicates for value in said.get(predicate, ())]
-        return found + [value for each in predicates for value in self._gone.get((node, each), ())] if self._gone else found
+        return (
+            found + [value for each in predicates for value in self._gone.get((node, each), ())]
+            if self._gone
+            else found
+        )
 
 
 def _location(place: Term) -> NamedNode | None:

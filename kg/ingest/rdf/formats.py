@@ -65,7 +65,9 @@ def _is_prov_json(clues: Clues) -> bool:
 
 
 def _is_turtle(clues: Clues) -> bool:
-    opens_like_turtle = re.match(r"\s*+(?:[@#]|\{\s*+<|PREFIX\s|BASE\s|_:|<[^<>\s]*+>\s*+[<a])", clues.content, re.IGNORECASE)
+    opens_like_turtle = re.match(
+        r"\s*+(?:[@#]|\{\s*+<|PREFIX\s|BASE\s|_:|<[^<>\s]*+>\s*+[<a])", clues.content, re.IGNORECASE
+    )
     return bool(opens_like_turtle) and (clues.labelled is None or clues.labelled.read is not read_nquads)
 
 

@@ -24,7 +24,7 @@ _UNMAPPED = "urn:kg:unmapped:"
 _DECIMAL = NamedNode(XSD.IRI + "decimal")
 _EXPONENT = re.compile(r"-?\d\.\d+E-?\d{1,3}")
 _PREFIXED = re.compile(f"({'|'.join(PREFIXES)}):(?!//)")
-_SURPRISE = re.compile(f"<{_PREFIXED.pattern}|#decimal>|\"@[a-z0-9-]*[A-Z]")
+_SURPRISE = re.compile(f'<{_PREFIXED.pattern}|#decimal>|"@[a-z0-9-]*[A-Z]')
 _MAX_CONTEXTS = 1000
 _KEYWORDS = """base container context direction graph id import included index json language list nest none prefix
     propagate protected reverse set type value version vocab"""
