@@ -1,0 +1,35 @@
+"""Turns the sampled values of a table into evidence of Domains, so that personal ones need go no further."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from kg.model.domains.choice import Candidate, Chooser
+from kg.model.domains.fitting import Fitter
+from kg.model.domains.records import Domain, Evidence, Ruling
+from kg.model.reading import ReadOptions, Table
+
+
+class Recogniser:
+    def __init__(self, domains: tuple[Domain, ...]) -> None:
+        self._fitter = Fitter(domains)
+        self._chooser = Chooser(domains)
+
+    def recognise(self, table: Table, options: ReadOptions, rulings: Iterable[Ruling] = ()) -> None:
+        """Give the table its evidence, and take from it the samples and the values of personal columns."""
+        columns = table.columns
+        fits = self._fitter.fit([column.sample if options.statistics else [] for column in columns])
+        choices = self._chooser.choose([Candidate(c.name, c.datatype, f) for c, f in zip(columns, fits, strict=True)])
+        ruled = {ruling.column: ruling.personal for ruling in rulings if ruling.table in (None, table.name)}
+        table.evidence = Evidence(self._fitter.keys, {}, options.personal_values) if columns else None
+        for column, fit, choice in zip(columns, fits, choices, strict=True):
+            column.sample = []
+            if not options.personal_values and ruled.get(column.name, bool(choice and choice.domain.personal)):
+                fit.withheld = True
+                column.minimum, column.maximum, column.frequent = None, None, []
+            if table.evidence and (fit.sampled or fit.withheld):
+                table.evidence.columns[column.name] = fit
+
+
+@lru_cache(2)
+def recogniser_for(domains: tuple[Domain, ...]) -> Recogniser:
+    return Recogniser(domains)

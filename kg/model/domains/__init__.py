@@ -1,0 +1,1 @@
+"""Domains as plain records, and the judging of columns, which crawl workers and the store do alike."""

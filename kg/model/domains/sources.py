@@ -1,0 +1,119 @@
+"""The reference lists and checksums that a Domain can name. Each is loaded when a value first needs it."""
+
+import gettext
+import importlib
+import ipaddress
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any
+
+Test = Callable[[str], bool]
+
+_LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
+_ASIDE = re.compile(r"\(.*|\[.*|,.*")
+_WORD = re.compile(r"[^\W_]+")
+_FILLERS = {"the", "of", "and"}
+_EVERYDAY_COUNTRY_NAMES = """Russia|Turkey|USA|US|UK|UAE|Great Britain|England|Scotland|Wales|Northern Ireland|Kosovo
+|Ivory Coast|Cape Verde|Swaziland|Macedonia|Burma|Brunei|East Timor|Vatican City|Macau|DR Congo|Slovak Republic
+|Democratic Republic of the Congo|Republic of Korea|Soviet Union|USSR|Yugoslavia|Czechoslovakia|West Germany"""
+_WITHDRAWN_CURRENCIES = """ATS BEF BGN BYR CYP DEM EEK ESP FIM FRF GRD HRK IEP ITL LTL LUF LVL MRO MTL NLG PTE ROL RUR
+SIT SKK SLL STD TRL VEB VEF ZMK ZWD ZWL ANG CUC"""
+
+
+def _pycountry() -> Any:
+    return importlib.import_module("pycountry")
+
+
+@lru_cache(4096)
+def _plain(name: str) -> str:
+    """A place name without its case, accents, punctuation and asides: "Korea, Rep." is "korea"."""
+    name = _ASIDE.sub("", name.casefold())
+    if not name.isascii():
+        name = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
+    return " ".join("saint" if word == "st" else word for word in _WORD.findall(name) if word not in _FILLERS)
+
+
+def _fields(records: Any, *fields: str) -> set[str]:
+    return {value for record in records for field, value in record if field in fields}
+
+
+def _codes(codes: set[str]) -> Test:
+    return lambda value: value.upper() in codes
+
+
+def _names(names: set[str]) -> Test:
+    plain = set(map(_plain, names)) - {""}
+    return lambda value: _plain(value) in plain
+
+
+def _country_names() -> Test:
+    pycountry = _pycountry()
+    names = _fields(pycountry.countries, "name", "official_name", "common_name")
+    spoken = [gettext.translation("iso3166-1", pycountry.LOCALES_DIR, [code], fallback=True) for code in _LANGUAGES]
+    short = _fields(pycountry.countries, "name", "common_name")
+    names |= {language.gettext(name) for language in spoken for name in short}
+    return _names(names | _fields(pycountry.historic_countries, "name") | set(_EVERYDAY_COUNTRY_NAMES.split("|")))
+
+
+def _languages() -> Test:
+    pycountry = _pycountry()
+    codes = _fields([*pycountry.languages, *pycountry.language_families], "alpha_2", "alpha_3", "bibliographic")
+    return lambda value: value.replace("_", "-").partition("-")[0].lower() in codes
+
+
+def _us_states() -> list[dict[str, str]]:
+    # Through pycountry's own interface, the 5,000 subdivisions of the world would each become an object first.
+    from pathlib import Path
+
+    import msgspec
+
+    listed = msgspec.json.decode(Path(_pycountry().DATABASE_DIR, "iso3166-2.json").read_bytes())["3166-2"]
+    return [state for state in listed if state["code"].startswith("US-")]
+
+
+def _airports() -> Test:
+    """Columns of IATA codes commonly fall back on the FAA's identifier for an airfield that has none."""
+    airports = importlib.import_module("airportsdata").load().values()
+    return _codes({airport[kind] for airport in airports for kind in ("iata", "lid")})
+
+
+SOURCES: dict[str, Callable[[], Test]] = {
+    "country-names": _country_names,
+    "country-codes-alpha2": lambda: _codes(_fields(_pycountry().countries, "alpha_2") | {"UK", "XK", "EL"}),
+    "country-codes-alpha3": lambda: _codes(_fields(_pycountry().countries, "alpha_3") | {"XKX"}),
+    "currency-codes": lambda: _codes(_fields(_pycountry().currencies, "alpha_3") | set(_WITHDRAWN_CURRENCIES.split())),
+    "language-codes": _languages,
+    "us-state-names": lambda: _names({state["name"] for state in _us_states()}),
+    "us-state-codes": lambda: _codes({state["code"].removeprefix("US-") for state in _us_states()}),
+    "airport-codes": _airports,
+}
+
+
+@cache
+def listed_in(source: str) -> Test:
+    return SOURCES[source]()
+
+
+def _is_ip_address(value: str) -> bool:
+    try:
+        ipaddress.ip_interface(value)
+    except ValueError:
+        return False
+    return True
+
+
+@cache
+def passes(check: str) -> Test:
+    """`ip`, or a module of python-stdnum such as `luhn` or `it.codicefiscale`. Raises LookupError for any other."""
+    if check == "ip":
+        return _is_ip_address
+    try:
+        if not re.fullmatch(r"[a-z]\w*(\.[a-z]\w*)?", check):
+            raise LookupError(check)
+        is_valid = importlib.import_module(f"stdnum.{check}").is_valid
+    except (ImportError, AttributeError) as error:
+        raise LookupError(check) from error
+    # Bare algorithms, unlike the modules for particular numbers, take no separators.
+    return lambda value: bool(is_valid(value) or is_valid(value.replace(" ", "").replace("-", "")))
