@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from kg.model.domains.fitting import takes_numbers
-from kg.model.domains.records import DISTINCTIVE, Domain, Fit
+from kg.model.domains.records import DISTINCTIVE, Domain, Fit, ValueTest
 
 SHARE_WITH_NAME = 0.6
 SHARE_ALONE = 0.8
@@ -53,6 +53,7 @@ class Chooser:
             self._by_key.setdefault(domain.key, []).append(domain)
         self._by_datatype = {domain.datatype: domain for domain in self.domains.values() if domain.datatype}
         self._by_name = {words_of(re.split("[/#:]", iri)[-1]): domain for iri, domain in self.domains.items()}
+        self._untested = {iri for iri, each in self.domains.items() if each.test == ValueTest() and not each.datatype}
         self.hinted = lru_cache(8192)(self._hinted)
 
     def choose(
@@ -84,11 +85,13 @@ class Chooser:
         name, datatype, fit = column
         if typed := self._by_datatype.get(datatype or ""):
             yield Choice(typed, 0.95, "datatype")
+        strong, weak = self.hinted(name)
+        for iri in strong & self._untested:
+            yield Choice(self.domains[iri], 0.5, "name")
         if fit is None or not fit.sampled:
             if (named := self._by_name.get(words_of(name))) and suits(named, datatype):
                 yield Choice(named, 0.5, "name")
             return
-        strong, weak = self.hinted(name)
         for domain, share in self.fitting(fit):
             telling = fit.passed.get(domain.key + DISTINCTIVE if domain.test.distinctive else domain.key, 0)
             borne_out = domain.iri in weak and (

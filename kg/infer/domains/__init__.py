@@ -1,0 +1,1 @@
+"""Gives columns their Domains, and keeps the values of personal ones out of the store."""
