@@ -7,6 +7,7 @@ from typing import cast
 from pyoxigraph import NamedNode
 
 from kg import infer
+from kg.infer.domains.definitions import refuse_faulty
 from kg.infer.rejections import without_rejected
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta
@@ -43,6 +44,8 @@ def commit(
         edit = rank(store.database, change)
         _authorise(caller, edit)
         warnings = [] if trusted else validate(view, change, edit)
+        if not trusted:
+            refuse_faulty(store.view(), edit.delta)
         if dry_run:
             return Receipt(None, len(edit.delta.added), len(edit.delta.removed), warnings)
         with store.sayings.recording(change.saying, writes=bool(edit.insert or edit.delete)):

@@ -1,5 +1,6 @@
 """`kg show`."""
 
+import re
 from typing import TYPE_CHECKING
 
 import click
@@ -27,7 +28,8 @@ def show(dataset: str, as_json: bool) -> None:
     print_facts(_facts(profile))
     if profile.columns:
         print_text()
-        print_table(("column", "type", "nulls", "distinct", "min", "max", "frequent"), map(_row, profile.columns))
+        header = ("column", "type", "domain", "nulls", "distinct", "min", "max", "frequent")
+        print_table(header, map(_row, profile.columns))
     notes = [(column.name, *note) for column in profile.columns for note in _notes(column) if note[1]]
     _print_list(("column", "note", "value"), list(notes))
     _print_list(("part", "rows"), [(part.name, part.rows) for part in profile.parts])
@@ -73,7 +75,8 @@ def _notes(notes: "Notes") -> list[tuple[str, object]]:
 def _row(column: "ColumnProfile") -> tuple[object, ...]:
     frequent = ", ".join(f"{clipped(value, 16)} ({count:,})" for value, count in column.frequent[:3])
     bounds = clipped(column.minimum, 25), clipped(column.maximum, 25)
-    return column.name, column.datatype, column.nulls, column.distinct, *bounds, frequent
+    domain = column.domain and re.split("[/#:]", column.domain)[-1]
+    return column.name, column.datatype, domain, column.nulls, column.distinct, *bounds, frequent
 
 
 def _print_list(header: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:

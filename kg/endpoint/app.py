@@ -8,6 +8,7 @@ from flask import Flask, Response, request
 from kg.endpoint import guard, problems
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
+from kg.ingest.domain_files import load_domain_files
 from kg.model.errors import BadInput
 from kg.store.store import Store
 
@@ -24,6 +25,11 @@ def create_app(store: Store) -> Flask:
 
     for route in ROUTES:
         app.add_url_rule(route.path, f"{route.method} {route.path}", view_of(route), methods=[route.method])
+
+    @app.before_request
+    def notice_domain_files() -> None:
+        with suppress(BadInput):  # a faulty file is for the next crawl to report
+            load_domain_files(store)
 
     @app.after_request
     def add_headers(response: Response) -> Response:

@@ -83,6 +83,8 @@ def _columns(view: View, nodes: list[NamedNode]) -> list[ColumnProfile]:
             iri=node.value,
             name=facts.text(RDFS.label) or node.value,
             datatype=(facts.text(KG.datatype) or "").removeprefix(XSD.IRI) or None,
+            domain=facts.text(KG.domain),
+            domain_confidence=_number(facts.text(KG.domainConfidence)),
             nulls=facts.integer(KG.nullCount),
             distinct=facts.integer(KG.distinctCount),
             minimum=facts.text(KG.minimum),
@@ -104,6 +106,13 @@ def _notes(view: View, facts: Description) -> dict[str, Any]:
         "facets": sorted({(facet.text(KG.key) or "", facet.text(KG.value) or "") for facet in facets}),
         "terms": sorted(set(facts.texts(KG.term))),
     }
+
+
+def _number(text: str | None) -> float | None:
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
 
 
 def _frequent(text: str | None) -> list[tuple[str, int]]:

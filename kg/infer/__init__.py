@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from kg.infer.alignment import align
 from kg.infer.descriptions import adopt_descriptions
+from kg.infer.domains.step import infer_domains
 from kg.infer.joins.links import link_joins
 from kg.infer.rejections import withdraw_rejected
 from kg.infer.similarity import link_similar
@@ -17,6 +18,7 @@ STEPS: tuple[Callable[[View, Delta], Change], ...] = (
     withdraw_rejected,
     follow_moves,
     # The measures go here: they supply evidence to what follows.
+    infer_domains,
     link_joins,
     link_similar,
     link_series,

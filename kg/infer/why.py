@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from kg.infer.descriptions import explain_description
+from kg.infer.domains.explanation import explain as explain_domain
 from kg.infer.joins.links import explain as explain_join
 from kg.infer.similarity import explain_similar
 from kg.infer.versions.reasons import explain as explain_version
@@ -15,6 +16,7 @@ Explainer = Callable[[View, Statement], Explanation | None]
 
 EXPLAINERS: tuple[Explainer, ...] = (
     # One line for each measure.
+    explain_domain,
     explain_description,
     explain_join,
     explain_similar,

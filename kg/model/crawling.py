@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from kg.model.domains.records import Domain, Ruling
 from kg.model.reading import Reading
 from kg.model.settings import Settings
 
@@ -18,6 +19,9 @@ class CrawlState(Struct):
     """The stamp of each current file and partitioned folder at or under the root, or that holds the root."""
     parts: dict[str, str]
     """The stamp of each part file whose reading the store holds."""
+    domains: list[Domain] = []
+    rulings: dict[str, list[Ruling]] = {}
+    """By the location of a file or partitioned folder."""
     unreadable: dict[str, str] = {}
     """The cause for each of `datasets` that could not be read."""
 

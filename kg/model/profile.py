@@ -16,6 +16,9 @@ class ColumnProfile(Notes, kw_only=True):
     iri: str
     name: str
     datatype: str | None
+    domain: str | None
+    domain_confidence: float | None
+    """`None` where someone stated the Domain."""
     nulls: int | None
     distinct: int | None
     minimum: str | None

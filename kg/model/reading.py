@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kg.model.domains.records import Evidence
+
 Structure = Literal["structured", "semi-structured", "unstructured"]
 Datatype = Literal[
     "string", "boolean", "integer", "decimal", "double", "date", "dateTime", "time", "duration", "base64Binary"
@@ -19,6 +21,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Without statistics a column has a name and a type, and nothing else."""
     values: bool = True
     """Without values a column has no minimum, maximum or frequent values, and no remark quotes a cell."""
+    personal_values: bool = False
+    """Whether a column of a personal Domain keeps its minimum, maximum and frequent values."""
     encoding: str | None = None
     delimiter: str | None = None
     skip_rows: int | None = None
@@ -48,6 +52,8 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     maximum: str | None = None
     frequent: list[tuple[str, int]] = []
     """Values with their counts, the most frequent first."""
+    sample: list[str | int | float] = []
+    """A few distinct values, on which Domains are tried. They never leave the process that reads the file."""
     sketch: bytes = b""
     tokens: bytes = b""
     """Hashes of the words in the values, by which similar Datasets are found."""
@@ -67,6 +73,8 @@ class Table(Struct, kw_only=True, omit_defaults=True):
     rows: int | None = None
     columns: list[Column] = []
     shapes: list[Shape] = []
+    evidence: Evidence | None = None
+    """Set by the crawler, not by a wrapper: how the columns' samples fit each Domain."""
     remarks: list[Remark] = []
 
 

@@ -73,6 +73,7 @@ class Rule(Section, frozen=True, kw_only=True):
     wrapper: Name | None = None
     statistics: bool | None = None
     values: bool | None = None
+    personal_values: bool | None = None
     encoding: Name | None = None
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     skip_rows: Count | None = None

@@ -95,6 +95,13 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     checkDigits: NamedNode
     nameHint: NamedNode
     personal: NamedNode
+    valueSource: NamedNode
+    distinctivePattern: NamedNode
+    weakNameHint: NamedNode
+    companion: NamedNode
+    nameRequired: NamedNode
+    valuesNeeded: NamedNode
+    domainEvidence: NamedNode
 
     # ontology/links.ttl
     SimilarityLink: NamedNode

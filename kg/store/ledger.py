@@ -1,7 +1,7 @@
 """The crawler's memory: the roots it was given, and the stamp of each file as last read."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
@@ -56,6 +56,14 @@ class Ledger:
             if row is None:
                 raise Conflict(f"another crawl has just dropped {decoded(location)}", "Crawl again.")
             yield msgspec.msgpack.decode(row[0], type=FileReport)
+
+    def amend_parts(self, folder: str, amend: Callable[[FileReport], None]) -> None:
+        """Alter the kept reading of each part file of a folder."""
+        for part in self.parts(self.part_stamps(folder)):
+            amend(part)
+            with self._sidecar.transaction() as sql:
+                report = msgspec.msgpack.encode(part)
+                sql.execute("UPDATE parts SET report = ? WHERE location = ?", (report, part.location))
 
     def expect(self, root: str, datasets: Iterable[str], parts: Iterable[FileReport]) -> None:
         """Before a commit: note the Datasets that it will touch, and keep the readings of part files."""

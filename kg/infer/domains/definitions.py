@@ -110,7 +110,9 @@ def _bound(node: NamedNode, term: Term | None) -> float | str | None:
 def _check(node: NamedNode, test: ValueTest) -> None:
     for pattern in filter(None, (test.pattern, test.distinctive)):
         if len(pattern) > _LONGEST_PATTERN:
-            raise _fault(node, f"has a pattern of over {_LONGEST_PATTERN} characters", "List values as kg:allowedValue.")
+            raise _fault(
+                node, f"has a pattern of over {_LONGEST_PATTERN} characters", "List values as kg:allowedValue."
+            )
         try:
             matches_in_linear_time(pattern, [""])
         except ValueError as error:

@@ -106,9 +106,13 @@ class Register:
         """Note what the next crawl must know: columns that it would misjudge, and Datasets to read again."""
         with self._sidecar.transaction() as sql:
             sql.executemany("DELETE FROM domain_rulings WHERE attribute = ?", [(each,) for each in rulings])
-            sql.executemany("INSERT INTO domain_rulings VALUES (?, ?)", [r for r in rulings.items() if r[1] is not None])
+            sql.executemany(
+                "INSERT INTO domain_rulings VALUES (?, ?)", [r for r in rulings.items() if r[1] is not None]
+            )
             sql.executemany("DELETE FROM domain_doubts WHERE dataset = ?", [(each,) for each in doubts])
-            sql.executemany("INSERT INTO domain_doubts VALUES (?)", [(each,) for each, open_ in doubts.items() if open_])
+            sql.executemany(
+                "INSERT INTO domain_doubts VALUES (?)", [(each,) for each, open_ in doubts.items() if open_]
+            )
 
     def doubted(self, root: str) -> set[str]:
         """The files and partitioned folders to read again, among those whose location starts like the root."""

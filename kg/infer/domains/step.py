@@ -14,6 +14,7 @@ from kg.model import iris
 from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.domains.choice import Choice
 from kg.model.vocabulary import KG, RDF, RDFS, XSD
+from kg.store.ranking import statement_in
 from kg.store.view import Description, View
 
 _DECIMAL = NamedNode(XSD.IRI + "decimal")
@@ -29,6 +30,7 @@ class _Agenda:
     """Columns that no Dataset has, or has yet."""
     fresh: dict[NamedNode, Description] = field(default_factory=dict)
     """New columns with their names and types. They have no inferred claims to withdraw."""
+    touches_domain: bool = False
 
     def add_column(self, view: View, column: NamedNode, *, or_loose: bool) -> None:
         if owners := view.subjects(KG.column, column):
@@ -39,7 +41,8 @@ class _Agenda:
 
 def infer_domains(view: View, delta: Delta) -> Change:
     number = view.store.journal.last_commit
-    agenda = _agenda(view, delta, number)
+    agenda = _agenda(view, delta)
+    _add_all_if_redefined(view, agenda, number)
     change = Change()
     if not (agenda.datasets or agenda.loose):
         return change
@@ -57,18 +60,18 @@ def infer_domains(view: View, delta: Delta) -> Change:
     return change
 
 
-def _agenda(view: View, delta: Delta, number: int) -> _Agenda:
+def _agenda(view: View, delta: Delta) -> _Agenda:
     agenda, domains = _Agenda(), defined(view.store).domains
-    linked, typed, columns, dropped, touches_domain = set(), set(), {}, set(), False
+    linked, typed, columns, dropped = set(), set(), {}, set()
     for statements in (delta.added, delta.removed):
         for subject, predicate, value in statements:
-            touches_domain = touches_domain or subject.value in domains
+            agenda.touches_domain |= subject.value in domains
             if predicate in _OF_COLUMNS:
                 if subject not in columns:
                     columns[subject] = Description(list)
                 columns[subject][predicate].append(value)
             elif predicate == RDF.type:
-                touches_domain = touches_domain or value == KG.Domain
+                agenda.touches_domain |= value == KG.Domain
                 if value == KG.Attribute and statements is delta.added:
                     typed.add(subject)
             elif predicate in _OF_DATASETS:
@@ -82,18 +85,20 @@ def _agenda(view: View, delta: Delta, number: int) -> _Agenda:
                 agenda.fresh[column] = facts
         elif column not in linked and column not in agenda.datasets:
             agenda.add_column(view, column, or_loose=KG.domain in facts)
-    definitions = msgspec.msgpack.encode(list(defined(view.store, afresh=touches_domain).domains.values()))
-    if register_of(view.store).is_redefined(blake2b(definitions).hexdigest(), number):
-        agenda.datasets.update(q.subject for q in view.quads(None, KG.column) if isinstance(q.subject, NamedNode))
-        dropped.update(q.subject for q in view.quads(None, KG.domain) if isinstance(q.subject, NamedNode))
     for column in dropped:
         agenda.add_column(view, column, or_loose=True)
     return agenda
 
 
-def _conclude(
-    judge: Judge, hearing: Hearing, agenda: _Agenda, change: Change, rulings: dict[str, bool | None]
-) -> bool:
+def _add_all_if_redefined(view: View, agenda: _Agenda, number: int) -> None:
+    definitions = msgspec.msgpack.encode(list(defined(view.store, afresh=agenda.touches_domain).domains.values()))
+    if register_of(view.store).is_redefined(blake2b(definitions).hexdigest(), number):
+        agenda.datasets.update(statement_in(quad)[0] for quad in view.quads(None, KG.column))
+        for quad in view.quads(None, KG.domain):
+            agenda.add_column(view, statement_in(quad)[0], or_loose=True)
+
+
+def _conclude(judge: Judge, hearing: Hearing, agenda: _Agenda, change: Change, rulings: dict[str, bool | None]) -> bool:
     """Make a Dataset's claims and withhold its personal values. Returns whether it must be read again."""
     view, evidence, doubt = judge.view, hearing.evidence, False
     personal, stored = [], []

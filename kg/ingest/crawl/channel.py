@@ -15,6 +15,7 @@ class Order(Struct):
 
     storage: str
     tasks: list[Task]
+    domains: bytes
 
 
 def frame(message: object) -> bytes:

@@ -49,7 +49,7 @@ def crawl(
             scope, state = storage.entry(dataset), destination.crawl_state(dataset)
         plan = _survey(scope, storage, state, summary)
         batcher = Batcher(scope.location, plan, destination.post_batch)
-        with WorkerPool(url, plan.tasks, state.settings.crawl, jobs) as pool:
+        with WorkerPool(url, plan.tasks, state.settings.crawl, jobs, state.domains) as pool:
             batcher.begin()
             for answer in pool.reports():
                 if answer:

@@ -39,7 +39,7 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
         if stamp == state.datasets.get(file.location):
             plan.unchanged.append(file.location)
         else:
-            plan.tasks.append(Task(file, stamp, options))
+            plan.tasks.append(Task(file, stamp, options, rulings=state.rulings.get(file.location, [])))
             plan.placements[file.location] = placement, options
 
     unlisted = set(listing.unlisted) | _links_to_lost_folders(listing, state)
@@ -62,10 +62,10 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
 
 
 def _plan_folder(plan: Plan, folder: PartitionedFolder, state: CrawlState, rules: Rules, readers: str) -> None:
-    tasks = []
+    tasks, rulings = [], state.rulings.get(folder.location, [])
     for part in folder.parts:
         options = rules.for_part(part.location, folder.location)
-        tasks.append(Task(part, _stamp(part.size, part.version, options, readers), options))
+        tasks.append(Task(part, _stamp(part.size, part.version, options, readers), options, rulings=rulings))
     placement, _ = rules.for_dataset(folder.location, folder=True)
     stamp = _stamp(placement, [(task.file.location, task.stamp) for task in tasks])
     if stamp == state.datasets.get(folder.location):

@@ -6,7 +6,7 @@ import queue
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import msgspec
@@ -15,6 +15,7 @@ from kg.ingest.crawl.channel import Order
 from kg.ingest.crawl.process import TICK, WorkerLost, WorkerProcess, WorkerTimedOut
 from kg.ingest.crawl.task import Task, failure
 from kg.model.crawling import FileReport
+from kg.model.domains.records import Domain
 from kg.model.settings import CrawlSettings
 
 _ORDER_FILES = 32
@@ -35,7 +36,10 @@ class _Stopped(Exception):
 class WorkerPool:
     """Each worker has a thread in the caller, so reading goes on while the caller posts, until the backlog is full."""
 
-    def __init__(self, storage: str, tasks: list[Task], limits: CrawlSettings, jobs: int | None) -> None:
+    def __init__(
+        self, storage: str, tasks: list[Task], limits: CrawlSettings, jobs: int | None, domains: Sequence[Domain] = ()
+    ) -> None:
+        self._domains = msgspec.msgpack.encode(domains)
         self._storage = storage
         self._limits = limits
         self._total = len(tasks)
@@ -99,7 +103,7 @@ class WorkerPool:
         """Keep a worker busy until the tasks run out or it is lost. What it did not finish stays in `held`."""
         try:
             while held:
-                worker.send(Order(self._storage, list(held)))
+                worker.send(Order(self._storage, list(held), self._domains))
                 while held:
                     body = worker.answer(self._time_limit(held[0]))
                     self._deliver(held.popleft(), body, worker)

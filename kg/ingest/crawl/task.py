@@ -9,10 +9,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from kg.ingest.crawl.storage import Entry, Storage, cause_of, log_of
+from kg.ingest.profile.recognition import recogniser_for
 from kg.ingest.wrappers.black_box import named_format
 from kg.ingest.wrappers.choice import read_file
 from kg.ingest.wrappers.source import Source
 from kg.model.crawling import FileReport
+from kg.model.domains.records import Ruling
 from kg.model.locations import name_of
 from kg.model.reading import Reading, ReadOptions
 
@@ -34,13 +36,22 @@ class Task(Struct, array_like=True):
     options: ReadOptions
     fault: str | None = None
     """How an earlier attempt ended its worker. With a fault, only size, time and checksum are taken."""
+    rulings: list[Ruling] = []
 
     def __post_init__(self) -> None:
         # A name that is not UTF-8 cannot be sent as it is.
         self.file.name = name_of(self.file.location)
 
 
-def examine(task: Task, storage: Storage) -> FileReport:
+def examine(task: Task, storage: Storage, domains: bytes = b"") -> FileReport:
+    """Read a file, and try its values against the Domains, which are given as msgpack."""
+    report = _examine(task, storage)
+    for table in report.reading.tables:
+        recogniser_for(domains).recognise(table, task.options, task.rulings)
+    return report
+
+
+def _examine(task: Task, storage: Storage) -> FileReport:
     """Take the checksum and the reading of the same bytes."""
     location = task.file.location
     try:

@@ -34,17 +34,17 @@ def main(descriptor: int, caller: int) -> None:
     while header := orders.read(LENGTH.size):
         order = msgspec.msgpack.decode(orders.read(LENGTH.unpack(header)[0]), type=Order)
         for task in order.tasks:
-            channel.sendall(_answer(task, order.storage))
+            channel.sendall(_answer(task, order))
 
 
-def _answer(task: Task, storage: str) -> bytes:
+def _answer(task: Task, order: Order) -> bytes:
     try:
-        return frame(examine(task, open_storage(storage)))
+        return frame(examine(task, open_storage(order.storage), order.domains))
     except Exception as error:  # noqa: BLE001 (a storage or a plugin may raise anything, and the cause is recorded)
         cause = f"{type(error).__name__}: {error}".encode(errors="backslashreplace").decode()
         if task.fault:
             return frame(failure(task.file, task.fault))
-        return _answer(msgspec.structs.replace(task, fault=cause), storage)
+        return _answer(msgspec.structs.replace(task, fault=cause), order)
 
 
 def _die_with(caller: int) -> None:

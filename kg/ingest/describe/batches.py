@@ -3,10 +3,13 @@
 from collections import Counter
 
 from kg.commit import commit
+from kg.infer.domains.definitions import defined
+from kg.infer.domains.judge import register_of
 from kg.ingest.describe.datasets import describe_file, mark_deleted
 from kg.ingest.describe.draft import Draft
 from kg.ingest.describe.folders import describe_folder
 from kg.ingest.describe.schemas import withheld_by
+from kg.ingest.domain_files import load_domain_files
 from kg.model.caller import Caller
 from kg.model.change import Change
 from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
@@ -18,6 +21,7 @@ from kg.store.view import View
 
 def crawl_state(view: View, root: str) -> CrawlState:
     store = view.store
+    load_domain_files(store)
     datasets = store.ledger.stamps(root)
     # A root inside a partitioned folder needs the parts of that whole folder.
     outermost = min([root, *datasets], key=len)
@@ -25,7 +29,16 @@ def crawl_state(view: View, root: str) -> CrawlState:
     for row in view.select("SELECT ?dataset ?cause { ?state kg:readError ?cause . ?dataset kg:current ?state }"):
         if row["dataset"].value in datasets:
             state.unreadable[row["dataset"].value] = row["cause"].value
+    _add_domains(store, state, outermost)
     return state
+
+
+def _add_domains(store: Store, state: CrawlState, root: str) -> None:
+    """A blank stamp has a file read again, here because only its values can settle a Domain."""
+    state.domains, state.rulings = list(defined(store).domains.values()), register_of(store).rulings(root)
+    for location in register_of(store).doubted(root) & state.datasets.keys():
+        state.datasets[location] = ""
+        state.parts |= dict.fromkeys(store.ledger.part_stamps(location), "")
 
 
 def commit_batch(store: Store, caller: Caller, batch: CrawlBatch) -> BatchOutcome:

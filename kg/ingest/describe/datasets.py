@@ -32,7 +32,7 @@ _PLACE = (
     KG.partitionKey,
     KG.inferenceOff,
 )
-_STATE = (KG.current, KG.column, PROV.invalidatedAtTime)
+_STATE = (KG.current, KG.column, KG.domainEvidence, PROV.invalidatedAtTime)
 
 
 @dataclass
@@ -83,7 +83,9 @@ def describe_dataset(draft: Draft, found: Found) -> Fate:
             draft.restate(column, (), only=found.withheld)
     else:
         version = _describe_version(draft, found, current, same)
-        columns = [(KG.column, column) for column in schemas.describe_columns(draft, node, found.table)]
+        columns: list[Fact] = [(KG.column, column) for column in schemas.describe_columns(draft, node, found.table)]
+        if found.table and found.table.evidence:
+            columns.append((KG.domainEvidence, msgspec.json.encode(found.table.evidence).decode()))
         draft.restate(node, [*_place(draft, found), (KG.current, version), *columns], only=(*_PLACE, *_STATE))
 
     if current is None:

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
+from kg.infer.domains.definitions import defined
 from kg.ingest.describe.datasets import Fate, Found, checksum_of, describe_dataset, drop_parts
 from kg.ingest.describe.draft import Draft, Fact
 from kg.ingest.describe.schemas import withheld_by
+from kg.ingest.profile.recognition import Recogniser
 from kg.model import iris
 from kg.model.crawling import FileReport, FolderDataset, Partition
 from kg.model.locations import name_of, relative_path
@@ -25,6 +27,7 @@ def describe_folder(draft: Draft, folder: FolderDataset) -> Fate:
     keys = list(dict.fromkeys(key for partition in folder.partitions for key, _ in partition.keys))
     if table:
         _append_keys(table, keys, folder, parts)
+        _recognise_keys(draft, table)
     more: list[Fact] = [(RDF.type, KG.DataCollection), *((KG.partitionKey, key) for key in keys)]
     report, withheld = _report(folder, parts, table), withheld_by(folder.statistics, folder.values)
     label, placement = name_of(folder.location), folder.placement
@@ -71,6 +74,15 @@ def _append_keys(table: Table, keys: list[str], folder: FolderDataset, parts: di
         stored = next((column for column in table.columns if column.name == key and not column.nulls), None)
         table.columns = [column for column in table.columns if column.name != key]
         table.columns.append(stored or key_column(key, counts, options))
+
+
+def _recognise_keys(draft: Draft, table: Table) -> None:
+    """The values of partition keys are in no part file, so no worker has tried them against the Domains."""
+    keys = Table(columns=[column for column in table.columns if column.sample])
+    if table.evidence and keys.columns:
+        recogniser = Recogniser(defined(draft.view.store).domains.values())
+        recogniser.recognise(keys, ReadOptions(personal_values=table.evidence.keep_personal))
+        table.evidence.columns |= keys.evidence.columns if keys.evidence else {}
 
 
 def _report(folder: FolderDataset, parts: dict[str, FileReport], table: Table | None) -> FileReport:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from kg.ingest.profile.extent import FREQUENT_VALUES, Extent, most_frequent, widen
 from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.numbers import TRUTH_WORDS
+from kg.ingest.profile.sample import sample_of
 from kg.ingest.profile.summary import Summary
 from kg.ingest.profile.tally import AS_IS, Counted, Counts, Room, Strings, Tally
 from kg.ingest.profile.tokens import column_tokens
@@ -79,6 +80,7 @@ class ColumnProfiler:
         column.distinct = min(summary.distinct(), self.present) if summaries else 0
         if summaries:
             column.sketch = summary.sketch(size_for(extent.datatype, column.distinct, self.present)).to_bytes()
+            column.sample = sample_of(self.counted)
             column.tokens = column_tokens(self.counted)
         if summaries and self.options.values:
             column.minimum, column.maximum = extent.bounds()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from kg.ingest.profile.extent import Extent, key_of, most_frequent, widen
 from kg.model import tokens
+from kg.model.domains.records import Evidence, merge_evidence
 from kg.model.reading import Column, Datatype, ReadOptions, Remark, Shape, Table
 from kg.model.sketch import Sketch, size_for
 
@@ -73,7 +74,9 @@ def merge_tables(tables: Iterable[Table]) -> Table:
     shapes: Counter[tuple[str, ...]] = Counter()
     remarks: dict[Remark, None] = {}
     rows, counted = 0, True
+    evidence: list[Evidence] = []
     for table in tables:
+        evidence += [table.evidence] if table.evidence else []
         rows += table.rows or 0
         counted &= table.rows is not None
         for column in table.columns:
@@ -85,9 +88,14 @@ def merge_tables(tables: Iterable[Table]) -> Table:
                 shapes[shape.columns] += shape.documents
         if len(remarks) < _CANDIDATES:
             remarks |= dict.fromkeys(table.remarks)
+    merged = [column.finish(rows) for column in columns.values()]
+    personal = {name for part in evidence for name, fit in part.columns.items() if fit.withheld}
+    for column in merged:
+        column.frequent = [] if column.name in personal else column.frequent
     return Table(
         rows=rows if counted else None,
-        columns=[column.finish(rows) for column in columns.values()],
+        columns=merged,
+        evidence=merge_evidence(evidence, {each.name: each.distinct or 0 for each in merged}) if evidence else None,
         shapes=[Shape(*each) for each in shapes.most_common(_SHAPES)],
         remarks=sorted(remarks, key=lambda remark: not remark.ambiguous)[:_REMARKS],
     )

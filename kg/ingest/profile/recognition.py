@@ -1,7 +1,9 @@
 """Turns the sampled values of a table into evidence of Domains, so that personal ones need go no further."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
+
+import msgspec
 
 from kg.model.domains.choice import Candidate, Chooser
 from kg.model.domains.fitting import Fitter
@@ -10,7 +12,7 @@ from kg.model.reading import ReadOptions, Table
 
 
 class Recogniser:
-    def __init__(self, domains: tuple[Domain, ...]) -> None:
+    def __init__(self, domains: Collection[Domain]) -> None:
         self._fitter = Fitter(domains)
         self._chooser = Chooser(domains)
 
@@ -31,5 +33,6 @@ class Recogniser:
 
 
 @lru_cache(2)
-def recogniser_for(domains: tuple[Domain, ...]) -> Recogniser:
-    return Recogniser(domains)
+def recogniser_for(domains: bytes) -> Recogniser:
+    """Domains travel to a worker as msgpack, which it then need decode only once."""
+    return Recogniser(msgspec.msgpack.decode(domains, type=list[Domain]) if domains else [])

@@ -120,7 +120,7 @@ def _matching(pattern: str | None, columns: list[list[str]]) -> list[list[str]]:
 
 def _cleaned(sample: Sequence[Cell]) -> list[Any]:
     if not any(isinstance(cell, str) for cell in sample[:1]):
-        return [cell for cell in sample if cell == cell]  # noqa: PLR0124 (NaN is no value)
+        return [cell for cell in sample if cell == cell]
     return [text for cell in sample if (text := str(cell)[:_LONGEST].strip()).lower() not in _PLACEHOLDERS]
 
 

@@ -73,6 +73,8 @@ def merge_evidence(parts: list[Evidence], distinct: dict[str, int]) -> Evidence:
     for name, most in distinct.items():
         fits = [fit for part in parts if (fit := part.columns.get(name)) and fit.sampled]
         if not (total := sum(fit.sampled for fit in fits)):
+            if any(name in part.columns for part in parts):
+                merged.columns[name] = Fit(withheld=True)
             continue
         # Parts repeat each other's values, which must not count as more evidence.
         sampled = max(1, min(total, most))

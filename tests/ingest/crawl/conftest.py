@@ -81,7 +81,7 @@ def inline_reading(monkeypatch):
     """Run tasks in this process, for the many tests that are not about workers and need not wait for one."""
 
     class Inline:
-        def __init__(self, url, tasks, limits, jobs):
+        def __init__(self, url, tasks, limits, jobs, domains):
             self.reports = lambda: ((examine(task, open_storage(url)), 100) for task in tasks)
 
         def __enter__(self):

@@ -30,6 +30,7 @@ def test_merged_parts_agree_with_a_whole_read(profile, data):
     merged = merge_tables(profile({"c": array}, "opaque") for array in arrays)
     whole = profile({"c": pa.concat_arrays(arrays)}, "opaque")
     merged.columns[0].frequent = whole.columns[0].frequent = []
+    whole.columns[0].sample = []  # parts merge the evidence that their samples gave instead
     assert merged == whole
 
 

@@ -177,4 +177,5 @@ def test_the_profile_does_not_depend_on_batches_or_on_running_out_of_room(profil
         cramped = profile({"c": cells}, step=step)
     whole.columns[0].frequent = cramped.columns[0].frequent = []
     whole.columns[0].tokens = cramped.columns[0].tokens = b""  # They too come from the values that were held.
+    cramped.columns[0].sample = whole.columns[0].sample  # with no room, a smaller one
     assert cramped == whole
