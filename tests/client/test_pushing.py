@@ -54,6 +54,8 @@ def test_a_refused_replacement_leaves_the_record_of_the_document(client):
     client.push("<urn:a> <urn:p> 1 .", name="one")
     with pytest.raises(kg.Forbidden):
         client.push(HEAD + "<urn:a> kg:catalog <urn:b> .", name="one", replace=True)
+    with pytest.raises(kg.BadInput, match="no statements"):
+        client.push(b"", name="one", replace=True)
     assert client.push(b"", name="one", retract=True).removed == 1
 
 

@@ -51,6 +51,8 @@ def push(
         return _pushed(receipt, [], document)
     parsed = parse_document(content, request.content_type, name=name, base=base, settings=settings)
     quads = into_graph(parsed.quads, target)
+    if replace and not quads:
+        raise BadInput("the document holds no statements to replace the old ones", "To take it back, retract it.")
 
     def draft(view: View) -> Change:
         return replacement(view, document, target, quads) if replace else pushed_change(view, quads, [], document)

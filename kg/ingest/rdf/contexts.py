@@ -21,6 +21,7 @@ _OURS = re.compile(r"https?://(?:w3id\.org/lake-kg|(?:localhost|127\.0\.0\.1|\[:
 _SCHEMA_ORG = re.compile(r"https?://(?:www\.)?schema\.org(?:/|/docs/jsonldcontext\.json(?:ld)?)?")
 _SCHEMA_LINKS = """acquireLicensePage additionalType archivedAt codeRepository contentUrl discussionUrl downloadUrl
     embedUrl image isBasedOn isPartOf license logo mainEntityOfPage publishingPrinciples sameAs thumbnailUrl url"""
+SCHEMA_LINKS = frozenset(_SCHEMA_LINKS.split())
 _MAX_MB, _MAX_SECONDS, _MAX_REDIRECTS = 4, 10, 5
 
 
@@ -54,7 +55,7 @@ def own_context() -> dict[str, Any]:
 
 
 def _schema_org() -> dict[str, Any]:
-    links = {name: {"@id": PREFIXES["schema"] + name, "@type": "@id"} for name in _SCHEMA_LINKS.split()}
+    links = {name: {"@id": PREFIXES["schema"] + name, "@type": "@id"} for name in SCHEMA_LINKS}
     return {"@vocab": PREFIXES["schema"], "id": "@id", "type": "@type", **PREFIXES, **links}
 
 

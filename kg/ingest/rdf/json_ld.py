@@ -14,7 +14,7 @@ from urllib.parse import urljoin
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
-from kg.ingest.rdf.contexts import CONTEXT_IRI, load_context, own_context
+from kg.ingest.rdf.contexts import CONTEXT_IRI, SCHEMA_LINKS, load_context, own_context
 from kg.ingest.rdf.reading import Text
 from kg.model.errors import BadInput, TooLarge
 from kg.model.terms import iri
@@ -104,7 +104,7 @@ class _Inliner:
             if key.startswith("@") and key not in _KNOWN
         ]
         return {
-            key: self._context(item, self._text.base, ()) if key == "@context" else self._walk(item)
+            key: self._context(item, self._text.base, ()) if key == "@context" else self._walk(_words(key, item))
             for key, item in value.items()
         }
 
@@ -144,6 +144,11 @@ class _Inliner:
         if url not in self._loaded:
             self._loaded[url] = load_context(url, self._text.settings)
         return self._context(self._loaded[url], url, (*within, url))
+
+
+def _words(key: str, value: Any) -> Any:
+    """schema.org's links are often given in words, as in `"license": "CC BY 4.0"`. Those are kept as text."""
+    return {"@value": value} if key in SCHEMA_LINKS and isinstance(value, str) and " " in value else value
 
 
 def _parse(document: list[Any], text: Text) -> list[Quad]:
@@ -201,7 +206,10 @@ def _mended(quads: list[Quad], text: Text) -> list[Quad]:
             return iri(PREFIXES[found[1]] + term.value[found.end() :])
         return term
 
-    return [Quad(*map(mend, quad.triple), quad.graph_name) if _SURPRISE.search(str(quad)) else quad for quad in quads]
+    return [
+        Quad(mend(q.subject), mend(q.predicate), mend(q.object), q.graph_name) if _SURPRISE.search(str(q)) else q
+        for q in quads
+    ]
 
 
 def _is_iri(text: str) -> bool:

@@ -34,7 +34,8 @@ def skolemise(quads: Iterable[Quad], salt: str = "") -> list[Quad]:
         else:
             ground.append(quad)
     names = _names(ground, mentions, salt)
-    return ground + [Quad(*(names[term] if type(term) is BlankNode else term for term in row)) for row in rows]
+    named: list[Row] = [tuple(names[term] if type(term) is BlankNode else term for term in row) for row in rows]
+    return ground + [Quad(*row) for row in named]
 
 
 def _names(ground: list[Quad], mentions: dict[BlankNode, list[Row]], salt: str) -> dict[BlankNode, NamedNode]:

@@ -124,6 +124,14 @@ def test_what_json_ld_would_drop_is_reported():
         read({"name": "no context"})
 
 
+def test_a_schema_org_link_may_be_given_in_words():
+    document = read({"@context": "http://schema.org", "@graph": [{"id": "urn:a", "license": "CC BY", "url": "urn:b"}]})
+    assert lines(document) == [
+        '<urn:a> <https://schema.org/license> "CC BY"',
+        "<urn:a> <https://schema.org/url> <urn:b>",
+    ]
+
+
 def test_a_remote_context_needs_a_file_or_an_allowed_host(tmp_path, serve):
     url = str(serve().base_url.join("/context.jsonld"))
     document = {"@context": "https://example.org/context", "@id": "urn:a", "size": "big"}
