@@ -55,6 +55,8 @@ class Shapes:
         self.graph = graph = Graph(facts)
         self.classes = {value for _, link, value in facts if link == sh("class")}
         """Every class that some shape asks about."""
+        self.files: dict[Node, str] = {}
+        """The file that describes each node, where that is known."""
         self._compiled: dict[Node, Shape | None] = {}
         parameters = (node for _, link, node in facts if link == sh("parameter"))
         self._beyond_core = {sh("sparql"), *(path for node in parameters for path in graph.objects(node, sh("path")))}

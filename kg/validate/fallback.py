@@ -7,13 +7,14 @@ import msgspec
 import pyoxigraph
 from pyoxigraph import NamedNode, RdfFormat, parse
 
-from kg.model.errors import LimitExceeded
+from kg.model.errors import BadInput, LimitExceeded
 from kg.store.view import View
 from kg.validate.compiler import Shapes
 from kg.validate.graph import Fact, Graph, Node, Stored, facts_in
 from kg.validate.outcome import Outcome
 from kg.validate.paths import Path, read_path
 from kg.validate.shape import Result
+from kg.validate.sources import broken
 from kg.validate.terms import sh
 
 
@@ -34,12 +35,13 @@ def ask_pyshacl(view: View, shapes: Shapes, outcome: Outcome, pairs: list[tuple[
     targets = _text((shape, sh("targetNode"), focus) for shape, focus in pairs)
     readable = None if view.graphs is None else [name.value for name in view.graphs]
     question = Question(_text(shapes.facts), targets, _text(outcome.added), _text(outcome.removed), readable)
+    files = " or ".join(sorted({shapes.files[shape] for shape, _ in pairs}))
     try:
         reply = view.store.workers.run(answer, question, view.store.settings.query)
     except LimitExceeded as error:
-        raise LimitExceeded(
-            f"a shape in the store's shapes/ could not be checked: {error.cause}", error.remedy
-        ) from error
+        raise LimitExceeded(f"the shapes in {files} could not be checked: {error.cause}", error.remedy) from error
+    except BadInput as error:
+        raise broken(files, error.cause) from error
     reply.output.close()
     return results_in(_facts(reply.result))
 

@@ -15,7 +15,7 @@ from kg.validate.compiler import Rule, Shapes
 from kg.validate.graph import Graph, Node, Stored
 from kg.validate.outcome import Outcome
 from kg.validate.paths import Path
-from kg.validate.shape import OnEach, Shape
+from kg.validate.shape import CLASSES, EVERYTHING, OnEach, Shape
 
 Doubts: TypeAlias = dict[Node, set[Node] | None]
 """Focus nodes to judge, each with the values to look at, or `None` for all."""
@@ -42,6 +42,9 @@ class Reach:
                 self._retyped.append(node)
         subjects = dict.fromkeys(subject for pairs in self._changed.values() for subject, _ in pairs)
         self._edited = list(filter(self._is_known, subjects))
+        self._stirred: set[object] = {(link, True) for link in self._changed}
+        self._stirred |= {(link, False) for link in self._changed if self._known_links(link, False)}
+        self._stirred |= {name for name, nodes in ((CLASSES, self._retyped), (EVERYTHING, self._edited)) if nodes}
 
     def newly_targeted(self, rule: Rule) -> dict[Node, None]:
         nodes = [node for kind in rule.classes for node in self._joined.get(kind, ())]
@@ -56,6 +59,8 @@ class Reach:
     def doubts(self, shape: Shape, faults_only: bool = False) -> Doubts:
         """The known nodes whose results for a shape may differ, or with `faults_only` may have grown."""
         found: Doubts = {}
+        if self._stirred.isdisjoint(shape.reads):
+            return found
         plain = shape.path is not None and shape.path.predicate is not None
 
         def doubt(focus: Node, value: Node | None) -> None:

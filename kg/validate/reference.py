@@ -9,13 +9,11 @@ import rdflib.plugins.sparql
 import rdflib.store
 from pyoxigraph import BlankNode, Literal, NamedNode
 
-from kg.model.errors import KgError, StoreError
+from kg.model.errors import BadInput
 from kg.model.vocabulary import RDF, XSD
 from kg.validate.compiler import CLASS_TYPES, TARGETS
 from kg.validate.graph import Fact, Graph, Node
 from kg.validate.terms import sh
-
-_REMEDY = "Mend it in the store's folder, or move its file out."
 
 
 def report_by_pyshacl(data: Graph, shapes: list[Fact], targets: list[Fact]) -> list[Fact]:
@@ -33,11 +31,10 @@ def report_by_pyshacl(data: Graph, shapes: list[Fact], targets: list[Fact]) -> l
         _, report, _ = pyshacl.validate(rdflib.Graph(_OnDemand(data)), shacl_graph=aimed, inplace=True)
         if isinstance(report, Exception):
             raise report
-    except (KgError, MemoryError):
+    except MemoryError:
         raise
     except Exception as error:
-        names = ", ".join(sorted({str(shape) for shape, _, _ in targets if isinstance(shape, NamedNode)}))
-        raise StoreError(f"a shape in shapes/ cannot be run ({names or 'unnamed'}): {error}", _REMEDY) from error
+        raise BadInput(str(error)) from error
     return [cast(Fact, tuple(map(from_rdflib, triple))) for triple in report]
 
 
@@ -57,7 +54,7 @@ def from_rdflib(term: object) -> Node:
 
 def _refuse_service(context: object, part: Any) -> None:
     if part.name == "ServiceGraphPattern":
-        raise StoreError("a shape in shapes/ calls a SERVICE, which SHACL does not allow", _REMEDY)
+        raise BadInput("SHACL does not allow SERVICE")
     raise NotImplementedError  # rdflib's sign to evaluate the part as usual
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from pyoxigraph import NamedNode
@@ -9,6 +10,8 @@ from pyoxigraph import NamedNode
 from kg.validate.graph import Graph, Node
 from kg.validate.paths import Path
 from kg.validate.terms import sh
+
+CLASSES, EVERYTHING = "classes", "everything"
 
 
 class Result(NamedTuple):
@@ -58,6 +61,18 @@ class Shape:
     on_all: list[OnAll] = field(default_factory=list)
     properties: list["Shape"] = field(default_factory=list)
     closed_to: frozenset[Node] | None = None
+
+    @cached_property
+    def reads(self) -> frozenset[object]:
+        """What its results depend on: each (predicate, backwards) that it crosses, `CLASSES`, or `EVERYTHING`."""
+        own: set[object] = {step[1:] for step in self.path.steps()} if self.path else set()
+        own |= {(whole.compared, False) for whole in self.on_all if whole.compared}
+        own |= {CLASSES for each in self.on_each if each.name == "Class"}
+        if self.closed_to is not None:
+            own.add(EVERYTHING)
+        inner = [shape for each in self.on_each for shape in each.shapes]
+        inner += [shape for whole in self.on_all for shape in whole.shapes]
+        return frozenset(own.union(*(shape.reads for shape in inner + self.properties)))
 
     def conforms(self, graph: Graph, focus: Node) -> bool:
         if self.path or self.on_all or self.closed_to is not None:

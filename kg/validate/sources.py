@@ -55,7 +55,7 @@ def _documents(folder: Path, root: Path) -> list[Document]:
             try:
                 documents.append(Document(str(name), path.read_bytes()))
             except OSError as error:
-                raise _broken(str(name), error.strerror or "it cannot be read") from error
+                raise broken(str(name), error.strerror or "it cannot be read") from error
     return documents
 
 
@@ -68,10 +68,12 @@ def _built_in() -> dict[str, list[Fact]]:
 def _compiled(documents: tuple[Document, ...]) -> Shapes:
     files = {document.name: _read(document) for document in documents} | _built_in()
     try:
-        return Shapes(list(dict.fromkeys(fact for facts in files.values() for fact in facts)))
+        shapes = Shapes(list(dict.fromkeys(fact for facts in files.values() for fact in facts)))
     except MalformedShape as error:
         name = next(name for name, facts in files.items() if any(error.node in (s, o) for s, _, o in facts))
-        raise _broken(name, error.cause) from error
+        raise broken(name, error.cause) from error
+    shapes.files = {subject: name for name, facts in reversed(files.items()) for subject, _, _ in facts}
+    return shapes
 
 
 def _read(document: Document) -> list[Fact]:
@@ -80,17 +82,17 @@ def _read(document: Document) -> list[Fact]:
     try:
         facts = facts_in(parse(content, syntax, base_iri=base, rename_blank_nodes=True))
     except SyntaxError as error:
-        raise _broken(document.name, error.msg) from error
+        raise broken(document.name, error.msg) from error
     # Either slip would make a shape that silently accepts everything.
     for fact in facts:
         for term in filter(is_unknown, fact):
-            raise _broken(document.name, f"{shown(term)} is not in the ontology; {suggestion(term)}")
+            raise broken(document.name, f"{shown(term)} is not in the ontology; {suggestion(term)}")
         if fact[1].value.startswith(SHACL) and (name := fact[1].value.removeprefix(SHACL)) not in _UNDERSTOOD:
             guess = f"; did you mean sh:{near}?" if (near := nearest(name, _UNDERSTOOD)) else ""
-            raise _broken(document.name, f"sh:{name} is not in SHACL Core or SHACL-SPARQL{guess}")
+            raise broken(document.name, f"sh:{name} is not in SHACL Core or SHACL-SPARQL{guess}")
     return facts
 
 
-def _broken(name: str, cause: str) -> StoreError:
+def broken(name: str, cause: str) -> StoreError:
     remedy = "Mend that file in the store's folder, or move it out. Until then only crawls can write."
     return StoreError(f"the shapes in {name} cannot be used: {cause}", remedy)

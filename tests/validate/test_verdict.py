@@ -165,12 +165,25 @@ def test_sparql_constraints_see_the_whole_store_in_a_worker_that_can_be_stopped(
     push(':a rdfs:label "a note" .')
     assert [each.focus for each in audit(store.view())] == ["<urn:x:a>"]
     own_shapes(shape % "$this")
-    with pytest.raises(kg.StoreError, match="urn:x:S"):
+    with pytest.raises(kg.StoreError, match=r"shapes/ours\.ttl"):
         push(":b a :A .")
     store.folder.settings.write_text("[query]\ntimeout = 0.5\n")
     own_shapes(shape % "?a ?b ?c . ?d ?e ?f . ?g ?h ?other FILTER(?other = $this && ?a = ?h)")
     with pytest.raises(kg.LimitExceeded):
         push(":b a :A .")
+
+
+def test_recursive_shapes_and_own_components_go_to_pyshacl(push, refused, own_shapes):
+    own_shapes("""
+        :Part sh:targetClass :A ; sh:property [ sh:path :name ; sh:minCount 1 ], [ sh:path :within ; sh:node :Part ] .
+        :Even a sh:ConstraintComponent ; sh:parameter [ sh:path <urn:x:p#even> ] ;
+            sh:validator [ a sh:SPARQLAskValidator ; sh:ask "ASK { FILTER(FLOOR($value / 2) * 2 = $value) }" ] .
+        [] sh:targetSubjectsOf :wheels ; sh:property [ sh:path :wheels ; <urn:x:p#even> true ] .""")
+    push(':a a :A ; :name "a" ; :within :b ; :wheels 4 . :b :name "b" .')
+    assert "<urn:x:a>" in refused("", ':b :name "b" .').cause
+    refused(":a :wheels 3 .")
+    push(":old a :A .", trusted=True)
+    push(':old rdfs:label "a note" .')
 
 
 def test_a_refusal_reveals_nothing_that_the_caller_may_not_read(push, refused, own_shapes, store):
