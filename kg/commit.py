@@ -8,7 +8,7 @@ from pyoxigraph import NamedNode
 
 from kg import infer
 from kg.infer.domains.definitions import refuse_faulty
-from kg.infer.rejections import without_rejected
+from kg.infer.engine.step import doubt_rules, rules_changed
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta
 from kg.model.errors import Forbidden
@@ -60,10 +60,22 @@ def commit(
 
 
 def resume(store: Store) -> None:
-    """Finish a commit that a crash or a failed write cut short after its transaction."""
+    """Finish a commit that a crash or a failed write cut short, and apply any change to the rules' files."""
     with store.lock:
         if (delta := store.journal.unfinished()) is not None:
+            # The marker does not hold what the measures had already withdrawn.
+            doubt_rules(store)
             _follow(store, delta)
+        elif rules_changed(store):
+            _follow(store, Delta())
+            store.flush()
+
+
+def rebuild(store: Store) -> None:
+    """Derive all that the rules conclude afresh."""
+    with store.lock:
+        doubt_rules(store, retry=True)
+        resume(store)
 
 
 def _authorise(caller: Caller, edit: Edit) -> None:
@@ -88,7 +100,7 @@ def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
 def _follow(store: Store, delta: Delta) -> None:
     view = store.view()
     for step in infer.STEPS:
-        edit = rank(store.database, without_rejected(view, step(view, delta)))
+        edit = rank(store.database, infer.take(step, view, delta))
         store.write(edit.insert, edit.delete)
         delta.extend(edit.delta)
     store.journal.finish()

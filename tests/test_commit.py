@@ -82,6 +82,7 @@ def test_aligned_facts_come_and_go_with_their_support(store):
 
 def test_inference_that_was_cut_short_resumes_after_a_restart(folder, monkeypatch):
     store = Store(folder)
+    resume(store)
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
         broken.setattr(infer, "STEPS", (lambda view, delta: 1 / 0,))
         claim(store, EXTRACTED, (A, RDF.type, KG.Dataset), events=[Event("dataset.created", A)])

@@ -8,6 +8,7 @@ import click
 
 from kg.cli.crawl import crawl
 from kg.cli.demo import demo
+from kg.cli.inference import group, reject, rules, why
 from kg.cli.joins import joins
 from kg.cli.options import store_options
 from kg.cli.push import push, tag
@@ -34,6 +35,10 @@ COMMANDS = (
     clusters,
     diff,
     versions,
+    why,
+    reject,
+    rules,
+    group,
 )
 
 

@@ -8,6 +8,7 @@ from kg.client.joining import Joining
 from kg.client.link import RemoteLink
 from kg.client.pushing import Pushing
 from kg.client.querying import Querying
+from kg.client.reasoning import Reasoning
 from kg.client.similarity import Similarity
 from kg.client.updating import Updating
 from kg.client.versioning import Versioning
@@ -22,6 +23,7 @@ class Client(
     Joining,
     Similarity,
     Versioning,
+    Reasoning,
 ):
     """Made by `connect`. It may be shared between threads, and used in a `with` statement."""
 

@@ -8,7 +8,12 @@ from kg.model.grouping import Groupings
 
 class Reasoning(Connection):
     def why(
-        self, subject: DatasetName, predicate: str | None = None, object: str | None = None, *, column: str | None = None
+        self,
+        subject: DatasetName,
+        predicate: str | None = None,
+        object: str | None = None,
+        *,
+        column: str | None = None,
     ) -> list[ExplainedFact]:
         """The inferred and rejected facts of a Dataset, column or other node; with a predicate, those of any origin."""
         name = {"subject": self._name(subject), "column": column, "predicate": predicate, "object": object}

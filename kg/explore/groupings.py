@@ -58,7 +58,9 @@ def _properties(by: str) -> tuple[NamedNode, ...]:
     if ":" in by:
         return () if by.startswith("facet:") else (read_node(by),)
     kinds = {OWL.ObjectProperty, OWL.DatatypeProperty}
-    return tuple(term for term, types in ontology().links(RDF.type).items() if term.value == KG.IRI + by and types & kinds)
+    return tuple(
+        term for term, types in ontology().links(RDF.type).items() if term.value == KG.IRI + by and types & kinds
+    )
 
 
 def _values(view: View, properties: Iterable[NamedNode]) -> Values:

@@ -1,4 +1,4 @@
-"""Materialises what the ontology's alignments imply, so that a query in PROV-O or DCAT terms finds our data."""
+"""What the ontology's alignments will imply. Validation must know it before the rules have run."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,31 +6,12 @@ from functools import cache
 
 from pyoxigraph import NamedNode
 
-from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.ontology import ontology
 from kg.model.terms import Statement
 from kg.model.vocabulary import OWL, RDF, RDFS
-from kg.store.ranking import claim_in
-from kg.store.view import View
 
 Directed = tuple[NamedNode, bool]
 """A class or a property, and whether subject and object swap places."""
-
-
-def align(view: View, delta: Delta) -> Change:
-    """Both tables are closed, so one step from the statements that were pushed or extracted finds everything."""
-    follow = {fact for statement in delta.added for fact in related(statement, forward=True)}
-    doubted = {fact for statement in delta.removed for fact in (statement, *related(statement, forward=True))}
-    return Change(
-        add=[Claim(Origin.INFERRED, fact) for fact in follow - doubted]
-        + [Claim(Origin.INFERRED, fact) for fact in doubted if is_supported(view, fact)],
-        remove=[Claim(Origin.INFERRED, fact) for fact in doubted if any(related(fact, forward=False))],
-    )
-
-
-def is_supported(view: View, fact: Statement) -> bool:
-    claims = (claim_in(quad) for premise in related(fact, forward=False) for quad in view.quads(*premise))
-    return any(claim and claim.origin != Origin.INFERRED for claim in claims)
 
 
 def related(statement: Statement, forward: bool) -> Iterator[Statement]:

@@ -7,7 +7,6 @@ from typing import cast
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.infer.alignment import is_supported
 from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.explanation import Explanation
 from kg.model.locations import normalise, respell
@@ -36,7 +35,7 @@ def adopt_descriptions(view: View, delta: Delta) -> Change:
         follows.update(now.conclusions(node))
         if delta.removed or view.has(node, RDFS.label):
             doubted.update(ever.conclusions(node, every=True))
-    lapsed = [fact for fact in doubted - follows if not is_supported(view, fact)]
+    lapsed = doubted - follows
     return Change(
         add=[Claim(Origin.INFERRED, fact) for fact in follows], remove=[Claim(Origin.INFERRED, fact) for fact in lapsed]
     )

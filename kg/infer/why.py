@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from kg.infer.descriptions import explain_description
 from kg.infer.domains.explanation import explain as explain_domain
+from kg.infer.engine.step import explain_derived
 from kg.infer.joins.links import explain as explain_join
 from kg.infer.similarity import explain_similar
 from kg.infer.versions.reasons import explain as explain_version
@@ -15,7 +16,7 @@ Explainer = Callable[[View, Statement], Explanation | None]
 """Gives `None` for a statement that is not of its making. The View is the caller's, and bounds the evidence."""
 
 EXPLAINERS: tuple[Explainer, ...] = (
-    # One line for each measure.
+    explain_derived,
     explain_domain,
     explain_description,
     explain_join,

@@ -9,7 +9,9 @@ from kg.model.terms import Term, iri, short
 from kg.model.vocabulary import PREFIXES, RDF, XSD
 
 _PROLOGUE = "".join(f"@prefix {prefix}: <{namespace}> ." for prefix, namespace in PREFIXES.items())
-_LITERAL = re.compile(r'"(?:[^"\\]|\\.)*"(?:@[\w-]+|\^\^(?:<[^<>\s]*>|\w+:\w+))?|[+-]?[\d.]+(?:[eE][+-]?\d+)?|true|false')
+_LITERAL = re.compile(
+    r'"(?:[^"\\]|\\.)*"(?:@[\w-]+|\^\^(?:<[^<>\s]*>|\w+:\w+))?|[+-]?[\d.]+(?:[eE][+-]?\d+)?|true|false'
+)
 
 
 def written(*terms: Term | None) -> str:

@@ -126,6 +126,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     upstream: NamedNode
     upstreamColumn: NamedNode
     coParent: NamedNode
+    pairwise: NamedNode
     member: NamedNode
     groupedBy: NamedNode
 
@@ -240,6 +241,9 @@ class OWL(Namespace, iri="http://www.w3.org/2002/07/owl#"):
     inverseOf: NamedNode
     unionOf: NamedNode
     versionInfo: NamedNode
+    sameAs: NamedNode
+    equivalentClass: NamedNode
+    members: NamedNode
 
 
 class XSD(Namespace, iri="http://www.w3.org/2001/XMLSchema#"):
@@ -256,6 +260,13 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
     endedAtTime: NamedNode
     wasAssociatedWith: NamedNode
     Entity: NamedNode
+
+
+class SKOS(Namespace, iri="http://www.w3.org/2004/02/skos/core#"):
+    exactMatch: NamedNode
+    prefLabel: NamedNode
+    altLabel: NamedNode
+    hiddenLabel: NamedNode
 
 
 class DCT(Namespace, iri="http://purl.org/dc/terms/"):

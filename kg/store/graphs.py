@@ -4,6 +4,8 @@ A Catalog has a graph for each origin and one for its events: `urn:kg:graph:CATA
 Catalogs lies in `urn:kg:graph:ONE+OTHER:ORIGIN`.
 """
 
+import re
+from contextlib import suppress
 from functools import cache
 
 import pyoxigraph
@@ -22,6 +24,7 @@ EVENTS = "events"
 ONTOLOGY = NamedNode("https://w3id.org/lake-kg")
 SYSTEM = NamedNode("urn:kg:system")
 _PREFIX = "urn:kg:graph:"
+_REJECTED_LINK = re.compile(r"<[^>]*> <([^>]*)>")
 
 
 @cache
@@ -72,7 +75,11 @@ class Homes:
     def graph_for(self, origin: Origin, statement: Statement) -> NamedNode:
         if not self._directories:
             return graph(origin, DEFAULT_CATALOG)
-        subject, _, target = statement
+        subject, predicate, target = statement
+        if predicate == KG.rejected and (link := _REJECTED_LINK.fullmatch(target.value)):
+            # A rejection names the far end of the link that it refuses.
+            with suppress(ValueError):
+                target = NamedNode(link[1])
         for node in (subject, target):
             # Even the name of a link's node gives its far end away.
             if isinstance(node, NamedNode) and (far := iris.link_target(node)):

@@ -5,6 +5,7 @@ from kg.endpoint.routes import (
     datasets,
     elements,
     graph_store,
+    inference,
     joins,
     openapi,
     push,
@@ -30,4 +31,5 @@ ROUTES = (
     *joins.routes,
     *similar.routes,
     *versions.routes,
+    *inference.routes,
 )

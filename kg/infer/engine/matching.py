@@ -92,7 +92,9 @@ class Matcher:
         start, end = value_of(walk.start, binding), value_of(walk.end, binding)
         if start is None and end is not None:
             return ((node, end) for node in self._reach(walk, end, backwards=True))
-        starts = [start] if start else {f[2 * back] for p, back in walk.hops for f in self._facts.match((None, p, None))}
+        starts = (
+            [start] if start else {f[2 * back] for p, back in walk.hops for f in self._facts.match((None, p, None))}
+        )
         return ((first, node) for first in starts for node in self._reach(walk, first, backwards=False))
 
     def _walks_through(self, walk: Walk, changed: list[Statement]) -> Iterator[Binding]:

@@ -170,7 +170,9 @@ def _evaluate_in_worker(store: Store, work: Work, files: list[RuleFile]) -> Outc
     result = msgspec.convert(answer.result, tasks.Derived)
     if result.runaway:
         raise Runaway(*result.runaway)
-    return Outcome(dict(zip(statements_in(result.facts), result.rules, strict=True)), {*statements_in(result.retracted)})
+    return Outcome(
+        dict(zip(statements_in(result.facts), result.rules, strict=True)), {*statements_in(result.retracted)}
+    )
 
 
 def _limits(store: Store) -> QuerySettings:

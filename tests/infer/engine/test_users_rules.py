@@ -1,0 +1,62 @@
+import pytest
+
+from kg.commit import resume
+from kg.infer.engine.parsing import parse_rule
+from kg.infer.engine.step import explain_derived, list_rules
+from kg.model.errors import BadInput
+
+
+def problems(store):
+    return {rule.name: rule.problem for rule in list_rules(store) if rule.problem}
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("SELECT * { ?s ?p ?o }", "not a CONSTRUCT"),
+        ("CONSTRUCT { ?s kg:facet [ kg:key 'a' ] } { ?s a ?o }", "blank node"),
+        ("CONSTRUCT { ?s kg:term ?t } { ?s a ?o BIND(IRI(CONCAT(STR(?o), 'x')) AS ?t) }", "mints"),
+        ("CONSTRUCT { ?s a ?o } { ?s ?p ?o FILTER NOT EXISTS { ?o ?p ?s } }", "negation"),
+        ("CONSTRUCT { ?s a ?o } { ?s ?p ?o FILTER (false = EXISTS { ?o ?p ?s }) }", "negation"),
+        ("CONSTRUCT { ?s a ?o } { ?s ?p ?o minus { ?o ?p ?s } }", "negation"),
+        ("CONSTRUCT { ?s a ?o } { ?s ?p ?o OPTIONAL { ?o ?p ?x } }", "negation"),
+        ("CONSTRUCT { ?s a ?o } { ?s ?p ?o } LIMIT 1", "LIMIT"),
+        ("CONSTRUCT { ?s a ?o } { ?s ?p ?o FILTER (RAND() < 0.5) }", "each time"),
+        ("CONSTRUCT { ?s a ?typo } { ?s ?p ?o }", r"\?typo"),
+        ("CONSTRUCT { ?s kg:current ?o } { ?s ?p ?o }", "kg:current"),
+        ("CONSTRUCT { ?s a }", "syntax error at line 1"),
+    ],
+)
+def test_a_rule_that_could_not_be_kept_true_is_refused_with_the_reason(text, reason):
+    with pytest.raises(BadInput, match=reason):
+        parse_rule("rule", text)
+
+
+def test_adding_changing_and_removing_a_file_applies_to_what_is_stored(lake):
+    lake.add(':a :rows 5 ; :tag [] . :b :rows 50 ; :note "minus"@en'.replace("[]", ":t"))
+    rule = "CONSTRUCT { ?d kg:term :Big } WHERE { ?d :rows ?n. FILTER(?n>%d) %s }"
+    lake.rule("big", rule % (10, 'FILTER EXISTS { ?d :note "minus"@en } # no OPTIONAL here\n'))
+    resume(lake.store)
+    assert lake.holds(":b kg:term :Big") and lake.lacks(":a kg:term :Big")
+    path = lake.rule("big", rule % (1, "?d :tag ?t VALUES ?t { :t :u }"))
+    lake.add(":Big rdfs:subClassOf :Notable")
+    assert lake.holds(":a kg:term :Big, :Notable") and lake.lacks(":b kg:term :Big")
+    why = explain_derived(lake.store.view(), lake.read(":a kg:term :Big")[0])
+    assert (why.rule, why.evidence[0]) == ("rules/big.rq", "<urn:x:a> <urn:x:rows> 5")
+    path.unlink()
+    resume(lake.store)
+    assert lake.lacks(":a kg:term :Big, :Notable")
+
+
+def test_a_runaway_or_crashing_rule_is_set_aside_and_the_others_go_on(lake):
+    lake.store.folder.settings.write_text("[query]\ntimeout = 1")
+    lake.rule("sound", "CONSTRUCT { ?b :child ?a } { ?a :parent ?b }")
+    lake.rule("endless", "CONSTRUCT { ?z a :Odd } { ?z :parent ?y . ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }")
+    lake.rule("deep", "CONSTRUCT { ?a a :A } " + "{" * 50_000 + "}" * 50_000)
+    lake.add(":a :parent :b")
+    assert lake.holds(":b :child :a") and lake.lacks(":a a :Odd")
+    assert set(problems(lake.store)) == {"rules/endless.rq", "rules/deep.rq"}
+    assert "suspended" in problems(lake.store)["rules/endless.rq"]
+    lake.rule("endless", "CONSTRUCT { ?z a :Odd } { ?z :parent ?y }")
+    resume(lake.store)
+    assert lake.holds(":a a :Odd")
