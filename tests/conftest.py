@@ -4,13 +4,16 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 import kg
 from kg.endpoint.server import ServerOptions, serving
+from kg.ingest.crawl.storage import open_storage
+from kg.ingest.crawl.task import examine
 from kg.store.folder import StoreFolder
 from kg.store.store import Store
 
@@ -101,3 +104,14 @@ def eventually():
         return result
 
     return wait
+
+
+@pytest.fixture
+def read_here(monkeypatch):
+    """Crawls read in this process, for tests of many small crawls: starting a worker costs more than each of them."""
+
+    def pool(url, tasks, *_):
+        reports = ((examine(task, open_storage(url)), 0) for task in tasks)
+        return nullcontext(SimpleNamespace(reports=lambda: reports))
+
+    monkeypatch.setattr("kg.ingest.crawl.crawler.WorkerPool", pool)

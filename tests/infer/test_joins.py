@@ -14,6 +14,8 @@ from kg.model.caller import Caller
 from kg.model.vocabulary import KG
 from kg.store.store import Store
 
+pytestmark = pytest.mark.usefixtures("read_here")
+
 LINKS = "SELECT ?c ?k ?s ?f { ?c kg:joinsWith ?k ; kg:joinLink [ kg:target ?k ; kg:score ?s ; kg:foreignKey ?f ] }"
 
 
@@ -47,7 +49,7 @@ def stored(client):
 
 
 def test_foreign_keys_are_told_from_counters_and_quantities(client, write):
-    client.crawl(write(CLINIC), jobs=1)
+    client.crawl(write(CLINIC))
     assert foreign_keys(client, CLINIC) == CLINIC_KEYS
     assert len(stored(client)) == len(CLINIC_KEYS)
     assert {(j.path, j.other_column) for j in client.joins("wards.csv", limit=2) if j.referenced} == {
@@ -63,12 +65,36 @@ def test_tagged_abbreviated_and_one_to_one_keys(client, write):
         "item.csv": table("i_itemkey,i_suppkey,i_dept_no", [(n, n % 15 + 1, n % 4 * 10 + 10) for n in range(1, 41)]),
         "item_notes.csv": table("item_id,num_suppliers", [(n, n % 5 + 1) for n in range(1, 41)]),
     }
-    client.crawl(write(files), jobs=1)
+    client.crawl(write(files))
     assert foreign_keys(client, files) == {
         ("item.csv", "i_suppkey", "supplier.csv", "s_suppkey"),
         ("item.csv", "i_dept_no", "dim_departments.csv", "deptno"),
         ("item_notes.csv", "item_id", "item.csv", "i_itemkey"),
     }
+
+
+def test_a_few_codes_and_a_key_that_is_not_first_are_found(client, write):
+    files = {
+        "ports.csv": table("locode,depth", [(f"P{n}X", 1.5) for n in range(900)]),
+        "people.csv": table("born,sailor_id", [(1990, n) for n in range(1, 41)]),
+        "trips.csv": table("start,sailor_id", [(f"P{n % 3}X", n % 30 + 1) for n in range(90)]),
+    }
+    client.crawl(write(files))
+    assert foreign_keys(client, files) == {
+        ("trips.csv", "start", "ports.csv", "locode"),
+        ("trips.csv", "sailor_id", "people.csv", "sailor_id"),
+    }
+
+
+def test_a_rejected_join_stays_away(client, write):
+    root = write(CLINIC)
+    client.crawl(root)
+    lake = root.as_uri()
+    refused = f'<{lake}/patients.csv#column=WardID> {KG.rejected} "{KG.joinsWith} <{lake}/wards.csv#column=id>" .'
+    client.push(write({"../no.ttl": refused}).parent / "no.ttl")
+    client.crawl(write({"wards.csv": CLINIC["wards.csv"] + "9,new,1\n"}))
+    assert foreign_keys(client, ["patients.csv"]) == set()
+    assert len(stored(client)) == len(CLINIC_KEYS) - 1
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -78,7 +104,7 @@ def test_a_small_column_is_found_in_a_far_larger_one_by_values_alone(client, wri
         {"b/refunds.csv": table("buyer,sum", [(f"AC-{n % 45 * 700}", 1.5) for n in range(90)])},
     ]
     for file in files[::step]:
-        client.crawl(write(file), jobs=1)
+        client.crawl(write(file))
     assert foreign_keys(client, ["refunds.csv"]) == {("refunds.csv", "buyer", "a/accounts.csv", "code")}
     assert [(j.other_column, j.referenced) for j in client.joins("accounts.csv")] == [("buyer", True)]
 
@@ -98,37 +124,37 @@ def test_links_equal_those_of_a_fresh_crawl_after_any_changes(client, write, tmp
             (root / name).unlink(missing_ok=True)
         else:
             write({name: content})
-        client.crawl(root, jobs=1)
+        client.crawl(root)
         if turn % 6 == 5:
             with kg.connect(tmp_path / f"fresh{turn}") as fresh:
-                fresh.crawl(root, jobs=1)
+                fresh.crawl(root)
                 assert stored(client) == stored(fresh) != set()
 
 
 def test_a_deleted_end_leaves_no_link_behind(client, write):
     root = write(CLINIC)
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     for name in ("wards.csv", "staff.csv", "visits.csv"):
         (root / name).unlink()
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     assert not client.query("ASK { { ?c kg:joinsWith ?k } UNION { ?l a kg:JoinLink } }")
 
 
 def test_a_crash_after_the_index_is_written_loses_no_retraction(client, write, monkeypatch):
     root = write(CLINIC)
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     (root / "wards.csv").unlink()
     with monkeypatch.context() as broken, pytest.raises(kg.KgError):
         broken.setattr(links, "measured_keys", lambda *_: 1 / 0)
-        client.crawl(root, jobs=1)
-    client.crawl(root, jobs=1)
+        client.crawl(root)
+    client.crawl(root)
     assert len(stored(client)) == 3
 
 
 def test_a_lost_index_is_rebuilt_and_shows_only_what_the_caller_may_read(folder, write):
     root = write(CLINIC)
     with kg.connect(folder.path) as client:
-        client.crawl(root, jobs=1)
+        client.crawl(root)
     store = Store(folder)
     store.sidecar.define("DROP TABLE join_stale; DROP TABLE join_tables")
     patients = NamedNode((root / "patients.csv").as_uri())
@@ -143,7 +169,7 @@ def test_a_lost_index_is_rebuilt_and_shows_only_what_the_caller_may_read(folder,
 
 def test_a_declared_key_replaces_the_guess_until_it_is_retracted(client, write):
     root = write(CLINIC)
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     lake = root.as_uri()
     said = write({"../key.ttl": f"<{lake}/visits.csv#column=signed_by> {KG.references} <{lake}/wards.csv#column=id> ."})
     client.push(said.parent / "key.ttl")
@@ -159,7 +185,7 @@ def test_the_sql_of_a_path_runs_whatever_the_names(client, write, folder):
         "it's [a]/loans/year=2024/part-0.csv": table("book id,days", [(n % 20 + 1, 7) for n in range(33)]),
         "alone.csv": "word\nq\n",
     })  # fmt: skip
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     path = client.join_path("shelves.csv", "loans")
     assert len(path.steps) == 2
     assert len(duckdb.sql(path.sql).fetchall()) == 33
@@ -176,6 +202,6 @@ def test_the_sql_for_tables_of_one_database_runs_in_it(client, write):
         'CREATE TABLE "order" (id); CREATE TABLE line (order_id);'
         'INSERT INTO "order" VALUES (1), (2), (3); INSERT INTO line VALUES (1), (1), (2), (3)'
     )
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     assert len(database.execute(client.join_path("shop.db#line", "shop.db#order").sql).fetchall()) == 4
     database.close()

@@ -6,6 +6,8 @@ import kg
 from kg.cli import kg as command_line
 from kg.infer.versions.series import member_of
 
+pytestmark = pytest.mark.usefixtures("read_here")
+
 BASE, WIDER, NARROWER = "a,b,c\n1,x,2\n", "a,b,c,d\n1,x,2,y\n", "a,b\n1,x\n"
 
 
@@ -26,7 +28,7 @@ def push(client, tmp_path, turtle):
 
 def test_changes_in_place_are_numbered_by_what_they_do_to_readers(client, write, folder):
     for content in (BASE, BASE + "3,z,4\n", WIDER, "a,name,c,d\n1.5,x,2,y\n"):
-        client.crawl(write({"t.csv": content}), jobs=1)
+        client.crawl(write({"t.csv": content}))
     assert numbers(client, "t.csv") == ["2.0.0", "1.1.0", "1.0.1", "1.0.0"]
     query = "SELECT ?c { ?v kg:semanticVersion '2.0.0' ; kg:versionLink [ kg:breaking true ; kg:schemaChange ?c ] }"
     assert {row["c"] for row in client.query(query)} == {"retyped a from integer to decimal", "renamed from b to name"}
@@ -48,36 +50,36 @@ def test_changes_in_place_are_numbered_by_what_they_do_to_readers(client, write,
 def test_a_moved_file_keeps_its_history_and_annotations(client, write, tmp_path, arrival_first):
     for content in (BASE, WIDER):
         root = write({"in/t.csv": content, "keep.txt": "x"})
-        client.crawl(root, jobs=1)
+        client.crawl(root)
     old, new = (root / "in/t.csv").as_uri(), (root / "out/u.csv").as_uri()
     push(client, tmp_path, f'<{old}> kg:facet [ kg:key "k" ; kg:value "v" ] . <{old}#column=b> dct:description "B" .')
     steps = [(root / "in/t.csv").unlink, lambda: write({"out/u.csv": WIDER})]
     for step in reversed(steps) if arrival_first else steps:
         step()
-        client.crawl(root, jobs=1)
+        client.crawl(root)
     assert client.query(
         f'ASK {{ <{new}> dct:replaces <{old}> ; kg:facet/kg:value "v" ; kg:column/dct:description "B" }}'
     )
-    client.crawl(write({"out/u.csv": NARROWER}), jobs=1)
+    client.crawl(write({"out/u.csv": NARROWER}))
     assert numbers(client, "u.csv") == ["2.0.0", "1.1.0", "1.1.0", "1.0.0"]
 
 
 def test_a_file_that_moves_back_replaces_its_other_place_and_makes_no_cycle(client, write):
     root = write({"a.csv": BASE})
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     for source, target in ("ab", "ba"):
         (root / f"{source}.csv").rename(root / f"{target}.csv")
-        client.crawl(root, jobs=1)
+        client.crawl(root)
     rows = client.query("SELECT ?new ?old { [ rdfs:label ?new ] dct:replaces [ rdfs:label ?old ] }")
     assert [(row["new"], row["old"]) for row in rows] == [("a.csv", "b.csv")]
 
 
 def test_an_old_copy_is_no_move_and_twins_pair_off_by_name(client, write):
     root = write({"a.csv": BASE, "backup/a.csv": BASE, "x/one.csv": WIDER, "x/two.csv": WIDER})
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     (root / "a.csv").unlink()
     (root / "x").rename(root / "y")
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     rows = client.query("SELECT ?new ?old { [ kg:path ?new ] dct:replaces [ kg:path ?old ] }")
     assert {(row["new"], row["old"]) for row in rows} == {("y/one.csv", "x/one.csv"), ("y/two.csv", "x/two.csv")}
 
@@ -87,7 +89,7 @@ def test_a_series_and_its_branch_are_the_same_in_any_order(client, write, order)
     files = [("s.csv", BASE), ("s_v2.csv", WIDER), ("s_v10.csv", NARROWER), ("s_v2_eu.csv", WIDER + "5,e,6,u\n")]
     for at in order:
         root = write(dict([files[at]]))
-        client.crawl(root, jobs=1)
+        client.crawl(root)
     assert series(client) == {
         "s_v2.csv": ("s.csv", "1.1.0"),
         "s_v10.csv": ("s_v2.csv", "2.0.0"),
@@ -95,21 +97,21 @@ def test_a_series_and_its_branch_are_the_same_in_any_order(client, write, order)
     }
     assert [str(change) for change in client.diff("s_v10.csv").changes] == ["removed c", "removed d"]
     (root / "s_v2.csv").unlink()
-    client.crawl(root, jobs=1)
+    client.crawl(root)
     assert series(client) == {"s_v10.csv": ("s.csv", "2.0.0"), "s_v2_eu.csv": ("s.csv", "1.1.0+eu")}
 
 
 def test_snapshots_form_a_chain_where_schemas_agree_and_bare_numbers_do_not(client, write):
     files = {f"m_2024-{month:02}.csv": f"{BASE}{month},y,3\n" for month in (1, 2, 3)}
-    client.crawl(write(files | {"m_2024-04.csv": "p,q\n1,2\n", "t1.csv": BASE, "t2.csv": WIDER}), jobs=1)
+    client.crawl(write(files | {"m_2024-04.csv": "p,q\n1,2\n", "t1.csv": BASE, "t2.csv": WIDER}))
     assert series(client) == {"m_2024-02.csv": ("m_2024-01.csv", "1.0.1"), "m_2024-03.csv": ("m_2024-02.csv", "1.0.2")}
-    client.crawl(write({"m_2024-01.csv": WIDER}), jobs=1)
+    client.crawl(write({"m_2024-01.csv": WIDER}))
     assert series(client)["m_2024-03.csv"] == ("m_2024-02.csv", "2.0.1")
 
 
 def test_later_versions_count_on_from_a_pushed_number(client, write, tmp_path):
     for content in (BASE, WIDER):
-        client.crawl(write({"t.csv": content}), jobs=1)
+        client.crawl(write({"t.csv": content}))
     push(client, tmp_path, f'<{client.versions("t.csv")[1].iri}> kg:semanticVersion "4.2.0" .')
     assert numbers(client, "t.csv") == ["4.3.0", "4.2.0"]
 

@@ -178,6 +178,10 @@ def _tokens_of(table: Table) -> _Tokens:
             wanted |= _name_tokens(table, name.words)
             if name.marked or name.is_role:
                 wanted.add(_token(table.folder))
+            if not column.facts.dense:
+                wanted.add(_token(f"{table.folder}\ncodes"))
+        if column.is_primary and not column.facts.dense:
+            offered.add(_token(f"{table.folder}\ncodes"))
         if column.is_primary or (column.facts.unique and name.marked):
             offered |= {_token(table.folder), *_name_tokens(table, name.words), *_name_tokens(table, table.name.words)}
     return offered, wanted

@@ -39,8 +39,21 @@ def best_keys(table: Table, others: Iterable[Table], allowed: Callable[[Match], 
     """For each column, the one key that it most likely joins, best first."""
     keys = [key for other in others for key in other.keys]
     best = []
+    foreign = [key for key in keys if key.table is not table]
     for column in table.columns:
-        found = [match for key in keys if key is not column and (match := compare(column, key, TRUSTED))]
+        # Only a name or distinctive values make a column refer to its own table.
+        inward = (
+            column.name.marked
+            or column.name.is_hierarchy
+            or any(key.is_primary and not key.facts.dense for key in table.keys)
+        )
+        found = [
+            match
+            for key in (keys if inward else foreign)
+            if key is not column and (match := compare(column, key, TRUSTED))
+        ]
+        if not found:
+            continue
         found.sort(key=lambda match: (not match.foreign_key, match.order))
         best += [match for match in [next(filter(allowed, found), None)] if match]
     # Beside a key that is named after a table, another column from that table is a copied attribute.
@@ -70,7 +83,7 @@ def compare(column: Column, other: Column, least: float = 0) -> Match | None:
     if tried < min(3, column.facts.distinct) or (containment := found / tried) < CONTAINED:
         return None
     # A name that leaves no doubt excuses orphans, as in a sample or a stale export.
-    needed = 0.6 if belief >= 0.9 else 0.9 if reason in (_NAMED, _VALUES) else 0.98
+    needed = 0.6 if belief >= 0.9 else 0.8 if belief > 0.8 else 0.9 if reason in (_NAMED, _VALUES) else 0.98
     match = Match(column, other, containment, belief, reason, reference and containment >= needed)
     return match if match.score >= least else None
 
@@ -100,7 +113,10 @@ def _as_reference(column: Column, key: Column) -> tuple[float, str]:
 def _without_name(column: Column, key: Column) -> tuple[float, str]:
     mine, theirs, name, within = column.facts, key.facts, column.name, column.table is key.table
     if within and name.is_hierarchy and not mine.unique:
-        return 0.7, "the name suggests a hierarchy within the table"
+        return (
+            0.58 if name.is_role and not key.table.name.is_people else 0.7,
+            "the name suggests a hierarchy within the table",
+        )
     near = column.table.folder == key.table.folder
     if near and key.is_primary and name.is_role and key.table.name.is_people:
         return 0.6 + 0.05 * mine.distinct / theirs.distinct, "the column names a role, and the table holds people"

@@ -80,8 +80,10 @@ class Table:
         self.keys = [column for column in self.columns if column.facts.unique]
         for key in self.keys:
             key.standing = self._standing(key)
-        if self.keys and self.keys[0] is self.columns[0] and not any(key.is_primary for key in self.keys):
-            self.keys[0].standing = 0.7
+        if not any(key.is_primary for key in self.keys):
+            likely = [key for key in self.keys if key.name.marked or key is self.columns[0]]
+            if likely:
+                likely[0].standing = 0.7
 
     @cached_property
     def sketches(self) -> dict[str, bytes]:
@@ -91,24 +93,25 @@ class Table:
         if key.facts.declared_key or (key.name.marked and key.name.stem in ("", self.name.stem)):
             return 1
         if key.name.marked and key is self.columns[0] and agreement(key.name, self.name):
-            return 0.9
+            return 0.9 if len(self.name.words) == 1 else 0.8
         return SECONDARY
 
 
 def read_table(view: View, dataset: NamedNode, fresh: Mapping[NamedNode, dict[NamedNode, Term]]) -> Table | None:
     """From the graph. `fresh` holds the facts of columns that were just written, which saves reading them back."""
     versions = view.nodes(dataset, KG.current)
-    nodes = view.nodes(dataset, KG.column)
+    nodes = view.nodes(dataset, KG.column) if versions else []
     if not versions or not nodes:
         return None
     rows = _integer(next(iter(view.values(versions[0], KG.rowCount)), None))
     described = []
     for node in nodes:
         facts = fresh.get(node, {})
-        if not facts.keys() >= _ESSENTIAL:
+        if not _ESSENTIAL.issubset(facts):
             facts = {predicate: value for _, predicate, value in view.statements(node)}
         # A person may have relabelled the column, but its IRI and its sketch keep the name in the file.
-        described.append((_integer(facts.get(KG.position)) or 0, decoded(node.value.rpartition("=")[2]), facts))
+        name = node.value.rpartition("=")[2]
+        described.append((_integer(facts.get(KG.position)) or 0, decoded(name) if "%" in name else name, facts))
     described.sort(key=lambda each: each[:2])
     columns = [column for _, name, facts in described if (column := _column(name, facts, rows or 0))]
     prefix = shared_prefix([name for _, name, _ in described])
