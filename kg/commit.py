@@ -9,6 +9,7 @@ from pyoxigraph import NamedNode
 from kg import infer
 from kg.infer.domains.definitions import refuse_faulty
 from kg.infer.engine.step import doubt_rules, rules_changed
+from kg.infer.history.settling import with_history
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta
 from kg.model.errors import Forbidden
@@ -40,7 +41,7 @@ def commit(
     with store.lock:
         resume(store)
         view = store.view(caller)
-        change = draft(view)
+        change = with_history(store.view(), draft(view))
         edit = rank(store.database, change)
         _authorise(caller, edit)
         warnings = [] if trusted else validate(view, change, edit)

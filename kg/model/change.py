@@ -50,6 +50,8 @@ class Change:
     """For users' named graphs, which stand beside the ranked ones and may repeat their triples."""
     remove_quads: list[Quad] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    has_history: bool = False
+    """Whether it already holds the Objects, and the order of versions, that its runs imply."""
     sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
     """The value sketch of each column, by Object. An empty entry discards that Object's sketches."""
     saying: Saying | None = None

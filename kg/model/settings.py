@@ -43,6 +43,10 @@ class ApiSettings(Section, frozen=True, kw_only=True):
     transaction_timeout: Seconds = 600
 
 
+class LineageSettings(Section, frozen=True, kw_only=True):
+    slack: Annotated[float, Meta(ge=0)] = 60
+
+
 class CrawlSettings(Section, frozen=True, kw_only=True):
     timeout: Seconds = 60
     memory_mb: Positive = 4096
@@ -89,6 +93,7 @@ class Settings(Section, frozen=True, kw_only=True):
     ontology: OntologySettings = OntologySettings()
     api: ApiSettings = ApiSettings()
     crawl: CrawlSettings = CrawlSettings()
+    lineage: LineageSettings = LineageSettings()
     push: PushSettings = field(default_factory=PushSettings)
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
     """Each area, with the names of the folders that stand for it."""

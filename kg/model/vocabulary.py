@@ -36,6 +36,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     Structure: NamedNode
     Representation: NamedNode
     path: NamedNode
+    alias: NamedNode
     current: NamedNode
     area: NamedNode
     project: NamedNode
@@ -250,6 +251,7 @@ class XSD(Namespace, iri="http://www.w3.org/2001/XMLSchema#"):
     string: NamedNode
     integer: NamedNode
     dateTime: NamedNode
+    decimal: NamedNode
 
 
 class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
@@ -260,6 +262,7 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
     endedAtTime: NamedNode
     wasAssociatedWith: NamedNode
     Entity: NamedNode
+    startedAtTime: NamedNode
 
 
 class SKOS(Namespace, iri="http://www.w3.org/2004/02/skos/core#"):
@@ -276,6 +279,7 @@ class DCT(Namespace, iri="http://purl.org/dc/terms/"):
     modified: NamedNode
     created: NamedNode
     creator: NamedNode
+    identifier: NamedNode
 
 
 class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):

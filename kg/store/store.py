@@ -16,6 +16,7 @@ from kg.model.errors import StoreError
 from kg.model.ontology import ontology
 from kg.model.settings import Settings, load_settings
 from kg.model.vocabulary import OWL
+from kg.store import clocks
 from kg.store.checkpoints import Checkpoints
 from kg.store.folder import StoreFolder
 from kg.store.graphs import ONTOLOGY, SYSTEM
@@ -51,6 +52,7 @@ class Store:
         self.sketches = Sketches(self.sidecar)
         self.tokens = Sketches(self.sidecar, "tokens")
         self.signatures = Signatures(self.sidecar)
+        self.sidecar.define(clocks.SCHEMA)
         self.ledger = Ledger(self.sidecar)
         self.journal = Journal(self)
         self.sayings = Sayings(self)

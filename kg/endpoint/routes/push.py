@@ -11,6 +11,8 @@ from kg.endpoint.negotiation import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
 from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
+from kg.ingest.openlineage.events import looks_like_events, parse_events
+from kg.ingest.openlineage.runs import commit_events
 from kg.ingest.rdf.contexts import CONTEXT_PATH, own_context
 from kg.ingest.rdf.documents import parse_document
 from kg.ingest.rdf.limits import check_size
@@ -46,6 +48,10 @@ def push(
     check_size(request.content_length or 0, settings.push.max_mb)
     content = request.get_data()
     document = name or name_for(content)
+    if looks_like_events(content):
+        if graph or replace or retract:
+            raise BadInput("OpenLineage events add up and lie in no named graph", "Push them with no other option.")
+        return _pushed(commit_events(call.store, call.caller, parse_events(content), dry_run), [], document)
     if retract:
         receipt = commit(call.store, call.caller, lambda view: retraction(view, document, target), dry_run=dry_run)
         return _pushed(receipt, [], document)

@@ -17,6 +17,7 @@ from kg.model.locations import name_of
 from kg.model.reading import Table
 from kg.model.terms import moment
 from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
+from kg.store.ranking import canonical
 
 Fate = Literal["created", "updated", "unchanged"]
 _STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}
@@ -72,8 +73,11 @@ def describe_file(draft: Draft, report: FileReport, placement: Placement, withhe
 
 def describe_dataset(draft: Draft, found: Found) -> Fate:
     node, report, size = found.node, found.report, draft.size
-    current = draft.extracted(node).node(KG.current)
+    # Runs may have written versions since the one that a crawl last read.
+    newest = draft.extracted(node).node(KG.current)
+    current = _last_with(draft, newest, KG.storage)
     same = current is not None and _same_bytes(draft, current, report)
+    same = same and (newest == current or _same_time(draft, current, report))
     schemas.withhold(draft, node, found.withheld)
     if current and same and _failed(report):
         # A reading that fails says nothing against what an earlier one found in the same bytes.
@@ -82,11 +86,15 @@ def describe_dataset(draft: Draft, found: Found) -> Fate:
         for column in draft.extracted(node).nodes(KG.column):
             draft.restate(column, (), only=found.withheld)
     else:
+        if not same:
+            _freeze(draft, node, found.withheld)
         version = _describe_version(draft, found, current, same)
         columns: list[Fact] = [(KG.column, column) for column in schemas.describe_columns(draft, node, found.table)]
         if found.table and found.table.evidence:
             columns.append((KG.domainEvidence, msgspec.json.encode(found.table.evidence).decode()))
-        draft.restate(node, [*_place(draft, found), (KG.current, version), *columns], only=(*_PLACE, *_STATE))
+        draft.restate(
+            node, [*_place(draft, found), (KG.current, newest if same else version), *columns], only=(*_PLACE, *_STATE)
+        )
 
     if current is None:
         draft.announce("dataset.created", node)
@@ -104,7 +112,7 @@ def mark_deleted(draft: Draft, dataset: NamedNode) -> bool:
     current = draft.extracted(dataset).node(KG.current)
     if current is None:
         return False
-    schemas.freeze(draft, dataset, current, ())
+    _freeze(draft, dataset, ())
     schemas.describe_columns(draft, dataset, None)
     draft.restate(dataset, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=_STATE)
     draft.announce("dataset.deleted", dataset)
@@ -148,8 +156,6 @@ def _describe_version(draft: Draft, found: Found, current: NamedNode | None, sam
         history: list[Fact] = [(predicate, stored.one(predicate)) for predicate in (KG.isVersionOf, DCT.modified)]
     else:
         previous = current or _last_version(draft, found.node)
-        if current:
-            schemas.freeze(draft, found.node, current, found.withheld)
         # The previous version is part of the name, so bytes that come back make a new Object and no cycle.
         key = hashlib.sha256(f"{previous} {report.checksum} {report.size}".encode()).hexdigest()[:12]
         version = iris.version(found.node, key)
@@ -167,10 +173,30 @@ def _describe_version(draft: Draft, found: Found, current: NamedNode | None, sam
 
 
 def _last_version(draft: Draft, dataset: NamedNode) -> NamedNode | None:
-    """Of a deleted Dataset: the one that no other follows."""
-    versions = set(draft.view.subjects(PROV.specializationOf, dataset))
-    followed = {earlier for version in versions for earlier in draft.view.nodes(version, KG.isVersionOf)}
+    """Of a deleted Dataset: the crawled one that no other follows."""
+    versions = {
+        each for each in draft.view.subjects(PROV.specializationOf, dataset) if draft.view.has(each, KG.storage)
+    }
+    followed = {_last_with(draft, draft.extracted(each).node(KG.isVersionOf), KG.storage) for each in versions}
     return min(versions - followed, key=str, default=None)
+
+
+def _last_with(draft: Draft, version: NamedNode | None, predicate: NamedNode) -> NamedNode | None:
+    """This version, or the nearest before it, that has a property."""
+    while version and not (facts := draft.extracted(version))[predicate]:
+        version = facts.node(KG.isVersionOf)
+    return version
+
+
+def _freeze(draft: Draft, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
+    """The lasting columns are those of the version last crawled or, before any crawl, last reported."""
+    newest = draft.extracted(dataset).node(KG.current)
+    if holder := _last_with(draft, newest, KG.storage) or _last_with(draft, newest, KG.schema):
+        schemas.freeze(draft, dataset, holder, withheld)
+
+
+def _same_time(draft: Draft, version: NamedNode | None, report: FileReport) -> bool:
+    return version is not None and canonical(moment(report.modified)) in draft.extracted(version)[DCT.modified]
 
 
 def _place(draft: Draft, found: Found) -> Iterator[Fact]:

@@ -113,9 +113,18 @@ def describe_operation(view: View, record: NewOperation, inputs: list[NamedNode]
         if name:
             node = iris.named(word, name)
             quads += [Quad(run, predicate, node), Quad(node, RDF.type, kind), Quad(node, RDFS.label, Literal(name))]
-    for predicate, nodes in ((KG.readsFrom, inputs), (KG.writesTo, outputs)):
-        quads += [Quad(run, predicate, next(iter(view.nodes(node, KG.current)), node)) for node in nodes]
+    quads += [Quad(run, KG.input if view.has(node, RDF.type, KG.Dataset) else KG.readsFrom, node) for node in inputs]
+    quads += [Quad(run, *_written(view, run, node)) for node in outputs]
     return run, pushed_change(view, quads, [])
+
+
+def _written(view: View, run: NamedNode, node: NamedNode) -> tuple[NamedNode, NamedNode]:
+    """For a Dataset, the Object just reported; where there is none, the run's times decide."""
+    for version in view.nodes(node, KG.current):
+        reported = view.has(version, DCT.modified) and not view.has(version, KG.storage)
+        if reported and set(view.subjects(KG.writesTo, version)) <= {run}:
+            return KG.writesTo, version
+    return KG.output if view.has(node, RDF.type, KG.Dataset) else KG.writesTo, node
 
 
 def _reported_version(draft: Draft, dataset: NamedNode) -> NamedNode | None:

@@ -1,0 +1,1 @@
+"""OpenLineage events in, Change out."""

@@ -1,0 +1,124 @@
+"""What an OpenLineage event says of the Datasets that it names."""
+
+from decimal import Decimal
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.infer.history.settling import mention, settle, watch_quality
+from kg.infer.history.worksheet import Worksheet
+from kg.ingest.openlineage.columns import report_schema
+from kg.ingest.openlineage.events import Named, location_of
+from kg.ingest.openlineage.facets import at, fields_of, items, pairs, text
+from kg.ingest.openlineage.report import Report
+from kg.model import iris
+from kg.model.change import Origin
+from kg.model.terms import moment
+from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
+
+PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
+_QUALITY = ("dataQualityMetrics", "dataQualityAssertions")
+_OF_VERSIONS = ("schema", "lifecycleStateChange", "version", *_QUALITY)
+_KNOWN = ("columnLineage", "documentation", "ownership", "symlinks", "tags", *_OF_VERSIONS)
+_WRITING_TYPES = {"CREATE": "create", "OVERWRITE": "overwrite", "TRUNCATE": "overwrite", "ALTER": "update"}
+
+
+def resolve(sheet: Worksheet, namespace: str, name: str) -> NamedNode:
+    """The Dataset that a name means, which may be known by another that it is a symlink of."""
+    node = location_of(namespace, name)
+    if not sheet.values(node, RDF.type, EXTRACTED):
+        return next(iter(sheet.subjects(KG.alias, node)), node)
+    if KG.DataUnit in sheet.values(node, RDF.type):
+        return sheet.node(node, KG.partOf) or node
+    return node
+
+
+def describe_dataset(report: Report, named: Named) -> NamedNode:
+    sheet, facets = report.sheet, named.facets
+    dataset = resolve(sheet, named.namespace, named.name)
+    mention(sheet, dataset, None if "://" in dataset.value else named.name)
+    for link in items(facets, "symlinks", "identifiers"):
+        if (namespace := text(link, "namespace")) and (name := text(link, "name")):
+            _adopt(sheet, dataset, location_of(namespace, name))
+    report.say(EXTRACTED, dataset, DCT.description, text(facets, "documentation", "description"))
+    report.owners(dataset, facets)
+    tags = {text(tag, "key") or "": text(tag, "value") for tag in items(facets, "tags", "tags") if not at(tag, "field")}
+    report.say(
+        EXTRACTED, dataset, DCAT.keyword, *(key for key, value in tags.items() if key and value in (None, "true"))
+    )
+    report.facets(EXTRACTED, dataset, KG.facet, {key: value for key, value in tags.items() if value != "true"})
+    report.keep_unknown(EXTRACTED, dataset, facets, _KNOWN)
+    if text(facets, "lifecycleStateChange", "lifecycleStateChange") == "DROP" and not sheet.values(dataset, KG.path):
+        report.say(EXTRACTED, dataset, PROV.invalidatedAtTime, moment(report.time))
+    return dataset
+
+
+def describe_column_lineage(report: Report, dataset: NamedNode, named: Named) -> None:
+    for name, lineage in pairs(named.facets, "columnLineage", "fields").items():
+        for source in items(lineage, "inputFields"):
+            namespace, table, column = (text(source, key) for key in ("namespace", "name", "field"))
+            if namespace and table and column:
+                link_columns(report.sheet, dataset, name, resolve(report.sheet, namespace, table), column)
+
+
+def link_columns(sheet: Worksheet, dataset: NamedNode, name: str, source: NamedNode, source_name: str) -> None:
+    if (dataset, name) != (source, source_name):
+        sheet.add(PUSHED, iris.column(dataset, name), KG.upstreamColumn, iris.column(source, source_name))
+
+
+def describe_version(report: Report, dataset: NamedNode, version: NamedNode, named: Named, written: bool) -> None:
+    """What holds for the one Object that a run read or wrote."""
+    sheet = report.sheet
+    facets = {**pairs(named.facets), **pairs(named.input_facets), **pairs(named.output_facets)}
+    if (fields := fields_of(facets.get("schema"))) and report.is_latest(dataset, f"schema {version.value[-12:]}"):
+        report_schema(sheet, dataset, version, fields)
+    if written:
+        change = text(facets, "lifecycleStateChange", "lifecycleStateChange") or ""
+        report.say(PUSHED, version, KG.writingType, _WRITING_TYPES.get(change))
+    report.say(PUSHED, version, KG.snapshot, text(facets, "version", "datasetVersion"))
+    report.keep_unknown(PUSHED, version, {**pairs(named.input_facets), **pairs(named.output_facets)}, _QUALITY)
+    _describe_quality(report, version, facets)
+
+
+def _describe_quality(report: Report, version: NamedNode, facets: dict[str, object]) -> None:
+    """Each metric and test is a measure, and the share of tests that passed is the quality."""
+    measures = pairs(facets, "dataQualityMetrics")
+    for column, metrics in pairs(measures.pop("columnMetrics", None)).items():
+        measures |= {f"{column}: {name}": value for name, value in pairs(metrics).items()}
+    passed = []
+    for test in items(facets, "dataQualityAssertions", "assertions"):
+        if isinstance(success := at(test, "success"), bool):
+            passed.append(success)
+            name = ": ".join(filter(None, (text(test, "column"), text(test, "assertion"))))
+            measures[name] = "passed" if success and measures.get(name) != "failed" else "failed"
+    report.facets(PUSHED, version, KG.qualityMeasure, measures)
+    if passed:
+        share = round(Decimal(sum(passed)) / len(passed), 4)
+        report.say(PUSHED, version, KG.quality, Literal(str(share), datatype=XSD.decimal))
+        watch_quality(report.sheet, version)
+
+
+def _adopt(sheet: Worksheet, dataset: NamedNode, alias: NamedNode) -> None:
+    """Record another name of a Dataset, and take over the runs that used it before that was known."""
+    if alias == dataset:
+        return
+    sheet.add(EXTRACTED, dataset, KG.alias, alias)
+    if not sheet.values(alias, RDF.type, EXTRACTED) or sheet.values(alias, KG.path):
+        return
+    runs = {*sheet.subjects(KG.input, alias), *sheet.subjects(KG.output, alias)}
+    columns = sheet.nodes(alias, KG.column, EXTRACTED)
+    for column in columns:
+        same = iris.column(dataset, sheet.text(column, RDFS.label) or "")
+        sheet.redirect(column, same, PUSHED)
+        sheet.add(PUSHED, same, KG.upstreamColumn, *sheet.values(column, KG.upstreamColumn, PUSHED))
+        sheet.put(PUSHED, column, KG.upstreamColumn)
+    for run in runs:
+        for origin in (PUSHED, EXTRACTED):
+            for link in (KG.input, KG.output):
+                if alias in sheet.values(run, link, origin):
+                    sheet.discard(origin, run, link, alias)
+                    sheet.add(origin, run, link, dataset)
+    settle(sheet, runs, {alias: []})
+    for version in sheet.subjects(PROV.specializationOf, alias):
+        columns += [version, *sheet.nodes(version, KG.schema)]
+    for node in (*columns, *sheet.nodes(alias, KG.facet, EXTRACTED), alias):
+        sheet.erase(node)

@@ -1,0 +1,114 @@
+"""OpenLineage events as records. Only what lineage cannot do without is required."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+from pyoxigraph import NamedNode
+
+from kg.model.errors import BadInput
+from kg.model.locations import normalise
+
+Facets = dict[str, Any] | None
+_SPEC = "An event has `eventTime`, and a `job` or a `dataset` with `namespace` and `name`."
+_PARTITION = re.compile(r"(/[^/]+%3D[^/]*)+(/[^/]+\.\w+)?$|/part-\d[^/]*$")
+
+
+class Named(Struct, rename="camel"):
+    """A job or a dataset."""
+
+    namespace: str
+    name: str
+    facets: Facets = None
+    input_facets: Facets = None
+    output_facets: Facets = None
+
+
+class RunReference(Struct, rename="camel"):
+    run_id: str | int
+    facets: Facets = None
+
+
+class LineageEvent(Struct, rename="camel"):
+    """A run event; without `run` a job event; with `dataset` a dataset event."""
+
+    event_time: str
+    event_type: str | None = None
+    producer: str | None = None
+    run: RunReference | None = None
+    job: Named | None = None
+    dataset: Named | None = None
+    inputs: list[Named] | None = None
+    outputs: list[Named] | None = None
+
+    def __post_init__(self) -> None:
+        if self.job is None and (self.run or not self.dataset):
+            raise ValueError("it has no `job`")
+        if not 1 < self.time.year < 9999:
+            raise ValueError(f"`eventTime` is out of range: {self.event_time!r}")
+
+    @property
+    def time(self) -> datetime:
+        try:
+            time = datetime.fromisoformat(self.event_time)
+        except ValueError:
+            raise ValueError(f"`eventTime` is not an ISO 8601 time: {self.event_time!r}") from None
+        return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def parse_events(content: bytes) -> list[LineageEvent]:
+    """One event, an array of them, or one after another as in JSON Lines."""
+    events = []
+    for number, document in enumerate(_documents(content), 1):
+        try:
+            events.append(msgspec.json.decode(msgspec.json.encode(document), type=LineageEvent))
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise BadInput(f"OpenLineage event {number} is malformed: {error}", _SPEC) from error
+    if not events:
+        raise BadInput("there is no OpenLineage event here", _SPEC)
+    return events
+
+
+def looks_like_events(content: bytes) -> bool:
+    """By the first document, since a JSON-LD document could mention the same words."""
+    head = content[:64].decode(json.detect_encoding(content[:4]), "ignore").lstrip("\ufeff \t\r\n")
+    if head and head[0] not in "[{":
+        return False
+    try:
+        if "eventTime" not in content.decode(json.detect_encoding(content)):
+            return False
+        first = next(_documents(content), None)
+    except (BadInput, UnicodeDecodeError):
+        return False
+    return isinstance(first, dict) and "eventTime" in first and "@context" not in first
+
+
+def _documents(content: bytes) -> Iterator[Any]:
+    try:
+        text, at = content.decode(json.detect_encoding(content)), 0
+        decoder, content_start = json.JSONDecoder(), re.compile(r"\S")
+        while start := content_start.search(text, at):
+            document, at = decoder.raw_decode(text, start.start())
+            yield from document if isinstance(document, list) else [document]
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"the events are not JSON: {error}", "Send one event, an array, or one to a line.") from error
+
+
+def location_of(namespace: str, name: str) -> NamedNode:
+    """The Dataset that a namespace and name stand for. A partition or a part file stands for its folder."""
+    if namespace in ("file", "file:"):
+        namespace = "file://"
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:", namespace):
+        joined = f"{namespace if namespace.endswith('://') else namespace.rstrip('/')}/{quote(name.lstrip('/'))}"
+        try:
+            if "://" in namespace:
+                return NamedNode(_PARTITION.sub("", normalise(joined)))
+            return NamedNode(joined)
+        except ValueError:
+            pass
+    return NamedNode(f"urn:openlineage:{quote(namespace, safe='')}:{quote(name, safe='')}")

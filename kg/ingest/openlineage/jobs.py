@@ -1,0 +1,85 @@
+"""An OpenLineage job as an Operation type."""
+
+from pyoxigraph import NamedNode
+
+from kg.ingest.openlineage.datasets import link_columns
+from kg.ingest.openlineage.events import Named
+from kg.ingest.openlineage.facets import stored_text, text
+from kg.ingest.openlineage.report import Report
+from kg.ingest.process.sql import analyse_sql
+from kg.ingest.process.steps import step_statements
+from kg.model import iris
+from kg.model.change import Origin
+from kg.model.locations import decoded
+from kg.model.vocabulary import DCT, KG, RDF, RDFS
+
+EXTRACTED = Origin.EXTRACTED
+_KNOWN = ("documentation", "ownership", "sql", "sourceCode", "sourceCodeLocation")
+
+
+def job_node(report: Report, namespace: str, name: str) -> NamedNode:
+    job = iris.named("job", stored_text("", namespace), name)
+    report.sheet.add(EXTRACTED, job, RDF.type, KG.OperationType)
+    report.sheet.put(EXTRACTED, job, RDFS.label, name)
+    return job
+
+
+def describe_job(report: Report, named: Named) -> NamedNode:
+    job, facets = job_node(report, named.namespace, named.name), named.facets
+    place = filter(None, (text(facets, "sourceCodeLocation", key) for key in ("url", "repoUrl", "path")))
+    for predicate, value in (
+        (DCT.description, text(facets, "documentation", "description")),
+        (KG.sql, text(facets, "sql", "query")),
+        (KG.sourceCode, text(facets, "sourceCode", "sourceCode")),
+        (KG.codeLanguage, text(facets, "sourceCode", "language")),
+        (KG.codeLocation, next((stored_text("", each) for each in place), None)),
+        (KG.codeRevision, text(facets, "sourceCodeLocation", "version")),
+    ):
+        report.say(EXTRACTED, job, predicate, value)
+    report.owners(job, facets)
+    report.keep_unknown(EXTRACTED, job, facets, _KNOWN)
+    return job
+
+
+def describe_sql(
+    report: Report, job: NamedNode, named: Named, inputs: list[NamedNode], outputs: list[NamedNode]
+) -> None:
+    """The Steps of the job's SQL, and its column lineage."""
+    sheet = report.sheet
+    sql = next((value.value for value in sheet.values(job, KG.sql, EXTRACTED)), None)
+    if sql is None or not (inputs or outputs or text(named.facets, "sql", "query")):
+        return
+    tables = {_table_name(dataset): dataset for dataset in (*inputs, *outputs)}
+
+    def columns_of(dataset: NamedNode) -> list[str]:
+        columns = sorted(sheet.nodes(dataset, KG.column), key=lambda c: int(sheet.text(c, KG.position) or 0))
+        return [sheet.text(column, RDFS.label) or "" for column in columns]
+
+    def dataset_of(table: str) -> NamedNode | None:
+        wanted = f".{table.lower()}"
+        found = [d for name, d in tables.items() if f".{name}".endswith(wanted) or wanted.endswith(f".{name}")]
+        return found[0] if len(found) == 1 else None
+
+    known = {name: columns for name, dataset in tables.items() if (columns := columns_of(dataset))}
+    analysis = analyse_sql(sql, text(named.facets, "sql", "dialect"), known)
+    if analysis.warning:
+        report.warnings.append(f"{named.name}: {analysis.warning}")
+    for step in sheet.nodes(job, KG.step, EXTRACTED):
+        sheet.erase(step)
+    sheet.put(EXTRACTED, job, KG.step)
+    if not sheet.values(job, KG.step):  # a person's own account of the process stands alone
+        for subject, predicate, value in step_statements(job, analysis.steps, dataset_of):
+            sheet.add(EXTRACTED, subject, predicate, value)
+
+    def spelt(dataset: NamedNode, column: str) -> str:
+        return next((name for name in known.get(_table_name(dataset), ()) if name.lower() == column.lower()), column)
+
+    for edge in analysis.column_lineage:
+        output = dataset_of(edge.table) if edge.table else outputs[0] if len(outputs) == 1 else None
+        if output and (source := dataset_of(edge.source_table)):
+            link_columns(sheet, output, spelt(output, edge.column), source, spelt(source, edge.source_column))
+
+
+def _table_name(dataset: NamedNode) -> str:
+    separator = "/" if "/" in dataset.value else ":"
+    return decoded(dataset.value.rpartition(separator)[2]).lower()

@@ -1,0 +1,108 @@
+"""Runs and crawls give one history, in whatever order they arrive."""
+
+import os
+import random
+from datetime import UTC, datetime
+
+import pytest
+
+import kg
+
+NOON = datetime(2024, 5, 1, 12, tzinfo=UTC).timestamp()
+PREFIXES = """PREFIX kg: <https://w3id.org/lake-kg#> PREFIX prov: <http://www.w3.org/ns/prov#>
+PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#> PREFIX xsd: <http://www.w3.org/2001/XMLSchema#>"""
+HISTORY = """SELECT DISTINCT * { VALUES ?p { kg:current kg:isVersionOf kg:readsFrom kg:writesTo kg:status kg:upstream
+    prov:specializationOf prov:startedAtTime prov:endedAtTime prov:wasDerivedFrom kg:value } ?s ?p ?o }"""
+
+
+@pytest.fixture
+def save(write):
+    def save_at(minutes, text):
+        path = write({"out.csv": text}) / "out.csv"
+        os.utime(path, (NOON + minutes * 60,) * 2)
+        return path
+
+    return save_at
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_order_and_any_repeats_give_the_same_graph(client, tmp_path, event, send, seed):
+    draw, events = random.Random(seed), []
+    for number in range(6):
+        run, start = f"job{number % 3} {number}", number * 10 + draw.randrange(15)
+        reads, writes = draw.sample("abcd", 2), draw.sample("abcd", 1)
+        events += [
+            event(run, "START", start, reads, [], {"phase": {"n": 1}}),
+            event(run, "RUNNING", start + 2, [], writes, {"phase": {"n": 2}}),
+            event(run, draw.choice(["COMPLETE", "COMPLETE", "FAIL", "RUNNING"]), start + 5.5 + number / 100),
+        ]
+    send(*events)
+    with kg.connect(tmp_path / "shuffled") as other:
+        for each in draw.sample(events, len(events)) + draw.sample(events, 3):
+            send(each, to=other)
+        ordered, shuffled = ({tuple(row.values()) for row in each.query(HISTORY)} for each in (client, other))
+    assert ordered == shuffled
+    assert not client.query("ASK { ?o prov:wasDerivedFrom+ ?o }")
+
+
+def test_runs_that_feed_each_other_at_one_instant_make_no_cycle(client, event, send):
+    send(event("there", "COMPLETE", 0, ["a"], ["b"]))
+    send(event("back", "COMPLETE", 0, ["b"], ["a"]))
+    assert client.query("ASK { <s3://lake/a> kg:upstream/kg:upstream <s3://lake/a> }")
+    assert not client.query("ASK { ?o prov:wasDerivedFrom+ ?o }")
+
+
+@pytest.mark.parametrize("crawl_first", [True, False])
+@pytest.mark.parametrize("door", ["openlineage", "datasets", "objects"])
+def test_an_output_and_the_crawled_version_are_one_object(client, event, send, save, ask, crawl_first, door):
+    path = save(-30, "n\n1\n")
+    client.crawl(path.parent)
+    run = """<urn:x:run> a kg:Operation ; rdfs:label "load" ; prov:startedAtTime "2024-05-01T12:00:00Z"^^xsd:dateTime ;
+        prov:endedAtTime "2024-05-01T12:10:00Z"^^xsd:dateTime ; """
+    tell = {
+        "openlineage": lambda: send(event("load", "START", 0), event("load", "COMPLETE", 10, [], [path])),
+        "datasets": lambda: client.push(f"{PREFIXES} {run} kg:output <{path.as_uri()}> ."),
+        "objects": lambda: client.push(
+            f"{PREFIXES} {run} kg:writesTo [ a kg:Object ; prov:specializationOf <{path.as_uri()}> ; kg:quality 0.9 ] ."
+        ),
+    }[door]
+    save(5, "n\n1\n2\n")
+    for step in (lambda: client.crawl(path.parent), tell)[:: 1 if crawl_first else -1]:
+        step()
+    assert [version.rows for version in client.show(path).versions] == [2, 1]
+    assert ask("SELECT ?rows { [] kg:writesTo ?o . [] kg:current ?o . ?o kg:rowCount ?rows }") == [(2,)]
+    assert len(ask("SELECT * { [] kg:current/kg:quality ?q }")) == (door == "objects")
+    assert all("#version=" in a for (a,) in ask("SELECT ?a { [] kg:isVersionOf/kg:schema/kg:attribute ?a }"))
+
+
+def test_a_job_that_rewrites_a_file_reads_the_version_before_its_own(client, event, send, save, ask):
+    path = save(-0.1, "n\n1\n")
+    client.crawl(path)
+    send(event("grow", "START", 0, [path], [path]), event("grow", "COMPLETE", 1))
+    client.crawl(save(0.5, "n\n1\n2\n"))
+    assert ask("SELECT ?in ?out { [] kg:readsFrom/kg:rowCount ?in ; kg:writesTo/kg:rowCount ?out }") == [(1, 2)]
+
+
+def test_a_run_that_writes_the_same_bytes_makes_a_version_and_a_touch_does_not(client, event, send, save):
+    client.crawl(path := save(-30, "n\n1\n"))
+    send(event("load", "COMPLETE", 0, [], [path]))
+    client.crawl(save(0, "n\n1\n"))
+    client.crawl(save(30, "n\n1\n"))
+    assert [version.rows for version in client.show(path).versions] == [1, 1]
+
+
+def test_a_stream_shows_lineage_at_once_and_a_failed_run_changes_no_current_version(event, send, ask):
+    send(event("stream", "START", 0, ["topic"], ["table"]))
+    current = ask("SELECT ?o { <s3://lake/table> kg:current ?o ; kg:upstream <s3://lake/topic> }")
+    send(event("compact", "FAIL", 5, ["table"], ["table"]))
+    assert current and ask("SELECT ?o { <s3://lake/table> kg:current ?o }") == current
+
+
+def test_retracting_a_run_takes_its_objects_back(client, tmp_path, ask):
+    document = tmp_path / "run.ttl"
+    document.write_text(f"""{PREFIXES} <urn:x:run> a kg:Operation ; rdfs:label "r" ;
+        kg:input <s3://lake/a> ; kg:output <s3://lake/b> .""")
+    client.push(document)
+    assert ask("SELECT ?u { <s3://lake/b> kg:upstream ?u }") == [("s3://lake/a",)]
+    client.push(document, retract=True)
+    assert not ask("SELECT * { { ?o a kg:Object } UNION { ?d kg:upstream|kg:current [] } }")
