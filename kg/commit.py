@@ -44,7 +44,7 @@ def commit(
         change = with_history(store.view(), draft(view))
         edit = rank(store.database, change)
         _authorise(caller, edit)
-        warnings = [] if trusted else validate(view, change, edit)
+        warnings = change.warnings + ([] if trusted else validate(view, change, edit))
         if not trusted:
             refuse_faulty(store.view(), edit.delta)
         if dry_run:

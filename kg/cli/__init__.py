@@ -11,6 +11,7 @@ from kg.cli.demo import demo
 from kg.cli.inference import group, reject, rules, why
 from kg.cli.joins import joins
 from kg.cli.options import store_options
+from kg.cli.process import process
 from kg.cli.push import push, tag
 from kg.cli.query import query
 from kg.cli.serve import serve
@@ -31,6 +32,7 @@ COMMANDS = (
     push,
     tag,
     joins,
+    process,
     similar,
     clusters,
     diff,

@@ -29,7 +29,12 @@ def process() -> None:
 @json_option
 @store_options
 def list_(
-    words: Sequence[str], operators: Sequence[str], reads: Sequence[str], writes: Sequence[str], limit: int, as_json: bool
+    words: Sequence[str],
+    operators: Sequence[str],
+    reads: Sequence[str],
+    writes: Sequence[str],
+    limit: int,
+    as_json: bool,
 ) -> None:
     """List processes, or those with WORDS in their name, description, keywords or authors."""
     found = client().processes(" ".join(words), operators=operators, reads=reads, writes=writes, limit=limit)
@@ -98,7 +103,11 @@ def show(name: str, limit: int, as_json: bool) -> None:
         print_text()
         rows = [(s.position, s.operator, ", ".join(s.inputs), s.argument, s.output) for s in profile.steps]
         print_table(("step", "operator", "inputs", "argument", "output"), rows)
-    for title, text in (("expression", profile.code.expression), ("SQL", profile.code.sql), ("source", profile.code.source)):
+    for title, text in (
+        ("expression", profile.code.expression),
+        ("SQL", profile.code.sql),
+        ("source", profile.code.source),
+    ):
         if text:
             print_text("\n  ".join([f"\n{title}:", *text.expandtabs(4).strip("\n").splitlines()]))
     if profile.runs.total:
@@ -133,7 +142,14 @@ def _print_processes(found: "Processes") -> None:
 
 def _print_runs(runs: "ProcessRuns") -> None:
     rows = [
-        (r.started or r.ended, r.process.name if r.process else r.iri, r.status, ", ".join(r.agents), _names(r.inputs), _names(r.outputs))
+        (
+            r.started or r.ended,
+            r.process.name if r.process else r.iri,
+            r.status,
+            ", ".join(r.agents),
+            _names(r.inputs),
+            _names(r.outputs),
+        )
         for r in runs.results
     ]
     _print_rows(("time", "process", "status", "by", "read", "wrote"), rows, "runs", runs.total)

@@ -6,6 +6,7 @@ from kg.client.crawling import Crawling
 from kg.client.exploring import Exploring
 from kg.client.joining import Joining
 from kg.client.link import RemoteLink
+from kg.client.processes import Reusing
 from kg.client.pushing import Pushing
 from kg.client.querying import Querying
 from kg.client.reasoning import Reasoning
@@ -21,6 +22,7 @@ class Client(
     Updating,
     Exploring,
     Joining,
+    Reusing,
     Similarity,
     Versioning,
     Reasoning,

@@ -30,7 +30,9 @@ NAMING = (KG.path, RDFS.label, DCT.title, NamedNode(PREFIXES["foaf"] + "name"))
 def name_of(view: View, term: Term) -> str:
     if not isinstance(term, NamedNode):
         return term.value
-    return next((min(text.value for text in texts) for link in NAMING if (texts := view.values(term, link))), term.value)
+    return next(
+        (min(text.value for text in texts) for link in NAMING if (texts := view.values(term, link))), term.value
+    )
 
 
 def named(view: View, nodes: Iterable[NamedNode]) -> list[Named]:
@@ -134,4 +136,6 @@ def _names(view: View, terms: Iterable[Term]) -> list[str]:
 
 
 def _facets(view: View, nodes: list[NamedNode]) -> dict[str, str]:
-    return dict(sorted((facet.text(KG.key) or "", ", ".join(facet.texts(KG.value))) for facet in map(view.describe, nodes)))
+    return dict(
+        sorted((facet.text(KG.key) or "", ", ".join(facet.texts(KG.value))) for facet in map(view.describe, nodes))
+    )

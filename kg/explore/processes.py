@@ -114,4 +114,6 @@ def _called(view: View, name: str) -> set[NamedNode]:
 
 
 def _is_used(view: View, node: NamedNode) -> bool:
-    return view.has(None, KG.input, node) or bool(links.runs_on(view, node, "input") or links.runs_on(view, node, "output"))
+    return view.has(None, KG.input, node) or bool(
+        links.runs_on(view, node, "input") or links.runs_on(view, node, "output")
+    )

@@ -95,6 +95,9 @@ def answers_to(name: str, iri: str, names: Iterable[str]) -> bool:
     wanted = name.lower()
     for known in (unquote(iri).lower(), *map(str.lower, names)):
         stems = {known, *(known.removesuffix(extension) for extension in EXTENSIONS)}
-        if any(f"/{stem}".endswith(tuple(mark + wanted for mark in "/.:=#")) or wanted.endswith(f".{stem}") for stem in stems):
+        if any(
+            f"/{stem}".endswith(tuple(mark + wanted for mark in "/.:=#")) or wanted.endswith(f".{stem}")
+            for stem in stems
+        ):
             return True
     return name == iri

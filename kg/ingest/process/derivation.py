@@ -35,7 +35,7 @@ def derive_steps(view: View, change: Change, mentioned: Iterable[Statement]) -> 
     written: dict[NamedNode, None] = {}
     for process in dict.fromkeys(_processes(graph, touched)):
         former_steps = view.nodes(process, KG.step)
-        if process in withdrawn or any(graph.text(process, link, _PUSHED) is not None for link in _TEXTS):
+        if process in withdrawn or _has_pushed_text(graph, process):
             written |= dict.fromkeys(view.nodes(process, KG.output))
             _restate(graph, process, former_steps)
             written |= dict.fromkeys(graph.nodes(process, KG.output))
@@ -44,9 +44,7 @@ def derive_steps(view: View, change: Change, mentioned: Iterable[Statement]) -> 
         _restate_columns(graph, dataset)
 
 
-def has_pushed_text(view: View, process: NamedNode) -> bool:
-    """If so, its Steps follow that text, and not the SQL that its runs report."""
-    graph = Prospect(view, Change())
+def _has_pushed_text(graph: Prospect, process: NamedNode) -> bool:
     return any(graph.text(process, link, _PUSHED) is not None for link in _TEXTS)
 
 
@@ -65,13 +63,20 @@ def _restate(graph: Prospect, process: NamedNode, former_steps: list[NamedNode])
         steps = with_conversions(analysis.steps, lambda name: _structure(graph, tables, name), [KG.SemiStructured])
     else:
         steps = _parsed(process, expression)
-    steps = [replace(s, result=None) if s.result and tables.resolve(s.result) != tables.dataset(s.result) else s for s in steps]
+    steps = [
+        replace(s, result=None) if s.result and tables.resolve(s.result) != tables.dataset(s.result) else s
+        for s in steps
+    ]
     statements = step_statements(process, steps, tables.resolve)
     if expression is not None and len(outputs) == 1 and not any(fact[1] == KG.output for fact in statements):
         statements.append((statements[-1][0], KG.output, outputs[0]))
-    claims = [claim for step in former_steps for claim in graph.view.claims(step) if claim.origin == Origin.EXTRACTED]
-    earlier = graph.claimed(Origin.EXTRACTED, process, KG.step) + [claim.statement for claim in claims]
-    graph.restate(Origin.EXTRACTED, earlier, statements)
+    # Once the pushed text goes, the Steps are again those of the SQL that runs reported, if any did.
+    owner = Origin.INFERRED if _has_pushed_text(graph, process) else Origin.EXTRACTED
+    for origin in (Origin.EXTRACTED, Origin.INFERRED):
+        earlier = [
+            claim.statement for step in former_steps for claim in graph.view.claims(step) if claim.origin == origin
+        ]
+        graph.restate(origin, earlier + graph.claimed(origin, process, KG.step), statements if origin == owner else [])
 
     own = {value for _, link, value in statements if link == KG.step}
     ends = [(link, value) for _, link, value in statements if link in (KG.input, KG.output) and value not in own]
@@ -80,7 +85,10 @@ def _restate(graph: Prospect, process: NamedNode, former_steps: list[NamedNode])
     earlier = graph.claimed(Origin.INFERRED, process, KG.input, KG.output)
     graph.restate(Origin.INFERRED, earlier, [(process, link, value) for link, value in ends])
 
-    notes = [f"several datasets are called {name!r}; name the one meant as kg:input or kg:output" for name in tables.ambiguous]
+    notes = [
+        f"several datasets are called {name!r}; name the one meant as kg:input or kg:output"
+        for name in tables.ambiguous
+    ]
     graph.change.warnings += [f"{process}  {note}" for note in (analysis.warning, *notes) if note]
 
 

@@ -48,9 +48,9 @@ class Prospect:
         return [subject for subject in found if value in self.values(subject, predicate)]
 
     def claimed(self, origin: Origin, subject: NamedNode, *predicates: NamedNode) -> list[Statement]:
-        """What one origin has said of a node before this Change."""
+        """What one origin said of a node before this Change, and still says."""
         claims = (claim for predicate in predicates for claim in self._stored(subject, predicate))
-        return [claim.statement for claim in claims if claim.origin == origin]
+        return [claim.statement for claim in claims if claim.origin == origin and claim not in self._removed]
 
     def restate(self, origin: Origin, earlier: Iterable[Statement], now: Iterable[Statement]) -> None:
         before, after = dict.fromkeys(earlier), dict.fromkeys(now)

@@ -18,11 +18,12 @@ _WORDS = {KG.Structured: "structured", KG.SemiStructured: "semi-structured", KG.
 def pass_structures_on(graph: Prospect, process: NamedNode, former_steps: Collection[NamedNode]) -> None:
     """A Step that states no Structure has that of its inputs, unless it is FMT."""
     inputs = {step: graph.nodes(step, KG.input) for step in graph.nodes(process, KG.step)}
+    converting = {step for step in inputs if KG.FMT in graph.nodes(step, KG.operator, [Origin.INFERRED])}
     known: dict[NamedNode, NamedNode | None] = {}
     inherited = []
     with suppress(CycleError):
         for node in TopologicalSorter(inputs).static_order():
-            if node not in inputs:
+            if node not in inputs or node in converting:
                 known[node] = graph.structure(node)
                 continue
             known[node] = next(iter(graph.nodes(node, KG.structure, STATED)), None)
@@ -30,7 +31,8 @@ def pass_structures_on(graph: Prospect, process: NamedNode, former_steps: Collec
             if known[node] is None and len(sources) == 1 and KG.FMT not in graph.nodes(node, KG.operator):
                 known[node] = structure = sources.pop()
                 inherited.append((node, KG.structure, structure))
-    earlier = [fact for step in {*former_steps, *inputs} for fact in graph.claimed(Origin.INFERRED, step, KG.structure)]
+    steps = {*former_steps, *inputs} - converting
+    earlier = [fact for step in steps for fact in graph.claimed(Origin.INFERRED, step, KG.structure)]
     graph.restate(Origin.INFERRED, earlier, inherited)
 
 

@@ -1,10 +1,12 @@
 """From quads that someone adds and removes to the Change that does it."""
 
 from collections import defaultdict
+from itertools import chain
 from typing import cast
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 
+from kg.ingest.process.derivation import derive_steps
 from kg.ingest.rdf.reserved import refuse_reserved, refuse_reserved_graph
 from kg.ingest.rdf.spelling import respelt
 from kg.model import iris
@@ -40,6 +42,7 @@ def pushed_change(view: View, add: list[Quad], remove: list[Quad], document: str
     if add or remove:
         replaced = [Quad(*claim.statement) for claim in change.remove]
         change.saying = Saying(document, add, unsaid=replaced, erased=remove)
+    derive_steps(view, change, chain(*made.values(), (claim.statement for claim in change.remove)))
     return change
 
 

@@ -1,0 +1,167 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import kg
+from kg.model.vocabulary import PREFIXES
+
+HEAD = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in PREFIXES.items())
+DATA = """
+<urn:d:t> a kg:Dataset ; rdfs:label "t" ; kg:structure kg:Structured .
+<urn:d:u> a kg:Dataset ; rdfs:label "u" ; kg:structure kg:Structured .
+<urn:d:docs> a kg:Dataset ; rdfs:label "docs" ; kg:structure kg:SemiStructured .
+<urn:d:scans> a kg:Dataset ; rdfs:label "scans" ; kg:structure kg:Unstructured .
+"""
+LAKE = {"orders.csv": "id,amount\n1,2\n", "totals.csv": "id,total\n1,2\n", "events.jsonl": '{"id": 1, "a": {"b": 2}}\n'}
+
+
+def process(text, link="expression", iri="urn:p", more=""):
+    return f'{HEAD}<{iri}> a kg:OperationType ; kg:{link} """{text}""" {more} .'
+
+
+def operators(client):
+    return [step.operator for step in client.process("urn:p").steps]
+
+
+def about_steps(client):
+    return list(client.query('SELECT * { ?s ?p ?o FILTER(CONTAINS(STR(?s), "#step=") || ?p = kg:step) }'))
+
+
+def column_links(client):
+    rows = client.query("SELECT ?a ?b { ?x kg:upstreamColumn ?y . ?x rdfs:label ?a . ?y rdfs:label ?b }")
+    return sorted((row["a"], row["b"]) for row in rows)
+
+
+@pytest.fixture(scope="module")
+def judge(tmp_path_factory):
+    with kg.connect(tmp_path_factory.mktemp("judge")) as client:
+        client.push(HEAD + DATA)
+        yield lambda document: client.push(document, dry_run=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CNSLD(FL(MERGE(scans, scans), 10%), anonymise)",
+        "AGGR(CALC(JOIN((docs, docs), x), f), k, count(k))",
+        "u <- JOIN((t, FL(FMT(scans, structured), x)), x)",
+        "scans <- FMT(t, unstructured)",
+        "JOIN((t, unheard_of), x)",
+    ],
+)
+def test_what_figure_3_allows_is_accepted(judge, text):
+    assert not judge(process(text)).warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("AGGR(scans, k, count(k))", "unstructured data"),
+        ("CALC(CNSLD(FL(scans, x), y), f)", "unstructured data"),
+        ("JOIN((scans, scans), x)", "unstructured data"),
+        ("AGGR(FL(FMT(t, unstructured), x), k)", "unstructured data"),
+        ("JOIN((FL(t, x), docs), x)", "differ in structure"),
+        ("MERGE(t, u, scans)", "differ in structure"),
+        ("docs <- FL(t, x)", "only FMT"),
+        ("docs <- FMT(t, unstructured)", "its output has another"),
+    ],
+)
+def test_what_figure_3_forbids_is_refused(judge, text, fault):
+    with pytest.raises(kg.Invalid, match=rf"(?s)\(1 violation\).*{fault}"):
+        judge(process(text))
+
+
+def test_the_declared_output_takes_the_last_result(judge):
+    with pytest.raises(kg.Invalid, match="only FMT"):
+        judge(process("FL(t, x)", more="; kg:output <urn:d:scans>"))
+
+
+@pytest.mark.parametrize(
+    ("steps", "fault"),
+    [
+        ("_:a . _:a a kg:Step ; kg:operator kg:FL ; kg:input <urn:d:t>, <urn:d:u>", "several inputs"),
+        (
+            "_:a, _:b . _:a a kg:Step ; kg:operator kg:FL ; kg:input <urn:d:scans> . "
+            "_:b a kg:Step ; kg:operator kg:CALC ; kg:input _:a",
+            "unstructured data",
+        ),
+    ],
+)
+def test_steps_written_by_hand_are_judged_too(judge, steps, fault):
+    with pytest.raises(kg.Invalid, match=fault):
+        judge(f"{HEAD}<urn:p> a kg:OperationType ; kg:step {steps} .")
+
+
+def test_sql_cannot_aggregate_unstructured_data(judge):
+    with pytest.raises(kg.Invalid, match="unstructured data"):
+        judge(process("SELECT COUNT(*) FROM scans", "sql"))
+
+
+def test_steps_change_and_go_with_the_text_by_any_door(client):
+    client.push(process("AGGR(FL(FMT(t, csv), x), k)") + DATA, name="p")
+    assert operators(client) == ["FMT", "FL", "AGGR"]
+    client.push(process("FL(FL(docs, x), y)"), name="p2")
+    assert [step.structure for step in client.process("urn:p").steps] == ["semi-structured"] * 2
+    client.update('DELETE WHERE { ?p kg:expression ?e } ; INSERT DATA { <urn:p> kg:sql "SELECT 1 + x FROM u" }')
+    assert operators(client) == ["CALC"]
+    assert [dataset.name for dataset in client.process("urn:p").inputs] == ["u"]
+    client.update("DELETE WHERE { <urn:p> kg:sql ?sql }")
+    assert not about_steps(client)
+    assert not client.process("urn:p").inputs
+
+
+def test_a_malformed_expression_stores_nothing_but_malformed_sql_is_kept(client):
+    with pytest.raises(kg.BadInput, match=r"<urn:p> is malformed at line 1, column 7"):
+        client.push(process("FL(a, (x"))
+    assert client.processes().total == 0
+    (warning,) = client.push(process("SELECT FROM FROM", "sql")).warnings
+    assert "kept as text" in warning
+    assert client.process("urn:p").code.sql == "SELECT FROM FROM"
+
+
+def test_a_changed_structure_reaches_the_steps_that_follow(client):
+    client.push(process("CALC(FL(t, x), f)") + DATA)
+    client.push(HEAD + "<urn:d:t> kg:structure kg:SemiStructured .")
+    assert {step.structure for step in client.process("urn:p").steps} == {"semi-structured"}
+    with pytest.raises(kg.Invalid, match="unstructured data"):
+        client.push(HEAD + "<urn:d:t> kg:structure kg:Unstructured .")
+
+
+def test_column_lineage_lasts_while_any_process_gives_it(client, write):
+    client.crawl(write(LAKE))
+    client.push(process("INSERT INTO totals SELECT id, SUM(amount) FROM orders GROUP BY id", "sql"), name="one")
+    client.push(process("INSERT INTO totals (id) SELECT id FROM orders", "sql", "urn:q"), name="two")
+    assert column_links(client) == [("id", "id"), ("total", "amount")]
+    client.push("", name="one", retract=True)
+    assert column_links(client) == [("id", "id")]
+    client.push("", name="two", retract=True)
+    assert not column_links(client)
+    assert not about_steps(client)
+
+
+def test_sql_reads_crawled_documents_as_a_table_but_the_algebra_must_say_so(client, write):
+    root = write(LAKE)
+    client.crawl(root)
+    client.push(process("SELECT * FROM orders JOIN events USING (id)", "sql"))
+    assert operators(client) == ["FMT", "JOIN"]
+    with pytest.raises(kg.Invalid, match="differ in structure"):
+        client.push(process("JOIN((orders, events), id)"))
+    client.push(process("JOIN((orders, events), id)") + f"<{root.as_uri()}/events.jsonl> kg:structure kg:Structured .")
+    assert operators(client) == ["JOIN"]
+
+
+def test_a_name_is_looked_up_at_each_push_and_never_guessed(client, write):
+    client.push(process("FL(orders, x)"))
+    root = write({"a/orders.csv": "id\n1\n", "b/orders.csv": "id\n2\n"})
+    client.crawl(root)
+    assert "several datasets" in client.push(process("FL(orders, x)")).warnings[0]
+    assert not client.process("urn:p").inputs
+    assert not client.push(f"{HEAD}<urn:p> kg:input <{root.as_uri()}/b/orders.csv> .").warnings
+    assert client.query('ASK { <urn:p#step=1> kg:input/kg:path "b/orders.csv" }')
+
+
+def test_the_example_of_the_manual_is_accepted(client):
+    page = (Path(__file__).parents[3] / "docs/processes.md").read_text()
+    client.push(re.search(r"(?s)```turtle\n(.*?)```", page)[1])
+    assert client.process("Totals by city").operators == ["AGGR", "JOIN"]
