@@ -115,16 +115,17 @@ class _Parser:
             if mark[0] in _CLOSER:
                 opened.append(mark)
             elif mark[0] in _CLOSER.values():
-                if mark[0] != (expected := _CLOSER[opened.pop()[0]] if opened else None):
-                    if expected or mark[0] != ")":
-                        self._fail(f"expected {expected or ')'!r}, found {mark[0]!r}", mark.start())
-                    if mark.start() == start:
-                        self._fail("expected an argument after the comma", start)
+                expected = _CLOSER[opened[-1][0]] if opened else ")"
+                if mark[0] != expected:
+                    self._fail(f"expected {expected!r}, found {mark[0]!r}", mark.start())
+                if not opened:
                     self._at = mark.start()
-                    return self._text[start : self._at].rstrip()
+                    return self._text[start : self._at].rstrip() or self._unexpected("an argument")
+                opened.pop()
         if opened:
             self._fail(f"this {opened[-1][0]!r} is never closed", opened[-1].start())
-        self._fail("expected ')', found the end", len(self._text.rstrip()))
+        self._at = len(self._text.rstrip())
+        return self._unexpected("')'")
 
     def _name(self, wanted: str) -> str:
         found = _NAME.match(self._text, self._skip()) or self._unexpected(wanted)

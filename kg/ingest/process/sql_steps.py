@@ -95,7 +95,7 @@ class StepWriter:
         rows = self._apply("CALC", rows, [column for column in computed if not _consolidates(column)])
         rows = self._apply("FL", rows, [clause.this for clause in _clauses(select, "qualify")])
         rows = self._apply("FL", rows, _clauses(select, "distinct"))
-        if rows == source and not select.is_star and not select.args.get("joins"):
+        if rows == source and not select.is_star and len(sources_of(select)) == 1:
             rows = self._apply("FL", rows, select.expressions)
         return rows
 

@@ -45,7 +45,8 @@ def test_steps_and_column_lineage_follow_the_clauses(sql, operators, lineage):
 
 
 def test_tables_are_as_written_and_those_of_the_text_itself_are_left_out():
-    sql = 'CREATE TEMP TABLE q AS WITH w AS (SELECT * FROM Shop."Big orders") SELECT * FROM w; INSERT INTO s.t SELECT * FROM q'
+    sql = """CREATE TEMP TABLE q AS WITH w AS (SELECT * FROM Shop."Big orders") SELECT * FROM w;
+        INSERT INTO s.t SELECT * FROM q"""
     analysis = analyse_sql(sql, "PostgreSQL")
     assert (analysis.inputs, analysis.outputs) == (["Shop.Big orders"], ["s.t"])
 
