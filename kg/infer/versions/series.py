@@ -102,7 +102,7 @@ def _record(sql: sqlite3.Connection, touched: list[Member], present: Collection[
 
 def _followers(sql: sqlite3.Connection, members: list[Member]) -> set[Member]:
     """Those whose predecessor may have changed: the next in a member's branch, and the first of each branch."""
-    rows = set()
+    rows: set[tuple[str, str, str, str]] = set()
     for family in {member.family for member in members}:
         firsts = (
             "SELECT family, branch, MIN(rank), dataset FROM series WHERE family = ? AND branch > '' GROUP BY branch"
