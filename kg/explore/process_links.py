@@ -63,7 +63,8 @@ def runs_on(view: View, dataset: NamedNode, side: Side) -> set[NamedNode]:
 
 def declaring(view: View, dataset: NamedNode, side: Side) -> set[NamedNode]:
     holders = view.subjects(_DECLARED[side], dataset)
-    return {process for holder in holders for process in view.subjects(KG.step, holder) or [holder]}
+    owners = {process for holder in holders for process in view.subjects(KG.step, holder) or [holder]}
+    return {process for process in owners if is_process(view, process)}
 
 
 def processes_on(view: View, dataset: NamedNode, side: Side) -> set[NamedNode]:

@@ -1,7 +1,7 @@
 """SQL text to sqlglot's trees, within limits that keep the store's owner responsive."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -15,9 +15,8 @@ from kg.model.errors import BadInput, TooLarge
 
 MAX_CHARACTERS = 200_000
 MAX_DEPTH = 40
-# The parser backtracks, exponentially on some nestings, so the moves that it may make follow the length of the text.
-_MOVES_PER_TOKEN = 12
-_SPARE_MOVES = 5000
+# The parser backtracks, exponentially on some nestings, so its moves are counted, over all statements and dialects.
+_MAX_MOVES = 100_000
 _USUAL_DIALECTS = ("", "postgres", "spark", "snowflake", "bigquery", "tsql")
 _OTHER_NAMES = {"postgresql": "postgres", "mssql": "tsql", "sqlserver": "tsql", "mariadb": "mysql"}
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE)
@@ -34,6 +33,16 @@ class Script(NamedTuple):
     statements: list[exp.Expr]
     dialect: str
     warning: str | None
+
+
+class _Budget:
+    def __init__(self) -> None:
+        self._left = _MAX_MOVES
+
+    def spend(self, moves: int) -> None:
+        self._left -= moves
+        if self._left < 0:
+            raise TooLarge("it is too long or too deeply nested")
 
 
 class Write(NamedTuple):
@@ -53,8 +62,14 @@ def parse_script(text: str, dialect: str | None) -> Script:
     named = _OTHER_NAMES.get((dialect or "").lower(), (dialect or "").lower())
     known = named.isidentifier() and Dialect.get(named) is not None
     best: Script | None = None
+    budget = _Budget()
     for candidate in (named,) if known else _USUAL_DIALECTS:
-        script = _parse(text, candidate)
+        try:
+            script = _parse(text, candidate, budget)
+        except TooLarge:
+            if best is None:
+                raise
+            break
         if script.warning is None:
             return script
         if best is None or len(script.statements) > len(best.statements):
@@ -65,16 +80,18 @@ def parse_script(text: str, dialect: str | None) -> Script:
     return best._replace(warning=f"part of the SQL is kept as text, without Steps: {best.warning}")
 
 
-def _parse(text: str, name: str) -> Script:
+def _parse(text: str, name: str, budget: _Budget) -> Script:
     dialect = Dialect.get_or_raise(name)
     try:
         tokens = dialect.tokenize(text)
     except SqlglotError:
         return Script([], name, "a quotation or comment is not closed")
+    budget.spend(len(tokens))
+    parser = _bounded(dialect.parser_class)(budget, dialect)
     statements, faults = [], []
     for chunk in _split(tokens):
         try:
-            statements.append(_statement(dialect, chunk, text))
+            statements.append(_statement(parser, chunk, text))
         except BadInput as error:
             faults.append(error.cause)
     return Script(statements, name, faults[0] if faults else None)
@@ -96,10 +113,10 @@ def _split(tokens: list[Token]) -> Iterator[list[Token]]:
         yield chunk
 
 
-def _statement(dialect: Dialect, tokens: list[Token], text: str) -> exp.Expr:
+def _statement(parser: Parser, tokens: list[Token], text: str) -> exp.Expr:
     unread = BadInput(f"the statement at line {tokens[0].line} is not understood")
     try:
-        tree = _bounded(dialect.parser_class)(dialect=dialect).parse(tokens, text)[0]
+        tree = parser.parse(tokens, text)[0]
     except ParseError as error:
         if not error.errors:
             raise unread from error
@@ -116,16 +133,16 @@ def _statement(dialect: Dialect, tokens: list[Token], text: str) -> exp.Expr:
 
 
 @cache
-def _bounded(base: type[Parser]) -> type[Parser]:
+def _bounded(base: type[Parser]) -> Callable[[_Budget, Dialect], Parser]:
     """sqlglot's own `max_nodes` does not count the nodes of types, where it backtracks most."""
 
     class Bounded(base):  # type: ignore[valid-type,misc]
-        moves = 0
+        def __init__(self, budget: _Budget, dialect: Dialect) -> None:
+            self.budget = budget
+            super().__init__(dialect=dialect)
 
         def _advance(self, times: int = 1) -> None:
-            self.moves += 1
-            if self.moves > _SPARE_MOVES + _MOVES_PER_TOKEN * len(self._tokens):
-                raise TooLarge("it is nested too deeply")
+            self.budget.spend(1)
             super()._advance(times)
 
     return Bounded

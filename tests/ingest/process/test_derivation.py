@@ -165,3 +165,36 @@ def test_the_example_of_the_manual_is_accepted(client):
     page = (Path(__file__).parents[3] / "docs/processes.md").read_text()
     client.push(re.search(r"(?s)```turtle\n(.*?)```", page)[1])
     assert client.process("Totals by city").operators == ["AGGR", "JOIN"]
+
+
+def test_a_node_sent_to_the_rest_api_gets_its_steps(serve):
+    http = serve()
+    node = {"type": "OperationType", "name": "Sample", "properties": {"expression": "FL(t, 10%)"}}
+    http.post("/api/node", json=node).raise_for_status()
+    assert http.get("/api/process", params={"process": "Sample"}).json()["operators"] == ["FL"]
+
+
+def test_pushed_text_outranks_the_sql_that_runs_report(serve):
+    http = serve()
+
+    def report(run):
+        job = {"namespace": "shop", "name": "totals", "facets": {"sql": {"query": "SELECT SUM(x) FROM t"}}}
+        event = {
+            "eventType": "COMPLETE",
+            "eventTime": f"2030-01-0{run}T00:00:00Z",
+            "run": {"runId": str(run)},
+            "job": job,
+        }
+        http.post("/api/v1/lineage", json=event).raise_for_status()
+
+    def found():
+        (only,) = http.get("/api/processes").json()["results"]
+        return only
+
+    report(1)
+    document = process("FL(FMT(t), x)", iri=found()["iri"])
+    http.post("/api/push?name=p", content=document, headers={"Content-Type": "text/turtle"}).raise_for_status()
+    report(2)
+    assert found()["operators"] == ["FL", "FMT"]
+    http.post("/api/push?name=p&retract=true").raise_for_status()
+    assert found()["operators"] == ["AGGR"]

@@ -67,6 +67,7 @@ HOSTILE = {
     "types": "SELECT " + "STRUCT(" * 35 + "1" + ")" * 35,
     "joins": "SELECT 1 FROM a " + "JOIN b " * 60,
     "stars": f"WITH c0 AS (SELECT x FROM a){DOUBLING} SELECT * FROM c60",
+    "width": "SELECT " + "a," * 60_000 + " FROM FROM",
     "length": "SELECT 1;" * 30_000,
 }
 
