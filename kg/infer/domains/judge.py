@@ -87,14 +87,16 @@ class Judge:
         self._known: dict[Name, dict[str, Role]] = {}
 
     def hear(self, dataset: NamedNode, fresh: Mapping[NamedNode, Description] | None = None) -> Hearing:
-        """`fresh` has what is already known of new columns, which saves reading it back."""
+        """`fresh` has the names and types of new columns with no stated Domain, which saves reading it back."""
         view, catalog = self.view, self._homes.of(dataset)
         evidence = evidence_in(next((text.value for text in view.values(dataset, KG.domainEvidence)), None))
         hearing = Hearing(dataset, evidence, self._switches.is_on("domains", dataset))
         untried = self._keys.difference(evidence.tests) if evidence else set()
         for node in set(view.nodes(dataset, KG.column)):
-            facts = (fresh.get(node) if fresh and not untried else None) or view.describe(node)
-            hearing.cases.append(self._case(node, facts, catalog, evidence, untried))
+            facts = fresh.get(node) if fresh and not untried else None
+            case = self._case(node, facts or view.describe(node), catalog, evidence, untried)
+            case.stated = None if facts else self.stated_for(node)
+            hearing.cases.append(case)
         candidates = [case.candidate for case in hearing.cases]
         chosen = plain = self.chooser.choose(candidates)
         if self._any_rejected:
@@ -168,7 +170,7 @@ class Judge:
                 fit.passed |= passed or {}
                 undecided += [domain] if passed is None else []
         name = Name(catalog, "".join(words_of(label)))
-        return Case(node, Candidate(label, datatype, fit), name, self.stated_for(node), undecided)
+        return Case(node, Candidate(label, datatype, fit), name, None, undecided)
 
     def _from_namesakes(self, case: Case) -> Choice | None:
         if not (known := self.known(case.name)):

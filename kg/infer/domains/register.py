@@ -1,5 +1,6 @@
 """What the inference of Domains remembers beside the graph. All of it can be worked out again from the graph."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
@@ -113,6 +114,12 @@ class Register:
             sql.executemany(
                 "INSERT INTO domain_doubts VALUES (?)", [(each,) for each, open_ in doubts.items() if open_]
             )
+
+    def ruled(self, attributes: Iterable[str]) -> list[str]:
+        """Those of some columns that have a ruling, as each does whose Domain was stated before it was crawled."""
+        with self._sidecar.transaction() as sql:
+            query = "SELECT attribute FROM domain_rulings WHERE attribute IN (SELECT value FROM json_each(?))"
+            return [attribute for (attribute,) in sql.execute(query, (json.dumps(list(attributes)),))]
 
     def doubted(self, root: str) -> set[str]:
         """The files and partitioned folders to read again, among those whose location starts like the root."""

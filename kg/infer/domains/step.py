@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import blake2b
+from operator import itemgetter
 
 import msgspec
 from pyoxigraph import Literal, NamedNode
@@ -29,7 +30,7 @@ class _Agenda:
     loose: set[NamedNode] = field(default_factory=set)
     """Columns that no Dataset has, or has yet."""
     fresh: dict[NamedNode, Description] = field(default_factory=dict)
-    """New columns with their names and types. They have no inferred claims to withdraw."""
+    """New columns with their names and types. They have no Domain yet, stated or inferred."""
     touches_domain: bool = False
 
     def add_column(self, view: View, column: NamedNode, *, or_loose: bool) -> None:
@@ -47,6 +48,8 @@ def infer_domains(view: View, delta: Delta) -> Change:
     if not (agenda.datasets or agenda.loose):
         return change
     judge = Judge(view)
+    for attribute in judge.register.ruled(column.value for column in agenda.fresh):
+        del agenda.fresh[NamedNode(attribute)]
     hearings = {dataset: judge.hear(dataset, agenda.fresh) for dataset in agenda.datasets}
     old = agenda.loose | {case.node for each in hearings.values() for case in each.cases} - agenda.fresh.keys()
     entries = [entry for hearing in hearings.values() for entry in judge.entries(hearing)]
@@ -61,11 +64,11 @@ def infer_domains(view: View, delta: Delta) -> Change:
 
 
 def _agenda(view: View, delta: Delta) -> _Agenda:
-    agenda, domains = _Agenda(), defined(view.store).domains
+    agenda, domains = _Agenda(), set(map(NamedNode, defined(view.store).domains))
     linked, typed, columns, dropped = set(), set(), {}, set()
     for statements in (delta.added, delta.removed):
+        agenda.touches_domain |= not domains.isdisjoint(map(itemgetter(0), statements))
         for subject, predicate, value in statements:
-            agenda.touches_domain |= subject.value in domains
             if predicate in _OF_COLUMNS:
                 if subject not in columns:
                     columns[subject] = Description(list)
@@ -95,7 +98,8 @@ def _add_all_if_redefined(view: View, agenda: _Agenda, number: int) -> None:
     if register_of(view.store).is_redefined(blake2b(definitions).hexdigest(), number):
         agenda.datasets.update(statement_in(quad)[0] for quad in view.quads(None, KG.column))
         for quad in view.quads(None, KG.domain):
-            agenda.add_column(view, statement_in(quad)[0], or_loose=True)
+            agenda.fresh.pop(column := statement_in(quad)[0], None)
+            agenda.add_column(view, column, or_loose=True)
 
 
 def _conclude(judge: Judge, hearing: Hearing, agenda: _Agenda, change: Change, rulings: dict[str, bool | None]) -> bool:

@@ -19,7 +19,8 @@ class Recogniser:
     def recognise(self, table: Table, options: ReadOptions, rulings: Iterable[Ruling] = ()) -> None:
         """Give the table its evidence, and take from it the samples and the values of personal columns."""
         columns = table.columns
-        fits = self._fitter.fit([column.sample if options.statistics else [] for column in columns])
+        dated = {at for at, column in enumerate(columns) if column.datatype in ("date", "dateTime")}
+        fits = self._fitter.fit([column.sample if options.statistics else [] for column in columns], dated)
         choices = self._chooser.choose([Candidate(c.name, c.datatype, f) for c, f in zip(columns, fits, strict=True)])
         ruled = {ruling.column: ruling.personal for ruling in rulings if ruling.table in (None, table.name)}
         table.evidence = Evidence(self._fitter.keys, {}, options.personal_values) if columns else None

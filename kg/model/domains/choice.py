@@ -49,8 +49,11 @@ class Chooser:
     def __init__(self, domains: Iterable[Domain]) -> None:
         self.domains = {domain.iri: domain for domain in domains}
         self._by_key: dict[str, list[Domain]] = {}
+        self._hints: dict[str, list[tuple[str, bool]]] = {}
         for domain in self.domains.values():
             self._by_key.setdefault(domain.key, []).append(domain)
+            for hint in (*domain.hints, *domain.weak_hints):
+                self._hints.setdefault("".join(words_of(hint)), []).append((domain.iri, hint not in domain.hints))
         self._by_datatype = {domain.datatype: domain for domain in self.domains.values() if domain.datatype}
         self._by_name = {words_of(re.split("[/#:]", iri)[-1]): domain for iri, domain in self.domains.items()}
         self._untested = {iri for iri, each in self.domains.items() if each.test == ValueTest() and not each.datatype}
@@ -113,15 +116,9 @@ class Chooser:
             words = ()
         # Runs of words are joined, so that `zip_code`, `zipcode` and `ZipCode` all hold the hint "zip code".
         runs = {"".join(words[start : start + size]) for start in range(len(words)) for size in range(1, 6)}
-        whole = "".join(words_of(name))
-
-        def holds(hints: tuple[str, ...]) -> bool:
-            return any((joined := "".join(words_of(hint))) in runs or joined == whole for hint in hints)
-
-        return (
-            frozenset(iri for iri, domain in self.domains.items() if holds(domain.hints)),
-            frozenset(iri for iri, domain in self.domains.items() if holds(domain.weak_hints)),
-        )
+        runs.add("".join(words_of(name)))
+        found = [hint for run in runs for hint in self._hints.get(run, ())]
+        return frozenset(iri for iri, weak in found if not weak), frozenset(iri for iri, weak in found if weak)
 
 
 def suits(domain: Domain, datatype: str | None) -> bool:

@@ -3,7 +3,7 @@
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 from kg.model.domains.patterns import matches_in_linear_time, may_match_a_number
@@ -42,13 +42,20 @@ class Fitter:
         self._own = [_Trial(domain) for domain in tested.values() if not domain.built_in]
         self._for_text = [_Trial(domain) for domain in tested.values() if domain.built_in]
         numeric = [trial for trial in self._for_text if takes_numbers(trial.test)]
+        either = "|".join(f"(?:{trial.test.pattern or '[-+.0-9]+'})" for trial in self._for_text)
+        self._resembles_any = re.compile(either).fullmatch
         self._ranges = [trial for trial in numeric if is_range_only(trial.test)]
         self._for_numbers = [trial for trial in numeric if trial not in self._ranges]
 
-    def fit(self, samples: Sequence[Sequence[Cell]]) -> list[Fit]:
-        """One Fit for each sample, which holds distinct values in no telling order."""
+    def fit(self, samples: Sequence[Sequence[Cell]], dated: Container[int] = ()) -> list[Fit]:
+        """One Fit for each sample, which holds distinct values in no telling order.
+
+        The samples at the `dated` positions are dates, which the built-in Domains know by their datatype.
+        """
         cleaned = [_cleaned(sample) for sample in samples]
-        fits = [Fit(len(sample), self._passed(sample) if sample else {}) for sample in cleaned]
+        fits = [
+            Fit(len(each), self._passed(each) if each and at not in dated else {}) for at, each in enumerate(cleaned)
+        ]
         texts = [list(map(_text, sample)) for sample in cleaned] if self._own else []
         for trial in self._own:
             for fit, candidates in zip(fits, _matching(trial.test.pattern, texts), strict=True):
@@ -58,15 +65,19 @@ class Fitter:
     def _passed(self, sample: list[Any]) -> dict[str, int]:
         passed: dict[str, int] = {}
         if isinstance(sample[0], str):
-            trials, head = self._for_text, sample[:_PROBE]
+            head = sample[:_PROBE]
+            trials = self._for_text if any(map(self._resembles_any, head)) else []
         else:
-            trials, head, ordered = self._for_numbers, list(map(_text, sample[:_PROBE])), sorted(sample)
+            # The shipped patterns that numbers can match are those of codes, which have no fraction.
+            head, ordered = [_text(number) for number in sample[:_PROBE] if number % 1 == 0], sorted(sample)
+            trials = self._for_numbers if len(head) > min(len(sample), _PROBE) // 2 else []
             for trial in self._ranges:
                 if count := bisect_right(ordered, trial.high) - bisect_left(ordered, trial.low):
                     passed[trial.key] = count
         for trial in trials:
             if any(map(trial.first, head)):
-                trial.count(list(filter(trial.first, map(_text, sample))), passed)
+                texts = sample if isinstance(sample[0], str) else map(_text, sample)
+                trial.count(list(filter(trial.first, texts)), passed)
         return passed
 
 
@@ -108,7 +119,7 @@ class _Trial:
         low, high = self.test.minimum, self.test.maximum
         if isinstance(low, str) or isinstance(high, str):
             return text[4:5] == "-" and str(low or "0") <= text and text[: len(str(high or "9"))] <= str(high or "9")
-        return bool(text[-1].isdigit() and not text[0].isalpha() and self.low <= _number(text) <= self.high)
+        return bool(text[-1].isdigit() and "_" not in text and self.low <= _number(text) <= self.high)
 
 
 def _matching(pattern: str | None, columns: list[list[str]]) -> list[list[str]]:

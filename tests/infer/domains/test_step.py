@@ -1,0 +1,222 @@
+"""Domains in a store: how they come, spread, change and go, and what personal ones withhold."""
+
+import msgspec
+import pytest
+
+import kg
+from kg import infer
+from kg.infer.domains.personal import is_personal
+from kg.infer.domains.step import infer_domains
+from kg.ingest.crawl import crawler
+from kg.ingest.crawl.storage import open_storage
+from kg.ingest.crawl.task import examine
+from kg.model.terms import iri
+from kg.store.store import Store
+
+PREFIXES = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix domain: <https://w3id.org/lake-kg/domain/> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
+"""
+PEOPLE = "n,contact\n1,secret@example.org\n2,secret@example.org\n3,other@example.org\n"
+BADGES = "n,badge\n" + "".join(f"{n},S-{n:03}\n" for n in range(9))
+
+
+@pytest.fixture(autouse=True)
+def inline_reading(monkeypatch):
+    """Starting a worker for each crawl would take most of these tests' time."""
+
+    class Inline:
+        def __init__(self, url, tasks, limits, jobs, domains):
+            encoded = msgspec.msgpack.encode(domains)
+            self.reports = lambda: ((examine(task, open_storage(url), encoded), 100) for task in tasks)
+
+        def __enter__(self):
+            return self
+
+        def __exit__(self, *_):
+            return None
+
+    monkeypatch.setattr(crawler, "WorkerPool", Inline)
+
+
+def column(client, path, name):
+    return next(each for each in client.show(path).columns if each.name == name)
+
+
+def domain(client, path, name):
+    return (column(client, path, name).domain or "").rpartition("/")[2] or None
+
+
+def define(name, *facts):
+    return f'{PREFIXES}<https://example.org/{name}> a kg:Domain ; rdfs:label "{name}" ; {" ; ".join(facts)} .'
+
+
+def state(client, column_iri, name):
+    client.push(f"{PREFIXES}<{column_iri}> kg:domain domain:{name} .", name="stated")
+
+
+def is_stored(client, text):
+    return bool(list(client.query(f'SELECT ?s {{ ?s ?p ?o FILTER CONTAINS(STR(?o), "{text}") }}')))
+
+
+def is_on_disk(folder, text):
+    return any(text.encode() in path.read_bytes() for path in folder.path.rglob("*") if path.is_file())
+
+
+def test_a_domain_is_explained_and_goes_with_its_evidence(client, write):
+    client.crawl(write({"a.csv": PEOPLE}))
+    assert (domain(client, "a.csv", "contact"), column(client, "a.csv", "contact").domain_confidence) == ("email", 0.82)
+    assert "2 of 2 sampled distinct values fit domain:email" in str(client.why("a.csv", column="contact"))
+    client.crawl(write({"a.csv": "n,contact\n1,by post\n2,in person\n"}))
+    assert not list(client.query("SELECT * { ?column kg:domain|kg:domainConfidence ?any }"))
+    assert column(client, "a.csv", "contact").minimum == "by post"
+    root = write({"a.csv": PEOPLE, "b.csv": "n\n1\n"})
+    client.crawl(root)
+    (root / "a.csv").unlink()
+    client.crawl(root)
+    assert not list(client.query("SELECT * { ?column kg:domain|kg:domainConfidence ?any }"))
+
+
+def test_a_namesake_lends_its_domain_for_as_long_as_it_has_it(client, write):
+    files = {"one.csv": "n,Paid In\n1,EUR\n", "words.csv": "n,paid_in\n1,cash\n", "none.csv": "n,paidIn\n1,\n"}
+    client.crawl(write(files))
+    assert domain(client, "one.csv", "Paid In") is None
+    root = write({"many.csv": "n,paid_in\n1,EUR\n2,USD\n3,JPY\n"})
+    client.crawl(root)
+    assert domain(client, "one.csv", "Paid In") == domain(client, "none.csv", "paidIn") == "currency-code"
+    assert domain(client, "words.csv", "paid_in") is None
+    assert "many.csv#column=paid_in" in str(client.why("one.csv", column="Paid In"))
+    (root / "many.csv").unlink()
+    client.crawl(root)
+    assert domain(client, "one.csv", "Paid In") is domain(client, "none.csv", "paidIn") is None
+
+
+def test_a_stated_domain_reaches_namesakes_and_pushed_schemas(client, write):
+    client.crawl(write({"a.csv": "n,phi\n1,45.5\n", "b.csv": "n,phi\n1,12.5\n", "c.csv": "n,phi\n1,500.5\n"}))
+    client.push(f"""{PREFIXES}<urn:x:t> a kg:Dataset ; rdfs:label "t" ; kg:column <urn:x:t1>, <urn:x:t2> .
+        <urn:x:t1> a kg:Attribute ; rdfs:label "PHI" ; kg:datatype xsd:double .
+        <urn:x:t2> a kg:Attribute ; rdfs:label "email" ; kg:datatype xsd:string .""")
+    state(client, column(client, "a.csv", "phi").iri, "latitude")
+    assert [domain(client, f"{name}.csv", "phi") for name in "abc"] == ["latitude", "latitude", None]
+    assert column(client, "a.csv", "phi").domain_confidence is None
+    assert (domain(client, "urn:x:t", "PHI"), domain(client, "urn:x:t", "email")) == ("latitude", "email")
+
+
+def test_a_new_domain_applies_at_once_or_has_only_the_doubtful_files_read(client, write):
+    few, words = "n,badge\n1,S-001\n2,S-002\n", "n,word\n1,ant\n2,bee\n3,cow\n"
+    root = write({"many.csv": BADGES, "few.csv": few, "words.csv": words, "numbers.csv": "n,m\n1,2\n3,4\n5,6\n"})
+    client.crawl(root)
+    client.push(define("badge", 'kg:pattern "S-[0-9]+"'), name="badge")
+    assert (domain(client, "few.csv", "badge"), domain(client, "many.csv", "badge")) == ("badge", None)
+    assert client.crawl(root).files_read == 1
+    assert domain(client, "many.csv", "badge") == "badge"
+    client.push(define("badge", 'kg:pattern "S-[0-9]+"', "kg:valuesNeeded 20"), name="badge", replace=True)
+    assert domain(client, "many.csv", "badge") is None
+    assert client.crawl(root).files_read == 0
+
+
+def test_domains_in_the_store_folder_follow_their_files(client, write, folder):
+    root = write({"a.csv": "n,ph\n1,6.5\n2,7\n3,8.5\n"})
+    client.crawl(root)
+    (file := folder.path / "domains" / "mine.ttl").parent.mkdir()
+    file.write_text(define("acidity", "kg:minimum 0", "kg:maximum 14", 'kg:nameHint "ph"'))
+    assert (domain(client, "a.csv", "ph"), domain(client, "a.csv", "n")) == ("acidity", None)
+    file.write_text("not Turtle")
+    with pytest.raises(kg.BadInput, match=r"mine\.ttl"):
+        client.crawl(root)
+    assert domain(client, "a.csv", "ph") == "acidity"
+    file.unlink()
+    assert domain(client, "a.csv", "ph") is None
+
+
+@pytest.mark.parametrize(
+    ("fact", "cause"),
+    [
+        ('kg:pattern "(?=a)b"', "RE2"),
+        ('kg:checkDigits "os"', "unknown checksum"),
+        ('kg:valueSource "planets"', "unknown value source"),
+        ("kg:minimum 2 ; kg:maximum 1", "holds no value"),
+    ],
+)
+def test_a_domain_that_cannot_be_applied_is_refused(client, fact, cause):
+    with pytest.raises(kg.BadInput, match=cause):
+        client.push(define("odd", fact))
+
+
+def test_a_pattern_that_would_backtrack_for_ever_does_not_stall(client, write):
+    client.crawl(write({"a.csv": f"n,text\n1,{'a' * 90}!\n"}))
+    client.push(define("slow", 'kg:pattern "(a+)+b|a+!"'))
+    assert domain(client, "a.csv", "text") == "slow"
+
+
+def test_personal_values_never_reach_the_store(client, write, folder):
+    root = write({"a.csv": PEOPLE, "t/day=2024-01-01/part-0.csv": PEOPLE, "t/day=2024-01-02/part-0.csv": PEOPLE})
+    state(client, f"{root.as_uri()}/b.csv#column=badge", "phone")
+    client.crawl(write({"b.csv": BADGES}))
+    assert (domain(client, "t", "contact"), domain(client, "t", "day")) == ("email", "date")
+    assert column(client, "a.csv", "contact").distinct == 2
+    assert is_on_disk(folder, "2024-01-02")
+    assert not is_on_disk(folder, "secret@")
+    assert not is_on_disk(folder, "S-008")
+
+
+def test_a_column_that_becomes_personal_loses_its_values_in_every_version_until_it_ceases_to_be(client, write, folder):
+    client.crawl(write({"t/part-0.csv": BADGES}))
+    root = write({"t/part-1.csv": BADGES})
+    client.crawl(root)
+    assert is_stored(client, "S-008")
+    state(client, column(client, "t", "badge").iri, "phone")
+    assert not is_stored(client, "S-008")
+    assert client.crawl(root).files_read == 0
+    client.push("", name="stated", retract=True)
+    assert client.crawl(root).files_read == 2
+    assert column(client, "t", "badge").maximum == "S-008"
+    assert client.crawl(root).files_read == 0
+
+
+def test_part_readings_and_frozen_copies_count_as_personal_too(write, folder):
+    with kg.connect(folder.path) as client:
+        client.crawl(write({"t/part-0.csv": BADGES}))
+        root = write({"t/part-1.csv": BADGES})
+        client.crawl(root)
+        state(client, column(client, "t", "badge").iri, "phone")
+        old = client.show("t").versions[1].iri
+    store = Store(folder)
+    assert "S-008" not in str(list(store.ledger.parts(store.ledger.part_stamps(f"{root.as_uri()}/t"))))
+    assert [is_personal(store.view(), iri(f"{old}&column={name}")) for name in ("badge", "n")] == [True, False]
+    store.close()
+
+
+def test_a_rule_keeps_personal_values_and_a_switch_does_not(client, write, folder):
+    rules = '[[rule]]\nmatch = "a.csv"\npersonal_values = true\n[[rule]]\nmatch = "b.csv"\ninfer = { domains = false }'
+    folder.settings.write_text(rules)
+    root = write({"a.csv": PEOPLE, "b.csv": PEOPLE})
+    client.crawl(root)
+    assert (domain(client, "a.csv", "contact"), domain(client, "b.csv", "contact")) == ("email", None)
+    assert [column(client, f"{name}.csv", "contact").maximum for name in "ab"] == ["secret@example.org", None]
+    client.crawl(write({"a.csv": PEOPLE + "4,third@example.org\n"}))
+    folder.settings.write_text("")
+    client.crawl(root)
+    assert not is_stored(client, "@example.org")
+
+
+def test_a_rejected_domain_stays_rejected_and_gives_the_values_back(client, write):
+    root = write({"a.csv": PEOPLE})
+    client.crawl(root)
+    client.reject("a.csv", "kg:domain", "domain:email", column="contact")
+    client.crawl(root)
+    found = column(client, "a.csv", "contact")
+    assert (found.domain, found.domain_confidence, found.maximum) == (None, None, "secret@example.org")
+    client.unreject("a.csv", "kg:domain", "domain:email", column="contact")
+    assert (domain(client, "a.csv", "contact"), is_stored(client, "secret@")) == ("email", False)
+
+
+def test_the_step_says_the_same_when_it_is_run_again_after_a_crash(client, write, monkeypatch):
+    def twice(view, delta):
+        lost, change = infer_domains(view, delta), infer_domains(view, delta)
+        assert (set(lost.add), set(lost.remove)) == (set(change.add), set(change.remove))
+        return change
+
+    monkeypatch.setattr(infer, "STEPS", (twice,))
+    client.crawl(write({"one.csv": "n,paid\n1,EUR\n"}))
+    client.crawl(write({"many.csv": "n,paid\n1,EUR\n2,USD\n"}))
+    assert domain(client, "one.csv", "paid") == "currency-code"
