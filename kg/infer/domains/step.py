@@ -65,7 +65,8 @@ def infer_domains(view: View, delta: Delta) -> Change:
 
 def _agenda(view: View, delta: Delta) -> _Agenda:
     agenda, domains = _Agenda(), set(map(NamedNode, defined(view.store).domains))
-    linked, typed, columns, dropped = set(), set(), {}, set()
+    linked, typed, dropped = set[NamedNode](), set[NamedNode](), set[NamedNode]()
+    columns: dict[NamedNode, Description] = {}
     for statements in (delta.added, delta.removed):
         agenda.touches_domain |= not domains.isdisjoint(map(itemgetter(0), statements))
         for subject, predicate, value in statements:
