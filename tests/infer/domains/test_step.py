@@ -66,6 +66,7 @@ def test_a_domain_is_explained_and_goes_with_its_evidence(client, write):
     client.crawl(write({"a.csv": PEOPLE}))
     assert (domain(client, "a.csv", "contact"), column(client, "a.csv", "contact").domain_confidence) == ("email", 0.82)
     assert "2 of 2 sampled distinct values fit domain:email" in str(client.why("a.csv", column="contact"))
+    assert len(list(client.query("SELECT * { ?column a kg:Attribute ; kg:term schema:email }"))) == 1
     client.crawl(write({"a.csv": "n,contact\n1,by post\n2,in person\n"}))
     assert not list(client.query("SELECT * { ?column kg:domain|kg:domainConfidence ?any }"))
     assert column(client, "a.csv", "contact").minimum == "by post"
