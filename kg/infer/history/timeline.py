@@ -102,7 +102,7 @@ class Timeline:
         self, head: NamedNode | None, since: float, moved: set[NamedNode]
     ) -> tuple[NamedNode | None, list[NamedNode]]:
         """The last Object that stays where it is, and those after it with their side branches, oldest first."""
-        sheet, tail, anchor = self._sheet, [], None
+        sheet, tail, anchor = self._sheet, list[NamedNode](), None
         # An Object whose time has just changed may lie further back than its new time suggests.
         awaited = {version for version in moved if sheet.view.has(None, KG.isVersionOf, version)}
         for version in self.chain(head):
