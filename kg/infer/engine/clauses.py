@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from pyoxigraph import NamedNode
 
+from kg.infer.engine.facts import Pattern
 from kg.model.terms import Term
 
 Slot: TypeAlias = str | Term
@@ -72,6 +73,11 @@ class Clause:
     @cached_property
     def atoms(self) -> list[Atom]:
         return [condition for condition in self.body if isinstance(condition, Atom)]
+
+    @cached_property
+    def patterns(self) -> list[tuple[Atom, Pattern]]:
+        """Each Atom, with `None` for its variables."""
+        return [(a, cast(Pattern, tuple(None if isinstance(s, str) else s for s in a))) for a in self.atoms]
 
 
 @dataclass(eq=False)

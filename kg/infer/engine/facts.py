@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import TypeAlias
 
 import pyoxigraph
@@ -39,13 +38,20 @@ class Facts:
         if pattern not in self._read:
             if self._more_than.get(pattern, -1) >= most:
                 return None
-            seen: dict[Statement, None] = {}
-            found = (seen.setdefault(fact) for fact in self._stored(pattern) if fact not in seen)
-            if len(list(islice(found, most + 1))) > most and not self._hidden.intersection(seen):
-                self._more_than[pattern] = most
-                return None
+            seen: dict[Statement, bool] = {}
+            counted = 0
+            for fact in self._stored(pattern):
+                counted += fact not in seen and fact not in self._hidden
+                seen[fact] = True
+                if counted > most:
+                    self._more_than[pattern] = most
+                    return None
+            self._read[pattern] = list(seen)
         matches = self.match(pattern)
         return matches if len(matches) <= most else None
+
+    def exists(self, pattern: Pattern) -> bool:
+        return self.few(pattern, 0) is None
 
     def is_asserted(self, fact: Statement) -> bool:
         """Whether a push, a crawl or a named graph holds it."""
@@ -58,6 +64,7 @@ class Facts:
                 self._shown[key][fact] = None
 
     def hide(self, facts: Iterable[Statement]) -> None:
+        self._more_than.clear()
         for fact in facts:
             self._hidden.add(fact)
             if fact in self._shown:
@@ -78,7 +85,7 @@ class Facts:
             if self._graphs is not None and graph not in self._graphs:
                 continue
             if _holds_facts(graph) and type(s) is NamedNode and type(o) in (NamedNode, Literal) and p != KG.outranked:
-                yield s, p, o  # type: ignore[misc]
+                yield s, p, o
 
 
 def _keys(fact: Statement) -> tuple[Pattern, ...]:

@@ -65,8 +65,8 @@ class Fixpoint:
         self._budgets, self._watch = budgets or {}, watch
         self._yields: Counter[str] = Counter()
         self._outcome = Outcome()
-        self._any_rejected = facts.few((None, KG.rejected, None), 0) is None
-        self._any_off = facts.few((None, KG.inferenceOff, _RULES), 0) is None
+        self._any_rejected = facts.exists((None, KG.rejected, None))
+        self._any_off = facts.exists((None, KG.inferenceOff, _RULES))
 
     def run(self, work: Work) -> Outcome:
         delta = work.delta

@@ -56,16 +56,21 @@ class Matcher:
 
     def _promising(self, clause: Clause, atom: Atom, seeds: list[Seed]) -> list[Seed]:
         """Drops in bulk the seeds that a rarely met condition rules out, which is most of what a crawl writes."""
-        others = [(other, _filled(other, {})) for other in clause.atoms if other is not atom]
-        if any(self._facts.few(pattern, 0) is not None for _, pattern in others):
+        others = [(other, pattern) for other, pattern in clause.patterns if other is not atom]
+        if not all(self._facts.exists(pattern) for _, pattern in others):
             return []
         for other, pattern in others:
-            shared = [(at, other.index(slot)) for at, slot in enumerate(atom) if type(slot) is str and slot in other]
-            if shared and pattern[1] is not None and (rare := self._facts.few(pattern, len(seeds))) is not None:
-                for here, there in shared:
-                    met = {None, *(fact[there] for fact in rare)}
+            for here, slot in enumerate(atom):
+                if seeds and isinstance(slot, str) and slot in other and pattern[1] is not None:
+                    met = self._met(other, slot, {seed[here] for seed in seeds})
                     seeds = [seed for seed in seeds if seed[here] in met]
         return seeds
+
+    def _met(self, atom: Atom, name: str, values: set[Term | None]) -> set[Term | None]:
+        """Those values of a variable that may meet an Atom, found from whichever side is smaller."""
+        if (rare := self._facts.few(_filled(atom, {}), len(values))) is not None:
+            return {None, *(fact[atom.index(name)] for fact in rare)}
+        return {value for value in values if value is None or self._facts.exists(_filled(atom, {name: value}))}
 
     def _extend(self, plan: list[Condition], at: int, binding: Binding) -> Iterator[Binding]:
         if self.deadline and time.monotonic() > self.deadline:

@@ -1,4 +1,4 @@
-"""After any sequence of changes, what is stored equals a rebuild, and what Oxigraph finds by running the rules naively."""
+"""After any sequence of changes, what is stored equals a rebuild, and Oxigraph's naive run of the rules."""
 
 import random
 from pathlib import Path
@@ -17,7 +17,8 @@ from kg.store.ranking import statement_in
 
 OWN_RULES = [
     "CONSTRUCT { ?a :reaches ?b } WHERE { ?a (:p|^:q)+ ?b }",
-    "CONSTRUCT { ?a a :C ; kg:readsFrom ?c } WHERE { ?a :q/:p? ?c . { ?c a :A } UNION { ?c kg:term [] } FILTER (?a != ?c) }",
+    "CONSTRUCT { ?a a :C ; kg:readsFrom ?c } WHERE { ?a :q/:p? ?c ."
+    " { ?c a :A } UNION { ?c kg:term [] } FILTER (?a != ?c) }",
 ]
 
 
@@ -58,7 +59,8 @@ def naive_closure(stated, rejected, own_rules):
 
 
 @pytest.mark.parametrize(("seed", "steps", "own_rules"), [(1, 40, []), (2, 40, []), (3, 40, []), (4, 15, OWN_RULES)])
-def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules):
+def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, monkeypatch):
+    monkeypatch.setattr(lake.store, "flush", lambda: None)  # it would take most of the time
     dice, claims, rejected, derived = random.Random(seed), [], {}, 0
     for number, text in enumerate(own_rules):
         lake.rule(number, text)
