@@ -62,3 +62,15 @@ def test_neither_evidence_nor_a_rejection_shows_what_the_caller_may_not_read(sto
     name, member = FactName(subject=staff.value), Caller("member", reads=frozenset({"open"}))
     assert "hr/pay" in repr(explain(store.view(), name))
     assert [fact.explanation.evidence for fact in explain(store.view(member), name)] == [[]]
+
+
+def test_all_that_measures_infer_has_a_reason_and_a_rejected_domain_takes_its_term(client, write):
+    table = "email,visits\n" + "".join(f"user{n}@example.org,{n * 7}\n" for n in range(30))
+    client.crawl(write({"east.csv": table, "west.csv": table + "late@example.org,3\n"}), jobs=1)
+    facts = [*client.why("east.csv"), *client.why("east.csv", column="email")]
+    assert {"kg:similarTo", "kg:domain", "kg:term"} <= {fact.predicate for fact in facts}
+    assert not [fact for fact in facts if not (fact.explanation and fact.explanation.evidence)]
+    client.reject("east.csv", "kg:domain", "domain:email", column="email")
+    assert "kg:term" not in {fact.predicate for fact in client.why("east.csv", column="email")}
+    client.unreject("east.csv", "kg:domain", "domain:email", column="email")
+    assert client.why("east.csv", "kg:term", column="email")[0].explanation.rule == "domain-term"

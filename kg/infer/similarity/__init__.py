@@ -38,6 +38,11 @@ def link_similar(view: View, delta: Delta) -> Change:
 
 def explain_similar(view: View, statement: Statement) -> Explanation | None:
     subject, predicate, target = statement
+    if owners := view.subjects(KG.similarityLink, subject):
+        subject, predicate, target = owners[0], KG.similarityLink, subject
+    if predicate == KG.similarityLink and isinstance(target, NamedNode):
+        predicate = KG.similarSchema if view.has(None, KG.schema, subject) else KG.similarTo
+        target = next(iter(view.nodes(target, KG.target)), target)
     if predicate not in _LINKS or not isinstance(target, NamedNode):
         return None
     from kg.infer.similarity.evidence import explain

@@ -9,7 +9,8 @@ from pyoxigraph import Quad
 
 import kg.infer
 from kg.commit import rebuild
-from kg.infer.rejections import rejection_of
+from kg.infer.engine.step import apply_rules, settle_rules
+from kg.infer.rejections import rejection_of, withdraw_rejected
 from kg.model.change import Change, Claim, Origin
 from kg.model.ontology import ontology
 from kg.model.vocabulary import KG, PREFIXES
@@ -60,6 +61,7 @@ def naive_closure(stated, rejected, own_rules):
 
 @pytest.mark.parametrize(("seed", "steps", "own_rules"), [(1, 40, []), (2, 40, []), (3, 40, []), (4, 15, OWN_RULES)])
 def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, monkeypatch):
+    monkeypatch.setattr(kg.infer, "STEPS", (withdraw_rejected, apply_rules, settle_rules))
     monkeypatch.setattr(lake.store, "flush", lambda: None)  # it would take most of the time
     dice, claims, rejected, derived = random.Random(seed), [], {}, 0
     for number, text in enumerate(own_rules):
