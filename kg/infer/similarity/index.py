@@ -96,7 +96,9 @@ class Index:
         for term in self._probes(entry):
             if (term, depth) not in self._holders:
                 self._holders[term, depth] = self._signatures.holders(term, depth)
-            votes.update(self._holders[term, depth])
+            holders = self._holders[term, depth]
+            # A list that was not cut short is of a rare feature, and says more.
+            votes.update(holders * 3 if len(holders) < depth else holders)
         best = [number for number, _ in votes.most_common() if number != entry.number and number not in without]
         return self.matches(entry, self._numbered(best[:width]))
 
