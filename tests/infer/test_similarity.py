@@ -51,9 +51,9 @@ def links(client, predicate="similarTo"):
 
 
 def remains(client):
-    return bool(
-        client.query("ASK { ?s kg:similarTo|kg:similarSchema|kg:duplicateOf|kg:similarityLink|kg:metric|kg:target ?o }")
-    )
+    plain = "?s kg:similarTo|kg:similarSchema|kg:duplicateOf|kg:similarityLink ?o"
+    figures = '?s ?p ?o FILTER(REGEX(STR(?s), "link=(similar|schema)&"))'
+    return bool(client.query(f"ASK {{ {{ {plain} }} UNION {{ {figures} }} }}"))
 
 
 @pytest.fixture
@@ -122,6 +122,7 @@ def test_a_commit_cut_short_after_the_index_was_written_is_finished(store, monke
         link_similar(view, delta)
         raise OSError
 
+    resume(store)  # A new store first takes in its rules.
     with monkeypatch.context() as patch:
         patch.setattr(infer, "STEPS", (fail,))
         with pytest.raises(OSError):
