@@ -55,6 +55,7 @@ def commit(
             _follow(store, edit.delta)
         store.sketches.discard(change.sketches)
         store.tokens.discard(change.tokens)
+        store.texts.discard(change.texts)
     store.sayings.settle()
     store.flush()
     return replace(receipt, warnings=warnings)
@@ -92,6 +93,7 @@ def _authorise(caller: Caller, edit: Edit) -> None:
 def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
     store.sketches.keep(change.sketches)
     store.tokens.keep(change.tokens)
+    store.texts.keep(change.texts)
     if not (edit.insert or edit.delete):
         return Receipt(None, 0, 0)
     store.journal.write(edit, change.events, caller)

@@ -57,6 +57,8 @@ class Change:
     saying: Saying | None = None
     tokens: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
     """Token hashes, in the same way. Those of a document without columns have the empty name."""
+    texts: dict[NamedNode, str] = field(default_factory=dict)
+    """The text of each Object that is a document. An empty one discards it."""
     warnings: list[str] = field(default_factory=list)
     """What drafting noticed, for the receipt."""
 

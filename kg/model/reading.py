@@ -11,6 +11,8 @@ Datatype = Literal[
     "string", "boolean", "integer", "decimal", "double", "date", "dateTime", "time", "duration", "base64Binary"
 ]
 """Local names of XSD datatypes."""
+LONGEST_TEXT = 100_000
+"""How many characters of a document are kept for search."""
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -90,6 +92,8 @@ class Reading(Struct, kw_only=True, omit_defaults=True):
     tables: list[Table] = []
     tokens: bytes = b""
     """Hashes of the words of a document that has no columns."""
+    text: str = ""
+    """The words of a document, for search. Its first 100,000 characters are kept, unless `values` is off."""
     remarks: list[Remark] = []
     error: str | None = None
     """Why the file could not be read."""

@@ -26,6 +26,7 @@ from kg.store.sayings import Sayings
 from kg.store.sidecar import Sidecar
 from kg.store.signatures import Signatures
 from kg.store.sketches import Sketches
+from kg.store.texts import Texts
 from kg.store.view import View
 from kg.store.workers import Workers
 
@@ -51,6 +52,7 @@ class Store:
         self.sidecar = Sidecar(folder.sidecar)
         self.sketches = Sketches(self.sidecar)
         self.tokens = Sketches(self.sidecar, "tokens")
+        self.texts = Texts(self.sidecar)
         self.signatures = Signatures(self.sidecar)
         self.sidecar.define(clocks.SCHEMA)
         self.ledger = Ledger(self.sidecar)

@@ -85,6 +85,8 @@ def describe_dataset(draft: Draft, found: Found) -> Fate:
         draft.restate(current, [(KG.readError, report.reading.error)], only=[KG.readError])
         for column in draft.extracted(node).nodes(KG.column):
             draft.restate(column, (), only=found.withheld)
+        if found.withheld:
+            draft.change.texts[current] = ""
     else:
         if not same:
             _freeze(draft, node, found.withheld)
@@ -169,6 +171,9 @@ def _describe_version(draft: Draft, found: Found, current: NamedNode | None, sam
     tokens |= {"": report.reading.tokens} if report.reading.tokens and found.category != "table" else {}
     if tokens or same:
         draft.change.tokens[version] = tokens
+    text = "" if found.withheld or found.category == "table" else report.reading.text
+    if text or same:
+        draft.change.texts[version] = text
     return version
 
 

@@ -65,6 +65,7 @@ def freeze(draft: Draft, dataset: NamedNode, version: NamedNode, withheld: tuple
         draft.restate(schema, [(KG.attribute, copies.get(column, column)) for column in attributes], [KG.attribute])
     draft.change.sketches[version] = {}
     draft.change.tokens[version] = {}
+    draft.change.texts[version] = ""
 
 
 def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:
