@@ -22,6 +22,7 @@ class Lake:
         return [statement_in(quad) for quad in quads]
 
     def commit(self, change):
+        change.has_history = True  # made-up runs are to be stored as they stand
         commit(self.store, SYSTEM_CALLER, lambda view: change, trusted=True)
 
     def add(self, turtle, origin=Origin.PUSHED):
