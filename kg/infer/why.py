@@ -6,6 +6,7 @@ from kg.infer.descriptions import explain_description
 from kg.infer.domains.explanation import explain as explain_domain
 from kg.infer.engine.step import explain_derived
 from kg.infer.joins.links import explain as explain_join
+from kg.infer.processes import explain_process
 from kg.infer.similarity import explain_similar
 from kg.infer.versions.reasons import explain as explain_version
 from kg.model.explanation import Explanation
@@ -22,4 +23,5 @@ EXPLAINERS: tuple[Explainer, ...] = (
     explain_join,
     explain_similar,
     explain_version,
+    explain_process,
 )

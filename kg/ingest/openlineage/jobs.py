@@ -8,6 +8,7 @@ from kg.ingest.openlineage.facets import stored_text, text
 from kg.ingest.openlineage.report import Report
 from kg.ingest.process.sql import analyse_sql
 from kg.ingest.process.steps import step_statements
+from kg.ingest.process.structures import with_conversions
 from kg.model import iris
 from kg.model.change import Origin
 from kg.model.locations import decoded
@@ -60,6 +61,10 @@ def describe_sql(
         found = [d for name, d in tables.items() if f".{name}".endswith(wanted) or wanted.endswith(f".{name}")]
         return found[0] if len(found) == 1 else None
 
+    def structure_of(table: str) -> NamedNode | None:
+        holders = [dataset, *sheet.nodes(dataset, KG.current)] if (dataset := dataset_of(table)) else []
+        return next((structure for holder in holders for structure in sheet.nodes(holder, KG.structure)), None)
+
     known = {name: columns for name, dataset in tables.items() if (columns := columns_of(dataset))}
     analysis = analyse_sql(sql, text(named.facets, "sql", "dialect"), known)
     if analysis.warning:
@@ -68,7 +73,9 @@ def describe_sql(
         sheet.erase(step)
     sheet.put(EXTRACTED, job, KG.step)
     if not sheet.values(job, KG.step):  # a person's own account of the process stands alone
-        for subject, predicate, value in step_statements(job, analysis.steps, dataset_of):
+        for subject, predicate, value in step_statements(
+            job, with_conversions(analysis.steps, structure_of), dataset_of
+        ):
             sheet.add(EXTRACTED, subject, predicate, value)
 
     def spelt(dataset: NamedNode, column: str) -> str:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
+from kg.infer.rejections import without_rejected
 from kg.ingest.process.algebra import parse_expression
 from kg.ingest.process.prospect import STATED, Prospect
 from kg.ingest.process.sql import SqlAnalysis, analyse_sql
 from kg.ingest.process.steps import Step, step_statements
 from kg.ingest.process.structures import pass_structures_on, with_conversions
 from kg.ingest.process.tables import Tables
-from kg.model.change import Change, Origin
+from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput
 from kg.model.terms import Statement
 from kg.model.vocabulary import KG
@@ -134,4 +135,5 @@ def _restate_columns(graph: Prospect, dataset: NamedNode) -> None:
                     links.append((target, KG.upstreamColumn, source))
     held = dict.fromkeys(graph.view.nodes(dataset, KG.column) + graph.nodes(dataset, KG.column))
     earlier = [link for column in held for link in graph.claimed(Origin.INFERRED, column, KG.upstreamColumn)]
-    graph.restate(Origin.INFERRED, earlier, links)
+    wanted = without_rejected(graph.view, Change(add=[Claim(Origin.INFERRED, link) for link in links]))
+    graph.restate(Origin.INFERRED, earlier, [claim.statement for claim in wanted.add])

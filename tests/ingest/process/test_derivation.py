@@ -129,10 +129,15 @@ def test_a_changed_structure_reaches_the_steps_that_follow(client):
 
 
 def test_column_lineage_lasts_while_any_process_gives_it(client, write):
-    client.crawl(write(LAKE))
+    client.crawl(root := write(LAKE))
     client.push(process("INSERT INTO totals SELECT id, SUM(amount) FROM orders GROUP BY id", "sql"), name="one")
     client.push(process("INSERT INTO totals (id) SELECT id FROM orders", "sql", "urn:q"), name="two")
     assert column_links(client) == [("id", "id"), ("total", "amount")]
+    for subject, predicate in (
+        (f"{root.as_uri()}/totals.csv#column=total", "upstreamColumn"),
+        ("urn:p#step=1", "operator"),
+    ):
+        assert "SUM(amount)" in str(client.why(subject, predicate=f"kg:{predicate}"))
     client.push("", name="one", retract=True)
     assert column_links(client) == [("id", "id")]
     client.push("", name="two", retract=True)
@@ -198,3 +203,12 @@ def test_pushed_text_outranks_the_sql_that_runs_report(serve):
     assert found()["operators"] == ["FL", "FMT"]
     http.post("/api/push?name=p&retract=true").raise_for_status()
     assert found()["operators"] == ["AGGR"]
+
+
+def test_the_sql_of_a_run_converts_documents_before_it_joins_them(serve):
+    http, orders = serve(), "<s3://lake/orders> a kg:Dataset ; kg:structure kg:SemiStructured ."
+    http.post("/api/push", content=HEAD + orders, headers={"Content-Type": "text/turtle"}).raise_for_status()
+    job = {"namespace": "shop", "name": "j", "facets": {"sql": {"query": "SELECT * FROM orders JOIN t USING (id)"}}}
+    event = {"eventType": "COMPLETE", "eventTime": "2030-01-01T00:00:00Z", "run": {"runId": "1"}, "job": job}
+    http.post("/api/v1/lineage", json=event | {"inputs": [{"namespace": "s3://lake", "name": "orders"}]})
+    assert http.get("/api/processes").json()["results"][0]["operators"] == ["FMT", "JOIN"]
