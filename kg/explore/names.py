@@ -14,7 +14,7 @@ _CANDIDATES_SHOWN = 20
 
 
 def find_dataset(view: View, name: str) -> NamedNode:
-    """By IRI, absolute path, `kg:path`, or the end of a path. A partition stands for its Dataset."""
+    """By IRI, alias, absolute path, `kg:path`, or the end of a path. A partition stands for its Dataset."""
     found = _by_location(view, name) or _by_path(view, name.removeprefix("./").rstrip("/"))
     found = [dataset for dataset in found if view.has(dataset, KG.current)] or found
     if len(found) == 1:
@@ -48,7 +48,7 @@ def _by_location(view: View, name: str) -> list[NamedNode]:
             spellings.append(node := wholes[0])
         if view.has(node, RDF.type, KG.Dataset):
             return [node]
-    return []
+    return list({dataset: None for node in spellings for dataset in view.subjects(KG.alias, node)})
 
 
 def _by_path(view: View, path: str) -> list[NamedNode]:

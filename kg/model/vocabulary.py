@@ -263,6 +263,29 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
     wasAssociatedWith: NamedNode
     Entity: NamedNode
     startedAtTime: NamedNode
+    Activity: NamedNode
+    used: NamedNode
+    generated: NamedNode
+    wasGeneratedBy: NamedNode
+    wasDerivedFrom: NamedNode
+    wasRevisionOf: NamedNode
+    wasQuotedFrom: NamedNode
+    hadPrimarySource: NamedNode
+    wasInformedBy: NamedNode
+    wasAttributedTo: NamedNode
+    actedOnBehalfOf: NamedNode
+    qualifiedUsage: NamedNode
+    qualifiedGeneration: NamedNode
+    qualifiedDerivation: NamedNode
+    qualifiedRevision: NamedNode
+    qualifiedQuotation: NamedNode
+    qualifiedPrimarySource: NamedNode
+    qualifiedCommunication: NamedNode
+    qualifiedAssociation: NamedNode
+    qualifiedAttribution: NamedNode
+    entity: NamedNode
+    activity: NamedNode
+    agent: NamedNode
 
 
 class SKOS(Namespace, iri="http://www.w3.org/2004/02/skos/core#"):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
 import pyoxigraph
@@ -55,6 +56,13 @@ class View:
     ) -> list[Quad]:
         found = self.store.database.quads_for_pattern(subject, predicate, value)
         return list(found) if self._allowed is None else [quad for quad in found if quad.graph_name in self._allowed]
+
+    def few(self, subject: NamedNode | None, predicate: NamedNode, value: Term | None, limit: int) -> list[Quad]:
+        """Some of the matches, at a cost that does not grow with their number."""
+        found = self.store.database.quads_for_pattern(subject, predicate, value)
+        if self._allowed is None:
+            return list(islice(found, limit))
+        return list(islice((quad for quad in found if quad.graph_name in self._allowed), limit))
 
     def has(self, subject: NamedNode | None, predicate: NamedNode | None = None, value: Term | None = None) -> bool:
         found = self.store.database.quads_for_pattern(subject, predicate, value)
