@@ -72,7 +72,7 @@ def _database(checkpoint: bytes) -> pyoxigraph.Store:
 def _perform(job: Job, output: Output) -> None:
     try:
         task, decoder = _task(job.task)
-        database = _database(job.checkpoint)
+        database = _database(job.checkpoint) if job.checkpoint else pyoxigraph.Store()
         _limit_memory(job.memory_mb << 20)
         output.end(DONE, task(database, decoder.decode(job.request), output))
     except MemoryError:

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
@@ -40,15 +40,18 @@ class Workers:
         self._busy: set[_Worker] = set()
         self._closed = False
 
-    def run(self, task: Callable[..., object], request: object, limits: QuerySettings) -> Outcome:
+    def run(
+        self, task: Callable[..., object], request: object, limits: QuerySettings, *, reads: bool = True
+    ) -> Outcome:
         """Call `task(database, request, output)` in a worker, on a checkpoint with every transaction so far.
 
         The task is a module's function; its request, of the type it annotates, and its result travel as MessagePack.
+        One that `reads` nothing is given an empty database, which saves the checkpoint.
         """
         deadline = time.monotonic() + limits.timeout
         worker = self._take(limits, deadline)
         try:
-            with self._checkpoints.lease() as checkpoint:
+            with self._checkpoints.lease() if reads else nullcontext("") as checkpoint:
                 name, encoded = f"{task.__module__}:{task.__name__}", msgspec.Raw(msgspec.msgpack.encode(request))
                 job = Job(name, encoded, os.fsencode(checkpoint), limits.timeout, limits.memory_mb)
                 return worker.perform(job, deadline)

@@ -1,7 +1,6 @@
 """The constraint components of SHACL Core, each made from its parameter."""
 
 import operator
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,13 +8,14 @@ from functools import partial
 
 from pyoxigraph import BlankNode, Literal, NamedNode
 
-from kg.model.errors import BadInput
+from kg.model.errors import BadInput, LimitExceeded
 from kg.model.vocabulary import RDFS, XSD
 from kg.validate.graph import Graph, Node
 from kg.validate.literals import compare, is_well_formed
 from kg.validate.shape import OnAll, OnEach, Shape
 from kg.validate.terms import SHACL, sh, shown
 
+PATTERN_SECONDS = 1.0
 TRUE = Literal(True)
 _KINDS: dict[str, tuple[type, ...]] = {
     "IRI": (NamedNode,),
@@ -120,15 +120,24 @@ def _length(sign: str, given: Parameter) -> OnEach:
 
 
 def _pattern(given: Parameter) -> OnEach:
+    import regex  # unlike `re`, it can be stopped
+
     letters = "".join(flags.value for flags in given.beside("flags"))
     if set(letters) - set("im"):
         raise BeyondCore
     try:
-        search = re.compile(given.value.value, re.I * ("i" in letters) | re.M * ("m" in letters)).search
-    except re.error as error:
+        search = regex.compile(given.value.value, regex.I * ("i" in letters) | regex.M * ("m" in letters)).search
+    except regex.error as error:
         raise given.needs(f"a regular expression ({error})") from error
-    message = f"must match {shown(given.value)}"
-    return OnEach("Pattern", message, lambda _, value: not isinstance(value, BlankNode) and bool(search(value.value)))
+
+    def holds(graph: Graph, value: Node) -> bool:
+        try:
+            return not isinstance(value, BlankNode) and bool(search(value.value, timeout=PATTERN_SECONDS))
+        except TimeoutError as error:
+            cause = f"sh:pattern {shown(given.value)} took over {PATTERN_SECONDS:g} s on one value; nothing was stored"
+            raise LimitExceeded(cause, "Remove its nested repetition, in the store's shapes/ folder.") from error
+
+    return OnEach("Pattern", f"must match {shown(given.value)}", holds)
 
 
 def _language_in(given: Parameter) -> OnEach:

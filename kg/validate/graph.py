@@ -15,6 +15,7 @@ from kg.model.vocabulary import KG, RDF, RDFS
 Node: TypeAlias = NamedNode | BlankNode | Literal
 Fact: TypeAlias = tuple[Node, NamedNode, Node]
 NIL = NamedNode(RDF.IRI + "nil")
+_FEW = 16
 
 
 def facts_in(quads: Iterable[pyoxigraph.Quad] | Iterable[pyoxigraph.Triple]) -> list[Fact]:
@@ -28,6 +29,7 @@ class Stored:
         self.database = database
         self._graphs = None if graphs is None else frozenset(graphs)
         self._described: dict[Node, bool] = {}
+        self._referrers: dict[Node, frozenset[NamedNode] | None] = {}
         self.reads = 0
         """How many statements have been brought into memory."""
 
@@ -41,11 +43,20 @@ class Stored:
 
     def match(self, subject: Node | None, predicate: NamedNode | None, value: Node | None) -> Iterator[Fact]:
         """May repeat a statement. Never keep the iterator: one that reaches another thread aborts the process."""
-        if subject is None or self.describes(subject):
+        if self._may_link(predicate, value) if subject is None else self.describes(subject):
             for quad in self.database.quads_for_pattern(cast(Any, subject), predicate, value):
                 if quad.predicate != KG.outranked and (self._graphs is None or quad.graph_name in self._graphs):
                     self.reads += 1
                     yield cast(Fact, (quad.subject, quad.predicate, quad.object))
+
+    def _may_link(self, predicate: NamedNode | None, value: Node | None) -> bool:
+        """Every shape asks whether its own property leads to a node. For one with few links, one look tells all."""
+        if predicate is None or not isinstance(value, NamedNode):
+            return True
+        if value not in self._referrers:
+            links = [quad.predicate for quad in islice(self.database.quads_for_pattern(None, None, value), _FEW)]
+            self._referrers[value] = frozenset(links) if len(links) < _FEW else None
+        return (known := self._referrers[value]) is None or predicate in known
 
     def _exists(self, subject: NamedNode | None, value: Node | None) -> bool:
         return next(self.database.quads_for_pattern(subject, None, value), None) is not None

@@ -33,8 +33,8 @@ def outcome_of(view: View, change: Change, edit: Edit) -> Outcome:
     added |= {fact: None for statement in added for fact in related(statement, forward=True)}
 
     def is_stated(statement: Statement) -> bool:
-        origins = (origin_of(cast(NamedNode, quad.graph_name)) for quad in view.quads(*statement))
-        return statement not in removed and any(origin != Origin.INFERRED for origin in origins)
+        quads = () if statement in removed else view.quads(*statement)
+        return any(origin_of(cast(NamedNode, quad.graph_name)) != Origin.INFERRED for quad in quads)
 
     doubted = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
     gone = [fact for fact in doubted if not any(map(is_stated, (fact, *related(fact, forward=False))))]

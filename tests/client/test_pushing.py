@@ -16,6 +16,24 @@ def values(client, pattern):
     return sorted(row["v"] for row in client.query(f"SELECT ?v {{ {pattern} }}"))
 
 
+def test_a_correction_on_a_column_outlives_versions_and_the_column_itself(client, write, read_here):
+    def crawl(text):
+        client.crawl(root := write({"a.csv": text}), jobs=1)
+        return f"<{(root / 'a.csv').as_uri()}#column=zip>"
+
+    def datatypes():
+        return [row["t"].rpartition("#")[2] for row in client.query(f"SELECT ?t {{ {column} kg:datatype ?t }}")]
+
+    column = crawl("id,zip\n1,7\n")
+    correction = f"{column} <https://w3id.org/lake-kg#datatype> <http://www.w3.org/2001/XMLSchema#string> ."
+    client.push(correction)
+    crawl("id\n1\n")
+    crawl("id,zip\n1,7.5\n2,8\n")
+    assert datatypes() == ["string"]
+    client.push(correction, retract=True)
+    assert datatypes() in (["decimal"], ["double"])
+
+
 def test_the_moses_example_says_the_same_in_turtle_and_json_ld(client):
     assert client.push(EXAMPLES / "example-1.ttl").added > 50
     again = client.push(EXAMPLES / "example-1.jsonld", name=(EXAMPLES / "example-1.ttl").as_uri(), replace=True)

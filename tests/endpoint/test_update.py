@@ -120,6 +120,15 @@ def test_concurrent_updates_lose_nothing(client):
     assert [row["n"] for row in client.query("SELECT ?n { ?s <urn:x:n> ?n }")] == [9]
 
 
+def test_only_an_update_that_reads_takes_a_checkpoint(store):
+    def checkpoints_after(text):
+        assert apply_update(store, Caller("admin", admin=True), Update(text=text)).added == 1
+        return list((store.folder.run / "checkpoints").iterdir())
+
+    assert not checkpoints_after("INSERT DATA { <urn:x:a> <urn:x:p> 'where' } ; DELETE DATA { <urn:x:a> <urn:x:p> 0 }")
+    assert checkpoints_after("DELETE DATA { <urn:x:a> <urn:x:p> 0 } ; COPY DEFAULT TO <urn:g:1>")
+
+
 def test_where_sees_only_the_callers_graphs(store):
     hidden = "INSERT DATA { GRAPH <urn:g:hidden> { <urn:x:a> <urn:x:secret> 1 } }"
     apply_update(store, Caller("admin", admin=True), Update(text=hidden))

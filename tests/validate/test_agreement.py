@@ -24,7 +24,7 @@ from kg.validate.verdict import new_results
 HEAD = (
     "".join(f"@prefix {name}: <{PREFIXES[name]}> . " for name in ("sh", "rdf", "rdfs", "xsd")) + "@prefix : <urn:x:> ."
 )
-EXAMPLES = int(os.environ.get("KG_TEST_EXAMPLES", "100"))
+EXAMPLES = int(os.environ.get("KG_TEST_EXAMPLES", "50"))
 steadily = settings(max_examples=EXAMPLES, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 
 

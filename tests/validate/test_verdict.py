@@ -173,6 +173,14 @@ def test_sparql_constraints_see_the_whole_store_in_a_worker_that_can_be_stopped(
         push(":b a :A .")
 
 
+def test_a_pattern_that_runs_away_is_stopped(push, own_shapes, monkeypatch):
+    monkeypatch.setattr("kg.validate.constraints.PATTERN_SECONDS", 0.2)
+    own_shapes(':S sh:targetObjectsOf :code ; sh:pattern "^(a|aa)+$" .')
+    with pytest.raises(kg.LimitExceeded, match=r"sh:pattern .*a\|aa"):
+        push(f':a :code "{"a" * 80}b" .')
+    assert push(':a :code "aaa" .').number == 1
+
+
 def test_recursive_shapes_and_own_components_go_to_pyshacl(push, refused, own_shapes):
     own_shapes("""
         :Part sh:targetClass :A ; sh:property [ sh:path :name ; sh:minCount 1 ], [ sh:path :within ; sh:node :Part ] .

@@ -66,7 +66,9 @@ def _write(call: Call, graph: Graph, replacing: bool) -> Response | Written:
     quads: list[Quad] = []
     warnings: list[str] = []
     for name, media, content in _parts():
-        document = parse_document(content, media, name=name, base=base, settings=call.store.settings)
+        document = parse_document(
+            content, media, name=name, base=base, settings=call.store.settings, server=request.url_root
+        )
         quads += document.quads
         warnings += document.warnings
     written, was_empty = write_graph(call.store, call.caller, graph, quads, replacing)

@@ -55,7 +55,9 @@ def push(
     if retract:
         receipt = commit(call.store, call.caller, lambda view: retraction(view, document, target), dry_run=dry_run)
         return _pushed(receipt, [], document)
-    parsed = parse_document(content, request.content_type, name=name, base=base, settings=settings)
+    parsed = parse_document(
+        content, request.content_type, name=name, base=base, settings=settings, server=request.url_root
+    )
     quads = into_graph(parsed.quads, target)
     if replace and not quads:
         raise BadInput("the document holds no statements to replace the old ones", "To take it back, retract it.")

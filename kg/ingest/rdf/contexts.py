@@ -59,8 +59,8 @@ def _schema_org() -> dict[str, Any]:
     return {"@vocab": PREFIXES["schema"], "id": "@id", "type": "@type", **PREFIXES, **links}
 
 
-def load_context(url: str, settings: Settings) -> Any:
-    """The value of `@context` in the document at a URL."""
+def load_context(url: str, settings: Settings, server: str | None) -> Any:
+    """The value of `@context` in the document at a URL. `server` is this server's own URL, if that is known."""
     if file := settings.push.contexts.get(url):
         try:
             return _context_in(url, Path(file).expanduser().read_bytes())
@@ -69,9 +69,19 @@ def load_context(url: str, settings: Settings) -> Any:
             raise BadInput(f"cannot read the file for the context {url}: {error.strerror}", remedy) from error
     if _SCHEMA_ORG.fullmatch(url):
         return _schema_org()
-    if url == CONTEXT_IRI or (_OURS.fullmatch(url) and not is_allowed(url, settings.network.allow_hosts)):
+    if (
+        url == CONTEXT_IRI
+        or _is_on(server, url)
+        or (_OURS.fullmatch(url) and not is_allowed(url, settings.network.allow_hosts))
+    ):
         return own_context()
     return _context_in(url, _fetch(url, settings))
+
+
+def _is_on(server: str | None, url: str) -> bool:
+    """The scheme does not count, since a proxy in front of the server may end TLS."""
+    own = server and server.partition("://")[2].rstrip("/") + CONTEXT_PATH
+    return bool(own) and url.lower() in (f"http://{own}".lower(), f"https://{own}".lower())
 
 
 def _fetch(url: str, settings: Settings) -> bytes:

@@ -40,13 +40,19 @@ class Document:
 
 
 def parse_document(
-    content: bytes, media_type: str | None, *, name: str | None, base: str | None, settings: Settings
+    content: bytes,
+    media_type: str | None,
+    *,
+    name: str | None,
+    base: str | None,
+    settings: Settings,
+    server: str | None = None,
 ) -> Document:
     """Without a `base`, relative IRIs resolve under an IRI that is made from the name, or else from the content."""
     limits.check_size(len(content), settings.push.max_mb)
     labelled = format_named(media_type, name)
     own_base = f"{_NO_BASE}{hashlib.sha256(name.encode() if name else content).hexdigest()[:24]}/"
-    text = Text(_decode(content, media_type), iri(base).value if base else own_base, settings)
+    text = Text(_decode(content, media_type), iri(base).value if base else own_base, settings, server)
     quads = format_of(text.content, labelled).read(text) if text.content.strip() else []
     quads = skolemise(_storable(quad, base) for quad in quads)
     if not base and any(own_base in str(quad) for quad in quads):

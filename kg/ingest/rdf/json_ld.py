@@ -4,6 +4,7 @@ The standard discards a node with a malformed IRI and a key with no mapping. So 
 under a vocabulary of last resort, and what the standard would have lost shows in the result.
 """
 
+import difflib
 import json
 import re
 from collections import Counter
@@ -15,6 +16,7 @@ from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.contexts import CONTEXT_IRI, SCHEMA_LINKS, load_context, own_context
+from kg.ingest.rdf.placing import place_in_json
 from kg.ingest.rdf.reading import Text
 from kg.model.errors import BadInput, TooLarge
 from kg.model.terms import iri
@@ -26,6 +28,7 @@ _EXPONENT = re.compile(r"-?\d\.\d+E-?\d{1,3}")
 _PREFIXED = re.compile(f"({'|'.join(PREFIXES)}):(?!//)")
 _SURPRISE = re.compile(f'<{_PREFIXED.pattern}|#decimal>|"@[a-z0-9-]*[A-Z]')
 _MAX_CONTEXTS = 1000
+_MAX_GUESSES = 100
 _KEYWORDS = """base container context direction graph id import included index json language list nest none prefix
     propagate protected reverse set type value version vocab"""
 _KNOWN = frozenset(f"@{word}" for word in _KEYWORDS.split())
@@ -49,10 +52,11 @@ def load_json(text: Text) -> Any:
 
 def read_json_ld(text: Text) -> list[Quad]:
     document = _flattened(load_json(text))
-    quads = _parse(_Inliner(text, {"@vocab": _UNMAPPED}).document(document), text)
-    if unmapped := _unmapped(quads):
+    contexts: dict[str, Any] = {}
+    quads = _read(document, _Inliner(text, {"@vocab": _UNMAPPED}, contexts), text)
+    if unmapped := _unmapped(quads, ours=own_context() in contexts.values()):
         text.warnings += unmapped
-        quads = _parse(_Inliner(text, {}).document(document), text)
+        quads = _read(document, _Inliner(text, {}, contexts), text)
         quads = [quad for quad in quads if _is_iri(quad.predicate.value)]
     _refuse_malformed(quads, text)
     if not quads and unmapped:
@@ -76,12 +80,12 @@ def _flattened(document: Any) -> list[Any]:
 class _Inliner:
     """Puts each remote context in its place, and `fallback` beneath every context."""
 
-    def __init__(self, text: Text, fallback: dict[str, str]) -> None:
-        self._text, self._fallback = text, fallback
-        self._loaded: dict[str, Any] = {}
+    def __init__(self, text: Text, fallback: dict[str, str], loaded: dict[str, Any]) -> None:
+        self._text, self._fallback, self._loaded = text, fallback, loaded
         self._uses = 0
 
     def document(self, nodes: list[Any]) -> list[Any]:
+        self._uses = 0
         inlined = [self._walk(node) for node in nodes]
         for node in inlined:
             self._refuse_floating(node.get("@graph"))
@@ -142,7 +146,7 @@ class _Inliner:
         if self._uses > _MAX_CONTEXTS:
             raise TooLarge(f"remote contexts are named over {_MAX_CONTEXTS} times", "Name each once, at the top.")
         if url not in self._loaded:
-            self._loaded[url] = load_context(url, self._text.settings)
+            self._loaded[url] = load_context(url, self._text.settings, self._text.server)
         return self._context(self._loaded[url], url, (*within, url))
 
 
@@ -151,17 +155,33 @@ def _words(key: str, value: Any) -> Any:
     return {"@value": value} if key in SCHEMA_LINKS and isinstance(value, str) and " " in value else value
 
 
+def _read(document: list[Any], inliner: _Inliner, text: Text) -> list[Quad]:
+    try:
+        return _parse(inliner.document(document), text)
+    except SyntaxError as error:
+        fault = _fault(error)
+
+        def fails(beginning: str) -> bool:
+            try:
+                _parse(inliner.document(_flattened(json.loads(beginning))), text)
+            except (SyntaxError, BadInput) as other:
+                return isinstance(other, SyntaxError) and _fault(other) == fault
+            return False
+
+        raise limits.syntax_error("JSON-LD", place_in_json(text.content, fails, "@context"), fault) from error
+
+
+def _fault(error: SyntaxError) -> str:
+    return error.msg.partition(": ")[2] if error.msg.startswith("Parser error") else error.msg
+
+
 def _parse(document: list[Any], text: Text) -> list[Quad]:
     # Inside an array, a lone `@graph` would be a named graph.
     content = json.dumps(document[0] if len(document) == 1 else document)
-    try:
-        return list(parse(content, RdfFormat.JSON_LD, base_iri=text.base, lenient=True))
-    except SyntaxError as error:
-        fault = error.msg.partition(": ")[2] if error.msg.startswith("Parser error") else error.msg
-        raise limits.syntax_error("JSON-LD", None, fault) from error
+    return list(parse(content, RdfFormat.JSON_LD, base_iri=text.base, lenient=True))
 
 
-def _unmapped(quads: list[Quad]) -> list[str]:
+def _unmapped(quads: list[Quad], ours: bool) -> list[str]:
     keys = {
         key if _is_iri(key) else _UNMAPPED + key.removeprefix(_UNMAPPED) for key in {q.predicate.value for q in quads}
     }
@@ -169,10 +189,16 @@ def _unmapped(quads: list[Quad]) -> list[str]:
     values |= {quad.object.datatype.value for quad in quads if isinstance(quad.object, Literal)}
     return [
         f"the {kind} {name.removeprefix(_UNMAPPED)!r} is not defined in the context, and {fate}"
+        + (_guess(name) if ours and len(names) < _MAX_GUESSES else "")
         for kind, names, fate in (("key", keys, "is left out"), ("name", values, "is read as a relative IRI"))
         for name in sorted(names)
         if name.startswith(_UNMAPPED)
     ]
+
+
+def _guess(name: str) -> str:
+    close = difflib.get_close_matches(word := name.removeprefix(_UNMAPPED), own_context(), 1, 0.8)
+    return f"; did you mean {close[0]!r}?" if close and close[0] != word else ""
 
 
 def _refuse_malformed(quads: list[Quad], text: Text) -> None:
@@ -183,7 +209,7 @@ def _refuse_malformed(quads: list[Quad], text: Text) -> None:
             elif isinstance(term, Literal):
                 Literal("", language=term.language) if term.language else NamedNode(term.datatype.value)
         except ValueError as error:
-            value = getattr(term, "value", "")
+            value = (term.language or term.datatype.value) if isinstance(term, Literal) else getattr(term, "value", "")
             offset = text.content.find(value if value in text.content else value.rpartition("/")[2])
             where = f"{limits.position(text.content, offset)}: " if offset > 0 else ""
             remedy = "Correct the IRI or language tag; a space in an IRI is written %20."

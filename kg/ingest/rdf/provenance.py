@@ -3,25 +3,34 @@
 import io
 import re
 import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from pyoxigraph import Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.json_ld import load_json
+from kg.ingest.rdf.placing import place_in_json, place_in_xml
 from kg.ingest.rdf.reading import Text
-from kg.model.errors import KgError
+
+if TYPE_CHECKING:
+    from prov.model import ProvDocument
 
 _XSD_DECLARATION = re.compile(r"(?m)^[ \t]*prefix[ \t]+xsd[ \t]+<http://www\.w3\.org/2001/XMLSchema>")
+_PLACE_IN_TRIG = re.compile(r"^Parser error (?:at|between) line .*?: ")
+_LINE = re.compile(r"^line \d+, ")
+_Placing = Callable[[str, Callable[[str], bool]], str | None]
 
 
 def read_prov_json(text: Text) -> list[Quad]:
     load_json(text)
-    return _convert(text, "json", "PROV-JSON")
+    return _convert(text, "json", "PROV-JSON", partial(place_in_json, declarations="prefix"))
 
 
 def read_prov_xml(text: Text) -> list[Quad]:
     limits.check_xml(text.content, text.settings.push.max_mb)
-    return _convert(text, "xml", "PROV-XML")
+    return _convert(text, "xml", "PROV-XML", place_in_xml)
 
 
 def read_prov_n(text: Text) -> list[Quad]:
@@ -30,18 +39,40 @@ def read_prov_n(text: Text) -> list[Quad]:
     return _convert(text, "provn", "PROV-N")
 
 
-def _convert(text: Text, serializer: str, syntax: str) -> list[Quad]:
-    from prov.model import ProvDocument
+def _convert(text: Text, serializer: str, syntax: str, place: _Placing | None = None) -> list[Quad]:
+    quads, notes, fault = _attempt(text.content, serializer, text.base)
+    if fault:
+        where = place and place(text.content, lambda part: _attempt(part, serializer, text.base).fault == fault)
+        raise limits.syntax_error(syntax, where, _LINE.sub("", fault) if where else fault)
+    text.warnings += notes
+    return quads
+
+
+class _Reading(NamedTuple):
+    quads: list[Quad]
+    warnings: list[str]
+    fault: str = ""
+
+
+def _attempt(content: str, serializer: str, base: str) -> _Reading:
+    from prov.model import ProvDocument, ProvWarning
 
     try:
         with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            document = ProvDocument.deserialize(io.BytesIO(text.content.encode()), format=serializer)
+            warnings.simplefilter("always", ProvWarning)
+            document = ProvDocument.deserialize(io.BytesIO(content.encode()), format=serializer)
+            lone = _one_sided(document)
             trig = document.serialize(format="rdf", rdf_format="trig")
-        quads = list(parse(trig, RdfFormat.TRIG, base_iri=text.base))
-    except KgError:
-        raise
-    except Exception as error:  # `prov` lets through whatever its parsers and rdflib raise
-        raise limits.syntax_error(syntax, None, str(error) or type(error).__name__) from error
-    text.warnings += [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
-    return quads
+        quads = list(parse(trig, RdfFormat.TRIG, base_iri=base))
+    except Exception as error:  # noqa: BLE001 (`prov` lets through whatever its parsers and rdflib raise)
+        return _Reading([], [], _PLACE_IN_TRIG.sub("", str(error)) or type(error).__name__)
+    notes = [str(each.message) for each in caught if issubclass(each.category, ProvWarning | UserWarning)]
+    # `prov` skips a relation that lacks a party, with a warning that has no class of its own.
+    skipped = (note.removeprefix("PROV-N statement skipped: ") for note in notes if " requires a value for " in note)
+    notes += [f"{record} names one party and nothing else, which PROV-O cannot say; it is left out" for record in lone]
+    return _Reading(quads, notes, next(skipped, ""))
+
+
+def _one_sided(document: "ProvDocument") -> list[str]:
+    records = (record for bundle in (document, *document.bundles) for record in bundle.get_records())
+    return [str(each) for each in records if each.is_relation() and not each.identifier and len(each.attributes) < 2]

@@ -20,6 +20,8 @@ class Text:
     content: str
     base: str
     settings: Settings
+    server: str | None = None
+    """The URL at which the sender reached this server."""
     warnings: list[str] = field(default_factory=list)
 
 

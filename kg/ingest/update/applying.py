@@ -1,5 +1,6 @@
 """Commits a SPARQL update. Its text goes to a worker, and only ground quads come back."""
 
+import re
 import tempfile
 from uuid import uuid4
 
@@ -10,7 +11,7 @@ from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change, slot_of
 from kg.ingest.rdf.skolem import skolemise
-from kg.ingest.update.evaluation import Assignment, Effect, Update, evaluate
+from kg.ingest.update.evaluation import Assignment, Effect, Update, evaluate, evaluate_data
 from kg.model.caller import Caller
 from kg.model.change import Change, Origin
 from kg.model.errors import Forbidden
@@ -28,6 +29,7 @@ _REMEDIES = {
     Origin.INFERRED: ("is inferred", "Delete what it follows from."),
 }
 _LISTED = 20
+_MAY_BE_DATA = re.compile(r"(?:INSERT|DELETE)\s*DATA", re.IGNORECASE)
 
 
 def apply_update(store: Store, caller: Caller, update: Update) -> Written:
@@ -46,18 +48,25 @@ def apply_update(store: Store, caller: Caller, update: Update) -> Written:
     return Written(receipt.added, receipt.removed, warnings)
 
 
+def _evaluated(view: View, update: Update) -> Effect:
+    store, readable = view.store, None if view.graphs is None else [graph.value for graph in view.graphs]
+    # Among the checkpoints, since the store clears those when it opens, should a crash leave this behind.
+    (place := store.folder.run / "checkpoints").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=place, prefix="update-", ignore_cleanup_errors=True) as scratch:
+        assignment = Assignment(update, readable, store.settings, scratch)
+        for task in (evaluate_data, evaluate) if _MAY_BE_DATA.search(update.text) else (evaluate,):
+            outcome = store.workers.run(task, assignment, store.settings.query, reads=task is evaluate)
+            outcome.output.close()
+            if outcome.result is not None:
+                break
+    return msgspec.convert(outcome.result, Effect)
+
+
 class _Pending:
     """An update, evaluated on the store as it is now."""
 
     def __init__(self, view: View, update: Update) -> None:
-        store, readable = view.store, None if view.graphs is None else [graph.value for graph in view.graphs]
-        # Among the checkpoints, since the store clears those when it opens, should a crash leave this behind.
-        (place := store.folder.run / "checkpoints").mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=place, prefix="update-", ignore_cleanup_errors=True) as scratch:
-            assignment = Assignment(update, readable, store.settings, scratch)
-            outcome = store.workers.run(evaluate, assignment, store.settings.query)
-        outcome.output.close()
-        effect = msgspec.convert(outcome.result, Effect)
+        effect = _evaluated(view, update)
         self.has_read, self.warnings = effect.has_read, effect.warnings
         self.insert = skolemise(list(parse(effect.insert, RdfFormat.N_QUADS)), uuid4().hex)
         self.delete = list(parse(effect.delete, RdfFormat.N_QUADS))

@@ -50,12 +50,22 @@ class Effect(msgspec.Struct):
     warnings: list[str]
 
 
+def evaluate_data(database: pyoxigraph.Store, request: Assignment, output: IO[bytes]) -> Effect | None:
+    """For an empty database: `None` unless every operation is INSERT DATA or DELETE DATA."""
+    steps = operations(request.update.text, request.update.base)
+    return _effect(database, request, steps) if all(step.outline[1:2] == ["DATA"] for step in steps) else None
+
+
 def evaluate(database: pyoxigraph.Store, request: Assignment, output: IO[bytes]) -> Effect:
+    return _effect(database, request, operations(request.update.text, request.update.base))
+
+
+def _effect(database: pyoxigraph.Store, request: Assignment, steps: list[Operation]) -> Effect:
     readable = None if request.readable is None else list(map(iri, request.readable))
     sandbox = Sandbox(database, readable, Path(request.scratch))
     evaluation = _Evaluation(request, sandbox)
     try:
-        for operation in operations(request.update.text, request.update.base):
+        for operation in steps:
             evaluation.perform(operation)
     except (SyntaxError, RuntimeError) as error:
         raise BadInput(f"the update cannot be evaluated: {error}") from error

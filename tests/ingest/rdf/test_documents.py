@@ -14,6 +14,10 @@ from kg.model.errors import BadInput, TooLarge, UnsupportedFormat
 from kg.model.settings import NetworkSettings, PushSettings, Settings
 
 RDF_XML = '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:x="urn:x:">\n{}\n</rdf:RDF>'
+PROV_JSON = '{"entity": {"x:fine": {}},\n%s,\n"prefix": {"x": "https://example.org/"}}'
+PROV_XML = """<p:document xmlns:p="http://www.w3.org/ns/prov#" xmlns:x="https://example.org/"><p:entity p:id="x:é"/>
+{}<p:entity p:id="x:fine"/></p:document>"""
+PROV_N = "document prefix x <https://example.org/>\n{}\nendDocument"
 SAME = {
     "turtle": '@prefix x: <urn:x:> . x:a x:p "é"@en-GB .',
     "trig": '{ <urn:x:a> <urn:x:p> "é"@en-GB }',
@@ -81,6 +85,14 @@ def test_relative_iris_resolve_against_the_base_or_warn():
         ("document\n entity(x:a)\nendDocument", "line 2, column 9"),
         (b'<urn:a> <urn:p>\n "\xe9" .', "line 2, column 3"),
         ('{"urn:p":\n {"@id": "urn:a b", "urn:p": 1}}', "line 2, column 11"),
+        ('{"@id": "urn:a", "urn:p": {"@value": "a",\n "@language": "e n"}}', "line 2, column 16"),
+        ('{"@id": "urn:a", "urn:p": [{"@id": "urn:b"},\n {"@id": 5}], "urn:q": 1}', "line 2, column 3"),
+        ('{"p": 1,\n "kind": 5, "p": 2, "@context": {"kind": "@type", "p": "urn:p"}}', "line 2, column 2"),
+        ('{"@context": {"a": "urn:a",\n "b": {"@id": 5}}, "a": 1}', "line 2, column 8"),
+        (PROV_JSON % '"activity": {"x:run": {"prov:startTime": "then"}}', "line 2, column 24"),
+        (PROV_XML.format(' <p:entity p:id="y:a"/>'), "line 2, column 2: <"),
+        (PROV_JSON % '"hadMember": {"_:m": {"prov:entity": "x:a"}}', "line 2, .* requires a value"),
+        (PROV_XML.format('<p:hadMember><p:entity p:ref="x:a"/></p:hadMember>'), "line 2, .* requires a value"),
     ],
 )
 def test_a_fault_is_placed_by_line_and_column(text, where):
@@ -122,6 +134,33 @@ def test_what_json_ld_would_drop_is_reported():
     assert [warning.split("'")[1] for warning in document.warnings] == ["@Type", "colour"]
     with pytest.raises(BadInput, match="nothing in this JSON is mapped"):
         read({"name": "no context"})
+
+
+def test_a_slip_in_one_of_our_names_gets_a_suggestion():
+    document = read({"@context": CONTEXT_IRI, "id": "urn:a", "type": "Datset", "descripton": "a"})
+    assert [warning.partition("; ")[2] for warning in document.warnings[:2]] == [
+        "did you mean 'description'?",
+        "did you mean 'Dataset'?",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (PROV_N.format("entity(x:a) x:own(x:a)"), "extensibility expression dropped"),
+        (PROV_JSON % '"used": {"_:u": {"prov:activity": "x:run"}}', "names one party"),
+        (PROV_JSON % '"alternateOf": {"x:id": {"prov:alternate1": "x:a", "prov:alternate2": "x:b"}}', "x:id"),
+    ],
+)
+def test_what_prov_o_cannot_say_is_reported(text, said):
+    assert said in read(text).warnings[0]
+
+
+def test_our_context_resolves_at_the_servers_own_name(serve):
+    http, document = serve(), {"@context": "https://lake.localhost/context.jsonld", "id": "urn:x:a", "name": "A"}
+    assert "is not allowed" in http.post("/api/push", json=document).text
+    assert http.post("/api/push", json=document, headers={"Host": "lake.localhost"}).json()["added"] == 1
+    assert http.put("/store/notes", json=document, headers={"Host": "lake.localhost"}).json()["added"] == 1
 
 
 def test_a_schema_org_link_may_be_given_in_words():
