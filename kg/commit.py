@@ -97,6 +97,7 @@ def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
     if not (edit.insert or edit.delete):
         return Receipt(None, 0, 0)
     store.journal.write(edit, change.events, caller)
+    store.usage.record_events(caller, change.events)
     return Receipt(store.journal.last_commit, len(edit.delta.added), len(edit.delta.removed))
 
 

@@ -19,6 +19,7 @@ from kg.cli.show import show
 from kg.cli.similar import clusters, similar
 from kg.cli.term import term
 from kg.cli.terminal import say
+from kg.cli.usage import usage
 from kg.cli.versions import diff, versions
 from kg.model.errors import KgError
 
@@ -29,6 +30,7 @@ COMMANDS = (
     query,
     term,
     show,
+    usage,
     push,
     tag,
     joins,

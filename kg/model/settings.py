@@ -47,6 +47,11 @@ class LineageSettings(Section, frozen=True, kw_only=True):
     slack: Annotated[float, Meta(ge=0)] = 60
 
 
+class UsageSettings(Section, frozen=True, kw_only=True):
+    track: bool = True
+    retention_days: Annotated[float, Meta(gt=0)] = 90
+
+
 class CrawlSettings(Section, frozen=True, kw_only=True):
     timeout: Seconds = 60
     memory_mb: Positive = 4096
@@ -94,6 +99,7 @@ class Settings(Section, frozen=True, kw_only=True):
     api: ApiSettings = ApiSettings()
     crawl: CrawlSettings = CrawlSettings()
     lineage: LineageSettings = LineageSettings()
+    usage: UsageSettings = UsageSettings()
     push: PushSettings = field(default_factory=PushSettings)
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
     """Each area, with the names of the folders that stand for it."""

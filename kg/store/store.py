@@ -27,6 +27,7 @@ from kg.store.sidecar import Sidecar
 from kg.store.signatures import Signatures
 from kg.store.sketches import Sketches
 from kg.store.texts import Texts
+from kg.store.usage import Usage
 from kg.store.view import View
 from kg.store.workers import Workers
 
@@ -56,6 +57,7 @@ class Store:
         self.signatures = Signatures(self.sidecar)
         self.sidecar.define(clocks.SCHEMA)
         self.ledger = Ledger(self.sidecar)
+        self.usage = Usage(self)
         self.journal = Journal(self)
         self.sayings = Sayings(self)
         self.workers = Workers(Checkpoints(self))
@@ -106,6 +108,8 @@ class Store:
     def close(self) -> None:
         self.workers.close()
         with self.lock:
+            if self._database is not None:
+                self.usage.settle()
             self.sidecar.close()
             # Oxigraph has no close(): its lock on the folder goes with the last reference.
             self._database = None

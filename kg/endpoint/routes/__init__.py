@@ -16,6 +16,7 @@ from kg.endpoint.routes import (
     similar,
     sparql,
     terms,
+    usage,
     versions,
 )
 
@@ -29,6 +30,7 @@ ROUTES = (
     *openapi.routes,
     *crawl.routes,
     *datasets.routes,
+    *usage.routes,
     *push.routes,
     *openlineage.routes,
     *joins.routes,

@@ -17,7 +17,9 @@ class Resolved(Struct):
 @routes.add("GET", "/api/dataset", "read")
 def show(call: Call, dataset: str) -> DatasetProfile:
     """The profile of a Dataset, named by IRI, absolute path or `kg:path`."""
-    return profile_dataset(call.view, find_dataset(call.view, dataset))
+    found = find_dataset(call.view, dataset)
+    call.store.usage.record(call.caller, "view", found)
+    return profile_dataset(call.view, found)
 
 
 @routes.add("GET", "/api/resolve", "read")

@@ -1,0 +1,36 @@
+"""Who did what with the catalog."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Action = Literal["sign-in", "create", "change", "view", "search"]
+
+
+class Interaction(Struct, kw_only=True):
+    time: str
+    user: str
+    action: Action
+    iri: str | None = None
+    path: str | None = None
+    text: str | None = None
+    """The words of a search."""
+
+
+class Interactions(Struct):
+    results: list[Interaction]
+    """Newest first."""
+
+
+class UsedDataset(Struct, kw_only=True):
+    iri: str
+    path: str | None
+    views: int
+    changes: int
+    """Its creation is one."""
+    users: int
+    last_used: str
+
+
+class UsedDatasets(Struct):
+    results: list[UsedDataset]
