@@ -1,5 +1,6 @@
 """Real parts for tests: a store on disk, a client that owns one, a server on a socket, and the command."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -16,6 +17,12 @@ from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import examine
 from kg.store.folder import StoreFolder
 from kg.store.store import Store
+
+
+def pytest_collection_finish():
+    """Closing a store collects garbage, which would otherwise walk every imported library each time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -113,4 +113,5 @@ def test_a_crawl_takes_over_from_a_reported_object(http, client, write):
     reported = post(http, "metadata/object", location=str(root / "a.csv"), checksum="sha256:old")
     client.crawl(root, jobs=1)
     assert holds(http, f'?d kg:path "a.csv" ; kg:current [ kg:rowCount 1 ; kg:isVersionOf <{reported["iri"]}> ]')
+    assert len(list(client.query('SELECT ?event { ?event kg:eventType "dataset.created" }'))) == 1
     post(http, "metadata/object", 409, location=str(root / "a.csv"))

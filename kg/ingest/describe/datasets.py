@@ -99,7 +99,7 @@ def describe_dataset(draft: Draft, found: Found) -> Fate:
         )
 
     if current is None:
-        draft.announce("dataset.created", node)
+        draft.announce("dataset.updated" if _reported(draft, newest) else "dataset.created", node)
         return "created"
     if draft.size > size:
         draft.announce("metadata.changed" if same else "dataset.updated", node)
@@ -161,6 +161,7 @@ def _describe_version(draft: Draft, found: Found, current: NamedNode | None, sam
         # The previous version is part of the name, so bytes that come back make a new Object and no cycle.
         key = hashlib.sha256(f"{previous} {report.checksum} {report.size}".encode()).hexdigest()[:12]
         version = iris.version(found.node, key)
+        previous = previous or _reported(draft, draft.extracted(found.node).node(KG.current))
         history = [(KG.isVersionOf, previous), (DCT.modified, moment(report.modified))]
     links = schemas.describe_schemas(draft, found.node, version, found.table)
     draft.restate(version, [*_object_facts(found), *history, *links])
@@ -175,6 +176,11 @@ def _describe_version(draft: Draft, found: Found, current: NamedNode | None, sam
     if text or same:
         draft.change.texts[version] = text
     return version
+
+
+def _reported(draft: Draft, version: NamedNode | None) -> NamedNode | None:
+    """Before the first crawl, only an Object that was reported through the API has a modification time."""
+    return version if version and draft.extracted(version)[DCT.modified] else None
 
 
 def _last_version(draft: Draft, dataset: NamedNode) -> NamedNode | None:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _XSD_DECLARATION = re.compile(r"(?m)^[ \t]*prefix[ \t]+xsd[ \t]+<http://www\.w3\.org/2001/XMLSchema>")
 _PLACE_IN_TRIG = re.compile(r"^Parser error (?:at|between) line .*?: ")
 _LINE = re.compile(r"^line \d+, ")
+_CATCHING = threading.Lock()
+"""Warnings are caught for the whole process, so two readings at once would get each other's."""
 _Placing = Callable[[str, Callable[[str], bool]], str | None]
 
 
@@ -58,7 +61,7 @@ def _attempt(content: str, serializer: str, base: str) -> _Reading:
     from prov.model import ProvDocument, ProvWarning
 
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with _CATCHING, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ProvWarning)
             document = ProvDocument.deserialize(io.BytesIO(content.encode()), format=serializer)
             lone = _one_sided(document)
@@ -66,7 +69,7 @@ def _attempt(content: str, serializer: str, base: str) -> _Reading:
         quads = list(parse(trig, RdfFormat.TRIG, base_iri=base))
     except Exception as error:  # noqa: BLE001 (`prov` lets through whatever its parsers and rdflib raise)
         return _Reading([], [], _PLACE_IN_TRIG.sub("", str(error)) or type(error).__name__)
-    notes = [str(each.message) for each in caught if issubclass(each.category, ProvWarning | UserWarning)]
+    notes = [str(each.message) for each in caught if issubclass(each.category, ProvWarning)]
     # `prov` skips a relation that lacks a party, with a warning that has no class of its own.
     skipped = (note.removeprefix("PROV-N statement skipped: ") for note in notes if " requires a value for " in note)
     notes += [f"{record} names one party and nothing else, which PROV-O cannot say; it is left out" for record in lone]
