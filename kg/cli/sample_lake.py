@@ -8,6 +8,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 from datetime import date, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -34,9 +35,14 @@ by `sku`. Prices are in euros. All of this data is generated.
 """
 
 
+@cache
+def sample_files() -> dict[str, bytes]:
+    return _shop(Random(1)) | _farm(Random(2)) | _hospital(Random(3))
+
+
 def write_sample_lake(root: Path) -> None:
     """Write the same files each time. Those already there stay untouched, so a second crawl finds nothing new."""
-    for name, content in (_shop(Random(1)) | _farm(Random(2)) | _hospital(Random(3))).items():
+    for name, content in sample_files().items():
         path = root / name
         if not path.is_file() or path.read_bytes() != content:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ import os
 from kg.client.crawling import Crawling
 from kg.client.exploring import Exploring
 from kg.client.joining import Joining
+from kg.client.lineage import Tracing
 from kg.client.link import RemoteLink
 from kg.client.processes import Reusing
 from kg.client.pushing import Pushing
@@ -22,6 +23,7 @@ class Client(
     Updating,
     Exploring,
     Joining,
+    Tracing,
     Reusing,
     Similarity,
     Versioning,

@@ -38,3 +38,10 @@ class Connection:
                 asked = f"{location}#{table}" if table else location
                 return self._link.get("/api/resolve", dict[str, str], dataset=asked)["iri"]
         return name
+
+    def _version(self, version: DatasetName) -> str:
+        name = os.fspath(version)
+        dataset, _, chosen = name.rpartition("@")
+        if not dataset or "/" in chosen or os.path.lexists(name):
+            return self._name(name)
+        return f"{self._name(dataset)}@{chosen}"

@@ -1,7 +1,5 @@
 """Versions and their differences."""
 
-import os
-
 import msgspec
 
 from kg.client.connection import Connection, DatasetName
@@ -24,10 +22,3 @@ class Versioning(Connection):
         body = msgspec.json.encode(StableMark(version=self._version(version), stable=stable))
         request = Request("POST", "/api/versions/stable", content=body, headers={"Content-Type": "application/json"})
         return decode(self._link.send(request), VersionEntry)
-
-    def _version(self, version: DatasetName) -> str:
-        name = os.fspath(version)
-        dataset, _, chosen = name.rpartition("@")
-        if not dataset or "/" in chosen or os.path.lexists(name):
-            return self._name(name)
-        return f"{self._name(dataset)}@{chosen}"

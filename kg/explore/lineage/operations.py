@@ -1,0 +1,76 @@
+"""Runs as a person who debugs needs them: found by an outside id or by failure, with all that went in."""
+
+from contextlib import suppress
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.explore.lineage.nodes import describe, kind_of
+from kg.explore.lineage.reader import CREDITED_TO, FAILED, GENERATED_BY, USED, Reader, instant
+from kg.model import iris
+from kg.model.errors import NotFound
+from kg.model.lineage import OperationReport, OperationReports
+from kg.model.vocabulary import DCT, KG, PROV
+from kg.store.view import View
+
+
+def operations(
+    view: View, identifier: str | None, dataset: NamedNode | None, failed: bool, limit: int
+) -> OperationReports:
+    """The runs that meet every condition given, newest first."""
+    read, conditions = Reader(view), []
+    if identifier is not None:
+        conditions.append(_identified(read, identifier))
+    if dataset is not None:
+        states = [dataset, *read.into(dataset, PROV.specializationOf)]
+        writers = {run for state in states for run in read.follow(state, GENERATED_BY)}
+        conditions.append(writers | {run for state in states for run in read.follow(state, USED, back=True)})
+    if failed:
+        conditions.append({run for status in FAILED for run in view.subjects(KG.status, Literal(status))})
+    runs = sorted(set.intersection(*conditions), key=lambda run: (instant(read.run_time(run)), run.value), reverse=True)
+    return OperationReports([_report(read, run) for run in runs[:limit]], len(runs))
+
+
+def _identified(read: Reader, identifier: str) -> set[NamedNode]:
+    """By IRI or `dct:identifier`, or else by a facet's value. A workflow comes with the runs that are part of it."""
+    view = read.view
+    named = [*view.subjects(DCT.identifier, Literal(identifier)), iris.named("run", identifier.lower())]
+    with suppress(ValueError):
+        named.append(NamedNode(identifier))
+    facets = view.subjects(KG.value, Literal(identifier))
+    holders = [run for facet in facets for link in (KG.facet, KG.environment) for run in read.into(facet, link)]
+    for candidates in (named, holders):
+        waiting = [run for run in candidates if kind_of(read, run) == "operation" or read.into(run, KG.partOf, 1)]
+        found = set()
+        while waiting:
+            if (run := waiting.pop()) not in found:
+                found.add(run)
+                waiting += read.into(run, KG.partOf)
+        if runs := {run for run in found if kind_of(read, run) == "operation"}:
+            return runs
+    raise NotFound(f"no run has the id {identifier!r}", "`kg lineage --failed` lists the runs that failed.")
+
+
+def _report(read: Reader, run: NamedNode) -> OperationReport:
+    def pairs(link: NamedNode) -> dict[str, str]:
+        facets = read.out(run, link)
+        return dict(sorted((read.text(facet, KG.key) or "", read.text(facet, KG.value) or "") for facet in facets))
+
+    process, label = read.process_of(run)
+    return OperationReport(
+        iri=run.value,
+        label=label,
+        identifier=read.text(run, DCT.identifier),
+        process=process,
+        parent=read.text(run, KG.partOf),
+        status=read.text(run, KG.status),
+        started=read.text(run, PROV.startedAtTime),
+        ended=read.text(run, PROV.endedAtTime),
+        error=read.text(run, KG.errorMessage),
+        agents=sorted(map(read.label, read.follow(run, CREDITED_TO))),
+        inputs=[describe(read, data) for data in sorted(read.follow(run, USED), key=str)],
+        outputs=[describe(read, data) for data in sorted(read.follow(run, GENERATED_BY, back=True), key=str)],
+        parameters=pairs(KG.parameter),
+        resources=pairs(KG.resource),
+        environment=pairs(KG.environment),
+        facets=pairs(KG.facet),
+    )

@@ -1,0 +1,164 @@
+"""Point reads of the lineage graph, in our terms and in plain PROV-O. A reader serves one question."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from pyoxigraph import NamedNode
+
+from kg.model import iris
+from kg.model.change import Origin
+from kg.model.locations import decoded
+from kg.model.vocabulary import DCT, KG, PROV, RDFS
+from kg.store.graphs import origin_of
+from kg.store.view import View
+
+ALL = 1_000_000
+FAILED = ("failed", "aborted")
+_GRAPHS_PROBED = 12
+_LAST_NAME = re.compile(r"[^/#:]+(?=[/#:]*$)")
+
+
+class Relation(NamedTuple):
+    """The ways to say one thing: by a property, by its inverse, or through a qualifying node."""
+
+    direct: tuple[NamedNode, ...]
+    inverse: tuple[NamedNode, ...]
+    qualified: tuple[NamedNode, ...]
+    influencer: NamedNode
+
+
+USED = Relation((KG.readsFrom, PROV.used), (), (PROV.qualifiedUsage,), PROV.entity)
+GENERATED_BY = Relation(
+    (PROV.wasGeneratedBy,), (KG.writesTo, PROV.generated), (PROV.qualifiedGeneration,), PROV.activity
+)
+DERIVED_FROM = Relation(
+    (PROV.wasDerivedFrom, PROV.wasRevisionOf, PROV.wasQuotedFrom, PROV.hadPrimarySource),
+    (),
+    (PROV.qualifiedDerivation, PROV.qualifiedRevision, PROV.qualifiedQuotation, PROV.qualifiedPrimarySource),
+    PROV.entity,
+)
+REVISION_OF = Relation((PROV.wasRevisionOf,), (), (PROV.qualifiedRevision,), PROV.entity)
+INFORMED_BY = Relation((PROV.wasInformedBy,), (), (PROV.qualifiedCommunication,), PROV.activity)
+CREDITED_TO = Relation(
+    (PROV.wasAssociatedWith, PROV.wasAttributedTo, PROV.actedOnBehalfOf),
+    (),
+    (PROV.qualifiedAssociation, PROV.qualifiedAttribution),
+    PROV.agent,
+)
+
+
+class Reader:
+    def __init__(self, view: View, stated_only: bool = False) -> None:
+        """With `stated_only`, a PROV-O property that only the rules use is passed over: it repeats one of ours."""
+        self.view = view
+        self._stated_only = stated_only
+        self._graphs: list[NamedNode] | None = None
+        self._relations: dict[Relation, Relation] = {}
+        self._texts: dict[tuple[NamedNode, NamedNode], str | None] = {}
+        self._current: dict[NamedNode, NamedNode | None] = {}
+
+    def out(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
+        quads = self.view.few(node, predicate, None, limit)
+        return [value for quad in quads if isinstance(value := quad.object, NamedNode)]
+
+    def into(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
+        quads = self.view.few(None, predicate, node, limit)
+        return [subject for quad in quads if isinstance(subject := quad.subject, NamedNode)]
+
+    def one(self, node: NamedNode, predicate: NamedNode) -> NamedNode | None:
+        return next(iter(self.out(node, predicate, 1)), None)
+
+    def text(self, node: NamedNode, predicate: NamedNode) -> str | None:
+        if (key := (node, predicate)) not in self._texts:
+            found = self.view.few(node, predicate, None, 1)
+            self._texts[key] = getattr(found[0].object, "value", None) if found else None
+        return self._texts[key]
+
+    def number(self, node: NamedNode, predicate: NamedNode) -> float | None:
+        with suppress(ValueError):
+            if (text := self.text(node, predicate)) and math.isfinite(number := float(text)):
+                return number
+        return None
+
+    def follow(self, node: NamedNode, relation: Relation, limit: int = ALL, back: bool = False) -> list[NamedNode]:
+        """What the node is related to or, going `back`, what is related to it."""
+        direct, inverse, qualified, influencer = self.in_use(relation)
+        along, against = (self.into, self.out) if back else (self.out, self.into)
+        found: list[NamedNode] = []
+        for predicate in direct:
+            found += along(node, predicate, limit)
+        for predicate in inverse:
+            found += against(node, predicate, limit)
+        for predicate in qualified:
+            first, second = (influencer, predicate) if back else (predicate, influencer)
+            found += (end for middle in along(node, first) for end in along(middle, second))
+        return list(dict.fromkeys(found))[:limit]
+
+    def in_use(self, relation: Relation) -> Relation:
+        if relation not in self._relations:
+            direct, inverse, qualified = (tuple(filter(self._occurs, each)) for each in relation[:3])
+            self._relations[relation] = Relation(direct, inverse, qualified, relation.influencer)
+        return self._relations[relation]
+
+    def label(self, node: NamedNode) -> str:
+        if label := self.text(node, RDFS.label) or self.text(node, DCT.title):
+            return label
+        return decoded(found[0]) if (found := _LAST_NAME.search(node.value)) else node.value
+
+    def current(self, dataset: NamedNode) -> NamedNode | None:
+        if dataset not in self._current:
+            self._current[dataset] = self.one(dataset, KG.current)
+        return self._current[dataset]
+
+    def dataset_of(self, node: NamedNode) -> NamedNode:
+        """The Dataset of a version. Anything else stands for itself."""
+        if "#version=" in node.value or "&version=" in node.value:
+            return iris.owner_of(node)
+        return self.one(node, PROV.specializationOf) or node
+
+    def chain(self, version: NamedNode | None) -> Iterator[NamedNode]:
+        """A version and those before it."""
+        seen = set()
+        while version is not None and version not in seen:
+            seen.add(version)
+            yield version
+            version = self.one(version, KG.isVersionOf)
+
+    def process_of(self, run: NamedNode) -> tuple[str | None, str]:
+        """The IRI of a run's process, and the best name for what it did."""
+        process = self.text(run, KG.operationType)
+        return process, self.label(NamedNode(process) if process and not self.text(run, RDFS.label) else run)
+
+    def run_time(self, run: NamedNode) -> str | None:
+        return self.text(run, PROV.startedAtTime) or self.text(run, PROV.endedAtTime) or self.text(run, DCT.modified)
+
+    def version_time(self, version: NamedNode) -> str | None:
+        for run in self.follow(version, GENERATED_BY, 1):
+            if time := self.text(run, PROV.endedAtTime) or self.run_time(run):
+                return time
+        return self.text(version, PROV.generatedAtTime) or self.text(version, DCT.modified)
+
+    def _occurs(self, predicate: NamedNode) -> bool:
+        if not self.view.has(None, predicate):
+            return False
+        if not self._stated_only or predicate.value.startswith(KG.IRI):
+            return True
+        database = self.view.store.database
+        if self._graphs is None:
+            names = database.named_graphs() if self.view.graphs is None else self.view.graphs
+            self._graphs = [n for n in names if isinstance(n, NamedNode) and origin_of(n) != Origin.INFERRED]
+        return len(self._graphs) > _GRAPHS_PROBED or any(
+            next(database.quads_for_pattern(None, predicate, None, name), None) is not None for name in self._graphs
+        )
+
+
+def instant(text: str | None) -> datetime:
+    """A time with no zone is in UTC, and an unknown one comes before every other."""
+    with suppress(ValueError):
+        time = datetime.fromisoformat(text or "")
+        return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return datetime.min.replace(tzinfo=UTC)

@@ -1,0 +1,92 @@
+"""From what a person typed to the node where a walk starts."""
+
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.explore.diff import find_version
+from kg.explore.lineage.nodes import column_name, kind_of
+from kg.explore.lineage.reader import Reader, instant
+from kg.explore.names import find_dataset
+from kg.infer.versions.changes import last_version
+from kg.model import ids, iris
+from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.vocabulary import KG, PROV, RDF, RDFS
+from kg.store.view import View
+
+
+def find_root(view: View, name: str, column: str | None = None, as_of: datetime | None = None) -> NamedNode:
+    """A Dataset by any name, `DATASET@VERSION`, a Source by its label, or anything else by IRI or id."""
+    node = _named(view, name)
+    if column is not None:
+        node = _column(view, Reader(view).dataset_of(node), column)
+    if as_of is None:
+        return node
+    kind = kind_of(Reader(view), node)
+    if kind == "column":
+        raise BadInput("the lineage of columns has no history", "Leave out the date, or the column.")
+    return _version_at(view, node, as_of) if kind == "dataset" else node
+
+
+def present_state(view: View, node: NamedNode) -> NamedNode:
+    """A Dataset's last Object. Anything else stands for itself."""
+    return (view.has(node, RDF.type, KG.Dataset) and last_version(view, node)) or node
+
+
+def parse_moment(text: str) -> datetime:
+    """A date means the end of that day, and a time with no zone is in UTC."""
+    with suppress(ValueError):
+        return datetime.combine(date.fromisoformat(text), time.max, UTC)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError as error:
+        raise BadInput(f"{text!r} is not a date", "Write it as 2030-01-31 or 2030-01-31T12:00:00Z.") from error
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _named(view: View, name: str) -> NamedNode:
+    try:
+        return find_dataset(view, name)
+    except NotFound:
+        spellings = list(ids.named_by(name)[:1])
+        with suppress(ValueError):
+            spellings.append(NamedNode(name))
+        for node in spellings:
+            if view.has(node) or view.has(None, None, node):
+                return node
+        labelled = dict.fromkeys(view.subjects(RDFS.label, Literal(name)))
+        found = [node for node in labelled if {KG.Source, PROV.Entity} & set(view.nodes(node, RDF.type))]
+        if len(found) > 1:
+            remedy = "\n    ".join(["Name one by its IRI:", *sorted(node.value for node in found)[:20]])
+            raise Conflict(f"{len(found)} things are called {name!r}", remedy) from None
+        if found:
+            return found[0]
+        if "@" not in name:
+            raise
+    return find_version(view, name.removesuffix("@current"))
+
+
+def _column(view: View, dataset: NamedNode, name: str) -> NamedNode:
+    column = iris.column(dataset, name)
+    if view.has(column) or view.has(None, KG.upstreamColumn, column):
+        return column
+    read = Reader(view)
+    alike = [each for each in read.out(dataset, KG.column) if column_name(read, each).casefold() == name.casefold()]
+    if len(alike) != 1:
+        raise NotFound(f"{read.label(dataset)} has no column {name!r}", "`kg show` lists its columns.")
+    return alike[0]
+
+
+def _version_at(view: View, dataset: NamedNode, as_of: datetime) -> NamedNode:
+    read = Reader(view)
+    current = read.current(dataset)
+    versions = read.chain(current) if current else read.into(dataset, PROV.specializationOf)
+    then = (version for version in versions if instant(read.version_time(version)) <= as_of)
+    found = next(then, None) if current else max(then, key=lambda v: instant(read.version_time(v)), default=None)
+    if found:
+        return found
+    if not view.has(None, PROV.specializationOf, dataset):
+        return dataset
+    cause = f"{read.label(dataset)} had no version yet at {as_of.isoformat(timespec='seconds')}"
+    raise NotFound(cause, "`kg versions` lists those that it has.")
