@@ -2,7 +2,7 @@
 
 Datasets lie in ten layers. Each is written by one run that reads two neighbours of the layer before, which makes
 diamonds, and one in five also reads one of that layer's five hubs. One job has run 10,000 times. The graph is
-bulk-loaded as commit and the rules would leave it.
+bulk-loaded with what a walk reads of what commit and the rules would leave, and compacted.
 """
 
 import argparse
@@ -89,8 +89,9 @@ def report(store: Store, title: str, roots: list[NamedNode], direction: Directio
 
 def measure(store: Store, width: int) -> None:
     random = Random(2)
-    roots = [dataset(random.randrange(LAYERS), random.randrange(width)) for _ in range(300)]
+    roots = [dataset(random.randrange(LAYERS), random.randrange(width)) for _ in range(200)]
     report(store, "up", roots, "up")
+    report(store, "up, asked again", roots, "up")
     report(store, "down", roots, "down")
     report(store, "versions, up", [iris.version(root, "0") for root in roots], "up")
     report(store, "up from the job that ran 10,000 times", [dataset(LAYERS // 2, 1)] * 20, "up")
@@ -112,6 +113,7 @@ def main() -> None:
         try:
             if not store.view().has(None, KG.upstream):
                 store.database.bulk_extend(quads(width))
+                store.database.optimize()
             print(f"{len(store.view().quads(None, KG.upstream)):,} edges between {width * LAYERS:,} Datasets")
             measure(store, width)
         finally:

@@ -25,6 +25,9 @@ def date_sample_lake(root: Path) -> None:
 
 
 def push_sample_lineage(lake: "Client", root: Path) -> None:
+    """A kept folder that has them is left as its user has changed it."""
+    if lake.query("ASK { <https://sample-lake.example/scheduler> a kg:Agent }"):
+        return
     examples = shipped("examples")
     runs = (examples / "sample-lake/lineage.ttl").read_text(encoding="utf-8")
     lake.push(f"@base <{normalise(root)}/> .\n{runs}", name="sample-lake/lineage.ttl")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pyoxigraph import NamedNode
 
-from kg.explore.lineage.nodes import dataset_of_column, last_run
+from kg.explore.lineage.nodes import dataset_of_column
 from kg.explore.lineage.reader import DERIVED_FROM, GENERATED_BY, INFORMED_BY, USED, Reader, instant
 from kg.model.lineage import EdgeKind, LineageEdge, NodeKind
 from kg.model.vocabulary import KG, PROV, RDF
@@ -76,7 +76,6 @@ class DatasetLinks:
     def __init__(self, read: Reader) -> None:
         self.read = read
         self._inputs: dict[NamedNode, set[NamedNode]] = {}
-        self._last_runs: dict[NamedNode, NamedNode | None] = {}
         ways = (way for relation in (USED, GENERATED_BY, DERIVED_FROM) for way in read.in_use(relation)[:3])
         self._plain = any(predicate.value.startswith(PROV.IRI) for way in ways for predicate in way)
 
@@ -110,9 +109,7 @@ class DatasetLinks:
 
     def _recent_runs(self, dataset: NamedNode) -> Iterator[NamedNode]:
         read = self.read
-        if dataset not in self._last_runs:
-            self._last_runs[dataset] = last_run(read, dataset)
-        if last := self._last_runs[dataset]:
+        if last := read.last_run(dataset):
             yield last
         for version in islice(read.chain(read.current(dataset)), _RECENT):
             yield from read.into(version, KG.writesTo, 1)
@@ -127,7 +124,9 @@ class DatasetLinks:
         read = self.read
         near, far = (KG.output, KG.input) if up else (KG.input, KG.output)
         for maker in read.into(dataset, near, _RECENT * 4):
-            if not read.text(maker, KG.pairwise) and not read.view.has(maker, RDF.type, KG.Step):
+            if maker in self._inputs and up:
+                yield from (Link(other, "upstream") for other in sorted(self._inputs[maker], key=str))
+            elif not read.text(maker, KG.pairwise) and not read.view.has(maker, RDF.type, KG.Step):
                 yield from (Link(other, "upstream", via=maker) for other in read.out(maker, far))
 
     def _by_prov(self, dataset: NamedNode, up: bool, limit: int) -> Iterator[Link]:

@@ -2,14 +2,12 @@
 
 from pyoxigraph import NamedNode
 
-from kg.explore.lineage.reader import GENERATED_BY, USED, Reader, instant
+from kg.explore.lineage.reader import GENERATED_BY, USED, Reader
 from kg.model import iris
 from kg.model.ids import id_of
 from kg.model.lineage import LineageNode, NodeKind
 from kg.model.locations import decoded
 from kg.model.vocabulary import KG, PROV, RDF
-
-_ATTEMPTS_COMPARED = 20
 
 
 def kind_of(read: Reader, node: NamedNode) -> NodeKind:
@@ -46,7 +44,7 @@ def describe(read: Reader, node: NamedNode, kind: NodeKind | None = None) -> Lin
         told.label = f"{read.label(dataset)}.{column_name(read, node)}"
     else:
         told.time, told.quality = read.version_time(node), read.number(node, KG.quality)
-        told.status = next((read.text(run, KG.status) for run in read.follow(node, GENERATED_BY, 1)), None)
+        told.status = next((read.text(run, KG.status) for run in read.follow(node, GENERATED_BY)), None)
         if named != node:
             told.dataset, told.path = named.value, read.text(named, KG.path)
             key = node.value.rpartition("version=")[2] if "version=" in node.value else None
@@ -64,18 +62,8 @@ def column_name(read: Reader, column: NamedNode) -> str:
     return decoded(name) if named else read.label(column)
 
 
-def last_run(read: Reader, dataset: NamedNode) -> NamedNode | None:
-    """A failed attempt hangs off the current version, so it is later than the run that wrote that."""
-    current = read.current(dataset)
-    anchor, link = (current, KG.isVersionOf) if current else (dataset, PROV.specializationOf)
-    runs = [run for later in read.into(anchor, link, _ATTEMPTS_COMPARED) for run in read.into(later, KG.writesTo, 1)]
-    if runs:
-        return max(runs, key=lambda run: instant(read.run_time(run)))
-    return next(iter(read.into(current, KG.writesTo, 1)), None) if current else None
-
-
 def _status(read: Reader, dataset: NamedNode) -> str | None:
     if not read.current(dataset) and read.text(dataset, PROV.invalidatedAtTime):
         return "deleted"
-    run = last_run(read, dataset)
+    run = read.last_run(dataset)
     return read.text(run, KG.status) if run else None

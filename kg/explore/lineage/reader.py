@@ -19,6 +19,7 @@ from kg.store.view import View
 ALL = 1_000_000
 FAILED = ("failed", "aborted")
 _GRAPHS_PROBED = 12
+_ATTEMPTS_COMPARED = 20
 _LAST_NAME = re.compile(r"[^/#:]+(?=[/#:]*$)")
 
 
@@ -58,8 +59,10 @@ class Reader:
         self._stated_only = stated_only
         self._graphs: list[NamedNode] | None = None
         self._relations: dict[Relation, Relation] = {}
+        self._followed: dict[tuple[NamedNode, Relation, bool], list[NamedNode]] = {}
         self._texts: dict[tuple[NamedNode, NamedNode], str | None] = {}
         self._current: dict[NamedNode, NamedNode | None] = {}
+        self._last_runs: dict[NamedNode, NamedNode | None] = {}
 
     def out(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
         quads = self.view.few(node, predicate, None, limit)
@@ -86,6 +89,8 @@ class Reader:
 
     def follow(self, node: NamedNode, relation: Relation, limit: int = ALL, back: bool = False) -> list[NamedNode]:
         """What the node is related to or, going `back`, what is related to it."""
+        if (key := (node, relation, back)) in self._followed:
+            return self._followed[key][:limit]
         direct, inverse, qualified, influencer = self.in_use(relation)
         along, against = (self.into, self.out) if back else (self.out, self.into)
         found: list[NamedNode] = []
@@ -96,7 +101,9 @@ class Reader:
         for predicate in qualified:
             first, second = (influencer, predicate) if back else (predicate, influencer)
             found += (end for middle in along(node, first) for end in along(middle, second))
-        return list(dict.fromkeys(found))[:limit]
+        if len(found := list(dict.fromkeys(found))) < limit:
+            self._followed[key] = found
+        return found[:limit]
 
     def in_use(self, relation: Relation) -> Relation:
         if relation not in self._relations:
@@ -128,6 +135,17 @@ class Reader:
             yield version
             version = self.one(version, KG.isVersionOf)
 
+    def last_run(self, dataset: NamedNode) -> NamedNode | None:
+        """A failed attempt hangs off the current version, so it is later than the run that wrote that."""
+        if dataset not in self._last_runs:
+            current = self.current(dataset)
+            anchor, link = (current, KG.isVersionOf) if current else (dataset, PROV.specializationOf)
+            attempts = self.into(anchor, link, _ATTEMPTS_COMPARED)
+            runs = [run for attempt in attempts for run in self.into(attempt, KG.writesTo, 1)]
+            runs.sort(key=lambda run: instant(self.run_time(run)), reverse=True)
+            self._last_runs[dataset] = next(iter(runs or (self.into(current, KG.writesTo, 1) if current else ())), None)
+        return self._last_runs[dataset]
+
     def process_of(self, run: NamedNode) -> tuple[str | None, str]:
         """The IRI of a run's process, and the best name for what it did."""
         process = self.text(run, KG.operationType)
@@ -137,7 +155,7 @@ class Reader:
         return self.text(run, PROV.startedAtTime) or self.text(run, PROV.endedAtTime) or self.text(run, DCT.modified)
 
     def version_time(self, version: NamedNode) -> str | None:
-        for run in self.follow(version, GENERATED_BY, 1):
+        for run in self.follow(version, GENERATED_BY):
             if time := self.text(run, PROV.endedAtTime) or self.run_time(run):
                 return time
         return self.text(version, PROV.generatedAtTime) or self.text(version, DCT.modified)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from pyoxigraph import NamedNode
 
-from kg.explore.lineage.nodes import last_run
 from kg.explore.lineage.reader import FAILED, GENERATED_BY, REVISION_OF, USED, Reader
 from kg.model.lineage import Rerun
 from kg.model.vocabulary import KG
@@ -34,7 +33,7 @@ def reruns(view: View, root: NamedNode) -> list[Rerun]:
 def _maker(read: Reader, data: NamedNode) -> NamedNode | None:
     """The latest attempt to make the data, or whichever run made the last version that one made."""
     dataset = read.dataset_of(data)
-    if run := last_run(read, dataset):
+    if run := read.last_run(dataset):
         return run
     states = (state for each in (read.chain(read.current(dataset)), (data, dataset)) for state in each)
     return next((run for state in states for run in read.follow(state, GENERATED_BY, 1)), None)

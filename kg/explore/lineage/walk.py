@@ -65,7 +65,7 @@ class _Graph:
         told, reached = self.nodes[node], dict[NamedNode, int]()
         widest = self._limit if node == self._root else max(self._limit // _SHARE, _NARROWEST)
         at_end = self._depth is not None and hops >= self._depth
-        for link in self._links.around(node, told.kind, up, 2 if at_end else widest + 2):
+        for link in self._links.around(node, told.kind, up, 1 if at_end else widest + 2):
             other = link.node
             if other == node or other in reached:
                 continue

@@ -3,7 +3,8 @@ import pytest
 import kg
 from kg.model.shipped import shipped
 
-PREFIXES = """@prefix : <urn:t:> . @prefix kg: <https://w3id.org/lake-kg#> . @prefix prov: <http://www.w3.org/ns/prov#> .
+PREFIXES = """@prefix : <urn:t:> .
+@prefix kg: <https://w3id.org/lake-kg#> . @prefix prov: <http://www.w3.org/ns/prov#> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
 """
 

@@ -1,5 +1,6 @@
 import io
 from datetime import date
+from itertools import pairwise
 
 import pytest
 from prov.model import ProvActivity, ProvDerivation, ProvDocument, ProvEntity, ProvUsage
@@ -93,7 +94,7 @@ def test_plain_prov_shows_in_both_directions(client, tell, graph):
     )
     chain = ["raw", "clean", "tidy", "plot", "chart", "paper", "talk"]
     up, down = client.lineage("urn:t:talk"), client.lineage("urn:t:raw", direction="down")
-    assert links(up) == links(down) == set(zip(chain, chain[1:], strict=False))
+    assert links(up) == links(down) == set(pairwise(chain))
     assert {node.label for node in up.nodes if node.kind == "operation"} == {"clean", "plot"}
 
 
