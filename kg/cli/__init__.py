@@ -20,6 +20,7 @@ from kg.cli.show import show
 from kg.cli.similar import clusters, similar
 from kg.cli.term import term
 from kg.cli.terminal import say
+from kg.cli.token import token
 from kg.cli.usage import usage
 from kg.cli.versions import diff, versions
 from kg.model.errors import KgError
@@ -28,6 +29,7 @@ COMMANDS = (
     demo,
     crawl,
     serve,
+    token,
     query,
     term,
     show,

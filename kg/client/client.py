@@ -4,6 +4,7 @@ import os
 
 from kg.client.crawling import Crawling
 from kg.client.exploring import Exploring
+from kg.client.granting import Granting
 from kg.client.joining import Joining
 from kg.client.lineage import Tracing
 from kg.client.link import RemoteLink
@@ -21,6 +22,7 @@ class Client(
     Pushing,
     Querying,
     Updating,
+    Granting,
     Exploring,
     Joining,
     Tracing,

@@ -9,7 +9,7 @@ from kg.endpoint import guard, problems
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
 from kg.ingest.domain_files import load_domain_files
-from kg.model.errors import BadInput
+from kg.model.errors import BadInput, Unauthorized
 from kg.store.store import Store
 
 MAX_BODY = 256 << 20
@@ -34,6 +34,11 @@ def create_app(store: Store) -> Flask:
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers["X-Content-Type-Options"] = "nosniff"
+        if response.status_code == Unauthorized.status:
+            response.headers.add("WWW-Authenticate", 'Bearer realm="lake-kg"')
+            response.headers.add("WWW-Authenticate", 'Basic realm="lake-kg", charset="UTF-8"')
+        if store.keyring.is_guarded:  # a proxy must not hand one caller's answer to another
+            response.cache_control.private = True
         with suppress(BadInput):  # a fault in kg.toml is for the routes to report
             if "Origin" in request.headers or request.method == "GET":
                 guard.allow_origin(response, store.settings.network.cors)

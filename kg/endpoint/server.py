@@ -3,7 +3,7 @@
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
@@ -14,6 +14,8 @@ from kg.endpoint.owner import Owner
 from kg.model.errors import BadInput, Conflict, Forbidden, StoreError
 from kg.model.settings import Settings, load_settings
 from kg.store.folder import StoreFolder
+from kg.store.keyring import Keyring
+from kg.store.sidecar import Sidecar
 from kg.store.tenancy import HANDOVER, Tenancy
 
 _PATIENCE = 120.0
@@ -36,9 +38,9 @@ class ServerOptions:
 @contextmanager
 def serving(folder: StoreFolder, options: ServerOptions) -> Iterator[str]:
     """Serve until the block ends. Gives the server's URL."""
-    if not is_loopback(options.host):
+    if not is_loopback(options.host) and not _has_tokens(folder):
         cause = f"a server on {options.host} would be open to the network, with nothing to keep strangers out"
-        raise Forbidden(cause, "Serve on 127.0.0.1, and reach it through an SSH tunnel.")
+        raise Forbidden(cause, "Make a token first, with `kg token create NAME --admin`; or serve on 127.0.0.1.")
     folder.create()
     load_settings(folder.settings)
     tenancy = Tenancy(folder)
@@ -50,6 +52,15 @@ def serving(folder: StoreFolder, options: ServerOptions) -> Iterator[str]:
         held.callback(owner.close)
         owner.listen(bound)
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _has_tokens(folder: StoreFolder) -> bool:
+    """Asked before the store is opened, so that a refusal disturbs nobody who is using it."""
+    if not folder.sidecar.exists():
+        return False
+    folder.require()
+    with closing(Sidecar(folder.sidecar)) as sidecar:
+        return Keyring(sidecar).is_guarded
 
 
 def _sole_server(tenancy: Tenancy, folder: StoreFolder) -> IO[bytes]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ANONYMOUS = "anonymous"
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -11,3 +13,15 @@ class Caller:
     admin: bool = False
     reads: frozenset[str] = frozenset()
     writes: frozenset[str] = frozenset()
+    administers: frozenset[str] = frozenset()
+    """The Catalogs for which they may issue and revoke tokens."""
+
+    def may_read(self, catalog: str) -> bool:
+        return self.admin or catalog in self.reads
+
+    def may_write(self, catalog: str) -> bool:
+        return self.admin or catalog in self.writes
+
+    def document(self, name: str) -> str:
+        """What a pushed document's name is filed under. Administrators share their names; others have their own."""
+        return name if self.admin else f"{self.name}\n{name}"

@@ -33,6 +33,12 @@ class Forbidden(KgError):
     status = 403
 
 
+class Unauthorized(Forbidden):
+    """The request has no token, or one that does not count."""
+
+    status = 401
+
+
 class NotFound(KgError):
     """Nothing of that name exists, as far as the caller may see."""
 

@@ -7,12 +7,12 @@ Catalogs lies in `urn:kg:graph:ONE+OTHER:ORIGIN`.
 import re
 from contextlib import suppress
 from functools import cache
+from typing import cast
 
 import pyoxigraph
-from pyoxigraph import DefaultGraph, NamedNode, Quad
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 
 from kg.model import iris
-from kg.model.caller import Caller
 from kg.model.change import Origin
 from kg.model.errors import Forbidden
 from kg.model.terms import Statement
@@ -45,12 +45,24 @@ def catalogs_of(name: NamedNode) -> frozenset[str] | None:
     return None
 
 
-def readable(database: pyoxigraph.Store, caller: Caller) -> list[NamedNode] | None:
-    """The graphs that a caller may read. `None` stands for all, whose plain union is much faster than a list."""
-    if caller.admin:
-        return None
+def readable(database: pyoxigraph.Store, catalogs: frozenset[str]) -> list[NamedNode]:
+    """The graphs that the readers of these Catalogs may read."""
     names = (name for name in database.named_graphs() if isinstance(name, NamedNode))
-    return [ONTOLOGY, *(name for name in names if (needed := catalogs_of(name)) and needed <= caller.reads)]
+    return [ONTOLOGY, *(name for name in names if (needed := catalogs_of(name)) and needed <= catalogs)]
+
+
+def catalog_names(database: pyoxigraph.Store) -> frozenset[str]:
+    found = database.quads_for_pattern(None, KG.directory, None, SYSTEM)
+    return frozenset((DEFAULT_CATALOG, *(_name_of(quad.subject) for quad in found)))
+
+
+def public_catalogs(database: pyoxigraph.Store) -> frozenset[str]:
+    found = database.quads_for_pattern(None, NamedNode(KG.IRI + "public"), Literal(True), SYSTEM)
+    return frozenset(_name_of(quad.subject) for quad in found)
+
+
+def _name_of(catalog: object) -> str:
+    return cast(NamedNode, catalog).value.rpartition(":")[2]
 
 
 class Homes:

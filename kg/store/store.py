@@ -21,9 +21,11 @@ from kg.store.checkpoints import Checkpoints
 from kg.store.folder import StoreFolder
 from kg.store.graphs import ONTOLOGY, SYSTEM
 from kg.store.journal import Journal
+from kg.store.keyring import Keyring
 from kg.store.ledger import Ledger
 from kg.store.sayings import Sayings
 from kg.store.sidecar import Sidecar
+from kg.store.sights import Sights
 from kg.store.signatures import Signatures
 from kg.store.sketches import Sketches
 from kg.store.texts import Texts
@@ -56,6 +58,8 @@ class Store:
         self.texts = Texts(self.sidecar)
         self.signatures = Signatures(self.sidecar)
         self.sidecar.define(clocks.SCHEMA)
+        self.keyring = Keyring(self.sidecar)
+        self.sights = Sights(self)
         self.ledger = Ledger(self.sidecar)
         self.usage = Usage(self)
         self.journal = Journal(self)

@@ -12,7 +12,6 @@ from kg.model.caller import Caller
 from kg.model.change import Claim, Origin
 from kg.model.terms import Statement, Term, bind
 from kg.model.vocabulary import KG, PREFIXES
-from kg.store import graphs
 from kg.store.ranking import claim_in, statement_in
 
 if TYPE_CHECKING:
@@ -48,8 +47,7 @@ class View:
     def __init__(self, store: "Store", caller: Caller) -> None:
         self.store = store
         self.caller = caller
-        self.graphs = graphs.readable(store.database, caller)
-        self._allowed = None if self.graphs is None else frozenset(self.graphs)
+        self.graphs, self._allowed = store.sights.of(caller)
 
     def quads(
         self, subject: NamedNode | None, predicate: NamedNode | None = None, value: Term | None = None

@@ -17,6 +17,7 @@ from kg.endpoint.routes import (
     similar,
     sparql,
     terms,
+    tokens,
     usage,
     versions,
 )
@@ -28,6 +29,7 @@ ROUTES = (
     *elements.routes,
     *regions.routes,
     *terms.routes,
+    *tokens.routes,
     *openapi.routes,
     *crawl.routes,
     *datasets.routes,

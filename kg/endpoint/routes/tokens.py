@@ -1,0 +1,33 @@
+"""Issuing and revoking tokens. The keyring decides who may, since a Catalog's administrator may too."""
+
+from kg.endpoint.routing import Call, Routes
+from kg.model.access import Grant, Issued, Tokens
+from kg.model.errors import Forbidden
+from kg.store.graphs import catalog_names
+from kg.store.keyring import Keyring
+
+routes = Routes()
+
+
+@routes.add("POST", "/api/tokens", "write", 201)
+def create_token(call: Call, body: Grant) -> Issued:
+    """Issue a token. This is the only time that it is shown."""
+    return _keyring(call).issue(call.caller, body, catalog_names(call.store.database))
+
+
+@routes.add("GET", "/api/tokens", "write")
+def list_tokens(call: Call) -> Tokens:
+    """The tokens that the caller administers, without their secrets."""
+    return Tokens(_keyring(call).listed(call.caller))
+
+
+@routes.add("DELETE", "/api/tokens", "write")
+def revoke_token(call: Call, name: str) -> Tokens:
+    """Revoke one token by its id, or all of a holder's by name."""
+    return Tokens(_keyring(call).revoke(call.caller, name))
+
+
+def _keyring(call: Call) -> Keyring:
+    if not (call.caller.admin or call.caller.administers):
+        raise Forbidden("tokens are for administrators to manage", "Ask an administrator.")
+    return call.store.keyring

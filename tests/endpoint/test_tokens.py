@@ -1,0 +1,109 @@
+import json
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import kg
+
+ASK = "/sparql?query=ASK{}"
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def test_the_first_token_closes_a_running_server_and_revoking_the_last_leaves_it_closed(serve, client):
+    http = serve()
+    assert http.get(ASK).status_code == 200
+    token = client.create_token("analyst", read="default")
+    refused = http.get(ASK)
+    assert refused.status_code == 401
+    assert "Basic" in refused.headers["WWW-Authenticate"]
+    assert http.get("/health").status_code == 200
+    assert http.get(ASK, headers=bearer(token)).status_code == 200
+    assert http.get(ASK, auth=("anyone", token), headers={"Host": "kg.example.org"}).status_code == 200
+    for wrong in ("Bearer", f"Bearer {token}x", "Basic !!", "Digest a=b", "Bearer a=b"):
+        assert http.get(ASK, headers={"Authorization": wrong}).status_code == 401
+    client.revoke_token("analyst")
+    assert "revoked" in http.get(ASK, headers=bearer(token)).json()["detail"]
+    assert http.get(ASK).status_code == 401
+
+
+def test_a_token_expires(serve, client, eventually):
+    http = serve()
+    token = client.create_token("visitor", admin=True, expires=timedelta(seconds=0.5))
+    eventually(lambda: "expired" in http.get(ASK, headers=bearer(token)).text)
+    assert [each.status for each in client.tokens()] == ["expired"]
+    assert http.get(ASK).status_code == 401
+
+
+def test_a_token_outlives_its_process_and_only_its_hash_is_kept(command, folder, serve):
+    token = command("token", "create", "etl", "--write", "default", "--expires", "2d").stdout.strip()
+    assert not [path for path in folder.path.rglob("*") if path.is_file() and token.encode() in path.read_bytes()]
+    http = serve()
+    assert http.post("/sparql", data={"update": "INSERT DATA {}"}, headers=bearer(token)).status_code == 200
+    [listed] = json.loads(command("token", "list", "--json").stdout)["results"]
+    assert (listed["name"], listed["write"], listed["status"]) == ("etl", ["default"], "active")
+
+
+def test_one_of_a_holders_tokens_can_be_replaced(serve, client):
+    http = serve()
+    old, new = (client.create_token("etl", write="default") for _ in range(2))
+    client.revoke_token(client.tokens()[0].id)
+    assert [http.get(ASK, headers=bearer(token)).status_code for token in (old, new)] == [401, 200]
+
+
+def test_a_mistaken_grant_is_refused_and_leaves_the_store_open(serve, client):
+    for name, rights in (
+        ("a", {}),
+        ("a", {"read": "sael"}),
+        ("anonymous", {"admin": True}),
+        ("a\nb", {"admin": True}),
+        ("a", {"admin": True, "expires": datetime(2001, 1, 1, tzinfo=UTC)}),
+    ):
+        with pytest.raises((kg.BadInput, kg.NotFound)):
+            client.create_token(name, **rights)
+    assert serve().get(ASK).status_code == 200
+
+
+def test_a_catalogs_administrator_grants_no_more_than_they_hold(serve, client):
+    url = str(serve().base_url)
+    client.create_token("root", admin=True)
+    with kg.connect(url, token=client.create_token("steward", administer="default")) as steward:
+        member = steward.create_token("member", write="default")
+        assert [each.name for each in steward.tokens()] == ["steward", "member"]
+        for rights in ({"admin": True}, {"read": "other"}):
+            with pytest.raises(kg.Forbidden):
+                steward.create_token("more", **rights)
+        with pytest.raises(kg.Conflict):
+            steward.create_token("root", read="default")
+        with pytest.raises(kg.NotFound):
+            steward.revoke_token("root")
+    with kg.connect(url, token=member) as writer, pytest.raises(kg.Forbidden):
+        writer.create_token("friend", read="default")
+
+
+def test_a_page_of_another_origin_cannot_write_with_a_remembered_password(serve, client):
+    http, token = serve(), client.create_token("etl", write="default")
+    update, foreign = {"update": "INSERT DATA {}"}, {"Origin": "https://elsewhere.example"}
+    assert http.post("/sparql", data=update, auth=("", token), headers=foreign).status_code == 403
+    assert http.post("/sparql", data=update, headers=foreign | bearer(token)).status_code == 200
+
+
+def test_an_address_beyond_loopback_needs_tokens(serve, client, monkeypatch):
+    monkeypatch.setattr("kg.endpoint.server.is_loopback", lambda host: False)
+    with pytest.raises(kg.Forbidden, match="kg token create"):
+        serve()
+    client.create_token("root", admin=True)
+    assert serve().get(ASK).status_code == 401
+
+
+def test_a_visit_is_one_sign_in(serve, client, folder):
+    http, token = serve(), client.create_token("analyst", read="default")
+    for _ in range(3):
+        http.get("/ontology", headers=bearer(token))
+    client.usage()
+    with closing(sqlite3.connect(folder.sidecar)) as sql:
+        assert sql.execute("SELECT user, action FROM usage").fetchall() == [("analyst", "sign-in")]
