@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kg.client.client import Client, connect
-    from kg.client.results import Results
+    from kg.model.solutions import Results
     from kg.ingest.profile.table import TableProfiler
     from kg.ingest.wrappers.source import Source
     from kg.ingest.wrappers.wrapper import Specificity, Wrapper
@@ -53,7 +53,7 @@ _HOMES = {
     "model.reading": "Column Reading Remark Table",
     "model.violation": "Violation",
     "client.client": "Client connect",
-    "client.results": "Results",
+    "model.solutions": "Results",
     "ingest.wrappers.source": "Source",
     "ingest.wrappers.wrapper": "Specificity Wrapper",
     "ingest.profile.table": "TableProfiler",

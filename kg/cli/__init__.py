@@ -14,7 +14,7 @@ from kg.cli.lineage import lineage
 from kg.cli.options import store_options
 from kg.cli.process import process
 from kg.cli.push import push, tag
-from kg.cli.query import query
+from kg.cli.query import queries, query
 from kg.cli.serve import serve
 from kg.cli.show import show
 from kg.cli.similar import clusters, similar
@@ -31,6 +31,7 @@ COMMANDS = (
     serve,
     token,
     query,
+    queries,
     term,
     show,
     usage,

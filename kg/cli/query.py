@@ -8,43 +8,99 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import counted, print_table, print_text, say
+from kg.cli.terminal import counted, print_json, print_table, print_text, say
 from kg.model.errors import BadInput, NotFound
 
 if TYPE_CHECKING:
-    from kg.client.results import Results
+    from kg.model.saved import SavedQueries
+    from kg.model.solutions import Results
 
 
 @click.command()
-@click.argument("source", metavar="TEXT|FILE")
+@click.argument("source", metavar="TEXT|FILE|NAME")
+@click.option("-p", "--parameter", "pairs", multiple=True, metavar="KEY=VALUE", help="The value of a parameter.")
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["table", "json", "csv", "tsv", "xml", "ttl"]),
+    type=click.Choice(["table", "json", "csv", "tsv", "xml", "ttl", "spreadsheet"]),
     default="table",
-    help="A table to read, or a standard result format.",
+    help="A table to read, a standard result format, or CSV that is safe to open in a spreadsheet.",
 )
 @json_option
 @store_options
-def query(source: str, form: str, as_json: bool) -> None:
-    """Answer a SPARQL query, given as text, as a file, or as - for standard input."""
+def query(source: str, pairs: tuple[str, ...], form: str, as_json: bool) -> None:
+    """Answer a SPARQL query: text, a file, - for standard input, or the name of a saved query."""
+    parameters: dict[str, str] = {}
+    for key, equals, value in (pair.partition("=") for pair in pairs):
+        if not key or not equals or key in parameters:
+            raise click.UsageError(f"give each parameter once, as -p KEY=VALUE (see {key + equals + value!r})")
+        parameters[key] = value
     text = _query_text(source)
     if form == "table" and not as_json:
-        _print_results(client().query(text))
+        _print_results(client().query(text, **parameters))
         return
-    content = client().query_as(text, "json" if as_json else form)
+    content = client().query_as(text, "json" if as_json else form, **parameters)
     click.echo(content, nl=not content.endswith(b"\n"))
 
 
+@click.command()
+@click.argument("name", required=False)
+@click.option("--save", "source", metavar="TEXT|FILE", help="Save this query as NAME.")
+@click.option("--replace", is_flag=True, help="With --save, replace a query of that name.")
+@click.option("--delete", is_flag=True, help="Delete the query NAME.")
+@json_option
+@store_options
+def queries(name: str | None, source: str | None, replace: bool, delete: bool, as_json: bool) -> None:
+    """List the saved queries; or print, save or delete the one called NAME."""
+    saving = source is not None
+    if (name is None and (saving or delete)) or (saving and delete) or (replace and not saving):
+        raise click.UsageError("write `kg queries NAME --save FILE [--replace]` or `kg queries NAME --delete`")
+    if name is None:
+        _print_saved(client().queries(), as_json)
+        return
+    if source is not None:
+        saved = client().save_query(name, _query_text(source), replace=replace)
+        say(f"Saved. Run it with: kg query {name}")
+    elif delete:
+        saved = client().delete_query(name)
+        say(f"Deleted {name}.")
+    else:
+        saved = client().saved_query(name)
+        if not as_json:
+            for line in saved.text.expandtabs(4).splitlines():
+                print_text(line)
+    if as_json:
+        print_json(saved)
+
+
+def _print_saved(saved: "SavedQueries", as_json: bool) -> None:
+    if as_json:
+        print_json(saved)
+        return
+    rows = (
+        (
+            each.name,
+            " ".join(p.name if p.default is None else f"[{p.name}]" for p in each.parameters),
+            f"UNUSABLE: {each.problem}" if each.problem else each.description.partition(". ")[0].rstrip("."),
+        )
+        for each in saved
+    )
+    print_table(("name", "parameters", "answers"), rows)
+
+
 def _query_text(source: str) -> str:
+    from kg.model.saved import QUERY_NAME
+
     if source == "-":
         return _decoded(sys.stdin.buffer.read(), "standard input")
-    if os.path.exists(source):  # noqa: PTH110 (Path's own raises on a long query)
+    named = QUERY_NAME.fullmatch(source)
+    # Path's own tests raise on a long query. A folder does not hide the saved query of its name.
+    if os.path.exists(source) and not (named and os.path.isdir(source)):  # noqa: PTH110, PTH112
         try:
             return _decoded(Path(source).read_bytes(), source)
         except OSError as error:
             raise BadInput(f"cannot read {source}: {error.strerror}") from error
-    if "{" not in source and len(source.split()) < 2 and "<" not in source:
+    if not named and "{" not in source and len(source.split()) < 2 and "<" not in source:
         raise NotFound(f"{source!r} is neither a query nor a file", "Put a query in quotes, or check the file's path.")
     return source
 

@@ -1,41 +1,112 @@
-"""Asking SPARQL."""
+"""Asking SPARQL, and saving queries."""
 
-from typing import TYPE_CHECKING
+import os
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, TypeAlias
 
 import httpx
+import msgspec
 
 from kg.client.connection import Connection
-from kg.client.link import Request
+from kg.client.link import Request, decode
 from kg.model.errors import BadInput
+from kg.model.saved import QUERY_NAME, RESULT_FORMATS, SavedQueries, SavedQuery, read_query
 
 if TYPE_CHECKING:
-    from kg.client.results import Results
+    from kg.model.solutions import Results
 
-FORMATS = {
-    "json": "application/sparql-results+json, application/ld+json",
-    "csv": "text/csv",
-    "tsv": "text/tab-separated-values",
-    "xml": "application/sparql-results+xml, application/rdf+xml",
-    "ttl": "text/turtle",
-}
+Argument: TypeAlias = str | bool | int | float | Decimal | date | timedelta | os.PathLike[str] | None
+_JSON = {"Content-Type": "application/json"}
 
 
 class Querying(Connection):
-    def query(self, query: str) -> "Results":
-        """Answer a SPARQL query. Well-known prefixes such as `kg:` need no declaration."""
-        from kg.client.results import GRAPH_TYPE, TABLE_TYPE, Results
+    def query(self, query: str, /, **parameters: Argument) -> "Results":
+        """Answer a SPARQL query, or the saved query of that name. Each `$name` in it takes its parameter's value.
 
-        reply = self._ask(query, f"{TABLE_TYPE}, {GRAPH_TYPE}")
+        Well-known prefixes such as `kg:` need no declaration. A parameter that is `None` takes its default.
+        """
+        from kg.model.solutions import GRAPH_TYPE, TABLE_TYPE, Results
+
+        reply = self._ask(query, parameters, f"{TABLE_TYPE}, {GRAPH_TYPE}")
         return Results(reply.content, reply.headers["Content-Type"])
 
-    def query_as(self, query: str, format: str) -> bytes:
-        """Answer a SPARQL query in a standard format: `json`, `csv`, `tsv`, `xml` or `ttl`."""
-        if format not in FORMATS:
-            raise BadInput(f"there is no result format {format!r}", f"Choose one of {', '.join(FORMATS)}.")
-        return self._ask(query, FORMATS[format]).content
+    def query_as(self, query: str, format: str, /, **parameters: Argument) -> bytes:
+        """The same answer in a standard format, `json`, `csv`, `tsv`, `xml` or `ttl`, or as CSV for a `spreadsheet`."""
+        if format == "spreadsheet":
+            return self.query(query, **parameters).to_csv()
+        if format not in RESULT_FORMATS:
+            remedy = f"Choose one of {', '.join(RESULT_FORMATS)}, spreadsheet."
+            raise BadInput(f"there is no result format {format!r}", remedy)
+        return self._ask(query, parameters, ", ".join(filter(None, RESULT_FORMATS[format]))).content
 
-    def _ask(self, query: str, accept: str) -> httpx.Response:
-        headers = {"Content-Type": "application/sparql-query", "Accept": accept}
-        return self._link.send(
-            Request("POST", "/sparql", content=query.encode(errors="surrogateescape"), headers=headers)
-        )
+    def queries(self) -> SavedQueries:
+        """The saved queries, built-in ones included."""
+        return self._link.get("/api/queries", SavedQueries)
+
+    def saved_query(self, name: str) -> SavedQuery:
+        """The description, parameters and text of a saved query."""
+        return self._link.get(_path(name), SavedQuery)
+
+    def save_query(self, name: str, text: str, *, replace: bool = False) -> SavedQuery:
+        """Keep a query in the store, for every caller to run with their own rights."""
+        request = Request("PUT", _path(name), {"replace": replace}, _body(text), _JSON, writes=True, repeatable=replace)
+        return decode(self._link.send(request), SavedQuery)
+
+    def delete_query(self, name: str) -> SavedQuery:
+        """Delete a saved query, and return it."""
+        return decode(self._link.send(Request("DELETE", _path(name), repeatable=False)), SavedQuery)
+
+    def _ask(self, query: str, parameters: dict[str, Argument], accept: str) -> httpx.Response:
+        headers = {"Accept": accept}
+        given = dict(self._argument(query, name, value) for name, value in parameters.items() if value is not None)
+        if QUERY_NAME.fullmatch(query):
+            return self._link.send(Request("GET", f"{_path(query)}/results", given, headers=headers))
+        if given or "@param" in query:
+            return self._link.send(Request("POST", "/api/query", given, _body(query), headers | _JSON))
+        headers["Content-Type"] = "application/sparql-query"
+        content = query.encode(errors="surrogateescape")
+        return self._link.send(Request("POST", "/sparql", content=content, headers=headers))
+
+    def _argument(self, query: str, name: str, value: Argument) -> tuple[str, str]:
+        """The key carries the value's type, which counts where the query declares none."""
+        if isinstance(value, str) and not (os.path.lexists(value.partition("#")[0]) and self._is_dataset(query, name)):
+            return name, str(value)
+        if isinstance(value, str | os.PathLike):
+            return f"{name.partition(':')[0]}:dataset", self._name(value)
+        kind, text = _typed(name, value)
+        return f"{name}:{kind}", text
+
+    def _is_dataset(self, query: str, name: str) -> bool:
+        declared = (self.saved_query(query) if QUERY_NAME.fullmatch(query) else read_query("", query)).parameters
+        return name.endswith(":dataset") or any((each.name, each.type) == (name, "dataset") for each in declared)
+
+
+def _typed(name: str, value: object) -> tuple[str, str]:
+    if isinstance(value, bool):
+        return "boolean", str(value).lower()
+    if isinstance(value, Integral):
+        return "integer", str(value)
+    if isinstance(value, Real | Decimal):
+        whole, point, fraction = f"{Decimal(str(value)):f}".partition(".")
+        return "decimal", whole + point + fraction[:18]
+    if isinstance(value, date):
+        return "dateTime" if isinstance(value, datetime) else "date", value.isoformat()
+    if isinstance(value, timedelta):
+        return "duration", f"{'-' if value < timedelta() else ''}PT{abs(value).total_seconds():f}S"
+    remedy = "Give a text, a number, a boolean, a date, a datetime, a timedelta or a path."
+    raise BadInput(f"the parameter `{name}` cannot be a {type(value).__name__}", remedy)
+
+
+def _path(name: str) -> str:
+    if not QUERY_NAME.fullmatch(name):
+        raise BadInput(f"{name!r} cannot name a query", "Use up to 80 letters, digits, - and _.")
+    return f"/api/queries/{name}"
+
+
+def _body(text: str) -> bytes:
+    try:
+        return msgspec.json.encode({"text": text})
+    except UnicodeEncodeError as error:
+        raise BadInput(f"the query is not valid Unicode text at character {error.start}") from error

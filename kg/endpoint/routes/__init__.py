@@ -12,6 +12,7 @@ from kg.endpoint.routes import (
     openlineage,
     processes,
     push,
+    queries,
     regions,
     service,
     similar,
@@ -25,6 +26,7 @@ from kg.endpoint.routes import (
 ROUTES = (
     *service.routes,
     *sparql.routes,
+    *queries.routes,
     *graph_store.routes,
     *elements.routes,
     *regions.routes,

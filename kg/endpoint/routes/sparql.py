@@ -15,6 +15,7 @@ from kg.ingest.update.evaluation import Update
 from kg.model.errors import BadInput, UnsupportedFormat
 from kg.model.writing import Written
 from kg.store.query import Query, answer
+from kg.store.workers import Outcome
 
 routes = Routes()
 _SENT_AT_ONCE = 1 << 20
@@ -71,7 +72,10 @@ def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
         named_graphs=[graph for graph in parameters.getlist("named-graph-uri") if graph],
         allow_hosts=settings.network.allow_hosts,
     )
-    outcome = call.store.workers.run(answer, query, settings.query)
+    return results_response(call.store.workers.run(answer, query, settings.query))
+
+
+def results_response(outcome: Outcome) -> Response:
     headers = {"Vary": "Accept", "Content-Length": str(outcome.size)}
     if outcome.size > _SENT_AT_ONCE:
         stream = wrap_file(request.environ, outcome.output, _SENT_AT_ONCE)

@@ -1,18 +1,19 @@
 """The results of a query, as Python values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from pyoxigraph import QueryBoolean, QueryResultsFormat, RdfFormat, parse, parse_query_results
+from pyoxigraph import QueryBoolean, QueryResultsFormat, RdfFormat, Triple, parse, parse_query_results
 
+from kg.model.tabular import Tabular
 from kg.model.terms import Value, python_value
 
 TABLE_TYPE = "application/sparql-results+json"
 GRAPH_TYPE = "application/n-triples"
 
 
-class Results:
+class Results(Tabular):
     """Rows, each a dict from column to value, with `None` where a variable is unbound.
 
     A graph has the columns `subject`, `predicate` and `object`. The answer to ASK is `bool(results)`.
@@ -27,10 +28,10 @@ class Results:
         return self._parsed[0]
 
     def __iter__(self) -> Iterator[dict[str, Value | None]]:
-        for row in self._terms:
-            yield {
-                name: None if term is None else python_value(term) for name, term in zip(self.columns, row, strict=True)
-            }
+        return map(self._row, self._terms)
+
+    def __getitem__(self, at: int) -> dict[str, Value | None]:
+        return self._row(self._terms[at])
 
     def __len__(self) -> int:
         return len(self._terms)
@@ -39,6 +40,14 @@ class Results:
         return (
             f"<Results: {len(self)} rows of {', '.join(self.columns)}>" if self.columns else f"<Results: {bool(self)}>"
         )
+
+    def _row(self, terms: tuple[Any, ...]) -> dict[str, Value | None]:
+        return dict(zip(self.columns, map(_value, terms), strict=True))
+
+    def _table(self) -> tuple[list[str], Sequence[Sequence[Any]]]:
+        if not self.columns:
+            return ["answer"], [[bool(self)]]
+        return self.columns, [list(map(_value, row)) for row in self._terms]
 
     @property
     def _terms(self) -> list[tuple[Any, ...]]:
@@ -52,3 +61,9 @@ class Results:
         if isinstance(results, QueryBoolean):
             return [], [()] if results else []
         return [variable.value for variable in results.variables], [tuple(row) for row in results]
+
+
+def _value(term: Any) -> Value | None:
+    if isinstance(term, Triple):
+        return str(term)
+    return None if term is None else python_value(term)

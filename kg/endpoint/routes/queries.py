@@ -1,0 +1,92 @@
+"""Saved queries, and queries with parameters."""
+
+from flask import Response, request
+from msgspec import Struct
+
+from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred
+from kg.endpoint.routes.sparql import results_response
+from kg.endpoint.routing import Call, Routes
+from kg.explore.saved.arguments import arguments, example_arguments
+from kg.explore.saved.library import Library
+from kg.explore.saved.tasks import Argument, BoundQuery, answer_bound, check_bound
+from kg.model.errors import BadInput
+from kg.model.saved import RESULT_FORMATS, SavedQueries, SavedQuery, read_query
+from kg.model.solutions import GRAPH_TYPE, TABLE_TYPE
+from kg.model.terms import Term
+from kg.store.query import Query
+
+routes = Routes()
+_RESULTS = (*TABLE_TYPES, *GRAPH_TYPES)
+_FORMATS = RESULT_FORMATS | {"spreadsheet": (TABLE_TYPE, GRAPH_TYPE)}
+
+
+class QueryText(Struct, forbid_unknown_fields=True):
+    text: str
+
+
+@routes.add("GET", "/api/queries", "read")
+def list_queries(call: Call) -> SavedQueries:
+    """The saved queries, each with its parameters and its text."""
+    return SavedQueries(Library(call.store.folder).all())
+
+
+@routes.add("GET", "/api/queries/<name>", "read")
+def get_query(call: Call, name: str) -> SavedQuery:
+    """One saved query."""
+    return Library(call.store.folder).named(name)
+
+
+@routes.add("PUT", "/api/queries/<name>", "write")
+def save_query(call: Call, name: str, body: QueryText, replace: bool = False) -> SavedQuery:
+    """Save a query, once its syntax and its parameters are found sound."""
+    saved = read_query(name, body.text)
+    trial = _bound(call, saved, example_arguments(saved), None)
+    call.store.workers.run(check_bound, trial, call.store.settings.query).output.close()
+    Library(call.store.folder).save(saved, call.caller, replace)
+    return saved
+
+
+@routes.add("DELETE", "/api/queries/<name>", "write")
+def delete_query(call: Call, name: str) -> SavedQuery:
+    """Delete a saved query, and return it."""
+    return Library(call.store.folder).delete(name, call.caller)
+
+
+@routes.add("GET", "/api/queries/<name>/results", "read", gives=_RESULTS, reads=("_format",))
+def run_saved(call: Call, name: str) -> Response:
+    """Answer a saved query. Its parameters are those of the URL."""
+    return _run(call, Library(call.store.folder).named(name))
+
+
+@routes.add("POST", "/api/query", "read", gives=_RESULTS, reads=("_format",))
+def run_unsaved(call: Call, body: QueryText) -> Response:
+    """Answer a query without saving it. Its parameters are those of the URL."""
+    return _run(call, read_query("", body.text))
+
+
+def _run(call: Call, query: SavedQuery) -> Response:
+    if repeated := [key for key, values in request.args.lists() if len(values) > 1]:
+        raise BadInput(f"the parameter `{repeated[0]}` is given more than once", "Give it one value.")
+    given = request.args.to_dict()
+    form = given.pop("_format", None)
+    if form is not None and form not in _FORMATS:
+        raise BadInput(f"there is no result format {form!r}", f"Choose one of {', '.join(_FORMATS)}.")
+    bound = _bound(call, query, arguments(call.view, query, given), form)
+    response = results_response(call.store.workers.run(answer_bound, bound, call.store.settings.query))
+    if bound.spreadsheet:
+        name = query.name if query.name and query.name.isascii() else "results"
+        response.headers.set("Content-Disposition", "attachment", filename=f"{name}.csv")
+    return response
+
+
+def _bound(call: Call, saved: SavedQuery, terms: dict[str, Term], form: str | None) -> BoundQuery:
+    table_type, graph_type = _FORMATS[form] if form else (preferred(TABLE_TYPES), preferred(GRAPH_TYPES))
+    query = Query(
+        text=saved.text,
+        readable=None if call.view.graphs is None else [graph.value for graph in call.view.graphs],
+        table_type=table_type,
+        graph_type=graph_type,
+        base=f"{request.url_root}sparql",
+        allow_hosts=call.store.settings.network.allow_hosts,
+    )
+    return BoundQuery(query, {name: Argument.of(term) for name, term in terms.items()}, form == "spreadsheet")

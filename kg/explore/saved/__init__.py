@@ -1,0 +1,1 @@
+"""Saved queries: their files, their parameters, and running them."""

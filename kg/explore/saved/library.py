@@ -1,0 +1,91 @@
+"""The query files: those that ship, and those in the store's `queries/`, which outrank them."""
+
+import threading
+from difflib import get_close_matches
+from pathlib import Path
+
+from kg.model.caller import Caller
+from kg.model.errors import BadInput, Conflict, Forbidden, NotFound, StoreError
+from kg.model.saved import QUERY_NAME, SavedQuery, read_query
+from kg.model.shipped import shipped
+from kg.store.folder import StoreFolder, write_atomically
+
+_NAMING = "Use up to 80 letters, digits, - and _, and begin with a letter or a digit."
+_WRITING = threading.Lock()
+
+
+class Library:
+    def __init__(self, folder: StoreFolder) -> None:
+        self._own = folder.path / "queries"
+
+    def all(self) -> list[SavedQuery]:
+        return [self._read(path) for _, path in sorted(self._files().items())]
+
+    def named(self, name: str) -> SavedQuery:
+        query = self._read(self._file(name))
+        if query.problem:
+            raise BadInput(f"the saved query {name!r} cannot be used: {query.problem}")
+        return query
+
+    def save(self, query: SavedQuery, caller: Caller, replace: bool) -> None:
+        if not QUERY_NAME.fullmatch(query.name):
+            raise BadInput(f"{query.name!r} cannot name a query", _NAMING)
+        with _WRITING:
+            if query.name in self._files():
+                if not replace:
+                    raise Conflict(f"a query named {query.name!r} exists", "Choose another name, or use --replace.")
+                self._require_author(query.name, caller)
+            try:
+                self._own.mkdir(exist_ok=True)
+                if not self._author(query.name).exists() or query.name not in self._files():
+                    write_atomically(self._author(query.name), caller.name.encode())
+                write_atomically(self._own / f"{query.name}.rq", query.text.encode())
+            except OSError as error:
+                raise StoreError(f"cannot write to {self._own}: {error.strerror}") from error
+
+    def delete(self, name: str, caller: Caller) -> SavedQuery:
+        with _WRITING:
+            path = self._file(name)
+            query = self._read(path)
+            if query.built_in:
+                raise Conflict(f"{name!r} is built in, and cannot be deleted")
+            self._require_author(name, caller)
+            path.unlink()
+            self._author(name).unlink(missing_ok=True)
+        return query
+
+    def _files(self) -> dict[str, Path]:
+        found = (*shipped("queries").glob("*.rq"), *self._own.glob("*.rq"))
+        return {path.stem.encode(errors="replace").decode(): path for path in found if path.name[0] != "."}
+
+    def _file(self, name: str) -> Path:
+        files = self._files()
+        if name not in files:
+            near = "".join(f"Did you mean {other}? " for other in get_close_matches(name, files, 1))
+            raise NotFound(f"there is no saved query {name!r}", f"{near}`kg queries` lists them.")
+        return files[name]
+
+    def _read(self, path: Path) -> SavedQuery:
+        name = path.stem.encode(errors="replace").decode()
+        try:
+            if not QUERY_NAME.fullmatch(name):
+                raise BadInput("its file's name cannot name a query", _NAMING)
+            content = path.read_bytes()
+            encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+            query = read_query(name, content.decode(encoding))
+        except UnicodeDecodeError:
+            return SavedQuery(name=name, problem="its file is not UTF-8. Save it as UTF-8.")
+        except OSError as error:
+            return SavedQuery(name=name, problem=f"its file cannot be read: {error.strerror}")
+        except BadInput as error:
+            return SavedQuery(name=name, problem=f"{error.cause}. {error.remedy}")
+        query.built_in = path.parent != self._own
+        return query
+
+    def _author(self, name: str) -> Path:
+        return self._own / f".{name}.author"
+
+    def _require_author(self, name: str, caller: Caller) -> None:
+        author = self._author(name)
+        if not caller.admin and not (author.exists() and author.read_bytes() == caller.name.encode()):
+            raise Forbidden(f"only its author or an administrator may change {name!r}", "Save it under another name.")

@@ -1,0 +1,85 @@
+"""A query with parameters, as a worker binds and evaluates it."""
+
+import io
+import re
+from collections.abc import Mapping
+from typing import IO
+
+import pyoxigraph
+from msgspec import Struct
+from pyoxigraph import Literal, NamedNode
+
+from kg.model.errors import BadInput
+from kg.model.solutions import Results
+from kg.model.terms import Term, bind
+from kg.model.vocabulary import XSD
+from kg.store.query import Query, answer
+from kg.store.sparql_text import parse_query, scan, syntax_error
+
+_PARAMETER = re.compile(r"\$(\w+)")
+_ABSOLUTE = re.compile(r"<[A-Za-z][\w+.-]*:")
+
+
+class Argument(Struct):
+    """A term on its way to a worker. An IRI has no datatype."""
+
+    value: str
+    datatype: str | None
+
+    @classmethod
+    def of(cls, term: Term) -> "Argument":
+        return cls(term.value, term.datatype.value if isinstance(term, Literal) else None)
+
+    def term(self) -> Term:
+        return Literal(self.value, datatype=NamedNode(self.datatype)) if self.datatype else NamedNode(self.value)
+
+
+class BoundQuery(Struct):
+    query: Query
+    arguments: dict[str, Argument]
+    spreadsheet: bool = False
+
+
+def answer_bound(database: pyoxigraph.Store, request: BoundQuery, output: IO[bytes]) -> str:
+    """Write the results and return their media type."""
+    request.query.text = _bound(request.query.text, request.arguments)
+    if not request.spreadsheet:
+        return answer(database, request.query, output)
+    standard = io.BytesIO()
+    media_type = answer(database, request.query, standard)
+    output.write(Results(standard.getvalue(), media_type).to_csv())
+    return "text/csv"
+
+
+def check_bound(database: pyoxigraph.Store, request: BoundQuery, output: IO[bytes]) -> None:
+    text = _bound(request.query.text, request.arguments)
+    try:
+        parse_query(text, request.query.base)
+    except SyntaxError as error:
+        raise syntax_error(text, error) from error
+
+
+def _bound(text: str, arguments: Mapping[str, Argument]) -> str:
+    """Each `$name` outside strings, IRIs and comments becomes a term, where the planner sees it as a constant."""
+    pieces, end, previous, unused = [], 0, "", set(arguments)
+    for token in scan(text):
+        if (found := _PARAMETER.match(token[0])) and (name := found[1]) in arguments:
+            pieces += [text[end : token.start()], " ", _written(name, arguments[name], previous), " "]
+            end = token.start() + found.end()
+            unused.discard(name)
+        elif token[0][0] == "<" and not _ABSOLUTE.match(token[0]) and arguments.keys() & _PARAMETER.findall(token[0]):
+            raise BadInput(f"{token[0]} may be an IRI or a comparison with a parameter", "Put spaces around < and >.")
+        previous = token[0].upper()
+    if unused:
+        name = min(unused)
+        raise BadInput(f"the query does not use the parameter `{name}`", f"Write ${name}, without quotes around it.")
+    return "".join(pieces) + text[end:]
+
+
+def _written(name: str, argument: Argument, previous: str) -> str:
+    if previous not in ("LIMIT", "OFFSET"):
+        return bind("$term", term=argument.term())
+    # The grammar takes bare digits here, and no term.
+    if argument.datatype != XSD.integer.value or int(argument.value) < 0:
+        raise BadInput(f"the parameter `{name}` follows {previous}, so it must be an integer of 0 or more")
+    return str(int(argument.value))
