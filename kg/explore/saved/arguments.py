@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.explore.names import resolve
+from kg.explore.names import find_dataset
 from kg.model.errors import BadInput
 from kg.model.saved import ParameterType, QueryParameter, SavedQuery, parameter_type
 from kg.model.terms import Term, iri, moment
@@ -41,7 +41,7 @@ def arguments(view: View, query: SavedQuery, given: Mapping[str, str]) -> dict[s
         if (value := texts[name]) is None:
             remedy = f"Give it as in: -p {name}={EXAMPLES[parameter.type]}"
             raise BadInput(f"the query needs the parameter `{name}` ({parameter.type})", remedy)
-        terms[name] = resolve(view, value) if parameter.type == "dataset" else _term(parameter, value)
+        terms[name] = find_dataset(view, value) if parameter.type == "dataset" else _term(parameter, value)
     return terms
 
 
