@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kg.client.client import Client, connect
-    from kg.model.solutions import Results
     from kg.ingest.profile.table import TableProfiler
     from kg.ingest.wrappers.source import Source
     from kg.ingest.wrappers.wrapper import Specificity, Wrapper
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
         Unreadable,
     )
     from kg.model.reading import Column, Reading, Remark, Table
+    from kg.model.solutions import Results
     from kg.model.violation import Violation
 
 __all__ = [
