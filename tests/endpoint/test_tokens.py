@@ -1,11 +1,12 @@
 import json
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import kg
+from kg.endpoint.app import create_app
+from kg.model.access import Grant
+from kg.store.store import SYSTEM_CALLER
 
 ASK = "/sparql?query=ASK{}"
 
@@ -100,10 +101,9 @@ def test_an_address_beyond_loopback_needs_tokens(serve, client, monkeypatch):
     assert serve().get(ASK).status_code == 401
 
 
-def test_a_visit_is_one_sign_in(serve, client, folder):
-    http, token = serve(), client.create_token("analyst", read="default")
+def test_a_visit_is_one_sign_in(store):
+    token = store.keyring.issue(SYSTEM_CALLER, Grant(name="analyst", admin=True), frozenset()).token
+    http = create_app(store).test_client()
     for _ in range(3):
         http.get("/ontology", headers=bearer(token))
-    client.usage()
-    with closing(sqlite3.connect(folder.sidecar)) as sql:
-        assert sql.execute("SELECT user, action FROM usage").fetchall() == [("analyst", "sign-in")]
+    assert store.usage.select("SELECT user, action FROM usage") == [("analyst", "sign-in")]
