@@ -7,15 +7,18 @@ from typing import cast
 from pyoxigraph import NamedNode
 
 from kg import infer
+from kg.infer.compliance import reassess
 from kg.infer.domains.definitions import refuse_faulty
 from kg.infer.engine.step import doubt_rules, rules_changed
 from kg.infer.history.settling import with_history
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta
 from kg.model.errors import Forbidden
+from kg.store.catalogs import HOMES, unsettled
 from kg.store.graphs import catalogs_of
 from kg.store.ranking import Edit, rank
-from kg.store.store import Store
+from kg.store.rehoming import drop_empty_graphs, moves
+from kg.store.store import SYSTEM_CALLER, Store
 from kg.store.view import View
 from kg.validate.verdict import validate
 
@@ -53,6 +56,8 @@ def commit(
             receipt = _write(store, caller, change, edit)
         if receipt.number is not None:
             _follow(store, edit.delta)
+        if change.define:
+            _settle_catalogs(store)
         store.sketches.discard(change.sketches)
         store.tokens.discard(change.tokens)
         store.texts.discard(change.texts)
@@ -71,6 +76,7 @@ def resume(store: Store) -> None:
         elif rules_changed(store):
             _follow(store, Delta())
             store.flush()
+        _settle_catalogs(store)
 
 
 def rebuild(store: Store) -> None:
@@ -108,3 +114,19 @@ def _follow(store: Store, delta: Delta) -> None:
         store.write(edit.insert, edit.delete)
         delta.extend(edit.delta)
     store.journal.finish()
+
+
+def _settle_catalogs(store: Store) -> None:
+    """After a change to a Catalog, move the metadata and judge the Datasets again. The markers go last."""
+    if not (markers := unsettled(store.database)):
+        return
+    if any(marker.object == HOMES for marker in markers):
+        for edit in moves(store.database):
+            store.write(edit.insert, edit.delete)
+    for change in reassess(store.view()):
+        edit = rank(store.database, change)
+        if _write(store, SYSTEM_CALLER, change, edit).number is not None:
+            _follow(store, edit.delta)
+    drop_empty_graphs(store.database)
+    store.write([], markers)
+    store.flush()

@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from kg.cli.catalog import catalog
 from kg.cli.crawl import crawl
 from kg.cli.demo import demo
 from kg.cli.inference import group, reject, rules, why
@@ -37,6 +38,7 @@ COMMANDS = (
     usage,
     push,
     tag,
+    catalog,
     joins,
     lineage,
     process,

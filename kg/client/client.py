@@ -2,6 +2,7 @@
 
 import os
 
+from kg.client.cataloguing import Cataloguing
 from kg.client.crawling import Crawling
 from kg.client.exploring import Exploring
 from kg.client.granting import Granting
@@ -20,6 +21,7 @@ from kg.client.versioning import Versioning
 class Client(
     Crawling,
     Pushing,
+    Cataloguing,
     Querying,
     Updating,
     Granting,

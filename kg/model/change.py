@@ -49,6 +49,9 @@ class Change:
     add_quads: list[Quad] = field(default_factory=list)
     """For users' named graphs, which stand beside the ranked ones and may repeat their triples."""
     remove_quads: list[Quad] = field(default_factory=list)
+    define: list[Statement] = field(default_factory=list)
+    """For the system graph, where Catalogs are defined. Nothing that a user pushes ends here."""
+    undefine: list[Statement] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     has_history: bool = False
     """Whether it already holds the Objects, and the order of versions, that its runs imply."""

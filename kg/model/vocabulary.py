@@ -192,7 +192,9 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     FacetRequirement: NamedNode
     catalog: NamedNode
     directory: NamedNode
+    public: NamedNode
     requires: NamedNode
+    facetInForce: NamedNode
     missingFacet: NamedNode
     partitionKey: NamedNode
     loader: NamedNode

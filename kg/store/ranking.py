@@ -16,7 +16,7 @@ from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.ontology import ontology
 from kg.model.terms import Statement, Term
 from kg.model.vocabulary import DCT, KG, RDFS, XSD
-from kg.store.graphs import Homes, origin_of
+from kg.store.graphs import SYSTEM, Homes, origin_of
 
 _RANK = {origin: rank for rank, origin in enumerate(Origin)}
 
@@ -76,6 +76,8 @@ def rank(database: pyoxigraph.Store, change: Change) -> Edit:
             edit.insert += [Quad(*statement, homes.graph_for(origin, statement)) for origin, statement in add]
             edit.delta.added += [claim.statement for claim in add]
     _edit_named_graphs(database, change, edit)
+    edit.insert += [Quad(*statement, SYSTEM) for statement in change.define]
+    edit.delete += [Quad(*statement, SYSTEM) for statement in change.undefine]
     return edit
 
 

@@ -1,6 +1,7 @@
 """Every route. Each parses, calls and renders."""
 
 from kg.endpoint.routes import (
+    catalogs,
     crawl,
     datasets,
     elements,
@@ -33,6 +34,7 @@ ROUTES = (
     *terms.routes,
     *tokens.routes,
     *openapi.routes,
+    *catalogs.routes,
     *crawl.routes,
     *datasets.routes,
     *usage.routes,

@@ -1,0 +1,1 @@
+"""Defining Catalogs, and registering data in them."""

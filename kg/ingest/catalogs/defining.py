@@ -1,0 +1,127 @@
+"""Creating, changing and removing a Catalog. `commit` then moves the metadata and judges the Datasets again."""
+
+from msgspec.structs import replace
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg.commit import commit
+from kg.ingest.rdf.pushed import pushed_change, pushed_statements
+from kg.ingest.rdf.tags import tag_change
+from kg.model import iris
+from kg.model.caller import Caller
+from kg.model.catalogs import Catalog, CatalogChange, check_name, check_requirement
+from kg.model.change import Change, Claim, Origin
+from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.locations import normalise
+from kg.model.pushing import Tags
+from kg.model.terms import iri
+from kg.model.vocabulary import KG, RDF, RDFS
+from kg.store.catalogs import FACETS, HOMES, catalog_node, definitions, statements_of
+from kg.store.graphs import DEFAULT_CATALOG
+from kg.store.store import Store
+from kg.store.view import View
+
+
+def create_catalog(store: Store, caller: Caller, name: str, wanted: CatalogChange) -> None:
+    check_name(name)
+    with store.lock:
+        if name in definitions(store.database):
+            raise Conflict(f"the Catalog {name!r} exists already", f"Use `kg catalog change {name}`.")
+        _define(store, caller, Catalog(name), wanted)
+
+
+def change_catalog(store: Store, caller: Caller, name: str, wanted: CatalogChange) -> None:
+    with store.lock:
+        _define(store, caller, _existing(store, name), wanted)
+
+
+def remove_catalog(store: Store, caller: Caller, name: str) -> None:
+    """Its metadata goes to the Catalog of the next directory up, or to `default`."""
+    if name == DEFAULT_CATALOG:
+        raise BadInput("the default Catalog cannot be removed", "It holds whatever no other claims.")
+
+    def draft(view: View) -> Change:
+        node = catalog_node(name)
+        own = [node, *(facet for facet in view.nodes(node, KG.facet) if iris.owner_of(facet) == node)]
+        change = pushed_change(view, [], [Quad(*said) for each in own for said in pushed_statements(view, each)])
+        change.remove += view.claims(node)
+        change.events.clear()
+        _redefine(change, _existing(store, name), Catalog(name))
+        change.add += _description(DEFAULT_CATALOG)
+        return change
+
+    # Its requirements go with it, so the loss of its Facets breaks none.
+    commit(store, caller, draft, trusted=True)
+
+
+def _existing(store: Store, name: str) -> Catalog:
+    if (found := definitions(store.database).get(name)) is None:
+        raise NotFound(f"no Catalog is called {name!r}", "`kg catalog list` lists them.")
+    return found
+
+
+def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange) -> None:
+    new = _changed(store, old, wanted)
+    # It opens to the public only once whatever leaves it has left.
+    closed = replace(new, public=old.public and new.public)
+
+    def draft(view: View) -> Change:
+        missing: list[str] = []
+        tags = Tags(dataset=old.name, facets=wanted.facets, remove_facets=wanted.remove_facets)
+        change = tag_change(view, catalog_node(old.name), tags, missing)
+        if missing:
+            raise NotFound(missing[0], "`kg catalog list` shows its Facets.")
+        # An event would be logged before the Catalog has a log, in the sight of other readers.
+        change.events.clear()
+        change.add += _description(old.name)
+        if wanted.remove_directories:
+            change.add += _description(DEFAULT_CATALOG)
+        return _redefine(change, old, closed)
+
+    commit(store, caller, draft)
+    if closed != new:
+        commit(store, caller, lambda _: _redefine(Change(), closed, new))
+
+
+def _changed(store: Store, old: Catalog, wanted: CatalogChange) -> Catalog:
+    added, dropped = set(map(_directory, wanted.directories)), set(map(_directory, wanted.remove_directories))
+    required = {each.key: each for each in old.requires}
+    for absent in (*dropped.difference(old.directories), *set(wanted.remove_requires).difference(required)):
+        raise NotFound(f"the Catalog {old.name!r} has no {absent!r} to remove", "`kg catalog list` shows what it has.")
+    for other in definitions(store.database).values():
+        for taken in added.intersection(other.directories) if other.name != old.name else ():
+            remedy = f"Choose a directory within it, or run `kg catalog change {other.name} --remove-dir` first."
+            raise Conflict(f"{taken} belongs to the Catalog {other.name!r}", remedy)
+    directories = sorted(set(old.directories) - dropped | added)
+    if old.name == DEFAULT_CATALOG and directories:
+        raise BadInput("the default Catalog has no directories", "It holds whatever no other claims.")
+    if old.name != DEFAULT_CATALOG and not directories:
+        raise BadInput(f"the Catalog {old.name!r} needs a directory", "Give one with --dir, or remove the Catalog.")
+    given = {each.key: each for each in wanted.requires}
+    if len(given) < len(set(wanted.requires)):
+        raise BadInput("a Facet is required twice, in different ways", "Give each key once.")
+    for each in given.values():
+        check_requirement(each)
+    kept = {key: each for key, each in required.items() if key not in wanted.remove_requires} | given
+    return Catalog(old.name, directories, list(kept.values()), old.public if wanted.public is None else wanted.public)
+
+
+def _directory(text: str) -> str:
+    if not (text.startswith(("/", "file:/")) or "://" in text) or "\0" in text:
+        raise BadInput(f"{text!r} is not the location of a directory", "Give an absolute path or a URL.")
+    return iri(normalise(text)).value
+
+
+def _description(name: str) -> list[Claim]:
+    facts: list[tuple[NamedNode, NamedNode | Literal]] = [(RDF.type, KG.Catalog), (RDFS.label, Literal(name))]
+    return [Claim(Origin.EXTRACTED, (catalog_node(name), *fact)) for fact in facts]
+
+
+def _redefine(change: Change, old: Catalog, new: Catalog) -> Change:
+    before, after = set(statements_of(old)), set(statements_of(new))
+    change.define += after - before
+    change.undefine += before - after
+    if old.directories != new.directories:
+        change.define.append((catalog_node(old.name), KG.pending, HOMES))
+    elif old.requires != new.requires:
+        change.define.append((catalog_node(old.name), KG.pending, FACETS))
+    return change
