@@ -1,6 +1,8 @@
 """The one door for writes. Whatever changes the graph is drafted as a Change and passes through `commit`."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -41,7 +43,7 @@ def commit(
     The Change is drafted under the lock, so that what it read of the store still holds when it is written.
     A dry run stops after validation. A trusted Change is valid by construction, as a crawl's is, and skips it.
     """
-    with store.lock:
+    with store.lock, _without_collection():
         resume(store)
         view = store.view(caller)
         change = with_history(store.view(), draft(view))
@@ -84,6 +86,18 @@ def rebuild(store: Store) -> None:
     with store.lock:
         doubt_rules(store, retry=True)
         resume(store)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A batch makes many thousands of short-lived tuples, which the cycle collector would walk again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _authorise(caller: Caller, edit: Edit) -> None:

@@ -57,8 +57,7 @@ def explain_description(view: View, statement: Statement) -> Explanation | None:
 
 def _affected(view: View, delta: Delta) -> set[NamedNode]:
     nodes, places, crawled, typed = set(), set(), set(), set()
-    in_use = [predicate for predicate in _LOCATIONS if view.has(None, predicate)]
-    for subject, predicate, value in (*delta.added, *delta.removed):
+    for subject, predicate, value in delta.changed_with(*_OF_DATASETS, *_LOCATIONS, RDF.type, KG.path):
         if predicate in _OF_DATASETS:
             nodes.add(subject)
         elif predicate == RDF.type and value in _KINDS:
@@ -68,6 +67,7 @@ def _affected(view: View, delta: Delta) -> set[NamedNode]:
         elif predicate == KG.path:
             crawled.add(subject)
     nodes |= typed - crawled  # a crawl gives each of its Datasets the DCAT type too
+    in_use = [predicate for predicate in _LOCATIONS if crawled and view.has(None, predicate)]
     places.update(place for file in crawled for link in in_use for place in view.subjects(link, file))
     return nodes | places | {node for place in places for link in _DISTRIBUTIONS for node in view.subjects(link, place)}
 

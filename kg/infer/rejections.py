@@ -27,7 +27,7 @@ def is_rejected(view: View, statement: Statement) -> bool:
 
 def reconsidered(delta: Delta) -> list[Statement]:
     """The statements that have just been rejected, or whose rejection has just been lifted."""
-    return rejected_in((*delta.added, *delta.removed))
+    return rejected_in(delta.changed_with(KG.rejected))
 
 
 def rejected_in(facts: Iterable[Statement]) -> list[Statement]:
@@ -38,7 +38,9 @@ def rejected_in(facts: Iterable[Statement]) -> list[Statement]:
 
 def withdraw_rejected(_view: View, delta: Delta) -> Change:
     """The first step of inference, so that later ones see the rejected facts go."""
-    return Change(remove=[Claim(Origin.INFERRED, statement) for statement in rejected_in(delta.added)])
+    return Change(
+        remove=[Claim(Origin.INFERRED, statement) for statement in rejected_in(delta.added_with(KG.rejected))]
+    )
 
 
 def without_rejected(view: View, change: Change) -> Change:

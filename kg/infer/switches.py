@@ -32,5 +32,4 @@ class Switches:
 
 def switched(delta: Delta, kind: str) -> set[NamedNode]:
     """The Datasets for which a kind of inference has just gone on or off. Its measure looks at them afresh."""
-    changed = (*delta.added, *delta.removed)
-    return {subject for subject, predicate, value in changed if predicate == KG.inferenceOff and value.value == kind}
+    return {subject for subject, _, value in delta.changed_with(KG.inferenceOff) if value.value == kind}

@@ -1,6 +1,7 @@
 """A Change is what every write becomes before it is committed."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -66,12 +67,43 @@ class Change:
     """What drafting noticed, for the receipt."""
 
 
+class _ByPredicate:
+    """An index of a list that only grows. Given another list, it starts again."""
+
+    def __init__(self) -> None:
+        self._source: list[Statement] = []
+        self._read = 0
+        self._index: dict[NamedNode, list[Statement]] = defaultdict(list)
+
+    def find(self, source: list[Statement], predicates: Iterable[NamedNode]) -> list[Statement]:
+        index = self._index
+        if source is not self._source:
+            self._source, self._read = source, 0
+            index.clear()
+        for statement in source[self._read :]:
+            index[statement[1]].append(statement)
+        self._read = len(source)
+        return [statement for predicate in predicates for statement in index.get(predicate, ())]
+
+
 @dataclass
 class Delta:
     """How the statements that readers see have changed."""
 
     added: list[Statement] = field(default_factory=list)
     removed: list[Statement] = field(default_factory=list)
+    _added: _ByPredicate = field(default_factory=_ByPredicate, init=False, repr=False, compare=False)
+    _removed: _ByPredicate = field(default_factory=_ByPredicate, init=False, repr=False, compare=False)
+
+    def added_with(self, *predicates: NamedNode) -> list[Statement]:
+        """Each step of inference asks for a few predicates, so the Delta is read once for them all."""
+        return self._added.find(self.added, predicates)
+
+    def removed_with(self, *predicates: NamedNode) -> list[Statement]:
+        return self._removed.find(self.removed, predicates)
+
+    def changed_with(self, *predicates: NamedNode) -> list[Statement]:
+        return self.added_with(*predicates) + self.removed_with(*predicates)
 
     def extend(self, later: "Delta") -> None:
         """Follow this Delta with another, in which statements may come back or go again."""

@@ -1,6 +1,7 @@
 """The IRIs that lake-kg mints. Whatever belongs to a Dataset is named by a fragment of the Dataset's IRI."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from pyoxigraph import NamedNode
@@ -10,6 +11,7 @@ _OWN_FRAGMENT = re.compile(r"[#&](?:column|link|version|facet|node)=.*", re.DOTA
 _LINK = re.compile(r"[#&]link=[^&]*&target=([^&]*)$")
 
 
+@lru_cache(4096)
 def _segment(name: str) -> str:
     return quote(name, safe="", errors="backslashreplace")
 

@@ -6,7 +6,7 @@ A claim that loses is kept as a `kg:outranked` literal on its subject, and comes
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import cast
 
 import pyoxigraph
@@ -55,6 +55,11 @@ def canonical(value: Term) -> Term:
     """A term as Oxigraph will give it back, which turns "01" into "1" and `xsd:int` into `xsd:integer`."""
     if isinstance(value, NamedNode) or value.language or value.datatype == XSD.string:
         return value
+    return _stored_form(value)
+
+
+@lru_cache(4096)
+def _stored_form(value: Literal) -> Term:
     scratch = pyoxigraph.Store()
     scratch.add(Quad(XSD.string, XSD.string, value))
     return cast(Term, next(iter(scratch)).object)

@@ -1,8 +1,10 @@
 """The step of inference: find what a Delta puts in question, judge it, and say what must change."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
+from itertools import chain
 from operator import itemgetter
 
 import msgspec
@@ -13,7 +15,7 @@ from kg.infer.domains.judge import Hearing, Judge, evidence_in, name_in_file, re
 from kg.infer.domains.personal import VALUES, note_withheld, withhold
 from kg.model import iris
 from kg.model.change import Change, Claim, Delta, Origin
-from kg.model.domains.choice import Choice
+from kg.model.domains.choice import Choice, Chooser
 from kg.model.vocabulary import KG, RDF, RDFS, XSD
 from kg.store.ranking import statement_in
 from kg.store.view import Description, View
@@ -21,7 +23,6 @@ from kg.store.view import Description, View
 _DECIMAL = NamedNode(XSD.IRI + "decimal")
 _OF_DATASETS = frozenset((KG.column, KG.domainEvidence, KG.inferenceOff, KG.catalog))
 _NAMING = frozenset((RDFS.label, KG.datatype))
-_OF_COLUMNS = _NAMING | VALUES | {KG.domain, KG.rejected}
 
 
 @dataclass
@@ -65,23 +66,20 @@ def infer_domains(view: View, delta: Delta) -> Change:
 
 def _agenda(view: View, delta: Delta) -> _Agenda:
     agenda, domains = _Agenda(), set(map(NamedNode, defined(view.store).domains))
-    linked, typed, dropped = set[NamedNode](), set[NamedNode](), set[NamedNode]()
-    columns: dict[NamedNode, Description] = {}
-    for statements in (delta.added, delta.removed):
-        agenda.touches_domain |= not domains.isdisjoint(map(itemgetter(0), statements))
-        for subject, predicate, value in statements:
-            if predicate in _OF_COLUMNS:
-                if subject not in columns:
-                    columns[subject] = Description(list)
-                columns[subject][predicate].append(value)
-            elif predicate == RDF.type:
-                agenda.touches_domain |= value == KG.Domain
-                if value == KG.Attribute and statements is delta.added:
-                    typed.add(subject)
-            elif predicate in _OF_DATASETS:
-                agenda.datasets.add(subject)
-                if predicate == KG.column and isinstance(value, NamedNode):
-                    (linked if statements is delta.added else dropped).add(value)
+    columns: dict[NamedNode, Description] = defaultdict(lambda: Description(list))
+    for subject, predicate, value in delta.changed_with(*_NAMING, KG.domain):
+        columns[subject][predicate].append(value)
+    for subject in {subject for subject, _, _ in delta.changed_with(*VALUES, KG.rejected)} - columns.keys():
+        columns[subject] = Description(list)
+    agenda.datasets.update(subject for subject, _, _ in delta.changed_with(*_OF_DATASETS))
+    kinds = {value for _, _, value in delta.changed_with(RDF.type)}
+    subjects = map(itemgetter(0), chain(delta.added, delta.removed))
+    agenda.touches_domain = KG.Domain in kinds or not domains.isdisjoint(subjects)
+    typed = {subject for subject, _, value in delta.added_with(RDF.type) if value == KG.Attribute}
+    linked, dropped = (
+        {value for _, _, value in statements if isinstance(value, NamedNode)}
+        for statements in (delta.added_with(KG.column), delta.removed_with(KG.column))
+    )
     altered = {subject for subject, _, _ in delta.removed}
     for column, facts in columns.items():
         if column in linked and column in typed and column not in altered and KG.domain not in facts:
@@ -95,12 +93,16 @@ def _agenda(view: View, delta: Delta) -> _Agenda:
 
 
 def _add_all_if_redefined(view: View, agenda: _Agenda, number: int) -> None:
-    definitions = msgspec.msgpack.encode(list(defined(view.store, afresh=agenda.touches_domain).domains.values()))
-    if register_of(view.store).is_redefined(blake2b(definitions).hexdigest(), number):
+    if register_of(view.store).is_redefined(_digest(defined(view.store, afresh=agenda.touches_domain)), number):
         agenda.datasets.update(statement_in(quad)[0] for quad in view.quads(None, KG.column))
         for quad in view.quads(None, KG.domain):
             agenda.fresh.pop(column := statement_in(quad)[0], None)
             agenda.add_column(view, column, or_loose=True)
+
+
+@lru_cache(1)
+def _digest(chooser: Chooser) -> str:
+    return blake2b(msgspec.msgpack.encode(list(chooser.domains.values()))).hexdigest()
 
 
 def _conclude(judge: Judge, hearing: Hearing, agenda: _Agenda, change: Change, rulings: dict[str, bool | None]) -> bool:

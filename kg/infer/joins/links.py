@@ -20,7 +20,7 @@ from kg.store.view import View
 
 MEASURED, DECLARED = "containment", "declared"
 _MOST_FOREIGN_KEYS, _MOST_OTHERS = 16, 2
-_WATCHED = COLUMN_FACTS | {KG.current, KG.column, KG.rowCount, KG.references}
+_STRUCTURE = frozenset({KG.current, KG.column, KG.rowCount, KG.references})
 
 
 def link_joins(view: View, delta: Delta) -> Change:
@@ -35,8 +35,8 @@ def link_joins(view: View, delta: Delta) -> Change:
     }
     any_declared, any_linked = view.has(None, KG.references), view.has(None, KG.joinLink)
     lost: dict[NamedNode, list[NamedNode]] = defaultdict(list)
-    for dataset, predicate, column in delta.removed:
-        if predicate == KG.column and isinstance(column, NamedNode):
+    for dataset, _, column in delta.removed_with(KG.column):
+        if isinstance(column, NamedNode):
             lost[dataset].append(column)
     stale = set(map(NamedNode, index.update(tables)))
     if any_declared:
@@ -119,16 +119,17 @@ def explain(view: View, statement: Statement) -> Explanation | None:
 def _touched(view: View, delta: Delta) -> tuple[set[NamedNode], dict[NamedNode, dict[NamedNode, Term]]]:
     """The Datasets to read again, and what the Delta says of their columns."""
     fresh: dict[NamedNode, dict[NamedNode, Term]] = defaultdict(dict)
-    for subject, predicate, value in delta.added:
-        if predicate in _WATCHED:
-            fresh[subject][predicate] = value
-    subjects = {*fresh, *(subject for subject, predicate, _ in delta.removed if predicate in _WATCHED)}
-    datasets = {subject for subject, facts in fresh.items() if KG.column in facts}
+    for subject, predicate, value in delta.added_with(*COLUMN_FACTS):
+        fresh[subject][predicate] = value
+    datasets = {subject for subject, _, _ in delta.changed_with(KG.column)}
     known = {dataset.value for dataset in datasets}
-    for subject in subjects:
+    structural = {subject for subject, _, _ in delta.changed_with(*_STRUCTURE)}
+    for subject in {*fresh, *structural, *(subject for subject, _, _ in delta.removed_with(*COLUMN_FACTS))}:
         if subject.value.partition("#column=")[0] not in known:
-            datasets.update(view.subjects(KG.column, subject) or [iris.owner_of(subject)])
-    if view.has(None, KG.primaryKey):
+            # A label or a position is of no concern on anything but a column.
+            owners = view.subjects(KG.column, subject)
+            datasets.update(owners or ([iris.owner_of(subject)] if subject in structural else []))
+    if datasets and view.has(None, KG.primaryKey):
         for column, facts in fresh.items():
             facts.update((KG.primaryKey, value) for value in view.values(column, KG.primaryKey))
     for column, predicate, key in reconsidered(delta):

@@ -18,20 +18,19 @@ _EVIDENCE = frozenset({KG.current, KG.column, KG.checksum, KG.domain, KG.distinc
 def link_similar(view: View, delta: Delta) -> Change:
     """Index the Datasets that changed, and bring the links at both of their ends up to date."""
     changed = switched(delta, "similarity")
-    for node in {subject for subject, predicate, _ in (*delta.added, *delta.removed) if predicate in _EVIDENCE}:
+    holders = {subject for subject, _, _ in delta.changed_with(KG.column)}
+    for node in {subject for subject, _, _ in delta.changed_with(*_EVIDENCE)}:
         owner = iris.owner_of(node)
         changed.add(owner)
-        if owner == node:  # A pushed column may have any IRI.
+        if owner == node and node not in holders:  # A pushed column may have any IRI.
             changed.update(view.subjects(KG.column, node))
     judged = {iris.owner_of(subject) for subject, predicate, _ in reconsidered(delta) if predicate in _LINKS}
     if not changed and not judged:
         return Change()
     from kg.infer.similarity.links import relink
 
-    ended = [value for _, predicate, value in delta.removed if predicate == KG.current and isinstance(value, NamedNode)]
-    dropped = [
-        value for _, predicate, value in delta.removed if predicate == KG.schema and isinstance(value, NamedNode)
-    ]
+    ended = [value for _, _, value in delta.removed_with(KG.current) if isinstance(value, NamedNode)]
+    dropped = [value for _, _, value in delta.removed_with(KG.schema) if isinstance(value, NamedNode)]
     schemas = {*dropped, *(schema for version in ended for schema in view.nodes(version, KG.schema))}
     return relink(view, changed, judged, schemas)
 

@@ -30,15 +30,15 @@ _Place = tuple[NamedNode, NamedNode]
 def follow_moves(view: View, delta: Delta) -> Change:
     """A move is history: once seen it stays, whatever becomes of either file, unless a person rejects it."""
     change = Change()
-    for new, predicate, old in rejected_in(delta.added):
+    for new, predicate, old in rejected_in(delta.added_with(KG.rejected)):
         if predicate == DCT.replaces and isinstance(old, NamedNode):
             change.remove += _undone(view, new, old)
-    if not view.has(None, PROV.invalidatedAtTime):
-        return change
-    versions = {value for _, predicate, value in (*delta.added, *delta.removed) if predicate == KG.current}
+    versions = {value for _, _, value in delta.changed_with(KG.current)}
     versions |= {
         last_version(view, new) or new for new, predicate, _ in reconsidered(delta) if predicate == DCT.replaces
     }
+    if not versions or not view.has(None, PROV.invalidatedAtTime):
+        return change
     checksums = {sum_ for each in versions if isinstance(each, NamedNode) for sum_ in view.values(each, KG.checksum)}
     switches = Switches(view)
     for checksum in checksums:

@@ -20,8 +20,10 @@ _WATCHED = frozenset({*_LINKS, KG.current, KG.column, KG.datatype, KG.semanticVe
 
 def number_versions(view: View, delta: Delta) -> Change:
     """Objects are numbered along `kg:isVersionOf`, and the Datasets of a series along `dcat:previousVersion`."""
-    numbering = _Numbering(view)
     doubted, firsts = _doubted(view, delta)
+    if not (doubted or firsts):
+        return Change()
+    numbering = _Numbering(view)
     for version in firsts:
         if numbering.switches.is_on("versions", version):
             numbering.change.add.append(Claim(Origin.INFERRED, (version, KG.semanticVersion, Literal(FIRST))))
@@ -106,7 +108,7 @@ def _branch(view: View, node: NamedNode) -> str:
 
 def _doubted(view: View, delta: Delta) -> tuple[set[NamedNode], set[NamedNode]]:
     """The versions to work out again, and the new Objects that have no history to consider."""
-    said = [statement for statement in (*delta.added, *delta.removed) if statement[1] in _WATCHED]
+    said = delta.changed_with(*_WATCHED)
     arrived = {subject: value for subject, predicate, value in said if predicate == PROV.specializationOf}
     firsts = {
         version
@@ -124,7 +126,7 @@ def _doubted(view: View, delta: Delta) -> tuple[set[NamedNode], set[NamedNode]]:
             datasets.add(iris.owner_of(subject))
     for dataset in switched(delta, "versions"):
         doubted |= {dataset, *view.subjects(PROV.specializationOf, dataset)}
-    if view.has(None, DCAT.previousVersion):
+    if datasets and view.has(None, DCAT.previousVersion):
         for dataset in datasets:
             doubted.update(view.subjects(DCAT.previousVersion, dataset))
             doubted.update([dataset] if view.has(dataset, DCAT.previousVersion) else [])

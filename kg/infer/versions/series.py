@@ -52,7 +52,7 @@ def member_of(dataset: NamedNode) -> Member:
 
 
 def link_series(view: View, delta: Delta) -> Change:
-    touched = {subject for subject, predicate, _ in (*delta.added, *delta.removed) if predicate in _WATCHED}
+    touched = {subject for subject, _, _ in delta.changed_with(KG.current, KG.column)}
     touched |= {subject for subject, predicate, _ in reconsidered(delta) if predicate == DCAT.previousVersion}
     touched |= switched(delta, "versions")
     change = Change()
@@ -80,9 +80,6 @@ def link_series(view: View, delta: Delta) -> Change:
         change.add += [Claim(Origin.INFERRED, (dataset, DCAT.previousVersion, each)) for each in wanted - had]
         change.remove += [Claim(Origin.INFERRED, (dataset, DCAT.previousVersion, each)) for each in had - wanted]
     return change
-
-
-_WATCHED = frozenset({KG.current, KG.column})
 
 
 def _create(view: View, sql: sqlite3.Connection, switches: Switches) -> None:

@@ -1,0 +1,35 @@
+import gc
+
+import pytest
+from pyoxigraph import Literal, NamedNode
+
+from kg.commit import commit
+from kg.infer.joins.links import link_joins
+from kg.model.change import Change, Delta
+from kg.model.vocabulary import KG, RDFS
+from kg.store.store import SYSTEM_CALLER
+
+NODE = NamedNode("urn:example:thing")
+LABEL, SIZE = (NODE, RDFS.label, Literal("x")), (NODE, KG.size, Literal(1))
+
+
+def test_a_delta_is_found_by_predicate_as_statements_come_and_go():
+    delta = Delta([LABEL], [SIZE])
+    assert (delta.added_with(RDFS.label, KG.size), delta.removed_with(KG.size)) == ([LABEL], [SIZE])
+    delta.extend(Delta([SIZE]))
+    assert (delta.added_with(KG.size), delta.removed_with(KG.size)) == ([SIZE], [])
+    delta.extend(Delta([], [LABEL]))
+    assert (delta.added_with(RDFS.label), delta.changed_with(RDFS.label)) == ([], [LABEL])
+
+
+def test_a_label_on_anything_but_a_column_leaves_the_index_of_joins_alone(store):
+    with store.sidecar.transaction() as sql:
+        before = sql.total_changes
+        assert link_joins(store.view(), Delta([LABEL])) == Change()
+        assert sql.total_changes == before
+
+
+def test_the_cycle_collector_runs_again_after_a_commit_fails(store):
+    with pytest.raises(ZeroDivisionError):
+        commit(store, SYSTEM_CALLER, lambda _: 1 / 0)
+    assert gc.isenabled()
