@@ -34,7 +34,7 @@ def impact(view: View, root: NamedNode, limit: int) -> Impact:
         for node in fine.nodes[1:]:
             columns[node.dataset or node.iri].append(column_name(read, NamedNode(node.iri)))
         reached, truncated = {*columns, *_possibly(read, graph, set(columns))}, truncated or fine.truncated
-    makers = defaultdict(list)
+    makers: dict[str, list[NamedNode]] = defaultdict(list)
     for edge in graph.edges:
         makers[edge.target] += [NamedNode(edge.process)] if edge.process else []
     depths = {node.iri: node.depth for node in graph.nodes}

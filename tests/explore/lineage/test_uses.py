@@ -63,7 +63,8 @@ def test_trust_follows_the_source_that_this_version_used(satellite):
 
 def test_a_column_change_reaches_its_dependents_and_their_owners(client, tell, run):
     tell(run("r1", 1, ":a", ":b, :other, :opaque") + run("r2", 2, ":opaque", ":beyond") + run("r3", 3, ":b", ":c"))
-    tell(""":team a kg:Agent ; rdfs:label "Team" . :p a kg:Project ; rdfs:label "P" ; kg:owner :team . :c kg:project :p .
+    tell(""":team a kg:Agent ; rdfs:label "Team" .
+        :p a kg:Project ; rdfs:label "P" ; kg:owner :team . :c kg:project :p .
         <urn:t:b#column=y> kg:upstreamColumn <urn:t:a#column=x> .
         <urn:t:c#column=z> kg:upstreamColumn <urn:t:b#column=y> .
         :other kg:column <urn:t:other#column=k> .
