@@ -63,6 +63,7 @@ def commit(
         store.sketches.discard(change.sketches)
         store.tokens.discard(change.tokens)
         store.texts.discard(change.texts)
+        store.text_index.backlog.note_texts(change.texts)
     store.sayings.settle()
     store.flush()
     return replace(receipt, warnings=warnings)
@@ -74,6 +75,7 @@ def resume(store: Store) -> None:
         if (delta := store.journal.unfinished()) is not None:
             # The marker does not hold what the measures had already withdrawn.
             doubt_rules(store)
+            store.text_index.backlog.note_everything()
             _follow(store, delta)
         elif rules_changed(store):
             _follow(store, Delta())
@@ -127,6 +129,7 @@ def _follow(store: Store, delta: Delta) -> None:
         edit = rank(store.database, infer.take(step, view, delta))
         store.write(edit.insert, edit.delete)
         delta.extend(edit.delta)
+    _index(store, delta)
     store.journal.finish()
 
 
@@ -137,6 +140,7 @@ def _settle_catalogs(store: Store) -> None:
     if any(marker.object == HOMES for marker in markers):
         for edit in moves(store.database):
             store.write(edit.insert, edit.delete)
+        store.text_index.backlog.note_everything()
     for change in reassess(store.view()):
         edit = rank(store.database, change)
         if _write(store, SYSTEM_CALLER, change, edit).number is not None:
@@ -144,3 +148,8 @@ def _settle_catalogs(store: Store) -> None:
     drop_empty_graphs(store.database)
     store.write([], markers)
     store.flush()
+
+
+def _index(store: Store, delta: Delta) -> None:
+    """Only a note: the index takes it in before the next search, and at the end of a crawl."""
+    store.text_index.backlog.note(delta, store.journal.last_commit)

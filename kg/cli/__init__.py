@@ -16,6 +16,7 @@ from kg.cli.options import store_options
 from kg.cli.process import process
 from kg.cli.push import push, tag
 from kg.cli.query import queries, query
+from kg.cli.search import search
 from kg.cli.serve import serve
 from kg.cli.show import show
 from kg.cli.similar import clusters, similar
@@ -33,6 +34,7 @@ COMMANDS = (
     token,
     query,
     queries,
+    search,
     term,
     show,
     usage,

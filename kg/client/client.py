@@ -13,6 +13,7 @@ from kg.client.processes import Reusing
 from kg.client.pushing import Pushing
 from kg.client.querying import Querying
 from kg.client.reasoning import Reasoning
+from kg.client.searching import Searching
 from kg.client.similarity import Similarity
 from kg.client.updating import Updating
 from kg.client.versioning import Versioning
@@ -29,6 +30,7 @@ class Client(
     Joining,
     Tracing,
     Reusing,
+    Searching,
     Similarity,
     Versioning,
     Reasoning,

@@ -26,7 +26,9 @@ class Crawling(Connection):
         """
         from kg.ingest.crawl.crawler import crawl
 
-        return crawl(root, _Destination(self._link), jobs=jobs, progress=progress)
+        summary = crawl(root, _Destination(self._link), jobs=jobs, progress=progress)
+        self._link.send(Request("POST", "/internal/index"))
+        return summary
 
 
 class _Destination:

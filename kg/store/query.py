@@ -9,6 +9,7 @@ from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
 from kg.model.errors import BadInput, KgError, NotAcceptable
 from kg.model.terms import iri
 from kg.model.vocabulary import PREFIXES
+from kg.store.search.function import text_functions
 from kg.store.sparql_text import dataset_clauses, parse_query, refuse_services, syntax_error
 
 
@@ -23,13 +24,16 @@ class Query(msgspec.Struct, kw_only=True):
     default_graphs: list[str] = []
     named_graphs: list[str] = []
     allow_hosts: tuple[str, ...] = ()
+    text_index: str | None = None
+    """What `kg.explore.search.upkeep.index_for` gives."""
 
 
 def answer(database: pyoxigraph.Store, request: Query, output: IO[bytes]) -> str:
     """Write the results and return their media type."""
     try:
         refuse_services(request.text, request.allow_hosts, lambda text: parse_query(text, request.base))
-        results = database.query(request.text, base_iri=request.base, prefixes=PREFIXES, **_dataset(request))
+        options = _dataset(request) | {"custom_functions": text_functions(request.text_index, request.readable)}
+        results = database.query(request.text, base_iri=request.base, prefixes=PREFIXES, **options)
         if isinstance(results, QueryTriples):
             if request.graph_type is None:
                 raise NotAcceptable("this query gives a graph, which that format cannot hold", "Ask for Turtle.")

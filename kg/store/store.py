@@ -24,6 +24,7 @@ from kg.store.journal import Journal
 from kg.store.keyring import Keyring
 from kg.store.ledger import Ledger
 from kg.store.sayings import Sayings
+from kg.store.search.index import TextIndex
 from kg.store.sidecar import Sidecar
 from kg.store.sights import Sights
 from kg.store.signatures import Signatures
@@ -63,6 +64,7 @@ class Store:
         self.ledger = Ledger(self.sidecar)
         self.usage = Usage(self)
         self.journal = Journal(self)
+        self.text_index = TextIndex(folder.path / "search", self.journal.last_commit)
         self.sayings = Sayings(self)
         self.workers = Workers(Checkpoints(self))
         self._load_ontology()
@@ -114,6 +116,7 @@ class Store:
         with self.lock:
             if self._database is not None:
                 self.usage.settle()
+            self.text_index.close()
             self.sidecar.close()
             # Oxigraph has no close(): its lock on the folder goes with the last reference.
             self._database = None

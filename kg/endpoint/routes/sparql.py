@@ -10,6 +10,7 @@ from kg.endpoint import guard
 from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.service_description import describe_service
+from kg.explore.search.upkeep import index_for
 from kg.ingest.update.applying import apply_update
 from kg.ingest.update.evaluation import Update
 from kg.model.errors import BadInput, UnsupportedFormat
@@ -71,6 +72,7 @@ def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
         default_graphs=[graph for graph in parameters.getlist("default-graph-uri") if graph],
         named_graphs=[graph for graph in parameters.getlist("named-graph-uri") if graph],
         allow_hosts=settings.network.allow_hosts,
+        text_index=index_for(call.store, text),
     )
     return results_response(call.store.workers.run(answer, query, settings.query))
 

@@ -1,0 +1,86 @@
+"""The time of searches over many Datasets, and of indexing them: python benchmarks/search.py [DATASETS]"""
+
+import random
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+
+from pyoxigraph import RdfFormat
+
+import kg
+from kg.explore.search.upkeep import rebuild_index
+from kg.model.vocabulary import PREFIXES
+from kg.store.folder import StoreFolder
+from kg.store.graphs import graph
+from kg.store.store import Store
+
+CHANCE = random.Random(1)
+SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aeiou"]
+WORDS = ["".join(CHANCE.choices(SYLLABLES, k=3)) for _ in range(5000)]
+ZIPF = [1 / rank for rank in range(1, len(WORDS) + 1)]
+DRAWN = iter(CHANCE.choices(WORDS, ZIPF, k=2_000_000))
+AREAS, FORMATS = ("landing", "working", "access"), ("csv", "parquet", "json")
+
+
+def turtle(count: int) -> Iterator[str]:
+    """Only what search reads, loaded past `commit`: a crawl of this many files takes minutes."""
+    yield from (f"@prefix {prefix}: <{iri}> ." for prefix, iri in PREFIXES.items())
+    for number in range(count):
+        area, name = CHANCE.choice(AREAS), f"{next(DRAWN)}_{next(DRAWN)}_{number}.csv"
+        path = f"{area}/{next(DRAWN)}/{name}"
+        iri = f"s3://lake/{path}"
+        yield f"""<{iri}> a kg:Dataset ; rdfs:label "{name}" ; kg:path "{path}" ; kg:area <urn:kg:area:{area}> ;
+            kg:project <urn:kg:project:p{number % 40}> ; kg:current <{iri}#version=1> .
+            <{iri}#version=1> kg:format "{CHANCE.choice(FORMATS)}" ; kg:size {CHANCE.randrange(10**7)} ."""
+        for position in range(12):
+            label = next(DRAWN) + next(DRAWN).title()
+            values = f"""; kg:frequentValues '[["{next(DRAWN)}",9],["{next(DRAWN)}",4]]'""" if position < 4 else ""
+            yield f'<{iri}> kg:column <{iri}#column={label}> . <{iri}#column={label}> rdfs:label "{label}" {values} .'
+
+
+def searches() -> dict[str, list[str]]:
+    forms = {
+        "one word": lambda: next(DRAWN),
+        "two words": lambda: f"{next(DRAWN)} {next(DRAWN)}",
+        "a typo": lambda: "x" + next(DRAWN)[1:],
+        "word and filters": lambda: f"{next(DRAWN)} area:{CHANCE.choice(AREAS)} size>1MB",
+        "filters alone": lambda: f"project:p{CHANCE.randrange(40)} format:{CHANCE.choice(FORMATS)}",
+    }
+    return {name: [form() for _ in range(100)] for name, form in forms.items()}
+
+
+def report(name: str, times: list[tuple[float, float]]) -> None:
+    cuts = [statistics.quantiles(each, n=20) for each in zip(*times, strict=True)]
+    print(
+        f"{name:18}", *(f"{c} p50 {q[9]:5.1f} p95 {q[18]:5.1f} ms " for c, q in zip(("CPU", "wall"), cuts, strict=True))
+    )
+
+
+def main(count: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = StoreFolder(scratch)
+        folder.create()
+        store = Store(folder)
+        store.database.bulk_load("\n".join(turtle(count)), RdfFormat.TURTLE, to_graph=graph("extracted", "default"))
+        started = time.process_time()
+        rebuild_index(store)
+        store.close()
+        print(f"indexing {count:,} Datasets: {(time.process_time() - started) / count * 1000:.2f} ms of CPU each")
+        everything = []
+        with kg.connect(scratch) as client:
+            assert client.search(WORDS[0]).total > count / 2
+            for name, texts in searches().items():
+                times = []
+                for text in texts:
+                    cpu, wall = time.process_time(), time.perf_counter()
+                    client.search(text)
+                    times.append(((time.process_time() - cpu) * 1000, (time.perf_counter() - wall) * 1000))
+                report(name, times)
+                everything += times
+        report("all", everything)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20_000)

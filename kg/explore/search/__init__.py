@@ -1,0 +1,1 @@
+"""Search: what is indexed of each entity, and how words and filters find it."""

@@ -1,0 +1,196 @@
+"""Each filter twice over: as a SPARQL expression on `?entity`, and as the query of the index that agrees with it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import quote
+
+from pyoxigraph import Literal, NamedNode
+from tantivy import FieldType, Query
+
+from kg.explore.facets import HOLDER_IN_SPARQL
+from kg.explore.names import find_dataset
+from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
+from kg.explore.search.groups import groups_of
+from kg.model import iris
+from kg.model.errors import BadInput
+from kg.model.filters import Filter, Search, time_at
+from kg.model.locations import respell
+from kg.model.notation import read_node, written
+from kg.model.terms import Term, bind, moment
+from kg.model.vocabulary import DCT, KG, PREFIXES, RDFS
+from kg.store.search.matching import Matcher, any_of
+from kg.store.view import View
+
+_NAMED = {"type": "object-type"}
+_MEASURES = {"size": KG.size, "rows": KG.rowCount, "modified": DCT.modified}
+_DELETED = "(EXISTS { ?entity prov:invalidatedAtTime [] } && NOT EXISTS { ?entity kg:current [] })"
+_WIDER = "(rdfs:subClassOf|skos:broader|^skos:narrower)*"
+_MADE_FROM = "(kg:upstream|^prov:specializationOf/^kg:writesTo/kg:readsFrom/prov:specializationOf)"
+_WROTE = "(kg:writesTo/prov:specializationOf)?"
+_LEAST_LIKENESS = 0.2
+_MOST_MEASURED = 200
+
+
+class Condition(NamedTuple):
+    sparql: str
+    query: Query
+
+
+def filters_of(search: Search) -> list[Filter]:
+    """With the one that goes without saying: deleted Datasets are left out."""
+    asked = any(each.field == "is" and {"present", "deleted"} & set(each.values) for each in search.filters)
+    return [*search.filters, *(() if asked else (Filter("is", ("present",)),))]
+
+
+def as_sparql(view: View, matcher: Matcher, search: Search) -> str:
+    lines = [
+        f"VALUES ?class {{ {written(*KINDS.values())} }}",
+        "?entity a ?class .",
+        *(f"FILTER NOT EXISTS {{ ?entity a {written(kind)} }}" for kind in TOO_FINE),
+    ]
+    for each in filters_of(search):
+        lines.append(f"FILTER ({'!' * each.negated}({Conditions(view, matcher).of(each).sparql}))")
+    if search.words:
+        lines += [bind("BIND (kg:textScore(?entity, $words) AS ?score)", words=Literal(search.words))]
+        lines += ["FILTER (?score > 0)"]
+    score, order = (" ?score", "DESC(?score) ") if search.words else ("", "")
+    return f"SELECT DISTINCT ?entity{score} WHERE {{\n  " + "\n  ".join(lines) + f"\n}}\nORDER BY {order}?entity\n"
+
+
+class Conditions:
+    def __init__(self, view: View, matcher: Matcher) -> None:
+        self._view, self._matcher = view, matcher
+
+    def of(self, asked: Filter) -> Condition:
+        """Without its negation."""
+        each = [self._one(asked, value) for value in asked.values]
+        return Condition(" || ".join(one.sparql for one in each), any_of(one.query for one in each))
+
+    def _one(self, asked: Filter, value: str) -> Condition:
+        match field := asked.field:
+            case "kind":
+                return self._keyed(field, [value], "?entity a $kind", kind=KINDS[value])
+            case "is":
+                return self._state(value)
+            case "name":
+                return self._name(value.lower())
+            case "area" | "project" | "type" | "catalog":
+                places = self._named(value, iris.named(_NAMED.get(field, field), value))
+                return self._linked(field, "$link", places, places, link=PLACES[field])
+            case "format" | "keyword" | "column":
+                path = {"format": "kg:current/kg:format", "keyword": "dcat:keyword", "column": "kg:column/rdfs:label"}
+                pattern = f"?entity {path[field]} ?text FILTER (LCASE(STR(?text)) = $text)"
+                return self._keyed(field, [value.lower()], pattern, text=Literal(value.lower()))
+            case "size" | "rows" | "modified":
+                return self._range(field, *asked.bounds(value))
+            case "facet":
+                key, sign, wanted = value.partition("=")
+                pattern = HOLDER_IN_SPARQL.replace("\n", " ") + (" FILTER (STR(?value) = $value)" if sign else "")
+                name = "facet" if sign else "facet_key"
+                return self._keyed(name, [value], pattern, key=Literal(key), value=Literal(wanted))
+            case "under":
+                return self._under(value)
+            case "domain":
+                domains = self._named(value, NamedNode(PREFIXES["domain"] + quote(value, safe="")))
+                return self._linked(field, "kg:column?/kg:domain", domains, domains)
+            case "term":
+                return self._term(value)
+            case "from" | "into":
+                return self._lineage(value, "^" if field == "from" else "")
+            case "process" | "agent":
+                link = "kg:operationType/kg:partOf*" if field == "process" else "prov:wasAssociatedWith"
+                pattern = f"VALUES ?named {{ $named }} ?run {link} ?named ; a kg:Operation . ?run {_WROTE} ?entity"
+                return self._found(pattern, named=self._named(value))
+            case "like" | "joins" | "group":
+                found = sorted(self._measured(field, find_dataset(self._view, value)))
+                return Condition(_among("?entity", map(NamedNode, found)), self._matcher.having("iri", found))
+
+    def _keyed(self, name: str, keys: Iterable[str], pattern: str, /, **values: Term) -> Condition:
+        return Condition(bind(f"EXISTS {{ {pattern} }}", **values), self._matcher.keyed(name, keys))
+
+    def _linked(
+        self, name: str, path: str, ends: list[NamedNode], keys: Iterable[NamedNode], **values: Term
+    ) -> Condition:
+        sparql = bind(f"EXISTS {{ ?entity {path} ?end ", **values) + f"FILTER ({_among('?end', ends)}) }}"
+        return Condition(sparql, self._matcher.keyed(name, [node.value for node in keys]))
+
+    def _found(self, pattern: str, **values: Term | list[NamedNode]) -> Condition:
+        """What depends on links is asked of the graph itself, since links may cross Catalogs."""
+        rows = self._view.select(f"SELECT DISTINCT ?entity {{ {pattern} }}", **values)
+        inner = bind(pattern.replace("?entity", "?found"), **values)
+        sparql = f"EXISTS {{ {inner} FILTER (sameTerm(?found, ?entity)) }}"
+        return Condition(sparql, self._matcher.having("iri", [row[0].value for row in rows]))
+
+    def _named(self, name: str, *minted: NamedNode) -> list[NamedNode]:
+        """The nodes that a name may mean: by IRI, prefixed name or label."""
+        found = {*minted, *(node for tag in (None, "en") for node in self._labelled(Literal(name, language=tag)))}
+        with suppress(BadInput):
+            found.add(read_node(name))
+        return sorted(found, key=str)
+
+    def _labelled(self, label: Literal) -> list[NamedNode]:
+        return self._view.subjects(RDFS.label, label)
+
+    def _state(self, state: str) -> Condition:
+        if state == "canonical":
+            return self._found("?child kg:upstream ?entity . ?entity a kg:Dataset FILTER NOT EXISTS "
+                               "{ ?entity kg:upstream/a kg:Dataset }")  # fmt: skip
+        return Condition(("!" if state == "present" else "") + _DELETED, self._matcher.keyed("is", [state]))
+
+    def _name(self, part: str) -> Condition:
+        pattern = "?entity rdfs:label ?name FILTER (CONTAINS(LCASE(STR(?name)), $part))"
+        spelt = "".join(f"\\x{{{ord(letter):x}}}" for letter in part)
+        try:
+            query = Query.regex_query(self._matcher.schema, "label", f"(?s:.*){spelt}(?s:.*)")
+        except ValueError:  # too long for an automaton
+            return self._found(pattern, part=Literal(part))
+        return Condition(bind(f"EXISTS {{ {pattern} }}", part=Literal(part)), query)
+
+    def _range(self, field: str, least: int | None, beyond: int | None) -> Condition:
+        tests = [
+            bind(f"?amount {sign} $bound", bound=moment(time_at(bound)) if field == "modified" else Literal(bound))
+            for sign, bound in ((">=", least), ("<", beyond))
+            if bound is not None
+        ]
+        sparql = f"EXISTS {{ ?entity kg:current/{written(_MEASURES[field])} ?amount FILTER ({' && '.join(tests)}) }}"
+        most = None if beyond is None else beyond - 1
+        return Condition(sparql, Query.range_query(self._matcher.schema, field, FieldType.Integer, least, most))
+
+    def _under(self, folder: str) -> Condition:
+        located = folder.startswith("/") or "://" in folder
+        place = respell(f"file://{folder.replace('%', '%25')}" if folder[0] == "/" else folder) if located else folder
+        place = place.removeprefix("./").removesuffix("/")
+        test = 'STRSTARTS(CONCAT(STR(?place), "/"), $folder) || STRSTARTS(STR(?place), $file)'
+        ends = {"folder": Literal(place + "/"), "file": Literal(place + "#")}
+        sparql = (
+            test.replace("?place", "?entity") if located else f"EXISTS {{ ?entity kg:path ?place FILTER ({test}) }}"
+        )
+        return Condition(bind(sparql, **ends), self._matcher.keyed("under", [place]))
+
+    def _term(self, name: str) -> Condition:
+        terms = self._named(name, *(NamedNode(concept.iri) for concept in self._matcher.concepts_named(name)))
+        below = (self._view.select(f"SELECT ?term {{ ?term {_WIDER} $term }}", term=term) for term in terms)
+        narrower = {row[0] for rows in below for row in rows if isinstance(row[0], NamedNode)}
+        return self._linked("term", f"kg:column?/kg:term/{_WIDER}", terms, {*terms, *narrower})
+
+    def _lineage(self, name: str, direction: str) -> Condition:
+        sources = [node for node in self._named(name) if self._view.has(node, None, KG.Source)]
+        start = sources[0] if sources else find_dataset(self._view, name)
+        return self._found(f"$start ({direction}{_MADE_FROM})+ ?entity FILTER (?entity != $start)", start=start)
+
+    def _measured(self, field: str, dataset: NamedNode) -> set[str]:
+        from kg.explore.joins import joins_of
+        from kg.explore.similar import similar_datasets
+
+        if field == "joins":
+            return {join.iri for join in joins_of(self._view, dataset, _MOST_MEASURED)}
+        if field == "like":
+            alike = similar_datasets(self._view, dataset, _MOST_MEASURED).results
+            return {other.iri for other in alike if other.score >= _LEAST_LIKENESS}
+        groups = groups_of(self._view)
+        return {dataset.value, *(iri for iri, group in groups.items() if group == groups.get(dataset.value))}
+
+
+def _among(variable: str, nodes: Iterable[NamedNode]) -> str:
+    return f"{variable} IN ({', '.join(bind('$node', node=node) for node in nodes)})"

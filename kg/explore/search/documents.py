@@ -1,0 +1,211 @@
+"""What the index holds of an entity, read from the graphs of its own Catalog."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import cache, lru_cache
+from typing import Any, cast
+from urllib.parse import unquote
+from zlib import crc32
+
+import msgspec
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg.explore.facets import facets_of
+from kg.infer.domains.definitions import defined
+from kg.infer.domains.personal import is_personal
+from kg.model import words
+from kg.model.filters import microseconds
+from kg.model.terms import Term, python_value
+from kg.model.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS
+from kg.store.graphs import ONTOLOGY, catalogs_of
+from kg.store.search.entries import ADMINISTRATORS, CONCEPT, EVERYONE, Entry, Passage
+from kg.store.view import Description, View
+
+KINDS = {
+    "dataset": KG.Dataset,
+    "operation": KG.Operation,
+    "process": KG.OperationType,
+    "source": KG.Source,
+    "agent": KG.Agent,
+    "project": KG.Project,
+}
+TOO_FINE = tuple(NamedNode(PREFIXES["sprov"] + name) for name in ("Invocation", "ComponentInstance"))
+"""A workflow's run has thousands of these, and is found itself."""
+PLACES = {"area": KG.area, "project": KG.project, "type": KG.objectType, "catalog": KG.catalog}
+SYNONYMS = (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel)
+CLASSES = (OWL.Class, NamedNode(RDFS.IRI + "Class"), NamedNode(SKOS.IRI + "Concept"), KG.Domain)
+BROADER, NARROWER = NamedNode(SKOS.IRI + "broader"), NamedNode(SKOS.IRI + "narrower")
+_NAMES = (RDFS.label, DCT.title, NamedNode(PREFIXES["foaf"] + "name"))
+_TEXTS = {
+    "description": (DCT.description, RDFS.comment, DCT.identifier, KG.alias),
+    "keyword": (DCAT.keyword,),
+    "process": (KG.sql, KG.expression, KG.command, KG.sourceCode, KG.codeLocation, KG.status, KG.errorMessage),
+}
+_FIELD_OF = {predicate: field for field, predicates in _TEXTS.items() for predicate in predicates}
+_FREQUENT = msgspec.json.Decoder(list[tuple[Any, Any]])
+_LETTER = re.compile(r"[^\W\d_]{2}")
+_BOUNDARY = re.compile("[/#]")
+_LONGEST_PASSAGE = 20_000
+_needs = cache(catalogs_of)
+_indexed_name = lru_cache(maxsize=1 << 14)(words.indexed)
+_whole_name = lru_cache(maxsize=1 << 14)(words.whole)
+
+
+def entries_of(view: View, node: NamedNode) -> Iterator[tuple[Entry, str]]:
+    """One entry, with its document's text; or two, where other graphs than its Catalog's say something of it."""
+    quads = {node: view.quads(node)}
+    full = _Reader(view, quads, None)
+    if not (made := full.entry(node)):
+        return
+    homes = {name for quad in quads[node] if quad.predicate == RDF.type for name in _needs(quad.graph_name) or ()}
+    audience = min(homes, default=EVERYONE)
+    own = {graph for graph in full.graphs if graph == ONTOLOGY or _needs(graph) == {audience}}
+    made[0].audiences = [ADMINISTRATORS, audience] if own == full.graphs else [ADMINISTRATORS]
+    yield made
+    if own != full.graphs and (narrow := _Reader(view, quads, own).entry(node)):
+        narrow[0].audiences = [audience]
+        yield narrow
+
+
+@lru_cache(maxsize=1 << 12)
+def local_name(iri: str) -> str:
+    return unquote(re.split("[/#:]", iri.rstrip("/#"))[-1])
+
+
+class _Reader:
+    """Reads some graphs, or all but those of links between Catalogs, and remembers which had something to say."""
+
+    def __init__(self, view: View, quads: dict[NamedNode, list[Quad]], allowed: set[NamedNode] | None) -> None:
+        self._view, self._quads, self._allowed = view, quads, allowed
+        self._described: dict[NamedNode, Description] = {}
+        self._passages: list[Passage] = []
+        self._keys: dict[str, set[str]] = defaultdict(set)
+        self.graphs: set[NamedNode] = set()
+
+    def describe(self, node: NamedNode) -> Description:
+        if (facts := self._described.get(node)) is None:
+            facts = self._described[node] = Description(list)
+            if node not in self._quads:
+                self._quads[node] = self._view.quads(node)
+            for quad in self._quads[node]:
+                if (graph := quad.graph_name) in self.graphs or self._admit(cast(NamedNode, graph)):
+                    facts[quad.predicate].append(quad.object)  # type: ignore[arg-type]
+        return facts
+
+    def entry(self, node: NamedNode) -> tuple[Entry, str] | None:
+        facts = self.describe(node)
+        types = facts[RDF.type]
+        kinds = [kind for kind, each in KINDS.items() if each in types and not any(t in types for t in TOO_FINE)]
+        if not kinds:
+            return self._concept(node, facts)
+        names = _in_order(name for predicate in _NAMES for name in facts.get(predicate, ()))
+        path = min(facts.texts(KG.path), default=None)
+        entry = Entry(node.value, kinds[0], names[0] if names else local_name(node.value), path, [], [], {}, {})
+        self._keys["kind"].update(kinds)
+        self._identify(entry, names, facts)
+        self._annotate(facts, None)
+        for key, values in sorted(facets_of(self.describe, node).items()):
+            self._keys["facet_key"].add(key)
+            for value in sorted(values):
+                self._keys["facet"].add(f"{key}={value}")
+                self._say("facet", f"{key}={value}")
+        for column in sorted(facts.nodes(KG.column), key=str):
+            self._column(column)
+        text = self._version(entry, current) if (current := facts.node(KG.current)) else ""
+        return self._finished(entry), text
+
+    def _admit(self, graph: NamedNode) -> bool:
+        admitted = len(_needs(graph) or ()) < 2 if self._allowed is None else graph in self._allowed
+        if admitted:
+            self.graphs.add(graph)
+        return admitted
+
+    def _identify(self, entry: Entry, names: list[str], facts: Description) -> None:
+        for name in names or [entry.name]:
+            self._say("name", name)
+            self._keys["whole"].update((words.whole(name), words.whole(name.rpartition(".")[0] or name)))
+        self._keys["label"].update(name.lower() for name in facts.texts(RDFS.label))
+        self._keys["keyword"].update(keyword.lower() for keyword in facts.texts(DCAT.keyword))
+        self._keys["is"].add("deleted" if facts[PROV.invalidatedAtTime] and not facts[KG.current] else "present")
+        if entry.path or entry.kind == "dataset":
+            self._say("path", entry.path or unquote(entry.iri))
+        for place in filter(None, (entry.path, entry.iri)):
+            self._keys["under"].update((place, *(place[: mark.start()] for mark in _BOUNDARY.finditer(place))))
+        for name, predicate in PLACES.items():
+            for place in facts.texts(predicate):
+                self._keys[name].add(place)
+                if name in ("project", "type"):
+                    self._say("keyword", local_name(place))
+        for process in facts.texts(KG.operationType):
+            self._say("process", local_name(process))
+
+    def _annotate(self, facts: Description, column: str | None) -> None:
+        for predicate in sorted(facts.keys() & _FIELD_OF.keys(), key=str):
+            for text in facts.texts(predicate):
+                self._say(_FIELD_OF[predicate], text, column)
+        for name, predicate in (("term", KG.term), ("domain", KG.domain)):
+            for term in facts.texts(predicate) if predicate in facts else ():
+                self._keys[name].add(term)
+                self._say("term", local_name(term), column)
+
+    def _column(self, column: NamedNode) -> None:
+        facts, name = self.describe(column), None
+        for name in facts.texts(RDFS.label):
+            self._passages.append(Passage("column", name, name, _indexed_name(name)))
+            self._keys["column"].add(name.lower())
+            self._keys["whole"].add(_whole_name(name) or name.strip())
+        self._annotate(facts, name)
+        if (listed := facts.text(KG.frequentValues)) and _LETTER.search(listed) and not self._personal(column, facts):
+            with suppress(msgspec.DecodeError):
+                self._say("value", ", ".join([str(value) for value, _ in _FREQUENT.decode(listed)]), name)
+
+    def _personal(self, column: NamedNode, facts: Description) -> bool:
+        """Inference takes such values out of the graph, but they can be pushed again."""
+        if not (given := facts.text(KG.domain)):
+            return False
+        domain = defined(self._view.store).domains.get(given)
+        return domain is not None and domain.personal and is_personal(self._view, column)
+
+    def _version(self, entry: Entry, version: NamedNode) -> str:
+        facts = self.describe(version)
+        self._keys["format"].update(name.lower() for name in facts.texts(KG.format))
+        for name, predicate in (("size", KG.size), ("rows", KG.rowCount), ("modified", DCT.modified)):
+            value = python_value(term) if (term := facts.one(predicate)) else None
+            if isinstance(value, int | datetime):
+                number = microseconds(value) if isinstance(value, datetime) else value
+                entry.numbers[name] = max(-(2**63), min(number, 2**63 - 1))
+        if text := self._view.store.texts.of(version):
+            entry.document, entry.text_digest = version.value, crc32(text.encode())
+        return text
+
+    def _concept(self, node: NamedNode, facts: Description) -> tuple[Entry, str] | None:
+        synonyms = [label for predicate in SYNONYMS for label in facts[predicate]]
+        if not synonyms and (not any(each in facts[RDF.type] for each in CLASSES) or node.value.startswith(KG.IRI)):
+            return None
+        names = [*_in_order(facts[SKOS.prefLabel]), *_in_order(facts[RDFS.label]), *_in_order(synonyms)]
+        names = names or [local_name(node.value)]
+        self._keys["kind"].add(CONCEPT)
+        self._keys["whole"].update(map(words.whole, names))
+        self._keys["synonym"].update(label.value for label in synonyms)
+        self._keys["broader"].update(facts.texts(BROADER), facts.texts(RDFS.subClassOf))
+        self._keys["narrower"].update(facts.texts(NARROWER))
+        return self._finished(Entry(node.value, CONCEPT, names[0], None, [], [], {}, {})), ""
+
+    def _say(self, field: str, text: str, column: str | None = None) -> None:
+        text = text[:_LONGEST_PASSAGE]
+        self._passages.append(Passage(field, text, column, words.indexed(text)))
+
+    def _finished(self, entry: Entry) -> Entry:
+        entry.passages = self._passages
+        entry.keys = {name: sorted(values) for name, values in self._keys.items() if values}
+        return entry
+
+
+def _in_order(labels: Iterable[Term]) -> list[str]:
+    """Untagged first, then English."""
+    texts = (label for label in labels if isinstance(label, Literal))
+    ordered = sorted(texts, key=lambda text: (text.language not in (None, "en"), text.language or "", text.value))
+    return list(dict.fromkeys(text.value for text in ordered))

@@ -1,0 +1,80 @@
+"""Why a hit matched: the texts that hold the words, with the ranges to highlight."""
+
+from collections.abc import Iterator
+
+from pyoxigraph import NamedNode
+
+from kg.model import words
+from kg.model.search import Reason, Way
+from kg.store.search.entries import WEIGHTS, Entry, Passage
+from kg.store.search.matching import Sought
+from kg.store.view import View
+
+_MOST_REASONS = 5
+_EXCERPT = 160
+_LEAD = 40
+
+
+def reasons_for(view: View, entry: Entry, sought: Sought) -> list[Reason]:
+    """The weightiest first, but a text that shows another of the words goes before one that repeats them."""
+    first, repeats, shown = [], [], set[str]()
+    for passage in _passages(view, entry):
+        if ways := _ways(set(passage.words.split()), sought):
+            if not shown.issuperset(ways):
+                first.append((passage, ways))
+            elif passage.field != "path":
+                repeats.append((passage, ways))
+            shown.update(ways)
+        if len(first) + len(repeats) >= _MOST_REASONS and len(shown) >= len(sought.words):
+            break
+    reasons = [_reason(passage, ways) for passage, ways in (first + repeats)[:_MOST_REASONS]]
+    tagged = {
+        sought.terms[iri] for name in ("term", "domain") for iri in entry.keys.get(name, ()) if iri in sought.terms
+    }
+    reasons += [Reason(field="term", text=label, ranges=[(0, len(label))], way="term") for label in sorted(tagged)]
+    return reasons[:_MOST_REASONS] or _named(entry, sought)
+
+
+def _passages(view: View, entry: Entry) -> Iterator[Passage]:
+    yield from sorted(entry.passages, key=lambda passage: -WEIGHTS[passage.field])
+    if entry.document:
+        text = view.store.texts.of(NamedNode(entry.document))
+        yield Passage("text", text, None, words.indexed(text))
+
+
+def _ways(held: set[str], sought: Sought) -> dict[str, Way]:
+    ways: dict[str, Way] = {word: "thesaurus" for each in sought.synonyms if held.issuperset(each) for word in each}
+    for doubtful in sought.doubtful:
+        if len(doubtful) > 3:
+            ways |= {word: "typo" for word in held if words.one_typo_apart(word, doubtful)}
+        ways |= {word: "prefix" for word in held if word.startswith(doubtful)}
+    return ways | {word: sought.words[word] for word in held.intersection(sought.words)}
+
+
+def _reason(passage: Passage, ways: dict[str, Way]) -> Reason:
+    found: list[words.Word] = []
+    for word in words.located(passage.text):
+        if word.text in ways:
+            found.append(word)
+        elif found and word.start > found[0].start + _EXCERPT:
+            break
+    found.sort(key=lambda word: word.start)
+    start = max(found[0].start - _LEAD, 0) if len(passage.text) > _EXCERPT else 0
+    text, ranges = passage.text[start : start + _EXCERPT], list[tuple[int, int]]()
+    for word in found:
+        begin, end = word.start - start, min(word.end - start, len(text))
+        if ranges and begin <= ranges[-1][1]:
+            ranges[-1] = (ranges[-1][0], max(end, ranges[-1][1]))
+        elif begin < end:
+            ranges.append((begin, end))
+    return Reason(field=passage.field, text=text, ranges=ranges, way=ways[found[0].text], column=passage.column)
+
+
+def _named(entry: Entry, sought: Sought) -> list[Reason]:
+    """A whole name that was typed without its spaces."""
+    names = (each for each in entry.passages if each.field in ("name", "column"))
+    return [
+        Reason(field=each.field, text=each.text, ranges=[(0, len(each.text))], way="word", column=each.column)
+        for each in names
+        if not sought.words.keys().isdisjoint(map(words.whole, (each.text, each.text.rpartition(".")[0] or each.text)))
+    ][:1]

@@ -1,0 +1,121 @@
+"""The search of the MOSES paper: classes and disjunctive filters in, the matching subgraph out."""
+
+import operator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.explore.elements import node_by_id
+from kg.explore.facets import facets_of
+from kg.model import ids
+from kg.model.errors import BadInput
+from kg.model.notation import read_node
+from kg.model.search import GraphFilter, GraphSearch, Subgraph
+from kg.model.terms import Term, python_value, short
+from kg.model.vocabulary import KG, RDF, RDFS
+from kg.store.view import View
+
+_COMPARE: dict[str, Callable[[Any, Any], bool]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_FIGURES = {KG.similarTo: KG.similarityLink, KG.similarSchema: KG.similarityLink, KG.joinsWith: KG.joinLink}
+_MOST_NEIGHBOURS = 10_000
+
+
+def matching_subgraph(view: View, asked: GraphSearch) -> Subgraph:
+    """The matches, their neighbours in the classes that no filter tests, and the relationships among them all."""
+    members = {kind: set(view.subjects(RDF.type, kind)) for kind in (_class(view, name) for name in asked.classes)}
+    matches: set[NamedNode] = set() if asked.filters else set().union(*members.values())
+    untested = dict(members)
+    for each in asked.filters:
+        if each.property is None and each.relationship is None:
+            raise BadInput("a filter names no `property` and no `relationship`", "Give one of them, or both.")
+        for kind in [_class(view, each.of)] if each.of else members:
+            if kind not in members:
+                raise BadInput(f"a filter tests {each.of}, which is not among `classes`", "Add it there.")
+            matches.update(node for node in members[kind] - matches if _holds(view, node, each))
+            untested.pop(kind, None)
+    page = sorted(matches, key=str)[asked.offset : asked.offset + asked.limit]
+    context: set[NamedNode] = set().union(*untested.values()) if asked.filters else set()
+    near = {other for node in page for other in _neighbours(view, node) if other in context} if context else set()
+    shown = [*page, *sorted(near.difference(page), key=str)[:_MOST_NEIGHBOURS]]
+    nodes = [node_by_id(view, ids.id_of(node)) for node in shown]
+    inside = {node.id for node in nodes}
+    for node in nodes:
+        node.relationships = [link for link in node.relationships if link.target in inside]
+    links = [link for node in nodes for link in node.relationships]
+    return Subgraph(nodes, links, [node.id for node in nodes[: len(page)]], len(matches))
+
+
+def _term(name: str) -> NamedNode:
+    return RDFS.label if name == "name" else read_node(name if ":" in name else f"kg:{name}")
+
+
+def _class(view: View, name: str) -> NamedNode:
+    kind = _term(name)
+    if not view.has(kind) and not view.has(None, RDF.type, kind):
+        raise BadInput(f"there is no class {name!r}", "Name one of the ontology, such as Dataset, or give an IRI.")
+    return kind
+
+
+def _neighbours(view: View, node: NamedNode) -> Iterator[object]:
+    yield from (quad.object for quad in view.quads(node))
+    yield from (quad.subject for quad in view.quads(None, None, node))
+
+
+def _holds(view: View, node: NamedNode, test: GraphFilter) -> bool:
+    holders = [node]
+    if test.relationship:
+        link = _term(test.relationship)
+        if test.property is None:
+            return any(_passes(view, target, test) for target in view.nodes(node, link))
+        holders = [ids.statement_node((node, link, target)) for target in view.nodes(node, link)]
+        holders += view.nodes(node, _FIGURES[link]) if link in _FIGURES else []
+    return any(_passes(view, value, test) for each in holders for value in _values(view, each, test.property or ""))
+
+
+def _values(view: View, node: NamedNode, path: str) -> list[Term]:
+    """Along steps such as `current/size` or `^readsFrom/name`. A bare name may also be the key of a Facet."""
+    found: list[Term] = [node]
+    for step in [path] if "://" in path else path.split("/"):
+        nodes, found = [each for each in dict.fromkeys(found) if isinstance(each, NamedNode)], []
+        for each in nodes:
+            with suppress(BadInput):  # the key of a Facet need not make an IRI
+                found += view.subjects(_term(step[1:]), each) if step[:1] == "^" else view.values(each, _term(step))
+            if view.has(each, KG.facet) or view.has(each, KG.partOf):
+                found += map(Literal, facets_of(view.describe, each).get(step, ()))
+    return found
+
+
+def _passes(view: View, term: Term, test: GraphFilter) -> bool:
+    """A node is compared by its IRI, its prefixed name and its labels."""
+    if test.value is None:
+        return True
+    spellings: list[Any] = [python_value(term)]
+    if isinstance(term, NamedNode):
+        spellings += [short(term.value), *(label.value for label in view.values(term, RDFS.label))]
+    if test.operator == "contains":
+        return any(str(test.value).casefold() in str(each).casefold() for each in spellings)
+    outcomes = (_compared(each, test.operator, test.value) for each in spellings)
+    return all(outcomes) if test.operator == "!=" else any(outcomes)
+
+
+def _compared(held: Any, sign: str, asked: Any) -> bool:
+    try:
+        if isinstance(held, date):
+            held, asked = (datetime.fromisoformat(str(each)) for each in (held, asked))
+            held, asked = (each.replace(tzinfo=each.tzinfo or UTC) for each in (held, asked))
+        elif any(type(each) in (int, float, Decimal) for each in (held, asked)):
+            held, asked = Decimal(str(held)), Decimal(str(asked))
+        return _COMPARE[sign](held, asked)
+    except (TypeError, ValueError, ArithmeticError):
+        return sign == "!="

@@ -1,0 +1,97 @@
+"""Text as the words that search compares: split at changes of case, without accents, capitals or a plural s."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+CHUNK = re.compile(r"[\w\u0300-\u036f]+")
+"""What stands between spaces and punctuation, such as `order_lineId`."""
+_RUN = re.compile(r"[^_]+")
+# Over the shape of a word: capitals, the letter s, other small letters, digits, and signs that stand alone.
+_PART = re.compile(r"U{2,}s(?![ls])|U+(?![ls])|U?[ls]+|0+|x")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe", " ": ""})
+_LONGEST = 80
+
+
+class Word(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def parts(text: str) -> list[str]:
+    """The smallest words, in order."""
+    return [word.text for chunk in CHUNK.findall(text) for word in _split(chunk)[0]]
+
+
+def whole(text: str) -> str:
+    """A name without its separators, so that `Order ID`, `order_id` and `orderId` are one."""
+    return _folded("".join(CHUNK.findall(text)).replace("_", ""))
+
+
+def indexed(text: str) -> str:
+    """The words, then their compounds, with spaces between."""
+    pairs = list(map(_spaced, CHUNK.findall(text)))
+    return "".join([pair[0] for pair in pairs] + [pair[1] for pair in pairs])
+
+
+def located(text: str) -> Iterator[Word]:
+    """The words and compounds, with their places in the text."""
+    for chunk in CHUNK.finditer(text):
+        at = chunk.start()
+        yield from (Word(word.text, at + word.start, at + word.end) for each in _split(chunk[0]) for word in each)
+
+
+def one_typo_apart(one: str, other: str) -> bool:
+    """By at most one letter added, dropped, changed, or swapped with the next."""
+    if abs(len(one) - len(other)) > 1:
+        return False
+    at = next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+    a, b = one[at:], other[at:]
+    return a[1:] in (b, b[1:]) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
+
+
+@lru_cache(maxsize=1 << 15)
+def _spaced(chunk: str) -> tuple[str, ...]:
+    return tuple("".join(f"{word.text} " for word in words) for words in _split(chunk))
+
+
+@lru_cache(maxsize=1 << 14)
+def _split(chunk: str) -> tuple[list[Word], list[Word]]:
+    if chunk.isascii() and (chunk.isdigit() or (chunk.isalpha() and chunk[1:].islower())):
+        return [Word(_folded(chunk), 0, len(chunk))], []
+    words, compounds = [], []
+    for run in _RUN.finditer(chunk):
+        # An accent that is written apart stays with its letter.
+        letters = [at for at in range(*run.span()) if not "\u0300" <= chunk[at] <= "\u036f"]
+        starts = [letters[part.start()] for part in _PART.finditer("".join(_shape(chunk[at]) for at in letters))]
+        words += [Word(_folded(chunk[start:end]), start, end) for start, end in pairwise([*starts, run.end()])]
+        if len(starts) > 1:
+            compounds.append(Word(_folded(run[0]), *run.span()))
+    if "_" in chunk and len(words) > 1:
+        compounds.append(Word(_folded(chunk.replace("_", "")), 0, len(chunk)))
+    return [word for word in words if word.text], compounds
+
+
+@lru_cache(maxsize=1 << 12)
+def _shape(letter: str) -> str:
+    if _UNSPACED.match(letter):
+        return "x"
+    return "U" if letter.isupper() else "0" if letter.isdigit() else "s" if letter == "s" else "l"
+
+
+def _folded(word: str) -> str:
+    if not word.isascii():
+        word = _ACCENT.sub("", unicodedata.normalize("NFKD", word).casefold()).translate(_PLAIN)
+    word = word.lower()[:_LONGEST]
+    if (len(word) > 3 or word == "ids") and word[-1] == "s" and word[-2] != "s":
+        word = word[:-1]
+    # With this, "cities" meets "city" and "movies" meets "movie"; "boxes" meets "box".
+    if len(word) > 3 and word.endswith(("ie", "xe", "sse", "che", "she")):
+        return word[:-2] + "y" if word[-2] == "i" else word[:-1]
+    return word

@@ -1,0 +1,127 @@
+"""The index follows the graph through writes and crashes, and shows each caller their own part."""
+
+import io
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg.commit import commit, resume
+from kg.explore.search.hits import find
+from kg.explore.search.upkeep import catch_up, index_faults, index_for, rebuild_index
+from kg.ingest.describe.batches import commit_batch
+from kg.model import iris
+from kg.model.caller import Caller
+from kg.model.change import Change, Claim, Origin
+from kg.model.crawling import CrawlBatch, FileDataset, FileReport, Placement
+from kg.model.filters import parse_search
+from kg.model.reading import Column, Reading, Table
+from kg.model.vocabulary import DCAT, KG, PREFIXES
+from kg.store.graphs import SYSTEM
+from kg.store.query import Query, answer
+from kg.store.store import SYSTEM_CALLER, Store
+
+A = NamedNode("s3://lake/open/a")
+
+
+def crawled(store, path, text="", values=True, columns=()):
+    reading = Reading(format="txt", text=text, tables=[Table(columns=list(columns))] if columns else [])
+    file = FileReport(
+        location=f"s3://lake/{path}", stamp="", size=1, modified=datetime.now(UTC), checksum=text, reading=reading
+    )
+    found = FileDataset(Placement(path=path), file, values=values)
+    commit_batch(store, SYSTEM_CALLER, CrawlBatch(root="s3://lake", files=[found]))
+
+
+def pushed(store, *statements, quads=()):
+    change = Change(add=[Claim(Origin.PUSHED, each) for each in statements], add_quads=list(quads))
+    commit(store, SYSTEM_CALLER, lambda _: change, trusted=True)
+
+
+def paths(store, text, caller=SYSTEM_CALLER):
+    return [hit.path for hit in find(store.view(caller), parse_search(text))]
+
+
+def test_the_text_of_the_current_version_is_found_until_values_are_turned_off(store):
+    crawled(store, "open/a", "About herons.")
+    assert paths(store, "heron") == ["open/a"]
+    crawled(store, "open/a", "Filler. " * 100 + "About storks.")
+    why = find(store.view(), parse_search("stork")).results[0].why[0]
+    assert (why.field, why.text[slice(*why.ranges[0])], paths(store, "heron")) == ("text", "storks", [])
+    crawled(store, "open/a", "Filler. " * 100 + "About storks.", values=False)
+    assert paths(store, "stork") == index_faults(store) == []
+
+
+def test_values_go_when_their_column_turns_personal_and_cannot_be_pushed_back(store):
+    crawled(store, "open/a", "1", columns=[Column(name="who", frequent=[("wombat", 3)])])
+    assert paths(store, "wombat") == ["open/a"]
+    pushed(store, (iris.column(A, "who"), KG.domain, NamedNode(PREFIXES["domain"] + "email")))
+    assert paths(store, "wombat") == []
+    pushed(store, (iris.column(A, "who"), KG.frequentValues, Literal('[["wombat",3]]')))
+    assert paths(store, "wombat") == []
+
+
+def test_a_changed_facet_reaches_the_parts_that_inherit_it(store):
+    whole, facet = NamedNode("urn:x:whole"), NamedNode("urn:x:facet")
+    crawled(store, "open/a")
+    pushed(store, (A, KG.partOf, whole), (whole, KG.facet, facet), (facet, KG.key, Literal("tier")))
+    assert paths(store, "facet:tier=gold") == []
+    pushed(store, (facet, KG.value, Literal("gold")))
+    assert paths(store, "facet:tier=gold") == ["open/a"]
+
+
+@pytest.mark.parametrize("lost", ["nothing", "the last note", "search/index", "search/index/meta.json", "search"])
+def test_the_index_catches_up_whatever_a_crash_has_lost(folder, monkeypatch, lost):
+    store = Store(folder)
+    crawled(store, "open/a")
+    catch_up(store)
+    if lost == "the last note":
+        monkeypatch.setattr(store.text_index.backlog, "note", lambda *_: None)
+    pushed(store, (A, DCAT.keyword, Literal("heron")))
+    store.close()
+    if lost.endswith("json"):
+        (folder.path / lost).write_text("{")
+    elif lost.startswith("search"):
+        shutil.rmtree(folder.path / lost)
+    store = Store(folder)
+    resume(store)
+    assert paths(store, "heron") == ["open/a"]
+    assert store.text_index.backlog.held == store.journal.last_commit
+    store.close()
+
+
+def test_a_difference_from_the_graph_is_reported_and_mended_by_a_rebuild(store):
+    crawled(store, "open/a")
+    catch_up(store)
+    store.text_index.replace([A.value], [])
+    assert index_faults(store) == [A.value]
+    rebuild_index(store)
+    assert index_faults(store) == []
+
+
+def test_a_reader_finds_nothing_of_other_catalogs(store):
+    for name in ("open", "secret"):
+        store.write([Quad(iris.named("catalog", name), KG.directory, NamedNode(f"s3://lake/{name}"), SYSTEM)], [])
+    reader = Caller("reader", reads=frozenset({"open"}))
+    crawled(store, "open/a", "heron plans")
+    score = find(store.view(reader), parse_search("heron")).results[0].score
+    crawled(store, "secret/b", "heron plant merger")
+    aside = Quad(A, DCAT.keyword, Literal("aside"), NamedNode("urn:x:graph"))
+    pushed(store, (A, KG.term, NamedNode("s3://lake/secret/b")), quads=[aside])
+
+    hits = find(store.view(reader), parse_search("heron"))
+    assert (hits.total, hits.results[0].score, hits.facets["format"][0].count) == (1, score, 1)
+    assert paths(store, "merger", reader) == paths(store, "aside", reader) == paths(store, "b", reader) == []
+    assert paths(store, "plant", reader) == ["open/a"], "a hidden word must not stop it being taken for a typo"
+    assert (paths(store, "aside"), paths(store, "b")) == (["open/a"], ["secret/b"])
+
+    text, output = (
+        'SELECT ?e { VALUES ?e { <s3://lake/secret/b> $a } FILTER (kg:textScore(?e, "heron")) }',
+        io.BytesIO(),
+    )
+    graphs = [graph.value for graph in store.view(reader).graphs]
+    asked = Query(text=text.replace("$a", str(A)), readable=graphs, table_type="text/csv", graph_type=None)
+    asked.text_index = index_for(store, text)
+    answer(store.database, asked, output)
+    assert output.getvalue().decode().split() == ["e", A.value]
