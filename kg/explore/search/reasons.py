@@ -25,7 +25,7 @@ def reasons_for(view: View, entry: Entry, sought: Sought) -> list[Reason]:
             elif passage.field != "path":
                 repeats.append((passage, ways))
             shown.update(ways)
-        if len(first) + len(repeats) >= _MOST_REASONS and len(shown) >= len(sought.words):
+        if len(first) >= _MOST_REASONS:
             break
     reasons = [_reason(passage, ways) for passage, ways in (first + repeats)[:_MOST_REASONS]]
     tagged = {
@@ -48,7 +48,8 @@ def _ways(held: set[str], sought: Sought) -> dict[str, Way]:
         if len(doubtful) > 3:
             ways |= {word: "typo" for word in held if words.one_typo_apart(word, doubtful)}
         ways |= {word: "prefix" for word in held if word.startswith(doubtful)}
-    return ways | {word: sought.words[word] for word in held.intersection(sought.words)}
+    quoted = (word for each in sought.phrases if held.issuperset(each) for word in each)
+    return ways | dict.fromkeys((*quoted, *(held & sought.words)), "word")
 
 
 def _reason(passage: Passage, ways: dict[str, Way]) -> Reason:
@@ -76,5 +77,5 @@ def _named(entry: Entry, sought: Sought) -> list[Reason]:
     return [
         Reason(field=each.field, text=each.text, ranges=[(0, len(each.text))], way="word", column=each.column)
         for each in names
-        if not sought.words.keys().isdisjoint(map(words.whole, (each.text, each.text.rpartition(".")[0] or each.text)))
+        if not sought.words.isdisjoint(map(words.whole, (each.text, each.text.rpartition(".")[0] or each.text)))
     ][:1]

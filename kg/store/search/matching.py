@@ -10,7 +10,6 @@ from tantivy import Occur, Query
 
 from kg.model import words
 from kg.model.errors import BadInput
-from kg.model.search import Way
 from kg.store.search.entries import ADMINISTRATORS, CONCEPT, WEIGHTS, Entry
 from kg.store.search.index import entry_at
 
@@ -28,7 +27,8 @@ _INEXACT = 0.5
 class Sought:
     """What a text was taken to mean, by which hits are explained."""
 
-    words: dict[str, Way] = field(default_factory=dict)
+    words: set[str] = field(default_factory=set)
+    phrases: list[list[str]] = field(default_factory=list)
     synonyms: list[list[str]] = field(default_factory=list)
     doubtful: list[str] = field(default_factory=list)
     """Found nowhere, so taken as a typo or as the beginning of a word."""
@@ -84,7 +84,7 @@ class Matcher:
         meanings = self._meanings(units)
         each = [self._unit(*units[at], meanings[at]) for at in needed or range(len(units))]
         named = Query.const_score_query(self.keyed("whole", [words.whole(text) or text.strip()]), _WHOLE_NAME)
-        self.sought.words.setdefault(words.whole(text), "word")
+        self.sought.words.add(words.whole(text))
         return all_of([any_of([all_of(each), named]), self.visible])
 
     def concepts_named(self, label: str) -> list[Entry]:
@@ -92,9 +92,10 @@ class Matcher:
 
     def _unit(self, unit: str, quoted: bool, meanings: list[Query]) -> Query:
         parts, compound = words.parts(unit), words.whole(unit)
-        self.sought.words |= dict.fromkeys([*parts, compound], "word")
         if quoted:
+            self.sought.phrases.append(parts)
             return self._anywhere(parts)
+        self.sought.words.update(parts, [compound])
         plain = [self._anywhere([part]) for part in parts]
         others = [*meanings, self._anywhere([compound])] if parts != [compound] else meanings
         if self._is_found(exact := any_of([all_of(plain), *others])):

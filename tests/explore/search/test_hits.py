@@ -161,8 +161,8 @@ def test_classes_and_disjunctive_filters_give_a_subgraph(lake):
     large = {"class": "Dataset", "property": "current/rowCount", "operator": ">", "value": 100}
     worked = {"class": "Dataset", "relationship": "area", "value": "working"}
     assert post(large, worked, classes=["Dataset", "Project"]) == (
-        ["Apollo", "orders.csv", "revenue.jsonl"],
-        ["kg:project", "kg:upstream"],
+        ["Apollo", "orders.csv", "revenue.jsonl", "shop"],
+        ["kg:project", "kg:project", "kg:upstream"],
     )
     assert post({"property": "priority", "value": "low"})[0] == ["summary.csv"]
     alike = {"relationship": "similarTo", "property": "score", "operator": ">=", "value": 0.5}
