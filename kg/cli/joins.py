@@ -27,7 +27,7 @@ def joins(dataset: str, other: str | None, limit: int, only_sql: bool, as_json: 
     if other is None:
         found = client().joins(dataset, limit=limit)
         if as_json:
-            print_json({"results": found})
+            print_json(found)
         elif found:
             print_table(_HEADER, map(_row, found))
         else:

@@ -57,7 +57,7 @@ def lineage(dataset: str | None, as_json: bool, **options: Any) -> None:
         return
     answer, show = _ask(question, dataset, given)
     if as_json:
-        print_json({"results": answer} if isinstance(answer, list) else answer)
+        print_json(answer)
     else:
         show(answer)
         if getattr(answer, "truncated", False):

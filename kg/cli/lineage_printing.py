@@ -49,7 +49,7 @@ def trust(report: "records.TrustReport") -> None:
     print_table(("name", "kind", "trust", ""), rows)
 
 
-def reruns(steps: "list[records.Rerun]") -> None:
+def reruns(steps: "records.Reruns") -> None:
     if steps:
         print_table(
             ("order", "run again", "because"), [(n, s.label, "; ".join(s.reasons)) for n, s in enumerate(steps, 1)]
@@ -69,7 +69,7 @@ def impact(report: "records.Impact") -> None:
     print_table(("dataset", "columns", "owners"), rows)
 
 
-def canonical(datasets: "list[records.CanonicalDataset]") -> None:
+def canonical(datasets: "records.CanonicalDatasets") -> None:
     if datasets:
         rows = [(each.path or each.label, each.dependents, ", ".join(each.owners)) for each in datasets]
         print_table(("dataset", "dependents", "owners"), rows)

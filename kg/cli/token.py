@@ -59,7 +59,7 @@ def list_tokens(as_json: bool) -> None:
     """List tokens, without their secrets."""
     tokens = client().tokens()
     if as_json:
-        print_json({"results": tokens})
+        print_json(tokens)
         return
     rows = [(t.id, t.name, _rights(t), t.status, t.expires and f"{t.expires:%Y-%m-%d %H:%M %Z}") for t in tokens]
     print_table(("id", "name", "rights", "status", "expires"), rows)

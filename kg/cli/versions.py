@@ -51,7 +51,7 @@ def versions(dataset: str, stable: str | None, unstable: str | None, as_json: bo
             lake.mark_stable(dataset if version == "current" else f"{dataset}@{version}", mark)
     found = lake.versions(dataset)
     if as_json:
-        print_json({"results": found})
+        print_json(found)
         return
     rows = [
         (

@@ -7,7 +7,7 @@ import msgspec
 
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.access import Grant, Issued, Token, Tokens
+from kg.model.access import Grant, Issued, Tokens
 
 
 class Granting(Connection):
@@ -33,10 +33,10 @@ class Granting(Connection):
         request = Request("POST", "/api/tokens", content=content, headers=headers, writes=True, repeatable=False)
         return decode(self._link.send(request), Issued).token
 
-    def tokens(self) -> list[Token]:
+    def tokens(self) -> Tokens:
         """The tokens that the caller administers, without their secrets."""
-        return self._link.get("/api/tokens", Tokens).results
+        return self._link.get("/api/tokens", Tokens)
 
-    def revoke_token(self, name: str) -> list[Token]:
+    def revoke_token(self, name: str) -> Tokens:
         """Revoke one token by its id, or all of a holder's by name."""
-        return decode(self._link.send(Request("DELETE", "/api/tokens", {"name": name})), Tokens).results
+        return decode(self._link.send(Request("DELETE", "/api/tokens", {"name": name})), Tokens)

@@ -1,13 +1,13 @@
 """Finding how Datasets join."""
 
 from kg.client.connection import Connection, DatasetName
-from kg.model.joins import Join, JoinPath, Joins
+from kg.model.joins import JoinPath, Joins
 
 
 class Joining(Connection):
-    def joins(self, dataset: DatasetName, *, limit: int = 20) -> list[Join]:
+    def joins(self, dataset: DatasetName, *, limit: int = 20) -> Joins:
         """The columns that join a Dataset's: foreign keys first, then by score."""
-        return self._link.get("/api/joins", Joins, dataset=self._name(dataset), limit=limit).results
+        return self._link.get("/api/joins", Joins, dataset=self._name(dataset), limit=limit)
 
     def join_path(self, dataset: DatasetName, to: DatasetName) -> JoinPath:
         """The shortest chain of joins between two Datasets, with its SQL."""

@@ -6,7 +6,6 @@ from datetime import date
 from kg.client.connection import Connection, DatasetName
 from kg.client.link import Request
 from kg.model.lineage import (
-    CanonicalDataset,
     CanonicalDatasets,
     Direction,
     Impact,
@@ -14,7 +13,6 @@ from kg.model.lineage import (
     LineageFormat,
     OperationReports,
     QualityReport,
-    Rerun,
     Reruns,
     TrustReport,
 )
@@ -62,17 +60,17 @@ class Tracing(Connection):
         """The Sources and Agents behind a version, and the least trusted of them."""
         return self._link.get("/api/lineage/trust", TrustReport, dataset=self._version(dataset), limit=limit)
 
-    def reruns(self, dataset: DatasetName) -> list[Rerun]:
+    def reruns(self, dataset: DatasetName) -> Reruns:
         """The Operations that must run again, in order, to bring a Dataset up to date."""
-        return self._link.get("/api/lineage/reruns", Reruns, dataset=self._name(dataset)).results
+        return self._link.get("/api/lineage/reruns", Reruns, dataset=self._name(dataset))
 
     def impact(self, dataset: DatasetName, *, column: str | None = None, limit: int | None = None) -> Impact:
         """What a change to a Dataset or to one column affects, with the owners."""
         return self._link.get("/api/lineage/impact", Impact, dataset=self._name(dataset), column=column, limit=limit)
 
-    def canonical(self, *, limit: int | None = None) -> list[CanonicalDataset]:
+    def canonical(self, *, limit: int | None = None) -> CanonicalDatasets:
         """The Datasets that the most others are directly made from."""
-        return self._link.get("/api/lineage/canonical", CanonicalDatasets, limit=limit).results
+        return self._link.get("/api/lineage/canonical", CanonicalDatasets, limit=limit)
 
     def operations(
         self,

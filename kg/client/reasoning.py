@@ -2,7 +2,7 @@
 
 from kg.client.connection import Connection, DatasetName
 from kg.client.link import Request, decode
-from kg.model.explanation import ExplainedFact, RuleStatus
+from kg.model.explanation import ExplainedFacts, Rules
 from kg.model.grouping import Groupings
 
 
@@ -14,10 +14,10 @@ class Reasoning(Connection):
         object: str | None = None,
         *,
         column: str | None = None,
-    ) -> list[ExplainedFact]:
+    ) -> ExplainedFacts:
         """The inferred and rejected facts of a Dataset, column or other node; with a predicate, those of any origin."""
         name = {"subject": self._name(subject), "column": column, "predicate": predicate, "object": object}
-        return self._link.get("/api/why", dict[str, list[ExplainedFact]], **name)["results"]
+        return self._link.get("/api/why", ExplainedFacts, **name)
 
     def reject(self, subject: DatasetName, predicate: str, object: str, *, column: str | None = None) -> None:
         """Remove an inferred fact, and keep it from being inferred again."""
@@ -29,10 +29,10 @@ class Reasoning(Connection):
         name = {"subject": self._name(subject), "column": column, "predicate": predicate, "object": object}
         self._link.send(Request("DELETE", "/api/rejection", name, repeatable=False))
 
-    def rules(self, *, rebuild: bool = False) -> list[RuleStatus]:
+    def rules(self, *, rebuild: bool = False) -> Rules:
         """Apply any change to the rule files, and list the rules. `rebuild` derives all their conclusions afresh."""
         request = Request("POST", "/api/rules/rebuild") if rebuild else Request("GET", "/api/rules")
-        return decode(self._link.send(request), dict[str, list[RuleStatus]])["results"]
+        return decode(self._link.send(request), Rules)
 
     def group(self, by: str, *, limit: int = 100, members: int = 100) -> Groupings:
         """Datasets grouped by a property, by `tag` or by `facet:KEY`, with equivalent tags merged."""

@@ -8,9 +8,9 @@ from kg.model.versions import Diff, StableMark, VersionEntry, Versions
 
 
 class Versioning(Connection):
-    def versions(self, dataset: DatasetName) -> list[VersionEntry]:
+    def versions(self, dataset: DatasetName) -> Versions:
         """A Dataset's versions, with those of its earlier places, its series and its branches."""
-        return self._link.get("/api/versions", Versions, dataset=self._name(dataset)).results
+        return self._link.get("/api/versions", Versions, dataset=self._name(dataset))
 
     def diff(self, version: DatasetName, to: DatasetName | None = None) -> Diff:
         """What changed from `version` to `to`; or, given one, since the version before it."""

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing
+
 
 class Grant(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The rights of a token. To administer a Catalog includes writing, and writing includes reading."""
@@ -37,5 +39,5 @@ class Issued(Struct):
     token: str
 
 
-class Tokens(Struct):
-    results: list[Token]
+class Tokens(Listing[Token]):
+    pass

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing
+
 
 class Explanation(Struct, kw_only=True):
     """Computed on demand from the rule or measure, never stored."""
@@ -44,3 +46,11 @@ class FactName(Struct, kw_only=True):
     column: str | None = None
     predicate: str | None = None
     object: str | None = None
+
+
+class ExplainedFacts(Listing[ExplainedFact]):
+    pass
+
+
+class Rules(Listing[RuleStatus]):
+    pass

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing
+
 
 class GroupMember(Struct):
     iri: str
@@ -17,10 +19,10 @@ class Grouping(Struct, kw_only=True):
     """The first few, by IRI."""
 
 
-class Groupings(Struct, kw_only=True):
-    by: str
-    results: list[Grouping]
+class Groupings(Listing[Grouping], kw_only=True):
     """Largest first."""
+
+    by: str
     total: int
     ungrouped: int
     """How many Datasets have no value."""

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing
+
 
 class Join(Struct, kw_only=True):
     """`column` of the Dataset that was asked about joins `other_column` of the Dataset at `iri`."""
@@ -20,8 +22,8 @@ class Join(Struct, kw_only=True):
     reason: str = ""
 
 
-class Joins(Struct):
-    results: list[Join]
+class Joins(Listing[Join]):
+    pass
 
 
 class JoinPath(Struct, kw_only=True):

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing, Table, Tabular, record_table
+
 Direction = Literal["up", "down", "both"]
 LineageFormat = Literal["prov-json", "prov-n", "prov-xml", "ttl", "dot"]
 NodeKind = Literal["dataset", "source", "object", "entity", "operation", "column"]
@@ -45,13 +47,16 @@ class LineageEdge(Struct, kw_only=True):
     status: str | None = None
 
 
-class Lineage(Struct, kw_only=True):
+class Lineage(Struct, Tabular, kw_only=True):
     root: str
     direction: Direction
     nodes: list[LineageNode]
     edges: list[LineageEdge]
     truncated: bool
     """Whether the limit left out something within the depth that was asked for."""
+
+    def _table(self) -> Table:
+        return record_table(LineageNode, self.nodes)
 
 
 class QualityPoint(Struct, kw_only=True):
@@ -79,9 +84,9 @@ class Party(Struct, kw_only=True):
     trust: float | None
 
 
-class TrustReport(Struct, kw_only=True):
-    results: list[Party]
+class TrustReport(Listing[Party], kw_only=True):
     """Least trusted first, and the unrated last."""
+
     weakest: Party | None
     truncated: bool
 
@@ -93,8 +98,8 @@ class Rerun(Struct, kw_only=True):
     reasons: list[str]
 
 
-class Reruns(Struct):
-    results: list[Rerun]
+class Reruns(Listing[Rerun]):
+    pass
 
 
 class Affected(Struct, kw_only=True):
@@ -107,8 +112,7 @@ class Affected(Struct, kw_only=True):
     owners: list[str]
 
 
-class Impact(Struct, kw_only=True):
-    results: list[Affected]
+class Impact(Listing[Affected], kw_only=True):
     owners: list[str]
     truncated: bool
 
@@ -121,8 +125,8 @@ class CanonicalDataset(Struct, kw_only=True):
     owners: list[str]
 
 
-class CanonicalDatasets(Struct):
-    results: list[CanonicalDataset]
+class CanonicalDatasets(Listing[CanonicalDataset]):
+    pass
 
 
 class OperationReport(Struct, kw_only=True):
@@ -144,6 +148,5 @@ class OperationReport(Struct, kw_only=True):
     facets: dict[str, str]
 
 
-class OperationReports(Struct):
-    results: list[OperationReport]
+class OperationReports(Listing[OperationReport]):
     total: int

@@ -5,6 +5,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing
+
 OPERATORS = ("FL", "FMT", "AGGR", "CALC", "CNSLD", "MERGE", "JOIN")
 EXTENSIONS = (".csv", ".tsv", ".parquet", ".orc", ".avro", ".json", ".jsonl", ".ndjson", ".xml", ".xlsx", ".txt")
 """What the name of a file may have beyond the name that a process knows it by."""
@@ -36,8 +38,7 @@ class ProcessRun(Struct):
     outputs: list[Named]
 
 
-class ProcessRuns(Struct):
-    results: list[ProcessRun]
+class ProcessRuns(Listing[ProcessRun]):
     total: int
 
 
@@ -51,8 +52,7 @@ class ProcessSummary(Struct):
     part_of: list[Named]
 
 
-class Processes(Struct):
-    results: list[ProcessSummary]
+class Processes(Listing[ProcessSummary]):
     total: int
 
 
@@ -86,8 +86,8 @@ class Product(Struct):
     processes: list[Named]
 
 
-class Products(Struct):
-    results: list[Product]
+class Products(Listing[Product]):
+    pass
 
 
 def answers_to(name: str, iri: str, names: Iterable[str]) -> bool:

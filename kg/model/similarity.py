@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing
+
 
 class Alignment(Struct, frozen=True):
     """A column of the Dataset asked about, and its counterpart in a similar one."""
@@ -25,8 +27,8 @@ class SimilarDataset(Struct, kw_only=True):
     columns: list[Alignment] = []
 
 
-class SimilarDatasets(Struct):
-    results: list[SimilarDataset]
+class SimilarDatasets(Listing[SimilarDataset]):
+    pass
 
 
 class ClusterMember(Struct):
@@ -43,6 +45,5 @@ class Cluster(Struct):
     members: list[ClusterMember]
 
 
-class Clusters(Struct):
-    results: list[Cluster]
+class Clusters(Listing[Cluster]):
     total: int

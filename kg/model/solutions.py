@@ -1,12 +1,12 @@
 """The results of a query, as Python values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from pyoxigraph import QueryBoolean, QueryResultsFormat, RdfFormat, Triple, parse, parse_query_results
 
-from kg.model.tabular import Tabular
+from kg.model.tabular import Table, Tabular
 from kg.model.terms import Value, python_value
 
 TABLE_TYPE = "application/sparql-results+json"
@@ -44,7 +44,7 @@ class Results(Tabular):
     def _row(self, terms: tuple[Any, ...]) -> dict[str, Value | None]:
         return dict(zip(self.columns, map(_value, terms), strict=True))
 
-    def _table(self) -> tuple[list[str], Sequence[Sequence[Any]]]:
+    def _table(self) -> Table:
         if not self.columns:
             return ["answer"], [[bool(self)]]
         return self.columns, [list(map(_value, row)) for row in self._terms]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 Row = TypeVar("Row")
+Table = tuple[list[str], Sequence[Sequence[Any]]]
 _SHOWN_ROWS = 50
 _SHOWN_LENGTH = 300
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -27,7 +28,7 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 class Tabular:
     __slots__ = ()
 
-    def _table(self) -> tuple[list[str], Sequence[Sequence[Any]]]:
+    def _table(self) -> Table:
         """The names of the columns, and the rows as plain Python values."""
         raise NotImplementedError
 
@@ -80,12 +81,12 @@ class Listing(msgspec.Struct, Tabular, Generic[Row]):
     def __getitem__(self, at: int | slice) -> Row | list[Row]:
         return self.results[at]
 
-    def _table(self) -> tuple[list[str], Sequence[Sequence[Any]]]:
+    def _table(self) -> Table:
         listed = next(field.type for field in msgspec.structs.fields(type(self)) if field.name == "results")
         return record_table(get_args(listed)[0], self.results)
 
 
-def record_table(kind: type[msgspec.Struct], records: Iterable[Any]) -> tuple[list[str], list[list[Any]]]:
+def record_table(kind: type[msgspec.Struct], records: Iterable[Any]) -> Table:
     names = list(kind.__struct_fields__)
     plain = (date, time, Decimal)
     return names, [[msgspec.to_builtins(getattr(row, name), builtin_types=plain) for name in names] for row in records]

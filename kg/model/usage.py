@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing
+
 Action = Literal["sign-in", "create", "change", "view", "search"]
 
 
@@ -17,8 +19,7 @@ class Interaction(Struct, kw_only=True):
     """The words of a search."""
 
 
-class Interactions(Struct):
-    results: list[Interaction]
+class Interactions(Listing[Interaction]):
     """Newest first."""
 
 
@@ -32,5 +33,5 @@ class UsedDataset(Struct, kw_only=True):
     last_used: str
 
 
-class UsedDatasets(Struct):
-    results: list[UsedDataset]
+class UsedDatasets(Listing[UsedDataset]):
+    pass

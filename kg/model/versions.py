@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kg.model.tabular import Listing
+
 
 class SchemaChange(Struct, frozen=True):
     kind: Literal["added", "removed", "renamed", "retyped", "reordered", "reformatted"]
@@ -31,8 +33,8 @@ class VersionEntry(Struct, kw_only=True):
     size: int | None
 
 
-class Versions(Struct):
-    results: list[VersionEntry]
+class Versions(Listing[VersionEntry]):
+    pass
 
 
 class Diff(Struct, kw_only=True):

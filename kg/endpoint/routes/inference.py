@@ -9,19 +9,11 @@ from kg.endpoint.routing import Call, Routes
 from kg.explore.facts import explain, lift_rejection, reject
 from kg.explore.groupings import group_datasets
 from kg.infer.engine.step import list_rules
-from kg.model.explanation import ExplainedFact, FactName, RuleStatus
+from kg.model.explanation import ExplainedFacts, FactName, Rules
 from kg.model.grouping import Groupings
 
 routes = Routes()
 Count = Annotated[int, Meta(ge=0)]
-
-
-class Reasons(Struct):
-    results: list[ExplainedFact]
-
-
-class Rules(Struct):
-    results: list[RuleStatus]
 
 
 class Rejection(Struct):
@@ -31,9 +23,11 @@ class Rejection(Struct):
 @routes.add("GET", "/api/why", "read")
 def why(
     call: Call, subject: str, column: str | None = None, predicate: str | None = None, object: str | None = None
-) -> Reasons:
+) -> ExplainedFacts:
     """Where facts come from, with the rule and the evidence of each that is inferred."""
-    return Reasons(explain(call.view, FactName(subject=subject, column=column, predicate=predicate, object=object)))
+    return ExplainedFacts(
+        explain(call.view, FactName(subject=subject, column=column, predicate=predicate, object=object))
+    )
 
 
 @routes.add("PUT", "/api/rejection", "write")

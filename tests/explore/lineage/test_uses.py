@@ -38,7 +38,7 @@ def test_only_the_stale_part_of_a_pipeline_runs_again(satellite):
         ("Convert JPEG to TIF", ["its last run failed"]),
         ("Compute vegetation indexes", ["images_tif is made again first"]),
     ]
-    assert satellite.reruns("field_rain") == []
+    assert satellite.reruns("field_rain").results == []
 
 
 def test_a_diamond_is_run_again_in_order_and_a_job_may_read_its_own_output(client, tell, run):
@@ -48,7 +48,7 @@ def test_a_diamond_is_run_again_in_order_and_a_job_may_read_its_own_output(clien
         + run("right", 3, ":a, :r", ":r")
         + run("join", 4, ":l, :r", ":z")
     )
-    assert client.reruns("urn:t:z") == []
+    assert client.reruns("urn:t:z").results == []
     tell(run("reload", 5, ":in", ":a"))
     assert [step.label for step in client.reruns("urn:t:z")] == ["left", "right", "join"]
 
