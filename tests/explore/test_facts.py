@@ -35,7 +35,7 @@ def test_a_fact_is_explained_and_stays_rejected_until_that_is_lifted(client, tag
         client.reject("fish.csv", "kg:term", "urn:x:Cod", column="kind")
     assert command("reject", "fish.csv", "kind", "kg:term", "<urn:x:Fish>").returncode == 0
     client.crawl(write({"sea/fish.csv": "kind,fins\neel,3\n"}), jobs=1)
-    assert not json.loads(command("rules", "--rebuild", "--json").stdout)[0]["problem"]
+    assert not json.loads(command("rules", "--rebuild", "--json").stdout)["results"][0]["problem"]
     assert origins(client) == {"<urn:x:Cod>": "pushed", "<urn:x:Fish>": "rejected"}
     client.unreject("fish.csv", "kg:term", "urn:x:Fish", column="kind")
     assert origins(client)["<urn:x:Fish>"] == "inferred"

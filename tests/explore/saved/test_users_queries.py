@@ -3,6 +3,7 @@ import io
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+import httpx
 import pytest
 
 import kg
@@ -101,8 +102,6 @@ def test_only_its_author_or_an_administrator_changes_a_query(folder):
 
 
 def test_a_url_gives_standard_csv_untouched_and_a_spreadsheet_its_formulas_as_text(served):
-    import httpx
-
     def cell(form):
         asked = {"text": "=1+1", "_format": form}
         reply = httpx.get(f"{served[2]}/api/queries/echo/results", params=asked, trust_env=False)
