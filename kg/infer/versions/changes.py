@@ -52,6 +52,8 @@ def state_of(view: View, version: NamedNode) -> State:
 
 def changes_between(old: State, new: State) -> list[SchemaChange]:
     """Readers are taken to find columns by name."""
+    if not new.fields and new.checksum is None and new.format is None:
+        return []  # Only a run tells of this version. Nobody has read it, so no column is known to be gone.
     added = {field.position: name for name, field in new.fields.items() if name not in old.fields}
     changes = []
     for name, field in old.fields.items():
