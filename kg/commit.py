@@ -4,7 +4,6 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 from pyoxigraph import NamedNode
 
@@ -15,11 +14,13 @@ from kg.infer.engine.step import doubt_rules, rules_changed
 from kg.infer.history.settling import with_history
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta
-from kg.model.errors import Forbidden
 from kg.store.catalogs import HOMES, unsettled
-from kg.store.graphs import catalogs_of
+from kg.store.graphs import Homes
+from kg.store.placement import Placement
 from kg.store.ranking import Edit, rank
 from kg.store.rehoming import drop_empty_graphs, moves
+from kg.store.rights import authorise
+from kg.store.sharing import all_names, names_in, share
 from kg.store.store import SYSTEM_CALLER, Store
 from kg.store.view import View
 from kg.validate.verdict import validate
@@ -46,9 +47,11 @@ def commit(
     with store.lock, _without_collection():
         resume(store)
         view = store.view(caller)
-        change = with_history(store.view(), draft(view))
-        edit = rank(store.database, change)
-        _authorise(caller, edit)
+        change = draft(view)
+        placement = Placement(store.database, caller, change)
+        authorise(store.database, caller, change, placement)
+        change = with_history(store.view(), change)
+        edit = placement.edit(change)
         warnings = change.warnings + ([] if trusted else validate(view, change, edit))
         if not trusted:
             refuse_faulty(store.view(), edit.delta)
@@ -102,16 +105,6 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _authorise(caller: Caller, edit: Edit) -> None:
-    if caller.admin:
-        return
-    for graph in {quad.graph_name for quad in (*edit.insert, *edit.delete)}:
-        needed = catalogs_of(cast(NamedNode, graph))
-        if needed is None or not needed <= caller.writes:
-            cause = f"{caller.name} may not write to every Catalog that this changes"
-            raise Forbidden(cause, "Ask an administrator for write rights.")
-
-
 def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
     store.sketches.keep(change.sketches)
     store.tokens.keep(change.tokens)
@@ -130,7 +123,15 @@ def _follow(store: Store, delta: Delta) -> None:
         store.write(edit.insert, edit.delete)
         delta.extend(edit.delta)
     _index(store, delta)
+    if Homes(store.database).has_catalogs:
+        _share(store, names_in(delta))
     store.journal.finish()
+
+
+def _share(store: Store, names: set[NamedNode]) -> None:
+    if names:
+        edit = share(store.database, names)
+        store.write(edit.insert, edit.delete)
 
 
 def _settle_catalogs(store: Store) -> None:
@@ -141,6 +142,7 @@ def _settle_catalogs(store: Store) -> None:
         for edit in moves(store.database):
             store.write(edit.insert, edit.delete)
         store.text_index.backlog.note_everything()
+        _share(store, all_names(store.database))
     for change in reassess(store.view()):
         edit = rank(store.database, change)
         if _write(store, SYSTEM_CALLER, change, edit).number is not None:

@@ -16,9 +16,6 @@ class Caller:
     administers: frozenset[str] = frozenset()
     """The Catalogs for which they may issue and revoke tokens."""
 
-    def may_read(self, catalog: str) -> bool:
-        return self.admin or catalog in self.reads
-
     def may_write(self, catalog: str) -> bool:
         return self.admin or catalog in self.writes
 

@@ -54,6 +54,9 @@ class Change:
     """For the system graph, where Catalogs are defined. Nothing that a user pushes ends here."""
     undefine: list[Statement] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    speaks_for: list[NamedNode] | None = None
+    """For a report of runs: the outputs, first things first, and the rest that its sender needs the right to change.
+    Whatever else it changes is history that follows from them."""
     has_history: bool = False
     """Whether it already holds the Objects, and the order of versions, that its runs imply."""
     sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)

@@ -16,13 +16,22 @@ from kg.model import iris
 from kg.model.change import Origin
 from kg.model.errors import Forbidden
 from kg.model.terms import Statement
-from kg.model.vocabulary import KG
+from kg.model.vocabulary import KG, RDF, RDFS
+from kg.store import anchors
+from kg.store.anchors import Anchor, implied_anchor, is_location, stored_anchor, whole_of
 
 Graph = NamedNode | DefaultGraph
 DEFAULT_CATALOG = "default"
 EVENTS = "events"
 ONTOLOGY = NamedNode("https://w3id.org/lake-kg")
-SYSTEM = NamedNode("urn:kg:system")
+SYSTEM = anchors.SYSTEM
+AUDIENCE = NamedNode("urn:kg:system:audience")
+NOBODY = "~"
+"""The key of no Catalog, and the start of every key that stands for several."""
+SHARED = {"area": KG.Area, "project": KG.Project, "object-type": KG.ObjectType, "agent": KG.Agent}
+_SHARED_PREFIXES = tuple(f"urn:kg:{word}:" for word in SHARED)
+_VOCABULARIES = (ONTOLOGY.value, "http://www.w3.org/", *_SHARED_PREFIXES)
+_NEVER_ANCHORED = (*_VOCABULARIES, "urn:kg:catalog:", "urn:kg:system")
 _PREFIX = "urn:kg:graph:"
 _REJECTED_LINK = re.compile(r"<[^>]*> <([^>]*)>")
 
@@ -39,7 +48,7 @@ def origin_of(name: NamedNode) -> Origin | None:
 
 
 def catalogs_of(name: NamedNode) -> frozenset[str] | None:
-    """The Catalogs on which a graph's reader or writer needs rights. `None` keeps it for administrators."""
+    """The Catalogs on which a graph's reader or writer needs rights. `None` for a graph of another kind."""
     if name.value.startswith(_PREFIX):
         return frozenset(name.value.removeprefix(_PREFIX).rpartition(":")[0].split("+"))
     return None
@@ -47,8 +56,29 @@ def catalogs_of(name: NamedNode) -> frozenset[str] | None:
 
 def readable(database: pyoxigraph.Store, catalogs: frozenset[str]) -> list[NamedNode]:
     """The graphs that the readers of these Catalogs may read."""
-    names = (name for name in database.named_graphs() if isinstance(name, NamedNode))
-    return [ONTOLOGY, *(name for name in names if (needed := catalogs_of(name)) and needed <= catalogs)]
+    homes = Homes(database)
+    keys = catalogs | {key for key, audience in audiences(database).items() if audience & catalogs}
+
+    def is_readable(name: NamedNode) -> bool:
+        needed = {homes.of(name)} if is_users(name) else catalogs_of(name)
+        return needed is not None and needed <= keys
+
+    return [ONTOLOGY, *(name for name in database.named_graphs() if isinstance(name, NamedNode) and is_readable(name))]
+
+
+def audiences(database: pyoxigraph.Store) -> dict[str, frozenset[str]]:
+    """The keys that stand for several Catalogs in the names of graphs. A right on any one of them is enough."""
+    found = database.quads_for_pattern(None, AUDIENCE, None, SYSTEM)
+    return {_name_of(quad.subject): frozenset(cast(Literal, quad.object).value.split()) for quad in found}
+
+
+def is_shared(node: NamedNode) -> bool:
+    """An Area, Project, Object type or Agent that is known by name alone."""
+    return node.value.startswith(_SHARED_PREFIXES) and "#" not in node.value
+
+
+def names_shared(statement: Statement) -> bool:
+    return statement[1] in (RDF.type, RDFS.label) and is_shared(statement[0])
 
 
 def catalog_names(database: pyoxigraph.Store) -> frozenset[str]:
@@ -57,7 +87,7 @@ def catalog_names(database: pyoxigraph.Store) -> frozenset[str]:
 
 
 def public_catalogs(database: pyoxigraph.Store) -> frozenset[str]:
-    found = database.quads_for_pattern(None, NamedNode(KG.IRI + "public"), Literal(True), SYSTEM)
+    found = database.quads_for_pattern(None, KG.public, Literal(True), SYSTEM)
     return frozenset(_name_of(quad.subject) for quad in found)
 
 
@@ -66,28 +96,53 @@ def _name_of(catalog: object) -> str:
 
 
 class Homes:
-    """Which Catalog each node belongs to: the one with the nearest directory above it, or else `default`."""
+    """Which Catalog each node belongs to: the one with the nearest directory above it or its anchor, or `default`."""
 
     def __init__(self, database: pyoxigraph.Store) -> None:
         self._database = database
         self._directories = {
-            str(quad.object.value).removesuffix("/"): quad.subject.value.rpartition(":")[2]
+            str(quad.object.value).removesuffix("/"): _name_of(quad.subject)
             for quad in database.quads_for_pattern(None, KG.directory, None, SYSTEM)
-            if isinstance(quad.subject, NamedNode) and not isinstance(quad.object, pyoxigraph.Triple)
+            if not isinstance(quad.object, pyoxigraph.Triple)
         }
+        self.has_catalogs = bool(self._directories)
+        self._directories |= {iris.named("catalog", name).value: name for name in self._directories.values()}
+        self._claimed: dict[str, str | None] = {}
+        self._anchors: dict[NamedNode, Anchor | None] = {}
+        self._names: dict[NamedNode, str] = {}
 
     def of(self, node: NamedNode) -> str:
-        place = node.value.partition("#")[0] if self._directories else ""
-        while place:
-            if catalog := self._directories.get(place):
-                return catalog
-            place = place.rpartition("/")[0]
-        return DEFAULT_CATALOG
+        if not self.has_catalogs:
+            return DEFAULT_CATALOG
+        if catalog := self._claiming(node.value):
+            return catalog
+        anchor = self.anchor(whole_of(node))
+        return (anchor and self._claiming(anchor.place)) or DEFAULT_CATALOG
+
+    def anchor(self, node: NamedNode) -> Anchor | None:
+        if node not in self._anchors:
+            held = None if self._claiming(node.value) else stored_anchor(self._database, node)
+            self._anchors[node] = held or (None if self.is_fixed(node) else implied_anchor(self._database, node))
+        return self._anchors[node]
+
+    def assume(self, node: NamedNode, anchor: Anchor) -> None:
+        """Answer as if an anchor were stored already."""
+        self._anchors[node] = anchor
+
+    def is_fixed(self, node: NamedNode) -> bool:
+        """Whether nothing that is said of a node can change its home."""
+        return bool(self._claiming(node.value)) or node.value.startswith(_NEVER_ANCHORED) or self._is_dataset(node)
+
+    def is_named(self, node: NamedNode) -> bool:
+        """Whether a shared node has been given a type or a label."""
+        return self._audience(node) != NOBODY
 
     def graph_for(self, origin: Origin, statement: Statement) -> NamedNode:
-        if not self._directories:
+        if not self.has_catalogs:
             return graph(origin, DEFAULT_CATALOG)
         subject, predicate, target = statement
+        if names_shared(statement):
+            return graph(origin, self._audience(subject))
         if predicate == KG.rejected and (link := _REJECTED_LINK.fullmatch(target.value)):
             # A rejection names the far end of the link that it refuses.
             with suppress(ValueError):
@@ -96,15 +151,38 @@ class Homes:
             # Even the name of a link's node gives its far end away.
             if isinstance(node, NamedNode) and (far := iris.link_target(node)):
                 return graph(origin, self.of(subject), self.of(node), self.of(far))
-        if isinstance(target, NamedNode) and self._is_catalogued(target):
+        if isinstance(target, NamedNode) and predicate != RDF.type and self._is_catalogued(target):
             return graph(origin, self.of(subject), self.of(target))
         return graph(origin, self.of(subject))
 
+    def _claiming(self, location: str) -> str | None:
+        place = whole = location.partition("#")[0]
+        if whole not in self._claimed:
+            while place and place not in self._directories:
+                place = place.rpartition("/")[0]
+            self._claimed[whole] = self._directories.get(place)
+        return self._claimed[whole]
+
+    def _audience(self, node: NamedNode) -> str:
+        """A shared name stays where `share` last put it, and a new one waits for that out of sight."""
+        if node not in self._names:
+            said = (
+                quad for link in (RDF.type, RDFS.label) for quad in self._database.quads_for_pattern(node, link, None)
+            )
+            keys = (key for quad in said for key in catalogs_of(cast(NamedNode, quad.graph_name)) or ())
+            self._names[node] = next(keys, NOBODY)
+        return self._names[node]
+
     def _is_catalogued(self, node: NamedNode) -> bool:
         """Unlike a class or an outside term, whose name gives nothing away."""
-        if self.of(node) != DEFAULT_CATALOG:
+        if self._claiming(node.value) or is_location(node):
             return True
-        return next(self._database.quads_for_pattern(iris.owner_of(node), KG.catalog, None), None) is not None
+        if node.value.startswith(_VOCABULARIES):
+            return False
+        return self.anchor(whole := whole_of(node)) is not None or self._is_dataset(whole)
+
+    def _is_dataset(self, node: NamedNode) -> bool:
+        return next(self._database.quads_for_pattern(node, KG.catalog, None), None) is not None
 
 
 def is_users(name: NamedNode) -> bool:

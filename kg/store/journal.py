@@ -36,7 +36,7 @@ class Journal:
     def write(self, edit: Edit, events: list[Event], caller: Caller) -> None:
         """One transaction: an Edit, its events and the pending marker."""
         number, sequence = self.last_commit + 1, self.last_event
-        homes, now = Homes(self._store.database), moment(datetime.now(UTC))
+        homes, now = edit.homes or Homes(self._store.database), moment(datetime.now(UTC))
         record = []
         # Each Catalog has its own node for the commit, so that whoever may read an event may read its time.
         for catalog in {homes.of(event.subject) for event in events}:

@@ -28,6 +28,8 @@ class Edit:
     insert: list[Quad] = field(default_factory=list)
     delete: list[Quad] = field(default_factory=list)
     delta: Delta = field(default_factory=Delta)
+    homes: Homes | None = None
+    """Those that placed the quads, which know of anchors that are not stored yet."""
 
 
 @cache
@@ -65,9 +67,10 @@ def _stored_form(value: Literal) -> Term:
     return cast(Term, next(iter(scratch)).object)
 
 
-def rank(database: pyoxigraph.Store, change: Change) -> Edit:
+def rank(database: pyoxigraph.Store, change: Change, homes: Homes | None = None) -> Edit:
     """The Edit that makes a Change's claims and withdraws its removals."""
-    homes, edit = Homes(database), Edit()
+    homes = homes or Homes(database)
+    edit = Edit(homes=homes)
     by_subject: dict[NamedNode, tuple[list[Claim], list[Claim]]] = defaultdict(lambda: ([], []))
     for claim in change.add:
         by_subject[claim.statement[0]][0].append(claim)

@@ -55,18 +55,23 @@ def _misplaced_claims(database: pyoxigraph.Store, homes: Homes) -> Iterator[_Mov
 def _misplaced_events(database: pyoxigraph.Store, homes: Homes) -> Iterator[_Move]:
     for log in filter(_is_log, _graphs(database)):
         for about in database.quads_for_pattern(None, KG.subject, None, log):
-            catalog = homes.of(cast(NamedNode, about.object))
-            if (home := graph(EVENTS, catalog)) == log:
-                continue
-            old, new = list(_in(database, log, about.subject)), []
-            for quad in old:
-                value = quad.object
-                if quad.predicate == KG.commit and isinstance(value, NamedNode):
-                    facts = _in(database, log, value)
-                    value = iris.named("commit", catalog, value.value.rpartition(":")[2])
-                    new += [Quad(value, fact.predicate, fact.object, home) for fact in facts]
-                new.append(Quad(quad.subject, quad.predicate, value, home))
-            yield new, old
+            yield event_move(database, homes, about)
+
+
+def event_move(database: pyoxigraph.Store, homes: Homes, about: Quad) -> _Move:
+    """Takes an event, given by its `kg:subject` quad, to the log of its subject's Catalog."""
+    log, catalog = cast(NamedNode, about.graph_name), homes.of(cast(NamedNode, about.object))
+    if (home := graph(EVENTS, catalog)) == log or not _is_log(log):
+        return [], []
+    old, new = list(_in(database, log, about.subject)), []
+    for quad in old:
+        value = quad.object
+        if quad.predicate == KG.commit and isinstance(value, NamedNode):
+            facts = _in(database, log, value)
+            value = iris.named("commit", catalog, value.value.rpartition(":")[2])
+            new += [Quad(value, fact.predicate, fact.object, home) for fact in facts]
+        new.append(Quad(quad.subject, quad.predicate, value, home))
+    return new, old
 
 
 def _commits_without_events(database: pyoxigraph.Store) -> Iterator[_Move]:

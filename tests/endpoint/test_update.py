@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from pyoxigraph import NamedNode, Quad
 from rdflib import Graph, Literal, URIRef
 from rdflib.compare import isomorphic
 from rdflib.plugins.stores.sparqlstore import SPARQLUpdateStore
@@ -14,6 +15,8 @@ import kg
 from kg.ingest.update.applying import apply_update
 from kg.ingest.update.evaluation import Update
 from kg.model.caller import Caller
+from kg.model.vocabulary import KG
+from kg.store.graphs import SYSTEM
 
 TURTLE = {"Content-Type": "text/turtle"}
 
@@ -132,7 +135,8 @@ def test_only_an_update_that_reads_takes_a_checkpoint(store):
 def test_where_sees_only_the_callers_graphs(store):
     hidden = "INSERT DATA { GRAPH <urn:g:hidden> { <urn:x:a> <urn:x:secret> 1 } }"
     apply_update(store, Caller("admin", admin=True), Update(text=hidden))
-    writer = Caller("writer", reads=frozenset({"default"}), writes=frozenset({"default"}))
+    store.write([Quad(NamedNode("urn:kg:catalog:own"), KG.directory, NamedNode("s3://lake/own"), SYSTEM)], [])
+    writer = Caller("writer", reads=frozenset({"own"}), writes=frozenset({"own"}))
     copy = "INSERT { <urn:x:b> <urn:x:copy> ?o }"
     attempts = f"""{copy} WHERE {{ ?s <urn:x:secret> ?o }} ; {copy} USING <urn:g:hidden> WHERE {{ ?s ?p ?o }} ;
         INSERT DATA {{ <urn:x:b> <urn:x:own> 2 }} ; {copy} WHERE {{ GRAPH ?g {{ ?s <urn:x:secret>|<urn:x:own> ?o }} }} ;

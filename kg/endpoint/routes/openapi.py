@@ -8,7 +8,7 @@ from kg.endpoint.routing import Call, Routes
 routes = Routes()
 
 
-@routes.add("GET", "/api/openapi.json", "open")
+@routes.add("GET", "/api/openapi.json", "read")
 def get_openapi(call: Call) -> dict[str, Any]:
     """This description, in OpenAPI 3.1."""
     from kg.endpoint.routes import ROUTES  # which holds this route too

@@ -8,7 +8,7 @@ from kg.model.writing import FetchedTerm
 routes = Routes()
 
 
-@routes.add("POST", "/api/term", "write")
+@routes.add("POST", "/api/term", "admin")
 def post_term(call: Call, term: str) -> FetchedTerm:
     """Fetch a term's labels and superclasses from the configured endpoint, and keep them."""
     return fetch_term(call.store, call.caller, expand(term))

@@ -53,6 +53,8 @@ def describe_sql(
     tables = {_table_name(dataset): dataset for dataset in (*inputs, *outputs)}
 
     def columns_of(dataset: NamedNode) -> list[str]:
+        if not report.may_read(dataset):
+            return []
         columns = sorted(sheet.nodes(dataset, KG.column), key=lambda c: int(sheet.text(c, KG.position) or 0))
         return [sheet.text(column, RDFS.label) or "" for column in columns]
 
@@ -62,7 +64,8 @@ def describe_sql(
         return found[0] if len(found) == 1 else None
 
     def structure_of(table: str) -> NamedNode | None:
-        holders = [dataset, *sheet.nodes(dataset, KG.current)] if (dataset := dataset_of(table)) else []
+        dataset = dataset_of(table)
+        holders = [dataset, *sheet.nodes(dataset, KG.current)] if dataset and report.may_read(dataset) else []
         return next((structure for holder in holders for structure in sheet.nodes(holder, KG.structure)), None)
 
     known = {name: columns for name, dataset in tables.items() if (columns := columns_of(dataset))}
@@ -83,7 +86,7 @@ def describe_sql(
 
     for edge in analysis.column_lineage:
         output = dataset_of(edge.table) if edge.table else outputs[0] if len(outputs) == 1 else None
-        if output and (source := dataset_of(edge.source_table)):
+        if output and report.may_write(output) and (source := dataset_of(edge.source_table)):
             link_columns(sheet, output, spelt(output, edge.column), source, spelt(source, edge.source_column))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from pyoxigraph import NamedNode
@@ -9,20 +10,33 @@ from pyoxigraph import NamedNode
 from kg.infer.history.worksheet import Worksheet
 from kg.ingest.openlineage.facets import at, items, pairs, stored_text, text
 from kg.model import iris
+from kg.model.caller import Caller
 from kg.model.change import Origin
 from kg.model.terms import Term
 from kg.model.vocabulary import KG, RDF, RDFS
 from kg.store.clocks import Clocks
+from kg.store.graphs import Homes
 
 
 class Report:
     """A run's own facts count as pushed; those of jobs and Datasets as extracted, so that people outrank them."""
 
-    def __init__(self, sheet: Worksheet, clocks: Clocks, time: datetime, warnings: list[str]) -> None:
+    def __init__(self, sheet: Worksheet, caller: Caller, clocks: Clocks, time: datetime, warnings: list[str]) -> None:
+        self.caller = caller
         self.sheet = sheet
         self.time = time
         self.warnings = warnings
         self._clocks = clocks
+
+    @cached_property
+    def _homes(self) -> Homes:
+        return Homes(self.sheet.view.store.database)
+
+    def may_read(self, node: NamedNode) -> bool:
+        return self.caller.admin or self._homes.of(node) in self.caller.reads
+
+    def may_write(self, node: NamedNode) -> bool:
+        return self.caller.admin or self._homes.of(node) in self.caller.writes
 
     def is_latest(self, node: NamedNode, fact: str, lead: float = 0) -> bool:
         return self._clocks.advance(

@@ -16,6 +16,7 @@ from kg.ingest.openlineage.events import LineageEvent, Named, RunReference
 from kg.ingest.openlineage.facets import at, items, pairs, stored_text, text
 from kg.ingest.openlineage.jobs import describe_job, describe_sql, job_node
 from kg.ingest.openlineage.report import Report
+from kg.ingest.openlineage.rights import within_rights
 from kg.model import iris
 from kg.model.caller import Caller
 from kg.model.change import Change, Origin
@@ -38,9 +39,12 @@ def commit_events(store: Store, caller: Caller, events: list[LineageEvent], dry_
     clocks, warnings = Clocks(store.sidecar), list[str]()
 
     def describe(view: View) -> Change:
-        sheet = Worksheet(view, Change())
+        # The history of an input must stay whole even where the caller may not read it.
+        spoken_for: list[NamedNode] = []
+        sheet = Worksheet(store.view(), Change(speaks_for=spoken_for))
         for event in sorted(events, key=lambda event: event.time):
-            _describe(Report(sheet, clocks, event.time, warnings), event)
+            report = Report(sheet, view.caller, clocks, event.time, warnings)
+            spoken_for += _describe(report, within_rights(report, event))
         return sheet.finish()
 
     with _in_turn:
@@ -58,7 +62,8 @@ def run_node(run_id: str | int, job: NamedNode) -> NamedNode:
     return NamedNode(f"{iris.named('run', run_id).value}:{job.value.removeprefix('urn:kg:job:')}")
 
 
-def _describe(report: Report, event: LineageEvent) -> None:
+def _describe(report: Report, event: LineageEvent) -> list[NamedNode]:
+    """Gives what the event speaks for: its outputs, its job and its run."""
     sheet = report.sheet
     inputs = [(describe_dataset(report, named), named) for named in event.inputs or ()]
     outputs = [(describe_dataset(report, named), named) for named in event.outputs or ()]
@@ -90,6 +95,7 @@ def _describe(report: Report, event: LineageEvent) -> None:
     if job and event.job:
         describe_sql(report, job, event.job, read, written)
         _announce_change(sheet, job)
+    return [*(dataset for dataset, _ in (*outputs, *alone)), *(node for node in (job, holder) if node)]
 
 
 def _announce_change(sheet: Worksheet, node: NamedNode) -> None:

@@ -41,7 +41,7 @@ def pushed_change(view: View, add: list[Quad], remove: list[Quad], document: str
     change.events += [Event(GRAPH_CHANGED, graph) for graph in _changed_graphs(view, add_quads, remove_quads)]
     if add or remove:
         replaced = [Quad(*claim.statement) for claim in change.remove]
-        change.saying = Saying(document, add, unsaid=replaced, erased=remove)
+        change.saying = Saying(view.caller.document(document), add, unsaid=replaced, erased=remove)
     derive_steps(view, change, chain(*made.values(), (claim.statement for claim in change.remove)))
     return change
 

@@ -37,7 +37,8 @@ def replacement(view: View, document: str, graph: NamedNode | None, quads: list[
 
 
 def _said(view: View, document: str, graph: NamedNode | None) -> list[Quad]:
-    return [quad for quad in view.store.sayings.of(document) if graph is None or quad.graph_name == graph]
+    said = view.store.sayings.of(view.caller.document(document))
+    return [quad for quad in said if graph is None or quad.graph_name == graph]
 
 
 def _swap(view: View, document: str, earlier: list[Quad], quads: list[Quad]) -> Change:
@@ -49,7 +50,7 @@ def _swap(view: View, document: str, earlier: list[Quad], quads: list[Quad]) -> 
             dropped[cast(NamedNode, quad.subject)].append(quad)
     remove, restore = [], []
     for subject, unsaid in dropped.items():
-        others = view.store.sayings.by_others(document, subject)
+        others = view.store.sayings.by_others(view.caller.document(document), subject)
         shared = {quad for said in others for quad in said}
         going = [quad for quad in unsaid if quad not in shared]
         remove += going
@@ -57,7 +58,7 @@ def _swap(view: View, document: str, earlier: list[Quad], quads: list[Quad]) -> 
             if (subject, slot_of(statement_in(quad))) not in filled:
                 restore += _displaced_by(view, quad, others)
     change = pushed_change(view, quads + restore, remove)
-    change.saying = Saying(document, quads, unsaid=earlier)
+    change.saying = Saying(view.caller.document(document), quads, unsaid=earlier)
     return change
 
 
