@@ -12,6 +12,7 @@ from kg.cli.demo import demo
 from kg.cli.inference import group, reject, rules, why
 from kg.cli.joins import joins
 from kg.cli.lineage import lineage
+from kg.cli.mcp import mcp
 from kg.cli.options import store_options
 from kg.cli.process import process
 from kg.cli.push import push, tag
@@ -34,6 +35,7 @@ COMMANDS = (
     token,
     query,
     queries,
+    mcp,
     search,
     term,
     show,

@@ -7,7 +7,7 @@ import msgspec
 
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.catalogs import Catalog, CatalogChange, Requirement, parse_requirement
+from kg.model.catalogs import Catalog, CatalogChange, Catalogs, Requirement, parse_requirement
 from kg.model.errors import BadInput
 from kg.model.locations import normalise
 
@@ -17,9 +17,9 @@ Requirements = str | Iterable[str | Requirement]
 
 
 class Cataloguing(Connection):
-    def catalogs(self) -> list[Catalog]:
+    def catalogs(self) -> Catalogs:
         """The Catalogs that you may read."""
-        return self._link.get("/api/catalogs", dict[str, list[Catalog]])["results"]
+        return self._link.get("/api/catalogs", Catalogs)
 
     def create_catalog(
         self,

@@ -7,6 +7,7 @@ from msgspec import Struct
 from pyoxigraph import Literal, NamedNode
 
 from kg.model.errors import BadInput
+from kg.model.tabular import Listing
 from kg.model.vocabulary import XSD
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,62}")
@@ -39,6 +40,10 @@ class Catalog(Struct):
     facets: dict[str, str] = {}
     datasets: int = 0
     non_compliant: int = 0
+
+
+class Catalogs(Listing[Catalog]):
+    pass
 
 
 class CatalogChange(Struct, forbid_unknown_fields=True):

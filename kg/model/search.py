@@ -1,12 +1,12 @@
 """What a search gives, and the JSON form that asks for a subgraph."""
 
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
 from kg.model.records import Node, Relationship, Strict
 from kg.model.settings import Count, Name
+from kg.model.tabular import Listing
 
 Way = Literal["word", "prefix", "typo", "thesaurus", "term"]
 Limit = Annotated[int, Meta(ge=0, le=10_000)]
@@ -42,19 +42,12 @@ class FacetCount(Struct):
     """The text that narrows a search to these hits."""
 
 
-class Hits(Struct, kw_only=True):
+class Hits(Listing[Hit], kw_only=True):
     """One page. `total` and `facets` count every page."""
 
-    results: list[Hit]
     total: int
     facets: dict[str, list[FacetCount]]
     offset: int = 0
-
-    def __iter__(self) -> Iterator[Hit]:
-        return iter(self.results)
-
-    def __len__(self) -> int:
-        return len(self.results)
 
 
 class SearchSparql(Struct):

@@ -1,17 +1,12 @@
 """Catalogs."""
 
-from msgspec import Struct
 
 from kg.endpoint.routing import Call, Routes
 from kg.explore.catalogs import find_catalog, list_catalogs
 from kg.ingest.catalogs import defining
-from kg.model.catalogs import Catalog, CatalogChange
+from kg.model.catalogs import Catalog, CatalogChange, Catalogs
 
 routes = Routes()
-
-
-class Catalogs(Struct):
-    results: list[Catalog]
 
 
 @routes.add("GET", "/api/catalogs", "read")

@@ -1,0 +1,49 @@
+import asyncio
+import sys
+
+from mcp import Client, StdioServerParameters
+
+RUN = """@prefix kg: <https://w3id.org/lake-kg#> .
+<urn:t:run> a kg:Operation ; kg:status "completed" ; kg:input <{0}/customers.csv> ; kg:output <{0}/orders.csv> ."""
+
+
+def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, write):
+    ids = [f"C{number:03}" for number in range(40)]
+    root = write(
+        {
+            "shop/customers.csv": "customer_id,email\n" + "".join(f"{key},{key}@example.org\n" for key in ids),
+            "shop/orders.csv": "order_id,customer_id\n" + "".join(f"{n},{key}\n" for n, key in enumerate(ids * 2)),
+            "staff/customers_complaints.csv": "email\na@example.org\nb@example.org\n",
+        }
+    )
+    url = str(serve().base_url)
+    client.create_catalog("shop", root / "shop")
+    client.crawl(root)
+    client.push(RUN.format((root / "shop").as_uri()))
+    environment = {"KG_URL": url, "KG_TOKEN": client.create_token("agent", read="shop")}
+
+    async def converse():
+        server = StdioServerParameters(command=sys.executable, args=["-m", "kg", "mcp"], env=environment)
+        async with Client(server) as agent:
+
+            async def ask(tool, **arguments):
+                reply = await agent.call_tool(tool, arguments)
+                return reply.content[0].text if reply.is_error else reply.structured_content
+
+            assert all(tool.annotations.read_only_hint for tool in (await agent.list_tools()).tools)
+            found = [hit["path"] for hit in (await ask("search", text="customers"))["results"]]
+            assert found[0] == "shop/customers.csv"
+            assert "staff/customers_complaints.csv" not in found
+            assert (await ask("show", dataset="orders.csv"))["columns"][1]["name"] == "customer_id"
+            assert "customers_complaints.csv" in await ask("show", dataset="customers_complaints.csv")
+            assert "shop/customers.csv" in {n["path"] for n in (await ask("lineage", dataset="orders.csv"))["nodes"]}
+            assert (await ask("joins", dataset="orders.csv"))["results"][0]["foreign_key"]
+            assert "personal-data" in {query["name"] for query in (await ask("saved_queries"))["results"]}
+            personal = await ask("run_saved_query", name="personal-data", parameters={"limit": 10})
+            assert [row["path"] for row in personal["rows"]] == ["shop/customers.csv"]
+            paths = await ask("sparql", query="SELECT ?path { ?d kg:path ?path } ORDER BY ?path", max_rows=1)
+            assert paths == {"rows": [{"path": "shop/customers.csv"}], "total": 2, "truncated": True}
+            assert "expected SELECT" in await ask("sparql", query="DELETE WHERE { ?s ?p ?o }")
+
+    asyncio.run(converse())
+    assert len(client.query("personal-data")) == 2
