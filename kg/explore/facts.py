@@ -20,6 +20,8 @@ from kg.store.ranking import canonical, statement_in
 from kg.store.view import View
 
 _REJECTED = "rejected"
+_FIGURES = frozenset({KG.similarityLink, KG.joinLink, KG.versionLink, KG.domainConfidence})
+"""Each has the same explanation as the fact whose figures it holds, so a listing leaves it out."""
 
 
 def explain(view: View, name: FactName) -> list[ExplainedFact]:
@@ -31,6 +33,7 @@ def explain(view: View, name: FactName) -> list[ExplainedFact]:
     subject = _subject(view, name)
     stated = view.statements(subject)
     inferred = [fact for fact in dict.fromkeys(stated) if _origin(view, fact) == Origin.INFERRED]
+    inferred = [fact for fact in inferred if fact[1] not in _FIGURES]
     return [_explained(view, fact) for fact in sorted({*inferred, *rejected_in(stated)}, key=str)]
 
 

@@ -32,10 +32,13 @@ def joins_of(view: View, dataset: NamedNode, limit: int) -> list[Join]:
 
 
 def join_path(view: View, start: NamedNode, goal: NamedNode) -> JoinPath:
-    """Over the links in the graph; failing that, also over the values that either end shares with others."""
+    """Over the links in the graph; unless keys lead all the way, also over values that either end shares."""
     if start == goal:
         raise BadInput("both ends of the join path are the same dataset", "Name two datasets.")
-    steps = _shortest(view, start, goal, measure=False) or _shortest(view, start, goal, measure=True)
+    steps = _shortest(view, start, goal, measure=False)
+    if not steps or not all(join.foreign_key or join.referenced or join.reason == "stated" for _, join in steps):
+        measured = _shortest(view, start, goal, measure=True)
+        steps = min(filter(None, (steps, measured)), key=len, default=[])
     if not steps:
         cause = f"no join path leads from {label_of(view, start)} to {label_of(view, goal)}"
         raise NotFound(cause, "`kg joins DATASET` lists what each one joins; push kg:references to declare a key.")

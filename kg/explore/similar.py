@@ -27,6 +27,11 @@ def similar_datasets(view: View, dataset: NamedNode, limit: int) -> SimilarDatas
             result.pushed = True
             result.duplicate |= predicate == KG.duplicateOf
             result.score, result.metric, result.date = _declared_figures(view, dataset, other)
+    for other, ends in _declared_by_schema(view, dataset).items():
+        result = found.setdefault(other, SimilarDataset(iri=other.value, path=None, score=0, metric="", date=None))
+        if not (result.pushed or result.duplicate):
+            result.score, result.metric, result.date = _declared_figures(view, *ends)
+        result.pushed = True
     best = sorted(found, key=lambda other: (-found[other].score, not found[other].duplicate, other.value))[:limit]
     columns = Columns(view, dataset)
     for other in best:
@@ -79,6 +84,19 @@ def _declared(view: View, dataset: NamedNode, predicate: NamedNode) -> set[Named
     # A Dataset that is known by this link alone is shown too.
     nodes = {end for end in ends if isinstance(end, NamedNode) and end != dataset}
     return {node for node in nodes if is_present(view, node) or not view.has(node)}
+
+
+def _declared_by_schema(view: View, dataset: NamedNode) -> dict[NamedNode, tuple[NamedNode, NamedNode]]:
+    """The Datasets whose current Schema a person has linked to this one's, each with the two Schemas."""
+    return {
+        other: (schema, far)
+        for version in view.nodes(dataset, KG.current)
+        for schema in view.nodes(version, KG.schema)
+        for far in _declared(view, schema, KG.similarSchema)
+        for holder in view.subjects(KG.schema, far)
+        for other in view.subjects(KG.current, holder)
+        if other != dataset
+    }
 
 
 def _declared_figures(view: View, one: NamedNode, other: NamedNode) -> tuple[float, str, str | None]:

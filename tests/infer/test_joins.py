@@ -205,3 +205,57 @@ def test_the_sql_for_tables_of_one_database_runs_in_it(client, write):
     client.crawl(root)
     assert len(database.execute(client.join_path("shop.db#line", "shop.db#order").sql).fetchall()) == 4
     database.close()
+
+
+def test_joins_can_be_switched_off_at_either_end_and_on_again(client, write, folder):
+    root = write(CLINIC)
+    client.crawl(root)
+    folder.settings.write_text('[[rule]]\nmatch = "staff.csv"\ninfer = { joins = false }')
+    client.crawl(root)
+    assert foreign_keys(client, CLINIC) == {key for key in CLINIC_KEYS if "staff.csv" not in key}
+    assert "staff.csv" not in str(stored(client))
+    folder.settings.write_text("")
+    client.crawl(root)
+    assert len(stored(client)) == len(CLINIC_KEYS)
+
+
+def test_tables_of_figures_by_one_thing_join_but_only_its_own_table_is_referenced(client, write):
+    rivers = [f"river {letter}{letter}" for letter in "abcdefghijklmnop"]
+    files = {
+        "fishing/permits.csv": table("river,fee", [(rivers[n % 12], n + 0.5) for n in range(40)]),
+        "weather/floods.csv": table("river,depth", [(river, n + 0.5) for n, river in enumerate(rivers)]),
+        "weather/droughts.csv": table("river,days", [(river, n + 0.5) for n, river in enumerate(rivers[:14])]),
+    }
+    client.crawl(write(files))
+    assert not foreign_keys(client, files)
+    assert len(client.join_path("permits.csv", "floods.csv").steps) == 1
+    client.crawl(write({"maps/rivers.csv": table("river,km", [(river, 1.5) for river in rivers])}))
+    assert foreign_keys(client, files) == {(name, "river", "maps/rivers.csv", "river") for name in files}
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "_c0"])
+def test_row_numbers_without_a_name_join_nothing(client, write, name):
+    files = {f"{n}.csv": table(f"{name},x{n}", [(row, row / 7) for row in range(1, n)]) for n in (20, 30)}
+    client.crawl(write(files | {"more.csv": table(f"{name},y", [(row % 9 + 1, row / 7) for row in range(30)])}))
+    assert not stored(client)
+
+
+def test_the_sql_of_a_path_reads_parquet_partitions_and_nested_json(client, write):
+    root = write(
+        {
+            "sales/day=1/part-0.csv": table("shop_id,total", [(n % 6 + 1, n + 0.5) for n in range(12)]),
+            "sales/day=2/part-0.csv": table("shop_id,total", [(n % 6 + 1, n + 0.5) for n in range(6)]),
+            "sales/_SUCCESS": "",
+            "shops.jsonl": "".join(f'{{"id": {n}, "site": {{"town_id": "{n % 4 + 1}"}}}}\n' for n in range(1, 7)),
+        }
+    )
+    duckdb.sql("SELECT range AS id, 'town ' || range AS name FROM range(1, 6)").to_parquet(str(root / "towns.parquet"))
+    client.crawl(root)
+    assert len(duckdb.sql(client.join_path("sales", "towns.parquet").sql).fetchall()) == 18
+
+
+def test_keys_are_named_after_plurals_in_other_languages(client, write):
+    names = {"id_ciudad": "ciudades.csv", "id_fornitore": "fornitori.csv", "lieferant_id": "lieferanten.csv"}
+    files = {name: table("id,x", [(n, n / 7) for n in range(1, 30)]) for name in names.values()}
+    client.crawl(write(files | {"f.csv": table(",".join(names), [[n % 9 + 1] * 3 for n in range(40)])}))
+    assert foreign_keys(client, ["f.csv"]) == {("f.csv", column, name, "id") for column, name in names.items()}

@@ -160,3 +160,19 @@ def test_many_datasets_with_one_schema_cost_the_same_each(store, monkeypatch):
     assert len(view.quads(None, KG.similarTo)) == len(view.quads(None, KG.score)) == 2 * 300
     assert len(like(view, "0-0", 299)) == 299
     assert [cluster.size for cluster in find_clusters(view, 0.4, 10).results] == [300]
+
+
+def test_a_pushed_link_between_schemas_shows_from_both_ends(client, write, tmp_path, read_here):
+    client.crawl(write({"birds.csv": BIRDS, "engines.csv": ENGINES}))
+    one, other = (row["s"] for row in client.query("SELECT ?s { ?d kg:current/kg:schema ?s }"))
+    (tmp_path / "link.nt").write_text(f"<{one}> {KG.similarSchema} <{other}> .")
+    client.push(tmp_path / "link.nt")
+    for here, there in (("birds.csv", "engines.csv"), ("engines.csv", "birds.csv")):
+        assert [(each.path, each.score, each.pushed) for each in client.similar(here).results] == [(there, 1, True)]
+
+
+def test_one_common_word_does_not_align_two_columns(store):
+    add(store, {"a": "tide"}, ["port", "ship_name", "draught"])
+    add(store, {"b": "tide"}, ["port", "pilot_name", "max_draught"])
+    aligned = similar_datasets(store.view(), node("a"), 1).results[0].columns
+    assert {each.other_column for each in aligned} == {"port", "max_draught"}

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from click.testing import CliRunner
 from pyoxigraph import NamedNode
@@ -5,6 +7,7 @@ from pyoxigraph import NamedNode
 import kg
 from kg.cli import kg as command_line
 from kg.infer.versions.series import member_of
+from kg.model.terms import moment
 
 pytestmark = pytest.mark.usefixtures("read_here")
 
@@ -130,3 +133,67 @@ def test_names_give_a_family_and_an_order(earlier, later):
     one, other = (member_of(NamedNode(f"file:///lake/{name}")) for name in (earlier, later))
     assert one.family == other.family
     assert "" < one.rank < other.rank
+
+
+def moves(client):
+    rows = client.query("SELECT ?new ?old { [ kg:path ?new ] dct:replaces [ kg:path ?old ] }")
+    return {(row["new"], row["old"]) for row in rows}
+
+
+def test_a_renamed_file_is_followed_rather_than_its_backup(client, write):
+    root = write({"a.csv": BASE})
+    client.crawl(root)
+    (root / "a.csv").unlink()
+    client.crawl(write({"b.csv": BASE, "Backup/a.csv": BASE}))
+    assert moves(client) == {("b.csv", "a.csv")}
+
+
+def test_a_copy_that_lay_long_beside_its_original_is_no_move(client, write, monkeypatch):
+    client.crawl(write({"a.csv": BASE}))
+    with monkeypatch.context() as earlier:
+        earlier.setattr("kg.store.journal.moment", lambda now: moment(now - timedelta(days=9)))
+        root = write({"mirror/a.csv": BASE})
+        client.crawl(root)
+    (root / "a.csv").unlink()
+    client.crawl(root)
+    assert not moves(client)
+
+
+def test_a_move_is_explained_and_stays_rejected_until_that_is_lifted(client, write):
+    root = write({"a.csv": BASE})
+    client.crawl(root)
+    (root / "a.csv").rename(root / "b.csv")
+    client.crawl(root)
+    fact = "b.csv", "dct:replaces", (root / "a.csv").as_uri()
+    assert client.why(*fact)[0].explanation.rule == "moved-file"
+    client.reject(*fact)
+    client.crawl(write({"c.csv": WIDER}))
+    assert (moves(client), numbers(client, "b.csv")) == (set(), ["1.0.0"])
+    client.unreject(*fact)
+    assert moves(client) == {("b.csv", "a.csv")}
+
+
+def test_a_series_link_is_explained_and_stays_rejected_until_that_is_lifted(client, write):
+    client.crawl(write({"s_v1.csv": BASE, "s_v2.csv": NARROWER}))
+    reasons = {fact.predicate: fact.explanation for fact in client.why("s_v2.csv")}
+    assert "they share 2 of their 3 and 2 columns" in reasons["dcat:previousVersion"].evidence
+    assert "removed c, which breaks readers" in reasons["kg:semanticVersion"].evidence
+    assert all(reasons.values())
+    assert not {"kg:versionLink", "kg:similarityLink"} & reasons.keys()
+    client.reject("s_v2.csv", "dcat:previousVersion", "s_v1.csv")
+    client.crawl(write({"s_v2.csv": WIDER}))
+    assert not client.query("ASK { ?d a kg:Dataset ; kg:semanticVersion|dcat:previousVersion ?x }")
+    client.unreject("s_v2.csv", "dcat:previousVersion", "s_v1.csv")
+    assert series(client) == {"s_v2.csv": ("s_v1.csv", "1.1.0")}
+
+
+def test_versions_can_be_switched_off_and_on(client, write, folder):
+    root = write({"s_v1.csv": BASE, "s_v2.csv": WIDER})
+    client.crawl(root)
+    folder.settings.write_text('[[rule]]\nmatch = "**"\ninfer = { versions = false }')
+    client.crawl(root)
+    assert not client.query("ASK { ?d kg:semanticVersion|kg:versionLink|dcat:previousVersion ?x }")
+    folder.settings.write_text("")
+    client.crawl(root)
+    assert series(client) == {"s_v2.csv": ("s_v1.csv", "1.1.0")}
+    assert client.query("ASK { ?d kg:path 's_v1.csv' ; kg:current/kg:semanticVersion '1.0.0' }")

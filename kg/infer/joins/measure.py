@@ -84,8 +84,22 @@ def compare(column: Column, other: Column, least: float = 0) -> Match | None:
         return None
     # A name that leaves no doubt excuses orphans, as in a sample or a stale export.
     needed = 0.6 if belief >= 0.9 else 0.8 if belief > 0.8 else 0.9 if reason in (_NAMED, _VALUES) else 0.98
-    match = Match(column, other, containment, belief, reason, reference and containment >= needed)
+    foreign_key = reference and containment >= needed and _is_defined_by(column, other)
+    match = Match(column, other, containment, belief, reason, foreign_key)
     return match if match.score >= least else None
+
+
+def _is_defined_by(column: Column, key: Column) -> bool:
+    """Tables of figures by country or by year join each other, but none is where countries or years are kept."""
+    if column.table is key.table or key.facts.declared_key or key.name.marked:
+        return True
+    if agreement(column.name, key.table.name) or agreement(key.name, key.table.name):
+        return True
+    if column.facts.unique and not column.name.marked:
+        return False
+    if column.table.folder == key.table.folder:
+        return True
+    return key.is_primary and set(column.name.words).isdisjoint(key.name.words)
 
 
 _NAMED = "the column is named after the key or its table"
@@ -156,7 +170,7 @@ def _as_overlap(column: Column, other: Column) -> tuple[float, str]:
     if mine.dense or theirs.dense or mine.datatype == "date":
         if alike >= 0.8 and column.name.marked and other.name.marked:
             return 0.54 * alike, "both columns are named as the same identifier"
-        if not mine.serial and not theirs.serial and (alike or mine.name == theirs.name):
+        if not mine.serial and not theirs.serial and alike:
             return 0.54 if mine.distinct >= 10 else 0.3, "names and values agree"
         if other.is_primary and not column.is_primary and not column.name.is_measure:
             return 0.2, "the values lie in a key, but may do so by chance"

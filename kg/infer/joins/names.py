@@ -7,6 +7,7 @@ from functools import lru_cache
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
 _GLUED = re.compile(r"(.{3,}?)(uuid|id|key|code|num|no)")
 _ORDINARY = re.compile(r".*(paid|valid|[aeiou][cmpq]u?id|fluid|grid|hybrid|solid|turkey|[aeiou][nr]?no)")
+_PLACEHOLDER = re.compile(r"(?i)(column|col|field|unnamed)\W*_*\d+|_c(ol)?\d+")
 _MARKS = frozenset("id key code cd no nr num number fk pk sk ref uuid guid identifier".split())  # noqa: SIM905
 _FILLERS = frozenset("tbl table dim fact stg raw data dataset dbo public export lookup v".split())  # noqa: SIM905
 _MEASURES = frozenset(
@@ -55,6 +56,8 @@ class Name:
 
 @lru_cache(maxsize=1 << 14)
 def column_name(text: str, prefix: str = "") -> Name:
+    if _PLACEHOLDER.fullmatch(text):
+        return Name((), marked=False)
     words = _words(text.removeprefix(prefix))
     if words and words[-1] not in _MARKS and (glued := _GLUED.fullmatch(words[-1])):
         words[-1:] = [words[-1]] if _ORDINARY.fullmatch(words[-1]) else [_singular(glued[1]), glued[2]]
@@ -90,6 +93,8 @@ def agreement(column: Name, entity: Name) -> float:
         return 0.8 if column.marked else 0.65
     if not column.marked:
         return 0
+    if _inflects(mine, theirs):
+        return 0.85
     if _abbreviates(mine, theirs) or mine == "".join(word[0] for word in entity.words):
         return 0.75
     if column.words[-1] == entity.words[-1] or _abbreviates(column.words[-1], theirs):
@@ -100,6 +105,13 @@ def agreement(column: Name, entity: Name) -> float:
 def _ends_with(name: Name, stem: str) -> bool:
     whole_words = any("".join(name.words[at:]) == stem for at in range(1, len(name.words)))
     return whole_words or (len(stem) > 4 and name.stem.endswith(stem))
+
+
+def _inflects(one: str, many: str) -> bool:
+    """The plurals of other languages, once a final s is gone: `ciudad(es)`, `kunde(n)`, `client(e, i)`."""
+    if len(one) < 4:
+        return False
+    return many in (f"{one}e", f"{one}n", f"{one}en", f"{one}er") or (one[-1] in "aeo" and many == f"{one[:-1]}i")
 
 
 def _abbreviates(short: str, long: str) -> bool:

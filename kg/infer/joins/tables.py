@@ -83,7 +83,8 @@ class Table:
         if not any(key.is_primary for key in self.keys):
             likely = [key for key in self.keys if key.name.marked or key is self.columns[0]]
             if likely:
-                likely[0].standing = 0.7
+                # `river` has a better claim in `rivers` than in `floods`.
+                likely[0].standing = 0.72 if agreement(likely[0].name, self.name) else 0.7
 
     @cached_property
     def sketches(self) -> dict[str, bytes]:

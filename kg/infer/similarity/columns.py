@@ -16,6 +16,8 @@ _LEAST = 0.3
 _COMMONPLACE = 50
 """What more columns of one table than this have in common cannot tell them apart."""
 _TRUST = {"name": 1.0, "words": 0.85, "domain": 0.6, "text": 0.95, "other values": 0.5}
+_COMMON = frozenset({"words", "other values"})
+"""Unrelated columns share a word such as `name`, or a few numbers, so a part in common counts for less."""
 
 
 class Columns:
@@ -33,7 +35,7 @@ class Columns:
         for kind, trust in _TRUST.items():
             mine, theirs = ([each.get(kind, ()) for each in side._evidence] for side in (self, other))
             for pair, cosine in _cosines(mine, theirs).items():
-                doubts[pair] *= 1 - trust * cosine
+                doubts[pair] *= 1 - trust * (cosine**2 if kind in _COMMON else cosine)
         chosen: dict[int, Alignment] = {}
         taken = set()
         for (at, to), doubt in sorted(doubts.items(), key=lambda each: (each[1], abs(each[0][0] - each[0][1]))):

@@ -37,6 +37,7 @@ def explain(view: View, subject: NamedNode, predicate: NamedNode, target: NamedN
     metric, things, basis, least = _MEASURES[predicate]
     now = compare(one.vector, [other.vector])[0]
     aligned = Columns(view, one.dataset).align(Columns(view, other.dataset))
+    same = [repr(each.column) for each in aligned if each.column == each.other_column]
     return Explanation(
         rule=metric,
         summary=f"{things} are compared by their {basis}, and the best that score {least} or more are linked.",
@@ -44,6 +45,11 @@ def explain(view: View, subject: NamedNode, predicate: NamedNode, target: NamedN
             f"the score was {link.text(KG.score)} at {link.text(DCT.created)}",
             f"the schemas now score {now.schema}"
             + (f" and the values {now.values}" if predicate == KG.similarTo else ""),
-            *(f"column {each.column!r} aligns with {each.other_column!r} ({each.score})" for each in aligned),
+            *([f"both have the columns {', '.join(same)}"] if same else []),
+            *(
+                f"column {each.column!r} aligns with {each.other_column!r} ({each.score})"
+                for each in aligned
+                if each.column != each.other_column
+            ),
         ],
     )

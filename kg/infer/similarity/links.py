@@ -51,6 +51,7 @@ class _Linker:
         self._now = moment(datetime.now(UTC).replace(microsecond=0))
         self._schemas: dict[NamedNode, list[NamedNode]] = {}
         self._suitors: dict[NamedNode, list[Entry]] = {}
+        self._stored: dict[NamedNode, dict[NamedNode, NamedNode]] = {}
         self.change = Change()
 
     def schemas(self, dataset: NamedNode) -> list[NamedNode]:
@@ -129,8 +130,10 @@ class _Linker:
         self._replace(had - wanted, wanted)
 
     def _links(self, subject: NamedNode) -> dict[NamedNode, NamedNode]:
-        links = self._view.nodes(subject, KG.similarityLink)
-        return {link: target for link in links if (target := iris.link_target(link))}
+        if subject not in self._stored:
+            links = self._view.nodes(subject, KG.similarityLink)
+            self._stored[subject] = {link: target for link in links if (target := iris.link_target(link))}
+        return self._stored[subject]
 
     def _replace(self, had: set[Statement], wanted: set[Statement]) -> None:
         self.change.add += [Claim(Origin.INFERRED, statement) for statement in wanted - had]

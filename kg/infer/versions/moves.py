@@ -1,6 +1,9 @@
 """Recognises a file that has moved, and lets what people said of it follow."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import cache, partial
 from itertools import islice
 
@@ -11,6 +14,7 @@ from kg.infer.switches import Switches
 from kg.infer.versions.changes import last_version
 from kg.model import iris
 from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.locations import decoded
 from kg.model.terms import Statement, Term
 from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF
 from kg.store.ranking import single_valued
@@ -18,6 +22,9 @@ from kg.store.view import View
 
 _MOST_COPIES = 32
 """Bytes that more Objects share, such as a template's, identify no file."""
+_LONGEST_OVERLAP = timedelta(days=2)
+"""A move may be seen in two crawls, but a copy that lay beside its original for longer has a life of its own."""
+_BACKUP = re.compile(r"(?<![a-z])(?:backups?|bak|bkp|copy)(?![a-z])|~$")
 _OF_THE_PLACE = frozenset(
     {KG.current, KG.column, KG.path, KG.catalog, KG.partOf, KG.rejected, DCT.replaces, DCAT.previousVersion}
     | {PROV.invalidatedAtTime}
@@ -74,6 +81,9 @@ def _moves(view: View, checksum: Term) -> Iterator[tuple[_Place, _Place]]:
             arrived[dataset] = version
     # A copy that the catalog knew as early as the original did not come from it.
     pairs = [(old, new) for old in gone for new in arrived.items() if not 0 < born(new[0]) <= born(old[0])]
+    pairs = [(old, new) for old, new in pairs if not _outlived(view, new[0], old[0])]
+    heirs = {old for old, new in pairs if not _is_backup(new[0], old[0])}
+    pairs = [(old, new) for old, new in pairs if old not in heirs or not _is_backup(new[0], old[0])]
     named = [(old, new) for old, new in pairs if _file_name(old[0]) == _file_name(new[0])]
     certain = _one_to_one(named)
     taken = {end for pair in certain for end in pair}
@@ -86,15 +96,33 @@ def _one_to_one(pairs: list[tuple[_Place, _Place]]) -> list[tuple[_Place, _Place
     return [pair for pair in pairs if all(ends.count(end) == 1 for end in pair)]
 
 
+def _is_backup(copy: NamedNode, original: NamedNode) -> bool:
+    mine, theirs = (len(_BACKUP.findall(decoded(each.value).lower())) for each in (copy, original))
+    return mine > theirs
+
+
+def _outlived(view: View, copy: NamedNode, original: NamedNode) -> bool:
+    """Whether the catalog knew a copy long before it saw the original go."""
+    known = [time.value for commit in _creations(view, copy) for time in view.values(commit, DCT.created)]
+    gone = [time.value for time in view.values(original, PROV.invalidatedAtTime)]
+    with suppress(ValueError, TypeError):  # the log may no longer say, and a pushed time may have no zone
+        return max(map(datetime.fromisoformat, gone)) - max(map(datetime.fromisoformat, known)) > _LONGEST_OVERLAP
+    return False
+
+
 def _file_name(dataset: NamedNode) -> str:
     return dataset.value.rpartition("/")[2]
 
 
 def _created(view: View, dataset: NamedNode) -> int:
     """The commit that last brought a Dataset into being, or 0 if the log no longer says."""
-    events = [event for event in view.subjects(KG.subject, dataset) if view.has(event, KG.eventType, _CREATED)]
-    commits = [commit for event in events for commit in view.nodes(event, KG.commit)]
+    commits = _creations(view, dataset)
     return max((int(number.value) for commit in commits for number in view.values(commit, KG.sequence)), default=0)
+
+
+def _creations(view: View, dataset: NamedNode) -> list[NamedNode]:
+    events = [event for event in view.subjects(KG.subject, dataset) if view.has(event, KG.eventType, _CREATED)]
+    return [commit for event in events for commit in view.nodes(event, KG.commit)]
 
 
 def _annotations(view: View, source: _Place, target: _Place) -> Iterator[Statement]:

@@ -17,8 +17,10 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 # A name that ends in one of these is about a quantity, whatever else it mentions: `phone_count`, `lat_error`.
 _MEASURES = frozenset(
     """count counts total sum amount price cost rate ratio pct percent share length size score error err diff delta
-    population calls minutes seconds ms weight height elevation qty quantity""".split()  # noqa: SIM905
+    population calls minutes seconds ms weight height elevation qty quantity revenue income salary sales
+    profit users visits views volume distance altitude width depth""".split()  # noqa: SIM905
 )
+_VERSIONS = frozenset(("version", "ver", "firmware", "release", "build", "revision"))
 _SERIALS = frozenset(("id", "key", "index", "no", "number", "code"))
 
 Basis = Literal["datatype", "values", "values and name", "name", "namesake"]
@@ -130,8 +132,11 @@ def suits(domain: Domain, datatype: str | None) -> bool:
 
 def _warns_off(name: str, datatype: str | None) -> bool:
     """Whether a name says that the values only look like something: 1.2.3.4 as a version, 2004 as a price."""
-    last = next(reversed(words_of(name)), "")
-    return last == "version" or (datatype in NUMERIC and (last in _MEASURES or last in _SERIALS))
+    words = words_of(name)
+    last = words[-1] if words else ""
+    # A unit may follow the quantity, as in `height_cm`, and a plural such as `rooms` counts things.
+    is_quantity = not _MEASURES.isdisjoint(words) or (len(last) > 3 and last.endswith("s") and last[-2] not in "isu")
+    return last in _VERSIONS or (datatype in NUMERIC and (is_quantity or last in _SERIALS))
 
 
 def _preference(choice: Choice) -> tuple[bool, float, bool, str]:

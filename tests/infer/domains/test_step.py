@@ -221,3 +221,9 @@ def test_the_step_says_the_same_when_it_is_run_again_after_a_crash(client, write
     client.crawl(write({"one.csv": "n,paid\n1,EUR\n"}))
     client.crawl(write({"many.csv": "n,paid\n1,EUR\n2,USD\n"}))
     assert domain(client, "one.csv", "paid") == "currency-code"
+
+
+def test_quantities_and_versions_that_look_like_a_domain_get_none(client, write):
+    rows = (f"{1950 + n},{1960 + n},{1940 + n},{612345678 + n},2.{n}.0.1,{1950 + n}\n" for n in range(60))
+    client.crawl(write({"a.csv": "height_cm,seats,year_revenue,mobile_users,firmware,opened\n" + "".join(rows)}))
+    assert [row["name"] for row in client.query("SELECT ?name { [ rdfs:label ?name ; kg:domain ?d ] }")] == ["opened"]
