@@ -19,7 +19,7 @@ from kg.cli.push import push, tag
 from kg.cli.query import queries, query
 from kg.cli.search import search
 from kg.cli.serve import serve
-from kg.cli.show import show
+from kg.cli.show import represent, show
 from kg.cli.similar import clusters, similar
 from kg.cli.term import term
 from kg.cli.terminal import say
@@ -39,6 +39,7 @@ COMMANDS = (
     search,
     term,
     show,
+    represent,
     usage,
     push,
     tag,

@@ -1,48 +1,132 @@
-"""`kg show`."""
+"""`kg show` and `kg represent`."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import clipped, in_bytes, print_facts, print_json, print_table, print_text
+from kg.cli.terminal import clipped, counted, in_bytes, print_facts, print_json, print_table, print_text, say
 
 if TYPE_CHECKING:
-    from kg.model.profile import ColumnProfile, DatasetProfile, Notes
+    from kg.model.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes
 
 _LISTED = 20
+_PREVIEWED = 8
+_BARS = " ▁▂▃▄▅▆▇█"
+_STALE = "a run has written a later version; these facts are of the last one crawled"
 
 
 @click.command()
 @click.argument("dataset")
+@click.option("--group", metavar="BY", help="Describe a group instead: DATASET names a type, project, area, tag...")
 @json_option
 @store_options
-def show(dataset: str, as_json: bool) -> None:
+def show(dataset: str, group: str | None, as_json: bool) -> None:
     """Describe a DATASET: an IRI, a file path, or a path under the crawled root."""
-    profile = client().show(dataset)
+    from kg.model.profile import GroupProfile
+
+    profile = client().show(dataset) if group is None else client().show_group(group, dataset)
     if as_json:
         print_json(profile)
-        return
+    elif isinstance(profile, GroupProfile):
+        _print_group(profile)
+    else:
+        _print_dataset(profile)
+
+
+@click.command()
+@click.argument("dataset")
+@click.argument("name")
+@click.option("--transformation", required=True, metavar="TEXT", help="How it is made.")
+@click.option("--from", "made_from", metavar="NAME", help="The representation it is made from, if not the version.")
+@click.option("--script", metavar="CODE", help="The code that makes it.")
+@click.option("--location", metavar="PATH|URL", help="Where it is stored. Without one it is computed on demand.")
+@click.option("--format", metavar="FORMAT", help="Its format.")
+@click.option("--size", type=click.IntRange(min=0), help="Its bytes; by default those of a local file.")
+@store_options
+def represent(dataset: str, name: str, transformation: str, **more: Any) -> None:
+    """Record a representation of the current version of a DATASET, under a NAME."""
+    pushed = client().represent(dataset, name, transformation, **more)
+    for warning in pushed.warnings:
+        say(f"warning: {warning}")
+    say(f"recorded {name}" if pushed.added or pushed.removed else f"{name} was recorded already")
+
+
+def _print_dataset(profile: "DatasetProfile") -> None:
     print_text(profile.path or profile.name)
     print_facts(_facts(profile))
     if profile.columns:
         print_text()
-        header = ("column", "type", "domain", "nulls", "distinct", "min", "max", "frequent")
+        header = ("column", "type", "domain", "nulls", "distinct", "min", "max", "spread", "frequent")
         print_table(header, map(_row, profile.columns))
     notes = [(column.name, *note) for column in profile.columns for note in _notes(column) if note[1]]
-    _print_list(("column", "note", "value"), list(notes))
+    _print_list(("column", "note", "value"), notes)
+    if (preview := profile.preview) and preview.rows:
+        hidden = len(profile.columns) - len(preview.columns[:_PREVIEWED])
+        print_text(f"\npreview, without {counted(hidden, 'column')}" if hidden > 0 else "\npreview")
+        print_table(preview.columns[:_PREVIEWED], [[clipped(c, 24) for c in row[:_PREVIEWED]] for row in preview.rows])
     _print_list(("part", "rows"), [(part.name, part.rows) for part in profile.parts])
+    names = {each.iri: each.number or each.iri.rpartition("=")[2] for each in profile.versions}
     if len(profile.versions) > 1:
-        rows = [(v.iri.rpartition("=")[2], v.modified, in_bytes(v.size), v.rows) for v in profile.versions]
-        _print_list(("version", "modified", "size", "rows"), list(rows))
+        rows = [(names[v.iri], v.modified, in_bytes(v.size), v.rows, "; ".join(v.changes)) for v in profile.versions]
+        _print_list(("version", "modified", "size", "rows", "changes"), rows)
+    made = [
+        (names[v.iri], "  " * (r.depth - 1) + r.name, r.transformation, "on demand" if r.on_demand else r.location)
+        for v in profile.versions
+        for r in v.representations
+    ]
+    _print_list(("version", "representation", "transformation", "where"), made)
+    if links := list(_links(profile)):
+        print_text()
+        print_table(("link", "dataset", "score", "on", "origin"), links)
+    if profile.more:
+        print_text(f"\nthere are more {', '.join(profile.more)} than are listed")
+
+
+def _links(profile: "DatasetProfile") -> Iterator[tuple[object, ...]]:
+    for kind, neighbours in (
+        ("made from", profile.upstream),
+        ("feeds", profile.downstream),
+        ("duplicate", profile.duplicates),
+        ("similar", profile.similar),
+    ):
+        yield from ((kind, each.name, each.score, None, each.origin) for each in neighbours)
+    for join in profile.joins:
+        kind = "references" if join.foreign_key else "referenced by" if join.referenced else "joins"
+        yield kind, join.name, join.score, f"{join.column} = {join.other_column}", join.origin
+
+
+def _print_group(profile: "GroupProfile") -> None:
+    print_text(f"{profile.by} {profile.value}: {counted(profile.datasets, 'dataset')}")
+    print_facts(
+        [
+            ("size", in_bytes(profile.size)),
+            ("rows", f"{profile.rows:,}"),
+            ("formats", ", ".join(f"{name} ({count:,})" for name, count in profile.formats)),
+            ("modified", profile.oldest and f"{profile.oldest} to {profile.newest}"),
+            ("shares", "estimated from a sample" if profile.sampled else None),
+        ]
+    )
+    for kind, traits in (("attribute", profile.attributes), ("domain", profile.domains), ("tag", profile.tags)):
+        name = _local if kind == "domain" else str
+        rows = [(name(each.name), f"{each.share:.0%}", f"{each.elsewhere:.0%}") for each in traits]
+        _print_list((kind, "in the group", "elsewhere"), rows)
+    _print_list(("member",), [(member.path or member.iri,) for member in profile.members])
+    if profile.datasets > len(profile.members):
+        print_text(f"and {profile.datasets - len(profile.members):,} more")
 
 
 def _facts(profile: "DatasetProfile") -> list[tuple[str, object]]:
     kind = (profile.format, profile.compression, profile.category, profile.structure)
+    run = profile.last_run
     return [
         ("IRI", profile.iri),
+        ("note", _STALE if profile.stale else None),
+        ("title", profile.title),
         *_notes(profile),
+        ("owners", ", ".join(profile.owners)),
         *(("describes", iri) for iri in profile.describes),
         *(("described by", iri) for iri in profile.described_by),
         ("deleted", profile.deleted),
@@ -57,6 +141,12 @@ def _facts(profile: "DatasetProfile") -> list[tuple[str, object]]:
         ("document shapes", profile.shapes or None),
         ("modified", profile.modified),
         ("checksum", profile.checksum),
+        ("versions", profile.version_count),
+        ("representations", profile.representation_count or None),
+        ("total size", in_bytes(profile.total_size) if profile.total_size != profile.size else None),
+        ("last run", run and ", ".join(filter(None, (run.name, run.status, run.ended or run.started, run.error)))),
+        ("words", ", ".join(f"{word} ({count:,})" for word, count in profile.words[:12])),
+        ("excerpt", clipped(profile.excerpt, 300)),
         ("unreadable", profile.read_error),
         *(("assumed", text) for text in profile.assumptions),
         *(("ambiguous", text) for text in profile.ambiguities),
@@ -75,13 +165,19 @@ def _notes(notes: "Notes") -> list[tuple[str, object]]:
 def _row(column: "ColumnProfile") -> tuple[object, ...]:
     frequent = ", ".join(f"{clipped(value, 16)} ({count:,})" for value, count in column.frequent[:3])
     bounds = clipped(column.minimum, 25), clipped(column.maximum, 25)
-    domain = column.domain and re.split("[/#:]", column.domain)[-1]
-    return column.name, column.datatype, domain, column.nulls, column.distinct, *bounds, frequent
+    domain = column.domain and _local(column.domain)
+    most = max(column.histogram, default=0) or 1
+    spread = "".join(_BARS[-(-max(count, 0) * 8 // most)] for count in column.histogram) if most > 0 else None
+    return column.name, column.datatype, domain, column.nulls, column.distinct, *bounds, spread, frequent
 
 
-def _print_list(header: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:
+def _local(iri: str) -> str:
+    return re.split("[/#:]", iri)[-1]
+
+
+def _print_list(header: tuple[str, ...], rows: Sequence[tuple[object, ...]]) -> None:
     if rows:
         print_text()
         print_table(header, rows[:_LISTED])
     if len(rows) > _LISTED:
-        print_text(f"and {len(rows) - _LISTED:,} more; --json lists them all")
+        print_text(f"and {len(rows) - _LISTED:,} more; --json lists them")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pyoxigraph import Literal, NamedNode
 
 from kg.explore.names import label_of
-from kg.model.errors import BadInput
+from kg.model.errors import BadInput, NotFound
 from kg.model.grouping import Grouping, Groupings, GroupMember
 from kg.model.notation import read_node
 from kg.model.ontology import ontology
@@ -22,11 +22,45 @@ _LABELS = (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel)
 Values = dict[NamedNode, set[Term]]
 
 
-def group_datasets(view: View, by: str, limit: int, members: int) -> Groupings:
-    datasets = set(view.subjects(RDF.type, KG.Dataset)) - _values(view, [PROV.invalidatedAtTime]).keys()
+def present_datasets(view: View) -> set[NamedNode]:
+    return set(view.subjects(RDF.type, KG.Dataset)) - _values(view, [PROV.invalidatedAtTime]).keys()
+
+
+def members_of(view: View, by: str, value: str) -> tuple[str, set[NamedNode]]:
+    """One group's name and Datasets. By `grouping` it is a stored Grouping, named by its label or its IRI."""
+    datasets = present_datasets(view)
+    groups: dict[Term, set[NamedNode]] = defaultdict(set)
+    if by == "grouping":
+        for node in view.subjects(RDF.type, KG.Grouping):
+            groups[node] = datasets.intersection(view.nodes(node, KG.member))
+        names = {each: [label_of(view, each), each.value] for each in groups if isinstance(each, NamedNode)}.items()
+        spellings: dict[Term, list[str]] = dict(names)
+    else:
+        values, thesaurus = _grouped(view, by, datasets)
+        for dataset in datasets & values.keys():
+            for each in values[dataset]:
+                groups[each].add(dataset)
+        spellings = {}
+        for each in list(groups):
+            groups[meaning := thesaurus.meaning(each)] |= groups[each]
+            spellings.setdefault(meaning, [thesaurus.name(meaning)]).extend((_text(view, each), each.value))
+    for fold in (str, str.casefold):
+        if found := [each for each in spellings if fold(value) in map(fold, spellings[each])]:
+            return spellings[found[0]][0], set().union(*(groups[each] for each in found))
+    known = sorted({names[0] for names in spellings.values()})
+    remedy = f"Choose from: {', '.join(known[:20])}." if known else "`kg group BY` lists the groups by a property."
+    raise NotFound(f"no group by {by} is called {value!r}", remedy)
+
+
+def _grouped(view: View, by: str, datasets: set[NamedNode]) -> tuple[Values, "_Thesaurus"]:
     properties = _properties(by)
     values = _by_property(view, properties) if properties else _by_facet(view, by.removeprefix("facet:"), datasets)
-    thesaurus = _Thesaurus(view, labels=DCAT.keyword in properties or not properties)
+    return values, _Thesaurus(view, labels=DCAT.keyword in properties or not properties)
+
+
+def group_datasets(view: View, by: str, limit: int, members: int) -> Groupings:
+    datasets = present_datasets(view)
+    values, thesaurus = _grouped(view, by, datasets)
     holders: dict[Term, set[NamedNode]] = defaultdict(set)
     spellings: dict[Term, set[Term]] = defaultdict(set)
     for dataset in datasets & values.keys():
@@ -53,6 +87,8 @@ def _properties(by: str) -> tuple[NamedNode, ...]:
     """None, if it is the key of a Facet."""
     if not by.removeprefix("facet:").strip():
         raise BadInput("there is nothing to group by", "Give `tag`, a property such as `format`, or `facet:KEY`.")
+    if by == "type":
+        return (KG.objectType,)
     if by in _TAGS:
         return _TAGS[by]
     if ":" in by:

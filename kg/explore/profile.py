@@ -1,60 +1,81 @@
-"""The profile of one Dataset."""
+"""The profile of one Dataset. It reads stored facts and cuts every list but the columns, so its cost is bounded."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 from pyoxigraph import NamedNode
 
 from kg.explore.names import label_of
-from kg.model.profile import ColumnProfile, DatasetProfile, Part, Version
+from kg.explore.profile_links import LISTED, Links
+from kg.explore.profile_origins import Sourced
+from kg.model.preview import Preview
+from kg.model.profile import ColumnProfile, DatasetProfile, Part, Representation, Version
 from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
 from kg.store.view import Description, View
 
+_VERSIONS = 20
+_PARTS = 100
+_REPRESENTATIONS = 50
+_UNCRAWLED = 1000
+"""How many versions that runs wrote are passed in search of the last crawled one."""
+
 
 def profile_dataset(view: View, dataset: NamedNode) -> DatasetProfile:
-    about, versions = view.describe(dataset), history(view, dataset)
-    state = next(iter(versions.values()), Description(list))
-
-    def label(description: Description, predicate: NamedNode) -> str | None:
-        return label_of(view, node) if (node := description.node(predicate)) else None
-
-    columns = about.nodes(KG.column) or [c for s in state.nodes(KG.schema) for c in view.nodes(s, KG.attribute)]
+    about, links = Sourced(view, dataset), Links(view, dataset)
+    versions = history(view, dataset, _VERSIONS + 1)
+    newest = next(iter(versions), None)
+    profiled = _last_crawled(view, newest) or newest
+    state = Sourced(view, profiled, about.origins)
+    nodes = about.nodes(KG.column) or [c for s in state.nodes(KG.schema) for c in view.nodes(s, KG.attribute)]
+    written = state.field("preview", KG.preview)
+    preview = Preview.parse(written)
+    columns = _columns(view, nodes, preview.histograms if preview else {}, about.origins.get("preview", ""))
+    listed = links.cut("versions", list(versions), _VERSIONS)
+    about.origins |= {"name": about.origin(RDFS.label)} if about[RDFS.label] else {}
     return DatasetProfile(
         iri=dataset.value,
         name=label_of(view, dataset),
-        path=about.text(KG.path),
-        deleted=about.text(PROV.invalidatedAtTime),
-        catalog=label(about, KG.catalog),
-        area=label(about, KG.area),
-        projects=sorted(label_of(view, project) for project in about.nodes(KG.project)),
-        object_type=label(about, KG.objectType),
-        part_of=about.text(KG.partOf),
-        describes=about.texts(KG.describes),
-        described_by=sorted(node.value for node in view.subjects(KG.describes, dataset)),
+        title=about.field("title", DCT.title),
+        path=about.field("path", KG.path),
+        deleted=about.field("deleted", PROV.invalidatedAtTime),
+        catalog=about.label("catalog", KG.catalog),
+        area=about.label("area", KG.area),
+        projects=about.labels("projects", KG.project),
+        owners=about.labels("owners", KG.owner),
+        object_type=about.label("object_type", KG.objectType),
+        part_of=about.field("part_of", KG.partOf),
+        describes=about.fields("describes", KG.describes),
+        described_by=sorted(node.value for node in _subjects(view, KG.describes, dataset, LISTED)),
         **_notes(view, about),
-        format=state.text(KG.format),
-        compression=state.text(KG.compression),
-        category=state.text(KG.category),
-        storage=state.text(KG.storage),
-        structure=(label(state, KG.structure) or "").lower() or None,
-        size=state.integer(KG.size),
-        rows=state.integer(KG.rowCount),
-        modified=state.text(DCT.modified),
-        checksum=state.text(KG.checksum),
-        wrapper=state.text(KG.wrapper),
-        read_error=state.text(KG.readError),
-        assumptions=state.texts(KG.assumption),
-        ambiguities=state.texts(KG.ambiguity),
-        columns=_columns(view, columns),
-        shapes=len(state[KG.schemaVariant]),
-        parts=_parts(view, dataset),
-        versions=[_version(node, facts) for node, facts in versions.items()],
+        version_count=about.count("version_count", KG.versionCount),
+        representation_count=about.count("representation_count", KG.representationCount),
+        total_size=about.count("total_size", KG.totalSize),
+        profiled=profiled.value if profiled else None,
+        stale=profiled != newest,
+        **_state(state),
+        preview=preview and Preview(preview.columns, preview.rows),
+        excerpt=None if preview else written,
+        words=_pairs(state.field("words", KG.bagOfWords)),
+        columns=columns,
+        parts=links.cut("parts", _parts(view, dataset), _PARTS),
+        versions=[_version(view, node, versions[node], links) for node in listed],
+        similar=links.similar(),
+        duplicates=links.duplicates(),
+        joins=links.joins(nodes),
+        upstream=links.upstream(),
+        downstream=links.downstream(),
+        last_run=links.last_run(listed),
+        more=links.more,
     )
 
 
-def history(view: View, dataset: NamedNode) -> dict[NamedNode, Description]:
+def history(view: View, dataset: NamedNode, limit: int | None = None) -> dict[NamedNode, Description]:
     """A Dataset's Objects, newest first: along `kg:isVersionOf`, and by time where that leaves a choice."""
-    left = {node: view.describe(node) for node in view.subjects(PROV.specializationOf, dataset)}
+    nodes = _subjects(view, PROV.specializationOf, dataset, limit)
+    if len(nodes) == limit:
+        nodes = _newest(view, dataset, nodes)
+    left = {node: view.describe(node) for node in nodes}
     followed = {earlier for facts in left.values() for earlier in facts.nodes(KG.isVersionOf)}
     newest = sorted(left, key=lambda node: (node not in followed, left[node].text(DCT.modified) or ""), reverse=True)
     ordered = {}
@@ -66,71 +87,158 @@ def history(view: View, dataset: NamedNode) -> dict[NamedNode, Description]:
     return ordered
 
 
-def _version(node: NamedNode, facts: Description) -> Version:
-    return Version(
-        iri=node.value,
-        modified=facts.text(DCT.modified),
-        size=facts.integer(KG.size),
-        rows=facts.integer(KG.rowCount),
-        checksum=facts.text(KG.checksum),
-    )
+def _newest(view: View, dataset: NamedNode, some: list[NamedNode]) -> list[NamedNode]:
+    """As many versions as `some`, from the last one back, and then side branches."""
+    line = view.nodes(dataset, KG.current)[:1]
+    if not line:  # deleted, so only following the versions finds the last
+        passed = {node := some[0]}
+        while later := [each for each in view.subjects(KG.isVersionOf, node) if each not in passed]:
+            if not view.has(later[0], PROV.specializationOf, dataset):
+                break
+            passed.add(node := later[0])
+        line = [node]
+    while len(line) < len(some) and (earlier := view.nodes(line[-1], KG.isVersionOf)):
+        if earlier[0] in line or not view.has(earlier[0], PROV.specializationOf, dataset):
+            break
+        line.append(earlier[0])
+    return list(dict.fromkeys((*line, *some)))[: len(some)]
 
 
-def _columns(view: View, nodes: list[NamedNode]) -> list[ColumnProfile]:
-    described = sorted(((node, view.describe(node)) for node in nodes), key=lambda c: c[1].integer(KG.position) or 0)
-    return [
-        ColumnProfile(
-            iri=node.value,
-            name=facts.text(RDFS.label) or node.value,
-            datatype=(facts.text(KG.datatype) or "").removeprefix(XSD.IRI) or None,
-            domain=facts.text(KG.domain),
-            domain_confidence=_number(facts.text(KG.domainConfidence)),
-            nulls=facts.integer(KG.nullCount),
-            distinct=facts.integer(KG.distinctCount),
-            minimum=facts.text(KG.minimum),
-            maximum=facts.text(KG.maximum),
-            frequent=_frequent(facts.text(KG.frequentValues)),
-            **_notes(view, facts),
-        )
-        for node, facts in described
-    ]
+def _last_crawled(view: View, version: NamedNode | None) -> NamedNode | None:
+    for _ in range(_UNCRAWLED):
+        if version is None or view.has(version, KG.storage):
+            return version
+        version = next(iter(view.nodes(version, KG.isVersionOf)), None)
+    return None
 
 
-def _notes(view: View, facts: Description) -> dict[str, Any]:
-    """The fields of `Notes`."""
-    descriptions = sorted(facts[DCT.description], key=lambda text: getattr(text, "language", None) or "")
-    facets = map(view.describe, facts.nodes(KG.facet))
+def _subjects(view: View, predicate: NamedNode, value: NamedNode, limit: int | None) -> list[NamedNode]:
+    quads = view.quads(None, predicate, value) if limit is None else view.few(None, predicate, value, limit)
+    return [quad.subject for quad in quads if isinstance(quad.subject, NamedNode)]
+
+
+def _state(state: Sourced) -> dict[str, Any]:
     return {
-        "description": descriptions[0].value if descriptions else None,
-        "keywords": sorted(set(facts.texts(DCAT.keyword))),
-        "facets": sorted({(facet.text(KG.key) or "", facet.text(KG.value) or "") for facet in facets}),
-        "terms": sorted(set(facts.texts(KG.term))),
+        "format": state.field("format", KG.format),
+        "compression": state.field("compression", KG.compression),
+        "category": state.field("category", KG.category),
+        "storage": state.field("storage", KG.storage),
+        "structure": (state.label("structure", KG.structure) or "").lower() or None,
+        "size": state.count("size", KG.size),
+        "rows": state.count("rows", KG.rowCount),
+        "modified": state.field("modified", DCT.modified),
+        "checksum": state.field("checksum", KG.checksum),
+        "wrapper": state.field("wrapper", KG.wrapper),
+        "read_error": state.field("read_error", KG.readError),
+        "assumptions": state.fields("assumptions", KG.assumption),
+        "ambiguities": state.fields("ambiguities", KG.ambiguity),
+        "shapes": len(state[KG.schemaVariant]),
     }
 
 
-def _number(text: str | None) -> float | None:
-    try:
-        return float(text or "")
-    except ValueError:
-        return None
+def _version(view: View, node: NamedNode, facts: Description, links: Links) -> Version:
+    return Version(
+        iri=node.value,
+        number=facts.text(KG.semanticVersion),
+        modified=facts.text(DCT.modified) or facts.text(PROV.generatedAtTime),
+        size=facts.integer(KG.size),
+        rows=facts.integer(KG.rowCount),
+        checksum=facts.text(KG.checksum),
+        changes=sorted(
+            text.value for link in facts.nodes(KG.versionLink) for text in view.values(link, KG.schemaChange)
+        ),
+        representations=links.cut("representations", _representations(view, node), _REPRESENTATIONS),
+    )
 
 
-def _frequent(text: str | None) -> list[tuple[str, int]]:
+def _representations(view: View, version: NamedNode) -> list[Representation]:
+    found: list[Representation] = []
+    waiting, seen = [(version, version, 0)], {version}
+    while waiting and len(found) <= _REPRESENTATIONS:
+        node, source, depth = waiting.pop()
+        made = set(_subjects(view, KG.representationOf, node, _REPRESENTATIONS + 1)) - seen
+        seen |= made
+        waiting += [(each, node, depth + 1) for each in sorted(made, key=str, reverse=True)]
+        if depth:
+            found.append(_representation(view, node, source, depth))
+    return found
+
+
+def _representation(view: View, node: NamedNode, source: NamedNode, depth: int) -> Representation:
+    facts = Sourced(view, node)
+    process = Sourced(view, facts.node(KG.transformation))
+    return Representation(
+        iri=node.value,
+        name=label_of(view, node),
+        made_from=source.value,
+        depth=depth,
+        transformation=process.text(DCT.description) or process.text(RDFS.label) or facts.text(KG.transformation),
+        script=process.text(KG.sourceCode) or process.text(KG.sql),
+        on_demand=facts.text(KG.onDemand) == "true",
+        location=facts.text(PROV.atLocation),
+        format=facts.text(KG.format),
+        size=facts.integer(KG.size),
+        origin=facts.origin(KG.representationOf),
+    )
+
+
+def _columns(
+    view: View, nodes: Iterable[NamedNode], histograms: dict[str, list[int]], their_origin: str
+) -> list[ColumnProfile]:
+    described = sorted(((node, Sourced(view, node)) for node in nodes), key=lambda c: c[1].integer(KG.position) or 0)
+    columns = []
+    for node, facts in described:
+        name = facts.field("name", RDFS.label) or node.value
+        histogram = histograms.get(name) or []
+        facts.origins |= {"histogram": their_origin} if histogram else {}
+        domain = facts.field("domain", KG.domain)
+        columns.append(
+            ColumnProfile(
+                iri=node.value,
+                name=name,
+                datatype=(facts.field("datatype", KG.datatype) or "").removeprefix(XSD.IRI) or None,
+                domain=domain,
+                domain_confidence=facts.number(KG.domainConfidence),
+                nulls=facts.count("nulls", KG.nullCount),
+                distinct=facts.count("distinct", KG.distinctCount),
+                minimum=facts.field("minimum", KG.minimum),
+                maximum=facts.field("maximum", KG.maximum),
+                frequent=_pairs(facts.field("frequent", KG.frequentValues)),
+                histogram=histogram,
+                **_notes(view, facts),
+            )
+        )
+    return columns
+
+
+def _notes(view: View, facts: Sourced) -> dict[str, Any]:
+    """The fields of `Notes`."""
+    facets = set()
+    for node in facts.nodes(KG.facet):
+        facet = view.describe(node)
+        facets.add(pair := (facet.text(KG.key) or "", facet.text(KG.value) or ""))
+        facts.origins[f"facets:{pair[0]}"] = facts.origin(KG.facet, node)
+    return {
+        "description": facts.field("description", DCT.description),
+        "keywords": facts.fields("keywords", DCAT.keyword),
+        "facets": sorted(facets),
+        "terms": facts.fields("terms", KG.term),
+        "origins": facts.origins,
+    }
+
+
+def _pairs(text: str | None) -> list[tuple[str, int]]:
     try:
-        return msgspec.json.decode(text or "[]", type=list[tuple[str, int]])
+        return msgspec.json.decode(text, type=list[tuple[str, int]]) if text else []
     except msgspec.DecodeError:
         return []
 
 
 def _parts(view: View, dataset: NamedNode) -> list[Part]:
     parts = []
-    for node in view.subjects(KG.partOf, dataset):
-        facts = view.describe(node)
-        if current := facts.node(KG.current):
-            rows = view.describe(current).integer(KG.rowCount)
-        elif KG.DataUnit in facts[RDF.type]:
-            rows = facts.integer(KG.rowCount)
-        else:
-            continue
-        parts.append(Part(iri=node.value, name=label_of(view, node), rows=rows))
+    for node in _subjects(view, KG.partOf, dataset, _PARTS + 1):
+        current = view.nodes(node, KG.current)
+        if current or view.has(node, RDF.type, KG.DataUnit):
+            rows = [int(n.value) for n in view.values((current or [node])[0], KG.rowCount) if n.value.isdecimal()]
+            parts.append(Part(iri=node.value, name=label_of(view, node), rows=rows[0] if rows else None))
     return sorted(parts, key=lambda part: part.name)

@@ -8,6 +8,7 @@ from kg.infer.engine.step import apply_rules, cede, settle_rules
 from kg.infer.joins.links import link_joins
 from kg.infer.rejections import withdraw_rejected, without_rejected
 from kg.infer.similarity import link_similar
+from kg.infer.totals import count_totals
 from kg.infer.versions.moves import follow_moves
 from kg.infer.versions.numbers import number_versions
 from kg.infer.versions.series import link_series
@@ -24,6 +25,7 @@ STEPS: tuple[Step, ...] = (
     link_similar,
     link_series,
     number_versions,
+    count_totals,
     adopt_descriptions,
     apply_rules,
     settle_rules,

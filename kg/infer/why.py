@@ -8,6 +8,7 @@ from kg.infer.engine.step import explain_derived
 from kg.infer.joins.links import explain as explain_join
 from kg.infer.processes import explain_process
 from kg.infer.similarity import explain_similar
+from kg.infer.totals import explain_total
 from kg.infer.versions.reasons import explain as explain_version
 from kg.model.explanation import Explanation
 from kg.model.terms import Statement
@@ -22,6 +23,7 @@ EXPLAINERS: tuple[Explainer, ...] = (
     explain_description,
     explain_join,
     explain_similar,
+    explain_total,
     explain_version,
     explain_process,
 )

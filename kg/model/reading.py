@@ -54,11 +54,19 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     maximum: str | None = None
     frequent: list[tuple[str, int]] = []
     """Values with their counts, the most frequent first."""
+    first: list[str | None] = []
+    """The cells of the first few rows, clipped, for the preview."""
+    histogram: list[int] = []
+    """Counts in bins of equal width from the minimum to the maximum, for numbers and dates."""
     sample: list[str | int | float] = []
     """A few distinct values, on which Domains are tried. They never leave the process that reads the file."""
     sketch: bytes = b""
     tokens: bytes = b""
     """Hashes of the words in the values, by which similar Datasets are found."""
+
+    def withhold(self) -> None:
+        """Forget all that shows a value."""
+        self.minimum, self.maximum, self.frequent, self.first, self.histogram = None, None, [], [], []
 
 
 class Shape(Struct, frozen=True):
@@ -92,6 +100,10 @@ class Reading(Struct, kw_only=True, omit_defaults=True):
     tables: list[Table] = []
     tokens: bytes = b""
     """Hashes of the words of a document that has no columns."""
+    title: str | None = None
+    keywords: list[str] = []
+    words: list[tuple[str, int]] = []
+    """A document's bag of words: the commonest, with their counts."""
     text: str = ""
     """The words of a document, for search. Its first 100,000 characters are kept, unless `values` is off."""
     remarks: list[Remark] = []

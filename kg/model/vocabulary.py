@@ -261,6 +261,7 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
     invalidatedAtTime: NamedNode
     generatedAtTime: NamedNode
     atTime: NamedNode
+    atLocation: NamedNode
     endedAtTime: NamedNode
     wasAssociatedWith: NamedNode
     Entity: NamedNode

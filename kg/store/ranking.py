@@ -3,6 +3,7 @@
 A claim that loses is kept as a `kg:outranked` literal on its subject, and comes back when the winner is withdrawn.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from kg.model.terms import Statement, Term
 from kg.model.vocabulary import DCT, KG, RDFS, XSD
 from kg.store.graphs import SYSTEM, Homes, origin_of
 
+_PLAIN_INTEGER = re.compile("0|[1-9][0-9]*")
 _RANK = {origin: rank for rank, origin in enumerate(Origin)}
 
 
@@ -56,6 +58,8 @@ def claim_in(quad: Quad) -> Claim | None:
 def canonical(value: Term) -> Term:
     """A term as Oxigraph will give it back, which turns "01" into "1" and `xsd:int` into `xsd:integer`."""
     if isinstance(value, NamedNode) or value.language or value.datatype == XSD.string:
+        return value
+    if value.datatype == XSD.integer and _PLAIN_INTEGER.fullmatch(value.value):
         return value
     return _stored_form(value)
 

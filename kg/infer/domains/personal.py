@@ -11,6 +11,7 @@ from kg.model import iris
 from kg.model.change import Change, Claim, Origin
 from kg.model.crawling import FileReport
 from kg.model.domains.records import Evidence, Fit
+from kg.model.preview import Preview
 from kg.model.vocabulary import KG, PROV
 from kg.store.view import View
 
@@ -34,8 +35,11 @@ def is_personal(view: View, column: NamedNode) -> bool:
 
 
 def withhold(view: View, dataset: NamedNode, columns: Collection[NamedNode], change: Change) -> None:
-    """Withdraw the values of some columns, and of their copies in every superseded version."""
-    versions = set(view.subjects(PROV.specializationOf, dataset)).difference(view.nodes(dataset, KG.current))
+    """Withdraw the values of some columns, and of their copies in every superseded version and preview."""
+    every = set(view.subjects(PROV.specializationOf, dataset))
+    for version in every:
+        _redact_preview(view, version, set(map(name_in_file, columns)), change)
+    versions = every.difference(view.nodes(dataset, KG.current))
     copies = [iris.column(version, name_in_file(column)) for version in versions for column in columns]
     for column in (*columns, *copies):
         change.remove += [claim for claim in view.claims(column) if claim.statement[1] in VALUES]
@@ -48,7 +52,7 @@ def note_withheld(view: View, dataset: NamedNode, evidence: Evidence, names: Col
         for table in part.reading.tables:
             for column in table.columns:
                 if column.name in names:
-                    column.minimum, column.maximum, column.frequent = None, None, []
+                    column.withhold()
             if table.evidence:
                 _mark(table.evidence, names)
 
@@ -58,6 +62,21 @@ def note_withheld(view: View, dataset: NamedNode, evidence: Evidence, names: Col
     change.remove += [Claim(Origin.EXTRACTED, (dataset, KG.domainEvidence, text)) for text in before]
     after = Literal(msgspec.json.encode(evidence).decode())
     change.add.append(Claim(Origin.EXTRACTED, (dataset, KG.domainEvidence, after)))
+
+
+def _redact_preview(view: View, version: NamedNode, names: set[str], change: Change) -> None:
+    for claim in view.claims(version):
+        preview = Preview.parse(claim.statement[2].value) if claim.statement[1] == KG.preview else None
+        if preview is None or preview.without(names) == preview:
+            continue
+        # This Change may already have taken other columns out.
+        if claim in change.remove:
+            redacted = [c for c in change.add if c.origin == claim.origin and c.statement[:2] == (version, KG.preview)]
+            change.add = [each for each in change.add if each not in redacted]
+            preview = next((Preview.parse(each.statement[2].value) for each in redacted), None)
+        change.remove.append(claim)
+        if preview and (text := preview.without(names).text()):
+            change.add.append(Claim(claim.origin, (version, KG.preview, Literal(text))))
 
 
 def _mark(evidence: Evidence, names: Collection[str]) -> None:

@@ -14,9 +14,10 @@ from kg.ingest.describe.draft import Draft, Fact
 from kg.model import iris
 from kg.model.crawling import FileReport, Placement
 from kg.model.locations import name_of
+from kg.model.preview import Preview
 from kg.model.reading import Table
 from kg.model.terms import moment
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
+from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS
 from kg.store.ranking import canonical
 
 Fate = Literal["created", "updated", "unchanged"]
@@ -34,6 +35,7 @@ _PLACE = (
     KG.inferenceOff,
 )
 _STATE = (KG.current, KG.column, KG.domainEvidence, PROV.invalidatedAtTime)
+_NAMES = (DCT.title, DCAT.keyword)
 
 
 @dataclass
@@ -87,10 +89,12 @@ def describe_dataset(draft: Draft, found: Found) -> Fate:
             draft.restate(column, (), only=found.withheld)
         if found.withheld:
             draft.change.texts[current] = ""
+            _name_document(draft, found, current)
     else:
         if not same:
             _freeze(draft, node, found.withheld)
         version = _describe_version(draft, found, current, same)
+        _name_document(draft, found, current)
         columns: list[Fact] = [(KG.column, column) for column in schemas.describe_columns(draft, node, found.table)]
         if found.table and found.table.evidence:
             columns.append((KG.domainEvidence, msgspec.json.encode(found.table.evidence).decode()))
@@ -137,6 +141,16 @@ def drop_parts(draft: Draft, whole: NamedNode, keep: set[NamedNode]) -> None:
 
 def checksum_of(lines: Iterable[str]) -> str:
     return "sha256:" + hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+
+def _name_document(draft: Draft, found: Found, current: NamedNode | None) -> None:
+    """Runs give keywords too, so only those of a document are restated."""
+    reading = found.report.reading
+    names: list[Fact] = [(DCT.title, reading.title), *((DCAT.keyword, keyword) for keyword in reading.keywords)]
+    if found.category == "table":
+        return
+    if reading.title or reading.keywords or (current and draft.view.has(current, KG.bagOfWords)):
+        draft.restate(found.node, () if found.withheld else names, only=_NAMES)
 
 
 def _failed(report: FileReport) -> bool:
@@ -237,5 +251,8 @@ def _object_facts(found: Found) -> Iterator[Fact]:
     yield KG.wrapper, reading.wrapper
     yield KG.readError, reading.error
     yield KG.rowCount, found.table.rows if found.table else None
+    if not found.withheld:
+        yield KG.preview, Preview.of(found.table).text() if found.table else None
+        yield KG.bagOfWords, msgspec.json.encode(reading.words).decode() if reading.words and not is_table else None
     for remark in (*(() if is_table else reading.remarks), *(found.table.remarks if found.table else ())):
         yield KG.ambiguity if remark.ambiguous else KG.assumption, remark.text

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
@@ -14,6 +15,7 @@ from kg.ingest.profile.recognition import Recogniser
 from kg.model import iris
 from kg.model.crawling import FileReport, FolderDataset, Partition
 from kg.model.locations import name_of, relative_path
+from kg.model.preview import ROWS, cell
 from kg.model.reading import Reading, ReadOptions, Table
 from kg.model.vocabulary import KG, RDF, RDFS
 
@@ -74,6 +76,9 @@ def _append_keys(table: Table, keys: list[str], folder: FolderDataset, parts: di
         stored = next((column for column in table.columns if column.name == key and not column.nulls), None)
         table.columns = [column for column in table.columns if column.name != key]
         table.columns.append(stored or key_column(key, counts, options))
+        if not stored and folder.statistics and folder.values:
+            cells = (cell(dict(unit.keys).get(key)) for unit in folder.partitions for _ in range(_rows(unit, parts)))
+            table.columns[-1].first = list(islice(cells, ROWS))
 
 
 def _recognise_keys(draft: Draft, table: Table) -> None:

@@ -63,6 +63,8 @@ def freeze(draft: Draft, dataset: NamedNode, version: NamedNode, withheld: tuple
     for schema in _schemas(draft, version):
         attributes = draft.extracted(schema).nodes(KG.attribute)
         draft.restate(schema, [(KG.attribute, copies.get(column, column)) for column in attributes], [KG.attribute])
+    # A preview is of the lasting columns, so it needs no watching in versions that have lost them.
+    draft.restate(version, (), only=[KG.preview])
     draft.change.sketches[version] = {}
     draft.change.tokens[version] = {}
     draft.change.texts[version] = ""
@@ -74,8 +76,9 @@ def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:
 
 
 def withhold(draft: Draft, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
-    """Take what the settings turn off from the frozen copies too."""
+    """Take what the settings turn off from the frozen copies and the summaries of earlier versions too."""
     for version in draft.view.subjects(PROV.specializationOf, dataset) if withheld else ():
+        draft.restate(version, (), only=(KG.preview, KG.bagOfWords))
         for schema in draft.extracted(version).nodes(KG.schema):
             for column in draft.extracted(schema).nodes(KG.attribute):
                 if column.value.startswith(version.value):

@@ -9,6 +9,7 @@ from kg.ingest.profile.extent import FREQUENT_VALUES, Extent, most_frequent, wid
 from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.numbers import TRUTH_WORDS
 from kg.ingest.profile.sample import sample_of
+from kg.ingest.profile.spread import CHARTED, Spread
 from kg.ingest.profile.summary import Summary
 from kg.ingest.profile.tally import AS_IS, Counted, Counts, Room, Strings, Tally
 from kg.ingest.profile.tokens import column_tokens
@@ -27,6 +28,7 @@ class ColumnProfiler:
         self.cells = 0
         self.present = 0
         self.assumed: set[str] = set()
+        self._let_go: list[Spread] = []
         self.counted: list[Counted] = []
         """After `finish`: the distinct values with their counts, one run per Arrow type; see `Tally.held`."""
 
@@ -85,7 +87,16 @@ class ColumnProfiler:
         if summaries and self.options.values:
             column.minimum, column.maximum = extent.bounds()
             column.frequent = self._frequent(extent, column.distinct)
+            column.histogram = self._histogram(extent) if extent.datatype in CHARTED else []
         return column
+
+    def _histogram(self, extent: Extent) -> list[int]:
+        spread = Spread()
+        for earlier in self._let_go:
+            spread.include(earlier)
+        for values, counts in self.counted:
+            spread.add(values.data, counts, values.tick)
+        return spread.histogram(extent)
 
     def _choose(self, notation: str, room: Room) -> list[Summary]:
         """Settle what each tally holds, and count the spellings of null where the column is typed."""
@@ -102,6 +113,7 @@ class ColumnProfiler:
                 self.present -= text.blanks if self.strings == "text" else 0
                 chosen |= {text: AS_IS} if text.held else {}
         self.counted = [tally.held[name] for tally, name in chosen.items()]
+        self._let_go = [tally.let_go[name] for tally, name in chosen.items() if name in tally.let_go]
         summaries = [tally.summary(name, room) for tally, name in chosen.items()]
         if len(summaries) > 1 and widen([each.extent for each in summaries]).datatype == "string":
             self.assumed.add("mixed")

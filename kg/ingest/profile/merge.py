@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from kg.ingest.profile.extent import Extent, key_of, most_frequent, widen
+from kg.ingest.profile.spread import Spread
 from kg.model import tokens
 from kg.model.domains.records import Evidence, merge_evidence
+from kg.model.preview import ROWS
 from kg.model.reading import Column, Datatype, ReadOptions, Remark, Shape, Table
 from kg.model.sketch import Sketch, size_for
 
@@ -27,9 +29,14 @@ class _MergedColumn:
         self.total_distinct = 0
         self.sketch = Sketch.from_bytes(b"")
         self.tokens = b""
+        self.first: list[str | None] = []
+        self.spread = Spread()
         self.frequent: Counter[tuple[Datatype, str]] = Counter()
 
-    def add(self, column: Column, rows: int | None) -> None:
+    def add(self, column: Column, rows: int | None, above: int) -> None:
+        """`above` counts the rows of the parts before this one."""
+        if column.first and above < ROWS:
+            self.first = [*self.first, *[None] * (above - len(self.first)), *column.first][:ROWS]
         self.rows += rows or 0
         self.nulls += column.nulls or 0
         self.measured &= column.nulls is not None and column.distinct is not None
@@ -40,6 +47,8 @@ class _MergedColumn:
         extent = Extent.parse(column.datatype, column.minimum, column.maximum)
         self.extent = widen([self.extent, extent]) if self.extent else extent
         self.bounded &= self.extent.datatype == "double" or (extent.low is not None and self.extent.low is not None)
+        if column.histogram and extent.low is not None:
+            self.spread.add_histogram(extent, column.histogram)
         self.most_distinct = max(self.most_distinct, column.distinct or 0)
         self.total_distinct += column.distinct or 0
         self.sketch = self.sketch.merge(Sketch.from_bytes(column.sketch))
@@ -58,9 +67,10 @@ class _MergedColumn:
         if len(self.sketch.hashes):
             size = size_for(extent.datatype, column.distinct, self.rows - self.nulls)
             column.sketch = self.sketch.trimmed(size).to_bytes()
-        column.tokens = self.tokens
+        column.tokens, column.first = self.tokens, self.first
         if self.bounded:
             column.minimum, column.maximum = extent.bounds()
+            column.histogram = self.spread.histogram(extent)
         counts: Counter[str] = Counter()
         for (datatype, value), count in self.frequent.items():
             counts[value if extent.datatype == "string" else extent.lexical(key_of(datatype, value))] += count
@@ -77,12 +87,12 @@ def merge_tables(tables: Iterable[Table]) -> Table:
     evidence: list[Evidence] = []
     for table in tables:
         evidence += [table.evidence] if table.evidence else []
-        rows += table.rows or 0
         counted &= table.rows is not None
         for column in table.columns:
             if column.name not in columns:
                 columns[column.name] = _MergedColumn(column)
-            columns[column.name].add(column, table.rows)
+            columns[column.name].add(column, table.rows, rows)
+        rows += table.rows or 0
         for shape in table.shapes:
             if shape.columns in shapes or len(shapes) < _CANDIDATES:
                 shapes[shape.columns] += shape.documents
@@ -91,7 +101,8 @@ def merge_tables(tables: Iterable[Table]) -> Table:
     merged = [column.finish(rows) for column in columns.values()]
     personal = {name for part in evidence for name, fit in part.columns.items() if fit.withheld}
     for column in merged:
-        column.frequent = [] if column.name in personal else column.frequent
+        if column.name in personal:
+            column.withhold()
     return Table(
         rows=rows if counted else None,
         columns=merged,

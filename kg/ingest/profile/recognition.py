@@ -28,7 +28,7 @@ class Recogniser:
             column.sample = []
             if not options.personal_values and ruled.get(column.name, bool(choice and choice.domain.personal)):
                 fit.withheld = True
-                column.minimum, column.maximum, column.frequent = None, None, []
+                column.withhold()
             if table.evidence and (fit.sampled or fit.withheld):
                 table.evidence.columns[column.name] = fit
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from kg.ingest.profile import remarks
 from kg.ingest.profile.column import ColumnProfiler
 from kg.ingest.profile.dates import ORDERS
+from kg.ingest.profile.first_rows import FirstRows
 from kg.ingest.profile.leaves import leaves
 from kg.ingest.profile.numbers import MARKS
 from kg.ingest.profile.tally import AS_IS, Room, Strings
@@ -36,6 +37,7 @@ class TableProfiler:
         self._columns: dict[str, ColumnProfiler] = {}
         self._pending_bytes = 0
         self._fed = False
+        self._first = FirstRows()
 
     def declare(self, name: str, type: pa.DataType | None = None) -> None:
         """Fix a column's place, and the type that it has if no value arrives."""
@@ -73,6 +75,7 @@ class TableProfiler:
             fitting = profiler.notations() or [AS_IS]
             notation = next((each for each in fitting if each in preferred), fitting[0])
             column = profiler.finish(rows, notation, room)
+            column.first = self._first.cells[column.name]
             if column.datatype != "string" and notation not in settled and profiler.is_ambiguous():
                 guessed[notation].append(column.name)
                 profiler.assumed -= {notation, "decimal comma", "thousands"}
@@ -95,6 +98,8 @@ class TableProfiler:
         self._fed |= len(values) > 0
         chunks = (values.chunks or [pa.nulls(0, values.type)]) if isinstance(values, pa.ChunkedArray) else [values]
         for chunk in chunks:
+            if self._options.statistics and self._options.values:
+                self._first.add(name, chunk)
             for leaf, array in leaves(name, chunk):
                 if not self._options.statistics and array.type != pa.string():
                     array = array.drop_null()[:1]  # One value tells the type.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from kg.ingest.profile.cells import Cells, decoded, to_numpy
 from kg.ingest.profile.dates import read_dates, read_times
 from kg.ingest.profile.numbers import read_booleans, read_numbers
+from kg.ingest.profile.spread import CHARTED, Spread
 from kg.ingest.profile.summary import Summary
 from kg.ingest.profile.values import Values, from_arrow
 
@@ -65,6 +66,8 @@ class Tally:
         """By notation, for those that fit every value so far."""
         self.held: dict[str, Counted] = {}
         """By notation, once closed: all distinct values if few, else the most frequent and a uniform sample."""
+        self.let_go: dict[str, Spread] = {}
+        """By notation, where the numbers or dates lay that are held no more."""
         self.blanks = 0
         self.spelled_nulls = 0
         """Cells such as N/A, which are nulls unless the column is one of strings."""
@@ -169,4 +172,8 @@ class Tally:
             keep[others[np.argpartition(hashes[others], size - 1)[:size]]] = True
             repeated = others[self._counts[others] > 1]
             keep[repeated[np.argsort(-self._counts[repeated])[:size]]] = True
+        gone = ~keep[others] if nullable is not None else ~keep
+        for notation, (values, counts) in readings.items():
+            if values.datatype in CHARTED:
+                self.let_go.setdefault(notation, Spread()).add(values.data[gone], counts[gone], values.tick)
         self._distinct, self._counts, self.sampled = distinct.filter(keep), self._counts[keep], True

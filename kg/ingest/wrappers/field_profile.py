@@ -7,6 +7,7 @@ import pyarrow as pa
 from kg.ingest.profile.table import TableProfiler
 from kg.ingest.wrappers.fields import MAX_DEPTH, MAX_FIELDS, Field, FieldTree
 from kg.ingest.wrappers.python_values import arrow_arrays
+from kg.model.preview import ROWS
 from kg.model.reading import Column, ReadOptions, Remark, Shape, Table
 
 MAX_SHAPES = 16
@@ -53,6 +54,7 @@ class FieldProfiler:
                 column = Column(name=name)
             elif self._options.statistics:
                 column.nulls = max(places - field.scalars, 0)
+                column.first = [field.first.get(row) for row in range(min(rows, ROWS)) if self._options.values]
             table.columns.append(column)
         if self._tree.too_deep:
             table.remarks.append(Remark(f"Values nested deeper than {MAX_DEPTH} levels are not described."))

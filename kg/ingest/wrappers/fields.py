@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from kg.model.preview import ROWS, cell, joined
+
 MAX_DEPTH = 32
 MAX_FIELDS = 5000
 _MAX_COUNTED_SHAPES = 4096
+_ELEMENTS_SHOWN = 20
 
 FieldPath = tuple[str | None, ...]
 """The steps from a document to a field: the name of a member, or `None` for the elements of an array."""
@@ -37,6 +40,8 @@ class Field:
         self.bit = 1 << number
         self.children: dict[str | None, Field] = {}
         self.pending: list[Any] = []
+        self.first: dict[int, str | None] = {}
+        """What each of the first documents has here, by its number."""
         self.objects = 0
         """How many objects stood here."""
         self.elements = 0
@@ -75,7 +80,7 @@ class FieldTree:
         self.too_wide = False
 
     def add(self, document: Any) -> None:
-        shape = self._visit(self.root, document)
+        shape = self._visit_first(document) if self.documents < ROWS else self._visit(self.root, document)
         self.documents += 1
         if len(self.shapes) < _MAX_COUNTED_SHAPES or shape in self.shapes:
             self.shapes[shape] += 1
@@ -104,6 +109,15 @@ class FieldTree:
         field.is_map = path in self._maps
         self.size += 1
         return field
+
+    def _visit_first(self, document: Any) -> int:
+        before = {field: len(field.pending) for field in self.root.descendants()}
+        shape = self._visit(self.root, document)
+        for field in self.root.descendants():
+            start = before.get(field, 0)
+            if values := field.pending[start : start + _ELEMENTS_SHOWN]:
+                field.first[self.documents] = cell(values[0]) if len(values) == 1 else joined(map(cell, values))
+        return shape
 
     def _visit(self, field: Field, value: Any) -> int:
         kind = type(value)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from kg.ingest.profile.table import TableProfiler
 from kg.ingest.wrappers.layout import Layout, Row, counted, is_blank, kind
+from kg.model.preview import ROWS
 from kg.model.reading import Remark, Table
 
 _FOOTER_ROWS = 12
@@ -122,6 +123,8 @@ class Grid:
         self._widen(max(self._used, default=-1) + 1)
         for name, column in zip(self._names, columns, strict=False):
             self._profiler.add(name, column)
+        for name in self._names[len(columns) :] if self._rows < ROWS else ():
+            self._profiler.add(name, pa.nulls(rows))
         self._rows += rows
 
     def _widen(self, width: int) -> None:
@@ -135,6 +138,8 @@ class Grid:
             self._seen.add(name)
             self._names.append(name)
             self._profiler.declare(name)
+            if self._rows:  # so that its cells line up with the others' in the preview
+                self._profiler.add(name, pa.nulls(min(self._rows, ROWS)))
 
     def _remarks(self) -> list[Remark]:
         written = self._header[min(self._used, default=0) : len(self._names)]

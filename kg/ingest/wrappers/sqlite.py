@@ -11,6 +11,7 @@ from pathlib import Path
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.model.errors import Unreadable
+from kg.model.preview import ROWS, cell
 from kg.model.reading import Datatype, Reading, ReadOptions, Remark, Table
 
 VIEW_SECONDS = 10.0
@@ -97,10 +98,11 @@ def _read_relation(database: sqlite3.Connection, name: str, kind: str, options: 
     profiler = TableProfiler(options, strings="dates")
     for column in types:
         profiler.declare(column)
-    rows, empty = 0, set(types)
+    rows, empty, first = 0, set(types), list[tuple[object, ...]]()
     # SQLite does not hold values to the declared type, so the types alone take a scan.
     for batch in _batches(cursor):
         rows += len(batch)
+        first += batch[: ROWS - len(first)]
         for (column, datatype), values in zip(types.items(), zip(*batch, strict=True), strict=True):
             if datatype == "boolean":
                 values = tuple(bool(value) if value in (0, 1) else value for value in values)
@@ -110,6 +112,9 @@ def _read_relation(database: sqlite3.Connection, name: str, kind: str, options: 
                     empty.discard(column)
     table = profiler.finish(rows, name)
     for profiled in table.columns:
+        if profiled.first:  # values of several types reach the profiler out of order
+            at = list(types).index(profiled.name)
+            profiled.first = [cell(row[at]) for row in first]
         if profiled.name in empty:
             profiled.datatype = types[profiled.name]
     return table

@@ -1,0 +1,69 @@
+"""Reads the facts of a node for a profile, and notes where each came from."""
+
+from typing import cast
+
+from pyoxigraph import NamedNode, Quad
+
+from kg.explore.names import label_of
+from kg.model.change import Origin
+from kg.model.terms import Term
+from kg.store.graphs import origin_of
+from kg.store.view import Description, View
+
+
+def origin_in(quad: Quad) -> str:
+    """What lies in a user's own graph was pushed."""
+    return (origin_of(cast(NamedNode, quad.graph_name)) or Origin.PUSHED).value
+
+
+class Sourced(Description):
+    """Each method that takes a field's name adds to `origins`."""
+
+    def __init__(self, view: View, node: NamedNode | None, origins: dict[str, str] | None = None) -> None:
+        super().__init__(list)
+        self.origins = {} if origins is None else origins
+        self._view = view
+        self._quads: dict[tuple[NamedNode, Term], Quad] = {}
+        for quad in view.quads(node) if node else ():
+            predicate, value = quad.predicate, cast(Term, quad.object)
+            if self._quads.setdefault((predicate, value), quad) is quad:
+                self[predicate].append(value)
+
+    def origin(self, predicate: NamedNode, value: Term | None = None) -> str:
+        return origin_in(self._quads[predicate, value or self._plainest(predicate)])
+
+    def field(self, name: str, predicate: NamedNode) -> str | None:
+        if not self.get(predicate):
+            return None
+        value = self._plainest(predicate)
+        self.origins[name] = self.origin(predicate, value)
+        return value.value
+
+    def fields(self, name: str, predicate: NamedNode) -> list[str]:
+        values = self.get(predicate, [])
+        self.origins.update((f"{name}:{value.value}", self.origin(predicate, value)) for value in values)
+        return sorted({value.value for value in values})
+
+    def count(self, name: str, predicate: NamedNode) -> int | None:
+        text = self.field(name, predicate)
+        return int(text) if text and text.isdecimal() else None
+
+    def number(self, predicate: NamedNode) -> float | None:
+        try:
+            return float(self.text(predicate) or "")
+        except ValueError:
+            return None
+
+    def label(self, name: str, predicate: NamedNode) -> str | None:
+        self.field(name, predicate)
+        return label_of(self._view, node) if (node := self.node(predicate)) else None
+
+    def labels(self, name: str, predicate: NamedNode) -> list[str]:
+        found = {label_of(self._view, node): node for node in self.nodes(predicate)}
+        self.origins.update((f"{name}:{label}", self.origin(predicate, node)) for label, node in found.items())
+        return sorted(found)
+
+    def _plainest(self, predicate: NamedNode) -> Term:
+        """The value without a language, if there is one."""
+        values = self[predicate]
+        return values[0] if len(values) == 1 else min(values, key=lambda text: getattr(text, "language", None) or "")

@@ -1,0 +1,67 @@
+"""What a table looks like, in the one literal of `kg:preview`."""
+
+from collections.abc import Collection, Iterable
+from itertools import zip_longest
+
+import msgspec
+from msgspec import Struct
+
+from kg.model.reading import Table
+
+ROWS = 5
+_COLUMNS = 100
+_LONGEST_CELL = 40
+
+
+class Preview(Struct, omit_defaults=True):
+    """The first rows, and how the values of each column of numbers or dates spread."""
+
+    columns: list[str] = []
+    rows: list[list[str | None]] = []
+    histograms: dict[str, list[int]] = {}
+    """Counts in bins of equal width, from the column's minimum to its maximum."""
+
+    @classmethod
+    def of(cls, table: Table) -> "Preview":
+        shown = [column for column in table.columns if column.first][:_COLUMNS]
+        rows = [list(row) for row in zip_longest(*(column.first[:ROWS] for column in shown))]
+        histograms = {column.name: column.histogram for column in table.columns if column.histogram}
+        return cls([column.name for column in shown], rows, histograms)
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Preview | None":
+        """None for a pushed preview in some other form."""
+        try:
+            found = msgspec.json.decode(text or "", type=cls)
+        except (msgspec.DecodeError, RecursionError):
+            return None
+        return found if found.text() and all(len(row) == len(found.columns) for row in found.rows) else None
+
+    def text(self) -> str | None:
+        return msgspec.json.encode(self).decode() if self.columns or self.histograms else None
+
+    def without(self, names: Collection[str]) -> "Preview":
+        kept = [at for at, name in enumerate(self.columns) if name not in names]
+        return Preview(
+            [self.columns[at] for at in kept],
+            [[row[at] for at in kept] for row in self.rows] if kept else [],
+            {name: counts for name, counts in self.histograms.items() if name not in names},
+        )
+
+
+def cell(value: object) -> str | None:
+    """One value as a preview shows it."""
+    if not isinstance(value, str):
+        if value is None:
+            return None
+        if isinstance(value, bytes):
+            return f"({len(value):,} bytes)"
+        value = str(value).lower() if isinstance(value, bool) else str(value)
+    if len(value) > _LONGEST_CELL:
+        value = value[: _LONGEST_CELL - 1] + "…"
+    return value if value.isascii() else value.encode(errors="replace").decode()
+
+
+def joined(cells: Iterable[str | None]) -> str | None:
+    """The values that one row has in a list."""
+    return cell(", ".join(each for each in cells if each is not None) or None)
