@@ -45,6 +45,11 @@ def test_semantic_enrichment_groups_data_by_equivalent_tags(client, lake):
     assert [each.path for each in client.show_group("tag", "goods").members] == ["products.csv", "spring.md"]
 
 
+def test_data_indexing_finds_documents_by_their_text_and_tables_by_their_columns(client, lake):
+    assert {hit.path for hit in client.search("irrigation")} == {"spring.md", "autumn.md"}
+    assert [hit.path for hit in client.search("sku")] == ["products.csv"]
+
+
 def test_link_generation_finds_documents_with_words_in_common(client, lake):
     spring = client.show("spring.md")
     assert (spring.title, spring.words[0]) == ("Spring", ("barley", 2))
@@ -99,7 +104,9 @@ def test_usage_tracking_tells_who_did_what(client, lake, run):
         client.show(name)
     used = [(each.path, each.views, each.changes) for each in client.most_used(limit=3).results]
     assert used == [("spring.md", 2, 1), ("products.csv", 1, 1), ("payroll.md", 0, 2)]
+    client.search("barley")
     history = client.usage_history().results
-    assert [each.action for each in history] == ["view"] * 3 + ["change"] + ["create"] * 4
+    assert history[0].text == "barley"
+    assert [each.action for each in history] == ["search"] + ["view"] * 3 + ["change"] + ["create"] * 4
     assert "spring.md" in run("usage").splitlines()[2]
     assert "change" in run("usage", "--user", history[0].user)

@@ -43,6 +43,7 @@ def test_a_profile_has_properties_neighbours_lineage_and_the_origin_of_each(clie
     write({"landing/more.csv": PEOPLE[:600].rpartition("\n")[0]})
     client.crawl(root)
     people, orders = (root / "landing/people.csv").as_uri(), (root / "harbor/orders.csv").as_uri()
+    assert ("customer_id", "customer_id") in [(join.column, join.other_column) for join in client.show(orders).joins]
     client.tag(people, description="Who buys", keywords=["crm"])
     client.push(f"""{HEAD} <{people}> kg:owner [ a kg:Agent ; rdfs:label "sales team" ] .
         <urn:run> a kg:Operation ; rdfs:label "load" ; kg:status "completed" ; kg:input <{people}> ;
@@ -63,7 +64,6 @@ def test_a_profile_has_properties_neighbours_lineage_and_the_origin_of_each(clie
     made = client.show(orders)
     assert (made.stale, made.rows, made.version_count, made.profiled) == (True, 80, 2, made.versions[1].iri)
     assert ([each.iri for each in made.upstream], made.last_run.name) == ([people], "load")
-    assert "customer_id" in [join.column for join in made.joins]
     assert made.columns[2].histogram == [40, 40]
     printed = CliRunner().invoke(root_command, ["--store", str(folder.path), "show", orders]).output
     assert all(text in printed for text in ("last one crawled", "made from", "preview", "2030-01-02", "load"))

@@ -172,7 +172,9 @@ def test_the_profile_does_not_depend_on_batches_or_on_running_out_of_room(profil
     whole = profile({"c": cells})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(table_module, "_PENDING_BYTES", 0)
-        assert profile({"c": cells[::-1]}, step=step) == whole
+        turned = profile({"c": cells[::-1]}, step=step)
+        turned.columns[0].first = whole.columns[0].first
+        assert turned == whole
         patch.setattr(Room, "shared_by", lambda columns: Room(1, 10**6, 1024))
         cramped = profile({"c": cells}, step=step)
     whole.columns[0].frequent = cramped.columns[0].frequent = []
