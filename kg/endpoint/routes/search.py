@@ -17,6 +17,8 @@ def search(call: Call, q: str = "", limit: Limit = 10, offset: Count = 0, divers
     """A page of what matches the words and filters in `q`, with the reasons and facet counts."""
     from kg.explore.search.hits import find
 
+    if q.strip() and not offset:
+        call.store.usage.record(call.caller, "search", q)
     return find(call.view, parse_search(q), limit, offset, diverse)
 
 
