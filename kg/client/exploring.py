@@ -35,16 +35,17 @@ class Exploring(Connection):
         size: int | None = None,
     ) -> Pushed:
         """Record a Representation of the current version. One without a `location` is computed on demand."""
-        if location is not None and "://" not in (location := os.fspath(location)) and location[:5] != "file:":
-            path = Path(location).absolute()
-            location, size = str(path), path.stat().st_size if size is None and path.is_file() else size
+        place = None if location is None else os.fspath(location)
+        if place is not None and "://" not in place and not place.startswith("file:"):
+            path = Path(place).absolute()
+            place, size = str(path), path.stat().st_size if size is None and path.is_file() else size
         new = NewRepresentation(
             dataset=self._name(dataset),
             name=name,
             transformation=transformation,
             made_from=made_from,
             script=script,
-            location=location,
+            location=place,
             format=format,
             size=size,
         )

@@ -83,4 +83,4 @@ def _steps(extent: Extent) -> int | None:
 
 def _bins(points: NDArray[Any], low: float, high: float, bins: int) -> NDArray[np.intp]:
     places = ((points - low) / (high - low or 1) * bins).astype(np.intp)
-    return np.minimum(np.abs(places), bins - 1)
+    return np.asarray(np.minimum(np.abs(places), bins - 1))
