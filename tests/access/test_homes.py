@@ -1,0 +1,180 @@
+"""Where things with no location live, and what a writer of one Catalog may change."""
+
+import json
+
+import pytest
+from pyoxigraph import NamedNode
+
+from kg.commit import commit
+from kg.ingest.catalogs.defining import create_catalog
+from kg.ingest.openlineage.events import parse_events
+from kg.ingest.openlineage.runs import commit_events
+from kg.ingest.rdf.documents import parse_document
+from kg.ingest.rdf.pushed import pushed_change
+from kg.ingest.rdf.revisions import retraction
+from kg.model.caller import Caller
+from kg.model.catalogs import CatalogChange
+from kg.model.errors import Forbidden, NotFound
+from kg.model.vocabulary import KG, PREFIXES
+from kg.store.store import SYSTEM_CALLER
+
+SALES, HR, REST = (Caller(name, reads=frozenset([name]), writes=frozenset([name])) for name in ("sales", "hr", "default"))
+ORDERS, PAY = "<s3://lake/sales/orders>", "<s3://lake/hr/pay>"
+
+
+def make_catalogs(store):
+    for name in ("sales", "hr"):
+        create_catalog(store, SYSTEM_CALLER, name, CatalogChange([f"s3://lake/{name}"]))
+
+
+@pytest.fixture
+def shared(store):
+    make_catalogs(store)
+    return store
+
+
+def push(store, caller, text, name=""):
+    prefixes = "".join(f"PREFIX {prefix}: <{iri}>\n" for prefix, iri in PREFIXES.items())
+    quads = parse_document((prefixes + text).encode(), "application/trig", settings=store.settings).quads
+    return commit(store, caller, lambda view: pushed_change(view, quads, [], name))
+
+
+def report(store, caller, inputs=(), outputs=(), sql=None, job="nightly", facets=None):
+    def named(path):
+        return {"namespace": "s3://lake", "name": path, "facets": facets}
+
+    event = {
+        "eventTime": "2001-01-01T00:00:00Z",
+        "eventType": "COMPLETE" if outputs else "START",
+        "producer": "https://tools.example/scheduler",
+        "run": {"runId": "1", "facets": {"nominalTime": {"nominalStartTime": "run-detail"}}},
+        "job": {"namespace": "jobs", "name": job, "facets": {"sql": {"query": sql}} if sql else {}},
+        "inputs": list(map(named, inputs)),
+        "outputs": list(map(named, outputs)),
+    }
+    return commit_events(store, caller, parse_events(json.dumps(event).encode()))
+
+
+def seen(store, caller):
+    return "\n".join(str(quad) for quad in store.view(caller).quads(None) if "urn:" in str(quad) or "s3:" in str(quad))
+
+
+def who_sees(store, word):
+    return [caller.name for caller in (SALES, HR, REST) if word in seen(store, caller)]
+
+
+def test_an_operation_moves_to_the_catalog_of_its_first_output(shared):
+    report(shared, SYSTEM_CALLER, sql="SELECT bonus FROM orders WHERE bonus > 1")
+    assert who_sees(shared, "bonus") == ["default"]
+    report(shared, SYSTEM_CALLER, ["sales/orders"], ["hr/pay"])
+    report(shared, SYSTEM_CALLER, [], ["elsewhere/copy"])
+    assert [who_sees(shared, word) for word in ("bonus", "nightly", "run-detail", "scheduler")] == [["hr"]] * 4
+
+
+def test_the_first_output_is_the_first_in_the_event(shared):
+    report(shared, SYSTEM_CALLER, ["hr/staff"], job="waiting")
+    report(shared, SYSTEM_CALLER, [], ["sales/orders", "hr/pay"])
+    assert (who_sees(shared, "waiting"), who_sees(shared, "nightly")) == (["hr"], ["sales"])
+
+
+def test_runs_from_before_any_catalog_follow_their_outputs(store):
+    report(store, SYSTEM_CALLER, ["sales/orders"], ["hr/pay"], "SELECT bonus FROM orders")
+    make_catalogs(store)
+    report(store, SYSTEM_CALLER, [], ["elsewhere/copy"])
+    assert [who_sees(store, word) for word in ("nightly", "SELECT bonus", "scheduler")] == [["hr"]] * 3
+
+
+def test_a_pushed_run_takes_its_type_and_steps_along(shared):
+    run = f"<urn:x:run> a kg:Operation ; kg:input {ORDERS} ; kg:output {PAY} ; kg:operationType <urn:x:kind> ."
+    push(shared, HR, f'{run} <urn:x:kind> a kg:OperationType ; rdfs:label "k" ; kg:sql "SELECT a FROM t WHERE a > 1" .')
+    assert who_sees(shared, "urn:x:") == ["hr"]
+
+
+def test_lineage_from_an_unreadable_input_is_kept_and_reveals_nothing(shared):
+    report(shared, HR, [], ["hr/pay"], job="payroll", facets={"schema": {"fields": [{"name": "salary"}]}})
+    documentation = {"documentation": {"description": "overwritten"}}
+    receipt = report(shared, SALES, ["hr/pay"], ["sales/orders"], "INSERT INTO orders SELECT * FROM pay", facets=documentation)
+    assert "left out" in receipt.warnings[0]
+    assert shared.view().has(NamedNode(ORDERS[1:-1]), KG.upstream, NamedNode(PAY[1:-1]))
+    words = ("salary", "hr/pay", "overwritten", "scheduler")
+    assert [who_sees(shared, word) for word in words] == [["hr"], ["hr"], ["sales"], ["sales", "hr"]]
+
+
+def test_a_writer_cannot_report_for_another_catalog(shared):
+    report(shared, HR, job="payroll")
+    before = seen(shared, SYSTEM_CALLER)
+    for event in ({"outputs": ["sales/a", "hr/pay"]}, {"outputs": ["sales/a"], "job": "payroll"}, {"outputs": ["x/y"]}):
+        with pytest.raises(Forbidden):
+            report(shared, SALES, **event)
+    assert seen(shared, SYSTEM_CALLER) == before
+
+
+def test_a_write_is_checked_against_all_that_it_changes(shared):
+    push(shared, HR, '<urn:x:policy> rdfs:label "theirs" . <urn:x:theirs> { <urn:x:policy> <urn:x:p> 1 }')
+    push(shared, SYSTEM_CALLER, f'{PAY} a kg:Dataset ; rdfs:label "pay" .')
+    before = seen(shared, SYSTEM_CALLER)
+    for text in (
+        f'{PAY} rdfs:label "pay" .',
+        f'<urn:x:own> {{ {PAY} dcat:keyword "x" }}',
+        f'<urn:x:theirs> {{ {ORDERS} dcat:keyword "x" }}',
+        '<urn:x:policy> dcat:keyword "x" .',
+        f"<urn:x:policy> a kg:Operation ; kg:output {ORDERS} .",
+        f"{PAY} a kg:Operation ; kg:output {ORDERS} .",
+        f"<s3://lake/not/crawled/yet> a kg:Operation ; kg:output {ORDERS} .",
+        f"<urn:x:run> a kg:Operation ; kg:output {ORDERS}, {PAY} .",
+        f"<urn:x:run> a kg:Operation ; kg:output {ORDERS} ; kg:operationType <urn:x:policy> .",
+        f"{ORDERS} owl:sameAs {PAY} .",
+        f"{ORDERS} kg:catalog <urn:kg:catalog:hr> .",
+        '<urn:kg:catalog:sales> rdfs:label "renamed" .',
+        "<urn:x:p> rdfs:subPropertyOf rdfs:label .",
+        '<urn:x:kind> a kg:Domain ; rdfs:label "mine" .',
+        '<urn:kg:project:p> a kg:Project ; rdfs:label "another name" .',
+    ):
+        with pytest.raises(Forbidden):
+            push(shared, SALES, text)
+    assert seen(shared, SYSTEM_CALLER) == before
+
+
+def test_new_entities_and_graphs_belong_to_their_writers_catalog(shared):
+    push(shared, HR, '<urn:x:policy> rdfs:label "leave" ; <urn:x:p> [ <urn:x:q> "rule" ] . <urn:x:g> { [] <urn:x:p> 1 }')
+    assert who_sees(shared, "urn:x:") == ["hr"]
+    push(shared, SYSTEM_CALLER, "<urn:y:g> { <urn:y:a> <urn:y:p> 1 } <s3://lake/sales/g> { <urn:z:a> <urn:z:p> 1 }")
+    assert (who_sees(shared, "urn:y:"), who_sees(shared, "urn:z:")) == (["default"], ["sales"])
+
+
+def test_a_name_shows_only_while_a_catalog_uses_it(shared):
+    use = "a kg:Dataset ; rdfs:label 'd' ; kg:project <urn:kg:project:merger> ."
+    push(shared, HR, f"{PAY} {use} <urn:kg:project:merger> a kg:Project ; rdfs:label 'merger' .")
+    assert who_sees(shared, "merger") == ["hr"]
+    push(shared, SALES, f"{ORDERS} {use}", "note")
+    assert who_sees(shared, '"merger"') == ["sales", "hr"]
+    commit(shared, SALES, lambda view: retraction(view, "note", None))
+    assert who_sees(shared, "merger") == ["hr"]
+
+
+def test_a_writer_retracts_only_their_own_documents(shared):
+    colleague = Caller("colleague", reads=SALES.reads, writes=SALES.writes)
+    push(shared, SALES, f'{ORDERS} dcat:keyword "kept" .', "notes.ttl")
+    with pytest.raises(NotFound):
+        commit(shared, colleague, lambda view: retraction(view, "notes.ttl", None))
+    assert "kept" in seen(shared, SALES)
+    assert commit(shared, SALES, lambda view: retraction(view, "notes.ttl", None)).removed == 1
+
+
+def test_a_write_is_attributed_to_its_user(shared):
+    push(shared, SALES, f'{ORDERS} dcat:keyword "x" .')
+    assert shared.view(SALES).select('SELECT * { ?event kg:commit/dct:creator "sales" }')
+
+
+def test_a_public_catalog_is_read_by_anyone_and_written_by_no_stranger(serve, client):
+    http = serve()
+    for name in ("sales", "hr"):
+        client.create_catalog(name, f"s3://lake/{name}", public=name == "sales")
+    client.update(f'INSERT DATA {{ {ORDERS} dcat:keyword "shown" . {PAY} dcat:keyword "withheld" }}')
+    member = {"Authorization": f"Bearer {client.create_token('member', read='hr')}"}
+    query = {"query": "SELECT * { ?s dcat:keyword ?k }"}
+    answers = (http.get("/sparql", params=query, headers=headers).text for headers in ({}, member))
+    assert [("shown" in text, "withheld" in text) for text in answers] == [(True, False), (True, True)]
+    assert http.post("/sparql", data={"update": f"INSERT DATA {{ {ORDERS} dcat:keyword 'x' }}"}).status_code == 401
+    client.change_catalog("sales", public=False)
+    assert http.get("/sparql", params=query).status_code == 401
