@@ -60,6 +60,7 @@ def commit(
         with store.sayings.recording(change.saying, writes=bool(edit.insert or edit.delete)):
             receipt = _write(store, caller, change, edit)
         if receipt.number is not None:
+            _share(store, placement.moved_names)
             _follow(store, edit.delta)
         if change.define:
             _settle_catalogs(store)

@@ -28,6 +28,8 @@ class Placement:
     def __init__(self, database: pyoxigraph.Store, caller: Caller, change: Change) -> None:
         self.homes = Homes(database)
         self.left: dict[NamedNode, str] = {}
+        self.moved_names: set[NamedNode] = set()
+        """The Agents and the like that are used by what has moved."""
         self._database = database
         self._caller = caller
         self._placed: dict[NamedNode, Anchor] = {}
@@ -176,6 +178,8 @@ class Placement:
                 if (home := self.homes.graph_for(*claim)) != quad.graph_name:
                     edit.insert.append(Quad(quad.subject, quad.predicate, quad.object, home))
                     edit.delete.append(quad)
+                    if isinstance(quad.object, NamedNode) and is_shared(quad.object):
+                        self.moved_names.add(quad.object)
             elif quad.predicate == KG.subject:
                 insert, delete = event_move(self._database, self.homes, quad)
                 edit.insert += insert

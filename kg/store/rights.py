@@ -12,7 +12,7 @@ from kg.model.errors import Forbidden
 from kg.model.locations import decoded
 from kg.model.terms import Statement, short
 from kg.model.vocabulary import DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS
-from kg.store.anchors import INPUTS
+from kg.store.anchors import INPUTS, whole_of
 from kg.store.graphs import SHARED, Homes, catalogs_of, names_shared
 from kg.store.placement import Placement
 from kg.store.ranking import statement_in
@@ -62,7 +62,7 @@ def _judge(homes: Homes, caller: Caller, claim: Claim) -> None:
     if names_shared(claim.statement):
         allowed = ends <= caller.writes or (not homes.is_named(subject) and homes.of(subject) in caller.writes)
     elif homes.of(subject) not in caller.writes:
-        allowed = False
+        raise _refusal(caller, whole_of(subject))
     elif predicate == _SAME_AS and isinstance(value, NamedNode):
         allowed = homes.of(value) in caller.writes  # the two then share their annotations
     elif predicate in _CITATIONS:

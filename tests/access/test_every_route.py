@@ -28,12 +28,13 @@ QUERIES = (
     "SELECT * { ?s ?p ?o }",
     "SELECT * { GRAPH ?g { ?s ?p ?o } }",
     "SELECT * { GRAPH ?g {} }",
-    "SELECT * FROM <urn:kg:graph:zanzibar:extracted> FROM NAMED <urn:kg:system> { {?s ?p ?o} UNION {GRAPH ?g {?s ?p ?o}} }",
+    "SELECT * FROM <urn:kg:graph:zanzibar:extracted> { ?s ?p ?o }",
+    "SELECT * FROM NAMED <urn:kg:system> { GRAPH ?g { ?s ?p ?o } }",
     "DESCRIBE <{iri}>",
     "SELECT ?o { <{iri}> (!<urn:x:none>|^kg:upstream)+ ?o }",
 )
 
-# In both tables {iri} is a Dataset, {id} its id, {link} the id of a link from it, and {tx} an open transaction.
+# In both tables {iri} is a Dataset, {file} its path, {id} its id, {link} the id of a link, and {tx} a transaction.
 ARGUMENTS = {
     **dict.fromkeys(("dataset", "subject", "version", "iri", "to"), "{iri}"),
     **dict.fromkeys(("id", "node"), "{id}"),
@@ -106,10 +107,10 @@ CALLS = {
     "DELETE /api/tokens": [url(name="friend")],
     "POST /api/push": [ask(**NOTE)],
     "POST /api/tag": [ask(json={"dataset": "{iri}", "keywords": ["tagged"]})],
-    "POST /api/v1/lineage": [ask(json=event("walk", [], ["{iri}"]))],
+    "POST /api/v1/lineage": [ask(json=event("walk", [], ["{file}"]))],
     "GET /api/lineage": [url(dataset="{iri}", direction=way) for way in ("up", "down")],
     "GET /api/lineage/export": [url(dataset="{iri}", format="dot")],
-    "GET /api/lineage/operations": [url(), url(dataset="{iri}")],
+    "GET /api/lineage/operations": [url(dataset="{iri}"), url(id="run-1")],
     "GET /api/joins/path": [url(dataset="{iri}", to="open/report.csv")],
     "GET /api/search": [url(q="email"), url(q=""), url(q="zanzi")],
     "POST /api/search": [ask(json={"classes": ["kg:Dataset", "kg:Project", "kg:Agent", "kg:Operation"]})],
@@ -131,7 +132,7 @@ class Lake:
 
     def call(self, who, name, request, dataset):
         node, (method, _, path) = NamedNode(f"{self.root.as_uri()}/{dataset}"), name.partition(" ")
-        values = {"iri": node.value, "id": id_of(node), "saved": "everything"}
+        values = {"iri": node.value, "id": id_of(node), "file": f"{self.root}/{dataset}", "saved": "everything"}
         values["link"] = id_of(node, KG.column, NamedNode(f"{node.value}#column=email"))
         if "<transaction>" in path:
             values["tx"] = self.send("member", "POST", "/api/transaction").json["id"]
@@ -155,7 +156,9 @@ def filled(value, values):
         return {key: filled(each, values) for key, each in value.items()}
     if isinstance(value, list):
         return [filled(each, values) for each in value]
-    return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), value) if isinstance(value, str) else value
+    return (
+        re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), value) if isinstance(value, str) else value
+    )
 
 
 def requests_for(name):

@@ -18,7 +18,9 @@ from kg.model.errors import Forbidden, NotFound
 from kg.model.vocabulary import KG, PREFIXES
 from kg.store.store import SYSTEM_CALLER
 
-SALES, HR, REST = (Caller(name, reads=frozenset([name]), writes=frozenset([name])) for name in ("sales", "hr", "default"))
+SALES, HR, REST = (
+    Caller(name, reads=frozenset([name]), writes=frozenset([name])) for name in ("sales", "hr", "default")
+)
 ORDERS, PAY = "<s3://lake/sales/orders>", "<s3://lake/hr/pay>"
 
 
@@ -35,7 +37,9 @@ def shared(store):
 
 def push(store, caller, text, name=""):
     prefixes = "".join(f"PREFIX {prefix}: <{iri}>\n" for prefix, iri in PREFIXES.items())
-    quads = parse_document((prefixes + text).encode(), "application/trig", settings=store.settings).quads
+    quads = parse_document(
+        (prefixes + text).encode(), "application/trig", name=None, base=None, settings=store.settings
+    ).quads
     return commit(store, caller, lambda view: pushed_change(view, quads, [], name))
 
 
@@ -93,7 +97,9 @@ def test_a_pushed_run_takes_its_type_and_steps_along(shared):
 def test_lineage_from_an_unreadable_input_is_kept_and_reveals_nothing(shared):
     report(shared, HR, [], ["hr/pay"], job="payroll", facets={"schema": {"fields": [{"name": "salary"}]}})
     documentation = {"documentation": {"description": "overwritten"}}
-    receipt = report(shared, SALES, ["hr/pay"], ["sales/orders"], "INSERT INTO orders SELECT * FROM pay", facets=documentation)
+    receipt = report(
+        shared, SALES, ["hr/pay"], ["sales/orders"], "INSERT INTO orders SELECT * FROM pay", facets=documentation
+    )
     assert "left out" in receipt.warnings[0]
     assert shared.view().has(NamedNode(ORDERS[1:-1]), KG.upstream, NamedNode(PAY[1:-1]))
     words = ("salary", "hr/pay", "overwritten", "scheduler")
@@ -136,7 +142,9 @@ def test_a_write_is_checked_against_all_that_it_changes(shared):
 
 
 def test_new_entities_and_graphs_belong_to_their_writers_catalog(shared):
-    push(shared, HR, '<urn:x:policy> rdfs:label "leave" ; <urn:x:p> [ <urn:x:q> "rule" ] . <urn:x:g> { [] <urn:x:p> 1 }')
+    push(
+        shared, HR, '<urn:x:policy> rdfs:label "leave" ; <urn:x:p> [ <urn:x:q> "rule" ] . <urn:x:g> { [] <urn:x:p> 1 }'
+    )
     assert who_sees(shared, "urn:x:") == ["hr"]
     push(shared, SYSTEM_CALLER, "<urn:y:g> { <urn:y:a> <urn:y:p> 1 } <s3://lake/sales/g> { <urn:z:a> <urn:z:p> 1 }")
     assert (who_sees(shared, "urn:y:"), who_sees(shared, "urn:z:")) == (["default"], ["sales"])
