@@ -259,3 +259,15 @@ def test_keys_are_named_after_plurals_in_other_languages(client, write):
     files = {name: table("id,x", [(n, n / 7) for n in range(1, 30)]) for name in names.values()}
     client.crawl(write(files | {"f.csv": table(",".join(names), [[n % 9 + 1] * 3 for n in range(40)])}))
     assert foreign_keys(client, ["f.csv"]) == {("f.csv", column, name, "id") for column, name in names.items()}
+
+
+def test_a_code_is_a_key_from_any_folder_but_summaries_and_copies_take_no_part(client, write):
+    codes = [(f"x-{n * 37}", n + 0.5) for n in range(20)]
+    files = {
+        "a/books.csv": table("isbn,price", codes),
+        "a/books_copy.csv": table("isbn,price", codes[:12]),
+        "b/loans.csv": table("isbn,fee", codes[5:] * 2),
+        "b/loans_per_isbn.csv": table("isbn,total", codes[5:]),
+    }
+    client.crawl(write(files))
+    assert foreign_keys(client, ["b/loans.csv", "a/books_copy.csv"]) == {("b/loans.csv", "isbn", "a/books.csv", "isbn")}

@@ -91,9 +91,11 @@ def compare(column: Column, other: Column, least: float = 0) -> Match | None:
 
 def _is_defined_by(column: Column, key: Column) -> bool:
     """Tables of figures by country or by year join each other, but none is where countries or years are kept."""
-    if column.table is key.table or key.facts.declared_key or key.name.marked:
+    if column.table is key.table or key.facts.declared_key:
         return True
-    if agreement(column.name, key.table.name) or agreement(key.name, key.table.name):
+    if key.table.name.is_summary:
+        return False
+    if key.name.is_identifier or agreement(column.name, key.table.name) or agreement(key.name, key.table.name):
         return True
     if column.facts.unique and not column.name.marked:
         return False

@@ -9,7 +9,8 @@ _GLUED = re.compile(r"(.{3,}?)(uuid|id|key|code|num|no)")
 _ORDINARY = re.compile(r".*(paid|valid|[aeiou][cmpq]u?id|fluid|grid|hybrid|solid|turkey|[aeiou][nr]?no)")
 _PLACEHOLDER = re.compile(r"(?i)(column|col|field|unnamed)\W*_*\d+|_c(ol)?\d+")
 _MARKS = frozenset("id key code cd no nr num number fk pk sk ref uuid guid identifier".split())  # noqa: SIM905
-_FILLERS = frozenset("tbl table dim fact stg raw data dataset dbo public export lookup v".split())  # noqa: SIM905
+_FILLERS = frozenset("tbl table dim fact stg raw data dataset dbo public export lookup v copy backup".split())  # noqa: SIM905
+_CODES = frozenset("sku isbn issn ean gtin upc vin isin iata icao barcode serial slug username".split())  # noqa: SIM905
 _MEASURES = frozenset(
     "count cnt total sum qty quantity amount price cost age duration length size weight score rank of per".split()  # noqa: SIM905
 )
@@ -38,6 +39,15 @@ class Name:
     @property
     def is_measure(self) -> bool:
         return not self.marked and not _MEASURES.isdisjoint(self.words)
+
+    @property
+    def is_identifier(self) -> bool:
+        return self.marked or not _CODES.isdisjoint(self.words)
+
+    @property
+    def is_summary(self) -> bool:
+        """Like the table `sales_by_region`."""
+        return not {"by", "per"}.isdisjoint(self.words[1:-1])
 
     @property
     def is_hierarchy(self) -> bool:
