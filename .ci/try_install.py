@@ -24,6 +24,8 @@ def try_demo(kg: Path, folder: str) -> None:
             url = re.search(r"http://\S+", said)[0]
             query = [kg, "query", "--url", url, "--json", "SELECT ?d { ?d a dcat:Dataset ; kg:column [] }"]
             assert json.loads(subprocess.check_output(query, cwd=folder))["results"]["bindings"], "nothing was crawled"
+            saved = [kg, "query", "--url", url, "--json", "personal-data"]
+            assert json.loads(subprocess.check_output(saved, cwd=folder))["results"]["bindings"], "no saved query ran"
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             for page in PAGES:
                 assert direct.open(url + page).read(), f"{page} is empty"

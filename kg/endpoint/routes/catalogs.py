@@ -1,6 +1,5 @@
 """Catalogs."""
 
-
 from kg.endpoint.routing import Call, Routes
 from kg.explore.catalogs import find_catalog, list_catalogs
 from kg.ingest.catalogs import defining
