@@ -67,15 +67,21 @@ def _split(chunk: str) -> tuple[list[Word], list[Word]]:
         return [Word(_folded(chunk), 0, len(chunk))], []
     words, compounds = [], []
     for run in _RUN.finditer(chunk):
-        # An accent that is written apart stays with its letter.
-        letters = [at for at in range(*run.span()) if not "\u0300" <= chunk[at] <= "\u036f"]
-        starts = [letters[part.start()] for part in _PART.finditer("".join(_shape(chunk[at]) for at in letters))]
+        starts = _starts(chunk, *run.span())
         words += [Word(_folded(chunk[start:end]), start, end) for start, end in pairwise([*starts, run.end()])]
         if len(starts) > 1:
             compounds.append(Word(_folded(run[0]), *run.span()))
     if "_" in chunk and len(words) > 1:
         compounds.append(Word(_folded(chunk.replace("_", "")), 0, len(chunk)))
     return [word for word in words if word.text], compounds
+
+
+def _starts(chunk: str, start: int, end: int) -> list[int]:
+    if chunk.isascii():
+        return [part.start() for part in _PART.finditer(chunk.translate(_ASCII_SHAPES), start, end)]
+    # An accent that is written apart stays with its letter.
+    letters = [at for at in range(start, end) if not "\u0300" <= chunk[at] <= "\u036f"]
+    return [letters[part.start()] for part in _PART.finditer("".join(_shape(chunk[at]) for at in letters))]
 
 
 @lru_cache(maxsize=1 << 12)
@@ -85,6 +91,10 @@ def _shape(letter: str) -> str:
     return "U" if letter.isupper() else "0" if letter.isdigit() else "s" if letter == "s" else "l"
 
 
+_ASCII_SHAPES = {code: _shape(chr(code)) for code in range(128)}
+
+
+@lru_cache(maxsize=1 << 15)
 def _folded(word: str) -> str:
     if not word.isascii():
         word = _ACCENT.sub("", unicodedata.normalize("NFKD", word).casefold()).translate(_PLAIN)

@@ -9,6 +9,7 @@ from kg.endpoint.routing import Call, Routes
 from kg.explore.saved.arguments import arguments, example_arguments
 from kg.explore.saved.library import Library
 from kg.explore.saved.tasks import Argument, BoundQuery, answer_bound, check_bound
+from kg.explore.search.upkeep import index_for
 from kg.model.errors import BadInput
 from kg.model.saved import RESULT_FORMATS, SavedQueries, SavedQuery, read_query
 from kg.model.solutions import GRAPH_TYPE, TABLE_TYPE
@@ -88,5 +89,6 @@ def _bound(call: Call, saved: SavedQuery, terms: dict[str, Term], form: str | No
         graph_type=graph_type,
         base=f"{request.url_root}sparql",
         allow_hosts=call.store.settings.network.allow_hosts,
+        text_index=index_for(call.store, saved.text),
     )
     return BoundQuery(query, {name: Argument.of(term) for name, term in terms.items()}, form == "spreadsheet")

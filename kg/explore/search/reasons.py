@@ -1,7 +1,5 @@
 """Why a hit matched: the texts that hold the words, with the ranges to highlight."""
 
-from collections.abc import Iterator
-
 from pyoxigraph import NamedNode
 
 from kg.model import words
@@ -17,9 +15,11 @@ _LEAD = 40
 
 def reasons_for(view: View, entry: Entry, sought: Sought) -> list[Reason]:
     """The weightiest first, but a text that shows another of the words goes before one that repeats them."""
+    passages = _passages(view, entry)
+    known = _ways({word for passage in passages for word in passage.words.split()}, sought)
     first, repeats, shown = [], [], set[str]()
-    for passage in _passages(view, entry):
-        if ways := _ways(set(passage.words.split()), sought):
+    for passage in passages:
+        if not known.keys().isdisjoint(held := passage.words.split()) and (ways := _ways(set(held), sought)):
             if not shown.issuperset(ways):
                 first.append((passage, ways))
             elif passage.field != "path":
@@ -35,18 +35,21 @@ def reasons_for(view: View, entry: Entry, sought: Sought) -> list[Reason]:
     return reasons[:_MOST_REASONS] or _named(entry, sought)
 
 
-def _passages(view: View, entry: Entry) -> Iterator[Passage]:
-    yield from sorted(entry.passages, key=lambda passage: -WEIGHTS[passage.field])
+def _passages(view: View, entry: Entry) -> list[Passage]:
+    passages = sorted(entry.passages, key=lambda passage: -WEIGHTS[passage.field])
     if entry.document:
         text = view.store.texts.of(NamedNode(entry.document))
-        yield Passage("text", text, None, words.indexed(text))
+        passages.append(Passage("text", text, None, words.indexed(text)))
+    return passages
 
 
 def _ways(held: set[str], sought: Sought) -> dict[str, Way]:
     ways: dict[str, Way] = {word: "thesaurus" for each in sought.synonyms if held.issuperset(each) for word in each}
     for doubtful in sought.doubtful:
         if len(doubtful) > 3:
-            ways |= {word: "typo" for word in held if words.one_typo_apart(word, doubtful)}
+            ends = (doubtful[0], doubtful[-1])  # one typo leaves the first letter or the last
+            near = [word for word in held if word[0] == ends[0] or word[-1] == ends[1]]
+            ways |= {word: "typo" for word in near if words.one_typo_apart(word, doubtful)}
         ways |= {word: "prefix" for word in held if word.startswith(doubtful)}
     quoted = (word for each in sought.phrases if held.issuperset(each) for word in each)
     return ways | dict.fromkeys((*quoted, *(held & sought.words)), "word")

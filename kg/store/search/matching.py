@@ -106,7 +106,7 @@ class Matcher:
         return all_of(forgiving)
 
     def _is_found(self, query: Query) -> bool:
-        return self.count(all_of([query, self.visible])) > 0
+        return bool(self.searcher.search(unscored(all_of([query, self.visible])), 1, count=False).hits)
 
     def _anywhere(self, phrase: list[str]) -> Query:
         fields = {

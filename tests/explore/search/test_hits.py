@@ -166,7 +166,10 @@ def test_classes_and_disjunctive_filters_give_a_subgraph(lake):
     )
     assert post({"property": "priority", "value": "low"})[0] == ["summary.csv"]
     alike = {"relationship": "similarTo", "property": "score", "operator": ">=", "value": 0.5}
-    assert post(alike)[0] == ["cars_2023.csv", "cars_2024.csv"]
+    strong = "SELECT DISTINCT ?name { [] rdfs:label ?name ; kg:similarityLink/kg:score ?score FILTER (?score >= 0.5) }"
+    assert post(alike)[0] == sorted(row["name"] for row in lake.query(strong))
+    assert "cars_2023.csv" in post(alike)[0]
+    assert post(alike | {"value": 1.5})[0] == []
     with pytest.raises(kg.BadInput, match="no class 'Datset'"):
         post(classes=["Datset"])
 
