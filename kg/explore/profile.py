@@ -27,7 +27,9 @@ def profile_dataset(view: View, dataset: NamedNode) -> DatasetProfile:
     newest = next(iter(versions), None)
     profiled = _last_crawled(view, newest) or newest
     state = Sourced(view, profiled, about.origins)
-    nodes = about.nodes(KG.column) or [c for s in state.nodes(KG.schema) for c in view.nodes(s, KG.attribute)]
+    nodes = [*dict.fromkeys(about.nodes(KG.column))] or [
+        c for s in state.nodes(KG.schema) for c in view.nodes(s, KG.attribute)
+    ]
     written = state.field("preview", KG.preview)
     preview = Preview.parse(written)
     columns = _columns(view, nodes, preview.histograms if preview else {}, about.origins.get("preview", ""))

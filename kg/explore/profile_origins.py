@@ -1,5 +1,6 @@
 """Reads the facts of a node for a profile, and notes where each came from."""
 
+from functools import lru_cache
 from typing import cast
 
 from pyoxigraph import NamedNode, Quad
@@ -12,8 +13,13 @@ from kg.store.view import Description, View
 
 
 def origin_in(quad: Quad) -> str:
+    return _origin_of_graph(quad.graph_name)
+
+
+@lru_cache(1024)
+def _origin_of_graph(name: NamedNode) -> str:
     """What lies in a user's own graph was pushed."""
-    return (origin_of(cast(NamedNode, quad.graph_name)) or Origin.PUSHED).value
+    return (origin_of(name) or Origin.PUSHED).value
 
 
 class Sourced(Description):
@@ -23,14 +29,15 @@ class Sourced(Description):
         super().__init__(list)
         self.origins = {} if origins is None else origins
         self._view = view
-        self._quads: dict[tuple[NamedNode, Term], Quad] = {}
+        self._quads: dict[NamedNode, list[Quad]] = {}
         for quad in view.quads(node) if node else ():
-            predicate, value = quad.predicate, cast(Term, quad.object)
-            if self._quads.setdefault((predicate, value), quad) is quad:
-                self[predicate].append(value)
+            predicate = quad.predicate
+            self._quads.setdefault(predicate, []).append(quad)
+            self[predicate].append(cast(Term, quad.object))
 
     def origin(self, predicate: NamedNode, value: Term | None = None) -> str:
-        return origin_in(self._quads[predicate, value or self._plainest(predicate)])
+        quads = self._quads[predicate]
+        return origin_in(quads[0 if len(quads) == 1 else self[predicate].index(value or self._plainest(predicate))])
 
     def field(self, name: str, predicate: NamedNode) -> str | None:
         if not self.get(predicate):
@@ -40,7 +47,8 @@ class Sourced(Description):
         return value.value
 
     def fields(self, name: str, predicate: NamedNode) -> list[str]:
-        values = self.get(predicate, [])
+        if not (values := self.get(predicate)):
+            return []
         self.origins.update((f"{name}:{value.value}", self.origin(predicate, value)) for value in values)
         return sorted({value.value for value in values})
 

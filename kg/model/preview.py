@@ -10,7 +10,7 @@ from kg.model.reading import Table
 
 ROWS = 5
 _COLUMNS = 100
-_LONGEST_CELL = 40
+LONGEST_CELL = 40
 
 
 class Preview(Struct, omit_defaults=True):
@@ -57,8 +57,8 @@ def cell(value: object) -> str | None:
         if isinstance(value, bytes):
             return f"({len(value):,} bytes)"
         value = str(value).lower() if isinstance(value, bool) else str(value)
-    if len(value) > _LONGEST_CELL:
-        value = value[: _LONGEST_CELL - 1] + "…"
+    if len(value) > LONGEST_CELL:
+        value = value[: LONGEST_CELL - 1] + "…"
     return value if value.isascii() else value.encode(errors="replace").decode()
 
 

@@ -1,13 +1,15 @@
 """The first cells of each column, as they are written."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 import pyarrow as pa
 
 from kg.ingest.profile.leaves import leaves
-from kg.model.preview import ROWS, cell, joined
+from kg.model.preview import LONGEST_CELL, ROWS, cell, joined
 
 _AS_THEY_ARE = frozenset({pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.binary(), pa.null()})
+_STRING = pa.string()
 _ELEMENTS = 20
 
 
@@ -23,6 +25,12 @@ class FirstRows:
             return
         head = array.slice(0, ROWS - seen)
         self._seen[name] = seen + len(head)
+        if head.type == _STRING and seen == len(self.cells[name]):  # most of a crawl, so spared the general way
+            with suppress(UnicodeDecodeError):
+                self.cells[name] += [
+                    text if text and len(text) <= LONGEST_CELL else cell(text) for text in head.to_pylist()
+                ]
+                return
         for leaf, values in leaves(name, head):
             cells = self.cells[leaf]
             cells += [None] * (seen - len(cells))

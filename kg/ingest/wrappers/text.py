@@ -2,7 +2,7 @@
 
 import re
 
-from kg.ingest.wrappers.black_box import format_of
+from kg.ingest.wrappers.black_box import signature_format
 from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.prose import LONGEST_READ, document_reading
 from kg.ingest.wrappers.source import Source
@@ -29,7 +29,7 @@ class Text(Wrapper):
 
     def applies(self, source: Source) -> bool:
         named = source.extension in self.extensions or not source.extension
-        return named and format_of(source.head[:_OPENING], "txt") == "text" and _is_text(source)
+        return named and not signature_format(source.head) and _is_text(source)
 
     def read(self, source: Source) -> Reading:
         if not _is_text(source):
@@ -55,7 +55,9 @@ class Text(Wrapper):
 
 
 def _is_text(source: Source) -> bool:
-    return not _CONTROL.search(decode_head(source.head[:_OPENING]))
+    """An export may leave a stray NUL in text."""
+    opening = decode_head(source.head[:_OPENING])
+    return len(_CONTROL.findall(opening)) * 100 <= len(opening)
 
 
 def _title(stated: str, opening: str, is_markdown: bool) -> str | None:

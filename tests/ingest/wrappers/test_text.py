@@ -38,3 +38,7 @@ def test_tables_and_binary_files_are_no_documents():
     assert read("table.txt", b"a\tb\n1\t2\n3\t4\n").tables
     binary = read("blob.txt", bytes(range(256)))
     assert (binary.words, binary.error) == ([], None)
+
+
+def test_a_stray_nul_does_not_make_text_binary():
+    assert read("notes.txt", f"{PROSE}\0{PROSE}".encode()).words[0] == ("barley", 6)
