@@ -18,6 +18,7 @@ MAX_BODY = 256 << 20
 def create_app(store: Store) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, MAX_FORM_MEMORY_SIZE=MAX_BODY)
+    app.wsgi_app = guard.behind_proxy(store, app.wsgi_app)  # type: ignore[method-assign, assignment]
     app.register_error_handler(Exception, problems.report)
 
     def view_of(route: Route) -> Callable[..., Response]:

@@ -5,16 +5,19 @@ import ipaddress
 import math
 import os
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Response, request
 
 from kg.endpoint.routing import Access
 from kg.model.caller import ANONYMOUS, Caller
-from kg.model.errors import Forbidden, Unauthorized
+from kg.model.errors import BadInput, Forbidden, Unauthorized
 from kg.store.store import Store
 
 LOCAL = "kg.local"
@@ -96,6 +99,19 @@ def refuse_foreign_write() -> None:
     origin = request.headers.get("Origin")
     if origin is not None and origin.partition("://")[2] != request.headers.get("Host"):
         raise Forbidden(f"a page of {origin!r} may not write to this server", "Write from a script or with `kg`.")
+
+
+def behind_proxy(store: Store, app: WSGIApplication) -> WSGIApplication:
+    """Take the scheme and host from the settings, since anyone can send `X-Forwarded-*`."""
+
+    def addressed(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        with suppress(BadInput):  # a fault in kg.toml is for the routes to report
+            # An open server's only defence is the Host that it was really given.
+            if store.keyring.is_guarded and (url := store.settings.network.public_url):
+                environ["wsgi.url_scheme"], environ["HTTP_HOST"] = urlsplit(url)[:2]
+        return app(environ, start_response)
+
+    return addressed
 
 
 def allow_origin(response: Response, origins: tuple[str, ...]) -> Response:

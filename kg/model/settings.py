@@ -32,6 +32,7 @@ class QuerySettings(Section, frozen=True, kw_only=True):
 class NetworkSettings(Section, frozen=True, kw_only=True):
     allow_hosts: tuple[Name, ...] = ()
     cors: tuple[Name, ...] = ()
+    public_url: Annotated[str, Meta(pattern=r"^https?://[\w.:\[\]-]+/?$")] | None = None
 
 
 class OntologySettings(Section, frozen=True, kw_only=True):

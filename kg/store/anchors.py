@@ -16,11 +16,14 @@ from kg.model import iris
 from kg.model.vocabulary import KG, PROV, RDF
 
 SYSTEM = NamedNode("urn:kg:system")
-OUTPUTS = (KG.output, KG.writesTo, NamedNode(PROV.IRI + "generated"), PROV.specializationOf)
+BELONGS_TO = (PROV.specializationOf, NamedNode(RDF.IRI + "subject"))
+"""An Object lives with its Dataset, and the properties of a relationship with its source."""
+OUTPUTS = (KG.output, KG.writesTo, NamedNode(PROV.IRI + "generated"), *BELONGS_TO)
 INPUTS = (KG.input, KG.readsFrom, NamedNode(PROV.IRI + "used"))
 FOLLOWERS = (KG.operationType, KG.step)
 """What an Operation takes along."""
 WORK = frozenset((KG.Operation, KG.OperationType, NamedNode(PROV.IRI + "Activity")))
+_ANCHORED = WORK | {KG.Object, NamedNode(RDF.IRI + "Statement")}
 _ANCHOR = NamedNode("urn:kg:system:anchor")
 _PART = re.compile(r"[#&](?:column|link|version|facet|node|step|schema|table)=.*", re.DOTALL)
 _LOCATION = re.compile(r"(?!https?:)[^/]+://|urn:openlineage:")
@@ -59,7 +62,7 @@ def implied_anchor(database: pyoxigraph.Store, node: NamedNode) -> Anchor | None
     if KG.Step in kinds:
         kin = list(_referrers(database, KG.step, node))
         kin += [run for kind in kin for run in _referrers(database, KG.operationType, kind)]
-    elif KG.Object in kinds or kinds & WORK:
+    elif kinds & _ANCHORED:
         kin = [node, *_referrers(database, KG.operationType, node)]
     else:
         return None

@@ -65,7 +65,7 @@ class Placement:
             if own and node not in work and self._is_unclaimed(node):
                 self._offer(node, own, firm=False)
         steps = {step for node in linking for step in self._ends(node, KG.step)}
-        for links in ((PROV.specializationOf,), OUTPUTS):
+        for links in (anchors.BELONGS_TO, OUTPUTS):
             for node in linking:
                 if node not in steps and (outputs := self._ends(node, *links)):
                     self._offer(node, outputs[0], firm=True)

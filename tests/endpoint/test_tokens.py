@@ -107,3 +107,15 @@ def test_a_visit_is_one_sign_in(store):
     for _ in range(3):
         http.get("/ontology", headers=bearer(token))
     assert store.usage.select("SELECT user, action FROM usage") == [("analyst", "sign-in")]
+
+
+def test_behind_a_proxy_the_address_comes_from_the_settings_and_not_from_headers(serve, client, folder):
+    folder.settings.write_text('[network]\npublic_url = "https://kg.example.org"\n')
+    http, token = serve(), client.create_token("etl", write="default")
+    headers = {
+        "X-Forwarded-Host": "elsewhere.example",
+        "Origin": "https://kg.example.org",
+        "Content-Type": "text/turtle",
+    }
+    made = http.post("/store", content="<urn:x:a> <urn:x:p> 1 .", auth=("", token), headers=headers)
+    assert made.headers["Location"].startswith("https://kg.example.org/store/")
