@@ -15,9 +15,9 @@ from kg.infer.history.settling import with_history
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta
 from kg.store.catalogs import HOMES, unsettled
-from kg.store.graphs import Homes
+from kg.store.graphs import Homes, is_shared
 from kg.store.placement import Placement
-from kg.store.ranking import Edit, rank
+from kg.store.ranking import Edit, rank, statement_in
 from kg.store.rehoming import drop_empty_graphs, moves
 from kg.store.rights import authorise
 from kg.store.sharing import all_names, names_in, share
@@ -60,7 +60,7 @@ def commit(
         with store.sayings.recording(change.saying, writes=bool(edit.insert or edit.delete)):
             receipt = _write(store, caller, change, edit)
         if receipt.number is not None:
-            _share(store, placement.moved_names)
+            _follow_moves(store, placement.moved)
             _follow(store, edit.delta)
         if change.define:
             _settle_catalogs(store)
@@ -133,6 +133,13 @@ def _share(store: Store, names: set[NamedNode]) -> None:
     if names:
         edit = share(store.database, names)
         store.write(edit.insert, edit.delete)
+        store.text_index.backlog.note_moves(statement_in(quad)[0] for quad in edit.delete)
+
+
+def _follow_moves(store: Store, moved: set[NamedNode]) -> None:
+    """A move to another Catalog changes no statement, so no Delta tells of it."""
+    store.text_index.backlog.note_moves(moved)
+    _share(store, set(filter(is_shared, moved)))
 
 
 def _settle_catalogs(store: Store) -> None:

@@ -28,8 +28,8 @@ class Placement:
     def __init__(self, database: pyoxigraph.Store, caller: Caller, change: Change) -> None:
         self.homes = Homes(database)
         self.left: dict[NamedNode, str] = {}
-        self.moved_names: set[NamedNode] = set()
-        """The Agents and the like that are used by what has moved."""
+        self.moved: set[NamedNode] = set()
+        """The nodes whose statements change graphs, with the Agents and the like that those name."""
         self._database = database
         self._caller = caller
         self._placed: dict[NamedNode, Anchor] = {}
@@ -50,6 +50,7 @@ class Placement:
             if old := anchors.stored_anchor(self._database, node):
                 edit.delete.append(anchors.anchor_quad(node, old))
             if self.left.get(node) != self.homes.of(node):
+                self.moved.add(node)
                 self._move(node, edit, handled)
         return edit
 
@@ -178,8 +179,9 @@ class Placement:
                 if (home := self.homes.graph_for(*claim)) != quad.graph_name:
                     edit.insert.append(Quad(quad.subject, quad.predicate, quad.object, home))
                     edit.delete.append(quad)
+                    self.moved.add(cast(NamedNode, quad.subject))
                     if isinstance(quad.object, NamedNode) and is_shared(quad.object):
-                        self.moved_names.add(quad.object)
+                        self.moved.add(quad.object)
             elif quad.predicate == KG.subject:
                 insert, delete = event_move(self._database, self.homes, quad)
                 edit.insert += insert

@@ -6,6 +6,8 @@ import pytest
 from pyoxigraph import NamedNode
 
 from kg.commit import commit
+from kg.explore.search.hits import find
+from kg.explore.search.upkeep import index_faults
 from kg.ingest.catalogs.defining import create_catalog
 from kg.ingest.openlineage.events import parse_events
 from kg.ingest.openlineage.runs import commit_events
@@ -15,6 +17,7 @@ from kg.ingest.rdf.revisions import retraction
 from kg.model.caller import Caller
 from kg.model.catalogs import CatalogChange
 from kg.model.errors import Forbidden, NotFound
+from kg.model.filters import parse_search
 from kg.model.vocabulary import KG, PREFIXES
 from kg.store.store import SYSTEM_CALLER
 
@@ -73,6 +76,24 @@ def test_an_operation_moves_to_the_catalog_of_its_first_output(shared):
     report(shared, SYSTEM_CALLER, ["sales/orders"], ["hr/pay"])
     report(shared, SYSTEM_CALLER, [], ["elsewhere/copy"])
     assert [who_sees(shared, word) for word in ("bonus", "nightly", "run-detail", "scheduler")] == [["hr"]] * 4
+
+
+def test_search_follows_an_operation_that_moves(shared):
+    def finders(word):
+        return [
+            each.name for each in (SALES, HR, REST) if find(shared.view(each), parse_search(word), 10, 0, False).total
+        ]
+
+    report(shared, SYSTEM_CALLER, ["sales/orders"])
+    assert (finders("nightly"), finders("scheduler")) == (["sales"], ["sales"])
+    report(shared, SYSTEM_CALLER, [], ["hr/pay"])
+    assert (finders("nightly"), finders("scheduler")) == (["hr"], ["hr"])
+    assert not index_faults(shared)
+
+
+def test_the_properties_of_a_relationship_live_with_its_source(shared):
+    push(shared, SYSTEM_CALLER, f'<urn:x:s> a rdf:Statement ; rdf:subject {PAY} ; rdfs:comment "disputed" .')
+    assert who_sees(shared, "disputed") == ["hr"]
 
 
 def test_the_first_output_is_the_first_in_the_event(shared):

@@ -60,6 +60,10 @@ class Backlog:
         if rows := {(iris.owner_of(version).value, False) for version in versions}:
             self._note(rows)
 
+    def note_moves(self, nodes: Iterable[NamedNode]) -> None:
+        if rows := {(iris.owner_of(node).value, False) for node in nodes}:
+            self._note(rows)
+
     def note_everything(self) -> None:
         self._note([_EVERYTHING])
 
