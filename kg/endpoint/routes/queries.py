@@ -3,18 +3,16 @@
 from flask import Response, request
 from msgspec import Struct
 
-from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred
-from kg.endpoint.routes.sparql import results_response
+from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES
+from kg.endpoint.routes.sparql import callers_query, results_response
 from kg.endpoint.routing import Call, Routes
 from kg.explore.saved.arguments import arguments, example_arguments
 from kg.explore.saved.library import Library
 from kg.explore.saved.tasks import Argument, BoundQuery, answer_bound, check_bound
-from kg.explore.search.upkeep import index_for
 from kg.model.errors import BadInput
 from kg.model.saved import RESULT_FORMATS, SavedQueries, SavedQuery, read_query
 from kg.model.solutions import GRAPH_TYPE, TABLE_TYPE
 from kg.model.terms import Term
-from kg.store.query import Query
 
 routes = Routes()
 _RESULTS = (*TABLE_TYPES, *GRAPH_TYPES)
@@ -81,14 +79,7 @@ def _run(call: Call, query: SavedQuery) -> Response:
 
 
 def _bound(call: Call, saved: SavedQuery, terms: dict[str, Term], form: str | None) -> BoundQuery:
-    table_type, graph_type = _FORMATS[form] if form else (preferred(TABLE_TYPES), preferred(GRAPH_TYPES))
-    query = Query(
-        text=saved.text,
-        readable=None if call.view.graphs is None else [graph.value for graph in call.view.graphs],
-        table_type=table_type,
-        graph_type=graph_type,
-        base=f"{request.url_root}sparql",
-        allow_hosts=call.store.settings.network.allow_hosts,
-        text_index=index_for(call.store, saved.text),
-    )
+    query = callers_query(call, saved.text)
+    if form:
+        query.table_type, query.graph_type = _FORMATS[form]
     return BoundQuery(query, {name: Argument.of(term) for name, term in terms.items()}, form == "spreadsheet")

@@ -62,19 +62,23 @@ def _update(call: Call, text: str, parameters: MultiDict[str, str]) -> Written:
 
 
 def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
-    settings, graphs = call.store.settings, call.view.graphs
-    query = Query(
+    query = callers_query(call, text)
+    query.default_graphs, query.named_graphs = ([graph for graph in parameters.getlist(n) if graph] for n in _FROM)
+    return results_response(call.store.workers.run(answer, query, call.store.settings.query))
+
+
+def callers_query(call: Call, text: str) -> Query:
+    """A query on the graphs that the caller may read, in the format that they accept."""
+    graphs = call.view.graphs
+    return Query(
         text=text,
         readable=None if graphs is None else [graph.value for graph in graphs],
         table_type=preferred(TABLE_TYPES),
         graph_type=preferred(GRAPH_TYPES),
-        base=request.base_url,
-        default_graphs=[graph for graph in parameters.getlist("default-graph-uri") if graph],
-        named_graphs=[graph for graph in parameters.getlist("named-graph-uri") if graph],
-        allow_hosts=settings.network.allow_hosts,
+        base=f"{request.url_root}sparql",
+        allow_hosts=call.store.settings.network.allow_hosts,
         text_index=index_for(call.store, text),
     )
-    return results_response(call.store.workers.run(answer, query, settings.query))
 
 
 def results_response(outcome: Outcome) -> Response:

@@ -138,3 +138,8 @@ def test_every_built_in_query_is_described_listed_in_the_manual_and_tested(lake,
         assert all(parameter.description for parameter in query.parameters)
         assert f"`{query.name}`" in manual
         assert f'"{query.name}"' in tests
+
+
+def test_a_query_with_parameters_can_use_the_text_index(lake):
+    query = "SELECT ?path { ?dataset kg:path ?path FILTER(kg:textScore(?dataset, $words) > 0) }"
+    assert "landing/farm/harvest_export.csv" in cells(lake.query(query, words="harvest"), "path")
