@@ -17,6 +17,7 @@ from kg.client.searching import Searching
 from kg.client.similarity import Similarity
 from kg.client.updating import Updating
 from kg.client.versioning import Versioning
+from kg.client.workflows import Workflows
 
 
 class Client(
@@ -34,6 +35,7 @@ class Client(
     Similarity,
     Versioning,
     Reasoning,
+    Workflows,
 ):
     """Made by `connect`. It may be shared between threads, and used in a `with` statement."""
 

@@ -1,0 +1,18 @@
+"""Workflow runs in S-PROV."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from kg.client.connection import Connection
+from kg.client.link import Request, decode
+from kg.model.traces import Inserted, Trace
+
+
+class Workflows(Connection):
+    def _insert_traces(self, documents: Iterable[Trace | Mapping[str, Any] | msgspec.Raw]) -> Inserted:
+        """Store run and lineage documents, whole or not at all. Sending them again changes nothing."""
+        content, headers = msgspec.json.encode(list(documents)), {"Content-Type": "application/json"}
+        request = Request("POST", "/workflowexecutions/insert", content=content, headers=headers, writes=True)
+        return decode(self._link.send(request), Inserted)
