@@ -28,7 +28,7 @@ class Sights:
             known = self._public = (generation, graphs.public_catalogs(self._store.database))
         return known[1]
 
-    def of(self, caller: Caller) -> Sight | tuple[None, None]:
+    def of(self, caller: Caller) -> tuple[list[NamedNode] | None, frozenset[NamedNode] | None]:
         """`None` stands for all graphs, whose plain union is much faster than a list."""
         if caller.admin:
             return None, None

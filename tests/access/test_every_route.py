@@ -117,6 +117,8 @@ CALLS = {
     "POST /api/versions/stable": [ask(json={"version": "{iri}"})],
     "PUT /api/rejection": [url(**FACT)],
     "DELETE /api/rejection": [url(**FACT)],
+    "GET /api/groups/profile": [url(by="project", value="joint")],
+    "POST /api/representations": [ask(json={"dataset": "{iri}", "name": "sorted", "transformation": "sort"})],
     "GET /api/groups": [url(by=by) for by in ("kg:project", "kg:catalog", "tag", "kg:upstream")],
 }
 BY_NAME = {f"{route.method} {route.path}": route for route in ROUTES}
