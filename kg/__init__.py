@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from kg.ingest.profile.table import TableProfiler
     from kg.ingest.wrappers.source import Source
     from kg.ingest.wrappers.wrapper import Specificity, Wrapper
+    from kg.model.catalogs import Requirement
     from kg.model.errors import (
         BadInput,
         Conflict,
@@ -35,6 +36,7 @@ __all__ = [
     "NotFound",
     "Reading",
     "Remark",
+    "Requirement",
     "Results",
     "Source",
     "Specificity",
@@ -50,6 +52,7 @@ __all__ = [
 # A name is loaded on first use, so that the command and the workers start quickly.
 _HOMES = {
     "model.errors": "BadInput Conflict Forbidden Invalid KgError LimitExceeded NotFound StoreError Unreadable",
+    "model.catalogs": "Requirement",
     "model.reading": "Column Reading Remark Table",
     "model.violation": "Violation",
     "client.client": "Client connect",

@@ -17,6 +17,7 @@ from kg.cli.options import store_options
 from kg.cli.process import process
 from kg.cli.push import push, tag
 from kg.cli.query import queries, query
+from kg.cli.registry import check, find, register, unregister
 from kg.cli.search import search
 from kg.cli.serve import serve
 from kg.cli.show import represent, show
@@ -44,6 +45,10 @@ COMMANDS = (
     push,
     tag,
     catalog,
+    register,
+    unregister,
+    find,
+    check,
     joins,
     lineage,
     process,

@@ -13,6 +13,7 @@ from kg.client.processes import Reusing
 from kg.client.pushing import Pushing
 from kg.client.querying import Querying
 from kg.client.reasoning import Reasoning
+from kg.client.registering import Registering
 from kg.client.searching import Searching
 from kg.client.similarity import Similarity
 from kg.client.updating import Updating
@@ -24,6 +25,7 @@ class Client(
     Crawling,
     Pushing,
     Cataloguing,
+    Registering,
     Querying,
     Updating,
     Granting,

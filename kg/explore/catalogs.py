@@ -3,23 +3,27 @@
 from kg.model.catalogs import Catalog
 from kg.model.errors import NotFound
 from kg.model.vocabulary import KG
-from kg.store.catalogs import catalog_node, definitions
+from kg.store.catalogs import catalog_node, definitions, is_open
 from kg.store.view import View
 
 
 def list_catalogs(view: View) -> list[Catalog]:
-    return [_described(view, each) for each in definitions(view.store.database).values() if _is_open(view, each)]
+    return [_described(view, each) for each in _open_definitions(view).values()]
 
 
 def find_catalog(view: View, name: str) -> Catalog:
-    found = definitions(view.store.database).get(name)
-    if found is None or not _is_open(view, found):
+    return _described(view, open_definition(view, name))
+
+
+def open_definition(view: View, name: str) -> Catalog:
+    if (found := _open_definitions(view).get(name)) is None:
         raise NotFound(f"no Catalog is called {name!r}", "`kg catalog list` lists them.")
-    return _described(view, found)
+    return found
 
 
-def _is_open(view: View, catalog: Catalog) -> bool:
-    return view.caller.admin or catalog.public or catalog.name in view.caller.reads
+def _open_definitions(view: View) -> dict[str, Catalog]:
+    database = view.store.database
+    return {name: each for name, each in definitions(database).items() if is_open(database, view.caller, name)}
 
 
 def _described(view: View, catalog: Catalog) -> Catalog:
@@ -28,7 +32,8 @@ def _described(view: View, catalog: Catalog) -> Catalog:
     catalog.facets = dict(sorted((each.text(KG.key) or "", each.text(KG.value) or "") for each in facets))
     counts = view.select(
         """SELECT (COUNT(*) AS ?all) (SUM(IF(EXISTS { ?d kg:missingFacet ?key }, 1, 0)) AS ?faulty)
-        { ?d kg:catalog $catalog FILTER EXISTS { ?d a kg:Dataset } }""",
+        { ?d kg:catalog $catalog FILTER EXISTS { ?d a kg:Dataset }
+          FILTER NOT EXISTS { ?d prov:invalidatedAtTime ?t } }""",
         catalog=node,
     )[0]
     catalog.datasets, catalog.non_compliant = int(counts["all"].value), int(counts["faulty"].value)

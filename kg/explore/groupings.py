@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pyoxigraph import Literal, NamedNode
 
@@ -12,6 +13,7 @@ from kg.model.notation import read_node
 from kg.model.ontology import ontology
 from kg.model.terms import Term, short
 from kg.model.vocabulary import DCAT, KG, OWL, PROV, RDF, SKOS
+from kg.store.facets import nearest_facets
 from kg.store.ranking import statement_in
 from kg.store.view import View
 
@@ -119,18 +121,13 @@ def _by_property(view: View, properties: Iterable[NamedNode]) -> Values:
 
 def _by_facet(view: View, key: str, datasets: set[NamedNode]) -> Values:
     """A Dataset without the Facet has that of the nearest thing that holds it."""
-    own: Values = defaultdict(set)
-    for facet in view.subjects(KG.key, Literal(key)):
-        for holder in view.subjects(KG.facet, facet):
-            own[holder].update(view.values(facet, KG.value))
-    found: Values = {}
-    for dataset in datasets if own else ():
-        holders = [dataset]
-        for holder in holders:
-            holders += [whole for whole in view.nodes(holder, KG.partOf) if whole not in holders]
-        holders += view.nodes(dataset, KG.catalog)
-        found[dataset] = next((own[holder] for holder in holders if holder in own), set())
-    return found
+    if not view.has(None, KG.key, Literal(key)):
+        return {}
+    describe = lru_cache(4096)(view.describe)
+    nearest = {dataset: nearest_facets(describe, dataset).get(key, ()) for dataset in datasets}
+    return {
+        node: {value for facet in facets for value in describe(facet)[KG.value]} for node, facets in nearest.items()
+    }
 
 
 def _text(view: View, value: Term) -> str:

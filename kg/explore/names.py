@@ -26,6 +26,16 @@ def find_dataset(view: View, name: str) -> NamedNode:
     raise Conflict(f"{len(found)} datasets are called {name!r}", "\n    ".join(["Name one by its IRI:", *listed]))
 
 
+def find_folder(view: View, name: str) -> NamedNode | None:
+    """A folder that holds data, by its absolute path or URL."""
+    if name.startswith(("/", "file:")) or "://" in name:
+        with suppress(ValueError):
+            folder = NamedNode(normalise(name))
+            if any(view.has(node, RDF.type) for node in view.store.places.under(folder.value)):
+                return folder
+    return None
+
+
 def label_of(view: View, node: NamedNode) -> str:
     labels = [label for label in view.values(node, RDFS.label) if isinstance(label, Literal)]
     return min(labels, key=lambda label: label.language or "").value if labels else node.value

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from kg.infer.compliance import assess_concluded_facets, assess_facets
 from kg.infer.descriptions import adopt_descriptions
 from kg.infer.domains.step import infer_domains
 from kg.infer.engine.step import apply_rules, cede, settle_rules
@@ -27,7 +28,9 @@ STEPS: tuple[Step, ...] = (
     number_versions,
     count_totals,
     adopt_descriptions,
+    assess_facets,
     apply_rules,
+    assess_concluded_facets,
     settle_rules,
 )
 """In order: measures, then the rules. Each sees the store with the earlier steps applied, and can be run again."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from kg.infer.compliance import explain_facets
 from kg.infer.descriptions import explain_description
 from kg.infer.domains.explanation import explain as explain_domain
 from kg.infer.engine.step import explain_derived
@@ -21,6 +22,7 @@ EXPLAINERS: tuple[Explainer, ...] = (
     explain_derived,
     explain_domain,
     explain_description,
+    explain_facets,
     explain_join,
     explain_similar,
     explain_total,

@@ -110,6 +110,15 @@ def fits(required: Requirement, value: Literal) -> bool:
     """Whether the requirement's shape accepts a value."""
     if required.values and value not in allowed_terms(required):
         return False
-    if required.pattern and not re.search(whole_pattern(required), value.value):
+    if required.pattern and not _matches(whole_pattern(required), value.value):
         return False
     return not required.datatype or bool(re.search(SPELLINGS[required.datatype], value.value))
+
+
+def _matches(pattern: str, text: str) -> bool:
+    import regex  # unlike `re`, it can be stopped
+
+    try:
+        return bool(regex.search(pattern, text, timeout=1))
+    except TimeoutError:
+        return False

@@ -194,6 +194,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     directory: NamedNode
     public: NamedNode
     requires: NamedNode
+    inheritsFrom: NamedNode
     facetInForce: NamedNode
     missingFacet: NamedNode
     partitionKey: NamedNode

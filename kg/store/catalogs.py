@@ -6,6 +6,7 @@ import pyoxigraph
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.model import iris
+from kg.model.caller import Caller
 from kg.model.catalogs import Catalog, Requirement
 from kg.model.terms import Statement
 from kg.model.vocabulary import KG, RDF, XSD
@@ -29,8 +30,12 @@ def definitions(database: pyoxigraph.Store) -> dict[str, Catalog]:
     for name, each in found.items():
         each.directories.sort()
         each.requires = required.get(name, [])
-        each.public = Quad(catalog_node(name), KG.public, Literal(True), SYSTEM) in database
+        each.public = _is_public(database, name)
     return dict(sorted(found.items()))
+
+
+def is_open(database: pyoxigraph.Store, caller: Caller, name: str) -> bool:
+    return caller.admin or name in caller.reads or _is_public(database, name)
 
 
 def requirements(database: pyoxigraph.Store) -> dict[str, list[Requirement]]:
@@ -65,6 +70,10 @@ def statements_of(catalog: Catalog) -> Iterator[Statement]:
 def unsettled(database: pyoxigraph.Store) -> list[Quad]:
     """The markers of changes to Catalogs that the rest of the store has yet to follow."""
     return [quad for work in (HOMES, FACETS) for quad in database.quads_for_pattern(None, KG.pending, work, SYSTEM)]
+
+
+def _is_public(database: pyoxigraph.Store, name: str) -> bool:
+    return Quad(catalog_node(name), KG.public, Literal(True), SYSTEM) in database
 
 
 def _said(database: pyoxigraph.Store, subject: NamedNode | None, predicate: NamedNode | None) -> list[Statement]:

@@ -5,6 +5,7 @@ a snapshot, which lets the caller write each Edit before it asks for the next.
 """
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import cast
 
 import pyoxigraph
@@ -21,9 +22,8 @@ _Move = tuple[list[Quad], list[Quad]]
 
 
 def moves(database: pyoxigraph.Store) -> Iterator[Edit]:
-    homes = Homes(database)
-    yield from _in_batches(_misplaced_claims(database, homes))
-    yield from _in_batches(_misplaced_events(database, homes))
+    yield from _in_batches(_misplaced_claims(database, _renewed_homes(database)))
+    yield from _in_batches(_misplaced_events(database, _renewed_homes(database)))
     yield from _in_batches(_commits_without_events(database))
 
 
@@ -32,6 +32,12 @@ def drop_empty_graphs(database: pyoxigraph.Store) -> None:
     for name in _graphs(database):
         if (origin_of(name) or _is_log(name)) and not any(True for _ in _in(database, name)):
             database.remove_graph(name)
+
+
+def _renewed_homes(database: pyoxigraph.Store) -> Iterator[Homes]:
+    """One for each question. `Homes` remembers every node that it is asked about, so none is kept for long."""
+    while True:
+        yield from repeat(Homes(database), BATCH)
 
 
 def _in_batches(found: Iterator[_Move]) -> Iterator[Edit]:
@@ -45,17 +51,17 @@ def _in_batches(found: Iterator[_Move]) -> Iterator[Edit]:
     yield edit
 
 
-def _misplaced_claims(database: pyoxigraph.Store, homes: Homes) -> Iterator[_Move]:
+def _misplaced_claims(database: pyoxigraph.Store, homes: Iterator[Homes]) -> Iterator[_Move]:
     for name in filter(origin_of, _graphs(database)):
         for quad in _in(database, name):
-            if (claim := claim_in(quad)) and (home := homes.graph_for(*claim)) != name:
+            if (claim := claim_in(quad)) and (home := next(homes).graph_for(*claim)) != name:
                 yield [Quad(quad.subject, quad.predicate, quad.object, home)], [quad]
 
 
-def _misplaced_events(database: pyoxigraph.Store, homes: Homes) -> Iterator[_Move]:
+def _misplaced_events(database: pyoxigraph.Store, homes: Iterator[Homes]) -> Iterator[_Move]:
     for log in filter(_is_log, _graphs(database)):
         for about in database.quads_for_pattern(None, KG.subject, None, log):
-            yield event_move(database, homes, about)
+            yield event_move(database, next(homes), about)
 
 
 def event_move(database: pyoxigraph.Store, homes: Homes, about: Quad) -> _Move:

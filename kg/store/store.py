@@ -23,6 +23,7 @@ from kg.store.graphs import ONTOLOGY, SYSTEM
 from kg.store.journal import Journal
 from kg.store.keyring import Keyring
 from kg.store.ledger import Ledger
+from kg.store.places import Places
 from kg.store.sayings import Sayings
 from kg.store.search.index import TextIndex
 from kg.store.sidecar import Sidecar
@@ -63,6 +64,7 @@ class Store:
         self.sights = Sights(self)
         self.ledger = Ledger(self.sidecar)
         self.usage = Usage(self)
+        self.places = Places(self.sidecar)
         self.journal = Journal(self)
         self.text_index = TextIndex(folder.path / "search", self.journal.last_commit)
         self.sayings = Sayings(self)

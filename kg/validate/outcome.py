@@ -6,8 +6,10 @@ from typing import NamedTuple, cast
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.alignment import related
-from kg.model.change import Change, Origin
+from kg.infer.compliance import foresee
+from kg.model.change import Change, Delta, Origin
 from kg.model.terms import Statement
+from kg.model.vocabulary import KG, RDF
 from kg.store.graphs import origin_of
 from kg.store.ranking import Edit, canonical, statement_in
 from kg.store.view import View
@@ -38,7 +40,23 @@ def outcome_of(view: View, change: Change, edit: Edit) -> Outcome:
 
     doubted = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
     gone = [fact for fact in doubted if not any(map(is_stated, (fact, *related(fact, forward=False))))]
-    return Outcome(list(added), [fact for fact in gone if fact not in added])
+    return _with_facets_in_force(view, change, Delta(list(added), [fact for fact in gone if fact not in added]))
+
+
+def _with_facets_in_force(view: View, change: Change, delta: Delta) -> Outcome:
+    follows = foresee(view, delta)
+    added = [*delta.added, *(claim.statement for claim in follows.add)]
+    if follows.add:
+        # A run that merely names a Dataset does not register it, so no Catalog's requirement refuses the run.
+        named = {value for _, predicate, value in added if predicate in (KG.input, KG.output)}
+        named -= {
+            claim.statement[0]
+            for claim in change.add
+            if claim.origin == Origin.PUSHED and claim.statement[1] == RDF.type
+        }
+        added = [fact for fact in added if fact[1] != KG.catalog or fact[0] not in named]
+    lapsed = {claim.statement for claim in follows.remove}.difference(added)
+    return Outcome(list(dict.fromkeys(added)), [*delta.removed, *lapsed])
 
 
 def _as_parsed(stated: list[Statement], added: list[Statement]) -> dict[Statement, None]:

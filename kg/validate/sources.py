@@ -13,6 +13,7 @@ from kg.store.view import View
 from kg.validate.compiler import TARGETS, MalformedShape, Shapes
 from kg.validate.constraints import COMPONENTS
 from kg.validate.graph import Fact, facts_in
+from kg.validate.requirements import required_shapes
 from kg.validate.terms import SHACL, is_unknown, nearest, shown, suggestion
 
 _FORMATS = {
@@ -39,7 +40,11 @@ def _in_store_folder(view: View) -> list[Document]:
     return _documents(root / "shapes", root)
 
 
-SOURCES: tuple[Callable[[View], Iterable[Document]], ...] = (_in_store_folder,)
+def _of_catalogs(view: View) -> list[Document]:
+    return [Document(*named) for named in required_shapes(view)]
+
+
+SOURCES: tuple[Callable[[View], Iterable[Document]], ...] = (_in_store_folder, _of_catalogs)
 """Each is asked at every write, and may make its shapes from the graph. Only changed text is compiled again."""
 
 

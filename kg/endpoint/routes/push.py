@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 from kg.commit import Receipt, commit
 from kg.endpoint.negotiation import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
-from kg.explore.names import find_dataset
+from kg.explore.names import find_dataset, find_folder
 from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
 from kg.ingest.openlineage.events import looks_like_events, parse_events
 from kg.ingest.openlineage.runs import commit_events
@@ -21,7 +21,7 @@ from kg.ingest.rdf.reserved import refuse_reserved_graph
 from kg.ingest.rdf.revisions import into_graph, name_for, replacement, retraction
 from kg.ingest.rdf.tags import tag_change
 from kg.model.change import Change
-from kg.model.errors import BadInput
+from kg.model.errors import BadInput, NotFound
 from kg.model.pushing import Pushed, Tags
 from kg.model.terms import iri
 from kg.store.view import View
@@ -91,7 +91,12 @@ def _entity(view: View, name: str) -> NamedNode:
     with suppress(ValueError):
         if view.has(node := NamedNode(name)):
             return node
-    return find_dataset(view, name)
+    try:
+        return find_dataset(view, name)
+    except NotFound:
+        if folder := find_folder(view, name):
+            return folder
+        raise
 
 
 def _pushed(receipt: Receipt, warnings: list[str], document: str | None = None) -> Pushed:

@@ -8,7 +8,6 @@ from urllib.parse import quote
 from pyoxigraph import Literal, NamedNode
 from tantivy import FieldType, Query
 
-from kg.explore.facets import HOLDER_IN_SPARQL
 from kg.explore.names import find_dataset
 from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
 from kg.explore.search.groups import groups_of
@@ -19,6 +18,7 @@ from kg.model.locations import respell
 from kg.model.notation import read_node, written
 from kg.model.terms import Term, bind, moment
 from kg.model.vocabulary import DCT, KG, PREFIXES, RDFS
+from kg.store.facets import HOLDER_IN_SPARQL
 from kg.store.search.matching import Matcher, any_of
 from kg.store.view import View
 

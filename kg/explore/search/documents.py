@@ -13,13 +13,13 @@ from zlib import crc32
 import msgspec
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.explore.facets import facets_of
 from kg.infer.domains.definitions import defined
 from kg.infer.domains.personal import is_personal
 from kg.model import words
 from kg.model.filters import microseconds
 from kg.model.terms import Term, python_value
 from kg.model.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS
+from kg.store.facets import facets_of
 from kg.store.graphs import ONTOLOGY, catalogs_of
 from kg.store.search.entries import ADMINISTRATORS, CONCEPT, EVERYONE, Entry, Passage
 from kg.store.view import Description, View

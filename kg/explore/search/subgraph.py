@@ -10,13 +10,13 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode
 
 from kg.explore.elements import node_by_id
-from kg.explore.facets import facets_of
 from kg.model import ids
 from kg.model.errors import BadInput
 from kg.model.notation import read_node
 from kg.model.search import GraphFilter, GraphSearch, Subgraph
 from kg.model.terms import Term, python_value, short
 from kg.model.vocabulary import KG, RDF, RDFS
+from kg.store.facets import UPWARD, facets_of
 from kg.store.view import View
 
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
@@ -91,7 +91,7 @@ def _values(view: View, node: NamedNode, path: str) -> list[Term]:
         for each in nodes:
             with suppress(BadInput):  # the key of a Facet need not make an IRI
                 found += view.subjects(_term(step[1:]), each) if step[:1] == "^" else view.values(each, _term(step))
-            if view.has(each, KG.facet) or view.has(each, KG.partOf):
+            if any(view.has(each, link) for link in (KG.facet, *UPWARD)):
                 found += map(Literal, facets_of(view.describe, each).get(step, ()))
     return found
 

@@ -6,6 +6,7 @@ from pyoxigraph import NamedNode
 
 from kg.explore.search.documents import CLASSES, KINDS, SYNONYMS, entries_of
 from kg.model.vocabulary import KG, RDF
+from kg.store.facets import UPWARD
 from kg.store.search.entries import Entry
 from kg.store.search.function import NAME
 from kg.store.store import Store
@@ -72,7 +73,8 @@ def _affected(view: View, changed: dict[NamedNode, bool]) -> set[NamedNode]:
             waiting += holders if inherited else ()
     wholes = set(waiting)
     while waiting:
-        parts = set(view.subjects(KG.partOf, waiting.pop())) - wholes
+        whole = waiting.pop()
+        parts = {part for link in UPWARD for part in view.subjects(link, whole)} - wholes
         wholes |= parts
         waiting += parts
     return nodes | wholes

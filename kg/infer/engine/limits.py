@@ -12,7 +12,7 @@ from kg.model.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.ranking import single_valued
 
 _BOOKKEEPING = (KG.rejected, KG.outranked, KG.inferenceOff, KG.pairwise, KG.pending, KG.lastCommit, KG.lastEvent)
-_ACCESS = (KG.catalog, KG.directory)
+_ACCESS = (KG.catalog, KG.directory, KG.public, KG.requires, KG.inheritsFrom, KG.facetInForce, KG.missingFacet)
 _IDENTITY = (KG.current, KG.column, KG.schema, KG.attribute, KG.path, KG.checksum, KG.size)
 RESERVED = frozenset((*_BOOKKEEPING, *_ACCESS, *_IDENTITY))
 

@@ -26,6 +26,10 @@ def create_catalog(store: Store, caller: Caller, name: str, wanted: CatalogChang
     with store.lock:
         if name in definitions(store.database):
             raise Conflict(f"the Catalog {name!r} exists already", f"Use `kg catalog change {name}`.")
+        for token in store.keyring.listed(caller):
+            if token.status == "active" and name in token.catalogs:
+                cause = f"a token of {token.name} has rights on a removed Catalog called {name!r}, and would get these"
+                raise Conflict(cause, f"Choose another name, or run `kg token revoke {token.id}`.")
         _define(store, caller, Catalog(name), wanted)
 
 

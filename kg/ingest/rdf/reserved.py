@@ -13,7 +13,16 @@ from kg.store.graphs import is_users
 
 _PROPERTIES = frozenset(
     (KG.outranked, KG.pending, KG.lastCommit, KG.lastEvent, KG.eventType, KG.sequence, KG.commit)
-) | {KG.catalog, KG.directory, KG.public, KG.requires, KG.facetInForce, KG.missingFacet, KG.domainEvidence}
+) | {
+    KG.catalog,
+    KG.directory,
+    KG.public,
+    KG.requires,
+    KG.inheritsFrom,
+    KG.facetInForce,
+    KG.missingFacet,
+    KG.domainEvidence,
+}
 _CLASSES = frozenset((KG.Event, KG.Commit))
 _NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:")
 

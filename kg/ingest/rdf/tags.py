@@ -21,7 +21,7 @@ def tag_change(view: View, entity: NamedNode, tags: Tags, warnings: list[str]) -
     """A removal that finds nothing pushed adds to `warnings`."""
     if tags.column is not None:
         entity = _column(view, entity, tags.column)
-    remove = [statement for key in tags.facets for statement in _facet(view, entity, key)]
+    remove = [statement for key in tags.facets for statement in pushed_facet(view, entity, key)]
     for what, statements in _removals(view, entity, tags):
         remove += statements
         if not statements:
@@ -45,9 +45,13 @@ def _additions(view: View, entity: NamedNode, tags: Tags) -> Iterator[Statement]
     yield from ((entity, DCAT.keyword, Literal(keyword)) for keyword in tags.keywords)
     yield from ((entity, KG.term, _term(term)) for term in tags.terms)
     for key, value in tags.facets.items():
-        facet = iris.within(entity, "facet", key)
-        yield entity, KG.facet, facet
-        yield from ((facet, RDF.type, KG.Facet), (facet, KG.key, Literal(key)), (facet, KG.value, Literal(value)))
+        yield from facet_statements(entity, key, value)
+
+
+def facet_statements(entity: NamedNode, key: str, value: str) -> Iterator[Statement]:
+    facet = iris.within(entity, "facet", key)
+    yield entity, KG.facet, facet
+    yield from ((facet, RDF.type, KG.Facet), (facet, KG.key, Literal(key)), (facet, KG.value, Literal(value)))
 
 
 def _removals(view: View, entity: NamedNode, tags: Tags) -> Iterator[tuple[str, list[Statement]]]:
@@ -61,10 +65,10 @@ def _removals(view: View, entity: NamedNode, tags: Tags) -> Iterator[tuple[str, 
     for term in tags.remove_terms:
         yield f"term {term}", pushed_statements(view, entity, KG.term, _term(term))
     for key in tags.remove_facets:
-        yield f"facet {key!r}", _facet(view, entity, key)
+        yield f"facet {key!r}", pushed_facet(view, entity, key)
 
 
-def _facet(view: View, entity: NamedNode, key: str) -> list[Statement]:
+def pushed_facet(view: View, entity: NamedNode, key: str) -> list[Statement]:
     """What was pushed of the entity's facets with a key. A facet that others share is only unlinked."""
     statements = []
     for facet in view.nodes(entity, KG.facet):

@@ -20,7 +20,7 @@ _EVERYTHING = ("", False)
 _UNINDEXED = frozenset(
     (KG.similarTo, KG.similarSchema, KG.similarityLink, KG.duplicateOf, KG.joinsWith, KG.joinLink, KG.upstream)
 )
-_INHERITED = frozenset((KG.facet, KG.key, KG.value, KG.partOf))
+_INHERITED = frozenset((KG.facet, KG.key, KG.value, KG.partOf, KG.inheritsFrom))
 
 
 @dataclass

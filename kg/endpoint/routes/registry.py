@@ -1,0 +1,50 @@
+"""Registering data, finding it, and checking the store."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta
+
+from kg.commit import commit
+from kg.endpoint.routing import Call, Routes
+from kg.explore.checkup import check_store
+from kg.explore.holdings import find_holdings
+from kg.ingest.catalogs.registering import register, unregister
+from kg.ingest.records.regions import dataset_at
+from kg.model.registry import Checkup, Count, Holdings, Registered, Registration
+
+routes = Routes()
+
+
+@routes.add("POST", "/api/data", "write", 201)
+def register_data(call: Call, body: Registration) -> Registered:
+    """Register a file or a directory as available, with its Facets, schema, loader and statistics."""
+    receipt = commit(call.store, call.caller, lambda view: register(view, body))
+    return Registered(dataset_at(body.location).value, receipt.warnings)
+
+
+@routes.add("DELETE", "/api/data", "write")
+def unregister_data(call: Call, location: str) -> Registered:
+    """Mark registered data as gone, with its units."""
+    receipt = commit(call.store, call.caller, lambda view: unregister(view, location))
+    return Registered(dataset_at(location).value, receipt.warnings)
+
+
+@routes.add("GET", "/api/data", "read")
+def find_data(
+    call: Call,
+    path: str | None = None,
+    catalog: str | None = None,
+    facet: tuple[str, ...] = (),
+    expired: datetime | None = None,
+    limit: Annotated[int, Meta(ge=1, le=10_000)] = 100,
+    after: str = "",
+) -> Holdings:
+    """Datasets and Data Units under a path or in a Catalog, with all of some Facets, or expired by a time."""
+    return find_holdings(call.view, path, catalog=catalog, facets=facet, expired=expired, limit=limit, after=after)
+
+
+@routes.add("GET", "/api/check", "read")
+def check(call: Call, limit: Count | None = None) -> Checkup:
+    """Every fault in what the caller may read, such as a Dataset without a Facet that its Catalog requires."""
+    return check_store(call.view, limit)

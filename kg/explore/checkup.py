@@ -1,0 +1,24 @@
+"""Every fault in a store."""
+
+from collections.abc import Callable, Iterable
+
+from kg.model.registry import Checkup
+from kg.model.violation import Violation
+from kg.store.view import View
+from kg.validate.audit import audit
+
+CHECKS: tuple[Callable[[View], Iterable[Violation]], ...] = (audit,)
+"""Each tells only of what the View's caller may read."""
+
+
+def check_store(view: View, limit: int | None) -> Checkup:
+    """Faults come before warnings, so that no number of warnings hides one."""
+    kept: dict[bool, list[Violation]] = {True: [], False: []}
+    counts = {True: 0, False: 0}
+    for result in (result for check in CHECKS for result in check(view)):
+        is_fault = result.severity not in ("Warning", "Info")
+        counts[is_fault] += 1
+        if limit is None or counts[is_fault] <= limit:
+            kept[is_fault].append(result)
+    results = [result for some in kept.values() for result in sorted(some, key=lambda each: (each.focus, each.message))]
+    return Checkup(results[:limit], counts[True], counts[False])

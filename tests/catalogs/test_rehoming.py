@@ -1,0 +1,94 @@
+import pytest
+
+import kg
+from kg.commit import resume
+from kg.ingest.catalogs.defining import create_catalog
+from kg.model.catalogs import CatalogChange
+from kg.store import rehoming
+from kg.store.store import SYSTEM_CALLER, Store
+
+PEOPLE = "id,email\n" + "".join(f"{n},p{n}@example.org\n" for n in range(40))
+ALL = "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER (STRSTARTS(STR(?g), 'urn:kg:graph:')) }"
+
+
+@pytest.fixture
+def root(write, read_here):
+    return write({"open/staff.csv": PEOPLE, "hr/zanzibar.csv": PEOPLE})
+
+
+def fill(client, root):
+    client.crawl(root)
+    client.update(f"INSERT DATA {{ <{(root / 'hr/zanzibar.csv').as_uri()}> rdfs:label 'Pay' }}")
+    client.register(root / "hr/zanzibar-2", rows=3)
+
+
+def quads(client):
+    return {(row["g"], row["s"], row["p"], str(row["o"])) for row in client.query(ALL)}
+
+
+def homes_of(found, word):
+    return {graph.split(":")[3] for graph, *rest in found if word in str(rest)}
+
+
+def test_metadata_follows_its_directory_and_comes_back_whole(client, root):
+    fill(client, root)
+    before = quads(client)
+    assert any(predicate.endswith("outranked") for _, _, predicate, _ in before)
+    client.create_catalog("hr", root / "hr")
+    moved = quads(client)
+    assert homes_of(moved, "zanzibar") == {"hr", "default+hr"}
+    assert {graph for graph, subject, *_ in moved if subject.startswith("urn:kg:commit:hr:")} == {
+        "urn:kg:graph:hr:events"
+    }
+    assert [(each.name, each.datasets) for each in client.catalogs()] == [("default", 1), ("hr", 2)]
+    assert len(client.search("catalog:hr")) == 2
+    client.change_catalog("hr", dirs=root / "open")
+    assert homes_of(quads(client), root.as_uri()) == {"hr"}
+    client.remove_catalog("hr")
+    assert quads(client) == before
+    assert not client.query("ASK { GRAPH ?g {} FILTER (CONTAINS(STR(?g), 'hr')) }")
+
+
+def test_a_move_that_is_cut_short_is_finished_when_the_store_opens(folder, root, monkeypatch):
+    with kg.connect(folder.path) as client:
+        fill(client, root)
+    store, writes = Store(folder), iter(range(8))
+    resume(store)
+    write = store.write
+
+    def failing(insert, delete):
+        if any(quad.graph_name.value.startswith("urn:kg:graph:") for quad in delete) and next(writes) == 3:
+            raise OSError("power cut")
+        write(insert, delete)
+
+    monkeypatch.setattr(rehoming, "BATCH", 5)
+    monkeypatch.setattr(store, "write", failing)
+    with pytest.raises(OSError, match="power cut"):
+        create_catalog(store, SYSTEM_CALLER, "hr", CatalogChange([str(root / "hr")]))
+    assert any("zanzibar" in str(quad) and ":default:" in str(quad.graph_name) for quad in store.view().quads(None))
+    store.close()
+    with kg.connect(folder.path) as client:
+        assert homes_of(quads(client), "zanzibar") == {"hr", "default+hr"}
+        assert client.check().faults == 0
+
+
+def test_faulty_definitions_are_refused_and_change_nothing(client):
+    made = client.create_catalog("hr", "s3a://lake/hr/", public=True)
+    assert (made.directories, made.public) == (["s3://lake/hr"], True)
+    for error, name, place, required in (
+        (kg.BadInput, "hr+open", "/a", ()),
+        (kg.BadInput, "a", "", ()),
+        (kg.BadInput, "a", "/a", "k~("),
+        (kg.BadInput, "a", "/a", "k^^colour"),
+        (kg.BadInput, "a", "/a", "=x"),
+        (kg.Conflict, "hr", "/a", ()),
+        (kg.Conflict, "default", "/a", ()),
+        (kg.Conflict, "a", "s3://lake/hr", ()),
+    ):
+        with pytest.raises(error):
+            client.create_catalog(name, place, require=required)
+    with pytest.raises(kg.BadInput, match="needs a directory"):
+        client.change_catalog("hr", remove_dirs="s3://lake/hr")
+    with pytest.raises(kg.NotFound):
+        client.remove_catalog("a")
+    assert client.catalogs()[1:] == [made]
