@@ -1,5 +1,6 @@
 """`kg catalog`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from kg.model.catalogs import Catalog, Requirement
 
 
-def facet_option(text: str) -> Any:
+def facet_option(text: str) -> Callable[[Command], Command]:
     def pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
         for each in given:
             if not each.partition("=")[0].strip() or "=" not in each:

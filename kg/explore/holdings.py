@@ -87,7 +87,7 @@ class _Finder:
             facets={key: sorted(values) for key, values in sorted(facets_of(self.describe, node).items())},
             columns=self._columns(schema, with_statistics=schema == state.node(KG.schema)) if schema else [],
             loader=None if loader is None else loader.value,
-            format=next((found for each in states if (found := each.text(KG.format))), None),
+            format=next(filter(None, (each.text(KG.format) for each in states)), None),
             rows=state.integer(KG.rowCount),
             size=state.integer(KG.size),
             expires=self.expiry(node),

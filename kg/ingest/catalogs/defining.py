@@ -70,7 +70,7 @@ def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange) -
 
     def draft(view: View) -> Change:
         missing: list[str] = []
-        tags = Tags(dataset=old.name, facets=wanted.facets, remove_facets=wanted.remove_facets)
+        tags = Tags(dataset=old.name, facets={**wanted.facets}, remove_facets=wanted.remove_facets)
         change = tag_change(view, catalog_node(old.name), tags, missing)
         if missing:
             raise NotFound(missing[0], "`kg catalog list` shows its Facets.")

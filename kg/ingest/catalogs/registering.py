@@ -87,7 +87,7 @@ def _is_unit(view: View, node: NamedNode) -> bool:
 
 def _wholes(view: View, node: NamedNode) -> list[NamedNode]:
     """The Data Units around a location, nearest first, and last their collection. Empty outside a collection."""
-    homes, found = Homes(view.store.database), []
+    homes, found = Homes(view.store.database), list[NamedNode]()
     for place in enclosing(node):
         if homes.of(place) != homes.of(node):
             break
@@ -157,7 +157,7 @@ def _schema(
         node = iris.column(owner, column.name)
         yield from ((schema, KG.attribute, node), (node, RDF.type, KG.Attribute))
         yield node, KG.datatype, NamedNode(XSD.IRI + column.datatype)
-        values = {
+        values: dict[NamedNode, str | int | None] = {
             RDFS.label: column.name,
             KG.position: position,
             KG.nullCount: column.nulls,

@@ -48,7 +48,7 @@ def _additions(view: View, entity: NamedNode, tags: Tags) -> Iterator[Statement]
         yield from facet_statements(entity, key, value)
 
 
-def facet_statements(entity: NamedNode, key: str, value: str) -> Iterator[Statement]:
+def facet_statements(entity: NamedNode, key: str, value: str | float) -> Iterator[Statement]:
     facet = iris.within(entity, "facet", key)
     yield entity, KG.facet, facet
     yield from ((facet, RDF.type, KG.Facet), (facet, KG.key, Literal(key)), (facet, KG.value, Literal(value)))
