@@ -59,6 +59,9 @@ def foresee(view: View, delta: Delta) -> Change:
 
 def reassess(view: View) -> Iterator[Change]:
     """Everything, after a change to a Catalog. Each batch is to be stored before the next is asked for."""
+    # Rights depend on this, so it does not trust the list of places to be whole.
+    catalogued = view.store.database.quads_for_pattern(None, KG.catalog, None)
+    view.store.places.note(cast(NamedNode, quad.subject) for quad in catalogued)
     places = view.store.places.under(None)
     while batch := list(islice(places, _BATCH)):
         yield _Assessor(view, Delta()).judge(batch)
