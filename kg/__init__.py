@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kg.model.errors import (
         BadInput,
         Conflict,
+        Expired,
         Forbidden,
         Invalid,
         KgError,
@@ -29,6 +30,7 @@ __all__ = [
     "Client",
     "Column",
     "Conflict",
+    "Expired",
     "Forbidden",
     "Invalid",
     "KgError",
@@ -51,7 +53,7 @@ __all__ = [
 
 # A name is loaded on first use, so that the command and the workers start quickly.
 _HOMES = {
-    "model.errors": "BadInput Conflict Forbidden Invalid KgError LimitExceeded NotFound StoreError Unreadable",
+    "model.errors": "BadInput Conflict Expired Forbidden Invalid KgError LimitExceeded NotFound StoreError Unreadable",
     "model.catalogs": "Requirement",
     "model.reading": "Column Reading Remark Table",
     "model.violation": "Violation",

@@ -13,7 +13,7 @@ from kg.infer.domains.definitions import refuse_faulty
 from kg.infer.engine.step import doubt_rules, rules_changed
 from kg.infer.history.settling import with_history
 from kg.model.caller import Caller
-from kg.model.change import Change, Delta
+from kg.model.change import Change, Delta, Event
 from kg.store.catalogs import HOMES, unsettled
 from kg.store.graphs import Homes, is_shared
 from kg.store.placement import Placement
@@ -68,9 +68,16 @@ def commit(
         store.tokens.discard(change.tokens)
         store.texts.discard(change.texts)
         store.text_index.backlog.note_texts(change.texts)
+        last_event = store.journal.last_event
     store.sayings.settle()
     store.flush()
+    store.log.publish(last_event)
     return replace(receipt, warnings=warnings)
+
+
+def announce(store: Store, events: list[Event]) -> None:
+    """Log events that change nothing else, as a trigger's firing does."""
+    commit(store, SYSTEM_CALLER, lambda view: Change(events=events, only_events=True), trusted=True)
 
 
 def resume(store: Store) -> None:
@@ -110,7 +117,7 @@ def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
     store.sketches.keep(change.sketches)
     store.tokens.keep(change.tokens)
     store.texts.keep(change.texts)
-    if not (edit.insert or edit.delete):
+    if not (edit.insert or edit.delete or change.only_events):
         return Receipt(None, 0, 0)
     store.journal.write(edit, change.events, caller)
     store.usage.record_events(caller, change.events)

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -97,6 +99,24 @@ class Command:
     def start(self, *words):
         words = [sys.executable, "-m", "kg", *map(str, words)]
         return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **self.options)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that a test needs. Without it the test is skipped, except in CI, where it fails."""
+
+    def find(name, *folders):
+        if found := shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *folders])):
+            return found
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 @pytest.fixture

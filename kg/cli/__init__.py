@@ -6,9 +6,11 @@ import sys
 
 import click
 
+from kg.cli.advise import advise
 from kg.cli.catalog import catalog
 from kg.cli.crawl import crawl
 from kg.cli.demo import demo
+from kg.cli.events import events
 from kg.cli.inference import group, reject, rules, why
 from kg.cli.joins import joins
 from kg.cli.lineage import lineage
@@ -25,6 +27,7 @@ from kg.cli.similar import clusters, similar
 from kg.cli.term import term
 from kg.cli.terminal import say
 from kg.cli.token import token
+from kg.cli.trigger import subscriber, trigger
 from kg.cli.usage import usage
 from kg.cli.versions import diff, versions
 from kg.model.errors import KgError
@@ -55,6 +58,10 @@ COMMANDS = (
     similar,
     clusters,
     diff,
+    events,
+    trigger,
+    subscriber,
+    advise,
     versions,
     why,
     reject,

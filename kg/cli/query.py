@@ -35,7 +35,7 @@ def query(source: str, pairs: tuple[str, ...], form: str, as_json: bool) -> None
         if not key or not equals or key in parameters:
             raise click.UsageError(f"give each parameter once, as -p KEY=VALUE (see {key + equals + value!r})")
         parameters[key] = value
-    text = _query_text(source)
+    text = query_text(source)
     if form == "table" and not as_json:
         _print_results(client().query(text, **parameters))
         return
@@ -59,7 +59,7 @@ def queries(name: str | None, source: str | None, replace: bool, delete: bool, a
         _print_saved(client().queries(), as_json)
         return
     if source is not None:
-        saved = client().save_query(name, _query_text(source), replace=replace)
+        saved = client().save_query(name, query_text(source), replace=replace)
         say(f"Saved. Run it with: kg query {name}")
     elif delete:
         saved = client().delete_query(name)
@@ -88,7 +88,7 @@ def _print_saved(saved: "SavedQueries", as_json: bool) -> None:
     print_table(("name", "parameters", "answers"), rows)
 
 
-def _query_text(source: str) -> str:
+def query_text(source: str) -> str:
     from kg.model.saved import QUERY_NAME
 
     if source == "-":

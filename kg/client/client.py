@@ -2,9 +2,11 @@
 
 import os
 
+from kg.client.advising import Advising
 from kg.client.cataloguing import Cataloguing
 from kg.client.crawling import Crawling
 from kg.client.exploring import Exploring
+from kg.client.following import Following
 from kg.client.granting import Granting
 from kg.client.joining import Joining
 from kg.client.lineage import Tracing
@@ -30,6 +32,8 @@ class Client(
     Updating,
     Granting,
     Exploring,
+    Following,
+    Advising,
     Joining,
     Tracing,
     Reusing,

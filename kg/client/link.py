@@ -45,7 +45,7 @@ class Link(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def get(self, path: str, returns: type[Record], **parameters: Any) -> Record:
+    def get(self, path: str, returns: type[Record], /, **parameters: Any) -> Record:
         return decode(self.send(Request("GET", path, parameters)), returns)
 
 

@@ -8,6 +8,7 @@ from flask import Flask, Response, request
 from kg.endpoint import guard, problems
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
+from kg.events.dispatcher import Dispatcher
 from kg.ingest.domain_files import load_domain_files
 from kg.model.errors import BadInput, Unauthorized
 from kg.store.store import Store
@@ -15,14 +16,14 @@ from kg.store.store import Store
 MAX_BODY = 256 << 20
 
 
-def create_app(store: Store) -> Flask:
+def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, MAX_FORM_MEMORY_SIZE=MAX_BODY)
     app.wsgi_app = guard.behind_proxy(store, app.wsgi_app)  # type: ignore[method-assign, assignment]
     app.register_error_handler(Exception, problems.report)
 
     def view_of(route: Route) -> Callable[..., Response]:
-        return lambda **from_path: route.respond(Call(store, guard.admit(store, route.access)), from_path)
+        return lambda **from_path: route.respond(Call(store, guard.admit(store, route.access), dispatcher), from_path)
 
     for route in ROUTES:
         app.add_url_rule(route.path, f"{route.method} {route.path}", view_of(route), methods=[route.method])

@@ -12,7 +12,7 @@ from waitress.server import create_server
 
 from kg.endpoint.app import MAX_BODY
 
-_THREADS = 64
+_THREADS = 128
 _PATIENCE = 3.0
 
 

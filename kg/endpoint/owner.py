@@ -14,6 +14,7 @@ from kg.endpoint.app import create_app
 from kg.endpoint.guard import LOCAL
 from kg.endpoint.listener import Listener
 from kg.endpoint.problems import problem
+from kg.events.dispatcher import Dispatcher
 from kg.model.errors import StoreClosing
 from kg.model.settings import Settings
 from kg.store.folder import StoreFolder
@@ -28,6 +29,7 @@ class Owner:
         self, folder: StoreFolder, ownership: IO[bytes], adjust: Callable[[Settings], Settings] | None = None
     ) -> None:
         self.closed = False
+        self._serves = False
         self._in_flight = 0
         self._changed = threading.Condition()
         self._closing = threading.Lock()
@@ -37,13 +39,19 @@ class Owner:
             self.store = Store(folder, adjust)
             opened.callback(self.store.close)
             resume(self.store)
-            self._app = create_app(self.store)
+            self.store.flush()
+            self.store.log.publish(self.store.journal.last_event)
+            self._dispatcher = Dispatcher(self.store)
+            self._dispatcher.start()
+            opened.callback(self._dispatcher.stop)
+            self._app = create_app(self.store, self._dispatcher)
             opened.callback(tenancy.unbind)
             opened.callback(Listener(self.local_app, tenancy.bind()).stop)
             self._opened = opened.pop_all()
 
     def listen(self, bound: socket.socket) -> None:
         """Serve the network too."""
+        self._serves = True
         self._opened.callback(Listener(self._admit, bound).stop)
 
     def local_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -60,7 +68,9 @@ class Owner:
                 if self.closed:
                     return
                 self.closed = True
-            self.store.workers.interrupt()
+            if not self._serves:
+                self._dispatcher.settle()
+            self._dispatcher.stop()
             with self._changed:
                 self._changed.wait_for(lambda: not self._in_flight)
             self._opened.close()

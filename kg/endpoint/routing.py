@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar, get_origin, get_type_hints
 import msgspec
 from flask import Response, request
 
+from kg.events.dispatcher import Dispatcher
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, UnsupportedFormat
 from kg.store.store import Store
@@ -25,6 +26,7 @@ class Call:
 
     store: Store
     caller: Caller
+    dispatcher: Dispatcher
 
     @cached_property
     def view(self) -> View:

@@ -27,6 +27,8 @@ class Claim(NamedTuple):
 class Event(NamedTuple):
     type: str
     subject: NamedNode
+    detail: str | None = None
+    """JSON that may tell of any Catalog, so an event that has it is for administrators alone."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Change:
     speaks_for: list[NamedNode] | None = None
     """For a report of runs: the outputs, first things first, and the rest that its sender needs the right to change.
     Whatever else it changes is history that follows from them."""
+    only_events: bool = False
+    """Whether its events are logged although it changes nothing."""
     has_history: bool = False
     """Whether it already holds the Objects, and the order of versions, that its runs imply."""
     sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)

@@ -57,6 +57,12 @@ class Conflict(KgError):
     status = 409
 
 
+class Expired(KgError):
+    """The events after a cursor are no longer kept."""
+
+    status = 410
+
+
 class TooLarge(KgError):
     """The input exceeds a stated limit on size or nesting."""
 

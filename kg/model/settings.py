@@ -53,6 +53,12 @@ class UsageSettings(Section, frozen=True, kw_only=True):
     retention_days: Annotated[float, Meta(gt=0)] = 90
 
 
+class EventSettings(Section, frozen=True, kw_only=True):
+    retention_days: Annotated[float, Meta(gt=0, le=100_000)] = 365
+    trigger_timeout: Seconds = 10
+    delivery_timeout: Seconds = 10
+
+
 class CrawlSettings(Section, frozen=True, kw_only=True):
     timeout: Seconds = 60
     memory_mb: Positive = 4096
@@ -99,6 +105,7 @@ class Settings(Section, frozen=True, kw_only=True):
     ontology: OntologySettings = OntologySettings()
     api: ApiSettings = ApiSettings()
     crawl: CrawlSettings = CrawlSettings()
+    events: EventSettings = EventSettings()
     lineage: LineageSettings = LineageSettings()
     usage: UsageSettings = UsageSettings()
     push: PushSettings = field(default_factory=PushSettings)

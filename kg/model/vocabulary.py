@@ -213,6 +213,8 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     searchText: NamedNode
     lastCommit: NamedNode
     lastEvent: NamedNode
+    lastExpiredEvent: NamedNode
+    detail: NamedNode
     pending: NamedNode
     outranked: NamedNode
     rejected: NamedNode

@@ -18,6 +18,9 @@ from kg.store.ranking import Edit, statement_in
 if TYPE_CHECKING:
     from kg.store.store import Store
 
+_ADMINISTRATORS = "-"
+"""Stands where a Catalog's name would, and is no valid one."""
+
 
 class Journal:
     """A commit only adds its counters, and `finish` drops the old ones: a transaction with no deletes is faster."""
@@ -39,18 +42,20 @@ class Journal:
         homes, now = edit.homes or Homes(self._store.database), moment(datetime.now(UTC))
         record = []
         # Each Catalog has its own node for the commit, so that whoever may read an event may read its time.
-        for catalog in {homes.of(event.subject) for event in events}:
-            node, log = iris.named("commit", catalog, number), graph(EVENTS, catalog)
+        catalogs = [_ADMINISTRATORS if event.detail else homes.of(event.subject) for event in events]
+        for catalog in set(catalogs):
+            node, log = iris.named("commit", catalog, number), _log_of(catalog)
             record += [
                 Quad(node, RDF.type, KG.Commit, log),
                 Quad(node, KG.sequence, Literal(number), log),
                 Quad(node, DCT.created, now, log),
                 Quad(node, DCT.creator, Literal(caller.name), log),
             ]
-        for event in events:
+        for event, catalog in zip(events, catalogs, strict=True):
             sequence += 1
-            catalog = homes.of(event.subject)
-            node, log = iris.named("event", sequence), graph(EVENTS, catalog)
+            node, log = iris.named("event", sequence), _log_of(catalog)
+            if event.detail:
+                record.append(Quad(node, KG.detail, Literal(event.detail), log))
             record += [
                 Quad(node, RDF.type, KG.Event, log),
                 Quad(node, KG.sequence, Literal(sequence), log),
@@ -90,6 +95,10 @@ class Journal:
 
     def _counter(self, predicate: NamedNode) -> int:
         return max(map(_number, self._own(predicate)), default=0)
+
+
+def _log_of(catalog: str) -> NamedNode:
+    return SYSTEM if catalog == _ADMINISTRATORS else graph(EVENTS, catalog)
 
 
 def _number(quad: Quad) -> int:

@@ -18,6 +18,7 @@ from kg.model.settings import Settings, load_settings
 from kg.model.vocabulary import OWL
 from kg.store import clocks
 from kg.store.checkpoints import Checkpoints
+from kg.store.event_log import EventLog
 from kg.store.folder import StoreFolder
 from kg.store.graphs import ONTOLOGY, SYSTEM
 from kg.store.journal import Journal
@@ -67,6 +68,7 @@ class Store:
         self.places = Places(self.sidecar)
         self.journal = Journal(self)
         self.text_index = TextIndex(folder.path / "search", self.journal.last_commit)
+        self.log = EventLog(self)
         self.sayings = Sayings(self)
         self.workers = Workers(Checkpoints(self))
         self._load_ontology()

@@ -46,7 +46,7 @@ class Usage:
     def record_events(self, caller: Caller, events: Iterable[Event]) -> None:
         """One creation or change for each entity that a commit touched."""
         actions: dict[str, Action] = {}
-        for kind, subject in events:
+        for kind, subject, _ in events:
             if kind == "dataset.created" or subject.value not in actions:
                 actions[subject.value] = "create" if kind == "dataset.created" else "change"
         self._hold(caller, [(action, iri) for iri, action in actions.items()])

@@ -8,9 +8,10 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any, cast
 
 import msgspec
@@ -40,8 +41,22 @@ class Workers:
         self._busy: set[_Worker] = set()
         self._closed = False
 
+    @contextmanager
+    def checkpoint(self, between: AbstractContextManager[object]) -> Iterator[Path]:
+        """A checkpoint for `run`, made while a lock is held."""
+        with ExitStack() as leased:
+            with between:
+                path = leased.enter_context(self._checkpoints.lease())
+            yield path
+
     def run(
-        self, task: Callable[..., object], request: object, limits: QuerySettings, *, reads: bool = True
+        self,
+        task: Callable[..., object],
+        request: object,
+        limits: QuerySettings,
+        on: Path | None = None,
+        *,
+        reads: bool = True,
     ) -> Outcome:
         """Call `task(database, request, output)` in a worker, on a checkpoint with every transaction so far.
 
@@ -51,7 +66,7 @@ class Workers:
         deadline = time.monotonic() + limits.timeout
         worker = self._take(limits, deadline)
         try:
-            with self._checkpoints.lease() if reads else nullcontext("") as checkpoint:
+            with self._checkpoints.lease() if reads and not on else nullcontext(on or "") as checkpoint:
                 name, encoded = f"{task.__module__}:{task.__name__}", msgspec.Raw(msgspec.msgpack.encode(request))
                 job = Job(name, encoded, os.fsencode(checkpoint), limits.timeout, limits.memory_mb)
                 return worker.perform(job, deadline)

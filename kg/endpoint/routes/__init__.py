@@ -1,10 +1,12 @@
 """Every route. Each parses, calls and renders."""
 
 from kg.endpoint.routes import (
+    advice,
     catalogs,
     crawl,
     datasets,
     elements,
+    events,
     graph_store,
     inference,
     joins,
@@ -22,6 +24,7 @@ from kg.endpoint.routes import (
     sparql,
     terms,
     tokens,
+    triggers,
     usage,
     versions,
 )
@@ -42,6 +45,9 @@ ROUTES = (
     *datasets.routes,
     *usage.routes,
     *push.routes,
+    *events.routes,
+    *advice.routes,
+    *triggers.routes,
     *openlineage.routes,
     *joins.routes,
     *lineage.routes,

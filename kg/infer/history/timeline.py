@@ -131,7 +131,7 @@ class Timeline:
             before = self._own(sheet.nodes(run.node, KG.writesTo, EXTRACTED))
             for version in before:
                 sheet.discard(EXTRACTED, run.node, KG.writesTo, version)
-            found = matched.get(run.node)
+            found = next(filter(self.is_crawled, named[run.node]), matched.get(run.node))
             if run in writing and not named[run.node]:
                 found = found or self._mint(minted, run.moment)
                 remaining[found] = None

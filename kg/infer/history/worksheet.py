@@ -112,7 +112,7 @@ class Worksheet:
         return any(event.subject == subject for event in self._change.events)
 
     def withdraw(self, kind: str, subject: NamedNode) -> None:
-        self._change.events = [event for event in self._change.events if event != (kind, subject)]
+        self._change.events = [event for event in self._change.events if event != Event(kind, subject)]
 
     def changed(self, node: NamedNode) -> bool:
         return self._claims(node) != self._stored[node]

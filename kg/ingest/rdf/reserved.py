@@ -22,6 +22,8 @@ _PROPERTIES = frozenset(
     KG.facetInForce,
     KG.missingFacet,
     KG.domainEvidence,
+    KG.detail,
+    KG.lastExpiredEvent,
 }
 _CLASSES = frozenset((KG.Event, KG.Commit))
 _NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:")

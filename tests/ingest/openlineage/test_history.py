@@ -69,6 +69,7 @@ def test_an_output_and_the_crawled_version_are_one_object(client, event, send, s
     save(5, "n\n1\n2\n")
     for step in (lambda: client.crawl(path.parent), tell)[:: 1 if crawl_first else -1]:
         step()
+    tell()
     assert [version.rows for version in client.show(path).versions] == [2, 1]
     assert ask("SELECT ?rows { [] kg:writesTo ?o . [] kg:current ?o . ?o kg:rowCount ?rows }") == [(2,)]
     assert len(ask("SELECT * { [] kg:current/kg:quality ?q }")) == (door == "objects")

@@ -1,0 +1,124 @@
+"""Delivers events to subscribers: at least once and in order, each from a thread and a cursor of its own."""
+
+import threading
+import time
+from contextlib import closing, suppress
+from functools import partial
+from typing import Protocol
+from urllib.parse import urlsplit
+
+import msgspec
+
+from kg.events.reading import read_events
+from kg.events.roster import Roster
+from kg.events.webhook import Webhook, new_secret
+from kg.model.errors import BadInput, StoreError
+from kg.model.events import NewSubscriber, Subscriber, cloud_event
+from kg.store.store import Store
+
+FIRST_REST, LONGEST_REST = 0.5, 300.0
+_AT_ONCE = 100
+_IDLE = 30.0
+
+
+class Channel(Protocol):
+    def send(self, identifier: str, kind: str, body: bytes) -> None: ...
+    def close(self) -> None: ...
+
+
+class Deliveries:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._roster = Roster(store.sidecar, "subscriber", Subscriber)
+        self._stopped = threading.Event()
+
+    def listed(self) -> list[Subscriber]:
+        return [
+            msgspec.structs.replace(each, url=_shown(each.url), secret=None) for each in self._roster.all().values()
+        ]
+
+    def add(self, new: NewSubscriber) -> Subscriber:
+        secret = _checked_secret(new.url)
+        cursor = self._store.log.last if new.after is None else new.after
+        read_events(self._store.view(), cursor, 1, new.filter)
+        subscriber = Subscriber(name=new.name, url=new.url, filter=new.filter, cursor=cursor, secret=secret)
+        self._start(self._roster.add(new.name, subscriber))
+        return msgspec.structs.replace(subscriber, url=_shown(new.url))
+
+    def remove(self, name: str) -> None:
+        self._roster.remove(self._roster.number_of(name))
+
+    def start(self) -> None:
+        for number in self._roster.all():
+            self._start(number)
+
+    def stop(self) -> None:
+        """A delivery under way is not waited for: it will be made again."""
+        self._stopped.set()
+
+    def _start(self, number: int) -> None:
+        threading.Thread(target=self._follow, args=(number,), name="kg-delivery", daemon=True).start()
+
+    def _follow(self, number: int) -> None:
+        rest = FIRST_REST
+        while not self._stopped.is_set():
+            try:
+                if (subscriber := self._roster.get(number)) is None:
+                    return
+                if self._store.log.wait(subscriber.cursor, _IDLE):
+                    self._deliver(number, subscriber)
+                    rest = FIRST_REST
+            except Exception as error:  # noqa: BLE001 (whatever it is, it is shown and tried again)
+                with suppress(StoreError):
+                    failed = self._roster.update(number, partial(_fail, error))
+                    rest = FIRST_REST if failed and failed.failures == 1 else min(2 * rest, LONGEST_REST)
+                self._stopped.wait(rest)
+
+    def _deliver(self, number: int, subscriber: Subscriber) -> None:
+        page = read_events(self._store.view(), subscriber.cursor, _AT_ONCE, subscriber.filter)
+        if page.results:
+            with closing(self._open(subscriber)) as channel:
+                for event in page:
+                    body = msgspec.json.encode(cloud_event(event, page.source))
+                    channel.send(f"{page.source.rpartition(':')[2]}-{event.seq}", event.type, body)
+                    if self._stopped.is_set() or not self._roster.update(number, partial(_advance, event.seq)):
+                        return
+        self._roster.update(number, partial(_advance, page.cursor))
+
+    def _open(self, subscriber: Subscriber) -> Channel:
+        timeout = self._store.settings.events.delivery_timeout
+        if subscriber.secret:
+            return Webhook(subscriber.url, subscriber.secret, timeout)
+        from kg.events.jetstream import JetStream
+
+        return JetStream(subscriber.url, timeout)
+
+
+def _advance(cursor: int, subscriber: Subscriber) -> None:
+    subscriber.cursor, subscriber.failures, subscriber.error = cursor, 0, None
+
+
+def _fail(error: Exception, subscriber: Subscriber) -> None:
+    cause = (str(error) or type(error).__name__).replace(subscriber.url, _shown(subscriber.url))
+    subscriber.failures += 1
+    subscriber.error = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())}: {cause}"
+
+
+def _checked_secret(url: str) -> str | None:
+    """A new signing key, if the URL is a webhook's."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.hostname and parts.port != 0 and parts.scheme in ("http", "https"):
+            return new_secret()
+        if parts.hostname and parts.scheme in ("nats", "tls"):
+            from kg.events.jetstream import subject_of
+
+            subject_of(url)
+            return None
+    raise BadInput("a subscriber needs a webhook's or a NATS server's URL", "Give http://, https:// or nats://.")
+
+
+def _shown(url: str) -> str:
+    """Without the parts that may hold a credential."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()

@@ -1,0 +1,72 @@
+"""The background work of a store's owner: checking triggers, delivering events and expiring old ones."""
+
+import logging
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+from kg.events.delivery import Deliveries
+from kg.events.triggers import Triggers
+from kg.model.errors import KgError
+from kg.store.store import Store
+
+_log = logging.getLogger(__name__)
+_TICK = 30.0
+"""Conditions may depend on the time, so they are checked this often even if nothing changes."""
+_PAUSE = 0.2
+_HOUR = 3600.0
+
+
+class Dispatcher:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.triggers = Triggers(store)
+        self.deliveries = Deliveries(store)
+        self._checked = store.log.last
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="kg-triggers", daemon=True)
+
+    def start(self) -> None:
+        self.deliveries.start()
+        self._thread.start()
+
+    def settle(self) -> None:
+        """For an owner that is about to leave: fire what its own writes have made true."""
+        if self._store.log.last > self._checked:
+            self._attempt(failing_too=False)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.deliveries.stop()
+        self._store.log.close()
+        self._store.workers.interrupt()
+        self._thread.join()
+
+    def expire(self) -> None:
+        """Events that a subscriber has yet to get are kept."""
+        log, days = self._store.log, self._store.settings.events.retention_days
+        old = log.last_before(datetime.now(UTC) - timedelta(days=days))
+        log.expire(min([old, *(subscriber.cursor for subscriber in self.deliveries.listed())]))
+
+    def _run(self) -> None:
+        log, seen, next_expiry, rest = self._store.log, -1, time.monotonic() + _TICK, _PAUSE
+        while not self._stopped.wait(rest):
+            log.wait(seen, _TICK)
+            if self._stopped.is_set():
+                return
+            started, seen = time.monotonic(), log.last
+            self._attempt(expiring=started > next_expiry)
+            next_expiry = started + _HOUR if started > next_expiry else next_expiry
+            # Under a stream of writes, triggers take at most half of one core.
+            rest = max(_PAUSE, min(time.monotonic() - started, 5))
+
+    def _attempt(self, failing_too: bool = True, expiring: bool = False) -> None:
+        last = self._store.log.last
+        try:
+            self.triggers.check(failing_too)
+            self._checked = last
+            if expiring:
+                self.expire()
+        except Exception as error:  # noqa: BLE001 (the thread must go on)
+            if not self._stopped.is_set():
+                _log.error("triggers could not be checked: %s", error, exc_info=not isinstance(error, KgError))

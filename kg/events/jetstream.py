@@ -1,0 +1,54 @@
+"""Delivery to NATS JetStream. An event is published on `SUBJECT.TYPE`, and counts once the stream has stored it."""
+
+import asyncio
+import re
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any
+from urllib.parse import urlsplit
+
+from kg.model.errors import BadInput, KgError
+
+
+def subject_of(url: str) -> str:
+    if find_spec("nats") is None:
+        raise BadInput("delivery to NATS needs nats-py", "Install it where the server runs: pip install '.[nats]'")
+    subject = urlsplit(url).path.strip("/") or "kg"
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", subject, re.ASCII):
+        raise BadInput(f"{subject!r} is not a NATS subject", "Write the URL as nats://HOST:PORT/some.subject")
+    return subject
+
+
+class JetStream:
+    """Where no stream covers the subject, one is made."""
+
+    def __init__(self, url: str, timeout: float) -> None:
+        self._subject, self._timeout = subject_of(url), timeout
+        self._server = urlsplit(url)._replace(path="").geturl()
+        self._runner = asyncio.Runner()
+        self._connection: Any = None
+
+    def send(self, identifier: str, kind: str, body: bytes) -> None:
+        self._runner.run(asyncio.wait_for(self._publish(identifier, kind, body), self._timeout))
+
+    def close(self) -> None:
+        with self._runner, suppress(Exception):  # it may be broken in any way, and is being dropped
+            if self._connection:
+                self._runner.run(asyncio.wait_for(self._connection.close(), 1))
+
+    async def _publish(self, identifier: str, kind: str, body: bytes) -> None:
+        import nats
+        from nats.js.errors import NoStreamResponseError
+
+        async def give_up(error: Exception) -> None:
+            raise KgError(f"cannot reach the NATS server: {error}")
+
+        if self._connection is None:
+            self._connection = await nats.connect(self._server, allow_reconnect=False, error_cb=give_up)
+        stream, subject = self._connection.jetstream(), f"{self._subject}.{kind}"
+        headers = {"Nats-Msg-Id": identifier, "Content-Type": "application/cloudevents+json"}
+        try:
+            await stream.publish(subject, body, headers=headers)
+        except NoStreamResponseError:
+            await stream.add_stream(name=self._subject.replace(".", "_"), subjects=[f"{self._subject}.>"])
+            await stream.publish(subject, body, headers=headers)

@@ -1,0 +1,176 @@
+"""Named conditions. Each fires once for each new match, by an event in the log."""
+
+import hashlib
+import json
+import threading
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+from pyoxigraph import NamedNode
+
+from kg.commit import announce
+from kg.events.reading import events_at
+from kg.events.roster import Roster
+from kg.explore.search.upkeep import index_for
+from kg.model import iris
+from kg.model.change import Event
+from kg.model.errors import BadInput, KgError, LimitExceeded, NotAcceptable, StoreError, TooLarge
+from kg.model.events import TRIGGER_FIRED, Condition, EventFilter, NewTrigger, Trigger
+from kg.store.query import Query, answer
+from kg.store.store import Store
+
+MOST_MATCHES = 200_000
+_LONGEST_REST = 600.0
+
+
+class Match(NamedTuple):
+    values: dict[str, str]
+    subject: str | None
+    """The first IRI among the values."""
+
+
+class _Entry(Struct):
+    trigger: Trigger
+    armed: bool
+    """False until the matches from before it was added are known."""
+    failures: int = 0
+    rests_until: float = 0
+    firing_after: int | None = None
+    """Set while events are being written, so that after a crash the log can say which matches have fired."""
+
+
+class Triggers:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._roster = Roster(store.sidecar, "trigger", _Entry)
+        self._checking = threading.Lock()
+        store.sidecar.define(
+            "CREATE TABLE IF NOT EXISTS matches (trigger INTEGER, key BLOB, PRIMARY KEY (trigger, key)) WITHOUT ROWID"
+        )
+
+    def listed(self) -> list[Trigger]:
+        return [entry.trigger for entry in self._roster.all().values()]
+
+    def get(self, name: str) -> Trigger:
+        return self._roster.all()[self._roster.number_of(name)].trigger
+
+    def add(self, new: NewTrigger) -> Trigger:
+        """A malformed condition is refused. One that is only too slow is kept, and shows as failing."""
+        try:
+            outcome: list[Match] | KgError = self.matches(new.condition)
+        except LimitExceeded as error:
+            outcome = error
+        with self._checking:
+            entry = _Entry(Trigger(name=new.name, condition=new.condition), armed=new.existing)
+            self._record(self._roster.add(new.name, entry), outcome)
+        return self.get(new.name)
+
+    def remove(self, name: str) -> None:
+        number = self._roster.number_of(name)
+        self._roster.remove(number)
+        with self._store.sidecar.transaction() as sql:
+            sql.execute("DELETE FROM matches WHERE trigger = ?", (number,))
+
+    def check(self, failing_too: bool = True) -> None:
+        """Evaluate every trigger that is not resting after a failure."""
+        for number, entry in self._roster.all().items():
+            if entry.failures and (not failing_too or time.time() < entry.rests_until):
+                continue
+            try:
+                outcome: list[Match] | KgError = self.matches(entry.trigger.condition)
+            except StoreError:
+                raise
+            except KgError as error:
+                outcome = error
+            with self._checking:
+                self._record(number, outcome)
+
+    def matches(self, condition: Condition) -> list[Match]:
+        """In a worker, on a checkpoint from between two commits, so that inference is never half done."""
+        store, settings = self._store, self._store.settings
+        limits = replace(settings.query, timeout=settings.events.trigger_timeout)
+        query = _query(store, condition)
+        try:
+            with store.workers.checkpoint(between=store.lock) as checkpoint:
+                outcome = store.workers.run(answer, query, limits, checkpoint)
+        except NotAcceptable:
+            raise BadInput("a trigger's query must be a SELECT or an ASK") from None
+        except LimitExceeded as error:
+            raise LimitExceeded(error.cause, "Narrow it, or raise `trigger_timeout` under [events].") from None
+        with outcome.output as output:
+            results = json.load(output)
+        if "boolean" in results:
+            return [Match({}, None)] if results["boolean"] else []
+        if len(rows := results["results"]["bindings"]) > MOST_MATCHES:
+            raise TooLarge(f"the condition has more than {MOST_MATCHES:,} matches", "Narrow it.")
+        return [_match([(name, row[name]) for name in results["head"]["vars"] if name in row]) for row in rows]
+
+    def _record(self, number: int, outcome: list[Match] | KgError) -> None:
+        def note(entry: _Entry) -> None:
+            failed = isinstance(outcome, KgError)
+            entry.failures = entry.failures + 1 if failed else 0
+            entry.trigger.error = " ".join(str(outcome).replace("\n", ". ").split()) if failed else None
+            entry.rests_until = time.time() + min(_LONGEST_REST, 2.0 ** min(entry.failures + 2, 20)) if failed else 0
+
+        if (entry := self._roster.update(number, note)) is None or isinstance(outcome, KgError):
+            return
+        self._catch_up(number, entry)
+        with self._store.sidecar.transaction() as sql:
+            known = {key for (key,) in sql.execute("SELECT key FROM matches WHERE trigger = ?", (number,))}
+        fresh = {key: match for match in outcome if (key := _key(match.values)) not in known}
+        if not entry.armed:
+            self._remember(number, list(fresh), fired=0)
+        elif fresh:
+            self._roster.update(number, lambda entry: setattr(entry, "firing_after", self._store.log.last))
+            announce(self._store, [_event(entry.trigger.name, match) for match in fresh.values()])
+            self._remember(number, list(fresh), fired=len(fresh))
+
+    def _catch_up(self, number: int, entry: _Entry) -> None:
+        if entry.firing_after is not None:
+            since, wanted = range(entry.firing_after + 1, self._store.log.last + 1), EventFilter(types=(TRIGGER_FIRED,))
+            fired = [e for e in events_at(self._store.view(), since, wanted) if e.trigger == entry.trigger.name]
+            self._remember(number, [_key(event.match or {}) for event in fired], len(fired))
+
+    def _remember(self, number: int, keys: list[bytes], fired: int) -> None:
+        def note(entry: _Entry) -> None:
+            entry.armed, entry.firing_after = True, None
+            entry.trigger.fired += fired
+
+        with self._store.sidecar.transaction() as sql:
+            sql.executemany("INSERT OR IGNORE INTO matches VALUES (?, ?)", [(number, key) for key in keys])
+        self._roster.update(number, note)
+
+
+def _query(store: Store, condition: Condition) -> Query:
+    text = condition.query
+    if text is None:
+        from kg.explore.search.hits import sparql_of
+        from kg.model.filters import parse_search
+
+        text = sparql_of(store.view(), parse_search(condition.search or ""))
+    return Query(
+        text=text,
+        readable=None,
+        table_type="application/sparql-results+json",
+        graph_type=None,
+        text_index=index_for(store, text),
+    )
+
+
+def _match(bound: list[tuple[str, dict[str, str]]]) -> Match:
+    subject = next((term["value"] for _, term in bound if term["type"] == "uri"), None)
+    return Match({name: str(term["value"]) for name, term in bound}, subject)
+
+
+def _key(values: dict[str, str]) -> bytes:
+    return hashlib.blake2b(json.dumps(values, sort_keys=True).encode(), digest_size=16).digest()
+
+
+def _event(name: str, match: Match) -> Event:
+    subject = iris.named("trigger", name)
+    with suppress(ValueError):
+        subject = NamedNode(match.subject or "")
+    return Event(TRIGGER_FIRED, subject, json.dumps({"trigger": name, "match": match.values}, ensure_ascii=False))

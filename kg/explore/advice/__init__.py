@@ -1,0 +1,1 @@
+"""Advice for orchestrators: what to run, whether to, and with how much."""

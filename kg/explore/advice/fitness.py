@@ -1,0 +1,68 @@
+"""Whether an Object is fit to process."""
+
+from datetime import UTC, datetime, timedelta
+
+from pyoxigraph import NamedNode
+
+from kg.explore.lineage.reader import Reader, instant
+from kg.explore.lineage.reliability import trust
+from kg.explore.lineage.roots import present_state
+from kg.model.advice import Fitness, Reason
+from kg.model.vocabulary import KG, PROV
+from kg.store.view import View
+
+USUAL_MINIMUM = 0.5
+_NODES_WALKED = 5000
+
+
+def fitness(
+    view: View, root: NamedNode, min_trust: float | None, min_quality: float | None, max_age: float | None
+) -> Fitness:
+    """What nobody has rated passes, unless the caller sets a minimum for it."""
+    read, version = Reader(view), present_state(view, root)
+    reasons = [
+        _state(read, version),
+        _trust(view, root, min_trust),
+        _quality(read.number(version, KG.quality), min_quality),
+        _freshness(read.version_time(version), max_age),
+    ]
+    return Fitness(object=version.value, fit=all(reason.holds for reason in reasons), reasons=reasons)
+
+
+def _state(read: Reader, version: NamedNode) -> Reason:
+    statuses = {read.text(run, KG.status) for run in read.into(version, KG.writesTo)}
+    fault = None
+    if read.text(read.dataset_of(version), PROV.invalidatedAtTime):
+        fault = "it has been deleted"
+    elif cause := read.text(version, KG.readError):
+        fault = f"it cannot be read: {cause}"
+    elif statuses & {"failed", "aborted"}:
+        fault = "the run that wrote it did not complete"
+    return Reason(aspect="state", holds=not fault, text=fault or "no fault is known")
+
+
+def _trust(view: View, root: NamedNode, minimum: float | None) -> Reason:
+    report, needed = trust(view, root, _NODES_WALKED), USUAL_MINIMUM if minimum is None else minimum
+    if report.weakest is None or report.weakest.trust is None:
+        return Reason(aspect="trust", holds=not minimum, text="no Source or Agent behind it is rated")
+    weakest, rating = report.weakest, report.weakest.trust
+    unrated = sum(party.trust is None for party in report.results)
+    text = f"its weakest link is the {weakest.kind} {weakest.label}, at {rating:g}; the minimum is {needed:g}"
+    text += f"; {unrated} more not rated" * bool(unrated) + "; only its nearer history was read" * report.truncated
+    return Reason(aspect="trust", holds=rating >= needed, text=text)
+
+
+def _quality(quality: float | None, minimum: float | None) -> Reason:
+    if quality is None:
+        return Reason(aspect="quality", holds=not minimum, text="its quality is not rated")
+    needed = USUAL_MINIMUM if minimum is None else minimum
+    return Reason(aspect="quality", holds=quality >= needed, text=f"it is {quality:g}; the minimum is {needed:g}")
+
+
+def _freshness(made: str | None, max_age: float | None) -> Reason:
+    if made is None:
+        return Reason(aspect="freshness", holds=max_age is None, text="its age is unknown")
+    age = max(0.0, (datetime.now(UTC) - instant(made)).total_seconds())
+    limit = "" if max_age is None else f"; the most allowed is {timedelta(seconds=round(max_age))}"
+    text = f"it is {timedelta(seconds=round(age))} old{limit}"
+    return Reason(aspect="freshness", holds=max_age is None or age <= max_age, text=text)

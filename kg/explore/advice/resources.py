@@ -1,0 +1,81 @@
+"""The memory, processor time and duration that a run will need, from the earlier runs of its process."""
+
+import math
+from itertools import combinations
+from statistics import median
+
+from pyoxigraph import NamedNode
+
+from kg.explore.lineage.reader import Reader, instant
+from kg.explore.lineage.roots import present_state
+from kg.model.advice import Estimate, Resources
+from kg.model.vocabulary import KG, PROV
+from kg.store.view import View
+
+FEWEST_RUNS = 3
+_LATEST_RUNS = 100
+_RUNS_SEARCHED = 20_000
+_SPREAD = 1.2
+"""Sizes closer than this to each other say nothing of how needs grow."""
+
+
+def resources(view: View, process: NamedNode, inputs: list[NamedNode], size: int | None) -> Resources:
+    read = Reader(view)
+    if size is None:
+        size = _size(read, [present_state(view, node) for node in inputs])
+    runs = read.into(process, KG.operationType, _RUNS_SEARCHED)
+    runs = [run for run in runs if read.text(run, KG.status) in (None, "completed")]
+    runs = sorted(runs, key=lambda run: instant(read.run_time(run)))[-_LATEST_RUNS:]
+    sizes = [_size(read, read.out(run, KG.readsFrom)) for run in runs]
+    memory, cpu = ([read.number(run, predicate) for run in runs] for predicate in (KG.peakMemory, KG.cpuTime))
+    seconds = [_duration(read, run) for run in runs]
+    estimates = [estimate(list(zip(sizes, needs, strict=True)), size) for needs in (memory, cpu, seconds)]
+    busy = [used / took for used, took in zip(cpu, seconds, strict=True) if used and took]
+    known = [each for each in sizes if each is not None]
+    note = None
+    if not any(estimates):
+        note = f"not enough history: it takes {FEWEST_RUNS} completed runs with measurements"
+    elif size and known and size > 2 * max(known):
+        note = "this input is more than twice the size of any before, so the estimate is a guess"
+    return Resources(
+        process=process.value,
+        input_bytes=size,
+        runs=len(runs),
+        memory_bytes=estimates[0],
+        cpu_seconds=estimates[1],
+        seconds=estimates[2],
+        cores=max(1, math.ceil(median(busy) - 0.1)) if len(busy) >= FEWEST_RUNS else None,
+        note=note,
+    )
+
+
+def estimate(history: list[tuple[int | None, float | None]], size: int | None) -> Estimate | None:
+    """From each run's input size and need. The range is how far the same line was off for those runs."""
+    needs = [need for _, need in history if need]
+    points = [(bytes_read, need) for bytes_read, need in history if bytes_read and need]
+    if size is None or len(points) < FEWEST_RUNS:
+        if len(needs) < FEWEST_RUNS:
+            return None
+        return Estimate(expected=median(needs), low=min(needs), high=max(needs), runs=len(needs), scaled=False)
+    base, slope = _line(points)
+    expected, misses = base + slope * size, [need / (base + slope * x) for x, need in points]
+    low, high = expected * min(1, *misses), expected * max(1, *misses)
+    return Estimate(expected=expected, low=low, high=high, runs=len(points), scaled=True)
+
+
+def _line(points: list[tuple[int, float]]) -> tuple[float, float]:
+    """Theil and Sen's line, which one odd run does not tilt; or plain proportion, where all sizes were alike."""
+    slopes = [(y - b) / (x - a) for (a, b), (x, y) in combinations(sorted(points), 2) if x >= _SPREAD * a]
+    slope = max(0.0, median(slopes)) if slopes else math.inf
+    base = median(need - slope * x for x, need in points)
+    return (base, slope) if base > 0 else (0.0, median(need / x for x, need in points))
+
+
+def _size(read: Reader, versions: list[NamedNode]) -> int | None:
+    sizes = [size for version in versions if (size := read.number(version, KG.size)) is not None]
+    return int(sum(sizes)) if sizes else None
+
+
+def _duration(read: Reader, run: NamedNode) -> float | None:
+    start, end = read.text(run, PROV.startedAtTime), read.text(run, PROV.endedAtTime)
+    return max(0.0, (instant(end) - instant(start)).total_seconds()) if start and end else None

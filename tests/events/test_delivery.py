@@ -1,0 +1,134 @@
+"""Each side is killed midway, and nothing is lost or reordered."""
+
+import asyncio
+import json
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import nats
+from standardwebhooks import Webhook
+
+import kg
+
+
+@contextmanager
+def receiver(port, received, status=lambda: 204):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append((self.rfile.read(int(self.headers["Content-Length"])), dict(self.headers), self.path))
+            with suppress(OSError):
+                self.send_response(status())
+                self.send_header("Location", "/elsewhere")
+                self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", port), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def killable_server(command):
+    with command.start("serve", "--port", "0") as server:
+        try:
+            assert "Serving" in server.stderr.readline()
+            yield server
+        finally:
+            server.kill()
+
+
+def test_a_webhook_outlasts_its_receiver_and_the_server(command, folder, free_port, note, eventually):
+    received = []
+    with killable_server(command) as server, kg.connect(folder.path) as client:
+        secret = client.add_subscriber("hook", f"http://127.0.0.1:{free_port}/in?key=private").secret
+        with receiver(free_port, received):
+            note(client, "a")
+            eventually(lambda: client.subscribers()[0].cursor == 1)
+        note(client, "b")
+        note(client, "c")
+        assert "private" not in str(eventually(lambda: [each for each in client.subscribers() if each.error]))
+        with receiver(free_port, received, lambda: 307):
+            eventually(lambda: "redirects are not followed" in client.subscribers()[0].error)
+        with receiver(free_port, received, lambda: server.kill() or (server.wait() and 204)):
+            server.wait(60)
+    with receiver(free_port, received), kg.connect(folder.path) as client:
+        eventually(lambda: client.subscribers()[0].cursor == 3)
+        assert client.subscribers()[0].error is None
+    envelopes = [Webhook(secret).verify(body, headers) for body, headers, _ in received]
+    ids = [envelope["id"] for envelope in envelopes]
+    assert ids == sorted(ids) and set(ids) == {"1", "2", "3"} and ids.count("2") >= 3
+    assert len({(each["specversion"], each["source"], each["id"], each["subject"]) for each in envelopes}) == 3
+    assert {path for _, _, path in received} == {"/in?key=private"}
+
+
+def test_jetstream_gets_each_event_once_although_both_sides_die(
+    command, folder, program, free_port, tmp_path, note, eventually
+):
+    url = f"nats://127.0.0.1:{free_port}"
+
+    @contextmanager
+    def broker():
+        words = [
+            program("nats-server", "/usr/sbin"),
+            "-js",
+            "-a",
+            "127.0.0.1",
+            "-p",
+            str(free_port),
+            "-sd",
+            tmp_path / "js",
+        ]
+        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                assert any("Server is ready" in line for line in process.stderr)
+                yield
+            finally:
+                process.kill()
+
+    async def stored():
+        connection = await nats.connect(url)
+        stream = connection.jetstream()
+        count = (await stream.stream_info("lake")).state.messages
+        messages = [await stream.get_msg("lake", number + 1) for number in range(count)]
+        await connection.close()
+        return [(message.subject, json.loads(message.data)["subject"]) for message in messages]
+
+    with killable_server(command), kg.connect(folder.path) as client:
+        with broker():
+            client.add_subscriber("bus", f"{url}/lake")
+            note(client, "a")
+            eventually(lambda: client.subscribers()[0].cursor == 1)
+        note(client, "b")
+        eventually(lambda: client.subscribers()[0].error)
+    with broker(), kg.connect(folder.path) as client:
+        client.add_subscriber("again", f"{url}/lake", after=0)
+        eventually(lambda: all(each.cursor == 2 for each in client.subscribers()))
+        assert asyncio.run(stored()) == [("lake.metadata.changed", f"urn:x:{name}") for name in "ab"]
+
+
+def test_a_command_gets_each_event_until_it_succeeds_and_resumes_after_a_kill(
+    command, client, tmp_path, note, eventually
+):
+    seen, cursor = tmp_path / "seen", tmp_path / "cursor"
+    words = ("events", "--cursor", cursor, "--exec", "cat >> seen; test -e ready")
+    note(client, "before")
+    for name, last in (("a", "1"), ("b", "3")):
+        with command.start(*words) as follower:
+            try:
+                assert "after 1" in follower.stderr.readline()
+                note(client, name)
+                if name == "a":
+                    assert "exited 1" in follower.stderr.readline(), follower.stderr.read()
+                eventually(lambda: cursor.read_text().strip() == last)  # noqa: B023
+            finally:
+                follower.kill()
+        (tmp_path / "ready").touch()
+    subjects = [json.loads(line)["subject"] for line in seen.read_text().splitlines()]
+    assert subjects[:2] == ["urn:x:a"] * 2 and subjects[-1] == "urn:x:b" and subjects.count("urn:x:b") == 1

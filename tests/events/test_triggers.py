@@ -1,0 +1,67 @@
+import time
+
+import pytest
+
+import kg
+from kg.commit import announce
+from kg.events.reading import read_events
+from kg.events.triggers import Triggers
+from kg.model import iris
+from kg.model.change import Event
+from kg.model.events import Condition, EventFilter, NewTrigger
+
+TITLED = 'SELECT ?thing { ?thing dct:title [] FILTER STRSTARTS(STR(?thing), "urn:x:") }'
+
+
+def test_a_trigger_fires_once_for_each_new_match_even_with_no_server(folder, note):
+    with kg.connect(folder.path) as client:
+        note(client, "old")
+        client.add_trigger("new", TITLED)
+        client.add_trigger("all", TITLED, existing=True)
+        note(client, "fresh")
+    with kg.connect(folder.path) as client:
+        assert [(e.subject, e.match) for e in client.events(trigger="new")] == [
+            ("urn:x:fresh", {"thing": "urn:x:fresh"})
+        ]
+        assert len(client.test_trigger("new")) == 2
+        client.remove_trigger("new")
+        note(client, "last")
+    with kg.connect(folder.path) as client:
+        assert [(trigger.name, trigger.fired) for trigger in client.triggers()] == [("all", 3)]
+        assert len(client.events(types="trigger")) == 4
+
+
+def test_conditions_are_searches_or_combine_events(client, write, read_here, eventually):
+    arrived = """SELECT ?day { [] kg:eventType "dataset.created" ; kg:subject/kg:path ?path
+        BIND(STRBEFORE(?path, "/") AS ?day) } GROUP BY ?day HAVING (COUNT(*) = 3)"""
+    client.add_trigger("day", arrived)
+    client.add_trigger("json", search="format:json")
+    client.crawl(write({"mon/a.csv": "n\n1\n", "mon/b.csv": "n\n2\n", "tue/a.csv": "n\n3\n"}))
+    root = write({"mon/c.json": '[{"n": 4}]'})
+    client.crawl(root)
+    assert [event.match for event in eventually(lambda: client.events(trigger="day"))] == [{"day": "mon"}]
+    assert [event.path for event in eventually(lambda: client.events(trigger="json"))] == ["mon/c.json"]
+
+
+def test_a_slow_condition_shows_as_failing_and_delays_no_commit(client, folder, note, eventually):
+    with pytest.raises(kg.BadInput, match="syntax"):
+        client.add_trigger("broken", "SELEC")
+    folder.settings.write_text("[events]\ntrigger_timeout = 0.3\n")
+    slow = client.add_trigger("slow", "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }")
+    assert "trigger_timeout" in slow.error
+    folder.settings.write_text("[events]\ntrigger_timeout = 600\n")
+    started = time.monotonic()
+    for name in "abc":
+        note(client, name)
+    assert time.monotonic() - started < 60 and client.triggers()[0].error
+
+
+def test_a_crash_just_after_firing_does_not_fire_again(store, monkeypatch):
+    triggers = Triggers(store)
+    triggers.add(NewTrigger(name="t", condition=Condition(query='SELECT ?s { [] kg:eventType "x.y" ; kg:subject ?s }')))
+    announce(store, [Event("x.y", iris.named("test", "a"))])
+    with monkeypatch.context() as crashing, pytest.raises(ZeroDivisionError):
+        crashing.setattr(Triggers, "_remember", lambda *_, **__: 1 / 0)
+        triggers.check()
+    Triggers(store).check()
+    assert len(read_events(store.view(), None, 10, EventFilter(trigger="t"))) == triggers.get("t").fired == 1
