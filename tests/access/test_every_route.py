@@ -16,6 +16,7 @@ from kg.endpoint.app import create_app
 from kg.endpoint.guard import LOCAL
 from kg.endpoint.owner import Owner
 from kg.endpoint.routes import ROUTES
+from kg.events.dispatcher import Dispatcher
 from kg.model.ids import id_of
 from kg.model.vocabulary import KG
 from kg.store.folder import StoreFolder
@@ -37,7 +38,7 @@ QUERIES = (
 # In both tables {iri} is a Dataset, {file} its path, {id} its id, {link} the id of a link, and {tx} a transaction.
 ARGUMENTS = {
     **dict.fromkeys(("dataset", "subject", "version", "iri", "to"), "{iri}"),
-    **dict.fromkeys(("id", "node"), "{id}"),
+    **dict.fromkeys(("id", "node", "node_id"), "{id}"),
     "q": "email",
     "step": "5",
     "process": "publish",
@@ -203,7 +204,7 @@ def lake(tmp_path_factory):
         owner = Owner(folder, Tenancy(folder).claim_ownership())
         held.callback(owner.close)
         client = held.enter_context(kg.connect(folder.path))
-        app = create_app(owner.store)
+        app = create_app(owner.store, Dispatcher(owner.store))
 
         def as_owner(method, path, **options):
             reply = app.test_client().open(path, method=method, environ_base={LOCAL: True}, **options)

@@ -5,6 +5,7 @@ import pytest
 
 import kg
 from kg.endpoint.app import create_app
+from kg.events.dispatcher import Dispatcher
 from kg.model.access import Grant
 from kg.store.store import SYSTEM_CALLER
 
@@ -103,7 +104,7 @@ def test_an_address_beyond_loopback_needs_tokens(serve, client, monkeypatch):
 
 def test_a_visit_is_one_sign_in(store):
     token = store.keyring.issue(SYSTEM_CALLER, Grant(name="analyst", admin=True), frozenset()).token
-    http = create_app(store).test_client()
+    http = create_app(store, Dispatcher(store)).test_client()
     for _ in range(3):
         http.get("/ontology", headers=bearer(token))
     assert store.usage.select("SELECT user, action FROM usage") == [("analyst", "sign-in")]
