@@ -44,7 +44,7 @@ class Owner:
             self._dispatcher = Dispatcher(self.store)
             self._dispatcher.start()
             opened.callback(self._dispatcher.stop)
-            self._app = create_app(self.store, self._dispatcher)
+            self.app = create_app(self.store, self._dispatcher)
             opened.callback(tenancy.unbind)
             opened.callback(Listener(self.local_app, tenancy.bind()).stop)
             self._opened = opened.pop_all()
@@ -81,7 +81,7 @@ class Owner:
                 return problem(StoreClosing())(environ, start_response)
             self._in_flight += 1
         try:
-            return self._app(environ, start_response)
+            return self.app(environ, start_response)
         finally:
             with self._changed:
                 self._in_flight -= 1

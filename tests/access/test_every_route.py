@@ -12,7 +12,6 @@ import pytest
 from pyoxigraph import NamedNode
 
 import kg
-from kg.endpoint.app import create_app
 from kg.endpoint.guard import LOCAL
 from kg.endpoint.owner import Owner
 from kg.endpoint.routes import ROUTES
