@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, date, datetime
 from urllib.parse import unquote
+from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
@@ -81,7 +82,9 @@ def test_a_creator_registers_each_unit_or_only_the_top_directory(grid):
     assert grid.check().results == []
 
 
-def test_available_data_is_announced_in_order(grid):
+def test_subscribers_to_the_feed_discover_available_data(grid, server):
+    entries = ElementTree.fromstring(server.get("/feed.atom", params={"catalog": "web"}).content).findall("{*}entry")
+    assert unquote(entries[0].findtext("{*}summary")) == f"{CLICKS}/day=01/eu"
     assert events(grid, "data.available") == [CLICKS, f"{CLICKS}/day=01", f"{CLICKS}/day=01/eu", "hdfs://east/ads/bids"]
 
 
