@@ -15,7 +15,6 @@ import kg
 from kg.endpoint.guard import LOCAL
 from kg.endpoint.owner import Owner
 from kg.endpoint.routes import ROUTES
-from kg.events.dispatcher import Dispatcher
 from kg.model.ids import id_of
 from kg.model.vocabulary import KG
 from kg.store.folder import StoreFolder
@@ -203,7 +202,7 @@ def lake(tmp_path_factory):
         owner = Owner(folder, Tenancy(folder).claim_ownership())
         held.callback(owner.close)
         client = held.enter_context(kg.connect(folder.path))
-        app = create_app(owner.store, Dispatcher(owner.store))
+        app = owner.app
 
         def as_owner(method, path, **options):
             reply = app.test_client().open(path, method=method, environ_base={LOCAL: True}, **options)
