@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from flask import Flask, Response, request
 
-from kg.endpoint import guard, problems
+from kg.endpoint import cookies, guard, problems
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
+from kg.endpoint.web import PAGES, errors
 from kg.events.dispatcher import Dispatcher
 from kg.ingest.domain_files import load_domain_files
 from kg.model.errors import BadInput, Unauthorized
@@ -28,6 +29,23 @@ def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
     for route in ROUTES:
         app.add_url_rule(route.path, f"{route.method} {route.path}", view_of(route), methods=[route.method])
 
+    def page_of(route: Route) -> Callable[..., Response]:
+        def page(**from_path: str) -> Response:
+            call = None
+            try:
+                call = Call(store, guard.admit(store, route.access), dispatcher)
+                if not guard.has_bearer():
+                    cookies.require_own_page()
+                return route.respond(call, from_path)
+            except Exception as error:  # noqa: BLE001 - `errors.report` logs what is not one of ours
+                return errors.report(error, store, call and call.caller)
+
+        return page
+
+    for route in PAGES:
+        app.add_url_rule(route.path, f"{route.method} {route.path}", page_of(route), methods=[route.method])
+    app.register_error_handler(404, lambda error: errors.report(error, store, None))
+
     @app.before_request
     def notice_domain_files() -> None:
         with suppress(BadInput):  # a faulty file is for the next crawl to report
@@ -38,7 +56,9 @@ def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
         response.headers["X-Content-Type-Options"] = "nosniff"
         if response.status_code == Unauthorized.status:
             response.headers.add("WWW-Authenticate", 'Bearer realm="lake-kg"')
-            response.headers.add("WWW-Authenticate", 'Basic realm="lake-kg", charset="UTF-8"')
+            # Basic would make a browser put its own dialog over our page.
+            if response.mimetype != "text/html" and not cookies.signed_in_token():
+                response.headers.add("WWW-Authenticate", 'Basic realm="lake-kg", charset="UTF-8"')
         if store.keyring.is_guarded:  # a proxy must not hand one caller's answer to another
             response.cache_control.private = True
         with suppress(BadInput):  # a fault in kg.toml is for the routes to report

@@ -15,6 +15,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Response, request
 
+from kg.endpoint import cookies
 from kg.endpoint.routing import Access
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import BadInput, Forbidden, Unauthorized
@@ -59,8 +60,14 @@ def _presented() -> str | None:
     """The token that came with the request."""
     given = request.authorization
     if given is None:
-        return None
+        if token := cookies.signed_in_token():
+            cookies.require_own_page()
+        return token
     return ((given.token if given.type == "bearer" else given.password) or "").strip()
+
+
+def has_bearer() -> bool:
+    return request.authorization is not None and request.authorization.type == "bearer"
 
 
 def _note_sign_in(store: Store, caller: Caller) -> None:
@@ -75,7 +82,7 @@ def _require(caller: Caller, access: Access) -> None:
     if access not in ("write", "admin"):
         return
     # A browser adds a remembered password to any page's request, but never a Bearer token.
-    if not (request.authorization and request.authorization.type == "bearer"):
+    if not has_bearer():
         refuse_foreign_write()
     if not caller.admin and access == "admin":
         raise Forbidden("this is for administrators of the store", "Use a token made with --admin.")

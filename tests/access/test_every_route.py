@@ -15,13 +15,14 @@ import kg
 from kg.endpoint.guard import LOCAL
 from kg.endpoint.owner import Owner
 from kg.endpoint.routes import ROUTES
+from kg.endpoint.web import PAGES
 from kg.model.ids import id_of
 from kg.model.vocabulary import KG
 from kg.store.folder import StoreFolder
 from kg.store.tenancy import Tenancy
 
 SECRET = "zanzibar"
-NEED_NO_TOKEN = {"GET /health"}
+NEED_NO_TOKEN = {"GET /health", "GET /static/<path:name>", "GET /sign-in", "POST /sign-in", "POST /sign-out"}
 TURTLE = {"content_type": "text/turtle"}
 QUERIES = (
     "SELECT * { ?s ?p ?o }",
@@ -73,6 +74,9 @@ NODE = {"iri": "{iri}", "properties": {"dcat:keyword": "node"}}
 RELATIONSHIP = {"source": "{id}", "type": "rdfs:seeAlso", "target": "{id}"}
 FACT = {"subject": "{iri}", "predicate": "rdf:type", "object": "dcat:Dataset"}
 CALLS = {
+    "GET /static/<path:name>": [ask({"name": "kg.css"})],
+    "POST /sign-in": [],
+    "POST /sign-out": [ask()],
     "GET /sparql": [url(), *(url(query=query) for query in QUERIES)],
     "POST /sparql": [
         ask(data={"query": QUERIES[1]}),
@@ -123,7 +127,7 @@ CALLS = {
     "POST /api/representations": [ask(json={"dataset": "{iri}", "name": "sorted", "transformation": "sort"})],
     "GET /api/groups": [url(by=by) for by in ("kg:project", "kg:catalog", "tag", "kg:upstream")],
 }
-BY_NAME = {f"{route.method} {route.path}": route for route in ROUTES}
+BY_NAME = {f"{route.method} {route.path}": route for route in (*ROUTES, *PAGES)}
 
 
 class Lake:

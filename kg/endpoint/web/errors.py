@@ -1,0 +1,25 @@
+"""Errors as pages, for browsers. Any other client gets the problem."""
+
+import json
+from contextlib import suppress
+
+from flask import Response, request
+
+from kg.endpoint import cookies, guard, problems
+from kg.endpoint.web.rendering import render_for
+from kg.model.caller import Caller
+from kg.model.errors import KgError, Unauthorized
+from kg.store.store import Store
+
+
+def report(error: Exception, store: Store, caller: Caller | None) -> Response:
+    reply = problems.report(error)
+    if "text/html" not in request.accept_mimetypes.values() or reply.mimetype != "application/problem+json":
+        return reply
+    if isinstance(error, Unauthorized):
+        back = request.full_path.removesuffix("?") if request.method == "GET" else "/"
+        cause = error.cause if cookies.signed_in_token() else None
+        return render_for(store, None, "sign_in.html", reply.status_code, {}, {"next": back, "refusal": cause})
+    with suppress(KgError):
+        caller = caller or guard.admit(store, "open")
+    return render_for(store, caller, "error.html", reply.status_code, {}, {"problem": json.loads(reply.get_data())})

@@ -1,0 +1,56 @@
+"""One served demo and one Chromium for all the tests of the pages."""
+
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from playwright.sync_api import sync_playwright
+
+import kg
+from kg.cli.sample_lake import write_sample_lake
+from kg.cli.sample_lineage import date_sample_lake, push_sample_lineage
+from kg.endpoint.server import ServerOptions, serving
+from kg.store.folder import StoreFolder
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """What `kg demo` serves: its `url`, `root`, a `client`, `http`, and `iri(name)`. Tests may add to it."""
+    home = tmp_path_factory.mktemp("demo").resolve()
+    root, folder = home / "lake", StoreFolder(home / "store")
+    write_sample_lake(root)
+    date_sample_lake(root)
+    with (
+        serving(folder, ServerOptions(port=0)) as url,
+        kg.connect(folder.path) as client,
+        httpx.Client(base_url=url, timeout=60, trust_env=False, headers={"Accept": "text/html"}) as http,
+    ):
+        client.crawl(root)
+        push_sample_lineage(client, root)
+
+        def iri(name):
+            return http.get("/api/resolve", params={"dataset": name}).json()["iri"]
+
+        yield SimpleNamespace(url=url, root=root, client=client, http=http, iri=iri)
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    """Closed with each module, since Playwright's event loop would stand in the way of others."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=FLAGS)
+
+
+@pytest.fixture
+def page(browser, demo):
+    """A tab whose relative addresses lead to the demo. The test fails if anything is left in `page.errors`."""
+    context = browser.new_context(base_url=demo.url, viewport={"width": 1280, "height": 800})
+    tab = context.new_page()
+    tab.errors = []
+    tab.on("console", lambda message: message.type == "error" and tab.errors.append(message.text))
+    tab.on("pageerror", lambda error: tab.errors.append(str(error)))
+    yield tab
+    context.close()
+    assert not tab.errors
