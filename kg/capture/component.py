@@ -1,0 +1,84 @@
+"""A Component: a function or class of the user's, with the Provenance Types assigned to it."""
+
+import inspect
+import pkgutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from kg.capture.configuration import Configuration, Rule
+from kg.capture.process import this
+from kg.capture.provenance_type import ProvenanceType
+from kg.model.errors import BadInput
+
+_ALIASES = {"SeismoPE": "SeismoType", "AccumulationFlow": "AccumulateFlow", "ProvenanceType": "SingleInvocationFlow"}
+
+
+@dataclass
+class Component:
+    configuration: Configuration
+    name: str
+    types: tuple[type[ProvenanceType], ...]
+    options: dict[str, Any]
+    cluster: str = ""
+    selectivity: Rule | None = None
+    transfer: Rule | None = None
+    tagged: bool = False
+    key: str = field(default_factory=this.new_id)
+    """The same in every process that it is sent to."""
+
+    def combined(self) -> type[ProvenanceType]:
+        """One class with the behaviour of every assigned type."""
+        kinds = dict.fromkeys(self.types)
+        bases = tuple(kind for kind in kinds if not any(o is not kind and issubclass(o, kind) for o in kinds))
+        return type("+".join(base.__name__ for base in bases), bases, {})
+
+    def new_type(self, state: dict[str, Any]) -> ProvenanceType:
+        made = self.combined()()
+        vars(made).update(self.options | state)
+        return made
+
+    def check(self) -> None:
+        """Refuse now what could only be warned of once the computation runs."""
+        rules = [kind.__name__ for kind in self.combined().__bases__ if _has_rule(kind)]
+        if len(rules) > 1:
+            raise BadInput(f"{self.name} has the pattern types {' and '.join(rules)}", "Assign it one.")
+        made = self.new_type({})
+        declared = {name for kind in type(made).__mro__ for name in inspect.get_annotations(kind) if name[0] != "_"}
+        for option in self.options:
+            if option not in declared and not hasattr(type(made), option):
+                remedy = f"Its options are: {', '.join(sorted(declared)) or 'none'}."
+                raise BadInput(f"{type(made).__name__} of {self.name} has no option {option!r}", remedy)
+        for option in sorted(declared):
+            if not hasattr(made, option):
+                remedy = f'Pass {option}= to trace, or set it under "options" in the configuration.'
+                raise BadInput(f"{type(made).__name__} of {self.name} needs the option {option!r}", remedy)
+        if problem := made._problem():
+            raise BadInput(f"{self.name}: {problem}")
+
+
+def _has_rule(kind: type[ProvenanceType]) -> bool:
+    return kind.apply_derivation_rule is not ProvenanceType.apply_derivation_rule
+
+
+def types_named(names: Sequence[str | type[ProvenanceType]]) -> tuple[type[ProvenanceType], ...]:
+    return tuple(_type_named(name) for name in names)
+
+
+def _type_named(name: str | type[ProvenanceType]) -> type[ProvenanceType]:
+    known = {kind.__name__: kind for kind in _descendants(ProvenanceType) if kind.__module__ != __name__}
+    found: object = name
+    if isinstance(name, str):
+        try:
+            found = pkgutil.resolve_name(name) if ":" in name else known.get(_ALIASES.get(name, name))
+        except (ImportError, AttributeError, ValueError) as error:
+            raise BadInput(f"cannot load the Provenance Type {name!r}: {error}") from error
+    if isinstance(found, type) and issubclass(found, ProvenanceType):
+        return found
+    raise BadInput(f"{name!r} is no Provenance Type", f"Use one of {', '.join(sorted(known))}, or module:Class.")
+
+
+def _descendants(kind: type[ProvenanceType]) -> Iterator[type[ProvenanceType]]:
+    for below in kind.__subclasses__():
+        yield below
+        yield from _descendants(below)

@@ -1,0 +1,35 @@
+"""This process as capture sees it: its ids, and where its faults go."""
+
+import itertools
+import logging
+import os
+
+_log = logging.getLogger("kg.capture")
+_told: set[str] = set()
+
+
+class Process:
+    def __init__(self) -> None:
+        self.worker = os.uname().nodename
+        self.pid = os.getpid()
+        self.token = os.urandom(10).hex()
+        self._numbers = itertools.count(1)
+
+    def new_id(self) -> str:
+        """Unique among all processes of all runs, and far cheaper than a UUID."""
+        return f"{self.token}-{next(self._numbers)}"
+
+
+this = Process()
+os.register_at_fork(after_in_child=lambda: Process.__init__(this))
+
+
+def warn_once(subject: str, detail: object) -> None:
+    """Log a fault of capture. Python's warnings can be set to raise, which would fail the computation."""
+    if subject not in _told:
+        _told.add(subject)
+        _log.warning("kg.capture: %s: %s", subject, detail)
+
+
+def forget_warning(subject: str) -> None:
+    _told.discard(subject)

@@ -1,0 +1,191 @@
+import asyncio
+import inspect
+import pickle
+import subprocess
+import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from kg import BadInput
+from kg.capture import AccumulateFlow, ProvenanceType, Run, SlideFlow, current
+
+
+def emit(number):
+    return number + 0.5
+
+
+def scale(value, factor=2, password=None):
+    """Multiplies."""
+    return value * factor
+
+
+class Total:
+    def __init__(self, every):
+        self.every, self.held, self.sent = every, [], []
+
+    def write(self, port, data):
+        self.sent.append((port, data))
+
+    def process(self, value):
+        self.held.append(value)
+        if len(self.held) == self.every:
+            self.write("sum", sum(self.held), metadata={"count": self.every}, location="s3://bucket/sum")
+            self.held = []
+
+
+def test_a_function_keeps_its_results_signature_and_exceptions(recording):
+    recorded = recording()
+    traced = recorded.run.trace(scale)
+    assert (traced(1.5), traced.__doc__, inspect.signature(traced)) == (3.0, "Multiplies.", inspect.signature(scale))
+    with pytest.raises(TypeError):
+        traced(None)
+    assert recorded.documents()[-1]["errors"].startswith("TypeError: unsupported operand")
+
+
+def test_parameters_are_told_from_inputs_and_secrets_are_hidden(recording):
+    recorded = recording()
+    two, value = recorded.run.trace(len)("ab"), recorded.run.trace(emit)(1)
+    traced = recorded.run.trace(scale)
+    traced(value)
+    traced(value, two, password="open sesame")
+    assert recorded.sources("scale") == [{"flow": {1.5}}] * 2
+    assert [d["parameters"] for d in recorded.documents()[2:]] == [{"factor": 2}, {"factor": 2, "password": "(hidden)"}]
+
+
+def test_a_class_keeps_its_write_and_its_state_survives_pickling(recording):
+    recorded = recording()
+    source, element = recorded.run.trace(emit), recorded.run.trace(Total, AccumulateFlow)(3)
+    element.process(source(1))
+    element = pickle.loads(pickle.dumps(element))
+    element.every = 2
+    element.process(source(2))
+    assert isinstance(element, Total) and element.sent == [("sum", 4.0)]
+    assert recorded.sources("Total") == [{"flow": {1.5, 2.5}}]
+    (output,) = recorded.outputs("Total")
+    assert (output["content"], output["location"]) == ([{"value": 4.0, "count": 2}], ["s3://bucket/sum"])
+    assert [d["parameters"]["every"] for d in recorded.documents() if "every" in d["parameters"]] == [3, 2, 2]
+
+
+def test_a_generator_still_takes_send_throw_and_close(recording):
+    seen = []
+
+    def echo():
+        try:
+            heard = yield "ready"
+            try:
+                yield heard * 2
+            except KeyError:
+                yield "caught"
+        finally:
+            seen.append("closed")
+
+    recorded = recording()
+    talk = recorded.run.trace(echo)()
+    assert [next(talk), talk.send(recorded.run.trace(emit)(1)), talk.throw(KeyError())] == ["ready", 3.0, "caught"]
+    talk.close()
+    assert seen == ["closed"] and recorded.sources("echo")[:2] == [{}, {"flow": {1.5}}]
+
+
+def test_lists_nested_calls_and_coroutines_stay_connected(recording):
+    recorded = recording()
+    source, inner = recorded.run.trace(emit), recorded.run.trace(scale)
+
+    async def outer(values):
+        return inner(values[0]) + values[1]
+
+    assert asyncio.run(recorded.run.trace(outer)([source(1), source(2)])) == 5.5
+    assert recorded.sources("outer") == [{"flow": {1.5, 2.5, 3.0}}]
+
+
+def test_threads_that_share_a_component_keep_their_own_inputs(recording):
+    recorded = recording()
+    source, traced = recorded.run.trace(emit), recorded.run.trace(scale)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: traced(source(number)), range(300)))
+    values = [output["content"][0]["value"] for output in recorded.outputs("scale")]
+    assert len(values) == 300 and recorded.sources("scale") == [{"flow": {value / 2}} for value in values]
+
+
+def test_explicit_state_and_dependencies(recording):
+    def calibrate(value, reference=False):
+        if reference:
+            return current().update_prov_state("reference", value)
+        return current().write("calibrated", value - 1, dep=["reference"], annotations={"by": "analyst"})
+
+    recorded = recording()
+    source, traced = recorded.run.trace(emit), recorded.run.trace(calibrate)
+    traced(source(0), reference=True)
+    assert traced(source(5)) == calibrate(5.5) == 4.5
+    assert recorded.sources("calibrate") == [{"flow": {5.5}, "state": {0.5}}]
+
+
+def test_a_type_of_ones_own_sets_ids_and_terms(recording):
+    class Accession(ProvenanceType):
+        def make_unique_id(self, data, port):
+            return f"sample-{data}"
+
+        def extract_item_metadata(self, data, port):
+            self.add_namespace_prefix("lab", "https://example.org/lab#")
+            return {"lab:mass": np.float32(data), (1, 2): "caf\udce9"}
+
+    recorded = recording({"s-prov:componentsType": {"emit": {"s-prov:type": ["Accession", "AccumulateFlow"]}}})
+    recorded.run.trace(emit)(1)
+    assert recorded.data()["sample-1.5"]["content"] == [{"lab:mass": 1.5, "(1, 2)": "caf\\udce9"}]
+    assert recorded.documents()[0]["ns"] == {"lab": "https://example.org/lab#"}
+
+
+def test_a_faulty_type_or_an_unwritable_file_never_fails_the_computation(recording, tmp_path, caplog):
+    class Faulty(ProvenanceType):
+        def fail(self, *_):
+            raise RuntimeError("broken")
+
+        make_unique_id = extract_item_metadata = extract_data_source_id = apply_derivation_rule = fail
+
+    recorded = recording()
+    assert recorded.run.trace(emit, Faulty)(1) == 1.5
+    assert "lineage may be incomplete" in recorded.documents()[0]["message"]
+    with Run({"file": tmp_path}) as run:
+        assert run.trace(emit)(1) == 1.5
+    assert "traces are being lost" in caplog.text
+
+
+def test_equal_small_values_are_warned_of_and_exact_when_tagged(recording, caplog):
+    recorded = recording()
+    plain, tagged, sink = recorded.run.trace(abs), recorded.run.trace(abs, tagged=True), recorded.run.trace(emit)
+    assert list(map(sink, [tagged(2), tagged(-2)])) == [2.5, 2.5] and not caplog.text
+    used = [output["derivationIds"][0]["DerivedFromDatasetID"] for output in recorded.outputs("emit")]
+    assert used == [output["id"] for output in recorded.outputs("abs2")]
+    list(map(sink, [plain(2), plain(-2)]))
+    assert "tagged=True" in caplog.text
+
+
+def test_outputs_are_not_kept_alive(recording):
+    traced = recording().run.trace(lambda: [np.zeros(1)])
+    arrays = [weakref.ref(traced()[0]) for _ in range(200)]
+    assert sum(array() is not None for array in arrays) < 8
+
+
+@pytest.mark.parametrize(
+    ("configuration", "arguments", "complaint"),
+    [
+        ({"s-prov:selrules": {}}, {}, "Did you mean 's-prov:sel-rules'"),
+        ({"s-prov:sel-rules": {"emit": {"rules": {"x": {"$near": 1}}}}}, {}, r"\$near is none of"),
+        ({"batch-size": 0}, {}, "batch-size"),
+        ({"s-prov:componentsType": {"emit": {"s-prov:type": ["Slide"]}}}, {}, "Use one of .*SlideFlow"),
+        ({"s-prov:componentsType": {"emit": {"s-prov:type": ["Nby1Flow", "SlideFlow"]}}}, {}, "Assign it one"),
+        ({}, {}, "needs the option 'window'"),
+        ({}, {"window": 0}, "1 or more"),
+        ({}, {"widow": 2}, "Its options are: window"),
+    ],
+)
+def test_a_wrong_configuration_is_refused_before_any_computation(recording, configuration, arguments, complaint):
+    with pytest.raises(BadInput, match=complaint):
+        recording(configuration).run.trace(emit, SlideFlow, **arguments)
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, kg.capture; print(*{'pyoxigraph', 'numpy', 'httpx', 'flask', 'obspy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
