@@ -7,6 +7,7 @@ import click
 import msgspec
 
 import kg
+import kg.capture
 from kg.cli import kg as root_command
 from kg.endpoint.routes import ROUTES
 from kg.model.settings import Settings
@@ -49,7 +50,10 @@ def test_every_setting_is_documented():
 
 def test_every_public_name_is_documented():
     methods = [name for name in dir(kg.Client) if not name.startswith("_")]
-    assert not [name for name in (*kg.__all__, *methods) if not re.search(rf"[`.]{name}\b", MANUAL)]
+    methods += [name for kind in (kg.capture.Run, kg.capture.ProvenanceType) for name in dir(kind) if name[0] != "_"]
+    assert not [
+        name for name in (*kg.__all__, *kg.capture.__all__, *methods) if not re.search(rf"[`.]{name}\b", MANUAL)
+    ]
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():

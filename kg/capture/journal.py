@@ -37,7 +37,7 @@ def _mended(value: Any) -> Any:
         return [_mended(item) for item in value]
     if value is None or isinstance(value, int | float):
         return value
-    return str(value).encode("utf-8", "backslashreplace").decode()
+    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else _mended(_plain(value))
 
 
 def _line(document: Trace) -> bytes:
