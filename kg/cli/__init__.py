@@ -28,6 +28,7 @@ from kg.cli.term import term
 from kg.cli.terminal import say
 from kg.cli.token import token
 from kg.cli.trigger import subscriber, trigger
+from kg.cli.upkeep import backup, export, prune, restore
 from kg.cli.usage import usage
 from kg.cli.versions import diff, versions
 from kg.model.errors import KgError
@@ -62,6 +63,10 @@ COMMANDS = (
     trigger,
     subscriber,
     advise,
+    backup,
+    restore,
+    export,
+    prune,
     versions,
     why,
     reject,

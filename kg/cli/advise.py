@@ -1,24 +1,14 @@
 """`kg advise`."""
 
-import re
 import sys
 
 import click
 
-from kg.cli.options import client, json_option, store_options
+from kg.cli.options import client, json_option, seconds_in, store_options
 from kg.cli.terminal import counted, in_bytes, print_json, print_table, print_text, say
 
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 UNFIT = 3
 """Not 1, so that a scheduler can tell unfit data from a catalog that did not answer."""
-
-
-def _age(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", text)):
-        raise click.BadParameter("write a number and one of s, m, h, d or w, such as 36h")
-    return float(found[1]) * _SECONDS[found[2]]
 
 
 @click.group()
@@ -45,7 +35,7 @@ def processes(dataset: str, as_json: bool) -> None:
 @click.argument("dataset")
 @click.option("--min-trust", type=click.FloatRange(0, 1), metavar="N", help="Of its weakest Source or Agent.")
 @click.option("--min-quality", type=click.FloatRange(0), metavar="N", help="Of the Object itself.")
-@click.option("--max-age", callback=_age, metavar="AGE", help="Such as 90m, 36h or 7d.")
+@click.option("--max-age", callback=seconds_in, metavar="AGE", help="Such as 90m, 36h or 7d.")
 @json_option
 @store_options
 def fit(dataset: str, as_json: bool, **limits: float | None) -> None:

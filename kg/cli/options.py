@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from kg.client.client import Client
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -53,3 +56,12 @@ def client() -> "Client":
     if url and not url.lower().startswith(("http://", "https://")):
         raise click.UsageError("the server's URL must start with http:// or https://")
     return context.with_resource(connect(url or store))
+
+
+def seconds_in(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    """An age such as `36h`."""
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text)):
+        raise click.BadParameter("write a number and one of s, m, h, d or w, such as 36h")
+    return float(found[1]) * _SECONDS[found[2]]

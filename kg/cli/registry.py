@@ -75,11 +75,15 @@ def find(
 
 @click.command()
 @click.option("--limit", type=click.IntRange(min=0), help="List at most so many; all are counted.")
+@click.option("--rebuild", is_flag=True, help="First make the indexes anew from the graph.")
 @json_option
 @store_options
-def check(limit: int | None, as_json: bool) -> None:
+def check(limit: int | None, rebuild: bool, as_json: bool) -> None:
     """List every fault, such as a dataset without a Facet that its Catalog requires. Exits with 1 if there is one."""
-    found = client().check(limit=limit)
+    lake = client()
+    if rebuild:
+        lake.rebuild_indexes()
+    found = lake.check(limit=limit)
     if as_json:
         print_json(found)
     for result in () if as_json else found.results:

@@ -1,5 +1,6 @@
 """`kg serve`."""
 
+import logging
 import signal
 import sys
 import threading
@@ -52,6 +53,8 @@ def serve_until_stopped(folder: str, options: "ServerOptions", started: Callable
     from kg.store.folder import StoreFolder
 
     store = StoreFolder(folder)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
+    logging.getLogger("kg.requests").setLevel(logging.INFO)
     # Being stopped is how a server ends, so it is a success.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))

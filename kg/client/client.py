@@ -19,6 +19,7 @@ from kg.client.registering import Registering
 from kg.client.searching import Searching
 from kg.client.similarity import Similarity
 from kg.client.updating import Updating
+from kg.client.upkeep import Upkeep
 from kg.client.versioning import Versioning
 from kg.client.workflows import Workflows
 
@@ -33,6 +34,7 @@ class Client(
     Granting,
     Exploring,
     Following,
+    Upkeep,
     Advising,
     Joining,
     Tracing,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import httpx
 import msgspec
@@ -25,11 +25,19 @@ class Request:
     """A request that writes makes the store if there is none."""
     repeatable: bool = True
     """Whether sending it twice does no harm, should the first answer be lost."""
+    sink: IO[bytes] | None = None
+    """Takes the body of a successful reply as it comes, in place of memory."""
 
     def send(self, client: httpx.Client) -> httpx.Response:
         given = {name: value for name, value in self.parameters.items() if value is not None}
         try:
-            reply = client.request(self.method, self.path, params=given, content=self.content, headers=self.headers)
+            with client.stream(
+                self.method, self.path, params=given, content=self.content, headers=self.headers
+            ) as reply:
+                if self.sink and reply.is_success:
+                    self.sink.writelines(reply.iter_bytes())
+                else:
+                    reply.read()
         except UnicodeEncodeError as error:
             raise BadInput(f"{error.object!r} is not valid Unicode text") from error
         if reply.is_success:

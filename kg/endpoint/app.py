@@ -1,7 +1,7 @@
 """The Flask app over one open store."""
 
-from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from flask import Flask, Response, request
 
@@ -23,27 +23,10 @@ def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
     app.wsgi_app = guard.behind_proxy(store, app.wsgi_app)  # type: ignore[method-assign, assignment]
     app.register_error_handler(Exception, problems.report)
 
-    def view_of(route: Route) -> Callable[..., Response]:
-        return lambda **from_path: route.respond(Call(store, guard.admit(store, route.access), dispatcher), from_path)
-
-    for route in ROUTES:
-        app.add_url_rule(route.path, f"{route.method} {route.path}", view_of(route), methods=[route.method])
-
-    def page_of(route: Route) -> Callable[..., Response]:
-        def page(**from_path: str) -> Response:
-            call = None
-            try:
-                call = Call(store, guard.admit(store, route.access), dispatcher)
-                if not guard.has_bearer():
-                    cookies.require_own_page()
-                return route.respond(call, from_path)
-            except Exception as error:  # noqa: BLE001 - `errors.report` logs what is not one of ours
-                return errors.report(error, store, call and call.caller)
-
-        return page
-
-    for route in PAGES:
-        app.add_url_rule(route.path, f"{route.method} {route.path}", page_of(route), methods=[route.method])
+    for routes, answer in ((ROUTES, _answer), (PAGES, _page)):
+        for route in routes:
+            view = partial(answer, route, store, dispatcher)
+            app.add_url_rule(route.path, f"{route.method} {route.path}", view, methods=[route.method])
     app.register_error_handler(404, lambda error: errors.report(error, store, None))
 
     @app.before_request
@@ -67,3 +50,25 @@ def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
         return response
 
     return app
+
+
+def _admitted(route: Route, store: Store, dispatcher: Dispatcher) -> Call:
+    request.environ["kg.route"] = f"{route.method} {route.path}"
+    caller = guard.admit(store, route.access)
+    request.environ["kg.user"] = caller.name
+    return Call(store, caller, dispatcher)
+
+
+def _answer(route: Route, store: Store, dispatcher: Dispatcher, /, **from_path: str) -> Response:
+    return route.respond(_admitted(route, store, dispatcher), from_path)
+
+
+def _page(route: Route, store: Store, dispatcher: Dispatcher, /, **from_path: str) -> Response:
+    call = None
+    try:
+        call = _admitted(route, store, dispatcher)
+        if not guard.has_bearer():
+            cookies.require_own_page()
+        return route.respond(call, from_path)
+    except Exception as error:  # noqa: BLE001 - `errors.report` logs what is not one of ours
+        return errors.report(error, store, call and call.caller)

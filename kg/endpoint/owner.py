@@ -2,9 +2,10 @@
 
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from typing import IO
+from typing import IO, TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Response
@@ -21,6 +22,9 @@ from kg.store.folder import StoreFolder
 from kg.store.store import Store
 from kg.store.tenancy import HANDOVER, Tenancy
 
+if TYPE_CHECKING:
+    from kg.endpoint.observer import Observer
+
 
 class Owner:
     """Takes over `ownership`, the lock from `Tenancy.claim_ownership`, and gives it up when closed."""
@@ -29,7 +33,7 @@ class Owner:
         self, folder: StoreFolder, ownership: IO[bytes], adjust: Callable[[Settings], Settings] | None = None
     ) -> None:
         self.closed = False
-        self._serves = False
+        self._observer: Observer | None = None
         self._in_flight = 0
         self._changed = threading.Condition()
         self._closing = threading.Lock()
@@ -51,7 +55,9 @@ class Owner:
 
     def listen(self, bound: socket.socket) -> None:
         """Serve the network too."""
-        self._serves = True
+        from kg.endpoint.observer import Observer
+
+        self._observer = Observer(self.store, self._dispatcher)
         self._opened.callback(Listener(self._admit, bound).stop)
 
     def local_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -68,7 +74,7 @@ class Owner:
                 if self.closed:
                     return
                 self.closed = True
-            if not self._serves:
+            if self._observer is None:  # a server that is told to stop does not linger
                 self._dispatcher.settle()
             self._dispatcher.stop()
             with self._changed:
@@ -81,8 +87,19 @@ class Owner:
                 return problem(StoreClosing())(environ, start_response)
             self._in_flight += 1
         try:
-            return self.app(environ, start_response)
+            return self._observed(environ, start_response)
         finally:
             with self._changed:
                 self._in_flight -= 1
                 self._changed.notify_all()
+
+    def _observed(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if (observer := self._observer) is None:
+            return self.app(environ, start_response)
+        environ["kg.observer"], started = observer, time.perf_counter()
+
+        def start(status: str, *more: Any) -> Any:
+            observer.note(environ, status[:3], time.perf_counter() - started)
+            return start_response(status, *more)
+
+        return self.app(environ, start)

@@ -42,11 +42,15 @@ class Dispatcher:
         self._store.workers.interrupt()
         self._thread.join()
 
-    def expire(self) -> None:
-        """Events that a subscriber has yet to get are kept."""
+    def expire(self, before: datetime | None = None, dry_run: bool = False) -> int:
+        """Drop and count the events from before a time, or the retention period, that every subscriber has had."""
         log, days = self._store.log, self._store.settings.events.retention_days
-        old = log.last_before(datetime.now(UTC) - timedelta(days=days))
-        log.expire(min([old, *(subscriber.cursor for subscriber in self.deliveries.listed())]))
+        old = log.last_before(before or datetime.now(UTC) - timedelta(days=days))
+        through = min([old, *(subscriber.cursor for subscriber in self.deliveries.listed())])
+        count = max(0, through - log.expired)
+        if not dry_run:
+            log.expire(through)
+        return count
 
     def _run(self) -> None:
         log, seen, next_expiry, rest = self._store.log, -1, time.monotonic() + _TICK, _PAUSE

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
+from kg.explore.indexes import index_violations
 from kg.model.registry import Checkup
 from kg.model.violation import Violation
 from kg.store.view import View
 from kg.validate.audit import audit
 
-CHECKS: tuple[Callable[[View], Iterable[Violation]], ...] = (audit,)
+CHECKS: tuple[Callable[[View], Iterable[Violation]], ...] = (audit, index_violations)
 """Each tells only of what the View's caller may read."""
 
 

@@ -65,11 +65,11 @@ class Ledger:
                 report = msgspec.msgpack.encode(part)
                 sql.execute("UPDATE parts SET report = ? WHERE location = ?", (report, part.location))
 
-    def expect(self, root: str, datasets: Iterable[str], parts: Iterable[FileReport]) -> None:
+    def expect(self, root: str | None, datasets: Iterable[str], parts: Iterable[FileReport]) -> None:
         """Before a commit: note the Datasets that it will touch, and keep the readings of part files."""
         reports = [(part.location, part.stamp, msgspec.msgpack.encode(part)) for part in parts]
         with self._sidecar.transaction() as sql:
-            sql.execute("INSERT OR IGNORE INTO roots VALUES (?)", (root,))
+            sql.executemany("INSERT OR IGNORE INTO roots VALUES (?)", [(root,)] if root else [])
             sql.executemany("INSERT OR REPLACE INTO stamps VALUES (?, '')", [(location,) for location in datasets])
             sql.executemany("INSERT OR REPLACE INTO parts VALUES (?, ?, ?)", reports)
 

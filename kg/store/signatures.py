@@ -80,6 +80,10 @@ class Signatures:
             sql.executemany("INSERT INTO signature_terms (rowid, terms) VALUES (?, ?)", postings)
             self.changes += len(stale) + len(postings)
 
+    def versions(self) -> dict[str, str | None]:
+        with self._sidecar.transaction() as sql:
+            return dict(sql.execute("SELECT dataset, version FROM signatures"))
+
     def named(self, datasets: Iterable[str]) -> dict[int, Signature]:
         with self._sidecar.transaction() as sql:
             return _select(sql, f"dataset {_AMONG}", json.dumps(list(datasets)))

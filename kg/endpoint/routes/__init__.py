@@ -25,6 +25,7 @@ from kg.endpoint.routes import (
     terms,
     tokens,
     triggers,
+    upkeep,
     usage,
     versions,
 )
@@ -46,6 +47,7 @@ ROUTES = (
     *usage.routes,
     *push.routes,
     *events.routes,
+    *upkeep.routes,
     *advice.routes,
     *triggers.routes,
     *openlineage.routes,

@@ -6,13 +6,14 @@ Keys offer tokens and columns want them. A token stands for a name, a folder, or
 import json
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
 import msgspec
 from pyoxigraph import NamedNode
 
 from kg.infer.joins.tables import Column, Table, TableRecord, read_table
+from kg.infer.switches import Switches
 from kg.model.sketch import SPACE
 from kg.model.vocabulary import KG
 from kg.store.view import View
@@ -47,14 +48,26 @@ class JoinIndex:
         if not self._exists():
             with view.store.lock:
                 if not self._exists():
-                    self._rebuild(coming)
+                    self.rebuild(coming)
 
-    def _rebuild(self, coming: Collection[NamedNode]) -> None:
-        """Make the index anew from the graph and the sketches, in one transaction."""
+    def faults(self) -> list[str]:
+        """The Datasets that the index lacks, should not hold, or holds at another version."""
+        with self._sidecar.transaction() as sql:
+            rows = sql.execute("SELECT dataset, record FROM join_tables")
+            held = {dataset: msgspec.msgpack.decode(record, type=TableRecord).version for dataset, record in rows}
+        wanted = {table.record.dataset: table.record.version for table in self._in_graph(())}
+        return sorted(dataset for dataset in held.keys() | wanted if held.get(dataset) != wanted.get(dataset))
+
+    def _in_graph(self, but: Collection[NamedNode]) -> Iterator[Table]:
         view = self._view.store.view()
         datasets = {quad.subject for quad in view.quads(None, KG.current) if isinstance(quad.subject, NamedNode)}
-        tables = (read_table(view, dataset, {}) for dataset in datasets.difference(coming))
-        entries = [_entry(table, _tokens_of(table)) for table in tables if table]
+        switches = Switches(view)
+        tables = (read_table(view, each, {}) for each in datasets.difference(but) if switches.is_on("joins", each))
+        return filter(None, tables)
+
+    def rebuild(self, coming: Collection[NamedNode] = ()) -> None:
+        """Make the index anew from the graph and the sketches, in one transaction."""
+        entries = [_entry(table, _tokens_of(table)) for table in self._in_graph(coming)]
         with self._sidecar.transaction() as sql:
             sql.execute("BEGIN")
             for name in ("tables", "offers", "wants", "stale"):

@@ -45,21 +45,37 @@ def ensure_index(store: Store) -> bool:
     with store.lock:
         if store.signatures.method != _METHOD:
             view = store.view()
-            rows = view.select(
-                "SELECT DISTINCT ?dataset { { ?dataset kg:current [] } UNION { ?dataset kg:column [] } }"
-            )
+            datasets = _described(view)
             store.signatures.clear()
-            for start in range(0, len(rows), _BATCH):
-                reindex(view, [row["dataset"] for row in rows[start : start + _BATCH]])
+            for start in range(0, len(datasets), _BATCH):
+                reindex(view, datasets[start : start + _BATCH])
             store.signatures.complete(_METHOD)
     return True
 
 
+def stale_signatures(view: View) -> list[str]:
+    """The Datasets that the index lacks, should not hold, or holds at another version."""
+    ensure_index(view.store)
+    held, datasets = view.store.signatures.versions(), _described(view)
+    batches = (_signatures(view, datasets[start : start + _BATCH]) for start in range(0, len(datasets), _BATCH))
+    wanted = {signature.dataset: signature.version for batch in batches for signature in batch}
+    return sorted({dataset for dataset, _ in held.items() ^ wanted.items()})
+
+
 def reindex(view: View, datasets: Collection[NamedNode]) -> None:
+    view.store.signatures.replace([dataset.value for dataset in datasets], _signatures(view, datasets))
+
+
+def _described(view: View) -> list[NamedNode]:
+    rows = view.select("SELECT DISTINCT ?dataset { { ?dataset kg:current [] } UNION { ?dataset kg:column [] } }")
+    return [row["dataset"] for row in rows]
+
+
+def _signatures(view: View, datasets: Collection[NamedNode]) -> list[Signature]:
     switches = Switches(view)
     contents = contents_of(view, [dataset for dataset in datasets if switches.is_on("similarity", dataset)])
     signatures = (signature_of(view, dataset, content) for dataset, content in contents.items())
-    view.store.signatures.replace([dataset.value for dataset in datasets], list(filter(None, signatures)))
+    return list(filter(None, signatures))
 
 
 class Index:

@@ -1,0 +1,32 @@
+"""Looking after a store."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Literal
+
+import msgspec
+
+from kg.client.connection import Connection
+from kg.client.link import Request, decode
+from kg.model.upkeep import Prunable, Pruned
+
+
+class Upkeep(Connection):
+    def backup(self, folder: str | os.PathLike[str]) -> None:
+        """Copy the store to a new folder, on the machine where the store is."""
+        self._link.send(Request("POST", "/api/backup", {"dir": str(Path(folder).absolute())}, repeatable=False))
+
+    def export(self, output: IO[bytes], format: Literal["nquads", "dcat"] = "nquads") -> None:
+        """Write all that you may read to a binary file, as N-Quads or as a DCAT 3 catalog in Turtle."""
+        self._link.send(Request("GET", "/api/export", {"format": format}, repeatable=False, sink=output))
+
+    def prune(self, older_than: float, *, only: Sequence[Prunable] = (), dry_run: bool = False) -> Pruned:
+        """Forget the runs, versions and events that are older than so many seconds, or `only` some of these kinds."""
+        content = msgspec.json.encode({"older_than": older_than, "only": only, "dry_run": dry_run})
+        request = Request("POST", "/api/prune", content=content, headers={"Content-Type": "application/json"})
+        return decode(self._link.send(request), Pruned)
+
+    def rebuild_indexes(self) -> None:
+        """Make the indexes of search, similarity and joins anew from the graph."""
+        self._link.send(Request("POST", "/api/check/rebuild"))

@@ -1,0 +1,101 @@
+import io
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from pyoxigraph import RdfFormat, parse
+from rdflib import Graph, Namespace, URIRef
+
+import kg
+from kg.store.backup import restore
+from kg.store.folder import StoreFolder
+from kg.store.graphs import ONTOLOGY
+
+DCAT = Namespace("http://www.w3.org/ns/dcat#")
+ROWS = "".join(f"{n},kind{n % 7}\n" for n in range(60))
+FILES = {"shop/customers.csv": "customer_id,kind\n" + ROWS, "shop/orders.csv": "customer_id,sort\n" + ROWS + "1,x\n"}
+
+
+def quads(client):
+    client.export(output := io.BytesIO())
+    # The ontology's blank nodes get new names whenever it is loaded.
+    return {quad for quad in parse(output.getvalue(), RdfFormat.N_QUADS) if quad.graph_name != ONTOLOGY}
+
+
+@pytest.fixture
+def root(client, write):
+    client.crawl(lake := write(FILES))
+    client.tag("orders.csv", keywords=["sales"], description='Says "hello"\nin two lines')
+    return lake
+
+
+def test_a_backup_of_a_served_store_restores_whole(serve, client, root, folder, tmp_path):
+    serve()
+    client.create_token("reader", read="default")
+    (folder.path / "queries").mkdir()
+    (folder.path / "queries/mine.rq").write_text("# Mine.\nASK {}")
+    client.backup(tmp_path / "backup")
+    before, source = quads(client), client.events().source
+    client.tag("orders.csv", keywords=["later"])
+    with pytest.raises(kg.Conflict, match="nothing is overwritten"):
+        restore(tmp_path / "backup", folder)
+    restore(tmp_path / "backup", StoreFolder(tmp_path / "restored"))
+    shutil.rmtree(tmp_path / "backup")
+    with kg.connect(tmp_path / "restored") as restored:
+        assert quads(restored) == before and restored.query("mine")
+        assert [each.name for each in restored.tokens()] == ["reader"]
+        assert restored.search("sales").total == 1 and restored.joins("orders.csv")
+        assert restored.crawl(root).files_read == 0 and restored.check().faults == 0
+        assert restored.events().source != source
+
+
+def test_an_export_loads_back_whole_and_the_next_crawl_carries_on(client, command, root, tmp_path):
+    (tmp_path / "lake.nq").write_text(command("export").stdout)
+    assert command("restore", "lake.nq", "--store", "new").returncode == 0
+    with kg.connect(tmp_path / "new") as restored:
+        assert quads(restored) == quads(client)
+        (root / "shop/customers.csv").unlink()
+        summary = restored.crawl(root)
+        assert (summary.deleted, summary.unchanged, restored.check().faults) == (1, 1, 0)
+    (tmp_path / "other.nq").write_text("<urn:x:a> <urn:x:b> <urn:x:c> .\n")
+    with pytest.raises(kg.BadInput, match="not the export"):
+        restore(tmp_path / "other.nq", StoreFolder(tmp_path / "none"))
+    assert not list(tmp_path.glob("*none*"))
+
+
+def test_the_dcat_export_lists_each_dataset_with_its_distribution(client, root):
+    client.export(output := io.BytesIO(), "dcat")
+    graph, orders = Graph().parse(data=output.getvalue()), URIRef((root / "shop/orders.csv").as_uri())
+    assert len(list(graph.objects(None, DCAT.dataset))) == 2
+    assert str(graph.value(orders, URIRef("http://purl.org/dc/terms/description"))) == 'Says "hello"\nin two lines'
+    distribution = graph.value(orders, DCAT.distribution)
+    assert graph.value(distribution, DCAT.byteSize).toPython() == len(FILES["shop/orders.csv"])
+
+
+def test_check_finds_indexes_that_disagree_with_the_graph_and_rebuilds_them(client, root, folder):
+    with closing(sqlite3.connect(folder.sidecar)) as sql, sql:
+        sql.execute("DELETE FROM join_tables")
+        sql.execute("UPDATE signatures SET version = 'stale'")
+    faults = client.check().results
+    assert {re.search(r"index of (\w+)", fault.message)[1] for fault in faults} == {"joins", "similarity"}
+    client.rebuild_indexes()
+    assert client.check().faults == 0 and client.joins("orders.csv")
+
+
+def test_the_server_logs_each_request_without_secrets_and_counts_it(client, command):
+    token = client.create_token("operator", admin=True)
+    with command.start("serve", "--port", "0") as server:
+        url = re.search(r"http://\S+", server.stderr.readline())[0]
+        with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False) as http:
+            http.get("/sparql", params={"query": 'ASK { FILTER("private") }'})
+            http.get("/no%0Awhere")
+            families = {each.name: each.samples for each in text_string_to_metric_families(http.get("/metrics").text)}
+        server.terminate()
+        lines = server.stderr.read().splitlines()
+    assert len(lines) == 3 and "operator GET /sparql 200" in lines[0]
+    assert token not in str(lines) and "private" not in str(lines)
+    assert ({"route": "GET /sparql", "status": "200"}, 1) in [(s.labels, s.value) for s in families["kg_requests"]]
