@@ -87,7 +87,7 @@ class Derivation(_Record, kw_only=True):
     """Data that an output depends on. It is a StateDerivation if `port` is `STATE_PORT`, else a FlowDerivation."""
 
     data: str = field(default="", name="DerivedFromDatasetID")
-    """The `id` of the Data, from this run or any other. An IRI, such as a file's, names that very entity."""
+    """The `id` of the Data, from this run or any other. A URL or an absolute path names that Dataset."""
     port: str = ""
     """The port that it came in by."""
     lookup_term: str = field(default="", name="lookupterm")

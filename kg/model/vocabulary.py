@@ -184,6 +184,11 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     worker: NamedNode
     processId: NamedNode
     port: NamedNode
+    program: NamedNode
+    parameterSet: NamedNode
+    namespace: NamedNode
+    metadataTerm: NamedNode
+    transferTo: NamedNode
 
     # ontology/catalogs.ttl
     Catalog: NamedNode
@@ -280,6 +285,7 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
     wasInformedBy: NamedNode
     wasAttributedTo: NamedNode
     actedOnBehalfOf: NamedNode
+    hadMember: NamedNode
     qualifiedUsage: NamedNode
     qualifiedGeneration: NamedNode
     qualifiedDerivation: NamedNode
@@ -292,6 +298,43 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
     entity: NamedNode
     activity: NamedNode
     agent: NamedNode
+
+
+class SPROV(Namespace, iri="https://raw.githubusercontent.com/KNMI/s-provenance/master/resources/s-prov.owl#"):
+    WFExecution: NamedNode
+    Invocation: NamedNode
+    Component: NamedNode
+    ComponentInstance: NamedNode
+    ComponentParameters: NamedNode
+    Change: NamedNode
+    Implementation: NamedNode
+    StateCollection: NamedNode
+    Data: NamedNode
+    DataGranule: NamedNode
+    FlowDerivation: NamedNode
+    StateDerivation: NamedNode
+    workflowId: NamedNode
+    workflowName: NamedNode
+    mapping: NamedNode
+    functionName: NamedNode
+    invocationIndex: NamedNode
+    message: NamedNode
+    stateLookupTerm: NamedNode
+    toStateCollection: NamedNode
+    provCluster: NamedNode
+    qualifiedChange: NamedNode
+
+
+class PROVONE(Namespace, iri="http://purl.dataone.org/provone/2015/01/15/ontology#"):
+    Workflow: NamedNode
+    Port: NamedNode
+    Channel: NamedNode
+    User: NamedNode
+    hasSubProgram: NamedNode
+    hasInPort: NamedNode
+    hasOutPort: NamedNode
+    connectsTo: NamedNode
+    wasPartOf: NamedNode
 
 
 class SKOS(Namespace, iri="http://www.w3.org/2004/02/skos/core#"):
@@ -340,8 +383,8 @@ PREFIXES = {
     "dct": DCT.IRI,
     "dcat": DCAT.IRI,
     "domain": "https://w3id.org/lake-kg/domain/",
-    "sprov": "https://raw.githubusercontent.com/KNMI/s-provenance/master/resources/s-prov.owl#",
-    "provone": "http://purl.dataone.org/provone/2015/01/15/ontology#",
+    "sprov": SPROV.IRI,
+    "provone": PROVONE.IRI,
     "skos": "http://www.w3.org/2004/02/skos/core#",
     "foaf": "http://xmlns.com/foaf/0.1/",
     "schema": SCHEMA.IRI,

@@ -190,7 +190,12 @@ class Placement:
     def _quads_around(self, node: NamedNode) -> Iterator[Quad]:
         parts, seen = [node], {node}
         for part in parts:
-            yield from self._database.quads_for_pattern(None, None, part)
+            for quad in self._database.quads_for_pattern(None, None, part):
+                yield quad
+                # The parts of a workflow's run point to it.
+                if isinstance(near := quad.subject, NamedNode) and near not in seen and whole_of(near) == node:
+                    seen.add(near)
+                    parts.append(near)
             for quad in self._database.quads_for_pattern(part, None, None):
                 yield quad
                 value = claim.statement[2] if (claim := claim_in(quad)) else quad.object

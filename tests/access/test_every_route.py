@@ -69,6 +69,12 @@ def event(job, inputs, outputs, run="run-1", **facets):
     }
 
 
+def trace(run, source, location):
+    stream = {"id": f"{run}-data", "location": location, "content": {run: 1}}
+    used = [{"DerivedFromDatasetID": source}]
+    return {"type": "lineage", "runId": run, "_id": "1", "name": run, "derivationIds": used, "streams": [stream]}
+
+
 NOTE = {"data": '<{iri}> <urn:x:note> "new" .', **TURTLE}
 NODE = {"iri": "{iri}", "properties": {"dcat:keyword": "node"}}
 RELATIONSHIP = {"source": "{id}", "type": "rdfs:seeAlso", "target": "{id}"}
@@ -114,6 +120,8 @@ CALLS = {
     "POST /api/push": [ask(**NOTE)],
     "POST /api/tag": [ask(json={"dataset": "{iri}", "keywords": ["tagged"]})],
     "POST /api/v1/lineage": [ask(json=event("walk", [], ["{file}"]))],
+    "POST /workflowexecutions/insert": [ask(json=trace("walk", "{iri}", "{iri}"))],
+    "GET /api/workflow-run": [url(run="walk")],
     "GET /api/lineage": [url(dataset="{iri}", direction=way) for way in ("up", "down")],
     "GET /api/lineage/export": [url(dataset="{iri}", format="dot")],
     "GET /api/lineage/operations": [url(dataset="{iri}"), url(id="run-1")],
@@ -222,6 +230,8 @@ def lake(tmp_path_factory):
         as_owner("POST", "/api/v1/lineage", json=event("zanzibar-job", [staff], [], sql=sql))
         as_owner("POST", "/api/v1/lineage", json=event("zanzibar-job", [staff], [pay], sql=sql))
         as_owner("POST", "/api/v1/lineage", json=event("publish", [pay, staff], [report]))
+        for location in ("", pay):  # the run moves once it has an output
+            as_owner("POST", "/workflowexecutions/insert", json=trace("zanzibar-flow", staff, location))
         client.tag(pay, keywords="zanzibar-tag", facets={"zanzibar": "yes"}, description="About zanzibar")
         client.update(f"""INSERT DATA {{
             <{staff}> rdfs:seeAlso <{pay}> ; kg:project <urn:kg:project:joint> .

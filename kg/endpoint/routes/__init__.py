@@ -28,6 +28,7 @@ from kg.endpoint.routes import (
     upkeep,
     usage,
     versions,
+    workflows,
 )
 
 ROUTES = (
@@ -51,6 +52,7 @@ ROUTES = (
     *advice.routes,
     *triggers.routes,
     *openlineage.routes,
+    *workflows.routes,
     *joins.routes,
     *lineage.routes,
     *processes.routes,

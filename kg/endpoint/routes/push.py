@@ -20,6 +20,8 @@ from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.reserved import refuse_reserved_graph
 from kg.ingest.rdf.revisions import into_graph, name_for, replacement, retraction
 from kg.ingest.rdf.tags import tag_change
+from kg.ingest.traces.documents import looks_like_traces, parse_traces
+from kg.ingest.traces.runs import commit_traces
 from kg.model.change import Change
 from kg.model.errors import BadInput, NotFound
 from kg.model.pushing import Pushed, Tags
@@ -48,6 +50,10 @@ def push(
     check_size(request.content_length or 0, settings.push.max_mb)
     content = request.get_data()
     document = name or name_for(content)
+    if looks_like_traces(content):
+        if graph or replace or retract:
+            raise BadInput("workflow traces add up and lie in no named graph", "Push them with no other option.")
+        return _pushed(commit_traces(call.store, call.caller, parse_traces(content), dry_run), [], document)
     if looks_like_events(content):
         if graph or replace or retract:
             raise BadInput("OpenLineage events add up and lie in no named graph", "Push them with no other option.")

@@ -10,7 +10,7 @@ from pyoxigraph import NamedNode
 from kg.explore.lineage.nodes import dataset_of_column
 from kg.explore.lineage.reader import DERIVED_FROM, GENERATED_BY, INFORMED_BY, USED, Reader, instant
 from kg.model.lineage import EdgeKind, LineageEdge, NodeKind
-from kg.model.vocabulary import KG, PROV, RDF
+from kg.model.vocabulary import KG, PROV, RDF, SPROV
 
 _RECENT = 8
 """How many of a Dataset's versions or runs are read, however often its job has run."""
@@ -85,6 +85,7 @@ class DatasetLinks:
         yield from self._by_process(node, up)
         if self._plain:
             yield from self._by_prov(node, up, limit)
+            yield from self._by_location(node, up, limit)
 
     def edge(self, source: NamedNode, target: NamedNode, link: Link) -> LineageEdge:
         edge = LineageEdge(source=source.value, target=target.value, kind="upstream")
@@ -129,13 +130,24 @@ class DatasetLinks:
             elif not read.text(maker, KG.pairwise) and not read.view.has(maker, RDF.type, KG.Step):
                 yield from (Link(other, "upstream", via=maker) for other in read.out(maker, far))
 
+    def _is_traced(self, run: NamedNode) -> bool:
+        """In a workflow the derivations say which inputs an output depends on, and that need not be all of them."""
+        return not {SPROV.Invocation, SPROV.WFExecution}.isdisjoint(self.read.out(run, RDF.type))
+
+    def _by_location(self, node: NamedNode, up: bool, limit: int) -> Iterator[Link]:
+        """Between a workflow's Data and the Dataset that it was stored as."""
+        read = self.read
+        for other in (read.into if up else read.out)(node, PROV.atLocation, limit):
+            if read.view.has(other if up else node, RDF.type, SPROV.Data):
+                yield Link(other, "upstream")
+
     def _by_prov(self, dataset: NamedNode, up: bool, limit: int) -> Iterator[Link]:
         read = self.read
         near, far = (GENERATED_BY, USED) if up else (USED, GENERATED_BY)
         states = (dataset, read.current(dataset), *read.into(dataset, PROV.specializationOf, _RECENT))
         for state in filter(None, dict.fromkeys(states)):
             for run in read.follow(state, near, limit, back=not up):
-                if not read.text(run, KG.pairwise):
+                if not read.text(run, KG.pairwise) and not self._is_traced(run):
                     for other in read.follow(run, far, limit, back=not up):
                         yield Link(read.dataset_of(other), "upstream", via=run)
             for other in read.follow(state, DERIVED_FROM, limit, back=not up):

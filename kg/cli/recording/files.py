@@ -1,0 +1,72 @@
+"""From the hook's log and the user's flags to the data files that a run read and wrote."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+_SYSTEM = ("/proc/", "/sys/", "/etc/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/usr/local/lib/", "/lib/")
+_INSTALLED = re.compile(r"/(site-packages|dist-packages|share/zoneinfo|\.git|[^/]+\.(dist|egg)-info)/")
+_TICK = 0.02
+"""A file system's clock ticks more coarsely than the one that times a run."""
+
+
+@dataclass
+class Touched:
+    read: set[Path] = field(default_factory=set)
+    written: set[Path] = field(default_factory=set)
+
+
+def watching(environment: Mapping[str, str], log: Path) -> dict[str, str]:
+    """The environment in which any Python writes to the log."""
+    paths = filter(None, (str(Path(__file__).with_name("hook")), environment.get("PYTHONPATH")))
+    return {**environment, "PYTHONPATH": os.pathsep.join(paths), "KG_RUN_LOG": str(log)}
+
+
+def touched(log: bytes, since: float, store: Path) -> Touched:
+    """A file that was opened to write counts only if it has changed."""
+    fields = map(os.fsdecode, log.split(b"\0"))
+    read, before = set[Path](), dict[Path, str]()
+    for kind, name, detail in zip(fields, fields, fields, strict=False):
+        path = Path(name)
+        if kind == "w":
+            before.setdefault(path, detail)
+        elif kind == "r":
+            made = (each for each in (path, *path.parents) if each in before)
+            if not any(before[each] == "" or (each == path and before[each] != detail) for each in made):
+                read.add(path)
+        elif not path.exists() or path in before:
+            if not any(each.is_relative_to(path) for each in before):
+                read.add(path)
+            before[Path(detail)] = "" if not Path(detail).is_dir() else "moved"
+    found = Touched({file for path in read for file in files_in(path)} | {path for path in read if not path.exists()})
+    for path, state in before.items():
+        found.written.update(changed_in(path, since) if path.is_dir() else [path] if _differs(path, state) else [])
+    aside = (*_SYSTEM, *(f"{folder}/" for folder in (store, *map(os.path.expanduser, ("~/.cache", "~/.config")))))
+
+    def data(paths: Iterable[Path]) -> set[Path]:
+        return {path for path in paths if not str(path).startswith(aside) and not _INSTALLED.search(str(path))}
+
+    return Touched(data(found.read - (found.written - read)), data(found.written))
+
+
+def files_in(path: Path) -> Iterator[Path]:
+    """Without the markers and checksums that lie beside part files."""
+    if path.is_file():
+        yield path
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (Path(folder, name) for name in names if not name.startswith((".", "_")))
+
+
+def changed_in(path: Path, since: float) -> Iterator[Path]:
+    for file in files_in(path):
+        with suppress(OSError):
+            if file.stat().st_ctime >= since - _TICK:
+                yield file
+
+
+def _differs(path: Path, state: str) -> bool:
+    return path.is_file() and f"{path.stat().st_mtime_ns} {path.stat().st_size}" != state

@@ -1,0 +1,131 @@
+"""One run of a command, as RDF."""
+
+import getpass
+import hashlib
+import os
+import re
+import shlex
+import signal
+import socket
+import subprocess
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.cli.recording.child import Outcome
+from kg.model import iris
+from kg.model.terms import Term, moment
+from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
+
+_NAME = r"[\w.-]*(?:secret|passw|passphrase|token(?!iz|s\b)|credential|(?:api|access|private|account)[._-]?key)[\w.-]*"
+_SECRET_NAME = re.compile(rf"{_NAME}|-*(?:\w+[_-])?(?:pass|auth)|\w+_(?:pwd|key)|--pwd", re.IGNORECASE)
+_SECRET_VALUE = re.compile(
+    rf"""((?<![\w.-])(?:(?:{_NAME}|pwd|pass|sig|signature)["']?\s*(?:=|:(?!/))\s*|--{_NAME}\s+)"""
+    r"""|(?:authorization|cookie):\s*(?:(?:bearer|basic|token)\s+)?)("[^"]*"|'[^']*'|[^\s&;,]+)""",
+    re.IGNORECASE,
+)
+_URL_USER = re.compile(r"(?<=://)[^/\s]*@")
+_SHORTEST_SECRET = 6
+_INTERPRETER = re.compile(r"(python|pypy)[\d.]*|(ba|z|da)?sh|Rscript|node|ruby|perl|julia")
+
+
+@dataclass(frozen=True)
+class Process:
+    """What stays the same from one run of a script to the next."""
+
+    node: NamedNode
+    label: str
+    revision: str | None
+
+
+def without_credentials(words: Sequence[str], environment: Mapping[str, str]) -> list[str]:
+    secrets = [value for name, value in environment.items() if _SECRET_NAME.fullmatch(name)]
+    shown = []
+    for before, word in zip(("", *words), words, strict=False):
+        name, is_assigned, _ = word.partition("=")
+        follows_flag = before.startswith("-") and not word.startswith("--") and _SECRET_NAME.fullmatch(before)
+        if follows_flag or (before in ("-u", "--user") and ":" in word):
+            text = "***"
+        elif is_assigned and _SECRET_NAME.fullmatch(name):
+            text = f"{name}=***"
+        else:
+            text = _SECRET_VALUE.sub(r"\1***", _URL_USER.sub("", word))
+        for secret in sorted(secrets, key=len, reverse=True):
+            text = text.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else text
+        shown.append(_printable(text))
+    return shown
+
+
+def process_of(words: Sequence[str]) -> Process:
+    """A script is known by its place; a module, inline code or another program by its name and the working folder."""
+    program, folder = Path(words[0]).name, Path.cwd()
+    script, label = words[0] if "/" in words[0] else None, program
+    if _INTERPRETER.fullmatch(program):
+        script = None
+        for word, following in zip(words[1:], (*words[2:], ""), strict=False):
+            if word in ("-m", "-c", "-e"):
+                code = hashlib.sha256(following.encode()).hexdigest()[:8]
+                label = following if word == "-m" else f"{program} {word} {code}"
+                break
+            if os.path.isfile(word):  # noqa: PTH113 (Path's own raises on a long word)
+                script = word
+                break
+    if script:
+        folder, label = Path(script).resolve().parent, Path(script).resolve().name
+    return Process(iris.named("script", _printable(str(folder)), label), label, _revision(folder))
+
+
+def operation(
+    words: Sequence[str], process: Process, outcome: Outcome, inputs: Iterable[str], outputs: Iterable[str]
+) -> str:
+    """N-Triples."""
+    name = str(uuid.uuid4())
+    run, agent = iris.named("run", name), iris.named("agent", user := _user())
+    stopped = outcome.code in (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
+    cause = f"exit status {outcome.code}" if outcome.code > 0 else f"signal {-outcome.code}"
+    facts: list[tuple[NamedNode, Term | None]] = [
+        (RDF.type, KG.Operation),
+        (RDFS.label, Literal(process.label)),
+        (DCT.identifier, Literal(name)),
+        (KG.operationType, process.node),
+        (PROV.wasAssociatedWith, agent),
+        (KG.command, Literal(shlex.join(words))),
+        (KG.worker, Literal(socket.gethostname())),
+        (KG.codeRevision, Literal(process.revision) if process.revision else None),
+        (PROV.startedAtTime, moment(outcome.started)),
+        (PROV.endedAtTime, moment(outcome.ended)),
+        (KG.status, Literal("aborted" if stopped else "failed" if outcome.code else "completed")),
+        (KG.errorMessage, Literal(f"the command ended with {cause}") if outcome.code else None),
+        (KG.exitStatus, Literal(outcome.exit_status)),
+        (KG.peakMemory, Literal(outcome.peak_memory)),
+        (KG.cpuTime, Literal(f"{outcome.cpu_time:.3f}", datatype=XSD.decimal)),
+        *((KG.input, NamedNode(each)) for each in sorted(inputs)),
+        *((KG.output, NamedNode(each)) for each in sorted(outputs)),
+    ]
+    lines = [f"{run} {predicate} {value} .\n" for predicate, value in facts if value is not None]
+    for node, kind, label in ((process.node, KG.OperationType, process.label), (agent, KG.Agent, user)):
+        lines += [f"{node} {RDF.type} {kind} .\n", f"{node} {RDFS.label} {Literal(label)} .\n"]
+    return "".join(lines)
+
+
+def _printable(text: str) -> str:
+    return os.fsencode(text).decode("utf-8", "backslashreplace")
+
+
+def _user() -> str:
+    try:
+        return _printable(getpass.getuser())
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"
+
+
+def _revision(folder: Path) -> str | None:
+    with suppress(OSError, subprocess.SubprocessError):
+        words = ["git", "-C", str(folder), "rev-parse", "--verify", "HEAD"]
+        asked = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=10, check=True)
+        return asked.stdout.strip()
+    return None

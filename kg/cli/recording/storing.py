@@ -1,0 +1,54 @@
+"""Catalogs a run's files and stores its record. Nothing that goes wrong here may end the command."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from kg.cli.terminal import say
+from kg.client.client import Client
+from kg.model.errors import KgError, NotFound, StoreError
+from kg.model.locations import holds, normalise
+
+
+def catalog(lake: Client, files: Iterable[Path]) -> dict[Path, str]:
+    """The Dataset of each file that could be crawled. For a part file that is its folder."""
+    datasets: dict[Path, str] = {}
+    folders: list[str] = []
+    for file in sorted(files):
+        location = normalise(file)
+        try:
+            if not (folder := next((each for each in folders if holds(each, location)), None)) and file.exists():
+                lake.crawl(file)
+                folder = _folder_of(lake, file)
+                folders += [folder] if folder else []
+            datasets[file] = folder or location
+        except StoreError:
+            break
+        except (KgError, OSError) as error:
+            say(f"kg: {file} was not crawled: {error}")
+    return datasets
+
+
+def keep(record: str, cause: object) -> None:
+    """Save a record that could not be stored, or failing that print it."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "lake-kg")  # noqa: PTH111
+    say(f"kg: the run was not recorded: {cause}")
+    try:
+        state.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=state, suffix=".nt", delete=False) as file:
+            file.write(record)
+        say(f"kg: record it later with: kg push {shlex.quote(file.name)}")
+    except OSError:
+        say(f"kg: save these lines to a file, and `kg push` it later:\n{record}")
+
+
+def _folder_of(lake: Client, file: Path) -> str | None:
+    """The partitioned Dataset that holds a file which is no Dataset itself."""
+    for path in (file, file.parent):
+        with suppress(NotFound):
+            found = lake._link.get("/api/resolve", dict[str, str], dataset=normalise(path))["iri"]
+            return found if found != normalise(file) else None
+    return None

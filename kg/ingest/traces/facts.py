@@ -1,0 +1,115 @@
+"""What a batch of traces says, merged with what is stored so that the order of arrival does not matter."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.ingest.openlineage.facets import stored_text
+from kg.model import iris
+from kg.model.change import Change, Claim, Origin
+from kg.model.terms import Statement, Term, moment, python_value
+from kg.model.vocabulary import KG, PROV, RDF, RDFS
+from kg.store.ranking import canonical, single_valued
+from kg.store.view import View
+
+_STATUSES = {status: rank for rank, status in enumerate(("running", "completed", "aborted", "failed"))}
+_LARGEST_INTEGER = 2**63 - 1
+
+
+def part(run: NamedNode, kind: str, *names: str) -> NamedNode:
+    """All of a run is named under it, and so lives in its Catalog."""
+    return iris.within(run, "node", "/".join((kind, *names)))
+
+
+def digest(*values: object) -> str:
+    return hashlib.blake2b(repr(values).encode(), digest_size=8).hexdigest()
+
+
+def literal(value: Any, key: str = "") -> Literal:
+    """Numbers stay numbers, for ranges. Under the `key` of a credential, text is hidden."""
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) <= _LARGEST_INTEGER):
+        return Literal(value)
+    return Literal(stored_text(key, value))
+
+
+def seconds(value: Term) -> float:
+    when = python_value(value)
+    return when.timestamp() if isinstance(when, datetime) else -math.inf
+
+
+_PREFERENCES: dict[NamedNode, Callable[[Term], Any]] = {
+    PROV.startedAtTime: lambda value: -seconds(value),
+    PROV.endedAtTime: seconds,
+    KG.status: lambda value: _STATUSES.get(value.value, -1),
+}
+"""Of two values of a single-valued property the greater stays: by these measures, or else as text."""
+
+
+class Facts:
+    """A Worksheet would do, but it reads and ranks too much for the tens of thousands of new nodes in a batch."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.said: dict[NamedNode, dict[NamedNode, set[Term]]] = defaultdict(lambda: defaultdict(set))
+        self._withdrawn: set[Statement] = set()
+        self._stored: dict[NamedNode, Mapping[NamedNode, list[Term]]] = {}
+
+    def add(self, node: NamedNode, predicate: NamedNode, value: Term | str | int | datetime | None) -> None:
+        """Empty text and `None` say nothing."""
+        if isinstance(value, NamedNode):
+            self.said[node][predicate].add(value)
+        elif isinstance(value, Literal | datetime):
+            self.said[node][predicate].add(canonical(moment(value) if isinstance(value, datetime) else value))
+        elif value is not None and value != "":
+            self.said[node][predicate].add(Literal(value))
+
+    def new(self, node: NamedNode, kind: NamedNode, label: str = "") -> NamedNode:
+        self.add(node, RDF.type, kind)
+        self.add(node, RDFS.label, label)
+        return node
+
+    def facet(self, node: NamedNode, link: NamedNode, key: str, value: Any) -> None:
+        held = literal(value, key)
+        facet = self.new(iris.within(node, "facet", digest(link.value, key, str(held))), KG.Facet)
+        self.add(node, link, facet)
+        self.add(facet, KG.key, key.strip() or "note")
+        self.add(facet, KG.value, held)
+
+    def withdraw(self, node: NamedNode, predicate: NamedNode, value: Term) -> None:
+        """Unless this batch says it."""
+        self._withdrawn.add((node, predicate, value))
+
+    def stored(self, node: NamedNode, predicate: NamedNode) -> list[Term]:
+        if node not in self._stored:
+            self._stored[node] = self.view.describe(node, Origin.PUSHED)
+        return self._stored[node].get(predicate, [])
+
+    def values(self, node: NamedNode, predicate: NamedNode) -> set[Term]:
+        """As they will be."""
+        values = {value for value in self.stored(node, predicate) if (node, predicate, value) not in self._withdrawn}
+        values.update(self.said.get(node, {}).get(predicate, ()))
+        if len(values) > 1 and predicate in single_valued():
+            return {max(values, key=_PREFERENCES.get(predicate, str))}
+        return values
+
+    def one(self, node: NamedNode, predicate: NamedNode) -> Term | None:
+        return max(self.values(node, predicate), key=str, default=None)
+
+    def change(self) -> Change:
+        change, single = Change(), single_valued()
+        gone = {(node, link, value) for node, link, value in self._withdrawn if value not in self.values(node, link)}
+        for node, said in self.said.items():
+            for predicate, values in said.items():
+                stored, wanted = self.stored(node, predicate), values
+                if predicate in single and (stored or len(values) > 1):
+                    wanted = self.values(node, predicate)
+                    gone.update((node, predicate, value) for value in stored if value not in wanted)
+                fresh = wanted.difference(stored) if stored else wanted
+                change.add += [Claim(Origin.PUSHED, (node, predicate, value)) for value in fresh]
+        change.remove = [Claim(Origin.PUSHED, statement) for statement in gone]
+        return change

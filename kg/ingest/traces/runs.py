@@ -1,0 +1,92 @@
+"""Commits traces. Those of one run add up, in any order and however often they are repeated."""
+
+from collections import defaultdict
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.commit import Receipt, commit
+from kg.infer.history.settling import mention, settle
+from kg.infer.history.worksheet import Worksheet
+from kg.ingest.traces.facts import Facts
+from kg.ingest.traces.invocations import Invocations
+from kg.ingest.traces.structure import Structure
+from kg.ingest.traces.terms import Terms
+from kg.model.caller import Caller
+from kg.model.change import Change, Event
+from kg.model.traces import RunDocument, Trace
+from kg.model.workflows import run_node
+from kg.model.vocabulary import DCT, KG, PROV, SPROV
+from kg.store.store import Store
+from kg.store.view import View
+
+
+def commit_traces(store: Store, caller: Caller, traces: list[Trace], dry_run: bool = False) -> Receipt:
+    """All or nothing. What happened cannot be refused, so users' shapes do not apply."""
+    # The history of an input must stay whole even where the caller may not read it.
+    return commit(store, caller, lambda _: _change(store.view(), traces), dry_run=dry_run, trusted=True)
+
+
+def _change(view: View, traces: list[Trace]) -> Change:
+    facts, by_run = Facts(view), defaultdict(list)
+    for trace in traces:
+        by_run[trace.run_id].append(trace)
+    told = {run_node(name): _describe(facts, name, documents) for name, documents in by_run.items()}
+    with_files = [invocation for _, invocations in told.values() for invocation in invocations.finish()]
+    _link_runs(facts, [invocations for _, invocations in told.values()])
+
+    change = facts.change()
+    change.speaks_for = [*(dataset for _, each in told.values() for dataset in each.outputs), *told]
+    changed = {claim.statement[0].value.partition("#")[0] for claim in (*change.add, *change.remove)}
+    for run, (_, invocations) in told.items():
+        if run.value in changed:
+            change.events.append(Event(_news_of(facts, run), run))
+        change.events += [Event("transfer.requested", data) for data in invocations.transfers]
+    given = [dataset for structure, _ in told.values() for dataset in structure.datasets]
+    if with_files or given:
+        sheet = Worksheet(view, change)
+        for dataset in given:
+            mention(sheet, dataset)
+        settle(sheet, with_files)
+        sheet.finish()
+    change.has_history = True
+    return change
+
+
+def _describe(facts: Facts, name: str, documents: list[Trace]) -> tuple[Structure, Invocations]:
+    run = facts.new(run_node(name), SPROV.WFExecution)
+    facts.add(run, DCT.identifier, name)
+    structure = Structure(facts, run, Terms(facts, run, [document.ns for document in documents]))
+    invocations = Invocations(structure)
+    for document in documents:
+        if isinstance(document, RunDocument):
+            structure.describe(document)
+        else:
+            invocations.describe(document)
+    return structure, invocations
+
+
+def _link_runs(facts: Facts, runs: list[Invocations]) -> None:
+    """Data that a run took but did not make derives from the Data of that id in the run that made it."""
+    by_id: dict[str, set[NamedNode]] = defaultdict(set)
+    for invocations in runs:
+        for name, data in invocations.data.items():
+            by_id[name].add(data)
+    for name, same in by_id.items():
+        same.update(node for node in facts.view.subjects(DCT.identifier, Literal(name)) if _is_data(node))
+        made = {node for node in same if facts.values(node, PROV.wasGeneratedBy)} if len(same) > 1 else set()
+        for original in made:
+            for node in same - made:
+                facts.add(node, PROV.wasDerivedFrom, original)
+            for other in made.intersection(facts.stored(original, PROV.wasDerivedFrom)):
+                facts.withdraw(original, PROV.wasDerivedFrom, other)
+
+
+def _is_data(node: NamedNode) -> bool:
+    return node.value.startswith(run_node("").value) and "#node=data" in node.value
+
+
+def _news_of(facts: Facts, run: NamedNode) -> str:
+    status = facts.one(run, KG.status)
+    if status is None or status in facts.stored(run, KG.status):
+        return "metadata.changed"
+    return f"operation.{'started' if status.value == 'running' else status.value}"

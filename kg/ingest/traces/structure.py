@@ -1,0 +1,113 @@
+"""A run as a whole: who ran it, and the workflow's design in ProvONE terms."""
+
+from pyoxigraph import NamedNode
+
+from kg.ingest.traces.documents import time_of
+from kg.ingest.traces.facts import Facts, part
+from kg.ingest.traces.terms import Terms
+from kg.model import iris
+from kg.model.locations import normalise
+from kg.model.traces import ComponentSource, RunDocument
+from kg.model.vocabulary import DCT, KG, PROV, PROVONE, RDF, RDFS, SPROV
+
+_ENDINGS = {
+    **dict.fromkeys(("completed", "complete", "finished", "terminated", "done"), "completed"),
+    **dict.fromkeys(("failed", "error"), "failed"),
+    **dict.fromkeys(("aborted", "cancelled"), "aborted"),
+}
+
+
+def dataset_at(location: str) -> NamedNode | None:
+    """A relative path means nothing here."""
+    try:
+        return NamedNode(normalise(location)) if location.startswith(("/", "file:/")) or "://" in location else None
+    except ValueError:
+        return None
+
+
+class Structure:
+    def __init__(self, facts: Facts, run: NamedNode, terms: Terms) -> None:
+        self.facts, self.run, self.terms = facts, run, terms
+        self.workflow = facts.new(part(run, "workflow"), PROVONE.Workflow)
+        self.datasets: set[NamedNode] = set()
+        """Those that the run was given."""
+        facts.add(run, RDF.type, KG.Operation)
+        facts.add(run, KG.status, "running")
+        facts.add(run, KG.operationType, facts.new(self.workflow, KG.OperationType))
+
+    def describe(self, document: RunDocument) -> None:
+        facts, run = self.facts, self.run
+        for node in (run, self.workflow):
+            facts.add(node, RDFS.label, document.workflow_name)
+            facts.add(node, SPROV.workflowName, document.workflow_name)
+            facts.add(node, SPROV.workflowId, str(document.workflow_id))
+            if document.workflow_type:
+                facts.add(node, KG.workflowType, self.terms.of(document.workflow_type))
+        facts.add(run, DCT.description, document.description)
+        facts.add(run, SPROV.mapping, document.mapping)
+        facts.add(run, PROV.startedAtTime, time_of(document.start_time))
+        facts.add(run, PROV.endedAtTime, ended := time_of(document.end_time))
+        facts.add(run, KG.errorMessage, document.errors)
+        implied = "failed" if document.errors else "completed" if ended else None
+        facts.add(run, KG.status, _ENDINGS.get(document.status.lower(), implied))
+        self.user(document.username)
+        self._inputs(document)
+        for name, source in document.source.items():
+            self._program(name, source)
+        for each in document.connections:
+            ends = (each.source, each.source_port, each.target, each.target_port)
+            channel = facts.new(part(run, "channel", *ends), PROVONE.Channel)
+            facts.add(self.port(each.source, each.source_port, PROVONE.hasOutPort), PROVONE.connectsTo, channel)
+            facts.add(self.port(each.target, each.target_port, PROVONE.hasInPort), PROVONE.connectsTo, channel)
+
+    def user(self, name: str) -> None:
+        if name.strip():
+            agent = self.facts.new(iris.named("agent", name), KG.Agent, name)
+            self.facts.add(self.run, PROV.wasAssociatedWith, self.facts.new(agent, PROVONE.User))
+
+    def component(self, name: str, cluster: str = "") -> NamedNode:
+        facts = self.facts
+        component = facts.new(part(self.run, "component", name), SPROV.Component, name)
+        facts.add(self.run, PROV.wasAssociatedWith, component)
+        facts.add(component, KG.program, program := facts.new(self.program(name), SPROV.Implementation, name))
+        facts.add(self.workflow, PROVONE.hasSubProgram, program)
+        if cluster not in ("", name):
+            facts.add(component, SPROV.provCluster, self.terms.of(cluster))
+        return component
+
+    def program(self, name: str) -> NamedNode:
+        return part(self.run, "program", name)
+
+    def port(self, component: str, name: str, side: NamedNode) -> NamedNode:
+        self.component(component)
+        port = part(self.run, "in" if side == PROVONE.hasInPort else "out", component, name)
+        self.facts.add(self.program(component), side, self.facts.new(port, PROVONE.Port, name))
+        return port
+
+    def _inputs(self, document: RunDocument) -> None:
+        if isinstance(document.input, dict):
+            for key, value in document.input.items():
+                self.facts.facet(self.run, KG.parameter, key, value)
+            return
+        for given in document.input:
+            if dataset := dataset_at(given.url):
+                self.datasets.add(dataset)
+                self.facts.add(self.run, PROV.used, dataset)
+            elif given.url or given.name:
+                self.facts.facet(self.run, KG.parameter, given.name or "input", given.url)
+
+    def _program(self, name: str, source: ComponentSource) -> None:
+        facts, component, program = self.facts, self.component(name, source.cluster), self.program(name)
+        facts.add(program, SPROV.functionName, source.function_name)
+        facts.add(program, KG.sourceCode, source.code)
+        for kind in [source.type] if isinstance(source.type, str) else source.type:
+            facts.add(component, KG.provenanceType, kind)
+        for side, ports in ((PROVONE.hasInPort, source.in_ports), (PROVONE.hasOutPort, source.out_ports)):
+            for port in ports:
+                self.port(name, port, side)
+        holder, levels = self.workflow, [level for level in source.part_of.split("/") if level]
+        for depth, level in enumerate(levels, 1):
+            inner = facts.new(part(self.run, "workflow", *levels[:depth]), PROVONE.Workflow, level)
+            facts.add(holder, PROVONE.hasSubProgram, inner)
+            holder = inner
+        facts.add(holder, PROVONE.hasSubProgram, program)
