@@ -20,6 +20,7 @@ from kg.cli.process import process
 from kg.cli.push import push, tag
 from kg.cli.query import queries, query
 from kg.cli.registry import check, find, register, unregister
+from kg.cli.run import run
 from kg.cli.search import search
 from kg.cli.serve import serve
 from kg.cli.show import represent, show
@@ -55,6 +56,7 @@ COMMANDS = (
     check,
     joins,
     lineage,
+    run,
     process,
     similar,
     clusters,

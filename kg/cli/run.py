@@ -44,7 +44,8 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
 
     def document() -> str:
         read, written = (
-            {datasets.get(file) or normalise(file) for file in local} | {normalise(url) for url in named if _is_url(url)}
+            {datasets.get(file) or normalise(file) for file in local}
+            | {normalise(url) for url in named if _is_url(url)}
             for local, named in ((found.read, inputs), (found.written, outputs))
         )
         return record.operation(shown, process, outcome, read, written)
@@ -58,7 +59,7 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
             found.written |= made
         datasets = storing.catalog(lake, found.read | found.written)
         lake.push(document())
-    except BaseException as error:  # an interruption too: the record is kept, and the status is the command's
+    except BaseException as error:  # noqa: BLE001 (whatever happens, the record is kept and the status stands)
         with suppress(Exception):
             storing.keep(document(), "interrupted" if isinstance(error, SystemExit) else error)
     finally:

@@ -31,5 +31,7 @@ def push_sample_lineage(lake: "Client", root: Path) -> None:
     examples = shipped("examples")
     runs = (examples / "sample-lake/lineage.ttl").read_text(encoding="utf-8")
     lake.push(f"@base <{normalise(root)}/> .\n{runs}", name="sample-lake/lineage.ttl")
+    traces = (examples / "sample-lake/workflow.jsonl").read_text(encoding="utf-8")
+    lake.push(traces.replace("LAKE/", f"{normalise(root)}/"))
     for name in _EXAMPLES:
         lake.push((examples / name).read_text(encoding="utf-8"), name=name)

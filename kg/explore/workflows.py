@@ -13,7 +13,7 @@ from kg.store.view import View
 
 
 def workflow_run(view: View, name: str, limit: int = 200) -> WorkflowRun:
-    """By id or IRI. At most `limit` outputs are given, taken from each Component in turn, with what they derive from."""
+    """By id or IRI. Gives at most `limit` outputs, from each Component in turn, and what they derive from."""
     run = _find(view, name)
     told = view.describe(run)
     agents = sorted(told.nodes(PROV.wasAssociatedWith), key=str)

@@ -101,7 +101,7 @@ class Stream(_Record, kw_only=True):
     """Unique among all runs, so that an id found in a file links two workflows."""
     port: str = ""
     content: list[Any] | dict[str, Any] = []
-    """The DataGranules, each a mapping of terms to values. A list is several values; anything deeper is kept as JSON."""
+    """The DataGranules, each a mapping of terms to values. A list is several values; anything deeper is JSON."""
     location: str | list[str] = ""
     """Where it is stored, as a URL or an absolute path. That Dataset is then an output of the Invocation."""
     format: str = ""

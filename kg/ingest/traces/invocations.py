@@ -105,7 +105,9 @@ class Invocations:
             number = python_value(index) if index else 0
             return number if isinstance(number, int) else 0, seconds(start) if start else 0, invocation.value
 
-        in_force = [(each, held) for each in sorted(invocations, key=place) if (held := facts.one(each, KG.parameterSet))]
+        in_force = [
+            (each, held) for each in sorted(invocations, key=place) if (held := facts.one(each, KG.parameterSet))
+        ]
         for (_, before), (invocation, after) in pairwise(in_force):
             if before != after:
                 change = facts.new(part(self._run, "change", digest(invocation.value)), SPROV.Change)

@@ -14,8 +14,8 @@ from kg.ingest.traces.terms import Terms
 from kg.model.caller import Caller
 from kg.model.change import Change, Event
 from kg.model.traces import RunDocument, Trace
-from kg.model.workflows import run_node
 from kg.model.vocabulary import DCT, KG, PROV, SPROV
+from kg.model.workflows import run_node
 from kg.store.store import Store
 from kg.store.view import View
 

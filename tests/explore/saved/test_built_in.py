@@ -130,6 +130,15 @@ def test_a_facet_finds_its_partition_and_an_operator_its_process(lake, root):
     assert [argument for process, argument in joining if process == SUMMING] == ["o.customer_id = c.customer_id"]
 
 
+def test_the_sample_workflow_is_monitored_and_its_data_found(lake):
+    run = "rain-check-2024-04-01"
+    assert cells(lake.query("workflow-runs"), "run") == [run]
+    assert [row["invocations"] for row in lake.query("workflow-progress", run=run)] == [2, 3]
+    assert [row["value"] for row in lake.query("workflow-data-in-range", term="farm:rain_mm", min=5, max=8)] == [6, 7.5]
+    assert len(list(lake.query("workflow-data-in-cluster", cluster="farm:Acquisition"))) == 2
+    assert [row["component"] for row in lake.query("workflow-errors")] == ["Read"]
+
+
 def test_every_built_in_query_is_described_listed_in_the_manual_and_tested(lake, request):
     manual, tests = (shipped("docs") / "queries.md").read_text(), request.path.read_text()
     assert len(lake.queries()) >= 25

@@ -97,7 +97,10 @@ def test_a_change_of_parameters_is_recorded_without_credentials(traced):
 def test_saved_queries_monitor_a_run_and_find_its_data(traced):
     assert column(traced, "workflow-runs", "status") == ["completed", "running"]
     progress = traced.query("workflow-progress", run="r")
-    assert [(row["component"], row["invocations"], row["errors"]) for row in progress] == [("Read", 3, 1), ("Sum", 2, 0)]
+    assert [(row["component"], row["invocations"], row["errors"]) for row in progress] == [
+        ("Read", 3, 1),
+        ("Sum", 2, 0),
+    ]
     for term in ("seis:rate", SEIS + "rate"):
         assert column(traced, "workflow-data-in-range", "value", term=term, min=50, max=100) == [99.5]
     assert column(traced, "workflow-data-in-cluster", "component", cluster="seis:Stacker") == ["Sum"] * 3

@@ -3,6 +3,7 @@
 It runs in the user's interpreter, which may be older than ours and need not have lake-kg, and must never raise.
 """
 
+# ruff: noqa: PTH (importing pathlib would slow the start of every process)
 from __future__ import annotations
 
 import functools
