@@ -16,6 +16,8 @@ table = pyarrow.csv.read_csv("a.csv")
 pq.write_table(table, "made.parquet"); pq.read_table("made.parquet")
 pyarrow.feather.write_feather(table, dest="made.feather")
 pandas.read_csv("b.csv").to_parquet("frame.parquet")
+pandas.read_csv("b.csv").to_parquet("parts", partition_cols=[], basename_template="part-{i}.parquet")
+assert isinstance(pyarrow.OSFile("a.csv"), pyarrow.OSFile)
 open("draft", "w").write("x"); os.replace("draft", "final.txt")
 open("scratch", "w").close(); os.remove("scratch")
 open("same.txt", "r+").close()
@@ -30,7 +32,7 @@ def test_the_hook_sees_data_files_and_nothing_else(write, tmp_path):
     subprocess.run([sys.executable, "job"], cwd=root, env=files.watching(os.environ, log), check=True)
     seen = files.touched(log.read_bytes(), 0, tmp_path / "store")
     assert {path.name for path in seen.read} == {"a.csv", "b.csv", "same.txt"}
-    written = {"made.parquet", "made.feather", "frame.parquet", "final.txt", "old.txt"}
+    written = {"made.parquet", "made.feather", "frame.parquet", "part-0.parquet", "final.txt", "old.txt"}
     assert {path.name for path in seen.written} == written
 
 

@@ -36,7 +36,12 @@ ANSWERS = [
     ("descendants", {"dataset": CUSTOMERS}, "path", [LOADED, REVENUE]),
     ("duplicates", {}, "path copy size", [(CUSTOMERS, COPY, 7958)]),
     ("expired-data", {}, "path", [COPY]),
-    ("failed-runs", {"since": "2024-01-01"}, "process error", [("Load orders", "No space left on device")]),
+    (
+        "failed-runs",
+        {"since": "2024-01-01"},
+        "process error",
+        [("Load orders", "No space left on device"), ("Read", "The gauge gave no reading")],
+    ),
     ("partitions", {"dataset": ORDERS}, "rows", [207, 193, 200]),
     (
         "personal-data",

@@ -20,7 +20,7 @@ _LOG = os.environ.get("KG_RUN_LOG", "")
 _HOME = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 _CODE = (".py", ".pyc", ".pyi", ".pth", ".so", ".egg-link", "pyvenv.cfg")
 _NATIVE = {
-    "pyarrow": {"memory_map": "mode", "input_stream": "r", "output_stream": "w"},
+    "pyarrow": {"memory_map": "mode", "OSFile": "mode", "input_stream": "r", "output_stream": "w"},
     "pyarrow.csv": {"read_csv": "r", "open_csv": "r", "write_csv": "w1"},
     "pyarrow.json": {"read_json": "r", "open_json": "r"},
     "pyarrow.ipc": {"open_file": "r", "open_stream": "r", "new_file": "w", "new_stream": "w"},
@@ -92,11 +92,29 @@ def _watched(function: Any, kind: str, place: int) -> Any:
     return watched
 
 
+def _watched_class(native: Any, kind: str) -> Any:
+    """A compiled class cannot be changed. Its stand-in makes, and counts as the class of, the same objects."""
+    note = _watched(lambda *_, **__: None, kind, 0)
+
+    class StandIn(type):
+        def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+            note(*arguments, **keywords)
+            return native(*arguments, **keywords) if cls is stand_in else super().__call__(*arguments, **keywords)
+
+        def __instancecheck__(cls, instance: Any) -> bool:
+            return isinstance(instance, native) if cls is stand_in else super().__instancecheck__(instance)
+
+    stand_in = StandIn(native.__name__, (native,), {"__module__": native.__module__, "__doc__": native.__doc__})
+    return stand_in
+
+
 def _watch(module: Any) -> None:
     for name, how in _NATIVE[module.__name__].items():
         with suppress(AttributeError, TypeError):
             found = getattr(module, name)
-            if isinstance(found, type):  # it must stay a class, for isinstance
+            if isinstance(found, type) and found.__module__ == "pyarrow.lib":
+                setattr(module, name, _watched_class(found, how))
+            elif isinstance(found, type):  # it must stay a class, for isinstance
                 found.__init__ = _watched(found.__init__, how, 1)  # type: ignore[misc]
             else:
                 setattr(module, name, _watched(found, how.rstrip("1"), how.count("1")))
