@@ -73,5 +73,5 @@ def resources(process: str, inputs: tuple[str, ...], size: int | None, as_json: 
         basis = counted(need.runs, "run") + (", scaled by input size" if need.scaled else "")
         rows.append((name, high or "", expected or "", f"{low} to {high}", basis))
     print_table(("resource", "request", "expected", "range", "from"), rows)
-    for line in filter(None, (found.cores and f"cores: {found.cores}", found.note)):
+    for line in filter(None, (f"cores: {found.cores}" if found.cores else None, found.note)):
         print_text(line)

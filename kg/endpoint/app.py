@@ -71,4 +71,4 @@ def _page(route: Route, store: Store, dispatcher: Dispatcher, /, **from_path: st
             cookies.require_own_page()
         return route.respond(call, from_path)
     except Exception as error:  # noqa: BLE001 - `errors.report` logs what is not one of ours
-        return errors.report(error, store, call and call.caller)
+        return errors.report(error, store, call.caller if call else None)
