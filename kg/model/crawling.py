@@ -45,8 +45,14 @@ class FileReport(Struct, kw_only=True):
     size: int
     modified: datetime
     checksum: str | None
-    """`sha256:` and hexadecimal digits, or `None` if the bytes could not be read."""
+    """`sha256:` and hexadecimal digits, or `None` if the bytes were not read."""
     reading: Reading
+    snapshot: str | None = None
+    """What the storage or the table format calls this state."""
+    whole: str | None = None
+    """Of a table on a database server: the location of its database."""
+    members: list[str] | None = None
+    """Of a database on a server: the locations of its tables, which are reported on their own."""
 
 
 class FileDataset(Struct):

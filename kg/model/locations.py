@@ -20,6 +20,8 @@ def normalise(location: str | os.PathLike[str]) -> str:
     if not url:
         return Path(os.path.realpath(os.path.expanduser(text))).as_uri()  # noqa: PTH111 (Path's own raises)
     scheme, authority, path = url[1].lower(), url[2].rpartition("@")[2], unquote_to_bytes(os.fsencode(url[3]))
+    if scheme.startswith(("abfs", "wasb")) and re.fullmatch(r"[\w-]+@[\w.-]+", url[2]):
+        return f"{scheme}://{url[2]}{quote(path.rstrip(b'/'))}"
     if scheme == "file" and authority in ("", "localhost"):
         return Path(os.path.realpath(os.fsdecode(path or b"/"))).as_uri()
     return f"{_SCHEME_ALIASES.get(scheme, scheme)}://{quote(authority, safe=':[]')}{quote(path.rstrip(b'/'))}"

@@ -63,6 +63,9 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     sketch: bytes = b""
     tokens: bytes = b""
     """Hashes of the words in the values, by which similar Datasets are found."""
+    primary_key: bool = False
+    references: list[tuple[str, str]] = []
+    """The location of the table and the name of the column that each declared foreign key points to."""
 
     def withhold(self) -> None:
         """Forget all that shows a value."""
@@ -94,7 +97,7 @@ class Reading(Struct, kw_only=True, omit_defaults=True):
     format: str
     """A short lower-case name such as `csv`, `jsonl` or `parquet`, without the compression."""
     structure: Structure = "unstructured"
-    category: Literal["file", "database"] = "file"
+    category: Literal["file", "folder", "database", "table"] = "file"
     compression: str | None = None
     wrapper: str | None = None
     tables: list[Table] = []

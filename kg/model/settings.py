@@ -62,6 +62,7 @@ class EventSettings(Section, frozen=True, kw_only=True):
 class CrawlSettings(Section, frozen=True, kw_only=True):
     timeout: Seconds = 60
     memory_mb: Positive = 4096
+    poll_interval: Seconds = 30
     ignore: tuple[Name, ...] = ()
 
 

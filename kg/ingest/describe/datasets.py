@@ -58,6 +58,8 @@ def describe_file(draft: Draft, report: FileReport, placement: Placement, withhe
     file = Found(node, name_of(report.location), placement.path, placement, report, report.reading.category, withheld)
     if len(tables) == 1:
         file.table = tables[0]
+    if report.whole:
+        file.more.append((KG.partOf, NamedNode(report.whole)))
     fate = describe_dataset(draft, file)
     if fate == "unchanged" and _failed(report):
         return fate
@@ -69,7 +71,7 @@ def describe_file(draft: Draft, report: FileReport, placement: Placement, withhe
         own = msgspec.structs.replace(report, checksum=checksum_of([f"{report.checksum} {name}"]))
         describe_dataset(draft, replace(found, report=own, more=[(KG.partOf, node)]))
     if fate != "created":
-        drop_parts(draft, node, keep=set(inner))
+        drop_parts(draft, node, keep={*inner, *map(NamedNode, report.members or ())})
     return fate
 
 
@@ -161,6 +163,8 @@ def _same_bytes(draft: Draft, current: NamedNode, report: FileReport) -> bool:
     stored = draft.extracted(current)
     if report.checksum and (checksum := stored.text(KG.checksum)):
         return checksum == report.checksum
+    if report.snapshot and (snapshot := stored.text(KG.snapshot)):
+        return snapshot == report.snapshot
     return stored.integer(KG.size) in (None, report.size)
 
 
@@ -243,7 +247,8 @@ def _object_facts(found: Found) -> Iterator[Fact]:
     yield PROV.specializationOf, found.node
     yield KG.format, reading.format
     yield KG.compression, reading.compression
-    yield KG.size, None if is_table else report.size
+    yield KG.size, None if is_table or report.members is not None else report.size
+    yield KG.snapshot, report.snapshot
     yield KG.checksum, report.checksum
     yield KG.category, found.category
     yield KG.storage, report.location.partition(":")[0]

@@ -104,6 +104,7 @@ def _report(folder: FolderDataset, parts: dict[str, FileReport], table: Table | 
         error=error if errors else None,
     )
     hashed = all(part.checksum for part in named.values())
+    tags = [f"{part.snapshot} {name}" for name, part in named.items() if part.snapshot]
     return FileReport(
         location=folder.location,
         stamp=folder.stamp,
@@ -111,6 +112,7 @@ def _report(folder: FolderDataset, parts: dict[str, FileReport], table: Table | 
         modified=max(part.modified for part in named.values()),
         checksum=checksum_of(f"{part.checksum} {name}" for name, part in named.items()) if hashed else None,
         reading=reading,
+        snapshot=checksum_of(tags).removeprefix("sha256:")[:32] if len(tags) == len(named) else None,
     )
 
 

@@ -96,6 +96,9 @@ def _column_facts(column: Column, position: int) -> Iterator[Fact]:
     yield RDFS.label, column.name
     yield KG.position, position
     yield KG.datatype, datatype
+    if column.primary_key:
+        yield KG.primaryKey, Literal(True)
+    yield from ((KG.references, iris.column(NamedNode(table), key)) for table, key in column.references)
     yield KG.nullCount, column.nulls
     yield KG.distinctCount, column.distinct
     for predicate, bound in ((KG.minimum, column.minimum), (KG.maximum, column.maximum)):

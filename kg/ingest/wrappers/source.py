@@ -79,6 +79,16 @@ class Source:
                 shutil.copyfileobj(stream, spool)
             yield path
 
+    @contextmanager
+    def in_place(self) -> Iterator[BinaryIO]:
+        """A stream that can seek, for reading a small piece such as a footer. Only what cannot seek is spooled."""
+        with self.open() as stream:
+            if stream.seekable():
+                yield stream
+                return
+        with self.on_disk() as path, path.open("rb") as spooled:
+            yield spooled
+
     @cached_property
     def _stored_start(self) -> bytes:
         return _read_start(self._opener)
