@@ -61,6 +61,8 @@ def _print_dataset(profile: "DatasetProfile") -> None:
         print_text()
         header = ("column", "type", "domain", "nulls", "distinct", "min", "max", "spread", "frequent")
         print_table(header, map(_row, profile.columns))
+    arrays = [(each.name, each.unit, each.dimensions) for each in profile.columns if each.unit or each.dimensions]
+    _print_list(("column", "unit", "dimensions"), arrays)
     notes = [(column.name, *note) for column in profile.columns for note in _notes(column) if note[1]]
     _print_list(("column", "note", "value"), notes)
     if (preview := profile.preview) and preview.rows:
@@ -139,6 +141,8 @@ def _facts(profile: "DatasetProfile") -> list[tuple[str, object]]:
         ("size", in_bytes(profile.size)),
         ("rows", None if profile.rows is None else f"{profile.rows:,}"),
         ("document shapes", profile.shapes or None),
+        ("CRS", clipped(profile.crs, 100)),
+        ("bounding box", profile.bounding_box),
         ("modified", profile.modified),
         ("checksum", profile.checksum),
         ("versions", profile.version_count),

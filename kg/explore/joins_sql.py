@@ -40,6 +40,8 @@ def join_sql(view: View, start: NamedNode, steps: list[Step]) -> str:
 def _source(view: View, dataset: NamedNode, one_file: bool) -> str:
     file, _, table = dataset.value.partition("#table=")
     location, kind = decoded(file.removeprefix("file://")), _format(view, dataset)
+    if "#member=" in file:  # DuckDB cannot look into an archive, so the member is named as if it were unpacked
+        location = decoded(file.rpartition("member=")[2])
     if reader := _READERS.get(kind):
         pattern = re.sub(r"[*?\[]", r"[\g<0>]", location)
         options = ", header = true" if reader == "csv" else ""

@@ -30,6 +30,10 @@ def table(file: NamedNode, name: str) -> NamedNode:
     return within(file, "table", name)
 
 
+def member(archive: NamedNode, name: str) -> NamedNode:
+    return within(archive, "member", name)
+
+
 def version(dataset: NamedNode, key: str) -> NamedNode:
     return within(dataset, "version", key)
 

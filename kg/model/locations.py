@@ -32,7 +32,7 @@ def respell(iri: str) -> str:
     place, mark, fragment = iri.partition("#")
     scheme = place.partition(":")[0].lower()
     if _SCHEME_ALIASES.get(scheme, scheme) in ("file", "s3", "postgres") and place[len(scheme) :].startswith(":/"):
-        if fragment.startswith(("column=", "table=")):
+        if fragment.startswith(("column=", "table=", "member=")):
             pairs = (pair.partition("=") for pair in fragment.split("&"))
             fragment = "&".join(key + sign + quote(unquote_to_bytes(name), safe="") for key, sign, name in pairs)
         return normalise(scheme + place[len(scheme) :]) + mark + fragment

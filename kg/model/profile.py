@@ -23,6 +23,8 @@ class ColumnProfile(Notes, kw_only=True):
     iri: str
     name: str
     datatype: str | None
+    unit: str | None = None
+    dimensions: str | None = None
     domain: str | None
     domain_confidence: float | None
     """`None` where someone stated the Domain."""
@@ -105,7 +107,7 @@ class LastRun(Struct, kw_only=True):
 
 
 class Part(Struct, kw_only=True):
-    """A table in a file, or a partition."""
+    """A table in a file, a member of an archive, or a partition."""
 
     iri: str
     name: str
@@ -145,6 +147,9 @@ class DatasetProfile(Notes, kw_only=True):
     modified: str | None
     checksum: str | None
     wrapper: str | None
+    crs: str | None = None
+    bounding_box: str | None = None
+    """A WKT polygon."""
     read_error: str | None
     assumptions: list[str]
     ambiguities: list[str]

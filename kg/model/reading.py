@@ -1,5 +1,6 @@
 """What reading a file yields: plain records, with nothing of RDF in them."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ Datatype = Literal[
     "string", "boolean", "integer", "decimal", "double", "date", "dateTime", "time", "duration", "base64Binary"
 ]
 """Local names of XSD datatypes."""
+Bounds = tuple[float, float, float, float]
+"""West, south, east and north."""
 LONGEST_TEXT = 100_000
 """How many characters of a document are kept for search."""
 
@@ -48,6 +51,10 @@ class Column(Struct, kw_only=True, omit_defaults=True):
 
     name: str
     datatype: Datatype = "string"
+    unit: str | None = None
+    description: str | None = None
+    dimensions: str | None = None
+    """Of an array, such as `time=12, lat=180`."""
     nulls: int | None = None
     distinct: int | None = None
     minimum: str | None = None
@@ -91,6 +98,15 @@ class Table(Struct, kw_only=True, omit_defaults=True):
     remarks: list[Remark] = []
 
 
+class Member(Struct):
+    """A file in an archive. It has no checksum if it could not be unpacked."""
+
+    name: str
+    size: int
+    checksum: str | None
+    reading: "Reading"
+
+
 class Reading(Struct, kw_only=True, omit_defaults=True):
     """All that is known of one file's content. Without tables, the file is a black box."""
 
@@ -109,6 +125,25 @@ class Reading(Struct, kw_only=True, omit_defaults=True):
     """A document's bag of words: the commonest, with their counts."""
     text: str = ""
     """The words of a document, for search. Its first 100,000 characters are kept, unless `values` is off."""
+    crs: str | None = None
+    bounds: Bounds | None = None
+    facets: dict[str, str] = {}
+    """What the file says of itself, such as global attributes or the width of a picture."""
+    members: list[Member] = []
+    needs: list[str] = []
+    """Modules that are not installed, and would tell more of the file or of its members."""
     remarks: list[Remark] = []
     error: str | None = None
     """Why the file could not be read."""
+
+    def with_members(self) -> Iterator[tuple[tuple[str, ...], "Reading"]]:
+        """This reading and those within it, each with the names of the members that lead to it."""
+        yield (), self
+        for member in self.members:
+            yield from (((member.name, *names), inner) for names, inner in member.reading.with_members())
+
+
+def polygon(bounds: Bounds) -> str:
+    """A bounding box in WKT."""
+    west, south, east, north = (f"{edge:.15g}" for edge in bounds)
+    return f"POLYGON(({west} {south}, {east} {south}, {east} {north}, {west} {north}, {west} {south}))"

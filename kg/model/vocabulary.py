@@ -87,6 +87,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     maximum: NamedNode
     frequentValues: NamedNode
     unit: NamedNode
+    dimensions: NamedNode
     primaryKey: NamedNode
     references: NamedNode
     domain: NamedNode

@@ -130,9 +130,11 @@ class Register:
         found: dict[str, list[Ruling]] = {}
         for attribute, personal in self._under("domain_rulings", "attribute", root):
             location, _, fragment = attribute.partition("#")
-            keys = {key: unquote(value) for key, _, value in (pair.partition("=") for pair in fragment.split("&"))}
+            pairs = [(key, unquote(value)) for key, _, value in (pair.partition("=") for pair in fragment.split("&"))]
+            keys, members = dict(pairs), tuple(value for key, value in pairs if key == "member")
             if "column" in keys:
-                found.setdefault(location, []).append(Ruling(keys.get("table"), keys["column"], bool(personal)))
+                ruling = Ruling(keys.get("table"), keys["column"], bool(personal), members)
+                found.setdefault(location, []).append(ruling)
         return found
 
     def _under(self, table: str, key: str, root: str) -> list[tuple[str, int]]:

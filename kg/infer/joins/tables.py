@@ -1,5 +1,6 @@
 """A Dataset as the join measure sees it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -72,8 +73,9 @@ class Table:
         self._view = view
         self.record = record
         self.node = NamedNode(record.dataset)
-        file, _, inner = record.dataset.partition("#table=")
-        folder, _, last = file.rpartition("/")
+        file, _, inner = record.dataset.replace("&table=", "#table=").partition("#table=")
+        # An archive counts as the folder of its members.
+        folder, _, last = re.sub(r"[#&]member=|%2F", "/", file).rpartition("/")
         self.folder = file if inner else folder
         self.name = table_name(decoded(inner) if inner else _without_extension(decoded(last), file))
         self.columns = [Column(self, facts, column_name(facts.name, record.prefix)) for facts in record.columns]

@@ -54,7 +54,7 @@ class Batcher:
             self._batch.files.append(FileDataset(placement, report, options.statistics, options.values))
             return
         self._batch.parts.append(report)
-        if report.stamp == TRY_AGAIN:
+        if report.stamp == TRY_AGAIN or report.reading.needs:
             folder.stamp = TRY_AGAIN
         self._awaited[folder.location] -= 1
         if not self._awaited[folder.location]:

@@ -13,9 +13,11 @@ from kg.ingest.crawl.pool import WorkerPool
 from kg.ingest.crawl.rules import Rules
 from kg.ingest.crawl.storage import Entry, Storage, cause_of, open_storage, storage_url
 from kg.ingest.wrappers.choice import wrapper_faults, wrapper_names
+from kg.ingest.wrappers.extras import install_command
 from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState, FileReport
 from kg.model.errors import BadInput, Forbidden, NotFound
 from kg.model.locations import decoded, holds, normalise, relative_path
+from kg.model.reading import Reading
 from kg.model.summary import CrawlSummary, Fault
 
 
@@ -99,7 +101,14 @@ def _survey(root: Entry, storage: Storage, state: CrawlState, summary: CrawlSumm
 def _note(report: FileReport, base: str, summary: CrawlSummary) -> None:
     summary.files_read += 1
     summary.bytes_read += report.size if report.checksum else 0
-    reading, path = report.reading, relative_path(base, report.location)
+    for members, reading in report.reading.with_members():
+        _note_faults(reading, "#".join((relative_path(base, report.location), *members)), summary)
+    for module in report.reading.needs:
+        warning = f"some files were not read in full for want of {module}: {install_command([module])}, and crawl again"
+        summary.warnings += [] if warning in summary.warnings else [warning]
+
+
+def _note_faults(reading: Reading, path: str, summary: CrawlSummary) -> None:
     if reading.error:
         summary.unreadable.append(Fault(path, reading.error))
     summary.ambiguous += [Fault(path, remark.text) for remark in reading.remarks if remark.ambiguous]

@@ -10,6 +10,7 @@ from kg.ingest.crawl.listing import Listing
 from kg.ingest.crawl.partitions import PartitionedFolder, group_parts
 from kg.ingest.crawl.rules import Rules
 from kg.ingest.crawl.task import Task
+from kg.ingest.wrappers.extras import unmarked
 from kg.model.crawling import CrawlState, FolderDataset, Placement
 from kg.model.locations import holds
 from kg.model.reading import ReadOptions
@@ -28,7 +29,7 @@ class Plan(Struct):
 
 
 def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrappers: Collection[str]) -> Plan:
-    plan = Plan()
+    plan, stamps = Plan(), unmarked(state.datasets)
     readers = _stamp(sorted(wrappers))
     files, folders = group_parts(listing.files, root)
     for file in files:
@@ -36,7 +37,7 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
         log = listing.logs.get(file.location)
         version = f"{file.version} {log.size} {log.version}" if log else file.version
         stamp = _stamp(file.size, version, options, placement, readers)
-        if stamp == state.datasets.get(file.location):
+        if stamp == stamps.get(file.location):
             plan.unchanged.append(file.location)
         else:
             plan.tasks.append(Task(file, stamp, options, rulings=state.rulings.get(file.location, [])))

@@ -12,6 +12,7 @@ from kg.ingest.crawl.storage import Entry, Storage, cause_of, log_of
 from kg.ingest.profile.recognition import recogniser_for
 from kg.ingest.wrappers.black_box import named_format
 from kg.ingest.wrappers.choice import read_file
+from kg.ingest.wrappers.extras import marked
 from kg.ingest.wrappers.source import Source
 from kg.model.crawling import FileReport
 from kg.model.domains.records import Ruling
@@ -46,8 +47,12 @@ class Task(Struct, array_like=True):
 def examine(task: Task, storage: Storage, domains: bytes = b"") -> FileReport:
     """Read a file, and try its values against the Domains, which are given as msgpack."""
     report = _examine(task, storage)
-    for table in report.reading.tables:
-        recogniser_for(domains).recognise(table, task.options, task.rulings)
+    for members, reading in report.reading.with_members():
+        rulings = [ruling for ruling in task.rulings if ruling.members == members]
+        for table in reading.tables:
+            recogniser_for(domains).recognise(table, task.options, rulings)
+    if report.stamp != TRY_AGAIN:
+        report.stamp = marked(report.stamp, report.reading.needs)
     return report
 
 

@@ -15,7 +15,7 @@ from kg.model import iris
 from kg.model.crawling import FileReport, Placement
 from kg.model.locations import name_of
 from kg.model.preview import Preview
-from kg.model.reading import Table
+from kg.model.reading import Member, Table, polygon
 from kg.model.terms import moment
 from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS
 from kg.store.ranking import canonical
@@ -54,8 +54,13 @@ class Found:
 
 
 def describe_file(draft: Draft, report: FileReport, placement: Placement, withheld: tuple[NamedNode, ...]) -> Fate:
-    node, tables = NamedNode(report.location), report.reading.tables
+    node = NamedNode(report.location)
     file = Found(node, name_of(report.location), placement.path, placement, report, report.reading.category, withheld)
+    return _describe_with_parts(draft, file)
+
+
+def _describe_with_parts(draft: Draft, file: Found) -> Fate:
+    node, report, tables = file.node, file.report, file.report.reading.tables
     if len(tables) == 1:
         file.table = tables[0]
     if report.whole:
@@ -70,9 +75,28 @@ def describe_file(draft: Draft, report: FileReport, placement: Placement, withhe
         # A table has no bytes of its own, so its checksum is of its file's checksum and its name.
         own = msgspec.structs.replace(report, checksum=checksum_of([f"{report.checksum} {name}"]))
         describe_dataset(draft, replace(found, report=own, more=[(KG.partOf, node)]))
+    members = [_found_member(file, member) for member in report.reading.members]
+    for member in members:
+        _describe_with_parts(draft, member)
     if fate != "created":
-        drop_parts(draft, node, keep={*inner, *map(NamedNode, report.members or ())})
+        kept = {*inner, *(member.node for member in members), *map(NamedNode, report.members or ())}
+        drop_parts(draft, node, keep=kept)
     return fate
+
+
+def _found_member(archive: Found, member: Member) -> Found:
+    """A member has bytes of its own, so it keeps its version while the archive changes around it."""
+    own = msgspec.structs.replace(archive.report, size=member.size, checksum=member.checksum, reading=member.reading)
+    return replace(
+        archive,
+        node=iris.member(archive.node, member.name),
+        label=member.name.rpartition("/")[2] or member.name,
+        path=f"{archive.path}#{member.name}",
+        report=own,
+        category=member.reading.category,
+        table=None,
+        more=[(KG.partOf, archive.node)],
+    )
 
 
 def describe_dataset(draft: Draft, found: Found) -> Fate:
@@ -97,6 +121,8 @@ def describe_dataset(draft: Draft, found: Found) -> Fate:
             _freeze(draft, node, found.withheld)
         version = _describe_version(draft, found, current, same)
         _name_document(draft, found, current)
+        if report.reading.facets or newest:
+            _state_facets(draft, node, {} if found.category == "table" else report.reading.facets)
         columns: list[Fact] = [(KG.column, column) for column in schemas.describe_columns(draft, node, found.table)]
         if found.table and found.table.evidence:
             columns.append((KG.domainEvidence, msgspec.json.encode(found.table.evidence).decode()))
@@ -122,6 +148,7 @@ def mark_deleted(draft: Draft, dataset: NamedNode) -> bool:
         return False
     _freeze(draft, dataset, ())
     schemas.describe_columns(draft, dataset, None)
+    _state_facets(draft, dataset, {})
     draft.restate(dataset, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=_STATE)
     draft.announce("dataset.deleted", dataset)
     drop_parts(draft, dataset, keep=set())
@@ -151,8 +178,22 @@ def _name_document(draft: Draft, found: Found, current: NamedNode | None) -> Non
     names: list[Fact] = [(DCT.title, reading.title), *((DCAT.keyword, keyword) for keyword in reading.keywords)]
     if found.category == "table":
         return
-    if reading.title or reading.keywords or (current and draft.view.has(current, KG.bagOfWords)):
+    states_title = current and draft.view.has(iris.within(found.node, "facet", "stated-title"))
+    if reading.title or reading.keywords or (current and (states_title or draft.view.has(current, KG.bagOfWords))):
         draft.restate(found.node, () if found.withheld else names, only=_NAMES)
+
+
+def _state_facets(draft: Draft, dataset: NamedNode, stated: dict[str, str]) -> None:
+    """Runs give Facets too, so those that the file itself states are told apart by their names."""
+    prefix, had = iris.within(dataset, "facet", "stated-").value, draft.extracted(dataset).nodes(KG.facet)
+    own = {facet for facet in had if facet.value.startswith(prefix)}
+    facets = {iris.within(dataset, "facet", f"stated-{key}"): (key, value) for key, value in stated.items()}
+    for facet, (key, value) in facets.items():
+        draft.restate(facet, [(RDF.type, KG.Facet), (KG.key, key), (KG.value, value)])
+    for facet in own - facets.keys():
+        draft.erase(facet)
+    if own != facets.keys():
+        draft.restate(dataset, [(KG.facet, facet) for facet in (*(set(had) - own), *facets)], only=[KG.facet])
 
 
 def _failed(report: FileReport) -> bool:
@@ -256,6 +297,8 @@ def _object_facts(found: Found) -> Iterator[Fact]:
     yield KG.wrapper, reading.wrapper
     yield KG.readError, reading.error
     yield KG.rowCount, found.table.rows if found.table else None
+    yield KG.crs, reading.crs
+    yield KG.boundingBox, polygon(reading.bounds) if reading.bounds else None
     if not found.withheld:
         yield KG.preview, Preview.of(found.table).text() if found.table else None
         yield KG.bagOfWords, msgspec.json.encode(reading.words).decode() if reading.words and not is_table else None

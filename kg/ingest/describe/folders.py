@@ -102,7 +102,12 @@ def _report(folder: FolderDataset, parts: dict[str, FileReport], table: Table | 
         tables=[table] if table else [],
         remarks=list(dict.fromkeys(remark for reading in readings for remark in reading.remarks))[:_REMARKS_KEPT],
         error=error if errors else None,
+        members=[],
     )
+    reading.facets = {k: v for k, v in reading.facets.items() if all(each.facets.get(k) == v for each in readable)}
+    if boxes := [each.bounds for each in readable if each.bounds and each.crs == reading.crs]:
+        wests, souths, easts, norths = zip(*boxes, strict=True)
+        reading.bounds = min(wests), min(souths), max(easts), max(norths)
     hashed = all(part.checksum for part in named.values())
     tags = [f"{part.snapshot} {name}" for name, part in named.items() if part.snapshot]
     return FileReport(

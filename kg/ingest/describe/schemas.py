@@ -8,7 +8,7 @@ from pyoxigraph import Literal, NamedNode
 from kg.ingest.describe.draft import Draft, Fact
 from kg.model import iris
 from kg.model.reading import Column, Table
-from kg.model.vocabulary import KG, PROV, RDF, RDFS, XSD
+from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
 
 _VALUES = (KG.minimum, KG.maximum, KG.frequentValues)
 _COUNTS = (KG.nullCount, KG.distinctCount)
@@ -58,7 +58,9 @@ def freeze(draft: Draft, dataset: NamedNode, version: NamedNode, withheld: tuple
     for column in draft.extracted(dataset).nodes(KG.column):
         facts = draft.extracted(column)
         copies[column] = iris.column(version, facts.text(RDFS.label) or "")
-        kept = {RDF.type, RDFS.label, KG.position, KG.datatype, *_COUNTS, *_VALUES}.difference(withheld)
+        kept = {RDF.type, RDFS.label, KG.position, KG.datatype, KG.unit, KG.dimensions, *_COUNTS, *_VALUES}.difference(
+            withheld
+        )
         draft.restate(copies[column], [(predicate, facts.one(predicate)) for predicate in kept])
     for schema in _schemas(draft, version):
         attributes = draft.extracted(schema).nodes(KG.attribute)
@@ -71,14 +73,15 @@ def freeze(draft: Draft, dataset: NamedNode, version: NamedNode, withheld: tuple
 
 
 def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:
-    """The properties of columns that the settings turn off."""
-    return (*_VALUES, *_COUNTS) if not statistics else () if values else _VALUES
+    """The properties that the settings turn off."""
+    of_columns = (*_VALUES, *_COUNTS) if not statistics else () if values else _VALUES
+    return of_columns if values else (*of_columns, KG.boundingBox)
 
 
 def withhold(draft: Draft, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
     """Take what the settings turn off from the frozen copies and the summaries of earlier versions too."""
     for version in draft.view.subjects(PROV.specializationOf, dataset) if withheld else ():
-        draft.restate(version, (), only=(KG.preview, KG.bagOfWords))
+        draft.restate(version, (), only=(KG.preview, KG.bagOfWords, *withheld))
         for schema in draft.extracted(version).nodes(KG.schema):
             for column in draft.extracted(schema).nodes(KG.attribute):
                 if column.value.startswith(version.value):
@@ -99,6 +102,8 @@ def _column_facts(column: Column, position: int) -> Iterator[Fact]:
     if column.primary_key:
         yield KG.primaryKey, Literal(True)
     yield from ((KG.references, iris.column(NamedNode(table), key)) for table, key in column.references)
+    if column.unit or column.description or column.dimensions:
+        yield from ((KG.unit, column.unit), (DCT.description, column.description), (KG.dimensions, column.dimensions))
     yield KG.nullCount, column.nulls
     yield KG.distinctCount, column.distinct
     for predicate, bound in ((KG.minimum, column.minimum), (KG.maximum, column.maximum)):

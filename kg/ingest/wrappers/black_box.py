@@ -49,6 +49,7 @@ _ALIASES = {
     "nc": "netcdf",
     "ndjson": "jsonl",
     "sqlite3": "sqlite",
+    "tgz": "tar",
     "tif": "tiff",
     "txt": "text",
     "yml": "yaml",

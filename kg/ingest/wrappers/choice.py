@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from kg.ingest.wrappers.black_box import black_box, format_of, named_format, signature_format
+from kg.ingest.wrappers.extras import EXTRAS, install_command
 from kg.ingest.wrappers.plugins import load_plugins, registered_names
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
@@ -79,6 +80,9 @@ def _read_by_trial(source: Source) -> Reading:
 
     if readings:
         reading = max(readings, key=_information)
+        for other in readings:
+            if other is not reading and other.needs:
+                reading.needs, remarks = [*reading.needs, *other.needs], [*remarks, *other.remarks]
         remarks += [Remark(f'Wrapper "{failure.wrapper.name}" failed: {failure.cause}') for failure in failures]
         if source.extension not in load_plugins().wrappers[reading.wrapper or ""].extensions:
             remarks.append(_content_decided(source, reading.format))
@@ -106,12 +110,13 @@ def _try_applicable(
                 failures.append(outcome)
             elif not namesakes or wrapper in namesakes or _overrules_name(wrapper, outcome, source):
                 readings.append(outcome)
-                if wrapper in namesakes and outcome.tables:
+                if wrapper in namesakes and (outcome.tables or outcome.members):
                     break
         proven_corrupt = any(
             failure.wrapper.specificity == Specificity.SIGNATURE or failure.wrapper in namesakes for failure in failures
         )
-        if any(reading.tables for reading in readings) or (proven_corrupt and specificity <= Specificity.SIGNATURE):
+        is_read = any(reading.tables or reading.members for reading in readings)
+        if is_read or (proven_corrupt and specificity <= Specificity.SIGNATURE):
             break
     return readings, failures
 
@@ -145,11 +150,20 @@ def _applies(wrapper: Wrapper, source: Source, remarks: list[Remark]) -> bool:
 def _attempt(wrapper: Wrapper, source: Source) -> Reading | _Failure:
     try:
         reading = wrapper.read(source)
+    except ModuleNotFoundError as error:
+        if (module := (error.name or "").partition(".")[0]) not in EXTRAS:
+            return _Failure(wrapper, _cause(error))
+        reading = black_box(format_of(source.head, source.extension))
+        reading.needs = [module]
+        reading.remarks.append(Remark(f'Wrapper "{wrapper.name}" needs a library: {install_command([module])}'))
     except Exception as error:  # noqa: BLE001 - a plugin, or a library on a corrupt file, may raise anything
         return _Failure(wrapper, _cause(error))
     if not isinstance(reading, Reading):
         return _Failure(wrapper, f'wrapper "{wrapper.name}" returned {type(reading).__name__} instead of a Reading')
     reading.wrapper = wrapper.name
+    reading.needs += sorted({module for member in reading.members for module in member.reading.needs})
+    if not source.options.values:
+        reading.bounds = None
     return reading
 
 
@@ -158,7 +172,8 @@ def _corrupt(source: Source, failure: _Failure) -> Reading:
     if source.extension not in set(wrapper.extensions) - _VAGUE_EXTENSIONS and (
         wrapper.specificity >= Specificity.SIGNATURE
     ):
-        reading = black_box(wrapper.name)
+        proven = signature_format(source.head)
+        reading = black_box(proven if proven and proven not in ("zip", "ole") else wrapper.name)
     else:
         reading = black_box(format_of(source.head, source.extension))
     reading.wrapper = wrapper.name

@@ -15,7 +15,7 @@ _BATCH_ROWS = 65_536
 
 class Parquet(Wrapper):
     name = "parquet"
-    extensions = ("parquet", "parq", "pq", "pqt")
+    extensions = ("parquet", "geoparquet", "parq", "pq", "pqt")
     specificity = Specificity.SIGNATURE
 
     def applies(self, source: Source) -> bool:
@@ -26,6 +26,7 @@ class Parquet(Wrapper):
         import pyarrow.parquet as pq
 
         from kg.ingest.wrappers.arrow_batches import profile_batches
+        from kg.ingest.wrappers.geoparquet import locate
 
         try:
             # Buffered reads keep a huge row group out of memory. Microseconds reach the year 9999 of old timestamps.
@@ -39,6 +40,9 @@ class Parquet(Wrapper):
                 batches = file.iter_batches(batch_rows, use_threads=False) if groups else ()
                 rows = sum(group.num_rows for group in groups)
                 table = profile_batches(file.schema_arrow, batches, rows, source.options)
+                reading = Reading(format="parquet", structure="structured", tables=[table])
+                if b"geo" in (file.schema_arrow.metadata or ()):
+                    locate(reading, file, source.options)
         except (pa.ArrowException, OSError) as error:
             raise Unreadable(f"not a readable Parquet file: {error}") from error
-        return Reading(format="parquet", structure="structured", tables=[table])
+        return reading

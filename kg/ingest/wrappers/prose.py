@@ -53,6 +53,11 @@ def document_reading(
     return reading
 
 
+def listed_keywords(stated: str) -> list[str]:
+    """The keywords in a document's properties."""
+    return re.split("[,;]", stated)
+
+
 def _count(text: str) -> Counter[str]:
     """Words of letters alone, without addresses. Unspaced scripts give pairs of signs."""
     counts: Counter[str] = Counter()

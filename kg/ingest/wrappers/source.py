@@ -18,6 +18,7 @@ from kg.model.errors import Unreadable
 from kg.model.reading import ReadOptions
 
 HEAD_BYTES = 64 * 1024
+_HELD_BYTES = 64 << 20
 COMPRESSION_SUFFIXES = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zstd": "zstd"}
 _MAGIC = {
     "gzip": re.compile(rb"\x1f\x8b\x08"),
@@ -66,6 +67,26 @@ class Source:
         if compression := self.compression:
             return cast(BinaryIO, io.BufferedReader(_Decompressed(self._opener(), compression), HEAD_BYTES))
         return self._opener()
+
+    @property
+    def stored_size(self) -> int:
+        """The number of bytes before decompression."""
+        with self._opener() as stream:
+            if stream.seekable():
+                return stream.seek(0, io.SEEK_END)
+            return sum(map(len, iter(lambda: stream.read(HEAD_BYTES), b"")))
+
+    @contextmanager
+    def seekable(self) -> Iterator[BinaryIO]:
+        """The content for a library that seeks. What cannot seek is held in memory or, if it is large, spooled."""
+        with self.open() as stream:
+            if stream.seekable():
+                yield stream
+            elif len(start := stream.read(_HELD_BYTES + 1)) <= _HELD_BYTES and not stream.read(1):
+                yield io.BytesIO(start)
+            else:
+                with self.on_disk() as path, path.open("rb") as spool:
+                    yield spool
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:

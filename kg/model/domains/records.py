@@ -64,6 +64,8 @@ class Ruling(Struct, frozen=True):
     table: str | None
     column: str
     personal: bool
+    members: tuple[str, ...] = ()
+    """The names that lead to the column's file, in an archive."""
 
 
 def merge_evidence(parts: list[Evidence], distinct: dict[str, int]) -> Evidence:

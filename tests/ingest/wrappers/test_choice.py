@@ -1,6 +1,7 @@
 import io
 import re
 import sys
+import tomllib
 from pathlib import Path
 
 import pyarrow as pa
@@ -122,9 +123,9 @@ def test_a_corrupt_file_under_a_wrong_name_is_reported_as_what_it_is():
         ("guide.md", "# Stops\n\n" + CSV.replace(",", " | "), "markdown", "unstructured"),
         ("README", PROSE, "text", "unstructured"),
         ("app.log", "[2024-01-02 10:00] started\n[2024-01-02 10:01] now stopping\n", "log", "unstructured"),
-        ("photo.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "png", "unstructured"),
-        ("letter.docx", b"PK\x03\x04\0\0", "docx", "unstructured"),
-        ("feed", '<?xml version="1.0"?><a/>', "xml", "semi-structured"),
+        ("song.csv", b"fLaC\0\0\0\x22", "flac", "unstructured"),
+        ("slides.pptx", b"PK\x03\x04\0\0", "pptx", "unstructured"),
+        ("logo.svg", '<?xml version="1.0"?><svg />', "svg", "unstructured"),
         ("Thumbs.db", bytes(range(256)), "binary", "unstructured"),
         ("empty.parquet", "", "parquet", "structured"),
         ("blank.json", "\ufeff \n", "json", "semi-structured"),
@@ -143,7 +144,7 @@ def test_a_file_that_cannot_be_opened_is_an_error(tmp_path):
 def test_a_rule_outranks_the_content():
     assert read("a.json", '{"a": 1}\n{"a": 2}\n', wrapper="delimited").wrapper == "delimited"
     assert "not valid JSON" in read("a.csv", CSV, wrapper="json").error
-    assert "choose from avro, delimited" in read("a.csv", CSV, wrapper="cvs").error
+    assert "avro, delimited" in read("a.csv", CSV, wrapper="cvs").error
 
 
 def test_a_refinement_outranks_the_general_wrapper_and_falls_back_on_it(install):
@@ -193,3 +194,13 @@ def test_the_plugin_in_the_manual_works(install):
     install(re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1], fasta="Fasta")
     table = only_table(read("genes.fa", ">one\nACGT\nAC\n>two\nGG\n"))
     assert (table.rows, types(table)) == (2, {"id": "string", "sequence": "string"})
+
+
+def test_the_example_package_works(install):
+    package = MANUAL.parents[1] / "examples" / "fasta-wrapper"
+    entries = tomllib.loads((package / "pyproject.toml").read_text())["project"]["entry-points"]["lake_kg.wrappers"]
+    module, target = entries["fasta"].split(":")
+    install((package / f"{module}.py").read_text(), fasta=target)
+    table = only_table(read("genes.fa", ">one first\nACGT\nAC\n>two\nGG\n"))
+    assert [(c.name, c.minimum, c.maximum) for c in table.columns] == [("id", "one", "two"), ("length", "2", "6")]
+    assert "not FASTA" in read("genes.fa", "ACGT\n").error
