@@ -1,7 +1,6 @@
 """One Invocation: what it read, what it wrote, and the documents that say so."""
 
 import os
-import sys
 import time
 import traceback
 from collections.abc import Hashable, Iterable, Mapping
@@ -243,5 +242,4 @@ def _locations(given: Any, data: Any) -> str | list[str]:
 def _size(data: Any) -> int | None:
     if isinstance(data, bytes | bytearray):
         return len(data)
-    numpy = sys.modules.get("numpy")
-    return data.nbytes if numpy and isinstance(data, getattr(numpy, "ndarray", ())) else None
+    return data.nbytes if type(data).__name__ == "ndarray" else None
