@@ -60,12 +60,21 @@ def traced_class(original: type, component: Component) -> type:
     name = next((name for name in _PROCESSING_METHODS if any(name in vars(k) for k in original.__mro__)), None)
     if name is None:
         raise BadInput(f"{original.__name__} has no method to trace", f"Give it {' or '.join(_PROCESSING_METHODS)}.")
+
+    def reduce(element: object, protocol: int) -> Any:
+        # Pickle would find the untraced class under this one's name.
+        if type(element) is _classes[component.key]:
+            return _blank, (original, component), element.__getstate__()
+        return object.__reduce_ex__(element, protocol)
+
     members: dict[str, Any] = {
         "__module__": original.__module__,
         "__doc__": original.__doc__,
-        "__reduce_ex__": lambda element, _: (_blank, (original, component), element.__getstate__()),
+        "__reduce_ex__": reduce,
         name: _processing(original, name, component),
     }
+    if inspect.isfunction(getattr(original, "postprocess", None)):
+        members["postprocess"] = _processing(original, "postprocess", component)
     if callable(getattr(original, "write", None)):
         members["write"] = _writing(original, component)
     return _classes.setdefault(component.key, type(original)(original.__name__, (original,), members))

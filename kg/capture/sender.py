@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 _LONGEST_PAUSE = 30.0
 _turns: dict[Path, threading.Lock] = {}
 """The lock on a bookmark keeps processes apart, and these the threads of one."""
-os.register_at_fork(after_in_child=_turns.clear)
+_loaded = threading.Event()
+_loaded.set()
+# A worker that is forked while this thread imports a library would wait for ever to import it too.
+os.register_at_fork(before=lambda: _loaded.wait(_LONGEST_PAUSE), after_in_child=_turns.clear)
 
 
 def spool_of(configuration: Configuration) -> Path:
@@ -75,13 +78,23 @@ class Courier:
         whole = itertools.takewhile(lambda line: line.endswith(b"\n"), lines)
         return list(itertools.islice(whole, self._configuration.batch_size))
 
-    def _send(self, batch: list[bytes]) -> int:
+    def _connect(self) -> "Client":
         if self._client is None:
-            from kg.client.client import connect
+            _loaded.clear()
+            try:
+                from kg.client.client import connect
 
-            self._client = connect(self._configuration.service)
+                self._client = connect(self._configuration.service)
+                if Path(self._configuration.service).is_absolute():
+                    self._client._insert_traces([])  # opening a folder loads the store's libraries
+            finally:
+                _loaded.set()
+        return self._client
+
+    def _send(self, batch: list[bytes]) -> int:
+        client = self._connect()
         try:
-            for warning in self._client._insert_traces(map(msgspec.Raw, batch)).warnings:
+            for warning in client._insert_traces(map(msgspec.Raw, batch)).warnings:
                 warn_once(warning, "said the service")
         except (BadInput, Invalid, TooLarge) as refusal:
             # One bad document must not hold up the others for ever.

@@ -69,6 +69,19 @@ def test_a_class_keeps_its_write_and_its_state_survives_pickling(recording):
     assert [d["parameters"]["every"] for d in recorded.documents() if "every" in d["parameters"]] == [3, 2, 2]
 
 
+def test_an_object_that_writes_when_its_stream_ends_is_traced_too(recording):
+    class Late(Total):
+        def postprocess(self):
+            self.write("sum", sum(self.held))
+
+    recorded = recording()
+    source, element = recorded.run.trace(emit), recorded.run.trace(Late(9), AccumulateFlow)
+    for number in (1, 2):
+        element.process(source(number))
+    element.postprocess()
+    assert element.sent == [("sum", 4.0)] and recorded.sources("Late") == [{"flow": {1.5, 2.5}}]
+
+
 def test_a_generator_still_takes_send_throw_and_close(recording):
     seen = []
 
