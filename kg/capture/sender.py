@@ -123,7 +123,7 @@ class Sender:
         self._configuration = configuration
         self._requests: queue.SimpleQueue[tuple[queue.SimpleQueue[bool], bool] | None] = queue.SimpleQueue()
         self._subject = f"traces wait in {spool_of(configuration)} for the next run or kg.capture.send_spooled"
-        self._resting = True
+        self._wakeable = True
         try:
             threading.Thread(target=self._work, name="kg.capture", daemon=True).start()
         except RuntimeError as error:
@@ -131,8 +131,8 @@ class Sender:
 
     def wake(self) -> None:
         """A batch is full."""
-        if self._resting:
-            self._resting = False
+        if self._wakeable:
+            self._wakeable = False
             self._requests.put(None)
 
     def flush(self, last: bool = False) -> bool:
@@ -152,7 +152,9 @@ class Sender:
             with suppress(queue.Empty):
                 request = self._requests.get(timeout=pause)
             answer, last = request or (None, False)
-            self._resting = done = self._try(courier, last)
+            self._wakeable = True
+            if not (done := self._try(courier, last)):
+                self._wakeable = False  # full batches do not cut short the pause after a failure
             usual = self._configuration.batch_seconds
             pause = usual if done else max(usual, min(pause * 2, _LONGEST_PAUSE))
             if answer:
