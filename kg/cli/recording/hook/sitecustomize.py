@@ -3,7 +3,8 @@
 It runs in the user's interpreter, which may be older than ours and need not have lake-kg, and must never raise.
 """
 
-# ruff: noqa: PTH (importing pathlib would slow the start of every process)
+# Importing pathlib would slow the start of every process.
+# ruff: noqa: PTH110, PTH112, PTH116, PTH120
 from __future__ import annotations
 
 import functools
