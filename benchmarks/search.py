@@ -1,17 +1,18 @@
-"""The time of searches over many Datasets, and of indexing them: python benchmarks/search.py [DATASETS]"""
+"""The time of searches over many Datasets, and of indexing them: `python benchmarks/search.py`."""
 
+import argparse
 import random
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from pyoxigraph import RdfFormat
 
 import kg
 from kg.explore.search.upkeep import rebuild_index
-from kg.model.vocabulary import PREFIXES
+from kg.model.vocabulary import KG, PREFIXES
 from kg.store.folder import StoreFolder
 from kg.store.graphs import graph
 from kg.store.store import Store
@@ -58,29 +59,48 @@ def report(name: str, times: list[tuple[float, float]]) -> None:
     )
 
 
-def main(count: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = StoreFolder(scratch)
-        folder.create()
-        store = Store(folder)
-        store.database.bulk_load("\n".join(turtle(count)), RdfFormat.TURTLE, to_graph=graph("extracted", "default"))
-        started = time.process_time()
-        rebuild_index(store)
+def measure(client: kg.Client) -> None:
+    everything = []
+    for name, texts in searches().items():
+        times = []
+        for text in texts:
+            cpu, wall = time.process_time(), time.perf_counter()
+            client.search(text)
+            times.append(((time.process_time() - cpu) * 1000, (time.perf_counter() - wall) * 1000))
+        report(name, times)
+        everything += times
+    report("all", everything)
+
+
+def prepare(folder: StoreFolder, count: int, reindex: bool) -> None:
+    # Written even for a kept store, so that the same words are left for the searches.
+    text = "\n".join(turtle(count))
+    folder.create()
+    store = Store(folder)
+    try:
+        if new := not store.view().has(None, KG.path):
+            store.database.bulk_load(text, RdfFormat.TURTLE, to_graph=graph("extracted", "default"))
+        if new or reindex:
+            started = time.process_time()
+            rebuild_index(store)
+            print(f"indexing {count:,} Datasets: {(time.process_time() - started) / count * 1000:.2f} ms of CPU each")
+    finally:
         store.close()
-        print(f"indexing {count:,} Datasets: {(time.process_time() - started) / count * 1000:.2f} ms of CPU each")
-        everything = []
-        with kg.connect(scratch) as client:
-            assert client.search(WORDS[0]).total > count / 2
-            for name, texts in searches().items():
-                times = []
-                for text in texts:
-                    cpu, wall = time.process_time(), time.perf_counter()
-                    client.search(text)
-                    times.append(((time.process_time() - cpu) * 1000, (time.perf_counter() - wall) * 1000))
-                report(name, times)
-                everything += times
-        report("all", everything)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--datasets", type=int, default=20_000)
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the store for the next run")
+    parser.add_argument("--reindex", action="store_true", help="time the indexing of a kept store too")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = StoreFolder(options.keep or scratch)
+        prepare(folder, options.datasets, options.reindex)
+        with kg.connect(folder.path) as client:
+            assert client.search(WORDS[0]).total > options.datasets / 2
+            measure(client)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20_000)
+    main()

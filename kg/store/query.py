@@ -32,7 +32,8 @@ def answer(database: pyoxigraph.Store, request: Query, output: IO[bytes]) -> str
     """Write the results and return their media type."""
     try:
         refuse_services(request.text, request.allow_hosts, lambda text: parse_query(text, request.base))
-        options = _dataset(request) | {"custom_functions": text_functions(request.text_index, request.readable)}
+        options = _dataset(request)
+        options["custom_functions"] = text_functions(request.text_index, request.readable)
         results = database.query(request.text, base_iri=request.base, prefixes=PREFIXES, **options)
         if isinstance(results, QueryTriples):
             if request.graph_type is None:

@@ -62,7 +62,7 @@ def entries_of(view: View, node: NamedNode) -> Iterator[tuple[Entry, str]]:
         return
     homes = {name for quad in quads[node] if quad.predicate == RDF.type for name in _needs(quad.graph_name) or ()}
     audience = min(homes, default=EVERYONE)
-    own = {graph for graph in full.graphs if graph == ONTOLOGY or _needs(graph) == {audience}}
+    own = {graph for graph in full.graphs if graph == ONTOLOGY or _needs(graph) == frozenset([audience])}
     made[0].audiences = [ADMINISTRATORS, audience] if own == full.graphs else [ADMINISTRATORS]
     yield made
     if own != full.graphs and (narrow := _Reader(view, quads, own).entry(node)):

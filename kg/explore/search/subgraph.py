@@ -67,9 +67,9 @@ def _class(view: View, name: str) -> NamedNode:
     return kind
 
 
-def _neighbours(view: View, node: NamedNode) -> Iterator[object]:
-    yield from (quad.object for quad in view.quads(node))
-    yield from (quad.subject for quad in view.quads(None, None, node))
+def _neighbours(view: View, node: NamedNode) -> Iterator[NamedNode]:
+    ends = (*(quad.object for quad in view.quads(node)), *(quad.subject for quad in view.quads(None, None, node)))
+    return (end for end in ends if isinstance(end, NamedNode))
 
 
 def _holds(view: View, node: NamedNode, test: GraphFilter) -> bool:
