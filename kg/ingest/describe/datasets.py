@@ -56,6 +56,8 @@ class Found:
 def describe_file(draft: Draft, report: FileReport, placement: Placement, withheld: tuple[NamedNode, ...]) -> Fate:
     node = NamedNode(report.location)
     file = Found(node, name_of(report.location), placement.path, placement, report, report.reading.category, withheld)
+    if report.whole:
+        file.more.append((KG.partOf, NamedNode(report.whole)))
     return _describe_with_parts(draft, file)
 
 
@@ -63,8 +65,6 @@ def _describe_with_parts(draft: Draft, file: Found) -> Fate:
     node, report, tables = file.node, file.report, file.report.reading.tables
     if len(tables) == 1:
         file.table = tables[0]
-    if report.whole:
-        file.more.append((KG.partOf, NamedNode(report.whole)))
     fate = describe_dataset(draft, file)
     if fate == "unchanged" and _failed(report):
         return fate
@@ -86,7 +86,9 @@ def _describe_with_parts(draft: Draft, file: Found) -> Fate:
 
 def _found_member(archive: Found, member: Member) -> Found:
     """A member has bytes of its own, so it keeps its version while the archive changes around it."""
-    own = msgspec.structs.replace(archive.report, size=member.size, checksum=member.checksum, reading=member.reading)
+    own = msgspec.structs.replace(
+        archive.report, size=member.size, checksum=member.checksum, reading=member.reading, snapshot=None
+    )
     return replace(
         archive,
         node=iris.member(archive.node, member.name),

@@ -38,7 +38,7 @@ class Zip(Wrapper):
         from kg.ingest.wrappers.members import Entry, read_members
 
         try:
-            with source.seekable() as stream, zipfile.ZipFile(stream) as archive:
+            with source.in_place() as stream, zipfile.ZipFile(stream) as archive:
                 files = (
                     (each, partial(_zip_member, archive, each))
                     for each in archive.infolist()

@@ -25,7 +25,7 @@ class Arrow(Wrapper):
 
         is_file = source.head.startswith(_FILE)
         try:
-            with source.seekable() as stream:
+            with source.in_place() as stream:
 
                 def batches() -> "pa.RecordBatchReader":
                     stream.seek(0)

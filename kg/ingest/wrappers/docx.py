@@ -26,7 +26,7 @@ class Docx(Wrapper):
     def read(self, source: Source) -> Reading:
         body, properties = _Words(), _Words()
         try:
-            with source.seekable() as stream, zipfile.ZipFile(stream) as package:
+            with source.in_place() as stream, zipfile.ZipFile(stream) as package:
                 names = package.namelist()
                 main = next((name for name in names if name.startswith("word/document") and name.endswith(".xml")), "")
                 if not main:

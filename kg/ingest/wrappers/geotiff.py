@@ -45,7 +45,7 @@ def read_raster(source: Source, format: str) -> Reading:
         with ExitStack() as held:
             held.enter_context(warnings.catch_warnings(action="ignore"))
             held.enter_context(rasterio.Env(**_ALONE))
-            if isinstance(stream := held.enter_context(source.seekable()), io.BytesIO):
+            if isinstance(stream := held.enter_context(source.in_place()), io.BytesIO):
                 place = held.enter_context(rasterio.MemoryFile(stream.getvalue())).name
             else:
                 place = held.enter_context(source.on_disk())
@@ -64,7 +64,7 @@ def _tags(source: Source) -> set[int]:
     """Those of the first directory, which may lie anywhere in the file."""
     order, is_big = "<" if source.head.startswith(b"II") else ">", b"+" in source.head[:4]
     offset, count, width = ("8xQ", "Q", 20) if is_big else ("4xI", "H", 12)
-    with source.seekable() as stream:
+    with source.in_place() as stream:
         try:
             stream.seek(struct.unpack_from(order + offset, source.head)[0])
             [entries] = struct.unpack(order + count, stream.read(struct.calcsize(count)))

@@ -31,7 +31,7 @@ class Hdf5(Wrapper):
         from kg.ingest.wrappers.variables import variables_reading
 
         try:
-            with source.seekable() as stream, h5py.File(stream, "r") as file:
+            with source.in_place() as stream, h5py.File(stream, "r") as file:
                 reading = variables_reading("hdf5", _variables(file), _attributes(file), source.options)
                 if refers_outside(file):
                     reading.remarks.append(Remark("What the file keeps in other files is not read."))

@@ -37,7 +37,7 @@ class Image(Wrapper):
         try:
             with (
                 warnings.catch_warnings(action="ignore"),
-                source.seekable() as stream,
+                source.in_place() as stream,
                 Image.open(stream, formats=_FORMATS) as picture,
             ):
                 kind = "jpeg" if picture.format == "MPO" else str(picture.format).lower()

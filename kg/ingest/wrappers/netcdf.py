@@ -40,7 +40,7 @@ class NetCdf(Wrapper):
         try:
             with ExitStack() as held:
                 held.enter_context(warnings.catch_warnings(action="ignore"))
-                stream = held.enter_context(source.seekable())
+                stream = held.enter_context(source.in_place())
                 size = stream.seek(0, io.SEEK_END)
                 if source.head.startswith(hdf5.MAGIC):
                     _refuse_outside(stream)

@@ -26,7 +26,7 @@ class Orc(Wrapper):
         from kg.ingest.wrappers.arrow_batches import profile_batches
 
         try:
-            with source.seekable() as stream:
+            with source.in_place() as stream:
                 file = orc.ORCFile(stream)
                 stripes = map(file.read_stripe, range(file.nstripes))
                 table = profile_batches(file.schema, stripes, file.nrows, source.options)

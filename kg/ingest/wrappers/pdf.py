@@ -25,7 +25,7 @@ class Pdf(Wrapper):
 
         logging.getLogger("pypdf").setLevel(logging.CRITICAL)
         try:
-            with source.seekable() as stream:
+            with source.in_place() as stream:
                 file = pypdf.PdfReader(stream)
                 if file.is_encrypted and not file.decrypt(""):
                     raise Unreadable("the PDF file is protected by a password")

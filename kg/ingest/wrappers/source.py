@@ -77,7 +77,7 @@ class Source:
             return sum(map(len, iter(lambda: stream.read(HEAD_BYTES), b"")))
 
     @contextmanager
-    def seekable(self) -> Iterator[BinaryIO]:
+    def in_place(self) -> Iterator[BinaryIO]:
         """The content for a library that seeks. What cannot seek is held in memory or, if it is large, spooled."""
         with self.open() as stream:
             if stream.seekable():
@@ -90,7 +90,7 @@ class Source:
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
-        """A path for libraries that need one or must seek. A remote or compressed file is spooled for the while."""
+        """A path for libraries that need one. A remote or compressed file is spooled for the while."""
         if self._local_path is not None and not self.compression:
             yield self._local_path
             return
@@ -99,16 +99,6 @@ class Source:
             with self.open() as stream, path.open("wb") as spool:
                 shutil.copyfileobj(stream, spool)
             yield path
-
-    @contextmanager
-    def in_place(self) -> Iterator[BinaryIO]:
-        """A stream that can seek, for reading a small piece such as a footer. Only what cannot seek is spooled."""
-        with self.open() as stream:
-            if stream.seekable():
-                yield stream
-                return
-        with self.on_disk() as path, path.open("rb") as spooled:
-            yield spooled
 
     @cached_property
     def _stored_start(self) -> bytes:
