@@ -41,6 +41,8 @@ class GeoJson(Wrapper):
         reading.crs = features.crs
         if source.options.statistics and all(map(math.isfinite, features.box)):
             reading.bounds = float(west), float(south), float(east), float(north)
+        if features.has_strays:
+            reading.remarks.append(Remark("Positions that are not numbers are left out of the bounding box."))
         return reading
 
 
@@ -49,6 +51,7 @@ class _Features:
         self._source = source
         self.crs = "EPSG:4326"
         self.box = math.inf, math.inf, -math.inf, -math.inf
+        self.has_strays = False
         self.remarks: list[Remark] = []
 
     def rows(self) -> Iterator[dict[str, Any]]:
@@ -100,12 +103,18 @@ class _Features:
         return kind
 
     def _cover(self, value: Any) -> None:
-        if type(value) is list and len(value) > 1 and type(value[0]) in (int, float) and type(value[1]) in (int, float):
+        if type(value) is list and len(value) > 1 and _is_number(value[0]) and _is_number(value[1]):
             (west, south, east, north), x, y = self.box, value[0], value[1]
             self.box = min(west, x), min(south, y), max(east, x), max(north, y)
-        else:
+        elif isinstance(value, list | Elements):
             for each in _elements(value):
                 self._cover(each)
+        elif value is not None:
+            self.has_strays = True
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e300
 
 
 def _members(value: Any) -> Iterable[tuple[str, Any]]:

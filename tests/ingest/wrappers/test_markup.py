@@ -84,6 +84,11 @@ def test_geojson_has_a_row_for_each_feature_and_a_box(points):
     assert read("quays.json", text, values=False).bounds is None
 
 
+def test_a_position_that_is_no_number_is_remarked():
+    reading = read("a.geojson", '{"geometry": {"type": "MultiPoint", "coordinates": [["9", "9"], [NaN, 7], [1, 2]]}}')
+    assert (reading.bounds, "not numbers" in said(reading)) == ((1, 2, 1, 2), True)
+
+
 def test_other_json_under_the_name_of_geojson_is_json():
     assert read("a.geojson", '{"a": 1}').wrapper == "json"
 
