@@ -55,7 +55,7 @@ class View:
         found = self.store.database.quads_for_pattern(subject, predicate, value)
         return list(found) if self._allowed is None else [quad for quad in found if quad.graph_name in self._allowed]
 
-    def few(self, subject: NamedNode | None, predicate: NamedNode, value: Term | None, limit: int) -> list[Quad]:
+    def few(self, subject: NamedNode | None, predicate: NamedNode | None, value: Term | None, limit: int) -> list[Quad]:
         """Some of the matches, at a cost that does not grow with their number."""
         found = self.store.database.quads_for_pattern(subject, predicate, value)
         if self._allowed is None:

@@ -42,13 +42,27 @@ def push(
     dry_run: bool = False,
 ) -> Pushed:
     """Validate one RDF or PROV document, and store it whole or not at all."""
+    check_size(request.content_length or 0, call.store.settings.push.max_mb)
+    return push_document(call, request.get_data(), request.content_type, graph, name, base, replace, retract, dry_run)
+
+
+def push_document(
+    call: Call,
+    content: bytes,
+    media_type: str | None,
+    graph: str | None,
+    name: str | None,
+    base: str | None = None,
+    replace: bool = False,
+    retract: bool = False,
+    dry_run: bool = False,
+) -> Pushed:
     if replace and (retract or not name):
         raise BadInput("`replace` needs a `name`, and excludes `retract`", "Name the document that is to be replaced.")
     if (target := None if graph is None else iri(graph)) is not None:
         refuse_reserved_graph(target)
     settings = call.store.settings
-    check_size(request.content_length or 0, settings.push.max_mb)
-    content = request.get_data()
+    check_size(len(content), settings.push.max_mb)
     document = name or name_for(content)
     if looks_like_traces(content):
         if graph or replace or retract:
@@ -61,9 +75,7 @@ def push(
     if retract:
         receipt = commit(call.store, call.caller, lambda view: retraction(view, document, target), dry_run=dry_run)
         return _pushed(receipt, [], document)
-    parsed = parse_document(
-        content, request.content_type, name=name, base=base, settings=settings, server=request.url_root
-    )
+    parsed = parse_document(content, media_type, name=name, base=base, settings=settings, server=request.url_root)
     quads = into_graph(parsed.quads, target)
     if replace and not quads:
         raise BadInput("the document holds no statements to replace the old ones", "To take it back, retract it.")

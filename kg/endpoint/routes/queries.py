@@ -39,7 +39,7 @@ def get_query(call: Call, name: str) -> SavedQuery:
 def save_query(call: Call, name: str, body: QueryText, replace: bool = False) -> SavedQuery:
     """Save a query, once its syntax and its parameters are found sound."""
     saved = read_query(name, body.text)
-    trial = _bound(call, saved, example_arguments(saved), None)
+    trial = bound_query(call, saved, example_arguments(saved), None)
     call.store.workers.run(check_bound, trial, call.store.settings.query).output.close()
     Library(call.store.folder).save(saved, call.caller, replace)
     return saved
@@ -70,7 +70,7 @@ def _run(call: Call, query: SavedQuery) -> Response:
     form = given.pop("_format", None)
     if form is not None and form not in _FORMATS:
         raise BadInput(f"there is no result format {form!r}", f"Choose one of {', '.join(_FORMATS)}.")
-    bound = _bound(call, query, arguments(call.view, query, given), form)
+    bound = bound_query(call, query, arguments(call.view, query, given), form)
     response = results_response(call.store.workers.run(answer_bound, bound, call.store.settings.query))
     if bound.spreadsheet:
         name = query.name if query.name and query.name.isascii() else "results"
@@ -78,7 +78,7 @@ def _run(call: Call, query: SavedQuery) -> Response:
     return response
 
 
-def _bound(call: Call, saved: SavedQuery, terms: dict[str, Term], form: str | None) -> BoundQuery:
+def bound_query(call: Call, saved: SavedQuery, terms: dict[str, Term], form: str | None) -> BoundQuery:
     query = callers_query(call, saved.text)
     if form:
         query.table_type, query.graph_type = _FORMATS[form]

@@ -30,6 +30,17 @@ def operations(
     return OperationReports([_report(read, run) for run in runs[:limit]], len(runs))
 
 
+def report_run(view: View, name: str) -> OperationReport:
+    """One run, by its IRI or its `dct:identifier`."""
+    read, spellings = Reader(view), view.subjects(DCT.identifier, Literal(name))
+    with suppress(ValueError):
+        spellings.insert(0, NamedNode(name))
+    for node in spellings:
+        if kind_of(read, node) == "operation":
+            return _report(read, node)
+    raise NotFound(f"no run is called {name!r}", "The page of a process lists its runs.")
+
+
 def _identified(read: Reader, identifier: str) -> set[NamedNode]:
     """By IRI or `dct:identifier`, or else by a facet's value. A workflow comes with the runs that are part of it."""
     view = read.view

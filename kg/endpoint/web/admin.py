@@ -1,0 +1,151 @@
+"""Catalogs, tokens and triggers. Each form calls the route of the API that does the same."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from flask import Response, request
+
+from kg.endpoint import cookies
+from kg.endpoint.routes import catalogs, tokens, triggers
+from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web.rendering import render, see
+from kg.endpoint.web.wording import url
+from kg.model.access import Grant
+from kg.model.catalogs import CatalogChange, parse_requirement
+from kg.model.errors import BadInput, Forbidden, KgError
+from kg.model.events import Condition, NewSubscriber, NewTrigger
+
+routes = Routes()
+Tab = Literal["catalogs", "tokens", "triggers"]
+Record = TypeVar("Record")
+
+
+@routes.add("GET", "/admin", "write")
+def admin(call: Call, tab: Tab | None = None) -> Response:
+    return _page(call, tab or ("catalogs" if call.caller.admin else "tokens"))
+
+
+@routes.add("POST", "/admin/catalogs", "admin")
+def change_catalogs(call: Call) -> Response:
+    def act(action: str, name: str) -> None:
+        form = request.form
+        if action == "remove":
+            catalogs.remove_catalog(call, name)
+            return
+        change = CatalogChange(
+            directories=_lines("directories"),
+            requires=[parse_requirement(line) for line in _lines("requires")],
+            facets=dict(map(_facet, _lines("facets"))),
+            public="public" in form,
+            remove_directories=form.getlist("remove_directories"),
+            remove_requires=form.getlist("remove_requires"),
+            remove_facets=form.getlist("remove_facets"),
+        )
+        (catalogs.create_catalog if action == "create" else catalogs.change_catalog)(call, name, change)
+
+    return _submitted(call, "catalogs", act)
+
+
+@routes.add("POST", "/admin/tokens", "write")
+def change_tokens(call: Call) -> Response:
+    def act(action: str, name: str) -> Response | None:
+        form, was_open = request.form, not call.store.keyring.is_guarded
+        if action == "revoke":
+            tokens.revoke_token(call, name)
+            return None
+        rights = {
+            right: [key.removeprefix("right.") for key in form if key.startswith("right.") and form[key] == right]
+            for right in ("read", "write", "administer")
+        }
+        expires = f"{day}T23:59:59Z" if (day := form.get("expires")) else None
+        issued = tokens.create_token(call, _record(Grant, name=name, admin="admin" in form, expires=expires, **rights))
+        response = _page(call, "tokens", secret=(f"The token of {name}", issued.token))
+        if was_open:  # the first token guards the store, which would shut its maker out
+            cookies.keep_token(response, issued.token)
+        return response
+
+    return _submitted(call, "tokens", act)
+
+
+@routes.add("POST", "/admin/triggers", "admin")
+def change_triggers(call: Call) -> Response:
+    def act(action: str, name: str) -> Response | None:
+        form = request.form
+        if action == "remove":
+            triggers.remove_trigger(call, name)
+            return None
+        condition = {"query" if form.get("kind") == "query" else "search": form.get("condition", "")}
+        if action == "test":
+            return _page(call, "triggers", matches=triggers.test_trigger(call, Condition(**condition)).results)
+        triggers.add_trigger(call, _record(NewTrigger, name=name, condition=condition, existing="existing" in form))
+        return None
+
+    return _submitted(call, "triggers", act)
+
+
+@routes.add("POST", "/admin/subscribers", "admin")
+def change_subscribers(call: Call) -> Response:
+    def act(action: str, name: str) -> Response | None:
+        form = request.form
+        if action == "remove":
+            triggers.remove_subscriber(call, name)
+            return None
+        wanted = {"types": form.get("types", "").replace(",", " ").split(), "trigger": form.get("trigger") or None}
+        added = triggers.add_subscriber(call, _record(NewSubscriber, name=name, url=form.get("url", ""), filter=wanted))
+        return _page(call, "triggers", secret=(f"The signing key of {name}", added.secret)) if added.secret else None
+
+    return _submitted(call, "triggers", act)
+
+
+def _submitted(call: Call, tab: Tab, act: Callable[[str, str], Response | None]) -> Response:
+    try:
+        reply = act(request.form.get("action", ""), request.form.get("name", "").strip())
+    except KgError as problem:
+        return _page(call, tab, problem=problem)
+    return reply or see(url("/admin", tab=tab))
+
+
+def _page(
+    call: Call,
+    tab: Tab,
+    problem: KgError | None = None,
+    secret: tuple[str, str] | None = None,
+    matches: list[dict[str, str]] | None = None,
+) -> Response:
+    if not (call.caller.admin or (tab == "tokens" and call.caller.administers)):
+        raise Forbidden("this is for administrators of the store", "Sign in with a token made with --admin.")
+    listed: dict[str, object] = {"catalogs": catalogs.catalogs(call).results if tab != "triggers" else []}
+    if tab == "tokens":
+        listed["tokens"] = tokens.list_tokens(call).results
+    elif tab == "triggers":
+        listed["triggers"] = triggers.list_triggers(call).results
+        listed["subscribers"] = triggers.list_subscribers(call).results
+    kept = request.form if problem or matches is not None else {}
+    told = {"tab": tab, "problem": problem, "secret": secret, "matches": matches, "kept": kept}
+    response = render(
+        call, f"admin_{tab}.html", status=problem.status if problem else 200, allow=None, **told, **listed
+    )
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+def _record(kind: type[Record], **fields: Any) -> Record:
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        if str(error).endswith("`$.name`"):
+            remedy = "Use up to 64 letters, digits, dots, hyphens and underscores; start with a letter or digit."
+            raise BadInput(f"{fields['name']!r} cannot be its name", remedy) from error
+        raise BadInput(f"the form cannot be used: {error}") from error
+
+
+def _lines(field: str) -> list[str]:
+    return [line.strip() for line in request.form.get(field, "").splitlines() if line.strip()]
+
+
+def _facet(line: str) -> tuple[str, str]:
+    key, sign, value = line.partition("=")
+    if not sign:
+        raise BadInput(f"{line!r} is no Facet", "Write it as KEY=VALUE.")
+    return key.strip(), value.strip()

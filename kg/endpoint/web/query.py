@@ -1,0 +1,117 @@
+"""The SPARQL editor, and the saved queries as forms."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal
+
+import msgspec
+from flask import Response, request
+
+from kg.endpoint.routes.queries import QueryText, bound_query, delete_query, save_query
+from kg.endpoint.routes.sparql import results_response
+from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web.rendering import render, see
+from kg.endpoint.web.wording import url
+from kg.explore.reference import regions
+from kg.explore.saved.arguments import EXAMPLES, arguments
+from kg.explore.saved.first_rows import FirstRows, first_rows
+from kg.explore.saved.library import Library
+from kg.explore.saved.tasks import answer_bound
+from kg.model.errors import KgError
+from kg.model.ontology import ontology
+from kg.model.saved import SavedQuery, read_query
+from kg.model.terms import short
+from kg.model.vocabulary import DCAT, DCT, PREFIXES, PROV, RDF, RDFS, XSD
+
+routes = Routes()
+_FIELD = "p."
+"""Before a parameter's name in the URL, so that it cannot clash with those of the page."""
+_STARTER = """SELECT ?dataset ?format ?rows WHERE {
+  ?dataset kg:current ?version .
+  ?version kg:format ?format ; kg:rowCount ?rows .
+}
+ORDER BY DESC(?rows)
+LIMIT 20"""
+_EXTENSIONS = {"spreadsheet": "csv", "tsv": "tsv", "json": "json", "xml": "xml", "ttl": "ttl"}
+
+
+@routes.add("GET", "/query", "read")
+def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False) -> Response:
+    """Answers once every parameter has a value. With `edit`, the query is only opened in the editor."""
+    if not query and not saved:
+        return _page(call, SavedQuery(name="", text=_STARTER))
+    chosen = Library(call.store.folder).named(saved) if saved else SavedQuery(name="", text=query)
+    try:
+        chosen = chosen if saved and not edit else read_query("", chosen.text)
+        given = _given(chosen, request.args)
+        if edit or any(each.default is None and each.name not in given for each in chosen.parameters):
+            return _page(call, chosen)
+        bound = bound_query(call, chosen, arguments(call.view, chosen, given), None)
+        with call.store.workers.run(first_rows, bound, call.store.settings.query).output as output:
+            return _page(call, chosen, msgspec.msgpack.decode(output.read(), type=FirstRows))
+    except KgError as problem:
+        return _page(call, chosen, problem=problem)
+
+
+@routes.add("GET", "/query/download", "read")
+def download(
+    call: Call, format: Literal["spreadsheet", "tsv", "json", "xml", "ttl"], query: str = "", saved: str = ""
+) -> Response:
+    chosen = Library(call.store.folder).named(saved) if saved else read_query("", query)
+    bound = bound_query(call, chosen, arguments(call.view, chosen, _given(chosen, request.args)), format)
+    response = results_response(call.store.workers.run(answer_bound, bound, call.store.settings.query))
+    name = saved if saved and saved.isascii() else "results"
+    response.headers.set("Content-Disposition", "attachment", filename=f"{name}.{_EXTENSIONS[format]}")
+    return response
+
+
+@routes.add("POST", "/query/save", "write")
+def save(call: Call) -> Response:
+    name, text = request.form.get("name", "").strip(), request.form.get("query", "").replace("\r\n", "\n")
+    described = f"# {about}\n{text}" if (about := " ".join(request.form.get("about", "").split())) else text
+    try:
+        save_query(call, name, QueryText(described), replace="replace" in request.form)
+    except KgError as problem:
+        return _page(call, SavedQuery(name="", text=text), problem=problem)
+    return see(url("/query", saved=name))
+
+
+@routes.add("POST", "/query/delete", "write")
+def delete(call: Call) -> Response:
+    delete_query(call, request.form.get("name", ""))
+    return see("/query")
+
+
+def _given(query: SavedQuery, fields: Mapping[str, str]) -> dict[str, str]:
+    """A field that is left empty gives way to the default."""
+    return {each.name: text for each in query.parameters if (text := fields.get(_FIELD + each.name))}
+
+
+def _page(call: Call, query: SavedQuery, rows: FirstRows | None = None, problem: KgError | None = None) -> Response:
+    fields = {_FIELD + name: text for name, text in _given(query, request.args).items()}
+    asked = {"saved": query.name} if query.name else {"query": query.text}
+    return render(
+        call,
+        "query.html",
+        query=query,
+        library=sorted(Library(call.store.folder).all(), key=lambda each: each.built_in),
+        fields=fields,
+        examples=EXAMPLES,
+        rows=rows,
+        problem=problem,
+        completion=_completion(),
+        download=lambda format: url("/query/download", format=format, **asked, **fields),
+    )
+
+
+@cache
+def _completion() -> str:
+    """The terms of the ontology, and those of other vocabularies that it or the code uses."""
+    used = [term for triple in ontology().triples for term in triple]
+    used += [term for vocabulary in (DCAT, DCT, PROV, RDF, RDFS, XSD) for term in vars(vocabulary).values()]
+    names = {name for term in used if (iri := getattr(term, "value", "")) and (name := short(iri)) != iri}
+    names |= {term.name for region in regions() for term in region.terms}
+    return json.dumps(
+        {"prefixes": PREFIXES, "terms": sorted(names, key=lambda name: (name[:3] != "kg:", name.lower()))}
+    )
