@@ -46,7 +46,7 @@ def demo(port: int, keep: Path | None) -> None:
         date_sample_lake(folder / "lake")
         crawl_roots(lake, [str(folder / "lake")], None, say)
         push_sample_lineage(lake, folder / "lake")
-        say("The demo is ready. In another terminal, try:")
+        say(f"The demo is ready. Open {url}/ in a browser or, in another terminal, try:")
         for words in _TO_TRY:
             say("  " + shlex.join(["kg", "--url", url, *words]))
 

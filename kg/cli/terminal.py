@@ -7,6 +7,9 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from kg.model.amounts import counted as counted
+from kg.model.amounts import in_bytes as in_bytes
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FITTED_ROWS = 500
 _NARROWEST = 6
@@ -58,20 +61,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
         cells = (gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True))
         click.echo("  ".join(cells).rstrip())
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def in_bytes(size: float | None) -> str | None:
-    if size is None:
-        return None
-    for unit in ("B", "kB", "MB", "GB"):
-        if size < 1000:
-            return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
-        size /= 1000
-    return f"{size:,.1f} TB"
 
 
 def clipped(text: str | None, length: int) -> str | None:

@@ -45,6 +45,10 @@ def reject(view: View, name: FactName) -> Change:
     return Change(add=[Claim(Origin.PUSHED, rejection_of(statement))])
 
 
+def named_fact(view: View, name: FactName) -> Statement:
+    return _named(view, name)[0]
+
+
 def lift_rejection(view: View, name: FactName) -> Change:
     statement = _named(view, name)[0]
     if not is_rejected(view, statement):

@@ -60,7 +60,7 @@ def profile_dataset(view: View, dataset: NamedNode) -> DatasetProfile:
         excerpt=None if preview else written,
         words=_pairs(state.field("words", KG.bagOfWords)),
         columns=columns,
-        parts=links.cut("parts", _parts(view, dataset), _PARTS),
+        parts=links.cut("parts", parts_of(view, dataset, _PARTS + 1), _PARTS),
         versions=[_version(view, node, versions[node], links) for node in listed],
         similar=links.similar(),
         duplicates=links.duplicates(),
@@ -240,9 +240,9 @@ def _pairs(text: str | None) -> list[tuple[str, int]]:
         return []
 
 
-def _parts(view: View, dataset: NamedNode) -> list[Part]:
+def parts_of(view: View, dataset: NamedNode, limit: int) -> list[Part]:
     parts = []
-    for node in _subjects(view, KG.partOf, dataset, _PARTS + 1):
+    for node in _subjects(view, KG.partOf, dataset, limit):
         current = view.nodes(node, KG.current)
         if current or view.has(node, RDF.type, KG.DataUnit):
             rows = [int(n.value) for n in view.values((current or [node])[0], KG.rowCount) if n.value.isdecimal()]

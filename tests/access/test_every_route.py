@@ -82,6 +82,13 @@ FACT = {"subject": "{iri}", "predicate": "rdf:type", "object": "dcat:Dataset"}
 CALLS = {
     "GET /static/<path:name>": [ask({"name": "kg.css"})],
     "POST /sign-in": [],
+    "GET /search": [url(q="email"), url(q=""), url(q="zanzi"), url(q="like:{iri}")],
+    "GET /attention": [url(kind=kind) for kind in ("unreadable", "facets", "breaking")],
+    "GET /browse": [url(), url(catalog="open"), url(catalog="open", folder="open"), url(dataset="{iri}")],
+    "GET /dataset": [url(iri="{iri}", tab=tab) for tab in ("overview", "related", "versions")],
+    "GET /edit": [url(iri="{iri}"), url(iri="{iri}", column="email")],
+    "POST /edit": [ask(query_string={"iri": "{iri}"}, data={"keywords": "edited"})],
+    "POST /why": [url(**FACT, verdict="accept")],
     "POST /sign-out": [ask()],
     "GET /lineage": [
         url(),

@@ -1,6 +1,21 @@
 """The web pages. They are routes like any other, but left out of the API's description."""
 
-from kg.endpoint.web import admin, assets, lineage, model, processes, push, query, resource, runs, sign_in
+from kg.endpoint.web import (
+    admin,
+    assets,
+    dataset,
+    editing,
+    finding,
+    lineage,
+    model,
+    processes,
+    push,
+    query,
+    resource,
+    runs,
+    sign_in,
+    why,
+)
 
 PAGES = (
     *assets.routes,
@@ -13,4 +28,8 @@ PAGES = (
     *push.routes,
     *model.routes,
     *admin.routes,
+    *finding.routes,
+    *dataset.routes,
+    *editing.routes,
+    *why.routes,
 )

@@ -11,6 +11,7 @@ from kg.endpoint import cookies
 from kg.endpoint.routing import Call
 from kg.endpoint.web import wording
 from kg.endpoint.web.assets import static
+from kg.model.amounts import counted, in_bytes
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.terms import short
 from kg.store.store import Store
@@ -63,6 +64,6 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(url=wording.url, static=static, csrf_token=cookies.csrf_token, request=request)
-    words = (wording.ago, wording.counted, wording.moment, wording.name_of, wording.number, wording.percent, short)
-    templates.filters.update({word.__name__: word for word in words})
+    words = (wording.ago, wording.moment, wording.name_of, wording.number, wording.percent, counted, in_bytes, short)
+    templates.filters.update({word.__name__: word for word in (*words, wording.extreme, wording.filter_by)})
     return templates

@@ -1,10 +1,15 @@
 """Figures, times and addresses as pages show them."""
 
+import re
 from datetime import UTC, datetime
 from urllib.parse import quote, unquote, urlencode
 
+from kg.model.amounts import counted
+from kg.model.filters import Field, Filter
 from kg.model.terms import short
 
+_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=T)")
+_LONG_FRACTION = re.compile(r"-?\d{1,15}\.\d{5,}")
 _SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -27,8 +32,16 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) < 1e15 and (value == int(value) or abs(value) >= 1000) else f"{value:.4g}"
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def extreme(text: str | None) -> str:
+    """A minimum or maximum, short enough to stand under a chart."""
+    if found := _DAY.match(text or ""):
+        return found[0]
+    return number(float(text)) if text and _LONG_FRACTION.fullmatch(text) else text or ""
+
+
+def filter_by(value: str, field: Field) -> str:
+    """The search for a value."""
+    return str(Filter(field, (value,))) if value else ""
 
 
 def percent(share: float) -> str:

@@ -48,6 +48,7 @@ _FIELD_OF = {predicate: field for field, predicates in _TEXTS.items() for predic
 _FREQUENT = msgspec.json.Decoder(list[tuple[Any, Any]])
 _LETTER = re.compile(r"[^\W\d_]{2}")
 _BOUNDARY = re.compile("[/#]")
+_STEP = re.compile(r"(?<=[^/])/(?=[^/])")
 _LONGEST_PASSAGE = 20_000
 _needs = cache(catalogs_of)
 _indexed_name = lru_cache(maxsize=1 << 14)(words.indexed)
@@ -64,15 +65,21 @@ def entries_of(view: View, node: NamedNode) -> Iterator[tuple[Entry, str]]:
     audience = min(homes, default=EVERYONE)
     own = {graph for graph in full.graphs if graph == ONTOLOGY or _needs(graph) == frozenset([audience])}
     made[0].audiences = [ADMINISTRATORS, audience] if own == full.graphs else [ADMINISTRATORS]
+    made[0].keys["home"] = [audience]
     yield made
     if own != full.graphs and (narrow := _Reader(view, quads, own).entry(node)):
-        narrow[0].audiences = [audience]
+        narrow[0].audiences, narrow[0].keys["home"] = [audience], [audience]
         yield narrow
 
 
 @lru_cache(maxsize=1 << 12)
 def local_name(iri: str) -> str:
     return unquote(re.split("[/#:]", iri.rstrip("/#"))[-1])
+
+
+def folders_of(place: str) -> list[str]:
+    """Those around a path or an IRI, outermost first."""
+    return [place[: mark.start()] for mark in _STEP.finditer(place)]
 
 
 class _Reader:
@@ -134,6 +141,8 @@ class _Reader:
             self._say("path", entry.path or unquote(entry.iri))
         for place in filter(None, (entry.path, entry.iri)):
             self._keys["under"].update((place, *(place[: mark.start()] for mark in _BOUNDARY.finditer(place))))
+        if entry.kind == "dataset" and not (facts[KG.partOf] and "#table=" in entry.iri):
+            self._file_away(entry.path or entry.iri)
         for name, predicate in PLACES.items():
             for place in facts.texts(predicate):
                 self._keys[name].add(place)
@@ -141,6 +150,14 @@ class _Reader:
                     self._say("keyword", local_name(place))
         for process in facts.texts(KG.operationType):
             self._say("process", local_name(process))
+
+    def _file_away(self, place: str) -> None:
+        """For the tree: each folder on the way, under the one that holds it, and the folder that the Dataset is in."""
+        folder = ""
+        for inner in folders_of(place):
+            self._keys["folder"].add(f"{folder}\0{inner}")
+            folder = inner
+        self._keys["in"].add(folder)
 
     def _annotate(self, facts: Description, column: str | None) -> None:
         for predicate in sorted(facts.keys() & _FIELD_OF.keys(), key=str):

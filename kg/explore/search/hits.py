@@ -24,7 +24,7 @@ _COUNTS = {name: {"terms": {"field": f"by_{name}", "size": 20, "segment_size": 1
 
 def find(view: View, search: Search, limit: int = 10, offset: int = 0, diverse: bool = False) -> Hits:
     """Best first; without words, in the order of paths. `diverse` keeps the first hit of each cluster."""
-    matcher = _matcher(view)
+    matcher = matcher_for(view)
     conditions = Conditions(view, matcher)
     clauses = [
         (Occur.MustNot if each.negated else Occur.Must, unscored(conditions.of(each).query))
@@ -55,10 +55,10 @@ def find(view: View, search: Search, limit: int = 10, offset: int = 0, diverse: 
 
 def sparql_of(view: View, search: Search) -> str:
     """A query whose `?entity` is every hit."""
-    return as_sparql(view, _matcher(view), search)
+    return as_sparql(view, matcher_for(view), search)
 
 
-def _matcher(view: View) -> Matcher:
+def matcher_for(view: View) -> Matcher:
     catch_up(view.store)
     return Matcher(view.store.text_index.open(), audiences_of(view.graphs))
 

@@ -7,7 +7,7 @@ from pyoxigraph import NamedNode
 
 from kg.store.graphs import catalogs_of
 
-LAYOUT = 1
+LAYOUT = 2
 """Raise it with any change to the fields, to what fills them or to `kg.model.words`: indexes are then rebuilt."""
 WEIGHTS = {
     "name": 4.0,

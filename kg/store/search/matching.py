@@ -18,6 +18,7 @@ _FILLERS = frozenset(("a", "an", "and", "by", "for", "in", "of", "on", "or", "th
 _MOST_WORDS = 64
 _MOST_CONCEPTS = 100
 _MOST_SYNONYMS = 60
+_MOST_TYPED = 40
 _LONGEST_LABEL = 4
 _WHOLE_NAME = 25.0
 _INEXACT = 0.5
@@ -89,6 +90,15 @@ class Matcher:
 
     def concepts_named(self, label: str) -> list[Entry]:
         return self._concepts_with(self.keyed("whole", [words.whole(label)]))
+
+    def concepts_holding(self, typed: str) -> list[Entry]:
+        """Those with this label, then those with a label that begins so, then those with a label that holds it."""
+        if not (letters := "".join(filter(str.isalnum, words.whole(typed)))[:_MOST_TYPED]):
+            return []
+        patterns = (f"whole={letters}", f"whole={letters}.+", f"whole=.+{letters}.*")
+        found = (self._concepts_with(Query.regex_query(self.schema, "key", pattern)) for pattern in patterns)
+        ordered = (each for some in found for each in sorted(some, key=lambda entry: (len(entry.name), entry.iri)))
+        return list({concept.iri: concept for concept in ordered}.values())
 
     def _unit(self, unit: str, quoted: bool, meanings: list[Query]) -> Query:
         parts, compound = words.parts(unit), words.whole(unit)

@@ -1,0 +1,150 @@
+"""The page of a Dataset."""
+
+import math
+from contextlib import suppress
+from typing import Any, Literal
+
+from flask import Response
+from pyoxigraph import NamedNode
+
+from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web.editing import may_edit
+from kg.endpoint.web.finding import Page
+from kg.endpoint.web.rendering import render
+from kg.explore.diff import diff
+from kg.explore.facts import explain
+from kg.explore.joins import joins_of
+from kg.explore.names import find_dataset, label_of
+from kg.explore.overview import summarise
+from kg.explore.profile import profile_dataset
+from kg.explore.profile_origins import Sourced, origin_in
+from kg.model import iris
+from kg.model.errors import NotFound
+from kg.model.explanation import FactName
+from kg.model.profile import DatasetProfile
+from kg.model.vocabulary import DCAT, KG
+from kg.store.graphs import Homes
+from kg.store.view import View
+
+routes = Routes()
+_COLUMNS, _RELATED, _WORDS, _SIZES = 100, 10, 60, 6
+Stated = tuple[str, str, str, str]
+"""The origin, subject, predicate and object of a stored link."""
+
+
+@routes.add("GET", "/dataset", "read")
+def dataset(
+    call: Call,
+    iri: str,
+    tab: Literal["overview", "related", "versions"] = "overview",
+    find: str = "",
+    page: Page = 1,
+    old: str | None = None,
+    new: str | None = None,
+    done: Literal["saved", "accept", "reject", "restore", "retract"] | None = None,
+) -> Response:
+    from kg.explore.search.documents import folders_of
+
+    view = call.view
+    node = find_dataset(view, iri)
+    call.store.usage.record(call.caller, "view", node)
+    profile = profile_dataset(view, node)
+    if tab == "overview":
+        values = _overview(view, profile, find, page)
+    else:
+        values = _related(view, node) if tab == "related" else _versions(view, profile, old, new)
+    return render(
+        call,
+        f"dataset_{tab}.html",
+        d=profile,
+        tab=tab,
+        done=done,
+        home=Homes(call.store.database).of(node),
+        folders=folders_of(profile.path or profile.iri),
+        may_edit=may_edit(view, node),
+        missing=view.describe(node).texts(KG.missingFacet),
+        label=lambda iri: label_of(view, NamedNode(iri)),
+        summary=lambda iri: summarise(view, NamedNode(iri)),
+        **values,
+    )
+
+
+def _overview(view: View, profile: DatasetProfile, find: str, page: int) -> dict[str, Any]:
+    sought = find.strip().casefold()
+    matching = [column for column in profile.columns if sought in column.name.casefold()]
+    pages = -(-len(matching) // _COLUMNS)
+    page = max(min(page, pages), 1)
+    shown = matching[(page - 1) * _COLUMNS : page * _COLUMNS]
+    return {
+        "columns": shown,
+        "matching": len(matching),
+        "find": find,
+        "page": page,
+        "pages": pages,
+        "cloud": _cloud(profile.words),
+        "rejected": [
+            (each, fact)
+            for each in (profile, *shown)
+            if view.has(NamedNode(each.iri), KG.rejected)
+            for fact in explain(view, FactName(subject=each.iri))
+            if fact.origin == "rejected"
+        ],
+    }
+
+
+def _cloud(words: list[tuple[str, int]]) -> list[tuple[str, int, int]]:
+    """Each word with its count and a size from 1 up. The commonest stand in the middle."""
+    ranked = sorted((pair for pair in words if pair[1] > 0), key=lambda pair: -pair[1])[:_WORDS]
+    if not ranked:
+        return []
+    least = ranked[-1][1]
+    span = math.log(ranked[0][1]) - math.log(least) or 1
+    sized = [(word, n, 1 + round((_SIZES - 1) * (math.log(n) - math.log(least)) / span)) for word, n in ranked]
+    return [*reversed(sized[1::2]), *sized[::2]]
+
+
+def _related(view: View, node: NamedNode) -> dict[str, Any]:
+    from kg.explore.similar import similar_datasets
+
+    similar = similar_datasets(view, node, _RELATED).results
+    joins = joins_of(view, node, 2 * _RELATED)
+    ends = [(iris.column(node, join.column), iris.column(NamedNode(join.iri), join.other_column)) for join in joins]
+    return {
+        "similar": [(each, _stated(view, node, NamedNode(each.iri), KG.duplicateOf, KG.similarTo)) for each in similar],
+        "joins": [(join, _stated(view, *pair, KG.joinsWith)) for join, pair in zip(joins, ends, strict=True)],
+    }
+
+
+def _stated(view: View, one: NamedNode, other: NamedNode, *predicates: NamedNode) -> Stated | None:
+    """None for a link that was measured just now: the graph keeps only the best few."""
+    found = [
+        (origin_in(quad), subject.value, predicate.value, value.value)
+        for predicate in predicates
+        for subject, value in ((one, other), (other, one))
+        for quad in view.quads(subject, predicate, value)
+    ]
+    return min(found, key=lambda stated: stated[0] == "inferred", default=None)
+
+
+def _versions(view: View, profile: DatasetProfile, old: str | None, new: str | None) -> dict[str, Any]:
+    compared = None
+    if old and new:
+        compared = diff(view, old, new)
+    else:
+        with suppress(NotFound):  # there is one version only
+            compared = diff(view, profile.iri, None)
+    node, facts = NamedNode(profile.iri), {each.iri: Sourced(view, NamedNode(each.iri)) for each in profile.versions}
+    return {
+        "compared": compared,
+        "breaking": {
+            iri
+            for iri, version in facts.items()
+            if any(view.describe(link).text(KG.breaking) == "true" for link in version.nodes(KG.versionLink))
+        },
+        "stable": {iri for iri, version in facts.items() if version.text(KG.stable) == "true"},
+        "numbered": {iri: each.origin(KG.semanticVersion) for iri, each in facts.items() if each[KG.semanticVersion]},
+        "series": {
+            "Earlier": [each.value for each in view.nodes(node, DCAT.previousVersion)],
+            "Later": [each.value for each in view.subjects(DCAT.previousVersion, node)],
+        },
+    }

@@ -1,0 +1,132 @@
+"""Editing what is said of a Dataset or of one of its columns."""
+
+from flask import Response, request
+from msgspec import Struct
+from pyoxigraph import NamedNode
+
+from kg.commit import commit
+from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web.rendering import render, see
+from kg.endpoint.web.wording import url
+from kg.explore.names import find_dataset, label_of
+from kg.explore.profile import profile_dataset
+from kg.ingest.rdf.tags import tag_change
+from kg.model.errors import BadInput, Conflict, Forbidden, Invalid, KgError, NotFound
+from kg.model.pushing import Tags
+from kg.model.vocabulary import KG, RDF
+from kg.store.graphs import Homes
+from kg.store.view import View
+
+routes = Routes()
+_OFFERED = 20
+
+
+class Completion(Struct):
+    iri: str
+    label: str
+
+
+def may_edit(view: View, node: NamedNode) -> bool:
+    """Whether to offer it. `commit` has the last word."""
+    return view.caller.may_write(Homes(view.store.database).of(node))
+
+
+@routes.add("GET", "/edit", "write")
+def form(call: Call, iri: str, column: str | None = None) -> Response:
+    return _form(call, find_dataset(call.view, iri), column, None)
+
+
+@routes.add("POST", "/edit", "write")
+def save(call: Call, iri: str, column: str | None = None) -> Response:
+    node = find_dataset(call.view, iri)
+    try:
+        commit(call.store, call.caller, lambda view: tag_change(view, node, _changes(view, node, column), []))
+    except (BadInput, Conflict, Forbidden, Invalid, NotFound) as refusal:
+        return _form(call, node, column, refusal)
+    return see(url("/dataset", iri=node.value, find=column if "wide" in request.form else None, done="saved"))
+
+
+@routes.add("GET", "/terms", "read")
+def terms(call: Call, q: str = "") -> list[Completion]:
+    """Classes and concepts of the loaded ontologies, by a part of any of their labels."""
+    from kg.explore.search.hits import matcher_for
+
+    return [Completion(each.iri, each.name) for each in matcher_for(call.view).concepts_holding(q)[:_OFFERED]]
+
+
+def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | None) -> Response:
+    """After a refusal it holds what was typed."""
+    view = call.view
+    profile = profile_dataset(view, node)
+    notes = profile if column is None else next((each for each in profile.columns if each.name == column), None)
+    if notes is None:
+        raise NotFound(f"{profile.name} has no column {column!r}", "Its page lists the columns.")
+    domains = view.subjects(RDF.type, KG.Domain) if column is not None else []
+    return render(
+        call,
+        "edit.html",
+        status=refusal.status if refusal else 200,
+        d=profile,
+        notes=notes,
+        column=column,
+        refusal=refusal,
+        typed=request.form,
+        missing=view.describe(node).texts(KG.missingFacet) if column is None else [],
+        domains=sorted({(label_of(view, each).capitalize(), each.value) for each in domains}),
+        label=lambda iri: label_of(view, NamedNode(iri)),
+    )
+
+
+def _changes(view: View, node: NamedNode, column: str | None) -> Tags:
+    """Only what differs from the form as it was shown, so that the rest keeps its origin and others' edits stand."""
+    typed = request.form
+    description, domain = _changed("description"), _changed("domain")
+    removed = typed.getlist("remove_facet")
+    facets = {}
+    rows = zip(typed.getlist("key"), typed.getlist("value"), typed.getlist("was_value"), strict=False)
+    for key, value, was in rows:
+        if key not in removed and value != was:
+            facets[key] = _facet_value(key, value)
+    for key, value in zip(typed.getlist("new_key"), typed.getlist("new_value"), strict=False):
+        if key.strip() or value.strip():
+            facets[key.strip()] = _facet_value(key, value)
+    for key, value in zip(typed.getlist("required_key"), typed.getlist("required_value"), strict=False):
+        if value.strip():
+            facets[key] = value.strip()
+    return Tags(
+        dataset=node.value,
+        column=column,
+        description=description or None,
+        remove_description=description == "",
+        domain=domain or None,
+        remove_domain=domain == "",
+        keywords=[word.strip() for word in typed.get("keywords", "").split(",") if word.strip()],
+        remove_keywords=typed.getlist("remove_keyword"),
+        facets={**facets},
+        remove_facets=removed,
+        terms=[_term(view, term)] if (term := typed.get("term", "").strip()) else [],
+        remove_terms=typed.getlist("remove_term"),
+    )
+
+
+def _changed(field: str) -> str | None:
+    now, was = (request.form.get(name, "").replace("\r\n", "\n").strip() for name in (field, f"was_{field}"))
+    return None if now == was else now
+
+
+def _facet_value(key: str, value: str) -> str:
+    if not value.strip():
+        raise BadInput(f"the facet {key!r} has no value", "Give it one, or remove it.")
+    return value.strip()
+
+
+def _term(view: View, text: str) -> str:
+    """An IRI, or a label that one term alone has."""
+    from kg.explore.search.hits import matcher_for
+
+    named = [each.iri for each in matcher_for(view).concepts_named(text)]
+    if len(named) > 1:
+        raise Conflict(f"{len(named)} terms are called {text!r}", "\n".join(["Give one of these IRIs:", *named]))
+    if not named and ":" not in text:
+        raise NotFound(f"no loaded ontology has the term {text!r}", "Choose one of those offered, or give an IRI.")
+    return named[0] if named else text

@@ -1,0 +1,109 @@
+"""The lake at a glance: what changed lately, what needs attention, and a line on any one thing."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from msgspec import Struct
+from pyoxigraph import Literal, NamedNode
+
+from kg.explore.names import label_of
+from kg.model import iris
+from kg.model.terms import Term
+from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF
+from kg.store.view import View
+
+_EXAMINED = 3000
+"""How many facts of a kind are looked at, so that the cost does not grow with the lake."""
+
+
+class Summary(Struct, kw_only=True):
+    iri: str
+    name: str
+    """Its path, if it has one."""
+    description: str | None
+    keywords: list[str]
+    format: str | None
+    rows: int | None
+    size: int | None
+    modified: str | None
+    status: str | None
+    unreadable: bool
+    has_parts: bool
+
+
+class Concern(Struct):
+    iri: str
+    name: str
+    detail: str
+
+
+class Concerns(Struct):
+    first: list[Concern]
+    count: int
+    more: bool
+    """Whether there may be more than were counted."""
+
+
+def summarise(view: View, node: NamedNode) -> Summary:
+    facts = view.describe(node)
+    state = view.describe(current) if (current := facts.node(KG.current)) else facts
+    return Summary(
+        iri=node.value,
+        name=facts.text(KG.path) or label_of(view, node),
+        description=facts.text(DCT.description),
+        keywords=facts.texts(DCAT.keyword),
+        format=state.text(KG.format),
+        rows=state.integer(KG.rowCount),
+        size=state.integer(KG.size),
+        modified=state.text(DCT.modified) or facts.text(PROV.startedAtTime),
+        status=facts.text(KG.status),
+        unreadable=bool(state[KG.readError]),
+        has_parts=view.has(None, KG.partOf, node),
+    )
+
+
+def unreadable_files(view: View, limit: int) -> Concerns:
+    def detail(version: NamedNode, dataset: NamedNode) -> list[str]:
+        return [error.value for error in view.values(version, KG.readError) if view.has(dataset, KG.current, version)]
+
+    return _concerns(view, KG.readError, None, detail, limit)
+
+
+def missing_facets(view: View, limit: int) -> Concerns:
+    def detail(node: NamedNode, dataset: NamedNode) -> list[str]:
+        return sorted(f"lacks {key.value}" for key in view.values(node, KG.missingFacet))
+
+    return _concerns(view, KG.missingFacet, None, detail, limit)
+
+
+def breaking_changes(view: View, limit: int) -> Concerns:
+    """Those that led to a current version, or to the last file of a series."""
+
+    def detail(link: NamedNode, dataset: NamedNode) -> list[str]:
+        in_series = [] if view.has(None, DCAT.previousVersion, dataset) else [dataset]
+        if not any(view.has(each, KG.versionLink, link) for each in (*view.nodes(dataset, KG.current), *in_series)):
+            return []
+        return sorted(change.value for change in view.values(link, KG.schemaChange))
+
+    return _concerns(view, KG.breaking, Literal(True), detail, limit)
+
+
+def _concerns(
+    view: View,
+    predicate: NamedNode,
+    value: Term | None,
+    detail: Callable[[NamedNode, NamedNode], list[str]],
+    limit: int,
+) -> Concerns:
+    quads = view.few(None, predicate, value, _EXAMINED)
+    found: dict[NamedNode, list[str]] = {}
+    for node in {quad.subject for quad in quads if isinstance(quad.subject, NamedNode)}:
+        if (lines := detail(node, dataset := iris.owner_of(node))) and _is_present(view, dataset):
+            found[dataset] = lines
+    first = islice(sorted(found, key=str), limit)
+    listed = [Concern(each.value, summarise(view, each).name, "; ".join(found[each])) for each in first]
+    return Concerns(listed, len(found), len(quads) == _EXAMINED)
+
+
+def _is_present(view: View, dataset: NamedNode) -> bool:
+    return view.has(dataset, RDF.type) and not view.has(dataset, PROV.invalidatedAtTime)

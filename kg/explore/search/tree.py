@@ -1,0 +1,44 @@
+"""One level of the tree of Catalogs, folders and Datasets. The index has it, so a large folder costs little."""
+
+from msgspec import Struct
+from pyoxigraph import NamedNode
+from tantivy import Order, Query
+
+from kg.explore.catalogs import open_definition
+from kg.explore.search.hits import matcher_for
+from kg.store.catalogs import definitions, is_open
+from kg.store.search.index import entry_at
+from kg.store.search.matching import Matcher, all_of
+from kg.store.view import View
+
+
+class Level(Struct):
+    """A page of what lies in a folder: folders first, each with the number of Datasets below it."""
+
+    folders: list[tuple[str, int]]
+    datasets: list[NamedNode]
+    total: int
+
+
+def catalog_sizes(view: View) -> dict[str, int]:
+    matcher, database = matcher_for(view), view.store.database
+    names = sorted(name for name in definitions(database) if is_open(database, view.caller, name))
+    return {name: matcher.count(_datasets_of(matcher, name)) for name in names}
+
+
+def level(view: View, catalog: str, folder: str, limit: int, offset: int) -> Level:
+    open_definition(view, catalog)
+    matcher = matcher_for(view)
+    searcher, within, prefix = matcher.searcher, _datasets_of(matcher, catalog), f"folder={folder}\0"
+    counts = searcher.terms_with_prefix("key", prefix, within)
+    folders = sorted((key.removeprefix(prefix), count) for key, count in counts if count)
+    shown = folders[offset : offset + limit]
+    skipped = min(max(offset - len(folders), 0), searcher.num_docs)
+    found = searcher.search(all_of([within, matcher.keyed("in", [folder])]), limit, True, "order", skipped, Order.Asc)
+    datasets = [NamedNode(entry_at(searcher, address).iri) for _, address in found.hits[: limit - len(shown)]]
+    return Level(shown, datasets, len(folders) + found.count)  # type: ignore[attr-defined]
+
+
+def _datasets_of(matcher: Matcher, catalog: str) -> Query:
+    keys = {"kind": "dataset", "is": "present", "home": catalog}
+    return all_of([matcher.visible, *(matcher.keyed(name, [value]) for name, value in keys.items())])

@@ -1,0 +1,80 @@
+"""Home, search and the tree."""
+
+import re
+from html import unescape
+
+from playwright.sync_api import expect
+
+
+def text_of(reply):
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", reply.raise_for_status().text)).split())
+
+
+def test_an_empty_store_says_what_to_run(serve):
+    http = serve()
+    assert "kg crawl" in text_of(http.get("/"))
+    assert "0 results" in text_of(http.get("/search"))
+    assert "0 datasets" in text_of(http.get("/browse"))
+
+
+def test_home_lists_what_needs_attention_until_it_is_mended(serve, client, write, read_here):
+    root = write({"a.csv": "id,name\n1,x\n", "b.parquet": b"PAR1 cut short"})
+    http = serve()
+    client.crawl(root)
+    client.crawl(write({"a.csv": "id\n1\n2\n"}))
+    client.create_catalog("all", root, require="owner")
+    attention = text_of(http.get("/")).partition("Needs attention")[2]
+    assert re.search("Unreadable files 1 .* b.parquet .* Missing facets 2 .* lacks owner", attention)
+    assert "Breaking changes 1 · see all a.csv removed name" in attention
+    assert "removed name breaking" in text_of(http.get("/dataset", params={"iri": "a.csv", "tab": "versions"}))
+    (root / "b.parquet").unlink()
+    client.crawl(write({"a.csv": "id\n1\n2\n3\n"}))
+    client.tag("a.csv", facets={"owner": "sales"})
+    home = text_of(http.get("/"))
+    assert "Unreadable files none Missing facets none Breaking changes none" in home
+    assert "Recent changes edited a.csv" in home
+
+
+def test_pages_of_a_search_and_of_a_folder_hold_each_dataset_once(serve, client):
+    names = [f"s3://bucket/wide/t{n:03}" for n in range(105)] + ["s3://bucket/wide/deep/t999", "urn:x:t500"]
+    client.update("INSERT DATA {" + "".join(f'<{name}> a kg:Dataset ; rdfs:label "t" .' for name in names) + "}")
+    http = serve()
+
+    def listed(path, pages, **where):
+        replies = [http.get(path, params={"page": page + 1, **where}).text for page in range(pages)]
+        assert ['rel="next"' in reply for reply in replies] == [True] * (pages - 1) + [False]
+        return sorted(iri for reply in replies for iri in re.findall(r'href="/dataset\?iri=([^"]+)', reply))
+
+    assert listed("/search", 6, q="kind:dataset") == sorted(names)
+    assert listed("/browse", 2, catalog="default", folder="s3://bucket/wide") == names[:105]
+    assert "default 107 datasets s3://bucket 106 datasets" in text_of(http.get("/browse"))
+    assert listed("/browse", 1) == ["urn:x:t500"]
+
+
+def test_a_malformed_search_is_kept_and_explained(demo):
+    reply = demo.http.get("/search", params={"q": "size>lots"})
+    assert reply.status_code == 400
+    assert 'value="size&gt;lots"' in reply.text and "Give a number" in reply.text
+
+
+def test_a_search_is_narrowed_by_a_facet_and_shared_by_its_address(page):
+    page.goto("/")
+    page.get_by_role("searchbox").fill("customer")
+    page.keyboard.press("Enter")
+    page.get_by_role("region", name="Format").get_by_role("link", name="parquet").click()
+    page.goto(page.url)
+    expect(page.get_by_role("status")).to_have_text("2 results")
+    expect(page.locator("h2 mark").first).to_have_text("customers")
+    page.get_by_role("link", name="Remove the filter format:parquet").click()
+    expect(page.get_by_role("searchbox")).to_have_value("customer")
+    page.get_by_role("link", name="customers.parquet").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("customers.parquet")
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+
+
+def test_the_tree_opens_by_keyboard_down_to_a_partition(page):
+    page.goto("/browse")
+    for name in ("harbor", "shop", "Parts of orders"):
+        page.locator("summary:visible", has_text=name).first.press("Enter")
+    expect(page.get_by_role("link", name="year=2024/month=1")).to_be_visible()
