@@ -179,6 +179,7 @@ class Lake:
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda found: quote(given.get(found[1], "x")), path)
         reply = self.send(who, method, path, **options)
         text = f"{reply.headers.get('Location')} {reply.get_data().decode(errors='replace')}"
+        text = re.sub(r'(csrf(-token)?" \w+=")\w+', r"\1", text)
         # What the caller sent is theirs to know.
         for own in (values["link"], values["id"], node.value, quote(node.value, safe=""), f"{self.root}/{dataset}"):
             text = text.replace(own, "ASKED") if SECRET in dataset else text
