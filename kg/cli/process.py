@@ -9,8 +9,10 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import clipped, print_facts, print_json, print_table, print_text, say
 
 if TYPE_CHECKING:
+    from kg.model.lineage import LineageNode
     from kg.model.processes import Named, Processes, ProcessProfile, ProcessRuns
 
+_RUN_HEADER = ("time", "process", "status", "by", "read", "wrote")
 _limit_option = click.option("--limit", type=click.IntRange(1), default=100, metavar="N", help="List at most N.")
 
 
@@ -71,8 +73,12 @@ def made_from(dataset: str, as_json: bool) -> None:
 @store_options
 def ran_on(dataset: str, limit: int, as_json: bool) -> None:
     """What has read or written this DATASET?"""
-    found = client().ran_on(dataset, limit=limit)
-    print_json(found) if as_json else _print_runs(found)
+    found = client().operations(dataset=dataset, limit=limit)
+    rows = [
+        (r.started or r.ended, r.label, r.status, ", ".join(r.agents), _labels(r.inputs), _labels(r.outputs))
+        for r in found.results
+    ]
+    print_json(found) if as_json else _print_rows(_RUN_HEADER, rows, "runs", found.total)
 
 
 @process.command()
@@ -152,7 +158,7 @@ def _print_runs(runs: "ProcessRuns") -> None:
         )
         for r in runs.results
     ]
-    _print_rows(("time", "process", "status", "by", "read", "wrote"), rows, "runs", runs.total)
+    _print_rows(_RUN_HEADER, rows, "runs", runs.total)
 
 
 def _print_rows(header: Sequence[str], rows: Sequence[Sequence[object]], noun: str, total: int = 0) -> None:
@@ -163,3 +169,7 @@ def _print_rows(header: Sequence[str], rows: Sequence[Sequence[object]], noun: s
 
 def _names(things: Iterable["Named"]) -> str:
     return ", ".join(thing.name for thing in things)
+
+
+def _labels(nodes: Iterable["LineageNode"]) -> str:
+    return ", ".join(node.label for node in nodes)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from kg.client.connection import Connection, DatasetName
-from kg.model.processes import Processes, ProcessProfile, ProcessRuns, Products
+from kg.model.processes import Processes, ProcessProfile, Products
 
 DatasetNames = DatasetName | Iterable[DatasetName]
 
@@ -35,7 +35,3 @@ class Reusing(Connection):
     def made_from(self, dataset: DatasetName) -> Products:
         """The Datasets made directly from a Dataset or Source, each with the processes that make it."""
         return self._link.get("/api/processes/made-from", Products, dataset=self._name(dataset))
-
-    def ran_on(self, dataset: DatasetName, *, limit: int = 100) -> ProcessRuns:
-        """The runs that read or wrote a Dataset, the latest first."""
-        return self._link.get("/api/processes/ran-on", ProcessRuns, dataset=self._name(dataset), limit=limit)

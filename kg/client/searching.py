@@ -1,7 +1,13 @@
 """Finding data by words and filters."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
 from kg.client.connection import Connection
-from kg.model.search import Hits, SearchSparql
+from kg.client.link import Request, decode
+from kg.model.search import Hits, SearchSparql, Subgraph
 
 
 class Searching(Connection):
@@ -15,3 +21,12 @@ class Searching(Connection):
     def search_sparql(self, text: str = "") -> str:
         """A SPARQL query whose `?entity` is every hit of that search."""
         return self._link.get("/api/search/sparql", SearchSparql, q=text).query
+
+    def search_graph(
+        self, classes: Iterable[str], filters: Iterable[Mapping[str, Any]] = (), *, limit: int = 100, offset: int = 0
+    ) -> Subgraph:
+        """The nodes of some classes that pass any of the filters, and the relationships among them."""
+        named = [classes] if isinstance(classes, str) else list(classes)
+        body = msgspec.json.encode({"classes": named, "filters": list(filters), "limit": limit, "offset": offset})
+        request = Request("POST", "/api/search", content=body, headers={"Content-Type": "application/json"})
+        return decode(self._link.send(request), Subgraph)

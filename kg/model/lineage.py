@@ -9,7 +9,7 @@ from kg.model.tabular import Listing, Table, Tabular, record_table
 Direction = Literal["up", "down", "both"]
 LineageFormat = Literal["prov-json", "prov-n", "prov-xml", "ttl", "dot"]
 NodeKind = Literal["dataset", "source", "object", "entity", "operation", "column"]
-EdgeKind = Literal["upstream", "used", "generated", "derived", "revised", "informed"]
+EdgeKind = Literal["upstream", "used", "generated", "derived", "revised", "informed", "member"]
 NODES = 200
 """How many nodes a graph has at most, unless the caller asks for more."""
 

@@ -60,8 +60,8 @@ def test_processes_are_found_by_what_they_join_read_write_and_do(hospital):
 def test_what_was_made_from_a_source_and_what_ran_on_a_dataset(hospital):
     (product,) = hospital.made_from("patient").results
     assert (product.dataset.name, names(product.processes)) == ("extracted_patient", ["SP1.1 Extract patients"])
-    runs = hospital.ran_on("extracted_drug").results
-    assert [run.process.name[:5] for run in runs] == ["SP2.2", "SP2.1"]
+    runs = hospital.operations(dataset="extracted_drug").results
+    assert [run.label[:5] for run in runs] == ["SP2.2", "SP2.1"]
     assert runs[0].agents == ["Reviewing doctor"]
 
 
@@ -93,7 +93,7 @@ def test_plain_prov_and_sources_give_the_same_answers(client):
         <urn:e> a prov:Entity ; rdfs:label "rain" ; prov:wasGeneratedBy <urn:r> .""")
     (product,) = client.made_from("Weather service").results
     assert (product.dataset.name, names(product.processes)) == ("rain", ["Fetch"])
-    assert client.ran_on("rain").total == 1
+    assert client.operations(dataset="rain").total == 1
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from kg.endpoint.routing import Call, Routes
 from kg.explore.process_profile import profile_process
-from kg.explore.processes import find_process, find_source, list_processes, made_from, ran_on
-from kg.model.processes import Processes, ProcessProfile, ProcessRuns, Products
+from kg.explore.processes import find_process, find_source, list_processes, made_from
+from kg.model.processes import Processes, ProcessProfile, Products
 
 routes = Routes()
 Limit = Annotated[int, Meta(ge=1)]
@@ -38,9 +38,3 @@ def process(call: Call, process: str, limit: Limit = 20) -> ProcessProfile:
 def products(call: Call, dataset: str) -> Products:
     """The Datasets made directly from a Dataset or Source, each with the processes that make it."""
     return made_from(call.view, find_source(call.view, dataset))
-
-
-@routes.add("GET", "/api/processes/ran-on", "read")
-def history(call: Call, dataset: str, limit: Limit = 100) -> ProcessRuns:
-    """The runs that read or wrote a Dataset, the latest first."""
-    return ran_on(call.view, find_source(call.view, dataset), limit)

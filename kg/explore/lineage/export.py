@@ -59,6 +59,7 @@ def _document(graph: Lineage) -> "ProvDocument":
         "used": document.used,
         "generated": document.wasGeneratedBy,
         "informed": document.wasInformedBy,
+        "member": document.hadMember,
     }
     for edge in graph.edges:
         relations.get(edge.kind, document.wasDerivedFrom)(name(edge.target), name(edge.source))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode
 
 from kg.explore.lineage.nodes import dataset_of_column
-from kg.explore.lineage.reader import DERIVED_FROM, GENERATED_BY, INFORMED_BY, USED, Reader, instant
+from kg.explore.lineage.reader import DERIVED_FROM, GENERATED_BY, HAD_MEMBER, INFORMED_BY, USED, Reader, instant
 from kg.model.lineage import EdgeKind, LineageEdge, NodeKind
 from kg.model.vocabulary import KG, PROV, RDF, SPROV
 
@@ -58,6 +58,7 @@ class VersionLinks:
         runs = read.follow(data, GENERATED_BY if up else USED, limit * (1000 if self._as_of else 1), back=not up)
         for run in runs:
             yield Link(run, "generated" if up else "used", "operation")
+        yield from (Link(other, "member") for other in read.members(data, limit, back=not up))
         versions = (read.out if up else read.into)(data, KG.isVersionOf, limit)
         others = [*versions, *read.follow(data, DERIVED_FROM, back=not up)]
         told = {end for run in runs for end in read.follow(run, USED if up else GENERATED_BY, back=not up) if others}
@@ -76,7 +77,7 @@ class DatasetLinks:
     def __init__(self, read: Reader) -> None:
         self.read = read
         self._inputs: dict[NamedNode, set[NamedNode]] = {}
-        ways = (way for relation in (USED, GENERATED_BY, DERIVED_FROM) for way in read.in_use(relation)[:3])
+        ways = (way for relation in (USED, GENERATED_BY, DERIVED_FROM, HAD_MEMBER) for way in read.in_use(relation)[:3])
         self._plain = any(predicate.value.startswith(PROV.IRI) for way in ways for predicate in way)
 
     def around(self, node: NamedNode, kind: NodeKind, up: bool, limit: int) -> Iterator[Link]:
@@ -150,7 +151,7 @@ class DatasetLinks:
                 if not read.text(run, KG.pairwise) and not self._is_traced(run):
                     for other in read.follow(run, far, limit, back=not up):
                         yield Link(read.dataset_of(other), "upstream", via=run)
-            for other in read.follow(state, DERIVED_FROM, limit, back=not up):
+            for other in (*read.follow(state, DERIVED_FROM, limit, back=not up), *read.members(state, limit, not up)):
                 yield Link(read.dataset_of(other), "upstream")
 
 

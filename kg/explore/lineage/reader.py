@@ -12,7 +12,7 @@ from pyoxigraph import NamedNode
 from kg.model import iris
 from kg.model.change import Origin
 from kg.model.locations import decoded
-from kg.model.vocabulary import DCT, KG, PROV, RDFS
+from kg.model.vocabulary import DCT, KG, PREFIXES, PROV, RDF, RDFS
 from kg.store.graphs import origin_of
 from kg.store.view import View
 
@@ -44,6 +44,7 @@ DERIVED_FROM = Relation(
 )
 REVISION_OF = Relation((PROV.wasRevisionOf,), (), (PROV.qualifiedRevision,), PROV.entity)
 INFORMED_BY = Relation((PROV.wasInformedBy,), (), (PROV.qualifiedCommunication,), PROV.activity)
+HAD_MEMBER = Relation((PROV.hadMember,), (), (), PROV.entity)
 CREDITED_TO = Relation(
     (PROV.wasAssociatedWith, PROV.wasAttributedTo, PROV.actedOnBehalfOf),
     (),
@@ -105,6 +106,11 @@ class Reader:
             self._followed[key] = found
         return found[:limit]
 
+    def members(self, node: NamedNode, limit: int, back: bool = False) -> list[NamedNode]:
+        """Or, going `back`, its collections. The granules and states of a workflow are not its inputs."""
+        found = self.follow(node, HAD_MEMBER, limit, back)
+        return [other for other in found if not self._is_of_workflow(other if back else node)]
+
     def in_use(self, relation: Relation) -> Relation:
         if relation not in self._relations:
             direct, inverse, qualified = (tuple(filter(self._occurs, each)) for each in relation[:3])
@@ -159,6 +165,9 @@ class Reader:
             if time := self.text(run, PROV.endedAtTime) or self.run_time(run):
                 return time
         return self.text(version, PROV.generatedAtTime) or self.text(version, DCT.modified)
+
+    def _is_of_workflow(self, node: NamedNode) -> bool:
+        return any(kind.value.startswith(PREFIXES["sprov"]) for kind in self.out(node, RDF.type))
 
     def _occurs(self, predicate: NamedNode) -> bool:
         if not self.view.has(None, predicate):

@@ -15,6 +15,7 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.infer.domains.definitions import defined
 from kg.infer.domains.personal import is_personal
+from kg.infer.versions.changes import measured_version
 from kg.model import words
 from kg.model.filters import microseconds
 from kg.model.terms import Term, python_value
@@ -121,7 +122,7 @@ class _Reader:
                 self._say("facet", f"{key}={value}")
         for column in sorted(facts.nodes(KG.column), key=str):
             self._column(column)
-        text = self._version(entry, current) if (current := facts.node(KG.current)) else ""
+        text = self._version(node, entry, current) if (current := facts.node(KG.current)) else ""
         return self._finished(entry), text
 
     def _admit(self, graph: NamedNode) -> bool:
@@ -186,11 +187,15 @@ class _Reader:
         domain = defined(self._view.store).domains.get(given)
         return domain is not None and domain.personal and is_personal(self._view, column)
 
-    def _version(self, entry: Entry, version: NamedNode) -> str:
-        facts = self.describe(version)
+    def _version(self, dataset: NamedNode, entry: Entry, version: NamedNode) -> str:
+        """What a run wrote has only a time until it is crawled, so the rest is that of the version last read."""
+        facts = newest = self.describe(version)
+        if not facts[KG.storage] and not facts[KG.format] and entry.path:
+            version = measured_version(self._view, dataset) or version
+            facts = self.describe(version)
         self._keys["format"].update(name.lower() for name in facts.texts(KG.format))
         for name, predicate in (("size", KG.size), ("rows", KG.rowCount), ("modified", DCT.modified)):
-            value = python_value(term) if (term := facts.one(predicate)) else None
+            value = python_value(term) if (term := newest.one(predicate) or facts.one(predicate)) else None
             if isinstance(value, int | datetime):
                 number = microseconds(value) if isinstance(value, datetime) else value
                 entry.numbers[name] = max(-(2**63), min(number, 2**63 - 1))

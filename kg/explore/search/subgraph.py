@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyoxigraph import Literal, NamedNode
 
@@ -31,6 +31,14 @@ _FIGURES = {KG.similarTo: KG.similarityLink, KG.similarSchema: KG.similarityLink
 _MOST_NEIGHBOURS = 10_000
 
 
+class _Step(NamedTuple):
+    """What one name of a path can mean in this graph. A meaning that nothing uses is `None`, and costs no lookup."""
+
+    predicate: NamedNode | None
+    reverse: bool
+    facet: str | None
+
+
 def matching_subgraph(view: View, asked: GraphSearch) -> Subgraph:
     """The matches, their neighbours in the classes that no filter tests, and the relationships among them all."""
     members = {kind: set(view.subjects(RDF.type, kind)) for kind in (_class(view, name) for name in asked.classes)}
@@ -39,10 +47,11 @@ def matching_subgraph(view: View, asked: GraphSearch) -> Subgraph:
     for each in asked.filters:
         if each.property is None and each.relationship is None:
             raise BadInput("a filter names no `property` and no `relationship`", "Give one of them, or both.")
+        steps = _steps(view, each.property or "")
         for kind in [_class(view, each.of)] if each.of else members:
             if kind not in members:
                 raise BadInput(f"a filter tests {each.of}, which is not among `classes`", "Add it there.")
-            matches.update(node for node in members[kind] - matches if _holds(view, node, each))
+            matches.update(node for node in members[kind] - matches if _holds(view, node, each, steps))
             untested.pop(kind, None)
     page = sorted(matches, key=str)[asked.offset : asked.offset + asked.limit]
     context: set[NamedNode] = set().union(*untested.values()) if asked.filters else set()
@@ -72,7 +81,7 @@ def _neighbours(view: View, node: NamedNode) -> Iterator[NamedNode]:
     return (end for end in ends if isinstance(end, NamedNode))
 
 
-def _holds(view: View, node: NamedNode, test: GraphFilter) -> bool:
+def _holds(view: View, node: NamedNode, test: GraphFilter, steps: list[_Step]) -> bool:
     holders = [node]
     if test.relationship:
         link = _term(test.relationship)
@@ -80,19 +89,29 @@ def _holds(view: View, node: NamedNode, test: GraphFilter) -> bool:
             return any(_passes(view, target, test) for target in view.nodes(node, link))
         holders = [ids.statement_node((node, link, target)) for target in view.nodes(node, link)]
         holders += view.nodes(node, _FIGURES[link]) if link in _FIGURES else []
-    return any(_passes(view, value, test) for each in holders for value in _values(view, each, test.property or ""))
+    return any(_passes(view, value, test) for each in holders for value in _values(view, each, steps))
 
 
-def _values(view: View, node: NamedNode, path: str) -> list[Term]:
-    """Along steps such as `current/size` or `^readsFrom/name`. A bare name may also be the key of a Facet."""
+def _steps(view: View, path: str) -> list[_Step]:
+    """Such as `current/size` or `^readsFrom/name`. A bare name may also be the key of a Facet."""
+    steps = []
+    for name in [path] if "://" in path else path.split("/"):
+        predicate = None
+        with suppress(BadInput):  # the key of a Facet need not make an IRI
+            predicate = term if view.has(None, term := _term(name.removeprefix("^"))) else None
+        steps.append(_Step(predicate, name[:1] == "^", name if view.has(None, KG.key, Literal(name)) else None))
+    return steps
+
+
+def _values(view: View, node: NamedNode, steps: list[_Step]) -> list[Term]:
     found: list[Term] = [node]
-    for step in [path] if "://" in path else path.split("/"):
+    for predicate, reverse, facet in steps:
         nodes, found = [each for each in dict.fromkeys(found) if isinstance(each, NamedNode)], []
         for each in nodes:
-            with suppress(BadInput):  # the key of a Facet need not make an IRI
-                found += view.subjects(_term(step[1:]), each) if step[:1] == "^" else view.values(each, _term(step))
-            if any(view.has(each, link) for link in (KG.facet, *UPWARD)):
-                found += map(Literal, facets_of(view.describe, each).get(step, ()))
+            if predicate:
+                found += view.subjects(predicate, each) if reverse else view.values(each, predicate)
+            if facet and any(view.has(each, link) for link in (KG.facet, *UPWARD)):
+                found += map(Literal, facets_of(view.describe, each).get(facet, ()))
     return found
 
 

@@ -194,6 +194,8 @@ class Timeline:
         newest = anchor
         for version in sorted(tail, key=lambda each: (times[each], each != self._unknown, order[each])):
             sheet.put(EXTRACTED, version, KG.isVersionOf, newest)
+            creates = newest is None and sheet.subjects(KG.writesTo, version)
+            sheet.put(EXTRACTED, version, KG.writingType, "create" if creates else None)
             if self._counts(version, among_crawled):
                 newest = version
         return newest
@@ -226,6 +228,7 @@ class Timeline:
             for version in sheet.subjects(PROV.specializationOf, self._dataset):
                 if version != unknown and not sheet.values(version, KG.isVersionOf, EXTRACTED):
                     sheet.put(EXTRACTED, version, KG.isVersionOf, unknown)
+                    sheet.put(EXTRACTED, version, KG.writingType)
             if head is None:
                 self._set_current(unknown)
         return unknown
@@ -239,4 +242,6 @@ class Timeline:
             sheet.put(EXTRACTED, self._dataset, KG.current)
         for later in sheet.subjects(KG.isVersionOf, self._unknown):
             sheet.discard(EXTRACTED, later, KG.isVersionOf, self._unknown)
+            if sheet.subjects(KG.writesTo, later):
+                sheet.put(EXTRACTED, later, KG.writingType, "create")
         self._merge(self._unknown, taker)

@@ -10,6 +10,7 @@ from kg.infer.joins.measure import Match, best_keys, compare
 from kg.infer.joins.tables import COLUMN_FACTS, Table, read_table
 from kg.infer.rejections import is_rejected, reconsidered
 from kg.infer.switches import Switches, switched
+from kg.infer.versions.changes import is_measured
 from kg.model import iris
 from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.explanation import Explanation
@@ -76,7 +77,7 @@ def measured_keys(view: View, index: JoinIndex, table: Table) -> list[Match]:
 
 
 def is_visible(view: View, table: Table) -> bool:
-    return view.has(table.node, KG.current, NamedNode(table.record.version))
+    return is_measured(view, table.node, NamedNode(table.record.version))
 
 
 def is_refused(view: View, match: Match) -> bool:

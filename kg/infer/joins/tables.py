@@ -9,6 +9,7 @@ from msgspec import Struct
 from pyoxigraph import NamedNode
 
 from kg.infer.joins.names import Name, agreement, column_name, shared_prefix, table_name
+from kg.infer.versions.changes import measured_version
 from kg.model import iris
 from kg.model.locations import decoded
 from kg.model.sketch import Sketch
@@ -102,11 +103,11 @@ class Table:
 
 def read_table(view: View, dataset: NamedNode, fresh: Mapping[NamedNode, dict[NamedNode, Term]]) -> Table | None:
     """From the graph. `fresh` holds the facts of columns that were just written, which saves reading them back."""
-    versions = view.nodes(dataset, KG.current)
-    nodes = view.nodes(dataset, KG.column) if versions else []
-    if not versions or not nodes:
+    version = measured_version(view, dataset)
+    nodes = view.nodes(dataset, KG.column) if version else []
+    if not version or not nodes:
         return None
-    rows = _integer(next(iter(view.values(versions[0], KG.rowCount)), None))
+    rows = _integer(next(iter(view.values(version, KG.rowCount)), None))
     described = []
     for node in nodes:
         facts = fresh.get(node, {})
@@ -118,7 +119,7 @@ def read_table(view: View, dataset: NamedNode, fresh: Mapping[NamedNode, dict[Na
     described.sort(key=lambda each: each[:2])
     columns = [column for _, name, facts in described if (column := _column(name, facts, rows or 0))]
     prefix = shared_prefix([name for _, name, _ in described])
-    return Table(view, TableRecord(dataset.value, versions[0].value, prefix, columns)) if columns else None
+    return Table(view, TableRecord(dataset.value, version.value, prefix, columns)) if columns else None
 
 
 _ESSENTIAL = {RDFS.label, KG.position, KG.datatype, KG.nullCount, KG.distinctCount}

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pyoxigraph import NamedNode
 
+from kg.infer.versions.changes import measured_version
 from kg.model import iris
 from kg.model.sketch import sorted_set
 from kg.model.tokens import PER_DOCUMENT, stems
@@ -65,7 +66,7 @@ def contents_of(view: View, datasets: Collection[NamedNode]) -> dict[NamedNode, 
 
 
 def _content(view: View, dataset: NamedNode, domains: dict[NamedNode, NamedNode | None]) -> Content:
-    version = next(iter(view.nodes(dataset, KG.current)), None)
+    version = measured_version(view, dataset)
     if version is None and view.has(dataset, PROV.invalidatedAtTime):
         return Content(None, [], b"")
     tokens = view.store.tokens.of(version) if version else {}
@@ -83,6 +84,8 @@ def signature_of(view: View, dataset: NamedNode, content: Content) -> Signature 
     """`None` where there is nothing to compare."""
     version, attributes, tokens = content
     checksum = next((each.value for each in view.values(version, KG.checksum)), None) if version else None
+    if checksum and not view.has(dataset, KG.current, version):
+        checksum = None  # A run has written other bytes since.
     if checksum and not attributes and any(size.value == "0" for size in view.values(version or dataset, KG.size)):
         checksum = None  # Empty files are no copies of each other.
     if not (attributes or tokens or checksum):

@@ -12,6 +12,7 @@ from kg.infer.rejections import is_rejected
 from kg.infer.similarity.features import SHIFT, Channel, contents_of, signature_of
 from kg.infer.similarity.measure import Likeness, Rarity, Vector, compare
 from kg.infer.switches import Switches
+from kg.infer.versions.changes import is_measured
 from kg.model.vocabulary import KG
 from kg.store.signatures import Signature, Signatures
 from kg.store.store import Store
@@ -189,9 +190,7 @@ class Index:
         if number not in self._entries:
             dataset, version = NamedNode(signature.dataset), signature.version
             seen = (
-                self._view.has(dataset, KG.current, NamedNode(version))
-                if version
-                else self._view.has(dataset, KG.column)
+                is_measured(self._view, dataset, NamedNode(version)) if version else self._view.has(dataset, KG.column)
             )
             self._entries[number] = (
                 Entry(number, dataset, signature, self._rarity.vector(signature.features)) if seen else None

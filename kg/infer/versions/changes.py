@@ -1,16 +1,18 @@
 """What differs between two versions, and whether it breaks readers of the earlier."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pyoxigraph import NamedNode
 
 from kg.model.locations import decoded
+from kg.model.terms import Term
 from kg.model.versions import SchemaChange
 from kg.model.vocabulary import KG, PROV, RDFS, XSD
 from kg.store.view import View
 
 FIRST = "1.0.0"
+_UNCRAWLED = 100
 _NUMBER = re.compile(r"v?(\d{1,18})(?:\.(\d{1,18}))?(?:\.(\d{1,18}))?")
 _FITS_IN = {("integer", "decimal"), ("integer", "double"), ("decimal", "double"), ("double", "decimal")}
 """A reader of the second type can take the first."""
@@ -35,6 +37,26 @@ def last_version(view: View, dataset: NamedNode) -> NamedNode | None:
     versions = set(view.subjects(PROV.specializationOf, dataset))
     followed = {earlier for version in versions for earlier in view.nodes(version, KG.isVersionOf)}
     return min(versions - followed, key=str, default=None)
+
+
+def measured_version(view: View, dataset: NamedNode) -> NamedNode | None:
+    """Its current Object or, where runs have written since a crawl, the last one that the crawl read."""
+    at = current = next(iter(view.nodes(dataset, KG.current)), None)
+    if current is None or view.has(current, KG.storage) or not view.has(dataset, KG.path):
+        return current
+    # The lasting columns belong to that Object's Schema, which saves a walk past every run.
+    for column in view.few(dataset, KG.column, None, 1):
+        schemas = view.subjects(KG.attribute, cast(Term, column.object))
+        holders = [each for schema in schemas for each in view.subjects(KG.schema, schema)]
+        return next((holder for holder in holders if view.has(holder, KG.storage)), current)
+    for _ in range(_UNCRAWLED):
+        if at and (at := next(iter(view.nodes(at, KG.isVersionOf)), None)) and view.has(at, KG.storage):
+            return at
+    return current
+
+
+def is_measured(view: View, dataset: NamedNode, version: NamedNode) -> bool:
+    return view.has(dataset, KG.current, version) or measured_version(view, dataset) == version
 
 
 def state_of(view: View, version: NamedNode) -> State:

@@ -10,8 +10,9 @@ from kg.ingest.describe.draft import Draft
 from kg.ingest.describe.folders import describe_folder
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.domain_files import load_domain_files
+from kg.ingest.process.arrivals import link_arrivals
 from kg.model.caller import Caller
-from kg.model.change import Change
+from kg.model.change import Change, Event
 from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.model.errors import BadInput
 from kg.model.terms import iri
@@ -47,6 +48,7 @@ def commit_batch(store: Store, caller: Caller, batch: CrawlBatch) -> BatchOutcom
     gone = [location for location in batch.gone if location not in stamps]
     _check(batch, [*stamps, *gone])
     fates: Counter[str] = Counter()
+    news: list[Event] = []
 
     def describe(view: View) -> Change:
         draft = Draft(view)
@@ -54,12 +56,14 @@ def commit_batch(store: Store, caller: Caller, batch: CrawlBatch) -> BatchOutcom
         for found in batch.files:
             fates[describe_file(draft, found.file, found.placement, withheld_by(found.statistics, found.values))] += 1
         fates.update(describe_folder(draft, folder) for folder in batch.folders)
+        news.extend(draft.change.events)
         return draft.change
 
     with store.ledger.lock:
         store.ledger.expect(batch.root, [*stamps, *gone], batch.parts)
         commit(store, caller, describe, trusted=True)
         store.ledger.confirm(stamps, gone, _dropped_parts(store, batch))
+    link_arrivals(store, caller, news)
     return BatchOutcome(**fates)
 
 

@@ -216,7 +216,7 @@ def _describe_version(draft: Draft, found: Found, current: NamedNode | None, sam
     report = found.report
     if current and same:
         version, stored = current, draft.extracted(current)
-        history: list[Fact] = [(predicate, stored.one(predicate)) for predicate in (KG.isVersionOf, DCT.modified)]
+        history: list[Fact] = [(each, stored.one(each)) for each in (KG.isVersionOf, DCT.modified, KG.writingType)]
     else:
         previous = current or _last_version(draft, found.node)
         # The previous version is part of the name, so bytes that come back make a new Object and no cycle.

@@ -2,6 +2,7 @@
 
 from pyoxigraph import NamedNode
 
+from kg.infer.history.settling import timeline_of
 from kg.ingest.openlineage.datasets import link_columns
 from kg.ingest.openlineage.events import Named
 from kg.ingest.openlineage.facets import stored_text, text
@@ -43,9 +44,9 @@ def describe_job(report: Report, named: Named) -> NamedNode:
 
 
 def describe_sql(
-    report: Report, job: NamedNode, named: Named, inputs: list[NamedNode], outputs: list[NamedNode]
+    report: Report, job: NamedNode, run: NamedNode, named: Named, inputs: list[NamedNode], outputs: list[NamedNode]
 ) -> None:
-    """The Steps of the job's SQL, and its column lineage."""
+    """The Steps of the job's SQL, its column lineage, and how a run wrote. With no run, `run` is the job."""
     sheet = report.sheet
     sql = next((value.value for value in sheet.values(job, KG.sql, EXTRACTED)), None)
     if sql is None or not (inputs or outputs or text(named.facets, "sql", "query")):
@@ -81,6 +82,11 @@ def describe_sql(
         ):
             sheet.add(EXTRACTED, subject, predicate, value)
 
+    # A late event may tell of other SQL than the job's latest.
+    ran = analyse_sql(text(named.facets, "sql", "query") or sql, text(named.facets, "sql", "dialect"), known)
+    written = {dataset_of(table): kind for table, kind in ran.writing_types.items()}
+    _suggest_writing_types(report, run, {dataset: written[dataset] for dataset in outputs if dataset in written})
+
     def spelt(dataset: NamedNode, column: str) -> str:
         return next((name for name in known.get(_table_name(dataset), ()) if name.lower() == column.lower()), column)
 
@@ -88,6 +94,14 @@ def describe_sql(
         output = dataset_of(edge.table) if edge.table else outputs[0] if len(outputs) == 1 else None
         if output and report.may_write(output) and (source := dataset_of(edge.source_table)):
             link_columns(sheet, output, spelt(output, edge.column), source, spelt(source, edge.source_column))
+
+
+def _suggest_writing_types(report: Report, run: NamedNode, kinds: dict[NamedNode, str]) -> None:
+    """A lifecycle facet outranks the SQL, whichever comes first."""
+    for dataset, kind in kinds.items():
+        for version in timeline_of(report.sheet, dataset).written_by(run):
+            if not report.sheet.values(version, KG.writingType, Origin.PUSHED):
+                report.sheet.put(Origin.PUSHED, version, KG.writingType, kind)
 
 
 def _table_name(dataset: NamedNode) -> str:

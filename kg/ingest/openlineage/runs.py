@@ -93,7 +93,7 @@ def _describe(report: Report, event: LineageEvent) -> list[NamedNode]:
         announce_current(sheet, dataset)
         _announce_change(sheet, dataset)
     if job and event.job:
-        describe_sql(report, job, event.job, read, written)
+        describe_sql(report, job, holder or job, event.job, read, written)
         _announce_change(sheet, job)
     return [*(dataset for dataset, _ in (*outputs, *alone)), *(node for node in (job, holder) if node)]
 

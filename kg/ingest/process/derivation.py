@@ -124,12 +124,13 @@ def _restate_columns(graph: Prospect, dataset: NamedNode) -> None:
         analysis = _analysis(graph, process, tables, _PUSHED)
         columns = {
             (table, name.lower()): column
-            for table in (*analysis.inputs, *analysis.outputs)
+            for table in (*analysis.inputs, *analysis.outputs, dataset.value)
             for name, column in tables.columns(table).items()
         }
+        takes_selection = not analysis.outputs and graph.nodes(process, KG.output) == [dataset]
         for edge in analysis.column_lineage:
-            if edge.table and tables.resolve(edge.table) == dataset:
-                target = columns.get((edge.table, edge.column.lower()))
+            if tables.resolve(edge.table) == dataset if edge.table else takes_selection:
+                target = columns.get((edge.table or dataset.value, edge.column.lower()))
                 source = columns.get((edge.source_table, edge.source_column.lower()))
                 if target and source:
                     links.append((target, KG.upstreamColumn, source))

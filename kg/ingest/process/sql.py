@@ -25,6 +25,8 @@ class SqlAnalysis(Struct, frozen=True):
     outputs: list[str] = []
     column_lineage: list[ColumnEdge] = []
     warning: str | None = None
+    writing_types: dict[str, str] = {}
+    """How each table is written, as `kg:writingType` puts it."""
 
 
 def analyse_sql(
@@ -41,11 +43,12 @@ def analyse_sql(
 def _analyse(text: str, dialect: str | None, known: tuple[tuple[str, tuple[str, ...]], ...]) -> SqlAnalysis:
     from kg.ingest.process.sql_columns import ColumnTracer
     from kg.ingest.process.sql_steps import StepWriter
-    from kg.ingest.process.sql_syntax import parse_script
+    from kg.ingest.process.sql_syntax import parse_script, writing_types
 
     try:
         script = parse_script(text, dialect)
         writer, tracer = StepWriter(script.dialect), ColumnTracer(dict(known))
+        written = writing_types(script.statements)
         for statement in script.statements:
             writer.take(statement)
             tracer.take(statement)
@@ -56,7 +59,7 @@ def _analyse(text: str, dialect: str | None, known: tuple[tuple[str, tuple[str, 
     except Exception as error:  # noqa: BLE001 - sqlglot accepts odd trees, and the run that sent one must still be kept
         return _kept_as_text(f"it cannot be analysed ({type(error).__name__})")
     edges = [ColumnEdge(*edge) for edge in tracer.edges]
-    return SqlAnalysis(writer.steps, list(writer.inputs), list(writer.outputs), edges, script.warning)
+    return SqlAnalysis(writer.steps, list(writer.inputs), list(writer.outputs), edges, script.warning, written)
 
 
 def _kept_as_text(cause: str) -> SqlAnalysis:

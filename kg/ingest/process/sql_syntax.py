@@ -23,6 +23,8 @@ _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType
 _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END)
 _STATEMENTS = (exp.Query, exp.DML, exp.DDL, exp.Command)
 _NO_STATEMENTS = (exp.Condition, exp.Alias, exp.Aliases, exp.Tuple, exp.Star)
+_SWEEP = ("append", "update", "create", "overwrite")
+"""From the writing type that changes least of a table to the one that changes most."""
 T = TypeVar("T")
 
 # What sqlglot would log is reported as the analysis's warning.
@@ -174,6 +176,33 @@ def write_of(statement: exp.Expr) -> Write | None:
         into = statement.args.get("into")
         return Write(table_name(into and into.this), [], statement, bool(into and into.args.get("temporary")))
     return None
+
+
+def writing_types(statements: list[exp.Expr]) -> dict[str, str]:
+    """What the statements together do to each table: to empty it and then insert is to overwrite it."""
+    found: dict[str, str] = {}
+    for statement in statements:
+        for table, kind in _writings(statement):
+            if table and (table not in found or _SWEEP.index(kind) > _SWEEP.index(found[table])):
+                found[table] = kind
+    return found
+
+
+def _writings(statement: exp.Expr) -> list[tuple[str | None, str]]:
+    if isinstance(statement, exp.TruncateTable):
+        return [(table_name(table), "overwrite") for table in statement.expressions]
+    if isinstance(statement, exp.Update | exp.Delete | exp.Merge):
+        sources = sources_of(statement)
+        empties = isinstance(statement, exp.Delete) and len(sources) == 1 and not statement.args.get("where")
+        return [(table_name(sources[0][0]), "overwrite" if empties else "update")]
+    write, said = write_of(statement), statement.args
+    if write is None or said.get("exists"):  # CREATE ... IF NOT EXISTS may do nothing
+        return []
+    if said.get("overwrite") or said.get("replace"):
+        return [(write.table, "overwrite")]
+    if isinstance(statement, exp.Insert):
+        return [(write.table, "update" if said.get("conflict") or said.get("alternative") else "append")]
+    return [(write.table, "create")]
 
 
 def common_tables(node: exp.Expr) -> list[exp.CTE]:

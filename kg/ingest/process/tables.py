@@ -8,7 +8,7 @@ from pyoxigraph import Literal, NamedNode
 from kg.ingest.process.prospect import Prospect
 from kg.model.locations import normalise
 from kg.model.processes import EXTENSIONS, answers_to
-from kg.model.vocabulary import DCT, KG, RDF, RDFS
+from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
 
 _DATASET_CLASSES = {KG.Dataset, KG.Source}
 _NAMING = (KG.path, RDFS.label, DCT.title)
@@ -33,6 +33,7 @@ class Tables:
                 found = [node for node in found if name in (node.value, *self._declared[node])] or found
             if not found and self._search:
                 found = self._at_location(name) or self._called([name]) or self._called(name + e for e in EXTENSIONS)
+                found = [node for node in found if not self._is_deleted(node)] or found
             self._found[name] = found[0] if len(found) == 1 else None
             self.ambiguous += [name] * (len(found) > 1)
         return self._found[name]
@@ -48,6 +49,9 @@ class Tables:
         columns = graph.nodes(dataset, KG.column) if dataset else []
         columns.sort(key=lambda column: (graph.text(column, KG.position) or "").zfill(9))
         return {label: column for column in columns if (label := graph.text(column, RDFS.label))}
+
+    def _is_deleted(self, node: NamedNode) -> bool:
+        return bool(self._graph.values(node, PROV.invalidatedAtTime)) and not self._graph.values(node, KG.current)
 
     def _at_location(self, name: str) -> list[NamedNode]:
         nodes = []

@@ -164,3 +164,10 @@ def test_the_moses_routes_walk_from_a_nodes_id(client, tell, run, serve):
     assert len(server.get(f"/api/prov/forward/{middle}/5").json()["edges"]) == 2
     assert server.get("/api/prov/forward/nothing/1").status_code == 404
     assert server.get(f"/api/prov/forward/{middle}/-1").status_code == 400
+
+
+def test_what_is_made_from_a_collection_comes_from_its_members(client, tell):
+    tell(":chart prov:wasDerivedFrom :batch . :batch a prov:Collection ; prov:hadMember :may , :june .")
+    assert links(client.lineage("urn:t:chart")) == {("batch", "chart"), ("may", "batch"), ("june", "batch")}
+    assert labels(client.lineage("urn:t:may", direction="down")) == ["may", "batch", "chart"]
+    assert b"hadMember(" in client.lineage_as("urn:t:chart", "prov-n")

@@ -11,6 +11,7 @@ from kg.endpoint.server import ServerOptions, serving
 from kg.explore.saved.library import Library
 from kg.model.caller import Caller
 from kg.model.saved import read_query
+from kg.model.vocabulary import KG, RDFS
 from kg.store.folder import StoreFolder
 
 ECHO = '# Gives it back.\n# @param text string = "a default"  Any text.\nSELECT ($text AS ?text) {}'
@@ -114,3 +115,11 @@ def test_the_command_saves_and_runs_a_query(served, command):
     assert command("--url", served[2], "queries", "said", "--save", ECHO).returncode == 0
     said = command("--url", served[2], "query", "said", "-p", "text=a=b", "--format", "csv")
     assert said.stdout.split() == ["text", "a=b"]
+
+
+def test_a_saved_query_can_use_the_text_index(lake):
+    for name in ("rain gauges", "orders"):
+        lake.push(f'<urn:d:{name[0]}> a <{KG.Dataset.value}> ; <{RDFS.label.value}> "{name}" .')
+    text = "# @param words string  What to find.\nSELECT ?d { ?d a kg:Dataset FILTER (kg:textScore(?d, $words) > 0) }"
+    lake.save_query("about", "# Finds by words.\n" + text)
+    assert list(lake.query("about", words="gauge")) == [{"d": "urn:d:r"}]

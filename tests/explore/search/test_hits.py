@@ -183,3 +183,10 @@ def test_the_command_lists_hits_with_reasons(lake):
     printed = CliRunner().invoke(command, words, catch_exceptions=False).stdout
     assert printed.startswith("working/revenue.jsonl\n    column: takings  (typo)\n")
     assert "jsonl 1" in printed
+
+
+def test_the_client_asks_for_a_subgraph(client, write, read_here):
+    client.crawl(write({"short.csv": "a,b\n1,2\n", "long.csv": "a,b\n" + "1,2\n" * 20}))
+    found = client.search_graph(["Dataset"], [{"property": "current/rowCount", "operator": ">", "value": 5}])
+    assert found.total == 1
+    assert found.nodes[0].iri.endswith("long.csv")

@@ -107,3 +107,44 @@ def test_retracting_a_run_takes_its_objects_back(client, tmp_path, ask):
     assert ask("SELECT ?u { <s3://lake/b> kg:upstream ?u }") == [("s3://lake/a",)]
     client.push(document, retract=True)
     assert not ask("SELECT * { { ?o a kg:Object } UNION { ?d kg:upstream|kg:current [] } }")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_writing_type_comes_from_the_facet_then_the_sql_then_being_first(event, send, ask, order):
+    insert = {"sql": {"query": "INSERT INTO t SELECT * FROM u"}}
+    emptied = {"name": "t", "facets": {"lifecycleStateChange": {"lifecycleStateChange": "TRUNCATE"}}}
+    events = [
+        event("first", "COMPLETE", 0, writes=["t"]),
+        event("silent", "COMPLETE", 10, writes=["t"]),
+        event("insert", "START", 20, job=insert),
+        event("insert", "COMPLETE", 21, writes=["t"]),
+        event("told", "START", 30, writes=["t"], job=insert),
+        event("told", "COMPLETE", 31, writes=[emptied]),
+    ]
+    for each in events[::order]:
+        send(each)
+    found = ask("SELECT ?name ?kind { [] rdfs:label ?name ; kg:writesTo/kg:writingType ?kind }")
+    assert found == [("first", "create"), ("insert", "append"), ("told", "overwrite")]
+
+
+def test_joins_likeness_and_filters_outlast_a_version_that_is_not_yet_crawled(client, write, read_here, event, send):
+    def table(header, rows):
+        return header + "\n" + "".join(f"C{n % 40:04},town{n % 7}\n" for n in range(rows))
+
+    files = {"customers.csv": table("customer_id,town", 40), "orders.csv": table("customer_id,depot", 200)}
+    lake = write(files | {"customers_abroad.csv": table("customer_id,town", 30), "copy.csv": files["customers.csv"]})
+    client.crawl(lake)
+
+    def measures():
+        likes = {(each.path, each.score) for each in client.similar("customers.csv")}
+        joins = {(each.path, each.score) for each in client.joins("customers.csv")}
+        return likes, joins, client.search("format:csv rows>10").total
+
+    before = measures()
+    assert all(before)
+    assert client.show("customers.csv").duplicates
+    send(event("load", "COMPLETE", 100 * 365 * 24 * 60, writes=[lake / "customers.csv"]))
+    after = client.show("customers.csv")
+    assert after.stale
+    assert measures() == before
+    assert not after.duplicates

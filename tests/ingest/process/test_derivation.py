@@ -212,3 +212,20 @@ def test_the_sql_of_a_run_converts_documents_before_it_joins_them(serve):
     event = {"eventType": "COMPLETE", "eventTime": "2030-01-01T00:00:00Z", "run": {"runId": "1"}, "job": job}
     http.post("/api/v1/lineage", json=event | {"inputs": [{"namespace": "s3://lake", "name": "orders"}]})
     assert http.get("/api/processes").json()["results"][0]["operators"] == ["FMT", "JOIN"]
+
+
+def test_a_bare_select_fills_the_one_output_of_its_process(client, write, read_here):
+    lake = write(LAKE)
+    client.crawl(lake)
+    output = f"; kg:output <{(lake / 'totals.csv').as_uri()}>"
+    client.push(process("SELECT id, sum(amount) AS total FROM orders GROUP BY id", "sql", more=output))
+    assert column_links(client) == [("id", "id"), ("total", "amount")]
+
+
+def test_a_process_pushed_before_its_data_is_linked_by_the_crawl(client, write, read_here):
+    client.push(process("INSERT INTO totals SELECT id, sum(amount) FROM ORDERS GROUP BY id", "sql"))
+    client.push(process("AGGR(notes, k, count(k))", iri="urn:misfit"))
+    client.crawl(write(LAKE | {"notes.txt": "Some words about the orders of this week.\n"}))
+    assert [node.label for node in client.lineage("totals.csv").nodes] == ["totals.csv", "orders.csv"]
+    assert column_links(client) == [("id", "id"), ("total", "amount")]
+    assert not client.process("urn:misfit").inputs

@@ -79,3 +79,22 @@ def test_what_cannot_be_read_soon_gives_a_warning(name):
     assert "kept as text" in analysis.warning
     assert not analysis.steps
     assert time.process_time() - started < 5
+
+
+@pytest.mark.parametrize(
+    ("sql", "kind"),
+    [
+        ("INSERT INTO t SELECT * FROM u", "append"),
+        ("CREATE TABLE IF NOT EXISTS t (a INT); INSERT INTO t VALUES (1)", "append"),
+        ("INSERT INTO t VALUES (1) ON CONFLICT (a) DO UPDATE SET a = 2", "update"),
+        ("DELETE FROM t WHERE day = 1; INSERT INTO t SELECT * FROM u", "update"),
+        ("MERGE INTO t USING u ON t.a = u.a WHEN MATCHED THEN UPDATE SET b = u.b", "update"),
+        ("CREATE TABLE t AS SELECT * FROM u; UPDATE t SET a = 1", "create"),
+        ("CREATE OR REPLACE VIEW t AS SELECT * FROM u", "overwrite"),
+        ("INSERT OVERWRITE TABLE t SELECT * FROM u", "overwrite"),
+        ("TRUNCATE TABLE t; INSERT INTO t SELECT * FROM u", "overwrite"),
+        ("DELETE FROM t; INSERT INTO t SELECT * FROM u", "overwrite"),
+    ],
+)
+def test_the_statements_together_give_a_writing_type(sql, kind):
+    assert analyse_sql(sql).writing_types == {"t": kind}
