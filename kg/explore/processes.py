@@ -8,9 +8,9 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.explore import process_links as links
 from kg.explore.names import find_dataset
-from kg.explore.process_profile import NAMING, named, summarise_process
+from kg.explore.process_profile import NAMING, describe_runs, named, summarise_process
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.model.processes import OPERATORS, Processes, ProcessSummary, Product, Products, answers_to
+from kg.model.processes import OPERATORS, Processes, ProcessRuns, ProcessSummary, Product, Products, answers_to
 from kg.model.vocabulary import KG, RDF
 from kg.store.view import View
 
@@ -81,6 +81,10 @@ def made_from(view: View, source: NamedNode) -> Products:
         for dataset in links.declared_by(view, process, "output"):
             makers[dataset].add(process)
     return Products([Product(each, named(view, makers[NamedNode(each.iri)])) for each in named(view, makers)])
+
+
+def ran_on(view: View, dataset: NamedNode, limit: int) -> ProcessRuns:
+    return describe_runs(view, links.runs_on(view, dataset, "input") | links.runs_on(view, dataset, "output"), limit)
 
 
 def _combines(view: View, process: NamedNode, datasets: Sequence[NamedNode]) -> bool:

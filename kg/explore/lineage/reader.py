@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from pyoxigraph import NamedNode
 
@@ -51,6 +52,7 @@ CREDITED_TO = Relation(
     (PROV.qualifiedAssociation, PROV.qualifiedAttribution),
     PROV.agent,
 )
+_IN_USE: WeakKeyDictionary[object, tuple[int, dict[object, dict[Relation, Relation]]]] = WeakKeyDictionary()
 
 
 class Reader:
@@ -59,7 +61,7 @@ class Reader:
         self.view = view
         self._stated_only = stated_only
         self._graphs: list[NamedNode] | None = None
-        self._relations: dict[Relation, Relation] = {}
+        self._relations = _relations_in_use(view, stated_only)
         self._followed: dict[tuple[NamedNode, Relation, bool], list[NamedNode]] = {}
         self._texts: dict[tuple[NamedNode, NamedNode], str | None] = {}
         self._current: dict[NamedNode, NamedNode | None] = {}
@@ -181,6 +183,14 @@ class Reader:
         return len(self._graphs) > _GRAPHS_PROBED or any(
             next(database.quads_for_pattern(None, predicate, None, name), None) is not None for name in self._graphs
         )
+
+
+def _relations_in_use(view: View, stated_only: bool) -> dict[Relation, Relation]:
+    """Which properties occur changes only with a write, so the questions between two writes share the answer."""
+    generation, known = view.store.generation, _IN_USE.get(view.store)
+    if known is None or known[0] != generation:
+        known = _IN_USE[view.store] = (generation, {})
+    return known[1].setdefault((None if view.graphs is None else frozenset(view.graphs), stated_only), {})
 
 
 def instant(text: str | None) -> datetime:
