@@ -1,8 +1,9 @@
 """`kg crawl`."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -20,30 +21,82 @@ _FAULTS_SHOWN = 10
 @click.command()
 @click.argument("roots", metavar="ROOT...", nargs=-1, required=True)
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Files to read at once (default: one per core).")
+@click.option("--cluster", metavar="ADDRESS", help="Read on the Dask cluster whose scheduler is at this address.")
+@click.option("--watch", is_flag=True, help="Keep up with changes until stopped.")
 @json_option
 @store_options
-def crawl(roots: tuple[str, ...], jobs: int | None, as_json: bool) -> None:
-    """Catalog the files under each ROOT, reading only what has changed."""
-    summaries = crawl_roots(client(), roots, jobs, print_text if not as_json else say)
+def crawl(roots: tuple[str, ...], jobs: int | None, cluster: str | None, watch: bool, as_json: bool) -> None:
+    """Catalog each ROOT, reading only what has changed: a folder, a file, s3://... or postgresql://..."""
+    if jobs and cluster:
+        raise click.UsageError("--jobs and --cluster exclude each other: a cluster has its own number of workers.")
+    if watch:
+        succeed_when_stopped()
+        line = _json_line if as_json else closing_line
+        watch_roots(client(), roots, lambda summary: _print_now(line(summary)), jobs, cluster)
+        return
+    summaries = crawl_roots(client(), roots, jobs, print_text if not as_json else say, cluster)
     if as_json:
         print_json({"results": summaries})
 
 
 def crawl_roots(
-    lake: "Client", roots: Sequence[str], jobs: int | None, report: Callable[[str], None]
+    lake: "Client", roots: Sequence[str], jobs: int | None, report: Callable[[str], None], cluster: str | None = None
 ) -> list["CrawlSummary"]:
     summaries = []
     for root in roots:
         try:
             with _progress_bar() as progress:
-                summary = lake.crawl(root, jobs=jobs, progress=progress)
+                summary = lake.crawl(root, jobs=jobs, cluster=cluster, progress=progress)
         except SystemExit:
             say("Interrupted. What was stored is kept; crawl again to go on from there.")
             raise
         _warn(summary)
-        report(_closing_line(summary))
+        report(closing_line(summary))
         summaries.append(summary)
     return summaries
+
+
+def watch_roots(
+    lake: "Client",
+    roots: Sequence[str],
+    report: Callable[["CrawlSummary"], None],
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> None:
+    """Until the process is stopped."""
+    bar: Callable[[int, int], None] | None = None
+
+    def advance(done: int, total: int) -> None:
+        if bar:
+            bar(done, total)
+
+    with closing(lake.watch(*roots, jobs=jobs, cluster=cluster, progress=advance)) as summaries:
+        for _ in roots:
+            with _progress_bar() as bar:
+                summary = next(summaries)
+            _warn(summary)
+            report(summary)
+        say("Watching for changes. Ctrl-C stops it.")
+        for summary in summaries:
+            _warn(summary)
+            report(summary)
+
+
+def succeed_when_stopped() -> None:
+    """Being stopped is how a watch or a server ends, so it is a success."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+
+
+def _print_now(line: str) -> None:
+    print_text(line)
+    sys.stdout.flush()
+
+
+def _json_line(summary: "CrawlSummary") -> str:
+    import msgspec
+
+    return msgspec.json.encode(summary).decode()
 
 
 @contextmanager
@@ -74,7 +127,7 @@ def _warn(summary: "CrawlSummary") -> None:
             say(f"{kind}: and {len(faults) - _FAULTS_SHOWN:,} more; list them with: kg query '{listing}'")
 
 
-def _closing_line(summary: "CrawlSummary") -> str:
+def closing_line(summary: "CrawlSummary") -> str:
     from kg.model.locations import decoded
 
     fates = {"new": summary.created, "changed": summary.updated, "unchanged": summary.unchanged}
@@ -82,6 +135,8 @@ def _closing_line(summary: "CrawlSummary") -> str:
     counts = ", ".join(f"{count:,} {fate}" for fate, count in fates.items() if count) or "no datasets"
     unreadable = f"; {len(summary.unreadable):,} unreadable" if summary.unreadable else ""
     read = f"{counted(summary.files_read, 'file')} ({in_bytes(summary.bytes_read)})"
+    if summary.root.startswith("postgres:"):
+        read = counted(summary.files_read, "dataset")
     return (
         f"{decoded(summary.root).removeprefix('file://')}: {counts}; read {read} in {summary.seconds:.1f} s{unreadable}"
     )

@@ -1,15 +1,13 @@
 """`kg serve`."""
 
 import logging
-import signal
-import sys
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
-from kg.cli.crawl import crawl_roots
+from kg.cli.crawl import closing_line, succeed_when_stopped, watch_roots
 from kg.cli.options import store_folder, store_options
 from kg.cli.terminal import say
 
@@ -40,11 +38,16 @@ def serve(
     allow_host: tuple[str, ...],
     query_timeout: float | None,
 ) -> None:
-    """Serve the store over HTTP until stopped, crawling any ROOT."""
+    """Serve the store over HTTP until stopped, crawling and watching any ROOT."""
     from kg.endpoint.server import ServerOptions
 
     options = ServerOptions(host, port, cors, allow_host, query_timeout)
-    serve_until_stopped(store_folder(), options, lambda lake, url: crawl_roots(lake, roots, None, say))
+
+    def keep_up(lake: "Client", url: str) -> None:
+        if roots:
+            watch_roots(lake, roots, lambda summary: say(closing_line(summary)))
+
+    serve_until_stopped(store_folder(), options, keep_up)
 
 
 def serve_until_stopped(folder: str, options: "ServerOptions", started: Callable[["Client", str], object]) -> None:
@@ -55,9 +58,7 @@ def serve_until_stopped(folder: str, options: "ServerOptions", started: Callable
     store = StoreFolder(folder)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     logging.getLogger("kg.requests").setLevel(logging.INFO)
-    # Being stopped is how a server ends, so it is a success.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(0))
+    succeed_when_stopped()
     with serving(store, options) as url:
         say(f"Serving {store.path} at {url} (SPARQL at {url}/sparql). Ctrl-C stops it.")
         with connect(store.path) as lake:

@@ -1,13 +1,16 @@
 """Crawling: files are read here, with this process's credentials, and the store is sent what was found."""
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Generator
+from contextlib import closing
 
 import msgspec
 
 from kg.client.connection import Connection
 from kg.client.link import Link, Request, decode
 from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.model.errors import BadInput
 from kg.model.summary import CrawlSummary
 
 
@@ -17,18 +20,42 @@ class Crawling(Connection):
         root: str | os.PathLike[str],
         *,
         jobs: int | None = None,
+        cluster: str | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> CrawlSummary:
-        """Catalog a folder or a file, reading only what has changed.
+        """Catalog a folder, a file, a URL or a database, reading only what has changed.
 
-        `jobs` is the number of reading processes, by default one for each core. `progress` is called with the
-        number of files read so far and the number to read.
+        `jobs` is the number of reading processes, by default one for each core. `cluster` is the address of a
+        Dask scheduler whose workers read instead. `progress` is called with the number of files read so far and the
+        number to read.
         """
         from kg.ingest.crawl.crawler import crawl
 
-        summary = crawl(root, _Destination(self._link), jobs=jobs, progress=progress)
+        summary = crawl(root, _Destination(self._link), jobs=jobs, cluster=cluster, progress=progress)
         self._link.send(Request("POST", "/internal/index"))
         return summary
+
+    def watch(
+        self,
+        *roots: str | os.PathLike[str],
+        jobs: int | None = None,
+        cluster: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        stop: threading.Event | None = None,
+    ) -> Generator[CrawlSummary, None, None]:
+        """Crawl the roots and keep up with them, until the loop over this is left or `stop` is set.
+
+        Yields the summary of each root's first crawl, which `progress` follows, and then of each that has news.
+        """
+        from kg.ingest.crawl.crawler import Workers
+        from kg.ingest.crawl.watching import watch
+
+        if not roots:
+            raise BadInput("There is nothing to watch.", "Name at least one root.")
+        with closing(watch(roots, _Destination(self._link), Workers(jobs, cluster), progress, stop)) as summaries:
+            for summary in summaries:
+                self._link.send(Request("POST", "/internal/index"))
+                yield summary
 
 
 class _Destination:

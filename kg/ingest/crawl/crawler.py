@@ -2,30 +2,63 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
 from typing import Protocol
 
+from kg.ingest.crawl.addresses import is_database, refuse_unsafe
 from kg.ingest.crawl.batches import Batcher
-from kg.ingest.crawl.listing import list_root
+from kg.ingest.crawl.cluster import ClusterPool
+from kg.ingest.crawl.database import DatabaseCrawl, open_database
+from kg.ingest.crawl.listing import Listing, list_root
 from kg.ingest.crawl.partitions import enclosing_dataset
 from kg.ingest.crawl.plan import Plan, make_plan
 from kg.ingest.crawl.pool import WorkerPool
 from kg.ingest.crawl.rules import Rules
 from kg.ingest.crawl.storage import Entry, Storage, cause_of, open_storage, storage_url
+from kg.ingest.crawl.table_folders import bytes_under, table_at
+from kg.ingest.crawl.task import Task
 from kg.ingest.wrappers.choice import wrapper_faults, wrapper_names
 from kg.ingest.wrappers.extras import install_command
 from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState, FileReport
-from kg.model.errors import BadInput, Forbidden, NotFound
+from kg.model.errors import BadInput, Forbidden, NotFound, Unavailable
 from kg.model.locations import decoded, holds, normalise, relative_path
 from kg.model.reading import Reading
 from kg.model.summary import CrawlSummary, Fault
 
 
 class Destination(Protocol):
-    """The store, as a crawl sees it. Both methods are called in the thread that called `crawl`."""
+    """The store, as a crawl sees it. Both methods are called in the thread that runs the crawl."""
 
     def crawl_state(self, root: str) -> CrawlState: ...
     def post_batch(self, batch: CrawlBatch) -> BatchOutcome: ...
+
+
+class Pool(Protocol):
+    """Whatever reads a crawl's files: processes here, or a cluster."""
+
+    def reports(self) -> Iterator[tuple[FileReport, int] | None]: ...
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where files are read."""
+
+    jobs: int | None = None
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            remedy = "Give 1 or more, or leave it out to use every core."
+            raise BadInput(f"A crawl cannot run with {self.jobs} jobs.", remedy)
+        if self.jobs is not None and self.cluster:
+            raise BadInput("A cluster has its own number of workers.", "Give either jobs or a cluster.")
+
+    def pool(self, root: str, url: str, tasks: list[Task], state: CrawlState) -> AbstractContextManager[Pool]:
+        if self.cluster and tasks:
+            return ClusterPool(self.cluster, root, url, tasks, state.settings.crawl, state.domains)
+        return WorkerPool(url, tasks, state.settings.crawl, self.jobs, state.domains)
 
 
 def crawl(
@@ -33,41 +66,157 @@ def crawl(
     destination: Destination,
     *,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> CrawlSummary:
-    """Bring the destination up to date with a folder or file. `progress` gets the files read and those to read."""
-    if jobs is not None and jobs < 1:
-        raise BadInput(f"A crawl cannot run with {jobs} jobs.", "Give 1 or more, or leave it out to use every core.")
-    if not os.fspath(root):
-        raise BadInput("The root to crawl is empty.", 'Name a folder or a file; "." is the working folder.')
-    started = time.monotonic()
-    summary = CrawlSummary(normalise(root))
-    url = storage_url(root)
-    storage = open_storage(url)
-    state = destination.crawl_state(summary.root)
-    if scope := _reach(storage, state, summary):
-        # A partition cannot be brought up to date without the rest of its Dataset.
-        if (dataset := enclosing_dataset(scope, state.base)) != scope.location:
-            scope, state = storage.entry(dataset), destination.crawl_state(dataset)
-        plan = _survey(scope, storage, state, summary)
-        batcher = Batcher(scope.location, plan, destination.post_batch)
-        with WorkerPool(url, plan.tasks, state.settings.crawl, jobs, state.domains) as pool:
-            batcher.begin()
-            for answer in pool.reports():
-                if answer:
-                    batcher.add(*answer)
-                    _note(answer[0], state.base, summary)
-                if progress:
-                    progress(summary.files_read, len(plan.tasks))
-                batcher.flush_if_due()
-        batcher.flush()
+    """Bring the destination up to date with a root. `progress` gets the files read and those to read."""
+    return Crawl(root, destination, Workers(jobs, cluster), progress).run()
+
+
+class Crawl:
+    """One crawl. With `quiet`, local files that change within that many seconds are left, and named in `growing`."""
+
+    def __init__(
+        self,
+        root: str | os.PathLike[str],
+        destination: Destination,
+        workers: Workers,
+        progress: Callable[[int, int], None] | None = None,
+        quiet: float = 0,
+    ) -> None:
+        refuse_unsafe(root)
+        self.growing: set[str] = set()
+        self._root = os.fspath(root)
+        self._destination = destination
+        self._workers = workers
+        self._progress = progress
+        self._quiet = quiet
+        self._started = time.monotonic()
+        self._summary = CrawlSummary("" if is_database(root) else normalise(root))
+
+    def run(self) -> CrawlSummary:
+        if is_database(self._root):
+            self._run_on_database()
+        else:
+            self._run_on_files()
+        self._summary.seconds = time.monotonic() - self._started
+        return self._summary
+
+    def run_within(self, scopes: list[str]) -> CrawlSummary:
+        """Look only at some locations under a local root. One that no longer exists is deleted."""
+        root, storage, plan = self._summary.root, open_storage(storage_url(self._root)), Plan()
+        if root in scopes or _is_out_of_reach(root, storage):
+            return self.run()
+        for scope in scopes:
+            state = self._destination.crawl_state(scope)
+            state.base = min(state.base, root, key=len)
+            rules = Rules(state.settings, state.base, wrapper_names())
+            try:
+                entry = storage.entry(scope)
+            except (FileNotFoundError, NotADirectoryError):
+                is_link = os.path.lexists(storage.local_path(scope) or "")
+                plan.extend(self._plan(scope, Listing(broken_links=[scope] * is_link), storage, state, rules))
+            except OSError as error:
+                self._summary.warnings.append(f"{_shown(scope)} cannot be read ({cause_of(error)})")
+            else:
+                is_folder = entry.kind == "folder"
+                if not rules.ignores(scope, folder=is_folder):
+                    listing = list_root(entry, storage, rules, behind_link=normalise(scope) != scope)
+                    plan.extend(self._plan(scope, listing, storage, state, rules))
+        self._read(root, plan, state)
+        self._summary.seconds = time.monotonic() - self._started
+        return self._summary
+
+    def _run_on_files(self) -> None:
+        storage = open_storage(storage_url(self._root))
+        state = self._destination.crawl_state(self._summary.root)
+        if not (scope := _reach(storage, state, self._summary)):
+            return
+        # A piece cannot be brought up to date without the rest of its Dataset.
+        dataset = _enclosing_table(scope.location, storage, state) or enclosing_dataset(scope, state.base)
+        if dataset != scope.location:
+            scope, state = storage.entry(dataset), self._destination.crawl_state(dataset)
+        rules = Rules(state.settings, state.base, wrapper_names())
+        listing = list_root(scope, storage, rules)
+        if listing.files or listing.tables:
+            self._read(scope.location, self._plan(scope.location, listing, storage, state, rules), state)
+            return
+        self._summary.warnings += listing.warnings
+        if scope.location not in listing.unlisted:
+            kept = "; nothing was marked as deleted, in case it is not mounted" if _knows(state, dataset) else ""
+            self._summary.warnings.append(f"{_shown(dataset)} is empty of files to catalog{kept}")
+
+    def _run_on_database(self) -> None:
+        with open_database(self._root) as database:
+            self._summary.root = database.location
+            state = self._destination.crawl_state(database.server)
+            tables = DatabaseCrawl(database, state)
+            self._post(database.server, tables.plan, tables, state)
+        if self._workers.cluster:
+            self._summary.warnings.append(f"{database.location} was read here; a cluster reads only files")
+
+    def _plan(self, scope: str, listing: Listing, storage: Storage, state: CrawlState, rules: Rules) -> Plan:
+        self._summary.warnings += listing.warnings
+        if self._quiet and storage.local_path(scope):
+            listing.growing = _growing(listing, storage, self._quiet)
+            self.growing |= listing.growing
+        plan = make_plan(scope, listing, state, rules, wrapper_names())
+        for task in plan.tasks:
+            if task.file.is_table and task.options.statistics:  # its time limit follows its size
+                task.file.size = bytes_under(task.file.location, storage)
+        return plan
+
+    def _read(self, root: str, plan: Plan, state: CrawlState) -> None:
+        with self._workers.pool(root, storage_url(self._root), plan.tasks, state) as pool:
+            self._post(root, plan, pool, state)
         if plan.tasks:
-            summary.warnings += wrapper_faults()
+            self._summary.warnings += wrapper_faults()
+
+    def _post(self, root: str, plan: Plan, pool: Pool, state: CrawlState) -> None:
+        summary, batcher = self._summary, Batcher(root, plan, self._destination.post_batch)
+        batcher.begin()
+        for answer in pool.reports():
+            if answer:
+                batcher.add(*answer)
+                _note(answer[0], state.base, summary)
+            if self._progress:
+                self._progress(summary.files_read, len(plan.tasks))
+            batcher.flush_if_due()
+        batcher.flush()
         still = state.unreadable.keys() & plan.unchanged
         summary.unreadable += [Fault(relative_path(state.base, each), state.unreadable[each]) for each in still]
         _total(batcher.outcomes, plan, summary)
-    summary.seconds = time.monotonic() - started
-    return summary
+
+
+def _growing(listing: Listing, storage: Storage, quiet: float) -> set[str]:
+    """Wait until the files that changed lately have had time to change again, and name those that did."""
+    now = time.time()
+    fresh = [file for files in listing.files.values() for file in files if abs(now - file.mtime) < quiet]
+    time.sleep(min(quiet, max((file.mtime + quiet - now for file in fresh), default=0)))
+    growing = set()
+    for file in fresh:
+        try:
+            if storage.entry(file.location).version != file.version:
+                growing.add(file.location)
+        except OSError:
+            growing.add(file.location)
+    return growing
+
+
+def _is_out_of_reach(root: str, storage: Storage) -> bool:
+    try:
+        storage.entry(root)
+    except OSError:
+        return True
+    return False
+
+
+def _enclosing_table(root: str, storage: Storage, state: CrawlState) -> str | None:
+    for known in state.datasets:
+        with suppress(OSError):
+            if known != root and holds(known, root) and table_at(known, storage):
+                return known
+    return None
 
 
 def _reach(storage: Storage, state: CrawlState, summary: CrawlSummary) -> Entry | None:
@@ -82,20 +231,9 @@ def _reach(storage: Storage, state: CrawlState, summary: CrawlSummary) -> Entry 
             return None
         if isinstance(error, PermissionError):
             raise Forbidden(cause, "Crawl as a user who may read it.") from error
+        if isinstance(error, ConnectionError):
+            raise Unavailable(cause, "Check its endpoint and your credentials.") from error
         raise NotFound(cause, "Check the spelling, and that its storage is mounted or reachable.") from error
-
-
-def _survey(root: Entry, storage: Storage, state: CrawlState, summary: CrawlSummary) -> Plan:
-    wrappers = wrapper_names()
-    rules = Rules(state.settings, state.base, wrappers)
-    listing = list_root(root, storage, rules)
-    summary.warnings += listing.warnings
-    if listing.files:
-        return make_plan(root.location, listing, state, rules, wrappers)
-    if root.location not in listing.unlisted:
-        kept = "; nothing was marked as deleted, in case it is not mounted" if _knows(state, root.location) else ""
-        summary.warnings.append(f"{_shown(root.location)} is empty of files to catalog{kept}")
-    return Plan()
 
 
 def _note(report: FileReport, base: str, summary: CrawlSummary) -> None:

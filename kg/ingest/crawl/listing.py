@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from kg.ingest.crawl.rules import Rules
 from kg.ingest.crawl.storage import LOG_SUFFIX, Entry, Storage, cause_of, log_of
+from kg.ingest.crawl.table_folders import table_at
 from kg.model.locations import holds, normalise, relative_path
 
 _HOUSEKEEPING_FOLDERS = frozenset(
@@ -23,7 +24,7 @@ _HOUSEKEEPING_ENDINGS = (
     *(".lock", ".tmp", ".swp", "~", ".part", ".partial", ".crdownload", ".inprogress", "._copying_", "_$folder$"),
 )
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
-_STORE_FILES = frozenset({"kg.toml", "FORMAT"})
+STORE_FILES = frozenset({"kg.toml", "FORMAT"})
 
 
 class Listing(Struct):
@@ -31,6 +32,10 @@ class Listing(Struct):
 
     files: dict[str, list[Entry]] = {}
     """The files directly in each folder that has any, by name."""
+    tables: list[Entry] = []
+    """Folders that are Delta Lake or Iceberg tables. Nothing in them is listed."""
+    growing: set[str] = set()
+    """Those of the files that are still being written."""
     unlisted: list[str] = []
     """Folders of which nothing is known, since they could not be listed."""
     passed_over: list[str] = []
@@ -41,11 +46,11 @@ class Listing(Struct):
     warnings: list[str] = []
 
 
-def list_root(root: Entry, storage: Storage, rules: Rules) -> Listing:
-    return _Walk(storage, rules).run(root)
+def list_root(root: Entry, storage: Storage, rules: Rules, *, behind_link: bool = False) -> Listing:
+    return _Walk(storage, rules).run(root, behind_link)
 
 
-def _is_housekeeping(name: str, siblings: Container[str] = ()) -> bool:
+def is_housekeeping(name: str, siblings: Container[str] = ()) -> bool:
     if name.endswith(_SQLITE_COMPANIONS):
         database = name.rpartition("-")[0]
         if database in siblings or database.endswith((".db", ".sqlite", ".sqlite3")):
@@ -53,7 +58,7 @@ def _is_housekeeping(name: str, siblings: Container[str] = ()) -> bool:
     return name.lower().endswith(_HOUSEKEEPING_ENDINGS) or _HOUSEKEEPING_FILE.fullmatch(name) is not None
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return name.startswith(".") or name in _HOUSEKEEPING_FOLDERS
 
 
@@ -68,11 +73,11 @@ class _Walk:
         """Folders to list, and whether a link led to each."""
         self._targets: set[str] = set()
 
-    def run(self, root: Entry) -> Listing:
+    def run(self, root: Entry, behind_link: bool) -> Listing:
         if self._rules.ignores(root.location, folder=root.kind == "folder"):
             self._warn(root.location, "is covered by crawl.ignore in kg.toml")
         else:
-            self._take(root, root.location.rpartition("/")[0], behind_link=False)
+            self._take(root, root.location.rpartition("/")[0], behind_link)
             if root.kind == "file" and (log := log_of(root.location, self._storage)):
                 self._listing.logs[root.location] = log
         while self._folders:
@@ -82,16 +87,20 @@ class _Walk:
     def _list(self, folder: str, behind_link: bool) -> None:
         try:
             entries = {entry.name: entry for entry in self._storage.entries(folder)}
+            table = table_at(folder, self._storage, entries)
         except OSError as error:
             self._listing.unlisted.append(folder)
             self._warn(folder, f"cannot be listed ({cause_of(error)}); what the catalog knows of it is kept")
             return
-        if all(name in entries for name in _STORE_FILES):
+        if table:
+            self._listing.tables.append(table)
+            return
+        if all(name in entries for name in STORE_FILES):
             return
         for name in sorted(entries):
             entry = entries[name]
             is_folder = entry.kind == "folder"
-            if _is_hidden(name) or (not is_folder and _is_housekeeping(name, entries)):
+            if is_hidden(name) or (not is_folder and is_housekeeping(name, entries)):
                 self._listing.passed_over.append(entry.location)
             elif not self._rules.ignores(entry.location, folder=is_folder):
                 self._take(entry, folder, behind_link or entry.link)
@@ -128,7 +137,7 @@ class _Walk:
         if location == self._rules.base:
             return True
         names = relative_path(self._rules.base, location).split("/")
-        skipped = any(map(_is_hidden, names)) or (not folder and _is_housekeeping(names[-1]))
+        skipped = any(map(is_hidden, names)) or (not folder and is_housekeeping(names[-1]))
         return not skipped and not self._rules.ignores(location, folder=folder)
 
     def _warn(self, location: str, text: str) -> None:

@@ -27,16 +27,26 @@ class Plan(Struct):
     gone: list[str] = []
     unchanged: list[str] = []
 
+    def extend(self, other: "Plan") -> None:
+        self.tasks += other.tasks
+        self.placements |= other.placements
+        self.folders += other.folders
+        self.gone += other.gone
+        self.unchanged += other.unchanged
+
 
 def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrappers: Collection[str]) -> Plan:
     plan, stamps = Plan(), unmarked(state.datasets)
-    readers = _stamp(sorted(wrappers))
+    readers = stamp_of(sorted(wrappers))
     files, folders = group_parts(listing.files, root)
+    files = [*files, *listing.tables]
     for file in files:
-        placement, options = rules.for_dataset(file.location)
+        if file.location in listing.growing:
+            continue
+        placement, options = rules.for_dataset(file.location, folder=file.is_table)
         log = listing.logs.get(file.location)
         version = f"{file.version} {log.size} {log.version}" if log else file.version
-        stamp = _stamp(file.size, version, options, placement, readers)
+        stamp = stamp_of(file.size, version, options, placement, readers)
         if stamp == stamps.get(file.location):
             plan.unchanged.append(file.location)
         else:
@@ -47,9 +57,11 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
     # A partitioned folder that is seen only in part would seem to have lost rows.
     partly_seen = {folder for location in unlisted for folder in _ancestry(location)}
     for folder in folders:
-        if folder.location in partly_seen and _has_unlisted_parts(folder, unlisted, state):
+        rewritten = any(part.location in listing.growing and part.location in state.parts for part in folder.parts)
+        if rewritten or (folder.location in partly_seen and _has_unlisted_parts(folder, unlisted, state)):
             plan.unchanged.append(folder.location)
-        else:
+        elif settled := [part for part in folder.parts if part.location not in listing.growing]:
+            folder.parts = settled
             _plan_folder(plan, folder, state, rules, readers)
 
     present = {file.location for file in files} | {folder.location for folder in folders}
@@ -66,9 +78,9 @@ def _plan_folder(plan: Plan, folder: PartitionedFolder, state: CrawlState, rules
     tasks, rulings = [], state.rulings.get(folder.location, [])
     for part in folder.parts:
         options = rules.for_part(part.location, folder.location)
-        tasks.append(Task(part, _stamp(part.size, part.version, options, readers), options, rulings=rulings))
+        tasks.append(Task(part, stamp_of(part.size, part.version, options, readers), options, rulings=rulings))
     placement, _ = rules.for_dataset(folder.location, folder=True)
-    stamp = _stamp(placement, [(task.file.location, task.stamp) for task in tasks])
+    stamp = stamp_of(placement, [(task.file.location, task.stamp) for task in tasks])
     if stamp == state.datasets.get(folder.location):
         plan.unchanged.append(folder.location)
         return
@@ -97,5 +109,5 @@ def _ancestry(location: str) -> Iterable[str]:
         location = location.rpartition("/")[0]
 
 
-def _stamp(*facts: object) -> str:
+def stamp_of(*facts: object) -> str:
     return blake2b(msgspec.msgpack.encode(facts), digest_size=12).hexdigest()

@@ -137,7 +137,8 @@ class WorkerPool:
             self._stopping.wait(TICK)
 
     def _time_limit(self, task: Task) -> float:
-        size = task.file.size * (_EXPANSION if task.file.name.lower().endswith(_COMPRESSED) else 1)
+        packed = task.file.is_table or task.file.name.lower().endswith(_COMPRESSED)
+        size = task.file.size * (_EXPANSION if packed else 1)
         return self._limits.timeout * (1 + size / _BYTES_PER_TIMEOUT)
 
     def _check(self) -> None:

@@ -49,10 +49,16 @@ class Rules:
         path = relative_path(self.base, location)
         return any(glob.covers(path + end, location + end) for glob in self._ignored)
 
-    def for_dataset(self, location: str, *, folder: bool = False) -> tuple[Placement, ReadOptions]:
+    def for_dataset(
+        self, location: str, *, folder: bool = False, within: str | None = None
+    ) -> tuple[Placement, ReadOptions]:
+        """A table follows the rules of the database that it is `within` too."""
         path = relative_path(self.base, location)
         end = "/" if folder else ""
-        ruling = self._ruling(self._matching(path + end, location + end))
+        numbers = self._matching(path + end, location + end)
+        if within:
+            numbers = tuple(sorted({*numbers, *self._matching(name_of(within) + "/", within + "/")}))
+        ruling = self._ruling(numbers)
         area, projects = (None, ()) if location == self.base else self._home(path.rpartition("/")[0])
         if folder and area is None:
             area = self._areas.get(name_of(location).casefold())

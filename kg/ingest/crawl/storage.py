@@ -5,19 +5,16 @@ import stat
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, BinaryIO, Literal, Protocol, cast
+from typing import BinaryIO, Literal, Protocol
 from urllib.parse import unquote_to_bytes
 
 from msgspec import Struct
 
-from kg.model.errors import BadInput
-from kg.model.locations import child, decoded, name_of, normalise
+from kg.model.locations import child, name_of, normalise
 
 LOG_SUFFIX = "-wal"
 
 _LOCAL = "file://"
-_TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "modify", "created")
-_VERSION_KEYS = ("ETag", "etag", "generation", "md5Hash", "CRC")
 _LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -26,12 +23,18 @@ class Entry(Struct, array_like=True, gc=False):
 
     location: str
     name: str
-    kind: Literal["file", "folder", "special", "broken"]
+    kind: Literal["file", "folder", "special", "broken", "delta", "iceberg"]
     size: int = 0
     mtime: float = 0.0
     version: str = ""
     """Changes when the content does: the exact modification time, or an ETag."""
     link: bool = False
+    tagged: bool = False
+    """Whether the version is the storage's own name for the content, as an ETag is."""
+
+    @property
+    def is_table(self) -> bool:
+        return self.kind in ("delta", "iceberg")
 
     @property
     def modified(self) -> datetime:
@@ -44,7 +47,9 @@ class Storage(Protocol):
     def entry(self, location: str) -> Entry: ...
     def entries(self, folder: str) -> Iterator[Entry]: ...
     def open(self, location: str) -> BinaryIO: ...
+    def open_piecemeal(self, location: str) -> BinaryIO: ...
     def local_path(self, location: str) -> str | None: ...
+    def s3_settings(self) -> dict[str, str]: ...
 
 
 class LocalStorage:
@@ -71,69 +76,17 @@ class LocalStorage:
     def open(self, location: str) -> BinaryIO:
         return open(self.local_path(location), "rb")  # noqa: PTH123
 
+    def open_piecemeal(self, location: str) -> BinaryIO:
+        return self.open(location)
+
+    def s3_settings(self) -> dict[str, str]:
+        return {}
+
     @staticmethod
     def _describe(location: str, name: str, status: os.stat_result, link: bool = False) -> Entry:
         if stat.S_ISREG(status.st_mode):
             return Entry(location, name, "file", status.st_size, status.st_mtime, str(status.st_mtime_ns), link)
         return Entry(location, name, "folder" if stat.S_ISDIR(status.st_mode) else "special", link=link)
-
-
-class FsspecStorage:
-    """Any file system that fsspec knows."""
-
-    def __init__(self, url: str) -> None:
-        import fsspec
-
-        if "::" in url.partition("://")[2].rpartition("]")[2]:
-            raise BadInput("A chained URL cannot be crawled, as its files have no location.", "Give a plain URL.")
-        try:
-            self._fs = fsspec.core.url_to_fs(url)[0]
-        except (ImportError, ValueError, TypeError, OSError) as error:
-            remedy = "Check the URL, and install the fsspec package for its scheme."
-            raise BadInput(f"{normalise(url)} cannot be opened: {error}", remedy) from error
-
-    def local_path(self, location: str) -> None:
-        return None
-
-    def entry(self, location: str) -> Entry:
-        path = self._path(location)
-        self._fs.invalidate_cache(path)
-        return self._describe(location, name_of(location), self._fs.info(path))
-
-    def entries(self, folder: str) -> Iterator[Entry]:
-        path = self._path(folder)
-        self._fs.invalidate_cache(path)
-        for info in self._fs.ls(path, detail=True):
-            # Object stores list the placeholder of a folder among its contents.
-            if info["name"].strip("/") != path.strip("/"):
-                name = info["name"].rstrip("/").rpartition("/")[2]
-                yield self._describe(child(folder, name), name, info)
-
-    def open(self, location: str) -> BinaryIO:
-        return cast("BinaryIO", self._fs.open(self._path(location), "rb"))
-
-    def _path(self, location: str) -> str:
-        return str(self._fs._strip_protocol(decoded(location)))
-
-    @staticmethod
-    def _describe(location: str, name: str, info: dict[str, Any]) -> Entry:
-        if info["type"] == "directory":
-            # Where a link leads cannot be asked through fsspec, so following one could loop.
-            return Entry(location, name, "special" if info.get("islink") else "folder")
-        if info["type"] != "file":
-            return Entry(location, name, "special")
-        time = next((info[key] for key in _TIME_KEYS if info.get(key)), "")
-        version = next((info[key] for key in _VERSION_KEYS if info.get(key)), time)
-        return Entry(location, name, "file", int(info.get("size") or 0), _seconds(time), str(version))
-
-
-def _seconds(time: datetime | float | str) -> float:
-    if isinstance(time, str):
-        try:
-            time = datetime.fromisoformat(time)
-        except ValueError:
-            return 0.0
-    return time.replace(tzinfo=time.tzinfo or UTC).timestamp() if isinstance(time, datetime) else float(time)
 
 
 def storage_url(root: str | os.PathLike[str]) -> str:
@@ -143,7 +96,11 @@ def storage_url(root: str | os.PathLike[str]) -> str:
 
 @lru_cache(maxsize=8)
 def open_storage(url: str) -> Storage:
-    return LocalStorage() if url == _LOCAL else FsspecStorage(url)
+    if url == _LOCAL:
+        return LocalStorage()
+    from kg.ingest.crawl.remote import FsspecStorage
+
+    return FsspecStorage(url)
 
 
 def log_of(location: str, storage: Storage) -> Entry | None:

@@ -3,19 +3,25 @@
 import hashlib
 import io
 import re
+import tempfile
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from msgspec import Struct
 
 from kg.ingest.crawl.storage import Entry, Storage, cause_of, log_of
+from kg.ingest.crawl.table_folders import read_table
 from kg.ingest.profile.recognition import recogniser_for
 from kg.ingest.wrappers.black_box import named_format
 from kg.ingest.wrappers.choice import read_file
 from kg.ingest.wrappers.extras import marked
+from kg.ingest.wrappers.parquet import Parquet
 from kg.ingest.wrappers.source import Source
 from kg.model.crawling import FileReport
 from kg.model.domains.records import Ruling
+from kg.model.errors import KgError
 from kg.model.locations import name_of
 from kg.model.reading import Reading, ReadOptions
 
@@ -23,6 +29,8 @@ TRY_AGAIN = ""
 """A stamp that matches no file, so that the next crawl reads it again."""
 
 _SNAPSHOT_BYTES = 16 << 20
+_SPOOL_BYTES = 2 << 30
+"""A remote file of up to this size is downloaded once, to disk. A larger one is streamed for each pass."""
 _BLOCK_BYTES = 1 << 18
 _ATTEMPTS = 2
 # Causes that lie in the machine and not in the file. Errno 22 is a seek to an offset that a corrupt file gave.
@@ -46,7 +54,7 @@ class Task(Struct, array_like=True):
 
 def examine(task: Task, storage: Storage, domains: bytes = b"") -> FileReport:
     """Read a file, and try its values against the Domains, which are given as msgpack."""
-    report = _examine(task, storage)
+    report = _examine_table(task, storage) if task.file.is_table else _examine(task, storage)
     for members, reading in report.reading.with_members():
         rulings = [ruling for ruling in task.rulings if ruling.members == members]
         for table in reading.tables:
@@ -64,10 +72,9 @@ def _examine(task: Task, storage: Storage) -> FileReport:
             file = storage.entry(location)
             if file.kind != "file":
                 return failure(task.file, "it is no longer a regular file")
-            checksum, snapshot = _checksum(file, storage)
+            checksum, snapshot, reading = _pass_over(task, file, storage)
             if task.fault:
                 return failure(file, task.fault, checksum)
-            reading = _read(task, storage, snapshot, storage.local_path(location))
             if storage.entry(location) == file:
                 if reading.format == "sqlite" and (log := log_of(location, storage)):
                     # The rows in the log were read too, so they are part of this version.
@@ -85,13 +92,50 @@ def _examine(task: Task, storage: Storage) -> FileReport:
     return failure(file, "it kept changing while it was read")
 
 
+def _pass_over(task: Task, file: Entry, storage: Storage) -> tuple[str | None, bytes | None, Reading]:
+    """The checksum, the bytes if they are few, and the reading, with no more downloading than those need."""
+    path = storage.local_path(file.location)
+    if path is None and file.tagged and not task.options.statistics and not task.fault:
+        source = Source(file.name, partial(storage.open_piecemeal, file.location), task.options)
+        if source.extension in (*Parquet.extensions, "") and not source.compression and Parquet().applies(source):
+            return None, None, read_file(source)
+    spooled = path is None and _SNAPSHOT_BYTES < file.size <= _SPOOL_BYTES and not task.fault
+    with tempfile.TemporaryDirectory(prefix="lake-kg-") if spooled else nullcontext() as folder:
+        copy = Path(folder, "content" + Path(file.name).suffix[:16]) if folder else None
+        with copy.open("wb") if copy else nullcontext() as spool:
+            checksum, snapshot = _checksum(file, storage, spool)
+        if task.fault:
+            return checksum, snapshot, Reading(format="binary")
+        if copy:
+            return checksum, None, read_file(Source(file.name, partial(copy.open, "rb"), task.options, copy))
+        return checksum, snapshot, _read(task, storage, snapshot, path)
+
+
+def _examine_table(task: Task, storage: Storage) -> FileReport:
+    """A commit that comes after the listing is read too, and only costs the next crawl a second look."""
+    if task.fault:
+        return failure(task.file, task.fault)
+    try:
+        snapshot = read_table(task.file, storage, task.options)
+    except Exception as error:  # noqa: BLE001 (each library has errors of its own)
+        cause = str(error) if isinstance(error, KgError) else f"{type(error).__name__}: {error}"
+        return failure(task.file, " ".join(cause.split())[:400])
+    reading = Reading(format=task.file.kind, structure="structured", category="folder", tables=[snapshot.table])
+    file = Entry(task.file.location, task.file.name, task.file.kind, snapshot.size, snapshot.seconds)
+    report = _report(file, task.stamp, snapshot.identity, reading)
+    report.snapshot = snapshot.name
+    return report
+
+
 def failure(file: Entry, cause: str, checksum: str | None = None) -> FileReport:
     """The report of a file that could not be read this time."""
+    if file.is_table:
+        return _report(file, TRY_AGAIN, None, Reading(format=file.kind, category="folder", error=cause))
     extension = Source(name_of(file.location), io.BytesIO, ReadOptions()).extension
     return _report(file, TRY_AGAIN, checksum, Reading(format=named_format(extension) or "binary", error=cause))
 
 
-def _checksum(file: Entry, storage: Storage) -> tuple[str, bytes | None]:
+def _checksum(file: Entry, storage: Storage, spool: IO[bytes] | None = None) -> tuple[str, bytes | None]:
     """The checksum, and the bytes themselves if they are few."""
     digest = hashlib.sha256()
     blocks: list[bytes] = []
@@ -100,6 +144,8 @@ def _checksum(file: Entry, storage: Storage) -> tuple[str, bytes | None]:
         while block := stream.read(_BLOCK_BYTES):
             digest.update(block)
             size += len(block)
+            if spool:
+                spool.write(block)
             if size <= _SNAPSHOT_BYTES:
                 blocks.append(block)
     return f"sha256:{digest.hexdigest()}", b"".join(blocks) if size <= _SNAPSHOT_BYTES else None
@@ -112,5 +158,11 @@ def _read(task: Task, storage: Storage, snapshot: bytes | None, path: str | None
 
 def _report(file: Entry, stamp: str, checksum: str | None, reading: Reading) -> FileReport:
     return FileReport(
-        location=file.location, stamp=stamp, size=file.size, modified=file.modified, checksum=checksum, reading=reading
+        location=file.location,
+        stamp=stamp,
+        size=file.size,
+        modified=file.modified,
+        checksum=checksum,
+        reading=reading,
+        snapshot=file.version if file.tagged else None,
     )

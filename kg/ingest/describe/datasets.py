@@ -208,7 +208,8 @@ def _same_bytes(draft: Draft, current: NamedNode, report: FileReport) -> bool:
         return checksum == report.checksum
     if report.snapshot and (snapshot := stored.text(KG.snapshot)):
         return snapshot == report.snapshot
-    return stored.integer(KG.size) in (None, report.size)
+    # Only its log tells the size of a table.
+    return stored.integer(KG.size) in (None, report.size) or (_failed(report) and report.reading.category == "folder")
 
 
 def _describe_version(draft: Draft, found: Found, current: NamedNode | None, same: bool) -> NamedNode:

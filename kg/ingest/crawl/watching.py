@@ -1,0 +1,206 @@
+"""Keeps the catalog up to date with roots: local ones by the system's notifications, others by polling."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from kg.ingest.crawl.addresses import is_database, is_local, refuse_unsafe
+from kg.ingest.crawl.crawler import Crawl, Destination, Workers
+from kg.ingest.crawl.scopes import scopes_of
+from kg.ingest.crawl.storage import LocalStorage
+from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.model.errors import KgError
+from kg.model.locations import normalise
+from kg.model.summary import CrawlSummary
+
+QUIET_SECONDS = 1.0
+"""How long a file must stay as it is before it is read."""
+
+_TICK_MS = 50
+_REST_PER_SECOND = 4
+"""A slow poll is followed by a longer rest, so that a large root is not crawled without a break."""
+_STOP_SECONDS = 3
+
+
+class _Stopped(Exception):
+    """The watch is ending."""
+
+
+def watch(
+    roots: Sequence[str | os.PathLike[str]],
+    destination: Destination,
+    workers: Workers,
+    progress: Callable[[int, int], None] | None = None,
+    stop: threading.Event | None = None,
+) -> Generator[CrawlSummary, None, None]:
+    """The first crawl of each root, in order, and then each crawl that has news. Each root has a thread."""
+    for root in roots:
+        refuse_unsafe(root)
+    ending, lock = threading.Event(), threading.Lock()
+    watches = [_Watch(os.fspath(root), destination, workers, progress, ending, lock) for root in roots]
+    threads = [threading.Thread(target=each.run, name="kg-watch", daemon=True) for each in watches]
+    stop = stop or threading.Event()
+    try:
+        for each, thread in zip(watches, threads, strict=True):
+            thread.start()
+            while each.news.empty():
+                if stop.wait(_TICK_MS / 1000):
+                    return
+            yield each.take()
+        while not stop.wait(_TICK_MS / 1000):
+            yield from (each.take() for each in watches if not each.news.empty())
+    finally:
+        ending.set()
+        # No batch is on its way once the lock is free. A thread that waits for a dead server is left behind.
+        with lock:
+            deadline = time.monotonic() + _STOP_SECONDS
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(max(0, deadline - time.monotonic()))
+
+
+class _Watch:
+    """One root. It is also its crawls' destination, which lets them take turns and end."""
+
+    def __init__(
+        self,
+        root: str,
+        destination: Destination,
+        workers: Workers,
+        progress: Callable[[int, int], None] | None,
+        ending: threading.Event,
+        lock: threading.Lock,
+    ) -> None:
+        self.news: queue.SimpleQueue[CrawlSummary | Exception] = queue.SimpleQueue()
+        self._root = normalise(root) if not is_database(root) and is_local(root) else root
+        self._destination = destination
+        self._workers = workers
+        self._progress = progress
+        self._ending = ending
+        self._lock = lock
+        self._last: CrawlSummary | None = None
+        self._interval = 0.0
+        self._pending: dict[str, float] = {}
+        """When each location that changed is next worth a look."""
+
+    def take(self) -> CrawlSummary:
+        if isinstance(found := self.news.get(), Exception):
+            raise found
+        return found
+
+    def crawl_state(self, root: str) -> CrawlState:
+        with self._lock:
+            self._check()
+            state = self._destination.crawl_state(root)
+        self._interval = state.settings.crawl.poll_interval
+        return state
+
+    def post_batch(self, batch: CrawlBatch) -> BatchOutcome:
+        with self._lock:
+            self._check()
+            return self._destination.post_batch(batch)
+
+    def run(self) -> None:
+        try:
+            while True:
+                if self._root.startswith("file:///") and self._follow():
+                    continue
+                started = time.monotonic()
+                self._crawl(None)
+                self._rest(max(self._interval, _REST_PER_SECOND * (time.monotonic() - started)))
+        except Exception as error:  # noqa: BLE001 (raised again in the caller's thread)
+            self.news.put(error)
+
+    def _follow(self) -> bool:
+        """Crawl on notifications until the root is replaced, which returns true, or they cannot be had."""
+        import watchfiles
+
+        path = Path(LocalStorage().local_path(self._root))
+        if (identity := _identity(path)) is None:
+            return False
+        # A file is watched through its folder, since saving it may put another in its place.
+        notices = watchfiles.watch(
+            path if path.is_dir() else path.parent,
+            watch_filter=None,
+            debounce=2 * _TICK_MS,
+            step=_TICK_MS // 2,
+            rust_timeout=_TICK_MS,
+            yield_on_timeout=True,
+            recursive=path.is_dir(),
+            ignore_permission_denied=True,
+        )
+        with closing(notices):
+            try:
+                for number, changes in enumerate(notices):
+                    self._check()
+                    if _identity(path) != identity:
+                        return True
+                    due = time.monotonic() + QUIET_SECONDS
+                    self._pending |= {Path(name).as_uri(): due for _, name in changes}
+                    if number == 0:  # only now is no change missed
+                        self._crawl(None)
+                    else:
+                        self._crawl_what_is_due()
+            except (OSError, RuntimeError) as error:
+                if self._last is None:
+                    self._crawl(None)
+                warning = f"changes under {path} are not reported ({error}); it is polled instead"
+                self._tell(CrawlSummary(self._root, warnings=[warning]))
+        return False
+
+    def _crawl_what_is_due(self) -> None:
+        now = time.monotonic()
+        if any(due <= now for due in self._pending.values()):
+            # What is nearly due goes along, so that both ends of a move are seen together.
+            ripe = [location for location, due in self._pending.items() if due <= now + QUIET_SECONDS / 4]
+            for location in ripe:
+                del self._pending[location]
+            if scopes := scopes_of(ripe, self._root):
+                self._crawl(scopes)
+
+    def _crawl(self, scopes: list[str] | None) -> None:
+        crawl = Crawl(self._root, self, self._workers, self._advance, QUIET_SECONDS)
+        try:
+            summary = crawl.run() if scopes is None else crawl.run_within(scopes)
+        except KgError as error:
+            if self._last is None:
+                raise
+            summary = CrawlSummary(self._last.root, warnings=[f"{error.cause} It will be tried again."])
+            self._pending |= dict.fromkeys(scopes or [self._last.root], time.monotonic() + self._interval)
+        self._pending |= dict.fromkeys(crawl.growing, time.monotonic() + QUIET_SECONDS)
+        self._tell(summary)
+
+    def _tell(self, summary: CrawlSummary) -> None:
+        last, self._last = self._last, summary
+        changed = summary.created or summary.updated or summary.deleted
+        if last is None or changed or (summary.warnings and summary.warnings != last.warnings):
+            self.news.put(summary)
+
+    def _rest(self, seconds: float) -> None:
+        """Until the next poll, or until a local root that was missing is back."""
+        path = Path(LocalStorage().local_path(self._root)) if self._root.startswith("file:///") else None
+        identity, deadline = path and _identity(path), time.monotonic() + seconds
+        while time.monotonic() < deadline and identity == (path and _identity(path)):
+            self._ending.wait(_TICK_MS / 1000)
+            self._check()
+
+    def _advance(self, done: int, total: int) -> None:
+        self._check()
+        if self._progress and self._last is None:
+            self._progress(done, total)
+
+    def _check(self) -> None:
+        if self._ending.is_set():
+            raise _Stopped
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """Of the folder that is watched for a root."""
+    try:
+        status = (path.parent if path.is_file() else path).stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

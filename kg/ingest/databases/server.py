@@ -1,0 +1,133 @@
+"""One database on a server: its tables and views, as plain records."""
+
+import hashlib
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import sqlalchemy as sql
+from msgspec import Struct
+from sqlalchemy.engine.reflection import ObjectKind
+
+from kg.ingest.databases.rows import Field, RowProfiler
+from kg.model.errors import BadInput, Unreadable
+from kg.model.locations import normalise
+from kg.model.reading import ReadOptions, Table
+
+_DEFAULT_PORT = 5432
+_CONNECT_SECONDS = 10
+_BATCH_ROWS = 16_384
+_BATCH_BYTES = 8 << 20
+_BYTES_PER_TIMEOUT = 10_000_000
+# A partition's rows are counted in its parent.
+_SIZES = """
+SELECT n.nspname, c.relname, c.relispartition,
+       coalesce((SELECT sum(p.relpages) FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid), c.relpages)
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'm', 'f')
+"""
+_PAGE_BYTES = 8192
+
+
+class Relation(Struct):
+    """A table or a view."""
+
+    location: str
+    schema: str
+    name: str
+    fields: list[Field]
+    size: int
+    """The server's estimate, in bytes."""
+
+
+class Database:
+    def __init__(self, connection: sql.Connection) -> None:
+        self._connection = connection
+        # The driver knows what PGHOST, PGPORT or a service file filled in.
+        reached = connection.connection.dbapi_connection.info  # type: ignore[union-attr]
+        host = "localhost" if reached.host.startswith(("/", "@")) else reached.host
+        self.server = normalise(f"postgres://{f'[{host}]' if ':' in host else host}:{reached.port or _DEFAULT_PORT}")
+        self.location = f"{self.server}/{quote(reached.dbname)}"
+
+    def moment(self) -> str:
+        """Stays the same until anything on the server is written."""
+        asked = "SELECT txid_current_snapshot()::text || pg_postmaster_start_time()::text || current_user"
+        return str(self._connection.scalar(sql.text(asked)))
+
+    def relations(self) -> list[Relation]:
+        inspector, found = sql.inspect(self._connection), []
+        listed = self._connection.execute(sql.text(_SIZES)).all()
+        sizes = {(schema, name): int(pages) * _PAGE_BYTES for schema, name, _, pages in listed}
+        partitions = {(schema, name) for schema, name, is_partition, _ in listed if is_partition}
+        for schema in sorted(set(inspector.get_schema_names()) - {"information_schema"}):
+            with warnings.catch_warnings(action="ignore", category=sql.exc.SAWarning):  # of types that it does not know
+                tables = inspector.get_multi_columns(schema, kind=ObjectKind.ANY)
+            primary = inspector.get_multi_pk_constraint(schema)
+            foreign = inspector.get_multi_foreign_keys(schema, postgresql_ignore_search_path=True)
+            for key, columns in sorted(tables.items()):
+                if key in partitions:
+                    continue
+                fields = {column["name"]: Field.of(column["name"], column["type"]) for column in columns}
+                for name in primary[key]["constrained_columns"] if key in primary else ():
+                    fields[name].primary_key = True
+                for link in foreign.get(key, ()):
+                    target = self._location(link["referred_schema"] or schema, link["referred_table"])
+                    for name, other in zip(link["constrained_columns"], link["referred_columns"], strict=True):
+                        fields[name].references.append((target, other))
+                size = sizes.get((schema, key[1]), 0)
+                found.append(Relation(self._location(schema, key[1]), schema, key[1], list(fields.values()), size))
+        self._connection.rollback()
+        return found
+
+    def read(self, relation: Relation, options: ReadOptions, timeout: float) -> tuple[Table, str]:
+        """A profile, and a digest of the rows that does not depend on their order."""
+        seconds = timeout * (1 + relation.size / _BYTES_PER_TIMEOUT)
+        deadline = time.monotonic() + seconds
+        profiler, digest, count = RowProfiler(relation.fields, options), 0, 64
+        # As text, since the driver fails on values that Python lacks, such as the date `infinity`.
+        columns = [sql.cast(sql.column(sql.quoted_name(field.name, True)), sql.Text) for field in relation.fields]
+        query = sql.select(*columns).select_from(sql.table(relation.name, schema=relation.schema))
+        try:
+            settings = {"statement_timeout": str(min(int(seconds * 1000) + 1, 2**31 - 1)), "TimeZone": "UTC"}
+            for name, value in (settings | {"DateStyle": "ISO", "IntervalStyle": "iso_8601"}).items():
+                self._connection.execute(sql.select(sql.func.set_config(name, value, True)))
+            with self._connection.execute(query, execution_options={"stream_results": True}) as result:
+                while rows := result.fetchmany(count):
+                    if time.monotonic() > deadline:
+                        raise Unreadable(f"reading timed out after {seconds:.3g} s; crawl.timeout sets the limit")
+                    lines = [repr(tuple(row)).encode() for row in rows]
+                    digest += sum(int.from_bytes(hashlib.blake2b(line, digest_size=16).digest()) for line in lines)
+                    count = max(1, min(_BATCH_ROWS, _BATCH_BYTES * len(lines) // sum(map(len, lines))))
+                    profiler.add(rows)
+        except sql.exc.DBAPIError as error:
+            if error.connection_invalidated:
+                raise
+            raise Unreadable(cause_of(error)) from None
+        finally:
+            self._connection.rollback()
+        return profiler.finish(), f"{digest:x}"
+
+    def _location(self, schema: str, name: str) -> str:
+        return self.location + quote(f".{schema}.{name}")
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Database]:
+    """Read-only. Whatever goes wrong with the connection is a `ConnectionError`."""
+    try:
+        url = sql.make_url(address).set(drivername="postgresql+psycopg")
+    except (ValueError, sql.exc.ArgumentError):
+        raise BadInput("The database URL is malformed.", "Write postgresql://USER@HOST:PORT/DATABASE.") from None
+    if not url.database:
+        raise BadInput("The database URL names no database.", "Write postgresql://USER@HOST:PORT/DATABASE.")
+    url = url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS), "client_encoding": "utf8", **url.query})
+    try:
+        with sql.create_engine(url, poolclass=sql.NullPool).connect() as connection:
+            yield Database(connection.execution_options(postgresql_readonly=True))
+    except sql.exc.SQLAlchemyError as error:
+        raise ConnectionError(cause_of(error)) from None
+
+
+def cause_of(error: Exception) -> str:
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0]

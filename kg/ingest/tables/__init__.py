@@ -1,0 +1,1 @@
+"""Table formats: folders whose log says which of their files make up the table."""

@@ -1,0 +1,91 @@
+"""Apache Iceberg, through `pyiceberg`, from a table's metadata file and with no catalog."""
+
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, NoReturn, cast
+
+import pyarrow as pa
+from pyiceberg.catalog.noop import NoopCatalog
+from pyiceberg.expressions import AlwaysTrue
+from pyiceberg.io import FileIO, InputFile, InputStream
+from pyiceberg.io.pyarrow import ArrowScan
+from pyiceberg.serializers import FromInputFile
+from pyiceberg.table import StaticTable
+
+from kg.ingest.tables.rows import profile_rows
+from kg.ingest.tables.snapshot import Snapshot
+from kg.model.errors import Unreadable
+from kg.model.locations import child, holds, normalise
+from kg.model.reading import ReadOptions
+
+Opener = Callable[[str], BinaryIO]
+
+
+def read_iceberg(folder: str, metadata_file: str, opener: Opener, options: ReadOptions) -> Snapshot:
+    metadata = FromInputFile.table_metadata(_File(metadata_file, opener))
+    files = _Files(folder, metadata.location, opener)
+    table = StaticTable(("table",), metadata, metadata_file, files, NoopCatalog("none"))
+    tasks, schema, snapshot = list(table.scan().plan_files()), table.schema(), table.current_snapshot()
+    rows = None
+    if not options.statistics and not any(task.delete_files for task in tasks):
+        rows = sum(task.file.record_count for task in tasks)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        # File by file, since a scan of them all would hold them all in memory.
+        for task in tasks:
+            yield from ArrowScan(metadata, files, schema, AlwaysTrue()).to_record_batches([task])
+
+    return Snapshot(
+        name=str(snapshot.snapshot_id) if snapshot else None,
+        identity=f"{metadata.table_uuid} {metadata.current_snapshot_id} {metadata.current_schema_id}",
+        seconds=(
+            snapshot.timestamp_ms if snapshot and snapshot.schema_id == schema.schema_id else metadata.last_updated_ms
+        )
+        / 1000,
+        size=sum(task.file.file_size_in_bytes for task in tasks),
+        table=profile_rows(schema.as_arrow(), batches(), rows, options),
+    )
+
+
+class _File(InputFile):
+    def __init__(self, location: str, opener: Opener) -> None:
+        super().__init__(location)
+        self._opener = opener
+
+    def __len__(self) -> int:
+        with self._opener(self.location) as stream:
+            return stream.seek(0, 2)
+
+    def exists(self) -> bool:
+        try:
+            self._opener(self.location).close()
+        except FileNotFoundError:
+            return False
+        return True
+
+    def open(self, seekable: bool = True) -> InputStream:
+        return cast("InputStream", self._opener(self.location))
+
+
+class _Files(FileIO):
+    """Reads through the crawl's storage. The library's own would let a table's properties choose a host and a class."""
+
+    def __init__(self, folder: str, written_at: str, opener: Opener) -> None:
+        super().__init__()
+        self._folder = folder
+        self._written_at = written_at.rstrip("/") + "/"
+        self._opener = opener
+
+    def new_input(self, location: str) -> InputFile:
+        # Paths are absolute, so those of a table that was copied or is mounted elsewhere still name its first home.
+        if location.startswith(self._written_at):
+            return _File(child(self._folder, location.removeprefix(self._written_at)), self._opener)
+        outside = normalise(location.replace("%", "%25") if ":/" in location else location)
+        if not holds("/".join(self._folder.split("/")[:3]) + "/", outside):
+            raise Unreadable(f"it has a file on another storage: {outside}")
+        return _File(outside, self._opener)
+
+    def new_output(self, location: str) -> NoReturn:
+        raise PermissionError("a crawl only reads")
+
+    def delete(self, location: object) -> NoReturn:
+        raise PermissionError("a crawl only reads")

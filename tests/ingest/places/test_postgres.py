@@ -1,0 +1,135 @@
+import glob
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from kg.ingest.openlineage.events import location_of
+from kg.model.errors import Unavailable
+
+PASSWORD = "pass-w0rd-4711"
+SHOP = """
+CREATE SCHEMA "Sales Dept";
+CREATE TABLE customers (id int PRIMARY KEY, zip text, born date, score float8, fine bool, photo bytea, tags int[]);
+CREATE TABLE "Sales Dept"."order:s%" (
+    id bigint, line int, "by %s" int REFERENCES customers, total numeric(8, 2), at timestamptz, took interval,
+    PRIMARY KEY (id, line));
+CREATE VIEW totals AS SELECT sum(total) AS total FROM "Sales Dept"."order:s%";
+CREATE TABLE visits (day date) PARTITION BY RANGE (day);
+CREATE TABLE visits_all PARTITION OF visits DEFAULT;
+INSERT INTO customers VALUES (1, '01234', '1990-01-02', 1.5, true, 'x', '{1}'), (2, NULL, 'infinity', 'NaN', false, '', '{}');
+INSERT INTO "Sales Dept"."order:s%" VALUES (1, 1, 1, 9.50, '2024-01-02 03:04:05+02', '1 day');
+"""
+
+
+@pytest.fixture(scope="module")
+def port(program):
+    initdb = Path(program("initdb", *glob.glob("/usr/lib/postgresql/*/bin"))).resolve()  # noqa: PTH207
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.geteuid() == 0 else None
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        number = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(home, user)
+
+        def run(name, *words):
+            subprocess.run([initdb.with_name(name), "-D", "data", *words], cwd=home, user=user, check=True)
+
+        run(
+            "initdb",
+            "-U",
+            "owner",
+            "-A",
+            "scram-sha-256",
+            "--pwfile=password",
+            "--no-sync",
+            "-E",
+            "UTF8",
+            "--no-locale",
+        )
+        run("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {number} -k '' -F -c autovacuum=off", "start")
+        yield number
+        run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture
+def shop(port):
+    class Shop:
+        name = f"shop{uuid.uuid4().hex[:6]}"
+        url = f"postgresql://owner:{PASSWORD}@127.0.0.1:{port}/{name}"
+        iri = f"postgres://127.0.0.1:{port}/{name}"
+
+        def run(self, statements, url=url):
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute(statements)
+
+    Shop().run(f"CREATE DATABASE {Shop.name}", Shop.url.replace(Shop.name, "postgres"))
+    Shop().run(SHOP)
+    return Shop()
+
+
+def test_tables_views_and_keys_have_the_iris_of_openlineage(shop, port, client, ask, monkeypatch):
+    monkeypatch.setenv("PGPORT", str(port))
+    summary = client.crawl(shop.url.replace(f":{port}", ""))
+    assert (summary.root, summary.unreadable) == (shop.iri, [])
+    names = ("Sales Dept.order:s%", "public.customers", "public.totals", "public.visits")
+    orders, customers, *_ = iris = [
+        location_of(f"postgres://127.0.0.1:{port}", f"{shop.name}.{n}").value for n in names
+    ]
+    assert ask(f"SELECT ?t {{ ?t kg:partOf <{shop.iri}> }}") == [(iri,) for iri in iris]
+    keys = [f"{orders}#column=id", f"{orders}#column=line", f"{customers}#column=id"]
+    assert ask("SELECT ?c { ?c kg:primaryKey true }") == [(key,) for key in keys]
+    assert ask("SELECT ?c ?k { ?c kg:references ?k }") == [(f"{orders}#column=by%20%25s", keys[2])]
+    typed = 'SELECT ?n (STRAFTER(STR(?t), "#") AS ?type) { <%s> kg:column [ rdfs:label ?n ; kg:datatype ?t ] }'
+    assert dict(ask(typed % customers)) == {
+        **{"id": "integer", "zip": "string", "born": "date", "score": "double"},
+        **{"fine": "boolean", "photo": "base64Binary", "tags": "string"},
+    }
+    least = dict(ask(f"SELECT ?n (STR(?v) AS ?s) {{ <{orders}> kg:column [ rdfs:label ?n ; kg:minimum ?v ] }}"))
+    assert (least["total"], least["at"]) == ("9.5", "2024-01-02T01:04:05Z")
+    assert client.check().violations == []
+
+
+def test_only_a_table_that_changed_gets_a_version_and_a_dropped_one_is_marked(shop, client, ask):
+    client.crawl(shop.url)
+    assert client.crawl(shop.url).files_read == 0
+    shop.run("INSERT INTO customers (id) VALUES (3); DROP VIEW totals")
+    summary = client.crawl(shop.url)
+    assert (summary.updated, summary.unchanged, summary.deleted) == (2, 2, 1)
+    assert ask("SELECT ?l ?n { ?d rdfs:label ?l ; kg:current [ kg:rowCount ?n ; kg:isVersionOf [] ] }") == [
+        (f"{shop.name}.public.customers", "3")
+    ]
+    assert len(ask("SELECT ?d { ?d kg:current [] }")) == 4
+
+
+def test_a_rule_for_the_database_keeps_its_rows_unread(shop, client, folder, ask):
+    (folder.path / "kg.toml").write_text(f'[[rule]]\nmatch = "{shop.name}"\nstatistics = false\n')
+    client.crawl(shop.url)
+    assert ask("SELECT ?n { ?x kg:rowCount|kg:minimum ?n }") == []
+    assert len(ask("SELECT ?c { ?c kg:primaryKey true }")) == 3
+
+
+def test_a_view_that_fails_keeps_its_columns_and_the_crawl_goes_on(shop, client, ask):
+    shop.run("CREATE VIEW broken AS SELECT 1 / (id - 1) AS ratio FROM customers")
+    summary = client.crawl(shop.url)
+    assert (summary.created, ["division by zero" in fault.cause for fault in summary.unreadable]) == (6, [True])
+    assert ask(f"SELECT ?n {{ <{shop.iri}.public.broken> kg:column/rdfs:label ?n }}") == [("ratio",)]
+
+
+def test_the_password_is_neither_stored_nor_shown(shop, client, command, stored_bytes):
+    done = command("crawl", shop.url.replace(f":{PASSWORD}", "") + f"?password={PASSWORD}", shop.url, "--json")
+    assert done.returncode == 0
+    assert PASSWORD not in done.stdout + done.stderr
+    assert shop.name.encode() in stored_bytes()
+    assert PASSWORD.encode() not in stored_bytes()
+    with pytest.raises(Unavailable, match="authentication failed") as refusal:
+        client.crawl(shop.url.replace(PASSWORD, "wrong-4711"))
+    assert "wrong-4711" not in str(refusal.value)

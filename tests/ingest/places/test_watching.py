@@ -1,0 +1,105 @@
+import json
+import shutil
+import signal
+import threading
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+
+from kg.ingest.crawl import watching
+from kg.ingest.crawl.scopes import scopes_of
+from kg.ingest.crawl.storage import LocalStorage
+
+CURRENT = "SELECT ?path ?rows { ?d kg:path ?path ; kg:current/kg:rowCount ?rows }"
+ONE = "id\n1\n"
+
+
+@pytest.fixture
+def watched(client, read_here, monkeypatch):
+    monkeypatch.setattr(watching, "QUIET_SECONDS", 0.3)
+
+    @contextmanager
+    def watch(root):
+        stop = threading.Event()
+        (limit := threading.Timer(60, stop.set)).start()
+        try:
+            with closing(client.watch(root, stop=stop)) as summaries:
+                next(summaries)
+                yield summaries
+        finally:
+            limit.cancel()
+        assert not [thread for thread in threading.enumerate() if thread.name == "kg-watch"]
+
+    return watch
+
+
+def test_one_change_lists_no_other_folder(watched, write, ask, monkeypatch):
+    lake = write({"a/one.csv": ONE, "b/two.csv": ONE, "t/day=1/part-0.csv": ONE})
+    listed, entries = [], LocalStorage.entries
+    with watched(lake) as summaries:
+        monkeypatch.setattr(
+            LocalStorage, "entries", lambda self, folder: listed.append(folder) or entries(self, folder)
+        )
+        write({"a/new.csv": ONE, "a/.hidden.csv": ONE, "a/half.csv.part": ONE})
+        assert next(summaries).created == 1
+        (lake / "b").rename(lake / "c")
+        moved = next(summaries)
+        assert (moved.created, moved.deleted) == (1, 1)
+        write({"t/day=2/part-0.csv": ONE})
+        assert next(summaries).updated == 1
+    assert not {lake.as_uri(), (lake / "a").as_uri()} & set(listed)
+    assert ask(CURRENT) == [("a/new.csv", "1"), ("a/one.csv", "1"), ("c/two.csv", "1"), ("t", "2")]
+
+
+def test_a_file_is_read_once_it_has_stopped_growing(watched, write, ask, monkeypatch):
+    monkeypatch.setattr(watching, "QUIET_SECONDS", 0.8)
+    lake = write({})
+    lake.mkdir()
+    with watched(lake) as summaries:
+        (lake / "new").mkdir()
+        with (lake / "new/log.csv").open("w", buffering=1) as log:
+            for line in ("id", *range(36)):
+                log.write(f"{line}\n")
+                time.sleep(0.05)
+        assert next(summaries).created == 1
+    assert ask("SELECT ?path ?n { ?o kg:rowCount ?n ; prov:specializationOf/kg:path ?path }") == [("new/log.csv", "36")]
+
+
+def test_a_root_that_goes_deletes_nothing_and_is_followed_when_it_is_back(watched, write, ask):
+    lake = write({"a.csv": ONE})
+    with watched(lake) as summaries:
+        shutil.rmtree(lake)
+        assert "nothing was marked" in next(summaries).warnings[0]
+        write({"a.csv": ONE, "b.csv": ONE})
+        assert next(summary for summary in summaries if summary.created).deleted == 0
+    assert len(ask(CURRENT)) == 2
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [
+        (["d/_delta_log/00000000000000000001.json"], ["d"]),
+        (["d/part-0.parquet", "store/graph/1.log", ".kg/x"], []),
+        (["t/day=1"], ["t"]),
+        (["a.db-wal"], ["a.db"]),
+        (["x", "x y", "x/1.csv"], ["x", "x%20y"]),
+        ([f"many/{n}.csv" for n in range(60)], ["many"]),
+    ],
+)
+def test_a_change_stands_for_its_dataset(write, changed, expected):
+    lake = write({"d/_delta_log/00000000000000000000.json": "", "store/kg.toml": "", "store/FORMAT": ""})
+    found = scopes_of([(lake / name).as_uri() for name in changed], lake.as_uri())
+    assert found == [f"{lake.as_uri()}/{name}" for name in expected]
+
+
+def test_the_command_reports_each_change_and_ends_well_on_a_signal(command, write):
+    lake = write({"a.csv": ONE})
+    with command.start("crawl", "--watch", "--json", lake) as process:
+        try:
+            assert json.loads(process.stdout.readline())["created"] == 1
+            (lake / "a.csv").unlink()
+            assert json.loads(process.stdout.readline())["deleted"] == 1
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert (process.wait(30), "Traceback" in process.stderr.read()) == (0, False)
