@@ -141,7 +141,9 @@ def _describe(location: str, name: str, info: dict[str, Any]) -> Entry:
     moment = next((info[key] for key in _TIME_KEYS if info.get(key)), "")
     tag = next((str(info[key]).strip('"') for key in _VERSION_KEYS if info.get(key)), "")
     size = int(info.get("size") or 0)
-    return Entry(location, name, "file", size, _seconds(moment), tag or str(moment), tagged=bool(tag))
+    return Entry(
+        location, name, "file", size, _seconds(moment), tag or str(_seconds(moment) or moment), tagged=bool(tag)
+    )
 
 
 def _seconds(moment: datetime | float | str) -> float:

@@ -34,7 +34,7 @@ def scopes_of(changed: Iterable[str], root: str) -> list[str]:
         for segment in filter(None, location.removeprefix(root).split("/")):
             # A log that has gone turns a table back into files.
             if is_table(reached) or (segment == "_delta_log"):
-                return reached if segment in LOG_FOLDERS or location == f"{reached}/{segment}" else None
+                return reached if segment in LOG_FOLDERS else None
             if is_hidden(name_of(segment)) or is_store(reached):
                 return None
             reached = f"{reached.removesuffix('/')}/{segment}"

@@ -57,6 +57,8 @@ class Database:
 
     def relations(self) -> list[Relation]:
         inspector, found = sql.inspect(self._connection), []
+        # With no schema on the path, each foreign key names the schema that it points to.
+        self._connection.execute(sql.text("SET LOCAL search_path = pg_catalog"))
         listed = self._connection.execute(sql.text(_SIZES)).all()
         sizes = {(schema, name): int(pages) * _PAGE_BYTES for schema, name, _, pages in listed}
         partitions = {(schema, name) for schema, name, is_partition, _ in listed if is_partition}
@@ -64,7 +66,7 @@ class Database:
             with warnings.catch_warnings(action="ignore", category=sql.exc.SAWarning):  # of types that it does not know
                 tables = inspector.get_multi_columns(schema, kind=ObjectKind.ANY)
             primary = inspector.get_multi_pk_constraint(schema)
-            foreign = inspector.get_multi_foreign_keys(schema, postgresql_ignore_search_path=True)
+            foreign = inspector.get_multi_foreign_keys(schema)
             for key, columns in sorted(tables.items()):
                 if key in partitions:
                     continue

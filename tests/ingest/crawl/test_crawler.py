@@ -17,11 +17,11 @@ def test_a_second_crawl_reads_only_what_changed_and_sends_deletions_first(lake, 
     crawl(lake, ledger)
     write("changed.csv", "new.csv", text="id\n1\n")
     (lake / "removed.csv").unlink()
-    steps = []
+    steps, before = [], len(ledger.batches)
     summary = crawl(lake, ledger, progress=lambda *step: steps.append(step))
     assert (summary.created, summary.updated, summary.unchanged, summary.deleted) == (1, 1, 1, 1)
     assert (summary.files_read, summary.bytes_read, steps[-1]) == (2, 10, (2, 2))
-    assert ledger.batches[1].gone == [(lake / "removed.csv").as_uri()]
+    assert ledger.batches[before].gone == [(lake / "removed.csv").as_uri()]
     assert ledger["new.csv"].file.checksum == "sha256:" + hashlib.sha256(b"id\n1\n").hexdigest()
 
 

@@ -23,7 +23,8 @@ CREATE TABLE "Sales Dept"."order:s%" (
 CREATE VIEW totals AS SELECT sum(total) AS total FROM "Sales Dept"."order:s%";
 CREATE TABLE visits (day date) PARTITION BY RANGE (day);
 CREATE TABLE visits_all PARTITION OF visits DEFAULT;
-INSERT INTO customers VALUES (1, '01234', '1990-01-02', 1.5, true, 'x', '{1}'), (2, NULL, 'infinity', 'NaN', false, '', '{}');
+INSERT INTO customers VALUES (1, '01234', '1990-01-02', 1.5, true, 'x', '{1}'),
+    (2, NULL, 'infinity', 'NaN', false, '', '{}');
 INSERT INTO "Sales Dept"."order:s%" VALUES (1, 1, 1, 9.50, '2024-01-02 03:04:05+02', '1 day');
 """
 
@@ -90,8 +91,8 @@ def test_tables_views_and_keys_have_the_iris_of_openlineage(shop, port, client, 
     assert ask("SELECT ?c ?k { ?c kg:references ?k }") == [(f"{orders}#column=by%20%25s", keys[2])]
     typed = 'SELECT ?n (STRAFTER(STR(?t), "#") AS ?type) { <%s> kg:column [ rdfs:label ?n ; kg:datatype ?t ] }'
     assert dict(ask(typed % customers)) == {
-        **{"id": "integer", "zip": "string", "born": "date", "score": "double"},
-        **{"fine": "boolean", "photo": "base64Binary", "tags": "string"},
+        "id": "integer", "zip": "string", "born": "date", "score": "double",
+        "fine": "boolean", "photo": "base64Binary", "tags": "string",
     }
     least = dict(ask(f"SELECT ?n (STR(?v) AS ?s) {{ <{orders}> kg:column [ rdfs:label ?n ; kg:minimum ?v ] }}"))
     assert (least["total"], least["at"]) == ("9.5", "2024-01-02T01:04:05Z")
@@ -113,7 +114,7 @@ def test_only_a_table_that_changed_gets_a_version_and_a_dropped_one_is_marked(sh
 def test_a_rule_for_the_database_keeps_its_rows_unread(shop, client, folder, ask):
     (folder.path / "kg.toml").write_text(f'[[rule]]\nmatch = "{shop.name}"\nstatistics = false\n')
     client.crawl(shop.url)
-    assert ask("SELECT ?n { ?x kg:rowCount|kg:minimum ?n }") == []
+    assert ask("SELECT ?n { ?d kg:current/kg:rowCount|kg:column/kg:minimum ?n }") == []
     assert len(ask("SELECT ?c { ?c kg:primaryKey true }")) == 3
 
 

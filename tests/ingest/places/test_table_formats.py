@@ -9,8 +9,6 @@ STATE = """SELECT ?path ?format ?snapshot ?rows {
     ?d kg:path ?path ; kg:current [ kg:format ?format ; kg:snapshot ?snapshot ; kg:rowCount ?rows ] }"""
 LARGEST = 'SELECT ?most { ?d kg:column [ rdfs:label "id" ; kg:maximum ?most ] }'
 
-pytestmark = pytest.mark.usefixtures("read_here")
-
 
 def rows(*ids):
     return pa.table({"id": ids, "shop": [f"s{each % 2}" for each in ids], "at": [{"city": "Oslo"}] * len(ids)})
@@ -32,7 +30,7 @@ def iceberg(tmp_path):
     catalog.close()
 
 
-def test_a_delta_table_is_one_dataset_without_its_removed_files(client, ask, lake):
+def test_a_delta_table_is_one_dataset_without_its_removed_files(read_here, client, ask, lake):
     write_deltalake(lake / "sales", rows(1, 2, 99), partition_by=["shop"])
     write_deltalake(lake / "sales", rows(1, 2), mode="overwrite")
     assert client.crawl(lake).created == 1
@@ -45,7 +43,7 @@ def test_a_delta_table_is_one_dataset_without_its_removed_files(client, ask, lak
     assert ask("SELECT ?was { ?d kg:current/kg:isVersionOf/kg:snapshot ?was }") == [("1",)]
 
 
-def test_an_iceberg_table_is_one_dataset_without_its_removed_files(client, ask, iceberg, tmp_path):
+def test_an_iceberg_table_is_one_dataset_without_its_removed_files(read_here, client, ask, iceberg, tmp_path):
     assert client.crawl(tmp_path / "warehouse").created == 1
     assert ask(STATE) == [("shop/sales", "iceberg", str(iceberg.current_snapshot().snapshot_id), "2")]
     assert ask(LARGEST) == [("2",)]
@@ -55,7 +53,7 @@ def test_an_iceberg_table_is_one_dataset_without_its_removed_files(client, ask, 
     assert ask('SELECT ?n { ?d kg:column [ rdfs:label "branch" ; kg:distinctCount ?n ] }') == [("2",)]
 
 
-def test_without_statistics_the_log_alone_gives_the_rows(client, folder, ask, iceberg, tmp_path):
+def test_without_statistics_the_log_alone_gives_the_rows(read_here, client, folder, ask, iceberg, tmp_path):
     (folder.path / "kg.toml").write_text('[[rule]]\nmatch = "*"\nstatistics = false\n')
     write_deltalake(tmp_path / "warehouse/delta", rows(1, 2, 3))
     for data in (tmp_path / "warehouse").rglob("*.parquet"):
@@ -65,6 +63,7 @@ def test_without_statistics_the_log_alone_gives_the_rows(client, folder, ask, ic
 
 
 def test_tables_are_read_on_s3(s3, client, ask, iceberg, tmp_path):
+    """In a worker, since deltalake keeps the interpreter's lock while it waits for the server in this process."""
     warehouse = tmp_path / "warehouse"
     write_deltalake(warehouse / "delta", rows(1, 2, 99))
     write_deltalake(warehouse / "delta", rows(1), mode="overwrite")
@@ -77,7 +76,7 @@ def test_tables_are_read_on_s3(s3, client, ask, iceberg, tmp_path):
     assert (client.crawl(s3.root).unchanged, s3.sent) == (2, 0)
 
 
-def test_a_damaged_log_is_recorded_and_what_was_known_is_kept(client, ask, lake):
+def test_a_damaged_log_is_recorded_and_what_was_known_is_kept(read_here, client, ask, lake):
     write_deltalake(lake / "sales", rows(1, 2))
     client.crawl(lake)
     (lake / "sales/_delta_log" / f"{1:020}.json").write_text("{ not json")
@@ -85,5 +84,5 @@ def test_a_damaged_log_is_recorded_and_what_was_known_is_kept(client, ask, lake)
     assert ask(STATE) == [("sales", "delta", "0", "2")]
 
 
-def test_a_folder_named_metadata_makes_no_table(client, write):
+def test_a_folder_named_metadata_makes_no_table(read_here, client, write):
     assert client.crawl(write({"a.csv": "id\n1\n", "metadata/2024.metadata.json": '{"a": 1}'})).created == 2
