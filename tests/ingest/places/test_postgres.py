@@ -96,7 +96,7 @@ def test_tables_views_and_keys_have_the_iris_of_openlineage(shop, port, client, 
     }
     least = dict(ask(f"SELECT ?n (STR(?v) AS ?s) {{ <{orders}> kg:column [ rdfs:label ?n ; kg:minimum ?v ] }}"))
     assert (least["total"], least["at"]) == ("9.5", "2024-01-02T01:04:05Z")
-    assert client.check().violations == []
+    assert client.check().faults == 0
 
 
 def test_only_a_table_that_changed_gets_a_version_and_a_dropped_one_is_marked(shop, client, ask):

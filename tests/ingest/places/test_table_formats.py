@@ -63,7 +63,6 @@ def test_without_statistics_the_log_alone_gives_the_rows(read_here, client, fold
 
 
 def test_tables_are_read_on_s3(s3, client, ask, iceberg, tmp_path):
-    """In a worker, since deltalake keeps the interpreter's lock while it waits for the server in this process."""
     warehouse = tmp_path / "warehouse"
     write_deltalake(warehouse / "delta", rows(1, 2, 99))
     write_deltalake(warehouse / "delta", rows(1), mode="overwrite")
