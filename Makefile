@@ -7,8 +7,10 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/kg demo
 
+# Tests start many processes, which would each compile the package where Python is told to write no bytecode.
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m compileall -q kg
+	$(BIN)/python -m pytest -q -n 4 --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

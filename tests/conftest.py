@@ -1,6 +1,7 @@
 """Real parts for tests: a store on disk, a client that owns one, a server on a socket, and the command."""
 
 import gc
+import gc
 import os
 import shutil
 import socket
@@ -11,6 +12,7 @@ from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
 
 import httpx
+import msgspec
 import pytest
 
 import kg
@@ -24,6 +26,12 @@ from kg.store.store import Store
 def pytest_collection_finish():
     """Closing a store collects garbage, which would otherwise walk every imported library each time."""
     gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def spare_the_collector():
+    """Closing a store collects garbage, which would walk every library that the suite has loaded."""
     gc.freeze()
 
 
@@ -137,8 +145,8 @@ def eventually():
 def read_here(monkeypatch):
     """Crawls read in this process, for tests of many small crawls: starting a worker costs more than each of them."""
 
-    def pool(url, tasks, *_):
-        reports = ((examine(task, open_storage(url)), 0) for task in tasks)
+    def pool(url, tasks, limits, jobs, domains=()):
+        reports = ((examine(task, open_storage(url), msgspec.msgpack.encode(domains)), 0) for task in tasks)
         return nullcontext(SimpleNamespace(reports=lambda: reports))
 
     monkeypatch.setattr("kg.ingest.crawl.crawler.WorkerPool", pool)

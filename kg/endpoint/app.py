@@ -1,9 +1,11 @@
 """The Flask app over one open store."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from flask import Flask, Response, request
+from werkzeug.routing import Rule
 
 from kg.endpoint import cookies, guard, problems
 from kg.endpoint.routes import ROUTES
@@ -17,8 +19,17 @@ from kg.store.store import Store
 MAX_BODY = 256 << 20
 
 
+class _Rule(Rule):
+    """Werkzeug compiles two URL builders for each rule up front, which would slow the start of every command."""
+
+    def _compile_builder(self, append_unknown: bool = True) -> Callable[..., tuple[str, str]]:
+        compiled = cache(partial(super()._compile_builder, append_unknown))
+        return lambda rule, /, **values: compiled()(rule, **values)
+
+
 def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
     app = Flask(__name__, static_folder=None)
+    app.url_rule_class = _Rule
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, MAX_FORM_MEMORY_SIZE=MAX_BODY)
     app.wsgi_app = guard.behind_proxy(store, app.wsgi_app)  # type: ignore[method-assign, assignment]
     app.register_error_handler(Exception, problems.report)

@@ -25,7 +25,7 @@ def main(descriptor: int, caller: int) -> None:
     os.set_inheritable(descriptor, False)
     channel = socket.socket(fileno=descriptor)
     # Loaded now, so that it does not count against the time limit of the first file.
-    importlib.import_module("pyarrow.compute")
+    _load_arrow()
     gc.freeze()
     # The caller reads standard error only to say why a worker did not start.
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
@@ -35,6 +35,21 @@ def main(descriptor: int, caller: int) -> None:
         order = msgspec.msgpack.decode(orders.read(LENGTH.unpack(header)[0]), type=Order)
         for task in order.tasks:
             channel.sendall(_answer(task, order))
+
+
+class _NoPandas:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def _load_arrow() -> None:
+    """Arrow imports pandas, if it can, to see whether its first list is a Series. That would double the start-up."""
+    sys.meta_path.insert(0, refusal := _NoPandas())
+    try:
+        importlib.import_module("pyarrow.compute").sum(importlib.import_module("pyarrow").array([0]))
+    finally:
+        sys.meta_path.remove(refusal)
 
 
 def _answer(task: Task, order: Order) -> bytes:
