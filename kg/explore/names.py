@@ -7,7 +7,7 @@ from pyoxigraph import Literal, NamedNode
 from kg.model import iris
 from kg.model.errors import Conflict, NotFound
 from kg.model.locations import normalise
-from kg.model.vocabulary import KG, RDF, RDFS
+from kg.model.vocabulary import KG, RDF, RDFS, SKOS
 from kg.store.view import View
 
 _CANDIDATES_SHOWN = 20
@@ -37,7 +37,8 @@ def find_folder(view: View, name: str) -> NamedNode | None:
 
 
 def label_of(view: View, node: NamedNode) -> str:
-    labels = [label for label in view.values(node, RDFS.label) if isinstance(label, Literal)]
+    given = view.values(node, RDFS.label) or view.values(node, SKOS.prefLabel)
+    labels = [label for label in given if isinstance(label, Literal)]
     return min(labels, key=lambda label: label.language or "").value if labels else node.value
 
 

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
+MEMBERS = "contact,badge\n" + "".join(f"m{n}@example.org,{n}\n" for n in range(30))
 
 
 @pytest.fixture(scope="module")
@@ -15,14 +16,14 @@ def own(demo, tmp_path_factory):
     root = tmp_path_factory.mktemp("own").resolve()
     wide = [",".join(f"c{n}" for n in range(1000)), *(",".join([str(row)] * 1000) for row in range(2))]
     files = {
-        "members.csv": "contact,badge\n" + "".join(f"m{n}@example.org,{n}\n" for n in range(30)),
+        "members.csv": MEMBERS,
         "marked.csv": f"{MARKUP},b\n{MARKUP},1\n{MARKUP},2\n",
         "wide.csv": "\n".join(wide),
         "notes.txt": "The glacier melts. A glacier flows, and the glacier carves a valley.\n",
     }
     for name, text in files.items():
         (root / name).write_text(text)
-    demo.client.crawl(root)
+    demo.client.crawl(root, jobs=1)
     demo.client.update('INSERT DATA { <urn:x:club> a skos:Concept ; skos:prefLabel "Rowing club" }')
     return root
 
@@ -72,8 +73,8 @@ def test_a_form_without_its_token_changes_nothing(demo, own):
     assert "forged" not in demo.client.show("notes.txt").keywords
 
 
-def test_a_reader_is_offered_no_editing(serve, client, write, read_here):
-    client.crawl(write({"a.csv": "contact\n" + "".join(f"m{n}@example.org\n" for n in range(30))}))
+def test_a_reader_is_offered_no_editing(serve, client, write):
+    client.crawl(write({"a.csv": MEMBERS}), jobs=1)
     http = serve()
     for rights, offered in (("read", False), ("write", True)):
         http.headers["Authorization"] = f"Bearer {client.create_token(rights, **{rights: 'default'})}"
@@ -138,3 +139,19 @@ def test_a_thousand_columns_are_paged_and_found_at_phone_width(page, own):
     page.get_by_label("Find a column").fill("C742")
     page.keyboard.press("Enter")
     expect(names).to_have_text(["c742"])
+
+
+def test_any_two_versions_are_compared_and_representations_are_listed(serve, client, write, read_here):
+    for text in ("id\n1\n", "id,town\n1,Oslo\n", "id,town,year\n1,Oslo,1999\n2,Bern,2001\n"):
+        client.crawl(write({"a.csv": text}))
+    http = serve()
+    made = {"dataset": "a.csv", "name": "by town", "transformation": "sorted by town", "script": "sort <a.csv"}
+    http.post("/api/representations", json=made).raise_for_status()
+    last, _, first = (version.iri for version in client.show("a.csv").versions)
+    latest, whole = (
+        http.get("/dataset", params={"iri": "a.csv", "tab": "versions", **ends}).text
+        for ends in ({}, {"old": first, "new": last})
+    )
+    assert "<code>year</code>" in latest and "<code>town</code>" not in latest
+    assert "<code>year</code>" in whole and "<code>town</code>" in whole
+    assert "sorted by town" in latest and "sort &lt;a.csv" in latest

@@ -28,6 +28,8 @@ from kg.store.view import View
 
 routes = Routes()
 _COLUMNS, _RELATED, _WORDS, _SIZES = 100, 10, 60, 6
+_ALIKE = 0.2
+"""Almost any two tables score a little, as `like:` in a search also allows for."""
 Stated = tuple[str, str, str, str]
 """The origin, subject, predicate and object of a stored link."""
 
@@ -106,7 +108,7 @@ def _cloud(words: list[tuple[str, int]]) -> list[tuple[str, int, int]]:
 def _related(view: View, node: NamedNode) -> dict[str, Any]:
     from kg.explore.similar import similar_datasets
 
-    similar = similar_datasets(view, node, _RELATED).results
+    similar = [each for each in similar_datasets(view, node, _RELATED).results if each.pushed or each.score >= _ALIKE]
     joins = joins_of(view, node, 2 * _RELATED)
     ends = [(iris.column(node, join.column), iris.column(NamedNode(join.iri), join.other_column)) for join in joins]
     return {

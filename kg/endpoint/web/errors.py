@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 from flask import Response, request
+from werkzeug.exceptions import NotFound
 
 from kg.endpoint import cookies, guard, problems
 from kg.endpoint.web.rendering import render_for
@@ -20,6 +21,9 @@ def report(error: Exception, store: Store, caller: Caller | None) -> Response:
         back = request.full_path.removesuffix("?") if request.method == "GET" else "/"
         cause = error.cause if cookies.signed_in_token() else None
         return render_for(store, None, "sign_in.html", reply.status_code, {}, {"next": back, "refusal": cause})
+    problem = json.loads(reply.get_data())
+    if isinstance(error, NotFound):
+        problem |= {"detail": f"no page has the address {request.path}", "remedy": ""}
     with suppress(KgError):
         caller = caller or guard.admit(store, "open")
-    return render_for(store, caller, "error.html", reply.status_code, {}, {"problem": json.loads(reply.get_data())})
+    return render_for(store, caller, "error.html", reply.status_code, {}, {"problem": problem})
