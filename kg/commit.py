@@ -14,11 +14,13 @@ from kg.infer.engine.step import doubt_rules, rules_changed
 from kg.infer.history.settling import with_history
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta, Event
+from kg.model.vocabulary import KG
 from kg.store.catalogs import HOMES, unsettled
 from kg.store.graphs import Homes, is_shared
+from kg.store.news import News
 from kg.store.placement import Placement
 from kg.store.ranking import Edit, rank, statement_in
-from kg.store.rehoming import drop_empty_graphs, moves
+from kg.store.rehoming import co_parent_moves, drop_empty_graphs, moves
 from kg.store.rights import authorise
 from kg.store.sharing import all_names, names_in, share
 from kg.store.store import SYSTEM_CALLER, Store
@@ -57,11 +59,13 @@ def commit(
             refuse_faulty(store.view(), edit.delta)
         if dry_run:
             return Receipt(None, len(edit.delta.added), len(edit.delta.removed), warnings)
+        news = News(change.events)
+        change.events += news.of_claims(change, edit.delta)
         with store.sayings.recording(change.saying, writes=bool(edit.insert or edit.delete)):
             receipt = _write(store, caller, change, edit)
         if receipt.number is not None:
             _follow_moves(store, placement.moved)
-            _follow(store, edit.delta)
+            _follow(store, edit.delta, news)
         if change.define:
             _settle_catalogs(store)
         store.sketches.discard(change.sketches)
@@ -83,15 +87,18 @@ def announce(store: Store, events: list[Event]) -> None:
 def resume(store: Store) -> None:
     """Finish a commit that a crash or a failed write cut short, and apply any change to the rules' files."""
     with store.lock:
+        generation = store.generation
         if (delta := store.journal.unfinished()) is not None:
             # The marker does not hold what the measures had already withdrawn.
             doubt_rules(store)
             store.text_index.backlog.note_everything()
-            _follow(store, delta)
+            _follow(store, delta, News())
         elif rules_changed(store):
-            _follow(store, Delta())
-            store.flush()
+            _follow(store, Delta(), News())
         _settle_catalogs(store)
+        if store.generation != generation:
+            store.flush()
+            store.log.publish(store.journal.last_event)
 
 
 def rebuild(store: Store) -> None:
@@ -124,29 +131,38 @@ def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
     return Receipt(store.journal.last_commit, len(edit.delta.added), len(edit.delta.removed))
 
 
-def _follow(store: Store, delta: Delta) -> None:
+def _follow(store: Store, delta: Delta, news: News) -> None:
     view = store.view()
     for step in infer.STEPS:
         edit = rank(store.database, infer.take(step, view, delta))
-        store.write(edit.insert, edit.delete)
+        if events := news.of_verdicts(edit.delta):
+            store.journal.write(edit, events, SYSTEM_CALLER)
+        else:
+            store.write(edit.insert, edit.delete)
         delta.extend(edit.delta)
     _index(store, delta)
     if Homes(store.database).has_catalogs:
         _share(store, names_in(delta))
+        _relocate(store, co_parent_moves(store.database, (), delta))
     store.journal.finish()
 
 
 def _share(store: Store, names: set[NamedNode]) -> None:
     if names:
-        edit = share(store.database, names)
-        store.write(edit.insert, edit.delete)
-        store.text_index.backlog.note_moves(statement_in(quad)[0] for quad in edit.delete)
+        _relocate(store, share(store.database, names))
+
+
+def _relocate(store: Store, edit: Edit) -> None:
+    store.write(edit.insert, edit.delete)
+    store.text_index.backlog.note_moves(statement_in(quad)[0] for quad in edit.delete)
 
 
 def _follow_moves(store: Store, moved: set[NamedNode]) -> None:
     """A move to another Catalog changes no statement, so no Delta tells of it."""
     store.text_index.backlog.note_moves(moved)
     _share(store, set(filter(is_shared, moved)))
+    if moved:
+        _relocate(store, co_parent_moves(store.database, moved, Delta()))
 
 
 def _settle_catalogs(store: Store) -> None:
@@ -159,9 +175,10 @@ def _settle_catalogs(store: Store) -> None:
         store.text_index.backlog.note_everything()
         _share(store, all_names(store.database))
     for change in reassess(store.view()):
-        edit = rank(store.database, change)
+        edit, news = rank(store.database, change), News()
+        change.events += news.of_verdicts(edit.delta, KG.catalog)
         if _write(store, SYSTEM_CALLER, change, edit).number is not None:
-            _follow(store, edit.delta)
+            _follow(store, edit.delta, news)
     drop_empty_graphs(store.database)
     store.write([], markers)
     store.flush()

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from kg.model.errors import BadInput, StoreError
 
 if TYPE_CHECKING:
     from kg.client.client import Client
-    from kg.model.events import LoggedEvent
+    from kg.model.events import Events, LoggedEvent
 
 _LONGEST_REST = 60.0
 
@@ -56,7 +57,7 @@ def events(
     elif follow:
         import msgspec
 
-        for event in _followed(lake, lake._now().cursor if after is None else after, filters):
+        for event in chain.from_iterable(_followed(lake, lake._now().cursor if after is None else after, filters)):
             if as_json:
                 click.echo(msgspec.json.encode(event))
             else:
@@ -76,14 +77,14 @@ def _row(event: "LoggedEvent") -> tuple[object, ...]:
     return event.seq, event.time[:19], kind, event.user, event.path or event.subject
 
 
-def _followed(lake: "Client", after: int, filters: dict[str, Any]) -> Iterator["LoggedEvent"]:
+def _followed(lake: "Client", after: int, filters: dict[str, Any]) -> Iterator["Events"]:
     """Outlives a restart of the server."""
     rest = 0.5
     while True:
         try:
-            for event in lake.follow(after, **filters):
-                yield event
-                after, rest = event.seq, 0.5
+            for page in lake._pages(after, filters):
+                yield page
+                after, rest = page.cursor, 0.5
         except StoreError as error:
             say(f"warning: {error.cause}; trying again in {rest:g} s")
             time.sleep(rest)
@@ -103,13 +104,17 @@ def _execute(lake: "Client", command: str, cursor: Path | None, after: int | Non
     after = next(each for each in (after, _saved(cursor), now.cursor) if each is not None)
     _save(cursor, after)
     say(f"Running the command for each event after {after}; its place is kept in {cursor}")
-    for event in _followed(lake, after, filters):
-        envelope, rest = msgspec.json.encode(cloud_event(event, now.source)) + b"\n", 0.5
-        while status := subprocess.run(command, shell=True, input=envelope, check=False).returncode:
-            say(f"warning: the command exited {status} on event {event.seq}; trying again in {rest:g} s")
-            time.sleep(rest)
-            rest = min(2 * rest, _LONGEST_REST)
-        _save(cursor, event.seq)
+    for page in _followed(lake, after, filters):
+        for event in page:
+            envelope, rest = msgspec.json.encode(cloud_event(event, now.source)) + b"\n", 0.5
+            while status := subprocess.run(command, shell=True, input=envelope, check=False).returncode:
+                say(f"warning: the command exited {status} on event {event.seq}; trying again in {rest:g} s")
+                time.sleep(rest)
+                rest = min(2 * rest, _LONGEST_REST)
+            _save(cursor, after := event.seq)
+        # Past what the filters left out too, or the place of a rare event's command would expire.
+        if page.cursor != after:
+            _save(cursor, after := page.cursor)
 
 
 def _saved(cursor: Path) -> int | None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 import msgspec
@@ -35,7 +36,7 @@ class Following(Connection):
 
     def follow(self, after: int | None = None, **filters: Any) -> Iterator[LoggedEvent]:
         """The events after a cursor, by default from now, without end. The filters are those of `events`."""
-        return self._follow(self._now().cursor if after is None else after, filters)
+        return chain.from_iterable(self._pages(self._now().cursor if after is None else after, filters))
 
     def triggers(self) -> Listing[Trigger]:
         """Every trigger. One that is failing has an `error`."""
@@ -79,12 +80,13 @@ class Following(Connection):
     def _now(self) -> Events:
         return self._link.get("/api/events/cursor", Events)
 
-    def _follow(self, cursor: int, filters: dict[str, Any]) -> Iterator[LoggedEvent]:
-        while True:
-            page = self.events(cursor, limit=1000, wait=_PATIENCE, **filters)
-            yield from page
+    def _pages(self, cursor: int, filters: dict[str, Any]) -> Iterator[Events]:
+        """The first comes at once, so that whoever keeps the cursor learns how far the log has got."""
+        for wait in chain([0], repeat(_PATIENCE)):
+            page = self.events(cursor, limit=1000, wait=wait, **filters)
+            yield page
             cursor = page.cursor
-            if not page.results:  # a server with too many followers answers at once
+            if wait and not page.results:  # a server with too many followers answers at once
                 time.sleep(0.5)
 
     def _submit(self, path: str, body: object, returns: type[Record], writes: bool = True) -> Record:

@@ -6,7 +6,7 @@ from typing import cast
 from pyoxigraph import Literal, NamedNode
 
 from kg.explore.names import find_dataset
-from kg.infer.rejections import is_rejected, rejected_in, rejection_of
+from kg.infer.rejections import BINDING, is_rejected, rejected_in, rejection_of
 from kg.infer.why import EXPLAINERS
 from kg.model import iris
 from kg.model.change import Change, Claim, Origin
@@ -39,6 +39,9 @@ def explain(view: View, name: FactName) -> list[ExplainedFact]:
 
 def reject(view: View, name: FactName) -> Change:
     statement = _named(view, name)[0]
+    if statement[1] in BINDING:
+        cause = f"{written(*statement)} follows from the definition of a Catalog, and cannot be rejected"
+        raise Conflict(cause, "Give the Facet with `kg tag`, or have an administrator run `kg catalog change`.")
     if (origin := _origin(view, statement)) not in (Origin.INFERRED, _REJECTED):
         cause = f"{written(*statement)} is not inferred: its origin is {origin}"
         raise Conflict(cause, "Retract what was pushed, or push a value to outrank an extracted one.")

@@ -15,6 +15,9 @@ from kg.model.vocabulary import KG
 from kg.store.ranking import canonical, statement_in
 from kg.store.view import View
 
+BINDING = frozenset((KG.catalog, KG.inheritsFrom, KG.facetInForce, KG.missingFacet))
+"""These follow from a Catalog's definition, and to reject one would feign compliance."""
+
 
 def rejection_of(statement: Statement) -> Statement:
     subject, predicate, value = statement
@@ -22,7 +25,7 @@ def rejection_of(statement: Statement) -> Statement:
 
 
 def is_rejected(view: View, statement: Statement) -> bool:
-    return view.has(statement[0], KG.rejected) and view.has(*rejection_of(statement))
+    return statement[1] not in BINDING and view.has(statement[0], KG.rejected) and view.has(*rejection_of(statement))
 
 
 def reconsidered(delta: Delta) -> list[Statement]:
@@ -60,4 +63,4 @@ def _read(subject: NamedNode, text: str) -> Statement | None:
         quad = next(parse(f"{subject} {text} .", RdfFormat.N_TRIPLES))
     except SyntaxError:
         return None
-    return None if isinstance(quad.object, BlankNode) else statement_in(quad)
+    return None if isinstance(quad.object, BlankNode) or quad.predicate in BINDING else statement_in(quad)

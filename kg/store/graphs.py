@@ -1,7 +1,7 @@
 """The layout of graphs: which one holds a statement, and who may read it.
 
 A Catalog has a graph for each origin and one for its events: `urn:kg:graph:CATALOG:PART`. A link between two
-Catalogs lies in `urn:kg:graph:ONE+OTHER:ORIGIN`.
+Catalogs lies in `urn:kg:graph:ONE+OTHER:ORIGIN`, and co-parents need the Catalog of a run that read them as well.
 """
 
 import re
@@ -19,6 +19,7 @@ from kg.model.terms import Statement
 from kg.model.vocabulary import KG, RDF, RDFS
 from kg.store import anchors
 from kg.store.anchors import Anchor, implied_anchor, is_location, stored_anchor, whole_of
+from kg.store.witnesses import witnesses
 
 Graph = NamedNode | DefaultGraph
 DEFAULT_CATALOG = "default"
@@ -33,6 +34,7 @@ _SHARED_PREFIXES = tuple(f"urn:kg:{word}:" for word in SHARED)
 _VOCABULARIES = (ONTOLOGY.value, "http://www.w3.org/", *_SHARED_PREFIXES)
 _NEVER_ANCHORED = (*_VOCABULARIES, "urn:kg:catalog:", "urn:kg:system")
 _PREFIX = "urn:kg:graph:"
+_CATALOG = re.compile(r"urn:kg:catalog:([a-z0-9_.-]+)")
 _REJECTED_LINK = re.compile(r"<[^>]*> <([^>]*)>")
 
 
@@ -119,6 +121,10 @@ class Homes:
         anchor = self.anchor(whole_of(node))
         return (anchor and self._claiming(anchor.place)) or DEFAULT_CATALOG
 
+    def of_news(self, subject: NamedNode) -> str:
+        """The Catalog that logs an event. One logs its own, even as it is being made or removed."""
+        return own[1] if (own := _CATALOG.fullmatch(subject.value)) else self.of(subject)
+
     def anchor(self, node: NamedNode) -> Anchor | None:
         if node not in self._anchors:
             held = None if self._claiming(node.value) else stored_anchor(self._database, node)
@@ -143,6 +149,10 @@ class Homes:
         subject, predicate, target = statement
         if names_shared(statement):
             return graph(origin, self._audience(subject))
+        if predicate == KG.coParent and origin == Origin.INFERRED and isinstance(target, NamedNode):
+            ends = {self.of(subject), self.of(target)}
+            runs = set(map(self.of, witnesses(self._database, *sorted((subject, target), key=str))))
+            return graph(origin, *ends, *(sorted(runs)[:1] if ends.isdisjoint(runs) else ()))
         if predicate == KG.rejected and (link := _REJECTED_LINK.fullmatch(target.value)):
             # A rejection names the far end of the link that it refuses.
             with suppress(ValueError):

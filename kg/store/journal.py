@@ -42,7 +42,7 @@ class Journal:
         homes, now = edit.homes or Homes(self._store.database), moment(datetime.now(UTC))
         record = []
         # Each Catalog has its own node for the commit, so that whoever may read an event may read its time.
-        catalogs = [_ADMINISTRATORS if event.detail else homes.of(event.subject) for event in events]
+        catalogs = [_ADMINISTRATORS if event.detail else homes.of_news(event.subject) for event in events]
         for catalog in set(catalogs):
             node, log = iris.named("commit", catalog, number), _log_of(catalog)
             record += [

@@ -4,7 +4,7 @@ Each Edit stands alone and a second run moves only what is left, so a crash cost
 a snapshot, which lets the caller write each Edit before it asks for the next.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import cast
 
@@ -12,9 +12,11 @@ import pyoxigraph
 from pyoxigraph import NamedNode, Quad
 
 from kg.model import iris
+from kg.model.change import Delta
 from kg.model.vocabulary import KG, RDF
 from kg.store.graphs import EVENTS, Homes, catalogs_of, graph, origin_of
 from kg.store.ranking import Edit, claim_in
+from kg.store.witnesses import co_parents_among, datasets_of, datasets_read
 
 BATCH = 5000
 _Move = tuple[list[Quad], list[Quad]]
@@ -25,6 +27,19 @@ def moves(database: pyoxigraph.Store) -> Iterator[Edit]:
     yield from _in_batches(_misplaced_claims(database, _renewed_homes(database)))
     yield from _in_batches(_misplaced_events(database, _renewed_homes(database)))
     yield from _in_batches(_commits_without_events(database))
+
+
+def co_parent_moves(database: pyoxigraph.Store, moved: Iterable[NamedNode], delta: Delta) -> Edit:
+    """Co-parents follow the runs that read them, as those come, go or change Catalog."""
+    reads = delta.changed_with(KG.readsFrom)
+    versions = {version for _, _, version in reads if isinstance(version, NamedNode)}
+    datasets = datasets_read(database, {*moved, *(run for run, _, _ in reads)}) | datasets_of(database, versions)
+    found = _misplaced(co_parents_among(database, datasets), _renewed_homes(database))
+    edit = Edit()
+    for insert, delete in found:
+        edit.insert += insert
+        edit.delete += delete
+    return edit
 
 
 def drop_empty_graphs(database: pyoxigraph.Store) -> None:
@@ -53,9 +68,13 @@ def _in_batches(found: Iterator[_Move]) -> Iterator[Edit]:
 
 def _misplaced_claims(database: pyoxigraph.Store, homes: Iterator[Homes]) -> Iterator[_Move]:
     for name in filter(origin_of, _graphs(database)):
-        for quad in _in(database, name):
-            if (claim := claim_in(quad)) and (home := next(homes).graph_for(*claim)) != name:
-                yield [Quad(quad.subject, quad.predicate, quad.object, home)], [quad]
+        yield from _misplaced(_in(database, name), homes)
+
+
+def _misplaced(quads: Iterable[Quad], homes: Iterator[Homes]) -> Iterator[_Move]:
+    for quad in quads:
+        if (claim := claim_in(quad)) and (home := next(homes).graph_for(*claim)) != quad.graph_name:
+            yield [Quad(quad.subject, quad.predicate, quad.object, home)], [quad]
 
 
 def _misplaced_events(database: pyoxigraph.Store, homes: Iterator[Homes]) -> Iterator[_Move]:
@@ -66,7 +85,7 @@ def _misplaced_events(database: pyoxigraph.Store, homes: Iterator[Homes]) -> Ite
 
 def event_move(database: pyoxigraph.Store, homes: Homes, about: Quad) -> _Move:
     """Takes an event, given by its `kg:subject` quad, to the log of its subject's Catalog."""
-    log, catalog = cast(NamedNode, about.graph_name), homes.of(cast(NamedNode, about.object))
+    log, catalog = cast(NamedNode, about.graph_name), homes.of_news(cast(NamedNode, about.object))
     if (home := graph(EVENTS, catalog)) == log or not _is_log(log):
         return [], []
     old, new = list(_in(database, log, about.subject)), []

@@ -6,6 +6,8 @@ import pytest
 from pyoxigraph import NamedNode
 
 from kg.commit import commit
+from kg.events.reading import read_events
+from kg.explore.advice.fitness import fitness
 from kg.explore.search.hits import find
 from kg.explore.search.upkeep import index_faults
 from kg.ingest.catalogs.defining import create_catalog
@@ -17,6 +19,7 @@ from kg.ingest.rdf.revisions import retraction
 from kg.model.caller import Caller
 from kg.model.catalogs import CatalogChange
 from kg.model.errors import Forbidden, NotFound
+from kg.model.events import EventFilter
 from kg.model.filters import parse_search
 from kg.model.vocabulary import KG, PREFIXES
 from kg.store.store import SYSTEM_CALLER
@@ -24,6 +27,8 @@ from kg.store.store import SYSTEM_CALLER
 SALES, HR, REST = (
     Caller(name, reads=frozenset([name]), writes=frozenset([name])) for name in ("sales", "hr", "default")
 )
+CO_PARENTS = "coParent> <s3:"
+BOTH = Caller("both", reads=SALES.reads | HR.reads)
 ORDERS, PAY = "<s3://lake/sales/orders>", "<s3://lake/hr/pay>"
 
 
@@ -207,3 +212,33 @@ def test_a_public_catalog_is_read_by_anyone_and_written_by_no_stranger(serve, cl
     assert http.post("/sparql", data={"update": f"INSERT DATA {{ {ORDERS} dcat:keyword 'x' }}"}).status_code == 401
     client.change_catalog("sales", public=False)
     assert http.get("/sparql", params=query).status_code == 401
+
+
+def test_co_parents_are_as_hidden_as_every_run_that_read_them(shared):
+    inputs = ["sales/orders", "sales/returns"]
+    report(shared, SYSTEM_CALLER, inputs, job="audit")
+    report(shared, SYSTEM_CALLER, [], ["hr/pay"], job="audit")
+    assert shared.view().has(None, KG.coParent) and who_sees(shared, CO_PARENTS) == []
+    assert CO_PARENTS in seen(shared, BOTH)
+    run = "<urn:x:run> a kg:Operation ; kg:input <s3://lake/sales/orders>, <s3://lake/sales/returns> ; kg:output"
+    push(shared, SALES, f"{run} <s3://lake/sales/net> .", "own")
+    assert who_sees(shared, CO_PARENTS) == ["sales"]
+    commit(shared, SALES, lambda view: retraction(view, "own", None))
+    assert who_sees(shared, CO_PARENTS) == [] and not index_faults(shared)
+
+
+def test_co_parents_from_before_any_catalog_are_hidden_with_their_run(store):
+    report(store, SYSTEM_CALLER, ["sales/orders", "sales/returns"], ["hr/pay"])
+    make_catalogs(store)
+    assert who_sees(store, CO_PARENTS) == [] and CO_PARENTS in seen(store, BOTH)
+
+
+def test_advice_and_events_tell_nothing_of_a_hidden_input(shared):
+    agency = "<s3://lake/hr/agency>"
+    push(shared, HR, f'{agency} a kg:Source ; rdfs:label "agency" ; kg:trust 0.1 .')
+    push(shared, HR, f"<urn:x:load> a kg:Operation ; kg:readsFrom {agency} ; kg:output {PAY} .")
+    push(shared, SALES, f"<urn:x:run> a kg:Operation ; kg:input {PAY} ; kg:output {ORDERS} .")
+    orders, view = NamedNode(ORDERS[1:-1]), shared.view(SALES)
+    assert "agency" in str(fitness(shared.view(), orders, None, None, None))
+    told = str((fitness(view, orders, None, None, None), read_events(view, None, 100, EventFilter()).results))
+    assert "sales/orders" in told and "agency" not in told and "lake/hr" not in told and "catalog:hr" not in told

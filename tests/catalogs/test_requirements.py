@@ -123,3 +123,13 @@ def test_what_cannot_be_refused_is_non_compliant_until_mended(serve, client, wri
 def test_no_push_defines_a_catalog_or_feigns_compliance(client, said):
     with pytest.raises(kg.Forbidden):
         push(client, f"<urn:kg:catalog:default> {said}")
+
+
+def test_no_rejection_feigns_compliance(client):
+    push(client, f"<{HR}/pay> a kg:Dataset ; rdfs:label 'pay'")
+    client.create_catalog("hr", HR, require=["team"])
+    for predicate, value in (("kg:missingFacet", "team"), ("kg:catalog", "urn:kg:catalog:hr")):
+        with pytest.raises(kg.Conflict, match="cannot be rejected"):
+            client.reject(f"{HR}/pay", predicate, value)
+    push(client, f"""<{HR}/pay> kg:rejected '<https://w3id.org/lake-kg#missingFacet> "team"'""")
+    assert missing(client) == {("pay", "team")}

@@ -1,4 +1,4 @@
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -10,6 +10,7 @@ from kg.model import iris
 from kg.model.change import Event
 from kg.model.events import Condition, EventFilter, NewTrigger
 
+SLOW = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }"
 TITLED = 'SELECT ?thing { ?thing dct:title [] FILTER STRSTARTS(STR(?thing), "urn:x:") }'
 
 
@@ -43,17 +44,29 @@ def test_conditions_are_searches_or_combine_events(client, write, read_here, eve
     assert [event.path for event in eventually(lambda: client.events(trigger="json"))] == ["mon/c.json"]
 
 
-def test_a_slow_condition_shows_as_failing_and_delays_no_commit(client, folder, note, eventually):
+def test_a_slow_condition_shows_as_failing(client, folder):
     with pytest.raises(kg.BadInput, match="syntax"):
         client.add_trigger("broken", "SELEC")
     folder.settings.write_text("[events]\ntrigger_timeout = 0.3\n")
-    slow = client.add_trigger("slow", "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }")
+    slow = client.add_trigger("slow", SLOW)
     assert "trigger_timeout" in slow.error
-    folder.settings.write_text("[events]\ntrigger_timeout = 600\n")
-    started = time.monotonic()
-    for name in "abc":
-        note(client, name)
-    assert time.monotonic() - started < 60 and client.triggers()[0].error
+    assert client.triggers()[0].error
+
+
+def test_a_commit_returns_while_a_condition_is_running(store, folder, eventually):
+    folder.settings.write_text("[events]\ntrigger_timeout = 0.3\n")
+    triggers = Triggers(store)
+    triggers.add(NewTrigger(name="slow", condition=Condition(query=SLOW)))
+    triggers._roster.update(1, lambda entry: setattr(entry, "rests_until", 0))
+    folder.settings.write_text("[events]\ntrigger_timeout = 20\n")
+    with ThreadPoolExecutor(1) as pool:
+        checking = pool.submit(triggers.check)
+        try:
+            eventually(lambda: store.workers._busy)
+            announce(store, [Event("x.y", iris.named("test", "a"))])
+            assert store.log.last == 1 and store.workers._busy and not checking.done()
+        finally:
+            store.workers.interrupt()
 
 
 def test_a_crash_just_after_firing_does_not_fire_again(store, monkeypatch):

@@ -1,3 +1,4 @@
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -8,6 +9,7 @@ import kg
 from kg.cli import kg as command_line
 from kg.infer.versions.series import member_of
 from kg.model.terms import moment
+from kg.store.store import Store
 
 pytestmark = pytest.mark.usefixtures("read_here")
 
@@ -157,6 +159,18 @@ def test_a_copy_that_lay_long_beside_its_original_is_no_move(client, write, monk
     (root / "a.csv").unlink()
     client.crawl(root)
     assert not moves(client)
+
+
+def test_a_copy_older_than_the_event_log_is_no_move(folder, write):
+    with kg.connect(folder.path) as client:
+        client.crawl(write({"a.csv": BASE}))
+        client.crawl(root := write({"mirror/a.csv": BASE}))
+    with closing(Store(folder)) as store:
+        store.log.expire(store.log.last)
+    (root / "a.csv").unlink()
+    with kg.connect(folder.path) as client:
+        client.crawl(root)
+        assert not moves(client)
 
 
 def test_a_move_is_explained_and_stays_rejected_until_that_is_lifted(client, write):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from itertools import islice
 
@@ -104,8 +104,10 @@ def _is_backup(copy: NamedNode, original: NamedNode) -> bool:
 def _outlived(view: View, copy: NamedNode, original: NamedNode) -> bool:
     """Whether the catalog knew a copy long before it saw the original go."""
     known = [time.value for commit in _creations(view, copy) for time in view.values(commit, DCT.created)]
+    if not known and view.store.log.expired:  # its event has been dropped, so it is at least that old
+        known = [(datetime.now(UTC) - timedelta(days=view.store.settings.events.retention_days)).isoformat()]
     gone = [time.value for time in view.values(original, PROV.invalidatedAtTime)]
-    with suppress(ValueError, TypeError):  # the log may no longer say, and a pushed time may have no zone
+    with suppress(ValueError, TypeError):  # the log may never have said, and a pushed time may have no zone
         return max(map(datetime.fromisoformat, gone)) - max(map(datetime.fromisoformat, known)) > _LONGEST_OVERLAP
     return False
 

@@ -9,7 +9,7 @@ from kg.ingest.rdf.tags import tag_change
 from kg.model import iris
 from kg.model.caller import Caller
 from kg.model.catalogs import Catalog, CatalogChange, check_name, check_requirement
-from kg.model.change import Change, Claim, Origin
+from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.locations import normalise
 from kg.model.pushing import Tags
@@ -19,6 +19,8 @@ from kg.store.catalogs import FACETS, HOMES, catalog_node, definitions, statemen
 from kg.store.graphs import DEFAULT_CATALOG
 from kg.store.store import Store
 from kg.store.view import View
+
+_CHANGED = "catalog.changed"
 
 
 def create_catalog(store: Store, caller: Caller, name: str, wanted: CatalogChange) -> None:
@@ -30,12 +32,12 @@ def create_catalog(store: Store, caller: Caller, name: str, wanted: CatalogChang
             if token.status == "active" and name in token.catalogs:
                 cause = f"a token of {token.name} has rights on a removed Catalog called {name!r}, and would get these"
                 raise Conflict(cause, f"Choose another name, or run `kg token revoke {token.id}`.")
-        _define(store, caller, Catalog(name), wanted)
+        _define(store, caller, Catalog(name), wanted, "catalog.created")
 
 
 def change_catalog(store: Store, caller: Caller, name: str, wanted: CatalogChange) -> None:
     with store.lock:
-        _define(store, caller, _existing(store, name), wanted)
+        _define(store, caller, _existing(store, name), wanted, _CHANGED)
 
 
 def remove_catalog(store: Store, caller: Caller, name: str) -> None:
@@ -48,7 +50,7 @@ def remove_catalog(store: Store, caller: Caller, name: str) -> None:
         own = [node, *(facet for facet in view.nodes(node, KG.facet) if iris.owner_of(facet) == node)]
         change = pushed_change(view, [], [Quad(*said) for each in own for said in pushed_statements(view, each)])
         change.remove += view.claims(node)
-        change.events.clear()
+        change.events = [Event("catalog.removed", node)]
         _redefine(change, _existing(store, name), Catalog(name))
         change.add += _description(DEFAULT_CATALOG)
         return change
@@ -63,7 +65,7 @@ def _existing(store: Store, name: str) -> Catalog:
     return found
 
 
-def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange) -> None:
+def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange, event: str) -> None:
     new = _changed(store, old, wanted)
     # It opens to the public only once whatever leaves it has left.
     closed = replace(new, public=old.public and new.public)
@@ -74,8 +76,7 @@ def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange) -
         change = tag_change(view, catalog_node(old.name), tags, missing)
         if missing:
             raise NotFound(missing[0], "`kg catalog list` shows its Facets.")
-        # An event would be logged before the Catalog has a log, in the sight of other readers.
-        change.events.clear()
+        change.events = [Event(event, catalog_node(old.name))]
         change.add += _description(old.name)
         if wanted.remove_directories:
             change.add += _description(DEFAULT_CATALOG)
@@ -83,7 +84,9 @@ def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange) -
 
     commit(store, caller, draft)
     if closed != new:
-        commit(store, caller, lambda _: _redefine(Change(), closed, new))
+        commit(
+            store, caller, lambda _: _redefine(Change(events=[Event(_CHANGED, catalog_node(old.name))]), closed, new)
+        )
 
 
 def _changed(store: Store, old: Catalog, wanted: CatalogChange) -> Catalog:

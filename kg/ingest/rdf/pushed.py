@@ -14,10 +14,10 @@ from kg.model.change import Change, Claim, Event, Origin, Saying
 from kg.model.errors import BadInput
 from kg.model.terms import Statement
 from kg.store.graphs import origin_of
+from kg.store.news import METADATA_CHANGED
 from kg.store.ranking import single_valued, statement_in
 from kg.store.view import View
 
-METADATA_CHANGED = "metadata.changed"
 GRAPH_CHANGED = "graph.changed"
 
 
