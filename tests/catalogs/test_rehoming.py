@@ -45,8 +45,11 @@ def test_metadata_follows_its_directory_and_comes_back_whole(client, root):
     client.change_catalog("hr", dirs=root / "open")
     assert homes_of(quads(client), root.as_uri()) == {"hr"}
     client.remove_catalog("hr")
-    assert quads(client) == before
-    assert not client.query("ASK { GRAPH ?g {} FILTER (CONTAINS(STR(?g), 'hr')) }")
+    after = quads(client)
+    assert before <= after and all(graph.endswith(":events") for graph, *_ in after - before)
+    left = client.query("SELECT ?g { GRAPH ?g {} FILTER (CONTAINS(STR(?g), 'hr')) }")
+    assert [row["g"] for row in left] == ["urn:kg:graph:hr:events"]
+    assert {event.type.partition(".")[0] for event in client.events(catalog="hr")} == {"catalog"}
 
 
 def test_a_move_that_is_cut_short_is_finished_when_the_store_opens(folder, root, monkeypatch):
