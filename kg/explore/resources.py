@@ -42,12 +42,13 @@ class Resource(Struct):
 
 def describe_resource(view: View, node: NamedNode) -> Resource:
     links = view.few(None, None, node, _LINKS_READ + 1)
+    named = [quad for quad in links[:_LINKS_READ] if isinstance(quad.subject, NamedNode)]
     return Resource(
         iri=node.value,
         label=_label(view, node),
         types=sorted({kind.value for kind in view.nodes(node, RDF.type)}),
         stated=_properties(view, _stated(view, node), "object"),
-        linked=_properties(view, links[:_LINKS_READ], "subject"),
+        linked=_properties(view, named, "subject"),
         more_links=len(links) > _LINKS_READ,
     )
 

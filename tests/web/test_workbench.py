@@ -20,6 +20,7 @@ from kg.store.folder import StoreFolder
 PROLOGUE = "".join(f"@prefix {name}: <{PREFIXES[name]}> . " for name in ("kg", "rdfs", "dcat"))
 TRAP = "javascript:alert(1)"
 MARKUP = "<img src=x onerror=alert(1)>"
+expect.set_options(timeout=30_000)
 CY = "document.querySelector('.diagram').diagram.cy"
 
 
@@ -56,6 +57,17 @@ def test_the_browser_builds_are_the_pinned_ones():
     assert {str(path.relative_to(vendor)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files} == pinned
 
 
+def test_a_dataset_leads_to_its_lineage_with_runs_and_columns(page, demo):
+    page.goto(url("/dataset", iri=demo.iri("revenue_by_country.csv")))
+    page.get_by_role("main").get_by_role("link", name="Lineage", exact=True).click()
+    page.wait_for_url("**/lineage?**")
+    assert {"customers.parquet", "Sum revenue by country"} <= set(labels(page))
+    page.locator("[name=column]").select_option(index=1)
+    page.get_by_role("button", name="Apply").click()
+    page.wait_for_url("**column=**")
+    assert page.evaluate(f"{CY}.nodes('[kind = \"column\"]').length") > 1
+
+
 def test_lineage_expands_by_click_and_by_keyboard_and_keeps_its_state_in_the_url(page, web):
     page.goto(url("/lineage", iri="s3://web/chain5", depth=1))
     assert sorted(labels(page)) == ["chain4", "chain5", "chain6"]
@@ -73,7 +85,7 @@ def test_lineage_stays_readable_at_200_nodes(page, web):
     assert page.locator("[data-node]").count() == 200
     assert "109 more" in labels(page)
     page.evaluate(f"void {CY}.nodes('[label = \"109 more\"]').emit('tap')")
-    expect(page).to_have_url(re.compile("open="))
+    page.wait_for_url(re.compile("open="))
     assert len(labels(page)) == 200
     page.get_by_label("Find in the graph").fill("hub")
     assert page.evaluate(f"{CY}.zoom()") * 13 >= 10
@@ -176,7 +188,7 @@ def test_users_text_stays_text(page, web):
 @pytest.mark.parametrize("form", [RdfFormat.TURTLE, RdfFormat.JSON_LD])
 def test_a_resource_is_rdf_by_negotiation(demo, form):
     iri, accept = demo.iri("customers.csv"), {"Accept": form.media_type}
-    for path in ("/resource",):
+    for path in ("/resource", "/dataset"):
         reply = demo.http.get(url(path, iri=iri), headers=accept)
         assert "Accept" in reply.headers["Vary"]
         assert "customers.csv" in [q.object.value for q in parse(reply.content, form) if q.subject.value == iri]

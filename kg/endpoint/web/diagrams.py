@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from kg.endpoint.web.wording import url
 from kg.explore.lineage.reader import FAILED
-from kg.explore.reference import Region, Term
+from kg.explore.reference import Term
 from kg.model.lineage import Lineage, LineageEdge, LineageNode
 from kg.model.processes import ProcessProfile
 
@@ -102,27 +102,29 @@ def _fold(graph: Lineage, boxes: dict[str, Box], opened: Collection[str]) -> lis
 
 def steps_diagram(process: ProcessProfile) -> str:
     boxes, arrows = [], []
+    passed_on = {name for step in process.steps for name in step.inputs}
     for step in process.steps:
         key = f"#{step.position}"
-        boxes.append(Box(key, f"{key} {step.operator}", "operation", title=step.argument))
+        note = step.output if key in passed_on else None
+        boxes.append(Box(key, f"{key} {step.operator}", "operation", note, step.argument))
         boxes += [Box(name, name) for name in step.inputs if not name.startswith("#")]
         arrows += [Arrow(name, key) for name in step.inputs]
-        if step.output:
+        if step.output and not note:
             boxes.append(Box(step.output, step.output))
             arrows.append(Arrow(key, step.output))
     return drawing(boxes, arrows)
 
 
-def model_diagram(ontology: list[Region], shown: Collection[Term]) -> str:
-    """The classes among `shown`, their superclasses, and the properties among `shown` that lead between classes."""
-    classes = {term.name: term for region in ontology for term in region.terms if term.kind == "class"}
+def model_diagram(known: Iterable[Term], shown: Collection[Term]) -> str:
+    """The classes among `shown`, and the links that `shown` makes between any `known` classes."""
+    classes = {term.name: term for term in known if term.kind == "class"}
     own = {term.name for term in shown if term.kind == "class"}
     links: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for term in shown:
         for pair in ((one, other) for one in term.domain for other in term.range):
             if classes.keys() >= set(pair) and pair[0] != pair[1]:
                 links[pair].append(term.name.removeprefix("kg:"))
-    arrows = [Arrow(*pair, label="\n".join(names)) for pair, names in links.items()]
+    arrows = [Arrow(*pair, label=", ".join(names[:2]) + ", …" * (len(names) > 2)) for pair, names in links.items()]
     arrows += [Arrow(name, up, dashed=True) for name in sorted(own) for up in classes[name].parents if up in classes]
     names = sorted(own.union(*((arrow.source, arrow.target) for arrow in arrows)))
     boxes = [

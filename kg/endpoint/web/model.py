@@ -13,16 +13,30 @@ from kg.model.vocabulary import PREFIXES
 
 routes = Routes()
 _regions = cache(regions)
+_CORE = (
+    "Dataset",
+    "Object",
+    "Schema",
+    "Attribute",
+    "Domain",
+    "Operation",
+    "OperationType",
+    "Area",
+    "Project",
+    "Catalog",
+)
 
 
 @routes.add("GET", "/model", "read")
 def model(call: Call, region: str = "", term: str = "") -> Response:
-    """The region with this title, or the one that declares this term."""
+    """The region with this title, or the one that declares this term, or else an overview."""
     ontology = _regions()
+    terms = [each for home in ontology for each in home.terms]
     homes = {each.name: home.title for home in ontology for each in home.terms}
-    title = homes.get(term, term) if term else region or ontology[0].title
+    title = homes.get(term, term) or region
     shown = next((each for each in ontology if each.title == title), None)
-    if shown is None:
+    if title and shown is None:
         raise NotFound(f"the ontology has no {'term' if term else 'region'} {title!r}", "/model lists them.")
-    drawing = model_diagram(ontology, shown.terms)
+    core = [each for each in terms if each.kind == "property" or each.name.removeprefix("kg:") in _CORE]
+    drawing = model_diagram(terms, shown.terms) if shown else model_diagram(core, core)
     return render(call, "model.html", regions=ontology, shown=shown, homes=homes, drawing=drawing, prefixes=PREFIXES)

@@ -1,5 +1,6 @@
 """Processes, and their Steps, code and history."""
 
+from textwrap import dedent
 from typing import Annotated
 
 from flask import Response
@@ -39,4 +40,4 @@ def processes(call: Call, q: str = "", operator: tuple[str, ...] = (), limit: Li
 @routes.add("GET", "/process", "read")
 def process(call: Call, iri: str, limit: Limit = 20) -> Response:
     told = profile_process(call.view, find_process(call.view, iri), limit)
-    return render(call, "process.html", process=told, drawing=steps_diagram(told), operators=_MEANINGS)
+    return render(call, "process.html", process=told, drawing=steps_diagram(told), dedent=dedent, operators=_MEANINGS)

@@ -1,4 +1,4 @@
-// Draws the `.diagram` elements from left to right. Labels go on a canvas, so they are never read as markup.
+// Draws the `.diagram` elements. Labels go on a canvas, so they are never read as markup.
 
 const READABLE = 0.8;
 const MARGIN = 24;
@@ -42,7 +42,7 @@ function sheet(element) {
       width: 1.2, 'line-color': muted, 'target-arrow-color': muted, 'target-arrow-shape': 'triangle',
       'arrow-scale': 0.8, 'curve-style': 'bezier', color: muted, 'font-size': 11,
       'font-family': 'system-ui, sans-serif', 'text-background-color': paper, 'text-background-opacity': 1,
-      'text-background-padding': 2, 'text-wrap': 'wrap', 'text-rotation': 'autorotate',
+      'text-background-padding': 2,
     },
     'edge.ahead': { 'source-endpoint': '50% 0', 'target-endpoint': '-50% 0' },
     'edge[label]': { label: 'data(label)' },
@@ -102,7 +102,11 @@ export class Diagram {
     cy.elements().remove();
     cy.add([...nodes.map(sized), ...edges].map((data) => ({ data })));
     const labelled = edges.some((edge) => edge.label);
-    cy.layout({ name: 'dagre', rankDir: 'LR', nodeSep: 14, edgeSep: 6, rankSep: labelled ? 110 : 36, fit: false }).run();
+    // Labels need room beside their arrows, and the many arrows of a hub need room to fan out.
+    const spacing = labelled
+      ? { rankDir: 'TB', nodeSep: 56, edgeSep: 70, rankSep: 52, useDagreEdgeControlPoints: true, automaticDagreEdgeStyle: true }
+      : { rankDir: 'LR', nodeSep: 14, edgeSep: 6, rankSep: Math.min(26 + 5 * cy.nodes().maxDegree(), 150) };
+    cy.layout({ name: 'dagre', fit: false, ...spacing }).run();
     if (!labelled) cy.edges().filter((e) => e.source().position('x') < e.target().position('x')).addClass('ahead');
     const after = cy.$id(steady).renderedPosition();
     if (before && after) cy.panBy({ x: before.x - after.x, y: before.y - after.y });
