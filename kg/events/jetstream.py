@@ -12,7 +12,7 @@ from kg.model.errors import BadInput, KgError
 
 def subject_of(url: str) -> str:
     if find_spec("nats") is None:
-        raise BadInput("delivery to NATS needs nats-py", "Install it where the server runs: pip install '.[nats]'")
+        raise BadInput("delivery to NATS needs nats-py", "Where the server runs: pip install 'lake-kg[nats]'")
     subject = urlsplit(url).path.strip("/") or "kg"
     if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", subject, re.ASCII):
         raise BadInput(f"{subject!r} is not a NATS subject", "Write the URL as nats://HOST:PORT/some.subject")
