@@ -11,6 +11,7 @@ from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
 from kg.endpoint.web.finding import Page
 from kg.endpoint.web.rendering import render
+from kg.endpoint.web.resource import rdf_if_preferred
 from kg.explore.diff import diff
 from kg.explore.facts import explain
 from kg.explore.joins import joins_of
@@ -49,6 +50,8 @@ def dataset(
 
     view = call.view
     node = find_dataset(view, iri)
+    if rdf := rdf_if_preferred(call, node):
+        return rdf
     call.store.usage.record(call.caller, "view", node)
     profile = profile_dataset(view, node)
     if tab == "overview":

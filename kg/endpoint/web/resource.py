@@ -1,9 +1,8 @@
 """A page for every IRI, which is also RDF for those who ask for that."""
 
-from collections.abc import Callable
 from typing import Literal
 
-from flask import Response
+from flask import Response, after_this_request
 from pyoxigraph import NamedNode, RdfFormat, serialize
 
 from kg.endpoint.negotiation import GRAPH_TYPES, preferred, rdf_response
@@ -24,32 +23,27 @@ _OWN_PAGES = {KG.Dataset: "/dataset", KG.OperationType: "/process", KG.Operation
 def resource(call: Call, iri: str, format: Literal["ttl", "jsonld", "html"] | None = None) -> Response:
     """A browser is led on to the page of a Dataset, a process or a run, unless `format` is `html`."""
     view, node = call.view, read_node(iri)
-    _require_known(call, node)
+    if not (view.has(node) or view.has(None, node) or view.has(None, None, node)):
+        raise NotFound(f"the catalog says nothing of {node}", "Check the IRI, or search for its name.")
     if format in _FORMATS:
         content = serialize(resource_triples(view, node), format=_FORMATS[format], prefixes=PREFIXES)
         return Response(content, mimetype=_FORMATS[format].media_type)
-
-    def page() -> Response:
-        own = next((path for kind, path in _OWN_PAGES.items() if view.has(node, RDF.type, kind)), None)
-        if own and format is None:
-            return see(url(own, iri=node.value))
-        told = describe_resource(view, node)
-        traced = any(view.has(node, RDF.type, kind) for kind in (PROV.Entity, PROV.Activity, KG.Attribute, KG.Source))
-        return render(call, "resource.html", resource=told, own=own, traced=traced)
-
-    return negotiated(call, node, page)
+    if rdf := rdf_if_preferred(call, node):
+        return rdf
+    own = next((path for kind, path in _OWN_PAGES.items() if view.has(node, RDF.type, kind)), None)
+    if own and format is None:
+        return see(url(own, iri=node.value))
+    traced = any(view.has(node, RDF.type, kind) for kind in (PROV.Entity, PROV.Activity, KG.Attribute, KG.Source))
+    return render(call, "resource.html", resource=describe_resource(view, node), own=own, traced=traced)
 
 
-def negotiated(call: Call, node: NamedNode, page: Callable[[], Response]) -> Response:
-    """The page, or the node's statements for a caller who prefers RDF."""
-    if preferred(("text/html", *GRAPH_TYPES)) in GRAPH_TYPES:
-        _require_known(call, node)
-        return rdf_response(resource_triples(call.view, node))
-    response = page()
-    response.vary.add("Accept")
-    return response
+def rdf_if_preferred(call: Call, node: NamedNode) -> Response | None:
+    """The node's statements, for a caller who likes RDF better than a page."""
 
+    @after_this_request
+    def vary(response: Response) -> Response:
+        response.vary.add("Accept")
+        return response
 
-def _require_known(call: Call, node: NamedNode) -> None:
-    if not (call.view.has(node) or call.view.has(None, node) or call.view.has(None, None, node)):
-        raise NotFound(f"the catalog says nothing of {node}", "Check the IRI, or search for its name.")
+    wants_rdf = preferred(("text/html", *GRAPH_TYPES)) in GRAPH_TYPES
+    return rdf_response(resource_triples(call.view, node)) if wants_rdf else None

@@ -106,7 +106,9 @@ export class Diagram {
     const spacing = labelled
       ? { rankDir: 'TB', nodeSep: 56, edgeSep: 70, rankSep: 52, useDagreEdgeControlPoints: true, automaticDagreEdgeStyle: true }
       : { rankDir: 'LR', nodeSep: 14, edgeSep: 6, rankSep: Math.min(26 + 5 * cy.nodes().maxDegree(), 150) };
-    cy.layout({ name: 'dagre', fit: false, ...spacing }).run();
+    const arrange = (options) => cy.layout({ name: 'dagre', fit: false, ...spacing, ...options }).run();
+    arrange({});
+    if (labelled && cy.nodes().boundingBox().w > cy.width()) arrange({ rankDir: 'LR', nodeSep: 18, edgeSep: 22, rankSep: 170 });
     if (!labelled) cy.edges().filter((e) => e.source().position('x') < e.target().position('x')).addClass('ahead');
     const after = cy.$id(steady).renderedPosition();
     if (before && after) cy.panBy({ x: before.x - after.x, y: before.y - after.y });
