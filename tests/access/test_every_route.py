@@ -186,7 +186,8 @@ class Lake:
         return reply.status_code, text
 
     def hidden_facts(self):
-        query = "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER STRSTARTS(STR(?g), 'urn:kg:graph:zanzibar:') }"
+        """Not its log, which rightly grows when news of an open Dataset changes the version that a hidden run read."""
+        query = "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER REGEX(STR(?g), '^urn:kg:graph:zanzibar:(extr|push|infer)') }"
         return sorted(map(str, self.send("root", "POST", "/sparql", data={"query": query}).json["results"]["bindings"]))
 
 
@@ -259,6 +260,7 @@ def lake(tmp_path_factory):
         client.update(f"""INSERT DATA {{
             <{staff}> rdfs:seeAlso <{pay}> ; kg:project <urn:kg:project:joint> .
             <{staff}#column=id> kg:upstreamColumn <{pay}#column=zanzibar_id> .
+            <{report}#column=id> kg:references <{staff}#column=id> .
             GRAPH <{pay}/notes> {{ <urn:x:a> <urn:x:note> "zanzibar" }}
             GRAPH <{staff}/notes> {{ <{staff}> <urn:x:note> "plain" }} }}""")
         as_owner("PUT", "/api/queries/everything", json={"text": QUERIES[1]})
