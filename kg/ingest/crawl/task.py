@@ -107,7 +107,7 @@ def _pass_over(task: Task, file: Entry, storage: Storage) -> tuple[str | None, b
         if task.fault:
             return checksum, snapshot, Reading(format="binary")
         if copy:
-            return checksum, None, read_file(Source(file.name, partial(copy.open, "rb"), task.options, copy))
+            return checksum, None, read_file(Source(file.name, lambda: copy.open("rb"), task.options, copy))
         return checksum, snapshot, _read(task, storage, snapshot, path)
 
 

@@ -83,6 +83,7 @@ class _Watch:
         self._lock = lock
         self._last: CrawlSummary | None = None
         self._interval = 0.0
+        self._is_polled = False
         self._pending: dict[str, float] = {}
         """When each location that changed is next worth a look."""
 
@@ -148,7 +149,9 @@ class _Watch:
                 if self._last is None:
                     self._crawl(None)
                 warning = f"changes under {path} are not reported ({error}); it is polled instead"
-                self._tell(CrawlSummary(self._root, warnings=[warning]))
+                if not self._is_polled:
+                    self._tell(CrawlSummary(self._root, warnings=[warning]))
+                self._is_polled = True
         return False
 
     def _crawl_what_is_due(self) -> None:

@@ -91,8 +91,13 @@ def test_tables_views_and_keys_have_the_iris_of_openlineage(shop, port, client, 
     assert ask("SELECT ?c ?k { ?c kg:references ?k }") == [(f"{orders}#column=by%20%25s", keys[2])]
     typed = 'SELECT ?n (STRAFTER(STR(?t), "#") AS ?type) { <%s> kg:column [ rdfs:label ?n ; kg:datatype ?t ] }'
     assert dict(ask(typed % customers)) == {
-        "id": "integer", "zip": "string", "born": "date", "score": "double",
-        "fine": "boolean", "photo": "base64Binary", "tags": "string",
+        "id": "integer",
+        "zip": "string",
+        "born": "date",
+        "score": "double",
+        "fine": "boolean",
+        "photo": "base64Binary",
+        "tags": "string",
     }
     least = dict(ask(f"SELECT ?n (STR(?v) AS ?s) {{ <{orders}> kg:column [ rdfs:label ?n ; kg:minimum ?v ] }}"))
     assert (least["total"], least["at"]) == ("9.5", "2024-01-02T01:04:05Z")

@@ -107,7 +107,8 @@ def test_another_scheme_takes_the_same_path(client, ask, read_here):
     assert (ask(CURRENT), client.crawl("memory://elsewhere").files_read) == ([("in/a.csv", "1")], 0)
 
 
-def test_a_watched_bucket_is_polled(s3, client, folder, read_here):
+def test_a_watched_bucket_is_polled(s3, client, folder, read_here, monkeypatch):
+    monkeypatch.setattr("kg.ingest.crawl.watching._REST_PER_SECOND", 0)
     (folder.path / "kg.toml").write_text("[crawl]\npoll_interval = 0.1\n")
     s3.put("a.csv", b"id\n1\n")
     watch = client.watch(s3.root)
