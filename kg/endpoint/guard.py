@@ -48,7 +48,8 @@ def admit(store: Store, access: Access) -> Caller:
     try:
         caller = store.keyring.holder(secret)
     except Unauthorized:
-        if access == "open":
+        # A browser goes on sending a lapsed cookie, which must not shut it out of what is public.
+        if access == "open" or (access == "read" and public and request.authorization is None):
             return Caller(ANONYMOUS, reads=public)
         raise
     _note_sign_in(store, caller)
