@@ -187,7 +187,10 @@ class Lake:
 
     def hidden_facts(self):
         """Not its log, which rightly grows when news of an open Dataset changes the version that a hidden run read."""
-        query = "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER REGEX(STR(?g), '^urn:kg:graph:zanzibar:(extr|push|infer)') }"
+        # A write to an open Dataset also has those that resemble it scored again, in whichever Catalog they lie.
+        query = """SELECT * { GRAPH ?g { ?s ?p ?o } FILTER REGEX(STR(?g), '^urn:kg:graph:zanzibar:(extr|push|infer)')
+            FILTER (!(STRENDS(STR(?g), ':inferred') && ?p IN (kg:score, dct:created)
+                && EXISTS { [] kg:similarityLink ?s })) }"""
         return sorted(map(str, self.send("root", "POST", "/sparql", data={"query": query}).json["results"]["bindings"]))
 
 
