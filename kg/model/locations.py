@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote_to_bytes
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.DOTALL)
 # In Azure's `abfs://container@account` the part before the @ is no credential.
 _CREDENTIALS = re.compile(r"\A((?!abfs|wasb)[A-Za-z][A-Za-z0-9+.:-]*://)[^/?#]*@")
+_LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "postgresql": "postgres"}
 
 
@@ -24,7 +25,8 @@ def normalise(location: str | os.PathLike[str]) -> str:
         return f"{scheme}://{url[2]}{quote(path.rstrip(b'/'))}"
     if scheme == "file" and authority in ("", "localhost"):
         return Path(os.path.realpath(os.fsdecode(path or b"/"))).as_uri()
-    return f"{_SCHEME_ALIASES.get(scheme, scheme)}://{quote(authority, safe=':[]')}{quote(path.rstrip(b'/'))}"
+    host = quote(os.fsencode(_LONE_PERCENT.sub("%25", authority)), safe=":[]%")
+    return f"{_SCHEME_ALIASES.get(scheme, scheme)}://{host}{quote(path.rstrip(b'/'))}"
 
 
 def respell(iri: str) -> str:

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -25,6 +27,14 @@ def test_each_place_has_one_spelling(given_as, iri):
 def test_a_normalised_location_is_an_iri_and_stays_as_it_is(start, rest):
     once = normalise(start + rest.replace("%00", ""))
     assert normalise(NamedNode(once).value) == once
+
+
+def test_any_host_has_one_spelling_and_loses_its_credentials():
+    chance, pieces = random.Random(1), [*"/%\\ .\né\udcff", "..", "%2F", "%ff", "host"]
+    for _ in range(2000):
+        scheme, rest = chance.choice(("s3", "S3A", "https")), "".join(chance.choices(pieces, k=chance.randrange(6)))
+        once = normalise(f"{scheme}://{rest}")
+        assert normalise(NamedNode(once).value) == normalise(f"{scheme}://me:secret@{rest}") == once, ascii(rest)
 
 
 def test_only_named_hosts_are_allowed():

@@ -58,6 +58,14 @@ def test_punctuation_inside_cells_is_not_the_delimiter(text, delimiter):
     assert detect_dialect(text)[0].delimiter == delimiter
 
 
+def test_any_text_has_a_dialect_that_loses_no_letter():
+    rng, pieces = random.Random(2), [*",;|\t \"'\\\n\n\r", "1", "1,5", "é", "é", '""']
+    for _ in range(500):
+        text = "".join(rng.choices(pieces, k=rng.randrange(30)))
+        rows = split_rows(text, detect_dialect(text)[0]).rows
+        assert sum(cell.count("é") for row in rows for cell in row) == text.count("é"), repr(text)
+
+
 def test_two_equally_good_delimiters_are_reported():
     _, remarks = detect_dialect("a;b|c\nd;e|f\n")
     assert any(remark.ambiguous and "`delimiter`" in remark.text for remark in remarks)
