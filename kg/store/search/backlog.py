@@ -1,5 +1,6 @@
 """What the text index has yet to take in. A commit only notes it here, since a commit of the index is slow."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ _SCHEMA = """PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS stale (turn INTEGER PRIMARY KEY AUTOINCREMENT, node TEXT, parts INT, UNIQUE (node, parts));
 CREATE TABLE IF NOT EXISTS progress (name TEXT PRIMARY KEY, value);"""
 _EVERYTHING = ("", False)
+_INNER_NODE = re.compile(r".*[#&]node=[^&]*")
 _UNINDEXED = frozenset(
     (KG.similarTo, KG.similarSchema, KG.similarityLink, KG.duplicateOf, KG.joinsWith, KG.joinLink, KG.upstream)
 )
@@ -53,7 +55,7 @@ class Backlog:
         statements = (*delta.added, *delta.removed)
         changed = {subject for subject, predicate, _ in statements if predicate not in _UNINDEXED}
         handed_down = {subject for subject, predicate, _ in statements if predicate in _INHERITED}
-        rows = {(iris.owner_of(node).value, node in handed_down) for node in changed if not iris.link_target(node)}
+        rows = {(iri, node in handed_down) for node in changed if not iris.link_target(node) for iri in _entries(node)}
         self._note(rows, noted=commit)
 
     def note_texts(self, versions: Iterable[NamedNode]) -> None:
@@ -61,7 +63,7 @@ class Backlog:
             self._note(rows)
 
     def note_moves(self, nodes: Iterable[NamedNode]) -> None:
-        if rows := {(iris.owner_of(node).value, False) for node in nodes}:
+        if rows := {(iri, False) for node in nodes for iri in _entries(node)}:
             self._note(rows)
 
     def note_everything(self) -> None:
@@ -94,3 +96,9 @@ class Backlog:
         with self._file.transaction() as sql:
             row = sql.execute("SELECT value FROM progress WHERE name = ?", (name,)).fetchone()
         return row and row[0]
+
+
+def _entries(node: NamedNode) -> tuple[str, ...]:
+    """Its owner's; and what is named inside another, as a workflow's Agent or a blank node is, may have its own."""
+    inner = _INNER_NODE.match(node.value) if "node=" in node.value else None
+    return (iris.owner_of(node).value, inner[0]) if inner else (iris.owner_of(node).value,)
