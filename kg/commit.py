@@ -14,6 +14,7 @@ from kg.infer.engine.step import doubt_rules, rules_changed
 from kg.infer.history.settling import with_history
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta, Event
+from kg.model.errors import StoreError
 from kg.model.vocabulary import KG
 from kg.store.catalogs import HOMES, unsettled
 from kg.store.graphs import Homes, is_shared
@@ -46,7 +47,7 @@ def commit(
     The Change is drafted under the lock, so that what it read of the store still holds when it is written.
     A dry run stops after validation. A trusted Change is valid by construction, as a crawl's is, and skips it.
     """
-    with store.lock, _without_collection():
+    with store.lock, _without_collection(), _noting_failure(store):
         resume(store)
         view = store.view(caller)
         change = draft(view)
@@ -73,8 +74,9 @@ def commit(
         store.texts.discard(change.texts)
         store.text_index.backlog.note_texts(change.texts)
         last_event = store.journal.last_event
-    store.sayings.settle()
-    store.flush()
+    with _noting_failure(store):
+        store.sayings.settle()
+        store.flush()
     store.log.publish(last_event)
     return replace(receipt, warnings=warnings)
 
@@ -86,8 +88,10 @@ def announce(store: Store, events: list[Event]) -> None:
 
 def resume(store: Store) -> None:
     """Finish a commit that a crash or a failed write cut short, and apply any change to the rules' files."""
-    with store.lock:
+    with store.lock, _noting_failure(store):
         generation = store.generation
+        if store.is_shaken:
+            store.recover()
         if (delta := store.journal.unfinished()) is not None:
             # The marker does not hold what the measures had already withdrawn.
             doubt_rules(store)
@@ -106,6 +110,16 @@ def rebuild(store: Store) -> None:
     with store.lock:
         doubt_rules(store, retry=True)
         resume(store)
+
+
+@contextmanager
+def _noting_failure(store: Store) -> Iterator[None]:
+    """So that the next request finishes what was cut short, even if it only reads."""
+    try:
+        yield
+    except StoreError:
+        store.is_shaken = True
+        raise
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import IO, TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -16,7 +16,7 @@ from kg.endpoint.guard import LOCAL
 from kg.endpoint.listener import Listener
 from kg.endpoint.problems import problem
 from kg.events.dispatcher import Dispatcher
-from kg.model.errors import StoreClosing
+from kg.model.errors import StoreClosing, StoreError
 from kg.model.settings import Settings
 from kg.store.folder import StoreFolder
 from kg.store.store import Store
@@ -87,6 +87,10 @@ class Owner:
                 return problem(StoreClosing())(environ, start_response)
             self._in_flight += 1
         try:
+            if self.store.is_shaken:
+                # While the disk stays full, what can be read is still served.
+                with suppress(StoreError):
+                    resume(self.store)
             return self._observed(environ, start_response)
         finally:
             with self._changed:

@@ -45,11 +45,11 @@ class Checkpoints:
     def _renew(self) -> None:
         previous, generation = self._newest, self._store.generation
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._store.database.backup(self._folder / str(generation))
-        except OSError as error:
-            cause = f"cannot make a checkpoint in {self._folder}: {error}"
-            raise StoreError(cause, "Check its disk and its permissions, then try again.") from error
+            self._store.checkpoint(self._folder / str(generation))
+        except StoreError:
+            for remains in (str(generation), f"{generation}.tmp"):
+                shutil.rmtree(self._folder / remains, ignore_errors=True)
+            raise
         self._newest = generation
         self._drop_if_unused(previous)
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from kg.model.errors import StoreError
 
+DISK_REMEDY = "Check that its disk has room and may be written to, then try again."
+
 
 class Sidecar:
     def __init__(self, path: Path) -> None:
@@ -36,4 +38,4 @@ class Sidecar:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise StoreError(f"cannot use {self._path}: {error}", "Check its disk and its permissions.") from error
+            raise StoreError(f"cannot use {self._path}: {error}", DISK_REMEDY) from error

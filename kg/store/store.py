@@ -1,11 +1,13 @@
 """An open store: Oxigraph on disk, with all that lies beside it."""
 
 import gc
+import tempfile
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import pyoxigraph
 from pyoxigraph import Literal, Quad
@@ -27,7 +29,7 @@ from kg.store.ledger import Ledger
 from kg.store.places import Places
 from kg.store.sayings import Sayings
 from kg.store.search.index import TextIndex
-from kg.store.sidecar import Sidecar
+from kg.store.sidecar import DISK_REMEDY, Sidecar
 from kg.store.sights import Sights
 from kg.store.signatures import Signatures
 from kg.store.sketches import Sketches
@@ -38,6 +40,7 @@ from kg.store.workers import Workers
 
 SYSTEM_CALLER = Caller("lake-kg", admin=True)
 _LOCK_PATIENCE = 5.0
+_MEGABYTE = 1 << 20
 
 
 class Store:
@@ -52,6 +55,9 @@ class Store:
         """Oxigraph loses updates between concurrent writers, so every commit holds this."""
         self.generation = 0
         """Counts transactions, so that flushes and checkpoints know whether they are behind."""
+        self.is_shaken = False
+        """A write has failed, and `recover` has yet to succeed."""
+        self._is_stuck = self._is_closed = False
         self._flushed = 0
         self._flush_lock = threading.Lock()
         self._database: pyoxigraph.Store | None = _open(folder)
@@ -75,9 +81,11 @@ class Store:
 
     @property
     def database(self) -> pyoxigraph.Store:
-        if self._database is None:
+        if (database := self._database) is not None:
+            return database
+        if self._is_closed:
             raise StoreError(f"the store at {self.folder.path} is closed")
-        return self._database
+        raise StoreError(f"the store at {self.folder.path} is being opened again after a failed write", DISK_REMEDY)
 
     @property
     def settings(self) -> Settings:
@@ -115,11 +123,32 @@ class Store:
                 self.database.flush()
                 self._flushed = covered
 
+    def recover(self) -> None:
+        """After a failed write, do what opening does after a crash. RocksDB takes no write until it is opened again."""
+        with self.lock:
+            if self._is_stuck and not self._is_closed:
+                with self._flush_lock, self._disk():
+                    _require_room(self.folder)
+                    self._database = None
+                    self._database = _open(self.folder)
+                    self._is_stuck = False
+            self.generation += 1
+            self.sayings = Sayings(self)
+            self.text_index.backlog.note_everything()
+            self.is_shaken = False
+
+    def checkpoint(self, target: Path) -> None:
+        """A hard-linked copy of the graph. Making one flushes, so it can fail as a write does."""
+        with self._disk():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self.database.backup(target)
+
     def close(self) -> None:
         self.workers.close()
         with self.lock:
             if self._database is not None:
                 self.usage.settle()
+            self._is_closed = True
             self.text_index.close()
             self.sidecar.close()
             # Oxigraph has no close(): its lock on the folder goes with the last reference.
@@ -131,8 +160,8 @@ class Store:
         try:
             yield
         except OSError as error:
-            cause = f"cannot write to the store at {self.folder.path}: {error}"
-            raise StoreError(cause, "Check its disk and its permissions, then try again.") from error
+            self.is_shaken = self._is_stuck = True
+            raise StoreError(f"cannot write to the store at {self.folder.path}: {error}", DISK_REMEDY) from error
 
     def _load_ontology(self) -> None:
         """Keep the ontology's graph equal to the ontology of this release."""
@@ -150,10 +179,19 @@ def _open(folder: StoreFolder) -> pyoxigraph.Store:
         try:
             return pyoxigraph.Store(folder.graph)
         except (OSError, RuntimeError) as error:
-            # The last owner's RocksDB may still be letting go.
+            # The last owner's RocksDB, or a reader of this process, may still be letting go.
             if "LOCK" not in str(error) or time.monotonic() > deadline:
                 raise StoreError(f"cannot open the store at {folder.path}: {error}") from error
+            gc.collect()
             time.sleep(0.05)
+
+
+def _require_room(folder: StoreFolder) -> None:
+    """Opening writes out RocksDB's log. Until there is room for that, the stuck database at least answers reads."""
+    megabytes = 1 + sum(log.stat().st_size for log in folder.graph.glob("*.log")) // _MEGABYTE
+    with tempfile.TemporaryFile(dir=folder.path) as probe:
+        for _ in range(megabytes):
+            probe.write(bytes(_MEGABYTE))
 
 
 def _block(quads: list[Quad]) -> str:

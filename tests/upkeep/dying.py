@@ -1,0 +1,52 @@
+"""`dying.py STORE LAKE WORK FUNCTION` does some work, and is killed as soon as the function has first returned."""
+
+import os
+import pkgutil
+import signal
+import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import msgspec
+
+import kg
+from kg.ingest.crawl import crawler
+from kg.ingest.crawl.storage import open_storage
+from kg.ingest.crawl.task import examine
+
+
+def read_here(url, tasks, limits, jobs, domains=()):
+    reports = ((examine(task, open_storage(url), msgspec.msgpack.encode(domains)), 0) for task in tasks)
+    return nullcontext(SimpleNamespace(reports=lambda: reports))
+
+
+def die_after(function):
+    path, _, name = function.rpartition(".")
+    holder = pkgutil.resolve_name(path)
+    original = getattr(holder, name)
+
+    def fatal(*arguments, **options):
+        original(*arguments, **options)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    setattr(holder, name, fatal)
+
+
+def main(store, lake, work, function):
+    crawler.WorkerPool = read_here
+    with kg.connect(store) as client:
+        client.tag("orders.csv", keywords=["acknowledged"])
+        die_after(function)
+        match work:
+            case "crawl":
+                client.crawl(lake)
+            case "push":
+                client.tag("customers.csv", keywords=["walnut", "hazel"])
+            case "search":
+                client.search("acknowledged")
+            case "rebuild":
+                client.rebuild_indexes()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
