@@ -10,6 +10,7 @@ import socket
 import tempfile
 from pathlib import Path
 from typing import IO
+from weakref import WeakSet
 
 from kg.model.errors import StoreError
 from kg.store.folder import StoreFolder
@@ -17,6 +18,16 @@ from kg.store.folder import StoreFolder
 HANDOVER = "/internal/handover"
 """A request for this path on the socket asks the owner to close the store, so that a server can open it."""
 _LONGEST_SOCKET_PATH = 100
+_held: WeakSet[IO[bytes] | socket.socket] = WeakSet()
+
+
+def _leave_to_parent() -> None:
+    """A forked process would keep the store locked, and its socket unanswered, after the owner has let go."""
+    for each in list(_held):
+        each.close()
+
+
+os.register_at_fork(after_in_child=_leave_to_parent)
 
 
 class Tenancy:
@@ -58,6 +69,7 @@ class Tenancy:
         except OSError as error:
             bound.close()
             raise StoreError(f"cannot make a socket at {path}: {error}", "Keep the store on a local disk.") from error
+        _held.add(bound)
         return bound
 
     def unbind(self) -> None:
@@ -78,4 +90,5 @@ class Tenancy:
         except BlockingIOError:
             file.close()
             return None
+        _held.add(file)
         return file

@@ -7,7 +7,8 @@ import dask
 import pytest
 from distributed import Client
 
-from kg.capture import tag
+from kg.capture import Run, tag
+from kg.store.tenancy import Tenancy
 
 SCRIPT = """
 import multiprocessing, sys
@@ -75,3 +76,19 @@ def test_a_dask_graph_keeps_its_lineage(recording, scheduler):
         assert os.getpid() not in {document["pid"] for document in recorded.documents()}
     assert result.value == 9 and recorded.sources("sum") == [{"flow": {1, 3, 5}}]
     assert sorted(min(found["flow"]) for found in recorded.sources("double")) == [0.5, 1.5, 2.5]
+
+
+def test_a_worker_forked_during_a_run_does_not_keep_the_store_locked(folder):
+    context = multiprocessing.get_context("fork")
+    begun, done = context.Event(), context.Event()
+    with Run({"service": folder.path}) as run:
+        assert run.flush()
+        (worker := context.Process(target=lambda: begun.set() or done.wait(30))).start()
+    try:
+        assert begun.wait(30)
+        claim = Tenancy(folder).claim_ownership()
+        assert claim
+        claim.close()
+    finally:
+        done.set()
+        worker.join()
