@@ -65,7 +65,11 @@ class RunDocument(_Record, tag_field="type", tag="workflow_run", kw_only=True):
     workflow_id: str | int = ""
     workflow_name: str = ""
     workflow_type: str = ""
-    """A term: the kind of workflow."""
+    """A term: the kind of workflow. `prov:type` stands in for it."""
+    prov_type: str = field(default="", name="prov:type")
+    session_id: str | int = ""
+    system_id: str | int = field(default="", name="system_id")
+    """With `sessionId`, how the system that launched the run knows it."""
     mapping: str = ""
     """The execution mode, such as `simple`, `multiprocessing` or `dask`."""
     start_time: Time = ""
@@ -90,8 +94,8 @@ class Derivation(_Record, kw_only=True):
     """The `id` of the Data, from this run or any other. A URL or an absolute path names that Dataset."""
     port: str = ""
     """The port that it came in by."""
-    lookup_term: str = field(default="", name="lookupterm")
-    """The tag under which the State Collection keeps it."""
+    lookup_term: Any = field(default="", name="lookupterm")
+    """The tag under which the State Collection keeps it. dispel4py allows a number."""
 
 
 class Stream(_Record, kw_only=True):
@@ -109,7 +113,7 @@ class Stream(_Record, kw_only=True):
     """In bytes."""
     annotations: dict[str, Any] | list[Any] = []
     """A mapping, or a list of `{"key": ..., "val": ...}` or of remarks."""
-    lookup_term: str = field(default="", name="lookupterm")
+    lookup_term: Any = field(default="", name="lookupterm")
     """If given, the instance's State Collection keeps the Data under this tag."""
     derivation_ids: list[Derivation] | None = None
     """What this Data alone depends on, in place of the document's `derivationIds`."""

@@ -64,11 +64,21 @@ def _trace(document: Any, number: int) -> Trace:
             raise ValueError("it has no `iterationId`")
         elif not all(stream.id for stream in trace.streams):
             raise ValueError("one of its `streams` has an empty `id`")
+        else:
+            _localise(trace)
         if not trace.run_id:
             raise ValueError("it has no `runId`")
     except (msgspec.ValidationError, ValueError) as error:
         raise BadInput(f"trace document {number} is malformed: {error}", _SPEC) from error
     return trace
+
+
+def _localise(document: LineageDocument) -> None:
+    """dispel4py's components write `file://HOST/path` for a file that a crawl on that host calls `file:///path`."""
+    here = f"file://{document.worker}/"
+    for stream in document.streams:
+        places = [stream.location] if isinstance(stream.location, str) else stream.location
+        stream.location = [f"file:///{each[len(here) :]}" if each.startswith(here) else each for each in places]
 
 
 def _cleaned(value: Any, depth: int) -> Any:

@@ -163,7 +163,7 @@ class Invocations:
                 self.outputs[dataset] = None
             else:
                 facts.facet(data, KG.facet, "location", location)
-        if stream.lookup_term or stream.port == STATE_PORT:
+        if stream.lookup_term != "" or stream.port == STATE_PORT:
             self._keep(instance, data, stream.lookup_term)
         if stream.transfer:
             facts.add(data, KG.transferTo, literal(stream.destination))
@@ -180,12 +180,12 @@ class Invocations:
                     self._facts.add(granule, term, literal(value))
         return granule
 
-    def _keep(self, instance: NamedNode, data: NamedNode, tag: str) -> None:
+    def _keep(self, instance: NamedNode, data: NamedNode, tag: object) -> None:
         state = self._facts.new(part(self._run, "state", digest(instance.value)), SPROV.StateCollection)
         self._facts.add(state, PROV.wasAttributedTo, instance)
         self._facts.add(data, SPROV.toStateCollection, state)
         self._facts.add(state, PROV.hadMember, data)
-        self._facts.add(data, SPROV.stateLookupTerm, tag)
+        self._facts.add(data, SPROV.stateLookupTerm, str(tag))
 
     def _derive(self, stream: Stream, data: NamedNode, source: NamedNode, how: Derivation, instance: NamedNode) -> None:
         if source == data:

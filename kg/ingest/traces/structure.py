@@ -41,8 +41,11 @@ class Structure:
             facts.add(node, RDFS.label, document.workflow_name)
             facts.add(node, SPROV.workflowName, document.workflow_name)
             facts.add(node, SPROV.workflowId, str(document.workflow_id))
-            if document.workflow_type:
-                facts.add(node, KG.workflowType, self.terms.of(document.workflow_type))
+            if kind := document.workflow_type or document.prov_type:
+                facts.add(node, KG.workflowType, self.terms.of(kind))
+        for key, value in (("session", document.session_id), ("system", document.system_id)):
+            if value != "":
+                facts.facet(run, KG.facet, key, str(value))
         facts.add(run, DCT.description, document.description)
         facts.add(run, SPROV.mapping, document.mapping)
         facts.add(run, PROV.startedAtTime, time_of(document.start_time))

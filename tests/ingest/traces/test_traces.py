@@ -136,3 +136,13 @@ def test_a_malformed_document_is_named_and_nothing_is_stored(traced, fault):
     with pytest.raises(BadInput, match="document 2"):
         traced._insert_traces([call("A", 1, run="new"), call("A", 2) | fault])
     assert "new" not in column(traced, "workflow-runs", "run")
+
+
+def test_dispel4pys_own_spellings_are_understood(client):
+    run = {"type": "workflow_run", "_id": "r", "prov:type": "seis:Prepare", "ns": {"seis": SEIS}, "sessionId": "s1"}
+    step = call("Plot", 1, made={"id": "d", "location": "file://node/lake/a.png"})
+    step["derivationIds"] = [{"port": "_d4p_state", "DerivedFromDatasetID": "k", "lookupterm": 0}]
+    client._insert_traces([run, step])
+    assert client.query(f'ASK {{ ?run kg:workflowType <{SEIS}Prepare> ; kg:facet/kg:value "s1" }}')
+    assert client.query("ASK { ?data prov:atLocation <file:///lake/a.png> }")
+    assert client.query('ASK { ?data sprov:stateLookupTerm "0" }')
