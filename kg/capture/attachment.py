@@ -86,7 +86,9 @@ def _blank(original: type, component: Component) -> object:
 
 def _processing(original: type, name: str, component: Component) -> Callable[..., Any]:
     method = getattr(original, name)
-    signature = Signature(method, skip=1)
+    # A static or class method is not given the object.
+    is_bound = not isinstance(inspect.getattr_static(original, name), staticmethod | classmethod)
+    signature = Signature(method, skip=int(is_bound))
     settings = [name for name in inspect.signature(original.__init__).parameters if name != "self"]  # type: ignore[misc]
 
     @functools.wraps(method)
@@ -98,18 +100,24 @@ def _processing(original: type, name: str, component: Component) -> Callable[...
         for setting, value in ({name: own[name] for name in settings if name in own} | declared).items():
             parameters |= as_parameter(str(setting), value)
         call = Call(instance, parameters, own.get("outputconnections") or ())
-        return call.run(MethodType(method, element), signature, args, kwargs)
+        return call.run(MethodType(method, element) if is_bound else method, signature, args, kwargs)
 
     return process
 
 
 def _writing(original: Any, component: Component) -> Callable[..., Any]:
     native = original.write
-    takes = set(inspect.signature(native).parameters)
+    takes = inspect.signature(native).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in takes.values())
+    leading = [name for name, p in takes.items() if p.kind is p.POSITIONAL_OR_KEYWORD and p.default is p.empty][1:3]
 
     @functools.wraps(native)
     def write(element: Any, *args: Any, **kwargs: Any) -> Any:
-        passed = {name: kwargs.pop(name) for name in takes & kwargs.keys()}
+        for name in leading[len(args) :]:
+            if name not in kwargs:
+                break
+            args = (*args, kwargs.pop(name))
+        passed = {name: kwargs.pop(name) for name in takes.keys() & kwargs.keys()}
         invocation = running.get()
         if args and invocation and invocation.instance is vars(element).get("_kg_instance"):
             data, about = inline(args[-1])
@@ -117,7 +125,7 @@ def _writing(original: Any, component: Component) -> Callable[..., Any]:
             origin = invocation.write(str(args[0]) if args[1:] else "output", data, {**about, **controls, **kwargs})
             invocation.emit()
             args = (*args[:-1], Tagged(data, (origin,)) if component.tagged else data)
-        return native(element, *args, **passed)
+        return native(element, *args, **passed, **(kwargs if takes_any else {}))
 
     return write
 

@@ -1,6 +1,7 @@
 """The Provenance Configuration: what to record of a run and where, apart from its code."""
 
 import difflib
+import json
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -56,14 +57,31 @@ def _meets(value: Any, conditions: Mapping[str, Any]) -> bool:
 
 
 class Assignment(Struct, forbid_unknown_fields=True):
-    types: list[str] | str = field(default_factory=list, name="s-prov:type")
+    types: list[Any] | str = field(default_factory=list, name="s-prov:type")
     cluster: str = field(default="", name="s-prov:prov-cluster")
     options: dict[str, Any] = {}
+    window: int | None = field(default=None, name="wlength")
+    stateful_port: str | None = field(default=None, name="s-prov:stateful-port")
+
+    def __post_init__(self) -> None:
+        listed = [self.types] if isinstance(self.types, str) else self.types
+        self.types = [name for kind in listed for name in (_names(kind) if isinstance(kind, str) else [kind])]
+
+    def loose_options(self) -> dict[str, Any]:
+        """Those that dispel4py gives beside the types, and ignores where no type has a use for them."""
+        given = {"window": self.window, "stateful_port": self.stateful_port}
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def _names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",")]
 
 
 class Configuration(Struct, kw_only=True):
     user: str = field(default="", name="provone:User")
     run_id: str = field(default="", name="s-prov:run-id")
+    session_id: str | int = field(default="", name="s-prov:session-id")
+    system_id: str | int = field(default="", name="s-prov:system-id")
     description: str = field(default="", name="s-prov:description")
     workflow_id: str | int = field(default="", name="s-prov:workflowId")
     workflow_name: str = field(default="", name="s-prov:workflowName")
@@ -105,7 +123,8 @@ def read_configuration(source: ConfigurationSource) -> Configuration:
 
 
 def _read_json(path: Path) -> dict[str, Any]:
-    return msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Any])
+    content = path.read_bytes()
+    return msgspec.json.decode(content.decode(json.detect_encoding(content)), type=dict[str, Any])
 
 
 def _refuse_unknown_keys(name: str, given: Mapping[str, Any]) -> None:

@@ -34,9 +34,6 @@ class Run:
 
     def __init__(self, configuration: ConfigurationSource = None) -> None:
         self._configuration = settings = read_configuration(configuration)
-        for assignment in settings.components.values():
-            if isinstance(assignment.types, str):
-                assignment.types = [assignment.types]
         settings.run_id = settings.run_id or str(uuid.uuid4())
         self._process, self._names = this.token, set[str]()
         self._components: set[str] = set()
@@ -46,6 +43,8 @@ class Run:
         start = RunDocument(
             run_id=self.id,
             username=settings.user or _user(),
+            session_id=settings.session_id,
+            system_id=settings.system_id,
             description=settings.description,
             workflow_id=settings.workflow_id,
             workflow_name=settings.workflow_name or Path(sys.argv[0] if sys.argv else "").stem,
@@ -88,11 +87,12 @@ class Run:
         settings = self._configuration
         assigned = _setting(settings.components, names) or Assignment()
         chosen = types_named(assigned.types or types or [SingleInvocationFlow])
+        options = _understood(options, chosen) if assigned.types else options
         component = Component(
             settings,
             names[0],
             chosen,
-            (_understood(options, chosen) if assigned.types else options) | assigned.options,
+            options | _understood(assigned.loose_options(), chosen) | assigned.options,
             assigned.cluster or cluster,
             _setting(settings.selectivity, names),
             _setting(settings.transfers, names),

@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import json
 import pickle
 import subprocess
 import sys
@@ -202,3 +203,35 @@ def test_a_wrong_configuration_is_refused_before_any_computation(recording, conf
 def test_importing_loads_nothing_heavy():
     code = "import sys, kg.capture; print(*{'pyoxigraph', 'numpy', 'httpx', 'flask', 'obspy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_configuration_written_for_dispel4py_is_taken_as_it_is(tmp_path, encoding):
+    assigned = {"s-prov:type": ["SeismoPE,SlideFlow"], "wlength": 2, "s-prov:stateful-port": "avg"}
+    given = {"s-prov:session-id": "s1", "s-prov:system-id": 7, "s-prov:componentsType": {"emit": assigned}}
+    (path := tmp_path / "prov.json").write_text(json.dumps(given | {"file": str(tmp_path / "out")}), encoding)
+    with Run(path) as run:
+        run.trace(emit)
+    start, source, _ = map(json.loads, (tmp_path / "out").read_text().splitlines())
+    assert (start["sessionId"], start["system_id"]) == ("s1", 7)
+    assert source["source"]["emit"]["type"] == ["SeismoType", "SlideFlow"]
+
+
+def test_a_write_keeps_its_own_keywords_and_is_recorded_however_it_is_called(recording):
+    class Sink:
+        def write(self, port, data, **options):
+            self.got = port, data, options
+
+        def process(self, value):
+            self.write(port="out", data=value, urgent=True)
+
+    recorded = recording()
+    sink = recorded.run.trace(Sink)()
+    sink.process(1.5)
+    assert sink.got == ("out", 1.5, {"urgent": True})
+    assert [stream["port"] for stream in recorded.outputs("Sink")] == ["out"]
+
+
+@pytest.mark.parametrize("method", [staticmethod(lambda value: value * 2), classmethod(lambda _, value: value * 2)])
+def test_a_processing_method_need_not_take_its_object(recording, method):
+    assert recording().run.trace(type("Double", (), {"process": method}))().process(1.5) == 3
