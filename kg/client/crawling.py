@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Generator
 from contextlib import closing
+from pathlib import Path
 
 import msgspec
 
@@ -34,6 +35,14 @@ class Crawling(Connection):
         summary = crawl(root, _Destination(self._link), jobs=jobs, cluster=cluster, progress=progress)
         self._link.send(Request("POST", "/internal/index"))
         return summary
+
+    def _crawl_each(self, files: list[Path]) -> dict[Path, Exception]:
+        from kg.ingest.crawl.several import crawl_each
+
+        faults = crawl_each(files, _Destination(self._link))
+        if len(faults) < len(files):
+            self._link.send(Request("POST", "/internal/index"))
+        return faults
 
     def watch(
         self,

@@ -4,10 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import kg
-from kg.cli.recording import files
+from kg.cli.recording import files, storing
 from kg.cli.recording.record import process_of, without_credentials
 
 READERS = """
@@ -18,6 +20,9 @@ pyarrow.feather.write_feather(table, dest="made.feather")
 pandas.read_csv("b.csv").to_parquet("frame.parquet")
 pandas.read_csv("b.csv").to_parquet("parts", partition_cols=[], basename_template="part-{i}.parquet")
 assert isinstance(pyarrow.OSFile("a.csv"), pyarrow.OSFile)
+pq.read_schema("old.parquet"); sqlite3.connect("file:old%20one.db?mode=ro", uri=True).execute("select 1")
+made = sqlite3.connect("made.db"); made.execute("create table t (n)"); made.close()
+pandas.read_json("c.json").to_orc("frame.orc")
 open("draft", "w").write("x"); os.replace("draft", "final.txt")
 open("scratch", "w").close(); os.remove("scratch")
 open("same.txt", "r+").close()
@@ -28,12 +33,14 @@ open("old.txt", "w").write("new text"); open("old.txt").read()
 def test_the_hook_sees_data_files_and_nothing_else(write, tmp_path):
     pytest.importorskip("pandas")
     root = write({"a.csv": "n\n1\n", "b.csv": "n\n2\n", "same.txt": "s", "old.txt": "o", "job": READERS})
+    write({"c.json": '[{"n": 1}]', "old one.db": ""})
+    pq.write_table(pa.table({"n": [1]}), root / "old.parquet")
     (log := tmp_path / "log").touch()
     subprocess.run([sys.executable, "job"], cwd=root, env=files.watching(os.environ, log), check=True)
     seen = files.touched(log.read_bytes(), 0, tmp_path / "store")
-    assert {path.name for path in seen.read} == {"a.csv", "b.csv", "same.txt"}
+    assert {path.name for path in seen.read} == {"a.csv", "b.csv", "c.json", "same.txt", "old.parquet", "old one.db"}
     written = {"made.parquet", "made.feather", "frame.parquet", "part-0.parquet", "final.txt", "old.txt"}
-    assert {path.name for path in seen.written} == written
+    assert {path.name for path in seen.written} == written | {"made.db", "frame.orc"}
 
 
 def test_a_script_is_recorded_with_the_versions_it_read_and_wrote(command, write, folder, tmp_path):
@@ -93,3 +100,26 @@ def test_a_script_is_one_process_whatever_its_arguments(write):
     a, b = str(root / "a.py"), str(root / "b.py")
     assert process_of(["python", a, "1"]).node == process_of(["python3", "-u", a, b]).node
     assert process_of(["python", a]).node != process_of(["python", b]).node
+
+
+def test_many_files_share_one_worker_and_their_neighbours_are_left_alone(client, write, monkeypatch):
+    root = write({f"{n}.csv": f"n\n{n}\n" for n in range(5)})
+    started, start = [], subprocess.Popen.__init__
+    monkeypatch.setattr(subprocess.Popen, "__init__", lambda *a, **k: started.append(a[1]) or start(*a, **k))
+    assert len(storing.catalog(client, [root / f"{n}.csv" for n in (0, 1, 2, 3, 9)])) == 4
+    assert len(started) == 1
+    assert len(list(client.query("SELECT ?o { ?o a kg:Object ; kg:rowCount 1 }"))) == 4
+
+
+def test_a_writer_who_may_not_crawl_is_told_once_and_the_run_is_recorded(command, serve, folder, write):
+    root = write({"a.csv": "n\n1\n"})
+    url = str(serve().base_url)
+    with kg.connect(folder.path) as client:
+        client.create_catalog("sales", [root])
+        command.options["env"] |= {"KG_TOKEN": client.create_token("etl", write=["sales"])}
+        command.options["env"] |= {"XDG_STATE_HOME": str(root.parent / "state")}
+        done = command("run", "--url", url, "--output", "lake", "--", "sh", "-c", "echo n | tee lake/b.csv >lake/c.csv")
+        assert (done.returncode, done.stderr.count("not crawled"), "not recorded" in done.stderr) == (0, 1, False), (
+            done.stderr
+        )
+        assert client.query('ASK { ?run kg:exitStatus 0 ; kg:output/rdfs:label "b.csv", "c.csv" }')

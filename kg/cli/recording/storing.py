@@ -9,26 +9,27 @@ from pathlib import Path
 
 from kg.cli.terminal import say
 from kg.client.client import Client
-from kg.model.errors import KgError, NotFound, StoreError
+from kg.model.errors import Forbidden, KgError, NotFound, StoreError
 from kg.model.locations import holds, normalise
 
 
 def catalog(lake: Client, files: Iterable[Path]) -> dict[Path, str]:
     """The Dataset of each file that could be crawled. For a part file that is its folder."""
+    present = sorted(file for file in files if file.exists())
     datasets: dict[Path, str] = {}
     folders: list[str] = []
-    for file in sorted(files):
-        location = normalise(file)
-        try:
-            if not (folder := next((each for each in folders if holds(each, location)), None)) and file.exists():
-                lake.crawl(file)
+    # Without a store the record cannot be pushed either, which is reported then.
+    with suppress(StoreError):
+        if faults := _crawl(lake, present):
+            file, cause = min(faults.items())
+            others = f" (nor were {len(faults) - 1} more)" if len(faults) > 1 else ""
+            say(f"kg: {file} was not crawled{others}: {cause}")
+        for file in present:
+            location = normalise(file)
+            if not (folder := next((each for each in folders if holds(each, location)), None)):
                 folder = _folder_of(lake, file)
                 folders += [folder] if folder else []
             datasets[file] = folder or location
-        except StoreError:
-            break
-        except (KgError, OSError) as error:
-            say(f"kg: {file} was not crawled: {error}")
     return datasets
 
 
@@ -45,10 +46,19 @@ def keep(record: str, cause: object) -> None:
         say(f"kg: save these lines to a file, and `kg push` it later:\n{record}")
 
 
+def _crawl(lake: Client, files: list[Path]) -> dict[Path, Exception]:
+    try:
+        return lake._crawl_each(files) if files else {}
+    except StoreError:
+        raise
+    except (KgError, OSError) as error:
+        return dict.fromkeys(files, error)
+
+
 def _folder_of(lake: Client, file: Path) -> str | None:
     """The partitioned Dataset that holds a file which is no Dataset itself."""
     for path in (file, file.parent):
-        with suppress(NotFound):
+        with suppress(NotFound, Forbidden):
             found = lake._link.get("/api/resolve", dict[str, str], dataset=normalise(path))["iri"]
             return found if found != normalise(file) else None
     return None

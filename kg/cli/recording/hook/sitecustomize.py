@@ -28,7 +28,14 @@ _NATIVE = {
     "pyarrow.feather": {"read_table": "r", "read_feather": "r", "write_feather": "w1"},
     "pyarrow.orc": {"read_table": "r", "write_table": "w1", "ORCFile": "r", "ORCWriter": "w"},
     "pyarrow.dataset": {"dataset": "r", "write_dataset": "w1"},
-    "pyarrow.parquet": {"read_table": "r", "ParquetFile": "r", "ParquetDataset": "r", "ParquetWriter": "w"},
+    "pyarrow.parquet": {
+        "read_table": "r",
+        "read_schema": "r",
+        "read_metadata": "r",
+        "ParquetFile": "r",
+        "ParquetDataset": "r",
+        "ParquetWriter": "w",
+    },
 }
 """pyarrow opens files in C++. For each callable: whether it reads or writes, and 1 if the path comes second."""
 _PATH_KEYWORDS = ("source", "input_file", "output_file", "where", "dest", "sink", "base_dir", "path", "path_or_paths")
@@ -69,7 +76,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         # With no frame above, the interpreter is opening the script itself, and this raises.
         if sys._getframe(1).f_code.co_filename.startswith(("<frozen importlib", "<frozen zipimport")):
             return
-        path = arguments[0]
+        path = _database(arguments[0]) if event == "sqlite3.connect" else arguments[0]
         if event == "os.rename":
             _note("m", path, arguments[1])
         elif not os.path.isdir(path):
@@ -78,6 +85,15 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
                 _note("r", path)
             if flags & (os.O_WRONLY | os.O_RDWR):
                 _note("w", path)
+
+
+def _database(name: Any) -> Any:
+    """The file in one of SQLite's URIs, such as `file:a.db?mode=ro`."""
+    if not (isinstance(name, str) and name.startswith("file:")):
+        return name
+    from urllib.parse import unquote, urlsplit
+
+    return unquote(urlsplit(name).path)
 
 
 def _watched(function: Any, kind: str, place: int) -> Any:
