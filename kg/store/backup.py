@@ -16,6 +16,7 @@ from kg.model.errors import BadInput, Conflict, NotFound, StoreError
 from kg.model.vocabulary import KG, OWL
 from kg.store.folder import StoreFolder
 from kg.store.graphs import SYSTEM
+from kg.store.sidecar import DISK_REMEDY
 from kg.store.store import Store
 
 _NOT_COPIED = ("run", "search", "graph", "sidecar.sqlite", "sidecar.sqlite-wal", "sidecar.sqlite-shm")
@@ -106,7 +107,9 @@ def _new_folder(target: Path) -> Iterator[StoreFolder]:
             draft.replace(target)
         _sync(target.parent)
     except (OSError, sqlite3.Error) as error:
-        raise StoreError(f"cannot write {target}: {error}", "Check its disk and its permissions.") from error
+        # `copytree` lists every file that it could not copy.
+        reason = error.args[0][0][2] if isinstance(error, shutil.Error) and isinstance(error.args[0], list) else error
+        raise StoreError(f"cannot write {target}: {reason}", DISK_REMEDY) from error
 
 
 def _sync(path: Path) -> None:

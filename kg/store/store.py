@@ -181,7 +181,8 @@ def _open(folder: StoreFolder) -> pyoxigraph.Store:
         except (OSError, RuntimeError) as error:
             # The last owner's RocksDB, or a reader of this process, may still be letting go.
             if "LOCK" not in str(error) or time.monotonic() > deadline:
-                raise StoreError(f"cannot open the store at {folder.path}: {error}") from error
+                remedy = DISK_REMEDY if isinstance(error, OSError) and "LOCK" not in str(error) else ""
+                raise StoreError(f"cannot open the store at {folder.path}: {error}", remedy) from error
             gc.collect()
             time.sleep(0.05)
 
