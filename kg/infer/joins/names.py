@@ -113,8 +113,9 @@ def agreement(column: Name, entity: Name) -> float:
 
 
 def _ends_with(name: Name, stem: str) -> bool:
-    whole_words = any("".join(name.words[at:]) == stem for at in range(1, len(name.words)))
-    return whole_words or (len(stem) > 4 and name.stem.endswith(stem))
+    if not name.stem.endswith(stem):
+        return False
+    return len(stem) > 4 or any("".join(name.words[at:]) == stem for at in range(1, len(name.words)))
 
 
 def _inflects(one: str, many: str) -> bool:
