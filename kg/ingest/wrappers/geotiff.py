@@ -40,6 +40,7 @@ def read_raster(source: Source, format: str) -> Reading:
     import rasterio
 
     from kg.ingest.wrappers.arrays import facets_of
+    from kg.ingest.wrappers.scenes import SIDE, scene_tokens
 
     try:
         with ExitStack() as held:
@@ -54,6 +55,9 @@ def read_raster(source: Source, format: str) -> Reading:
             reading.facets = facets_of(raster.tags(), source.options)
             reading.facets |= {"width": str(raster.width), "height": str(raster.height)}
             _locate(reading, raster, source.options)
+            was_read = reading.tables[0].columns[0].nulls is not None
+            thumbnail = raster.read(1, out_shape=(SIDE, SIDE)) if was_read else None
+            reading.tokens = scene_tokens(reading, thumbnail, source.options)
     except rasterio.errors.RasterioError as error:
         cause = re.sub(r"(/vsimem/)?\S*[0-9a-f-]{36}\S*", "", str(error.__cause__ or error))
         raise Unreadable(f"not a readable TIFF file: {cause}") from error

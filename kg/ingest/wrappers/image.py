@@ -32,6 +32,8 @@ class Image(Wrapper):
     def read(self, source: Source) -> Reading:
         from PIL import Image, UnidentifiedImageError
 
+        from kg.ingest.wrappers.scenes import SIDE, scene_tokens
+
         # A large picture is never decoded here, so Pillow need not refuse its header.
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
@@ -42,7 +44,13 @@ class Image(Wrapper):
             ):
                 kind = "jpeg" if picture.format == "MPO" else str(picture.format).lower()
                 facets = {"width": str(picture.width), "height": str(picture.height), "mode": picture.mode}
-                return Reading(format=kind, tables=[_bands(picture, source.options)], facets=facets)
+                reading = Reading(format=kind, tables=[_bands(picture, source.options)], facets=facets)
+                thumbnail = None
+                if reading.tables[0].columns[0].nulls is not None:  # its pixels were read
+                    small = picture.resize((SIDE, SIDE), Image.Resampling.NEAREST)
+                    thumbnail = small.getchannel(0) if len(small.getbands()) > 1 else small
+                reading.tokens = scene_tokens(reading, thumbnail, source.options)
+                return reading
         except UnidentifiedImageError as error:
             if TIFF.match(source.head):  # Pillow lacks the many bands and wide numbers of scientific pictures.
                 return read_raster(source, "tiff")

@@ -1,10 +1,12 @@
 import json
+import re
 import shutil
 import signal
 import threading
 import time
 from contextlib import closing, contextmanager
 
+import httpx
 import pytest
 
 from kg.ingest.crawl import watching
@@ -103,3 +105,17 @@ def test_the_command_reports_each_change_and_ends_well_on_a_signal(command, writ
         finally:
             process.send_signal(signal.SIGINT)
         assert (process.wait(30), "Traceback" in process.stderr.read()) == (0, False)
+
+
+def test_a_server_crawls_its_root_and_keeps_up_with_it(command, write, eventually):
+    lake = write({"a.csv": ONE})
+    with command.start("serve", "--port", "0", lake) as server:
+        try:
+            url = re.search(r"http://\S+", server.stderr.readline())[0]
+            with httpx.Client(base_url=url, trust_env=False, timeout=30) as http:
+                eventually(lambda: http.get("/api/resolve?dataset=a.csv").is_success)
+                (lake / "a.csv").rename(lake / "b.csv")
+                eventually(lambda: http.get("/api/resolve?dataset=b.csv").is_success)
+        finally:
+            server.send_signal(signal.SIGTERM)
+        assert (server.wait(30), "Traceback" in server.stderr.read()) == (0, False)

@@ -185,3 +185,13 @@ def test_a_file_waits_for_its_extra_and_is_read_once_that_is_installed(client, w
         assert client.crawl(root).files_read == 0
     assert client.crawl(root).files_read == 2
     assert (len(client.show("a.png").columns), len(client.show("a.png").versions)) == (3, 1)
+
+
+def test_pictures_are_alike_by_what_they_show_and_not_by_their_bands(client, read_here, tmp_path):
+    (root := tmp_path / "pictures").mkdir()
+    for name, seed, side in (("coast.png", 1, 128), ("coast-small.bmp", 1, 64), ("forest.png", 2, 128)):
+        cells = np.random.default_rng(seed).integers(0, 256, (8, 8, 3), "uint8")
+        Image.fromarray(cells).resize((side, side), Image.Resampling.NEAREST).save(root / name)
+    client.crawl(root)
+    scores = {each.path: each.score for each in client.similar("coast.png").results}
+    assert scores["forest.png"] < 0.55 and scores["coast-small.bmp"] > 0.9
