@@ -1,6 +1,7 @@
 """The page of a Dataset, its explanations, and editing."""
 
 import re
+import zipfile
 from urllib.parse import quote
 
 import pytest
@@ -20,9 +21,12 @@ def own(demo, tmp_path_factory):
         "marked.csv": f"{MARKUP},b\n{MARKUP},1\n{MARKUP},2\n",
         "wide.csv": "\n".join(wide),
         "notes.txt": "The glacier melts. A glacier flows, and the glacier carves a valley.\n",
+        "pier.geojson": '{"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[-1.5, 2], [3, 4]]}}',
     }
     for name, text in files.items():
         (root / name).write_text(text)
+    with zipfile.ZipFile(root / "bundle.zip", "w") as archive:
+        archive.writestr("tides.csv", "hour,height\n1,2\n")
     demo.client.crawl(root, jobs=1)
     demo.client.update('INSERT DATA { <urn:x:club> a skos:Concept ; skos:prefLabel "Rowing club" }')
     return root
@@ -49,6 +53,15 @@ def test_related_tables_come_with_their_evidence(demo):
 def test_a_text_has_a_word_cloud(demo, own):
     page = demo.http.get("/dataset", params={"iri": "notes.txt"}).text
     assert re.search(r'class="size-6"[^>]*>glacier<', page) and re.search(r'class="size-1"[^>]*>valley<', page)
+
+
+def test_a_map_shows_its_place(demo, own):
+    assert "-1.5 2 to 3 4" in demo.http.get("/dataset", params={"iri": "pier.geojson"}).text
+
+
+def test_a_member_of_an_archive_leads_to_its_own_page(demo, own):
+    page = demo.http.get("/dataset", params={"iri": "bundle.zip"}).text
+    assert re.search(r'href="/dataset\?iri=[^"]*member%3Dtides.csv"', page)
 
 
 def test_text_from_files_and_pushes_stays_text(demo, own):

@@ -139,6 +139,8 @@ def test_the_editor_completes_terms_runs_and_saves_without_leaving_the_server(pa
     page.keyboard.type(" [] } LIMIT 2")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#results h2")).to_have_text("2 rows")
+    head, cell = (page.locator(f"#results {tag}").first.bounding_box() for tag in ("th", "td"))
+    assert head["x"] == cell["x"] and head["y"] < cell["y"]
     page.get_by_text("Save this query").click()
     page.get_by_label("Name", exact=True).fill("two-tables")
     page.get_by_role("button", name="Save").click()

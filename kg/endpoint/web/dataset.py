@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
-from kg.endpoint.web.finding import Page
+from kg.endpoint.web.finding import Page, page_of
 from kg.endpoint.web.rendering import render
 from kg.endpoint.web.resource import rdf_if_preferred
 from kg.explore.diff import diff
@@ -86,6 +86,7 @@ def _overview(view: View, profile: DatasetProfile, find: str, page: int) -> dict
         "find": find,
         "page": page,
         "pages": pages,
+        "page_of": lambda iri: page_of(view, NamedNode(iri)),
         "cloud": _cloud(profile.words),
         "rejected": [
             (each, fact)

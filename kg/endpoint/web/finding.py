@@ -119,8 +119,12 @@ def browse(call: Call, catalog: str = "", folder: str = "", dataset: str = "", p
 
 def _named(view: View, node: NamedNode) -> tuple[overview.Summary, str]:
     """With the page that shows it best."""
+    return overview.summarise(view, node), page_of(view, node)
+
+
+def page_of(view: View, node: NamedNode) -> str:
     kinds = view.values(node, RDF.type)
-    return overview.summarise(view, node), next((page for kind, page in _PAGES.items() if kind in kinds), "/resource")
+    return next((page for kind, page in _PAGES.items() if kind in kinds), "/resource")
 
 
 def _news(view: View) -> Iterator[LoggedEvent]:

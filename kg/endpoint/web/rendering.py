@@ -65,5 +65,7 @@ def _templates() -> Environment:
     )
     templates.globals.update(url=wording.url, static=static, csrf_token=cookies.csrf_token, request=request)
     words = (wording.ago, wording.moment, wording.name_of, wording.number, wording.percent, counted, in_bytes, short)
-    templates.filters.update({word.__name__: word for word in (*words, wording.extreme, wording.filter_by)})
+    templates.filters.update(
+        {word.__name__: word for word in (*words, wording.corners, wording.extreme, wording.filter_by)}
+    )
     return templates

@@ -10,6 +10,8 @@ from kg.model.terms import short
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?=T)")
 _LONG_FRACTION = re.compile(r"-?\d{1,15}\.\d{5,}")
+_EDGE = r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)"
+_BOX = re.compile(rf"POLYGON\(\({_EDGE} {_EDGE}, \S+ \2, {_EDGE} {_EDGE}, \1 \4, \1 \2\)\)")
 _SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -37,6 +39,12 @@ def extreme(text: str | None) -> str:
     if found := _DAY.match(text or ""):
         return found[0]
     return number(float(text)) if text and _LONG_FRACTION.fullmatch(text) else text or ""
+
+
+def corners(polygon: str) -> str:
+    """A box in WKT by two opposite corners; any other shape as it is written."""
+    found = _BOX.fullmatch(polygon)
+    return "{} {} to {} {}".format(*(f"{float(edge):.8g}" for edge in found.groups())) if found else polygon
 
 
 def filter_by(value: str, field: Field) -> str:
