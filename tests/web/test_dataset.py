@@ -50,6 +50,11 @@ def test_related_tables_come_with_their_evidence(demo):
     assert "customer_id → customer_id" in page and "foreign key" in page and "columns align" in page
 
 
+def test_a_version_that_a_failed_run_left_says_so(demo):
+    page = demo.http.get("/dataset", params={"iri": "harbor/shop/orders", "tab": "versions"}).text
+    assert page.count("left by a failed run") == 1
+
+
 def test_a_text_has_a_word_cloud(demo, own):
     page = demo.http.get("/dataset", params={"iri": "notes.txt"}).text
     assert re.search(r'class="size-6"[^>]*>glacier<', page) and re.search(r'class="size-1"[^>]*>valley<', page)

@@ -22,8 +22,8 @@ from kg.explore.profile_origins import Sourced, origin_in
 from kg.model import iris
 from kg.model.errors import NotFound
 from kg.model.explanation import FactName
-from kg.model.profile import DatasetProfile
-from kg.model.vocabulary import DCAT, KG
+from kg.model.profile import ColumnProfile, DatasetProfile
+from kg.model.vocabulary import DCAT, KG, PROV
 from kg.store.graphs import Homes
 from kg.store.view import View
 
@@ -80,6 +80,7 @@ def _overview(view: View, profile: DatasetProfile, find: str, page: int) -> dict
     pages = -(-len(matching) // _COLUMNS)
     page = max(min(page, pages), 1)
     shown = matching[(page - 1) * _COLUMNS : page * _COLUMNS]
+    described: list[DatasetProfile | ColumnProfile] = [profile, *shown]
     return {
         "columns": shown,
         "matching": len(matching),
@@ -90,7 +91,7 @@ def _overview(view: View, profile: DatasetProfile, find: str, page: int) -> dict
         "cloud": _cloud(profile.words),
         "rejected": [
             (each, fact)
-            for each in (profile, *shown)
+            for each in described
             if view.has(NamedNode(each.iri), KG.rejected)
             for fact in explain(view, FactName(subject=each.iri))
             if fact.origin == "rejected"
@@ -146,6 +147,11 @@ def _versions(view: View, profile: DatasetProfile, old: str | None, new: str | N
             iri
             for iri, version in facts.items()
             if any(view.describe(link).text(KG.breaking) == "true" for link in version.nodes(KG.versionLink))
+        },
+        "failed": {
+            iri
+            for iri, version in facts.items()
+            if any(view.describe(run).text(KG.status) == "failed" for run in version.nodes(PROV.wasGeneratedBy))
         },
         "stable": {iri for iri, version in facts.items() if version.text(KG.stable) == "true"},
         "numbered": {iri: each.origin(KG.semanticVersion) for iri, each in facts.items() if each[KG.semanticVersion]},
