@@ -1,7 +1,6 @@
 """Real parts for tests: a store on disk, a client that owns one, a server on a socket, and the command."""
 
 import gc
-import gc
 import os
 import shutil
 import socket
@@ -23,10 +22,8 @@ from kg.store.folder import StoreFolder
 from kg.store.store import Store
 
 
-def pytest_collection_finish():
-    """Closing a store collects garbage, which would otherwise walk every imported library each time."""
-    gc.collect()
-    gc.freeze()
+# HermiT starts many times and runs briefly, so an optimising compiler only slows it.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 
 
 @pytest.fixture(autouse=True, scope="module")

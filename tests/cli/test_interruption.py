@@ -15,5 +15,6 @@ def test_a_crawl_that_is_stopped_goes_on_from_there(command, client, write, even
         said = crawl.communicate()[1]
     assert ("crawl again" in said) == (number == signal.SIGINT)
     [summary] = json.loads(command("crawl", root, "--json").stdout)["results"]
-    assert summary["files_read"] < 599
+    # A batch that was stored just before the signal may be read again, but is not stored again.
+    assert 0 < summary["created"] < 599
     assert len(client.query(stored)) == 600
