@@ -47,14 +47,14 @@ def commit(
     The Change is drafted under the lock, so that what it read of the store still holds when it is written.
     A dry run stops after validation. A trusted Change is valid by construction, as a crawl's is, and skips it.
     """
-    with store.lock, _without_collection(), _noting_failure(store):
+    with store.lock, at_full_speed(store), _noting_failure(store):
         resume(store)
         view = store.view(caller)
         change = draft(view)
         placement = Placement(store.database, caller, change)
         authorise(store.database, caller, change, placement)
         change = with_history(store.view(), change)
-        edit = placement.edit(change)
+        edit = placement.edit(store.recall, change)
         warnings = change.warnings + ([] if trusted else validate(view, change, edit))
         if not trusted:
             refuse_faulty(store.view(), edit.delta)
@@ -123,12 +123,13 @@ def _noting_failure(store: Store) -> Iterator[None]:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
-    """A batch makes many thousands of short-lived tuples, which the cycle collector would walk again and again."""
+def at_full_speed(store: Store) -> Iterator[None]:
+    """Recall what is read and written, and pause the cycle collector, which would walk a batch's tuples many times."""
     was_on = gc.isenabled()
     gc.disable()
     try:
-        yield
+        with store.recall.kept():
+            yield
     finally:
         if was_on:
             gc.enable()
@@ -148,7 +149,7 @@ def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
 def _follow(store: Store, delta: Delta, news: News) -> None:
     view = store.view()
     for step in infer.STEPS:
-        edit = rank(store.database, infer.take(step, view, delta))
+        edit = rank(store.recall, infer.take(step, view, delta), Homes(store.database))
         if events := news.of_verdicts(edit.delta):
             store.journal.write(edit, events, SYSTEM_CALLER)
         else:
@@ -189,7 +190,7 @@ def _settle_catalogs(store: Store) -> None:
         store.text_index.backlog.note_everything()
         _share(store, all_names(store.database))
     for change in reassess(store.view()):
-        edit, news = rank(store.database, change), News()
+        edit, news = rank(store.recall, change, Homes(store.database)), News()
         change.events += news.of_verdicts(edit.delta, KG.catalog)
         if _write(store, SYSTEM_CALLER, change, edit).number is not None:
             _follow(store, edit.delta, news)

@@ -21,7 +21,6 @@ from kg.ingest.crawl.task import examine
 from kg.store.folder import StoreFolder
 from kg.store.store import Store
 
-
 # HermiT starts many times and runs briefly, so an optimising compiler only slows it.
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 

@@ -13,10 +13,10 @@ from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.explanation import ExplainedFact, FactName
 from kg.model.notation import read_literal, read_node, written
-from kg.model.terms import Statement, Term
+from kg.model.terms import Statement, Term, canonical
 from kg.model.vocabulary import KG, RDFS
 from kg.store.graphs import origin_of
-from kg.store.ranking import canonical, statement_in
+from kg.store.ranking import statement_in
 from kg.store.view import View
 
 _REJECTED = "rejected"

@@ -46,8 +46,8 @@ def assess_concluded_facets(view: View, delta: Delta) -> Change:
     def is_concluded(statement: Statement) -> bool:
         return any(origin_of(cast(NamedNode, quad.graph_name)) == Origin.INFERRED for quad in view.quads(*statement))
 
-    added = [each for each in delta.added if each[1] in _HANDED_DOWN and is_concluded(each)]
-    removed = [each for each in delta.removed if each[1] in _HANDED_DOWN]
+    added = list(filter(is_concluded, delta.added_with(*_HANDED_DOWN)))
+    removed = delta.removed_with(*_HANDED_DOWN)
     return assess_facets(view, Delta(added, removed)) if added or removed else Change()
 
 
@@ -95,9 +95,7 @@ class _Assessor:
         """Each node whose own facts changed, and whether others may inherit the change."""
         changed: dict[NamedNode, bool] = {}
         facets = set()
-        for subject, predicate, value in (*delta.added, *delta.removed):
-            if predicate not in _READ:
-                continue
+        for subject, predicate, value in delta.changed_with(*_READ):
             if predicate in _HANDED_DOWN:
                 changed[subject] = True
             elif predicate in (KG.key, KG.value):

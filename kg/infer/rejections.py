@@ -10,9 +10,9 @@ from dataclasses import replace
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
 from kg.model.change import Change, Claim, Delta, Origin
-from kg.model.terms import Statement
+from kg.model.terms import Statement, canonical
 from kg.model.vocabulary import KG
-from kg.store.ranking import canonical, statement_in
+from kg.store.ranking import statement_in
 from kg.store.view import View
 
 BINDING = frozenset((KG.catalog, KG.inheritsFrom, KG.facetInForce, KG.missingFacet))

@@ -54,7 +54,7 @@ def explain_total(view: View, statement: Statement) -> Explanation | None:
 
 def _doubted(view: View, delta: Delta) -> set[NamedNode]:
     datasets, placed, parts = set[NamedNode](), set[NamedNode](), set[NamedNode]()
-    for subject, predicate, value in (*delta.added, *delta.removed):
+    for subject, predicate, value in delta.changed_with(*_WATCHED, RDF.type):
         if predicate in _WATCHED:
             if predicate == KG.size:
                 parts.add(subject)
@@ -63,7 +63,7 @@ def _doubted(view: View, delta: Delta) -> set[NamedNode]:
             elif isinstance(value, NamedNode):
                 datasets.add(value)
                 placed.add(subject)
-        elif predicate == RDF.type and value == KG.Dataset:
+        elif value == KG.Dataset:
             datasets.add(subject)
     climbing = list(parts - placed)
     for node in climbing:

@@ -115,6 +115,11 @@ class Sketch:
             return 0, len(mine)
         return int(np.count_nonzero(theirs.take(theirs.searchsorted(mine), mode="clip") == mine)), len(mine)
 
+    def meets(self, hashes: NDArray[np.uint32]) -> bool:
+        """Whether any of some sorted hashes is here."""
+        few, many = (self.hashes, hashes) if len(self.hashes) < len(hashes) else (hashes, self.hashes)
+        return bool(np.count_nonzero(many.take(many.searchsorted(few), mode="clip") == few))
+
     def containment(self, other: "Sketch") -> float:
         """The estimated share of this column's distinct values that the other holds; 0 without evidence."""
         found, tried = self.overlap(other)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import TypeAlias
+from functools import lru_cache
+from typing import TypeAlias, cast
 
-from pyoxigraph import BlankNode, Literal, NamedNode
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Store
 
 from kg.model.errors import BadInput
 from kg.model.vocabulary import PREFIXES, XSD
@@ -29,6 +30,14 @@ _FROM_LEXICAL: dict[str, Callable[[str], Value]] = {
     XSD.IRI + "dateTime": datetime.fromisoformat,
     XSD.IRI + "time": time.fromisoformat,
 }
+_SHORT_FRACTION = re.compile(r"(?=.{,15}$)(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+_AS_STORED = {
+    NamedNode(XSD.IRI + "integer"): re.compile("0|-?[1-9][0-9]*"),
+    NamedNode(XSD.IRI + "decimal"): _SHORT_FRACTION,
+    NamedNode(XSD.IRI + "double"): _SHORT_FRACTION,
+    NamedNode(XSD.IRI + "date"): re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}"),
+}
+"""Spellings that Oxigraph leaves as they are."""
 
 
 def iri(text: str) -> NamedNode:
@@ -41,6 +50,22 @@ def iri(text: str) -> NamedNode:
 
 def moment(when: datetime) -> Literal:
     return Literal(when.isoformat(), datatype=XSD.dateTime)
+
+
+def canonical(value: Term) -> Term:
+    """A term as Oxigraph will give it back, which turns "01" into "1" and `xsd:int` into `xsd:integer`."""
+    if isinstance(value, NamedNode) or (datatype := value.datatype) == XSD.string or value.language:
+        return value
+    if (plain := _AS_STORED.get(datatype)) and plain.fullmatch(value.value):
+        return value
+    return _stored_form(value)
+
+
+@lru_cache(4096)
+def _stored_form(value: Literal) -> Term:
+    scratch = Store()
+    scratch.add(Quad(XSD.string, XSD.string, value))
+    return cast(Term, next(iter(scratch)).object)
 
 
 def python_value(term: Term | BlankNode) -> Value:

@@ -16,6 +16,7 @@ from kg.store import anchors
 from kg.store.anchors import FOLLOWERS, INPUTS, OUTPUTS, WORK, Anchor, is_location, linked, whole_of
 from kg.store.graphs import DEFAULT_CATALOG, Homes, catalogs_of, is_shared, names_shared
 from kg.store.ranking import Edit, claim_in, rank, statement_in
+from kg.store.recall import QuadSource
 from kg.store.rehoming import event_move
 
 _GENERATED_BY = NamedNode(PROV.IRI + "wasGeneratedBy")
@@ -37,13 +38,13 @@ class Placement:
         if self.homes.has_catalogs:
             self._place(change)
 
-    def edit(self, change: Change) -> Edit:
+    def edit(self, source: QuadSource, change: Change) -> Edit:
         """The Edit of a Change, with its anchors and whatever moves because of them."""
         if self._placed:
             change.add = [self._with_catalog(claim) for claim in change.add]
         if self.homes.has_catalogs:
             change.events = self._without_bare_names(change)
-        edit = rank(self._database, change, self.homes)
+        edit = rank(source, change, self.homes)
         handled = set(edit.delete) if self._placed else set()
         for node, anchor in self._placed.items():
             edit.insert.append(anchors.anchor_quad(node, anchor))

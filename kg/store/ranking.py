@@ -3,23 +3,21 @@
 A claim that loses is kept as a `kg:outranked` literal on its subject, and comes back when the winner is withdrawn.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from typing import cast
 
-import pyoxigraph
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
 from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.ontology import ontology
-from kg.model.terms import Statement, Term
-from kg.model.vocabulary import DCT, KG, RDFS, XSD
+from kg.model.terms import Statement, Term, canonical
+from kg.model.vocabulary import DCT, KG, RDFS
 from kg.store.graphs import SYSTEM, Homes, origin_of
+from kg.store.recall import QuadSource
 
-_PLAIN_INTEGER = re.compile("0|[1-9][0-9]*")
 _RANK = {origin: rank for rank, origin in enumerate(Origin)}
 
 
@@ -55,25 +53,8 @@ def claim_in(quad: Quad) -> Claim | None:
     return Claim(origin, statement_in(quad))
 
 
-def canonical(value: Term) -> Term:
-    """A term as Oxigraph will give it back, which turns "01" into "1" and `xsd:int` into `xsd:integer`."""
-    if isinstance(value, NamedNode) or value.language or value.datatype == XSD.string:
-        return value
-    if value.datatype == XSD.integer and _PLAIN_INTEGER.fullmatch(value.value):
-        return value
-    return _stored_form(value)
-
-
-@lru_cache(4096)
-def _stored_form(value: Literal) -> Term:
-    scratch = pyoxigraph.Store()
-    scratch.add(Quad(XSD.string, XSD.string, value))
-    return cast(Term, next(iter(scratch)).object)
-
-
-def rank(database: pyoxigraph.Store, change: Change, homes: Homes | None = None) -> Edit:
+def rank(database: QuadSource, change: Change, homes: Homes) -> Edit:
     """The Edit that makes a Change's claims and withdraws its removals."""
-    homes = homes or Homes(database)
     edit = Edit(homes=homes)
     by_subject: dict[NamedNode, tuple[list[Claim], list[Claim]]] = defaultdict(lambda: ([], []))
     for claim in change.add:
@@ -81,29 +62,39 @@ def rank(database: pyoxigraph.Store, change: Change, homes: Homes | None = None)
     for claim in change.remove:
         by_subject[claim.statement[0]][1].append(claim)
     for subject, (add, remove) in by_subject.items():
-        known = next(database.quads_for_pattern(subject, None, None), None) is not None
-        if known or len({claim.origin for claim in add}) > 1:
+        is_new = next(database.quads_for_pattern(subject, None, None), None) is None
+        if len({claim.origin for claim in add}) > 1 or not (is_new or (not remove and _is_vacant(database, add))):
             _contest(database, homes, subject, add, remove, edit)
         else:
-            edit.insert += [Quad(*statement, homes.graph_for(origin, statement)) for origin, statement in add]
-            edit.delta.added += [claim.statement for claim in add]
+            made = add if is_new else _canonical_claims(add)
+            edit.insert += [Quad(*statement, homes.graph_for(origin, statement)) for origin, statement in made]
+            edit.delta.added += [claim.statement for claim in made]
     _edit_named_graphs(database, change, edit)
     edit.insert += [Quad(*statement, SYSTEM) for statement in change.define]
     edit.delete += [Quad(*statement, SYSTEM) for statement in change.undefine]
     return edit
 
 
-def _edit_named_graphs(database: pyoxigraph.Store, change: Change, edit: Edit) -> None:
+def _is_vacant(database: QuadSource, claims: list[Claim]) -> bool:
+    """Whether the subject of some claims has no value yet, seen or outranked, for any of their properties."""
+    subject, predicates = claims[0].statement[0], {KG.outranked, *(claim.statement[1] for claim in claims)}
+    return all(next(database.quads_for_pattern(subject, each, None), None) is None for each in predicates)
+
+
+def _edit_named_graphs(database: QuadSource, change: Change, edit: Edit) -> None:
     def as_stored(quads: list[Quad]) -> set[Quad]:
         return {Quad(q.subject, q.predicate, canonical(cast(Term, q.object)), q.graph_name) for q in quads}
 
+    def copies_of(quad: Quad) -> set[Quad]:
+        return set(database.quads_for_pattern(*statement_in(quad)))
+
     added = as_stored(change.add_quads)
-    insert = [quad for quad in added if quad not in database]
-    delete = {quad for quad in as_stored(change.remove_quads) - added if quad in database}
+    insert = [quad for quad in added if quad not in copies_of(quad)]
+    delete = {quad for quad in as_stored(change.remove_quads) - added if quad in copies_of(quad)}
     edit.insert += insert
     edit.delete += delete
     edit.delta.added += map(statement_in, insert)
-    copies = {statement: set(database.quads_for_pattern(*statement)) for statement in map(statement_in, delete)}
+    copies = {statement_in(quad): copies_of(quad) for quad in delete}
     kept = set(edit.delta.added) if delete else set()
     edit.delta.removed += [each for each, quads in copies.items() if quads <= delete and each not in kept]
 
@@ -117,7 +108,7 @@ def _slot(statement: Statement) -> tuple[NamedNode, Hashable]:
 
 
 def _contest(
-    database: pyoxigraph.Store, homes: Homes, subject: NamedNode, add: list[Claim], remove: list[Claim], edit: Edit
+    database: QuadSource, homes: Homes, subject: NamedNode, add: list[Claim], remove: list[Claim], edit: Edit
 ) -> None:
     made, withdrawn = _canonical_claims(add), _canonical_claims(remove)
     slots: dict[Hashable, list[Claim]] = {_slot(claim.statement): [] for claim in made | withdrawn}

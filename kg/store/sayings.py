@@ -10,8 +10,7 @@ import msgspec
 from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
 from kg.model.change import Saying
-from kg.model.terms import Term
-from kg.store.ranking import canonical
+from kg.model.terms import Term, canonical
 
 if TYPE_CHECKING:
     from kg.store.store import Store

@@ -26,8 +26,11 @@ class Sidecar:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._reported(), self._connection:
-            yield self._connection
+        try:
+            with self._lock, self._connection:
+                yield self._connection
+        except sqlite3.DatabaseError as error:
+            raise self._fault(error) from error
 
     def close(self) -> None:
         with self._lock:
@@ -38,4 +41,7 @@ class Sidecar:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise StoreError(f"cannot use {self._path}: {error}", DISK_REMEDY) from error
+            raise self._fault(error) from error
+
+    def _fault(self, error: sqlite3.DatabaseError) -> StoreError:
+        return StoreError(f"cannot use {self._path}: {error}", DISK_REMEDY)

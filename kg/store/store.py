@@ -6,7 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyoxigraph
@@ -27,6 +27,7 @@ from kg.store.journal import Journal
 from kg.store.keyring import Keyring
 from kg.store.ledger import Ledger
 from kg.store.places import Places
+from kg.store.recall import Recall
 from kg.store.sayings import Sayings
 from kg.store.search.index import TextIndex
 from kg.store.sidecar import DISK_REMEDY, Sidecar
@@ -37,10 +38,13 @@ from kg.store.texts import Texts
 from kg.store.usage import Usage
 from kg.store.view import View
 from kg.store.workers import Workers
+from kg.store.write_log import log_size, sync_log
 
 SYSTEM_CALLER = Caller("lake-kg", admin=True)
 _LOCK_PATIENCE = 5.0
 _MEGABYTE = 1 << 20
+_LONGEST_LOG = 48 * _MEGABYTE
+"""What the log holds is held in memory too, and is read again after a crash."""
 
 
 class Store:
@@ -60,7 +64,9 @@ class Store:
         self._is_stuck = self._is_closed = False
         self._flushed = 0
         self._flush_lock = threading.Lock()
+        self._emptier: threading.Thread | None = None
         self._database: pyoxigraph.Store | None = _open(folder)
+        self.recall = Recall(self)
         self.sidecar = Sidecar(folder.sidecar)
         self.sketches = Sketches(self.sidecar)
         self.tokens = Sketches(self.sidecar, "tokens")
@@ -112,6 +118,7 @@ class Store:
                 self.database.update(f"DELETE DATA {{ {_block(delete)} }} ; INSERT DATA {{ {_block(insert)} }}")
             else:
                 self.database.extend(insert)
+        self.recall.note(insert, delete)
         self.generation += 1
 
     def flush(self) -> None:
@@ -120,14 +127,18 @@ class Store:
         with self._flush_lock, self._disk():
             if self._flushed < needed:
                 covered = self.generation
-                self.database.flush()
+                is_long = sync_log(self.folder.graph) > _LONGEST_LOG
                 self._flushed = covered
+                if is_long and not self._is_closed and not (self._emptier and self._emptier.is_alive()):
+                    self._emptier = threading.Thread(target=self._empty_log, name="kg-flush")
+                    self._emptier.start()
 
     def recover(self) -> None:
         """After a failed write, do what opening does after a crash. RocksDB takes no write until it is opened again."""
         with self.lock:
             if self._is_stuck and not self._is_closed:
                 with self._flush_lock, self._disk():
+                    self._await_emptier()
                     _require_room(self.folder)
                     self._database = None
                     self._database = _open(self.folder)
@@ -148,12 +159,25 @@ class Store:
         with self.lock:
             if self._database is not None:
                 self.usage.settle()
-            self._is_closed = True
+            with self._flush_lock:
+                self._is_closed = True
+                self._await_emptier()
+            if self.generation:
+                self._empty_log()
             self.text_index.close()
             self.sidecar.close()
             # Oxigraph has no close(): its lock on the folder goes with the last reference.
             self._database = None
             gc.collect()
+
+    def _empty_log(self) -> None:
+        """Move what the log holds into tables. If that fails the log stays, and the next write recovers."""
+        with suppress(StoreError), self._disk():
+            self.database.flush()
+
+    def _await_emptier(self) -> None:
+        if self._emptier:
+            self._emptier.join()
 
     @contextmanager
     def _disk(self) -> Iterator[None]:
@@ -189,7 +213,7 @@ def _open(folder: StoreFolder) -> pyoxigraph.Store:
 
 def _require_room(folder: StoreFolder) -> None:
     """Opening writes out RocksDB's log. Until there is room for that, the stuck database at least answers reads."""
-    megabytes = 1 + sum(log.stat().st_size for log in folder.graph.glob("*.log")) // _MEGABYTE
+    megabytes = 1 + log_size(folder.graph) // _MEGABYTE
     with tempfile.TemporaryFile(dir=folder.path) as probe:
         for _ in range(megabytes):
             probe.write(bytes(_MEGABYTE))

@@ -52,18 +52,18 @@ class View:
     def quads(
         self, subject: NamedNode | None, predicate: NamedNode | None = None, value: Term | None = None
     ) -> list[Quad]:
-        found = self.store.database.quads_for_pattern(subject, predicate, value)
+        found = self.store.recall.quads_for_pattern(subject, predicate, value)
         return list(found) if self._allowed is None else [quad for quad in found if quad.graph_name in self._allowed]
 
     def few(self, subject: NamedNode | None, predicate: NamedNode | None, value: Term | None, limit: int) -> list[Quad]:
         """Some of the matches, at a cost that does not grow with their number."""
-        found = self.store.database.quads_for_pattern(subject, predicate, value)
+        found = self.store.recall.quads_for_pattern(subject, predicate, value)
         if self._allowed is None:
             return list(islice(found, limit))
         return list(islice((quad for quad in found if quad.graph_name in self._allowed), limit))
 
     def has(self, subject: NamedNode | None, predicate: NamedNode | None = None, value: Term | None = None) -> bool:
-        found = self.store.database.quads_for_pattern(subject, predicate, value)
+        found = self.store.recall.quads_for_pattern(subject, predicate, value)
         return any(self._allowed is None or quad.graph_name in self._allowed for quad in found)
 
     def values(self, subject: NamedNode, predicate: NamedNode) -> list[Term]:

@@ -8,10 +8,10 @@ from pyoxigraph import Literal, NamedNode
 from kg.infer.alignment import related
 from kg.infer.compliance import foresee
 from kg.model.change import Change, Delta, Origin
-from kg.model.terms import Statement
+from kg.model.terms import Statement, canonical
 from kg.model.vocabulary import KG, RDF
 from kg.store.graphs import origin_of
-from kg.store.ranking import Edit, canonical, statement_in
+from kg.store.ranking import Edit, statement_in
 from kg.store.view import View
 from kg.validate.graph import Fact
 

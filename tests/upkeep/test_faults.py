@@ -86,7 +86,7 @@ def test_a_killed_crawl_ends_as_an_undisturbed_one_does(folder, lake, tmp_path, 
     ("work", "function", "pushed"),
     [
         ("push", "kg.store.journal:Journal.write", ["customers.csv"]),
-        ("search", "kg.store.search.index:TextIndex.replace", []),
+        ("search", "kg.store.search.index:TextIndex.stage", []),
         ("rebuild", "kg.store.signatures:Signatures.clear", []),
     ],
 )

@@ -17,16 +17,21 @@ _HELD_BY = (KG.column, KG.current, KG.facet)
 
 def catch_up(store: Store) -> None:
     """Index every write that has been acknowledged. Commits go on meanwhile."""
+    with store.text_index.lock:
+        stage(store)
+        store.text_index.publish()
+
+
+def stage(store: Store) -> None:
+    """Do all of `catch_up` but the wait for the disk."""
     index = store.text_index
     with index.lock:
-        index.open()
-        if (arrears := index.backlog.arrears()) is None:
+        if (arrears := index.arrears()) is None:
             return
         view = store.view()
         nodes = _everything(view) if arrears.everything else _affected(view, arrears.nodes)
         entries = (entry for node in sorted(nodes, key=str) for entry in entries_of(view, node))
-        index.replace(None if arrears.everything else [node.value for node in nodes], entries)
-        index.backlog.settle(arrears)
+        index.stage(arrears, (node.value for node in nodes), entries)
 
 
 def rebuild_index(store: Store) -> None:

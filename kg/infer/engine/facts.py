@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import TypeAlias
 
-import pyoxigraph
 from pyoxigraph import Literal, NamedNode
 
 from kg.model.change import Origin
 from kg.model.terms import Statement, Term
 from kg.model.vocabulary import KG
 from kg.store.graphs import EVENTS, SYSTEM, origin_of
+from kg.store.recall import QuadSource
 
 Pattern: TypeAlias = tuple[Term | None, Term | None, Term | None]
 
@@ -19,7 +19,7 @@ Pattern: TypeAlias = tuple[Term | None, Term | None, Term | None]
 class Facts:
     """The store must not change while this is in use, since what was read is remembered."""
 
-    def __init__(self, database: pyoxigraph.Store, graphs: Collection[NamedNode] | None = None) -> None:
+    def __init__(self, database: QuadSource, graphs: Collection[NamedNode] | None = None) -> None:
         self._database = database
         self._graphs = None if graphs is None else frozenset(graphs)
         self._read: dict[Pattern, list[Statement]] = {}
@@ -81,7 +81,8 @@ class Facts:
         subject, predicate, value = pattern
         if isinstance(subject, Literal) or isinstance(predicate, Literal):
             return
-        for s, p, o, graph in self._database.quads_for_pattern(subject, predicate, value):
+        for quad in self._database.quads_for_pattern(subject, predicate, value):
+            s, p, o, graph = quad.subject, quad.predicate, quad.object, quad.graph_name
             if self._graphs is not None and graph not in self._graphs:
                 continue
             if _holds_facts(graph) and type(s) is NamedNode and type(o) in (NamedNode, Literal) and p != KG.outranked:

@@ -14,9 +14,8 @@ from pyoxigraph import NamedNode, QuerySolutions
 from kg.infer.engine import limits
 from kg.infer.engine.clauses import Atom, Clause, Condition, Rule, Same, Slot, Table, Test, Walk, variables
 from kg.model.errors import BadInput
-from kg.model.terms import Term, short
+from kg.model.terms import Term, canonical, short
 from kg.model.vocabulary import PREFIXES, RDF
-from kg.store.ranking import canonical
 from kg.store.sparql_text import parse_query, syntax_error
 
 Branches = list[list[Condition]]

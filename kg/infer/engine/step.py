@@ -151,7 +151,7 @@ def _evaluate(store: Store, work: Work, active: dict[str, RuleFile], records: di
     new = [name for name in work.new_rules if name in active]
     if not new:
         with suppress(_NeedsWorker), _derivations(store) as derivations:
-            return Fixpoint(Facts(store.database), derivations, built_in_rules().values(), watch=watch).run(work)
+            return Fixpoint(Facts(store.recall), derivations, built_in_rules().values(), watch=watch).run(work)
     try:
         return _evaluate_in_worker(store, work, list(active.values()))
     except StoreError:

@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 from pyoxigraph import Literal, NamedNode
 
 from kg.model.change import Change, Claim, Event, Origin
-from kg.model.terms import Term, python_value
-from kg.store.ranking import canonical
+from kg.model.terms import Term, canonical, python_value
 from kg.store.view import View
 
 _Facts = dict[NamedNode, set[tuple[Origin, Term]]]

@@ -14,9 +14,8 @@ from kg.infer.versions.changes import is_measured
 from kg.model import iris
 from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.explanation import Explanation
-from kg.model.terms import Statement, Term
+from kg.model.terms import Statement, Term, canonical
 from kg.model.vocabulary import KG, RDF, XSD
-from kg.store.ranking import canonical
 from kg.store.view import View
 
 MEASURED, DECLARED = "containment", "declared"

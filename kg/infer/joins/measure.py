@@ -37,7 +37,8 @@ class Match:
 
 def best_keys(table: Table, others: Iterable[Table], allowed: Callable[[Match], bool]) -> list[Match]:
     """For each column, the one key that it most likely joins, best first."""
-    keys = [key for other in others for key in other.keys]
+    # Tables of one folder, or with one header, are often candidates and seldom share a value.
+    keys = [key for other in others for key in other.keys if other is table or key.sketch.meets(table.hashes)]
     best = []
     foreign = [key for key in keys if key.table is not table]
     for column in table.columns:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 from pyoxigraph import NamedNode
 
 from kg.infer.joins.names import Name, agreement, column_name, shared_prefix, table_name
@@ -92,6 +94,11 @@ class Table:
     @cached_property
     def sketches(self) -> dict[str, bytes]:
         return self._view.store.sketches.of(NamedNode(self.record.version))
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint32]:
+        """Those of all its columns' sketches, in order."""
+        return np.sort(np.concatenate([column.sketch.hashes for column in self.columns]))
 
     def _standing(self, key: Column) -> float:
         if key.facts.declared_key or (key.name.marked and key.name.stem in ("", self.name.stem)):

@@ -52,7 +52,7 @@ class WorkerProcess:
                 stderr=errors,
                 pass_fds=[theirs.fileno()],
                 env=_environment(threads, scratch),
-                start_new_session=True,
+                process_group=0,
             )
             theirs.close()
             try:

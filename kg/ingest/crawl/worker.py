@@ -17,11 +17,14 @@ from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import Task, examine, failure
 
 _PR_SET_PDEATHSIG = 1
+_NICENESS = 5
 
 
 def main(descriptor: int, caller: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _die_with(caller)
+    # Commits are made one at a time and so set the pace. Reading takes what they leave of the cores.
+    os.nice(_NICENESS)
     os.set_inheritable(descriptor, False)
     channel = socket.socket(fileno=descriptor)
     # Loaded now, so that it does not count against the time limit of the first file.

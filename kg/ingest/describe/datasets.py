@@ -16,9 +16,8 @@ from kg.model.crawling import FileReport, Placement
 from kg.model.locations import name_of
 from kg.model.preview import Preview
 from kg.model.reading import Member, Table, polygon
-from kg.model.terms import moment
+from kg.model.terms import canonical, moment
 from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS
-from kg.store.ranking import canonical
 
 Fate = Literal["created", "updated", "unchanged"]
 _STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}

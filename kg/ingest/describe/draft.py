@@ -6,14 +6,14 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.model import iris
 from kg.model.change import Change, Claim, Event, Origin
-from kg.model.terms import Term
+from kg.model.terms import Term, canonical
 from kg.model.vocabulary import KG, RDF, RDFS
 from kg.store.graphs import DEFAULT_CATALOG, Homes
-from kg.store.ranking import canonical
 from kg.store.view import Description, View
 
 Fact = tuple[NamedNode, Term | str | int | None]
 """A property and its value. Text and numbers become literals, and `None` says nothing."""
+_EXTRACTED = Origin.EXTRACTED
 
 
 class Draft:
@@ -34,12 +34,13 @@ class Draft:
 
     def restate(self, node: NamedNode, facts: Iterable[Fact], only: Collection[NamedNode] | None = None) -> None:
         """Make these the node's extracted facts: all of them, or those of the properties in `only`."""
-        wanted = {(p, Literal(v) if isinstance(v, str | int) else v) for p, v in facts if v is not None}
+        wanted = {(p, Literal(v) if isinstance(v, (str, int)) else v) for p, v in facts if v is not None}
         had = {(p, v) for p, values in self.extracted(node).items() if only is None or p in only for v in values}
         if had:
             wanted = {fact if fact in had else (fact[0], canonical(fact[1])) for fact in wanted}
-        self.change.add += [Claim(Origin.EXTRACTED, (node, p, v)) for p, v in wanted - had]
-        self.change.remove += [Claim(Origin.EXTRACTED, (node, p, v)) for p, v in had - wanted]
+            self.change.remove += [Claim(_EXTRACTED, (node, p, v)) for p, v in had - wanted]
+            wanted -= had
+        self.change.add += [Claim(_EXTRACTED, (node, p, v)) for p, v in wanted]
 
     def erase(self, node: NamedNode) -> None:
         self.restate(node, ())

@@ -1,8 +1,8 @@
 """The schema region: a Dataset's lasting columns, and the frozen copies that its superseded versions keep."""
 
-import json
 from collections.abc import Iterator
 
+import msgspec
 from pyoxigraph import Literal, NamedNode
 
 from kg.ingest.describe.draft import Draft, Fact
@@ -110,4 +110,4 @@ def _column_facts(column: Column, position: int) -> Iterator[Fact]:
         if bound is not None:
             yield predicate, Literal(bound, datatype=datatype)
     if column.frequent:
-        yield KG.frequentValues, json.dumps(column.frequent, ensure_ascii=False, separators=(",", ":"))
+        yield KG.frequentValues, msgspec.json.encode(column.frequent).decode()

@@ -12,9 +12,9 @@ from pyoxigraph import Literal, NamedNode
 from kg.ingest.openlineage.facets import stored_text
 from kg.model import iris
 from kg.model.change import Change, Claim, Origin
-from kg.model.terms import Statement, Term, moment, python_value
+from kg.model.terms import Statement, Term, canonical, moment, python_value
 from kg.model.vocabulary import KG, PROV, RDF, RDFS
-from kg.store.ranking import canonical, single_valued
+from kg.store.ranking import single_valued
 from kg.store.view import View
 
 _STATUSES = {status: rank for rank, status in enumerate(("running", "completed", "aborted", "failed"))}

@@ -10,7 +10,7 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput
 from kg.store import graphs
-from kg.store.graphs import Graph
+from kg.store.graphs import Graph, Homes
 from kg.store.ranking import rank, statement_in
 
 _BLANK = "urn:kg:blank:"
@@ -61,7 +61,7 @@ class Sandbox:
             if self._copy is None:
                 self._checkpoint.backup(self._scratch / "copy")
                 self._copy = pyoxigraph.Store(self._scratch / "copy")
-            edit = rank(self._copy, self._catching_up())
+            edit = rank(self._copy, self._catching_up(), Homes(self._copy))
             for quad in edit.delete:
                 self._copy.remove(quad)
             self._copy.extend(edit.insert)

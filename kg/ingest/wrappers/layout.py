@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import Literal
 
@@ -168,23 +168,21 @@ def _has_values(row: Row) -> bool:
     return any(kind(cell) not in ("text", "blank") for cell in row)
 
 
-def _typed_columns(body: Sequence[Row], share: float = 0.8) -> dict[int, Kind]:
+def _typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[int, Kind]]:
     """The columns in which at least `share` of the values are of one kind other than text."""
-    typed: dict[int, Kind] = {}
     for at, column in zip(range(200), zip_longest(*body[:_BODY_ROWS], fillvalue=""), strict=False):
         kinds = Counter(map(kind, column))
         del kinds["blank"]
         for commonest, count in kinds.most_common(1):
             if commonest != "text" and count >= share * kinds.total():
-                typed[at] = commonest
-    return typed
+                yield at, commonest
 
 
 def _names_values(row: Row, body: Sequence[Row]) -> bool:
     """Whether most typed columns of the body have a name in this row."""
     if _numbers_are_names(row, body):
         return True
-    pairs = [(kind(row[at]), below) for at, below in _typed_columns(body).items() if at < len(row)]
+    pairs = [(kind(row[at]), below) for at, below in _typed_columns(body) if at < len(row)]
     named = sum(above not in (below, "blank") for above, below in pairs)
     return named > sum(above == below for above, below in pairs) and 2 * named >= len(pairs)
 
@@ -229,7 +227,7 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
         return False
     if not body:
         return 2 * sum(kind(cell) == "text" for cell in row) <= len(row)
-    pairs = [(kind(row[at]), below) for at, below in _typed_columns(body).items() if at < len(row)]
+    pairs = [(kind(row[at]), below) for at, below in _typed_columns(body) if at < len(row)]
     alike = sum(above == below for above, below in pairs)
     unlike = sum(above not in (below, "blank") for above, below in pairs)
     corner = not row[0].strip() and _filled(row) == len(row) - 1 and all(each[0].strip() for each in body)
@@ -239,7 +237,7 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
 def _resembles_body(row: Row, body: Sequence[Row]) -> bool:
     """Whether a row of texts has a cell that comes back in its column, or is spelt like the codes below it."""
     body = [each for each in body if each != row]
-    if len(body) < 2 or _has_values(row) or _typed_columns(body):
+    if len(body) < 2 or _has_values(row) or any(_typed_columns(body)):
         return False
     for at, cell in enumerate(row[:200]):
         below = [each[at] for each in body if at < len(each) and each[at].strip()]
@@ -263,7 +261,7 @@ def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
     following = list(body[0])
     # The header may go on for two more rows.
     body = body[next((at for at, each in enumerate(body[:3]) if _has_values(each)), 0) :]
-    typed = _typed_columns(body, share=1)
+    typed = dict(_typed_columns(body, share=1))
     # A word that recurs down its column is a placeholder for a value, not a name.
     named = sum(at < len(row) and kind(row[at]) == "text" and [row[at]] != following[at : at + 1] for at in typed)
     only_units = named == _filled(row) or all(_UNIT.fullmatch(cell.strip()) for cell in row if cell.strip())

@@ -69,9 +69,10 @@ class Backlog:
     def note_everything(self) -> None:
         self._note([_EVERYTHING])
 
-    def arrears(self) -> Arrears | None:
+    def arrears(self, after: int = 0) -> Arrears | None:
+        """What was noted after a turn."""
         with self._file.transaction() as sql:
-            rows = sql.execute("SELECT turn, node, parts FROM stale ORDER BY parts").fetchall()
+            rows = sql.execute("SELECT turn, node, parts FROM stale WHERE turn > ? ORDER BY parts", (after,)).fetchall()
             if not rows:
                 return None
             noted = sql.execute("SELECT value FROM progress WHERE name = 'noted'").fetchone()[0]

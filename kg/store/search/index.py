@@ -3,6 +3,7 @@
 import shutil
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from kg.model import words
 from kg.model.errors import StoreError
 from kg.model.filters import ORDERED
 from kg.model.ontology import ontology
-from kg.store.search.backlog import Backlog
+from kg.store.search.backlog import Arrears, Backlog
 from kg.store.search.entries import COUNTED, LAYOUT, WEIGHTS, Entry
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class TextIndex:
         self.lock = threading.RLock()
         self._index: tantivy.Index | None = None
         self._writer: tantivy.IndexWriter | None = None
+        self._staged: Arrears | None = None
 
     def open(self) -> "tantivy.Index":
         """One that is missing, damaged or of another release begins again."""
@@ -46,21 +48,39 @@ class TextIndex:
                     self._index = open_index(self.path)
             return self._index
 
-    def replace(self, nodes: Iterable[str] | None, entries: Iterable[tuple[Entry, str]]) -> None:
-        """In one step, drop the entries of some nodes or of all, and add others, each with its document's text."""
-        index = self.open()
-        try:
-            writer = self._writer = self._writer or index.writer(_HEAP, 1)
-            if nodes is None:
+    def arrears(self) -> Arrears | None:
+        """What is neither staged nor published."""
+        self.open()
+        return self.backlog.arrears(self._staged.turn if self._staged else 0)
+
+    def stage(self, arrears: Arrears, nodes: Iterable[str], entries: Iterable[tuple[Entry, str]]) -> None:
+        """Drop the entries of some nodes, or of all, and add others, each with its document's text."""
+        with self._writing() as writer:
+            if arrears.everything:
+                writer.rollback()  # what is staged would outlive the deletion
                 writer.delete_all_documents()
-            for node in nodes or ():
+            for node in () if arrears.everything else nodes:
                 writer.delete_documents_by_term("iri", node)
             for entry, text in entries:
                 writer.add_document(_document(entry, text))
-            writer.commit()
-            index.reload()
+            self._staged = arrears
+
+    def publish(self) -> None:
+        """In one step, show searches what is staged. Until then the backlog keeps it, in case of a crash."""
+        if staged := self._staged:
+            with self._writing() as writer:
+                writer.commit()
+                self.open().reload()
+            self._staged = None
+            self.backlog.settle(staged)
+
+    @contextmanager
+    def _writing(self) -> Iterator["tantivy.IndexWriter"]:
+        try:
+            self._writer = self._writer or self.open().writer(_HEAP, 1)
+            yield self._writer
         except (ValueError, OSError) as error:
-            self._writer = None
+            self._writer = self._staged = None
             remedy = f"Check its disk. It is safe to delete {self.path.parent} while the store is closed."
             raise StoreError(f"cannot write the search index: {error}", remedy) from error
 

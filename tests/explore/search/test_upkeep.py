@@ -20,6 +20,7 @@ from kg.model.reading import Column, Reading, Table
 from kg.model.vocabulary import DCAT, KG, PREFIXES
 from kg.store.graphs import SYSTEM
 from kg.store.query import Query, answer
+from kg.store.search.backlog import Arrears
 from kg.store.store import SYSTEM_CALLER, Store
 
 A = NamedNode("s3://lake/open/a")
@@ -94,7 +95,8 @@ def test_the_index_catches_up_whatever_a_crash_has_lost(folder, monkeypatch, los
 def test_a_difference_from_the_graph_is_reported_and_mended_by_a_rebuild(store):
     crawled(store, "open/a")
     catch_up(store)
-    store.text_index.replace([A.value], [])
+    store.text_index.stage(Arrears(0, 0, False, {}), [A.value], [])
+    store.text_index.publish()
     assert index_faults(store) == [A.value]
     rebuild_index(store)
     assert index_faults(store) == []
