@@ -21,9 +21,6 @@ from kg.ingest.crawl.task import examine
 from kg.store.folder import StoreFolder
 from kg.store.store import Store
 
-# HermiT starts many times and runs briefly, so an optimising compiler only slows it.
-os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
-
 
 @pytest.fixture(autouse=True, scope="module")
 def spare_the_collector():
@@ -115,6 +112,13 @@ def program():
         return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def java(program):
+    # HermiT starts many times and runs briefly, so an optimising compiler only slows it.
+    os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+    return program("java")
 
 
 @pytest.fixture

@@ -31,7 +31,6 @@ open("old.txt", "w").write("new text"); open("old.txt").read()
 
 
 def test_the_hook_sees_data_files_and_nothing_else(write, tmp_path):
-    pytest.importorskip("pandas")
     root = write({"a.csv": "n\n1\n", "b.csv": "n\n2\n", "same.txt": "s", "old.txt": "o", "job": READERS})
     write({"c.json": '[{"n": 1}]', "old one.db": ""})
     pq.write_table(pa.table({"n": [1]}), root / "old.parquet")

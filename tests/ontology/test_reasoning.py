@@ -1,7 +1,5 @@
 """HermiT's verdict on the ontology, and proof that the verdict can go the other way."""
 
-import os
-import shutil
 from io import BytesIO
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from rdflib import OWL, RDF, Graph
 
 from kg.model.vocabulary import KG, PREFIXES
 
-pytestmark = pytest.mark.skipif(not shutil.which("java") and not os.environ.get("CI"), reason="HermiT needs Java")
+pytestmark = pytest.mark.usefixtures("java")
 
 LAKE = Path(__file__).with_name("lake.ttl").read_text(encoding="utf-8")
 

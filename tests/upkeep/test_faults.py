@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -151,7 +152,6 @@ def test_a_server_outlives_a_full_disk(command, folder, lake):
 
 
 def test_the_graph_takes_writes_again_after_its_own_log_could_not_grow(store):
-    resource = pytest.importorskip("resource")
     nodes = [NamedNode(f"urn:x:{n}") for n in range(3)]
 
     def link(node):

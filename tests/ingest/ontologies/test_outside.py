@@ -1,7 +1,6 @@
 """Extensions under HermiT, and terms and SERVICE from a second server."""
 
 import json
-import shutil
 
 import pytest
 
@@ -9,7 +8,7 @@ import kg
 from kg.endpoint.server import ServerOptions, serving
 from kg.store.folder import StoreFolder
 
-needs_java = pytest.mark.skipif(not shutil.which("java"), reason="HermiT needs Java")
+needs_java = pytest.mark.usefixtures("java")
 SURVEY = "INSERT DATA { GRAPH <urn:g:mine> { <urn:x:Survey> rdfs:subClassOf kg:Dataset } }"
 
 
