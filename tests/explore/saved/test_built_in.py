@@ -1,5 +1,7 @@
 """What each built-in query answers on the demo lake."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -106,6 +108,29 @@ def test_the_score_of_a_join_is_the_one_that_the_api_gives(lake):
     assert float(best["score"]) == next(join.score for join in lake.joins(ORDERS) if join.path == LOADED)
 
 
+def test_a_join_shows_from_the_key_too(lake):
+    joins = cells(lake.query("joinable-columns", dataset=LOADED), "path column foreign_key referenced")
+    assert (ORDERS, "customer_id", False, True) in joins[:3]
+    assert len(joins) == len(set(joins))
+
+
+@pytest.mark.parametrize("threshold", [0.2, 0.4])
+def test_clusters_are_what_the_similarities_connect(lake, threshold):
+    parts = {dataset: {dataset} for dataset in cells(lake.query("SELECT DISTINCT ?d { ?d kg:column [] }"), "d")}
+    for dataset in parts:
+        for other in lake.similar(dataset, limit=50):
+            if other.score >= threshold:
+                joined = parts[dataset] | parts[other.iri]
+                parts.update(dict.fromkeys(joined, joined))
+    found = {frozenset(member.iri for member in cluster.members) for cluster in lake.clusters(threshold=threshold)}
+    assert found == {frozenset(part) for part in parts.values() if len(part) > 1}
+
+
+def test_pushed_projects_and_owners_group_by_their_labels(lake):
+    assert {"shop", "EHDEN"} <= {group.value for group in lake.group("project")}
+    assert [group.value for group in lake.group("owner")] == ["Platform team", "Analyst", "Finance team"]
+
+
 def test_orphans_have_neither_owner_nor_run(lake):
     orphans = set(cells(lake.query("orphans"), "path"))
     assert {COPY, "landing/hospital/records.sqlite", "landing/shop/products_v1.csv"} <= orphans
@@ -125,7 +150,14 @@ def test_storage_adds_up_to_the_bytes_on_disk(lake, root):
         project: sum(path.stat().st_size for path in root.glob(f"*/{project}/**/*") if path.is_file())
         for project in ("shop", "farm", "hospital")
     }
-    assert dict(cells(lake.query("storage-by-project"), "project bytes")) == on_disk
+    unmeasured = {"EHDEN": 0, "EBERS": 0, "Agro.Big.Data.Science": 0}
+    assert dict(cells(lake.query("storage-by-project"), "project bytes")) == on_disk | unmeasured
+
+
+def test_an_area_holds_the_datasets_of_its_group_whether_or_not_they_have_a_size(lake):
+    for area in lake.group("area", members=100):
+        listed = cells(lake.query("datasets-in-area", area=area.value), "dataset")
+        assert sorted(listed) == sorted(member.iri for member in area.members)
 
 
 def test_a_facet_finds_its_partition_and_an_operator_its_process(lake, root):
@@ -142,6 +174,29 @@ def test_the_sample_workflow_is_monitored_and_its_data_found(lake):
     assert [row["value"] for row in lake.query("workflow-data-in-range", term="farm:rain_mm", min=5, max=8)] == [6, 7.5]
     assert len(list(lake.query("workflow-data-in-cluster", cluster="farm:Acquisition"))) == 2
     assert [row["component"] for row in lake.query("workflow-errors")] == ["Read"]
+
+
+def test_copies_deletions_and_pushed_links_are_answered(client, write, read_here):
+    copies = [f"{name}.csv" for name in "bcde"]
+    root = write({**dict.fromkeys(copies, "n\n1\n2\n"), "gone.csv": "k\nx\n", "other.csv": "w\ny\n"})
+    with closing(sqlite3.connect(root / "owned.sqlite")) as database:
+        database.executescript("CREATE TABLE t (p); CREATE TABLE u (q);")
+    client.crawl(root)
+    client.tag("gone.csv", keywords=["old"], terms=["dbo:Country"], facets={"state": "old"})
+    (root / "gone.csv").unlink()
+    client.crawl(write({"a.csv": "n\n1\n2\n"}))
+    client.push(f"""@base <{root.as_uri()}/> . @prefix kg: <{KG}> .
+        <urn:x:team> a kg:Agent . <owned.sqlite#table=t> kg:owner <urn:x:team> . <other.csv> kg:similarTo <a.csv> .""")
+
+    pairs = cells(client.query("duplicates"), "path copy")
+    assert len({copy for _, copy in pairs}) == len(pairs) == 4
+    assert {path for pair in pairs for path in pair} == {"a.csv", *copies}
+    assert not client.query("datasets-with-keyword", keyword="old")
+    assert not client.query("datasets-about", term="dbo:Country")
+    assert not client.query("data-with-facet", key="state", value="old")
+    assert cells(client.query("orphans"), "path") == ["a.csv", *copies, "other.csv"]
+    assert cells(client.query("similar-datasets", dataset="other.csv"), "path score") == [("a.csv", 1)]
+    assert ("other.csv", 1) in cells(client.query("similar-datasets", dataset="a.csv"), "path score")
 
 
 def test_every_built_in_query_is_described_listed_in_the_manual_and_tested(lake, request):
