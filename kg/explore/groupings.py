@@ -131,10 +131,10 @@ def _by_facet(view: View, key: str, datasets: set[NamedNode]) -> Values:
 
 
 def _text(view: View, value: Term) -> str:
-    """What lake-kg names, such as an Area, goes by its label."""
+    """A well-known term goes by its prefixed name, and anything else, such as a Project, by its label."""
     if isinstance(value, Literal):
         return value.value
-    return label_of(view, value) if value.value.startswith("urn:kg:") else short(value.value)
+    return name if (name := short(value.value)) != value.value else label_of(view, value)
 
 
 class _Thesaurus:

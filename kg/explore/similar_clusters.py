@@ -14,6 +14,8 @@ from kg.store.view import View
 
 _DESCRIBED_BY = 20
 _DEPTH = 200
+_PROBES = 500
+"""How many Datasets look outside their piece, unless that is fewer than two for each piece."""
 
 
 class _Parts:
@@ -61,10 +63,11 @@ def _linked(view: View, threshold: float) -> _Parts:
 def _bridge(view: View, parts: _Parts, threshold: float) -> None:
     """So few links are stored that a family can fall into pieces, so each piece looks for matches outside itself."""
     index = Index(view)
-    for piece in parts.all():
+    pieces = parts.all()
+    for piece in pieces:
         entries = index.named(piece)
         inside = {entry.number for entry in entries.values()}
-        for entry in list(entries.values())[:: max(len(entries) // 2, 1)]:
+        for entry in list(entries.values())[:: max(len(entries) // max(_PROBES // len(pieces), 2), 1)]:
             for other, likeness in index.near(entry, _DEPTH, 16, inside):
                 if likeness.score >= threshold:
                     parts.join(entry.dataset, other.dataset)
