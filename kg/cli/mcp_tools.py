@@ -64,8 +64,14 @@ class _Tools:
         )
 
     def run_saved_query(self, name: str, parameters: Arguments = None, max_rows: Limit = 100) -> Reply:
-        """Answer one of the queries that saved_queries lists."""
-        return _rows(self._lake.query(name, **parameters or {}), max_rows)
+        """Answer one of the queries that saved_queries lists. `total` is null if the query stopped at its limit."""
+        given = dict(parameters or {})
+        limit = self._lake.saved_query(name).limit(given.get("limit", max_rows + 1))
+        if limit is not None:
+            given["limit"] = limit
+        results = self._lake.query(name, **given)
+        stopped = limit is not None and results.columns and len(results) >= limit
+        return _rows(results, max_rows) | ({"total": None, "truncated": True} if stopped else {})
 
     def sparql(self, query: str, max_rows: Limit = 100) -> Reply:
         """Answer a SELECT, ASK, CONSTRUCT or DESCRIBE query. kg:, rdfs:, prov:, dcat: and dct: need no declaration."""

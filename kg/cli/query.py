@@ -37,7 +37,8 @@ def query(source: str, pairs: tuple[str, ...], form: str, as_json: bool) -> None
         parameters[key] = value
     text = query_text(source)
     if form == "table" and not as_json:
-        _print_results(client().query(text, **parameters))
+        _print_results(results := client().query(text, **parameters))
+        _note_limit(text, parameters.get("limit"), len(results))
         return
     content = client().query_as(text, "json" if as_json else form, **parameters)
     click.echo(content, nl=not content.endswith(b"\n"))
@@ -118,6 +119,13 @@ def _print_results(results: "Results") -> None:
         return
     print_table(results.columns, ([_shown(term) for term in row] for row in results._terms))
     say(counted(len(results), "row"))
+
+
+def _note_limit(name: str, given: str | None, rows: int) -> None:
+    from kg.model.saved import QUERY_NAME
+
+    if QUERY_NAME.fullmatch(name) and (limit := client().saved_query(name).limit(given)) and rows >= limit:
+        say(f"It stopped at its limit, so there may be more. Raise it with -p limit={10 * limit}")
 
 
 def _shown(term: Any) -> object:

@@ -1,6 +1,7 @@
 """Saved queries, and the comment at the top of each that describes it and declares its parameters."""
 
 import re
+from contextlib import suppress
 from itertools import takewhile
 from typing import Literal, cast, get_args
 
@@ -43,6 +44,14 @@ class SavedQuery(Struct, kw_only=True):
     problem: str | None = None
     """Why its file cannot be used."""
     text: str = ""
+
+    def limit(self, given: object = None) -> int | None:
+        """The number of rows at which it stops, if it has the usual parameter `limit`, which may be `given`."""
+        for each in self.parameters:
+            if (each.name, each.type) == ("limit", "integer"):
+                with suppress(ValueError):
+                    return int(str(each.default if given is None else given))
+        return None
 
 
 class SavedQueries(Listing[SavedQuery]):

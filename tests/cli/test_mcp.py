@@ -41,6 +41,10 @@ def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, wri
             assert "personal-data" in {query["name"] for query in (await ask("saved_queries"))["results"]}
             personal = await ask("run_saved_query", name="personal-data", parameters={"limit": 10})
             assert [row["path"] for row in personal["rows"]] == ["shop/customers.csv"]
+            assert (personal["total"], personal["truncated"]) == (1, False)
+            for most, given in ((1, {}), (5, {"limit": 1})):
+                cut = await ask("run_saved_query", name="stale-data", parameters={"age": "-P1D"} | given, max_rows=most)
+                assert (len(cut["rows"]), cut["total"], cut["truncated"]) == (1, None, True)
             paths = await ask("sparql", query="SELECT ?path { ?d kg:path ?path } ORDER BY ?path", max_rows=1)
             assert paths == {"rows": [{"path": "shop/customers.csv"}], "total": 2, "truncated": True}
             assert "expected SELECT" in await ask("sparql", query="DELETE WHERE { ?s ?p ?o }")

@@ -123,3 +123,11 @@ def test_a_saved_query_can_use_the_text_index(lake):
     text = "# @param words string  What to find.\nSELECT ?d { ?d a kg:Dataset FILTER (kg:textScore(?d, $words) > 0) }"
     lake.save_query("about", "# Finds by words.\n" + text)
     assert list(lake.query("about", words="gauge")) == [{"d": "urn:d:r"}]
+
+
+def test_an_answer_that_stopped_at_its_limit_says_so(serve, client, command):
+    http = serve()
+    client.save_query("few", "# @param limit integer = 2\nSELECT ?n { VALUES ?n { 1 2 3 } } LIMIT $limit")
+    assert "-p limit=20" in command("query", "few").stderr
+    assert "its limit" in http.get("/query?saved=few").text
+    assert "its limit" not in http.get("/query?saved=few&p.limit=4").text
