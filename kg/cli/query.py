@@ -12,6 +12,7 @@ from kg.cli.terminal import counted, print_json, print_table, print_text, say
 from kg.model.errors import BadInput, NotFound
 
 if TYPE_CHECKING:
+    from kg.client.client import Client
     from kg.model.saved import SavedQueries
     from kg.model.solutions import Results
 
@@ -37,8 +38,9 @@ def query(source: str, pairs: tuple[str, ...], form: str, as_json: bool) -> None
         parameters[key] = value
     text = query_text(source)
     if form == "table" and not as_json:
-        _print_results(results := client().query(text, **parameters))
-        _note_limit(text, parameters.get("limit"), len(results))
+        lake = client()
+        _print_results(results := lake.query(text, **parameters))
+        _note_limit(lake, text, parameters.get("limit"), len(results))
         return
     content = client().query_as(text, "json" if as_json else form, **parameters)
     click.echo(content, nl=not content.endswith(b"\n"))
@@ -121,10 +123,10 @@ def _print_results(results: "Results") -> None:
     say(counted(len(results), "row"))
 
 
-def _note_limit(name: str, given: str | None, rows: int) -> None:
+def _note_limit(lake: "Client", name: str, given: str | None, rows: int) -> None:
     from kg.model.saved import QUERY_NAME
 
-    if QUERY_NAME.fullmatch(name) and (limit := client().saved_query(name).limit(given)) and rows >= limit:
+    if QUERY_NAME.fullmatch(name) and (limit := lake.saved_query(name).limit(given)) and rows >= limit:
         say(f"It stopped at its limit, so there may be more. Raise it with -p limit={10 * limit}")
 
 
