@@ -55,11 +55,6 @@ class Sketch:
     ceiling: int = SPACE
 
     @classmethod
-    def from_hashes(cls, hashes: NDArray[np.uint64], size: int = USUAL_SIZE) -> "Sketch":
-        """Sketch a column from the 64-bit hashes of its values, in any order."""
-        return cls.from_sorted(np.sort(hashes), SPACE * SPACE, size)
-
-    @classmethod
     def from_sorted(cls, hashes: NDArray[np.uint64], ceiling: int, size: int) -> "Sketch":
         """Sketch a column from all of its 64-bit hashes below `ceiling`, in ascending order."""
         short = _without_repeats((hashes >> _HALF).astype(np.uint32))
@@ -124,12 +119,6 @@ class Sketch:
         """The estimated share of this column's distinct values that the other holds; 0 without evidence."""
         found, tried = self.overlap(other)
         return found / tried if tried else 0.0
-
-    def jaccard(self, other: "Sketch") -> float:
-        """The estimated share of both columns' distinct values that they have in common."""
-        found, tried = self.overlap(other)
-        either = tried + len(other._below(self.ceiling)) - found
-        return found / either if either else 0.0
 
     def _comparable(self, other: "Sketch") -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
         return self._below(other.ceiling), other._below(self.ceiling)
