@@ -4,10 +4,7 @@ import io
 import json
 import os
 import sqlite3
-from contextlib import nullcontext
-from types import SimpleNamespace
 
-import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -15,23 +12,13 @@ from click.testing import CliRunner
 
 import kg
 from kg.cli import kg as root_command
-from kg.ingest.crawl.storage import open_storage
-from kg.ingest.crawl.task import examine
 from kg.model.reading import ReadOptions
 
 PEOPLE = "customer_id,email,ward,age\n" + "".join(f"C{n:03},u{n}@example.org,w{n % 3}x,{n}\n" for n in range(40))
 ORDERS = "order_no,customer_id,day\n" + "".join(f"{n},C{n % 40:03},2030-01-{n % 2 + 1:02}\n" for n in range(80))
 HEAD = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix prov: <http://www.w3.org/ns/prov#> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> . """
-
-
-@pytest.fixture(autouse=True)
-def read_here_with_domains(monkeypatch):
-    def pool(url, tasks, limits, jobs, domains):
-        reports = ((examine(task, open_storage(url), msgspec.msgpack.encode(domains)), 0) for task in tasks)
-        return nullcontext(SimpleNamespace(reports=lambda: reports))
-
-    monkeypatch.setattr("kg.ingest.crawl.crawler.WorkerPool", pool)
+pytestmark = pytest.mark.usefixtures("read_here")
 
 
 def previews(client):

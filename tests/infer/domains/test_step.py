@@ -1,15 +1,11 @@
 """Domains in a store: how they come, spread, change and go, and what personal ones withhold."""
 
-import msgspec
 import pytest
 
 import kg
 from kg import infer
 from kg.infer.domains.personal import is_personal
 from kg.infer.domains.step import infer_domains
-from kg.ingest.crawl import crawler
-from kg.ingest.crawl.storage import open_storage
-from kg.ingest.crawl.task import examine
 from kg.model.terms import iri
 from kg.store.store import Store
 
@@ -18,24 +14,7 @@ PREFIXES = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix domain: <https:/
 """
 PEOPLE = "n,contact\n1,secret@example.org\n2,secret@example.org\n3,other@example.org\n"
 BADGES = "n,badge\n" + "".join(f"{n},S-{n:03}\n" for n in range(9))
-
-
-@pytest.fixture(autouse=True)
-def inline_reading(monkeypatch):
-    """Starting a worker for each crawl would take most of these tests' time."""
-
-    class Inline:
-        def __init__(self, url, tasks, limits, jobs, domains):
-            encoded = msgspec.msgpack.encode(domains)
-            self.reports = lambda: ((examine(task, open_storage(url), encoded), 100) for task in tasks)
-
-        def __enter__(self):
-            return self
-
-        def __exit__(self, *_):
-            return None
-
-    monkeypatch.setattr(crawler, "WorkerPool", Inline)
+pytestmark = pytest.mark.usefixtures("read_here")
 
 
 def column(client, path, name):
