@@ -1,6 +1,7 @@
 """What every part of the client shares."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -45,3 +46,8 @@ class Connection:
         if not dataset or "/" in chosen or os.path.lexists(name):
             return self._name(name)
         return f"{self._name(dataset)}@{chosen}"
+
+
+def listed(texts: Iterable[str]) -> list[str]:
+    """One text counts as a list of one, and not of its letters."""
+    return [texts] if isinstance(texts, str) else list(texts)

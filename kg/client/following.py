@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from kg.client.connection import Connection
+from kg.client.connection import Connection, listed
 from kg.client.link import Request, decode
 from kg.model.errors import NotFound
 from kg.model.events import Events, LoggedEvent, Subscriber, Trigger
@@ -31,7 +31,7 @@ class Following(Connection):
         trigger: str | None = None,
     ) -> Events:
         """The events after a cursor, by default from the oldest kept, waiting up to `wait` seconds for one."""
-        wanted = {"type": _listed(types), "catalog": catalog, "project": project, "path": path, "trigger": trigger}
+        wanted = {"type": listed(types), "catalog": catalog, "project": project, "path": path, "trigger": trigger}
         return self._link.get("/api/events", Events, after=after, limit=limit, wait=wait, **wanted)
 
     def follow(self, after: int | None = None, **filters: Any) -> Iterator[LoggedEvent]:
@@ -69,7 +69,7 @@ class Following(Connection):
 
     def add_subscriber(self, name: str, url: str, *, after: int | None = None, **filters: Any) -> Subscriber:
         """Deliver events to a webhook or a NATS subject, by default from now. The filters are those of `events`."""
-        wanted = filters | {"types": _listed(filters.get("types", ()))}
+        wanted = filters | {"types": listed(filters.get("types", ()))}
         return self._submit(
             "/api/subscribers", {"name": name, "url": url, "filter": wanted, "after": after}, Subscriber
         )
@@ -93,7 +93,3 @@ class Following(Connection):
         content, headers = msgspec.json.encode(body), {"Content-Type": "application/json"}
         request = Request("POST", path, content=content, headers=headers, writes=writes, repeatable=not writes)
         return decode(self._link.send(request), returns)
-
-
-def _listed(types: Sequence[str]) -> list[str]:
-    return [types] if isinstance(types, str) else list(types)

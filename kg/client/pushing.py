@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 
-from kg.client.connection import Connection, DatasetName
+from kg.client.connection import Connection, DatasetName, listed
 from kg.client.link import Request, decode
 from kg.model.errors import BadInput, NotFound, TooLarge
 from kg.model.locations import normalise
@@ -69,15 +69,15 @@ class Pushing(Connection):
             dataset=self._name(dataset),
             column=column,
             description=description,
-            keywords=_listed(keywords),
+            keywords=listed(keywords),
             facets=dict(facets or {}),
             domain=domain,
-            terms=_listed(terms),
+            terms=listed(terms),
             remove_description=remove_description,
-            remove_keywords=_listed(remove_keywords),
-            remove_facets=_listed(remove_facets),
+            remove_keywords=listed(remove_keywords),
+            remove_facets=listed(remove_facets),
             remove_domain=remove_domain,
-            remove_terms=_listed(remove_terms),
+            remove_terms=listed(remove_terms),
         )
         try:
             content = msgspec.json.encode(tags)
@@ -85,10 +85,6 @@ class Pushing(Connection):
             raise BadInput(f"a tag cannot be sent: {error}", "Give Unicode text, numbers or booleans.") from error
         request = Request("POST", "/api/tag", {}, content, {"Content-Type": "application/json"})
         return decode(self._link.send(request), Pushed)
-
-
-def _listed(texts: Iterable[str]) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts)
 
 
 def _is_path(text: str) -> bool:

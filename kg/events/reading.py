@@ -8,6 +8,7 @@ from typing import cast
 
 from pyoxigraph import NamedNode
 
+from kg.explore.names import path_of
 from kg.model import iris
 from kg.model.errors import BadInput, Expired
 from kg.model.events import EventFilter, Events, LoggedEvent
@@ -53,7 +54,7 @@ def events_at(view: View, numbers: Iterable[int], wanted: EventFilter) -> Iterat
             user=commit.text(DCT.creator) or "",
             commit=commit.integer(KG.sequence) or 0,
             catalog=min(catalogs_of(cast(NamedNode, quads[0].graph_name)) or (), default=None),
-            path=next((path.value for path in view.values(iris.owner_of(subject), KG.path)), None),
+            path=path_of(view, iris.owner_of(subject)),
             trigger=detail.get("trigger"),
             match=detail.get("match"),
         )

@@ -56,29 +56,29 @@ def _catalog(view: View) -> Iterator[Triple]:
 
 def _dataset(view: View, dataset: NamedNode) -> Iterator[tuple[NamedNode, NamedNode, list[Term]]]:
     about = view.describe(dataset)
-    yield dataset, RDF.type, [_dcat("Dataset")]
+    yield dataset, RDF.type, [DCAT.Dataset]
     yield dataset, DCT.title, about[DCT.title] or [Literal(label_of(view, dataset))]
     yield dataset, DCT.identifier, [Literal(dataset.value)]
     kept = (DCT.description, DCAT.keyword, *(NamedNode(DCT.IRI + name) for name in ("license", "publisher")))
     yield from ((dataset, predicate, about[predicate]) for predicate in kept)
     yield dataset, _dcat("theme"), about[KG.term]
     yield dataset, NamedNode(DCT.IRI + "isPartOf"), about[KG.partOf]
-    yield dataset, NamedNode(PROV.IRI + "wasDerivedFrom"), about[KG.upstream]
+    yield dataset, PROV.wasDerivedFrom, about[KG.upstream]
     if (current := about.node(KG.current)) is None:
         return
     state, distribution = view.describe(current), iris.within(dataset, "distribution", "current")
     yield dataset, DCT.modified, state[DCT.modified]
     yield dataset, _dcat("version"), state[KG.semanticVersion]
-    yield dataset, _dcat("distribution"), [distribution]
+    yield dataset, DCAT.distribution, [distribution]
     yield distribution, RDF.type, [_dcat("Distribution")]
-    yield distribution, _dcat("accessURL"), [NamedNode(dataset.value.partition("#")[0])]
+    yield distribution, DCAT.accessURL, [NamedNode(dataset.value.partition("#")[0])]
     sizes = (Literal(size.value, datatype=NamedNode(XSD.IRI + "nonNegativeInteger")) for size in state[KG.size])
     yield distribution, _dcat("byteSize"), list(sizes)
     if media := _MEDIA_TYPES.get(state.text(KG.format) or ""):
         yield distribution, _dcat("mediaType"), [NamedNode(f"https://www.iana.org/assignments/media-types/{media}")]
     algorithm, _, digits = (state.text(KG.checksum) or "").partition(":")
     if state.text(KG.category) == "file" and "#" not in dataset.value:
-        yield distribution, _dcat("downloadURL"), [dataset]
+        yield distribution, DCAT.downloadURL, [dataset]
         if algorithm == "sha256":
             checksum = iris.within(distribution, "checksum", algorithm)
             yield distribution, NamedNode(_SPDX + "checksum"), [checksum]

@@ -6,7 +6,7 @@ from zlib import crc32
 from pyoxigraph import NamedNode
 
 from kg.explore.groupings import members_of, present_datasets
-from kg.explore.names import label_of
+from kg.explore.names import label_of, path_of
 from kg.model.grouping import GroupMember
 from kg.model.profile import GroupProfile, Trait
 from kg.model.vocabulary import DCAT, DCT, KG, RDFS
@@ -35,7 +35,7 @@ def profile_group(view: View, by: str, value: str) -> GroupProfile:
         domains=inside.traits("domains", outside),
         tags=inside.traits("tags", outside),
         sampled=inside.sampled or outside.sampled,
-        members=[GroupMember(node.value, view.describe(node).text(KG.path)) for node in listed],
+        members=[GroupMember(node.value, path_of(view, node)) for node in listed],
     )
 
 

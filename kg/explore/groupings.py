@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.explore.names import label_of
+from kg.explore.names import label_of, path_of
 from kg.model.errors import BadInput, NotFound
 from kg.model.grouping import Grouping, Groupings, GroupMember
 from kg.model.notation import read_node
@@ -78,7 +78,7 @@ def group_datasets(view: View, by: str, limit: int, members: int) -> Groupings:
                 value=name,
                 equivalents=sorted({_text(view, value) for value in spellings[meaning]} - {name}),
                 size=len(holders[meaning]),
-                members=[GroupMember(node.value, view.describe(node).text(KG.path)) for node in listed],
+                members=[GroupMember(node.value, path_of(view, node)) for node in listed],
             )
         )
     ungrouped = sum(not values.get(dataset) for dataset in datasets)

@@ -1,7 +1,7 @@
 """Finds available data by its place, its Facets and its expiry."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from itertools import chain, islice
 
@@ -11,7 +11,7 @@ from kg.explore.catalogs import open_definition
 from kg.explore.names import find_dataset
 from kg.model.locations import normalise
 from kg.model.registry import FoundColumn, Holding, Holdings
-from kg.model.terms import Term, iri, python_value
+from kg.model.terms import Term, iri, python_value, zoned
 from kg.model.vocabulary import KG, PROV, RDF, RDFS, XSD
 from kg.store.facets import facets_of
 from kg.store.graphs import Homes
@@ -39,7 +39,7 @@ def find_holdings(
     def matches(node: NamedNode) -> bool:
         if catalog not in (None, finder.homes.of(node)) or not finder.is_available(node):
             return False
-        if expired and not ((expiry := finder.expiry(node)) and expiry <= _zoned(expired)):
+        if expired and not ((expiry := finder.expiry(node)) and expiry <= zoned(expired)):
             return False
         held = facets_of(finder.describe, node) if wanted else {}
         return all(value in held.get(key, ()) if sign else key in held for key, sign, value in wanted)
@@ -71,7 +71,7 @@ class _Finder:
 
     def expiry(self, node: NamedNode) -> datetime | None:
         when = self._inherited(node, KG.expires)
-        return _zoned(value) if when is not None and isinstance(value := python_value(when), datetime) else None
+        return zoned(value) if when is not None and isinstance(value := python_value(when), datetime) else None
 
     def holding(self, node: NamedNode) -> Holding:
         facts, state, loader = self.describe(node), self._state(node), self._inherited(node, KG.loader)
@@ -119,7 +119,3 @@ class _Finder:
             )
             for each in sorted(columns, key=lambda each: each.integer(KG.position) or 0)
         ]
-
-
-def _zoned(when: datetime) -> datetime:
-    return when if when.tzinfo else when.replace(tzinfo=UTC)

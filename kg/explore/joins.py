@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pyoxigraph import NamedNode
 
 from kg.explore.joins_sql import Step, join_sql
-from kg.explore.names import label_of
+from kg.explore.names import label_of, path_of
 from kg.infer.joins.index import JoinIndex
 from kg.infer.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
 from kg.infer.joins.measure import TRUSTED, Match, compare
@@ -43,7 +43,7 @@ def join_path(view: View, start: NamedNode, goal: NamedNode) -> JoinPath:
         cause = f"no join path leads from {label_of(view, start)} to {label_of(view, goal)}"
         raise NotFound(cause, "`kg joins DATASET` lists what each one joins; push kg:references to declare a key.")
     sql = join_sql(view, start, [step for step, _ in steps])
-    return JoinPath(iri=start.value, path=_path(view, start), steps=[join for _, join in steps], sql=sql)
+    return JoinPath(iri=start.value, path=path_of(view, start), steps=[join for _, join in steps], sql=sql)
 
 
 def _shortest(view: View, start: NamedNode, goal: NamedNode, measure: bool) -> list[tuple[Step, Join]]:
@@ -109,7 +109,7 @@ def _join(view: View, match: Match, foreign_key: bool, inward: bool = False) -> 
     return Join(
         column=mine.facts.name,
         iri=theirs.table.node.value,
-        path=_path(view, theirs.table.node),
+        path=path_of(view, theirs.table.node),
         other_column=theirs.facts.name,
         score=match.score,
         foreign_key=foreign_key,
@@ -133,7 +133,7 @@ def _linked(view: View, dataset: NamedNode) -> _Found:
             Join(
                 column=label_of(view, column),
                 iri=owner.value,
-                path=_path(view, owner),
+                path=path_of(view, owner),
                 other_column=label_of(view, other),
                 score=float(link.text(KG.score) or 1),
                 foreign_key=foreign and outward,
@@ -148,7 +148,3 @@ def _edges(view: View, dataset: NamedNode) -> Iterator[tuple[NamedNode, NamedNod
     for column in view.nodes(dataset, KG.column):
         yield from ((column, other, True) for other in view.nodes(column, KG.joinsWith))
         yield from ((column, other, False) for other in view.subjects(KG.joinsWith, column))
-
-
-def _path(view: View, dataset: NamedNode) -> str | None:
-    return next((path.value for path in view.values(dataset, KG.path)), None)

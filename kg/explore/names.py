@@ -1,4 +1,4 @@
-"""From what a person typed to the Dataset they mean."""
+"""From what a person typed to the Dataset they mean, and from a node to what they call it."""
 
 from contextlib import suppress
 
@@ -40,6 +40,10 @@ def label_of(view: View, node: NamedNode) -> str:
     given = view.values(node, RDFS.label) or view.values(node, SKOS.prefLabel)
     labels = [label for label in given if isinstance(label, Literal)]
     return min(labels, key=lambda label: label.language or "").value if labels else node.value
+
+
+def path_of(view: View, node: NamedNode) -> str | None:
+    return min((path.value for path in view.values(node, KG.path)), default=None)
 
 
 def _by_location(view: View, name: str) -> list[NamedNode]:

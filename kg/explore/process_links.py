@@ -10,37 +10,37 @@ from kg.store.view import View
 
 Side = Literal["input", "output"]
 _DECLARED = {"input": KG.input, "output": KG.output}
-_OF_RUNS = {"input": NamedNode(PROV.IRI + "used"), "output": NamedNode(PROV.IRI + "generated")}
-_GENERATED_BY = NamedNode(PROV.IRI + "wasGeneratedBy")
-_ASSOCIATION = NamedNode(PROV.IRI + "qualifiedAssociation")
+_OF_RUNS = {"input": PROV.used, "output": PROV.generated}
 _PLAN = NamedNode(PROV.IRI + "hadPlan")
-_PLAN_CLASS = NamedNode(PROV.IRI + "Plan")
 
 
 def every_process(view: View) -> set[NamedNode]:
-    return set(view.subjects(RDF.type, _PLAN_CLASS))
+    return set(view.subjects(RDF.type, PROV.Plan))
 
 
 def is_process(view: View, node: NamedNode) -> bool:
-    return view.has(node, RDF.type, _PLAN_CLASS)
+    return view.has(node, RDF.type, PROV.Plan)
 
 
 def runs_of(view: View, process: NamedNode) -> set[NamedNode]:
-    return {*view.subjects(KG.operationType, process), *_back(view, _ASSOCIATION, view.subjects(_PLAN, process))}
+    return {
+        *view.subjects(KG.operationType, process),
+        *_back(view, PROV.qualifiedAssociation, view.subjects(_PLAN, process)),
+    }
 
 
 def process_of(view: View, run: NamedNode) -> NamedNode | None:
-    plans = view.nodes(run, KG.operationType) or _on(view, view.nodes(run, _ASSOCIATION), _PLAN)
+    plans = view.nodes(run, KG.operationType) or _on(view, view.nodes(run, PROV.qualifiedAssociation), _PLAN)
     return next(iter(plans), None)
 
 
 def family(view: View, process: NamedNode) -> list[NamedNode]:
     """A process and its sub-processes, to any depth."""
-    return _closure(view, process, _PLAN_CLASS)
+    return _closure(view, process, PROV.Plan)
 
 
 def datasets_of_run(view: View, run: NamedNode, side: Side) -> set[NamedNode]:
-    states = view.nodes(run, _OF_RUNS[side]) + (view.subjects(_GENERATED_BY, run) if side == "output" else [])
+    states = view.nodes(run, _OF_RUNS[side]) + (view.subjects(PROV.wasGeneratedBy, run) if side == "output" else [])
     return {_whole(view, node) for state in states for node in view.nodes(state, PROV.specializationOf) or [state]}
 
 
@@ -58,7 +58,7 @@ def runs_on(view: View, dataset: NamedNode, side: Side) -> set[NamedNode]:
     """The runs that read or wrote any version of a Dataset, or of one of its partitions."""
     parts = _closure(view, dataset, KG.DataUnit)
     states = parts + _back(view, PROV.specializationOf, parts)
-    return {*_back(view, _OF_RUNS[side], states), *(_on(view, states, _GENERATED_BY) if side == "output" else ())}
+    return {*_back(view, _OF_RUNS[side], states), *(_on(view, states, PROV.wasGeneratedBy) if side == "output" else ())}
 
 
 def declaring(view: View, dataset: NamedNode, side: Side) -> set[NamedNode]:

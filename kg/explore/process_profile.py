@@ -18,12 +18,10 @@ from kg.model.processes import (
     ProcessStep,
     ProcessSummary,
 )
-from kg.model.terms import Term, python_value
+from kg.model.terms import Term, python_value, zoned
 from kg.model.vocabulary import DCAT, DCT, KG, PREFIXES, PROV, RDFS
 from kg.store.view import Description, View
 
-_STARTED = NamedNode(PROV.IRI + "startedAtTime")
-_ATTRIBUTED_TO = NamedNode(PROV.IRI + "wasAttributedTo")
 NAMING = (KG.path, RDFS.label, DCT.title, NamedNode(PREFIXES["foaf"] + "name"))
 
 
@@ -47,7 +45,7 @@ def summarise_process(view: View, process: NamedNode) -> ProcessSummary:
         name=name_of(view, process),
         description=facts.text(DCT.description) or facts.text(RDFS.comment),
         keywords=facts.texts(DCAT.keyword),
-        authors=_names(view, facts[DCT.creator] + facts[_ATTRIBUTED_TO]),
+        authors=_names(view, facts[DCT.creator] + facts[PROV.wasAttributedTo]),
         operators=[operator for operator in OPERATORS if KG.IRI + operator in operators],
         part_of=named(view, facts.nodes(KG.partOf)),
     )
@@ -93,7 +91,7 @@ def _run(view: View, run: NamedNode) -> ProcessRun:
         iri=run.value,
         process=named(view, [process])[0] if process else None,
         status=facts.text(KG.status),
-        started=facts.text(_STARTED),
+        started=facts.text(PROV.startedAtTime),
         ended=facts.text(PROV.endedAtTime),
         agents=_names(view, facts[PROV.wasAssociatedWith]),
         inputs=named(view, links.datasets_of_run(view, run, "input")),
@@ -102,9 +100,9 @@ def _run(view: View, run: NamedNode) -> ProcessRun:
 
 
 def _time(view: View, run: NamedNode) -> datetime:
-    for term in view.values(run, _STARTED) or view.values(run, PROV.endedAtTime):
+    for term in view.values(run, PROV.startedAtTime) or view.values(run, PROV.endedAtTime):
         if isinstance(when := python_value(term), datetime):
-            return when if when.tzinfo else when.replace(tzinfo=UTC)
+            return zoned(when)
     return datetime.min.replace(tzinfo=UTC)
 
 

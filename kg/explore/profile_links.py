@@ -11,6 +11,7 @@ from kg.explore.names import label_of
 from kg.explore.profile_origins import origin_in
 from kg.model import iris
 from kg.model.profile import JoinedColumn, LastRun, Neighbour
+from kg.model.terms import zoned
 from kg.model.vocabulary import DCT, KG, PROV
 from kg.store.view import View
 
@@ -101,7 +102,7 @@ class Links:
         for predicate in (PROV.startedAtTime, PROV.endedAtTime, DCT.modified):
             with suppress(ValueError):
                 time = datetime.fromisoformat(self._text(run, predicate) or "")
-                return time if time.tzinfo else time.replace(tzinfo=UTC)
+                return zoned(time)
         return datetime.min.replace(tzinfo=UTC)
 
     def _listed(self, name: str, ends: Iterable[tuple[NamedNode, str, bool]]) -> list[Neighbour]:

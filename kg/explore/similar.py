@@ -6,6 +6,7 @@ from typing import cast
 
 from pyoxigraph import NamedNode, Quad
 
+from kg.explore.names import path_of
 from kg.infer.similarity.columns import Columns
 from kg.infer.similarity.index import Index
 from kg.infer.similarity.measure import DATASET_METRIC
@@ -38,10 +39,6 @@ def similar_datasets(view: View, dataset: NamedNode, limit: int) -> SimilarDatas
         found[other].path = path_of(view, other)
         found[other].columns = columns.align(Columns(view, other))
     return SimilarDatasets([found[other] for other in best])
-
-
-def path_of(view: View, dataset: NamedNode) -> str | None:
-    return min((path.value for path in view.values(dataset, KG.path)), default=None)
 
 
 def is_declared(quad: Quad) -> bool:

@@ -4,7 +4,8 @@ from collections import Counter
 
 from pyoxigraph import NamedNode
 
-from kg.explore.similar import is_declared, is_present, path_of
+from kg.explore.names import path_of
+from kg.explore.similar import is_declared, is_present
 from kg.infer.similarity.features import contents_of
 from kg.infer.similarity.index import Index
 from kg.infer.similarity.links import link_of

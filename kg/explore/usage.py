@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from pyoxigraph import NamedNode
 
+from kg.explore.names import path_of
 from kg.model.errors import Forbidden
 from kg.model.usage import Interaction, Interactions, UsedDataset, UsedDatasets
 from kg.model.vocabulary import KG, RDF
@@ -30,7 +31,7 @@ def most_used(view: View, days: float | None, limit: int) -> UsedDatasets:
         if len(results) == limit:
             break
         if view.has(node := NamedNode(iri), RDF.type, KG.Dataset):
-            path, when = _path(view, node), _moment(last)
+            path, when = path_of(view, node), _moment(last)
             results.append(UsedDataset(iri=iri, path=path, views=views, changes=changes, users=users, last_used=when))
     return UsedDatasets(results)
 
@@ -48,7 +49,7 @@ def history_of(view: View, user: str | None, days: float | None, limit: int) -> 
             if action in ("sign-in", "search"):
                 entry.text = what or None
             elif view.caller.admin or view.has(NamedNode(what)):
-                entry.iri, entry.path = what, _path(view, NamedNode(what))
+                entry.iri, entry.path = what, path_of(view, NamedNode(what))
             else:
                 continue
             results.append(entry)
@@ -61,7 +62,3 @@ def _since(days: float | None) -> float:
 
 def _moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
-
-
-def _path(view: View, node: NamedNode) -> str | None:
-    return min((path.value for path in view.values(node, KG.path)), default=None)

@@ -1,7 +1,7 @@
 """Forgets old runs and versions, but never what explains the data that is there now."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 
 from pyoxigraph import NamedNode
@@ -10,7 +10,7 @@ from kg.commit import commit
 from kg.model import iris
 from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Event, Origin
-from kg.model.terms import python_value
+from kg.model.terms import python_value, zoned
 from kg.model.vocabulary import DCT, KG, PROV, RDF
 from kg.store.ranking import claim_in
 from kg.store.store import Store
@@ -72,7 +72,7 @@ def _is_stable(view: View, version: NamedNode) -> bool:
 def _is_before(view: View, node: NamedNode, before: datetime) -> bool:
     predicates = (PROV.endedAtTime, PROV.startedAtTime, PROV.generatedAtTime, DCT.modified)
     values = (python_value(value) for predicate in predicates for value in view.values(node, predicate))
-    times = [time if time.tzinfo else time.replace(tzinfo=UTC) for time in values if isinstance(time, datetime)]
+    times = [zoned(time) for time in values if isinstance(time, datetime)]
     return bool(times) and max(times) < before
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
 from typing import TypeAlias, cast
@@ -46,6 +46,11 @@ def iri(text: str) -> NamedNode:
         return NamedNode(text)
     except ValueError as error:
         raise BadInput(f"{text!r} is not an IRI: {error}", "Give an absolute IRI, with spaces as %20.") from error
+
+
+def zoned(when: datetime) -> datetime:
+    """A time without a zone is in UTC."""
+    return when if when.tzinfo else when.replace(tzinfo=UTC)
 
 
 def moment(when: datetime) -> Literal:

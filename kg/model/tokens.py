@@ -17,7 +17,7 @@ PER_DOCUMENT = 1024
 _STEM = re.compile(r"(\w{1,5})\w*")
 _ASCII_STEM = re.compile(_STEM.pattern, re.ASCII)
 _ACCENT = re.compile("[\u0300-\u036f]")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")
+UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")
 
 
 def stems(text: str) -> set[str]:
@@ -27,8 +27,8 @@ def stems(text: str) -> set[str]:
         found = _ASCII_STEM.findall(text.lower())
     else:
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).casefold()
-        found = [run[at : at + 2] for run in _UNSPACED.findall(text) for at in range(max(len(run) - 1, 1))]
-        found += _STEM.findall(_UNSPACED.sub(" ", text))
+        found = [run[at : at + 2] for run in UNSPACED.findall(text) for at in range(max(len(run) - 1, 1))]
+        found += _STEM.findall(UNSPACED.sub(" ", text))
     return {stem[:-1] if stem[-1] == "s" and len(stem) > 3 else stem for stem in set(found)}
 
 

@@ -229,7 +229,6 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
 
 class RDF(Namespace, iri="http://www.w3.org/1999/02/22-rdf-syntax-ns#"):
     type: NamedNode
-    JSON: NamedNode
     first: NamedNode
     rest: NamedNode
 
@@ -296,6 +295,7 @@ class PROV(Namespace, iri="http://www.w3.org/ns/prov#"):
     qualifiedCommunication: NamedNode
     qualifiedAssociation: NamedNode
     qualifiedAttribution: NamedNode
+    Plan: NamedNode
     entity: NamedNode
     activity: NamedNode
     agent: NamedNode
@@ -386,7 +386,7 @@ PREFIXES = {
     "domain": "https://w3id.org/lake-kg/domain/",
     "sprov": SPROV.IRI,
     "provone": PROVONE.IRI,
-    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "skos": SKOS.IRI,
     "foaf": "http://xmlns.com/foaf/0.1/",
     "schema": SCHEMA.IRI,
     "dbo": "http://dbpedia.org/ontology/",

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.explore.names import find_dataset
 from kg.model.errors import BadInput
+from kg.model.notation import read_node
 from kg.model.saved import ParameterType, QueryParameter, SavedQuery, parameter_type
-from kg.model.terms import Term, iri, moment
-from kg.model.vocabulary import PREFIXES, XSD
+from kg.model.terms import Term, moment, zoned
+from kg.model.vocabulary import XSD
 from kg.store.view import View
 
 EXAMPLES: dict[ParameterType, str] = {
@@ -82,14 +83,7 @@ def _matching(pattern: str, datatype: str) -> Callable[[str], Literal]:
 
 def _moment(text: str) -> Literal:
     when = datetime.fromisoformat(text)
-    return moment(when if when.tzinfo else when.replace(tzinfo=UTC))
-
-
-def _iri(text: str) -> NamedNode:
-    if text.startswith("<") and text.endswith(">"):
-        return iri(text[1:-1])
-    prefix, colon, local = text.partition(":")
-    return iri(PREFIXES[prefix] + local if colon and prefix in PREFIXES else text)
+    return moment(zoned(when))
 
 
 # The bounds on digits are Oxigraph's: it compares a longer number as if it were no number at all.
@@ -101,6 +95,6 @@ _READERS: dict[ParameterType, Callable[[str], Term]] = {
     "date": lambda text: Literal(date.fromisoformat(text).isoformat(), datatype=NamedNode(XSD.IRI + "date")),
     "dateTime": _moment,
     "duration": _matching(r"-?P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?", "duration"),
-    "iri": _iri,
-    "dataset": _iri,
+    "iri": read_node,
+    "dataset": read_node,
 }

@@ -22,7 +22,7 @@ from kg.model.errors import BadInput, Conflict, Invalid, NotFound
 from kg.model.locations import decoded, relative_path
 from kg.model.records import NewObject
 from kg.model.registry import RegisteredColumn, Registration
-from kg.model.terms import Statement, moment
+from kg.model.terms import Statement, moment, zoned
 from kg.model.vocabulary import KG, PROV, RDF, RDFS, XSD
 from kg.store.facets import facets_of
 from kg.store.graphs import Homes
@@ -118,7 +118,7 @@ def _notes(node: NamedNode, given: Registration) -> Iterator[Statement]:
     if given.loader:
         yield node, KG.loader, Literal(given.loader)
     if when := given.expires:
-        yield node, KG.expires, moment(when if when.tzinfo else when.replace(tzinfo=UTC))
+        yield node, KG.expires, moment(zoned(when))
 
 
 def _describe_unit(view: View, unit: NamedNode, collection: NamedNode, given: Registration) -> Change:

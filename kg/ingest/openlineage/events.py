@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -13,6 +13,7 @@ from pyoxigraph import NamedNode
 
 from kg.model.errors import BadInput
 from kg.model.locations import normalise
+from kg.model.terms import zoned
 
 Facets = dict[str, Any] | None
 _SPEC = "An event has `eventTime`, and a `job` or a `dataset` with `namespace` and `name`."
@@ -58,7 +59,7 @@ class LineageEvent(Struct, rename="camel"):
             time = datetime.fromisoformat(self.event_time)
         except ValueError:
             raise ValueError(f"`eventTime` is not an ISO 8601 time: {self.event_time!r}") from None
-        return time if time.tzinfo else time.replace(tzinfo=UTC)
+        return zoned(time)
 
 
 def parse_events(content: bytes) -> list[LineageEvent]:

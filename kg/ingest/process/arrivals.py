@@ -7,7 +7,7 @@ from functools import partial
 from pyoxigraph import Literal, NamedNode
 
 from kg.commit import commit
-from kg.ingest.process.derivation import derive_steps
+from kg.ingest.process.derivation import CODE, derive_steps
 from kg.model.caller import Caller
 from kg.model.change import Change, Event
 from kg.model.errors import BadInput, Forbidden, Invalid
@@ -18,7 +18,6 @@ from kg.store.graphs import Homes
 from kg.store.store import Store
 from kg.store.view import View
 
-_TEXTS = (KG.expression, KG.sql)
 _NEWS = ("dataset.created", "schema.changed")
 
 
@@ -28,7 +27,7 @@ def link_arrivals(store: Store, caller: Caller, events: Iterable[Event]) -> None
     Only within one Catalog and with its rights alone, since the author of a process may have had no others.
     """
     view = store.view(caller)
-    if not any(view.has(None, link) for link in _TEXTS):
+    if not any(view.has(None, link) for link in CODE):
         return
     homes = Homes(store.database)
     datasets = {event.subject for event in events if event.type in _NEWS}
@@ -42,7 +41,7 @@ def link_arrivals(store: Store, caller: Caller, events: Iterable[Event]) -> None
 
 def _derived_again(process: NamedNode, view: View) -> Change:
     change = Change()
-    derive_steps(view, change, [(process, link, text) for link in _TEXTS for text in view.values(process, link)])
+    derive_steps(view, change, [(process, link, text) for link in CODE for text in view.values(process, link)])
     return change
 
 
@@ -55,4 +54,4 @@ def _naming(view: View, dataset: NamedNode) -> Iterator[NamedNode]:
         for step in (step for name in names for step in view.subjects(link, Literal(name))):
             yield from view.subjects(KG.step, step)
     for link in (KG.input, KG.output):
-        yield from (each for each in view.subjects(link, dataset) if any(view.has(each, text) for text in _TEXTS))
+        yield from (each for each in view.subjects(link, dataset) if any(view.has(each, text) for text in CODE))

@@ -18,8 +18,8 @@ from kg.model.terms import Statement
 from kg.model.vocabulary import KG
 from kg.store.view import View
 
-_TEXTS = (KG.expression, KG.sql)
-_TRIGGERS = frozenset((*_TEXTS, KG.codeLanguage, KG.input, KG.output, KG.step, KG.operator, KG.structure))
+CODE = (KG.expression, KG.sql)
+_TRIGGERS = frozenset((*CODE, KG.codeLanguage, KG.input, KG.output, KG.step, KG.operator, KG.structure))
 _PUSHED = (Origin.PUSHED,)
 
 
@@ -32,7 +32,7 @@ def derive_steps(view: View, change: Change, mentioned: Iterable[Statement]) -> 
     if not touched:
         return
     graph = Prospect(view, change)
-    withdrawn = {statement[0] for _, statement in change.remove if statement[1] in _TEXTS}
+    withdrawn = {statement[0] for _, statement in change.remove if statement[1] in CODE}
     written: dict[NamedNode, None] = {}
     for process in dict.fromkeys(_processes(graph, touched)):
         former_steps = view.nodes(process, KG.step)
@@ -46,7 +46,7 @@ def derive_steps(view: View, change: Change, mentioned: Iterable[Statement]) -> 
 
 
 def _has_pushed_text(graph: Prospect, process: NamedNode) -> bool:
-    return any(graph.text(process, link, _PUSHED) is not None for link in _TEXTS)
+    return any(graph.text(process, link, _PUSHED) is not None for link in CODE)
 
 
 def _processes(graph: Prospect, touched: list[Statement]) -> Iterator[NamedNode]:

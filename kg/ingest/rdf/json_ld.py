@@ -23,7 +23,6 @@ from kg.model.terms import iri
 from kg.model.vocabulary import PREFIXES, XSD
 
 _UNMAPPED = "urn:kg:unmapped:"
-_DECIMAL = NamedNode(XSD.IRI + "decimal")
 _EXPONENT = re.compile(r"-?\d\.\d+E-?\d{1,3}")
 _PREFIXED = re.compile(f"({'|'.join(PREFIXES)}):(?!//)")
 _SURPRISE = re.compile(f'<{_PREFIXED.pattern}|#decimal>|"@[a-z0-9-]*[A-Z]')
@@ -220,8 +219,8 @@ def _mended(quads: list[Quad], text: Text) -> list[Quad]:
     """As parsed, `dct:title` is an IRI if `dct` is undefined, 0.5 is "5.0E-1", and language tags keep their case."""
 
     def mend(term: Any) -> Any:
-        if isinstance(term, Literal) and term.datatype == _DECIMAL and _EXPONENT.fullmatch(term.value):
-            return Literal(f"{Decimal(term.value):f}", datatype=_DECIMAL)
+        if isinstance(term, Literal) and term.datatype == XSD.decimal and _EXPONENT.fullmatch(term.value):
+            return Literal(f"{Decimal(term.value):f}", datatype=XSD.decimal)
         if isinstance(term, Literal) and term.language:
             return Literal(term.value, language=term.language, direction=term.direction)
         if isinstance(term, Literal):

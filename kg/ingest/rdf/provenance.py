@@ -13,13 +13,12 @@ from pyoxigraph import Quad, RdfFormat, parse
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.json_ld import load_json
 from kg.ingest.rdf.placing import place_in_json, place_in_xml
-from kg.ingest.rdf.reading import Text
+from kg.ingest.rdf.reading import OXIGRAPH_PLACE, Text
 
 if TYPE_CHECKING:
     from prov.model import ProvDocument
 
 _XSD_DECLARATION = re.compile(r"(?m)^[ \t]*prefix[ \t]+xsd[ \t]+<http://www\.w3\.org/2001/XMLSchema>")
-_PLACE_IN_TRIG = re.compile(r"^Parser error (?:at|between) line .*?: ")
 _LINE = re.compile(r"^line \d+, ")
 _CATCHING = threading.Lock()
 """Warnings are caught for the whole process, so two readings at once would get each other's."""
@@ -68,7 +67,7 @@ def _attempt(content: str, serializer: str, base: str) -> _Reading:
             trig = document.serialize(format="rdf", rdf_format="trig")
         quads = list(parse(trig, RdfFormat.TRIG, base_iri=base))
     except Exception as error:  # noqa: BLE001 (`prov` lets through whatever its parsers and rdflib raise)
-        return _Reading([], [], _PLACE_IN_TRIG.sub("", str(error)) or type(error).__name__)
+        return _Reading([], [], OXIGRAPH_PLACE.sub("", str(error)) or type(error).__name__)
     notes = [str(each.message) for each in caught if issubclass(each.category, ProvWarning)]
     # `prov` skips a relation that lacks a party, with a warning that has no class of its own.
     skipped = (note.removeprefix("PROV-N statement skipped: ") for note in notes if " requires a value for " in note)

@@ -10,7 +10,7 @@ from pyoxigraph import Quad, RdfFormat, parse
 from kg.ingest.rdf import limits
 from kg.model.settings import Settings
 
-_OXIGRAPH_PLACE = re.compile(r"^Parser error (?:at|between) line .*?: ")
+OXIGRAPH_PLACE = re.compile(r"^Parser error (?:at|between) line .*?: ")
 
 
 @dataclass
@@ -59,7 +59,7 @@ def read_rdf_xml(text: Text) -> list[Quad]:
 
 def _refusal(syntax: str, error: SyntaxError, where: str | None = None) -> Exception:
     where = f"line {error.lineno}, column {error.offset}" if error.lineno else where
-    return limits.syntax_error(syntax, where, _OXIGRAPH_PLACE.sub("", error.msg))
+    return limits.syntax_error(syntax, where, OXIGRAPH_PLACE.sub("", error.msg))
 
 
 class _TagByTag:

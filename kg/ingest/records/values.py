@@ -71,7 +71,7 @@ def _term(value: Scalar, predicate: NamedNode) -> Term:
         return node_named(value)
     if isinstance(value, str) and datatype == XSD.dateTime:
         return Literal(value, datatype=datatype)
-    if type(value) in (int, float) and datatype == NamedNode(XSD.IRI + "decimal"):
+    if type(value) in (int, float) and datatype == XSD.decimal:
         return Literal(f"{Decimal(str(value)):f}", datatype=datatype)
     if type(value) is int:
         return Literal(str(value), datatype=XSD.integer)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from kg.model import tokens
 from kg.model.reading import LONGEST_TEXT, Reading, ReadOptions, Remark
+from kg.model.tokens import UNSPACED
 
 LONGEST_READ = 2_000_000
 """How many characters of a document are looked at."""
@@ -17,7 +18,6 @@ _LONGEST_NAME = 200
 _ADDRESS = re.compile(r"@|://")
 # A word's vowel signs are marks, which `\w` leaves out.
 _WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u0dff]+(?:['’]\w+)?")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")
 _ELIDED = re.compile(r"^(?:\w|qu|dell|nell|all|un)['’](?=\w{3})|['’]\w*$")
 _STOP_WORDS = """
 about above after again all also and any are because been before being below between both but can could did does don
@@ -64,8 +64,8 @@ def _count(text: str) -> Counter[str]:
     for piece, times in Counter(unicodedata.normalize("NFKC", text).lower().split()).items():
         if _ADDRESS.search(piece):
             continue
-        pairs = [run[at : at + 2] for run in _UNSPACED.findall(piece) for at in range(len(run) - 1)]
-        words = (_ELIDED.sub("", word) for word in _WORD.findall(_UNSPACED.sub(" ", piece).replace("_", " ")))
+        pairs = [run[at : at + 2] for run in UNSPACED.findall(piece) for at in range(len(run) - 1)]
+        words = (_ELIDED.sub("", word) for word in _WORD.findall(UNSPACED.sub(" ", piece).replace("_", " ")))
         for word in (*pairs, *filter(_says_something, words)):
             counts[word] += times
     return counts
