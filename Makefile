@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint bench install
 
 demo: $(VENV)/.installed
 	$(BIN)/kg demo
@@ -18,6 +18,11 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy --strict kg
 	$(BIN)/lint-imports
 
+# Three quarters of an hour on two cores. BENCH takes the arguments of speed.py, such as BENCH=small-files.
+bench: $(VENV)/.bench
+	$(BIN)/python -m compileall -q kg
+	$(BIN)/python benchmarks/speed.py $(BENCH)
+
 install: $(VENV)/.installed
 
 $(BIN)/python:
@@ -30,4 +35,8 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e '.[dev]'
+	@touch $@ $(VENV)/.installed
+
+$(VENV)/.bench: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[bench]'
 	@touch $@ $(VENV)/.installed

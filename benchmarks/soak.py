@@ -7,18 +7,18 @@ the run against that of the second, by when caches are warm. Exits 1 on an error
 import argparse
 import random
 import re
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
 import psutil
+from timing import served
 
 import kg
 
@@ -94,20 +94,6 @@ def measure(server: psutil.Process, store: Path) -> dict[str, float]:
     checkpoints = len(list(store.glob("run/checkpoints/*")))
     figures = (server.memory_info().rss / 1e6, workers / 1e6, server.num_fds(), checkpoints)
     return dict(zip(ALLOWED_GROWTH, figures, strict=True))
-
-
-@contextmanager
-def served(store: Path, log: Path) -> Iterator[tuple[str, psutil.Process]]:
-    words = [sys.executable, "-m", "kg", "--store", str(store), "serve", "--port", "0"]
-    with log.open("w") as output, subprocess.Popen(words, stderr=output) as server:
-        try:
-            while not (url := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
-                if server.poll() is not None:
-                    sys.exit(log.read_text())
-                time.sleep(0.1)
-            yield url[0], psutil.Process(server.pid)
-        finally:
-            server.terminate()
 
 
 def growth(samples: list[dict[str, float]]) -> Iterator[str]:

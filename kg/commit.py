@@ -142,7 +142,7 @@ def _write(store: Store, caller: Caller, change: Change, edit: Edit) -> Receipt:
     if not (edit.insert or edit.delete or change.only_events):
         return Receipt(None, 0, 0)
     store.journal.write(edit, change.events, caller)
-    store.usage.record_events(caller, change.events)
+    store.usage.record_events(caller, change.events, edit.delta)
     return Receipt(store.journal.last_commit, len(edit.delta.added), len(edit.delta.removed))
 
 

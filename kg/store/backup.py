@@ -1,6 +1,5 @@
 """Backups, which are store folders themselves, and new stores made from a backup or an export."""
 
-import os
 import shutil
 import sqlite3
 import tempfile
@@ -14,7 +13,7 @@ from pyoxigraph import NamedNode, RdfFormat
 from kg.model import iris
 from kg.model.errors import BadInput, Conflict, NotFound, StoreError
 from kg.model.vocabulary import KG, OWL
-from kg.store.folder import StoreFolder
+from kg.store.folder import StoreFolder, sync
 from kg.store.graphs import SYSTEM
 from kg.store.sidecar import DISK_REMEDY
 from kg.store.store import Store
@@ -103,18 +102,10 @@ def _new_folder(target: Path) -> Iterator[StoreFolder]:
             draft = Path(scratch, "store")
             yield StoreFolder(draft)
             for path in (*draft.rglob("*"), draft):
-                _sync(path)
+                sync(path)
             draft.replace(target)
-        _sync(target.parent)
+        sync(target.parent)
     except (OSError, sqlite3.Error) as error:
         # `copytree` lists every file that it could not copy.
         reason = error.args[0][0][2] if isinstance(error, shutil.Error) and isinstance(error.args[0], list) else error
         raise StoreError(f"cannot write {target}: {reason}", DISK_REMEDY) from error
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -66,3 +66,12 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.flush()
         os.fsync(draft.fileno())
     Path(draft.name).replace(path)
+
+
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -9,6 +9,7 @@ from pathlib import Path
 from kg.model.errors import StoreError
 
 DISK_REMEDY = "Check that its disk has room and may be written to, then try again."
+_PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST; PRAGMA cache_size = -65536"
 
 
 class Sidecar:
@@ -17,7 +18,7 @@ class Sidecar:
         self._lock = threading.RLock()
         with self._reported():
             self._connection = sqlite3.connect(path, check_same_thread=False)
-            self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST")
+            self._connection.executescript(_PRAGMAS)
 
     def define(self, schema: str) -> None:
         """Make the tables of one user of the file, by `CREATE ... IF NOT EXISTS` statements."""

@@ -38,13 +38,11 @@ from kg.store.texts import Texts
 from kg.store.usage import Usage
 from kg.store.view import View
 from kg.store.workers import Workers
-from kg.store.write_log import log_size, sync_log
+from kg.store.write_log import bytes_in, is_long, sync_log
 
 SYSTEM_CALLER = Caller("lake-kg", admin=True)
 _LOCK_PATIENCE = 5.0
 _MEGABYTE = 1 << 20
-_LONGEST_LOG = 48 * _MEGABYTE
-"""What the log holds is held in memory too, and is read again after a crash."""
 
 
 class Store:
@@ -62,7 +60,7 @@ class Store:
         self.is_shaken = False
         """A write has failed, and `recover` has yet to succeed."""
         self._is_stuck = self._is_closed = False
-        self._flushed = 0
+        self._flushed = self._logged = 0
         self._flush_lock = threading.Lock()
         self._emptier: threading.Thread | None = None
         self._database: pyoxigraph.Store | None = _open(folder)
@@ -118,6 +116,7 @@ class Store:
                 self.database.update(f"DELETE DATA {{ {_block(delete)} }} ; INSERT DATA {{ {_block(insert)} }}")
             else:
                 self.database.extend(insert)
+        self._logged += len(insert) + len(delete)
         self.recall.note(insert, delete)
         self.generation += 1
 
@@ -127,9 +126,11 @@ class Store:
         with self._flush_lock, self._disk():
             if self._flushed < needed:
                 covered = self.generation
-                is_long = sync_log(self.folder.graph) > _LONGEST_LOG
+                sync_log(self.folder.graph)
                 self._flushed = covered
-                if is_long and not self._is_closed and not (self._emptier and self._emptier.is_alive()):
+                is_emptying = self._emptier is not None and self._emptier.is_alive()
+                if not (self._is_closed or is_emptying) and is_long(self.folder.graph, self._logged):
+                    self._logged = 0
                     self._emptier = threading.Thread(target=self._empty_log, name="kg-flush")
                     self._emptier.start()
 
@@ -213,7 +214,7 @@ def _open(folder: StoreFolder) -> pyoxigraph.Store:
 
 def _require_room(folder: StoreFolder) -> None:
     """Opening writes out RocksDB's log. Until there is room for that, the stuck database at least answers reads."""
-    megabytes = 1 + log_size(folder.graph) // _MEGABYTE
+    megabytes = 1 + bytes_in(folder.graph, "*.log") // _MEGABYTE
     with tempfile.TemporaryFile(dir=folder.path) as probe:
         for _ in range(megabytes):
             probe.write(bytes(_MEGABYTE))

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from pyoxigraph import NamedNode
 
 from kg.model.caller import Caller
-from kg.model.change import Event
+from kg.model.change import Delta, Event
 from kg.model.errors import BadInput, StoreError
 from kg.model.usage import Action
+from kg.model.vocabulary import DCAT, KG, RDF
 
 if TYPE_CHECKING:
     from kg.store.store import Store
@@ -21,6 +22,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS usage (time REAL NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL, what TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS usage_by_time ON usage (time);
 """
+_ENTITIES = (KG.Dataset, DCAT.Dataset, KG.Operation, KG.OperationType, KG.Source)
 _DELAY = 2.0
 _LONGEST_TEXT = 500
 
@@ -43,12 +45,13 @@ class Usage:
         else:
             self._hold(caller, [(action, subject_or_text[:_LONGEST_TEXT].encode(errors="replace").decode())])
 
-    def record_events(self, caller: Caller, events: Iterable[Event]) -> None:
+    def record_events(self, caller: Caller, events: Iterable[Event], delta: Delta) -> None:
         """One creation or change for each entity that a commit touched."""
+        born = {subject for subject, _, kind in delta.added_with(RDF.type) if kind in _ENTITIES}
         actions: dict[str, Action] = {}
         for kind, subject, _ in events:
             if kind == "dataset.created" or subject.value not in actions:
-                actions[subject.value] = "create" if kind == "dataset.created" else "change"
+                actions[subject.value] = "create" if kind == "dataset.created" or subject in born else "change"
         self._hold(caller, [(action, iri) for iri, action in actions.items()])
 
     def select(self, query: str, *values: object) -> list[Any]:

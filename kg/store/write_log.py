@@ -4,34 +4,38 @@ Oxigraph hands each transaction to these files but never syncs them. Its `flush(
 takes tens of milliseconds and leaves small tables to be merged. Syncing the log is as safe, and takes one or two.
 """
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
+from kg.store.folder import sync
 
-def sync_log(graph: Path) -> int:
-    """Make every transaction so far survive a power cut, and return the log's size in bytes."""
-    size = 0
-    for path in _files(graph):
-        # RocksDB deletes a file only once the tables that replace it are synced.
+SHORT_LOG, _LONGEST_LOG = 100_000, 1_000_000
+"""In quads, each of which takes about 700 bytes of memory while it is in the log, and is read again after a crash."""
+_TABLE_BYTES_PER_LOGGED_QUAD = 2000
+
+
+def sync_log(graph: Path) -> None:
+    """Make every transaction so far survive a power cut."""
+    for path in graph.glob("*.log"):
+        # RocksDB deletes or renames a file only once the tables that replace it are synced.
         with suppress(FileNotFoundError):
-            size += _sync(path)
-    _sync(graph)
+            sync(path)
+    sync(graph)
+
+
+def is_long(graph: Path, quads: int) -> bool:
+    """Whether a log of so many quads should go into tables.
+
+    New tables are merged with most of the old ones, so a large store waits until it has a seventh of itself to add.
+    """
+    if quads < SHORT_LOG:
+        return False
+    return quads > min(bytes_in(graph, "*.sst") // _TABLE_BYTES_PER_LOGGED_QUAD, _LONGEST_LOG)
+
+
+def bytes_in(graph: Path, pattern: str) -> int:
+    size = 0
+    for path in graph.glob(pattern):
+        with suppress(FileNotFoundError):
+            size += path.stat().st_size
     return size
-
-
-def log_size(graph: Path) -> int:
-    return sum(path.stat().st_size for path in _files(graph))
-
-
-def _files(graph: Path) -> list[Path]:
-    return [graph / name for name in os.listdir(graph) if name.endswith(".log")]  # noqa: PTH208 (of thousands, one or two)
-
-
-def _sync(path: Path) -> int:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-        return os.fstat(descriptor).st_size
-    finally:
-        os.close(descriptor)

@@ -60,3 +60,9 @@ def test_recording_is_no_write_to_the_graph_and_reaches_the_disk_unasked(used, e
 
     eventually(stored)
     assert used.generation == generation
+
+
+def test_pushing_a_new_dataset_is_a_creation_and_saying_more_of_it_a_change(client):
+    client.push('<urn:x:a> a <http://www.w3.org/ns/dcat#Dataset> ; <http://purl.org/dc/terms/title> "A" .')
+    client.push('<urn:x:a> <http://purl.org/dc/terms/description> "More" .')
+    assert [each.action for each in client.usage_history().results] == ["change", "create"]

@@ -42,7 +42,7 @@ class BoundQuery(Struct):
 
 def answer_bound(database: pyoxigraph.Store, request: BoundQuery, output: IO[bytes]) -> str:
     """Write the results and return their media type."""
-    request.query.text = _bound(request.query.text, request.arguments)
+    request.query.text = bound_text(request.query.text, request.arguments)
     if not request.spreadsheet:
         return answer(database, request.query, output)
     standard = io.BytesIO()
@@ -52,14 +52,14 @@ def answer_bound(database: pyoxigraph.Store, request: BoundQuery, output: IO[byt
 
 
 def check_bound(database: pyoxigraph.Store, request: BoundQuery, output: IO[bytes]) -> None:
-    text = _bound(request.query.text, request.arguments)
+    text = bound_text(request.query.text, request.arguments)
     try:
         parse_query(text, request.query.base)
     except SyntaxError as error:
         raise syntax_error(text, error) from error
 
 
-def _bound(text: str, arguments: Mapping[str, Argument]) -> str:
+def bound_text(text: str, arguments: Mapping[str, Argument]) -> str:
     """Each `$name` outside strings, IRIs and comments becomes a term, where the planner sees it as a constant."""
     pieces, end, previous, unused = [], 0, "", set(arguments)
     for token in scan(text):

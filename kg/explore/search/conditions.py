@@ -17,7 +17,7 @@ from kg.model.filters import Filter, Search, time_at
 from kg.model.locations import respell
 from kg.model.notation import read_node, written
 from kg.model.terms import Term, bind, moment
-from kg.model.vocabulary import DCT, KG, PREFIXES, RDFS
+from kg.model.vocabulary import DCT, KG, PREFIXES, RDF, RDFS
 from kg.store.facets import HOLDER_IN_SPARQL
 from kg.store.search.matching import Matcher, any_of
 from kg.store.view import View
@@ -30,6 +30,8 @@ _MADE_FROM = "(kg:upstream|^prov:specializationOf/^kg:writesTo/kg:readsFrom/prov
 _WROTE = "(kg:writesTo/prov:specializationOf)?"
 _LEAST_LIKENESS = 0.2
 _MOST_MEASURED = 200
+_MOST_NAMESAKES = 200
+_NAMEABLE = (KG.Area, KG.Project, KG.ObjectType, KG.Catalog, KG.Domain, KG.Source, KG.OperationType, KG.Agent)
 
 
 class Condition(NamedTuple):
@@ -130,7 +132,12 @@ class Conditions:
         return sorted(found, key=str)
 
     def _labelled(self, label: Literal) -> list[NamedNode]:
-        return self._view.subjects(RDFS.label, label)
+        """Columns are left out, and so are not all read where a name is that of a column in every table."""
+        some = [quad.subject for quad in self._view.few(None, RDFS.label, label, _MOST_NAMESAKES)]
+        if len(some) == _MOST_NAMESAKES:
+            typed = (node for kind in _NAMEABLE for node in self._view.subjects(RDF.type, kind))
+            some += [node for node in typed if self._view.has(node, RDFS.label, label)]
+        return [node for node in some if isinstance(node, NamedNode) and "column=" not in node.value]
 
     def _state(self, state: str) -> Condition:
         if state == "canonical":

@@ -83,6 +83,7 @@ def test_the_nearest_value_of_a_facet_wins(lake):
 def test_schema_driven_search(lake):
     assert finds(lake, 'column:customerid column:"Montant réglé"') == "orders"
     assert finds(lake, "domain:email") == "customers"
+    assert "column=" not in lake.search_sparql("domain:email")
 
 
 def test_provenance_driven_search(lake):

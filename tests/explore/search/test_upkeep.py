@@ -9,7 +9,7 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.commit import commit, resume
 from kg.explore.search.hits import find
-from kg.explore.search.upkeep import catch_up, index_faults, index_for, rebuild_index
+from kg.explore.search.upkeep import catch_up, index_faults, index_for, rebuild_index, stage
 from kg.ingest.describe.batches import commit_batch
 from kg.model import iris
 from kg.model.caller import Caller
@@ -89,6 +89,21 @@ def test_the_index_catches_up_whatever_a_crash_has_lost(folder, monkeypatch, los
     resume(store)
     assert paths(store, "heron") == ["open/a"]
     assert store.text_index.backlog.held == store.journal.last_commit
+    store.close()
+
+
+@pytest.mark.parametrize("then", ["a search", "a rebuild", "a restart"])
+def test_entries_that_are_staged_twice_are_found_once(folder, then):
+    store = Store(folder)
+    for text in ("About herons.", "About storks."):
+        crawled(store, "open/a", text)
+        stage(store)
+    if then == "a rebuild":
+        rebuild_index(store)
+    elif then == "a restart":
+        store.close()
+        store = Store(folder)
+    assert (paths(store, "about"), paths(store, "heron"), index_faults(store)) == (["open/a"], [], [])
     store.close()
 
 

@@ -1,0 +1,35 @@
+"""A large push, beside pySHACL. `speed.py` runs this."""
+
+import shutil
+from pathlib import Path
+
+import pyshacl
+import rdflib
+from timing import milliseconds, report
+
+import kg
+from kg.model.shipped import shipped
+from kg.model.vocabulary import PREFIXES
+
+TRIPLES = 100_000
+_RECORD = """<{0}> a kg:Dataset ; rdfs:label "table {1}" ; kg:current <{0}:state> ; dcat:keyword "pushed" .
+<{0}:state> a kg:Object ; prov:specializationOf <{0}> ; kg:size {1} ; kg:format "csv" ; kg:rowCount 7 ;
+    kg:checksum "{1:x}" ."""
+
+
+def document(triples: int, name: str) -> str:
+    """Turtle that describes Datasets, at ten triples each."""
+    head = "".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in PREFIXES.items())
+    return head + "\n".join(_RECORD.format(f"urn:bench:{name}:{number}", number) for number in range(triples // 10))
+
+
+def large_push(place: Path) -> None:
+    text, store = document(TRIPLES, "large"), place / "pushed"
+    shutil.rmtree(store, ignore_errors=True)
+    with kg.connect(store) as client:
+        ours = milliseconds(client.push, [text])[0] / 1000
+    data, shapes = rdflib.Graph().parse(data=text), rdflib.Graph()
+    for file in shipped("shapes").glob("*.ttl"):
+        shapes.parse(file)
+    peer = milliseconds(lambda graph: pyshacl.validate(graph, shacl_graph=shapes), [data])[0] / 1000
+    report(f"A push of {TRIPLES:,} triples", f"{ours:.1f} s; pySHACL validates it in {peer:.1f}", ours < peer)
