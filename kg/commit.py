@@ -93,9 +93,6 @@ def resume(store: Store) -> None:
         if store.is_shaken:
             store.recover()
         if (delta := store.journal.unfinished()) is not None:
-            # The marker does not hold what the measures had already withdrawn.
-            doubt_rules(store)
-            store.text_index.backlog.note_everything()
             _follow(store, delta, News())
         elif rules_changed(store):
             _follow(store, Delta(), News())
@@ -153,7 +150,7 @@ def _follow(store: Store, delta: Delta, news: News) -> None:
         if events := news.of_verdicts(edit.delta):
             store.journal.write(edit, events, SYSTEM_CALLER)
         else:
-            store.write(edit.insert, edit.delete)
+            store.journal.follow(edit)
         delta.extend(edit.delta)
     _index(store, delta)
     if Homes(store.database).has_catalogs:
@@ -168,7 +165,7 @@ def _share(store: Store, names: set[NamedNode]) -> None:
 
 
 def _relocate(store: Store, edit: Edit) -> None:
-    store.write(edit.insert, edit.delete)
+    store.journal.follow(edit)
     store.text_index.backlog.note_moves(statement_in(quad)[0] for quad in edit.delete)
 
 
@@ -189,6 +186,7 @@ def _settle_catalogs(store: Store) -> None:
             store.write(edit.insert, edit.delete)
         store.text_index.backlog.note_everything()
         _share(store, all_names(store.database))
+        store.journal.finish()
     for change in reassess(store.view()):
         edit, news = rank(store.recall, change, Homes(store.database)), News()
         change.events += news.of_verdicts(edit.delta, KG.catalog)

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyoxigraph import Literal, NamedNode, Quad
 
+import kg
 from kg import infer
 from kg.commit import commit, resume
 from kg.model.caller import Caller
@@ -121,3 +122,23 @@ def test_rights_and_graphs_follow_catalogs(store):
     assert store.view().quads(staff, NOTE, pay)[0].graph_name == graph(PUSHED, "hr", "open")
     assert store.view(member).values(staff, NOTE) == [Literal("mine")]
     assert not store.view(member).select("SELECT * { { ?s ?p $pay } UNION { GRAPH ?g { ?s ?p $pay } } }", pay=pay)
+
+
+def test_what_a_measure_withdrew_before_a_crash_takes_its_consequences_along(folder, write, read_here, monkeypatch):
+    def stop(view, delta):
+        raise kg.KgError("cut short")
+
+    terms = "ASK { ?column rdfs:label 'who' ; kg:term [] }"
+    with kg.connect(folder.path) as client:
+        client.crawl(write({"a.csv": "who\n" + "".join(f"user{n}@example.org\n" for n in range(20))}))
+        assert client.query(terms)
+        with monkeypatch.context() as broken, pytest.raises(kg.KgError):
+            broken.setattr(infer, "STEPS", (infer.infer_domains, stop))
+            client.crawl(write({"a.csv": "who\n" + "".join(f"heron {n}\n" for n in range(20))}))
+    store = Store(folder)
+    resume(store)
+    # Neither the rules nor the index start again from nothing, which would take long in a large store.
+    assert not store.text_index.arrears().everything
+    store.close()
+    with kg.connect(folder.path) as client:
+        assert not client.query(terms) and client.search("domain:email").total == client.check().faults == 0

@@ -10,7 +10,7 @@ from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 from kg.model import iris
 from kg.model.caller import Caller
 from kg.model.change import Delta, Event
-from kg.model.terms import moment
+from kg.model.terms import Statement, moment
 from kg.model.vocabulary import DCT, KG, RDF
 from kg.store.graphs import EVENTS, SYSTEM, Homes, graph
 from kg.store.ranking import Edit, statement_in
@@ -31,6 +31,11 @@ class Journal:
     @property
     def last_commit(self) -> int:
         return self._counter(KG.lastCommit)
+
+    @property
+    def last_finished(self) -> int:
+        """The last commit from which all has followed."""
+        return min(map(_number, self._own(KG.lastCommit)), default=0)
 
     @property
     def last_event(self) -> int:
@@ -66,9 +71,14 @@ class Journal:
         record += [
             Quad(iris.STORE, KG.lastCommit, Literal(number), SYSTEM),
             Quad(iris.STORE, KG.lastEvent, Literal(sequence), SYSTEM),
-            Quad(iris.STORE, KG.pending, _marker(edit.delta), SYSTEM),
+            _marker(edit),
         ]
         self._store.write(edit.insert + record, edit.delete)
+
+    def follow(self, edit: Edit) -> None:
+        """One transaction for a step of inference. Its marker lets later steps hear of it even after a crash."""
+        if edit.insert or edit.delete:
+            self._store.write([*edit.insert, _marker(edit)], edit.delete)
 
     def finish(self) -> None:
         """Record that everything which follows from the commits so far is stored."""
@@ -80,15 +90,16 @@ class Journal:
     def unfinished(self) -> Delta | None:
         """What a commit that was cut short may have changed: all that is said of its subjects, and what it removed."""
         markers = self._own(KG.pending)
-        delta = Delta()
+        subjects, removed = dict[str, None](), list[Statement]()
         for marker in markers:
             text = zlib.decompress(base64.b64decode(cast(Literal, marker.object).value)).decode()
-            subjects, _, removed = text.partition("\n")
-            for subject in filter(None, subjects.split(" ")):
-                quads = self._store.database.quads_for_pattern(NamedNode(subject), None, None)
-                delta.added += [statement_in(quad) for quad in quads if quad.predicate != KG.outranked]
-            delta.removed += map(statement_in, parse(removed, RdfFormat.N_TRIPLES))
-        return delta if markers else None
+            names, _, triples = text.partition("\n")
+            subjects |= dict.fromkeys(filter(None, names.split(" ")))
+            removed += map(statement_in, parse(triples, RdfFormat.N_TRIPLES))
+        database = self._store.database
+        said = (quad for subject in subjects for quad in database.quads_for_pattern(NamedNode(subject), None, None))
+        added = dict.fromkeys(statement_in(quad) for quad in said if quad.predicate != KG.outranked)
+        return Delta(list(added), [each for each in dict.fromkeys(removed) if each not in added]) if markers else None
 
     def _own(self, predicate: NamedNode) -> list[Quad]:
         return list(self._store.database.quads_for_pattern(iris.STORE, predicate, None, SYSTEM))
@@ -105,8 +116,9 @@ def _number(quad: Quad) -> int:
     return int(cast(Literal, quad.object).value)
 
 
-def _marker(delta: Delta) -> Literal:
+def _marker(edit: Edit) -> Quad:
     """Compressed, because Oxigraph never frees the text of a literal."""
-    subjects = " ".join(subject.value for subject in dict.fromkeys(statement[0] for statement in delta.added))
-    removed = "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in delta.removed)
-    return Literal(base64.b64encode(zlib.compress(f"{subjects}\n{removed}".encode(), 1)).decode())
+    subjects = " ".join(cast(NamedNode, node).value for node in dict.fromkeys([quad.subject for quad in edit.insert]))
+    removed = "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in edit.delta.removed)
+    text = base64.b64encode(zlib.compress(f"{subjects}\n{removed}".encode(), 1)).decode()
+    return Quad(iris.STORE, KG.pending, Literal(text), SYSTEM)

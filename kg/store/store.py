@@ -77,7 +77,9 @@ class Store:
         self.usage = Usage(self)
         self.places = Places(self.sidecar)
         self.journal = Journal(self)
-        self.text_index = TextIndex(folder.path / "search", self.journal.last_commit)
+        self.text_index = TextIndex(
+            folder.path / "search", range(self.journal.last_finished, self.journal.last_commit + 1)
+        )
         self.log = EventLog(self)
         self.sayings = Sayings(self)
         self.workers = Workers(Checkpoints(self))

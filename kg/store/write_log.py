@@ -9,9 +9,9 @@ from pathlib import Path
 
 from kg.store.folder import sync
 
-SHORT_LOG, _LONGEST_LOG = 100_000, 1_000_000
+SHORT_LOG, _LONGEST_LOG = 100_000, 500_000
 """In quads, each of which takes about 700 bytes of memory while it is in the log, and is read again after a crash."""
-_TABLE_BYTES_PER_LOGGED_QUAD = 2000
+_TABLE_BYTES_PER_LOGGED_QUAD = 4000
 
 
 def sync_log(graph: Path) -> None:
@@ -26,7 +26,7 @@ def sync_log(graph: Path) -> None:
 def is_long(graph: Path, quads: int) -> bool:
     """Whether a log of so many quads should go into tables.
 
-    New tables are merged with most of the old ones, so a large store waits until it has a seventh of itself to add.
+    New tables are merged with most of the old ones, so a large store waits until it has a fourteenth of itself to add.
     """
     if quads < SHORT_LOG:
         return False

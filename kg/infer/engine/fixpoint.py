@@ -83,6 +83,8 @@ class Fixpoint:
         while True:
             marked, unmarked = self._pair(changed + doubted)
             lost = self._withdraw(removed, doubted + unmarked, everything=work.old_rules is None and bool(fresh))
+            if hidden := set(lost):  # after a crash, `added` has conclusions too
+                added = [fact for fact in added if fact not in hidden]
             marked += self._pair(lost)[0]
             self._facts.show(marked)
             self._outcome.derived |= dict.fromkeys(marked, pairing.NAME)

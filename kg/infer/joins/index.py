@@ -6,7 +6,7 @@ Keys offer tokens and columns want them. A token stands for a name, a folder, or
 import json
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from functools import lru_cache
 
 import msgspec
@@ -45,6 +45,8 @@ class JoinIndex:
         self._tables: dict[str, Table | None] = {}
         self._tokens: dict[str, _Tokens] = {}
         self._offering: dict[int, list[str]] = {}
+        self.only_added = False
+        """Whether the last update replaced and removed nothing."""
         if not self._exists():
             with view.store.lock:
                 if not self._exists():
@@ -89,6 +91,7 @@ class JoinIndex:
         with self._sidecar.transaction() as sql:
             old = sql.execute(f"SELECT id, tokens FROM join_tables WHERE dataset IN {_EACH}", _list(tables)).fetchall()
             gone = [(row, msgspec.msgpack.decode(tokens, type=_Tokens)) for row, tokens in old]
+            self.only_added = not gone and bool(entries) and not sql.execute(_RESUMED, (number,)).fetchone()
             offered = set().union(*(tokens[0] for _, tokens in gone), *(self._tokens[entry[0]][0] for entry in entries))
             wanted = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM join_wants WHERE token = value)"
             at_stake = [token for (token,) in sql.execute(wanted, _list(offered))]
@@ -112,8 +115,8 @@ class JoinIndex:
                 self._tokens[dataset] = msgspec.msgpack.decode(row[1], type=_Tokens)
         return self._tables[dataset]
 
-    def key_holders(self, table: Table) -> list[Table]:
-        """The table itself, and those with a key that it may refer to."""
+    def key_holders(self, table: Table, among: Set[str] | None = None) -> list[Table]:
+        """The table itself, and those with a key that it may refer to; or just those of them `among` some."""
         wanted = self._tokens[table.record.dataset][1]
         if unknown := [token for token in wanted if token not in self._offering]:
             self._offering |= {token: [] for token in unknown}
@@ -121,7 +124,8 @@ class JoinIndex:
             with self._sidecar.transaction() as sql:
                 for token, dataset in sql.execute(query, _list(unknown)):
                     self._offering[token].append(dataset)
-        return self._loaded({table.record.dataset}.union(*(self._offering[token] for token in wanted)))
+        holders = {table.record.dataset}.union(*(self._offering[token] for token in wanted))
+        return self._loaded(holders if among is None else {each for each in holders if each in among})
 
     def neighbours(self, table: Table, most: int) -> list[Table]:
         """Tables that may share values with this one in any way, rare tokens first, and then those of its folder."""
@@ -146,6 +150,7 @@ class JoinIndex:
 
 
 _EACH = "(SELECT value FROM json_each(?))"
+_RESUMED = "SELECT 1 FROM join_stale WHERE since = ?"
 _UNCROWDED = f"""(SELECT value FROM json_each(?)
     WHERE NOT EXISTS (SELECT 1 FROM join_offers WHERE token = value LIMIT 1 OFFSET {CROWD}))"""
 _Entry = tuple[str, str, bytes, bytes]

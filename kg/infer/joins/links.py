@@ -1,7 +1,7 @@
 """Keeps each Dataset's best joins in the graph, and explains them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from pyoxigraph import Literal, NamedNode
 
@@ -46,10 +46,12 @@ def link_joins(view: View, delta: Delta) -> Change:
         columns = view.nodes(dataset, KG.column) if any_declared or any_linked else []
         declared = declared_keys(view, columns) if any_declared else []
         wanted = {fact for column, key in declared for fact in _link(column, key, 1, DECLARED, foreign_key=True)}
-        if table := index.table(dataset.value):
-            for match in _stored(measured_keys(view, index, table), {column for column, _ in declared}):
-                wanted.update(_link(match.column.node, match.other.node, match.score, MEASURED, match.foreign_key))
         had = set(_inferred(view, [*columns, *lost[dataset]])) if any_linked else set()
+        # A table that joined nothing, and has not changed, can only have found a key among the newcomers.
+        among = tables.keys() if index.only_added and not had and dataset not in touched else None
+        if table := index.table(dataset.value):
+            for match in _stored(measured_keys(view, index, table, among), {column for column, _ in declared}):
+                wanted.update(_link(match.column.node, match.other.node, match.score, MEASURED, match.foreign_key))
         change.add += [Claim(Origin.INFERRED, fact) for fact in wanted - had]
         change.remove += [Claim(Origin.INFERRED, fact) for fact in had - wanted]
     return change
@@ -69,9 +71,9 @@ def declared_keys(view: View, columns: list[NamedNode]) -> list[tuple[NamedNode,
     ]
 
 
-def measured_keys(view: View, index: JoinIndex, table: Table) -> list[Match]:
+def measured_keys(view: View, index: JoinIndex, table: Table, among: Set[str] | None = None) -> list[Match]:
     """The best key for each column, among the tables that the caller sees."""
-    others = [other for other in index.key_holders(table) if view.graphs is None or is_visible(view, other)]
+    others = [other for other in index.key_holders(table, among) if view.graphs is None or is_visible(view, other)]
     return best_keys(table, others, lambda match: not is_refused(view, match))
 
 

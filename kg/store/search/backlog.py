@@ -35,7 +35,8 @@ class Arrears:
 
 
 class Backlog:
-    def __init__(self, path: Path, last_commit: int, layout: str) -> None:
+    def __init__(self, path: Path, commits: range, layout: str) -> None:
+        """`commits` runs from the last one that was finished to the last one begun, which is resumed and noted."""
         try:
             self._file = Sidecar(path)
             self._file.define(_SCHEMA)
@@ -43,8 +44,8 @@ class Backlog:
             path.unlink(missing_ok=True)
             self._file = Sidecar(path)
             self._file.define(_SCHEMA)
-        if (self._progress("noted"), self._progress("layout")) != (last_commit, layout):
-            self._note([_EVERYTHING], noted=last_commit, layout=layout)
+        if self._progress("noted") not in commits or self._progress("layout") != layout:
+            self._note([_EVERYTHING], noted=commits[-1], layout=layout)
 
     @property
     def held(self) -> object:

@@ -26,10 +26,10 @@ _DECODER = msgspec.msgpack.Decoder(Entry)
 class TextIndex:
     """Whoever writes holds `lock`."""
 
-    def __init__(self, folder: Path, last_commit: int) -> None:
+    def __init__(self, folder: Path, commits: range) -> None:
         folder.mkdir(exist_ok=True)
         self.path = folder / "index"
-        self.backlog = Backlog(folder / "backlog.sqlite", last_commit, f"{LAYOUT} {ontology().digest}")
+        self.backlog = Backlog(folder / "backlog.sqlite", commits, f"{LAYOUT} {ontology().digest}")
         self.lock = threading.RLock()
         self._index: tantivy.Index | None = None
         self._writer: tantivy.IndexWriter | None = None

@@ -1,6 +1,7 @@
 """After any sequence of changes, what is stored equals a rebuild, and Oxigraph's naive run of the rules."""
 
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import pyoxigraph
@@ -8,7 +9,7 @@ import pytest
 from pyoxigraph import Quad
 
 import kg.infer
-from kg.commit import rebuild
+from kg.commit import rebuild, resume
 from kg.infer.engine.step import apply_rules, settle_rules
 from kg.infer.rejections import rejection_of, withdraw_rejected
 from kg.model.change import Change, Claim, Origin
@@ -59,13 +60,22 @@ def naive_closure(stated, rejected, own_rules):
     return facts
 
 
+def commit_and_crash(lake, change, writes, monkeypatch):
+    """The commit stops after some transactions, and is resumed."""
+    write, left = lake.store.write, iter(range(writes))
+    with monkeypatch.context() as mortal, suppress(ZeroDivisionError):
+        mortal.setattr(lake.store, "write", lambda *edit: 1 / 0 if next(left, None) is None else write(*edit))
+        lake.commit(change)
+    resume(lake.store)
+
+
 @pytest.mark.parametrize(("seed", "steps", "own_rules"), [(1, 40, []), (2, 40, []), (3, 40, []), (4, 15, OWN_RULES)])
 def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, monkeypatch):
     monkeypatch.setattr(kg.infer, "STEPS", (withdraw_rejected, apply_rules, settle_rules))
-    monkeypatch.setattr(lake.store, "flush", lambda: None)  # it would take most of the time
     dice, claims, rejected, derived = random.Random(seed), [], {}, 0
     for number, text in enumerate(own_rules):
         lake.rule(number, text)
+    resume(lake.store)
     for _ in range(steps):
         stated = {claim.statement for claim in claims}
         inferred = sorted(seen(lake.store) - stated, key=str)
@@ -76,7 +86,7 @@ def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, mo
             facts.append(dice.choice([fact, rejection_of(fact)]))
             rejected[rejection_of(fact)] = fact
         made = [Claim(dice.choice([Origin.PUSHED, Origin.EXTRACTED]), fact) for fact in facts]
-        lake.commit(Change(add=made, remove=gone))
+        commit_and_crash(lake, Change(add=made, remove=gone), dice.choice([1, 2, 3, 9, 9]), monkeypatch)
         claims = list(dict.fromkeys([claim for claim in claims if claim not in gone] + made))
         stated = {claim.statement for claim in claims}
         refused = {rejected[fact] for fact in stated if fact in rejected}
