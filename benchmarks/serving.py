@@ -157,7 +157,8 @@ def every_page(line: Line, dataset: str) -> None:
     pages = {name: name for name in ("/", "/browse", "/search", "/processes", "/query", "/push", "/model", "/admin")}
     pages |= {f"/attention {kind}": at("/attention", kind=kind) for kind in ("unreadable", "facets", "breaking")}
     pages |= {f"/dataset {tab}": at("/dataset", iri=dataset, tab=tab) for tab in ("overview", "related", "versions")}
-    pages |= {name: at(name, iri=dataset) for name in ("/lineage", "/edit", "/resource")}
+    pages |= {name: at(name, iri=dataset) for name in ("/lineage", "/edit")}
+    pages["/resource"] = at("/resource", iri=dataset, format="html")
     pages |= {f"/{name}": at(f"/{name}", iri=found[name]["value"]) for name in ("run", "process")}
     pages |= {
         f"/resource {node}": at("/resource", iri=node) for node in ("urn:kg:area:landing", PREFIXES["kg"] + "Attribute")

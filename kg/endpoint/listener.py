@@ -42,6 +42,14 @@ class Listener:
             channel.requests or channel.total_outbufs_len for channel in list(self._server.active_channels.values())
         ):
             time.sleep(0.01)
-        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
-        self._thread.join(_PATIENCE)
+        left: dict[int, Any] = {}
+
+        def end_loop() -> None:
+            left.update(self._channels)
+            self._channels.clear()
+
+        # The loop may run this before the pull is over, so the trigger's pipe is closed only afterwards.
+        self._server.trigger.pull_trigger(end_loop)
+        self._thread.join()
+        wasyncore.close_all(left)
         self._server.task_dispatcher.set_thread_count(0)
