@@ -22,6 +22,12 @@ _UNCRAWLED = 1000
 
 
 def profile_dataset(view: View, dataset: NamedNode) -> DatasetProfile:
+    # Its links are then found among the facts that were read for the Dataset and its columns.
+    with view.store.recall.kept():
+        return _profile(view, dataset)
+
+
+def _profile(view: View, dataset: NamedNode) -> DatasetProfile:
     about, links = Sourced(view, dataset), Links(view, dataset)
     versions = history(view, dataset, _VERSIONS + 1)
     newest = next(iter(versions), None)
