@@ -18,7 +18,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy --strict kg
 	$(BIN)/lint-imports
 
-# Three quarters of an hour on two cores. BENCH takes the arguments of speed.py, such as BENCH=small-files.
+# Over an hour on two cores. BENCH takes the arguments of speed.py, such as BENCH=small-files.
 bench: $(VENV)/.bench
 	$(BIN)/python -m compileall -q kg
 	$(BIN)/python benchmarks/speed.py $(BENCH)
