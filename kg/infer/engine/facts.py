@@ -85,7 +85,7 @@ class Facts:
             s, p, o, graph = quad.subject, quad.predicate, quad.object, quad.graph_name
             if self._graphs is not None and graph not in self._graphs:
                 continue
-            if _holds_facts(graph) and type(s) is NamedNode and type(o) in (NamedNode, Literal) and p != KG.outranked:
+            if _holds_facts(graph) and type(s) is NamedNode and isinstance(o, _TERMS) and p != KG.outranked:
                 yield s, p, o
 
 
@@ -95,6 +95,7 @@ def _keys(fact: Statement) -> tuple[Pattern, ...]:
 
 
 _ALL: Pattern = (None, None, None)
+_TERMS = (NamedNode, Literal)
 
 
 @lru_cache(maxsize=4096)
