@@ -8,7 +8,9 @@ from kg.ingest.crawl.plan import Plan
 from kg.ingest.crawl.task import TRY_AGAIN
 from kg.model.crawling import BatchOutcome, CrawlBatch, FileDataset, FileReport, FolderDataset
 
-BATCH_FILES = 200
+BATCH_FILES = 400
+FIRST_BATCH_FILES = 50
+"""Each batch may be twice the one before. Commits set the pace, so the first should not wait for many files."""
 BATCH_BYTES = 4 << 20
 BATCH_SECONDS = 2.0
 BATCH_GONE = 1000
@@ -61,7 +63,8 @@ class Batcher:
             self._add_folder(folder)
 
     def flush_if_due(self) -> None:
-        if self._count >= BATCH_FILES or self._bytes >= BATCH_BYTES or time.monotonic() - self._since >= BATCH_SECONDS:
+        most = min(FIRST_BATCH_FILES << len(self.outcomes), BATCH_FILES)
+        if self._count >= most or self._bytes >= BATCH_BYTES or time.monotonic() - self._since >= BATCH_SECONDS:
             self.flush()
 
     def flush(self) -> None:
