@@ -33,7 +33,7 @@ _FROM_LEXICAL: dict[str, Callable[[str], Value]] = {
 _SHORT_FRACTION = re.compile(r"(?=.{,15}$)(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 _AS_STORED = {
     NamedNode(XSD.IRI + "integer"): re.compile("0|-?[1-9][0-9]*"),
-    NamedNode(XSD.IRI + "decimal"): _SHORT_FRACTION,
+    XSD.decimal: _SHORT_FRACTION,
     NamedNode(XSD.IRI + "double"): _SHORT_FRACTION,
     NamedNode(XSD.IRI + "date"): re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}"),
 }

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote, urlencode
 
 from kg.model.amounts import counted
 from kg.model.filters import Field, Filter
-from kg.model.terms import short
+from kg.model.terms import short, zoned
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?=T)")
 _LONG_FRACTION = re.compile(r"-?\d{1,15}\.\d{5,}")
@@ -60,7 +60,7 @@ def percent(share: float) -> str:
 def moment(time: datetime | str | None) -> datetime | None:
     try:
         parsed = datetime.fromisoformat(time) if isinstance(time, str) else time
-        return parsed and (parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC))
+        return parsed and zoned(parsed).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
 

@@ -13,6 +13,7 @@ from pyoxigraph import NamedNode
 from kg.model import iris
 from kg.model.change import Origin
 from kg.model.locations import decoded
+from kg.model.terms import zoned
 from kg.model.vocabulary import DCT, KG, PREFIXES, PROV, RDF, RDFS
 from kg.store.graphs import origin_of
 from kg.store.view import View
@@ -196,6 +197,5 @@ def _relations_in_use(view: View, stated_only: bool) -> dict[Relation, Relation]
 def instant(text: str | None) -> datetime:
     """A time with no zone is in UTC, and an unknown one comes before every other."""
     with suppress(ValueError):
-        time = datetime.fromisoformat(text or "")
-        return time if time.tzinfo else time.replace(tzinfo=UTC)
+        return zoned(datetime.fromisoformat(text or ""))
     return datetime.min.replace(tzinfo=UTC)

@@ -12,6 +12,7 @@ from kg.explore.names import find_dataset
 from kg.infer.versions.changes import last_version
 from kg.model import ids, iris
 from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.terms import zoned
 from kg.model.vocabulary import KG, PROV, RDF, RDFS
 from kg.store.view import View
 
@@ -42,7 +43,7 @@ def parse_moment(text: str) -> datetime:
         moment = datetime.fromisoformat(text)
     except ValueError as error:
         raise BadInput(f"{text!r} is not a date", "Write it as 2030-01-31 or 2030-01-31T12:00:00Z.") from error
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return zoned(moment)
 
 
 def _named(view: View, name: str) -> NamedNode:

@@ -20,7 +20,6 @@ from kg.model.vocabulary import KG, RDF, RDFS, XSD
 from kg.store.ranking import statement_in
 from kg.store.view import Description, View
 
-_DECIMAL = NamedNode(XSD.IRI + "decimal")
 _OF_DATASETS = frozenset((KG.column, KG.domainEvidence, KG.inferenceOff, KG.catalog))
 _NAMING = frozenset((RDFS.label, KG.datatype))
 
@@ -157,7 +156,7 @@ def _claims(column: NamedNode, choice: Choice | None) -> set[Claim]:
 
 @cache
 def _decimal(number: float) -> Literal:
-    return Literal(f"{number:g}", datatype=_DECIMAL)
+    return Literal(f"{number:g}", datatype=XSD.decimal)
 
 
 def _inferred(view: View, column: NamedNode) -> set[Claim]:

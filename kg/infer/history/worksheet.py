@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.model.change import Change, Claim, Event, Origin
-from kg.model.terms import Term, canonical, python_value
+from kg.model.terms import Term, canonical, python_value, zoned
 from kg.store.view import View
 
 _Facts = dict[NamedNode, set[tuple[Origin, Term]]]
@@ -58,7 +58,7 @@ class Worksheet:
     def time(self, node: NamedNode, predicate: NamedNode) -> float | None:
         for value in map(python_value, self.values(node, predicate)):
             if isinstance(value, datetime):
-                return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+                return zoned(value).timestamp()
         return None
 
     def subjects(self, predicate: NamedNode, value: NamedNode) -> list[NamedNode]:

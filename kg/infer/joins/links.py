@@ -153,7 +153,7 @@ def _link(column: NamedNode, key: NamedNode, score: float, metric: str, foreign_
         (column, KG.joinLink, link),
         (link, RDF.type, KG.JoinLink),
         (link, KG.target, key),
-        (link, KG.score, canonical(Literal(f"{score:.3f}", datatype=NamedNode(XSD.IRI + "decimal")))),
+        (link, KG.score, canonical(Literal(f"{score:.3f}", datatype=XSD.decimal))),
         (link, KG.metric, Literal(metric)),
         (link, KG.foreignKey, Literal(foreign_key)),
     ]

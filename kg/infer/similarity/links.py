@@ -16,7 +16,6 @@ LINKS_KEPT = 2
 LEAST_SCORE = 0.2
 LEAST_SCHEMA_SCORE = 0.3
 _WORTH_REPLACING = 0.05
-_DECIMAL = NamedNode(XSD.IRI + "decimal")
 _FIGURES = frozenset({RDF.type, KG.target, KG.score, KG.metric, DCT.created})
 _KINDS = {KG.similarTo: ("similar", DATASET_METRIC), KG.similarSchema: ("schema", SCHEMA_METRIC)}
 
@@ -93,7 +92,7 @@ class _Linker:
             dated[link, own.one(KG.score)] = own.one(DCT.created)
         wanted: set[Statement] = set()
         for target, score in targets:
-            link, figure = link_of(subject, predicate, target), Literal(f"{score:g}", datatype=_DECIMAL)
+            link, figure = link_of(subject, predicate, target), Literal(f"{score:g}", datatype=XSD.decimal)
             wanted |= {
                 (subject, predicate, target),
                 (subject, KG.similarityLink, link),

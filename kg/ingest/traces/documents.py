@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from kg.model.errors import BadInput
+from kg.model.terms import zoned
 from kg.model.traces import LineageDocument, RunDocument, Time, Trace
 
 _SPEC = 'A document has a `runId` and the `type` "workflow_run" or "lineage". Nothing was stored.'
@@ -49,7 +50,7 @@ def time_of(time: Time) -> datetime | None:
         return None
     try:
         when = datetime.fromisoformat(time) if isinstance(time, str) else datetime.fromtimestamp(time, UTC)
-        return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
+        return zoned(when).astimezone(UTC)
     except (ValueError, OverflowError, OSError):
         raise ValueError(f"{time!r} is neither an ISO 8601 time nor seconds since 1970") from None
 

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from kg.ingest.wrappers.delimited_dialect import ONE_COLUMN, detect_dialect, sample_lines
 from kg.ingest.wrappers.delimited_rows import Dialect, Split, split_rows
 from kg.ingest.wrappers.encoding import decode_head, open_text
-from kg.ingest.wrappers.layout import SAMPLE_ROWS, counted, find_layout, is_blank, kind
+from kg.ingest.wrappers.layout import SAMPLE_ROWS, find_layout, is_blank, kind
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Wrapper
+from kg.model.amounts import counted
 from kg.model.errors import Unreadable
 from kg.model.reading import Reading, ReadOptions, Remark, Table
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kg.model.amounts import counted
 from kg.model.reading import ReadOptions, Remark
 
 Row = Sequence[str]
@@ -50,10 +51,6 @@ def kind(cell: str) -> Kind:
 
 def is_blank(row: Row) -> bool:
     return not (row and (row[0].strip() or "".join(row).strip()))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:

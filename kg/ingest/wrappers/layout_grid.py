@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg.ingest.profile.table import TableProfiler
-from kg.ingest.wrappers.layout import Layout, Row, counted, is_blank, kind
+from kg.ingest.wrappers.layout import Layout, Row, is_blank, kind
+from kg.model.amounts import counted
 from kg.model.preview import ROWS
 from kg.model.reading import Remark, Table
 
