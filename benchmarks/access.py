@@ -16,8 +16,8 @@ import httpx
 import kg
 from kg.endpoint.server import ServerOptions, serving
 from kg.store.folder import StoreFolder
-from kg.store.keyring import Keyring
-from kg.store.sidecar import Sidecar
+from kg.store.state.database import Sidecar
+from kg.store.state.tokens import Keyring
 
 CATALOGS = [f"team{number:02}" for number in range(20)]
 

@@ -16,15 +16,15 @@ from tempfile import TemporaryDirectory
 import msgspec
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.lineage import Direction
 from kg.explore.lineage.roots import find_root
 from kg.explore.lineage.walk import lineage
-from kg.model import iris
-from kg.model.lineage import Direction
-from kg.model.terms import Term
-from kg.model.vocabulary import KG, PROV, RDF, RDFS
+from kg.rdf import iris
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import KG, PROV, RDF, RDFS
+from kg.services import Store
+from kg.store.catalogs.resolver import graph
 from kg.store.folder import StoreFolder
-from kg.store.graphs import graph
-from kg.store.store import Store
 
 LAYERS, HUBS, REPEATS = 10, 5, 10_000
 PUSHED, INFERRED = graph("pushed", "default"), graph("inferred", "default")

@@ -8,8 +8,8 @@ import rdflib
 from timing import milliseconds, report
 
 import kg
-from kg.model.shipped import shipped
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.shipped import shipped
+from kg.rdf.vocabulary import PREFIXES
 
 TRIPLES = 100_000
 _RECORD = """<{0}> a kg:Dataset ; rdfs:label "table {1}" ; kg:current <{0}:state> ; dcat:keyword "pushed" .

@@ -12,10 +12,10 @@ from pyoxigraph import RdfFormat
 
 import kg
 from kg.explore.search.upkeep import rebuild_index
-from kg.model.vocabulary import KG, PREFIXES
+from kg.rdf.vocabulary import KG, PREFIXES
+from kg.services import Store
+from kg.store.catalogs.resolver import graph
 from kg.store.folder import StoreFolder
-from kg.store.graphs import graph
-from kg.store.store import Store
 
 CHANCE = random.Random(1)
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aeiou"]

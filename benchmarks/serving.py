@@ -24,11 +24,11 @@ from pushing import document
 from timing import KG, milliseconds, p95, report, served
 
 import kg
+from kg.api.saved import SavedQuery, read_query
 from kg.explore.saved.arguments import example_arguments
 from kg.explore.saved.tasks import Argument, bound_text
-from kg.model.saved import SavedQuery, read_query
-from kg.model.shipped import shipped
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.shipped import shipped
+from kg.rdf.vocabulary import PREFIXES
 
 VALUES = {"area": "landing", "column": "currency", "domain": "domain:email", "project": "project1", "keyword": "pushed"}
 VALUES |= {

@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from kg.api.catalogs import Requirement
+    from kg.api.solutions import Results
     from kg.client.client import Client, connect
     from kg.ingest.profile.table import TableProfiler
     from kg.ingest.wrappers.source import Source
     from kg.ingest.wrappers.wrapper import Specificity, Wrapper
-    from kg.model.catalogs import Requirement
     from kg.model.errors import (
         BadInput,
         Conflict,
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
         Unreadable,
     )
     from kg.model.reading import Column, Reading, Remark, Table
-    from kg.model.solutions import Results
     from kg.model.violation import Violation
 
 __all__ = [
@@ -54,11 +54,11 @@ __all__ = [
 # A name is loaded on first use, so that the command and the workers start quickly.
 _HOMES = {
     "model.errors": "BadInput Conflict Expired Forbidden Invalid KgError LimitExceeded NotFound StoreError Unreadable",
-    "model.catalogs": "Requirement",
+    "api.catalogs": "Requirement",
     "model.reading": "Column Reading Remark Table",
     "model.violation": "Violation",
     "client.client": "Client connect",
-    "model.solutions": "Results",
+    "api.solutions": "Results",
     "ingest.wrappers.source": "Source",
     "ingest.wrappers.wrapper": "Specificity Wrapper",
     "ingest.profile.table": "TableProfiler",

@@ -8,25 +8,25 @@ from dataclasses import dataclass, field, replace
 from pyoxigraph import NamedNode
 
 from kg import infer
-from kg.infer.compliance import reassess
-from kg.infer.domains.definitions import refuse_faulty
 from kg.infer.engine.step import doubt_rules, rules_changed
 from kg.infer.history.settling import with_history
+from kg.infer.measures.compliance import reassess
+from kg.infer.measures.domains.definitions import refuse_faulty
 from kg.model.caller import Caller
 from kg.model.change import Change, Delta, Event
 from kg.model.errors import StoreError
-from kg.model.vocabulary import KG
-from kg.store.catalogs import HOMES, unsettled
-from kg.store.graphs import Homes, is_shared
-from kg.store.news import News
-from kg.store.placement import Placement
-from kg.store.ranking import Edit, rank, statement_in
-from kg.store.rehoming import co_parent_moves, drop_empty_graphs, moves
-from kg.store.rights import authorise
-from kg.store.sharing import all_names, names_in, share
-from kg.store.store import SYSTEM_CALLER, Store
-from kg.store.view import View
-from kg.validate.verdict import validate
+from kg.rdf.vocabulary import KG
+from kg.services import SYSTEM_CALLER, Store
+from kg.store.catalogs.definitions import HOMES, unsettled
+from kg.store.catalogs.placement import Placement
+from kg.store.catalogs.relocation import co_parent_moves, drop_empty_graphs, moves
+from kg.store.catalogs.resolver import Homes, is_shared
+from kg.store.catalogs.rights import authorise
+from kg.store.catalogs.sharing import all_names, names_in, share
+from kg.store.graph.change_events import News
+from kg.store.graph.precedence import Edit, rank, statement_in
+from kg.store.graph.view import GraphView
+from kg.validate.validator import validate
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Receipt:
 
 
 def commit(
-    store: Store, caller: Caller, draft: Callable[[View], Change], *, dry_run: bool = False, trusted: bool = False
+    store: Store, caller: Caller, draft: Callable[[GraphView], Change], *, dry_run: bool = False, trusted: bool = False
 ) -> Receipt:
     """Store a Change whole or not at all, and return once it and all that follows from it are on disk.
 

@@ -18,8 +18,8 @@ import kg
 from kg.endpoint.server import ServerOptions, serving
 from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import examine
+from kg.services import Store
 from kg.store.folder import StoreFolder
-from kg.store.store import Store
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -11,9 +11,9 @@ from kg.commit import commit, resume
 from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import Forbidden
-from kg.model.vocabulary import DCAT, KG, PROV, RDF, RDFS, XSD
-from kg.store.graphs import SYSTEM, graph
-from kg.store.store import SYSTEM_CALLER, Store
+from kg.rdf.vocabulary import DCAT, KG, PROV, RDF, RDFS, XSD
+from kg.services import SYSTEM_CALLER, Store
+from kg.store.catalogs.resolver import SYSTEM, graph
 
 PUSHED, EXTRACTED, INFERRED = Origin
 A, B = NamedNode("urn:x:a"), NamedNode("urn:x:b")

@@ -3,12 +3,12 @@
 import itertools
 from typing import Any
 
+from kg.api.traces import Connection, RunDocument
 from kg.capture.component import Component
 from kg.capture.journal import journal_of
 from kg.capture.origins import Origin
 from kg.capture.process import this
 from kg.capture.provenance_type import ProvenanceType, running
-from kg.model.traces import Connection, RunDocument
 
 
 class Instance:

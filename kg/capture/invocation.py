@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kg.api.traces import STATE_PORT, Derivation, LineageDocument, Stream
 from kg.capture.origins import Origin, find, registry
 from kg.capture.process import this, warn_once
 from kg.capture.provenance_type import Event, Metadata
-from kg.model.locations import normalise
-from kg.model.traces import STATE_PORT, Derivation, LineageDocument, Stream
+from kg.rdf.locations import normalise
 
 if TYPE_CHECKING:
     from kg.capture.instance import Instance

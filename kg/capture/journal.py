@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
+from kg.api.traces import Trace
 from kg.capture.configuration import Configuration
 from kg.capture.process import this, warn_once
 from kg.capture.sender import Sender, spool_of
-from kg.model.traces import Trace
 
 _SEGMENT_BYTES = 8 << 20
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
+from kg.api.traces import ComponentSource, RunDocument, RunInput
 from kg.capture import attachment
 from kg.capture.component import Component, types_named
 from kg.capture.configuration import Assignment, ConfigurationSource, read_configuration
@@ -23,7 +24,6 @@ from kg.capture.process import this, warn_once
 from kg.capture.provenance_type import ProvenanceType
 from kg.capture.sender import Courier
 from kg.model.errors import BadInput
-from kg.model.traces import ComponentSource, RunDocument, RunInput
 
 Setting = TypeVar("Setting")
 _open_runs: set[str] = set()

@@ -9,7 +9,7 @@ from kg.cli.options import Command, client, json_option, store_options
 from kg.cli.terminal import counted, print_facts, print_json, print_text, say
 
 if TYPE_CHECKING:
-    from kg.model.catalogs import Catalog, Requirement
+    from kg.api.catalogs import Catalog, Requirement
 
 
 def facet_option(text: str) -> Callable[[Command], Command]:

@@ -12,8 +12,8 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import clipped, counted, in_bytes, print_json, print_text, say
 
 if TYPE_CHECKING:
+    from kg.api.summary import CrawlSummary
     from kg.client.client import Client
-    from kg.model.summary import CrawlSummary
 
 _FAULTS_SHOWN = 10
 
@@ -128,7 +128,7 @@ def _warn(summary: "CrawlSummary") -> None:
 
 
 def closing_line(summary: "CrawlSummary") -> str:
-    from kg.model.locations import decoded
+    from kg.rdf.locations import decoded
 
     fates = {"new": summary.created, "changed": summary.updated, "unchanged": summary.unchanged}
     fates |= {"deleted": summary.deleted}

@@ -16,8 +16,8 @@ from kg.cli.terminal import print_json, print_table, print_text, say
 from kg.model.errors import BadInput, StoreError
 
 if TYPE_CHECKING:
+    from kg.api.events import Events, LoggedEvent
     from kg.client.client import Client
-    from kg.model.events import Events, LoggedEvent
 
 _LONGEST_REST = 60.0
 
@@ -95,7 +95,7 @@ def _execute(lake: "Client", command: str, cursor: Path | None, after: int | Non
     """The cursor moves only once the command has succeeded. No part of an event ever enters the command line."""
     import msgspec
 
-    from kg.model.events import cloud_event
+    from kg.api.events import cloud_event
 
     now = lake._now()
     if cursor is None:

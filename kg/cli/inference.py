@@ -8,7 +8,7 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import counted, print_json, print_table, print_text, say
 
 if TYPE_CHECKING:
-    from kg.model.explanation import ExplainedFact
+    from kg.api.explanation import ExplainedFact
 
 _ORIGINS = {
     "pushed": "not inferred: it was pushed",

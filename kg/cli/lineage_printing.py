@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from kg.cli.terminal import clipped, counted, print_facts, print_table, print_text, say
 
 if TYPE_CHECKING:
-    from kg.model import lineage as records
+    from kg.api import lineage as records
 
 
 def tree(graph: "records.Lineage") -> None:

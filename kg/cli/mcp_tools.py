@@ -12,10 +12,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from kg.api.lineage import Direction
+from kg.api.solutions import Results
 from kg.client.client import Client
 from kg.model.errors import KgError
-from kg.model.lineage import Direction
-from kg.model.solutions import Results
 
 Reply = dict[str, Any]
 Dataset = Annotated[str, Field(description="A Dataset's IRI or path, as search gives them.")]

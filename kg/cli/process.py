@@ -9,8 +9,8 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import clipped, print_facts, print_json, print_table, print_text, say
 
 if TYPE_CHECKING:
-    from kg.model.lineage import LineageNode
-    from kg.model.processes import Named, Processes, ProcessProfile, ProcessRuns
+    from kg.api.lineage import LineageNode
+    from kg.api.processes import Named, Processes, ProcessProfile, ProcessRuns
 
 _RUN_HEADER = ("time", "process", "status", "by", "read", "wrote")
 _limit_option = click.option("--limit", type=click.IntRange(1), default=100, metavar="N", help="List at most N.")

@@ -12,9 +12,9 @@ from kg.cli.terminal import counted, print_json, print_table, print_text, say
 from kg.model.errors import BadInput, NotFound
 
 if TYPE_CHECKING:
+    from kg.api.saved import SavedQueries
+    from kg.api.solutions import Results
     from kg.client.client import Client
-    from kg.model.saved import SavedQueries
-    from kg.model.solutions import Results
 
 
 @click.command()
@@ -92,7 +92,7 @@ def _print_saved(saved: "SavedQueries", as_json: bool) -> None:
 
 
 def query_text(source: str) -> str:
-    from kg.model.saved import QUERY_NAME
+    from kg.api.saved import QUERY_NAME
 
     if source == "-":
         return _decoded(sys.stdin.buffer.read(), "standard input")
@@ -124,7 +124,7 @@ def _print_results(results: "Results") -> None:
 
 
 def _note_limit(lake: "Client", name: str, given: str | None, rows: int) -> None:
-    from kg.model.saved import QUERY_NAME
+    from kg.api.saved import QUERY_NAME
 
     if QUERY_NAME.fullmatch(name) and (limit := lake.saved_query(name).limit(given)) and rows >= limit:
         say(f"It stopped at its limit, so there may be more. Raise it with -p limit={10 * limit}")
@@ -135,7 +135,7 @@ def _shown(term: Any) -> object:
 
     from pyoxigraph import Literal, NamedNode
 
-    from kg.model.terms import python_value, short
+    from kg.rdf.terms import python_value, short
 
     if isinstance(term, NamedNode):
         return short(term.value)

@@ -11,7 +11,7 @@ import click
 
 from kg.cli.options import client, store_options
 from kg.cli.terminal import say
-from kg.model.locations import normalise
+from kg.rdf.locations import normalise
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kg.cli.sample_lake import sample_files
-from kg.model.locations import normalise
 from kg.model.settings import AREAS
-from kg.model.shipped import shipped
+from kg.rdf.locations import normalise
+from kg.rdf.shipped import shipped
 
 if TYPE_CHECKING:
     from kg.client.client import Client

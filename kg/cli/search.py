@@ -9,7 +9,7 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import counted, inert, print_facts, print_json, print_text, say
 
 if TYPE_CHECKING:
-    from kg.model.search import Hit, Reason
+    from kg.api.search import Hit, Reason
 
 _REASONS_SHOWN = 3
 
@@ -56,7 +56,7 @@ def search(
 
 def _requoted(word: str) -> str:
     """The shell has taken the quotes from column:"order date"."""
-    from kg.model.filters import Field
+    from kg.api.filters import Field
 
     found = re.fullmatch(rf'(-?(?:{"|".join(get_args(Field))}):)([^"\\]* [^"\\]*)', word)
     return f'{found[1]}"{found[2]}"' if found else word

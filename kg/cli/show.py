@@ -10,7 +10,7 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import clipped, counted, in_bytes, print_facts, print_json, print_table, print_text, say
 
 if TYPE_CHECKING:
-    from kg.model.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes
+    from kg.api.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes
 
 _LISTED = 20
 _PREVIEWED = 8
@@ -25,7 +25,7 @@ _STALE = "a run has written a later version; these facts are of the last one cra
 @store_options
 def show(dataset: str, group: str | None, as_json: bool) -> None:
     """Describe a DATASET: an IRI, a file path, or a path under the crawled root."""
-    from kg.model.profile import GroupProfile
+    from kg.api.profile import GroupProfile
 
     profile = client().show(dataset) if group is None else client().show_group(group, dataset)
     if as_json:

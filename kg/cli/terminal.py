@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from kg.model.amounts import counted as counted
-from kg.model.amounts import in_bytes as in_bytes
+from kg.values.amounts import counted as counted
+from kg.values.amounts import in_bytes as in_bytes
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FITTED_ROWS = 500

@@ -10,7 +10,7 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import counted, print_json, print_table, print_text, say
 
 if TYPE_CHECKING:
-    from kg.model.access import Token
+    from kg.api.access import Token
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 

@@ -24,8 +24,8 @@ def backup(folder: Path) -> None:
 @store_options
 def restore(source: Path) -> None:
     """Make a new store from a backup, or from an export in N-Quads."""
+    from kg.admin import backup
     from kg.client.client import connect
-    from kg.store import backup
     from kg.store.folder import StoreFolder
 
     target = StoreFolder(store_folder())

@@ -8,7 +8,7 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import in_bytes, print_facts, print_json, print_table, print_text
 
 if TYPE_CHECKING:
-    from kg.model.versions import VersionEntry
+    from kg.api.versions import VersionEntry
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """Advice for orchestrators."""
 
+from kg.api.advice import Fitness, Resources, UsualProcesses
 from kg.client.connection import Connection, DatasetName
-from kg.model.advice import Fitness, Resources, UsualProcesses
 
 
 class Advising(Connection):

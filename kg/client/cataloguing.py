@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
+from kg.api.catalogs import Catalog, CatalogChange, Catalogs, Requirement, parse_requirement
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.catalogs import Catalog, CatalogChange, Catalogs, Requirement, parse_requirement
 from kg.model.errors import BadInput
-from kg.model.locations import normalise
+from kg.rdf.locations import normalise
 
 Place = str | os.PathLike[str]
 Places = Place | Iterable[Place]

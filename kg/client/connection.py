@@ -8,7 +8,7 @@ from typing import Self
 
 from kg.client.link import Link
 from kg.model.errors import NotFound
-from kg.model.locations import normalise
+from kg.rdf.locations import normalise
 
 DatasetName = str | os.PathLike[str]
 """An IRI, a file path or a `kg:path`."""

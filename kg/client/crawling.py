@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
+from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.api.summary import CrawlSummary
 from kg.client.connection import Connection
 from kg.client.link import Link, Request, decode
-from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.model.errors import BadInput
-from kg.model.summary import CrawlSummary
 
 
 class Crawling(Connection):

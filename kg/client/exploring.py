@@ -5,12 +5,12 @@ from pathlib import Path
 
 import msgspec
 
+from kg.api.profile import DatasetProfile, GroupProfile, NewRepresentation
+from kg.api.pushing import Pushed
+from kg.api.usage import Interactions, UsedDatasets
 from kg.client.connection import Connection, DatasetName
 from kg.client.link import Request, decode
 from kg.model.errors import BadInput
-from kg.model.profile import DatasetProfile, GroupProfile, NewRepresentation
-from kg.model.pushing import Pushed
-from kg.model.usage import Interactions, UsedDatasets
 
 
 class Exploring(Connection):

@@ -11,7 +11,7 @@ import httpx
 from kg.client.link import Link, Request
 from kg.model.errors import StoreClosing, StoreError
 from kg.store.folder import StoreFolder
-from kg.store.tenancy import Tenancy
+from kg.store.lock import Tenancy
 
 if TYPE_CHECKING:
     from kg.endpoint.owner import Owner

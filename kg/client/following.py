@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from kg.api.events import Events, LoggedEvent, Subscriber, Trigger
+from kg.api.tabular import Listing
 from kg.client.connection import Connection, listed
 from kg.client.link import Request, decode
 from kg.model.errors import NotFound
-from kg.model.events import Events, LoggedEvent, Subscriber, Trigger
-from kg.model.tabular import Listing
 
 Record = TypeVar("Record")
 _PATIENCE = 25

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
+from kg.api.access import Grant, Issued, Tokens
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.access import Grant, Issued, Tokens
 
 
 class Granting(Connection):

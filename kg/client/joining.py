@@ -1,7 +1,7 @@
 """Finding how Datasets join."""
 
+from kg.api.joins import JoinPath, Joins
 from kg.client.connection import Connection, DatasetName
-from kg.model.joins import JoinPath, Joins
 
 
 class Joining(Connection):

@@ -3,9 +3,7 @@
 import warnings
 from datetime import date
 
-from kg.client.connection import Connection, DatasetName
-from kg.client.link import Request
-from kg.model.lineage import (
+from kg.api.lineage import (
     CanonicalDatasets,
     Direction,
     Impact,
@@ -16,6 +14,8 @@ from kg.model.lineage import (
     Reruns,
     TrustReport,
 )
+from kg.client.connection import Connection, DatasetName
+from kg.client.link import Request
 
 
 class Tracing(Connection):

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable
 
+from kg.api.processes import Processes, ProcessProfile, Products
 from kg.client.connection import Connection, DatasetName
-from kg.model.processes import Processes, ProcessProfile, Products
 
 DatasetNames = DatasetName | Iterable[DatasetName]
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 
+from kg.api.pushing import Pushed, Tags
 from kg.client.connection import Connection, DatasetName, listed
 from kg.client.link import Request, decode
 from kg.model.errors import BadInput, NotFound, TooLarge
-from kg.model.locations import normalise
-from kg.model.pushing import MAX_DOCUMENT_MB, Pushed, Tags
+from kg.model.settings import MAX_DOCUMENT_MB
+from kg.rdf.locations import normalise
 
 if TYPE_CHECKING:
     from prov.model import ProvDocument

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, TypeAlias
 import httpx
 import msgspec
 
+from kg.api.saved import QUERY_NAME, RESULT_FORMATS, SavedQueries, SavedQuery, read_query
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
 from kg.model.errors import BadInput
-from kg.model.saved import QUERY_NAME, RESULT_FORMATS, SavedQueries, SavedQuery, read_query
 
 if TYPE_CHECKING:
-    from kg.model.solutions import Results
+    from kg.api.solutions import Results
 
 Argument: TypeAlias = str | bool | int | float | Decimal | date | timedelta | os.PathLike[str] | None
 _JSON = {"Content-Type": "application/json"}
@@ -27,7 +27,7 @@ class Querying(Connection):
 
         Well-known prefixes such as `kg:` need no declaration. A parameter that is `None` takes its default.
         """
-        from kg.model.solutions import GRAPH_TYPE, TABLE_TYPE, Results
+        from kg.api.solutions import GRAPH_TYPE, TABLE_TYPE, Results
 
         reply = self._ask(query, parameters, f"{TABLE_TYPE}, {GRAPH_TYPE}")
         return Results(reply.content, reply.headers["Content-Type"])

@@ -1,9 +1,9 @@
 """Asking why, rejecting what is wrong, and grouping."""
 
+from kg.api.explanation import ExplainedFacts, Rules
+from kg.api.grouping import Groupings
 from kg.client.connection import Connection, DatasetName
 from kg.client.link import Request, decode
-from kg.model.explanation import ExplainedFacts, Rules
-from kg.model.grouping import Groupings
 
 
 class Reasoning(Connection):

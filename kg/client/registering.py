@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from typing import Any
 
+from kg.api.registry import Checkup, Holding, Holdings, Registered
 from kg.client.cataloguing import Place, json_request, location_of
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.registry import Checkup, Holding, Holdings, Registered
 
 _PAGE = 1000
 

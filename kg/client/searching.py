@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
+from kg.api.search import Hits, SearchSparql, Subgraph
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.search import Hits, SearchSparql, Subgraph
 
 
 class Searching(Connection):

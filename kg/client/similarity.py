@@ -1,7 +1,7 @@
 """Finding data that is like other data."""
 
+from kg.api.similarity import Clusters, SimilarDatasets
 from kg.client.connection import Connection, DatasetName
-from kg.model.similarity import Clusters, SimilarDatasets
 
 
 class Similarity(Connection):

@@ -1,8 +1,8 @@
 """Writing through SPARQL, and keeping outside terms."""
 
+from kg.api.writing import FetchedTerm, Written
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.writing import FetchedTerm, Written
 
 
 class Updating(Connection):

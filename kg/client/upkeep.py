@@ -7,9 +7,9 @@ from typing import IO, Literal
 
 import msgspec
 
+from kg.api.maintenance import Prunable, Pruned
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.upkeep import Prunable, Pruned
 
 
 class Upkeep(Connection):

@@ -2,9 +2,9 @@
 
 import msgspec
 
+from kg.api.versions import Diff, StableMark, VersionEntry, Versions
 from kg.client.connection import Connection, DatasetName
 from kg.client.link import Request, decode
-from kg.model.versions import Diff, StableMark, VersionEntry, Versions
 
 
 class Versioning(Connection):

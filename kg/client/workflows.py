@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
+from kg.api.traces import Inserted, Trace
 from kg.client.connection import Connection
 from kg.client.link import Request, decode
-from kg.model.traces import Inserted, Trace
 
 
 class Workflows(Connection):

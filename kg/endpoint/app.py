@@ -7,14 +7,14 @@ from functools import cache, partial
 from flask import Flask, Response, request
 from werkzeug.routing import Rule
 
-from kg.endpoint import cookies, guard, problems
+from kg.endpoint import auth, cookies, problems
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
 from kg.endpoint.web import PAGES, errors
 from kg.events.dispatcher import Dispatcher
 from kg.ingest.domain_files import load_domain_files
 from kg.model.errors import BadInput, Unauthorized
-from kg.store.store import Store
+from kg.services import Store
 
 MAX_BODY = 256 << 20
 
@@ -31,7 +31,7 @@ def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.url_rule_class = _Rule
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, MAX_FORM_MEMORY_SIZE=MAX_BODY)
-    app.wsgi_app = guard.behind_proxy(store, app.wsgi_app)  # type: ignore[method-assign, assignment]
+    app.wsgi_app = auth.behind_proxy(store, app.wsgi_app)  # type: ignore[method-assign, assignment]
     app.register_error_handler(Exception, problems.report)
 
     for routes, answer in ((ROUTES, _answer), (PAGES, _page)):
@@ -57,7 +57,7 @@ def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
             response.cache_control.private = True
         with suppress(BadInput):  # a fault in kg.toml is for the routes to report
             if "Origin" in request.headers or request.method == "GET":
-                guard.allow_origin(response, store.settings.network.cors)
+                auth.allow_origin(response, store.settings.network.cors)
         return response
 
     return app
@@ -65,7 +65,7 @@ def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
 
 def _admitted(route: Route, store: Store, dispatcher: Dispatcher) -> Call:
     request.environ["kg.route"] = f"{route.method} {route.path}"
-    caller = guard.admit(store, route.access)
+    caller = auth.admit(store, route.access)
     request.environ["kg.user"] = caller.name
     return Call(store, caller, dispatcher)
 
@@ -78,7 +78,7 @@ def _page(route: Route, store: Store, dispatcher: Dispatcher, /, **from_path: st
     call = None
     try:
         call = _admitted(route, store, dispatcher)
-        if not guard.has_bearer():
+        if not auth.has_bearer():
             cookies.require_own_page()
         return route.respond(call, from_path)
     except Exception as error:  # noqa: BLE001 - `errors.report` logs what is not one of ours

@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
+from kg.api.events import EventFilter
 from kg.events.reading import events_at
 from kg.explore.names import label_of
-from kg.model.events import EventFilter
-from kg.store.view import View
+from kg.store.graph.view import GraphView
 
 ATOM = "application/atom+xml"
 _ANNOUNCED = {"dataset.created": "New", "dataset.updated": "Updated", "data.available": "Available"}
@@ -21,7 +21,7 @@ _SEARCHED = 20_000
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def atom_feed(view: View, wanted: EventFilter, url: str, root: str) -> bytes:
+def atom_feed(view: GraphView, wanted: EventFilter, url: str, root: str) -> bytes:
     log = view.store.log
     recent = range(log.last, max(log.expired, log.last - _SEARCHED), -1)
     events = list(islice(events_at(view, recent, replace(wanted, types=tuple(_ANNOUNCED))), _ENTRIES))

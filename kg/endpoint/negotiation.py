@@ -7,7 +7,7 @@ from pyoxigraph import Quad, RdfFormat, Triple, serialize
 from werkzeug.datastructures import MIMEAccept
 
 from kg.model.errors import NotAcceptable
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.vocabulary import PREFIXES
 
 TABLE_TYPES = (
     "application/sparql-results+json",

@@ -12,18 +12,18 @@ from flask import Response
 
 from kg.commit import resume
 from kg.endpoint.app import create_app
-from kg.endpoint.guard import LOCAL
+from kg.endpoint.auth import LOCAL
 from kg.endpoint.listener import Listener
 from kg.endpoint.problems import problem
 from kg.events.dispatcher import Dispatcher
 from kg.model.errors import StoreClosing, StoreError
 from kg.model.settings import Settings
+from kg.services import Store
 from kg.store.folder import StoreFolder
-from kg.store.store import Store
-from kg.store.tenancy import HANDOVER, Tenancy
+from kg.store.lock import HANDOVER, Tenancy
 
 if TYPE_CHECKING:
-    from kg.endpoint.observer import Observer
+    from kg.endpoint.metrics import Observer
 
 
 class Owner:
@@ -55,7 +55,7 @@ class Owner:
 
     def listen(self, bound: socket.socket) -> None:
         """Serve the network too."""
-        from kg.endpoint.observer import Observer
+        from kg.endpoint.metrics import Observer
 
         self._observer = Observer(self.store, self._dispatcher)
         self._opened.callback(Listener(self._admit, bound).stop)

@@ -12,8 +12,8 @@ from flask import Response, request
 from kg.events.dispatcher import Dispatcher
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, UnsupportedFormat
-from kg.store.store import Store
-from kg.store.view import View
+from kg.services import Store
+from kg.store.graph.view import GraphView
 
 Access = Literal["open", "read", "write", "admin"]
 Handler = TypeVar("Handler", bound=Callable[..., object])
@@ -29,7 +29,7 @@ class Call:
     dispatcher: Dispatcher
 
     @cached_property
-    def view(self) -> View:
+    def view(self) -> GraphView:
         return self.store.view(self.caller)
 
 

@@ -9,14 +9,14 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from kg.endpoint.guard import is_loopback
+from kg.endpoint.auth import is_loopback
 from kg.endpoint.owner import Owner
 from kg.model.errors import BadInput, Conflict, Forbidden, StoreError
 from kg.model.settings import Settings, load_settings
 from kg.store.folder import StoreFolder
-from kg.store.keyring import Keyring
-from kg.store.sidecar import Sidecar
-from kg.store.tenancy import HANDOVER, Tenancy
+from kg.store.lock import HANDOVER, Tenancy
+from kg.store.state.database import Sidecar
+from kg.store.state.tokens import Keyring
 
 _PATIENCE = 120.0
 

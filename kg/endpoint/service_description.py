@@ -3,8 +3,8 @@
 from pyoxigraph import BlankNode, NamedNode, QueryResultsFormat, RdfFormat, Triple
 
 from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES
-from kg.model.terms import iri
-from kg.model.vocabulary import RDF, Namespace
+from kg.model.notation import iri
+from kg.rdf.vocabulary import RDF, Namespace
 
 
 class SD(Namespace, iri="http://www.w3.org/ns/sparql-service-description#"):

@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from kg.api.events import NewSubscriber, Subscriber, cloud_event
 from kg.events.reading import read_events
-from kg.events.roster import Roster
 from kg.events.webhook import Webhook, new_secret
 from kg.model.errors import BadInput, StoreError
-from kg.model.events import NewSubscriber, Subscriber, cloud_event
-from kg.store.store import Store
+from kg.services import Store
+from kg.store.state.registry import Roster
 
 FIRST_REST, LONGEST_REST = 0.5, 300.0
 _AT_ONCE = 100

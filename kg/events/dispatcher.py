@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from kg.events.delivery import Deliveries
 from kg.events.triggers import Triggers
 from kg.model.errors import KgError
-from kg.store.store import Store
+from kg.services import Store
 
 _log = logging.getLogger(__name__)
 _TICK = 30.0

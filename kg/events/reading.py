@@ -8,20 +8,20 @@ from typing import cast
 
 from pyoxigraph import NamedNode
 
+from kg.api.events import EventFilter, Events, LoggedEvent
 from kg.explore.names import path_of
-from kg.model import iris
 from kg.model.errors import BadInput, Expired
-from kg.model.events import EventFilter, Events, LoggedEvent
-from kg.model.locations import holds, normalise
-from kg.model.terms import Term
-from kg.model.vocabulary import DCT, KG, RDFS
-from kg.store.graphs import catalogs_of
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.locations import holds, normalise
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import DCT, KG, RDFS
+from kg.store.catalogs.resolver import catalogs_of
+from kg.store.graph.view import GraphView
 
 _DEEPEST_NESTING = 16
 
 
-def read_events(view: View, after: int | None, limit: int, wanted: EventFilter) -> Events:
+def read_events(view: GraphView, after: int | None, limit: int, wanted: EventFilter) -> Events:
     """The events after a cursor, or with no cursor from the oldest that is kept."""
     log = view.store.log
     last = log.last
@@ -37,7 +37,7 @@ def read_events(view: View, after: int | None, limit: int, wanted: EventFilter) 
     return Events(found, found[-1].seq if len(found) == limit else last, log.source)
 
 
-def events_at(view: View, numbers: Iterable[int], wanted: EventFilter) -> Iterator[LoggedEvent]:
+def events_at(view: GraphView, numbers: Iterable[int], wanted: EventFilter) -> Iterator[LoggedEvent]:
     describe = cache(view.describe)
     for number in numbers:
         quads = view.quads(iris.named("event", number))
@@ -66,7 +66,7 @@ def _has_type(kind: str, wanted: tuple[str, ...]) -> bool:
     return not wanted or any(kind == each or kind.startswith(each.removesuffix(".*") + ".") for each in wanted)
 
 
-def _passes(view: View, event: LoggedEvent, wanted: EventFilter) -> bool:
+def _passes(view: GraphView, event: LoggedEvent, wanted: EventFilter) -> bool:
     if wanted.catalog not in (None, event.catalog) or wanted.trigger not in (None, event.trigger):
         return False
     if wanted.project is None and wanted.path is None:
@@ -83,7 +83,7 @@ def _passes(view: View, event: LoggedEvent, wanted: EventFilter) -> bool:
     return any(holds(wanted.path.rstrip("/"), path.value) for node in wholes for path in view.values(node, KG.path))
 
 
-def _wholes(view: View, subject: NamedNode) -> list[NamedNode]:
+def _wholes(view: GraphView, subject: NamedNode) -> list[NamedNode]:
     """The entity and all that it is part of, since a partition has its Dataset's project and path."""
     wholes = [iris.owner_of(subject)]
     for node in wholes:

@@ -11,16 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
+from kg.api.events import TRIGGER_FIRED, Condition, EventFilter, NewTrigger, Trigger
+from kg.backend.query import Query, answer
 from kg.commit import announce
 from kg.events.reading import events_at
-from kg.events.roster import Roster
 from kg.explore.search.upkeep import index_for
-from kg.model import iris
 from kg.model.change import Event
 from kg.model.errors import BadInput, KgError, LimitExceeded, NotAcceptable, StoreError, TooLarge
-from kg.model.events import TRIGGER_FIRED, Condition, EventFilter, NewTrigger, Trigger
-from kg.store.query import Query, answer
-from kg.store.store import Store
+from kg.rdf import iris
+from kg.services import Store
+from kg.store.state.registry import Roster
 
 MOST_MATCHES = 200_000
 _LONGEST_REST = 600.0
@@ -147,8 +147,8 @@ class Triggers:
 def _query(store: Store, condition: Condition) -> Query:
     text = condition.query
     if text is None:
+        from kg.api.filters import parse_search
         from kg.explore.search.hits import sparql_of
-        from kg.model.filters import parse_search
 
         text = sparql_of(store.view(), parse_search(condition.search or ""))
     return Query(

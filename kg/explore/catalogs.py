@@ -1,10 +1,10 @@
 """The Catalogs that a caller may read."""
 
-from kg.model.catalogs import Catalog
+from kg.api.catalogs import Catalog
 from kg.model.errors import NotFound
-from kg.model.vocabulary import KG
-from kg.store.catalogs import catalog_node, definitions, is_open
-from kg.store.view import View
+from kg.rdf.vocabulary import KG
+from kg.store.catalogs.definitions import catalog_node, definitions, is_open
+from kg.store.graph.view import GraphView
 
 # Sub-selects make scans and a hash join, ten times faster than a look-up for each Dataset.
 _DATASETS = """SELECT ?catalog (COUNT(*) AS ?n) {
@@ -17,26 +17,26 @@ _FAULTY = """SELECT ?catalog (COUNT(*) AS ?n) {
 } GROUP BY ?catalog"""
 
 
-def list_catalogs(view: View) -> list[Catalog]:
+def list_catalogs(view: GraphView) -> list[Catalog]:
     return _described(view, list(_open_definitions(view).values()))
 
 
-def find_catalog(view: View, name: str) -> Catalog:
+def find_catalog(view: GraphView, name: str) -> Catalog:
     return _described(view, [open_definition(view, name)])[0]
 
 
-def open_definition(view: View, name: str) -> Catalog:
+def open_definition(view: GraphView, name: str) -> Catalog:
     if (found := _open_definitions(view).get(name)) is None:
         raise NotFound(f"no Catalog is called {name!r}", "`kg catalog list` lists them.")
     return found
 
 
-def _open_definitions(view: View) -> dict[str, Catalog]:
+def _open_definitions(view: GraphView) -> dict[str, Catalog]:
     database = view.store.database
     return {name: each for name, each in definitions(database).items() if is_open(database, view.caller, name)}
 
 
-def _described(view: View, catalogs: list[Catalog]) -> list[Catalog]:
+def _described(view: GraphView, catalogs: list[Catalog]) -> list[Catalog]:
     datasets, faulty = (
         {row["catalog"]: int(row["n"].value) for row in view.select(query)} for query in (_DATASETS, _FAULTY)
     )

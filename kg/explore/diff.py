@@ -4,17 +4,17 @@ from contextlib import suppress
 
 from pyoxigraph import NamedNode
 
+from kg.api.versions import Diff, VersionEntry
 from kg.explore.names import find_dataset, label_of
 from kg.explore.profile import history
-from kg.infer.versions.changes import changes_between, last_version, same_bytes, state_of
-from kg.infer.versions.numbers import followers_of, previous_of
+from kg.infer.measures.versions.changes import changes_between, last_version, same_bytes, state_of
+from kg.infer.measures.versions.numbers import followers_of, previous_of
 from kg.model.errors import Conflict, NotFound
-from kg.model.versions import Diff, VersionEntry
-from kg.model.vocabulary import DCAT, DCT, KG, PROV
-from kg.store.view import View
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV
+from kg.store.graph.view import GraphView
 
 
-def diff(view: View, name: str, other: str | None) -> Diff:
+def diff(view: GraphView, name: str, other: str | None) -> Diff:
     """From the first version to the second, or to the only one from the version before it."""
     if other is not None:
         old, new = find_version(view, name), find_version(view, other)
@@ -33,7 +33,7 @@ def diff(view: View, name: str, other: str | None) -> Diff:
     )
 
 
-def versions_of(view: View, dataset: NamedNode) -> list[VersionEntry]:
+def versions_of(view: GraphView, dataset: NamedNode) -> list[VersionEntry]:
     """Its own Objects, newest first, and then those of its earlier places, its series and its branches."""
     found = {version: entry(view, version, in_series=False) for version in _lineage(view, dataset)}
     series, seen = [dataset], {dataset}
@@ -48,7 +48,7 @@ def versions_of(view: View, dataset: NamedNode) -> list[VersionEntry]:
     return list(found.values())
 
 
-def find_version(view: View, name: str) -> NamedNode:
+def find_version(view: GraphView, name: str) -> NamedNode:
     """An Object's IRI, a Dataset's name for its last Object, or `DATASET@VERSION`."""
     with suppress(ValueError):
         if view.has(node := NamedNode(name), PROV.specializationOf):
@@ -65,7 +65,7 @@ def find_version(view: View, name: str) -> NamedNode:
     raise NotFound(f"{label_of(view, dataset)} has no versions", "Crawl it first.")
 
 
-def entry(view: View, version: NamedNode, in_series: bool) -> VersionEntry:
+def entry(view: GraphView, version: NamedNode, in_series: bool) -> VersionEntry:
     """Within a series, a Dataset's last Object goes by the Dataset's number."""
     facts, dataset = view.describe(version), _dataset(view, version)
     about = view.describe(dataset)
@@ -85,7 +85,7 @@ def entry(view: View, version: NamedNode, in_series: bool) -> VersionEntry:
     )
 
 
-def _chosen(view: View, dataset: NamedNode, wanted: str) -> NamedNode:
+def _chosen(view: GraphView, dataset: NamedNode, wanted: str) -> NamedNode:
     """By semantic version, by the key in its IRI, or as the first stable one listed."""
     entries = versions_of(view, dataset)
     if wanted == "stable":
@@ -101,7 +101,7 @@ def _chosen(view: View, dataset: NamedNode, wanted: str) -> NamedNode:
     return NamedNode(found[0].iri)
 
 
-def _lineage(view: View, dataset: NamedNode) -> list[NamedNode]:
+def _lineage(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
     found = list(history(view, dataset))
     seen = set(found)
     for version in found:
@@ -111,7 +111,7 @@ def _lineage(view: View, dataset: NamedNode) -> list[NamedNode]:
     return found
 
 
-def _earlier(view: View, version: NamedNode) -> NamedNode:
+def _earlier(view: GraphView, version: NamedNode) -> NamedNode:
     dataset = _dataset(view, version)
     in_series = (last_version(view, before) for before in view.nodes(dataset, DCAT.previousVersion))
     if earlier := previous_of(view, version) or next(in_series, None):
@@ -119,5 +119,5 @@ def _earlier(view: View, version: NamedNode) -> NamedNode:
     raise NotFound(f"{label_of(view, dataset)} has no earlier version", "Name two versions or datasets to compare.")
 
 
-def _dataset(view: View, version: NamedNode) -> NamedNode:
+def _dataset(view: GraphView, version: NamedNode) -> NamedNode:
     return next(iter(view.nodes(version, PROV.specializationOf)), version)

@@ -6,36 +6,36 @@ from decimal import Decimal
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.model import ids
+from kg.api.records import Node, Nodes, Properties, Relationship, Scalar, TermValue
 from kg.model.errors import NotFound
-from kg.model.records import Node, Nodes, Properties, Relationship, Scalar, TermValue
-from kg.model.terms import Term, python_value, short
-from kg.model.vocabulary import DCT, KG, RDF, RDFS, XSD
-from kg.store.view import View
+from kg.rdf import ids
+from kg.rdf.terms import Term, python_value, short
+from kg.rdf.vocabulary import DCT, KG, RDF, RDFS, XSD
+from kg.store.graph.view import GraphView
 
 
-def node_by_id(view: View, key: str) -> Node:
+def node_by_id(view: GraphView, key: str) -> Node:
     match ids.named_by(key):
         case (node,) if view.has(node) or view.has(None, None, node):
             return _node(view, node)
     raise NotFound(f"there is no node with the id {key!r}", "/api/node/name/NAME gives a node's id.")
 
 
-def nodes_by_name(view: View, name: str, limit: int) -> Nodes:
+def nodes_by_name(view: GraphView, name: str, limit: int) -> Nodes:
     """The nodes with exactly this label, title or `kg:path`, untagged or in English."""
     spellings = (Literal(name), Literal(name, language="en"))
     found = {node for by in (RDFS.label, DCT.title, KG.path) for text in spellings for node in view.subjects(by, text)}
     return Nodes([_node(view, node) for node in sorted(found, key=str)[:limit]], len(found))
 
 
-def relationship_by_id(view: View, key: str) -> Relationship:
+def relationship_by_id(view: GraphView, key: str) -> Relationship:
     match ids.named_by(key):
         case (source, predicate, target) if view.has(source, predicate, target):
             return _relationship(view, (source, predicate, target))
     raise NotFound(f"there is no relationship with the id {key!r}", "A node lists those that start at it.")
 
 
-def _node(view: View, node: NamedNode) -> Node:
+def _node(view: GraphView, node: NamedNode) -> Node:
     facts = view.describe(node)
     links = {(node, p, target) for p in list(facts) if p not in (RDF.type, KG.facet) for target in facts.nodes(p)}
     return Node(
@@ -48,13 +48,13 @@ def _node(view: View, node: NamedNode) -> Node:
     )
 
 
-def _relationship(view: View, link: ids.Link) -> Relationship:
+def _relationship(view: GraphView, link: ids.Link) -> Relationship:
     source, predicate, target = link
     properties = _properties(view, ids.statement_node(link), links=True)
     return Relationship(ids.id_of(*link), ids.id_of(source), short(predicate.value), ids.id_of(target), properties)
 
 
-def _properties(view: View, node: NamedNode, links: bool) -> Properties:
+def _properties(view: GraphView, node: NamedNode, links: bool) -> Properties:
     """Keys are spelt as a writer would give them: bare for our own properties and for Facets."""
     found: dict[str, set[Term]] = defaultdict(set)
     for _, predicate, value in view.statements(node):

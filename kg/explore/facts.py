@@ -5,26 +5,26 @@ from typing import cast
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.explanation import ExplainedFact, FactName
 from kg.explore.names import find_dataset
 from kg.infer.rejections import BINDING, is_rejected, rejected_in, rejection_of
 from kg.infer.why import EXPLAINERS
-from kg.model import iris
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.model.explanation import ExplainedFact, FactName
 from kg.model.notation import read_literal, read_node, written
-from kg.model.terms import Statement, Term, canonical
-from kg.model.vocabulary import KG, RDFS
-from kg.store.graphs import origin_of
-from kg.store.ranking import statement_in
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.terms import Statement, Term, canonical
+from kg.rdf.vocabulary import KG, RDFS
+from kg.store.catalogs.resolver import origin_of
+from kg.store.graph.precedence import statement_in
+from kg.store.graph.view import GraphView
 
 _REJECTED = "rejected"
 _FIGURES = frozenset({KG.similarityLink, KG.joinLink, KG.versionLink, KG.domainConfidence})
 """Each has the same explanation as the fact whose figures it holds, so a listing leaves it out."""
 
 
-def explain(view: View, name: FactName) -> list[ExplainedFact]:
+def explain(view: GraphView, name: FactName) -> list[ExplainedFact]:
     """Given a property, its facts of any origin; otherwise all that is inferred or rejected of the subject."""
     if name.predicate is not None:
         return [_explained(view, statement) for statement in _named(view, name)]
@@ -37,7 +37,7 @@ def explain(view: View, name: FactName) -> list[ExplainedFact]:
     return [_explained(view, fact) for fact in sorted({*inferred, *rejected_in(stated)}, key=str)]
 
 
-def reject(view: View, name: FactName) -> Change:
+def reject(view: GraphView, name: FactName) -> Change:
     statement = _named(view, name)[0]
     if statement[1] in BINDING:
         cause = f"{written(*statement)} follows from the definition of a Catalog, and cannot be rejected"
@@ -48,18 +48,18 @@ def reject(view: View, name: FactName) -> Change:
     return Change(add=[Claim(Origin.PUSHED, rejection_of(statement))])
 
 
-def named_fact(view: View, name: FactName) -> Statement:
+def named_fact(view: GraphView, name: FactName) -> Statement:
     return _named(view, name)[0]
 
 
-def lift_rejection(view: View, name: FactName) -> Change:
+def lift_rejection(view: GraphView, name: FactName) -> Change:
     statement = _named(view, name)[0]
     if not is_rejected(view, statement):
         raise NotFound(f"{written(*statement)} is not rejected", "`kg why` lists the rejected facts of a subject.")
     return Change(remove=[Claim(Origin.PUSHED, rejection_of(statement))])
 
 
-def _explained(view: View, statement: Statement) -> ExplainedFact:
+def _explained(view: GraphView, statement: Statement) -> ExplainedFact:
     subject, predicate, value = map(written, statement)
     fact = ExplainedFact(subject=subject, predicate=predicate, object=value, origin=_origin(view, statement))
     if fact.origin == Origin.INFERRED:
@@ -67,13 +67,13 @@ def _explained(view: View, statement: Statement) -> ExplainedFact:
     return fact
 
 
-def _origin(view: View, statement: Statement) -> str:
+def _origin(view: GraphView, statement: Statement) -> str:
     graphs = [cast(NamedNode, quad.graph_name) for quad in view.quads(*statement)]
     origins = [origin.value for graph in graphs if (origin := origin_of(graph))]
     return min(origins or [graph.value for graph in graphs] or [_REJECTED])
 
 
-def _named(view: View, name: FactName) -> list[Statement]:
+def _named(view: GraphView, name: FactName) -> list[Statement]:
     subject, predicate = _subject(view, name), read_node(name.predicate or "")
     rejected = rejected_in(map(statement_in, view.quads(subject, KG.rejected)))
     values = {*view.values(subject, predicate), *(value for _, by, value in rejected if by == predicate)}
@@ -86,7 +86,7 @@ def _named(view: View, name: FactName) -> list[Statement]:
     return [(subject, predicate, value) for value in found]
 
 
-def _readings(view: View, text: str) -> list[Term]:
+def _readings(view: GraphView, text: str) -> list[Term]:
     readings: list[Term] = []
     with suppress(BadInput):
         readings.append(read_node(text))
@@ -96,7 +96,7 @@ def _readings(view: View, text: str) -> list[Term]:
     return readings
 
 
-def _subject(view: View, name: FactName) -> NamedNode:
+def _subject(view: GraphView, name: FactName) -> NamedNode:
     node = None
     with suppress(BadInput):
         node = read_node(name.subject)

@@ -5,18 +5,18 @@ from zlib import crc32
 
 from pyoxigraph import NamedNode
 
+from kg.api.grouping import GroupMember
+from kg.api.profile import GroupProfile, Trait
 from kg.explore.groupings import members_of, present_datasets
 from kg.explore.names import label_of, path_of
-from kg.model.grouping import GroupMember
-from kg.model.profile import GroupProfile, Trait
-from kg.model.vocabulary import DCAT, DCT, KG, RDFS
-from kg.store.view import View
+from kg.rdf.vocabulary import DCAT, DCT, KG, RDFS
+from kg.store.graph.view import GraphView
 
 _COMPARED = 1000
 _LISTED = 20
 
 
-def profile_group(view: View, by: str, value: str) -> GroupProfile:
+def profile_group(view: GraphView, by: str, value: str) -> GroupProfile:
     name, members = members_of(view, by, value)
     states = [view.describe(version) for member in members for version in view.nodes(member, KG.current)]
     times = sorted(time for state in states if (time := state.text(DCT.modified)))
@@ -46,7 +46,7 @@ def _ranked(counts: Counter[str]) -> list[tuple[str, int]]:
 class _Census:
     """How many Datasets have each trait, among all or among an even sample."""
 
-    def __init__(self, view: View, datasets: set[NamedNode]) -> None:
+    def __init__(self, view: GraphView, datasets: set[NamedNode]) -> None:
         chosen = sorted(datasets, key=lambda node: crc32(node.value.encode()))[:_COMPARED]
         self.size, self.sampled = len(chosen), len(chosen) < len(datasets)
         self._counts = {kind: Counter[str]() for kind in ("attributes", "domains", "tags")}

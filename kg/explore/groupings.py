@@ -6,16 +6,16 @@ from functools import lru_cache
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.grouping import Grouping, Groupings, GroupMember
 from kg.explore.names import label_of, path_of
 from kg.model.errors import BadInput, NotFound
-from kg.model.grouping import Grouping, Groupings, GroupMember
 from kg.model.notation import read_node
-from kg.model.ontology import ontology
-from kg.model.terms import Term, short
-from kg.model.vocabulary import DCAT, KG, OWL, PROV, RDF, SKOS
-from kg.store.facets import nearest_facets
-from kg.store.ranking import statement_in
-from kg.store.view import View
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import Term, short
+from kg.rdf.vocabulary import DCAT, KG, OWL, PROV, RDF, SKOS
+from kg.store.graph.facets import nearest_facets
+from kg.store.graph.precedence import statement_in
+from kg.store.graph.view import GraphView
 
 _TAGS = {"tag": (DCAT.keyword, KG.term), "keyword": (DCAT.keyword,)}
 _EQUIVALENCES = (SKOS.exactMatch, OWL.sameAs, OWL.equivalentClass)
@@ -24,11 +24,11 @@ _LABELS = (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel)
 Values = dict[NamedNode, set[Term]]
 
 
-def present_datasets(view: View) -> set[NamedNode]:
+def present_datasets(view: GraphView) -> set[NamedNode]:
     return set(view.subjects(RDF.type, KG.Dataset)) - _values(view, [PROV.invalidatedAtTime]).keys()
 
 
-def members_of(view: View, by: str, value: str) -> tuple[str, set[NamedNode]]:
+def members_of(view: GraphView, by: str, value: str) -> tuple[str, set[NamedNode]]:
     """One group's name and Datasets. By `grouping` it is a stored Grouping, named by its label or its IRI."""
     datasets = present_datasets(view)
     groups: dict[Term, set[NamedNode]] = defaultdict(set)
@@ -54,13 +54,13 @@ def members_of(view: View, by: str, value: str) -> tuple[str, set[NamedNode]]:
     raise NotFound(f"no group by {by} is called {value!r}", remedy)
 
 
-def _grouped(view: View, by: str, datasets: set[NamedNode]) -> tuple[Values, "_Thesaurus"]:
+def _grouped(view: GraphView, by: str, datasets: set[NamedNode]) -> tuple[Values, "_Thesaurus"]:
     properties = _properties(by)
     values = _by_property(view, properties) if properties else _by_facet(view, by.removeprefix("facet:"), datasets)
     return values, _Thesaurus(view, labels=DCAT.keyword in properties or not properties)
 
 
-def group_datasets(view: View, by: str, limit: int, members: int) -> Groupings:
+def group_datasets(view: GraphView, by: str, limit: int, members: int) -> Groupings:
     datasets = present_datasets(view)
     values, thesaurus = _grouped(view, by, datasets)
     holders: dict[Term, set[NamedNode]] = defaultdict(set)
@@ -101,7 +101,7 @@ def _properties(by: str) -> tuple[NamedNode, ...]:
     )
 
 
-def _values(view: View, properties: Iterable[NamedNode]) -> Values:
+def _values(view: GraphView, properties: Iterable[NamedNode]) -> Values:
     found: Values = defaultdict(set)
     for quad in (quad for predicate in properties for quad in view.quads(None, predicate)):
         subject, _, value = statement_in(quad)
@@ -109,7 +109,7 @@ def _values(view: View, properties: Iterable[NamedNode]) -> Values:
     return found
 
 
-def _by_property(view: View, properties: Iterable[NamedNode]) -> Values:
+def _by_property(view: GraphView, properties: Iterable[NamedNode]) -> Values:
     """A Dataset has the values of its current Object and of its columns too."""
     own = _values(view, properties)
     found: Values = defaultdict(set)
@@ -119,7 +119,7 @@ def _by_property(view: View, properties: Iterable[NamedNode]) -> Values:
     return found
 
 
-def _by_facet(view: View, key: str, datasets: set[NamedNode]) -> Values:
+def _by_facet(view: GraphView, key: str, datasets: set[NamedNode]) -> Values:
     """A Dataset without the Facet has that of the nearest thing that holds it."""
     if not view.has(None, KG.key, Literal(key)):
         return {}
@@ -130,7 +130,7 @@ def _by_facet(view: View, key: str, datasets: set[NamedNode]) -> Values:
     }
 
 
-def _text(view: View, value: Term) -> str:
+def _text(view: GraphView, value: Term) -> str:
     """A well-known term goes by its prefixed name, and anything else, such as a Project, by its label."""
     if isinstance(value, Literal):
         return value.value
@@ -140,7 +140,7 @@ def _text(view: View, value: Term) -> str:
 class _Thesaurus:
     """Gives equivalent terms one meaning, which with `labels` a text shares if it is a label of theirs alone."""
 
-    def __init__(self, view: View, labels: bool) -> None:
+    def __init__(self, view: GraphView, labels: bool) -> None:
         self._view = view
         self._equivalents: dict[NamedNode, list[NamedNode]] = {}
         self._concepts: dict[str, set[NamedNode]] = defaultdict(set)

@@ -6,17 +6,17 @@ from pyoxigraph import NamedNode
 
 from kg.explore.search.upkeep import index_faults, rebuild_index
 from kg.model.violation import Violation
-from kg.model.vocabulary import KG
-from kg.store.store import Store
-from kg.store.view import View
+from kg.rdf.vocabulary import KG
+from kg.services import Store
+from kg.store.graph.view import GraphView
 
 
-def index_violations(view: View) -> Iterator[Violation]:
+def index_violations(view: GraphView) -> Iterator[Violation]:
     """For administrators, since the indexes span every Catalog."""
     if not view.caller.admin:
         return
-    from kg.infer.joins.index import JoinIndex
-    from kg.infer.similarity.index import stale_signatures
+    from kg.infer.measures.joins.index import JoinIndex
+    from kg.infer.measures.similarity.index import stale_signatures
 
     with view.store.lock:
         faults = {
@@ -30,8 +30,8 @@ def index_violations(view: View) -> Iterator[Violation]:
 
 
 def rebuild_indexes(store: Store) -> None:
-    from kg.infer.joins.index import JoinIndex
-    from kg.infer.similarity.index import ensure_index
+    from kg.infer.measures.joins.index import JoinIndex
+    from kg.infer.measures.similarity.index import ensure_index
 
     with store.lock:
         view = store.view()

@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 from pyoxigraph import NamedNode
 
+from kg.api.joins import Join, JoinPath
 from kg.explore.joins_sql import Step, join_sql
 from kg.explore.names import label_of, path_of
-from kg.infer.joins.index import JoinIndex
-from kg.infer.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
-from kg.infer.joins.measure import TRUSTED, Match, compare
-from kg.model import iris
+from kg.infer.measures.joins.index import JoinIndex
+from kg.infer.measures.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
+from kg.infer.measures.joins.measure import TRUSTED, Match, compare
 from kg.model.errors import BadInput, NotFound
-from kg.model.joins import Join, JoinPath
-from kg.model.vocabulary import KG
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 _FEWEST_NEIGHBOURS = 100
 _Found = dict[tuple[NamedNode, NamedNode], Join]
 """By this Dataset's column and the other's."""
 
 
-def joins_of(view: View, dataset: NamedNode, limit: int) -> list[Join]:
+def joins_of(view: GraphView, dataset: NamedNode, limit: int) -> list[Join]:
     """Foreign keys in either direction first, and then by score."""
     found = _measured(view, dataset, max(limit, _FEWEST_NEIGHBOURS))
     for pair, join in _linked(view, dataset).items():
@@ -31,7 +31,7 @@ def joins_of(view: View, dataset: NamedNode, limit: int) -> list[Join]:
     return sorted(found.values(), key=_order)[:limit]
 
 
-def join_path(view: View, start: NamedNode, goal: NamedNode) -> JoinPath:
+def join_path(view: GraphView, start: NamedNode, goal: NamedNode) -> JoinPath:
     """Over the links in the graph; unless keys lead all the way, also over values that either end shares."""
     if start == goal:
         raise BadInput("both ends of the join path are the same dataset", "Name two datasets.")
@@ -46,7 +46,7 @@ def join_path(view: View, start: NamedNode, goal: NamedNode) -> JoinPath:
     return JoinPath(iri=start.value, path=path_of(view, start), steps=[join for _, join in steps], sql=sql)
 
 
-def _shortest(view: View, start: NamedNode, goal: NamedNode, measure: bool) -> list[tuple[Step, Join]]:
+def _shortest(view: GraphView, start: NamedNode, goal: NamedNode, measure: bool) -> list[tuple[Step, Join]]:
     near_goal = _measured(view, goal, _FEWEST_NEIGHBOURS) if measure else {}
     routes: dict[NamedNode, list[tuple[Step, Join]]] = {start: []}
     bordering = {start, *(NamedNode(join.iri) for join in near_goal.values())} if measure else set()
@@ -76,7 +76,7 @@ def _order(join: Join) -> tuple[bool, float, str, str, str]:
     return not (join.foreign_key or join.referenced), -join.score, join.iri, join.column, join.other_column
 
 
-def _measured(view: View, dataset: NamedNode, most: int) -> _Found:
+def _measured(view: GraphView, dataset: NamedNode, most: int) -> _Found:
     index = JoinIndex(view)
     table = index.table(dataset.value)
     if table is None or not is_visible(view, table):
@@ -104,7 +104,7 @@ def _measured(view: View, dataset: NamedNode, most: int) -> _Found:
     return found
 
 
-def _join(view: View, match: Match, foreign_key: bool, inward: bool = False) -> Join:
+def _join(view: GraphView, match: Match, foreign_key: bool, inward: bool = False) -> Join:
     mine, theirs = (match.other, match.column) if inward else (match.column, match.other)
     return Join(
         column=mine.facts.name,
@@ -118,7 +118,7 @@ def _join(view: View, match: Match, foreign_key: bool, inward: bool = False) -> 
     )
 
 
-def _linked(view: View, dataset: NamedNode) -> _Found:
+def _linked(view: GraphView, dataset: NamedNode) -> _Found:
     """What the graph holds: inferred, declared and pushed joins, in both directions."""
     found: _Found = {}
     for column, other, outward in _edges(view, dataset):
@@ -144,7 +144,7 @@ def _linked(view: View, dataset: NamedNode) -> _Found:
     return found
 
 
-def _edges(view: View, dataset: NamedNode) -> Iterator[tuple[NamedNode, NamedNode, bool]]:
+def _edges(view: GraphView, dataset: NamedNode) -> Iterator[tuple[NamedNode, NamedNode, bool]]:
     for column in view.nodes(dataset, KG.column):
         yield from ((column, other, True) for other in view.nodes(column, KG.joinsWith))
         yield from ((column, other, False) for other in view.subjects(KG.joinsWith, column))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode
 
 from kg.explore.names import label_of
-from kg.model.locations import decoded
-from kg.model.vocabulary import KG, RDF, XSD
-from kg.store.view import View
+from kg.rdf.locations import decoded
+from kg.rdf.vocabulary import KG, RDF, XSD
+from kg.store.graph.view import GraphView
 
 _READERS = {"csv": "csv", "tsv": "csv", "json": "json", "jsonl": "json", "parquet": "parquet", "avro": "avro"}
 _NUMBERS = {NamedNode(XSD.IRI + name) for name in ("integer", "decimal", "double")}
@@ -20,7 +20,7 @@ class Step(NamedTuple):
     other_column: NamedNode
 
 
-def join_sql(view: View, start: NamedNode, steps: list[Step]) -> str:
+def join_sql(view: GraphView, start: NamedNode, steps: list[Step]) -> str:
     datasets = [start, *(step.dataset for step in steps)]
     one_file = len({dataset.value.partition("#")[0] for dataset in datasets}) == 1
     sources = [_source(view, dataset, one_file) for dataset in datasets]
@@ -37,7 +37,7 @@ def join_sql(view: View, start: NamedNode, steps: list[Step]) -> str:
     return "\n".join(lines)
 
 
-def _source(view: View, dataset: NamedNode, one_file: bool) -> str:
+def _source(view: GraphView, dataset: NamedNode, one_file: bool) -> str:
     file, _, table = dataset.value.partition("#table=")
     location, kind = decoded(file.removeprefix("file://")), _format(view, dataset)
     if "#member=" in file:  # DuckDB cannot look into an archive, so the member is named as if it were unpacked
@@ -58,14 +58,14 @@ def _source(view: View, dataset: NamedNode, one_file: bool) -> str:
     return _identifier(decoded(table) or label_of(view, dataset))
 
 
-def _field(view: View, dataset: NamedNode, column: NamedNode) -> str:
+def _field(view: GraphView, dataset: NamedNode, column: NamedNode) -> str:
     _, minted, name = column.value.rpartition("column=")
     name = decoded(name) if minted else label_of(view, column)
     nested = _READERS.get(_format(view, dataset), "csv") != "csv"
     return ".".join(map(_identifier, name.split(".") if nested else [name]))
 
 
-def _format(view: View, dataset: NamedNode) -> str:
+def _format(view: GraphView, dataset: NamedNode) -> str:
     formats = (kind.value for version in view.nodes(dataset, KG.current) for kind in view.values(version, KG.format))
     return next(formats, "")
 

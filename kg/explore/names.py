@@ -4,16 +4,16 @@ from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.model import iris
 from kg.model.errors import Conflict, NotFound
-from kg.model.locations import normalise
-from kg.model.vocabulary import KG, RDF, RDFS, SKOS
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.locations import normalise
+from kg.rdf.vocabulary import KG, RDF, RDFS, SKOS
+from kg.store.graph.view import GraphView
 
 _CANDIDATES_SHOWN = 20
 
 
-def find_dataset(view: View, name: str) -> NamedNode:
+def find_dataset(view: GraphView, name: str) -> NamedNode:
     """By IRI, alias, absolute path, `kg:path`, or the end of a path. A partition stands for its Dataset."""
     found = _by_location(view, name) or _by_path(view, name.removeprefix("./").rstrip("/"))
     found = [dataset for dataset in found if view.has(dataset, KG.current)] or found
@@ -26,7 +26,7 @@ def find_dataset(view: View, name: str) -> NamedNode:
     raise Conflict(f"{len(found)} datasets are called {name!r}", "\n    ".join(["Name one by its IRI:", *listed]))
 
 
-def find_folder(view: View, name: str) -> NamedNode | None:
+def find_folder(view: GraphView, name: str) -> NamedNode | None:
     """A folder that holds data, by its absolute path or URL."""
     if name.startswith(("/", "file:")) or "://" in name:
         with suppress(ValueError):
@@ -36,17 +36,17 @@ def find_folder(view: View, name: str) -> NamedNode | None:
     return None
 
 
-def label_of(view: View, node: NamedNode) -> str:
+def label_of(view: GraphView, node: NamedNode) -> str:
     given = view.values(node, RDFS.label) or view.values(node, SKOS.prefLabel)
     labels = [label for label in given if isinstance(label, Literal)]
     return min(labels, key=lambda label: label.language or "").value if labels else node.value
 
 
-def path_of(view: View, node: NamedNode) -> str | None:
+def path_of(view: GraphView, node: NamedNode) -> str | None:
     return min((path.value for path in view.values(node, KG.path)), default=None)
 
 
-def _by_location(view: View, name: str) -> list[NamedNode]:
+def _by_location(view: GraphView, name: str) -> list[NamedNode]:
     spellings = []
     with suppress(ValueError):
         spellings.append(NamedNode(name))
@@ -66,7 +66,7 @@ def _by_location(view: View, name: str) -> list[NamedNode]:
     return list({dataset: None for node in spellings for dataset in view.subjects(KG.alias, node)})
 
 
-def _by_path(view: View, path: str) -> list[NamedNode]:
+def _by_path(view: GraphView, path: str) -> list[NamedNode]:
     def datasets(predicate: NamedNode, text: str) -> list[NamedNode]:
         nodes = dict.fromkeys(view.subjects(predicate, Literal(text)))
         return [node for node in nodes if view.has(node, RDF.type, KG.Dataset)]

@@ -7,10 +7,10 @@ from msgspec import Struct
 from pyoxigraph import Literal, NamedNode
 
 from kg.explore.names import label_of
-from kg.model import iris
-from kg.model.terms import Term
-from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF
+from kg.store.graph.view import GraphView
 
 _EXAMINED = 3000
 """How many facts of a kind are looked at, so that the cost does not grow with the lake."""
@@ -44,7 +44,7 @@ class Concerns(Struct):
     """Whether there may be more than were counted."""
 
 
-def summarise(view: View, node: NamedNode) -> Summary:
+def summarise(view: GraphView, node: NamedNode) -> Summary:
     facts = view.describe(node)
     state = view.describe(current) if (current := facts.node(KG.current)) else facts
     return Summary(
@@ -62,21 +62,21 @@ def summarise(view: View, node: NamedNode) -> Summary:
     )
 
 
-def unreadable_files(view: View, limit: int) -> Concerns:
+def unreadable_files(view: GraphView, limit: int) -> Concerns:
     def detail(version: NamedNode, dataset: NamedNode) -> list[str]:
         return [error.value for error in view.values(version, KG.readError) if view.has(dataset, KG.current, version)]
 
     return _concerns(view, KG.readError, None, detail, limit)
 
 
-def missing_facets(view: View, limit: int) -> Concerns:
+def missing_facets(view: GraphView, limit: int) -> Concerns:
     def detail(node: NamedNode, dataset: NamedNode) -> list[str]:
         return sorted(f"lacks {key.value}" for key in view.values(node, KG.missingFacet))
 
     return _concerns(view, KG.missingFacet, None, detail, limit)
 
 
-def breaking_changes(view: View, limit: int) -> Concerns:
+def breaking_changes(view: GraphView, limit: int) -> Concerns:
     """Those that led to a current version, or to the last file of a series."""
 
     def detail(link: NamedNode, dataset: NamedNode) -> list[str]:
@@ -89,7 +89,7 @@ def breaking_changes(view: View, limit: int) -> Concerns:
 
 
 def _concerns(
-    view: View,
+    view: GraphView,
     predicate: NamedNode,
     value: Term | None,
     detail: Callable[[NamedNode, NamedNode], list[str]],
@@ -105,5 +105,5 @@ def _concerns(
     return Concerns(listed, len(found), len(quads) == _EXAMINED)
 
 
-def _is_present(view: View, dataset: NamedNode) -> bool:
+def _is_present(view: GraphView, dataset: NamedNode) -> bool:
     return view.has(dataset, RDF.type) and not view.has(dataset, PROV.invalidatedAtTime)

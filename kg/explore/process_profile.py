@@ -6,9 +6,7 @@ from datetime import UTC, datetime
 from msgspec.structs import asdict
 from pyoxigraph import NamedNode
 
-from kg.explore import process_links as links
-from kg.explore.names import label_of
-from kg.model.processes import (
+from kg.api.processes import (
     OPERATORS,
     Named,
     ProcessCode,
@@ -18,14 +16,16 @@ from kg.model.processes import (
     ProcessStep,
     ProcessSummary,
 )
-from kg.model.terms import Term, python_value, zoned
-from kg.model.vocabulary import DCAT, DCT, KG, PREFIXES, PROV, RDFS
-from kg.store.view import Description, View
+from kg.explore import process_links as links
+from kg.explore.names import label_of
+from kg.rdf.terms import Term, python_value, zoned
+from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, PROV, RDFS
+from kg.store.graph.view import Description, GraphView
 
 NAMING = (KG.path, RDFS.label, DCT.title, NamedNode(PREFIXES["foaf"] + "name"))
 
 
-def name_of(view: View, term: Term) -> str:
+def name_of(view: GraphView, term: Term) -> str:
     if not isinstance(term, NamedNode):
         return term.value
     return next(
@@ -33,11 +33,11 @@ def name_of(view: View, term: Term) -> str:
     )
 
 
-def named(view: View, nodes: Iterable[NamedNode]) -> list[Named]:
+def named(view: GraphView, nodes: Iterable[NamedNode]) -> list[Named]:
     return sorted({Named(name_of(view, node), node.value) for node in nodes})
 
 
-def summarise_process(view: View, process: NamedNode) -> ProcessSummary:
+def summarise_process(view: GraphView, process: NamedNode) -> ProcessSummary:
     facts = view.describe(process)
     operators = {operator.value for step in facts.nodes(KG.step) for operator in view.nodes(step, KG.operator)}
     return ProcessSummary(
@@ -51,7 +51,7 @@ def summarise_process(view: View, process: NamedNode) -> ProcessSummary:
     )
 
 
-def profile_process(view: View, process: NamedNode, limit: int) -> ProcessProfile:
+def profile_process(view: GraphView, process: NamedNode, limit: int) -> ProcessProfile:
     facts, family = view.describe(process), links.family(view, process)
     runs = describe_runs(view, links.runs_of(view, process), limit)
     # Where only the runs say where their code is, the latest one tells.
@@ -79,13 +79,13 @@ def profile_process(view: View, process: NamedNode, limit: int) -> ProcessProfil
     )
 
 
-def describe_runs(view: View, runs: Collection[NamedNode], limit: int) -> ProcessRuns:
+def describe_runs(view: GraphView, runs: Collection[NamedNode], limit: int) -> ProcessRuns:
     """The latest first."""
     latest = sorted(runs, key=lambda run: (_time(view, run), run.value), reverse=True)[:limit]
     return ProcessRuns([_run(view, run) for run in latest], len(runs))
 
 
-def _run(view: View, run: NamedNode) -> ProcessRun:
+def _run(view: GraphView, run: NamedNode) -> ProcessRun:
     facts, process = view.describe(run), links.process_of(view, run)
     return ProcessRun(
         iri=run.value,
@@ -99,14 +99,14 @@ def _run(view: View, run: NamedNode) -> ProcessRun:
     )
 
 
-def _time(view: View, run: NamedNode) -> datetime:
+def _time(view: GraphView, run: NamedNode) -> datetime:
     for term in view.values(run, PROV.startedAtTime) or view.values(run, PROV.endedAtTime):
         if isinstance(when := python_value(term), datetime):
             return zoned(when)
     return datetime.min.replace(tzinfo=UTC)
 
 
-def _steps(view: View, process: Description) -> list[ProcessStep]:
+def _steps(view: GraphView, process: Description) -> list[ProcessStep]:
     steps = {step: view.describe(step) for step in process.nodes(KG.step)}
     order = sorted(steps, key=lambda step: (steps[step].integer(KG.position) or 0, step.value))
     positions = {step: position for position, step in enumerate(order, 1)}
@@ -129,11 +129,11 @@ def _steps(view: View, process: Description) -> list[ProcessStep]:
     return records
 
 
-def _names(view: View, terms: Iterable[Term]) -> list[str]:
+def _names(view: GraphView, terms: Iterable[Term]) -> list[str]:
     return sorted({name_of(view, term) for term in terms})
 
 
-def _facets(view: View, nodes: list[NamedNode]) -> dict[str, str]:
+def _facets(view: GraphView, nodes: list[NamedNode]) -> dict[str, str]:
     return dict(
         sorted((facet.text(KG.key) or "", ", ".join(facet.texts(KG.value))) for facet in map(view.describe, nodes))
     )

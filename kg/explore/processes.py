@@ -6,18 +6,18 @@ from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.processes import OPERATORS, Processes, ProcessRuns, ProcessSummary, Product, Products, answers_to
 from kg.explore import process_links as links
 from kg.explore.names import find_dataset
 from kg.explore.process_profile import NAMING, describe_runs, named, summarise_process
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.model.processes import OPERATORS, Processes, ProcessRuns, ProcessSummary, Product, Products, answers_to
-from kg.model.vocabulary import KG, RDF
-from kg.store.view import View
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.view import GraphView
 
 _COMBINING = {KG.JOIN, KG.MERGE}
 
 
-def find_process(view: View, name: str) -> NamedNode:
+def find_process(view: GraphView, name: str) -> NamedNode:
     """By IRI or by name."""
     with suppress(ValueError):
         if links.is_process(view, node := NamedNode(name)):
@@ -32,7 +32,7 @@ def find_process(view: View, name: str) -> NamedNode:
     return found.pop()
 
 
-def find_source(view: View, name: str) -> NamedNode:
+def find_source(view: GraphView, name: str) -> NamedNode:
     """A Dataset, or else a Source or whatever else a process reads, by IRI or by name."""
     try:
         return find_dataset(view, name)
@@ -47,7 +47,7 @@ def find_source(view: View, name: str) -> NamedNode:
 
 
 def list_processes(
-    view: View,
+    view: GraphView,
     words: str,
     operators: Sequence[str],
     reads: Sequence[NamedNode],
@@ -70,7 +70,7 @@ def list_processes(
     return Processes(results[:limit], len(results))
 
 
-def made_from(view: View, source: NamedNode) -> Products:
+def made_from(view: GraphView, source: NamedNode) -> Products:
     """What runs wrote from a source, and what processes declare that they make from it."""
     makers: dict[NamedNode, set[NamedNode]] = defaultdict(set)
     for run in links.runs_on(view, source, "input"):
@@ -83,11 +83,11 @@ def made_from(view: View, source: NamedNode) -> Products:
     return Products([Product(each, named(view, makers[NamedNode(each.iri)])) for each in named(view, makers)])
 
 
-def ran_on(view: View, dataset: NamedNode, limit: int) -> ProcessRuns:
+def ran_on(view: GraphView, dataset: NamedNode, limit: int) -> ProcessRuns:
     return describe_runs(view, links.runs_on(view, dataset, "input") | links.runs_on(view, dataset, "output"), limit)
 
 
-def _combines(view: View, process: NamedNode, datasets: Sequence[NamedNode]) -> bool:
+def _combines(view: GraphView, process: NamedNode, datasets: Sequence[NamedNode]) -> bool:
     """Whether they meet in a JOIN or MERGE. Where the Steps do not say what they take, having one is enough."""
     steps = {step: view.describe(step) for step in view.nodes(process, KG.step)}
     takers = []
@@ -109,11 +109,11 @@ def _mentions(summary: ProcessSummary, words: str) -> bool:
     return all(word in text for word in words.casefold().split())
 
 
-def _called(view: View, name: str) -> set[NamedNode]:
+def _called(view: GraphView, name: str) -> set[NamedNode]:
     return {node for link in NAMING for node in view.subjects(link, Literal(name))}
 
 
-def _is_used(view: View, node: NamedNode) -> bool:
+def _is_used(view: GraphView, node: NamedNode) -> bool:
     return view.has(None, KG.input, node) or bool(
         links.runs_on(view, node, "input") or links.runs_on(view, node, "output")
     )

@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 from pyoxigraph import NamedNode
 
+from kg.api.profile import ColumnProfile, DatasetProfile, Part, Representation, Version
 from kg.explore.names import label_of
 from kg.explore.profile_links import LISTED, Links
 from kg.explore.profile_origins import Sourced
 from kg.model.preview import Preview
-from kg.model.profile import ColumnProfile, DatasetProfile, Part, Representation, Version
-from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
-from kg.store.view import Description, View
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
+from kg.store.graph.view import Description, GraphView
 
 _VERSIONS = 20
 _PARTS = 100
@@ -21,13 +21,13 @@ _UNCRAWLED = 1000
 """How many versions that runs wrote are passed in search of the last crawled one."""
 
 
-def profile_dataset(view: View, dataset: NamedNode) -> DatasetProfile:
+def profile_dataset(view: GraphView, dataset: NamedNode) -> DatasetProfile:
     # Its links are then found among the facts that were read for the Dataset and its columns.
     with view.store.recall.kept():
         return _profile(view, dataset)
 
 
-def _profile(view: View, dataset: NamedNode) -> DatasetProfile:
+def _profile(view: GraphView, dataset: NamedNode) -> DatasetProfile:
     about, links = Sourced(view, dataset), Links(view, dataset)
     versions = history(view, dataset, _VERSIONS + 1)
     newest = next(iter(versions), None)
@@ -78,7 +78,7 @@ def _profile(view: View, dataset: NamedNode) -> DatasetProfile:
     )
 
 
-def history(view: View, dataset: NamedNode, limit: int | None = None) -> dict[NamedNode, Description]:
+def history(view: GraphView, dataset: NamedNode, limit: int | None = None) -> dict[NamedNode, Description]:
     """A Dataset's Objects, newest first: along `kg:isVersionOf`, and by time where that leaves a choice."""
     nodes = _subjects(view, PROV.specializationOf, dataset, limit)
     if len(nodes) == limit:
@@ -95,7 +95,7 @@ def history(view: View, dataset: NamedNode, limit: int | None = None) -> dict[Na
     return ordered
 
 
-def _newest(view: View, dataset: NamedNode, some: list[NamedNode]) -> list[NamedNode]:
+def _newest(view: GraphView, dataset: NamedNode, some: list[NamedNode]) -> list[NamedNode]:
     """As many versions as `some`, from the last one back, and then side branches."""
     line = view.nodes(dataset, KG.current)[:1]
     if not line:  # deleted, so only following the versions finds the last
@@ -112,7 +112,7 @@ def _newest(view: View, dataset: NamedNode, some: list[NamedNode]) -> list[Named
     return list(dict.fromkeys((*line, *some)))[: len(some)]
 
 
-def _last_crawled(view: View, version: NamedNode | None) -> NamedNode | None:
+def _last_crawled(view: GraphView, version: NamedNode | None) -> NamedNode | None:
     for _ in range(_UNCRAWLED):
         if version is None or view.has(version, KG.storage):
             return version
@@ -120,7 +120,7 @@ def _last_crawled(view: View, version: NamedNode | None) -> NamedNode | None:
     return None
 
 
-def _subjects(view: View, predicate: NamedNode, value: NamedNode, limit: int | None) -> list[NamedNode]:
+def _subjects(view: GraphView, predicate: NamedNode, value: NamedNode, limit: int | None) -> list[NamedNode]:
     quads = view.quads(None, predicate, value) if limit is None else view.few(None, predicate, value, limit)
     return [quad.subject for quad in quads if isinstance(quad.subject, NamedNode)]
 
@@ -146,7 +146,7 @@ def _state(state: Sourced) -> dict[str, Any]:
     }
 
 
-def _version(view: View, node: NamedNode, facts: Description, links: Links) -> Version:
+def _version(view: GraphView, node: NamedNode, facts: Description, links: Links) -> Version:
     return Version(
         iri=node.value,
         number=facts.text(KG.semanticVersion),
@@ -161,7 +161,7 @@ def _version(view: View, node: NamedNode, facts: Description, links: Links) -> V
     )
 
 
-def _representations(view: View, version: NamedNode) -> list[Representation]:
+def _representations(view: GraphView, version: NamedNode) -> list[Representation]:
     found: list[Representation] = []
     waiting, seen = [(version, version, 0)], {version}
     while waiting and len(found) <= _REPRESENTATIONS:
@@ -174,7 +174,7 @@ def _representations(view: View, version: NamedNode) -> list[Representation]:
     return found
 
 
-def _representation(view: View, node: NamedNode, source: NamedNode, depth: int) -> Representation:
+def _representation(view: GraphView, node: NamedNode, source: NamedNode, depth: int) -> Representation:
     facts = Sourced(view, node)
     process = Sourced(view, facts.node(KG.transformation))
     return Representation(
@@ -193,7 +193,7 @@ def _representation(view: View, node: NamedNode, source: NamedNode, depth: int) 
 
 
 def _columns(
-    view: View, nodes: Iterable[NamedNode], histograms: dict[str, list[int]], their_origin: str
+    view: GraphView, nodes: Iterable[NamedNode], histograms: dict[str, list[int]], their_origin: str
 ) -> list[ColumnProfile]:
     described = sorted(((node, Sourced(view, node)) for node in nodes), key=lambda c: c[1].integer(KG.position) or 0)
     columns = []
@@ -223,7 +223,7 @@ def _columns(
     return columns
 
 
-def _notes(view: View, facts: Sourced) -> dict[str, Any]:
+def _notes(view: GraphView, facts: Sourced) -> dict[str, Any]:
     """The fields of `Notes`."""
     facets = set()
     for node in facts.nodes(KG.facet):
@@ -246,7 +246,7 @@ def _pairs(text: str | None) -> list[tuple[str, int]]:
         return []
 
 
-def parts_of(view: View, dataset: NamedNode, limit: int) -> list[Part]:
+def parts_of(view: GraphView, dataset: NamedNode, limit: int) -> list[Part]:
     parts = []
     for node in _subjects(view, KG.partOf, dataset, limit):
         current = view.nodes(node, KG.current)

@@ -7,20 +7,20 @@ from typing import TypeVar
 
 from pyoxigraph import NamedNode
 
+from kg.api.profile import JoinedColumn, LastRun, Neighbour
 from kg.explore.names import label_of
 from kg.explore.profile_origins import origin_in
-from kg.model import iris
-from kg.model.profile import JoinedColumn, LastRun, Neighbour
-from kg.model.terms import zoned
-from kg.model.vocabulary import DCT, KG, PROV
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.terms import zoned
+from kg.rdf.vocabulary import DCT, KG, PROV
+from kg.store.graph.view import GraphView
 
 LISTED = 10
 Item = TypeVar("Item")
 
 
 class Links:
-    def __init__(self, view: View, dataset: NamedNode) -> None:
+    def __init__(self, view: GraphView, dataset: NamedNode) -> None:
         self._view = view
         self._dataset = dataset
         self.more: list[str] = []

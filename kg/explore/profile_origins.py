@@ -7,9 +7,9 @@ from pyoxigraph import NamedNode, Quad
 
 from kg.explore.names import label_of
 from kg.model.change import Origin
-from kg.model.terms import Term
-from kg.store.graphs import origin_of
-from kg.store.view import Description, View
+from kg.rdf.terms import Term
+from kg.store.catalogs.resolver import origin_of
+from kg.store.graph.view import Description, GraphView
 
 
 def origin_in(quad: Quad) -> str:
@@ -25,7 +25,7 @@ def _origin_of_graph(name: NamedNode) -> str:
 class Sourced(Description):
     """Each method that takes a field's name adds to `origins`."""
 
-    def __init__(self, view: View, node: NamedNode | None, origins: dict[str, str] | None = None) -> None:
+    def __init__(self, view: GraphView, node: NamedNode | None, origins: dict[str, str] | None = None) -> None:
         super().__init__(list)
         self.origins = {} if origins is None else origins
         self._view = view

@@ -11,8 +11,8 @@ from msgspec import Struct
 from pyoxigraph import BlankNode, NamedNode, Quad, parse
 from pyoxigraph import Literal as RdfLiteral
 
-from kg.model.shipped import shipped
-from kg.model.vocabulary import OWL, PREFIXES, RDF, RDFS
+from kg.rdf.shipped import shipped
+from kg.rdf.vocabulary import OWL, PREFIXES, RDF, RDFS
 
 Kind = Literal["class", "property", "individual"]
 

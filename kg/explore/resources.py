@@ -8,9 +8,9 @@ from pyoxigraph import NamedNode, Quad, Triple
 
 from kg.explore.process_profile import name_of
 from kg.explore.saved.first_rows import Cell
-from kg.model.vocabulary import KG, RDF
-from kg.store.graphs import origin_of
-from kg.store.view import View
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.catalogs.resolver import origin_of
+from kg.store.graph.view import GraphView
 
 _VALUES_SHOWN = 100
 _LINKS_READ = 1000
@@ -40,7 +40,7 @@ class Resource(Struct):
     more_links: bool
 
 
-def describe_resource(view: View, node: NamedNode) -> Resource:
+def describe_resource(view: GraphView, node: NamedNode) -> Resource:
     links = view.few(None, None, node, _LINKS_READ + 1)
     named = [quad for quad in links[:_LINKS_READ] if isinstance(quad.subject, NamedNode)]
     return Resource(
@@ -53,16 +53,16 @@ def describe_resource(view: View, node: NamedNode) -> Resource:
     )
 
 
-def resource_triples(view: View, node: NamedNode) -> list[Triple]:
+def resource_triples(view: GraphView, node: NamedNode) -> list[Triple]:
     """Its own statements, and those of its Facets, which mean nothing apart from it."""
     return list({quad.triple: None for each in (node, *view.nodes(node, KG.facet)) for quad in _stated(view, each)})
 
 
-def _stated(view: View, node: NamedNode) -> list[Quad]:
+def _stated(view: GraphView, node: NamedNode) -> list[Quad]:
     return [quad for quad in view.quads(node) if quad.predicate != KG.outranked]
 
 
-def _properties(view: View, quads: list[Quad], end: str) -> list[Property]:
+def _properties(view: GraphView, quads: list[Quad], end: str) -> list[Property]:
     origins: defaultdict[NamedNode, dict[object, str | None]] = defaultdict(dict)
     for quad in quads:
         origin = origin_of(cast(NamedNode, quad.graph_name))
@@ -77,7 +77,7 @@ def _properties(view: View, quads: list[Quad], end: str) -> list[Property]:
     return found
 
 
-def _label(view: View, term: object) -> str | None:
+def _label(view: GraphView, term: object) -> str | None:
     if not isinstance(term, NamedNode):
         return None
     if keys := view.values(term, KG.key):

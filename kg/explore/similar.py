@@ -6,21 +6,21 @@ from typing import cast
 
 from pyoxigraph import NamedNode, Quad
 
+from kg.api.similarity import SimilarDataset, SimilarDatasets
 from kg.explore.names import path_of
-from kg.infer.similarity.columns import Columns
-from kg.infer.similarity.index import Index
-from kg.infer.similarity.measure import DATASET_METRIC
-from kg.model import iris
+from kg.infer.measures.similarity.columns import Columns
+from kg.infer.measures.similarity.index import Index
+from kg.infer.measures.similarity.measure import DATASET_METRIC
 from kg.model.change import Origin
-from kg.model.similarity import SimilarDataset, SimilarDatasets
-from kg.model.vocabulary import DCT, KG, PROV
-from kg.store.graphs import origin_of
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.vocabulary import DCT, KG, PROV
+from kg.store.catalogs.resolver import origin_of
+from kg.store.graph.view import GraphView
 
 _LEAST_SHOWN = 0.01
 
 
-def similar_datasets(view: View, dataset: NamedNode, limit: int) -> SimilarDatasets:
+def similar_datasets(view: GraphView, dataset: NamedNode, limit: int) -> SimilarDatasets:
     found = _measured(view, dataset, limit)
     for predicate in (KG.similarTo, KG.duplicateOf):
         for other in _declared(view, dataset, predicate):
@@ -45,12 +45,12 @@ def is_declared(quad: Quad) -> bool:
     return origin_of(cast(NamedNode, quad.graph_name)) != Origin.INFERRED
 
 
-def is_present(view: View, dataset: NamedNode) -> bool:
+def is_present(view: GraphView, dataset: NamedNode) -> bool:
     """Whether the caller can see the Dataset, and it has not been deleted."""
     return view.has(dataset, KG.current) or (view.has(dataset) and not view.has(dataset, PROV.invalidatedAtTime))
 
 
-def _measured(view: View, dataset: NamedNode, limit: int) -> dict[NamedNode, SimilarDataset]:
+def _measured(view: GraphView, dataset: NamedNode, limit: int) -> dict[NamedNode, SimilarDataset]:
     index, now = Index(view), datetime.now(UTC).isoformat(timespec="seconds")
     entry = index.named([dataset]).get(dataset)
     if entry is None:
@@ -74,7 +74,7 @@ def _measured(view: View, dataset: NamedNode, limit: int) -> dict[NamedNode, Sim
     return found
 
 
-def _declared(view: View, dataset: NamedNode, predicate: NamedNode) -> set[NamedNode]:
+def _declared(view: GraphView, dataset: NamedNode, predicate: NamedNode) -> set[NamedNode]:
     """The far ends of pushed links, whichever way they point."""
     ends = {quad.object for quad in view.quads(dataset, predicate) if is_declared(quad)}
     ends |= {quad.subject for quad in view.quads(None, predicate, dataset) if is_declared(quad)}
@@ -83,7 +83,7 @@ def _declared(view: View, dataset: NamedNode, predicate: NamedNode) -> set[Named
     return {node for node in nodes if is_present(view, node) or not view.has(node)}
 
 
-def _declared_by_schema(view: View, dataset: NamedNode) -> dict[NamedNode, tuple[NamedNode, NamedNode]]:
+def _declared_by_schema(view: GraphView, dataset: NamedNode) -> dict[NamedNode, tuple[NamedNode, NamedNode]]:
     """The Datasets whose current Schema a person has linked to this one's, each with the two Schemas."""
     return {
         other: (schema, far)
@@ -96,7 +96,7 @@ def _declared_by_schema(view: View, dataset: NamedNode) -> dict[NamedNode, tuple
     }
 
 
-def _declared_figures(view: View, one: NamedNode, other: NamedNode) -> tuple[float, str, str | None]:
+def _declared_figures(view: GraphView, one: NamedNode, other: NamedNode) -> tuple[float, str, str | None]:
     """The score, metric and date that came with a pushed link. Without a score, a person's word counts in full."""
     for subject, target in ((one, other), (other, one)):
         for link in view.nodes(subject, KG.similarityLink):

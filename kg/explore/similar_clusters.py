@@ -4,14 +4,14 @@ from collections import Counter
 
 from pyoxigraph import NamedNode
 
+from kg.api.similarity import Cluster, ClusterMember, Clusters
 from kg.explore.names import path_of
 from kg.explore.similar import is_declared, is_present
-from kg.infer.similarity.features import contents_of
-from kg.infer.similarity.index import Index
-from kg.infer.similarity.links import link_of
-from kg.model.similarity import Cluster, ClusterMember, Clusters
-from kg.model.vocabulary import KG
-from kg.store.view import View
+from kg.infer.measures.similarity.features import contents_of
+from kg.infer.measures.similarity.index import Index
+from kg.infer.measures.similarity.links import link_of
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 _DESCRIBED_BY = 20
 _DEPTH = 200
@@ -35,7 +35,7 @@ class _Parts:
         return [sorted(part, key=str) for part in {id(part): part for part in self._of.values()}.values()]
 
 
-def find_clusters(view: View, threshold: float, limit: int) -> Clusters:
+def find_clusters(view: GraphView, threshold: float, limit: int) -> Clusters:
     """The largest first."""
     parts = _linked(view, threshold)
     _bridge(view, parts, threshold)
@@ -43,7 +43,7 @@ def find_clusters(view: View, threshold: float, limit: int) -> Clusters:
     return Clusters([_described(view, part) for part in found[:limit]], len(found))
 
 
-def _linked(view: View, threshold: float) -> _Parts:
+def _linked(view: GraphView, threshold: float) -> _Parts:
     parts = _Parts()
     for quad in (*view.quads(None, KG.similarTo), *view.quads(None, KG.duplicateOf)):
         one, other = quad.subject, quad.object
@@ -61,7 +61,7 @@ def _linked(view: View, threshold: float) -> _Parts:
     return parts
 
 
-def _bridge(view: View, parts: _Parts, threshold: float) -> None:
+def _bridge(view: GraphView, parts: _Parts, threshold: float) -> None:
     """So few links are stored that a family can fall into pieces, so each piece looks for matches outside itself."""
     index = Index(view)
     pieces = parts.all()
@@ -74,7 +74,7 @@ def _bridge(view: View, parts: _Parts, threshold: float) -> None:
                     parts.join(entry.dataset, other.dataset)
 
 
-def _described(view: View, members: list[NamedNode]) -> Cluster:
+def _described(view: GraphView, members: list[NamedNode]) -> Cluster:
     sample = members[:: max(len(members) // _DESCRIBED_BY, 1)]
     names = Counter(each.name for content in contents_of(view, sample).values() for each in content.attributes)
     common = sorted((name for name in names if 2 * names[name] > len(sample)), key=lambda name: (-names[name], name))

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from pyoxigraph import NamedNode
 
+from kg.api.usage import Interaction, Interactions, UsedDataset, UsedDatasets
 from kg.explore.names import path_of
 from kg.model.errors import Forbidden
-from kg.model.usage import Interaction, Interactions, UsedDataset, UsedDatasets
-from kg.model.vocabulary import KG, RDF
-from kg.store.usage import DAY
-from kg.store.view import View
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.view import GraphView
+from kg.store.state.usage import DAY
 
 _PAGE = 1000
 _MOST_USED = """
@@ -24,7 +24,7 @@ ORDER BY time DESC, rowid DESC LIMIT ?
 """
 
 
-def most_used(view: View, days: float | None, limit: int) -> UsedDatasets:
+def most_used(view: GraphView, days: float | None, limit: int) -> UsedDatasets:
     """By views, and then by changes."""
     results: list[UsedDataset] = []
     for iri, views, changes, users, last in view.store.usage.select(_MOST_USED, _since(days)):
@@ -36,7 +36,7 @@ def most_used(view: View, days: float | None, limit: int) -> UsedDatasets:
     return UsedDatasets(results)
 
 
-def history_of(view: View, user: str | None, days: float | None, limit: int) -> Interactions:
+def history_of(view: GraphView, user: str | None, days: float | None, limit: int) -> Interactions:
     user = user or view.caller.name
     if user != view.caller.name and not view.caller.admin:
         raise Forbidden(f"{view.caller.name} may not see what another user did", "Ask an administrator.")

@@ -6,13 +6,13 @@ from itertools import chain, islice, zip_longest
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.workflows import Component, DataDerivation, DataItem, Instance, WorkflowRun, run_node
 from kg.model.errors import NotFound
-from kg.model.vocabulary import DCT, KG, PROV, PROVONE, RDF, RDFS, SPROV
-from kg.model.workflows import Component, DataDerivation, DataItem, Instance, WorkflowRun, run_node
-from kg.store.view import View
+from kg.rdf.vocabulary import DCT, KG, PROV, PROVONE, RDF, RDFS, SPROV
+from kg.store.graph.view import GraphView
 
 
-def workflow_run(view: View, name: str, limit: int = 200) -> WorkflowRun:
+def workflow_run(view: GraphView, name: str, limit: int = 200) -> WorkflowRun:
     """By id or IRI. Gives at most `limit` outputs, from each Component in turn, and what they derive from."""
     run = _find(view, name)
     told = view.describe(run)
@@ -40,7 +40,7 @@ def workflow_run(view: View, name: str, limit: int = 200) -> WorkflowRun:
     )
 
 
-def _find(view: View, name: str) -> NamedNode:
+def _find(view: GraphView, name: str) -> NamedNode:
     spellings = [run_node(name)]
     with suppress(ValueError):
         spellings.append(NamedNode(name))
@@ -50,18 +50,18 @@ def _find(view: View, name: str) -> NamedNode:
     raise NotFound(f"no workflow run is called {name!r}", "`kg query workflow-runs` lists them.")
 
 
-def _invocations(view: View, instance: NamedNode) -> list[NamedNode]:
+def _invocations(view: GraphView, instance: NamedNode) -> list[NamedNode]:
     return view.subjects(PROV.wasAssociatedWith, instance)
 
 
-def _outputs(view: View, component: NamedNode) -> Iterator[NamedNode]:
+def _outputs(view: GraphView, component: NamedNode) -> Iterator[NamedNode]:
     for instance in view.subjects(PROV.actedOnBehalfOf, component):
         for invocation in _invocations(view, instance):
             made = view.subjects(PROV.wasGeneratedBy, invocation) if view.has(invocation, PROVONE.wasPartOf) else ()
             yield from (data for data in made if view.has(data, RDF.type, SPROV.Data))
 
 
-def _component(view: View, node: NamedNode) -> Component:
+def _component(view: GraphView, node: NamedNode) -> Component:
     told, instances, failures = view.describe(node), [], 0
     for instance in sorted(view.subjects(PROV.actedOnBehalfOf, node), key=str):
         about, invocations = view.describe(instance), _invocations(view, instance)
@@ -88,14 +88,14 @@ def _component(view: View, node: NamedNode) -> Component:
     )
 
 
-def _derivations(view: View, data: NamedNode) -> Iterator[DataDerivation]:
+def _derivations(view: GraphView, data: NamedNode) -> Iterator[DataDerivation]:
     for told in map(view.describe, view.nodes(data, PROV.qualifiedDerivation)):
         kind = "state" if SPROV.StateDerivation in told[RDF.type] else "flow"
         for source in told.nodes(PROV.entity):
             yield DataDerivation(source=source.value, target=data.value, kind=kind, port=told.text(KG.port))
 
 
-def _data(view: View, node: NamedNode, terms: dict[str | None, str | None]) -> DataItem:
+def _data(view: GraphView, node: NamedNode, terms: dict[str | None, str | None]) -> DataItem:
     told = view.describe(node)
     makers = told.nodes(PROV.wasGeneratedBy) if SPROV.Data in told[RDF.type] else []
     for link in (PROV.wasAssociatedWith, PROV.actedOnBehalfOf):

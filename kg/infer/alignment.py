@@ -6,9 +6,9 @@ from functools import cache
 
 from pyoxigraph import NamedNode
 
-from kg.model.ontology import ontology
-from kg.model.terms import Statement
-from kg.model.vocabulary import OWL, RDF, RDFS
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import Statement
+from kg.rdf.vocabulary import OWL, RDF, RDFS
 
 Directed = tuple[NamedNode, bool]
 """A class or a property, and whether subject and object swap places."""

@@ -2,16 +2,16 @@
 
 from pyoxigraph import NamedNode
 
-from kg.model import iris
-from kg.model.explanation import Explanation
-from kg.model.terms import Statement, short
-from kg.model.vocabulary import KG, RDF
-from kg.store.view import View
+from kg.api.explanation import Explanation
+from kg.rdf import iris
+from kg.rdf.terms import Statement, short
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.view import GraphView
 
 _OF_STEPS = {KG.position, KG.operator, KG.input, KG.inputName, KG.output, KG.outputName, KG.argument, KG.structure}
 
 
-def explain_process(view: View, statement: Statement) -> Explanation | None:
+def explain_process(view: GraphView, statement: Statement) -> Explanation | None:
     subject, predicate, value = statement
     texts = (KG.expression, KG.sql)
     if predicate == KG.upstreamColumn and isinstance(value, NamedNode):
@@ -28,7 +28,7 @@ def explain_process(view: View, statement: Statement) -> Explanation | None:
     return None
 
 
-def _from(view: View, holders: list[NamedNode], links: tuple[NamedNode, ...], summary: str) -> Explanation | None:
+def _from(view: GraphView, holders: list[NamedNode], links: tuple[NamedNode, ...], summary: str) -> Explanation | None:
     evidence = [
         f"{at} {short(link.value)} {said}" for at in holders for link in links for said in view.values(at, link)
     ]

@@ -10,10 +10,10 @@ from dataclasses import replace
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
 from kg.model.change import Change, Claim, Delta, Origin
-from kg.model.terms import Statement, canonical
-from kg.model.vocabulary import KG
-from kg.store.ranking import statement_in
-from kg.store.view import View
+from kg.rdf.terms import Statement, canonical
+from kg.rdf.vocabulary import KG
+from kg.store.graph.precedence import statement_in
+from kg.store.graph.view import GraphView
 
 BINDING = frozenset((KG.catalog, KG.inheritsFrom, KG.facetInForce, KG.missingFacet))
 """These follow from a Catalog's definition, and to reject one would feign compliance."""
@@ -24,7 +24,7 @@ def rejection_of(statement: Statement) -> Statement:
     return subject, KG.rejected, Literal(f"{predicate} {canonical(value)}")
 
 
-def is_rejected(view: View, statement: Statement) -> bool:
+def is_rejected(view: GraphView, statement: Statement) -> bool:
     return statement[1] not in BINDING and view.has(statement[0], KG.rejected) and view.has(*rejection_of(statement))
 
 
@@ -39,14 +39,14 @@ def rejected_in(facts: Iterable[Statement]) -> list[Statement]:
     return [statement for statement in found if statement]
 
 
-def withdraw_rejected(_view: View, delta: Delta) -> Change:
+def withdraw_rejected(_view: GraphView, delta: Delta) -> Change:
     """The first step of inference, so that later ones see the rejected facts go."""
     return Change(
         remove=[Claim(Origin.INFERRED, statement) for statement in rejected_in(delta.added_with(KG.rejected))]
     )
 
 
-def without_rejected(view: View, change: Change) -> Change:
+def without_rejected(view: GraphView, change: Change) -> Change:
     """What may be stored of a step's Change."""
     if not change.add or not view.has(None, KG.rejected):
         return change

@@ -6,16 +6,16 @@ a Delta like any other fact.
 
 from pyoxigraph import NamedNode
 
-from kg.model import iris
 from kg.model.change import Delta
-from kg.model.vocabulary import KG
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 
 class Switches:
     """Make one for each step: it remembers what it has read."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: GraphView) -> None:
         self._view = view
         self._any = view.has(None, KG.inferenceOff)
         self._off: dict[NamedNode, set[str]] = {}

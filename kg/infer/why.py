@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 
-from kg.infer.compliance import explain_facets
-from kg.infer.descriptions import explain_description
-from kg.infer.domains.explanation import explain as explain_domain
+from kg.api.explanation import Explanation
 from kg.infer.engine.step import explain_derived
-from kg.infer.joins.links import explain as explain_join
+from kg.infer.measures.compliance import explain_facets
+from kg.infer.measures.descriptions import explain_description
+from kg.infer.measures.domains.explanation import explain as explain_domain
+from kg.infer.measures.joins.links import explain as explain_join
+from kg.infer.measures.similarity import explain_similar
+from kg.infer.measures.totals import explain_total
+from kg.infer.measures.versions.reasons import explain as explain_version
 from kg.infer.processes import explain_process
-from kg.infer.similarity import explain_similar
-from kg.infer.totals import explain_total
-from kg.infer.versions.reasons import explain as explain_version
-from kg.model.explanation import Explanation
-from kg.model.terms import Statement
-from kg.store.view import View
+from kg.rdf.terms import Statement
+from kg.store.graph.view import GraphView
 
-Explainer = Callable[[View, Statement], Explanation | None]
+Explainer = Callable[[GraphView, Statement], Explanation | None]
 """Gives `None` for a statement that is not of its making. The View is the caller's, and bounds the evidence."""
 
 EXPLAINERS: tuple[Explainer, ...] = (

@@ -6,14 +6,14 @@ from weakref import WeakKeyDictionary
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
 from kg.commit import commit
-from kg.infer.domains.definitions import refuse_faulty
+from kg.infer.measures.domains.definitions import refuse_faulty
 from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.errors import BadInput
-from kg.model.terms import Statement
-from kg.model.vocabulary import KG, RDF
-from kg.store.graphs import ONTOLOGY
-from kg.store.store import SYSTEM_CALLER, Store
-from kg.store.view import View
+from kg.rdf.terms import Statement
+from kg.rdf.vocabulary import KG, RDF
+from kg.services import SYSTEM_CALLER, Store
+from kg.store.catalogs.resolver import ONTOLOGY
+from kg.store.graph.view import GraphView
 
 _LOADED: WeakKeyDictionary[Store, tuple[object, BadInput | None]] = WeakKeyDictionary()
 
@@ -36,19 +36,19 @@ def load_domain_files(store: Store) -> None:
         raise fault.with_traceback(None)
 
 
-def _draft(view: View, paths: list[Path]) -> Change:
+def _draft(view: GraphView, paths: list[Path]) -> Change:
     had = _loaded(view)
     wanted = {statement for path in paths for statement in _read(view, path)}
     refuse_faulty(view, Delta(list(wanted), [claim.statement for claim in had]))
     return Change(add=[Claim(Origin.EXTRACTED, statement) for statement in wanted], remove=had)
 
 
-def _loaded(view: View) -> list[Claim]:
+def _loaded(view: GraphView) -> list[Claim]:
     domains = set(view.subjects(RDF.type, KG.Domain))
     return [claim for domain in domains for claim in view.claims(domain) if claim.origin == Origin.EXTRACTED]
 
 
-def _read(view: View, path: Path) -> list[Statement]:
+def _read(view: GraphView, path: Path) -> list[Statement]:
     """What a file says about its own Domains and the built-in ones."""
     try:
         text = path.read_text(encoding="utf-8-sig")

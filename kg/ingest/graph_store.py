@@ -2,20 +2,20 @@
 
 from pyoxigraph import NamedNode, Quad
 
+from kg.api.writing import Written
 from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller
 from kg.model.change import Change
 from kg.model.errors import Forbidden, NotFound
-from kg.model.writing import Written
-from kg.store import graphs
-from kg.store.graphs import Graph
-from kg.store.store import Store
-from kg.store.view import View
+from kg.services import Store
+from kg.store.catalogs import resolver as graphs
+from kg.store.catalogs.resolver import Graph
+from kg.store.graph.view import GraphView
 
 
-def read_graph(view: View, graph: Graph) -> list[Quad]:
+def read_graph(view: GraphView, graph: Graph) -> list[Quad]:
     quads = graphs.contents(view.store.database, view.graphs, graph)
     if not quads and isinstance(graph, NamedNode):
         raise NotFound(f"there is no graph {graph}", "Check its IRI; an empty graph does not exist.")
@@ -28,10 +28,10 @@ def write_graph(store: Store, caller: Caller, graph: Graph, quads: list[Quad], r
     placed = [Quad(quad.subject, quad.predicate, quad.object, graph) for quad in quads]
     was_empty = False
 
-    def displaced(view: View) -> list[Quad]:
+    def displaced(view: GraphView) -> list[Quad]:
         return list(set(graphs.contents(store.database, view.graphs, graph)).difference(placed)) if replace else []
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         nonlocal was_empty
         was_empty = graphs.is_empty(store.database, view.graphs, graph)
         return pushed_change(view, placed, displaced(view))

@@ -1,1 +1,1 @@
-"""Vocabulary, IRIs, records, settings and errors: what every other package shares."""
+"""Changes, callers, errors, settings, and the records that wrappers return."""

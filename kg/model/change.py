@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pyoxigraph import NamedNode, Quad
 
-from kg.model.terms import Statement
+from kg.rdf.terms import Statement
 
 
 class Origin(StrEnum):

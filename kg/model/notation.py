@@ -5,13 +5,22 @@ from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
-from kg.model.terms import Term, iri, short
-from kg.model.vocabulary import PREFIXES, RDF, XSD
+from kg.model.errors import BadInput
+from kg.rdf.terms import Term, short
+from kg.rdf.vocabulary import PREFIXES, RDF, XSD
 
 _PROLOGUE = "".join(f"@prefix {prefix}: <{namespace}> ." for prefix, namespace in PREFIXES.items())
 _LITERAL = re.compile(
     r'"(?:[^"\\]|\\.)*"(?:@[\w-]+|\^\^(?:<[^<>\s]*>|\w+:\w+))?|[+-]?[\d.]+(?:[eE][+-]?\d+)?|true|false'
 )
+
+
+def iri(text: str) -> NamedNode:
+    """A user's text as an IRI."""
+    try:
+        return NamedNode(text)
+    except ValueError as error:
+        raise BadInput(f"{text!r} is not an IRI: {error}", "Give an absolute IRI, with spaces as %20.") from error
 
 
 def written(*terms: Term | None) -> str:

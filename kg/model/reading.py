@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kg.model.domains.records import Evidence
+from kg.model.domains import Evidence
 
 Structure = Literal["structured", "semi-structured", "unstructured"]
 Datatype = Literal[

@@ -9,13 +9,13 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from kg.model.errors import BadInput
-from kg.model.pushing import MAX_DOCUMENT_MB
 
 Positive = Annotated[int, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 Seconds = Annotated[float, Meta(gt=0)]
 Name = Annotated[str, Meta(min_length=1)]
 
+MAX_DOCUMENT_MB = 256
 AREAS = ("landing", "working", "harbor", "discovery", "access")
 
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, cast
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.model import iris
-from kg.model.vocabulary import DCT, KG
-from kg.store.graphs import SYSTEM
+from kg.rdf import iris
+from kg.rdf.vocabulary import DCT, KG
+from kg.store.catalogs.resolver import SYSTEM
 
 if TYPE_CHECKING:
-    from kg.store.store import Store
+    from kg.services import Store
 
 _EXPIRED_AT_ONCE = 2000
 

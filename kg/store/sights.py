@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from pyoxigraph import NamedNode
 
 from kg.model.caller import Caller
-from kg.store import graphs
+from kg.store.catalogs import resolver as graphs
 
 if TYPE_CHECKING:
-    from kg.store.store import Store
+    from kg.services import Store
 
 Sight = tuple[list[NamedNode], frozenset[NamedNode]]
 """The readable graphs, as a list for queries and as a set for lookups."""

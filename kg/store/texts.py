@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pyoxigraph import NamedNode
 
 from kg.model.reading import LONGEST_TEXT
-from kg.store.sidecar import Sidecar
+from kg.store.state.database import Sidecar
 
 
 class Texts:

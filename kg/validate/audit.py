@@ -7,19 +7,19 @@ from typing import Any, cast
 from pyoxigraph import NamedNode, Quad
 
 from kg.model.violation import Violation
-from kg.model.vocabulary import RDF
-from kg.store.view import View
+from kg.rdf.vocabulary import RDF
+from kg.store.graph.view import GraphView
 from kg.validate.compiler import Rule
 from kg.validate.fallback import ask_pyshacl
 from kg.validate.graph import Graph, Node, Stored
 from kg.validate.outcome import Outcome
-from kg.validate.refusal import violation
+from kg.validate.report import violation
 from kg.validate.sources import shapes_in_force
 
 _BATCH = 2000
 
 
-def audit(view: View) -> Iterator[Violation]:
+def audit(view: GraphView) -> Iterator[Violation]:
     """Every result in the caller's graphs, warnings included. Use it up on the thread that began it."""
     shapes = shapes_in_force(view)
     for rule in shapes.rules:
@@ -33,7 +33,7 @@ def audit(view: View) -> Iterator[Violation]:
             yield from map(violation, results)
 
 
-def _focus_nodes(view: View, rule: Rule) -> Iterator[Node]:
+def _focus_nodes(view: GraphView, rule: Rule) -> Iterator[Node]:
     """Each once, with no set of those seen: a node counts only at the first quad that makes it a target."""
     database, readable = view.store.database, None if view.graphs is None else set(view.graphs)
     hierarchy = Graph(stored=Stored(database, view.graphs))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pyoxigraph import Literal, NamedNode
 
 from kg.model.errors import BadInput
-from kg.model.vocabulary import OWL, RDF, RDFS
+from kg.rdf.vocabulary import OWL, RDF, RDFS
 from kg.validate.constraints import COMPONENTS, TRUE, BeyondCore, Parameter
 from kg.validate.graph import Fact, Graph, Node
 from kg.validate.paths import read_path

@@ -9,7 +9,7 @@ from functools import partial
 from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kg.model.errors import BadInput, LimitExceeded
-from kg.model.vocabulary import RDFS, XSD
+from kg.rdf.vocabulary import RDFS, XSD
 from kg.validate.graph import Graph, Node
 from kg.validate.literals import compare, is_well_formed
 from kg.validate.shape import OnAll, OnEach, Shape

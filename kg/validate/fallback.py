@@ -8,7 +8,7 @@ import pyoxigraph
 from pyoxigraph import NamedNode, RdfFormat, parse
 
 from kg.model.errors import BadInput, LimitExceeded
-from kg.store.view import View
+from kg.store.graph.view import GraphView
 from kg.validate.compiler import Shapes
 from kg.validate.graph import Fact, Graph, Node, Stored, facts_in
 from kg.validate.outcome import Outcome
@@ -28,7 +28,7 @@ class Question(msgspec.Struct):
     readable: list[str] | None
 
 
-def ask_pyshacl(view: View, shapes: Shapes, outcome: Outcome, pairs: list[tuple[Node, Node]]) -> list[Result]:
+def ask_pyshacl(view: GraphView, shapes: Shapes, outcome: Outcome, pairs: list[tuple[Node, Node]]) -> list[Result]:
     """The results for each shape and focus node in `pairs`, on the store as the outcome would leave it."""
     if not pairs:
         return []

@@ -10,7 +10,7 @@ import pyoxigraph
 from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kg.model.errors import BadInput
-from kg.model.vocabulary import KG, RDF, RDFS
+from kg.rdf.vocabulary import KG, RDF, RDFS
 
 Node: TypeAlias = NamedNode | BlankNode | Literal
 Fact: TypeAlias = tuple[Node, NamedNode, Node]

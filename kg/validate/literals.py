@@ -9,8 +9,8 @@ from typing import Any
 
 from pyoxigraph import Literal
 
-from kg.model.terms import python_value
-from kg.model.vocabulary import RDF, XSD
+from kg.rdf.terms import python_value
+from kg.rdf.vocabulary import RDF, XSD
 from kg.validate.graph import Node
 
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"

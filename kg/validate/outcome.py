@@ -6,13 +6,13 @@ from typing import NamedTuple, cast
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.alignment import related
-from kg.infer.compliance import foresee
+from kg.infer.measures.compliance import foresee
 from kg.model.change import Change, Delta, Origin
-from kg.model.terms import Statement, canonical
-from kg.model.vocabulary import KG, RDF
-from kg.store.graphs import origin_of
-from kg.store.ranking import Edit, statement_in
-from kg.store.view import View
+from kg.rdf.terms import Statement, canonical
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.catalogs.resolver import origin_of
+from kg.store.graph.precedence import Edit, statement_in
+from kg.store.graph.view import GraphView
 from kg.validate.graph import Fact
 
 
@@ -25,7 +25,7 @@ def stated_in(change: Change) -> list[Statement]:
     return [claim.statement for claim in change.add] + [statement_in(quad) for quad in change.add_quads]
 
 
-def outcome_of(view: View, change: Change, edit: Edit) -> Outcome:
+def outcome_of(view: GraphView, change: Change, edit: Edit) -> Outcome:
     added, removed = _as_parsed(stated_in(change), edit.delta.added), dict.fromkeys(edit.delta.removed)
     if view.graphs is not None:
         # A withdrawal can bring back a value that it had outranked, in a graph which the caller may only write.
@@ -43,7 +43,7 @@ def outcome_of(view: View, change: Change, edit: Edit) -> Outcome:
     return _with_facets_in_force(view, change, Delta(list(added), [fact for fact in gone if fact not in added]))
 
 
-def _with_facets_in_force(view: View, change: Change, delta: Delta) -> Outcome:
+def _with_facets_in_force(view: GraphView, change: Change, delta: Delta) -> Outcome:
     follows = foresee(view, delta)
     added = [*delta.added, *(claim.statement for claim in follows.add)]
     if follows.add:

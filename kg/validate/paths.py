@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pyoxigraph import BlankNode, NamedNode
 
 from kg.model.errors import BadInput
-from kg.model.vocabulary import RDF
+from kg.rdf.vocabulary import RDF
 from kg.validate.graph import NIL, Fact, Graph, Node
 from kg.validate.terms import sh, shown
 

@@ -10,7 +10,7 @@ import rdflib.store
 from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kg.model.errors import BadInput
-from kg.model.vocabulary import RDF, XSD
+from kg.rdf.vocabulary import RDF, XSD
 from kg.validate.compiler import CLASS_TYPES, TARGETS
 from kg.validate.graph import Fact, Graph, Node
 from kg.validate.terms import sh

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.model import iris
-from kg.model.catalogs import SPELLINGS, Requirement, allowed_terms, whole_pattern
-from kg.model.terms import bind
-from kg.model.vocabulary import PREFIXES
-from kg.store.catalogs import catalog_node, is_open, requirements
-from kg.store.view import View
+from kg.api.catalogs import SPELLINGS, Requirement, allowed_terms, whole_pattern
+from kg.rdf import iris
+from kg.rdf.terms import bind
+from kg.rdf.vocabulary import PREFIXES
+from kg.store.catalogs.definitions import catalog_node, is_open, requirements
+from kg.store.graph.view import GraphView
 
 _HEAD = "".join(f"@prefix {name}: <{PREFIXES[name]}> .\n" for name in ("kg", "prov", "sh"))
 _PRESENT = """$shape a sh:NodeShape ; sh:targetSubjectsOf kg:catalog ; sh:message $message ;
@@ -32,7 +32,7 @@ $value a sh:NodeShape .
 """
 
 
-def required_shapes(view: View) -> Iterator[tuple[str, bytes]]:
+def required_shapes(view: GraphView) -> Iterator[tuple[str, bytes]]:
     """A name and its Turtle for each Catalog that the caller may read."""
     for name, required in requirements(view.store.database).items():
         if is_open(view.store.database, view.caller, name):

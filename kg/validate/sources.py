@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pyoxigraph import RdfFormat, parse
 
 from kg.model.errors import StoreError
-from kg.model.shipped import shipped
-from kg.store.view import View
+from kg.rdf.shipped import shipped
+from kg.store.graph.view import GraphView
 from kg.validate.compiler import TARGETS, MalformedShape, Shapes
 from kg.validate.constraints import COMPONENTS
 from kg.validate.graph import Fact, facts_in
@@ -35,20 +35,20 @@ class Document(NamedTuple):
     content: bytes
 
 
-def _in_store_folder(view: View) -> list[Document]:
+def _in_store_folder(view: GraphView) -> list[Document]:
     root = view.store.folder.path
     return _documents(root / "shapes", root)
 
 
-def _of_catalogs(view: View) -> list[Document]:
+def _of_catalogs(view: GraphView) -> list[Document]:
     return [Document(*named) for named in required_shapes(view)]
 
 
-SOURCES: tuple[Callable[[View], Iterable[Document]], ...] = (_in_store_folder, _of_catalogs)
+SOURCES: tuple[Callable[[GraphView], Iterable[Document]], ...] = (_in_store_folder, _of_catalogs)
 """Each is asked at every write, and may make its shapes from the graph. Only changed text is compiled again."""
 
 
-def shapes_in_force(view: View) -> Shapes:
+def shapes_in_force(view: GraphView) -> Shapes:
     return _compiled(tuple(document for source in SOURCES for document in source(view)))
 
 

@@ -6,9 +6,9 @@ from functools import cache
 
 from pyoxigraph import NamedNode
 
-from kg.model.ontology import ontology
-from kg.model.terms import short
-from kg.model.vocabulary import KG, PREFIXES
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import short
+from kg.rdf.vocabulary import KG, PREFIXES
 from kg.validate.graph import Node
 
 SHACL = PREFIXES["sh"]

@@ -12,14 +12,14 @@ import pytest
 from pyoxigraph import NamedNode
 
 import kg
-from kg.endpoint.guard import LOCAL
+from kg.endpoint.auth import LOCAL
 from kg.endpoint.owner import Owner
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.web import PAGES
-from kg.model.ids import id_of
-from kg.model.vocabulary import KG
+from kg.rdf.ids import id_of
+from kg.rdf.vocabulary import KG
 from kg.store.folder import StoreFolder
-from kg.store.tenancy import Tenancy
+from kg.store.lock import Tenancy
 
 SECRET = "zanzibar"
 NEED_NO_TOKEN = {"GET /health", "GET /static/<path:name>", "GET /sign-in", "POST /sign-in", "POST /sign-out"}

@@ -5,6 +5,9 @@ import json
 import pytest
 from pyoxigraph import NamedNode
 
+from kg.api.catalogs import CatalogChange
+from kg.api.events import EventFilter
+from kg.api.filters import parse_search
 from kg.commit import commit
 from kg.events.reading import read_events
 from kg.explore.advice.fitness import fitness
@@ -17,12 +20,9 @@ from kg.ingest.rdf.documents import parse_document
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.revisions import retraction
 from kg.model.caller import Caller
-from kg.model.catalogs import CatalogChange
 from kg.model.errors import Forbidden, NotFound
-from kg.model.events import EventFilter
-from kg.model.filters import parse_search
-from kg.model.vocabulary import KG, PREFIXES
-from kg.store.store import SYSTEM_CALLER
+from kg.rdf.vocabulary import KG, PREFIXES
+from kg.services import SYSTEM_CALLER
 
 SALES, HR, REST = (
     Caller(name, reads=frozenset([name]), writes=frozenset([name])) for name in ("sales", "hr", "default")

@@ -3,8 +3,8 @@ from collections import defaultdict
 
 import pytest
 
+from kg.api.traces import STATE_PORT
 from kg.capture import Run, process
-from kg.model.traces import STATE_PORT
 
 
 class Recording:

@@ -8,7 +8,7 @@ import pytest
 from distributed import Client
 
 from kg.capture import Run, tag
-from kg.store.tenancy import Tenancy
+from kg.store.lock import Tenancy
 
 SCRIPT = """
 import multiprocessing, sys

@@ -1,11 +1,11 @@
 import pytest
 
 import kg
+from kg.api.catalogs import CatalogChange
 from kg.commit import resume
 from kg.ingest.catalogs.defining import create_catalog
-from kg.model.catalogs import CatalogChange
-from kg.store import rehoming
-from kg.store.store import SYSTEM_CALLER, Store
+from kg.services import SYSTEM_CALLER, Store
+from kg.store.catalogs import relocation as rehoming
 
 PEOPLE = "id,email\n" + "".join(f"{n},p{n}@example.org\n" for n in range(40))
 ALL = "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER (STRSTARTS(STR(?g), 'urn:kg:graph:')) }"

@@ -6,7 +6,7 @@ import rdflib
 from prov.model import ProvDocument
 
 import kg
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.vocabulary import PREFIXES
 
 HEAD = "".join(f"@prefix {prefix}: <{namespace}> .\n" for prefix, namespace in PREFIXES.items())
 EXAMPLES = Path(__file__).parents[2] / "examples/moses"

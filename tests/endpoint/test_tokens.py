@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import kg
+from kg.api.access import Grant
 from kg.endpoint.app import create_app
 from kg.events.dispatcher import Dispatcher
-from kg.model.access import Grant
-from kg.store.store import SYSTEM_CALLER
+from kg.services import SYSTEM_CALLER
 
 ASK = "/sparql?query=ASK{}"
 

@@ -15,8 +15,8 @@ import kg
 from kg.ingest.update.applying import apply_update
 from kg.ingest.update.evaluation import Update
 from kg.model.caller import Caller
-from kg.model.vocabulary import KG
-from kg.store.graphs import SYSTEM
+from kg.rdf.vocabulary import KG
+from kg.store.catalogs.resolver import SYSTEM
 
 TURTLE = {"Content-Type": "text/turtle"}
 

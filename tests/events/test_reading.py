@@ -6,12 +6,12 @@ import feedparser
 import pytest
 
 import kg
+from kg.api.events import EventFilter
 from kg.commit import announce
 from kg.events.dispatcher import Dispatcher
 from kg.events.reading import read_events
-from kg.model import iris
 from kg.model.change import Event
-from kg.model.events import EventFilter
+from kg.rdf import iris
 
 STREAM = {"Accept": "text/event-stream"}
 

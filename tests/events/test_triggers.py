@@ -3,12 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import kg
+from kg.api.events import Condition, EventFilter, NewTrigger
 from kg.commit import announce
 from kg.events.reading import read_events
 from kg.events.triggers import Triggers
-from kg.model import iris
 from kg.model.change import Event
-from kg.model.events import Condition, EventFilter, NewTrigger
+from kg.rdf import iris
 
 SLOW = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }"
 TITLED = 'SELECT ?thing { ?thing dct:title [] FILTER STRSTARTS(STR(?thing), "urn:x:") }'

@@ -4,14 +4,14 @@ import pytest
 from pyoxigraph import NamedNode, Quad
 
 import kg
+from kg.api.explanation import FactName
 from kg.commit import commit
 from kg.explore.facts import explain, reject
 from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Origin
-from kg.model.explanation import FactName
-from kg.model.vocabulary import KG, OWL
-from kg.store.graphs import SYSTEM
-from kg.store.store import SYSTEM_CALLER
+from kg.rdf.vocabulary import KG, OWL
+from kg.services import SYSTEM_CALLER
+from kg.store.catalogs.resolver import SYSTEM
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import kg
 from kg.cli import kg as root_command
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.vocabulary import PREFIXES
 
 HOSPITAL = Path(__file__).parents[2] / "examples/hospital/hospital.ttl"
 HEAD = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in PREFIXES.items())

@@ -4,9 +4,9 @@ import pytest
 
 import kg
 from kg.explore.usage import history_of, most_used
-from kg.model import iris
 from kg.model.caller import Caller
-from kg.store.store import Store
+from kg.rdf import iris
+from kg.services import Store
 
 READER, OUTSIDER = Caller("reader", reads=frozenset({"default"})), Caller("outsider")
 

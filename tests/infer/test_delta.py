@@ -4,10 +4,10 @@ import pytest
 from pyoxigraph import Literal, NamedNode
 
 from kg.commit import commit
-from kg.infer.joins.links import link_joins
+from kg.infer.measures.joins.links import link_joins
 from kg.model.change import Change, Delta
-from kg.model.vocabulary import KG, RDFS
-from kg.store.store import SYSTEM_CALLER
+from kg.rdf.vocabulary import KG, RDFS
+from kg.services import SYSTEM_CALLER
 
 NODE = NamedNode("urn:example:thing")
 LABEL, SIZE = (NODE, RDFS.label, Literal("x")), (NODE, KG.size, Literal(1))

@@ -9,10 +9,10 @@ from pyoxigraph import NamedNode
 import kg
 from kg.cli import kg as command_line
 from kg.explore.joins import joins_of
-from kg.infer.joins import index, links
+from kg.infer.measures.joins import index, links
 from kg.model.caller import Caller
-from kg.model.vocabulary import KG
-from kg.store.store import Store
+from kg.rdf.vocabulary import KG
+from kg.services import Store
 
 pytestmark = pytest.mark.usefixtures("read_here")
 

@@ -8,15 +8,16 @@ from kg import infer
 from kg.commit import commit, resume
 from kg.explore.similar import similar_datasets
 from kg.explore.similar_clusters import find_clusters
+from kg.infer.measures.similarity import explain_similar, link_similar
+from kg.infer.measures.similarity import index as index_module
 from kg.infer.rejections import rejection_of
-from kg.infer.similarity import explain_similar, link_similar
-from kg.infer.similarity import index as index_module
-from kg.model import iris, tokens
 from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Delta, Origin
-from kg.model.vocabulary import KG, RDF, RDFS
-from kg.store.graphs import SYSTEM
-from kg.store.store import SYSTEM_CALLER
+from kg.rdf import iris
+from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.services import SYSTEM_CALLER
+from kg.store.catalogs.resolver import SYSTEM
+from kg.values import term_hashes as tokens
 
 BIRDS = "species,habitat\nheron,marsh\nrobin,garden\npuffin,cliff\n"
 MORE_BIRDS = "species,habitat\nheron,marsh\nrobin,hedge\nwren,garden\n"

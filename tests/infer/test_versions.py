@@ -7,9 +7,9 @@ from pyoxigraph import NamedNode
 
 import kg
 from kg.cli import kg as command_line
-from kg.infer.versions.series import member_of
-from kg.model.terms import moment
-from kg.store.store import Store
+from kg.infer.measures.versions.series import member_of
+from kg.rdf.terms import moment
+from kg.services import Store
 
 pytestmark = pytest.mark.usefixtures("read_here")
 
@@ -153,7 +153,7 @@ def test_a_renamed_file_is_followed_rather_than_its_backup(client, write):
 def test_a_copy_that_lay_long_beside_its_original_is_no_move(client, write, monkeypatch):
     client.crawl(write({"a.csv": BASE}))
     with monkeypatch.context() as earlier:
-        earlier.setattr("kg.store.journal.moment", lambda now: moment(now - timedelta(days=9)))
+        earlier.setattr("kg.store.graph.commit_log.moment", lambda now: moment(now - timedelta(days=9)))
         root = write({"mirror/a.csv": BASE})
         client.crawl(root)
     (root / "a.csv").unlink()

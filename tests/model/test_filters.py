@@ -3,9 +3,9 @@ from typing import get_args
 
 import pytest
 
-from kg.model import words
+from kg.api.filters import Field, Filter, Search, parse_search
 from kg.model.errors import BadInput
-from kg.model.filters import Field, Filter, Search, parse_search
+from kg.values import words
 
 
 def test_filters_are_told_from_words():

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyoxigraph import NamedNode
 
-from kg.model.locations import normalise
 from kg.model.network import is_allowed
+from kg.rdf.locations import normalise
 
 
 @pytest.mark.parametrize(

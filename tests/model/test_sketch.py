@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kg.model.errors import StoreError
-from kg.model.sketch import KEY_SIZE, SPACE, USUAL_SIZE, Sketch
+from kg.values.sketch import KEY_SIZE, SPACE, USUAL_SIZE, Sketch
 
 HASHES = np.random.default_rng(1).integers(0, 2**64, 400_000, dtype=np.uint64)
 

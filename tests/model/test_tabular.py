@@ -5,9 +5,9 @@ from datetime import date
 import pyarrow
 import pyoxigraph
 
-from kg.model.joins import Join, Joins
-from kg.model.solutions import TABLE_TYPE, Results
-from kg.model.vocabulary import PREFIXES
+from kg.api.joins import Join, Joins
+from kg.api.solutions import TABLE_TYPE, Results
+from kg.rdf.vocabulary import PREFIXES
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

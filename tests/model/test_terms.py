@@ -2,8 +2,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pyoxigraph import Literal, NamedNode, Quad, Store
 
-from kg.model.terms import canonical
-from kg.model.vocabulary import XSD
+from kg.rdf.terms import canonical
+from kg.rdf.vocabulary import XSD
 
 spellings = st.from_regex(r"[-+]?[0-9]{1,22}(\.[0-9]{0,20})?|[0-9]{4}-[01][0-9]-[0-3][0-9]Z?", fullmatch=True)
 

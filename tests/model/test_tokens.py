@@ -1,4 +1,4 @@
-from kg.model import tokens
+from kg.values import term_hashes as tokens
 
 
 def test_case_accents_and_endings_do_not_tell_words_apart():

@@ -7,7 +7,7 @@ import owlready2
 import pytest
 from rdflib import OWL, RDF, Graph
 
-from kg.model.vocabulary import KG, PREFIXES
+from kg.rdf.vocabulary import KG, PREFIXES
 
 pytestmark = pytest.mark.usefixtures("java")
 

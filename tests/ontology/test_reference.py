@@ -4,7 +4,7 @@ from pathlib import Path
 from pyoxigraph import Store
 
 from kg.explore.reference import markdown, regions
-from kg.model.vocabulary import KG, PREFIXES
+from kg.rdf.vocabulary import KG, PREFIXES
 
 DOCS = Path(__file__).parents[2] / "docs"
 TERMS = {term.name: term for region in regions() for term in region.terms}

@@ -3,7 +3,7 @@
 import pytest
 from rdflib import OWL, RDF, RDFS, Namespace, URIRef
 
-from kg.model import vocabulary
+from kg.rdf import vocabulary
 
 KG = Namespace(vocabulary.KG.IRI)
 KINDS = {OWL.Class, OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty, OWL.NamedIndividual}

@@ -9,8 +9,8 @@ from pyoxigraph import RdfFormat, parse
 
 import kg
 from kg.endpoint.server import ServerOptions, serving
+from kg.store.catalogs.resolver import ONTOLOGY, SYSTEM
 from kg.store.folder import FORMAT, StoreFolder
-from kg.store.graphs import ONTOLOGY, SYSTEM
 
 
 def facts(content):

@@ -1,9 +1,9 @@
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.model import iris
 from kg.model.change import Origin
-from kg.model.vocabulary import KG, RDF
-from kg.store.graphs import SYSTEM, Homes, graph
+from kg.rdf import iris
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.catalogs.resolver import SYSTEM, Homes, graph
 
 SALES, STAFF = NamedNode("file:///lake/sales/a%20b.csv"), NamedNode("file:///lake/staff/book.xlsx#table=T")
 

@@ -3,9 +3,9 @@ import socket
 import pytest
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.backend.query import Query, answer
 from kg.model.errors import BadInput, Forbidden, LimitExceeded
 from kg.model.settings import QuerySettings
-from kg.store.query import Query, answer
 
 NUMBERS = " ".join(map(str, range(300)))
 CROSS_PRODUCT = "".join(f"VALUES ?{name} {{ {NUMBERS} }} " for name in "abcde")

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.model.vocabulary import XSD
+from kg.rdf.vocabulary import XSD
 
 NODES = [NamedNode(f"urn:x:{name}") for name in "abc"]
 VALUES = [*NODES, Literal("1"), Literal(1), Literal("01", datatype=XSD.integer), Literal("1", language="en")]

@@ -3,9 +3,9 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.commit import commit
 from kg.ingest.rdf.pushed import pushed_change
-from kg.store.journal import Journal
-from kg.store.sayings import Sayings
-from kg.store.store import SYSTEM_CALLER, Store
+from kg.services import SYSTEM_CALLER, Store
+from kg.store.graph.commit_log import Journal
+from kg.store.graph.documents import Sayings
 
 QUAD = Quad(NamedNode("urn:a"), NamedNode("urn:p"), Literal("two\nlines"))
 

@@ -1,7 +1,7 @@
 import pyoxigraph
 import pytest
 
-from kg.store.sparql_text import syntax_error
+from kg.backend.sparql_text import syntax_error
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import os
 
 from pyoxigraph import Literal, NamedNode, Quad, Store
 
-from kg.store.write_log import bytes_in
+from kg.backend.write_log import bytes_in
 
 NODE = NamedNode("urn:x:a")
 
@@ -19,7 +19,7 @@ def test_a_flush_syncs_the_file_that_holds_the_transaction(store, monkeypatch):
 def test_a_long_log_goes_into_tables_and_so_does_that_of_a_closed_store(store, monkeypatch, eventually):
     store.flush()
     assert bytes_in(store.folder.graph, "*.sst") < 10_000
-    monkeypatch.setattr("kg.store.write_log.SHORT_LOG", 100)
+    monkeypatch.setattr("kg.backend.write_log.SHORT_LOG", 100)
     store.write([Quad(NODE, NODE, NODE, NODE)], [])
     store.flush()
     eventually(lambda: bytes_in(store.folder.graph, "*.sst") > 10_000)

@@ -11,9 +11,9 @@ from pyoxigraph import RdfFormat, parse
 from rdflib import Graph, Namespace, URIRef
 
 import kg
-from kg.store.backup import restore
+from kg.admin.backup import restore
+from kg.store.catalogs.resolver import ONTOLOGY
 from kg.store.folder import StoreFolder
-from kg.store.graphs import ONTOLOGY
 
 DCAT = Namespace("http://www.w3.org/ns/dcat#")
 ROWS = "".join(f"{n},kind{n % 7}\n" for n in range(60))

@@ -21,8 +21,8 @@ import kg
 from kg.commit import commit
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import StoreError
-from kg.model.vocabulary import DCT
-from kg.store.store import SYSTEM_CALLER
+from kg.rdf.vocabulary import DCT
+from kg.services import SYSTEM_CALLER
 
 PREFIXES = "PREFIX dcat: <http://www.w3.org/ns/dcat#> PREFIX dct: <http://purl.org/dc/terms/>"
 ROWS = "".join(f"{n},kind{n % 7}\n" for n in range(60))
@@ -64,9 +64,9 @@ def kill(folder, lake, work, function):
 @pytest.mark.parametrize(
     "function",
     [
-        "kg.store.journal:Journal.write",
-        "kg.infer.joins.index:JoinIndex.update",
-        "kg.store.journal:Journal.finish",
+        "kg.store.graph.commit_log:Journal.write",
+        "kg.infer.measures.joins.index:JoinIndex.update",
+        "kg.store.graph.commit_log:Journal.finish",
     ],
 )
 def test_a_killed_crawl_ends_as_an_undisturbed_one_does(folder, lake, tmp_path, function):
@@ -86,9 +86,9 @@ def test_a_killed_crawl_ends_as_an_undisturbed_one_does(folder, lake, tmp_path, 
 @pytest.mark.parametrize(
     ("work", "function", "pushed"),
     [
-        ("push", "kg.store.journal:Journal.write", ["customers.csv"]),
-        ("search", "kg.store.search.index:TextIndex.stage", []),
-        ("rebuild", "kg.store.signatures:Signatures.clear", []),
+        ("push", "kg.store.graph.commit_log:Journal.write", ["customers.csv"]),
+        ("search", "kg.index.text.index:TextIndex.stage", []),
+        ("rebuild", "kg.index.similarity:Signatures.clear", []),
     ],
 )
 def test_the_indexes_catch_up_after_a_kill(folder, lake, work, function, pushed):

@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from pyoxigraph import Quad, RdfFormat, parse
 
 from benchmarks.w3c_shacl import fast_results, gist, outcomes
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.vocabulary import PREFIXES
 from kg.validate.compiler import Shapes
 from kg.validate.fallback import results_in
 from kg.validate.graph import Stored, facts_in
 from kg.validate.outcome import Outcome
 from kg.validate.reference import from_rdflib
-from kg.validate.verdict import new_results
+from kg.validate.validator import new_results
 
 HEAD = (
     "".join(f"@prefix {name}: <{PREFIXES[name]}> . " for name in ("sh", "rdf", "rdfs", "xsd")) + "@prefix : <urn:x:> ."

@@ -5,9 +5,9 @@ import rdflib
 from pyoxigraph import Literal
 
 from kg.cli.sample_lake import write_sample_lake
-from kg.model.ontology import ontology
-from kg.model.terms import short
-from kg.model.vocabulary import OWL, RDF
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import short
+from kg.rdf.vocabulary import OWL, RDF
 from kg.validate.audit import audit
 from kg.validate.sources import shapes_in_force
 from kg.validate.terms import sh

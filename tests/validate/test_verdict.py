@@ -8,15 +8,15 @@ import kg
 from kg.commit import commit
 from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Origin
-from kg.model.vocabulary import KG, PREFIXES
-from kg.store.graphs import SYSTEM
-from kg.store.ranking import statement_in
-from kg.store.store import SYSTEM_CALLER
+from kg.rdf.vocabulary import KG, PREFIXES
+from kg.services import SYSTEM_CALLER
+from kg.store.catalogs.resolver import SYSTEM
+from kg.store.graph.precedence import statement_in
 from kg.validate.audit import audit
 from kg.validate.graph import Stored
 from kg.validate.outcome import Outcome
 from kg.validate.sources import shapes_in_force
-from kg.validate.verdict import new_results
+from kg.validate.validator import new_results
 
 HEAD = "".join(f"@prefix {name}: <{iri}> . " for name, iri in {**PREFIXES, "": "urn:x:"}.items())
 
@@ -211,7 +211,7 @@ from pyoxigraph import RdfFormat, parse
 from kg.commit import commit
 from kg.model.change import Change
 from kg.store.folder import StoreFolder
-from kg.store.store import SYSTEM_CALLER, Store
+from kg.services import SYSTEM_CALLER, Store
 quads = list(parse(sys.argv[2], RdfFormat.TRIG))
 assert commit(Store(StoreFolder(sys.argv[1])), SYSTEM_CALLER, lambda view: Change(add_quads=quads)).added
 assert "rdflib" not in sys.modules"""

@@ -14,7 +14,7 @@ import kg.endpoint.web
 from kg.endpoint.server import ServerOptions, serving
 from kg.endpoint.web.wording import url
 from kg.explore.reference import regions
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.vocabulary import PREFIXES
 from kg.store.folder import StoreFolder
 
 PROLOGUE = "".join(f"@prefix {name}: <{PREFIXES[name]}> . " for name in ("kg", "rdfs", "dcat"))

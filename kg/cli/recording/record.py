@@ -17,9 +17,9 @@ from pathlib import Path
 from pyoxigraph import Literal, NamedNode
 
 from kg.cli.recording.child import Outcome
-from kg.model import iris
-from kg.model.terms import Term, moment
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
+from kg.rdf import iris
+from kg.rdf.terms import Term, moment
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
 
 _NAME = r"[\w.-]*(?:secret|passw|passphrase|token(?!iz|s\b)|credential|(?:api|access|private|account)[._-]?key)[\w.-]*"
 _SECRET_NAME = re.compile(rf"{_NAME}|-*(?:\w+[_-])?(?:pass|auth)|\w+_(?:pwd|key)|--pwd", re.IGNORECASE)

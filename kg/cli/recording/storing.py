@@ -10,7 +10,7 @@ from pathlib import Path
 from kg.cli.terminal import say
 from kg.client.client import Client
 from kg.model.errors import Forbidden, KgError, NotFound, StoreError
-from kg.model.locations import holds, normalise
+from kg.rdf.locations import holds, normalise
 
 
 def catalog(lake: Client, files: Iterable[Path]) -> dict[Path, str]:

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from kg.api.advice import Fitness, Resources, UsualProcesses
 from kg.endpoint.routing import Call, Routes
 from kg.explore.advice.fitness import fitness
 from kg.explore.advice.resources import resources
 from kg.explore.advice.usual import usual_processes
 from kg.explore.lineage.roots import find_root
 from kg.explore.processes import find_process
-from kg.model.advice import Fitness, Resources, UsualProcesses
 from kg.model.settings import Count
 
 routes = Routes()

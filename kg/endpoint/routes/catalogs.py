@@ -1,9 +1,9 @@
 """Catalogs."""
 
+from kg.api.catalogs import Catalog, CatalogChange, Catalogs
 from kg.endpoint.routing import Call, Routes
 from kg.explore.catalogs import find_catalog, list_catalogs
 from kg.ingest.catalogs import defining
-from kg.model.catalogs import Catalog, CatalogChange, Catalogs
 
 routes = Routes()
 

@@ -1,10 +1,10 @@
 """The two calls of a crawler, which reads files in its own process and with its own credentials."""
 
+from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.commit import at_full_speed
 from kg.endpoint.routing import Call, Routes
 from kg.explore.search.upkeep import stage
 from kg.ingest.describe.batches import commit_batch, crawl_state
-from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
 
 routes = Routes()
 

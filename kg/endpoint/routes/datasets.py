@@ -2,14 +2,14 @@
 
 from msgspec import Struct
 
+from kg.api.profile import DatasetProfile, GroupProfile, NewRepresentation
+from kg.api.pushing import Pushed
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.explore.group_profile import profile_group
 from kg.explore.names import find_dataset
 from kg.explore.profile import profile_dataset
 from kg.ingest.rdf.representations import representation_change
-from kg.model.profile import DatasetProfile, GroupProfile, NewRepresentation
-from kg.model.pushing import Pushed
 
 routes = Routes()
 

@@ -2,13 +2,13 @@
 
 from flask import Response
 
+from kg.api.records import Created, NewNode, NewRelationship, Node, Nodes, Relationship, Transaction
+from kg.api.writing import Written
 from kg.endpoint.routing import Call, Routes
 from kg.explore.elements import node_by_id, nodes_by_name, relationship_by_id
 from kg.ingest.records import transactions
 from kg.ingest.records.elements import describe_node, describe_relationship, store_elements
-from kg.model.records import Created, NewNode, NewRelationship, Node, Nodes, Relationship, Transaction
 from kg.model.settings import Positive
-from kg.model.writing import Written
 
 routes = Routes()
 

@@ -10,12 +10,12 @@ import msgspec
 from flask import Response, request, stream_with_context
 from msgspec import Meta
 
-from kg.endpoint import guard
+from kg.api.events import EventFilter, Events
+from kg.endpoint import auth
 from kg.endpoint.feed import ATOM, atom_feed
 from kg.endpoint.routing import Call, Routes
 from kg.events.reading import read_events
 from kg.model.errors import BadInput, KgError, LimitExceeded, StoreClosing
-from kg.model.events import EventFilter, Events
 from kg.model.settings import Count
 
 routes = Routes()
@@ -68,7 +68,7 @@ def _filter() -> EventFilter:
 
 def _read_on(call: Call, after: int, limit: int) -> Events:
     """Rights are judged afresh, since a token may be revoked while its holder waits."""
-    return read_events(call.store.view(guard.admit(call.store, "read")), after, limit, _filter())
+    return read_events(call.store.view(auth.admit(call.store, "read")), after, limit, _filter())
 
 
 def _stream(call: Call, after: int | None) -> Response:

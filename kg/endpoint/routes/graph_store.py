@@ -8,15 +8,15 @@ import msgspec
 from flask import Response, request
 from pyoxigraph import DefaultGraph, NamedNode, Quad
 
+from kg.api.writing import Written
 from kg.endpoint.negotiation import GRAPH_TYPES, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.ingest.graph_store import delete_graph, read_graph, write_graph
 from kg.ingest.rdf.blanks import unskolemise
 from kg.ingest.rdf.documents import parse_document
 from kg.model.errors import BadInput
-from kg.model.terms import iri
-from kg.model.writing import Written
-from kg.store.graphs import Graph
+from kg.model.notation import iri
+from kg.store.catalogs.resolver import Graph
 
 routes = Routes()
 _NAMING = ("graph", "default")

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from kg.api.explanation import ExplainedFacts, FactName, Rules
+from kg.api.grouping import Groupings
 from kg.commit import commit, rebuild, resume
 from kg.endpoint.routing import Call, Routes
 from kg.explore.facts import explain, lift_rejection, reject
 from kg.explore.groupings import group_datasets
 from kg.infer.engine.step import list_rules
-from kg.model.explanation import ExplainedFacts, FactName, Rules
-from kg.model.grouping import Groupings
 
 routes = Routes()
 Count = Annotated[int, Meta(ge=0)]

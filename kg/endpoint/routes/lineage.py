@@ -6,12 +6,7 @@ import msgspec
 from flask import Response
 from msgspec import Meta
 
-from kg.endpoint.routing import Call, Routes
-from kg.explore.lineage import dependents, operations, reliability, reruns, walk
-from kg.explore.lineage.export import MEDIA_TYPES, export
-from kg.explore.lineage.roots import find_root, parse_moment
-from kg.model.errors import BadInput
-from kg.model.lineage import (
+from kg.api.lineage import (
     NODES,
     CanonicalDatasets,
     Direction,
@@ -23,6 +18,11 @@ from kg.model.lineage import (
     Reruns,
     TrustReport,
 )
+from kg.endpoint.routing import Call, Routes
+from kg.explore.lineage import dependents, operations, reliability, reruns, walk
+from kg.explore.lineage.export import MEDIA_TYPES, export
+from kg.explore.lineage.roots import find_root, parse_moment
+from kg.model.errors import BadInput
 
 routes = Routes()
 Depth = Annotated[int, Meta(ge=0)]

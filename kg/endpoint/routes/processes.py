@@ -4,10 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from kg.api.processes import Processes, ProcessProfile, Products
 from kg.endpoint.routing import Call, Routes
 from kg.explore.process_profile import profile_process
 from kg.explore.processes import find_process, find_source, list_processes, made_from
-from kg.model.processes import Processes, ProcessProfile, Products
 
 routes = Routes()
 Limit = Annotated[int, Meta(ge=1)]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from flask import Response, request
 from pyoxigraph import NamedNode
 
+from kg.api.pushing import Pushed, Tags
 from kg.commit import Receipt, commit
 from kg.endpoint.negotiation import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
@@ -24,9 +25,8 @@ from kg.ingest.traces.documents import looks_like_traces, parse_traces
 from kg.ingest.traces.runs import commit_traces
 from kg.model.change import Change
 from kg.model.errors import BadInput, NotFound
-from kg.model.pushing import Pushed, Tags
-from kg.model.terms import iri
-from kg.store.view import View
+from kg.model.notation import iri
+from kg.store.graph.view import GraphView
 
 routes = Routes()
 
@@ -80,7 +80,7 @@ def push_document(
     if replace and not quads:
         raise BadInput("the document holds no statements to replace the old ones", "To take it back, retract it.")
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         return replacement(view, document, target, quads) if replace else pushed_change(view, quads, [], document)
 
     warnings = parsed.warnings if quads else [*parsed.warnings, "the document holds no statements"]
@@ -105,7 +105,7 @@ def context(call: Call) -> Response:
     return Response(json.dumps({"@context": own_context()}, indent=1), mimetype="application/ld+json")
 
 
-def _entity(view: View, name: str) -> NamedNode:
+def _entity(view: GraphView, name: str) -> NamedNode:
     with suppress(ValueError):
         if view.has(node := NamedNode(name)):
             return node

@@ -3,6 +3,8 @@
 from flask import Response, request
 from msgspec import Struct
 
+from kg.api.saved import RESULT_FORMATS, SavedQueries, SavedQuery, read_query
+from kg.api.solutions import GRAPH_TYPE, TABLE_TYPE
 from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES
 from kg.endpoint.routes.sparql import callers_query, results_response
 from kg.endpoint.routing import Call, Routes
@@ -10,9 +12,7 @@ from kg.explore.saved.arguments import arguments, example_arguments
 from kg.explore.saved.library import Library
 from kg.explore.saved.tasks import Argument, BoundQuery, answer_bound, check_bound
 from kg.model.errors import BadInput
-from kg.model.saved import RESULT_FORMATS, SavedQueries, SavedQuery, read_query
-from kg.model.solutions import GRAPH_TYPE, TABLE_TYPE
-from kg.model.terms import Term
+from kg.rdf.terms import Term
 
 routes = Routes()
 _RESULTS = (*TABLE_TYPES, *GRAPH_TYPES)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from pyoxigraph import NamedNode
 
+from kg.api.records import Created, CreatedObject, NewObject, NewOperation, NewSchema
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
@@ -12,10 +13,9 @@ from kg.ingest.records import regions
 from kg.ingest.records.values import node_named
 from kg.model.change import Change
 from kg.model.errors import BadInput
-from kg.model.ids import id_of
-from kg.model.records import Created, CreatedObject, NewObject, NewOperation, NewSchema
-from kg.model.vocabulary import KG, RDF
-from kg.store.view import View
+from kg.rdf.ids import id_of
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.view import GraphView
 
 routes = Routes()
 
@@ -37,14 +37,14 @@ def post_schema(call: Call, body: NewSchema) -> Created:
 def post_operation(call: Call, body: NewOperation) -> Created:
     """Report an Operation, with its type, agent, inputs and outputs."""
 
-    def describe(view: View) -> regions.Region:
+    def describe(view: GraphView) -> regions.Region:
         inputs, outputs = ([_named(view, name) for name in names] for names in (body.inputs, body.outputs))
         return regions.describe_operation(view, body, inputs, outputs)
 
     return _store(call, describe)
 
 
-def _named(view: View, name: str) -> NamedNode:
+def _named(view: GraphView, name: str) -> NamedNode:
     """An Object, Source or Dataset by id or IRI, or a Dataset by any of its other names."""
     with suppress(BadInput):
         node = node_named(name)
@@ -53,10 +53,10 @@ def _named(view: View, name: str) -> NamedNode:
     return find_dataset(view, name)
 
 
-def _store(call: Call, describe: Callable[[View], regions.Region]) -> Created:
+def _store(call: Call, describe: Callable[[GraphView], regions.Region]) -> Created:
     described = []
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         node, change = describe(view)
         described.append(node)
         return change

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from kg.admin.check import check_store
+from kg.api.registry import Checkup, Count, Holdings, Registered, Registration
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
-from kg.explore.checkup import check_store
-from kg.explore.holdings import find_holdings
+from kg.explore.available import find_holdings
 from kg.ingest.catalogs.registering import register, unregister
 from kg.ingest.records.regions import dataset_at
-from kg.model.registry import Checkup, Count, Holdings, Registered, Registration
 
 routes = Routes()
 

@@ -2,11 +2,11 @@
 
 from flask import Response
 
+from kg.api.filters import parse_search
+from kg.api.search import GraphSearch, Hits, Limit, SearchSparql, Subgraph
 from kg.endpoint.routing import Call, Routes
 from kg.explore.search.subgraph import matching_subgraph
 from kg.explore.search.upkeep import catch_up
-from kg.model.filters import parse_search
-from kg.model.search import GraphSearch, Hits, Limit, SearchSparql, Subgraph
 from kg.model.settings import Count
 
 routes = Routes()

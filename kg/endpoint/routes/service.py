@@ -8,7 +8,7 @@ from pyoxigraph import Triple
 
 from kg.endpoint.negotiation import rdf_response
 from kg.endpoint.routing import Call, Routes
-from kg.model.ontology import ontology
+from kg.rdf.ontology import ontology
 from kg.validate.sources import shapes_in_force
 
 routes = Routes()

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from kg.api.similarity import Clusters, SimilarDatasets
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
-from kg.model.similarity import Clusters, SimilarDatasets
 
 routes = Routes()
 

@@ -6,7 +6,10 @@ from flask import Response, request
 from werkzeug.datastructures import CombinedMultiDict, MultiDict
 from werkzeug.wsgi import wrap_file
 
-from kg.endpoint import guard
+from kg.api.writing import Written
+from kg.backend.query import Query, answer
+from kg.backend.workers import Outcome
+from kg.endpoint import auth
 from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.service_description import describe_service
@@ -14,9 +17,6 @@ from kg.explore.search.upkeep import index_for
 from kg.ingest.update.applying import apply_update
 from kg.ingest.update.evaluation import Update
 from kg.model.errors import BadInput, UnsupportedFormat
-from kg.model.writing import Written
-from kg.store.query import Query, answer
-from kg.store.workers import Outcome
 
 routes = Routes()
 _SENT_AT_ONCE = 1 << 20
@@ -56,7 +56,7 @@ def post_sparql(call: Call) -> Response | Written:
 
 
 def _update(call: Call, text: str, parameters: MultiDict[str, str]) -> Written:
-    caller = guard.admit(call.store, "write")
+    caller = auth.admit(call.store, "write")
     using, named = ([graph for graph in parameters.getlist(name) if graph] for name in _USING)
     return apply_update(call.store, caller, Update(text=text, base=request.base_url, using=using, using_named=named))
 

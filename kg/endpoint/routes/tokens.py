@@ -1,10 +1,10 @@
 """Issuing and revoking tokens. The keyring decides who may, since a Catalog's administrator may too."""
 
+from kg.api.access import Grant, Issued, Tokens
 from kg.endpoint.routing import Call, Routes
-from kg.model.access import Grant, Issued, Tokens
 from kg.model.errors import Forbidden
-from kg.store.graphs import catalog_names
-from kg.store.keyring import Keyring
+from kg.store.catalogs.resolver import catalog_names
+from kg.store.state.tokens import Keyring
 
 routes = Routes()
 

@@ -2,9 +2,9 @@
 
 from flask import Response
 
+from kg.api.events import Condition, NewSubscriber, NewTrigger, Subscriber, Trigger
+from kg.api.tabular import Listing
 from kg.endpoint.routing import Call, Routes
-from kg.model.events import Condition, NewSubscriber, NewTrigger, Subscriber, Trigger
-from kg.model.tabular import Listing
 
 routes = Routes()
 

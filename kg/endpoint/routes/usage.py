@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from kg.api.usage import Interactions, UsedDatasets
 from kg.endpoint.routing import Call, Routes
 from kg.explore.usage import history_of, most_used
-from kg.model.usage import Interactions, UsedDatasets
 
 routes = Routes()
 

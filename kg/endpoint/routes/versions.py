@@ -2,15 +2,15 @@
 
 from pyoxigraph import Literal
 
+from kg.api.versions import Diff, StableMark, VersionEntry, Versions
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.explore import diff as explore
 from kg.explore.names import find_dataset
 from kg.model.change import Change, Claim, Event, Origin
-from kg.model.iris import owner_of
-from kg.model.versions import Diff, StableMark, VersionEntry, Versions
-from kg.model.vocabulary import KG
-from kg.store.view import View
+from kg.rdf.iris import owner_of
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 routes = Routes()
 
@@ -32,7 +32,7 @@ def mark_stable(call: Call, body: StableMark) -> VersionEntry:
     """Mark a version as one to rely on, or take the mark away."""
     version = explore.find_version(call.view, body.version)
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         said = view.describe(version, Origin.PUSHED)[KG.stable]
         return Change(
             add=[Claim(Origin.PUSHED, (version, KG.stable, Literal(True)))] if body.stable else [],

@@ -6,14 +6,14 @@ from urllib.parse import unquote_to_bytes
 from flask import request
 from msgspec import Meta
 
+from kg.api.traces import Inserted
+from kg.api.workflows import WorkflowRun
 from kg.endpoint.routing import Call, Routes
 from kg.explore.workflows import workflow_run
 from kg.ingest.rdf.limits import check_size
 from kg.ingest.traces.documents import parse_traces
 from kg.ingest.traces.runs import commit_traces
 from kg.model.errors import BadInput
-from kg.model.traces import Inserted
-from kg.model.workflows import WorkflowRun
 
 routes = Routes()
 _FORM = "application/x-www-form-urlencoded"

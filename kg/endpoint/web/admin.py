@@ -6,15 +6,15 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from flask import Response, request
 
+from kg.api.access import Grant
+from kg.api.catalogs import CatalogChange, parse_requirement
+from kg.api.events import Condition, NewSubscriber, NewTrigger
 from kg.endpoint import cookies
 from kg.endpoint.routes import catalogs, tokens, triggers
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.rendering import render, see
 from kg.endpoint.web.wording import url
-from kg.model.access import Grant
-from kg.model.catalogs import CatalogChange, parse_requirement
 from kg.model.errors import BadInput, Forbidden, KgError
-from kg.model.events import Condition, NewSubscriber, NewTrigger
 
 routes = Routes()
 Tab = Literal["catalogs", "tokens", "triggers"]

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from flask import Response
 from pyoxigraph import NamedNode
 
+from kg.api.explanation import FactName
+from kg.api.profile import ColumnProfile, DatasetProfile
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
 from kg.endpoint.web.finding import Page, page_of
@@ -19,13 +21,11 @@ from kg.explore.names import find_dataset, label_of
 from kg.explore.overview import summarise
 from kg.explore.profile import profile_dataset
 from kg.explore.profile_origins import Sourced, origin_in
-from kg.model import iris
 from kg.model.errors import NotFound
-from kg.model.explanation import FactName
-from kg.model.profile import ColumnProfile, DatasetProfile
-from kg.model.vocabulary import DCAT, KG, PROV
-from kg.store.graphs import Homes
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.vocabulary import DCAT, KG, PROV
+from kg.store.catalogs.resolver import Homes
+from kg.store.graph.view import GraphView
 
 routes = Routes()
 _COLUMNS, _RELATED, _WORDS, _SIZES = 100, 10, 60, 6
@@ -74,7 +74,7 @@ def dataset(
     )
 
 
-def _overview(view: View, profile: DatasetProfile, find: str, page: int) -> dict[str, Any]:
+def _overview(view: GraphView, profile: DatasetProfile, find: str, page: int) -> dict[str, Any]:
     sought = find.strip().casefold()
     matching = [column for column in profile.columns if sought in column.name.casefold()]
     pages = -(-len(matching) // _COLUMNS)
@@ -110,7 +110,7 @@ def _cloud(words: list[tuple[str, int]]) -> list[tuple[str, int, int]]:
     return [*reversed(sized[1::2]), *sized[::2]]
 
 
-def _related(view: View, node: NamedNode) -> dict[str, Any]:
+def _related(view: GraphView, node: NamedNode) -> dict[str, Any]:
     from kg.explore.similar import similar_datasets
 
     similar = [each for each in similar_datasets(view, node, _RELATED).results if each.pushed or each.score >= _ALIKE]
@@ -122,7 +122,7 @@ def _related(view: View, node: NamedNode) -> dict[str, Any]:
     }
 
 
-def _stated(view: View, one: NamedNode, other: NamedNode, *predicates: NamedNode) -> Stated | None:
+def _stated(view: GraphView, one: NamedNode, other: NamedNode, *predicates: NamedNode) -> Stated | None:
     """None for a link that was measured just now: the graph keeps only the best few."""
     found = [
         (origin_in(quad), subject.value, predicate.value, value.value)
@@ -133,7 +133,7 @@ def _stated(view: View, one: NamedNode, other: NamedNode, *predicates: NamedNode
     return min(found, key=lambda stated: stated[0] == "inferred", default=None)
 
 
-def _versions(view: View, profile: DatasetProfile, old: str | None, new: str | None) -> dict[str, Any]:
+def _versions(view: GraphView, profile: DatasetProfile, old: str | None, new: str | None) -> dict[str, Any]:
     compared = None
     if old and new:
         compared = diff(view, old, new)

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 import msgspec
 from msgspec import Struct
 
+from kg.api.lineage import Lineage, LineageEdge, LineageNode
+from kg.api.processes import ProcessProfile
 from kg.endpoint.web.wording import url
 from kg.explore.lineage.reader import FAILED
 from kg.explore.reference import Term
-from kg.model.lineage import Lineage, LineageEdge, LineageNode
-from kg.model.processes import ProcessProfile
 
 _LEAVES_SHOWN = 10
 _PAGES = {"dataset": "/dataset", "operation": "/run"}

@@ -4,6 +4,7 @@ from flask import Response, request
 from msgspec import Struct
 from pyoxigraph import NamedNode
 
+from kg.api.pushing import Tags
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.rendering import render, see
@@ -12,10 +13,9 @@ from kg.explore.names import find_dataset, label_of
 from kg.explore.profile import profile_dataset
 from kg.ingest.rdf.tags import tag_change
 from kg.model.errors import BadInput, Conflict, Forbidden, Invalid, KgError, NotFound
-from kg.model.pushing import Tags
-from kg.model.vocabulary import KG, RDF
-from kg.store.graphs import Homes
-from kg.store.view import View
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.catalogs.resolver import Homes
+from kg.store.graph.view import GraphView
 
 routes = Routes()
 _OFFERED = 20
@@ -26,7 +26,7 @@ class Completion(Struct):
     label: str
 
 
-def may_edit(view: View, node: NamedNode) -> bool:
+def may_edit(view: GraphView, node: NamedNode) -> bool:
     """Whether to offer it. `commit` has the last word."""
     return view.caller.may_write(Homes(view.store.database).of(node))
 
@@ -77,7 +77,7 @@ def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | No
     )
 
 
-def _changes(view: View, node: NamedNode, column: str | None) -> Tags:
+def _changes(view: GraphView, node: NamedNode, column: str | None) -> Tags:
     """Only what differs from the form as it was shown, so that the rest keeps its origin and others' edits stand."""
     typed = request.form
     description, domain = _changed("description"), _changed("domain")
@@ -120,7 +120,7 @@ def _facet_value(key: str, value: str) -> str:
     return value.strip()
 
 
-def _term(view: View, text: str) -> str:
+def _term(view: GraphView, text: str) -> str:
     """An IRI, or a label that one term alone has."""
     from kg.explore.search.hits import matcher_for
 

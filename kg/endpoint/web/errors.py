@@ -6,11 +6,11 @@ from contextlib import suppress
 from flask import Response, request
 from werkzeug.exceptions import NotFound
 
-from kg.endpoint import cookies, guard, problems
+from kg.endpoint import auth, cookies, problems
 from kg.endpoint.web.rendering import render_for
 from kg.model.caller import Caller
 from kg.model.errors import KgError, Unauthorized
-from kg.store.store import Store
+from kg.services import Store
 
 
 def report(error: Exception, store: Store, caller: Caller | None) -> Response:
@@ -25,5 +25,5 @@ def report(error: Exception, store: Store, caller: Caller | None) -> Response:
     if isinstance(error, NotFound):
         problem |= {"detail": f"no page has the address {request.path}", "remedy": ""}
     with suppress(KgError):
-        caller = caller or guard.admit(store, "open")
+        caller = caller or auth.admit(store, "open")
     return render_for(store, caller, "error.html", reply.status_code, {}, {"problem": problem})

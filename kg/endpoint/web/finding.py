@@ -8,6 +8,9 @@ from flask import Response
 from msgspec import Meta, Struct
 from pyoxigraph import NamedNode
 
+from kg.api.events import EventFilter, LoggedEvent
+from kg.api.filters import Filter, Search, parse_search
+from kg.api.search import FacetCount, Reason
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.rendering import render
 from kg.events.reading import events_at
@@ -15,12 +18,9 @@ from kg.explore import overview
 from kg.explore.names import find_dataset
 from kg.explore.profile import parts_of
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.model.events import EventFilter, LoggedEvent
-from kg.model.filters import Filter, Search, parse_search
-from kg.model.iris import owner_of
-from kg.model.search import FacetCount, Reason
-from kg.model.vocabulary import KG, RDF
-from kg.store.view import View
+from kg.rdf.iris import owner_of
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.view import GraphView
 
 routes = Routes()
 Page = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -117,17 +117,17 @@ def browse(call: Call, catalog: str = "", folder: str = "", dataset: str = "", p
     )
 
 
-def _named(view: View, node: NamedNode) -> tuple[overview.Summary, str]:
+def _named(view: GraphView, node: NamedNode) -> tuple[overview.Summary, str]:
     """With the page that shows it best."""
     return overview.summarise(view, node), page_of(view, node)
 
 
-def page_of(view: View, node: NamedNode) -> str:
+def page_of(view: GraphView, node: NamedNode) -> str:
     kinds = view.values(node, RDF.type)
     return next((page for kind, page in _PAGES.items() if kind in kinds), "/resource")
 
 
-def _news(view: View) -> Iterator[LoggedEvent]:
+def _news(view: GraphView) -> Iterator[LoggedEvent]:
     """The last event of each subject, newest first."""
     log, seen = view.store.log, set()
     for event in events_at(view, range(log.last, max(log.expired, log.last - _EVENTS_SEARCHED), -1), _NEWS):

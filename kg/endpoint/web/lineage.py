@@ -6,17 +6,17 @@ from typing import Annotated, Literal
 from flask import Response, request
 from msgspec import Meta
 
+from kg.api.lineage import NODES, Direction, LineageEdge
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.diagrams import lineage_diagram, page_of
 from kg.endpoint.web.rendering import render
 from kg.endpoint.web.wording import url
 from kg.explore.lineage import dependents, operations
+from kg.explore.lineage.neighbourhood import surroundings, traced_columns
 from kg.explore.lineage.nodes import describe
 from kg.explore.lineage.reader import Reader
 from kg.explore.lineage.roots import find_root, parse_moment, present_state
-from kg.explore.lineage.surroundings import surroundings, traced_columns
 from kg.explore.processes import ran_on
-from kg.model.lineage import NODES, Direction, LineageEdge
 
 routes = Routes()
 _LISTED = 15

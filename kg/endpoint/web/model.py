@@ -9,7 +9,7 @@ from kg.endpoint.web.diagrams import model_diagram
 from kg.endpoint.web.rendering import render
 from kg.explore.reference import regions
 from kg.model.errors import NotFound
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.vocabulary import PREFIXES
 
 routes = Routes()
 _regions = cache(regions)

@@ -6,15 +6,15 @@ from typing import Annotated
 from flask import Response
 from msgspec import Meta
 
+from kg.api.processes import OPERATORS
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.diagrams import steps_diagram
 from kg.endpoint.web.rendering import render
 from kg.explore import process_links
 from kg.explore.process_profile import describe_runs, profile_process
 from kg.explore.processes import find_process, list_processes
-from kg.model.processes import OPERATORS
-from kg.model.terms import iri as node_named
-from kg.model.vocabulary import RDF, SPROV
+from kg.model.notation import iri as node_named
+from kg.rdf.vocabulary import RDF, SPROV
 
 routes = Routes()
 Limit = Annotated[int, Meta(ge=1)]

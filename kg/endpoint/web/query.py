@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 from flask import Response, request
 
+from kg.api.saved import SavedQuery, read_query
 from kg.endpoint.routes.queries import QueryText, bound_query, delete_query, save_query
 from kg.endpoint.routes.sparql import results_response
 from kg.endpoint.routing import Call, Routes
@@ -19,10 +20,9 @@ from kg.explore.saved.first_rows import FirstRows, first_rows
 from kg.explore.saved.library import Library
 from kg.explore.saved.tasks import answer_bound
 from kg.model.errors import KgError
-from kg.model.ontology import ontology
-from kg.model.saved import SavedQuery, read_query
-from kg.model.terms import short
-from kg.model.vocabulary import DCAT, DCT, PREFIXES, PROV, RDF, RDFS, XSD
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import short
+from kg.rdf.vocabulary import DCAT, DCT, PREFIXES, PROV, RDF, RDFS, XSD
 
 routes = Routes()
 _FIELD = "p."

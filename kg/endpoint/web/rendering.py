@@ -11,10 +11,10 @@ from kg.endpoint import cookies
 from kg.endpoint.routing import Call
 from kg.endpoint.web import wording
 from kg.endpoint.web.assets import static
-from kg.model.amounts import counted, in_bytes
 from kg.model.caller import ANONYMOUS, Caller
-from kg.model.terms import short
-from kg.store.store import Store
+from kg.rdf.terms import short
+from kg.services import Store
+from kg.values.amounts import counted, in_bytes
 
 _POLICY = {
     "default-src": "'none'",

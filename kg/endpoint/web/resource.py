@@ -12,7 +12,7 @@ from kg.endpoint.web.wording import url
 from kg.explore.resources import describe_resource, resource_triples
 from kg.model.errors import NotFound
 from kg.model.notation import read_node
-from kg.model.vocabulary import KG, PREFIXES, PROV, RDF
+from kg.rdf.vocabulary import KG, PREFIXES, PROV, RDF
 
 routes = Routes()
 _FORMATS = {"ttl": RdfFormat.TURTLE, "jsonld": RdfFormat.JSON_LD}

@@ -7,6 +7,7 @@ from flask import Response
 from msgspec import Meta
 from pyoxigraph import NamedNode
 
+from kg.api.workflows import DataDerivation, WorkflowRun
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.diagrams import Arrow, Box, drawing, page_of
 from kg.endpoint.web.rendering import render
@@ -14,9 +15,8 @@ from kg.endpoint.web.wording import url
 from kg.explore.lineage.operations import report_run
 from kg.explore.process_profile import describe_runs, name_of
 from kg.explore.workflows import workflow_run
-from kg.model.amounts import counted
-from kg.model.vocabulary import KG, RDF, SPROV
-from kg.model.workflows import DataDerivation, WorkflowRun
+from kg.rdf.vocabulary import KG, RDF, SPROV
+from kg.values.amounts import counted
 
 routes = Routes()
 _PARTS = 50

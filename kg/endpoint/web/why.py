@@ -5,6 +5,7 @@ from typing import Literal
 from flask import Response
 from pyoxigraph import NamedNode, Quad
 
+from kg.api.explanation import ExplainedFact, FactName
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
@@ -15,11 +16,10 @@ from kg.explore.names import label_of
 from kg.explore.overview import summarise
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.change import Change
-from kg.model.explanation import ExplainedFact, FactName
-from kg.model.iris import owner_of
 from kg.model.notation import read_literal, read_node
-from kg.model.vocabulary import KG, PROV, RDF
-from kg.store.view import View
+from kg.rdf.iris import owner_of
+from kg.rdf.vocabulary import KG, PROV, RDF
+from kg.store.graph.view import GraphView
 
 routes = Routes()
 _LINKS = (KG.similarTo, KG.duplicateOf, KG.joinsWith, KG.references)
@@ -56,7 +56,7 @@ def judge(
     name = FactName(subject=subject, predicate=predicate, object=object)
     statement = named_fact(call.view, name)
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         if verdict in ("reject", "restore"):
             return reject(view, name) if verdict == "reject" else lift_rejection(view, name)
         fact = [Quad(*named_fact(view, name))]
@@ -70,11 +70,11 @@ def judge(
     return see(url("/dataset", iri=on or owner.value, tab=tab, done=verdict))
 
 
-def _may_judge(view: View, fact: ExplainedFact) -> bool:
+def _may_judge(view: GraphView, fact: ExplainedFact) -> bool:
     return read_node(fact.predicate) not in _COMPUTED and may_edit(view, read_node(fact.subject))
 
 
-def _named(view: View, written: str) -> tuple[str | None, str]:
+def _named(view: GraphView, written: str) -> tuple[str | None, str]:
     """The IRI, if it has one, and the name for people of a term in Turtle."""
     if written.startswith('"') or ":" not in written:
         return None, read_literal(written).value

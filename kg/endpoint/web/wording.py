@@ -4,9 +4,9 @@ import re
 from datetime import UTC, datetime
 from urllib.parse import quote, unquote, urlencode
 
-from kg.model.amounts import counted
-from kg.model.filters import Field, Filter
-from kg.model.terms import short, zoned
+from kg.api.filters import Field, Filter
+from kg.rdf.terms import short, zoned
+from kg.values.amounts import counted
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?=T)")
 _LONG_FRACTION = re.compile(r"-?\d{1,15}\.\d{5,}")

@@ -4,19 +4,19 @@ from datetime import UTC, datetime, timedelta
 
 from pyoxigraph import NamedNode
 
+from kg.api.advice import Fitness, Reason
 from kg.explore.lineage.reader import Reader, instant
 from kg.explore.lineage.reliability import trust
 from kg.explore.lineage.roots import present_state
-from kg.model.advice import Fitness, Reason
-from kg.model.vocabulary import KG, PROV
-from kg.store.view import View
+from kg.rdf.vocabulary import KG, PROV
+from kg.store.graph.view import GraphView
 
 USUAL_MINIMUM = 0.5
 _NODES_WALKED = 5000
 
 
 def fitness(
-    view: View, root: NamedNode, min_trust: float | None, min_quality: float | None, max_age: float | None
+    view: GraphView, root: NamedNode, min_trust: float | None, min_quality: float | None, max_age: float | None
 ) -> Fitness:
     """What nobody has rated passes, unless the caller sets a minimum for it."""
     read, version = Reader(view), present_state(view, root)
@@ -41,7 +41,7 @@ def _state(read: Reader, version: NamedNode) -> Reason:
     return Reason(aspect="state", holds=not fault, text=fault or "no fault is known")
 
 
-def _trust(view: View, root: NamedNode, minimum: float | None) -> Reason:
+def _trust(view: GraphView, root: NamedNode, minimum: float | None) -> Reason:
     report, needed = trust(view, root, _NODES_WALKED), USUAL_MINIMUM if minimum is None else minimum
     if report.weakest is None or report.weakest.trust is None:
         return Reason(aspect="trust", holds=not minimum, text="no Source or Agent behind it is rated")

@@ -6,11 +6,11 @@ from statistics import median
 
 from pyoxigraph import NamedNode
 
+from kg.api.advice import Estimate, Resources
 from kg.explore.lineage.reader import Reader, instant
 from kg.explore.lineage.roots import present_state
-from kg.model.advice import Estimate, Resources
-from kg.model.vocabulary import KG, PROV
-from kg.store.view import View
+from kg.rdf.vocabulary import KG, PROV
+from kg.store.graph.view import GraphView
 
 FEWEST_RUNS = 3
 _LATEST_RUNS = 100
@@ -19,7 +19,7 @@ _SPREAD = 1.2
 """Sizes closer than this to each other say nothing of how needs grow."""
 
 
-def resources(view: View, process: NamedNode, inputs: list[NamedNode], size: int | None) -> Resources:
+def resources(view: GraphView, process: NamedNode, inputs: list[NamedNode], size: int | None) -> Resources:
     read = Reader(view)
     if size is None:
         size = _size(read, [present_state(view, node) for node in inputs])

@@ -5,16 +5,16 @@ from itertools import islice
 
 from pyoxigraph import NamedNode
 
+from kg.api.advice import UsualProcess, UsualProcesses
 from kg.explore.lineage.reader import Reader
-from kg.model.advice import UsualProcess, UsualProcesses
-from kg.model.vocabulary import KG, PROV
-from kg.store.view import View
+from kg.rdf.vocabulary import KG, PROV
+from kg.store.graph.view import GraphView
 
 MOST_RUNS = 2000
 _MOST_DATASETS = 20_000
 
 
-def usual_processes(view: View, root: NamedNode) -> UsualProcesses:
+def usual_processes(view: GraphView, root: NamedNode) -> UsualProcesses:
     read = Reader(view)
     dataset = read.dataset_of(root)
     kind = read.one(dataset, KG.objectType)

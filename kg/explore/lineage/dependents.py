@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.lineage import Affected, CanonicalDataset, Impact, Lineage
 from kg.explore.lineage.nodes import column_name, dataset_of_column, kind_of
 from kg.explore.lineage.reader import Reader
 from kg.explore.lineage.walk import lineage
-from kg.model.lineage import Affected, CanonicalDataset, Impact, Lineage
-from kg.model.vocabulary import KG
-from kg.store.view import View
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 _DEPENDED_ON = """
 SELECT ?parent (COUNT(DISTINCT ?child) AS ?dependents) {
@@ -21,7 +21,7 @@ SELECT ?parent (COUNT(DISTINCT ?child) AS ?dependents) {
 """
 
 
-def impact(view: View, root: NamedNode, limit: int) -> Impact:
+def impact(view: GraphView, root: NamedNode, limit: int) -> Impact:
     """Of changing a column or a whole Dataset. Where no column lineage is known, a Dataset may be affected."""
     read = Reader(view)
     of_column = kind_of(read, root) == "column"
@@ -52,7 +52,7 @@ def impact(view: View, root: NamedNode, limit: int) -> Impact:
     return Impact(results=results, owners=sorted({o for each in results for o in each.owners}), truncated=truncated)
 
 
-def canonical(view: View, limit: int) -> list[CanonicalDataset]:
+def canonical(view: GraphView, limit: int) -> list[CanonicalDataset]:
     read = Reader(view)
     return [
         CanonicalDataset(

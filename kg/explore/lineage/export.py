@@ -3,9 +3,9 @@
 import re
 from typing import TYPE_CHECKING, Any
 
+from kg.api.lineage import Lineage, LineageFormat, LineageNode
 from kg.explore.lineage.reader import FAILED, instant
-from kg.model.lineage import Lineage, LineageFormat, LineageNode
-from kg.model.vocabulary import KG
+from kg.rdf.vocabulary import KG
 
 if TYPE_CHECKING:
     from prov.model import ProvDocument

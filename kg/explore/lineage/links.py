@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from pyoxigraph import NamedNode
 
+from kg.api.lineage import EdgeKind, LineageEdge, NodeKind
 from kg.explore.lineage.nodes import dataset_of_column
 from kg.explore.lineage.reader import DERIVED_FROM, GENERATED_BY, HAD_MEMBER, INFORMED_BY, USED, Reader, instant
-from kg.model.lineage import EdgeKind, LineageEdge, NodeKind
-from kg.model.vocabulary import KG, PROV, RDF, SPROV
+from kg.rdf.vocabulary import KG, PROV, RDF, SPROV
 
 _RECENT = 8
 """How many of a Dataset's versions or runs are read, however often its job has run."""

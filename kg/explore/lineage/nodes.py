@@ -2,12 +2,12 @@
 
 from pyoxigraph import NamedNode
 
+from kg.api.lineage import LineageNode, NodeKind
 from kg.explore.lineage.reader import GENERATED_BY, USED, Reader
-from kg.model import iris
-from kg.model.ids import id_of
-from kg.model.lineage import LineageNode, NodeKind
-from kg.model.locations import decoded
-from kg.model.vocabulary import KG, PROV, RDF
+from kg.rdf import iris
+from kg.rdf.ids import id_of
+from kg.rdf.locations import decoded
+from kg.rdf.vocabulary import KG, PROV, RDF
 
 
 def kind_of(read: Reader, node: NamedNode) -> NodeKind:

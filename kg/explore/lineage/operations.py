@@ -4,17 +4,17 @@ from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.lineage import OperationReport, OperationReports
 from kg.explore.lineage.nodes import describe, kind_of
 from kg.explore.lineage.reader import CREDITED_TO, FAILED, GENERATED_BY, USED, Reader, instant
-from kg.model import iris
 from kg.model.errors import NotFound
-from kg.model.lineage import OperationReport, OperationReports
-from kg.model.vocabulary import DCT, KG, PROV
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.vocabulary import DCT, KG, PROV
+from kg.store.graph.view import GraphView
 
 
 def operations(
-    view: View, identifier: str | None, dataset: NamedNode | None, failed: bool, limit: int
+    view: GraphView, identifier: str | None, dataset: NamedNode | None, failed: bool, limit: int
 ) -> OperationReports:
     """The runs that meet every condition given, newest first."""
     read, conditions = Reader(view), []
@@ -30,7 +30,7 @@ def operations(
     return OperationReports([_report(read, run) for run in runs[:limit]], len(runs))
 
 
-def report_run(view: View, name: str) -> OperationReport:
+def report_run(view: GraphView, name: str) -> OperationReport:
     """One run, by its IRI or its `dct:identifier`."""
     read, spellings = Reader(view), view.subjects(DCT.identifier, Literal(name))
     with suppress(ValueError):

@@ -10,13 +10,13 @@ from weakref import WeakKeyDictionary
 
 from pyoxigraph import NamedNode
 
-from kg.model import iris
 from kg.model.change import Origin
-from kg.model.locations import decoded
-from kg.model.terms import zoned
-from kg.model.vocabulary import DCT, KG, PREFIXES, PROV, RDF, RDFS
-from kg.store.graphs import origin_of
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.locations import decoded
+from kg.rdf.terms import zoned
+from kg.rdf.vocabulary import DCT, KG, PREFIXES, PROV, RDF, RDFS
+from kg.store.catalogs.resolver import origin_of
+from kg.store.graph.view import GraphView
 
 ALL = 1_000_000
 FAILED = ("failed", "aborted")
@@ -57,7 +57,7 @@ _IN_USE: WeakKeyDictionary[object, tuple[int, dict[object, dict[Relation, Relati
 
 
 class Reader:
-    def __init__(self, view: View, stated_only: bool = False) -> None:
+    def __init__(self, view: GraphView, stated_only: bool = False) -> None:
         """With `stated_only`, a PROV-O property that only the rules use is passed over: it repeats one of ours."""
         self.view = view
         self._stated_only = stated_only
@@ -186,7 +186,7 @@ class Reader:
         )
 
 
-def _relations_in_use(view: View, stated_only: bool) -> dict[Relation, Relation]:
+def _relations_in_use(view: GraphView, stated_only: bool) -> dict[Relation, Relation]:
     """Which properties occur changes only with a write, so the questions between two writes share the answer."""
     generation, known = view.store.generation, _IN_USE.get(view.store)
     if known is None or known[0] != generation:

@@ -5,19 +5,19 @@ from itertools import islice
 
 from pyoxigraph import NamedNode
 
+from kg.api.lineage import Lineage, LineageNode, Party, QualityPoint, QualityReport, TrustReport
 from kg.explore.lineage.links import VersionLinks
 from kg.explore.lineage.nodes import describe
 from kg.explore.lineage.reader import CREDITED_TO, GENERATED_BY, Reader
 from kg.explore.lineage.roots import present_state
 from kg.explore.lineage.walk import lineage, walk
-from kg.model.lineage import Lineage, LineageNode, Party, QualityPoint, QualityReport, TrustReport
-from kg.model.vocabulary import KG
-from kg.store.view import View
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 _VERSIONS_COMPARED = 20
 
 
-def quality(view: View, root: NamedNode, limit: int) -> QualityReport:
+def quality(view: GraphView, root: NamedNode, limit: int) -> QualityReport:
     read, version = Reader(view), present_state(view, root)
     graph = walk(VersionLinks(read), version, "up", None, limit)
     lowest = _lowest_inputs(graph)
@@ -31,7 +31,7 @@ def quality(view: View, root: NamedNode, limit: int) -> QualityReport:
     )
 
 
-def trust(view: View, root: NamedNode, limit: int) -> TrustReport:
+def trust(view: GraphView, root: NamedNode, limit: int) -> TrustReport:
     """Only what went into this very version counts, unless no run is known to have made it."""
     read, version = Reader(view), present_state(view, root)
     graph = walk(VersionLinks(read), version, "up", None, limit)

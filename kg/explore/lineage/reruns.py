@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from pyoxigraph import NamedNode
 
+from kg.api.lineage import Rerun
 from kg.explore.lineage.reader import FAILED, GENERATED_BY, REVISION_OF, USED, Reader
-from kg.model.lineage import Rerun
-from kg.model.vocabulary import KG
-from kg.store.view import View
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 
-def reruns(view: View, root: NamedNode) -> list[Rerun]:
+def reruns(view: GraphView, root: NamedNode) -> list[Rerun]:
     """Depth first, so each run comes after those that feed it. A cycle is gone round once."""
     read = Reader(view)
     first = _maker(read, root)

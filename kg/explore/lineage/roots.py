@@ -9,15 +9,15 @@ from kg.explore.diff import find_version
 from kg.explore.lineage.nodes import column_name, kind_of
 from kg.explore.lineage.reader import Reader, instant
 from kg.explore.names import find_dataset
-from kg.infer.versions.changes import last_version
-from kg.model import ids, iris
+from kg.infer.measures.versions.changes import last_version
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.model.terms import zoned
-from kg.model.vocabulary import KG, PROV, RDF, RDFS
-from kg.store.view import View
+from kg.rdf import ids, iris
+from kg.rdf.terms import zoned
+from kg.rdf.vocabulary import KG, PROV, RDF, RDFS
+from kg.store.graph.view import GraphView
 
 
-def find_root(view: View, name: str, column: str | None = None, as_of: datetime | None = None) -> NamedNode:
+def find_root(view: GraphView, name: str, column: str | None = None, as_of: datetime | None = None) -> NamedNode:
     """A Dataset by any name, `DATASET@VERSION`, a Source by its label, or anything else by IRI or id."""
     node = _named(view, name)
     if column is not None:
@@ -30,7 +30,7 @@ def find_root(view: View, name: str, column: str | None = None, as_of: datetime 
     return _version_at(view, node, as_of) if kind == "dataset" else node
 
 
-def present_state(view: View, node: NamedNode) -> NamedNode:
+def present_state(view: GraphView, node: NamedNode) -> NamedNode:
     """A Dataset's last Object. Anything else stands for itself."""
     return (view.has(node, RDF.type, KG.Dataset) and last_version(view, node)) or node
 
@@ -46,7 +46,7 @@ def parse_moment(text: str) -> datetime:
     return zoned(moment)
 
 
-def _named(view: View, name: str) -> NamedNode:
+def _named(view: GraphView, name: str) -> NamedNode:
     try:
         return find_dataset(view, name)
     except NotFound:
@@ -68,7 +68,7 @@ def _named(view: View, name: str) -> NamedNode:
     return find_version(view, name.removesuffix("@current"))
 
 
-def _column(view: View, dataset: NamedNode, name: str) -> NamedNode:
+def _column(view: GraphView, dataset: NamedNode, name: str) -> NamedNode:
     column = iris.column(dataset, name)
     if view.has(column) or view.has(None, KG.upstreamColumn, column):
         return column
@@ -79,7 +79,7 @@ def _column(view: View, dataset: NamedNode, name: str) -> NamedNode:
     return alike[0]
 
 
-def _version_at(view: View, dataset: NamedNode, as_of: datetime) -> NamedNode:
+def _version_at(view: GraphView, dataset: NamedNode, as_of: datetime) -> NamedNode:
     read = Reader(view)
     current = read.current(dataset)
     versions = read.chain(current) if current else read.into(dataset, PROV.specializationOf)

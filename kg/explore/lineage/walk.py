@@ -5,11 +5,11 @@ from datetime import datetime
 
 from pyoxigraph import NamedNode
 
+from kg.api.lineage import NODES, Direction, Lineage, LineageEdge, LineageNode
 from kg.explore.lineage.links import ColumnLinks, DatasetLinks, VersionLinks
 from kg.explore.lineage.nodes import describe, kind_of
 from kg.explore.lineage.reader import Reader
-from kg.model.lineage import NODES, Direction, Lineage, LineageEdge, LineageNode
-from kg.store.view import View
+from kg.store.graph.view import GraphView
 
 Links = VersionLinks | DatasetLinks | ColumnLinks
 _SHARE = 8
@@ -18,7 +18,7 @@ _NARROWEST = 25
 
 
 def lineage(
-    view: View,
+    view: GraphView,
     root: NamedNode,
     direction: Direction,
     depth: int | None = None,

@@ -6,13 +6,13 @@ from datetime import date, datetime
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.saved import ParameterType, QueryParameter, SavedQuery, parameter_type
 from kg.explore.names import find_dataset
 from kg.model.errors import BadInput
 from kg.model.notation import read_node
-from kg.model.saved import ParameterType, QueryParameter, SavedQuery, parameter_type
-from kg.model.terms import Term, moment, zoned
-from kg.model.vocabulary import XSD
-from kg.store.view import View
+from kg.rdf.terms import Term, moment, zoned
+from kg.rdf.vocabulary import XSD
+from kg.store.graph.view import GraphView
 
 EXAMPLES: dict[ParameterType, str] = {
     "string": "text",
@@ -28,7 +28,7 @@ EXAMPLES: dict[ParameterType, str] = {
 _NOT_PLAINLY_TEXT = re.compile(r"[+-]?[\d.]+|true|false|\d{4}-\d\d-\d\d.*|<.*>|\w+:\S+")
 
 
-def arguments(view: View, query: SavedQuery, given: Mapping[str, str]) -> dict[str, Term]:
+def arguments(view: GraphView, query: SavedQuery, given: Mapping[str, str]) -> dict[str, Term]:
     """A key is a name, or `NAME:TYPE` for a parameter that an unsaved query does not declare."""
     parameters = {parameter.name: parameter for parameter in query.parameters}
     texts = {name: parameter.default for name, parameter in parameters.items()}

@@ -10,10 +10,10 @@ import pyoxigraph
 from msgspec import Struct
 from pyoxigraph import Literal, NamedNode, QueryBoolean, QueryResultsFormat, RdfFormat, parse, parse_query_results
 
+from kg.api.solutions import GRAPH_TYPE, TABLE_TYPE
 from kg.explore.saved.tasks import BoundQuery, answer_bound
-from kg.model.solutions import GRAPH_TYPE, TABLE_TYPE
-from kg.model.terms import short
-from kg.model.vocabulary import XSD
+from kg.rdf.terms import short
+from kg.rdf.vocabulary import XSD
 
 _ROWS = 500
 _LONGEST = 2000

@@ -4,10 +4,10 @@ import threading
 from difflib import get_close_matches
 from pathlib import Path
 
+from kg.api.saved import QUERY_NAME, SavedQuery, read_query
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, Conflict, Forbidden, NotFound, StoreError
-from kg.model.saved import QUERY_NAME, SavedQuery, read_query
-from kg.model.shipped import shipped
+from kg.rdf.shipped import shipped
 from kg.store.folder import StoreFolder, write_atomically
 
 _NAMING = "Use up to 80 letters, digits, - and _, and begin with a letter or a digit."

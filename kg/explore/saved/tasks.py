@@ -9,12 +9,12 @@ import pyoxigraph
 from msgspec import Struct
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.solutions import Results
+from kg.backend.query import Query, answer
+from kg.backend.sparql_text import parse_query, scan, syntax_error
 from kg.model.errors import BadInput
-from kg.model.solutions import Results
-from kg.model.terms import Term, bind
-from kg.model.vocabulary import XSD
-from kg.store.query import Query, answer
-from kg.store.sparql_text import parse_query, scan, syntax_error
+from kg.rdf.terms import Term, bind
+from kg.rdf.vocabulary import XSD
 
 _PARAMETER = re.compile(r"\$(\w+)")
 _ABSOLUTE = re.compile(r"<[A-Za-z][\w+.-]*:")

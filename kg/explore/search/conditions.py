@@ -8,19 +8,19 @@ from urllib.parse import quote
 from pyoxigraph import Literal, NamedNode
 from tantivy import FieldType, Query
 
+from kg.api.filters import Filter, Search, time_at
 from kg.explore.names import find_dataset
 from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
 from kg.explore.search.groups import groups_of
-from kg.model import iris
+from kg.index.text.matching import Matcher, any_of
 from kg.model.errors import BadInput
-from kg.model.filters import Filter, Search, time_at
-from kg.model.locations import respell
 from kg.model.notation import read_node, written
-from kg.model.terms import Term, bind, moment
-from kg.model.vocabulary import DCT, KG, PREFIXES, RDF, RDFS
-from kg.store.facets import HOLDER_IN_SPARQL
-from kg.store.search.matching import Matcher, any_of
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.locations import respell
+from kg.rdf.terms import Term, bind, moment
+from kg.rdf.vocabulary import DCT, KG, PREFIXES, RDF, RDFS
+from kg.store.graph.facets import HOLDER_IN_SPARQL
+from kg.store.graph.view import GraphView
 
 _NAMED = {"type": "object-type"}
 _MEASURES = {"size": KG.size, "rows": KG.rowCount, "modified": DCT.modified}
@@ -45,7 +45,7 @@ def filters_of(search: Search) -> list[Filter]:
     return [*search.filters, *(() if asked else (Filter("is", ("present",)),))]
 
 
-def as_sparql(view: View, matcher: Matcher, search: Search) -> str:
+def as_sparql(view: GraphView, matcher: Matcher, search: Search) -> str:
     lines = [
         f"VALUES ?class {{ {written(*KINDS.values())} }}",
         "?entity a ?class .",
@@ -61,7 +61,7 @@ def as_sparql(view: View, matcher: Matcher, search: Search) -> str:
 
 
 class Conditions:
-    def __init__(self, view: View, matcher: Matcher) -> None:
+    def __init__(self, view: GraphView, matcher: Matcher) -> None:
         self._view, self._matcher = view, matcher
 
     def of(self, asked: Filter) -> Condition:

@@ -13,17 +13,17 @@ from zlib import crc32
 import msgspec
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.infer.domains.definitions import defined
-from kg.infer.domains.personal import is_personal
-from kg.infer.versions.changes import measured_version
-from kg.model import words
-from kg.model.filters import microseconds
-from kg.model.terms import Term, python_value
-from kg.model.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS
-from kg.store.facets import facets_of
-from kg.store.graphs import ONTOLOGY, catalogs_of
-from kg.store.search.entries import ADMINISTRATORS, CONCEPT, EVERYONE, Entry, Passage
-from kg.store.view import Description, View
+from kg.api.filters import microseconds
+from kg.index.text.entries import ADMINISTRATORS, CONCEPT, EVERYONE, Entry, Passage
+from kg.infer.measures.domains.definitions import defined
+from kg.infer.measures.domains.personal import is_personal
+from kg.infer.measures.versions.changes import measured_version
+from kg.rdf.terms import Term, python_value
+from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS
+from kg.store.catalogs.resolver import ONTOLOGY, catalogs_of
+from kg.store.graph.facets import facets_of
+from kg.store.graph.view import Description, GraphView
+from kg.values import words
 
 KINDS = {
     "dataset": KG.Dataset,
@@ -56,7 +56,7 @@ _indexed_name = lru_cache(maxsize=1 << 14)(words.indexed)
 _whole_name = lru_cache(maxsize=1 << 14)(words.whole)
 
 
-def entries_of(view: View, node: NamedNode) -> Iterator[tuple[Entry, str]]:
+def entries_of(view: GraphView, node: NamedNode) -> Iterator[tuple[Entry, str]]:
     """One entry, with its document's text; or two, where other graphs than its Catalog's say something of it."""
     quads = {node: view.quads(node)}
     full = _Reader(view, quads, None)
@@ -86,7 +86,7 @@ def folders_of(place: str) -> list[str]:
 class _Reader:
     """Reads some graphs, or all but those of links between Catalogs, and remembers which had something to say."""
 
-    def __init__(self, view: View, quads: dict[NamedNode, list[Quad]], allowed: set[NamedNode] | None) -> None:
+    def __init__(self, view: GraphView, quads: dict[NamedNode, list[Quad]], allowed: set[NamedNode] | None) -> None:
         self._view, self._quads, self._allowed = view, quads, allowed
         self._described: dict[NamedNode, Description] = {}
         self._passages: list[Passage] = []

@@ -3,14 +3,14 @@
 import sys
 from weakref import WeakKeyDictionary
 
-from kg.store.store import Store
-from kg.store.view import View
+from kg.services import Store
+from kg.store.graph.view import GraphView
 
 _THRESHOLD = 0.4
 _known: WeakKeyDictionary[Store, tuple[object, dict[str, str]]] = WeakKeyDictionary()
 
 
-def groups_of(view: View) -> dict[str, str]:
+def groups_of(view: GraphView) -> dict[str, str]:
     """For each Dataset in a cluster, the IRI of the cluster's first member."""
     from kg.explore.similar_clusters import find_clusters
 

@@ -4,25 +4,25 @@ from collections import Counter
 
 from tantivy import Occur, Order, Query
 
+from kg.api.filters import Filter, Search
+from kg.api.search import FacetCount, Hit, Hits
 from kg.explore.names import label_of
 from kg.explore.search.conditions import Conditions, as_sparql, filters_of
 from kg.explore.search.documents import PLACES, local_name
 from kg.explore.search.groups import groups_of
 from kg.explore.search.reasons import reasons_for
 from kg.explore.search.upkeep import catch_up
-from kg.model.filters import Filter, Search
-from kg.model.search import FacetCount, Hit, Hits
-from kg.model.terms import iri
-from kg.model.vocabulary import PREFIXES
-from kg.store.search.entries import COUNTED, Entry, audiences_of
-from kg.store.search.index import entry_at
-from kg.store.search.matching import Matcher, unscored
-from kg.store.view import View
+from kg.index.text.entries import COUNTED, Entry, audiences_of
+from kg.index.text.index import entry_at
+from kg.index.text.matching import Matcher, unscored
+from kg.model.notation import iri
+from kg.rdf.vocabulary import PREFIXES
+from kg.store.graph.view import GraphView
 
 _COUNTS = {name: {"terms": {"field": f"by_{name}", "size": 20, "segment_size": 1000}} for name in COUNTED}
 
 
-def find(view: View, search: Search, limit: int = 10, offset: int = 0, diverse: bool = False) -> Hits:
+def find(view: GraphView, search: Search, limit: int = 10, offset: int = 0, diverse: bool = False) -> Hits:
     """Best first; without words, in the order of paths. `diverse` keeps the first hit of each cluster."""
     matcher = matcher_for(view)
     conditions = Conditions(view, matcher)
@@ -53,12 +53,12 @@ def find(view: View, search: Search, limit: int = 10, offset: int = 0, diverse: 
     return Hits(results=results, total=total, facets=_facets(view, matcher, query), offset=offset)
 
 
-def sparql_of(view: View, search: Search) -> str:
+def sparql_of(view: GraphView, search: Search) -> str:
     """A query whose `?entity` is every hit."""
     return as_sparql(view, matcher_for(view), search)
 
 
-def matcher_for(view: View) -> Matcher:
+def matcher_for(view: GraphView) -> Matcher:
     catch_up(view.store)
     return Matcher(view.store.text_index.open(), audiences_of(view.graphs))
 
@@ -73,7 +73,7 @@ def _page(
     return page, found.count  # type: ignore[attr-defined]
 
 
-def _one_per_group(view: View, hits: list[tuple[float, Entry]]) -> tuple[list[tuple[float, Entry]], Counter[str]]:
+def _one_per_group(view: GraphView, hits: list[tuple[float, Entry]]) -> tuple[list[tuple[float, Entry]], Counter[str]]:
     groups, firsts, others = groups_of(view), dict[str, tuple[float, Entry]](), Counter[str]()
     for hit in hits:
         first = firsts.setdefault(groups.get(hit[1].iri, hit[1].iri), hit)
@@ -81,7 +81,7 @@ def _one_per_group(view: View, hits: list[tuple[float, Entry]]) -> tuple[list[tu
     return list(firsts.values()), others
 
 
-def _facets(view: View, matcher: Matcher, query: Query) -> dict[str, list[FacetCount]]:
+def _facets(view: GraphView, matcher: Matcher, query: Query) -> dict[str, list[FacetCount]]:
     counted = matcher.searcher.aggregate(query, _COUNTS)
     facets = {}
     for name in COUNTED:
@@ -90,7 +90,7 @@ def _facets(view: View, matcher: Matcher, query: Query) -> dict[str, list[FacetC
     return facets
 
 
-def _count(view: View, name: str, key: str, count: int) -> FacetCount:
+def _count(view: GraphView, name: str, key: str, count: int) -> FacetCount:
     shown = asked = key
     if name in PLACES or name == "domain":
         if key.startswith(("urn:kg:", PREFIXES["domain"])) and not key.startswith("urn:kg:node:"):

@@ -2,18 +2,18 @@
 
 from pyoxigraph import NamedNode
 
-from kg.model import words
-from kg.model.search import Reason, Way
-from kg.store.search.entries import WEIGHTS, Entry, Passage
-from kg.store.search.matching import Sought
-from kg.store.view import View
+from kg.api.search import Reason, Way
+from kg.index.text.entries import WEIGHTS, Entry, Passage
+from kg.index.text.matching import Sought
+from kg.store.graph.view import GraphView
+from kg.values import words
 
 _MOST_REASONS = 5
 _EXCERPT = 160
 _LEAD = 40
 
 
-def reasons_for(view: View, entry: Entry, sought: Sought) -> list[Reason]:
+def reasons_for(view: GraphView, entry: Entry, sought: Sought) -> list[Reason]:
     """The weightiest first, but a text that shows another of the words goes before one that repeats them."""
     passages = _passages(view, entry)
     known = _ways({word for passage in passages for word in passage.words.split()}, sought)
@@ -35,7 +35,7 @@ def reasons_for(view: View, entry: Entry, sought: Sought) -> list[Reason]:
     return reasons[:_MOST_REASONS] or _named(entry, sought)
 
 
-def _passages(view: View, entry: Entry) -> list[Passage]:
+def _passages(view: GraphView, entry: Entry) -> list[Passage]:
     passages = sorted(entry.passages, key=lambda passage: -WEIGHTS[passage.field])
     if entry.document:
         text = view.store.texts.of(NamedNode(entry.document))

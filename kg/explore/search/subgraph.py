@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.search import GraphFilter, GraphSearch, Subgraph
 from kg.explore.elements import node_by_id
-from kg.model import ids
 from kg.model.errors import BadInput
 from kg.model.notation import read_node
-from kg.model.search import GraphFilter, GraphSearch, Subgraph
-from kg.model.terms import Term, python_value, short
-from kg.model.vocabulary import KG, RDF, RDFS
-from kg.store.facets import UPWARD, facets_of
-from kg.store.view import View
+from kg.rdf import ids
+from kg.rdf.terms import Term, python_value, short
+from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.store.graph.facets import UPWARD, facets_of
+from kg.store.graph.view import GraphView
 
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
@@ -39,7 +39,7 @@ class _Step(NamedTuple):
     facet: str | None
 
 
-def matching_subgraph(view: View, asked: GraphSearch) -> Subgraph:
+def matching_subgraph(view: GraphView, asked: GraphSearch) -> Subgraph:
     """The matches, their neighbours in the classes that no filter tests, and the relationships among them all."""
     members = {kind: set(view.subjects(RDF.type, kind)) for kind in (_class(view, name) for name in asked.classes)}
     matches: set[NamedNode] = set() if asked.filters else set().union(*members.values())
@@ -69,19 +69,19 @@ def _term(name: str) -> NamedNode:
     return RDFS.label if name == "name" else read_node(name if ":" in name else f"kg:{name}")
 
 
-def _class(view: View, name: str) -> NamedNode:
+def _class(view: GraphView, name: str) -> NamedNode:
     kind = _term(name)
     if not view.has(kind) and not view.has(None, RDF.type, kind):
         raise BadInput(f"there is no class {name!r}", "Name one of the ontology, such as Dataset, or give an IRI.")
     return kind
 
 
-def _neighbours(view: View, node: NamedNode) -> Iterator[NamedNode]:
+def _neighbours(view: GraphView, node: NamedNode) -> Iterator[NamedNode]:
     ends = (*(quad.object for quad in view.quads(node)), *(quad.subject for quad in view.quads(None, None, node)))
     return (end for end in ends if isinstance(end, NamedNode))
 
 
-def _holds(view: View, node: NamedNode, test: GraphFilter, steps: list[_Step]) -> bool:
+def _holds(view: GraphView, node: NamedNode, test: GraphFilter, steps: list[_Step]) -> bool:
     holders = [node]
     if test.relationship:
         link = _term(test.relationship)
@@ -92,7 +92,7 @@ def _holds(view: View, node: NamedNode, test: GraphFilter, steps: list[_Step]) -
     return any(_passes(view, value, test) for each in holders for value in _values(view, each, steps))
 
 
-def _steps(view: View, path: str) -> list[_Step]:
+def _steps(view: GraphView, path: str) -> list[_Step]:
     """Such as `current/size` or `^readsFrom/name`. A bare name may also be the key of a Facet."""
     steps = []
     for name in [path] if "://" in path else path.split("/"):
@@ -103,7 +103,7 @@ def _steps(view: View, path: str) -> list[_Step]:
     return steps
 
 
-def _values(view: View, node: NamedNode, steps: list[_Step]) -> list[Term]:
+def _values(view: GraphView, node: NamedNode, steps: list[_Step]) -> list[Term]:
     found: list[Term] = [node]
     for predicate, reverse, facet in steps:
         nodes, found = [each for each in dict.fromkeys(found) if isinstance(each, NamedNode)], []
@@ -115,7 +115,7 @@ def _values(view: View, node: NamedNode, steps: list[_Step]) -> list[Term]:
     return found
 
 
-def _passes(view: View, term: Term, test: GraphFilter) -> bool:
+def _passes(view: GraphView, term: Term, test: GraphFilter) -> bool:
     """A node is compared by its IRI, its prefixed name and its labels."""
     if test.value is None:
         return True

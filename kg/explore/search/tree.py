@@ -6,10 +6,10 @@ from tantivy import Order, Query
 
 from kg.explore.catalogs import open_definition
 from kg.explore.search.hits import matcher_for
-from kg.store.catalogs import definitions, is_open
-from kg.store.search.index import entry_at
-from kg.store.search.matching import Matcher, all_of
-from kg.store.view import View
+from kg.index.text.index import entry_at
+from kg.index.text.matching import Matcher, all_of
+from kg.store.catalogs.definitions import definitions, is_open
+from kg.store.graph.view import GraphView
 
 
 class Level(Struct):
@@ -20,13 +20,13 @@ class Level(Struct):
     total: int
 
 
-def catalog_sizes(view: View) -> dict[str, int]:
+def catalog_sizes(view: GraphView) -> dict[str, int]:
     matcher, database = matcher_for(view), view.store.database
     names = sorted(name for name in definitions(database) if is_open(database, view.caller, name))
     return {name: matcher.count(_datasets_of(matcher, name)) for name in names}
 
 
-def level(view: View, catalog: str, folder: str, limit: int, offset: int) -> Level:
+def level(view: GraphView, catalog: str, folder: str, limit: int, offset: int) -> Level:
     open_definition(view, catalog)
     matcher = matcher_for(view)
     searcher, within, prefix = matcher.searcher, _datasets_of(matcher, catalog), f"folder={folder}\0"

@@ -5,12 +5,12 @@ from collections import defaultdict
 from pyoxigraph import NamedNode
 
 from kg.explore.search.documents import CLASSES, KINDS, SYNONYMS, entries_of
-from kg.model.vocabulary import KG, RDF
-from kg.store.facets import UPWARD
-from kg.store.search.entries import Entry
-from kg.store.search.function import NAME
-from kg.store.store import Store
-from kg.store.view import View
+from kg.index.text.entries import Entry
+from kg.index.text.function import NAME
+from kg.rdf.vocabulary import KG, RDF
+from kg.services import Store
+from kg.store.graph.facets import UPWARD
+from kg.store.graph.view import GraphView
 
 _HELD_BY = (KG.column, KG.current, KG.facet)
 
@@ -62,13 +62,13 @@ def index_for(store: Store, query: str) -> str | None:
     return str(store.text_index.path)
 
 
-def _everything(view: View) -> set[NamedNode]:
+def _everything(view: GraphView) -> set[NamedNode]:
     typed = {node for kind in (*KINDS.values(), *CLASSES) for node in view.subjects(RDF.type, kind)}
     labelled = (quad.subject for predicate in SYNONYMS for quad in view.quads(None, predicate))
     return typed | {node for node in labelled if isinstance(node, NamedNode)}
 
 
-def _affected(view: View, changed: dict[NamedNode, bool]) -> set[NamedNode]:
+def _affected(view: GraphView, changed: dict[NamedNode, bool]) -> set[NamedNode]:
     """With the holders of columns, Objects and Facets that are named apart from them, and the parts that inherit."""
     nodes, waiting = set(changed), [node for node, inherited in changed.items() if inherited]
     for node, inherited in changed.items():

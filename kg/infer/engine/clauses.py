@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias, cast
 from pyoxigraph import NamedNode
 
 from kg.infer.engine.facts import Pattern
-from kg.model.terms import Term
+from kg.rdf.terms import Term
 
 Slot: TypeAlias = str | Term
 """The name of a variable, or a constant."""

@@ -13,8 +13,8 @@ from msgspec import Struct
 from pyoxigraph import NamedNode, RdfFormat, parse
 
 from kg.infer.engine import limits
-from kg.model.terms import Statement
-from kg.store.ranking import statement_in
+from kg.rdf.terms import Statement
+from kg.store.graph.precedence import statement_in
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS derived (fact TEXT PRIMARY KEY, rule TEXT NOT NULL, exclusive TEXT) WITHOUT ROWID;

@@ -8,10 +8,10 @@ from typing import TypeAlias
 from pyoxigraph import Literal, NamedNode
 
 from kg.model.change import Origin
-from kg.model.terms import Statement, Term
-from kg.model.vocabulary import KG
-from kg.store.graphs import EVENTS, SYSTEM, origin_of
-from kg.store.recall import QuadSource
+from kg.rdf.terms import Statement, Term
+from kg.rdf.vocabulary import KG
+from kg.store.catalogs.resolver import EVENTS, SYSTEM, origin_of
+from kg.store.graph.read_cache import QuadSource
 
 Pattern: TypeAlias = tuple[Term | None, Term | None, Term | None]
 

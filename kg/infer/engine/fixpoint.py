@@ -19,10 +19,10 @@ from kg.infer.engine.facts import Facts, Pattern
 from kg.infer.engine.matching import Matcher, OutOfTime, instance
 from kg.infer.rejections import reconsidered, rejection_of
 from kg.infer.switches import switched
-from kg.model import iris
 from kg.model.change import Delta
-from kg.model.terms import Statement, Term
-from kg.model.vocabulary import KG
+from kg.rdf import iris
+from kg.rdf.terms import Statement, Term
+from kg.rdf.vocabulary import KG
 
 Seed = TypeVar("Seed", Statement, Pattern)
 _MOST_FACTS = 1_000_000

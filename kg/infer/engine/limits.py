@@ -6,10 +6,10 @@ from typing import Any
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.model.ontology import ontology
-from kg.model.terms import Statement
-from kg.model.vocabulary import KG, OWL, RDF, RDFS
-from kg.store.ranking import single_valued
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import Statement
+from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
+from kg.store.graph.precedence import single_valued
 
 _BOOKKEEPING = (KG.rejected, KG.outranked, KG.inferenceOff, KG.pairwise, KG.pending, KG.lastCommit, KG.lastEvent)
 _ACCESS = (KG.catalog, KG.directory, KG.public, KG.requires, KG.inheritsFrom, KG.facetInForce, KG.missingFacet)

@@ -13,8 +13,8 @@ from pyoxigraph import NamedNode
 
 from kg.infer.engine.clauses import Atom, Binding, Clause, Condition, Same, Slot, Table, Test, Walk, variables
 from kg.infer.engine.facts import Facts, Pattern
-from kg.model.terms import Statement, Term
-from kg.model.vocabulary import PREFIXES, RDF
+from kg.rdf.terms import Statement, Term
+from kg.rdf.vocabulary import PREFIXES, RDF
 
 Seed = TypeVar("Seed", Statement, Pattern)
 

@@ -6,8 +6,8 @@ Rules cannot count, and they may themselves conclude what an Operation reads, so
 from pyoxigraph import NamedNode
 
 from kg.infer.engine.facts import Facts
-from kg.model.terms import Statement
-from kg.model.vocabulary import KG
+from kg.rdf.terms import Statement
+from kg.rdf.vocabulary import KG
 
 NAME = "pairwise"
 WIDEST = 32

@@ -11,12 +11,12 @@ from typing import NamedTuple, NoReturn, cast
 import pyoxigraph
 from pyoxigraph import NamedNode, QuerySolutions
 
+from kg.backend.sparql_text import parse_query, syntax_error
 from kg.infer.engine import limits
 from kg.infer.engine.clauses import Atom, Clause, Condition, Rule, Same, Slot, Table, Test, Walk, variables
 from kg.model.errors import BadInput
-from kg.model.terms import Term, canonical, short
-from kg.model.vocabulary import PREFIXES, RDF
-from kg.store.sparql_text import parse_query, syntax_error
+from kg.rdf.terms import Term, canonical, short
+from kg.rdf.vocabulary import PREFIXES, RDF
 
 Branches = list[list[Condition]]
 """Alternatives, each a conjunction."""

@@ -8,20 +8,20 @@ from weakref import WeakSet
 import msgspec
 from msgspec import structs
 
+from kg.api.explanation import Explanation, RuleStatus
 from kg.infer.engine import pairing, tasks
 from kg.infer.engine.derivations import SCHEMA, Applied, Derivations, line_of, statements_in
 from kg.infer.engine.facts import Facts
 from kg.infer.engine.fixpoint import Fixpoint, Outcome, Runaway, Work
-from kg.infer.engine.rulebook import BUILT_IN, RuleFile, built_in_digest, built_in_rules, users_rules
+from kg.infer.engine.loader import BUILT_IN, RuleFile, built_in_digest, built_in_rules, users_rules
 from kg.model.change import Change, Claim, Delta, Origin
 from kg.model.errors import KgError, StoreError
-from kg.model.explanation import Explanation, RuleStatus
 from kg.model.notation import written
 from kg.model.settings import QuerySettings
-from kg.model.terms import Statement, Term
-from kg.model.vocabulary import KG
-from kg.store.store import Store
-from kg.store.view import View
+from kg.rdf.terms import Statement, Term
+from kg.rdf.vocabulary import KG
+from kg.services import Store
+from kg.store.graph.view import GraphView
 
 _PATIENCE = 10
 """Each user's rule stops itself at the query timeout. Its worker, which also runs the others, gets this many."""
@@ -32,7 +32,7 @@ class _NeedsWorker(Exception):
     """A user's rule reads or concludes one of the facts in play."""
 
 
-def apply_rules(view: View, delta: Delta) -> Change:
+def apply_rules(view: GraphView, delta: Delta) -> Change:
     store, files = view.store, users_rules(view.store.folder)
     with _derivations(store) as derivations:
         before, in_doubt = derivations.applied(), derivations.in_doubt
@@ -60,14 +60,14 @@ def apply_rules(view: View, delta: Delta) -> Change:
     )
 
 
-def settle_rules(view: View, _delta: Delta) -> Change:
+def settle_rules(view: GraphView, _delta: Delta) -> Change:
     """Follows `apply_rules`, once its Change is stored."""
     with _derivations(view.store) as derivations:
         derivations.settle()
     return Change()
 
 
-def cede(view: View, measured: Change) -> None:
+def cede(view: GraphView, measured: Change) -> None:
     """A fact that a measure claims becomes its own. If it lets go, the rules derive the fact again."""
     if measured.add:
         with _derivations(view.store) as derivations:
@@ -96,7 +96,7 @@ def list_rules(store: Store) -> list[RuleStatus]:
     return ours + [RuleStatus(name, False, r.summary, counts.get(name, 0), r.problem) for name, r in applied.items()]
 
 
-def explain_derived(view: View, statement: Statement) -> Explanation | None:
+def explain_derived(view: GraphView, statement: Statement) -> Explanation | None:
     store = view.store
     with _derivations(store) as derivations:
         name, applied = derivations.rule_of(statement), derivations.applied()

@@ -16,13 +16,13 @@ from kg.infer.engine.clauses import Atom, Binding, Condition, Rule, Test, Walk
 from kg.infer.engine.derivations import Applied, Derivations, line_of, statements_in
 from kg.infer.engine.facts import Facts
 from kg.infer.engine.fixpoint import Fixpoint, Runaway, Work
+from kg.infer.engine.loader import RuleFile, built_in_rules
 from kg.infer.engine.matching import Matcher, instance, value_of
 from kg.infer.engine.parsing import parse_rule
-from kg.infer.engine.rulebook import RuleFile, built_in_rules
 from kg.model.change import Delta
 from kg.model.errors import BadInput
 from kg.model.notation import written
-from kg.model.terms import Statement
+from kg.rdf.terms import Statement
 
 _PROOFS_COMPARED = 20
 

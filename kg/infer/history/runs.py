@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pyoxigraph import NamedNode
 
-from kg.infer.history.worksheet import Worksheet
-from kg.model.vocabulary import DCT, KG, PROV
+from kg.rdf.vocabulary import DCT, KG, PROV
+from kg.store.graph.editor import Worksheet
 
 # A file system's clock ticks more coarsely than the one that times a run.
 _TICK = 0.02

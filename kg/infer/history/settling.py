@@ -9,14 +9,14 @@ from decimal import Decimal
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.history.timeline import EARLIEST, Timeline
-from kg.infer.history.worksheet import Worksheet
-from kg.model import iris
 from kg.model.change import Change, Origin
-from kg.model.locations import name_of
-from kg.model.terms import moment, python_value
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
-from kg.store.graphs import DEFAULT_CATALOG, Homes
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.locations import name_of
+from kg.rdf.terms import moment, python_value
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
+from kg.store.catalogs.resolver import DEFAULT_CATALOG, Homes
+from kg.store.graph.editor import Worksheet
+from kg.store.graph.view import GraphView
 
 EXTRACTED = Origin.EXTRACTED
 _RUN_FACTS = frozenset({KG.input, KG.output, KG.writesTo, KG.status, PROV.startedAtTime, PROV.endedAtTime})
@@ -30,7 +30,7 @@ class _News:
     versions: list[NamedNode] = field(default_factory=list)
 
 
-def with_history(view: View, change: Change) -> Change:
+def with_history(view: GraphView, change: Change) -> Change:
     """Add the Objects, their order and the events that follow from what a push or a crawl says."""
     if change.has_history:
         return change
@@ -122,7 +122,7 @@ def _number(values: list[NamedNode | Literal]) -> float | None:
     return next(map(float, numbers), None)
 
 
-def _has_runs(view: View, dataset: NamedNode) -> bool:
+def _has_runs(view: GraphView, dataset: NamedNode) -> bool:
     if view.has(None, KG.input, dataset) or view.has(None, KG.output, dataset):
         return True
     if view.has(iris.version(dataset, EARLIEST)):

@@ -13,11 +13,11 @@ from datetime import UTC, datetime
 from pyoxigraph import NamedNode
 
 from kg.infer.history.runs import Run, descends_from, match, run_of, time_of
-from kg.infer.history.worksheet import Worksheet
-from kg.model import iris
 from kg.model.change import Origin
-from kg.model.terms import moment
-from kg.model.vocabulary import DCT, KG, PROV, RDF
+from kg.rdf import iris
+from kg.rdf.terms import moment
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF
+from kg.store.graph.editor import Worksheet
 
 PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
 EARLIEST = "earliest"

@@ -3,22 +3,22 @@
 from msgspec.structs import replace
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.catalogs import Catalog, CatalogChange, check_name, check_requirement
+from kg.api.pushing import Tags
 from kg.commit import commit
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.ingest.rdf.tags import tag_change
-from kg.model import iris
 from kg.model.caller import Caller
-from kg.model.catalogs import Catalog, CatalogChange, check_name, check_requirement
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.model.locations import normalise
-from kg.model.pushing import Tags
-from kg.model.terms import iri
-from kg.model.vocabulary import KG, RDF, RDFS
-from kg.store.catalogs import FACETS, HOMES, catalog_node, definitions, statements_of
-from kg.store.graphs import DEFAULT_CATALOG
-from kg.store.store import Store
-from kg.store.view import View
+from kg.model.notation import iri
+from kg.rdf import iris
+from kg.rdf.locations import normalise
+from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.services import Store
+from kg.store.catalogs.definitions import FACETS, HOMES, catalog_node, definitions, statements_of
+from kg.store.catalogs.resolver import DEFAULT_CATALOG
+from kg.store.graph.view import GraphView
 
 _CHANGED = "catalog.changed"
 
@@ -45,7 +45,7 @@ def remove_catalog(store: Store, caller: Caller, name: str) -> None:
     if name == DEFAULT_CATALOG:
         raise BadInput("the default Catalog cannot be removed", "It holds whatever no other claims.")
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         node = catalog_node(name)
         own = [node, *(facet for facet in view.nodes(node, KG.facet) if iris.owner_of(facet) == node)]
         change = pushed_change(view, [], [Quad(*said) for each in own for said in pushed_statements(view, each)])
@@ -70,7 +70,7 @@ def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange, e
     # It opens to the public only once whatever leaves it has left.
     closed = replace(new, public=old.public and new.public)
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         missing: list[str] = []
         tags = Tags(dataset=old.name, facets={**wanted.facets}, remove_facets=wanted.remove_facets)
         change = tag_change(view, catalog_node(old.name), tags, missing)

@@ -10,29 +10,29 @@ from functools import cache
 
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.records import NewObject
+from kg.api.registry import RegisteredColumn, Registration
+from kg.index.paths import enclosing
 from kg.ingest.describe.datasets import mark_deleted
 from kg.ingest.describe.draft import Draft, Fact
 from kg.ingest.describe.schemas import signature
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.ingest.rdf.tags import facet_statements, pushed_facet
 from kg.ingest.records.regions import dataset_at, describe_object
-from kg.model import iris
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import BadInput, Conflict, Invalid, NotFound
-from kg.model.locations import decoded, relative_path
-from kg.model.records import NewObject
-from kg.model.registry import RegisteredColumn, Registration
-from kg.model.terms import Statement, moment, zoned
-from kg.model.vocabulary import KG, PROV, RDF, RDFS, XSD
-from kg.store.facets import facets_of
-from kg.store.graphs import Homes
-from kg.store.places import enclosing
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.locations import decoded, relative_path
+from kg.rdf.terms import Statement, moment, zoned
+from kg.rdf.vocabulary import KG, PROV, RDF, RDFS, XSD
+from kg.store.catalogs.resolver import Homes
+from kg.store.graph.facets import facets_of
+from kg.store.graph.view import GraphView
 
 AVAILABLE, WITHDRAWN = "data.available", "data.withdrawn"
 
 
-def register(view: View, given: Registration) -> Change:
+def register(view: GraphView, given: Registration) -> Change:
     if len({column.name for column in given.columns}) < len(given.columns):
         raise BadInput("two columns have the same name", "Give each its own.")
     node = dataset_at(given.location)
@@ -66,7 +66,7 @@ def register(view: View, given: Registration) -> Change:
     return pushed
 
 
-def unregister(view: View, location: str) -> Change:
+def unregister(view: GraphView, location: str) -> Change:
     """Mark registered data as gone, with its units. What was said of it stays."""
     draft, nodes = Draft(view), [dataset_at(location)]
     if not (view.has(nodes[0], RDF.type, KG.Dataset) or view.has(nodes[0], RDF.type, KG.DataUnit)):
@@ -81,11 +81,11 @@ def unregister(view: View, location: str) -> Change:
     return draft.change
 
 
-def _is_unit(view: View, node: NamedNode) -> bool:
+def _is_unit(view: GraphView, node: NamedNode) -> bool:
     return view.has(node, RDF.type, KG.DataUnit)
 
 
-def _wholes(view: View, node: NamedNode) -> list[NamedNode]:
+def _wholes(view: GraphView, node: NamedNode) -> list[NamedNode]:
     """The Data Units around a location, nearest first, and last their collection. Empty outside a collection."""
     homes, found = Homes(view.store.database), list[NamedNode]()
     for place in enclosing(node):
@@ -97,7 +97,7 @@ def _wholes(view: View, node: NamedNode) -> list[NamedNode]:
     return []
 
 
-def _partition_facets(view: View, unit: NamedNode, wholes: list[NamedNode], given: Registration) -> dict[str, str]:
+def _partition_facets(view: GraphView, unit: NamedNode, wholes: list[NamedNode], given: Registration) -> dict[str, str]:
     """With those that `key=value` folders give. A unit has each partition key, or is itself partitioned by it."""
     keys = {key.value for whole in wholes for key in view.values(whole, KG.partitionKey)}
     folders = (decoded(name).partition("=") for name in unit.value.removeprefix(wholes[0].value).split("/"))
@@ -121,7 +121,7 @@ def _notes(node: NamedNode, given: Registration) -> Iterator[Statement]:
         yield node, KG.expires, moment(zoned(when))
 
 
-def _describe_unit(view: View, unit: NamedNode, collection: NamedNode, given: Registration) -> Change:
+def _describe_unit(view: GraphView, unit: NamedNode, collection: NamedNode, given: Registration) -> Change:
     draft = Draft(view)
     facts: list[Fact] = [(RDF.type, KG.DataUnit), (RDFS.label, relative_path(collection.value, unit.value))]
     facts += [(KG.format, given.format), (KG.size, given.size), (KG.rowCount, given.rows)]
@@ -129,7 +129,7 @@ def _describe_unit(view: View, unit: NamedNode, collection: NamedNode, given: Re
     return draft.change
 
 
-def _describe_dataset(view: View, dataset: NamedNode, given: Registration) -> Change:
+def _describe_dataset(view: GraphView, dataset: NamedNode, given: Registration) -> Change:
     """A format, a schema or statistics make a new Object, since those of an Object never change."""
     describes = bool(given.columns) or any(each is not None for each in (given.format, given.rows, given.size))
     if view.has(dataset, KG.path):

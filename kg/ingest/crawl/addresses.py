@@ -5,7 +5,7 @@ import re
 from urllib.parse import parse_qsl, unquote
 
 from kg.model.errors import BadInput
-from kg.model.locations import normalise
+from kg.rdf.locations import normalise
 
 _DATABASE = re.compile(r"(postgres|postgresql)(\+\w+)?://", re.IGNORECASE)
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)", re.DOTALL)

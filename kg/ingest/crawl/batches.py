@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
+from kg.api.crawling import BatchOutcome, CrawlBatch, FileDataset, FileReport, FolderDataset
 from kg.ingest.crawl.plan import Plan
 from kg.ingest.crawl.task import TRY_AGAIN
-from kg.model.crawling import BatchOutcome, CrawlBatch, FileDataset, FileReport, FolderDataset
 
 BATCH_FILES = 400
 FIRST_BATCH_FILES = 50

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import msgspec
 
+from kg.api.crawling import FileReport
 from kg.ingest.crawl.addresses import without_secrets
 from kg.ingest.crawl.pool import WorkerPool
 from kg.ingest.crawl.storage import cause_of, open_storage
 from kg.ingest.crawl.task import Task, failure
-from kg.model.crawling import FileReport
-from kg.model.domains.records import Domain
+from kg.model.domains import Domain
 from kg.model.errors import BadInput, KgError, Unavailable
 from kg.model.settings import CrawlSettings
 

@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
+from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState, FileReport
+from kg.api.summary import CrawlSummary, Fault
 from kg.ingest.crawl.addresses import is_database, refuse_unsafe
 from kg.ingest.crawl.batches import Batcher
 from kg.ingest.crawl.cluster import ClusterPool
@@ -21,11 +23,9 @@ from kg.ingest.crawl.table_folders import bytes_under, table_at
 from kg.ingest.crawl.task import Task
 from kg.ingest.wrappers.choice import wrapper_faults, wrapper_names
 from kg.ingest.wrappers.extras import install_command
-from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState, FileReport
 from kg.model.errors import BadInput, Forbidden, NotFound, Unavailable
-from kg.model.locations import decoded, holds, normalise, relative_path
 from kg.model.reading import Reading
-from kg.model.summary import CrawlSummary, Fault
+from kg.rdf.locations import decoded, holds, normalise, relative_path
 
 
 class Destination(Protocol):

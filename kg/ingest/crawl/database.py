@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from kg.api.crawling import CrawlState, FileReport
 from kg.ingest.crawl.addresses import without_secrets
 from kg.ingest.crawl.plan import Plan, stamp_of
 from kg.ingest.crawl.rules import Rules
@@ -15,10 +16,9 @@ from kg.ingest.crawl.storage import Entry
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 from kg.ingest.profile.recognition import recogniser_for
 from kg.ingest.wrappers.choice import wrapper_names
-from kg.model.crawling import CrawlState, FileReport
 from kg.model.errors import BadInput, Unavailable, Unreadable
-from kg.model.locations import name_of
 from kg.model.reading import Reading, Table
+from kg.rdf.locations import name_of
 
 if TYPE_CHECKING:
     from kg.ingest.databases.server import Database, Relation

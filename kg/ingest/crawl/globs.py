@@ -3,7 +3,7 @@
 import re
 
 from kg.model.errors import BadInput
-from kg.model.locations import decoded, normalise
+from kg.rdf.locations import decoded, normalise
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*://")
 _WILDCARD = re.compile(r"(\*+|\?|\[!?\]?[^\]]*\])")

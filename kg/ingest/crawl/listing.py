@@ -9,7 +9,7 @@ from msgspec import Struct
 from kg.ingest.crawl.rules import Rules
 from kg.ingest.crawl.storage import LOG_SUFFIX, Entry, Storage, cause_of, log_of
 from kg.ingest.crawl.table_folders import table_at
-from kg.model.locations import holds, normalise, relative_path
+from kg.rdf.locations import holds, normalise, relative_path
 
 _HOUSEKEEPING_FOLDERS = frozenset(
     {"_temporary", "_delta_log", "_spark_metadata", "__MACOSX", "__pycache__", "lost+found", "$RECYCLE.BIN"}

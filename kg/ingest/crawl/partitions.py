@@ -7,9 +7,9 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from kg.api.crawling import Partition
 from kg.ingest.crawl.storage import Entry
-from kg.model.crawling import Partition
-from kg.model.locations import name_of
+from kg.rdf.locations import name_of
 
 _KEY_FOLDER = re.compile(r"(\w[\w .%-]*)(?<! )=(.*)", re.DOTALL)
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"

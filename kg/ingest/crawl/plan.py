@@ -6,14 +6,14 @@ from hashlib import blake2b
 import msgspec
 from msgspec import Struct
 
+from kg.api.crawling import CrawlState, FolderDataset, Placement
 from kg.ingest.crawl.listing import Listing
 from kg.ingest.crawl.partitions import PartitionedFolder, group_parts
 from kg.ingest.crawl.rules import Rules
 from kg.ingest.crawl.task import Task
 from kg.ingest.wrappers.extras import unmarked
-from kg.model.crawling import CrawlState, FolderDataset, Placement
-from kg.model.locations import holds
 from kg.model.reading import ReadOptions
+from kg.rdf.locations import holds
 
 
 class Plan(Struct):

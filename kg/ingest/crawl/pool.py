@@ -11,11 +11,11 @@ from typing import Self
 
 import msgspec
 
+from kg.api.crawling import FileReport
 from kg.ingest.crawl.channel import Order
 from kg.ingest.crawl.process import TICK, WorkerLost, WorkerProcess, WorkerTimedOut
 from kg.ingest.crawl.task import Task, failure
-from kg.model.crawling import FileReport
-from kg.model.domains.records import Domain
+from kg.model.domains import Domain
 from kg.model.settings import CrawlSettings
 
 _ORDER_FILES = 32

@@ -11,7 +11,7 @@ import fsspec
 from kg.ingest.crawl.addresses import without_secrets
 from kg.ingest.crawl.storage import Entry
 from kg.model.errors import BadInput
-from kg.model.locations import child, decoded, name_of, normalise
+from kg.rdf.locations import child, decoded, name_of, normalise
 
 _TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "modify", "created")
 _VERSION_KEYS = ("ETag", "etag", "generation", "md5Hash", "CRC")

@@ -5,12 +5,12 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from kg.api.crawling import Placement
 from kg.ingest.crawl.globs import Glob
-from kg.model.crawling import Placement
 from kg.model.errors import BadInput
-from kg.model.locations import name_of, relative_path
 from kg.model.reading import ReadOptions
 from kg.model.settings import Settings
+from kg.rdf.locations import name_of, relative_path
 
 
 class Ruling(Struct, frozen=True):

@@ -8,7 +8,7 @@ from kg.ingest.crawl.listing import STORE_FILES, is_hidden, is_housekeeping
 from kg.ingest.crawl.partitions import enclosing_dataset
 from kg.ingest.crawl.storage import LOG_SUFFIX, Entry, LocalStorage
 from kg.ingest.crawl.table_folders import LOG_FOLDERS, table_at
-from kg.model.locations import child, holds, name_of, normalise
+from kg.rdf.locations import child, holds, name_of, normalise
 
 _MOST_SCOPES = 50
 """Each costs a question to the store, so beyond this many their folders are listed instead."""

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from kg.api.crawling import CrawlState
 from kg.ingest.crawl.batches import Batcher
 from kg.ingest.crawl.crawler import Crawl, Destination, Workers
 from kg.ingest.crawl.plan import Plan
 from kg.ingest.crawl.storage import storage_url
-from kg.model.crawling import CrawlState
 from kg.model.errors import KgError, StoreError
-from kg.model.locations import holds, normalise
+from kg.rdf.locations import holds, normalise
 
 
 class _Planner(Crawl):

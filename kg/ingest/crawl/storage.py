@@ -10,7 +10,7 @@ from urllib.parse import unquote_to_bytes
 
 from msgspec import Struct
 
-from kg.model.locations import child, name_of, normalise
+from kg.rdf.locations import child, name_of, normalise
 
 LOG_SUFFIX = "-wal"
 

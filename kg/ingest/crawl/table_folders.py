@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from kg.ingest.crawl.storage import Entry, Storage
 from kg.model.errors import Unreadable
-from kg.model.locations import child, decoded, name_of
 from kg.model.reading import ReadOptions
+from kg.rdf.locations import child, decoded, name_of
 
 if TYPE_CHECKING:
     from kg.ingest.tables.snapshot import Snapshot

@@ -11,6 +11,7 @@ from typing import IO
 
 from msgspec import Struct
 
+from kg.api.crawling import FileReport
 from kg.ingest.crawl.storage import Entry, Storage, cause_of, log_of
 from kg.ingest.crawl.table_folders import read_table
 from kg.ingest.profile.recognition import recogniser_for
@@ -19,11 +20,10 @@ from kg.ingest.wrappers.choice import read_file
 from kg.ingest.wrappers.extras import marked
 from kg.ingest.wrappers.parquet import Parquet
 from kg.ingest.wrappers.source import Source
-from kg.model.crawling import FileReport
-from kg.model.domains.records import Ruling
+from kg.model.domains import Ruling
 from kg.model.errors import KgError
-from kg.model.locations import name_of
 from kg.model.reading import Reading, ReadOptions
+from kg.rdf.locations import name_of
 
 TRY_AGAIN = ""
 """A stamp that matches no file, so that the next crawl reads it again."""

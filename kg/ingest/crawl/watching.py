@@ -8,14 +8,14 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.api.summary import CrawlSummary
 from kg.ingest.crawl.addresses import is_database, is_local, refuse_unsafe
 from kg.ingest.crawl.crawler import Crawl, Destination, Workers
 from kg.ingest.crawl.scopes import scopes_of
 from kg.ingest.crawl.storage import LocalStorage
-from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.model.errors import KgError
-from kg.model.locations import normalise
-from kg.model.summary import CrawlSummary
+from kg.rdf.locations import normalise
 
 QUIET_SECONDS = 1.0
 """How long a file must stay as it is before it is read."""

@@ -13,8 +13,8 @@ from sqlalchemy.engine.reflection import ObjectKind
 
 from kg.ingest.databases.rows import Field, RowProfiler
 from kg.model.errors import BadInput, Unreadable
-from kg.model.locations import normalise
 from kg.model.reading import ReadOptions, Table
+from kg.rdf.locations import normalise
 
 _DEFAULT_PORT = 5432
 _CONNECT_SECONDS = 10

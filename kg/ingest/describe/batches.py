@@ -2,25 +2,25 @@
 
 from collections import Counter
 
+from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.commit import commit
-from kg.infer.domains.definitions import defined
-from kg.infer.domains.judge import register_of
+from kg.infer.measures.domains.definitions import defined
+from kg.infer.measures.domains.judge import register_of
 from kg.ingest.describe.datasets import describe_file, mark_deleted
 from kg.ingest.describe.draft import Draft
 from kg.ingest.describe.folders import describe_folder
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.domain_files import load_domain_files
-from kg.ingest.process.arrivals import link_arrivals
+from kg.ingest.process.relinking import link_arrivals
 from kg.model.caller import Caller
 from kg.model.change import Change, Event
-from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.model.errors import BadInput
-from kg.model.terms import iri
-from kg.store.store import Store
-from kg.store.view import View
+from kg.model.notation import iri
+from kg.services import Store
+from kg.store.graph.view import GraphView
 
 
-def crawl_state(view: View, root: str) -> CrawlState:
+def crawl_state(view: GraphView, root: str) -> CrawlState:
     store = view.store
     load_domain_files(store)
     datasets = store.ledger.stamps(root)
@@ -50,7 +50,7 @@ def commit_batch(store: Store, caller: Caller, batch: CrawlBatch) -> BatchOutcom
     fates: Counter[str] = Counter()
     news: list[Event] = []
 
-    def describe(view: View) -> Change:
+    def describe(view: GraphView) -> Change:
         draft = Draft(view)
         fates["deleted"] = sum(mark_deleted(draft, iri(location)) for location in gone)
         for found in batch.files:

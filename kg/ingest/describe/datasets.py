@@ -9,15 +9,15 @@ from typing import Literal
 import msgspec
 from pyoxigraph import NamedNode
 
+from kg.api.crawling import FileReport, Placement
 from kg.ingest.describe import schemas
 from kg.ingest.describe.draft import Draft, Fact
-from kg.model import iris
-from kg.model.crawling import FileReport, Placement
-from kg.model.locations import name_of
 from kg.model.preview import Preview
 from kg.model.reading import Member, Table, polygon
-from kg.model.terms import canonical, moment
-from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS
+from kg.rdf import iris
+from kg.rdf.locations import name_of
+from kg.rdf.terms import canonical, moment
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS
 
 Fate = Literal["created", "updated", "unchanged"]
 _STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.model import iris
 from kg.model.change import Change, Claim, Event, Origin
-from kg.model.terms import Term, canonical
-from kg.model.vocabulary import KG, RDF, RDFS
-from kg.store.graphs import DEFAULT_CATALOG, Homes
-from kg.store.view import Description, View
+from kg.rdf import iris
+from kg.rdf.terms import Term, canonical
+from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.store.catalogs.resolver import DEFAULT_CATALOG, Homes
+from kg.store.graph.view import Description, GraphView
 
 Fact = tuple[NamedNode, Term | str | int | None]
 """A property and its value. Text and numbers become literals, and `None` says nothing."""
@@ -19,7 +19,7 @@ _EXTRACTED = Origin.EXTRACTED
 class Draft:
     """Reads see the store as it was before the Change, so each node is restated at most once."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: GraphView) -> None:
         self.view = view
         self.change = Change()
         self._homes = Homes(view.store.database)

@@ -7,17 +7,17 @@ from itertools import islice
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
-from kg.infer.domains.definitions import defined
+from kg.api.crawling import FileReport, FolderDataset, Partition
+from kg.infer.measures.domains.definitions import defined
 from kg.ingest.describe.datasets import Fate, Found, checksum_of, describe_dataset, drop_parts
 from kg.ingest.describe.draft import Draft, Fact
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.profile.recognition import Recogniser
-from kg.model import iris
-from kg.model.crawling import FileReport, FolderDataset, Partition
-from kg.model.locations import name_of, relative_path
 from kg.model.preview import ROWS, cell
 from kg.model.reading import Reading, ReadOptions, Table
-from kg.model.vocabulary import KG, RDF, RDFS
+from kg.rdf import iris
+from kg.rdf.locations import name_of, relative_path
+from kg.rdf.vocabulary import KG, RDF, RDFS
 
 _ERRORS_NAMED = 3
 _REMARKS_KEPT = 10

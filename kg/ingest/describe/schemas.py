@@ -6,9 +6,9 @@ import msgspec
 from pyoxigraph import Literal, NamedNode
 
 from kg.ingest.describe.draft import Draft, Fact
-from kg.model import iris
 from kg.model.reading import Column, Table
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
+from kg.rdf import iris
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
 
 _VALUES = (KG.minimum, KG.maximum, KG.frequentValues)
 _COUNTS = (KG.nullCount, KG.distinctCount)

@@ -19,11 +19,11 @@ from pyoxigraph import NamedNode, Quad, RdfFormat, Triple, serialize
 from kg.ingest.rdf.blanks import unskolemise
 from kg.model.change import Change
 from kg.model.errors import Invalid
-from kg.model.ontology import ontology
-from kg.model.terms import short
-from kg.model.vocabulary import KG, OWL, RDF, RDFS
-from kg.store.graphs import ONTOLOGY
-from kg.store.view import View
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import short
+from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
+from kg.store.catalogs.resolver import ONTOLOGY
+from kg.store.graph.view import GraphView
 
 _AXIOMS = {RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, RDF.first, RDF.rest}
 _NO_LOGIC = {
@@ -32,7 +32,7 @@ _NO_LOGIC = {
 _UNCHECKED = "this extends the ontology, and was not checked for consistency: "
 
 
-def check_extension(view: View, add: list[Quad], remove: list[Quad]) -> list[str]:
+def check_extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[str]:
     """Raise `Invalid` if the axioms contradict ours or leave a class that can have no member. Returns warnings."""
     axioms = _extension(view, add, remove)
     if not axioms:
@@ -64,7 +64,7 @@ def _is_axiom(quad: Quad) -> bool:
     return quad.predicate in _AXIOMS or (name.startswith(OWL.IRI) and name not in _NO_LOGIC)
 
 
-def _extension(view: View, add: list[Quad], remove: list[Quad]) -> list[Triple]:
+def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Triple]:
     """The axioms, new or stored, that bear on the new ones; or none, if they never mention a term of ours."""
     new = list(filter(_is_axiom, add))
     if all(quad.predicate in (RDF.type, RDF.first, RDF.rest) for quad in new):

@@ -4,16 +4,17 @@ from collections import defaultdict
 
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.writing import FetchedTerm
 from kg.commit import commit
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller
 from kg.model.change import Change
 from kg.model.errors import BadInput, NotFound
-from kg.model.terms import bind, iri
-from kg.model.vocabulary import KG, RDFS
-from kg.model.writing import FetchedTerm
-from kg.store.store import Store
-from kg.store.view import View
+from kg.model.notation import iri
+from kg.rdf.terms import bind
+from kg.rdf.vocabulary import KG, RDFS
+from kg.services import Store
+from kg.store.graph.view import GraphView
 
 _ANCESTRY = """PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#>
 SELECT DISTINCT ?class ?label ?parent WHERE {
@@ -46,7 +47,7 @@ def fetch_term(store: Store, caller: Caller, term: NamedNode) -> FetchedTerm:
         ancestry += sorted(parents.difference(ancestry), key=str)
     quads = [quad for known in ancestry for quad in facts[known]]
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         stored = (
             quad for known in ancestry for each in (RDFS.label, RDFS.subClassOf) for quad in view.quads(known, each)
         )

@@ -3,10 +3,10 @@
 from pyoxigraph import NamedNode
 
 from kg.infer.history.settling import timeline_of
-from kg.infer.history.worksheet import Worksheet
-from kg.model import iris
 from kg.model.change import Origin
-from kg.model.vocabulary import DCT, KG, RDF, RDFS
+from kg.rdf import iris
+from kg.rdf.vocabulary import DCT, KG, RDF, RDFS
+from kg.store.graph.editor import Worksheet
 
 EXTRACTED = Origin.EXTRACTED
 Fields = dict[str, tuple[NamedNode | None, str | None]]

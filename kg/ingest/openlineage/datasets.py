@@ -5,15 +5,15 @@ from decimal import Decimal
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.history.settling import mention, settle, watch_quality
-from kg.infer.history.worksheet import Worksheet
 from kg.ingest.openlineage.columns import report_schema
 from kg.ingest.openlineage.events import Named, location_of
 from kg.ingest.openlineage.facets import at, fields_of, items, pairs, text
 from kg.ingest.openlineage.report import Report
-from kg.model import iris
 from kg.model.change import Origin
-from kg.model.terms import moment
-from kg.model.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
+from kg.rdf import iris
+from kg.rdf.terms import moment
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
+from kg.store.graph.editor import Worksheet
 
 PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
 _QUALITY = ("dataQualityMetrics", "dataQualityAssertions")

@@ -12,8 +12,8 @@ from msgspec import Struct
 from pyoxigraph import NamedNode
 
 from kg.model.errors import BadInput
-from kg.model.locations import normalise
-from kg.model.terms import zoned
+from kg.rdf.locations import normalise
+from kg.rdf.terms import zoned
 
 Facets = dict[str, Any] | None
 _SPEC = "An event has `eventTime`, and a `job` or a `dataset` with `namespace` and `name`."

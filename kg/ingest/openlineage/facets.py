@@ -8,7 +8,7 @@ from typing import Any
 from pyoxigraph import NamedNode
 
 from kg.ingest.openlineage.columns import Fields
-from kg.model.vocabulary import XSD
+from kg.rdf.vocabulary import XSD
 
 _SECRET = re.compile(r"secret|passw|pwd|token|credential|(api|access|private|account)[._-]?key", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(?<=://)[^/@\s:]*:[^/\s]*@|(?<=[?&;]password=)[^&;\s]*", re.IGNORECASE)

@@ -10,10 +10,10 @@ from kg.ingest.openlineage.report import Report
 from kg.ingest.process.sql import analyse_sql
 from kg.ingest.process.steps import step_statements
 from kg.ingest.process.structures import with_conversions
-from kg.model import iris
 from kg.model.change import Origin
-from kg.model.locations import decoded
-from kg.model.vocabulary import DCT, KG, RDF, RDFS
+from kg.rdf import iris
+from kg.rdf.locations import decoded
+from kg.rdf.vocabulary import DCT, KG, RDF, RDFS
 
 EXTRACTED = Origin.EXTRACTED
 _KNOWN = ("documentation", "ownership", "sql", "sourceCode", "sourceCodeLocation")

@@ -7,15 +7,15 @@ from typing import Any
 
 from pyoxigraph import NamedNode
 
-from kg.infer.history.worksheet import Worksheet
 from kg.ingest.openlineage.facets import at, items, pairs, stored_text, text
-from kg.model import iris
 from kg.model.caller import Caller
 from kg.model.change import Origin
-from kg.model.terms import Term
-from kg.model.vocabulary import KG, RDF, RDFS
-from kg.store.clocks import Clocks
-from kg.store.graphs import Homes
+from kg.rdf import iris
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.store.catalogs.resolver import Homes
+from kg.store.graph.editor import Worksheet
+from kg.store.graph.report_times import Clocks
 
 
 class Report:

@@ -9,7 +9,6 @@ from pyoxigraph import NamedNode
 
 from kg.commit import Receipt, commit
 from kg.infer.history.settling import announce_current, settle, timeline_of
-from kg.infer.history.worksheet import Worksheet
 from kg.ingest.openlineage.columns import promote_schema
 from kg.ingest.openlineage.datasets import describe_column_lineage, describe_dataset, describe_version
 from kg.ingest.openlineage.events import LineageEvent, Named, RunReference
@@ -17,14 +16,15 @@ from kg.ingest.openlineage.facets import at, items, pairs, stored_text, text
 from kg.ingest.openlineage.jobs import describe_job, describe_sql, job_node
 from kg.ingest.openlineage.report import Report
 from kg.ingest.openlineage.rights import within_rights
-from kg.model import iris
 from kg.model.caller import Caller
 from kg.model.change import Change, Origin
-from kg.model.terms import moment
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
-from kg.store.clocks import Clocks
-from kg.store.store import Store
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.terms import moment
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
+from kg.services import Store
+from kg.store.graph.editor import Worksheet
+from kg.store.graph.report_times import Clocks
+from kg.store.graph.view import GraphView
 
 PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
 _ENDINGS = {"COMPLETE": "completed", "FAIL": "failed", "ABORT": "aborted"}
@@ -38,7 +38,7 @@ def commit_events(store: Store, caller: Caller, events: list[LineageEvent], dry_
     """All or nothing. What happened cannot be refused, so users' shapes do not apply."""
     clocks, warnings = Clocks(store.sidecar), list[str]()
 
-    def describe(view: View) -> Change:
+    def describe(view: GraphView) -> Change:
         # The history of an input must stay whole even where the caller may not read it.
         spoken_for: list[NamedNode] = []
         sheet = Worksheet(store.view(), Change(speaks_for=spoken_for))

@@ -8,9 +8,9 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
+from kg.api.processes import OPERATORS
 from kg.ingest.process.steps import MAX_STEPS, Operand, Step
 from kg.model.errors import BadInput
-from kg.model.processes import OPERATORS
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 100

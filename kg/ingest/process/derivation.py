@@ -14,16 +14,16 @@ from kg.ingest.process.structures import pass_structures_on, with_conversions
 from kg.ingest.process.tables import Tables
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput
-from kg.model.terms import Statement
-from kg.model.vocabulary import KG
-from kg.store.view import View
+from kg.rdf.terms import Statement
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 CODE = (KG.expression, KG.sql)
 _TRIGGERS = frozenset((*CODE, KG.codeLanguage, KG.input, KG.output, KG.step, KG.operator, KG.structure))
 _PUSHED = (Origin.PUSHED,)
 
 
-def derive_steps(view: View, change: Change, mentioned: Iterable[Statement]) -> None:
+def derive_steps(view: GraphView, change: Change, mentioned: Iterable[Statement]) -> None:
     """Add to a Change of pushed claims what follows for the processes that the statements bear on.
 
     `mentioned` includes statements that are stored already, so that pushing a process again looks its names up again.

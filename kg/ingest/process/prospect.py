@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pyoxigraph import NamedNode
 
 from kg.model.change import Change, Claim, Origin
-from kg.model.terms import Statement, Term
-from kg.model.vocabulary import KG
-from kg.store.ranking import claim_in, single_valued
-from kg.store.view import View
+from kg.rdf.terms import Statement, Term
+from kg.rdf.vocabulary import KG
+from kg.store.graph.precedence import claim_in, single_valued
+from kg.store.graph.view import GraphView
 
 STATED = (Origin.PUSHED, Origin.EXTRACTED)
 
@@ -17,7 +17,7 @@ STATED = (Origin.PUSHED, Origin.EXTRACTED)
 class Prospect:
     """Reads through a Change, and adds to it."""
 
-    def __init__(self, view: View, change: Change) -> None:
+    def __init__(self, view: GraphView, change: Change) -> None:
         self.view = view
         self.change = change
         self._removed = set(change.remove)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from pyoxigraph import Literal, NamedNode
 
-from kg.model import iris
-from kg.model.terms import Statement, Term
-from kg.model.vocabulary import KG, RDF
+from kg.rdf import iris
+from kg.rdf.terms import Statement, Term
+from kg.rdf.vocabulary import KG, RDF
 
 MAX_STEPS = 500
 

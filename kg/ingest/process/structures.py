@@ -10,7 +10,7 @@ from pyoxigraph import NamedNode
 from kg.ingest.process.prospect import STATED, Prospect
 from kg.ingest.process.steps import Operand, Step
 from kg.model.change import Origin
-from kg.model.vocabulary import KG
+from kg.rdf.vocabulary import KG
 
 _WORDS = {KG.Structured: "structured", KG.SemiStructured: "semi-structured", KG.Unstructured: "unstructured"}
 

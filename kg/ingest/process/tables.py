@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.processes import EXTENSIONS, answers_to
 from kg.ingest.process.prospect import Prospect
-from kg.model.locations import normalise
-from kg.model.processes import EXTENSIONS, answers_to
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
+from kg.rdf.locations import normalise
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
 
 _DATASET_CLASSES = {KG.Dataset, KG.Source}
 _NAMING = (KG.path, RDFS.label, DCT.title)

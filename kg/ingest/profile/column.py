@@ -15,7 +15,7 @@ from kg.ingest.profile.tally import AS_IS, Counted, Counts, Room, Strings, Tally
 from kg.ingest.profile.tokens import column_tokens
 from kg.ingest.profile.values import datatype_of
 from kg.model.reading import Column, ReadOptions
-from kg.model.sketch import size_for
+from kg.values.sketch import size_for
 
 
 class ColumnProfiler:

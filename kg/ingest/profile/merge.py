@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from kg.ingest.profile.extent import Extent, key_of, most_frequent, widen
 from kg.ingest.profile.spread import Spread
-from kg.model import tokens
-from kg.model.domains.records import Evidence, merge_evidence
+from kg.model.domains import Evidence, merge_evidence
 from kg.model.preview import ROWS
 from kg.model.reading import Column, Datatype, ReadOptions, Remark, Shape, Table
-from kg.model.sketch import Sketch, size_for
+from kg.values import term_hashes as tokens
+from kg.values.sketch import Sketch, size_for
 
 _CANDIDATES = 1000
 _SHAPES = 20

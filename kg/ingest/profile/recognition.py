@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import msgspec
 
-from kg.model.domains.choice import Candidate, Chooser
-from kg.model.domains.fitting import Fitter
-from kg.model.domains.records import Domain, Evidence, Ruling
+from kg.model.domains import Domain, Evidence, Ruling
 from kg.model.reading import ReadOptions, Table
+from kg.values.domains.choice import Candidate, Chooser
+from kg.values.domains.fitting import Fitter
 
 
 class Recogniser:

@@ -7,7 +7,7 @@ import numpy as np
 from kg.ingest.profile.extent import Extent, widen
 from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.values import Values
-from kg.model.sketch import Sketch, sorted_set
+from kg.values.sketch import Sketch, sorted_set
 
 _ALL = 1 << 64
 

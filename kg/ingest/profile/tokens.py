@@ -3,7 +3,7 @@
 import numpy as np
 
 from kg.ingest.profile.tally import Counted
-from kg.model import tokens
+from kg.values import term_hashes as tokens
 
 _SAMPLE = 64
 _FREQUENT = 16

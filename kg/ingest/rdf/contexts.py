@@ -11,9 +11,9 @@ from urllib.parse import urljoin
 from kg.ingest.rdf import limits
 from kg.model.errors import BadInput, TooLarge
 from kg.model.network import is_allowed
-from kg.model.ontology import ontology
 from kg.model.settings import Settings
-from kg.model.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
+from kg.rdf.ontology import ontology
+from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
 
 CONTEXT_PATH = "/context.jsonld"
 CONTEXT_IRI = "https://w3id.org/lake-kg" + CONTEXT_PATH

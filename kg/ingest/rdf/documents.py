@@ -14,8 +14,8 @@ from kg.ingest.rdf.formats import format_named, format_of
 from kg.ingest.rdf.reading import Text
 from kg.ingest.rdf.skolem import skolemise
 from kg.model.errors import BadInput
+from kg.model.notation import iri
 from kg.model.settings import Settings
-from kg.model.terms import iri
 
 _NO_BASE = "https://w3id.org/lake-kg/document/"
 _MARKS = (

@@ -16,11 +16,11 @@ from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.contexts import CONTEXT_IRI, SCHEMA_LINKS, load_context, own_context
-from kg.ingest.rdf.placing import place_in_json
+from kg.ingest.rdf.error_position import place_in_json
 from kg.ingest.rdf.reading import Text
 from kg.model.errors import BadInput, TooLarge
-from kg.model.terms import iri
-from kg.model.vocabulary import PREFIXES, XSD
+from kg.model.notation import iri
+from kg.rdf.vocabulary import PREFIXES, XSD
 
 _UNMAPPED = "urn:kg:unmapped:"
 _EXPONENT = re.compile(r"-?\d\.\d+E-?\d{1,3}")

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from pyoxigraph import Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
+from kg.ingest.rdf.error_position import place_in_json, place_in_xml
 from kg.ingest.rdf.json_ld import load_json
-from kg.ingest.rdf.placing import place_in_json, place_in_xml
 from kg.ingest.rdf.reading import OXIGRAPH_PLACE, Text
 
 if TYPE_CHECKING:

@@ -9,19 +9,19 @@ from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 from kg.ingest.process.derivation import derive_steps
 from kg.ingest.rdf.reserved import refuse_reserved, refuse_reserved_graph
 from kg.ingest.rdf.spelling import respelt
-from kg.model import iris
 from kg.model.change import Change, Claim, Event, Origin, Saying
 from kg.model.errors import BadInput
-from kg.model.terms import Statement
-from kg.store.graphs import origin_of
-from kg.store.news import METADATA_CHANGED
-from kg.store.ranking import single_valued, statement_in
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.terms import Statement
+from kg.store.catalogs.resolver import origin_of
+from kg.store.graph.change_events import METADATA_CHANGED
+from kg.store.graph.precedence import single_valued, statement_in
+from kg.store.graph.view import GraphView
 
 GRAPH_CHANGED = "graph.changed"
 
 
-def pushed_change(view: View, add: list[Quad], remove: list[Quad], document: str = "") -> Change:
+def pushed_change(view: GraphView, add: list[Quad], remove: list[Quad], document: str = "") -> Change:
     """The default graph stands for the pushed graphs. A quad that is both removed and added stays.
 
     A new value of a single-valued property replaces the one pushed earlier. Removing what was only extracted or
@@ -47,7 +47,7 @@ def pushed_change(view: View, add: list[Quad], remove: list[Quad], document: str
 
 
 def pushed_statements(
-    view: View, subject: NamedNode, predicate: NamedNode | None = None, value: NamedNode | Literal | None = None
+    view: GraphView, subject: NamedNode, predicate: NamedNode | None = None, value: NamedNode | Literal | None = None
 ) -> list[Statement]:
     """What the pushed graphs hold, with literals as the store spells them."""
     quads = view.quads(subject, predicate, value)
@@ -81,7 +81,7 @@ def _by_graph(quads: list[Quad]) -> tuple[dict[NamedNode, list[Statement]], list
 
 
 def _difference(
-    view: View, subject: NamedNode, made: list[Statement], withdrawn: list[Statement]
+    view: GraphView, subject: NamedNode, made: list[Statement], withdrawn: list[Statement]
 ) -> tuple[list[Statement], set[Statement]]:
     """The statements about one subject that are new, and the stored ones that go."""
     if not view.has(subject):
@@ -94,7 +94,7 @@ def _difference(
     return [statement for statement in made if not held[statement]], gone.difference(*held.values())
 
 
-def _changed_graphs(view: View, add: list[Quad], remove: list[Quad]) -> set[NamedNode]:
+def _changed_graphs(view: GraphView, add: list[Quad], remove: list[Quad]) -> set[NamedNode]:
     database, changed = view.store.database, set()
     for quads, was_stored in ((add, False), (set(remove).difference(add) if remove else (), True)):
         for quad in quads:

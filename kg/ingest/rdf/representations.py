@@ -2,18 +2,19 @@
 
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.profile import NewRepresentation
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
-from kg.model import iris
 from kg.model.change import Change
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.model.locations import normalise
-from kg.model.profile import NewRepresentation
-from kg.model.terms import Statement, Term, iri
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS
-from kg.store.view import View
+from kg.model.notation import iri
+from kg.rdf import iris
+from kg.rdf.locations import normalise
+from kg.rdf.terms import Statement, Term
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
+from kg.store.graph.view import GraphView
 
 
-def representation_change(view: View, dataset: NamedNode, new: NewRepresentation) -> Change:
+def representation_change(view: GraphView, dataset: NamedNode, new: NewRepresentation) -> Change:
     """Of the current version. One of the same name is replaced, and what was made from it stays."""
     if not new.name.strip() or not new.transformation.strip():
         raise BadInput("a representation needs a name and a transformation", "Say what it is and how it is made.")
@@ -48,7 +49,7 @@ def representation_change(view: View, dataset: NamedNode, new: NewRepresentation
     return pushed_change(view, add, [Quad(*statement) for statement in old])
 
 
-def _tree(view: View, root: NamedNode) -> list[NamedNode]:
+def _tree(view: GraphView, root: NamedNode) -> list[NamedNode]:
     nodes = [root]
     for node in nodes:
         nodes += set(view.subjects(KG.representationOf, node)).difference(nodes)

@@ -4,12 +4,12 @@ from functools import cache
 
 from pyoxigraph import NamedNode, Triple
 
-from kg.model import iris
 from kg.model.errors import Forbidden
-from kg.model.ontology import ontology
-from kg.model.terms import Statement, short
-from kg.model.vocabulary import KG, OWL, RDF, RDFS
-from kg.store.graphs import is_users
+from kg.rdf import iris
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import Statement, short
+from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
+from kg.store.catalogs.resolver import is_users
 
 _PROPERTIES = frozenset(
     (KG.outranked, KG.pending, KG.lastCommit, KG.lastEvent, KG.eventType, KG.sequence, KG.commit)

@@ -10,9 +10,9 @@ from kg.ingest.rdf.pushed import pushed_change, pushed_statements, slot_of
 from kg.ingest.rdf.spelling import respelt
 from kg.model.change import Change, Saying
 from kg.model.errors import NotFound
-from kg.store.ranking import statement_in
-from kg.store.sayings import as_stored
-from kg.store.view import View
+from kg.store.graph.documents import as_stored
+from kg.store.graph.precedence import statement_in
+from kg.store.graph.view import GraphView
 
 
 def name_for(content: bytes) -> str:
@@ -24,7 +24,7 @@ def into_graph(quads: list[Quad], graph: NamedNode | None) -> list[Quad]:
     return quads if graph is None else [Quad(q.subject, q.predicate, q.object, graph) for q in quads]
 
 
-def retraction(view: View, document: str, graph: NamedNode | None) -> Change:
+def retraction(view: GraphView, document: str, graph: NamedNode | None) -> Change:
     """Takes back what a document said; with a graph, only what it said there."""
     if not (earlier := _said(view, document, graph)):
         remedy = "Give the file's location or the name as they were when it was pushed."
@@ -32,16 +32,16 @@ def retraction(view: View, document: str, graph: NamedNode | None) -> Change:
     return _swap(view, document, earlier, [])
 
 
-def replacement(view: View, document: str, graph: NamedNode | None, quads: list[Quad]) -> Change:
+def replacement(view: GraphView, document: str, graph: NamedNode | None, quads: list[Quad]) -> Change:
     return _swap(view, document, _said(view, document, graph), respelt(quads))
 
 
-def _said(view: View, document: str, graph: NamedNode | None) -> list[Quad]:
+def _said(view: GraphView, document: str, graph: NamedNode | None) -> list[Quad]:
     said = view.store.sayings.of(view.caller.document(document))
     return [quad for quad in said if graph is None or quad.graph_name == graph]
 
 
-def _swap(view: View, document: str, earlier: list[Quad], quads: list[Quad]) -> Change:
+def _swap(view: GraphView, document: str, earlier: list[Quad], quads: list[Quad]) -> Change:
     current = set(map(as_stored, quads))
     filled = {(quad.subject, slot_of(statement_in(quad))) for quad in quads if quad.graph_name == DefaultGraph()}
     dropped = defaultdict(list)
@@ -62,7 +62,7 @@ def _swap(view: View, document: str, earlier: list[Quad], quads: list[Quad]) -> 
     return change
 
 
-def _displaced_by(view: View, quad: Quad, others: list[list[Quad]]) -> list[Quad]:
+def _displaced_by(view: GraphView, quad: Quad, others: list[list[Quad]]) -> list[Quad]:
     """The value that another document gave a single-valued property before this quad replaced it."""
     slot = slot_of(statement := statement_in(quad))
     if slot is None or quad.graph_name != DefaultGraph() or not pushed_statements(view, *statement):

@@ -7,8 +7,8 @@ from typing import Any
 
 from pyoxigraph import BlankNode, NamedNode, Quad
 
-from kg.model import iris
-from kg.model.vocabulary import KG
+from kg.rdf import iris
+from kg.rdf.vocabulary import KG
 
 ANONYMOUS = "urn:kg:node:"
 _ROUNDS = 3

@@ -8,8 +8,8 @@ from typing import Any
 
 from pyoxigraph import NamedNode, Quad
 
-from kg.model.locations import respell
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.locations import respell
+from kg.rdf.vocabulary import PREFIXES
 
 _OLD_NAMESPACES = {"http://s-prov/ns/#": PREFIXES["sprov"], "http://schema.org/": PREFIXES["schema"]}
 _SUSPECT = re.compile(r"<(?:file:|s3|postgres|http://s-prov/|http://schema\.org/|[^/>]*//[^/>]*@)", re.IGNORECASE)

@@ -6,18 +6,19 @@ from collections.abc import Iterator
 
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.pushing import Tags
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
-from kg.model import iris
 from kg.model.change import Change
 from kg.model.errors import BadInput, NotFound
-from kg.model.locations import respell
-from kg.model.pushing import Tags
-from kg.model.terms import Statement, iri
-from kg.model.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS
-from kg.store.view import View
+from kg.model.notation import iri
+from kg.rdf import iris
+from kg.rdf.locations import respell
+from kg.rdf.terms import Statement
+from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS
+from kg.store.graph.view import GraphView
 
 
-def tag_change(view: View, entity: NamedNode, tags: Tags, warnings: list[str]) -> Change:
+def tag_change(view: GraphView, entity: NamedNode, tags: Tags, warnings: list[str]) -> Change:
     """A removal that finds nothing pushed adds to `warnings`."""
     if tags.column is not None:
         entity = _column(view, entity, tags.column)
@@ -30,7 +31,7 @@ def tag_change(view: View, entity: NamedNode, tags: Tags, warnings: list[str]) -
     return pushed_change(view, add, [Quad(*statement) for statement in remove])
 
 
-def _additions(view: View, entity: NamedNode, tags: Tags) -> Iterator[Statement]:
+def _additions(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[Statement]:
     if (
         any(not text.strip() for text in (*tags.keywords, *tags.facets, tags.description or "."))
         or tags.description == ""
@@ -54,7 +55,7 @@ def facet_statements(entity: NamedNode, key: str, value: str | float) -> Iterato
     yield from ((facet, RDF.type, KG.Facet), (facet, KG.key, Literal(key)), (facet, KG.value, Literal(value)))
 
 
-def _removals(view: View, entity: NamedNode, tags: Tags) -> Iterator[tuple[str, list[Statement]]]:
+def _removals(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[tuple[str, list[Statement]]]:
     if tags.remove_description:
         yield "description", pushed_statements(view, entity, DCT.description)
     if tags.remove_domain:
@@ -68,7 +69,7 @@ def _removals(view: View, entity: NamedNode, tags: Tags) -> Iterator[tuple[str, 
         yield f"facet {key!r}", pushed_facet(view, entity, key)
 
 
-def pushed_facet(view: View, entity: NamedNode, key: str) -> list[Statement]:
+def pushed_facet(view: GraphView, entity: NamedNode, key: str) -> list[Statement]:
     """What was pushed of the entity's facets with a key. A facet that others share is only unlinked."""
     statements = []
     for facet in view.nodes(entity, KG.facet):
@@ -79,7 +80,7 @@ def pushed_facet(view: View, entity: NamedNode, key: str) -> list[Statement]:
     return statements
 
 
-def _column(view: View, dataset: NamedNode, name: str) -> NamedNode:
+def _column(view: GraphView, dataset: NamedNode, name: str) -> NamedNode:
     columns = {label.value: node for node in view.nodes(dataset, KG.column) for label in view.values(node, RDFS.label)}
     # A column that has left the file keeps its notes, which may still be changed.
     if view.has(lasting := iris.column(dataset, name)):
@@ -89,7 +90,7 @@ def _column(view: View, dataset: NamedNode, name: str) -> NamedNode:
     return columns[name]
 
 
-def _domain(view: View, name: str) -> NamedNode:
+def _domain(view: GraphView, name: str) -> NamedNode:
     if ":" in name:
         return _term(name)
     known = {re.split("[/#:]", node.value)[-1]: node for node in view.subjects(RDF.type, KG.Domain)}

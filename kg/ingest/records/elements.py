@@ -4,17 +4,17 @@ from uuid import uuid4
 
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.records import Created, NewNode, NewRelationship
+from kg.api.writing import Written
 from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.records.values import expand, node_named, property_quads
-from kg.model import ids, iris
 from kg.model.caller import Caller
 from kg.model.errors import BadInput
-from kg.model.records import Created, NewNode, NewRelationship
-from kg.model.vocabulary import RDF, RDFS
-from kg.model.writing import Written
-from kg.store.store import Store
+from kg.rdf import ids, iris
+from kg.rdf.vocabulary import RDF, RDFS
+from kg.services import Store
 
 
 def created(node: NamedNode) -> Created:

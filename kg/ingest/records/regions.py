@@ -10,18 +10,19 @@ from uuid import uuid4
 
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.records import NewObject, NewOperation, NewSchema
 from kg.ingest.describe import schemas
 from kg.ingest.describe.draft import Draft, Fact
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.records.values import expand, node_named, property_quads
-from kg.model import iris
 from kg.model.change import Change
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.model.locations import name_of, normalise
-from kg.model.records import NewObject, NewOperation, NewSchema
-from kg.model.terms import iri, moment
-from kg.model.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
-from kg.store.view import View
+from kg.model.notation import iri
+from kg.rdf import iris
+from kg.rdf.locations import name_of, normalise
+from kg.rdf.terms import moment
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
+from kg.store.graph.view import GraphView
 
 Region = tuple[NamedNode, Change]
 """The node that was described, and the Change that does it."""
@@ -33,7 +34,7 @@ def dataset_at(location: str) -> NamedNode:
     return iri(normalise(location) if "/" in location and not location.startswith("urn:") else location)
 
 
-def describe_object(view: View, record: NewObject) -> Region:
+def describe_object(view: GraphView, record: NewObject) -> Region:
     """A new Object, unless the checksum is that of the current one."""
     draft, dataset = Draft(view), dataset_at(record.location)
     current, stored = _reported_version(draft, dataset), draft.extracted(dataset)
@@ -71,7 +72,7 @@ def describe_object(view: View, record: NewObject) -> Region:
     return version, _with_pushed(draft, property_quads(dataset, record.properties))
 
 
-def describe_schema(view: View, dataset: NamedNode, record: NewSchema) -> Region:
+def describe_schema(view: GraphView, dataset: NamedNode, record: NewSchema) -> Region:
     draft = Draft(view)
     version = _reported_version(draft, dataset)
     if version is None:
@@ -97,7 +98,9 @@ def describe_schema(view: View, dataset: NamedNode, record: NewSchema) -> Region
     return schema, _with_pushed(draft, notes)
 
 
-def describe_operation(view: View, record: NewOperation, inputs: list[NamedNode], outputs: list[NamedNode]) -> Region:
+def describe_operation(
+    view: GraphView, record: NewOperation, inputs: list[NamedNode], outputs: list[NamedNode]
+) -> Region:
     run = node_named(record.iri) if record.iri else iris.named("operation", uuid4().hex)
     quads = [Quad(run, RDF.type, KG.Operation), Quad(run, KG.status, Literal(record.status))]
     quads += property_quads(run, record.properties)
@@ -118,7 +121,7 @@ def describe_operation(view: View, record: NewOperation, inputs: list[NamedNode]
     return run, pushed_change(view, quads, [])
 
 
-def _written(view: View, run: NamedNode, node: NamedNode) -> tuple[NamedNode, NamedNode]:
+def _written(view: GraphView, run: NamedNode, node: NamedNode) -> tuple[NamedNode, NamedNode]:
     """For a Dataset, the Object just reported; where there is none, the run's times decide."""
     for version in view.nodes(node, KG.current):
         reported = view.has(version, DCT.modified) and not view.has(version, KG.storage)

@@ -10,12 +10,12 @@ from weakref import WeakKeyDictionary
 
 from pyoxigraph import Quad
 
+from kg.api.records import Transaction
+from kg.api.writing import Written
 from kg.ingest.records.elements import store_elements
 from kg.model.caller import Caller
 from kg.model.errors import LimitExceeded, NotFound, TooLarge
-from kg.model.records import Transaction
-from kg.model.writing import Written
-from kg.store.store import Store
+from kg.services import Store
 
 MAX_OPEN = 1000
 MAX_STATEMENTS = 100_000

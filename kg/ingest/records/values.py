@@ -6,12 +6,13 @@ from functools import cache
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.model import ids, iris
+from kg.api.records import Properties, Scalar, TermValue
 from kg.model.errors import BadInput
-from kg.model.ontology import ontology
-from kg.model.records import Properties, Scalar, TermValue
-from kg.model.terms import Term, iri
-from kg.model.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
+from kg.model.notation import iri
+from kg.rdf import ids, iris
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
 
 
 def expand(name: str) -> NamedNode:

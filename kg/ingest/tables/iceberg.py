@@ -14,8 +14,8 @@ from pyiceberg.table import StaticTable
 from kg.ingest.tables.rows import profile_rows
 from kg.ingest.tables.snapshot import Snapshot
 from kg.model.errors import Unreadable
-from kg.model.locations import child, holds, normalise
 from kg.model.reading import ReadOptions
+from kg.rdf.locations import child, holds, normalise
 
 Opener = Callable[[str], BinaryIO]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
+from kg.api.traces import LineageDocument, RunDocument, Time, Trace
 from kg.model.errors import BadInput
-from kg.model.terms import zoned
-from kg.model.traces import LineageDocument, RunDocument, Time, Trace
+from kg.rdf.terms import zoned
 
 _SPEC = 'A document has a `runId` and the `type` "workflow_run" or "lineage". Nothing was stored.'
 _DEEPEST = 40

@@ -10,12 +10,12 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode
 
 from kg.ingest.openlineage.facets import stored_text
-from kg.model import iris
 from kg.model.change import Change, Claim, Origin
-from kg.model.terms import Statement, Term, canonical, moment, python_value
-from kg.model.vocabulary import KG, PROV, RDF, RDFS
-from kg.store.ranking import single_valued
-from kg.store.view import View
+from kg.rdf import iris
+from kg.rdf.terms import Statement, Term, canonical, moment, python_value
+from kg.rdf.vocabulary import KG, PROV, RDF, RDFS
+from kg.store.graph.precedence import single_valued
+from kg.store.graph.view import GraphView
 
 _STATUSES = {status: rank for rank, status in enumerate(("running", "completed", "aborted", "failed"))}
 _LARGEST_INTEGER = 2**63 - 1
@@ -53,7 +53,7 @@ _PREFERENCES: dict[NamedNode, Callable[[Term], Any]] = {
 class Facts:
     """A Worksheet would do, but it reads and ranks too much for the tens of thousands of new nodes in a batch."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: GraphView) -> None:
         self.view = view
         self.said: dict[NamedNode, dict[NamedNode, set[Term]]] = defaultdict(lambda: defaultdict(set))
         self._withdrawn: set[Statement] = set()

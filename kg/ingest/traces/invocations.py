@@ -8,13 +8,13 @@ from typing import Any
 
 from pyoxigraph import NamedNode
 
+from kg.api.traces import STATE_PORT, Derivation, LineageDocument, Stream
 from kg.ingest.openlineage.facets import stored_text
 from kg.ingest.traces.documents import time_of
 from kg.ingest.traces.facts import digest, literal, part, seconds
 from kg.ingest.traces.structure import Structure, dataset_at
-from kg.model.terms import python_value
-from kg.model.traces import STATE_PORT, Derivation, LineageDocument, Stream
-from kg.model.vocabulary import DCT, KG, PROV, PROVONE, RDF, SPROV
+from kg.rdf.terms import python_value
+from kg.rdf.vocabulary import DCT, KG, PROV, PROVONE, RDF, SPROV
 
 
 class Invocations:

@@ -4,20 +4,20 @@ from collections import defaultdict
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.traces import RunDocument, Trace
+from kg.api.workflows import run_node
 from kg.commit import Receipt, commit
 from kg.infer.history.settling import mention, settle
-from kg.infer.history.worksheet import Worksheet
 from kg.ingest.traces.facts import Facts
 from kg.ingest.traces.invocations import Invocations
 from kg.ingest.traces.structure import Structure
 from kg.ingest.traces.terms import Terms
 from kg.model.caller import Caller
 from kg.model.change import Change, Event
-from kg.model.traces import RunDocument, Trace
-from kg.model.vocabulary import DCT, KG, PROV, SPROV
-from kg.model.workflows import run_node
-from kg.store.store import Store
-from kg.store.view import View
+from kg.rdf.vocabulary import DCT, KG, PROV, SPROV
+from kg.services import Store
+from kg.store.graph.editor import Worksheet
+from kg.store.graph.view import GraphView
 
 
 def commit_traces(store: Store, caller: Caller, traces: list[Trace], dry_run: bool = False) -> Receipt:
@@ -26,7 +26,7 @@ def commit_traces(store: Store, caller: Caller, traces: list[Trace], dry_run: bo
     return commit(store, caller, lambda _: _change(store.view(), traces), dry_run=dry_run, trusted=True)
 
 
-def _change(view: View, traces: list[Trace]) -> Change:
+def _change(view: GraphView, traces: list[Trace]) -> Change:
     facts, by_run = Facts(view), defaultdict(list)
     for trace in traces:
         by_run[trace.run_id].append(trace)

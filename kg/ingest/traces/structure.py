@@ -2,13 +2,13 @@
 
 from pyoxigraph import NamedNode
 
+from kg.api.traces import ComponentSource, RunDocument
 from kg.ingest.traces.documents import time_of
 from kg.ingest.traces.facts import Facts, part
 from kg.ingest.traces.terms import Terms
-from kg.model import iris
-from kg.model.locations import normalise
-from kg.model.traces import ComponentSource, RunDocument
-from kg.model.vocabulary import DCT, KG, PROV, PROVONE, RDF, RDFS, SPROV
+from kg.rdf import iris
+from kg.rdf.locations import normalise
+from kg.rdf.vocabulary import DCT, KG, PROV, PROVONE, RDF, RDFS, SPROV
 
 _ENDINGS = {
     **dict.fromkeys(("completed", "complete", "finished", "terminated", "done"), "completed"),

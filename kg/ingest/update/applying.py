@@ -7,6 +7,7 @@ from uuid import uuid4
 import msgspec
 from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
 
+from kg.api.writing import Written
 from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change, slot_of
@@ -15,11 +16,10 @@ from kg.ingest.update.evaluation import Assignment, Effect, Update, evaluate, ev
 from kg.model.caller import Caller
 from kg.model.change import Change, Origin
 from kg.model.errors import Forbidden
-from kg.model.writing import Written
-from kg.store.graphs import is_users, origin_of
-from kg.store.ranking import claim_in, statement_in
-from kg.store.store import Store
-from kg.store.view import View
+from kg.services import Store
+from kg.store.catalogs.resolver import is_users, origin_of
+from kg.store.graph.precedence import claim_in, statement_in
+from kg.store.graph.view import GraphView
 
 _REMEDIES = {
     Origin.EXTRACTED: (
@@ -37,7 +37,7 @@ def apply_update(store: Store, caller: Caller, update: Update) -> Written:
     pending = _Pending(store.view(caller), update)
     unchecked = check_extension(store.view(caller), pending.insert, pending.delete)
 
-    def draft(view: View) -> Change:
+    def draft(view: GraphView) -> Change:
         nonlocal pending
         if pending.has_read and store.generation != generation:
             pending = _Pending(view, update)
@@ -48,7 +48,7 @@ def apply_update(store: Store, caller: Caller, update: Update) -> Written:
     return Written(receipt.added, receipt.removed, warnings)
 
 
-def _evaluated(view: View, update: Update) -> Effect:
+def _evaluated(view: GraphView, update: Update) -> Effect:
     store, readable = view.store, None if view.graphs is None else [graph.value for graph in view.graphs]
     # Among the checkpoints, since the store clears those when it opens, should a crash leave this behind.
     (place := store.folder.run / "checkpoints").mkdir(parents=True, exist_ok=True)
@@ -65,13 +65,13 @@ def _evaluated(view: View, update: Update) -> Effect:
 class _Pending:
     """An update, evaluated on the store as it is now."""
 
-    def __init__(self, view: View, update: Update) -> None:
+    def __init__(self, view: GraphView, update: Update) -> None:
         effect = _evaluated(view, update)
         self.has_read, self.warnings = effect.has_read, effect.warnings
         self.insert = skolemise(list(parse(effect.insert, RdfFormat.N_QUADS)), uuid4().hex)
         self.delete = list(parse(effect.delete, RdfFormat.N_QUADS))
 
-    def change(self, view: View) -> Change:
+    def change(self, view: GraphView) -> Change:
         """Refuses a deletion that cannot take effect. An inferred triple may yet go with the evidence for it."""
         replaced = {_slot(quad) for quad in self.insert if _in_default(quad)} - {None}
         own, doubtful = [], []
@@ -90,7 +90,7 @@ class _Pending:
             raise _refusal(doubtful[0])
         return pushed_change(view, self.insert, own)
 
-    def survivors(self, view: View) -> list[str]:
+    def survivors(self, view: GraphView) -> list[str]:
         """A warning for each deleted triple that readers still see."""
         left = [found[0] for quad in self.delete if _in_default(quad) and (found := view.quads(*statement_in(quad)))]
         warnings = ["{} remains, as it {}. {}".format(quad.triple, *_reason(quad)) for quad in left[:_LISTED]]

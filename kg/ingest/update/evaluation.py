@@ -10,14 +10,14 @@ import msgspec
 import pyoxigraph
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, QuerySolutions, RdfFormat
 
+from kg.backend.query import dataset
+from kg.backend.sparql_text import parse_query, refuse_services
 from kg.ingest.update.operations import Operation, Prologue, operations
 from kg.ingest.update.sandbox import Sandbox, as_written
 from kg.model.errors import BadInput, Conflict, Forbidden, KgError, NotFound
+from kg.model.notation import iri
 from kg.model.settings import Settings
-from kg.model.terms import iri
-from kg.store.graphs import Graph, writable
-from kg.store.query import dataset
-from kg.store.sparql_text import parse_query, refuse_services
+from kg.store.catalogs.resolver import Graph, writable
 
 _VARIABLE = "urn:kg:variable:"
 _CLEARED = "only what was pushed is cleared: the ontology and what was extracted or inferred are read-only"

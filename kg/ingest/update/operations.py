@@ -13,9 +13,9 @@ from typing import cast
 import pyoxigraph
 from pyoxigraph import NamedNode, Quad, QuerySolutions
 
+from kg.backend.sparql_text import misspelt, scan, syntax_error
 from kg.model.errors import BadInput
-from kg.model.vocabulary import PREFIXES
-from kg.store.sparql_text import misspelt, scan, syntax_error
+from kg.rdf.vocabulary import PREFIXES
 
 _FAILS_FIRST = "DROP GRAPH <urn:kg:absent> ;\n"
 """Oxigraph parses a whole request before it runs any of it, and on an empty store this stops the run."""

@@ -9,9 +9,9 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad
 
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput
-from kg.store import graphs
-from kg.store.graphs import Graph, Homes
-from kg.store.ranking import rank, statement_in
+from kg.store.catalogs import resolver as graphs
+from kg.store.catalogs.resolver import Graph, Homes
+from kg.store.graph.precedence import rank, statement_in
 
 _BLANK = "urn:kg:blank:"
 

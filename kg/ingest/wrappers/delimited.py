@@ -13,9 +13,9 @@ from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.layout import SAMPLE_ROWS, find_layout, is_blank, kind
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Wrapper
-from kg.model.amounts import counted
 from kg.model.errors import Unreadable
 from kg.model.reading import Reading, ReadOptions, Remark, Table
+from kg.values.amounts import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -8,8 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kg.model.amounts import counted
 from kg.model.reading import ReadOptions, Remark
+from kg.values.amounts import counted
 
 Row = Sequence[str]
 Kind = Literal["blank", "number", "time", "address", "truth", "text"]

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from kg.ingest.profile.table import TableProfiler
 from kg.ingest.wrappers.layout import Layout, Row, is_blank, kind
-from kg.model.amounts import counted
 from kg.model.preview import ROWS
 from kg.model.reading import Remark, Table
+from kg.values.amounts import counted
 
 _FOOTER_ROWS = 12
 _ROWS_ABOVE_TOTAL = 25

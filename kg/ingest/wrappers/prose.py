@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-from kg.model import tokens
 from kg.model.reading import LONGEST_TEXT, Reading, ReadOptions, Remark
-from kg.model.tokens import UNSPACED
+from kg.values import term_hashes as tokens
+from kg.values.term_hashes import UNSPACED
 
 LONGEST_READ = 2_000_000
 """How many characters of a document are looked at."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kg.model.reading import Reading, ReadOptions
-from kg.model.tokens import hashed
+from kg.values.term_hashes import hashed
 
 SIDE = 64
 """Of the thumbnail, in pixels."""

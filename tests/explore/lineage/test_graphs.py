@@ -6,7 +6,7 @@ import pytest
 from prov.model import ProvActivity, ProvDerivation, ProvDocument, ProvEntity, ProvUsage
 
 import kg
-from kg.model.shipped import shipped
+from kg.rdf.shipped import shipped
 
 
 def labels(graph):

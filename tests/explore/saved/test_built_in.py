@@ -9,7 +9,7 @@ import pytest
 import kg
 from kg.cli.sample_lake import write_sample_lake
 from kg.cli.sample_lineage import date_sample_lake, push_sample_lineage
-from kg.model.shipped import shipped
+from kg.rdf.shipped import shipped
 
 CUSTOMERS, COPY = "landing/shop/customers.csv", "working/shop/customers_copy.csv"
 LOADED, ORDERS = "harbor/shop/customers.parquet", "harbor/shop/orders"

@@ -7,11 +7,11 @@ import httpx
 import pytest
 
 import kg
+from kg.api.saved import read_query
 from kg.endpoint.server import ServerOptions, serving
 from kg.explore.saved.library import Library
 from kg.model.caller import Caller
-from kg.model.saved import read_query
-from kg.model.vocabulary import KG, RDFS
+from kg.rdf.vocabulary import KG, RDFS
 from kg.store.folder import StoreFolder
 
 ECHO = '# Gives it back.\n# @param text string = "a default"  Any text.\nSELECT ($text AS ?text) {}'

@@ -7,21 +7,21 @@ from datetime import UTC, datetime
 import pytest
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.api.crawling import CrawlBatch, FileDataset, FileReport, Placement
+from kg.api.filters import parse_search
+from kg.backend.query import Query, answer
 from kg.commit import commit, resume
 from kg.explore.search.hits import find
 from kg.explore.search.upkeep import catch_up, index_faults, index_for, rebuild_index, stage
+from kg.index.text.backlog import Arrears
 from kg.ingest.describe.batches import commit_batch
-from kg.model import iris
 from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Origin
-from kg.model.crawling import CrawlBatch, FileDataset, FileReport, Placement
-from kg.model.filters import parse_search
 from kg.model.reading import Column, Reading, Table
-from kg.model.vocabulary import DCAT, KG, PREFIXES
-from kg.store.graphs import SYSTEM
-from kg.store.query import Query, answer
-from kg.store.search.backlog import Arrears
-from kg.store.store import SYSTEM_CALLER, Store
+from kg.rdf import iris
+from kg.rdf.vocabulary import DCAT, KG, PREFIXES
+from kg.services import SYSTEM_CALLER, Store
+from kg.store.catalogs.resolver import SYSTEM
 
 A = NamedNode("s3://lake/open/a")
 

@@ -5,14 +5,14 @@ import uuid
 import pyarrow as pa
 import pytest
 
-from kg.infer.domains.definitions import defined
+from kg.infer.measures.domains.definitions import defined
 from kg.ingest.profile.recognition import Recogniser
 from kg.ingest.profile.table import TableProfiler
-from kg.model.domains.choice import Candidate
-from kg.model.domains.patterns import may_match_a_number, prefix_of
 from kg.model.reading import ReadOptions
+from kg.services import Store
 from kg.store.folder import StoreFolder
-from kg.store.store import Store
+from kg.values.domains.choice import Candidate
+from kg.values.domains.patterns import may_match_a_number, prefix_of
 
 CARDS = "4111111111111111|5555555555554444|378282246310005|6011111111111117"
 

@@ -4,10 +4,10 @@ import pytest
 
 import kg
 from kg import infer
-from kg.infer.domains.personal import is_personal
-from kg.infer.domains.step import infer_domains
-from kg.model.terms import iri
-from kg.store.store import Store
+from kg.infer.measures.domains.personal import is_personal
+from kg.infer.measures.domains.step import infer_domains
+from kg.model.notation import iri
+from kg.services import Store
 
 PREFIXES = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix domain: <https://w3id.org/lake-kg/domain/> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .

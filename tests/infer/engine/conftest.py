@@ -3,9 +3,9 @@ from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
 from kg.commit import commit
 from kg.model.change import Change, Claim, Origin
-from kg.model.vocabulary import PREFIXES
-from kg.store.ranking import statement_in
-from kg.store.store import SYSTEM_CALLER
+from kg.rdf.vocabulary import PREFIXES
+from kg.services import SYSTEM_CALLER
+from kg.store.graph.precedence import statement_in
 
 
 class Lake:

@@ -3,7 +3,7 @@ from pyoxigraph import NamedNode
 from kg import infer
 from kg.commit import rebuild
 from kg.model.change import Change, Claim, Origin
-from kg.model.vocabulary import KG, PROV, RDFS
+from kg.rdf.vocabulary import KG, PROV, RDFS
 
 
 def test_a_column_has_its_domains_term_and_the_superclasses_loaded_later(lake):

@@ -13,9 +13,9 @@ from kg.commit import rebuild, resume
 from kg.infer.engine.step import apply_rules, settle_rules
 from kg.infer.rejections import rejection_of, withdraw_rejected
 from kg.model.change import Change, Claim, Origin
-from kg.model.ontology import ontology
-from kg.model.vocabulary import KG, PREFIXES
-from kg.store.ranking import statement_in
+from kg.rdf.ontology import ontology
+from kg.rdf.vocabulary import KG, PREFIXES
+from kg.store.graph.precedence import statement_in
 
 OWN_RULES = [
     "CONSTRUCT { ?a :reaches ?b } WHERE { ?a (:p|^:q)+ ?b }",

@@ -3,12 +3,12 @@ import tomllib
 import msgspec
 import pytest
 
+from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.ingest.crawl import crawler
 from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import examine
-from kg.model.crawling import BatchOutcome, CrawlBatch, CrawlState
-from kg.model.locations import holds
 from kg.model.settings import Settings
+from kg.rdf.locations import holds
 
 
 class Ledger:

@@ -50,7 +50,7 @@ class Depot(LocalFileSystem):
 SCRIPT = """
 import sys
 from kg.ingest.crawl.crawler import crawl
-from kg.model.crawling import BatchOutcome, CrawlState
+from kg.api.crawling import BatchOutcome, CrawlState
 from kg.model.settings import Settings
 
 class Stamps(dict):

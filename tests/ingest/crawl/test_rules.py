@@ -1,8 +1,8 @@
 import pytest
 
+from kg.api.crawling import Placement
 from kg.ingest.crawl.crawler import crawl
 from kg.ingest.crawl.globs import Glob
-from kg.model.crawling import Placement
 from kg.model.errors import BadInput
 
 pytestmark = pytest.mark.usefixtures("inline_reading")

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import kg
-from kg.model.vocabulary import PREFIXES
+from kg.rdf.vocabulary import PREFIXES
 
 HEAD = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in PREFIXES.items())
 DATA = """

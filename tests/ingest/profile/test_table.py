@@ -12,7 +12,7 @@ from kg.ingest.profile import table as table_module
 from kg.ingest.profile.table import TableProfiler
 from kg.ingest.profile.tally import Room
 from kg.model.reading import Column, ReadOptions
-from kg.model.sketch import Sketch
+from kg.values.sketch import Sketch
 
 UNION = pa.UnionArray.from_sparse(pa.array([0, 1], "int8"), [pa.array([1, 9]), pa.array([9, 2.5])])
 ARROW = [

@@ -9,9 +9,9 @@ from kg.ingest.rdf.contexts import CONTEXT_IRI
 from kg.ingest.rdf.documents import parse_document
 from kg.ingest.rdf.skolem import skolemise
 from kg.ingest.rdf.spelling import respelt
-from kg.model import iris
 from kg.model.errors import BadInput, TooLarge, UnsupportedFormat
 from kg.model.settings import NetworkSettings, PushSettings, Settings
+from kg.rdf import iris
 
 RDF_XML = '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:x="urn:x:">\n{}\n</rdf:RDF>'
 PROV_JSON = '{"entity": {"x:fine": {}},\n%s,\n"prefix": {"x": "https://example.org/"}}'

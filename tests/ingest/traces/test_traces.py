@@ -5,8 +5,8 @@ import pytest
 
 import kg
 from kg.model.errors import BadInput
+from kg.services import Store
 from kg.store.folder import StoreFolder
-from kg.store.store import Store
 from kg.validate.audit import audit
 
 SEIS = "http://example.org/seis#"

@@ -1,0 +1,1 @@
+"""Looking after a store: backup, restore, export, check, prune and migrations."""

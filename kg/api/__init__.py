@@ -1,0 +1,1 @@
+"""The records that the client and the endpoint exchange."""

@@ -1,0 +1,100 @@
+"""Events as they are read, and the triggers and subscribers that follow them."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from kg.api.tabular import Listing
+
+TRIGGER_FIRED = "trigger.fired"
+Label = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z")]
+
+
+class LoggedEvent(Struct, kw_only=True):
+    seq: int
+    type: str
+    subject: str
+    time: str
+    user: str
+    commit: int
+    catalog: str | None = None
+    path: str | None = None
+    trigger: str | None = None
+    match: dict[str, str] | None = None
+
+
+class Events(Listing[LoggedEvent]):
+    cursor: int
+    """Pass it as `after` to read on. It moves past the events that were filtered out."""
+    source: str
+    """Names the store, and stays the same."""
+
+
+class EventFilter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """An event passes if it meets every part that is given."""
+
+    types: tuple[str, ...] = ()
+    """Whole types such as `dataset.created`, or families such as `dataset`."""
+    catalog: str | None = None
+    project: str | None = None
+    path: str | None = None
+    trigger: str | None = None
+
+
+class Condition(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Either a SPARQL SELECT, whose rows are the matches, or the words and filters of a search."""
+
+    query: str | None = None
+    search: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.query is None) == (self.search is None):
+            raise ValueError("give either `query` or `search`")
+
+
+class NewTrigger(Struct, kw_only=True, forbid_unknown_fields=True):
+    name: Label
+    condition: Condition
+    existing: bool = False
+    """Whether what matches already fires too."""
+
+
+class Trigger(Struct, kw_only=True):
+    name: str
+    condition: Condition
+    fired: int = 0
+    error: str | None = None
+    """Why it is failing."""
+
+
+class NewSubscriber(Struct, kw_only=True, forbid_unknown_fields=True):
+    name: Label
+    url: str
+    filter: EventFilter = EventFilter()
+    after: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Subscriber(Struct, kw_only=True):
+    name: str
+    url: str
+    filter: EventFilter
+    cursor: int
+    """Every event up to this one has been delivered or filtered out."""
+    failures: int = 0
+    error: str | None = None
+    secret: str | None = None
+    """A webhook's signing key. It is shown once, when the subscriber is added."""
+
+
+def cloud_event(event: LoggedEvent, source: str) -> dict[str, Any]:
+    """The CloudEvents 1.0 envelope. Its `source` and `id` are the same however often it is delivered."""
+    return {
+        "specversion": "1.0",
+        "id": str(event.seq),
+        "source": source,
+        "type": event.type,
+        "subject": event.subject,
+        "time": event.time,
+        "datacontenttype": "application/json",
+        "data": event,
+    }

@@ -1,0 +1,152 @@
+"""Lineage graphs, and the answers that follow from them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from kg.api.tabular import Listing, Table, Tabular, record_table
+
+Direction = Literal["up", "down", "both"]
+LineageFormat = Literal["prov-json", "prov-n", "prov-xml", "ttl", "dot"]
+NodeKind = Literal["dataset", "source", "object", "entity", "operation", "column"]
+EdgeKind = Literal["upstream", "used", "generated", "derived", "revised", "informed", "member"]
+NODES = 200
+"""How many nodes a graph has at most, unless the caller asks for more."""
+
+
+class LineageNode(Struct, kw_only=True):
+    iri: str
+    id: str
+    kind: NodeKind
+    label: str
+    depth: int = 0
+    """Hops from the root: negative upstream, positive downstream."""
+    path: str | None = None
+    dataset: str | None = None
+    """The Dataset of an Object or a column."""
+    version: str | None = None
+    status: str | None = None
+    """A run's own; for data, that of the last run that wrote it, or `deleted`."""
+    time: str | None = None
+    quality: float | None = None
+    trust: float | None = None
+    more: bool = False
+    """Whether it has neighbours, further from the root, that the depth or the limit left out."""
+
+
+class LineageEdge(Struct, kw_only=True):
+    """Data flows from `source` to `target`."""
+
+    source: str
+    target: str
+    kind: EdgeKind
+    process: str | None = None
+    process_label: str | None = None
+    operation: str | None = None
+    """Between Datasets or columns: a recent run that made the link."""
+    status: str | None = None
+
+
+class Lineage(Struct, Tabular, kw_only=True):
+    root: str
+    direction: Direction
+    nodes: list[LineageNode]
+    edges: list[LineageEdge]
+    truncated: bool
+    """Whether the limit left out something within the depth that was asked for."""
+
+    def _table(self) -> Table:
+        return record_table(LineageNode, self.nodes)
+
+
+class QualityPoint(Struct, kw_only=True):
+    object: LineageNode
+    process: str | None
+    previous: float | None
+    """The quality of the nearest earlier version that has one."""
+    inputs: float | None
+    """The lowest quality among the nearest rated Objects that it was made from."""
+    dropped: bool
+
+
+class QualityReport(Struct, kw_only=True):
+    pipeline: list[QualityPoint]
+    """The Object and those behind it, furthest first."""
+    history: list[QualityPoint]
+    """The Dataset's versions, oldest first."""
+    truncated: bool
+
+
+class Party(Struct, kw_only=True):
+    iri: str
+    kind: Literal["source", "agent"]
+    label: str
+    trust: float | None
+
+
+class TrustReport(Listing[Party], kw_only=True):
+    """Least trusted first, and the unrated last."""
+
+    weakest: Party | None
+    truncated: bool
+
+
+class Rerun(Struct, kw_only=True):
+    operation: str
+    label: str
+    process: str | None
+    reasons: list[str]
+
+
+class Reruns(Listing[Rerun]):
+    pass
+
+
+class Affected(Struct, kw_only=True):
+    iri: str
+    label: str
+    path: str | None
+    columns: list[str]
+    certain: bool
+    """False where it is made from something affected, and no column lineage says how."""
+    owners: list[str]
+
+
+class Impact(Listing[Affected], kw_only=True):
+    owners: list[str]
+    truncated: bool
+
+
+class CanonicalDataset(Struct, kw_only=True):
+    iri: str
+    label: str
+    path: str | None
+    dependents: int
+    owners: list[str]
+
+
+class CanonicalDatasets(Listing[CanonicalDataset]):
+    pass
+
+
+class OperationReport(Struct, kw_only=True):
+    iri: str
+    label: str
+    identifier: str | None
+    process: str | None
+    parent: str | None
+    status: str | None
+    started: str | None
+    ended: str | None
+    error: str | None
+    agents: list[str]
+    inputs: list[LineageNode]
+    outputs: list[LineageNode]
+    parameters: dict[str, str]
+    resources: dict[str, str]
+    environment: dict[str, str]
+    facets: dict[str, str]
+
+
+class OperationReports(Listing[OperationReport]):
+    total: int

@@ -1,0 +1,202 @@
+"""What `kg show` says of a Dataset, or of a group of them."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from kg.api.grouping import GroupMember
+from kg.model.preview import Preview
+
+
+class Notes(Struct, kw_only=True):
+    """What has been said of a Dataset or a column."""
+
+    description: str | None = None
+    keywords: list[str] = []
+    facets: list[tuple[str, str]] = []
+    terms: list[str] = []
+    origins: dict[str, str] = {}
+    """`extracted`, `pushed` or `inferred`, by field; for a value in a list by `FIELD:VALUE`, or `facets:KEY`."""
+
+
+class ColumnProfile(Notes, kw_only=True):
+    iri: str
+    name: str
+    datatype: str | None
+    unit: str | None = None
+    dimensions: str | None = None
+    domain: str | None
+    domain_confidence: float | None
+    """`None` where someone stated the Domain."""
+    nulls: int | None
+    distinct: int | None
+    minimum: str | None
+    maximum: str | None
+    frequent: list[tuple[str, int]]
+    histogram: list[int]
+    """Counts in bins of equal width from the minimum to the maximum, for numbers and dates."""
+
+
+class Representation(Struct, kw_only=True):
+    iri: str
+    name: str
+    made_from: str
+    """The IRI of its version, at depth 1, or of another Representation."""
+    depth: int
+    transformation: str | None
+    script: str | None
+    on_demand: bool
+    location: str | None
+    format: str | None
+    size: int | None
+    origin: str
+
+
+class NewRepresentation(Struct, kw_only=True, forbid_unknown_fields=True):
+    """One without a location is computed on demand."""
+
+    dataset: str
+    name: str
+    transformation: str
+    made_from: str | None = None
+    """The name of another Representation of the current version."""
+    script: str | None = None
+    location: str | None = None
+    format: str | None = None
+    size: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Version(Struct, kw_only=True):
+    iri: str
+    number: str | None
+    modified: str | None
+    size: int | None
+    rows: int | None
+    checksum: str | None
+    changes: list[str]
+    """How its schema differs from that of the version before."""
+    representations: list[Representation]
+    """Its tree, each after what it is made from."""
+
+
+class Neighbour(Struct, kw_only=True):
+    """The far end of a link. Its name is its path, if it has one."""
+
+    iri: str
+    name: str
+    origin: str
+    score: float | None = None
+    evidence: str | None = None
+
+
+class JoinedColumn(Neighbour, kw_only=True):
+    column: str
+    other_column: str
+    foreign_key: bool
+    """Whether `column` references `other_column`."""
+    referenced: bool
+
+
+class LastRun(Struct, kw_only=True):
+    iri: str
+    name: str
+    status: str | None
+    started: str | None
+    ended: str | None
+    error: str | None
+
+
+class Part(Struct, kw_only=True):
+    """A table in a file, a member of an archive, or a partition."""
+
+    iri: str
+    name: str
+    rows: int | None
+
+
+class DatasetProfile(Notes, kw_only=True):
+    """The facts of the current version or, for a deleted Dataset, of its last."""
+
+    iri: str
+    name: str
+    title: str | None
+    path: str | None
+    deleted: str | None
+    catalog: str | None
+    area: str | None
+    projects: list[str]
+    owners: list[str]
+    object_type: str | None
+    part_of: str | None
+    describes: list[str]
+    described_by: list[str]
+    version_count: int | None
+    representation_count: int | None
+    total_size: int | None
+    profiled: str | None
+    """The IRI of the version that the following facts are of."""
+    stale: bool
+    """Whether runs have written a later version, which no crawl has read yet."""
+    format: str | None
+    compression: str | None
+    category: str | None
+    storage: str | None
+    structure: str | None
+    size: int | None
+    rows: int | None
+    modified: str | None
+    checksum: str | None
+    wrapper: str | None
+    crs: str | None = None
+    bounding_box: str | None = None
+    """A WKT polygon."""
+    read_error: str | None
+    assumptions: list[str]
+    ambiguities: list[str]
+    preview: Preview | None
+    excerpt: str | None
+    """A pushed preview that is no table."""
+    words: list[tuple[str, int]]
+    """A document's bag of words."""
+    columns: list[ColumnProfile]
+    shapes: int
+    """How many distinct document shapes are recorded."""
+    parts: list[Part]
+    versions: list[Version]
+    """Newest first."""
+    similar: list[Neighbour]
+    duplicates: list[Neighbour]
+    joins: list[JoinedColumn]
+    upstream: list[Neighbour]
+    downstream: list[Neighbour]
+    last_run: LastRun | None
+    more: list[str]
+    """The names of the lists that were cut short."""
+
+
+class Trait(Struct):
+    name: str
+    share: float
+    """Of the group's Datasets that have it."""
+    elsewhere: float
+    """The share of the other Datasets that have it."""
+
+
+class GroupProfile(Struct, kw_only=True):
+    """Size, rows, times and formats are of the members' current versions."""
+
+    by: str
+    value: str
+    datasets: int
+    size: int
+    rows: int
+    oldest: str | None
+    newest: str | None
+    formats: list[tuple[str, int]]
+    attributes: list[Trait]
+    domains: list[Trait]
+    tags: list[Trait]
+    sampled: bool
+    """Whether the shares are estimates."""
+    members: list[GroupMember]
+    """The first few, by IRI."""

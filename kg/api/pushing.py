@@ -1,0 +1,31 @@
+"""What a push or a tag asks for, and what it did."""
+
+from msgspec import Struct
+
+
+class Pushed(Struct, kw_only=True):
+    """The statements added and removed, before inference. `commit` is `None` if nothing was written."""
+
+    document: str | None = None
+    """The name by which the document can be replaced or retracted."""
+    commit: int | None
+    added: int
+    removed: int
+    warnings: list[str]
+
+
+class Tags(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Notes to set on, and to remove from, a Dataset, one of its columns, or any entity named by its IRI."""
+
+    dataset: str
+    column: str | None = None
+    description: str | None = None
+    keywords: list[str] = []
+    facets: dict[str, str | bool | int | float] = {}
+    domain: str | None = None
+    terms: list[str] = []
+    remove_description: bool = False
+    remove_keywords: list[str] = []
+    remove_facets: list[str] = []
+    remove_domain: bool = False
+    remove_terms: list[str] = []

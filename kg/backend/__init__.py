@@ -1,0 +1,1 @@
+"""The QuadStore interface, Oxigraph behind it, and the workers that run users' SPARQL."""

@@ -1,0 +1,75 @@
+"""A user's SPARQL query, as a worker evaluates it."""
+
+from typing import IO, Any
+
+import msgspec
+import pyoxigraph
+from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
+
+from kg.backend.sparql_text import dataset_clauses, parse_query, refuse_services, syntax_error
+from kg.index.text.function import text_functions
+from kg.model.errors import BadInput, KgError, NotAcceptable
+from kg.model.notation import iri
+from kg.rdf.vocabulary import PREFIXES
+
+
+class Query(msgspec.Struct, kw_only=True):
+    text: str
+    readable: list[str] | None
+    """The caller's graphs, or `None` for all."""
+    table_type: str | None
+    """The media type for SELECT and ASK, or `None` if the caller takes none."""
+    graph_type: str | None
+    base: str | None = None
+    default_graphs: list[str] = []
+    named_graphs: list[str] = []
+    allow_hosts: tuple[str, ...] = ()
+    text_index: str | None = None
+    """What `kg.explore.search.upkeep.index_for` gives."""
+
+
+def answer(database: pyoxigraph.Store, request: Query, output: IO[bytes]) -> str:
+    """Write the results and return their media type."""
+    try:
+        refuse_services(request.text, request.allow_hosts, lambda text: parse_query(text, request.base))
+        options = _dataset(request)
+        options["custom_functions"] = text_functions(request.text_index, request.readable)
+        results = database.query(request.text, base_iri=request.base, prefixes=PREFIXES, **options)
+        if isinstance(results, QueryTriples):
+            if request.graph_type is None:
+                raise NotAcceptable("this query gives a graph, which that format cannot hold", "Ask for Turtle.")
+            rdf_format = RdfFormat.from_media_type(request.graph_type)
+            pyoxigraph.serialize(results, output, rdf_format, prefixes=PREFIXES)
+            return request.graph_type
+        if request.table_type is None:
+            remedy = "Ask for SPARQL results as JSON, XML, CSV or TSV."
+            raise NotAcceptable("this query gives a table or a boolean, which that format cannot hold", remedy)
+        results.serialize(output, QueryResultsFormat.from_media_type(request.table_type))
+        return request.table_type
+    except SyntaxError as error:
+        raise syntax_error(request.text, error) from error
+    except RuntimeError as error:
+        raise BadInput(f"the query cannot be evaluated: {error}") from error
+    except OSError as error:
+        raise KgError(f"the query failed: {error}", "If it calls a SERVICE, check that endpoint.") from error
+
+
+def _dataset(request: Query) -> dict[str, Any]:
+    default, named = list(map(iri, request.default_graphs)), list(map(iri, request.named_graphs))
+    if not default and not named:
+        default, named = dataset_clauses(request.text, request.base)
+    return dataset(None if request.readable is None else list(map(iri, request.readable)), default, named)
+
+
+def dataset(readable: list[NamedNode] | None, default: list[NamedNode], named: list[NamedNode]) -> dict[str, Any]:
+    """Oxigraph's options for the graphs asked for, or for all that are readable if none is.
+
+    Both lists are always given: either alone lets the other half of a query see every graph.
+    """
+    if readable is not None:
+        if not default and not named:
+            default = named = readable
+        default, named = ([name for name in readable if name in asked] for asked in (set(default), set(named)))
+    elif not default and not named:
+        return {"use_default_graph_as_union": True}
+    return {"default_graph": list(dict.fromkeys(default)), "named_graphs": list(dict.fromkeys(named))}

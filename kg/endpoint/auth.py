@@ -1,0 +1,151 @@
+"""Decides who is calling, and keeps web pages of other sites from writing."""
+
+import getpass
+import ipaddress
+import math
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from flask import Response, request
+
+from kg.endpoint import cookies
+from kg.endpoint.routing import Access
+from kg.model.caller import ANONYMOUS, Caller
+from kg.model.errors import BadInput, Forbidden, Unauthorized
+from kg.services import Store
+
+LOCAL = "kg.local"
+"""Set in the WSGI environment of a request from the owner's own process or its owner-only socket."""
+_PAUSE = 1800.0
+_last_seen: WeakKeyDictionary[Store, dict[str, float]] = WeakKeyDictionary()
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def admit(store: Store, access: Access) -> Caller:
+    """The caller, if they may use a route of this kind. Which Catalogs a write may change is for `commit` to say."""
+    if request.environ.get(LOCAL):
+        return Caller(_local_user(), admin=True)
+    if not store.keyring.is_guarded:
+        return _admit_to_open_server(access)
+    secret, public = _presented(), store.sights.public()
+    if secret is None:
+        if access == "open" or (access == "read" and public):
+            return Caller(ANONYMOUS, reads=public)
+        raise Unauthorized("this needs a token", "Send one as `Authorization: Bearer TOKEN`, or set KG_TOKEN.")
+    try:
+        caller = store.keyring.holder(secret)
+    except Unauthorized:
+        # A browser goes on sending a lapsed cookie, which must not shut it out of what is public.
+        if access == "open" or (access == "read" and public and request.authorization is None):
+            return Caller(ANONYMOUS, reads=public)
+        raise
+    _note_sign_in(store, caller)
+    _require(caller, access)
+    return replace(caller, reads=caller.reads | public) if public else caller
+
+
+def _presented() -> str | None:
+    """The token that came with the request."""
+    given = request.authorization
+    if given is None:
+        if token := cookies.signed_in_token():
+            cookies.require_own_page()
+        return token
+    return ((given.token if given.type == "bearer" else given.password) or "").strip()
+
+
+def has_bearer() -> bool:
+    return request.authorization is not None and request.authorization.type == "bearer"
+
+
+def _note_sign_in(store: Store, caller: Caller) -> None:
+    """Every request brings its token, so a sign-in is the first one after a pause."""
+    seen, now = _last_seen.setdefault(store, {}), time.monotonic()
+    if now - seen.get(caller.name, -math.inf) > _PAUSE:
+        store.usage.record(caller, "sign-in")
+    seen[caller.name] = now
+
+
+def _require(caller: Caller, access: Access) -> None:
+    if access not in ("write", "admin"):
+        return
+    # A browser adds a remembered password to any page's request, but never a Bearer token.
+    if not has_bearer():
+        refuse_foreign_write()
+    if not caller.admin and access == "admin":
+        raise Forbidden("this is for administrators of the store", "Use a token made with --admin.")
+    if not (caller.admin or caller.writes):
+        raise Forbidden(f"{caller.name} may only read", "Ask an administrator for write rights.")
+
+
+def _admit_to_open_server(access: Access) -> Caller:
+    if not is_loopback(request.remote_addr or "localhost"):
+        raise Forbidden("a store with no tokens answers its own machine only", "Run `kg token create` there.")
+    # A page whose own name has been pointed at 127.0.0.1 would count as the same origin, but it cannot change Host.
+    if not is_loopback(_hostname(request.headers.get("Host", "localhost"))):
+        cause = f"this server does not answer to the name {request.headers.get('Host')!r}"
+        raise Forbidden(cause, "Address it as localhost or 127.0.0.1, or guard it with `kg token create`.")
+    if access in ("write", "admin"):
+        refuse_foreign_write()
+    return Caller(ANONYMOUS, admin=True)
+
+
+def refuse_foreign_write() -> None:
+    origin = request.headers.get("Origin")
+    if origin is not None and origin.partition("://")[2] != request.headers.get("Host"):
+        raise Forbidden(f"a page of {origin!r} may not write to this server", "Write from a script or with `kg`.")
+
+
+def behind_proxy(store: Store, app: WSGIApplication) -> WSGIApplication:
+    """Take the scheme and host from the settings, since anyone can send `X-Forwarded-*`."""
+
+    def addressed(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        with suppress(BadInput):  # a fault in kg.toml is for the routes to report
+            # An open server's only defence is the Host that it was really given.
+            if store.keyring.is_guarded and (url := store.settings.network.public_url):
+                environ["wsgi.url_scheme"], environ["HTTP_HOST"] = urlsplit(url)[:2]
+        return app(environ, start_response)
+
+    return addressed
+
+
+def allow_origin(response: Response, origins: tuple[str, ...]) -> Response:
+    """Add the CORS headers, if the request comes from an origin that the settings name."""
+    origin = request.headers.get("Origin")
+    if origins:
+        response.vary.add("Origin")
+    if origin and ("*" in origins or origin in (allowed.rstrip("/") for allowed in origins)):
+        response.headers["Access-Control-Allow-Origin"] = origin
+        if request.method == "OPTIONS":
+            response.headers["Access-Control-Allow-Methods"] = response.headers.get("Allow", "GET, POST")
+            response.headers["Access-Control-Allow-Headers"] = "Accept, Authorization, Content-Type"
+            response.headers["Access-Control-Max-Age"] = "600"
+    return response
+
+
+def _hostname(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+@cache
+def _local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"

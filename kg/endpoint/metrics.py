@@ -1,0 +1,54 @@
+"""What a server tells its operators: a line for each request, and Prometheus metrics."""
+
+import logging
+from collections.abc import Iterator
+from urllib.parse import quote
+from wsgiref.types import WSGIEnvironment
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from kg.endpoint.auth import LOCAL
+from kg.events.dispatcher import Dispatcher
+from kg.services import Store
+
+_log = logging.getLogger("kg.requests")
+_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
+
+
+class Observer(Collector):
+    def __init__(self, store: Store, dispatcher: Dispatcher) -> None:
+        self._store, self._dispatcher = store, dispatcher
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter("kg_requests", "Requests answered.", ("route", "status"), registry=registry)
+        self._seconds = Histogram(
+            "kg_request_seconds", "Time to answer.", ("route",), buckets=_BUCKETS, registry=registry
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def note(self, environ: WSGIEnvironment, status: str, seconds: float) -> None:
+        """The query string, the headers and the body may hold secrets, so none of them is logged."""
+        route = environ.get("kg.route", "other")
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+        method, path = (quote(environ[key], encoding="latin-1")[:200] for key in ("REQUEST_METHOD", "PATH_INFO"))
+        user = quote(environ.get("kg.user", "-"), safe="@")
+        if environ.get(LOCAL) and path.startswith("/internal/"):  # a crawl reports for itself
+            return
+        _log.info("%s %s %s %s %s %.1fms", environ.get("REMOTE_ADDR"), user, method, path, status, seconds * 1000)
+
+    def metrics(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        store, subscribers = self._store, self._dispatcher.deliveries.listed()
+        failing = sum(trigger.error is not None for trigger in self._dispatcher.triggers.listed())
+        yield GaugeMetricFamily("kg_last_commit", "The number of the last commit.", store.journal.last_commit)
+        yield GaugeMetricFamily("kg_last_event", "The number of the last event.", store.log.last)
+        yield GaugeMetricFamily("kg_failing_triggers", "Triggers whose last check failed.", failing)
+        lag = GaugeMetricFamily("kg_subscriber_lag", "Events that a subscriber is behind.", labels=["subscriber"])
+        for subscriber in subscribers:
+            lag.add_metric([subscriber.name], store.log.last - subscriber.cursor)
+        yield lag

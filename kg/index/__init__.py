@@ -1,0 +1,1 @@
+"""Indexes, which are made from the graph and can always be thrown away."""

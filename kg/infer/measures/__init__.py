@@ -1,0 +1,1 @@
+"""Python steps that write evidence for the rules, and work out what rules cannot."""

@@ -1,0 +1,74 @@
+"""A Dataset's counts of versions and Representations, and their total size."""
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.api.explanation import Explanation
+from kg.model.change import Change, Claim, Delta, Origin
+from kg.rdf.terms import Statement
+from kg.rdf.vocabulary import KG, PROV, RDF
+from kg.store.graph.view import GraphView
+
+TOTALS = (KG.versionCount, KG.representationCount, KG.totalSize)
+_WATCHED = frozenset((PROV.specializationOf, KG.representationOf, KG.size))
+
+
+def count_totals(view: GraphView, delta: Delta) -> Change:
+    change = Change()
+    for dataset in _doubted(view, delta):
+        wanted = set()
+        if view.has(dataset, RDF.type, KG.Dataset):
+            figures = zip(TOTALS, totals_of(view, dataset), strict=True)
+            wanted = {Claim(Origin.INFERRED, (dataset, p, Literal(n))) for p, n in figures if n is not None}
+        had = set()
+        if view.has(dataset, KG.versionCount):
+            had = {c for c in view.claims(dataset) if c.origin == Origin.INFERRED and c.statement[1] in TOTALS}
+        change.add += wanted - had
+        change.remove += had - wanted
+    return change
+
+
+def totals_of(view: GraphView, dataset: NamedNode) -> tuple[int, int, int | None]:
+    """There is no total size where no size is known, as for a table in a file."""
+    nodes = list(seen := set(view.subjects(PROV.specializationOf, dataset)))
+    versions, sizes = len(nodes), list[int]()
+    for node in nodes:
+        sizes += [int(size.value) for size in view.values(node, KG.size) if size.value.isdecimal()][:1]
+        made = set(view.subjects(KG.representationOf, node)) - seen
+        seen |= made
+        nodes += made
+    return versions, len(nodes) - versions, sum(sizes) if sizes else None
+
+
+def explain_total(view: GraphView, statement: Statement) -> Explanation | None:
+    dataset, predicate, _ = statement
+    if predicate not in TOTALS:
+        return None
+    versions, representations, size = totals_of(view, dataset)
+    sizes = "" if size is None else f", of {size:,} bytes in all"
+    return Explanation(
+        rule="totals",
+        summary="A Dataset counts its versions and their Representations, and adds up their sizes.",
+        evidence=[f"versions: {versions:,}; Representations: {representations:,}{sizes}"],
+    )
+
+
+def _doubted(view: GraphView, delta: Delta) -> set[NamedNode]:
+    datasets, placed, parts = set[NamedNode](), set[NamedNode](), set[NamedNode]()
+    for subject, predicate, value in delta.changed_with(*_WATCHED, RDF.type):
+        if predicate in _WATCHED:
+            if predicate == KG.size:
+                parts.add(subject)
+            elif isinstance(value, NamedNode) and predicate == KG.representationOf:
+                parts.add(value)
+            elif isinstance(value, NamedNode):
+                datasets.add(value)
+                placed.add(subject)
+        elif value == KG.Dataset:
+            datasets.add(subject)
+    climbing = list(parts - placed)
+    for node in climbing:
+        datasets.update(view.nodes(node, PROV.specializationOf))
+        above = set(view.nodes(node, KG.representationOf)) - parts
+        parts |= above
+        climbing += above
+    return datasets

@@ -1,0 +1,127 @@
+"""What differs between two versions, and whether it breaks readers of the earlier."""
+
+import re
+from typing import NamedTuple, cast
+
+from pyoxigraph import NamedNode
+
+from kg.api.versions import SchemaChange
+from kg.rdf.locations import decoded
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import KG, PROV, RDFS, XSD
+from kg.store.graph.view import GraphView
+
+FIRST = "1.0.0"
+_UNCRAWLED = 100
+_NUMBER = re.compile(r"v?(\d{1,18})(?:\.(\d{1,18}))?(?:\.(\d{1,18}))?")
+_FITS_IN = {("integer", "decimal"), ("integer", "double"), ("decimal", "double"), ("double", "decimal")}
+"""A reader of the second type can take the first."""
+
+
+class Field(NamedTuple):
+    position: int
+    datatype: str | None
+    """`None` for a column without values, whose type is only a default."""
+
+
+class State(NamedTuple):
+    fields: dict[str, Field]
+    format: str | None
+    checksum: str | None
+
+
+def last_version(view: GraphView, dataset: NamedNode) -> NamedNode | None:
+    """Its current Object, or the one that it had when it was deleted."""
+    if current := view.nodes(dataset, KG.current):
+        return current[0]
+    versions = set(view.subjects(PROV.specializationOf, dataset))
+    followed = {earlier for version in versions for earlier in view.nodes(version, KG.isVersionOf)}
+    return min(versions - followed, key=str, default=None)
+
+
+def measured_version(view: GraphView, dataset: NamedNode) -> NamedNode | None:
+    """Its current Object or, where runs have written since a crawl, the last one that the crawl read."""
+    at = current = next(iter(view.nodes(dataset, KG.current)), None)
+    if current is None or view.has(current, KG.storage) or not view.has(dataset, KG.path):
+        return current
+    # The lasting columns belong to that Object's Schema, which saves a walk past every run.
+    for column in view.few(dataset, KG.column, None, 1):
+        schemas = view.subjects(KG.attribute, cast(Term, column.object))
+        holders = [each for schema in schemas for each in view.subjects(KG.schema, schema)]
+        return next((holder for holder in holders if view.has(holder, KG.storage)), current)
+    for _ in range(_UNCRAWLED):
+        if at and (at := next(iter(view.nodes(at, KG.isVersionOf)), None)) and view.has(at, KG.storage):
+            return at
+    return current
+
+
+def is_measured(view: GraphView, dataset: NamedNode, version: NamedNode) -> bool:
+    return view.has(dataset, KG.current, version) or measured_version(view, dataset) == version
+
+
+def state_of(view: GraphView, version: NamedNode) -> State:
+    facts, fields = view.describe(version), {}
+    for attribute in (node for schema in facts.nodes(KG.schema) for node in view.nodes(schema, KG.attribute)):
+        column = view.describe(attribute)
+        empty = column.integer(KG.distinctCount) == 0
+        datatype = None if empty else (column.text(KG.datatype) or "").removeprefix(XSD.IRI) or None
+        fields[_name(attribute) or column.text(RDFS.label) or attribute.value] = Field(
+            column.integer(KG.position) or 0, datatype
+        )
+    ordered = dict(sorted(fields.items(), key=lambda field: (field[1].position, field[0])))
+    return State(ordered, facts.text(KG.format), facts.text(KG.checksum))
+
+
+def changes_between(old: State, new: State) -> list[SchemaChange]:
+    """Readers are taken to find columns by name."""
+    if not new.fields and new.checksum is None and new.format is None:
+        return []  # Only a run tells of this version. Nobody has read it, so no column is known to be gone.
+    added = {field.position: name for name, field in new.fields.items() if name not in old.fields}
+    changes = []
+    for name, field in old.fields.items():
+        if name in new.fields:
+            before, after = field.datatype, new.fields[name].datatype
+            if before and after and before != after:
+                changes.append(SchemaChange("retyped", name, before, after, (after, before) not in _FITS_IN))
+        elif (heir := added.get(field.position)) and new.fields[heir] == field:
+            changes.append(SchemaChange("renamed", added.pop(field.position), name, heir, breaking=True))
+        else:
+            changes.append(SchemaChange("removed", name, breaking=True))
+    renamed = {change.column for change in changes}
+    changes += [
+        SchemaChange("added", name, after=field.datatype)
+        for name, field in new.fields.items()
+        if name not in old.fields and name not in renamed
+    ]
+    if [name for name in old.fields if name in new.fields] != [name for name in new.fields if name in old.fields]:
+        changes.append(SchemaChange("reordered", None))
+    if old.format and new.format and old.format != new.format:
+        changes.append(SchemaChange("reformatted", None, old.format, new.format, breaking=True))
+    return changes
+
+
+def schemas_agree(old: State, new: State) -> bool:
+    """Whether two files may be versions of one thing: half of the narrower's columns, and a third of the wider's."""
+    if not old.fields or not new.fields:
+        return not old.fields and not new.fields and old.format == new.format
+    shared = len({name.casefold() for name in old.fields} & {name.casefold() for name in new.fields})
+    narrow, wide = sorted((len(old.fields), len(new.fields)))
+    return 2 * shared >= narrow and 3 * shared >= wide
+
+
+def same_bytes(old: State, new: State) -> bool:
+    return old.checksum is not None and old.checksum == new.checksum
+
+
+def next_number(number: str | None, changes: list[SchemaChange], same: bool) -> str:
+    found = _NUMBER.match(number or FIRST)
+    major, minor, patch = (int(part or 0) for part in found.groups()) if found else (1, 0, 0)
+    if any(change.breaking for change in changes):
+        return f"{major + 1}.0.0"
+    return f"{major}.{minor + 1}.0" if changes else f"{major}.{minor}.{patch + (not same)}"
+
+
+def _name(attribute: NamedNode) -> str | None:
+    """As in the file, whatever label a person has given the column since."""
+    _, minted, name = attribute.value.rpartition("column=")
+    return decoded(name) if minted else None

@@ -1,0 +1,39 @@
+"""The shipped ontology, and what the code reads off it."""
+
+import hashlib
+from collections import defaultdict
+from functools import cache, cached_property
+
+from pyoxigraph import NamedNode, RdfFormat, Triple, parse
+
+from kg.rdf.shipped import shipped
+from kg.rdf.vocabulary import OWL, RDF
+
+
+class Ontology:
+    def __init__(self, documents: list[bytes]) -> None:
+        self.digest = hashlib.sha256(b"".join(documents)).hexdigest()
+        self._documents = documents
+
+    @cached_property
+    def triples(self) -> list[Triple]:
+        parsed = (parse(document, RdfFormat.TURTLE, rename_blank_nodes=True) for document in self._documents)
+        return list(dict.fromkeys(quad.triple for quads in parsed for quad in quads))
+
+    def links(self, predicate: NamedNode) -> dict[NamedNode, set[NamedNode]]:
+        """The named terms that each named term points to by a predicate."""
+        found = defaultdict(set)
+        for triple in self.triples:
+            subject, target = triple.subject, triple.object
+            if triple.predicate == predicate and isinstance(subject, NamedNode) and isinstance(target, NamedNode):
+                found[subject].add(target)
+        return dict(found)
+
+    @cached_property
+    def functional(self) -> frozenset[NamedNode]:
+        return frozenset(term for term, types in self.links(RDF.type).items() if OWL.FunctionalProperty in types)
+
+
+@cache
+def ontology() -> Ontology:
+    return Ontology([path.read_bytes() for path in sorted(shipped("ontology").glob("*.ttl"))])

@@ -1,0 +1,1 @@
+"""Decides which Catalog a node is in, and who may read and write it."""

@@ -1,0 +1,105 @@
+"""Whether a caller may make a Change. It is judged as drafted, so a refusal tells nothing of what is stored."""
+
+from typing import cast
+
+import pyoxigraph
+from pyoxigraph import Literal, NamedNode
+
+from kg.model.caller import Caller
+from kg.model.change import Change, Claim, Origin
+from kg.model.errors import Forbidden
+from kg.rdf import iris
+from kg.rdf.locations import decoded
+from kg.rdf.terms import Statement, short
+from kg.rdf.vocabulary import DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS
+from kg.store.catalogs.anchors import INPUTS, whole_of
+from kg.store.catalogs.placement import Placement
+from kg.store.catalogs.resolver import SHARED, Homes, catalogs_of, names_shared
+from kg.store.graph.precedence import statement_in
+
+_SAME_AS = NamedNode(OWL.IRI + "sameAs")
+_AXIOMS = frozenset(
+    NamedNode(PREFIXES[prefix] + name)
+    for prefix, names in (
+        ("rdfs", "subClassOf subPropertyOf"),
+        ("owl", "equivalentClass equivalentProperty inverseOf"),
+        ("skos", "exactMatch"),
+    )
+    for name in names.split()
+)
+"""The built-in rules apply these in every Catalog."""
+_CITATIONS = frozenset((*INPUTS, KG.upstream, KG.upstreamColumn, NamedNode(PROV.IRI + "wasDerivedFrom")))
+"""To say what one's data was made from needs no right on the source, or lineage would end at each border."""
+_REMEDY = "Ask an administrator for write rights."
+
+
+def authorise(database: pyoxigraph.Store, caller: Caller, change: Change, placement: Placement) -> None:
+    if caller.admin:
+        return
+    homes = placement.homes
+    if change.define or change.undefine:
+        raise Forbidden("only administrators of the store define Catalogs", "Ask one of them.")
+    for node, catalog in placement.left.items():
+        if catalog != homes.of(node) and not {catalog, homes.of(node)} <= caller.writes:
+            raise _refusal(caller, node)
+    if change.speaks_for is not None:
+        if not {homes.of(node) for node in change.speaks_for} <= caller.writes:
+            raise Forbidden(f"{caller.name} may not write to the Catalog of this job, run or output", _REMEDY)
+        return
+    quads = (*change.add_quads, *change.remove_quads)
+    for name in {cast(NamedNode, quad.graph_name) for quad in quads}:
+        if homes.of(name) not in caller.writes:
+            raise _refusal(caller, name)
+    claims = [claim for claim in change.add if not _is_plain_name(claim.statement)] + change.remove
+    for claim in (*claims, *(Claim(Origin.PUSHED, statement_in(quad)) for quad in quads)):
+        _refuse_store_wide(database, claim)
+        _judge(homes, caller, claim)
+
+
+def _judge(homes: Homes, caller: Caller, claim: Claim) -> None:
+    subject, predicate, value = claim.statement
+    ends = catalogs_of(homes.graph_for(*claim)) or frozenset()
+    if names_shared(claim.statement):
+        allowed = ends <= caller.writes or (not homes.is_named(subject) and homes.of(subject) in caller.writes)
+    elif homes.of(subject) not in caller.writes:
+        raise _refusal(caller, whole_of(subject))
+    elif predicate == _SAME_AS and isinstance(value, NamedNode):
+        allowed = homes.of(value) in caller.writes  # the two then share their annotations
+    elif predicate in _CITATIONS:
+        allowed = True
+    else:
+        allowed = ends <= (caller.writes if _changes_both_ends(predicate) else caller.reads)
+    if not allowed:
+        raise _refusal(caller, subject, predicate)
+
+
+def _changes_both_ends(predicate: NamedNode) -> bool:
+    """Such as an output, a version or a part. Anybody's own property only points."""
+    return predicate != KG.operationType and predicate.value.startswith((KG.IRI, PROV.IRI, DCT.replaces.value))
+
+
+def _is_plain_name(statement: Statement) -> bool:
+    """Any writer may bring an Agent or the like into being, with no more than its IRI already says."""
+    if not names_shared(statement):
+        return False
+    subject, predicate, value = statement
+    word, _, name = subject.value.removeprefix("urn:kg:").partition(":")
+    return (predicate, value) in ((RDF.type, SHARED[word]), (RDFS.label, Literal(decoded(name))))
+
+
+def _refuse_store_wide(database: pyoxigraph.Store, claim: Claim) -> None:
+    subject, predicate, value = claim.statement
+    if predicate in _AXIOMS:
+        what = f"{short(predicate.value)}, which is applied in every Catalog"
+    elif (predicate, value) == (RDF.type, KG.Domain) or any(database.quads_for_pattern(subject, RDF.type, KG.Domain)):
+        what = "a Domain, which is applied in every Catalog"
+    elif claim.origin == Origin.PUSHED and subject.value.startswith(iris.named("catalog", "").value):
+        what = "a Catalog's own description"
+    else:
+        return
+    raise Forbidden(f"only administrators of the store may write {what}", "Leave that statement out, or ask one.")
+
+
+def _refusal(caller: Caller, node: NamedNode, predicate: NamedNode | None = None) -> Forbidden:
+    what = f"this {short(predicate.value)} of {node}" if predicate else str(node)
+    return Forbidden(f"{caller.name} may not write to every Catalog that {what} belongs to", _REMEDY)

@@ -1,0 +1,137 @@
+"""Which nodes a change can put at fault, found from its statements and never by a scan.
+
+A node that the store does not mention is newly targeted, and is judged whole. For the others, the search goes back
+along stored links only: a route with a new link in it is found from the first such link.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from pyoxigraph import NamedNode
+
+from kg.rdf.vocabulary import RDF, RDFS
+from kg.validate.compiler import Rule, Shapes
+from kg.validate.graph import Graph, Node, Stored
+from kg.validate.outcome import Outcome
+from kg.validate.paths import Path
+from kg.validate.shape import CLASSES, EVERYTHING, OnEach, Shape
+
+Doubts: TypeAlias = dict[Node, set[Node] | None]
+"""Focus nodes to judge, each with the values to look at, or `None` for all."""
+
+
+class Reach:
+    def __init__(self, shapes: Shapes, stored: Stored, outcome: Outcome) -> None:
+        self.before, self.after = Graph(stored=stored), Graph(*outcome, stored)
+        self._stored = stored
+        self._named = {node for rule in shapes.rules for node in rule.nodes}
+        self._changed: dict[NamedNode, list[tuple[Node, Node]]] = defaultdict(list)
+        for subject, predicate, value in (*outcome.added, *outcome.removed):
+            self._changed[predicate].append((subject, value))
+        self._known: dict[Node, bool] = {}
+        self._links: dict[tuple[NamedNode, bool], list[tuple[Node, Node]]] = {}
+        self._doubts: dict[Shape, Doubts] = {}
+        self._joined: dict[Node, list[Node]] = defaultdict(list)
+        self._retyped: list[Node] = []
+        for node in dict.fromkeys(self._with_other_classes(shapes.classes)):
+            was, now = self.before.classes(node), self.after.classes(node)
+            for kind in now - was:
+                self._joined[kind].append(node)
+            if was != now and self._is_known(node):
+                self._retyped.append(node)
+        subjects = dict.fromkeys(subject for pairs in self._changed.values() for subject, _ in pairs)
+        self._edited = list(filter(self._is_known, subjects))
+        self._stirred: set[object] = {(link, True) for link in self._changed}
+        self._stirred |= {(link, False) for link in self._changed if self._known_links(link, False)}
+        self._stirred |= {name for name, nodes in ((CLASSES, self._retyped), (EVERYTHING, self._edited)) if nodes}
+
+    def newly_targeted(self, rule: Rule) -> dict[Node, None]:
+        nodes = [node for kind in rule.classes for node in self._joined.get(kind, ())]
+        nodes += [subject for link in rule.subjects_of for subject, _ in self._changed.get(link, ())]
+        nodes += [value for link in rule.objects_of for _, value in self._changed.get(link, ())]
+        return {
+            node: None
+            for node in nodes
+            if not self._is_known(node) or (rule.targets(self.after, node) and not rule.targets(self.before, node))
+        }
+
+    def doubts(self, shape: Shape, faults_only: bool = False) -> Doubts:
+        """The known nodes whose results for a shape may differ, or with `faults_only` may have grown."""
+        found: Doubts = {}
+        if self._stirred.isdisjoint(shape.reads):
+            return found
+        plain = shape.path is not None and shape.path.predicate is not None
+
+        def doubt(focus: Node, value: Node | None) -> None:
+            if value is None:
+                found[focus] = None
+            elif (values := found.setdefault(focus, set())) is not None:
+                values.add(value)
+
+        compared = [Path(whole.compared) for whole in shape.on_all if whole.compared]
+        for path in filter(None, (shape.path, *compared)):
+            for way, predicate, backwards in path.steps():
+                for node, other in self._known_links(predicate, backwards):
+                    for focus in way.follow(self.before, [node], back=True):
+                        doubt(focus, other if plain and path is shape.path else None)
+        for value in self._doubted_values(shape, faults_only):
+            for focus in shape.path.follow(self.before, [value], back=True) if shape.path else [value]:
+                doubt(focus, value if plain else None)
+        return found
+
+    def around(self, rule: Rule) -> list[Node]:
+        """For a rule whose reach is not known: the changed nodes, and those that lead to them by what it names."""
+        nodes = dict.fromkeys([*self._edited, *self._retyped])
+        links = rule.mentions - {RDF.type}
+        edge = [*self._retyped, *(node for link in links for node, _ in self._known_links(link, False))]
+        nodes.update((node, None) for link in links for node, _ in self._known_links(link, True))
+        for _ in links:
+            near = dict.fromkeys(other for at in edge for link in links for other in self.before.subjects(link, at))
+            edge = [node for node in near if node not in nodes]
+            nodes |= near
+        return list(nodes)
+
+    def _doubted_values(self, shape: Shape, faults_only: bool) -> Iterator[Node]:
+        """A value's referrers are sought only once its own verdict has changed, since it may be a hub."""
+        link = shape.path.predicate if shape.path else None
+        for each in shape.on_each:
+            for value in self._retyped if each.name == "Class" else self._within(each.shapes):
+                linked = not link or self.before.subjects(link, value, 1)
+                if shape.path is None or (linked and self._flips(each, value, faults_only)):
+                    yield value
+        for inner in (inner for whole in shape.on_all for inner in whole.shapes):
+            for value in self._within([inner]):
+                if inner.conforms(self.before, value) != inner.conforms(self.after, value):
+                    yield value
+        yield from self._within(shape.properties)
+        if shape.closed_to is not None:
+            yield from self._edited
+
+    def _flips(self, constraint: OnEach, value: Node, faults_only: bool) -> bool:
+        holds = constraint.holds(self.after, value)
+        return not (holds and faults_only) and holds != constraint.holds(self.before, value)
+
+    def _within(self, shapes: list[Shape]) -> Iterable[Node]:
+        for shape in shapes:
+            if shape not in self._doubts:
+                self._doubts[shape] = self.doubts(shape)
+        return dict.fromkeys(node for shape in shapes for node in self._doubts[shape])
+
+    def _with_other_classes(self, asked_about: set[Node]) -> Iterator[Node]:
+        yield from (subject for subject, _ in self._changed.get(RDF.type, ()))
+        moved = {kind for top, _ in self._changed.get(RDFS.subClassOf, ()) for kind in self.after.descendants(top)}
+        for kind in moved:
+            if (self.before.ancestors(kind) ^ self.after.ancestors(kind)) & asked_about:
+                yield from self.before.subjects(RDF.type, kind)
+
+    def _known_links(self, predicate: NamedNode, backwards: bool) -> list[tuple[Node, Node]]:
+        if (predicate, backwards) not in self._links:
+            pairs = ((o, s) if backwards else (s, o) for s, o in self._changed.get(predicate, ()))
+            self._links[predicate, backwards] = [pair for pair in pairs if self._is_known(pair[0])]
+        return self._links[predicate, backwards]
+
+    def _is_known(self, node: Node) -> bool:
+        if (known := self._known.get(node)) is None:
+            known = self._known[node] = node in self._named or self._stored.mentions(node)
+        return known

@@ -1,0 +1,1 @@
+"""Pure functions on values: sketches, words, and the tests of Domains."""

@@ -1,0 +1,146 @@
+"""Trying a sample of each column's values against each Domain's test."""
+
+import math
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any
+
+from kg.model.domains import DISTINCTIVE, Domain, Fit, ValueTest
+from kg.values.domains.patterns import matches_in_linear_time, may_match_a_number
+from kg.values.domains.sources import listed_in, passes
+
+Cell = str | int | float
+
+_PROBE = 8
+"""A shipped test that fails this many values in a row is not tried on the rest."""
+_LONGEST = 2048
+_PLACEHOLDERS = frozenset(
+    ("", "-", "--", "?", "n/a", "#n/a", "null", "none", "nan", "unknown", "other", "total", "missing", "(blank)", "tbd")
+)
+
+
+def takes_numbers(test: ValueTest) -> bool:
+    """Whether a column of numbers could hold a fitting value."""
+    if test.source or isinstance(test.minimum, str) or isinstance(test.maximum, str):
+        return False
+    if test.allowed and all(math.isnan(_number(value)) for value in test.allowed):
+        return False
+    return test.pattern is None or may_match_a_number(test.pattern)
+
+
+def is_range_only(test: ValueTest) -> bool:
+    return test == ValueTest(minimum=test.minimum, maximum=test.maximum) != ValueTest()
+
+
+class Fitter:
+    """Made once for a set of Domains, and used for every table."""
+
+    def __init__(self, domains: Iterable[Domain]) -> None:
+        tested = {domain.key: domain for domain in domains if domain.test != ValueTest()}
+        self.keys = sorted(tested)
+        self._own = [_Trial(domain) for domain in tested.values() if not domain.built_in]
+        self._for_text = [_Trial(domain) for domain in tested.values() if domain.built_in]
+        numeric = [trial for trial in self._for_text if takes_numbers(trial.test)]
+        either = "|".join(f"(?:{trial.test.pattern or '[-+.0-9]+'})" for trial in self._for_text)
+        self._resembles_any = re.compile(either).fullmatch
+        self._ranges = [trial for trial in numeric if is_range_only(trial.test)]
+        self._for_numbers = [trial for trial in numeric if trial not in self._ranges]
+
+    def fit(self, samples: Sequence[Sequence[Cell]], dated: Container[int] = ()) -> list[Fit]:
+        """One Fit for each sample, which holds distinct values in no telling order.
+
+        The samples at the `dated` positions are dates, which the built-in Domains know by their datatype.
+        """
+        cleaned = [_cleaned(sample) for sample in samples]
+        fits = [
+            Fit(len(each), self._passed(each) if each and at not in dated else {}) for at, each in enumerate(cleaned)
+        ]
+        texts = [list(map(_text, sample)) for sample in cleaned] if self._own else []
+        for trial in self._own:
+            for fit, candidates in zip(fits, _matching(trial.test.pattern, texts), strict=True):
+                trial.count(candidates, fit.passed)
+        return fits
+
+    def _passed(self, sample: list[Any]) -> dict[str, int]:
+        passed: dict[str, int] = {}
+        if isinstance(sample[0], str):
+            head = sample[:_PROBE]
+            trials = self._for_text if any(map(self._resembles_any, head)) else []
+        else:
+            # The shipped patterns that numbers can match are those of codes, which have no fraction.
+            head, ordered = [_text(number) for number in sample[:_PROBE] if number % 1 == 0], sorted(sample)
+            trials = self._for_numbers if len(head) > min(len(sample), _PROBE) // 2 else []
+            for trial in self._ranges:
+                if count := bisect_right(ordered, trial.high) - bisect_left(ordered, trial.low):
+                    passed[trial.key] = count
+        for trial in trials:
+            if any(map(trial.first, head)):
+                texts = sample if isinstance(sample[0], str) else map(_text, sample)
+                trial.count(list(filter(trial.first, texts)), passed)
+        return passed
+
+
+class _Trial:
+    """One test, as filters from the cheapest on. A user's pattern is left to the caller, which runs it per table."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.key, self.test, self._built_in = domain.key, domain.test, domain.built_in
+        test = domain.test
+        self.low: Any = -math.inf if test.minimum is None else test.minimum
+        self.high: Any = math.inf if test.maximum is None else test.maximum
+        filters: list[Callable[[str], object]] = []
+        if test.pattern and domain.built_in:
+            filters.append(re.compile(test.pattern).fullmatch)
+        if test.minimum is not None or test.maximum is not None:
+            filters.append(self._in_range)
+        allowed, source, check = frozenset(test.allowed), test.source, test.check
+        if source:
+            filters.append(lambda value: value in allowed or listed_in(source)(value))
+        elif allowed:
+            filters.append(allowed.__contains__)
+        if check:
+            filters.append(lambda value: passes(check)(value))
+        self.first = filters.pop(0) if domain.built_in else bool
+        self._filters = filters
+
+    def count(self, texts: list[str], passed: dict[str, int]) -> None:
+        for keep in self._filters:
+            texts = list(filter(keep, texts))
+        if not texts:
+            return
+        passed[self.key] = len(texts)
+        if pattern := self.test.distinctive:
+            telling = filter(re.compile(pattern).fullmatch, texts) if self._built_in else _matching(pattern, [texts])[0]
+            if count := len(list(telling)):
+                passed[self.key + DISTINCTIVE] = count
+
+    def _in_range(self, text: str) -> bool:
+        low, high = self.test.minimum, self.test.maximum
+        if isinstance(low, str) or isinstance(high, str):
+            return text[4:5] == "-" and str(low or "0") <= text and text[: len(str(high or "9"))] <= str(high or "9")
+        return bool(text[-1].isdigit() and "_" not in text and self.low <= _number(text) <= self.high)
+
+
+def _matching(pattern: str | None, columns: list[list[str]]) -> list[list[str]]:
+    if pattern is None:
+        return columns
+    verdicts = iter(matches_in_linear_time(pattern, [text for column in columns for text in column]))
+    return [[text for text in column if next(verdicts)] for column in columns]
+
+
+def _cleaned(sample: Sequence[Cell]) -> list[Any]:
+    if not any(isinstance(cell, str) for cell in sample[:1]):
+        return [cell for cell in sample if cell == cell]
+    return [text for cell in sample if (text := str(cell)[:_LONGEST].strip()).lower() not in _PLACEHOLDERS]
+
+
+def _text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
