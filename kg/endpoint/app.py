@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 
-from flask import Flask, Response, request
-from werkzeug.routing import Rule
+from flask import Flask, Request, Response, request
+from werkzeug.routing import MapAdapter
 
 from kg.endpoint import auth, cookies, problems
 from kg.endpoint.routes import ROUTES
@@ -19,25 +19,44 @@ from kg.services import Store
 MAX_BODY = 256 << 20
 
 
-class _Rule(Rule):
-    """Werkzeug compiles two URL builders for each rule up front, which would slow the start of every command."""
+class _App(Flask):
+    """Compiles URL rules on first use, a path prefix at a time: compiling them all would add 35 ms to every command."""
 
-    def _compile_builder(self, append_unknown: bool = True) -> Callable[..., tuple[str, str]]:
-        compiled = cache(partial(super()._compile_builder, append_unknown))
-        return lambda rule, /, **values: compiled()(rule, **values)
+    def __init__(self) -> None:
+        super().__init__(__name__, static_folder=None)
+        self._routes: dict[str, list[Route]] = {}
+        self._router = cache(self._compile)
+
+    def add_route(self, route: Route, view: Callable[..., Response]) -> None:
+        self._routes.setdefault(_prefix(route.path), []).append(route)
+        self.view_functions[f"{route.method} {route.path}"] = view
+
+    def create_url_adapter(self, request: Request | None) -> MapAdapter | None:
+        if request is None or (prefix := _prefix(request.path)) not in self._routes:
+            return super().create_url_adapter(request)
+        return self._router(prefix).create_url_adapter(request)
+
+    def _compile(self, prefix: str) -> Flask:
+        router = Flask(__name__, static_folder=None)
+        for route in self._routes[prefix]:
+            router.add_url_rule(route.path, f"{route.method} {route.path}", methods=[route.method])
+        return router
+
+
+def _prefix(path: str) -> str:
+    """Return the first segment of a path, or the second under `/api`. No route may have a variable there."""
+    return next((segment for segment in path.split("/") if segment not in ("", "api")), "")
 
 
 def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
-    app = Flask(__name__, static_folder=None)
-    app.url_rule_class = _Rule
+    app = _App()
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, MAX_FORM_MEMORY_SIZE=MAX_BODY)
     app.wsgi_app = auth.behind_proxy(store, app.wsgi_app)  # type: ignore[method-assign, assignment]
     app.register_error_handler(Exception, problems.report)
 
     for routes, answer in ((ROUTES, _answer), (PAGES, _page)):
         for route in routes:
-            view = partial(answer, route, store, dispatcher)
-            app.add_url_rule(route.path, f"{route.method} {route.path}", view, methods=[route.method])
+            app.add_route(route, partial(answer, route, store, dispatcher))
     app.register_error_handler(404, lambda error: errors.report(error, store, None))
 
     @app.before_request

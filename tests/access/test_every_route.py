@@ -280,9 +280,7 @@ def lake(tmp_path_factory):
 
 
 def url_map(lake):
-    rules = lake.app.url_map.iter_rules()
-    names = [f"{method} {rule.rule}" for rule in rules for method in rule.methods - {"HEAD", "OPTIONS"}]
-    return sorted(names, key=lambda name: list(BY_NAME).index(name) if name in BY_NAME else -1)
+    return sorted(lake.app.view_functions, key=lambda name: list(BY_NAME).index(name) if name in BY_NAME else -1)
 
 
 def test_every_route_needs_a_token_and_the_right_kind(lake):

@@ -2,7 +2,7 @@
 
 from http.client import HTTPException
 from typing import Any, cast
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from pyoxigraph import QueryResultsFormat, QuerySolution, QuerySolutions, parse_query_results
@@ -12,6 +12,7 @@ from kg.model.network import is_allowed
 from kg.model.settings import Settings
 
 _MAX_SIZE = 16 << 20
+_ACCEPT = "application/sparql-results+json,application/json,text/javascript,application/javascript"
 
 
 class _AllowedRedirects(HTTPRedirectHandler):
@@ -27,20 +28,16 @@ class _AllowedRedirects(HTTPRedirectHandler):
 
 def select(endpoint: str, query: str, settings: Settings) -> list[QuerySolution]:
     """Naming an endpoint in the settings allows its host."""
-    try:
-        from SPARQLWrapper import JSON, SPARQLWrapper
-    except ImportError as error:
-        raise BadInput("fetching terms needs SPARQLWrapper", "Run: pip install 'lake-kg[owl]'") from error
-
     allowed = (urlsplit(endpoint).netloc, *settings.network.allow_hosts)
     if not is_allowed(endpoint, allowed):
         raise BadInput("`endpoint` under [ontology] is not a plain HTTP URL", "Write it as https://HOST/PATH.")
-    wrapper = SPARQLWrapper(endpoint, returnFormat=JSON, agent="lake-kg")
-    wrapper.setQuery(query)
-    # The wrapper's own `query` would follow a redirect to any host, so its request goes through this opener.
+    # Some endpoints ignore `Accept`, and each of those has its own name for the parameter that stands in for it.
+    parameters = urlencode({"query": query, "format": "json", "output": "json", "results": "json"})
+    request = Request(f"{endpoint}?{parameters}", headers={"Accept": _ACCEPT, "User-Agent": "lake-kg"})
+    # SPARQLWrapper is not used, because it follows a redirect to any host and takes no opener that could stop it.
     opener = build_opener(ProxyHandler({}), _AllowedRedirects(allowed))
     try:
-        with opener.open(wrapper._createRequest(), timeout=settings.ontology.timeout) as reply:
+        with opener.open(request, timeout=settings.ontology.timeout) as reply:
             return list(cast(QuerySolutions, parse_query_results(reply.read(_MAX_SIZE), QueryResultsFormat.JSON)))
     except (OSError, HTTPException, SyntaxError, TypeError) as error:
         remedy = "Try again later, or check `endpoint` under [ontology] in kg.toml."

@@ -1,8 +1,8 @@
 """SQL text to sqlglot's trees, within limits that keep the store's owner responsive."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, lru_cache
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from sqlglot import exp
@@ -47,6 +47,26 @@ class _Budget:
             raise TooLarge("it is too long or too deeply nested")
 
 
+class _CountedToken(Token):
+    """Charges the budget for each move of the parser, which reads the `comments` of every token that it steps past.
+
+    sqlglot's own `max_nodes` does not count the nodes of types, where it backtracks most.
+    """
+
+    def __init__(self, token: Token, budget: _Budget) -> None:
+        self._budget = budget
+        super().__init__(token.token_type, token.text, token.line, token.col, token.start, token.end, token.comments)
+
+    @property
+    def comments(self) -> list[str]:
+        self._budget.spend(1)
+        return self._notes
+
+    @comments.setter
+    def comments(self, comments: list[str]) -> None:
+        self._notes = comments
+
+
 class Write(NamedTuple):
     """A statement's target, the columns that it names there, and the query that fills it."""
 
@@ -89,11 +109,11 @@ def _parse(text: str, name: str, budget: _Budget) -> Script:
     except SqlglotError:
         return Script([], name, "a quotation or comment is not closed")
     budget.spend(len(tokens))
-    parser = _bounded(dialect.parser_class)(budget, dialect)
+    parser = dialect.parser()
     statements, faults = [], []
     for chunk in _split(tokens):
         try:
-            statements.append(_statement(parser, chunk, text))
+            statements.append(_statement(parser, [_CountedToken(token, budget) for token in chunk], text))
         except BadInput as error:
             faults.append(error.cause)
     return Script(statements, name, faults[0] if faults else None)
@@ -132,22 +152,6 @@ def _statement(parser: Parser, tokens: list[Token], text: str) -> exp.Expr:
     if isinstance(tree, _NO_STATEMENTS) and not isinstance(tree, _STATEMENTS):
         raise unread
     return tree
-
-
-@cache
-def _bounded(base: type[Parser]) -> Callable[[_Budget, Dialect], Parser]:
-    """sqlglot's own `max_nodes` does not count the nodes of types, where it backtracks most."""
-
-    class Bounded(base):  # type: ignore[valid-type,misc]
-        def __init__(self, budget: _Budget, dialect: Dialect) -> None:
-            self.budget = budget
-            super().__init__(dialect=dialect)
-
-        def _advance(self, times: int = 1) -> None:
-            self.budget.spend(1)
-            super()._advance(times)
-
-    return Bounded
 
 
 def table_name(node: exp.Expr | None) -> str | None:
