@@ -1,4 +1,8 @@
-"""Text as the words that search compares: split at changes of case, without accents, capitals or a plural s."""
+"""Splits text into words, for search, Domains, joins and similarity.
+
+A word ends at punctuation, at a change of case, and where digits begin or end. `words_of` gives the words of a name as
+they are spelt. `parts`, `indexed` and `located` also drop plurals, for search. `stems` is coarser, for values.
+"""
 
 import re
 import unicodedata
@@ -12,8 +16,13 @@ CHUNK = re.compile(r"[\w\u0300-\u036f]+")
 _RUN = re.compile(r"[^_]+")
 # Over the shape of a word: capitals, the letter s, other small letters, digits, and signs that stand alone.
 _PART = re.compile(r"U{2,}s(?![ls])|U+(?![ls])|U?[ls]+|0+|x")
+_NAME_PART = re.compile(_PART.pattern + "+")  # a name keeps a run of those signs whole
+# Five letters are a stem that serves any language with suffixes, and the prefix that codes of one kind share.
+_STEM = re.compile(r"(\w{1,5})\w*")
+_ASCII_STEM = re.compile(_STEM.pattern, re.ASCII)
 _ACCENT = re.compile("[\u0300-\u036f]")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")
+"""A run of Thai, Lao, Japanese or Chinese, which put no spaces between words."""
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe", " ": ""})
 _LONGEST = 80
 
@@ -24,31 +33,60 @@ class Word(NamedTuple):
     end: int
 
 
+def without_accents(text: str) -> str:
+    return (
+        text if text.isascii() else unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    )
+
+
+@lru_cache(maxsize=1 << 14)
+def words_of(name: str) -> tuple[str, ...]:
+    """Split a name into lower-case words without accents: `homeZIPCodes2` gives home, zip, codes, 2."""
+    name = without_accents(name)
+    shapes = name.translate(_ASCII_SHAPES) if name.isascii() else "".join(map(_shape, name))
+    return tuple([name[part.start() : part.end()].casefold() for part in _NAME_PART.finditer(shapes)])
+
+
+def stems(text: str) -> set[str]:
+    """Return the first letters of each word, without case, accents or a plural s. Unspaced scripts give pairs of signs.
+
+    Stores keep hashes of these, which only a crawl can make again, so the result for a text must never change.
+    """
+    text = text.replace("_", " ")
+    if text.isascii():
+        found = _ASCII_STEM.findall(text.lower())
+    else:
+        text = without_accents(text).casefold()
+        found = [run[at : at + 2] for run in UNSPACED.findall(text) for at in range(max(len(run) - 1, 1))]
+        found += _STEM.findall(UNSPACED.sub(" ", text))
+    return {stem[:-1] if stem[-1] == "s" and len(stem) > 3 else stem for stem in set(found)}
+
+
 def parts(text: str) -> list[str]:
-    """The smallest words, in order."""
+    """Split text into the words that search compares, in order."""
     return [word.text for chunk in CHUNK.findall(text) for word in _split(chunk)[0]]
 
 
 def whole(text: str) -> str:
-    """A name without its separators, so that `Order ID`, `order_id` and `orderId` are one."""
+    """Drop a name's separators, so that `Order ID`, `order_id` and `orderId` are equal."""
     return _folded("".join(CHUNK.findall(text)).replace("_", ""))
 
 
 def indexed(text: str) -> str:
-    """The words, then their compounds, with spaces between."""
+    """Return the text to index: the words, then their compounds, with spaces between."""
     pairs = list(map(_spaced, CHUNK.findall(text)))
     return "".join([pair[0] for pair in pairs] + [pair[1] for pair in pairs])
 
 
 def located(text: str) -> Iterator[Word]:
-    """The words and compounds, with their places in the text."""
+    """Yield the words and compounds with their positions in the text."""
     for chunk in CHUNK.finditer(text):
         at = chunk.start()
         yield from (Word(word.text, at + word.start, at + word.end) for each in _split(chunk[0]) for word in each)
 
 
 def one_typo_apart(one: str, other: str) -> bool:
-    """By at most one letter added, dropped, changed, or swapped with the next."""
+    """Tell whether two words differ by at most one letter added, dropped, changed, or swapped with the next."""
     if abs(len(one) - len(other)) > 1:
         return False
     at = next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
@@ -86,8 +124,10 @@ def _starts(chunk: str, start: int, end: int) -> list[int]:
 
 @lru_cache(maxsize=1 << 12)
 def _shape(letter: str) -> str:
-    if _UNSPACED.match(letter):
+    if UNSPACED.match(letter):
         return "x"
+    if not letter.isalnum():
+        return " "
     return "U" if letter.isupper() else "0" if letter.isdigit() else "s" if letter == "s" else "l"
 
 

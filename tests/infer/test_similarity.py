@@ -18,6 +18,7 @@ from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.services import SYSTEM_CALLER
 from kg.store.catalogs.resolver import SYSTEM
 from kg.values import term_hashes as tokens
+from kg.values.words import stems
 
 BIRDS = "species,habitat\nheron,marsh\nrobin,garden\npuffin,cliff\n"
 MORE_BIRDS = "species,habitat\nheron,marsh\nrobin,hedge\nwren,garden\n"
@@ -38,7 +39,7 @@ def add(store, texts, columns=()):
             own = NamedNode(f"urn:column:{name}:{column}")
             facts += [(dataset, KG.column, own), (own, RDFS.label, Literal(column))]
         change.add += [Claim(Origin.EXTRACTED, fact) for fact in facts]
-        change.tokens[version] = {"": tokens.hashed(tokens.stems(text), tokens.PER_DOCUMENT)}
+        change.tokens[version] = {"": tokens.hashed(stems(text), tokens.PER_DOCUMENT)}
     commit(store, SYSTEM_CALLER, lambda view: change, trusted=True)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from kg.ingest.profile.tally import Counted
 from kg.values import term_hashes as tokens
+from kg.values.words import stems
 
 _SAMPLE = 64
 _FREQUENT = 16
@@ -14,7 +15,7 @@ def column_tokens(runs: list[Counted]) -> bytes:
     found: set[str] = set()
     for run in runs:
         if run.values.datatype == "string":
-            found |= tokens.stems(" ".join([text[:_CHARACTERS] for text in _sample(run)]))
+            found |= stems(" ".join([text[:_CHARACTERS] for text in _sample(run)]))
         elif run.values.datatype in ("integer", "decimal", "double"):
             found.update(_magnitudes(run))
         else:

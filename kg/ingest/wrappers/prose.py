@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from kg.model.reading import LONGEST_TEXT, Reading, ReadOptions, Remark
 from kg.values import term_hashes as tokens
-from kg.values.term_hashes import UNSPACED
+from kg.values.words import UNSPACED, stems
 
 LONGEST_READ = 2_000_000
 """How many characters of a document are looked at."""
@@ -43,7 +43,7 @@ def document_reading(
         reading.remarks.append(Remark(f"Only the words of the first {LONGEST_READ:,} characters are counted."))
     text = text[:LONGEST_READ].encode(errors="replace").decode()
     words = _count(text)
-    reading.tokens = tokens.hashed(tokens.stems(" ".join(words)), tokens.PER_DOCUMENT)
+    reading.tokens = tokens.hashed(stems(" ".join(words)), tokens.PER_DOCUMENT)
     if options.values:
         reading.text = text[:LONGEST_TEXT]
         reading.words = sorted(words.items(), key=lambda item: (-item[1], item[0]))[:_BAG]

@@ -1,19 +1,18 @@
 """Choosing each column's Domain from its name and the evidence of its values."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from kg.model.domains import DISTINCTIVE, Domain, Fit, ValueTest
 from kg.values.domains.fitting import takes_numbers
+from kg.values.words import words_of
 
 SHARE_WITH_NAME = 0.6
 SHARE_ALONE = 0.8
 NUMERIC = frozenset(("integer", "decimal", "double", "float", "int", "long", "short"))
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 # A name that ends in one of these is about a quantity, whatever else it mentions: `phone_count`, `lat_error`.
 _MEASURES = frozenset(
     """count counts total sum amount price cost rate ratio pct percent share length size score error err diff delta
@@ -38,13 +37,6 @@ class Choice(NamedTuple):
     domain: Domain
     confidence: float
     basis: Basis
-
-
-@lru_cache(8192)
-def words_of(name: str) -> tuple[str, ...]:
-    """`homeZIPCode2` is home, zip, code, 2."""
-    bare = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
-    return tuple(word.casefold() for word in _WORDS.findall(bare))
 
 
 class Chooser:

@@ -4,16 +4,16 @@ import gettext
 import importlib
 import ipaddress
 import re
-import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
+
+from kg.values.words import CHUNK, without_accents
 
 Test = Callable[[str], bool]
 
 _LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
 _ASIDE = re.compile(r"\(.*|\[.*|,.*")
-_WORD = re.compile(r"[^\W_]+")
 _FILLERS = {"the", "of", "and"}
 _EVERYDAY_COUNTRY_NAMES = """Russia|Turkey|USA|US|UK|UAE|Great Britain|England|Scotland|Wales|Northern Ireland|Kosovo
 |Ivory Coast|Cape Verde|Swaziland|Macedonia|Burma|Brunei|East Timor|Vatican City|Macau|DR Congo|Slovak Republic
@@ -29,10 +29,8 @@ def _pycountry() -> Any:
 @lru_cache(4096)
 def _plain(name: str) -> str:
     """A place name without its case, accents, punctuation and asides: "Korea, Rep." is "korea"."""
-    name = _ASIDE.sub("", name.casefold())
-    if not name.isascii():
-        name = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
-    return " ".join("saint" if word == "st" else word for word in _WORD.findall(name) if word not in _FILLERS)
+    words = CHUNK.findall(without_accents(_ASIDE.sub("", name.casefold())).replace("_", " "))
+    return " ".join("saint" if word == "st" else word for word in words if word not in _FILLERS)
 
 
 def _fields(records: Any, *fields: str) -> set[str]:

@@ -20,7 +20,8 @@ from kg.services import Store
 from kg.store.catalogs.resolver import Homes
 from kg.store.graph.precedence import claim_in
 from kg.store.graph.view import Description, GraphView
-from kg.values.domains.choice import Candidate, Choice, suits, words_of
+from kg.values.domains.choice import Candidate, Choice, suits
+from kg.values.words import words_of
 
 # Columns share these names without sharing a meaning.
 _VAGUE = frozenset(

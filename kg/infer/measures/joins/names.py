@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
+from kg.values.words import words_of
+
 _GLUED = re.compile(r"(.{3,}?)(uuid|id|key|code|num|no)")
 _ORDINARY = re.compile(r".*(paid|valid|[aeiou][cmpq]u?id|fluid|grid|hybrid|solid|turkey|[aeiou][nr]?no)")
 _PLACEHOLDER = re.compile(r"(?i)(column|col|field|unnamed)\W*_*\d+|_c(ol)?\d+")
@@ -131,7 +132,7 @@ def _abbreviates(short: str, long: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return [_singular(word.lower()) for word in _WORD.findall(text)]
+    return [_singular(word) for word in words_of(text) if not word.isdigit()]
 
 
 def _singular(word: str) -> str:

@@ -18,7 +18,8 @@ from kg.rdf import iris
 from kg.rdf.vocabulary import KG, PROV, RDFS
 from kg.store.graph.view import GraphView
 from kg.values.sketch import sorted_set
-from kg.values.term_hashes import PER_DOCUMENT, stems
+from kg.values.term_hashes import PER_DOCUMENT
+from kg.values.words import stems, words_of
 
 Features = NDArray[np.uint32]
 SHIFT = 30
@@ -27,9 +28,7 @@ _TERMS = 160
 """How many features of each channel a Dataset can be found by."""
 _COLUMNS = """SELECT ?dataset ?column ?domain { VALUES ?dataset { $datasets }
     LATERAL { ?dataset kg:column ?column } LATERAL { OPTIONAL { ?column kg:domain ?domain } } }"""
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PLACEHOLDER = re.compile(r"column_\d+")
-_SEPARATORS = re.compile(r"[\W_]+")
 
 
 class Channel(IntEnum):
@@ -111,8 +110,9 @@ def name_features(name: str) -> tuple[int, ...]:
     """The whole name, then its words. A name that the reader made up for a column without one says nothing."""
     if _PLACEHOLDER.fullmatch(name):
         return ()
-    whole = _feature(Channel.ATTRIBUTES, _SEPARATORS.sub("", name).casefold() or name)
-    return whole, *(_feature(Channel.WORDS, word) for word in stems(_HUMP.sub(" ", name)))
+    words = words_of(name)
+    whole = _feature(Channel.ATTRIBUTES, "".join(words) or name)
+    return whole, *(_feature(Channel.WORDS, word) for word in stems(" ".join(words)))
 
 
 def _feature(channel: Channel, text: str) -> int:

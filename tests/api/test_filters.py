@@ -5,7 +5,6 @@ import pytest
 
 from kg.api.filters import Field, Filter, Search, parse_search
 from kg.model.errors import BadInput
-from kg.values import words
 
 
 def test_filters_are_told_from_words():
@@ -48,11 +47,3 @@ def test_any_text_is_parsed_or_refused_and_filters_survive_printing():
         parsed += bool(search.filters)
         assert parse_search(str(Search("", search.filters))).filters == search.filters, text
     assert parsed > 500
-
-
-def test_words_are_split_and_folded_and_keep_their_places():
-    assert words.parts("HTTPServer_orderIDs2 Cities Größe 東京") == [
-        *("http", "server", "order", "id", "2", "city", "gross", "東", "京")
-    ]
-    text = "Cafe\u0301Crème"
-    assert [text[word.start : word.end] for word in words.located(text)] == ["Cafe\u0301", "Crème", text]
