@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from kg.api.registry import Checkup
+from kg.api.maintenance import CheckReport
 from kg.explore.indexes import index_violations
 from kg.model.violation import Violation
 from kg.store.graph.view import GraphView
@@ -12,7 +12,7 @@ CHECKS: tuple[Callable[[GraphView], Iterable[Violation]], ...] = (audit, index_v
 """Each tells only of what the GraphView's caller may read."""
 
 
-def check_store(view: GraphView, limit: int | None) -> Checkup:
+def check_store(view: GraphView, limit: int | None) -> CheckReport:
     """Faults come before warnings, so that no number of warnings hides one."""
     kept: dict[bool, list[Violation]] = {True: [], False: []}
     counts = {True: 0, False: 0}
@@ -22,4 +22,4 @@ def check_store(view: GraphView, limit: int | None) -> Checkup:
         if limit is None or counts[is_fault] <= limit:
             kept[is_fault].append(result)
     results = [result for some in kept.values() for result in sorted(some, key=lambda each: (each.focus, each.message))]
-    return Checkup(results[:limit], counts[True], counts[False])
+    return CheckReport(results[:limit], counts[True], counts[False])

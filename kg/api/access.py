@@ -26,7 +26,7 @@ class Grant(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Token(Grant, frozen=True, kw_only=True, forbid_unknown_fields=False):
-    """All that is known of a token. Its secret is not."""
+    """A token as it is listed: everything but its secret."""
 
     id: str
     created: datetime

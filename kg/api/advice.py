@@ -43,7 +43,7 @@ class Estimate(Struct, kw_only=True):
 
 
 class Resources(Struct, kw_only=True):
-    """An estimate is `None` where there is not enough history."""
+    """What a run will need. An estimate is `None` where there is not enough history."""
 
     process: str
     input_bytes: int | None

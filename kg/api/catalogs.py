@@ -59,14 +59,14 @@ class CatalogChange(Struct, forbid_unknown_fields=True):
 
 
 def check_name(name: str) -> None:
-    """A Catalog's name is part of the names of its graphs."""
+    """Refuse a name that cannot be part of the names of a Catalog's graphs."""
     if not _NAME.fullmatch(name):
         remedy = "Use up to 63 lower-case letters, digits, dots, hyphens and underscores; start with a letter or digit."
         raise BadInput(f"{name!r} cannot name a Catalog", remedy)
 
 
 def parse_requirement(text: str) -> Requirement:
-    """`KEY`, `KEY=ONE,OTHER`, `KEY~PATTERN` or `KEY^^DATATYPE`."""
+    """Parse `KEY`, `KEY=ONE,OTHER`, `KEY~PATTERN` or `KEY^^DATATYPE`."""
     key, sign, limit = [*re.split(r"(=|~|\^\^)", text, maxsplit=1), "", ""][:3]
     values = tuple(value.strip() for value in limit.split(",")) if sign == "=" else ()
     datatype = limit.removeprefix("xsd:") if sign == "^^" else None
@@ -96,7 +96,7 @@ def whole_pattern(required: Requirement) -> str:
 
 
 def allowed_terms(required: Requirement) -> list[Literal]:
-    """Each allowed value as text, and as the number, truth value or date that it spells."""
+    """List each allowed value as text, and as the number, truth value or date that it spells."""
     terms = []
     for value in required.values:
         terms.append(Literal(value))
@@ -107,7 +107,7 @@ def allowed_terms(required: Requirement) -> list[Literal]:
 
 
 def fits(required: Requirement, value: Literal) -> bool:
-    """Whether the requirement's shape accepts a value."""
+    """Tell whether the requirement's shape accepts a value."""
     if required.values and value not in allowed_terms(required):
         return False
     if required.pattern and not _matches(whole_pattern(required), value.value):

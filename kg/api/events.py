@@ -31,7 +31,7 @@ class Events(Listing[LoggedEvent]):
 
 
 class EventFilter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """An event passes if it meets every part that is given."""
+    """Selects the events that meet every part that is given."""
 
     types: tuple[str, ...] = ()
     """Whole types such as `dataset.created`, or families such as `dataset`."""
@@ -87,7 +87,7 @@ class Subscriber(Struct, kw_only=True):
 
 
 def cloud_event(event: LoggedEvent, source: str) -> dict[str, Any]:
-    """The CloudEvents 1.0 envelope. Its `source` and `id` are the same however often it is delivered."""
+    """Wrap an event as CloudEvents 1.0. Its `source` and `id` are the same however often it is delivered."""
     return {
         "specversion": "1.0",
         "id": str(event.seq),

@@ -1,4 +1,4 @@
-"""What a search asks for, as a record and as the one line of text that stands for it."""
+"""Parses the text of a search into words and filters, and prints them back."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -30,7 +30,7 @@ _LARGEST = 2**63 - 2
 
 
 class Filter(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """It holds where any of the values does; if negated, where none does."""
+    """A test of one field, which passes if any of the values matches; if negated, if none does."""
 
     field: Field
     values: tuple[str, ...]
@@ -50,7 +50,7 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
                 raise BadInput(f"`{self.field}` cannot be {value!r}", f"Use {', '.join(_CHOICES[self.field])}.")
 
     def bounds(self, value: str) -> tuple[int | None, int | None]:
-        """For an ordered field: the least number that passes, and the first beyond. Times are in microseconds."""
+        """Return the least number that passes an ordered filter, and the first beyond. Times are in microseconds."""
         start, end = _period(value) if self.field == "modified" else _amount(self.field, value)
         ranges = {":": (start, end), "<": (None, start), "<=": (None, end), ">": (end, None), ">=": (start, None)}
         return ranges[self.operator]
@@ -60,7 +60,7 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 
 
 class Search(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Every word and every filter must hold."""
+    """The words and filters of a search, all of which must match."""
 
     words: str = ""
     filters: tuple[Filter, ...] = ()
@@ -70,7 +70,7 @@ class Search(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 
 
 def parse_search(text: str) -> Search:
-    """Whatever is not a filter is words, so `dc:title` and `10:30` can be searched for as they are."""
+    """Parse a search. Whatever is not a filter is words, so `dc:title` and `10:30` can be searched for."""
     if len(text) > LONGEST_SEARCH:
         raise BadInput(f"the search is longer than {LONGEST_SEARCH} characters", "Shorten it, or use SPARQL.")
     words, filters = [], []
@@ -85,7 +85,7 @@ def parse_search(text: str) -> Search:
 
 
 def microseconds(when: datetime) -> int:
-    """Since 1970. A time without a zone is in UTC."""
+    """Count the microseconds since 1970. A time without a zone is in UTC."""
     return (when.replace(tzinfo=when.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 

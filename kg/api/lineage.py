@@ -35,7 +35,7 @@ class LineageNode(Struct, kw_only=True):
 
 
 class LineageEdge(Struct, kw_only=True):
-    """Data flows from `source` to `target`."""
+    """A flow of data from `source` to `target`."""
 
     source: str
     target: str
@@ -85,7 +85,7 @@ class Party(Struct, kw_only=True):
 
 
 class TrustReport(Listing[Party], kw_only=True):
-    """Least trusted first, and the unrated last."""
+    """The Sources and Agents behind a version: least trusted first, and the unrated last."""
 
     weakest: Party | None
     truncated: bool

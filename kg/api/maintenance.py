@@ -1,8 +1,11 @@
-"""What pruning is asked to do, and what it did."""
+"""What pruning is asked to do and what it did, and what a check of the store found."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+
+from kg.api.tabular import Listing
+from kg.model.violation import Violation
 
 Prunable = Literal["runs", "versions", "events"]
 
@@ -18,3 +21,10 @@ class Pruned(Struct, kw_only=True):
     runs: int = 0
     versions: int = 0
     events: int = 0
+
+
+class CheckReport(Listing[Violation]):
+    """The violations that a check found. `faults` and `warnings` count all; `results` may hold only the first."""
+
+    faults: int
+    warnings: int

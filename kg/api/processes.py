@@ -1,4 +1,4 @@
-"""Processes, as the questions about reusing them are answered."""
+"""Processes, with their Steps, code and runs."""
 
 from collections.abc import Iterable
 from urllib.parse import unquote
@@ -66,7 +66,7 @@ class ProcessCode(Struct):
 
 
 class ProcessProfile(ProcessSummary):
-    """`inputs` and `outputs` take in those of its runs and of its sub-processes."""
+    """A process in full. `inputs` and `outputs` include those of its runs and of its sub-processes."""
 
     created: str | None
     owners: list[str]
@@ -91,7 +91,7 @@ class Products(Listing[Product]):
 
 
 def answers_to(name: str, iri: str, names: Iterable[str]) -> bool:
-    """Whether the text of a process may mean by `name` the Dataset that has this IRI and these labels and paths."""
+    """Tell whether a table `name` in a process's text may mean the Dataset with this IRI, labels and paths."""
     wanted = name.lower()
     for known in (unquote(iri).lower(), *map(str.lower, names)):
         stems = {known, *(known.removesuffix(extension) for extension in EXTENSIONS)}

@@ -1,10 +1,10 @@
-"""What `kg show` says of a Dataset, or of a group of them."""
+"""What `kg show` says of a Dataset or of a group of them, and the groups that `kg group` lists."""
 
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from kg.api.grouping import GroupMember
+from kg.api.tabular import Listing
 from kg.model.preview import Preview
 
 
@@ -53,7 +53,7 @@ class Representation(Struct, kw_only=True):
 
 
 class NewRepresentation(Struct, kw_only=True, forbid_unknown_fields=True):
-    """One without a location is computed on demand."""
+    """A Representation to record. One without a location is computed on demand."""
 
     dataset: str
     name: str
@@ -182,8 +182,13 @@ class Trait(Struct):
     """The share of the other Datasets that have it."""
 
 
+class GroupMember(Struct):
+    iri: str
+    path: str | None
+
+
 class GroupProfile(Struct, kw_only=True):
-    """Size, rows, times and formats are of the members' current versions."""
+    """A summary of a group of Datasets. Size, rows, times and formats are of their current versions."""
 
     by: str
     value: str
@@ -200,3 +205,21 @@ class GroupProfile(Struct, kw_only=True):
     """Whether the shares are estimates."""
     members: list[GroupMember]
     """The first few, by IRI."""
+
+
+class Grouping(Struct, kw_only=True):
+    value: str
+    equivalents: list[str]
+    """The other tags and terms that were merged into it."""
+    size: int
+    members: list[GroupMember]
+    """The first few, by IRI."""
+
+
+class Groupings(Listing[Grouping], kw_only=True):
+    """The groups of Datasets that share a value, largest first."""
+
+    by: str
+    total: int
+    ungrouped: int
+    """How many Datasets have no value."""

@@ -9,7 +9,7 @@ from kg.model.settings import Count, Name
 
 
 class Strict(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A misspelt field is an error, since ignoring it would drop what it says."""
+    """Refuses unknown fields, since ignoring a misspelt one would drop what it says."""
 
 
 class TermValue(Strict, kw_only=True):

@@ -1,4 +1,4 @@
-"""What producers register, what readers find, and what `kg check` reports."""
+"""What producers register, and what readers find."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from kg.api.tabular import Listing
-from kg.model.violation import Violation
 
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Name = Annotated[str, Meta(pattern=r"\S")]
@@ -66,10 +65,3 @@ class Holding(Struct):
 class Holdings(Listing[Holding]):
     next: str | None = None
     """Pass this as `after` for the next page."""
-
-
-class Checkup(Listing[Violation]):
-    """`faults` and `warnings` count all; `results` may hold only the first."""
-
-    faults: int
-    warnings: int

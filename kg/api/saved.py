@@ -46,7 +46,7 @@ class SavedQuery(Struct, kw_only=True):
     text: str = ""
 
     def limit(self, given: object = None) -> int | None:
-        """The number of rows at which it stops, if it has the usual parameter `limit`, which may be `given`."""
+        """Return the number of rows at which the query stops, if it has a parameter `limit`, which may be `given`."""
         for each in self.parameters:
             if (each.name, each.type) == ("limit", "integer"):
                 with suppress(ValueError):

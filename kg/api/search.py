@@ -43,7 +43,7 @@ class FacetCount(Struct):
 
 
 class Hits(Listing[Hit], kw_only=True):
-    """One page. `total` and `facets` count every page."""
+    """One page of hits. `total` and `facets` count every page."""
 
     total: int
     facets: dict[str, list[FacetCount]]

@@ -4,14 +4,14 @@ from msgspec import Struct
 
 
 class Fault(Struct, frozen=True):
-    """Something to know about one file, which is named by its `kg:path`."""
+    """A problem with one file, which is named by its `kg:path`."""
 
     path: str
     cause: str
 
 
 class CrawlSummary(Struct):
-    """The result of crawling one root. The four fates count Datasets, and a partitioned folder is one."""
+    """The result of crawling one root. The first four counts are of Datasets, and a partitioned folder is one."""
 
     root: str
     created: int = 0

@@ -1,4 +1,4 @@
-"""What every answer that is a list can do: become a table for pandas, Arrow, a spreadsheet or a notebook."""
+"""Turns any answer that is a list into a table for pandas, Arrow, a spreadsheet or a notebook."""
 
 import csv
 import io
@@ -29,18 +29,18 @@ class Tabular:
     __slots__ = ()
 
     def _table(self) -> Table:
-        """The names of the columns, and the rows as plain Python values."""
+        """Return the names of the columns, and the rows as plain Python values."""
         raise NotImplementedError
 
     def to_arrow(self) -> "pyarrow.Table":
-        """Decimals become doubles. A column whose values have no type in common becomes text."""
+        """Convert to Arrow. Decimals become doubles, and a column whose values have no type in common becomes text."""
         import pyarrow
 
         names, rows = self._table()
         return pyarrow.table({name: _array([row[at] for row in rows]) for at, name in enumerate(names)})
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """Integers and booleans keep their type where some are missing."""
+        """Convert to a DataFrame. Integers and booleans keep their type where some are missing."""
         try:
             import pandas
         except ImportError:
@@ -51,7 +51,7 @@ class Tabular:
         return self.to_arrow().to_pandas(types_mapper=nullable.get)
 
     def to_csv(self) -> bytes:
-        """CSV for a spreadsheet, in which text that looks like a formula stays text."""
+        """Convert to CSV for a spreadsheet, in which text that looks like a formula stays text."""
         return spreadsheet_csv(*self._table())
 
     def _repr_html_(self) -> str:
@@ -93,7 +93,7 @@ def record_table(kind: type[msgspec.Struct], records: Iterable[Any]) -> Table:
 
 
 def spreadsheet_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """The byte-order mark tells Excel that this is UTF-8. Quotes keep a cell whole where `;` is the separator."""
+    """Write CSV for Excel: a byte-order mark says UTF-8, and quotes keep a cell whole where `;` separates."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(_spreadsheet_cell, names))

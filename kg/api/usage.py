@@ -20,7 +20,7 @@ class Interaction(Struct, kw_only=True):
 
 
 class Interactions(Listing[Interaction]):
-    """Newest first."""
+    """What one user did, newest first."""
 
 
 class UsedDataset(Struct, kw_only=True):

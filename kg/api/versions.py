@@ -20,7 +20,7 @@ class SchemaChange(Struct, frozen=True):
 
 
 class VersionEntry(Struct, kw_only=True):
-    """One Object."""
+    """One version of a Dataset, which is an Object in the graph."""
 
     iri: str
     dataset: str

@@ -8,7 +8,7 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import print_json, print_table, print_text, say
 
 if TYPE_CHECKING:
-    from kg.api.joins import Join
+    from kg.api.related import Join
 
 _HEADER = ("column", "dataset", "its column", "score", "key")
 

@@ -11,7 +11,7 @@ from kg.cli.terminal import counted, print_json, print_text, say
 from kg.model.errors import Invalid, KgError, StoreError
 
 if TYPE_CHECKING:
-    from kg.api.pushing import Pushed
+    from kg.api.writes import Pushed
 
 
 @click.command()

@@ -8,7 +8,7 @@ from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import counted, print_json, print_table, print_text, say
 
 if TYPE_CHECKING:
-    from kg.api.similarity import SimilarDataset
+    from kg.api.related import SimilarDataset
 
 _LISTED = 8
 

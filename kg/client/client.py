@@ -2,50 +2,38 @@
 
 import os
 
-from kg.client.advising import Advising
-from kg.client.cataloguing import Cataloguing
-from kg.client.crawling import Crawling
-from kg.client.exploring import Exploring
-from kg.client.following import Following
-from kg.client.granting import Granting
-from kg.client.joining import Joining
-from kg.client.lineage import Tracing
-from kg.client.link import RemoteLink
-from kg.client.processes import Reusing
-from kg.client.pushing import Pushing
-from kg.client.querying import Querying
-from kg.client.reasoning import Reasoning
-from kg.client.registering import Registering
-from kg.client.searching import Searching
-from kg.client.similarity import Similarity
-from kg.client.updating import Updating
-from kg.client.upkeep import Upkeep
-from kg.client.versioning import Versioning
-from kg.client.workflows import Workflows
+from kg.client.access import Catalogs, Tokens
+from kg.client.crawls import Crawls
+from kg.client.datasets import Datasets
+from kg.client.discovery import Joins, Search
+from kg.client.events import Events
+from kg.client.inference import Inference
+from kg.client.lineage import Lineage
+from kg.client.maintenance import Maintenance
+from kg.client.metadata import Metadata
+from kg.client.processes import Processes
+from kg.client.queries import Queries
+from kg.client.registry import Registry
+from kg.client.transport import RemoteTransport
 
 
 class Client(
-    Crawling,
-    Pushing,
-    Cataloguing,
-    Registering,
-    Querying,
-    Updating,
-    Granting,
-    Exploring,
-    Following,
-    Upkeep,
-    Advising,
-    Joining,
-    Tracing,
-    Reusing,
-    Searching,
-    Similarity,
-    Versioning,
-    Reasoning,
-    Workflows,
+    Crawls,
+    Metadata,
+    Catalogs,
+    Tokens,
+    Registry,
+    Queries,
+    Datasets,
+    Joins,
+    Search,
+    Lineage,
+    Processes,
+    Inference,
+    Events,
+    Maintenance,
 ):
-    """Made by `connect`. It may be shared between threads, and used in a `with` statement."""
+    """Reads and writes a store. `connect` makes one; it may be shared between threads, and used in `with`."""
 
 
 def connect(target: str | os.PathLike[str] | None = None, *, token: str | None = None) -> Client:
@@ -55,7 +43,7 @@ def connect(target: str | os.PathLike[str] | None = None, *, token: str | None =
     """
     target = os.fspath(target or os.environ.get("KG_URL") or os.environ.get("KG_STORE") or ".kg")
     if target.lower().startswith(("http://", "https://")):
-        return Client(RemoteLink(target, token or os.environ.get("KG_TOKEN")))
-    from kg.client.folder_link import FolderLink
+        return Client(RemoteTransport(target, token or os.environ.get("KG_TOKEN")))
+    from kg.client.local_transport import LocalTransport
 
-    return Client(FolderLink(target))
+    return Client(LocalTransport(target))

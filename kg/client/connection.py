@@ -1,26 +1,28 @@
-"""What every part of the client shares."""
+"""Holds the transport that every part of the client uses, and turns users' names for Datasets into the server's."""
 
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from kg.client.link import Link
-from kg.model.errors import NotFound
+from kg.client.transport import Transport
+from kg.model.errors import BadInput, NotFound
 from kg.rdf.locations import normalise
 
+Place = str | os.PathLike[str]
+"""A path or a URL."""
 DatasetName = str | os.PathLike[str]
 """An IRI, a file path or a `kg:path`."""
 
 
 class Connection:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, link: Transport) -> None:
+        self._transport = link
 
     def close(self) -> None:
-        """Let go of the store. Another process that is using it takes it over."""
-        self._link.close()
+        """Close the connection. If this process owns the store, another that is using it takes it over."""
+        self._transport.close()
 
     def __enter__(self) -> Self:
         return self
@@ -28,19 +30,22 @@ class Connection:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _resolve(self, name: str) -> str:
+        return self._transport.get("/api/resolve", dict[str, str], dataset=name)["iri"]
+
     def _name(self, dataset: DatasetName) -> str:
-        """A name that the server can resolve: only this process knows what a relative path means."""
+        """Turn a relative path into a name that the server can resolve, since only this process knows what it means."""
         name = os.fspath(dataset)
         file, _, table = (name, "", "") if os.path.lexists(name) else name.partition("#")
         if name.startswith("/") or not os.path.lexists(Path(file).parent) or not file or "://" in name:
             return name
         for location in dict.fromkeys((normalise(file), Path(os.path.abspath(file)).as_uri())):  # noqa: PTH100
             with suppress(NotFound):
-                asked = f"{location}#{table}" if table else location
-                return self._link.get("/api/resolve", dict[str, str], dataset=asked)["iri"]
+                return self._resolve(f"{location}#{table}" if table else location)
         return name
 
     def _version(self, version: DatasetName) -> str:
+        """Resolve the Dataset in `DATASET@VERSION` as `_name` does."""
         name = os.fspath(version)
         dataset, _, chosen = name.rpartition("@")
         if not dataset or "/" in chosen or os.path.lexists(name):
@@ -48,6 +53,13 @@ class Connection:
         return f"{self._name(dataset)}@{chosen}"
 
 
-def listed(texts: Iterable[str]) -> list[str]:
-    """One text counts as a list of one, and not of its letters."""
-    return [texts] if isinstance(texts, str) else list(texts)
+def listed(given: Place | Iterable[Any]) -> list[Any]:
+    """Make a list of one name or several. A text counts as one, and not as its letters."""
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def location_of(place: Place) -> str:
+    """Normalise a path or URL here, since only this process knows what a relative path means."""
+    if not os.fspath(place).strip() or "\0" in os.fspath(place):
+        raise BadInput(f"{place!r} is no location", "Give a path or a URL.")
+    return normalise(place)

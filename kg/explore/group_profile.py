@@ -5,8 +5,7 @@ from zlib import crc32
 
 from pyoxigraph import NamedNode
 
-from kg.api.grouping import GroupMember
-from kg.api.profile import GroupProfile, Trait
+from kg.api.profile import GroupMember, GroupProfile, Trait
 from kg.explore.groupings import members_of, present_datasets
 from kg.explore.names import label_of, path_of
 from kg.rdf.vocabulary import DCAT, DCT, KG, RDFS

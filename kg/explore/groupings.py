@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.api.grouping import Grouping, Groupings, GroupMember
+from kg.api.profile import Grouping, Groupings, GroupMember
 from kg.explore.names import label_of, path_of
 from kg.model.errors import BadInput, NotFound
 from kg.model.notation import read_node

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pyoxigraph import NamedNode
 
-from kg.api.joins import Join, JoinPath
+from kg.api.related import Join, JoinPath
 from kg.explore.joins_sql import Step, join_sql
 from kg.explore.names import label_of, path_of
 from kg.infer.measures.joins.index import JoinIndex

@@ -6,7 +6,7 @@ from typing import cast
 
 from pyoxigraph import NamedNode, Quad
 
-from kg.api.similarity import SimilarDataset, SimilarDatasets
+from kg.api.related import SimilarDataset, SimilarDatasets
 from kg.explore.names import path_of
 from kg.infer.measures.similarity.columns import Columns
 from kg.infer.measures.similarity.index import Index

@@ -4,7 +4,7 @@ from collections import Counter
 
 from pyoxigraph import NamedNode
 
-from kg.api.similarity import Cluster, ClusterMember, Clusters
+from kg.api.related import Cluster, ClusterMember, Clusters
 from kg.explore.names import path_of
 from kg.explore.similar import is_declared, is_present
 from kg.infer.measures.similarity.features import contents_of

@@ -2,7 +2,7 @@
 
 from pyoxigraph import NamedNode, Quad
 
-from kg.api.writing import Written
+from kg.api.writes import Written
 from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change

@@ -1,4 +1,4 @@
-"""Counts and sizes as people read them."""
+"""Formats counts and sizes for people."""
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -27,7 +27,7 @@ T = TypeVar("T", bound=np.generic)
 
 
 def sorted_set(values: NDArray[T]) -> NDArray[T]:
-    """What `np.unique` returns, several times faster."""
+    """Sort and drop repeats, as `np.unique` does, but several times faster."""
     values = values.copy()
     values.sort()
     return _without_repeats(values)
@@ -39,7 +39,7 @@ def _without_repeats(values: NDArray[T]) -> NDArray[T]:
 
 
 def size_for(datatype: str, distinct: int, values: int) -> int:
-    """How many hashes a column deserves, given its numbers of distinct and of non-null values."""
+    """Choose how many hashes to keep of a column, given its numbers of distinct and of non-null values."""
     if datatype in ("integer", "string") and 2 * distinct >= values:
         return KEY_SIZE
     if datatype in ("decimal", "double"):
@@ -91,32 +91,32 @@ class Sketch:
         return self.ceiling == SPACE
 
     def trimmed(self, size: int) -> "Sketch":
-        """The sketch of the same column with at most `size` hashes."""
+        """Cut the sketch down to at most `size` hashes."""
         return self if len(self.hashes) <= size else Sketch(self.hashes[:size].copy(), int(self.hashes[size]))
 
     def merge(self, other: "Sketch", size: int = KEY_SIZE) -> "Sketch":
-        """The sketch of both columns' values together."""
+        """Return the sketch of both columns' values together."""
         both = sorted_set(np.concatenate(self._comparable(other)))
         return Sketch(both, min(self.ceiling, other.ceiling)).trimmed(size)
 
     def distinct(self) -> int:
-        """The estimated number of distinct values."""
+        """Estimate the number of distinct values."""
         return round(len(self.hashes) * SPACE / self.ceiling)
 
     def overlap(self, other: "Sketch") -> tuple[int, int]:
-        """How many of this column's values were found in the other, and how many could be looked up."""
+        """Count this column's values that were found in the other, and those that could be looked up."""
         mine, theirs = self._comparable(other)
         if not len(theirs):
             return 0, len(mine)
         return int(np.count_nonzero(theirs.take(theirs.searchsorted(mine), mode="clip") == mine)), len(mine)
 
     def meets(self, hashes: NDArray[np.uint32]) -> bool:
-        """Whether any of some sorted hashes is here."""
+        """Tell whether any of some sorted hashes is here."""
         few, many = (self.hashes, hashes) if len(self.hashes) < len(hashes) else (hashes, self.hashes)
         return bool(np.count_nonzero(many.take(many.searchsorted(few), mode="clip") == few))
 
     def containment(self, other: "Sketch") -> float:
-        """The estimated share of this column's distinct values that the other holds; 0 without evidence."""
+        """Estimate the share of this column's distinct values that the other holds; 0 without evidence."""
         found, tried = self.overlap(other)
         return found / tried if tried else 0.0
 

@@ -5,7 +5,7 @@ from datetime import date
 import pyarrow
 import pyoxigraph
 
-from kg.api.joins import Join, Joins
+from kg.api.related import Join, Joins
 from kg.api.solutions import TABLE_TYPE, Results
 from kg.rdf.vocabulary import PREFIXES
 

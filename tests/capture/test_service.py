@@ -52,7 +52,7 @@ def test_a_run_can_be_queried_while_it_goes_on_and_workers_report_through_it(ser
             run.trace(divmod)(1, 0)
         assert count(client, "?d a sprov:FlowDerivation") == 4
         assert count(client, '?run a sprov:WFExecution ; kg:status "failed"') == 1
-        events = client._link.get("/api/events", dict)["results"]
+        events = client._transport.get("/api/events", dict)["results"]
         assert [event["type"] for event in events].count("transfer.requested") == 2
     assert not list(spool_of(run._configuration).iterdir())
 

@@ -59,6 +59,6 @@ def _folder_of(lake: Client, file: Path) -> str | None:
     """The partitioned Dataset that holds a file which is no Dataset itself."""
     for path in (file, file.parent):
         with suppress(NotFound, Forbidden):
-            found = lake._link.get("/api/resolve", dict[str, str], dataset=normalise(path))["iri"]
+            found = lake._resolve(normalise(path))
             return found if found != normalise(file) else None
     return None

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from kg.api.profile import DatasetProfile, GroupProfile, NewRepresentation
-from kg.api.pushing import Pushed
+from kg.api.writes import Pushed
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.explore.group_profile import profile_group

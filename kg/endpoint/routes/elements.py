@@ -3,7 +3,7 @@
 from flask import Response
 
 from kg.api.records import Created, NewNode, NewRelationship, Node, Nodes, Relationship, Transaction
-from kg.api.writing import Written
+from kg.api.writes import Written
 from kg.endpoint.routing import Call, Routes
 from kg.explore.elements import node_by_id, nodes_by_name, relationship_by_id
 from kg.ingest.records import transactions

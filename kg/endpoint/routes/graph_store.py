@@ -8,7 +8,7 @@ import msgspec
 from flask import Response, request
 from pyoxigraph import DefaultGraph, NamedNode, Quad
 
-from kg.api.writing import Written
+from kg.api.writes import Written
 from kg.endpoint.negotiation import GRAPH_TYPES, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.ingest.graph_store import delete_graph, read_graph, write_graph

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from kg.api.explanation import ExplainedFacts, FactName, Rules
-from kg.api.grouping import Groupings
+from kg.api.profile import Groupings
 from kg.commit import commit, rebuild, resume
 from kg.endpoint.routing import Call, Routes
 from kg.explore.facts import explain, lift_rejection, reject

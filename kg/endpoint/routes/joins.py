@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from kg.api.joins import JoinPath, Joins
+from kg.api.related import JoinPath, Joins
 from kg.endpoint.routing import Call, Routes
 from kg.explore.joins import join_path, joins_of
 from kg.explore.names import find_dataset

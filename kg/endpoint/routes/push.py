@@ -6,7 +6,7 @@ from contextlib import suppress
 from flask import Response, request
 from pyoxigraph import NamedNode
 
-from kg.api.pushing import Pushed, Tags
+from kg.api.writes import Pushed, Tags
 from kg.commit import Receipt, commit
 from kg.endpoint.negotiation import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes

@@ -6,7 +6,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from kg.admin.check import check_store
-from kg.api.registry import Checkup, Count, Holdings, Registered, Registration
+from kg.api.maintenance import CheckReport
+from kg.api.registry import Count, Holdings, Registered, Registration
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.explore.available import find_holdings
@@ -45,6 +46,6 @@ def find_data(
 
 
 @routes.add("GET", "/api/check", "read")
-def check(call: Call, limit: Count | None = None) -> Checkup:
+def check(call: Call, limit: Count | None = None) -> CheckReport:
     """Every fault in what the caller may read, such as a Dataset without a Facet that its Catalog requires."""
     return check_store(call.view, limit)

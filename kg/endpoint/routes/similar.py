@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from kg.api.similarity import Clusters, SimilarDatasets
+from kg.api.related import Clusters, SimilarDatasets
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
 

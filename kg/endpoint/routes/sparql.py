@@ -6,7 +6,7 @@ from flask import Response, request
 from werkzeug.datastructures import CombinedMultiDict, MultiDict
 from werkzeug.wsgi import wrap_file
 
-from kg.api.writing import Written
+from kg.api.writes import Written
 from kg.backend.query import Query, answer
 from kg.backend.workers import Outcome
 from kg.endpoint import auth

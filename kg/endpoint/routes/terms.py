@@ -1,6 +1,6 @@
 """Terms of outside ontologies."""
 
-from kg.api.writing import FetchedTerm
+from kg.api.writes import FetchedTerm
 from kg.endpoint.routing import Call, Routes
 from kg.ingest.ontologies.terms import fetch_term
 from kg.ingest.records.values import expand

@@ -4,7 +4,7 @@ from flask import Response, request
 from msgspec import Struct
 from pyoxigraph import NamedNode
 
-from kg.api.pushing import Tags
+from kg.api.writes import Tags
 from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.rendering import render, see

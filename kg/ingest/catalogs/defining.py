@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.catalogs import Catalog, CatalogChange, check_name, check_requirement
-from kg.api.pushing import Tags
+from kg.api.writes import Tags
 from kg.commit import commit
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.ingest.rdf.tags import tag_change

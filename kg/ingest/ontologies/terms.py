@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.api.writing import FetchedTerm
+from kg.api.writes import FetchedTerm
 from kg.commit import commit
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.api.pushing import Tags
+from kg.api.writes import Tags
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.model.change import Change
 from kg.model.errors import BadInput, NotFound

@@ -5,7 +5,7 @@ from uuid import uuid4
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.records import Created, NewNode, NewRelationship
-from kg.api.writing import Written
+from kg.api.writes import Written
 from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change

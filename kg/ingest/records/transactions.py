@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from pyoxigraph import Quad
 
 from kg.api.records import Transaction
-from kg.api.writing import Written
+from kg.api.writes import Written
 from kg.ingest.records.elements import store_elements
 from kg.model.caller import Caller
 from kg.model.errors import LimitExceeded, NotFound, TooLarge

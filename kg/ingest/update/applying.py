@@ -7,7 +7,7 @@ from uuid import uuid4
 import msgspec
 from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
 
-from kg.api.writing import Written
+from kg.api.writes import Written
 from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change, slot_of

@@ -1,1 +1,1 @@
-"""Domains as plain records, and the judging of columns, which crawl workers and the store do alike."""
+"""Tests columns against Domains. Crawl workers and the store share this code, so that they agree."""

@@ -1,4 +1,4 @@
-"""Choosing each column's Domain from its name and the evidence of its values."""
+"""Chooses each column's Domain from its name and the evidence of its values."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -56,7 +56,7 @@ class Chooser:
     def choose(
         self, columns: Sequence[Candidate], allowed: Callable[[int, Domain], bool] = lambda *_: True
     ) -> list[Choice | None]:
-        """For the columns of one table. `allowed` can bar a Domain from the column at a position."""
+        """Choose a Domain for each column of one table. `allowed` can bar a Domain from the column at a position."""
 
         def best(at: int, beside: set[str]) -> Choice | None:
             choices = [choice for choice in self._choices(columns[at], beside) if allowed(at, choice.domain)]
@@ -70,7 +70,7 @@ class Chooser:
         ]
 
     def fitting(self, fit: Fit) -> list[tuple[Domain, float]]:
-        """The Domains that enough of the values fit for a name to settle it, each with the share that does."""
+        """List the Domains that enough values fit for a hint in the name to decide, each with the share that fits."""
         return [
             (domain, count / fit.sampled)
             for key, count in fit.passed.items()
@@ -104,7 +104,7 @@ class Chooser:
                 yield Choice(domain, share * (0.95 - 0.25 / telling), "values")
 
     def _hinted(self, name: str) -> tuple[frozenset[str], frozenset[str]]:
-        """The Domains that a name hints at, and those that it hints at weakly."""
+        """Return the Domains that a name hints at, and those that it hints at weakly."""
         words = words_of(name)
         if not words or words[-1] in _MEASURES:
             words = ()
@@ -116,14 +116,14 @@ class Chooser:
 
 
 def suits(domain: Domain, datatype: str | None) -> bool:
-    """Whether a column of this type could hold the Domain's values."""
+    """Tell whether a column of this type could hold the Domain's values."""
     if datatype in NUMERIC:
         return takes_numbers(domain.test)
     return datatype in (None, "string", "anyURI", domain.datatype)
 
 
 def _warns_off(name: str, datatype: str | None) -> bool:
-    """Whether a name says that the values only look like something: 1.2.3.4 as a version, 2004 as a price."""
+    """Tell whether a name shows that the values fit by chance: 1.2.3.4 as a version, 2004 as a price."""
     words = words_of(name)
     last = words[-1] if words else ""
     # A unit may follow the quantity, as in `height_cm`, and a plural such as `rooms` counts things.
@@ -132,5 +132,5 @@ def _warns_off(name: str, datatype: str | None) -> bool:
 
 
 def _preference(choice: Choice) -> tuple[bool, float, bool, str]:
-    """A user's own Domain is the more specific, so it wins over a built-in one."""
+    """Rank a choice. A user's own Domain is the more specific, so it wins over a built-in one."""
     return not choice.domain.built_in, choice.confidence, choice.domain.personal, choice.domain.iri

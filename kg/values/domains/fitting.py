@@ -1,4 +1,4 @@
-"""Trying a sample of each column's values against each Domain's test."""
+"""Counts how many values of each column's sample pass each Domain's test."""
 
 import math
 import re
@@ -21,7 +21,7 @@ _PLACEHOLDERS = frozenset(
 
 
 def takes_numbers(test: ValueTest) -> bool:
-    """Whether a column of numbers could hold a fitting value."""
+    """Tell whether a column of numbers could hold a value that passes the test."""
     if test.source or isinstance(test.minimum, str) or isinstance(test.maximum, str):
         return False
     if test.allowed and all(math.isnan(_number(value)) for value in test.allowed):
@@ -34,7 +34,7 @@ def is_range_only(test: ValueTest) -> bool:
 
 
 class Fitter:
-    """Made once for a set of Domains, and used for every table."""
+    """Compiles the tests of a set of Domains once, and runs them on every table."""
 
     def __init__(self, domains: Iterable[Domain]) -> None:
         tested = {domain.key: domain for domain in domains if domain.test != ValueTest()}
@@ -48,7 +48,7 @@ class Fitter:
         self._for_numbers = [trial for trial in numeric if trial not in self._ranges]
 
     def fit(self, samples: Sequence[Sequence[Cell]], dated: Container[int] = ()) -> list[Fit]:
-        """One Fit for each sample, which holds distinct values in no telling order.
+        """Return one Fit for each sample. A sample holds distinct values, in an order that says nothing about them.
 
         The samples at the `dated` positions are dates, which the built-in Domains know by their datatype.
         """
@@ -82,7 +82,7 @@ class Fitter:
 
 
 class _Trial:
-    """One test, as filters from the cheapest on. A user's pattern is left to the caller, which runs it per table."""
+    """Runs one test as filters, cheapest first. A user's pattern is left to the caller, which runs it per table."""
 
     def __init__(self, domain: Domain) -> None:
         self.key, self.test, self._built_in = domain.key, domain.test, domain.built_in

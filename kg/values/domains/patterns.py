@@ -1,4 +1,4 @@
-"""Running a Domain's regular expression safely, and what can be told from its text alone."""
+"""Runs a Domain's regular expression safely, and works out from its text what it can match."""
 
 import importlib
 import re
@@ -10,7 +10,7 @@ _NUMERALS = frozenset(map(ord, "0123456789+-.e"))
 
 
 def matches_in_linear_time(pattern: str, texts: list[str]) -> list[bool]:
-    """By RE2, which no pattern can stall. Raises ValueError for a pattern that it does not take."""
+    """Match each text with RE2, which no pattern can stall. Raises ValueError for a pattern that it refuses."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -19,13 +19,13 @@ def matches_in_linear_time(pattern: str, texts: list[str]) -> list[bool]:
 
 @lru_cache(1024)
 def may_match_a_number(pattern: str) -> bool:
-    """False only where every match must hold a character that no number has."""
+    """Tell whether a pattern could match a number: False only if it needs a character that no number has."""
     return _may_be_numeric(_parsed(pattern))
 
 
 @lru_cache(1024)
 def prefix_of(pattern: str) -> str:
-    """The text that every match starts with."""
+    """Return the text that every match starts with."""
     prefix = ""
     for operator, argument in _parsed(pattern):
         if operator.name == "LITERAL":
@@ -36,7 +36,7 @@ def prefix_of(pattern: str) -> str:
 
 
 def _parsed(pattern: str) -> Any:
-    """Python's syntax tree, or an empty one, which rules nothing out, where RE2 may read the pattern differently."""
+    """Parse a pattern. Where RE2 may read it differently, return an empty tree, which rules nothing out."""
     if re.search(r"\(\?[a-zA-Z]|\[:", pattern):
         return []
     try:

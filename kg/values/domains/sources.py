@@ -28,7 +28,7 @@ def _pycountry() -> Any:
 
 @lru_cache(4096)
 def _plain(name: str) -> str:
-    """A place name without its case, accents, punctuation and asides: "Korea, Rep." is "korea"."""
+    """Strip a place name of case, accents, punctuation and asides: "Korea, Rep." gives korea."""
     words = CHUNK.findall(without_accents(_ASIDE.sub("", name.casefold())).replace("_", " "))
     return " ".join("saint" if word == "st" else word for word in words if word not in _FILLERS)
 
@@ -72,7 +72,7 @@ def _us_states() -> list[dict[str, str]]:
 
 
 def _airports() -> Test:
-    """Columns of IATA codes commonly fall back on the FAA's identifier for an airfield that has none."""
+    """Test for IATA codes, and for the FAA identifiers that such columns often use where there is no code."""
     airports = importlib.import_module("airportsdata").load().values()
     return _codes({airport[kind] for airport in airports for kind in ("iata", "lid")})
 
@@ -104,7 +104,7 @@ def _is_ip_address(value: str) -> bool:
 
 @cache
 def passes(check: str) -> Test:
-    """`ip`, or a module of python-stdnum such as `luhn` or `it.codicefiscale`. Raises LookupError for any other."""
+    """Load a checksum: `ip`, or a module of python-stdnum such as `luhn` or `it.codicefiscale`; else LookupError."""
     if check == "ip":
         return _is_ip_address
     try:

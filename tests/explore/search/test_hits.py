@@ -6,7 +6,7 @@ import os
 import pytest
 
 import kg
-from kg.client.link import Request
+from kg.client.transport import Request
 
 CITIES = ["Lyon", "Oslo", "Porto", "Zürich"]
 FILES = {
@@ -156,7 +156,7 @@ def test_classes_and_disjunctive_filters_give_a_subgraph(lake):
     def post(*filters, classes=("Dataset",)):
         body = json.dumps({"classes": classes, "filters": filters}).encode()
         request = Request("POST", "/api/search", content=body, headers={"Content-Type": "application/json"})
-        found = lake._link.send(request).json()
+        found = lake._transport.send(request).json()
         return sorted(node["name"] for node in found["nodes"]), [link["type"] for link in found["relationships"]]
 
     large = {"class": "Dataset", "property": "current/rowCount", "operator": ">", "value": 100}

@@ -110,7 +110,7 @@ def test_saved_queries_monitor_a_run_and_find_its_data(traced):
 
 def test_lineage_follows_derivations_from_file_to_file_and_run_to_run(traced):
     def files(dataset, direction):
-        nodes = traced._link.get("/api/lineage", dict, dataset=dataset, direction=direction, depth=20)["nodes"]
+        nodes = traced._transport.get("/api/lineage", dict, dataset=dataset, direction=direction, depth=20)["nodes"]
         return {node["iri"].rpartition("/")[2] for node in nodes if node["kind"] == "dataset"}
 
     assert files("/lake/plot.png", "up") - {"sum-b.csv"} == {"plot.png", "b.csv"}

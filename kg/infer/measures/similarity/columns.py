@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Sequence
 
 from pyoxigraph import NamedNode
 
-from kg.api.similarity import Alignment
+from kg.api.related import Alignment
 from kg.infer.measures.similarity.features import Attribute, contents_of, name_features
 from kg.rdf.vocabulary import KG, XSD
 from kg.store.graph.view import GraphView

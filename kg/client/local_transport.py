@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from kg.client.link import Link, Request
+from kg.client.transport import Request, Transport
 from kg.model.errors import StoreClosing, StoreError
 from kg.store.folder import StoreFolder
 from kg.store.lock import Tenancy
@@ -16,10 +16,10 @@ from kg.store.lock import Tenancy
 if TYPE_CHECKING:
     from kg.endpoint.owner import Owner
 
-_PATIENCE = 120.0
+_TIMEOUT = 120.0
 
 
-class FolderLink(Link):
+class LocalTransport(Transport):
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = StoreFolder(folder)
         self._tenancy = Tenancy(self._folder)
@@ -39,7 +39,7 @@ class FolderLink(Link):
                 if not request.repeatable:
                     remedy = "It was stored whole or not at all; look before you send it again."
                     raise StoreError("the store's owner ended before it answered", remedy) from error
-            deadline = deadline or time.monotonic() + _PATIENCE
+            deadline = deadline or time.monotonic() + _TIMEOUT
             if time.monotonic() > deadline:
                 raise StoreError(f"the process that has {self._folder.path} open does not answer", "Stop it.")
             with self._lock:
@@ -62,10 +62,11 @@ class FolderLink(Link):
                 if create:
                     self._folder.create()
                 self._folder.require()
-                self._client = httpx.Client(transport=self._transport(), base_url="http://localhost", timeout=None)
+                self._client = httpx.Client(transport=self._route(), base_url="http://localhost", timeout=None)
             return self._client
 
-    def _transport(self) -> httpx.BaseTransport:
+    def _route(self) -> httpx.BaseTransport:
+        """Use the owner's socket if another process has the store open; otherwise open it in this process."""
         if self._tenancy.is_served() or not (ownership := self._tenancy.claim_ownership()):
             return httpx.HTTPTransport(uds=self._tenancy.socket_path(), verify=False)  # no TLS here to verify
         from kg.endpoint.owner import Owner

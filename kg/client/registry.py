@@ -1,19 +1,18 @@
-"""Registering data, finding it, and checking the store."""
+"""Registers data as available, and finds what is available."""
 
 import os
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from typing import Any
 
-from kg.api.registry import Checkup, Holding, Holdings, Registered
-from kg.client.cataloguing import Place, json_request, location_of
-from kg.client.connection import Connection
-from kg.client.link import Request, decode
+from kg.api.registry import Holding, Holdings, Registered
+from kg.client.connection import Connection, Place, listed, location_of
+from kg.client.transport import Request
 
 _PAGE = 1000
 
 
-class Registering(Connection):
+class Registry(Connection):
     def register(
         self,
         location: Place,
@@ -37,7 +36,7 @@ class Registering(Connection):
         body = {
             "location": location_of(location),
             "facets": dict(facets or {}),
-            "partitioned_by": [partitioned_by] if isinstance(partitioned_by, str) else list(partitioned_by),
+            "partitioned_by": listed(partitioned_by),
             "columns": list(map(dict, columns)),
             "loader": loader,
             "format": format,
@@ -45,11 +44,11 @@ class Registering(Connection):
             "size": size,
             "expires": _moment(expires),
         }
-        return decode(self._link.send(json_request("POST", "/api/data", body)), Registered)
+        return self._transport.call(Request("POST", "/api/data", json=body, writes=True), Registered)
 
     def unregister(self, location: Place) -> None:
         """Say that registered data is gone, with its units."""
-        self._link.send(Request("DELETE", "/api/data", {"location": location_of(location)}))
+        self._transport.send(Request("DELETE", "/api/data", {"location": location_of(location)}))
 
     def find(
         self,
@@ -60,7 +59,7 @@ class Registering(Connection):
         expired: bool | date = False,
         limit: int | None = None,
     ) -> Holdings:
-        """Datasets and Data Units at or under a path, with all of some Facets; a value of `None` matches any.
+        """Find Datasets and Data Units at or under a path, with all of some Facets; a value of `None` matches any.
 
         `expired` keeps those that have expired by now, or by a given time.
         """
@@ -74,16 +73,10 @@ class Registering(Connection):
         found: list[Holding] = []
         after: str | None = ""
         while after is not None and (wanted := _PAGE if limit is None else min(_PAGE, limit - len(found))):
-            page = decode(
-                self._link.send(Request("GET", "/api/data", {**asked, "limit": wanted, "after": after})), Holdings
-            )
+            page = self._transport.get("/api/data", Holdings, limit=wanted, after=after, **asked)
             found += page.results
             after = page.next
         return Holdings(found)
-
-    def check(self, *, limit: int | None = None) -> Checkup:
-        """Every fault in what you may read. The counts are whole even where `limit` cuts the list."""
-        return self._link.get("/api/check", Checkup, limit=limit)
 
 
 def _moment(when: date | None) -> str | None:

@@ -1,4 +1,4 @@
-"""What a push or a tag asks for, and what it did."""
+"""What a push, a tag, an update or the fetching of a term asks for, and what it did."""
 
 from msgspec import Struct
 
@@ -29,3 +29,22 @@ class Tags(Struct, kw_only=True, forbid_unknown_fields=True):
     remove_facets: list[str] = []
     remove_domain: bool = False
     remove_terms: list[str] = []
+
+
+class Written(Struct):
+    """How many statements came and went for readers, before inference."""
+
+    added: int
+    removed: int
+    warnings: list[str]
+
+
+class FetchedTerm(Struct):
+    """An outside term as its endpoint describes it. The facts are kept in the named graph `graph`."""
+
+    iri: str
+    labels: dict[str, str]
+    """By language tag; a label without one has the key ""."""
+    superclasses: list[str]
+    """Nearest first."""
+    graph: str

@@ -1,16 +1,18 @@
-"""Telling the catalog what no crawler can see."""
+"""Writes what no crawler can see: documents, tags, SPARQL updates and workflow traces."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
-from kg.api.pushing import Pushed, Tags
+from kg.api.profile import NewRepresentation
+from kg.api.traces import Inserted, Trace
+from kg.api.writes import FetchedTerm, Pushed, Tags, Written
 from kg.client.connection import Connection, DatasetName, listed
-from kg.client.link import Request, decode
+from kg.client.transport import Request
 from kg.model.errors import BadInput, NotFound, TooLarge
 from kg.model.settings import MAX_DOCUMENT_MB
 from kg.rdf.locations import normalise
@@ -23,7 +25,7 @@ Pushable: TypeAlias = "str | bytes | os.PathLike[str] | Graph | ProvDocument"
 _LIKE_A_PATH = re.compile(r"[^\n<{\[]+")
 
 
-class Pushing(Connection):
+class Metadata(Connection):
     def push(
         self,
         document: Pushable,
@@ -47,7 +49,7 @@ class Pushing(Connection):
         flags = {"replace": replace, "retract": retract, "dry_run": dry_run}
         parameters = {"graph": graph, "name": name or base, "base": base} | flags
         request = Request("POST", "/api/push", parameters, content, writes=not retract, repeatable=not retract)
-        return decode(self._link.send(request), Pushed)
+        return self._transport.call(request, Pushed)
 
     def tag(
         self,
@@ -80,12 +82,51 @@ class Pushing(Connection):
             remove_domain=remove_domain,
             remove_terms=listed(remove_terms),
         )
-        try:
-            content = msgspec.json.encode(tags)
-        except (TypeError, UnicodeEncodeError) as error:
-            raise BadInput(f"a tag cannot be sent: {error}", "Give Unicode text, numbers or booleans.") from error
-        request = Request("POST", "/api/tag", {}, content, {"Content-Type": "application/json"})
-        return decode(self._link.send(request), Pushed)
+        return self._transport.call(Request("POST", "/api/tag", json=tags), Pushed)
+
+    def represent(
+        self,
+        dataset: DatasetName,
+        name: str,
+        transformation: str,
+        *,
+        made_from: str | None = None,
+        script: str | None = None,
+        location: str | os.PathLike[str] | None = None,
+        format: str | None = None,
+        size: int | None = None,
+    ) -> Pushed:
+        """Record a Representation of the current version. One without a `location` is computed on demand."""
+        place = None if location is None else os.fspath(location)
+        if place is not None and "://" not in place and not place.startswith("file:"):
+            path = Path(place).absolute()
+            place, size = str(path), path.stat().st_size if size is None and path.is_file() else size
+        new = NewRepresentation(
+            dataset=self._name(dataset),
+            name=name,
+            transformation=transformation,
+            made_from=made_from,
+            script=script,
+            location=place,
+            format=format,
+            size=size,
+        )
+        return self._transport.call(Request("POST", "/api/representations", json=new), Pushed)
+
+    def update(self, update: str) -> Written:
+        """Perform a SPARQL update, whole or not at all. Well-known prefixes such as `kg:` need no declaration."""
+        content, headers = update.encode(errors="surrogateescape"), {"Content-Type": "application/sparql-update"}
+        request = Request("POST", "/sparql", content=content, headers=headers, writes=True, repeatable=False)
+        return self._transport.call(request, Written)
+
+    def fetch_term(self, term: str) -> FetchedTerm:
+        """Fetch the labels and superclasses of an IRI or a name such as `dbo:Person`, and keep them in the graph."""
+        return self._transport.call(Request("POST", "/api/term", {"term": term}, writes=True), FetchedTerm)
+
+    def _insert_traces(self, documents: Iterable[Trace | Mapping[str, Any] | msgspec.Raw]) -> Inserted:
+        """Store run and lineage documents, whole or not at all. Sending them again changes nothing."""
+        request = Request("POST", "/workflowexecutions/insert", json=list(documents), writes=True)
+        return self._transport.call(request, Inserted)
 
 
 def _is_path(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Asking SPARQL, and saving queries."""
+"""Runs SPARQL queries, and saves them."""
 
 import os
 from datetime import date, datetime, timedelta
@@ -7,21 +7,19 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, TypeAlias
 
 import httpx
-import msgspec
 
 from kg.api.saved import QUERY_NAME, RESULT_FORMATS, SavedQueries, SavedQuery, read_query
 from kg.client.connection import Connection
-from kg.client.link import Request, decode
+from kg.client.transport import Request
 from kg.model.errors import BadInput
 
 if TYPE_CHECKING:
     from kg.api.solutions import Results
 
 Argument: TypeAlias = str | bool | int | float | Decimal | date | timedelta | os.PathLike[str] | None
-_JSON = {"Content-Type": "application/json"}
 
 
-class Querying(Connection):
+class Queries(Connection):
     def query(self, query: str, /, **parameters: Argument) -> "Results":
         """Answer a SPARQL query, or the saved query of that name. Each `$name` in it takes its parameter's value.
 
@@ -33,7 +31,7 @@ class Querying(Connection):
         return Results(reply.content, reply.headers["Content-Type"])
 
     def query_as(self, query: str, format: str, /, **parameters: Argument) -> bytes:
-        """The same answer in a standard format, `json`, `csv`, `tsv`, `xml` or `ttl`, or as CSV for a `spreadsheet`."""
+        """Answer a query in a standard format, `json`, `csv`, `tsv`, `xml` or `ttl`, or as CSV for a `spreadsheet`."""
         if format == "spreadsheet":
             return self.query(query, **parameters).to_csv()
         if format not in RESULT_FORMATS:
@@ -42,35 +40,37 @@ class Querying(Connection):
         return self._ask(query, parameters, ", ".join(filter(None, RESULT_FORMATS[format]))).content
 
     def queries(self) -> SavedQueries:
-        """The saved queries, built-in ones included."""
-        return self._link.get("/api/queries", SavedQueries)
+        """List the saved queries, built-in ones included."""
+        return self._transport.get("/api/queries", SavedQueries)
 
     def saved_query(self, name: str) -> SavedQuery:
-        """The description, parameters and text of a saved query."""
-        return self._link.get(_path(name), SavedQuery)
+        """Return the description, parameters and text of a saved query."""
+        return self._transport.get(_path(name), SavedQuery)
 
     def save_query(self, name: str, text: str, *, replace: bool = False) -> SavedQuery:
         """Keep a query in the store, for every caller to run with their own rights."""
-        request = Request("PUT", _path(name), {"replace": replace}, _body(text), _JSON, writes=True, repeatable=replace)
-        return decode(self._link.send(request), SavedQuery)
+        request = Request(
+            "PUT", _path(name), {"replace": replace}, json={"text": text}, writes=True, repeatable=replace
+        )
+        return self._transport.call(request, SavedQuery)
 
     def delete_query(self, name: str) -> SavedQuery:
         """Delete a saved query, and return it."""
-        return decode(self._link.send(Request("DELETE", _path(name), repeatable=False)), SavedQuery)
+        return self._transport.call(Request("DELETE", _path(name), repeatable=False), SavedQuery)
 
     def _ask(self, query: str, parameters: dict[str, Argument], accept: str) -> httpx.Response:
         headers = {"Accept": accept}
         given = dict(self._argument(query, name, value) for name, value in parameters.items() if value is not None)
         if QUERY_NAME.fullmatch(query):
-            return self._link.send(Request("GET", f"{_path(query)}/results", given, headers=headers))
+            return self._transport.send(Request("GET", f"{_path(query)}/results", given, headers=headers))
         if given or "@param" in query:
-            return self._link.send(Request("POST", "/api/query", given, _body(query), headers | _JSON))
+            return self._transport.send(Request("POST", "/api/query", given, headers=headers, json={"text": query}))
         headers["Content-Type"] = "application/sparql-query"
         content = query.encode(errors="surrogateescape")
-        return self._link.send(Request("POST", "/sparql", content=content, headers=headers))
+        return self._transport.send(Request("POST", "/sparql", content=content, headers=headers))
 
     def _argument(self, query: str, name: str, value: Argument) -> tuple[str, str]:
-        """The key carries the value's type, which counts where the query declares none."""
+        """Encode a parameter as `NAME:TYPE` and its text. That type counts where the query declares none."""
         if isinstance(value, str) and not (os.path.lexists(value.partition("#")[0]) and self._is_dataset(query, name)):
             return name, str(value)
         if isinstance(value, str | os.PathLike):
@@ -103,10 +103,3 @@ def _path(name: str) -> str:
     if not QUERY_NAME.fullmatch(name):
         raise BadInput(f"{name!r} cannot name a query", "Use up to 80 letters, digits, - and _.")
     return f"/api/queries/{name}"
-
-
-def _body(text: str) -> bytes:
-    try:
-        return msgspec.json.encode({"text": text})
-    except UnicodeEncodeError as error:
-        raise BadInput(f"the query is not valid Unicode text at character {error.start}") from error

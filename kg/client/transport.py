@@ -21,12 +21,25 @@ class Request:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     content: bytes | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
+    json: object = None
+    """A body to send as JSON, in place of `content`."""
     writes: bool = False
     """A request that writes makes the store if there is none."""
     repeatable: bool = True
     """Whether sending it twice does no harm, should the first answer be lost."""
     sink: IO[bytes] | None = None
     """Takes the body of a successful reply as it comes, in place of memory."""
+
+    def __post_init__(self) -> None:
+        if self.json is None:
+            return
+        self.headers = {**self.headers, "Content-Type": "application/json"}
+        try:
+            self.content = msgspec.json.encode(self.json)
+        except UnicodeEncodeError as error:
+            raise BadInput(f"{error.object[:80]!r} is not valid Unicode text at character {error.start}") from error
+        except TypeError as error:
+            raise BadInput(f"the request cannot be sent: {error}", "Give Unicode text, numbers or booleans.") from error
 
     def send(self, client: httpx.Client) -> httpx.Response:
         given = {name: value for name, value in self.parameters.items() if value is not None}
@@ -45,19 +58,28 @@ class Request:
         raise _error_in(reply)
 
 
-class Link(ABC):
+class Transport(ABC):
     @abstractmethod
     def send(self, request: Request) -> httpx.Response:
-        """The reply, if it is a success."""
+        """Send a request and return the reply, or raise the error that the reply names."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     def get(self, path: str, returns: type[Record], /, **parameters: Any) -> Record:
-        return decode(self.send(Request("GET", path, parameters)), returns)
+        return self.call(Request("GET", path, parameters), returns)
+
+    def call(self, request: Request, returns: type[Record]) -> Record:
+        """Send a request, and decode its JSON reply."""
+        reply = self.send(request)
+        try:
+            return msgspec.json.decode(reply.content, type=returns)
+        except msgspec.DecodeError as error:
+            remedy = "Check that it is a lake-kg server of the same release."
+            raise StoreError(f"the server's answer to {reply.url.path} makes no sense: {error}", remedy) from error
 
 
-class RemoteLink(Link):
+class RemoteTransport(Transport):
     def __init__(self, url: str, token: str | None) -> None:
         try:
             address = httpx.URL(url.rstrip("/").removesuffix("/sparql"))
@@ -79,14 +101,6 @@ class RemoteLink(Link):
 
     def close(self) -> None:
         self._client.close()
-
-
-def decode(reply: httpx.Response, kind: type[Record]) -> Record:
-    try:
-        return msgspec.json.decode(reply.content, type=kind)
-    except msgspec.DecodeError as error:
-        remedy = "Check that it is a lake-kg server of the same release."
-        raise StoreError(f"the server's answer to {reply.url.path} makes no sense: {error}", remedy) from error
 
 
 def _error_in(reply: httpx.Response) -> KgError:

@@ -1,4 +1,4 @@
-"""Crawling: files are read here, with this process's credentials, and the store is sent what was found."""
+"""Crawls: reads files here, with this process's credentials, and sends the store what was found."""
 
 import os
 import threading
@@ -11,11 +11,11 @@ import msgspec
 from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.api.summary import CrawlSummary
 from kg.client.connection import Connection
-from kg.client.link import Link, Request, decode
+from kg.client.transport import Request, Transport
 from kg.model.errors import BadInput
 
 
-class Crawling(Connection):
+class Crawls(Connection):
     def crawl(
         self,
         root: str | os.PathLike[str],
@@ -32,16 +32,16 @@ class Crawling(Connection):
         """
         from kg.ingest.crawl.crawler import crawl
 
-        summary = crawl(root, _Destination(self._link), jobs=jobs, cluster=cluster, progress=progress)
-        self._link.send(Request("POST", "/internal/index"))
+        summary = crawl(root, _Destination(self._transport), jobs=jobs, cluster=cluster, progress=progress)
+        self._update_search_index()
         return summary
 
     def _crawl_each(self, files: list[Path]) -> dict[Path, Exception]:
         from kg.ingest.crawl.several import crawl_each
 
-        faults = crawl_each(files, _Destination(self._link))
+        faults = crawl_each(files, _Destination(self._transport))
         if len(faults) < len(files):
-            self._link.send(Request("POST", "/internal/index"))
+            self._update_search_index()
         return faults
 
     def watch(
@@ -61,20 +61,23 @@ class Crawling(Connection):
 
         if not roots:
             raise BadInput("There is nothing to watch.", "Name at least one root.")
-        with closing(watch(roots, _Destination(self._link), Workers(jobs, cluster), progress, stop)) as summaries:
+        with closing(watch(roots, _Destination(self._transport), Workers(jobs, cluster), progress, stop)) as summaries:
             for summary in summaries:
-                self._link.send(Request("POST", "/internal/index"))
+                self._update_search_index()
                 yield summary
+
+    def _update_search_index(self) -> None:
+        self._transport.send(Request("POST", "/internal/index"))
 
 
 class _Destination:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
 
     def crawl_state(self, root: str) -> CrawlState:
-        return decode(self._link.send(Request("GET", "/internal/crawl", {"root": root}, writes=True)), CrawlState)
+        return self._transport.call(Request("GET", "/internal/crawl", {"root": root}, writes=True), CrawlState)
 
     def post_batch(self, batch: CrawlBatch) -> BatchOutcome:
         content, headers = msgspec.msgpack.encode(batch), {"Content-Type": "application/msgpack"}
         request = Request("POST", "/internal/crawl", content=content, headers=headers, writes=True)
-        return decode(self._link.send(request), BatchOutcome)
+        return self._transport.call(request, BatchOutcome)

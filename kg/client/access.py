@@ -1,0 +1,97 @@
+"""Manages Catalogs, and the tokens that give access to them."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
+
+from kg.api import access as access_api
+from kg.api import catalogs as catalogs_api
+from kg.api.access import Grant, Issued
+from kg.api.catalogs import Catalog, CatalogChange, Requirement, parse_requirement
+from kg.client.connection import Connection, Place, listed, location_of
+from kg.client.transport import Request
+
+Places = Place | Iterable[Place]
+Requirements = str | Iterable[str | Requirement]
+
+
+class Catalogs(Connection):
+    def catalogs(self) -> catalogs_api.Catalogs:
+        """List the Catalogs that you may read."""
+        return self._transport.get("/api/catalogs", catalogs_api.Catalogs)
+
+    def create_catalog(
+        self,
+        name: str,
+        dirs: Places,
+        *,
+        require: Requirements = (),
+        facets: Mapping[str, str] | None = None,
+        public: bool = False,
+    ) -> Catalog:
+        """Create a Catalog over directories, and move their metadata into it.
+
+        A requirement is a `Requirement`, or text: `KEY`, `KEY=ONE,OTHER`, `KEY~PATTERN` or `KEY^^DATATYPE`.
+        """
+        return self._define("POST", name, CatalogChange(_places(dirs), _required(require), dict(facets or {}), public))
+
+    def change_catalog(
+        self,
+        name: str,
+        *,
+        dirs: Places = (),
+        require: Requirements = (),
+        facets: Mapping[str, str] | None = None,
+        public: bool | None = None,
+        remove_dirs: Places = (),
+        remove_require: Iterable[str] = (),
+        remove_facets: Iterable[str] = (),
+    ) -> Catalog:
+        """Add to a Catalog and take from it. A requirement or a Facet replaces that of the same key."""
+        removed = (_places(remove_dirs), listed(remove_require), listed(remove_facets))
+        added = (_places(dirs), _required(require), dict(facets or {}))
+        return self._define("PATCH", name, CatalogChange(*added, public, *removed))
+
+    def remove_catalog(self, name: str) -> None:
+        """Remove a Catalog. Its metadata goes to the Catalog around it, or to `default`, and so to their readers."""
+        self._transport.send(Request("DELETE", "/api/catalogs", {"name": name}, repeatable=False))
+
+    def _define(self, method: str, name: str, change: CatalogChange) -> Catalog:
+        request = Request(method, "/api/catalogs", {"name": name}, json=change, writes=True, repeatable=False)
+        return self._transport.call(request, Catalog)
+
+
+def _places(places: Places) -> list[str]:
+    return list(map(location_of, listed(places)))
+
+
+def _required(given: Requirements) -> list[Requirement]:
+    return [parse_requirement(each) if isinstance(each, str) else each for each in listed(given)]
+
+
+class Tokens(Connection):
+    def create_token(
+        self,
+        name: str,
+        *,
+        read: str | Iterable[str] = (),
+        write: str | Iterable[str] = (),
+        administer: str | Iterable[str] = (),
+        admin: bool = False,
+        expires: datetime | timedelta | None = None,
+    ) -> str:
+        """Issue a token for a user or service account. From the first one on, the server asks for tokens."""
+        if isinstance(expires, timedelta):
+            expires = datetime.now(UTC) + expires
+        read, write, administer = (tuple(listed(each)) for each in (read, write, administer))
+        until = expires and expires.astimezone(UTC)
+        grant = Grant(name=name, read=read, write=write, administer=administer, admin=admin, expires=until)
+        request = Request("POST", "/api/tokens", json=grant, writes=True, repeatable=False)
+        return self._transport.call(request, Issued).token
+
+    def tokens(self) -> access_api.Tokens:
+        """List the tokens that the caller administers, without their secrets."""
+        return self._transport.get("/api/tokens", access_api.Tokens)
+
+    def revoke_token(self, name: str) -> access_api.Tokens:
+        """Revoke one token by its id, or all of a holder's by name."""
+        return self._transport.call(Request("DELETE", "/api/tokens", {"name": name}), access_api.Tokens)

@@ -1,0 +1,33 @@
+"""Backs up, exports, prunes and checks a store."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Literal
+
+from kg.api.maintenance import CheckReport, Prunable, Pruned
+from kg.client.connection import Connection
+from kg.client.transport import Request
+
+
+class Maintenance(Connection):
+    def backup(self, folder: str | os.PathLike[str]) -> None:
+        """Copy the store to a new folder, on the machine where the store is."""
+        self._transport.send(Request("POST", "/api/backup", {"dir": str(Path(folder).absolute())}, repeatable=False))
+
+    def export(self, output: IO[bytes], format: Literal["nquads", "dcat"] = "nquads") -> None:
+        """Write all that you may read to a binary file, as N-Quads or as a DCAT 3 catalog in Turtle."""
+        self._transport.send(Request("GET", "/api/export", {"format": format}, repeatable=False, sink=output))
+
+    def prune(self, older_than: float, *, only: Sequence[Prunable] = (), dry_run: bool = False) -> Pruned:
+        """Forget the runs, versions and events that are older than so many seconds, or `only` some of these kinds."""
+        asked = {"older_than": older_than, "only": only, "dry_run": dry_run}
+        return self._transport.call(Request("POST", "/api/prune", json=asked), Pruned)
+
+    def check(self, *, limit: int | None = None) -> CheckReport:
+        """List every fault in what you may read. The counts are whole even where `limit` cuts the list."""
+        return self._transport.get("/api/check", CheckReport, limit=limit)
+
+    def rebuild_indexes(self) -> None:
+        """Make the indexes of search, similarity and joins anew from the graph."""
+        self._transport.send(Request("POST", "/api/check/rebuild"))
