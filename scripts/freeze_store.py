@@ -11,8 +11,7 @@ import tarfile
 from pathlib import Path
 
 import kg
-from kg.cli.sample_lake import write_sample_lake
-from kg.cli.sample_lineage import date_sample_lake, push_sample_lineage
+from kg.cli.sample_lake import date_sample_lake, push_sample_lineage, write_sample_lake
 from kg.store.folder import FORMAT
 
 NOTE = '<urn:example:survey> a <http://www.w3.org/ns/dcat#Dataset> ; <http://purl.org/dc/terms/title> "Survey" .'

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from kg.api.profile import GroupMember
 from kg.api.tabular import Listing
 
 
@@ -31,18 +32,13 @@ class SimilarDatasets(Listing[SimilarDataset]):
     pass
 
 
-class ClusterMember(Struct):
-    iri: str
-    path: str | None
-
-
 class Cluster(Struct):
     """Datasets that a chain of similarities connects."""
 
     size: int
     columns: list[str]
     """The names that most of its members have."""
-    members: list[ClusterMember]
+    members: list[GroupMember]
 
 
 class Clusters(Listing[Cluster]):

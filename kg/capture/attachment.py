@@ -8,10 +8,9 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from kg.capture.call import Call, Signature, as_parameter, inline
-from kg.capture.component import Component
-from kg.capture.instance import Instance
+from kg.capture.component import Component, Instance
+from kg.capture.invocation import running
 from kg.capture.origins import Tagged
-from kg.capture.provenance_type import running
 from kg.model.errors import BadInput
 
 _PROCESSING_METHODS = ("process", "_process", "__call__")
@@ -54,7 +53,7 @@ def _copy(function: FunctionType, name: str) -> FunctionType:
 
 
 def traced_class(original: type, component: Component) -> type:
-    """A subclass whose processing method is traced, and whose `write` takes provenance too."""
+    """Make a subclass whose processing method is traced, and whose `write` takes provenance too."""
     if component.key in _classes:
         return _classes[component.key]
     name = next((name for name in _PROCESSING_METHODS if any(name in vars(k) for k in original.__mro__)), None)
@@ -131,7 +130,7 @@ def _writing(original: Any, component: Component) -> Callable[..., Any]:
 
 
 def forget(run_id: str) -> None:
-    """Let go of the instances of a run that has ended."""
+    """Drop the instances of a run that has ended."""
     for key, instance in list(_instances.items()):
         if instance.component.configuration.run_id == run_id:
             _instances.pop(key, None)

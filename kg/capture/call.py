@@ -7,18 +7,17 @@ from collections.abc import Callable, Generator, Mapping
 from types import GeneratorType
 from typing import Any
 
-from kg.capture.instance import Instance
-from kg.capture.invocation import Invocation
+from kg.capture.component import Instance
+from kg.capture.invocation import Invocation, running
 from kg.capture.origins import Origin, Tagged, find, is_shared
 from kg.capture.process import warn_once
-from kg.capture.provenance_type import running
 
 _SECRET = re.compile("password|passwd|secret|(^|_)token$|api_?key|credential", re.IGNORECASE)
 _SCALARS = (bool, int, float, type(None))
 
 
 def as_parameter(name: str, value: Any) -> dict[str, Any]:
-    """A value that is small and plain enough to record."""
+    """Return a value as a parameter if it is small and plain enough to record, with secrets hidden."""
     if _is_plain(value, 2):
         return {name: "(hidden)" if _SECRET.search(name) else value}
     return {}
@@ -35,7 +34,7 @@ def _is_plain(value: Any, depth: int) -> bool:
 
 
 class Signature:
-    """The names of a function's arguments, which are its ports. `inspect`'s own binding is too slow for every call."""
+    """Names a function's arguments, which are its ports. `inspect`'s own binding is too slow for every call."""
 
     def __init__(self, function: Callable[..., Any], skip: int = 0) -> None:
         try:
@@ -188,7 +187,7 @@ class Call:
             running.reset(token)
 
     def _pull(self, source: int, port: str, value: Any, *origins: Origin) -> None:
-        """A generator reads an item. To read again from the same source is to begin a new invocation."""
+        """Record that a generator read an item. A second read from the same source begins a new invocation."""
         if source in self._pulled:
             ended = self._invocation
             ended.end()
@@ -205,7 +204,7 @@ class Call:
 
 
 def inline(result: Any) -> tuple[Any, Mapping[str, Any]]:
-    """A result, apart from the provenance that its function put beside it."""
+    """Separate a result from the provenance that its function put beside it."""
     if type(result) is dict and "_d4p_prov" in result:
         about = result["_d4p_prov"]
         return result.get("_d4p_data"), about if isinstance(about, Mapping) else {}

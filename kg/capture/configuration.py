@@ -26,8 +26,8 @@ _TESTS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-class Rule(Struct, forbid_unknown_fields=True):
-    """Conditions on the metadata of a component's outputs."""
+class OutputFilter(Struct, forbid_unknown_fields=True):
+    """Selects a component's outputs by conditions on their metadata."""
 
     rules: dict[str, dict[str, Any]]
     destination: str = ""
@@ -40,7 +40,7 @@ class Rule(Struct, forbid_unknown_fields=True):
                 raise ValueError("$in takes a list")
 
     def selects(self, granules: Iterable[Mapping[str, Any]]) -> bool:
-        """Whether one granule meets every condition."""
+        """Tell whether one granule meets every condition."""
         return any(
             all(term in granule and _meets(granule[term], conditions) for term, conditions in self.rules.items())
             for granule in granules
@@ -68,7 +68,7 @@ class Assignment(Struct, forbid_unknown_fields=True):
         self.types = [name for kind in listed for name in (_names(kind) if isinstance(kind, str) else [kind])]
 
     def loose_options(self) -> dict[str, Any]:
-        """Those that dispel4py gives beside the types, and ignores where no type has a use for them."""
+        """Return the options that dispel4py gives beside the types, and ignores where no type uses them."""
         given = {"window": self.window, "stateful_port": self.stateful_port}
         return {name: value for name, value in given.items() if value is not None}
 
@@ -89,8 +89,8 @@ class Configuration(Struct, kw_only=True):
     inputs: list[dict[str, Any]] | dict[str, Any] = field(default_factory=list, name="s-prov:WFExecutionInputs")
     mapping: str = field(default="simple", name="s-prov:mapping")
     components: dict[str, Assignment] = field(default_factory=dict, name="s-prov:componentsType")
-    selectivity: dict[str, Rule] = field(default_factory=dict, name="s-prov:sel-rules")
-    transfers: dict[str, Rule] = field(default_factory=dict, name="s-prov:transfer-rules")
+    selectivity: dict[str, OutputFilter] = field(default_factory=dict, name="s-prov:sel-rules")
+    transfers: dict[str, OutputFilter] = field(default_factory=dict, name="s-prov:transfer-rules")
     save_mode: Literal["service", "file"] = field(default="service", name="s-prov:save-mode")
     namespaces: dict[str, str] = {}
     service: str = ""
@@ -102,7 +102,7 @@ class Configuration(Struct, kw_only=True):
 
 
 def read_configuration(source: ConfigurationSource) -> Configuration:
-    """A configuration from a mapping or a JSON file, with its places made absolute so that workers agree on them."""
+    """Read a mapping or a JSON file, and make its paths absolute so that workers agree on them."""
     name = "the provenance configuration" if source is None or isinstance(source, Mapping) else os.fspath(source)
     remedy = "docs/capture.md lists the keys and their values."
     try:
@@ -115,7 +115,7 @@ def read_configuration(source: ConfigurationSource) -> Configuration:
         _refuse_unknown_keys(name, given)
         if "file" in given:
             given.setdefault("s-prov:save-mode", "file")
-        return _placed(msgspec.convert(given, Configuration))
+        return _with_absolute_paths(msgspec.convert(given, Configuration))
     except OSError as error:
         raise BadInput(f"cannot read {name}: {error.strerror}") from error
     except (msgspec.MsgspecError, UnicodeError) as error:
@@ -136,7 +136,7 @@ def _refuse_unknown_keys(name: str, given: Mapping[str, Any]) -> None:
             raise BadInput(f"{name} has the unknown key {key!r}", remedy)
 
 
-def _placed(configuration: Configuration) -> Configuration:
+def _with_absolute_paths(configuration: Configuration) -> Configuration:
     service = configuration.service or os.environ.get("KG_URL") or os.environ.get("KG_STORE") or ".kg"
     is_url = service.lower().startswith(("http://", "https://"))
     state = os.environ.get("XDG_STATE_HOME") or "~/.local/state"

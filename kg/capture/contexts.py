@@ -25,7 +25,7 @@ def _file(data: Any) -> Path | None:
 
 
 class NetCDFType(ProvenanceType):
-    """For an open `netCDF4.Dataset` or the path of a NetCDF file. The id in a file is the id of its Data."""
+    """Describes an open `netCDF4.Dataset` or the path of a NetCDF file. The id in a file is the id of its Data."""
 
     id_attributes: tuple[str, ...] = ("uuid", "tracking_id", "id")
     """The global attributes that may hold the id, best first."""
@@ -40,7 +40,7 @@ class NetCDFType(ProvenanceType):
     def make_unique_id(self, data: Any, port: str) -> str:
         found, invocation = self._id_in(data), self._invocation()
         if found and invocation and any(found == source for _, source in invocation.flow):
-            warn_once(f"a NetCDF output of {invocation.component.name} has the id of its input", "give it its own")
+            warn_once(f"a NetCDF output of {invocation.component_name} has the id of its input", "give it its own")
             found = None
         return found or super().make_unique_id(data, port)
 
@@ -90,7 +90,7 @@ def _starts_as_netcdf(path: Path) -> bool:
 
 
 class SeismoType(ProvenanceType):
-    """For an ObsPy Stream or Trace, alone or in a tuple, list or dict. Each trace is a granule, in SEIS-PROV terms."""
+    """Describes an ObsPy Stream or Trace, alone or in a tuple, list or dict, with a SEIS-PROV granule per trace."""
 
     def __init__(self) -> None:
         super().__init__()

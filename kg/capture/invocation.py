@@ -4,17 +4,17 @@ import os
 import time
 import traceback
 from collections.abc import Hashable, Iterable, Mapping
+from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 from kg.api.traces import STATE_PORT, Derivation, LineageDocument, Stream
+from kg.capture import provenance_type
+from kg.capture.component import Instance
 from kg.capture.origins import Origin, find, registry
 from kg.capture.process import this, warn_once
-from kg.capture.provenance_type import Event, Metadata
+from kg.capture.provenance_type import Event, InvocationState, Metadata
 from kg.rdf.locations import normalise
-
-if TYPE_CHECKING:
-    from kg.capture.instance import Instance
 
 _CONTROLS = frozenset(
     {"metadata", "location", "format", "annotations", "message", "error", "dep", "ignore_inputs", "lookup"}
@@ -22,20 +22,18 @@ _CONTROLS = frozenset(
 Dependency = tuple[str, str, str]
 """The port, the id of the Data, and its lookup tag if it comes from the state."""
 
+running = cast("ContextVar[Invocation | None]", provenance_type.running)
 
-class Invocation:
-    """No method raises: a fault of capture or of a Provenance Type is logged, and the computation goes on."""
 
-    def __init__(self, instance: "Instance", parameters: dict[str, Any]) -> None:
-        self.instance, self.component, self.type = instance, instance.component, instance.type
+class Invocation(InvocationState):
+    """Records one call of a component. No method raises: a fault is logged, and the computation goes on."""
+
+    def __init__(self, instance: Instance, parameters: dict[str, Any]) -> None:
+        super().__init__(instance.type, instance.component.name)
+        self.instance, self.component = instance, instance.component
         self.parameters = parameters
-        self.values: dict[str, Any] = {}
-        self.flow: list[tuple[str, str]] = []
         self.nested: list[tuple[str, str]] = []
         """What traced components, called from within this one, have returned since its last write."""
-        self.lookups: list[Hashable] = []
-        self.ignored: set[str] = set()
-        self.void, self.ended, self.retained = True, False, True
         self.written: dict[int, tuple[Any, Origin]] = {}
         """Explicit writes that may yet be returned or yielded."""
         self.reader: Any = None
@@ -52,7 +50,7 @@ class Invocation:
             self.instance.connect(origin, port)
 
     def source_of(self, value: Any, port: str) -> list[Origin]:
-        """The origins of an input that no component of this process gave."""
+        """Ask the Provenance Type for the origins of an input that no component of this process gave."""
         if not self.instance.reads_ids:
             return []
         items = value if type(value) in (list, tuple) else ()
@@ -108,7 +106,7 @@ class Invocation:
         self.emit()
 
     def emit(self) -> None:
-        """Hand what has happened since the last document to the journal."""
+        """Hand what has happened since the last document to the writer."""
         component, instance = self.component, self.instance
         closes = self.ended and (self._emitted or not component.selectivity)
         if not (self._streams or self._errors or closes):
@@ -133,7 +131,7 @@ class Invocation:
             streams=streams,
             ns=component.configuration.namespaces | self.type._namespaces,
         )
-        instance.journal.append(document)
+        instance.writer.append(document)
 
     def _origins_of(self, data: Any) -> tuple[str, ...]:
         if data is None:
@@ -151,7 +149,7 @@ class Invocation:
     def _record(
         self, port: str, data: Any, about: Mapping[str, Any], dependencies: list[Dependency], lookup: Hashable
     ) -> tuple[str, ...]:
-        """Describe new Data. What comes back stands for it: its id, or its sources' if selectivity skips it."""
+        """Record new Data, and return its id; or, if selectivity skips it, the ids of its sources."""
         granules = self._granules(port, data, about)
         if error := about.get("error"):
             self._errors += f"{error}\n"
@@ -185,7 +183,7 @@ class Invocation:
         return ids
 
     def _granules(self, port: str, data: Any, about: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """What the type extracts, with what the user adds: a mapping joins each granule, and a list adds granules."""
+        """Combine the type's metadata with the user's: a mapping joins each granule, and a list adds granules."""
         try:
             granules = _listed(self.type.extract_item_metadata(data, port)) if data is not None else []
         except Exception as error:  # noqa: BLE001

@@ -1,4 +1,4 @@
-"""Which Data a value is. Values travel unchanged, so within a process they are known by their identity."""
+"""Tracks which Data a value is. Values travel unchanged, so within a process they are known by their identity."""
 
 import os
 import sys
@@ -35,32 +35,32 @@ class Tagged(Struct, Generic[Value], frozen=True):
 
 
 def is_shared(value: object) -> bool:
-    """Whether Python keeps one object for every value equal to this."""
+    """Tell whether Python keeps one object for every value equal to this."""
     if type(value) is int:
         return -5 <= value <= 256
     return (type(value) is str or type(value) is bytes) and len(value) < 2
 
 
-class _Entry:
-    __slots__ = ("doubtful", "held", "origin", "read")
+class _Output:
+    __slots__ = ("ambiguous", "held", "origin", "read")
 
     def __init__(self, origin: Origin, held: object) -> None:
         self.origin, self.held = origin, held
-        self.read = self.doubtful = False
+        self.read = self.ambiguous = False
 
 
 _RECENT = 4
 
 
 class Registry:
-    """The latest origin of each living output. It keeps no value alive for long."""
+    """Maps each living output to its latest origin. It keeps no value alive for long."""
 
     def __init__(self) -> None:
-        self._entries: dict[int, _Entry] = {}
+        self._entries: dict[int, _Output] = {}
         self._recent: deque[int] = deque()
         self._older: deque[int] = deque()
         self.renew_lock()
-        probe = _Entry(Origin(()), object())
+        probe = _Output(Origin(()), object())
         self._unused = sys.getrefcount(probe.held)
 
     def renew_lock(self) -> None:
@@ -70,7 +70,7 @@ class Registry:
         entry = self._entries.get(id(value))
         if entry is None:
             return None
-        if entry.doubtful and entry.read:
+        if entry.ambiguous and entry.read:
             remedy = "Python makes one object of equal small values. Trace it with tagged=True."
             warn_once(f"equal outputs of {entry.origin.component} cannot be told apart", remedy)
         entry.read = True
@@ -85,18 +85,18 @@ class Registry:
         key, entries = id(value), self._entries
         with self._lock:
             if entry := entries.get(key):
-                entry.doubtful = not entry.read and entry.origin.component == origin.component and is_shared(value)
+                entry.ambiguous = not entry.read and entry.origin.component == origin.component and is_shared(value)
                 entry.origin, entry.read = origin, False
             elif type(value).__weakrefoffset__:
-                entries[key] = _Entry(origin, weakref.ref(value, lambda _: entries.pop(key, None)))
+                entries[key] = _Output(origin, weakref.ref(value, lambda _: entries.pop(key, None)))
             else:
                 # Lists, dicts and numbers take no weak reference. Holding them keeps their address from being reused.
-                entries[key] = _Entry(origin, value)
+                entries[key] = _Output(origin, value)
                 self._recent.append(key)
             self._sweep()
 
     def _sweep(self) -> None:
-        """Let go of a few values that nothing else refers to. Most die young."""
+        """Drop a few values that nothing else refers to. Most die young."""
         if len(self._recent) > _RECENT:
             self._check(self._recent.popleft())
         for _ in range(min(2, len(self._older))):
@@ -123,7 +123,7 @@ _GLANCE = 8
 
 
 def find(value: Any, depth: int = 2) -> tuple[Any, list[Origin]]:
-    """A value without its tags, and the outputs that it is or holds."""
+    """Strip a value of its tags, and find the outputs that it is or holds."""
     kind = type(value)
     if kind is Tagged:
         return value.value, list(value._origins)
@@ -149,6 +149,6 @@ def find(value: Any, depth: int = 2) -> tuple[Any, list[Origin]]:
 
 
 def tag(value: Value) -> Tagged[Value]:
-    """An output with its lineage, to send to another process."""
+    """Wrap an output with its lineage, to send to another process."""
     plain, origins = find(value)
     return Tagged(plain, tuple(origins))

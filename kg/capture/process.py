@@ -1,11 +1,11 @@
-"""This process as capture sees it: its ids, and where its faults go."""
+"""Makes ids that are unique to this process, and logs the faults of capture."""
 
 import itertools
 import logging
 import os
 
 _log = logging.getLogger("kg.capture")
-_told: set[str] = set()
+_warned: set[str] = set()
 
 
 class Process:
@@ -16,7 +16,7 @@ class Process:
         self._numbers = itertools.count(1)
 
     def new_id(self) -> str:
-        """Unique among all processes of all runs, and far cheaper than a UUID."""
+        """Make an id that is unique among all processes of all runs, far more cheaply than a UUID."""
         return f"{self.token}-{next(self._numbers)}"
 
 
@@ -26,10 +26,10 @@ os.register_at_fork(after_in_child=lambda: Process.__init__(this))
 
 def warn_once(subject: str, detail: object) -> None:
     """Log a fault of capture. Python's warnings can be set to raise, which would fail the computation."""
-    if subject not in _told:
-        _told.add(subject)
+    if subject not in _warned:
+        _warned.add(subject)
         _log.warning("kg.capture: %s: %s", subject, detail)
 
 
 def forget_warning(subject: str) -> None:
-    _told.discard(subject)
+    _warned.discard(subject)

@@ -1,19 +1,17 @@
 """The programmable methods of a Provenance Type."""
 
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from kg.capture.process import this
-
-if TYPE_CHECKING:
-    from kg.capture.invocation import Invocation
 
 Value = TypeVar("Value")
 Metadata = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
-running: ContextVar["Invocation | None"] = ContextVar("kg.capture.running", default=None)
+running: ContextVar["InvocationState | None"] = ContextVar("kg.capture.running", default=None)
 
 
 class Event(NamedTuple):
@@ -41,21 +39,21 @@ class ProvenanceType:
         self._past: deque[list[tuple[str, str]]] = deque()
 
     def make_unique_id(self, data: Any, port: str) -> str:
-        """The id of an output. It must be unique among all runs."""
+        """Return the id of an output. It must be unique among all runs."""
         return this.new_id()
 
     def extract_data_source_id(self, data: Any, port: str) -> str | None:
-        """The id that an input from outside this process carries, if any."""
+        """Return the id that an input from outside this process carries, if any."""
         return None
 
     def extract_item_metadata(self, data: Any, port: str) -> Metadata:
-        """The granules of an output, each a mapping of terms to values."""
+        """Return the granules of an output, each a mapping of terms to values."""
         if isinstance(data, int | float) or (isinstance(data, str) and len(data) <= 200):
             return [{"value": data}]
         return []
 
     def apply_derivation_rule(self, event: Event) -> None:
-        """Called before each write and at the end of each invocation."""
+        """Decide what outputs derive from. It is called before each write and at the end of each invocation."""
         if event.kind == "end":
             self.ignore_past_flow()
 
@@ -112,10 +110,39 @@ class ProvenanceType:
             invocation.emit()
         return data
 
-    def _invocation(self) -> "Invocation | None":
+    def _invocation(self) -> "InvocationState | None":
         invocation = running.get()
         return invocation if invocation and invocation.type is self else None
 
     def _problem(self) -> str:
-        """What is wrong with the options."""
+        """Say what is wrong with the options, if anything."""
         return ""
+
+
+class InvocationState(ABC):
+    """The part of a running Invocation that its Provenance Type reads and steers."""
+
+    def __init__(self, provenance_type: ProvenanceType, component_name: str) -> None:
+        self.type, self.component_name = provenance_type, component_name
+        self.values: dict[str, Any] = {}
+        self.flow: list[tuple[str, str]] = []
+        self.lookups: list[Hashable] = []
+        self.ignored: set[str] = set()
+        self.void, self.ended, self.retained = True, False, True
+
+    @abstractmethod
+    def write(self, port: str, data: Any, about: Mapping[str, Any]) -> object: ...
+
+    @abstractmethod
+    def keep(
+        self, lookup: Hashable, data: Any, port: str | None, dep: Iterable[Hashable], about: Mapping[str, Any]
+    ) -> None: ...
+
+    @abstractmethod
+    def emit(self) -> None: ...
+
+
+def current() -> ProvenanceType:
+    """Return the Provenance Type of the running component. In untraced code it is one that records nothing."""
+    invocation = running.get()
+    return invocation.type if invocation else ProvenanceType()

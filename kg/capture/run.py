@@ -17,12 +17,12 @@ from kg.api.traces import ComponentSource, RunDocument, RunInput
 from kg.capture import attachment
 from kg.capture.component import Component, types_named
 from kg.capture.configuration import Assignment, ConfigurationSource, read_configuration
-from kg.capture.journal import close_journal, journal_of, mark_of
 from kg.capture.origins import registry
 from kg.capture.patterns import SingleInvocationFlow
 from kg.capture.process import this, warn_once
 from kg.capture.provenance_type import ProvenanceType
-from kg.capture.sender import Courier
+from kg.capture.sender import SpoolUploader
+from kg.capture.writer import close_writer, marker_of, writer_of
 from kg.model.errors import BadInput
 
 Setting = TypeVar("Setting")
@@ -38,7 +38,7 @@ class Run:
         self._process, self._names = this.token, set[str]()
         self._components: set[str] = set()
         _open_runs.add(self.id)
-        journal = journal_of(settings)
+        writer = writer_of(settings)
         inputs = settings.inputs
         start = RunDocument(
             run_id=self.id,
@@ -55,11 +55,11 @@ class Run:
             ns=settings.namespaces,
             input=inputs if isinstance(inputs, dict) else [_run_input(given) for given in inputs],
         )
-        journal.append(start)
-        journal.start_sending()
-        if journal.sender:
+        writer.append(start)
+        writer.start_sending()
+        if writer.sender:
             with suppress(OSError):
-                mark_of(settings).touch()
+                marker_of(settings).touch()
 
     @property
     def id(self) -> str:
@@ -75,7 +75,7 @@ class Run:
         tagged: bool = False,
         **options: Any,
     ) -> Any:
-        """A function, generator function, class or processing element, as a component of this run.
+        """Wrap a function, generator function, class or processing element as a component of this run.
 
         What the configuration says of its name, or of the name of its function or class, outranks the arguments.
         """
@@ -87,12 +87,12 @@ class Run:
         settings = self._configuration
         assigned = _setting(settings.components, names) or Assignment()
         chosen = types_named(assigned.types or types or [SingleInvocationFlow])
-        options = _understood(options, chosen) if assigned.types else options
+        options = _applicable(options, chosen) if assigned.types else options
         component = Component(
             settings,
             names[0],
             chosen,
-            options | _understood(assigned.loose_options(), chosen) | assigned.options,
+            options | _applicable(assigned.loose_options(), chosen) | assigned.options,
             assigned.cluster or cluster,
             _setting(settings.selectivity, names),
             _setting(settings.transfers, names),
@@ -110,12 +110,12 @@ class Run:
             part_of=part_of,
         )
         document = RunDocument(run_id=self.id, source={component.name: source}, ns=settings.namespaces)
-        journal_of(settings).append(document)
+        writer_of(settings).append(document)
         return traced
 
     def flush(self) -> bool:
         """Send what has been recorded so far. False if some of it still waits in the spool."""
-        sender = journal_of(self._configuration).sender
+        sender = writer_of(self._configuration).sender
         return sender.flush() if sender else True
 
     def close(self, failure: BaseException | None = None) -> bool:
@@ -130,13 +130,13 @@ class Run:
             failure = None
         status = "aborted" if isinstance(failure, KeyboardInterrupt) else "failed" if failure else "completed"
         errors = "".join(traceback.format_exception_only(failure)).strip() if failure else ""
-        journal_of(settings).append(RunDocument(run_id=self.id, end_time=time.time(), status=status, errors=errors))
+        writer_of(settings).append(RunDocument(run_id=self.id, end_time=time.time(), status=status, errors=errors))
         with suppress(OSError):
-            mark_of(settings).unlink()
+            marker_of(settings).unlink()
         attachment.forget(self.id)
         if not _open_runs:
             registry.clear()
-        return close_journal(settings)
+        return close_writer(settings)
 
     def __enter__(self) -> Self:
         return self
@@ -145,22 +145,22 @@ class Run:
         self.close(failure)
 
     def _free_name(self, own: str) -> str:
-        """A function that is traced twice is two components."""
+        """Number a name that is taken, since a function that is traced twice is two components."""
         numbered = (f"{own}{number if number > 1 else ''}" for number in range(1, len(self._components) + 2))
         return next(name for name in numbered if name not in self._components)
 
 
 def send_spooled(configuration: ConfigurationSource = None) -> int:
     """Send the traces that earlier runs left for this configuration's service, and count them."""
-    courier = Courier(read_configuration(configuration))
+    uploader = SpoolUploader(read_configuration(configuration))
     try:
-        return courier.send_all()
+        return uploader.send_all()
     finally:
-        courier.close()
+        uploader.close()
 
 
 def _program(target: Any) -> Any:
-    """The function or class whose code does the work."""
+    """Return the function or class whose code does the work."""
     while isinstance(target, functools.partial):
         target = target.func
     return target if inspect.isroutine(target) or hasattr(target, "__name__") else type(target)
@@ -180,8 +180,8 @@ def _attach(target: Any, program: Any, component: Component) -> Callable[..., An
     return target
 
 
-def _understood(options: Mapping[str, Any], types: tuple[type[ProvenanceType], ...]) -> dict[str, Any]:
-    """The code's options that still apply, when the configuration has chosen other types."""
+def _applicable(options: Mapping[str, Any], types: tuple[type[ProvenanceType], ...]) -> dict[str, Any]:
+    """Keep the options that these types know, for when the configuration has chosen other types than the code."""
     known = {name for kind in types for base in kind.__mro__ for name in (*vars(base), *inspect.get_annotations(base))}
     return {name: value for name, value in options.items() if name in known}
 

@@ -20,29 +20,29 @@ if TYPE_CHECKING:
     from kg.client.client import Client
 
 _LONGEST_PAUSE = 30.0
-_turns: dict[Path, threading.Lock] = {}
+_spool_locks: dict[Path, threading.Lock] = {}
 """The lock on a bookmark keeps processes apart, and these the threads of one."""
 _loaded = threading.Event()
 _loaded.set()
 # A worker that is forked while this thread imports a library would wait for ever to import it too.
-os.register_at_fork(before=lambda: _loaded.wait(_LONGEST_PAUSE), after_in_child=_turns.clear)
+os.register_at_fork(before=lambda: _loaded.wait(_LONGEST_PAUSE), after_in_child=_spool_locks.clear)
 
 
 def spool_of(configuration: Configuration) -> Path:
-    """Each service has its own folder, so that traces never go to another."""
+    """Return the spool's folder for this service. Each has its own, so that traces never go to another."""
     return Path(configuration.spool) / hashlib.sha256(configuration.service.encode(errors="replace")).hexdigest()[:16]
 
 
-class Courier:
-    """Any number of processes may send from one spool: a lock on each segment's bookmark makes them take turns."""
+class SpoolUploader:
+    """Uploads a spool. Many processes may share one: a lock on each segment's bookmark makes them take turns."""
 
     def __init__(self, configuration: Configuration) -> None:
         self._configuration, self._spool = configuration, spool_of(configuration)
         self._client: Client | None = None
 
     def send_all(self) -> int:
-        """The number of documents sent."""
-        with _turns.setdefault(self._spool, threading.Lock()):
+        """Send every segment, and count the documents sent."""
+        with _spool_locks.setdefault(self._spool, threading.Lock()):
             return sum(self._send_segment(segment) for segment in sorted(self._spool.glob("*.jsonl")))
 
     def close(self) -> None:
@@ -110,7 +110,7 @@ class Courier:
 
 
 def _is_finished(segment: IO[bytes]) -> bool:
-    """Whether its writer has closed it or died."""
+    """Tell whether a segment's writer has closed it or died."""
     try:
         fcntl.flock(segment, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -130,13 +130,13 @@ class Sender:
             warn_once(self._subject, error)
 
     def wake(self) -> None:
-        """A batch is full."""
+        """Send now, because a batch is full."""
         if self._wakeable:
             self._wakeable = False
             self._requests.put(None)
 
     def flush(self, last: bool = False) -> bool:
-        """Whether all that was spooled has been sent, within the time allowed."""
+        """Send all that was spooled, and tell whether that succeeded within the time allowed."""
         answer: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._requests.put((answer, last))
         try:
@@ -146,27 +146,27 @@ class Sender:
             return False
 
     def _work(self) -> None:
-        courier, pause, last = Courier(self._configuration), self._configuration.batch_seconds, False
+        uploader, pause, last = SpoolUploader(self._configuration), self._configuration.batch_seconds, False
         while not last:
             request = None
             with suppress(queue.Empty):
                 request = self._requests.get(timeout=pause)
             answer, last = request or (None, False)
             self._wakeable = True
-            if not (done := self._try(courier, last)):
+            if not (done := self._try(uploader, last)):
                 self._wakeable = False  # full batches do not cut short the pause after a failure
             usual = self._configuration.batch_seconds
             pause = usual if done else max(usual, min(pause * 2, _LONGEST_PAUSE))
             if answer:
                 answer.put(done)
 
-    def _try(self, courier: Courier, last: bool) -> bool:
+    def _try(self, uploader: SpoolUploader, last: bool) -> bool:
         try:
             try:
-                courier.send_all()
+                uploader.send_all()
             finally:
                 if last:
-                    courier.close()
+                    uploader.close()
         except Exception as error:  # noqa: BLE001
             warn_once(self._subject, error)
             return False

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import clipped, counted, in_bytes, print_json, print_text, say
+from kg.cli.options import client, kg
+from kg.cli.terminal import clipped, print_json, print_text, say
+from kg.values.amounts import counted, in_bytes
 
 if TYPE_CHECKING:
     from kg.api.summary import CrawlSummary
@@ -18,13 +19,11 @@ if TYPE_CHECKING:
 _FAULTS_SHOWN = 10
 
 
-@click.command()
+@kg.command()
 @click.argument("roots", metavar="ROOT...", nargs=-1, required=True)
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Files to read at once (default: one per core).")
 @click.option("--cluster", metavar="ADDRESS", help="Read on the Dask cluster whose scheduler is at this address.")
 @click.option("--watch", is_flag=True, help="Keep up with changes until stopped.")
-@json_option
-@store_options
 def crawl(roots: tuple[str, ...], jobs: int | None, cluster: str | None, watch: bool, as_json: bool) -> None:
     """Catalog each ROOT, reading only what has changed: a folder, a file, s3://... or postgresql://..."""
     if jobs and cluster:
@@ -63,7 +62,7 @@ def watch_roots(
     jobs: int | None = None,
     cluster: str | None = None,
 ) -> None:
-    """Until the process is stopped."""
+    """Crawl the roots, and report each later change until the process is stopped."""
     bar: Callable[[int, int], None] | None = None
 
     def advance(done: int, total: int) -> None:
@@ -83,7 +82,7 @@ def watch_roots(
 
 
 def succeed_when_stopped() -> None:
-    """Being stopped is how a watch or a server ends, so it is a success."""
+    """Exit with 0 on SIGINT and SIGTERM, since that is how a watch or a server ends."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
 
@@ -130,9 +129,9 @@ def _warn(summary: "CrawlSummary") -> None:
 def closing_line(summary: "CrawlSummary") -> str:
     from kg.rdf.locations import decoded
 
-    fates = {"new": summary.created, "changed": summary.updated, "unchanged": summary.unchanged}
-    fates |= {"deleted": summary.deleted}
-    counts = ", ".join(f"{count:,} {fate}" for fate, count in fates.items() if count) or "no datasets"
+    statuses = {"new": summary.created, "changed": summary.updated, "unchanged": summary.unchanged}
+    statuses |= {"deleted": summary.deleted}
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items() if count) or "no datasets"
     unreadable = f"; {len(summary.unreadable):,} unreadable" if summary.unreadable else ""
     read = f"{counted(summary.files_read, 'file')} ({in_bytes(summary.bytes_read)})"
     if summary.root.startswith("postgres:"):

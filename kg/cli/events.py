@@ -1,7 +1,6 @@
-"""`kg events`."""
+"""`kg events`, `kg trigger` and `kg subscriber`."""
 
 import hashlib
-import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -11,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import Command, client, json_option, store_options
-from kg.cli.terminal import print_json, print_table, print_text, say
+from kg.cli.options import Command, client, kg, state_folder
+from kg.cli.query import query_text
+from kg.cli.terminal import clipped, exit_if_json, one_line, print_table, print_text, say
 from kg.model.errors import BadInput, StoreError
+from kg.values.amounts import counted
 
 if TYPE_CHECKING:
     from kg.api.events import Events, LoggedEvent
     from kg.client.client import Client
 
-_LONGEST_REST = 60.0
+_LONGEST_PAUSE = 60.0
 
 
 def filter_options(command: Command) -> Command:
@@ -34,7 +35,7 @@ def filter_options(command: Command) -> Command:
     return command
 
 
-@click.command()
+@kg.command()
 @click.option("--after", type=click.IntRange(0), metavar="SEQ", help="Start after this event.")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=100, show_default=True, help="Events to list.")
 @click.option("--follow", is_flag=True, help="Print events as they happen, until stopped.")
@@ -43,8 +44,6 @@ def filter_options(command: Command) -> Command:
     "--cursor", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Where --exec keeps its place."
 )
 @filter_options
-@json_option
-@store_options
 def events(
     after: int | None, limit: int, follow: bool, command: str | None, cursor: Path | None, as_json: bool, **filters: Any
 ) -> None:
@@ -57,16 +56,14 @@ def events(
     elif follow:
         import msgspec
 
-        for event in chain.from_iterable(_followed(lake, lake._now().cursor if after is None else after, filters)):
+        for event in chain.from_iterable(_follow_pages(lake, lake._now().cursor if after is None else after, filters)):
             if as_json:
                 click.echo(msgspec.json.encode(event))
             else:
-                print_text("  ".join(str(cell).replace("\n", "\\n") for cell in _row(event)))
+                print_text("  ".join(one_line(str(cell)) for cell in _row(event)))
     else:
         page = lake.events(after, limit=limit, **filters)
-        if as_json:
-            print_json(page)
-            return
+        exit_if_json(page, as_json)
         print_table(("seq", "time", "type", "user", "subject"), map(_row, page))
         if len(page) == limit:
             say(f"There may be more: add --after {page.cursor}")
@@ -77,22 +74,25 @@ def _row(event: "LoggedEvent") -> tuple[object, ...]:
     return event.seq, event.time[:19], kind, event.user, event.path or event.subject
 
 
-def _followed(lake: "Client", after: int, filters: dict[str, Any]) -> Iterator["Events"]:
-    """Outlives a restart of the server."""
-    rest = 0.5
+def _follow_pages(lake: "Client", after: int, filters: dict[str, Any]) -> Iterator["Events"]:
+    """Yield pages of events, and try again after a failure, so as to outlive a restart of the server."""
+    pause = 0.5
     while True:
         try:
             for page in lake._pages(after, filters):
                 yield page
-                after, rest = page.cursor, 0.5
+                after, pause = page.cursor, 0.5
         except StoreError as error:
-            say(f"warning: {error.cause}; trying again in {rest:g} s")
-            time.sleep(rest)
-            rest = min(2 * rest, _LONGEST_REST)
+            say(f"warning: {error.cause}; trying again in {pause:g} s")
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
 
 
 def _execute(lake: "Client", command: str, cursor: Path | None, after: int | None, filters: dict[str, Any]) -> None:
-    """The cursor moves only once the command has succeeded. No part of an event ever enters the command line."""
+    """Run the command for each event, and move the cursor once it has succeeded.
+
+    The event goes to standard input, so that no part of it ever enters the command line.
+    """
     import msgspec
 
     from kg.api.events import cloud_event
@@ -100,24 +100,24 @@ def _execute(lake: "Client", command: str, cursor: Path | None, after: int | Non
     now = lake._now()
     if cursor is None:
         key = hashlib.sha256(msgspec.json.encode([now.source, command, sorted(filters.items())])).hexdigest()[:16]
-        cursor = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "lake-kg" / f"{key}.cursor"
-    after = next(each for each in (after, _saved(cursor), now.cursor) if each is not None)
-    _save(cursor, after)
+        cursor = state_folder() / f"{key}.cursor"
+    after = next(each for each in (after, _read_cursor(cursor), now.cursor) if each is not None)
+    _write_cursor(cursor, after)
     say(f"Running the command for each event after {after}; its place is kept in {cursor}")
-    for page in _followed(lake, after, filters):
+    for page in _follow_pages(lake, after, filters):
         for event in page:
-            envelope, rest = msgspec.json.encode(cloud_event(event, now.source)) + b"\n", 0.5
+            envelope, pause = msgspec.json.encode(cloud_event(event, now.source)) + b"\n", 0.5
             while status := subprocess.run(command, shell=True, input=envelope, check=False).returncode:
-                say(f"warning: the command exited {status} on event {event.seq}; trying again in {rest:g} s")
-                time.sleep(rest)
-                rest = min(2 * rest, _LONGEST_REST)
-            _save(cursor, after := event.seq)
+                say(f"warning: the command exited {status} on event {event.seq}; trying again in {pause:g} s")
+                time.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+            _write_cursor(cursor, after := event.seq)
         # Past what the filters left out too, or the place of a rare event's command would expire.
         if page.cursor != after:
-            _save(cursor, after := page.cursor)
+            _write_cursor(cursor, after := page.cursor)
 
 
-def _saved(cursor: Path) -> int | None:
+def _read_cursor(cursor: Path) -> int | None:
     try:
         return int(cursor.read_text())
     except FileNotFoundError:
@@ -126,7 +126,7 @@ def _saved(cursor: Path) -> int | None:
         raise BadInput(f"{cursor} is not a cursor: {error}", "Name a new file with --cursor.") from error
 
 
-def _save(cursor: Path, seq: int) -> None:
+def _write_cursor(cursor: Path, seq: int) -> None:
     from kg.store.folder import write_atomically
 
     try:
@@ -134,3 +134,95 @@ def _save(cursor: Path, seq: int) -> None:
         write_atomically(cursor, b"%d\n" % seq)
     except OSError as error:
         raise BadInput(f"cannot write {cursor}: {error.strerror}", "Name another file with --cursor.") from error
+
+
+def _condition_options(command: Command) -> Command:
+    command = click.option("--search", metavar="WORDS", help="The words and filters of a search.")(command)
+    return click.option("--query", metavar="TEXT|FILE", help="A SPARQL SELECT; each row is a match.")(command)
+
+
+@kg.group()
+def trigger() -> None:
+    """Conditions that raise an event for each new match."""
+
+
+@trigger.command("add")
+@click.argument("name")
+@_condition_options
+@click.option("--existing", is_flag=True, help="Fire for what matches already, too.")
+def add_trigger(name: str, query: str | None, search: str | None, existing: bool) -> None:
+    """Add a trigger, with either --query or --search."""
+    if (query is None) == (search is None):
+        raise click.UsageError("give either --query or --search")
+    added = client().add_trigger(name, query and query_text(query), search=search, existing=existing)
+    say(f"warning: it is failing: {added.error}" if added.error else f"Follow it with: kg events --trigger {name}")
+
+
+@trigger.command("list")
+def list_triggers(as_json: bool) -> None:
+    """List the triggers, and say which are failing."""
+    found = client().triggers()
+    exit_if_json(found, as_json)
+    rows = []
+    for each in found:
+        condition = " ".join((each.condition.query or each.condition.search or "").split())
+        rows.append((each.name, each.fired, clipped(condition, 60), _state(each.error)))
+    print_table(("trigger", "fired", "condition", "state"), rows)
+
+
+@trigger.command("test")
+@click.argument("name", required=False)
+@_condition_options
+def test_trigger(name: str | None, query: str | None, search: str | None, as_json: bool) -> None:
+    """Show what a trigger, or a condition, matches now. Nothing fires."""
+    if [name, query, search].count(None) != 2:
+        raise click.UsageError("give one of NAME, --query and --search")
+    found = client().test_trigger(name, query=query and query_text(query), search=search)
+    exit_if_json(found, as_json)
+    if columns := list(dict.fromkeys(column for match in found for column in match)):
+        print_table(columns, ([match.get(column) for column in columns] for match in found))
+    say(counted(len(found), "result"))
+
+
+@trigger.command("remove")
+@click.argument("name")
+def remove_trigger(name: str) -> None:
+    """Remove a trigger."""
+    client().remove_trigger(name)
+
+
+@kg.group()
+def subscriber() -> None:
+    """Webhooks and NATS subjects to which the server delivers events."""
+
+
+@subscriber.command("add")
+@click.argument("name")
+@click.argument("address")
+@click.option("--after", type=click.IntRange(0), metavar="SEQ", help="Start after this event, not from now.")
+@filter_options
+def add_subscriber(name: str, address: str, after: int | None, **filters: Any) -> None:
+    """Deliver events to an ADDRESS: http://, https:// or nats://. Prints a webhook's signing key."""
+    if secret := client().add_subscriber(name, address, after=after, **filters).secret:
+        print_text(secret)
+    say("Events are delivered while `kg serve` runs.")
+
+
+@subscriber.command("list")
+def list_subscribers(as_json: bool) -> None:
+    """List the subscribers, and say which are failing."""
+    found = client().subscribers()
+    exit_if_json(found, as_json)
+    rows = ((each.name, each.url, each.cursor, each.failures, _state(each.error)) for each in found)
+    print_table(("subscriber", "address", "cursor", "failures", "state"), rows)
+
+
+@subscriber.command("remove")
+@click.argument("name")
+def remove_subscriber(name: str) -> None:
+    """Stop delivering to a subscriber."""
+    client().remove_subscriber(name)
+
+
+def _state(error: str | None) -> str:
+    return f"failing: {error}" if error else "ok"

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import counted, print_json, print_table, print_text, say
+from kg.cli.options import client, kg
+from kg.cli.terminal import exit_if_json, one_line, print_json, print_table, print_text, say
+from kg.values.amounts import counted
 
 if TYPE_CHECKING:
     from kg.api.explanation import ExplainedFact
@@ -17,11 +18,9 @@ _ORIGINS = {
 }
 
 
-@click.command()
+@kg.command()
 @click.argument("subject")
 @click.argument("words", nargs=-1, metavar="[COLUMN] [PREDICATE OBJECT]")
-@json_option
-@store_options
 def why(subject: str, words: tuple[str, ...], as_json: bool) -> None:
     """Give the rule and the evidence for what is inferred of a dataset, a column or any other SUBJECT.
 
@@ -31,22 +30,19 @@ def why(subject: str, words: tuple[str, ...], as_json: bool) -> None:
         raise click.UsageError("too many arguments; quote a name that has spaces")
     column, fact = (words[0], words[1:]) if len(words) % 2 else (None, words)
     facts = client().why(subject, *fact, column=column)
-    if as_json:
-        print_json(facts)
-        return
+    exit_if_json(facts, as_json)
     if not facts:
         say("Nothing is inferred of it.")
     for each in facts:
         print_text(f"{each.subject} {each.predicate} {each.object}")
         for line in _reasons(each):
-            print_text("  " + line.replace("\n", "\\n"))
+            print_text("  " + one_line(line))
 
 
-@click.command()
+@kg.command()
 @click.argument("subject")
 @click.argument("words", nargs=-1, metavar="[COLUMN] PREDICATE OBJECT")
 @click.option("--undo", is_flag=True, help="Lift the rejection.")
-@store_options
 def reject(subject: str, words: tuple[str, ...], undo: bool) -> None:
     """Remove an inferred fact, and keep it from being inferred again.
 
@@ -59,10 +55,8 @@ def reject(subject: str, words: tuple[str, ...], undo: bool) -> None:
     print_text("It may be inferred again." if undo else "Rejected.")
 
 
-@click.command()
+@kg.command()
 @click.option("--rebuild", is_flag=True, help="Derive everything afresh, and try suspended rules again.")
-@json_option
-@store_options
 def rules(rebuild: bool, as_json: bool) -> None:
     """Apply any change to the files in STORE/rules, and list the rules. Exits with 1 if one cannot be used."""
     listed = client().rules(rebuild=rebuild)
@@ -78,18 +72,14 @@ def rules(rebuild: bool, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-@click.command()
+@kg.command()
 @click.argument("by")
 @click.option("--limit", type=click.IntRange(min=0), default=100, show_default=True, help="Groups to list.")
 @click.option("--members", type=click.IntRange(min=0), default=10, show_default=True, help="Datasets to list in each.")
-@json_option
-@store_options
 def group(by: str, limit: int, members: int, as_json: bool) -> None:
     """Group datasets BY `tag`, `facet:KEY` or a property such as format, area, domain or dct:language."""
     groupings = client().group(by, limit=limit, members=members)
-    if as_json:
-        print_json(groupings)
-        return
+    exit_if_json(groupings, as_json)
     for each in groupings.results:
         also = f" (also {', '.join(each.equivalents)})" if each.equivalents else ""
         print_text(f"{each.value}{also}: {counted(each.size, 'dataset')}")

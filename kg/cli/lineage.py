@@ -1,14 +1,18 @@
 """`kg lineage`."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli import lineage_printing as printing
-from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import print_json, say
+from kg.cli.options import client, kg
+from kg.cli.terminal import clipped, exit_if_json, one_line, print_facts, print_table, print_table_or, print_text, say
+from kg.values.amounts import counted
+
+if TYPE_CHECKING:
+    from kg.api import lineage as records
 
 _OF_GRAPHS = ("direction", "depth", "column", "as_of", "limit")
 _TAKES = {
@@ -22,7 +26,7 @@ _TAKES = {
 }
 
 
-@click.command()
+@kg.command()
 @click.argument("dataset", required=False)
 @click.option("--direction", type=click.Choice(["up", "down", "both"]), help="Towards the sources (default), or away.")
 @click.option("--depth", type=click.IntRange(0), metavar="N", help="Go at most N hops.")
@@ -41,8 +45,6 @@ _TAKES = {
 @click.option("--canonical", is_flag=True, help="Which Datasets are the most others made from?")
 @click.option("--failed", is_flag=True, help="Which runs failed, on DATASET or anywhere?")
 @click.option("--run", metavar="ID", help="Show the run that has this outside id.")
-@json_option
-@store_options
 def lineage(dataset: str | None, as_json: bool, **options: Any) -> None:
     """Show where DATASET came from, or what was made from it. DATASET@current shows versions and runs."""
     given = {name: value for name, value in options.items() if value is not None and value is not False}
@@ -56,12 +58,10 @@ def lineage(dataset: str | None, as_json: bool, **options: Any) -> None:
             say(f"warning: {warning.message}")
         return
     answer, show = _ask(question, dataset, given)
-    if as_json:
-        print_json(answer)
-    else:
-        show(answer)
-        if getattr(answer, "truncated", False):
-            say("Some of the lineage was left out: raise --limit to see more.")
+    exit_if_json(answer, as_json)
+    show(answer)
+    if getattr(answer, "truncated", False):
+        say("Some of the lineage was left out: raise --limit to see more.")
 
 
 def _check(question: str | None, dataset: str | None, given: dict[str, Any], as_json: bool) -> None:
@@ -79,16 +79,116 @@ def _check(question: str | None, dataset: str | None, given: dict[str, Any], as_
 def _ask(question: str | None, dataset: str | None, given: dict[str, Any]) -> tuple[object, Callable[[Any], None]]:
     lake = client()
     if question in ("failed", "run"):
-        return lake.operations(given.pop("run", None), dataset=dataset, **given), printing.operations
+        return lake.operations(given.pop("run", None), dataset=dataset, **given), _print_operations
     given.pop(question or "", None)
     if question == "canonical":
-        return lake.canonical(**given), printing.canonical
+        return lake.canonical(**given), _print_canonical
     asking: dict[str | None, tuple[Callable[..., object], Callable[[Any], None]]] = {
-        None: (lake.lineage, printing.tree),
-        "quality": (lake.quality, printing.quality),
-        "trust": (lake.trust, printing.trust),
-        "reruns": (lake.reruns, printing.reruns),
-        "impact": (lake.impact, printing.impact),
+        None: (lake.lineage, _print_tree),
+        "quality": (lake.quality, _print_quality),
+        "trust": (lake.trust, _print_trust),
+        "reruns": (lake.reruns, _print_reruns),
+        "impact": (lake.impact, _print_impact),
     }
     ask, show = asking[question]
     return ask(dataset, **given), show
+
+
+def _print_tree(graph: "records.Lineage") -> None:
+    if graph.direction == "both":
+        for heading, up in (("Made from:", True), ("Made into:", False)):
+            print_text(heading)
+            _print_branches(graph, up)
+    else:
+        _print_branches(graph, graph.direction == "up")
+    if not graph.edges and not graph.nodes[0].more:
+        say("No lineage is recorded" + ("." if graph.direction == "both" else f" {graph.direction}stream of it."))
+
+
+def _print_quality(report: "records.QualityReport") -> None:
+    if not report.pipeline and not report.history:
+        say("No quality is recorded for it, or for anything behind it.")
+    for heading, points in (("Along the pipeline:", report.pipeline), ("Over time:", report.history)):
+        if points:
+            print_text(heading)
+            print_table(("version", "time", "made by", "quality", "before", "inputs", ""), map(_quality_row, points))
+
+
+def _quality_row(point: "records.QualityPoint") -> tuple[object, ...]:
+    node, note = point.object, "dropped" * point.dropped
+    return _name(node), node.time, point.process, node.quality, point.previous, point.inputs, note
+
+
+def _print_trust(report: "records.TrustReport") -> None:
+    rows = [(p.label, p.kind, p.trust, "weakest link" * (p == report.weakest)) for p in report]
+    print_table_or(("name", "kind", "trust", ""), rows, "No Source or Agent is recorded behind it.")
+
+
+def _print_reruns(steps: "records.Reruns") -> None:
+    rows = [(number, step.label, "; ".join(step.reasons)) for number, step in enumerate(steps, 1)]
+    print_table_or(("order", "run again", "because"), rows, "Nothing needs to run again.")
+
+
+def _print_impact(report: "records.Impact") -> None:
+    rows = [
+        (each.path or each.label, ", ".join(each.columns) if each.certain else "(not known)", ", ".join(each.owners))
+        for each in report.results
+    ]
+    print_table_or(("dataset", "columns", "owners"), rows, "Nothing recorded depends on it.")
+
+
+def _print_canonical(datasets: "records.CanonicalDatasets") -> None:
+    rows = [(each.path or each.label, each.dependents, ", ".join(each.owners)) for each in datasets]
+    print_table_or(("dataset", "dependents", "owners"), rows, "No lineage is recorded.")
+
+
+def _print_operations(found: "records.OperationReports") -> None:
+    for run in found.results:
+        print_text(one_line(run.label))
+        facts: list[tuple[str, object]] = [("iri", run.iri), ("id", run.identifier), ("status", run.status)]
+        facts += [("error", run.error), ("started", run.started), ("ended", run.ended), ("part of", run.parent)]
+        facts += [("agent", agent) for agent in run.agents]
+        facts += [("read", _caption(node)) for node in run.inputs] + [("wrote", _name(node)) for node in run.outputs]
+        groups = {"parameter": run.parameters, "resource": run.resources, "environment": run.environment}
+        for heading, pairs in (groups | {"facet": run.facets}).items():
+            facts += [(heading, f"{key} = {clipped(value, 200)}") for key, value in pairs.items()]
+        print_facts(facts)
+    if not found.results:
+        say("No run matches.")
+    elif found.total > len(found.results):
+        say(f"These are the newest of {counted(found.total, 'run')}: raise --limit to see more.")
+
+
+def _print_branches(graph: "records.Lineage", up: bool) -> None:
+    """Print one direction as a tree. A node that is reached twice is expanded once."""
+    nodes, below, opened = {node.iri: node for node in graph.nodes}, defaultdict(list), set()
+    for edge in graph.edges:
+        near, far = (edge.target, edge.source) if up else (edge.source, edge.target)
+        below[near].append((far, edge.process_label if edge.kind == "upstream" else None))
+    stack: list[tuple[str, str | None, str, str]] = [(graph.root, None, "", "")]
+    while stack:
+        iri, process, lead, indent = stack.pop()
+        ending = " (see above)" if iri in opened and below[iri] else " …" * nodes[iri].more
+        print_text(lead + one_line(_caption(nodes[iri]) + (f"  [{process}]" if process else "") + ending))
+        if iri not in opened:
+            opened.add(iri)
+            for at, (far, by) in enumerate(reversed(below[iri])):
+                stack.append((far, by, indent + ("├─ " if at else "└─ "), indent + ("│  " if at else "   ")))
+
+
+def _name(node: "records.LineageNode") -> str:
+    if node.kind == "column":
+        return node.label
+    return (node.path or node.label) + (f"@{node.version}" if node.version else "")
+
+
+def _caption(node: "records.LineageNode") -> str:
+    notes = [
+        {"operation": "run", "source": "source"}.get(node.kind),
+        node.time,
+        None if node.status == "completed" else node.status,
+        None if node.quality is None else f"quality {node.quality:g}",
+        None if node.trust is None else f"trust {node.trust:g}",
+    ]
+    said = ", ".join(filter(None, notes))
+    return _name(node) + (f" ({said})" if said else "")

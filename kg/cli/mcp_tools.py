@@ -88,7 +88,7 @@ def agent_server(lake: Client) -> MCPServer:
 
 
 def _explaining(tool: Callable[..., Reply]) -> Callable[..., Reply]:
-    """The SDK withholds the text of any error but its own, and an agent needs the remedy."""
+    """Pass our errors on as `ToolError`: the SDK withholds the text of any other, and an agent needs the remedy."""
 
     @wraps(tool)
     def call(**arguments: Any) -> Reply:

@@ -1,8 +1,10 @@
-"""The options that commands share."""
+"""The root command, and the options that commands share."""
 
+import inspect
 import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -14,38 +16,52 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+class _Command(click.Command):
+    """Adds `--store` and `--url` to every command and group, and `--json` to each whose function takes `as_json`."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        if self.callback and "as_json" in inspect.signature(self.callback).parameters:
+            self.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."))
+        for flag, metavar, text in (
+            ("--store", "DIR", "The store's folder (KG_STORE; default .kg)."),
+            ("--url", "URL", "A running server to use instead (KG_URL, with KG_TOKEN)."),
+        ):
+            self.params.append(click.Option([flag], metavar=metavar, help=text, expose_value=False, callback=_remember))
 
 
-def store_options(command: Command) -> Command:
-    """`--store` and `--url`, which may stand before or after the command's name."""
-
-    def remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
-        if value is not None:
-            context.meta[f"kg.{option.name}"] = value
-
-    for flag, metavar, text in (
-        ("--url", "URL", "A running server to use instead (KG_URL, with KG_TOKEN)."),
-        ("--store", "DIR", "The store's folder (KG_STORE; default .kg)."),
-    ):
-        command = click.option(flag, metavar=metavar, help=text, expose_value=False, callback=remember)(command)
-    return command
+class _Group(_Command, click.Group):
+    command_class = _Command
+    group_class = type
 
 
-def flagged_store() -> str | None:
-    """The folder of `--store`, for a command that cannot work through a URL."""
-    context = click.get_current_context()
-    if "kg.url" in context.meta:
-        raise click.UsageError(f"`kg {context.info_name}` works on a folder: use --store, not --url")
-    return context.meta.get("kg.store")
+def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        context.meta[f"kg.{option.name}"] = value
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="lake-kg", prog_name="kg")
+def kg() -> None:
+    """A catalog for a data lake. Try `kg demo`, or `kg crawl FOLDER` and then `kg serve`."""
 
 
 def store_folder() -> str:
-    return flagged_store() or os.environ.get("KG_STORE") or ".kg"
+    """Return the store's folder, for a command that cannot work through a URL."""
+    context = click.get_current_context()
+    if "kg.url" in context.meta:
+        raise click.UsageError(f"`kg {context.info_name}` works on a folder: use --store, not --url")
+    return context.meta.get("kg.store") or os.environ.get("KG_STORE") or ".kg"
+
+
+def state_folder() -> Path:
+    """Return the folder for what a command keeps outside any store."""
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "lake-kg")  # noqa: PTH111
 
 
 def client() -> "Client":
-    """A client that is closed when the command ends. A flag outranks both variables."""
+    """Connect to the store until the command ends. A flag outranks both environment variables."""
     from kg.client.client import connect
 
     context = click.get_current_context()
@@ -59,9 +75,19 @@ def client() -> "Client":
 
 
 def seconds_in(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    """An age such as `36h`."""
+    """Parse an age such as `36h` into seconds."""
     if text is None:
         return None
     if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text)):
         raise click.BadParameter("write a number and one of s, m, h, d or w, such as 36h")
     return float(found[1]) * _SECONDS[found[2]]
+
+
+def facet_option(text: str) -> Callable[[Command], Command]:
+    def pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+        for each in given:
+            if not each.partition("=")[0].strip() or "=" not in each:
+                raise click.BadParameter(f"write {each!r} as KEY=VALUE")
+        return {key: value for key, _, value in (each.partition("=") for each in given)}
+
+    return click.option("--facet", "facets", multiple=True, metavar="KEY=VALUE", callback=pairs, help=text)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import counted, print_json, print_table, print_text, say
+from kg.cli.options import client, kg
+from kg.cli.terminal import exit_if_json, print_json, print_table, print_text, say
 from kg.model.errors import BadInput, NotFound
+from kg.values.amounts import counted
 
 if TYPE_CHECKING:
     from kg.api.saved import SavedQueries
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from kg.client.client import Client
 
 
-@click.command()
+@kg.command()
 @click.argument("source", metavar="TEXT|FILE|NAME")
 @click.option("-p", "--parameter", "pairs", multiple=True, metavar="KEY=VALUE", help="The value of a parameter.")
 @click.option(
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
     default="table",
     help="A table to read, a standard result format, or CSV that is safe to open in a spreadsheet.",
 )
-@json_option
-@store_options
 def query(source: str, pairs: tuple[str, ...], form: str, as_json: bool) -> None:
     """Answer a SPARQL query: text, a file, - for standard input, or the name of a saved query."""
     parameters: dict[str, str] = {}
@@ -46,13 +45,11 @@ def query(source: str, pairs: tuple[str, ...], form: str, as_json: bool) -> None
     click.echo(content, nl=not content.endswith(b"\n"))
 
 
-@click.command()
+@kg.command()
 @click.argument("name", required=False)
 @click.option("--save", "source", metavar="TEXT|FILE", help="Save this query as NAME.")
 @click.option("--replace", is_flag=True, help="With --save, replace a query of that name.")
 @click.option("--delete", is_flag=True, help="Delete the query NAME.")
-@json_option
-@store_options
 def queries(name: str | None, source: str | None, replace: bool, delete: bool, as_json: bool) -> None:
     """List the saved queries; or print, save or delete the one called NAME."""
     saving = source is not None
@@ -77,17 +74,12 @@ def queries(name: str | None, source: str | None, replace: bool, delete: bool, a
 
 
 def _print_saved(saved: "SavedQueries", as_json: bool) -> None:
-    if as_json:
-        print_json(saved)
-        return
-    rows = (
-        (
-            each.name,
-            " ".join(p.name if p.default is None else f"[{p.name}]" for p in each.parameters),
-            f"UNUSABLE: {each.problem}" if each.problem else each.description.partition(". ")[0].rstrip("."),
-        )
-        for each in saved
-    )
+    exit_if_json(saved, as_json)
+    rows = []
+    for each in saved:
+        parameters = " ".join(p.name if p.default is None else f"[{p.name}]" for p in each.parameters)
+        summary = f"UNUSABLE: {each.problem}" if each.problem else each.description.partition(". ")[0].rstrip(".")
+        rows.append((each.name, parameters, summary))
     print_table(("name", "parameters", "answers"), rows)
 
 

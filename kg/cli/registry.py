@@ -1,13 +1,12 @@
-"""`kg register`, `kg unregister`, `kg find` and `kg check`."""
+"""`kg register`, `kg unregister` and `kg find`."""
 
 from datetime import datetime
 from typing import Any
 
 import click
 
-from kg.cli.catalog import facet_option
-from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import counted, print_json, print_table, print_text, say
+from kg.cli.options import client, facet_option, kg
+from kg.cli.terminal import exit_if_json, print_json, print_table, print_text, say
 
 
 def _time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
@@ -17,7 +16,7 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
         raise click.BadParameter(f"write {text!r} as 2030-01-31 or 2030-01-31T12:00:00+01:00") from error
 
 
-@click.command()
+@kg.command()
 @click.argument("location")
 @facet_option("A Facet, which whatever lies within inherits.")
 @click.option("--partitioned-by", multiple=True, metavar="KEY", help="A Facet that tells the units within apart.")
@@ -27,8 +26,6 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.option("--rows", type=click.IntRange(min=0), help="How many rows it has.")
 @click.option("--size", type=click.IntRange(min=0), help="Its size in bytes.")
 @click.option("--expires", metavar="TIME", callback=_time, help="When it may be removed; UTC unless a zone is given.")
-@json_option
-@store_options
 def register(location: str, columns: tuple[str, ...], as_json: bool, **said: Any) -> None:
     """Say that a file or a whole directory is available. Within a Data Collection it becomes a Data Unit."""
     schema = [dict(zip(("name", "datatype"), column.rsplit(":", 1), strict=False)) for column in columns]
@@ -38,23 +35,20 @@ def register(location: str, columns: tuple[str, ...], as_json: bool, **said: Any
     print_json(registered) if as_json else print_text(registered.iri)
 
 
-@click.command()
+@kg.command()
 @click.argument("location")
-@store_options
 def unregister(location: str) -> None:
     """Say that registered data is gone, with its units. No file is touched."""
     client().unregister(location)
 
 
-@click.command()
+@kg.command()
 @click.argument("path", required=False)
 @click.option("--catalog", metavar="NAME", help="Only in this Catalog.")
 @click.option("--facet", "facets", multiple=True, metavar="KEY[=VALUE]", help="Only with this Facet, own or inherited.")
 @click.option("--expired", is_flag=True, help="Only what has expired.")
 @click.option("--expired-by", metavar="TIME", callback=_time, help="Only what has expired by that time.")
 @click.option("--limit", type=click.IntRange(min=1), help="At most so many.")
-@json_option
-@store_options
 def find(
     path: str | None, facets: tuple[str, ...], expired: bool, expired_by: datetime | None, as_json: bool, **scope: Any
 ) -> None:
@@ -63,32 +57,9 @@ def find(
     if len(wanted) < len(set(facets)):
         raise click.UsageError("give each key of --facet once")
     found = client().find(path, facets=wanted, expired=expired_by or expired, **scope)
-    if as_json:
-        print_json(found)
-        return
+    exit_if_json(found, as_json)
     rows = []
     for each in found:
         held = " ".join(f"{key}={value}" for key, values in each.facets.items() for value in values)
         rows.append((each.iri, each.kind, each.catalog, each.rows, each.loader, each.expires, held))
     print_table(("location", "kind", "catalog", "rows", "loader", "expires", "facets"), rows)
-
-
-@click.command()
-@click.option("--limit", type=click.IntRange(min=0), help="List at most so many; all are counted.")
-@click.option("--rebuild", is_flag=True, help="First make the indexes anew from the graph.")
-@json_option
-@store_options
-def check(limit: int | None, rebuild: bool, as_json: bool) -> None:
-    """List every fault, such as a dataset without a Facet that its Catalog requires. Exits with 1 if there is one."""
-    lake = client()
-    if rebuild:
-        lake.rebuild_indexes()
-    found = lake.check(limit=limit)
-    if as_json:
-        print_json(found)
-    for result in () if as_json else found.results:
-        kind = f"{result.severity.lower()}: " if result.severity in ("Warning", "Info") else ""
-        print_text(f"{kind}{result.focus}  " + result.message.replace("\n", "\n  "))
-    say(f"{counted(found.faults, 'fault')}, {counted(found.warnings, 'warning')}")
-    if found.faults:
-        raise click.exceptions.Exit(1)

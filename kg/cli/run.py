@@ -9,19 +9,18 @@ from pathlib import Path
 
 import click
 
-from kg.cli.options import client, store_options
+from kg.cli.options import client, kg
 from kg.cli.terminal import say
 from kg.rdf.locations import normalise
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@kg.command(context_settings={"allow_interspersed_args": False})
 @click.option("--input", "inputs", multiple=True, metavar="PATH", help="A file, folder or URL that it reads.")
 @click.option("--output", "outputs", multiple=True, metavar="PATH", help="A file, folder or URL that it writes.")
-@store_options
 @click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...")
 def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...]) -> None:
     """Run a command unchanged, and record it with the data files that it reads and writes."""
-    from kg.cli.recording import child, files, record, storing
+    from kg.cli.recording import child, files, record, storage
 
     if missing := [path for path in _paths(inputs) if not path.exists()]:
         raise click.UsageError(f"the input {missing[0]} does not exist")
@@ -31,16 +30,16 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
     process = record.process_of(shown)
     given = {file for path in _paths(inputs) for file in files.files_in(path)}
     with suppress(Exception):  # it is tried again afterwards, and reported then
-        storing.catalog(lake, given)
+        storage.catalog(lake, given)
     with tempfile.NamedTemporaryFile(prefix="kg-run-") as log:
         try:
-            outcome = child.run_child(words, files.watching(os.environ, Path(log.name)))
+            completion = child.run_child(words, files.watching(os.environ, Path(log.name)))
         except OSError as error:
             say(f"kg: cannot run {shown[0]}: {error.strerror}")
             sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
         noted = log.read()
 
-    found, datasets = files.Touched(given), dict[Path, str]()
+    found, datasets = files.TouchedFiles(given), dict[Path, str]()
 
     def document() -> str:
         read, written = (
@@ -48,24 +47,24 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
             | {normalise(url) for url in named if _is_url(url)}
             for local, named in ((found.read, inputs), (found.written, outputs))
         )
-        return record.operation(shown, process, outcome, read, written)
+        return record.operation(shown, process, completion, read, written)
 
     try:
-        seen = files.touched(noted, outcome.started.timestamp(), store)
-        found = files.Touched(seen.read | given, seen.written)
+        seen = files.touched(noted, completion.started.timestamp(), store)
+        found = files.TouchedFiles(seen.read | given, seen.written)
         for path in _paths(outputs):
-            if not (made := set(files.changed_in(path, outcome.started.timestamp()))):
+            if not (made := set(files.changed_in(path, completion.started.timestamp()))):
                 say(f"kg: the command did not write {path}")
             found.written |= made
-        datasets = storing.catalog(lake, found.read | found.written)
+        datasets = storage.catalog(lake, found.read | found.written)
         lake.push(document())
     except BaseException as error:  # noqa: BLE001 (whatever happens, the record is kept and the status stands)
         with suppress(Exception):
-            storing.keep(document(), "interrupted" if isinstance(error, SystemExit) else error)
+            storage.save_for_later(document(), "interrupted" if isinstance(error, SystemExit) else error)
     finally:
         with suppress(Exception):
             lake.close()
-        child.end_like(outcome)
+        child.exit_like(completion)
 
 
 def _is_url(name: str) -> bool:

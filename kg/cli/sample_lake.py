@@ -1,17 +1,25 @@
-"""The made-up lake that `kg demo` crawls: a shop, a farm and a hospital, from raw files to reports."""
+"""Makes up the lake of `kg demo`, with its lineage: a shop, a farm and a hospital, from raw files to reports."""
 
 import csv
 import gzip
 import io
 import json
+import os
 import sqlite3
 from collections import Counter
 from contextlib import closing
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from kg.model.settings import AREAS
+from kg.rdf.locations import normalise
+from kg.rdf.shipped import shipped
+
+if TYPE_CHECKING:
+    from kg.client.client import Client
 
 Rows = list[dict[str, Any]]
 
@@ -33,6 +41,7 @@ _NOTE = """# Shop exports
 Customers, products and orders arrive every night. An order names its customer by `customer_id` and its product
 by `sku`. Prices are in euros. All of this data is generated.
 """
+_EXAMPLES = ("moses/satellite.ttl", "hospital/hospital.ttl")
 
 
 @cache
@@ -47,6 +56,27 @@ def write_sample_lake(root: Path) -> None:
         if not path.is_file() or path.read_bytes() != content:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
+
+
+def date_sample_lake(root: Path) -> None:
+    """Date each Area's files an hour after those of the one before, to match the example's runs."""
+    for name in sample_files():
+        hour = AREAS.index(name.partition("/")[0]) + 1
+        written = datetime(2024, 4, 1, hour, 10, tzinfo=UTC).timestamp()
+        os.utime(root / name, (written, written))
+
+
+def push_sample_lineage(lake: "Client", root: Path) -> None:
+    """Push the sample's runs and the papers' examples, unless a kept store has them and may have been edited."""
+    if lake.query("ASK { <https://sample-lake.example/scheduler> a kg:Agent }"):
+        return
+    examples = shipped("examples")
+    runs = (examples / "sample-lake/lineage.ttl").read_text(encoding="utf-8")
+    lake.push(f"@base <{normalise(root)}/> .\n{runs}", name="sample-lake/lineage.ttl")
+    traces = (examples / "sample-lake/workflow.jsonl").read_text(encoding="utf-8")
+    lake.push(traces.replace("LAKE/", f"{normalise(root)}/"))
+    for name in _EXAMPLES:
+        lake.push((examples / name).read_text(encoding="utf-8"), name=name)
 
 
 def _shop(random: Random) -> dict[str, bytes]:

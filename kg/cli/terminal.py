@@ -1,4 +1,4 @@
-"""Printing for people. Text from files and pushes is never taken as markup or as a control sequence."""
+"""Prints for people. Text from files and pushes is never taken as markup or as a control sequence."""
 
 import re
 import shutil
@@ -7,20 +7,18 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from kg.values.amounts import counted as counted
-from kg.values.amounts import in_bytes as in_bytes
-
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FITTED_ROWS = 500
 _NARROWEST = 6
 
 
 def inert(text: str) -> str:
+    """Escape control characters, so that text cannot steer the terminal."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def say(text: str) -> None:
-    """Progress, warnings and errors go to standard error."""
+    """Print progress, a warning or an error to standard error."""
     click.echo(inert(text), err=True)
 
 
@@ -34,8 +32,20 @@ def print_json(record: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(record)))
 
 
+def exit_if_json(record: object, as_json: bool) -> None:
+    """With `--json`, print the record and end the command, so that what follows is for people."""
+    if as_json:
+        print_json(record)
+        raise click.exceptions.Exit
+
+
+def print_table_or(header: Sequence[str], rows: Sequence[Sequence[object]], empty: str) -> None:
+    """Print a table, or say why there is none."""
+    print_table(header, rows) if rows else say(empty)
+
+
 def print_facts(facts: Iterable[tuple[str, object]]) -> None:
-    """Names and values in two columns, leaving out those with no value."""
+    """Print names and values in two columns, leaving out those with no value."""
     rows = [(name, _cell(value)) for name, value in facts if value not in (None, "")]
     width = max((len(name) for name, _ in rows), default=0)
     for name, value in rows:
@@ -43,7 +53,7 @@ def print_facts(facts: Iterable[tuple[str, object]]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Numbers line up on the right. On a terminal long cells fold; into a pipe each row is one line."""
+    """Print a table, with numbers on the right. On a terminal long cells fold; into a pipe each row is one line."""
     from rich.cells import cell_len
 
     values = list(rows)
@@ -63,12 +73,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         click.echo("  ".join(cells).rstrip())
 
 
+def one_line(text: str) -> str:
+    return text.replace("\n", "\\n")
+
+
 def clipped(text: str | None, length: int) -> str | None:
     return text if text is None or len(text) <= length else text[: length - 1] + "…"
 
 
 def _print_records(lines: list[list[str]]) -> None:
-    """Columns too many for the terminal would fold to a letter each, or to nothing."""
+    """Print each row as a list, since more columns than fit would fold to a letter each, or to nothing."""
     for number, line in enumerate(lines[1:], 1):
         click.echo(f"row {number}")
         print_facts(zip(lines[0], line, strict=True))
@@ -95,4 +109,4 @@ def _is_number(value: object) -> bool:
 
 
 def _cell(value: object) -> str:
-    return "" if value is None else inert(str(value)).replace("\n", "\\n")
+    return "" if value is None else one_line(inert(str(value)))

@@ -4,7 +4,8 @@ from collections import Counter
 
 from pyoxigraph import NamedNode
 
-from kg.api.related import Cluster, ClusterMember, Clusters
+from kg.api.profile import GroupMember
+from kg.api.related import Cluster, Clusters
 from kg.explore.names import path_of
 from kg.explore.similar import is_declared, is_present
 from kg.infer.measures.similarity.features import contents_of
@@ -78,4 +79,4 @@ def _described(view: GraphView, members: list[NamedNode]) -> Cluster:
     sample = members[:: max(len(members) // _DESCRIBED_BY, 1)]
     names = Counter(each.name for content in contents_of(view, sample).values() for each in content.attributes)
     common = sorted((name for name in names if 2 * names[name] > len(sample)), key=lambda name: (-names[name], name))
-    return Cluster(len(members), common, [ClusterMember(member.value, path_of(view, member)) for member in members])
+    return Cluster(len(members), common, [GroupMember(member.value, path_of(view, member)) for member in members])

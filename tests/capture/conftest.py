@@ -59,4 +59,4 @@ def recording(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_spool_and_fresh_warnings(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    process._told.clear()
+    process._warned.clear()

@@ -5,8 +5,7 @@ from click.testing import CliRunner
 
 import kg
 from kg.cli import kg as root_command
-from kg.cli.sample_lake import write_sample_lake
-from kg.cli.sample_lineage import date_sample_lake, push_sample_lineage
+from kg.cli.sample_lake import date_sample_lake, push_sample_lineage, write_sample_lake
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import kg
-from kg.cli.sample_lake import write_sample_lake
-from kg.cli.sample_lineage import date_sample_lake, push_sample_lineage
+from kg.cli.sample_lake import date_sample_lake, push_sample_lineage, write_sample_lake
 from kg.endpoint.server import ServerOptions, serving
 from kg.store.folder import StoreFolder
 

@@ -12,7 +12,9 @@ from typing import NoReturn
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Completion:
+    """How the child process ended, and what it used."""
+
     started: datetime
     ended: datetime
     code: int
@@ -25,7 +27,7 @@ class Outcome:
         return self.code if self.code >= 0 else 128 - self.code
 
 
-def run_child(words: Sequence[str], environment: Mapping[str, str]) -> Outcome:
+def run_child(words: Sequence[str], environment: Mapping[str, str]) -> Completion:
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 
@@ -50,23 +52,23 @@ def run_child(words: Sequence[str], environment: Mapping[str, str]) -> Outcome:
         for each, handler in before.items():
             signal.signal(each, handler)
     memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Outcome(started, datetime.now(UTC), child.returncode, memory, usage.ru_utime + usage.ru_stime)
+    return Completion(started, datetime.now(UTC), child.returncode, memory, usage.ru_utime + usage.ru_stime)
 
 
-def end_like(outcome: Outcome) -> NoReturn:
-    """A shell stops a loop only if its command died of the signal itself."""
-    if outcome.code < 0:
+def exit_like(completion: Completion) -> NoReturn:
+    """End this process as the child ended, since a shell stops a loop only if its command died of the signal."""
+    if completion.code < 0:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(OSError):
-            signal.signal(-outcome.code, signal.SIG_DFL)
-        os.kill(os.getpid(), -outcome.code)
-    sys.exit(outcome.exit_status)
+            signal.signal(-completion.code, signal.SIG_DFL)
+        os.kill(os.getpid(), -completion.code)
+    sys.exit(completion.exit_status)
 
 
 def _in_foreground() -> bool:
-    """The terminal sends its signals to the child as well."""
+    """Tell whether this is the terminal's foreground job, whose signals reach the child without our help."""
     with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:  # noqa: PTH123
         return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     return False

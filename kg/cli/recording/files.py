@@ -1,4 +1,4 @@
-"""From the hook's log and the user's flags to the data files that a run read and wrote."""
+"""Works out which data files a run read and wrote, from the hook's log and the user's flags."""
 
 import os
 import re
@@ -14,19 +14,19 @@ _TICK = 0.02
 
 
 @dataclass
-class Touched:
+class TouchedFiles:
     read: set[Path] = field(default_factory=set)
     written: set[Path] = field(default_factory=set)
 
 
 def watching(environment: Mapping[str, str], log: Path) -> dict[str, str]:
-    """The environment in which any Python writes to the log."""
+    """Return an environment in which any Python process logs the files that it opens."""
     paths = filter(None, (str(Path(__file__).with_name("hook")), environment.get("PYTHONPATH")))
     return {**environment, "PYTHONPATH": os.pathsep.join(paths), "KG_RUN_LOG": str(log)}
 
 
-def touched(log: bytes, since: float, store: Path) -> Touched:
-    """A file that was opened to write counts only if it has changed."""
+def touched(log: bytes, since: float, store: Path) -> TouchedFiles:
+    """Parse the hook's log. A file that was opened for writing counts only if it has changed."""
     fields = map(os.fsdecode, log.split(b"\0"))
     read, before = set[Path](), dict[Path, str]()
     for kind, name, detail in zip(fields, fields, fields, strict=False):
@@ -41,7 +41,9 @@ def touched(log: bytes, since: float, store: Path) -> Touched:
             if not any(each.is_relative_to(path) for each in before):
                 read.add(path)
             before[Path(detail)] = "" if not Path(detail).is_dir() else "moved"
-    found = Touched({file for path in read for file in files_in(path)} | {path for path in read if not path.exists()})
+    found = TouchedFiles(
+        {file for path in read for file in files_in(path)} | {path for path in read if not path.exists()}
+    )
     for path, state in before.items():
         found.written.update(changed_in(path, since) if path.is_dir() else [path] if _differs(path, state) else [])
     aside = (*_SYSTEM, *(f"{folder}/" for folder in (store, *map(os.path.expanduser, ("~/.cache", "~/.config")))))
@@ -49,11 +51,11 @@ def touched(log: bytes, since: float, store: Path) -> Touched:
     def data(paths: Iterable[Path]) -> set[Path]:
         return {path for path in paths if not str(path).startswith(aside) and not _INSTALLED.search(str(path))}
 
-    return Touched(data(found.read - (found.written - read)), data(found.written))
+    return TouchedFiles(data(found.read - (found.written - read)), data(found.written))
 
 
 def files_in(path: Path) -> Iterator[Path]:
-    """Without the markers and checksums that lie beside part files."""
+    """List the files at or under a path, without the markers and checksums that lie beside part files."""
     if path.is_file():
         yield path
     for folder, folders, names in os.walk(path):

@@ -1,4 +1,4 @@
-"""One run of a command, as RDF."""
+"""Describes one run of a command in RDF."""
 
 import getpass
 import hashlib
@@ -16,7 +16,7 @@ from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.cli.recording.child import Outcome
+from kg.cli.recording.child import Completion
 from kg.rdf import iris
 from kg.rdf.terms import Term, moment
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
@@ -61,7 +61,7 @@ def without_credentials(words: Sequence[str], environment: Mapping[str, str]) ->
 
 
 def process_of(words: Sequence[str]) -> Process:
-    """A script is known by its place; a module, inline code or another program by its name and the working folder."""
+    """Identify a script by its path; a module, inline code or another program by name and working folder."""
     program, folder = Path(words[0]).name, Path.cwd()
     script, label = words[0] if "/" in words[0] else None, program
     if _INTERPRETER.fullmatch(program):
@@ -80,13 +80,13 @@ def process_of(words: Sequence[str]) -> Process:
 
 
 def operation(
-    words: Sequence[str], process: Process, outcome: Outcome, inputs: Iterable[str], outputs: Iterable[str]
+    words: Sequence[str], process: Process, completion: Completion, inputs: Iterable[str], outputs: Iterable[str]
 ) -> str:
-    """N-Triples."""
+    """Describe the run as an Operation, in N-Triples."""
     name = str(uuid.uuid4())
     run, agent = iris.named("run", name), iris.named("agent", user := _user())
-    stopped = outcome.code in (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
-    cause = f"exit status {outcome.code}" if outcome.code > 0 else f"signal {-outcome.code}"
+    stopped = completion.code in (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
+    cause = f"exit status {completion.code}" if completion.code > 0 else f"signal {-completion.code}"
     facts: list[tuple[NamedNode, Term | None]] = [
         (RDF.type, KG.Operation),
         (RDFS.label, Literal(process.label)),
@@ -96,13 +96,13 @@ def operation(
         (KG.command, Literal(shlex.join(words))),
         (KG.worker, Literal(socket.gethostname())),
         (KG.codeRevision, Literal(process.revision) if process.revision else None),
-        (PROV.startedAtTime, moment(outcome.started)),
-        (PROV.endedAtTime, moment(outcome.ended)),
-        (KG.status, Literal("aborted" if stopped else "failed" if outcome.code else "completed")),
-        (KG.errorMessage, Literal(f"the command ended with {cause}") if outcome.code else None),
-        (KG.exitStatus, Literal(outcome.exit_status)),
-        (KG.peakMemory, Literal(outcome.peak_memory)),
-        (KG.cpuTime, Literal(f"{outcome.cpu_time:.3f}", datatype=XSD.decimal)),
+        (PROV.startedAtTime, moment(completion.started)),
+        (PROV.endedAtTime, moment(completion.ended)),
+        (KG.status, Literal("aborted" if stopped else "failed" if completion.code else "completed")),
+        (KG.errorMessage, Literal(f"the command ended with {cause}") if completion.code else None),
+        (KG.exitStatus, Literal(completion.exit_status)),
+        (KG.peakMemory, Literal(completion.peak_memory)),
+        (KG.cpuTime, Literal(f"{completion.cpu_time:.3f}", datatype=XSD.decimal)),
         *((KG.input, NamedNode(each)) for each in sorted(inputs)),
         *((KG.output, NamedNode(each)) for each in sorted(outputs)),
     ]

@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import kg
-from kg.cli.sample_lake import write_sample_lake
-from kg.cli.sample_lineage import date_sample_lake, push_sample_lineage
+from kg.cli.sample_lake import date_sample_lake, push_sample_lineage, write_sample_lake
 from kg.rdf.shipped import shipped
 
 CUSTOMERS, COPY = "landing/shop/customers.csv", "working/shop/customers_copy.csv"

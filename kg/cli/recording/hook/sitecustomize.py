@@ -43,7 +43,7 @@ _noted: set[tuple[str, str]] = set()
 
 
 def _note(kind: str, path: Any, other: Any = "") -> None:
-    """A record is the kind, the path, and a rename's target or else the file's state, each ended by a zero byte."""
+    """Log the kind, the path, and a rename's target or else the file's state, each ended by a zero byte."""
     if not isinstance(path, (str, bytes, os.PathLike)):
         return
     name = os.fsdecode(path)
@@ -88,7 +88,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _database(name: Any) -> Any:
-    """The file in one of SQLite's URIs, such as `file:a.db?mode=ro`."""
+    """Return the file that one of SQLite's URIs names, such as `file:a.db?mode=ro`."""
     if not (isinstance(name, str) and name.startswith("file:")):
         return name
     from urllib.parse import unquote, urlsplit
@@ -110,7 +110,7 @@ def _watched(function: Any, kind: str, place: int) -> Any:
 
 
 def _watched_class(native: Any, kind: str) -> Any:
-    """A compiled class cannot be changed. Its stand-in makes, and counts as the class of, the same objects."""
+    """Wrap a compiled class, which cannot be patched, in one that makes the same objects and passes `isinstance`."""
     note = _watched(lambda *_, **__: None, kind, 0)
 
     class StandIn(type):

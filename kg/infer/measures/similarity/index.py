@@ -18,7 +18,7 @@ from kg.rdf.vocabulary import KG
 from kg.services import Store
 from kg.store.graph.view import GraphView
 
-_METHOD = 1
+_METHOD = 2
 """Raise it when features change: each store then rebuilds its index."""
 _SAMPLE = 1024
 _BATCH = 1000

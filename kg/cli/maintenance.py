@@ -1,4 +1,4 @@
-"""`kg backup`, `kg restore`, `kg export` and `kg prune`."""
+"""`kg backup`, `kg restore`, `kg export`, `kg prune` and `kg check`."""
 
 import sys
 from pathlib import Path
@@ -6,22 +6,21 @@ from typing import Any
 
 import click
 
-from kg.cli.options import client, json_option, seconds_in, store_folder, store_options
-from kg.cli.terminal import counted, print_json, print_text, say
+from kg.cli.options import client, kg, seconds_in, store_folder
+from kg.cli.terminal import exit_if_json, print_json, print_text, say
+from kg.values.amounts import counted
 
 
-@click.command()
+@kg.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@store_options
 def backup(folder: Path) -> None:
     """Copy the store to a new folder, even while it is being served."""
     client().backup(folder)
     say(f"Backed up to {folder}")
 
 
-@click.command()
+@kg.command()
 @click.argument("source", metavar="DIR|FILE", type=click.Path(path_type=Path))
-@store_options
 def restore(source: Path) -> None:
     """Make a new store from a backup, or from an export in N-Quads."""
     from kg.admin import backup
@@ -37,28 +36,42 @@ def restore(source: Path) -> None:
         say("An export holds no tokens, settings or sketches: set those up again, and crawl.")
 
 
-@click.command()
+@kg.command()
 @click.option("--format", "form", type=click.Choice(["nquads", "dcat"]), default="nquads", show_default=True)
-@store_options
 def export(form: Any) -> None:
     """Write the whole graph as N-Quads, or the Datasets as a DCAT 3 catalog, to standard output."""
     client().export(sys.stdout.buffer, form)
     sys.stdout.buffer.flush()
 
 
-@click.command()
+@kg.command()
 @click.option("--older-than", required=True, callback=seconds_in, metavar="AGE", help="Such as 90d or 52w.")
 @click.option("--only", multiple=True, type=click.Choice(["runs", "versions", "events"]), help="Repeatable.")
 @click.option("--dry-run", is_flag=True, help="Count what would go, and change nothing.")
-@json_option
-@store_options
 def prune(older_than: float, only: tuple[Any, ...], dry_run: bool, as_json: bool) -> None:
     """Forget old runs, versions and events. Current data, and the runs that wrote it, stay."""
     pruned = client().prune(older_than, only=only, dry_run=dry_run)
-    if as_json:
-        print_json(pruned)
-        return
+    exit_if_json(pruned, as_json)
     counts = (
         f"{counted(pruned.runs, 'run')}, {counted(pruned.versions, 'version')} and {counted(pruned.events, 'event')}"
     )
     print_text(f"{'Would remove' if dry_run else 'Removed'} {counts}")
+
+
+@kg.command()
+@click.option("--limit", type=click.IntRange(min=0), help="List at most so many; all are counted.")
+@click.option("--rebuild", is_flag=True, help="First make the indexes anew from the graph.")
+def check(limit: int | None, rebuild: bool, as_json: bool) -> None:
+    """List every fault, such as a dataset without a Facet that its Catalog requires. Exits with 1 if there is one."""
+    lake = client()
+    if rebuild:
+        lake.rebuild_indexes()
+    found = lake.check(limit=limit)
+    if as_json:
+        print_json(found)
+    for result in () if as_json else found.results:
+        kind = f"{result.severity.lower()}: " if result.severity in ("Warning", "Info") else ""
+        print_text(f"{kind}{result.focus}  " + result.message.replace("\n", "\n  "))
+    say(f"{counted(found.faults, 'fault')}, {counted(found.warnings, 'warning')}")
+    if found.faults:
+        raise click.exceptions.Exit(1)

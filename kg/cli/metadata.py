@@ -1,4 +1,4 @@
-"""`kg push` and `kg tag`."""
+"""`kg push`, `kg tag` and `kg term`."""
 
 import sys
 from pathlib import Path
@@ -6,15 +6,16 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import counted, print_json, print_text, say
+from kg.cli.options import client, kg
+from kg.cli.terminal import exit_if_json, print_facts, print_json, print_text, say
 from kg.model.errors import Invalid, KgError, StoreError
+from kg.values.amounts import counted
 
 if TYPE_CHECKING:
     from kg.api.writes import Pushed
 
 
-@click.command()
+@kg.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--graph", metavar="IRI", help="Put the whole document into this named graph.")
 @click.option("--name", metavar="NAME", help="Know the document by this name instead of its location.")
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 @click.option("--retract", is_flag=True, help="Take back what the document said.")
 @click.option("--dry-run", is_flag=True, help="Validate, and store nothing.")
 @click.option("--report", type=click.File("w", "utf-8"), help="Write a refusal's SHACL report here; - prints it.")
-@json_option
-@store_options
 def push(files: tuple[str, ...], report: IO[str] | None, as_json: bool, **options: Any) -> None:
     """Validate and store each RDF or PROV FILE, whole or not at all; - is standard input."""
     if options["replace"] and options["retract"]:
@@ -41,14 +40,14 @@ def push(files: tuple[str, ...], report: IO[str] | None, as_json: bool, **option
             if report and isinstance(error, Invalid):
                 report.write(error.report)
         else:
-            _tell(file, results[-1], as_json, options["dry_run"])
+            _report(file, results[-1], as_json, options["dry_run"])
     if as_json:
         print_json(results)
     if len(results) < len(files):
         raise click.exceptions.Exit(1)
 
 
-@click.command()
+@kg.command()
 @click.argument("dataset")
 @click.option("--column", metavar="NAME", help="Tag this column of the Dataset.")
 @click.option("--description", metavar="TEXT", help="Set the description.")
@@ -61,8 +60,6 @@ def push(files: tuple[str, ...], report: IO[str] | None, as_json: bool, **option
 @click.option("--remove-facet", "remove_facets", metavar="KEY", multiple=True, help="Remove a facet.")
 @click.option("--remove-domain", is_flag=True, help="Remove the pushed domain.")
 @click.option("--remove-term", "remove_terms", metavar="IRI", multiple=True, help="Remove a term.")
-@json_option
-@store_options
 def tag(dataset: str, column: str | None, facets: tuple[str, ...], as_json: bool, **tags: Any) -> None:
     """Set and remove notes on a DATASET, on one of its columns, or on any entity named by its IRI."""
     if not facets and all(value in (None, False, ()) for value in tags.values()):
@@ -71,12 +68,12 @@ def tag(dataset: str, column: str | None, facets: tuple[str, ...], as_json: bool
         raise click.UsageError(f"--facet takes KEY=VALUE, not {malformed[0]!r}")
     pairs = dict(facet.split("=", 1) for facet in facets)
     result = client().tag(dataset, column=column, facets=pairs, **tags)
-    _tell(dataset, result, as_json)
+    _report(dataset, result, as_json)
     if as_json:
         print_json(result)
 
 
-def _tell(what: str, result: "Pushed", as_json: bool, dry_run: bool = False) -> None:
+def _report(what: str, result: "Pushed", as_json: bool, dry_run: bool = False) -> None:
     for warning in result.warnings:
         say(f"{what}: warning: {warning}")
     if as_json:
@@ -88,3 +85,15 @@ def _tell(what: str, result: "Pushed", as_json: bool, dry_run: bool = False) -> 
         print_text(f"{what}: nothing changed")
     else:
         print_text(f"{what}: {added} added, {result.removed:,} removed")
+
+
+@kg.command()
+@click.argument("name", metavar="TERM")
+def term(name: str, as_json: bool) -> None:
+    """Fetch a TERM's label and superclasses from the endpoint in kg.toml, and keep them."""
+    fetched = client().fetch_term(name)
+    exit_if_json(fetched, as_json)
+    labels = fetched.labels
+    label = labels.get("en") or labels.get("") or next(iter(labels.values()), None)
+    above = [("subclass of", each) for each in fetched.superclasses]
+    print_facts([("IRI", fetched.iri), ("label", label), *above, ("kept in", fetched.graph)])

@@ -1,12 +1,14 @@
-"""`kg process`."""
+"""`kg process` and `kg advise`."""
 
+import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import clipped, print_facts, print_json, print_table, print_text, say
+from kg.cli.options import client, kg, seconds_in
+from kg.cli.terminal import clipped, exit_if_json, print_facts, print_json, print_table, print_table_or, print_text, say
+from kg.values.amounts import counted, in_bytes
 
 if TYPE_CHECKING:
     from kg.api.lineage import LineageNode
@@ -14,10 +16,11 @@ if TYPE_CHECKING:
 
 _RUN_HEADER = ("time", "process", "status", "by", "read", "wrote")
 _limit_option = click.option("--limit", type=click.IntRange(1), default=100, metavar="N", help="List at most N.")
+UNFIT = 3
+"""Not 1, so that a scheduler can tell unfit data from a catalog that did not answer."""
 
 
-@click.group()
-@store_options
+@kg.group()
 def process() -> None:
     """Find processes to reuse. A PROCESS is an IRI or a name."""
 
@@ -28,18 +31,9 @@ def process() -> None:
 @click.option("--reads", multiple=True, metavar="DATASET", help="Reads this Dataset or Source.")
 @click.option("--writes", multiple=True, metavar="DATASET", help="Writes this Dataset.")
 @_limit_option
-@json_option
-@store_options
-def list_(
-    words: Sequence[str],
-    operators: Sequence[str],
-    reads: Sequence[str],
-    writes: Sequence[str],
-    limit: int,
-    as_json: bool,
-) -> None:
+def list_processes(words: Sequence[str], as_json: bool, **filters: Any) -> None:
     """List processes, or those with WORDS in their name, description, keywords or authors."""
-    found = client().processes(" ".join(words), operators=operators, reads=reads, writes=writes, limit=limit)
+    found = client().processes(" ".join(words), **filters)
     print_json(found) if as_json else _print_processes(found)
 
 
@@ -47,8 +41,6 @@ def list_(
 @click.argument("dataset")
 @click.argument("others", nargs=-1, required=True, metavar="DATASET...")
 @_limit_option
-@json_option
-@store_options
 def joining(dataset: str, others: Sequence[str], limit: int, as_json: bool) -> None:
     """Which processes join or merge these Datasets?"""
     found = client().processes(joins=[dataset, *others], limit=limit)
@@ -57,8 +49,6 @@ def joining(dataset: str, others: Sequence[str], limit: int, as_json: bool) -> N
 
 @process.command("made-from")
 @click.argument("dataset")
-@json_option
-@store_options
 def made_from(dataset: str, as_json: bool) -> None:
     """What was made from this DATASET or Source, and by which processes?"""
     found = client().made_from(dataset)
@@ -69,8 +59,6 @@ def made_from(dataset: str, as_json: bool) -> None:
 @process.command("ran-on")
 @click.argument("dataset")
 @_limit_option
-@json_option
-@store_options
 def ran_on(dataset: str, limit: int, as_json: bool) -> None:
     """What has read or written this DATASET?"""
     found = client().operations(dataset=dataset, limit=limit)
@@ -83,8 +71,6 @@ def ran_on(dataset: str, limit: int, as_json: bool) -> None:
 
 @process.command()
 @click.argument("name", metavar="PROCESS")
-@json_option
-@store_options
 def outputs(name: str, as_json: bool) -> None:
     """Which Datasets do a PROCESS and its sub-processes generate?"""
     found = client().process(name, limit=1).outputs
@@ -95,25 +81,18 @@ def outputs(name: str, as_json: bool) -> None:
 @process.command()
 @click.argument("name", metavar="PROCESS")
 @click.option("--limit", type=click.IntRange(1), default=20, metavar="N", help="List the latest N runs.")
-@json_option
-@store_options
 def show(name: str, limit: int, as_json: bool) -> None:
     """Describe a PROCESS: who wrote it, where its code is, its Steps and its runs."""
     profile = client().process(name, limit=limit)
-    if as_json:
-        print_json(profile)
-        return
+    exit_if_json(profile, as_json)
     print_text(profile.name)
     print_facts(_facts(profile))
     if profile.steps:
         print_text()
         rows = [(s.position, s.operator, ", ".join(s.inputs), s.argument, s.output) for s in profile.steps]
         print_table(("step", "operator", "inputs", "argument", "output"), rows)
-    for title, text in (
-        ("expression", profile.code.expression),
-        ("SQL", profile.code.sql),
-        ("source", profile.code.source),
-    ):
+    code = profile.code
+    for title, text in (("expression", code.expression), ("SQL", code.sql), ("source", code.source)):
         if text:
             print_text("\n  ".join([f"\n{title}:", *text.expandtabs(4).strip("\n").splitlines()]))
     if profile.runs.total:
@@ -147,22 +126,15 @@ def _print_processes(found: "Processes") -> None:
 
 
 def _print_runs(runs: "ProcessRuns") -> None:
-    rows = [
-        (
-            r.started or r.ended,
-            r.process.name if r.process else r.iri,
-            r.status,
-            ", ".join(r.agents),
-            _names(r.inputs),
-            _names(r.outputs),
-        )
-        for r in runs.results
-    ]
+    rows = []
+    for run in runs:
+        time, name = run.started or run.ended, run.process.name if run.process else run.iri
+        rows.append((time, name, run.status, ", ".join(run.agents), _names(run.inputs), _names(run.outputs)))
     _print_rows(_RUN_HEADER, rows, "runs", runs.total)
 
 
 def _print_rows(header: Sequence[str], rows: Sequence[Sequence[object]], noun: str, total: int = 0) -> None:
-    print_table(header, rows) if rows else say(f"no {noun} found")
+    print_table_or(header, rows, f"no {noun} found")
     if total > len(rows):
         say(f"{len(rows):,} of {total:,} {noun}; raise --limit for more")
 
@@ -173,3 +145,59 @@ def _names(things: Iterable["Named"]) -> str:
 
 def _labels(nodes: Iterable["LineageNode"]) -> str:
     return ", ".join(node.label for node in nodes)
+
+
+@kg.group()
+def advise() -> None:
+    """Advice for orchestrators: what to run, whether to, and with how much."""
+
+
+@advise.command()
+@click.argument("dataset")
+def processes(dataset: str, as_json: bool) -> None:
+    """List the processes most used on data of DATASET's object type."""
+    found = client().usual_processes(dataset)
+    exit_if_json(found, as_json)
+    rows = ((each.name, each.runs, ", ".join(f"{k}={v}" for k, v in each.parameters.items())) for each in found)
+    print_table(("process", "runs", "usual parameters"), rows)
+    say(f"From the runs on {found.object_type or 'this Dataset alone, since it has no object type'}.")
+
+
+@advise.command()
+@click.argument("dataset")
+@click.option("--min-trust", type=click.FloatRange(0, 1), metavar="N", help="Of its weakest Source or Agent.")
+@click.option("--min-quality", type=click.FloatRange(0), metavar="N", help="Of the Object itself.")
+@click.option("--max-age", callback=seconds_in, metavar="AGE", help="Such as 90m, 36h or 7d.")
+def fit(dataset: str, as_json: bool, **limits: float | None) -> None:
+    """Say whether DATASET is fit to process. Exits 0 if it is, and 3 if not."""
+    found = client().fitness(dataset, **limits)
+    if as_json:
+        print_json(found)
+    else:
+        print_text("fit to process" if found.fit else "not fit to process")
+        for reason in found.reasons:
+            print_text(f"  {'ok  ' if reason.holds else 'FAIL'}  {reason.aspect}: {reason.text}")
+    sys.exit(0 if found.fit else UNFIT)
+
+
+@advise.command()
+@click.argument("process")
+@click.argument("inputs", metavar="[DATASET...]", nargs=-1)
+@click.option("--size", type=click.IntRange(0), metavar="BYTES", help="The size of the input, in place of DATASETs.")
+def resources(process: str, inputs: tuple[str, ...], size: int | None, as_json: bool) -> None:
+    """Estimate the memory, CPU and time that a run of PROCESS on these inputs will need."""
+    found = client().resources(process, *inputs, size=size)
+    exit_if_json(found, as_json)
+    rows = []
+    for name, need in (("memory", found.memory_bytes), ("CPU time", found.cpu_seconds), ("duration", found.seconds)):
+        if need is None:
+            rows.append((name, "", "", "", "not enough history"))
+            continue
+        high, expected, low = (
+            in_bytes(n) if name == "memory" else f"{n:,.1f} s" for n in (need.high, need.expected, need.low)
+        )
+        basis = counted(need.runs, "run") + (", scaled by input size" if need.scaled else "")
+        rows.append((name, high or "", expected or "", f"{low} to {high}", basis))
+    print_table(("resource", "request", "expected", "range", "from"), rows)
+    for line in filter(None, (f"cores: {found.cores}" if found.cores else None, found.note)):
+        print_text(line)

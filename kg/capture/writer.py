@@ -1,4 +1,4 @@
-"""Where a process puts its traces. Each is on disk before the call returns, so a killed worker loses none."""
+"""Writes a process's traces to a file. Each is written before the call returns, so a killed worker loses none."""
 
 import atexit
 import fcntl
@@ -27,27 +27,27 @@ def _plain(value: Any) -> Any:
 _encoder = msgspec.json.Encoder(enc_hook=_plain)
 
 
-def _mended(value: Any) -> Any:
-    """What JSON cannot hold, as text: a key that is no string, or a file name that is not Unicode."""
+def _encodable(value: Any) -> Any:
+    """Turn what JSON cannot hold into text: a key that is no string, or a file name that is not Unicode."""
     if isinstance(value, msgspec.Struct):
-        return type(value)(**{name: _mended(field) for name, field in msgspec.structs.asdict(value).items()})
+        return type(value)(**{name: _encodable(field) for name, field in msgspec.structs.asdict(value).items()})
     if isinstance(value, dict):
-        return {_mended(str(key)): _mended(item) for key, item in value.items()}
+        return {_encodable(str(key)): _encodable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_mended(item) for item in value]
+        return [_encodable(item) for item in value]
     if value is None or isinstance(value, int | float):
         return value
-    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else _mended(_plain(value))
+    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else _encodable(_plain(value))
 
 
 def _line(document: Trace) -> bytes:
     try:
         return _encoder.encode(document) + b"\n"
     except (TypeError, ValueError):
-        return _encoder.encode(_mended(document)) + b"\n"
+        return _encoder.encode(_encodable(document)) + b"\n"
 
 
-class Journal:
+class TraceWriter:
     """Appends to the run's file, or to a segment of the spool that it keeps locked for as long as it may grow."""
 
     def __init__(self, configuration: Configuration) -> None:
@@ -104,50 +104,50 @@ class Journal:
             self.sender = Sender(self._configuration)
 
     def close(self) -> bool:
-        """Whether everything has reached its place."""
+        """Close the file, send the rest, and tell whether everything has arrived."""
         self.release()
         sender, self.sender = self.sender, None
         return sender.flush(last=True) if sender else True
 
 
-_journals: dict[str, Journal] = {}
+_writers: dict[str, TraceWriter] = {}
 _lock = threading.Lock()
 
 
-def journal_of(configuration: Configuration) -> Journal:
-    """This process's journal for a run."""
+def writer_of(configuration: Configuration) -> TraceWriter:
+    """Return this process's writer for a run."""
     with _lock:
-        if configuration.run_id not in _journals:
-            journal = _journals[configuration.run_id] = Journal(configuration)
+        if configuration.run_id not in _writers:
+            writer = _writers[configuration.run_id] = TraceWriter(configuration)
             # The process that began the run sends for every worker that shares its spool.
-            if not os.path.exists(mark_of(configuration)):  # noqa: PTH110 (Path's own raises)
-                journal.start_sending()
-        return _journals[configuration.run_id]
+            if not os.path.exists(marker_of(configuration)):  # noqa: PTH110 (Path's own raises)
+                writer.start_sending()
+        return _writers[configuration.run_id]
 
 
-def mark_of(configuration: Configuration) -> Path:
-    """A file that shows a worker that the run's own process watches this spool."""
+def marker_of(configuration: Configuration) -> Path:
+    """Return the path of the file that tells workers that the run's own process sends this spool."""
     return spool_of(configuration) / f"{configuration.run_id.encode(errors='replace').hex()[-200:]}.run"
 
 
-def close_journal(configuration: Configuration) -> bool:
-    journal = _journals.pop(configuration.run_id, None)
-    return journal.close() if journal else True
+def close_writer(configuration: Configuration) -> bool:
+    writer = _writers.pop(configuration.run_id, None)
+    return writer.close() if writer else True
 
 
 def _leave_to_parent() -> None:
     global _lock
     _lock = threading.Lock()
-    for journal in _journals.values():
-        journal._lock, journal.sender = threading.RLock(), None
-        journal.release()
-    _journals.clear()
+    for writer in _writers.values():
+        writer._lock, writer.sender = threading.RLock(), None
+        writer.release()
+    _writers.clear()
 
 
 @atexit.register
 def _close_all() -> None:
-    while _journals:
-        _journals.popitem()[1].close()
+    while _writers:
+        _writers.popitem()[1].close()
 
 
 os.register_at_fork(after_in_child=_leave_to_parent)

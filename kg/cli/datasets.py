@@ -1,4 +1,4 @@
-"""`kg show` and `kg represent`."""
+"""`kg show`, `kg represent`, `kg versions` and `kg diff`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import client, json_option, store_options
-from kg.cli.terminal import clipped, counted, in_bytes, print_facts, print_json, print_table, print_text, say
+from kg.cli.options import client, kg
+from kg.cli.terminal import clipped, exit_if_json, print_facts, print_table, print_text, say
+from kg.values.amounts import counted, in_bytes
 
 if TYPE_CHECKING:
     from kg.api.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes
+    from kg.api.versions import VersionEntry
 
 _LISTED = 20
 _PREVIEWED = 8
@@ -18,25 +20,22 @@ _BARS = " ▁▂▃▄▅▆▇█"
 _STALE = "a run has written a later version; these facts are of the last one crawled"
 
 
-@click.command()
+@kg.command()
 @click.argument("dataset")
 @click.option("--group", metavar="BY", help="Describe a group instead: DATASET names a type, project, area, tag...")
-@json_option
-@store_options
 def show(dataset: str, group: str | None, as_json: bool) -> None:
     """Describe a DATASET: an IRI, a file path, or a path under the crawled root."""
     from kg.api.profile import GroupProfile
 
     profile = client().show(dataset) if group is None else client().show_group(group, dataset)
-    if as_json:
-        print_json(profile)
-    elif isinstance(profile, GroupProfile):
+    exit_if_json(profile, as_json)
+    if isinstance(profile, GroupProfile):
         _print_group(profile)
     else:
         _print_dataset(profile)
 
 
-@click.command()
+@kg.command()
 @click.argument("dataset")
 @click.argument("name")
 @click.option("--transformation", required=True, metavar="TEXT", help="How it is made.")
@@ -45,7 +44,6 @@ def show(dataset: str, group: str | None, as_json: bool) -> None:
 @click.option("--location", metavar="PATH|URL", help="Where it is stored. Without one it is computed on demand.")
 @click.option("--format", metavar="FORMAT", help="Its format.")
 @click.option("--size", type=click.IntRange(min=0), help="Its bytes; by default those of a local file.")
-@store_options
 def represent(dataset: str, name: str, transformation: str, **more: Any) -> None:
     """Record a representation of the current version of a DATASET, under a NAME."""
     pushed = client().represent(dataset, name, transformation, **more)
@@ -185,3 +183,53 @@ def _print_list(header: tuple[str, ...], rows: Sequence[tuple[object, ...]]) -> 
         print_table(header, rows[:_LISTED])
     if len(rows) > _LISTED:
         print_text(f"and {len(rows) - _LISTED:,} more; --json lists them")
+
+
+@kg.command()
+@click.argument("version")
+@click.argument("to", required=False)
+def diff(version: str, to: str | None, as_json: bool) -> None:
+    """Show what changed in VERSION, or from VERSION to TO. Each is a DATASET, DATASET@1.2.0 or DATASET@stable."""
+    found = client().diff(version, to)
+    exit_if_json(found, as_json)
+    old, new = found.old, found.new
+    print_text(f"{_title(old)} -> {_title(new)}")
+    print_facts(
+        [
+            ("rows", None if old.rows is None or new.rows is None else f"{old.rows:,} -> {new.rows:,}"),
+            ("size", None if old.size is None or new.size is None else f"{in_bytes(old.size)} -> {in_bytes(new.size)}"),
+            *(("breaking" if change.breaking else "compatible", change) for change in found.changes),
+        ]
+    )
+    if found.changes:
+        print_text("This breaks readers." if found.breaking else "Readers that find columns by name are safe.")
+    else:
+        print_text("The bytes are the same." if found.same_bytes else "The schema is the same.")
+
+
+@kg.command()
+@click.argument("dataset")
+@click.option("--stable", metavar="VERSION", help="First mark this version stable: a number, a key, or `current`.")
+@click.option("--unstable", metavar="VERSION", help="First take that mark away.")
+def versions(dataset: str, stable: str | None, unstable: str | None, as_json: bool) -> None:
+    """List the versions of a DATASET, with those of its earlier places, its series and its branches."""
+    lake = client()
+    for version, mark in ((unstable, False), (stable, True)):
+        if version is not None:
+            lake.mark_stable(dataset if version == "current" else f"{dataset}@{version}", mark)
+    found = lake.versions(dataset)
+    exit_if_json(found, as_json)
+    rows = []
+    for v in found:
+        keys = _key(v.iri), _key(v.previous)
+        rows.append((v.semantic_version, "stable" * v.stable, v.path or v.dataset, v.modified, v.rows, *keys))
+    print_table(("version", "mark", "dataset", "modified", "rows", "key", "follows"), rows)
+
+
+def _title(version: "VersionEntry") -> str:
+    words = (version.path or version.dataset, version.semantic_version, "(stable)" * version.stable)
+    return " ".join(filter(None, words))
+
+
+def _key(version: str | None) -> str | None:
+    return version and version.rpartition("=")[2]

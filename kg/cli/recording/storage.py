@@ -1,12 +1,12 @@
 """Catalogs a run's files and stores its record. Nothing that goes wrong here may end the command."""
 
-import os
 import shlex
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from kg.cli.options import state_folder
 from kg.cli.terminal import say
 from kg.client.client import Client
 from kg.model.errors import Forbidden, KgError, NotFound, StoreError
@@ -14,7 +14,7 @@ from kg.rdf.locations import holds, normalise
 
 
 def catalog(lake: Client, files: Iterable[Path]) -> dict[Path, str]:
-    """The Dataset of each file that could be crawled. For a part file that is its folder."""
+    """Crawl the files, and return the Dataset of each. For a part file that is its folder."""
     present = sorted(file for file in files if file.exists())
     datasets: dict[Path, str] = {}
     folders: list[str] = []
@@ -33,9 +33,9 @@ def catalog(lake: Client, files: Iterable[Path]) -> dict[Path, str]:
     return datasets
 
 
-def keep(record: str, cause: object) -> None:
+def save_for_later(record: str, cause: object) -> None:
     """Save a record that could not be stored, or failing that print it."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "lake-kg")  # noqa: PTH111
+    state = state_folder()
     say(f"kg: the run was not recorded: {cause}")
     try:
         state.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def _crawl(lake: Client, files: list[Path]) -> dict[Path, Exception]:
 
 
 def _folder_of(lake: Client, file: Path) -> str | None:
-    """The partitioned Dataset that holds a file which is no Dataset itself."""
+    """Find the partitioned Dataset that holds a file which is no Dataset itself."""
     for path in (file, file.parent):
         with suppress(NotFound, Forbidden):
             found = lake._resolve(normalise(path))

@@ -1,0 +1,154 @@
+"""`kg catalog`, `kg token` and `kg usage`: who may do what, and who did."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kg.cli.options import Command, client, facet_option, kg
+from kg.cli.terminal import exit_if_json, print_facts, print_table, print_text, say
+from kg.values.amounts import counted
+
+if TYPE_CHECKING:
+    from kg.api.access import Token
+    from kg.api.catalogs import Catalog, Requirement
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def _additions(command: Command) -> Command:
+    forms = "A Facet that its Datasets must have: KEY, KEY=ONE,OTHER, KEY~PATTERN or KEY^^DATATYPE."
+    command = facet_option("A Facet that all its data inherits.")(command)
+    return click.option("--require", multiple=True, metavar="FACET", help=forms)(command)
+
+
+@kg.group()
+def catalog() -> None:
+    """Create, list, change and remove Catalogs: the domains in which rights are granted and Facets required."""
+
+
+@catalog.command()
+@click.argument("name")
+@click.option("--dir", "dirs", multiple=True, required=True, metavar="DIR", help="A path or URL that it claims.")
+@_additions
+@click.option("--public", is_flag=True, help="Let anyone read it without a token.")
+def create(name: str, as_json: bool, **wanted: Any) -> None:
+    """Create a Catalog, and move the metadata of its directories into it."""
+    _print_catalog(client().create_catalog(name, **wanted), as_json)
+
+
+@catalog.command()
+@click.argument("name")
+@click.option("--dir", "dirs", multiple=True, metavar="DIR", help="Claim this path or URL too.")
+@_additions
+@click.option("--public/--private", default=None, help="Whether anyone may read it without a token.")
+@click.option("--remove-dir", "remove_dirs", multiple=True, metavar="DIR", help="Give up a directory.")
+@click.option("--remove-require", multiple=True, metavar="KEY", help="No longer require a Facet.")
+@click.option("--remove-facet", "remove_facets", multiple=True, metavar="KEY", help="Take a Facet off the Catalog.")
+def change(name: str, as_json: bool, **wanted: Any) -> None:
+    """Add to a Catalog and take from it. Metadata follows its directory."""
+    if wanted["public"] is None and not any(wanted.values()):
+        raise click.UsageError("say what to change")
+    _print_catalog(client().change_catalog(name, **wanted), as_json)
+
+
+@catalog.command("list")
+def list_catalogs(as_json: bool) -> None:
+    """List the Catalogs that you may read."""
+    found = client().catalogs()
+    exit_if_json(found, as_json)
+    for each in found:
+        _print_catalog(each)
+
+
+@catalog.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Remove a Catalog. Its metadata goes to the Catalog around it, or to `default`, whose readers then see it."""
+    client().remove_catalog(name)
+    say(f"Removed the Catalog {name}.")
+
+
+def _print_catalog(shown: "Catalog", as_json: bool = False) -> None:
+    exit_if_json(shown, as_json)
+    faulty = f", {shown.non_compliant:,} non-compliant (see `kg check`)" if shown.non_compliant else ""
+    print_text(f"{shown.name}{' (public)' * shown.public}: {counted(shown.datasets, 'dataset')}{faulty}")
+    facts = [("directory", directory) for directory in shown.directories]
+    facts += [("requires", _requirement_text(required)) for required in shown.requires]
+    print_facts(facts + [("facet", f"{key}={value}") for key, value in shown.facets.items()])
+
+
+def _requirement_text(required: "Requirement") -> str:
+    limits = (("=", ",".join(required.values)), ("~", required.pattern), ("^^", required.datatype))
+    return required.key + " ".join(sign + limit for sign, limit in limits if limit)
+
+
+def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        if span := re.fullmatch(r"(\d+)([smhdw])", text):
+            return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: int(span[1])})
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter("give a span such as 12h or 90d, or a date such as 2031-06-30") from None
+
+
+@kg.group()
+def token() -> None:
+    """Issue, list and revoke the tokens that the server asks for."""
+
+
+@token.command("create")
+@click.argument("name")
+@click.option("--read", multiple=True, metavar="CATALOG", help="May read this Catalog. Repeatable.")
+@click.option("--write", multiple=True, metavar="CATALOG", help="May read and write it. Repeatable.")
+@click.option("--administer", multiple=True, metavar="CATALOG", help="May also manage its tokens. Repeatable.")
+@click.option("--admin", is_flag=True, help="May do anything in the store.")
+@click.option("--expires", callback=_moment, metavar="WHEN", help="A span such as 90d, or a date or time.")
+def create_token(name: str, **grant: Any) -> None:
+    """Print a new token for the user or service account NAME. It cannot be shown again."""
+    print_text(client().create_token(name, **grant))
+
+
+@token.command("list")
+def list_tokens(as_json: bool) -> None:
+    """List tokens, without their secrets."""
+    tokens = client().tokens()
+    exit_if_json(tokens, as_json)
+    rows = [(t.id, t.name, _rights(t), t.status, t.expires and f"{t.expires:%Y-%m-%d %H:%M %Z}") for t in tokens]
+    print_table(("id", "name", "rights", "status", "expires"), rows)
+
+
+@token.command()
+@click.argument("name", metavar="NAME|ID")
+def revoke(name: str) -> None:
+    """Revoke all the tokens of NAME, or the one with this ID."""
+    say(f"Revoked {counted(len(client().revoke_token(name)), 'token')}.")
+
+
+def _rights(held: "Token") -> str:
+    rights = (("read", held.read), ("write", held.write), ("administer", held.administer))
+    return "admin" if held.admin else "; ".join(f"{right} {', '.join(names)}" for right, names in rights if names)
+
+
+@kg.command()
+@click.option("--user", metavar="NAME", help="List what this user did instead.")
+@click.option("--mine", is_flag=True, help="List what you did instead.")
+@click.option("--days", type=click.FloatRange(min=0, min_open=True), help="Look back only this far.")
+@click.option("--limit", type=click.IntRange(1, 100_000), default=20, show_default=True, help="Lines to list.")
+def usage(user: str | None, mine: bool, days: float | None, limit: int, as_json: bool) -> None:
+    """List the most-used datasets, or one user's history."""
+    if user and mine:
+        raise click.UsageError("give --user or --mine, not both")
+    if user or mine:
+        history = client().usage_history(user, days=days, limit=limit)
+        exit_if_json(history, as_json)
+        done = [(each.time, each.action, each.path or each.iri or each.text) for each in history]
+        print_table(("time", "action", "what"), done)
+    else:
+        used = client().most_used(days=days, limit=limit)
+        exit_if_json(used, as_json)
+        rows = [(each.path or each.iri, each.views, each.changes, each.users, each.last_used) for each in used]
+        print_table(("dataset", "views", "changes", "users", "last used"), rows)

@@ -1,0 +1,154 @@
+"""`kg search`, `kg similar`, `kg clusters` and `kg joins`."""
+
+import re
+from typing import TYPE_CHECKING, get_args
+
+import click
+
+from kg.cli.options import client, kg
+from kg.cli.terminal import exit_if_json, inert, print_facts, print_json, print_table, print_table_or, print_text, say
+from kg.values.amounts import counted
+
+if TYPE_CHECKING:
+    from kg.api.related import Join, SimilarDataset
+    from kg.api.search import Hit, Reason
+
+_REASONS_SHOWN = 3
+_LISTED = 8
+_JOIN_HEADER = ("column", "dataset", "its column", "score", "key")
+
+
+# Without -h, since a negated filter such as -format:csv is passed on letter by letter.
+@kg.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("words", nargs=-1, type=click.UNPROCESSED)
+@click.option("--limit", type=click.IntRange(0, 10_000), default=10, show_default=True, help="How many to list.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="How many to skip.")
+@click.option("--diverse", is_flag=True, help="List one hit for each group of similar Datasets.")
+@click.option("--facets", is_flag=True, help="Count the hits by area, format and so on.")
+@click.option("--sparql", is_flag=True, help="Print the search as SPARQL instead.")
+def search(
+    words: tuple[str, ...], limit: int, offset: int, diverse: bool, facets: bool, sparql: bool, as_json: bool
+) -> None:
+    """Find data by WORDS and filters, such as: orders area:landing 'size>1MB' -format:csv
+
+    The filters are kind, is, name, area, project, type, catalog, format, size, rows, modified, facet, keyword, under,
+    column, domain, term, from, into, process, agent, like, joins and group.
+    """
+    if unknown := [word for word in words if word.startswith("--") or word == "-h"]:
+        raise click.NoSuchOption(unknown[0])
+    if sparql and diverse:
+        raise click.UsageError("--sparql gives every hit, so it cannot go with --diverse")
+    text = " ".join(map(_requoted, words)) if len(words) > 1 else "".join(words)
+    if sparql:
+        query = client().search_sparql(text)
+        print_json({"query": query}) if as_json else print_text(query.rstrip())
+        return
+    hits = client().search(text, limit=limit, offset=offset, diverse=diverse)
+    exit_if_json(hits, as_json)
+    for hit in hits:
+        _print_hit(hit)
+    if facets:
+        print_text()
+        print_facts((name, ", ".join(f"{n.value} {n.count:,}" for n in counts)) for name, counts in hits.facets.items())
+    more = f"; --offset {offset + len(hits)} gives the next" if offset + len(hits) < hits.total else ""
+    say(f"{len(hits):,} of {counted(hits.total, 'hit')}{more}" if hits.total else "Nothing matches.")
+
+
+def _requoted(word: str) -> str:
+    """Put back the quotes that the shell took from a filter such as column:"order date"."""
+    from kg.api.filters import Field
+
+    found = re.fullmatch(rf'(-?(?:{"|".join(get_args(Field))}):)([^"\\]* [^"\\]*)', word)
+    return f'{found[1]}"{found[2]}"' if found else word
+
+
+def _print_hit(hit: "Hit") -> None:
+    notes = [hit.kind] * (hit.kind != "dataset") + ["deleted"] * hit.deleted
+    notes += [f"and {hit.similar:,} like it"] if hit.similar else []
+    title = hit.path or f"{hit.name}  <{hit.iri}>"
+    print_text(title.replace("\n", " ") + (f"  ({', '.join(notes)})" if notes else ""))
+    for reason in hit.why[:_REASONS_SHOWN]:
+        place = reason.field + (f" of {reason.column}" if reason.column and reason.field != "column" else "")
+        way = "" if reason.way in ("word", "term") else f"  ({reason.way})"
+        click.echo(f"    {_line(place)}: {_highlighted(reason)}{way}")
+
+
+def _highlighted(reason: "Reason") -> str:
+    pieces, done = [], 0
+    for start, end in reason.ranges:
+        pieces += [_line(reason.text[done:start]), click.style(_line(reason.text[start:end]), bold=True)]
+        done = end
+    return "".join(pieces) + _line(reason.text[done:])
+
+
+def _line(text: str) -> str:
+    return inert(re.sub(r"\s+", " ", text))
+
+
+@kg.command()
+@click.argument("dataset")
+@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="How many to list.")
+def similar(dataset: str, limit: int, as_json: bool) -> None:
+    """List the Datasets most like DATASET, with the columns that align."""
+    reply = client().similar(dataset, limit=limit)
+    exit_if_json(reply, as_json)
+    header = ("score", "dataset", "note", "aligned columns")
+    print_table_or(header, list(map(_similar_row, reply)), f"No dataset is like {dataset}.")
+
+
+@kg.command()
+@click.option(
+    "--threshold", type=click.FloatRange(0.2, 1), default=0.4, show_default=True, help="The least score that connects."
+)
+@click.option("--limit", type=click.IntRange(1), default=100, show_default=True, help="How many to list.")
+def clusters(threshold: float, limit: int, as_json: bool) -> None:
+    """List clusters of similar Datasets, the largest first."""
+    reply = client().clusters(threshold=threshold, limit=limit)
+    exit_if_json(reply, as_json)
+    for cluster in reply.results:
+        print_text(counted(cluster.size, "dataset") + (f" with {_some(cluster.columns)}" if cluster.columns else ""))
+        for member in cluster.members[:_LISTED]:
+            print_text(f"  {member.path or member.iri}")
+        if cluster.size > _LISTED:
+            print_text(f"  and {cluster.size - _LISTED:,} more; --json lists them all")
+    say(f"{len(reply.results):,} of {counted(reply.total, 'cluster')}")
+
+
+def _similar_row(result: "SimilarDataset") -> tuple[object, ...]:
+    notes = [note for note, holds in (("duplicate", result.duplicate), ("pushed", result.pushed)) if holds]
+    pairs = [
+        each.column if each.column == each.other_column else f"{each.column} = {each.other_column}"
+        for each in result.columns
+    ]
+    return f"{result.score:.3f}", result.path or result.iri, ", ".join(notes), _some(pairs)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
+
+
+@kg.command()
+@click.argument("dataset")
+@click.argument("other", required=False)
+@click.option("--limit", type=click.IntRange(0), default=20, show_default=True, help="The most joins to list.")
+@click.option("--sql", "only_sql", is_flag=True, help="With OTHER: print the SQL alone.")
+def joins(dataset: str, other: str | None, limit: int, only_sql: bool, as_json: bool) -> None:
+    """List the columns that join DATASET, or give the shortest join path to OTHER with its SQL."""
+    if only_sql and (other is None or as_json):
+        raise click.UsageError("--sql takes two datasets, and no --json")
+    if other is None:
+        found = client().joins(dataset, limit=limit)
+        exit_if_json(found, as_json)
+        print_table_or(_JOIN_HEADER, list(map(_join_row, found)), "No column joins this dataset.")
+        return
+    path = client().join_path(dataset, other)
+    exit_if_json(path, as_json)
+    if not only_sql:
+        print_table(_JOIN_HEADER, map(_join_row, path.steps))
+        print_text()
+    print_text(path.sql + ";")
+
+
+def _join_row(join: "Join") -> tuple[object, ...]:
+    key = "references it" if join.foreign_key else "referenced by it" if join.referenced else ""
+    return join.column, join.path or join.iri, join.other_column, join.score, key
