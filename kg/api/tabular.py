@@ -48,7 +48,8 @@ class Tabular:
         import pyarrow
 
         nullable = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.bool_(): pandas.BooleanDtype()}
-        return self.to_arrow().to_pandas(types_mapper=nullable.get)
+        frame: pandas.DataFrame = self.to_arrow().to_pandas(types_mapper=nullable.get)
+        return frame
 
     def to_csv(self) -> bytes:
         """Convert to CSV for a spreadsheet, in which text that looks like a formula stays text."""
