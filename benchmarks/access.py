@@ -17,7 +17,7 @@ import kg
 from kg.endpoint.server import ServerOptions, serving
 from kg.store.folder import StoreFolder
 from kg.store.state.database import Sidecar
-from kg.store.state.tokens import Keyring
+from kg.store.state.tokens import TokenStore
 
 CATALOGS = [f"team{number:02}" for number in range(20)]
 
@@ -78,7 +78,7 @@ def main(tables: int, repeats: int) -> None:
                 for name, query in queries.items():
                     seconds = timed([partial(ask, token, query) for token in tokens.values()], repeats)
                     click.echo(f"| {name}, ms | {' | '.join(f'{each * 1000:.1f}' for each in seconds)} |")
-        [check] = timed([partial(Keyring(Sidecar(folder.sidecar)).holder, tokens["Reads 20"])], 1000)
+        [check] = timed([partial(TokenStore(Sidecar(folder.sidecar)).holder, tokens["Reads 20"])], 1000)
         click.echo(f"Checking a token takes {check * 1e6:.0f} microseconds.")
 
 

@@ -19,11 +19,11 @@ from pyoxigraph import Literal, NamedNode, Quad
 from kg.api.lineage import Direction
 from kg.explore.lineage.roots import find_root
 from kg.explore.lineage.walk import lineage
+from kg.model.graphs import graph
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, PROV, RDF, RDFS
-from kg.services import Store
-from kg.store.catalogs.resolver import graph
+from kg.services import Services
 from kg.store.folder import StoreFolder
 
 LAYERS, HUBS, REPEATS = 10, 5, 10_000
@@ -109,7 +109,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = StoreFolder(options.keep or Path(scratch) / "store")
         folder.create()
-        store = Store(folder)
+        store = Services(folder)
         try:
             if not store.view().has(None, KG.upstream):
                 store.database.bulk_extend(quads(width))

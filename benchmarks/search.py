@@ -8,13 +8,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from kg.explore.search.upkeep import rebuild_index
 from pyoxigraph import RdfFormat
 
 import kg
-from kg.explore.search.upkeep import rebuild_index
+from kg.model.graphs import graph
 from kg.rdf.vocabulary import KG, PREFIXES
-from kg.services import Store
-from kg.store.catalogs.resolver import graph
+from kg.services import Services
 from kg.store.folder import StoreFolder
 
 CHANCE = random.Random(1)
@@ -76,7 +76,7 @@ def prepare(folder: StoreFolder, count: int, reindex: bool) -> None:
     # Written even for a kept store, so that the same words are left for the searches.
     text = "\n".join(turtle(count))
     folder.create()
-    store = Store(folder)
+    store = Services(folder)
     try:
         if new := not store.view().has(None, KG.path):
             store.database.bulk_load(text, RdfFormat.TURTLE, to_graph=graph("extracted", "default"))

@@ -1,229 +1,77 @@
-"""An open store: Oxigraph on disk, with all that lies beside it."""
+"""Opens a store's folder and wires the parts together. Only the endpoint holds them all."""
 
-import gc
-import tempfile
-import threading
-import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 
-import pyoxigraph
-from pyoxigraph import Literal, Quad
-
+from kg.admin.migrations import prepare_store
 from kg.backend.checkpoints import Checkpoints
+from kg.backend.oxigraph import OxigraphStore
 from kg.backend.workers import Workers
-from kg.backend.write_log import bytes_in, is_long, sync_log
-from kg.index.paths import Places
-from kg.index.similarity import Signatures
+from kg.commit import Committer
+from kg.explore.search.documents import searchable, text_rows
+from kg.index.indexes import Indexes, RowMakers
 from kg.index.text.index import TextIndex
-from kg.model.caller import Caller
-from kg.model.errors import StoreError
-from kg.model.settings import Settings, load_settings
-from kg.rdf import iris
-from kg.rdf.ontology import ontology
-from kg.rdf.vocabulary import OWL
-from kg.store.catalogs.resolver import ONTOLOGY, SYSTEM
-from kg.store.event_log import EventLog
+from kg.infer.inference import Inference
+from kg.infer.measures.compliance import path_rows
+from kg.infer.measures.domains.classifier import column_name_rows
+from kg.infer.measures.domains.personal import crawl_hint_rows
+from kg.infer.measures.joins.search import join_rows
+from kg.infer.measures.similarity.step import similarity_rows
+from kg.infer.measures.versions.series import series_rows
+from kg.infer.reasoner.reasoner import Reasoner
+from kg.infer.why import Explainer
+from kg.ingest.describe.batches import CrawlReceiver
+from kg.ingest.domain_files import DomainFiles
+from kg.ingest.records.transactions import OpenTransactions
+from kg.model.settings import Settings, SettingsFile
 from kg.store.folder import StoreFolder
-from kg.store.graph import report_times as clocks
-from kg.store.graph.commit_log import Journal
-from kg.store.graph.documents import Sayings
-from kg.store.graph.read_cache import Recall
-from kg.store.graph.view import GraphView
-from kg.store.sights import Sights
-from kg.store.state.contents import Sketches
-from kg.store.state.crawl_state import Ledger
-from kg.store.state.database import DISK_REMEDY, Sidecar
-from kg.store.state.tokens import Keyring
-from kg.store.state.usage import Usage
-from kg.store.texts import Texts
-
-SYSTEM_CALLER = Caller("lake-kg", admin=True)
-_LOCK_PATIENCE = 5.0
-_MEGABYTE = 1 << 20
+from kg.store.graph.commit_log import CommitLog
+from kg.store.graph.view import ReadableGraphsCache
+from kg.validate.validator import Validator
+from kg.writer import Writer
 
 
-class Store:
-    """One process at a time can open a folder. `adjust` lays command-line flags over `kg.toml`."""
+class Services:
+    """One process at a time can open a folder. Opening runs no inference: that waits for `Writer.catch_up`."""
 
     def __init__(self, folder: StoreFolder, adjust: Callable[[Settings], Settings] | None = None) -> None:
         folder.require()
         self.folder = folder
-        self._adjust = adjust
-        self._settings: tuple[object, Settings] | None = None
-        self.lock = threading.RLock()
-        """Oxigraph loses updates between concurrent writers, so every commit holds this."""
-        self.generation = 0
-        """Counts transactions, so that flushes and checkpoints know whether they are behind."""
-        self.is_shaken = False
-        """A write has failed, and `recover` has yet to succeed."""
-        self._is_stuck = self._is_closed = False
-        self._flushed = self._logged = 0
-        self._flush_lock = threading.Lock()
-        self._emptier: threading.Thread | None = None
-        self._database: pyoxigraph.Store | None = _open(folder)
-        self.recall = Recall(self)
-        self.sidecar = Sidecar(folder.sidecar)
-        self.sketches = Sketches(self.sidecar)
-        self.tokens = Sketches(self.sidecar, "tokens")
-        self.texts = Texts(self.sidecar)
-        self.signatures = Signatures(self.sidecar)
-        self.sidecar.define(clocks.SCHEMA)
-        self.keyring = Keyring(self.sidecar)
-        self.sights = Sights(self)
-        self.ledger = Ledger(self.sidecar)
-        self.usage = Usage(self)
-        self.places = Places(self.sidecar)
-        self.journal = Journal(self)
-        self.text_index = TextIndex(
-            folder.path / "search", range(self.journal.last_finished, self.journal.last_commit + 1)
-        )
-        self.log = EventLog(self)
-        self.sayings = Sayings(self)
-        self.workers = Workers(Checkpoints(self))
-        self._load_ontology()
-
-    @property
-    def database(self) -> pyoxigraph.Store:
-        if (database := self._database) is not None:
-            return database
-        if self._is_closed:
-            raise StoreError(f"the store at {self.folder.path} is closed")
-        raise StoreError(f"the store at {self.folder.path} is being opened again after a failed write", DISK_REMEDY)
-
-    @property
-    def settings(self) -> Settings:
-        """`kg.toml` as it is now."""
-        try:
-            status = self.folder.settings.stat()
-            stamp: object = (status.st_mtime_ns, status.st_size)
-        except FileNotFoundError:
-            stamp = None
-        if self._settings is None or self._settings[0] != stamp:
-            settings = load_settings(self.folder.settings)
-            self._settings = (stamp, self._adjust(settings) if self._adjust else settings)
-        return self._settings[1]
-
-    def view(self, caller: Caller = SYSTEM_CALLER) -> GraphView:
-        return GraphView(self, caller)
-
-    def write(self, insert: list[Quad], delete: list[Quad]) -> None:
-        """One transaction. Only `kg.commit` and the journal call this."""
-        if not insert and not delete:
-            return
-        with self._disk():
-            if delete:
-                self.database.update(f"DELETE DATA {{ {_block(delete)} }} ; INSERT DATA {{ {_block(insert)} }}")
-            else:
-                self.database.extend(insert)
-        self._logged += len(insert) + len(delete)
-        self.recall.note(insert, delete)
-        self.generation += 1
-
-    def flush(self) -> None:
-        """Make every transaction so far survive a power cut. Callers that wait together share one flush."""
-        needed = self.generation
-        with self._flush_lock, self._disk():
-            if self._flushed < needed:
-                covered = self.generation
-                sync_log(self.folder.graph)
-                self._flushed = covered
-                is_emptying = self._emptier is not None and self._emptier.is_alive()
-                if not (self._is_closed or is_emptying) and is_long(self.folder.graph, self._logged):
-                    self._logged = 0
-                    self._emptier = threading.Thread(target=self._empty_log, name="kg-flush")
-                    self._emptier.start()
-
-    def recover(self) -> None:
-        """After a failed write, do what opening does after a crash. RocksDB takes no write until it is opened again."""
-        with self.lock:
-            if self._is_stuck and not self._is_closed:
-                with self._flush_lock, self._disk():
-                    self._await_emptier()
-                    _require_room(self.folder)
-                    self._database = None
-                    self._database = _open(self.folder)
-                    self._is_stuck = False
-            self.generation += 1
-            self.sayings = Sayings(self)
-            self.text_index.backlog.note_everything()
-            self.is_shaken = False
-
-    def checkpoint(self, target: Path) -> None:
-        """A hard-linked copy of the graph. Making one flushes, so it can fail as a write does."""
-        with self._disk():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            self.database.backup(target)
+        self.settings = settings = SettingsFile(folder.settings, adjust)
+        with ExitStack() as opened:
+            self.quads = quads = OxigraphStore(folder.graph)
+            opened.callback(quads.close)
+            self.state = state = prepare_store(folder, quads, settings)
+            opened.callback(state.close)
+            self.log = log = CommitLog(quads, state.identity)
+            self.views = views = ReadableGraphsCache(quads)
+            self.view = views.view
+            rows = RowMakers(
+                similarity=partial(similarity_rows, contents=state.contents),
+                joins=partial(join_rows, contents=state.contents),
+                column_names=column_name_rows,
+                crawl_hints=crawl_hint_rows,
+                series=series_rows,
+                paths=path_rows,
+            )
+            entries = partial(text_rows, contents=state.contents)
+            text = TextIndex(folder.search, log, views.view, quads.sync, searchable, entries)
+            self.indexes = indexes = Indexes(folder.index, log, state.contents, rows, text)
+            opened.callback(indexes.close)
+            self.workers = workers = Workers(Checkpoints(quads, folder.checkpoints))
+            self.reasoner = reasoner = Reasoner(folder.path / "rules", views.view, workers, settings)
+            self.explainer = Explainer(reasoner, indexes, views.view)
+            self.validator = Validator(folder.path, workers, settings, indexes.paths)
+            self.inference = Inference(reasoner, indexes, state.crawls)
+            committer = Committer(quads, views, log, state, indexes, self.validator, self.inference, settings)
+            self.writer = writer = Writer(committer, reasoner)
+            self.domain_files = DomainFiles(folder.path / "domains", writer)
+            self.crawls = CrawlReceiver(writer, state.crawls, indexes, self.domain_files)
+            self.transactions = OpenTransactions(writer)
+            self._opened = opened.pop_all()
 
     def close(self) -> None:
         self.workers.close()
-        with self.lock:
-            if self._database is not None:
-                self.usage.settle()
-            with self._flush_lock:
-                self._is_closed = True
-                self._await_emptier()
-            if self.generation:
-                self._empty_log()
-            self.text_index.close()
-            self.sidecar.close()
-            # Oxigraph has no close(): its lock on the folder goes with the last reference.
-            self._database = None
-            gc.collect()
-
-    def _empty_log(self) -> None:
-        """Move what the log holds into tables. If that fails the log stays, and the next write recovers."""
-        with suppress(StoreError), self._disk():
-            self.database.flush()
-
-    def _await_emptier(self) -> None:
-        if self._emptier:
-            self._emptier.join()
-
-    @contextmanager
-    def _disk(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self.is_shaken = self._is_stuck = True
-            raise StoreError(f"cannot write to the store at {self.folder.path}: {error}", DISK_REMEDY) from error
-
-    def _load_ontology(self) -> None:
-        """Keep the ontology's graph equal to the ontology of this release."""
-        mark = Quad(iris.STORE, OWL.versionInfo, Literal(ontology().digest), SYSTEM)
-        if mark not in self.database:
-            with self._disk():
-                self.database.clear_graph(ONTOLOGY)
-            self.write([], list(self.database.quads_for_pattern(iris.STORE, OWL.versionInfo, None, SYSTEM)))
-            self.write([*(Quad(t.subject, t.predicate, t.object, ONTOLOGY) for t in ontology().triples), mark], [])
-
-
-def _open(folder: StoreFolder) -> pyoxigraph.Store:
-    deadline = time.monotonic() + _LOCK_PATIENCE
-    while True:
-        try:
-            return pyoxigraph.Store(folder.graph)
-        except (OSError, RuntimeError) as error:
-            # The last owner's RocksDB, or a reader of this process, may still be letting go.
-            if "LOCK" not in str(error) or time.monotonic() > deadline:
-                remedy = DISK_REMEDY if isinstance(error, OSError) and "LOCK" not in str(error) else ""
-                raise StoreError(f"cannot open the store at {folder.path}: {error}", remedy) from error
-            gc.collect()
-            time.sleep(0.05)
-
-
-def _require_room(folder: StoreFolder) -> None:
-    """Opening writes out RocksDB's log. Until there is room for that, the stuck database at least answers reads."""
-    megabytes = 1 + bytes_in(folder.graph, "*.log") // _MEGABYTE
-    with tempfile.TemporaryFile(dir=folder.path) as probe:
-        for _ in range(megabytes):
-            probe.write(bytes(_MEGABYTE))
-
-
-def _block(quads: list[Quad]) -> str:
-    graphs = defaultdict(list)
-    for quad in quads:
-        graphs[quad.graph_name].append(f"{quad.triple} .")
-    return " ".join(f"GRAPH {name} {{ {' '.join(triples)} }}" for name, triples in graphs.items())
+        with self.writer.lock:
+            self._opened.close()

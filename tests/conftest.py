@@ -18,7 +18,7 @@ import kg
 from kg.endpoint.server import ServerOptions, serving
 from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import examine
-from kg.services import Store
+from kg.services import Services
 from kg.store.folder import StoreFolder
 
 
@@ -44,7 +44,8 @@ def folder(tmp_path):
 
 @pytest.fixture
 def store(folder):
-    opened = Store(folder)
+    opened = Services(folder)
+    opened.writer.catch_up()
     yield opened
     opened.close()
 

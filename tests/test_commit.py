@@ -7,13 +7,12 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 import kg
 from kg import infer
-from kg.commit import commit, resume
-from kg.model.caller import Caller
+from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import Forbidden
+from kg.model.graphs import SYSTEM, graph
 from kg.rdf.vocabulary import DCAT, KG, PROV, RDF, RDFS, XSD
-from kg.services import SYSTEM_CALLER, Store
-from kg.store.catalogs.resolver import SYSTEM, graph
+from kg.services import Services
 
 PUSHED, EXTRACTED, INFERRED = Origin
 A, B = NamedNode("urn:x:a"), NamedNode("urn:x:b")
@@ -23,11 +22,11 @@ DCAT_DATASET, REVISION_OF = NamedNode(DCAT.IRI + "Dataset"), NamedNode(PROV.IRI 
 
 def claim(store, origin, *statements, caller=SYSTEM_CALLER, events=()):
     change = Change(add=[Claim(origin, each) for each in statements], events=list(events))
-    return commit(store, caller, lambda view: change)
+    return store.writer.commit(caller, lambda view: change)
 
 
 def withdraw(store, origin, *statements):
-    return commit(store, SYSTEM_CALLER, lambda view: Change(remove=[Claim(origin, each) for each in statements]))
+    return store.writer.commit(SYSTEM_CALLER, lambda view: Change(remove=[Claim(origin, each) for each in statements]))
 
 
 def test_a_pushed_value_outranks_an_extracted_one_until_it_is_withdrawn(store):
@@ -55,7 +54,7 @@ def test_another_spelling_of_a_stored_number_changes_nothing(store):
 @settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from(Origin), st.sampled_from("xy")), max_size=8))
 def test_readers_see_each_claimed_triple_once_and_the_best_single_value(store, steps):
-    node, held = NamedNode(f"urn:x:{store.generation}"), set()
+    node, held = NamedNode(f"urn:x:{store.quads.generation}"), set()
     for adds, origin, value in steps:
         (claim if adds else withdraw)(store, origin, (node, NOTE, Literal(value)), (node, KG.storage, Literal(origin)))
         (held.add if adds else held.discard)((origin, value))
@@ -82,15 +81,15 @@ def test_aligned_facts_come_and_go_with_their_support(store):
 
 
 def test_inference_that_was_cut_short_resumes_after_a_restart(folder, monkeypatch):
-    store = Store(folder)
-    resume(store)
+    store = Services(folder)
+    store.writer.catch_up()
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
         broken.setattr(infer, "STEPS", (lambda view, delta: 1 / 0,))
         claim(store, EXTRACTED, (A, RDF.type, KG.Dataset), events=[Event("dataset.created", A)])
     store.close()
-    store = Store(folder)
+    store = Services(folder)
     assert not store.view().has(A, RDF.type, DCAT_DATASET)
-    resume(store)
+    store.writer.catch_up()
     assert store.view().has(A, RDF.type, DCAT_DATASET)
     assert not store.view().has(None, KG.pending)
     store.close()
@@ -103,7 +102,7 @@ def test_concurrent_commits_lose_nothing_and_number_their_events_in_order(store)
         return Change([new], [Claim(PUSHED, (A, NOTE, value)) for value in old], events=[Event("test.counted", A)])
 
     with ThreadPoolExecutor(8) as pool:
-        receipts = list(pool.map(lambda _: commit(store, SYSTEM_CALLER, increment), range(40)))
+        receipts = list(pool.map(lambda _: store.writer.commit(SYSTEM_CALLER, increment), range(40)))
     assert store.view().values(A, NOTE) == [Literal(40)]
     assert sorted(receipt.number for receipt in receipts) == list(range(1, 41))
     rows = store.view().select('SELECT ?n { [] kg:eventType "test.counted" ; kg:sequence ?n } ORDER BY ?n')
@@ -135,8 +134,8 @@ def test_what_a_measure_withdrew_before_a_crash_takes_its_consequences_along(fol
         with monkeypatch.context() as broken, pytest.raises(kg.KgError):
             broken.setattr(infer, "STEPS", (infer.infer_domains, stop))
             client.crawl(write({"a.csv": "who\n" + "".join(f"heron {n}\n" for n in range(20))}))
-    store = Store(folder)
-    resume(store)
+    store = Services(folder)
+    store.writer.catch_up()
     # Neither the rules nor the index start again from nothing, which would take long in a large store.
     assert not store.text_index.arrears().everything
     store.close()

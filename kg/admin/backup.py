@@ -1,111 +1,93 @@
-"""Backups, which are store folders themselves, and new stores made from a backup or an export."""
+"""Copies a store to a backup, which is a store's folder with a manifest of its files."""
 
+import hashlib
+import os
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
-import pyoxigraph
-from pyoxigraph import NamedNode, RdfFormat
+import msgspec
 
-from kg.model.errors import BadInput, Conflict, NotFound, StoreError
-from kg.rdf import iris
-from kg.rdf.vocabulary import KG, OWL
-from kg.services import Store
-from kg.store.catalogs.resolver import SYSTEM
-from kg.store.folder import StoreFolder, sync
-from kg.store.state.database import DISK_REMEDY
+from kg.backend.files import sync
+from kg.backend.workers import Workers
+from kg.model.errors import DISK_REMEDY, BadInput, Conflict, StoreError
+from kg.store.folder import StoreFolder
+from kg.store.state.database import Database
 
-_NOT_COPIED = ("run", "search", "graph", "sidecar.sqlite", "sidecar.sqlite-wal", "sidecar.sqlite-shm")
+DERIVED = ("run", "search", "index", "MANIFEST.json", "sidecar.sqlite-wal", "sidecar.sqlite-shm")
+"""What no copy of a store needs."""
 
 
-def back_up(store: Store, target: Path) -> None:
-    """Writes wait only while a checkpoint of the graph and a snapshot of the sidecar are taken, at one instant."""
-    if target.resolve().is_relative_to(store.folder.path):
+class _Listed(msgspec.Struct):
+    size: int
+    sha256: str
+
+
+def back_up(
+    folder: StoreFolder, workers: Workers, state: Database, lock: AbstractContextManager[object], target: Path
+) -> None:
+    """Writes wait only while a checkpoint of the graph and a snapshot of the state are taken, at one instant."""
+    if target.resolve().is_relative_to(folder.path):
         raise BadInput("a backup cannot lie inside the store", "Name a folder elsewhere, at best on another disk.")
-    with _new_folder(target) as copy, ExitStack() as held:
-        sidecar = held.enter_context(closing(sqlite3.connect(store.folder.sidecar, isolation_level=None)))
-        with store.lock:
-            checkpoint = held.enter_context(store.workers.checkpoint(between=store.lock))
-            sidecar.execute("BEGIN")
-            sidecar.execute("SELECT count(*) FROM sqlite_schema").fetchall()
-        _copy_users_files(store.folder, copy)
-        shutil.copytree(checkpoint, copy.graph)
-        with closing(sqlite3.connect(copy.sidecar)) as saved:
-            sidecar.backup(saved)
+    with new_folder(target) as copy, ExitStack() as held:
+        with lock:
+            checkpoint = held.enter_context(workers.checkpoint(between=lock))
+            copy_state = held.enter_context(state.snapshot())
+        copy_files(folder.path, copy.path, without=(*DERIVED, folder.graph.name, folder.sidecar.name))
+        copy_files(checkpoint, copy.graph)
+        copy_state(copy.sidecar)
+        files = {
+            str(path.relative_to(copy.path)): _listed(path) for path in sorted(copy.path.rglob("*")) if path.is_file()
+        }
+        copy.manifest.write_bytes(msgspec.json.format(msgspec.json.encode({"files": files})))
 
 
-def restore(source: Path, target: StoreFolder) -> None:
-    """Make a new store from a backup's folder, or from an administrator's export in N-Quads."""
-    if source.is_file():
-        with _new_folder(target.path) as copy:
-            _load(source, copy)
-        return
-    backup = StoreFolder(source)
-    if not (backup.format.exists() and backup.graph.is_dir() and backup.sidecar.exists()):
-        raise NotFound(f"there is no backup at {source}", "Name a folder made by `kg backup`, or an export.")
-    backup.require()
-    with _new_folder(target.path) as copy:
-        _copy_users_files(backup, copy)
-        shutil.copytree(backup.graph, copy.graph)
-        with closing(sqlite3.connect(f"{backup.sidecar.as_uri()}?immutable=1", uri=True)) as saved:
-            _refuse_if_used(backup)
-            with closing(sqlite3.connect(copy.sidecar)) as sidecar:
-                saved.backup(sidecar)
-                # Sequence numbers past the backup will be given again, so the events need another source.
-                sidecar.executescript("DROP TABLE IF EXISTS identity")
-        Store(copy).close()
-
-
-def _refuse_if_used(backup: StoreFolder) -> None:
-    log = backup.sidecar.with_name(f"{backup.sidecar.name}-wal")
-    if log.exists() and log.stat().st_size:
-        raise Conflict(f"{backup.path} is a store in use, not a backup", "Run `kg backup` on it, and restore that.")
-
-
-def _load(export: Path, folder: StoreFolder) -> None:
-    folder.create()
-    database = pyoxigraph.Store(folder.graph)
+def verify(backup: StoreFolder, copy: StoreFolder) -> None:
+    """Refuse the copy of a backup unless it has every file as the manifest lists it."""
+    remedy = "Copy the backup again from where it is kept, or restore another."
     try:
-        database.bulk_load(path=export, format=RdfFormat.N_QUADS)
-    except SyntaxError as error:
-        raise BadInput(f"{export} is not N-Quads: {error}", "Name a file made by `kg export`.") from error
-    if not list(database.quads_for_pattern(iris.STORE, OWL.versionInfo, None, SYSTEM)):
-        remedy = "Restore takes what `kg export` gives an administrator; `kg push` takes other RDF."
-        raise BadInput(f"{export} is not the export of a whole store", remedy)
-    database.flush()
-    del database
-    with closing(Store(folder)) as store:
-        # The next crawl reads every file again, for its sketches, and still learns which have gone.
-        view = store.view()
-        crawled = (quad.subject for quad in view.quads(None, KG.path) if isinstance(quad.subject, NamedNode))
-        store.ledger.expect(None, [n.value for n in crawled if "#" not in n.value and view.has(n, KG.current)], ())
+        files = msgspec.json.decode(backup.manifest.read_bytes(), type=dict[str, dict[str, _Listed]])["files"]
+    except (msgspec.DecodeError, KeyError) as error:
+        raise BadInput(f"{backup.manifest} is damaged: {error}", remedy) from error
+    for name, listed in files.items():
+        if not (path := copy.path / name).is_file() or _listed(path) != listed:
+            fault = "differs from its manifest" if path.is_file() else "is missing"
+            raise BadInput(f"the backup at {backup.path} is damaged: {name} {fault}", remedy)
 
 
-def _copy_users_files(source: StoreFolder, copy: StoreFolder) -> None:
-    """Settings, shapes, rules and whatever else lies in the folder."""
-    top = str(source.path)
-    shutil.copytree(top, copy.path, ignore=lambda at, _: _NOT_COPIED if at == top else (), dirs_exist_ok=True)
-    copy.path.chmod(0o700)
+def copy_files(source: Path, target: Path, without: tuple[str, ...] = ()) -> None:
+    """Copy contents alone: the modes of a write-protected backup would give a store that cannot be opened."""
+    target.mkdir(mode=0o700, exist_ok=True)
+    for path in source.iterdir():
+        if path.name not in without:
+            copy_files(path, target / path.name) if path.is_dir() else shutil.copyfile(path, target / path.name)
 
 
 @contextmanager
-def _new_folder(target: Path) -> Iterator[StoreFolder]:
-    """Filled under another name and then renamed, so that it is whole and on disk, or absent."""
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+def new_folder(target: Path) -> Iterator[StoreFolder]:
+    """Fill a folder under another name, so that it is a store only once it is whole and on disk."""
+    if target.exists() and (not target.is_dir() or set(os.listdir(target)) - {"lost+found"}):  # noqa: PTH208
         raise Conflict(f"{target} is not empty, and nothing is overwritten", "Name a new folder, or move it away.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
-            draft = Path(scratch, "store")
-            yield StoreFolder(draft)
-            for path in (*draft.rglob("*"), draft):
+        place = target if target.exists() else target.parent
+        with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=place) as scratch:
+            yield (draft := StoreFolder(Path(scratch, "store")))
+            for path in (*draft.path.rglob("*"), draft.path):
                 sync(path)
-            draft.replace(target)
-        sync(target.parent)
-    except (OSError, sqlite3.Error) as error:
-        # `copytree` lists every file that it could not copy.
-        reason = error.args[0][0][2] if isinstance(error, shutil.Error) and isinstance(error.args[0], list) else error
-        raise StoreError(f"cannot write {target}: {reason}", DISK_REMEDY) from error
+            if place == target:  # it may be a mount point or somebody's working directory, so it stays
+                target.chmod(0o700)
+                for path in sorted(draft.path.iterdir(), key=lambda path: path == draft.format):
+                    path.rename(target / path.name)
+            else:
+                draft.path.rename(target)
+        sync(place)
+    except OSError as error:
+        raise StoreError(f"cannot write {target}: {error}", DISK_REMEDY) from error
+
+
+def _listed(path: Path) -> _Listed:
+    with path.open("rb") as file:
+        return _Listed(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())

@@ -1,25 +1,36 @@
-"""Every fault in a store."""
+"""Finds every fault in a store: what breaks a shape, and where an index disagrees with the graph."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from itertools import chain
 
 from kg.api.maintenance import CheckReport
-from kg.explore.indexes import index_violations
+from kg.index.indexes import Indexes
 from kg.model.violation import Violation
 from kg.store.graph.view import GraphView
-from kg.validate.audit import audit
-
-CHECKS: tuple[Callable[[GraphView], Iterable[Violation]], ...] = (audit, index_violations)
-"""Each tells only of what the GraphView's caller may read."""
+from kg.validate.validator import Validator
 
 
-def check_store(view: GraphView, limit: int | None) -> CheckReport:
+def check_store(
+    view: GraphView, validator: Validator, indexes: Indexes, lock: AbstractContextManager[object], limit: int | None
+) -> CheckReport:
     """Faults come before warnings, so that no number of warnings hides one."""
     kept: dict[bool, list[Violation]] = {True: [], False: []}
     counts = {True: 0, False: 0}
-    for result in (result for check in CHECKS for result in check(view)):
+    for result in chain(validator.audit(view), _index_faults(view, indexes, lock)):
         is_fault = result.severity not in ("Warning", "Info")
         counts[is_fault] += 1
         if limit is None or counts[is_fault] <= limit:
             kept[is_fault].append(result)
     results = [result for some in kept.values() for result in sorted(some, key=lambda each: (each.focus, each.message))]
     return CheckReport(results[:limit], counts[True], counts[False])
+
+
+def _index_faults(view: GraphView, indexes: Indexes, lock: AbstractContextManager[object]) -> Iterator[Violation]:
+    """For administrators, since the indexes span every Catalog."""
+    if view.caller.admin:
+        with lock:
+            faults = list(indexes.check(view))
+        for name, node in faults:
+            message = f"is not in the index of {name} as it is in the graph\nrun:  kg check --rebuild"
+            yield Violation(f"<{node}>", message, constraint="index")

@@ -1,17 +1,22 @@
-"""The catalog for other systems: whole as N-Quads, or its Datasets as a DCAT 3 catalog."""
+"""Exports the catalog: whole as N-Quads, or its Datasets as a DCAT 3 catalog."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import IO
 
-import pyoxigraph
 from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
 
-from kg.explore.names import label_of
+from kg.backend.reading import ScratchStore
+from kg.backend.workers import Workers
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, PROV, RDF, XSD
+from kg.store.folder import EXTENSIONS, StoreFolder
+from kg.store.graph.records import record_quad
 from kg.store.graph.view import GraphView
 
+FILES = iris.named("system", "files")
+"""A record that only an export has: the settings, shapes, rules, domains and queries, by their paths."""
 _SPDX = "http://spdx.org/rdf/terms#"
 _MEDIA_TYPES = {
     "csv": "text/csv",
@@ -24,26 +29,28 @@ _MEDIA_TYPES = {
 }
 
 
-def write_quads(view: GraphView, output: IO[bytes]) -> None:
-    """From a checkpoint between two commits, so that the export is one state of the store."""
-    with view.store.workers.checkpoint(between=view.store.lock) as checkpoint:
-        database = pyoxigraph.Store.read_only(str(checkpoint))
+def write_quads(view: GraphView, workers: Workers, folder: StoreFolder, output: IO[bytes]) -> None:
+    """Export one state of the store. An administrator also gets the files that its restored store will need."""
+    with workers.checkpoint(between=nullcontext()) as checkpoint:
+        database = ScratchStore.read_only(checkpoint)
         if view.graphs is None:
-            database.dump(output, RdfFormat.N_QUADS)
+            database.dump(output)
+            paths = [folder.settings, *(path for name in EXTENSIONS for path in (folder.path / name).rglob("*"))]
+            files = {str(path.relative_to(folder.path)): path.read_bytes() for path in paths if path.is_file()}
+            serialize([record_quad(FILES, files)], output, RdfFormat.N_QUADS)
         for graph in view.graphs or ():
-            serialize(database.quads_for_pattern(None, None, None, graph), output, RdfFormat.N_QUADS)
+            serialize(database.match(None, None, None, graph), output, RdfFormat.N_QUADS)
 
 
-def write_dcat(view: GraphView, output: IO[bytes]) -> None:
-    serialize(_catalog(view), output, RdfFormat.TURTLE, prefixes=PREFIXES | {"spdx": _SPDX})
+def write_dcat(view: GraphView, identity: str, output: IO[bytes]) -> None:
+    serialize(_catalog(view, NamedNode(identity)), output, RdfFormat.TURTLE, prefixes=PREFIXES | {"spdx": _SPDX})
 
 
 def _dcat(name: str) -> NamedNode:
     return NamedNode(DCAT.IRI + name)
 
 
-def _catalog(view: GraphView) -> Iterator[Triple]:
-    catalog = NamedNode(view.store.log.source)
+def _catalog(view: GraphView, catalog: NamedNode) -> Iterator[Triple]:
     datasets = [node for node in set(view.subjects(RDF.type, KG.Dataset)) if not view.has(node, PROV.invalidatedAtTime)]
     datasets.sort(key=str)
     yield Triple(catalog, RDF.type, _dcat("Catalog"))
@@ -57,7 +64,7 @@ def _catalog(view: GraphView) -> Iterator[Triple]:
 def _dataset(view: GraphView, dataset: NamedNode) -> Iterator[tuple[NamedNode, NamedNode, list[Term]]]:
     about = view.describe(dataset)
     yield dataset, RDF.type, [DCAT.Dataset]
-    yield dataset, DCT.title, about[DCT.title] or [Literal(label_of(view, dataset))]
+    yield dataset, DCT.title, about[DCT.title] or [Literal(view.label(dataset))]
     yield dataset, DCT.identifier, [Literal(dataset.value)]
     kept = (DCT.description, DCAT.keyword, *(NamedNode(DCT.IRI + name) for name in ("license", "publisher")))
     yield from ((dataset, predicate, about[predicate]) for predicate in kept)

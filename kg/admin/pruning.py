@@ -6,15 +6,15 @@ from functools import partial
 
 from pyoxigraph import NamedNode
 
-from kg.commit import commit
 from kg.model.caller import Caller
-from kg.model.change import Change, Claim, Event, Origin
+from kg.model.change import STATED, Change, Claim, Event, Origin
+from kg.model.graphs import claim_in
 from kg.rdf import iris
 from kg.rdf.terms import python_value, zoned
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF
-from kg.services import Store
-from kg.store.graph.precedence import claim_in
+from kg.store.graph.records import report_times_key
 from kg.store.graph.view import GraphView
+from kg.writer import Writer
 
 _AT_ONCE = 200
 
@@ -35,13 +35,11 @@ def old_versions(view: GraphView, before: datetime, without: set[NamedNode]) -> 
     return {each for each in view.subjects(RDF.type, KG.Object) if _is_old_version(view, each, before, without)}
 
 
-def forget(store: Store, caller: Caller, nodes: set[NamedNode]) -> None:
+def forget(writer: Writer, caller: Caller, nodes: set[NamedNode]) -> None:
     ordered = sorted(nodes, key=str)
     for start in range(0, len(ordered), _AT_ONCE):
         batch = ordered[start : start + _AT_ONCE]
-        commit(store, caller, partial(_removal, set(batch)), trusted=True)
-        with store.sidecar.transaction() as sql:
-            sql.executemany("DELETE FROM clocks WHERE node = ?", [(node.value,) for node in batch])
+        writer.commit(caller, partial(_removal, set(batch)), trusted=True)
 
 
 def _is_old_run(view: GraphView, run: NamedNode, before: datetime) -> bool:
@@ -55,7 +53,7 @@ def _is_old_run(view: GraphView, run: NamedNode, before: datetime) -> bool:
 
 def _is_old_version(view: GraphView, version: NamedNode, before: datetime, without: set[NamedNode]) -> bool:
     referring = [quad for quad in view.quads(None, None, version) if quad.subject not in without]
-    claims = [claim for quad in referring if (claim := claim_in(quad)) is None or claim.origin != Origin.INFERRED]
+    claims = [claim for quad in referring if (claim := claim_in(quad)) is None or claim.origin in STATED]
     if _is_stable(view, version) or any(claim is None or claim.statement[1] != KG.isVersionOf for claim in claims):
         return False
     if not claims and any(not view.has(d, KG.current) for d in view.nodes(version, PROV.specializationOf)):
@@ -79,7 +77,7 @@ def _is_before(view: GraphView, node: NamedNode, before: datetime) -> bool:
 def _removal(nodes: set[NamedNode], view: GraphView) -> Change:
     """The versions that stay close ranks, and keep their numbers."""
     nodes = {node for node in nodes if not view.has(None, KG.current, node)}
-    change = Change(has_history=True)
+    change = Change(has_history=True, records=dict.fromkeys(map(report_times_key, nodes)))
     for node in nodes:
         change.remove += _claims_within(view, node)
         earlier: NamedNode | None = node
@@ -87,7 +85,7 @@ def _removal(nodes: set[NamedNode], view: GraphView) -> Change:
             earlier = view.describe(earlier).node(KG.isVersionOf) if earlier in nodes and earlier else earlier
         for later in set(view.subjects(KG.isVersionOf, node)) - nodes:
             for origin, statement in view.claims(later):
-                if statement[1:] == (KG.isVersionOf, node) and origin != Origin.INFERRED:
+                if statement[1:] == (KG.isVersionOf, node) and origin in STATED:
                     change.remove.append(Claim(origin, statement))
                     change.add += [Claim(origin, (later, KG.isVersionOf, earlier))] if earlier else []
             numbers = view.values(later, KG.semanticVersion)
@@ -104,5 +102,5 @@ def _claims_within(view: GraphView, node: NamedNode) -> Iterator[Claim]:
             value = claim.statement[2]
             if isinstance(value, NamedNode) and value.value.startswith(inside) and value not in waiting:
                 waiting.append(value)
-            if claim.origin != Origin.INFERRED:
+            if claim.origin in STATED:
                 yield claim

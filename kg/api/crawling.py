@@ -102,3 +102,4 @@ class BatchOutcome(Struct):
     updated: int = 0
     unchanged: int = 0
     deleted: int = 0
+    refused: dict[str, str] = {}

@@ -6,18 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from kg.backend.quad_store import QuadStore
 from kg.model.errors import StoreError
-
-if TYPE_CHECKING:
-    from kg.services import Store
 
 
 class Checkpoints:
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: QuadStore, folder: Path) -> None:
         self._store = store
-        self._folder = store.folder.run / "checkpoints"
+        self._folder = folder
         self._lock = threading.Lock()
         self._newest = -1
         self._readers: Counter[int] = Counter()
@@ -45,7 +42,7 @@ class Checkpoints:
     def _renew(self) -> None:
         previous, generation = self._newest, self._store.generation
         try:
-            self._store.checkpoint(self._folder / str(generation))
+            self._store.snapshot(self._folder / str(generation))
         except StoreError:
             for remains in (str(generation), f"{generation}.tmp"):
                 shutil.rmtree(self._folder / remains, ignore_errors=True)

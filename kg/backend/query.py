@@ -1,13 +1,14 @@
 """A user's SPARQL query, as a worker evaluates it."""
 
+from collections.abc import Mapping
 from typing import IO, Any
 
 import msgspec
 import pyoxigraph
 from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
 
+from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import dataset_clauses, parse_query, refuse_services, syntax_error
-from kg.index.text.function import text_functions
 from kg.model.errors import BadInput, KgError, NotAcceptable
 from kg.model.notation import iri
 from kg.rdf.vocabulary import PREFIXES
@@ -25,15 +26,15 @@ class Query(msgspec.Struct, kw_only=True):
     named_graphs: list[str] = []
     allow_hosts: tuple[str, ...] = ()
     text_index: str | None = None
-    """What `kg.explore.search.upkeep.index_for` gives."""
+    """The folder of the text index, if the query may call on it."""
 
 
-def answer(database: pyoxigraph.Store, request: Query, output: IO[bytes]) -> str:
+def evaluate(database: ScratchStore, request: Query, output: IO[bytes], functions: Mapping[NamedNode, Any]) -> str:
     """Write the results and return their media type."""
     try:
         refuse_services(request.text, request.allow_hosts, lambda text: parse_query(text, request.base))
         options = _dataset(request)
-        options["custom_functions"] = text_functions(request.text_index, request.readable)
+        options["custom_functions"] = dict(functions)
         results = database.query(request.text, base_iri=request.base, prefixes=PREFIXES, **options)
         if isinstance(results, QueryTriples):
             if request.graph_type is None:

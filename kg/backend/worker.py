@@ -14,8 +14,8 @@ from importlib import import_module
 from typing import IO, Any, get_type_hints
 
 import msgspec
-import pyoxigraph
 
+from kg.backend.reading import ScratchStore
 from kg.model.errors import KgError
 
 FRAME = struct.Struct("!BQ")
@@ -65,14 +65,14 @@ def _task(name: str) -> tuple[Callable[..., object], msgspec.msgpack.Decoder[Any
 
 
 @lru_cache(maxsize=1)
-def _database(checkpoint: bytes) -> pyoxigraph.Store:
-    return pyoxigraph.Store.read_only(os.fsdecode(checkpoint))
+def _database(checkpoint: bytes) -> ScratchStore:
+    return ScratchStore.read_only(os.fsdecode(checkpoint))
 
 
 def _perform(job: Job, output: Output) -> None:
     try:
         task, decoder = _task(job.task)
-        database = _database(job.checkpoint) if job.checkpoint else pyoxigraph.Store()
+        database = _database(job.checkpoint) if job.checkpoint else ScratchStore()
         _limit_memory(job.memory_mb << 20)
         output.end(DONE, task(database, decoder.decode(job.request), output))
     except MemoryError:

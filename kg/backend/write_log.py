@@ -7,7 +7,7 @@ takes tens of milliseconds and leaves small tables to be merged. Syncing the log
 from contextlib import suppress
 from pathlib import Path
 
-from kg.store.folder import sync
+from kg.backend.files import sync
 
 SHORT_LOG, _LONGEST_LOG = 100_000, 500_000
 """In quads, each of which takes about 700 bytes of memory while it is in the log, and is read again after a crash."""

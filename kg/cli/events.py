@@ -127,7 +127,7 @@ def _read_cursor(cursor: Path) -> int | None:
 
 
 def _write_cursor(cursor: Path, seq: int) -> None:
-    from kg.store.folder import write_atomically
+    from kg.backend.files import write_atomically
 
     try:
         cursor.parent.mkdir(parents=True, exist_ok=True)

@@ -57,8 +57,16 @@ def reject(subject: str, words: tuple[str, ...], undo: bool) -> None:
 
 @kg.command()
 @click.option("--rebuild", is_flag=True, help="Derive everything afresh, and try suspended rules again.")
-def rules(rebuild: bool, as_json: bool) -> None:
+@click.option("--show", metavar="NAME", help="Print a built-in rule, to save as STORE/rules/NAME.rq and edit.")
+def rules(rebuild: bool, show: str | None, as_json: bool) -> None:
     """Apply any change to the files in STORE/rules, and list the rules. Exits with 1 if one cannot be used."""
+    if show is not None:
+        from kg.infer.reasoner.loader import shipped_rules
+
+        if (text := shipped_rules().get(show.removesuffix(".rq"))) is None:
+            raise click.BadParameter(f"choose from {', '.join(shipped_rules())}", param_hint="--show")
+        click.echo(text, nl=False)
+        return
     listed = client().rules(rebuild=rebuild)
     if as_json:
         print_json(listed)

@@ -21,19 +21,19 @@ def backup(folder: Path) -> None:
 
 @kg.command()
 @click.argument("source", metavar="DIR|FILE", type=click.Path(path_type=Path))
-def restore(source: Path) -> None:
+@click.option(
+    "--graph-only", is_flag=True, help="Take only the graph and your files, from a store that lost its state."
+)
+def restore(source: Path, graph_only: bool) -> None:
     """Make a new store from a backup, or from an export in N-Quads."""
-    from kg.admin import backup
-    from kg.client.client import connect
+    from kg.admin.restore import restore
     from kg.store.folder import StoreFolder
 
     target = StoreFolder(store_folder())
-    backup.restore(source, target)
+    restore(source, target, graph_only=graph_only)
     say(f"Restored to {target.path}")
-    if source.is_file():
-        with connect(target.path) as lake:
-            lake.rebuild_indexes()
-        say("An export holds no tokens, settings or sketches: set those up again, and crawl.")
+    if source.is_file() or graph_only:
+        say("It has no tokens, triggers or sketches: set those up again, and crawl.")
 
 
 @kg.command()

@@ -11,7 +11,7 @@ import httpx
 from kg.client.transport import Request, Transport
 from kg.model.errors import StoreClosing, StoreError
 from kg.store.folder import StoreFolder
-from kg.store.lock import Tenancy
+from kg.store.lock import StoreLock
 
 if TYPE_CHECKING:
     from kg.endpoint.owner import Owner
@@ -22,7 +22,7 @@ _TIMEOUT = 120.0
 class LocalTransport(Transport):
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = StoreFolder(folder)
-        self._tenancy = Tenancy(self._folder)
+        self._tenancy = StoreLock(self._folder)
         self._lock = threading.Lock()
         self._owner: Owner | None = None
         self._client: httpx.Client | None = None

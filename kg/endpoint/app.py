@@ -12,11 +12,12 @@ from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
 from kg.endpoint.web import PAGES, errors
 from kg.events.dispatcher import Dispatcher
-from kg.ingest.domain_files import load_domain_files
-from kg.model.errors import BadInput, Unauthorized
-from kg.services import Store
+from kg.model.errors import BadInput, KgError, Unauthorized
+from kg.services import Services
 
 MAX_BODY = 256 << 20
+_WITHOUT_INFERENCE = ("/api/backup", "/api/export", "/health", "/metrics")
+"""These answer from the store as it lies, so that its data can always be got out."""
 
 
 class _App(Flask):
@@ -48,21 +49,16 @@ def _prefix(path: str) -> str:
     return next((segment for segment in path.split("/") if segment not in ("", "api")), "")
 
 
-def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
+def create_app(services: Services, dispatcher: Dispatcher) -> Flask:
     app = _App()
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, MAX_FORM_MEMORY_SIZE=MAX_BODY)
-    app.wsgi_app = auth.behind_proxy(store, app.wsgi_app)  # type: ignore[method-assign, assignment]
+    app.wsgi_app = auth.behind_proxy(services, app.wsgi_app)  # type: ignore[method-assign, assignment]
     app.register_error_handler(Exception, problems.report)
 
     for routes, answer in ((ROUTES, _answer), (PAGES, _page)):
         for route in routes:
-            app.add_route(route, partial(answer, route, store, dispatcher))
-    app.register_error_handler(404, lambda error: errors.report(error, store, None))
-
-    @app.before_request
-    def notice_domain_files() -> None:
-        with suppress(BadInput):  # a faulty file is for the next crawl to report
-            load_domain_files(store)
+            app.add_route(route, partial(answer, route, services, dispatcher))
+    app.register_error_handler(404, lambda error: errors.report(error, services, None))
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -72,33 +68,37 @@ def create_app(store: Store, dispatcher: Dispatcher) -> Flask:
             # Basic would make a browser put its own dialog over our page.
             if response.mimetype != "text/html" and not cookies.signed_in_token():
                 response.headers.add("WWW-Authenticate", 'Basic realm="lake-kg", charset="UTF-8"')
-        if store.keyring.is_guarded:  # a proxy must not hand one caller's answer to another
+        if services.state.tokens.requires_auth:  # a proxy must not hand one caller's answer to another
             response.cache_control.private = True
         with suppress(BadInput):  # a fault in kg.toml is for the routes to report
             if "Origin" in request.headers or request.method == "GET":
-                auth.allow_origin(response, store.settings.network.cors)
+                auth.allow_origin(response, services.settings().network.cors)
         return response
 
     return app
 
 
-def _admitted(route: Route, store: Store, dispatcher: Dispatcher) -> Call:
+def _admitted(route: Route, services: Services, dispatcher: Dispatcher) -> Call:
     request.environ["kg.route"] = f"{route.method} {route.path}"
-    caller = auth.admit(store, route.access)
+    caller = auth.admit(services, route.access)
     request.environ["kg.user"] = caller.name
-    return Call(store, caller, dispatcher)
+    if route.path not in _WITHOUT_INFERENCE:
+        services.writer.catch_up_for_reading()
+        with suppress(KgError):  # a faulty file is for the next crawl to report
+            services.domain_files.load()
+    return Call(services, caller, dispatcher)
 
 
-def _answer(route: Route, store: Store, dispatcher: Dispatcher, /, **from_path: str) -> Response:
-    return route.respond(_admitted(route, store, dispatcher), from_path)
+def _answer(route: Route, services: Services, dispatcher: Dispatcher, /, **from_path: str) -> Response:
+    return route.respond(_admitted(route, services, dispatcher), from_path)
 
 
-def _page(route: Route, store: Store, dispatcher: Dispatcher, /, **from_path: str) -> Response:
+def _page(route: Route, services: Services, dispatcher: Dispatcher, /, **from_path: str) -> Response:
     call = None
     try:
-        call = _admitted(route, store, dispatcher)
+        call = _admitted(route, services, dispatcher)
         if not auth.has_bearer():
             cookies.require_own_page()
         return route.respond(call, from_path)
     except Exception as error:  # noqa: BLE001 - `errors.report` logs what is not one of ours
-        return errors.report(error, store, call.caller if call else None)
+        return errors.report(error, services, call.caller if call else None)

@@ -19,12 +19,12 @@ from kg.endpoint import cookies
 from kg.endpoint.routing import Access
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import BadInput, Forbidden, Unauthorized
-from kg.services import Store
+from kg.services import Services
 
 LOCAL = "kg.local"
 """Set in the WSGI environment of a request from the owner's own process or its owner-only socket."""
 _PAUSE = 1800.0
-_last_seen: WeakKeyDictionary[Store, dict[str, float]] = WeakKeyDictionary()
+_last_seen: WeakKeyDictionary[Services, dict[str, float]] = WeakKeyDictionary()
 
 
 def is_loopback(host: str) -> bool:
@@ -34,25 +34,25 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
-def admit(store: Store, access: Access) -> Caller:
+def admit(services: Services, access: Access) -> Caller:
     """The caller, if they may use a route of this kind. Which Catalogs a write may change is for `commit` to say."""
     if request.environ.get(LOCAL):
         return Caller(_local_user(), admin=True)
-    if not store.keyring.is_guarded:
+    if not services.state.tokens.requires_auth:
         return _admit_to_open_server(access)
-    secret, public = _presented(), store.sights.public()
+    secret, public = _presented(), services.views.public_catalogs()
     if secret is None:
         if access == "open" or (access == "read" and public):
             return Caller(ANONYMOUS, reads=public)
         raise Unauthorized("this needs a token", "Send one as `Authorization: Bearer TOKEN`, or set KG_TOKEN.")
     try:
-        caller = store.keyring.holder(secret)
+        caller = services.state.tokens.authenticate(secret)
     except Unauthorized:
         # A browser goes on sending a lapsed cookie, which must not shut it out of what is public.
         if access == "open" or (access == "read" and public and request.authorization is None):
             return Caller(ANONYMOUS, reads=public)
         raise
-    _note_sign_in(store, caller)
+    _note_sign_in(services, caller)
     _require(caller, access)
     return replace(caller, reads=caller.reads | public) if public else caller
 
@@ -71,11 +71,11 @@ def has_bearer() -> bool:
     return request.authorization is not None and request.authorization.type == "bearer"
 
 
-def _note_sign_in(store: Store, caller: Caller) -> None:
+def _note_sign_in(services: Services, caller: Caller) -> None:
     """Every request brings its token, so a sign-in is the first one after a pause."""
-    seen, now = _last_seen.setdefault(store, {}), time.monotonic()
+    seen, now = _last_seen.setdefault(services, {}), time.monotonic()
     if now - seen.get(caller.name, -math.inf) > _PAUSE:
-        store.usage.record(caller, "sign-in")
+        services.state.usage.record(caller, "sign-in")
     seen[caller.name] = now
 
 
@@ -109,13 +109,13 @@ def refuse_foreign_write() -> None:
         raise Forbidden(f"a page of {origin!r} may not write to this server", "Write from a script or with `kg`.")
 
 
-def behind_proxy(store: Store, app: WSGIApplication) -> WSGIApplication:
+def behind_proxy(services: Services, app: WSGIApplication) -> WSGIApplication:
     """Take the scheme and host from the settings, since anyone can send `X-Forwarded-*`."""
 
     def addressed(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         with suppress(BadInput):  # a fault in kg.toml is for the routes to report
             # An open server's only defence is the Host that it was really given.
-            if store.keyring.is_guarded and (url := store.settings.network.public_url):
+            if services.state.tokens.requires_auth and (url := services.settings().network.public_url):
                 environ["wsgi.url_scheme"], environ["HTTP_HOST"] = urlsplit(url)[:2]
         return app(environ, start_response)
 

@@ -11,7 +11,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.events import EventFilter
 from kg.events.reading import events_at
-from kg.explore.names import label_of
+from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import GraphView
 
 ATOM = "application/atom+xml"
@@ -21,8 +21,7 @@ _SEARCHED = 20_000
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def atom_feed(view: GraphView, wanted: EventFilter, url: str, root: str) -> bytes:
-    log = view.store.log
+def atom_feed(view: GraphView, log: CommitLog, wanted: EventFilter, url: str, root: str) -> bytes:
     recent = range(log.last, max(log.expired, log.last - _SEARCHED), -1)
     events = list(islice(events_at(view, recent, replace(wanted, types=tuple(_ANNOUNCED))), _ENTRIES))
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
@@ -31,7 +30,7 @@ def atom_feed(view: GraphView, wanted: EventFilter, url: str, root: str) -> byte
     _fill(SubElement(feed, "author"), name="lake-kg")
     SubElement(feed, "link", rel="self", href=url)
     for event in events:
-        entry, name = SubElement(feed, "entry"), event.path or label_of(view, NamedNode(event.subject))
+        entry, name = SubElement(feed, "entry"), event.path or view.label(NamedNode(event.subject))
         title = f"{_ANNOUNCED[event.type]}: {name}"
         _fill(entry, id=f"{log.source}#{event.seq}", title=title, updated=event.time, summary=event.subject)
         SubElement(entry, "link", href=f"{root}dataset?{urlencode({'iri': event.subject})}")

@@ -11,15 +11,15 @@ from prometheus_client.registry import Collector
 
 from kg.endpoint.auth import LOCAL
 from kg.events.dispatcher import Dispatcher
-from kg.services import Store
+from kg.services import Services
 
 _log = logging.getLogger("kg.requests")
 _BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 
 
-class Observer(Collector):
-    def __init__(self, store: Store, dispatcher: Dispatcher) -> None:
-        self._store, self._dispatcher = store, dispatcher
+class Metrics(Collector):
+    def __init__(self, services: Services, dispatcher: Dispatcher) -> None:
+        self._services, self._dispatcher = services, dispatcher
         self._registry = registry = CollectorRegistry()
         self._requests = Counter("kg_requests", "Requests answered.", ("route", "status"), registry=registry)
         self._seconds = Histogram(
@@ -39,16 +39,16 @@ class Observer(Collector):
             return
         _log.info("%s %s %s %s %s %.1fms", environ.get("REMOTE_ADDR"), user, method, path, status, seconds * 1000)
 
-    def metrics(self) -> bytes:
+    def exposition(self) -> bytes:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        store, subscribers = self._store, self._dispatcher.deliveries.listed()
+        services, subscribers = self._services, self._dispatcher.deliveries.listed()
         failing = sum(trigger.error is not None for trigger in self._dispatcher.triggers.listed())
-        yield GaugeMetricFamily("kg_last_commit", "The number of the last commit.", store.journal.last_commit)
-        yield GaugeMetricFamily("kg_last_event", "The number of the last event.", store.log.last)
+        yield GaugeMetricFamily("kg_last_commit", "The number of the last commit.", services.log.last_commit)
+        yield GaugeMetricFamily("kg_last_event", "The number of the last event.", services.log.last)
         yield GaugeMetricFamily("kg_failing_triggers", "Triggers whose last check failed.", failing)
         lag = GaugeMetricFamily("kg_subscriber_lag", "Events that a subscriber is behind.", labels=["subscriber"])
         for subscriber in subscribers:
-            lag.add_metric([subscriber.name], store.log.last - subscriber.cursor)
+            lag.add_metric([subscriber.name], services.log.last - subscriber.cursor)
         yield lag

@@ -4,60 +4,59 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import IO, TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Response
 
-from kg.commit import resume
 from kg.endpoint.app import create_app
 from kg.endpoint.auth import LOCAL
 from kg.endpoint.listener import Listener
 from kg.endpoint.problems import problem
 from kg.events.dispatcher import Dispatcher
-from kg.model.errors import StoreClosing, StoreError
+from kg.model.errors import StoreClosing
 from kg.model.settings import Settings
-from kg.services import Store
+from kg.services import Services
 from kg.store.folder import StoreFolder
-from kg.store.lock import HANDOVER, Tenancy
+from kg.store.lock import HANDOVER, StoreLock
 
 if TYPE_CHECKING:
-    from kg.endpoint.metrics import Observer
+    from kg.endpoint.metrics import Metrics
 
 
 class Owner:
-    """Takes over `ownership`, the lock from `Tenancy.claim_ownership`, and gives it up when closed."""
+    """Takes over `ownership`, the lock from `StoreLock.claim_ownership`, and gives it up when closed."""
 
     def __init__(
         self, folder: StoreFolder, ownership: IO[bytes], adjust: Callable[[Settings], Settings] | None = None
     ) -> None:
         self.closed = False
-        self._observer: Observer | None = None
+        self._metrics: Metrics | None = None
         self._in_flight = 0
         self._changed = threading.Condition()
         self._closing = threading.Lock()
-        tenancy = Tenancy(folder)
+        store_lock = StoreLock(folder)
         with ExitStack() as opened:
             opened.enter_context(ownership)
-            self.store = Store(folder, adjust)
-            opened.callback(self.store.close)
-            resume(self.store)
-            self.store.flush()
-            self.store.log.publish(self.store.journal.last_event)
-            self._dispatcher = Dispatcher(self.store)
+            self.services = services = Services(folder, adjust)
+            opened.callback(self.services.close)
+            self._dispatcher = Dispatcher(
+                services.writer, services.log, services.state.database, services.workers, services.indexes
+            )
             self._dispatcher.start()
             opened.callback(self._dispatcher.stop)
-            self.app = create_app(self.store, self._dispatcher)
-            opened.callback(tenancy.unbind)
-            opened.callback(Listener(self.local_app, tenancy.bind()).stop)
+            self.app = create_app(self.services, self._dispatcher)
+            opened.callback(store_lock.unbind)
+            opened.callback(Listener(self.local_app, store_lock.bind()).stop)
             self._opened = opened.pop_all()
 
     def listen(self, bound: socket.socket) -> None:
         """Serve the network too."""
-        from kg.endpoint.metrics import Observer
+        from kg.endpoint.metrics import Metrics
 
-        self._observer = Observer(self.store, self._dispatcher)
+        self.services.writer.catch_up_for_reading()
+        self._metrics = Metrics(self.services, self._dispatcher)
         self._opened.callback(Listener(self._admit, bound).stop)
 
     def local_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -74,8 +73,8 @@ class Owner:
                 if self.closed:
                     return
                 self.closed = True
-            if self._observer is None:  # a server that is told to stop does not linger
-                self._dispatcher.settle()
+            if self._metrics is None:  # a server that is told to stop does not linger
+                self._dispatcher.drain()
             self._dispatcher.stop()
             with self._changed:
                 self._changed.wait_for(lambda: not self._in_flight)
@@ -87,10 +86,6 @@ class Owner:
                 return problem(StoreClosing())(environ, start_response)
             self._in_flight += 1
         try:
-            if self.store.is_shaken:
-                # While the disk stays full, what can be read is still served.
-                with suppress(StoreError):
-                    resume(self.store)
             return self._observed(environ, start_response)
         finally:
             with self._changed:
@@ -98,12 +93,12 @@ class Owner:
                 self._changed.notify_all()
 
     def _observed(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if (observer := self._observer) is None:
+        if (metrics := self._metrics) is None:
             return self.app(environ, start_response)
-        environ["kg.observer"], started = observer, time.perf_counter()
+        environ["kg.metrics"], started = metrics, time.perf_counter()
 
         def start(status: str, *more: Any) -> Any:
-            observer.note(environ, status[:3], time.perf_counter() - started)
+            metrics.note(environ, status[:3], time.perf_counter() - started)
             return start_response(status, *more)
 
         return self.app(environ, start)

@@ -12,7 +12,7 @@ from flask import Response, request
 from kg.events.dispatcher import Dispatcher
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, UnsupportedFormat
-from kg.services import Store
+from kg.services import Services
 from kg.store.graph.view import GraphView
 
 Access = Literal["open", "read", "write", "admin"]
@@ -24,13 +24,13 @@ MSGPACK = "application/msgpack"
 class Call:
     """One request's store and caller."""
 
-    store: Store
+    services: Services
     caller: Caller
     dispatcher: Dispatcher
 
     @cached_property
     def view(self) -> GraphView:
-        return self.store.view(self.caller)
+        return self.services.view(self.caller)
 
 
 @dataclass(frozen=True)

@@ -3,22 +3,21 @@
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
 from msgspec.structs import replace
 
+from kg.admin.migrations import has_tokens
 from kg.endpoint.auth import is_loopback
 from kg.endpoint.owner import Owner
 from kg.model.errors import BadInput, Conflict, Forbidden, StoreError
 from kg.model.settings import Settings, load_settings
 from kg.store.folder import StoreFolder
-from kg.store.lock import HANDOVER, Tenancy
-from kg.store.state.database import Sidecar
-from kg.store.state.tokens import Keyring
+from kg.store.lock import HANDOVER, StoreLock
 
-_PATIENCE = 120.0
+_TIMEOUT = 120.0
 
 
 @dataclass(frozen=True)
@@ -38,35 +37,26 @@ class ServerOptions:
 @contextmanager
 def serving(folder: StoreFolder, options: ServerOptions) -> Iterator[str]:
     """Serve until the block ends. Gives the server's URL."""
-    if not is_loopback(options.host) and not _has_tokens(folder):
+    if not is_loopback(options.host) and not has_tokens(folder):
         cause = f"a server on {options.host} would be open to the network, with nothing to keep strangers out"
         raise Forbidden(cause, "Make a token first, with `kg token create NAME --admin`; or serve on 127.0.0.1.")
     folder.create()
     load_settings(folder.settings)
-    tenancy = Tenancy(folder)
+    store_lock = StoreLock(folder)
     with ExitStack() as held:
-        held.enter_context(_sole_server(tenancy, folder))
+        held.enter_context(_sole_server(store_lock, folder))
         bound = held.enter_context(_bind(options.host, options.port))
         host, port = bound.getsockname()[:2]
-        owner = Owner(folder, _take_over(tenancy, folder), options.over)
+        owner = Owner(folder, _take_over(store_lock, folder), options.over)
         held.callback(owner.close)
         owner.listen(bound)
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _has_tokens(folder: StoreFolder) -> bool:
-    """Asked before the store is opened, so that a refusal disturbs nobody who is using it."""
-    if not folder.sidecar.exists():
-        return False
-    folder.require()
-    with closing(Sidecar(folder.sidecar)) as sidecar:
-        return Keyring(sidecar).is_guarded
-
-
-def _sole_server(tenancy: Tenancy, folder: StoreFolder) -> IO[bytes]:
+def _sole_server(store_lock: StoreLock, folder: StoreFolder) -> IO[bytes]:
     # Another process may hold the lock for an instant, only to see whether there is a server.
     for _ in range(50):
-        if claim := tenancy.claim_service():
+        if claim := store_lock.claim_service():
             return claim
         time.sleep(0.02)
     raise Conflict(f"the store at {folder.path} is already being served", "Use that server, or stop it first.")
@@ -79,15 +69,15 @@ def _bind(host: str, port: int) -> socket.socket:
         raise BadInput(f"cannot listen on {host}:{port}: {error.strerror}", "Choose another with --port.") from error
 
 
-def _take_over(tenancy: Tenancy, folder: StoreFolder) -> IO[bytes]:
+def _take_over(store_lock: StoreLock, folder: StoreFolder) -> IO[bytes]:
     """A command or a notebook that has the store open hands it over, and goes on through the socket."""
-    deadline = time.monotonic() + _PATIENCE
-    while not (ownership := tenancy.claim_ownership()):
+    deadline = time.monotonic() + _TIMEOUT
+    while not (ownership := store_lock.claim_ownership()):
         if time.monotonic() > deadline:
             raise StoreError(f"another process will not let go of the store at {folder.path}", "Stop it first.")
         with suppress(OSError), socket.socket(socket.AF_UNIX) as line:
             line.settimeout(5)
-            line.connect(tenancy.socket_path())
+            line.connect(store_lock.socket_path())
             line.sendall(f"POST {HANDOVER} HTTP/1.0\r\n\r\n".encode())
             line.recv(1024)
         time.sleep(0.05)

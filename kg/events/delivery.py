@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from typing import Protocol
@@ -13,8 +14,11 @@ from kg.api.events import NewSubscriber, Subscriber, cloud_event
 from kg.events.reading import read_events
 from kg.events.webhook import Webhook, new_secret
 from kg.model.errors import BadInput, StoreError
-from kg.services import Store
-from kg.store.state.registry import Roster
+from kg.model.settings import Settings
+from kg.store.graph.commit_log import CommitLog
+from kg.store.graph.view import GraphView
+from kg.store.state.database import Database
+from kg.store.state.registry import Registry
 
 FIRST_REST, LONGEST_REST = 0.5, 300.0
 _AT_ONCE = 100
@@ -27,29 +31,31 @@ class Channel(Protocol):
 
 
 class Deliveries:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._roster = Roster(store.sidecar, "subscriber", Subscriber)
+    def __init__(
+        self, log: CommitLog, view: Callable[[], GraphView], state: Database, settings: Callable[[], Settings]
+    ) -> None:
+        self._log, self._view, self._settings = log, view, settings
+        self._registry = Registry(state, "subscriber", Subscriber)
         self._stopped = threading.Event()
 
     def listed(self) -> list[Subscriber]:
         return [
-            msgspec.structs.replace(each, url=_shown(each.url), secret=None) for each in self._roster.all().values()
+            msgspec.structs.replace(each, url=_shown(each.url), secret=None) for each in self._registry.all().values()
         ]
 
     def add(self, new: NewSubscriber) -> Subscriber:
         secret = _checked_secret(new.url)
-        cursor = self._store.log.last if new.after is None else new.after
-        read_events(self._store.view(), cursor, 1, new.filter)
+        cursor = self._log.last if new.after is None else new.after
+        read_events(self._view(), self._log, cursor, 1, new.filter)
         subscriber = Subscriber(name=new.name, url=new.url, filter=new.filter, cursor=cursor, secret=secret)
-        self._start(self._roster.add(new.name, subscriber))
+        self._start(self._registry.add(new.name, subscriber))
         return msgspec.structs.replace(subscriber, url=_shown(new.url))
 
     def remove(self, name: str) -> None:
-        self._roster.remove(self._roster.number_of(name))
+        self._registry.remove(self._registry.number_of(name))
 
     def start(self) -> None:
-        for number in self._roster.all():
+        for number in self._registry.all():
             self._start(number)
 
     def stop(self) -> None:
@@ -63,30 +69,30 @@ class Deliveries:
         rest = FIRST_REST
         while not self._stopped.is_set():
             try:
-                if (subscriber := self._roster.get(number)) is None:
+                if (subscriber := self._registry.get(number)) is None:
                     return
-                if self._store.log.wait(subscriber.cursor, _IDLE):
+                if self._log.wait(subscriber.cursor, _IDLE):
                     self._deliver(number, subscriber)
                     rest = FIRST_REST
             except Exception as error:  # noqa: BLE001 (whatever it is, it is shown and tried again)
                 with suppress(StoreError):
-                    failed = self._roster.update(number, partial(_fail, error))
+                    failed = self._registry.update(number, partial(_fail, error))
                     rest = FIRST_REST if failed and failed.failures == 1 else min(2 * rest, LONGEST_REST)
                 self._stopped.wait(rest)
 
     def _deliver(self, number: int, subscriber: Subscriber) -> None:
-        page = read_events(self._store.view(), subscriber.cursor, _AT_ONCE, subscriber.filter)
+        page = read_events(self._view(), self._log, subscriber.cursor, _AT_ONCE, subscriber.filter)
         if page.results:
             with closing(self._open(subscriber)) as channel:
                 for event in page:
                     body = msgspec.json.encode(cloud_event(event, page.source))
                     channel.send(f"{page.source.rpartition(':')[2]}-{event.seq}", event.type, body)
-                    if self._stopped.is_set() or not self._roster.update(number, partial(_advance, event.seq)):
+                    if self._stopped.is_set() or not self._registry.update(number, partial(_advance, event.seq)):
                         return
-        self._roster.update(number, partial(_advance, page.cursor))
+        self._registry.update(number, partial(_advance, page.cursor))
 
     def _open(self, subscriber: Subscriber) -> Channel:
-        timeout = self._store.settings.events.delivery_timeout
+        timeout = self._settings().events.delivery_timeout
         if subscriber.secret:
             return Webhook(subscriber.url, subscriber.secret, timeout)
         from kg.events.jetstream import JetStream

@@ -5,12 +5,16 @@ import threading
 import time
 from datetime import UTC, datetime, timedelta
 
+from kg.backend.workers import Workers
 from kg.events.delivery import Deliveries
 from kg.events.triggers import Triggers
+from kg.index.indexes import Indexes
 from kg.model.errors import KgError
-from kg.services import Store
+from kg.store.graph.commit_log import CommitLog
+from kg.store.state.database import Database
+from kg.writer import Writer
 
-_log = logging.getLogger(__name__)
+_logger = logging.getLogger(__name__)
 _TICK = 30.0
 """Conditions may depend on the time, so they are checked this often even if nothing changes."""
 _PAUSE = 0.2
@@ -18,11 +22,11 @@ _HOUR = 3600.0
 
 
 class Dispatcher:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self.triggers = Triggers(store)
-        self.deliveries = Deliveries(store)
-        self._checked = store.log.last
+    def __init__(self, writer: Writer, log: CommitLog, state: Database, workers: Workers, indexes: Indexes) -> None:
+        self._writer, self._log, self._workers = writer, log, workers
+        self.triggers = Triggers(writer, log, state, workers, indexes)
+        self.deliveries = Deliveries(log, writer.view, state, writer.settings)
+        self._checked = log.last
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="kg-triggers", daemon=True)
 
@@ -30,30 +34,30 @@ class Dispatcher:
         self.deliveries.start()
         self._thread.start()
 
-    def settle(self) -> None:
+    def drain(self) -> None:
         """For an owner that is about to leave: fire what its own writes have made true."""
-        if self._store.log.last > self._checked:
+        if self._log.last > self._checked:
             self._attempt(failing_too=False)
 
     def stop(self) -> None:
         self._stopped.set()
         self.deliveries.stop()
-        self._store.log.close()
-        self._store.workers.interrupt()
+        self._log.close()
+        self._workers.interrupt()
         self._thread.join()
 
     def expire(self, before: datetime | None = None, dry_run: bool = False) -> int:
         """Drop and count the events from before a time, or the retention period, that every subscriber has had."""
-        log, days = self._store.log, self._store.settings.events.retention_days
+        log, days = self._log, self._writer.settings().events.retention_days
         old = log.last_before(before or datetime.now(UTC) - timedelta(days=days))
         through = min([old, *(subscriber.cursor for subscriber in self.deliveries.listed())])
         count = max(0, through - log.expired)
         if not dry_run:
-            log.expire(through)
+            self._writer.expire_events(through)
         return count
 
     def _run(self) -> None:
-        log, seen, next_expiry, rest = self._store.log, -1, time.monotonic() + _TICK, _PAUSE
+        log, seen, next_expiry, rest = self._log, -1, time.monotonic() + _TICK, _PAUSE
         while not self._stopped.wait(rest):
             log.wait(seen, _TICK)
             if self._stopped.is_set():
@@ -65,12 +69,14 @@ class Dispatcher:
             rest = max(_PAUSE, min(time.monotonic() - started, 5))
 
     def _attempt(self, failing_too: bool = True, expiring: bool = False) -> None:
-        last = self._store.log.last
+        last = self._log.last
         try:
+            if self._writer.is_behind:  # a condition must not be tried on conclusions that are out of date
+                return
             self.triggers.check(failing_too)
             self._checked = last
             if expiring:
                 self.expire()
-        except Exception as error:  # noqa: BLE001 (the thread must go on)
+        except Exception as error:
             if not self._stopped.is_set():
-                _log.error("triggers could not be checked: %s", error, exc_info=not isinstance(error, KgError))
+                _logger.error("triggers could not be checked: %s", error, exc_info=not isinstance(error, KgError))

@@ -11,19 +11,19 @@ from pyoxigraph import NamedNode
 from kg.api.events import EventFilter, Events, LoggedEvent
 from kg.explore.names import path_of
 from kg.model.errors import BadInput, Expired
+from kg.model.graphs import catalogs_of
 from kg.rdf import iris
 from kg.rdf.locations import holds, normalise
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import DCT, KG, RDFS
-from kg.store.catalogs.resolver import catalogs_of
+from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import GraphView
 
 _DEEPEST_NESTING = 16
 
 
-def read_events(view: GraphView, after: int | None, limit: int, wanted: EventFilter) -> Events:
+def read_events(view: GraphView, log: CommitLog, after: int | None, limit: int, wanted: EventFilter) -> Events:
     """The events after a cursor, or with no cursor from the oldest that is kept."""
-    log = view.store.log
     last = log.last
     start = log.expired if after is None else after
     if start > last:

@@ -12,15 +12,19 @@ from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
 from kg.api.events import TRIGGER_FIRED, Condition, EventFilter, NewTrigger, Trigger
-from kg.backend.query import Query, answer
-from kg.commit import announce
+from kg.backend.query import Query
+from kg.backend.workers import Workers
 from kg.events.reading import events_at
-from kg.explore.search.upkeep import index_for
+from kg.index.indexes import Indexes
+from kg.index.text.function import answer
 from kg.model.change import Event
 from kg.model.errors import BadInput, KgError, LimitExceeded, NotAcceptable, StoreError, TooLarge
 from kg.rdf import iris
-from kg.services import Store
-from kg.store.state.registry import Roster
+from kg.store.graph.commit_log import CommitLog
+from kg.store.graph.view import GraphView
+from kg.store.state.database import Database
+from kg.store.state.registry import Registry
+from kg.writer import Writer
 
 MOST_MATCHES = 200_000
 _LONGEST_REST = 600.0
@@ -32,7 +36,7 @@ class Match(NamedTuple):
     """The first IRI among the values."""
 
 
-class _Entry(Struct):
+class _TriggerState(Struct):
     trigger: Trigger
     armed: bool
     """False until the matches from before it was added are known."""
@@ -43,19 +47,16 @@ class _Entry(Struct):
 
 
 class Triggers:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._roster = Roster(store.sidecar, "trigger", _Entry)
+    def __init__(self, writer: Writer, log: CommitLog, state: Database, workers: Workers, indexes: Indexes) -> None:
+        self._writer, self._log, self._state, self._workers, self._indexes = writer, log, state, workers, indexes
+        self._registry = Registry(state, "trigger", _TriggerState)
         self._checking = threading.Lock()
-        store.sidecar.define(
-            "CREATE TABLE IF NOT EXISTS matches (trigger INTEGER, key BLOB, PRIMARY KEY (trigger, key)) WITHOUT ROWID"
-        )
 
     def listed(self) -> list[Trigger]:
-        return [entry.trigger for entry in self._roster.all().values()]
+        return [entry.trigger for entry in self._registry.all().values()]
 
     def get(self, name: str) -> Trigger:
-        return self._roster.all()[self._roster.number_of(name)].trigger
+        return self._registry.all()[self._registry.number_of(name)].trigger
 
     def add(self, new: NewTrigger) -> Trigger:
         """A malformed condition is refused. One that is only too slow is kept, and shows as failing."""
@@ -64,19 +65,18 @@ class Triggers:
         except LimitExceeded as error:
             outcome = error
         with self._checking:
-            entry = _Entry(Trigger(name=new.name, condition=new.condition), armed=new.existing)
-            self._record(self._roster.add(new.name, entry), outcome)
+            entry = _TriggerState(Trigger(name=new.name, condition=new.condition), armed=new.existing)
+            self._record(self._registry.add(new.name, entry), outcome)
         return self.get(new.name)
 
     def remove(self, name: str) -> None:
-        number = self._roster.number_of(name)
-        self._roster.remove(number)
-        with self._store.sidecar.transaction() as sql:
-            sql.execute("DELETE FROM matches WHERE trigger = ?", (number,))
+        number = self._registry.number_of(name)
+        self._registry.remove(number)
+        self._state.execute("DELETE FROM matches WHERE trigger = ?", number)
 
     def check(self, failing_too: bool = True) -> None:
         """Evaluate every trigger that is not resting after a failure."""
-        for number, entry in self._roster.all().items():
+        for number, entry in self._registry.all().items():
             if entry.failures and (not failing_too or time.time() < entry.rests_until):
                 continue
             try:
@@ -89,13 +89,11 @@ class Triggers:
                 self._record(number, outcome)
 
     def matches(self, condition: Condition) -> list[Match]:
-        """In a worker, on a checkpoint from between two commits, so that inference is never half done."""
-        store, settings = self._store, self._store.settings
+        settings = self._writer.settings()
         limits = replace(settings.query, timeout=settings.events.trigger_timeout)
-        query = _query(store, condition)
+        query = _query(self._writer.view(), self._indexes, condition)
         try:
-            with store.workers.checkpoint(between=store.lock) as checkpoint:
-                outcome = store.workers.run(answer, query, limits, checkpoint)
+            outcome = self._workers.run(answer, query, limits)
         except NotAcceptable:
             raise BadInput("a trigger's query must be a SELECT or an ASK") from None
         except LimitExceeded as error:
@@ -109,54 +107,53 @@ class Triggers:
         return [_match([(name, row[name]) for name in results["head"]["vars"] if name in row]) for row in rows]
 
     def _record(self, number: int, outcome: list[Match] | KgError) -> None:
-        def note(entry: _Entry) -> None:
+        def note(entry: _TriggerState) -> None:
             failed = isinstance(outcome, KgError)
             entry.failures = entry.failures + 1 if failed else 0
             entry.trigger.error = " ".join(str(outcome).replace("\n", ". ").split()) if failed else None
             entry.rests_until = time.time() + min(_LONGEST_REST, 2.0 ** min(entry.failures + 2, 20)) if failed else 0
 
-        if (entry := self._roster.update(number, note)) is None or isinstance(outcome, KgError):
+        if (entry := self._registry.update(number, note)) is None or isinstance(outcome, KgError):
             return
         self._catch_up(number, entry)
-        with self._store.sidecar.transaction() as sql:
-            known = {key for (key,) in sql.execute("SELECT key FROM matches WHERE trigger = ?", (number,))}
+        known = {key for (key,) in self._state.select("SELECT key FROM matches WHERE trigger = ?", number)}
         fresh = {key: match for match in outcome if (key := _key(match.values)) not in known}
         if not entry.armed:
             self._remember(number, list(fresh), fired=0)
         elif fresh:
-            self._roster.update(number, lambda entry: setattr(entry, "firing_after", self._store.log.last))
-            announce(self._store, [_event(entry.trigger.name, match) for match in fresh.values()])
+            self._registry.update(number, lambda entry: setattr(entry, "firing_after", self._log.last))
+            self._writer.emit_events([_event(entry.trigger.name, match) for match in fresh.values()])
             self._remember(number, list(fresh), fired=len(fresh))
 
-    def _catch_up(self, number: int, entry: _Entry) -> None:
+    def _catch_up(self, number: int, entry: _TriggerState) -> None:
         if entry.firing_after is not None:
-            since, wanted = range(entry.firing_after + 1, self._store.log.last + 1), EventFilter(types=(TRIGGER_FIRED,))
-            fired = [e for e in events_at(self._store.view(), since, wanted) if e.trigger == entry.trigger.name]
+            since, wanted = range(entry.firing_after + 1, self._log.last + 1), EventFilter(types=(TRIGGER_FIRED,))
+            fired = [e for e in events_at(self._writer.view(), since, wanted) if e.trigger == entry.trigger.name]
             self._remember(number, [_key(event.match or {}) for event in fired], len(fired))
 
     def _remember(self, number: int, keys: list[bytes], fired: int) -> None:
-        def note(entry: _Entry) -> None:
+        def note(entry: _TriggerState) -> None:
             entry.armed, entry.firing_after = True, None
             entry.trigger.fired += fired
 
-        with self._store.sidecar.transaction() as sql:
-            sql.executemany("INSERT OR IGNORE INTO matches VALUES (?, ?)", [(number, key) for key in keys])
-        self._roster.update(number, note)
+        with self._state.transaction():
+            self._state.execute_many("INSERT OR IGNORE INTO matches VALUES (?, ?)", [(number, key) for key in keys])
+            self._registry.update(number, note)
 
 
-def _query(store: Store, condition: Condition) -> Query:
+def _query(view: GraphView, indexes: Indexes, condition: Condition) -> Query:
     text = condition.query
     if text is None:
         from kg.api.filters import parse_search
         from kg.explore.search.hits import sparql_of
 
-        text = sparql_of(store.view(), parse_search(condition.search or ""))
+        text = sparql_of(view, indexes, parse_search(condition.search or ""))
     return Query(
         text=text,
         readable=None,
         table_type="application/sparql-results+json",
         graph_type=None,
-        text_index=index_for(store, text),
+        text_index=indexes.text.folder_for(text),
     )
 
 

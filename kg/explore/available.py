@@ -10,20 +10,21 @@ from pyoxigraph import NamedNode
 from kg.api.registry import FoundColumn, Holding, Holdings
 from kg.explore.catalogs import open_definition
 from kg.explore.names import find_dataset
-from kg.index.paths import enclosing
+from kg.index.paths import PathIndex
 from kg.model.notation import iri
+from kg.rdf.iris import enclosing
 from kg.rdf.locations import normalise
 from kg.rdf.terms import Term, python_value, zoned
 from kg.rdf.vocabulary import KG, PROV, RDF, RDFS, XSD
-from kg.store.catalogs.resolver import Homes
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import Description, GraphView
 
 _REMEMBERED = 4096
 
 
-def find_holdings(
+def find_available(
     view: GraphView,
+    paths: PathIndex,
     path: str | None,
     *,
     catalog: str | None,
@@ -45,19 +46,18 @@ def find_holdings(
         held = facets_of(finder.describe, node) if wanted else {}
         return all(value in held.get(key, ()) if sign else key in held for key, sign, value in wanted)
 
-    found = list(islice(filter(matches, finder.within(path, after)), limit + 1))
+    found = list(islice(filter(matches, finder.within(paths, path, after)), limit + 1))
     return Holdings(list(map(finder.holding, found[:limit])), found[limit - 1].value if found[limit:] else None)
 
 
 class _Finder:
     def __init__(self, view: GraphView) -> None:
         self.view = view
-        self.homes = Homes(view.store.database)
+        self.homes = view.catalogs()
         self.describe = lru_cache(_REMEMBERED)(view.describe)
 
-    def within(self, path: str | None, after: str) -> Iterable[NamedNode]:
+    def within(self, places: PathIndex, path: str | None, after: str) -> Iterable[NamedNode]:
         """What lies at or under a path; failing that, the directory that was registered or crawled whole around it."""
-        places = self.view.store.places
         if path is None:
             return places.under(None, after)
         is_location = path.startswith(("/", "file:")) or "://" in path

@@ -3,7 +3,7 @@
 from kg.api.catalogs import Catalog
 from kg.model.errors import NotFound
 from kg.rdf.vocabulary import KG
-from kg.store.catalogs.definitions import catalog_node, definitions, is_open
+from kg.store.catalogs.definitions import catalog_node
 from kg.store.graph.view import GraphView
 
 # Sub-selects make scans and a hash join, ten times faster than a look-up for each Dataset.
@@ -32,8 +32,8 @@ def open_definition(view: GraphView, name: str) -> Catalog:
 
 
 def _open_definitions(view: GraphView) -> dict[str, Catalog]:
-    database = view.store.database
-    return {name: each for name, each in definitions(database).items() if is_open(database, view.caller, name)}
+    catalogs = view.catalogs()
+    return {name: each for name, each in catalogs.definitions().items() if catalogs.is_open(view.caller, name)}
 
 
 def _described(view: GraphView, catalogs: list[Catalog]) -> list[Catalog]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pyoxigraph import NamedNode
 
 from kg.api.versions import Diff, VersionEntry
-from kg.explore.names import find_dataset, label_of
+from kg.explore.names import find_dataset
 from kg.explore.profile import history
 from kg.infer.measures.versions.changes import changes_between, last_version, same_bytes, state_of
 from kg.infer.measures.versions.numbers import followers_of, previous_of
@@ -62,7 +62,7 @@ def find_version(view: GraphView, name: str) -> NamedNode:
         return _chosen(view, find_dataset(view, whole), wanted)
     if version := last_version(view, dataset):
         return version
-    raise NotFound(f"{label_of(view, dataset)} has no versions", "Crawl it first.")
+    raise NotFound(f"{view.label(dataset)} has no versions", "Crawl it first.")
 
 
 def entry(view: GraphView, version: NamedNode, in_series: bool) -> VersionEntry:
@@ -93,7 +93,7 @@ def _chosen(view: GraphView, dataset: NamedNode, wanted: str) -> NamedNode:
     else:
         found = [each for each in entries if wanted in (each.semantic_version, each.iri.rpartition("=")[2])]
     if not found:
-        raise NotFound(f"{label_of(view, dataset)} has no version {wanted!r}", "`kg versions` lists those that it has.")
+        raise NotFound(f"{view.label(dataset)} has no version {wanted!r}", "`kg versions` lists those that it has.")
     found = [each for each in found if each.dataset == dataset.value] or found
     if len({state_of(view, NamedNode(each.iri)).checksum or each.iri for each in found}) > 1:
         remedy = "\n    ".join(["Name one by its IRI:", *(each.iri for each in found)])
@@ -116,7 +116,7 @@ def _earlier(view: GraphView, version: NamedNode) -> NamedNode:
     in_series = (last_version(view, before) for before in view.nodes(dataset, DCAT.previousVersion))
     if earlier := previous_of(view, version) or next(in_series, None):
         return earlier
-    raise NotFound(f"{label_of(view, dataset)} has no earlier version", "Name two versions or datasets to compare.")
+    raise NotFound(f"{view.label(dataset)} has no earlier version", "Name two versions or datasets to compare.")
 
 
 def _dataset(view: GraphView, version: NamedNode) -> NamedNode:

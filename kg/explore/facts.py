@@ -6,35 +6,35 @@ from typing import cast
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.explanation import ExplainedFact, FactName
+from kg.backend.literals import canonical
 from kg.explore.names import find_dataset
 from kg.infer.rejections import BINDING, is_rejected, rejected_in, rejection_of
-from kg.infer.why import EXPLAINERS
+from kg.infer.why import EVIDENCE, Explainer
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.graphs import origin_of
 from kg.model.notation import read_literal, read_node, written
 from kg.rdf import iris
-from kg.rdf.terms import Statement, Term, canonical
+from kg.rdf.terms import Statement, Term, statement_in
 from kg.rdf.vocabulary import KG, RDFS
-from kg.store.catalogs.resolver import origin_of
-from kg.store.graph.precedence import statement_in
 from kg.store.graph.view import GraphView
 
 _REJECTED = "rejected"
-_FIGURES = frozenset({KG.similarityLink, KG.joinLink, KG.versionLink, KG.domainConfidence})
+_FIGURES = EVIDENCE | {KG.versionLink, KG.domainConfidence, KG.candidateDomain, KG.namesakeDomain}
 """Each has the same explanation as the fact whose figures it holds, so a listing leaves it out."""
 
 
-def explain(view: GraphView, name: FactName) -> list[ExplainedFact]:
+def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[ExplainedFact]:
     """Given a property, its facts of any origin; otherwise all that is inferred or rejected of the subject."""
     if name.predicate is not None:
-        return [_explained(view, statement) for statement in _named(view, name)]
+        return [_explained(view, explainer, statement) for statement in _named(view, name)]
     if name.object is not None:
         raise BadInput("an object was given without a predicate", "Give both.")
     subject = _subject(view, name)
     stated = view.statements(subject)
     inferred = [fact for fact in dict.fromkeys(stated) if _origin(view, fact) == Origin.INFERRED]
     inferred = [fact for fact in inferred if fact[1] not in _FIGURES]
-    return [_explained(view, fact) for fact in sorted({*inferred, *rejected_in(stated)}, key=str)]
+    return [_explained(view, explainer, fact) for fact in sorted({*inferred, *rejected_in(stated)}, key=str)]
 
 
 def reject(view: GraphView, name: FactName) -> Change:
@@ -59,17 +59,17 @@ def lift_rejection(view: GraphView, name: FactName) -> Change:
     return Change(remove=[Claim(Origin.PUSHED, rejection_of(statement))])
 
 
-def _explained(view: GraphView, statement: Statement) -> ExplainedFact:
+def _explained(view: GraphView, explainer: Explainer, statement: Statement) -> ExplainedFact:
     subject, predicate, value = map(written, statement)
     fact = ExplainedFact(subject=subject, predicate=predicate, object=value, origin=_origin(view, statement))
     if fact.origin == Origin.INFERRED:
-        fact.explanation = next(filter(None, (explainer(view, statement) for explainer in EXPLAINERS)), None)
+        fact.explanation = explainer.explain(view, statement)
     return fact
 
 
 def _origin(view: GraphView, statement: Statement) -> str:
     graphs = [cast(NamedNode, quad.graph_name) for quad in view.quads(*statement)]
-    origins = [origin.value for graph in graphs if (origin := origin_of(graph))]
+    origins = [origin.shown for graph in graphs if (origin := origin_of(graph))]
     return min(origins or [graph.value for graph in graphs] or [_REJECTED])
 
 

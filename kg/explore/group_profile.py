@@ -7,7 +7,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.profile import GroupMember, GroupProfile, Trait
 from kg.explore.groupings import members_of, present_datasets
-from kg.explore.names import label_of, path_of
+from kg.explore.names import path_of
 from kg.rdf.vocabulary import DCAT, DCT, KG, RDFS
 from kg.store.graph.view import GraphView
 
@@ -52,7 +52,7 @@ class _Census:
         for dataset in chosen:
             columns = view.nodes(dataset, KG.column)
             named = (column for column in columns if view.has(column, RDFS.label))
-            self._counts["attributes"].update({label_of(view, column).lower() for column in named})
+            self._counts["attributes"].update({view.label(column).lower() for column in named})
             self._counts["domains"].update({each.value for column in columns for each in view.nodes(column, KG.domain)})
             self._counts["tags"].update(
                 {tag.value for by in (DCAT.keyword, KG.term) for tag in view.values(dataset, by)}

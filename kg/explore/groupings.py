@@ -7,14 +7,13 @@ from functools import lru_cache
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.profile import Grouping, Groupings, GroupMember
-from kg.explore.names import label_of, path_of
+from kg.explore.names import path_of
 from kg.model.errors import BadInput, NotFound
 from kg.model.notation import read_node
 from kg.rdf.ontology import ontology
-from kg.rdf.terms import Term, short
+from kg.rdf.terms import Term, short, statement_in
 from kg.rdf.vocabulary import DCAT, KG, OWL, PROV, RDF, SKOS
 from kg.store.graph.facets import nearest_facets
-from kg.store.graph.precedence import statement_in
 from kg.store.graph.view import GraphView
 
 _TAGS = {"tag": (DCAT.keyword, KG.term), "keyword": (DCAT.keyword,)}
@@ -35,7 +34,7 @@ def members_of(view: GraphView, by: str, value: str) -> tuple[str, set[NamedNode
     if by == "grouping":
         for node in view.subjects(RDF.type, KG.Grouping):
             groups[node] = datasets.intersection(view.nodes(node, KG.member))
-        names = {each: [label_of(view, each), each.value] for each in groups if isinstance(each, NamedNode)}.items()
+        names = {each: [view.label(each), each.value] for each in groups if isinstance(each, NamedNode)}.items()
         spellings: dict[Term, list[str]] = dict(names)
     else:
         values, thesaurus = _grouped(view, by, datasets)
@@ -134,7 +133,7 @@ def _text(view: GraphView, value: Term) -> str:
     """A well-known term goes by its prefixed name, and anything else, such as a Project, by its label."""
     if isinstance(value, Literal):
         return value.value
-    return name if (name := short(value.value)) != value.value else label_of(view, value)
+    return name if (name := short(value.value)) != value.value else view.label(value)
 
 
 class _Thesaurus:

@@ -6,10 +6,11 @@ from pyoxigraph import NamedNode
 
 from kg.api.related import Join, JoinPath
 from kg.explore.joins_sql import Step, join_sql
-from kg.explore.names import label_of, path_of
-from kg.infer.measures.joins.index import JoinIndex
+from kg.explore.names import path_of
+from kg.index.indexes import Indexes
 from kg.infer.measures.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
-from kg.infer.measures.joins.measure import TRUSTED, Match, compare
+from kg.infer.measures.joins.measure import TRUSTED, JoinMatch, compare
+from kg.infer.measures.joins.search import JoinSearch
 from kg.model.errors import BadInput, NotFound
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG
@@ -20,9 +21,9 @@ _Found = dict[tuple[NamedNode, NamedNode], Join]
 """By this Dataset's column and the other's."""
 
 
-def joins_of(view: GraphView, dataset: NamedNode, limit: int) -> list[Join]:
+def joins_of(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> list[Join]:
     """Foreign keys in either direction first, and then by score."""
-    found = _measured(view, dataset, max(limit, _FEWEST_NEIGHBOURS))
+    found = _measured(view, indexes, dataset, max(limit, _FEWEST_NEIGHBOURS))
     for pair, join in _linked(view, dataset).items():
         if pair not in found or join.reason in (DECLARED, "stated"):
             found[pair] = join
@@ -31,34 +32,37 @@ def joins_of(view: GraphView, dataset: NamedNode, limit: int) -> list[Join]:
     return sorted(found.values(), key=_order)[:limit]
 
 
-def join_path(view: GraphView, start: NamedNode, goal: NamedNode) -> JoinPath:
+def join_path(view: GraphView, indexes: Indexes, start: NamedNode, goal: NamedNode) -> JoinPath:
     """Over the links in the graph; unless keys lead all the way, also over values that either end shares."""
     if start == goal:
         raise BadInput("both ends of the join path are the same dataset", "Name two datasets.")
-    steps = _shortest(view, start, goal, measure=False)
+    steps = _shortest(view, indexes, start, goal, measure=False)
     if not steps or not all(join.foreign_key or join.referenced or join.reason == "stated" for _, join in steps):
-        measured = _shortest(view, start, goal, measure=True)
+        measured = _shortest(view, indexes, start, goal, measure=True)
         steps = min(filter(None, (steps, measured)), key=len, default=[])
     if not steps:
-        cause = f"no join path leads from {label_of(view, start)} to {label_of(view, goal)}"
+        cause = f"no join path leads from {view.label(start)} to {view.label(goal)}"
         raise NotFound(cause, "`kg joins DATASET` lists what each one joins; push kg:references to declare a key.")
     sql = join_sql(view, start, [step for step, _ in steps])
     return JoinPath(iri=start.value, path=path_of(view, start), steps=[join for _, join in steps], sql=sql)
 
 
-def _shortest(view: GraphView, start: NamedNode, goal: NamedNode, measure: bool) -> list[tuple[Step, Join]]:
-    near_goal = _measured(view, goal, _FEWEST_NEIGHBOURS) if measure else {}
+def _shortest(
+    view: GraphView, indexes: Indexes, start: NamedNode, goal: NamedNode, measure: bool
+) -> list[tuple[Step, Join]]:
+    near_goal = _measured(view, indexes, goal, _FEWEST_NEIGHBOURS) if measure else {}
     routes: dict[NamedNode, list[tuple[Step, Join]]] = {start: []}
     bordering = {start, *(NamedNode(join.iri) for join in near_goal.values())} if measure else set()
     frontier = [start]
     while frontier and goal not in routes:
         reached: dict[NamedNode, list[tuple[Step, Join]]] = {}
         for dataset in frontier:
-            found = _measured(view, dataset, _FEWEST_NEIGHBOURS) if dataset in bordering else {}
+            found = _measured(view, indexes, dataset, _FEWEST_NEIGHBOURS) if dataset in bordering else {}
+            found = {pair: join for pair, join in found.items() if join.score >= TRUSTED}
             for (column, other), join in sorted((found | _linked(view, dataset)).items(), key=lambda e: _order(e[1])):
                 there = NamedNode(join.iri)
                 # A field within a list has many values in a row, which no plain condition can join.
-                if there in routes or join.score < TRUSTED or "[]" in join.column + join.other_column:
+                if there in routes or "[]" in join.column + join.other_column:
                     continue
                 route = [*routes[dataset], (Step(column, there, other), join)]
                 if there not in reached or _strength(route) > _strength(reached[there]):
@@ -76,8 +80,8 @@ def _order(join: Join) -> tuple[bool, float, str, str, str]:
     return not (join.foreign_key or join.referenced), -join.score, join.iri, join.column, join.other_column
 
 
-def _measured(view: GraphView, dataset: NamedNode, most: int) -> _Found:
-    index = JoinIndex(view)
+def _measured(view: GraphView, indexes: Indexes, dataset: NamedNode, most: int) -> _Found:
+    index = JoinSearch(indexes)
     table = index.table(dataset.value)
     if table is None or not is_visible(view, table):
         return {}
@@ -99,12 +103,12 @@ def _measured(view: GraphView, dataset: NamedNode, most: int) -> _Found:
                 by_chance = match.score <= 0.2 and match.column.facts.serial
                 if by_chance and (inner in explained or view.has(inner, KG.joinsWith)):
                     continue
-                if not is_refused(view, match):
+                if not is_refused(view, match.column.node, match.other.node):
                     found[mine.node, theirs.node] = _join(view, match, False, inward=match.column is theirs)
     return found
 
 
-def _join(view: GraphView, match: Match, foreign_key: bool, inward: bool = False) -> Join:
+def _join(view: GraphView, match: JoinMatch, foreign_key: bool, inward: bool = False) -> Join:
     mine, theirs = (match.other, match.column) if inward else (match.column, match.other)
     return Join(
         column=mine.facts.name,
@@ -131,10 +135,10 @@ def _linked(view: GraphView, dataset: NamedNode) -> _Found:
         found.setdefault(
             (column, other),
             Join(
-                column=label_of(view, column),
+                column=view.label(column),
                 iri=owner.value,
                 path=path_of(view, owner),
-                other_column=label_of(view, other),
+                other_column=view.label(other),
                 score=float(link.text(KG.score) or 1),
                 foreign_key=foreign and outward,
                 referenced=foreign and not outward,

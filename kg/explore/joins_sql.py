@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from pyoxigraph import NamedNode
 
-from kg.explore.names import label_of
 from kg.rdf.locations import decoded
 from kg.rdf.vocabulary import KG, RDF, XSD
 from kg.store.graph.view import GraphView
@@ -53,14 +52,14 @@ def _source(view: GraphView, dataset: NamedNode, one_file: bool) -> str:
         return f"read_xlsx({_text(location)}{f', sheet = {_text(decoded(table))}' if table else ''})"
     if kind == "sqlite" and table and not one_file:
         return f"sqlite_scan({_text(location)}, {_text(decoded(table))})"
-    if not table and view.has(dataset, KG.current) and kind and "." in label_of(view, dataset):
-        return _identifier(label_of(view, dataset).rpartition(".")[0])
-    return _identifier(decoded(table) or label_of(view, dataset))
+    if not table and view.has(dataset, KG.current) and kind and "." in view.label(dataset):
+        return _identifier(view.label(dataset).rpartition(".")[0])
+    return _identifier(decoded(table) or view.label(dataset))
 
 
 def _field(view: GraphView, dataset: NamedNode, column: NamedNode) -> str:
     _, minted, name = column.value.rpartition("column=")
-    name = decoded(name) if minted else label_of(view, column)
+    name = decoded(name) if minted else view.label(column)
     nested = _READERS.get(_format(view, dataset), "csv") != "csv"
     return ".".join(map(_identifier, name.split(".") if nested else [name]))
 

@@ -4,10 +4,11 @@ from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.index.paths import PathIndex
 from kg.model.errors import Conflict, NotFound
 from kg.rdf import iris
 from kg.rdf.locations import normalise
-from kg.rdf.vocabulary import KG, RDF, RDFS, SKOS
+from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.store.graph.view import GraphView
 
 _CANDIDATES_SHOWN = 20
@@ -26,20 +27,14 @@ def find_dataset(view: GraphView, name: str) -> NamedNode:
     raise Conflict(f"{len(found)} datasets are called {name!r}", "\n    ".join(["Name one by its IRI:", *listed]))
 
 
-def find_folder(view: GraphView, name: str) -> NamedNode | None:
+def find_folder(view: GraphView, paths: PathIndex, name: str) -> NamedNode | None:
     """A folder that holds data, by its absolute path or URL."""
     if name.startswith(("/", "file:")) or "://" in name:
         with suppress(ValueError):
             folder = NamedNode(normalise(name))
-            if any(view.has(node, RDF.type) for node in view.store.places.under(folder.value)):
+            if any(view.has(node, RDF.type) for node in paths.under(folder.value)):
                 return folder
     return None
-
-
-def label_of(view: GraphView, node: NamedNode) -> str:
-    given = view.values(node, RDFS.label) or view.values(node, SKOS.prefLabel)
-    labels = [label for label in given if isinstance(label, Literal)]
-    return min(labels, key=lambda label: label.language or "").value if labels else node.value
 
 
 def path_of(view: GraphView, node: NamedNode) -> str | None:
@@ -78,6 +73,6 @@ def _by_path(view: GraphView, path: str) -> list[NamedNode]:
     return [
         node
         for node in named
-        if path == last == label_of(view, node)
+        if path == last == view.label(node)
         or any(f"/{whole.value}".endswith(f"/{path}") for whole in view.values(node, KG.path))
     ]

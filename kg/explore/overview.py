@@ -6,7 +6,6 @@ from itertools import islice
 from msgspec import Struct
 from pyoxigraph import Literal, NamedNode
 
-from kg.explore.names import label_of
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF
@@ -49,7 +48,7 @@ def summarise(view: GraphView, node: NamedNode) -> Summary:
     state = view.describe(current) if (current := facts.node(KG.current)) else facts
     return Summary(
         iri=node.value,
-        name=facts.text(KG.path) or label_of(view, node),
+        name=facts.text(KG.path) or view.label(node),
         description=facts.text(DCT.description),
         keywords=facts.texts(DCAT.keyword),
         format=state.text(KG.format),
@@ -95,7 +94,7 @@ def _concerns(
     detail: Callable[[NamedNode, NamedNode], list[str]],
     limit: int,
 ) -> Concerns:
-    quads = view.few(None, predicate, value, _EXAMINED)
+    quads = view.quads(None, predicate, value, _EXAMINED)
     found: dict[NamedNode, list[str]] = {}
     for node in {quad.subject for quad in quads if isinstance(quad.subject, NamedNode)}:
         if (lines := detail(node, dataset := iris.owner_of(node))) and _is_present(view, dataset):

@@ -17,7 +17,6 @@ from kg.api.processes import (
     ProcessSummary,
 )
 from kg.explore import process_links as links
-from kg.explore.names import label_of
 from kg.rdf.terms import Term, python_value, zoned
 from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, PROV, RDFS
 from kg.store.graph.view import Description, GraphView
@@ -123,7 +122,7 @@ def _steps(view: GraphView, process: Description) -> list[ProcessStep]:
                 inputs=[f"#{number}" for number in earlier] + others,
                 argument=facts.text(KG.argument),
                 output=facts.text(KG.outputName) or ", ".join(_names(view, facts[KG.output])) or None,
-                structure=label_of(view, structure).lower() if structure else None,
+                structure=view.label(structure).lower() if structure else None,
             )
         )
     return records

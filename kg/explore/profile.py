@@ -7,7 +7,6 @@ import msgspec
 from pyoxigraph import NamedNode
 
 from kg.api.profile import ColumnProfile, DatasetProfile, Part, Representation, Version
-from kg.explore.names import label_of
 from kg.explore.profile_links import LISTED, Links
 from kg.explore.profile_origins import Sourced
 from kg.model.preview import Preview
@@ -22,12 +21,7 @@ _UNCRAWLED = 1000
 
 
 def profile_dataset(view: GraphView, dataset: NamedNode) -> DatasetProfile:
-    # Its links are then found among the facts that were read for the Dataset and its columns.
-    with view.store.recall.kept():
-        return _profile(view, dataset)
-
-
-def _profile(view: GraphView, dataset: NamedNode) -> DatasetProfile:
+    view = view.cached()  # its links are then found among the facts that were read for the Dataset and its columns
     about, links = Sourced(view, dataset), Links(view, dataset)
     versions = history(view, dataset, _VERSIONS + 1)
     newest = next(iter(versions), None)
@@ -43,7 +37,7 @@ def _profile(view: GraphView, dataset: NamedNode) -> DatasetProfile:
     about.origins |= {"name": about.origin(RDFS.label)} if about[RDFS.label] else {}
     return DatasetProfile(
         iri=dataset.value,
-        name=label_of(view, dataset),
+        name=view.label(dataset),
         title=about.field("title", DCT.title),
         path=about.field("path", KG.path),
         deleted=about.field("deleted", PROV.invalidatedAtTime),
@@ -121,7 +115,7 @@ def _last_crawled(view: GraphView, version: NamedNode | None) -> NamedNode | Non
 
 
 def _subjects(view: GraphView, predicate: NamedNode, value: NamedNode, limit: int | None) -> list[NamedNode]:
-    quads = view.quads(None, predicate, value) if limit is None else view.few(None, predicate, value, limit)
+    quads = view.quads(None, predicate, value) if limit is None else view.quads(None, predicate, value, limit)
     return [quad.subject for quad in quads if isinstance(quad.subject, NamedNode)]
 
 
@@ -179,7 +173,7 @@ def _representation(view: GraphView, node: NamedNode, source: NamedNode, depth: 
     process = Sourced(view, facts.node(KG.transformation))
     return Representation(
         iri=node.value,
-        name=label_of(view, node),
+        name=view.label(node),
         made_from=source.value,
         depth=depth,
         transformation=process.text(DCT.description) or process.text(RDFS.label) or facts.text(KG.transformation),
@@ -252,5 +246,5 @@ def parts_of(view: GraphView, dataset: NamedNode, limit: int) -> list[Part]:
         current = view.nodes(node, KG.current)
         if current or view.has(node, RDF.type, KG.DataUnit):
             rows = [int(n.value) for n in view.values((current or [node])[0], KG.rowCount) if n.value.isdecimal()]
-            parts.append(Part(iri=node.value, name=label_of(view, node), rows=rows[0] if rows else None))
+            parts.append(Part(iri=node.value, name=view.label(node), rows=rows[0] if rows else None))
     return sorted(parts, key=lambda part: part.name)

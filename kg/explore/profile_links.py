@@ -8,7 +8,6 @@ from typing import TypeVar
 from pyoxigraph import NamedNode
 
 from kg.api.profile import JoinedColumn, LastRun, Neighbour
-from kg.explore.names import label_of
 from kg.explore.profile_origins import origin_in
 from kg.rdf import iris
 from kg.rdf.terms import zoned
@@ -68,8 +67,8 @@ class Links:
                         origin=origin,
                         score=self._score(link),
                         evidence=self._text(link, KG.metric),
-                        column=label_of(self._view, column),
-                        other_column=label_of(self._view, other),
+                        column=self._view.label(column),
+                        other_column=self._view.label(other),
                         foreign_key=is_key and outward,
                         referenced=is_key and not outward,
                     )
@@ -91,7 +90,7 @@ class Links:
         process = facts.node(KG.operationType)
         return LastRun(
             iri=run.value,
-            name=label_of(self._view, process or run),
+            name=self._view.label(process or run),
             status=facts.text(KG.status),
             started=facts.text(PROV.startedAtTime),
             ended=facts.text(PROV.endedAtTime),
@@ -115,7 +114,7 @@ class Links:
 
     def _ends(self, node: NamedNode, predicate: NamedNode, outward: bool) -> Iterator[tuple[NamedNode, str, bool]]:
         """A few far ends, each with the origin of its link."""
-        for quad in self._view.few(node if outward else None, predicate, None if outward else node, LISTED + 1):
+        for quad in self._view.quads(node if outward else None, predicate, None if outward else node, LISTED + 1):
             other = quad.object if outward else quad.subject
             if isinstance(other, NamedNode) and other != node:
                 yield other, origin_in(quad), outward
@@ -133,7 +132,7 @@ class Links:
         return Neighbour(iri=node.value, name=self._name(node), origin=origin)
 
     def _name(self, node: NamedNode) -> str:
-        return self._text(node, KG.path) or label_of(self._view, node)
+        return self._text(node, KG.path) or self._view.label(node)
 
     def _text(self, node: NamedNode, predicate: NamedNode) -> str | None:
         return next((value.value for value in self._view.values(node, predicate)), None)

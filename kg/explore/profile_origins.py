@@ -5,10 +5,9 @@ from typing import cast
 
 from pyoxigraph import NamedNode, Quad
 
-from kg.explore.names import label_of
 from kg.model.change import Origin
+from kg.model.graphs import origin_of
 from kg.rdf.terms import Term
-from kg.store.catalogs.resolver import origin_of
 from kg.store.graph.view import Description, GraphView
 
 
@@ -19,7 +18,7 @@ def origin_in(quad: Quad) -> str:
 @lru_cache(1024)
 def _origin_of_graph(name: NamedNode) -> str:
     """What lies in a user's own graph was pushed."""
-    return (origin_of(name) or Origin.PUSHED).value
+    return (origin_of(name) or Origin.PUSHED).shown
 
 
 class Sourced(Description):
@@ -64,10 +63,10 @@ class Sourced(Description):
 
     def label(self, name: str, predicate: NamedNode) -> str | None:
         self.field(name, predicate)
-        return label_of(self._view, node) if (node := self.node(predicate)) else None
+        return self._view.label(node) if (node := self.node(predicate)) else None
 
     def labels(self, name: str, predicate: NamedNode) -> list[str]:
-        found = {label_of(self._view, node): node for node in self.nodes(predicate)}
+        found = {self._view.label(node): node for node in self.nodes(predicate)}
         self.origins.update((f"{name}:{label}", self.origin(predicate, node)) for label, node in found.items())
         return sorted(found)
 

@@ -8,8 +8,8 @@ from pyoxigraph import NamedNode, Quad, Triple
 
 from kg.explore.process_profile import name_of
 from kg.explore.saved.first_rows import Cell
+from kg.model.graphs import origin_of
 from kg.rdf.vocabulary import KG, RDF
-from kg.store.catalogs.resolver import origin_of
 from kg.store.graph.view import GraphView
 
 _VALUES_SHOWN = 100
@@ -41,7 +41,7 @@ class Resource(Struct):
 
 
 def describe_resource(view: GraphView, node: NamedNode) -> Resource:
-    links = view.few(None, None, node, _LINKS_READ + 1)
+    links = view.quads(None, None, node, _LINKS_READ + 1)
     named = [quad for quad in links[:_LINKS_READ] if isinstance(quad.subject, NamedNode)]
     return Resource(
         iri=node.value,

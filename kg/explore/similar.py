@@ -2,26 +2,25 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import cast
 
-from pyoxigraph import NamedNode, Quad
+from pyoxigraph import NamedNode
 
 from kg.api.related import SimilarDataset, SimilarDatasets
 from kg.explore.names import path_of
+from kg.index.indexes import Indexes
 from kg.infer.measures.similarity.columns import Columns
-from kg.infer.measures.similarity.index import Index
 from kg.infer.measures.similarity.measure import DATASET_METRIC
-from kg.model.change import Origin
+from kg.infer.measures.similarity.search import SimilaritySearch
+from kg.model.graphs import is_stated
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCT, KG, PROV
-from kg.store.catalogs.resolver import origin_of
 from kg.store.graph.view import GraphView
 
 _LEAST_SHOWN = 0.01
 
 
-def similar_datasets(view: GraphView, dataset: NamedNode, limit: int) -> SimilarDatasets:
-    found = _measured(view, dataset, limit)
+def similar_datasets(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> SimilarDatasets:
+    found = _measured(view, indexes, dataset, limit)
     for predicate in (KG.similarTo, KG.duplicateOf):
         for other in _declared(view, dataset, predicate):
             result = found.setdefault(other, SimilarDataset(iri=other.value, path=None, score=0, metric="", date=None))
@@ -34,15 +33,11 @@ def similar_datasets(view: GraphView, dataset: NamedNode, limit: int) -> Similar
             result.score, result.metric, result.date = _declared_figures(view, *ends)
         result.pushed = True
     best = sorted(found, key=lambda other: (-found[other].score, not found[other].duplicate, other.value))[:limit]
-    columns = Columns(view, dataset)
+    columns = Columns(view, indexes.contents, dataset)
     for other in best:
         found[other].path = path_of(view, other)
-        found[other].columns = columns.align(Columns(view, other))
+        found[other].columns = columns.align(Columns(view, indexes.contents, other))
     return SimilarDatasets([found[other] for other in best])
-
-
-def is_declared(quad: Quad) -> bool:
-    return origin_of(cast(NamedNode, quad.graph_name)) != Origin.INFERRED
 
 
 def is_present(view: GraphView, dataset: NamedNode) -> bool:
@@ -50,14 +45,14 @@ def is_present(view: GraphView, dataset: NamedNode) -> bool:
     return view.has(dataset, KG.current) or (view.has(dataset) and not view.has(dataset, PROV.invalidatedAtTime))
 
 
-def _measured(view: GraphView, dataset: NamedNode, limit: int) -> dict[NamedNode, SimilarDataset]:
-    index, now = Index(view), datetime.now(UTC).isoformat(timespec="seconds")
+def _measured(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> dict[NamedNode, SimilarDataset]:
+    index, now = SimilaritySearch(view, indexes.similarity), datetime.now(UTC).isoformat(timespec="seconds")
     entry = index.named([dataset]).get(dataset)
     if entry is None:
         return {}
-    twins = index.twins(entry, limit if view.graphs is None else -1)
+    copies = index.duplicates(entry, limit if view.graphs is None else -1)
     found = {}
-    for other, likeness in (*index.search(entry, limit), *index.matches(entry, twins)):
+    for other, likeness in (*index.search(entry, limit), *index.matches(entry, copies)):
         same = entry.signature.checksum is not None and entry.signature.checksum == other.signature.checksum
         same = same and not index.is_refused(dataset, KG.duplicateOf, other.dataset)
         if same or likeness.score >= _LEAST_SHOWN:
@@ -76,8 +71,8 @@ def _measured(view: GraphView, dataset: NamedNode, limit: int) -> dict[NamedNode
 
 def _declared(view: GraphView, dataset: NamedNode, predicate: NamedNode) -> set[NamedNode]:
     """The far ends of pushed links, whichever way they point."""
-    ends = {quad.object for quad in view.quads(dataset, predicate) if is_declared(quad)}
-    ends |= {quad.subject for quad in view.quads(None, predicate, dataset) if is_declared(quad)}
+    ends = {quad.object for quad in view.quads(dataset, predicate) if is_stated(quad)}
+    ends |= {quad.subject for quad in view.quads(None, predicate, dataset) if is_stated(quad)}
     # A Dataset that is known by this link alone is shown too.
     nodes = {end for end in ends if isinstance(end, NamedNode) and end != dataset}
     return {node for node in nodes if is_present(view, node) or not view.has(node)}

@@ -1,20 +1,26 @@
 """Clusters of similar Datasets: the parts into which the links fall, among those that the caller can see."""
 
+import sys
 from collections import Counter
+from typing import cast
 
 from pyoxigraph import NamedNode
 
 from kg.api.profile import GroupMember
 from kg.api.related import Cluster, Clusters
 from kg.explore.names import path_of
-from kg.explore.similar import is_declared, is_present
-from kg.infer.measures.similarity.features import contents_of
-from kg.infer.measures.similarity.index import Index
+from kg.explore.similar import is_present
+from kg.index.indexes import Indexes
+from kg.infer.measures.similarity.features import content_of
 from kg.infer.measures.similarity.links import link_of
+from kg.infer.measures.similarity.search import SimilaritySearch
+from kg.model.graphs import is_stated
 from kg.rdf.vocabulary import KG
 from kg.store.graph.view import GraphView
+from kg.store.state.contents import ContentStore
 
 _DESCRIBED_BY = 20
+_GROUP_THRESHOLD = 0.4
 _DEPTH = 200
 _PROBES = 500
 """How many Datasets look outside their piece, unless that is fewer than two for each piece."""
@@ -36,12 +42,20 @@ class _Parts:
         return [sorted(part, key=str) for part in {id(part): part for part in self._of.values()}.values()]
 
 
-def find_clusters(view: GraphView, threshold: float, limit: int) -> Clusters:
+def find_clusters(view: GraphView, indexes: Indexes, threshold: float, limit: int) -> Clusters:
     """The largest first."""
     parts = _linked(view, threshold)
-    _bridge(view, parts, threshold)
+    _bridge(SimilaritySearch(view, indexes.similarity), parts, threshold)
     found = sorted((part for part in parts.all() if len(part) > 1), key=lambda part: (-len(part), part[0].value))
-    return Clusters([_described(view, part) for part in found[:limit]], len(found))
+    return Clusters([_described(view, indexes.contents, part) for part in found[:limit]], len(found))
+
+
+def groups_of(view: GraphView, indexes: Indexes) -> dict[str, str]:
+    """Map each Dataset in a cluster to its first member. Finding them reads every link, so it is kept until a write."""
+    if "groups" not in view.memo:
+        clusters = find_clusters(view, indexes, _GROUP_THRESHOLD, sys.maxsize).results
+        view.memo["groups"] = {member.iri: cluster.members[0].iri for cluster in clusters for member in cluster.members}
+    return cast(dict[str, str], view.memo["groups"])
 
 
 def _linked(view: GraphView, threshold: float) -> _Parts:
@@ -50,7 +64,7 @@ def _linked(view: GraphView, threshold: float) -> _Parts:
         one, other = quad.subject, quad.object
         if not isinstance(one, NamedNode) or not isinstance(other, NamedNode):
             continue
-        if is_declared(quad):
+        if is_stated(quad):
             holds = is_present(view, one) and is_present(view, other)
         elif quad.predicate == KG.similarTo:
             scores = view.values(link_of(one, KG.similarTo, other), KG.score)
@@ -62,9 +76,8 @@ def _linked(view: GraphView, threshold: float) -> _Parts:
     return parts
 
 
-def _bridge(view: GraphView, parts: _Parts, threshold: float) -> None:
+def _bridge(index: SimilaritySearch, parts: _Parts, threshold: float) -> None:
     """So few links are stored that a family can fall into pieces, so each piece looks for matches outside itself."""
-    index = Index(view)
     pieces = parts.all()
     for piece in pieces:
         entries = index.named(piece)
@@ -75,8 +88,8 @@ def _bridge(view: GraphView, parts: _Parts, threshold: float) -> None:
                     parts.join(entry.dataset, other.dataset)
 
 
-def _described(view: GraphView, members: list[NamedNode]) -> Cluster:
+def _described(view: GraphView, contents: ContentStore, members: list[NamedNode]) -> Cluster:
     sample = members[:: max(len(members) // _DESCRIBED_BY, 1)]
-    names = Counter(each.name for content in contents_of(view, sample).values() for each in content.attributes)
+    names = Counter(each.name for member in sample for each in content_of(view, contents, member).attributes)
     common = sorted((name for name in names if 2 * names[name] > len(sample)), key=lambda name: (-names[name], name))
     return Cluster(len(members), common, [GroupMember(member.value, path_of(view, member)) for member in members])

@@ -10,7 +10,7 @@ from kg.explore.names import path_of
 from kg.model.errors import Forbidden
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.view import GraphView
-from kg.store.state.usage import DAY
+from kg.store.state.usage import DAY, Usage
 
 _PAGE = 1000
 _MOST_USED = """
@@ -24,10 +24,10 @@ ORDER BY time DESC, rowid DESC LIMIT ?
 """
 
 
-def most_used(view: GraphView, days: float | None, limit: int) -> UsedDatasets:
+def most_used(view: GraphView, usage: Usage, days: float | None, limit: int) -> UsedDatasets:
     """By views, and then by changes."""
     results: list[UsedDataset] = []
-    for iri, views, changes, users, last in view.store.usage.select(_MOST_USED, _since(days)):
+    for iri, views, changes, users, last in usage.select(_MOST_USED, _since(days)):
         if len(results) == limit:
             break
         if view.has(node := NamedNode(iri), RDF.type, KG.Dataset):
@@ -36,13 +36,13 @@ def most_used(view: GraphView, days: float | None, limit: int) -> UsedDatasets:
     return UsedDatasets(results)
 
 
-def history_of(view: GraphView, user: str | None, days: float | None, limit: int) -> Interactions:
+def history_of(view: GraphView, usage: Usage, user: str | None, days: float | None, limit: int) -> Interactions:
     user = user or view.caller.name
     if user != view.caller.name and not view.caller.admin:
         raise Forbidden(f"{view.caller.name} may not see what another user did", "Ask an administrator.")
     results: list[Interaction] = []
     before = (float("inf"), 0)
-    while len(results) < limit and (rows := view.store.usage.select(_HISTORY, user, _since(days), *before, _PAGE)):
+    while len(results) < limit and (rows := usage.select(_HISTORY, user, _since(days), *before, _PAGE)):
         before = rows[-1][:2]
         for when, _, action, what in rows:
             entry = Interaction(time=_moment(when), user=user, action=action)

@@ -1,4 +1,4 @@
-"""Inferred facts that a person has refused.
+"""Keeps out the inferred facts that a person has rejected.
 
 A rejection is a pushed fact, `SUBJECT kg:rejected "PREDICATE OBJECT"`. Making or lifting one puts that fact in a Delta,
 where `reconsidered` finds it; a measure then looks at its subject afresh.
@@ -9,10 +9,11 @@ from dataclasses import replace
 
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
-from kg.model.change import Change, Claim, Delta, Origin
-from kg.rdf.terms import Statement, canonical
+from kg.backend.literals import canonical
+from kg.model.change import Change, Claim, Origin
+from kg.model.delta import Delta
+from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import KG
-from kg.store.graph.precedence import statement_in
 from kg.store.graph.view import GraphView
 
 BINDING = frozenset((KG.catalog, KG.inheritsFrom, KG.facetInForce, KG.missingFacet))
@@ -29,25 +30,23 @@ def is_rejected(view: GraphView, statement: Statement) -> bool:
 
 
 def reconsidered(delta: Delta) -> list[Statement]:
-    """The statements that have just been rejected, or whose rejection has just been lifted."""
+    """Return the statements that have just been rejected, or whose rejection has just been lifted."""
     return rejected_in(delta.changed_with(KG.rejected))
 
 
 def rejected_in(facts: Iterable[Statement]) -> list[Statement]:
-    """The statements that the rejections among some facts refuse."""
+    """Return the statements that the rejections among some facts refuse."""
     found = (_read(subject, text.value) for subject, predicate, text in facts if predicate == KG.rejected)
     return [statement for statement in found if statement]
 
 
 def withdraw_rejected(_view: GraphView, delta: Delta) -> Change:
-    """The first step of inference, so that later ones see the rejected facts go."""
-    return Change(
-        remove=[Claim(Origin.INFERRED, statement) for statement in rejected_in(delta.added_with(KG.rejected))]
-    )
+    """Withdraw the measured facts that have just been rejected. The rules see to their own."""
+    return Change(remove=[Claim(Origin.MEASURED, each) for each in rejected_in(delta.added_with(KG.rejected))])
 
 
 def without_rejected(view: GraphView, change: Change) -> Change:
-    """What may be stored of a step's Change."""
+    """Return what may be stored of a step's Change."""
     if not change.add or not view.has(None, KG.rejected):
         return change
     wary = {subject for subject in {claim.statement[0] for claim in change.add} if view.has(subject, KG.rejected)}

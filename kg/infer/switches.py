@@ -1,4 +1,4 @@
-"""Where each kind of inference is switched off.
+"""Tells where each kind of inference is switched off.
 
 A crawl records the `infer` key of kg.toml's rules as `kg:inferenceOff` on each Dataset, so a changed switch arrives in
 a Delta like any other fact.
@@ -6,7 +6,7 @@ a Delta like any other fact.
 
 from pyoxigraph import NamedNode
 
-from kg.model.change import Delta
+from kg.model.delta import Delta
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG
 from kg.store.graph.view import GraphView
@@ -21,7 +21,7 @@ class Switches:
         self._off: dict[NamedNode, set[str]] = {}
 
     def is_on(self, kind: str, node: NamedNode) -> bool:
-        """Whether `domains`, `similarity`, `joins`, `versions` or `rules` apply to a Dataset, column or Object."""
+        """Tell whether `domains`, `similarity`, `joins`, `versions` or `rules` apply to a Dataset, column or Object."""
         if not self._any:
             return True
         dataset = iris.owner_of(node)
@@ -31,5 +31,5 @@ class Switches:
 
 
 def switched(delta: Delta, kind: str) -> set[NamedNode]:
-    """The Datasets for which a kind of inference has just gone on or off. Its measure looks at them afresh."""
+    """Return the Datasets for which a kind of inference has just gone on or off. Its measure looks at them afresh."""
     return {subject for subject, _, value in delta.changed_with(KG.inferenceOff) if value.value == kind}

@@ -1,46 +1,45 @@
 """Keeps the graph in step with the Turtle files in the store's `domains` folder."""
 
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
-from kg.commit import commit
-from kg.infer.measures.domains.definitions import refuse_faulty
-from kg.model.change import Change, Claim, Delta, Origin
-from kg.model.errors import BadInput
+from kg.model.caller import SYSTEM_CALLER
+from kg.model.change import Change, Claim, Origin
+from kg.model.errors import BadInput, InferenceFailed, KgError
+from kg.model.graphs import ONTOLOGY
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG, RDF
-from kg.services import SYSTEM_CALLER, Store
-from kg.store.catalogs.resolver import ONTOLOGY
 from kg.store.graph.view import GraphView
+from kg.writer import Writer
 
-_LOADED: WeakKeyDictionary[Store, tuple[object, BadInput | None]] = WeakKeyDictionary()
 
+class DomainFiles:
+    def __init__(self, folder: Path, writer: Writer) -> None:
+        self._folder, self._writer = folder, writer
+        self._last: tuple[object, KgError | None] = (None, None)
 
-def load_domain_files(store: Store) -> None:
-    """Cheap when no file has changed. A faulty file raises BadInput, and leaves the Domains as they were."""
-    try:
-        paths = sorted((store.folder.path / "domains").glob("[!.]*.ttl"))
-        stamp = [(path, (status := path.stat()).st_mtime_ns, status.st_size) for path in paths]
-    except OSError as error:
-        raise BadInput(f"cannot read {error.filename}: {error.strerror}", "Mend or remove the file.") from error
-    if store not in _LOADED or _LOADED[store][0] != stamp:
+    def load(self) -> None:
+        """Cheap when no file has changed. A faulty file raises BadInput, and leaves the Domains as they were."""
         try:
-            if paths or _loaded(store.view()):
-                commit(store, SYSTEM_CALLER, lambda view: _draft(view, paths), trusted=True)
-            _LOADED[store] = stamp, None
-        except BadInput as error:
-            _LOADED[store] = stamp, error.with_traceback(None)
-    if fault := _LOADED[store][1]:
-        raise fault.with_traceback(None)
+            paths = sorted(self._folder.glob("[!.]*.ttl"))
+            fingerprint = [(path, (status := path.stat()).st_mtime_ns, status.st_size) for path in paths]
+        except OSError as error:
+            raise BadInput(f"cannot read {error.filename}: {error.strerror}", "Mend or remove the file.") from error
+        if self._last[0] != fingerprint:
+            try:
+                if paths or _loaded(self._writer.view()):
+                    self._writer.commit(SYSTEM_CALLER, lambda view: _change(view, paths), trusted=True)
+                self._last = fingerprint, None
+            except (BadInput, InferenceFailed) as error:
+                self._last = fingerprint, error
+        if fault := self._last[1]:
+            raise fault.with_traceback(None)
 
 
-def _draft(view: GraphView, paths: list[Path]) -> Change:
-    had = _loaded(view)
+def _change(view: GraphView, paths: list[Path]) -> Change:
     wanted = {statement for path in paths for statement in _read(view, path)}
-    refuse_faulty(view, Delta(list(wanted), [claim.statement for claim in had]))
-    return Change(add=[Claim(Origin.EXTRACTED, statement) for statement in wanted], remove=had)
+    return Change(add=[Claim(Origin.EXTRACTED, statement) for statement in wanted], remove=_loaded(view))
 
 
 def _loaded(view: GraphView) -> list[Claim]:
@@ -49,7 +48,7 @@ def _loaded(view: GraphView) -> list[Claim]:
 
 
 def _read(view: GraphView, path: Path) -> list[Statement]:
-    """What a file says about its own Domains and the built-in ones."""
+    """Read what a file says about its own Domains and the built-in ones."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         quads = list(parse(text, RdfFormat.TURTLE))

@@ -3,51 +3,49 @@
 from pyoxigraph import NamedNode, Quad
 
 from kg.api.writes import Written
-from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller
 from kg.model.change import Change
 from kg.model.errors import Forbidden, NotFound
-from kg.services import Store
-from kg.store.catalogs import resolver as graphs
-from kg.store.catalogs.resolver import Graph
+from kg.model.graphs import Graph, writable
 from kg.store.graph.view import GraphView
+from kg.writer import Writer
 
 
 def read_graph(view: GraphView, graph: Graph) -> list[Quad]:
-    quads = graphs.contents(view.store.database, view.graphs, graph)
+    quads = view.graph_contents(graph)
     if not quads and isinstance(graph, NamedNode):
         raise NotFound(f"there is no graph {graph}", "Check its IRI; an empty graph does not exist.")
     return quads
 
 
-def write_graph(store: Store, caller: Caller, graph: Graph, quads: list[Quad], replace: bool) -> tuple[Written, bool]:
+def write_graph(writer: Writer, caller: Caller, graph: Graph, quads: list[Quad], replace: bool) -> tuple[Written, bool]:
     """Add ground quads to a graph, or make them all that it holds. Also returns whether the graph was empty."""
     _require_own(graph)
     placed = [Quad(quad.subject, quad.predicate, quad.object, graph) for quad in quads]
     was_empty = False
 
     def displaced(view: GraphView) -> list[Quad]:
-        return list(set(graphs.contents(store.database, view.graphs, graph)).difference(placed)) if replace else []
+        return list(set(view.graph_contents(graph)).difference(placed)) if replace else []
 
     def draft(view: GraphView) -> Change:
         nonlocal was_empty
-        was_empty = graphs.is_empty(store.database, view.graphs, graph)
+        was_empty = not view.graph_contents(graph, limit=1)
         return pushed_change(view, placed, displaced(view))
 
-    before = store.view(caller)
-    warnings = check_extension(before, placed, displaced(before))
-    receipt = commit(store, caller, draft)
+    before = writer.view(caller)
+    warnings = check_extension(before, placed, displaced(before), writer.settings)
+    receipt = writer.commit(caller, draft)
     return Written(receipt.added, receipt.removed, warnings + receipt.warnings), was_empty
 
 
-def delete_graph(store: Store, caller: Caller, graph: Graph) -> Written:
+def delete_graph(writer: Writer, caller: Caller, graph: Graph) -> Written:
     _require_own(graph)
-    receipt = commit(store, caller, lambda view: pushed_change(view, [], read_graph(view, graph)))
+    receipt = writer.commit(caller, lambda view: pushed_change(view, [], read_graph(view, graph)))
     return Written(receipt.added, receipt.removed, receipt.warnings)
 
 
 def _require_own(graph: Graph) -> None:
-    if graphs.writable(graph) != graph:
+    if writable(graph) != graph:
         raise Forbidden(f"the graph {graph} is filled through the default graph", "Write to /store?default.")

@@ -22,3 +22,6 @@ class Caller:
     def document(self, name: str) -> str:
         """What a pushed document's name is filed under. Administrators share their names; others have their own."""
         return name if self.admin else f"{self.name}\n{name}"
+
+
+SYSTEM_CALLER = Caller("lake-kg", admin=True)

@@ -1,22 +1,34 @@
 """A Change is what every write becomes before it is committed."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from pyoxigraph import NamedNode, Quad
 
+from kg.model.delta import Delta
 from kg.rdf.terms import Statement
 
 
 class Origin(StrEnum):
-    """Who vouches for a statement. Each outranks those after it."""
+    """Where a statement comes from. When two disagree on a single value, the earlier in this list wins."""
 
     PUSHED = "pushed"
     EXTRACTED = "extracted"
     INFERRED = "inferred"
+    """Concluded by a rule."""
+    MEASURED = "measured"
+    """Worked out by a Python step."""
+
+    @property
+    def shown(self) -> str:
+        """The word for users, to whom rules and measures both infer."""
+        return Origin.INFERRED.value if self is Origin.MEASURED else self.value
+
+
+STATED = (Origin.PUSHED, Origin.EXTRACTED)
+DERIVED = (Origin.INFERRED, Origin.MEASURED)
 
 
 class Claim(NamedTuple):
@@ -32,15 +44,45 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Saying:
+class DocumentChange:
     """How a Change alters what one document says. The default graph stands for the pushed graphs."""
 
     document: str
-    said: Sequence[Quad]
-    unsaid: Sequence[Quad] = ()
-    """No longer said by this document, unless `said` has them too."""
-    erased: Sequence[Quad] = ()
-    """No longer said by any."""
+    added: Sequence[Quad]
+    removed: Sequence[Quad] = ()
+    """No longer said by this document, unless `added` has them too."""
+    deleted: Sequence[Quad] = ()
+    """No longer said by any document."""
+
+
+@dataclass
+class Edit:
+    """Quads to delete and then to insert, each in the graph where it is stored."""
+
+    insert: list[Quad] = field(default_factory=list)
+    delete: list[Quad] = field(default_factory=list)
+
+    def move(self, quad: Quad, graph: NamedNode) -> None:
+        self.insert.append(Quad(quad.subject, quad.predicate, quad.object, graph))
+        self.delete.append(quad)
+
+    def extend(self, other: "Edit") -> None:
+        self.insert += other.insert
+        self.delete += other.delete
+
+
+@dataclass
+class Contents:
+    """What a crawl read that lies beside the graph, by Object. An empty entry discards what is stored."""
+
+    sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
+    """The value sketch of each column."""
+    term_hashes: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
+    """The hashed words of each column. Those of a document without columns have the empty name."""
+    texts: dict[NamedNode, str] = field(default_factory=dict)
+
+    def discard(self, version: NamedNode) -> None:
+        self.sketches[version], self.term_hashes[version], self.texts[version] = {}, {}, ""
 
 
 @dataclass
@@ -50,75 +92,42 @@ class Change:
     add: list[Claim] = field(default_factory=list)
     remove: list[Claim] = field(default_factory=list)
     add_quads: list[Quad] = field(default_factory=list)
-    """For users' named graphs, which stand beside the ranked ones and may repeat their triples."""
+    """For users' named graphs, which stand beside those of the origins and may repeat their triples."""
     remove_quads: list[Quad] = field(default_factory=list)
     define: list[Statement] = field(default_factory=list)
     """For the system graph, where Catalogs are defined. Nothing that a user pushes ends here."""
     undefine: list[Statement] = field(default_factory=list)
+    records: dict[NamedNode, object] = field(default_factory=dict)
+    """The store's own records to set, by key. `None` deletes one."""
+    edit: Edit = field(default_factory=Edit)
+    """Quads that move to another graph or expire, which changes no statement."""
+    revisit: Delta = field(default_factory=Delta)
+    """What inference must look at although this Change does not alter it."""
+    rederive: bool = False
+    """Whether all that the rules conclude is to be derived again."""
+    document: DocumentChange | None = None
+    contents: Contents = field(default_factory=Contents)
     events: list[Event] = field(default_factory=list)
-    speaks_for: list[NamedNode] | None = None
-    """For a report of runs: the outputs, first things first, and the rest that its sender needs the right to change.
+    always_logged: bool = False
+    """Whether it is a commit, with its events, even if it changes no statement."""
+    authorized_subjects: list[NamedNode] | None = None
+    """For a report of runs: the nodes that its sender needs the right to change, its main output first.
     Whatever else it changes is history that follows from them."""
-    only_events: bool = False
-    """Whether its events are logged although it changes nothing."""
     has_history: bool = False
     """Whether it already holds the Objects, and the order of versions, that its runs imply."""
-    sketches: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
-    """The value sketch of each column, by Object. An empty entry discards that Object's sketches."""
-    saying: Saying | None = None
-    tokens: dict[NamedNode, dict[str, bytes]] = field(default_factory=dict)
-    """Token hashes, in the same way. Those of a document without columns have the empty name."""
-    texts: dict[NamedNode, str] = field(default_factory=dict)
-    """The text of each Object that is a document. An empty one discards it."""
     warnings: list[str] = field(default_factory=list)
-    """What drafting noticed, for the receipt."""
+
+    def replace(self, origin: Origin, old: Set[Statement], new: Set[Statement]) -> None:
+        """Claim the new statements in place of the old ones."""
+        self.add += [Claim(origin, statement) for statement in new - old]
+        self.remove += [Claim(origin, statement) for statement in old - new]
 
 
-class _ByPredicate:
-    """An index of a list that only grows. Given another list, it starts again."""
+@dataclass(frozen=True)
+class Receipt:
+    """What a commit did, before inference. `number` is `None` after a dry run, or if there was nothing to change."""
 
-    def __init__(self) -> None:
-        self._source: list[Statement] = []
-        self._read = 0
-        self._index: dict[NamedNode, list[Statement]] = defaultdict(list)
-
-    def find(self, source: list[Statement], predicates: Iterable[NamedNode]) -> list[Statement]:
-        index = self._index
-        if source is not self._source:
-            self._source, self._read = source, 0
-            index.clear()
-        for statement in source[self._read :]:
-            index[statement[1]].append(statement)
-        self._read = len(source)
-        return [statement for predicate in predicates for statement in index.get(predicate, ())]
-
-
-@dataclass
-class Delta:
-    """How the statements that readers see have changed."""
-
-    added: list[Statement] = field(default_factory=list)
-    removed: list[Statement] = field(default_factory=list)
-    _added: _ByPredicate = field(default_factory=_ByPredicate, init=False, repr=False, compare=False)
-    _removed: _ByPredicate = field(default_factory=_ByPredicate, init=False, repr=False, compare=False)
-
-    def added_with(self, *predicates: NamedNode) -> list[Statement]:
-        """Each step of inference asks for a few predicates, so the Delta is read once for them all."""
-        return self._added.find(self.added, predicates)
-
-    def removed_with(self, *predicates: NamedNode) -> list[Statement]:
-        return self._removed.find(self.removed, predicates)
-
-    def changed_with(self, *predicates: NamedNode) -> list[Statement]:
-        return self.added_with(*predicates) + self.removed_with(*predicates)
-
-    def extend(self, later: "Delta") -> None:
-        """Follow this Delta with another, in which statements may come back or go again."""
-        if later.removed:
-            gone = set(later.removed)
-            self.added = [statement for statement in self.added if statement not in gone]
-        if self.removed:
-            back = set(later.added)
-            self.removed = [statement for statement in self.removed if statement not in back]
-        self.added += later.added
-        self.removed += later.removed
+    number: int | None
+    added: int
+    removed: int
+    warnings: list[str]

@@ -1,10 +1,11 @@
 """Every error that lake-kg raises on purpose. Each names its cause and, where there is one, the remedy."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-if TYPE_CHECKING:
-    from kg.model.violation import Violation
+from kg.model.violation import Violation
+
+DISK_REMEDY = "Check that its disk has room and may be written to, then try again."
 
 
 class KgError(Exception):
@@ -80,10 +81,16 @@ class Invalid(KgError):
 
     status = 422
 
-    def __init__(self, cause: str, remedy: str = "", violations: Sequence["Violation"] = (), report: str = "") -> None:
+    def __init__(self, cause: str, remedy: str = "", violations: Sequence[Violation] = (), report: str = "") -> None:
         super().__init__(cause, remedy)
         self.violations = list(violations)
         self.report = report
+
+
+class InferenceFailed(KgError):
+    """A step of inference failed on a write, or the steps did not settle, so nothing of it was stored."""
+
+    status = 422
 
 
 class Unavailable(KgError):

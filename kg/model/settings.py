@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -113,6 +114,26 @@ class Settings(Section, frozen=True, kw_only=True):
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
     """Each area, with the names of the folders that stand for it."""
     rule: tuple[Rule, ...] = ()
+
+
+class SettingsFile:
+    """Gives the settings as `kg.toml` has them now. `adjust` lays command-line flags over the file."""
+
+    def __init__(self, path: Path, adjust: Callable[[Settings], Settings] | None = None) -> None:
+        self._path = path
+        self._adjust = adjust
+        self._loaded: tuple[object, Settings] | None = None
+
+    def __call__(self) -> Settings:
+        try:
+            status = self._path.stat()
+            fingerprint: object = (status.st_mtime_ns, status.st_size)
+        except FileNotFoundError:
+            fingerprint = None
+        if self._loaded is None or self._loaded[0] != fingerprint:
+            settings = load_settings(self._path)
+            self._loaded = (fingerprint, self._adjust(settings) if self._adjust else settings)
+        return self._loaded[1]
 
 
 def load_settings(path: Path) -> Settings:

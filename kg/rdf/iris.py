@@ -1,13 +1,19 @@
 """The IRIs that lake-kg mints. Whatever belongs to a Dataset is named by a fragment of the Dataset's IRI."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from pyoxigraph import NamedNode
 
+from kg.rdf.locations import decoded
+from kg.rdf.vocabulary import PREFIXES
+
 STORE = NamedNode("urn:kg:store")
 _OWN_FRAGMENT = re.compile(r"[#&](?:column|link|version|facet|node)=.*", re.DOTALL)
+_ANY_PART = re.compile(r"[#&](?:column|link|version|facet|node|step|schema|table)=.*", re.DOTALL)
+_INNER_NODE = re.compile(r".*[#&]node=[^&]*")
 _LINK = re.compile(r"[#&]link=[^&]*&target=([^&]*)$")
 
 
@@ -24,6 +30,19 @@ def within(owner: NamedNode, key: str, name: str) -> NamedNode:
 def column(owner: NamedNode, name: str) -> NamedNode:
     """A Dataset's lasting column, or the frozen copy that a superseded Object keeps."""
     return within(owner, "column", name)
+
+
+def column_name(node: NamedNode) -> str | None:
+    """Return a column's name as it is in the file, or `None` for an IRI that `column` did not make."""
+    _, minted, name = node.value.rpartition("column=")
+    return (decoded(name) if "%" in name else name) if minted else None
+
+
+def fragment_of(node: NamedNode) -> tuple[str, list[tuple[str, str]]]:
+    """Split an IRI into its location and the keys and names that `within` added to it."""
+    location, _, fragment = node.value.partition("#")
+    pairs = (pair.partition("=") for pair in fragment.split("&") if pair)
+    return location, [(key, unquote(name)) for key, _, name in pairs]
 
 
 def table(file: NamedNode, name: str) -> NamedNode:
@@ -43,6 +62,11 @@ def link(subject: NamedNode, kind: str, target: NamedNode) -> NamedNode:
     return within(within(subject, "link", kind), "target", target.value)
 
 
+def fit(column: NamedNode, kind: str, domain: NamedNode) -> NamedNode:
+    """The node that says how well a column fits a Domain. Unlike a link, it lies in the column's Catalog alone."""
+    return within(within(column, "link", kind), "domain", domain.value.removeprefix(PREFIXES["domain"]))
+
+
 def link_target(node: NamedNode) -> NamedNode | None:
     """The far end, if the node is one that `link` names."""
     if "&target=" not in node.value or not (found := _LINK.search(node.value)):
@@ -56,6 +80,34 @@ def link_target(node: NamedNode) -> NamedNode | None:
 def owner_of(node: NamedNode) -> NamedNode:
     """The Dataset or Data Unit that a column, Object, Schema, Facet or link belongs to; any other node owns itself."""
     return NamedNode(_OWN_FRAGMENT.sub("", node.value)) if "#" in node.value else node
+
+
+def whole_of(node: NamedNode) -> NamedNode:
+    """Return the node that a Step, Facet, table, column or the like is named under."""
+    return NamedNode(_ANY_PART.sub("", node.value)) if "#" in node.value else node
+
+
+def inner_node_of(node: NamedNode) -> NamedNode | None:
+    """Return the node, such as a skolemised blank node, that is named inside another and is or holds this one."""
+    found = _INNER_NODE.match(node.value) if "node=" in node.value else None
+    return NamedNode(found[0]) if found else None
+
+
+def enclosing(node: NamedNode) -> Iterator[NamedNode]:
+    """Yield the file and the folders around a location, nearest first."""
+    place, mark, _ = node.value.partition("#")
+    scheme, sign, path = place.partition("://")
+    if not sign or "?" in path:
+        return
+    if mark:
+        yield NamedNode(place)
+    while path := path.rpartition("/")[0]:
+        yield NamedNode(f"{scheme}://{path}")
+
+
+def last_name(node: NamedNode) -> str:
+    """Return the last name of an IRI that `named` made, such as a Catalog's."""
+    return node.value.rpartition(":")[2]
 
 
 def named(kind: str, *names: str | int) -> NamedNode:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TypeAlias, cast
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Store
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
 
 from kg.rdf.vocabulary import PREFIXES, XSD
 
@@ -29,14 +29,19 @@ _FROM_LEXICAL: dict[str, Callable[[str], Value]] = {
     XSD.IRI + "dateTime": datetime.fromisoformat,
     XSD.IRI + "time": time.fromisoformat,
 }
-_SHORT_FRACTION = re.compile(r"(?=.{,15}$)(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
-_AS_STORED = {
-    NamedNode(XSD.IRI + "integer"): re.compile("0|-?[1-9][0-9]*"),
-    XSD.decimal: _SHORT_FRACTION,
-    NamedNode(XSD.IRI + "double"): _SHORT_FRACTION,
-    NamedNode(XSD.IRI + "date"): re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}"),
-}
-"""Spellings that Oxigraph leaves as they are."""
+
+
+def statement_in(quad: Quad) -> Statement:
+    return cast(Statement, (quad.subject, quad.predicate, quad.object))
+
+
+def n_triples(statements: Iterable[Statement]) -> str:
+    return "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in statements)
+
+
+def parse_statements(text: str) -> list[Statement]:
+    """Read what `n_triples` wrote."""
+    return [statement_in(quad) for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True)]
 
 
 def zoned(when: datetime) -> datetime:
@@ -48,20 +53,10 @@ def moment(when: datetime) -> Literal:
     return Literal(when.isoformat(), datatype=XSD.dateTime)
 
 
-def canonical(value: Term) -> Term:
-    """A term as Oxigraph will give it back, which turns "01" into "1" and `xsd:int` into `xsd:integer`."""
-    if isinstance(value, NamedNode) or (datatype := value.datatype) == XSD.string or value.language:
-        return value
-    if (plain := _AS_STORED.get(datatype)) and plain.fullmatch(value.value):
-        return value
-    return _stored_form(value)
-
-
 @lru_cache(4096)
-def _stored_form(value: Literal) -> Term:
-    scratch = Store()
-    scratch.add(Quad(XSD.string, XSD.string, value))
-    return cast(Term, next(iter(scratch)).object)
+def decimal(number: float) -> Literal:
+    """Write a score or a share as the store spells it."""
+    return Literal(f"{number:.4f}".rstrip("0").rstrip("."), datatype=XSD.decimal)
 
 
 def python_value(term: Term | BlankNode) -> Value:

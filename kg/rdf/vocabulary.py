@@ -109,6 +109,8 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     SimilarityLink: NamedNode
     JoinLink: NamedNode
     VersionLink: NamedNode
+    SeriesLink: NamedNode
+    DomainFit: NamedNode
     Grouping: NamedNode
     Cluster: NamedNode
     similarTo: NamedNode
@@ -119,6 +121,15 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     similarityLink: NamedNode
     joinLink: NamedNode
     versionLink: NamedNode
+    seriesLink: NamedNode
+    checksumMatch: NamedNode
+    domainFit: NamedNode
+    namesakeFit: NamedNode
+    candidateDomain: NamedNode
+    namesakeDomain: NamedNode
+    share: NamedNode
+    distinctiveShare: NamedNode
+    hinted: NamedNode
     target: NamedNode
     score: NamedNode
     metric: NamedNode

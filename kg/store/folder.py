@@ -1,12 +1,14 @@
 """The store folder: what it holds, and its format version."""
 
 import os
-import tempfile
 from pathlib import Path
 
+from kg.backend.files import write_atomically
 from kg.model.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
+EXTENSIONS = ("shapes", "rules", "domains", "queries")
+"""The folders that hold users' own files."""
 
 
 class StoreFolder:
@@ -16,11 +18,16 @@ class StoreFolder:
         self.settings = self.path / "kg.toml"
         self.graph = self.path / "graph"
         self.sidecar = self.path / "sidecar.sqlite"
+        self.index = self.path / "index"
+        self.search = self.path / "search"
+        self.manifest = self.path / "MANIFEST.json"
+        """Only a backup has one."""
         self.run = self.path / "run"
         """Locks, the socket and checkpoints: nothing in here outlives its process."""
+        self.checkpoints = self.run / "checkpoints"
 
-    def require(self) -> None:
-        """Refuse, without touching anything, a folder that this release cannot open."""
+    def require(self) -> int:
+        """Return the folder's format. One that this release cannot open is refused, and left untouched."""
         try:
             found = self.format.read_text(encoding="ascii", errors="replace").strip()
         except (FileNotFoundError, NotADirectoryError):
@@ -33,6 +40,7 @@ class StoreFolder:
         if int(found) > FORMAT:
             cause = f"the store at {self.path} has format {found}, and this release reads up to {FORMAT}"
             raise StoreError(cause, "Upgrade lake-kg. The store was left as it is.")
+        return int(found)
 
     def create(self) -> None:
         """Make the store unless it exists. Several processes may do so at once."""
@@ -47,7 +55,7 @@ class StoreFolder:
     def _fill(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Settings and extensions may be put in place first; anything else suggests a mistyped --store.
-        expected = {self.settings.name, "shapes", "rules", "domains", "queries", "lost+found"}
+        expected = {self.settings.name, *EXTENSIONS, "lost+found"}
         strangers = [name for name in os.listdir(self.path) if name not in expected and name[0] != "."]  # noqa: PTH208
         if self.format.exists():
             return
@@ -57,21 +65,3 @@ class StoreFolder:
         if not self.settings.exists():
             write_atomically(self.settings, Path(__file__).with_name("kg.toml").read_bytes())
         write_atomically(self.format, b"%d\n" % FORMAT)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file so that readers, and a crash, see either the old content or the new."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        draft.write(content)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
-
-
-def sync(path: Path) -> None:
-    """Wait until a file, or a folder's list of names, is on disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

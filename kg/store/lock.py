@@ -1,4 +1,4 @@
-"""How processes agree on which of them owns a store, and where to reach it.
+"""Lets processes agree on which of them owns a store, and where to reach it.
 
 The locks are `flock`s, which the system releases however a process ends.
 """
@@ -30,7 +30,7 @@ def _leave_to_parent() -> None:
 os.register_at_fork(after_in_child=_leave_to_parent)
 
 
-class Tenancy:
+class StoreLock:
     def __init__(self, folder: StoreFolder) -> None:
         self._run = folder.run
         self._socket = folder.run / "socket"

@@ -27,7 +27,7 @@ class MalformedShape(BadInput):
 
 
 @dataclass(eq=False)
-class Rule:
+class TargetedShape:
     node: Node
     classes: frozenset[Node]
     subjects_of: list[NamedNode]
@@ -72,11 +72,11 @@ class Shapes:
         kinds = self.graph.classes(node)
         return not kinds.isdisjoint(CLASS_TYPES) and not kinds.isdisjoint((sh("NodeShape"), sh("PropertyShape")))
 
-    def _rule(self, node: Node) -> Rule:
+    def _rule(self, node: Node) -> TargetedShape:
         classes, subjects, objects, nodes = (self.graph.objects(node, sh(name)) for name in TARGETS)
         if not all(isinstance(target, NamedNode) for target in (*classes, *subjects, *objects)):
             raise _malformed(node, BadInput("a target class or property must be an IRI"))
-        rule = Rule(
+        rule = TargetedShape(
             node, frozenset(classes + [node] * self._is_class(node)), _iris(subjects), _iris(objects), frozenset(nodes)
         )
         try:

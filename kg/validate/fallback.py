@@ -1,17 +1,20 @@
 """Hands the shapes that are beyond the fast engine to pySHACL, in a worker that can be killed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import IO
 
 import msgspec
-import pyoxigraph
 from pyoxigraph import NamedNode, RdfFormat, parse
 
+from kg.backend.reading import ScratchStore
+from kg.backend.workers import Workers
 from kg.model.errors import BadInput, LimitExceeded
+from kg.model.settings import Settings
 from kg.store.graph.view import GraphView
 from kg.validate.compiler import Shapes
+from kg.validate.effect import Effect
 from kg.validate.graph import Fact, Graph, Node, Stored, facts_in
-from kg.validate.outcome import Outcome
 from kg.validate.paths import Path, read_path
 from kg.validate.shape import Result
 from kg.validate.sources import broken
@@ -28,28 +31,35 @@ class Question(msgspec.Struct):
     readable: list[str] | None
 
 
-def ask_pyshacl(view: GraphView, shapes: Shapes, outcome: Outcome, pairs: list[tuple[Node, Node]]) -> list[Result]:
-    """The results for each shape and focus node in `pairs`, on the store as the outcome would leave it."""
-    if not pairs:
-        return []
-    targets = _text((shape, sh("targetNode"), focus) for shape, focus in pairs)
-    readable = None if view.graphs is None else [name.value for name in view.graphs]
-    question = Question(_text(shapes.facts), targets, _text(outcome.added), _text(outcome.removed), readable)
-    files = " or ".join(sorted({shapes.files[shape] for shape, _ in pairs}))
-    try:
-        reply = view.store.workers.run(answer, question, view.store.settings.query)
-    except LimitExceeded as error:
-        raise LimitExceeded(f"the shapes in {files} could not be checked: {error.cause}", error.remedy) from error
-    except BadInput as error:
-        raise broken(files, error.cause) from error
-    reply.output.close()
-    return results_in(_facts(reply.result))
+@dataclass(frozen=True)
+class PyShacl:
+    workers: Workers
+    settings: Callable[[], Settings]
+
+    def __call__(self, view: GraphView, shapes: Shapes, effect: Effect, pairs: list[tuple[Node, Node]]) -> list[Result]:
+        """Return the results for each shape and focus node in `pairs`, on the store as an Effect would leave it."""
+        if not pairs:
+            return []
+        targets = _text((shape, sh("targetNode"), focus) for shape, focus in pairs)
+        readable = None if view.graphs is None else [name.value for name in view.graphs]
+        question = Question(_text(shapes.facts), targets, _text(effect.added), _text(effect.removed), readable)
+        files = " or ".join(sorted({shapes.files[shape] for shape, _ in pairs}))
+        try:
+            reply = self.workers.run(answer, question, self.settings().query)
+        except LimitExceeded as error:
+            raise LimitExceeded(f"the shapes in {files} could not be checked: {error.cause}", error.remedy) from error
+        except BadInput as error:
+            raise broken(files, error.cause) from error
+        reply.output.close()
+        return results_in(_facts(reply.result))
 
 
-def answer(database: pyoxigraph.Store, request: Question, output: IO[bytes]) -> str:
+def answer(database: ScratchStore, request: Question, output: IO[bytes]) -> str:
     from kg.validate.reference import report_by_pyshacl
 
-    stored = Stored(database, None if request.readable is None else list(map(NamedNode, request.readable)))
+    stored = Stored(
+        GraphView(database, graphs=None if request.readable is None else list(map(NamedNode, request.readable)))
+    )
     data = Graph(_facts(request.added), _facts(request.removed), stored)
     return _text(report_by_pyshacl(data, _facts(request.shapes), _facts(request.targets)))
 

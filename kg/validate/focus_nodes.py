@@ -11,9 +11,9 @@ from typing import TypeAlias
 from pyoxigraph import NamedNode
 
 from kg.rdf.vocabulary import RDF, RDFS
-from kg.validate.compiler import Rule, Shapes
+from kg.validate.compiler import Shapes, TargetedShape
+from kg.validate.effect import Effect
 from kg.validate.graph import Graph, Node, Stored
-from kg.validate.outcome import Outcome
 from kg.validate.paths import Path
 from kg.validate.shape import CLASSES, EVERYTHING, OnEach, Shape
 
@@ -21,13 +21,13 @@ Doubts: TypeAlias = dict[Node, set[Node] | None]
 """Focus nodes to judge, each with the values to look at, or `None` for all."""
 
 
-class Reach:
-    def __init__(self, shapes: Shapes, stored: Stored, outcome: Outcome) -> None:
-        self.before, self.after = Graph(stored=stored), Graph(*outcome, stored)
+class FocusNodes:
+    def __init__(self, shapes: Shapes, stored: Stored, effect: Effect) -> None:
+        self.before, self.after = Graph(stored=stored), Graph(*effect, stored)
         self._stored = stored
         self._named = {node for rule in shapes.rules for node in rule.nodes}
         self._changed: dict[NamedNode, list[tuple[Node, Node]]] = defaultdict(list)
-        for subject, predicate, value in (*outcome.added, *outcome.removed):
+        for subject, predicate, value in (*effect.added, *effect.removed):
             self._changed[predicate].append((subject, value))
         self._known: dict[Node, bool] = {}
         self._links: dict[tuple[NamedNode, bool], list[tuple[Node, Node]]] = {}
@@ -46,7 +46,7 @@ class Reach:
         self._stirred |= {(link, False) for link in self._changed if self._known_links(link, False)}
         self._stirred |= {name for name, nodes in ((CLASSES, self._retyped), (EVERYTHING, self._edited)) if nodes}
 
-    def newly_targeted(self, rule: Rule) -> dict[Node, None]:
+    def newly_targeted(self, rule: TargetedShape) -> dict[Node, None]:
         nodes = [node for kind in rule.classes for node in self._joined.get(kind, ())]
         nodes += [subject for link in rule.subjects_of for subject, _ in self._changed.get(link, ())]
         nodes += [value for link in rule.objects_of for _, value in self._changed.get(link, ())]
@@ -80,7 +80,7 @@ class Reach:
                 doubt(focus, value if plain else None)
         return found
 
-    def around(self, rule: Rule) -> list[Node]:
+    def around(self, rule: TargetedShape) -> list[Node]:
         """For a rule whose reach is not known: the changed nodes, and those that lead to them by what it names."""
         nodes = dict.fromkeys([*self._edited, *self._retyped])
         links = rule.mentions - {RDF.type}

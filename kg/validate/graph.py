@@ -1,14 +1,15 @@
-"""The data that shapes read: statements in memory, laid over a store that is asked only what a shape asks."""
+"""The data that shapes read. Unlike a Transaction it holds blank nodes, and literals as they were written."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import pyoxigraph
 from pyoxigraph import BlankNode, Literal, NamedNode
 
+from kg.backend.reading import QuadSource
 from kg.model.errors import BadInput
 from kg.rdf.vocabulary import KG, RDF, RDFS
 
@@ -23,11 +24,10 @@ def facts_in(quads: Iterable[pyoxigraph.Quad] | Iterable[pyoxigraph.Triple]) -> 
 
 
 class Stored:
-    """The union of a store's graphs, or of those named."""
+    """The union of some graphs, read as shapes need it."""
 
-    def __init__(self, database: pyoxigraph.Store, graphs: Collection[NamedNode] | None = None) -> None:
+    def __init__(self, database: QuadSource) -> None:
         self.database = database
-        self._graphs = None if graphs is None else frozenset(graphs)
         self._described: dict[Node, bool] = {}
         self._referrers: dict[Node, frozenset[NamedNode] | None] = {}
         self.reads = 0
@@ -44,8 +44,8 @@ class Stored:
     def match(self, subject: Node | None, predicate: NamedNode | None, value: Node | None) -> Iterator[Fact]:
         """May repeat a statement. Never keep the iterator: one that reaches another thread aborts the process."""
         if self._may_link(predicate, value) if subject is None else self.describes(subject):
-            for quad in self.database.quads_for_pattern(cast(Any, subject), predicate, value):
-                if quad.predicate != KG.outranked and (self._graphs is None or quad.graph_name in self._graphs):
+            for quad in self.database.match(subject, predicate, value):
+                if quad.predicate != KG.outranked:
                     self.reads += 1
                     yield cast(Fact, (quad.subject, quad.predicate, quad.object))
 
@@ -54,12 +54,12 @@ class Stored:
         if predicate is None or not isinstance(value, NamedNode):
             return True
         if value not in self._referrers:
-            links = [quad.predicate for quad in islice(self.database.quads_for_pattern(None, None, value), _FEW)]
+            links = [quad.predicate for quad in islice(self.database.match(None, None, value), _FEW)]
             self._referrers[value] = frozenset(links) if len(links) < _FEW else None
         return (known := self._referrers[value]) is None or predicate in known
 
     def _exists(self, subject: NamedNode | None, value: Node | None) -> bool:
-        return next(self.database.quads_for_pattern(subject, None, value), None) is not None
+        return next(self.database.match(subject, None, value), None) is not None
 
 
 class Graph:

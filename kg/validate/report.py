@@ -9,8 +9,8 @@ from kg.model.change import Change
 from kg.model.errors import Invalid
 from kg.model.violation import Violation
 from kg.rdf.vocabulary import PREFIXES, RDF
+from kg.validate.effect import stated_in
 from kg.validate.graph import Fact, Node
-from kg.validate.outcome import stated_in
 from kg.validate.shape import Result
 from kg.validate.terms import SHACL, sh, shown
 

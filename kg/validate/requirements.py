@@ -9,7 +9,7 @@ from kg.api.catalogs import SPELLINGS, Requirement, allowed_terms, whole_pattern
 from kg.rdf import iris
 from kg.rdf.terms import bind
 from kg.rdf.vocabulary import PREFIXES
-from kg.store.catalogs.definitions import catalog_node, is_open, requirements
+from kg.store.catalogs.definitions import catalog_node
 from kg.store.graph.view import GraphView
 
 _HEAD = "".join(f"@prefix {name}: <{PREFIXES[name]}> .\n" for name in ("kg", "prov", "sh"))
@@ -34,8 +34,8 @@ $value a sh:NodeShape .
 
 def required_shapes(view: GraphView) -> Iterator[tuple[str, bytes]]:
     """A name and its Turtle for each Catalog that the caller may read."""
-    for name, required in requirements(view.store.database).items():
-        if is_open(view.store.database, view.caller, name):
+    for name, required in (catalogs := view.catalogs()).requirements().items():
+        if catalogs.is_open(view.caller, name):
             yield f"the requirements of the Catalog {name}.ttl", _turtle(name, tuple(required))
 
 

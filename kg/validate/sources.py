@@ -1,6 +1,5 @@
 """Where shapes come from: the release, and the store's own `shapes/` folder."""
 
-from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -35,21 +34,9 @@ class Document(NamedTuple):
     content: bytes
 
 
-def _in_store_folder(view: GraphView) -> list[Document]:
-    root = view.store.folder.path
-    return _documents(root / "shapes", root)
-
-
-def _of_catalogs(view: GraphView) -> list[Document]:
-    return [Document(*named) for named in required_shapes(view)]
-
-
-SOURCES: tuple[Callable[[GraphView], Iterable[Document]], ...] = (_in_store_folder, _of_catalogs)
-"""Each is asked at every write, and may make its shapes from the graph. Only changed text is compiled again."""
-
-
-def shapes_in_force(view: GraphView) -> Shapes:
-    return _compiled(tuple(document for source in SOURCES for document in source(view)))
+def shapes_in_force(view: GraphView, store: Path) -> Shapes:
+    """Read users' shapes, and those of the Catalogs' requirements. Only changed text is compiled again."""
+    return _compiled((*_documents(store / "shapes", store), *(Document(*named) for named in required_shapes(view))))
 
 
 def _documents(folder: Path, root: Path) -> list[Document]:

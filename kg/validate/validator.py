@@ -1,20 +1,26 @@
 """Accepts a Change, perhaps with warnings, or refuses it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.backend.workers import Workers
+from kg.index.paths import PathIndex
 from kg.model.change import Change
+from kg.model.settings import Settings
+from kg.model.violation import Violation
 from kg.rdf.vocabulary import KG
-from kg.store.graph.precedence import Edit
+from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
-from kg.validate.compiler import Rule, Shapes
-from kg.validate.fallback import ask_pyshacl
-from kg.validate.focus_nodes import Reach
+from kg.validate import paths
+from kg.validate.audit import audit
+from kg.validate.compiler import Shapes, TargetedShape
+from kg.validate.effect import Effect, effect_of, stated_in
+from kg.validate.fallback import PyShacl
+from kg.validate.focus_nodes import FocusNodes
 from kg.validate.graph import Node, Stored
-from kg.validate.outcome import Outcome, outcome_of, stated_in
-from kg.validate.paths import Path
 from kg.validate.report import MOST_RESULTS, refusal, warning
 from kg.validate.shape import Result
 from kg.validate.sources import shapes_in_force
@@ -33,28 +39,47 @@ _WITHHELD = Result(
 _WORSE_WITH_MORE = (sh("MaxCountConstraintComponent"), sh("UniqueLangConstraintComponent"))
 
 
-def validate(view: GraphView, change: Change, edit: Edit) -> list[str]:
-    """Raise `Invalid` if the Change would break a shape, and otherwise return its warnings.
+class Validator:
+    """Holds what validation uses: the store's folder for users' shapes, and workers for those that need pySHACL."""
 
-    The whole store decides. A caller who may not read it all is told only what their own graphs also show.
-    """
-    everything = view.store.view()
-    shapes = shapes_in_force(everything)
-    results = _enough(new_results(everything, shapes, outcome_of(everything, change, edit)))
-    if results and view.graphs is not None:
-        seen = set(_enough(new_results(view, shapes, outcome_of(view, change, edit))))
-        told = [result for result in results if result in seen]
-        results = told + [_WITHHELD] * any(result.refuses for result in results if result not in seen)
-    results = [*islice(_misused_terms(change), MOST_RESULTS), *results]
-    if any(result.refuses for result in results):
-        raise refusal(results, change)
-    return [warning(result) for result in results]
+    def __init__(self, folder: Path, workers: Workers, settings: Callable[[], Settings], paths: PathIndex) -> None:
+        self._folder, self._paths = folder, paths
+        self._pyshacl = PyShacl(workers, settings)
+
+    def shapes(self, view: GraphView) -> Shapes:
+        return shapes_in_force(view, self._folder)
+
+    def validate(self, view: GraphView, change: Change, tx: Transaction) -> list[str]:
+        """Raise `Invalid` if a Transaction would break a shape, and otherwise return its warnings.
+
+        The whole store decides. A caller, whose `view` is from before the Change, is told only what that also shows.
+        """
+        everything = GraphView(tx.stored)
+        shapes = self.shapes(everything)
+
+        def found(reader: GraphView) -> list[Result]:
+            return _enough(new_results(reader, shapes, effect_of(reader, change, tx, self._paths), self._pyshacl))
+
+        results = found(everything)
+        if results and view.graphs is not None:
+            seen = set(found(view))
+            told = [result for result in results if result in seen]
+            results = told + [_WITHHELD] * any(result.refuses for result in results if result not in seen)
+        results = [*islice(_misused_terms(change), MOST_RESULTS), *results]
+        if any(result.refuses for result in results):
+            raise refusal(results, change)
+        return [warning(result) for result in results]
+
+    def audit(self, view: GraphView) -> Iterator[Violation]:
+        return audit(view, self.shapes(view), self._pyshacl)
 
 
-def new_results(view: GraphView, shapes: Shapes, outcome: Outcome, stored: Stored | None = None) -> Iterator[Result]:
-    """The results that an outcome causes or makes worse. A fault that it leaves as it was is not among them."""
-    reach = Reach(shapes, stored or Stored(view.store.database, view.graphs), outcome)
-    added = {(subject, predicate) for subject, predicate, _ in outcome.added}
+def new_results(
+    view: GraphView, shapes: Shapes, effect: Effect, ask_pyshacl: PyShacl, stored: Stored | None = None
+) -> Iterator[Result]:
+    """Yield the results that an Effect causes or makes worse. A fault that it leaves as it was is not among them."""
+    focus_nodes = FocusNodes(shapes, stored or Stored(view), effect)
+    added = {(subject, predicate) for subject, predicate, _ in effect.added}
 
     def caused(now: list[Result], earlier: list[Result]) -> Iterator[Result]:
         old = {result[:5] for result in earlier}
@@ -68,22 +93,22 @@ def new_results(view: GraphView, shapes: Shapes, outcome: Outcome, stored: Store
     fresh: list[tuple[Node, Node]] = []
     known: list[tuple[Node, Node]] = []
     for rule in shapes.rules:
-        newcomers = reach.newly_targeted(rule)
+        newcomers = focus_nodes.newly_targeted(rule)
         if rule.parts is None:
             fresh += [(rule.node, focus) for focus in newcomers]
-            known += [(rule.node, focus) for focus in reach.around(rule) if _stays(rule, reach, focus)]
+            known += [(rule.node, focus) for focus in focus_nodes.around(rule) if _stays(rule, focus_nodes, focus)]
         for part in rule.parts or ():
             for focus in newcomers:
-                yield from part.results(reach.after, focus)
-            for focus, values in reach.doubts(part, faults_only=True).items():
-                if _stays(rule, reach, focus) and (now := list(part.results(reach.after, focus, values))):
-                    yield from caused(now, list(part.results(reach.before, focus, values)))
-    if now := ask_pyshacl(view, shapes, outcome, fresh + known):
-        yield from caused(now, ask_pyshacl(view, shapes, Outcome([], []), known))
+                yield from part.results(focus_nodes.after, focus)
+            for focus, values in focus_nodes.doubts(part, faults_only=True).items():
+                if _stays(rule, focus_nodes, focus) and (now := list(part.results(focus_nodes.after, focus, values))):
+                    yield from caused(now, list(part.results(focus_nodes.before, focus, values)))
+    if now := ask_pyshacl(view, shapes, effect, fresh + known):
+        yield from caused(now, ask_pyshacl(view, shapes, Effect([], []), known))
 
 
-def _stays(rule: Rule, reach: Reach, focus: Node) -> bool:
-    return rule.targets(reach.before, focus) and rule.targets(reach.after, focus)
+def _stays(rule: TargetedShape, focus_nodes: FocusNodes, focus: Node) -> bool:
+    return rule.targets(focus_nodes.before, focus) and rule.targets(focus_nodes.after, focus)
 
 
 def _enough(results: Iterator[Result]) -> list[Result]:
@@ -109,10 +134,22 @@ def _misused_terms(change: Change) -> Iterator[Result]:
             if is_unknown(term):
                 message = f"uses {shown(term)}, which is not in the ontology\n{suggestion(term)}"
                 yield Result(
-                    subject, Path(predicate), None, _VOCABULARY, sh("InConstraintComponent"), sh("Violation"), message
+                    subject,
+                    paths.Path(predicate),
+                    None,
+                    _VOCABULARY,
+                    sh("InConstraintComponent"),
+                    sh("Violation"),
+                    message,
                 )
         if predicate == KG.outranked:
             message = "uses kg:outranked, which only the store writes\nleave that statement out"
             yield Result(
-                subject, Path(predicate), None, _VOCABULARY, sh("ClosedConstraintComponent"), sh("Violation"), message
+                subject,
+                paths.Path(predicate),
+                None,
+                _VOCABULARY,
+                sh("ClosedConstraintComponent"),
+                sh("Violation"),
+                message,
             )

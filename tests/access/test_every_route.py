@@ -19,7 +19,7 @@ from kg.endpoint.web import PAGES
 from kg.rdf.ids import id_of
 from kg.rdf.vocabulary import KG
 from kg.store.folder import StoreFolder
-from kg.store.lock import Tenancy
+from kg.store.lock import StoreLock
 
 SECRET = "zanzibar"
 NEED_NO_TOKEN = {"GET /health", "GET /static/<path:name>", "GET /sign-in", "POST /sign-in", "POST /sign-out"}
@@ -238,7 +238,7 @@ def lake(tmp_path_factory):
     folder.settings.write_text('[[rule]]\nmatch = "zanzibar/**"\nprojects = ["zanzibar-deal", "joint"]\n')
     staff, report, pay = ((root / name).as_uri() for name in list(files)[:3])
     with ExitStack() as held:
-        owner = Owner(folder, Tenancy(folder).claim_ownership())
+        owner = Owner(folder, StoreLock(folder).claim_ownership())
         held.callback(owner.close)
         client = held.enter_context(kg.connect(folder.path))
         app = owner.app

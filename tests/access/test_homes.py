@@ -3,26 +3,24 @@
 import json
 
 import pytest
+from kg.explore.search.upkeep import index_faults
 from pyoxigraph import NamedNode
 
 from kg.api.catalogs import CatalogChange
 from kg.api.events import EventFilter
 from kg.api.filters import parse_search
-from kg.commit import commit
 from kg.events.reading import read_events
 from kg.explore.advice.fitness import fitness
 from kg.explore.search.hits import find
-from kg.explore.search.upkeep import index_faults
 from kg.ingest.catalogs.defining import create_catalog
 from kg.ingest.openlineage.events import parse_events
 from kg.ingest.openlineage.runs import commit_events
 from kg.ingest.rdf.documents import parse_document
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.revisions import retraction
-from kg.model.caller import Caller
+from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.errors import Forbidden, NotFound
 from kg.rdf.vocabulary import KG, PREFIXES
-from kg.services import SYSTEM_CALLER
 
 SALES, HR, REST = (
     Caller(name, reads=frozenset([name]), writes=frozenset([name])) for name in ("sales", "hr", "default")
@@ -34,7 +32,7 @@ ORDERS, PAY = "<s3://lake/sales/orders>", "<s3://lake/hr/pay>"
 
 def make_catalogs(store):
     for name in ("sales", "hr"):
-        create_catalog(store, SYSTEM_CALLER, name, CatalogChange([f"s3://lake/{name}"]))
+        create_catalog(store.writer, store.state.tokens, SYSTEM_CALLER, name, CatalogChange([f"s3://lake/{name}"]))
 
 
 @pytest.fixture
@@ -48,7 +46,7 @@ def push(store, caller, text, name=""):
     quads = parse_document(
         (prefixes + text).encode(), "application/trig", name=None, base=None, settings=store.settings
     ).quads
-    return commit(store, caller, lambda view: pushed_change(view, quads, [], name))
+    return store.writer.commit(caller, lambda view: pushed_change(view, quads, [], name))
 
 
 def report(store, caller, inputs=(), outputs=(), sql=None, job="nightly", facets=None):
@@ -64,7 +62,7 @@ def report(store, caller, inputs=(), outputs=(), sql=None, job="nightly", facets
         "inputs": list(map(named, inputs)),
         "outputs": list(map(named, outputs)),
     }
-    return commit_events(store, caller, parse_events(json.dumps(event).encode()))
+    return commit_events(store.writer, caller, parse_events(json.dumps(event).encode()))
 
 
 def seen(store, caller):

@@ -8,7 +8,7 @@ import pytest
 from distributed import Client
 
 from kg.capture import Run, tag
-from kg.store.lock import Tenancy
+from kg.store.lock import StoreLock
 
 SCRIPT = """
 import multiprocessing, sys
@@ -86,7 +86,7 @@ def test_a_worker_forked_during_a_run_does_not_keep_the_store_locked(folder):
         (worker := context.Process(target=lambda: begun.set() or done.wait(30))).start()
     try:
         assert begun.wait(30)
-        claim = Tenancy(folder).claim_ownership()
+        claim = StoreLock(folder).claim_ownership()
         assert claim
         claim.close()
     finally:

@@ -2,9 +2,9 @@ import pytest
 
 import kg
 from kg.api.catalogs import CatalogChange
-from kg.commit import resume
 from kg.ingest.catalogs.defining import create_catalog
-from kg.services import SYSTEM_CALLER, Store
+from kg.model.caller import SYSTEM_CALLER
+from kg.services import Services
 from kg.store.catalogs import relocation as rehoming
 
 PEOPLE = "id,email\n" + "".join(f"{n},p{n}@example.org\n" for n in range(40))
@@ -55,8 +55,8 @@ def test_metadata_follows_its_directory_and_comes_back_whole(client, root):
 def test_a_move_that_is_cut_short_is_finished_when_the_store_opens(folder, root, monkeypatch):
     with kg.connect(folder.path) as client:
         fill(client, root)
-    store, writes = Store(folder), iter(range(8))
-    resume(store)
+    store, writes = Services(folder), iter(range(8))
+    store.writer.catch_up()
     write = store.write
 
     def failing(insert, delete):
@@ -67,7 +67,7 @@ def test_a_move_that_is_cut_short_is_finished_when_the_store_opens(folder, root,
     monkeypatch.setattr(rehoming, "BATCH", 5)
     monkeypatch.setattr(store, "write", failing)
     with pytest.raises(OSError, match="power cut"):
-        create_catalog(store, SYSTEM_CALLER, "hr", CatalogChange([str(root / "hr")]))
+        create_catalog(store.writer, store.state.tokens, SYSTEM_CALLER, "hr", CatalogChange([str(root / "hr")]))
     assert any("zanzibar" in str(quad) and ":default:" in str(quad.graph_name) for quad in store.view().quads(None))
     store.close()
     with kg.connect(folder.path) as client:

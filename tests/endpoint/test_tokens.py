@@ -7,7 +7,7 @@ import kg
 from kg.api.access import Grant
 from kg.endpoint.app import create_app
 from kg.events.dispatcher import Dispatcher
-from kg.services import SYSTEM_CALLER
+from kg.model.caller import SYSTEM_CALLER
 
 ASK = "/sparql?query=ASK{}"
 
@@ -103,11 +103,11 @@ def test_an_address_beyond_loopback_needs_tokens(serve, client, monkeypatch):
 
 
 def test_a_visit_is_one_sign_in(store):
-    token = store.keyring.issue(SYSTEM_CALLER, Grant(name="analyst", admin=True), frozenset()).token
+    token = store.state.tokens.issue(SYSTEM_CALLER, Grant(name="analyst", admin=True), frozenset()).token
     http = create_app(store, Dispatcher(store)).test_client()
     for _ in range(3):
         http.get("/ontology", headers=bearer(token))
-    assert store.usage.select("SELECT user, action FROM usage") == [("analyst", "sign-in")]
+    assert store.state.usage.select("SELECT user, action FROM usage") == [("analyst", "sign-in")]
 
 
 def test_behind_a_proxy_the_address_comes_from_the_settings_and_not_from_headers(serve, client, folder):

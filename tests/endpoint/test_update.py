@@ -15,8 +15,8 @@ import kg
 from kg.ingest.update.applying import apply_update
 from kg.ingest.update.evaluation import Update
 from kg.model.caller import Caller
+from kg.model.graphs import SYSTEM
 from kg.rdf.vocabulary import KG
-from kg.store.catalogs.resolver import SYSTEM
 
 TURTLE = {"Content-Type": "text/turtle"}
 
@@ -125,7 +125,12 @@ def test_concurrent_updates_lose_nothing(client):
 
 def test_only_an_update_that_reads_takes_a_checkpoint(store):
     def checkpoints_after(text):
-        assert apply_update(store, Caller("admin", admin=True), Update(text=text)).added == 1
+        assert (
+            apply_update(
+                store.writer, store.workers, store.folder.checkpoints, Caller("admin", admin=True), Update(text=text)
+            ).added
+            == 1
+        )
         return list((store.folder.run / "checkpoints").iterdir())
 
     assert not checkpoints_after("INSERT DATA { <urn:x:a> <urn:x:p> 'where' } ; DELETE DATA { <urn:x:a> <urn:x:p> 0 }")
@@ -134,14 +139,16 @@ def test_only_an_update_that_reads_takes_a_checkpoint(store):
 
 def test_where_sees_only_the_callers_graphs(store):
     hidden = "INSERT DATA { GRAPH <urn:g:hidden> { <urn:x:a> <urn:x:secret> 1 } }"
-    apply_update(store, Caller("admin", admin=True), Update(text=hidden))
+    apply_update(
+        store.writer, store.workers, store.folder.checkpoints, Caller("admin", admin=True), Update(text=hidden)
+    )
     store.write([Quad(NamedNode("urn:kg:catalog:own"), KG.directory, NamedNode("s3://lake/own"), SYSTEM)], [])
     writer = Caller("writer", reads=frozenset({"own"}), writes=frozenset({"own"}))
     copy = "INSERT { <urn:x:b> <urn:x:copy> ?o }"
     attempts = f"""{copy} WHERE {{ ?s <urn:x:secret> ?o }} ; {copy} USING <urn:g:hidden> WHERE {{ ?s ?p ?o }} ;
         INSERT DATA {{ <urn:x:b> <urn:x:own> 2 }} ; {copy} WHERE {{ GRAPH ?g {{ ?s <urn:x:secret>|<urn:x:own> ?o }} }} ;
         ADD SILENT <urn:g:hidden> TO DEFAULT"""
-    apply_update(store, writer, Update(text=attempts))
+    apply_update(store.writer, store.workers, store.folder.checkpoints, writer, Update(text=attempts))
     assert [row["o"].value for row in store.view().select("SELECT ?o { ?s <urn:x:copy> ?o }")] == ["2"]
 
 

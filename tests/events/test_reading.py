@@ -7,7 +7,6 @@ import pytest
 
 import kg
 from kg.api.events import EventFilter
-from kg.commit import announce
 from kg.events.dispatcher import Dispatcher
 from kg.events.reading import read_events
 from kg.model.change import Event

@@ -4,7 +4,6 @@ import pytest
 
 import kg
 from kg.api.events import Condition, EventFilter, NewTrigger
-from kg.commit import announce
 from kg.events.reading import read_events
 from kg.events.triggers import Triggers
 from kg.model.change import Event
@@ -57,7 +56,7 @@ def test_a_commit_returns_while_a_condition_is_running(store, folder, eventually
     folder.settings.write_text("[events]\ntrigger_timeout = 0.3\n")
     triggers = Triggers(store)
     triggers.add(NewTrigger(name="slow", condition=Condition(query=SLOW)))
-    triggers._roster.update(1, lambda entry: setattr(entry, "rests_until", 0))
+    triggers._registry.update(1, lambda entry: setattr(entry, "rests_until", 0))
     folder.settings.write_text("[events]\ntrigger_timeout = 20\n")
     with ThreadPoolExecutor(1) as pool:
         checking = pool.submit(triggers.check)

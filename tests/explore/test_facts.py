@@ -5,13 +5,11 @@ from pyoxigraph import NamedNode, Quad
 
 import kg
 from kg.api.explanation import FactName
-from kg.commit import commit
 from kg.explore.facts import explain, reject
-from kg.model.caller import Caller
+from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Change, Claim, Origin
+from kg.model.graphs import SYSTEM
 from kg.rdf.vocabulary import KG, OWL
-from kg.services import SYSTEM_CALLER
-from kg.store.catalogs.resolver import SYSTEM
 
 
 @pytest.fixture
@@ -56,9 +54,9 @@ def test_neither_evidence_nor_a_rejection_shows_what_the_caller_may_not_read(sto
     places = [(NamedNode(f"urn:kg:catalog:{name}"), NamedNode(f"s3://lake/{name}")) for name in ("open", "hr")]
     store.write([Quad(catalog, KG.directory, place, SYSTEM) for catalog, place in places], [])
     said = Change(add=[Claim(Origin.PUSHED, fact) for fact in ((pay, OWL.sameAs, staff), (pay, KG.term, term))])
-    commit(store, SYSTEM_CALLER, lambda view: said, trusted=True)
+    store.writer.commit(SYSTEM_CALLER, lambda view: said, trusted=True)
     link = FactName(subject=staff.value, predicate="owl:sameAs", object=pay.value)
-    commit(store, SYSTEM_CALLER, lambda view: reject(view, link))
+    store.writer.commit(SYSTEM_CALLER, lambda view: reject(view, link))
     name, member = FactName(subject=staff.value), Caller("member", reads=frozenset({"open"}))
     assert "hr/pay" in repr(explain(store.view(), name))
     assert [fact.explanation.evidence for fact in explain(store.view(member), name)] == [[]]

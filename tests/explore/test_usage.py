@@ -6,7 +6,7 @@ import kg
 from kg.explore.usage import history_of, most_used
 from kg.model.caller import Caller
 from kg.rdf import iris
-from kg.services import Store
+from kg.services import Services
 
 READER, OUTSIDER = Caller("reader", reads=frozenset({"default"})), Caller("outsider")
 
@@ -16,11 +16,11 @@ def used(folder, write, read_here):
     """A store that is opened anew after a crawl, whose usage must have outlived its process."""
     with kg.connect(folder.path) as client:
         client.crawl(root := write({"a.csv": "n\n1\n"}))
-    store = Store(folder)
+    store = Services(folder)
     for caller in (READER, OUTSIDER):
-        store.usage.record(caller, "sign-in")
-        store.usage.record(caller, "view", iris.NamedNode((root / "a.csv").as_uri()))
-        store.usage.record(caller, "search", "wet barley")
+        store.state.usage.record(caller, "sign-in")
+        store.state.usage.record(caller, "view", iris.NamedNode((root / "a.csv").as_uri()))
+        store.state.usage.record(caller, "search", "wet barley")
     yield store
     store.close()
 

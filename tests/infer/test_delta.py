@@ -3,11 +3,11 @@ import gc
 import pytest
 from pyoxigraph import Literal, NamedNode
 
-from kg.commit import commit
 from kg.infer.measures.joins.links import link_joins
-from kg.model.change import Change, Delta
+from kg.model.caller import SYSTEM_CALLER
+from kg.model.change import Change
+from kg.model.delta import Delta
 from kg.rdf.vocabulary import KG, RDFS
-from kg.services import SYSTEM_CALLER
 
 NODE = NamedNode("urn:example:thing")
 LABEL, SIZE = (NODE, RDFS.label, Literal("x")), (NODE, KG.size, Literal(1))
@@ -31,5 +31,5 @@ def test_a_label_on_anything_but_a_column_leaves_the_index_of_joins_alone(store)
 
 def test_the_cycle_collector_runs_again_after_a_commit_fails(store):
     with pytest.raises(ZeroDivisionError):
-        commit(store, SYSTEM_CALLER, lambda _: 1 / 0)
+        store.writer.commit(SYSTEM_CALLER, lambda _: 1 / 0)
     assert gc.isenabled()

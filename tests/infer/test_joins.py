@@ -12,7 +12,7 @@ from kg.explore.joins import joins_of
 from kg.infer.measures.joins import index, links
 from kg.model.caller import Caller
 from kg.rdf.vocabulary import KG
-from kg.services import Store
+from kg.services import Services
 
 pytestmark = pytest.mark.usefixtures("read_here")
 
@@ -155,7 +155,7 @@ def test_a_lost_index_is_rebuilt_and_shows_only_what_the_caller_may_read(folder,
     root = write(CLINIC)
     with kg.connect(folder.path) as client:
         client.crawl(root)
-    store = Store(folder)
+    store = Services(folder)
     store.sidecar.define("DROP TABLE join_stale; DROP TABLE join_tables")
     patients = NamedNode((root / "patients.csv").as_uri())
     assert [j.containment for j in joins_of(store.view(), patients, 9) if j.foreign_key] == [1]

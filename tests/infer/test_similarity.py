@@ -5,18 +5,18 @@ import pytest
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg import infer
-from kg.commit import commit, resume
 from kg.explore.similar import similar_datasets
 from kg.explore.similar_clusters import find_clusters
 from kg.infer.measures.similarity import explain_similar, link_similar
-from kg.infer.measures.similarity import index as index_module
+from kg.infer.measures.similarity import search as index as index_module
 from kg.infer.rejections import rejection_of
 from kg.model.caller import Caller
-from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.change import Change, Claim, Origin
+from kg.model.delta import Delta
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDF, RDFS
-from kg.services import SYSTEM_CALLER
-from kg.store.catalogs.resolver import SYSTEM
+from kg.model.caller import SYSTEM_CALLER
+from kg.model.graphs import SYSTEM
 from kg.values import term_hashes as tokens
 from kg.values.words import stems
 
@@ -40,7 +40,7 @@ def add(store, texts, columns=()):
             facts += [(dataset, KG.column, own), (own, RDFS.label, Literal(column))]
         change.add += [Claim(Origin.EXTRACTED, fact) for fact in facts]
         change.tokens[version] = {"": tokens.hashed(stems(text), tokens.PER_DOCUMENT)}
-    commit(store, SYSTEM_CALLER, lambda view: change, trusted=True)
+    store.writer.commit(SYSTEM_CALLER, lambda view: change, trusted=True)
 
 
 def like(view, name, limit=10):
@@ -124,12 +124,12 @@ def test_a_commit_cut_short_after_the_index_was_written_is_finished(store, monke
         link_similar(view, delta)
         raise OSError
 
-    resume(store)  # A new store first takes in its rules.
+    store.writer.catch_up()  # A new store first takes in its rules.
     with monkeypatch.context() as patch:
         patch.setattr(infer, "STEPS", (fail,))
         with pytest.raises(OSError):
             add(store, {"a": "tide harbour", "b": "tide harbour wall"})
-    resume(store)
+    store.writer.catch_up()
     assert store.view().has(node("a"), KG.similarTo, node("b"))
 
 

@@ -9,7 +9,7 @@ import kg
 from kg.cli import kg as command_line
 from kg.infer.measures.versions.series import member_of
 from kg.rdf.terms import moment
-from kg.services import Store
+from kg.services import Services
 
 pytestmark = pytest.mark.usefixtures("read_here")
 
@@ -165,7 +165,7 @@ def test_a_copy_older_than_the_event_log_is_no_move(folder, write):
     with kg.connect(folder.path) as client:
         client.crawl(write({"a.csv": BASE}))
         client.crawl(root := write({"mirror/a.csv": BASE}))
-    with closing(Store(folder)) as store:
+    with closing(Services(folder)) as store:
         store.log.expire(store.log.last)
     (root / "a.csv").unlink()
     with kg.connect(folder.path) as client:

@@ -9,7 +9,7 @@ from pyoxigraph import RdfFormat, parse
 
 import kg
 from kg.endpoint.server import ServerOptions, serving
-from kg.store.catalogs.resolver import ONTOLOGY, SYSTEM
+from kg.model.graphs import ONTOLOGY, SYSTEM
 from kg.store.folder import FORMAT, StoreFolder
 
 

@@ -3,7 +3,8 @@ import socket
 import pytest
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.backend.query import Query, answer
+from kg.backend.query import Query
+from kg.index.text.function import answer
 from kg.model.errors import BadInput, Forbidden, LimitExceeded
 from kg.model.settings import QuerySettings
 

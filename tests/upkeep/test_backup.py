@@ -11,8 +11,8 @@ from pyoxigraph import RdfFormat, parse
 from rdflib import Graph, Namespace, URIRef
 
 import kg
-from kg.admin.backup import restore
-from kg.store.catalogs.resolver import ONTOLOGY
+from kg.admin.restore import restore
+from kg.model.graphs import ONTOLOGY
 from kg.store.folder import StoreFolder
 
 DCAT = Namespace("http://www.w3.org/ns/dcat#")

@@ -18,11 +18,10 @@ import pytest
 from pyoxigraph import NamedNode
 
 import kg
-from kg.commit import commit
+from kg.model.caller import SYSTEM_CALLER
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import StoreError
 from kg.rdf.vocabulary import DCT
-from kg.services import SYSTEM_CALLER
 
 PREFIXES = "PREFIX dcat: <http://www.w3.org/ns/dcat#> PREFIX dct: <http://purl.org/dc/terms/>"
 ROWS = "".join(f"{n},kind{n % 7}\n" for n in range(60))
@@ -156,7 +155,7 @@ def test_the_graph_takes_writes_again_after_its_own_log_could_not_grow(store):
 
     def link(node):
         change = Change(add=[Claim(Origin.PUSHED, (node, DCT.replaces, nodes[0]))])
-        commit(store, SYSTEM_CALLER, lambda view: change, trusted=True)
+        store.writer.commit(SYSTEM_CALLER, lambda view: change, trusted=True)
 
     link(nodes[0])
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -15,9 +15,9 @@ from pyoxigraph import Quad, RdfFormat, parse
 from benchmarks.w3c_shacl import fast_results, gist, outcomes
 from kg.rdf.vocabulary import PREFIXES
 from kg.validate.compiler import Shapes
+from kg.validate.effect import Effect
 from kg.validate.fallback import results_in
 from kg.validate.graph import Stored, facts_in
-from kg.validate.outcome import Outcome
 from kg.validate.reference import from_rdflib
 from kg.validate.validator import new_results
 
@@ -129,7 +129,7 @@ def test_judging_a_change_finds_every_new_fault_and_no_false_one(shapes, data, a
     database = pyoxigraph.Store()
     database.extend(Quad(*fact) for fact in before)
     view = SimpleNamespace(graphs=None)
-    found = {result[:5] for result in new_results(view, compiled, Outcome(new, before[:dropped]), Stored(database))}
+    found = {result[:5] for result in new_results(view, compiled, Effect(new, before[:dropped]), Stored(database))}
     was, now = ({result[:5] for result in fast_results(compiled, state)} for state in (before, before[dropped:] + new))
     assert now - was <= found <= now
 
@@ -138,4 +138,4 @@ def test_judging_a_change_finds_every_new_fault_and_no_false_one(shapes, data, a
 def test_the_w3c_suite():
     found = dict(outcomes(Path(os.environ["KG_W3C_SHACL"])))
     assert found
-    assert [path for path, outcome in found.items() if outcome == "failed"] == []
+    assert [path for path, effect in found.items() if effect == "failed"] == []

@@ -5,16 +5,14 @@ import pytest
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
 import kg
-from kg.commit import commit
-from kg.model.caller import Caller
+from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Change, Claim, Origin
+from kg.model.graphs import SYSTEM
+from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import KG, PREFIXES
-from kg.services import SYSTEM_CALLER
-from kg.store.catalogs.resolver import SYSTEM
-from kg.store.graph.precedence import statement_in
 from kg.validate.audit import audit
+from kg.validate.effect import Effect
 from kg.validate.graph import Stored
-from kg.validate.outcome import Outcome
 from kg.validate.sources import shapes_in_force
 from kg.validate.validator import new_results
 
@@ -29,7 +27,7 @@ def statements(turtle):
 def push(store):
     def send(add="", remove="", origin=Origin.PUSHED, caller=SYSTEM_CALLER, **options):
         change = Change(*([Claim(origin, each) for each in statements(text)] for text in (add, remove)))
-        return commit(store, caller, lambda view: change, **options)
+        return store.writer.commit(caller, lambda view: change, **options)
 
     return send
 
@@ -37,10 +35,10 @@ def push(store):
 @pytest.fixture
 def refused(push, store):
     def send(*texts, **options):
-        generation = store.generation
+        generation = store.quads.generation
         with pytest.raises(kg.Invalid) as raised:
             push(*texts, **options)
-        assert store.generation == generation
+        assert store.quads.generation == generation
         return raised.value
 
     return send
@@ -101,7 +99,7 @@ def test_the_resulting_state_is_judged(push, refused, store):
     push("", ':d kg:facet :f . :f kg:key "k" ; kg:value "v" .')
     rival = Quad(NamedNode("urn:x:o"), KG.size, Literal(9), NamedNode("urn:x:graph"))
     with pytest.raises(kg.Invalid):
-        commit(store, SYSTEM_CALLER, lambda view: Change(add_quads=[rival]))
+        store.writer.commit(SYSTEM_CALLER, lambda view: Change(add_quads=[rival]))
 
 
 def test_subclasses_and_alignments_count(push, refused, own_shapes):
@@ -125,7 +123,7 @@ def test_the_cost_follows_the_change_beside_a_hub(push, store):
     view = store.view()
     stored = Stored(store.database)
     change = statements(':g kg:member :new ; rdfs:label "G" . :team a kg:Agent . :new kg:owner :team .')
-    assert not list(new_results(view, shapes_in_force(view), Outcome(change, []), stored))
+    assert not list(new_results(view, shapes_in_force(view), Effect(change, []), stored))
     assert 0 < stored.reads < 200
 
 
@@ -208,12 +206,12 @@ def test_a_refusal_reveals_nothing_that_the_caller_may_not_read(push, refused, o
 def test_a_valid_push_does_not_load_rdflib(folder):
     program = """import sys
 from pyoxigraph import RdfFormat, parse
-from kg.commit import commit
 from kg.model.change import Change
 from kg.store.folder import StoreFolder
-from kg.services import SYSTEM_CALLER, Store
+from kg.model.caller import SYSTEM_CALLER
+from kg.services import Services
 quads = list(parse(sys.argv[2], RdfFormat.TRIG))
-assert commit(Store(StoreFolder(sys.argv[1])), SYSTEM_CALLER, lambda view: Change(add_quads=quads)).added
+assert commit(Services(StoreFolder(sys.argv[1])), SYSTEM_CALLER, lambda view: Change(add_quads=quads)).added
 assert "rdflib" not in sys.modules"""
     text = ':g { :r a kg:Operation ; kg:cpuTime 1.5 ; prov:endedAtTime "2030-01-01T10:00:00Z"^^xsd:dateTime }'
     subprocess.run([sys.executable, "-c", program, folder.path, HEAD + text], check=True)

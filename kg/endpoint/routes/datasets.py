@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from kg.api.profile import DatasetProfile, GroupProfile, NewRepresentation
 from kg.api.writes import Pushed
-from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.explore.group_profile import profile_group
 from kg.explore.names import find_dataset
@@ -22,7 +21,7 @@ class Resolved(Struct):
 def show(call: Call, dataset: str) -> DatasetProfile:
     """The profile of a Dataset, named by IRI, absolute path or `kg:path`."""
     found = find_dataset(call.view, dataset)
-    call.store.usage.record(call.caller, "view", found)
+    call.services.state.usage.record(call.caller, "view", found)
     return profile_dataset(call.view, found)
 
 
@@ -41,7 +40,7 @@ def show_group(call: Call, by: str, value: str) -> GroupProfile:
 @routes.add("POST", "/api/representations", "write")
 def represent(call: Call, body: NewRepresentation) -> Pushed:
     """Record a Representation of a Dataset's current version, with the transformation that makes it."""
-    receipt = commit(
-        call.store, call.caller, lambda view: representation_change(view, find_dataset(view, body.dataset), body)
+    receipt = call.services.writer.commit(
+        call.caller, lambda view: representation_change(view, find_dataset(view, body.dataset), body)
     )
     return Pushed(commit=receipt.number, added=receipt.added, removed=receipt.removed, warnings=receipt.warnings)

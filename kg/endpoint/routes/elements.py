@@ -6,7 +6,6 @@ from kg.api.records import Created, NewNode, NewRelationship, Node, Nodes, Relat
 from kg.api.writes import Written
 from kg.endpoint.routing import Call, Routes
 from kg.explore.elements import node_by_id, nodes_by_name, relationship_by_id
-from kg.ingest.records import transactions
 from kg.ingest.records.elements import describe_node, describe_relationship, store_elements
 from kg.model.settings import Positive
 
@@ -29,7 +28,7 @@ def get_nodes(call: Call, name: str, limit: Positive = 100) -> Nodes:
 def post_node(call: Call, body: NewNode) -> Created:
     """Create a node, or say more about one."""
     created, quads = describe_node(body)
-    created.warnings = store_elements(call.store, call.caller, quads).warnings
+    created.warnings = store_elements(call.services.writer, call.caller, quads).warnings
     return created
 
 
@@ -37,7 +36,7 @@ def post_node(call: Call, body: NewNode) -> Created:
 def stage_node(call: Call, transaction: str, body: NewNode) -> Created:
     """Add a node to a transaction."""
     created, quads = describe_node(body)
-    transactions.stage(call.store, call.caller, transaction, quads)
+    call.services.transactions.stage(call.caller, transaction, quads)
     return created
 
 
@@ -51,7 +50,7 @@ def get_relationship(call: Call, id: str) -> Relationship:
 def post_relationship(call: Call, body: NewRelationship) -> Created:
     """Create a relationship."""
     created, quads = describe_relationship(body)
-    created.warnings = store_elements(call.store, call.caller, quads).warnings
+    created.warnings = store_elements(call.services.writer, call.caller, quads).warnings
     return created
 
 
@@ -59,24 +58,24 @@ def post_relationship(call: Call, body: NewRelationship) -> Created:
 def stage_relationship(call: Call, transaction: str, body: NewRelationship) -> Created:
     """Add a relationship to a transaction."""
     created, quads = describe_relationship(body)
-    transactions.stage(call.store, call.caller, transaction, quads)
+    call.services.transactions.stage(call.caller, transaction, quads)
     return created
 
 
 @routes.add("POST", "/api/transaction", "write", 201)
 def begin_transaction(call: Call) -> Transaction:
     """Begin a transaction."""
-    return transactions.begin(call.store, call.caller)
+    return call.services.transactions.begin(call.caller)
 
 
 @routes.add("POST", "/api/transaction/commit/<transaction>", "write")
 def commit_transaction(call: Call, transaction: str) -> Written:
     """Validate a transaction and store it whole. If it is refused, it stays open."""
-    return transactions.finish(call.store, call.caller, transaction)
+    return call.services.transactions.finish(call.caller, transaction)
 
 
 @routes.add("DELETE", "/api/transaction/<transaction>", "write", 204)
 def roll_back_transaction(call: Call, transaction: str) -> Response:
     """Roll a transaction back."""
-    transactions.roll_back(call.store, call.caller, transaction)
+    call.services.transactions.roll_back(call.caller, transaction)
     return Response(status=204)

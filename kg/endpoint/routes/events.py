@@ -37,14 +37,14 @@ def events(
     """The events after a cursor, waiting up to `wait` seconds for one; or a stream, if `Accept` asks for it."""
     if _STREAM in request.accept_mimetypes.values():
         return _stream(call, after)
-    page, deadline = read_events(call.view, after, limit, _filter()), time.monotonic() + wait
+    page, deadline = read_events(call.view, call.services.log, after, limit, _filter()), time.monotonic() + wait
     if wait and not page.results and _followers.acquire(blocking=False):
         try:
-            while not page.results and call.store.log.wait(page.cursor, max(0, deadline - time.monotonic())):
+            while not page.results and call.services.log.wait(page.cursor, max(0, deadline - time.monotonic())):
                 page = _read_on(call, page.cursor, limit)
         finally:
             _followers.release()
-        if call.store.log.closed and not page.results:
+        if call.services.log.closed and not page.results:
             raise StoreClosing
     return page
 
@@ -52,13 +52,13 @@ def events(
 @routes.add("GET", "/api/events/cursor", "read")
 def cursor(call: Call) -> Events:
     """No events, and the cursor from which only new ones follow."""
-    return Events([], call.store.log.last, call.store.log.source)
+    return Events([], call.services.log.last, call.services.log.source)
 
 
 @routes.add("GET", "/feed.atom", "read", gives=(ATOM,), reads=_FILTERS[1:-1])
 def feed(call: Call) -> Response:
     """The data that most recently became available."""
-    return Response(atom_feed(call.view, _filter(), request.url, request.url_root), mimetype=ATOM)
+    return Response(atom_feed(call.view, call.services.log, _filter(), request.url, request.url_root), mimetype=ATOM)
 
 
 def _filter() -> EventFilter:
@@ -68,7 +68,9 @@ def _filter() -> EventFilter:
 
 def _read_on(call: Call, after: int, limit: int) -> Events:
     """Rights are judged afresh, since a token may be revoked while its holder waits."""
-    return read_events(call.store.view(auth.admit(call.store, "read")), after, limit, _filter())
+    return read_events(
+        call.services.view(auth.admit(call.services, "read")), call.services.log, after, limit, _filter()
+    )
 
 
 def _stream(call: Call, after: int | None) -> Response:
@@ -76,7 +78,7 @@ def _stream(call: Call, after: int | None) -> Response:
         if not (resumed.isascii() and resumed.isdigit() and len(resumed) < 19):
             raise BadInput(f"Last-Event-ID cannot be {resumed!r}", "Send the `id` of the last event received.")
         after = int(resumed)
-    start = call.store.log.last if after is None else after
+    start = call.services.log.last if after is None else after
     first = _read_on(call, start, 500)
     if not _followers.acquire(blocking=False):
         raise LimitExceeded(f"the log already has {MOST_FOLLOWERS} followers", "Poll /api/events, or use a webhook.")
@@ -90,9 +92,9 @@ def _messages(call: Call, start: int, page: Events) -> Iterator[bytes]:
     """Messages have no `event` name, so that a browser's `onmessage` gets them all."""
     yield b"retry: 1000\nid: %d\n\n" % start
     with suppress(KgError):  # the client reconnects, and is then told why
-        while not call.store.log.closed:
+        while not call.services.log.closed:
             sent = (b"id: %d\ndata: %s\n\n" % (event.seq, msgspec.json.encode(event)) for event in page)
             # Writing is also the only way to learn that a follower has gone.
             yield b"".join(sent) or b"id: %d\n\n" % page.cursor
-            call.store.log.wait(page.cursor, _HEARTBEAT)
+            call.services.log.wait(page.cursor, _HEARTBEAT)
             page = _read_on(call, page.cursor, 500)

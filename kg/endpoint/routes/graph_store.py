@@ -15,8 +15,8 @@ from kg.ingest.graph_store import delete_graph, read_graph, write_graph
 from kg.ingest.rdf.blanks import unskolemise
 from kg.ingest.rdf.documents import parse_document
 from kg.model.errors import BadInput
+from kg.model.graphs import Graph
 from kg.model.notation import iri
-from kg.store.catalogs.resolver import Graph
 
 routes = Routes()
 _NAMING = ("graph", "default")
@@ -46,7 +46,7 @@ def post_graph(call: Call, name: str = "") -> Response | Written:
 @routes.add("DELETE", "/store", "write", reads=_NAMING)
 def remove_graph(call: Call, name: str = "") -> Written:
     """Delete a graph."""
-    return delete_graph(call.store, call.caller, _graph(name))
+    return delete_graph(call.services.writer, call.caller, _graph(name))
 
 
 routes.extend([replace(route, path="/store/<path:name>", reads=()) for route in routes])
@@ -67,11 +67,11 @@ def _write(call: Call, graph: Graph, replacing: bool) -> Response | Written:
     warnings: list[str] = []
     for name, media, content in _parts():
         document = parse_document(
-            content, media, name=name, base=base, settings=call.store.settings, server=request.url_root
+            content, media, name=name, base=base, settings=call.services.settings(), server=request.url_root
         )
         quads += document.quads
         warnings += document.warnings
-    written, was_empty = write_graph(call.store, call.caller, graph, quads, replacing)
+    written, was_empty = write_graph(call.services.writer, call.caller, graph, quads, replacing)
     written.warnings += warnings
     if not (was_empty and quads):
         return written

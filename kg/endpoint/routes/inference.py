@@ -6,11 +6,9 @@ from msgspec import Meta, Struct
 
 from kg.api.explanation import ExplainedFacts, FactName, Rules
 from kg.api.profile import Groupings
-from kg.commit import commit, rebuild, resume
 from kg.endpoint.routing import Call, Routes
 from kg.explore.facts import explain, lift_rejection, reject
 from kg.explore.groupings import group_datasets
-from kg.infer.engine.step import list_rules
 
 routes = Routes()
 Count = Annotated[int, Meta(ge=0)]
@@ -26,7 +24,11 @@ def why(
 ) -> ExplainedFacts:
     """Where facts come from, with the rule and the evidence of each that is inferred."""
     return ExplainedFacts(
-        explain(call.view, FactName(subject=subject, column=column, predicate=predicate, object=object))
+        explain(
+            call.view,
+            call.services.explainer,
+            FactName(subject=subject, column=column, predicate=predicate, object=object),
+        )
     )
 
 
@@ -34,28 +36,30 @@ def why(
 def reject_fact(call: Call, subject: str, predicate: str, object: str, column: str | None = None) -> Rejection:
     """Reject an inferred fact, and with it all that follows from it alone."""
     name = FactName(subject=subject, column=column, predicate=predicate, object=object)
-    return Rejection(commit(call.store, call.caller, lambda view: reject(view, name)).number is not None)
+    return Rejection(call.services.writer.commit(call.caller, lambda view: reject(view, name)).number is not None)
 
 
 @routes.add("DELETE", "/api/rejection", "write")
 def unreject_fact(call: Call, subject: str, predicate: str, object: str, column: str | None = None) -> Rejection:
     """Let a rejected fact be inferred again."""
     name = FactName(subject=subject, column=column, predicate=predicate, object=object)
-    return Rejection(commit(call.store, call.caller, lambda view: lift_rejection(view, name)).number is not None)
+    return Rejection(
+        call.services.writer.commit(call.caller, lambda view: lift_rejection(view, name)).number is not None
+    )
 
 
 @routes.add("GET", "/api/rules", "admin")
 def rules(call: Call) -> Rules:
     """The rules, once any change to their files is applied."""
-    resume(call.store)
-    return Rules(list_rules(call.store))
+    call.services.writer.catch_up()
+    return Rules(call.services.reasoner.listed())
 
 
 @routes.add("POST", "/api/rules/rebuild", "admin")
 def rebuild_rules(call: Call) -> Rules:
     """Derive all that the rules conclude afresh, and try suspended ones again."""
-    rebuild(call.store)
-    return Rules(list_rules(call.store))
+    call.services.writer.rebuild(retry=True)
+    return Rules(call.services.reasoner.listed())
 
 
 @routes.add("GET", "/api/groups", "read")

@@ -13,11 +13,10 @@ from kg.admin.export import write_dcat, write_quads
 from kg.admin.pruning import forget, old_runs, old_versions
 from kg.api.maintenance import Pruned, Pruning
 from kg.endpoint.routing import Call, Routes
-from kg.explore.indexes import rebuild_indexes
 from kg.model.errors import BadInput, NotFound, StoreError
 
 routes = Routes()
-_EXPORTS = {"nquads": (write_quads, "application/n-quads"), "dcat": (write_dcat, "text/turtle")}
+_EXPORTS = {"nquads": "application/n-quads", "dcat": "text/turtle"}
 
 
 @routes.add("POST", "/api/backup", "admin", 204)
@@ -25,25 +24,28 @@ def backup(call: Call, dir: str) -> Response:
     """Copy the store to a new folder on the server's machine."""
     if not dir.startswith("/") or "\0" in dir:
         raise BadInput(f"{dir!r} is not an absolute path", "Name a new folder on the server's machine.")
-    back_up(call.store, Path(dir))
+    services = call.services
+    back_up(services.folder, services.workers, services.state.database, services.writer.lock, Path(dir))
     return Response(status=204)
 
 
-@routes.add("GET", "/api/export", "read", gives=tuple(media for _, media in _EXPORTS.values()))
+@routes.add("GET", "/api/export", "read", gives=tuple(_EXPORTS.values()))
 def export(call: Call, format: Literal["nquads", "dcat"] = "nquads") -> Response:
     """All that the caller may read, as N-Quads; or its Datasets as a DCAT 3 catalog in Turtle."""
-    write, media = _EXPORTS[format]
     # Written out first, so that a failure is an error and never a short file.
-    output = tempfile.TemporaryFile(dir=call.store.folder.run)  # noqa: SIM115 (the response closes it)
+    output = tempfile.TemporaryFile(dir=call.services.folder.run)  # noqa: SIM115 (the response closes it)
     try:
-        write(call.view, output)
+        if format == "dcat":
+            write_dcat(call.view, call.services.log.source, output)
+        else:
+            write_quads(call.view, call.services.workers, call.services.folder, output)
         headers = {"Content-Length": str(output.tell())}
         output.seek(0)
     except OSError as error:
         output.close()
         raise StoreError(f"cannot write the export: {error}", "It needs room on the store's disk.") from error
     stream = wrap_file(request.environ, output, 1 << 20)
-    return Response(stream, headers=headers, mimetype=media, direct_passthrough=True)
+    return Response(stream, headers=headers, mimetype=_EXPORTS[format], direct_passthrough=True)
 
 
 @routes.add("POST", "/api/prune", "admin")
@@ -54,21 +56,21 @@ def prune(call: Call, body: Pruning) -> Pruned:
     versions = old_versions(call.view, before, runs) if "versions" in kinds else set()
     events = call.dispatcher.expire(before, body.dry_run) if "events" in kinds else 0
     if not body.dry_run:
-        forget(call.store, call.caller, runs)
-        forget(call.store, call.caller, versions)
+        forget(call.services.writer, call.caller, runs)
+        forget(call.services.writer, call.caller, versions)
     return Pruned(runs=len(runs), versions=len(versions), events=events)
 
 
 @routes.add("POST", "/api/check/rebuild", "admin", 204)
 def rebuild(call: Call) -> Response:
-    """Make the indexes of search, similarity and joins anew from the graph."""
-    rebuild_indexes(call.store)
+    """Make every index, and the rules' conclusions, anew from the graph."""
+    call.services.writer.rebuild(indexes=True)
     return Response(status=204)
 
 
 @routes.add("GET", "/metrics", "admin", gives=("text/plain",))
 def metrics(call: Call) -> Response:
     """Metrics in Prometheus's text format."""
-    if (observer := request.environ.get("kg.observer")) is None:
+    if (kept := request.environ.get("kg.metrics")) is None:
         raise NotFound("only a server keeps metrics", "Run `kg serve`.")
-    return Response(observer.metrics(), content_type="text/plain; version=0.0.4; charset=utf-8")
+    return Response(kept.exposition(), content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -23,7 +23,7 @@ class Accepted(Struct):
 def post_lineage(call: Call) -> Response:
     """Take one OpenLineage event, or an array of them, as JSON that may be gzipped."""
     events = parse_events(_content())
-    receipt = commit_events(call.store, call.caller, events)
+    receipt = commit_events(call.services.writer, call.caller, events)
     return Response(json.encode(Accepted(len(events), receipt.warnings)), 201, mimetype="application/json")
 
 

@@ -26,13 +26,13 @@ class QueryText(Struct, forbid_unknown_fields=True):
 @routes.add("GET", "/api/queries", "read")
 def list_queries(call: Call) -> SavedQueries:
     """The saved queries, each with its parameters and its text."""
-    return SavedQueries(Library(call.store.folder).all())
+    return SavedQueries(Library(call.services.folder).all())
 
 
 @routes.add("GET", "/api/queries/<name>", "read")
 def get_query(call: Call, name: str) -> SavedQuery:
     """One saved query."""
-    return Library(call.store.folder).named(name)
+    return Library(call.services.folder).named(name)
 
 
 @routes.add("PUT", "/api/queries/<name>", "write")
@@ -40,21 +40,21 @@ def save_query(call: Call, name: str, body: QueryText, replace: bool = False) ->
     """Save a query, once its syntax and its parameters are found sound."""
     saved = read_query(name, body.text)
     trial = bound_query(call, saved, example_arguments(saved), None)
-    call.store.workers.run(check_bound, trial, call.store.settings.query).output.close()
-    Library(call.store.folder).save(saved, call.caller, replace)
+    call.services.workers.run(check_bound, trial, call.services.settings().query).output.close()
+    Library(call.services.folder).save(saved, call.caller, replace)
     return saved
 
 
 @routes.add("DELETE", "/api/queries/<name>", "write")
 def delete_query(call: Call, name: str) -> SavedQuery:
     """Delete a saved query, and return it."""
-    return Library(call.store.folder).delete(name, call.caller)
+    return Library(call.services.folder).delete(name, call.caller)
 
 
 @routes.add("GET", "/api/queries/<name>/results", "read", gives=_RESULTS, reads=("_format",))
 def run_saved(call: Call, name: str) -> Response:
     """Answer a saved query. Its parameters are those of the URL."""
-    return _run(call, Library(call.store.folder).named(name))
+    return _run(call, Library(call.services.folder).named(name))
 
 
 @routes.add("POST", "/api/query", "read", gives=_RESULTS, reads=("_format",))
@@ -71,7 +71,7 @@ def _run(call: Call, query: SavedQuery) -> Response:
     if form is not None and form not in _FORMATS:
         raise BadInput(f"there is no result format {form!r}", f"Choose one of {', '.join(_FORMATS)}.")
     bound = bound_query(call, query, arguments(call.view, query, given), form)
-    response = results_response(call.store.workers.run(answer_bound, bound, call.store.settings.query))
+    response = results_response(call.services.workers.run(answer_bound, bound, call.services.settings().query))
     if bound.spreadsheet:
         name = query.name if query.name and query.name.isascii() else "results"
         response.headers.set("Content-Disposition", "attachment", filename=f"{name}.csv")

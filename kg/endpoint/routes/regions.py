@@ -6,7 +6,6 @@ from contextlib import suppress
 from pyoxigraph import NamedNode
 
 from kg.api.records import Created, CreatedObject, NewObject, NewOperation, NewSchema
-from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
 from kg.ingest.records import regions
@@ -61,5 +60,5 @@ def _store(call: Call, describe: Callable[[GraphView], regions.Region]) -> Creat
         described.append(node)
         return change
 
-    receipt = commit(call.store, call.caller, draft)
+    receipt = call.services.writer.commit(call.caller, draft)
     return Created(id_of(described[-1]), described[-1].value, receipt.warnings)

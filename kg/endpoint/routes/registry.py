@@ -8,9 +8,8 @@ from msgspec import Meta
 from kg.admin.check import check_store
 from kg.api.maintenance import CheckReport
 from kg.api.registry import Count, Holdings, Registered, Registration
-from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
-from kg.explore.available import find_holdings
+from kg.explore.available import find_available
 from kg.ingest.catalogs.registering import register, unregister
 from kg.ingest.records.regions import dataset_at
 
@@ -20,14 +19,14 @@ routes = Routes()
 @routes.add("POST", "/api/data", "write", 201)
 def register_data(call: Call, body: Registration) -> Registered:
     """Register a file or a directory as available, with its Facets, schema, loader and statistics."""
-    receipt = commit(call.store, call.caller, lambda view: register(view, body))
+    receipt = call.services.writer.commit(call.caller, lambda view: register(view, body))
     return Registered(dataset_at(body.location).value, receipt.warnings)
 
 
 @routes.add("DELETE", "/api/data", "write")
 def unregister_data(call: Call, location: str) -> Registered:
     """Mark registered data as gone, with its units."""
-    receipt = commit(call.store, call.caller, lambda view: unregister(view, location))
+    receipt = call.services.writer.commit(call.caller, lambda view: unregister(view, location))
     return Registered(dataset_at(location).value, receipt.warnings)
 
 
@@ -42,10 +41,19 @@ def find_data(
     after: str = "",
 ) -> Holdings:
     """Datasets and Data Units under a path or in a Catalog, with all of some Facets, or expired by a time."""
-    return find_holdings(call.view, path, catalog=catalog, facets=facet, expired=expired, limit=limit, after=after)
+    return find_available(
+        call.view,
+        call.services.indexes.paths,
+        path,
+        catalog=catalog,
+        facets=facet,
+        expired=expired,
+        limit=limit,
+        after=after,
+    )
 
 
 @routes.add("GET", "/api/check", "read")
 def check(call: Call, limit: Count | None = None) -> CheckReport:
     """Every fault in what the caller may read, such as a Dataset without a Facet that its Catalog requires."""
-    return check_store(call.view, limit)
+    return check_store(call.view, call.services.validator, call.services.indexes, call.services.writer.lock, limit)

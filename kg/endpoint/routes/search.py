@@ -6,7 +6,6 @@ from kg.api.filters import parse_search
 from kg.api.search import GraphSearch, Hits, Limit, SearchSparql, Subgraph
 from kg.endpoint.routing import Call, Routes
 from kg.explore.search.subgraph import matching_subgraph
-from kg.explore.search.upkeep import catch_up
 from kg.model.settings import Count
 
 routes = Routes()
@@ -18,8 +17,8 @@ def search(call: Call, q: str = "", limit: Limit = 10, offset: Count = 0, divers
     from kg.explore.search.hits import find
 
     if q.strip() and not offset:
-        call.store.usage.record(call.caller, "search", q)
-    return find(call.view, parse_search(q), limit, offset, diverse)
+        call.services.state.usage.record(call.caller, "search", q)
+    return find(call.view, call.services.indexes, parse_search(q), limit, offset, diverse)
 
 
 @routes.add("GET", "/api/search/sparql", "read")
@@ -27,7 +26,7 @@ def search_sparql(call: Call, q: str = "") -> SearchSparql:
     """A SPARQL query that finds what a search finds."""
     from kg.explore.search.hits import sparql_of
 
-    return SearchSparql(sparql_of(call.view, parse_search(q)))
+    return SearchSparql(sparql_of(call.view, call.services.indexes, parse_search(q)))
 
 
 @routes.add("POST", "/api/search", "read")
@@ -39,5 +38,5 @@ def search_graph(call: Call, body: GraphSearch) -> Subgraph:
 @routes.add("POST", "/internal/index", "admin", 204)
 def post_index(call: Call) -> Response:
     """Bring the search index up to date, as a crawl does when it ends."""
-    catch_up(call.store)
+    call.services.indexes.text.refresh()
     return Response(status=204)

@@ -9,7 +9,6 @@ from pyoxigraph import Triple
 from kg.endpoint.negotiation import rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.rdf.ontology import ontology
-from kg.validate.sources import shapes_in_force
 
 routes = Routes()
 
@@ -33,4 +32,4 @@ def get_ontology(call: Call) -> Response:
 @routes.add("GET", "/shapes", "read")
 def get_shapes(call: Call) -> Response:
     """The SHACL shapes in force, the store's own included, in any RDF format."""
-    return rdf_response(Triple(*cast(Any, fact)) for fact in shapes_in_force(call.view).facts)
+    return rdf_response(Triple(*cast(Any, fact)) for fact in call.services.validator.shapes(call.view).facts)

@@ -18,7 +18,7 @@ def similar(call: Call, dataset: str, limit: Limit = 10) -> SimilarDatasets:
     """The Datasets most like one, best first, with the columns that align."""
     from kg.explore.similar import similar_datasets
 
-    return similar_datasets(call.view, find_dataset(call.view, dataset), limit)
+    return similar_datasets(call.view, call.services.indexes, find_dataset(call.view, dataset), limit)
 
 
 @routes.add("GET", "/api/clusters", "read")
@@ -26,4 +26,4 @@ def clusters(call: Call, threshold: Annotated[float, Meta(ge=0.2, le=1)] = 0.4, 
     """Clusters of similar Datasets, the largest first."""
     from kg.explore.similar_clusters import find_clusters
 
-    return find_clusters(call.view, threshold, limit)
+    return find_clusters(call.view, call.services.indexes, threshold, limit)

@@ -7,13 +7,13 @@ from werkzeug.datastructures import CombinedMultiDict, MultiDict
 from werkzeug.wsgi import wrap_file
 
 from kg.api.writes import Written
-from kg.backend.query import Query, answer
+from kg.backend.query import Query
 from kg.backend.workers import Outcome
 from kg.endpoint import auth
 from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.service_description import describe_service
-from kg.explore.search.upkeep import index_for
+from kg.index.text.function import answer
 from kg.ingest.update.applying import apply_update
 from kg.ingest.update.evaluation import Update
 from kg.model.errors import BadInput, UnsupportedFormat
@@ -56,15 +56,21 @@ def post_sparql(call: Call) -> Response | Written:
 
 
 def _update(call: Call, text: str, parameters: MultiDict[str, str]) -> Written:
-    caller = auth.admit(call.store, "write")
+    caller = auth.admit(call.services, "write")
     using, named = ([graph for graph in parameters.getlist(name) if graph] for name in _USING)
-    return apply_update(call.store, caller, Update(text=text, base=request.base_url, using=using, using_named=named))
+    return apply_update(
+        call.services.writer,
+        call.services.workers,
+        call.services.folder.checkpoints,
+        caller,
+        Update(text=text, base=request.base_url, using=using, using_named=named),
+    )
 
 
 def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
     query = callers_query(call, text)
     query.default_graphs, query.named_graphs = ([graph for graph in parameters.getlist(n) if graph] for n in _FROM)
-    return results_response(call.store.workers.run(answer, query, call.store.settings.query))
+    return results_response(call.services.workers.run(answer, query, call.services.settings().query))
 
 
 def callers_query(call: Call, text: str) -> Query:
@@ -76,8 +82,8 @@ def callers_query(call: Call, text: str) -> Query:
         table_type=preferred(TABLE_TYPES),
         graph_type=preferred(GRAPH_TYPES),
         base=f"{request.url_root}sparql",
-        allow_hosts=call.store.settings.network.allow_hosts,
-        text_index=index_for(call.store, text),
+        allow_hosts=call.services.settings().network.allow_hosts,
+        text_index=call.services.indexes.text.folder_for(text),
     )
 
 

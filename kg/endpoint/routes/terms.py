@@ -11,4 +11,4 @@ routes = Routes()
 @routes.add("POST", "/api/term", "admin")
 def post_term(call: Call, term: str) -> FetchedTerm:
     """Fetch a term's labels and superclasses from the configured endpoint, and keep them."""
-    return fetch_term(call.store, call.caller, expand(term))
+    return fetch_term(call.services.writer, call.caller, expand(term))

@@ -3,7 +3,6 @@
 from pyoxigraph import Literal
 
 from kg.api.versions import Diff, StableMark, VersionEntry, Versions
-from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.explore import diff as explore
 from kg.explore.names import find_dataset
@@ -40,5 +39,5 @@ def mark_stable(call: Call, body: StableMark) -> VersionEntry:
             events=[Event("metadata.changed", owner_of(version))],
         )
 
-    commit(call.store, call.caller, draft)
+    call.services.writer.commit(call.caller, draft)
     return explore.entry(call.view, version, in_series=True)

@@ -22,10 +22,10 @@ _FORM = "application/x-www-form-urlencoded"
 @routes.add("POST", "/workflowexecutions/insert", "write", takes=(_FORM, "multipart/form-data", "application/json"))
 def insert_traces(call: Call) -> Inserted:
     """Take S-PROV traces: a JSON array, as the body or as the form field `prov`."""
-    limit = call.store.settings.push.max_mb
+    limit = call.services.settings().push.max_mb
     check_size(request.content_length or 0, limit)
     traces = parse_traces(_content(limit))
-    return Inserted(len(traces), commit_traces(call.store, call.caller, traces).warnings)
+    return Inserted(len(traces), commit_traces(call.services.writer, call.caller, traces).warnings)
 
 
 @routes.add("GET", "/api/workflow-run", "read")

@@ -50,7 +50,7 @@ def change_catalogs(call: Call) -> Response:
 @routes.add("POST", "/admin/tokens", "write")
 def change_tokens(call: Call) -> Response:
     def act(action: str, name: str) -> Response | None:
-        form, was_open = request.form, not call.store.keyring.is_guarded
+        form, was_open = request.form, not call.services.state.tokens.requires_auth
         if action == "revoke":
             tokens.revoke_token(call, name)
             return None

@@ -17,14 +17,14 @@ from kg.endpoint.web.resource import rdf_if_preferred
 from kg.explore.diff import diff
 from kg.explore.facts import explain
 from kg.explore.joins import joins_of
-from kg.explore.names import find_dataset, label_of
+from kg.explore.names import find_dataset
 from kg.explore.overview import summarise
 from kg.explore.profile import profile_dataset
 from kg.explore.profile_origins import Sourced, origin_in
+from kg.index.indexes import Indexes
 from kg.model.errors import NotFound
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCAT, KG, PROV
-from kg.store.catalogs.resolver import Homes
 from kg.store.graph.view import GraphView
 
 routes = Routes()
@@ -52,31 +52,32 @@ def dataset(
     node = find_dataset(view, iri)
     if rdf := rdf_if_preferred(call, node):
         return rdf
-    call.store.usage.record(call.caller, "view", node)
+    call.services.state.usage.record(call.caller, "view", node)
     profile = profile_dataset(view, node)
     if tab == "overview":
-        values = _overview(view, profile, find, page)
+        values = _overview(call, profile, find, page)
     else:
-        values = _related(view, node) if tab == "related" else _versions(view, profile, old, new)
+        values = _related(view, call.services.indexes, node) if tab == "related" else _versions(view, profile, old, new)
     return render(
         call,
         f"dataset_{tab}.html",
         d=profile,
         tab=tab,
         done=done,
-        home=Homes(call.store.database).of(node),
+        home=call.view.catalogs().of(node),
         folders=folders_of(profile.path or profile.iri),
         may_edit=may_edit(view, node),
         missing=view.describe(node).texts(KG.missingFacet),
-        label=lambda iri: label_of(view, NamedNode(iri)),
+        label=lambda iri: view.label(NamedNode(iri)),
         summary=lambda iri: summarise(view, NamedNode(iri)),
         **values,
     )
 
 
-def _overview(view: GraphView, profile: DatasetProfile, find: str, page: int) -> dict[str, Any]:
-    sought = find.strip().casefold()
-    matching = [column for column in profile.columns if sought in column.name.casefold()]
+def _overview(call: Call, profile: DatasetProfile, find: str, page: int) -> dict[str, Any]:
+    view = call.view
+    wanted = find.strip().casefold()
+    matching = [column for column in profile.columns if wanted in column.name.casefold()]
     pages = -(-len(matching) // _COLUMNS)
     page = max(min(page, pages), 1)
     shown = matching[(page - 1) * _COLUMNS : page * _COLUMNS]
@@ -93,7 +94,7 @@ def _overview(view: GraphView, profile: DatasetProfile, find: str, page: int) ->
             (each, fact)
             for each in described
             if view.has(NamedNode(each.iri), KG.rejected)
-            for fact in explain(view, FactName(subject=each.iri))
+            for fact in explain(view, call.services.explainer, FactName(subject=each.iri))
             if fact.origin == "rejected"
         ],
     }
@@ -110,11 +111,13 @@ def _cloud(words: list[tuple[str, int]]) -> list[tuple[str, int, int]]:
     return [*reversed(sized[1::2]), *sized[::2]]
 
 
-def _related(view: GraphView, node: NamedNode) -> dict[str, Any]:
+def _related(view: GraphView, indexes: Indexes, node: NamedNode) -> dict[str, Any]:
     from kg.explore.similar import similar_datasets
 
-    similar = [each for each in similar_datasets(view, node, _RELATED).results if each.pushed or each.score >= _ALIKE]
-    joins = joins_of(view, node, 2 * _RELATED)
+    similar = [
+        each for each in similar_datasets(view, indexes, node, _RELATED).results if each.pushed or each.score >= _ALIKE
+    ]
+    joins = joins_of(view, indexes, node, 2 * _RELATED)
     ends = [(iris.column(node, join.column), iris.column(NamedNode(join.iri), join.other_column)) for join in joins]
     return {
         "similar": [(each, _stated(view, node, NamedNode(each.iri), KG.duplicateOf, KG.similarTo)) for each in similar],

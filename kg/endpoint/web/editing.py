@@ -5,16 +5,14 @@ from msgspec import Struct
 from pyoxigraph import NamedNode
 
 from kg.api.writes import Tags
-from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.rendering import render, see
 from kg.endpoint.web.wording import url
-from kg.explore.names import find_dataset, label_of
+from kg.explore.names import find_dataset
 from kg.explore.profile import profile_dataset
 from kg.ingest.rdf.tags import tag_change
 from kg.model.errors import BadInput, Conflict, Forbidden, Invalid, KgError, NotFound
 from kg.rdf.vocabulary import KG, RDF
-from kg.store.catalogs.resolver import Homes
 from kg.store.graph.view import GraphView
 
 routes = Routes()
@@ -28,7 +26,7 @@ class Completion(Struct):
 
 def may_edit(view: GraphView, node: NamedNode) -> bool:
     """Whether to offer it. `commit` has the last word."""
-    return view.caller.may_write(Homes(view.store.database).of(node))
+    return view.caller.may_write(view.catalogs().of(node))
 
 
 @routes.add("GET", "/edit", "write")
@@ -40,7 +38,7 @@ def form(call: Call, iri: str, column: str | None = None) -> Response:
 def save(call: Call, iri: str, column: str | None = None) -> Response:
     node = find_dataset(call.view, iri)
     try:
-        commit(call.store, call.caller, lambda view: tag_change(view, node, _changes(view, node, column), []))
+        call.services.writer.commit(call.caller, lambda view: tag_change(view, node, _changes(call, node, column), []))
     except (BadInput, Conflict, Forbidden, Invalid, NotFound) as refusal:
         return _form(call, node, column, refusal)
     return see(url("/dataset", iri=node.value, find=column if "wide" in request.form else None, done="saved"))
@@ -51,7 +49,10 @@ def terms(call: Call, q: str = "") -> list[Completion]:
     """Classes and concepts of the loaded ontologies, by a part of any of their labels."""
     from kg.explore.search.hits import matcher_for
 
-    return [Completion(each.iri, each.name) for each in matcher_for(call.view).concepts_holding(q)[:_OFFERED]]
+    return [
+        Completion(each.iri, each.name)
+        for each in matcher_for(call.view, call.services.indexes).concepts_holding(q)[:_OFFERED]
+    ]
 
 
 def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | None) -> Response:
@@ -72,12 +73,12 @@ def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | No
         refusal=refusal,
         typed=request.form,
         missing=view.describe(node).texts(KG.missingFacet) if column is None else [],
-        domains=sorted({(label_of(view, each).capitalize(), each.value) for each in domains}),
-        label=lambda iri: label_of(view, NamedNode(iri)),
+        domains=sorted({(view.label(each).capitalize(), each.value) for each in domains}),
+        label=lambda iri: view.label(NamedNode(iri)),
     )
 
 
-def _changes(view: GraphView, node: NamedNode, column: str | None) -> Tags:
+def _changes(call: Call, node: NamedNode, column: str | None) -> Tags:
     """Only what differs from the form as it was shown, so that the rest keeps its origin and others' edits stand."""
     typed = request.form
     description, domain = _changed("description"), _changed("domain")
@@ -104,7 +105,7 @@ def _changes(view: GraphView, node: NamedNode, column: str | None) -> Tags:
         remove_keywords=typed.getlist("remove_keyword"),
         facets={**facets},
         remove_facets=removed,
-        terms=[_term(view, term)] if (term := typed.get("term", "").strip()) else [],
+        terms=[_term(call, term)] if (term := typed.get("term", "").strip()) else [],
         remove_terms=typed.getlist("remove_term"),
     )
 
@@ -120,11 +121,11 @@ def _facet_value(key: str, value: str) -> str:
     return value.strip()
 
 
-def _term(view: GraphView, text: str) -> str:
+def _term(call: Call, text: str) -> str:
     """An IRI, or a label that one term alone has."""
     from kg.explore.search.hits import matcher_for
 
-    named = [each.iri for each in matcher_for(view).concepts_named(text)]
+    named = [each.iri for each in matcher_for(call.view, call.services.indexes).concepts_named(text)]
     if len(named) > 1:
         raise Conflict(f"{len(named)} terms are called {text!r}", "\n".join(["Give one of these IRIs:", *named]))
     if not named and ":" not in text:

@@ -20,12 +20,13 @@ from kg.explore.profile import parts_of
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.rdf.iris import owner_of
 from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import GraphView
 
 routes = Routes()
 Page = Annotated[int, Meta(ge=1, le=1_000_000)]
 _HITS, _ENTRIES, _EVENTS_SEARCHED = 20, 100, 5000
-_NEWS = EventFilter(types=("dataset", "data", "schema", "quality", "metadata", "operation.failed"))
+_SHOWN_EVENTS = EventFilter(types=("dataset", "data", "schema", "quality", "metadata", "operation.failed"))
 _CONCERNS = {
     "unreadable": overview.unreadable_files,
     "facets": overview.missing_facets,
@@ -48,11 +49,14 @@ def home(call: Call) -> Response:
     from kg.explore.search.hits import find
 
     view = call.view
-    changes = [(event, _named(view, owner_of(NamedNode(event.subject)))) for event in islice(_news(view), 10)]
+    changes = [
+        (event, _named(view, owner_of(NamedNode(event.subject))))
+        for event in islice(_latest_events(view, call.services.log), 10)
+    ]
     return render(
         call,
         "home.html",
-        lake=find(view, Search(filters=(Filter("kind", ("dataset",)),)), 0),
+        lake=find(view, call.services.indexes, Search(filters=(Filter("kind", ("dataset",)),)), 0),
         changes=changes,
         concerns={kind: gather(view, 4) for kind, gather in _CONCERNS.items()},
     )
@@ -69,11 +73,11 @@ def search(call: Call, q: str = "", page: Page = 1) -> Response:
 
     try:
         asked = parse_search(q)
-        hits = find(call.view, asked, _HITS, (page - 1) * _HITS)
+        hits = find(call.view, call.services.indexes, asked, _HITS, (page - 1) * _HITS)
     except (BadInput, NotFound, Conflict) as refusal:
         return render(call, "search.html", status=refusal.status, q=q, refusal=refusal)
     if q.strip() and page == 1:
-        call.store.usage.record(call.caller, "search", q)
+        call.services.state.usage.record(call.caller, "search", q)
     return render(
         call,
         "search.html",
@@ -99,10 +103,10 @@ def browse(call: Call, catalog: str = "", folder: str = "", dataset: str = "", p
         parts = parts_of(view, find_dataset(view, dataset), 100 * _ENTRIES)
         shown = [_named(view, NamedNode(part.iri)) for part in parts[offset : offset + _ENTRIES]]
         return render(call, "parts.html", dataset=dataset, parts=shown, page=page, pages=-(-len(parts) // _ENTRIES))
-    catalogs = {} if catalog else catalog_sizes(view)
+    catalogs = {} if catalog else catalog_sizes(view, call.services.indexes)
     if len(filled := [name for name, size in catalogs.items() if size]) == 1:
         catalog = filled[0]
-    found = level(view, catalog, folder, _ENTRIES, offset) if catalog else None
+    found = level(view, call.services.indexes, catalog, folder, _ENTRIES, offset) if catalog else None
     return render(
         call,
         "browse.html",
@@ -127,10 +131,10 @@ def page_of(view: GraphView, node: NamedNode) -> str:
     return next((page for kind, page in _PAGES.items() if kind in kinds), "/resource")
 
 
-def _news(view: GraphView) -> Iterator[LoggedEvent]:
+def _latest_events(view: GraphView, log: CommitLog) -> Iterator[LoggedEvent]:
     """The last event of each subject, newest first."""
-    log, seen = view.store.log, set()
-    for event in events_at(view, range(log.last, max(log.expired, log.last - _EVENTS_SEARCHED), -1), _NEWS):
+    seen = set()
+    for event in events_at(view, range(log.last, max(log.expired, log.last - _EVENTS_SEARCHED), -1), _SHOWN_EVENTS):
         subject = owner_of(NamedNode(event.subject))
         if subject not in seen and (event.path or event.type != "metadata.changed"):
             seen.add(subject)

@@ -41,14 +41,14 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False)
     """Answers once every parameter has a value. With `edit`, the query is only opened in the editor."""
     if not query and not saved:
         return _page(call, SavedQuery(name="", text=_STARTER))
-    chosen = Library(call.store.folder).named(saved) if saved else SavedQuery(name="", text=query)
+    chosen = Library(call.services.folder).named(saved) if saved else SavedQuery(name="", text=query)
     try:
         chosen = chosen if saved and not edit else read_query("", chosen.text)
         given = _given(chosen, request.args)
         if edit or any(each.default is None and each.name not in given for each in chosen.parameters):
             return _page(call, chosen)
         bound = bound_query(call, chosen, arguments(call.view, chosen, given), None)
-        with call.store.workers.run(first_rows, bound, call.store.settings.query).output as output:
+        with call.services.workers.run(first_rows, bound, call.services.settings().query).output as output:
             return _page(call, chosen, msgspec.msgpack.decode(output.read(), type=FirstRows))
     except KgError as problem:
         return _page(call, chosen, problem=problem)
@@ -58,9 +58,9 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False)
 def download(
     call: Call, format: Literal["spreadsheet", "tsv", "json", "xml", "ttl"], query: str = "", saved: str = ""
 ) -> Response:
-    chosen = Library(call.store.folder).named(saved) if saved else read_query("", query)
+    chosen = Library(call.services.folder).named(saved) if saved else read_query("", query)
     bound = bound_query(call, chosen, arguments(call.view, chosen, _given(chosen, request.args)), format)
-    response = results_response(call.store.workers.run(answer_bound, bound, call.store.settings.query))
+    response = results_response(call.services.workers.run(answer_bound, bound, call.services.settings().query))
     name = saved if saved and saved.isascii() else "results"
     response.headers.set("Content-Disposition", "attachment", filename=f"{name}.{_EXTENSIONS[format]}")
     return response
@@ -95,7 +95,7 @@ def _page(call: Call, query: SavedQuery, rows: FirstRows | None = None, problem:
         call,
         "query.html",
         query=query,
-        library=sorted(Library(call.store.folder).all(), key=lambda each: each.built_in),
+        library=sorted(Library(call.services.folder).all(), key=lambda each: each.built_in),
         fields=fields,
         examples=EXAMPLES,
         rows=rows,

@@ -13,7 +13,7 @@ from kg.endpoint.web import wording
 from kg.endpoint.web.assets import static
 from kg.model.caller import ANONYMOUS, Caller
 from kg.rdf.terms import short
-from kg.services import Store
+from kg.services import Services
 from kg.values.amounts import counted, in_bytes
 
 _POLICY = {
@@ -32,14 +32,19 @@ def render(
     call: Call, template: str, /, *, status: int = 200, allow: Mapping[str, str] | None = None, **values: Any
 ) -> Response:
     """`allow` adds sources to the content security policy, as in `{"style-src": "'unsafe-inline'"}`."""
-    return render_for(call.store, call.caller, template, status, allow or {}, values)
+    return render_for(call.services, call.caller, template, status, allow or {}, values)
 
 
 def render_for(
-    store: Store, caller: Caller | None, template: str, status: int, allow: Mapping[str, str], values: dict[str, Any]
+    services: Services,
+    caller: Caller | None,
+    template: str,
+    status: int,
+    allow: Mapping[str, str],
+    values: dict[str, Any],
 ) -> Response:
     caller = caller or Caller(ANONYMOUS)
-    frame = {"caller": caller, "guarded": store.keyring.is_guarded, "signed_in": caller.name != ANONYMOUS}
+    frame = {"caller": caller, "guarded": services.state.tokens.requires_auth, "signed_in": caller.name != ANONYMOUS}
     response = Response(_templates().get_template(template).render(frame | values), status, mimetype="text/html")
     policy = _POLICY | {name: f"{_POLICY.get(name, '')} {sources}".strip() for name, sources in allow.items()}
     response.headers["Content-Security-Policy"] = "; ".join(f"{name} {sources}" for name, sources in policy.items())

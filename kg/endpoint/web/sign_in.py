@@ -22,7 +22,7 @@ def form(call: Call, next: str = "/") -> Response:
 def sign_in(call: Call) -> Response:
     token, onward = request.form.get("token", "").strip(), request.form.get("next", "/")
     try:
-        call.store.keyring.holder(token)
+        call.services.state.tokens.authenticate(token)
     except Unauthorized as refusal:
         return render(call, "sign_in.html", status=401, next=onward, refusal=refusal.cause)
     response = see(onward if _OWN_PAGE.fullmatch(onward) else "/")

@@ -6,13 +6,11 @@ from flask import Response
 from pyoxigraph import NamedNode, Quad
 
 from kg.api.explanation import ExplainedFact, FactName
-from kg.commit import commit
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
 from kg.endpoint.web.rendering import render, see
 from kg.endpoint.web.wording import url
 from kg.explore.facts import explain, lift_rejection, named_fact, reject
-from kg.explore.names import label_of
 from kg.explore.overview import summarise
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.change import Change
@@ -33,7 +31,7 @@ _COMPUTED = frozenset(
 def why(call: Call, subject: str, predicate: str | None = None, object: str | None = None, on: str = "") -> Response:
     """`on` is the Dataset whose page to return to."""
     view = call.view
-    facts = explain(view, FactName(subject=subject, predicate=predicate, object=object))
+    facts = explain(view, call.services.explainer, FactName(subject=subject, predicate=predicate, object=object))
     return render(
         call,
         "why.html",
@@ -62,7 +60,7 @@ def judge(
         fact = [Quad(*named_fact(view, name))]
         return pushed_change(view, fact, []) if verdict == "accept" else pushed_change(view, [], fact)
 
-    commit(call.store, call.caller, draft)
+    call.services.writer.commit(call.caller, draft)
     owner = owner_of(statement[0])
     if not on and not call.view.has(owner, RDF.type, KG.Dataset):
         return see(url("/resource", iri=owner.value))
@@ -80,6 +78,6 @@ def _named(view: GraphView, written: str) -> tuple[str | None, str]:
         return None, read_literal(written).value
     node: NamedNode = read_node(written)
     if view.has(node, RDF.type, KG.Attribute):
-        return node.value, f"{label_of(view, owner_of(node))} \N{MIDDLE DOT} {label_of(view, node)}"
+        return node.value, f"{view.label(owner_of(node))} \N{MIDDLE DOT} {view.label(node)}"
     name = summarise(view, node).name
     return node.value, written.strip("<>") if name == node.value else name

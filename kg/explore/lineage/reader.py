@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from typing import NamedTuple, cast
 
 from pyoxigraph import NamedNode
 
-from kg.model.change import Origin
+from kg.backend.reading import exists
+from kg.model.change import DERIVED
+from kg.model.graphs import origin_of
 from kg.rdf import iris
 from kg.rdf.locations import decoded
 from kg.rdf.terms import zoned
 from kg.rdf.vocabulary import DCT, KG, PREFIXES, PROV, RDF, RDFS
-from kg.store.catalogs.resolver import origin_of
 from kg.store.graph.view import GraphView
 
 ALL = 1_000_000
@@ -53,7 +53,6 @@ CREDITED_TO = Relation(
     (PROV.qualifiedAssociation, PROV.qualifiedAttribution),
     PROV.agent,
 )
-_IN_USE: WeakKeyDictionary[object, tuple[int, dict[object, dict[Relation, Relation]]]] = WeakKeyDictionary()
 
 
 class Reader:
@@ -69,11 +68,11 @@ class Reader:
         self._last_runs: dict[NamedNode, NamedNode | None] = {}
 
     def out(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
-        quads = self.view.few(node, predicate, None, limit)
+        quads = self.view.quads(node, predicate, None, limit)
         return [value for quad in quads if isinstance(value := quad.object, NamedNode)]
 
     def into(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
-        quads = self.view.few(None, predicate, node, limit)
+        quads = self.view.quads(None, predicate, node, limit)
         return [subject for quad in quads if isinstance(subject := quad.subject, NamedNode)]
 
     def one(self, node: NamedNode, predicate: NamedNode) -> NamedNode | None:
@@ -81,7 +80,7 @@ class Reader:
 
     def text(self, node: NamedNode, predicate: NamedNode) -> str | None:
         if (key := (node, predicate)) not in self._texts:
-            found = self.view.few(node, predicate, None, 1)
+            found = self.view.quads(node, predicate, None, 1)
             self._texts[key] = getattr(found[0].object, "value", None) if found else None
         return self._texts[key]
 
@@ -177,21 +176,16 @@ class Reader:
             return False
         if not self._stated_only or predicate.value.startswith(KG.IRI):
             return True
-        database = self.view.store.database
         if self._graphs is None:
-            names = database.named_graphs() if self.view.graphs is None else self.view.graphs
-            self._graphs = [n for n in names if isinstance(n, NamedNode) and origin_of(n) != Origin.INFERRED]
+            self._graphs = [name for name in self.view.graph_names() if origin_of(name) not in DERIVED]
         return len(self._graphs) > _GRAPHS_PROBED or any(
-            next(database.quads_for_pattern(None, predicate, None, name), None) is not None for name in self._graphs
+            exists(self.view, None, predicate, None, g) for g in self._graphs
         )
 
 
 def _relations_in_use(view: GraphView, stated_only: bool) -> dict[Relation, Relation]:
     """Which properties occur changes only with a write, so the questions between two writes share the answer."""
-    generation, known = view.store.generation, _IN_USE.get(view.store)
-    if known is None or known[0] != generation:
-        known = _IN_USE[view.store] = (generation, {})
-    return known[1].setdefault((None if view.graphs is None else frozenset(view.graphs), stated_only), {})
+    return cast(dict[Relation, Relation], view.memo.setdefault(("relations in use", stated_only), {}))
 
 
 def instant(text: str | None) -> datetime:

@@ -6,11 +6,11 @@ from itertools import islice
 from typing import IO, Any
 
 import msgspec
-import pyoxigraph
 from msgspec import Struct
 from pyoxigraph import Literal, NamedNode, QueryBoolean, QueryResultsFormat, RdfFormat, parse, parse_query_results
 
 from kg.api.solutions import GRAPH_TYPE, TABLE_TYPE
+from kg.backend.reading import ScratchStore
 from kg.explore.saved.tasks import BoundQuery, answer_bound
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import XSD
@@ -44,7 +44,7 @@ class FirstRows(Struct):
     """To an ASK."""
 
 
-def first_rows(database: pyoxigraph.Store, request: BoundQuery, output: IO[bytes]) -> None:
+def first_rows(database: ScratchStore, request: BoundQuery, output: IO[bytes]) -> None:
     """Write the FirstRows as MessagePack."""
     request.query.table_type, request.query.graph_type = TABLE_TYPE, GRAPH_TYPE
     whole = io.BytesIO()

@@ -5,10 +5,11 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from kg.api.saved import QUERY_NAME, SavedQuery, read_query
+from kg.backend.files import write_atomically
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, Conflict, Forbidden, NotFound, StoreError
 from kg.rdf.shipped import shipped
-from kg.store.folder import StoreFolder, write_atomically
+from kg.store.folder import StoreFolder
 
 _NAMING = "Use up to 80 letters, digits, - and _, and begin with a letter or a digit."
 _WRITING = threading.Lock()

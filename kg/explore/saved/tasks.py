@@ -5,13 +5,14 @@ import re
 from collections.abc import Mapping
 from typing import IO
 
-import pyoxigraph
 from msgspec import Struct
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.solutions import Results
-from kg.backend.query import Query, answer
+from kg.backend.query import Query
+from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import parse_query, scan, syntax_error
+from kg.index.text.function import answer
 from kg.model.errors import BadInput
 from kg.rdf.terms import Term, bind
 from kg.rdf.vocabulary import XSD
@@ -40,7 +41,7 @@ class BoundQuery(Struct):
     spreadsheet: bool = False
 
 
-def answer_bound(database: pyoxigraph.Store, request: BoundQuery, output: IO[bytes]) -> str:
+def answer_bound(database: ScratchStore, request: BoundQuery, output: IO[bytes]) -> str:
     """Write the results and return their media type."""
     request.query.text = bound_text(request.query.text, request.arguments)
     if not request.spreadsheet:
@@ -51,7 +52,7 @@ def answer_bound(database: pyoxigraph.Store, request: BoundQuery, output: IO[byt
     return "text/csv"
 
 
-def check_bound(database: pyoxigraph.Store, request: BoundQuery, output: IO[bytes]) -> None:
+def check_bound(database: ScratchStore, request: BoundQuery, output: IO[bytes]) -> None:
     text = bound_text(request.query.text, request.arguments)
     try:
         parse_query(text, request.query.base)

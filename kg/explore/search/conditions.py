@@ -9,9 +9,12 @@ from pyoxigraph import Literal, NamedNode
 from tantivy import FieldType, Query
 
 from kg.api.filters import Filter, Search, time_at
+from kg.explore.joins import joins_of
 from kg.explore.names import find_dataset
 from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
-from kg.explore.search.groups import groups_of
+from kg.explore.similar import similar_datasets
+from kg.explore.similar_clusters import groups_of
+from kg.index.indexes import Indexes
 from kg.index.text.matching import Matcher, any_of
 from kg.model.errors import BadInput
 from kg.model.notation import read_node, written
@@ -45,14 +48,14 @@ def filters_of(search: Search) -> list[Filter]:
     return [*search.filters, *(() if asked else (Filter("is", ("present",)),))]
 
 
-def as_sparql(view: GraphView, matcher: Matcher, search: Search) -> str:
+def as_sparql(view: GraphView, indexes: Indexes, matcher: Matcher, search: Search) -> str:
     lines = [
         f"VALUES ?class {{ {written(*KINDS.values())} }}",
         "?entity a ?class .",
         *(f"FILTER NOT EXISTS {{ ?entity a {written(kind)} }}" for kind in TOO_FINE),
     ]
     for each in filters_of(search):
-        lines.append(f"FILTER ({'!' * each.negated}({Conditions(view, matcher).of(each).sparql}))")
+        lines.append(f"FILTER ({'!' * each.negated}({Conditions(view, indexes, matcher).of(each).sparql}))")
     if search.words:
         lines += [bind("BIND (kg:textScore(?entity, $words) AS ?score)", words=Literal(search.words))]
         lines += ["FILTER (?score > 0)"]
@@ -61,8 +64,8 @@ def as_sparql(view: GraphView, matcher: Matcher, search: Search) -> str:
 
 
 class Conditions:
-    def __init__(self, view: GraphView, matcher: Matcher) -> None:
-        self._view, self._matcher = view, matcher
+    def __init__(self, view: GraphView, indexes: Indexes, matcher: Matcher) -> None:
+        self._view, self._indexes, self._matcher = view, indexes, matcher
 
     def of(self, asked: Filter) -> Condition:
         """Without its negation."""
@@ -133,7 +136,7 @@ class Conditions:
 
     def _labelled(self, label: Literal) -> list[NamedNode]:
         """Columns are left out, and so are not all read where a name is that of a column in every table."""
-        some = [quad.subject for quad in self._view.few(None, RDFS.label, label, _MOST_NAMESAKES)]
+        some = [quad.subject for quad in self._view.quads(None, RDFS.label, label, _MOST_NAMESAKES)]
         if len(some) == _MOST_NAMESAKES:
             typed = (node for kind in _NAMEABLE for node in self._view.subjects(RDF.type, kind))
             some += [node for node in typed if self._view.has(node, RDFS.label, label)]
@@ -187,15 +190,13 @@ class Conditions:
         return self._found(f"$start ({direction}{_MADE_FROM})+ ?entity FILTER (?entity != $start)", start=start)
 
     def _measured(self, field: str, dataset: NamedNode) -> set[str]:
-        from kg.explore.joins import joins_of
-        from kg.explore.similar import similar_datasets
 
         if field == "joins":
-            return {join.iri for join in joins_of(self._view, dataset, _MOST_MEASURED)}
+            return {join.iri for join in joins_of(self._view, self._indexes, dataset, _MOST_MEASURED)}
         if field == "like":
-            alike = similar_datasets(self._view, dataset, _MOST_MEASURED).results
+            alike = similar_datasets(self._view, self._indexes, dataset, _MOST_MEASURED).results
             return {other.iri for other in alike if other.score >= _LEAST_LIKENESS}
-        groups = groups_of(self._view)
+        groups = groups_of(self._view, self._indexes)
         return {dataset.value, *(iri for iri, group in groups.items() if group == groups.get(dataset.value))}
 
 

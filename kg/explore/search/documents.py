@@ -1,8 +1,8 @@
-"""What the index holds of an entity, read from the graphs of its own Catalog."""
+"""Makes the text index's entry for an entity, from the graphs of its own Catalog."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, lru_cache
@@ -15,14 +15,14 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.filters import microseconds
 from kg.index.text.entries import ADMINISTRATORS, CONCEPT, EVERYONE, Entry, Passage
-from kg.infer.measures.domains.definitions import defined
-from kg.infer.measures.domains.personal import is_personal
+from kg.infer.measures.domains.personal import is_withheld
 from kg.infer.measures.versions.changes import measured_version
+from kg.model.graphs import ONTOLOGY, catalogs_of
 from kg.rdf.terms import Term, python_value
 from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS
-from kg.store.catalogs.resolver import ONTOLOGY, catalogs_of
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import Description, GraphView
+from kg.store.state.contents import ContentStore
 from kg.values import words
 
 KINDS = {
@@ -56,10 +56,20 @@ _indexed_name = lru_cache(maxsize=1 << 14)(words.indexed)
 _whole_name = lru_cache(maxsize=1 << 14)(words.whole)
 
 
-def entries_of(view: GraphView, node: NamedNode) -> Iterator[tuple[Entry, str]]:
-    """One entry, with its document's text; or two, where other graphs than its Catalog's say something of it."""
+def searchable(view: GraphView) -> set[NamedNode]:
+    """Find every node that may have an entry."""
+    typed = {node for kind in (*KINDS.values(), *CLASSES) for node in view.subjects(RDF.type, kind)}
+    return typed | {node for predicate in SYNONYMS for node in view.subjects(predicate)}
+
+
+def text_rows(view: GraphView, nodes: Collection[NamedNode], contents: ContentStore) -> list[tuple[Entry, str]]:
+    return [row for node in nodes for row in entries_of(view, contents, node)]
+
+
+def entries_of(view: GraphView, contents: ContentStore, node: NamedNode) -> Iterator[tuple[Entry, str]]:
+    """Yield one entry, with its document's text; or two, where other graphs than its Catalog's say something of it."""
     quads = {node: view.quads(node)}
-    full = _Reader(view, quads, None)
+    full = _Reader(view, contents, quads, None)
     if not (made := full.entry(node)):
         return
     homes = {name for quad in quads[node] if quad.predicate == RDF.type for name in _needs(quad.graph_name) or ()}
@@ -68,7 +78,7 @@ def entries_of(view: GraphView, node: NamedNode) -> Iterator[tuple[Entry, str]]:
     made[0].audiences = [ADMINISTRATORS, audience] if own == full.graphs else [ADMINISTRATORS]
     made[0].keys["home"] = [audience]
     yield made
-    if own != full.graphs and (narrow := _Reader(view, quads, own).entry(node)):
+    if own != full.graphs and (narrow := _Reader(view, contents, quads, own).entry(node)):
         narrow[0].audiences, narrow[0].keys["home"] = [audience], [audience]
         yield narrow
 
@@ -86,8 +96,14 @@ def folders_of(place: str) -> list[str]:
 class _Reader:
     """Reads some graphs, or all but those of links between Catalogs, and remembers which had something to say."""
 
-    def __init__(self, view: GraphView, quads: dict[NamedNode, list[Quad]], allowed: set[NamedNode] | None) -> None:
-        self._view, self._quads, self._allowed = view, quads, allowed
+    def __init__(
+        self,
+        view: GraphView,
+        contents: ContentStore,
+        quads: dict[NamedNode, list[Quad]],
+        allowed: set[NamedNode] | None,
+    ) -> None:
+        self._view, self._contents, self._quads, self._allowed = view, contents, quads, allowed
         self._described: dict[NamedNode, Description] = {}
         self._passages: list[Passage] = []
         self._keys: dict[str, set[str]] = defaultdict(set)
@@ -182,10 +198,7 @@ class _Reader:
 
     def _personal(self, column: NamedNode, facts: Description) -> bool:
         """Inference takes such values out of the graph, but they can be pushed again."""
-        if not (given := facts.text(KG.domain)):
-            return False
-        domain = defined(self._view.store).domains.get(given)
-        return domain is not None and domain.personal and is_personal(self._view, column)
+        return bool(facts.get(KG.domain)) and is_withheld(self._view, column)
 
     def _version(self, dataset: NamedNode, entry: Entry, version: NamedNode) -> str:
         """What a run wrote has only a time until it is crawled, so the rest is that of the version last read."""
@@ -199,7 +212,7 @@ class _Reader:
             if isinstance(value, int | datetime):
                 number = microseconds(value) if isinstance(value, datetime) else value
                 entry.numbers[name] = max(-(2**63), min(number, 2**63 - 1))
-        if text := self._view.store.texts.of(version):
+        if text := self._contents.text(version):
             entry.document, entry.text_digest = version.value, crc32(text.encode())
         return text
 

@@ -6,14 +6,13 @@ from tantivy import Occur, Order, Query
 
 from kg.api.filters import Filter, Search
 from kg.api.search import FacetCount, Hit, Hits
-from kg.explore.names import label_of
 from kg.explore.search.conditions import Conditions, as_sparql, filters_of
 from kg.explore.search.documents import PLACES, local_name
-from kg.explore.search.groups import groups_of
 from kg.explore.search.reasons import reasons_for
-from kg.explore.search.upkeep import catch_up
+from kg.explore.similar_clusters import groups_of
+from kg.index.indexes import Indexes
 from kg.index.text.entries import COUNTED, Entry, audiences_of
-from kg.index.text.index import entry_at
+from kg.index.text.layout import entry_at
 from kg.index.text.matching import Matcher, unscored
 from kg.model.notation import iri
 from kg.rdf.vocabulary import PREFIXES
@@ -22,10 +21,12 @@ from kg.store.graph.view import GraphView
 _COUNTS = {name: {"terms": {"field": f"by_{name}", "size": 20, "segment_size": 1000}} for name in COUNTED}
 
 
-def find(view: GraphView, search: Search, limit: int = 10, offset: int = 0, diverse: bool = False) -> Hits:
+def find(
+    view: GraphView, indexes: Indexes, search: Search, limit: int = 10, offset: int = 0, diverse: bool = False
+) -> Hits:
     """Best first; without words, in the order of paths. `diverse` keeps the first hit of each cluster."""
-    matcher = matcher_for(view)
-    conditions = Conditions(view, matcher)
+    matcher = matcher_for(view, indexes)
+    conditions = Conditions(view, indexes, matcher)
     clauses = [
         (Occur.MustNot if each.negated else Occur.Must, unscored(conditions.of(each).query))
         for each in filters_of(search)
@@ -33,7 +34,9 @@ def find(view: GraphView, search: Search, limit: int = 10, offset: int = 0, dive
     query = Query.boolean_query([(Occur.Must, matcher.matching(search.words)), *clauses])
     others = Counter[str]()
     if diverse:
-        every, others = _one_per_group(view, _page(matcher, query, search, matcher.searcher.num_docs, 0)[0])
+        every, others = _one_per_group(
+            groups_of(view, indexes), _page(matcher, query, search, matcher.searcher.num_docs, 0)[0]
+        )
         page, total = every[offset : offset + limit], len(every)
     else:
         page, total = _page(matcher, query, search, limit, offset)
@@ -45,7 +48,7 @@ def find(view: GraphView, search: Search, limit: int = 10, offset: int = 0, dive
             kind=entry.kind,
             name=entry.name,
             deleted=entry.keys["is"] == ["deleted"],
-            why=reasons_for(view, entry, matcher.sought) if search.words else [],
+            why=reasons_for(indexes.contents, entry, matcher.parsed) if search.words else [],
             similar=others[entry.iri],
         )
         for score, entry in page
@@ -53,14 +56,13 @@ def find(view: GraphView, search: Search, limit: int = 10, offset: int = 0, dive
     return Hits(results=results, total=total, facets=_facets(view, matcher, query), offset=offset)
 
 
-def sparql_of(view: GraphView, search: Search) -> str:
+def sparql_of(view: GraphView, indexes: Indexes, search: Search) -> str:
     """A query whose `?entity` is every hit."""
-    return as_sparql(view, matcher_for(view), search)
+    return as_sparql(view, indexes, matcher_for(view, indexes), search)
 
 
-def matcher_for(view: GraphView) -> Matcher:
-    catch_up(view.store)
-    return Matcher(view.store.text_index.open(), audiences_of(view.graphs))
+def matcher_for(view: GraphView, indexes: Indexes) -> Matcher:
+    return Matcher(indexes.text.refresh(), audiences_of(view.graphs))
 
 
 def _page(
@@ -73,8 +75,10 @@ def _page(
     return page, found.count  # type: ignore[attr-defined]
 
 
-def _one_per_group(view: GraphView, hits: list[tuple[float, Entry]]) -> tuple[list[tuple[float, Entry]], Counter[str]]:
-    groups, firsts, others = groups_of(view), dict[str, tuple[float, Entry]](), Counter[str]()
+def _one_per_group(
+    groups: dict[str, str], hits: list[tuple[float, Entry]]
+) -> tuple[list[tuple[float, Entry]], Counter[str]]:
+    firsts, others = dict[str, tuple[float, Entry]](), Counter[str]()
     for hit in hits:
         first = firsts.setdefault(groups.get(hit[1].iri, hit[1].iri), hit)
         others[first[1].iri] += first is not hit
@@ -96,5 +100,5 @@ def _count(view: GraphView, name: str, key: str, count: int) -> FacetCount:
         if key.startswith(("urn:kg:", PREFIXES["domain"])) and not key.startswith("urn:kg:node:"):
             shown = asked = local_name(key)
         else:
-            shown = label_of(view, iri(key))
+            shown = view.label(iri(key))
     return FacetCount(shown, count, str(Filter(name, (asked,))))  # type: ignore[arg-type]

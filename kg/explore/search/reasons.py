@@ -4,8 +4,8 @@ from pyoxigraph import NamedNode
 
 from kg.api.search import Reason, Way
 from kg.index.text.entries import WEIGHTS, Entry, Passage
-from kg.index.text.matching import Sought
-from kg.store.graph.view import GraphView
+from kg.index.text.matching import ParsedQuery
+from kg.store.state.contents import ContentStore
 from kg.values import words
 
 _MOST_REASONS = 5
@@ -13,13 +13,13 @@ _EXCERPT = 160
 _LEAD = 40
 
 
-def reasons_for(view: GraphView, entry: Entry, sought: Sought) -> list[Reason]:
+def reasons_for(contents: ContentStore, entry: Entry, parsed: ParsedQuery) -> list[Reason]:
     """The weightiest first, but a text that shows another of the words goes before one that repeats them."""
-    passages = _passages(view, entry)
-    known = _ways({word for passage in passages for word in passage.words.split()}, sought)
+    passages = _passages(contents, entry)
+    known = _ways({word for passage in passages for word in passage.words.split()}, parsed)
     first, repeats, shown = [], [], set[str]()
     for passage in passages:
-        if not known.keys().isdisjoint(held := passage.words.split()) and (ways := _ways(set(held), sought)):
+        if not known.keys().isdisjoint(held := passage.words.split()) and (ways := _ways(set(held), parsed)):
             if not shown.issuperset(ways):
                 first.append((passage, ways))
             elif passage.field != "path":
@@ -29,30 +29,30 @@ def reasons_for(view: GraphView, entry: Entry, sought: Sought) -> list[Reason]:
             break
     reasons = [_reason(passage, ways) for passage, ways in (first + repeats)[:_MOST_REASONS]]
     tagged = {
-        sought.terms[iri] for name in ("term", "domain") for iri in entry.keys.get(name, ()) if iri in sought.terms
+        parsed.terms[iri] for name in ("term", "domain") for iri in entry.keys.get(name, ()) if iri in parsed.terms
     }
     reasons += [Reason(field="term", text=label, ranges=[(0, len(label))], way="term") for label in sorted(tagged)]
-    return reasons[:_MOST_REASONS] or _named(entry, sought)
+    return reasons[:_MOST_REASONS] or _named(entry, parsed)
 
 
-def _passages(view: GraphView, entry: Entry) -> list[Passage]:
+def _passages(contents: ContentStore, entry: Entry) -> list[Passage]:
     passages = sorted(entry.passages, key=lambda passage: -WEIGHTS[passage.field])
     if entry.document:
-        text = view.store.texts.of(NamedNode(entry.document))
+        text = contents.text(NamedNode(entry.document))
         passages.append(Passage("text", text, None, words.indexed(text)))
     return passages
 
 
-def _ways(held: set[str], sought: Sought) -> dict[str, Way]:
-    ways: dict[str, Way] = {word: "thesaurus" for each in sought.synonyms if held.issuperset(each) for word in each}
-    for doubtful in sought.doubtful:
+def _ways(held: set[str], parsed: ParsedQuery) -> dict[str, Way]:
+    ways: dict[str, Way] = {word: "thesaurus" for each in parsed.synonyms if held.issuperset(each) for word in each}
+    for doubtful in parsed.doubtful:
         if len(doubtful) > 3:
             ends = (doubtful[0], doubtful[-1])  # one typo leaves the first letter or the last
             near = [word for word in held if word[0] == ends[0] or word[-1] == ends[1]]
             ways |= {word: "typo" for word in near if words.one_typo_apart(word, doubtful)}
         ways |= {word: "prefix" for word in held if word.startswith(doubtful)}
-    quoted = (word for each in sought.phrases if held.issuperset(each) for word in each)
-    return ways | dict.fromkeys((*quoted, *(held & sought.words)), "word")
+    quoted = (word for each in parsed.phrases if held.issuperset(each) for word in each)
+    return ways | dict.fromkeys((*quoted, *(held & parsed.words)), "word")
 
 
 def _reason(passage: Passage, ways: dict[str, Way]) -> Reason:
@@ -74,11 +74,11 @@ def _reason(passage: Passage, ways: dict[str, Way]) -> Reason:
     return Reason(field=passage.field, text=text, ranges=ranges, way=ways[found[0].text], column=passage.column)
 
 
-def _named(entry: Entry, sought: Sought) -> list[Reason]:
+def _named(entry: Entry, parsed: ParsedQuery) -> list[Reason]:
     """A whole name that was typed without its spaces."""
     names = (each for each in entry.passages if each.field in ("name", "column"))
     return [
         Reason(field=each.field, text=each.text, ranges=[(0, len(each.text))], way="word", column=each.column)
         for each in names
-        if not sought.words.isdisjoint(map(words.whole, (each.text, each.text.rpartition(".")[0] or each.text)))
+        if not parsed.words.isdisjoint(map(words.whole, (each.text, each.text.rpartition(".")[0] or each.text)))
     ][:1]

@@ -6,9 +6,9 @@ from tantivy import Order, Query
 
 from kg.explore.catalogs import open_definition
 from kg.explore.search.hits import matcher_for
-from kg.index.text.index import entry_at
+from kg.index.indexes import Indexes
+from kg.index.text.layout import entry_at
 from kg.index.text.matching import Matcher, all_of
-from kg.store.catalogs.definitions import definitions, is_open
 from kg.store.graph.view import GraphView
 
 
@@ -20,15 +20,15 @@ class Level(Struct):
     total: int
 
 
-def catalog_sizes(view: GraphView) -> dict[str, int]:
-    matcher, database = matcher_for(view), view.store.database
-    names = sorted(name for name in definitions(database) if is_open(database, view.caller, name))
+def catalog_sizes(view: GraphView, indexes: Indexes) -> dict[str, int]:
+    matcher, catalogs = matcher_for(view, indexes), view.catalogs()
+    names = sorted(name for name in catalogs.definitions() if catalogs.is_open(view.caller, name))
     return {name: matcher.count(_datasets_of(matcher, name)) for name in names}
 
 
-def level(view: GraphView, catalog: str, folder: str, limit: int, offset: int) -> Level:
+def level(view: GraphView, indexes: Indexes, catalog: str, folder: str, limit: int, offset: int) -> Level:
     open_definition(view, catalog)
-    matcher = matcher_for(view)
+    matcher = matcher_for(view, indexes)
     searcher, within, prefix = matcher.searcher, _datasets_of(matcher, catalog), f"folder={folder}\0"
     counts = searcher.terms_with_prefix("key", prefix, within)
     folders = sorted((key.removeprefix(prefix), count) for key, count in counts if count)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from pyoxigraph import NamedNode
 
-from kg.store.catalogs.resolver import catalogs_of
+from kg.model.graphs import catalogs_of
 
 LAYOUT = 2
 """Raise it with any change to the fields, to what fills them or to `kg.values.words`: indexes are then rebuilt."""
@@ -47,7 +47,7 @@ class Entry(Struct, array_like=True):
     """Exact values, by the name of their filter."""
     numbers: dict[str, int]
     document: str | None = None
-    """The Object whose text is indexed. The text itself stays in `store.texts`."""
+    """The Object whose text is indexed. The text itself stays in the ContentStore."""
     text_digest: int = 0
 
 

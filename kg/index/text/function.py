@@ -3,23 +3,29 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.backend.query import Query, evaluate
+from kg.backend.reading import ScratchStore
 from kg.index.text.entries import audiences_of
 from kg.model.errors import BadInput
 from kg.rdf.vocabulary import KG
 
-NAME = "textScore"
-TEXT_SCORE = NamedNode(KG.IRI + NAME)
+TEXT_SCORE = NamedNode(KG.IRI + "textScore")
 
 
-def text_functions(path: str | None, readable: list[str] | None) -> dict[NamedNode, Callable[..., Any]]:
+def answer(database: ScratchStore, request: Query, output: IO[bytes]) -> str:
+    """Evaluate a user's query, which may call `kg:textScore`. This is the task that a query worker is given."""
+    return evaluate(database, request, output, _text_functions(request.text_index, request.readable))
+
+
+def _text_functions(path: str | None, readable: list[str] | None) -> dict[NamedNode, Callable[..., Any]]:
     """The function gives 0 for an entity that does not match, or that the caller may not read."""
     if path is None:
         return {}
-    from kg.index.text.index import open_index
+    from kg.index.text.layout import open_index
     from kg.index.text.matching import Matcher
 
     matcher = Matcher(open_index(Path(path)), audiences_of(None if readable is None else map(NamedNode, readable)))

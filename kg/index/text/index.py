@@ -1,141 +1,199 @@
-"""The tantivy index on disk. Tantivy is loaded on first use, since most commands never need it."""
+"""The text index. A commit of tantivy's is slow, so it follows the log at a distance and catches up before a search."""
 
 import shutil
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import msgspec
+from pyoxigraph import NamedNode
 
-from kg.api.filters import ORDERED
-from kg.index.text.backlog import Arrears, Backlog
-from kg.index.text.entries import COUNTED, LAYOUT, WEIGHTS, Entry
+from kg.backend.files import write_atomically
+from kg.index.index import Index, RowMaker, batches
+from kg.index.text.entries import LAYOUT, Entry
+from kg.index.text.function import TEXT_SCORE
+from kg.index.text.layout import document_of, entry_at, open_index
 from kg.model.errors import StoreError
 from kg.rdf.ontology import ontology
-from kg.values import words
+from kg.rdf.vocabulary import KG
+from kg.store.graph.commit_log import CommitLog, Touched
+from kg.store.graph.facets import UPWARD
+from kg.store.graph.view import GraphView
 
 if TYPE_CHECKING:
     import tantivy
 
 _HEAP = 64 << 20
-_DECODER = msgspec.msgpack.Decoder(Entry)
+_HELD_BY = (KG.column, KG.current, KG.facet)
+_MANY_ENTITIES = 40
+_LONGEST_LAG = 1000
 
 
-class TextIndex:
-    """Whoever writes holds `lock`."""
+class TextIndex(Index[tuple[Entry, str]]):
+    """A row is an entry with its document's text. Rows are staged first, and searches see them once published."""
 
-    def __init__(self, folder: Path, commits: range) -> None:
-        folder.mkdir(exist_ok=True)
-        self.path = folder / "index"
-        self.backlog = Backlog(folder / "backlog.sqlite", commits, f"{LAYOUT} {ontology().digest}")
-        self.lock = threading.RLock()
+    NAME = "search"
+
+    def __init__(
+        self,
+        folder: Path,
+        log: CommitLog,
+        view: Callable[[], GraphView],
+        sync_graph: Callable[[], None],
+        entities: Callable[[GraphView], set[NamedNode]],
+        make_rows: RowMaker[tuple[Entry, str]],
+    ) -> None:
+        super().__init__(make_rows)
+        self._path, self._mark = folder / "index", folder / "HELD"
+        self._log, self._view, self._sync_graph, self._entities = log, view, sync_graph, entities
+        self._layout = f"{LAYOUT} {ontology().digest}"
+        self._lock = threading.RLock()
         self._index: tantivy.Index | None = None
         self._writer: tantivy.IndexWriter | None = None
-        self._staged: Arrears | None = None
+        self._staged: int | None = None
+        self._published: int | None = None
+        self._rebuilding_at: int | None = None
+        with suppress(OSError, ValueError):
+            layout, _, number = self._mark.read_text(encoding="ascii").rpartition(" ")
+            self._published = int(number) if layout == self._layout else None
+        if (self._published or 0) > log.last_commit:
+            self.discard()
 
-    def open(self) -> "tantivy.Index":
-        """One that is missing, damaged or of another release begins again."""
-        with self.lock:
-            if self._index is None:
-                try:
-                    self._index = open_index(self.path)
-                except (ValueError, OSError):
-                    self.backlog.note_everything()
-                    shutil.rmtree(self.path, ignore_errors=True)
-                    self.path.mkdir()
-                    self._index = open_index(self.path)
-            return self._index
+    @property
+    def held(self) -> int | None:
+        return self._published if self._staged is None else self._staged
 
-    def arrears(self) -> Arrears | None:
-        """What is neither staged nor published."""
-        self.open()
-        return self.backlog.arrears(self._staged.turn if self._staged else 0)
+    @property
+    def needs_log_after(self) -> int:
+        """The commit after which the log must still say what was touched."""
+        return next((n for n in (self._rebuilding_at, self._published) if n is not None), self._log.last_commit)
 
-    def stage(self, arrears: Arrears, nodes: Iterable[str], entries: Iterable[tuple[Entry, str]]) -> None:
-        """Drop the entries of some nodes, or of all, and add others, each with its document's text."""
-        with self._writing() as writer:
-            if arrears.everything:
-                writer.rollback()  # what is staged would outlive the deletion
-                writer.delete_all_documents()
-            for node in () if arrears.everything else nodes:
-                writer.delete_documents_by_term("iri", node)
-            for entry, text in entries:
-                writer.add_document(_document(entry, text))
-            self._staged = arrears
+    def refresh(self) -> "tantivy.Index":
+        """Index every write that has been acknowledged, and return the index. Commits go on meanwhile."""
+        with self._lock:
+            self._open()
+            self.catch_up(self._view(), self._log, self._log.last_commit)
+            if (staged := self._staged) is not None:
+                self._sync_graph()  # or a power cut could leave the index with words that the graph has lost
+                with self._writing() as writer:
+                    writer.commit()
+                    self._open().reload()
+                    write_atomically(self._mark, f"{self._layout} {staged}".encode())
+                self._published, self._staged, self._rebuilding_at = staged, None, None
+            return self._open()
 
-    def publish(self) -> None:
-        """In one step, show searches what is staged. Until then the backlog keeps it, in case of a crash."""
-        if staged := self._staged:
-            with self._writing() as writer:
-                writer.commit()
-                self.open().reload()
-            self._staged = None
-            self.backlog.settle(staged)
+    def follow(self, view: GraphView, commit: int | None, touched: Touched) -> None:
+        """Index a large commit while `view` still has it in memory, and never fall very far behind."""
+        with suppress(StoreError):  # the next search tries again, and reports it
+            if commit is None:
+                return
+            if commit - self.needs_log_after > _LONGEST_LAG:
+                self.refresh()
+            elif len(touched) >= _MANY_ENTITIES:
+                with self._lock:
+                    self._open()
+                    if commit == self._log.last_commit:
+                        self.catch_up(view, self._log, commit)
 
-    @contextmanager
-    def _writing(self) -> Iterator["tantivy.IndexWriter"]:
-        try:
-            self._writer = self._writer or self.open().writer(_HEAP, 1)
-            yield self._writer
-        except (ValueError, OSError) as error:
-            self._writer = self._staged = None
-            remedy = f"Check its disk. It is safe to delete {self.path.parent} while the store is closed."
-            raise StoreError(f"cannot write the search index: {error}", remedy) from error
+    def folder_for(self, query: str) -> str | None:
+        """Return where a worker finds the index, brought up to date, if a user's query may call on it."""
+        if TEXT_SCORE.value.removeprefix(KG.IRI) not in query:
+            return None
+        self.refresh()
+        return str(self._path)
 
-    def entries(self) -> Iterator[Entry]:
+    def update(self, view: GraphView, touched: Touched, commit: int) -> None:
+        nodes = _affected(view, touched)
+        with self._lock, self._writing() as writer:
+            for node in nodes:
+                writer.delete_documents_by_term("iri", node.value)
+            self._stage(view, nodes, commit)
+
+    def rebuild(self, view: GraphView, commit: int) -> None:
+        with self._lock, self._writing() as writer:
+            self.discard()
+            self._rebuilding_at = commit
+            writer.rollback()  # what is staged would outlive the deletion
+            writer.delete_all_documents()
+            self._stage(view, self._entities(view), commit)
+
+    def discard(self) -> None:
+        """Stop trusting the index, so that it is made anew."""
+        with self._lock:
+            self._published = self._staged = self._rebuilding_at = None
+            self._mark.unlink(missing_ok=True)
+
+    def check(self, view: GraphView) -> list[str]:
         from tantivy import Query
 
-        searcher = self.open().searcher()
+        searcher, held, faults = self.refresh().searcher(), defaultdict(list), list[str]()
         for _, address in searcher.search(Query.all_query(), max(searcher.num_docs, 1)).hits:
-            yield entry_at(searcher, address)
+            entry = entry_at(searcher, address)
+            held[entry.iri].append(entry)
+        for node in self._entities(view):
+            wanted, found = [entry for entry, _ in self._rows(view, [node], faults)], held.pop(node.value, [])
+            if len(found) != len(wanted) or any(entry not in found for entry in wanted):
+                faults.append(node.value)
+        return sorted({*faults, *held})
 
     def close(self) -> None:
-        with self.lock:
+        with self._lock:
             if self._writer:
                 self._writer.wait_merging_threads()
             self._index = self._writer = None
-            self.backlog.close()
+
+    def _stage(self, view: GraphView, nodes: set[NamedNode], commit: int) -> None:
+        with self._writing() as writer:
+            for batch in batches(nodes):
+                for entry, text in self._rows(view, batch):
+                    writer.add_document(document_of(entry, text))
+        self._staged = commit
+
+    def _open(self) -> "tantivy.Index":
+        """One that is missing, damaged or of another release begins again."""
+        if self._index is None:
+            try:
+                if not any(self._path.iterdir()):
+                    self.discard()
+                self._index = open_index(self._path)
+            except (ValueError, OSError):
+                with self._reported():
+                    self.discard()
+                    shutil.rmtree(self._path, ignore_errors=True)
+                    self._path.mkdir(parents=True)
+                    self._index = open_index(self._path)
+        return self._index
+
+    @contextmanager
+    def _writing(self) -> Iterator["tantivy.IndexWriter"]:
+        with self._reported():
+            self._writer = self._writer or self._open().writer(_HEAP, 1)
+            yield self._writer
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            self._writer = self._staged = None
+            remedy = f"Check its disk. It is safe to delete {self._path.parent} while the store is closed."
+            raise StoreError(f"cannot write the search index: {error}", remedy) from error
 
 
-def open_index(path: Path) -> "tantivy.Index":
-    import tantivy
-
-    schema = tantivy.SchemaBuilder()
-    for field in WEIGHTS:
-        schema.add_text_field(field, tokenizer_name="whitespace")
-    for field in ("iri", "audience", "key", "label"):
-        schema.add_text_field(field, tokenizer_name="raw", index_option="basic")
-    for field in ("order", *(f"by_{name}" for name in COUNTED)):
-        schema.add_text_field(field, fast=True, tokenizer_name="raw", index_option="basic")
-    for field in ORDERED:
-        schema.add_integer_field(field, fast=True)
-    schema.add_bytes_field("entry", stored=True)
-    if not tantivy.Index.exists(str(path)) and any(path.iterdir()):
-        raise ValueError("the index has lost its list of segments")
-    index = tantivy.Index(schema.build(), str(path))
-    index.config_reader("manual")
-    return index
-
-
-def entry_at(searcher: "tantivy.Searcher", address: "tantivy.DocAddress") -> Entry:
-    return _DECODER.decode(searcher.doc(address)["entry"][0])
-
-
-def _document(entry: Entry, text: str) -> "tantivy.Document":
-    from tantivy import Document
-
-    fields: dict[str, Any] = {"iri": entry.iri, "audience": entry.audiences, "order": entry.path or entry.name}
-    fields["key"] = [f"{name}={value}" for name, values in entry.keys.items() if name != "label" for value in values]
-    fields["label"] = entry.keys.get("label", [])
-    fields |= {f"by_{name}": entry.keys[name] for name in COUNTED if name in entry.keys}
-    for passage in entry.passages:
-        fields.setdefault(passage.field, []).append(passage.words)
-    if text:
-        fields["text"] = words.indexed(text)
-    document = Document(**fields)
-    for name, number in entry.numbers.items():
-        document.add_integer(name, number)
-    document.add_bytes("entry", msgspec.msgpack.encode(entry))
-    return document
+def _affected(view: GraphView, touched: Touched) -> set[NamedNode]:
+    """Add the holders of columns, Objects and Facets that are named apart from them, and the parts that inherit."""
+    nodes, waiting = set(touched), [node for node, inherited in touched.items() if inherited]
+    for node, inherited in touched.items():
+        if not view.has(node, KG.path):
+            holders = [holder for link in _HELD_BY for holder in view.subjects(link, node)]
+            nodes.update(holders)
+            waiting += holders if inherited else ()
+    wholes = set(waiting)
+    while waiting:
+        whole = waiting.pop()
+        parts = {part for link in UPWARD for part in view.subjects(link, whole)} - wholes
+        wholes |= parts
+        waiting += parts
+    return nodes | wholes

@@ -9,7 +9,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from kg.index.text.entries import ADMINISTRATORS, CONCEPT, WEIGHTS, Entry
-from kg.index.text.index import entry_at
+from kg.index.text.layout import entry_at
 from kg.model.errors import BadInput
 from kg.values import words
 
@@ -25,7 +25,7 @@ _INEXACT = 0.5
 
 
 @dataclass
-class Sought:
+class ParsedQuery:
     """What a text was taken to mean, by which hits are explained."""
 
     words: set[str] = field(default_factory=set)
@@ -52,7 +52,7 @@ def unscored(query: Query) -> Query:
 class Matcher:
     def __init__(self, index: tantivy.Index, audiences: list[str]) -> None:
         self.schema, self.searcher = index.schema, index.searcher()
-        self.sought = Sought()
+        self.parsed = ParsedQuery()
         self._sees_all = ADMINISTRATORS in audiences
         audience, concept = self.having("audience", audiences), self.keyed("kind", [CONCEPT])
         self.visible = unscored(audience.and_must_not_match(concept))
@@ -85,7 +85,7 @@ class Matcher:
         meanings = self._meanings(units)
         each = [self._unit(*units[at], meanings[at]) for at in needed or range(len(units))]
         named = Query.const_score_query(self.keyed("whole", [words.whole(text) or text.strip()]), _WHOLE_NAME)
-        self.sought.words.add(words.whole(text))
+        self.parsed.words.add(words.whole(text))
         return all_of([any_of([all_of(each), named]), self.visible])
 
     def concepts_named(self, label: str) -> list[Entry]:
@@ -103,9 +103,9 @@ class Matcher:
     def _unit(self, unit: str, quoted: bool, meanings: list[Query]) -> Query:
         parts, compound = words.parts(unit), words.whole(unit)
         if quoted:
-            self.sought.phrases.append(parts)
+            self.parsed.phrases.append(parts)
             return self._anywhere(parts)
-        self.sought.words.update(parts, [compound])
+        self.parsed.words.update(parts, [compound])
         plain = [self._anywhere([part]) for part in parts]
         others = [*meanings, self._anywhere([compound])] if parts != [compound] else meanings
         if self._is_found(exact := any_of([all_of(plain), *others])):
@@ -135,7 +135,7 @@ class Matcher:
     def _near(self, word: str) -> Query:
         if len(word) < 3 or word.isdigit():
             return Query.empty_query()
-        self.sought.doubtful.append(word)
+        self.parsed.doubtful.append(word)
         ways = [(0, True), (1, False)] if len(word) > 3 else [(0, True)]
         return any_of(
             Query.const_score_query(Query.fuzzy_term_query(self.schema, name, word, typos, prefix=prefix), weight)
@@ -166,8 +166,8 @@ class Matcher:
             found |= {concept.iri: concept for concept in concepts}
         labels = dict.fromkeys(label for concept in found.values() for label in concept.keys.get("synonym", ()))
         synonyms = [parts for label in labels if (parts := words.parts(label))][:_MOST_SYNONYMS]
-        self.sought.synonyms += synonyms
-        self.sought.terms |= {iri: concept.name for iri, concept in found.items()}
+        self.parsed.synonyms += synonyms
+        self.parsed.terms |= {iri: concept.name for iri, concept in found.items()}
         tagged = any_of([self.keyed("term", found), self.keyed("domain", found)])
         spelt = Query.disjunction_max_query([self._anywhere(synonym) for synonym in synonyms] or [Query.empty_query()])
         return any_of([Query.const_score_query(tagged, WEIGHTS["term"]), Query.boost_query(spelt, _INEXACT)])

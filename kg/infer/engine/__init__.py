@@ -1,1 +1,1 @@
-"""The rule engine. `step` is its door, and `fixpoint` its heart."""
+"""Runs rules incrementally, and explains what they conclude. It knows nothing of Datasets. Start at `fixpoint`."""

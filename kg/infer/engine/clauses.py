@@ -87,9 +87,18 @@ class Rule:
     clauses: list[Clause]
 
     @property
+    def concludes(self) -> list[str] | None:
+        """The properties that it concludes, or `None` if they may be any."""
+        return _constants([head.predicate for clause in self.clauses for head in clause.heads])
+
+    @property
     def predicates(self) -> list[str] | None:
         """The properties that it reads or concludes, or `None` if they may be any."""
         found = [atom.predicate for clause in self.clauses for atom in (*clause.heads, *clause.atoms)]
         found += [hop for c in self.clauses for walk in c.body if isinstance(walk, Walk) for hop, _ in walk.hops]
-        constants = [slot.value for slot in found if not isinstance(slot, str)]
-        return sorted(set(constants)) if len(constants) == len(found) else None
+        return _constants(found)
+
+
+def _constants(slots: list[Slot]) -> list[str] | None:
+    constants = [slot.value for slot in slots if not isinstance(slot, str)]
+    return sorted(set(constants)) if len(constants) == len(slots) else None

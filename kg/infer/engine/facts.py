@@ -1,4 +1,4 @@
-"""The statements that rules see: the store, with conclusions and retractions laid over it in memory."""
+"""The working set of the engine: the facts that it has read, less those it has withdrawn, plus those it derived."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.backend.reading import QuadSource
 from kg.model.change import Origin
-from kg.rdf.terms import Statement, Term
+from kg.model.graphs import SYSTEM, is_event_log, origin_in, origin_of
+from kg.rdf.terms import Statement, Term, statement_in
 from kg.rdf.vocabulary import KG
-from kg.store.catalogs.resolver import EVENTS, SYSTEM, origin_of
-from kg.store.graph.read_cache import QuadSource
 
 Pattern: TypeAlias = tuple[Term | None, Term | None, Term | None]
 
@@ -33,8 +33,8 @@ class Facts:
             stored = self._read[pattern] = list(dict.fromkeys(self._stored(pattern)))
         return self._overlaid(pattern, stored)
 
-    def few(self, pattern: Pattern, most: int) -> list[Statement] | None:
-        """The matches, or `None` if there are over `most`; in which case not all are read."""
+    def at_most(self, pattern: Pattern, most: int) -> list[Statement] | None:
+        """Return the matches, or `None` if there are over `most`; in which case not all are read."""
         if pattern not in self._read:
             if self._more_than.get(pattern, -1) >= most:
                 return None
@@ -51,11 +51,19 @@ class Facts:
         return matches if len(matches) <= most else None
 
     def exists(self, pattern: Pattern) -> bool:
-        return self.few(pattern, 0) is None
+        return self.at_most(pattern, 0) is None
 
-    def is_asserted(self, fact: Statement) -> bool:
-        """Whether a push, a crawl or a named graph holds it."""
-        return any(_is_asserted_in(quad.graph_name) for quad in self._database.quads_for_pattern(*fact))
+    def origin(self, fact: Statement) -> Origin | None:
+        """Return the origin of a stored fact. One in a user's graph counts as pushed."""
+        quads = self._database.match(*fact)
+        return next((origin_in(quad) or Origin.PUSHED for quad in quads), None)
+
+    def conclusions(self, pattern: Pattern) -> Iterator[Statement]:
+        """Yield the stored facts that fit a pattern and that rules concluded."""
+        if pattern[0] is not None:
+            return (fact for fact in self.match(pattern) if self.origin(fact) == Origin.INFERRED)
+        graphs = [name for name in self._database.graph_names() if origin_of(name) == Origin.INFERRED]
+        return (statement_in(quad) for name in graphs for quad in self._database.match(*pattern, name))
 
     def show(self, facts: Iterable[Statement]) -> None:
         for fact in facts:
@@ -81,7 +89,7 @@ class Facts:
         subject, predicate, value = pattern
         if isinstance(subject, Literal) or isinstance(predicate, Literal):
             return
-        for quad in self._database.quads_for_pattern(subject, predicate, value):
+        for quad in self._database.match(subject, predicate, value):
             s, p, o, graph = quad.subject, quad.predicate, quad.object, quad.graph_name
             if self._graphs is not None and graph not in self._graphs:
                 continue
@@ -91,18 +99,14 @@ class Facts:
 
 def _keys(fact: Statement) -> tuple[Pattern, ...]:
     s, p, o = fact
-    return fact, (s, p, None), (None, p, o), (None, p, None), (s, None, o), (s, None, None), (None, None, o), _ALL
+    return fact, (s, p, None), (None, p, o), (None, p, None), (s, None, o), (s, None, None), (None, None, o), EVERYTHING
 
 
-_ALL: Pattern = (None, None, None)
+EVERYTHING: Pattern = (None, None, None)
 _TERMS = (NamedNode, Literal)
 
 
 @lru_cache(maxsize=4096)
 def _holds_facts(graph: NamedNode) -> bool:
     """The store's own records and its events are in no Delta, so a rule could not follow them."""
-    return graph != SYSTEM and not (graph.value.startswith("urn:kg:") and graph.value.endswith(f":{EVENTS}"))
-
-
-def _is_asserted_in(graph: object) -> bool:
-    return isinstance(graph, NamedNode) and origin_of(graph) != Origin.INFERRED
+    return graph != SYSTEM and not is_event_log(graph)

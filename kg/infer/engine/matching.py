@@ -4,13 +4,13 @@ The order is fixed here, by what is already bound, because Oxigraph's planner sc
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar, cast
 
-import pyoxigraph
 from pyoxigraph import NamedNode
 
+from kg.backend.reading import ScratchStore
 from kg.infer.engine.clauses import Atom, Binding, Clause, Condition, Same, Slot, Table, Test, Walk, variables
 from kg.infer.engine.facts import Facts, Pattern
 from kg.rdf.terms import Statement, Term
@@ -29,26 +29,41 @@ class Matcher:
         self.deadline: float | None = None
 
     def solutions(self, clause: Clause, binding: Binding, matched: int = -1) -> Iterator[Binding]:
-        """Each way to extend a binding over the body, of which the condition at `matched` is known to hold."""
+        """Yield each way to extend a binding over the body, of which the condition at `matched` is known to hold."""
         key = frozenset(binding), matched
         if key not in clause.plans:
             clause.plans[key] = _plan(clause, set(binding), matched)
         return self._extend(clause.plans[key], 0, binding)
 
     def using(self, clause: Clause, at: int, changed: list[Statement]) -> Iterator[Binding]:
-        """The solutions in which a changed fact meets the condition at this place."""
+        """Yield the solutions in which a changed fact meets the condition at this place."""
         condition = clause.body[at]
         if isinstance(condition, Walk):
             starts = self._walks_through(condition, changed)
         else:
-            starts = _unified(cast(Atom, condition), self._promising(clause, cast(Atom, condition), changed))
+            starts = unified(cast(Atom, condition), self._promising(clause, cast(Atom, condition), changed))
         for binding in starts:
             yield from self.solutions(clause, binding, at)
 
+    def predicates_for(self, clause: Clause, condition: Atom | Walk, among: Collection[Term]) -> Iterable[Term | None]:
+        """Return the properties by which a changed fact could meet a condition, out of some that have changed."""
+        if isinstance(condition, Walk):
+            return {predicate for predicate, _ in condition.hops}
+        if not isinstance(name := condition.predicate, str):
+            return [name]
+        others = [(other, pattern) for other, pattern in clause.patterns if other is not condition]
+        if not among or not all(self._facts.exists(pattern) for _, pattern in others):
+            return []
+        found: set[Term | None] = set(among)
+        for other, pattern in others:
+            if name in other and pattern[1] is not None:
+                found &= self._met(other, name, found)
+        return found
+
     def concluding(self, clause: Clause, head: Atom, goals: list[Pattern]) -> Iterator[Binding]:
-        """Solutions that conclude a goal: one where the goal is a whole statement, and else all."""
+        """Yield solutions that conclude a goal: one where the goal is a whole statement, and else all."""
         for goal in self._promising(clause, head, goals):
-            for binding in _unified(head, [goal]):
+            for binding in unified(head, [goal]):
                 for solution in self.solutions(clause, binding):
                     yield solution
                     if None not in goal:
@@ -67,8 +82,8 @@ class Matcher:
         return seeds
 
     def _met(self, atom: Atom, name: str, values: set[Term | None]) -> set[Term | None]:
-        """Those values of a variable that may meet an Atom, found from whichever side is smaller."""
-        if (rare := self._facts.few(_filled(atom, {}), len(values))) is not None:
+        """Return those values of a variable that may meet an Atom, found from whichever side is smaller."""
+        if (rare := self._facts.at_most(_filled(atom, {}), len(values))) is not None:
             return {None, *(fact[atom.index(name)] for fact in rare)}
         return {value for value in values if value is None or self._facts.exists(_filled(atom, {name: value}))}
 
@@ -83,15 +98,15 @@ class Matcher:
 
     def _meet(self, condition: Condition, binding: Binding) -> Iterable[Binding]:
         if isinstance(condition, Atom):
-            return _unified(condition, self._facts.match(_filled(condition, binding)), binding)
+            return unified(condition, self._facts.match(_filled(condition, binding)), binding)
         if isinstance(condition, Test):
             return [binding] if _passes(condition, tuple(map(binding.get, condition.names))) else []
         if isinstance(condition, Table):
-            return _unified(condition.names, condition.rows, binding)
+            return unified(condition.names, condition.rows, binding)
         if isinstance(condition, Same):
             known = value_of(condition.left, binding) or value_of(condition.right, binding)
-            return _unified(condition, [(known, known)] if known else [], binding)
-        return _unified((condition.start, condition.end), self._walks(condition, binding), binding)
+            return unified(condition, [(known, known)] if known else [], binding)
+        return unified((condition.start, condition.end), self._walks(condition, binding), binding)
 
     def _walks(self, walk: Walk, binding: Binding) -> Iterable[tuple[Term, Term]]:
         start, end = value_of(walk.start, binding), value_of(walk.end, binding)
@@ -107,7 +122,7 @@ class Matcher:
         for near, far in hops:
             ends = {far, *self._reach(walk, far, backwards=False)}
             starts = {near, *self._reach(walk, near, backwards=True)}
-            yield from _unified((walk.start, walk.end), ((start, end) for start in starts for end in ends))
+            yield from unified((walk.start, walk.end), ((start, end) for start in starts for end in ends))
 
     def _reach(self, walk: Walk, origin: Term, backwards: bool) -> set[Term]:
         reached: set[Term] = set()
@@ -134,7 +149,7 @@ def _filled(atom: Atom, binding: Binding) -> Pattern:
     return value_of(atom[0], binding), value_of(atom[1], binding), value_of(atom[2], binding)
 
 
-def _unified(
+def unified(
     slots: Sequence[Slot], rows: Iterable[Sequence[Term | None]], binding: Binding | None = None
 ) -> Iterator[Binding]:
     for row in rows:
@@ -182,4 +197,4 @@ def _passes(test: Test, values: tuple[Term | None, ...]) -> bool:
         return values[0] != values[1]
     names, row = " ".join(f"?{name}" for name in test.names), " ".join(str(value or "UNDEF") for value in values)
     query = f"{test.prologue} ASK {{ VALUES ({names}) {{ ({row}) }} FILTER {test.expression} }}"
-    return bool(pyoxigraph.Store().query(query, prefixes=PREFIXES))
+    return bool(ScratchStore().query(query, prefixes=PREFIXES))

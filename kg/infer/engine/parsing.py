@@ -8,14 +8,14 @@ import re
 from itertools import count, product, takewhile
 from typing import NamedTuple, NoReturn, cast
 
-import pyoxigraph
 from pyoxigraph import NamedNode, QuerySolutions
 
+from kg.backend.literals import canonical
+from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import parse_query, syntax_error
-from kg.infer.engine import limits
 from kg.infer.engine.clauses import Atom, Clause, Condition, Rule, Same, Slot, Table, Test, Walk, variables
 from kg.model.errors import BadInput
-from kg.rdf.terms import Term, canonical, short
+from kg.rdf.terms import Term
 from kg.rdf.vocabulary import PREFIXES, RDF
 
 Branches = list[list[Condition]]
@@ -69,7 +69,7 @@ class _Reader:
         self._words = [token[0] for token in self._tokens]
         self._at = 0
         self._unnamed = count()
-        self._scratch = pyoxigraph.Store()
+        self._scratch = ScratchStore()
         self._tested: set[str] = set()
         while self._next in ("PREFIX", "BASE", "VERSION"):
             self._at += 3 if self._next == "PREFIX" else 2
@@ -285,5 +285,3 @@ def _check_head(head: Atom, bound: set[str]) -> None:
             raise BadInput("its template has a blank node, which mints a new term", "Use an IRI in its place.")
         if name not in bound:
             raise BadInput(f"nothing in its WHERE clause gives ?{name} a value", "Check the variable's spelling.")
-    if isinstance(head.predicate, NamedNode) and head.predicate in limits.RESERVED:
-        raise BadInput(f"it concludes {short(head.predicate.value)}, which no rule may", "Use a property of your own.")

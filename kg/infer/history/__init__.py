@@ -1,1 +1,1 @@
-"""The order of versions that runs and crawls give together. It is part of a Change, and is written with it."""
+"""Orders the versions that runs and crawls report. The order is part of a Change, and is validated with it."""

@@ -1,4 +1,4 @@
-"""When a run took place, and which crawled Object it wrote."""
+"""Works out when a run took place, and which crawled Object it wrote."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pyoxigraph import NamedNode
 
 from kg.rdf.vocabulary import DCT, KG, PROV
-from kg.store.graph.editor import Worksheet
+from kg.store.graph.editor import Editor
 
 # A file system's clock ticks more coarsely than the one that times a run.
 _TICK = 0.02
@@ -26,20 +26,20 @@ class Run:
         return self.start if self.status == "running" else self.end
 
 
-def run_of(sheet: Worksheet, node: NamedNode) -> Run:
+def run_of(editor: Editor, node: NamedNode) -> Run:
     """A run with no time at all comes before every other."""
-    times = [sheet.time(node, predicate) for predicate in (PROV.startedAtTime, PROV.endedAtTime, DCT.modified)]
+    times = [editor.time(node, predicate) for predicate in (PROV.startedAtTime, PROV.endedAtTime, DCT.modified)]
     started, ended, heard = times
     known = [time for time in times if time is not None]
     start = min(known, default=0.0) if started is None else started
     end = max(start, next((time for time in (ended, heard) if time is not None), start))
-    return Run(node, start, end, sheet.text(node, KG.status) or "completed")
+    return Run(node, start, end, editor.text(node, KG.status) or "completed")
 
 
 def match(
     runs: list[Run], modified: dict[NamedNode, float], also_read: set[NamedNode], slack: float
 ) -> dict[NamedNode, NamedNode]:
-    """Each run's crawled Object: the one modified within it or nearest to it, and of several the last.
+    """Find each run's crawled Object: the one modified within it or nearest to it, and of several the last.
 
     What a run read was there before it began, so a run that reads what it writes gets no slack before its start.
     """
@@ -57,25 +57,25 @@ def match(
     return matched
 
 
-def time_of(sheet: Worksheet, version: NamedNode) -> float:
-    """When an Object came to be."""
-    if writers := sheet.subjects(KG.writesTo, version):
-        return max(run_of(sheet, writer).moment for writer in writers)
-    times = (sheet.time(version, predicate) for predicate in (PROV.generatedAtTime, DCT.modified))
+def time_of(editor: Editor, version: NamedNode) -> float:
+    """Return when an Object came to be."""
+    if writers := editor.subjects(KG.writesTo, version):
+        return max(run_of(editor, writer).moment for writer in writers)
+    times = (editor.time(version, predicate) for predicate in (PROV.generatedAtTime, DCT.modified))
     return next((time for time in times if time is not None), -math.inf)
 
 
-def descends_from(sheet: Worksheet, version: NamedNode, run: Run) -> bool:
-    """Whether reading the Object would make the run its own ancestor. Nothing older than its outputs can."""
+def descends_from(editor: Editor, version: NamedNode, run: Run) -> bool:
+    """Tell whether reading the Object would make the run its own ancestor. Nothing older than its outputs can."""
     frontier, seen = [version], {version}
     while frontier:
         at = frontier.pop()
-        if time_of(sheet, at) < run.moment:
+        if time_of(editor, at) < run.moment:
             continue
-        writers = sheet.subjects(KG.writesTo, at)
+        writers = editor.subjects(KG.writesTo, at)
         if run.node in writers:
             return True
-        before = {*sheet.nodes(at, KG.isVersionOf), *(o for w in writers for o in sheet.nodes(w, KG.readsFrom))}
+        before = {*editor.nodes(at, KG.isVersionOf), *(o for w in writers for o in editor.nodes(w, KG.readsFrom))}
         frontier += before - seen
         seen |= before
     return False

@@ -1,7 +1,7 @@
-"""The order of one Dataset's Objects, and which of them each run read and wrote.
+"""Orders one Dataset's Objects, and works out which of them each run read and wrote.
 
 A run names Datasets, by `kg:input` and `kg:output`. The Objects follow from those, the runs' times and what the crawler
-found, so the result does not depend on which news came first. Only the part of the history that the news can affect
+found, so the result does not depend on which report came first. Only the part of the history that a report can affect
 is read.
 """
 
@@ -17,7 +17,7 @@ from kg.model.change import Origin
 from kg.rdf import iris
 from kg.rdf.terms import moment
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF
-from kg.store.graph.editor import Worksheet
+from kg.store.graph.editor import Editor
 
 PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
 EARLIEST = "earliest"
@@ -25,8 +25,8 @@ _IDENTITY = (RDF.type, PROV.specializationOf, KG.isVersionOf, KG.schema, KG.size
 
 
 class Timeline:
-    def __init__(self, sheet: Worksheet, dataset: NamedNode, slack: float) -> None:
-        self._sheet = sheet
+    def __init__(self, editor: Editor, dataset: NamedNode, slack: float) -> None:
+        self._editor = editor
         self._dataset = dataset
         self._slack = slack
         self._unknown = iris.version(dataset, EARLIEST)
@@ -34,14 +34,14 @@ class Timeline:
 
     def place(self, head: NamedNode | None, writers: Iterable[NamedNode], fresh: Iterable[NamedNode]) -> None:
         """Take in runs that write the Dataset, or no longer do, and Objects that are new or have changed."""
-        sheet = self._sheet
-        runs = {node: run_of(sheet, node) for node in writers}
+        editor = self._editor
+        runs = {node: run_of(editor, node) for node in writers}
         fresh = [*fresh, *(version for node in runs for version in self.written_by(node))]
-        times = [*(run.start for run in runs.values()), *(time_of(sheet, version) for version in fresh)]
+        times = [*(run.start for run in runs.values()), *(time_of(editor, version) for version in fresh)]
         anchor, tail = self._unwind(head, min(times, default=math.inf) - self._slack, set(fresh))
         tail = list(dict.fromkeys([*tail, *fresh]))
-        runs |= {node: run_of(sheet, node) for version in tail for node in sheet.subjects(KG.writesTo, version)}
-        readers = {node for version in filter(None, (anchor, *tail)) for node in sheet.subjects(KG.readsFrom, version)}
+        runs |= {node: run_of(editor, node) for version in tail for node in editor.subjects(KG.writesTo, version)}
+        readers = {node for version in filter(None, (anchor, *tail)) for node in editor.subjects(KG.readsFrom, version)}
         tail = self._assign_outputs(list(runs.values()), tail)
         newest = self._link(anchor, tail)
         self._set_current(newest)
@@ -49,93 +49,93 @@ class Timeline:
 
     def resolve_reads(self, head: NamedNode | None, readers: Iterable[NamedNode]) -> None:
         """Give each run the version that was there when it started."""
-        sheet, taker = self._sheet, None
+        editor, taker = self._editor, None
         for node in sorted(readers, key=str):
-            before = self._own(sheet.nodes(node, KG.readsFrom, EXTRACTED))
+            before = self._own(editor.nodes(node, KG.readsFrom, EXTRACTED))
             for version in before:
-                sheet.discard(EXTRACTED, node, KG.readsFrom, version)
-            if self._dataset in sheet.nodes(node, KG.input):
-                version = self._version_at(head, run_of(sheet, node)) or self._earliest(head)
+                editor.discard(EXTRACTED, node, KG.readsFrom, version)
+            if self._dataset in editor.nodes(node, KG.input):
+                version = self._version_at(head, run_of(editor, node)) or self._earliest(head)
                 head = head or version
                 taker = version if self._unknown in before and version != self._unknown else taker
-                sheet.add(EXTRACTED, node, KG.readsFrom, version)
-        if sheet.values(self._unknown, RDF.type) and not self._is_read(self._unknown):
+                editor.add(EXTRACTED, node, KG.readsFrom, version)
+        if editor.values(self._unknown, RDF.type) and not self._is_read(self._unknown):
             self._drop_earliest(taker or head)
 
     def present(self) -> NamedNode | None:
-        """The current Object, for news that comes with no run. One is made if none is known."""
+        """Return the current Object, for a report that comes with no run. One is made if none is known."""
         self._set_current(self.head() or self._earliest(None))
-        return self._sheet.node(self._dataset, KG.current, EXTRACTED)
+        return self._editor.node(self._dataset, KG.current, EXTRACTED)
 
     def written_by(self, run: NamedNode) -> list[NamedNode]:
-        return self._own(self._sheet.nodes(run, KG.writesTo))
+        return self._own(self._editor.nodes(run, KG.writesTo))
 
     def read_by(self, run: NamedNode) -> list[NamedNode]:
-        return self._own(self._sheet.nodes(run, KG.readsFrom))
+        return self._own(self._editor.nodes(run, KG.readsFrom))
 
     def chain(self, head: NamedNode | None) -> Iterator[NamedNode]:
         seen = set()
         while head is not None and head not in seen:
             seen.add(head)
             yield head
-            head = self._sheet.node(head, KG.isVersionOf, EXTRACTED)
+            head = self._editor.node(head, KG.isVersionOf, EXTRACTED)
 
     def head(self) -> NamedNode | None:
-        """The newest Object, even of a deleted Dataset."""
-        sheet = self._sheet
-        if current := sheet.node(self._dataset, KG.current, EXTRACTED):
+        """Return the newest Object, even of a deleted Dataset."""
+        editor = self._editor
+        if current := editor.node(self._dataset, KG.current, EXTRACTED):
             return current
-        versions = [each for each in sheet.subjects(PROV.specializationOf, self._dataset) if self._counts(each, False)]
-        followed = {earlier for each in versions for earlier in sheet.nodes(each, KG.isVersionOf, EXTRACTED)}
-        return max((each for each in versions if each not in followed), key=lambda v: time_of(sheet, v), default=None)
+        versions = [each for each in editor.subjects(PROV.specializationOf, self._dataset) if self._counts(each, False)]
+        followed = {earlier for each in versions for earlier in editor.nodes(each, KG.isVersionOf, EXTRACTED)}
+        return max((each for each in versions if each not in followed), key=lambda v: time_of(editor, v), default=None)
 
     def is_crawled(self, version: NamedNode) -> bool:
-        return bool(self._sheet.values(version, KG.storage, EXTRACTED))
+        return bool(self._editor.values(version, KG.storage, EXTRACTED))
 
     def _own(self, versions: list[NamedNode]) -> list[NamedNode]:
-        return [each for each in versions if self._dataset in self._sheet.nodes(each, PROV.specializationOf)]
+        return [each for each in versions if self._dataset in self._editor.nodes(each, PROV.specializationOf)]
 
     def _is_read(self, version: NamedNode) -> bool:
-        return next(self._sheet.each_subject(KG.readsFrom, version), None) is not None
+        return self._editor.is_linked(KG.readsFrom, version)
 
     def _unwind(
         self, head: NamedNode | None, since: float, moved: set[NamedNode]
     ) -> tuple[NamedNode | None, list[NamedNode]]:
-        """The last Object that stays where it is, and those after it with their side branches, oldest first."""
-        sheet, tail, anchor = self._sheet, list[NamedNode](), None
+        """Return the last Object that stays where it is, and those after it with their side branches, oldest first."""
+        editor, tail, anchor = self._editor, list[NamedNode](), None
         # An Object whose time has just changed may lie further back than its new time suggests.
-        awaited = {version for version in moved if sheet.view.has(None, KG.isVersionOf, version)}
+        awaited = {version for version in moved if editor.before.has(None, KG.isVersionOf, version)}
         for version in self.chain(head):
-            if not awaited and version not in moved and time_of(sheet, version) < since:
+            if not awaited and version not in moved and time_of(editor, version) < since:
                 anchor = version
                 break
             awaited.discard(version)
             tail.insert(0, version)
         if anchor is None:
-            return None, [*tail, *sheet.subjects(PROV.specializationOf, self._dataset)]
-        branches = [later for version in (anchor, *tail) for later in sheet.subjects(KG.isVersionOf, version)]
+            return None, [*tail, *editor.subjects(PROV.specializationOf, self._dataset)]
+        branches = [later for version in (anchor, *tail) for later in editor.subjects(KG.isVersionOf, version)]
         return anchor, [*tail, *self._own(branches)]
 
     def _assign_outputs(self, runs: list[Run], tail: list[NamedNode]) -> list[NamedNode]:
         """Give each run its crawled Object, or else one of its own. Returns the Objects that remain."""
-        sheet, dataset = self._sheet, self._dataset
-        named = {run.node: self._own(sheet.nodes(run.node, KG.writesTo, PUSHED)) for run in runs}
+        editor, dataset = self._editor, self._dataset
+        named = {run.node: self._own(editor.nodes(run.node, KG.writesTo, PUSHED)) for run in runs}
         taken = {version for versions in named.values() for version in versions}
-        crawled = {v: sheet.time(v, DCT.modified) or 0.0 for v in tail if self.is_crawled(v) and v not in taken}
-        writing = [run for run in runs if named[run.node] or dataset in sheet.nodes(run.node, KG.output)]
+        crawled = {v: editor.time(v, DCT.modified) or 0.0 for v in tail if self.is_crawled(v) and v not in taken}
+        writing = [run for run in runs if named[run.node] or dataset in editor.nodes(run.node, KG.output)]
         seeking = [run for run in writing if not any(map(self.is_crawled, named[run.node]))]
-        also_read = {run.node for run in runs if dataset in sheet.nodes(run.node, KG.input) or self.read_by(run.node)}
+        also_read = {run.node for run in runs if dataset in editor.nodes(run.node, KG.input) or self.read_by(run.node)}
         matched, remaining = match(seeking, crawled, also_read, self._slack), dict.fromkeys(tail)
         for run in runs:
             minted = iris.version(dataset, hashlib.sha256(run.node.value.encode()).hexdigest()[:12])
-            before = self._own(sheet.nodes(run.node, KG.writesTo, EXTRACTED))
+            before = self._own(editor.nodes(run.node, KG.writesTo, EXTRACTED))
             for version in before:
-                sheet.discard(EXTRACTED, run.node, KG.writesTo, version)
+                editor.discard(EXTRACTED, run.node, KG.writesTo, version)
             found = next(filter(self.is_crawled, named[run.node]), matched.get(run.node))
             if run in writing and not named[run.node]:
                 found = found or self._mint(minted, run.moment)
                 remaining[found] = None
-                sheet.add(EXTRACTED, run.node, KG.writesTo, found)
+                editor.add(EXTRACTED, run.node, KG.writesTo, found)
                 for version in before:
                     self._hand_over_writing_type(version, found)
             for version in {*before, *(named[run.node] if found else ())} - {found}:
@@ -143,105 +143,105 @@ class Timeline:
                     self._merge(version, found)
                     remaining.pop(version, None)
         for version in set(remaining) - set(self._own(list(remaining))):
-            sheet.erase(version)
+            editor.erase(version)
             del remaining[version]
         return list(remaining)
 
     def _hand_over_writing_type(self, old: NamedNode, new: NamedNode) -> None:
-        if old != new and (values := self._sheet.values(old, KG.writingType, PUSHED)):
-            self._sheet.put(PUSHED, old, KG.writingType)
-            self._sheet.put(PUSHED, new, KG.writingType, *values)
+        if old != new and (values := self._editor.values(old, KG.writingType, PUSHED)):
+            self._editor.put(PUSHED, old, KG.writingType)
+            self._editor.put(PUSHED, new, KG.writingType, *values)
 
     def _mint(self, version: NamedNode, time: float | None) -> NamedNode:
-        self._sheet.add(EXTRACTED, version, RDF.type, KG.Object)
-        self._sheet.add(EXTRACTED, version, PROV.specializationOf, self._dataset)
-        self._sheet.put(EXTRACTED, version, DCT.modified, moment(datetime.fromtimestamp(time, UTC)) if time else None)
+        self._editor.add(EXTRACTED, version, RDF.type, KG.Object)
+        self._editor.add(EXTRACTED, version, PROV.specializationOf, self._dataset)
+        self._editor.put(EXTRACTED, version, DCT.modified, moment(datetime.fromtimestamp(time, UTC)) if time else None)
         return version
 
     def _merge(self, old: NamedNode, new: NamedNode | None) -> None:
         """The two are one Object: what was pushed about the old now holds for the new."""
-        sheet = self._sheet
-        for schema in sheet.nodes(old, KG.schema, EXTRACTED):
-            for column in sheet.nodes(schema, KG.attribute):
+        editor = self._editor
+        for schema in editor.nodes(old, KG.schema, EXTRACTED):
+            for column in editor.nodes(schema, KG.attribute):
                 if column.value.startswith(old.value):
-                    sheet.erase(column)
-            sheet.erase(schema)
+                    editor.erase(column)
+            editor.erase(schema)
         if new:
-            sheet.redirect(old, new, PUSHED)
-            for predicate in [each for each in sheet.facts(old) if each not in _IDENTITY]:
-                if values := sheet.values(old, predicate, PUSHED):
-                    sheet.put(PUSHED, new, predicate, *values)
-        sheet.erase(old, (PUSHED, EXTRACTED))
+            editor.redirect(old, new, PUSHED)
+            for predicate in {each for _, each, _ in editor.claimed(PUSHED, old) if each not in _IDENTITY}:
+                if values := editor.values(old, predicate, PUSHED):
+                    editor.put(PUSHED, new, predicate, *values)
+        editor.erase(old, (PUSHED, EXTRACTED))
 
     def _counts(self, version: NamedNode, among_crawled: bool) -> bool:
         """What a failed run wrote is a side branch, and so is a file still being written, until a crawl sees it."""
         if self.is_crawled(version):
             return True
-        statuses = {run_of(self._sheet, node).status for node in self._sheet.subjects(KG.writesTo, version)}
+        statuses = {run_of(self._editor, node).status for node in self._editor.subjects(KG.writesTo, version)}
         return not statuses or "completed" in statuses or ("running" in statuses and not among_crawled)
 
     def _link(self, anchor: NamedNode | None, tail: list[NamedNode]) -> NamedNode | None:
         """Chain the Objects by time, and return the newest. Crawled ones keep the order in which they were found."""
-        sheet, times, floor = self._sheet, {}, -math.inf
+        editor, times, floor = self._editor, {}, -math.inf
         for version in tail:
-            times[version] = time_of(sheet, version)
+            times[version] = time_of(editor, version)
             if self.is_crawled(version):
                 floor = times[version] = max(floor, times[version])
-        among_crawled = bool(sheet.values(self._dataset, KG.path, EXTRACTED))
+        among_crawled = bool(editor.values(self._dataset, KG.path, EXTRACTED))
         order = {
             version: (0, at) if self.is_crawled(version) else (1, version.value) for at, version in enumerate(tail)
         }
         newest = anchor
         for version in sorted(tail, key=lambda each: (times[each], each != self._unknown, order[each])):
-            sheet.put(EXTRACTED, version, KG.isVersionOf, newest)
-            creates = newest is None and sheet.subjects(KG.writesTo, version)
-            sheet.put(EXTRACTED, version, KG.writingType, "create" if creates else None)
+            editor.put(EXTRACTED, version, KG.isVersionOf, newest)
+            creates = newest is None and editor.subjects(KG.writesTo, version)
+            editor.put(EXTRACTED, version, KG.writingType, "create" if creates else None)
             if self._counts(version, among_crawled):
                 newest = version
         return newest
 
     def _set_current(self, newest: NamedNode | None) -> None:
-        sheet, dataset = self._sheet, self._dataset
-        deleted = sheet.time(dataset, PROV.invalidatedAtTime)
+        editor, dataset = self._editor, self._dataset
+        deleted = editor.time(dataset, PROV.invalidatedAtTime)
         if newest and deleted is not None:
-            if self.is_crawled(newest) or time_of(sheet, newest) <= deleted:
+            if self.is_crawled(newest) or time_of(editor, newest) <= deleted:
                 newest = None
             else:
-                sheet.put(EXTRACTED, dataset, PROV.invalidatedAtTime)
-        sheet.put(EXTRACTED, dataset, KG.current, newest)
+                editor.put(EXTRACTED, dataset, PROV.invalidatedAtTime)
+        editor.put(EXTRACTED, dataset, KG.current, newest)
 
     def _version_at(self, head: NamedNode | None, run: Run) -> NamedNode | None:
         """With none from before its start, the run's clock may be behind or it may have begun by waiting."""
-        sheet, nearly = self._sheet, None
+        editor, nearly = self._editor, None
         for version in self.chain(head):
-            time = time_of(sheet, version)
-            if version != self._unknown and time <= run.start + self._slack and not descends_from(sheet, version, run):
+            time = time_of(editor, version)
+            if version != self._unknown and time <= run.start + self._slack and not descends_from(editor, version, run):
                 if time <= run.start:
                     return version
                 nearly = version
         return nearly
 
     def _earliest(self, head: NamedNode | None) -> NamedNode:
-        sheet, unknown = self._sheet, self._unknown
-        if not sheet.values(unknown, RDF.type, EXTRACTED):
+        editor, unknown = self._editor, self._unknown
+        if not editor.values(unknown, RDF.type, EXTRACTED):
             self._mint(unknown, None)
-            for version in sheet.subjects(PROV.specializationOf, self._dataset):
-                if version != unknown and not sheet.values(version, KG.isVersionOf, EXTRACTED):
-                    sheet.put(EXTRACTED, version, KG.isVersionOf, unknown)
-                    sheet.put(EXTRACTED, version, KG.writingType)
+            for version in editor.subjects(PROV.specializationOf, self._dataset):
+                if version != unknown and not editor.values(version, KG.isVersionOf, EXTRACTED):
+                    editor.put(EXTRACTED, version, KG.isVersionOf, unknown)
+                    editor.put(EXTRACTED, version, KG.writingType)
             if head is None:
                 self._set_current(unknown)
         return unknown
 
     def _drop_earliest(self, taker: NamedNode | None) -> None:
-        sheet = self._sheet
-        if sheet.node(self._dataset, KG.current, EXTRACTED) == self._unknown:
-            if sheet.values(self._unknown, KG.schema):
+        editor = self._editor
+        if editor.node(self._dataset, KG.current, EXTRACTED) == self._unknown:
+            if editor.values(self._unknown, KG.schema):
                 return
             taker = None
-            sheet.put(EXTRACTED, self._dataset, KG.current)
-        for later in sheet.subjects(KG.isVersionOf, self._unknown):
-            sheet.discard(EXTRACTED, later, KG.isVersionOf, self._unknown)
-            if sheet.subjects(KG.writesTo, later):
-                sheet.put(EXTRACTED, later, KG.writingType, "create")
+            editor.put(EXTRACTED, self._dataset, KG.current)
+        for later in editor.subjects(KG.isVersionOf, self._unknown):
+            editor.discard(EXTRACTED, later, KG.isVersionOf, self._unknown)
+            if editor.subjects(KG.writesTo, later):
+                editor.put(EXTRACTED, later, KG.writingType, "create")
         self._merge(self._unknown, taker)

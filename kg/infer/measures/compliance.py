@@ -1,22 +1,23 @@
-"""Which Catalog data is in, what it inherits Facets from, and whether it has those that its Catalog requires."""
+"""Works out which Catalog data is in, what it inherits Facets from, and whether it has those required."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import cast
 
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.catalogs import fits
 from kg.api.explanation import Explanation
-from kg.index.paths import enclosing
-from kg.model.change import Change, Claim, Delta, Origin
+from kg.index.paths import PathIndex
+from kg.model.change import Change, Claim, Edit, Origin
+from kg.model.delta import Delta
+from kg.model.graphs import DEFAULT_CATALOG, graph
+from kg.rdf.iris import enclosing, last_name
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import DCAT, KG, PROV, RDF, RDFS, SCHEMA
-from kg.store.catalogs.definitions import catalog_node, requirements
-from kg.store.catalogs.resolver import DEFAULT_CATALOG, Homes, origin_of
+from kg.store.catalogs.definitions import catalog_node
+from kg.store.catalogs.resolver import CatalogResolver
 from kg.store.graph.facets import nearest_facets
-from kg.store.graph.precedence import claim_in, statement_in
+from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import Description, GraphView
 
 _DATASETS = frozenset((KG.Dataset, DCAT.Dataset, DCAT.DatasetSeries, SCHEMA.Dataset))
@@ -29,71 +30,57 @@ _SUMMARIES = {
     KG.facetInForce: "Its Catalog requires this key, and this is the nearest Facet that has it.",
     KG.missingFacet: "Its Catalog requires this key, and it has no Facet, its own or inherited, with a fitting value.",
 }
-_BATCH = 500
 
 
-def assess_facets(view: GraphView, delta: Delta) -> Change:
-    assessor = _Assessor(view, Delta())
+def assess_facets(view: GraphView, delta: Delta, paths: PathIndex) -> Change:
+    if not delta:
+        return Change()
+    assessor = _Assessor(view, view.catalogs())
     changed = assessor.changed_in(delta)
-    if listed := [node for node in changed if assessor.is_listed(node)]:
-        view.store.places.note(listed)
-    return assessor.judge(assessor.with_heirs(changed))
+    if changed:
+        paths.replace(changed, [(node.value,) for node in changed if assessor.is_listed(node)])
+    return assessor.assess(assessor.with_heirs(changed, paths))
 
 
-def assess_concluded_facets(view: GraphView, delta: Delta) -> Change:
-    """Rules, which run after `assess_facets`, can give and take Facets too."""
-
-    def is_concluded(statement: Statement) -> bool:
-        return any(origin_of(cast(NamedNode, quad.graph_name)) == Origin.INFERRED for quad in view.quads(*statement))
-
-    added = list(filter(is_concluded, delta.added_with(*_HANDED_DOWN)))
-    removed = delta.removed_with(*_HANDED_DOWN)
-    return assess_facets(view, Delta(added, removed)) if added or removed else Change()
-
-
-def foresee(view: GraphView, delta: Delta) -> Change:
-    """What `assess_facets` will conclude of a Delta that is not yet stored, where any shape depends on it."""
-    assessor = _Assessor(view, delta)
-    return assessor.judge(assessor.with_heirs(assessor.changed_in(delta))) if assessor.required else Change()
+def predict_facets(view: GraphView, delta: Delta, paths: PathIndex) -> Change:
+    """Return what `assess_facets` will conclude of a Delta that is not yet stored, where any shape depends on it."""
+    if not (homes := view.catalogs()).requirements():
+        return Change()
+    tx, pushed = Transaction(view), graph(Origin.PUSHED, DEFAULT_CATALOG)
+    gone = [quad for statement in delta.removed_with(*_READ) for quad in view.quads(*statement)]
+    tx.write(Edit([Quad(*statement, pushed) for statement in delta.added_with(*_READ)], gone))
+    assessor = _Assessor(tx.view, homes)
+    return assessor.assess(assessor.with_heirs(assessor.changed_in(delta), paths))
 
 
-def reassess(view: GraphView) -> Iterator[Change]:
-    """Everything, after a change to a Catalog. Each batch is to be stored before the next is asked for."""
-    # Rights depend on this, so it does not trust the list of places to be whole.
-    catalogued = view.store.database.quads_for_pattern(None, KG.catalog, None)
-    view.store.places.note(cast(NamedNode, quad.subject) for quad in catalogued)
-    places = view.store.places.under(None)
-    while batch := list(islice(places, _BATCH)):
-        yield _Assessor(view, Delta()).judge(batch)
+def reassessment(nodes: Iterable[NamedNode]) -> Delta:
+    """Return a Delta that has `assess_facets` look at some nodes again, as after a change to their Catalog."""
+    return Delta(restated=[(node, KG.inheritsFrom, node) for node in nodes])
+
+
+def path_rows(view: GraphView, nodes: Collection[NamedNode]) -> list[tuple[str]]:
+    return [(node.value,) for node in filter(_Assessor(view, view.catalogs()).is_listed, nodes)]
 
 
 def explain_facets(view: GraphView, statement: Statement) -> Explanation | None:
     subject, predicate, _ = statement
-    if predicate not in _SUMMARIES or statement not in (assessor := _Assessor(view, Delta())).conclusions(subject):
+    if predicate not in _SUMMARIES or statement not in _Assessor(view, homes := view.catalogs()).conclusions(subject):
         return None
-    evidence = [f"{subject} lies in {catalog_node(assessor.homes.of(subject))}"]
+    evidence = [f"{subject} lies in {catalog_node(homes.of(subject))}"]
     return Explanation(rule="catalogs", summary=_SUMMARIES[predicate], evidence=evidence)
 
 
 class _Assessor:
-    """Sees the store as it would be after a Delta."""
-
-    def __init__(self, view: GraphView, pending: Delta) -> None:
+    def __init__(self, view: GraphView, homes: CatalogResolver) -> None:
         self.view = view
-        self.homes = Homes(view.store.database)
-        self.required = requirements(view.store.database)
-        self._gone = set(pending.removed)
-        self._coming: dict[NamedNode, list[Statement]] = defaultdict(list)
-        for statement in pending.added:
-            if statement[1] in _READ:
-                self._coming[statement[0]].append(statement)
+        self.homes = homes
+        self.required = homes.requirements()
         self._facts: dict[NamedNode, Description] = {}
-        self._claims: dict[NamedNode, list[Claim]] = {}
         self._classes: dict[NamedNode, set[NamedNode]] = {}
 
     def changed_in(self, delta: Delta) -> dict[NamedNode, bool]:
-        """Each node whose own facts changed, and whether others may inherit the change."""
-        changed: dict[NamedNode, bool] = {}
+        """Return each node whose own facts changed, and whether others may inherit the change."""
+        changed = dict.fromkeys(delta.subjects_with(KG.inheritsFrom), False)
         facets = set()
         for subject, predicate, value in delta.changed_with(*_READ):
             if predicate in _HANDED_DOWN:
@@ -106,11 +93,11 @@ class _Assessor:
         holders = (holder for facet in facets if self.required for holder in self.view.subjects(KG.facet, facet))
         return changed | dict.fromkeys(holders, True)
 
-    def with_heirs(self, changed: dict[NamedNode, bool]) -> set[NamedNode]:
+    def with_heirs(self, changed: dict[NamedNode, bool], places: PathIndex) -> set[NamedNode]:
         waiting = [node for node, handed_down in changed.items() if handed_down]
-        heirs, places = set[NamedNode](), self.view.store.places
+        heirs = set[NamedNode]()
         for holder in waiting:
-            if holder == catalog_node(name := holder.value.rpartition(":")[2]):
+            if holder == catalog_node(name := last_name(holder)):
                 heirs.update(node for node in places.under(None) if self.homes.of(node) == name)
             elif _is_place(holder):
                 heirs.update(places.under(holder.value))
@@ -126,13 +113,16 @@ class _Assessor:
         facts = self._said(node)
         return any(map(self._is_data, facts.nodes(RDF.type))) or (bool(facts[KG.facet]) and _is_place(node))
 
-    def judge(self, nodes: Iterable[NamedNode]) -> Change:
+    def assess(self, nodes: Iterable[NamedNode]) -> Change:
         change = Change()
         for node in nodes:
-            wanted = {Claim(Origin.INFERRED, statement) for statement in self.conclusions(node)}
-            stored, home = set(self._claims[node]), (node, KG.catalog, catalog_node(self.homes.of(node)))
+            wanted = {Claim(Origin.MEASURED, statement) for statement in self.conclusions(node)}
+            stored, home = (
+                set(self.view.claims(node, *_SUMMARIES)),
+                (node, KG.catalog, catalog_node(self.homes.of(node))),
+            )
             if any(claim.origin == Origin.EXTRACTED and claim.statement[1] == KG.catalog for claim in stored):
-                wanted = wanted - {Claim(Origin.INFERRED, home)} | {Claim(Origin.EXTRACTED, home)}
+                wanted = wanted - {Claim(Origin.MEASURED, home)} | {Claim(Origin.EXTRACTED, home)}
             change.add += wanted - stored
             change.remove += stored - wanted
         return change
@@ -182,16 +172,8 @@ class _Assessor:
 
     def _said(self, node: NamedNode) -> Description:
         if (facts := self._facts.get(node)) is None:
-            facts = self._facts[node] = Description(list)
-            stored, claims = [], self._claims.setdefault(node, [])
-            for quad in self.view.quads(node):
-                predicate = quad.predicate
-                if predicate in _READ:
-                    stored.append(statement_in(quad))
-                if predicate in _SUMMARIES or predicate == KG.outranked:
-                    claims += [claim for claim in [claim_in(quad)] if claim and claim.statement[1] in _SUMMARIES]
-            for _, predicate, value in (*(s for s in stored if s not in self._gone), *self._coming.get(node, ())):
-                facts[predicate].append(value)
+            facts = self._facts[node] = self.view.describe(node)
+            facts.pop(KG.inheritsFrom, None)
         return facts
 
     def _is_data(self, kind: NamedNode) -> bool:

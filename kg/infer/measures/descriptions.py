@@ -8,11 +8,12 @@ from typing import cast
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.explanation import Explanation
-from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.change import Change, Claim, Origin
+from kg.model.delta import Delta
+from kg.model.graphs import is_stated, origin_in
 from kg.rdf.locations import normalise, respell
 from kg.rdf.terms import Statement, Term, short
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, SCHEMA
-from kg.store.catalogs.resolver import origin_of
 from kg.store.graph.view import GraphView
 
 _KINDS = frozenset((DCAT.Dataset, DCAT.DatasetSeries, SCHEMA.Dataset))
@@ -27,17 +28,19 @@ _OF_DATASETS = frozenset((*_DISTRIBUTIONS, DCT.title, SCHEMA.name, SCHEMA.descri
 
 
 def adopt_descriptions(view: GraphView, delta: Delta) -> Change:
-    """Whatever followed before the Delta or follows now is withdrawn, unless it follows now."""
+    """Claim what follows now, and withdraw what followed only before the Delta."""
+    if not (affected := _affected(view, delta)):
+        return Change()
     now, ever = _Evidence(view, ()), _Evidence(view, delta.removed)
     follows: set[Statement] = set()
-    doubted: set[Statement] = set()
-    for node in _affected(view, delta):
+    earlier: set[Statement] = set()
+    for node in affected:
         follows.update(now.conclusions(node))
         if delta.removed or view.has(node, RDFS.label):
-            doubted.update(ever.conclusions(node, every=True))
-    lapsed = doubted - follows
+            earlier.update(ever.conclusions(node, every=True))
+    lapsed = earlier - follows
     return Change(
-        add=[Claim(Origin.INFERRED, fact) for fact in follows], remove=[Claim(Origin.INFERRED, fact) for fact in lapsed]
+        add=[Claim(Origin.MEASURED, fact) for fact in follows], remove=[Claim(Origin.MEASURED, fact) for fact in lapsed]
     )
 
 
@@ -66,14 +69,19 @@ def _affected(view: GraphView, delta: Delta) -> set[NamedNode]:
             places.add(subject)
         elif predicate == KG.path:
             crawled.add(subject)
-    nodes |= typed - crawled  # a crawl gives each of its Datasets the DCAT type too
+    untyped = {subject for subject, _, _ in delta.removed_with(RDF.type)}
+    nodes |= {node for node in typed if node in untyped or _has_stated_kind(view, node)}
     in_use = [predicate for predicate in _LOCATIONS if crawled and view.has(None, predicate)]
     places.update(place for file in crawled for link in in_use for place in view.subjects(link, file))
     return nodes | places | {node for place in places for link in _DISTRIBUTIONS for node in view.subjects(link, place)}
 
 
+def _has_stated_kind(view: GraphView, node: NamedNode) -> bool:
+    return any(is_stated(quad) for quad in view.quads(node, RDF.type) if quad.object in _KINDS)
+
+
 class _Evidence:
-    """What was pushed or extracted, together with some statements that have just gone."""
+    """What was pushed, extracted or concluded, together with some statements that have just gone."""
 
     def __init__(self, view: GraphView, gone: Iterable[Statement]) -> None:
         self.view = view
@@ -118,7 +126,8 @@ class _Evidence:
         if (said := self._said.get(node)) is None:
             said = self._said[node] = defaultdict(list)
             for quad in self.view.quads(node):
-                if origin_of(cast(NamedNode, quad.graph_name)) != Origin.INFERRED:
+                # Rules give every Dataset the DCAT type, so a concluded type would keep itself alive.
+                if is_stated(quad) or (origin_in(quad) == Origin.INFERRED and quad.predicate != RDF.type):
                     said[quad.predicate].append(cast(Term, quad.object))
         found = [value for predicate in predicates for value in said.get(predicate, ())]
         return (

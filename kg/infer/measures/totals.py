@@ -1,9 +1,10 @@
-"""A Dataset's counts of versions and Representations, and their total size."""
+"""Counts a Dataset's versions and Representations, and adds up their sizes."""
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.explanation import Explanation
-from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.change import Change, Origin
+from kg.model.delta import Delta
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG, PROV, RDF
 from kg.store.graph.view import GraphView
@@ -14,16 +15,10 @@ _WATCHED = frozenset((PROV.specializationOf, KG.representationOf, KG.size))
 
 def count_totals(view: GraphView, delta: Delta) -> Change:
     change = Change()
-    for dataset in _doubted(view, delta):
-        wanted = set()
-        if view.has(dataset, RDF.type, KG.Dataset):
-            figures = zip(TOTALS, totals_of(view, dataset), strict=True)
-            wanted = {Claim(Origin.INFERRED, (dataset, p, Literal(n))) for p, n in figures if n is not None}
-        had = set()
-        if view.has(dataset, KG.versionCount):
-            had = {c for c in view.claims(dataset) if c.origin == Origin.INFERRED and c.statement[1] in TOTALS}
-        change.add += wanted - had
-        change.remove += had - wanted
+    for dataset in _affected(view, delta):
+        figures = zip(TOTALS, totals_of(view, dataset), strict=True) if view.has(dataset, RDF.type, KG.Dataset) else ()
+        wanted: set[Statement] = {(dataset, link, Literal(number)) for link, number in figures if number is not None}
+        change.replace(Origin.MEASURED, set(view.claimed(Origin.MEASURED, dataset, *TOTALS)), wanted)
     return change
 
 
@@ -52,7 +47,7 @@ def explain_total(view: GraphView, statement: Statement) -> Explanation | None:
     )
 
 
-def _doubted(view: GraphView, delta: Delta) -> set[NamedNode]:
+def _affected(view: GraphView, delta: Delta) -> set[NamedNode]:
     datasets, placed, parts = set[NamedNode](), set[NamedNode](), set[NamedNode]()
     for subject, predicate, value in delta.changed_with(*_WATCHED, RDF.type):
         if predicate in _WATCHED:

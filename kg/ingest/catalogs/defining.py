@@ -1,46 +1,46 @@
-"""Creating, changing and removing a Catalog. `commit` then moves the metadata and judges the Datasets again."""
+"""Creates, changes and removes a Catalog. The Writer then moves the metadata and assesses the Datasets again."""
 
 from msgspec.structs import replace
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.catalogs import Catalog, CatalogChange, check_name, check_requirement
 from kg.api.writes import Tags
-from kg.commit import commit
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.ingest.rdf.tags import tag_change
 from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.graphs import DEFAULT_CATALOG
 from kg.model.notation import iri
 from kg.rdf import iris
 from kg.rdf.locations import normalise
 from kg.rdf.vocabulary import KG, RDF, RDFS
-from kg.services import Store
-from kg.store.catalogs.definitions import FACETS, HOMES, catalog_node, definitions, statements_of
-from kg.store.catalogs.resolver import DEFAULT_CATALOG
+from kg.store.catalogs.definitions import FACETS, HOMES, catalog_node, statements_of
 from kg.store.graph.view import GraphView
+from kg.store.state.tokens import TokenStore
+from kg.writer import Writer
 
 _CHANGED = "catalog.changed"
 
 
-def create_catalog(store: Store, caller: Caller, name: str, wanted: CatalogChange) -> None:
+def create_catalog(writer: Writer, tokens: TokenStore, caller: Caller, name: str, wanted: CatalogChange) -> None:
     check_name(name)
-    with store.lock:
-        if name in definitions(store.database):
+    with writer.lock:
+        if name in writer.view().catalogs().definitions():
             raise Conflict(f"the Catalog {name!r} exists already", f"Use `kg catalog change {name}`.")
-        for token in store.keyring.listed(caller):
+        for token in tokens.listed(caller):
             if token.status == "active" and name in token.catalogs:
                 cause = f"a token of {token.name} has rights on a removed Catalog called {name!r}, and would get these"
                 raise Conflict(cause, f"Choose another name, or run `kg token revoke {token.id}`.")
-        _define(store, caller, Catalog(name), wanted, "catalog.created")
+        _define(writer, caller, Catalog(name), wanted, "catalog.created")
 
 
-def change_catalog(store: Store, caller: Caller, name: str, wanted: CatalogChange) -> None:
-    with store.lock:
-        _define(store, caller, _existing(store, name), wanted, _CHANGED)
+def change_catalog(writer: Writer, caller: Caller, name: str, wanted: CatalogChange) -> None:
+    with writer.lock:
+        _define(writer, caller, _existing(writer, name), wanted, _CHANGED)
 
 
-def remove_catalog(store: Store, caller: Caller, name: str) -> None:
+def remove_catalog(writer: Writer, caller: Caller, name: str) -> None:
     """Its metadata goes to the Catalog of the next directory up, or to `default`."""
     if name == DEFAULT_CATALOG:
         raise BadInput("the default Catalog cannot be removed", "It holds whatever no other claims.")
@@ -51,22 +51,24 @@ def remove_catalog(store: Store, caller: Caller, name: str) -> None:
         change = pushed_change(view, [], [Quad(*said) for each in own for said in pushed_statements(view, each)])
         change.remove += view.claims(node)
         change.events = [Event("catalog.removed", node)]
-        _redefine(change, _existing(store, name), Catalog(name))
+        _redefine(change, _existing(writer, name), Catalog(name))
         change.add += _description(DEFAULT_CATALOG)
         return change
 
     # Its requirements go with it, so the loss of its Facets breaks none.
-    commit(store, caller, draft, trusted=True)
+    with writer.lock:
+        writer.commit(caller, draft, trusted=True)
+        writer.catch_up()
 
 
-def _existing(store: Store, name: str) -> Catalog:
-    if (found := definitions(store.database).get(name)) is None:
+def _existing(writer: Writer, name: str) -> Catalog:
+    if (found := writer.view().catalogs().definitions().get(name)) is None:
         raise NotFound(f"no Catalog is called {name!r}", "`kg catalog list` lists them.")
     return found
 
 
-def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange, event: str) -> None:
-    new = _changed(store, old, wanted)
+def _define(writer: Writer, caller: Caller, old: Catalog, wanted: CatalogChange, event: str) -> None:
+    new = _changed(writer, old, wanted)
     # It opens to the public only once whatever leaves it has left.
     closed = replace(new, public=old.public and new.public)
 
@@ -82,19 +84,20 @@ def _define(store: Store, caller: Caller, old: Catalog, wanted: CatalogChange, e
             change.add += _description(DEFAULT_CATALOG)
         return _redefine(change, old, closed)
 
-    commit(store, caller, draft)
+    writer.commit(caller, draft)
+    writer.catch_up()
     if closed != new:
-        commit(
-            store, caller, lambda _: _redefine(Change(events=[Event(_CHANGED, catalog_node(old.name))]), closed, new)
+        writer.commit(
+            caller, lambda _: _redefine(Change(events=[Event(_CHANGED, catalog_node(old.name))]), closed, new)
         )
 
 
-def _changed(store: Store, old: Catalog, wanted: CatalogChange) -> Catalog:
+def _changed(writer: Writer, old: Catalog, wanted: CatalogChange) -> Catalog:
     added, dropped = set(map(_directory, wanted.directories)), set(map(_directory, wanted.remove_directories))
     required = {each.key: each for each in old.requires}
     for absent in (*dropped.difference(old.directories), *set(wanted.remove_requires).difference(required)):
         raise NotFound(f"the Catalog {old.name!r} has no {absent!r} to remove", "`kg catalog list` shows what it has.")
-    for other in definitions(store.database).values():
+    for other in writer.view().catalogs().definitions().values():
         for taken in added.intersection(other.directories) if other.name != old.name else ():
             remedy = f"Choose a directory within it, or run `kg catalog change {other.name} --remove-dir` first."
             raise Conflict(f"{taken} belongs to the Catalog {other.name!r}", remedy)

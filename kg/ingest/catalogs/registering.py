@@ -12,7 +12,6 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.records import NewObject
 from kg.api.registry import RegisteredColumn, Registration
-from kg.index.paths import enclosing
 from kg.ingest.describe.datasets import mark_deleted
 from kg.ingest.describe.draft import Draft, Fact
 from kg.ingest.describe.schemas import signature
@@ -22,10 +21,10 @@ from kg.ingest.records.regions import dataset_at, describe_object
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import BadInput, Conflict, Invalid, NotFound
 from kg.rdf import iris
+from kg.rdf.iris import enclosing
 from kg.rdf.locations import decoded, relative_path
 from kg.rdf.terms import Statement, moment, zoned
 from kg.rdf.vocabulary import KG, PROV, RDF, RDFS, XSD
-from kg.store.catalogs.resolver import Homes
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import GraphView
 
@@ -77,7 +76,7 @@ def unregister(view: GraphView, location: str) -> Change:
         nodes += [part for part in view.subjects(KG.partOf, node) if part not in nodes and _is_unit(view, part)]
         if not (view.has(node, PROV.invalidatedAtTime) or mark_deleted(draft, node)):
             draft.restate(node, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=[PROV.invalidatedAtTime])
-            draft.announce(WITHDRAWN, node)
+            draft.emit(WITHDRAWN, node)
     return draft.change
 
 
@@ -87,7 +86,7 @@ def _is_unit(view: GraphView, node: NamedNode) -> bool:
 
 def _wholes(view: GraphView, node: NamedNode) -> list[NamedNode]:
     """The Data Units around a location, nearest first, and last their collection. Empty outside a collection."""
-    homes, found = Homes(view.store.database), list[NamedNode]()
+    homes, found = view.catalogs(), list[NamedNode]()
     for place in enclosing(node):
         if homes.of(place) != homes.of(node):
             break

@@ -10,16 +10,17 @@ import msgspec
 from pyoxigraph import NamedNode
 
 from kg.api.crawling import FileReport, Placement
+from kg.backend.literals import canonical
 from kg.ingest.describe import schemas
 from kg.ingest.describe.draft import Draft, Fact
 from kg.model.preview import Preview
 from kg.model.reading import Member, Table, polygon
 from kg.rdf import iris
 from kg.rdf.locations import name_of
-from kg.rdf.terms import canonical, moment
+from kg.rdf.terms import moment
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS
 
-Fate = Literal["created", "updated", "unchanged"]
+CrawlStatus = Literal["created", "updated", "unchanged"]
 _STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}
 _PLACE = (
     RDF.type,
@@ -52,7 +53,9 @@ class Found:
     more: list[Fact] = field(default_factory=list)
 
 
-def describe_file(draft: Draft, report: FileReport, placement: Placement, withheld: tuple[NamedNode, ...]) -> Fate:
+def describe_file(
+    draft: Draft, report: FileReport, placement: Placement, withheld: tuple[NamedNode, ...]
+) -> CrawlStatus:
     node = NamedNode(report.location)
     file = Found(node, name_of(report.location), placement.path, placement, report, report.reading.category, withheld)
     if report.whole:
@@ -60,13 +63,13 @@ def describe_file(draft: Draft, report: FileReport, placement: Placement, withhe
     return _describe_with_parts(draft, file)
 
 
-def _describe_with_parts(draft: Draft, file: Found) -> Fate:
+def _describe_with_parts(draft: Draft, file: Found) -> CrawlStatus:
     node, report, tables = file.node, file.report, file.report.reading.tables
     if len(tables) == 1:
         file.table = tables[0]
-    fate = describe_dataset(draft, file)
-    if fate == "unchanged" and _failed(report):
-        return fate
+    status = describe_dataset(draft, file)
+    if status == "unchanged" and _failed(report):
+        return status
     inner = {iris.table(node, table.name or str(n)): table for n, table in enumerate(tables, 1) if len(tables) > 1}
     for number, (part, table) in enumerate(inner.items(), 1):
         name = table.name or str(number)
@@ -77,10 +80,10 @@ def _describe_with_parts(draft: Draft, file: Found) -> Fate:
     members = [_found_member(file, member) for member in report.reading.members]
     for member in members:
         _describe_with_parts(draft, member)
-    if fate != "created":
+    if status != "created":
         kept = {*inner, *(member.node for member in members), *map(NamedNode, report.members or ())}
         drop_parts(draft, node, keep=kept)
-    return fate
+    return status
 
 
 def _found_member(archive: Found, member: Member) -> Found:
@@ -100,7 +103,7 @@ def _found_member(archive: Found, member: Member) -> Found:
     )
 
 
-def describe_dataset(draft: Draft, found: Found) -> Fate:
+def describe_dataset(draft: Draft, found: Found) -> CrawlStatus:
     node, report, size = found.node, found.report, draft.size
     # Runs may have written versions since the one that a crawl last read.
     newest = draft.extracted(node).node(KG.current)
@@ -115,7 +118,8 @@ def describe_dataset(draft: Draft, found: Found) -> Fate:
         for column in draft.extracted(node).nodes(KG.column):
             draft.restate(column, (), only=found.withheld)
         if found.withheld:
-            draft.change.texts[current] = ""
+            draft.change.contents.texts[current] = ""
+            draft.change.always_logged = True
             _name_document(draft, found, current)
     else:
         if not same:
@@ -132,13 +136,13 @@ def describe_dataset(draft: Draft, found: Found) -> Fate:
         )
 
     if current is None:
-        draft.announce("dataset.updated" if _reported(draft, newest) else "dataset.created", node)
+        draft.emit("dataset.updated" if _reported(draft, newest) else "dataset.created", node)
         return "created"
     if draft.size > size:
-        draft.announce("metadata.changed" if same else "dataset.updated", node)
+        draft.emit("metadata.changed" if same else "dataset.updated", node)
     names_and_types = [(column.name, column.datatype) for column in found.table.columns] if found.table else []
     if not _failed(report) and schemas.signature(draft, node) != names_and_types:
-        draft.announce("schema.changed", node)
+        draft.emit("schema.changed", node)
     return "unchanged" if same else "updated"
 
 
@@ -151,7 +155,7 @@ def mark_deleted(draft: Draft, dataset: NamedNode) -> bool:
     schemas.describe_columns(draft, dataset, None)
     _state_facets(draft, dataset, {})
     draft.restate(dataset, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=_STATE)
-    draft.announce("dataset.deleted", dataset)
+    draft.emit("dataset.deleted", dataset)
     drop_parts(draft, dataset, keep=set())
     return True
 
@@ -228,14 +232,15 @@ def _describe_version(draft: Draft, found: Found, current: NamedNode | None, sam
     draft.restate(version, [*_object_facts(found), *history, *links])
     sketches = {column.name: column.sketch for column in found.table.columns if column.sketch} if found.table else {}
     if sketches or same:
-        draft.change.sketches[version] = sketches
+        draft.change.contents.sketches[version] = sketches
     tokens = {column.name: column.tokens for column in found.table.columns if column.tokens} if found.table else {}
     tokens |= {"": report.reading.tokens} if report.reading.tokens and found.category != "table" else {}
     if tokens or same:
-        draft.change.tokens[version] = tokens
+        draft.change.contents.term_hashes[version] = tokens
     text = "" if found.withheld or found.category == "table" else report.reading.text
     if text or same:
-        draft.change.texts[version] = text
+        draft.change.contents.texts[version] = text
+    draft.read_again += [version] * same
     return version
 
 

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.backend.literals import canonical
 from kg.model.change import Change, Claim, Event, Origin
+from kg.model.graphs import DEFAULT_CATALOG
 from kg.rdf import iris
-from kg.rdf.terms import Term, canonical
+from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, RDF, RDFS
-from kg.store.catalogs.resolver import DEFAULT_CATALOG, Homes
 from kg.store.graph.view import Description, GraphView
 
 Fact = tuple[NamedNode, Term | str | int | None]
@@ -22,7 +23,9 @@ class Draft:
     def __init__(self, view: GraphView) -> None:
         self.view = view
         self.change = Change()
-        self._homes = Homes(view.store.database)
+        self.read_again: list[NamedNode] = []
+        """The Objects whose bytes were read once more."""
+        self._homes = view.catalogs()
         self._named: set[NamedNode] = set()
 
     @property
@@ -61,5 +64,5 @@ class Draft:
             return self.named(KG.Catalog, "catalog", catalog)
         return iris.named("catalog", catalog)
 
-    def announce(self, kind: str, subject: NamedNode) -> None:
+    def emit(self, kind: str, subject: NamedNode) -> None:
         self.change.events.append(Event(kind, subject))

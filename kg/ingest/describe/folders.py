@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
 from kg.api.crawling import FileReport, FolderDataset, Partition
-from kg.infer.measures.domains.definitions import defined
-from kg.ingest.describe.datasets import Fate, Found, checksum_of, describe_dataset, drop_parts
+from kg.infer.measures.domains.definitions import domains_in
+from kg.ingest.describe.datasets import CrawlStatus, Found, checksum_of, describe_dataset, drop_parts
 from kg.ingest.describe.draft import Draft, Fact
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.profile.recognition import Recogniser
@@ -18,14 +18,15 @@ from kg.model.reading import Reading, ReadOptions, Table
 from kg.rdf import iris
 from kg.rdf.locations import name_of, relative_path
 from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.store.state.crawl_state import CrawlState
 
 _ERRORS_NAMED = 3
 _REMARKS_KEPT = 10
 
 
-def describe_folder(draft: Draft, folder: FolderDataset) -> Fate:
+def describe_folder(draft: Draft, folder: FolderDataset, crawls: CrawlState) -> CrawlStatus:
     node, size = NamedNode(folder.location), draft.size
-    parts, table = _merged(draft, folder)
+    parts, table = _merged(crawls, folder)
     keys = list(dict.fromkeys(key for partition in folder.partitions for key, _ in partition.keys))
     if table:
         _append_keys(table, keys, folder, parts)
@@ -33,25 +34,25 @@ def describe_folder(draft: Draft, folder: FolderDataset) -> Fate:
     more: list[Fact] = [(RDF.type, KG.DataCollection), *((KG.partitionKey, key) for key in keys)]
     report, withheld = _report(folder, parts, table), withheld_by(folder.statistics, folder.values)
     label, placement = name_of(folder.location), folder.placement
-    fate = describe_dataset(
+    status = describe_dataset(
         draft, Found(node, label, placement.path, placement, report, "folder", withheld, table, more)
     )
     quiet = draft.size == size
     units = {_describe_unit(draft, folder, partition, parts) for partition in folder.partitions if partition.keys}
     drop_parts(draft, node, keep=units)
     if quiet and draft.size > size:
-        draft.announce("metadata.changed", node)
-    return fate
+        draft.emit("metadata.changed", node)
+    return status
 
 
-def _merged(draft: Draft, folder: FolderDataset) -> tuple[dict[str, FileReport], Table | None]:
+def _merged(crawls: CrawlState, folder: FolderDataset) -> tuple[dict[str, FileReport], Table | None]:
     """Each part's report, cut down to its row count, and the profile of them all."""
     from kg.ingest.profile.merge import merge_tables
 
     parts = {}
 
     def tables() -> Iterator[Table]:
-        for part in draft.view.store.ledger.parts(name for unit in folder.partitions for name in unit.parts):
+        for part in crawls.parts(name for unit in folder.partitions for name in unit.parts):
             counts = [Table(rows=table.rows) for table in part.reading.tables]
             parts[part.location] = replace(part, reading=replace(part.reading, tables=counts))
             yield from part.reading.tables
@@ -85,7 +86,7 @@ def _recognise_keys(draft: Draft, table: Table) -> None:
     """The values of partition keys are in no part file, so no worker has tried them against the Domains."""
     keys = Table(columns=[column for column in table.columns if column.sample])
     if table.evidence and keys.columns:
-        recogniser = Recogniser(defined(draft.view.store).domains.values())
+        recogniser = Recogniser(domains_in(draft.view).domains.values())
         recogniser.recognise(keys, ReadOptions(personal_values=table.evidence.keep_personal))
         table.evidence.columns |= keys.evidence.columns if keys.evidence else {}
 

@@ -67,9 +67,7 @@ def freeze(draft: Draft, dataset: NamedNode, version: NamedNode, withheld: tuple
         draft.restate(schema, [(KG.attribute, copies.get(column, column)) for column in attributes], [KG.attribute])
     # A preview is of the lasting columns, so it needs no watching in versions that have lost them.
     draft.restate(version, (), only=[KG.preview])
-    draft.change.sketches[version] = {}
-    draft.change.tokens[version] = {}
-    draft.change.texts[version] = ""
+    draft.change.contents.discard(version)
 
 
 def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:

@@ -19,10 +19,11 @@ from pyoxigraph import NamedNode, Quad, RdfFormat, Triple, serialize
 from kg.ingest.rdf.blanks import unskolemise
 from kg.model.change import Change
 from kg.model.errors import Invalid
+from kg.model.graphs import ONTOLOGY
+from kg.model.settings import Settings
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
-from kg.store.catalogs.resolver import ONTOLOGY
 from kg.store.graph.view import GraphView
 
 _AXIOMS = {RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, RDF.first, RDF.rest}
@@ -32,14 +33,16 @@ _NO_LOGIC = {
 _UNCHECKED = "this extends the ontology, and was not checked for consistency: "
 
 
-def check_extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[str]:
+def check_extension(
+    view: GraphView, add: list[Quad], remove: list[Quad], settings: Callable[[], Settings]
+) -> list[str]:
     """Raise `Invalid` if the axioms contradict ours or leave a class that can have no member. Returns warnings."""
     axioms = _extension(view, add, remove)
     if not axioms:
         return []
     if not shutil.which("java") or not importlib.util.find_spec("owlready2"):
         return [_UNCHECKED + "that needs Java and `pip install 'lake-kg[owl]'`"]
-    seconds = view.store.settings.ontology.timeout
+    seconds = settings().ontology.timeout
     try:
         verdict = _reason([*ontology().triples, *axioms], seconds)
     except subprocess.TimeoutExpired:

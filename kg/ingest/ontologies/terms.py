@@ -5,7 +5,6 @@ from collections import defaultdict
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.writes import FetchedTerm
-from kg.commit import commit
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller
 from kg.model.change import Change
@@ -13,8 +12,8 @@ from kg.model.errors import BadInput, NotFound
 from kg.model.notation import iri
 from kg.rdf.terms import bind
 from kg.rdf.vocabulary import KG, RDFS
-from kg.services import Store
 from kg.store.graph.view import GraphView
+from kg.writer import Writer
 
 _ANCESTRY = """PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#>
 SELECT DISTINCT ?class ?label ?parent WHERE {
@@ -23,8 +22,8 @@ SELECT DISTINCT ?class ?label ?parent WHERE {
 } LIMIT 10000"""
 
 
-def fetch_term(store: Store, caller: Caller, term: NamedNode) -> FetchedTerm:
-    settings = store.settings
+def fetch_term(writer: Writer, caller: Caller, term: NamedNode) -> FetchedTerm:
+    settings = writer.settings()
     if settings.ontology.endpoint is None:
         remedy = "Set `endpoint` under [ontology] in kg.toml to a SPARQL endpoint, such as DBpedia's."
         raise BadInput("there is no endpoint to fetch terms from", remedy)
@@ -53,6 +52,6 @@ def fetch_term(store: Store, caller: Caller, term: NamedNode) -> FetchedTerm:
         )
         return pushed_change(view, quads, list({quad for quad in stored if quad.graph_name == graph}.difference(quads)))
 
-    commit(store, caller, draft)
+    writer.commit(caller, draft)
     labels = {text.language or "": text.value for quad in facts[term] if isinstance(text := quad.object, Literal)}
     return FetchedTerm(term.value, labels, [known.value for known in ancestry[1:]], graph.value)

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.infer.history.settling import mention, settle, watch_quality
+from kg.infer.history.reconciling import HistoryEditor, mention, reconcile, watch_quality
 from kg.ingest.openlineage.columns import report_schema
 from kg.ingest.openlineage.events import Named, location_of
 from kg.ingest.openlineage.facets import at, fields_of, items, pairs, text
@@ -13,7 +13,6 @@ from kg.model.change import Origin
 from kg.rdf import iris
 from kg.rdf.terms import moment
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
-from kg.store.graph.editor import Worksheet
 
 PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
 _QUALITY = ("dataQualityMetrics", "dataQualityAssertions")
@@ -22,23 +21,23 @@ _KNOWN = ("columnLineage", "documentation", "ownership", "symlinks", "tags", *_O
 _WRITING_TYPES = {"CREATE": "create", "OVERWRITE": "overwrite", "TRUNCATE": "overwrite", "ALTER": "update"}
 
 
-def resolve(sheet: Worksheet, namespace: str, name: str) -> NamedNode:
+def resolve(editor: HistoryEditor, namespace: str, name: str) -> NamedNode:
     """The Dataset that a name means, which may be known by another that it is a symlink of."""
     node = location_of(namespace, name)
-    if not sheet.values(node, RDF.type, EXTRACTED):
-        return next(iter(sheet.subjects(KG.alias, node)), node)
-    if KG.DataUnit in sheet.values(node, RDF.type):
-        return sheet.node(node, KG.partOf) or node
+    if not editor.values(node, RDF.type, EXTRACTED):
+        return next(iter(editor.subjects(KG.alias, node)), node)
+    if KG.DataUnit in editor.values(node, RDF.type):
+        return editor.node(node, KG.partOf) or node
     return node
 
 
 def describe_dataset(report: Report, named: Named) -> NamedNode:
-    sheet, facets = report.sheet, named.facets
-    dataset = resolve(sheet, named.namespace, named.name)
-    mention(sheet, dataset, None if "://" in dataset.value else named.name)
+    editor, facets = report.editor, named.facets
+    dataset = resolve(editor, named.namespace, named.name)
+    mention(editor, dataset, None if "://" in dataset.value else named.name)
     for link in items(facets, "symlinks", "identifiers"):
         if (namespace := text(link, "namespace")) and (name := text(link, "name")):
-            _adopt(sheet, dataset, location_of(namespace, name))
+            _adopt(editor, dataset, location_of(namespace, name))
     report.say(EXTRACTED, dataset, DCT.description, text(facets, "documentation", "description"))
     report.owners(dataset, facets)
     tags = {text(tag, "key") or "": text(tag, "value") for tag in items(facets, "tags", "tags") if not at(tag, "field")}
@@ -47,7 +46,7 @@ def describe_dataset(report: Report, named: Named) -> NamedNode:
     )
     report.facets(EXTRACTED, dataset, KG.facet, {key: value for key, value in tags.items() if value != "true"})
     report.keep_unknown(EXTRACTED, dataset, facets, _KNOWN)
-    if text(facets, "lifecycleStateChange", "lifecycleStateChange") == "DROP" and not sheet.values(dataset, KG.path):
+    if text(facets, "lifecycleStateChange", "lifecycleStateChange") == "DROP" and not editor.values(dataset, KG.path):
         report.say(EXTRACTED, dataset, PROV.invalidatedAtTime, moment(report.time))
     return dataset
 
@@ -57,20 +56,20 @@ def describe_column_lineage(report: Report, dataset: NamedNode, named: Named) ->
         for source in items(lineage, "inputFields"):
             namespace, table, column = (text(source, key) for key in ("namespace", "name", "field"))
             if namespace and table and column:
-                link_columns(report.sheet, dataset, name, resolve(report.sheet, namespace, table), column)
+                link_columns(report.editor, dataset, name, resolve(report.editor, namespace, table), column)
 
 
-def link_columns(sheet: Worksheet, dataset: NamedNode, name: str, source: NamedNode, source_name: str) -> None:
+def link_columns(editor: HistoryEditor, dataset: NamedNode, name: str, source: NamedNode, source_name: str) -> None:
     if (dataset, name) != (source, source_name):
-        sheet.add(PUSHED, iris.column(dataset, name), KG.upstreamColumn, iris.column(source, source_name))
+        editor.add(PUSHED, iris.column(dataset, name), KG.upstreamColumn, iris.column(source, source_name))
 
 
 def describe_version(report: Report, dataset: NamedNode, version: NamedNode, named: Named, written: bool) -> None:
     """What holds for the one Object that a run read or wrote."""
-    sheet = report.sheet
+    editor = report.editor
     facets = {**pairs(named.facets), **pairs(named.input_facets), **pairs(named.output_facets)}
     if (fields := fields_of(facets.get("schema"))) and report.is_latest(dataset, f"schema {version.value[-12:]}"):
-        report_schema(sheet, dataset, version, fields)
+        report_schema(editor, dataset, version, fields)
     if written:
         change = text(facets, "lifecycleStateChange", "lifecycleStateChange") or ""
         report.say(PUSHED, version, KG.writingType, _WRITING_TYPES.get(change))
@@ -94,31 +93,31 @@ def _describe_quality(report: Report, version: NamedNode, facets: dict[str, obje
     if passed:
         share = round(Decimal(sum(passed)) / len(passed), 4)
         report.say(PUSHED, version, KG.quality, Literal(str(share), datatype=XSD.decimal))
-        watch_quality(report.sheet, version)
+        watch_quality(report.editor, version)
 
 
-def _adopt(sheet: Worksheet, dataset: NamedNode, alias: NamedNode) -> None:
+def _adopt(editor: HistoryEditor, dataset: NamedNode, alias: NamedNode) -> None:
     """Record another name of a Dataset, and take over the runs that used it before that was known."""
     if alias == dataset:
         return
-    sheet.add(EXTRACTED, dataset, KG.alias, alias)
-    if not sheet.values(alias, RDF.type, EXTRACTED) or sheet.values(alias, KG.path):
+    editor.add(EXTRACTED, dataset, KG.alias, alias)
+    if not editor.values(alias, RDF.type, EXTRACTED) or editor.values(alias, KG.path):
         return
-    runs = {*sheet.subjects(KG.input, alias), *sheet.subjects(KG.output, alias)}
-    columns = sheet.nodes(alias, KG.column, EXTRACTED)
+    runs = {*editor.subjects(KG.input, alias), *editor.subjects(KG.output, alias)}
+    columns = editor.nodes(alias, KG.column, EXTRACTED)
     for column in columns:
-        same = iris.column(dataset, sheet.text(column, RDFS.label) or "")
-        sheet.redirect(column, same, PUSHED)
-        sheet.add(PUSHED, same, KG.upstreamColumn, *sheet.values(column, KG.upstreamColumn, PUSHED))
-        sheet.put(PUSHED, column, KG.upstreamColumn)
+        same = iris.column(dataset, editor.text(column, RDFS.label) or "")
+        editor.redirect(column, same, PUSHED)
+        editor.add(PUSHED, same, KG.upstreamColumn, *editor.values(column, KG.upstreamColumn, PUSHED))
+        editor.put(PUSHED, column, KG.upstreamColumn)
     for run in runs:
         for origin in (PUSHED, EXTRACTED):
             for link in (KG.input, KG.output):
-                if alias in sheet.values(run, link, origin):
-                    sheet.discard(origin, run, link, alias)
-                    sheet.add(origin, run, link, dataset)
-    settle(sheet, runs, {alias: []})
-    for version in sheet.subjects(PROV.specializationOf, alias):
-        columns += [version, *sheet.nodes(version, KG.schema)]
-    for node in (*columns, *sheet.nodes(alias, KG.facet, EXTRACTED), alias):
-        sheet.erase(node)
+                if alias in editor.values(run, link, origin):
+                    editor.discard(origin, run, link, alias)
+                    editor.add(origin, run, link, dataset)
+    reconcile(editor, runs, {alias: []})
+    for version in editor.subjects(PROV.specializationOf, alias):
+        columns += [version, *editor.nodes(version, KG.schema)]
+    for node in (*columns, *editor.nodes(alias, KG.facet, EXTRACTED), alias):
+        editor.erase(node)

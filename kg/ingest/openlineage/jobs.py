@@ -2,7 +2,6 @@
 
 from pyoxigraph import NamedNode
 
-from kg.infer.history.settling import timeline_of
 from kg.ingest.openlineage.datasets import link_columns
 from kg.ingest.openlineage.events import Named
 from kg.ingest.openlineage.facets import stored_text, text
@@ -21,8 +20,8 @@ _KNOWN = ("documentation", "ownership", "sql", "sourceCode", "sourceCodeLocation
 
 def job_node(report: Report, namespace: str, name: str) -> NamedNode:
     job = iris.named("job", stored_text("", namespace), name)
-    report.sheet.add(EXTRACTED, job, RDF.type, KG.OperationType)
-    report.sheet.put(EXTRACTED, job, RDFS.label, name)
+    report.editor.add(EXTRACTED, job, RDF.type, KG.OperationType)
+    report.editor.put(EXTRACTED, job, RDFS.label, name)
     return job
 
 
@@ -47,8 +46,8 @@ def describe_sql(
     report: Report, job: NamedNode, run: NamedNode, named: Named, inputs: list[NamedNode], outputs: list[NamedNode]
 ) -> None:
     """The Steps of the job's SQL, its column lineage, and how a run wrote. With no run, `run` is the job."""
-    sheet = report.sheet
-    sql = next((value.value for value in sheet.values(job, KG.sql, EXTRACTED)), None)
+    editor = report.editor
+    sql = next((value.value for value in editor.values(job, KG.sql, EXTRACTED)), None)
     if sql is None or not (inputs or outputs or text(named.facets, "sql", "query")):
         return
     tables = {_table_name(dataset): dataset for dataset in (*inputs, *outputs)}
@@ -56,8 +55,8 @@ def describe_sql(
     def columns_of(dataset: NamedNode) -> list[str]:
         if not report.may_read(dataset):
             return []
-        columns = sorted(sheet.nodes(dataset, KG.column), key=lambda c: int(sheet.text(c, KG.position) or 0))
-        return [sheet.text(column, RDFS.label) or "" for column in columns]
+        columns = sorted(editor.nodes(dataset, KG.column), key=lambda c: int(editor.text(c, KG.position) or 0))
+        return [editor.text(column, RDFS.label) or "" for column in columns]
 
     def dataset_of(table: str) -> NamedNode | None:
         wanted = f".{table.lower()}"
@@ -66,21 +65,21 @@ def describe_sql(
 
     def structure_of(table: str) -> NamedNode | None:
         dataset = dataset_of(table)
-        holders = [dataset, *sheet.nodes(dataset, KG.current)] if dataset and report.may_read(dataset) else []
-        return next((structure for holder in holders for structure in sheet.nodes(holder, KG.structure)), None)
+        holders = [dataset, *editor.nodes(dataset, KG.current)] if dataset and report.may_read(dataset) else []
+        return next((structure for holder in holders for structure in editor.nodes(holder, KG.structure)), None)
 
     known = {name: columns for name, dataset in tables.items() if (columns := columns_of(dataset))}
     analysis = analyse_sql(sql, text(named.facets, "sql", "dialect"), known)
     if analysis.warning:
         report.warnings.append(f"{named.name}: {analysis.warning}")
-    for step in sheet.nodes(job, KG.step, EXTRACTED):
-        sheet.erase(step)
-    sheet.put(EXTRACTED, job, KG.step)
-    if not sheet.values(job, KG.step):  # a person's own account of the process stands alone
+    for step in editor.nodes(job, KG.step, EXTRACTED):
+        editor.erase(step)
+    editor.put(EXTRACTED, job, KG.step)
+    if not editor.values(job, KG.step):  # a person's own account of the process stands alone
         for subject, predicate, value in step_statements(
             job, with_conversions(analysis.steps, structure_of), dataset_of
         ):
-            sheet.add(EXTRACTED, subject, predicate, value)
+            editor.add(EXTRACTED, subject, predicate, value)
 
     # A late event may tell of other SQL than the job's latest.
     ran = analyse_sql(text(named.facets, "sql", "query") or sql, text(named.facets, "sql", "dialect"), known)
@@ -93,15 +92,15 @@ def describe_sql(
     for edge in analysis.column_lineage:
         output = dataset_of(edge.table) if edge.table else outputs[0] if len(outputs) == 1 else None
         if output and report.may_write(output) and (source := dataset_of(edge.source_table)):
-            link_columns(sheet, output, spelt(output, edge.column), source, spelt(source, edge.source_column))
+            link_columns(editor, output, spelt(output, edge.column), source, spelt(source, edge.source_column))
 
 
 def _suggest_writing_types(report: Report, run: NamedNode, kinds: dict[NamedNode, str]) -> None:
     """A lifecycle facet outranks the SQL, whichever comes first."""
     for dataset, kind in kinds.items():
-        for version in timeline_of(report.sheet, dataset).written_by(run):
-            if not report.sheet.values(version, KG.writingType, Origin.PUSHED):
-                report.sheet.put(Origin.PUSHED, version, KG.writingType, kind)
+        for version in report.editor.timeline(dataset).written_by(run):
+            if not report.editor.values(version, KG.writingType, Origin.PUSHED):
+                report.editor.put(Origin.PUSHED, version, KG.writingType, kind)
 
 
 def _table_name(dataset: NamedNode) -> str:

@@ -2,50 +2,62 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from pyoxigraph import NamedNode
 
+from kg.infer.history.reconciling import HistoryEditor
 from kg.ingest.openlineage.facets import at, items, pairs, stored_text, text
 from kg.model.caller import Caller
-from kg.model.change import Origin
+from kg.model.change import Change, Origin
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, RDF, RDFS
-from kg.store.catalogs.resolver import Homes
-from kg.store.graph.editor import Worksheet
-from kg.store.graph.report_times import Clocks
+from kg.store.graph.records import read_record, report_times_key
+from kg.store.graph.view import GraphView
+
+
+class ReportTimes:
+    """Records when each fact was reported, so that the latest report wins in whatever order reports arrive."""
+
+    def __init__(self, view: GraphView, change: Change) -> None:
+        self._view, self._records = view, change.records
+
+    def advance(self, node: NamedNode, fact: str, time: float) -> bool:
+        """Tell whether a report of this time is the latest about one fact of a node."""
+        if (key := report_times_key(node)) not in self._records:
+            self._records[key] = read_record(self._view, key, dict[str, float]) or {}
+        times = cast(dict[str, float], self._records[key])
+        times[fact] = max(time, times.get(fact, time))
+        return times[fact] == time
 
 
 class Report:
     """A run's own facts count as pushed; those of jobs and Datasets as extracted, so that people outrank them."""
 
-    def __init__(self, sheet: Worksheet, caller: Caller, clocks: Clocks, time: datetime, warnings: list[str]) -> None:
+    def __init__(
+        self, editor: HistoryEditor, caller: Caller, times: ReportTimes, time: datetime, warnings: list[str]
+    ) -> None:
         self.caller = caller
-        self.sheet = sheet
+        self.editor = editor
         self.time = time
         self.warnings = warnings
-        self._clocks = clocks
-
-    @cached_property
-    def _homes(self) -> Homes:
-        return Homes(self.sheet.view.store.database)
+        self._times = times
 
     def may_read(self, node: NamedNode) -> bool:
-        return self.caller.admin or self._homes.of(node) in self.caller.reads
+        return self.caller.admin or self.editor.catalogs.of(node) in self.caller.reads
 
     def may_write(self, node: NamedNode) -> bool:
-        return self.caller.admin or self._homes.of(node) in self.caller.writes
+        return self.caller.admin or self.editor.catalogs.of(node) in self.caller.writes
 
     def is_latest(self, node: NamedNode, fact: str, lead: float = 0) -> bool:
-        return self._clocks.advance(
+        return self._times.advance(
             iris.owner_of(node), f"{node.value.partition('#')[2]} {fact}", self.time.timestamp() + lead
         )
 
     def say(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Term | str | None) -> None:
         if any(value is not None for value in values) and self.is_latest(node, predicate.value):
-            self.sheet.put(origin, node, predicate, *values)
+            self.editor.put(origin, node, predicate, *values)
 
     def facets(self, origin: Origin, node: NamedNode, link: NamedNode, values: Mapping[str, Any]) -> None:
         """Keys and values under one of `kg:facet`, `kg:parameter` and their like."""
@@ -55,13 +67,13 @@ class Report:
                 continue
             facet = iris.within(node, "facet", f"reported {kind} {key}".replace(" ", ".", 2))
             if at(value, "_deleted") is True:
-                self.sheet.discard(origin, node, link, facet)
-                self.sheet.erase(facet, [origin])
+                self.editor.discard(origin, node, link, facet)
+                self.editor.erase(facet, [origin])
                 continue
-            self.sheet.add(origin, node, link, facet)
-            self.sheet.put(origin, facet, RDF.type, KG.Facet)
-            self.sheet.put(origin, facet, KG.key, key)
-            self.sheet.put(
+            self.editor.add(origin, node, link, facet)
+            self.editor.put(origin, facet, RDF.type, KG.Facet)
+            self.editor.put(origin, facet, KG.key, key)
+            self.editor.put(
                 origin, facet, KG.value, stored_text(key, pairs(value) if isinstance(value, dict) else value)
             )
 
@@ -71,8 +83,8 @@ class Report:
 
     def agent(self, name: str) -> NamedNode:
         node = iris.named("agent", name)
-        self.sheet.add(Origin.EXTRACTED, node, RDF.type, KG.Agent)
-        self.sheet.add(Origin.EXTRACTED, node, RDFS.label, name)
+        self.editor.add(Origin.EXTRACTED, node, RDF.type, KG.Agent)
+        self.editor.add(Origin.EXTRACTED, node, RDFS.label, name)
         return node
 
     def owners(self, node: NamedNode, facets: Any) -> None:

@@ -21,7 +21,7 @@ def within_rights(report: Report, event: LineageEvent) -> LineageEvent:
 
 def _trimmed(report: Report, named: Named) -> Named:
     def is_writable(namespace: str | None, name: str | None) -> bool:
-        return bool(namespace and name and report.may_write(resolve(report.sheet, namespace, name)))
+        return bool(namespace and name and report.may_write(resolve(report.editor, namespace, name)))
 
     if not is_writable(named.namespace, named.name):
         if named.facets or named.input_facets:

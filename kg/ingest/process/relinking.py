@@ -7,36 +7,34 @@ from functools import partial
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.processes import EXTENSIONS
-from kg.commit import commit
 from kg.ingest.process.derivation import CODE, derive_steps
 from kg.model.caller import Caller
 from kg.model.change import Change, Event
-from kg.model.errors import BadInput, Forbidden, Invalid
+from kg.model.errors import BadInput, Forbidden, InferenceFailed, Invalid
 from kg.rdf.locations import decoded
 from kg.rdf.vocabulary import KG, RDFS
-from kg.services import Store
-from kg.store.catalogs.resolver import Homes
 from kg.store.graph.view import GraphView
+from kg.writer import Writer
 
-_NEWS = ("dataset.created", "schema.changed")
+_EVENTS = ("dataset.created", "schema.changed")
 
 
-def link_arrivals(store: Store, caller: Caller, events: Iterable[Event]) -> None:
+def relink_processes(writer: Writer, caller: Caller, events: Iterable[Event]) -> None:
     """Look up again the names of the processes that may mean a Dataset which is new, or has new columns.
 
     Only within one Catalog and with its rights alone, since the author of a process may have had no others.
     """
-    view = store.view(caller)
+    view = writer.view(caller)
     if not any(view.has(None, link) for link in CODE):
         return
-    homes = Homes(store.database)
-    datasets = {event.subject for event in events if event.type in _NEWS}
+    homes = view.catalogs()
+    datasets = {event.subject for event in events if event.type in _EVENTS}
     waiting = {each for dataset in datasets for each in _naming(view, dataset) if homes.of(each) == homes.of(dataset)}
     for process in sorted(waiting, key=str):
         home = frozenset([homes.of(process)])
         # A crawl must not fail for a process that does not fit the data.
-        with suppress(BadInput, Forbidden, Invalid):
-            commit(store, Caller(caller.name, reads=home, writes=home), partial(_derived_again, process))
+        with suppress(BadInput, Forbidden, InferenceFailed, Invalid):
+            writer.commit(Caller(caller.name, reads=home, writes=home), partial(_derived_again, process))
 
 
 def _derived_again(process: NamedNode, view: GraphView) -> Change:

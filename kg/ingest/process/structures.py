@@ -7,33 +7,39 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
-from kg.ingest.process.prospect import STATED, Prospect
 from kg.ingest.process.steps import Operand, Step
-from kg.model.change import Origin
+from kg.model.change import STATED, Origin
 from kg.rdf.vocabulary import KG
+from kg.store.graph.editor import Editor
 
 _WORDS = {KG.Structured: "structured", KG.SemiStructured: "semi-structured", KG.Unstructured: "unstructured"}
 
 
-def pass_structures_on(graph: Prospect, process: NamedNode, former_steps: Collection[NamedNode]) -> None:
+def pass_structures_on(graph: Editor, process: NamedNode, former_steps: Collection[NamedNode]) -> None:
     """A Step that states no Structure has that of its inputs, unless it is FMT."""
     inputs = {step: graph.nodes(step, KG.input) for step in graph.nodes(process, KG.step)}
-    converting = {step for step in inputs if KG.FMT in graph.nodes(step, KG.operator, [Origin.INFERRED])}
+    converting = {step for step in inputs if KG.FMT in graph.nodes(step, KG.operator, Origin.MEASURED)}
     known: dict[NamedNode, NamedNode | None] = {}
     inherited = []
     with suppress(CycleError):
         for node in TopologicalSorter(inputs).static_order():
             if node not in inputs or node in converting:
-                known[node] = graph.structure(node)
+                known[node] = structure_of_node(graph, node)
                 continue
-            known[node] = next(iter(graph.nodes(node, KG.structure, STATED)), None)
+            known[node] = next(iter(graph.nodes(node, KG.structure, *STATED)), None)
             sources = {structure for source in inputs[node] if (structure := known[source])}
             if known[node] is None and len(sources) == 1 and KG.FMT not in graph.nodes(node, KG.operator):
                 known[node] = structure = sources.pop()
                 inherited.append((node, KG.structure, structure))
     steps = {*former_steps, *inputs} - converting
-    earlier = [fact for step in steps for fact in graph.claimed(Origin.INFERRED, step, KG.structure)]
-    graph.restate(Origin.INFERRED, earlier, inherited)
+    earlier = [fact for step in steps for fact in graph.claimed(Origin.MEASURED, step, KG.structure)]
+    graph.replace(Origin.MEASURED, earlier, inherited)
+
+
+def structure_of_node(graph: Editor, node: NamedNode) -> NamedNode | None:
+    """What is said of a Dataset itself counts before what was read from its current version."""
+    holders = (node, *graph.nodes(node, KG.current))
+    return next((structure for holder in holders for structure in graph.nodes(holder, KG.structure)), None)
 
 
 def with_conversions(

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.processes import EXTENSIONS, answers_to
-from kg.ingest.process.prospect import Prospect
 from kg.rdf.locations import normalise
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
+from kg.store.graph.editor import Editor
 
 _DATASET_CLASSES = {KG.Dataset, KG.Source}
 _NAMING = (KG.path, RDFS.label, DCT.title)
@@ -17,7 +17,7 @@ _NAMING = (KG.path, RDFS.label, DCT.title)
 class Tables:
     """The Datasets that a process declares come first. A name that fits several stands for none."""
 
-    def __init__(self, graph: Prospect, declared: Iterable[NamedNode], *, search: bool = True) -> None:
+    def __init__(self, graph: Editor, declared: Iterable[NamedNode], *, search: bool = True) -> None:
         self._graph = graph
         self._search = search
         self._declared = {

@@ -6,16 +6,17 @@ from typing import cast
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 
+from kg.backend.reading import exists
 from kg.ingest.process.derivation import derive_steps
 from kg.ingest.rdf.reserved import refuse_reserved, refuse_reserved_graph
 from kg.ingest.rdf.spelling import respelt
-from kg.model.change import Change, Claim, Event, Origin, Saying
+from kg.model.change import Change, Claim, DocumentChange, Event, Origin
 from kg.model.errors import BadInput
+from kg.model.graphs import origin_in
 from kg.rdf import iris
-from kg.rdf.terms import Statement
-from kg.store.catalogs.resolver import origin_of
+from kg.rdf.terms import Statement, statement_in
 from kg.store.graph.change_events import METADATA_CHANGED
-from kg.store.graph.precedence import single_valued, statement_in
+from kg.store.graph.precedence import slot_of
 from kg.store.graph.view import GraphView
 
 GRAPH_CHANGED = "graph.changed"
@@ -41,7 +42,7 @@ def pushed_change(view: GraphView, add: list[Quad], remove: list[Quad], document
     change.events += [Event(GRAPH_CHANGED, graph) for graph in _changed_graphs(view, add_quads, remove_quads)]
     if add or remove:
         replaced = [Quad(*claim.statement) for claim in change.remove]
-        change.saying = Saying(view.caller.document(document), add, unsaid=replaced, erased=remove)
+        change.document = DocumentChange(view.caller.document(document), add, removed=replaced, deleted=remove)
     derive_steps(view, change, chain(*made.values(), (claim.statement for claim in change.remove)))
     return change
 
@@ -51,15 +52,7 @@ def pushed_statements(
 ) -> list[Statement]:
     """What the pushed graphs hold, with literals as the store spells them."""
     quads = view.quads(subject, predicate, value)
-    return [statement_in(quad) for quad in quads if origin_of(cast(NamedNode, quad.graph_name)) == Origin.PUSHED]
-
-
-def slot_of(statement: Statement) -> tuple[NamedNode, str | None] | None:
-    """Statements about one subject replace each other when they have the same slot."""
-    _, predicate, value = statement
-    if predicate not in single_valued():
-        return None
-    return predicate, value.language if isinstance(value, Literal) else None
+    return [statement_in(quad) for quad in quads if origin_in(quad) == Origin.PUSHED]
 
 
 def _by_graph(quads: list[Quad]) -> tuple[dict[NamedNode, list[Statement]], list[Quad]]:
@@ -95,9 +88,9 @@ def _difference(
 
 
 def _changed_graphs(view: GraphView, add: list[Quad], remove: list[Quad]) -> set[NamedNode]:
-    database, changed = view.store.database, set()
+    changed = set()
     for quads, was_stored in ((add, False), (set(remove).difference(add) if remove else (), True)):
         for quad in quads:
-            if quad.graph_name not in changed and (quad in database) == was_stored:
+            if quad.graph_name not in changed and exists(view, *quad) == was_stored:
                 changed.add(cast(NamedNode, quad.graph_name))
     return changed

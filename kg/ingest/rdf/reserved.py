@@ -5,11 +5,11 @@ from functools import cache
 from pyoxigraph import NamedNode, Triple
 
 from kg.model.errors import Forbidden
+from kg.model.graphs import is_users
 from kg.rdf import iris
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement, short
 from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
-from kg.store.catalogs.resolver import is_users
 
 _PROPERTIES = frozenset(
     (KG.outranked, KG.pending, KG.lastCommit, KG.lastEvent, KG.eventType, KG.sequence, KG.commit)
@@ -26,7 +26,7 @@ _PROPERTIES = frozenset(
     KG.lastExpiredEvent,
 }
 _CLASSES = frozenset((KG.Event, KG.Commit))
-_NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:")
+_NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:", "urn:kg:system")
 
 
 def refuse_reserved_graph(graph: NamedNode) -> None:

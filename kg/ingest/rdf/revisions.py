@@ -6,12 +6,13 @@ from typing import cast
 
 from pyoxigraph import DefaultGraph, NamedNode, Quad
 
-from kg.ingest.rdf.pushed import pushed_change, pushed_statements, slot_of
+from kg.backend.literals import as_stored
+from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.ingest.rdf.spelling import respelt
-from kg.model.change import Change, Saying
+from kg.model.change import Change, DocumentChange
 from kg.model.errors import NotFound
-from kg.store.graph.documents import as_stored
-from kg.store.graph.precedence import statement_in
+from kg.rdf.terms import statement_in
+from kg.store.graph.precedence import slot_of
 from kg.store.graph.view import GraphView
 
 
@@ -37,7 +38,7 @@ def replacement(view: GraphView, document: str, graph: NamedNode | None, quads: 
 
 
 def _said(view: GraphView, document: str, graph: NamedNode | None) -> list[Quad]:
-    said = view.store.sayings.of(view.caller.document(document))
+    said = view.documents().of(document)
     return [quad for quad in said if graph is None or quad.graph_name == graph]
 
 
@@ -50,7 +51,7 @@ def _swap(view: GraphView, document: str, earlier: list[Quad], quads: list[Quad]
             dropped[cast(NamedNode, quad.subject)].append(quad)
     remove, restore = [], []
     for subject, unsaid in dropped.items():
-        others = view.store.sayings.by_others(view.caller.document(document), subject)
+        others = view.documents().by_others(document, subject)
         shared = {quad for said in others for quad in said}
         going = [quad for quad in unsaid if quad not in shared]
         remove += going
@@ -58,7 +59,7 @@ def _swap(view: GraphView, document: str, earlier: list[Quad], quads: list[Quad]
             if (subject, slot_of(statement_in(quad))) not in filled:
                 restore += _displaced_by(view, quad, others)
     change = pushed_change(view, quads + restore, remove)
-    change.saying = Saying(view.caller.document(document), quads, unsaid=earlier)
+    change.document = DocumentChange(view.caller.document(document), quads, removed=earlier)
     return change
 
 

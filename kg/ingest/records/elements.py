@@ -6,7 +6,6 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.records import Created, NewNode, NewRelationship
 from kg.api.writes import Written
-from kg.commit import commit
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.records.values import expand, node_named, property_quads
@@ -14,7 +13,7 @@ from kg.model.caller import Caller
 from kg.model.errors import BadInput
 from kg.rdf import ids, iris
 from kg.rdf.vocabulary import RDF, RDFS
-from kg.services import Store
+from kg.writer import Writer
 
 
 def created(node: NamedNode) -> Created:
@@ -42,7 +41,7 @@ def describe_relationship(record: NewRelationship) -> tuple[Created, list[Quad]]
     return Created(ids.id_of(*link), statement.value), quads
 
 
-def store_elements(store: Store, caller: Caller, quads: list[Quad]) -> Written:
-    warnings = check_extension(store.view(caller), quads, [])
-    receipt = commit(store, caller, lambda view: pushed_change(view, quads, []))
+def store_elements(writer: Writer, caller: Caller, quads: list[Quad]) -> Written:
+    warnings = check_extension(writer.view(caller), quads, [], writer.settings)
+    receipt = writer.commit(caller, lambda view: pushed_change(view, quads, []))
     return Written(receipt.added, receipt.removed, warnings + receipt.warnings)

@@ -57,7 +57,7 @@ def describe_object(view: GraphView, record: NewObject) -> Region:
             (DCT.modified, moment(record.modified or datetime.now(UTC))),
         ]
         draft.restate(version, facts)
-        draft.announce("dataset.updated" if current else "dataset.created", dataset)
+        draft.emit("dataset.updated" if current else "dataset.created", dataset)
     place: list[Fact] = [
         (RDF.type, KG.Dataset),
         (RDFS.label, record.name or stored.one(RDFS.label) or name_of(dataset.value)),
@@ -93,7 +93,7 @@ def describe_schema(view: GraphView, dataset: NamedNode, record: NewSchema) -> R
     draft.restate(version, [(KG.schema, schema)], only=[KG.schema])
     draft.restate(dataset, [(KG.column, column) for column in columns], only=[KG.column])
     if not stored:
-        draft.announce("schema.changed", dataset)
+        draft.emit("schema.changed", dataset)
     notes = (quad for column, attribute in columns.items() for quad in property_quads(column, attribute.properties))
     return schema, _with_pushed(draft, notes)
 

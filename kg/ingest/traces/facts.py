@@ -9,10 +9,11 @@ from typing import Any
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.backend.literals import canonical
 from kg.ingest.openlineage.facets import stored_text
 from kg.model.change import Change, Claim, Origin
 from kg.rdf import iris
-from kg.rdf.terms import Statement, Term, canonical, moment, python_value
+from kg.rdf.terms import Statement, Term, moment, python_value
 from kg.rdf.vocabulary import KG, PROV, RDF, RDFS
 from kg.store.graph.precedence import single_valued
 from kg.store.graph.view import GraphView
@@ -51,7 +52,7 @@ _PREFERENCES: dict[NamedNode, Callable[[Term], Any]] = {
 
 
 class Facts:
-    """A Worksheet would do, but it reads and ranks too much for the tens of thousands of new nodes in a batch."""
+    """Collects every value that a batch gives a property, and picks among them when it makes the Change."""
 
     def __init__(self, view: GraphView) -> None:
         self.view = view

@@ -6,27 +6,23 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.api.traces import RunDocument, Trace
 from kg.api.workflows import run_node
-from kg.commit import Receipt, commit
-from kg.infer.history.settling import mention, settle
+from kg.infer.history.reconciling import HistoryEditor, mention, reconcile
 from kg.ingest.traces.facts import Facts
 from kg.ingest.traces.invocations import Invocations
 from kg.ingest.traces.structure import Structure
 from kg.ingest.traces.terms import Terms
 from kg.model.caller import Caller
-from kg.model.change import Change, Event
+from kg.model.change import Change, Event, Receipt
 from kg.rdf.vocabulary import DCT, KG, PROV, SPROV
-from kg.services import Store
-from kg.store.graph.editor import Worksheet
 from kg.store.graph.view import GraphView
+from kg.writer import Writer
 
 
-def commit_traces(store: Store, caller: Caller, traces: list[Trace], dry_run: bool = False) -> Receipt:
-    """All or nothing. What happened cannot be refused, so users' shapes do not apply."""
-    # The history of an input must stay whole even where the caller may not read it.
-    return commit(store, caller, lambda _: _change(store.view(), traces), dry_run=dry_run, trusted=True)
+def commit_traces(writer: Writer, caller: Caller, traces: list[Trace], dry_run: bool = False) -> Receipt:
+    return writer.report(caller, lambda view: _change(view, traces, writer.settings().lineage.slack), dry_run=dry_run)
 
 
-def _change(view: GraphView, traces: list[Trace]) -> Change:
+def _change(view: GraphView, traces: list[Trace], slack: float) -> Change:
     facts, by_run = Facts(view), defaultdict(list)
     for trace in traces:
         by_run[trace.run_id].append(trace)
@@ -35,19 +31,19 @@ def _change(view: GraphView, traces: list[Trace]) -> Change:
     _link_runs(facts, [invocations for _, invocations in told.values()])
 
     change = facts.change()
-    change.speaks_for = [*(dataset for _, each in told.values() for dataset in each.outputs), *told]
+    change.authorized_subjects = [*(dataset for _, each in told.values() for dataset in each.outputs), *told]
     changed = {claim.statement[0].value.partition("#")[0] for claim in (*change.add, *change.remove)}
     for run, (_, invocations) in told.items():
         if run.value in changed:
-            change.events.append(Event(_news_of(facts, run), run))
+            change.events.append(Event(_event_type(facts, run), run))
         change.events += [Event("transfer.requested", data) for data in invocations.transfers]
     given = [dataset for structure, _ in told.values() for dataset in structure.datasets]
     if with_files or given:
-        sheet = Worksheet(view, change)
+        editor = HistoryEditor(view, change, slack)
         for dataset in given:
-            mention(sheet, dataset)
-        settle(sheet, with_files)
-        sheet.finish()
+            mention(editor, dataset)
+        reconcile(editor, with_files)
+        editor.finish()
     change.has_history = True
     return change
 
@@ -85,7 +81,7 @@ def _is_data(node: NamedNode) -> bool:
     return node.value.startswith(run_node("").value) and "#node=data" in node.value
 
 
-def _news_of(facts: Facts, run: NamedNode) -> str:
+def _event_type(facts: Facts, run: NamedNode) -> str:
     status = facts.one(run, KG.status)
     if status is None or status in facts.stored(run, KG.status):
         return "metadata.changed"

@@ -8,8 +8,8 @@ from pyoxigraph import NamedNode
 
 from kg.ingest.traces.facts import Facts, part
 from kg.rdf import iris
+from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, PROVONE, RDF, RDFS, SKOS, SPROV
-from kg.store.graph.precedence import statement_in
 
 _IRI = re.compile(r"[A-Za-z][\w+.-]*://|urn:")
 _OURS = (*(each.IRI for each in (KG, RDF, RDFS, OWL, PROV, PROVONE, SPROV, SKOS, DCT, DCAT)), PREFIXES["sh"])

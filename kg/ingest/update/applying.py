@@ -2,60 +2,66 @@
 
 import re
 import tempfile
+from functools import partial
+from pathlib import Path
 from uuid import uuid4
 
 import msgspec
 from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
 
 from kg.api.writes import Written
-from kg.commit import commit
+from kg.backend.workers import Workers
 from kg.ingest.ontologies.extensions import check_extension
-from kg.ingest.rdf.pushed import pushed_change, slot_of
+from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.skolem import skolemise
 from kg.ingest.update.evaluation import Assignment, Effect, Update, evaluate, evaluate_data
 from kg.model.caller import Caller
-from kg.model.change import Change, Origin
+from kg.model.change import DERIVED, Change, Origin
 from kg.model.errors import Forbidden
-from kg.services import Store
-from kg.store.catalogs.resolver import is_users, origin_of
-from kg.store.graph.precedence import claim_in, statement_in
+from kg.model.graphs import claim_in, is_users, origin_of
+from kg.model.settings import Settings
+from kg.rdf.terms import statement_in
+from kg.store.graph.precedence import slot_of
 from kg.store.graph.view import GraphView
+from kg.writer import Writer
 
 _REMEDIES = {
     Origin.EXTRACTED: (
         "was extracted from the data",
         "Insert another value to override it, change the file, or match only GRAPH <urn:kg:graph:default:pushed>.",
     ),
-    Origin.INFERRED: ("is inferred", "Delete what it follows from."),
+    **dict.fromkeys(DERIVED, ("is inferred", "Delete what it follows from.")),
 }
 _LISTED = 20
 _MAY_BE_DATA = re.compile(r"(?:INSERT|DELETE)\s*DATA", re.IGNORECASE)
 
 
-def apply_update(store: Store, caller: Caller, update: Update) -> Written:
-    generation = store.generation
-    pending = _Pending(store.view(caller), update)
-    unchecked = check_extension(store.view(caller), pending.insert, pending.delete)
+def apply_update(writer: Writer, workers: Workers, scratch: Path, caller: Caller, update: Update) -> Written:
+    """`scratch` is a folder on the store's disk that is cleared when the store opens."""
+    evaluated = partial(_evaluated, workers, writer.settings(), scratch, update)
+    writer.catch_up()
+    generation = writer.generation
+    pending = _Pending(evaluated(writer.view(caller)))
+    unchecked = check_extension(writer.view(caller), pending.insert, pending.delete, writer.settings)
 
     def draft(view: GraphView) -> Change:
         nonlocal pending
-        if pending.has_read and store.generation != generation:
-            pending = _Pending(view, update)
+        if pending.has_read and writer.generation != generation:
+            pending = _Pending(evaluated(view))
         return pending.change(view)
 
-    receipt = commit(store, caller, draft)
-    warnings = [*pending.warnings, *unchecked, *receipt.warnings, *pending.survivors(store.view(caller))]
+    receipt = writer.commit(caller, draft)
+    warnings = [*pending.warnings, *unchecked, *receipt.warnings, *pending.survivors(writer.view(caller))]
     return Written(receipt.added, receipt.removed, warnings)
 
 
-def _evaluated(view: GraphView, update: Update) -> Effect:
-    store, readable = view.store, None if view.graphs is None else [graph.value for graph in view.graphs]
-    # Among the checkpoints, since the store clears those when it opens, should a crash leave this behind.
-    (place := store.folder.run / "checkpoints").mkdir(parents=True, exist_ok=True)
+def _evaluated(workers: Workers, settings: Settings, place: Path, update: Update, view: GraphView) -> Effect:
+    readable = None if view.graphs is None else [graph.value for graph in view.graphs]
+    place.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=place, prefix="update-", ignore_cleanup_errors=True) as scratch:
-        assignment = Assignment(update, readable, store.settings, scratch)
+        assignment = Assignment(update, readable, settings, scratch)
         for task in (evaluate_data, evaluate) if _MAY_BE_DATA.search(update.text) else (evaluate,):
-            outcome = store.workers.run(task, assignment, store.settings.query, reads=task is evaluate)
+            outcome = workers.run(task, assignment, settings.query, reads=task is evaluate)
             outcome.output.close()
             if outcome.result is not None:
                 break
@@ -65,8 +71,7 @@ def _evaluated(view: GraphView, update: Update) -> Effect:
 class _Pending:
     """An update, evaluated on the store as it is now."""
 
-    def __init__(self, view: GraphView, update: Update) -> None:
-        effect = _evaluated(view, update)
+    def __init__(self, effect: Effect) -> None:
         self.has_read, self.warnings = effect.has_read, effect.warnings
         self.insert = skolemise(list(parse(effect.insert, RdfFormat.N_QUADS)), uuid4().hex)
         self.delete = list(parse(effect.delete, RdfFormat.N_QUADS))
@@ -83,7 +88,7 @@ class _Pending:
             elif _in_default(quad) and copies:
                 if origins and _slot(quad) in replaced:
                     continue
-                if Origin.INFERRED not in origins:
+                if origins.isdisjoint(DERIVED):
                     raise _refusal(copies[0])
                 doubtful.append(copies[0])
         if doubtful and not own and not self.insert:

@@ -11,13 +11,14 @@ import pyoxigraph
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, QuerySolutions, RdfFormat
 
 from kg.backend.query import dataset
+from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import parse_query, refuse_services
 from kg.ingest.update.operations import Operation, Prologue, operations
 from kg.ingest.update.sandbox import Sandbox, as_written
 from kg.model.errors import BadInput, Conflict, Forbidden, KgError, NotFound
+from kg.model.graphs import Graph, writable
 from kg.model.notation import iri
 from kg.model.settings import Settings
-from kg.store.catalogs.resolver import Graph, writable
 
 _VARIABLE = "urn:kg:variable:"
 _CLEARED = "only what was pushed is cleared: the ontology and what was extracted or inferred are read-only"
@@ -50,17 +51,17 @@ class Effect(msgspec.Struct):
     warnings: list[str]
 
 
-def evaluate_data(database: pyoxigraph.Store, request: Assignment, output: IO[bytes]) -> Effect | None:
+def evaluate_data(database: ScratchStore, request: Assignment, output: IO[bytes]) -> Effect | None:
     """For an empty database: `None` unless every operation is INSERT DATA or DELETE DATA."""
     steps = operations(request.update.text, request.update.base)
     return _effect(database, request, steps) if all(step.outline[1:2] == ["DATA"] for step in steps) else None
 
 
-def evaluate(database: pyoxigraph.Store, request: Assignment, output: IO[bytes]) -> Effect:
+def evaluate(database: ScratchStore, request: Assignment, output: IO[bytes]) -> Effect:
     return _effect(database, request, operations(request.update.text, request.update.base))
 
 
-def _effect(database: pyoxigraph.Store, request: Assignment, steps: list[Operation]) -> Effect:
+def _effect(database: ScratchStore, request: Assignment, steps: list[Operation]) -> Effect:
     readable = None if request.readable is None else list(map(iri, request.readable))
     sandbox = Sandbox(database, readable, Path(request.scratch))
     evaluation = _Evaluation(request, sandbox)

@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import cast
 
-import pyoxigraph
 from pyoxigraph import NamedNode, Quad, QuerySolutions
 
+from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import misspelt, scan, syntax_error
 from kg.model.errors import BadInput
 from kg.rdf.vocabulary import PREFIXES
@@ -38,7 +38,7 @@ class Prologue:
                 return NamedNode(name[1:-1])
         query = f"SELECT ?g {{ VALUES ?g {{ {name} }} }}"
         try:
-            rows = pyoxigraph.Store().query(query, base_iri=self.base, prefixes=self.prefixes)
+            rows = ScratchStore().query(query, base_iri=self.base, prefixes=self.prefixes)
             found = [row[0] for row in cast(QuerySolutions, rows)]
         except SyntaxError:
             found = []
@@ -48,15 +48,15 @@ class Prologue:
 
     def parse(self, update: str) -> None:
         with suppress(RuntimeError):
-            pyoxigraph.Store().update(_FAILS_FIRST + update, base_iri=self.base, prefixes=self.probing)
+            ScratchStore().update(_FAILS_FIRST + update, base_iri=self.base, prefixes=self.probing)
 
     def inserted_by(self, update: str) -> list[Quad]:
         """What an insertion puts into an empty store."""
         if (probe := misspelt(update)) != update:
             self.parse(probe)
-        scratch = pyoxigraph.Store()
+        scratch = ScratchStore()
         scratch.update(update, base_iri=self.base, prefixes=self.prefixes)
-        return list(scratch)
+        return list(scratch.match(None))
 
 
 @dataclass(frozen=True)

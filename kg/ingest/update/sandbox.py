@@ -1,4 +1,4 @@
-"""The store as the operations of one request have left it so far. Nothing here touches the real one."""
+"""A copy of the store for the operations of one update, which need SPARQL over what the earlier ones wrote."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,11 +7,15 @@ from typing import Any, cast
 import pyoxigraph
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad
 
+from kg.backend.reading import ScratchStore
+from kg.model import graphs
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput
-from kg.store.catalogs import resolver as graphs
-from kg.store.catalogs.resolver import Graph, Homes
-from kg.store.graph.precedence import rank, statement_in
+from kg.model.graphs import Graph
+from kg.rdf.terms import statement_in
+from kg.store.catalogs.resolver import CatalogResolver
+from kg.store.graph.precedence import resolve
+from kg.store.graph.view import GraphView
 
 _BLANK = "urn:kg:blank:"
 
@@ -19,14 +23,14 @@ _BLANK = "urn:kg:blank:"
 class Sandbox:
     """Most requests only read the checkpoint. A WHERE that follows a write reads a hard-linked copy of it instead."""
 
-    def __init__(self, checkpoint: pyoxigraph.Store, readable: list[NamedNode] | None, scratch: Path) -> None:
+    def __init__(self, checkpoint: ScratchStore, readable: list[NamedNode] | None, scratch: Path) -> None:
         self.wanted: dict[Quad, bool] = {}
         """Each quad that was inserted or deleted, and whether it is there in the end."""
         self.has_read = False
         self._checkpoint = checkpoint
         self._readable = readable
         self._scratch = scratch
-        self._copy: pyoxigraph.Store | None = None
+        self._copy: ScratchStore | None = None
         self._behind: dict[Quad, bool] = {}
 
     def write(self, quads: Iterable[Quad], present: bool) -> None:
@@ -39,32 +43,29 @@ class Sandbox:
     def contents(self, graph: Graph) -> list[Quad]:
         """The default graph's contents are what was pushed."""
         self.has_read = True
-        quads = dict.fromkeys(graphs.contents(self._checkpoint, self._readable, graph), True)
+        quads = dict.fromkeys(GraphView(self._checkpoint, graphs=self._readable).graph_contents(graph), True)
         quads |= {quad: present for quad, present in self.wanted.items() if quad.graph_name == graph}
         return [quad for quad, present in quads.items() if present]
 
     def users_graphs(self) -> list[NamedNode]:
         self.has_read = True
-        names = {*self._checkpoint.named_graphs(), *(quad.graph_name for quad in self.wanted)}
+        names = {*self._checkpoint.graph_names(), *(quad.graph_name for quad in self.wanted)}
         return [name for name in names if isinstance(name, NamedNode) and graphs.is_users(name)]
 
     def readable(self) -> list[NamedNode] | None:
         if self._readable is None:
             return None
         # A graph that this request begins is not on the list yet, and holds nothing but the caller's own words.
-        new = set(self.database().named_graphs()).difference(self._checkpoint.named_graphs())
-        return [*self._readable, *cast(set[NamedNode], new)]
+        new = set(self.database().graph_names()).difference(self._checkpoint.graph_names())
+        return [*self._readable, *new]
 
-    def database(self) -> pyoxigraph.Store:
+    def database(self) -> ScratchStore:
         self.has_read = True
         if self._behind:
             if self._copy is None:
-                self._checkpoint.backup(self._scratch / "copy")
-                self._copy = pyoxigraph.Store(self._scratch / "copy")
-            edit = rank(self._copy, self._catching_up(), Homes(self._copy))
-            for quad in edit.delete:
-                self._copy.remove(quad)
-            self._copy.extend(edit.insert)
+                self._copy = self._checkpoint.writable_copy(self._scratch / "copy")
+            edit, _ = resolve(self._copy, self._catching_up(), CatalogResolver(self._copy).graph_for)
+            self._copy.write(edit.insert, edit.delete)
             self._behind = {}
         return self._checkpoint if self._copy is None else self._copy
 

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, cast
 
-import pyoxigraph
 from pyoxigraph import Literal, NamedNode, Quad
 
+from kg.backend.reading import QuadSource
+from kg.model.graphs import SYSTEM
 from kg.rdf import iris
+from kg.rdf.iris import whole_of
 from kg.rdf.vocabulary import KG, PROV, RDF
 
-SYSTEM = NamedNode("urn:kg:system")
 BELONGS_TO = (PROV.specializationOf, NamedNode(RDF.IRI + "subject"))
 """An Object lives with its Dataset, and the properties of a relationship with its source."""
 OUTPUTS = (KG.output, KG.writesTo, NamedNode(PROV.IRI + "generated"), *BELONGS_TO)
@@ -25,7 +26,6 @@ FOLLOWERS = (KG.operationType, KG.step)
 WORK = frozenset((KG.Operation, KG.OperationType, NamedNode(PROV.IRI + "Activity")))
 _ANCHORED = WORK | {KG.Object, NamedNode(RDF.IRI + "Statement")}
 _ANCHOR = NamedNode("urn:kg:system:anchor")
-_PART = re.compile(r"[#&](?:column|link|version|facet|node|step|schema|table)=.*", re.DOTALL)
 _LOCATION = re.compile(r"(?!https?:)[^/]+://|urn:openlineage:")
 _RUNS_ASKED = 20
 
@@ -36,11 +36,6 @@ class Anchor(NamedTuple):
     """An anchor that is not firm gives way to the first output."""
 
 
-def whole_of(node: NamedNode) -> NamedNode:
-    """A Step, Facet, column or the like lives with the node that it is named under."""
-    return NamedNode(_PART.sub("", node.value)) if "#" in node.value else node
-
-
 def is_location(node: NamedNode) -> bool:
     return _LOCATION.match(node.value) is not None
 
@@ -49,14 +44,14 @@ def anchor_quad(node: NamedNode, anchor: Anchor) -> Quad:
     return Quad(_key(node), _ANCHOR, Literal(f"{'firm' if anchor.firm else 'loose'} {anchor.place}"), SYSTEM)
 
 
-def stored_anchor(database: pyoxigraph.Store, node: NamedNode) -> Anchor | None:
-    for quad in database.quads_for_pattern(_key(node), _ANCHOR, None, SYSTEM):
+def stored_anchor(database: QuadSource, node: NamedNode) -> Anchor | None:
+    for quad in database.match(_key(node), _ANCHOR, None, SYSTEM):
         hold, _, place = cast(Literal, quad.object).value.partition(" ")
         return Anchor(place, hold == "firm")
     return None
 
 
-def implied_anchor(database: pyoxigraph.Store, node: NamedNode) -> Anchor | None:
+def implied_anchor(database: QuadSource, node: NamedNode) -> Anchor | None:
     """For what was recorded before the store had any Catalog, and with it any anchors."""
     kinds = set(linked(database, node, RDF.type))
     if KG.Step in kinds:
@@ -74,13 +69,13 @@ def implied_anchor(database: pyoxigraph.Store, node: NamedNode) -> Anchor | None
     return None
 
 
-def linked(database: pyoxigraph.Store, node: NamedNode, *links: NamedNode) -> list[NamedNode]:
-    values = (quad.object for link in links for quad in database.quads_for_pattern(node, link, None))
+def linked(database: QuadSource, node: NamedNode, *links: NamedNode) -> list[NamedNode]:
+    values = (quad.object for link in links for quad in database.match(node, link, None))
     return sorted((value for value in values if isinstance(value, NamedNode)), key=str)
 
 
-def _referrers(database: pyoxigraph.Store, link: NamedNode, node: NamedNode) -> Iterator[NamedNode]:
-    return (cast(NamedNode, quad.subject) for quad in islice(database.quads_for_pattern(None, link, node), _RUNS_ASKED))
+def _referrers(database: QuadSource, link: NamedNode, node: NamedNode) -> Iterator[NamedNode]:
+    return (cast(NamedNode, quad.subject) for quad in islice(database.match(None, link, node), _RUNS_ASKED))
 
 
 def _key(node: NamedNode) -> NamedNode:

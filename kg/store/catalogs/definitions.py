@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-import pyoxigraph
-from pyoxigraph import Literal, NamedNode, Quad
+from pyoxigraph import Literal, NamedNode
 
 from kg.api.catalogs import Catalog, Requirement
-from kg.model.caller import Caller
+from kg.backend.reading import QuadSource, exists
+from kg.model.graphs import DEFAULT_CATALOG, SYSTEM
 from kg.rdf import iris
-from kg.rdf.terms import Statement
+from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import KG, RDF, XSD
-from kg.store.catalogs.resolver import DEFAULT_CATALOG, SYSTEM
-from kg.store.graph.precedence import statement_in
 
 HOMES, FACETS = Literal("homes"), Literal("facets")
 """As a Catalog's `kg:pending`: its metadata is still to be moved, or its Datasets are still to be judged."""
@@ -21,11 +19,11 @@ def catalog_node(name: str) -> NamedNode:
     return iris.named("catalog", name)
 
 
-def definitions(database: pyoxigraph.Store) -> dict[str, Catalog]:
+def definitions(database: QuadSource) -> dict[str, Catalog]:
     """Every Catalog by name, without its Facets and counts."""
     found = {DEFAULT_CATALOG: Catalog(DEFAULT_CATALOG)}
     for catalog, _, directory in _said(database, None, KG.directory):
-        found.setdefault(_name(catalog), Catalog(_name(catalog))).directories.append(directory.value)
+        found.setdefault(iris.last_name(catalog), Catalog(iris.last_name(catalog))).directories.append(directory.value)
     required = requirements(database)
     for name, each in found.items():
         each.directories.sort()
@@ -34,11 +32,7 @@ def definitions(database: pyoxigraph.Store) -> dict[str, Catalog]:
     return dict(sorted(found.items()))
 
 
-def is_open(database: pyoxigraph.Store, caller: Caller, name: str) -> bool:
-    return caller.admin or name in caller.reads or _is_public(database, name)
-
-
-def requirements(database: pyoxigraph.Store) -> dict[str, list[Requirement]]:
+def requirements(database: QuadSource) -> dict[str, list[Requirement]]:
     """Those of each Catalog that has any."""
     found: dict[str, list[Requirement]] = {}
     for catalog, _, node in sorted(_said(database, None, KG.requires), key=str):
@@ -46,7 +40,7 @@ def requirements(database: pyoxigraph.Store) -> dict[str, list[Requirement]]:
         one, values = dict(facts), sorted(value for predicate, value in facts if predicate == KG.allowedValue)
         datatype = one.get(KG.datatype, "").removeprefix(XSD.IRI) or None
         required = Requirement(one[KG.key], tuple(values), one.get(KG.pattern), datatype)
-        found.setdefault(_name(catalog), []).append(required)
+        found.setdefault(iris.last_name(catalog), []).append(required)
     return found
 
 
@@ -67,18 +61,14 @@ def statements_of(catalog: Catalog) -> Iterator[Statement]:
             yield part, KG.datatype, NamedNode(XSD.IRI + required.datatype)
 
 
-def unsettled(database: pyoxigraph.Store) -> list[Quad]:
-    """The markers of changes to Catalogs that the rest of the store has yet to follow."""
-    return [quad for work in (HOMES, FACETS) for quad in database.quads_for_pattern(None, KG.pending, work, SYSTEM)]
+def pending_jobs(database: QuadSource) -> list[Statement]:
+    """Return the markers of changes to Catalogs that the rest of the store has yet to follow."""
+    return [marker for marker in _said(database, None, KG.pending) if marker[2] in (HOMES, FACETS)]
 
 
-def _is_public(database: pyoxigraph.Store, name: str) -> bool:
-    return Quad(catalog_node(name), KG.public, Literal(True), SYSTEM) in database
+def _is_public(database: QuadSource, name: str) -> bool:
+    return exists(database, catalog_node(name), KG.public, Literal(True), SYSTEM)
 
 
-def _said(database: pyoxigraph.Store, subject: NamedNode | None, predicate: NamedNode | None) -> list[Statement]:
-    return [statement_in(quad) for quad in database.quads_for_pattern(subject, predicate, None, SYSTEM)]
-
-
-def _name(catalog: NamedNode) -> str:
-    return catalog.value.rpartition(":")[2]
+def _said(database: QuadSource, subject: NamedNode | None, predicate: NamedNode | None) -> list[Statement]:
+    return [statement_in(quad) for quad in database.match(subject, predicate, None, SYSTEM)]

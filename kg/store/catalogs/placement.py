@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import cast
 
-import pyoxigraph
 from pyoxigraph import NamedNode, Quad
 
+from kg.backend.reading import QuadSource, exists
 from kg.model.caller import Caller
-from kg.model.change import Change, Claim, Event
+from kg.model.change import Change, Claim, Edit, Event
+from kg.model.graphs import DEFAULT_CATALOG, catalogs_of, claim_in
 from kg.rdf import iris
-from kg.rdf.terms import Statement
+from kg.rdf.iris import whole_of
+from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import KG, PROV, RDF
 from kg.store.catalogs import anchors
-from kg.store.catalogs.anchors import FOLLOWERS, INPUTS, OUTPUTS, WORK, Anchor, is_location, linked, whole_of
+from kg.store.catalogs.anchors import FOLLOWERS, INPUTS, OUTPUTS, WORK, Anchor, is_location, linked
 from kg.store.catalogs.relocation import event_move
-from kg.store.catalogs.resolver import DEFAULT_CATALOG, Homes, catalogs_of, is_shared, names_shared
-from kg.store.graph.precedence import Edit, claim_in, rank, statement_in
-from kg.store.graph.read_cache import QuadSource
+from kg.store.catalogs.resolver import CatalogResolver, is_shared, names_shared
 
 _GENERATED_BY = NamedNode(PROV.IRI + "wasGeneratedBy")
 _LINKS = frozenset((*OUTPUTS, *INPUTS, *FOLLOWERS, _GENERATED_BY, KG.partOf))
@@ -26,8 +26,8 @@ _LINKS = frozenset((*OUTPUTS, *INPUTS, *FOLLOWERS, _GENERATED_BY, KG.partOf))
 class Placement:
     """`homes` shows the store as it will be. `left` has the Catalog that each known node would leave."""
 
-    def __init__(self, database: pyoxigraph.Store, caller: Caller, change: Change) -> None:
-        self.homes = Homes(database)
+    def __init__(self, database: QuadSource, caller: Caller, change: Change) -> None:
+        self.homes = CatalogResolver(database)
         self.left: dict[NamedNode, str] = {}
         self.moved: set[NamedNode] = set()
         """The nodes whose statements change graphs, with the Agents and the like that those name."""
@@ -38,29 +38,31 @@ class Placement:
         if self.homes.has_catalogs:
             self._place(change)
 
-    def edit(self, source: QuadSource, change: Change) -> Edit:
-        """The Edit of a Change, with its anchors and whatever moves because of them."""
+    def amend(self, change: Change) -> None:
+        """Make a Change's claims and events fit the Catalogs that it will end in."""
         if self._placed:
             change.add = [self._with_catalog(claim) for claim in change.add]
         if self.homes.has_catalogs:
             change.events = self._without_bare_names(change)
-        edit = rank(source, change, self.homes)
-        handled = set(edit.delete) if self._placed else set()
+
+    def relocation(self, after: QuadSource) -> Edit:
+        """Return the new anchors, and the moves that they cause in the store as the Change has left it."""
+        edit, handled = Edit(), set[Quad]()
         for node, anchor in self._placed.items():
             edit.insert.append(anchors.anchor_quad(node, anchor))
             if old := anchors.stored_anchor(self._database, node):
                 edit.delete.append(anchors.anchor_quad(node, old))
             if self.left.get(node) != self.homes.of(node):
                 self.moved.add(node)
-                self._move(node, edit, handled)
+                self._move(node, after, edit, handled)
         return edit
 
     def _place(self, change: Change) -> None:
         said = [claim.statement for claim in change.add] + list(map(statement_in, change.add_quads))
-        work = self._read(said, change.speaks_for or [])
+        work = self._read(said, change.authorized_subjects or [])
         linking = dict.fromkeys(node for node, _ in self._links if whole_of(node) == node)
         subjects = dict.fromkeys(whole_of(subject) for subject in dict.fromkeys(each[0] for each in said))
-        own = self._own_catalog([*(change.speaks_for or ()), *subjects])
+        own = self._own_catalog([*(change.authorized_subjects or ()), *subjects])
         for node in (*work, *linking, *(whole_of(claim.statement[0]) for claim in change.remove)):
             self._pin(node)
         for node in (*subjects, *{cast(NamedNode, quad.graph_name) for quad in change.add_quads}) if own else ():
@@ -108,13 +110,13 @@ class Placement:
         """Nothing is known of it, and nobody else has used its name."""
         if self._is_known(node):
             return False
-        uses = (cast(NamedNode, quad.graph_name) for quad in self._database.quads_for_pattern(None, None, node))
+        uses = (cast(NamedNode, quad.graph_name) for quad in self._database.match(None, None, node))
         return all((catalogs_of(graph) or {self.homes.of(graph)}) <= self._caller.writes for graph in uses)
 
     def _is_known(self, node: NamedNode) -> bool:
         found = (
-            self._database.quads_for_pattern(node, None, None),
-            self._database.quads_for_pattern(None, None, None, node),
+            self._database.match(node, None, None),
+            self._database.match(None, None, None, node),
         )
         return any(next(quads, None) is not None for quads in found)
 
@@ -165,39 +167,36 @@ class Placement:
         return Claim(claim.origin, (subject, predicate, iris.named("catalog", self.homes.of(subject))))
 
     def _without_bare_names(self, change: Change) -> list[Event]:
-        """The news of a Project's name would be logged in `default`, whoever uses it."""
+        """An event about a Project's name would be logged in `default`, whoever uses it."""
         if not any(is_shared(event.subject) for event in change.events):
             return change.events
         told = {claim.statement[0] for claim in (*change.add, *change.remove) if not names_shared(claim.statement)}
         return [event for event in change.events if event.subject in told or not is_shared(event.subject)]
 
-    def _move(self, node: NamedNode, edit: Edit, handled: set[Quad]) -> None:
+    def _move(self, node: NamedNode, after: QuadSource, edit: Edit, handled: set[Quad]) -> None:
         for quad in self._quads_around(node):
-            if quad in handled:
+            if quad in handled or not exists(after, *quad):
                 continue
             handled.add(quad)
             if claim := claim_in(quad):
                 if (home := self.homes.graph_for(*claim)) != quad.graph_name:
-                    edit.insert.append(Quad(quad.subject, quad.predicate, quad.object, home))
-                    edit.delete.append(quad)
+                    edit.move(quad, home)
                     self.moved.add(cast(NamedNode, quad.subject))
                     if isinstance(quad.object, NamedNode) and is_shared(quad.object):
                         self.moved.add(quad.object)
             elif quad.predicate == KG.subject:
-                insert, delete = event_move(self._database, self.homes, quad)
-                edit.insert += insert
-                edit.delete += delete
+                edit.extend(event_move(self._database, self.homes, quad))
 
     def _quads_around(self, node: NamedNode) -> Iterator[Quad]:
         parts, seen = [node], {node}
         for part in parts:
-            for quad in self._database.quads_for_pattern(None, None, part):
+            for quad in self._database.match(None, None, part):
                 yield quad
                 # The parts of a workflow's run point to it.
                 if isinstance(near := quad.subject, NamedNode) and near not in seen and whole_of(near) == node:
                     seen.add(near)
                     parts.append(near)
-            for quad in self._database.quads_for_pattern(part, None, None):
+            for quad in self._database.match(part, None, None):
                 yield quad
                 value = claim.statement[2] if (claim := claim_in(quad)) else quad.object
                 if isinstance(value, NamedNode) and value not in seen and whole_of(value) == node:

@@ -1,118 +1,96 @@
-"""Moves every quad to the graph that `Homes` now gives it.
+"""Finds the quads that lie in another graph than their Catalog now calls for, and the Edits that move them."""
 
-Each Edit stands alone and a second run moves only what is left, so a crash costs nothing but time. An iterator reads
-a snapshot, which lets the caller write each Edit before it asks for the next.
-"""
-
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import cast
 
-import pyoxigraph
 from pyoxigraph import NamedNode, Quad
 
-from kg.model.change import Delta
+from kg.backend.reading import QuadSource, exists
+from kg.model.change import Edit
+from kg.model.delta import Delta
+from kg.model.graphs import EVENTS, claim_in, graph, is_event_log, origin_of
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDF
-from kg.store.catalogs.resolver import EVENTS, Homes, catalogs_of, graph, origin_of
+from kg.store.catalogs.resolver import CatalogResolver
 from kg.store.catalogs.shared_runs import co_parents_among, datasets_of, datasets_read
-from kg.store.graph.precedence import Edit, claim_in
 
 BATCH = 5000
-_Move = tuple[list[Quad], list[Quad]]
-"""Quads to insert and to delete, in one transaction."""
 
 
-def moves(database: pyoxigraph.Store) -> Iterator[Edit]:
-    yield from _in_batches(_misplaced_claims(database, _renewed_homes(database)))
-    yield from _in_batches(_misplaced_events(database, _renewed_homes(database)))
-    yield from _in_batches(_commits_without_events(database))
+def relocations(database: QuadSource) -> Iterator[Edit]:
+    """Yield the moves of the whole store in batches, each to be written before the next is asked for.
+
+    A batch holds whole Datasets, and a second run moves only what is left, so a crash costs nothing but time.
+    """
+    for find in (_misplaced_entities, _misplaced_events, _commits_without_events):
+        batch = Edit()
+        for edit in find(database):
+            batch.extend(edit)
+            if len(batch.delete) >= BATCH:
+                yield batch
+                batch = Edit()
+        yield batch
 
 
-def co_parent_moves(database: pyoxigraph.Store, moved: Iterable[NamedNode], delta: Delta) -> Edit:
-    """Co-parents follow the runs that read them, as those come, go or change Catalog."""
+def co_parent_moves(database: QuadSource, moved: Iterable[NamedNode], delta: Delta) -> Edit:
+    """Move co-parents after the runs that read them, as those come, go or change Catalog."""
     reads = delta.changed_with(KG.readsFrom)
     versions = {version for _, _, version in reads if isinstance(version, NamedNode)}
     datasets = datasets_read(database, {*moved, *(run for run, _, _ in reads)}) | datasets_of(database, versions)
-    found = _misplaced(co_parents_among(database, datasets), _renewed_homes(database))
-    edit = Edit()
-    for insert, delete in found:
-        edit.insert += insert
-        edit.delete += delete
+    return _moves(co_parents_among(database, datasets), CatalogResolver(database))
+
+
+def event_move(database: QuadSource, homes: CatalogResolver, about: Quad) -> Edit:
+    """Move an event, given by its `kg:subject` quad, to the log of its subject's Catalog."""
+    log, catalog = cast(NamedNode, about.graph_name), homes.of_event(cast(NamedNode, about.object))
+    if (home := graph(EVENTS, catalog)) == log or not is_event_log(log):
+        return Edit()
+    edit = Edit(delete=list(database.match(about.subject, None, None, log)))
+    for quad in edit.delete:
+        value = quad.object
+        if quad.predicate == KG.commit and isinstance(value, NamedNode):
+            facts = database.match(value, None, None, log)
+            value = iris.named("commit", catalog, iris.last_name(value))
+            edit.insert += [Quad(value, fact.predicate, fact.object, home) for fact in facts]
+        edit.insert.append(Quad(quad.subject, quad.predicate, value, home))
     return edit
 
 
-def drop_empty_graphs(database: pyoxigraph.Store) -> None:
-    """An emptied graph keeps its name, which would lengthen every restricted reader's list."""
-    for name in _graphs(database):
-        if (origin_of(name) or _is_log(name)) and not any(True for _ in _in(database, name)):
-            database.remove_graph(name)
-
-
-def _renewed_homes(database: pyoxigraph.Store) -> Iterator[Homes]:
-    """One for each question. `Homes` remembers every node that it is asked about, so none is kept for long."""
+def _resolvers(database: QuadSource) -> Iterator[CatalogResolver]:
+    """Yield one for each question. A resolver remembers every node that it is asked about, so none is kept for long."""
     while True:
-        yield from repeat(Homes(database), BATCH)
+        yield from repeat(CatalogResolver(database), BATCH)
 
 
-def _in_batches(found: Iterator[_Move]) -> Iterator[Edit]:
+def _moves(quads: Iterable[Quad], homes: CatalogResolver) -> Edit:
     edit = Edit()
-    for insert, delete in found:
-        edit.insert += insert
-        edit.delete += delete
-        if len(edit.delete) >= BATCH:
-            yield edit
-            edit = Edit()
-    yield edit
-
-
-def _misplaced_claims(database: pyoxigraph.Store, homes: Iterator[Homes]) -> Iterator[_Move]:
-    for name in filter(origin_of, _graphs(database)):
-        yield from _misplaced(_in(database, name), homes)
-
-
-def _misplaced(quads: Iterable[Quad], homes: Iterator[Homes]) -> Iterator[_Move]:
     for quad in quads:
-        if (claim := claim_in(quad)) and (home := next(homes).graph_for(*claim)) != quad.graph_name:
-            yield [Quad(quad.subject, quad.predicate, quad.object, home)], [quad]
+        if (claim := claim_in(quad)) and (home := homes.graph_for(*claim)) != quad.graph_name:
+            edit.move(quad, home)
+    return edit
 
 
-def _misplaced_events(database: pyoxigraph.Store, homes: Iterator[Homes]) -> Iterator[_Move]:
-    for log in filter(_is_log, _graphs(database)):
-        for about in database.quads_for_pattern(None, KG.subject, None, log):
+def _misplaced_entities(database: QuadSource) -> Iterator[Edit]:
+    homes, misplaced = _resolvers(database), defaultdict(set)
+    for name in filter(origin_of, database.graph_names()):
+        for quad in database.match(None, None, None, name):
+            if (claim := claim_in(quad)) and next(homes).graph_for(*claim) != name:
+                misplaced[iris.whole_of(claim.statement[0])].add(claim.statement[0])
+    for subjects in misplaced.values():
+        yield _moves((quad for subject in subjects for quad in database.match(subject)), next(homes))
+
+
+def _misplaced_events(database: QuadSource) -> Iterator[Edit]:
+    homes = _resolvers(database)
+    for log in filter(is_event_log, database.graph_names()):
+        for about in database.match(None, KG.subject, None, log):
             yield event_move(database, next(homes), about)
 
 
-def event_move(database: pyoxigraph.Store, homes: Homes, about: Quad) -> _Move:
-    """Takes an event, given by its `kg:subject` quad, to the log of its subject's Catalog."""
-    log, catalog = cast(NamedNode, about.graph_name), homes.of_news(cast(NamedNode, about.object))
-    if (home := graph(EVENTS, catalog)) == log or not _is_log(log):
-        return [], []
-    old, new = list(_in(database, log, about.subject)), []
-    for quad in old:
-        value = quad.object
-        if quad.predicate == KG.commit and isinstance(value, NamedNode):
-            facts = _in(database, log, value)
-            value = iris.named("commit", catalog, value.value.rpartition(":")[2])
-            new += [Quad(value, fact.predicate, fact.object, home) for fact in facts]
-        new.append(Quad(quad.subject, quad.predicate, value, home))
-    return new, old
-
-
-def _commits_without_events(database: pyoxigraph.Store) -> Iterator[_Move]:
-    for log in filter(_is_log, _graphs(database)):
-        for quad in database.quads_for_pattern(None, RDF.type, KG.Commit, log):
-            if next(database.quads_for_pattern(None, KG.commit, quad.subject, log), None) is None:
-                yield [], list(_in(database, log, quad.subject))
-
-
-def _graphs(database: pyoxigraph.Store) -> list[NamedNode]:
-    return [name for name in database.named_graphs() if isinstance(name, NamedNode)]
-
-
-def _is_log(name: NamedNode) -> bool:
-    return name.value.startswith("urn:kg:") and name == graph(EVENTS, *catalogs_of(name) or ())
-
-
-def _in(database: pyoxigraph.Store, name: NamedNode, subject: object = None) -> Iterator[Quad]:
-    return database.quads_for_pattern(cast(NamedNode | None, subject), None, None, name)
+def _commits_without_events(database: QuadSource) -> Iterator[Edit]:
+    for log in filter(is_event_log, database.graph_names()):
+        for quad in database.match(None, RDF.type, KG.Commit, log):
+            if not exists(database, None, KG.commit, quad.subject, log):
+                yield Edit(delete=list(database.match(quad.subject, None, None, log)))

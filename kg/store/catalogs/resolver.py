@@ -1,31 +1,24 @@
-"""The layout of graphs: which one holds a statement, and who may read it.
-
-A Catalog has a graph for each origin and one for its events: `urn:kg:graph:CATALOG:PART`. A link between two
-Catalogs lies in `urn:kg:graph:ONE+OTHER:ORIGIN`, and co-parents need the Catalog of a run that read them as well.
-"""
+"""Decides which Catalog a node belongs to, which graph holds a statement, and who may read each graph."""
 
 import re
 from contextlib import suppress
-from functools import cache
 from typing import cast
 
-import pyoxigraph
-from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
+from pyoxigraph import Literal, NamedNode
 
+from kg.api.catalogs import Catalog, Requirement
+from kg.backend.reading import QuadSource
+from kg.model.caller import Caller
 from kg.model.change import Origin
-from kg.model.errors import Forbidden
+from kg.model.graphs import DEFAULT_CATALOG, ONTOLOGY, SYSTEM, catalogs_of, graph, is_users
 from kg.rdf import iris
+from kg.rdf.iris import whole_of
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG, RDF, RDFS
-from kg.store.catalogs import anchors
-from kg.store.catalogs.anchors import Anchor, implied_anchor, is_location, stored_anchor, whole_of
-from kg.store.catalogs.shared_runs import witnesses
+from kg.store.catalogs import definitions
+from kg.store.catalogs.anchors import Anchor, implied_anchor, is_location, stored_anchor
+from kg.store.catalogs.shared_runs import shared_runs
 
-Graph = NamedNode | DefaultGraph
-DEFAULT_CATALOG = "default"
-EVENTS = "events"
-ONTOLOGY = NamedNode("https://w3id.org/lake-kg")
-SYSTEM = anchors.SYSTEM
 AUDIENCE = NamedNode("urn:kg:system:audience")
 NOBODY = "~"
 """The key of no Catalog, and the start of every key that stands for several."""
@@ -33,45 +26,29 @@ SHARED = {"area": KG.Area, "project": KG.Project, "object-type": KG.ObjectType, 
 _SHARED_PREFIXES = tuple(f"urn:kg:{word}:" for word in SHARED)
 _VOCABULARIES = (ONTOLOGY.value, "http://www.w3.org/", *_SHARED_PREFIXES)
 _NEVER_ANCHORED = (*_VOCABULARIES, "urn:kg:catalog:", "urn:kg:system")
-_PREFIX = "urn:kg:graph:"
 _CATALOG = re.compile(r"urn:kg:catalog:([a-z0-9_.-]+)")
 _REJECTED_LINK = re.compile(r"<[^>]*> <([^>]*)>")
 
 
-@cache
-def graph(part: str, *catalogs: str) -> NamedNode:
-    return NamedNode(f"{_PREFIX}{'+'.join(sorted(set(catalogs)))}:{part}")
-
-
-@cache
-def origin_of(name: NamedNode) -> Origin | None:
-    part = name.value.rpartition(":")[2]
-    return Origin(part) if name.value.startswith(_PREFIX) and part != EVENTS else None
-
-
-def catalogs_of(name: NamedNode) -> frozenset[str] | None:
-    """The Catalogs on which a graph's reader or writer needs rights. `None` for a graph of another kind."""
-    if name.value.startswith(_PREFIX):
-        return frozenset(name.value.removeprefix(_PREFIX).rpartition(":")[0].split("+"))
-    return None
-
-
-def readable(database: pyoxigraph.Store, catalogs: frozenset[str]) -> list[NamedNode]:
+def readable(database: QuadSource, catalogs: frozenset[str]) -> list[NamedNode]:
     """The graphs that the readers of these Catalogs may read."""
-    homes = Homes(database)
+    homes = CatalogResolver(database)
     keys = catalogs | {key for key, audience in audiences(database).items() if audience & catalogs}
 
     def is_readable(name: NamedNode) -> bool:
         needed = {homes.of(name)} if is_users(name) else catalogs_of(name)
         return needed is not None and needed <= keys
 
-    return [ONTOLOGY, *(name for name in database.named_graphs() if isinstance(name, NamedNode) and is_readable(name))]
+    return [ONTOLOGY, *filter(is_readable, database.graph_names())]
 
 
-def audiences(database: pyoxigraph.Store) -> dict[str, frozenset[str]]:
+def audiences(database: QuadSource) -> dict[str, frozenset[str]]:
     """The keys that stand for several Catalogs in the names of graphs. A right on any one of them is enough."""
-    found = database.quads_for_pattern(None, AUDIENCE, None, SYSTEM)
-    return {_name_of(quad.subject): frozenset(cast(Literal, quad.object).value.split()) for quad in found}
+    found = database.match(None, AUDIENCE, None, SYSTEM)
+    return {
+        iris.last_name(cast(NamedNode, quad.subject)): frozenset(cast(Literal, quad.object).value.split())
+        for quad in found
+    }
 
 
 def is_shared(node: NamedNode) -> bool:
@@ -83,29 +60,27 @@ def names_shared(statement: Statement) -> bool:
     return statement[1] in (RDF.type, RDFS.label) and is_shared(statement[0])
 
 
-def catalog_names(database: pyoxigraph.Store) -> frozenset[str]:
-    found = database.quads_for_pattern(None, KG.directory, None, SYSTEM)
-    return frozenset((DEFAULT_CATALOG, *(_name_of(quad.subject) for quad in found)))
+def catalog_names(database: QuadSource) -> frozenset[str]:
+    found = database.match(None, KG.directory, None, SYSTEM)
+    return frozenset((DEFAULT_CATALOG, *(iris.last_name(cast(NamedNode, quad.subject)) for quad in found)))
 
 
-def public_catalogs(database: pyoxigraph.Store) -> frozenset[str]:
-    found = database.quads_for_pattern(None, KG.public, Literal(True), SYSTEM)
-    return frozenset(_name_of(quad.subject) for quad in found)
+def public_catalogs(database: QuadSource) -> frozenset[str]:
+    found = database.match(None, KG.public, Literal(True), SYSTEM)
+    return frozenset(iris.last_name(cast(NamedNode, quad.subject)) for quad in found)
 
 
-def _name_of(catalog: object) -> str:
-    return cast(NamedNode, catalog).value.rpartition(":")[2]
+class CatalogResolver:
+    """Finds a node's Catalog: the one with the nearest directory above it or above its anchor, or else `default`.
 
+    It remembers its answers, so make one for each step or question.
+    """
 
-class Homes:
-    """Which Catalog each node belongs to: the one with the nearest directory above it or its anchor, or `default`."""
-
-    def __init__(self, database: pyoxigraph.Store) -> None:
+    def __init__(self, database: QuadSource) -> None:
         self._database = database
         self._directories = {
-            str(quad.object.value).removesuffix("/"): _name_of(quad.subject)
-            for quad in database.quads_for_pattern(None, KG.directory, None, SYSTEM)
-            if not isinstance(quad.object, pyoxigraph.Triple)
+            cast(NamedNode, quad.object).value.removesuffix("/"): iris.last_name(cast(NamedNode, quad.subject))
+            for quad in database.match(None, KG.directory, None, SYSTEM)
         }
         self.has_catalogs = bool(self._directories)
         self._directories |= {iris.named("catalog", name).value: name for name in self._directories.values()}
@@ -121,9 +96,18 @@ class Homes:
         anchor = self.anchor(whole_of(node))
         return (anchor and self._claiming(anchor.place)) or DEFAULT_CATALOG
 
-    def of_news(self, subject: NamedNode) -> str:
+    def of_event(self, subject: NamedNode) -> str:
         """The Catalog that logs an event. One logs its own, even as it is being made or removed."""
         return own[1] if (own := _CATALOG.fullmatch(subject.value)) else self.of(subject)
+
+    def definitions(self) -> dict[str, Catalog]:
+        return definitions.definitions(self._database)
+
+    def requirements(self) -> dict[str, list[Requirement]]:
+        return definitions.requirements(self._database)
+
+    def is_open(self, caller: Caller, name: str) -> bool:
+        return caller.admin or name in caller.reads or name in public_catalogs(self._database)
 
     def anchor(self, node: NamedNode) -> Anchor | None:
         if node not in self._anchors:
@@ -150,8 +134,9 @@ class Homes:
         if names_shared(statement):
             return graph(origin, self._audience(subject))
         if predicate == KG.coParent and origin == Origin.INFERRED and isinstance(target, NamedNode):
+            # Co-parents give away a run that read both, so their reader needs the Catalog of such a run too.
             ends = {self.of(subject), self.of(target)}
-            runs = set(map(self.of, witnesses(self._database, *sorted((subject, target), key=str))))
+            runs = set(map(self.of, shared_runs(self._database, *sorted((subject, target), key=str))))
             return graph(origin, *ends, *(sorted(runs)[:1] if ends.isdisjoint(runs) else ()))
         if predicate == KG.rejected and (link := _REJECTED_LINK.fullmatch(target.value)):
             # A rejection names the far end of the link that it refuses.
@@ -176,9 +161,7 @@ class Homes:
     def _audience(self, node: NamedNode) -> str:
         """A shared name stays where `share` last put it, and a new one waits for that out of sight."""
         if node not in self._names:
-            said = (
-                quad for link in (RDF.type, RDFS.label) for quad in self._database.quads_for_pattern(node, link, None)
-            )
+            said = (quad for link in (RDF.type, RDFS.label) for quad in self._database.match(node, link, None))
             keys = (key for quad in said for key in catalogs_of(cast(NamedNode, quad.graph_name)) or ())
             self._names[node] = next(keys, NOBODY)
         return self._names[node]
@@ -192,37 +175,4 @@ class Homes:
         return self.anchor(whole := whole_of(node)) is not None or self._is_dataset(whole)
 
     def _is_dataset(self, node: NamedNode) -> bool:
-        return next(self._database.quads_for_pattern(node, KG.catalog, None), None) is not None
-
-
-def is_users(name: NamedNode) -> bool:
-    """Whether a graph is one that users name and fill themselves."""
-    value = name.value  # a document's unnamed graph gets the IRI of a blank node
-    return name != ONTOLOGY and (not value.startswith("urn:kg:") or value.startswith("urn:kg:node:"))
-
-
-def writable(name: Graph) -> Graph:
-    """Where a write to a graph goes. To writers, the default graph and the pushed graphs are one."""
-    if isinstance(name, DefaultGraph) or is_users(name):
-        return name
-    if name.value.startswith(_PREFIX) and name.value.endswith(f":{Origin.PUSHED}"):
-        return DefaultGraph()
-    raise Forbidden(f"the graph {name} is read-only", "Write to the default graph, or to a graph with a name of yours.")
-
-
-def contents(database: pyoxigraph.Store, allowed: list[NamedNode] | None, name: Graph) -> list[Quad]:
-    """The quads of a graph, if it is among the `readable` ones. Those of the default graph are what was pushed."""
-    stored = (database.quads_for_pattern(None, None, None, part) for part in _parts(database, allowed, name))
-    return [Quad(quad.subject, quad.predicate, quad.object, name) for quads in stored for quad in quads]
-
-
-def is_empty(database: pyoxigraph.Store, allowed: list[NamedNode] | None, name: Graph) -> bool:
-    stored = (database.quads_for_pattern(None, None, None, part) for part in _parts(database, allowed, name))
-    return all(next(quads, None) is None for quads in stored)
-
-
-def _parts(database: pyoxigraph.Store, allowed: list[NamedNode] | None, name: Graph) -> list[NamedNode]:
-    if isinstance(name, NamedNode):
-        return [name] if allowed is None or name in allowed else []
-    names = database.named_graphs() if allowed is None else allowed
-    return [each for each in names if isinstance(each, NamedNode) and origin_of(each) == Origin.PUSHED]
+        return next(self._database.match(node, KG.catalog, None), None) is not None

@@ -1,21 +1,22 @@
-"""Whether a caller may make a Change. It is judged as drafted, so a refusal tells nothing of what is stored."""
+"""Checks that a caller may make a Change. That is done as it was built, so a refusal gives nothing away."""
 
 from typing import cast
 
-import pyoxigraph
 from pyoxigraph import Literal, NamedNode
 
+from kg.backend.reading import QuadSource
 from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import Forbidden
+from kg.model.graphs import catalogs_of
 from kg.rdf import iris
+from kg.rdf.iris import whole_of
 from kg.rdf.locations import decoded
-from kg.rdf.terms import Statement, short
+from kg.rdf.terms import Statement, short, statement_in
 from kg.rdf.vocabulary import DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS
-from kg.store.catalogs.anchors import INPUTS, whole_of
+from kg.store.catalogs.anchors import INPUTS
 from kg.store.catalogs.placement import Placement
-from kg.store.catalogs.resolver import SHARED, Homes, catalogs_of, names_shared
-from kg.store.graph.precedence import statement_in
+from kg.store.catalogs.resolver import SHARED, CatalogResolver, names_shared
 
 _SAME_AS = NamedNode(OWL.IRI + "sameAs")
 _AXIOMS = frozenset(
@@ -33,7 +34,7 @@ _CITATIONS = frozenset((*INPUTS, KG.upstream, KG.upstreamColumn, NamedNode(PROV.
 _REMEDY = "Ask an administrator for write rights."
 
 
-def authorise(database: pyoxigraph.Store, caller: Caller, change: Change, placement: Placement) -> None:
+def authorize(database: QuadSource, caller: Caller, change: Change, placement: Placement) -> None:
     if caller.admin:
         return
     homes = placement.homes
@@ -42,8 +43,8 @@ def authorise(database: pyoxigraph.Store, caller: Caller, change: Change, placem
     for node, catalog in placement.left.items():
         if catalog != homes.of(node) and not {catalog, homes.of(node)} <= caller.writes:
             raise _refusal(caller, node)
-    if change.speaks_for is not None:
-        if not {homes.of(node) for node in change.speaks_for} <= caller.writes:
+    if change.authorized_subjects is not None:
+        if not {homes.of(node) for node in change.authorized_subjects} <= caller.writes:
             raise Forbidden(f"{caller.name} may not write to the Catalog of this job, run or output", _REMEDY)
         return
     quads = (*change.add_quads, *change.remove_quads)
@@ -53,10 +54,10 @@ def authorise(database: pyoxigraph.Store, caller: Caller, change: Change, placem
     claims = [claim for claim in change.add if not _is_plain_name(claim.statement)] + change.remove
     for claim in (*claims, *(Claim(Origin.PUSHED, statement_in(quad)) for quad in quads)):
         _refuse_store_wide(database, claim)
-        _judge(homes, caller, claim)
+        _check(homes, caller, claim)
 
 
-def _judge(homes: Homes, caller: Caller, claim: Claim) -> None:
+def _check(homes: CatalogResolver, caller: Caller, claim: Claim) -> None:
     subject, predicate, value = claim.statement
     ends = catalogs_of(homes.graph_for(*claim)) or frozenset()
     if names_shared(claim.statement):
@@ -87,11 +88,11 @@ def _is_plain_name(statement: Statement) -> bool:
     return (predicate, value) in ((RDF.type, SHARED[word]), (RDFS.label, Literal(decoded(name))))
 
 
-def _refuse_store_wide(database: pyoxigraph.Store, claim: Claim) -> None:
+def _refuse_store_wide(database: QuadSource, claim: Claim) -> None:
     subject, predicate, value = claim.statement
     if predicate in _AXIOMS:
         what = f"{short(predicate.value)}, which is applied in every Catalog"
-    elif (predicate, value) == (RDF.type, KG.Domain) or any(database.quads_for_pattern(subject, RDF.type, KG.Domain)):
+    elif (predicate, value) == (RDF.type, KG.Domain) or any(database.match(subject, RDF.type, KG.Domain)):
         what = "a Domain, which is applied in every Catalog"
     elif claim.origin == Origin.PUSHED and subject.value.startswith(iris.named("catalog", "").value):
         what = "a Catalog's own description"

@@ -1,124 +1,102 @@
-"""The record that goes with each commit: its number, its events, and the marker of unfinished inference."""
+"""Numbers the commits and their events, and lets readers wait for new events. The log itself lies in the graph."""
 
-import base64
-import zlib
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, cast
+import threading
+from datetime import datetime
+from typing import cast
 
-from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.model.caller import Caller
-from kg.model.change import Delta, Event
+from kg.backend.reading import QuadSource
+from kg.model.change import Edit
+from kg.model.graphs import SYSTEM
 from kg.rdf import iris
-from kg.rdf.terms import Statement, moment
-from kg.rdf.vocabulary import DCT, KG, RDF
-from kg.store.catalogs.resolver import EVENTS, SYSTEM, Homes, graph
-from kg.store.graph.precedence import Edit, statement_in
+from kg.rdf.vocabulary import DCT, KG
+from kg.store.graph.records import read_record, record_text
 
-if TYPE_CHECKING:
-    from kg.services import Store
-
-_ADMINISTRATORS = "-"
-"""Stands where a Catalog's name would, and is no valid one."""
+Touched = dict[NamedNode, bool]
+"""The entities that commits changed, each with whether its parts inherit the change."""
 
 
-class Journal:
-    """A commit only adds its counters, and `finish` drops the old ones: a transaction with no deletes is faster."""
+class CommitLog:
+    def __init__(self, source: QuadSource, identity: str) -> None:
+        self.source = identity
+        """Tells this store's events from another's."""
+        self.closed = False
+        self._graph = source
+        self._grown = threading.Condition()
+        self.reload()
+        self.last = self.last_event
+        """The last event that is safely on disk. Readers are shown none later."""
 
-    def __init__(self, store: "Store") -> None:
-        self._store = store
+    def reload(self) -> None:
+        self.last_commit, self.last_event = counter(self._graph, KG.lastCommit), counter(self._graph, KG.lastEvent)
+        self.forgotten = self.last_commit
+        """The last commit of which the log no longer says what it touched."""
+        while record_text(self._graph, touched_key(self.forgotten)):
+            self.forgotten -= 1
+
+    def touched(self, after: int, through: int) -> Touched | None:
+        """Return what some commits changed, or `None` if the log no longer says."""
+        touched: Touched = {}
+        for number in range(after + 1, through + 1):
+            if (record := read_record(self._graph, touched_key(number), dict[str, bool])) is None:
+                return None
+            for name, inherited in record.items():
+                node = NamedNode(name)
+                touched[node] = touched.get(node, False) or inherited
+        return touched
+
+    def publish(self, last: int) -> None:
+        with self._grown:
+            if last > self.last:
+                self.last = last
+                self._grown.notify_all()
+
+    def wait(self, after: int, seconds: float) -> bool:
+        """Wait for an event later than this one, and tell whether one came in time."""
+        with self._grown:
+            self._grown.wait_for(lambda: self.closed or self.last > after, seconds)
+            return self.last > after
+
+    def close(self) -> None:
+        with self._grown:
+            self.closed = True
+            self._grown.notify_all()
 
     @property
-    def last_commit(self) -> int:
-        return self._counter(KG.lastCommit)
+    def expired(self) -> int:
+        """The last event that is no longer kept."""
+        return counter(self._graph, KG.lastExpiredEvent)
 
-    @property
-    def last_finished(self) -> int:
-        """The last commit from which all has followed."""
-        return min(map(_number, self._own(KG.lastCommit)), default=0)
+    def last_before(self, moment: datetime) -> int:
+        """Find the last event that is older than a time."""
+        low, high = self.expired, self.last
+        while low < high:
+            middle = (low + high + 1) // 2
+            commits = [quad.object for quad in self._graph.match(iris.named("event", middle), KG.commit)]
+            times = [cast(Literal, q.object).value for each in commits for q in self._graph.match(each, DCT.created)]
+            low, high = (middle, high) if all(datetime.fromisoformat(t) < moment for t in times) else (low, middle - 1)
+        return low
 
-    @property
-    def last_event(self) -> int:
-        return self._counter(KG.lastEvent)
-
-    def write(self, edit: Edit, events: list[Event], caller: Caller) -> None:
-        """One transaction: an Edit, its events and the pending marker."""
-        number, sequence = self.last_commit + 1, self.last_event
-        homes, now = edit.homes or Homes(self._store.database), moment(datetime.now(UTC))
-        record = []
-        # Each Catalog has its own node for the commit, so that whoever may read an event may read its time.
-        catalogs = [_ADMINISTRATORS if event.detail else homes.of_news(event.subject) for event in events]
-        for catalog in set(catalogs):
-            node, log = iris.named("commit", catalog, number), _log_of(catalog)
-            record += [
-                Quad(node, RDF.type, KG.Commit, log),
-                Quad(node, KG.sequence, Literal(number), log),
-                Quad(node, DCT.created, now, log),
-                Quad(node, DCT.creator, Literal(caller.name), log),
-            ]
-        for event, catalog in zip(events, catalogs, strict=True):
-            sequence += 1
-            node, log = iris.named("event", sequence), _log_of(catalog)
-            if event.detail:
-                record.append(Quad(node, KG.detail, Literal(event.detail), log))
-            record += [
-                Quad(node, RDF.type, KG.Event, log),
-                Quad(node, KG.sequence, Literal(sequence), log),
-                Quad(node, KG.eventType, Literal(event.type), log),
-                Quad(node, KG.subject, event.subject, log),
-                Quad(node, KG.commit, iris.named("commit", catalog, number), log),
-            ]
-        record += [
-            Quad(iris.STORE, KG.lastCommit, Literal(number), SYSTEM),
-            Quad(iris.STORE, KG.lastEvent, Literal(sequence), SYSTEM),
-            _marker(edit),
-        ]
-        self._store.write(edit.insert + record, edit.delete)
-
-    def follow(self, edit: Edit) -> None:
-        """One transaction for a step of inference. Its marker lets later steps hear of it even after a crash."""
-        if edit.insert or edit.delete:
-            self._store.write([*edit.insert, _marker(edit)], edit.delete)
-
-    def finish(self) -> None:
-        """Record that everything which follows from the commits so far is stored."""
-        spent = self._own(KG.pending)
-        for counter in (KG.lastCommit, KG.lastEvent):
-            spent += sorted(self._own(counter), key=_number)[:-1]
-        self._store.write([], spent)
-
-    def unfinished(self) -> Delta | None:
-        """What a commit that was cut short may have changed: all that is said of its subjects, and what it removed."""
-        markers = self._own(KG.pending)
-        subjects, removed = dict[str, None](), list[Statement]()
-        for marker in markers:
-            text = zlib.decompress(base64.b64decode(cast(Literal, marker.object).value)).decode()
-            names, _, triples = text.partition("\n")
-            subjects |= dict.fromkeys(filter(None, names.split(" ")))
-            removed += map(statement_in, parse(triples, RdfFormat.N_TRIPLES))
-        database = self._store.database
-        said = (quad for subject in subjects for quad in database.quads_for_pattern(NamedNode(subject), None, None))
-        added = dict.fromkeys(statement_in(quad) for quad in said if quad.predicate != KG.outranked)
-        return Delta(list(added), [each for each in dict.fromkeys(removed) if each not in added]) if markers else None
-
-    def _own(self, predicate: NamedNode) -> list[Quad]:
-        return list(self._store.database.quads_for_pattern(iris.STORE, predicate, None, SYSTEM))
-
-    def _counter(self, predicate: NamedNode) -> int:
-        return max(map(_number, self._own(predicate)), default=0)
+    def expiry(self, through: int) -> Edit:
+        """Return the Edit that drops the events up to this one, and the nodes of commits that then have none."""
+        graph, start = self._graph, self.expired
+        events = {iris.named("event", number) for number in range(start + 1, through + 1)}
+        spent = [quad for event in events for quad in graph.match(event)]
+        for commit in {quad.object for quad in spent if quad.predicate == KG.commit}:
+            if all(quad.subject in events for quad in graph.match(None, KG.commit, commit)):
+                spent += graph.match(commit)
+        marks = [counter_quad(KG.lastExpiredEvent, number) for number in (max(start, through), start)]
+        return Edit(marks[:1], [*spent, marks[1]])
 
 
-def _log_of(catalog: str) -> NamedNode:
-    return SYSTEM if catalog == _ADMINISTRATORS else graph(EVENTS, catalog)
+def counter(source: QuadSource, name: NamedNode) -> int:
+    return max((int(cast(Literal, q.object).value) for q in source.match(iris.STORE, name, None, SYSTEM)), default=0)
 
 
-def _number(quad: Quad) -> int:
-    return int(cast(Literal, quad.object).value)
+def counter_quad(name: NamedNode, number: int) -> Quad:
+    return Quad(iris.STORE, name, Literal(number), SYSTEM)
 
 
-def _marker(edit: Edit) -> Quad:
-    """Compressed, because Oxigraph never frees the text of a literal."""
-    subjects = " ".join(cast(NamedNode, node).value for node in dict.fromkeys([quad.subject for quad in edit.insert]))
-    removed = "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in edit.delta.removed)
-    text = base64.b64encode(zlib.compress(f"{subjects}\n{removed}".encode(), 1)).decode()
-    return Quad(iris.STORE, KG.pending, Literal(text), SYSTEM)
+def touched_key(commit: int) -> NamedNode:
+    return iris.named("system", "touched", commit)

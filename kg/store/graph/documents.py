@@ -1,140 +1,96 @@
-"""Which document said each pushed quad, so that taking one document back leaves what others say too."""
+"""Records which document said each pushed quad, so that retracting one leaves what others say too.
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from sqlite3 import Connection
-from typing import TYPE_CHECKING, cast
-
-import msgspec
-from pyoxigraph import NamedNode, Quad, RdfFormat, parse
-
-from kg.model.change import Saying
-from kg.rdf.terms import Term, canonical
-
-if TYPE_CHECKING:
-    from kg.services import Store
-
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS said (
-    subject TEXT NOT NULL, document TEXT NOT NULL, turn INTEGER NOT NULL, quads TEXT NOT NULL,
-    PRIMARY KEY (subject, document)
-);
-CREATE INDEX IF NOT EXISTS said_by_document ON said (document);
-CREATE TABLE IF NOT EXISTS sayings (
-    turn INTEGER PRIMARY KEY AUTOINCREMENT, commit_number INTEGER NOT NULL, saying BLOB NOT NULL
-);
+There is a record for each pair of a subject and a document, and a link between their keys by which either finds it.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+from typing import cast
 
-class Sayings:
-    """A Saying is on disk before its commit, with that commit's number, and counts once the commit is on disk too.
+from msgspec import Struct
+from pyoxigraph import NamedNode, Quad, RdfFormat, parse, serialize
 
-    So after a crash the number tells whether it happened. Read only under the store's lock.
-    """
+from kg.backend.literals import as_stored
+from kg.backend.reading import QuadSource
+from kg.model.caller import Caller
+from kg.model.change import DocumentChange, Edit
+from kg.model.graphs import SYSTEM
+from kg.store.graph.records import RECORD, read_record, record_key, record_quad
 
-    def __init__(self, store: "Store") -> None:
-        self._store = store
-        self._settled = 0
-        store.sidecar.define(_SCHEMA)
-        with store.sidecar.transaction() as sql:
-            sql.execute("DELETE FROM sayings WHERE commit_number > ?", (store.journal.last_commit,))
-            self._written: int = sql.execute("SELECT coalesce(max(turn), 0) FROM sayings").fetchone()[0]
+_DESCRIBED_BY = NamedNode("urn:kg:system:described-by")
 
-    @contextmanager
-    def recording(self, saying: Saying | None, *, writes: bool) -> Iterator[None]:
-        """Around the transaction that makes a Saying true."""
-        if saying is None:
-            yield
-            return
-        commit_number = self._store.journal.last_commit + writes
-        lines = (list(map(str, quads)) for quads in (saying.said, saying.unsaid, saying.erased))
-        packed = msgspec.msgpack.encode((saying.document, *lines))
-        with self._store.sidecar.transaction() as sql:
-            turn = sql.execute("INSERT INTO sayings VALUES (NULL, ?, ?)", (commit_number, packed)).lastrowid or 0
-        try:
-            yield
-        except BaseException:
-            with self._store.sidecar.transaction() as sql:
-                sql.execute("DELETE FROM sayings WHERE turn = ?", (turn,))
-            raise
-        self._written = turn
 
-    def settle(self) -> None:
-        """Enter the Sayings whose commits are written."""
-        written = self._written
-        if written <= self._settled:
-            return
-        self._store.flush()
-        with self._store.sidecar.transaction() as sql:
-            due = sql.execute("SELECT turn, saying FROM sayings WHERE turn <= ? ORDER BY turn", (written,)).fetchall()
-            for turn, packed in due:
-                _enter(sql, turn, *msgspec.msgpack.decode(packed))
-            sql.execute("DELETE FROM sayings WHERE turn <= ?", (written,))
-        self._settled = written
+class _Said(Struct, array_like=True):
+    sequence: int
+    """Greater for a later push."""
+    quads: bytes
+
+
+class DocumentStatements:
+    """Reads the documents of one caller, who can name no others."""
+
+    def __init__(self, source: QuadSource, caller: Caller) -> None:
+        self._source = source
+        self._caller = caller
 
     def of(self, document: str) -> list[Quad]:
-        """All that a document says, spelt as the store spells it."""
-        self.settle()
-        with self._store.sidecar.transaction() as sql:
-            rows = sql.execute("SELECT quads FROM said WHERE document = ?", (document,)).fetchall()
-        return _quads("\n".join(text for (text,) in rows).split("\n"))
+        """Return all that a document says, spelt as the store spells it."""
+        key = record_key("document", self._caller.document(document))
+        subjects = [cast(NamedNode, link.subject) for link in self._source.match(None, _DESCRIBED_BY, key, SYSTEM)]
+        return [quad for subject in subjects for quad in _read(self._source, subject, key)[1]]
 
     def by_others(self, document: str, subject: NamedNode) -> list[list[Quad]]:
-        """What each other document says of a subject, the latest first."""
-        self.settle()
-        with self._store.sidecar.transaction() as sql:
-            query = "SELECT quads FROM said WHERE subject = ? AND document != ? ORDER BY turn DESC"
-            rows = sql.execute(query, (str(subject), document)).fetchall()
-        return [_quads(text.split("\n")) for (text,) in rows]
+        """Return what each other document says of a subject, the latest first."""
+        key, own = record_key("subject", subject.value), record_key("document", self._caller.document(document))
+        said = (_read(self._source, key, other) for other in _documents_about(self._source, key) if other != own)
+        return [quads for _, quads in sorted(said, key=lambda each: -each[0])]
 
 
-def as_stored(quad: Quad) -> Quad:
-    value = quad.object
-    stored = canonical(cast(Term, value))
-    return quad if stored is value else Quad(quad.subject, quad.predicate, stored, quad.graph_name)
+def document_edit(source: QuadSource, change: DocumentChange, sequence: int) -> Edit:
+    """Return the Edit that makes the records say what a DocumentChange does."""
+    edit, document = Edit(), record_key("document", change.document)
+    added, removed, deleted = map(_by_subject, (change.added, change.removed, change.deleted))
+    for node in added | removed | deleted:
+        subject = record_key("subject", node.value)
+        others = _documents_about(source, subject) if node in deleted else []
+        for speaker in dict.fromkeys((document, *others)):
+            earlier, old = _read(source, subject, speaker)
+            gone = {*deleted.get(node, ()), *(removed.get(node, ()) if speaker == document else ())}
+            fresh = added.get(node, []) if speaker == document else []
+            new = list(dict.fromkeys([quad for quad in old if quad not in gone] + fresh))
+            if set(new) != set(old) or (fresh and len(_documents_about(source, subject, 2)) > 1):
+                _write(source, edit, subject, speaker, _Said(sequence if fresh else earlier, _text(new)), bool(old))
+    return edit
 
 
-def _enter(sql: Connection, turn: int, document: str, said: list[str], unsaid: list[str], erased: list[str]) -> None:
-    for subject, lines in _by_subject(erased).items():
-        for speaker, text in sql.execute("SELECT document, quads FROM said WHERE subject = ?", (subject,)).fetchall():
-            _rewrite(sql, subject, speaker, _without(text.split("\n"), lines))
-    made, dropped = _by_subject(said), _by_subject(unsaid)
-    for subject in made | dropped:
-        row = sql.execute("SELECT quads FROM said WHERE subject = ? AND document = ?", (subject, document)).fetchone()
-        kept = _without(row[0].split("\n"), dropped.get(subject, [])) if row else []
-        if subject in made:
-            text = "\n".join(dict.fromkeys(kept + made[subject]))
-            sql.execute("INSERT OR REPLACE INTO said VALUES (?, ?, ?, ?)", (subject, document, turn, text))
-        elif row:
-            _rewrite(sql, subject, document, kept)
+def _write(source: QuadSource, edit: Edit, subject: NamedNode, document: NamedNode, said: _Said, had: bool) -> None:
+    key, link = _pair_key(subject, document), Quad(subject, _DESCRIBED_BY, document, SYSTEM)
+    if had:
+        edit.delete += [link, *source.match(key, RECORD, None, SYSTEM)]
+    if said.quads:
+        edit.insert += [link, record_quad(key, said)]
 
 
-def _rewrite(sql: Connection, subject: str, document: str, lines: list[str]) -> None:
-    if lines:
-        sql.execute(
-            "UPDATE said SET quads = ? WHERE subject = ? AND document = ?", ("\n".join(lines), subject, document)
-        )
-    else:
-        sql.execute("DELETE FROM said WHERE subject = ? AND document = ?", (subject, document))
+def _read(source: QuadSource, subject: NamedNode, document: NamedNode) -> tuple[int, list[Quad]]:
+    said = read_record(source, _pair_key(subject, document), _Said)
+    return (said.sequence, list(parse(said.quads, RdfFormat.N_QUADS, lenient=True))) if said else (0, [])
 
 
-def _without(lines: list[str], unwanted: list[str]) -> list[str]:
-    exact = set(unwanted)
-    left = [line for line in lines if line not in exact]
-    if not left or not unwanted:
-        return left
-    respelt = set(_quads(unwanted))
-    return [line for line, quad in zip(left, _quads(left), strict=True) if quad not in respelt]
+def _documents_about(source: QuadSource, subject: NamedNode, limit: int | None = None) -> list[NamedNode]:
+    return [cast(NamedNode, link.object) for link in islice(source.match(subject, _DESCRIBED_BY, None, SYSTEM), limit)]
 
 
-def _by_subject(lines: list[str]) -> dict[str, list[str]]:
+def _pair_key(subject: NamedNode, document: NamedNode) -> NamedNode:
+    return record_key("said", subject.value, document.value)
+
+
+def _text(quads: list[Quad]) -> bytes:
+    return serialize(quads, format=RdfFormat.N_QUADS) or b""
+
+
+def _by_subject(quads: Iterable[Quad]) -> dict[NamedNode, list[Quad]]:
     grouped = defaultdict(list)
-    for line in lines:
-        grouped[line.partition(" ")[0]].append(line)
+    for quad in quads:
+        grouped[cast(NamedNode, quad.subject)].append(as_stored(quad))
     return grouped
-
-
-def _quads(lines: Iterable[str]) -> list[Quad]:
-    text = "".join(f"{line} .\n" for line in lines if line)
-    return [as_stored(quad) for quad in parse(text, RdfFormat.N_QUADS)]

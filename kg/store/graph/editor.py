@@ -1,4 +1,4 @@
-"""A Change that can be read back while it is being made."""
+"""Builds a Change one claim at a time, for code that must read back what it has written."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,127 +6,134 @@ from datetime import datetime
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.backend.literals import canonical
 from kg.model.change import Change, Claim, Event, Origin
-from kg.rdf.terms import Term, canonical, python_value, zoned
+from kg.model.graphs import DEFAULT_CATALOG, claim_in, graph
+from kg.rdf.terms import Statement, Term, python_value, statement_in, zoned
+from kg.rdf.vocabulary import KG
+from kg.store.graph.precedence import single_valued
+from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
 
-_Facts = dict[NamedNode, set[tuple[Origin, Term]]]
+Value = Term | str | int | None
+"""Text and numbers become literals, and `None` says nothing."""
 
 
-class Worksheet:
-    """Shows the store as the Change would leave it. `finish` writes the result back into the Change."""
+class Editor:
+    """Tries each claim in a Transaction of its own, over a view and what a Change holds already.
 
-    def __init__(self, view: GraphView, change: Change) -> None:
-        self.view = view
-        self._change = change
-        self._stored: dict[NamedNode, set[Claim]] = {}
-        self._facts: dict[NamedNode, _Facts] = {}
-        self._pending: dict[NamedNode, list[tuple[bool, Claim]]] = defaultdict(list)
-        self._referrers: dict[NamedNode, set[tuple[NamedNode, NamedNode]]] = defaultdict(set)
-        for adds, claims in ((False, change.remove), (True, change.add)):
-            for claim in claims:
-                subject, predicate, value = claim.statement
-                self._pending[subject].append((adds, claim))
-                if adds and isinstance(value, NamedNode):
-                    self._referrers[value].add((subject, predicate))
+    `finish` writes the net result into that Change. Reads give the claims of some origins, or of all, and take in
+    those that are outranked.
+    """
 
-    def facts(self, node: NamedNode) -> _Facts:
-        if node not in self._facts:
-            self._stored[node] = set(self.view.claims(node))
-            facts = self._facts[node] = defaultdict(set)
-            for origin, (_, predicate, value) in self._stored[node]:
-                facts[predicate].add((origin, value))
-            for adds, (origin, (_, predicate, value)) in self._pending.pop(node, ()):
-                (facts[predicate].add if adds else facts[predicate].discard)((origin, canonical(value)))
-        return self._facts[node]
+    def __init__(self, view: GraphView, change: Change, before: GraphView | None = None) -> None:
+        self.change = change
+        self.before = before or view
+        """The graph without the Change."""
+        self.catalogs = view.catalogs()
+        self._tx = Transaction(view)
+        self._edits: dict[NamedNode, dict[Claim, bool]] = defaultdict(dict)
+        self._try(change.add, change.remove)
 
-    def values(self, node: NamedNode, predicate: NamedNode, origin: Origin | None = None) -> list[Term]:
-        """The highest origin's first."""
-        claims = self.facts(node)[predicate]
-        ranked = (sorted((v for o, v in claims if o == each), key=str) for each in Origin if origin in (None, each))
-        return list(dict.fromkeys(value for values in ranked for value in values))
+    def claims(self, node: NamedNode, *predicates: NamedNode) -> list[Claim]:
+        self._tx.view.has(node)  # brings the node into the cache
+        return self._tx.view.claims(node, *predicates)
 
-    def nodes(self, node: NamedNode, predicate: NamedNode, origin: Origin | None = None) -> list[NamedNode]:
-        return [value for value in self.values(node, predicate, origin) if isinstance(value, NamedNode)]
+    def claimed(self, origin: Origin, node: NamedNode, *predicates: NamedNode) -> list[Statement]:
+        return [claim.statement for claim in self.claims(node, *predicates) if claim.origin == origin]
 
-    def node(self, node: NamedNode, predicate: NamedNode, origin: Origin | None = None) -> NamedNode | None:
-        return next(iter(self.nodes(node, predicate, origin)), None)
+    def values(self, node: NamedNode, predicate: NamedNode, *origins: Origin) -> list[Term]:
+        """Return the highest origin's first, and of a single-valued property only those."""
+        claims, found = self.claims(node, predicate), list[Term]()
+        for origin in (origins or Origin) if claims else ():
+            found += sorted((claim.statement[2] for claim in claims if claim.origin == origin), key=str)
+            if found and predicate in single_valued():
+                break
+        return list(dict.fromkeys(found))
 
-    def text(self, node: NamedNode, predicate: NamedNode) -> str | None:
-        return next((value.value for value in self.values(node, predicate)), None)
+    def nodes(self, node: NamedNode, predicate: NamedNode, *origins: Origin) -> list[NamedNode]:
+        return [value for value in self.values(node, predicate, *origins) if isinstance(value, NamedNode)]
+
+    def node(self, node: NamedNode, predicate: NamedNode, *origins: Origin) -> NamedNode | None:
+        return next(iter(self.nodes(node, predicate, *origins)), None)
+
+    def text(self, node: NamedNode, predicate: NamedNode, *origins: Origin) -> str | None:
+        return next((value.value for value in self.values(node, predicate, *origins)), None)
 
     def time(self, node: NamedNode, predicate: NamedNode) -> float | None:
-        for value in map(python_value, self.values(node, predicate)):
-            if isinstance(value, datetime):
-                return zoned(value).timestamp()
-        return None
+        times = (value for value in map(python_value, self.values(node, predicate)) if isinstance(value, datetime))
+        return next((zoned(time).timestamp() for time in times), None)
 
-    def subjects(self, predicate: NamedNode, value: NamedNode) -> list[NamedNode]:
-        return sorted(set(self.each_subject(predicate, value)), key=str)
+    def subjects(self, predicate: NamedNode, value: Term) -> list[NamedNode]:
+        return sorted(set(self._tx.view.subjects(predicate, value)), key=str)
 
-    def each_subject(self, predicate: NamedNode, value: NamedNode) -> Iterator[NamedNode]:
-        """The Change's own come first, so that a caller who needs only one may not have to read the store."""
-        for node, link in list(self._referrers[value]):
-            if link == predicate and value in self.values(node, predicate):
-                yield node
-        for node in self.view.subjects(predicate, value):
-            if (node not in self._facts and node not in self._pending) or value in self.values(node, predicate):
-                yield node
+    def is_linked(self, predicate: NamedNode, value: Term) -> bool:
+        return self._tx.view.has(None, predicate, value)
 
-    def put(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Term | str | int | None) -> None:
+    def replace(self, origin: Origin, old: Iterable[Statement], new: Iterable[Statement]) -> None:
+        """Claim the new statements in place of the old ones."""
+        wanted = dict.fromkeys(Claim(origin, (subject, link, canonical(value))) for subject, link, value in new)
+        remove = {claim for each in old if (claim := Claim(origin, each)) not in wanted and self._holds(claim)}
+        add = [claim for claim in wanted if not self._holds(claim)]
+        for claims, is_made in ((remove, False), (add, True)):
+            for claim in claims:
+                if (edits := self._edits[claim.statement[0]]).pop(claim, None) is None:
+                    edits[claim] = is_made
+        self._try(add, list(remove))
+
+    def put(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Value) -> None:
         """Make these an origin's values of a property."""
-        self.facts(node)[predicate] = {claim for claim in self.facts(node)[predicate] if claim[0] != origin}
-        self.add(origin, node, predicate, *values)
+        self.replace(origin, self.claimed(origin, node, predicate), _statements(node, predicate, values))
 
-    def add(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Term | str | int | None) -> None:
-        for value in values:
-            if value is not None:
-                term = Literal(value) if isinstance(value, str | int) else canonical(value)
-                self.facts(node)[predicate].add((origin, term))
-                if isinstance(term, NamedNode):
-                    self._referrers[term].add((node, predicate))
+    def add(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Value) -> None:
+        self.replace(origin, (), _statements(node, predicate, values))
 
     def discard(self, origin: Origin, node: NamedNode, predicate: NamedNode, value: Term) -> None:
-        self.facts(node)[predicate].discard((origin, value))
+        self.replace(origin, [(node, predicate, value)], ())
 
     def erase(self, node: NamedNode, origins: Iterable[Origin] = (Origin.EXTRACTED,)) -> None:
         for origin in origins:
-            for predicate in list(self.facts(node)):
-                self.put(origin, node, predicate)
+            self.replace(origin, self.claimed(origin, node), ())
 
     def redirect(self, old: NamedNode, new: NamedNode, origin: Origin) -> None:
         """Point an origin's links to one node at another."""
-        stored = {(quad.subject, quad.predicate) for quad in self.view.quads(None, None, old)}
-        for subject, predicate in stored | self._referrers[old]:
-            if isinstance(subject, NamedNode) and old in self.values(subject, predicate, origin):
-                self.discard(origin, subject, predicate, old)
-                if subject != new:
-                    self.add(origin, subject, predicate, new)
+        links = [
+            link for link in map(statement_in, self._tx.view.quads(None, None, old)) if self._holds(Claim(origin, link))
+        ]
+        self.replace(origin, links, [(subject, predicate, new) for subject, predicate, _ in links if subject != new])
 
-    def announce(self, kind: str, subject: NamedNode) -> None:
-        if Event(kind, subject) not in self._change.events:
-            self._change.events.append(Event(kind, subject))
+    def emit(self, kind: str, subject: NamedNode) -> None:
+        if Event(kind, subject) not in self.change.events:
+            self.change.events.append(Event(kind, subject))
 
-    def is_announced(self, subject: NamedNode) -> bool:
-        return any(event.subject == subject for event in self._change.events)
+    def has_event(self, subject: NamedNode) -> bool:
+        return any(event.subject == subject for event in self.change.events)
 
-    def withdraw(self, kind: str, subject: NamedNode) -> None:
-        self._change.events = [event for event in self._change.events if event != Event(kind, subject)]
+    def cancel_event(self, kind: str, subject: NamedNode) -> None:
+        self.change.events[:] = [event for event in self.change.events if event != Event(kind, subject)]
 
-    def changed(self, node: NamedNode) -> bool:
-        return self._claims(node) != self._stored[node]
+    def has_changed(self, node: NamedNode) -> bool:
+        return bool(self._edits.get(node))
 
     def finish(self) -> Change:
-        change = self._change
-        change.has_history = True
-        change.add = [claim for claim in change.add if claim.statement[0] not in self._facts]
-        change.remove = [claim for claim in change.remove if claim.statement[0] not in self._facts]
-        for node, stored in self._stored.items():
-            wanted = self._claims(node)
-            change.add += wanted - stored
-            change.remove += stored - wanted
+        def is_untouched(claim: Claim) -> bool:
+            origin, (subject, predicate, value) = claim
+            return subject not in self._edits or Claim(origin, (subject, predicate, canonical(value))) not in edits
+
+        change, edits = self.change, {claim: made for some in self._edits.values() for claim, made in some.items()}
+        change.add = [*filter(is_untouched, change.add), *(claim for claim, made in edits.items() if made)]
+        change.remove = [*filter(is_untouched, change.remove), *(claim for claim, made in edits.items() if not made)]
         return change
 
-    def _claims(self, node: NamedNode) -> set[Claim]:
-        facts = self.facts(node)
-        return {Claim(origin, (node, predicate, value)) for predicate in facts for origin, value in facts[predicate]}
+    def _holds(self, claim: Claim) -> bool:
+        view, subject = self._tx.view, claim.statement[0]
+        quads = (*view.quads(*claim.statement), *view.quads(subject, KG.outranked)) if view.has(subject) else ()
+        return claim in map(claim_in, quads)
+
+    def _try(self, add: list[Claim], remove: list[Claim]) -> None:
+        # No caller reads this Transaction by graph, so the Catalogs need not be worked out.
+        self._tx.apply(Change(add, remove), lambda origin, _: graph(origin, DEFAULT_CATALOG))
+
+
+def _statements(node: NamedNode, predicate: NamedNode, values: Iterable[Value]) -> Iterator[Statement]:
+    return ((node, predicate, Literal(v) if isinstance(v, str | int) else v) for v in values if v is not None)

@@ -1,149 +1,144 @@
-"""Turns claims into quads, so that a triple lies in one graph only and the highest origin's value is the one seen.
+"""Turns claims into quads, so that a triple lies in one graph only and readers see the value of the highest origin.
 
-A claim that loses is kept as a `kg:outranked` literal on its subject, and comes back when the winner is withdrawn.
+For example, if a person corrects a column's type, later crawls keep the correction. The crawler's value is kept as a
+`kg:outranked` literal, and comes back when the correction is withdrawn. A rule's conclusion is never kept so: it gives
+way to any other claim of the same statement, and the rules derive it again when that goes.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
-from typing import cast
 
-from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.model.change import Change, Claim, Delta, Origin
+from kg.backend.literals import as_stored, canonical
+from kg.backend.reading import QuadSource, exists
+from kg.model.change import Change, Claim, Edit, Origin
+from kg.model.delta import Delta
+from kg.model.graphs import claim_in, origin_in, outranked
 from kg.rdf.ontology import ontology
-from kg.rdf.terms import Statement, Term, canonical
+from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import DCT, KG, RDFS
-from kg.store.catalogs.resolver import SYSTEM, Homes, origin_of
-from kg.store.graph.read_cache import QuadSource
+
+GraphFor = Callable[[Origin, Statement], NamedNode]
 
 _RANK = {origin: rank for rank, origin in enumerate(Origin)}
 
 
-@dataclass
-class Edit:
-    """The quads of one transaction, and what they change for readers."""
-
-    insert: list[Quad] = field(default_factory=list)
-    delete: list[Quad] = field(default_factory=list)
-    delta: Delta = field(default_factory=Delta)
-    homes: Homes | None = None
-    """Those that placed the quads, which know of anchors that are not stored yet."""
-
-
 @cache
 def single_valued() -> frozenset[NamedNode]:
-    """Text properties among them have one value for each language."""
+    """Return the properties that have one value. Text properties among them have one for each language."""
     return ontology().functional | {RDFS.label, DCT.title, DCT.description, DCT.modified}
 
 
-def statement_in(quad: Quad) -> Statement:
-    return cast(Statement, (quad.subject, quad.predicate, quad.object))
-
-
-def claim_in(quad: Quad) -> Claim | None:
-    """The claim that a stored quad makes, if it lies in a graph that is ranked."""
-    origin = origin_of(cast(NamedNode, quad.graph_name))
-    if origin is None:
+def slot_of(statement: Statement) -> tuple[NamedNode, str | None] | None:
+    """Return the slot that a single value fills. Statements about one subject with the same slot replace each other."""
+    _, predicate, value = statement
+    if predicate not in single_valued():
         return None
-    if quad.predicate == KG.outranked:
-        said = cast(Literal, quad.object).value.partition(" ")[2]
-        quad = next(parse(f"{quad.subject} {said} .", RdfFormat.N_TRIPLES))
-    return Claim(origin, statement_in(quad))
+    return predicate, value.language if isinstance(value, Literal) else None
 
 
-def rank(database: QuadSource, change: Change, homes: Homes) -> Edit:
-    """The Edit that makes a Change's claims and withdraws its removals."""
-    edit = Edit(homes=homes)
+def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[Edit, Delta]:
+    """Return the Edit that makes and withdraws a Change's claims and quads, and what it changes for readers."""
+    edit, delta = Edit(), Delta()
     by_subject: dict[NamedNode, tuple[list[Claim], list[Claim]]] = defaultdict(lambda: ([], []))
     for claim in change.add:
         by_subject[claim.statement[0]][0].append(claim)
     for claim in change.remove:
         by_subject[claim.statement[0]][1].append(claim)
     for subject, (add, remove) in by_subject.items():
-        is_new = next(database.quads_for_pattern(subject, None, None), None) is None
-        if len({claim.origin for claim in add}) > 1 or not (is_new or (not remove and _is_vacant(database, add))):
-            _contest(database, homes, subject, add, remove, edit)
+        is_new = not exists(source, subject)
+        if len({claim.origin for claim in add}) > 1 or not (is_new or (not remove and _is_vacant(source, add))):
+            _resolve_conflicts(source, graph_for, subject, _canonical(add), _canonical(remove), edit, delta)
         else:
-            made = add if is_new else _canonical_claims(add)
-            edit.insert += [Quad(*statement, homes.graph_for(origin, statement)) for origin, statement in made]
-            edit.delta.added += [claim.statement for claim in made]
-    _edit_named_graphs(database, change, edit)
-    edit.insert += [Quad(*statement, SYSTEM) for statement in change.define]
-    edit.delete += [Quad(*statement, SYSTEM) for statement in change.undefine]
-    return edit
+            made = add if is_new else _canonical(add)
+            edit.insert += [Quad(*statement, graph_for(origin, statement)) for origin, statement in made]
+            delta.added += [claim.statement for claim in made]
+    if change.add_quads or change.remove_quads:
+        _edit_named_graphs(source, change, edit, delta)
+    return edit, delta
 
 
-def _is_vacant(database: QuadSource, claims: list[Claim]) -> bool:
-    """Whether the subject of some claims has no value yet, seen or outranked, for any of their properties."""
-    subject, predicates = claims[0].statement[0], {KG.outranked, *(claim.statement[1] for claim in claims)}
-    return all(next(database.quads_for_pattern(subject, each, None), None) is None for each in predicates)
+def _is_vacant(source: QuadSource, claims: list[Claim]) -> bool:
+    """Tell whether none of some claims about one subject meets a stored one, visible or outranked."""
+    subject, single = claims[0].statement[0], single_valued()
+    patterns = {(KG.outranked, None), *((p, None if p in single else value) for _, (_, p, value) in claims)}
+    return not any(exists(source, subject, *pattern) for pattern in patterns)
 
 
-def _edit_named_graphs(database: QuadSource, change: Change, edit: Edit) -> None:
-    def as_stored(quads: list[Quad]) -> set[Quad]:
-        return {Quad(q.subject, q.predicate, canonical(cast(Term, q.object)), q.graph_name) for q in quads}
-
-    def copies_of(quad: Quad) -> set[Quad]:
-        return set(database.quads_for_pattern(*statement_in(quad)))
-
-    added = as_stored(change.add_quads)
-    insert = [quad for quad in added if quad not in copies_of(quad)]
-    delete = {quad for quad in as_stored(change.remove_quads) - added if quad in copies_of(quad)}
-    edit.insert += insert
+def _edit_named_graphs(source: QuadSource, change: Change, edit: Edit, delta: Delta) -> None:
+    added, leaving = set(map(as_stored, change.add_quads)), set(edit.delete)
+    for quad in added:
+        statement = statement_in(quad)
+        competing = list(source.match(*statement[:2], None if (slot := slot_of(statement)) else statement[2]))
+        if quad not in competing:
+            edit.insert.append(quad)
+            delta.added.append(statement)
+            for other in competing:
+                if (
+                    origin_in(other) == Origin.INFERRED
+                    and slot_of(statement_in(other)) == slot
+                    and other not in leaving
+                ):
+                    leaving.add(other)
+                    edit.delete.append(other)
+                    delta.removed += [statement_in(other)] * (other.object != quad.object)
+    delete = {quad for quad in set(map(as_stored, change.remove_quads)) - added if exists(source, *quad)}
     edit.delete += delete
-    edit.delta.added += map(statement_in, insert)
-    copies = {statement_in(quad): copies_of(quad) for quad in delete}
-    kept = set(edit.delta.added) if delete else set()
-    edit.delta.removed += [each for each, quads in copies.items() if quads <= delete and each not in kept]
+    kept = set(delta.added) if delete else set()
+    for statement in set(map(statement_in, delete)) - kept:
+        (delta.removed if delete.issuperset(source.match(*statement)) else delta.restated).append(statement)
 
 
-def _slot(statement: Statement) -> tuple[NamedNode, Hashable]:
-    """Claims about one subject compete when their slots are equal."""
-    _, predicate, value = statement
-    if predicate in single_valued():
-        return predicate, value.language if isinstance(value, Literal) else None
-    return predicate, value
-
-
-def _contest(
-    database: QuadSource, homes: Homes, subject: NamedNode, add: list[Claim], remove: list[Claim], edit: Edit
+def _resolve_conflicts(
+    source: QuadSource,
+    graph_for: GraphFor,
+    subject: NamedNode,
+    made: set[Claim],
+    withdrawn: set[Claim],
+    edit: Edit,
+    delta: Delta,
 ) -> None:
-    made, withdrawn = _canonical_claims(add), _canonical_claims(remove)
-    slots: dict[Hashable, list[Claim]] = {_slot(claim.statement): [] for claim in made | withdrawn}
+    slots: dict[Hashable, list[Claim]] = {_slot(claim): [] for claim in made | withdrawn}
     # Only the slots at stake are read, so that a node with a million links costs no more than any other.
     patterns = {(p, None if p in single_valued() else value) for _, (_, p, value) in made | withdrawn}
     stored = {
         quad: claim
         for predicate, value in (*patterns, (KG.outranked, None))
-        for quad in database.quads_for_pattern(subject, predicate, value)
-        if (claim := claim_in(quad)) and _slot(claim.statement) in slots
+        for quad in source.match(subject, predicate, value)
+        if (claim := claim_in(quad)) and _slot(claim) in slots
     }
     for claim in (set(stored.values()) - withdrawn) | made:
-        slots[_slot(claim.statement)].append(claim)
-    wanted = {quad for claims in slots.values() for quad in _quads(homes, claims)}
+        slots[_slot(claim)].append(claim)
+    wanted = {quad for competing in slots.values() for quad in _quads(graph_for, competing)}
     edit.insert += wanted.difference(stored)
     edit.delete += stored.keys() - wanted
     before, after = _visible(stored), _visible(wanted)
-    edit.delta.added += after - before
-    edit.delta.removed += before - after
+    delta.added += after.keys() - before.keys()
+    delta.removed += before.keys() - after.keys()
+    delta.restated += [statement for statement, origin in after.items() if before.get(statement, origin) != origin]
 
 
-def _canonical_claims(claims: list[Claim]) -> set[Claim]:
+def _slot(claim: Claim) -> Hashable:
+    return slot_of(claim.statement) or claim.statement[1:]
+
+
+def _canonical(claims: list[Claim]) -> set[Claim]:
     return {Claim(origin, (subject, predicate, canonical(value))) for origin, (subject, predicate, value) in claims}
 
 
-def _quads(homes: Homes, rivals: list[Claim]) -> Iterable[Quad]:
-    best = min((_RANK[claim.origin] for claim in rivals), default=0)
-    for origin, statement in rivals:
-        subject, predicate, value = statement
-        graph = homes.graph_for(origin, statement)
-        if _RANK[origin] == best:
-            yield Quad(subject, predicate, value, graph)
-        else:
-            yield Quad(subject, KG.outranked, Literal(f"{origin} {predicate} {value}"), graph)
+def _quads(graph_for: GraphFor, competing: list[Claim]) -> Iterator[Quad]:
+    if len(competing) > 1:
+        held = {claim.statement for claim in competing if claim.origin != Origin.INFERRED}
+        competing = [claim for claim in competing if claim.origin != Origin.INFERRED or claim.statement not in held]
+    best = min((_RANK[claim.origin] for claim in competing), default=0)
+    for claim in competing:
+        if _RANK[claim.origin] == best:
+            yield Quad(*claim.statement, graph_for(*claim))
+        elif claim.origin != Origin.INFERRED:
+            yield Quad(*outranked(claim), graph_for(*claim))
 
 
-def _visible(quads: Iterable[Quad]) -> set[Statement]:
-    return {statement_in(quad) for quad in quads if quad.predicate != KG.outranked}
+def _visible(quads: Iterable[Quad]) -> dict[Statement, Origin | None]:
+    return {statement_in(quad): origin_in(quad) for quad in quads if quad.predicate != KG.outranked}

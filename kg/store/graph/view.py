@@ -1,21 +1,21 @@
-"""The live store as one caller may see it. Every built-in read goes through a GraphView."""
+"""Reads the graph as one caller may see it. Every built-in read goes through a GraphView."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
-import pyoxigraph
-from pyoxigraph import NamedNode, Quad, QuerySolutions
+from pyoxigraph import Literal, NamedNode, Quad, QuerySolution
 
-from kg.model.caller import Caller
+from kg.backend.reading import QuadSource, Queryable
+from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Claim, Origin
-from kg.rdf.terms import Statement, Term, bind
-from kg.rdf.vocabulary import KG, PREFIXES
-from kg.store.graph.precedence import claim_in, statement_in
-
-if TYPE_CHECKING:
-    from kg.services import Store
+from kg.model.graphs import Graph, claim_in, origin_of
+from kg.rdf.terms import Statement, Term, bind, statement_in
+from kg.rdf.vocabulary import KG, PREFIXES, RDFS, SKOS
+from kg.store.catalogs.resolver import CatalogResolver, public_catalogs, readable
+from kg.store.graph.documents import DocumentStatements
+from kg.store.graph.read_cache import ReadCache
 
 
 class Description(defaultdict[NamedNode, list[Term]]):
@@ -42,63 +42,137 @@ class Description(defaultdict[NamedNode, list[Term]]):
 
 
 class GraphView:
-    """Results are lists, since an Oxigraph iterator that reaches another thread aborts the process."""
+    """Reads the listed graphs, or with `None` all, whose plain union is much faster than a list.
 
-    def __init__(self, store: "Store", caller: Caller) -> None:
-        self.store = store
+    Results are lists, since an Oxigraph iterator that reaches another thread aborts the process. Only a view of the
+    stored graph is given `sparql`: a Transaction has none.
+    """
+
+    def __init__(
+        self,
+        source: QuadSource,
+        caller: Caller = SYSTEM_CALLER,
+        graphs: list[NamedNode] | None = None,
+        sparql: Callable[..., Any] | None = None,
+        memo: dict[object, Any] | None = None,
+    ) -> None:
         self.caller = caller
-        self.graphs, self._allowed = store.sights.of(caller)
+        self.graphs = graphs
+        self.memo = {} if memo is None else memo
+        """For answers that hold until the next write. Views with the same rights share it."""
+        self._source = source
+        self._allowed = None if graphs is None else frozenset(graphs)
+        self._sparql = sparql
+
+    def cached(self, cache: ReadCache | None = None) -> "GraphView":
+        """Return a view for one task, which reads no subject twice."""
+        source = cache or (self._source if isinstance(self._source, ReadCache) else ReadCache(self._source))
+        return GraphView(source, self.caller, self.graphs, self._sparql, self.memo)
+
+    def catalogs(self) -> CatalogResolver:
+        return CatalogResolver(self._source)
+
+    def documents(self) -> DocumentStatements:
+        return DocumentStatements(self._source, self.caller)
+
+    def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
+        found, allowed = self._source.match(subject, predicate, value, graph), self._allowed
+        return found if allowed is None else (quad for quad in found if quad.graph_name in allowed)
+
+    def graph_names(self) -> list[NamedNode]:
+        return self._source.graph_names() if self.graphs is None else self.graphs
 
     def quads(
-        self, subject: NamedNode | None, predicate: NamedNode | None = None, value: Term | None = None
+        self,
+        subject: NamedNode | None,
+        predicate: NamedNode | None = None,
+        value: Term | None = None,
+        limit: int | None = None,
     ) -> list[Quad]:
-        found = self.store.recall.quads_for_pattern(subject, predicate, value)
-        return list(found) if self._allowed is None else [quad for quad in found if quad.graph_name in self._allowed]
-
-    def few(self, subject: NamedNode | None, predicate: NamedNode | None, value: Term | None, limit: int) -> list[Quad]:
-        """Some of the matches, at a cost that does not grow with their number."""
-        found = self.store.recall.quads_for_pattern(subject, predicate, value)
-        if self._allowed is None:
-            return list(islice(found, limit))
-        return list(islice((quad for quad in found if quad.graph_name in self._allowed), limit))
+        found = self.match(subject, predicate, value)
+        return list(found if limit is None else islice(found, limit))
 
     def has(self, subject: NamedNode | None, predicate: NamedNode | None = None, value: Term | None = None) -> bool:
-        found = self.store.recall.quads_for_pattern(subject, predicate, value)
-        return any(self._allowed is None or quad.graph_name in self._allowed for quad in found)
+        return next(self.match(subject, predicate, value), None) is not None
 
     def values(self, subject: NamedNode, predicate: NamedNode) -> list[Term]:
-        return [cast(Term, quad.object) for quad in self.quads(subject, predicate)]
+        return [quad.object for quad in self.match(subject, predicate)]  # type: ignore[misc]
+
+    def text(self, subject: NamedNode, predicate: NamedNode) -> str | None:
+        return next((value.value for value in self.values(subject, predicate)), None)
+
+    def label(self, node: NamedNode) -> str:
+        """Return what people call a node, or else its IRI."""
+        given = self.values(node, RDFS.label) or self.values(node, SKOS.prefLabel)
+        labels = [label for label in given if isinstance(label, Literal)]
+        return min(labels, key=lambda label: label.language or "").value if labels else node.value
 
     def nodes(self, subject: NamedNode, predicate: NamedNode) -> list[NamedNode]:
-        return [value for value in self.values(subject, predicate) if isinstance(value, NamedNode)]
+        return [value for quad in self.match(subject, predicate) if isinstance(value := quad.object, NamedNode)]
 
-    def subjects(self, predicate: NamedNode, value: Term) -> list[NamedNode]:
-        return [quad.subject for quad in self.quads(None, predicate, value) if isinstance(quad.subject, NamedNode)]
+    def subjects(self, predicate: NamedNode, value: Term | None = None) -> list[NamedNode]:
+        return [node for quad in self.match(None, predicate, value) if isinstance(node := quad.subject, NamedNode)]
 
     def statements(self, subject: NamedNode) -> list[Statement]:
-        return [statement_in(quad) for quad in self.quads(subject) if quad.predicate != KG.outranked]
+        return [statement for statement in map(statement_in, self.match(subject)) if statement[1] != KG.outranked]
 
     def describe(self, subject: NamedNode, origin: Origin | None = None) -> Description:
-        """What readers see of a node; or, given an origin, all that it claims, even where it is outranked."""
-        if origin is None:
-            statements = self.statements(subject)
-        else:
-            statements = [claim.statement for claim in self.claims(subject) if claim.origin == origin]
+        """Return what readers see of a node; or, given an origin, all that it claims, even where it is outranked."""
         description = Description(list)
-        for _, predicate, value in statements:
+        for _, predicate, value in self.statements(subject) if origin is None else self.claimed(origin, subject):
             description[predicate].append(value)
         return description
 
-    def claims(self, subject: NamedNode) -> list[Claim]:
-        return [claim for quad in self.quads(subject) if (claim := claim_in(quad))]
+    def claims(self, subject: NamedNode, *predicates: NamedNode) -> list[Claim]:
+        """Return what each origin claims of a node, visible or outranked: by some properties, or by all."""
+        if not predicates:
+            return [claim for quad in self.match(subject) if (claim := claim_in(quad))]
+        quads = (quad for predicate in (*predicates, KG.outranked) for quad in self.match(subject, predicate))
+        return [claim for quad in quads if (claim := claim_in(quad)) and claim.statement[1] in predicates]
+
+    def claimed(self, origin: Origin, subject: NamedNode, *predicates: NamedNode) -> list[Statement]:
+        return [claim.statement for claim in self.claims(subject, *predicates) if claim.origin == origin]
+
+    def graph_contents(self, name: Graph, limit: int | None = None) -> list[Quad]:
+        """Return the quads of a graph. Those of the default graph are what was pushed."""
+        pushed = (each for each in self.graph_names() if origin_of(each) == Origin.PUSHED)
+        parts = [name] if isinstance(name, NamedNode) else list(pushed)
+        stored = (quad for part in parts for quad in self.match(None, None, None, part))
+        return [Quad(quad.subject, quad.predicate, quad.object, name) for quad in islice(stored, limit)]
 
     def query(self, query: str, **values: Term | Iterable[Term]) -> Any:
-        """Run a built-in query, with each `$name` bound. Users' queries go to `Store.workers` instead."""
-        text, database = bind(query, **values), self.store.database
+        """Run a built-in query, with each `$name` bound. Users' queries go to the workers instead."""
+        assert self._sparql, "a Transaction has no SPARQL"
         if self.graphs is None:
-            return database.query(text, prefixes=PREFIXES, use_default_graph_as_union=True)
-        names = cast(list[Any], self.graphs)
-        return database.query(text, prefixes=PREFIXES, default_graph=names, named_graphs=names)
+            return self._sparql(bind(query, **values), prefixes=PREFIXES, use_default_graph_as_union=True)
+        return self._sparql(
+            bind(query, **values), prefixes=PREFIXES, default_graph=self.graphs, named_graphs=self.graphs
+        )
 
-    def select(self, query: str, **values: Term | Iterable[Term]) -> list[pyoxigraph.QuerySolution]:
-        return list(cast(QuerySolutions, self.query(query, **values)))
+    def select(self, query: str, **values: Term | Iterable[Term]) -> list[QuerySolution]:
+        return cast(list[QuerySolution], list(self.query(query, **values)))
+
+
+class ReadableGraphsCache:
+    """Makes views of the stored graph. What each set of rights may read is worked out once after each write."""
+
+    def __init__(self, store: Queryable) -> None:
+        self._store = store
+        self._known: tuple[int, dict[object, Any]] = (-1, {})
+
+    def view(self, caller: Caller = SYSTEM_CALLER) -> GraphView:
+        rights = None if caller.admin else caller.reads
+        graphs, memo = self._remembered(rights, lambda: (None if rights is None else readable(self._store, rights), {}))
+        return GraphView(self._store, caller, graphs, self._store.query, memo)
+
+    def public_catalogs(self) -> frozenset[str]:
+        return cast(frozenset[str], self._remembered("public", lambda: public_catalogs(self._store)))
+
+    def _remembered(self, key: object, work_out: Callable[[], Any]) -> Any:
+        # The generation is read first, so that an answer overtaken by a write is filed under the past.
+        generation, known = self._store.generation, self._known
+        if known[0] != generation:
+            known = self._known = (generation, {})
+        if key not in known[1]:
+            known[1][key] = work_out()
+        return known[1][key]

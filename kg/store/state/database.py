@@ -1,48 +1,127 @@
-"""The SQLite file beside the graph. It holds what is never served: sketches, and the crawler's memory."""
+"""A SQLite file that many threads use. One writes at a time, and the others read what was last committed."""
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-from kg.model.errors import StoreError
+from kg.model.errors import DISK_REMEDY, StoreError
 
-DISK_REMEDY = "Check that its disk has room and may be written to, then try again."
 _PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST; PRAGMA cache_size = -65536"
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-class Sidecar:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lock = threading.RLock()
-        with self._reported():
-            self._connection = sqlite3.connect(path, check_same_thread=False)
-            self._connection.executescript(_PRAGMAS)
+class Database:
+    """`remedy` tells what to do if the file is damaged. Without `durable`, a power cut may undo the last commits."""
 
-    def define(self, schema: str) -> None:
-        """Make the tables of one user of the file, by `CREATE ... IF NOT EXISTS` statements."""
-        with self._lock, self._reported():
-            self._connection.executescript(schema)
+    def __init__(self, path: Path, remedy: str, *, durable: bool = True) -> None:
+        self.path = path
+        self.is_damaged = False
+        self._remedy = remedy
+        self._pragmas = f"{_PRAGMAS}; PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
+        self._write_lock, self._read_lock = threading.RLock(), threading.Lock()
+        self._writing_thread: int | None = None
+        self._connections: list[sqlite3.Connection] = []
 
-    @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, self._connection:
-                yield self._connection
-        except sqlite3.DatabaseError as error:
-            raise self._fault(error) from error
+    def open(self) -> None:
+        with self._write_lock, self._read_lock, self._reported():
+            self.is_damaged = False
+            for _ in range(2):
+                self._connections.append(sqlite3.connect(self.path, isolation_level=None, check_same_thread=False))
+                self._connections[-1].executescript(self._pragmas)
 
     def close(self) -> None:
-        with self._lock:
-            self._connection.close()
+        with self._write_lock, self._read_lock:
+            while self._connections:
+                self._connections.pop().close()
+
+    def select(self, query: str, *values: object) -> list[Any]:
+        """Read rows. The thread that has a transaction open sees what it wrote."""
+        try:
+            if self._writing_thread == threading.get_ident():
+                return self._connections[0].execute(query, values).fetchall()
+            with self._read_lock:
+                return self._connection(1).execute(query, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._error(error) from error
+
+    def value(self, query: str, *values: object) -> Any:
+        """Read the first value of the first row, or `None`."""
+        return next((row[0] for row in self.select(query, *values)), None)
+
+    def execute(self, statement: str, *values: object) -> int:
+        """Write, and return the id of the last row inserted."""
+        with self.transaction():
+            return self._connections[0].execute(statement, values).lastrowid or 0
+
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            self._connections[0].executemany(statement, rows)
+
+    def execute_script(self, script: str) -> None:
+        """Run statements in one transaction of their own."""
+        with self._write_lock, self._reported():
+            try:
+                self._connection(0).executescript(f"BEGIN; {script}; COMMIT")
+            finally:
+                self._connection(0).rollback()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Write all or nothing. Inside another transaction of this thread's, it is part of that."""
+        if self._writing_thread == threading.get_ident():
+            with self._reported():
+                yield
+        else:
+            with self.pending():
+                yield
+                self.commit()
+
+    @contextmanager
+    def pending(self) -> Iterator[None]:
+        """Open a transaction that is rolled back unless `commit` is called."""
+        with self._write_lock, self._reported():
+            self._connection(0).execute("BEGIN")
+            self._writing_thread = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._writing_thread = None
+                self._connections[0].rollback()
+
+    def commit(self) -> None:
+        with self._reported():
+            self._connections[0].commit()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Callable[[Path], None]]:
+        """Hold the file's present state, which can be copied later while others write."""
+        with self._reported(), closing(sqlite3.connect(self.path, isolation_level=None)) as held:
+            held.execute("BEGIN")
+            held.execute("SELECT count(*) FROM sqlite_schema").fetchall()
+
+            def copy_to(target: Path) -> None:
+                with closing(sqlite3.connect(target)) as copy:
+                    held.backup(copy)
+
+            yield copy_to
+
+    def _connection(self, number: int) -> sqlite3.Connection:
+        if len(self._connections) <= number:
+            raise StoreError(f"{self.path} is closed")
+        return self._connections[number]
 
     @contextmanager
     def _reported(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise self._fault(error) from error
+            raise self._error(error) from error
 
-    def _fault(self, error: sqlite3.DatabaseError) -> StoreError:
-        return StoreError(f"cannot use {self._path}: {error}", DISK_REMEDY)
+    def _error(self, error: sqlite3.DatabaseError) -> StoreError:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE or "no such table" in str(error):
+            self.is_damaged = True
+            return StoreError(f"{self.path} is damaged: {error}", self._remedy)
+        return StoreError(f"cannot use {self.path}: {error}", DISK_REMEDY)

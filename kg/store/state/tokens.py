@@ -1,4 +1,4 @@
-"""The tokens of a store: hashed, beside the graph, and in memory for checking."""
+"""Issues, checks and revokes access tokens. Only their hashes are stored."""
 
 import hashlib
 import re
@@ -12,28 +12,25 @@ from msgspec.structs import asdict, replace
 from kg.api.access import Grant, Issued, Token
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import BadInput, Conflict, Forbidden, NotFound, Unauthorized
-from kg.store.state.database import Sidecar
+from kg.store.state.database import Database
 
-_SCHEMA = "CREATE TABLE IF NOT EXISTS keyring (hash TEXT PRIMARY KEY, token BLOB NOT NULL);"
 _NAME = re.compile(r"\w[\w.@+ -]{0,99}")
 
 
-class Keyring:
+class TokenStore:
     """A revoked token stays on record, so a store that ever had one never falls open."""
 
-    def __init__(self, sidecar: Sidecar) -> None:
-        self._sidecar = sidecar
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._lock = threading.Lock()
-        sidecar.define(_SCHEMA)
-        with sidecar.transaction() as sql:
-            rows = sql.execute("SELECT hash, token FROM keyring ORDER BY rowid").fetchall()
+        rows = database.select("SELECT hash, token FROM access_tokens ORDER BY rowid")
         self._tokens = {digest: msgspec.json.decode(token, type=Token) for digest, token in rows}
 
     @property
-    def is_guarded(self) -> bool:
+    def requires_auth(self) -> bool:
         return bool(self._tokens)
 
-    def holder(self, secret: str) -> Caller:
+    def authenticate(self, secret: str) -> Caller:
         token = self._tokens.get(_digest(secret))
         if token is None or (token := _as_of_now(token)).status != "active":
             cause = f"the token is {token.status if token else 'not known to this store'}"
@@ -59,7 +56,7 @@ class Keyring:
         return [_as_of_now(token) for token in self._tokens.values() if _governs(caller, token)]
 
     def revoke(self, caller: Caller, name: str) -> list[Token]:
-        """One token by its id, or all of a holder's."""
+        """Revoke one token by its id, or all of a holder's."""
         with self._lock:
             revoked = {
                 digest: replace(token, status="revoked")
@@ -72,9 +69,8 @@ class Keyring:
         return list(revoked.values())
 
     def _keep(self, tokens: dict[str, Token]) -> None:
-        with self._sidecar.transaction() as sql:
-            upsert = "INSERT INTO keyring VALUES (?, ?) ON CONFLICT (hash) DO UPDATE SET token = excluded.token"
-            sql.executemany(upsert, [(digest, msgspec.json.encode(token)) for digest, token in tokens.items()])
+        upsert = "INSERT INTO access_tokens VALUES (?, ?) ON CONFLICT (hash) DO UPDATE SET token = excluded.token"
+        self._database.execute_many(upsert, [(digest, msgspec.json.encode(token)) for digest, token in tokens.items()])
         self._tokens = self._tokens | tokens  # a new dict, since readers take no lock
 
 

@@ -1,27 +1,23 @@
-"""The log of use. It lies beside the graph, so that a view is no write and leaves query checkpoints fresh."""
+"""Logs who used what. The log lies beside the graph, so that a view is no write and leaves query checkpoints fresh."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from pyoxigraph import NamedNode
 
 from kg.api.usage import Action
 from kg.model.caller import Caller
-from kg.model.change import Delta, Event
+from kg.model.change import Event
+from kg.model.delta import Delta
 from kg.model.errors import BadInput, StoreError
+from kg.model.settings import Settings
 from kg.rdf.vocabulary import DCAT, KG, RDF
-
-if TYPE_CHECKING:
-    from kg.services import Store
+from kg.store.state.database import Database
 
 DAY = 86_400
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS usage (time REAL NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL, what TEXT NOT NULL);
-CREATE INDEX IF NOT EXISTS usage_by_time ON usage (time);
-"""
 _ENTITIES = (KG.Dataset, DCAT.Dataset, KG.Operation, KG.OperationType, KG.Source)
 _DELAY = 2.0
 _LONGEST_TEXT = 500
@@ -30,13 +26,13 @@ _LONGEST_TEXT = 500
 class Usage:
     """Entries wait in memory for a moment, so no request waits for the disk, and a crash loses the last few."""
 
-    def __init__(self, store: "Store") -> None:
-        self._store = store
+    def __init__(self, database: Database, settings: Callable[[], Settings]) -> None:
+        self._database = database
+        self._settings = settings
         self._waiting: list[tuple[float, str, Action, str]] = []
         self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
         self._writing = threading.Lock()
-        store.sidecar.define(_SCHEMA)
 
     def record(self, caller: Caller, action: Action, subject_or_text: NamedNode | str = "") -> None:
         """Note a sign-in, the words of a search, or what was done to an entity."""
@@ -46,7 +42,7 @@ class Usage:
             self._hold(caller, [(action, subject_or_text[:_LONGEST_TEXT].encode(errors="replace").decode())])
 
     def record_events(self, caller: Caller, events: Iterable[Event], delta: Delta) -> None:
-        """One creation or change for each entity that a commit touched."""
+        """Note one creation or change for each entity that a commit touched."""
         born = {subject for subject, _, kind in delta.added_with(RDF.type) if kind in _ENTITIES}
         actions: dict[str, Action] = {}
         for kind, subject, _ in events:
@@ -57,10 +53,9 @@ class Usage:
     def select(self, query: str, *values: object) -> list[Any]:
         """Ask the table `usage`, with all that was recorded and nothing that has expired."""
         self._write()
-        with self._store.sidecar.transaction() as sql:
-            return sql.execute(query, values).fetchall()
+        return self._database.select(query, *values)
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Write what waits. Trouble with the log is no reason to fail anything else."""
         try:
             self._write()
@@ -69,7 +64,7 @@ class Usage:
 
     def _hold(self, caller: Caller, entries: list[tuple[Action, str]]) -> None:
         try:
-            if not (entries and self._store.settings.usage.track):
+            if not (entries and self._settings().usage.track):
                 return
         except BadInput:  # a faulty kg.toml may be the one that turns tracking off
             return
@@ -77,7 +72,7 @@ class Usage:
         with self._lock:
             self._waiting += [(now, caller.name, *entry) for entry in entries]
             if self._timer is None:
-                self._timer = threading.Timer(_DELAY, self.settle)
+                self._timer = threading.Timer(_DELAY, self.flush)
                 self._timer.daemon = True
                 self._timer.start()
 
@@ -88,12 +83,12 @@ class Usage:
                 if self._timer:
                     self._timer.cancel()
                 self._timer = None
-            with self._store.sidecar.transaction() as sql:
-                sql.executemany("INSERT INTO usage VALUES (?, ?, ?, ?)", entries)
-                sql.execute("DELETE FROM usage WHERE time < ?", (self._oldest_kept(),))
+            with self._database.transaction():
+                self._database.execute_many("INSERT INTO usage VALUES (?, ?, ?, ?)", entries)
+                self._database.execute("DELETE FROM usage WHERE time < ?", self._oldest_kept())
 
     def _oldest_kept(self) -> float:
         try:
-            return time.time() - self._store.settings.usage.retention_days * DAY
+            return time.time() - self._settings().usage.retention_days * DAY
         except BadInput:
             return 0

@@ -22,7 +22,7 @@ _MEASURES = frozenset(
 _VERSIONS = frozenset(("version", "ver", "firmware", "release", "build", "revision"))
 _SERIALS = frozenset(("id", "key", "index", "no", "number", "code"))
 
-Basis = Literal["datatype", "values", "values and name", "name", "namesake"]
+Basis = Literal["datatype", "values", "values and name", "name", "namesake", "rule"]
 
 
 class Candidate(NamedTuple):
@@ -37,6 +37,8 @@ class Choice(NamedTuple):
     domain: Domain
     confidence: float
     basis: Basis
+    share: float = 1
+    """Of the sampled values that speak for it. It is 1 where none could be tried."""
 
 
 class Chooser:
@@ -53,32 +55,32 @@ class Chooser:
         self._untested = {iri for iri, each in self.domains.items() if each.test == ValueTest() and not each.datatype}
         self.hinted = lru_cache(8192)(self._hinted)
 
-    def choose(
-        self, columns: Sequence[Candidate], allowed: Callable[[int, Domain], bool] = lambda *_: True
-    ) -> list[Choice | None]:
-        """Choose a Domain for each column of one table. `allowed` can bar a Domain from the column at a position."""
+    def choose(self, columns: Sequence[Candidate]) -> list[Choice | None]:
+        """Choose for the columns of one table by the fixed shares. This is how a reader tells what is personal."""
+        return list(map(sure_choice, self.options(columns)))
 
-        def best(at: int, beside: set[str]) -> Choice | None:
-            choices = [choice for choice in self._choices(columns[at], beside) if allowed(at, choice.domain)]
-            return max(choices, key=_preference) if choices else None
+    def options(
+        self, columns: Sequence[Candidate], floor: float = 1, allowed: Callable[[int, Domain], bool] | None = None
+    ) -> list[list[Choice]]:
+        """List what each column could be, down to `floor` times the fixed shares. `allowed` can bar a Domain."""
 
-        chosen = [best(at, set()) for at in range(len(columns))]
-        beside = {choice.domain.iri for choice in chosen if choice}
-        return [
-            best(at, beside) if beside and self.hinted(column.name)[1] else chosen[at]
-            for at, column in enumerate(columns)
-        ]
+        def found(at: int, beside: set[str]) -> list[Choice]:
+            return [c for c in self._choices(columns[at], beside, floor) if allowed is None or allowed(at, c.domain)]
 
-    def fitting(self, fit: Fit) -> list[tuple[Domain, float]]:
-        """List the Domains that enough values fit for a hint in the name to decide, each with the share that fits."""
+        alone = [found(at, set()) for at in range(len(columns))]
+        beside = {choice.domain.iri for choice in map(sure_choice, alone) if choice}
+        return [found(at, beside) if beside and self.hinted(c.name)[1] else alone[at] for at, c in enumerate(columns)]
+
+    def fitting(self, fit: Fit, floor: float) -> list[tuple[Domain, float]]:
+        """List the Domains that enough of the values fit for a name to settle it, each with the share that does."""
         return [
             (domain, count / fit.sampled)
             for key, count in fit.passed.items()
-            if count >= SHARE_WITH_NAME * fit.sampled > 0
+            if count >= floor * SHARE_WITH_NAME * fit.sampled > 0
             for domain in self._by_key.get(key, ())
         ]
 
-    def _choices(self, column: Candidate, beside: set[str]) -> Iterable[Choice]:
+    def _choices(self, column: Candidate, beside: set[str], floor: float) -> Iterable[Choice]:
         name, datatype, fit = column
         if typed := self._by_datatype.get(datatype or ""):
             yield Choice(typed, 0.95, "datatype")
@@ -89,19 +91,19 @@ class Chooser:
             if (named := self._by_name.get(words_of(name))) and suits(named, datatype):
                 yield Choice(named, 0.5, "name")
             return
-        for domain, share in self.fitting(fit):
+        for domain, share in self.fitting(fit, floor):
             telling = fit.passed.get(domain.key + DISTINCTIVE if domain.test.distinctive else domain.key, 0)
             borne_out = domain.iri in weak and (
                 bool(domain.test.distinctive and telling) or not beside.isdisjoint(domain.companions)
             )
             if domain.iri in strong or borne_out:
-                yield Choice(domain, 0.5 + share / 2, "values and name")
-            elif (
+                yield Choice(domain, 0.5 + share / 2, "values and name", share)
+            if (
                 not domain.name_required
-                and telling >= max(domain.values_needed, SHARE_ALONE * fit.sampled)
+                and telling >= max(domain.values_needed, floor * SHARE_ALONE * fit.sampled)
                 and not _warns_off(name, datatype)
             ):
-                yield Choice(domain, share * (0.95 - 0.25 / telling), "values")
+                yield Choice(domain, share * (0.95 - 0.25 / telling), "values", telling / fit.sampled)
 
     def _hinted(self, name: str) -> tuple[frozenset[str], frozenset[str]]:
         """Return the Domains that a name hints at, and those that it hints at weakly."""
@@ -113,6 +115,17 @@ class Chooser:
         runs.add("".join(words_of(name)))
         found = [hint for run in runs for hint in self._hints.get(run, ())]
         return frozenset(iri for iri, weak in found if not weak), frozenset(iri for iri, weak in found if weak)
+
+
+def best_choice(choices: Iterable[Choice]) -> Choice | None:
+    return max(choices, key=_preference, default=None)
+
+
+def sure_choice(choices: list[Choice]) -> Choice | None:
+    """Return the best of those that reach the fixed shares."""
+    if not choices:
+        return None
+    return best_choice(c for c in choices if c.share >= (SHARE_ALONE if c.basis == "values" else SHARE_WITH_NAME))
 
 
 def suits(domain: Domain, datatype: str | None) -> bool:

@@ -5,23 +5,23 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
+from kg.explore.search.upkeep import catch_up, index_faults, index_for, rebuild_index, stage
+from kg.index.text.backlog import Arrears
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.crawling import CrawlBatch, FileDataset, FileReport, Placement
 from kg.api.filters import parse_search
-from kg.backend.query import Query, answer
-from kg.commit import commit, resume
+from kg.backend.query import Query
 from kg.explore.search.hits import find
-from kg.explore.search.upkeep import catch_up, index_faults, index_for, rebuild_index, stage
-from kg.index.text.backlog import Arrears
+from kg.index.text.function import answer
 from kg.ingest.describe.batches import commit_batch
-from kg.model.caller import Caller
+from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Change, Claim, Origin
+from kg.model.graphs import SYSTEM
 from kg.model.reading import Column, Reading, Table
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCAT, KG, PREFIXES
-from kg.services import SYSTEM_CALLER, Store
-from kg.store.catalogs.resolver import SYSTEM
+from kg.services import Services
 
 A = NamedNode("s3://lake/open/a")
 
@@ -37,7 +37,7 @@ def crawled(store, path, text="", values=True, columns=()):
 
 def pushed(store, *statements, quads=()):
     change = Change(add=[Claim(Origin.PUSHED, each) for each in statements], add_quads=list(quads))
-    commit(store, SYSTEM_CALLER, lambda _: change, trusted=True)
+    store.writer.commit(SYSTEM_CALLER, lambda _: change, trusted=True)
 
 
 def paths(store, text, caller=SYSTEM_CALLER):
@@ -74,7 +74,7 @@ def test_a_changed_facet_reaches_the_parts_that_inherit_it(store):
 
 @pytest.mark.parametrize("lost", ["nothing", "the last note", "search/index", "search/index/meta.json", "search"])
 def test_the_index_catches_up_whatever_a_crash_has_lost(folder, monkeypatch, lost):
-    store = Store(folder)
+    store = Services(folder)
     crawled(store, "open/a")
     catch_up(store)
     if lost == "the last note":
@@ -85,16 +85,16 @@ def test_the_index_catches_up_whatever_a_crash_has_lost(folder, monkeypatch, los
         (folder.path / lost).write_text("{")
     elif lost.startswith("search"):
         shutil.rmtree(folder.path / lost)
-    store = Store(folder)
-    resume(store)
+    store = Services(folder)
+    store.writer.catch_up()
     assert paths(store, "heron") == ["open/a"]
-    assert store.text_index.backlog.held == store.journal.last_commit
+    assert store.text_index.backlog.held == store.log.last_commit
     store.close()
 
 
 @pytest.mark.parametrize("then", ["a search", "a rebuild", "a restart"])
 def test_entries_that_are_staged_twice_are_found_once(folder, then):
-    store = Store(folder)
+    store = Services(folder)
     for text in ("About herons.", "About storks."):
         crawled(store, "open/a", text)
         stage(store)
@@ -102,7 +102,7 @@ def test_entries_that_are_staged_twice_are_found_once(folder, then):
         rebuild_index(store)
     elif then == "a restart":
         store.close()
-        store = Store(folder)
+        store = Services(folder)
     assert (paths(store, "about"), paths(store, "heron"), index_faults(store)) == (["open/a"], [], [])
     store.close()
 

@@ -9,7 +9,7 @@ from kg.infer.measures.domains.definitions import defined
 from kg.ingest.profile.recognition import Recogniser
 from kg.ingest.profile.table import TableProfiler
 from kg.model.reading import ReadOptions
-from kg.services import Store
+from kg.services import Services
 from kg.store.folder import StoreFolder
 from kg.values.domains.choice import Candidate
 from kg.values.domains.patterns import may_match_a_number, prefix_of
@@ -21,7 +21,7 @@ CARDS = "4111111111111111|5555555555554444|378282246310005|6011111111111117"
 def judged(tmp_path_factory):
     folder = StoreFolder(tmp_path_factory.mktemp("store"))
     folder.create()
-    store = Store(folder)
+    store = Services(folder)
     chooser = defined(store)
     store.close()
     recogniser = Recogniser(chooser.domains.values())

@@ -1,13 +1,13 @@
 """Domains in a store: how they come, spread, change and go, and what personal ones withhold."""
 
 import pytest
+from kg.infer.measures.domains.step import infer_domains
 
 import kg
 from kg import infer
 from kg.infer.measures.domains.personal import is_personal
-from kg.infer.measures.domains.step import infer_domains
 from kg.model.notation import iri
-from kg.services import Store
+from kg.services import Services
 
 PREFIXES = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix domain: <https://w3id.org/lake-kg/domain/> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
@@ -160,8 +160,10 @@ def test_part_readings_and_frozen_copies_count_as_personal_too(write, folder):
         client.crawl(root)
         state(client, column(client, "t", "badge").iri, "phone")
         old = client.show("t").versions[1].iri
-    store = Store(folder)
-    assert "S-008" not in str(list(store.ledger.parts(store.ledger.part_stamps(f"{root.as_uri()}/t"))))
+    store = Services(folder)
+    assert "S-008" not in str(
+        list(store.state.crawls.parts(store.state.crawls.part_fingerprints(f"{root.as_uri()}/t")))
+    )
     assert [is_personal(store.view(), iri(f"{old}&column={name}")) for name in ("badge", "n")] == [True, False]
     store.close()
 

@@ -1,11 +1,10 @@
 import pytest
 from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
-from kg.commit import commit
+from kg.model.caller import SYSTEM_CALLER
 from kg.model.change import Change, Claim, Origin
+from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import PREFIXES
-from kg.services import SYSTEM_CALLER
-from kg.store.graph.precedence import statement_in
 
 
 class Lake:
@@ -23,7 +22,7 @@ class Lake:
 
     def commit(self, change):
         change.has_history = True  # made-up runs are to be stored as they stand
-        commit(self.store, SYSTEM_CALLER, lambda view: change, trusted=True)
+        self.store.writer.commit(SYSTEM_CALLER, lambda view: change, trusted=True)
 
     def add(self, turtle, origin=Origin.PUSHED):
         self.commit(Change(add=[Claim(origin, fact) for fact in self.read(turtle)]))

@@ -1,7 +1,6 @@
 from pyoxigraph import NamedNode
 
 from kg import infer
-from kg.commit import rebuild
 from kg.model.change import Change, Claim, Origin
 from kg.rdf.vocabulary import KG, PROV, RDFS
 
@@ -46,7 +45,7 @@ def test_what_a_measure_claims_is_not_the_engines_to_retract(lake, monkeypatch):
         measuring.setattr(infer, "STEPS", (lambda view, delta: measured, *infer.STEPS))
         lake.add(":a :note 1")
     lake.remove(":a kg:term :Narrow")
-    rebuild(lake.store)
+    lake.store.writer.rebuild()
     assert lake.holds(":a kg:term :Wide")
 
 

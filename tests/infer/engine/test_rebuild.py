@@ -6,16 +6,15 @@ from pathlib import Path
 
 import pyoxigraph
 import pytest
+from kg.infer.engine.step import apply_rules, settle_rules
 from pyoxigraph import Quad
 
 import kg.infer
-from kg.commit import rebuild, resume
-from kg.infer.engine.step import apply_rules, settle_rules
 from kg.infer.rejections import rejection_of, withdraw_rejected
 from kg.model.change import Change, Claim, Origin
 from kg.rdf.ontology import ontology
+from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import KG, PREFIXES
-from kg.store.graph.precedence import statement_in
 
 OWN_RULES = [
     "CONSTRUCT { ?a :reaches ?b } WHERE { ?a (:p|^:q)+ ?b }",
@@ -66,7 +65,7 @@ def commit_and_crash(lake, change, writes, monkeypatch):
     with monkeypatch.context() as mortal, suppress(ZeroDivisionError):
         mortal.setattr(lake.store, "write", lambda *edit: 1 / 0 if next(left, None) is None else write(*edit))
         lake.commit(change)
-    resume(lake.store)
+    lake.store.writer.catch_up()
 
 
 @pytest.mark.parametrize(("seed", "steps", "own_rules"), [(1, 40, []), (2, 40, []), (3, 40, []), (4, 15, OWN_RULES)])
@@ -75,7 +74,7 @@ def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, mo
     dice, claims, rejected, derived = random.Random(seed), [], {}, 0
     for number, text in enumerate(own_rules):
         lake.rule(number, text)
-    resume(lake.store)
+    lake.store.writer.catch_up()
     for _ in range(steps):
         stated = {claim.statement for claim in claims}
         inferred = sorted(seen(lake.store) - stated, key=str)
@@ -92,7 +91,7 @@ def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, mo
         refused = {rejected[fact] for fact in stated if fact in rejected}
         assert seen(lake.store) == naive_closure(stated, refused, own_rules)
     kept = seen(lake.store)
-    rebuild(lake.store)
+    lake.store.writer.rebuild()
     assert seen(lake.store) == kept and derived > 5
     lake.commit(Change(remove=claims))
     assert not seen(lake.store)

@@ -1,13 +1,12 @@
 import pytest
+from kg.infer.engine.step import explain_derived
 
-from kg.commit import resume
 from kg.infer.engine.parsing import parse_rule
-from kg.infer.engine.step import explain_derived, list_rules
 from kg.model.errors import BadInput
 
 
 def problems(store):
-    return {rule.name: rule.problem for rule in list_rules(store) if rule.problem}
+    return {rule.name: rule.problem for rule in store.reasoner.listed() if rule.problem}
 
 
 @pytest.mark.parametrize(
@@ -36,7 +35,7 @@ def test_adding_changing_and_removing_a_file_applies_to_what_is_stored(lake):
     lake.add(':a :rows 5 ; :tag [] . :b :rows 50 ; :note "minus"@en'.replace("[]", ":t"))
     rule = "CONSTRUCT { ?d kg:term :Big } WHERE { ?d :rows ?n. FILTER(?n>%d) %s }"
     lake.rule("big", rule % (10, 'FILTER EXISTS { ?d :note "minus"@en } # no OPTIONAL here\n'))
-    resume(lake.store)
+    lake.store.writer.catch_up()
     assert lake.holds(":b kg:term :Big") and lake.lacks(":a kg:term :Big")
     path = lake.rule("big", rule % (1, "?d :tag ?t VALUES ?t { :t :u }"))
     lake.add(":Big rdfs:subClassOf :Notable")
@@ -44,7 +43,7 @@ def test_adding_changing_and_removing_a_file_applies_to_what_is_stored(lake):
     why = explain_derived(lake.store.view(), lake.read(":a kg:term :Big")[0])
     assert (why.rule, why.evidence[0]) == ("rules/big.rq", "<urn:x:a> <urn:x:rows> 5")
     path.unlink()
-    resume(lake.store)
+    lake.store.writer.catch_up()
     assert lake.lacks(":a kg:term :Big, :Notable")
 
 
@@ -58,5 +57,5 @@ def test_a_runaway_or_crashing_rule_is_set_aside_and_the_others_go_on(lake):
     assert set(problems(lake.store)) == {"rules/endless.rq", "rules/deep.rq"}
     assert "suspended" in problems(lake.store)["rules/endless.rq"]
     lake.rule("endless", "CONSTRUCT { ?z a :Odd } { ?z :parent ?y }")
-    resume(lake.store)
+    lake.store.writer.catch_up()
     assert lake.holds(":a a :Odd")

@@ -5,7 +5,7 @@ import pytest
 
 import kg
 from kg.model.errors import BadInput
-from kg.services import Store
+from kg.services import Services
 from kg.store.folder import StoreFolder
 from kg.validate.audit import audit
 
@@ -76,7 +76,7 @@ def test_any_order_and_repetition_gives_the_same_valid_graph(traced, tmp_path, o
         for document in order:
             client._insert_traces([document])
         assert graph(client) == graph(traced)
-    store = Store(StoreFolder(tmp_path / "other"))
+    store = Services(StoreFolder(tmp_path / "other"))
     try:
         assert not list(audit(store.view()))
     finally:

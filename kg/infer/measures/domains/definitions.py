@@ -1,21 +1,21 @@
-"""The Domains that a store defines, read from its graph."""
+"""Reads the Domains that a store defines from its graph."""
 
 import math
-from collections import defaultdict
 from contextlib import suppress
 from datetime import date
-from weakref import WeakKeyDictionary
+from functools import lru_cache
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.model.change import Delta
+from kg.model.change import Change
+from kg.model.delta import Delta
 from kg.model.domains import Domain, ValueTest
 from kg.model.errors import BadInput
-from kg.rdf.terms import Term, short
+from kg.model.graphs import ONTOLOGY, is_stated
+from kg.rdf import iris
+from kg.rdf.terms import Statement, Term, short, statement_in
 from kg.rdf.vocabulary import KG, RDF, XSD
-from kg.services import Store
-from kg.store.catalogs.resolver import ONTOLOGY
-from kg.store.graph.precedence import statement_in
+from kg.store.graph.records import decode_record, record_text
 from kg.store.graph.view import Description, GraphView
 from kg.values.domains.choice import Chooser
 from kg.values.domains.fitting import is_range_only
@@ -23,45 +23,62 @@ from kg.values.domains.patterns import matches_in_linear_time
 from kg.values.domains.sources import SOURCES, passes
 
 _LONGEST_PATTERN = 2000
-_DEFINED: WeakKeyDictionary[Store, Chooser] = WeakKeyDictionary()
+_IN_FORCE = iris.named("system", "domains")
+_DEFINING = (
+    *(KG.pattern, KG.distinctivePattern, KG.allowedValue, KG.valueSource, KG.checkDigits, KG.minimum, KG.maximum),
+    *(KG.datatype, KG.nameHint, KG.weakNameHint, KG.companion, KG.nameRequired, KG.valuesNeeded, KG.personal),
+)
 
 
-def defined(store: Store, *, afresh: bool = False) -> Chooser:
-    """The Domains in force. Inference reads them afresh after each Change that touches one."""
-    if afresh or store not in _DEFINED:
-        with store.lock:
-            view, domains = store.view(), []
-            for node in sorted(set(view.subjects(RDF.type, KG.Domain)), key=str):
-                with suppress(BadInput):  # `refuse_faulty` keeps these out, and one must not stop the rest
-                    domains.append(_stored(view, node))
-            _DEFINED[store] = Chooser(domains)
-    return _DEFINED[store]
+def domains_in(view: GraphView) -> Chooser:
+    """Return the Domains in force. They are a record, which only a view of all graphs can read."""
+    return _decoded(text) if (text := record_text(view, _IN_FORCE)) else Chooser(_read_all(view))
 
 
-def refuse_faulty(view: GraphView, delta: Delta) -> None:
-    """Raise BadInput if a Change that is not yet written would leave a Domain that cannot be applied."""
-    known = defined(view.store).domains
-    nodes = {s for s, _, value in delta.added if value == KG.Domain or s.value in known}
-    if not nodes:
-        return
-    facts = defaultdict(list)
-    for statement in delta.added:
-        facts[statement[0]].append(statement)
-    for node in nodes:
-        about = Description(list)
-        stored = set(view.store.view().statements(node)).difference(delta.removed)
-        for _, predicate, value in (*facts[node], *stored):
-            about[predicate].append(value)
-        if KG.Domain in about[RDF.type]:
-            _check(node, _test(node, about))
+def read_definitions(view: GraphView, delta: Delta) -> Change:
+    """Record the Domains after a change to one, and have every table looked at again. A faulty one raises BadInput."""
+    typed = {subject for subject, _, kind in delta.changed_with(RDF.type) if kind == KG.Domain}
+    if not (described := typed | delta.subjects_with(*_DEFINING)):
+        return Change()
+    known = domains_in(view).domains if record_text(view, _IN_FORCE) else {}
+    if not (touched := typed | described.intersection(map(NamedNode, known))):
+        return Change()
+    for node in touched & {subject for subject, _, _ in delta.added_with(RDF.type, *_DEFINING)}:
+        if view.has(node, RDF.type, KG.Domain):
+            _read(view, node)
+    if (domains := _read_all(view)) == list(known.values()):
+        return Change()
+    tables = [(node, KG.domainEvidence, node) for node in set(view.subjects(KG.column))]
+    loose = [fact for fact in map(statement_in, view.quads(None, KG.domain)) if not view.has(None, KG.column, fact[0])]
+    return Change(records={_IN_FORCE: domains}, revisit=Delta(restated=[*tables, *loose]))
 
 
-def _stored(view: GraphView, node: NamedNode) -> Domain:
+def redefinition(view: GraphView) -> list[Statement]:
+    """Return what a Delta must restate for the Domains to be read afresh, as after an upgrade."""
+    return [(node, RDF.type, KG.Domain) for node in view.subjects(RDF.type, KG.Domain)]
+
+
+@lru_cache(4)
+def _decoded(text: str) -> Chooser:
+    return Chooser(decode_record(text, list[Domain]))
+
+
+def _read_all(view: GraphView) -> list[Domain]:
+    domains = []
+    for node in sorted(set(view.subjects(RDF.type, KG.Domain)), key=str):
+        with suppress(BadInput):  # writes keep these out, and one must not stop the rest
+            domains.append(_read(view, node))
+    return domains
+
+
+def _read(view: GraphView, node: NamedNode) -> Domain:
     """What a user says of a built-in Domain comes first, so it overrules a single value and adds to a list."""
     about, shipped = Description(list), Description(list)
     for quad in sorted(view.quads(node), key=lambda quad: (quad.graph_name == ONTOLOGY, str(quad.object))):
         _, predicate, value = statement_in(quad)
-        about[predicate].append(value)
+        # A rule can make a Domain personal, but cannot narrow its test, which would let personal values in.
+        if is_stated(quad) or predicate == KG.personal:
+            about[predicate].append(value)
         if quad.graph_name == ONTOLOGY:
             shipped[predicate].append(value)
     test = _test(node, about)

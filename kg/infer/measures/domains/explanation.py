@@ -1,41 +1,35 @@
-"""Why a column has its Domain."""
+"""Says in words why a column has its Domain."""
 
 from collections.abc import Iterator
 
-from kg.api.explanation import Explanation
-from kg.infer.measures.domains.judge import Case, Judge
-from kg.infer.measures.domains.register import Role
+from pyoxigraph import NamedNode
+
+from kg.index.column_names import ColumnNameIndex, Role
+from kg.infer.measures.domains.classifier import ColumnResult, DomainClassifier
 from kg.model.domains import ValueTest
 from kg.rdf.terms import Statement, short
 from kg.rdf.vocabulary import KG
-from kg.store.graph.view import GraphView
 from kg.values.domains.choice import Choice
 
-_SUMMARIES = {
-    "datatype": "Every column of this datatype has the domain.",
-    "values": "Enough of the column's values fit the domain to leave no doubt.",
-    "values and name": "The column's name hints at the domain, and its values fit.",
-    "name": "The column's name gives the domain, and no values speak against it.",
-    "namesake": "A column of the same name in the same Catalog has the domain, and no values speak against it.",
-}
 
-
-def explain(view: GraphView, statement: Statement) -> Explanation | None:
-    column, predicate, value = statement
-    if predicate not in (KG.domain, KG.domainConfidence) or not view.has(*statement):
-        return None
-    judge = Judge(view)
-    for hearing in map(judge.hear, view.subjects(KG.column, column)):
-        case = next(case for case in hearing.cases if case.node == column)
-        choice = judge.verdict(hearing, case)
-        if choice and (predicate == KG.domainConfidence or choice.domain.iri == value.value):
-            evidence = [*_evidence(judge, case, choice), f"confidence {min(choice.confidence, 0.99):.2f}"]
-            return Explanation(rule="domains", summary=_SUMMARIES[choice.basis], evidence=evidence)
+def domain_evidence(
+    classifier: DomainClassifier, index: ColumnNameIndex, node: NamedNode
+) -> tuple[Statement, list[str]] | None:
+    """Return the candidate that a column's measured Domain was picked from, and what was measured of it."""
+    for table in map(classifier.classify, classifier.view.subjects(KG.column, node)):
+        column = next(column for column in table.columns if column.node == node)
+        choice = classifier.own_domain(column)
+        if not choice or choice.basis == "name":
+            choice = classifier.namesake_domain(column, classifier.namesake_options(column, index), index) or choice
+        if choice:
+            predicate = KG.namesakeDomain if choice.basis == "namesake" else KG.candidateDomain
+            lines = [*_lines(classifier, index, column, choice), f"confidence {min(choice.confidence, 0.99):.2f}"]
+            return (node, predicate, NamedNode(choice.domain.iri)), lines
     return None
 
 
-def _evidence(judge: Judge, case: Case, choice: Choice) -> Iterator[str]:
-    (name, datatype, fit), domain = case.candidate, choice.domain
+def _lines(classifier: DomainClassifier, index: ColumnNameIndex, column: ColumnResult, choice: Choice) -> Iterator[str]:
+    (name, datatype, fit), domain = column.candidate, choice.domain
     if choice.basis == "datatype":
         yield f"its datatype is xsd:{datatype}"
     elif fit and fit.sampled and domain.key in fit.passed:
@@ -44,9 +38,9 @@ def _evidence(judge: Judge, case: Case, choice: Choice) -> Iterator[str]:
     if choice.basis in ("name", "values and name"):
         yield f'its name "{name}" hints at {short(domain.iri)}'
     if choice.basis == "namesake":
-        role = judge.known(case.name)[domain.iri]
+        role = classifier.known(column.name, index)[domain.iri]
         how = "as someone stated" if role == Role.STATED else "by its values"
-        yield f"<{judge.register.example(case.name, role, domain.iri)}> has {short(domain.iri)}, {how}"
+        yield f"<{index.example(column.name, role, domain.iri)}> has {short(domain.iri)}, {how}"
 
 
 def _conditions(test: ValueTest) -> str:

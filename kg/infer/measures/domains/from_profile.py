@@ -1,4 +1,4 @@
-"""What a stored profile can tell of a Domain that was defined after the file was read."""
+"""Tries a Domain that was defined after a file was read against its stored profile."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -16,7 +16,7 @@ _CLIPPED = "…"
 
 
 def passed_by_profile(domain: Domain, fit: Fit, datatype: str | None, facts: Description) -> dict[str, int] | None:
-    """What to add to `fit.passed` for a Domain's test, or `None` if only the file can tell."""
+    """Return what to add to `fit.passed` for a Domain's test, or `None` if only the file can tell."""
     test, low, high = domain.test, facts.text(KG.minimum), facts.text(KG.maximum)
     if datatype in NUMERIC and not takes_numbers(test):
         return {}

@@ -1,1 +1,1 @@
-"""Which columns join, and which of them are foreign keys."""
+"""Measures which columns join, and which of them are foreign keys."""

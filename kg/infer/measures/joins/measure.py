@@ -9,12 +9,12 @@ from kg.infer.measures.joins.tables import Column, Table
 CONTAINED = 0.5
 """The least share of a column's values that another must hold for the two to join."""
 TRUSTED = 0.5
-"""The least score that chance does not explain."""
+"""The least score that chance does not explain. The rule `join-containment` decides what is stored as a join."""
 _FOREIGN = 0.55
 
 
 @dataclass(frozen=True)
-class Match:
+class JoinMatch:
     """The values of `column` lie within those of `other`."""
 
     column: Column
@@ -35,8 +35,10 @@ class Match:
         return -self.score, self.other.facts.distinct, self.other.node.value, self.column.facts.name
 
 
-def best_keys(table: Table, others: Iterable[Table], allowed: Callable[[Match], bool]) -> list[Match]:
-    """For each column, the one key that it most likely joins, best first."""
+def best_keys(
+    table: Table, others: Iterable[Table], allowed: Callable[[JoinMatch], bool], least: float
+) -> list[JoinMatch]:
+    """Find for each column the one key that it most likely joins, best first."""
     # Tables of one folder, or with one header, are often candidates and seldom share a value.
     keys = [key for other in others for key in other.keys if other is table or key.sketch.meets(table.hashes)]
     best = []
@@ -51,11 +53,11 @@ def best_keys(table: Table, others: Iterable[Table], allowed: Callable[[Match], 
         found = [
             match
             for key in (keys if inward else foreign)
-            if key is not column and (match := compare(column, key, TRUSTED))
+            if key is not column and (match := compare(column, key, least))
         ]
         if not found:
             continue
-        found.sort(key=lambda match: (not match.foreign_key, match.order))
+        found.sort(key=lambda match: (match.score < TRUSTED, not match.foreign_key, match.order))
         best += [match for match in [next(filter(allowed, found), None)] if match]
     # Beside a key that is named after a table, another column from that table is a copied attribute.
     named = {match.other.table for match in best if match.foreign_key and match.reason == _NAMED}
@@ -68,7 +70,7 @@ def best_keys(table: Table, others: Iterable[Table], allowed: Callable[[Match], 
     return sorted(best, key=lambda match: (not match.foreign_key, match.order))
 
 
-def compare(column: Column, other: Column, least: float = 0) -> Match | None:
+def compare(column: Column, other: Column, least: float = 0) -> JoinMatch | None:
     """Sketches are read only if counts, names and types leave a chance of scoring `least`."""
     if other.facts.distinct < CONTAINED * column.facts.distinct:
         return None
@@ -86,7 +88,7 @@ def compare(column: Column, other: Column, least: float = 0) -> Match | None:
     # A name that leaves no doubt excuses orphans, as in a sample or a stale export.
     needed = 0.6 if belief >= 0.9 else 0.8 if belief > 0.8 else 0.9 if reason in (_NAMED, _VALUES) else 0.98
     foreign_key = reference and containment >= needed and _is_defined_by(column, other)
-    match = Match(column, other, containment, belief, reason, foreign_key)
+    match = JoinMatch(column, other, containment, belief, reason, foreign_key)
     return match if match.score >= least else None
 
 
@@ -117,8 +119,8 @@ def _as_reference(column: Column, key: Column) -> tuple[float, str]:
     within = column.table is key.table
     if mine.unique and not within:
         # Of two unique columns, the one with the lesser claim to be its table's key refers to the other.
-        lesser = (column.standing, mine.distinct) < (key.standing, theirs.distinct)
-        if not lesser or column.standing == 1 or column.table.name == key.table.name:
+        lesser = (column.key_score, mine.distinct) < (key.key_score, theirs.distinct)
+        if not lesser or column.key_score == 1 or column.table.name == key.table.name:
             return 0, ""
     if within and (column.is_primary or not key.is_primary):
         return 0, ""
@@ -162,7 +164,7 @@ def _named_after(column: Column, key: Column) -> float:
         by_key *= 0.7 if by_key == 1 and key.facts.dense and not name.is_measure else 0
     if column.table is key.table and not (name.marked and name.stem.endswith(key.name.stem or key.table.name.stem)):
         return 0
-    return max(by_table, 0.95 * by_key) * (0.6 + 0.4 * key.standing)
+    return max(by_table, 0.95 * by_key) * (0.6 + 0.4 * key.key_score)
 
 
 def _as_overlap(column: Column, other: Column) -> tuple[float, str]:

@@ -1,7 +1,6 @@
-"""A Dataset as the join measure sees it."""
+"""Reads a Dataset as the measure of joins sees it."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,18 +14,19 @@ from kg.infer.measures.versions.changes import measured_version
 from kg.rdf import iris
 from kg.rdf.locations import decoded
 from kg.rdf.terms import Term
-from kg.rdf.vocabulary import KG, RDFS, XSD
-from kg.store.graph.view import GraphView
+from kg.rdf.vocabulary import KG, XSD
+from kg.store.graph.view import Description, GraphView
+from kg.store.state.contents import ContentStore
 from kg.values.sketch import Sketch
 
-COLUMN_FACTS = frozenset(
-    {RDFS.label, KG.position, KG.datatype, KG.nullCount, KG.distinctCount, KG.minimum, KG.maximum, KG.primaryKey}
-)
+COLUMN_FACTS = frozenset({KG.position, KG.datatype, KG.distinctCount, KG.minimum, KG.maximum, KG.primaryKey})
 _JOINABLE = {NamedNode(XSD.IRI + name): name for name in ("integer", "string", "date")}
 _UNIQUE = 0.98
 """Large counts are estimates, and real keys have the odd repeat."""
 _COUNTERS_START_BELOW = 1000
 _SPARSE = 20
+_MOST_VALUES = 2**62
+"""A pushed count can be of any size, and a record holds 64 bits."""
 
 
 class ColumnRecord(Struct, array_like=True):
@@ -52,7 +52,7 @@ class Column:
     table: "Table"
     facts: ColumnRecord
     name: Name
-    standing: float = 0
+    key_score: float = 0
     """How surely this is its table's own key: 0 if it repeats, 1 if it is named or declared as such."""
 
     @cached_property
@@ -65,15 +65,15 @@ class Column:
 
     @property
     def is_primary(self) -> bool:
-        return self.standing > SECONDARY
+        return self.key_score > SECONDARY
 
 
 SECONDARY = 0.4
 
 
 class Table:
-    def __init__(self, view: GraphView, record: TableRecord) -> None:
-        self._view = view
+    def __init__(self, contents: ContentStore, record: TableRecord) -> None:
+        self._contents = contents
         self.record = record
         self.node = NamedNode(record.dataset)
         file, _, inner = record.dataset.replace("&table=", "#table=").partition("#table=")
@@ -84,23 +84,27 @@ class Table:
         self.columns = [Column(self, facts, column_name(facts.name, record.prefix)) for facts in record.columns]
         self.keys = [column for column in self.columns if column.facts.unique]
         for key in self.keys:
-            key.standing = self._standing(key)
+            key.key_score = self._key_score(key)
         if not any(key.is_primary for key in self.keys):
             likely = [key for key in self.keys if key.name.marked or key is self.columns[0]]
             if likely:
                 # `river` has a better claim in `rivers` than in `floods`.
-                likely[0].standing = 0.72 if agreement(likely[0].name, self.name) else 0.7
+                likely[0].key_score = 0.72 if agreement(likely[0].name, self.name) else 0.7
 
     @cached_property
     def sketches(self) -> dict[str, bytes]:
-        return self._view.store.sketches.of(NamedNode(self.record.version))
+        return self._contents.sketches(NamedNode(self.record.version))
+
+    @cached_property
+    def is_unread(self) -> bool:
+        return self._contents.is_unread(NamedNode(self.record.version))
 
     @cached_property
     def hashes(self) -> NDArray[np.uint32]:
         """Those of all its columns' sketches, in order."""
         return np.sort(np.concatenate([column.sketch.hashes for column in self.columns]))
 
-    def _standing(self, key: Column) -> float:
+    def _key_score(self, key: Column) -> float:
         if key.facts.declared_key or (key.name.marked and key.name.stem in ("", self.name.stem)):
             return 1
         if key.name.marked and key is self.columns[0] and agreement(key.name, self.name):
@@ -108,46 +112,39 @@ class Table:
         return SECONDARY
 
 
-def read_table(view: GraphView, dataset: NamedNode, fresh: Mapping[NamedNode, dict[NamedNode, Term]]) -> Table | None:
-    """From the graph. `fresh` holds the facts of columns that were just written, which saves reading them back."""
+def read_table(view: GraphView, contents: ContentStore, dataset: NamedNode) -> Table | None:
     version = measured_version(view, dataset)
     nodes = view.nodes(dataset, KG.column) if version else []
     if not version or not nodes:
         return None
-    rows = _integer(next(iter(view.values(version, KG.rowCount)), None))
+    rows = _integer(view.describe(version).one(KG.rowCount))
     described = []
     for node in nodes:
-        facts = fresh.get(node, {})
-        if not _ESSENTIAL.issubset(facts):
-            facts = {predicate: value for _, predicate, value in view.statements(node)}
+        facts = view.describe(node)
         # A person may have relabelled the column, but its IRI and its sketch keep the name in the file.
-        name = node.value.rpartition("=")[2]
-        described.append((_integer(facts.get(KG.position)) or 0, decoded(name) if "%" in name else name, facts))
+        described.append((_integer(facts.one(KG.position)) or 0, iris.column_name(node) or node.value, facts))
     described.sort(key=lambda each: each[:2])
     columns = [column for _, name, facts in described if (column := _column(name, facts, rows or 0))]
     prefix = shared_prefix([name for _, name, _ in described])
-    return Table(view, TableRecord(dataset.value, version.value, prefix, columns)) if columns else None
+    return Table(contents, TableRecord(dataset.value, version.value, prefix, columns)) if columns else None
 
 
-_ESSENTIAL = {RDFS.label, KG.position, KG.datatype, KG.nullCount, KG.distinctCount}
-
-
-def _column(name: str, facts: dict[NamedNode, Term], rows: int) -> ColumnRecord | None:
-    kind = facts.get(KG.datatype)
+def _column(name: str, facts: Description, rows: int) -> ColumnRecord | None:
+    kind = facts.one(KG.datatype)
     datatype = _JOINABLE.get(kind) if isinstance(kind, NamedNode) else None
     if datatype is None and column_name(name).marked:
         datatype = "integer"  # data frames write identifiers with gaps as 1.0, 2.0
-    if datatype is None or not (distinct := _integer(facts.get(KG.distinctCount))):
+    if datatype is None or not (distinct := _integer(facts.one(KG.distinctCount))):
         return None
     unique = distinct >= _UNIQUE * rows > 0 and "[]" not in name
     serial = dense = datatype == "integer"
     if dense:
-        low, high = _integer(facts.get(KG.minimum)), _integer(facts.get(KG.maximum))
+        low, high = _integer(facts.one(KG.minimum)), _integer(facts.one(KG.maximum))
         if low is not None and high is not None:
             dense = high - low <= _SPARSE * distinct or high < _COUNTERS_START_BELOW
             serial = dense and low < _COUNTERS_START_BELOW
-    declared = (said := facts.get(KG.primaryKey)) is not None and said.value == "true"
-    return ColumnRecord(name, datatype, distinct, unique, declared, serial, dense)
+    declared = (said := facts.one(KG.primaryKey)) is not None and said.value == "true"
+    return ColumnRecord(name, datatype, min(distinct, _MOST_VALUES), unique, declared, serial, dense)
 
 
 def _integer(value: Term | None) -> int | None:

@@ -1,4 +1,4 @@
-"""Which columns of two Datasets align."""
+"""Aligns the columns of two Datasets."""
 
 import math
 from collections import Counter, defaultdict
@@ -7,9 +7,10 @@ from collections.abc import Collection, Hashable, Sequence
 from pyoxigraph import NamedNode
 
 from kg.api.related import Alignment
-from kg.infer.measures.similarity.features import Attribute, contents_of, name_features
+from kg.infer.measures.similarity.features import Attribute, content_of, name_features
 from kg.rdf.vocabulary import KG, XSD
 from kg.store.graph.view import GraphView
+from kg.store.state.contents import ContentStore
 from kg.values.term_hashes import unpacked
 
 _LEAST = 0.3
@@ -23,14 +24,14 @@ _COMMON = frozenset({"words", "other values"})
 class Columns:
     """A Dataset's columns, in order, each with its evidence of every kind."""
 
-    def __init__(self, view: GraphView, dataset: NamedNode) -> None:
-        described = [(each, view.describe(each.node)) for each in contents_of(view, [dataset])[dataset].attributes]
+    def __init__(self, view: GraphView, contents: ContentStore, dataset: NamedNode) -> None:
+        described = [(each, view.describe(each.node)) for each in content_of(view, contents, dataset).attributes]
         described.sort(key=lambda pair: (pair[1].integer(KG.position) or 0, pair[0].name))
         self.names = [attribute.name for attribute, _ in described]
         self._evidence = [_evidence(each, facts.node(KG.datatype) == XSD.string) for each, facts in described]
 
     def align(self, other: "Columns") -> list[Alignment]:
-        """One to one, the likeliest pairs first; returned in the order of this Dataset's columns."""
+        """Pair columns one to one, the likeliest pairs first; returned in the order of this Dataset's columns."""
         doubts: dict[tuple[int, int], float] = defaultdict(lambda: 1.0)
         for kind, trust in _TRUST.items():
             mine, theirs = ([each.get(kind, ()) for each in side._evidence] for side in (self, other))
@@ -51,14 +52,14 @@ def _evidence(attribute: Attribute, is_text: bool) -> dict[str, Collection[Hasha
         "name": features[:1],
         "words": features[1:],
         "domain": [attribute.domain] if attribute.domain else [],
-        "text" if is_text else "other values": unpacked(attribute.tokens),
+        "text" if is_text else "other values": unpacked(attribute.hashes),
     }
 
 
 def _cosines(
     mine: Sequence[Collection[Hashable]], theirs: Sequence[Collection[Hashable]]
 ) -> dict[tuple[int, int], float]:
-    """Of the pairs that share anything."""
+    """Return those of the pairs that share anything."""
     holders = defaultdict(list)
     for to, features in enumerate(theirs):
         for feature in features:

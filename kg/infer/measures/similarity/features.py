@@ -1,7 +1,6 @@
-"""What a Dataset is compared by. A feature is a 30-bit hash under two bits that name its channel."""
+"""Makes the features that a Dataset is compared by. A feature is a 30-bit hash under two bits that name its channel."""
 
 import re
-from collections.abc import Collection
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from kg.infer.measures.versions.changes import measured_version
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, PROV, RDFS
 from kg.store.graph.view import GraphView
+from kg.store.state.contents import ContentStore
 from kg.values.sketch import sorted_set
 from kg.values.term_hashes import PER_DOCUMENT
 from kg.values.words import stems, words_of
@@ -26,8 +26,6 @@ SHIFT = 30
 
 _TERMS = 160
 """How many features of each channel a Dataset can be found by."""
-_COLUMNS = """SELECT ?dataset ?column ?domain { VALUES ?dataset { $datasets }
-    LATERAL { ?dataset kg:column ?column } LATERAL { OPTIONAL { ?column kg:domain ?domain } } }"""
 _PLACEHOLDER = re.compile(r"column_\d+")
 
 
@@ -45,55 +43,54 @@ class Attribute(NamedTuple):
     node: NamedNode
     name: str
     domain: str | None
-    tokens: bytes
+    hashes: bytes
 
 
 class Content(NamedTuple):
     version: NamedNode | None
     attributes: list[Attribute]
-    tokens: bytes
+    hashes: bytes
     """Of all the columns, and of the text outside them."""
 
 
-def contents_of(view: GraphView, datasets: Collection[NamedNode]) -> dict[NamedNode, Content]:
-    """What the graph and the token hashes hold of some Datasets now. One query beats a look at each column."""
-    columns: dict[NamedNode, dict[NamedNode, NamedNode | None]] = {dataset: {} for dataset in datasets}
-    for dataset, column, domain in view.select(_COLUMNS, datasets=datasets):
-        if isinstance(column, NamedNode):
-            columns[dataset][column] = domain
-    return {dataset: _content(view, dataset, domains) for dataset, domains in columns.items()}
-
-
-def _content(view: GraphView, dataset: NamedNode, domains: dict[NamedNode, NamedNode | None]) -> Content:
+def content_of(view: GraphView, contents: ContentStore, dataset: NamedNode) -> Content:
+    """Read what the graph and the term hashes hold of a Dataset now."""
     version = measured_version(view, dataset)
     if version is None and view.has(dataset, PROV.invalidatedAtTime):
         return Content(None, [], b"")
-    tokens = view.store.tokens.of(version) if version else {}
+    hashes = contents.term_hashes(version) if version else {}
     prefix, attributes = iris.column(dataset, "").value, []
-    for column, domain in domains.items():
+    for column in dict.fromkeys(view.nodes(dataset, KG.column)):
         if column.value.startswith(prefix):
             name = unquote(column.value.removeprefix(prefix))
         else:
             name = min((label.value for label in view.values(column, RDFS.label)), default=column.value)
-        attributes.append(Attribute(column, name, domain.value if domain else None, tokens.get(name, b"")))
-    return Content(version, attributes, b"".join(tokens.values()))
+        attributes.append(
+            Attribute(
+                column,
+                name,
+                min((each.value for each in view.values(column, KG.domain)), default=None),
+                hashes.get(name, b""),
+            )
+        )
+    return Content(version, attributes, b"".join(hashes.values()))
 
 
 def signature_of(view: GraphView, dataset: NamedNode, content: Content) -> Signature | None:
-    """`None` where there is nothing to compare."""
-    version, attributes, tokens = content
+    """Return `None` where there is nothing to compare."""
+    version, attributes, hashes = content
     checksum = next((each.value for each in view.values(version, KG.checksum)), None) if version else None
     if checksum and not view.has(dataset, KG.current, version):
         checksum = None  # A run has written other bytes since.
     if checksum and not attributes and any(size.value == "0" for size in view.values(version or dataset, KG.size)):
         checksum = None  # Empty files are no copies of each other.
-    if not (attributes or tokens or checksum):
+    if not (attributes or hashes or checksum):
         return None
     names = {feature for attribute in attributes for feature in name_features(attribute.name)}
     header = [_feature(Channel.HEADER, str(sorted(names)))] if names else []
     names |= {_feature(Channel.ATTRIBUTES, f"<{each.domain}>") for each in attributes if each.domain}
     schema = sorted(names)
-    values = sorted_set(np.frombuffer(tokens, "<u4") >> 2 | np.uint32(Channel.VALUES << SHIFT))[:PER_DOCUMENT]
+    values = sorted_set(np.frombuffer(hashes, "<u4") >> 2 | np.uint32(Channel.VALUES << SHIFT))[:PER_DOCUMENT]
     words = sum(feature >> SHIFT == Channel.ATTRIBUTES for feature in schema)
     terms = [*header, *schema[:words][:_TERMS], *schema[words:][:_TERMS]]
     return Signature(

@@ -1,56 +1,53 @@
-"""The few best links of each Dataset, as facts."""
+"""Writes the few best scores of each Dataset as evidence, for the rules on similarity and duplicates."""
 
 from datetime import UTC, datetime
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.infer.measures.similarity.index import Entry, Index, Match, ensure_index, reindex
+from kg.index.indexes import Indexes
+from kg.infer.measures.links import measured_links
 from kg.infer.measures.similarity.measure import DATASET_METRIC, SCHEMA_METRIC
-from kg.model.change import Change, Claim, Origin
+from kg.infer.measures.similarity.search import IndexedDataset, SimilarityMatch, SimilaritySearch
+from kg.model.change import Change, Origin
 from kg.rdf import iris
-from kg.rdf.terms import Statement, moment
-from kg.rdf.vocabulary import DCT, KG, RDF, XSD
+from kg.rdf.terms import Statement, decimal, moment
+from kg.rdf.vocabulary import DCT, KG, RDF
 from kg.store.graph.view import GraphView
 
 LINKS_KEPT = 2
-LEAST_SCORE = 0.2
-LEAST_SCHEMA_SCORE = 0.3
+_LEAST_SCORE, _LEAST_SCHEMA_SCORE = 0.1, 0.15
+"""Half of what the built-in rules ask, so that lowering a threshold has an effect."""
 _WORTH_REPLACING = 0.05
-_FIGURES = frozenset({RDF.type, KG.target, KG.score, KG.metric, DCT.created})
-_KINDS = {KG.similarTo: ("similar", DATASET_METRIC), KG.similarSchema: ("schema", SCHEMA_METRIC)}
+_KINDS = {KG.similarTo: ("similar", Literal(DATASET_METRIC)), KG.similarSchema: ("schema", Literal(SCHEMA_METRIC))}
 
 
 def link_of(subject: NamedNode, predicate: NamedNode, target: NamedNode) -> NamedNode:
     return iris.link(subject, _KINDS[predicate][0], target)
 
 
-def relink(view: GraphView, changed: set[NamedNode], judged: set[NamedNode], ended: set[NamedNode]) -> Change:
-    """`changed` Datasets have new evidence, `judged` ones a new rejection, and `ended` Schemas are current no more."""
-    if not ensure_index(view.store):
-        reindex(view, changed)
-    linker = _Linker(view)
+def relink(view: GraphView, indexes: Indexes, changed: set[NamedNode], ended: set[NamedNode]) -> Change:
+    """Measure some Datasets again, and those that link to them. `ended` Schemas are current no more."""
+    linker = _Linker(view, indexes)
     for schema in ended:
         linker.restate(schema, KG.similarSchema, [])
-    sources = {iris.owner_of(source) for schema in ended for source in view.subjects(KG.similarSchema, schema)}
-    for dataset in changed | judged:
-        sources.update(view.subjects(KG.similarTo, dataset), view.subjects(KG.duplicateOf, dataset))
-        for schema in linker.schemas(dataset):
-            sources.update(map(iris.owner_of, view.subjects(KG.similarSchema, schema)))
-    done = changed | judged | sources
-    targets = linker.link(done)
+    targets = {*ended, *changed, *(schema for dataset in changed for schema in linker.schemas(dataset))}
+    links = (link for target in targets for link in view.subjects(KG.target, target))
+    done = changed | {iris.owner_of(link) for link in links if view.has(link, RDF.type, KG.SimilarityLink)}
+    done.update(source for dataset in changed for source in view.subjects(KG.checksumMatch, dataset))
+    chosen = linker.link(done)
     # An older Dataset learns of a newcomer that beats what it has.
-    linker.link({target for target, score in targets.items() if target not in done and linker.gains(target, score)})
+    linker.link({target for target, score in chosen.items() if target not in done and linker.gains(target, score)})
     return linker.change
 
 
 class _Linker:
-    def __init__(self, view: GraphView) -> None:
+    def __init__(self, view: GraphView, indexes: Indexes) -> None:
         self._view = view
-        self._index = Index(view, fresh=False)
+        self._search = SimilaritySearch(view, indexes.similarity, fresh=False)
+        self._contents = indexes.contents if indexes.contents.has_unread() else None
         self._now = moment(datetime.now(UTC).replace(microsecond=0))
         self._schemas: dict[NamedNode, list[NamedNode]] = {}
-        self._suitors: dict[NamedNode, list[Entry]] = {}
-        self._stored: dict[NamedNode, dict[NamedNode, NamedNode]] = {}
+        self._reverse_neighbours: dict[NamedNode, list[IndexedDataset]] = {}
         self.change = Change()
 
     def schemas(self, dataset: NamedNode) -> list[NamedNode]:
@@ -61,79 +58,79 @@ class _Linker:
 
     def link(self, datasets: set[NamedNode]) -> dict[NamedNode, float]:
         """Restate the links of some Datasets, and return the best score with which each target was chosen."""
-        entries, chosen = self._index.named(datasets), dict[NamedNode, float]()
-        for dataset in datasets:
+        entries, chosen = self._search.named(datasets), dict[NamedNode, float]()
+        for dataset in sorted(datasets, key=str):
             entry = entries.get(dataset)
             matches = self._matches(entry) if entry else []
-            best = [(other.dataset, like.score) for other, like in matches[:LINKS_KEPT] if like.score >= LEAST_SCORE]
+            best = self._best(entry, matches) if entry else []
             self.restate(dataset, KG.similarTo, best)
             for schema in self.schemas(dataset):
                 self.restate(schema, KG.similarSchema, self._best_schema(schema, matches))
-            self._restate_duplicate(dataset, self._index.twins(entry, 4)[:1] if entry else [])
-            for target, score in best if entry else ():
+            # Copies form a chain, so that deleting one disturbs two others rather than all.
+            copies = self._search.duplicates(entry, 4)[:1] if entry else []
+            had = set(self._view.claimed(Origin.MEASURED, dataset, KG.checksumMatch))
+            self.change.replace(Origin.MEASURED, had, {(dataset, KG.checksumMatch, each.dataset) for each in copies})
+            for target, score in best:
                 chosen[target] = max(score, chosen.get(target, 0))
-                if entry and len(suitors := self._suitors.setdefault(target, [])) < 2 * LINKS_KEPT:
-                    suitors.append(entry)
+                if entry and len(choosers := self._reverse_neighbours.setdefault(target, [])) < 2 * LINKS_KEPT:
+                    choosers.append(entry)
         return chosen
 
     def gains(self, dataset: NamedNode, score: float) -> bool:
-        links = self._links(dataset)
-        scores = [float(each.value) for link in links for each in self._view.values(link, KG.score)]
+        scores = self._scores(dataset).values()
         return len(scores) < LINKS_KEPT or score > min(scores) + _WORTH_REPLACING
 
     def restate(self, subject: NamedNode, predicate: NamedNode, targets: list[tuple[NamedNode, float]]) -> None:
-        """Make these the subject's inferred links. One whose score stands keeps its date."""
-        had: set[Statement] = set()
-        dated = {}
-        for link, target in self._links(subject).items():
-            own = self._view.describe(link, Origin.INFERRED)
-            had |= {(link, p, value) for p, values in own.items() if p in _FIGURES for value in values}
-            had |= {(subject, predicate, target), (subject, KG.similarityLink, link)}
-            dated[link, own.one(KG.score)] = own.one(DCT.created)
-        wanted: set[Statement] = set()
+        """Make these the subject's measured links. One whose score stands keeps its date."""
+        had, wanted = measured_links(self._view, subject, KG.similarityLink), set[Statement]()
+        dates = {link: date for link, by, date in had if by == DCT.created}
         for target, score in targets:
-            link, figure = link_of(subject, predicate, target), Literal(f"{score:g}", datatype=XSD.decimal)
+            link, figure = link_of(subject, predicate, target), decimal(score)
             wanted |= {
-                (subject, predicate, target),
                 (subject, KG.similarityLink, link),
                 (link, RDF.type, KG.SimilarityLink),
                 (link, KG.target, target),
                 (link, KG.score, figure),
-                (link, KG.metric, Literal(_KINDS[predicate][1])),
-                (link, DCT.created, dated.get((link, figure)) or self._now),
+                (link, KG.metric, _KINDS[predicate][1]),
+                (link, DCT.created, dates.get(link, self._now) if (link, KG.score, figure) in had else self._now),
             }
-        self._replace(had, wanted)
+        self.change.replace(Origin.MEASURED, had, wanted)
 
-    def _matches(self, entry: Entry) -> list[Match]:
+    def _matches(self, entry: IndexedDataset) -> list[SimilarityMatch]:
         """The probes read only the newest Datasets, so the present targets and those that chose it compete too."""
-        matches = self._index.near(entry)
-        present = self._links(entry.dataset).values()
-        known = [*self._suitors.get(entry.dataset, ()), *(self._index.named(present).values() if present else ())]
+        matches, present = self._search.near(entry), self._scores(entry.dataset)
+        known = [
+            *self._reverse_neighbours.get(entry.dataset, ()),
+            *(self._search.named(present).values() if present else ()),
+        ]
         seen = {match.entry.number for match in matches}
         if others := {other.number: other for other in known if other.number not in seen}:
-            matches += self._index.matches(entry, list(others.values()))
+            matches += self._search.matches(entry, list(others.values()))
         return sorted(matches, key=lambda match: (-match.likeness.score, abs(match.entry.number - entry.number)))
 
-    def _best_schema(self, schema: NamedNode, matches: list[Match]) -> list[tuple[NamedNode, float]]:
+    def _best(self, entry: IndexedDataset, matches: list[SimilarityMatch]) -> list[tuple[NamedNode, float]]:
+        scores = [(other.dataset, likeness.score) for other, likeness in matches]
+        if self._contents:
+            # Without the values of both a score would be too low, so a restored store keeps the one that it has.
+            stored, unread = self._scores(entry.dataset), self._is_unread(entry)
+            kept = {other.dataset for other, _ in matches if unread or self._is_unread(other)}
+            scores = [(other, stored.get(other, 0) if other in kept else score) for other, score in scores]
+            scores.sort(key=lambda pair: -pair[1])
+        return [pair for pair in scores[:LINKS_KEPT] if pair[1] >= _LEAST_SCORE]
+
+    def _is_unread(self, entry: IndexedDataset) -> bool:
+        version = entry.signature.version
+        return bool(self._contents and version and self._contents.is_unread(NamedNode(version)))
+
+    def _best_schema(self, schema: NamedNode, matches: list[SimilarityMatch]) -> list[tuple[NamedNode, float]]:
         for other, likeness in sorted(matches, key=lambda match: -match.likeness.schema):
-            for target in self.schemas(other.dataset) if likeness.schema >= LEAST_SCHEMA_SCORE else ():
-                if not self._index.is_refused(schema, KG.similarSchema, target):
+            for target in self.schemas(other.dataset) if likeness.schema >= _LEAST_SCHEMA_SCORE else ():
+                if not self._search.is_refused(schema, KG.similarSchema, target):
                     return [(target, likeness.schema)]
         return []
 
-    def _restate_duplicate(self, dataset: NamedNode, twins: list[Entry]) -> None:
-        """Copies form a chain, so that deleting one disturbs two others rather than all."""
-        wanted: set[Statement] = {(dataset, KG.duplicateOf, twin.dataset) for twin in twins}
-        had: set[Statement] = {(dataset, KG.duplicateOf, twin) for twin in self._view.nodes(dataset, KG.duplicateOf)}
-        # A statement that a person pushed too is claimed again, so that it outlives their claim.
-        self._replace(had - wanted, wanted)
-
-    def _links(self, subject: NamedNode) -> dict[NamedNode, NamedNode]:
-        if subject not in self._stored:
-            links = self._view.nodes(subject, KG.similarityLink)
-            self._stored[subject] = {link: target for link in links if (target := iris.link_target(link))}
-        return self._stored[subject]
-
-    def _replace(self, had: set[Statement], wanted: set[Statement]) -> None:
-        self.change.add += [Claim(Origin.INFERRED, statement) for statement in wanted - had]
-        self.change.remove += [Claim(Origin.INFERRED, statement) for statement in had - wanted]
+    def _scores(self, dataset: NamedNode) -> dict[NamedNode, float]:
+        """Return the measured score of each present link, by its target."""
+        links = [(link, iris.link_target(link)) for link in self._view.nodes(dataset, KG.similarityLink)]
+        figures = ((target, self._view.claimed(Origin.MEASURED, link, KG.score)) for link, target in links)
+        return {target: float(scores[0][2].value) for target, scores in figures if target and scores}

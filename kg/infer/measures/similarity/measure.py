@@ -1,4 +1,4 @@
-"""The measure: the cosine of two Datasets' features, where the rare ones weigh more."""
+"""Scores two Datasets by the cosine of their features, where the rare ones weigh more."""
 
 from typing import NamedTuple
 
@@ -30,13 +30,13 @@ class Vector(NamedTuple):
     """How many sampled Datasets have each feature; 1 stands for none too."""
 
 
-class Likeness(NamedTuple):
+class Score(NamedTuple):
     score: float
     schema: float
     values: float
 
 
-class Rarity:
+class Idf:
     """How common each feature is, in a sample of the Datasets."""
 
     def __init__(self, sample: list[bytes]) -> None:
@@ -59,9 +59,9 @@ class Rarity:
         return Vector(features, weights / lengths[channels], _SHARES * (lengths > 0), counts)
 
 
-def compare(one: Vector, others: list[Vector]) -> list[Likeness]:
+def compare(one: Vector, others: list[Vector]) -> list[Score]:
     if not others or not len(one.features):
-        return [Likeness(0.0, 0.0, 0.0)] * len(others)
+        return [Score(0.0, 0.0, 0.0)] * len(others)
     features = np.concatenate([other.features for other in others])
     places = one.features.searchsorted(features)
     shared = (one.features.take(places, mode="clip") == features).nonzero()[0]
@@ -75,4 +75,4 @@ def compare(one: Vector, others: list[Vector]) -> list[Likeness]:
     parts = np.array([[1, 1, 0] if channel != Channel.VALUES else [1, 0, 1] for channel in range(width)])
     scales = np.sqrt((one.shares @ parts) * (np.array([other.shares for other in others]) @ parts))
     scores = (cosines * _SHARES) @ parts / np.maximum(scales, 1e-9)
-    return [Likeness(*row) for row in scores.round(3).tolist()]
+    return [Score(*row) for row in scores.round(3).tolist()]

@@ -1,4 +1,4 @@
-"""What differs between two versions, and whether it breaks readers of the earlier."""
+"""Works out what differs between two versions, and whether it breaks readers of the earlier."""
 
 import re
 from typing import NamedTuple, cast
@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from pyoxigraph import NamedNode
 
 from kg.api.versions import SchemaChange
-from kg.rdf.locations import decoded
+from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, PROV, RDFS, XSD
 from kg.store.graph.view import GraphView
@@ -31,7 +31,7 @@ class State(NamedTuple):
 
 
 def last_version(view: GraphView, dataset: NamedNode) -> NamedNode | None:
-    """Its current Object, or the one that it had when it was deleted."""
+    """Return its current Object, or the one that it had when it was deleted."""
     if current := view.nodes(dataset, KG.current):
         return current[0]
     versions = set(view.subjects(PROV.specializationOf, dataset))
@@ -40,12 +40,12 @@ def last_version(view: GraphView, dataset: NamedNode) -> NamedNode | None:
 
 
 def measured_version(view: GraphView, dataset: NamedNode) -> NamedNode | None:
-    """Its current Object or, where runs have written since a crawl, the last one that the crawl read."""
+    """Return its current Object or, where runs have written since a crawl, the last one that the crawl read."""
     at = current = next(iter(view.nodes(dataset, KG.current)), None)
     if current is None or view.has(current, KG.storage) or not view.has(dataset, KG.path):
         return current
     # The lasting columns belong to that Object's Schema, which saves a walk past every run.
-    for column in view.few(dataset, KG.column, None, 1):
+    for column in view.quads(dataset, KG.column, None, 1):
         schemas = view.subjects(KG.attribute, cast(Term, column.object))
         holders = [each for schema in schemas for each in view.subjects(KG.schema, schema)]
         return next((holder for holder in holders if view.has(holder, KG.storage)), current)
@@ -65,7 +65,7 @@ def state_of(view: GraphView, version: NamedNode) -> State:
         column = view.describe(attribute)
         empty = column.integer(KG.distinctCount) == 0
         datatype = None if empty else (column.text(KG.datatype) or "").removeprefix(XSD.IRI) or None
-        fields[_name(attribute) or column.text(RDFS.label) or attribute.value] = Field(
+        fields[iris.column_name(attribute) or column.text(RDFS.label) or attribute.value] = Field(
             column.integer(KG.position) or 0, datatype
         )
     ordered = dict(sorted(fields.items(), key=lambda field: (field[1].position, field[0])))
@@ -100,13 +100,13 @@ def changes_between(old: State, new: State) -> list[SchemaChange]:
     return changes
 
 
-def schemas_agree(old: State, new: State) -> bool:
-    """Whether two files may be versions of one thing: half of the narrower's columns, and a third of the wider's."""
+def shared_columns(old: State, new: State) -> tuple[float, float]:
+    """Return the share of the narrower's columns that both have, and of the wider's. With none, the formats count."""
     if not old.fields or not new.fields:
-        return not old.fields and not new.fields and old.format == new.format
+        return (1, 1) if not old.fields and not new.fields and old.format == new.format else (0, 0)
     shared = len({name.casefold() for name in old.fields} & {name.casefold() for name in new.fields})
     narrow, wide = sorted((len(old.fields), len(new.fields)))
-    return 2 * shared >= narrow and 3 * shared >= wide
+    return shared / narrow, shared / wide
 
 
 def same_bytes(old: State, new: State) -> bool:
@@ -119,9 +119,3 @@ def next_number(number: str | None, changes: list[SchemaChange], same: bool) -> 
     if any(change.breaking for change in changes):
         return f"{major + 1}.0.0"
     return f"{major}.{minor + 1}.0" if changes else f"{major}.{minor}.{patch + (not same)}"
-
-
-def _name(attribute: NamedNode) -> str | None:
-    """As in the file, whatever label a person has given the column since."""
-    _, minted, name = attribute.value.rpartition("column=")
-    return decoded(name) if minted else None

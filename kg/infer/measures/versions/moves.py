@@ -1,18 +1,19 @@
 """Recognises a file that has moved, and lets what people said of it follow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
-from itertools import islice
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.measures.versions.changes import last_version
 from kg.infer.rejections import is_rejected, reconsidered, rejected_in
 from kg.infer.switches import Switches
-from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.change import Change, Claim, Origin
+from kg.model.delta import Delta
+from kg.model.settings import Settings
 from kg.rdf import iris
 from kg.rdf.locations import decoded
 from kg.rdf.terms import Statement, Term
@@ -34,7 +35,7 @@ _Place = tuple[NamedNode, NamedNode]
 """A Dataset and its Object with the bytes in question."""
 
 
-def follow_moves(view: GraphView, delta: Delta) -> Change:
+def follow_moves(view: GraphView, delta: Delta, settings: Callable[[], Settings]) -> Change:
     """A move is history: once seen it stays, whatever becomes of either file, unless a person rejects it."""
     change = Change()
     for new, predicate, old in rejected_in(delta.added_with(KG.rejected)):
@@ -49,18 +50,18 @@ def follow_moves(view: GraphView, delta: Delta) -> Change:
     checksums = {sum_ for each in versions if isinstance(each, NamedNode) for sum_ in view.values(each, KG.checksum)}
     switches = Switches(view)
     for checksum in checksums:
-        for (old, last), (new, first) in _moves(view, checksum):
+        for (old, last), (new, first) in _moves(view, checksum, settings):
             if switches.is_on("versions", new) and not is_rejected(view, (new, DCT.replaces, old)):
                 links = [(new, DCT.replaces, old), (first, KG.isVersionOf, last)]
-                change.add += [Claim(Origin.INFERRED, link) for link in links]
+                change.add += [Claim(Origin.MEASURED, link) for link in links]
                 # A file that has moved back is no longer replaced.
-                change.remove.append(Claim(Origin.INFERRED, (old, DCT.replaces, new)))
+                change.remove.append(Claim(Origin.MEASURED, (old, DCT.replaces, new)))
                 change.add += [Claim(Origin.PUSHED, note) for note in _annotations(view, (old, last), (new, first))]
     return change
 
 
-def _moves(view: GraphView, checksum: Term) -> Iterator[tuple[_Place, _Place]]:
-    copies = list(islice(view.store.database.quads_for_pattern(None, KG.checksum, checksum), _MOST_COPIES + 1))
+def _moves(view: GraphView, checksum: Term, settings: Callable[[], Settings]) -> Iterator[tuple[_Place, _Place]]:
+    copies = view.quads(None, KG.checksum, checksum, _MOST_COPIES + 1)
     if not 1 < len(copies) <= _MOST_COPIES:
         return
     born = cache(partial(_created, view))
@@ -81,7 +82,7 @@ def _moves(view: GraphView, checksum: Term) -> Iterator[tuple[_Place, _Place]]:
             arrived[dataset] = version
     # A copy that the catalog knew as early as the original did not come from it.
     pairs = [(old, new) for old in gone for new in arrived.items() if not 0 < born(new[0]) <= born(old[0])]
-    pairs = [(old, new) for old, new in pairs if not _outlived(view, new[0], old[0])]
+    pairs = [(old, new) for old, new in pairs if not _outlived(view, new[0], old[0], settings)]
     heirs = {old for old, new in pairs if not _is_backup(new[0], old[0])}
     pairs = [(old, new) for old, new in pairs if old not in heirs or not _is_backup(new[0], old[0])]
     named = [(old, new) for old, new in pairs if _file_name(old[0]) == _file_name(new[0])]
@@ -101,11 +102,13 @@ def _is_backup(copy: NamedNode, original: NamedNode) -> bool:
     return mine > theirs
 
 
-def _outlived(view: GraphView, copy: NamedNode, original: NamedNode) -> bool:
-    """Whether the catalog knew a copy long before it saw the original go."""
+def _outlived(view: GraphView, copy: NamedNode, original: NamedNode, settings: Callable[[], Settings]) -> bool:
+    """Tell whether the catalog knew a copy long before it saw the original go."""
     known = [time.value for commit in _creations(view, copy) for time in view.values(commit, DCT.created)]
-    if not known and view.store.log.expired:  # its event has been dropped, so it is at least that old
-        known = [(datetime.now(UTC) - timedelta(days=view.store.settings.events.retention_days)).isoformat()]
+    if not known and view.has(
+        iris.STORE, KG.lastExpiredEvent
+    ):  # its event has been dropped, so it is at least that old
+        known = [(datetime.now(UTC) - timedelta(days=settings().events.retention_days)).isoformat()]
     gone = [time.value for time in view.values(original, PROV.invalidatedAtTime)]
     with suppress(ValueError, TypeError):  # the log may never have said, and a pushed time may have no zone
         return max(map(datetime.fromisoformat, gone)) - max(map(datetime.fromisoformat, known)) > _LONGEST_OVERLAP
@@ -117,7 +120,7 @@ def _file_name(dataset: NamedNode) -> str:
 
 
 def _created(view: GraphView, dataset: NamedNode) -> int:
-    """The commit that last brought a Dataset into being, or 0 if the log no longer says."""
+    """Return the commit that last brought a Dataset into being, or 0 if the log no longer says."""
     commits = _creations(view, dataset)
     return max((int(number.value) for commit in commits for number in view.values(commit, KG.sequence)), default=0)
 
@@ -128,15 +131,15 @@ def _creations(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
 
 
 def _annotations(view: GraphView, source: _Place, target: _Place) -> Iterator[Statement]:
-    """They stay pushed, so that they outrank a crawl and can be retracted like any other."""
+    """Copy what people said of a moved file. It stays pushed, so it outranks a crawl and can be retracted."""
     (old, last), (new, first) = source, target
     columns = view.nodes(new, KG.column)
     moved = {old: new} | {NamedNode(old.value + column.value.removeprefix(new.value)): column for column in columns}
     pending = list(moved)
     for node in pending:
-        said = _pushed(view, moved[node])
+        said = view.claimed(Origin.PUSHED, moved[node])
         settled = {predicate for _, predicate, _ in said if predicate in single_valued()}
-        for _, predicate, value in _pushed(view, node):
+        for _, predicate, value in view.claimed(Origin.PUSHED, node):
             if predicate in _OF_THE_PLACE or predicate in settled or (predicate, value) == (RDF.type, KG.Dataset):
                 continue
             if predicate == KG.facet and isinstance(value, NamedNode) and iris.owner_of(value) == old:
@@ -144,18 +147,14 @@ def _annotations(view: GraphView, source: _Place, target: _Place) -> Iterator[St
                 pending.append(value)
             yield moved[node], predicate, moved.get(value, value) if isinstance(value, NamedNode) else value
         for referrer in view.subjects(KG.references, node):
-            if referrer not in moved and (referrer, KG.references, node) in _pushed(view, referrer):
+            if referrer not in moved and (referrer, KG.references, node) in view.claimed(Origin.PUSHED, referrer):
                 yield referrer, KG.references, moved[node]
     yield from ((first, KG.stable, mark) for mark in view.values(last, KG.stable))
 
 
-def _pushed(view: GraphView, node: NamedNode) -> list[Statement]:
-    return [claim.statement for claim in view.claims(node) if claim.origin == Origin.PUSHED]
-
-
 def _undone(view: GraphView, new: NamedNode, old: NamedNode) -> list[Claim]:
     return [
-        Claim(Origin.INFERRED, (version, KG.isVersionOf, earlier))
+        Claim(Origin.MEASURED, (version, KG.isVersionOf, earlier))
         for version in view.subjects(PROV.specializationOf, new)
         for earlier in view.nodes(version, KG.isVersionOf)
         if iris.owner_of(earlier) == old

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pyoxigraph import Literal, NamedNode
 
+from kg.infer.measures.links import measured_links
 from kg.infer.measures.versions.changes import (
     FIRST,
     State,
@@ -16,7 +17,8 @@ from kg.infer.measures.versions.changes import (
 )
 from kg.infer.measures.versions.series import member_of
 from kg.infer.switches import Switches, switched
-from kg.model.change import Change, Claim, Delta, Origin
+from kg.model.change import Change, Claim, Origin
+from kg.model.delta import Delta
 from kg.rdf import iris
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import DCAT, KG, PROV, RDF
@@ -28,15 +30,15 @@ _WATCHED = frozenset({*_LINKS, KG.current, KG.column, KG.datatype, KG.semanticVe
 
 def number_versions(view: GraphView, delta: Delta) -> Change:
     """Objects are numbered along `kg:isVersionOf`, and the Datasets of a series along `dcat:previousVersion`."""
-    doubted, firsts = _doubted(view, delta)
-    if not (doubted or firsts):
+    affected, firsts = _affected(view, delta)
+    if not (affected or firsts):
         return Change()
     numbering = _Numbering(view)
     for version in firsts:
         if numbering.switches.is_on("versions", version):
-            numbering.change.add.append(Claim(Origin.INFERRED, (version, KG.semanticVersion, Literal(FIRST))))
-    for node in _in_order(view, doubted):
-        numbering.renumber(node, doubted)
+            numbering.change.add.append(Claim(Origin.MEASURED, (version, KG.semanticVersion, Literal(FIRST))))
+    for node in _in_order(view, affected):
+        numbering.renumber(node, affected)
     return numbering.finish()
 
 
@@ -49,7 +51,7 @@ def followers_of(view: GraphView, node: NamedNode) -> list[NamedNode]:
 
 
 def state_at(view: GraphView, node: NamedNode) -> State:
-    """Of an Object, or of a Dataset's last one."""
+    """Return the state of an Object, or of a Dataset's last one."""
     return state_of(view, last_version(view, node) or node)
 
 
@@ -60,8 +62,8 @@ class _Numbering:
         self._wanted: dict[NamedNode, set[Statement]] = {}
         self._states: dict[NamedNode, State] = {}
 
-    def renumber(self, start: NamedNode, doubted: set[NamedNode]) -> None:
-        """Then whatever follows it, for as long as numbers change. Pushed links may form a cycle."""
+    def renumber(self, start: NamedNode, affected: set[NamedNode]) -> None:
+        """Number a version, then whatever follows it, for as long as numbers change. Pushed links may form a cycle."""
         pending, seen = [start], {start}
         for node in pending:
             before = self._number(node)
@@ -69,16 +71,12 @@ class _Numbering:
             if self._number(node) != before:
                 later = set(followers_of(self.view, node)) - seen
                 seen |= later
-                pending += [each for each in later if each in self._wanted or each not in doubted]
+                pending += [each for each in later if each in self._wanted or each not in affected]
 
     def finish(self) -> Change:
         for node, wanted in self._wanted.items():
-            own = self.view.describe(node, Origin.INFERRED)
-            had = {(node, p, value) for p in (KG.semanticVersion, KG.versionLink) for value in own[p]}
-            for link in own.nodes(KG.versionLink):
-                had |= {claim.statement for claim in self.view.claims(link) if claim.origin == Origin.INFERRED}
-            self.change.add += [Claim(Origin.INFERRED, fact) for fact in wanted - had]
-            self.change.remove += [Claim(Origin.INFERRED, fact) for fact in had - wanted]
+            had = set(self.view.claimed(Origin.MEASURED, node, KG.semanticVersion))
+            self.change.replace(Origin.MEASURED, had | measured_links(self.view, node, KG.versionLink), wanted)
         return self.change
 
     def _facts(self, node: NamedNode) -> Iterator[Statement]:
@@ -109,13 +107,13 @@ class _Numbering:
 
 
 def _branch(view: GraphView, node: NamedNode) -> str:
-    """As build metadata, which tells apart two versions that follow the same one."""
+    """Write a branch as build metadata, which tells apart two versions that follow the same one."""
     name = member_of(node).branch if view.has(node, DCAT.previousVersion) else ""
     return "+" + re.sub(r"[^0-9A-Za-z]+", "-", name) if name else ""
 
 
-def _doubted(view: GraphView, delta: Delta) -> tuple[set[NamedNode], set[NamedNode]]:
-    """The versions to work out again, and the new Objects that have no history to consider."""
+def _affected(view: GraphView, delta: Delta) -> tuple[set[NamedNode], set[NamedNode]]:
+    """Return the versions to work out again, and the new Objects that have no history to consider."""
     said = delta.changed_with(*_WATCHED)
     arrived = {subject: value for subject, predicate, value in said if predicate == PROV.specializationOf}
     firsts = {
@@ -124,32 +122,32 @@ def _doubted(view: GraphView, delta: Delta) -> tuple[set[NamedNode], set[NamedNo
         if view.has(version, PROV.specializationOf, dataset) and not view.has(version, KG.isVersionOf)
     }
     plain = {arrived[version].value for version in firsts}
-    doubted, datasets = set(arrived) - firsts, set()
+    affected, datasets = set(arrived) - firsts, set()
     for subject, predicate, value in said:
         if predicate in _LINKS and isinstance(value, NamedNode):
-            doubted |= {subject, value} if predicate == DCAT.previousVersion else {subject}
+            affected |= {subject, value} if predicate == DCAT.previousVersion else {subject}
         elif predicate == KG.semanticVersion:
-            doubted |= {subject, *followers_of(view, subject)}
+            affected |= {subject, *followers_of(view, subject)}
         elif predicate == KG.current or (predicate != PROV.specializationOf and _is_outside(subject, plain)):
             datasets.add(iris.owner_of(subject))
     for dataset in switched(delta, "versions"):
-        doubted |= {dataset, *view.subjects(PROV.specializationOf, dataset)}
+        affected |= {dataset, *view.subjects(PROV.specializationOf, dataset)}
     if datasets and view.has(None, DCAT.previousVersion):
         for dataset in datasets:
-            doubted.update(view.subjects(DCAT.previousVersion, dataset))
-            doubted.update([dataset] if view.has(dataset, DCAT.previousVersion) else [])
+            affected.update(view.subjects(DCAT.previousVersion, dataset))
+            affected.update([dataset] if view.has(dataset, DCAT.previousVersion) else [])
     # A file that is read again with other settings changes its Object's schema in place.
-    doubted.update(version for each in datasets if each.value not in plain for version in view.nodes(each, KG.current))
-    return doubted, firsts - doubted
+    affected.update(version for each in datasets if each.value not in plain for version in view.nodes(each, KG.current))
+    return affected, firsts - affected
 
 
 def _is_outside(node: NamedNode, plain: set[str]) -> bool:
-    """Whether a node belongs to a Dataset other than these."""
-    return node.value.partition("#column=")[0] not in plain
+    """Tell whether a node belongs to a Dataset other than these."""
+    return iris.owner_of(node).value not in plain
 
 
 def _in_order(view: GraphView, nodes: set[NamedNode]) -> Iterator[NamedNode]:
-    """Each after its predecessor."""
+    """Yield each after its predecessor."""
     left = set(nodes)
     for start in sorted(nodes, key=str):
         chain: list[NamedNode] = []

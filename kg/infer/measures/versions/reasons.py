@@ -7,27 +7,23 @@ from kg.infer.measures.versions.changes import FIRST, changes_between, same_byte
 from kg.infer.measures.versions.numbers import previous_of, state_at
 from kg.rdf import iris
 from kg.rdf.terms import Statement
-from kg.rdf.vocabulary import DCAT, DCT, KG, PROV
+from kg.rdf.vocabulary import DCT, KG, PROV
 from kg.store.graph.view import GraphView
 
 
-def explain(view: GraphView, statement: Statement) -> Explanation | None:
+def explain_version(view: GraphView, statement: Statement) -> Explanation | None:
     subject, predicate, value = statement
     if predicate in (DCT.replaces, KG.isVersionOf) and isinstance(value, NamedNode):
         return _move(view, iris.owner_of(subject), iris.owner_of(value))
-    if predicate == DCAT.previousVersion and isinstance(value, NamedNode):
-        old, new = state_at(view, value).fields, state_at(view, subject).fields
-        return Explanation(
-            rule="version-series",
-            summary="Files whose names differ only by a version or a date, and whose schemas agree, form a series.",
-            evidence=[
-                f"by name, {value} comes last before {subject}",
-                f"they share {len(old.keys() & new.keys())} of their {len(old)} and {len(new)} columns",
-            ],
-        )
     if predicate in (KG.semanticVersion, KG.versionLink):
         return _number(view, subject)
     return next((_number(view, owner) for owner in view.subjects(KG.versionLink, subject)), None)
+
+
+def series_evidence(view: GraphView, later: NamedNode, earlier: NamedNode) -> list[str]:
+    old, new = state_at(view, earlier).fields, state_at(view, later).fields
+    shared = f"they share {len(old.keys() & new.keys())} of their {len(old)} and {len(new)} columns"
+    return [f"by name, {earlier} comes last before {later}", shared]
 
 
 def _move(view: GraphView, new: NamedNode, old: NamedNode) -> Explanation | None:

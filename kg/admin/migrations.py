@@ -1,0 +1,62 @@
+"""Brings a store that is being opened up to this release: its format, and its copy of the ontology."""
+
+from collections.abc import Callable
+from contextlib import closing
+
+from pyoxigraph import Literal, Quad, RdfFormat, serialize
+
+from kg.admin import format_1
+from kg.backend.files import write_atomically
+from kg.backend.quad_store import QuadStore
+from kg.backend.reading import exists
+from kg.model.errors import StoreError
+from kg.model.graphs import ONTOLOGY, SYSTEM
+from kg.model.settings import Settings
+from kg.rdf import iris
+from kg.rdf.ontology import ontology
+from kg.rdf.vocabulary import OWL
+from kg.store.folder import FORMAT, StoreFolder
+from kg.store.state.state import VERSION, State, lost_state, open_state
+
+
+def prepare_store(folder: StoreFolder, quads: QuadStore, settings: Callable[[], Settings]) -> State:
+    """Migrate a store if it needs that, and return its State. Only a store whose graph is new may have none yet."""
+    is_new = not exists(quads, iris.STORE, OWL.versionInfo, None, SYSTEM)
+    with closing(open_state(folder.sidecar, create=is_new)) as database:
+        is_format_1 = format_1.is_format_1(database)
+        if not (is_new or is_format_1 or database.value("PRAGMA user_version") == VERSION):
+            raise lost_state(folder.sidecar)
+        # First, so that the release before refuses a store that is half migrated.
+        if folder.require() < FORMAT:
+            write_atomically(folder.format, b"%d\n" % FORMAT)
+        if is_format_1:
+            format_1.migrate(folder, quads, database)
+    state = State(folder.sidecar, settings, create=is_new)
+    try:
+        if is_new and not state.crawls.is_empty():
+            raise StoreError(f"the graph in {folder.graph} is lost", "Put the folder back, or `kg restore` a backup.")
+        _load_ontology(quads)
+        folder.manifest.unlink(missing_ok=True)  # a backup that is opened becomes a store
+    except BaseException:
+        state.close()
+        raise
+    return state
+
+
+def has_tokens(folder: StoreFolder) -> bool:
+    """Tell whether a store requires a token, without opening it."""
+    if not (folder.sidecar.exists() or folder.graph.exists()):
+        return False
+    folder.require()
+    with closing(open_state(folder.sidecar)) as database:
+        table = "keyring" if format_1.is_format_1(database) else "access_tokens"
+        return bool(database.select(f"SELECT 1 FROM {table} LIMIT 1"))
+
+
+def _load_ontology(quads: QuadStore) -> None:
+    """Keep the ontology's graph equal to the ontology of this release."""
+    mark = Quad(iris.STORE, OWL.versionInfo, Literal(ontology().digest), SYSTEM)
+    if mark not in (marks := list(quads.match(iris.STORE, OWL.versionInfo, None, SYSTEM))):
+        quads.clear_graph(ONTOLOGY)
+        terms = (Quad(t.subject, t.predicate, t.object, ONTOLOGY) for t in ontology().triples)
+        quads.apply(serialize([*terms, mark], format=RdfFormat.N_QUADS) or b"", marks)

@@ -1,0 +1,218 @@
+"""The QuadStore on Oxigraph and RocksDB, with every trick that they need."""
+
+import base64
+import gc
+import tempfile
+import threading
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, cast
+
+import pyoxigraph
+from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
+
+from kg.backend.write_log import bytes_in, is_long, sync_log
+from kg.model.errors import DISK_REMEDY, StoreError
+from kg.model.graphs import SYSTEM
+
+BULK_QUADS = 5000
+"""From this size a bulk load pays: it costs a quarter as much a quad as a transaction, and 20 ms or more a call."""
+_PENDING_DELETES = NamedNode("urn:kg:system:pending-deletes")
+_LOCK_TIMEOUT = 5.0
+_MEGABYTE = 1 << 20
+
+
+class OxigraphStore:
+    """One process at a time can open a folder."""
+
+    def __init__(self, path: Path) -> None:
+        self.generation = 0
+        self.needs_reopen = False
+        self._path = path
+        self._is_closed = False
+        self._synced = self._logged = self._bulk_loads = 0
+        self._first_loaded: Quad | None = None
+        """While a bulk load has deletes to follow it: a quad that it inserts."""
+        self._write_lock = threading.RLock()
+        self._sync_lock = threading.Lock()
+        self._flush_thread: threading.Thread | None = None
+        self._store: pyoxigraph.Store | None = None
+        self._open()
+
+    def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
+        loads = self._bulk_loads
+        found = self._database.quads_for_pattern(subject, predicate, value, graph)
+        if self._is_whole(loads):
+            return found
+        with self._write_lock:
+            return self._database.quads_for_pattern(subject, predicate, value, graph)
+
+    def query(self, text: str, **options: Any) -> Any:
+        loads = self._bulk_loads
+        results = self._database.query(text, **options)
+        if self._is_whole(loads):
+            return results
+        with self._write_lock:
+            return self._database.query(text, **options)
+
+    def graph_names(self) -> list[NamedNode]:
+        return [name for name in self._database.named_graphs() if isinstance(name, NamedNode)]
+
+    def apply(self, insert: bytes, delete: Collection[Quad] = ()) -> None:
+        count = insert.count(b"\n")
+        with self._write_lock, self._writing():
+            if count >= BULK_QUADS:
+                self._bulk_apply(insert, delete)
+            elif delete:
+                quads = parse(insert, RdfFormat.N_QUADS, lenient=True)
+                self._database.update(f"DELETE DATA {{ {_block(delete)} }} ; INSERT DATA {{ {_block(quads)} }}")
+            elif insert:
+                self._database.load(insert, RdfFormat.N_QUADS, lenient=True)
+            else:
+                return
+            self._logged += len(delete) + (count if count < BULK_QUADS else 0)
+            self.generation += 1
+
+    def load(self, export: Path) -> None:
+        with self._write_lock, self._writing():
+            self._database.bulk_load(path=export, format=RdfFormat.N_QUADS)
+            self.generation += 1
+
+    def clear_graph(self, name: NamedNode) -> None:
+        with self._write_lock, self._writing():
+            self._database.clear_graph(name)
+            self.generation += 1
+
+    def drop_empty_graphs(self, names: Iterable[NamedNode]) -> None:
+        with self._write_lock, self._writing():
+            for name in names:
+                if next(self.match(None, None, None, name), None) is None:
+                    self._database.remove_graph(name)
+                    self.generation += 1
+
+    def sync(self) -> None:
+        needed = self.generation
+        with self._sync_lock, self._writing():
+            if self._synced < needed:
+                covered = self.generation
+                sync_log(self._path)
+                self._synced = covered
+                is_flushing = self._flush_thread is not None and self._flush_thread.is_alive()
+                if not (self._is_closed or is_flushing) and is_long(self._path, self._logged):
+                    self._logged = 0
+                    self._flush_thread = threading.Thread(target=self._flush_memtable, name="kg-flush")
+                    self._flush_thread.start()
+
+    def snapshot(self, target: Path) -> None:
+        with self._write_lock, self._writing():  # it flushes, so it can fail as a write does
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._database.backup(target)
+
+    def reopen(self) -> None:
+        with self._write_lock, self._sync_lock, self._writing():
+            if not self._is_closed:
+                self._join_flush_thread()
+                self._require_room()
+                self._store = None
+                self._open()
+                self.needs_reopen = False
+                self.generation += 1
+
+    def close(self) -> None:
+        with self._write_lock:
+            with self._sync_lock:
+                self._is_closed = True
+                self._join_flush_thread()
+            if self.generation:
+                self._flush_memtable()
+            # Oxigraph has no close(): its lock on the folder goes with the last reference.
+            self._store = None
+            gc.collect()
+
+    @property
+    def _database(self) -> pyoxigraph.Store:
+        if (store := self._store) is not None:
+            return store
+        if self._is_closed:
+            raise StoreError(f"the store at {self._path.parent} is closed")
+        raise StoreError(f"the store at {self._path.parent} is being opened again after a failed write", DISK_REMEDY)
+
+    def _open(self) -> None:
+        deadline = time.monotonic() + _LOCK_TIMEOUT
+        while True:
+            try:
+                store = pyoxigraph.Store(self._path)
+                _finish_deletes(store)
+                self._store = store
+                return
+            except (OSError, RuntimeError) as error:
+                # The last owner's RocksDB, or a reader of this process, may still be letting go.
+                if "LOCK" not in str(error) or time.monotonic() > deadline:
+                    remedy = DISK_REMEDY if isinstance(error, OSError) and "LOCK" not in str(error) else ""
+                    raise StoreError(f"cannot open the store at {self._path.parent}: {error}", remedy) from error
+                gc.collect()
+                time.sleep(0.05)
+
+    def _bulk_apply(self, insert: bytes, delete: Collection[Quad]) -> None:
+        """A bulk load is atomic but cannot delete, so it carries a record of the deletes, which follow at once."""
+        if not delete:
+            self._database.bulk_load(insert, RdfFormat.N_QUADS, lenient=True)
+            return
+        packed = base64.b64encode(zlib.compress(_block(delete).encode(), 1)).decode()
+        record = Quad(SYSTEM, _PENDING_DELETES, Literal(packed), SYSTEM)
+        self._first_loaded = next(parse(insert[: insert.index(b"\n")], RdfFormat.N_QUADS, lenient=True))
+        try:
+            self._database.bulk_load(insert + f"{record} .\n".encode(), RdfFormat.N_QUADS, lenient=True)
+            _finish_deletes(self._database)
+        except BaseException:
+            # Half a write may be visible, so nothing is read until opening has finished it.
+            self._store, self.needs_reopen = None, True
+            raise
+        finally:
+            self._bulk_loads += 1
+            self._first_loaded = None
+
+    def _is_whole(self, loads_before: int) -> bool:
+        """Tell whether a read that has just taken its snapshot is sure not to lie between a load and its deletes."""
+        loading = self._first_loaded
+        return (loading is None or loading not in self._database) and self._bulk_loads == loads_before
+
+    def _require_room(self) -> None:
+        """Opening writes out RocksDB's log. Until there is room for that, the stuck database at least answers reads."""
+        with tempfile.TemporaryFile(dir=self._path.parent) as probe:
+            for _ in range(1 + bytes_in(self._path, "*.log") // _MEGABYTE):
+                probe.write(bytes(_MEGABYTE))
+
+    def _flush_memtable(self) -> None:
+        """Move what the log holds into tables. If that fails the log stays, and the next write reopens the store."""
+        with suppress(StoreError), self._writing():
+            self._database.flush()
+
+    def _join_flush_thread(self) -> None:
+        if self._flush_thread:
+            self._flush_thread.join()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.needs_reopen = True
+            raise StoreError(f"cannot write to the store at {self._path.parent}: {error}", DISK_REMEDY) from error
+
+
+def _finish_deletes(store: pyoxigraph.Store) -> None:
+    for record in list(store.quads_for_pattern(SYSTEM, _PENDING_DELETES, None, SYSTEM)):
+        deletes = zlib.decompress(base64.b64decode(cast(Literal, record.object).value)).decode()
+        store.update(f"DELETE DATA {{ {deletes} {_block([record])} }}")
+
+
+def _block(quads: Iterable[Quad]) -> str:
+    graphs = defaultdict(list)
+    for quad in quads:
+        graphs[quad.graph_name].append(f"{quad.triple} .")
+    return " ".join(f"GRAPH {name} {{ {' '.join(triples)} }}" for name, triples in graphs.items())

@@ -1,0 +1,34 @@
+"""The interface of the database that holds a catalog's graph. Whoever has a QuadStore can write to the graph."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Protocol
+
+from pyoxigraph import NamedNode, Quad
+
+from kg.backend.reading import Queryable
+
+
+class QuadStore(Queryable, Protocol):
+    """Takes one writer at a time, and any number of readers."""
+
+    needs_reopen: bool
+    """A write has failed, and none will succeed before `reopen`."""
+
+    def apply(self, insert: bytes, delete: Collection[Quad] = ()) -> None:
+        """Insert N-Quads and delete other quads, all or nothing. No reader sees a state in between."""
+
+    def load(self, export: Path) -> None:
+        """Fill a new store from a file of N-Quads. Raises `SyntaxError`."""
+
+    def clear_graph(self, name: NamedNode) -> None: ...
+    def drop_empty_graphs(self, names: Iterable[NamedNode]) -> None: ...
+
+    def sync(self) -> None:
+        """Make every write so far survive a power cut. Callers that wait together share one sync."""
+
+    def snapshot(self, target: Path) -> None:
+        """Make a hard-linked copy that other processes can read."""
+
+    def reopen(self) -> None: ...
+    def close(self) -> None: ...

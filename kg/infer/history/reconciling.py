@@ -1,0 +1,177 @@
+"""Completes any Change that tells of runs, or of versions of a Dataset that runs use."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.infer.history.timeline import EARLIEST, Timeline
+from kg.model.change import Change, Origin
+from kg.model.graphs import DEFAULT_CATALOG
+from kg.model.settings import Settings
+from kg.rdf import iris
+from kg.rdf.locations import name_of
+from kg.rdf.terms import moment, python_value
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
+from kg.store.graph.editor import Editor
+from kg.store.graph.transaction import Transaction
+from kg.store.graph.view import GraphView
+
+EXTRACTED = Origin.EXTRACTED
+_RUN_FACTS = frozenset({KG.input, KG.output, KG.writesTo, KG.status, PROV.startedAtTime, PROV.endedAtTime})
+_VERSIONS_COMPARED = 20
+
+
+@dataclass
+class _Reports:
+    readers: set[NamedNode] = field(default_factory=set)
+    writers: set[NamedNode] = field(default_factory=set)
+    versions: list[NamedNode] = field(default_factory=list)
+
+
+class HistoryEditor(Editor):
+    """`slack` is how many seconds the clocks of a run and of a file system may differ."""
+
+    def __init__(self, view: GraphView, change: Change, slack: float, before: GraphView | None = None) -> None:
+        super().__init__(view, change, before)
+        self._slack = slack
+
+    def timeline(self, dataset: NamedNode) -> Timeline:
+        return Timeline(self, dataset, self._slack)
+
+    def finish(self) -> Change:
+        self.change.has_history = True
+        return super().finish()
+
+
+def add_history(tx: Transaction, change: Change, settings: Callable[[], Settings]) -> None:
+    """Add the Objects, their order and the events that follow from what a push or a crawl has said."""
+    if change.has_history:
+        return
+    before = GraphView(tx.stored)
+    runs, rated, versions = set(), set(), defaultdict(list)
+    for _, (subject, predicate, value) in (*change.add, *change.remove):
+        if predicate in _RUN_FACTS:
+            runs.add(subject)
+        elif predicate == KG.quality:
+            rated.add(subject)
+        elif predicate == PROV.specializationOf and isinstance(value, NamedNode):
+            versions[value].append(subject)
+        elif predicate == KG.current:
+            versions.setdefault(subject, [])
+    any_runs = bool(versions) and any(before.has(None, link) for link in (KG.input, KG.output, KG.writesTo))
+    versions_used = {dataset: found for dataset, found in versions.items() if _has_runs(before, dataset, any_runs)}
+    if not (runs or rated or versions_used):
+        return
+    editor = HistoryEditor(tx.view, Change(events=change.events), settings().lineage.slack, before)
+    reconcile(editor, runs, versions_used)
+    for version in rated:
+        watch_quality(editor, version)
+    tx.apply(editor.finish())
+
+
+def reconcile(
+    editor: HistoryEditor, runs: Iterable[NamedNode], versions: dict[NamedNode, list[NamedNode]] | None = None
+) -> None:
+    """Bring the timeline of every Dataset that these runs or versions touch up to date."""
+    reports: dict[NamedNode, _Reports] = defaultdict(_Reports)
+    for dataset, found in (versions or {}).items():
+        reports[dataset].versions += found
+    for run in runs:
+        _collect(editor, run, reports)
+    # Outputs first, since a run's inputs must not descend from them.
+    ordered = sorted(reports, key=lambda dataset: (not reports[dataset].writers, dataset.value))
+    for dataset in ordered:
+        told, timeline = reports[dataset], editor.timeline(dataset)
+        if told.writers or dataset in (versions or ()):
+            stored = editor.before.describe(dataset, EXTRACTED).node(KG.current)
+            timeline.place(stored or timeline.head(), told.writers, told.versions)
+        if told.readers:
+            timeline.resolve_reads(timeline.head(), told.readers)
+        emit_current(editor, dataset)
+
+
+def mention(editor: HistoryEditor, dataset: NamedNode, label: str | None = None) -> None:
+    """Describe a Dataset that a run names and nobody has described."""
+    if KG.Dataset in editor.values(dataset, RDF.type, EXTRACTED):
+        return
+    name = editor.catalogs.of(dataset)
+    catalog = iris.named("catalog", name)
+    if name == DEFAULT_CATALOG and not editor.before.has(catalog, RDF.type):
+        editor.add(EXTRACTED, catalog, RDF.type, KG.Catalog)
+        editor.add(EXTRACTED, catalog, RDFS.label, name)
+    editor.add(EXTRACTED, dataset, RDF.type, KG.Dataset)
+    editor.add(EXTRACTED, dataset, KG.catalog, catalog)
+    editor.add(EXTRACTED, dataset, RDFS.label, label or name_of(dataset.value) or dataset.value)
+
+
+def emit_current(editor: HistoryEditor, dataset: NamedNode) -> None:
+    """Make the events agree with what became of the Dataset's current Object."""
+    before = editor.before.describe(dataset, EXTRACTED).node(KG.current)
+    after = editor.node(dataset, KG.current, EXTRACTED)
+    for kind, holds in (
+        ("dataset.created", after and not before),
+        ("dataset.updated", after and before and after != before),
+        ("dataset.deleted", before and not after),
+    ):
+        (editor.emit if holds else editor.cancel_event)(kind, dataset)
+
+
+def watch_quality(editor: HistoryEditor, version: NamedNode) -> None:
+    """Raise an event if an Object's quality is below what it was, or below that of the last version that has one."""
+    quality = _number(editor.values(version, KG.quality))
+    earlier = _number(editor.before.values(version, KG.quality))
+    at: NamedNode | None = version
+    for _ in range(_VERSIONS_COMPARED):
+        if earlier is None and at and (at := editor.node(at, KG.isVersionOf)):
+            earlier = _number(editor.values(at, KG.quality))
+    if quality is not None and earlier is not None and quality < earlier:
+        editor.emit("quality.dropped", editor.node(version, PROV.specializationOf) or version)
+
+
+def _number(values: list[NamedNode | Literal]) -> float | None:
+    numbers = (value for value in map(python_value, values) if isinstance(value, int | float | Decimal))
+    return next(map(float, numbers), None)
+
+
+def _has_runs(view: GraphView, dataset: NamedNode, any_runs: bool) -> bool:
+    if view.has(dataset) and view.has(iris.version(dataset, EARLIEST)):
+        return True
+    if not any_runs:
+        return False
+    if view.has(None, KG.input, dataset) or view.has(None, KG.output, dataset):
+        return True
+    return any(view.has(None, KG.writesTo, version) for version in view.subjects(PROV.specializationOf, dataset))
+
+
+def _collect(editor: HistoryEditor, run: NamedNode, reports: dict[NamedNode, _Reports]) -> None:
+    """Steps and processes have inputs and outputs too, but only a run reads and writes Objects."""
+    stored = editor.before.describe(run)
+    if KG.Operation not in (*editor.values(run, RDF.type), *stored[RDF.type]):
+        return
+    if not (editor.values(run, KG.input) or editor.values(run, KG.output)) or _is_timed(editor, run):
+        editor.put(EXTRACTED, run, DCT.modified)
+    elif not editor.values(run, DCT.modified):  # a run that gives no time took place when it was told of
+        editor.put(EXTRACTED, run, DCT.modified, moment(datetime.now(UTC)))
+    for named, link in ((KG.input, KG.readsFrom), (KG.output, KG.writesTo)):
+        datasets = {*editor.nodes(run, named), *stored.nodes(named)}
+        for dataset in editor.nodes(run, named):
+            if KG.Source in editor.values(dataset, RDF.type):
+                editor.add(EXTRACTED, run, KG.readsFrom, dataset)
+            else:
+                mention(editor, dataset)
+        for source in [dataset for dataset in datasets if KG.Source in editor.values(dataset, RDF.type)]:
+            datasets.remove(source)
+            if source not in editor.nodes(run, named):
+                editor.discard(EXTRACTED, run, KG.readsFrom, source)
+        if link == KG.writesTo and _is_timed(editor, run):
+            datasets |= {d for version in editor.nodes(run, link) for d in editor.nodes(version, PROV.specializationOf)}
+        for dataset in datasets:
+            (reports[dataset].writers if link == KG.writesTo else reports[dataset].readers).add(run)
+
+
+def _is_timed(editor: HistoryEditor, run: NamedNode) -> bool:
+    return any(editor.values(run, predicate) for predicate in (PROV.startedAtTime, PROV.endedAtTime))

@@ -1,0 +1,193 @@
+"""Weighs each column of a Dataset against the Domains, from what the store holds. It writes nothing."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import msgspec
+from pyoxigraph import NamedNode
+
+from kg.index.column_names import ANY, ANY_STATED, ColumnName, ColumnNameIndex, NamedColumn, Role
+from kg.infer.measures.domains.definitions import domains_in
+from kg.infer.measures.domains.from_profile import passed_by_profile
+from kg.infer.rejections import is_rejected
+from kg.infer.switches import Switches
+from kg.model.change import Origin
+from kg.model.domains import Domain, Evidence, Fit, ValueTest
+from kg.model.graphs import origin_in
+from kg.rdf import iris
+from kg.rdf.vocabulary import KG, RDFS, XSD
+from kg.store.graph.view import GraphView
+from kg.values.domains.choice import Candidate, Choice, Chooser, best_choice, suits, sure_choice
+from kg.values.words import words_of
+
+_FLOOR = 0.5
+"""Evidence is kept down to this part of the built-in rules' shares, so that lowering one has an effect."""
+_MOST_OPTIONS = 4
+_UNTRIED_SHARE = 0.75
+"""What a namesake's Domain counts for, in the confidence, where no values could be tried."""
+# Columns share these names without sharing a meaning.
+_VAGUE = frozenset(
+    """id key name code value val type kind label title text data column col field index item number no description
+    status category source target group unnamed x y v""".split()  # noqa: SIM905
+)
+
+
+@dataclass(slots=True)
+class ColumnResult:
+    node: NamedNode
+    candidate: Candidate
+    name: ColumnName
+    undecided: list[Domain]
+    """The Domains that its values have not been tried against, and that its profile does not settle."""
+    options: list[Choice] = field(default_factory=list)
+    """What its own name, type and values allow."""
+    seems_personal: bool = False
+    """As a reader of its file judges it, knowing nothing of the store."""
+    is_personal_by_test: bool = False
+    """The same, but for the Domains that a person has rejected."""
+
+
+@dataclass(slots=True)
+class TableResult:
+    dataset: NamedNode
+    evidence: Evidence | None
+    is_on: bool
+    columns: list[ColumnResult]
+
+
+class DomainClassifier:
+    """Make one for each step or question: it remembers what it has read."""
+
+    def __init__(self, view: GraphView, chooser: Chooser | None = None) -> None:
+        self.view = view
+        self.chooser = chooser or domains_in(view)
+        self._homes = view.catalogs()
+        self._switches = Switches(view)
+        self._any_rejected = view.has(None, KG.rejected)
+        self._tested = [domain for domain in self.chooser.domains.values() if domain.test != ValueTest()]
+        self._known: dict[ColumnName, dict[str, Role]] = {}
+
+    def classify(self, dataset: NamedNode) -> TableResult:
+        evidence, catalog = evidence_of(self.view, dataset), self._homes.of(dataset)
+        untried = [domain for domain in self._tested if domain.key not in evidence.tests] if evidence else []
+        nodes = dict.fromkeys(self.view.nodes(dataset, KG.column))
+        columns = [self._column(node, catalog, evidence, untried) for node in nodes]
+        table = TableResult(dataset, evidence, self._switches.is_on("domains", dataset), columns)
+        candidates = [column.candidate for column in columns]
+        allowed = plain = self.chooser.options(candidates, _FLOOR)
+        if self._any_rejected and table.is_on:
+            allowed = self.chooser.options(candidates, _FLOOR, lambda at, domain: self._allows(columns[at], domain))
+        for column, options, unfiltered in zip(columns, allowed, plain, strict=True):
+            if unfiltered or options:
+                column.options = sorted(options, key=lambda c: -c.confidence)[:_MOST_OPTIONS] if table.is_on else []
+                column.seems_personal, column.is_personal_by_test = map(_is_personal, (unfiltered, options))
+        return table
+
+    def stated_domain(self, column: NamedNode) -> str | None:
+        """Return the Domain that a person, a source or a rule gave a column."""
+        given = (quad.object for quad in self.view.match(column, KG.domain) if origin_in(quad) != Origin.MEASURED)
+        return min((domain.value for domain in given if isinstance(domain, NamedNode)), default=None)
+
+    def own_domain(self, column: ColumnResult) -> Choice | None:
+        """Return the best of the candidates that rules have concluded from the column's own evidence."""
+        if not (candidates := self._concluded(column, KG.candidateDomain)):
+            return None
+        measured = [choice for choice in column.options if choice.domain in candidates]
+        unmeasured = [domain for domain in candidates if all(choice.domain != domain for choice in measured)]
+        return best_choice([*measured, *(Choice(domain, 0.5, "rule") for domain in unmeasured)])
+
+    def named_columns(self, table: TableResult) -> list[NamedColumn]:
+        """List what the columns tell others of the same name, or await from them."""
+        rows = []
+        for column in table.columns:
+            name, fit, roles = column.name, column.candidate.fit, {}
+            if stated := self.stated_domain(column.node):
+                roles = {stated: Role.STATED}
+            elif not table.is_on:
+                continue
+            elif (own := self.own_domain(column)) and own.basis != "name":
+                # A weak hint holds for its own table only: `postal_code` is not American everywhere.
+                if not _is_vague(name) and own.domain.iri not in self.chooser.hinted(column.candidate.name)[1]:
+                    roles = {own.domain.iri: Role.PROVEN}
+            elif fit and fit.sampled:
+                possible = [*(domain for domain, _ in self.chooser.fitting(fit, _FLOOR)), *column.undecided]
+                roles = {ANY_STATED if domain.name_required else domain.iri: Role.AWAITING for domain in possible}
+            else:
+                roles = {ANY: Role.AWAITING}
+            rows += [NamedColumn(table.dataset.value, column.node.value, d, int(r), *name) for d, r in roles.items()]
+        return rows
+
+    def namesake_options(self, column: ColumnResult, index: ColumnNameIndex) -> list[Choice]:
+        """List the Domains of columns of the same name that this one could have, those that were stated first."""
+        if not (known := self.known(column.name, index)):
+            return []
+        _, datatype, fit = column.candidate
+        domains = [d for iri in known if (d := self.chooser.domains.get(iri)) and self._allows(column, d)]
+        shares: dict[str, float | None]
+        if fit and fit.sampled:
+            shares = {domain.iri: share for domain, share in self.chooser.fitting(fit, _FLOOR)}
+            shares |= {domain.iri: None for domain in domains if domain.test == ValueTest()}
+            domains = [d for d in domains if d.iri in shares and (known[d.iri] == Role.STATED or not d.name_required)]
+        else:
+            domains = [] if _is_vague(column.name) else [domain for domain in domains if suits(domain, datatype)]
+            shares = {}
+        trust = {Role.STATED: 0.9, Role.PROVEN: 0.8}
+        return [
+            Choice(d, (shares.get(d.iri) or _UNTRIED_SHARE) * trust[known[d.iri]], "namesake", shares.get(d.iri) or 1)
+            for d in sorted(domains, key=lambda domain: (known[domain.iri], domain.iri))[:_MOST_OPTIONS]
+        ]
+
+    def namesake_domain(self, column: ColumnResult, options: list[Choice], index: ColumnNameIndex) -> Choice | None:
+        """People's word comes first, and namesakes that disagree say nothing."""
+        concluded = self._concluded(column, KG.namesakeDomain) if options else []
+        options = [choice for choice in options if choice.domain in concluded]
+        options = [c for c in options if self.known(column.name, index)[c.domain.iri] == Role.STATED] or options
+        return options[0] if len(options) == 1 else None
+
+    def known(self, name: ColumnName, index: ColumnNameIndex) -> dict[str, Role]:
+        if name not in self._known:
+            self._known[name] = index.known(name)
+        return self._known[name]
+
+    def _concluded(self, column: ColumnResult, predicate: NamedNode) -> list[Domain]:
+        domains = (self.chooser.domains.get(node.value) for node in self.view.nodes(column.node, predicate))
+        return [domain for domain in domains if domain and self._allows(column, domain)]
+
+    def _column(self, node: NamedNode, catalog: str, evidence: Evidence | None, untried: list[Domain]) -> ColumnResult:
+        written = iris.column_name(node) or node.value
+        fit = evidence.columns.get(written) if evidence else None
+        label = written if fit else self.view.text(node, RDFS.label) or written
+        datatype = (self.view.text(node, KG.datatype) or "").removeprefix(XSD.IRI) or None
+        undecided = []
+        if fit and fit.sampled and untried:
+            fit, facts = Fit(fit.sampled, dict(fit.passed), fit.withheld), self.view.describe(node)
+            for domain in untried:
+                fit.passed |= (passed := passed_by_profile(domain, fit, datatype, facts)) or {}
+                undecided += [domain] if passed is None else []
+        return ColumnResult(
+            node, Candidate(label, datatype, fit), ColumnName(catalog, "".join(words_of(label))), undecided
+        )
+
+    def _allows(self, column: ColumnResult, domain: Domain) -> bool:
+        return not (self._any_rejected and is_rejected(self.view, (column.node, KG.domain, NamedNode(domain.iri))))
+
+
+def column_name_rows(view: GraphView, nodes: Collection[NamedNode]) -> list[NamedColumn]:
+    classifier = DomainClassifier(view)
+    return [row for node in nodes for row in classifier.named_columns(classifier.classify(node))]
+
+
+def evidence_of(view: GraphView, dataset: NamedNode) -> Evidence | None:
+    try:
+        return msgspec.json.decode(text, type=Evidence) if (text := view.text(dataset, KG.domainEvidence)) else None
+    except msgspec.DecodeError:
+        return None
+
+
+def _is_personal(options: list[Choice]) -> bool:
+    return bool((choice := sure_choice(options)) and choice.domain.personal)
+
+
+def _is_vague(name: ColumnName) -> bool:
+    stem = name.words.rstrip("0123456789")
+    return not stem or stem in _VAGUE

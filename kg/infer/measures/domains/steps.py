@@ -1,0 +1,145 @@
+"""The three steps of inference for Domains: write the evidence, pick among the rules' candidates, and withhold."""
+
+from collections.abc import Iterable
+
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg.index.indexes import Indexes
+from kg.infer.measures.domains.classifier import ColumnResult, DomainClassifier, TableResult
+from kg.infer.measures.domains.personal import VALUES, crawl_hints, loose_hints, withhold_loose, withhold_table
+from kg.infer.measures.links import measured_links
+from kg.infer.rejections import is_rejected, reconsidered
+from kg.model.change import Change, DocumentChange, Origin
+from kg.model.delta import Delta
+from kg.rdf import iris
+from kg.rdf.terms import Statement, decimal
+from kg.rdf.vocabulary import KG, RDFS
+from kg.store.graph.view import GraphView
+from kg.store.state.crawl_state import CrawlState
+from kg.values.domains.choice import Choice
+
+_OF_TABLES = (KG.column, KG.domainEvidence, KG.inferenceOff, KG.catalog)
+_TRUE = Literal(True)
+_PICKED = (KG.domain, KG.domainConfidence)
+
+
+class DomainSteps:
+    """For one commit. Each step hands the tables that it has classified on to the next."""
+
+    def __init__(self, indexes: Indexes, crawls: CrawlState) -> None:
+        self._names, self._hints, self._crawls = indexes.column_names, indexes.crawl_hints, crawls
+        self._tables: dict[NamedNode, TableResult] = {}
+        self._to_choose: set[NamedNode] = set()
+        self._to_withhold: set[NamedNode] = set()
+
+    def measure(self, view: GraphView, delta: Delta) -> Change:
+        """Write how well each column fits each Domain that it might have, for the rule `domains`."""
+        columns = delta.subjects_with(RDFS.label, KG.datatype, KG.distinctCount, *VALUES)
+        columns.update(column for column, predicate, _ in reconsidered(delta) if predicate == KG.domain)
+        columns -= {column for _, _, column in delta.added_with(KG.column)}
+        datasets, change = _holders(view, columns, delta.subjects_with(*_OF_TABLES))[0], Change()
+        for node in _dropped(view, delta):
+            had = measured_links(view, node, KG.domainFit, KG.namesakeFit)
+            change.replace(Origin.MEASURED, had.union(view.claimed(Origin.MEASURED, node, *_PICKED)), set())
+        if datasets:
+            classifier = DomainClassifier(view)
+            self._tables |= {dataset: classifier.classify(dataset) for dataset in datasets}
+            self._to_choose |= datasets
+        for column in (column for dataset in datasets for column in self._tables[dataset].columns):
+            if column.options or view.has(column.node, KG.domainFit):
+                had = measured_links(view, column.node, KG.domainFit)
+                change.replace(Origin.MEASURED, had, _evidence(column.node, KG.domainFit, column.options))
+        return change
+
+    def choose(self, view: GraphView, delta: Delta) -> Change:
+        """Give each column the best of its candidates, since a rule cannot say that there is none better."""
+        concerned = delta.subjects_with(KG.domain, KG.candidateDomain, KG.namesakeDomain)
+        datasets, self._to_choose, change = _holders(view, concerned, self._to_choose)[0], set(), Change()
+        if not datasets:
+            return change
+        classifier = DomainClassifier(view)
+        rows = [row for dataset in datasets for row in classifier.named_columns(self._table(classifier, dataset))]
+        datasets |= self._names.replace(datasets, rows)
+        for dataset in datasets:
+            table = self._table(classifier, dataset)
+            for column in table.columns:
+                self._choose(classifier, table, column, change)
+        self._to_withhold |= datasets
+        return change
+
+    def withhold(self, view: GraphView, delta: Delta) -> Change:
+        """Take the values of personal columns out of the graph, and note what the next crawl must be told."""
+        datasets, loose = _holders(view, delta.subjects_with(KG.domain), self._to_withhold)
+        loose, self._to_withhold, change = loose | _dropped(view, delta), set(), Change()
+        if not (datasets or loose):
+            return change
+        classifier = DomainClassifier(view)
+        tables = [self._table(classifier, dataset) for dataset in datasets]
+        hints = [hint for table in tables for hint in crawl_hints(classifier, table)]
+        hints += [hint for column in loose for hint in loose_hints(classifier, column)]
+        self._hints.replace({*datasets, *loose, *(c.node for table in tables for c in table.columns)}, hints)
+        for table in tables:
+            withhold_table(classifier, self._crawls, table, change)
+        for column in loose:
+            withhold_loose(classifier, column, change)
+        if pushed := [Quad(*claim.statement) for claim in change.remove if claim.origin == Origin.PUSHED]:
+            change.document = DocumentChange("", [], deleted=pushed)
+        return change
+
+    def _table(self, classifier: DomainClassifier, dataset: NamedNode) -> TableResult:
+        if dataset not in self._tables:
+            self._tables[dataset] = classifier.classify(dataset)
+        return self._tables[dataset]
+
+    def _choose(self, classifier: DomainClassifier, table: TableResult, column: ColumnResult, change: Change) -> None:
+        view, node = classifier.view, column.node
+        is_open = table.is_on and not classifier.stated_domain(node)
+        own = classifier.own_domain(column) if is_open else None
+        options = (
+            classifier.namesake_options(column, self._names) if is_open and (not own or own.basis == "name") else []
+        )
+        if options or view.has(node, KG.namesakeFit):
+            had, wanted = measured_links(view, node, KG.namesakeFit), _evidence(node, KG.namesakeFit, options)
+            change.replace(Origin.MEASURED, had, wanted)
+            if any(not is_rejected(view, fact) for fact in wanted - had):
+                self._to_choose.add(table.dataset)  # once the rules have seen the new evidence
+                return
+        picked = set[Statement]()
+        if choice := classifier.namesake_domain(column, options, self._names) or own:
+            confidence = decimal(round(min(choice.confidence, 0.99), 2))
+            picked = {(node, KG.domain, NamedNode(choice.domain.iri)), (node, KG.domainConfidence, confidence)}
+        if picked or view.has(node, KG.domainConfidence) or view.has(node, KG.domain):
+            change.replace(Origin.MEASURED, set(view.claimed(Origin.MEASURED, node, *_PICKED)), picked)
+
+
+def _evidence(column: NamedNode, predicate: NamedNode, options: list[Choice]) -> set[Statement]:
+    evidence = set[Statement]()
+    for choice in options:
+        domain, share = NamedNode(choice.domain.iri), decimal(choice.share)
+        fit = iris.fit(column, "domain" if predicate == KG.domainFit else "namesake", domain)
+        evidence |= {(column, predicate, fit), (fit, KG.target, domain)}
+        if choice.basis == "values":
+            evidence.add((fit, KG.distinctiveShare, share))
+        elif not any(fact[:2] == (fit, KG.share) for fact in evidence):
+            evidence.add((fit, KG.share, share))
+            evidence |= {(fit, KG.hinted, _TRUE)} if predicate == KG.domainFit else set()
+    return evidence
+
+
+def _holders(
+    view: GraphView, columns: Iterable[NamedNode], known: set[NamedNode]
+) -> tuple[set[NamedNode], set[NamedNode]]:
+    """Add the Datasets of some columns to those known. Also returns the nodes that are no column of any."""
+    datasets, loose = set(known), set()
+    for column in columns:
+        owner = iris.owner_of(column)
+        if owner not in datasets or not (owner == column or view.has(owner, KG.column, column)):
+            holders = view.subjects(KG.column, column)
+            datasets.update(holders)
+            loose |= set() if holders else {column}
+    return datasets, loose
+
+
+def _dropped(view: GraphView, delta: Delta) -> set[NamedNode]:
+    columns = {value for _, _, value in delta.removed_with(KG.column) if isinstance(value, NamedNode)}
+    return {column for column in columns if not view.has(None, KG.column, column)}

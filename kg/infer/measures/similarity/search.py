@@ -1,0 +1,154 @@
+"""Finds the Datasets that are like one, without looking at them all."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pyoxigraph import NamedNode
+
+from kg.index.similarity import Signature, SimilarityIndex
+from kg.infer.measures.similarity.features import SHIFT, Channel
+from kg.infer.measures.similarity.measure import Idf, Score, Vector, compare
+from kg.infer.measures.versions.changes import is_measured
+from kg.infer.rejections import is_rejected
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
+
+_SAMPLE = 1024
+_PROBES = {Channel.ATTRIBUTES: 2, Channel.WORDS: 2, Channel.VALUES: 4}
+_POSTINGS = 100_000
+_idfs: WeakKeyDictionary[SimilarityIndex, tuple[int, Idf]] = WeakKeyDictionary()
+
+
+class IndexedDataset(NamedTuple):
+    number: int
+    dataset: NamedNode
+    signature: Signature
+    vector: Vector
+
+
+class SimilarityMatch(NamedTuple):
+    entry: IndexedDataset
+    likeness: Score
+
+
+class SimilaritySearch:
+    """The index as one view may see it, for one commit or request: it remembers what it has read."""
+
+    def __init__(self, view: GraphView, index: SimilarityIndex, *, fresh: bool = True) -> None:
+        """Unless `fresh`, rarity is sampled again only when a good part of the sample may have changed."""
+        self._view = view
+        self._signatures = index
+        changes, (then, idf) = index.changes, _idfs.get(index, (0, None))
+        if idf is None or changes - then > (0 if fresh else idf.size // 2):
+            idf = Idf(index.sample(_SAMPLE))
+            _idfs[index] = changes, idf
+        self._idf = idf
+        self._entries: dict[int, IndexedDataset | None] = {}
+        self._holders: dict[tuple[int, int], list[int]] = {}
+        self._rejections = view.has(None, KG.rejected)
+
+    def named(self, datasets: Iterable[NamedNode]) -> dict[NamedNode, IndexedDataset]:
+        found = self._signatures.named(dataset.value for dataset in datasets)
+        entries = (self._admit(number, signature) for number, signature in found.items())
+        return {entry.dataset: entry for entry in entries if entry}
+
+    def duplicates(self, entry: IndexedDataset, limit: int) -> list[IndexedDataset]:
+        """Find Datasets with the same bytes, of which `limit` are read on either side. -1 is no limit."""
+        checksum = entry.signature.checksum
+        found = self._numbered(self._signatures.duplicates(entry.number, checksum, limit)) if checksum else []
+        return [copy for copy in found if not self.is_refused(entry.dataset, KG.duplicateOf, copy.dataset)]
+
+    def near(
+        self, entry: IndexedDataset, depth: int = 12, width: int = 6, without: Collection[int] = ()
+    ) -> list[SimilarityMatch]:
+        """Find matches at a fixed cost: the `width` commonest among the `depth` newest holders of a few features."""
+        votes: Counter[int] = Counter()
+        for term in self._probes(entry):
+            if (term, depth) not in self._holders:
+                self._holders[term, depth] = self._signatures.holders(term, depth)
+            holders = self._holders[term, depth]
+            # A list that was not cut short is of a rare feature, and says more.
+            votes.update(holders * 3 if len(holders) < depth else holders)
+        best = [number for number, _ in votes.most_common() if number != entry.number and number not in without]
+        return self.matches(entry, self._numbered(best[:width]))
+
+    def search(self, entry: IndexedDataset, limit: int) -> list[SimilarityMatch]:
+        """Find the best matches by all of a Dataset's terms; at least `limit` of them, if there are so many."""
+        wanted = max(3 * limit, 200)
+        found: list[SimilarityMatch] = []
+        for numbers in self._candidates(entry, wanted):
+            found += self.matches(entry, self._numbered(numbers))
+            if len(found) >= wanted:
+                break
+        return sorted(found, key=lambda match: -match.likeness.score)
+
+    def matches(self, entry: IndexedDataset, others: list[IndexedDataset]) -> list[SimilarityMatch]:
+        """Score others, best first, and without those that a person has said are not alike."""
+        others = [other for other in others if not self.is_refused(entry.dataset, KG.similarTo, other.dataset)]
+        found = map(SimilarityMatch, others, compare(entry.vector, [other.vector for other in others]))
+        return sorted(found, key=lambda match: -match.likeness.score)
+
+    def is_refused(self, one: NamedNode, predicate: NamedNode, other: NamedNode) -> bool:
+        """Score has no direction, so a rejection holds for both."""
+        return self._rejections and (
+            is_rejected(self._view, (one, predicate, other)) or is_rejected(self._view, (other, predicate, one))
+        )
+
+    def _probes(self, entry: IndexedDataset) -> list[int]:
+        """In each channel, half are the rarest features known to be shared, and half are unknown to the sample."""
+        terms = np.frombuffer(entry.signature.terms, "<u4")
+        if not len(terms):
+            return []
+        probes = [int(terms[0])] if terms[0] >> SHIFT == Channel.HEADER else []
+        terms = terms[len(probes) :]
+        counts = entry.vector.counts[entry.vector.features.searchsorted(terms)]
+        ends = terms.searchsorted(np.array([(channel + 1) << SHIFT for channel in _PROBES], np.uint32)).tolist()
+        for size, start, end in zip(_PROBES.values(), [0, *ends], ends, strict=False):
+            ranked = terms[start:end][counts[start:end].argsort(kind="stable")].tolist()
+            unknown = int(np.count_nonzero(counts[start:end] == 1))
+            # Where the sample is the whole store, what it does not know is shared with nobody.
+            blind = min(unknown, size // 2 if self._idf.size == _SAMPLE else 0)
+            probes += [*ranked[:blind], *ranked[unknown:], *ranked[blind:unknown]][:size]
+        return probes
+
+    def _candidates(self, entry: IndexedDataset, size: int) -> Iterator[list[int]]:
+        """Yield runs of numbers, those that share the most weight first. The rarest terms are read first."""
+        vector = entry.vector
+        terms = np.isin(vector.features, np.frombuffer(entry.signature.terms, "<u4")).nonzero()[0]
+        terms = terms[vector.counts[terms].argsort(kind="stable")]
+        weights = vector.weights[terms] ** 2 * vector.shares[vector.features[terms] >> SHIFT]
+        # For a caller who may not read everything, the newest holders could all be hidden.
+        depth = max(size, 2000) if self._view.graphs is None else -1
+        holders: list[int] = []
+        gains: list[float] = []
+        for term, weight in zip(vector.features[terms].tolist(), weights.tolist(), strict=True):
+            found = self._signatures.holders(term, depth)
+            holders += found
+            gains += [weight] * len(found)
+            if len(holders) > max(_POSTINGS, 10 * size):
+                break
+        numbers, places = np.unique(np.array(holders, np.int64), return_inverse=True)
+        ranked = numbers[np.argsort(-np.bincount(places, gains), kind="stable")]
+        ranked = ranked[ranked != entry.number]
+        return (ranked[start : start + size].tolist() for start in range(0, len(ranked), size))
+
+    def _numbered(self, numbers: list[int]) -> list[IndexedDataset]:
+        if unread := [number for number in numbers if number not in self._entries]:
+            for number, signature in self._signatures.numbered(unread).items():
+                self._admit(number, signature)
+        return [entry for number in numbers if (entry := self._entries.get(number))]
+
+    def _admit(self, number: int, signature: Signature) -> IndexedDataset | None:
+        """Let the graph decide, since the caller may not see a Dataset."""
+        if number not in self._entries:
+            dataset, version = NamedNode(signature.dataset), signature.version
+            seen = (
+                is_measured(self._view, dataset, NamedNode(version)) if version else self._view.has(dataset, KG.column)
+            )
+            self._entries[number] = (
+                IndexedDataset(number, dataset, signature, self._idf.vector(signature.features)) if seen else None
+            )
+        return self._entries[number]

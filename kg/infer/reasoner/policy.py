@@ -1,0 +1,99 @@
+"""Limits what rules may conclude, so that neither a rule nor an axiom can bend the metamodel."""
+
+from collections.abc import Hashable
+from functools import cache
+from typing import Any
+
+from pyoxigraph import Literal, NamedNode
+
+from kg.infer.engine.facts import Facts, Pattern
+from kg.infer.rejections import reconsidered, rejection_of
+from kg.infer.switches import switched
+from kg.model.delta import Delta
+from kg.rdf import iris
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import Statement
+from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
+from kg.store.graph.precedence import slot_of
+
+_BOOKKEEPING = (KG.rejected, KG.outranked, KG.inferenceOff, KG.pairwise, KG.pending, KG.lastCommit, KG.lastEvent)
+_ACCESS = (KG.catalog, KG.directory, KG.public, KG.requires, KG.inheritsFrom, KG.facetInForce, KG.missingFacet)
+_IDENTITY = (KG.current, KG.column, KG.schema, KG.attribute, KG.path, KG.checksum, KG.size, KG.domainEvidence)
+RESERVED = frozenset((*_BOOKKEEPING, *_ACCESS, *_IDENTITY))
+
+_OURS = (KG.IRI, KG.IRI.replace("#", "/"), "urn:kg:store", "urn:kg:system")
+_ALIGNING_RULES = frozenset({"subclass", "subproperty", "inverse"})
+_DECIDING_RULES = frozenset(
+    {"domains", "domain-namesake", "similarity", "similar-schema", "same-checksum"}
+    | {"join-containment", "declared-key", "version-series"}
+)
+"""These follow the switch of the measure whose evidence they read."""
+_RULES = Literal("rules")
+
+
+class CatalogPolicy:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._any_rejected = facts.exists((None, KG.rejected, None))
+        self._any_off = facts.exists((None, KG.inferenceOff, _RULES))
+
+    def allows(self, fact: Statement, rule: str) -> bool:
+        if fact[1] in RESERVED or fact[0].value.startswith(_OURS):
+            return False
+        if self._any_rejected and self._facts.match(rejection_of(fact)):
+            return False
+        is_off = self._any_off and self._facts.match((iris.owner_of(fact[0]), KG.inferenceOff, _RULES))
+        return not is_off or _is_exempt(built_in_name(rule), fact)
+
+    def exclusive_slot(self, fact: Statement) -> Hashable | None:
+        """A node has one value of a single-valued property, and one of the disjoint classes."""
+        if fact[1] == RDF.type:
+            return RDF.type if fact[2] in _disjoint_classes() else None
+        return slot_of(fact)
+
+    def reconsidered(self, delta: Delta) -> list[Pattern]:
+        """Return what a Delta newly allows or forbids, by a rejection or a switch."""
+        nodes = (node for dataset in switched(delta, "rules") for node in self._nodes_of(dataset))
+        return [*reconsidered(delta), *((node, None, None) for node in nodes)]
+
+    def _nodes_of(self, dataset: NamedNode) -> set[NamedNode]:
+        """Find a Dataset's columns, Objects and Schemas."""
+        nodes, frontier = {dataset}, [dataset]
+        while frontier:
+            node = frontier.pop()
+            near = {fact[2] for fact in self._facts.match((node, None, None))}
+            near |= {fact[0] for fact in self._facts.match((None, None, node))}
+            fresh = {other for other in near if isinstance(other, NamedNode) and iris.owner_of(other) == dataset}
+            frontier += fresh - nodes
+            nodes |= fresh
+        return nodes
+
+
+def built_in_name(rule: str) -> str:
+    """Return the name of the built-in rule that a user's file would replace."""
+    return rule.removeprefix("rules/").removesuffix(".rq")
+
+
+def _is_exempt(rule: str, fact: Statement) -> bool:
+    """PROV-O and DCAT find our data even where rules are switched off."""
+    is_alignment = rule in _ALIGNING_RULES and (fact[2] if fact[1] == RDF.type else fact[1]) in _aligned_terms()
+    return is_alignment or rule in _DECIDING_RULES
+
+
+@cache
+def _aligned_terms() -> frozenset[NamedNode]:
+    axioms = (ontology().links(axiom) for axiom in (RDFS.subClassOf, RDFS.subPropertyOf, OWL.inverseOf))
+    return frozenset(term for links in axioms for terms in links.values() for term in terms)
+
+
+@cache
+def _disjoint_classes() -> frozenset[NamedNode]:
+    said: dict[tuple[Any, NamedNode], Any] = {(t.subject, t.predicate): t.object for t in ontology().triples}
+    lists = [cell for (_, predicate), cell in said.items() if predicate == OWL.members]
+    classes = set()
+    for cell in lists:
+        rest = cell
+        while (rest, RDF.first) in said:
+            classes.add(said[rest, RDF.first])
+            rest = said[rest, RDF.rest]
+    return frozenset(classes)

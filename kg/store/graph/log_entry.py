@@ -1,0 +1,120 @@
+"""Writes what the log says of one commit into its Transaction: its number, its events and the touched entities."""
+
+from datetime import UTC, datetime
+
+from pyoxigraph import Literal, NamedNode, Quad
+
+from kg.model.caller import Caller
+from kg.model.change import Change, Edit, Event
+from kg.model.delta import Delta
+from kg.model.graphs import EVENTS, SYSTEM, graph
+from kg.rdf import iris
+from kg.rdf.terms import moment
+from kg.rdf.vocabulary import DCT, KG, RDF
+from kg.store.graph.change_events import ChangeEvents
+from kg.store.graph.commit_log import CommitLog, Touched, counter_quad, touched_key
+from kg.store.graph.records import record_edit, record_quad
+from kg.store.graph.transaction import Transaction
+
+_ADMINISTRATORS = "-"
+"""Stands where a Catalog's name would, and is no valid one."""
+_UNINDEXED = frozenset(
+    (
+        KG.similarTo,
+        KG.similarSchema,
+        KG.similarityLink,
+        KG.duplicateOf,
+        KG.joinsWith,
+        KG.joinLink,
+        KG.upstream,
+        KG.checksumMatch,
+    )
+)
+_INHERITED = (KG.facet, KG.key, KG.value, KG.partOf, KG.inheritsFrom)
+_FORGOTTEN_AT_ONCE = 200
+
+
+class LogEntry:
+    """Make it once the Change is applied and before inference, since the step that finds moves reads its events."""
+
+    def __init__(self, log: CommitLog, tx: Transaction, caller: Caller, change: Change) -> None:
+        self.number: int | None = None
+        """Set by `finish`, unless the commit changes nothing but the store's own records."""
+        self.last_event = log.last_event
+        self.events: list[Event] = []
+        self.touched: Touched = {}
+        self._log, self._tx, self._caller, self._change = log, tx, caller, change
+        self._now, self._logs = moment(datetime.now(UTC)), set[str]()
+        self._implied = ChangeEvents(change.events)
+        self._forgotten = log.forgotten
+        if tx.has_changes or change.always_logged:
+            self._emit([*change.events, *self._implied.for_writes(change, tx.changes_since())])
+        self._inference_began = tx.position
+
+    def finish(self, indexed_through: int) -> None:
+        """Add the events of inference and the counters. What the indexes hold already need be on record no longer."""
+        tx, log = self._tx, self._log
+        if not (tx.has_changes or tx.moved or self._change.always_logged):
+            return
+        self.number = log.last_commit + 1
+        self._emit(self._implied.for_inferences(tx.changes_since(self._inference_began)))
+        self.touched = self._touched(tx.changes_since())
+        edit = Edit([record_quad(touched_key(self.number), {node.value: i for node, i in self.touched.items()})])
+        for name, old, new in (
+            (KG.lastCommit, log.last_commit, self.number),
+            (KG.lastEvent, log.last_event, self.last_event),
+        ):
+            edit.extend(Edit([counter_quad(name, new)], [counter_quad(name, old)]))
+        self._forgotten = max(log.forgotten, min(indexed_through, log.last_commit, log.forgotten + _FORGOTTEN_AT_ONCE))
+        edit.extend(
+            record_edit(tx.view, dict.fromkeys(map(touched_key, range(log.forgotten + 1, self._forgotten + 1))))
+        )
+        tx.write(edit)
+
+    def mark_written(self) -> None:
+        self._tx.mark_written()
+        if self.number is not None:
+            self._log.last_commit, self._log.last_event = self.number, self.last_event
+            self._log.forgotten = self._forgotten
+
+    def _emit(self, events: list[Event]) -> None:
+        homes, number, quads = self._tx.view.catalogs(), self._log.last_commit + 1, []
+        for event in events:
+            catalog = _ADMINISTRATORS if event.detail else homes.of_event(event.subject)
+            log = SYSTEM if event.detail else graph(EVENTS, catalog)
+            # Each Catalog has its own node for the commit, so that whoever may read an event may read its time.
+            commit = iris.named("commit", catalog, number)
+            if catalog not in self._logs:
+                self._logs.add(catalog)
+                quads += [
+                    Quad(commit, RDF.type, KG.Commit, log),
+                    Quad(commit, KG.sequence, Literal(number), log),
+                    Quad(commit, DCT.created, self._now, log),
+                    Quad(commit, DCT.creator, Literal(self._caller.name), log),
+                ]
+            self.last_event += 1
+            node = iris.named("event", self.last_event)
+            quads += [Quad(node, KG.detail, Literal(event.detail), log)] if event.detail else []
+            quads += [
+                Quad(node, RDF.type, KG.Event, log),
+                Quad(node, KG.sequence, Literal(self.last_event), log),
+                Quad(node, KG.eventType, Literal(event.type), log),
+                Quad(node, KG.subject, event.subject, log),
+                Quad(node, KG.commit, commit, log),
+            ]
+        self._tx.write_exact(Edit(quads))
+        self.events += events
+
+    def _touched(self, delta: Delta) -> Touched:
+        predicates = {predicate for group in delta.by_predicate for predicate in group}
+        changed = delta.subjects_with(*predicates - _UNINDEXED) | self._tx.moved | self._change.contents.texts.keys()
+        inherited, touched = delta.subjects_with(*_INHERITED), Touched()
+        for node in changed:
+            if not iris.link_target(node):
+                # What is named inside another, as a workflow's Agent or a blank node is, may have an entry of its own.
+                for entity in filter(None, (iris.owner_of(node), iris.inner_node_of(node))):
+                    touched[entity] = touched.get(entity, False) or node in inherited
+        # A column that no Dataset has cannot be found from its owner.
+        dropped = (value for _, _, value in delta.removed_with(KG.column) if isinstance(value, NamedNode))
+        columns = {*dropped, *delta.subjects_with(KG.domain)} - {value for _, _, value in delta.added_with(KG.column)}
+        return dict.fromkeys(columns, False) | touched

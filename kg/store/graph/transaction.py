@@ -1,0 +1,142 @@
+"""A Transaction shows the graph with pending changes laid over it. Nothing in it reaches the disk by itself."""
+
+import gc
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any, cast
+
+from pyoxigraph import NamedNode, Quad
+
+from kg.backend.reading import QuadSource, ScratchStore, exists
+from kg.model.change import Change, Edit
+from kg.model.delta import Delta, combined
+from kg.model.graphs import SYSTEM, origin_in
+from kg.store.catalogs.placement import Placement
+from kg.store.catalogs.relocation import co_parent_moves
+from kg.store.catalogs.resolver import CatalogResolver, is_shared
+from kg.store.catalogs.sharing import names_in, share
+from kg.store.graph.documents import document_edit
+from kg.store.graph.precedence import GraphFor, resolve
+from kg.store.graph.read_cache import ReadCache
+from kg.store.graph.records import record_edit
+from kg.store.graph.view import GraphView
+
+
+class _Overlay:
+    """The stored quads, less `removed`, plus `added`. No stored quad is added, and only stored ones are removed."""
+
+    def __init__(self, stored: QuadSource) -> None:
+        self.stored = ReadCache(stored)
+        self.added = ScratchStore()
+        self.removed: set[Quad] = set()
+
+    def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
+        stored, removed = self.stored.match(subject, predicate, value, graph), self.removed
+        kept = (quad for quad in stored if quad not in removed) if removed else stored
+        return chain(self.added.match(subject, predicate, value, graph), kept)
+
+    def graph_names(self) -> list[NamedNode]:
+        return list(dict.fromkeys((*self.stored.graph_names(), *self.added.graph_names())))
+
+    def write(self, insert: list[Quad], delete: list[Quad]) -> None:
+        undone = {quad for quad in delete if quad in self.added}
+        self.removed.update(quad for quad in delete if quad not in undone)
+        if self.removed and (restored := self.removed.intersection(insert)):
+            self.removed -= restored
+            insert = [quad for quad in insert if quad not in restored]
+        self.added.write(insert, undone)
+
+
+class Transaction:
+    """Collects the changes of one commit. What it is laid over must not change meanwhile, since reads are cached."""
+
+    def __init__(self, stored: QuadSource) -> None:
+        self._base = stored
+        self._overlay = _Overlay(stored)
+        self._cache = ReadCache(self._overlay)
+        self._deltas: list[Delta] = []
+        self.stored = self._overlay.stored
+        """The graph as it was before."""
+        self.view = GraphView(self._cache)
+        """All graphs as they are now."""
+        self.moved: set[NamedNode] = set()
+        """The subjects of statements that went to another graph, of which no Delta tells."""
+        self.has_changes = False
+        """Whether it changes a claim, a user's graph or a Catalog, and not only the store's own records."""
+
+    @property
+    def position(self) -> int:
+        """A point in the Transaction's history, for `changes_since`."""
+        return len(self._deltas)
+
+    def changes_since(self, position: int = 0) -> Delta:
+        return combined(self._deltas[position:])
+
+    def pending(self) -> tuple[bytes, set[Quad]]:
+        """Return the quads to insert, as N-Quads, and those to delete."""
+        return self._overlay.added.dump(), self._overlay.removed
+
+    def apply(self, change: Change, graph_for: GraphFor | None = None) -> None:
+        if change.add or change.remove or change.add_quads or change.remove_quads:
+            edit, delta = resolve(self._cache, change, graph_for or CatalogResolver(self._cache).graph_for)
+            self.write_exact(edit)
+            self.has_changes |= bool(edit.insert or edit.delete)
+            self.revisit(delta)
+        if change.define or change.undefine:
+            self.write(Edit(*([Quad(*each, SYSTEM) for each in some] for some in (change.define, change.undefine))))
+            self.has_changes = True
+        if change.document:
+            self.write_exact(document_edit(self._cache, change.document, time.time_ns()))
+        if change.records:
+            self.write(record_edit(self._cache, change.records))
+        self.write(change.edit)
+
+    def apply_placed(self, change: Change, placement: Placement) -> None:
+        """Apply a Change that may bring new nodes into a Catalog, or move known ones to another."""
+        placement.amend(change)
+        self.apply(change, placement.homes.graph_for)
+        self.write(placement.relocation(self._cache))
+        self.moved |= placement.moved
+
+    def revisit(self, delta: Delta) -> None:
+        """Add a Delta to the history, so that the steps of inference look at its statements."""
+        if delta:
+            self._deltas.append(delta)
+
+    def write(self, edit: Edit) -> None:
+        """Write quads as they are, with no precedence and no Delta: records, events, and moves between graphs."""
+        if edit.insert or edit.delete:
+            delete = {quad for quad in edit.delete if exists(self._overlay, *quad)}
+            insert = [quad for quad in dict.fromkeys(edit.insert) if quad in delete or not exists(self._overlay, *quad)]
+            self.write_exact(Edit(insert, list(delete)))
+            self.moved.update(cast(NamedNode, quad.subject) for quad in delete if origin_in(quad))
+
+    def write_exact(self, edit: Edit) -> None:
+        """Like `write`, with no look-ups, for an Edit that inserts nothing present and deletes nothing absent."""
+        self._overlay.write(edit.insert, edit.delete)
+        self._cache.note(edit.insert, edit.delete)
+
+    def relocate_shared(self) -> None:
+        """Move the names that Catalogs share, and co-parent links, to the graphs that their readers may now read."""
+        if CatalogResolver(self._cache).has_catalogs:
+            delta, moved = self.changes_since(), set(self.moved)
+            self.write(share(self._cache, names_in(delta) | set(filter(is_shared, moved))))
+            self.write(co_parent_moves(self._cache, moved, delta))
+
+    def mark_written(self) -> None:
+        """Say that the pending changes are stored. `view` then reads the store, with this Transaction's cache."""
+        self._overlay.stored, self._overlay.added, self._overlay.removed = ReadCache(self._base), ScratchStore(), set()
+
+
+@contextmanager
+def batch_mode() -> Iterator[None]:
+    """Pause the cycle collector, which would walk the many tuples of a large Transaction again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

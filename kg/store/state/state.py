@@ -1,0 +1,76 @@
+"""Opens `sidecar.sqlite`, which holds all that cannot be derived from the graph, under one versioned schema."""
+
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+from kg.model.errors import StoreError
+from kg.model.settings import Settings
+from kg.store.state.contents import ContentStore
+from kg.store.state.crawl_state import CrawlState
+from kg.store.state.database import Database
+from kg.store.state.tokens import TokenStore
+from kg.store.state.usage import Usage
+
+VERSION = 2
+_NAMED = "number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE NOT NULL, entry BLOB NOT NULL"
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS identity (uuid TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS access_tokens (hash TEXT PRIMARY KEY, token BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS stamps (location TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS parts (location TEXT PRIMARY KEY, stamp TEXT NOT NULL, report BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS sketches (object TEXT PRIMARY KEY, columns BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS term_hashes (object TEXT PRIMARY KEY, columns BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS texts (object TEXT PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS unread (object TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS usage (time REAL NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL, what TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS usage_by_time ON usage (time);
+CREATE TABLE IF NOT EXISTS triggers ({_NAMED});
+CREATE TABLE IF NOT EXISTS matches (trigger INTEGER, key BLOB, PRIMARY KEY (trigger, key)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS subscribers ({_NAMED});
+PRAGMA user_version = {VERSION}"""
+LOST_REMEDY = (
+    "It holds the store's tokens, so it is never made anew. Put the file back, or `kg restore` a backup. With neither, "
+    "`kg restore STORE --graph-only --store NEW` makes a store of the graph alone, with no tokens or triggers."
+)
+
+
+class State:
+    def __init__(self, path: Path, settings: Callable[[], Settings], *, create: bool) -> None:
+        self.database = database = open_state(path, create=create)
+        try:
+            if database.value("PRAGMA user_version") != VERSION:
+                if not create:
+                    raise lost_state(path)
+                database.execute_script(SCHEMA)
+            if not database.value("SELECT uuid FROM identity"):
+                database.execute("INSERT INTO identity VALUES (?)", str(uuid.uuid4()))
+            self.identity = f"urn:uuid:{database.value('SELECT uuid FROM identity')}"
+            self.tokens = TokenStore(database)
+        except BaseException:
+            database.close()
+            raise
+        self.crawls = CrawlState(database)
+        self.contents = ContentStore(database)
+        self.usage = Usage(database, settings)
+
+    def close(self) -> None:
+        self.usage.flush()
+        self.database.close()
+
+
+def open_state(path: Path, *, create: bool = False) -> Database:
+    if not create:
+        require_state(path)
+    database = Database(path, LOST_REMEDY)
+    database.open()
+    return database
+
+
+def require_state(path: Path) -> None:
+    if not (path.is_file() and path.stat().st_size):
+        raise lost_state(path)
+
+
+def lost_state(path: Path) -> StoreError:
+    return StoreError(f"{path} is {'empty' if path.exists() else 'missing'}", LOST_REMEDY)

@@ -1,0 +1,78 @@
+"""Works out the statements that a commit would add and remove, once inference has aligned them."""
+
+from functools import cache
+from typing import NamedTuple
+
+from pyoxigraph import Literal
+
+from kg.backend.literals import canonical
+from kg.index.paths import PathIndex
+from kg.infer.measures.compliance import predict_facets
+from kg.model.change import Change, Origin
+from kg.model.delta import Delta
+from kg.model.graphs import is_stated
+from kg.rdf.terms import Statement, statement_in
+from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.transaction import Transaction
+from kg.store.graph.view import GraphView
+from kg.validate.alignment import related
+from kg.validate.graph import Fact
+
+
+class Effect(NamedTuple):
+    added: list[Fact]
+    removed: list[Fact]
+
+
+def stated_in(change: Change) -> list[Statement]:
+    return [claim.statement for claim in change.add] + [statement_in(quad) for quad in change.add_quads]
+
+
+def effect_of(view: GraphView, change: Change, tx: Transaction, paths: PathIndex) -> Effect:
+    delta = tx.changes_since()
+    added, removed = _as_parsed(stated_in(change), delta.added), dict.fromkeys(delta.removed)
+    if view.graphs is not None:
+        # A withdrawal can bring back a value that it had outranked, in a graph which the caller may only write.
+        stated, after = set(stated_in(change)), GraphView(tx.view, view.caller, view.graphs)
+        added = {statement: None for statement in added if statement in stated or after.has(*statement)}
+    added |= {fact: None for statement in added for fact in related(statement, forward=True)}
+
+    def stays(statement: Statement) -> bool:
+        return statement not in removed and any(map(is_stated, view.quads(*statement)))
+
+    doubted = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
+    gone = [fact for fact in doubted if not any(map(stays, (fact, *related(fact, forward=False))))]
+    return _with_facets_in_force(view, change, Delta(list(added), [fact for fact in gone if fact not in added]), paths)
+
+
+def _with_facets_in_force(view: GraphView, change: Change, delta: Delta, paths: PathIndex) -> Effect:
+    follows = predict_facets(view, delta, paths)
+    added = [*delta.added, *(claim.statement for claim in follows.add)]
+    if follows.add:
+        # A run that merely names a Dataset does not register it, so no Catalog's requirement refuses the run.
+        named = {value for _, predicate, value in added if predicate in (KG.input, KG.output)}
+        named -= {
+            claim.statement[0]
+            for claim in change.add
+            if claim.origin == Origin.PUSHED and claim.statement[1] == RDF.type
+        }
+        added = [fact for fact in added if fact[1] != KG.catalog or fact[0] not in named]
+    lapsed = {claim.statement for claim in follows.remove}.difference(added)
+    return Effect(list(dict.fromkeys(added)), [*delta.removed, *lapsed])
+
+
+def _as_parsed(stated: list[Statement], added: list[Statement]) -> dict[Statement, None]:
+    """Precedence has normalised some literals, which would pass "300"^^xsd:byte off as an integer."""
+    found, stored_form = dict.fromkeys(added), cache(canonical)
+    respelt = [
+        (stored, statement)
+        for statement in stated
+        if isinstance(statement[2], Literal) and statement not in found
+        if (stored := (statement[0], statement[1], stored_form(statement[2]))) in found
+    ]
+    also_stated = set(stated) if respelt else set()
+    for stored, statement in respelt:
+        if stored not in also_stated:
+            found.pop(stored, None)
+        found[statement] = None
+    return found
