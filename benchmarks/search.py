@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from kg.explore.search.upkeep import rebuild_index
 from pyoxigraph import RdfFormat
 
 import kg
@@ -82,7 +81,7 @@ def prepare(folder: StoreFolder, count: int, reindex: bool) -> None:
             store.database.bulk_load(text, RdfFormat.TURTLE, to_graph=graph("extracted", "default"))
         if new or reindex:
             started = time.process_time()
-            rebuild_index(store)
+            store.writer.rebuild(indexes=True)
             print(f"indexing {count:,} Datasets: {(time.process_time() - started) / count * 1000:.2f} ms of CPU each")
     finally:
         store.close()

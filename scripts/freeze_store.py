@@ -1,4 +1,4 @@
-"""Packs a store made from the demo, which tests/store/test_formats.py then opens in every later release.
+"""Packs a store made from the demo, which tests/admin/test_formats.py then opens in every later release.
 
 Run it once for each new format, as `python scripts/freeze_store.py /demo`. The folder must not exist.
 Its path ends up in the store's IRIs, so choose a plain one.
@@ -47,7 +47,7 @@ def main(place: Path) -> None:
     shutil.rmtree(place / "store/run")
     for diary in (place / "store/graph").glob("LOG*"):
         diary.unlink()
-    with tarfile.open(Path(__file__).parent.parent / f"tests/store/formats/{FORMAT}.tar.xz", "w:xz") as archive:
+    with tarfile.open(Path(__file__).parent.parent / f"tests/admin/formats/{FORMAT}.tar.xz", "w:xz") as archive:
         for name in ("store", "graph.nq", "token.txt"):
             archive.add(place / name, name, filter=without_owner)
     shutil.rmtree(place)

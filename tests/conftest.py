@@ -13,9 +13,11 @@ from types import SimpleNamespace
 import httpx
 import msgspec
 import pytest
+from pyoxigraph import RdfFormat, serialize
 
 import kg
 from kg.endpoint.server import ServerOptions, serving
+from kg.infer.inference import Inference
 from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import examine
 from kg.services import Services
@@ -42,9 +44,15 @@ def folder(tmp_path):
     return made
 
 
+class OpenStore(Services):
+    def write(self, insert, delete):
+        """Put quads in place as they are, with no commit."""
+        self.quads.apply(serialize(insert, format=RdfFormat.N_QUADS), delete)
+
+
 @pytest.fixture
 def store(folder):
-    opened = Services(folder)
+    opened = OpenStore(folder)
     opened.writer.catch_up()
     yield opened
     opened.close()
@@ -140,6 +148,17 @@ def eventually():
         return result
 
     return wait
+
+
+@pytest.fixture
+def with_steps(monkeypatch):
+    """Has inference run other steps, which a function makes from the usual list of names and steps."""
+    usual = Inference.steps
+
+    def patch(change, patcher=monkeypatch):
+        patcher.setattr(Inference, "steps", lambda self, rules: change(usual(self, rules)))
+
+    return patch
 
 
 @pytest.fixture

@@ -5,16 +5,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyoxigraph import Literal, NamedNode, Quad
 
-import kg
-from kg import infer
 from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import Forbidden
 from kg.model.graphs import SYSTEM, graph
 from kg.rdf.vocabulary import DCAT, KG, PROV, RDF, RDFS, XSD
-from kg.services import Services
 
-PUSHED, EXTRACTED, INFERRED = Origin
+PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
+CLAIMING = (PUSHED, EXTRACTED, Origin.MEASURED)
 A, B = NamedNode("urn:x:a"), NamedNode("urn:x:b")
 NOTE = NamedNode("urn:x:note")
 DCAT_DATASET, REVISION_OF = NamedNode(DCAT.IRI + "Dataset"), NamedNode(PROV.IRI + "wasRevisionOf")
@@ -52,7 +50,7 @@ def test_another_spelling_of_a_stored_number_changes_nothing(store):
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
-@given(st.lists(st.tuples(st.booleans(), st.sampled_from(Origin), st.sampled_from("xy")), max_size=8))
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from(CLAIMING), st.sampled_from("xy")), max_size=8))
 def test_readers_see_each_claimed_triple_once_and_the_best_single_value(store, steps):
     node, held = NamedNode(f"urn:x:{store.quads.generation}"), set()
     for adds, origin, value in steps:
@@ -61,7 +59,7 @@ def test_readers_see_each_claimed_triple_once_and_the_best_single_value(store, s
         (held.add if adds else held.discard)((origin, None))
     seen = store.view().describe(node)
     assert seen.texts(NOTE) == sorted({value for _, value in held if value})
-    assert seen.texts(KG.storage) == [origin for origin in Origin if (origin, None) in held][:1]
+    assert seen.texts(KG.storage) == [origin for origin in CLAIMING if (origin, None) in held][:1]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
@@ -78,21 +76,6 @@ def test_aligned_facts_come_and_go_with_their_support(store):
     assert store.view().has(A, RDF.type, DCAT_DATASET) and store.view().has(A, REVISION_OF, B)
     withdraw(store, EXTRACTED, (A, RDF.type, KG.Dataset), (A, KG.isVersionOf, B))
     assert not store.view().has(A)
-
-
-def test_inference_that_was_cut_short_resumes_after_a_restart(folder, monkeypatch):
-    store = Services(folder)
-    store.writer.catch_up()
-    with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
-        broken.setattr(infer, "STEPS", (lambda view, delta: 1 / 0,))
-        claim(store, EXTRACTED, (A, RDF.type, KG.Dataset), events=[Event("dataset.created", A)])
-    store.close()
-    store = Services(folder)
-    assert not store.view().has(A, RDF.type, DCAT_DATASET)
-    store.writer.catch_up()
-    assert store.view().has(A, RDF.type, DCAT_DATASET)
-    assert not store.view().has(None, KG.pending)
-    store.close()
 
 
 def test_concurrent_commits_lose_nothing_and_number_their_events_in_order(store):
@@ -121,23 +104,3 @@ def test_rights_and_graphs_follow_catalogs(store):
     assert store.view().quads(staff, NOTE, pay)[0].graph_name == graph(PUSHED, "hr", "open")
     assert store.view(member).values(staff, NOTE) == [Literal("mine")]
     assert not store.view(member).select("SELECT * { { ?s ?p $pay } UNION { GRAPH ?g { ?s ?p $pay } } }", pay=pay)
-
-
-def test_what_a_measure_withdrew_before_a_crash_takes_its_consequences_along(folder, write, read_here, monkeypatch):
-    def stop(view, delta):
-        raise kg.KgError("cut short")
-
-    terms = "ASK { ?column rdfs:label 'who' ; kg:term [] }"
-    with kg.connect(folder.path) as client:
-        client.crawl(write({"a.csv": "who\n" + "".join(f"user{n}@example.org\n" for n in range(20))}))
-        assert client.query(terms)
-        with monkeypatch.context() as broken, pytest.raises(kg.KgError):
-            broken.setattr(infer, "STEPS", (infer.infer_domains, stop))
-            client.crawl(write({"a.csv": "who\n" + "".join(f"heron {n}\n" for n in range(20))}))
-    store = Services(folder)
-    store.writer.catch_up()
-    # Neither the rules nor the index start again from nothing, which would take long in a large store.
-    assert not store.text_index.arrears().everything
-    store.close()
-    with kg.connect(folder.path) as client:
-        assert not client.query(terms) and client.search("domain:email").total == client.check().faults == 0

@@ -16,8 +16,8 @@ from kg.model.errors import BadInput, KgError, Unauthorized
 from kg.services import Services
 
 MAX_BODY = 256 << 20
-_WITHOUT_INFERENCE = ("/api/backup", "/api/export", "/health", "/metrics")
-"""These answer from the store as it lies, so that its data can always be got out."""
+_WITHOUT_INFERENCE = ("/api/backup", "/api/export")
+"""These answer an administrator from the store as it lies, so that its data can always be got out."""
 
 
 class _App(Flask):
@@ -82,7 +82,7 @@ def _admitted(route: Route, services: Services, dispatcher: Dispatcher) -> Call:
     request.environ["kg.route"] = f"{route.method} {route.path}"
     caller = auth.admit(services, route.access)
     request.environ["kg.user"] = caller.name
-    if route.path not in _WITHOUT_INFERENCE:
+    if not (caller.admin and route.path in _WITHOUT_INFERENCE):
         services.writer.catch_up_for_reading()
         with suppress(KgError):  # a faulty file is for the next crawl to report
             services.domain_files.load()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from pyoxigraph import NamedNode
@@ -11,11 +12,16 @@ from kg.rdf.terms import Statement
 _Groups = Mapping[NamedNode, list[Statement]]
 
 
+@dataclass(init=False)
 class Delta:
     """Holds the statements that came and went, and those that stay but must be looked at again.
 
     A statement is `restated` when, for example, a person pushes a Domain that was already measured.
     """
+
+    added: list[Statement]
+    removed: list[Statement]
+    restated: list[Statement]
 
     def __init__(
         self, added: Sequence[Statement] = (), removed: Sequence[Statement] = (), restated: Sequence[Statement] = ()

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from kg.explore.search.upkeep import index_faults
 from pyoxigraph import NamedNode
 
 from kg.api.catalogs import CatalogChange
@@ -44,7 +43,7 @@ def shared(store):
 def push(store, caller, text, name=""):
     prefixes = "".join(f"PREFIX {prefix}: <{iri}>\n" for prefix, iri in PREFIXES.items())
     quads = parse_document(
-        (prefixes + text).encode(), "application/trig", name=None, base=None, settings=store.settings
+        (prefixes + text).encode(), "application/trig", name=None, base=None, settings=store.settings()
     ).quads
     return store.writer.commit(caller, lambda view: pushed_change(view, quads, [], name))
 
@@ -84,14 +83,14 @@ def test_an_operation_moves_to_the_catalog_of_its_first_output(shared):
 def test_search_follows_an_operation_that_moves(shared):
     def finders(word):
         return [
-            each.name for each in (SALES, HR, REST) if find(shared.view(each), parse_search(word), 10, 0, False).total
+            each.name for each in (SALES, HR, REST) if find(shared.view(each), shared.indexes, parse_search(word), 10, 0, False).total
         ]
 
     report(shared, SYSTEM_CALLER, ["sales/orders"])
     assert (finders("nightly"), finders("scheduler")) == (["sales"], ["sales"])
     report(shared, SYSTEM_CALLER, [], ["hr/pay"])
     assert (finders("nightly"), finders("scheduler")) == (["hr"], ["hr"])
-    assert not index_faults(shared)
+    assert not shared.indexes.text.check(shared.view())
 
 
 def test_the_properties_of_a_relationship_live_with_its_source(shared):
@@ -180,7 +179,7 @@ def test_a_name_shows_only_while_a_catalog_uses_it(shared):
     assert who_sees(shared, "merger") == ["hr"]
     push(shared, SALES, f"{ORDERS} {use}", "note")
     assert who_sees(shared, '"merger"') == ["sales", "hr"]
-    commit(shared, SALES, lambda view: retraction(view, "note", None))
+    shared.writer.commit(SALES, lambda view: retraction(view, "note", None))
     assert who_sees(shared, "merger") == ["hr"]
 
 
@@ -188,9 +187,9 @@ def test_a_writer_retracts_only_their_own_documents(shared):
     colleague = Caller("colleague", reads=SALES.reads, writes=SALES.writes)
     push(shared, SALES, f'{ORDERS} dcat:keyword "kept" .', "notes.ttl")
     with pytest.raises(NotFound):
-        commit(shared, colleague, lambda view: retraction(view, "notes.ttl", None))
+        shared.writer.commit(colleague, lambda view: retraction(view, "notes.ttl", None))
     assert "kept" in seen(shared, SALES)
-    assert commit(shared, SALES, lambda view: retraction(view, "notes.ttl", None)).removed == 1
+    assert shared.writer.commit(SALES, lambda view: retraction(view, "notes.ttl", None)).removed == 1
 
 
 def test_a_write_is_attributed_to_its_user(shared):
@@ -221,8 +220,8 @@ def test_co_parents_are_as_hidden_as_every_run_that_read_them(shared):
     run = "<urn:x:run> a kg:Operation ; kg:input <s3://lake/sales/orders>, <s3://lake/sales/returns> ; kg:output"
     push(shared, SALES, f"{run} <s3://lake/sales/net> .", "own")
     assert who_sees(shared, CO_PARENTS) == ["sales"]
-    commit(shared, SALES, lambda view: retraction(view, "own", None))
-    assert who_sees(shared, CO_PARENTS) == [] and not index_faults(shared)
+    shared.writer.commit(SALES, lambda view: retraction(view, "own", None))
+    assert who_sees(shared, CO_PARENTS) == [] and not shared.indexes.text.check(shared.view())
 
 
 def test_co_parents_from_before_any_catalog_are_hidden_with_their_run(store):
@@ -238,5 +237,7 @@ def test_advice_and_events_tell_nothing_of_a_hidden_input(shared):
     push(shared, SALES, f"<urn:x:run> a kg:Operation ; kg:input {PAY} ; kg:output {ORDERS} .")
     orders, view = NamedNode(ORDERS[1:-1]), shared.view(SALES)
     assert "agency" in str(fitness(shared.view(), orders, None, None, None))
-    told = str((fitness(view, orders, None, None, None), read_events(view, None, 100, EventFilter()).results))
+    told = str(
+        (fitness(view, orders, None, None, None), read_events(view, shared.log, None, 100, EventFilter()).results)
+    )
     assert "sales/orders" in told and "agency" not in told and "lake/hr" not in told and "catalog:hr" not in told

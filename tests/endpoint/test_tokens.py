@@ -104,7 +104,9 @@ def test_an_address_beyond_loopback_needs_tokens(serve, client, monkeypatch):
 
 def test_a_visit_is_one_sign_in(store):
     token = store.state.tokens.issue(SYSTEM_CALLER, Grant(name="analyst", admin=True), frozenset()).token
-    http = create_app(store, Dispatcher(store)).test_client()
+    http = create_app(
+        store, Dispatcher(store.writer, store.log, store.state.database, store.workers, store.indexes)
+    ).test_client()
     for _ in range(3):
         http.get("/ontology", headers=bearer(token))
     assert store.state.usage.select("SELECT user, action FROM usage") == [("analyst", "sign-in")]

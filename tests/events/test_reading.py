@@ -52,14 +52,14 @@ def test_fifty_idle_followers_starve_nothing_and_all_hear_the_next_event(serve, 
 
 def test_a_cursor_outside_the_kept_log_is_an_error_and_no_gap(store, folder):
     for name in "abc":
-        announce(store, [Event("test.made", iris.named("test", name))])
+        store.writer.emit_events([Event("test.made", iris.named("test", name))])
     folder.settings.write_text("[events]\nretention_days = 1e-8\n")
     time.sleep(0.01)
-    Dispatcher(store).expire()
-    announce(store, [Event("test.made", iris.named("test", "d"))])
+    Dispatcher(store.writer, store.log, store.state.database, store.workers, store.indexes).expire()
+    store.writer.emit_events([Event("test.made", iris.named("test", "d"))])
     assert len(store.view().select("SELECT * { ?commit a kg:Commit }")) == 1
-    assert [event.seq for event in read_events(store.view(), None, 10, EventFilter())] == [4]
+    assert [event.seq for event in read_events(store.view(), store.log, None, 10, EventFilter())] == [4]
     with pytest.raises(kg.Expired, match="after 3"):
-        read_events(store.view(), 2, 10, EventFilter())
+        read_events(store.view(), store.log, 2, 10, EventFilter())
     with pytest.raises(kg.BadInput, match="beyond"):
-        read_events(store.view(), 5, 10, EventFilter())
+        read_events(store.view(), store.log, 5, 10, EventFilter())

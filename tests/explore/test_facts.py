@@ -58,8 +58,8 @@ def test_neither_evidence_nor_a_rejection_shows_what_the_caller_may_not_read(sto
     link = FactName(subject=staff.value, predicate="owl:sameAs", object=pay.value)
     store.writer.commit(SYSTEM_CALLER, lambda view: reject(view, link))
     name, member = FactName(subject=staff.value), Caller("member", reads=frozenset({"open"}))
-    assert "hr/pay" in repr(explain(store.view(), name))
-    assert [fact.explanation.evidence for fact in explain(store.view(member), name)] == [[]]
+    assert "hr/pay" in repr(explain(store.view(), store.explainer, name))
+    assert [fact.explanation.evidence for fact in explain(store.view(member), store.explainer, name)] == [[]]
 
 
 def test_all_that_measures_infer_has_a_reason_and_a_rejected_domain_takes_its_term(client, write):

@@ -26,40 +26,40 @@ def used(folder, write, read_here):
 
 
 def done(store, caller, user=None):
-    return [(each.action, each.path or each.text) for each in history_of(store.view(caller), user, None, 10).results]
+    return [(each.action, each.path or each.text) for each in history_of(store.view(caller), store.state.usage, user, None, 10).results]
 
 
 def test_one_sees_the_use_of_what_one_may_read_and_only_ones_own_history(used):
     assert done(used, READER) == [("search", "wet barley"), ("view", "a.csv"), ("sign-in", None)]
     assert done(used, OUTSIDER) == [("search", "wet barley"), ("sign-in", None)]
     assert done(used, Caller("steward", admin=True), "reader") == done(used, READER)
-    assert [(each.views, each.changes, each.users) for each in most_used(used.view(READER), None, 5).results] == [
+    assert [(each.views, each.changes, each.users) for each in most_used(used.view(READER), used.state.usage, None, 5).results] == [
         (2, 1, 3)
     ]
-    assert not most_used(used.view(OUTSIDER), None, 5).results
+    assert not most_used(used.view(OUTSIDER), used.state.usage, None, 5).results
     with pytest.raises(kg.Forbidden):
         done(used, OUTSIDER, "reader")
 
 
 def test_tracking_can_be_turned_off_and_entries_expire(used, folder):
     folder.settings.write_text("[usage]\ntrack = false\n")
-    used.usage.record(READER, "sign-in")
+    used.state.usage.record(READER, "sign-in")
     assert len(done(used, READER)) == 3
     folder.settings.write_text("[usage]\ntrack = false\nretention_days = 1e-7\n")
     time.sleep(0.02)
-    assert used.usage.select("SELECT * FROM usage") == []
+    assert used.state.database.select("SELECT * FROM usage") == []
 
 
 def test_recording_is_no_write_to_the_graph_and_reaches_the_disk_unasked(used, eventually):
-    generation = used.generation
-    used.usage.record(READER, "search", "late")
+    generation = used.quads.generation
+    used.state.usage.record(READER, "search", "late")
 
     def stored():
         with used.sidecar.transaction() as sql:
             return sql.execute("SELECT 1 FROM usage WHERE what = 'late'").fetchone()
 
     eventually(stored)
-    assert used.generation == generation
+    assert used.quads.generation == generation
 
 
 def test_pushing_a_new_dataset_is_a_creation_and_saying_more_of_it_a_change(client):

@@ -1,4 +1,5 @@
 import random
+import shutil
 import sqlite3
 
 import duckdb
@@ -9,7 +10,8 @@ from pyoxigraph import NamedNode
 import kg
 from kg.cli import kg as command_line
 from kg.explore.joins import joins_of
-from kg.infer.measures.joins import index, links
+from kg.index import joins as index
+from kg.infer.measures.joins import links
 from kg.model.caller import Caller
 from kg.rdf.vocabulary import KG
 from kg.services import Services
@@ -110,7 +112,7 @@ def test_a_small_column_is_found_in_a_far_larger_one_by_values_alone(client, wri
 
 
 def test_links_equal_those_of_a_fresh_crawl_after_any_changes(client, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(index, "_UNCROWDED", index._UNCROWDED.replace(f"OFFSET {index.CROWD}", "OFFSET 3"))
+    monkeypatch.setattr(index, "MAX_POSTINGS", 3)
     draw = random.Random(4)
     choices = [
         *CLINIC.items(),
@@ -140,13 +142,14 @@ def test_a_deleted_end_leaves_no_link_behind(client, write):
     assert not client.query("ASK { { ?c kg:joinsWith ?k } UNION { ?l a kg:JoinLink } }")
 
 
-def test_a_crash_after_the_index_is_written_loses_no_retraction(client, write, monkeypatch):
+def test_a_fault_after_the_index_is_written_loses_no_retraction(client, write, monkeypatch):
     root = write(CLINIC)
     client.crawl(root)
     (root / "wards.csv").unlink()
-    with monkeypatch.context() as broken, pytest.raises(kg.KgError):
+    with monkeypatch.context() as broken:
         broken.setattr(links, "measured_keys", lambda *_: 1 / 0)
         client.crawl(root)
+    assert len(stored(client)) == len(CLINIC_KEYS)
     client.crawl(root)
     assert len(stored(client)) == 3
 
@@ -155,14 +158,17 @@ def test_a_lost_index_is_rebuilt_and_shows_only_what_the_caller_may_read(folder,
     root = write(CLINIC)
     with kg.connect(folder.path) as client:
         client.crawl(root)
+    shutil.rmtree(folder.index)
     store = Services(folder)
-    store.sidecar.define("DROP TABLE join_stale; DROP TABLE join_tables")
+    store.writer.catch_up()
     patients = NamedNode((root / "patients.csv").as_uri())
-    assert [j.containment for j in joins_of(store.view(), patients, 9) if j.foreign_key] == [1]
-    assert joins_of(store.view(Caller("outsider")), patients, 9) == []
+    assert [j.containment for j in joins_of(store.view(), store.indexes, patients, 9) if j.foreign_key] == [1]
+    assert joins_of(store.view(Caller("outsider")), store.indexes, patients, 9) == []
     link = store.view().quads(NamedNode(f"{patients.value}#column=WardID"), KG.joinsWith)[0]
     assert (
-        links.explain(store.view(), (link.subject, link.predicate, link.object)).evidence[0].startswith("100% of the 7")
+        store.explainer.explain(store.view(), (link.subject, link.predicate, link.object))
+        .evidence[0]
+        .startswith("100% of the 7")
     )
     store.close()
 

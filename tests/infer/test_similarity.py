@@ -4,19 +4,18 @@ from pathlib import Path
 import pytest
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg import infer
 from kg.explore.similar import similar_datasets
 from kg.explore.similar_clusters import find_clusters
-from kg.infer.measures.similarity import explain_similar, link_similar
-from kg.infer.measures.similarity import search as index as index_module
+from kg.infer.measures.similarity import search as index_module
+from kg.infer.measures.similarity.step import measure_similarity
 from kg.infer.rejections import rejection_of
-from kg.model.caller import Caller
+from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Change, Claim, Origin
 from kg.model.delta import Delta
+from kg.model.errors import InferenceFailed
+from kg.model.graphs import SYSTEM
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDF, RDFS
-from kg.model.caller import SYSTEM_CALLER
-from kg.model.graphs import SYSTEM
 from kg.values import term_hashes as tokens
 from kg.values.words import stems
 
@@ -39,12 +38,13 @@ def add(store, texts, columns=()):
             own = NamedNode(f"urn:column:{name}:{column}")
             facts += [(dataset, KG.column, own), (own, RDFS.label, Literal(column))]
         change.add += [Claim(Origin.EXTRACTED, fact) for fact in facts]
-        change.tokens[version] = {"": tokens.hashed(stems(text), tokens.PER_DOCUMENT)}
+        change.contents.term_hashes[version] = {"": tokens.hashed(stems(text), tokens.PER_DOCUMENT)}
     store.writer.commit(SYSTEM_CALLER, lambda view: change, trusted=True)
 
 
-def like(view, name, limit=10):
-    return [result.path for result in similar_datasets(view, node(name), limit).results]
+def like(store, name, limit=10, caller=SYSTEM_CALLER):
+    view = store.view(caller)
+    return [result.path for result in similar_datasets(view, store.indexes, node(name), limit).results]
 
 
 def links(client, predicate="similarTo"):
@@ -95,20 +95,21 @@ def test_links_go_with_the_evidence_at_either_end(client, write, folder, fate):
 
 
 def test_documents_without_columns_are_compared_by_their_words(documents):
-    assert like(documents.view(), "a/tides") == ["b/port"]
+    assert like(documents, "a/tides") == ["b/port"]
     assert documents.view().has(node("a/tides"), KG.similarTo, node("b/port"))
 
 
 def test_a_link_is_explained_and_its_rejection_holds_both_ways_until_lifted(documents):
     view, link = documents.view(), (node("a/tides"), KG.similarTo, node("b/port"))
-    assert explain_similar(view, link).rule == "schema-and-values-cosine"
-    assert explain_similar(view, (node("a/tides"), KG.similarTo, node("a/bread"))) is None
+    assert (why := documents.explainer.explain(view, link)).rule == "similarity"
+    assert "schema-and-values-cosine" in str(why.evidence) and why.evidence[-1] == "FILTER (?score >= 0.2)"
+    assert documents.explainer.explain(view, (node("a/tides"), KG.similarTo, node("a/bread"))) is None
     rejection = [Claim(Origin.PUSHED, rejection_of(link))]
-    commit(documents, SYSTEM_CALLER, lambda view: Change(add=rejection), trusted=True)
+    documents.writer.commit(SYSTEM_CALLER, lambda view: Change(add=rejection), trusted=True)
     assert not view.has(None, KG.similarTo)
     assert not view.has(None, KG.score)
-    assert like(view, "b/port") == []
-    commit(documents, SYSTEM_CALLER, lambda view: Change(remove=rejection), trusted=True)
+    assert like(documents, "b/port") == []
+    documents.writer.commit(SYSTEM_CALLER, lambda view: Change(remove=rejection), trusted=True)
     assert view.has(*link)
 
 
@@ -116,38 +117,40 @@ def test_running_the_step_again_changes_nothing(store):
     add(store, {"a": "tide harbour", "b": "tide harbour wall"})
     view = store.view()
     assert view.has(None, KG.similarTo)
-    assert link_similar(view, Delta(added=[*view.statements(node("a")), *view.statements(node("b"))])) == Change()
+    assert (
+        measure_similarity(view, Delta([*view.statements(node("a")), *view.statements(node("b"))]), store.indexes)
+        == Change()
+    )
 
 
-def test_a_commit_cut_short_after_the_index_was_written_is_finished(store, monkeypatch):
-    def fail(view, delta):
-        link_similar(view, delta)
-        raise OSError
-
-    store.writer.catch_up()  # A new store first takes in its rules.
-    with monkeypatch.context() as patch:
-        patch.setattr(infer, "STEPS", (fail,))
-        with pytest.raises(OSError):
-            add(store, {"a": "tide harbour", "b": "tide harbour wall"})
-    store.writer.catch_up()
+def test_a_commit_that_fails_after_the_index_was_written_leaves_it_as_it_was(store, monkeypatch, with_steps):
+    with monkeypatch.context() as patch, pytest.raises(InferenceFailed):
+        with_steps(lambda steps: [*steps, ("fault", lambda *_: 1 / 0)], patch)
+        add(store, {"a": "tide harbour", "b": "tide harbour wall"})
+    assert not store.indexes.similarity.named([node("a").value])
+    add(store, {"a": "tide harbour", "b": "tide harbour wall"})
     assert store.view().has(node("a"), KG.similarTo, node("b"))
 
 
-def test_a_lost_index_is_rebuilt_and_one_ahead_of_the_graph_is_not_believed(documents):
-    documents.signatures.clear()
-    assert like(documents.view(), "a/tides") == ["b/port"]
+def test_a_rebuilt_index_finds_the_same_and_one_ahead_of_the_graph_is_not_believed(documents):
+    documents.writer.rebuild(indexes=True)
+    assert like(documents, "a/tides") == ["b/port"]
     documents.write([], documents.view().quads(node("b/port")))
-    assert like(documents.view(), "a/tides") == []
+    assert like(documents, "a/tides") == []
 
 
 def test_a_caller_sees_only_the_catalogs_that_they_may_read(store):
     for name in "ab":
-        store.database.add(Quad(iris.named("catalog", name), KG.directory, Literal(node(name).value), SYSTEM))
+        store.write([Quad(iris.named("catalog", name), KG.directory, Literal(node(name).value), SYSTEM)], [])
     add(store, {"a/1": "tide harbour", "a/2": "tide", **{f"b/{n}": "tide harbour" for n in range(250)}})
     view = store.view(Caller("reader", reads=frozenset("a")))
-    assert like(view, "a/1", 1) == ["a/2"]
+    assert like(store, "a/1", 1, view.caller) == ["a/2"]
     assert not view.has(None, KG.score)
-    assert all(member.path.startswith("a/") for each in find_clusters(view, 0.2, 9).results for member in each.members)
+    assert all(
+        member.path.startswith("a/")
+        for each in find_clusters(view, store.indexes, 0.2, 9).results
+        for member in each.members
+    )
 
 
 def test_many_datasets_with_one_schema_cost_the_same_each(store, monkeypatch):
@@ -160,8 +163,8 @@ def test_many_datasets_with_one_schema_cost_the_same_each(store, monkeypatch):
     view = store.view()
     assert max(costs) <= 50 * 10
     assert len(view.quads(None, KG.similarTo)) == len(view.quads(None, KG.score)) == 2 * 300
-    assert len(like(view, "0-0", 299)) == 299
-    assert [cluster.size for cluster in find_clusters(view, 0.4, 10).results] == [300]
+    assert len(like(store, "0-0", 299)) == 299
+    assert [cluster.size for cluster in find_clusters(view, store.indexes, 0.4, 10).results] == [300]
 
 
 def test_a_pushed_link_between_schemas_shows_from_both_ends(client, write, tmp_path, read_here):
@@ -176,5 +179,5 @@ def test_a_pushed_link_between_schemas_shows_from_both_ends(client, write, tmp_p
 def test_one_common_word_does_not_align_two_columns(store):
     add(store, {"a": "tide"}, ["port", "ship_name", "draught"])
     add(store, {"b": "tide"}, ["port", "pilot_name", "max_draught"])
-    aligned = similar_datasets(store.view(), node("a"), 1).results[0].columns
+    aligned = similar_datasets(store.view(), store.indexes, node("a"), 1).results[0].columns
     assert {each.other_column for each in aligned} == {"port", "max_draught"}

@@ -153,7 +153,7 @@ def test_a_renamed_file_is_followed_rather_than_its_backup(client, write):
 def test_a_copy_that_lay_long_beside_its_original_is_no_move(client, write, monkeypatch):
     client.crawl(write({"a.csv": BASE}))
     with monkeypatch.context() as earlier:
-        earlier.setattr("kg.store.graph.commit_log.moment", lambda now: moment(now - timedelta(days=9)))
+        earlier.setattr("kg.store.graph.log_entry.moment", lambda now: moment(now - timedelta(days=9)))
         root = write({"mirror/a.csv": BASE})
         client.crawl(root)
     (root / "a.csv").unlink()
@@ -166,7 +166,7 @@ def test_a_copy_older_than_the_event_log_is_no_move(folder, write):
         client.crawl(write({"a.csv": BASE}))
         client.crawl(root := write({"mirror/a.csv": BASE}))
     with closing(Services(folder)) as store:
-        store.log.expire(store.log.last)
+        store.writer.expire_events(store.log.last)
     (root / "a.csv").unlink()
     with kg.connect(folder.path) as client:
         client.crawl(root)

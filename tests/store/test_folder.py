@@ -5,12 +5,13 @@ import msgspec
 import pytest
 
 import kg
+from kg.store.folder import FORMAT
 from kg.model.settings import Settings
 from kg.store.folder import StoreFolder
 
 
 def test_a_store_of_a_newer_format_is_refused_untouched(folder):
-    folder.format.write_text("2\n")
+    folder.format.write_text(f"{FORMAT + 1}\n")
     before = sorted(folder.path.rglob("*"))
     with pytest.raises(kg.StoreError, match="Upgrade lake-kg"), kg.connect(folder.path) as client:
         client.query("ASK {}")

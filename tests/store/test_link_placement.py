@@ -4,7 +4,6 @@ from kg.model.change import Origin
 from kg.model.graphs import SYSTEM, graph
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDF
-from kg.store.catalogs.resolver import CatalogResolver
 
 SALES, STAFF = NamedNode("file:///lake/sales/a%20b.csv"), NamedNode("file:///lake/staff/book.xlsx#table=T")
 
@@ -19,7 +18,7 @@ def test_the_name_of_a_link_gives_both_ends():
 
 def test_a_link_between_two_catalogs_lies_whole_in_their_graph(store):
     for name in ("sales", "staff"):
-        store.database.add(Quad(iris.named("catalog", name), KG.directory, Literal(f"file:///lake/{name}"), SYSTEM))
-    link, homes = iris.link(SALES, "similar", STAFF), CatalogResolver(store.database)
+        store.write([Quad(iris.named("catalog", name), KG.directory, Literal(f"file:///lake/{name}"), SYSTEM)], [])
+    link, homes = iris.link(SALES, "similar", STAFF), store.view().catalogs()
     statements = [(SALES, KG.similarityLink, link), (link, RDF.type, KG.SimilarityLink), (link, KG.score, Literal(1))]
     assert {homes.graph_for(Origin.INFERRED, each) for each in statements} == {graph("inferred", "sales", "staff")}

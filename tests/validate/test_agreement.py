@@ -16,7 +16,7 @@ from benchmarks.w3c_shacl import fast_results, gist, outcomes
 from kg.rdf.vocabulary import PREFIXES
 from kg.validate.compiler import Shapes
 from kg.validate.effect import Effect
-from kg.validate.fallback import results_in
+from kg.validate.fallback import PyShacl, results_in
 from kg.validate.graph import Stored, facts_in
 from kg.validate.reference import from_rdflib
 from kg.validate.validator import new_results
@@ -129,7 +129,8 @@ def test_judging_a_change_finds_every_new_fault_and_no_false_one(shapes, data, a
     database = pyoxigraph.Store()
     database.extend(Quad(*fact) for fact in before)
     view = SimpleNamespace(graphs=None)
-    found = {result[:5] for result in new_results(view, compiled, Effect(new, before[:dropped]), Stored(database))}
+    effect, stored = Effect(new, before[:dropped]), Stored(SimpleNamespace(match=database.quads_for_pattern))
+    found = {result[:5] for result in new_results(view, compiled, effect, PyShacl(None, None), stored)}
     was, now = ({result[:5] for result in fast_results(compiled, state)} for state in (before, before[dropped:] + new))
     assert now - was <= found <= now
 

@@ -8,24 +8,22 @@ from kg.cli.sample_lake import write_sample_lake
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import OWL, RDF
-from kg.validate.audit import audit
-from kg.validate.sources import shapes_in_force
 from kg.validate.terms import sh
 
 
 def test_every_class_has_a_shape_but_those_that_anyone_may_use_plainly(store):
-    rules = shapes_in_force(store.view()).rules
+    rules = store.validator.shapes(store.view()).rules
     classes = {term for term, types in ontology().links(RDF.type).items() if OWL.Class in types}
     covered = {kind for rule in rules for kind in rule.classes}
     assert covered == {kind for kind in classes if not short(kind.value).startswith(("prov:", "dcat:", "skos:"))}
 
 
 def test_built_in_shapes_run_on_the_fast_engine_and_say_how_to_mend(store):
-    shapes = shapes_in_force(store.view())
+    shapes = store.validator.shapes(store.view())
     assert all(rule.parts for rule in shapes.rules)
     assert all("\n" in part.message for rule in shapes.rules for part in rule.parts if part.on_each or part.on_all)
     assert not shapes.graph.match(None, sh("deactivated"), Literal(True))
-    assert list(audit(store.view())) == []
+    assert list(store.validator.audit(store.view())) == []
 
 
 def test_crawled_metadata_conforms_to_the_served_shapes_under_stock_pyshacl(tmp_path, client, serve):

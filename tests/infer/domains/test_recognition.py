@@ -5,7 +5,7 @@ import uuid
 import pyarrow as pa
 import pytest
 
-from kg.infer.measures.domains.definitions import defined
+from kg.infer.measures.domains.definitions import domains_in
 from kg.ingest.profile.recognition import Recogniser
 from kg.ingest.profile.table import TableProfiler
 from kg.model.reading import ReadOptions
@@ -22,7 +22,7 @@ def judged(tmp_path_factory):
     folder = StoreFolder(tmp_path_factory.mktemp("store"))
     folder.create()
     store = Services(folder)
-    chooser = defined(store)
+    chooser = domains_in(store.view())
     store.close()
     recogniser = Recogniser(chooser.domains.values())
 

@@ -1,12 +1,10 @@
 """Domains in a store: how they come, spread, change and go, and what personal ones withhold."""
 
 import pytest
-from kg.infer.measures.domains.step import infer_domains
 
 import kg
-from kg import infer
-from kg.infer.measures.domains.personal import is_personal
 from kg.model.notation import iri
+from kg.rdf.vocabulary import KG
 from kg.services import Services
 
 PREFIXES = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix domain: <https://w3id.org/lake-kg/domain/> .
@@ -164,7 +162,7 @@ def test_part_readings_and_frozen_copies_count_as_personal_too(write, folder):
     assert "S-008" not in str(
         list(store.state.crawls.parts(store.state.crawls.part_fingerprints(f"{root.as_uri()}/t")))
     )
-    assert [is_personal(store.view(), iri(f"{old}&column={name}")) for name in ("badge", "n")] == [True, False]
+    assert [store.view().has(iri(f"{old}&column={name}"), KG.maximum) for name in ("badge", "n")] == [False, True]
     store.close()
 
 
@@ -192,15 +190,13 @@ def test_a_rejected_domain_stays_rejected_and_gives_the_values_back(client, writ
     assert (domain(client, "a.csv", "contact"), is_stored(client, "secret@")) == ("email", False)
 
 
-def test_the_step_says_the_same_when_it_is_run_again_after_a_crash(client, write, monkeypatch):
-    def twice(view, delta):
-        lost, change = infer_domains(view, delta), infer_domains(view, delta)
-        assert (set(lost.add), set(lost.remove)) == (set(change.add), set(change.remove))
-        return change
-
-    monkeypatch.setattr(infer, "STEPS", (twice,))
+def test_the_steps_say_the_same_when_a_commit_is_tried_again(client, write, monkeypatch, with_steps):
     client.crawl(write({"one.csv": "n,paid\n1,EUR\n"}))
-    client.crawl(write({"many.csv": "n,paid\n1,EUR\n2,USD\n"}))
+    with monkeypatch.context() as broken:
+        with_steps(lambda steps: [*steps, ("fault", lambda *_: 1 / 0)], broken)
+        client.crawl(root := write({"many.csv": "n,paid\n1,EUR\n2,USD\n"}))
+    assert domain(client, "one.csv", "paid") is None
+    client.crawl(root)
     assert domain(client, "one.csv", "paid") == "currency-code"
 
 

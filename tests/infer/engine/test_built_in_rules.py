@@ -1,6 +1,5 @@
 from pyoxigraph import NamedNode
 
-from kg import infer
 from kg.model.change import Change, Claim, Origin
 from kg.rdf.vocabulary import KG, PROV, RDFS
 
@@ -38,11 +37,11 @@ def test_a_concluded_single_value_gives_way_and_returns(lake):
     assert len(lake.store.view().values(NamedNode("urn:x:a"), RDFS.label)) == 1
 
 
-def test_what_a_measure_claims_is_not_the_engines_to_retract(lake, monkeypatch):
-    measured = Change(add=[Claim(Origin.INFERRED, fact) for fact in lake.read(":a kg:term :Wide")])
+def test_what_a_measure_claims_is_not_the_engines_to_retract(lake, monkeypatch, with_steps):
+    measured = Change(add=[Claim(Origin.MEASURED, fact) for fact in lake.read(":a kg:term :Wide")])
     lake.add(":a kg:term :Narrow . :Narrow rdfs:subClassOf :Wide")
     with monkeypatch.context() as measuring:
-        measuring.setattr(infer, "STEPS", (lambda view, delta: measured, *infer.STEPS))
+        with_steps(lambda steps: [("test", lambda view, delta: measured), *steps], measuring)
         lake.add(":a :note 1")
     lake.remove(":a kg:term :Narrow")
     lake.store.writer.rebuild()

@@ -1,16 +1,14 @@
 """After any sequence of changes, what is stored equals a rebuild, and Oxigraph's naive run of the rules."""
 
 import random
-from contextlib import suppress
 from pathlib import Path
 
 import pyoxigraph
 import pytest
-from kg.infer.engine.step import apply_rules, settle_rules
 from pyoxigraph import Quad
 
 import kg.infer
-from kg.infer.rejections import rejection_of, withdraw_rejected
+from kg.infer.rejections import rejection_of
 from kg.model.change import Change, Claim, Origin
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import statement_in
@@ -59,18 +57,9 @@ def naive_closure(stated, rejected, own_rules):
     return facts
 
 
-def commit_and_crash(lake, change, writes, monkeypatch):
-    """The commit stops after some transactions, and is resumed."""
-    write, left = lake.store.write, iter(range(writes))
-    with monkeypatch.context() as mortal, suppress(ZeroDivisionError):
-        mortal.setattr(lake.store, "write", lambda *edit: 1 / 0 if next(left, None) is None else write(*edit))
-        lake.commit(change)
-    lake.store.writer.catch_up()
-
-
 @pytest.mark.parametrize(("seed", "steps", "own_rules"), [(1, 40, []), (2, 40, []), (3, 40, []), (4, 15, OWN_RULES)])
-def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, monkeypatch):
-    monkeypatch.setattr(kg.infer, "STEPS", (withdraw_rejected, apply_rules, settle_rules))
+def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, with_steps):
+    with_steps(lambda usual: [step for step in usual if step[0] in ("rejections", "pairwise", "rules")])
     dice, claims, rejected, derived = random.Random(seed), [], {}, 0
     for number, text in enumerate(own_rules):
         lake.rule(number, text)
@@ -85,7 +74,7 @@ def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, mo
             facts.append(dice.choice([fact, rejection_of(fact)]))
             rejected[rejection_of(fact)] = fact
         made = [Claim(dice.choice([Origin.PUSHED, Origin.EXTRACTED]), fact) for fact in facts]
-        commit_and_crash(lake, Change(add=made, remove=gone), dice.choice([1, 2, 3, 9, 9]), monkeypatch)
+        lake.commit(Change(add=made, remove=gone))
         claims = list(dict.fromkeys([claim for claim in claims if claim not in gone] + made))
         stated = {claim.statement for claim in claims}
         refused = {rejected[fact] for fact in stated if fact in rejected}

@@ -1,7 +1,6 @@
 import pytest
-from kg.infer.engine.step import explain_derived
 
-from kg.infer.engine.parsing import parse_rule
+from kg.infer.reasoner.loader import parsed
 from kg.model.errors import BadInput
 
 
@@ -28,7 +27,7 @@ def problems(store):
 )
 def test_a_rule_that_could_not_be_kept_true_is_refused_with_the_reason(text, reason):
     with pytest.raises(BadInput, match=reason):
-        parse_rule("rule", text)
+        parsed("rule", text)
 
 
 def test_adding_changing_and_removing_a_file_applies_to_what_is_stored(lake):
@@ -40,7 +39,7 @@ def test_adding_changing_and_removing_a_file_applies_to_what_is_stored(lake):
     path = lake.rule("big", rule % (1, "?d :tag ?t VALUES ?t { :t :u }"))
     lake.add(":Big rdfs:subClassOf :Notable")
     assert lake.holds(":a kg:term :Big, :Notable") and lake.lacks(":b kg:term :Big")
-    why = explain_derived(lake.store.view(), lake.read(":a kg:term :Big")[0])
+    why = lake.store.explainer.explain(lake.store.view(), lake.read(":a kg:term :Big")[0])
     assert (why.rule, why.evidence[0]) == ("rules/big.rq", "<urn:x:a> <urn:x:rows> 5")
     path.unlink()
     lake.store.writer.catch_up()

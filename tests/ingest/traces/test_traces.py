@@ -7,7 +7,6 @@ import kg
 from kg.model.errors import BadInput
 from kg.services import Services
 from kg.store.folder import StoreFolder
-from kg.validate.audit import audit
 
 SEIS = "http://example.org/seis#"
 
@@ -78,7 +77,7 @@ def test_any_order_and_repetition_gives_the_same_valid_graph(traced, tmp_path, o
         assert graph(client) == graph(traced)
     store = Services(StoreFolder(tmp_path / "other"))
     try:
-        assert not list(audit(store.view()))
+        assert not list(store.validator.audit(store.view()))
     finally:
         store.close()
 

@@ -10,7 +10,6 @@ from kg.model.change import Change, Claim, Origin
 from kg.model.graphs import SYSTEM
 from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import KG, PREFIXES
-from kg.validate.audit import audit
 from kg.validate.effect import Effect
 from kg.validate.graph import Stored
 from kg.validate.sources import shapes_in_force
@@ -115,15 +114,15 @@ def test_an_old_fault_blocks_only_what_makes_it_worse(push, refused, store):
     push(':o a kg:Object ; kg:size "large" ; kg:format "a", "b" .', trusted=True)
     push(':o dct:description "a note" ; kg:rowCount 1 .')
     refused(':o kg:format "c" .')
-    assert sorted(each.path for each in audit(store.view())) == ["kg:format", "kg:size"]
+    assert sorted(each.path for each in store.validator.audit(store.view())) == ["kg:format", "kg:size"]
 
 
 def test_the_cost_follows_the_change_beside_a_hub(push, store):
     push(" ".join(f":g kg:member :d{n} . :d{n} kg:owner :team ." for n in range(1500)) + " :g a kg:Grouping .")
     view = store.view()
-    stored = Stored(store.database)
+    stored = Stored(store.view())
     change = statements(':g kg:member :new ; rdfs:label "G" . :team a kg:Agent . :new kg:owner :team .')
-    assert not list(new_results(view, shapes_in_force(view), Effect(change, []), stored))
+    assert not list(new_results(view, store.validator.shapes(view), Effect(change, []), lambda *_: [], stored))
     assert 0 < stored.reads < 200
 
 
@@ -161,7 +160,7 @@ def test_sparql_constraints_see_the_whole_store_in_a_worker_that_can_be_stopped(
     assert "<urn:x:a>  shares its id with urn:x:old" in refused(":part :id 1 .").cause
     push(":part :id 1 .", trusted=True)
     push(':a rdfs:label "a note" .')
-    assert [each.focus for each in audit(store.view())] == ["<urn:x:a>"]
+    assert [each.focus for each in store.validator.audit(store.view())] == ["<urn:x:a>"]
     own_shapes(shape % "$this")
     with pytest.raises(kg.StoreError, match=r"shapes/ours\.ttl"):
         push(":b a :A .")
@@ -211,7 +210,7 @@ from kg.store.folder import StoreFolder
 from kg.model.caller import SYSTEM_CALLER
 from kg.services import Services
 quads = list(parse(sys.argv[2], RdfFormat.TRIG))
-assert commit(Services(StoreFolder(sys.argv[1])), SYSTEM_CALLER, lambda view: Change(add_quads=quads)).added
+assert Services(StoreFolder(sys.argv[1])).writer.commit(SYSTEM_CALLER, lambda view: Change(add_quads=quads)).added
 assert "rdflib" not in sys.modules"""
     text = ':g { :r a kg:Operation ; kg:cpuTime 1.5 ; prov:endedAtTime "2030-01-01T10:00:00Z"^^xsd:dateTime }'
     subprocess.run([sys.executable, "-c", program, folder.path, HEAD + text], check=True)

@@ -77,7 +77,7 @@ def test_the_dcat_export_lists_each_dataset_with_its_distribution(client, root):
 
 
 def test_check_finds_indexes_that_disagree_with_the_graph_and_rebuilds_them(client, root, folder):
-    with closing(sqlite3.connect(folder.sidecar)) as sql, sql:
+    with closing(sqlite3.connect(folder.index / "index.sqlite")) as sql, sql:
         sql.execute("DELETE FROM join_tables")
         sql.execute("UPDATE signatures SET version = 'stale'")
     faults = client.check().results

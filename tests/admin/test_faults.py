@@ -37,7 +37,9 @@ def outline(client):
     """How often each property is used, and each event has happened."""
     client.export(output := io.BytesIO())
     lines = [line.split(" ") for line in output.getvalue().decode().splitlines()]
-    uses = Counter(words[1] for words in lines if words[-2].endswith((":extracted>", ":pushed>", ":inferred>")))
+    uses = Counter(
+        words[1] for words in lines if words[-2].endswith((":extracted>", ":pushed>", ":inferred>", ":measured>"))
+    )
     return uses + Counter(words[2] for words in lines if words[1].endswith("#eventType>"))
 
 
@@ -63,9 +65,10 @@ def kill(folder, lake, work, function):
 @pytest.mark.parametrize(
     "function",
     [
-        "kg.store.graph.commit_log:Journal.write",
-        "kg.infer.measures.joins.index:JoinIndex.update",
-        "kg.store.graph.commit_log:Journal.finish",
+        "kg.index.joins:JoinIndex.replace",
+        "kg.store.graph.log_entry:LogEntry.finish",
+        "kg.store.graph.log_entry:LogEntry.mark_written",
+        "kg.index.indexes:Indexes.commit",
     ],
 )
 def test_a_killed_crawl_ends_as_an_undisturbed_one_does(folder, lake, tmp_path, function):
@@ -85,9 +88,9 @@ def test_a_killed_crawl_ends_as_an_undisturbed_one_does(folder, lake, tmp_path, 
 @pytest.mark.parametrize(
     ("work", "function", "pushed"),
     [
-        ("push", "kg.store.graph.commit_log:Journal.write", ["customers.csv"]),
-        ("search", "kg.index.text.index:TextIndex.stage", []),
-        ("rebuild", "kg.index.similarity:Signatures.clear", []),
+        ("push", "kg.store.graph.log_entry:LogEntry.mark_written", ["customers.csv"]),
+        ("search", "kg.index.text.index:TextIndex.update", []),
+        ("rebuild", "kg.index.similarity:SimilarityIndex._clear", []),
     ],
 )
 def test_the_indexes_catch_up_after_a_kill(folder, lake, work, function, pushed):

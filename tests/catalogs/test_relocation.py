@@ -4,8 +4,10 @@ import kg
 from kg.api.catalogs import CatalogChange
 from kg.ingest.catalogs.defining import create_catalog
 from kg.model.caller import SYSTEM_CALLER
+from kg.rdf import iris
+from kg.rdf.vocabulary import RDF
 from kg.services import Services
-from kg.store.catalogs import relocation as rehoming
+from kg.store.catalogs import relocation
 
 PEOPLE = "id,email\n" + "".join(f"{n},p{n}@example.org\n" for n in range(40))
 ALL = "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER (STRSTARTS(STR(?g), 'urn:kg:graph:')) }"
@@ -57,20 +59,26 @@ def test_a_move_that_is_cut_short_is_finished_when_the_store_opens(folder, root,
         fill(client, root)
     store, writes = Services(folder), iter(range(8))
     store.writer.catch_up()
-    write = store.write
+    apply = store.quads.apply
 
     def failing(insert, delete):
-        if any(quad.graph_name.value.startswith("urn:kg:graph:") for quad in delete) and next(writes) == 3:
+        if any(quad.graph_name.value.startswith("urn:kg:graph:") for quad in delete) and next(writes) == 1:
             raise OSError("power cut")
-        write(insert, delete)
+        apply(insert, delete)
 
-    monkeypatch.setattr(rehoming, "BATCH", 5)
-    monkeypatch.setattr(store, "write", failing)
+    monkeypatch.setattr(relocation, "BATCH", 5)
+    monkeypatch.setattr(store.quads, "apply", failing)
     with pytest.raises(OSError, match="power cut"):
         create_catalog(store.writer, store.state.tokens, SYSTEM_CALLER, "hr", CatalogChange([str(root / "hr")]))
     assert any("zanzibar" in str(quad) and ":default:" in str(quad.graph_name) for quad in store.view().quads(None))
+    graphs = {
+        (quad.subject, quad.graph_name) for quad in store.view().quads(None, RDF.type) if ":extracted" in str(quad)
+    }
+    homes = {(iris.owner_of(subject), graph) for subject, graph in graphs}
+    assert len(homes) == len(dict(homes)), "no Dataset is half moved"
     store.close()
     with kg.connect(folder.path) as client:
+        client.catalogs()
         assert homes_of(quads(client), "zanzibar") == {"hr", "default+hr"}
         assert client.check().faults == 0
 
