@@ -37,9 +37,9 @@ class Crawling(Connection):
         return summary
 
     def _crawl_each(self, files: list[Path]) -> dict[Path, Exception]:
-        from kg.ingest.crawl.several import crawl_each
+        from kg.ingest.crawl.crawler import crawl_files
 
-        faults = crawl_each(files, _Destination(self._link))
+        faults = crawl_files(files, _Destination(self._link))
         if len(faults) < len(files):
             self._link.send(Request("POST", "/internal/index"))
         return faults
@@ -56,12 +56,12 @@ class Crawling(Connection):
 
         Yields the summary of each root's first crawl, which `progress` follows, and then of each that has news.
         """
-        from kg.ingest.crawl.crawler import Workers
+        from kg.ingest.crawl.crawler import PoolOptions
         from kg.ingest.crawl.watching import watch
 
         if not roots:
             raise BadInput("There is nothing to watch.", "Name at least one root.")
-        with closing(watch(roots, _Destination(self._link), Workers(jobs, cluster), progress, stop)) as summaries:
+        with closing(watch(roots, _Destination(self._link), PoolOptions(jobs, cluster), progress, stop)) as summaries:
             for summary in summaries:
                 self._link.send(Request("POST", "/internal/index"))
                 yield summary

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from kg.cli.sample_lake import write_sample_lake
-from kg.ingest.wrappers.choice import read_file
+from kg.ingest.wrappers.dispatch import read_file
 from kg.ingest.wrappers.source import Source
 from kg.model.reading import ReadOptions
 from kg.model.settings import AREAS

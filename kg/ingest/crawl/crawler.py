@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState, FileReport
@@ -17,13 +18,13 @@ from kg.ingest.crawl.listing import Listing, list_root
 from kg.ingest.crawl.partitions import enclosing_dataset
 from kg.ingest.crawl.plan import Plan, make_plan
 from kg.ingest.crawl.pool import WorkerPool
-from kg.ingest.crawl.rules import Rules
-from kg.ingest.crawl.storage import Entry, Storage, cause_of, open_storage, storage_url
+from kg.ingest.crawl.rules import PathRules
+from kg.ingest.crawl.storage import FileInfo, Storage, cause_of, open_storage, storage_url
 from kg.ingest.crawl.table_folders import bytes_under, table_at
 from kg.ingest.crawl.task import Task
-from kg.ingest.wrappers.choice import wrapper_faults, wrapper_names
-from kg.ingest.wrappers.extras import install_command
-from kg.model.errors import BadInput, Forbidden, NotFound, Unavailable
+from kg.ingest.wrappers.dispatch import wrapper_faults, wrapper_names
+from kg.ingest.wrappers.plugins import install_command
+from kg.model.errors import BadInput, Forbidden, KgError, NotFound, StoreError, Unavailable
 from kg.model.reading import Reading
 from kg.rdf.locations import decoded, holds, normalise, relative_path
 
@@ -42,7 +43,7 @@ class Pool(Protocol):
 
 
 @dataclass(frozen=True)
-class Workers:
+class PoolOptions:
     """Where files are read."""
 
     jobs: int | None = None
@@ -70,7 +71,7 @@ def crawl(
     progress: Callable[[int, int], None] | None = None,
 ) -> CrawlSummary:
     """Bring the destination up to date with a root. `progress` gets the files read and those to read."""
-    return Crawl(root, destination, Workers(jobs, cluster), progress).run()
+    return Crawl(root, destination, PoolOptions(jobs, cluster), progress).run()
 
 
 class Crawl:
@@ -80,7 +81,7 @@ class Crawl:
         self,
         root: str | os.PathLike[str],
         destination: Destination,
-        workers: Workers,
+        pool_options: PoolOptions,
         progress: Callable[[int, int], None] | None = None,
         quiet: float = 0,
     ) -> None:
@@ -88,7 +89,7 @@ class Crawl:
         self.growing: set[str] = set()
         self._root = os.fspath(root)
         self._destination = destination
-        self._workers = workers
+        self._pool_options = pool_options
         self._progress = progress
         self._quiet = quiet
         self._started = time.monotonic()
@@ -110,7 +111,7 @@ class Crawl:
         for scope in scopes:
             state = self._destination.crawl_state(scope)
             state.base = min(state.base, root, key=len)
-            rules = Rules(state.settings, state.base, wrapper_names())
+            rules = PathRules(state.settings, state.base, wrapper_names())
             try:
                 entry = storage.entry(scope)
             except (FileNotFoundError, NotADirectoryError):
@@ -136,7 +137,7 @@ class Crawl:
         dataset = _enclosing_table(scope.location, storage, state) or enclosing_dataset(scope, state.base)
         if dataset != scope.location:
             scope, state = storage.entry(dataset), self._destination.crawl_state(dataset)
-        rules = Rules(state.settings, state.base, wrapper_names())
+        rules = PathRules(state.settings, state.base, wrapper_names())
         listing = list_root(scope, storage, rules)
         if listing.files or listing.tables:
             self._read(scope.location, self._plan(scope.location, listing, storage, state, rules), state)
@@ -152,10 +153,10 @@ class Crawl:
             state = self._destination.crawl_state(database.server)
             tables = DatabaseCrawl(database, state)
             self._post(database.server, tables.plan, tables, state)
-        if self._workers.cluster:
+        if self._pool_options.cluster:
             self._summary.warnings.append(f"{database.location} was read here; a cluster reads only files")
 
-    def _plan(self, scope: str, listing: Listing, storage: Storage, state: CrawlState, rules: Rules) -> Plan:
+    def _plan(self, scope: str, listing: Listing, storage: Storage, state: CrawlState, rules: PathRules) -> Plan:
         self._summary.warnings += listing.warnings
         if self._quiet and storage.local_path(scope):
             listing.growing = _growing(listing, storage, self._quiet)
@@ -167,7 +168,7 @@ class Crawl:
         return plan
 
     def _read(self, root: str, plan: Plan, state: CrawlState) -> None:
-        with self._workers.pool(root, storage_url(self._root), plan.tasks, state) as pool:
+        with self._pool_options.pool(root, storage_url(self._root), plan.tasks, state) as pool:
             self._post(root, plan, pool, state)
         if plan.tasks:
             self._summary.warnings += wrapper_faults()
@@ -219,7 +220,7 @@ def _enclosing_table(root: str, storage: Storage, state: CrawlState) -> str | No
     return None
 
 
-def _reach(storage: Storage, state: CrawlState, summary: CrawlSummary) -> Entry | None:
+def _reach(storage: Storage, state: CrawlState, summary: CrawlSummary) -> FileInfo | None:
     """The root, or `None` if one that was crawled before is out of reach."""
     try:
         return storage.entry(summary.root)
@@ -270,3 +271,48 @@ def _knows(state: CrawlState, root: str) -> bool:
 
 def _shown(location: str) -> str:
     return decoded(location.removeprefix("file://"))
+
+
+class _Planner(Crawl):
+    """A crawl that stops short of reading."""
+
+    planned: tuple[str, Plan, CrawlState] | None = None
+
+    def _read(self, root: str, plan: Plan, state: CrawlState) -> None:
+        self.planned = root, plan, state
+
+
+def crawl_files(files: Iterable[Path], destination: Destination) -> dict[Path, Exception]:
+    """As a crawl of each file would. It gives the cause for each that could not be crawled."""
+    faults: dict[Path, Exception] = {}
+    plans: dict[str, Plan] = {}
+    for file in files:
+        if any(normalise(each) in plans for each in (file, *file.parents)):
+            continue
+        try:
+            (planner := _Planner(file, destination, PoolOptions())).run()
+        except StoreError:
+            raise
+        except (KgError, OSError) as error:
+            faults[file] = error
+            continue
+        if planner.planned:
+            root, plan, state = planner.planned
+            if root != normalise(file):  # a part brings its whole folder
+                plans = {known: each for known, each in plans.items() if not holds(root, known)}
+            plans[root] = plan
+    if not plans:
+        return faults
+    whole = Plan()
+    for plan in plans.values():
+        whole.extend(plan)
+    # No root is named, or the files' folder would be taken for one that was crawled.
+    batcher = Batcher("", whole, destination.post_batch)
+    with PoolOptions().pool(root, storage_url(str(file)), whole.tasks, state) as pool:
+        batcher.begin()
+        for answer in pool.reports():
+            if answer:
+                batcher.add(*answer)
+            batcher.flush_if_due()
+        batcher.flush()
+    return faults

@@ -10,12 +10,12 @@ import msgspec
 
 from kg.api.crawling import CrawlState, FileReport
 from kg.ingest.crawl.addresses import without_secrets
-from kg.ingest.crawl.plan import Plan, stamp_of
-from kg.ingest.crawl.rules import Rules
-from kg.ingest.crawl.storage import Entry
+from kg.ingest.crawl.plan import Plan, fingerprint_of
+from kg.ingest.crawl.rules import PathRules
+from kg.ingest.crawl.storage import FileInfo
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 from kg.ingest.profile.recognition import recogniser_for
-from kg.ingest.wrappers.choice import wrapper_names
+from kg.ingest.wrappers.dispatch import wrapper_names
 from kg.model.errors import BadInput, Unavailable, Unreadable
 from kg.model.reading import Reading, Table
 from kg.rdf.locations import name_of
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _FORMAT = "postgresql"
 _WHOLE = "database "
-"""Starts the stamp of a database, which tells the database `shop.old` from a part of `shop`."""
+"""Starts the fingerprint of a database, which tells the database `shop.old` from a part of `shop`."""
 
 
 @contextmanager
@@ -49,7 +49,7 @@ class DatabaseCrawl:
     def __init__(self, database: "Database", state: CrawlState) -> None:
         self._database = database
         self._state = state
-        self._rules = Rules(state.settings, database.server, wrapper_names())
+        self._rules = PathRules(state.settings, database.server, wrapper_names())
         self.plan = Plan()
         whole, moment = database.location, database.moment()
         listed = [each for each in database.relations() if not self._rules.ignores(each.location, folder=False)]
@@ -60,7 +60,9 @@ class DatabaseCrawl:
                 field.references = sorted({key for key in field.references if key[0] in self._relations})
             reads_rows = self._rules.for_dataset(relation.location, within=whole)[1].statistics
             self._expect(relation.location, "", relation.fields, reads_rows and moment)
-        others = tuple(f"{at}." for at, stamp in state.datasets.items() if stamp.startswith(_WHOLE) and at > whole)
+        others = tuple(
+            f"{at}." for at, fingerprint in state.datasets.items() if fingerprint.startswith(_WHOLE) and at > whole
+        )
         self.plan.gone = sorted(
             location
             for location in state.datasets.keys() - self._relations.keys()
@@ -78,12 +80,14 @@ class DatabaseCrawl:
 
     def _expect(self, location: str, mark: str, *facts: object) -> None:
         placement, options = self._rules.for_dataset(location, within=self._database.location)
-        stamp = mark + stamp_of(placement, options, *facts)
-        if stamp == self._state.datasets.get(location):
+        fingerprint = mark + fingerprint_of(placement, options, *facts)
+        if fingerprint == self._state.datasets.get(location):
             self.plan.unchanged.append(location)
             return
         rulings = self._state.rulings.get(location, [])
-        self.plan.tasks.append(Task(Entry(location, name_of(location), "file"), stamp, options, rulings=rulings))
+        self.plan.tasks.append(
+            Task(FileInfo(location, name_of(location), "file"), fingerprint, options, rulings=rulings)
+        )
         self.plan.placements[location] = placement, options
 
     def _whole(self, task: Task) -> FileReport:
@@ -112,5 +116,5 @@ def _report(task: Task, content: object, reading: Reading) -> FileReport:
     checksum = f"sha256:{hashlib.sha256(msgspec.msgpack.encode(content)).hexdigest()}"
     now = datetime.now(UTC)
     return FileReport(
-        location=task.file.location, stamp=task.stamp, size=0, modified=now, checksum=checksum, reading=reading
+        location=task.file.location, stamp=task.fingerprint, size=0, modified=now, checksum=checksum, reading=reading
     )

@@ -6,8 +6,8 @@ from collections.abc import Container
 
 from msgspec import Struct
 
-from kg.ingest.crawl.rules import Rules
-from kg.ingest.crawl.storage import LOG_SUFFIX, Entry, Storage, cause_of, log_of
+from kg.ingest.crawl.rules import PathRules
+from kg.ingest.crawl.storage import LOG_SUFFIX, FileInfo, Storage, cause_of, log_of
 from kg.ingest.crawl.table_folders import table_at
 from kg.rdf.locations import holds, normalise, relative_path
 
@@ -30,9 +30,9 @@ STORE_FILES = frozenset({"kg.toml", "FORMAT"})
 class Listing(Struct):
     """What lies under a root."""
 
-    files: dict[str, list[Entry]] = {}
+    files: dict[str, list[FileInfo]] = {}
     """The files directly in each folder that has any, by name."""
-    tables: list[Entry] = []
+    tables: list[FileInfo] = []
     """Folders that are Delta Lake or Iceberg tables. Nothing in them is listed."""
     growing: set[str] = set()
     """Those of the files that are still being written."""
@@ -40,13 +40,13 @@ class Listing(Struct):
     """Folders of which nothing is known, since they could not be listed."""
     passed_over: list[str] = []
     """Hidden and housekeeping names. They exist, and are in the catalog if they were crawled as roots."""
-    logs: dict[str, Entry] = {}
+    logs: dict[str, FileInfo] = {}
     """By the location of a database, the write-ahead log that holds its latest changes."""
     broken_links: list[str] = []
     warnings: list[str] = []
 
 
-def list_root(root: Entry, storage: Storage, rules: Rules, *, behind_link: bool = False) -> Listing:
+def list_root(root: FileInfo, storage: Storage, rules: PathRules, *, behind_link: bool = False) -> Listing:
     return _Walk(storage, rules).run(root, behind_link)
 
 
@@ -65,7 +65,7 @@ def is_hidden(name: str) -> bool:
 class _Walk:
     """Breadth first and by name, so that of two links to one target the same one is kept each time."""
 
-    def __init__(self, storage: Storage, rules: Rules) -> None:
+    def __init__(self, storage: Storage, rules: PathRules) -> None:
         self._storage = storage
         self._rules = rules
         self._listing = Listing()
@@ -73,7 +73,7 @@ class _Walk:
         """Folders to list, and whether a link led to each."""
         self._targets: set[str] = set()
 
-    def run(self, root: Entry, behind_link: bool) -> Listing:
+    def run(self, root: FileInfo, behind_link: bool) -> Listing:
         if self._rules.ignores(root.location, folder=root.kind == "folder"):
             self._warn(root.location, "is covered by crawl.ignore in kg.toml")
         else:
@@ -107,7 +107,7 @@ class _Walk:
                 if name + LOG_SUFFIX in entries and (log := log_of(entry.location, self._storage)):
                     self._listing.logs[entry.location] = log
 
-    def _take(self, entry: Entry, folder: str, behind_link: bool) -> None:
+    def _take(self, entry: FileInfo, folder: str, behind_link: bool) -> None:
         if entry.kind == "broken":
             self._listing.broken_links.append(entry.location)
             self._warn(entry.location, "is a link that leads nowhere; skipped")
@@ -121,7 +121,7 @@ class _Walk:
             else:
                 self._listing.files.setdefault(folder, []).append(entry)
 
-    def _claim_target(self, entry: Entry) -> bool:
+    def _claim_target(self, entry: FileInfo) -> bool:
         """Whether this path is the one by which its target is catalogued."""
         target, base = normalise(entry.location), self._rules.base
         if target in self._targets or (holds(base, target) and self._is_walked(target, entry.kind == "folder")):

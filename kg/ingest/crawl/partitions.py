@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from kg.api.crawling import Partition
-from kg.ingest.crawl.storage import Entry
+from kg.ingest.crawl.storage import FileInfo
 from kg.rdf.locations import name_of
 
 _KEY_FOLDER = re.compile(r"(\w[\w .%-]*)(?<! )=(.*)", re.DOTALL)
@@ -29,7 +29,7 @@ _ONE_TABLE = frozenset(
 
 class PartitionedFolder(Struct):
     location: str
-    parts: list[Entry]
+    parts: list[FileInfo]
 
     def partitions(self) -> list[Partition]:
         folders: dict[str, list[str]] = defaultdict(list)
@@ -43,11 +43,11 @@ class PartitionedFolder(Struct):
         return [(unquote(key), None if value == _NULL_PARTITION else unquote(value)) for key, value in pairs]
 
 
-def group_parts(files: dict[str, list[Entry]], root: str) -> tuple[list[Entry], list[PartitionedFolder]]:
+def group_parts(files: dict[str, list[FileInfo]], root: str) -> tuple[list[FileInfo], list[PartitionedFolder]]:
     """Divide the files under a root into Datasets of their own and partitioned folders."""
     if [entry.location for entries in files.values() for entry in entries[:1]] == [root]:
         return files[_parent(root)], []
-    candidates: dict[str, list[Entry]] = defaultdict(list)
+    candidates: dict[str, list[FileInfo]] = defaultdict(list)
     for folder, entries in files.items():
         candidates[_above_keys(folder, root)] += _candidates(entries, keyed=_is_key_folder(folder))
     folders = [PartitionedFolder(folder, _of_main_format(parts)) for folder, parts in candidates.items() if parts]
@@ -55,7 +55,7 @@ def group_parts(files: dict[str, list[Entry]], root: str) -> tuple[list[Entry], 
     return [entry for entries in files.values() for entry in entries if entry.location not in taken], folders
 
 
-def enclosing_dataset(root: Entry, base: str) -> str:
+def enclosing_dataset(root: FileInfo, base: str) -> str:
     """The partitioned folder within the base that a root is a piece of, or else the root itself."""
     if root.kind == "folder":
         return _above_keys(root.location, base)
@@ -71,7 +71,7 @@ def _suffix(name: str) -> str:
     return suffixes[-1] if suffixes and not re.fullmatch(r"c?\d+", suffixes[-1]) else ""
 
 
-def _candidates(entries: list[Entry], *, keyed: bool) -> list[Entry]:
+def _candidates(entries: list[FileInfo], *, keyed: bool) -> list[FileInfo]:
     named = _tables(entry for entry in entries if _PART_FILE.fullmatch(entry.name))
     if keyed:
         return named or _tables(entries)
@@ -79,11 +79,11 @@ def _candidates(entries: list[Entry], *, keyed: bool) -> list[Entry]:
     return [] if len(named) == 1 and len(_tables(entries)) > 2 else named
 
 
-def _tables(entries: Iterable[Entry]) -> list[Entry]:
+def _tables(entries: Iterable[FileInfo]) -> list[FileInfo]:
     return [entry for entry in entries if _suffix(entry.name) in _ONE_TABLE and not _NOTE.fullmatch(entry.name)]
 
 
-def _of_main_format(parts: list[Entry]) -> list[Entry]:
+def _of_main_format(parts: list[FileInfo]) -> list[FileInfo]:
     """Leave out files in another format than most, unless their names say that they are parts."""
     main = Counter(_suffix(part.name) for part in parts).most_common(1)[0][0]
     return [part for part in parts if _PART_FILE.fullmatch(part.name) or _suffix(part.name) in (main, "")]

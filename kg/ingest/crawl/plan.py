@@ -9,9 +9,9 @@ from msgspec import Struct
 from kg.api.crawling import CrawlState, FolderDataset, Placement
 from kg.ingest.crawl.listing import Listing
 from kg.ingest.crawl.partitions import PartitionedFolder, group_parts
-from kg.ingest.crawl.rules import Rules
+from kg.ingest.crawl.rules import PathRules
 from kg.ingest.crawl.task import Task
-from kg.ingest.wrappers.extras import unmarked
+from kg.ingest.wrappers.plugins import without_needs
 from kg.model.reading import ReadOptions
 from kg.rdf.locations import holds
 
@@ -35,9 +35,9 @@ class Plan(Struct):
         self.unchanged += other.unchanged
 
 
-def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrappers: Collection[str]) -> Plan:
-    plan, stamps = Plan(), unmarked(state.datasets)
-    readers = stamp_of(sorted(wrappers))
+def make_plan(root: str, listing: Listing, state: CrawlState, rules: PathRules, wrappers: Collection[str]) -> Plan:
+    plan, fingerprints = Plan(), without_needs(state.datasets)
+    readers = fingerprint_of(sorted(wrappers))
     files, folders = group_parts(listing.files, root)
     files = [*files, *listing.tables]
     for file in files:
@@ -46,11 +46,11 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
         placement, options = rules.for_dataset(file.location, folder=file.is_table)
         log = listing.logs.get(file.location)
         version = f"{file.version} {log.size} {log.version}" if log else file.version
-        stamp = stamp_of(file.size, version, options, placement, readers)
-        if stamp == stamps.get(file.location):
+        fingerprint = fingerprint_of(file.size, version, options, placement, readers)
+        if fingerprint == fingerprints.get(file.location):
             plan.unchanged.append(file.location)
         else:
-            plan.tasks.append(Task(file, stamp, options, rulings=state.rulings.get(file.location, [])))
+            plan.tasks.append(Task(file, fingerprint, options, rulings=state.rulings.get(file.location, [])))
             plan.placements[file.location] = placement, options
 
     unlisted = set(listing.unlisted) | _links_to_lost_folders(listing, state)
@@ -60,8 +60,8 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
         rewritten = any(part.location in listing.growing and part.location in state.parts for part in folder.parts)
         if rewritten or (folder.location in partly_seen and _has_unlisted_parts(folder, unlisted, state)):
             plan.unchanged.append(folder.location)
-        elif settled := [part for part in folder.parts if part.location not in listing.growing]:
-            folder.parts = settled
+        elif complete := [part for part in folder.parts if part.location not in listing.growing]:
+            folder.parts = complete
             _plan_folder(plan, folder, state, rules, readers)
 
     present = {file.location for file in files} | {folder.location for folder in folders}
@@ -74,20 +74,20 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: Rules, wrap
     return plan
 
 
-def _plan_folder(plan: Plan, folder: PartitionedFolder, state: CrawlState, rules: Rules, readers: str) -> None:
+def _plan_folder(plan: Plan, folder: PartitionedFolder, state: CrawlState, rules: PathRules, readers: str) -> None:
     tasks, rulings = [], state.rulings.get(folder.location, [])
     for part in folder.parts:
         options = rules.for_part(part.location, folder.location)
-        tasks.append(Task(part, stamp_of(part.size, part.version, options, readers), options, rulings=rulings))
+        tasks.append(Task(part, fingerprint_of(part.size, part.version, options, readers), options, rulings=rulings))
     placement, _ = rules.for_dataset(folder.location, folder=True)
-    stamp = stamp_of(placement, [(task.file.location, task.stamp) for task in tasks])
-    if stamp == state.datasets.get(folder.location):
+    fingerprint = fingerprint_of(placement, [(task.file.location, task.fingerprint) for task in tasks])
+    if fingerprint == state.datasets.get(folder.location):
         plan.unchanged.append(folder.location)
         return
-    plan.tasks += [task for task in tasks if task.stamp != state.parts.get(task.file.location)]
+    plan.tasks += [task for task in tasks if task.fingerprint != state.parts.get(task.file.location)]
     statistics = all(task.options.statistics for task in tasks)
     values = all(task.options.values for task in tasks)
-    plan.folders.append(FolderDataset(placement, folder.location, stamp, folder.partitions(), statistics, values))
+    plan.folders.append(FolderDataset(placement, folder.location, fingerprint, folder.partitions(), statistics, values))
 
 
 def _has_unlisted_parts(folder: PartitionedFolder, unlisted: set[str], state: CrawlState) -> bool:
@@ -109,5 +109,5 @@ def _ancestry(location: str) -> Iterable[str]:
         location = location.rpartition("/")[0]
 
 
-def stamp_of(*facts: object) -> str:
+def fingerprint_of(*facts: object) -> str:
     return blake2b(msgspec.msgpack.encode(facts), digest_size=12).hexdigest()

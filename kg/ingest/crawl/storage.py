@@ -1,24 +1,35 @@
 """The file system under a root, addressed by normalised locations."""
 
+import io
 import os
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import BinaryIO, Literal, Protocol
+from typing import Any, BinaryIO, Literal, Protocol, TypeVar, cast
 from urllib.parse import unquote_to_bytes
 
 from msgspec import Struct
 
-from kg.rdf.locations import child, name_of, normalise
+from kg.ingest.crawl.addresses import without_secrets
+from kg.model.errors import BadInput
+from kg.rdf.locations import child, decoded, name_of, normalise
 
 LOG_SUFFIX = "-wal"
 
 _LOCAL = "file://"
 _LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+_TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "modify", "created")
+_VERSION_KEYS = ("ETag", "etag", "generation", "md5Hash", "CRC")
+_PAUSES = (0.2, 1.0)
+"""Seconds before each new attempt after a lost connection. The S3 client has its own, for throttling too."""
+_BLOCK_BYTES = 4 << 20
+
+_Result = TypeVar("_Result")
 
 
-class Entry(Struct, array_like=True, gc=False):
+class FileInfo(Struct, array_like=True, gc=False):
     """A name in a folder. A link is described by its target, and is `broken` if that cannot be examined."""
 
     location: str
@@ -44,8 +55,8 @@ class Entry(Struct, array_like=True, gc=False):
 class Storage(Protocol):
     """Every method reports a failure as `OSError`."""
 
-    def entry(self, location: str) -> Entry: ...
-    def entries(self, folder: str) -> Iterator[Entry]: ...
+    def entry(self, location: str) -> FileInfo: ...
+    def entries(self, folder: str) -> Iterator[FileInfo]: ...
     def open(self, location: str) -> BinaryIO: ...
     def open_piecemeal(self, location: str) -> BinaryIO: ...
     def local_path(self, location: str) -> str | None: ...
@@ -58,10 +69,10 @@ class LocalStorage:
     def local_path(self, location: str) -> str:
         return os.fsdecode(unquote_to_bytes(location.removeprefix(_LOCAL)))
 
-    def entry(self, location: str) -> Entry:
+    def entry(self, location: str) -> FileInfo:
         return self._describe(location, name_of(location), os.stat(self.local_path(location)))  # noqa: PTH116
 
-    def entries(self, folder: str) -> Iterator[Entry]:
+    def entries(self, folder: str) -> Iterator[FileInfo]:
         with os.scandir(self.local_path(folder)) as found:
             for item in found:
                 location = child(folder, item.name)
@@ -69,7 +80,7 @@ class LocalStorage:
                     yield self._describe(location, item.name, item.stat(), item.is_symlink())
                 except OSError as error:
                     if item.is_symlink():
-                        yield Entry(location, item.name, "broken", link=True)
+                        yield FileInfo(location, item.name, "broken", link=True)
                     elif not isinstance(error, FileNotFoundError):
                         raise
 
@@ -83,10 +94,10 @@ class LocalStorage:
         return {}
 
     @staticmethod
-    def _describe(location: str, name: str, status: os.stat_result, link: bool = False) -> Entry:
+    def _describe(location: str, name: str, status: os.stat_result, link: bool = False) -> FileInfo:
         if stat.S_ISREG(status.st_mode):
-            return Entry(location, name, "file", status.st_size, status.st_mtime, str(status.st_mtime_ns), link)
-        return Entry(location, name, "folder" if stat.S_ISDIR(status.st_mode) else "special", link=link)
+            return FileInfo(location, name, "file", status.st_size, status.st_mtime, str(status.st_mtime_ns), link)
+        return FileInfo(location, name, "folder" if stat.S_ISDIR(status.st_mode) else "special", link=link)
 
 
 def storage_url(root: str | os.PathLike[str]) -> str:
@@ -98,12 +109,11 @@ def storage_url(root: str | os.PathLike[str]) -> str:
 def open_storage(url: str) -> Storage:
     if url == _LOCAL:
         return LocalStorage()
-    from kg.ingest.crawl.remote import FsspecStorage
 
     return FsspecStorage(url)
 
 
-def log_of(location: str, storage: Storage) -> Entry | None:
+def log_of(location: str, storage: Storage) -> FileInfo | None:
     """The write-ahead log of a local SQLite database, unless it is empty. Elsewhere a log is not read."""
     if storage.local_path(location) is None:
         return None
@@ -117,3 +127,138 @@ def log_of(location: str, storage: Storage) -> Entry | None:
 def cause_of(error: OSError) -> str:
     """An I/O error without the path, which the message around it gives."""
     return error.strerror or str(error) or type(error).__name__
+
+
+class FsspecStorage:
+    def __init__(self, url: str) -> None:
+        import fsspec
+
+        self._url = url
+        location = normalise(url)
+        self._is_s3 = location.startswith("s3://")
+        options = {"use_listings_cache": False, "default_block_size": _BLOCK_BYTES} if self._is_s3 else {}
+        try:
+            self._fs = fsspec.core.url_to_fs(location if self._is_s3 else url, **options)[0]
+        except Exception as error:  # noqa: BLE001 (each file system has errors of its own)
+            remedy = "Check the URL, and install the fsspec package for its scheme."
+            if self._is_s3 and isinstance(error, ImportError):
+                remedy = "Install it with: pip install 'lake-kg[s3]'"
+            raise BadInput(f"{location} cannot be opened: {without_secrets(str(error), url)}", remedy) from None
+
+    def local_path(self, location: str) -> None:
+        return None
+
+    def entry(self, location: str) -> FileInfo:
+        path = self._path(location)
+        self._fs.invalidate_cache(path)
+        return _describe(location, name_of(location), self._ask(lambda: self._fs.info(path)))
+
+    def entries(self, folder: str) -> Iterator[FileInfo]:
+        """All pages of the listing or, if one of them fails, none."""
+        path = self._path(folder)
+        self._fs.invalidate_cache(path)
+        listed = self._ask(lambda: self._fs.ls(path, detail=True))
+        # Some tools mark a folder with an empty object of its name. The folder comes last, and so prevails.
+        for info in sorted(listed, key=lambda info: info["type"] == "directory"):
+            # Object stores list the placeholder of a folder among its contents.
+            if info["name"].strip("/") != path.strip("/"):
+                name = info["name"].rstrip("/").rpartition("/")[2]
+                yield _describe(child(folder, name), name, info)
+
+    def open(self, location: str) -> BinaryIO:
+        stream = self._ask(lambda: self._fs.open(self._path(location), "rb"))
+        return cast("BinaryIO", io.BufferedReader(_Stream(stream, self._ask)))
+
+    def open_piecemeal(self, location: str) -> BinaryIO:
+        """A stream that fetches no more than is asked of it."""
+        stream = self._ask(lambda: self._fs.open(self._path(location), "rb", cache_type="none"))
+        return cast("BinaryIO", io.BufferedReader(_Stream(stream, self._ask)))
+
+    def s3_settings(self) -> dict[str, str]:
+        """The endpoint and credentials in use, for a library that brings an S3 client of its own."""
+        if not self._is_s3:
+            return {}
+        import botocore.session
+
+        fs, client = self._fs, self._fs.s3.meta
+        settings = {"AWS_REGION": client.region_name.replace("aws-global", "us-east-1")}
+        if not client.endpoint_url.endswith(".amazonaws.com"):
+            plain = str(client.endpoint_url.startswith("http:")).lower()
+            settings |= {"AWS_ENDPOINT_URL": client.endpoint_url, "AWS_ALLOW_HTTP": plain}
+        if fs.anon:
+            return settings | {"AWS_SKIP_SIGNATURE": "true"}
+        keys = (fs.key, fs.secret, fs.token)
+        if not fs.key and (found := botocore.session.Session(profile=fs.kwargs.get("profile")).get_credentials()):
+            keys = found.get_frozen_credentials()[:3]
+        names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+        return settings | {name: key for name, key in zip(names, keys, strict=True) if key}
+
+    def _path(self, location: str) -> str:
+        return str(self._fs._strip_protocol(decoded(location)))
+
+    def _ask(self, request: Callable[[], _Result]) -> _Result:
+        pauses = iter(_PAUSES)
+        while True:
+            try:
+                return request()
+            except Exception as error:  # noqa: BLE001 (each file system has errors of its own)
+                if isinstance(error, ConnectionError | TimeoutError) and (pause := next(pauses, None)):
+                    time.sleep(pause)
+                    continue
+                said = without_secrets(getattr(error, "strerror", None) or str(error), self._url)
+                kinds = (FileNotFoundError, NotADirectoryError, PermissionError)
+                # Whatever else went wrong is no fault of the file, which the name tells the crawl.
+                raise next((kind for kind in kinds if isinstance(error, kind)), ConnectionError)(said) from None
+
+
+class _Stream(io.RawIOBase):
+    """A remote file whose reads are tried again, and fail as `OSError`."""
+
+    def __init__(self, file: BinaryIO, ask: Callable[[Callable[[], bytes]], bytes]) -> None:
+        self._file = file
+        self._ask = ask
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._file.seekable()
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._file.seek(offset, whence)
+        return self._file.tell()
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._ask(lambda: self._file.read(len(buffer)))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+def _describe(location: str, name: str, info: dict[str, Any]) -> FileInfo:
+    if info["type"] == "directory":
+        # Where a link leads cannot be asked through fsspec, so following one could loop.
+        return FileInfo(location, name, "special" if info.get("islink") else "folder")
+    if info["type"] != "file":
+        return FileInfo(location, name, "special")
+    moment = next((info[key] for key in _TIME_KEYS if info.get(key)), "")
+    tag = next((str(info[key]).strip('"') for key in _VERSION_KEYS if info.get(key)), "")
+    size = int(info.get("size") or 0)
+    return FileInfo(
+        location, name, "file", size, _seconds(moment), tag or str(_seconds(moment) or moment), tagged=bool(tag)
+    )
+
+
+def _seconds(moment: datetime | float | str) -> float:
+    if isinstance(moment, str):
+        try:
+            moment = datetime.fromisoformat(moment)
+        except ValueError:
+            return 0.0
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if isinstance(moment, datetime) else float(moment)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from kg.ingest.crawl.storage import Entry, Storage
+from kg.ingest.crawl.storage import FileInfo, Storage
 from kg.model.errors import Unreadable
 from kg.model.reading import ReadOptions
 from kg.rdf.locations import child, decoded, name_of
@@ -22,12 +22,14 @@ _LOGS = {
 LOG_FOLDERS = frozenset(name for name, _ in _LOGS.values())
 
 
-def table_at(folder: str, storage: Storage, names: Container[str] = LOG_FOLDERS) -> Entry | None:
+def table_at(folder: str, storage: Storage, names: Container[str] = LOG_FOLDERS) -> FileInfo | None:
     """The table that a folder is, given the names in it. Its version is that of the newest entry of its log."""
     for kind, (name, _) in _LOGS.items():
         if name in names and (newest := _newest(folder, kind, storage)):
             version = f"{newest.name} {newest.size} {newest.version}"
-            return Entry(folder, name_of(folder), "delta" if kind == "delta" else "iceberg", 0, newest.mtime, version)
+            return FileInfo(
+                folder, name_of(folder), "delta" if kind == "delta" else "iceberg", 0, newest.mtime, version
+            )
     return None
 
 
@@ -40,7 +42,7 @@ def bytes_under(folder: str, storage: Storage) -> int:
     return sum(bytes_under(entry.location, storage) if entry.kind == "folder" else entry.size for entry in entries)
 
 
-def read_table(table: Entry, storage: Storage, options: ReadOptions) -> "Snapshot":
+def read_table(table: FileInfo, storage: Storage, options: ReadOptions) -> "Snapshot":
     try:
         if table.kind == "delta":
             from kg.ingest.tables.delta import read_delta
@@ -58,7 +60,7 @@ def read_table(table: Entry, storage: Storage, options: ReadOptions) -> "Snapsho
     return replace(snapshot, identity=f"sha256:{hashlib.sha256(snapshot.identity.encode()).hexdigest()}")
 
 
-def _newest(folder: str, kind: str, storage: Storage) -> Entry | None:
+def _newest(folder: str, kind: str, storage: Storage) -> FileInfo | None:
     name, pattern = _LOGS[kind]
     try:
         entries = list(storage.entries(child(folder, name)))

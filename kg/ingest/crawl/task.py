@@ -12,21 +12,21 @@ from typing import IO
 from msgspec import Struct
 
 from kg.api.crawling import FileReport
-from kg.ingest.crawl.storage import Entry, Storage, cause_of, log_of
+from kg.ingest.crawl.storage import FileInfo, Storage, cause_of, log_of
 from kg.ingest.crawl.table_folders import read_table
 from kg.ingest.profile.recognition import recogniser_for
-from kg.ingest.wrappers.black_box import named_format
-from kg.ingest.wrappers.choice import read_file
-from kg.ingest.wrappers.extras import marked
-from kg.ingest.wrappers.parquet import Parquet
+from kg.ingest.wrappers.columnar.formats import Parquet
+from kg.ingest.wrappers.dispatch import read_file
+from kg.ingest.wrappers.plugins import with_needs
 from kg.ingest.wrappers.source import Source
+from kg.ingest.wrappers.unknown_format import named_format
 from kg.model.domains import Ruling
 from kg.model.errors import KgError
 from kg.model.reading import Reading, ReadOptions
 from kg.rdf.locations import name_of
 
 TRY_AGAIN = ""
-"""A stamp that matches no file, so that the next crawl reads it again."""
+"""A fingerprint that matches no file, so that the next crawl reads it again."""
 
 _SNAPSHOT_BYTES = 16 << 20
 _SPOOL_BYTES = 2 << 30
@@ -40,8 +40,8 @@ _PASSING = re.compile(r"^\w*(Memory|Timeout|Connection|Permission|Import|Module)
 class Task(Struct, array_like=True):
     """A file to read, as it was listed."""
 
-    file: Entry
-    stamp: str
+    file: FileInfo
+    fingerprint: str
     options: ReadOptions
     fault: str | None = None
     """How an earlier attempt ended its worker. With a fault, only size, time and checksum are taken."""
@@ -60,7 +60,7 @@ def examine(task: Task, storage: Storage, domains: bytes = b"") -> FileReport:
         for table in reading.tables:
             recogniser_for(domains).recognise(table, task.options, rulings)
     if report.stamp != TRY_AGAIN:
-        report.stamp = marked(report.stamp, report.reading.needs)
+        report.stamp = with_needs(report.stamp, report.reading.needs)
     return report
 
 
@@ -82,8 +82,8 @@ def _examine(task: Task, storage: Storage) -> FileReport:
                     checksum = f"sha256:{hashlib.sha256(both.encode()).hexdigest()}"
                     file.mtime = max(file.mtime, log.mtime)
                 as_listed = (file.size, file.version) == (task.file.size, task.file.version)
-                settled = as_listed and not _PASSING.search(reading.error or "")
-                return _report(file, task.stamp if settled else TRY_AGAIN, checksum, reading)
+                is_final = as_listed and not _PASSING.search(reading.error or "")
+                return _report(file, task.fingerprint if is_final else TRY_AGAIN, checksum, reading)
             if snapshot is not None:
                 file.size = len(snapshot)
                 return _report(file, TRY_AGAIN, checksum, _read(task, storage, snapshot, None))
@@ -92,7 +92,7 @@ def _examine(task: Task, storage: Storage) -> FileReport:
     return failure(file, "it kept changing while it was read")
 
 
-def _pass_over(task: Task, file: Entry, storage: Storage) -> tuple[str | None, bytes | None, Reading]:
+def _pass_over(task: Task, file: FileInfo, storage: Storage) -> tuple[str | None, bytes | None, Reading]:
     """The checksum, the bytes if they are few, and the reading, with no more downloading than those need."""
     path = storage.local_path(file.location)
     if path is None and file.tagged and not task.options.statistics and not task.fault:
@@ -121,13 +121,13 @@ def _examine_table(task: Task, storage: Storage) -> FileReport:
         cause = str(error) if isinstance(error, KgError) else f"{type(error).__name__}: {error}"
         return failure(task.file, " ".join(cause.split())[:400])
     reading = Reading(format=task.file.kind, structure="structured", category="folder", tables=[snapshot.table])
-    file = Entry(task.file.location, task.file.name, task.file.kind, snapshot.size, snapshot.seconds)
-    report = _report(file, task.stamp, snapshot.identity, reading)
+    file = FileInfo(task.file.location, task.file.name, task.file.kind, snapshot.size, snapshot.seconds)
+    report = _report(file, task.fingerprint, snapshot.identity, reading)
     report.snapshot = snapshot.name
     return report
 
 
-def failure(file: Entry, cause: str, checksum: str | None = None) -> FileReport:
+def failure(file: FileInfo, cause: str, checksum: str | None = None) -> FileReport:
     """The report of a file that could not be read this time."""
     if file.is_table:
         return _report(file, TRY_AGAIN, None, Reading(format=file.kind, category="folder", error=cause))
@@ -135,7 +135,7 @@ def failure(file: Entry, cause: str, checksum: str | None = None) -> FileReport:
     return _report(file, TRY_AGAIN, checksum, Reading(format=named_format(extension) or "binary", error=cause))
 
 
-def _checksum(file: Entry, storage: Storage, spool: IO[bytes] | None = None) -> tuple[str, bytes | None]:
+def _checksum(file: FileInfo, storage: Storage, spool: IO[bytes] | None = None) -> tuple[str, bytes | None]:
     """The checksum, and the bytes themselves if they are few."""
     digest = hashlib.sha256()
     blocks: list[bytes] = []
@@ -156,10 +156,10 @@ def _read(task: Task, storage: Storage, snapshot: bytes | None, path: str | None
     return read_file(Source(task.file.name, opener, task.options, local_path=Path(path) if path else None))
 
 
-def _report(file: Entry, stamp: str, checksum: str | None, reading: Reading) -> FileReport:
+def _report(file: FileInfo, fingerprint: str, checksum: str | None, reading: Reading) -> FileReport:
     return FileReport(
         location=file.location,
-        stamp=stamp,
+        stamp=fingerprint,
         size=file.size,
         modified=file.modified,
         checksum=checksum,

@@ -4,18 +4,21 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
 from kg.api.summary import CrawlSummary
 from kg.ingest.crawl.addresses import is_database, is_local, refuse_unsafe
-from kg.ingest.crawl.crawler import Crawl, Destination, Workers
-from kg.ingest.crawl.scopes import scopes_of
-from kg.ingest.crawl.storage import LocalStorage
+from kg.ingest.crawl.crawler import Crawl, Destination, PoolOptions
+from kg.ingest.crawl.listing import STORE_FILES, is_hidden, is_housekeeping
+from kg.ingest.crawl.partitions import enclosing_dataset
+from kg.ingest.crawl.storage import LOG_SUFFIX, FileInfo, LocalStorage
+from kg.ingest.crawl.table_folders import LOG_FOLDERS, table_at
 from kg.model.errors import KgError
-from kg.rdf.locations import normalise
+from kg.rdf.locations import child, holds, name_of, normalise
 
 QUIET_SECONDS = 1.0
 """How long a file must stay as it is before it is read."""
@@ -24,6 +27,8 @@ _TICK_MS = 50
 _REST_PER_SECOND = 4
 """A slow poll is followed by a longer rest, so that a large root is not crawled without a break."""
 _STOP_SECONDS = 3
+_MOST_SCOPES = 50
+"""Each costs a question to the store, so beyond this many their folders are listed instead."""
 
 
 class _Stopped(Exception):
@@ -33,7 +38,7 @@ class _Stopped(Exception):
 def watch(
     roots: Sequence[str | os.PathLike[str]],
     destination: Destination,
-    workers: Workers,
+    pool_options: PoolOptions,
     progress: Callable[[int, int], None] | None = None,
     stop: threading.Event | None = None,
 ) -> Generator[CrawlSummary, None, None]:
@@ -41,18 +46,18 @@ def watch(
     for root in roots:
         refuse_unsafe(root)
     ending, lock = threading.Event(), threading.Lock()
-    watches = [_Watch(os.fspath(root), destination, workers, progress, ending, lock) for root in roots]
+    watches = [_Watch(os.fspath(root), destination, pool_options, progress, ending, lock) for root in roots]
     threads = [threading.Thread(target=each.run, name="kg-watch", daemon=True) for each in watches]
     stop = stop or threading.Event()
     try:
         for each, thread in zip(watches, threads, strict=True):
             thread.start()
-            while each.news.empty():
+            while each.summaries.empty():
                 if stop.wait(_TICK_MS / 1000):
                     return
             yield each.take()
         while not stop.wait(_TICK_MS / 1000):
-            yield from (each.take() for each in watches if not each.news.empty())
+            yield from (each.take() for each in watches if not each.summaries.empty())
     finally:
         ending.set()
         # No batch is on its way once the lock is free. A thread that waits for a dead server is left behind.
@@ -69,15 +74,15 @@ class _Watch:
         self,
         root: str,
         destination: Destination,
-        workers: Workers,
+        pool_options: PoolOptions,
         progress: Callable[[int, int], None] | None,
         ending: threading.Event,
         lock: threading.Lock,
     ) -> None:
-        self.news: queue.SimpleQueue[CrawlSummary | Exception] = queue.SimpleQueue()
+        self.summaries: queue.SimpleQueue[CrawlSummary | Exception] = queue.SimpleQueue()
         self._root = normalise(root) if not is_database(root) and is_local(root) else root
         self._destination = destination
-        self._workers = workers
+        self._pool_options = pool_options
         self._progress = progress
         self._ending = ending
         self._lock = lock
@@ -88,7 +93,7 @@ class _Watch:
         """When each location that changed is next worth a look."""
 
     def take(self) -> CrawlSummary:
-        if isinstance(found := self.news.get(), Exception):
+        if isinstance(found := self.summaries.get(), Exception):
             raise found
         return found
 
@@ -113,7 +118,7 @@ class _Watch:
                 self._crawl(None)
                 self._rest(max(self._interval, _REST_PER_SECOND * (time.monotonic() - started)))
         except Exception as error:  # noqa: BLE001 (raised again in the caller's thread)
-            self.news.put(error)
+            self.summaries.put(error)
 
     def _follow(self) -> bool:
         """Crawl on notifications until the root is replaced, which returns true, or they cannot be had."""
@@ -165,7 +170,7 @@ class _Watch:
                 self._crawl(scopes)
 
     def _crawl(self, scopes: list[str] | None) -> None:
-        crawl = Crawl(self._root, self, self._workers, self._advance, QUIET_SECONDS)
+        crawl = Crawl(self._root, self, self._pool_options, self._advance, QUIET_SECONDS)
         try:
             summary = crawl.run() if scopes is None else crawl.run_within(scopes)
         except KgError as error:
@@ -180,7 +185,7 @@ class _Watch:
         last, self._last = self._last, summary
         changed = summary.created or summary.updated or summary.deleted
         if last is None or changed or (summary.warnings and summary.warnings != last.warnings):
-            self.news.put(summary)
+            self.summaries.put(summary)
 
     def _rest(self, seconds: float) -> None:
         """Until the next poll, or until a local root that was missing is back."""
@@ -207,3 +212,56 @@ def _identity(path: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
+
+
+def scopes_of(changed: Iterable[str], root: str) -> list[str]:
+    """Locations, none within another, that hold every Dataset which these changes can touch."""
+    storage = LocalStorage()
+
+    @cache
+    def is_table(folder: str) -> bool:
+        try:
+            return table_at(folder, storage) is not None
+        except OSError:
+            return False
+
+    @cache
+    def is_store(folder: str) -> bool:
+        return all(os.path.lexists(storage.local_path(child(folder, name))) for name in STORE_FILES)
+
+    def scope_of(location: str) -> str | None:
+        reached = root
+        for segment in filter(None, location.removeprefix(root).split("/")):
+            # A log that has gone turns a table back into files.
+            if is_table(reached) or (segment == "_delta_log"):
+                return reached if segment in LOG_FOLDERS else None
+            if is_hidden(name_of(segment)) or is_store(reached):
+                return None
+            reached = f"{reached.removesuffix('/')}/{segment}"
+        if os.path.isdir(storage.local_path(location)):  # noqa: PTH112
+            return enclosing_dataset(FileInfo(location, name_of(location), "folder"), root)
+        if location != root and is_housekeeping(name_of(location)):
+            return None
+        # What has gone may have been a file or a folder.
+        as_file = enclosing_dataset(FileInfo(location, name_of(location), "file"), root)
+        if os.path.lexists(storage.local_path(location)):
+            return as_file
+        return min(as_file, enclosing_dataset(FileInfo(location, name_of(location), "folder"), root), key=len)
+
+    locations = set(changed)
+    locations |= {location.removesuffix(LOG_SUFFIX) for location in locations}
+    # A folder that a link also leads to is reported under only one of its names.
+    locations |= set(map(normalise, locations))
+    scopes = _outermost(scope_of(location) for location in locations if holds(root, location))
+    while len(scopes) > _MOST_SCOPES:
+        depth = max(scope.count("/") for scope in scopes)
+        scopes = _outermost(scope_of(each.rpartition("/")[0]) if each.count("/") == depth else each for each in scopes)
+    return scopes
+
+
+def _outermost(locations: Iterable[str | None]) -> list[str]:
+    kept: list[str] = []
+    for location in sorted(set(filter(None, locations)), key=lambda location: location.split("/")):
+        if not kept or not holds(kept[-1], location):
+            kept.append(location)
+    return kept

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kg.ingest.profile.cells import Cells, to_numpy
-from kg.ingest.profile.extent import DAY
+from kg.ingest.profile.value_range import DAY
 from kg.ingest.profile.values import Values, from_arrow
 
 ORDERS = ("day first", "month first")

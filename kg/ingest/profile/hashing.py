@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kg.ingest.profile.cells import Cells, to_numpy
-from kg.ingest.profile.extent import DAY
+from kg.ingest.profile.value_range import DAY
 
 Hashes = NDArray[np.uint64]
 

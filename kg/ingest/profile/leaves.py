@@ -1,6 +1,8 @@
 """Any Arrow array as named leaves of a few plain types."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +16,7 @@ _STAND_INS = {
     pa.binary_view(): pa.binary(),
     pa.float16(): pa.float32(),
 }
+_MOST_DIGITS = 76
 
 
 def leaves(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
@@ -68,3 +71,27 @@ def _simplify(array: pa.Array) -> pa.Array | None:
 
 def _as_text(array: pa.Array) -> pa.Array:
     return pa.array([None if value is None else str(value) for value in array.to_pylist()], pa.string())
+
+
+def arrow_arrays(values: Sequence[Any], declared: pa.DataType | None = None) -> Iterator[pa.Array]:
+    """One array for each type among the values. Together they hold every value, nulls included."""
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) <= 1:
+        yield _array(values, declared)
+        return
+    for kind in sorted(kinds, key=lambda kind: kind.__name__):
+        yield _array([value for value in values if type(value) is kind])
+    if nulls := values.count(None):
+        yield pa.nulls(nulls)
+
+
+def _array(values: Sequence[Any], declared: pa.DataType | None = None) -> pa.Array:
+    try:
+        return pa.array(values, declared)
+    except OverflowError:
+        if all(value is None or abs(value) < 10**_MOST_DIGITS for value in values):
+            whole = [None if value is None else Decimal(value) for value in values]
+            return pa.array(whole, pa.decimal256(_MOST_DIGITS, 0))
+    except (UnicodeEncodeError, pa.ArrowInvalid, pa.ArrowTypeError):
+        pass
+    return pa.array([None if value is None else str(value).encode(errors="replace") for value in values], pa.string())

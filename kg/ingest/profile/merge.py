@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from kg.ingest.profile.extent import Extent, key_of, most_frequent, widen
-from kg.ingest.profile.spread import Spread
+from kg.ingest.profile.histogram import Histogram
+from kg.ingest.profile.value_range import ValueRange, key_of, most_frequent, widen
 from kg.model.domains import Evidence, merge_evidence
 from kg.model.preview import ROWS
 from kg.model.reading import Column, Datatype, ReadOptions, Remark, Shape, Table
-from kg.values import term_hashes as tokens
+from kg.values import term_hashes
 from kg.values.sketch import Sketch, size_for
 
 _CANDIDATES = 1000
@@ -20,7 +20,7 @@ class _MergedColumn:
     def __init__(self, first: Column) -> None:
         self.name = first.name
         self.declared = first.datatype
-        self.extent: Extent | None = None
+        self.value_range: ValueRange | None = None
         self.rows = 0
         self.nulls = 0
         self.measured = True
@@ -28,9 +28,9 @@ class _MergedColumn:
         self.most_distinct = 0
         self.total_distinct = 0
         self.sketch = Sketch.from_bytes(b"")
-        self.tokens = b""
+        self.term_hashes = b""
         self.first: list[str | None] = []
-        self.spread = Spread()
+        self.histogram = Histogram()
         self.frequent: Counter[tuple[Datatype, str]] = Counter()
 
     def add(self, column: Column, rows: int | None, above: int) -> None:
@@ -44,36 +44,38 @@ class _MergedColumn:
             # A part without values says nothing about the type that the others have.
             self.declared = column.datatype if self.declared == "string" else self.declared
             return
-        extent = Extent.parse(column.datatype, column.minimum, column.maximum)
-        self.extent = widen([self.extent, extent]) if self.extent else extent
-        self.bounded &= self.extent.datatype == "double" or (extent.low is not None and self.extent.low is not None)
-        if column.histogram and extent.low is not None:
-            self.spread.add_histogram(extent, column.histogram)
+        value_range = ValueRange.parse(column.datatype, column.minimum, column.maximum)
+        self.value_range = widen([self.value_range, value_range]) if self.value_range else value_range
+        self.bounded &= self.value_range.datatype == "double" or (
+            value_range.low is not None and self.value_range.low is not None
+        )
+        if column.histogram and value_range.low is not None:
+            self.histogram.add_histogram(value_range, column.histogram)
         self.most_distinct = max(self.most_distinct, column.distinct or 0)
         self.total_distinct += column.distinct or 0
         self.sketch = self.sketch.merge(Sketch.from_bytes(column.sketch))
-        self.tokens = tokens.merged(self.tokens, column.tokens)
+        self.term_hashes = term_hashes.merged(self.term_hashes, column.tokens)
         self.frequent.update({(column.datatype, value): count for value, count in column.frequent})
         if len(self.frequent) > 2 * _CANDIDATES:
             self.frequent = Counter(dict(self.frequent.most_common(_CANDIDATES)))
 
     def finish(self, rows: int) -> Column:
-        extent = self.extent or Extent(self.declared)
-        column = Column(name=self.name, datatype=extent.datatype)
+        value_range = self.value_range or ValueRange(self.declared)
+        column = Column(name=self.name, datatype=value_range.datatype)
         if not self.measured:
             return column
         column.nulls = self.nulls + (0 if "[]" in self.name else rows - self.rows)
         column.distinct = min(max(self.sketch.distinct(), self.most_distinct), self.total_distinct)
         if len(self.sketch.hashes):
-            size = size_for(extent.datatype, column.distinct, self.rows - self.nulls)
+            size = size_for(value_range.datatype, column.distinct, self.rows - self.nulls)
             column.sketch = self.sketch.trimmed(size).to_bytes()
-        column.tokens, column.first = self.tokens, self.first
+        column.tokens, column.first = self.term_hashes, self.first
         if self.bounded:
-            column.minimum, column.maximum = extent.bounds()
-            column.histogram = self.spread.histogram(extent)
+            column.minimum, column.maximum = value_range.bounds()
+            column.histogram = self.histogram.counts(value_range)
         counts: Counter[str] = Counter()
         for (datatype, value), count in self.frequent.items():
-            counts[value if extent.datatype == "string" else extent.lexical(key_of(datatype, value))] += count
+            counts[value if value_range.datatype == "string" else value_range.lexical(key_of(datatype, value))] += count
         column.frequent = most_frequent(counts)
         return column
 

@@ -21,12 +21,12 @@ class Recogniser:
         columns = table.columns
         dated = {at for at, column in enumerate(columns) if column.datatype in ("date", "dateTime")}
         fits = self._fitter.fit([column.sample if options.statistics else [] for column in columns], dated)
-        choices = self._chooser.choose([Candidate(c.name, c.datatype, f) for c, f in zip(columns, fits, strict=True)])
+        winners = self._chooser.choose([Candidate(c.name, c.datatype, f) for c, f in zip(columns, fits, strict=True)])
         ruled = {ruling.column: ruling.personal for ruling in rulings if ruling.table in (None, table.name)}
         table.evidence = Evidence(self._fitter.keys, {}, options.personal_values) if columns else None
-        for column, fit, choice in zip(columns, fits, choices, strict=True):
+        for column, fit, winner in zip(columns, fits, winners, strict=True):
             column.sample = []
-            if not options.personal_values and ruled.get(column.name, bool(choice and choice.domain.personal)):
+            if not options.personal_values and ruled.get(column.name, bool(winner and winner.domain.personal)):
                 fit.withheld = True
                 column.withhold()
             if table.evidence and (fit.sampled or fit.withheld):

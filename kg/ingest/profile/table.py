@@ -2,25 +2,43 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 
-from kg.ingest.profile import remarks
 from kg.ingest.profile.column import ColumnProfiler
 from kg.ingest.profile.dates import ORDERS
 from kg.ingest.profile.first_rows import FirstRows
 from kg.ingest.profile.leaves import leaves
 from kg.ingest.profile.numbers import MARKS
-from kg.ingest.profile.tally import AS_IS, Room, Strings
-from kg.model.reading import Column, ReadOptions, Table
+from kg.ingest.profile.value_counts import AS_IS, Budget, Strings
+from kg.ingest.profile.value_range import clip
+from kg.model.reading import Column, ReadOptions, Remark, Table
 
 _SLICE_ROWS = 1 << 17
 _PENDING_BYTES = 24 << 20
 _ARRAY_OVERHEAD = 512
 _THREADED_BYTES = 2 << 20
 _THREADS = min(os.cpu_count() or 1, 4)
+_NAMED_COLUMNS = 8
+_ASSUMED = {
+    "decimal comma": "A comma is read as the decimal mark",
+    "thousands": "Thousands separators are ignored",
+    "units": "Currency and percent signs are ignored",
+    "accounting": "Numbers in brackets or with a trailing minus are read as negative",
+    "day first": "Dates are read with the day first",
+    "month first": "Dates are read with the month first",
+    "short year": "Two-digit years are read as 1969 to 2068",
+    "zoned time": "Times of day with a zone are given in UTC",
+    "nulls": "Placeholders for missing values are counted as nulls",
+    "mixed": "Values of unrelated types are read as strings",
+}
+_GUESSED = {
+    ".": ("The decimal mark could be a point or a comma, and is read as a point", 'decimal = ","'),
+    ",": ("The decimal mark could be a point or a comma, and is read as a comma", 'decimal = "."'),
+    "day first": ("Dates could have the day or the month first, and are read with the day first", "day_first = false"),
+}
 
 
 class TableProfiler:
@@ -65,18 +83,18 @@ class TableProfiler:
 
     def finish(self, rows: int, name: str | None = None) -> Table:
         """The profile. A column that was given fewer values than `rows` is null in the rest."""
-        room = self._each(ColumnProfiler.close)
+        budget = self._each(ColumnProfiler.close)
         profilers = [profiler for profiler in self._columns.values() if not self._is_only_a_parent(profiler)]
-        preferred, settled = self._preferences(profilers)
+        preferred, certain = self._preferences(profilers)
         table = Table(name=name, rows=rows)
         assumed: dict[str, list[str]] = defaultdict(list)
         guessed: dict[str, list[str]] = defaultdict(list)
         for profiler in profilers:
             fitting = profiler.notations() or [AS_IS]
             notation = next((each for each in fitting if each in preferred), fitting[0])
-            column = profiler.finish(rows, notation, room)
+            column = profiler.finish(rows, notation, budget)
             column.first = self._first.cells[column.name]
-            if column.datatype != "string" and notation not in settled and profiler.is_ambiguous():
+            if column.datatype != "string" and notation not in certain and profiler.is_ambiguous():
                 guessed[notation].append(column.name)
                 profiler.assumed -= {notation, "decimal comma", "thousands"}
             for kind in sorted(profiler.assumed):
@@ -85,8 +103,8 @@ class TableProfiler:
             table.columns.append(
                 column if self._fed or not rows else Column(name=column.name, datatype=column.datatype)
             )
-        table.remarks = [remarks.assumption(*each) for each in assumed.items()]
-        table.remarks += [remarks.guess(*each) for each in guessed.items()]
+        table.remarks = [_assumption(*each) for each in assumed.items()]
+        table.remarks += [_guess(*each) for each in guessed.items()]
         return table
 
     def _column(self, name: str) -> ColumnProfiler:
@@ -110,21 +128,21 @@ class TableProfiler:
         if self._pending_bytes > _PENDING_BYTES:
             self._each(ColumnProfiler.count)
 
-    def _each(self, step: Callable[[ColumnProfiler, Room], None]) -> Room:
+    def _each(self, step: Callable[[ColumnProfiler, Budget], None]) -> Budget:
         """Run a step that takes in every column's pending values."""
-        room = Room.shared_by(len(self._columns))
+        budget = Budget.shared_by(len(self._columns))
         if self._pending_bytes > _THREADED_BYTES:
             with ThreadPoolExecutor(_THREADS) as pool:
-                list(pool.map(lambda column: step(column, room), self._columns.values()))
+                list(pool.map(lambda column: step(column, budget), self._columns.values()))
         else:
             for column in self._columns.values():
-                step(column, room)
+                step(column, budget)
         self._pending_bytes = 0
-        return room
+        return budget
 
     def _is_only_a_parent(self, column: ColumnProfiler) -> bool:
         """Whether a column is a field that was null in some pieces and had leaves in others."""
-        if column.tallies or column.types or self._strings == "text":
+        if column.counters or column.types or self._strings == "text":
             return False
         return any(name.startswith((f"{column.name}.", f"{column.name}[]")) for name in self._columns)
 
@@ -132,15 +150,15 @@ class TableProfiler:
         """The decimal mark and the date order for columns that fit both, and which of them are more than a guess."""
         proven = {fitting[0] for column in columns if len(fitting := column.notations()) == 1}
         order = None if self._options.day_first is None else ORDERS[0 if self._options.day_first else 1]
-        preferred, settled = set(), set()
+        preferred, certain = set(), set()
         for rivals, option, default in (
             (MARKS, self._options.decimal, "," if self._delimiter == ";" else "."),
             (ORDERS, order, ORDERS[0]),
         ):
             evidence = {option} if option else proven.intersection(rivals)
             preferred |= evidence if len(evidence) == 1 else {default}
-            settled |= evidence if len(evidence) == 1 else set()
-        return preferred, settled
+            certain |= evidence if len(evidence) == 1 else set()
+        return preferred, certain
 
 
 def _unique(names: list[str]) -> list[str]:
@@ -153,3 +171,26 @@ def _unique(names: list[str]) -> list[str]:
             taken.add(name)
         unique[name] = None
     return list(unique)
+
+
+def profile_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int, options: ReadOptions) -> Table:
+    """Without statistics no batch is drawn, so a lazy `batches` leaves all but the file's footer unread."""
+    profiler = TableProfiler(options, strings="dates")
+    profiler.add_batch(pa.record_batch([pa.nulls(0, field.type) for field in schema], names=schema.names))
+    for batch in batches if options.statistics else ():
+        profiler.add_batch(batch)
+    return profiler.finish(rows)
+
+
+def _assumption(kind: str, columns: list[str]) -> Remark:
+    return Remark(f"{_ASSUMED[kind]} in {_listing(columns)}.")
+
+
+def _guess(notation: str, columns: list[str]) -> Remark:
+    text, setting = _GUESSED[notation]
+    return Remark(f"{text} in {_listing(columns)}. If that is wrong, set {setting} in a rule.", ambiguous=True)
+
+
+def _listing(columns: list[str]) -> str:
+    named = ", ".join(f'"{clip(name)}"' for name in columns[:_NAMED_COLUMNS])
+    return f"{named} and {len(columns) - _NAMED_COLUMNS} more" if len(columns) > _NAMED_COLUMNS else named

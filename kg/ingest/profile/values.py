@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from kg.ingest.profile import hashing
 from kg.ingest.profile.cells import to_numpy
-from kg.ingest.profile.extent import DAY, SECOND, Extent
+from kg.ingest.profile.value_range import DAY, SECOND, ValueRange
 from kg.model.reading import Datatype
 
 _NANOSECONDS = {"s": SECOND, "ms": 10**6, "us": 1000, "ns": 1}
@@ -42,27 +42,27 @@ class Values:
     _hashes: hashing.Hashes | None = field(default=None, init=False)
 
     def key(self, at: int) -> Any:
-        """One value, as `Extent` orders and writes it."""
+        """One value, as `ValueRange` orders and writes it."""
         if self.datatype == "string":
             return self.data.listed[at] if self.data.listed else self.data.array[at].as_py()
         if self.datatype == "base64Binary":
             return self.data[at].as_py()
         return self.data.item(at) * self.tick if self.tick else self.data.item(at)
 
-    def extent(self) -> Extent:
+    def value_range(self) -> ValueRange:
         if self.datatype == "base64Binary":
-            return Extent(self.datatype)
+            return ValueRange(self.datatype)
         if self.datatype == "string":
             if self.data.listed:
-                return Extent("string", min(self.data.listed), max(self.data.listed))
-            return Extent("string", *pc.min_max(self.data.array).as_py().values())
+                return ValueRange("string", min(self.data.listed), max(self.data.listed))
+            return ValueRange("string", *pc.min_max(self.data.array).as_py().values())
         data = self.data[self.data == self.data] if self.datatype == "double" else self.data
         if not len(data):
-            return Extent(self.datatype)
+            return ValueRange(self.datatype)
         low, high = data.item(data.argmin()), data.item(data.argmax())
         if self.tick:
             low, high = low * self.tick, high * self.tick
-        return Extent(self.datatype, low, high, self.zoned)
+        return ValueRange(self.datatype, low, high, self.zoned)
 
     def hashes(self) -> hashing.Hashes:
         if self._hashes is None:

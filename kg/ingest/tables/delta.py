@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 from deltalake import DeltaTable
 
-from kg.ingest.tables.rows import profile_rows
-from kg.ingest.tables.snapshot import Snapshot
+from kg.ingest.tables.snapshot import Snapshot, profile_rows
 from kg.model.reading import ReadOptions
 
 

@@ -11,8 +11,7 @@ from pyiceberg.io.pyarrow import ArrowScan
 from pyiceberg.serializers import FromInputFile
 from pyiceberg.table import StaticTable
 
-from kg.ingest.tables.rows import profile_rows
-from kg.ingest.tables.snapshot import Snapshot
+from kg.ingest.tables.snapshot import Snapshot, profile_rows
 from kg.model.errors import Unreadable
 from kg.model.reading import ReadOptions
 from kg.rdf.locations import child, holds, normalise

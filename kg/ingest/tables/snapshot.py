@@ -1,8 +1,12 @@
 """What the reader of a table format returns."""
 
+from collections.abc import Iterable
+
+import pyarrow as pa
 from msgspec import Struct
 
-from kg.model.reading import Table
+from kg.ingest.profile.table import TableProfiler
+from kg.model.reading import ReadOptions, Table
 
 
 class Snapshot(Struct, kw_only=True):
@@ -17,3 +21,16 @@ class Snapshot(Struct, kw_only=True):
     size: int
     """Of the data files that it holds."""
     table: Table
+
+
+def profile_rows(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int | None, options: ReadOptions) -> Table:
+    """Given the number of `rows`, no batch is drawn."""
+    profiler = TableProfiler(options, strings="dates")
+    profiler.add_batch(schema.empty_table())
+    if rows is None:
+        rows = 0
+        for batch in batches:
+            rows += batch.num_rows
+            if options.statistics:
+                profiler.add_batch(batch.cast(schema))
+    return profiler.finish(rows)

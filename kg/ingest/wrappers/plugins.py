@@ -1,13 +1,27 @@
 """Finds wrappers, built-in or not, through their entry points."""
 
+from collections.abc import Iterable
 from functools import cache
+from importlib import invalidate_caches
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 
 from msgspec import Struct
 
 from kg.ingest.wrappers.wrapper import Wrapper
 
 GROUP = "lake_kg.wrappers"
+EXTRAS = {
+    "h5py": "hdf5",
+    "netCDF4": "netcdf",
+    "obspy": "seismo",
+    "PIL": "images",
+    "pypdf": "pdf",
+    "rasterio": "geotiff",
+    "yaml": "yaml",
+}
+"""The extra that installs each module."""
+_MARK = " needs "
 
 
 class Plugins(Struct, frozen=True):
@@ -41,3 +55,26 @@ def load_plugins() -> Plugins:
                 "repair or uninstall its package"
             )
     return plugins
+
+
+def install_command(modules: Iterable[str]) -> str:
+    return f"pip install 'lake-kg[{','.join(sorted({EXTRAS[module] for module in modules}))}]'"
+
+
+def with_needs(fingerprint: str, modules: Iterable[str]) -> str:
+    """The fingerprint of a file that was read without these modules."""
+    return _MARK.join((fingerprint, *modules))
+
+
+def without_needs(fingerprints: dict[str, str]) -> dict[str, str]:
+    """A fingerprint matches its file again only while all that the file needs is still missing."""
+    waiting = {
+        location: fingerprint.split(_MARK) for location, fingerprint in fingerprints.items() if _MARK in fingerprint
+    }
+    if not waiting:
+        return fingerprints
+    invalidate_caches()
+    missing = {module for module in EXTRAS if find_spec(module) is None}
+    return fingerprints | {
+        location: fingerprint for location, (fingerprint, *needs) in waiting.items() if missing.issuperset(needs)
+    }

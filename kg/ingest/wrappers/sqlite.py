@@ -82,8 +82,8 @@ def _relations(database: sqlite3.Connection) -> list[tuple[str, str]]:
 
 
 def _read_relation(database: sqlite3.Connection, name: str, kind: str, options: ReadOptions) -> Table:
+    from kg.ingest.profile.leaves import arrow_arrays
     from kg.ingest.profile.table import TableProfiler
-    from kg.ingest.wrappers.python_values import arrow_arrays
 
     # A view is a program, and may never end.
     deadline = time.process_time() + VIEW_SECONDS

@@ -2,7 +2,7 @@ import pytest
 
 from kg.api.crawling import Placement
 from kg.ingest.crawl.crawler import crawl
-from kg.ingest.crawl.globs import Glob
+from kg.ingest.crawl.rules import Glob
 from kg.model.errors import BadInput
 
 pytestmark = pytest.mark.usefixtures("inline_reading")

@@ -10,8 +10,8 @@ import httpx
 import pytest
 
 from kg.ingest.crawl import watching
-from kg.ingest.crawl.scopes import scopes_of
 from kg.ingest.crawl.storage import LocalStorage
+from kg.ingest.crawl.watching import scopes_of
 
 CURRENT = "SELECT ?path ?rows { ?d kg:path ?path ; kg:current/kg:rowCount ?rows }"
 ONE = "id\n1\n"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from kg.ingest.profile import table as table_module
 from kg.ingest.profile.table import TableProfiler
-from kg.ingest.profile.tally import Room
+from kg.ingest.profile.value_counts import Budget
 from kg.model.reading import Column, ReadOptions
 from kg.values.sketch import Sketch
 
@@ -55,7 +55,7 @@ def cramped(monkeypatch):
     """Limits so low that a few thousand rows overflow them all."""
     monkeypatch.setattr(table_module, "_PENDING_BYTES", 0)
     monkeypatch.setattr(table_module, "_THREADED_BYTES", 0)
-    monkeypatch.setattr(Room, "shared_by", lambda columns: Room(256, 10**6, 2048))
+    monkeypatch.setattr(Budget, "shared_by", lambda columns: Budget(256, 10**6, 2048))
 
 
 @pytest.mark.parametrize(("array", "datatype", "minimum", "maximum"), ARROW, ids=[str(a[0].type) for a in ARROW])
@@ -175,9 +175,9 @@ def test_the_profile_does_not_depend_on_batches_or_on_running_out_of_room(profil
         turned = profile({"c": cells[::-1]}, step=step)
         turned.columns[0].first = whole.columns[0].first
         assert turned == whole
-        patch.setattr(Room, "shared_by", lambda columns: Room(1, 10**6, 1024))
+        patch.setattr(Budget, "shared_by", lambda columns: Budget(1, 10**6, 1024))
         cramped = profile({"c": cells}, step=step)
     whole.columns[0].frequent = cramped.columns[0].frequent = []
     whole.columns[0].tokens = cramped.columns[0].tokens = b""  # They too come from the values that were held.
-    cramped.columns[0].sample = whole.columns[0].sample  # with no room, a smaller one
+    cramped.columns[0].sample = whole.columns[0].sample  # with no budget, a smaller one
     assert cramped == whole

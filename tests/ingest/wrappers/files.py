@@ -2,7 +2,7 @@
 
 import io
 
-from kg.ingest.wrappers.choice import read_file
+from kg.ingest.wrappers.dispatch import read_file
 from kg.ingest.wrappers.source import Source
 from kg.model.reading import ReadOptions
 

@@ -1,0 +1,118 @@
+"""A column's datatype and range: how they widen, and their XSD lexical forms."""
+
+import math
+import re
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kg.model.reading import Datatype
+
+SECOND = 10**9
+DAY = 86_400 * SECOND
+LONGEST_TEXT = 120
+FREQUENT_VALUES = 5
+
+_WIDENINGS: tuple[tuple[Datatype, ...], ...] = (("integer", "decimal", "double"), ("date", "dateTime"))
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+class ValueRange(NamedTuple):
+    """A datatype with its least and greatest key: a number, a string, or nanoseconds for anything temporal."""
+
+    datatype: Datatype
+    low: Any = None
+    high: Any = None
+    zoned: bool = False
+
+    @classmethod
+    def parse(cls, datatype: Datatype, minimum: str | None, maximum: str | None) -> "ValueRange":
+        """The value_range whose bounds have these lexical forms."""
+        if minimum is None or maximum is None:
+            return cls(datatype)
+        zoned = datatype == "dateTime" and minimum.endswith("Z")
+        return cls(datatype, key_of(datatype, minimum), key_of(datatype, maximum), zoned)
+
+    def bounds(self) -> tuple[str | None, str | None]:
+        return (None, None) if self.low is None else (self.lexical(self.low), self.lexical(self.high))
+
+    def lexical(self, key: Any) -> str:
+        match self.datatype:
+            case "integer" | "decimal":
+                return format(Decimal(str(key)), "f").removesuffix(".0") if key else "0"
+            case "double":
+                number = float(Decimal(key)) + 0.0
+                return repr(number) if math.isfinite(number) else str(number).upper().replace("NAN", "NaN")
+            case "boolean":
+                return "true" if key else "false"
+            case "date":
+                return _date(key // DAY)
+            case "dateTime":
+                return f"{_date(key // DAY)}T{_time(key % DAY)}{'Z' if self.zoned else ''}"
+            case "time":
+                return _time(key % DAY)
+            case "duration":
+                return f"{'-' if key < 0 else ''}PT{abs(key) // SECOND}{_fraction(abs(key))}S"
+        return clip(key)
+
+
+def widen(value_ranges: list[ValueRange]) -> ValueRange:
+    """The narrowest value_range that covers all. Unrelated types make a string, and have no common order."""
+    if len(value_ranges) == 1:
+        return value_ranges[0]
+    datatypes = {value_range.datatype for value_range in value_ranges}
+    for chain in (*_WIDENINGS, (value_ranges[0].datatype,)):
+        if datatypes.issubset(chain):
+            lows = [value_range.low for value_range in value_ranges if value_range.low is not None]
+            highs = [value_range.high for value_range in value_ranges if value_range.high is not None]
+            zoned = any(value_range.zoned for value_range in value_ranges)
+            return ValueRange(max(datatypes, key=chain.index), min(lows, default=None), max(highs, default=None), zoned)
+    return ValueRange("string")
+
+
+def key_of(datatype: Datatype, lexical: str) -> Any:
+    """The inverse of `ValueRange.lexical`."""
+    match datatype:
+        case "integer" | "decimal":
+            return Decimal(lexical)
+        case "double":
+            return float(lexical)
+        case "boolean":
+            return lexical == "true"
+        case "date" | "dateTime":
+            day, _, time = lexical.removesuffix("Z").partition("T")
+            return int(np.datetime64(day, "D").astype(np.int64)) * DAY + key_of("time", time or "0:0:0")
+        case "time":
+            hours, minutes, seconds = lexical.split(":")
+            return int((int(hours) * 3600 + int(minutes) * 60 + Decimal(seconds)) * SECOND)
+        case "duration":
+            return int(Decimal(lexical.replace("PT", "").removesuffix("S")) * SECOND)
+    return lexical
+
+
+def most_frequent(counts: dict[str, int]) -> list[tuple[str, int]]:
+    """The few values that repeat most."""
+    repeated = [(value, count) for value, count in counts.items() if count > 1]
+    return sorted(repeated, key=lambda item: (-item[1], item[0]))[:FREQUENT_VALUES]
+
+
+def clip(text: str) -> str:
+    """A string short enough to store, without the characters that XSD forbids."""
+    if len(text) > LONGEST_TEXT:
+        text = text[: LONGEST_TEXT - 1] + "…"
+    return text if text.isprintable() else _NOT_XML.sub("\ufffd", text)
+
+
+def _date(days: int) -> str:
+    year, month, day = str(np.datetime64(days, "D")).rsplit("-", 2)
+    return f"{'-' if year[0] == '-' else ''}{abs(int(year)):04}-{month}-{day}"
+
+
+def _time(nanoseconds: int) -> str:
+    seconds = nanoseconds // SECOND
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{_fraction(nanoseconds)}"
+
+
+def _fraction(nanoseconds: int) -> str:
+    return f".{nanoseconds % SECOND:09}".rstrip("0").rstrip(".")

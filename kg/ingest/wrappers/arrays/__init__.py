@@ -1,0 +1,1 @@
+"""Read numeric arrays: pictures, rasters, NetCDF, HDF5 and seismic traces."""

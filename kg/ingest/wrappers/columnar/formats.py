@@ -1,0 +1,109 @@
+"""Apache ORC."""
+
+import re
+
+from kg.ingest.wrappers.source import Source
+from kg.ingest.wrappers.wrapper import Specificity, Wrapper
+from kg.model.errors import Unreadable
+from kg.model.reading import Reading
+
+# A text may start with the same letters, as ORCID does, but has no control character soon after them.
+_ORC = re.compile(rb"ORC.{0,64}[\x00-\x08\x0e-\x1f]", re.DOTALL)
+_PARQUET = re.compile(rb"PAR[1E].{0,64}[\x00-\x08\x0e-\x1f]", re.DOTALL)
+_BATCH_BYTES = 16 * 1024 * 1024
+_BATCH_ROWS = 65_536
+_FILE = b"ARROW1\0\0"
+_CONTINUATION = b"\xff\xff\xff\xff"
+
+
+class Orc(Wrapper):
+    name = "orc"
+    extensions = ("orc",)
+    specificity = Specificity.SIGNATURE
+
+    def applies(self, source: Source) -> bool:
+        return bool(_ORC.match(source.head))
+
+    def read(self, source: Source) -> Reading:
+        import pyarrow as pa
+        from pyarrow import orc
+
+        from kg.ingest.profile.table import profile_batches
+
+        try:
+            with source.in_place() as stream:
+                file = orc.ORCFile(stream)
+                stripes = map(file.read_stripe, range(file.nstripes))
+                table = profile_batches(file.schema, stripes, file.nrows, source.options)
+        except (pa.ArrowException, OSError) as error:
+            raise Unreadable(f"not a readable ORC file: {error}") from error
+        return Reading(format="orc", structure="structured", tables=[table])
+
+
+class Parquet(Wrapper):
+    name = "parquet"
+    extensions = ("parquet", "geoparquet", "parq", "pq", "pqt")
+    specificity = Specificity.SIGNATURE
+
+    def applies(self, source: Source) -> bool:
+        return bool(_PARQUET.match(source.head))
+
+    def read(self, source: Source) -> Reading:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        from kg.ingest.profile.table import profile_batches
+        from kg.ingest.wrappers.columnar.geoparquet import locate
+
+        try:
+            # Buffered reads keep a huge row group out of memory. Microseconds reach the year 9999 of old timestamps.
+            with (
+                source.in_place() as stream,
+                pq.ParquetFile(stream, buffer_size=65_536, pre_buffer=False, coerce_int96_timestamp_unit="us") as file,
+            ):
+                groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+                row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+                batch_rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // max(row_bytes, 1)))
+                batches = file.iter_batches(batch_rows, use_threads=False) if groups else ()
+                rows = sum(group.num_rows for group in groups)
+                table = profile_batches(file.schema_arrow, batches, rows, source.options)
+                reading = Reading(format="parquet", structure="structured", tables=[table])
+                if b"geo" in (file.schema_arrow.metadata or ()):
+                    locate(reading, file, source.options)
+        except (pa.ArrowException, OSError) as error:
+            raise Unreadable(f"not a readable Parquet file: {error}") from error
+        return reading
+
+
+class Arrow(Wrapper):
+    name = "arrow"
+    extensions = ("arrow", "arrows", "feather", "ipc")
+    specificity = Specificity.SIGNATURE
+
+    def applies(self, source: Source) -> bool:
+        head = source.head
+        return head.startswith(_FILE) or (head.startswith(_CONTINUATION) and head[7:12] == b"\0\x10\0\0\0")
+
+    def read(self, source: Source) -> Reading:
+        import pyarrow as pa
+
+        from kg.ingest.profile.table import profile_batches
+
+        is_file = source.head.startswith(_FILE)
+        try:
+            with source.in_place() as stream:
+
+                def batches() -> "pa.RecordBatchReader":
+                    stream.seek(0)
+                    if not is_file:
+                        return pa.ipc.open_stream(stream)
+                    file = pa.ipc.open_file(stream)
+                    every = map(file.get_batch, range(file.num_record_batches))
+                    return pa.RecordBatchReader.from_batches(file.schema, every)
+
+                rows = sum(batch.num_rows for batch in batches())
+                reader = batches()
+                table = profile_batches(reader.schema, reader, rows, source.options)
+        except (pa.ArrowException, OSError) as error:
+            raise Unreadable(f"not a readable Arrow file: {error}") from error
+        return Reading(format="arrow", structure="structured", tables=[table])

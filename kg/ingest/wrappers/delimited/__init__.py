@@ -1,0 +1,1 @@
+"""Read grids of cells: delimited text and spreadsheets."""

@@ -1,0 +1,130 @@
+"""Workbooks: xlsx, xlsb, xls and ods, one table per sheet."""
+
+import datetime
+import io
+import re
+import zipfile
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from kg.ingest.wrappers.delimited.layout import find_layout
+from kg.ingest.wrappers.source import Source
+from kg.ingest.wrappers.wrapper import Specificity, Wrapper
+from kg.model.errors import Unreadable
+from kg.model.reading import Reading, ReadOptions, Remark, Table
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+_ZIP = b"PK\x03\x04"
+_COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_OPEN_DOCUMENT = b"application/vnd.oasis.opendocument.spreadsheet"
+_WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
+_EXCEL_PART = re.compile(rb"xl/(?:workbook|worksheets|_rels|styles|theme|sharedStrings|drawings|media)")
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_BATCH_CELLS = 500_000
+
+
+class Spreadsheet(Wrapper):
+    """Reads the values of every sheet that has any. A formula counts as the value that was saved with it."""
+
+    name = "spreadsheet"
+    extensions = ("xlsx", "xlsm", "xlsb", "xls", "ods")
+    specificity = Specificity.SIGNATURE
+
+    def applies(self, source: Source) -> bool:
+        head = source.head
+        if head.startswith(_ZIP):
+            return source.extension in self.extensions or bool(_EXCEL_PART.search(head)) or _OPEN_DOCUMENT in head[:200]
+        streams = (name.encode("utf-16-le") for name in ("Workbook\0", "Book\0"))
+        # The directory of a large compound file lies beyond the head, but the workbook's first record does not.
+        is_workbook = any(name in head for name in streams) or b"\x09\x08\x10\x00\x00\x06\x05\x00" in head
+        return head.startswith(_COMPOUND) and (source.extension in self.extensions or is_workbook)
+
+    def read(self, source: Source) -> Reading:
+        from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+        tables = []
+        try:
+            # Opened as a stream, since a path would make the library trust the extension.
+            with source.on_disk() as path, _open(path) as file, CalamineWorkbook.from_filelike(file) as book:
+                format_name = _format(path)
+                for sheet in book.sheets_metadata:
+                    if sheet.typ != SheetTypeEnum.WorkSheet:
+                        continue
+                    if table := _read_sheet(book.get_sheet_by_name(sheet.name), source.options):
+                        if sheet.visible != SheetVisibleEnum.Visible:
+                            table.remarks.append(Remark("The sheet is hidden."))
+                        tables.append(table)
+        except PasswordError as error:
+            raise Unreadable("the workbook is protected by a password", "Save a copy without one.") from error
+        except (CalamineError, zipfile.BadZipFile) as error:
+            remedy = "It may be cut short or protected by a password; save it again from a spreadsheet program."
+            raise Unreadable(f"not a readable workbook: {error}", remedy) from error
+        remarks = [] if tables else [Remark("Every sheet is empty.")]
+        return Reading(format=format_name, structure="structured", tables=tables, remarks=remarks)
+
+
+def _format(path: Path) -> str:
+    with path.open("rb") as file:
+        if file.read(len(_ZIP)) != _ZIP:
+            return "xls"
+    with zipfile.ZipFile(path) as archive:
+        parts = set(archive.namelist())
+    return next((name for part, name in _WORKBOOK_PARTS.items() if part in parts), "xlsx")
+
+
+def _open(path: Path) -> BinaryIO:
+    """The workbook's bytes. Some programs write ods without the `mimetype` entry, on which the library insists."""
+    if _format(path) == "ods":
+        with zipfile.ZipFile(path) as archive:
+            complete = "mimetype" in archive.namelist()
+        if not complete:
+            copy = io.BytesIO(path.read_bytes())
+            with zipfile.ZipFile(copy, "a") as archive:
+                archive.writestr("mimetype", _OPEN_DOCUMENT)
+            copy.seek(0)
+            return copy
+    return path.open("rb")
+
+
+def _read_sheet(sheet: "CalamineSheet", options: ReadOptions) -> Table | None:
+    from kg.ingest.profile.table import TableProfiler
+    from kg.ingest.wrappers.delimited.grid import Grid
+
+    if sheet.start is None:
+        return None
+    point = options.decimal or "."
+    cells = islice(sheet.iter_rows(), options.skip_rows or 0, None)
+    rows = ([cell if isinstance(cell, str) else _spell(cell, point) for cell in row] for row in cells)
+    size = max(_BATCH_CELLS // max(sheet.width, 1), 200)
+    batch = list(islice(rows, size + sheet.start[0]))
+    layout = find_layout(batch, options)
+    grid = Grid(layout, TableProfiler(options, strings="text"))
+    batch = batch[layout.start :]
+    while following := list(islice(rows, size)):
+        grid.add_rows(batch)
+        batch = following
+    grid.add_rows(batch, last=True)
+    table = grid.finish(sheet.name)
+    return table if table.columns else None
+
+
+def _spell(cell: object, point: str) -> str:
+    """A typed cell as a text file would hold it, so that a sheet and its export get the same profile."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, float):
+        # Spreadsheets show 15 digits; the rest is binary noise.
+        text = f"{cell:.15g}"
+        if "e" in text and 1e-15 < abs(cell) < 1e18:
+            text = f"{Decimal(text):f}"
+        # A fourth decimal place keeps 1.125 from being mistaken for a number with a thousands separator.
+        return (text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text).replace(".", point)
+    if isinstance(cell, datetime.date | datetime.time):
+        return cell.isoformat()
+    if isinstance(cell, datetime.timedelta):
+        return f"{'-' if cell.days < 0 else ''}PT{_spell(abs(cell).total_seconds(), '.')}S"
+    return str(cell)

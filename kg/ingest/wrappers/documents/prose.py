@@ -1,0 +1,79 @@
+"""From the text of a document, whatever its format, to its Reading."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from kg.model.reading import LONGEST_TEXT, Reading, ReadOptions, Remark
+from kg.values import term_hashes
+from kg.values.term_hashes import UNSPACED
+
+LONGEST_READ = 2_000_000
+"""How many characters of a document are looked at."""
+_BAG = 50
+_KEYWORDS = 5
+_MOST_KEYWORDS = 20
+_LONGEST_NAME = 200
+_ADDRESS = re.compile(r"@|://")
+# A word's vowel signs are marks, which `\w` leaves out.
+_WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u0dff]+(?:['’]\w+)?")
+_ELIDED = re.compile(r"^(?:\w|qu|dell|nell|all|un)['’](?=\w{3})|['’]\w*$")
+_STOP_WORDS = """
+about above after again all also and any are because been before being below between both but can could did does don
+down during each few for from further had has have her here hers him his how into its just may might more most must
+nor not off once one only other our out over own same shall she should some such than that the their them then there
+these they this those through too under until upon very was were what when where which while who whom why will with
+would you your aber als auch auf aus bei das dass dem den der des die ein eine einem einen einer für hat ich ist mit
+nach nicht oder sich sie sind und von werden wie wir wird zum zur aux avec ces cette dans est été ils les leur mais
+nous ont par pas pour que qui ses son sont sur une vous como con del esta este las los más para pero por sus una alla
+anche che dei della delle gli nel nella non per più sono com dos mais não uma aan dat een het met niet van voor zijn
+"""
+_STOPPED = frozenset(_STOP_WORDS.split())
+
+
+def document_reading(
+    format: str, text: str, options: ReadOptions, *, title: str | None = None, keywords: Iterable[str] = ()
+) -> Reading:
+    """A document that states no keywords gets its commonest words as such. Without `values`, no word is kept."""
+    reading = Reading(format=format)
+    if not options.statistics:
+        return reading
+    if len(text) > LONGEST_READ:
+        reading.remarks.append(Remark(f"Only the words of the first {LONGEST_READ:,} characters are counted."))
+    text = text[:LONGEST_READ].encode(errors="replace").decode()
+    words = _count(text)
+    reading.tokens = term_hashes.hashed(term_hashes.stems(" ".join(words)), term_hashes.PER_DOCUMENT)
+    if options.values:
+        reading.text = text[:LONGEST_TEXT]
+        reading.words = sorted(words.items(), key=lambda item: (-item[1], item[0]))[:_BAG]
+        reading.title = _name(title or "") or None
+        stated = list(dict.fromkeys(filter(None, map(_name, keywords))))[:_MOST_KEYWORDS]
+        reading.keywords = stated or [word for word, count in reading.words[:_KEYWORDS] if count > 1]
+    return reading
+
+
+def listed_keywords(stated: str) -> list[str]:
+    """The keywords in a document's properties."""
+    return re.split("[,;]", stated)
+
+
+def _count(text: str) -> Counter[str]:
+    """Words of letters alone, without addresses. Unspaced scripts give pairs of signs."""
+    counts: Counter[str] = Counter()
+    for piece, times in Counter(unicodedata.normalize("NFKC", text).lower().split()).items():
+        if _ADDRESS.search(piece):
+            continue
+        pairs = [run[at : at + 2] for run in UNSPACED.findall(piece) for at in range(len(run) - 1)]
+        words = (_ELIDED.sub("", word) for word in _WORD.findall(UNSPACED.sub(" ", piece).replace("_", " ")))
+        for word in (*pairs, *filter(_says_something, words)):
+            counts[word] += times
+    return counts
+
+
+def _says_something(word: str) -> bool:
+    return (3 if word.isascii() else 2) <= len(word) <= 40 and word not in _STOPPED and not any(map(str.isdigit, word))
+
+
+def _name(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST_NAME].encode(errors="replace").decode()

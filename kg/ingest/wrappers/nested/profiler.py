@@ -1,0 +1,118 @@
+"""Profiles the leaves of nested documents as the columns of one table."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pyarrow as pa
+
+from kg.ingest.profile.leaves import arrow_arrays
+from kg.ingest.profile.table import TableProfiler
+from kg.ingest.wrappers.nested.fields import MAX_DEPTH, MAX_FIELDS, Field, FieldPath, FieldTree, find_maps
+from kg.model.preview import ROWS
+from kg.model.reading import Column, ReadOptions, Remark, Shape, Table
+
+MAX_SHAPES = 16
+_MAX_PASSES = 4
+_BATCH = 2000
+
+
+class FieldProfiler:
+    """Moves the values that a tree has gathered into a profile, as often as memory requires."""
+
+    def __init__(self, tree: FieldTree, options: ReadOptions) -> None:
+        self._tree = tree
+        self._options = options
+        self._profiler = TableProfiler(options, strings="dates")
+        self._types: dict[Field, pa.DataType] = {}
+        self._names: dict[Field, str] = {}
+        self._taken: set[str] = set()
+
+    def declare(self, field: Field, arrow_type: pa.DataType) -> None:
+        """Give a field the type that a schema states."""
+        field.is_declared = True
+        self._types[field] = arrow_type
+        self._profiler.declare(self._name(field), arrow_type)
+
+    def flush(self) -> None:
+        for field in self._tree.root.descendants():
+            if scalars := len(field.pending) - field.pending.count(None):
+                field.scalars += scalars
+                declared = self._types.get(field)
+                for array in arrow_arrays(field.pending, declared):
+                    self._profiler.add(self._name(field), array)
+            field.pending.clear()
+
+    def finish(self, rows: int) -> Table:
+        self.flush()
+        leaves = list(self._tree.leaves())
+        table = self._profiler.finish(rows)
+        profiled = {column.name: column for column in table.columns}
+        table.columns = []
+        for field, places in leaves:
+            name = self._name(field)
+            column = profiled.get(name) or Column(name=name, distinct=0 if self._options.statistics else None)
+            if column.datatype == "decimal" and not field.is_declared:
+                column.datatype = "integer"  # Arrow holds an integer beyond 64 bits as a decimal.
+            if field.is_opaque:
+                column = Column(name=name)
+            elif self._options.statistics:
+                column.nulls = max(places - field.scalars, 0)
+                column.first = [field.first.get(row) for row in range(min(rows, ROWS)) if self._options.values]
+            table.columns.append(column)
+        if self._tree.too_deep:
+            table.remarks.append(Remark(f"Values nested deeper than {MAX_DEPTH} levels are not described."))
+        if self._tree.too_wide:
+            table.remarks.append(Remark(f"Only the first {MAX_FIELDS:,} fields are described."))
+        return table
+
+    def add_shapes(self, table: Table) -> None:
+        """List the commonest sets of columns among the documents, where there is more than one."""
+        leaves = [field for field, _ in self._tree.leaves()]
+        columns = sum(field.bit for field in leaves)
+        shapes: Counter[int] = Counter()
+        for shape, documents in self._tree.shapes.items():
+            shapes[shape & columns] += documents
+        if len(shapes) > 1:
+            table.shapes = [
+                Shape(tuple(self._names[field] for field in leaves if field.bit & shape), documents)
+                for shape, documents in shapes.most_common(MAX_SHAPES)
+            ]
+        if len(shapes) > MAX_SHAPES:
+            listed = sum(shape.documents for shape in table.shapes)
+            text = f"The documents have more than {MAX_SHAPES} shapes; those listed cover {listed:,} of {table.rows:,}."
+            table.remarks.append(Remark(text))
+
+    def _name(self, field: Field) -> str:
+        """A member named `a.b` and a member `b` of `a` are spelt alike, so the later one is numbered."""
+        if field not in self._names:
+            name, number = field.name, 1
+            while name in self._taken:
+                number += 1
+                name = f"{field.name}_{number}"
+            self._names[field] = name
+            self._taken.add(name)
+        return self._names[field]
+
+
+def profile_documents(documents: Callable[[], Iterable[Any]], options: ReadOptions) -> Table:
+    """`documents` is called again whenever an object turns out to be a map."""
+    maps: dict[FieldPath, str] = {}
+    for passes_left in reversed(range(_MAX_PASSES)):
+        tree = FieldTree(maps)
+        profiler = FieldProfiler(tree, options)
+        for document in documents():
+            tree.add(document)
+            if not tree.documents % _BATCH:
+                if passes_left and any(find_maps(tree.root)):
+                    break
+                profiler.flush()
+        if not passes_left or not (found := {field.path: field.name for field in find_maps(tree.root)}):
+            break
+        maps |= found
+    table = profiler.finish(tree.documents)
+    profiler.add_shapes(table)
+    if maps:
+        names = ", ".join(list(maps.values())[:5])
+        table.remarks.append(Remark(f"Objects whose keys look like data are read as keys and values: {names}."))
+    return table
