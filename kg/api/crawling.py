@@ -102,3 +102,5 @@ class BatchOutcome(Struct):
     updated: int = 0
     unchanged: int = 0
     deleted: int = 0
+    refused: dict[str, str] = {}
+    """The cause, by location, for each file or folder whose commit failed."""

@@ -10,6 +10,7 @@ import click
 from kg.cli.options import client, json_option, store_options
 from kg.cli.terminal import counted, print_json, print_table, print_text, say
 from kg.model.errors import BadInput, NotFound
+from kg.values.encodings import detect_encoding
 
 if TYPE_CHECKING:
     from kg.api.saved import SavedQueries
@@ -110,7 +111,7 @@ def query_text(source: str) -> str:
 
 def _decoded(content: bytes, name: str) -> str:
     try:
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return content.decode(detect_encoding(content))
     except UnicodeDecodeError as error:
         raise BadInput(f"{name} is not UTF-8 at byte {error.start}", "Save it as UTF-8.") from error
 

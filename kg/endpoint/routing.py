@@ -108,6 +108,6 @@ def _body(kind: Any) -> object:
     try:
         if request.mimetype == MSGPACK:
             return msgspec.msgpack.decode(request.get_data(), type=kind)
-        return msgspec.json.decode(request.get_data().removeprefix(b"\xef\xbb\xbf"), type=kind)
+        return msgspec.json.decode(request.get_data().decode("utf-8-sig"), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadInput(f"the request's body is malformed: {error}") from error

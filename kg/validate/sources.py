@@ -82,12 +82,14 @@ def _compiled(documents: tuple[Document, ...]) -> Shapes:
 
 
 def _read(document: Document) -> list[Fact]:
-    content, syntax = document.content.removeprefix(b"\xef\xbb\xbf"), _FORMATS[Path(document.name).suffix.lower()]
+    syntax = _FORMATS[Path(document.name).suffix.lower()]
     base = "https://w3id.org/lake-kg/shape/local/" + "".join(filter(str.isalnum, ascii(document.name)))
     try:
-        facts = facts_in(parse(content, syntax, base_iri=base, rename_blank_nodes=True))
+        facts = facts_in(parse(document.content.decode("utf-8-sig"), syntax, base_iri=base, rename_blank_nodes=True))
     except SyntaxError as error:
         raise broken(document.name, error.msg) from error
+    except UnicodeDecodeError as error:
+        raise broken(document.name, f"it is not UTF-8 at byte {error.start}") from error
     # Either slip would make a shape that silently accepts everything.
     for fact in facts:
         for term in filter(is_unknown, fact):

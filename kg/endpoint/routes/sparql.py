@@ -8,7 +8,7 @@ from werkzeug.wsgi import wrap_file
 
 from kg.api.writing import Written
 from kg.backend.query import Query, answer
-from kg.backend.workers import Outcome
+from kg.backend.workers import TaskResult
 from kg.endpoint import auth
 from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
@@ -81,7 +81,7 @@ def callers_query(call: Call, text: str) -> Query:
     )
 
 
-def results_response(outcome: Outcome) -> Response:
+def results_response(outcome: TaskResult) -> Response:
     headers = {"Vary": "Accept", "Content-Length": str(outcome.size)}
     if outcome.size > _SENT_AT_ONCE:
         stream = wrap_file(request.environ, outcome.output, _SENT_AT_ONCE)

@@ -9,6 +9,7 @@ from kg.model.caller import Caller
 from kg.model.errors import BadInput, Conflict, Forbidden, NotFound, StoreError
 from kg.rdf.shipped import shipped
 from kg.store.folder import StoreFolder, write_atomically
+from kg.values.encodings import detect_encoding
 
 _NAMING = "Use up to 80 letters, digits, - and _, and begin with a letter or a digit."
 _WRITING = threading.Lock()
@@ -71,8 +72,7 @@ class Library:
             if not QUERY_NAME.fullmatch(name):
                 raise BadInput("its file's name cannot name a query", _NAMING)
             content = path.read_bytes()
-            encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-            query = read_query(name, content.decode(encoding))
+            query = read_query(name, content.decode(detect_encoding(content)))
         except UnicodeDecodeError:
             return SavedQuery(name=name, problem="its file is not UTF-8. Save it as UTF-8.")
         except OSError as error:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -186,6 +186,8 @@ class Crawl:
         batcher.flush()
         still = state.unreadable.keys() & plan.unchanged
         summary.unreadable += [Fault(relative_path(state.base, each), state.unreadable[each]) for each in still]
+        for outcome in batcher.outcomes:
+            summary.unreadable += [Fault(relative_path(state.base, at), cause) for at, cause in outcome.refused.items()]
         _total(batcher.outcomes, plan, summary)
 
 
@@ -282,7 +284,7 @@ class _Planner(Crawl):
         self.planned = root, plan, state
 
 
-def crawl_files(files: Iterable[Path], destination: Destination) -> dict[Path, Exception]:
+def crawl_files(files: list[Path], destination: Destination) -> dict[Path, Exception]:
     """As a crawl of each file would. It gives the cause for each that could not be crawled."""
     faults: dict[Path, Exception] = {}
     plans: dict[str, Plan] = {}
@@ -315,4 +317,5 @@ def crawl_files(files: Iterable[Path], destination: Destination) -> dict[Path, E
                 batcher.add(*answer)
             batcher.flush_if_due()
         batcher.flush()
-    return faults
+    refused = {location: cause for outcome in batcher.outcomes for location, cause in outcome.refused.items()}
+    return faults | {file: KgError(refused[normalise(file)]) for file in files if normalise(file) in refused}

@@ -3,8 +3,10 @@
 import contextlib
 import os
 import queue
+import sys
 import tempfile
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -12,10 +14,10 @@ from typing import Self
 import msgspec
 
 from kg.api.crawling import FileReport
-from kg.ingest.crawl.channel import Order
-from kg.ingest.crawl.process import TICK, WorkerLost, WorkerProcess, WorkerTimedOut
-from kg.ingest.crawl.task import Task, failure
+from kg.backend.process import TICK, WorkerLost, WorkerOutOfMemory, WorkerProcess, WorkerTimedOut
+from kg.ingest.crawl.task import Order, Task, failure
 from kg.model.domains import Domain
+from kg.model.errors import KgError
 from kg.model.settings import CrawlSettings
 
 _ORDER_FILES = 32
@@ -25,6 +27,7 @@ _BYTES_PER_TIMEOUT = 30_000_000
 """A file gets the time limit once, and once more for each of these."""
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet", ".orc", ".avro", ".xlsx", ".ods")
 _EXPANSION = 10
+_START_TIMEOUT = 120
 
 _decode_report = msgspec.msgpack.Decoder(FileReport).decode
 
@@ -91,29 +94,54 @@ class WorkerPool:
         try:
             held = self._take()
             while held:
-                threads = max(1, self._cores // len(self._threads))
-                worker = WorkerProcess(self._limits.memory_mb, threads, self._scratch.name, self._check)
-                with contextlib.closing(worker):
-                    self._employ(worker, held)
+                with contextlib.closing(self._start_worker()) as worker:
+                    self._feed(worker, held)
                 held = held or self._take()
         except Exception as error:  # noqa: BLE001 (raised again in the caller's thread)
             self._answers.put(error)
 
-    def _employ(self, worker: WorkerProcess, held: deque[Task]) -> None:
+    def _start_worker(self) -> WorkerProcess:
+        threads = {"OMP_NUM_THREADS": str(max(1, self._cores // len(self._threads))), "ARROW_IO_THREADS": "2"}
+        # A killed reader cannot remove its temporary files, so they go where the caller can.
+        environment = {**threads, **os.environ, "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self._scratch.name}
+        with tempfile.TemporaryFile(dir=self._scratch.name) as errors, contextlib.ExitStack() as on_failure:
+            worker = WorkerProcess("kg.ingest.crawl.worker", environment, self._limits.memory_mb, errors)
+            on_failure.callback(worker.close)
+            try:
+                worker.receive(time.monotonic() + _START_TIMEOUT, self._check)
+            except WorkerLost as loss:
+                errors.seek(0)
+                said = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+                cause = f"A worker could not start: {said or self._explain(loss, _START_TIMEOUT)}"
+                remedy = f"Check that lake-kg is installed for {sys.executable}."
+                raise KgError(cause, "" if isinstance(loss, WorkerOutOfMemory) else remedy) from loss
+            on_failure.pop_all()
+        return worker
+
+    def _explain(self, loss: WorkerLost, seconds: float) -> str:
+        if isinstance(loss, WorkerTimedOut):
+            return f"reading timed out after {seconds:.3g} s; crawl.timeout in kg.toml sets the limit"
+        if isinstance(loss, WorkerOutOfMemory):
+            return f"reading took over {self._limits.memory_mb} MB of memory; crawl.memory_mb in kg.toml sets the limit"
+        return f"the reader crashed ({loss})"
+
+    def _feed(self, worker: WorkerProcess, held: deque[Task]) -> None:
         """Keep a worker busy until the tasks run out or it is lost. What it did not finish stays in `held`."""
+        is_fresh = True
         try:
             while held:
                 worker.send(Order(self._storage, list(held), self._domains))
                 while held:
-                    body = worker.answer(self._time_limit(held[0]))
+                    _, body = worker.receive(time.monotonic() + self._time_limit(held[0]), self._check)
                     self._deliver(held.popleft(), body, worker)
+                    is_fresh = False
                 held += self._take()
         except WorkerLost as loss:
             task = held[0]
             if task.fault:
                 self._deliver(held.popleft(), msgspec.msgpack.encode(failure(task.file, task.fault)), worker)
-            elif isinstance(loss, WorkerTimedOut) or not worker.answers:
-                task.fault = str(loss)
+            elif isinstance(loss, WorkerTimedOut) or is_fresh:
+                task.fault = self._explain(loss, self._time_limit(task))
             # Otherwise an earlier file may have done the damage, so this one gets a fresh worker before it is blamed.
 
     def _take(self) -> deque[Task]:
@@ -133,7 +161,7 @@ class WorkerPool:
         self._answers.put((task, body))
         while self._backlog > _BACKLOG_BYTES:
             self._check()
-            worker.weigh()
+            worker.enforce_memory_limit()
             self._stopping.wait(TICK)
 
     def _time_limit(self, task: Task) -> float:

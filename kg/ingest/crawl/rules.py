@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import product
 from typing import Any
 
 from msgspec import Struct, structs
@@ -13,61 +14,44 @@ from kg.model.settings import Settings
 from kg.rdf.locations import decoded, name_of, normalise, relative_path
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*://")
-_WILDCARD = re.compile(r"(\*+|\?|\[!?\]?[^\]]*\])")
 
 
 class Glob:
-    """A pattern that covers what it matches and all under it."""
+    """Matches a pattern of `kg.toml` against a path and every folder above it."""
 
     def __init__(self, pattern: str) -> None:
+        from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern as GitPattern
+
         self._absolute = bool(_ABSOLUTE.match(pattern))
-        expression = _absolute(pattern) if self._absolute else _relative(pattern)
-        end = "/" if pattern.endswith("/") else r"(?:/|\Z)"
+        body, rest = pattern.rstrip("/"), ""
+        if self._absolute:
+            # The fixed start counts both resolved and as written, since data behind a link may go by either.
+            wildcard = re.search(r"[*?]|\[.*]", body)
+            cut = body.rfind("/", 0, wildcard.start()) if wildcard else len(body)
+            fixed, rest = body[:cut], body[cut:]
+            written = f"file://{fixed}" if pattern.startswith("/") else decoded(fixed)
+            starts = [written, decoded(normalise(fixed)) if fixed and not fixed.endswith("/") else written]
+        else:
+            starts, rest = [""], body.removeprefix("./") if "/" in body else f"**/{body}"
+        # To git, `a/*` covers nothing below the folders that it matches, so the pattern is given as a folder too.
+        ends = ["/"] if pattern.endswith("/") else ["/", ""]
+        globs = product(map(GitPattern.escape, starts), _git_spellings(rest), ends)
         try:
-            self._match = re.compile(expression + end, re.DOTALL).match
-        except re.error as error:
-            raise BadInput(f'kg.toml: "{pattern}" is not a glob: {error.msg}', "Correct the pattern.") from error
+            regexes = [str(GitPattern.pattern_to_regex("/" + "".join(glob))[0]) for glob in globs]
+            # pathspec lets `[!x]` match a slash.
+            self._search = re.compile("|".join(regexes).replace("[^", "(?!/)[^"), re.DOTALL).search
+        except (re.error, ValueError) as error:
+            raise BadInput(f'kg.toml: "{pattern}" is not a glob: {error.args[0]}', "Correct the pattern.") from error
 
     def covers(self, path: str, location: str) -> bool:
         """Test a `kg:path` and its location. Those of a folder end in a slash."""
-        return self._match(decoded(location) if self._absolute else path) is not None
+        return self._search(decoded(location) if self._absolute else path) is not None
 
 
-def _relative(pattern: str) -> str:
-    pattern = pattern.rstrip("/")
-    return _translate(pattern.removeprefix("./") if "/" in pattern else f"**/{pattern}")
-
-
-def _absolute(pattern: str) -> str:
-    """The fixed start counts both resolved and as written, since data behind a link may go by either."""
-    pattern = pattern.rstrip("/") or "/"
-    wildcard = _WILDCARD.search(pattern)
-    cut = pattern.rfind("/", 0, wildcard.start()) if wildcard else len(pattern)
-    fixed, rest = pattern[:cut], pattern[cut:]
-    written = f"file://{fixed}" if pattern.startswith("/") else decoded(fixed)
-    resolved = decoded(normalise(fixed)) if fixed and not fixed.endswith("/") else written
-    return f"(?:{re.escape(resolved)}|{re.escape(written)}){_translate(rest)}"
-
-
-def _translate(pattern: str) -> str:
-    *folders, last = pattern.split("/")
-    start = "".join("(?:[^/]*/)*" if folder == "**" else _segment(folder) + "/" for folder in folders)
-    return start + ("[^/]*" if last == "**" else _segment(last))
-
-
-def _segment(segment: str) -> str:
-    # The split puts the wildcards at the odd places.
-    pieces = _WILDCARD.split(segment)
-    return "".join(_wildcard(piece) if at % 2 else re.escape(piece) for at, piece in enumerate(pieces))
-
-
-def _wildcard(piece: str) -> str:
-    if piece.startswith("*"):
-        return ".*" if len(piece) > 1 else "[^/]*"
-    if piece == "?":
-        return "[^/]"
-    members = re.escape(piece[1:-1].removeprefix("!")).replace(r"\-", "-")
-    return f"(?!/)[{'^' if piece[1] == '!' else ''}{members}]"
+def _git_spellings(pattern: str) -> list[str]:
+    """Spell a pattern for git, which takes a backslash for an escape and `**` within a name for `*`."""
+    first, *others = re.split(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])", pattern.replace("\\", "\\\\"))
+    return ["".join(each) for each in product([first], *(("*" + text, "*/**/*" + text) for text in others))]
 
 
 class _Effect(Struct, frozen=True):

@@ -52,6 +52,14 @@ class Task(Struct, array_like=True):
         self.file.name = name_of(self.file.location)
 
 
+class Order(Struct):
+    """Files for a worker to read. It answers each with a `FileReport`, in order."""
+
+    storage: str
+    tasks: list[Task]
+    domains: bytes
+
+
 def examine(task: Task, storage: Storage, domains: bytes = b"") -> FileReport:
     """Read a file, and try its values against the Domains, which are given as msgpack."""
     report = _examine_table(task, storage) if task.file.is_table else _examine(task, storage)

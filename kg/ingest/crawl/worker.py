@@ -1,43 +1,32 @@
-"""The program of a worker process: `python -m kg.ingest.crawl.worker SOCKET CALLER`."""
+"""Run inside a crawl worker: read the files of each order, and answer with their reports."""
 
-import ctypes
 import gc
 import importlib
 import os
-import signal
-import socket
 import sys
-import threading
-import time
 
 import msgspec
 
-from kg.ingest.crawl.channel import LENGTH, Order, frame
+from kg.backend.process import Channel, frame
 from kg.ingest.crawl.storage import open_storage
-from kg.ingest.crawl.task import Task, examine, failure
+from kg.ingest.crawl.task import Order, Task, examine, failure
 
-_PR_SET_PDEATHSIG = 1
 _NICENESS = 5
 
 
-def main(descriptor: int, caller: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _die_with(caller)
+def main() -> None:
+    channel = Channel(die_with_thread=True)
     # Commits are made one at a time and so set the pace. Reading takes what they leave of the cores.
     os.nice(_NICENESS)
-    os.set_inheritable(descriptor, False)
-    channel = socket.socket(fileno=descriptor)
     # Loaded now, so that it does not count against the time limit of the first file.
     _load_arrow()
     gc.freeze()
     # The caller reads standard error only to say why a worker did not start.
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
-    channel.sendall(frame("ready"))
-    orders = channel.makefile("rb")
-    while header := orders.read(LENGTH.size):
-        order = msgspec.msgpack.decode(orders.read(LENGTH.unpack(header)[0]), type=Order)
+    channel.send(frame(b"ready"))
+    for order in channel.messages(Order):
         for task in order.tasks:
-            channel.sendall(_answer(task, order))
+            channel.send(frame(_answer(task, order)))
 
 
 class _NoPandas:
@@ -57,26 +46,13 @@ def _load_arrow() -> None:
 
 def _answer(task: Task, order: Order) -> bytes:
     try:
-        return frame(examine(task, open_storage(order.storage), order.domains))
+        return msgspec.msgpack.encode(examine(task, open_storage(order.storage), order.domains))
     except Exception as error:  # noqa: BLE001 (a storage or a plugin may raise anything, and the cause is recorded)
         cause = f"{type(error).__name__}: {error}".encode(errors="backslashreplace").decode()
         if task.fault:
-            return frame(failure(task.file, task.fault))
+            return msgspec.msgpack.encode(failure(task.file, task.fault))
         return _answer(msgspec.structs.replace(task, fault=cause), order)
 
 
-def _die_with(caller: int) -> None:
-    """Linux ends even a worker that is stuck in native code. Elsewhere a thread keeps watch."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-    def watch() -> None:
-        while os.getppid() == caller:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    main()

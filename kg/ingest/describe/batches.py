@@ -64,7 +64,7 @@ def commit_batch(store: Store, caller: Caller, batch: CrawlBatch) -> BatchOutcom
         commit(store, caller, describe, trusted=True)
         store.ledger.confirm(stamps, gone, _dropped_parts(store, batch))
     link_arrivals(store, caller, news)
-    return BatchOutcome(**fates)
+    return BatchOutcome(fates["created"], fates["updated"], fates["unchanged"], fates["deleted"])
 
 
 def _check(batch: CrawlBatch, locations: list[str]) -> None:

@@ -1,13 +1,12 @@
 """From the bytes of a document, in any format that can be pushed, to RDF 1.1 quads without blank nodes."""
 
-import codecs
 import hashlib
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote, urljoin
 
 from pyoxigraph import Literal, NamedNode, Quad, Triple
+from werkzeug.http import parse_options_header
 
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.formats import format_named, format_of
@@ -16,17 +15,9 @@ from kg.ingest.rdf.skolem import skolemise
 from kg.model.errors import BadInput
 from kg.model.notation import iri
 from kg.model.settings import Settings
+from kg.values.encodings import detect_encoding, xml_encoding
 
 _NO_BASE = "https://w3id.org/lake-kg/document/"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*?)\s+encoding\s*=\s*["']([\w.-]+)["']""")
-_CHARSET = re.compile(r'charset="?([\w.-]+)', re.IGNORECASE)
 _CONTENT_URL = {NamedNode(f"{scheme}://schema.org/contentUrl") for scheme in ("http", "https")}
 _RDFLIB_DEFAULT_GRAPH = NamedNode("urn:x-rdflib:default")
 _MAX_WARNINGS = 50
@@ -64,14 +55,16 @@ def parse_document(
 
 
 def _decode(content: bytes, media_type: str | None) -> str:
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), None)
-    if not encoding and (declared := _XML_ENCODING.match(content[:200].decode("latin-1"))):
+    encoding: str | None = detect_encoding(content[:1024])
+    if encoding == "utf-8":  # nothing in the bytes says otherwise, so a label may
+        declared = xml_encoding(content[:1024]) or ""
         # A declaration that could be read as ASCII is left over from before the text was recoded.
-        encoding = None if declared[2].lower().startswith(("utf-16", "utf-32")) else declared[2]
-    if not encoding and (charset := _CHARSET.search(media_type or "")):
-        encoding = charset[1]
+        declared = "" if declared.lower().startswith(("utf-16", "utf-32")) else declared
+        encoding = declared or parse_options_header(media_type)[1].get("charset")
     try:
-        return _XML_ENCODING.sub(r"\1", content.decode(encoding or "utf-8"), count=1)
+        text = content.decode(encoding or "utf-8")
+        # Oxigraph would refuse the encoding that the declaration still names.
+        return '<?xml version="1.0"?>' + text.partition("?>")[2] if text.startswith("<?xml ") else text
     except LookupError as error:
         raise BadInput(f"the encoding {encoding!r} is unknown", "Save the document as UTF-8.") from error
     except UnicodeDecodeError as error:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from kg.ingest.wrappers.encoding import decode_head
 from kg.ingest.wrappers.plugins import EXTRAS, install_command, load_plugins, registered_names
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.unknown_format import format_of, named_format, signature_format, unknown_format
@@ -39,7 +40,7 @@ def read_file(source: Source) -> Reading:
     compression = None
     try:
         compression = source.compression
-        if source.complete and not source.head.removeprefix(b"\xef\xbb\xbf").strip():
+        if source.complete and not decode_head(source.head).strip():
             reading = unknown_format(format_of(b"", source.extension))
             reading.remarks.append(Remark("The file is empty."))
         elif source.options.wrapper:

@@ -1,112 +1,70 @@
-"""Bytes to text, in whatever encoding a file was saved."""
+"""Decode a file as text, in the encoding that a rule sets, that the file declares, or that chardet detects."""
 
 import codecs
 import io
-import re
+from contextlib import suppress
+from functools import lru_cache
+from itertools import filterfalse
 from typing import IO, TextIO
 
-from kg.ingest.wrappers.source import Source
+from kg.ingest.wrappers.source import HEAD_BYTES, Source
 from kg.model.errors import Unreadable
 from kg.model.reading import Remark
+from kg.values.encodings import UNICODE, detect_encoding
 
-# UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_OTHER_SCRIPTS = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
-_HIGH_RUN = re.compile(rb"[\x80-\xff]+")
-_AS_WINDOWS = "kg-windows-1252"
-_CHUNK = 1 << 16
+# One code page for Latin letters, since chardet cannot tell them apart on the few accents of a table.
+_LEGACY = ("cp1252", "cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp932", "euc_jp", "gb18030", "big5", "cp949")
+_WORD_BREAKS = bytes.maketrans(b' \t,";:', b"\n" * 6)
+_LONGEST_CHARACTER = 4
 
 
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
-
-
-codecs.register_error(_AS_WINDOWS, _as_windows)
-
-
+@lru_cache(maxsize=1)
 def decode_head(head: bytes) -> str:
-    """The first bytes of a file as text, without a byte-order mark or a character that was cut in half."""
-    encoding = _detect(head)
-    decoder = codecs.getincrementaldecoder(encoding)(_AS_WINDOWS if encoding in ("utf-8", "cp1252") else "replace")
-    return decoder.decode(head).lstrip("\ufeff")
+    """Decode the first bytes of a file, dropping a character that was cut in half."""
+    return codecs.getincrementaldecoder(_encoding_of(head) or "ascii")("replace").decode(head).lstrip("\ufeff")
 
 
-def open_text(source: Source) -> tuple[TextIO, list[Remark]]:
-    """The file as text whose lines end in a line feed, and what was assumed.
+def open_text(source: Source, declared: str | None = None) -> tuple[TextIO, list[Remark]]:
+    """Open the file as text whose lines end in a line feed. The list of remarks fills as the text is read.
 
-    The list grows if a later byte contradicts the first ones, so use it after reading the stream.
+    `declared` is the encoding that the file names for itself. A claim of Unicode or ASCII is often wrong, so it is
+    left to detection.
     """
-    remarks: list[Remark] = []
     if stated := source.options.encoding:
         try:
             "".encode(stated)
         except LookupError:
-            raise Unreadable(
-                f"unknown encoding {stated!r}", "Set `encoding` to a name such as utf-8, utf-16 or windows-1252."
-            ) from None
-    encoding = stated or _detect(source.head)
-    if not stated and encoding.startswith(("utf-16", "utf-32")):
-        remarks.append(Remark(f"Read as {encoding.upper()}."))
-    elif not stated and encoding != "utf-8":
-        remarks.append(_guessed(encoding))
-    stream = io.BytesIO(source.head) if source.complete else source.open()
-    transcoded = io.BufferedReader(_Utf8(stream, encoding, bool(stated), remarks))
-    return io.TextIOWrapper(transcoded, encoding="utf-8"), remarks
+            remedy = "Set `encoding` to a name such as utf-8, utf-16 or windows-1252."
+            raise Unreadable(f"unknown encoding {stated!r}", remedy) from None
+    encoding = stated
+    with suppress(LookupError):
+        if declared and not stated and not codecs.lookup(declared).name.startswith(("utf", "ascii")):
+            encoding = declared
+    recoded = _Utf8(io.BytesIO(source.head) if source.complete else source.open(), encoding, strict=bool(stated))
+    return io.TextIOWrapper(io.BufferedReader(recoded), encoding="utf-8"), recoded.remarks
 
 
-def _guessed(encoding: str) -> Remark:
-    name = encoding.replace("cp125", "Windows-125")
-    return Remark(f"Bytes that are not UTF-8 were read as {name}. Set `encoding` if that is wrong.", ambiguous=True)
+@lru_cache(maxsize=1)
+def _encoding_of(block: bytes) -> str | None:
+    """Detect the encoding from the distinct words that are not ASCII. With none, a later block must tell.
 
-
-def _detect(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if b"\0" in head:
-        # Digits, delimiters and line ends have a zero byte in UTF-16, always on the same side.
-        even, odd = head[0::2].count(0), head[1::2].count(0)
-        if max(even, odd) > max(len(head) / 20, 4 * min(even, odd)):
-            return "utf-16-be" if even > odd else "utf-16-le"
-    try:
-        codecs.utf_8_decode(head, "strict", False)
-    except UnicodeDecodeError:
-        return _legacy(head)
-    return "utf-8"
-
-
-def _legacy(head: bytes) -> str:
-    text = head.decode("utf-8", "replace")
-    broken = text.count("\ufffd")
-    if len(text) - len(text.encode("ascii", "ignore")) > 3 * broken:
-        return "utf-8"
-    # Western accents stand alone among ASCII letters. Statistical detection is only reliable for other scripts.
-    runs = [len(run) for run in _HIGH_RUN.findall(head)]
-    if sum(runs) >= 16 and sum(runs) > 2.5 * len(runs):
-        from charset_normalizer import from_bytes
-
-        if best := from_bytes(head.rpartition(b"\n")[0] or head, cp_isolation=_OTHER_SCRIPTS).best():
-            return best.encoding
-    return "cp1252"
+    Given a whole table, chardet is swayed by its numbers and repeated keys, and misreads half of Western ones.
+    """
+    if b"\0" not in block:  # UTF-16 and UTF-32 cannot be cut into words bytewise
+        words = () if block.isascii() else block.translate(_WORD_BREAKS).splitlines(keepends=True)
+        block = b"".join(dict.fromkeys(filterfalse(bytes.isascii, words)))
+    return detect_encoding(block, UNICODE + _LEGACY) if block else None
 
 
 class _Utf8(io.RawIOBase):
-    """A byte stream recoded as valid UTF-8, which notes the first bytes that do not fit its encoding."""
+    """Recodes a stream as UTF-8. With no encoding given, the first block that is not plain ASCII decides it."""
 
-    def __init__(self, stream: IO[bytes], encoding: str, stated: bool, remarks: list[Remark]) -> None:
+    def __init__(self, stream: IO[bytes], encoding: str | None, strict: bool) -> None:
+        self.remarks: list[Remark] = []
         self._stream = stream
         self._encoding = encoding
-        self._stated = stated
-        self._remarks = remarks
-        self._decoder = codecs.getincrementaldecoder(encoding)()
+        self._strict = strict
+        self._decoder = codecs.getincrementaldecoder(encoding or "ascii")()
         self._ready = memoryview(b"")
         self._started = self._ended = False
 
@@ -115,10 +73,12 @@ class _Utf8(io.RawIOBase):
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         while not self._ready and not self._ended:
-            chunk = self._stream.read(max(len(buffer), _CHUNK))
-            text = self._decode(chunk)
+            block = self._stream.read(HEAD_BYTES)
+            if not self._encoding and not block[-_LONGEST_CHARACTER:].isascii():
+                block += self._stream.read(_LONGEST_CHARACTER)  # half a character would mislead detection
+            text = self._decode(block)
             self._ready = memoryview((text if self._started else text.lstrip("\ufeff")).encode())
-            self._started, self._ended = True, not chunk
+            self._started, self._ended = True, not block
         size = min(len(buffer), len(self._ready))
         buffer[:size] = self._ready[:size]
         self._ready = self._ready[size:]
@@ -128,21 +88,24 @@ class _Utf8(io.RawIOBase):
         self._stream.close()
         super().close()
 
-    def _decode(self, chunk: bytes) -> str:
+    def _decode(self, block: bytes) -> str:
+        if not self._encoding and (detected := _encoding_of(block)):
+            self._encoding, self._decoder = detected, codecs.getincrementaldecoder(detected)()
+            if detected.startswith(("utf-16", "utf-32")):
+                self.remarks.append(Remark(f"Read as {detected.upper()}."))
+            elif not detected.startswith("utf-8"):
+                name = detected.replace("cp125", "Windows-125")
+                text = f"Bytes that are not UTF-8 were read as {name}. Set `encoding` if that is wrong."
+                self.remarks.append(Remark(text, ambiguous=True))
         state = self._decoder.getstate()
         try:
-            return self._decoder.decode(chunk, not chunk)
+            return self._decoder.decode(block, not block)
         except UnicodeError as error:
-            if self._stated:
-                raise Unreadable(
-                    f"the file is not valid {self._encoding}",
-                    "Correct `encoding`, or leave it out to have it detected.",
-                ) from error
+            if self._strict:
+                remedy = "Correct `encoding`, or leave it out to have it detected."
+                raise Unreadable(f"the file is not valid {self._encoding}", remedy) from error
+        text = f"Bytes that are not valid {self._encoding} were replaced. Set `encoding` if the file has another."
+        self.remarks.append(Remark(text, ambiguous=True))
         self._decoder.setstate(state)
-        self._decoder.errors = _AS_WINDOWS if self._encoding in ("utf-8", "cp1252") else "replace"
-        if self._encoding == "utf-8":
-            self._remarks.append(_guessed("cp1252"))
-        elif self._encoding != "cp1252":
-            text = f"Bytes that are not valid {self._encoding} were replaced. Set `encoding` if the file has another."
-            self._remarks.append(Remark(text, ambiguous=True))
-        return self._decoder.decode(chunk, not chunk)
+        self._decoder.errors = "replace"
+        return self._decoder.decode(block, not block)

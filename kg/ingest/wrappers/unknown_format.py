@@ -1,36 +1,26 @@
 """The format, structure and category of a file that no wrapper reads, from its magic bytes or its extension."""
 
 import re
+from contextlib import suppress
 
+from kg.ingest.wrappers.encoding import decode_head
 from kg.model.reading import Reading, Structure
 
-_SIGNATURES = {
-    name: re.compile(pattern, re.DOTALL)
-    for name, pattern in {
-        "pdf": rb"%PDF-\d",
-        "png": rb"\x89PNG\r\n",
-        "jpeg": rb"\xff\xd8\xff",
-        "gif": rb"GIF8[79]a",
-        "tiff": rb"II[*+]\x00|MM\x00[*+]",
-        "webp": rb"RIFF....WEBP",
-        "wav": rb"RIFF....WAVE",
-        "flac": rb"fLaC[\x00\x80]",
-        "mp3": rb"ID3[\x02-\x04]",
-        "mp4": rb"\x00...ftyp",
-        "zip": rb"PK(\x03\x04|\x05\x06)",
-        "ole": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
-        "7z": rb"7z\xbc\xaf\x27\x1c",
-        "rar": rb"Rar!\x1a\x07",
-        "tar": rb".{257}ustar(\x00|  \x00)",
-        "netcdf": rb"CDF[\x01\x02\x05]",
-        "hdf5": rb"\x89HDF\r\n",
-        "arrow": rb"ARROW1\x00",
-        "npy": rb"\x93NUMPY",
-        "duckdb": rb".{8}DUCK.\x00",
-        "html": rb"(?i)(\xef\xbb\xbf)?\s*(<!doctype html|<html[\s>])",
-        "xml": rb"(\xef\xbb\xbf)?\s*<\?xml\s",
-    }.items()
+# puremagic knows far more, but many of its signatures are short enough to start any file.
+_MAGIC_FORMATS = {
+    **{f".{name}": name for name in ("png", "jpeg", "gif", "tiff", "webp", "wav", "flac", "mp3", "7z", "rar", "tar")},
+    **dict.fromkeys((".mp4", ".m4a", ".mov", ".heif"), "mp4"),
+    **dict.fromkeys((".zip", ".docx"), "zip"),
+    ".doc": "ole",
 }
+# These it lacks, or takes for granted on too few letters.
+_OTHER_MAGIC = re.compile(
+    rb"(?P<pdf>%PDF-\d)|(?P<tiff>II\+\x00)|(?P<netcdf>CDF[\x01\x02\x05])|(?P<hdf5>\x89HDF\r\n)"
+    rb"|(?P<arrow>ARROW1\x00)|(?P<npy>\x93NUMPY)|(?P<duckdb>.{8}DUCK.\x00)",
+    re.DOTALL,
+)
+_MARKUP = re.compile(r"\s*(?:(?P<html>(?i:<!doctype html|<html[\s>]))|(?P<xml><\?xml\s))")
+_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
 # Many formats are built on these, so there the extension says more than the magic bytes.
 _BUILT_ON = {
     "zip": {"docx", "pptx", "xlsx", "xlsm", "xlsb", "ods", "odt", "odp", "epub", "jar", "kmz", "npz", "whl"},
@@ -63,8 +53,18 @@ _DATABASES = {"sqlite", "duckdb"}
 
 
 def signature_format(head: bytes) -> str | None:
-    """The format that the magic bytes prove, among those that are known without a wrapper."""
-    return next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None)
+    """Name the format that the first bytes prove, among those that are known without a wrapper."""
+    if found := _OTHER_MAGIC.match(head) or _MARKUP.match(text := decode_head(head)):
+        return found.lastgroup
+    if not _CONTROL.search(text, 0, 1024):  # a table may well start with ID3 or GIF89a
+        return None
+    import puremagic
+
+    with suppress(puremagic.PureError):
+        for match in puremagic.magic_string(head):
+            if match.extension in _MAGIC_FORMATS and 0 <= match.offset < 512 and len(match.byte_match) > 2:
+                return _MAGIC_FORMATS[match.extension]
+    return None
 
 
 def named_format(extension: str) -> str | None:
@@ -77,10 +77,7 @@ def format_of(head: bytes, extension: str) -> str:
     proven, named = signature_format(head), named_format(extension)
     if proven and named not in _BUILT_ON.get(proven, ()):
         return proven
-    if named:
-        return named
-    is_text = head.startswith((b"\xff\xfe", b"\xfe\xff")) or not re.search(rb"[\x00-\x06\x0e-\x19]", head)
-    return "text" if is_text else "binary"
+    return named or ("binary" if _CONTROL.search(decode_head(head)) else "text")
 
 
 def unknown_format(format_name: str) -> Reading:

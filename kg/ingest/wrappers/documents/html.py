@@ -1,18 +1,15 @@
 """HTML, as the text that a reader sees."""
 
-import codecs
 import re
-from contextlib import suppress
 from html.parser import HTMLParser
 
 from kg.ingest.wrappers.documents.prose import LONGEST_READ, document_reading, listed_keywords
-from kg.ingest.wrappers.encoding import open_text
+from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
-from kg.model.reading import Reading, Remark
+from kg.model.reading import Reading
 
-_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>])", re.IGNORECASE)
-_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_OPENING = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>])", re.IGNORECASE)
 _UNSEEN = {"script", "style", "template", "svg"}
 _INLINE = {"a", "abbr", "b", "code", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u"}
 _LONGEST_MARKUP = 8 * LONGEST_READ
@@ -25,18 +22,18 @@ class Html(Wrapper):
 
     def applies(self, source: Source) -> bool:
         # An error page saved under the name of a table is a failed download, which the table's wrapper reports.
-        return source.extension in self.extensions or (not source.extension and bool(_OPENING.match(source.head)))
+        return (
+            source.extension in self.extensions if source.extension else bool(_OPENING.match(decode_head(source.head)))
+        )
 
     def read(self, source: Source) -> Reading:
-        if encoding := _declared(source):
-            with source.open() as raw:
-                markup, remarks = raw.read(_LONGEST_MARKUP).decode(encoding, "replace"), list[Remark]()
-        else:
-            stream, remarks = open_text(source)
-            with stream:
-                markup = stream.read(_LONGEST_MARKUP)
-        page = _Page()
-        page.feed(markup)
+        start, page = _Page(), _Page()
+        start.feed(source.head[:4096].decode("latin-1"))
+        # A page that claims Latin-1 is as likely to be UTF-8 or Windows-1252.
+        is_latin = start.charset.lower() in ("iso-8859-1", "iso8859-1", "latin1", "latin-1")
+        stream, remarks = open_text(source, None if is_latin else start.charset)
+        with stream:
+            page.feed(stream.read(_LONGEST_MARKUP))
         page.close()
         title = page.named.get("title", "").strip() or page.named.get("h1")
         text = " ".join("".join(page.texts).split())
@@ -46,20 +43,12 @@ class Html(Wrapper):
         return reading
 
 
-def _declared(source: Source) -> str | None:
-    if not source.options.encoding and (found := _CHARSET.search(source.head, 0, 4096)):
-        with suppress(LookupError):
-            name = codecs.lookup(found[1].decode()).name
-            return None if name.startswith("utf") or name in ("ascii", "iso8859-1") else name
-    return None
-
-
 class _Page(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.texts: list[str] = []
         self.named: dict[str, str] = {}
-        self.keywords = ""
+        self.keywords = self.charset = ""
         self._starts: dict[str, int] = {}
         self._unseen = 0
 
@@ -69,8 +58,17 @@ class _Page(HTMLParser):
             self.texts.append(" ")
         if tag in ("title", "h1") and not self._unseen:
             self._starts[tag] = len(self.texts)
-        elif tag == "meta" and (dict(attrs).get("name") or "").lower() == "keywords":
-            self.keywords = dict(attrs).get("content") or ""
+        elif tag == "meta":
+            self._read_meta({name: value or "" for name, value in attrs})
+
+    def _read_meta(self, meta: dict[str, str]) -> None:
+        if meta.get("name", "").lower() == "keywords":
+            self.keywords = meta.get("content", "")
+        elif meta.get("http-equiv", "").lower() == "content-type":
+            from werkzeug.http import parse_options_header
+
+            meta = parse_options_header(meta.get("content"))[1] | meta
+        self.charset = self.charset or meta.get("charset", "").strip()
 
     def handle_endtag(self, tag: str) -> None:
         self._unseen = max(0, self._unseen - (tag in _UNSEEN))

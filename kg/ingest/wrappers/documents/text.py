@@ -56,7 +56,7 @@ class Text(Wrapper):
 
 def _is_text(source: Source) -> bool:
     """An export may leave a stray NUL in text."""
-    opening = decode_head(source.head[:_OPENING])
+    opening = decode_head(source.head)[:_OPENING]
     return len(_CONTROL.findall(opening)) * 100 <= len(opening)
 
 

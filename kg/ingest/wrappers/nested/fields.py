@@ -37,6 +37,14 @@ class Members:
 _NESTED = frozenset({dict, list, Elements, Members})
 
 
+def members_of(value: Any) -> Iterable[tuple[str, Any]]:
+    return value.parts if isinstance(value, Members) else value.items() if isinstance(value, dict) else ()
+
+
+def elements_of(value: Any) -> Iterable[Any]:
+    return value.parts if isinstance(value, Elements) else value if isinstance(value, list) else ()
+
+
 class Field:
     """One path through the documents, with the scalars found there that are not yet profiled."""
 

@@ -2,21 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from kg.ingest.wrappers.encoding import open_text
-from kg.ingest.wrappers.nested.fields import Elements, Members
-from kg.ingest.wrappers.nested.json_values import Scanner
+from kg.ingest.wrappers.encoding import decode_head, open_text
+from kg.ingest.wrappers.nested.fields import Elements, Members, elements_of, members_of
+from kg.ingest.wrappers.nested.json_values import parse_values
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.model.errors import Unreadable
 from kg.model.reading import Reading, Remark
 
-_OPENING = re.compile(rb"[\s\x1e\xef\xbb\xbf]*\{")
+_OPENING = re.compile(r"[\s\x1e]*\{")
 # The type may come anywhere among the members, but not within one.
 _TYPED = re.compile(
-    rb'[^{]*\{[^{\[]*"type"\s*:\s*"Feature(Collection)?"|[^{]*\{[^{\[]*"features"\s*:\s*\[[^\]]*"geometry"'
+    r'[^{]*\{[^{\[]*"type"\s*:\s*"Feature(Collection)?"|[^{]*\{[^{\[]*"features"\s*:\s*\[[^\]]*"geometry"'
 )
 _EPSG = re.compile(r"EPSG\W+(?:[\d.]+\W)?(\d{4,6})$", re.IGNORECASE)
 
@@ -27,9 +27,8 @@ class GeoJson(Wrapper):
     specificity = Specificity.REFINEMENT
 
     def applies(self, source: Source) -> bool:
-        if not _OPENING.match(source.head):
-            return False
-        return source.extension in self.extensions or bool(_TYPED.match(source.head, 0, 4096))
+        text = decode_head(source.head)
+        return bool(_OPENING.match(text) and (source.extension in self.extensions or _TYPED.match(text, 0, 4096)))
 
     def read(self, source: Source) -> Reading:
         from kg.ingest.wrappers.nested.profiler import profile_documents
@@ -54,30 +53,29 @@ class _Features:
         self.has_strays = False
         self.remarks: list[Remark] = []
 
-    def rows(self) -> Iterator[dict[str, Any]]:
+    def rows(self, flush: Callable[[], None]) -> Iterator[dict[str, Any]]:
         stream, self.remarks = open_text(self._source)
         with stream:
-            scanner = Scanner(stream, lambda: None)
-            while scanner.peek():
-                yield from self._rows(scanner.value())
+            for document in parse_values(stream, flush):
+                yield from self._rows(document)
 
     def _rows(self, document: Any) -> Iterator[dict[str, Any]]:
         row: dict[str, Any] = {}
         own: dict[str, Any] = {}
         is_collection = False
-        for name, value in _members(document):
+        for name, value in members_of(document):
             if name == "features":
                 is_collection = True
-                for feature in _elements(value):
+                for feature in elements_of(value):
                     yield from self._rows(feature)
             elif name == "properties":
-                row = dict(_members(_held(value)))
+                row = dict(members_of(_held(value)))
             elif name == "geometry":
                 own[name] = self._geometry(value)
             elif name == "id":
                 own[name] = _held(value)
-            elif name == "crs" and isinstance(value, dict):
-                self._name_crs(str(dict(_members(value.get("properties"))).get("name", "")))
+            elif name == "crs" and isinstance(value := _held(value), dict):
+                self._name_crs(str(dict(members_of(value.get("properties"))).get("name", "")))
         if is_collection:
             return
         if "geometry" not in own:
@@ -92,13 +90,13 @@ class _Features:
 
     def _geometry(self, geometry: Any) -> str | None:
         kind = None
-        for name, value in _members(geometry):
+        for name, value in members_of(geometry):
             if name == "type" and isinstance(value, str):
                 kind = value
             elif name == "coordinates":
-                self._cover(value)
+                self._cover(_held(value))
             elif name == "geometries":
-                for each in _elements(value):
+                for each in elements_of(value):
                     self._geometry(each)
         return kind
 
@@ -106,8 +104,8 @@ class _Features:
         if type(value) is list and len(value) > 1 and _is_number(value[0]) and _is_number(value[1]):
             (west, south, east, north), x, y = self.box, value[0], value[1]
             self.box = min(west, x), min(south, y), max(east, x), max(north, y)
-        elif isinstance(value, list | Elements):
-            for each in _elements(value):
+        elif type(value) is list:
+            for each in value:
                 self._cover(each)
         elif value is not None:
             self.has_strays = True
@@ -117,16 +115,8 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300
 
 
-def _members(value: Any) -> Iterable[tuple[str, Any]]:
-    return value.parts if isinstance(value, Members) else value.items() if isinstance(value, dict) else ()
-
-
-def _elements(value: Any) -> Iterable[Any]:
-    return value.parts if isinstance(value, Elements) else value if isinstance(value, list) else ()
-
-
 def _held(value: Any) -> Any:
-    """The scanner moves on before a row is complete, so what it streams is gathered."""
+    """Gather a streamed value, since the parser moves on before the row is complete."""
     if isinstance(value, Members):
         return {name: _held(member) for name, member in value.parts}
     return [_held(each) for each in value.parts] if isinstance(value, Elements) else value

@@ -1,155 +1,158 @@
-"""Parses JSON of any size in bounded memory.
-
-The standard library parses each value that fits in a window of the text. A larger array or object is handed out
-as a stream of its parts, to which the same applies.
-"""
+"""Parse JSON in bounded memory: lines and small files with the standard library, and large files with ijson."""
 
 import json
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from itertools import chain, islice
 from typing import Any, TextIO
 
 from kg.ingest.wrappers.nested.fields import Elements, Members
 from kg.model.errors import Unreadable
 
 WINDOW = 256 * 1024
-_LONGEST_STRING = 128 * 1024 * 1024
-# What remains of a literal, a number or an escape that the end of the window cuts in two.
-_CUT_TOKEN = re.compile(r"[\w\\.+-]{0,12}\Z")
+_HELD_WINDOWS = 16
+_DEEPEST = 400
+_NAN = "1e9999"
+"""Stands for NaN, which Python writes and ijson refuses."""
+_NAN_NUMBER = Decimal(_NAN)
 # RFC 7464 puts a record separator before each document, and joined files keep their byte-order marks.
 _NEXT_TOKEN = re.compile(r"[^ \t\r\n\x1e\ufeff]")
 _DOCUMENT_END = re.compile(r"[ \t]*([\r\n{\[\x1e]|\Z)")
-_STRAYS = {
-    ",": "a comma",
-    "]": "a closing bracket",
-    "}": "a closing brace",
-    "/": "a comment",
-    "#": "a comment",
-    "'": "a single quote",
-    "`": "a backtick",
-}
+_CUT_TOKEN = re.compile(r"[\w\\.+-]{0,12}\Z")
+_CONTROL = re.compile(r"[\x00-\x1f]")
+_STRAYS = {",": "a comma", "]": "a closing bracket", "}": "a closing brace", "'": "a single quote", "`": "a backtick"}
+_STRAYS |= dict.fromkeys("/#", "a comment")
+# Line breaks and tabs inside strings are common in hand-made files, and harm nothing.
+_decode = json.JSONDecoder(strict=False).raw_decode
 
 
 class MalformedJson(Unreadable):
-    """The text breaks the grammar of JSON, as opposed to a fault of the stream beneath it."""
+    """The text is not JSON. `cut_short` says whether more text might have completed it."""
 
     def __init__(self, fault: str, line: int, cut_short: bool) -> None:
-        super().__init__(f"not valid JSON at line {line}: {fault}")
-        self.fault = fault
+        super().__init__(f"not valid JSON at line {line}: {fault[0].lower()}{fault[1:]}")
         self.cut_short = cut_short
-        """Whether more text might have mended it."""
 
 
-class Scanner:
-    """A position in a JSON text. `on_advance` is called each time the window moves on."""
+def parse_values(stream: TextIO, flush: Callable[[], None]) -> Iterator[Any]:
+    """Yield the top-level values. In a large file they are `Elements` and `Members`, and `flush` is called often."""
+    windows = iter(lambda: stream.read(WINDOW), "")
+    held = list(islice(windows, _HELD_WINDOWS))
+    if len(held) < _HELD_WINDOWS:
+        yield from parse_text("".join(held))
+    else:
+        yield from _parts(_events(chain(held, windows), flush), 0)
 
-    def __init__(self, stream: TextIO, on_advance: Callable[[], None]) -> None:
-        self._stream = stream
-        self._on_advance = on_advance
-        # Line breaks and tabs inside strings are common in hand-made files, and harm nothing.
-        self._decode = json.JSONDecoder(strict=False).raw_decode
-        self._text = ""
-        self._at = 0
-        self._ended = False
-        self._lines_before = 0
 
-    @property
-    def line(self) -> int:
-        return self._line_at(self._at)
+def parse_text(text: str, by_line: bool = False) -> Iterator[Any]:
+    """Yield the top-level values of a text. With `by_line`, only another document may follow one on its line."""
+    at = 0
+    while token := _NEXT_TOKEN.search(text, at):
+        value, at = _value_at(text, token.start(), by_line or token[0] not in "[{")
+        yield value
 
-    def peek(self) -> str:
-        """The first character of the next token, or nothing at the end of the text."""
-        while True:
-            token = _NEXT_TOKEN.search(self._text, self._at)
-            self._at = token.start() if token else len(self._text)
-            if self._ended or len(self._text) - self._at >= WINDOW:
-                return token[0] if token else ""
-            self._advance(2 * WINDOW)
 
-    def value(self, whole_line: bool = False) -> Any:
-        """The next value. If it is malformed, or with `whole_line` followed by litter, the position stays before it."""
-        first = self.peek()
-        try:
-            value, end = self._decode(self._text, self._at)
-        except json.JSONDecodeError as error:
-            cut = error.msg.startswith("Unterminated string") or bool(_CUT_TOKEN.match(self._text, error.pos))
-            if self._ended or not cut:
-                fault = error.msg.removesuffix(" at").removesuffix(" starting")
-                raise self._malformed(fault, error.pos, cut) from None
-            return self._large_value(first)
-        except RecursionError:
-            raise self._malformed("values are nested too deeply", self._at) from None
-        except ValueError:
-            raise self._malformed("a number has thousands of digits", self._at) from None
-        if whole_line and not _DOCUMENT_END.match(self._text, end):
-            raise self._malformed("text follows the document", end)
-        self._at = end
-        return value
+def parse_lines(stream: TextIO, flush: Callable[[], None], skip: Callable[[MalformedJson], None]) -> Iterator[Any]:
+    """Yield the documents of JSON Lines, and pass each bad line to `skip`. A document may span several lines."""
+    text, line, is_last = "", 1, False
+    while not is_last:
+        more = stream.read(max(WINDOW, len(text))) + stream.readline()
+        text, at, is_last = text + more, 0, not more
+        while token := _NEXT_TOKEN.search(text, at):
+            try:
+                value, at = _value_at(text, token.start(), True, line)
+                yield value
+            except MalformedJson as error:
+                if error.cut_short and not is_last:
+                    break
+                skip(error)
+                at = text.find("\n", token.start()) + 1 or len(text)
+        text, line = text[at:], line + text.count("\n", 0, at)
+        flush()
 
-    def elements(self) -> Iterator[Any]:
-        """The elements of the array that comes next."""
-        self._expect("[")
-        more = self.peek() != "]" or self._expect("]") != "]"
-        while more:
-            yield from _drained_after(self.value())
-            more = self._expect(",]") == ","
 
-    def skip_line(self) -> None:
-        while (end := self._text.find("\n", self._at)) < 0 and not self._ended:
-            self._at = len(self._text)
-            self._advance(WINDOW)
-        self._at = end + 1 if end >= 0 else len(self._text)
-
-    def _members(self) -> Iterator[tuple[str, Any]]:
-        self._expect("{")
-        more = self.peek() != "}" or self._expect("}") != "}"
-        while more:
-            if self.peek() != '"':
-                raise self._malformed("expecting a name in double quotes", self._at)
-            name = self.value()
-            self._expect(":")
-            for value in _drained_after(self.value()):
-                yield name, value
-            more = self._expect(",}") == ","
-
-    def _large_value(self, first: str) -> Any:
-        if first == "[":
-            return Elements(self.elements())
-        if first == "{":
-            return Members(self._members())
-        if len(self._text) > _LONGEST_STRING:
-            raise self._malformed("a string is too long or never ends", self._at)
-        self._advance(len(self._text))
-        return self.value()
-
-    def _expect(self, characters: str) -> str:
-        found = self.peek()
-        if not found or found not in characters:
-            raise self._malformed("expecting " + " or ".join(map(repr, characters)), self._at)
-        self._at += 1
-        return found
-
-    def _advance(self, characters: int) -> None:
-        self._on_advance()
-        more = self._stream.read(characters)
-        self._ended = not more
-        self._lines_before += self._text.count("\n", 0, self._at)
-        self._text, self._at = self._text[self._at :] + more, 0
-
-    def _line_at(self, position: int) -> int:
-        return self._lines_before + self._text.count("\n", 0, position) + 1
-
-    def _malformed(self, fault: str, position: int, cut_short: bool = False) -> MalformedJson:
-        if self._ended and not _NEXT_TOKEN.search(self._text, position):
+def _value_at(text: str, start: int, ends_line: bool, first_line: int | None = None) -> tuple[Any, int]:
+    """Parse one value and return where it ends. Given `first_line`, an error names the line where the value starts."""
+    at, cut_short = start, False
+    try:
+        value, at = _decode(text, start)
+        if not ends_line or _DOCUMENT_END.match(text, at):
+            return value, at
+        fault = "text follows the document"
+    except json.JSONDecodeError as error:
+        at, fault = error.pos, error.msg.removesuffix(" at").removesuffix(" starting")
+        cut_short = fault.startswith("Unterminated string") or bool(_CUT_TOKEN.match(text, at))
+        if not _NEXT_TOKEN.search(text, at):
             fault = "the file ends in the middle of a value"
-        elif fault.startswith("Expecting") and (found := _STRAYS.get(self._text[position : position + 1])):
-            fault += f", found {found}"
-        return MalformedJson(fault[0].lower() + fault[1:], self._line_at(position), cut_short)
+        elif fault.startswith("Expecting") and text[at] in _STRAYS:
+            fault += f", found {_STRAYS[text[at]]}"
+    except RecursionError:
+        fault = "values are nested too deeply"
+    except ValueError:
+        fault = "a number has thousands of digits"
+    raise MalformedJson(fault, (first_line or 1) + text.count("\n", 0, start if first_line else at), cut_short)
 
 
-def _drained_after(value: Any) -> Iterator[Any]:
-    """Yield a value, then pass over what its consumer left unread, so that parsing resumes behind it."""
-    yield value
-    if isinstance(value, Elements | Members):
-        for _ in value.parts:
-            pass
+def _events(windows: Iterable[str], flush: Callable[[], None]) -> Iterator[tuple[str, Any]]:
+    import ijson
+
+    events, first, last = ijson.sendable_list(), 1, 1
+    # With `use_float`, ijson would refuse an integer beyond 64 bits.
+    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    try:
+        for text, line_breaks in _standardised(windows):
+            first, last = last, last + line_breaks
+            parser.send(text.encode())
+            yield from events
+            events.clear()
+            flush()
+        parser.close()
+    except (ijson.JSONError, ValueError, ArithmeticError) as error:
+        # ijson gives no position, and the rest of its message quotes the file.
+        fault = re.split(r"\n|\\n", str(error))[0].rpartition("error: ")[2].rstrip(".")
+        lines = f"line {first}" if first == last else f"lines {first} to {last}"
+        raise Unreadable(f"not valid JSON within {lines}: {fault}") from None
+    yield from events
+
+
+def _standardised(windows: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Rewrite what only the standard library accepts, such as NaN, and count each window's line breaks."""
+    rest, in_string = "", 0
+    for window in chain(windows, "\n"):
+        text = (rest + window).rstrip("\\NaInfity")  # an escape or a word may go on in the next window
+        rest = (rest + window)[len(text) :]
+        # With the escaped quotes out of the way, every other piece between quotes is a string.
+        pieces = text.replace("\\\\", "\\u005c").replace('\\"', "\\u0022").split('"')
+        syntax, strings = '"'.join(pieces[in_string::2]), '"'.join(pieces[1 - in_string :: 2])
+        if syntax:
+            syntax = syntax.replace("NaN", _NAN).replace("Infinity", "1e999").replace("\x1e", " ")
+            pieces[in_string::2] = syntax.replace("\ufeff", " ").split('"')
+        if not strings.isprintable():
+            pieces[1 - in_string :: 2] = _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", strings).split('"')
+        in_string = (in_string + len(pieces) - 1) % 2
+        if text:
+            yield '"'.join(pieces), text.count("\n")
+
+
+def _parts(events: Iterator[tuple[str, Any]], depth: int) -> Iterator[Any]:
+    """Yield the elements of the open array, or the names and values of the open object, up to its end."""
+    if depth > _DEEPEST:
+        raise Unreadable("not valid JSON: values are nested too deeply")
+    name = None
+    for kind, value in events:
+        if kind == "map_key":
+            name = value
+        elif value is not None or kind == "null":
+            if type(value) is Decimal:
+                value = math.nan if value == _NAN_NUMBER else float(value)
+            yield value if name is None else (name, value)
+        elif kind in ("end_map", "end_array"):
+            return
+        else:
+            parts = _parts(events, depth + 1)
+            value = Members(parts) if kind == "start_map" else Elements(parts)
+            yield value if name is None else (name, value)
+            for _ in parts:  # skip what the consumer left unread
+                pass

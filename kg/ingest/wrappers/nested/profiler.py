@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -13,8 +14,9 @@ from kg.model.preview import ROWS
 from kg.model.reading import Column, ReadOptions, Remark, Shape, Table
 
 MAX_SHAPES = 16
-_MAX_PASSES = 4
-_BATCH = 2000
+_MAX_PASSES = 6
+
+Parser = Callable[[Callable[[], None]], Iterable[Any]]
 
 
 class FieldProfiler:
@@ -95,24 +97,38 @@ class FieldProfiler:
         return self._names[field]
 
 
-def profile_documents(documents: Callable[[], Iterable[Any]], options: ReadOptions) -> Table:
-    """`documents` is called again whenever an object turns out to be a map."""
+class _MapsFound(Exception):
+    """Reading must start again, since values that were profiled as fields cannot be merged into a map's."""
+
+
+def profile_documents(documents: Parser, options: ReadOptions) -> Table:
+    """Profile the documents that a parser yields, calling it again whenever an object turns out to be a map.
+
+    The parser is given a function `flush`, which it calls now and then to bound the values in memory.
+    """
     maps: dict[FieldPath, str] = {}
-    for passes_left in reversed(range(_MAX_PASSES)):
-        tree = FieldTree(maps)
-        profiler = FieldProfiler(tree, options)
-        for document in documents():
-            tree.add(document)
-            if not tree.documents % _BATCH:
-                if passes_left and any(find_maps(tree.root)):
-                    break
-                profiler.flush()
-        if not passes_left or not (found := {field.path: field.name for field in find_maps(tree.root)}):
-            break
-        maps |= found
+    for _ in range(_MAX_PASSES - 1):
+        with suppress(_MapsFound):
+            return _profile_once(documents, options, maps, seek_maps=True)
+    return _profile_once(documents, options, maps, seek_maps=False)
+
+
+def _profile_once(documents: Parser, options: ReadOptions, maps: dict[FieldPath, str], seek_maps: bool) -> Table:
+    tree = FieldTree(maps)
+    profiler = FieldProfiler(tree, options)
+
+    def flush() -> None:
+        if seek_maps and (found := {field.path: field.name for field in find_maps(tree.root)}):
+            maps.update(found)
+            raise _MapsFound
+        profiler.flush()
+
+    for document in documents(flush):
+        tree.add(document)
+    flush()
     table = profiler.finish(tree.documents)
     profiler.add_shapes(table)
     if maps:
-        names = ", ".join(list(maps.values())[:5])
+        names = ", ".join(list(maps.values())[:5]) + (", ..." if len(maps) > 5 else "")
         table.remarks.append(Remark(f"Objects whose keys look like data are read as keys and values: {names}."))
     return table

@@ -1,14 +1,11 @@
 """XML, with its paths as attributes."""
 
-import codecs
-import io
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from xml.parsers import expat
 
-from kg.ingest.wrappers.encoding import open_text
+from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.nested.fields import MAX_DEPTH, MAX_FIELDS
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.unknown_format import format_of
@@ -16,10 +13,10 @@ from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.model.errors import Unreadable
 from kg.model.preview import ROWS, cell, joined
 from kg.model.reading import Reading, ReadOptions, Remark
+from kg.values.encodings import xml_encoding
 
-_DECLARATION = re.compile(rb"(\xef\xbb\xbf)?\s*<\?xml\s|\xff\xfe<\0\?\0x\0|\xfe\xff\0<\0\?\0x")
-_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-_DRAWN = re.compile(rb"<(html|svg)[\s>]")
+_DECLARATION = re.compile(r"\s*<\?xml\s")
+_DRAWN = re.compile(r"<(html|svg)[\s>]")
 _DIALECTS = ("kml", "gml", "gpx", "xsd", "rdf")
 _LONGEST_ENTITY = 1000
 _REFERENCE = re.compile(r"&(?!#|(?:amp|lt|gt|quot|apos);)")
@@ -33,37 +30,26 @@ class Xml(Wrapper):
     specificity = Specificity.SIGNATURE
 
     def applies(self, source: Source) -> bool:
+        text = decode_head(source.head)
         if source.extension in self.extensions:
-            return source.head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-        return bool(_DECLARATION.match(source.head)) and not _DRAWN.search(source.head, 0, 2048)
+            return text.lstrip().startswith("<")
+        return bool(_DECLARATION.match(text)) and not _DRAWN.search(text, 0, 2048)
 
     def read(self, source: Source) -> Reading:
 
         remarks: list[Remark] = []
 
         def chunks() -> Iterator[str]:
-            if encoding := _declared(source):
-                stream, assumed = io.TextIOWrapper(source.open(), encoding, "replace"), list[Remark]()
-            else:
-                stream, assumed = open_text(source)  # type: ignore[assignment]
+            stream, assumed = open_text(source, xml_encoding(source.head))
             with stream:
                 yield stream.read(1 << 16).lstrip()
                 yield from iter(lambda: stream.read(1 << 16), "")
             remarks[:] = assumed
 
         named = format_of(b"", source.extension)
-        reading = read_paths(chunks, named if named in _DIALECTS else "xml", source.options)
+        reading = _read_paths(chunks, named if named in _DIALECTS else "xml", source.options)
         reading.remarks += remarks
         return reading
-
-
-def _declared(source: Source) -> str | None:
-    """Unicode is left to detection, since files often claim it wrongly."""
-    if not source.options.encoding and (found := _ENCODING.match(source.head)):
-        with suppress(LookupError):
-            name = codecs.lookup(found[1].decode()).name
-            return None if name.startswith(("utf", "ascii")) else name
-    return None
 
 
 def parse_xml(
@@ -162,7 +148,7 @@ class _Outline:
         return path
 
 
-def read_paths(chunks: Callable[[], Iterable[str]], format: str, options: ReadOptions) -> Reading:
+def _read_paths(chunks: Callable[[], Iterable[str]], format: str, options: ReadOptions) -> Reading:
     import pyarrow as pa
 
     from kg.ingest.profile.table import TableProfiler

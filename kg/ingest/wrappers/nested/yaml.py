@@ -1,7 +1,7 @@
 """YAML, built from the parser's events: no tag constructs anything, and aliases expand within a limit."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from kg.ingest.wrappers.encoding import open_text
@@ -11,6 +11,7 @@ from kg.model.errors import Unreadable
 from kg.model.reading import Reading, Remark
 
 _DEEPEST = 100
+_FLUSH_ROWS = 2000
 _MOST_HELD = 2_000_000
 _FREE_COPIES = 100_000
 _COPIES_PER_VALUE = 20
@@ -35,10 +36,14 @@ class Yaml(Wrapper):
 
         remarks: list[Remark] = []
 
-        def documents() -> Iterator[Any]:
+        def documents(flush: Callable[[], None]) -> Iterator[Any]:
             stream, assumed = open_text(source)
             with stream:
-                yield from _Builder(yaml.parse(stream, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).rows()
+                events = yaml.parse(stream, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+                for number, row in enumerate(_Builder(events).rows(), 1):
+                    yield row
+                    if number % _FLUSH_ROWS == 0:
+                        flush()
             remarks[:] = assumed
 
         try:
