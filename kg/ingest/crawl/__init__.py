@@ -1,1 +1,1 @@
-"""The crawler: MOSES Algorithm 1 over any fsspec file system."""
+"""Crawl any file system that fsspec knows (MOSES, Algorithm 1)."""

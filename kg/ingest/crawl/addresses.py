@@ -1,4 +1,4 @@
-"""Roots as users write them. A URL may hold credentials, which must reach no location and no message."""
+"""Check the roots that users give, and keep the credentials in a URL out of locations and messages."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def is_local(root: str | os.PathLike[str]) -> bool:
 
 
 def refuse_unsafe(root: str | os.PathLike[str]) -> None:
-    """Refuse, without repeating it, a root in which a secret could be taken for a part of the location."""
+    """Refuse a root whose secret could be mistaken for part of its location. The message never quotes the root."""
     if not os.fspath(root):
         raise BadInput("The root to crawl is empty.", 'Name a folder or a file; "." is the working folder.')
     url = _URL.fullmatch(os.fspath(root))
@@ -53,7 +53,7 @@ def refuse_unsafe(root: str | os.PathLike[str]) -> None:
 
 
 def without_secrets(text: str, url: str) -> str:
-    """What a library said, less any password of the URL."""
+    """Remove the URL's password from a library's message."""
     address, _, query = url.partition("://")[2].rpartition("@")[2].partition("?")
     password = url.partition("://")[2].rpartition("@")[0].partition(":")[2] if address else ""
     secrets = {password, unquote(password), *(value for key, value in parse_qsl(query) if "password" in key)}

@@ -1,4 +1,4 @@
-"""Gathers reports into batches and posts them, so that a crawl commits as it goes."""
+"""Gather reports into batches and post them, so that a crawl commits as it goes."""
 
 import time
 from collections import Counter
@@ -17,7 +17,7 @@ BATCH_GONE = 1000
 
 
 class Batcher:
-    """Deletions go first, so that the store can recognise a move, and a folder goes with its last part."""
+    """Posts reports in batches. Deletions go first, so that a move is recognised; a folder goes with its last part."""
 
     def __init__(self, root: str, plan: Plan, post: Callable[[CrawlBatch], BatchOutcome]) -> None:
         self.outcomes: list[BatchOutcome] = []
@@ -37,7 +37,7 @@ class Batcher:
         self._awaited = Counter(folder.location for folder in self._folder_of.values())
 
     def begin(self) -> None:
-        """Queue what needs no reading."""
+        """Queue the deletions, and the folders that have no part to read."""
         for start in range(0, len(self._plan.gone), BATCH_GONE):
             self.flush()
             self._batch.gone = self._plan.gone[start : start + BATCH_GONE]

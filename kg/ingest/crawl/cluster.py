@@ -1,4 +1,4 @@
-"""Reads files on a Dask cluster. Each Dask task runs a local pool of one, so its limits hold there too."""
+"""Read files on a Dask cluster. Each Dask task runs a local pool of one, so its limits hold there too."""
 
 import contextlib
 import time
@@ -25,7 +25,7 @@ _TICK = 0.2
 
 
 class _Share(msgspec.Struct):
-    """Enough files to be worth starting a process for."""
+    """The files of one Dask task: enough to be worth starting a process for."""
 
     storage: str
     root: str
@@ -35,14 +35,14 @@ class _Share(msgspec.Struct):
 
 
 class _Sealed:
-    """Dask logs the arguments of a task that fails, and a storage's URL may hold a password."""
+    """Hides a share from Dask, which logs the arguments of a failed task. A storage's URL may hold a password."""
 
     def __init__(self, share: _Share) -> None:
         self.content = msgspec.msgpack.encode(share)
 
 
 def read_share(sealed: _Sealed) -> list[bytes] | str:
-    """Runs on a worker of the cluster. Returns the reports, or why this worker can make none."""
+    """Read a share on a worker of the cluster. Return the reports, or why this worker can make none."""
     share = msgspec.msgpack.decode(sealed.content, type=_Share)
     try:
         open_storage(share.storage).entry(share.root)
@@ -55,7 +55,7 @@ def read_share(sealed: _Sealed) -> list[bytes] | str:
 
 
 class ClusterPool:
-    """The scheduler gives a lost worker's share to another. Few shares are out at once, which bounds the backlog."""
+    """Submits shares a few at a time, which bounds the backlog. Dask gives a lost worker's share to another."""
 
     def __init__(
         self, address: str, root: str, storage: str, tasks: list[Task], limits: CrawlSettings, domains: Sequence[Domain]

@@ -1,4 +1,4 @@
-"""A crawl from start to end: list, compare, read, post."""
+"""Run a crawl from start to end: list, compare, read, post."""
 
 import os
 import time
@@ -30,21 +30,21 @@ from kg.rdf.locations import decoded, holds, normalise, relative_path
 
 
 class Destination(Protocol):
-    """The store, as a crawl sees it. Both methods are called in the thread that runs the crawl."""
+    """Receives a crawl's batches, as the store does. Both methods are called in the thread that runs the crawl."""
 
     def crawl_state(self, root: str) -> CrawlState: ...
     def post_batch(self, batch: CrawlBatch) -> BatchOutcome: ...
 
 
 class Pool(Protocol):
-    """Whatever reads a crawl's files: processes here, or a cluster."""
+    """Reads a crawl's files, in local processes or on a cluster."""
 
     def reports(self) -> Iterator[tuple[FileReport, int] | None]: ...
 
 
 @dataclass(frozen=True)
 class PoolOptions:
-    """Where files are read."""
+    """Chooses where files are read: in `jobs` local processes, or on a `cluster`."""
 
     jobs: int | None = None
     cluster: str | None = None
@@ -75,7 +75,7 @@ def crawl(
 
 
 class Crawl:
-    """One crawl. With `quiet`, local files that change within that many seconds are left, and named in `growing`."""
+    """Runs one crawl. Local files that change within `quiet` seconds are skipped, and listed in `growing`."""
 
     def __init__(
         self,
@@ -223,7 +223,7 @@ def _enclosing_table(root: str, storage: Storage, state: CrawlState) -> str | No
 
 
 def _reach(storage: Storage, state: CrawlState, summary: CrawlSummary) -> FileInfo | None:
-    """The root, or `None` if one that was crawled before is out of reach."""
+    """Look up the root. Return `None` if it was crawled before and is now out of reach."""
     try:
         return storage.entry(summary.root)
     except OSError as error:
@@ -276,7 +276,7 @@ def _shown(location: str) -> str:
 
 
 class _Planner(Crawl):
-    """A crawl that stops short of reading."""
+    """Plans a crawl without reading any file."""
 
     planned: tuple[str, Plan, CrawlState] | None = None
 
@@ -285,7 +285,7 @@ class _Planner(Crawl):
 
 
 def crawl_files(files: list[Path], destination: Destination) -> dict[Path, Exception]:
-    """As a crawl of each file would. It gives the cause for each that could not be crawled."""
+    """Crawl many local files with one pool and few commits. Return the cause for each that could not be crawled."""
     faults: dict[Path, Exception] = {}
     plans: dict[str, Plan] = {}
     for file in files:

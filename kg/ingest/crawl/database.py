@@ -1,4 +1,4 @@
-"""The crawl of a database on a server. It runs in the caller, so the password goes nowhere else."""
+"""Crawl a database on a server. This runs in the caller, so the password goes nowhere else."""
 
 import hashlib
 from collections.abc import Iterator

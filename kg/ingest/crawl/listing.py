@@ -1,4 +1,4 @@
-"""Walks a root and finds the files that are worth cataloguing."""
+"""Walk a root and find the files that are worth cataloguing."""
 
 import re
 from collections import deque
@@ -63,7 +63,7 @@ def is_hidden(name: str) -> bool:
 
 
 class _Walk:
-    """Breadth first and by name, so that of two links to one target the same one is kept each time."""
+    """Walks breadth first and by name, so that of two links to one target the same one is kept each time."""
 
     def __init__(self, storage: Storage, rules: PathRules) -> None:
         self._storage = storage
@@ -122,7 +122,7 @@ class _Walk:
                 self._listing.files.setdefault(folder, []).append(entry)
 
     def _claim_target(self, entry: FileInfo) -> bool:
-        """Whether this path is the one by which its target is catalogued."""
+        """Decide whether a link's target is catalogued under this path, so that it is catalogued only once."""
         target, base = normalise(entry.location), self._rules.base
         if target in self._targets or (holds(base, target) and self._is_walked(target, entry.kind == "folder")):
             return False
@@ -133,7 +133,7 @@ class _Walk:
         return True
 
     def _is_walked(self, location: str, folder: bool) -> bool:
-        """Whether a crawl of the base comes to a location with no link's help."""
+        """Test whether a crawl of the base reaches a location without following a link."""
         if location == self._rules.base:
             return True
         names = relative_path(self._rules.base, location).split("/")

@@ -56,7 +56,7 @@ def group_parts(files: dict[str, list[FileInfo]], root: str) -> tuple[list[FileI
 
 
 def enclosing_dataset(root: FileInfo, base: str) -> str:
-    """The partitioned folder within the base that a root is a piece of, or else the root itself."""
+    """Find the partitioned folder, within the base, that a root is part of. Otherwise return the root."""
     if root.kind == "folder":
         return _above_keys(root.location, base)
     folder = _parent(root.location)
@@ -66,7 +66,7 @@ def enclosing_dataset(root: FileInfo, base: str) -> str:
 
 
 def _suffix(name: str) -> str:
-    """The extension that names a file's format, under that of any compression."""
+    """Return the extension that names a file's format, ignoring that of any compression."""
     suffixes = [suffix for suffix in name.lower().split(".")[1:] if suffix not in _CODECS]
     return suffixes[-1] if suffixes and not re.fullmatch(r"c?\d+", suffixes[-1]) else ""
 

@@ -1,4 +1,4 @@
-"""Compares a listing with what the store knows, and says what is left to do."""
+"""Compare a listing with what the store knows, and say what is left to do."""
 
 from collections.abc import Collection, Iterable
 from hashlib import blake2b
@@ -96,7 +96,7 @@ def _has_unlisted_parts(folder: PartitionedFolder, unlisted: set[str], state: Cr
 
 
 def _links_to_lost_folders(listing: Listing, state: CrawlState) -> set[str]:
-    """Broken links that used to lead to a folder, which may only be unmounted."""
+    """Find the broken links that used to lead to a folder, which may only be unmounted."""
     if not listing.broken_links:
         return set()
     folders = {location.rpartition("/")[0] for location in (*state.datasets, *state.parts)}

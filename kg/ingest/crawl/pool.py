@@ -1,4 +1,4 @@
-"""Reads files in worker processes, and replaces those that a file brings down."""
+"""Read files in worker processes, and replace a worker that crashes or exceeds a limit."""
 
 import contextlib
 import os
@@ -37,7 +37,7 @@ class _Stopped(Exception):
 
 
 class WorkerPool:
-    """Each worker has a thread in the caller, so reading goes on while the caller posts, until the backlog is full."""
+    """Runs each worker from a thread, so that reading goes on while the caller posts, until the backlog is full."""
 
     def __init__(
         self, storage: str, tasks: list[Task], limits: CrawlSettings, jobs: int | None, domains: Sequence[Domain] = ()
@@ -70,7 +70,7 @@ class WorkerPool:
         self._scratch.cleanup()
 
     def reports(self) -> Iterator[tuple[FileReport, int] | None]:
-        """Each file's report and its size as a message, as they come, with `None` now and then while none does."""
+        """Yield each file's report and its size in bytes as they arrive, and `None` now and then while waiting."""
         left = self._total
         while left:
             try:
@@ -145,7 +145,7 @@ class WorkerPool:
             # Otherwise an earlier file may have done the damage, so this one gets a fresh worker before it is blamed.
 
     def _take(self) -> deque[Task]:
-        """Several small files at once, to save round trips, and fewer towards the end."""
+        """Take several small files at once, to save round trips, and fewer towards the end."""
         taken: deque[Task] = deque()
         size = 0
         with self._lock:

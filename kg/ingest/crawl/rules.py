@@ -1,4 +1,4 @@
-"""The patterns of `kg.toml`, as regular expressions."""
+"""Apply the rules of `kg.toml` to each file: whether it is crawled, where it belongs and how it is read."""
 
 import re
 from collections.abc import Collection
@@ -37,9 +37,10 @@ class Glob:
         ends = ["/"] if pattern.endswith("/") else ["/", ""]
         globs = product(map(GitPattern.escape, starts), _git_spellings(rest), ends)
         try:
-            regexes = [str(GitPattern.pattern_to_regex("/" + "".join(glob))[0]) for glob in globs]
-            # pathspec lets `[!x]` match a slash.
-            self._search = re.compile("|".join(regexes).replace("[^", "(?!/)[^"), re.DOTALL).search
+            regexes = [str(GitPattern.pattern_to_regex("/" + re.sub(" $", "[ ]", "".join(glob)))[0]) for glob in globs]
+            # In kg.toml `[!x]` matches no slash, and `a/*` covers the folder `a/` itself.
+            regex = re.sub(r"\[\^(?!/)", "(?!/)[^", "|".join(regexes)).replace("[^/]+", "[^/]*")
+            self._search = re.compile(regex, re.DOTALL).search
         except (re.error, ValueError) as error:
             raise BadInput(f'kg.toml: "{pattern}" is not a glob: {error.args[0]}', "Correct the pattern.") from error
 
@@ -55,7 +56,7 @@ def _git_spellings(pattern: str) -> list[str]:
 
 
 class _Effect(Struct, frozen=True):
-    """The joint effect of some rules."""
+    """The combined settings of the rules that match one path."""
 
     options: ReadOptions
     area: str | None
@@ -65,7 +66,7 @@ class _Effect(Struct, frozen=True):
 
 
 class PathRules:
-    """The settings of a store, applied to the locations under one base."""
+    """Applies a store's settings to the locations under one base."""
 
     def __init__(self, settings: Settings, base: str, wrappers: Collection[str]) -> None:
         for rule in settings.rule:
@@ -93,7 +94,7 @@ class PathRules:
     def for_dataset(
         self, location: str, *, folder: bool = False, within: str | None = None
     ) -> tuple[Placement, ReadOptions]:
-        """A table follows the rules of the database that it is `within` too."""
+        """Find a Dataset's placement and options. A table also follows the rules of the database it is `within`."""
         path = relative_path(self.base, location)
         end = "/" if folder else ""
         numbers = self._matching(path + end, location + end)
@@ -113,7 +114,7 @@ class PathRules:
         return placement, effect.options
 
     def for_part(self, location: str, dataset: str) -> ReadOptions:
-        """A part follows its Dataset's rules too, even where that is the base, whose name is in no other path."""
+        """Find a part's options. Its Dataset's rules apply too, even for the base, whose name is in no other path."""
         own = self._matching(relative_path(self.base, location), location)
         inherited = self._matching(self._base_name + "/", dataset + "/") if dataset == self.base else ()
         return self._effect(tuple(sorted({*own, *inherited}))).options
@@ -136,7 +137,7 @@ class PathRules:
         return self._effects[numbers]
 
     def _implied_by(self, folder: str) -> tuple[str | None, tuple[str, ...]]:
-        """The area and project that the names of the folders imply."""
+        """Return the area and project that the names of the folders imply."""
         if folder not in self._implied:
             names = [self._base_name, *filter(None, folder.split("/"))]
             at = next((at for at, name in enumerate(names) if name.casefold() in self._areas), 0)

@@ -1,4 +1,4 @@
-"""The file system under a root, addressed by normalised locations."""
+"""List and open files by their normalised locations, locally or through fsspec."""
 
 import io
 import os
@@ -53,7 +53,7 @@ class FileInfo(Struct, array_like=True, gc=False):
 
 
 class Storage(Protocol):
-    """Every method reports a failure as `OSError`."""
+    """Gives access to a file system. Every method reports a failure as `OSError`."""
 
     def entry(self, location: str) -> FileInfo: ...
     def entries(self, folder: str) -> Iterator[FileInfo]: ...
@@ -64,7 +64,7 @@ class Storage(Protocol):
 
 
 class LocalStorage:
-    """Local files, without fsspec, whose listing costs several times as much and rounds modification times."""
+    """Reads local files without fsspec, whose listing costs several times as much and rounds modification times."""
 
     def local_path(self, location: str) -> str:
         return os.fsdecode(unquote_to_bytes(location.removeprefix(_LOCAL)))
@@ -101,7 +101,7 @@ class LocalStorage:
 
 
 def storage_url(root: str | os.PathLike[str]) -> str:
-    """What another process needs in order to reach a root's storage. Unlike a location, it keeps credentials."""
+    """Return the URL by which another process reaches a root's storage. Unlike a location, it keeps credentials."""
     return _LOCAL if normalise(root).startswith(_LOCAL + "/") else os.fspath(root)
 
 
@@ -114,7 +114,7 @@ def open_storage(url: str) -> Storage:
 
 
 def log_of(location: str, storage: Storage) -> FileInfo | None:
-    """The write-ahead log of a local SQLite database, unless it is empty. Elsewhere a log is not read."""
+    """Find the write-ahead log of a local SQLite database, unless it is empty. A remote log is never read."""
     if storage.local_path(location) is None:
         return None
     try:
@@ -125,7 +125,7 @@ def log_of(location: str, storage: Storage) -> FileInfo | None:
 
 
 def cause_of(error: OSError) -> str:
-    """An I/O error without the path, which the message around it gives."""
+    """Describe an I/O error without its path, which the message around it gives."""
     return error.strerror or str(error) or type(error).__name__
 
 
@@ -154,7 +154,7 @@ class FsspecStorage:
         return _describe(location, name_of(location), self._ask(lambda: self._fs.info(path)))
 
     def entries(self, folder: str) -> Iterator[FileInfo]:
-        """All pages of the listing or, if one of them fails, none."""
+        """List a folder completely, or raise if any page of the listing fails."""
         path = self._path(folder)
         self._fs.invalidate_cache(path)
         listed = self._ask(lambda: self._fs.ls(path, detail=True))
@@ -170,12 +170,12 @@ class FsspecStorage:
         return cast("BinaryIO", io.BufferedReader(_Stream(stream, self._ask)))
 
     def open_piecemeal(self, location: str) -> BinaryIO:
-        """A stream that fetches no more than is asked of it."""
+        """Open a stream that fetches no more than is asked of it."""
         stream = self._ask(lambda: self._fs.open(self._path(location), "rb", cache_type="none"))
         return cast("BinaryIO", io.BufferedReader(_Stream(stream, self._ask)))
 
     def s3_settings(self) -> dict[str, str]:
-        """The endpoint and credentials in use, for a library that brings an S3 client of its own."""
+        """Return the endpoint and credentials in use, for a library that brings an S3 client of its own."""
         if not self._is_s3:
             return {}
         import botocore.session
@@ -212,7 +212,7 @@ class FsspecStorage:
 
 
 class _Stream(io.RawIOBase):
-    """A remote file whose reads are tried again, and fail as `OSError`."""
+    """Retries the reads of a remote file, and reports their failure as `OSError`."""
 
     def __init__(self, file: BinaryIO, ask: Callable[[Callable[[], bytes]], bytes]) -> None:
         self._file = file

@@ -1,4 +1,4 @@
-"""Tells a Delta Lake or Iceberg table from an ordinary folder, and reads it as one Dataset."""
+"""Tell a Delta Lake or Iceberg table from an ordinary folder, and read it as one Dataset."""
 
 import hashlib
 import re
@@ -23,7 +23,7 @@ LOG_FOLDERS = frozenset(name for name, _ in _LOGS.values())
 
 
 def table_at(folder: str, storage: Storage, names: Container[str] = LOG_FOLDERS) -> FileInfo | None:
-    """The table that a folder is, given the names in it. Its version is that of the newest entry of its log."""
+    """Describe a folder as a Delta or Iceberg table, if it is one. The newest entry of its log gives the version."""
     for kind, (name, _) in _LOGS.items():
         if name in names and (newest := _newest(folder, kind, storage)):
             version = f"{newest.name} {newest.size} {newest.version}"
@@ -34,7 +34,7 @@ def table_at(folder: str, storage: Storage, names: Container[str] = LOG_FOLDERS)
 
 
 def bytes_under(folder: str, storage: Storage) -> int:
-    """An upper bound on what reading a table takes."""
+    """Add up the sizes of the files under a folder: an upper bound on what reading its table takes."""
     try:
         entries = [entry for entry in storage.entries(folder) if not entry.link]
     except OSError:

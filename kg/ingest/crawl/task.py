@@ -1,4 +1,4 @@
-"""The unit of work: one file in, one report out. It needs nothing of the crawl, so any executor can run it."""
+"""Read one file and return its report. This needs nothing of the crawl, so any executor can run it."""
 
 import hashlib
 import io
@@ -73,7 +73,7 @@ def examine(task: Task, storage: Storage, domains: bytes = b"") -> FileReport:
 
 
 def _examine(task: Task, storage: Storage) -> FileReport:
-    """Take the checksum and the reading of the same bytes."""
+    """Checksum and read a file, making sure that both saw the same bytes."""
     location = task.file.location
     try:
         for _ in range(_ATTEMPTS):
@@ -101,7 +101,7 @@ def _examine(task: Task, storage: Storage) -> FileReport:
 
 
 def _pass_over(task: Task, file: FileInfo, storage: Storage) -> tuple[str | None, bytes | None, Reading]:
-    """The checksum, the bytes if they are few, and the reading, with no more downloading than those need."""
+    """Return the checksum, a small file's bytes, and the reading, downloading no more than those need."""
     path = storage.local_path(file.location)
     if path is None and file.tagged and not task.options.statistics and not task.fault:
         source = Source(file.name, partial(storage.open_piecemeal, file.location), task.options)
@@ -120,7 +120,7 @@ def _pass_over(task: Task, file: FileInfo, storage: Storage) -> tuple[str | None
 
 
 def _examine_table(task: Task, storage: Storage) -> FileReport:
-    """A commit that comes after the listing is read too, and only costs the next crawl a second look."""
+    """Read a Delta or Iceberg table. A commit made since the listing is included, and read again next time."""
     if task.fault:
         return failure(task.file, task.fault)
     try:
@@ -136,7 +136,7 @@ def _examine_table(task: Task, storage: Storage) -> FileReport:
 
 
 def failure(file: FileInfo, cause: str, checksum: str | None = None) -> FileReport:
-    """The report of a file that could not be read this time."""
+    """Make the report of a file that could not be read this time."""
     if file.is_table:
         return _report(file, TRY_AGAIN, None, Reading(format=file.kind, category="folder", error=cause))
     extension = Source(name_of(file.location), io.BytesIO, ReadOptions()).extension
@@ -144,7 +144,7 @@ def failure(file: FileInfo, cause: str, checksum: str | None = None) -> FileRepo
 
 
 def _checksum(file: FileInfo, storage: Storage, spool: IO[bytes] | None = None) -> tuple[str, bytes | None]:
-    """The checksum, and the bytes themselves if they are few."""
+    """Compute the checksum, and return the bytes too if they are few."""
     digest = hashlib.sha256()
     blocks: list[bytes] = []
     size = 0

@@ -1,4 +1,4 @@
-"""Keeps the catalog up to date with roots: local ones by the system's notifications, others by polling."""
+"""Keep the catalog up to date with roots: local ones by the system's notifications, others by polling."""
 
 import os
 import queue
@@ -42,7 +42,7 @@ def watch(
     progress: Callable[[int, int], None] | None = None,
     stop: threading.Event | None = None,
 ) -> Generator[CrawlSummary, None, None]:
-    """The first crawl of each root, in order, and then each crawl that has news. Each root has a thread."""
+    """Yield the summary of each root's first crawl, in order, then of each crawl that finds a change or a fault."""
     for root in roots:
         refuse_unsafe(root)
     ending, lock = threading.Event(), threading.Lock()
@@ -68,7 +68,7 @@ def watch(
 
 
 class _Watch:
-    """One root. It is also its crawls' destination, which lets them take turns and end."""
+    """Watches one root, in a thread. It is also its crawls' destination, so that they take turns and can be stopped."""
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class _Watch:
             self.summaries.put(error)
 
     def _follow(self) -> bool:
-        """Crawl on notifications until the root is replaced, which returns true, or they cannot be had."""
+        """Crawl on notifications. Return true when the root is replaced, and false when they are unavailable."""
         import watchfiles
 
         path = Path(LocalStorage().local_path(self._root))
@@ -188,7 +188,7 @@ class _Watch:
             self.summaries.put(summary)
 
     def _rest(self, seconds: float) -> None:
-        """Until the next poll, or until a local root that was missing is back."""
+        """Wait until the next poll, or until a local root that was missing is back."""
         path = Path(LocalStorage().local_path(self._root)) if self._root.startswith("file:///") else None
         identity, deadline = path and _identity(path), time.monotonic() + seconds
         while time.monotonic() < deadline and identity == (path and _identity(path)):
@@ -206,7 +206,7 @@ class _Watch:
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
-    """Of the folder that is watched for a root."""
+    """Identify the folder that is watched for a root, so that its replacement is noticed."""
     try:
         status = (path.parent if path.is_file() else path).stat()
     except OSError:
@@ -215,7 +215,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def scopes_of(changed: Iterable[str], root: str) -> list[str]:
-    """Locations, none within another, that hold every Dataset which these changes can touch."""
+    """Find the outermost locations that must be listed again to cover every Dataset that these changes touch."""
     storage = LocalStorage()
 
     @cache

@@ -36,7 +36,7 @@ class _NoPandas:
 
 
 def _load_arrow() -> None:
-    """Arrow imports pandas, if it can, to see whether its first list is a Series. That would double the start-up."""
+    """Import Arrow while hiding pandas, which Arrow would import to check its first list, doubling the start-up."""
     sys.meta_path.insert(0, refusal := _NoPandas())
     try:
         importlib.import_module("pyarrow.compute").sum(importlib.import_module("pyarrow").array([0]))

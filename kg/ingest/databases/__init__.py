@@ -1,1 +1,1 @@
-"""Database servers, through SQLAlchemy."""
+"""Read database servers through SQLAlchemy."""

@@ -1,4 +1,4 @@
-"""Profiles rows that a server sends as text, under the types that it declares."""
+"""Profile rows that a server sends as text, under the types that it declares."""
 
 from collections.abc import Sequence
 from typing import Any, Self

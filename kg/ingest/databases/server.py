@@ -1,4 +1,4 @@
-"""One database on a server: its tables and views, as plain records."""
+"""List and read the tables and views of one database on a server."""
 
 import hashlib
 import time
@@ -51,7 +51,7 @@ class Database:
         self.location = f"{self.server}/{quote(reached.dbname)}"
 
     def moment(self) -> str:
-        """Stays the same until anything on the server is written."""
+        """Return a marker that stays the same until anything on the server is written."""
         asked = "SELECT txid_current_snapshot()::text || pg_postmaster_start_time()::text || current_user"
         return str(self._connection.scalar(sql.text(asked)))
 
@@ -83,7 +83,7 @@ class Database:
         return found
 
     def read(self, relation: Relation, options: ReadOptions, timeout: float) -> tuple[Table, str]:
-        """A profile, and a digest of the rows that does not depend on their order."""
+        """Profile a relation, and compute a digest of its rows that does not depend on their order."""
         seconds = timeout * (1 + relation.size / _BYTES_PER_TIMEOUT)
         deadline = time.monotonic() + seconds
         profiler, digest, count = RowProfiler(relation.fields, options), 0, 64
@@ -116,7 +116,7 @@ class Database:
 
 @contextmanager
 def connect(address: str) -> Iterator[Database]:
-    """Read-only. Whatever goes wrong with the connection is a `ConnectionError`."""
+    """Connect read-only. Any failure of the connection is raised as `ConnectionError`."""
     try:
         url = sql.make_url(address).set(drivername="postgresql+psycopg")
     except (ValueError, sql.exc.ArgumentError):

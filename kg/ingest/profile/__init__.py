@@ -1,1 +1,1 @@
-"""Column types, statistics and sketches, computed over a stream of Arrow batches."""
+"""Compute column types, statistics and sketches over a stream of Arrow batches."""

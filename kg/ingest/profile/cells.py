@@ -1,4 +1,4 @@
-"""A run of strings, with the cheapest way to test them against a pattern."""
+"""Match strings against patterns, in Python or in Arrow, whichever is quicker for their number."""
 
 import re
 from functools import cache
@@ -41,7 +41,7 @@ class Cells:
         return np.fromiter(map(bool, map(_compiled(pattern).fullmatch, self.listed)), np.bool_, len(self))
 
     def among(self, words: frozenset[str]) -> NDArray[np.bool_] | None:
-        """Which cells are one of the words, or None if none is."""
+        """Mark the cells that are one of the words, or return None if none is."""
         if self.listed is not None:
             return None if words.isdisjoint(self.listed) else np.array([cell in words for cell in self.listed])
         found = to_numpy(pc.is_in(self.array, pa.array(words, pa.string())))
@@ -58,7 +58,7 @@ class Cells:
 
 
 def decoded(array: pa.Array) -> Cells:
-    """The cells of a string array that may hold invalid UTF-8."""
+    """Wrap a string array as cells, replacing any invalid UTF-8."""
     try:
         array.validate(full=True)
     except pa.ArrowInvalid:

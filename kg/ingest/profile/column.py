@@ -1,4 +1,4 @@
-"""The profile of one column, whose values may arrive in several Arrow types."""
+"""Profile one column, whose values may arrive in several Arrow types."""
 
 from functools import reduce
 
@@ -51,7 +51,7 @@ class ColumnProfiler:
             counter.close(budget)
 
     def notations(self) -> list[str]:
-        """The notations in which all the strings of this closed column are typed values."""
+        """List the notations in which all the strings of this closed column are typed values."""
         counter = self.counters.get(pa.string())
         fitting = [name for name in counter.held if name != AS_IS] if counter else []
         if counter and fitting and fitting[0] in TRUTH_WORDS and fitting[0] != "true":
@@ -64,7 +64,7 @@ class ColumnProfiler:
         return len(self.notations()) > 1 and self.counters[pa.string()].differs
 
     def finish(self, rows: int, notation: str, budget: Budget) -> Column:
-        """The column, with its strings read in the given notation."""
+        """Build the column, reading its strings in the given notation."""
         summaries = self._choose(notation, budget)
         if summaries:
             summary = reduce(lambda one, other: one.merge(other, budget.hashes), summaries)
@@ -97,7 +97,7 @@ class ColumnProfiler:
         return histogram.counts(value_range)
 
     def _choose(self, notation: str, budget: Budget) -> list[Summary]:
-        """Settle what each counter holds, and count the spellings of null where the column is typed."""
+        """Pick each counter's notation and summarise it. In a typed column, count spellings of null as nulls."""
         chosen = {counter: AS_IS for kind, counter in self.counters.items() if kind != pa.string()}
         if text := self.counters.get(pa.string()):
             value_ranges = [counter.summaries[AS_IS].value_range for counter in chosen]
@@ -135,13 +135,13 @@ class ColumnProfiler:
 
 
 def _top(hashes: Hashes, counts: Counts) -> list[int]:
-    """The places of the greatest counts. Ties go to the least hash, which the order of the rows cannot change."""
+    """Find the indices of the greatest counts. Ties go to the least hash, which row order cannot change."""
     repeated = (counts > 1).nonzero()[0]
     return list(repeated[np.lexsort((hashes[repeated], -counts[repeated]))[:FREQUENT_VALUES]].tolist())
 
 
 def _text(runs: list[Counted], at: int, value_range: ValueRange) -> str:
-    """The lexical form of the value at one place in several runs laid end to end."""
+    """Return the lexical form of the value at one place in several runs laid end to end."""
     values, counts = runs[0]
     if at >= len(counts):
         return _text(runs[1:], at - len(counts), value_range)
@@ -150,7 +150,7 @@ def _text(runs: list[Counted], at: int, value_range: ValueRange) -> str:
 
 
 def profile_counts(name: str, counts: dict[str | None, int], options: ReadOptions) -> Column:
-    """The column that holds each text the given number of times."""
+    """Profile a column that holds each text the given number of times."""
     profiler, budget = ColumnProfiler(name, options, "text"), Budget.shared_by(1)
     texts = {text: count for text, count in counts.items() if text is not None}
     # A value with no rows, or with rows that nobody counted, still tells the type.

@@ -1,4 +1,4 @@
-"""Dates and times as people write them."""
+"""Parse dates and times as people write them."""
 
 from typing import Any
 
@@ -50,7 +50,7 @@ Numbers = NDArray[Any]
 
 
 class _Parts:
-    """The named groups of one pattern, over cells that all match it."""
+    """Extracts the named groups of one pattern from cells that all match it."""
 
     def __init__(self, cells: Cells, pattern: str) -> None:
         groups = pc.extract_regex(cells.array, f"^{pattern}$")
@@ -66,7 +66,7 @@ class _Parts:
         return to_numpy(pc.equal(pc.ascii_lower(self.texts[name]), text))
 
     def microseconds(self) -> Numbers | None:
-        """The time of day in UTC, or None if some cell shows no possible time."""
+        """Compute the time of day in UTC, or None if some cell shows no possible time."""
         hour, minute, second = self.number("hour"), self.number("minute"), self.number("second")
         halved = self.lengths("half") > 0
         if (hour > np.where(halved, 12, 23)).any() or (minute > 59).any() or (second > 60).any():
@@ -78,7 +78,7 @@ class _Parts:
         return total
 
     def days(self, order: str) -> Numbers | None:
-        """Days since 1970, or None if some cell shows no possible date."""
+        """Count days since 1970, or None if some cell shows no possible date."""
         year = self.number("year")
         year = np.where(self.lengths("year") == 2, year + np.where(year < 69, 2000, 1900), year)
         if "one" in self.texts:
@@ -96,7 +96,7 @@ class _Parts:
 
 
 def read_times(cells: Cells) -> dict[str, Values]:
-    """The reading of cells that are all times of day."""
+    """Parse the cells, if all are times of day."""
     if cells.first_matches(r"\d\d?:.*") and cells.all_match(_TIME):
         parts = _Parts(cells, _TIME)
         if (microseconds := parts.microseconds()) is not None:
@@ -106,7 +106,7 @@ def read_times(cells: Cells) -> dict[str, Values]:
 
 
 def read_dates(cells: Cells) -> dict[str, Values]:
-    """The readings of the cells under each order of day and month that fits them all."""
+    """Parse the cells under each order of day and month that fits them all."""
     if not cells.first_matches(_COULD_BE_DATE):
         return {}
     for pattern, arrow_type in _ISO:

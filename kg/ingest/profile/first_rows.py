@@ -1,4 +1,4 @@
-"""The first cells of each column, as they are written."""
+"""Collect the first cells of each column, as they are written, for the preview."""
 
 from collections import defaultdict
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""64-bit hashes of values, alike in every process, platform and file format.
+"""Hash values to 64 bits, alike in every process, platform and file format.
 
 Stored sketches depend on every constant here: a change needs a new sketch version.
 """
@@ -31,7 +31,7 @@ def hash_integers(values: NDArray[Any]) -> Hashes:
 
 
 def hash_floats(values: NDArray[np.float64]) -> Hashes:
-    """A whole number hashes as the integer that it equals."""
+    """Hash floats. A whole number hashes as the integer that it equals."""
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.int64)
     bits = np.where(values == values, values, np.nan).view(np.uint64)
@@ -52,7 +52,7 @@ def hash_ticks(ticks: NDArray[Any], nanoseconds: int) -> Hashes:
 
 
 def hash_strings(cells: Cells) -> Hashes:
-    """The plain spelling of an integer or of an ISO date hashes as that value."""
+    """Hash strings. The plain spelling of an integer or of an ISO date hashes as that value."""
     data, starts, lengths = _layout(cells.array)
     hashes = _hash_spans(data, starts, lengths)
     suspects = (_CAN_START_NUMBER.take(data.take(starts)) & (lengths <= 20)).nonzero()[0]
@@ -89,7 +89,7 @@ def _is_value(text: str) -> bool:
 
 
 def _layout(array: pa.Array) -> tuple[NDArray[np.uint8], NDArray[Any], NDArray[Any]]:
-    """The bytes of a string or binary array, padded so that words can be read past its end, and each value's span."""
+    """Return an array's bytes, padded so that words can be read past the end, and each value's start and length."""
     _, offset_buffer, data_buffer = array.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32, len(array) + 1, array.offset * 4).astype(np.int64)
     end = int(offsets[-1])

@@ -1,4 +1,4 @@
-"""How numbers and dates histogram over their range, kept in bounded memory. Importing this does not load Arrow."""
+"""Build histograms of numbers and dates in bounded memory. Importing this does not load Arrow."""
 
 import math
 from typing import Any
@@ -14,7 +14,7 @@ _POINTS = 1024
 
 
 class Histogram:
-    """Points with weights. When there are too many, neighbours merge."""
+    """Collects weighted points, and merges neighbours when there are too many."""
 
     __slots__ = ("_runs", "_size")
 
@@ -23,7 +23,7 @@ class Histogram:
         self._size = 0
 
     def add(self, data: NDArray[Any], counts: NDArray[Any], tick: int = 0) -> None:
-        """Values as `Values` holds them."""
+        """Add values with their counts. `data` and `tick` are those of `Values`."""
         if self._size > _POINTS:
             self._condense()
         points = data.astype(np.float64, copy=False)
@@ -35,7 +35,7 @@ class Histogram:
             self.add(*run)
 
     def add_histogram(self, value_range: ValueRange, counts: list[int]) -> None:
-        """The values of a bin are taken to lie evenly in it."""
+        """Add a finished histogram, assuming that the values of a bin lie evenly in it."""
         low, high, steps = float(value_range.low), float(value_range.high), _steps(value_range)
         if steps == len(counts):
             self.add(np.linspace(low, high, steps), np.array(counts))
@@ -44,7 +44,7 @@ class Histogram:
             self.add(low + places * (high - low), np.repeat(counts, _BINS) / _BINS)
 
     def counts(self, value_range: ValueRange) -> list[int]:
-        """Counts in equal bins over the value_range; nothing if it has no finite range."""
+        """Count the values in equal bins over the range. A range that is not finite has no bins."""
         if value_range.datatype not in CHARTED or value_range.low is None or not self._runs:
             return []
         low, high = float(value_range.low), float(value_range.high)
@@ -74,7 +74,7 @@ class Histogram:
 
 
 def _steps(value_range: ValueRange) -> int | None:
-    """How many values the range has room for, if they can be counted."""
+    """Count the possible values in a range, if they can be counted."""
     if value_range.low == value_range.high:
         return 1
     unit = {"integer": 1, "date": DAY}.get(value_range.datatype)

@@ -1,4 +1,4 @@
-"""Any Arrow array as named leaves of a few plain types."""
+"""Convert any Arrow array, or Python values, to the flat arrays of plain types that the profiler takes."""
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -46,7 +46,7 @@ def leaves(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
 
 
 def _simplify(array: pa.Array) -> pa.Array | None:
-    """The same values with one layer of encoding removed, or None if there is none."""
+    """Remove one layer of encoding from an array, or return None if it has none."""
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
         if kind.extension_name == "arrow.uuid":
@@ -74,7 +74,7 @@ def _as_text(array: pa.Array) -> pa.Array:
 
 
 def arrow_arrays(values: Sequence[Any], declared: pa.DataType | None = None) -> Iterator[pa.Array]:
-    """One array for each type among the values. Together they hold every value, nulls included."""
+    """Make one array for each type among the values. Together they hold every value, nulls included."""
     kinds = set(map(type, values)) - {type(None)}
     if len(kinds) <= 1:
         yield _array(values, declared)

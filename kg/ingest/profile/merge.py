@@ -1,4 +1,4 @@
-"""One profile from the profiles of a partitioned Dataset's files. Importing this does not load Arrow."""
+"""Merge the profiles of a partitioned Dataset's files into one. Importing this does not load Arrow."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -34,7 +34,7 @@ class _MergedColumn:
         self.frequent: Counter[tuple[Datatype, str]] = Counter()
 
     def add(self, column: Column, rows: int | None, above: int) -> None:
-        """`above` counts the rows of the parts before this one."""
+        """Merge in one part's column. `above` counts the rows of the parts before it."""
         if column.first and above < ROWS:
             self.first = [*self.first, *[None] * (above - len(self.first)), *column.first][:ROWS]
         self.rows += rows or 0
@@ -115,7 +115,7 @@ def merge_tables(tables: Iterable[Table]) -> Table:
 
 
 def key_column(name: str, counts: dict[str | None, int], options: ReadOptions) -> Column:
-    """The column of a partition key, from the number of rows under each of its values."""
+    """Profile the column of a partition key, from the number of rows under each of its values."""
     from kg.ingest.profile.column import profile_counts
 
     return profile_counts(name, counts, options)

@@ -1,4 +1,4 @@
-"""Numbers and booleans as people write them."""
+"""Parse numbers and booleans as people write them."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -34,7 +34,7 @@ _SPELLINGS = {mark: _spelling(mark) for mark in MARKS}
 
 
 def read_booleans(cells: Cells) -> dict[str, Values]:
-    """The reading of cells that all belong to one pair of truth words, under the word for true."""
+    """Parse the cells, if all belong to one pair of truth words. The key is the word for true."""
     for true, false in TRUTH_WORDS.items():
         if cells.first.lower() in (true, false) and cells.all_match(f"(?i:{true}|{false})"):
             return {true: Values("boolean", cells.matching(f"(?i:{true})"))}
@@ -42,7 +42,7 @@ def read_booleans(cells: Cells) -> dict[str, Values]:
 
 
 def read_numbers(cells: Cells) -> dict[str, Values]:
-    """The readings of the cells under each decimal mark that fits them all."""
+    """Parse the cells under each decimal mark that fits them all."""
     if cells.all_match(f"-?{_WHOLE}"):
         return dict.fromkeys(MARKS, from_digits(cells.array, "integer"))
     if cells.all_match(rf"-?{_WHOLE}(?:\.\d+)?"):

@@ -1,4 +1,4 @@
-"""Turns the sampled values of a table into evidence of Domains, so that personal ones need go no further."""
+"""Test a table's sampled values against the Domains, so that personal values never leave the reader."""
 
 from collections.abc import Collection, Iterable
 from functools import lru_cache
@@ -17,7 +17,7 @@ class Recogniser:
         self._chooser = Chooser(domains)
 
     def recognise(self, table: Table, options: ReadOptions, rulings: Iterable[Ruling] = ()) -> None:
-        """Give the table its evidence, and take from it the samples and the values of personal columns."""
+        """Attach the evidence to a table, then remove its samples and the values of its personal columns."""
         columns = table.columns
         dated = {at for at, column in enumerate(columns) if column.datatype in ("date", "dateTime")}
         fits = self._fitter.fit([column.sample if options.statistics else [] for column in columns], dated)
@@ -35,5 +35,5 @@ class Recogniser:
 
 @lru_cache(2)
 def recogniser_for(domains: bytes) -> Recogniser:
-    """Domains travel to a worker as msgpack, which it then need decode only once."""
+    """Decode the Domains that a worker is sent as msgpack, once for all its files."""
     return Recogniser(msgspec.msgpack.decode(domains, type=list[Domain]) if domains else [])

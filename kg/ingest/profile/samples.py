@@ -1,4 +1,4 @@
-"""A few of a column's distinct values, on which Domains are tried."""
+"""Sample a column's values: some to test Domains on, and hashes of their words and magnitudes for similarity."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _CHARACTERS = 400
 
 
 def sample_of(runs: list[Counted]) -> list[str | int | float]:
-    """Those of least hash, which is a uniform choice that the order of the rows cannot change."""
+    """Sample the distinct values of least hash: a uniform choice that the order of the rows cannot change."""
     if not runs:
         return []
     values = max(runs, key=lambda run: len(run.counts)).values
@@ -44,7 +44,7 @@ def column_term_hashes(runs: list[Counted]) -> bytes:
 
 
 def _sample(run: Counted) -> list[str]:
-    """The values of least hash and the most frequent, neither of which depends on the order of the rows."""
+    """Pick the values of least hash and the most frequent, neither of which depends on the order of the rows."""
     cells = run.values.data
     if len(cells) <= _SAMPLE:
         return list(cells.listed or cells.array.to_pylist())
@@ -58,7 +58,7 @@ def _sample(run: Counted) -> list[str]:
 
 
 def _magnitudes(run: Counted) -> list[str]:
-    """Equal numbers are mostly chance, so a number counts by its sign, its power of two and whether it is whole."""
+    """Describe each number by its sign, its power of two and whether it is whole. Equal numbers are mostly chance."""
     numbers = run.values.data.astype(np.float64, copy=False)
     kinds = np.frexp(numbers)[1] * 4 + (numbers < 0) * 2 + (numbers == np.trunc(numbers))
     return [f"<{kind}>" for kind in set(kinds.tolist())]

@@ -1,4 +1,4 @@
-"""Types, statistics and sketches for the columns of one table, from a stream of Arrow arrays."""
+"""Compute types, statistics and sketches for the columns of one table, from a stream of Arrow arrays."""
 
 import os
 from collections import defaultdict
@@ -82,7 +82,7 @@ class TableProfiler:
             self._count_if_full()
 
     def finish(self, rows: int, name: str | None = None) -> Table:
-        """The profile. A column that was given fewer values than `rows` is null in the rest."""
+        """Return the profile. A column that was given fewer values than `rows` is null in the rest."""
         budget = self._each(ColumnProfiler.close)
         profilers = [profiler for profiler in self._columns.values() if not self._is_only_a_parent(profiler)]
         preferred, certain = self._preferences(profilers)
@@ -141,13 +141,13 @@ class TableProfiler:
         return budget
 
     def _is_only_a_parent(self, column: ColumnProfiler) -> bool:
-        """Whether a column is a field that was null in some pieces and had leaves in others."""
+        """Test whether a column is a field that was null in some pieces and had leaves in others."""
         if column.counters or column.types or self._strings == "text":
             return False
         return any(name.startswith((f"{column.name}.", f"{column.name}[]")) for name in self._columns)
 
     def _preferences(self, columns: list[ColumnProfiler]) -> tuple[set[str], set[str]]:
-        """The decimal mark and the date order for columns that fit both, and which of them are more than a guess."""
+        """Choose the decimal mark and date order for columns that fit both, and say which choices are certain."""
         proven = {fitting[0] for column in columns if len(fitting := column.notations()) == 1}
         order = None if self._options.day_first is None else ORDERS[0 if self._options.day_first else 1]
         preferred, certain = set(), set()
@@ -174,7 +174,7 @@ def _unique(names: list[str]) -> list[str]:
 
 
 def profile_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int, options: ReadOptions) -> Table:
-    """Without statistics no batch is drawn, so a lazy `batches` leaves all but the file's footer unread."""
+    """Profile Arrow batches. Without statistics none is drawn, so a lazy `batches` leaves all but a footer unread."""
     profiler = TableProfiler(options, strings="dates")
     profiler.add_batch(pa.record_batch([pa.nulls(0, field.type) for field in schema], names=schema.names))
     for batch in batches if options.statistics else ():

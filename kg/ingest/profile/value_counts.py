@@ -1,4 +1,4 @@
-"""What is remembered of values that have been let go."""
+"""Count the values of one column and one Arrow type in bounded memory."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -37,7 +37,7 @@ _READERS = {
 
 
 class Summary(NamedTuple):
-    """The value_range of some values, and all their hashes below `ceiling`. Seeing a value twice changes nothing."""
+    """Keeps the range of some values, and all their hashes below `ceiling`. Seeing a value twice changes nothing."""
 
     value_range: ValueRange
     assumed: frozenset[str]
@@ -51,7 +51,7 @@ class Summary(NamedTuple):
         )
 
     def merge(self, other: "Summary", budget: int) -> "Summary":
-        """The summary of both, with at most `budget` hashes."""
+        """Combine two summaries, keeping at most `budget` hashes."""
         ceiling = min(self.ceiling, other.ceiling)
         parts = [part.hashes[: part.hashes.searchsorted(np.uint64(ceiling - 1), "right")] for part in (self, other)]
         hashes = sorted_set(np.concatenate(parts))
@@ -67,7 +67,7 @@ class Summary(NamedTuple):
 
 
 class Budget(NamedTuple):
-    """How much one column may hold."""
+    """Limits how many values, bytes and hashes one column may hold."""
 
     values: int
     size: int
@@ -113,7 +113,7 @@ class ValueCounter:
         self._distinct, self._counts = pa.array(list(counts), pa.string()), np.array(list(counts.values()), np.int64)
 
     def count(self, budget: Budget) -> None:
-        """Take in the pending arrays."""
+        """Count the pending arrays, and evict values if the budget is exceeded."""
         self._count_pending()
         if self._distinct is not None and (len(self._distinct) > budget.values or self._distinct.nbytes > budget.size):
             self._spill(self._distinct, budget)
@@ -126,7 +126,7 @@ class ValueCounter:
             self._summarise({name: each for name, each in self.held.items() if name != AS_IS} or self.held, budget)
 
     def summary(self, notation: str, budget: Budget) -> Summary:
-        """The summary of a closed counter under one of the notations in `held`."""
+        """Return the summary of a closed counter under one of the notations in `held`."""
         if notation == AS_IS and len(self.held) > 1:
             self._summarise({AS_IS: self.held[AS_IS]}, budget)
         return self.summaries[notation]
@@ -144,7 +144,7 @@ class ValueCounter:
         self._distinct, self._counts = encoded.dictionary, counts
 
     def _read(self, distinct: pa.Array) -> tuple[dict[str, Counted], NDArray[np.bool_] | None]:
-        """The held values under each notation that still fits, and which of them could be nulls."""
+        """Parse the held values under each notation that still fits, and mark those that could be nulls."""
         if distinct.type != pa.string():
             self.typeless = False
             return {AS_IS: Counted(from_arrow(distinct), self._counts)}, None

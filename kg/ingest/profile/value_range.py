@@ -1,4 +1,4 @@
-"""A column's datatype and range: how they widen, and their XSD lexical forms."""
+"""Widen a column's datatype and range, and convert its bounds to and from XSD lexical forms."""
 
 import math
 import re
@@ -28,7 +28,7 @@ class ValueRange(NamedTuple):
 
     @classmethod
     def parse(cls, datatype: Datatype, minimum: str | None, maximum: str | None) -> "ValueRange":
-        """The value_range whose bounds have these lexical forms."""
+        """Build a range from the lexical forms of its bounds."""
         if minimum is None or maximum is None:
             return cls(datatype)
         zoned = datatype == "dateTime" and minimum.endswith("Z")
@@ -58,7 +58,7 @@ class ValueRange(NamedTuple):
 
 
 def widen(value_ranges: list[ValueRange]) -> ValueRange:
-    """The narrowest value_range that covers all. Unrelated types make a string, and have no common order."""
+    """Return the narrowest range that covers all. Unrelated types make a string, and have no common order."""
     if len(value_ranges) == 1:
         return value_ranges[0]
     datatypes = {value_range.datatype for value_range in value_ranges}
@@ -72,7 +72,7 @@ def widen(value_ranges: list[ValueRange]) -> ValueRange:
 
 
 def key_of(datatype: Datatype, lexical: str) -> Any:
-    """The inverse of `ValueRange.lexical`."""
+    """Parse a lexical form: the inverse of `ValueRange.lexical`."""
     match datatype:
         case "integer" | "decimal":
             return Decimal(lexical)
@@ -92,13 +92,13 @@ def key_of(datatype: Datatype, lexical: str) -> Any:
 
 
 def most_frequent(counts: dict[str, int]) -> list[tuple[str, int]]:
-    """The few values that repeat most."""
+    """Pick the few values that repeat most."""
     repeated = [(value, count) for value, count in counts.items() if count > 1]
     return sorted(repeated, key=lambda item: (-item[1], item[0]))[:FREQUENT_VALUES]
 
 
 def clip(text: str) -> str:
-    """A string short enough to store, without the characters that XSD forbids."""
+    """Shorten a string for storage, and replace the characters that XSD forbids."""
     if len(text) > LONGEST_TEXT:
         text = text[: LONGEST_TEXT - 1] + "…"
     return text if text.isprintable() else _NOT_XML.sub("\ufffd", text)

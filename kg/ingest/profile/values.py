@@ -1,4 +1,4 @@
-"""Runs of typed values, whatever format or spelling they came from."""
+"""Hold typed values in one form, whatever format or spelling they came from."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -42,7 +42,7 @@ class Values:
     _hashes: hashing.Hashes | None = field(default=None, init=False)
 
     def key(self, at: int) -> Any:
-        """One value, as `ValueRange` orders and writes it."""
+        """Return one value, as `ValueRange` orders and writes it."""
         if self.datatype == "string":
             return self.data.listed[at] if self.data.listed else self.data.array[at].as_py()
         if self.datatype == "base64Binary":
@@ -89,7 +89,7 @@ def datatype_of(arrow_type: pa.DataType) -> Datatype:
 
 
 def from_arrow(array: pa.Array) -> Values:
-    """The values of a leaf array that holds neither strings nor nulls."""
+    """Convert the values of a leaf array that holds neither strings nor nulls."""
     match datatype := datatype_of(array.type):
         case "base64Binary":
             return Values(datatype, array)
@@ -110,7 +110,7 @@ def from_arrow(array: pa.Array) -> Values:
 
 
 def from_digits(texts: pa.Array, datatype: Datatype) -> Values:
-    """Exact numbers from their plain spellings, in a machine type where one can hold them."""
+    """Parse plain numbers exactly, into a machine type where one can hold them."""
     if datatype == "integer":
         try:
             return Values(datatype, to_numpy(texts.cast(pa.int64())))

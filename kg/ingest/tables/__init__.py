@@ -1,1 +1,1 @@
-"""Table formats: folders whose log says which of their files make up the table."""
+"""Read table formats: folders whose log says which of their files make up the table."""

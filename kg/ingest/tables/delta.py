@@ -1,4 +1,4 @@
-"""Delta Lake, through `deltalake`."""
+"""Read Delta Lake tables through `deltalake`."""
 
 from collections.abc import Iterator
 

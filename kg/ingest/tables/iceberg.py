@@ -1,4 +1,4 @@
-"""Apache Iceberg, through `pyiceberg`, from a table's metadata file and with no catalog."""
+"""Read Apache Iceberg tables through `pyiceberg`, from their metadata file and with no catalog."""
 
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NoReturn, cast

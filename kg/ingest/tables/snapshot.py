@@ -1,4 +1,4 @@
-"""What the reader of a table format returns."""
+"""Describe and profile the newest state of a Delta or Iceberg table."""
 
 from collections.abc import Iterable
 
@@ -24,7 +24,7 @@ class Snapshot(Struct, kw_only=True):
 
 
 def profile_rows(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int | None, options: ReadOptions) -> Table:
-    """Given the number of `rows`, no batch is drawn."""
+    """Profile a snapshot's batches. If the number of `rows` is given, no batch is drawn."""
     profiler = TableProfiler(options, strings="dates")
     profiler.add_batch(schema.empty_table())
     if rows is None:

@@ -1,4 +1,4 @@
-"""Chooses a wrapper and reads a file with it (MOSES, Algorithm 1)."""
+"""Choose a wrapper and read a file with it (MOSES, Algorithm 1)."""
 
 from msgspec import Struct
 
@@ -26,12 +26,12 @@ class _Failure(Struct, frozen=True):
 
 
 def wrapper_names() -> list[str]:
-    """The names that a rule may give as its `wrapper`."""
+    """List the names that a rule may give as its `wrapper`."""
     return registered_names()
 
 
 def wrapper_faults() -> list[str]:
-    """One warning for each plugin that cannot be loaded."""
+    """Return one warning for each plugin that cannot be loaded."""
     return list(load_plugins().faults.values())
 
 
@@ -122,7 +122,7 @@ def _try_applicable(
 
 
 def _overrules_name(wrapper: Wrapper, reading: Reading, source: Source) -> bool:
-    """Any scrap of text passes for one column or a bare header, which is too little to call an extension wrong."""
+    """Test whether content outweighs the extension. One column or a bare header does not: any text passes for that."""
     if wrapper.specificity >= Specificity.SIGNATURE or signature_format(source.head):
         return True
     return any(len(table.columns) > 1 and table.rows for table in reading.tables)

@@ -4,7 +4,6 @@ import codecs
 import io
 from contextlib import suppress
 from functools import lru_cache
-from itertools import filterfalse
 from typing import IO, TextIO
 
 from kg.ingest.wrappers.source import HEAD_BYTES, Source
@@ -52,7 +51,8 @@ def _encoding_of(block: bytes) -> str | None:
     """
     if b"\0" not in block:  # UTF-16 and UTF-32 cannot be cut into words bytewise
         words = () if block.isascii() else block.translate(_WORD_BREAKS).splitlines(keepends=True)
-        block = b"".join(dict.fromkeys(filterfalse(bytes.isascii, words)))
+        # With less room after it, an accent in the last word would pass for a UTF-8 character cut short.
+        block = b"".join(dict.fromkeys(word for word in words if not word.isascii())).replace(b"\n", b"\n\n\n")
     return detect_encoding(block, UNICODE + _LEGACY) if block else None
 
 

@@ -1,4 +1,4 @@
-"""Finds wrappers, built-in or not, through their entry points."""
+"""Load wrappers, built-in or not, through their entry points, and track the optional libraries that they need."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -32,7 +32,7 @@ class Plugins(Struct, frozen=True):
 
 
 def registered_names() -> list[str]:
-    """The name of every entry point, found without importing any."""
+    """List the names that a rule may give as its `wrapper`, without importing any."""
     return sorted(entry_points(group=GROUP).names)
 
 
@@ -62,12 +62,12 @@ def install_command(modules: Iterable[str]) -> str:
 
 
 def with_needs(fingerprint: str, modules: Iterable[str]) -> str:
-    """The fingerprint of a file that was read without these modules."""
+    """Add to a file's fingerprint the missing modules that it was read without."""
     return _MARK.join((fingerprint, *modules))
 
 
 def without_needs(fingerprints: dict[str, str]) -> dict[str, str]:
-    """A fingerprint matches its file again only while all that the file needs is still missing."""
+    """Strip the modules from each fingerprint while all are still missing. Once one is installed, it is stale."""
     waiting = {
         location: fingerprint.split(_MARK) for location, fingerprint in fingerprints.items() if _MARK in fingerprint
     }

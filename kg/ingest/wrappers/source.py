@@ -1,4 +1,4 @@
-"""One file as a wrapper sees it: wherever it lies, and without its compression."""
+"""Give a wrapper the content of one file, wherever it lies and without its compression."""
 
 import bz2
 import gzip
@@ -63,7 +63,7 @@ class Source:
         return len(self._start) <= HEAD_BYTES
 
     def open(self) -> BinaryIO:
-        """A fresh stream of the decompressed content, from its start."""
+        """Open a fresh stream of the decompressed content, from its start."""
         if compression := self.compression:
             return cast(BinaryIO, io.BufferedReader(_Decompressed(self._opener(), compression), HEAD_BYTES))
         return self._opener()
@@ -78,7 +78,7 @@ class Source:
 
     @contextmanager
     def in_place(self) -> Iterator[BinaryIO]:
-        """The content for a library that seeks. What cannot seek is held in memory or, if it is large, spooled."""
+        """Open the content for a library that seeks. What cannot seek is held in memory or, if large, spooled."""
         with self.open() as stream:
             if stream.seekable():
                 yield stream
@@ -90,7 +90,7 @@ class Source:
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
-        """A path for libraries that need one. A remote or compressed file is spooled for the while."""
+        """Give a path to a library that needs one. A remote or compressed file is copied to a temporary one."""
         if self._local_path is not None and not self.compression:
             yield self._local_path
             return
@@ -110,7 +110,7 @@ class Source:
 
 
 def _read_start(opener: Callable[[], BinaryIO]) -> bytes:
-    """One byte more than the head, which tells whether the head is all. A stream may answer in short reads."""
+    """Read one byte more than the head, which tells whether the head is all. A stream may answer in short reads."""
     start = b""
     with opener() as stream:
         while len(start) <= HEAD_BYTES and (more := stream.read(HEAD_BYTES + 1 - len(start))):
@@ -119,7 +119,7 @@ def _read_start(opener: Callable[[], BinaryIO]) -> bytes:
 
 
 class _Decompressed(io.RawIOBase):
-    """Closes the stored stream with itself, and hides its descriptor, through which a library would read raw bytes."""
+    """Decompresses a stream and closes it. It hides the descriptor, through which a library would read raw bytes."""
 
     def __init__(self, stored: BinaryIO, compression: str) -> None:
         self._stored = stored

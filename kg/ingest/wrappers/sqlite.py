@@ -1,4 +1,4 @@
-"""SQLite databases: a table for each table and view."""
+"""Read users' SQLite databases: a table for each table and view."""
 
 import shutil
 import sqlite3
@@ -60,7 +60,7 @@ class Sqlite(Wrapper):
 
 @contextmanager
 def _connect(path: Path) -> Iterator[sqlite3.Connection]:
-    """Even read-only, SQLite writes beside a database that has a log, and `immutable` ignores the log: read a copy."""
+    """Connect without writing. A database with a log is copied: SQLite writes beside it, or else ignores the log."""
     path = path.resolve()
     logs = [path.with_name(path.name + suffix) for suffix in ("-wal", "-journal")]
     logs = [log for log in logs if log.is_file() and log.stat().st_size]
@@ -75,7 +75,7 @@ def _connect(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _relations(database: sqlite3.Connection) -> list[tuple[str, str]]:
-    """Tables and views in the order of their making, without SQLite's own and those that back a virtual table."""
+    """List tables and views in the order of their making, without SQLite's own and those that back a virtual table."""
     shadows = {row[1] for row in database.execute("PRAGMA table_list") if row[2] == "shadow"}
     listed = database.execute("SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view')")
     return [(name, kind) for name, kind in listed if name not in shadows and not name.startswith("sqlite_")]
@@ -121,7 +121,7 @@ def _read_relation(database: sqlite3.Connection, name: str, kind: str, options: 
 
 
 def _batches(cursor: sqlite3.Cursor) -> Iterator[list[tuple[object, ...]]]:
-    """Batches of about the same size in bytes, however large the texts and blobs are."""
+    """Yield batches of about the same size in bytes, however large the texts and blobs are."""
     batch, size = [], 0
     for row in cursor:
         batch.append(row)

@@ -1,4 +1,4 @@
-"""The format, structure and category of a file that no wrapper reads, from its magic bytes or its extension."""
+"""Name and classify a file that no wrapper reads, from its magic bytes or its extension."""
 
 import re
 from contextlib import suppress
@@ -68,12 +68,12 @@ def signature_format(head: bytes) -> str | None:
 
 
 def named_format(extension: str) -> str | None:
-    """The format that an extension stands for. The tail of `report.2024` or `notes.final draft` stands for none."""
+    """Name the format of an extension. The tail of `report.2024` or `notes.final draft` names none."""
     return _ALIASES.get(extension, extension) if re.fullmatch(r"\d?[a-z][a-z0-9]{0,8}", extension) else None
 
 
 def format_of(head: bytes, extension: str) -> str:
-    """The best name for a file's format short of reading it."""
+    """Name a file's format as well as can be done without reading it."""
     proven, named = signature_format(head), named_format(extension)
     if proven and named not in _BUILT_ON.get(proven, ()):
         return proven
@@ -81,7 +81,7 @@ def format_of(head: bytes, extension: str) -> str:
 
 
 def unknown_format(format_name: str) -> Reading:
-    """A Reading without tables."""
+    """Make a Reading that has a format, a structure and a category, but no tables."""
     found = [structure for structure, names in _STRUCTURES.items() if format_name in names.split()]
     return Reading(
         format=format_name,

@@ -1,4 +1,4 @@
-"""What a wrapper is: a plugin that turns the bytes of one kind of file into a Reading."""
+"""Define the wrapper: a plugin that turns the bytes of one kind of file into a Reading."""
 
 from abc import ABC, abstractmethod
 from enum import IntEnum
@@ -9,7 +9,7 @@ from kg.model.reading import Reading
 
 
 class Specificity(IntEnum):
-    """How much it says about a file that a wrapper applies to it. Wrappers are tried from the highest down."""
+    """Ranks how much it proves that a wrapper applies. Wrappers are tried from the highest down."""
 
     FALLBACK = 0
     """Nearly any file would do, as for plain text."""
@@ -32,7 +32,7 @@ class Wrapper(ABC):
 
     @abstractmethod
     def applies(self, source: Source) -> bool:
-        """Judge by `source.head`. This is asked of every file, so it is cheap and imports nothing heavy."""
+        """Decide from `source.head` whether to try this wrapper. Every file is asked, so import nothing heavy."""
 
     @abstractmethod
     def read(self, source: Source) -> Reading:

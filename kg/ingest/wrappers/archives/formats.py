@@ -1,4 +1,4 @@
-"""zip and tar. A member's name is only ever a label, and links are passed over."""
+"""Read zip and tar archives. A member's name is never used as a path, and links are skipped."""
 
 import re
 import stat

@@ -1,4 +1,4 @@
-"""Reads the members of an archive with the ordinary wrappers, within limits that nested archives share."""
+"""Read the members of an archive with the ordinary wrappers, within limits that nested archives share."""
 
 import hashlib
 import io
@@ -27,7 +27,7 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 class PackedFile(NamedTuple):
-    """`open` serves once, before the next entry is drawn; `reopen` serves as often as a wrapper likes."""
+    """A file in an archive. `open` works once, before the next file is drawn; `reopen` works any number of times."""
 
     name: str
     size: int
@@ -36,7 +36,7 @@ class PackedFile(NamedTuple):
 
 
 class _Spent(Exception):
-    """The limit that was reached."""
+    """An archive reached the limit that the message names."""
 
 
 class _Allowance:
@@ -114,7 +114,7 @@ def _reopened(opener: Opener) -> BinaryIO:
 
 
 class _Forward(io.RawIOBase):
-    """A member as a stream that cannot seek, since each step back would unpack it again."""
+    """Streams a member without seeking, since each step back would unpack it again."""
 
     def __init__(self, opener: Opener) -> None:
         self._held = ExitStack()

@@ -1,4 +1,4 @@
-"""HDF5. Links, virtual datasets and external storage are not followed, since they may name any other file."""
+"""Read HDF5. Links, virtual datasets and external storage are not followed, since they may name any other file."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""NetCDF, classic or built on HDF5."""
+"""Read NetCDF, classic or built on HDF5."""
 
 import io
 import re
@@ -60,7 +60,7 @@ class NetCdf(Wrapper):
 
 
 def _refuse_outside(stream: Any) -> None:
-    """The NetCDF library would follow what the HDF5 wrapper leaves alone."""
+    """Refuse a file that refers to others, since the NetCDF library would follow the references."""
     import h5py
 
     with h5py.File(stream, "r") as file:
@@ -92,7 +92,7 @@ def _attributes(item: Any) -> dict[str, Any]:
 
 
 def _locate(reading: Reading) -> None:
-    """The CF conventions know longitude and latitude by their units."""
+    """Set the bounding box from longitude and latitude, which the CF conventions identify by their units."""
     from kg.ingest.wrappers.arrays.statistics import box_of
 
     # A lone number with such a unit is some landmark, such as the point below a satellite.

@@ -1,4 +1,4 @@
-"""GeoTIFF. As in MOSES, the bands, the EPSG code and the extent are attributes."""
+"""Read pictures and GeoTIFF. As in MOSES, the bands, the EPSG code and the extent are attributes."""
 
 import io
 import re
@@ -81,7 +81,7 @@ def _read_raster(source: Source, format: str) -> Reading:
 
 
 def _tags(source: Source) -> set[int]:
-    """Those of the first directory, which may lie anywhere in the file."""
+    """Read the tags of the first TIFF directory, which may lie anywhere in the file."""
     order, is_big = "<" if source.head.startswith(b"II") else ">", b"+" in source.head[:4]
     offset, count, width = ("8xQ", "Q", 20) if is_big else ("4xI", "H", 12)
     with source.in_place() as stream:
@@ -196,7 +196,7 @@ def _picture_bands(picture: Any, options: ReadOptions) -> Table:
 
 
 def _band_names(meanings: Sequence[str]) -> list[str]:
-    """`red_band` for a band that is said to be red; `raster_band_2` for a second band of no known colour."""
+    """Name bands as the built-in Domains expect: `red_band`, or `raster_band_2` for one of no known colour."""
     names: list[str] = []
     for number, meaning in enumerate(meanings, 1):
         colour = _KNOWN.get(re.sub(r"[\W_\d]+|band", " ", meaning.lower()).strip())
@@ -206,7 +206,7 @@ def _band_names(meanings: Sequence[str]) -> list[str]:
 
 
 def _scene_hashes(reading: Reading, thumbnail: Any, options: ReadOptions) -> bytes:
-    """Of its size, its place and, given a thumbnail of one band, where that grows lighter along each row and column."""
+    """Hash a picture's size, place and brightness gradients, since nearly all pictures have the same bands."""
     import numpy as np
 
     terms = [f"size {reading.facets['width']} {reading.facets['height']}"]

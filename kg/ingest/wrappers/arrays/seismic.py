@@ -1,4 +1,4 @@
-"""Seismic traces in miniSEED and SAC. Each channel is an attribute, named by its SEED identifier."""
+"""Read seismic traces in miniSEED and SAC. Each channel is an attribute, named by its SEED identifier."""
 
 import io
 import re
@@ -86,7 +86,7 @@ class Sac(Wrapper):
 
 
 def _reading(format: str, pieces: Iterable[tuple[Any, Any]], options: ReadOptions) -> Reading:
-    """A piece is a trace and its samples or, with no trace, more samples of the last one."""
+    """Profile the channels. A piece is a trace and its samples or, with no trace, more samples of the last one."""
     from kg.ingest.wrappers.arrays import statistics
 
     columns: dict[str, Column] = {}

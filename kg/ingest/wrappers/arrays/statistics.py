@@ -1,4 +1,4 @@
-"""What bands, variables and traces share: arrays of any size, and the attributes that a file states of itself."""
+"""Measure arrays of any size block by block, and turn a file's own attributes into facets."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ _DATATYPES: dict[str, Datatype] = {"b": "boolean", "i": "integer", "u": "integer
 
 
 class Range:
-    """The least and greatest of numbers that arrive in blocks, and how many are masked or NaN."""
+    """Tracks the least and greatest of numbers that arrive in blocks, and how many are masked or NaN."""
 
     def __init__(self) -> None:
         self._ends: list[Any] = []
@@ -45,7 +45,7 @@ def datatype_of(dtype: Any) -> Datatype:
 
 
 def blocks(shape: Sequence[int]) -> Iterator[tuple[slice, ...]]:
-    """Slices that cover an array, each of a bounded number of cells."""
+    """Yield slices that cover an array, each of a bounded number of cells."""
     steps, room = list[int](), _BLOCK_CELLS
     for length in reversed(shape):
         steps.insert(0, max(1, min(length, room)))
@@ -59,7 +59,7 @@ def dimensions(sizes: Iterable[tuple[str, int]]) -> str | None:
 
 
 def text_of(value: Any) -> str | None:
-    """An attribute's value as short, valid text."""
+    """Format an attribute's value as short, valid text."""
     if isinstance(value, np.ndarray | list | tuple):
         items = value.flat if isinstance(value, np.ndarray) else value
         value = ", ".join(filter(None, map(text_of, islice(items, 20))))
@@ -72,7 +72,7 @@ def text_of(value: Any) -> str | None:
 
 
 def facets_of(attributes: Mapping[str, Any], options: ReadOptions) -> dict[str, str]:
-    """What a file says of itself is content, so `values = false` keeps none of it."""
+    """Turn attributes into facets. They are content, so `values = false` keeps none."""
     pairs = ((text_of(key), text_of(value)) for key, value in attributes.items() if options.values)
     return dict(islice(((key, value) for key, value in pairs if key and value), _MOST_FACETS))
 

@@ -1,4 +1,4 @@
-"""The variables of a NetCDF or HDF5 file as the columns of one table."""
+"""Profile the variables of a NetCDF or HDF5 file as the columns of one table."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,7 +15,7 @@ _MOST_VARIABLES = 5000
 
 
 class Variable(NamedTuple):
-    """Without `read`, the values are not to be looked at."""
+    """An array in a file. It has no `read` if its values must not be read."""
 
     name: str
     dtype: Any
@@ -60,7 +60,7 @@ def variables_reading(
 
 
 def fields_of(variable: Variable) -> Iterator[Variable]:
-    """A variable of records has a column for each field."""
+    """Split a variable of records into one variable for each field."""
     dtype, read = np.dtype(variable.dtype), variable.read
     if not dtype.names:
         yield variable
@@ -70,7 +70,7 @@ def fields_of(variable: Variable) -> Iterator[Variable]:
 
 
 def _measured(column: Column, variable: Variable, shape: tuple[int, ...], options: ReadOptions) -> Column:
-    """A list of values is profiled like any column; a grid gets its range."""
+    """Profile a one-dimensional variable like any column, and give a grid only its range."""
     kind = np.dtype(variable.dtype).kind
     if variable.read is None or kind not in "biufSU" or (kind == "S" and np.dtype(variable.dtype).itemsize == 1):
         return column

@@ -1,4 +1,4 @@
-"""Apache ORC."""
+"""Read ORC, Parquet and Arrow IPC (a file, which is Feather 2, or a stream)."""
 
 import re
 

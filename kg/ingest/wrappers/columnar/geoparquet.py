@@ -1,4 +1,4 @@
-"""Where the rows of a GeoParquet file lie."""
+"""Find the CRS and bounding box of a GeoParquet file."""
 
 import json
 import struct
@@ -13,7 +13,7 @@ _POINT, _LINE, _POLYGON = 1, 2, 3
 
 
 def locate(reading: Reading, file: Any, options: ReadOptions) -> None:
-    """The box that the footer states for the primary geometry or, failing that, the box of its WKB values."""
+    """Set the box that the footer states for the primary geometry or, failing that, compute it from the WKB."""
     try:
         stated = json.loads(file.schema_arrow.metadata[b"geo"])
         name = stated["primary_column"]

@@ -1,4 +1,4 @@
-"""The fast way through a large file: Arrow parses each block that is regular."""
+"""Parse the regular blocks of a large file with Arrow, which is much faster than the forgiving reader."""
 
 import re
 
@@ -10,7 +10,7 @@ from kg.ingest.wrappers.delimited.dialect import Dialect
 
 
 def parse_block(text: str, dialect: Dialect, width: int) -> list[pa.Array] | None:
-    """The columns of whole rows that all have `width` cells, or None if the text needs the forgiving reader."""
+    """Parse whole rows of `width` cells into columns. Return None if the text needs the forgiving reader."""
     delimiter = "\x1e" if dialect.delimiter == "\n" else dialect.delimiter
     if delimiter == " " or len(delimiter.encode()) > 1 or not width:
         return None
@@ -37,7 +37,7 @@ def parse_block(text: str, dialect: Dialect, width: int) -> list[pa.Array] | Non
 
 
 def _is_well_quoted(data: bytes, delimiter: str, dialect: Dialect) -> bool:
-    """Arrow lets an unclosed quote swallow rows without a word, so the quotes are checked first."""
+    """Check that every quote is closed, since Arrow silently lets an open one swallow rows."""
     edge, quote = f"\\x{ord(delimiter):02x}\\n", re.escape(dialect.quote)
     inside = rf"[^{quote}\\]|\\." if dialect.escape else f"[^{quote}]"
     cell = f"(?:{quote}(?:{inside}|{quote}{quote})*{quote}| *(?:[^ {quote}{edge}][^{edge}]*)?)"

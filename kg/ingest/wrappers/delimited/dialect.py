@@ -1,4 +1,4 @@
-"""Text to rows of cells, forgiving the quotes that people leave unbalanced."""
+"""Split text into rows, forgiving unbalanced quotes, and detect the dialect that gives the most regular table."""
 
 import csv
 import re
@@ -84,7 +84,7 @@ def _quoted(lines: list[str], dialect: Dialect, final: bool) -> Split:
 
 
 def _lenient(line: str, dialect: Dialect) -> list[str]:
-    """The cells of a line in which a quote closes a cell only just before a delimiter."""
+    """Split a line, letting a quote close a cell only just before a delimiter."""
     quote, delimiter = dialect.quote, dialect.delimiter
     pieces = line.split(delimiter)
     cells = []
@@ -101,7 +101,7 @@ def _lenient(line: str, dialect: Dialect) -> list[str]:
 
 
 def _closing(pieces: list[str], first: int, quote: str) -> int | None:
-    """The piece that ends the quoted cell which the `first` one opens."""
+    """Find the piece that ends the quoted cell which the `first` one opens."""
     if not pieces[first].lstrip().startswith(quote):
         return None
     unbalanced, quotes = None, 0
@@ -129,7 +129,7 @@ def _aligned_cells(line: str, starts: tuple[int, ...]) -> list[str]:
 
 
 def detect_dialect(text: str, delimiter: str | None = None) -> tuple[Dialect, list[Remark]]:
-    """The dialect of a text that ends at the end of a line. A given `delimiter` is taken as it is."""
+    """Detect the dialect of a text that ends at the end of a line. A given `delimiter` is taken as it is."""
     lines = sample_lines(text)
     sample = "\n".join(lines) + "\n"
     if delimiter == " ":
@@ -160,14 +160,14 @@ def detect_dialect(text: str, delimiter: str | None = None) -> tuple[Dialect, li
 
 
 def sample_lines(text: str) -> list[str]:
-    """The first lines that are neither blank nor comments."""
+    """Return the first lines that are neither blank nor comments."""
     lines = [line for line in text.split("\n", 10 * _SAMPLE_LINES)[: 10 * _SAMPLE_LINES] if line.strip(" ")]
     plain = [line for line in lines if not line.startswith(("# ", "##"))]
     return (plain or lines)[:_SAMPLE_LINES]
 
 
 def _spellings(sample: str, delimiter: str) -> Iterator[Dialect]:
-    """The ways of quoting and escaping of which the sample shows a trace, the usual one first."""
+    """Yield the ways of quoting and escaping that the sample hints at, the usual one first."""
     quotes = ['"']
     if "'" in sample:
         edge = re.escape(delimiter)
@@ -199,7 +199,7 @@ def _score(sample: str, dialect: Dialect) -> float:
 
 
 def _divides(sample: str, dialect: Dialect) -> bool:
-    """Whether the delimiter separates columns, rather than being punctuation in a single one."""
+    """Test whether the delimiter separates columns, rather than being punctuation in a single one."""
     first = sample.partition("\n")[0]
     if dialect.delimiter in first and dialect.quote not in first:
         return True
@@ -223,7 +223,7 @@ def _divides(sample: str, dialect: Dialect) -> bool:
 
 
 def _aligned(lines: list[str]) -> Dialect | None:
-    """Columns between gutters of two or more spaces that run down the whole table."""
+    """Detect columns between gutters of two or more spaces that run down the whole table."""
     counts = [len(_PHRASE.findall(line)) for line in lines]
     table = [line for line, count in zip(lines, counts, strict=True) if count > 1]
     if len(table) < max(2, 0.6 * len(lines)):
@@ -239,7 +239,7 @@ def _aligned(lines: list[str]) -> Dialect | None:
 
 
 def _spaced(lines: list[str]) -> Dialect | None:
-    """Words are only cells when every line has as many, and they are padded or some are numbers."""
+    """Detect cells between spaces: every line has as many words, and they are padded or some are numbers."""
     padded = sum("  " in line.strip() for line in lines) > len(lines) / 2
     return Dialect(" ") if _is_even(lines) and (padded or _has_numbers(lines)) else None
 

@@ -1,4 +1,4 @@
-"""The rows under a header, gathered into columns for the profiler so that no cell is lost."""
+"""Gather the rows under a header into columns for the profiler, so that no cell is lost."""
 
 import re
 from collections.abc import Sequence
@@ -90,7 +90,7 @@ class Grid:
         return len(row) == 1 or (row[0].startswith("# ") and (len(row) < self._named or is_blank(row[1:])))
 
     def _without_total_label(self, row: Row, above: Sequence[Row]) -> Row:
-        """The word "Total" under numbers or dates labels its row, and is no reason to call the column text."""
+        """Blank the word "Total" under numbers or dates, so that it does not make the column text."""
         for at, cell in enumerate(row[:2]):
             if _TOTAL.fullmatch(cell.strip()):
                 self._total = "The last row looks like a total. It counts as data, in the statistics too."
@@ -173,7 +173,7 @@ def _trimmed(row: Row) -> list[str]:
 
 
 def _matching(columns: list[pa.Array], cells: list[str]) -> pa.Array | None:
-    """Which rows hold just these cells, if any does."""
+    """Mark the rows that hold exactly these cells, or return None if none does."""
     if len(cells) > len(columns):
         return None
     found = None

@@ -1,4 +1,4 @@
-"""Where a table begins among rows of cells, and what its columns are called."""
+"""Find where a table begins among rows of cells, and what its columns are called."""
 
 import re
 from collections import Counter
@@ -44,7 +44,7 @@ class Layout(Struct):
 
 
 def kind(cell: str) -> Kind:
-    """A rough type: enough to tell a name from a value."""
+    """Guess a cell's rough type, which is enough to tell a name from a value."""
     match = _KINDS.fullmatch(cell.strip()[:200])
     return match.lastgroup if match else "text"  # type: ignore[return-value]
 
@@ -91,7 +91,7 @@ def _is_comment(row: Row) -> bool:
 
 
 def _count_titles(rows: Sequence[Row], places: list[int]) -> int:
-    """How many of the rows that are not blank, those at `places`, stand above the header."""
+    """Count the rows above the header, among those that are not blank (`places`)."""
     if len(places) < 2:
         return 0
     first, second = rows[places[0]], rows[places[1]]
@@ -134,7 +134,7 @@ def _count_titles(rows: Sequence[Row], places: list[int]) -> int:
 
 
 def _is_sentence(row: Row, below: Row) -> bool:
-    """Whether a row is a title that was cut at its commas: spaces follow them here, and not in the next row."""
+    """Test whether a row is a title cut at its commas: spaces follow them here, and not in the next row."""
     return all(cell.startswith(" ") for cell in row[1:]) and not any(cell.startswith(" ") for cell in below)
 
 
@@ -143,7 +143,7 @@ def _all_data(table: Sequence[Row]) -> bool:
 
 
 def _is_commented_header(table: Sequence[Row], at: int) -> bool:
-    """Whether a row that begins like a comment names the columns, as `#id,name` and `# of items,name` do."""
+    """Test whether a row that begins like a comment names the columns, as `#id,name` and `# of items,name` do."""
     row, below = table[at], table[at + 1 :]
     if len(row) != len(below[0]) or 2 * _filled(row) <= len(row) or _names_values(below[0], below[1:]):
         return False
@@ -151,12 +151,12 @@ def _is_commented_header(table: Sequence[Row], at: int) -> bool:
 
 
 def _is_index_header(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row with one cell is the header of two columns, of which one has no name."""
+    """Test whether a row with one cell is the header of two columns, of which one has no name."""
     return len(row) == 2 == len(below[0]) and _has_values(below[0]) and not _names_values(below[0], below[1:])
 
 
 def _spans(row: Row) -> bool:
-    """Whether a row looks like merged cells that name groups of columns."""
+    """Test whether a row looks like merged cells that name groups of columns."""
     used = [at for at, cell in enumerate(row) if cell.strip()]
     return len(used) > 1 and any(right - left > 1 for left, right in pairwise(used))
 
@@ -166,7 +166,7 @@ def _has_values(row: Row) -> bool:
 
 
 def _typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[int, Kind]]:
-    """The columns in which at least `share` of the values are of one kind other than text."""
+    """Yield the columns in which at least `share` of the values are of one kind other than text."""
     for at, column in zip(range(200), zip_longest(*body[:_BODY_ROWS], fillvalue=""), strict=False):
         kinds = Counter(map(kind, column))
         del kinds["blank"]
@@ -176,7 +176,7 @@ def _typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[in
 
 
 def _names_values(row: Row, body: Sequence[Row]) -> bool:
-    """Whether most typed columns of the body have a name in this row."""
+    """Test whether most typed columns of the body have a name in this row."""
     if _numbers_are_names(row, body):
         return True
     pairs = [(kind(row[at]), below) for at, below in _typed_columns(body) if at < len(row)]
@@ -185,7 +185,7 @@ def _names_values(row: Row, body: Sequence[Row]) -> bool:
 
 
 def _numbers_are_names(row: Row, body: Sequence[Row]) -> bool:
-    """Years above columns that hold none, or columns that are numbered in order."""
+    """Test whether a row's numbers are names: years above columns that hold none, or columns numbered in order."""
     numbers = {at: cell.strip() for at, cell in enumerate(row) if kind(cell) == "number"}
     if not numbers or not all(cell.isdecimal() and len(cell) < 9 for cell in numbers.values()):
         return False
@@ -232,7 +232,7 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
 
 
 def _resembles_body(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a row of texts has a cell that comes back in its column, or is spelt like the codes below it."""
+    """Test whether a row of texts has a cell that recurs in its column, or is spelt like the codes below it."""
     body = [each for each in body if each != row]
     if len(body) < 2 or _has_values(row) or any(_typed_columns(body)):
         return False
@@ -270,7 +270,7 @@ def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
 
 
 def _join(rows: Sequence[Row]) -> list[str]:
-    """One name per column. A name in an upper row also covers the blank cells to its right."""
+    """Join header rows into one name per column. An upper name also covers the blank cells to its right."""
     names = []
     covering = [""] * len(rows)
     for column in zip_longest(*rows, fillvalue=""):

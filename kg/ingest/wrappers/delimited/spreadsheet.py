@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, xlsb, xls and ods, one table per sheet."""
+"""Read xlsx, xlsb, xls and ods workbooks, one table per sheet."""
 
 import datetime
 import io
@@ -77,7 +77,7 @@ def _format(path: Path) -> str:
 
 
 def _open(path: Path) -> BinaryIO:
-    """The workbook's bytes. Some programs write ods without the `mimetype` entry, on which the library insists."""
+    """Open the workbook, adding the `mimetype` entry that some ods files lack and the library insists on."""
     if _format(path) == "ods":
         with zipfile.ZipFile(path) as archive:
             complete = "mimetype" in archive.namelist()
@@ -113,7 +113,7 @@ def _read_sheet(sheet: "CalamineSheet", options: ReadOptions) -> Table | None:
 
 
 def _spell(cell: object, point: str) -> str:
-    """A typed cell as a text file would hold it, so that a sheet and its export get the same profile."""
+    """Write a typed cell as a text file would hold it, so that a sheet and its export get the same profile."""
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):

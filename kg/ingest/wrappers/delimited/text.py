@@ -1,4 +1,4 @@
-"""Delimited text: CSV, TSV and their relatives."""
+"""Read delimited text: CSV, TSV and their relatives."""
 
 import re
 from collections import Counter
@@ -111,7 +111,7 @@ def _read_blocks(stream: TextIO, first: str, dialect: Dialect, head: Split, grid
 
 
 def _quotes_only_names(head: str, dialect: Dialect) -> bool:
-    """Writers that quote text and leave numbers bare give away a header whose names look like numbers."""
+    """Test whether only the first line is fully quoted, which marks it as a header even if its names are numbers."""
     lines = [line.split(dialect.delimiter) for line in head.split("\n", 2)[:2]]
     quoted = [all(cell.startswith(dialect.quote) for cell in cells) for cells in lines if cells != [""]]
     return quoted == [True, False]
@@ -122,7 +122,7 @@ def _as_written(dialect: Dialect) -> str | None:
 
 
 def _read_head(stream: TextIO, options: ReadOptions) -> tuple[str, str | None]:
-    """Enough lines to decide on, without those to be skipped, and the delimiter if the user or the file states it."""
+    """Read enough lines for detection, after those to be skipped. Return the delimiter too, if one is stated."""
     for _ in range(options.skip_rows or 0):
         if not stream.readline(_LONGEST_LINE):
             break
@@ -137,7 +137,7 @@ def _read_head(stream: TextIO, options: ReadOptions) -> tuple[str, str | None]:
 
 
 def _read_lines(stream: TextIO, size: int, quote: str = "", quotes_before: int = 0) -> str:
-    """About `size` characters of whole lines, with a few more lines if that closes a quoted cell."""
+    """Read about `size` characters of whole lines, with a few more lines if that closes a quoted cell."""
     lines = [stream.read(size), stream.readline(_LONGEST_LINE)]
     if len(lines[1]) == _LONGEST_LINE:
         raise Unreadable(f"a line is longer than {_LONGEST_LINE:,} characters", "If this is no table, set `wrapper`.")
@@ -156,7 +156,7 @@ def _is_binary(text: str) -> bool:
 
 
 def _is_table(text: str) -> bool:
-    """Whether a text that does not claim to be a table is regular enough to be one."""
+    """Test whether a text that does not claim to be a table is regular enough to be one."""
     lines = sample_lines(text)
     if len(lines) < 2 or 3 * sum(1 for line in lines if line.endswith((");", "{", "}")) or line[0] == "|") > len(lines):
         return False

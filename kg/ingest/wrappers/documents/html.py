@@ -1,4 +1,4 @@
-"""HTML, as the text that a reader sees."""
+"""Read the visible text of HTML pages."""
 
 import re
 from html.parser import HTMLParser

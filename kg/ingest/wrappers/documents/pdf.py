@@ -1,4 +1,4 @@
-"""PDF, by its text layer."""
+"""Read the text layer of PDF files."""
 
 import logging
 

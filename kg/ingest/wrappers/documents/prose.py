@@ -1,4 +1,4 @@
-"""From the text of a document, whatever its format, to its Reading."""
+"""Turn the text of a document, whatever its format, into a Reading."""
 
 import re
 import unicodedata
@@ -35,7 +35,7 @@ _STOPPED = frozenset(_STOP_WORDS.split())
 def document_reading(
     format: str, text: str, options: ReadOptions, *, title: str | None = None, keywords: Iterable[str] = ()
 ) -> Reading:
-    """A document that states no keywords gets its commonest words as such. Without `values`, no word is kept."""
+    """Count a document's words. With no stated keywords, the commonest serve. Without `values`, no word is kept."""
     reading = Reading(format=format)
     if not options.statistics:
         return reading
@@ -54,12 +54,12 @@ def document_reading(
 
 
 def listed_keywords(stated: str) -> list[str]:
-    """The keywords in a document's properties."""
+    """Split the keywords in a document's properties."""
     return re.split("[,;]", stated)
 
 
 def _count(text: str) -> Counter[str]:
-    """Words of letters alone, without addresses. Unspaced scripts give pairs of signs."""
+    """Count the words made of letters, skipping addresses. Unspaced scripts give pairs of signs."""
     counts: Counter[str] = Counter()
     for piece, times in Counter(unicodedata.normalize("NFKC", text).lower().split()).items():
         if _ADDRESS.search(piece):

@@ -1,4 +1,4 @@
-"""Plain text and Markdown."""
+"""Read plain text and Markdown."""
 
 import re
 
@@ -55,13 +55,13 @@ class Text(Wrapper):
 
 
 def _is_text(source: Source) -> bool:
-    """An export may leave a stray NUL in text."""
+    """Test for text, allowing the stray NUL that an export may leave."""
     opening = decode_head(source.head)[:_OPENING]
     return len(_CONTROL.findall(opening)) * 100 <= len(opening)
 
 
 def _title(stated: str, opening: str, is_markdown: bool) -> str | None:
-    """The one that is stated; else the first heading; else a short first line that stands apart."""
+    """Find the stated title; else the first heading; else a short first line that stands apart."""
     if found := _TITLE.search(stated):
         return found[1].strip(" \t\"'")
     opening = _FENCED.sub("", opening).strip()

@@ -1,4 +1,4 @@
-"""Apache Avro object container files."""
+"""Read Apache Avro object container files."""
 
 from typing import Any
 

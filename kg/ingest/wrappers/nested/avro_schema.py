@@ -1,4 +1,4 @@
-"""Declares the leaves of an Avro schema, so that a field has its column and type even where it has no value."""
+"""Declare the leaves of an Avro schema, so that a field has its column and type even where it has no value."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -33,7 +33,7 @@ _LOGICAL_TYPES = {
 
 
 def declare_fields(schema: Any, tree: FieldTree, profiler: FieldProfiler) -> None:
-    """`schema` is as fastavro parses it, with every name in full. Its times are changed to be read as integers."""
+    """Declare the leaves of a schema as fastavro parses it, and change its times to be read as integers."""
     leaves: dict[Field, list[dict[str, Any]]] = {}
     named: dict[str, Any] = {}
 
@@ -69,7 +69,7 @@ def declare_fields(schema: Any, tree: FieldTree, profiler: FieldProfiler) -> Non
 
 
 def _keep_times_raw(leaves: Iterable[list[dict[str, Any]]]) -> None:
-    """Arrow takes times as the integers that they are stored as, which Python's own types cannot always hold."""
+    """Have times read as the integers that they are stored as. Arrow takes those; Python's types may overflow."""
     for first, *others in leaves:
         if not others and first.get("logicalType") in _LOGICAL_TYPES:
             del first["logicalType"]

@@ -1,4 +1,4 @@
-"""Flattens nested documents into leaf fields, named like `address.city` and `items[].sku`."""
+"""Flatten nested documents into leaf fields, named like `address.city` and `items[].sku`."""
 
 import re
 from collections import Counter
@@ -21,14 +21,14 @@ _IDENTIFIER = re.compile(r"[-+]?\d[\d\s.,:/TZW+-]*|(?=.*\d)[\da-fA-F-]{12,}|\S+@
 
 
 class Elements:
-    """An array too large to hold, to be read once."""
+    """An array that is streamed, and so can be read only once."""
 
     def __init__(self, parts: Iterator[Any]) -> None:
         self.parts = parts
 
 
 class Members:
-    """An object too large to hold, to be read once."""
+    """An object that is streamed, and so can be read only once."""
 
     def __init__(self, parts: Iterator[tuple[str, Any]]) -> None:
         self.parts = parts
@@ -73,14 +73,14 @@ class Field:
         return (name[1:] if name.startswith(".") else f"value{name}").encode(errors="replace").decode()
 
     def descendants(self) -> Iterator["Field"]:
-        """This field and those below it, in the order of the documents."""
+        """Yield this field and those below it, in the order of the documents."""
         yield self
         for child in self.children.values():
             yield from child.descendants()
 
 
 class FieldTree:
-    """The fields of a run of documents. An object at one of `maps` counts as an array of `key` and `value` pairs."""
+    """Collects the fields of documents. An object at one of `maps` counts as an array of `key` and `value` pairs."""
 
     def __init__(self, maps: Iterable[FieldPath] = ()) -> None:
         self._maps = set(maps)
@@ -99,7 +99,7 @@ class FieldTree:
             self.shapes[shape] += 1
 
     def child(self, field: Field, step: str | None) -> Field | None:
-        """The field one step below another, made if it is new and there is room."""
+        """Return the field one step below another, making it if it is new and there is room."""
         if step not in field.children:
             if self.size >= MAX_FIELDS:
                 self.too_wide = True
@@ -108,7 +108,7 @@ class FieldTree:
         return field.children[step]
 
     def leaves(self) -> Iterator[tuple[Field, int]]:
-        """Each field that is a column, and the number of places where it could have had a value."""
+        """Yield each field that is a column, and the number of places where it could have had a value."""
         return self._leaves(self.root, self.documents)
 
     def _leaves(self, field: Field, places: int) -> Iterator[tuple[Field, int]]:
@@ -173,7 +173,7 @@ class FieldTree:
 
 
 def find_maps(field: Field) -> Iterator[Field]:
-    """The outermost objects, at or below a field, that are used as maps."""
+    """Find the outermost objects, at or below a field, whose keys are data, such as ids or dates."""
     if _is_map(field):
         yield field
     else:

@@ -1,4 +1,4 @@
-"""GeoJSON. A row is a feature: its properties, and the type of its geometry."""
+"""Read GeoJSON. A row is a feature: its properties, and the type of its geometry."""
 
 import math
 import re

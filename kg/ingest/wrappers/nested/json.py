@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. A row is an element of a top-level array, or else a top-level value."""
+"""Read JSON and JSON Lines. A row is an element of a top-level array, or else a top-level value."""
 
 import json
 import re
@@ -95,7 +95,7 @@ def _is_document(line: str) -> bool:
 
 
 def _starts_well_formed(text: str) -> bool:
-    """Whether the text is JSON as far as it goes, unlike a log or a header that merely opens with a bracket."""
+    """Test whether the text is JSON as far as it goes, unlike a log or a header that merely opens with a bracket."""
     try:
         list(parse_text(text, by_line=True))
     except MalformedJson as error:

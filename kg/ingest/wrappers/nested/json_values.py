@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import string
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from itertools import chain, islice
@@ -21,6 +22,8 @@ _NAN_NUMBER = Decimal(_NAN)
 _NEXT_TOKEN = re.compile(r"[^ \t\r\n\x1e\ufeff]")
 _DOCUMENT_END = re.compile(r"[ \t]*([\r\n{\[\x1e]|\Z)")
 _CUT_TOKEN = re.compile(r"[\w\\.+-]{0,12}\Z")
+_WORD = string.ascii_letters + string.digits + "\\"
+_LONE_SURROGATE = re.compile(r"\\ud[c-f](?<!\\ud[89ab]..\\ud.)..", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _STRAYS = {",": "a comma", "]": "a closing bracket", "}": "a closing brace", "'": "a single quote", "`": "a backtick"}
 _STRAYS |= dict.fromkeys("/#", "a comment")
@@ -121,10 +124,10 @@ def _standardised(windows: Iterable[str]) -> Iterator[tuple[str, int]]:
     """Rewrite what only the standard library accepts, such as NaN, and count each window's line breaks."""
     rest, in_string = "", 0
     for window in chain(windows, "\n"):
-        text = (rest + window).rstrip("\\NaInfity")  # an escape or a word may go on in the next window
+        text = (rest + window).rstrip(_WORD)  # an escape or a word may go on in the next window
         rest = (rest + window)[len(text) :]
         # With the escaped quotes out of the way, every other piece between quotes is a string.
-        pieces = text.replace("\\\\", "\\u005c").replace('\\"', "\\u0022").split('"')
+        pieces = _LONE_SURROGATE.sub("?", text.replace("\\\\", "\\u005c")).replace('\\"', "\\u0022").split('"')
         syntax, strings = '"'.join(pieces[in_string::2]), '"'.join(pieces[1 - in_string :: 2])
         if syntax:
             syntax = syntax.replace("NaN", _NAN).replace("Infinity", "1e999").replace("\x1e", " ")

@@ -1,4 +1,4 @@
-"""Profiles the leaves of nested documents as the columns of one table."""
+"""Profile the leaves of nested documents as the columns of one table."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -86,7 +86,7 @@ class FieldProfiler:
             table.remarks.append(Remark(text))
 
     def _name(self, field: Field) -> str:
-        """A member named `a.b` and a member `b` of `a` are spelt alike, so the later one is numbered."""
+        """Name a field uniquely. A member `a.b` and a member `b` of `a` are spelt alike, so the later is numbered."""
         if field not in self._names:
             name, number = field.name, 1
             while name in self._taken:

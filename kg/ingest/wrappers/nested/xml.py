@@ -1,4 +1,4 @@
-"""XML, with its paths as attributes."""
+"""Read XML as one table with a column for each path, in two passes: its outline, then its values."""
 
 import re
 from collections import defaultdict
@@ -59,7 +59,7 @@ def parse_xml(
     end: Callable[[str], None],
     whole: bool = True,
 ) -> None:
-    """With no handler for them, the parser passes over external entities and DTDs."""
+    """Parse XML as a stream. External entities and DTDs have no handler, so nothing is fetched."""
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler, parser.CharacterDataHandler, parser.EndElementHandler = start, text, end
@@ -201,7 +201,7 @@ def _read_paths(chunks: Callable[[], Iterable[str]], format: str, options: ReadO
 
 
 def _record(root: _Path) -> _Path:
-    """The one outermost element that repeats, if it holds most of the values. Otherwise the document is one row."""
+    """Choose the row element: the one outermost that repeats, if it holds most values. Otherwise the root."""
 
     def outermost(path: _Path) -> list[_Path]:
         return [path] if path.repeats else [each for child in path.children.values() for each in outermost(child)]

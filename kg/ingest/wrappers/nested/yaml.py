@@ -1,4 +1,4 @@
-"""YAML, built from the parser's events: no tag constructs anything, and aliases expand within a limit."""
+"""Read YAML from the parser's events, so that no tag constructs anything and aliases expand within a limit."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -63,7 +63,7 @@ class _Builder:
         self._written = self._copied = self._row_start = 0
 
     def rows(self) -> Iterator[Any]:
-        """A row is an element of a top-level sequence, or else a document."""
+        """Yield each element of a top-level sequence, or else each document."""
         for kind, event in self._events:
             if kind in ("SequenceStartEvent", "SequenceEndEvent") or kind.startswith(("Stream", "Document")):
                 starts = self._until("SequenceEndEvent") if kind == "SequenceStartEvent" else iter(())
