@@ -22,8 +22,7 @@ from kg.ingest.crawl.rules import PathRules
 from kg.ingest.crawl.storage import FileInfo, Storage, cause_of, open_storage, storage_url
 from kg.ingest.crawl.table_folders import bytes_under, table_at
 from kg.ingest.crawl.task import Task
-from kg.ingest.wrappers.dispatch import wrapper_faults, wrapper_names
-from kg.ingest.wrappers.plugins import install_command
+from kg.ingest.wrappers.plugins import install_command, wrapper_faults, wrapper_names
 from kg.model.errors import BadInput, Forbidden, KgError, NotFound, StoreError, Unavailable
 from kg.model.reading import Reading
 from kg.rdf.locations import decoded, holds, normalise, relative_path

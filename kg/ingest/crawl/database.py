@@ -15,7 +15,7 @@ from kg.ingest.crawl.rules import PathRules
 from kg.ingest.crawl.storage import FileInfo
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 from kg.ingest.profile.recognition import recogniser_for
-from kg.ingest.wrappers.dispatch import wrapper_names
+from kg.ingest.wrappers.plugins import wrapper_names
 from kg.model.errors import BadInput, Unavailable, Unreadable
 from kg.model.reading import Reading, Table
 from kg.rdf.locations import name_of

@@ -21,6 +21,7 @@ _PENDING_BYTES = 24 << 20
 _ARRAY_OVERHEAD = 512
 _THREADED_BYTES = 2 << 20
 _THREADS = min(os.cpu_count() or 1, 4)
+# No remark quotes a cell.
 _NAMED_COLUMNS = 8
 _ASSUMED = {
     "decimal comma": "A comma is read as the decimal mark",

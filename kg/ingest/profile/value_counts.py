@@ -1,4 +1,8 @@
-"""Count the values of one column and one Arrow type in bounded memory."""
+"""Count the values of one column and one Arrow type in bounded memory.
+
+A counter holds distinct values with their counts, and parses them only when it exceeds its budget or is closed. It
+then summarises them under every notation that has fitted so far, so the last row can still change the type.
+"""
 
 from typing import Any, Literal, NamedTuple
 
@@ -104,7 +108,6 @@ class ValueCounter:
         """Whether every cell so far could be a null."""
         self.differs = False
         """Whether two notations have given some cell different values."""
-        self.sampled = False
         self._distinct: pa.Array | None = None
         self._counts: Counts = np.empty(0, np.int64)
 
@@ -205,4 +208,4 @@ class ValueCounter:
         for notation, (values, counts) in readings.items():
             if values.datatype in CHARTED:
                 self.evicted.setdefault(notation, Histogram()).add(values.data[gone], counts[gone], values.tick)
-        self._distinct, self._counts, self.sampled = distinct.filter(keep), self._counts[keep], True
+        self._distinct, self._counts = distinct.filter(keep), self._counts[keep]

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from kg.ingest.wrappers.encoding import decode_head
-from kg.ingest.wrappers.plugins import EXTRAS, install_command, load_plugins, registered_names
+from kg.ingest.wrappers.plugins import EXTRAS, install_command, load_plugins, wrapper_faults, wrapper_names
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.unknown_format import format_of, named_format, signature_format, unknown_format
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
@@ -23,16 +23,6 @@ _LONGEST_CAUSE = 400
 class _Failure(Struct, frozen=True):
     wrapper: Wrapper
     cause: str
-
-
-def wrapper_names() -> list[str]:
-    """List the names that a rule may give as its `wrapper`."""
-    return registered_names()
-
-
-def wrapper_faults() -> list[str]:
-    """Return one warning for each plugin that cannot be loaded."""
-    return list(load_plugins().faults.values())
 
 
 def read_file(source: Source) -> Reading:

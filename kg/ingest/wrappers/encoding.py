@@ -2,11 +2,13 @@
 
 import codecs
 import io
+from collections.abc import Generator
 from contextlib import suppress
 from functools import lru_cache
-from typing import IO, TextIO
+from itertools import chain
+from typing import TextIO
 
-from kg.ingest.wrappers.source import HEAD_BYTES, Source
+from kg.ingest.wrappers.source import HEAD_BYTES, Source, stream_of
 from kg.model.errors import Unreadable
 from kg.model.reading import Remark
 from kg.values.encodings import UNICODE, detect_encoding
@@ -35,12 +37,11 @@ def open_text(source: Source, declared: str | None = None) -> tuple[TextIO, list
         except LookupError:
             remedy = "Set `encoding` to a name such as utf-8, utf-16 or windows-1252."
             raise Unreadable(f"unknown encoding {stated!r}", remedy) from None
-    encoding = stated
+    encoding, remarks = stated, list[Remark]()
     with suppress(LookupError):
         if declared and not stated and not codecs.lookup(declared).name.startswith(("utf", "ascii")):
             encoding = declared
-    recoded = _Utf8(io.BytesIO(source.head) if source.complete else source.open(), encoding, strict=bool(stated))
-    return io.TextIOWrapper(io.BufferedReader(recoded), encoding="utf-8"), recoded.remarks
+    return io.TextIOWrapper(stream_of(_as_utf8(source, encoding, remarks)), encoding="utf-8"), remarks
 
 
 @lru_cache(maxsize=1)
@@ -51,61 +52,37 @@ def _encoding_of(block: bytes) -> str | None:
     """
     if b"\0" not in block:  # UTF-16 and UTF-32 cannot be cut into words bytewise
         words = () if block.isascii() else block.translate(_WORD_BREAKS).splitlines(keepends=True)
-        # With less room after it, an accent in the last word would pass for a UTF-8 character cut short.
-        block = b"".join(dict.fromkeys(word for word in words if not word.isascii())).replace(b"\n", b"\n\n\n")
+        block = b"".join(dict.fromkeys(word for word in words if not word.isascii()))
     return detect_encoding(block, UNICODE + _LEGACY) if block else None
 
 
-class _Utf8(io.RawIOBase):
-    """Recodes a stream as UTF-8. With no encoding given, the first block that is not plain ASCII decides it."""
+def _as_utf8(source: Source, encoding: str | None, remarks: list[Remark]) -> Generator[bytes, None, None]:
+    """Recode a file as UTF-8. With no encoding given, the first block that is not plain ASCII decides it."""
+    decoder = codecs.getincrementaldecoder(encoding or "ascii")()
+    with io.BytesIO(source.head) if source.complete else source.open() as stream:
+        for number, block in enumerate(chain(iter(lambda: stream.read(HEAD_BYTES), b""), [b""])):
+            if not encoding and not block[-_LONGEST_CHARACTER:].isascii():
+                block += stream.read(_LONGEST_CHARACTER)  # half a character would mislead detection
+            if not encoding and (encoding := _encoding_of(block)):
+                decoder = codecs.getincrementaldecoder(encoding)()
+                remarks += [] if encoding.startswith("utf-8") else [_detected(encoding)]
+            state = decoder.getstate()
+            try:
+                text = decoder.decode(block, not block)
+            except UnicodeError as error:
+                if source.options.encoding:
+                    remedy = "Correct `encoding`, or leave it out to have it detected."
+                    raise Unreadable(f"the file is not valid {encoding}", remedy) from error
+                note = f"Bytes that are not valid {encoding} were replaced. Set `encoding` if the file has another."
+                remarks.append(Remark(note, ambiguous=True))
+                decoder.setstate(state)
+                decoder.errors = "replace"
+                text = decoder.decode(block, not block)
+            yield (text if number else text.lstrip("\ufeff")).encode()
 
-    def __init__(self, stream: IO[bytes], encoding: str | None, strict: bool) -> None:
-        self.remarks: list[Remark] = []
-        self._stream = stream
-        self._encoding = encoding
-        self._strict = strict
-        self._decoder = codecs.getincrementaldecoder(encoding or "ascii")()
-        self._ready = memoryview(b"")
-        self._started = self._ended = False
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        while not self._ready and not self._ended:
-            block = self._stream.read(HEAD_BYTES)
-            if not self._encoding and not block[-_LONGEST_CHARACTER:].isascii():
-                block += self._stream.read(_LONGEST_CHARACTER)  # half a character would mislead detection
-            text = self._decode(block)
-            self._ready = memoryview((text if self._started else text.lstrip("\ufeff")).encode())
-            self._started, self._ended = True, not block
-        size = min(len(buffer), len(self._ready))
-        buffer[:size] = self._ready[:size]
-        self._ready = self._ready[size:]
-        return size
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()
-
-    def _decode(self, block: bytes) -> str:
-        if not self._encoding and (detected := _encoding_of(block)):
-            self._encoding, self._decoder = detected, codecs.getincrementaldecoder(detected)()
-            if detected.startswith(("utf-16", "utf-32")):
-                self.remarks.append(Remark(f"Read as {detected.upper()}."))
-            elif not detected.startswith("utf-8"):
-                name = detected.replace("cp125", "Windows-125")
-                text = f"Bytes that are not UTF-8 were read as {name}. Set `encoding` if that is wrong."
-                self.remarks.append(Remark(text, ambiguous=True))
-        state = self._decoder.getstate()
-        try:
-            return self._decoder.decode(block, not block)
-        except UnicodeError as error:
-            if self._strict:
-                remedy = "Correct `encoding`, or leave it out to have it detected."
-                raise Unreadable(f"the file is not valid {self._encoding}", remedy) from error
-        text = f"Bytes that are not valid {self._encoding} were replaced. Set `encoding` if the file has another."
-        self.remarks.append(Remark(text, ambiguous=True))
-        self._decoder.setstate(state)
-        self._decoder.errors = "replace"
-        return self._decoder.decode(block, not block)
+def _detected(encoding: str) -> Remark:
+    if encoding.startswith("utf"):
+        return Remark(f"Read as {encoding.upper()}.")
+    name = encoding.replace("cp125", "Windows-125")
+    return Remark(f"Bytes that are not UTF-8 were read as {name}. Set `encoding` if that is wrong.", ambiguous=True)

@@ -31,7 +31,12 @@ class Plugins(Struct, frozen=True):
     faults: dict[str, str]
 
 
-def registered_names() -> list[str]:
+def wrapper_faults() -> list[str]:
+    """Return one warning for each plugin that cannot be loaded."""
+    return list(load_plugins().faults.values())
+
+
+def wrapper_names() -> list[str]:
     """List the names that a rule may give as its `wrapper`, without importing any."""
     return sorted(entry_points(group=GROUP).names)
 

@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -64,9 +64,7 @@ class Source:
 
     def open(self) -> BinaryIO:
         """Open a fresh stream of the decompressed content, from its start."""
-        if compression := self.compression:
-            return cast(BinaryIO, io.BufferedReader(_Decompressed(self._opener(), compression), HEAD_BYTES))
-        return self._opener()
+        return stream_of(_decompress(self._opener, self.compression)) if self.compression else self._opener()
 
     @property
     def stored_size(self) -> int:
@@ -118,27 +116,43 @@ def _read_start(opener: Callable[[], BinaryIO]) -> bytes:
     return start
 
 
-class _Decompressed(io.RawIOBase):
-    """Decompresses a stream and closes it. It hides the descriptor, through which a library would read raw bytes."""
+def stream_of(blocks: Generator[bytes, None, None]) -> BinaryIO:
+    """Make a stream of a generator's blocks. It cannot seek, and has no descriptor by which to bypass the generator."""
+    return cast(BinaryIO, io.BufferedReader(_BlockStream(blocks), HEAD_BYTES))
 
-    def __init__(self, stored: BinaryIO, compression: str) -> None:
-        self._stored = stored
-        self._compression = compression
-        self._content = _decompressor(stored, compression)
+
+class _BlockStream(io.RawIOBase):
+    def __init__(self, blocks: Generator[bytes, None, None]) -> None:
+        self._blocks = blocks
+        self._ready = memoryview(b"")
+        self._error: Exception | None = None
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if self._error:  # a generator that has failed would look like the end of the file
+            raise self._error
         try:
-            return self._content.readinto(buffer)
+            self._ready = self._ready or memoryview(next(filter(None, self._blocks), b""))
         except Exception as error:
-            raise Unreadable(f"the {self._compression} stream is damaged or cut short: {error}") from error
+            self._error = error
+            raise
+        size = min(len(buffer), len(self._ready))
+        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
+        return size
 
     def close(self) -> None:
-        self._content.close()
-        self._stored.close()
+        self._blocks.close()
         super().close()
+
+
+def _decompress(opener: Callable[[], BinaryIO], compression: str) -> Generator[bytes, None, None]:
+    with opener() as stored, _decompressor(stored, compression) as content:
+        try:
+            yield from iter(lambda: content.read(HEAD_BYTES), b"")
+        except Exception as error:
+            raise Unreadable(f"the {compression} stream is damaged or cut short: {error}") from error
 
 
 def _decompressor(stored: BinaryIO, compression: str) -> io.BufferedIOBase:

@@ -3,7 +3,7 @@ import io
 import pytest
 
 from kg.ingest.wrappers.encoding import decode_head, open_text
-from kg.ingest.wrappers.source import Source
+from kg.ingest.wrappers.source import HEAD_BYTES, Source
 from kg.model.errors import Unreadable
 from kg.model.reading import ReadOptions
 
@@ -52,3 +52,20 @@ def test_a_stated_encoding_is_used_without_a_remark():
 def test_a_wrong_setting_is_an_error_that_names_it(encoding):
     with pytest.raises(Unreadable, match="`encoding`"):
         decoded(TEXT.encode("cp1252"), encoding=encoding)
+
+
+@pytest.mark.parametrize("before", [HEAD_BYTES - 1, HEAD_BYTES, 3 * HEAD_BYTES - 1])
+def test_utf8_that_first_shows_at_the_edge_of_a_block_is_utf8(before):
+    text = "x" * before + "€\n"
+    assert decoded(text.encode()) == (text, [])
+
+
+def test_repeated_keys_do_not_sway_detection():
+    text = '{"id": 1, "address": {"city": "Tromsø"}, "on": "2024-03-01"}\n' * 50
+    assert decoded(text.encode("cp1252"))[0] == text
+
+
+def test_bytes_that_contradict_the_detected_encoding_are_replaced_and_remarked_on():
+    text = TEXT + "plain,line\n" * 30_000
+    found, [remark] = decoded(text.encode() + b"caf\xe9\n")
+    assert (found, remark.ambiguous) == (text + "caf\ufffd\n", True)

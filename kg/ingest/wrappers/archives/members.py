@@ -2,15 +2,14 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, ExitStack
-from functools import partial
-from typing import IO, Any, BinaryIO, NamedTuple, cast
+from collections.abc import Callable, Generator, Iterable
+from contextlib import AbstractContextManager
+from typing import IO, BinaryIO, NamedTuple
 
 import msgspec
 
 from kg.ingest.wrappers.dispatch import read_file
-from kg.ingest.wrappers.source import Source
+from kg.ingest.wrappers.source import Source, stream_of
 from kg.ingest.wrappers.unknown_format import format_of, unknown_format
 from kg.model.reading import Member, Reading, Remark
 
@@ -86,7 +85,10 @@ def read_members(source: Source, format: str, entries: Iterable[PackedFile]) -> 
 
 def _member(name: str, entry: PackedFile, archive: Source, allowance: _Allowance, depth: int) -> Member:
     digest, held = hashlib.sha256(), io.BytesIO()
-    opener = partial(_reopened, entry.reopen) if entry.size > HELD_BYTES else lambda: io.BytesIO(held.getvalue())
+
+    def opener() -> BinaryIO:
+        return stream_of(_unpack_again(entry)) if entry.size > HELD_BYTES else io.BytesIO(held.getvalue())
+
     source = _MemberSource(name, opener, msgspec.structs.replace(archive.options, wrapper=None))
     source.allowance, source.depth = allowance, depth
     try:
@@ -109,25 +111,7 @@ def _member(name: str, entry: PackedFile, archive: Source, allowance: _Allowance
     return Member(name, entry.size, f"sha256:{digest.hexdigest()}", reading)
 
 
-def _reopened(opener: Opener) -> BinaryIO:
-    return cast(BinaryIO, io.BufferedReader(_Forward(opener), _BLOCK))
-
-
-class _Forward(io.RawIOBase):
-    """Streams a member without seeking, since each step back would unpack it again."""
-
-    def __init__(self, opener: Opener) -> None:
-        self._held = ExitStack()
-        self._stream = self._held.enter_context(opener())
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        block = self._stream.read(len(buffer))
-        buffer[: len(block)] = block
-        return len(block)
-
-    def close(self) -> None:
-        self._held.close()
-        super().close()
+def _unpack_again(file: PackedFile) -> Generator[bytes, None, None]:
+    """Stream a large member without seeking, since each step back would unpack it again."""
+    with file.reopen() as stream:
+        yield from iter(lambda: stream.read(_BLOCK), b"")

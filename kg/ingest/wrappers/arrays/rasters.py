@@ -37,7 +37,7 @@ _KNOWN = {
     "grey": "gray",
 }
 _SIDE = 64
-"""Of the thumbnail, in pixels."""
+"""The width and height of a thumbnail, in pixels."""
 _CELLS = 8
 
 

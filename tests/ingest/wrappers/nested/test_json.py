@@ -158,3 +158,30 @@ def test_one_large_document_is_not_held_in_memory(tmp_path):
     tracemalloc.stop()
     assert types(table) == {"data[].text": "string", "done": "boolean"}
     assert peak < path.stat().st_size / 2
+
+
+@pytest.mark.parametrize("window", [1, 2, 3, 5])
+def test_a_streamed_file_may_hold_what_python_writes(window, monkeypatch):
+    texts = ['say "NaN"\\', "a: NaN, Infinity", "\udc80", "😀", "tab\there"]
+    numbers = [float("nan"), float("inf"), -float("inf"), 1.5, 0.0]
+    documents = [{"text": text, "x": x, "big": 2**70} for text, x in zip(texts, numbers, strict=True)]
+    content = "\x1e" + json.dumps(documents).replace("\\t", "\t")
+    whole = only_table(read("a.json", content))
+    monkeypatch.setattr(json_values, "WINDOW", window)
+    streamed = only_table(read("a.json", content))
+    assert [(c.name, c.datatype, c.nulls, c.minimum, c.maximum, c.sketch) for c in streamed.columns] == [
+        (c.name, c.datatype, c.nulls, c.minimum, c.maximum, c.sketch) for c in whole.columns
+    ]
+
+
+def test_an_error_in_a_streamed_file_gives_its_lines_and_quotes_nothing(monkeypatch):
+    monkeypatch.setattr(json_values, "WINDOW", 20)
+    error = read("a.json", "[\n" + '{"a": 1},\n' * 99 + '{"a": secret}]').error
+    assert error == "not valid JSON within lines 100 to 101: invalid char in json text"
+
+
+def test_a_document_of_json_lines_may_span_lines_and_windows(monkeypatch):
+    monkeypatch.setattr(json_values, "WINDOW", 4)
+    table = only_table(read("a.jsonl", '{"a": 1}\n{"a":\n\n\n\n\n\n 2}\n{"a": 3}{"a": 4}\nnoise\n'))
+    assert table.rows == 4
+    assert "Skipped 1 line; the first is not valid JSON at line 10" in said(table)

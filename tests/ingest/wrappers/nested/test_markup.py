@@ -150,3 +150,10 @@ def test_a_document_has_a_title_keywords_and_text(make):
     assert "hidden" not in reading.text
     assert ("вода" in reading.text, reading.members) == (make is html, [])
     assert (private.error, private.title, private.keywords, private.text) == (None, None, [], "")
+
+
+@pytest.mark.parametrize(
+    "meta", ["<meta charset=iso-8859-2>", '<meta http-equiv="Content-Type" content="text/html; Charset=iso-8859-2">']
+)
+def test_a_page_is_read_in_the_charset_that_it_declares(meta):
+    assert read("a.html", f"{meta}<title>Łódź</title>".encode("iso-8859-2")).title == "Łódź"
