@@ -10,8 +10,9 @@ def detect_encoding(sample: bytes, candidates: tuple[str, ...] = UNICODE) -> str
     """Return the name of the codec that fits the sample best. ASCII and binary data count as UTF-8."""
     import chardet
 
-    found = chardet.detect(sample, compat_names=False, include_encodings=candidates, no_match_encoding=None)["encoding"]
-    return found if found and found != "ascii" else "utf-8"
+    default = "cp1252" if "cp1252" in candidates else "utf-8"  # chardet insists on one of the candidates
+    found = chardet.detect(sample, compat_names=False, include_encodings=candidates, no_match_encoding=default)
+    return "utf-8" if (name := found["encoding"]) is None or name == "ascii" else name
 
 
 def xml_encoding(head: bytes) -> str | None:

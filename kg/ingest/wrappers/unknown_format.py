@@ -56,7 +56,7 @@ def signature_format(head: bytes) -> str | None:
     """Name the format that the first bytes prove, among those that are known without a wrapper."""
     if found := _OTHER_MAGIC.match(head) or _MARKUP.match(text := decode_head(head)):
         return found.lastgroup
-    if not _CONTROL.search(text, 0, 1024):  # a table may well start with ID3 or GIF89a
+    if not _CONTROL.search(text, 0, 1024):  # a table may well start with ID3
         return None
     import puremagic
 

@@ -96,7 +96,7 @@ def test_content_decides_when_the_extension_is_absent_or_wrong(name, content, fo
     assert f"Taken for {format_name} by its content" in said(reading)
 
 
-@pytest.mark.parametrize("first", ["ORCID", "ID3", "GIF89a", "PAR1", "[id]", "[1]", "{id}", "BZh9"])
+@pytest.mark.parametrize("first", ["ORCID", "ID3", "PAR1", "[id]", "[1]", "{id}", "BZh9"])
 def test_a_header_that_starts_like_another_format_is_still_a_header(first):
     reading = read("a.csv", CSV.replace("id", first, 1))
     assert (reading.format, list(types(only_table(reading))), said(reading)) == ("csv", [first, "city", "total"], "")

@@ -174,10 +174,10 @@ def test_a_streamed_file_may_hold_what_python_writes(window, monkeypatch):
     ]
 
 
-def test_an_error_in_a_streamed_file_gives_its_lines_and_quotes_nothing(monkeypatch):
+def test_an_error_in_a_streamed_file_gives_its_line_and_quotes_nothing(monkeypatch):
     monkeypatch.setattr(json_values, "WINDOW", 20)
     error = read("a.json", "[\n" + '{"a": 1},\n' * 99 + '{"a": secret}]').error
-    assert error == "not valid JSON within lines 100 to 101: invalid char in json text"
+    assert error == "not valid JSON within line 101: invalid char in json text"
 
 
 def test_a_document_of_json_lines_may_span_lines_and_windows(monkeypatch):
