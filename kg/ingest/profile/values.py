@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,7 @@ class Values:
         return hashing.hash_floats(self.data) if self.data.dtype.kind == "f" else hashing.hash_integers(self.data)
 
 
+@cache
 def datatype_of(arrow_type: pa.DataType) -> Datatype:
     return next((datatype for test, datatype in _DATATYPES if test(arrow_type)), "string")
 

@@ -2,10 +2,10 @@
 
 import codecs
 import io
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import TextIO
 
 from kg.ingest.wrappers.source import HEAD_BYTES, Source, stream_of
@@ -51,8 +51,9 @@ def _encoding_of(block: bytes) -> str | None:
     Given a whole table, chardet is swayed by its numbers and repeated keys, and misreads half of Western ones.
     """
     if b"\0" not in block:  # UTF-16 and UTF-32 cannot be cut into words bytewise
-        words = () if block.isascii() else block.translate(_WORD_BREAKS).splitlines(keepends=True)
-        block = b"".join(dict.fromkeys(word for word in words if not word.isascii()))
+        words: list[bytes] = [] if block.isascii() else block.translate(_WORD_BREAKS).splitlines(keepends=True)
+        telling: Iterator[bytes] = filterfalse(bytes.isascii, words)
+        block = b"".join(dict.fromkeys(telling))
     return detect_encoding(block, UNICODE + _LEGACY) if block else None
 
 

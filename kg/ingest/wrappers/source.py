@@ -47,7 +47,7 @@ class Source:
         self.extension = suffixes[-1] if suffixes else ""
         """Lower case, without the dot and without the compression suffix."""
 
-    @property
+    @cached_property
     def compression(self) -> str | None:
         """`gzip`, `bz2`, `xz` or `zstd`, known by magic bytes."""
         return next((name for name, magic in _MAGIC.items() if magic.match(self._stored_start)), None)
