@@ -103,3 +103,4 @@ class BatchOutcome(Struct):
     unchanged: int = 0
     deleted: int = 0
     refused: dict[str, str] = {}
+    """The cause, by location, for each file or folder whose commit failed."""

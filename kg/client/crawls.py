@@ -36,10 +36,10 @@ class Crawls(Connection):
         self._update_search_index()
         return summary
 
-    def _crawl_each(self, files: list[Path]) -> dict[Path, Exception]:
-        from kg.ingest.crawl.several import crawl_each
+    def _crawl_files(self, files: list[Path]) -> dict[Path, Exception]:
+        from kg.ingest.crawl.crawler import crawl_files
 
-        faults = crawl_each(files, _Destination(self._transport))
+        faults = crawl_files(files, _Destination(self._transport))
         if len(faults) < len(files):
             self._update_search_index()
         return faults
@@ -56,12 +56,14 @@ class Crawls(Connection):
 
         Yields the summary of each root's first crawl, which `progress` follows, and then of each that has news.
         """
-        from kg.ingest.crawl.crawler import Workers
+        from kg.ingest.crawl.crawler import PoolOptions
         from kg.ingest.crawl.watching import watch
 
         if not roots:
             raise BadInput("There is nothing to watch.", "Name at least one root.")
-        with closing(watch(roots, _Destination(self._transport), Workers(jobs, cluster), progress, stop)) as summaries:
+        with closing(
+            watch(roots, _Destination(self._transport), PoolOptions(jobs, cluster), progress, stop)
+        ) as summaries:
             for summary in summaries:
                 self._update_search_index()
                 yield summary

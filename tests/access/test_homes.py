@@ -83,7 +83,9 @@ def test_an_operation_moves_to_the_catalog_of_its_first_output(shared):
 def test_search_follows_an_operation_that_moves(shared):
     def finders(word):
         return [
-            each.name for each in (SALES, HR, REST) if find(shared.view(each), shared.indexes, parse_search(word), 10, 0, False).total
+            each.name
+            for each in (SALES, HR, REST)
+            if find(shared.view(each), shared.indexes, parse_search(word), 10, 0, False).total
         ]
 
     report(shared, SYSTEM_CALLER, ["sales/orders"])

@@ -5,9 +5,8 @@ import msgspec
 import pytest
 
 import kg
-from kg.store.folder import FORMAT
 from kg.model.settings import Settings
-from kg.store.folder import StoreFolder
+from kg.store.folder import FORMAT, StoreFolder
 
 
 def test_a_store_of_a_newer_format_is_refused_untouched(folder):

@@ -12,7 +12,6 @@ from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import KG, PREFIXES
 from kg.validate.effect import Effect
 from kg.validate.graph import Stored
-from kg.validate.sources import shapes_in_force
 from kg.validate.validator import new_results
 
 HEAD = "".join(f"@prefix {name}: <{iri}> . " for name, iri in {**PREFIXES, "": "urn:x:"}.items())

@@ -48,7 +48,7 @@ def save_for_later(record: str, cause: object) -> None:
 
 def _crawl(lake: Client, files: list[Path]) -> dict[Path, Exception]:
     try:
-        return lake._crawl_each(files) if files else {}
+        return lake._crawl_files(files) if files else {}
     except StoreError:
         raise
     except (KgError, OSError) as error:

@@ -87,8 +87,10 @@ def _holds(view: GraphView, node: NamedNode, test: GraphFilter, steps: list[_Ste
         link = _term(test.relationship)
         if test.property is None:
             return any(_passes(view, target, test) for target in view.nodes(node, link))
-        holders = [ids.statement_node((node, link, target)) for target in view.nodes(node, link)]
-        holders += view.nodes(node, _FIGURES[link]) if link in _FIGURES else []
+        targets = view.nodes(node, link)
+        holders = [ids.statement_node((node, link, target)) for target in targets]
+        figures = view.nodes(node, _FIGURES[link]) if link in _FIGURES else []
+        holders += [each for each in figures if set(view.nodes(each, KG.target)) & set(targets)]
     return any(_passes(view, value, test) for each in holders for value in _values(view, each, steps))
 
 

@@ -1,10 +1,11 @@
-"""A crawl from start to end: list, compare, read, post."""
+"""Run a crawl from start to end: list, compare, read, post."""
 
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState, FileReport
@@ -17,33 +18,32 @@ from kg.ingest.crawl.listing import Listing, list_root
 from kg.ingest.crawl.partitions import enclosing_dataset
 from kg.ingest.crawl.plan import Plan, make_plan
 from kg.ingest.crawl.pool import WorkerPool
-from kg.ingest.crawl.rules import Rules
-from kg.ingest.crawl.storage import Entry, Storage, cause_of, open_storage, storage_url
+from kg.ingest.crawl.rules import PathRules
+from kg.ingest.crawl.storage import FileInfo, Storage, cause_of, open_storage, storage_url
 from kg.ingest.crawl.table_folders import bytes_under, table_at
 from kg.ingest.crawl.task import Task
-from kg.ingest.wrappers.choice import wrapper_faults, wrapper_names
-from kg.ingest.wrappers.extras import install_command
-from kg.model.errors import BadInput, Forbidden, NotFound, Unavailable
+from kg.ingest.wrappers.plugins import install_command, wrapper_faults, wrapper_names
+from kg.model.errors import BadInput, Forbidden, KgError, NotFound, StoreError, Unavailable
 from kg.model.reading import Reading
 from kg.rdf.locations import decoded, holds, normalise, relative_path
 
 
 class Destination(Protocol):
-    """The store, as a crawl sees it. Both methods are called in the thread that runs the crawl."""
+    """Receives a crawl's batches, as the store does. Both methods are called in the thread that runs the crawl."""
 
     def crawl_state(self, root: str) -> CrawlState: ...
     def post_batch(self, batch: CrawlBatch) -> BatchOutcome: ...
 
 
 class Pool(Protocol):
-    """Whatever reads a crawl's files: processes here, or a cluster."""
+    """Reads a crawl's files, in local processes or on a cluster."""
 
     def reports(self) -> Iterator[tuple[FileReport, int] | None]: ...
 
 
 @dataclass(frozen=True)
-class Workers:
-    """Where files are read."""
+class PoolOptions:
+    """Chooses where files are read: in `jobs` local processes, or on a `cluster`."""
 
     jobs: int | None = None
     cluster: str | None = None
@@ -70,17 +70,17 @@ def crawl(
     progress: Callable[[int, int], None] | None = None,
 ) -> CrawlSummary:
     """Bring the destination up to date with a root. `progress` gets the files read and those to read."""
-    return Crawl(root, destination, Workers(jobs, cluster), progress).run()
+    return Crawl(root, destination, PoolOptions(jobs, cluster), progress).run()
 
 
 class Crawl:
-    """One crawl. With `quiet`, local files that change within that many seconds are left, and named in `growing`."""
+    """Runs one crawl. Local files that change within `quiet` seconds are skipped, and listed in `growing`."""
 
     def __init__(
         self,
         root: str | os.PathLike[str],
         destination: Destination,
-        workers: Workers,
+        pool_options: PoolOptions,
         progress: Callable[[int, int], None] | None = None,
         quiet: float = 0,
     ) -> None:
@@ -88,7 +88,7 @@ class Crawl:
         self.growing: set[str] = set()
         self._root = os.fspath(root)
         self._destination = destination
-        self._workers = workers
+        self._pool_options = pool_options
         self._progress = progress
         self._quiet = quiet
         self._started = time.monotonic()
@@ -110,7 +110,7 @@ class Crawl:
         for scope in scopes:
             state = self._destination.crawl_state(scope)
             state.base = min(state.base, root, key=len)
-            rules = Rules(state.settings, state.base, wrapper_names())
+            rules = PathRules(state.settings, state.base, wrapper_names())
             try:
                 entry = storage.entry(scope)
             except (FileNotFoundError, NotADirectoryError):
@@ -136,7 +136,7 @@ class Crawl:
         dataset = _enclosing_table(scope.location, storage, state) or enclosing_dataset(scope, state.base)
         if dataset != scope.location:
             scope, state = storage.entry(dataset), self._destination.crawl_state(dataset)
-        rules = Rules(state.settings, state.base, wrapper_names())
+        rules = PathRules(state.settings, state.base, wrapper_names())
         listing = list_root(scope, storage, rules)
         if listing.files or listing.tables:
             self._read(scope.location, self._plan(scope.location, listing, storage, state, rules), state)
@@ -152,10 +152,10 @@ class Crawl:
             state = self._destination.crawl_state(database.server)
             tables = DatabaseCrawl(database, state)
             self._post(database.server, tables.plan, tables, state)
-        if self._workers.cluster:
+        if self._pool_options.cluster:
             self._summary.warnings.append(f"{database.location} was read here; a cluster reads only files")
 
-    def _plan(self, scope: str, listing: Listing, storage: Storage, state: CrawlState, rules: Rules) -> Plan:
+    def _plan(self, scope: str, listing: Listing, storage: Storage, state: CrawlState, rules: PathRules) -> Plan:
         self._summary.warnings += listing.warnings
         if self._quiet and storage.local_path(scope):
             listing.growing = _growing(listing, storage, self._quiet)
@@ -167,7 +167,7 @@ class Crawl:
         return plan
 
     def _read(self, root: str, plan: Plan, state: CrawlState) -> None:
-        with self._workers.pool(root, storage_url(self._root), plan.tasks, state) as pool:
+        with self._pool_options.pool(root, storage_url(self._root), plan.tasks, state) as pool:
             self._post(root, plan, pool, state)
         if plan.tasks:
             self._summary.warnings += wrapper_faults()
@@ -185,6 +185,8 @@ class Crawl:
         batcher.flush()
         still = state.unreadable.keys() & plan.unchanged
         summary.unreadable += [Fault(relative_path(state.base, each), state.unreadable[each]) for each in still]
+        for outcome in batcher.outcomes:
+            summary.unreadable += [Fault(relative_path(state.base, at), cause) for at, cause in outcome.refused.items()]
         _total(batcher.outcomes, plan, summary)
 
 
@@ -219,8 +221,8 @@ def _enclosing_table(root: str, storage: Storage, state: CrawlState) -> str | No
     return None
 
 
-def _reach(storage: Storage, state: CrawlState, summary: CrawlSummary) -> Entry | None:
-    """The root, or `None` if one that was crawled before is out of reach."""
+def _reach(storage: Storage, state: CrawlState, summary: CrawlSummary) -> FileInfo | None:
+    """Look up the root. Return `None` if it was crawled before and is now out of reach."""
     try:
         return storage.entry(summary.root)
     except OSError as error:
@@ -270,3 +272,49 @@ def _knows(state: CrawlState, root: str) -> bool:
 
 def _shown(location: str) -> str:
     return decoded(location.removeprefix("file://"))
+
+
+class _Planner(Crawl):
+    """Plans a crawl without reading any file."""
+
+    planned: tuple[str, Plan, CrawlState] | None = None
+
+    def _read(self, root: str, plan: Plan, state: CrawlState) -> None:
+        self.planned = root, plan, state
+
+
+def crawl_files(files: list[Path], destination: Destination) -> dict[Path, Exception]:
+    """Crawl many local files with one pool and few commits. Return the cause for each that could not be crawled."""
+    faults: dict[Path, Exception] = {}
+    plans: dict[str, Plan] = {}
+    for file in files:
+        if any(normalise(each) in plans for each in (file, *file.parents)):
+            continue
+        try:
+            (planner := _Planner(file, destination, PoolOptions())).run()
+        except StoreError:
+            raise
+        except (KgError, OSError) as error:
+            faults[file] = error
+            continue
+        if planner.planned:
+            root, plan, state = planner.planned
+            if root != normalise(file):  # a part brings its whole folder
+                plans = {known: each for known, each in plans.items() if not holds(root, known)}
+            plans[root] = plan
+    if not plans:
+        return faults
+    whole = Plan()
+    for plan in plans.values():
+        whole.extend(plan)
+    # No root is named, or the files' folder would be taken for one that was crawled.
+    batcher = Batcher("", whole, destination.post_batch)
+    with PoolOptions().pool(root, storage_url(str(file)), whole.tasks, state) as pool:
+        batcher.begin()
+        for answer in pool.reports():
+            if answer:
+                batcher.add(*answer)
+            batcher.flush_if_due()
+        batcher.flush()
+    refused = {location: cause for outcome in batcher.outcomes for location, cause in outcome.refused.items()}
+    return faults | {file: KgError(refused[normalise(file)]) for file in files if normalise(file) in refused}

@@ -1,7 +1,8 @@
-"""Runs of typed values, whatever format or spelling they came from."""
+"""Hold typed values in one form, whatever format or spelling they came from."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from kg.ingest.profile import hashing
 from kg.ingest.profile.cells import to_numpy
-from kg.ingest.profile.extent import DAY, SECOND, Extent
+from kg.ingest.profile.value_range import DAY, SECOND, ValueRange
 from kg.model.reading import Datatype
 
 _NANOSECONDS = {"s": SECOND, "ms": 10**6, "us": 1000, "ns": 1}
@@ -42,27 +43,27 @@ class Values:
     _hashes: hashing.Hashes | None = field(default=None, init=False)
 
     def key(self, at: int) -> Any:
-        """One value, as `Extent` orders and writes it."""
+        """Return one value, as `ValueRange` orders and writes it."""
         if self.datatype == "string":
             return self.data.listed[at] if self.data.listed else self.data.array[at].as_py()
         if self.datatype == "base64Binary":
             return self.data[at].as_py()
         return self.data.item(at) * self.tick if self.tick else self.data.item(at)
 
-    def extent(self) -> Extent:
+    def value_range(self) -> ValueRange:
         if self.datatype == "base64Binary":
-            return Extent(self.datatype)
+            return ValueRange(self.datatype)
         if self.datatype == "string":
             if self.data.listed:
-                return Extent("string", min(self.data.listed), max(self.data.listed))
-            return Extent("string", *pc.min_max(self.data.array).as_py().values())
+                return ValueRange("string", min(self.data.listed), max(self.data.listed))
+            return ValueRange("string", *pc.min_max(self.data.array).as_py().values())
         data = self.data[self.data == self.data] if self.datatype == "double" else self.data
         if not len(data):
-            return Extent(self.datatype)
+            return ValueRange(self.datatype)
         low, high = data.item(data.argmin()), data.item(data.argmax())
         if self.tick:
             low, high = low * self.tick, high * self.tick
-        return Extent(self.datatype, low, high, self.zoned)
+        return ValueRange(self.datatype, low, high, self.zoned)
 
     def hashes(self) -> hashing.Hashes:
         if self._hashes is None:
@@ -84,12 +85,13 @@ class Values:
         return hashing.hash_floats(self.data) if self.data.dtype.kind == "f" else hashing.hash_integers(self.data)
 
 
+@cache
 def datatype_of(arrow_type: pa.DataType) -> Datatype:
     return next((datatype for test, datatype in _DATATYPES if test(arrow_type)), "string")
 
 
 def from_arrow(array: pa.Array) -> Values:
-    """The values of a leaf array that holds neither strings nor nulls."""
+    """Convert the values of a leaf array that holds neither strings nor nulls."""
     match datatype := datatype_of(array.type):
         case "base64Binary":
             return Values(datatype, array)
@@ -110,7 +112,7 @@ def from_arrow(array: pa.Array) -> Values:
 
 
 def from_digits(texts: pa.Array, datatype: Datatype) -> Values:
-    """Exact numbers from their plain spellings, in a machine type where one can hold them."""
+    """Parse plain numbers exactly, into a machine type where one can hold them."""
     if datatype == "integer":
         try:
             return Values(datatype, to_numpy(texts.cast(pa.int64())))

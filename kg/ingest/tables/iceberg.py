@@ -1,4 +1,4 @@
-"""Apache Iceberg, through `pyiceberg`, from a table's metadata file and with no catalog."""
+"""Read Apache Iceberg tables through `pyiceberg`, from their metadata file and with no catalog."""
 
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NoReturn, cast
@@ -11,8 +11,7 @@ from pyiceberg.io.pyarrow import ArrowScan
 from pyiceberg.serializers import FromInputFile
 from pyiceberg.table import StaticTable
 
-from kg.ingest.tables.rows import profile_rows
-from kg.ingest.tables.snapshot import Snapshot
+from kg.ingest.tables.snapshot import Snapshot, profile_rows
 from kg.model.errors import Unreadable
 from kg.model.reading import ReadOptions
 from kg.rdf.locations import child, holds, normalise

@@ -1,4 +1,4 @@
-"""One file as a wrapper sees it: wherever it lies, and without its compression."""
+"""Give a wrapper the content of one file, wherever it lies and without its compression."""
 
 import bz2
 import gzip
@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -47,7 +47,7 @@ class Source:
         self.extension = suffixes[-1] if suffixes else ""
         """Lower case, without the dot and without the compression suffix."""
 
-    @property
+    @cached_property
     def compression(self) -> str | None:
         """`gzip`, `bz2`, `xz` or `zstd`, known by magic bytes."""
         return next((name for name, magic in _MAGIC.items() if magic.match(self._stored_start)), None)
@@ -63,10 +63,8 @@ class Source:
         return len(self._start) <= HEAD_BYTES
 
     def open(self) -> BinaryIO:
-        """A fresh stream of the decompressed content, from its start."""
-        if compression := self.compression:
-            return cast(BinaryIO, io.BufferedReader(_Decompressed(self._opener(), compression), HEAD_BYTES))
-        return self._opener()
+        """Open a fresh stream of the decompressed content, from its start."""
+        return stream_of(_decompress(self._opener, self.compression)) if self.compression else self._opener()
 
     @property
     def stored_size(self) -> int:
@@ -78,7 +76,7 @@ class Source:
 
     @contextmanager
     def in_place(self) -> Iterator[BinaryIO]:
-        """The content for a library that seeks. What cannot seek is held in memory or, if it is large, spooled."""
+        """Open the content for a library that seeks. What cannot seek is held in memory or, if large, spooled."""
         with self.open() as stream:
             if stream.seekable():
                 yield stream
@@ -90,7 +88,7 @@ class Source:
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
-        """A path for libraries that need one. A remote or compressed file is spooled for the while."""
+        """Give a path to a library that needs one. A remote or compressed file is copied to a temporary one."""
         if self._local_path is not None and not self.compression:
             yield self._local_path
             return
@@ -110,7 +108,7 @@ class Source:
 
 
 def _read_start(opener: Callable[[], BinaryIO]) -> bytes:
-    """One byte more than the head, which tells whether the head is all. A stream may answer in short reads."""
+    """Read one byte more than the head, which tells whether the head is all. A stream may answer in short reads."""
     start = b""
     with opener() as stream:
         while len(start) <= HEAD_BYTES and (more := stream.read(HEAD_BYTES + 1 - len(start))):
@@ -118,27 +116,43 @@ def _read_start(opener: Callable[[], BinaryIO]) -> bytes:
     return start
 
 
-class _Decompressed(io.RawIOBase):
-    """Closes the stored stream with itself, and hides its descriptor, through which a library would read raw bytes."""
+def stream_of(blocks: Generator[bytes, None, None]) -> BinaryIO:
+    """Make a stream of a generator's blocks. It cannot seek, and has no descriptor by which to bypass the generator."""
+    return cast(BinaryIO, io.BufferedReader(_BlockStream(blocks), HEAD_BYTES))
 
-    def __init__(self, stored: BinaryIO, compression: str) -> None:
-        self._stored = stored
-        self._compression = compression
-        self._content = _decompressor(stored, compression)
+
+class _BlockStream(io.RawIOBase):
+    def __init__(self, blocks: Generator[bytes, None, None]) -> None:
+        self._blocks = blocks
+        self._ready = memoryview(b"")
+        self._error: Exception | None = None
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if self._error:  # a generator that has failed would look like the end of the file
+            raise self._error
         try:
-            return self._content.readinto(buffer)
+            self._ready = self._ready or memoryview(next(filter(None, self._blocks), b""))
         except Exception as error:
-            raise Unreadable(f"the {self._compression} stream is damaged or cut short: {error}") from error
+            self._error = error
+            raise
+        size = min(len(buffer), len(self._ready))
+        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
+        return size
 
     def close(self) -> None:
-        self._content.close()
-        self._stored.close()
+        self._blocks.close()
         super().close()
+
+
+def _decompress(opener: Callable[[], BinaryIO], compression: str) -> Generator[bytes, None, None]:
+    with opener() as stored, _decompressor(stored, compression) as content:
+        try:
+            yield from iter(lambda: content.read(HEAD_BYTES), b"")
+        except Exception as error:
+            raise Unreadable(f"the {compression} stream is damaged or cut short: {error}") from error
 
 
 def _decompressor(stored: BinaryIO, compression: str) -> io.BufferedIOBase:

@@ -2,7 +2,7 @@ import pytest
 
 from kg.api.crawling import Placement
 from kg.ingest.crawl.crawler import crawl
-from kg.ingest.crawl.globs import Glob
+from kg.ingest.crawl.rules import Glob
 from kg.model.errors import BadInput
 
 pytestmark = pytest.mark.usefixtures("inline_reading")
@@ -19,6 +19,10 @@ pytestmark = pytest.mark.usefixtures("inline_reading")
         ("x/*.csv", ["x/a.csv"], ["x/y/a.csv"]),
         ("x/**/*.csv", ["x/a.csv", "x/y/z/a.csv"], ["a.csv"]),
         ("x/**", ["x/", "x/y/a"], ["xy/a", "x"]),
+        ("x/*", ["x/", "x/a", "x/y/a"], ["x", "y/x/a"]),
+        ("x/**.csv", ["x/a.csv", "x/y/z/a.csv"], ["a.csv", "x/y/a.txt"]),
+        ("#a\\b ", ["#a\\b ", "x/#a\\b "], ["#a\\b", "#ab "]),
+        ("!a", ["!a", "line\nbreak/!a"], ["a", "b"]),
         ("a?[0-9][!x]", ["ab1y"], ["ab1x", "a/1y", "ab1/"]),
         ("a (1)+[.csv", ["a (1)+[.csv"], ["a 1.csv"]),
         ("/my lake/x", ["x/a"], ["y/x/a"]),
