@@ -2,10 +2,10 @@
 
 import codecs
 import io
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import TextIO
 
 from kg.ingest.wrappers.source import HEAD_BYTES, Source, stream_of
@@ -15,7 +15,7 @@ from kg.values.encodings import UNICODE, detect_encoding
 
 # One code page for Latin letters, since chardet cannot tell them apart on the few accents of a table.
 _LEGACY = ("cp1252", "cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp932", "euc_jp", "gb18030", "big5", "cp949")
-_WORD_BREAKS = bytes.maketrans(b' \t,";:', b"\n" * 6)
+_WORD_BREAKS = bytes.maketrans(b' \t\r,";:0123456789', b"\n" * 17)
 _LONGEST_CHARACTER = 4
 
 
@@ -46,15 +46,16 @@ def open_text(source: Source, declared: str | None = None) -> tuple[TextIO, list
 
 @lru_cache(maxsize=1)
 def _encoding_of(block: bytes) -> str | None:
-    """Detect the encoding from the distinct words that are not ASCII. With none, a later block must tell.
+    """Detect the encoding of a block, unless it is plain ASCII, which leaves that to a later one.
 
-    Given a whole table, chardet is swayed by its numbers and repeated keys, and misreads half of Western ones.
+    chardet knows prose. It is given each word once, since the numbers and repeated keys of a table make it misread
+    half of Western ones.
     """
     if b"\0" not in block:  # UTF-16 and UTF-32 cannot be cut into words bytewise
-        words: list[bytes] = [] if block.isascii() else block.translate(_WORD_BREAKS).splitlines(keepends=True)
-        telling: Iterator[bytes] = filterfalse(bytes.isascii, words)
-        block = b"".join(dict.fromkeys(telling))
-    return detect_encoding(block, UNICODE + _LEGACY) if block else None
+        if block.isascii():
+            return None
+        block = b"".join(dict.fromkeys(block.translate(_WORD_BREAKS).splitlines(keepends=True))).replace(b"\n", b" ")
+    return detect_encoding(block, UNICODE + _LEGACY)
 
 
 def _as_utf8(source: Source, encoding: str | None, remarks: list[Remark]) -> Generator[bytes, None, None]:

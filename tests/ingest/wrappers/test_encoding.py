@@ -69,3 +69,9 @@ def test_bytes_that_contradict_the_detected_encoding_are_replaced_and_remarked_o
     text = TEXT + "plain,line\n" * 30_000
     found, [remark] = decoded(text.encode() + b"caf\xe9\n")
     assert (found, remark.ambiguous) == (text + "caf\ufffd\n", True)
+
+
+@pytest.mark.parametrize("word", ["café", "£5", "José", "Tromsø", "città"])
+def test_one_accent_in_a_western_table_is_enough(word):
+    text = "id,name\n" + "".join(f"{n},tea\n" for n in range(200)) + f"200,{word}\n"
+    assert decoded(text.encode("cp1252"))[0] == text
