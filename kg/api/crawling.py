@@ -2,25 +2,25 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from kg.model.domains import Domain, Ruling
+from kg.model.domains import Domain, PersonalOverride
 from kg.model.reading import Reading
 from kg.model.settings import Settings
 
 
-class CrawlState(Struct):
+class KnownFiles(Struct):
     """What the store knows under a root, before a crawl. Locations are normalised IRIs."""
 
     base: str
     """The outermost crawled root that holds this one. `kg:path` is relative to it."""
     settings: Settings
     datasets: dict[str, str]
-    """The stamp of each current file and partitioned folder at or under the root, or that holds the root."""
+    """The fingerprint of each current file and partitioned folder at or under the root, or that holds the root."""
     parts: dict[str, str]
-    """The stamp of each part file whose reading the store holds."""
+    """The fingerprint of each part file whose reading the store holds."""
     domains: list[Domain] = []
-    rulings: dict[str, list[Ruling]] = {}
+    overrides: dict[str, list[PersonalOverride]] = {}
     """By the location of a file or partitioned folder."""
     unreadable: dict[str, str] = {}
     """The cause for each of `datasets` that could not be read."""
@@ -40,7 +40,7 @@ class FileReport(Struct, kw_only=True):
     """One file as it was read."""
 
     location: str
-    stamp: str
+    fingerprint: str = field(name="stamp")  # its name in the reports that stores hold
     """Opaque. While it stays the same the file is not read again, so it covers the options and placement too."""
     size: int
     modified: datetime
@@ -78,7 +78,7 @@ class FolderDataset(Struct):
 
     placement: Placement
     location: str
-    stamp: str
+    fingerprint: str
     partitions: list[Partition]
     statistics: bool = True
     values: bool = True

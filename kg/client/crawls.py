@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
 from kg.api.summary import CrawlSummary
 from kg.client.connection import Connection
 from kg.client.transport import Request, Transport
@@ -76,8 +76,8 @@ class _Destination:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
-    def crawl_state(self, root: str) -> CrawlState:
-        return self._transport.call(Request("GET", "/internal/crawl", {"root": root}, writes=True), CrawlState)
+    def crawl_state(self, root: str) -> KnownFiles:
+        return self._transport.call(Request("GET", "/internal/crawl", {"root": root}, writes=True), KnownFiles)
 
     def post_batch(self, batch: CrawlBatch) -> BatchOutcome:
         content, headers = msgspec.msgpack.encode(batch), {"Content-Type": "application/msgpack"}

@@ -22,7 +22,7 @@ _TIMEOUT = 120.0
 class LocalTransport(Transport):
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = StoreFolder(folder)
-        self._tenancy = StoreLock(self._folder)
+        self._store_lock = StoreLock(self._folder)
         self._lock = threading.Lock()
         self._owner: Owner | None = None
         self._client: httpx.Client | None = None
@@ -67,8 +67,8 @@ class LocalTransport(Transport):
 
     def _route(self) -> httpx.BaseTransport:
         """Use the owner's socket if another process has the store open; otherwise open it in this process."""
-        if self._tenancy.is_served() or not (ownership := self._tenancy.claim_ownership()):
-            return httpx.HTTPTransport(uds=self._tenancy.socket_path(), verify=False)  # no TLS here to verify
+        if self._store_lock.is_served() or not (ownership := self._store_lock.claim_ownership()):
+            return httpx.HTTPTransport(uds=self._store_lock.socket_path(), verify=False)  # no TLS here to verify
         from kg.endpoint.owner import Owner
 
         self._owner = Owner(self._folder, ownership)

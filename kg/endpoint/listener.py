@@ -13,7 +13,7 @@ from waitress.server import create_server
 from kg.endpoint.app import MAX_BODY
 
 _THREADS = 128
-_PATIENCE = 3.0
+_TIMEOUT = 3.0
 
 
 class Listener:
@@ -37,7 +37,7 @@ class Listener:
     def stop(self) -> None:
         """Let the replies that are ready go out, then close every connection."""
         self._server.accepting = False
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         while time.monotonic() < deadline and any(
             channel.requests or channel.total_outbufs_len for channel in list(self._server.active_channels.values())
         ):

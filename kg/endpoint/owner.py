@@ -42,7 +42,7 @@ class Owner:
             self.services = services = Services(folder, adjust)
             opened.callback(self.services.close)
             self._dispatcher = Dispatcher(
-                services.writer, services.log, services.state.database, services.workers, services.indexes
+                services.writer, services.log, services.state, services.workers, services.indexes
             )
             self._dispatcher.start()
             opened.callback(self._dispatcher.stop)

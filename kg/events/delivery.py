@@ -17,8 +17,7 @@ from kg.model.errors import BadInput, StoreError
 from kg.model.settings import Settings
 from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import GraphView
-from kg.store.state.database import Database
-from kg.store.state.registry import Registry
+from kg.store.state.state import State
 
 FIRST_REST, LONGEST_REST = 0.5, 300.0
 _AT_ONCE = 100
@@ -32,10 +31,10 @@ class Channel(Protocol):
 
 class Deliveries:
     def __init__(
-        self, log: CommitLog, view: Callable[[], GraphView], state: Database, settings: Callable[[], Settings]
+        self, log: CommitLog, view: Callable[[], GraphView], state: State, settings: Callable[[], Settings]
     ) -> None:
         self._log, self._view, self._settings = log, view, settings
-        self._registry = Registry(state, "subscriber", Subscriber)
+        self._registry = state.subscribers(Subscriber)
         self._stopped = threading.Event()
 
     def listed(self) -> list[Subscriber]:

@@ -11,7 +11,7 @@ from kg.events.triggers import Triggers
 from kg.index.indexes import Indexes
 from kg.model.errors import KgError
 from kg.store.graph.commit_log import CommitLog
-from kg.store.state.database import Database
+from kg.store.state.state import State
 from kg.writer import Writer
 
 _logger = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _HOUR = 3600.0
 
 
 class Dispatcher:
-    def __init__(self, writer: Writer, log: CommitLog, state: Database, workers: Workers, indexes: Indexes) -> None:
+    def __init__(self, writer: Writer, log: CommitLog, state: State, workers: Workers, indexes: Indexes) -> None:
         self._writer, self._log, self._workers = writer, log, workers
         self.triggers = Triggers(writer, log, state, workers, indexes)
         self.deliveries = Deliveries(log, writer.view, state, writer.settings)

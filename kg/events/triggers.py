@@ -22,8 +22,7 @@ from kg.model.errors import BadInput, KgError, LimitExceeded, NotAcceptable, Sto
 from kg.rdf import iris
 from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import GraphView
-from kg.store.state.database import Database
-from kg.store.state.registry import Registry
+from kg.store.state.state import State
 from kg.writer import Writer
 
 MOST_MATCHES = 200_000
@@ -47,9 +46,9 @@ class _TriggerState(Struct):
 
 
 class Triggers:
-    def __init__(self, writer: Writer, log: CommitLog, state: Database, workers: Workers, indexes: Indexes) -> None:
-        self._writer, self._log, self._state, self._workers, self._indexes = writer, log, state, workers, indexes
-        self._registry = Registry(state, "trigger", _TriggerState)
+    def __init__(self, writer: Writer, log: CommitLog, state: State, workers: Workers, indexes: Indexes) -> None:
+        self._writer, self._log, self._workers, self._indexes = writer, log, workers, indexes
+        self._registry = state.triggers(_TriggerState)
         self._checking = threading.Lock()
 
     def listed(self) -> list[Trigger]:
@@ -70,9 +69,7 @@ class Triggers:
         return self.get(new.name)
 
     def remove(self, name: str) -> None:
-        number = self._registry.number_of(name)
-        self._registry.remove(number)
-        self._state.execute("DELETE FROM matches WHERE trigger = ?", number)
+        self._registry.remove(self._registry.number_of(name))
 
     def check(self, failing_too: bool = True) -> None:
         """Evaluate every trigger that is not resting after a failure."""
@@ -116,7 +113,7 @@ class Triggers:
         if (entry := self._registry.update(number, note)) is None or isinstance(outcome, KgError):
             return
         self._catch_up(number, entry)
-        known = {key for (key,) in self._state.select("SELECT key FROM matches WHERE trigger = ?", number)}
+        known = self._registry.matches(number)
         fresh = {key: match for match in outcome if (key := _key(match.values)) not in known}
         if not entry.armed:
             self._remember(number, list(fresh), fired=0)
@@ -136,9 +133,7 @@ class Triggers:
             entry.armed, entry.firing_after = True, None
             entry.trigger.fired += fired
 
-        with self._state.transaction():
-            self._state.execute_many("INSERT OR IGNORE INTO matches VALUES (?, ?)", [(number, key) for key in keys])
-            self._registry.update(number, note)
+        self._registry.add_matches(number, keys, note)
 
 
 def _query(view: GraphView, indexes: Indexes, condition: Condition) -> Query:

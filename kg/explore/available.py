@@ -39,7 +39,7 @@ def find_available(
     finder, wanted = _Finder(view), [text.partition("=") for text in facets]
 
     def matches(node: NamedNode) -> bool:
-        if catalog not in (None, finder.homes.of(node)) or not finder.is_available(node):
+        if catalog not in (None, finder.resolver.of(node)) or not finder.is_available(node):
             return False
         if expired and not ((expiry := finder.expiry(node)) and expiry <= zoned(expired)):
             return False
@@ -53,7 +53,7 @@ def find_available(
 class _Finder:
     def __init__(self, view: GraphView) -> None:
         self.view = view
-        self.homes = view.catalogs()
+        self.resolver = view.catalogs()
         self.describe = lru_cache(_REMEMBERED)(view.describe)
 
     def within(self, places: PathIndex, path: str | None, after: str) -> Iterable[NamedNode]:
@@ -82,7 +82,7 @@ class _Finder:
         return Holding(
             iri=node.value,
             kind="unit" if is_unit else "collection" if KG.DataCollection in kinds else "dataset",
-            catalog=self.homes.of(node),
+            catalog=self.resolver.of(node),
             part_of=max(facts.texts(KG.partOf), key=len, default=None),
             partitioned_by=facts.texts(KG.partitionKey),
             facets={key: sorted(values) for key, values in sorted(facets_of(self.describe, node).items())},
@@ -103,7 +103,7 @@ class _Finder:
     def _upward(self, node: NamedNode) -> Iterator[NamedNode]:
         """The node and the places around it in its Catalog, nearest first."""
         yield node
-        yield from (place for place in enclosing(node) if self.homes.of(place) == self.homes.of(node))
+        yield from (place for place in enclosing(node) if self.resolver.of(place) == self.resolver.of(node))
 
     def _inherited(self, node: NamedNode, predicate: NamedNode) -> Term | None:
         return next((value for each in self._upward(node) for value in self.describe(each)[predicate]), None)

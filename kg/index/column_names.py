@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode
 
 from kg.index.index import TableIndex
-from kg.model.domains import Ruling
+from kg.model.domains import PersonalOverride
 from kg.rdf import iris
 
 ANY = "*"
@@ -105,14 +105,14 @@ class CrawlHintIndex(TableIndex[CrawlHint]):
             column_names WHERE catalog = h.catalog AND name = h.name AND role IN (0, 1) AND domain = h.hint))"""
         return {iris.fragment_of(NamedNode(row[0]))[0] for row in self._database.select(query, root.removesuffix("/"))}
 
-    def overrides(self, root: str) -> dict[str, list[Ruling]]:
+    def overrides(self, root: str) -> dict[str, list[PersonalOverride]]:
         """Return them by the location of a file or partitioned folder."""
-        found: dict[str, list[Ruling]] = {}
+        found: dict[str, list[PersonalOverride]] = {}
         query = f"SELECT attribute, hint FROM crawl_hints WHERE {_UNDER} AND hint IN ('{PERSONAL}', '{NOT_PERSONAL}')"
         for column, hint in self._database.select(query, root.removesuffix("/")):
             location, pairs = iris.fragment_of(NamedNode(column))
             keys, members = dict(pairs), tuple(name for key, name in pairs if key == "member")
             if "column" in keys:
-                override = Ruling(keys.get("table"), keys["column"], hint == PERSONAL, members)
+                override = PersonalOverride(keys.get("table"), keys["column"], hint == PERSONAL, members)
                 found.setdefault(location, []).append(override)
         return found

@@ -58,7 +58,7 @@ class Evidence(Struct, omit_defaults=True):
     keep_personal: bool = False
 
 
-class Ruling(Struct, frozen=True):
+class PersonalOverride(Struct, frozen=True):
     """The store's word on whether a column is personal, where a reader of its file would judge otherwise."""
 
     table: str | None

@@ -105,11 +105,11 @@ def test_an_address_beyond_loopback_needs_tokens(serve, client, monkeypatch):
 def test_a_visit_is_one_sign_in(store):
     token = store.state.tokens.issue(SYSTEM_CALLER, Grant(name="analyst", admin=True), frozenset()).token
     http = create_app(
-        store, Dispatcher(store.writer, store.log, store.state.database, store.workers, store.indexes)
+        store, Dispatcher(store.writer, store.log, store.state, store.workers, store.indexes)
     ).test_client()
     for _ in range(3):
         http.get("/ontology", headers=bearer(token))
-    assert store.state.usage.select("SELECT user, action FROM usage") == [("analyst", "sign-in")]
+    assert [action for _, action, _ in store.state.usage.history("analyst", None)] == ["sign-in"]
 
 
 def test_behind_a_proxy_the_address_comes_from_the_settings_and_not_from_headers(serve, client, folder):

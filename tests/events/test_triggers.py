@@ -54,7 +54,7 @@ def test_a_slow_condition_shows_as_failing(client, folder):
 
 def test_a_commit_returns_while_a_condition_is_running(store, folder, eventually):
     folder.settings.write_text("[events]\ntrigger_timeout = 0.3\n")
-    triggers = Triggers(store.writer, store.log, store.state.database, store.workers, store.indexes)
+    triggers = Triggers(store.writer, store.log, store.state, store.workers, store.indexes)
     triggers.add(NewTrigger(name="slow", condition=Condition(query=SLOW)))
     triggers._registry.update(1, lambda entry: setattr(entry, "rests_until", 0))
     folder.settings.write_text("[events]\ntrigger_timeout = 20\n")
@@ -69,11 +69,11 @@ def test_a_commit_returns_while_a_condition_is_running(store, folder, eventually
 
 
 def test_a_crash_just_after_firing_does_not_fire_again(store, monkeypatch):
-    triggers = Triggers(store.writer, store.log, store.state.database, store.workers, store.indexes)
+    triggers = Triggers(store.writer, store.log, store.state, store.workers, store.indexes)
     triggers.add(NewTrigger(name="t", condition=Condition(query='SELECT ?s { [] kg:eventType "x.y" ; kg:subject ?s }')))
     store.writer.emit_events([Event("x.y", iris.named("test", "a"))])
     with monkeypatch.context() as crashing, pytest.raises(ZeroDivisionError):
         crashing.setattr(Triggers, "_remember", lambda *_, **__: 1 / 0)
         triggers.check()
-    Triggers(store.writer, store.log, store.state.database, store.workers, store.indexes).check()
+    Triggers(store.writer, store.log, store.state, store.workers, store.indexes).check()
     assert len(read_events(store.view(), store.log, None, 10, EventFilter(trigger="t"))) == triggers.get("t").fired == 1

@@ -51,7 +51,7 @@ def test_tracking_can_be_turned_off_and_entries_expire(used, folder):
     assert len(done(used, READER)) == 3
     folder.settings.write_text("[usage]\ntrack = false\nretention_days = 1e-7\n")
     time.sleep(0.02)
-    assert used.state.usage.select("SELECT * FROM usage") == []
+    assert done(used, READER) == [] and used.state.database.select("SELECT * FROM usage") == []
 
 
 def test_recording_is_no_write_to_the_graph_and_reaches_the_disk_unasked(used, eventually):

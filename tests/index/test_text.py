@@ -26,7 +26,7 @@ A = NamedNode("s3://lake/open/a")
 def crawled(store, path, text="", values=True, columns=()):
     reading = Reading(format="txt", text=text, tables=[Table(columns=list(columns))] if columns else [])
     file = FileReport(
-        location=f"s3://lake/{path}", stamp="", size=1, modified=datetime.now(UTC), checksum=text, reading=reading
+        location=f"s3://lake/{path}", fingerprint="", size=1, modified=datetime.now(UTC), checksum=text, reading=reading
     )
     found = FileDataset(Placement(path=path), file, values=values)
     store.crawls.receive(SYSTEM_CALLER, CrawlBatch(root="s3://lake", files=[found]))

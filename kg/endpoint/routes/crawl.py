@@ -1,6 +1,6 @@
 """The two calls of a crawler, which reads files in its own process and with its own credentials."""
 
-from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
 from kg.endpoint.routing import Call, Routes
 from kg.store.graph.transaction import batch_mode
 
@@ -8,7 +8,7 @@ routes = Routes()
 
 
 @routes.add("GET", "/internal/crawl", "admin")
-def get_crawl_state(call: Call, root: str) -> CrawlState:
+def get_crawl_state(call: Call, root: str) -> KnownFiles:
     """What the store knows under a root."""
     return call.services.crawls.known(root)
 

@@ -17,7 +17,7 @@ class Run:
     node: NamedNode
     start: float
     end: float
-    """Its end or, until then, when it was last heard of."""
+    """Its end or, until then, when it was last reported."""
     status: str
 
     @property
@@ -29,10 +29,10 @@ class Run:
 def run_of(editor: Editor, node: NamedNode) -> Run:
     """A run with no time at all comes before every other."""
     times = [editor.time(node, predicate) for predicate in (PROV.startedAtTime, PROV.endedAtTime, DCT.modified)]
-    started, ended, heard = times
+    started, ended, reported = times
     known = [time for time in times if time is not None]
     start = min(known, default=0.0) if started is None else started
-    end = max(start, next((time for time in (ended, heard) if time is not None), start))
+    end = max(start, next((time for time in (ended, reported) if time is not None), start))
     return Run(node, start, end, editor.text(node, KG.status) or "completed")
 
 

@@ -44,12 +44,12 @@ def assess_facets(view: GraphView, delta: Delta, paths: PathIndex) -> Change:
 
 def predict_facets(view: GraphView, delta: Delta, paths: PathIndex) -> Change:
     """Return what `assess_facets` will conclude of a Delta that is not yet stored, where any shape depends on it."""
-    if not (homes := view.catalogs()).requirements():
+    if not (resolver := view.catalogs()).requirements():
         return Change()
     tx, pushed = Transaction(view), graph(Origin.PUSHED, DEFAULT_CATALOG)
     gone = [quad for statement in delta.removed_with(*_READ) for quad in view.quads(*statement)]
     tx.write(Edit([Quad(*statement, pushed) for statement in delta.added_with(*_READ)], gone))
-    assessor = _Assessor(tx.view, homes)
+    assessor = _Assessor(tx.view, resolver)
     return assessor.assess(assessor.with_heirs(assessor.changed_in(delta), paths))
 
 
@@ -64,17 +64,19 @@ def path_rows(view: GraphView, nodes: Collection[NamedNode]) -> list[tuple[str]]
 
 def explain_facets(view: GraphView, statement: Statement) -> Explanation | None:
     subject, predicate, _ = statement
-    if predicate not in _SUMMARIES or statement not in _Assessor(view, homes := view.catalogs()).conclusions(subject):
+    if predicate not in _SUMMARIES or statement not in _Assessor(view, resolver := view.catalogs()).conclusions(
+        subject
+    ):
         return None
-    evidence = [f"{subject} lies in {catalog_node(homes.of(subject))}"]
+    evidence = [f"{subject} lies in {catalog_node(resolver.of(subject))}"]
     return Explanation(rule="catalogs", summary=_SUMMARIES[predicate], evidence=evidence)
 
 
 class _Assessor:
-    def __init__(self, view: GraphView, homes: CatalogResolver) -> None:
+    def __init__(self, view: GraphView, resolver: CatalogResolver) -> None:
         self.view = view
-        self.homes = homes
-        self.required = homes.requirements()
+        self.resolver = resolver
+        self.required = resolver.requirements()
         self._facts: dict[NamedNode, Description] = {}
         self._classes: dict[NamedNode, set[NamedNode]] = {}
 
@@ -98,7 +100,7 @@ class _Assessor:
         heirs = set[NamedNode]()
         for holder in waiting:
             if holder == catalog_node(name := last_name(holder)):
-                heirs.update(node for node in places.under(None) if self.homes.of(node) == name)
+                heirs.update(node for node in places.under(None) if self.resolver.of(node) == name)
             elif _is_place(holder):
                 heirs.update(places.under(holder.value))
         heirs.update(waiting)
@@ -119,7 +121,7 @@ class _Assessor:
             wanted = {Claim(Origin.MEASURED, statement) for statement in self.conclusions(node)}
             stored, home = (
                 set(self.view.claims(node, *_SUMMARIES)),
-                (node, KG.catalog, catalog_node(self.homes.of(node))),
+                (node, KG.catalog, catalog_node(self.resolver.of(node))),
             )
             if any(claim.origin == Origin.EXTRACTED and claim.statement[1] == KG.catalog for claim in stored):
                 wanted = wanted - {Claim(Origin.MEASURED, home)} | {Claim(Origin.EXTRACTED, home)}
@@ -130,7 +132,7 @@ class _Assessor:
     def conclusions(self, node: NamedNode) -> Iterator[Statement]:
         if not self.is_listed(node):
             return
-        facts, name = self._described(node), self.homes.of(node)
+        facts, name = self._described(node), self.resolver.of(node)
         yield from ((node, KG.inheritsFrom, holder) for holder in facts[KG.inheritsFrom])
         kinds = {above for kind in facts.nodes(RDF.type) for above in self._superclasses(kind)}
         is_dataset, required = not kinds.isdisjoint(_DATASETS), self.required.get(name, [])
@@ -159,9 +161,9 @@ class _Assessor:
 
     def _holders(self, node: NamedNode) -> Iterator[NamedNode]:
         """Nothing comes down from another Catalog, whose writers have no say here."""
-        name = self.homes.of(node)
+        name = self.resolver.of(node)
         for place in enclosing(node):
-            if self.homes.of(place) != name:
+            if self.resolver.of(place) != name:
                 break
             if place in self._said(node)[KG.partOf] and self.is_listed(place):
                 return

@@ -12,8 +12,8 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.records import NewObject
 from kg.api.registry import RegisteredColumn, Registration
+from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.ingest.describe.datasets import mark_deleted
-from kg.ingest.describe.draft import Draft, Fact
 from kg.ingest.describe.schemas import signature
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.ingest.rdf.tags import facet_statements, pushed_facet
@@ -67,17 +67,17 @@ def register(view: GraphView, given: Registration) -> Change:
 
 def unregister(view: GraphView, location: str) -> Change:
     """Mark registered data as gone, with its units. What was said of it stays."""
-    draft, nodes = Draft(view), [dataset_at(location)]
+    builder, nodes = ChangeBuilder(view), [dataset_at(location)]
     if not (view.has(nodes[0], RDF.type, KG.Dataset) or view.has(nodes[0], RDF.type, KG.DataUnit)):
         raise NotFound(f"nothing is registered at {nodes[0].value}", "`kg find` lists what is.")
-    if any(view.has(each, KG.path) for each in (nodes[0], *draft.extracted(nodes[0]).nodes(KG.partOf))):
+    if any(view.has(each, KG.path) for each in (nodes[0], *builder.extracted(nodes[0]).nodes(KG.partOf))):
         raise Conflict(f"{nodes[0].value} is crawled, so its files say whether it exists", "Crawl it again.")
     for node in nodes:
         nodes += [part for part in view.subjects(KG.partOf, node) if part not in nodes and _is_unit(view, part)]
-        if not (view.has(node, PROV.invalidatedAtTime) or mark_deleted(draft, node)):
-            draft.restate(node, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=[PROV.invalidatedAtTime])
-            draft.emit(WITHDRAWN, node)
-    return draft.change
+        if not (view.has(node, PROV.invalidatedAtTime) or mark_deleted(builder, node)):
+            builder.restate(node, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=[PROV.invalidatedAtTime])
+            builder.emit(WITHDRAWN, node)
+    return builder.change
 
 
 def _is_unit(view: GraphView, node: NamedNode) -> bool:
@@ -86,9 +86,9 @@ def _is_unit(view: GraphView, node: NamedNode) -> bool:
 
 def _wholes(view: GraphView, node: NamedNode) -> list[NamedNode]:
     """The Data Units around a location, nearest first, and last their collection. Empty outside a collection."""
-    homes, found = view.catalogs(), list[NamedNode]()
+    resolver, found = view.catalogs(), list[NamedNode]()
     for place in enclosing(node):
-        if homes.of(place) != homes.of(node):
+        if resolver.of(place) != resolver.of(node):
             break
         if view.has(place, RDF.type, KG.DataCollection):
             return [*found, place]
@@ -121,11 +121,11 @@ def _notes(node: NamedNode, given: Registration) -> Iterator[Statement]:
 
 
 def _describe_unit(view: GraphView, unit: NamedNode, collection: NamedNode, given: Registration) -> Change:
-    draft = Draft(view)
+    builder = ChangeBuilder(view)
     facts: list[Fact] = [(RDF.type, KG.DataUnit), (RDFS.label, relative_path(collection.value, unit.value))]
     facts += [(KG.format, given.format), (KG.size, given.size), (KG.rowCount, given.rows)]
-    draft.restate(unit, facts, only={PROV.invalidatedAtTime, *(name for name, value in facts if value is not None)})
-    return draft.change
+    builder.restate(unit, facts, only={PROV.invalidatedAtTime, *(name for name, value in facts if value is not None)})
+    return builder.change
 
 
 def _describe_dataset(view: GraphView, dataset: NamedNode, given: Registration) -> Change:
@@ -142,7 +142,7 @@ def _describe_dataset(view: GraphView, dataset: NamedNode, given: Registration) 
         statements = [*_schema(dataset, version, iris.within(version, "schema", "all"), given.columns)]
         statements += [(dataset, KG.column, iris.column(dataset, column.name)) for column in given.columns]
         change.add += [Claim(Origin.EXTRACTED, statement) for statement in statements]
-        before = signature(Draft(view), dataset)
+        before = signature(ChangeBuilder(view), dataset)
         if before and before != [(column.name, column.datatype) for column in given.columns]:
             change.events.append(Event("schema.changed", dataset))
     return change

@@ -56,8 +56,8 @@ class Batcher:
             self._batch.files.append(FileDataset(placement, report, options.statistics, options.values))
             return
         self._batch.parts.append(report)
-        if report.stamp == TRY_AGAIN or report.reading.needs:
-            folder.stamp = TRY_AGAIN
+        if report.fingerprint == TRY_AGAIN or report.reading.needs:
+            folder.fingerprint = TRY_AGAIN
         self._awaited[folder.location] -= 1
         if not self._awaited[folder.location]:
             self._add_folder(folder)

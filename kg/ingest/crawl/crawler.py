@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState, FileReport
+from kg.api.crawling import BatchOutcome, CrawlBatch, FileReport, KnownFiles
 from kg.api.summary import CrawlSummary, Fault
 from kg.ingest.crawl.addresses import is_database, refuse_unsafe
 from kg.ingest.crawl.batches import Batcher
@@ -31,7 +31,7 @@ from kg.rdf.locations import decoded, holds, normalise, relative_path
 class Destination(Protocol):
     """Receives a crawl's batches, as the store does. Both methods are called in the thread that runs the crawl."""
 
-    def crawl_state(self, root: str) -> CrawlState: ...
+    def crawl_state(self, root: str) -> KnownFiles: ...
     def post_batch(self, batch: CrawlBatch) -> BatchOutcome: ...
 
 
@@ -55,7 +55,7 @@ class PoolOptions:
         if self.jobs is not None and self.cluster:
             raise BadInput("A cluster has its own number of workers.", "Give either jobs or a cluster.")
 
-    def pool(self, root: str, url: str, tasks: list[Task], state: CrawlState) -> AbstractContextManager[Pool]:
+    def pool(self, root: str, url: str, tasks: list[Task], state: KnownFiles) -> AbstractContextManager[Pool]:
         if self.cluster and tasks:
             return ClusterPool(self.cluster, root, url, tasks, state.settings.crawl, state.domains)
         return WorkerPool(url, tasks, state.settings.crawl, self.jobs, state.domains)
@@ -155,7 +155,7 @@ class Crawl:
         if self._pool_options.cluster:
             self._summary.warnings.append(f"{database.location} was read here; a cluster reads only files")
 
-    def _plan(self, scope: str, listing: Listing, storage: Storage, state: CrawlState, rules: PathRules) -> Plan:
+    def _plan(self, scope: str, listing: Listing, storage: Storage, state: KnownFiles, rules: PathRules) -> Plan:
         self._summary.warnings += listing.warnings
         if self._quiet and storage.local_path(scope):
             listing.growing = _growing(listing, storage, self._quiet)
@@ -166,13 +166,13 @@ class Crawl:
                 task.file.size = bytes_under(task.file.location, storage)
         return plan
 
-    def _read(self, root: str, plan: Plan, state: CrawlState) -> None:
+    def _read(self, root: str, plan: Plan, state: KnownFiles) -> None:
         with self._pool_options.pool(root, storage_url(self._root), plan.tasks, state) as pool:
             self._post(root, plan, pool, state)
         if plan.tasks:
             self._summary.warnings += wrapper_faults()
 
-    def _post(self, root: str, plan: Plan, pool: Pool, state: CrawlState) -> None:
+    def _post(self, root: str, plan: Plan, pool: Pool, state: KnownFiles) -> None:
         summary, batcher = self._summary, Batcher(root, plan, self._destination.post_batch)
         batcher.begin()
         for answer in pool.reports():
@@ -213,7 +213,7 @@ def _is_out_of_reach(root: str, storage: Storage) -> bool:
     return False
 
 
-def _enclosing_table(root: str, storage: Storage, state: CrawlState) -> str | None:
+def _enclosing_table(root: str, storage: Storage, state: KnownFiles) -> str | None:
     for known in state.datasets:
         with suppress(OSError):
             if known != root and holds(known, root) and table_at(known, storage):
@@ -221,7 +221,7 @@ def _enclosing_table(root: str, storage: Storage, state: CrawlState) -> str | No
     return None
 
 
-def _reach(storage: Storage, state: CrawlState, summary: CrawlSummary) -> FileInfo | None:
+def _reach(storage: Storage, state: KnownFiles, summary: CrawlSummary) -> FileInfo | None:
     """Look up the root. Return `None` if it was crawled before and is now out of reach."""
     try:
         return storage.entry(summary.root)
@@ -266,7 +266,7 @@ def _total(outcomes: list[BatchOutcome], plan: Plan, summary: CrawlSummary) -> N
         faults.sort(key=lambda fault: fault.path)
 
 
-def _knows(state: CrawlState, root: str) -> bool:
+def _knows(state: KnownFiles, root: str) -> bool:
     return any(holds(root, location) for known in (state.datasets, state.parts) for location in known)
 
 
@@ -277,9 +277,9 @@ def _shown(location: str) -> str:
 class _Planner(Crawl):
     """Plans a crawl without reading any file."""
 
-    planned: tuple[str, Plan, CrawlState] | None = None
+    planned: tuple[str, Plan, KnownFiles] | None = None
 
-    def _read(self, root: str, plan: Plan, state: CrawlState) -> None:
+    def _read(self, root: str, plan: Plan, state: KnownFiles) -> None:
         self.planned = root, plan, state
 
 

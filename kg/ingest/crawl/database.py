@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from kg.api.crawling import CrawlState, FileReport
+from kg.api.crawling import FileReport, KnownFiles
 from kg.ingest.crawl.addresses import without_secrets
 from kg.ingest.crawl.plan import Plan, fingerprint_of
 from kg.ingest.crawl.rules import PathRules
@@ -46,7 +46,7 @@ def open_database(url: str) -> Iterator["Database"]:
 
 
 class DatabaseCrawl:
-    def __init__(self, database: "Database", state: CrawlState) -> None:
+    def __init__(self, database: "Database", state: KnownFiles) -> None:
         self._database = database
         self._state = state
         self._rules = PathRules(state.settings, database.server, wrapper_names())
@@ -75,7 +75,7 @@ class DatabaseCrawl:
             relation = self._relations.get(task.file.location)
             report = self._read(task, relation) if relation else self._whole(task)
             for table in report.reading.tables:
-                recogniser_for(domains).recognise(table, task.options, task.rulings)
+                recogniser_for(domains).recognise(table, task.options, task.overrides)
             yield report, len(msgspec.msgpack.encode(report))
 
     def _expect(self, location: str, mark: str, *facts: object) -> None:
@@ -84,9 +84,9 @@ class DatabaseCrawl:
         if fingerprint == self._state.datasets.get(location):
             self.plan.unchanged.append(location)
             return
-        rulings = self._state.rulings.get(location, [])
+        overrides = self._state.overrides.get(location, [])
         self.plan.tasks.append(
-            Task(FileInfo(location, name_of(location), "file"), fingerprint, options, rulings=rulings)
+            Task(FileInfo(location, name_of(location), "file"), fingerprint, options, overrides=overrides)
         )
         self.plan.placements[location] = placement, options
 
@@ -108,7 +108,7 @@ class DatabaseCrawl:
         report = _report(task, (relation.fields, digest), reading)
         report.whole = self._database.location
         if cause:
-            report.stamp = TRY_AGAIN
+            report.fingerprint = TRY_AGAIN
         return report
 
 
@@ -116,5 +116,10 @@ def _report(task: Task, content: object, reading: Reading) -> FileReport:
     checksum = f"sha256:{hashlib.sha256(msgspec.msgpack.encode(content)).hexdigest()}"
     now = datetime.now(UTC)
     return FileReport(
-        location=task.file.location, stamp=task.fingerprint, size=0, modified=now, checksum=checksum, reading=reading
+        location=task.file.location,
+        fingerprint=task.fingerprint,
+        size=0,
+        modified=now,
+        checksum=checksum,
+        reading=reading,
     )

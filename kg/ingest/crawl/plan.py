@@ -6,7 +6,7 @@ from hashlib import blake2b
 import msgspec
 from msgspec import Struct
 
-from kg.api.crawling import CrawlState, FolderDataset, Placement
+from kg.api.crawling import FolderDataset, KnownFiles, Placement
 from kg.ingest.crawl.listing import Listing
 from kg.ingest.crawl.partitions import PartitionedFolder, group_parts
 from kg.ingest.crawl.rules import PathRules
@@ -35,7 +35,7 @@ class Plan(Struct):
         self.unchanged += other.unchanged
 
 
-def make_plan(root: str, listing: Listing, state: CrawlState, rules: PathRules, wrappers: Collection[str]) -> Plan:
+def make_plan(root: str, listing: Listing, state: KnownFiles, rules: PathRules, wrappers: Collection[str]) -> Plan:
     plan, fingerprints = Plan(), without_needs(state.datasets)
     readers = fingerprint_of(sorted(wrappers))
     files, folders = group_parts(listing.files, root)
@@ -50,7 +50,7 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: PathRules, 
         if fingerprint == fingerprints.get(file.location):
             plan.unchanged.append(file.location)
         else:
-            plan.tasks.append(Task(file, fingerprint, options, rulings=state.rulings.get(file.location, [])))
+            plan.tasks.append(Task(file, fingerprint, options, overrides=state.overrides.get(file.location, [])))
             plan.placements[file.location] = placement, options
 
     unlisted = set(listing.unlisted) | _links_to_lost_folders(listing, state)
@@ -74,11 +74,13 @@ def make_plan(root: str, listing: Listing, state: CrawlState, rules: PathRules, 
     return plan
 
 
-def _plan_folder(plan: Plan, folder: PartitionedFolder, state: CrawlState, rules: PathRules, readers: str) -> None:
-    tasks, rulings = [], state.rulings.get(folder.location, [])
+def _plan_folder(plan: Plan, folder: PartitionedFolder, state: KnownFiles, rules: PathRules, readers: str) -> None:
+    tasks, overrides = [], state.overrides.get(folder.location, [])
     for part in folder.parts:
         options = rules.for_part(part.location, folder.location)
-        tasks.append(Task(part, fingerprint_of(part.size, part.version, options, readers), options, rulings=rulings))
+        tasks.append(
+            Task(part, fingerprint_of(part.size, part.version, options, readers), options, overrides=overrides)
+        )
     placement, _ = rules.for_dataset(folder.location, folder=True)
     fingerprint = fingerprint_of(placement, [(task.file.location, task.fingerprint) for task in tasks])
     if fingerprint == state.datasets.get(folder.location):
@@ -90,12 +92,12 @@ def _plan_folder(plan: Plan, folder: PartitionedFolder, state: CrawlState, rules
     plan.folders.append(FolderDataset(placement, folder.location, fingerprint, folder.partitions(), statistics, values))
 
 
-def _has_unlisted_parts(folder: PartitionedFolder, unlisted: set[str], state: CrawlState) -> bool:
+def _has_unlisted_parts(folder: PartitionedFolder, unlisted: set[str], state: KnownFiles) -> bool:
     hidden = tuple(location + "/" for location in unlisted if holds(folder.location, location))
     return folder.location in state.datasets and any(part.startswith(hidden) for part in state.parts)
 
 
-def _links_to_lost_folders(listing: Listing, state: CrawlState) -> set[str]:
+def _links_to_lost_folders(listing: Listing, state: KnownFiles) -> set[str]:
     """Find the broken links that used to lead to a folder, which may only be unmounted."""
     if not listing.broken_links:
         return set()

@@ -20,7 +20,7 @@ from kg.ingest.wrappers.dispatch import read_file
 from kg.ingest.wrappers.plugins import with_needs
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.unknown_format import named_format
-from kg.model.domains import Ruling
+from kg.model.domains import PersonalOverride
 from kg.model.errors import KgError
 from kg.model.reading import Reading, ReadOptions
 from kg.rdf.locations import name_of
@@ -45,7 +45,7 @@ class Task(Struct, array_like=True):
     options: ReadOptions
     fault: str | None = None
     """How an earlier attempt ended its worker. With a fault, only size, time and checksum are taken."""
-    rulings: list[Ruling] = []
+    overrides: list[PersonalOverride] = []
 
     def __post_init__(self) -> None:
         # A name that is not UTF-8 cannot be sent as it is.
@@ -64,11 +64,11 @@ def examine(task: Task, storage: Storage, domains: bytes = b"") -> FileReport:
     """Read a file, and try its values against the Domains, which are given as msgpack."""
     report = _examine_table(task, storage) if task.file.is_table else _examine(task, storage)
     for members, reading in report.reading.with_members():
-        rulings = [ruling for ruling in task.rulings if ruling.members == members]
+        overrides = [override for override in task.overrides if override.members == members]
         for table in reading.tables:
-            recogniser_for(domains).recognise(table, task.options, rulings)
-    if report.stamp != TRY_AGAIN:
-        report.stamp = with_needs(report.stamp, report.reading.needs)
+            recogniser_for(domains).recognise(table, task.options, overrides)
+    if report.fingerprint != TRY_AGAIN:
+        report.fingerprint = with_needs(report.fingerprint, report.reading.needs)
     return report
 
 
@@ -167,7 +167,7 @@ def _read(task: Task, storage: Storage, snapshot: bytes | None, path: str | None
 def _report(file: FileInfo, fingerprint: str, checksum: str | None, reading: Reading) -> FileReport:
     return FileReport(
         location=file.location,
-        stamp=fingerprint,
+        fingerprint=fingerprint,
         size=file.size,
         modified=file.modified,
         checksum=checksum,

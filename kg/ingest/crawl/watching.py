@@ -9,7 +9,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
 from kg.api.summary import CrawlSummary
 from kg.ingest.crawl.addresses import is_database, is_local, refuse_unsafe
 from kg.ingest.crawl.crawler import Crawl, Destination, PoolOptions
@@ -97,7 +97,7 @@ class _Watch:
             raise found
         return found
 
-    def crawl_state(self, root: str) -> CrawlState:
+    def crawl_state(self, root: str) -> KnownFiles:
         with self._lock:
             self._check()
             state = self._destination.crawl_state(root)

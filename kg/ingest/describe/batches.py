@@ -4,12 +4,12 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
 from kg.index.indexes import Indexes
 from kg.infer.measures.domains.definitions import domains_in
 from kg.infer.measures.versions.changes import is_measured
+from kg.ingest.describe.builder import ChangeBuilder
 from kg.ingest.describe.datasets import describe_file, mark_deleted
-from kg.ingest.describe.draft import Draft
 from kg.ingest.describe.folders import describe_folder
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.domain_files import DomainFiles
@@ -24,18 +24,18 @@ from kg.rdf.locations import holds
 from kg.rdf.vocabulary import KG
 from kg.store.graph.records import ROOTS, read_record
 from kg.store.graph.view import GraphView
-from kg.store.state import crawl_state
+from kg.store.state.crawl_state import CrawlState
 from kg.writer import Writer
 
 _COUNTED = ("created", "updated", "unchanged", "deleted")
 
 
 class CrawlReceiver:
-    def __init__(self, writer: Writer, crawls: crawl_state.CrawlState, indexes: Indexes, domains: DomainFiles) -> None:
+    def __init__(self, writer: Writer, crawls: CrawlState, indexes: Indexes, domains: DomainFiles) -> None:
         self._writer, self._crawls, self._domain_files = writer, crawls, domains
         self._hints, self._contents = indexes.crawl_hints, indexes.contents
 
-    def known(self, root: str) -> CrawlState:
+    def known(self, root: str) -> KnownFiles:
         """Say what the store knows under a root."""
         self._writer.catch_up()
         self._domain_files.load()
@@ -44,11 +44,11 @@ class CrawlReceiver:
         # A root inside a partitioned folder needs the parts of that whole folder.
         outermost = min([root, *datasets], key=len)
         base = min((known for known in _roots(view) if holds(known, root)), key=len, default=root)
-        state = CrawlState(base, self._writer.settings(), datasets, crawls.part_fingerprints(outermost))
+        state = KnownFiles(base, self._writer.settings(), datasets, crawls.part_fingerprints(outermost))
         for row in view.select("SELECT ?dataset ?cause { ?state kg:readError ?cause . ?dataset kg:current ?state }"):
             if row["dataset"].value in datasets:
                 state.unreadable[row["dataset"].value] = row["cause"].value
-        state.domains, state.rulings = list(domains_in(view).domains.values()), self._hints.overrides(outermost)
+        state.domains, state.overrides = list(domains_in(view).domains.values()), self._hints.overrides(outermost)
         # A blank fingerprint has a file read again, here because only its values can settle a Domain.
         for location in self._hints.needs_reread(outermost) & datasets.keys():
             datasets[location] = ""
@@ -93,20 +93,20 @@ class CrawlReceiver:
         relink_processes(self._writer, caller, changes[0].events)
 
     def _describe(self, view: GraphView, batch: CrawlBatch, interrupted: set[str], statuses: Counter[str]) -> Change:
-        draft = Draft(view)
-        statuses["deleted"] = sum(mark_deleted(draft, iri(location)) for location in batch.gone)
+        builder = ChangeBuilder(view)
+        statuses["deleted"] = sum(mark_deleted(builder, iri(location)) for location in batch.gone)
         for found in batch.files:
             statuses[
-                describe_file(draft, found.file, found.placement, withheld_by(found.statistics, found.values))
+                describe_file(builder, found.file, found.placement, withheld_by(found.statistics, found.values))
             ] += 1
-        statuses.update(describe_folder(draft, folder, self._crawls) for folder in batch.folders)
-        change, contents = draft.change, draft.change.contents
+        statuses.update(describe_folder(builder, folder, self._crawls) for folder in batch.folders)
+        change, contents = builder.change, builder.change.contents
         if batch.root not in (roots := _roots(view)):
             change.records[ROOTS] = sorted([*roots, batch.root])
         # Bytes that are read again may give other sketches, or the first since a restore, and yet the same facts.
         again = [
             version
-            for version in draft.read_again
+            for version in builder.read_again
             if iris.fragment_of(version)[0] in interrupted or self._contents.would_change(contents, version)
         ]
         change.revisit = Delta(restated=[(iris.owner_of(version), KG.current, version) for version in again])
@@ -130,8 +130,8 @@ def _roots(view: GraphView) -> list[str]:
 
 
 def _fingerprints(batch: CrawlBatch) -> dict[str, str]:
-    files = {found.file.location: found.file.stamp for found in batch.files}
-    return files | {folder.location: folder.stamp for folder in batch.folders}
+    files = {found.file.location: found.file.fingerprint for found in batch.files}
+    return files | {folder.location: folder.fingerprint for folder in batch.folders}
 
 
 def _part_of(batch: CrawlBatch, locations: set[str]) -> CrawlBatch:

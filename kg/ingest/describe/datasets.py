@@ -12,7 +12,7 @@ from pyoxigraph import NamedNode
 from kg.api.crawling import FileReport, Placement
 from kg.backend.literals import canonical
 from kg.ingest.describe import schemas
-from kg.ingest.describe.draft import Draft, Fact
+from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.model.preview import Preview
 from kg.model.reading import Member, Table, polygon
 from kg.rdf import iris
@@ -54,20 +54,20 @@ class Found:
 
 
 def describe_file(
-    draft: Draft, report: FileReport, placement: Placement, withheld: tuple[NamedNode, ...]
+    builder: ChangeBuilder, report: FileReport, placement: Placement, withheld: tuple[NamedNode, ...]
 ) -> CrawlStatus:
     node = NamedNode(report.location)
     file = Found(node, name_of(report.location), placement.path, placement, report, report.reading.category, withheld)
     if report.whole:
         file.more.append((KG.partOf, NamedNode(report.whole)))
-    return _describe_with_parts(draft, file)
+    return _describe_with_parts(builder, file)
 
 
-def _describe_with_parts(draft: Draft, file: Found) -> CrawlStatus:
+def _describe_with_parts(builder: ChangeBuilder, file: Found) -> CrawlStatus:
     node, report, tables = file.node, file.report, file.report.reading.tables
     if len(tables) == 1:
         file.table = tables[0]
-    status = describe_dataset(draft, file)
+    status = describe_dataset(builder, file)
     if status == "unchanged" and _failed(report):
         return status
     inner = {iris.table(node, table.name or str(n)): table for n, table in enumerate(tables, 1) if len(tables) > 1}
@@ -76,13 +76,13 @@ def _describe_with_parts(draft: Draft, file: Found) -> CrawlStatus:
         found = replace(file, node=part, label=name, path=f"{file.path}#{name}", category="table", table=table)
         # A table has no bytes of its own, so its checksum is of its file's checksum and its name.
         own = msgspec.structs.replace(report, checksum=checksum_of([f"{report.checksum} {name}"]))
-        describe_dataset(draft, replace(found, report=own, more=[(KG.partOf, node)]))
+        describe_dataset(builder, replace(found, report=own, more=[(KG.partOf, node)]))
     members = [_found_member(file, member) for member in report.reading.members]
     for member in members:
-        _describe_with_parts(draft, member)
+        _describe_with_parts(builder, member)
     if status != "created":
         kept = {*inner, *(member.node for member in members), *map(NamedNode, report.members or ())}
-        drop_parts(draft, node, keep=kept)
+        drop_parts(builder, node, keep=kept)
     return status
 
 
@@ -103,110 +103,112 @@ def _found_member(archive: Found, member: Member) -> Found:
     )
 
 
-def describe_dataset(draft: Draft, found: Found) -> CrawlStatus:
-    node, report, size = found.node, found.report, draft.size
+def describe_dataset(builder: ChangeBuilder, found: Found) -> CrawlStatus:
+    node, report, size = found.node, found.report, builder.size
     # Runs may have written versions since the one that a crawl last read.
-    newest = draft.extracted(node).node(KG.current)
-    current = _last_with(draft, newest, KG.storage)
-    same = current is not None and _same_bytes(draft, current, report)
-    same = same and (newest == current or _same_time(draft, current, report))
-    schemas.withhold(draft, node, found.withheld)
+    newest = builder.extracted(node).node(KG.current)
+    current = _last_with(builder, newest, KG.storage)
+    same = current is not None and _same_bytes(builder, current, report)
+    same = same and (newest == current or _same_time(builder, current, report))
+    schemas.withhold(builder, node, found.withheld)
     if current and same and _failed(report):
         # A reading that fails says nothing against what an earlier one found in the same bytes.
-        draft.restate(node, _place(draft, found), only=_PLACE)
-        draft.restate(current, [(KG.readError, report.reading.error)], only=[KG.readError])
-        for column in draft.extracted(node).nodes(KG.column):
-            draft.restate(column, (), only=found.withheld)
+        builder.restate(node, _place(builder, found), only=_PLACE)
+        builder.restate(current, [(KG.readError, report.reading.error)], only=[KG.readError])
+        for column in builder.extracted(node).nodes(KG.column):
+            builder.restate(column, (), only=found.withheld)
         if found.withheld:
-            draft.change.contents.texts[current] = ""
-            draft.change.always_logged = True
-            _name_document(draft, found, current)
+            builder.change.contents.texts[current] = ""
+            builder.change.always_logged = True
+            _name_document(builder, found, current)
     else:
         if not same:
-            _freeze(draft, node, found.withheld)
-        version = _describe_version(draft, found, current, same)
-        _name_document(draft, found, current)
+            _freeze(builder, node, found.withheld)
+        version = _describe_version(builder, found, current, same)
+        _name_document(builder, found, current)
         if report.reading.facets or newest:
-            _state_facets(draft, node, {} if found.category == "table" else report.reading.facets)
-        columns: list[Fact] = [(KG.column, column) for column in schemas.describe_columns(draft, node, found.table)]
+            _state_facets(builder, node, {} if found.category == "table" else report.reading.facets)
+        columns: list[Fact] = [(KG.column, column) for column in schemas.describe_columns(builder, node, found.table)]
         if found.table and found.table.evidence:
             columns.append((KG.domainEvidence, msgspec.json.encode(found.table.evidence).decode()))
-        draft.restate(
-            node, [*_place(draft, found), (KG.current, newest if same else version), *columns], only=(*_PLACE, *_STATE)
+        builder.restate(
+            node,
+            [*_place(builder, found), (KG.current, newest if same else version), *columns],
+            only=(*_PLACE, *_STATE),
         )
 
     if current is None:
-        draft.emit("dataset.updated" if _reported(draft, newest) else "dataset.created", node)
+        builder.emit("dataset.updated" if _reported(builder, newest) else "dataset.created", node)
         return "created"
-    if draft.size > size:
-        draft.emit("metadata.changed" if same else "dataset.updated", node)
+    if builder.size > size:
+        builder.emit("metadata.changed" if same else "dataset.updated", node)
     names_and_types = [(column.name, column.datatype) for column in found.table.columns] if found.table else []
-    if not _failed(report) and schemas.signature(draft, node) != names_and_types:
-        draft.emit("schema.changed", node)
+    if not _failed(report) and schemas.signature(builder, node) != names_and_types:
+        builder.emit("schema.changed", node)
     return "unchanged" if same else "updated"
 
 
-def mark_deleted(draft: Draft, dataset: NamedNode) -> bool:
+def mark_deleted(builder: ChangeBuilder, dataset: NamedNode) -> bool:
     """The Dataset keeps its versions and loses its current one. Returns whether it had one."""
-    current = draft.extracted(dataset).node(KG.current)
+    current = builder.extracted(dataset).node(KG.current)
     if current is None:
         return False
-    _freeze(draft, dataset, ())
-    schemas.describe_columns(draft, dataset, None)
-    _state_facets(draft, dataset, {})
-    draft.restate(dataset, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=_STATE)
-    draft.emit("dataset.deleted", dataset)
-    drop_parts(draft, dataset, keep=set())
+    _freeze(builder, dataset, ())
+    schemas.describe_columns(builder, dataset, None)
+    _state_facets(builder, dataset, {})
+    builder.restate(dataset, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=_STATE)
+    builder.emit("dataset.deleted", dataset)
+    drop_parts(builder, dataset, keep=set())
     return True
 
 
-def drop_parts(draft: Draft, whole: NamedNode, keep: set[NamedNode]) -> None:
+def drop_parts(builder: ChangeBuilder, whole: NamedNode, keep: set[NamedNode]) -> None:
     """Deal with the tables and partitions that a Dataset no longer has."""
-    for part in set(draft.view.subjects(KG.partOf, whole)) - keep:
-        facts = draft.extracted(part)
+    for part in set(builder.view.subjects(KG.partOf, whole)) - keep:
+        facts = builder.extracted(part)
         if whole not in facts[KG.partOf]:
             continue
         if KG.DataUnit in facts[RDF.type]:
             for node in (part, *facts.nodes(KG.facet)):
-                draft.erase(node)
+                builder.erase(node)
         else:
-            mark_deleted(draft, part)
+            mark_deleted(builder, part)
 
 
 def checksum_of(lines: Iterable[str]) -> str:
     return "sha256:" + hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
-def _name_document(draft: Draft, found: Found, current: NamedNode | None) -> None:
+def _name_document(builder: ChangeBuilder, found: Found, current: NamedNode | None) -> None:
     """Runs give keywords too, so only those of a document are restated."""
     reading = found.report.reading
     names: list[Fact] = [(DCT.title, reading.title), *((DCAT.keyword, keyword) for keyword in reading.keywords)]
     if found.category == "table":
         return
-    states_title = current and draft.view.has(iris.within(found.node, "facet", "stated-title"))
-    if reading.title or reading.keywords or (current and (states_title or draft.view.has(current, KG.bagOfWords))):
-        draft.restate(found.node, () if found.withheld else names, only=_NAMES)
+    states_title = current and builder.view.has(iris.within(found.node, "facet", "stated-title"))
+    if reading.title or reading.keywords or (current and (states_title or builder.view.has(current, KG.bagOfWords))):
+        builder.restate(found.node, () if found.withheld else names, only=_NAMES)
 
 
-def _state_facets(draft: Draft, dataset: NamedNode, stated: dict[str, str]) -> None:
+def _state_facets(builder: ChangeBuilder, dataset: NamedNode, stated: dict[str, str]) -> None:
     """Runs give Facets too, so those that the file itself states are told apart by their names."""
-    prefix, had = iris.within(dataset, "facet", "stated-").value, draft.extracted(dataset).nodes(KG.facet)
+    prefix, had = iris.within(dataset, "facet", "stated-").value, builder.extracted(dataset).nodes(KG.facet)
     own = {facet for facet in had if facet.value.startswith(prefix)}
     facets = {iris.within(dataset, "facet", f"stated-{key}"): (key, value) for key, value in stated.items()}
     for facet, (key, value) in facets.items():
-        draft.restate(facet, [(RDF.type, KG.Facet), (KG.key, key), (KG.value, value)])
+        builder.restate(facet, [(RDF.type, KG.Facet), (KG.key, key), (KG.value, value)])
     for facet in own - facets.keys():
-        draft.erase(facet)
+        builder.erase(facet)
     if own != facets.keys():
-        draft.restate(dataset, [(KG.facet, facet) for facet in (*(set(had) - own), *facets)], only=[KG.facet])
+        builder.restate(dataset, [(KG.facet, facet) for facet in (*(set(had) - own), *facets)], only=[KG.facet])
 
 
 def _failed(report: FileReport) -> bool:
     return report.reading.error is not None and not report.reading.tables
 
 
-def _same_bytes(draft: Draft, current: NamedNode, report: FileReport) -> bool:
-    stored = draft.extracted(current)
+def _same_bytes(builder: ChangeBuilder, current: NamedNode, report: FileReport) -> bool:
+    stored = builder.extracted(current)
     if report.checksum and (checksum := stored.text(KG.checksum)):
         return checksum == report.checksum
     if report.snapshot and (snapshot := stored.text(KG.snapshot)):
@@ -215,76 +217,76 @@ def _same_bytes(draft: Draft, current: NamedNode, report: FileReport) -> bool:
     return stored.integer(KG.size) in (None, report.size) or (_failed(report) and report.reading.category == "folder")
 
 
-def _describe_version(draft: Draft, found: Found, current: NamedNode | None, same: bool) -> NamedNode:
+def _describe_version(builder: ChangeBuilder, found: Found, current: NamedNode | None, same: bool) -> NamedNode:
     """A new Object, unless the bytes are the same: then reading them better corrects the one they have."""
     report = found.report
     if current and same:
-        version, stored = current, draft.extracted(current)
+        version, stored = current, builder.extracted(current)
         history: list[Fact] = [(each, stored.one(each)) for each in (KG.isVersionOf, DCT.modified, KG.writingType)]
     else:
-        previous = current or _last_version(draft, found.node)
+        previous = current or _last_version(builder, found.node)
         # The previous version is part of the name, so bytes that come back make a new Object and no cycle.
         key = hashlib.sha256(f"{previous} {report.checksum} {report.size}".encode()).hexdigest()[:12]
         version = iris.version(found.node, key)
-        previous = previous or _reported(draft, draft.extracted(found.node).node(KG.current))
+        previous = previous or _reported(builder, builder.extracted(found.node).node(KG.current))
         history = [(KG.isVersionOf, previous), (DCT.modified, moment(report.modified))]
-    links = schemas.describe_schemas(draft, found.node, version, found.table)
-    draft.restate(version, [*_object_facts(found), *history, *links])
+    links = schemas.describe_schemas(builder, found.node, version, found.table)
+    builder.restate(version, [*_object_facts(found), *history, *links])
     sketches = {column.name: column.sketch for column in found.table.columns if column.sketch} if found.table else {}
     if sketches or same:
-        draft.change.contents.sketches[version] = sketches
+        builder.change.contents.sketches[version] = sketches
     tokens = {column.name: column.tokens for column in found.table.columns if column.tokens} if found.table else {}
     tokens |= {"": report.reading.tokens} if report.reading.tokens and found.category != "table" else {}
     if tokens or same:
-        draft.change.contents.term_hashes[version] = tokens
+        builder.change.contents.term_hashes[version] = tokens
     text = "" if found.withheld or found.category == "table" else report.reading.text
     if text or same:
-        draft.change.contents.texts[version] = text
-    draft.read_again += [version] * same
+        builder.change.contents.texts[version] = text
+    builder.read_again += [version] * same
     return version
 
 
-def _reported(draft: Draft, version: NamedNode | None) -> NamedNode | None:
+def _reported(builder: ChangeBuilder, version: NamedNode | None) -> NamedNode | None:
     """Before the first crawl, only an Object that was reported through the API has a modification time."""
-    return version if version and draft.extracted(version)[DCT.modified] else None
+    return version if version and builder.extracted(version)[DCT.modified] else None
 
 
-def _last_version(draft: Draft, dataset: NamedNode) -> NamedNode | None:
+def _last_version(builder: ChangeBuilder, dataset: NamedNode) -> NamedNode | None:
     """Of a deleted Dataset: the crawled one that no other follows."""
     versions = {
-        each for each in draft.view.subjects(PROV.specializationOf, dataset) if draft.view.has(each, KG.storage)
+        each for each in builder.view.subjects(PROV.specializationOf, dataset) if builder.view.has(each, KG.storage)
     }
-    followed = {_last_with(draft, draft.extracted(each).node(KG.isVersionOf), KG.storage) for each in versions}
+    followed = {_last_with(builder, builder.extracted(each).node(KG.isVersionOf), KG.storage) for each in versions}
     return min(versions - followed, key=str, default=None)
 
 
-def _last_with(draft: Draft, version: NamedNode | None, predicate: NamedNode) -> NamedNode | None:
+def _last_with(builder: ChangeBuilder, version: NamedNode | None, predicate: NamedNode) -> NamedNode | None:
     """This version, or the nearest before it, that has a property."""
-    while version and not (facts := draft.extracted(version))[predicate]:
+    while version and not (facts := builder.extracted(version))[predicate]:
         version = facts.node(KG.isVersionOf)
     return version
 
 
-def _freeze(draft: Draft, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
+def _freeze(builder: ChangeBuilder, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
     """The lasting columns are those of the version last crawled or, before any crawl, last reported."""
-    newest = draft.extracted(dataset).node(KG.current)
-    if holder := _last_with(draft, newest, KG.storage) or _last_with(draft, newest, KG.schema):
-        schemas.freeze(draft, dataset, holder, withheld)
+    newest = builder.extracted(dataset).node(KG.current)
+    if holder := _last_with(builder, newest, KG.storage) or _last_with(builder, newest, KG.schema):
+        schemas.freeze(builder, dataset, holder, withheld)
 
 
-def _same_time(draft: Draft, version: NamedNode | None, report: FileReport) -> bool:
-    return version is not None and canonical(moment(report.modified)) in draft.extracted(version)[DCT.modified]
+def _same_time(builder: ChangeBuilder, version: NamedNode | None, report: FileReport) -> bool:
+    return version is not None and canonical(moment(report.modified)) in builder.extracted(version)[DCT.modified]
 
 
-def _place(draft: Draft, found: Found) -> Iterator[Fact]:
+def _place(builder: ChangeBuilder, found: Found) -> Iterator[Fact]:
     placement = found.placement
     yield RDF.type, KG.Dataset
     yield RDFS.label, found.label
     yield KG.path, found.path
-    yield KG.catalog, draft.catalog_of(found.node)
-    yield KG.area, draft.named(KG.Area, "area", placement.area)
-    yield KG.objectType, draft.named(KG.ObjectType, "object-type", placement.object_type)
-    yield from ((KG.project, draft.named(KG.Project, "project", project)) for project in placement.projects)
+    yield KG.catalog, builder.catalog_of(found.node)
+    yield KG.area, builder.named(KG.Area, "area", placement.area)
+    yield KG.objectType, builder.named(KG.ObjectType, "object-type", placement.object_type)
+    yield from ((KG.project, builder.named(KG.Project, "project", project)) for project in placement.projects)
     yield from ((KG.inferenceOff, kind) for kind in placement.inference_off)
     yield from found.more
 

@@ -9,8 +9,8 @@ from pyoxigraph import NamedNode
 
 from kg.api.crawling import FileReport, FolderDataset, Partition
 from kg.infer.measures.domains.definitions import domains_in
+from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.ingest.describe.datasets import CrawlStatus, Found, checksum_of, describe_dataset, drop_parts
-from kg.ingest.describe.draft import Draft, Fact
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.profile.recognition import Recogniser
 from kg.model.preview import ROWS, cell
@@ -24,24 +24,24 @@ _ERRORS_NAMED = 3
 _REMARKS_KEPT = 10
 
 
-def describe_folder(draft: Draft, folder: FolderDataset, crawls: CrawlState) -> CrawlStatus:
-    node, size = NamedNode(folder.location), draft.size
+def describe_folder(builder: ChangeBuilder, folder: FolderDataset, crawls: CrawlState) -> CrawlStatus:
+    node, size = NamedNode(folder.location), builder.size
     parts, table = _merged(crawls, folder)
     keys = list(dict.fromkeys(key for partition in folder.partitions for key, _ in partition.keys))
     if table:
         _append_keys(table, keys, folder, parts)
-        _recognise_keys(draft, table)
+        _recognise_keys(builder, table)
     more: list[Fact] = [(RDF.type, KG.DataCollection), *((KG.partitionKey, key) for key in keys)]
     report, withheld = _report(folder, parts, table), withheld_by(folder.statistics, folder.values)
     label, placement = name_of(folder.location), folder.placement
     status = describe_dataset(
-        draft, Found(node, label, placement.path, placement, report, "folder", withheld, table, more)
+        builder, Found(node, label, placement.path, placement, report, "folder", withheld, table, more)
     )
-    quiet = draft.size == size
-    units = {_describe_unit(draft, folder, partition, parts) for partition in folder.partitions if partition.keys}
-    drop_parts(draft, node, keep=units)
-    if quiet and draft.size > size:
-        draft.emit("metadata.changed", node)
+    quiet = builder.size == size
+    units = {_describe_unit(builder, folder, partition, parts) for partition in folder.partitions if partition.keys}
+    drop_parts(builder, node, keep=units)
+    if quiet and builder.size > size:
+        builder.emit("metadata.changed", node)
     return status
 
 
@@ -82,11 +82,11 @@ def _append_keys(table: Table, keys: list[str], folder: FolderDataset, parts: di
             table.columns[-1].first = list(islice(cells, ROWS))
 
 
-def _recognise_keys(draft: Draft, table: Table) -> None:
+def _recognise_keys(builder: ChangeBuilder, table: Table) -> None:
     """The values of partition keys are in no part file, so no worker has tried them against the Domains."""
     keys = Table(columns=[column for column in table.columns if column.sample])
     if table.evidence and keys.columns:
-        recogniser = Recogniser(domains_in(draft.view).domains.values())
+        recogniser = Recogniser(domains_in(builder.view).domains.values())
         recogniser.recognise(keys, ReadOptions(personal_values=table.evidence.keep_personal))
         table.evidence.columns |= keys.evidence.columns if keys.evidence else {}
 
@@ -113,7 +113,7 @@ def _report(folder: FolderDataset, parts: dict[str, FileReport], table: Table | 
     tags = [f"{part.snapshot} {name}" for name, part in named.items() if part.snapshot]
     return FileReport(
         location=folder.location,
-        stamp=folder.stamp,
+        fingerprint=folder.fingerprint,
         size=sum(part.size for part in named.values()),
         modified=max(part.modified for part in named.values()),
         checksum=checksum_of(f"{part.checksum} {name}" for name, part in named.items()) if hashed else None,
@@ -123,13 +123,13 @@ def _report(folder: FolderDataset, parts: dict[str, FileReport], table: Table | 
 
 
 def _describe_unit(
-    draft: Draft, folder: FolderDataset, partition: Partition, parts: dict[str, FileReport]
+    builder: ChangeBuilder, folder: FolderDataset, partition: Partition, parts: dict[str, FileReport]
 ) -> NamedNode:
     unit = NamedNode(partition.location)
     facets = {iris.within(unit, "facet", key): (key, value) for key, value in partition.keys if value is not None}
     for facet, (key, value) in facets.items():
-        draft.restate(facet, [(RDF.type, KG.Facet), (KG.key, key), (KG.value, value)])
-    draft.restate(
+        builder.restate(facet, [(RDF.type, KG.Facet), (KG.key, key), (KG.value, value)])
+    builder.restate(
         unit,
         [
             (RDF.type, KG.DataUnit),

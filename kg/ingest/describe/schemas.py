@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 from pyoxigraph import Literal, NamedNode
 
-from kg.ingest.describe.draft import Draft, Fact
+from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.model.reading import Column, Table
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
@@ -14,60 +14,60 @@ _VALUES = (KG.minimum, KG.maximum, KG.frequentValues)
 _COUNTS = (KG.nullCount, KG.distinctCount)
 
 
-def describe_columns(draft: Draft, dataset: NamedNode, table: Table | None) -> list[NamedNode]:
+def describe_columns(builder: ChangeBuilder, dataset: NamedNode, table: Table | None) -> list[NamedNode]:
     """Make the table's columns the Dataset's, and return them."""
     columns = {iris.column(dataset, column.name): column for column in table.columns} if table else {}
     for position, (node, column) in enumerate(columns.items(), 1):
-        draft.restate(node, _column_facts(column, position))
-    for node in draft.extracted(dataset).nodes(KG.column):
+        builder.restate(node, _column_facts(column, position))
+    for node in builder.extracted(dataset).nodes(KG.column):
         if node not in columns:
-            draft.erase(node)
+            builder.erase(node)
     return list(columns)
 
 
-def describe_schemas(draft: Draft, dataset: NamedNode, version: NamedNode, table: Table | None) -> list[Fact]:
+def describe_schemas(builder: ChangeBuilder, dataset: NamedNode, version: NamedNode, table: Table | None) -> list[Fact]:
     """Describe the schemas of the current version, and return its links to them."""
     links: list[Fact] = []
 
     def describe(link: NamedNode, name: str, columns: Iterator[str], documents: int | None) -> None:
         schema = iris.within(version, "schema", name)
         attributes = [(KG.attribute, iris.column(dataset, column)) for column in columns]
-        draft.restate(schema, [(RDF.type, KG.Schema), (KG.documentCount, documents), *attributes])
+        builder.restate(schema, [(RDF.type, KG.Schema), (KG.documentCount, documents), *attributes])
         links.append((link, schema))
 
     if table and table.columns:
         describe(KG.schema, "all", (column.name for column in table.columns), None)
         for number, shape in enumerate(table.shapes, 1):
             describe(KG.schemaVariant, str(number), iter(shape.columns), shape.documents)
-    for schema in _schemas(draft, version) - {schema for _, schema in links}:
-        draft.erase(schema)
+    for schema in _schemas(builder, version) - {schema for _, schema in links}:
+        builder.erase(schema)
     return links
 
 
-def signature(draft: Draft, dataset: NamedNode) -> list[tuple[str | None, str]]:
+def signature(builder: ChangeBuilder, dataset: NamedNode) -> list[tuple[str | None, str]]:
     """The names and types of the stored columns, in order."""
     columns = sorted(
-        map(draft.extracted, draft.extracted(dataset).nodes(KG.column)), key=lambda c: c.integer(KG.position) or 0
+        map(builder.extracted, builder.extracted(dataset).nodes(KG.column)), key=lambda c: c.integer(KG.position) or 0
     )
     return [(column.text(RDFS.label), (column.text(KG.datatype) or "").removeprefix(XSD.IRI)) for column in columns]
 
 
-def freeze(draft: Draft, dataset: NamedNode, version: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
+def freeze(builder: ChangeBuilder, dataset: NamedNode, version: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
     """Give a version that is being superseded its own copies of the Dataset's columns."""
     copies = {}
-    for column in draft.extracted(dataset).nodes(KG.column):
-        facts = draft.extracted(column)
+    for column in builder.extracted(dataset).nodes(KG.column):
+        facts = builder.extracted(column)
         copies[column] = iris.column(version, facts.text(RDFS.label) or "")
         kept = {RDF.type, RDFS.label, KG.position, KG.datatype, KG.unit, KG.dimensions, *_COUNTS, *_VALUES}.difference(
             withheld
         )
-        draft.restate(copies[column], [(predicate, facts.one(predicate)) for predicate in kept])
-    for schema in _schemas(draft, version):
-        attributes = draft.extracted(schema).nodes(KG.attribute)
-        draft.restate(schema, [(KG.attribute, copies.get(column, column)) for column in attributes], [KG.attribute])
+        builder.restate(copies[column], [(predicate, facts.one(predicate)) for predicate in kept])
+    for schema in _schemas(builder, version):
+        attributes = builder.extracted(schema).nodes(KG.attribute)
+        builder.restate(schema, [(KG.attribute, copies.get(column, column)) for column in attributes], [KG.attribute])
     # A preview is of the lasting columns, so it needs no watching in versions that have lost them.
-    draft.restate(version, (), only=[KG.preview])
-    draft.change.contents.discard(version)
+    builder.restate(version, (), only=[KG.preview])
+    builder.change.contents.discard(version)
 
 
 def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:
@@ -76,18 +76,18 @@ def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:
     return of_columns if values else (*of_columns, KG.boundingBox)
 
 
-def withhold(draft: Draft, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
+def withhold(builder: ChangeBuilder, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
     """Take what the settings turn off from the frozen copies and the summaries of earlier versions too."""
-    for version in draft.view.subjects(PROV.specializationOf, dataset) if withheld else ():
-        draft.restate(version, (), only=(KG.preview, KG.bagOfWords, *withheld))
-        for schema in draft.extracted(version).nodes(KG.schema):
-            for column in draft.extracted(schema).nodes(KG.attribute):
+    for version in builder.view.subjects(PROV.specializationOf, dataset) if withheld else ():
+        builder.restate(version, (), only=(KG.preview, KG.bagOfWords, *withheld))
+        for schema in builder.extracted(version).nodes(KG.schema):
+            for column in builder.extracted(schema).nodes(KG.attribute):
                 if column.value.startswith(version.value):
-                    draft.restate(column, (), only=withheld)
+                    builder.restate(column, (), only=withheld)
 
 
-def _schemas(draft: Draft, version: NamedNode) -> set[NamedNode]:
-    facts = draft.extracted(version)
+def _schemas(builder: ChangeBuilder, version: NamedNode) -> set[NamedNode]:
+    facts = builder.extracted(version)
     return {*facts.nodes(KG.schema), *facts.nodes(KG.schemaVariant)}
 
 

@@ -27,11 +27,13 @@ def relink_processes(writer: Writer, caller: Caller, events: Iterable[Event]) ->
     view = writer.view(caller)
     if not any(view.has(None, link) for link in CODE):
         return
-    homes = view.catalogs()
+    resolver = view.catalogs()
     datasets = {event.subject for event in events if event.type in _EVENTS}
-    waiting = {each for dataset in datasets for each in _naming(view, dataset) if homes.of(each) == homes.of(dataset)}
+    waiting = {
+        each for dataset in datasets for each in _naming(view, dataset) if resolver.of(each) == resolver.of(dataset)
+    }
     for process in sorted(waiting, key=str):
-        home = frozenset([homes.of(process)])
+        home = frozenset([resolver.of(process)])
         # A crawl must not fail for a process that does not fit the data.
         with suppress(BadInput, Forbidden, InferenceFailed, Invalid):
             writer.commit(Caller(caller.name, reads=home, writes=home), partial(_derived_again, process))

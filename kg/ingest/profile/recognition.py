@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import msgspec
 
-from kg.model.domains import Domain, Evidence, Ruling
+from kg.model.domains import Domain, Evidence, PersonalOverride
 from kg.model.reading import ReadOptions, Table
 from kg.values.domains.choice import Candidate, Chooser
 from kg.values.domains.fitting import Fitter
@@ -16,13 +16,13 @@ class Recogniser:
         self._fitter = Fitter(domains)
         self._chooser = Chooser(domains)
 
-    def recognise(self, table: Table, options: ReadOptions, rulings: Iterable[Ruling] = ()) -> None:
+    def recognise(self, table: Table, options: ReadOptions, overrides: Iterable[PersonalOverride] = ()) -> None:
         """Attach the evidence to a table, then remove its samples and the values of its personal columns."""
         columns = table.columns
         dated = {at for at, column in enumerate(columns) if column.datatype in ("date", "dateTime")}
         fits = self._fitter.fit([column.sample if options.statistics else [] for column in columns], dated)
         winners = self._chooser.choose([Candidate(c.name, c.datatype, f) for c, f in zip(columns, fits, strict=True)])
-        ruled = {ruling.column: ruling.personal for ruling in rulings if ruling.table in (None, table.name)}
+        ruled = {override.column: override.personal for override in overrides if override.table in (None, table.name)}
         table.evidence = Evidence(self._fitter.keys, {}, options.personal_values) if columns else None
         for column, fit, winner in zip(columns, fits, winners, strict=True):
             column.sample = []

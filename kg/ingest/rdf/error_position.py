@@ -14,7 +14,7 @@ from xml.parsers import expat
 
 from kg.ingest.rdf import limits
 
-_PATIENCE = 5.0
+_TIMEOUT = 5.0
 _STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*+:)?')
 
 
@@ -49,7 +49,7 @@ def place_in_xml(content: str, fails: Callable[[str], bool]) -> str | None:
 
 def _first(total: int, fails: Callable[[int], bool]) -> int | None:
     """`None` if the search would hold up the refusal for long."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     found = bisect_left(range(total), True, key=lambda last: time.monotonic() > deadline or fails(last))
     return found if found < total and time.monotonic() <= deadline else None
 

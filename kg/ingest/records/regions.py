@@ -12,7 +12,7 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.records import NewObject, NewOperation, NewSchema
 from kg.ingest.describe import schemas
-from kg.ingest.describe.draft import Draft, Fact
+from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.records.values import expand, node_named, property_quads
 from kg.model.change import Change
@@ -36,16 +36,16 @@ def dataset_at(location: str) -> NamedNode:
 
 def describe_object(view: GraphView, record: NewObject) -> Region:
     """A new Object, unless the checksum is that of the current one."""
-    draft, dataset = Draft(view), dataset_at(record.location)
-    current, stored = _reported_version(draft, dataset), draft.extracted(dataset)
-    if current and record.checksum and record.checksum == draft.extracted(current).text(KG.checksum):
+    builder, dataset = ChangeBuilder(view), dataset_at(record.location)
+    current, stored = _reported_version(builder, dataset), builder.extracted(dataset)
+    if current and record.checksum and record.checksum == builder.extracted(current).text(KG.checksum):
         version = current
     else:
         version = iris.version(dataset, uuid4().hex[:12])
         if current:
-            schemas.freeze(draft, dataset, current, ())
-            schemas.describe_columns(draft, dataset, None)
-            draft.restate(dataset, (), only=[KG.column])
+            schemas.freeze(builder, dataset, current, ())
+            schemas.describe_columns(builder, dataset, None)
+            builder.restate(dataset, (), only=[KG.column])
         facts: list[Fact] = [
             (RDF.type, KG.Object),
             (PROV.specializationOf, dataset),
@@ -56,46 +56,46 @@ def describe_object(view: GraphView, record: NewObject) -> Region:
             (KG.rowCount, record.rows),
             (DCT.modified, moment(record.modified or datetime.now(UTC))),
         ]
-        draft.restate(version, facts)
-        draft.emit("dataset.updated" if current else "dataset.created", dataset)
+        builder.restate(version, facts)
+        builder.emit("dataset.updated" if current else "dataset.created", dataset)
     place: list[Fact] = [
         (RDF.type, KG.Dataset),
         (RDFS.label, record.name or stored.one(RDFS.label) or name_of(dataset.value)),
-        (KG.catalog, draft.catalog_of(dataset)),
+        (KG.catalog, builder.catalog_of(dataset)),
         (KG.current, version),
-        (KG.area, draft.named(KG.Area, "area", record.area)),
-        (KG.objectType, draft.named(KG.ObjectType, "object-type", record.object_type)),
-        *((KG.project, draft.named(KG.Project, "project", name)) for name in record.projects),
+        (KG.area, builder.named(KG.Area, "area", record.area)),
+        (KG.objectType, builder.named(KG.ObjectType, "object-type", record.object_type)),
+        *((KG.project, builder.named(KG.Project, "project", name)) for name in record.projects),
     ]
     given = {predicate for predicate, value in place if value is not None}
-    draft.restate(dataset, place, only={*given, PROV.invalidatedAtTime})
-    return version, _with_pushed(draft, property_quads(dataset, record.properties))
+    builder.restate(dataset, place, only={*given, PROV.invalidatedAtTime})
+    return version, _with_pushed(builder, property_quads(dataset, record.properties))
 
 
 def describe_schema(view: GraphView, dataset: NamedNode, record: NewSchema) -> Region:
-    draft = Draft(view)
-    version = _reported_version(draft, dataset)
+    builder = ChangeBuilder(view)
+    version = _reported_version(builder, dataset)
     if version is None:
         raise NotFound(f"no Object has been reported for {dataset}", "Send one to /api/metadata/object first.")
     columns = {iris.column(dataset, attribute.name): attribute for attribute in record.attributes}
     if len(columns) < len(record.attributes):
         raise BadInput("two attributes have the same name", "Give each its own.")
-    stored = schemas.signature(draft, dataset)
+    stored = schemas.signature(builder, dataset)
     if stored and stored != [(attribute.name, attribute.datatype) for attribute in record.attributes]:
         cause = f"the current Object of {dataset} has another schema, and an Object's schema never changes"
         raise Conflict(cause, "Send the new version to /api/metadata/object first.")
     for position, (column, attribute) in enumerate(columns.items(), 1):
         datatype = NamedNode(XSD.IRI + attribute.datatype)
         facts: list[Fact] = [(RDFS.label, attribute.name), (KG.position, position), (KG.datatype, datatype)]
-        draft.restate(column, [(RDF.type, KG.Attribute), *facts])
+        builder.restate(column, [(RDF.type, KG.Attribute), *facts])
     schema = iris.within(version, "schema", "all")
-    draft.restate(schema, [(RDF.type, KG.Schema), *((KG.attribute, column) for column in columns)])
-    draft.restate(version, [(KG.schema, schema)], only=[KG.schema])
-    draft.restate(dataset, [(KG.column, column) for column in columns], only=[KG.column])
+    builder.restate(schema, [(RDF.type, KG.Schema), *((KG.attribute, column) for column in columns)])
+    builder.restate(version, [(KG.schema, schema)], only=[KG.schema])
+    builder.restate(dataset, [(KG.column, column) for column in columns], only=[KG.column])
     if not stored:
-        draft.emit("schema.changed", dataset)
+        builder.emit("schema.changed", dataset)
     notes = (quad for column, attribute in columns.items() for quad in property_quads(column, attribute.properties))
-    return schema, _with_pushed(draft, notes)
+    return schema, _with_pushed(builder, notes)
 
 
 def describe_operation(
@@ -130,17 +130,17 @@ def _written(view: GraphView, run: NamedNode, node: NamedNode) -> tuple[NamedNod
     return KG.output if view.has(node, RDF.type, KG.Dataset) else KG.writesTo, node
 
 
-def _reported_version(draft: Draft, dataset: NamedNode) -> NamedNode | None:
-    facts = draft.extracted(dataset)
+def _reported_version(builder: ChangeBuilder, dataset: NamedNode) -> NamedNode | None:
+    facts = builder.extracted(dataset)
     if facts.one(KG.path):
         cause = f"{dataset} is crawled, so its versions and schemas come from its bytes"
         raise Conflict(cause, "Crawl it again, and send any further properties to /api/node.")
     return facts.node(KG.current)
 
 
-def _with_pushed(draft: Draft, quads: Iterable[Quad]) -> Change:
-    change = pushed_change(draft.view, list(quads), [])
-    change.add += draft.change.add
-    change.remove += draft.change.remove
-    change.events = list(dict.fromkeys([*draft.change.events, *change.events]))
+def _with_pushed(builder: ChangeBuilder, quads: Iterable[Quad]) -> Change:
+    change = pushed_change(builder.view, list(quads), [])
+    change.add += builder.change.add
+    change.remove += builder.change.remove
+    change.events = list(dict.fromkeys([*builder.change.events, *change.events]))
     return change

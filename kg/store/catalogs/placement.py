@@ -24,10 +24,10 @@ _LINKS = frozenset((*OUTPUTS, *INPUTS, *FOLLOWERS, _GENERATED_BY, KG.partOf))
 
 
 class Placement:
-    """`homes` shows the store as it will be. `left` has the Catalog that each known node would leave."""
+    """`resolver` shows the store as it will be. `left` has the Catalog that each known node would leave."""
 
     def __init__(self, database: QuadSource, caller: Caller, change: Change) -> None:
-        self.homes = CatalogResolver(database)
+        self.resolver = CatalogResolver(database)
         self.left: dict[NamedNode, str] = {}
         self.moved: set[NamedNode] = set()
         """The nodes whose statements change graphs, with the Agents and the like that those name."""
@@ -35,14 +35,14 @@ class Placement:
         self._caller = caller
         self._placed: dict[NamedNode, Anchor] = {}
         self._links: dict[tuple[NamedNode, NamedNode], list[NamedNode]] = defaultdict(list)
-        if self.homes.has_catalogs:
+        if self.resolver.has_catalogs:
             self._place(change)
 
     def amend(self, change: Change) -> None:
         """Make a Change's claims and events fit the Catalogs that it will end in."""
         if self._placed:
             change.add = [self._with_catalog(claim) for claim in change.add]
-        if self.homes.has_catalogs:
+        if self.resolver.has_catalogs:
             change.events = self._without_bare_names(change)
 
     def relocation(self, after: QuadSource) -> Edit:
@@ -52,7 +52,7 @@ class Placement:
             edit.insert.append(anchors.anchor_quad(node, anchor))
             if old := anchors.stored_anchor(self._database, node):
                 edit.delete.append(anchors.anchor_quad(node, old))
-            if self.left.get(node) != self.homes.of(node):
+            if self.left.get(node) != self.resolver.of(node):
                 self.moved.add(node)
                 self._move(node, after, edit, handled)
         return edit
@@ -103,7 +103,7 @@ class Placement:
         writes = self._caller.writes
         if self._caller.admin or not writes:
             return None
-        beside = (home for node in nodes if (home := self.homes.of(node)) in writes and home != DEFAULT_CATALOG)
+        beside = (home for node in nodes if (home := self.resolver.of(node)) in writes and home != DEFAULT_CATALOG)
         return iris.named("catalog", next(beside, DEFAULT_CATALOG if DEFAULT_CATALOG in writes else min(writes)))
 
     def _is_unclaimed(self, node: NamedNode) -> bool:
@@ -111,7 +111,7 @@ class Placement:
         if self._is_known(node):
             return False
         uses = (cast(NamedNode, quad.graph_name) for quad in self._database.match(None, None, node))
-        return all((catalogs_of(graph) or {self.homes.of(graph)}) <= self._caller.writes for graph in uses)
+        return all((catalogs_of(graph) or {self.resolver.of(graph)}) <= self._caller.writes for graph in uses)
 
     def _is_known(self, node: NamedNode) -> bool:
         found = (
@@ -122,21 +122,21 @@ class Placement:
 
     def _pin(self, node: NamedNode) -> None:
         """An implied anchor would drift as the links that imply it change."""
-        anchor = None if node in self._placed else self.homes.anchor(node)
+        anchor = None if node in self._placed else self.resolver.anchor(node)
         if anchor and anchors.stored_anchor(self._database, node) is None:
-            self.left[node], self._placed[node] = self.homes.of(node), anchor
+            self.left[node], self._placed[node] = self.resolver.of(node), anchor
 
     def _place_meanwhile(self, node: NamedNode, own: NamedNode | None) -> None:
         """With no output: beside its type, or else its first input, or else with its writer."""
-        kinds = [kind for kind in self._ends(node, KG.operationType) if self.homes.anchor(kind)]
+        kinds = [kind for kind in self._ends(node, KG.operationType) if self.resolver.anchor(kind)]
         for place in (*kinds, *self._ends(node, *INPUTS), *([own] if own else ())):
-            if self._caller.may_write(self.homes.of(place)):
+            if self._caller.may_write(self.resolver.of(place)):
                 self._offer(node, place, firm=False)
                 return
 
     def _lead(self, node: NamedNode) -> None:
         """An Operation's type and Steps follow it, and so does a new process that the type is part of."""
-        if (anchor := self.homes.anchor(node)) is None:
+        if (anchor := self.resolver.anchor(node)) is None:
             return
         for follower in dict.fromkeys((*self._ends(node, *FOLLOWERS), *linked(self._database, node, *FOLLOWERS))):
             if whole_of(follower) == follower:
@@ -149,22 +149,22 @@ class Placement:
 
     def _offer(self, node: NamedNode, place: NamedNode, firm: bool) -> bool:
         """A location is not for a restricted writer to anchor, or they could claim a file before it is crawled."""
-        if self.homes.is_fixed(node) or (is_location(node) and not self._caller.admin):
+        if self.resolver.is_fixed(node) or (is_location(node) and not self._caller.admin):
             return False
-        if (held := self.homes.anchor(node)) and (held.firm or not firm):
+        if (held := self.resolver.anchor(node)) and (held.firm or not firm):
             return False
         if node not in self._placed and self._is_known(node):
-            self.left[node] = self.homes.of(node)
-        beyond = self.homes.anchor(whole_of(place))
+            self.left[node] = self.resolver.of(node)
+        beyond = self.resolver.anchor(whole_of(place))
         self._placed[node] = Anchor(beyond.place if beyond else whole_of(place).value, firm)
-        self.homes.assume(node, self._placed[node])
+        self.resolver.assume(node, self._placed[node])
         return True
 
     def _with_catalog(self, claim: Claim) -> Claim:
         subject, predicate, _ = claim.statement
         if predicate != KG.catalog or subject not in self._placed:
             return claim
-        return Claim(claim.origin, (subject, predicate, iris.named("catalog", self.homes.of(subject))))
+        return Claim(claim.origin, (subject, predicate, iris.named("catalog", self.resolver.of(subject))))
 
     def _without_bare_names(self, change: Change) -> list[Event]:
         """An event about a Project's name would be logged in `default`, whoever uses it."""
@@ -179,13 +179,13 @@ class Placement:
                 continue
             handled.add(quad)
             if claim := claim_in(quad):
-                if (home := self.homes.graph_for(*claim)) != quad.graph_name:
+                if (home := self.resolver.graph_for(*claim)) != quad.graph_name:
                     edit.move(quad, home)
                     self.moved.add(cast(NamedNode, quad.subject))
                     if isinstance(quad.object, NamedNode) and is_shared(quad.object):
                         self.moved.add(quad.object)
             elif quad.predicate == KG.subject:
-                edit.extend(event_move(self._database, self.homes, quad))
+                edit.extend(event_move(self._database, self.resolver, quad))
 
     def _quads_around(self, node: NamedNode) -> Iterator[Quad]:
         parts, seen = [node], {node}

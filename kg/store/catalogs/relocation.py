@@ -42,9 +42,9 @@ def co_parent_moves(database: QuadSource, moved: Iterable[NamedNode], delta: Del
     return _moves(co_parents_among(database, datasets), CatalogResolver(database))
 
 
-def event_move(database: QuadSource, homes: CatalogResolver, about: Quad) -> Edit:
+def event_move(database: QuadSource, resolver: CatalogResolver, about: Quad) -> Edit:
     """Move an event, given by its `kg:subject` quad, to the log of its subject's Catalog."""
-    log, catalog = cast(NamedNode, about.graph_name), homes.of_event(cast(NamedNode, about.object))
+    log, catalog = cast(NamedNode, about.graph_name), resolver.of_event(cast(NamedNode, about.object))
     if (home := graph(EVENTS, catalog)) == log or not is_event_log(log):
         return Edit()
     edit = Edit(delete=list(database.match(about.subject, None, None, log)))
@@ -64,29 +64,29 @@ def _resolvers(database: QuadSource) -> Iterator[CatalogResolver]:
         yield from repeat(CatalogResolver(database), BATCH)
 
 
-def _moves(quads: Iterable[Quad], homes: CatalogResolver) -> Edit:
+def _moves(quads: Iterable[Quad], resolver: CatalogResolver) -> Edit:
     edit = Edit()
     for quad in quads:
-        if (claim := claim_in(quad)) and (home := homes.graph_for(*claim)) != quad.graph_name:
+        if (claim := claim_in(quad)) and (home := resolver.graph_for(*claim)) != quad.graph_name:
             edit.move(quad, home)
     return edit
 
 
 def _misplaced_entities(database: QuadSource) -> Iterator[Edit]:
-    homes, misplaced = _resolvers(database), defaultdict(set)
+    resolver, misplaced = _resolvers(database), defaultdict(set)
     for name in filter(origin_of, database.graph_names()):
         for quad in database.match(None, None, None, name):
-            if (claim := claim_in(quad)) and next(homes).graph_for(*claim) != name:
+            if (claim := claim_in(quad)) and next(resolver).graph_for(*claim) != name:
                 misplaced[iris.whole_of(claim.statement[0])].add(claim.statement[0])
     for subjects in misplaced.values():
-        yield _moves((quad for subject in subjects for quad in database.match(subject)), next(homes))
+        yield _moves((quad for subject in subjects for quad in database.match(subject)), next(resolver))
 
 
 def _misplaced_events(database: QuadSource) -> Iterator[Edit]:
-    homes = _resolvers(database)
+    resolver = _resolvers(database)
     for log in filter(is_event_log, database.graph_names()):
         for about in database.match(None, KG.subject, None, log):
-            yield event_move(database, next(homes), about)
+            yield event_move(database, next(resolver), about)
 
 
 def _commits_without_events(database: QuadSource) -> Iterator[Edit]:

@@ -32,11 +32,11 @@ _REJECTED_LINK = re.compile(r"<[^>]*> <([^>]*)>")
 
 def readable(database: QuadSource, catalogs: frozenset[str]) -> list[NamedNode]:
     """The graphs that the readers of these Catalogs may read."""
-    homes = CatalogResolver(database)
+    resolver = CatalogResolver(database)
     keys = catalogs | {key for key, audience in audiences(database).items() if audience & catalogs}
 
     def is_readable(name: NamedNode) -> bool:
-        needed = {homes.of(name)} if is_users(name) else catalogs_of(name)
+        needed = {resolver.of(name)} if is_users(name) else catalogs_of(name)
         return needed is not None and needed <= keys
 
     return [ONTOLOGY, *filter(is_readable, database.graph_names())]

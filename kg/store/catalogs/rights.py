@@ -37,35 +37,35 @@ _REMEDY = "Ask an administrator for write rights."
 def authorize(database: QuadSource, caller: Caller, change: Change, placement: Placement) -> None:
     if caller.admin:
         return
-    homes = placement.homes
+    resolver = placement.resolver
     if change.define or change.undefine:
         raise Forbidden("only administrators of the store define Catalogs", "Ask one of them.")
     for node, catalog in placement.left.items():
-        if catalog != homes.of(node) and not {catalog, homes.of(node)} <= caller.writes:
+        if catalog != resolver.of(node) and not {catalog, resolver.of(node)} <= caller.writes:
             raise _refusal(caller, node)
     if change.authorized_subjects is not None:
-        if not {homes.of(node) for node in change.authorized_subjects} <= caller.writes:
+        if not {resolver.of(node) for node in change.authorized_subjects} <= caller.writes:
             raise Forbidden(f"{caller.name} may not write to the Catalog of this job, run or output", _REMEDY)
         return
     quads = (*change.add_quads, *change.remove_quads)
     for name in {cast(NamedNode, quad.graph_name) for quad in quads}:
-        if homes.of(name) not in caller.writes:
+        if resolver.of(name) not in caller.writes:
             raise _refusal(caller, name)
     claims = [claim for claim in change.add if not _is_plain_name(claim.statement)] + change.remove
     for claim in (*claims, *(Claim(Origin.PUSHED, statement_in(quad)) for quad in quads)):
         _refuse_store_wide(database, claim)
-        _check(homes, caller, claim)
+        _check(resolver, caller, claim)
 
 
-def _check(homes: CatalogResolver, caller: Caller, claim: Claim) -> None:
+def _check(resolver: CatalogResolver, caller: Caller, claim: Claim) -> None:
     subject, predicate, value = claim.statement
-    ends = catalogs_of(homes.graph_for(*claim)) or frozenset()
+    ends = catalogs_of(resolver.graph_for(*claim)) or frozenset()
     if names_shared(claim.statement):
-        allowed = ends <= caller.writes or (not homes.is_named(subject) and homes.of(subject) in caller.writes)
-    elif homes.of(subject) not in caller.writes:
+        allowed = ends <= caller.writes or (not resolver.is_named(subject) and resolver.of(subject) in caller.writes)
+    elif resolver.of(subject) not in caller.writes:
         raise _refusal(caller, whole_of(subject))
     elif predicate == _SAME_AS and isinstance(value, NamedNode):
-        allowed = homes.of(value) in caller.writes  # the two then share their annotations
+        allowed = resolver.of(value) in caller.writes  # the two then share their annotations
     elif predicate in _CITATIONS:
         allowed = True
     else:

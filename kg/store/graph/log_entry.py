@@ -78,9 +78,9 @@ class LogEntry:
             self._log.forgotten = self._forgotten
 
     def _emit(self, events: list[Event]) -> None:
-        homes, number, quads = self._tx.view.catalogs(), self._log.last_commit + 1, []
+        resolver, number, quads = self._tx.view.catalogs(), self._log.last_commit + 1, []
         for event in events:
-            catalog = _ADMINISTRATORS if event.detail else homes.of_event(event.subject)
+            catalog = _ADMINISTRATORS if event.detail else resolver.of_event(event.subject)
             log = SYSTEM if event.detail else graph(EVENTS, catalog)
             # Each Catalog has its own node for the commit, so that whoever may read an event may read its time.
             commit = iris.named("commit", catalog, number)

@@ -96,7 +96,7 @@ class Transaction:
     def apply_placed(self, change: Change, placement: Placement) -> None:
         """Apply a Change that may bring new nodes into a Catalog, or move known ones to another."""
         placement.amend(change)
-        self.apply(change, placement.homes.graph_for)
+        self.apply(change, placement.resolver.graph_for)
         self.write(placement.relocation(self._cache))
         self.moved |= placement.moved
 

@@ -55,7 +55,7 @@ class CrawlState:
         """Note the Datasets that a commit will touch, and keep part readings. Returns those pending already."""
         database, reports = (
             self._database,
-            [(each.location, each.stamp, msgspec.msgpack.encode(each)) for each in parts],
+            [(each.location, each.fingerprint, msgspec.msgpack.encode(each)) for each in parts],
         )
         with database.transaction():
             pending = {

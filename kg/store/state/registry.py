@@ -1,4 +1,4 @@
-"""A table of named records: the triggers, or the subscribers."""
+"""Stores named records: the subscribers, and the triggers with the matches for which they have fired."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -52,3 +52,19 @@ class Registry(Generic[Record]):
     def _number(self, name: str) -> int | None:
         rows = self._database.select(f"SELECT number FROM {self._noun}s WHERE name = ?", name)
         return rows[0][0] if rows else None
+
+
+class TriggerRegistry(Registry[Record]):
+    def matches(self, number: int) -> set[bytes]:
+        return {key for (key,) in self._database.select("SELECT key FROM matches WHERE trigger = ?", number)}
+
+    def add_matches(self, number: int, keys: list[bytes], change: Callable[[Record], None]) -> None:
+        """Remember matches and change their trigger's record, both or neither."""
+        with self._database.transaction():
+            self._database.execute_many("INSERT OR IGNORE INTO matches VALUES (?, ?)", [(number, key) for key in keys])
+            self.update(number, change)
+
+    def remove(self, number: int) -> None:
+        with self._database.transaction():
+            super().remove(number)
+            self._database.execute("DELETE FROM matches WHERE trigger = ?", number)

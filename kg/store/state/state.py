@@ -9,6 +9,7 @@ from kg.model.settings import Settings
 from kg.store.state.contents import ContentStore
 from kg.store.state.crawl_state import CrawlState
 from kg.store.state.database import Database
+from kg.store.state.registry import Record, Registry, TriggerRegistry
 from kg.store.state.tokens import TokenStore
 from kg.store.state.usage import Usage
 
@@ -53,6 +54,12 @@ class State:
         self.crawls = CrawlState(database)
         self.contents = ContentStore(database)
         self.usage = Usage(database, settings)
+
+    def triggers(self, kind: type[Record]) -> TriggerRegistry[Record]:
+        return TriggerRegistry(self.database, "trigger", kind)
+
+    def subscribers(self, kind: type[Record]) -> Registry[Record]:
+        return Registry(self.database, "subscriber", kind)
 
     def close(self) -> None:
         self.usage.flush()

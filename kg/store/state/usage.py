@@ -3,8 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
 
 from pyoxigraph import NamedNode
 
@@ -21,6 +20,13 @@ DAY = 86_400
 _ENTITIES = (KG.Dataset, DCAT.Dataset, KG.Operation, KG.OperationType, KG.Source)
 _DELAY = 2.0
 _LONGEST_TEXT = 500
+_TOTALS = """
+SELECT what, sum(action = 'view') AS views, sum(action != 'view') AS changes, count(DISTINCT user), max(time) AS last
+FROM usage WHERE time >= ? AND action IN ('view', 'create', 'change')
+GROUP BY what ORDER BY views DESC, changes DESC, last DESC, what"""
+_HISTORY = """
+SELECT time, rowid, action, what FROM usage WHERE user = ? AND time >= ? AND (time, rowid) < (?, ?)
+ORDER BY time DESC, rowid DESC LIMIT 1000"""
 
 
 class Usage:
@@ -50,10 +56,18 @@ class Usage:
                 actions[subject.value] = "create" if kind == "dataset.created" or subject in born else "change"
         self._hold(caller, [(action, iri) for iri, action in actions.items()])
 
-    def select(self, query: str, *values: object) -> list[Any]:
-        """Ask the table `usage`, with all that was recorded and nothing that has expired."""
+    def totals(self, days: float | None) -> list[tuple[str, int, int, int, float]]:
+        """List each entity's IRI, views, changes, users and last use, with the most viewed first."""
         self._write()
-        return self._database.select(query, *values)
+        return self._database.select(_TOTALS, _since(days))
+
+    def history(self, user: str, days: float | None) -> Iterator[tuple[float, Action, str]]:
+        """Yield the time, action and subject of all that a user did, with the latest first."""
+        self._write()
+        before = (float("inf"), 0)
+        while rows := self._database.select(_HISTORY, user, _since(days), *before):
+            before = rows[-1][:2]
+            yield from ((when, action, what) for when, _, action, what in rows)
 
     def flush(self) -> None:
         """Write what waits. Trouble with the log is no reason to fail anything else."""
@@ -92,3 +106,7 @@ class Usage:
             return time.time() - self._settings().usage.retention_days * DAY
         except BadInput:
             return 0
+
+
+def _since(days: float | None) -> float:
+    return time.time() - days * DAY if days else 0

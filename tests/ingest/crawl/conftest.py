@@ -3,7 +3,7 @@ import tomllib
 import msgspec
 import pytest
 
-from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlState
+from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
 from kg.ingest.crawl import crawler
 from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import examine
@@ -27,11 +27,11 @@ class Ledger:
     def crawl_state(self, root):
         base = min((known for known in self.roots if holds(known, root)), key=len, default=root)
         stamps = {
-            location: getattr(dataset, "file", dataset).stamp
+            location: getattr(dataset, "file", dataset).fingerprint
             for location, dataset in self.datasets.items()
             if holds(root, location) or holds(location, root)
         }
-        return CrawlState(base, self.settings, stamps, {at: part.stamp for at, part in self.parts.items()})
+        return KnownFiles(base, self.settings, stamps, {at: part.fingerprint for at, part in self.parts.items()})
 
     def post_batch(self, batch):
         batch = msgspec.msgpack.decode(msgspec.msgpack.encode(batch), type=CrawlBatch)

@@ -127,7 +127,7 @@ def test_a_file_that_grows_while_read_never_mixes_two_states(lake, write, ledger
     monkeypatch.setattr(task, "_SNAPSHOT_BYTES", snapshot_bytes)
     crawl(lake, ledger)
     report = ledger["log.csv"].file
-    assert report.stamp == ""
+    assert report.fingerprint == ""
     if (snapshot_bytes, changes) == (0, 9):
         assert (report.checksum, report.reading.tables) == (None, [])
     else:

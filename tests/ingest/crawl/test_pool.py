@@ -50,15 +50,15 @@ class Depot(LocalFileSystem):
 SCRIPT = """
 import sys
 from kg.ingest.crawl.crawler import crawl
-from kg.api.crawling import BatchOutcome, CrawlState
+from kg.api.crawling import BatchOutcome, KnownFiles
 from kg.model.settings import Settings
 
 class Stamps(dict):
     def crawl_state(self, root):
-        return CrawlState(root, Settings(), self, {})
+        return KnownFiles(root, Settings(), self, {})
 
     def post_batch(self, batch):
-        self.update({dataset.file.location: dataset.file.stamp for dataset in batch.files})
+        self.update({dataset.file.location: dataset.file.fingerprint for dataset in batch.files})
         return BatchOutcome()
 
 stamps = Stamps()
@@ -109,7 +109,7 @@ def test_a_file_that_ends_its_worker_is_recorded_and_the_crawl_goes_on(site, lak
     summary = crawl(lake, ledger, jobs=1)
     assert [(fault.path, cause in fault.cause) for fault in summary.unreadable] == [("a.moody", True)]
     report = ledger["a.moody"].file
-    assert (summary.created, report.stamp, report.size, len(report.checksum)) == (9, "", len(mood), 71)
+    assert (summary.created, report.fingerprint, report.size, len(report.checksum)) == (9, "", len(mood), 71)
     assert not workers_of(psutil.Process())
 
 

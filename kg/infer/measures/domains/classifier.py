@@ -61,14 +61,14 @@ class DomainClassifier:
     def __init__(self, view: GraphView, chooser: Chooser | None = None) -> None:
         self.view = view
         self.chooser = chooser or domains_in(view)
-        self._homes = view.catalogs()
+        self._resolver = view.catalogs()
         self._switches = Switches(view)
         self._any_rejected = view.has(None, KG.rejected)
         self._tested = [domain for domain in self.chooser.domains.values() if domain.test != ValueTest()]
         self._known: dict[ColumnName, dict[str, Role]] = {}
 
     def classify(self, dataset: NamedNode) -> TableResult:
-        evidence, catalog = evidence_of(self.view, dataset), self._homes.of(dataset)
+        evidence, catalog = evidence_of(self.view, dataset), self._resolver.of(dataset)
         untried = [domain for domain in self._tested if domain.key not in evidence.tests] if evidence else []
         nodes = dict.fromkeys(self.view.nodes(dataset, KG.column))
         columns = [self._column(node, catalog, evidence, untried) for node in nodes]

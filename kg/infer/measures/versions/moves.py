@@ -138,9 +138,9 @@ def _annotations(view: GraphView, source: _Place, target: _Place) -> Iterator[St
     pending = list(moved)
     for node in pending:
         said = view.claimed(Origin.PUSHED, moved[node])
-        settled = {predicate for _, predicate, _ in said if predicate in single_valued()}
+        stated = {predicate for _, predicate, _ in said if predicate in single_valued()}
         for _, predicate, value in view.claimed(Origin.PUSHED, node):
-            if predicate in _OF_THE_PLACE or predicate in settled or (predicate, value) == (RDF.type, KG.Dataset):
+            if predicate in _OF_THE_PLACE or predicate in stated or (predicate, value) == (RDF.type, KG.Dataset):
                 continue
             if predicate == KG.facet and isinstance(value, NamedNode) and iris.owner_of(value) == old:
                 moved[value] = NamedNode(new.value + value.value.removeprefix(old.value))

@@ -1,4 +1,4 @@
-"""A Change of extracted facts in the making."""
+"""Builds a Change that makes the extracted facts of some nodes equal to what was just read."""
 
 from collections.abc import Collection, Iterable
 
@@ -17,7 +17,7 @@ Fact = tuple[NamedNode, Term | str | int | None]
 _EXTRACTED = Origin.EXTRACTED
 
 
-class Draft:
+class ChangeBuilder:
     """Reads see the store as it was before the Change, so each node is restated at most once."""
 
     def __init__(self, view: GraphView) -> None:
@@ -25,7 +25,7 @@ class Draft:
         self.change = Change()
         self.read_again: list[NamedNode] = []
         """The Objects whose bytes were read once more."""
-        self._homes = view.catalogs()
+        self._resolver = view.catalogs()
         self._named: set[NamedNode] = set()
 
     @property
@@ -59,7 +59,7 @@ class Draft:
         return node
 
     def catalog_of(self, node: NamedNode) -> NamedNode | None:
-        catalog = self._homes.of(node)
+        catalog = self._resolver.of(node)
         if catalog == DEFAULT_CATALOG:  # the one Catalog that nobody has to create
             return self.named(KG.Catalog, "catalog", catalog)
         return iris.named("catalog", catalog)
