@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import re
 import signal
 import sys
 from contextlib import nullcontext
@@ -21,7 +22,7 @@ def read_here(url, tasks, limits, jobs, domains=()):
 
 
 def die_after(function):
-    path, _, name = function.rpartition(".")
+    path, name = re.fullmatch(r"(.*)[.:](\w+)", function).groups()
     holder = pkgutil.resolve_name(path)
     original = getattr(holder, name)
 
@@ -34,6 +35,8 @@ def die_after(function):
 
 def main(store, lake, work, function):
     crawler.WorkerPool = read_here
+    if work == "open":
+        die_after(function)
     with kg.connect(store) as client:
         client.tag("orders.csv", keywords=["acknowledged"])
         die_after(function)

@@ -3,6 +3,7 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import httpx
 import pytest
@@ -99,3 +100,47 @@ def test_the_server_logs_each_request_without_secrets_and_counts_it(client, comm
     assert len(lines) == 3 and "operator GET /sparql 200" in lines[0]
     assert token not in str(lines) and "private" not in str(lines)
     assert ({"route": "GET /sparql", "status": "200"}, 1) in [(s.labels, s.value) for s in families["kg_requests"]]
+
+
+@pytest.mark.parametrize(
+    ("damage", "named"),
+    [
+        (lambda backup: (backup / "sidecar.sqlite").unlink(), "sidecar.sqlite is missing"),
+        (lambda backup: max(backup.glob("graph/*.sst")).write_bytes(b"x"), "differs from its manifest"),
+        (lambda backup: (backup / "MANIFEST.json").unlink(), "lost its MANIFEST.json"),
+    ],
+)
+def test_a_damaged_backup_is_refused(client, root, tmp_path, damage, named):
+    client.backup(tmp_path / "backup")
+    damage(tmp_path / "backup")
+    with pytest.raises(kg.BadInput, match=named):
+        restore(tmp_path / "backup", StoreFolder(tmp_path / "restored"))
+    assert not (tmp_path / "restored").exists()
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")], ids=["missing", "empty"])
+def test_lost_state_is_an_error_whose_remedy_saves_the_graph(folder, write, command, tmp_path, lose):
+    with kg.connect(folder.path) as client:
+        client.crawl(root := write(FILES))
+        client.create_token("reader", read="default")
+        before = quads(client)
+    lose(folder.sidecar)
+    for words in (["search", "orders"], ["serve", "--port", "0"]):
+        refused = command(*words)
+        assert refused.returncode and "--graph-only" in refused.stderr and not refused.stdout
+    assert command("restore", folder.path, "--graph-only", "--store", "saved").returncode == 0
+    with kg.connect(tmp_path / "saved") as saved:
+        assert quads(saved) == before
+        assert saved.crawl(root).unchanged == 2 and saved.joins("orders.csv") and not saved.check().results
+
+
+@pytest.mark.parametrize("damage", [shutil.rmtree, lambda top: [p.write_bytes(b"x" * 999) for p in top.rglob("*.*")]])
+def test_missing_or_damaged_indexes_are_made_again(folder, write, damage):
+    with kg.connect(folder.path) as client:
+        client.crawl(write(FILES))
+        before = quads(client)
+    damage(folder.index)
+    damage(folder.search)
+    with kg.connect(folder.path) as client:
+        assert client.search("orders").total == 1 and client.joins("orders.csv") and client.similar("orders.csv")
+        assert not client.check().results and quads(client) == before

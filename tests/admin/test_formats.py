@@ -1,6 +1,10 @@
 """A store of each released format opens whole. `scripts/freeze_store.py` made the archives, which never change."""
 
 import io
+import shutil
+import signal
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -8,25 +12,81 @@ import pytest
 from pyoxigraph import RdfFormat, parse
 
 import kg
+from kg.admin.restore import restore
 from kg.endpoint.server import ServerOptions, serving
 from kg.model.graphs import ONTOLOGY, SYSTEM
 from kg.store.folder import FORMAT, StoreFolder
 
 
 def facts(content):
-    """The ontology and the store's own counters belong to the release that has it open."""
-    return {quad for quad in parse(content, RdfFormat.N_QUADS) if quad.graph_name not in (ONTOLOGY, SYSTEM)}
+    """The ontology and the counters belong to the release that has it open. Format 1 called measured facts inferred."""
+    quads = (quad for quad in parse(content, RdfFormat.N_QUADS) if quad.graph_name not in (ONTOLOGY, SYSTEM))
+    return {str(quad).replace(":measured>", ":inferred>").replace(' "measured ', ' "inferred ') for quad in quads}
+
+
+def unpack(name, target):
+    with tarfile.open(Path(__file__).with_name("formats") / f"{name}.tar.xz") as archive:
+        archive.extractall(target, filter="data")
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_store_of_this_format_opens_whole(number, tmp_path):
-    with tarfile.open(Path(__file__).with_name("formats") / f"{number}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(number, tmp_path)
+    assert_whole(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "kg.admin.migrations:write_atomically",
+        "kg.backend.oxigraph:OxigraphStore.apply",
+        "kg.admin.format_1:migrate_graph",
+        "kg.backend.oxigraph:OxigraphStore.sync",
+        "kg.admin.format_1:migrate",
+        "kg.store.graph.log_entry:LogEntry.finish",
+    ],
+)
+def test_a_kill_during_the_migration_loses_nothing(function, tmp_path):
+    unpack(1, tmp_path)
+    words = [sys.executable, Path(__file__).with_name("dying.py"), tmp_path / "store", "", "open", function]
+    assert subprocess.run(words, timeout=120).returncode == -signal.SIGKILL
+    assert_whole(tmp_path)
+
+
+def test_a_backup_of_format_1_restores_whole(tmp_path):
+    unpack(1, tmp_path)
+    backup = (tmp_path / "store").rename(tmp_path / "backup")
+    shutil.rmtree(backup / "search")
+    restore(backup, StoreFolder(tmp_path / "store"))
+    assert StoreFolder(backup).require() == 1
+    assert_whole(tmp_path)
+
+
+def test_an_export_of_format_1_restores_with_all_its_facts(tmp_path):
+    unpack(1, tmp_path)
+    restore(tmp_path / "graph.nq", StoreFolder(tmp_path / "new"))
+    with kg.connect(tmp_path / "new") as client:
+        assert client.check().faults == 0
+        client.export(export := io.BytesIO())
+        assert facts(export.getvalue()) >= facts((tmp_path / "graph.nq").read_bytes())
+
+
+def test_a_store_that_format_1_had_wedged_works_again(tmp_path):
+    """Its last push, `notes`, was stored with a count that made a step of inference raise at every opening."""
+    unpack("1-wedged", tmp_path)
+    with kg.connect(tmp_path / "store") as client:
+        client.backup(tmp_path / "backup")
+        assert [hit.path for hit in client.search("walnut").results] == ["orders.csv"]
+        assert client.push("", name="notes", retract=True).removed == 2
+        assert client.joins("orders.csv") and not client.check().results
+
+
+def assert_whole(tmp_path):
     stored = facts((tmp_path / "graph.nq").read_bytes())
     with kg.connect(tmp_path / "store") as client:
+        assert client.check().faults == 0
         client.export(export := io.BytesIO())
         assert len(stored) > 4000 and facts(export.getvalue()) >= stored
-        assert client.check().faults == 0
         assert client.search("ordered keyword:people").results[0].path == "landing/shop/customers.csv"
         assert client.similar("landing/shop/products_v1.csv").results[0].path == "landing/shop/products_v2.csv"
         assert any(join.other_column == "customer_id" for join in client.joins("orders.csv.gz"))
