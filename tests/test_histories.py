@@ -1,4 +1,4 @@
-"""After any history of crawls, pushes, retractions and rejections, a store equals its rebuild and its restored export."""
+"""After any crawls, pushes, retractions and rejections, a store equals its rebuild and its restored export."""
 
 import io
 import os
