@@ -34,8 +34,8 @@ NAMES = [
 ]
 DOMAIN = HEAD + ':Berth a kg:Domain ; rdfs:label "Berth" ; kg:pattern "BRT-[0-9]{4}" ; kg:personal true .'
 RULE = 'CONSTRUCT { ?dataset dcat:keyword "joined" } WHERE { ?dataset kg:column [ kg:joinsWith [] ] }'
-CONCLUSIONS = "kg:domain kg:similarTo kg:joinsWith kg:duplicateOf dcat:previousVersion"
-SIMILARITY = re.compile(r"similar|link=schema", re.IGNORECASE)
+CONCLUSIONS = "kg:domain kg:joinsWith dcat:previousVersion"
+SIMILARITY = re.compile(r"similar|link=schema|duplicateOf|checksumMatch", re.IGNORECASE)
 
 
 class History:
@@ -108,7 +108,7 @@ class History:
             fact = self.rejected.pop()
             return lambda client: client.unreject(*fact)
         rows = client.query(f"SELECT * {{ VALUES ?p {{ {CONCLUSIONS} }} ?s ?p ?o }} ORDER BY ?s ?p ?o")
-        facts = [tuple(str(row[name]) for name in "spo") for row in rows if "similarTo" not in row["p"]]
+        facts = [tuple(str(row[name]) for name in "spo") for row in rows]
         self.rejected.append(fact := self.dice.choice(facts))
         return lambda client: client.reject(*fact)
 
@@ -130,8 +130,10 @@ def quads(client, *graphs):
 
 
 def facts(client):
-    """All that is said of the lake, apart from times and links of similarity."""
+    """All that is said of the lake, apart from times and links of similarity. Copies may chain in any order."""
+    copies = client.query("SELECT * { ?one kg:path [] ; (kg:duplicateOf|^kg:duplicateOf)+ ?other }")
     said = quads(client, ":pushed", ":extracted", ":measured", ":inferred")
+    said |= {f"{row['one']} has the bytes of {row['other']}" for row in copies}
     return {re.sub(r'"\d{4}-\d\d-\d\dT[^"]*"', "TIME", quad) for quad in said if not SIMILARITY.search(quad)}
 
 

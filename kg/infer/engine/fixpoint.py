@@ -113,11 +113,14 @@ class Fixpoint:
     def _using(self, changed: Mapping[Any, list[Statement]]) -> Iterator[tuple[Statement, str]]:
         self._watch([predicate for predicate, facts in changed.items() if facts])
         for clause in self._clauses:
+            done: dict[Atom, set[Statement]] = {}
             for at, condition in enumerate(clause.body):
                 if isinstance(condition, Atom | Walk):
                     predicates = self._matcher.predicates_for(clause, condition, changed.keys())
                     if seeds := [fact for predicate in predicates for fact in changed.get(predicate, ())]:
-                        yield from self._conclusions(clause, clause.heads, self._matcher.using(clause, at, seeds))
+                        yield from self._conclusions(clause, clause.heads, self._matcher.using(clause, at, seeds, done))
+                        if isinstance(condition, Atom) and not isinstance(condition.predicate, str):
+                            done[condition] = set(seeds)
 
     def _concluding(self, goals: list[Pattern]) -> Iterator[tuple[Statement, str]]:
         groups = _grouped(goals)

@@ -4,7 +4,7 @@ The order is fixed here, by what is already bound, because Oxigraph's planner sc
 """
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar, cast
 
@@ -17,6 +17,9 @@ from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import PREFIXES, RDF
 
 Seed = TypeVar("Seed", Statement, Pattern)
+Done = Mapping[Atom, Collection[Statement]]
+"""For conditions of one Clause, the facts whose solutions have been found already."""
+_FEW = 4
 
 
 class OutOfTime(Exception):
@@ -35,13 +38,13 @@ class Matcher:
             clause.plans[key] = _plan(clause, set(binding), matched)
         return self._extend(clause.plans[key], 0, binding)
 
-    def using(self, clause: Clause, at: int, changed: list[Statement]) -> Iterator[Binding]:
-        """Yield the solutions in which a changed fact meets the condition at this place."""
+    def using(self, clause: Clause, at: int, changed: list[Statement], done: Done) -> Iterator[Binding]:
+        """Yield the solutions in which a changed fact meets the condition at this place, but perhaps none of `done`."""
         condition = clause.body[at]
         if isinstance(condition, Walk):
             starts = self._walks_through(condition, changed)
         else:
-            starts = unified(cast(Atom, condition), self._promising(clause, cast(Atom, condition), changed))
+            starts = unified(cast(Atom, condition), self._promising(clause, cast(Atom, condition), changed, done))
         for binding in starts:
             yield from self.solutions(clause, binding, at)
 
@@ -57,35 +60,40 @@ class Matcher:
         found: set[Term | None] = set(among)
         for other, pattern in others:
             if name in other and pattern[1] is not None:
-                found &= self._met(other, name, found)
+                found &= self._met(other, name, found, ())
         return found
 
     def concluding(self, clause: Clause, head: Atom, goals: list[Pattern]) -> Iterator[Binding]:
         """Yield solutions that conclude a goal: one where the goal is a whole statement, and else all."""
-        for goal in self._promising(clause, head, goals):
+        for goal in self._promising(clause, head, goals, {}):
             for binding in unified(head, [goal]):
                 for solution in self.solutions(clause, binding):
                     yield solution
                     if None not in goal:
                         break
 
-    def _promising(self, clause: Clause, atom: Atom, seeds: list[Seed]) -> list[Seed]:
-        """Drops in bulk the seeds that a rarely met condition rules out, which is most of what a crawl writes."""
+    def _promising(self, clause: Clause, atom: Atom, seeds: list[Seed], done: Done) -> list[Seed]:
+        """Drop in bulk the seeds that another condition rules out or has dealt with, which is most of a crawl's."""
         others = [(other, pattern) for other, pattern in clause.patterns if other is not atom]
         if not all(self._facts.exists(pattern) for _, pattern in others):
             return []
         for other, pattern in others:
             for here, slot in enumerate(atom):
                 if seeds and isinstance(slot, str) and slot in other and pattern[1] is not None:
-                    met = self._met(other, slot, {seed[here] for seed in seeds})
+                    met = self._met(other, slot, {seed[here] for seed in seeds}, done.get(other, ()))
                     seeds = [seed for seed in seeds if seed[here] in met]
         return seeds
 
-    def _met(self, atom: Atom, name: str, values: set[Term | None]) -> set[Term | None]:
+    def _met(self, atom: Atom, name: str, values: set[Term | None], done: Collection[Statement]) -> set[Term | None]:
         """Return those values of a variable that may meet an Atom, found from whichever side is smaller."""
         if (rare := self._facts.at_most(_filled(atom, {}), len(values))) is not None:
-            return {None, *(fact[atom.index(name)] for fact in rare)}
-        return {value for value in values if value is None or self._facts.exists(_filled(atom, {name: value}))}
+            return {None, *(fact[atom.index(name)] for fact in rare if fact not in done)}
+
+        def is_met(value: Term) -> bool:
+            facts = self._facts.at_most(_filled(atom, {name: value}), _FEW)
+            return facts is None or any(fact not in done for fact in facts)
+
+        return {value for value in values if value is None or is_met(value)}
 
     def _extend(self, plan: list[Condition], at: int, binding: Binding) -> Iterator[Binding]:
         if self.deadline and time.monotonic() > self.deadline:
