@@ -1,4 +1,4 @@
-"""S-PROV lineage from running Python code. The names in `__all__` are its API."""
+"""Captures S-PROV lineage from running Python code. The names in `__all__` are its API."""
 
 from kg.capture.contexts import NetCDFType, SeismoType
 from kg.capture.origins import Tagged, tag

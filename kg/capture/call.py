@@ -54,7 +54,7 @@ class Signature:
 
 class Call:
     def __init__(self, instance: Instance, parameters: dict[str, Any], ports: Any = None) -> None:
-        """`ports` is None for a function, and for a processing element the output ports that it declares."""
+        """Start a call. `ports` is None for a function, and for a processing element its declared output ports."""
         self._outer = running.get()
         self._invocation = Invocation(instance.here(), parameters)
         self._ports = ports

@@ -1,4 +1,4 @@
-"""A Component, which is a user's function or class with its Provenance Types, and its instance in one process."""
+"""Models a Component, which is a user's function or class with its Provenance Types, and its instance in a process."""
 
 import inspect
 import itertools

@@ -1,4 +1,4 @@
-"""The Provenance Configuration: what to record of a run and where, apart from its code."""
+"""Reads the Provenance Configuration, which says what to record of a run and where, apart from its code."""
 
 import difflib
 import json

@@ -1,4 +1,4 @@
-"""Contextualisation types: an output's id and metadata, in the terms of its field."""
+"""Defines the contextualisation types, which give an output's id and metadata in the terms of its field."""
 
 import os
 import uuid

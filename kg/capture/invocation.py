@@ -1,4 +1,4 @@
-"""One Invocation: what it read, what it wrote, and the documents that say so."""
+"""Records what one Invocation read and wrote, and writes the documents that say so."""
 
 import os
 import time

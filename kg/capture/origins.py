@@ -30,7 +30,7 @@ class Tagged(Struct, Generic[Value], frozen=True):
 
     @property
     def id(self) -> str | None:
-        """The id of the Data, or of a recorded ancestor if selectivity skipped it."""
+        """Return the id of the Data, or of a recorded ancestor if selectivity skipped it."""
         return next((data for origin in self._origins for data in origin.ids), None)
 
 

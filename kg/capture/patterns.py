@@ -1,4 +1,4 @@
-"""Pattern types: what an output derives from."""
+"""Defines the pattern types, which decide what an output derives from."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence

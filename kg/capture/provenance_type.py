@@ -1,4 +1,4 @@
-"""The programmable methods of a Provenance Type."""
+"""Defines the methods of a Provenance Type that users may call or override."""
 
 from abc import ABC, abstractmethod
 from collections import deque

@@ -1,4 +1,4 @@
-"""A run of a workflow: its configuration, its components, its start and its end."""
+"""Starts and ends a run of a workflow, and traces its components."""
 
 import functools
 import getpass

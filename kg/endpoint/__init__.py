@@ -1,1 +1,1 @@
-"""The Flask app: every feature, offered once."""
+"""Offers every feature once, as a Flask app: the SPARQL protocols, the REST API and the web pages."""

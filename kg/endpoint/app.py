@@ -1,4 +1,4 @@
-"""The Flask app over one open store."""
+"""Builds the Flask app for one open store."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Decides who is calling, and keeps web pages of other sites from writing."""
+"""Authenticates the caller, and refuses writes from web pages of other sites."""
 
 import getpass
 import ipaddress
@@ -35,7 +35,7 @@ def is_loopback(host: str) -> bool:
 
 
 def admit(services: Services, access: Access) -> Caller:
-    """The caller, if they may use a route of this kind. Which Catalogs a write may change is for `commit` to say."""
+    """Return the caller, if they may use a route of this kind. `commit` decides which Catalogs a write may change."""
     if request.environ.get(LOCAL):
         return Caller(_local_user(), admin=True)
     if not services.state.tokens.requires_auth:
@@ -58,7 +58,7 @@ def admit(services: Services, access: Access) -> Caller:
 
 
 def _presented() -> str | None:
-    """The token that came with the request."""
+    """Return the token that came with the request."""
     given = request.authorization
     if given is None:
         if token := cookies.signed_in_token():
@@ -72,7 +72,7 @@ def has_bearer() -> bool:
 
 
 def _note_sign_in(services: Services, caller: Caller) -> None:
-    """Every request brings its token, so a sign-in is the first one after a pause."""
+    """Record a sign-in at the first request after a pause, since every request brings its token."""
     seen, now = _last_seen.setdefault(services, {}), time.monotonic()
     if now - seen.get(caller.name, -math.inf) > _PAUSE:
         services.state.usage.record(caller, "sign-in")

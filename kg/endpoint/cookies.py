@@ -1,4 +1,4 @@
-"""A browser's sign-in, and the proof that a request comes from one of our own pages."""
+"""Keeps a browser's token in a cookie, and checks the CSRF token of its forms."""
 
 import hashlib
 import hmac
@@ -24,7 +24,7 @@ def forget_token(response: Response) -> None:
 
 
 def csrf_token() -> str:
-    """It follows from the sign-in too, so a neighbouring site that plants a cookie still cannot know it."""
+    """Derive the CSRF token from a seed and the sign-in, so that a site that plants a cookie still cannot know it."""
     seed = request.cookies.get(_name("csrf")) or g.setdefault("csrf_seed", secrets.token_urlsafe(24))
     return hashlib.sha256(f"csrf\n{seed}\n{signed_in_token() or ''}".encode(errors="replace")).hexdigest()
 
@@ -44,7 +44,7 @@ def require_own_page() -> None:
 
 
 def _name(kind: str) -> str:
-    """Cookies ignore ports, and two stores are often served from one machine."""
+    """Name a cookie after the port, since cookies ignore ports and one machine often serves two stores."""
     port = request.host.rpartition(":")[2]
     return f"kg-{kind}-{port}" if port.isdecimal() else f"kg-{kind}"
 

@@ -1,4 +1,4 @@
-"""The Atom feed of newly available data."""
+"""Writes the Atom feed of newly available data."""
 
 import re
 from datetime import UTC, datetime

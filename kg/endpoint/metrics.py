@@ -1,4 +1,4 @@
-"""What a server tells its operators: a line for each request, and Prometheus metrics."""
+"""Logs each request and keeps Prometheus metrics, for a server's operators."""
 
 import logging
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Metrics(Collector):
         registry.register(self)
 
     def note(self, environ: WSGIEnvironment, status: str, seconds: float) -> None:
-        """The query string, the headers and the body may hold secrets, so none of them is logged."""
+        """Count and log a request, without its query string, headers and body, which may hold secrets."""
         route = environ.get("kg.route", "other")
         self._requests.labels(route, status).inc()
         self._seconds.labels(route).observe(seconds)

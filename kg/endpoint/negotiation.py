@@ -35,7 +35,7 @@ _ALSO_KNOWN_AS = {
 
 
 def preferred(offered: tuple[str, ...]) -> str | None:
-    """The offered type that the caller likes best; the first, if they do not say."""
+    """Return the offered media type that `Accept` ranks highest, or the first if there is no such header."""
     if not request.accept_mimetypes:
         return offered[0]
     # Werkzeug would let a parameter such as `charset` or `profile` spoil a match.

@@ -1,4 +1,4 @@
-"""The OpenAPI description, read off the routes' signatures."""
+"""Generates the OpenAPI description from the routes' signatures."""
 
 import inspect
 import re
@@ -43,7 +43,7 @@ def describe_api(routes: Iterable[Route]) -> Json:
 
 
 def _record(route: Route) -> Any:
-    """The type of the route's JSON answer, if it has one."""
+    """Return the type of the route's JSON answer, if it has one."""
     kind = get_type_hints(route.handler, include_extras=True)["return"]
     return next((each for each in _alternatives(kind) if each is not Response), None)
 

@@ -67,7 +67,7 @@ class Owner:
         return self._admit(environ, start_response)
 
     def close(self) -> None:
-        """Writes in progress finish. Queries are stopped, and their callers are told to ask again."""
+        """Close the store once the writes in progress finish. Queries are stopped, and their callers told to retry."""
         with self._closing:
             with self._changed:
                 if self.closed:

@@ -1,4 +1,4 @@
-"""Errors as `application/problem+json` (RFC 9457)."""
+"""Reports errors as `application/problem+json` (RFC 9457)."""
 
 import json
 import logging
@@ -32,7 +32,7 @@ def problem(error: KgError, status: int | None = None) -> Response:
 
 
 def _prefers_rdf() -> bool:
-    """Only a format asked for by name counts: `*/*` and `application/json` get the problem."""
+    """Tell whether `Accept` prefers an RDF format by name. `*/*` and `application/json` get the problem."""
     liked = {value.partition(";")[0]: quality for value, quality in request.accept_mimetypes}
     as_json = max(liked.get(media, 0) for media in ("application/problem+json", "application/json"))
     return any(liked.get(media, 0) > as_json for media in GRAPH_TYPES)

@@ -1,4 +1,4 @@
-"""Routes as typed functions. Their signatures drive the parsing of requests, and the OpenAPI description."""
+"""Declares routes as typed functions, whose signatures drive request parsing and the OpenAPI description."""
 
 import inspect
 from collections.abc import Callable

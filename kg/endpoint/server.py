@@ -1,4 +1,4 @@
-"""`kg serve`: own the store for as long as the process lives, and offer it on a TCP port."""
+"""Runs `kg serve`: owns the store for as long as the process lives, and offers it on a TCP port."""
 
 import socket
 import time
@@ -36,7 +36,7 @@ class ServerOptions:
 
 @contextmanager
 def serving(folder: StoreFolder, options: ServerOptions) -> Iterator[str]:
-    """Serve until the block ends. Gives the server's URL."""
+    """Serve until the block ends, and yield the server's URL."""
     if not is_loopback(options.host) and not has_tokens(folder):
         cause = f"a server on {options.host} would be open to the network, with nothing to keep strangers out"
         raise Forbidden(cause, "Make a token first, with `kg token create NAME --admin`; or serve on 127.0.0.1.")
@@ -70,7 +70,7 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _take_over(store_lock: StoreLock, folder: StoreFolder) -> IO[bytes]:
-    """A command or a notebook that has the store open hands it over, and goes on through the socket."""
+    """Ask the command or notebook that has the store open to hand it over. It then goes on through the socket."""
     deadline = time.monotonic() + _TIMEOUT
     while not (ownership := store_lock.claim_ownership()):
         if time.monotonic() > deadline:

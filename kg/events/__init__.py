@@ -1,1 +1,1 @@
-"""Follows the log: triggers and delivery."""
+"""Follows the event log, to fire triggers and deliver events to subscribers."""

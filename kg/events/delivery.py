@@ -58,7 +58,7 @@ class Deliveries:
             self._start(number)
 
     def stop(self) -> None:
-        """A delivery under way is not waited for: it will be made again."""
+        """Stop delivering. A delivery under way is not waited for, since it will be made again."""
         self._stopped.set()
 
     def _start(self, number: int) -> None:
@@ -110,7 +110,7 @@ def _fail(error: Exception, subscriber: Subscriber) -> None:
 
 
 def _checked_secret(url: str) -> str | None:
-    """A new signing key, if the URL is a webhook's."""
+    """Check a subscriber's URL, and return a new signing key if it is a webhook's."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.hostname and parts.port != 0 and parts.scheme in ("http", "https"):
@@ -124,6 +124,6 @@ def _checked_secret(url: str) -> str | None:
 
 
 def _shown(url: str) -> str:
-    """Without the parts that may hold a credential."""
+    """Strip a URL of the parts that may hold a credential."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()

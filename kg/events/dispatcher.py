@@ -1,4 +1,4 @@
-"""The background work of a store's owner: checking triggers, delivering events and expiring old ones."""
+"""Checks triggers, delivers events and expires old ones, in the background of the process that owns the store."""
 
 import logging
 import threading
@@ -35,7 +35,7 @@ class Dispatcher:
         self._thread.start()
 
     def drain(self) -> None:
-        """For an owner that is about to leave: fire what its own writes have made true."""
+        """Fire the triggers that this process's writes have made true, before it closes the store."""
         if self._log.last > self._checked:
             self._attempt(failing_too=False)
 

@@ -1,4 +1,4 @@
-"""Delivery to NATS JetStream. An event is published on `SUBJECT.TYPE`, and counts once the stream has stored it."""
+"""Delivers to NATS JetStream. An event is published on `SUBJECT.TYPE`, and counts once the stream has stored it."""
 
 import asyncio
 import re

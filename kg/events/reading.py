@@ -23,7 +23,7 @@ _DEEPEST_NESTING = 16
 
 
 def read_events(view: GraphView, log: CommitLog, after: int | None, limit: int, wanted: EventFilter) -> Events:
-    """The events after a cursor, or with no cursor from the oldest that is kept."""
+    """Read the events after a cursor, or with no cursor from the oldest that is kept."""
     last = log.last
     start = log.expired if after is None else after
     if start > last:
@@ -84,7 +84,7 @@ def _passes(view: GraphView, event: LoggedEvent, wanted: EventFilter) -> bool:
 
 
 def _wholes(view: GraphView, subject: NamedNode) -> list[NamedNode]:
-    """The entity and all that it is part of, since a partition has its Dataset's project and path."""
+    """List the entity and all that it is part of, since a partition has its Dataset's project and path."""
     wholes = [iris.owner_of(subject)]
     for node in wholes:
         if len(wholes) < _DEEPEST_NESTING:

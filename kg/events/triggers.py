@@ -1,4 +1,4 @@
-"""Named conditions. Each fires once for each new match, by an event in the log."""
+"""Checks triggers: named conditions that emit an event once for each new match."""
 
 import hashlib
 import json
@@ -58,7 +58,7 @@ class Triggers:
         return self._registry.all()[self._registry.number_of(name)].trigger
 
     def add(self, new: NewTrigger) -> Trigger:
-        """A malformed condition is refused. One that is only too slow is kept, and shows as failing."""
+        """Add a trigger. A malformed condition is refused; one that is only too slow is kept, and shows as failing."""
         try:
             outcome: list[Match] | KgError = self.matches(new.condition)
         except LimitExceeded as error:

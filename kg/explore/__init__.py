@@ -1,1 +1,1 @@
-"""The read side: built-in questions, answered from the live store."""
+"""Answers the built-in, read-only questions from the live store."""

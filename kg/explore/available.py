@@ -33,7 +33,7 @@ def find_available(
     limit: int,
     after: str,
 ) -> Holdings:
-    """In the order of their IRIs. Each of `facets` is `KEY=VALUE`, or `KEY` for any value."""
+    """List available data in the order of IRIs. Each of `facets` is `KEY=VALUE`, or `KEY` for any value."""
     if catalog is not None:
         open_definition(view, catalog)
     finder, wanted = _Finder(view), [text.partition("=") for text in facets]
@@ -57,7 +57,7 @@ class _Finder:
         self.describe = lru_cache(_REMEMBERED)(view.describe)
 
     def within(self, places: PathIndex, path: str | None, after: str) -> Iterable[NamedNode]:
-        """What lies at or under a path; failing that, the directory that was registered or crawled whole around it."""
+        """List what lies at or under a path, or else the directory around it that was registered or crawled whole."""
         if path is None:
             return places.under(None, after)
         is_location = path.startswith(("/", "file:")) or "://" in path
@@ -101,7 +101,7 @@ class _Finder:
         return self.describe(self.describe(node).node(KG.current) or node)
 
     def _upward(self, node: NamedNode) -> Iterator[NamedNode]:
-        """The node and the places around it in its Catalog, nearest first."""
+        """Yield the node and the directories around it in its Catalog, nearest first."""
         yield node
         yield from (place for place in enclosing(node) if self.resolver.of(place) == self.resolver.of(node))
 
@@ -109,7 +109,7 @@ class _Finder:
         return next((value for each in self._upward(node) for value in self.describe(each)[predicate]), None)
 
     def _columns(self, schema: NamedNode, with_statistics: bool) -> list[FoundColumn]:
-        """A unit may have its collection's schema, but not its statistics."""
+        """List a schema's columns. A unit may have its collection's schema, but not its statistics."""
         columns = map(self.describe, self.describe(schema).nodes(KG.attribute))
         return [
             FoundColumn(

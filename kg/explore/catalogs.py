@@ -1,4 +1,4 @@
-"""The Catalogs that a caller may read."""
+"""Lists the Catalogs that a caller may read."""
 
 from kg.api.catalogs import Catalog
 from kg.model.errors import NotFound

@@ -1,4 +1,4 @@
-"""A Dataset's versions, and what differs between two of them."""
+"""Lists a Dataset's versions, and compares two of them."""
 
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ from kg.store.graph.view import GraphView
 
 
 def diff(view: GraphView, name: str, other: str | None) -> Diff:
-    """From the first version to the second, or to the only one from the version before it."""
+    """Compare two versions, or one version with the one before it."""
     if other is not None:
         old, new = find_version(view, name), find_version(view, other)
     else:
@@ -34,7 +34,7 @@ def diff(view: GraphView, name: str, other: str | None) -> Diff:
 
 
 def versions_of(view: GraphView, dataset: NamedNode) -> list[VersionEntry]:
-    """Its own Objects, newest first, and then those of its earlier places, its series and its branches."""
+    """List a Dataset's Objects, newest first, then those of its earlier locations, its series and its branches."""
     found = {version: entry(view, version, in_series=False) for version in _lineage(view, dataset)}
     series, seen = [dataset], {dataset}
     for member in series:
@@ -49,7 +49,7 @@ def versions_of(view: GraphView, dataset: NamedNode) -> list[VersionEntry]:
 
 
 def find_version(view: GraphView, name: str) -> NamedNode:
-    """An Object's IRI, a Dataset's name for its last Object, or `DATASET@VERSION`."""
+    """Find a version by its IRI or as `DATASET@VERSION`. A Dataset's name gives its last Object."""
     with suppress(ValueError):
         if view.has(node := NamedNode(name), PROV.specializationOf):
             return node
@@ -66,7 +66,7 @@ def find_version(view: GraphView, name: str) -> NamedNode:
 
 
 def entry(view: GraphView, version: NamedNode, in_series: bool) -> VersionEntry:
-    """Within a series, a Dataset's last Object goes by the Dataset's number."""
+    """Describe a version. Within a series, a Dataset's last Object takes the Dataset's number."""
     facts, dataset = view.describe(version), _dataset(view, version)
     about = view.describe(dataset)
     in_series = in_series and bool(about[KG.semanticVersion]) and version == last_version(view, dataset)
@@ -86,7 +86,7 @@ def entry(view: GraphView, version: NamedNode, in_series: bool) -> VersionEntry:
 
 
 def _chosen(view: GraphView, dataset: NamedNode, wanted: str) -> NamedNode:
-    """By semantic version, by the key in its IRI, or as the first stable one listed."""
+    """Pick a version by its semantic version, by the key in its IRI, or as the first stable one listed."""
     entries = versions_of(view, dataset)
     if wanted == "stable":
         found = [each for each in entries if each.stable][:1]

@@ -1,4 +1,4 @@
-"""Any node or link of the graph, as the REST API shows it."""
+"""Describes any node or relationship of the graph for the REST API."""
 
 import math
 from collections import defaultdict
@@ -22,7 +22,7 @@ def node_by_id(view: GraphView, key: str) -> Node:
 
 
 def nodes_by_name(view: GraphView, name: str, limit: int) -> Nodes:
-    """The nodes with exactly this label, title or `kg:path`, untagged or in English."""
+    """Find the nodes with exactly this label, title or `kg:path`, untagged or in English."""
     spellings = (Literal(name), Literal(name, language="en"))
     found = {node for by in (RDFS.label, DCT.title, KG.path) for text in spellings for node in view.subjects(by, text)}
     return Nodes([_node(view, node) for node in sorted(found, key=str)[:limit]], len(found))
@@ -55,7 +55,7 @@ def _relationship(view: GraphView, link: ids.Link) -> Relationship:
 
 
 def _properties(view: GraphView, node: NamedNode, links: bool) -> Properties:
-    """Keys are spelt as a writer would give them: bare for our own properties and for Facets."""
+    """Collect a node's properties, with keys as a writer gives them: bare for our own properties and for Facets."""
     found: dict[str, set[Term]] = defaultdict(set)
     for _, predicate, value in view.statements(node):
         if predicate == KG.facet and isinstance(value, NamedNode):

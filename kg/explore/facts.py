@@ -1,4 +1,4 @@
-"""From what a person typed to the facts they mean: where each comes from, and rejecting it."""
+"""Finds the facts that a user names, to explain where they come from or to reject them."""
 
 from contextlib import suppress
 from typing import cast
@@ -25,7 +25,7 @@ _FIGURES = EVIDENCE | {KG.versionLink, KG.domainConfidence, KG.candidateDomain, 
 
 
 def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[ExplainedFact]:
-    """Given a property, its facts of any origin; otherwise all that is inferred or rejected of the subject."""
+    """Explain a property's facts of any origin or, with no property, all that is inferred or rejected of a subject."""
     if name.predicate is not None:
         return [_explained(view, explainer, statement) for statement in _named(view, name)]
     if name.object is not None:

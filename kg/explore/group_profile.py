@@ -59,7 +59,7 @@ class _Census:
             )
 
     def traits(self, kind: str, rest: "_Census") -> list[Trait]:
-        """First those that are common here and rare elsewhere."""
+        """Rank the traits of one kind, first those that are common here and rare elsewhere."""
         traits = [
             Trait(name, round(count / self.size, 3), round(rest._counts[kind][name] / (rest.size or 1), 3))
             for name, count in self._counts[kind].items()

@@ -28,7 +28,7 @@ def present_datasets(view: GraphView) -> set[NamedNode]:
 
 
 def members_of(view: GraphView, by: str, value: str) -> tuple[str, set[NamedNode]]:
-    """One group's name and Datasets. By `grouping` it is a stored Grouping, named by its label or its IRI."""
+    """Return one group's name and Datasets. By `grouping` it is a stored Grouping, named by its label or IRI."""
     datasets = present_datasets(view)
     groups: dict[Term, set[NamedNode]] = defaultdict(set)
     if by == "grouping":
@@ -85,7 +85,7 @@ def group_datasets(view: GraphView, by: str, limit: int, members: int) -> Groupi
 
 
 def _properties(by: str) -> tuple[NamedNode, ...]:
-    """None, if it is the key of a Facet."""
+    """Return the properties to group by, or none if `by` is the key of a Facet."""
     if not by.removeprefix("facet:").strip():
         raise BadInput("there is nothing to group by", "Give `tag`, a property such as `format`, or `facet:KEY`.")
     if by == "type":
@@ -109,7 +109,7 @@ def _values(view: GraphView, properties: Iterable[NamedNode]) -> Values:
 
 
 def _by_property(view: GraphView, properties: Iterable[NamedNode]) -> Values:
-    """A Dataset has the values of its current Object and of its columns too."""
+    """Map each Dataset to its values of some properties, with those of its current Object and its columns."""
     own = _values(view, properties)
     found: Values = defaultdict(set)
     for node, values in own.items():
@@ -119,7 +119,7 @@ def _by_property(view: GraphView, properties: Iterable[NamedNode]) -> Values:
 
 
 def _by_facet(view: GraphView, key: str, datasets: set[NamedNode]) -> Values:
-    """A Dataset without the Facet has that of the nearest thing that holds it."""
+    """Map each Dataset to its values of a Facet, which it may inherit from the nearest thing that contains it."""
     if not view.has(None, KG.key, Literal(key)):
         return {}
     describe = lru_cache(4096)(view.describe)
@@ -130,7 +130,7 @@ def _by_facet(view: GraphView, key: str, datasets: set[NamedNode]) -> Values:
 
 
 def _text(view: GraphView, value: Term) -> str:
-    """A well-known term goes by its prefixed name, and anything else, such as a Project, by its label."""
+    """Name a well-known term by its prefixed name, and anything else, such as a Project, by its label."""
     if isinstance(value, Literal):
         return value.value
     return name if (name := short(value.value)) != value.value else view.label(value)

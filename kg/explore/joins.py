@@ -22,7 +22,7 @@ _Found = dict[tuple[NamedNode, NamedNode], Join]
 
 
 def joins_of(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> list[Join]:
-    """Foreign keys in either direction first, and then by score."""
+    """List the joins of a Dataset: foreign keys in either direction first, and then by score."""
     found = _measured(view, indexes, dataset, max(limit, _FEWEST_NEIGHBOURS))
     for pair, join in _linked(view, dataset).items():
         if pair not in found or join.reason in (DECLARED, "stated"):
@@ -33,7 +33,7 @@ def joins_of(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) 
 
 
 def join_path(view: GraphView, indexes: Indexes, start: NamedNode, goal: NamedNode) -> JoinPath:
-    """Over the links in the graph; unless keys lead all the way, also over values that either end shares."""
+    """Find the shortest join path over stored links; unless keys lead all the way, try measured joins too."""
     if start == goal:
         raise BadInput("both ends of the join path are the same dataset", "Name two datasets.")
     steps = _shortest(view, indexes, start, goal, measure=False)
@@ -123,7 +123,7 @@ def _join(view: GraphView, match: JoinMatch, foreign_key: bool, inward: bool = F
 
 
 def _linked(view: GraphView, dataset: NamedNode) -> _Found:
-    """What the graph holds: inferred, declared and pushed joins, in both directions."""
+    """Read the stored joins of a Dataset, in both directions: inferred, declared and pushed."""
     found: _Found = {}
     for column, other, outward in _edges(view, dataset):
         owner = next(iter(view.subjects(KG.column, other)), None)

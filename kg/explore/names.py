@@ -1,4 +1,4 @@
-"""From what a person typed to the Dataset they mean, and from a node to what they call it."""
+"""Resolves the name that a user gives to a Dataset, and a node to its name."""
 
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ _CANDIDATES_SHOWN = 20
 
 
 def find_dataset(view: GraphView, name: str) -> NamedNode:
-    """By IRI, alias, absolute path, `kg:path`, or the end of a path. A partition stands for its Dataset."""
+    """Find a Dataset by IRI, alias, absolute path, `kg:path` or the end of a path. A partition gives its Dataset."""
     found = _by_location(view, name) or _by_path(view, name.removeprefix("./").rstrip("/"))
     found = [dataset for dataset in found if view.has(dataset, KG.current)] or found
     if len(found) == 1:
@@ -28,7 +28,7 @@ def find_dataset(view: GraphView, name: str) -> NamedNode:
 
 
 def find_folder(view: GraphView, paths: PathIndex, name: str) -> NamedNode | None:
-    """A folder that holds data, by its absolute path or URL."""
+    """Find a folder that holds data, by its absolute path or URL."""
     if name.startswith(("/", "file:")) or "://" in name:
         with suppress(ValueError):
             folder = NamedNode(normalise(name))

@@ -1,4 +1,4 @@
-"""The lake at a glance: what changed lately, what needs attention, and a line on any one thing."""
+"""Summarises any one node, and lists the Datasets that need attention, for the home page."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -76,7 +76,7 @@ def missing_facets(view: GraphView, limit: int) -> Concerns:
 
 
 def breaking_changes(view: GraphView, limit: int) -> Concerns:
-    """Those that led to a current version, or to the last file of a series."""
+    """List the breaking changes that led to a current version, or to the last file of a series."""
 
     def detail(link: NamedNode, dataset: NamedNode) -> list[str]:
         in_series = [] if view.has(None, DCAT.previousVersion, dataset) else [dataset]

@@ -1,4 +1,4 @@
-"""What ties processes, their runs and Datasets together, in our terms or in plain PROV-O."""
+"""Follows the links between processes, their runs and Datasets, in our terms or in plain PROV-O."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -35,7 +35,7 @@ def process_of(view: GraphView, run: NamedNode) -> NamedNode | None:
 
 
 def family(view: GraphView, process: NamedNode) -> list[NamedNode]:
-    """A process and its sub-processes, to any depth."""
+    """List a process and its sub-processes, to any depth."""
     return _closure(view, process, PROV.Plan)
 
 
@@ -45,7 +45,7 @@ def datasets_of_run(view: GraphView, run: NamedNode, side: Side) -> set[NamedNod
 
 
 def declared_by(view: GraphView, process: NamedNode, side: Side) -> set[NamedNode]:
-    """The Datasets that a process or its Steps name, whether or not it ever ran."""
+    """Find the Datasets that a process or its Steps name, whether or not it ever ran."""
     named = _on(view, [process, *view.nodes(process, KG.step)], _DECLARED[side])
     return {node for node in named if not view.has(node, KG.operator)}
 
@@ -55,7 +55,7 @@ def datasets_of(view: GraphView, process: NamedNode, side: Side) -> set[NamedNod
 
 
 def runs_on(view: GraphView, dataset: NamedNode, side: Side) -> set[NamedNode]:
-    """The runs that read or wrote any version of a Dataset, or of one of its partitions."""
+    """Find the runs that read or wrote any version of a Dataset, or of one of its partitions."""
     parts = _closure(view, dataset, KG.DataUnit)
     states = parts + _back(view, PROV.specializationOf, parts)
     return {*_back(view, _OF_RUNS[side], states), *(_on(view, states, PROV.wasGeneratedBy) if side == "output" else ())}

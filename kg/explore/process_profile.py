@@ -79,7 +79,7 @@ def profile_process(view: GraphView, process: NamedNode, limit: int) -> ProcessP
 
 
 def describe_runs(view: GraphView, runs: Collection[NamedNode], limit: int) -> ProcessRuns:
-    """The latest first."""
+    """Describe up to `limit` runs, the latest first."""
     latest = sorted(runs, key=lambda run: (_time(view, run), run.value), reverse=True)[:limit]
     return ProcessRuns([_run(view, run) for run in latest], len(runs))
 

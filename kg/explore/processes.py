@@ -18,7 +18,7 @@ _COMBINING = {KG.JOIN, KG.MERGE}
 
 
 def find_process(view: GraphView, name: str) -> NamedNode:
-    """By IRI or by name."""
+    """Find a process by its IRI or its name."""
     with suppress(ValueError):
         if links.is_process(view, node := NamedNode(name)):
             return node
@@ -33,7 +33,7 @@ def find_process(view: GraphView, name: str) -> NamedNode:
 
 
 def find_source(view: GraphView, name: str) -> NamedNode:
-    """A Dataset, or else a Source or whatever else a process reads, by IRI or by name."""
+    """Find a Dataset, or else a Source or whatever else a process reads, by IRI or by name."""
     try:
         return find_dataset(view, name)
     except NotFound:
@@ -55,7 +55,7 @@ def list_processes(
     joins: Sequence[NamedNode],
     limit: int,
 ) -> Processes:
-    """Those that meet every condition, by name."""
+    """List the processes that meet every condition, sorted by name."""
     wanted = {operator.upper() for operator in operators}
     if unknown := wanted.difference(OPERATORS):
         raise BadInput(f"{min(unknown)!r} is no operator", f"Use one of {', '.join(OPERATORS)}.")
@@ -71,7 +71,7 @@ def list_processes(
 
 
 def made_from(view: GraphView, source: NamedNode) -> Products:
-    """What runs wrote from a source, and what processes declare that they make from it."""
+    """List what runs wrote from a source, and what processes declare that they make from it."""
     makers: dict[NamedNode, set[NamedNode]] = defaultdict(set)
     for run in links.runs_on(view, source, "input"):
         process = links.process_of(view, run)
@@ -88,7 +88,7 @@ def ran_on(view: GraphView, dataset: NamedNode, limit: int) -> ProcessRuns:
 
 
 def _combines(view: GraphView, process: NamedNode, datasets: Sequence[NamedNode]) -> bool:
-    """Whether they meet in a JOIN or MERGE. Where the Steps do not say what they take, having one is enough."""
+    """Tell whether the Datasets meet in a JOIN or MERGE Step. If the Steps name no inputs, having one is enough."""
     steps = {step: view.describe(step) for step in view.nodes(process, KG.step)}
     takers = []
     for dataset in datasets:

@@ -1,4 +1,4 @@
-"""The profile of one Dataset. It reads stored facts and cuts every list but the columns, so its cost is bounded."""
+"""Builds the profile of one Dataset. It reads stored facts and cuts every list but the columns, to bound its cost."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -73,7 +73,7 @@ def profile_dataset(view: GraphView, dataset: NamedNode) -> DatasetProfile:
 
 
 def history(view: GraphView, dataset: NamedNode, limit: int | None = None) -> dict[NamedNode, Description]:
-    """A Dataset's Objects, newest first: along `kg:isVersionOf`, and by time where that leaves a choice."""
+    """Return a Dataset's Objects, newest first: along `kg:isVersionOf`, and by time where that leaves a choice."""
     nodes = _subjects(view, PROV.specializationOf, dataset, limit)
     if len(nodes) == limit:
         nodes = _newest(view, dataset, nodes)
@@ -90,7 +90,7 @@ def history(view: GraphView, dataset: NamedNode, limit: int | None = None) -> di
 
 
 def _newest(view: GraphView, dataset: NamedNode, some: list[NamedNode]) -> list[NamedNode]:
-    """As many versions as `some`, from the last one back, and then side branches."""
+    """Pick as many versions as `some`, from the last one back, and then side branches."""
     line = view.nodes(dataset, KG.current)[:1]
     if not line:  # deleted, so only following the versions finds the last
         passed = {node := some[0]}
@@ -218,7 +218,7 @@ def _columns(
 
 
 def _notes(view: GraphView, facts: Sourced) -> dict[str, Any]:
-    """The fields of `Notes`."""
+    """Read the fields of `Notes`."""
     facets = set()
     for node in facts.nodes(KG.facet):
         facet = view.describe(node)

@@ -42,7 +42,7 @@ class Links:
         return self.cut("similar", sorted(found.values(), key=lambda each: (-(each.score or 1), each.iri)))
 
     def duplicates(self) -> list[Neighbour]:
-        """Copies form a chain, which is followed."""
+        """List the Dataset's copies, by following the chain that they form."""
         origins, chain = {self._dataset: ""}, [self._dataset]
         for node in chain:
             for other, origin, _ in self._both_ways(node, KG.duplicateOf) if len(chain) <= LISTED + 1 else ():
@@ -52,7 +52,7 @@ class Links:
         return [self._neighbour(twin, origins[twin]) for twin in sorted(self.cut("duplicates", chain[1:]), key=str)]
 
     def joins(self, columns: Iterable[NamedNode]) -> list[JoinedColumn]:
-        """Foreign keys first."""
+        """List the columns that join these, foreign keys first."""
         found: dict[tuple[NamedNode, NamedNode], JoinedColumn] = {}
         for column in columns:
             for other, origin, outward in self._both_ways(column, KG.joinsWith):
@@ -82,7 +82,7 @@ class Links:
         return self._listed("downstream", self._ends(self._dataset, KG.upstream, outward=False))
 
     def last_run(self, versions: Iterable[NamedNode]) -> LastRun | None:
-        """Of the runs that wrote these versions, the one that began last."""
+        """Describe the run that began last, of those that wrote these versions."""
         runs = [run for version in versions for run, _, _ in self._ends(version, KG.writesTo, outward=False)]
         if not runs:
             return None
@@ -113,7 +113,7 @@ class Links:
         yield from self._ends(node, predicate, outward=False)
 
     def _ends(self, node: NamedNode, predicate: NamedNode, outward: bool) -> Iterator[tuple[NamedNode, str, bool]]:
-        """A few far ends, each with the origin of its link."""
+        """Yield the first few nodes that a property links to this one, each with the origin of its link."""
         for quad in self._view.quads(node if outward else None, predicate, None if outward else node, LISTED + 1):
             other = quad.object if outward else quad.subject
             if isinstance(other, NamedNode) and other != node:

@@ -17,7 +17,7 @@ def origin_in(quad: Quad) -> str:
 
 @lru_cache(1024)
 def _origin_of_graph(name: NamedNode) -> str:
-    """What lies in a user's own graph was pushed."""
+    """Return the origin of a graph's facts. What lies in a user's own graph was pushed."""
     return (origin_of(name) or Origin.PUSHED).shown
 
 
@@ -71,6 +71,6 @@ class Sourced(Description):
         return sorted(found)
 
     def _plainest(self, predicate: NamedNode) -> Term:
-        """The value without a language, if there is one."""
+        """Return the value without a language, if there is one."""
         values = self[predicate]
         return values[0] if len(values) == 1 else min(values, key=lambda text: getattr(text, "language", None) or "")

@@ -1,4 +1,4 @@
-"""The ontology as records, and as the page docs/ontology.md: `python -m kg.explore.reference > docs/ontology.md`."""
+"""Reads the ontology into records, and writes its page: `python -m kg.explore.reference > docs/ontology.md`."""
 
 import sys
 from collections import defaultdict
@@ -100,7 +100,7 @@ class _Axioms:
         return " ".join(text.value for text in self._objects[term, predicate] if isinstance(text, RdfLiteral))
 
     def _alternatives(self, subject: object, predicate: NamedNode) -> Iterator[str]:
-        """The named classes that a statement leads to, through any union and its list."""
+        """Yield the named classes that a statement leads to, through any union and its list."""
         for node in self._objects[subject, predicate]:
             if isinstance(node, BlankNode):
                 for step in (OWL.unionOf, RDF.first, RDF.rest):
@@ -110,7 +110,7 @@ class _Axioms:
 
 
 def regions() -> list[Region]:
-    """The shipped ontology, in reading order. A file's opening comment gives its title and then its summary."""
+    """Read the shipped ontology, in reading order. A file's opening comment gives its title and then its summary."""
     files = {path: list(parse(path=path)) for path in sorted(shipped("ontology").glob("*.ttl"), key=_place)}
     axioms = _Axioms([quad for quads in files.values() for quad in quads])
     found = []
@@ -128,7 +128,7 @@ def regions() -> list[Region]:
 
 
 def markdown(ontology: list[Region]) -> str:
-    """The reference page."""
+    """Write the reference page."""
     used = {term.name.partition(":")[0] for region in ontology for term in region.terms}
     prefixes = [[f"`{prefix}:`", f"`{iri}`"] for prefix, iri in PREFIXES.items() if prefix in used]
     blocks = [_INTRODUCTION, _table(["Prefix", "Namespace"], prefixes)]

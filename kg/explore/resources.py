@@ -1,4 +1,4 @@
-"""All that is said of any one IRI, and some of what points to it."""
+"""Describes any one IRI for its page: all its statements, and some of those that point to it."""
 
 from collections import defaultdict
 from typing import cast
@@ -54,7 +54,7 @@ def describe_resource(view: GraphView, node: NamedNode) -> Resource:
 
 
 def resource_triples(view: GraphView, node: NamedNode) -> list[Triple]:
-    """Its own statements, and those of its Facets, which mean nothing apart from it."""
+    """Return a node's statements, and those of its Facets, which mean nothing apart from it."""
     return list({quad.triple: None for each in (node, *view.nodes(node, KG.facet)) for quad in _stated(view, each)})
 
 

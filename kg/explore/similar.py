@@ -41,7 +41,7 @@ def similar_datasets(view: GraphView, indexes: Indexes, dataset: NamedNode, limi
 
 
 def is_present(view: GraphView, dataset: NamedNode) -> bool:
-    """Whether the caller can see the Dataset, and it has not been deleted."""
+    """Tell whether the caller can see the Dataset, and it has not been deleted."""
     return view.has(dataset, KG.current) or (view.has(dataset) and not view.has(dataset, PROV.invalidatedAtTime))
 
 
@@ -70,7 +70,7 @@ def _measured(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int)
 
 
 def _declared(view: GraphView, dataset: NamedNode, predicate: NamedNode) -> set[NamedNode]:
-    """The far ends of pushed links, whichever way they point."""
+    """Find the nodes that a pushed link joins to this one, in either direction."""
     ends = {quad.object for quad in view.quads(dataset, predicate) if is_stated(quad)}
     ends |= {quad.subject for quad in view.quads(None, predicate, dataset) if is_stated(quad)}
     # A Dataset that is known by this link alone is shown too.
@@ -79,7 +79,7 @@ def _declared(view: GraphView, dataset: NamedNode, predicate: NamedNode) -> set[
 
 
 def _declared_by_schema(view: GraphView, dataset: NamedNode) -> dict[NamedNode, tuple[NamedNode, NamedNode]]:
-    """The Datasets whose current Schema a person has linked to this one's, each with the two Schemas."""
+    """Find the Datasets whose current Schema a person has linked to this one's, each with the two Schemas."""
     return {
         other: (schema, far)
         for version in view.nodes(dataset, KG.current)
@@ -92,7 +92,7 @@ def _declared_by_schema(view: GraphView, dataset: NamedNode) -> dict[NamedNode, 
 
 
 def _declared_figures(view: GraphView, one: NamedNode, other: NamedNode) -> tuple[float, str, str | None]:
-    """The score, metric and date that came with a pushed link. Without a score, a person's word counts in full."""
+    """Return the score, metric and date that came with a pushed link. Without a score, it counts as 1."""
     for subject, target in ((one, other), (other, one)):
         for link in view.nodes(subject, KG.similarityLink):
             facts = view.describe(link)

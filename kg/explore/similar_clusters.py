@@ -43,7 +43,7 @@ class _Parts:
 
 
 def find_clusters(view: GraphView, indexes: Indexes, threshold: float, limit: int) -> Clusters:
-    """The largest first."""
+    """Find the connected components of the similarity links that the caller can see, the largest first."""
     parts = _linked(view, threshold)
     _bridge(SimilaritySearch(view, indexes.similarity), parts, threshold)
     found = sorted((part for part in parts.all() if len(part) > 1), key=lambda part: (-len(part), part[0].value))
@@ -77,7 +77,7 @@ def _linked(view: GraphView, threshold: float) -> _Parts:
 
 
 def _bridge(index: SimilaritySearch, parts: _Parts, threshold: float) -> None:
-    """So few links are stored that a family can fall into pieces, so each piece looks for matches outside itself."""
+    """Merge components that match each other, since so few links are stored that a cluster can fall into pieces."""
     pieces = parts.all()
     for piece in pieces:
         entries = index.named(piece)

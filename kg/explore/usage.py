@@ -1,4 +1,4 @@
-"""The most-used Datasets, and one user's history, as far as the caller may read what was used."""
+"""Lists the most-used Datasets and one user's history, as far as the caller may read what was used."""
 
 from datetime import UTC, datetime
 
@@ -13,7 +13,7 @@ from kg.store.state.usage import Usage
 
 
 def most_used(view: GraphView, usage: Usage, days: float | None, limit: int) -> UsedDatasets:
-    """By views, and then by changes."""
+    """Rank Datasets by views, and then by changes."""
     results: list[UsedDataset] = []
     for iri, views, changes, users, last in usage.totals(days):
         if len(results) == limit:

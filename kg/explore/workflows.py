@@ -1,4 +1,4 @@
-"""A workflow run's Components, Data and derivations."""
+"""Describes a workflow run's Components, Data and derivations."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +13,7 @@ from kg.store.graph.view import GraphView
 
 
 def workflow_run(view: GraphView, name: str, limit: int = 200) -> WorkflowRun:
-    """By id or IRI. Gives at most `limit` outputs, from each Component in turn, and what they derive from."""
+    """Describe a run by id or IRI, with up to `limit` outputs, from each Component in turn, and their sources."""
     run = _find(view, name)
     told = view.describe(run)
     agents = sorted(told.nodes(PROV.wasAssociatedWith), key=str)

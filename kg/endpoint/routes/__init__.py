@@ -1,4 +1,4 @@
-"""Every route. Each parses, calls and renders."""
+"""Lists the routes of the API. Each parses, calls and renders."""
 
 from kg.endpoint.routes import (
     advice,

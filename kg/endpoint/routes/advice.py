@@ -19,13 +19,13 @@ Amount = Annotated[float, Meta(ge=0, le=1e12)]
 
 @routes.add("GET", "/api/orchestration/operation_type", "read")
 def operation_types(call: Call, dataset: str) -> UsualProcesses:
-    """The processes most used on data of this Dataset's object type, with their usual parameters."""
+    """List the processes most used on data of this Dataset's object type, with their usual parameters."""
     return usual_processes(call.view, find_root(call.view, dataset))
 
 
 @routes.add("GET", "/api/orchestration/operation_type/<node_id>", "read")
 def operation_types_of_node(call: Call, node_id: str) -> UsualProcesses:
-    """The same, by the id that /api/node gives."""
+    """List the processes most used on data of a node's object type, by the id that /api/node gives."""
     return operation_types(call, node_id)
 
 
@@ -37,12 +37,12 @@ def scope(
     min_quality: Amount | None = None,
     max_age: Amount | None = None,
 ) -> Fitness:
-    """Whether a Dataset's current Object, or a named version, is fit to process. `max_age` is in seconds."""
+    """Tell whether a Dataset's current Object, or a named version, is fit to process. `max_age` is in seconds."""
     return fitness(call.view, find_root(call.view, dataset), min_trust, min_quality, max_age)
 
 
 @routes.add("GET", "/api/orchestration/resources", "read")
 def needs(call: Call, process: str, dataset: tuple[str, ...] = (), size: Count | None = None) -> Resources:
-    """What a run of a process will need, for these input Datasets or for `size` bytes of input."""
+    """Estimate what a run of a process will need, for these input Datasets or for `size` bytes of input."""
     inputs = [find_root(call.view, name) for name in dataset]
     return resources(call.view, find_process(call.view, process), inputs, size)

@@ -10,7 +10,7 @@ routes = Routes()
 
 @routes.add("GET", "/api/catalogs", "read")
 def catalogs(call: Call) -> Catalogs:
-    """The Catalogs that the caller may read, with their directories, requirements and Facets."""
+    """List the Catalogs that the caller may read, with their directories, requirements and Facets."""
     return Catalogs(list_catalogs(call.view))
 
 

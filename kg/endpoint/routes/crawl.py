@@ -9,7 +9,7 @@ routes = Routes()
 
 @routes.add("GET", "/internal/crawl", "admin")
 def get_crawl_state(call: Call, root: str) -> KnownFiles:
-    """What the store knows under a root."""
+    """List the files that the store knows under a root."""
     return call.services.crawls.known(root)
 
 

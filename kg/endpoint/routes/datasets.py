@@ -19,7 +19,7 @@ class Resolved(Struct):
 
 @routes.add("GET", "/api/dataset", "read")
 def show(call: Call, dataset: str) -> DatasetProfile:
-    """The profile of a Dataset, named by IRI, absolute path or `kg:path`."""
+    """Return the profile of a Dataset, named by IRI, absolute path or `kg:path`."""
     found = find_dataset(call.view, dataset)
     call.services.state.usage.record(call.caller, "view", found)
     return profile_dataset(call.view, found)
@@ -27,13 +27,13 @@ def show(call: Call, dataset: str) -> DatasetProfile:
 
 @routes.add("GET", "/api/resolve", "read")
 def resolve(call: Call, dataset: str) -> Resolved:
-    """The IRI of a Dataset, named by IRI, absolute path or `kg:path`."""
+    """Return the IRI of a Dataset, named by IRI, absolute path or `kg:path`."""
     return Resolved(find_dataset(call.view, dataset).value)
 
 
 @routes.add("GET", "/api/groups/profile", "read")
 def show_group(call: Call, by: str, value: str) -> GroupProfile:
-    """The profile of the Datasets that share a value: of `type`, `project`, `area`, `tag` or any other property."""
+    """Profile the Datasets that share a value of `type`, `project`, `area`, `tag` or any other property."""
     return profile_group(call.view, by, value)
 
 

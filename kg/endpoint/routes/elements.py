@@ -14,13 +14,13 @@ routes = Routes()
 
 @routes.add("GET", "/api/node/id/<id>", "read")
 def get_node(call: Call, id: str) -> Node:
-    """A node, with the relationships that start at it."""
+    """Return a node, with the relationships that start at it."""
     return node_by_id(call.view, id)
 
 
 @routes.add("GET", "/api/node/name/<path:name>", "read")
 def get_nodes(call: Call, name: str, limit: Positive = 100) -> Nodes:
-    """The nodes with exactly this label, title or path."""
+    """List the nodes with exactly this label, title or path."""
     return nodes_by_name(call.view, name, limit)
 
 
@@ -42,7 +42,7 @@ def stage_node(call: Call, transaction: str, body: NewNode) -> Created:
 
 @routes.add("GET", "/api/relationship/id/<id>", "read")
 def get_relationship(call: Call, id: str) -> Relationship:
-    """A relationship, with its properties."""
+    """Return a relationship, with its properties."""
     return relationship_by_id(call.view, id)
 
 

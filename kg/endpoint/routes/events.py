@@ -34,7 +34,7 @@ def events(
     limit: Annotated[int, Meta(gt=0, le=10_000)] = 100,
     wait: Annotated[float, Meta(ge=0, le=60)] = 0,
 ) -> Events | Response:
-    """The events after a cursor, waiting up to `wait` seconds for one; or a stream, if `Accept` asks for it."""
+    """List the events after a cursor, waiting up to `wait` seconds for one; or stream them, if `Accept` asks."""
     if _STREAM in request.accept_mimetypes.values():
         return _stream(call, after)
     page, deadline = read_events(call.view, call.services.log, after, limit, _filter()), time.monotonic() + wait
@@ -51,13 +51,13 @@ def events(
 
 @routes.add("GET", "/api/events/cursor", "read")
 def cursor(call: Call) -> Events:
-    """No events, and the cursor from which only new ones follow."""
+    """Return the cursor of the end of the log, with no events."""
     return Events([], call.services.log.last, call.services.log.source)
 
 
 @routes.add("GET", "/feed.atom", "read", gives=(ATOM,), reads=_FILTERS[1:-1])
 def feed(call: Call) -> Response:
-    """The data that most recently became available."""
+    """Return an Atom feed of the data that most recently became available."""
     return Response(atom_feed(call.view, call.services.log, _filter(), request.url, request.url_root), mimetype=ATOM)
 
 
@@ -67,7 +67,7 @@ def _filter() -> EventFilter:
 
 
 def _read_on(call: Call, after: int, limit: int) -> Events:
-    """Rights are judged afresh, since a token may be revoked while its holder waits."""
+    """Read the next page, and authenticate again, since a token may be revoked while its user waits."""
     return read_events(
         call.services.view(auth.admit(call.services, "read")), call.services.log, after, limit, _filter()
     )
@@ -89,7 +89,7 @@ def _stream(call: Call, after: int | None) -> Response:
 
 
 def _messages(call: Call, start: int, page: Events) -> Iterator[bytes]:
-    """Messages have no `event` name, so that a browser's `onmessage` gets them all."""
+    """Yield Server-Sent Events. They have no `event` name, so that a browser's `onmessage` gets them all."""
     yield b"retry: 1000\nid: %d\n\n" % start
     with suppress(KgError):  # the client reconnects, and is then told why
         while not call.services.log.closed:

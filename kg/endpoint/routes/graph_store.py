@@ -1,4 +1,4 @@
-"""The SPARQL 1.1 Graph Store Protocol. A graph is named by `?graph=IRI`, by `?default`, or by a URL under /store/."""
+"""Serves the SPARQL 1.1 Graph Store Protocol. `?graph=IRI`, `?default` or a URL under /store/ names a graph."""
 
 from dataclasses import replace
 from urllib.parse import quote
@@ -25,7 +25,7 @@ _MULTIPART = "multipart/form-data"
 
 @routes.add("GET", "/store", "read", gives=GRAPH_TYPES, reads=_NAMING)
 def get_graph(call: Call, name: str = "") -> Response:
-    """The triples of a graph; for the default graph, those that were pushed."""
+    """Return the triples of a graph; for the default graph, those that were pushed."""
     return rdf_response(quad.triple for quad in unskolemise(read_graph(call.view, _graph(name))))
 
 

@@ -1,4 +1,4 @@
-"""Rules, the reasons for facts, rejections and Groupings."""
+"""Routes that explain facts, reject inferred ones and list the rules."""
 
 from typing import Annotated
 
@@ -22,7 +22,7 @@ class Rejection(Struct):
 def why(
     call: Call, subject: str, column: str | None = None, predicate: str | None = None, object: str | None = None
 ) -> ExplainedFacts:
-    """Where facts come from, with the rule and the evidence of each that is inferred."""
+    """Explain where facts come from, with the rule and the evidence of each that is inferred."""
     return ExplainedFacts(
         explain(
             call.view,
@@ -50,7 +50,7 @@ def unreject_fact(call: Call, subject: str, predicate: str, object: str, column:
 
 @routes.add("GET", "/api/rules", "admin")
 def rules(call: Call) -> Rules:
-    """The rules, once any change to their files is applied."""
+    """List the rules, once any change to their files is applied."""
     call.services.writer.catch_up()
     return Rules(call.services.reasoner.listed())
 
@@ -64,5 +64,5 @@ def rebuild_rules(call: Call) -> Rules:
 
 @routes.add("GET", "/api/groups", "read")
 def group(call: Call, by: str, limit: Count = 100, members: Count = 100) -> Groupings:
-    """Datasets grouped by a property, by `tag` or by `facet:KEY`."""
+    """Group Datasets by a property, by `tag` or by `facet:KEY`."""
     return group_datasets(call.view, by, limit, members)

@@ -40,7 +40,7 @@ def lineage(
     as_of: str | None = None,
     limit: Limit = NODES,
 ) -> Lineage:
-    """What a Dataset, a version or a column was made from, or what was made from it."""
+    """Trace what a Dataset, a version or a column was made from, or what was made from it."""
     moment = parse_moment(as_of) if as_of else None
     root = find_root(call.view, dataset, column, moment)
     return walk.lineage(call.view, root, direction, depth, limit, moment)
@@ -57,7 +57,7 @@ def exported(
     as_of: str | None = None,
     limit: Limit = _THOROUGH,
 ) -> Response:
-    """The same graph as a document. The header `Kg-Truncated` says whether the limit left something out."""
+    """Export a lineage graph as a document. The header `Kg-Truncated` says whether the limit left something out."""
     graph = lineage(call, dataset, direction, depth, column, as_of, limit)
     headers = {"Kg-Truncated": msgspec.json.encode(graph.truncated).decode()}
     return Response(export(graph, format), mimetype=MEDIA_TYPES[format], headers=headers)
@@ -65,43 +65,43 @@ def exported(
 
 @routes.add("GET", "/api/prov/forward/<node>/<step>", "read")
 def forward(call: Call, node: str, step: Depth, limit: Limit = NODES) -> Lineage:
-    """The provenance graph that originates from the node with this id."""
+    """Return the provenance graph that originates from the node with this id."""
     return lineage(call, node, "down", step, limit=limit)
 
 
 @routes.add("GET", "/api/prov/backward/<node>/<step>", "read")
 def backward(call: Call, node: str, step: Depth, limit: Limit = NODES) -> Lineage:
-    """The provenance graph that leads to the node with this id."""
+    """Return the provenance graph that leads to the node with this id."""
     return lineage(call, node, "up", step, limit=limit)
 
 
 @routes.add("GET", "/api/lineage/quality", "read")
 def quality(call: Call, dataset: str, limit: Limit = _THOROUGH) -> QualityReport:
-    """Where quality dropped, along the pipeline behind a Dataset and over its versions."""
+    """Report where quality dropped, along the pipeline behind a Dataset and over its versions."""
     return reliability.quality(call.view, find_root(call.view, dataset), limit)
 
 
 @routes.add("GET", "/api/lineage/trust", "read")
 def trust(call: Call, dataset: str, limit: Limit = _THOROUGH) -> TrustReport:
-    """The Sources and Agents behind a version, and the least trusted of them."""
+    """List the Sources and Agents behind a version, and the least trusted of them."""
     return reliability.trust(call.view, find_root(call.view, dataset), limit)
 
 
 @routes.add("GET", "/api/lineage/reruns", "read")
 def to_run_again(call: Call, dataset: str) -> Reruns:
-    """The Operations that must run again, in order, to bring a Dataset up to date."""
+    """List the Operations that must run again, in order, to bring a Dataset up to date."""
     return Reruns(reruns.reruns(call.view, find_root(call.view, dataset)))
 
 
 @routes.add("GET", "/api/lineage/impact", "read")
 def impact(call: Call, dataset: str, column: str | None = None, limit: Limit = _THOROUGH) -> Impact:
-    """What a change to a Dataset or to one column affects, with the owners."""
+    """List what a change to a Dataset or to one column affects, with the owners."""
     return dependents.impact(call.view, find_root(call.view, dataset, column), limit)
 
 
 @routes.add("GET", "/api/lineage/canonical", "read")
 def canonical(call: Call, limit: Limit = 20) -> CanonicalDatasets:
-    """The Datasets that the most others are directly made from."""
+    """List the Datasets that the most others are directly made from."""
     return CanonicalDatasets(dependents.canonical(call.view, limit))
 
 
@@ -109,7 +109,7 @@ def canonical(call: Call, limit: Limit = 20) -> CanonicalDatasets:
 def runs(
     call: Call, id: str | None = None, dataset: str | None = None, failed: bool = False, limit: Limit = 20
 ) -> OperationReports:
-    """Runs by outside id, by a Dataset that they read or wrote, or by failure, with all that went into them."""
+    """Find runs by outside id, by a Dataset that they read or wrote, or by failure, with all that went into them."""
     if id is None and dataset is None and not failed:
         raise BadInput("no condition on the runs was given", "Give an id or a dataset, or ask for the failed ones.")
     return operations.operations(

@@ -1,4 +1,4 @@
-"""Looking after a store: backups, exports, pruning, indexes and metrics."""
+"""Routes that back up, export, prune and rebuild a store, and serve its metrics."""
 
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -31,7 +31,7 @@ def backup(call: Call, dir: str) -> Response:
 
 @routes.add("GET", "/api/export", "read", gives=tuple(_EXPORTS.values()))
 def export(call: Call, format: Literal["nquads", "dcat"] = "nquads") -> Response:
-    """All that the caller may read, as N-Quads; or its Datasets as a DCAT 3 catalog in Turtle."""
+    """Export all that the caller may read, as N-Quads; or its Datasets as a DCAT 3 catalog in Turtle."""
     # Written out first, so that a failure is an error and never a short file.
     output = tempfile.TemporaryFile(dir=call.services.folder.run)  # noqa: SIM115 (the response closes it)
     try:
@@ -70,7 +70,7 @@ def rebuild(call: Call) -> Response:
 
 @routes.add("GET", "/metrics", "admin", gives=("text/plain",))
 def metrics(call: Call) -> Response:
-    """Metrics in Prometheus's text format."""
+    """Return metrics in Prometheus's text format."""
     if (kept := request.environ.get("kg.metrics")) is None:
         raise NotFound("only a server keeps metrics", "Run `kg serve`.")
     return Response(kept.exposition(), content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -10,7 +10,7 @@ routes = Routes()
 
 @routes.add("GET", "/api/openapi.json", "read")
 def get_openapi(call: Call) -> dict[str, Any]:
-    """This description, in OpenAPI 3.1."""
+    """Return this description, in OpenAPI 3.1."""
     from kg.endpoint.routes import ROUTES  # which holds this route too
 
     return describe_api(ROUTES)

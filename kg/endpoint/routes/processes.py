@@ -23,18 +23,18 @@ def processes(
     joins: tuple[str, ...] = (),
     limit: Limit = 100,
 ) -> Processes:
-    """The processes that have all the words and Operators, and that read, write and join all the Datasets named."""
+    """List the processes that have all the words and Operators, and that read, write and join the Datasets named."""
     read, written, joined = ([find_source(call.view, name) for name in names] for names in (reads, writes, joins))
     return list_processes(call.view, q, operator, read, written, joined, limit)
 
 
 @routes.add("GET", "/api/process", "read")
 def process(call: Call, process: str, limit: Limit = 20) -> ProcessProfile:
-    """A process, named by IRI or by name, with its Steps, code, authors, Datasets and latest runs."""
+    """Describe a process, named by IRI or by name, with its Steps, code, authors, Datasets and latest runs."""
     return profile_process(call.view, find_process(call.view, process), limit)
 
 
 @routes.add("GET", "/api/processes/made-from", "read")
 def products(call: Call, dataset: str) -> Products:
-    """The Datasets made directly from a Dataset or Source, each with the processes that make it."""
+    """List the Datasets made directly from a Dataset or Source, each with the processes that make it."""
     return made_from(call.view, find_source(call.view, dataset))

@@ -104,7 +104,7 @@ def tag(call: Call, body: Tags) -> Pushed:
 
 @routes.add("GET", CONTEXT_PATH, "read")
 def context(call: Call) -> Response:
-    """The JSON-LD context that lets plain-looking JSON be pushed."""
+    """Return the JSON-LD context that lets plain-looking JSON be pushed."""
     return Response(json.dumps({"@context": own_context()}, indent=1), mimetype="application/ld+json")
 
 

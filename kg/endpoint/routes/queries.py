@@ -25,13 +25,13 @@ class QueryText(Struct, forbid_unknown_fields=True):
 
 @routes.add("GET", "/api/queries", "read")
 def list_queries(call: Call) -> SavedQueries:
-    """The saved queries, each with its parameters and its text."""
+    """List the saved queries, each with its parameters and its text."""
     return SavedQueries(Library(call.services.folder).all())
 
 
 @routes.add("GET", "/api/queries/<name>", "read")
 def get_query(call: Call, name: str) -> SavedQuery:
-    """One saved query."""
+    """Return one saved query."""
     return Library(call.services.folder).named(name)
 
 

@@ -40,7 +40,7 @@ def find_data(
     limit: Annotated[int, Meta(ge=1, le=10_000)] = 100,
     after: str = "",
 ) -> Holdings:
-    """Datasets and Data Units under a path or in a Catalog, with all of some Facets, or expired by a time."""
+    """List datasets and Data Units under a path or in a Catalog, with all of some Facets, or expired by a time."""
     return find_available(
         call.view,
         call.services.indexes.paths,
@@ -55,5 +55,5 @@ def find_data(
 
 @routes.add("GET", "/api/check", "read")
 def check(call: Call, limit: Count | None = None) -> CheckReport:
-    """Every fault in what the caller may read, such as a Dataset without a Facet that its Catalog requires."""
+    """List every fault in what the caller may read, such as a Dataset without a Facet that its Catalog requires."""
     return check_store(call.view, call.services.validator, call.services.indexes, call.services.writer.lock, limit)

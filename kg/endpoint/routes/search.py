@@ -13,7 +13,7 @@ routes = Routes()
 
 @routes.add("GET", "/api/search", "read")
 def search(call: Call, q: str = "", limit: Limit = 10, offset: Count = 0, diverse: bool = False) -> Hits:
-    """A page of what matches the words and filters in `q`, with the reasons and facet counts."""
+    """Return a page of what matches the words and filters in `q`, with the reasons and facet counts."""
     from kg.explore.search.hits import find
 
     if q.strip() and not offset:
@@ -23,7 +23,7 @@ def search(call: Call, q: str = "", limit: Limit = 10, offset: Count = 0, divers
 
 @routes.add("GET", "/api/search/sparql", "read")
 def search_sparql(call: Call, q: str = "") -> SearchSparql:
-    """A SPARQL query that finds what a search finds."""
+    """Return a SPARQL query that finds what a search finds."""
     from kg.explore.search.hits import sparql_of
 
     return SearchSparql(sparql_of(call.view, call.services.indexes, parse_search(q)))
@@ -31,7 +31,7 @@ def search_sparql(call: Call, q: str = "") -> SearchSparql:
 
 @routes.add("POST", "/api/search", "read")
 def search_graph(call: Call, body: GraphSearch) -> Subgraph:
-    """The nodes of some classes that pass any of the filters, and the relationships among them."""
+    """Return the nodes of some classes that pass any of the filters, and the relationships among them."""
     return matching_subgraph(call.view, body)
 
 

@@ -19,17 +19,17 @@ class Health(Struct):
 
 @routes.add("GET", "/health", "open")
 def health(call: Call) -> Health:
-    """Whether the server is alive."""
+    """Tell whether the server is alive."""
     return Health("ok")
 
 
 @routes.add("GET", "/ontology", "read")
 def get_ontology(call: Call) -> Response:
-    """The ontology, in any RDF format."""
+    """Return the ontology, in any RDF format."""
     return rdf_response(ontology().triples)
 
 
 @routes.add("GET", "/shapes", "read")
 def get_shapes(call: Call) -> Response:
-    """The SHACL shapes in force, the store's own included, in any RDF format."""
+    """Return the SHACL shapes in force, the store's own included, in any RDF format."""
     return rdf_response(Triple(*cast(Any, fact)) for fact in call.services.validator.shapes(call.view).facts)

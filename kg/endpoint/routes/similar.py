@@ -15,7 +15,7 @@ Limit = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 @routes.add("GET", "/api/similar", "read")
 def similar(call: Call, dataset: str, limit: Limit = 10) -> SimilarDatasets:
-    """The Datasets most like one, best first, with the columns that align."""
+    """List the Datasets most like one, best first, with the columns that align."""
     from kg.explore.similar import similar_datasets
 
     return similar_datasets(call.view, call.services.indexes, find_dataset(call.view, dataset), limit)
@@ -23,7 +23,7 @@ def similar(call: Call, dataset: str, limit: Limit = 10) -> SimilarDatasets:
 
 @routes.add("GET", "/api/clusters", "read")
 def clusters(call: Call, threshold: Annotated[float, Meta(ge=0.2, le=1)] = 0.4, limit: Limit = 100) -> Clusters:
-    """Clusters of similar Datasets, the largest first."""
+    """List clusters of similar Datasets, the largest first."""
     from kg.explore.similar_clusters import find_clusters
 
     return find_clusters(call.view, call.services.indexes, threshold, limit)

@@ -74,7 +74,7 @@ def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
 
 
 def callers_query(call: Call, text: str) -> Query:
-    """A query on the graphs that the caller may read, in the format that they accept."""
+    """Build a query on the graphs that the caller may read, in the format that they accept."""
     graphs = call.view.graphs
     return Query(
         text=text,

@@ -16,13 +16,13 @@ def create_token(call: Call, body: Grant) -> Issued:
 
 @routes.add("GET", "/api/tokens", "write")
 def list_tokens(call: Call) -> Tokens:
-    """The tokens that the caller administers, without their secrets."""
+    """List the tokens that the caller administers, without their secrets."""
     return Tokens(_tokens(call).listed(call.caller))
 
 
 @routes.add("DELETE", "/api/tokens", "write")
 def revoke_token(call: Call, name: str) -> Tokens:
-    """Revoke one token by its id, or all of a holder's by name."""
+    """Revoke one token by its id, or all of a user's by name."""
     return Tokens(_tokens(call).revoke(call.caller, name))
 
 

@@ -11,7 +11,7 @@ routes = Routes()
 
 @routes.add("GET", "/api/triggers", "admin")
 def list_triggers(call: Call) -> Listing[Trigger]:
-    """Every trigger, with how often it has fired and why it is failing, if it is."""
+    """List every trigger, with how often it has fired and why it is failing, if it is."""
     return Listing(call.dispatcher.triggers.listed())
 
 
@@ -23,7 +23,7 @@ def add_trigger(call: Call, body: NewTrigger) -> Trigger:
 
 @routes.add("POST", "/api/triggers/test", "admin")
 def test_trigger(call: Call, body: Condition) -> Listing[dict[str, str]]:
-    """What a condition matches now. Nothing fires."""
+    """List what a condition matches now. Nothing fires."""
     return Listing([match.values for match in call.dispatcher.triggers.matches(body)])
 
 
@@ -36,7 +36,7 @@ def remove_trigger(call: Call, name: str) -> Response:
 
 @routes.add("GET", "/api/subscribers", "admin")
 def list_subscribers(call: Call) -> Listing[Subscriber]:
-    """Every subscriber, with its cursor and why it is failing, if it is."""
+    """List every subscriber, with its cursor and why it is failing, if it is."""
     return Listing(call.dispatcher.deliveries.listed())
 
 

@@ -16,11 +16,11 @@ Limit = Annotated[int, Meta(ge=1, le=100_000)]
 
 @routes.add("GET", "/api/usage", "read")
 def used(call: Call, days: Days | None = None, limit: Limit = 20) -> UsedDatasets:
-    """The most-used Datasets."""
+    """List the most-used Datasets."""
     return most_used(call.view, call.services.state.usage, days, limit)
 
 
 @routes.add("GET", "/api/usage/history", "read")
 def usage_history(call: Call, user: str | None = None, days: Days | None = None, limit: Limit = 100) -> Interactions:
-    """What one user did, newest first; by default the caller."""
+    """List what one user did, newest first; by default the caller."""
     return history_of(call.view, call.services.state.usage, user, days, limit)

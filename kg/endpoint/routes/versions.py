@@ -16,13 +16,13 @@ routes = Routes()
 
 @routes.add("GET", "/api/versions", "read")
 def versions(call: Call, dataset: str) -> Versions:
-    """A Dataset's versions, with those of its earlier places, its series and its branches."""
+    """List a Dataset's versions, with those of its earlier places, its series and its branches."""
     return Versions(explore.versions_of(call.view, find_dataset(call.view, dataset)))
 
 
 @routes.add("GET", "/api/diff", "read")
 def diff(call: Call, version: str, to: str | None = None) -> Diff:
-    """What changed from one version to another, or in one version since the one before it."""
+    """List what changed from one version to another, or in one version since the one before it."""
     return explore.diff(call.view, version, to)
 
 

@@ -30,7 +30,7 @@ def insert_traces(call: Call) -> Inserted:
 
 @routes.add("GET", "/api/workflow-run", "read")
 def get_workflow_run(call: Call, run: str, limit: Annotated[int, Meta(ge=1, le=100_000)] = 200) -> WorkflowRun:
-    """A workflow run's Components and instances, and up to `limit` of its outputs with their derivations."""
+    """Return a workflow run's Components and instances, and up to `limit` of its outputs with their derivations."""
     return workflow_run(call.view, run, limit)
 
 

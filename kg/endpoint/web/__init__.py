@@ -1,4 +1,4 @@
-"""The web pages. They are routes like any other, but left out of the API's description."""
+"""Lists the web pages. They are routes like any other, but left out of the API's description."""
 
 from kg.endpoint.web import (
     admin,

@@ -1,4 +1,4 @@
-"""Catalogs, tokens and triggers. Each form calls the route of the API that does the same."""
+"""Shows the pages for Catalogs, tokens and triggers. Each form calls the route of the API that does the same."""
 
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar

@@ -12,7 +12,7 @@ _YEAR = 365 * 24 * 3600
 
 
 def static(name: str) -> str:
-    """A file's URL. It changes with the file, so browsers may keep what it gives."""
+    """Return a static file's URL, which changes with the file so that browsers may cache it."""
     return f"/static/{name}?v={(_FOLDER / name).stat().st_mtime_ns // 1_000_000:x}"
 
 

@@ -1,4 +1,4 @@
-"""The page of a Dataset."""
+"""Shows the page of a Dataset."""
 
 import math
 from contextlib import suppress
@@ -101,7 +101,7 @@ def _overview(call: Call, profile: DatasetProfile, find: str, page: int) -> dict
 
 
 def _cloud(words: list[tuple[str, int]]) -> list[tuple[str, int, int]]:
-    """Each word with its count and a size from 1 up. The commonest stand in the middle."""
+    """Lay out a word cloud: each word with its count and a size from 1 up, the commonest in the middle."""
     ranked = sorted((pair for pair in words if pair[1] > 0), key=lambda pair: -pair[1])[:_WORDS]
     if not ranked:
         return []
@@ -126,7 +126,7 @@ def _related(view: GraphView, indexes: Indexes, node: NamedNode) -> dict[str, An
 
 
 def _stated(view: GraphView, one: NamedNode, other: NamedNode, *predicates: NamedNode) -> Stated | None:
-    """None for a link that was measured just now: the graph keeps only the best few."""
+    """Find the stored link between two nodes. One that was just measured may have none: only the best are kept."""
     found = [
         (origin_in(quad), subject.value, predicate.value, value.value)
         for predicate in predicates

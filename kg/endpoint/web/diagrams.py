@@ -1,4 +1,4 @@
-"""Graphs as `static/graph.js` draws them."""
+"""Builds the JSON of the diagrams that `static/graph.js` draws."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -49,7 +49,7 @@ def page_of(node: LineageNode) -> str:
 
 
 def lineage_diagram(graph: Lineage, opened: Collection[str]) -> str:
-    """The process behind a link between Datasets or columns gets a box of its own."""
+    """Draw a lineage graph. The process behind a link between Datasets or columns gets a box of its own."""
     boxes = {node.iri: _lineage_box(node, node.iri == graph.root) for node in graph.nodes}
     arrows = _fold(graph, boxes, opened)
     made: defaultdict[tuple[str, str], list[LineageEdge]] = defaultdict(list)
@@ -116,7 +116,7 @@ def steps_diagram(process: ProcessProfile) -> str:
 
 
 def model_diagram(known: Iterable[Term], shown: Collection[Term]) -> str:
-    """The classes among `shown`, and the links that `shown` makes between any `known` classes."""
+    """Draw the classes among `shown`, and the links that `shown` makes between any `known` classes."""
     classes = {term.name: term for term in known if term.kind == "class"}
     own = {term.name for term in shown if term.kind == "class"}
     links: defaultdict[tuple[str, str], list[str]] = defaultdict(list)

@@ -25,7 +25,7 @@ class Completion(Struct):
 
 
 def may_edit(view: GraphView, node: NamedNode) -> bool:
-    """Whether to offer it. `commit` has the last word."""
+    """Tell whether to offer the caller an edit. `commit` checks the rights again."""
     return view.caller.may_write(view.catalogs().of(node))
 
 
@@ -46,7 +46,7 @@ def save(call: Call, iri: str, column: str | None = None) -> Response:
 
 @routes.add("GET", "/terms", "read")
 def terms(call: Call, q: str = "") -> list[Completion]:
-    """Classes and concepts of the loaded ontologies, by a part of any of their labels."""
+    """Suggest classes and concepts of the loaded ontologies, by a part of any of their labels."""
     from kg.explore.search.hits import matcher_for
 
     return [
@@ -56,7 +56,7 @@ def terms(call: Call, q: str = "") -> list[Completion]:
 
 
 def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | None) -> Response:
-    """After a refusal it holds what was typed."""
+    """Render the edit form, with what was typed if it was refused."""
     view = call.view
     profile = profile_dataset(view, node)
     notes = profile if column is None else next((each for each in profile.columns if each.name == column), None)
@@ -79,7 +79,7 @@ def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | No
 
 
 def _changes(call: Call, node: NamedNode, column: str | None) -> Tags:
-    """Only what differs from the form as it was shown, so that the rest keeps its origin and others' edits stand."""
+    """Collect the fields that the user changed, so that the rest keep their origin and others' edits stand."""
     typed = request.form
     description, domain = _changed("description"), _changed("domain")
     removed = typed.getlist("remove_facet")
@@ -122,7 +122,7 @@ def _facet_value(key: str, value: str) -> str:
 
 
 def _term(call: Call, text: str) -> str:
-    """An IRI, or a label that one term alone has."""
+    """Resolve an IRI, or a label that only one term has."""
     from kg.explore.search.hits import matcher_for
 
     named = [each.iri for each in matcher_for(call.view, call.services.indexes).concepts_named(text)]

@@ -1,4 +1,4 @@
-"""Home, search and the tree. What answers them needs tantivy, so it is loaded on first use."""
+"""Shows the home page, search results and the folder tree. They need tantivy, which is loaded on first use."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -122,7 +122,7 @@ def browse(call: Call, catalog: str = "", folder: str = "", dataset: str = "", p
 
 
 def _named(view: GraphView, node: NamedNode) -> tuple[overview.Summary, str]:
-    """With the page that shows it best."""
+    """Return a node's summary, and the page that shows it best."""
     return overview.summarise(view, node), page_of(view, node)
 
 
@@ -132,7 +132,7 @@ def page_of(view: GraphView, node: NamedNode) -> str:
 
 
 def _latest_events(view: GraphView, log: CommitLog) -> Iterator[LoggedEvent]:
-    """The last event of each subject, newest first."""
+    """Yield the last event of each subject, newest first."""
     seen = set()
     for event in events_at(view, range(log.last, max(log.expired, log.last - _EVENTS_SEARCHED), -1), _SHOWN_EVENTS):
         subject = owner_of(NamedNode(event.subject))
@@ -155,7 +155,7 @@ def _toggled(asked: Search, one: Filter) -> str:
 
 
 def _stretches(reason: Reason) -> Iterator[tuple[str, bool]]:
-    """The text in order, each stretch with whether it matched."""
+    """Split a reason's text into runs, each with whether it matched."""
     at = 0
     for start, end in reason.ranges:
         yield from ((reason.text[at:start], False), (reason.text[start:end], True))

@@ -35,7 +35,7 @@ def lineage(
     limit: Annotated[int, Meta(ge=1, le=_MOST)] = NODES,
     open: tuple[str, ...] = (),
 ) -> Response:
-    """A `depth` of 0 sets no bound. Each `open` adds one node's further neighbours."""
+    """Show a lineage graph. A `depth` of 0 sets no bound, and each `open` adds one node's further neighbours."""
     view = call.view
     if not iri:
         failed = operations.operations(view, None, None, True, _LISTED)

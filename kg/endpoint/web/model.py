@@ -29,7 +29,7 @@ _CORE = (
 
 @routes.add("GET", "/model", "read")
 def model(call: Call, region: str = "", term: str = "") -> Response:
-    """The region with this title, or the one that declares this term, or else an overview."""
+    """Show the ontology's region with this title, or the one that declares this term, or else an overview."""
     ontology = _regions()
     terms = [each for home in ontology for each in home.terms]
     homes = {each.name: home.title for home in ontology for each in home.terms}

@@ -1,4 +1,4 @@
-"""Paste or upload a document, and see what is wrong with it beside it."""
+"""Shows the form that pushes a pasted or uploaded document, with each violation beside its line."""
 
 import re
 from bisect import bisect
@@ -33,7 +33,7 @@ def form(call: Call) -> Response:
 
 @routes.add("POST", "/push", "write")
 def push(call: Call) -> Response:
-    """A chosen file is taken in place of the text."""
+    """Check or push the form's document. An uploaded file wins over the text."""
     fields, file = request.form, request.files.get("file")
     content = file.read() if file else fields.get("document", "").replace("\r\n", "\n").encode()
     name = fields.get("name", "").strip() or (file.filename if file else None) or None
@@ -63,7 +63,7 @@ def push(call: Call) -> Response:
 
 
 def _editable(content: bytes) -> str | None:
-    """`None` if a text area could not give it back as it was."""
+    """Decode a file for the text area, or return None if that could not give it back unchanged."""
     try:
         return content.decode("utf-8-sig") if len(content) <= _SHOWN_BYTES else None
     except UnicodeDecodeError:
@@ -71,7 +71,7 @@ def _editable(content: bytes) -> str | None:
 
 
 def _line_of(violation: Violation, text: str) -> int | None:
-    """Parsers keep no positions, so this is the first mention of the focus, or of the faulty value after that."""
+    """Guess a violation's line, as parsers keep none: the first mention of its focus, or of its value after that."""
     at = _mention(violation.focus, text, 0)
     value = _mention(violation.value, text, at or 0) if violation.value not in (None, violation.focus) else None
     if (at := at if value is None else value) is None:

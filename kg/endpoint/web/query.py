@@ -1,4 +1,4 @@
-"""The SPARQL editor, and the saved queries as forms."""
+"""Shows the SPARQL editor, and the saved queries as forms."""
 
 import json
 from collections.abc import Mapping
@@ -38,7 +38,7 @@ _EXTENSIONS = {"spreadsheet": "csv", "tsv": "tsv", "json": "json", "xml": "xml",
 
 @routes.add("GET", "/query", "read")
 def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False) -> Response:
-    """Answers once every parameter has a value. With `edit`, the query is only opened in the editor."""
+    """Run a query once every parameter has a value. With `edit`, only open it in the editor."""
     if not query and not saved:
         return _page(call, SavedQuery(name="", text=_STARTER))
     chosen = Library(call.services.folder).named(saved) if saved else SavedQuery(name="", text=query)
@@ -84,7 +84,7 @@ def delete(call: Call) -> Response:
 
 
 def _given(query: SavedQuery, fields: Mapping[str, str]) -> dict[str, str]:
-    """A field that is left empty gives way to the default."""
+    """Return the parameters that the form fills in. An empty field leaves the default in force."""
     return {each.name: text for each in query.parameters if (text := fields.get(_FIELD + each.name))}
 
 
@@ -107,7 +107,7 @@ def _page(call: Call, query: SavedQuery, rows: FirstRows | None = None, problem:
 
 @cache
 def _completion() -> str:
-    """The terms of the ontology, and those of other vocabularies that it or the code uses."""
+    """List the terms that the editor completes: the ontology's, and those that it or the code uses."""
     used = [term for triple in ontology().triples for term in triple]
     used += [term for vocabulary in (DCAT, DCT, PROV, RDF, RDFS, XSD) for term in vars(vocabulary).values()]
     names = {name for term in used if (iri := getattr(term, "value", "")) and (name := short(iri)) != iri}

@@ -31,7 +31,7 @@ _POLICY = {
 def render(
     call: Call, template: str, /, *, status: int = 200, allow: Mapping[str, str] | None = None, **values: Any
 ) -> Response:
-    """`allow` adds sources to the content security policy, as in `{"style-src": "'unsafe-inline'"}`."""
+    """Render a page. `allow` adds sources to the content security policy: `{"style-src": "'unsafe-inline'"}`."""
     return render_for(call.services, call.caller, template, status, allow or {}, values)
 
 
@@ -55,7 +55,7 @@ def render_for(
 
 
 def see(address: str) -> Response:
-    """The reply to a form: go on to a page of this server."""
+    """Redirect to a page of this server, in reply to a form."""
     return Response(status=303, headers={"Location": address})
 
 

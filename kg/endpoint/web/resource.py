@@ -21,7 +21,7 @@ _OWN_PAGES = {KG.Dataset: "/dataset", KG.OperationType: "/process", KG.Operation
 
 @routes.add("GET", "/resource", "read")
 def resource(call: Call, iri: str, format: Literal["ttl", "jsonld", "html"] | None = None) -> Response:
-    """A browser is led on to the page of a Dataset, a process or a run, unless `format` is `html`."""
+    """Show any IRI. Redirect a browser to the page of a Dataset, a process or a run, unless `format` is `html`."""
     view, node = call.view, read_node(iri)
     if not (view.has(node) or view.has(None, node) or view.has(None, None, node)):
         raise NotFound(f"the catalog says nothing of {node}", "Check the IRI, or search for its name.")
@@ -38,7 +38,7 @@ def resource(call: Call, iri: str, format: Literal["ttl", "jsonld", "html"] | No
 
 
 def rdf_if_preferred(call: Call, node: NamedNode) -> Response | None:
-    """The node's statements, for a caller who likes RDF better than a page."""
+    """Return the node's statements as RDF, if `Accept` prefers that to a page."""
 
     @after_this_request
     def vary(response: Response) -> Response:

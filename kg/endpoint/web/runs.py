@@ -46,7 +46,7 @@ def run(call: Call, iri: str, limit: Annotated[int, Meta(ge=1, le=5000)] = 100) 
 
 
 def _components_diagram(run: WorkflowRun) -> str:
-    """An arrow stands for the derivations from one Component's Data to another's."""
+    """Draw a workflow's Components, with an arrow for the derivations from one's Data to another's."""
     makers = {data.iri: data.component or "" for data in run.data}
     flows = Counter((makers.get(each.source, ""), makers.get(each.target, ""), each.kind) for each in run.derivations)
     boxes = [

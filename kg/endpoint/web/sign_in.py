@@ -1,4 +1,4 @@
-"""Signing in with a token, and out."""
+"""Signs a browser in with a token, and out again."""
 
 import re
 

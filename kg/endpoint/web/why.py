@@ -29,7 +29,7 @@ _COMPUTED = frozenset(
 
 @routes.add("GET", "/why", "read")
 def why(call: Call, subject: str, predicate: str | None = None, object: str | None = None, on: str = "") -> Response:
-    """`on` is the Dataset whose page to return to."""
+    """Show why the catalog holds a fact. `on` is the Dataset whose page to return to."""
     view = call.view
     facts = explain(view, call.services.explainer, FactName(subject=subject, predicate=predicate, object=object))
     return render(
@@ -50,7 +50,7 @@ def judge(
     verdict: Literal["accept", "reject", "restore", "retract"],
     on: str = "",
 ) -> Response:
-    """To accept a fact is to push it, so that it stays when its evidence goes."""
+    """Accept, reject, restore or retract a fact. Accepting pushes it, so that it stays when its evidence goes."""
     name = FactName(subject=subject, predicate=predicate, object=object)
     statement = named_fact(call.view, name)
 
@@ -73,7 +73,7 @@ def _may_judge(view: GraphView, fact: ExplainedFact) -> bool:
 
 
 def _named(view: GraphView, written: str) -> tuple[str | None, str]:
-    """The IRI, if it has one, and the name for people of a term in Turtle."""
+    """Return the IRI, if any, and the display name of a term written in Turtle."""
     if written.startswith('"') or ":" not in written:
         return None, read_literal(written).value
     node: NamedNode = read_node(written)

@@ -1,4 +1,4 @@
-"""Figures, times and addresses as pages show them."""
+"""Formats numbers, times and URLs for the templates."""
 
 import re
 from datetime import UTC, datetime
@@ -16,13 +16,13 @@ _SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour",
 
 
 def url(path: str, /, **parameters: object) -> str:
-    """An address on this server. Parameters that are None or empty are left out."""
+    """Build a URL on this server, leaving out parameters that are None or empty."""
     given = {name: value for name, value in parameters.items() if value is not None and value != ""}
     return f"{path}?{urlencode(given, doseq=True, quote_via=quote, safe=':/')}" if given else path
 
 
 def name_of(iri: str) -> str:
-    """A prefixed name, or else the last part of a location."""
+    """Shorten an IRI to a prefixed name, or else to the last part of its location."""
     if (prefixed := short(iri)) != iri:
         return prefixed
     return unquote(iri.rstrip("/").rpartition("/")[2]) or iri
@@ -35,25 +35,25 @@ def number(value: float | None) -> str:
 
 
 def extreme(text: str | None) -> str:
-    """A minimum or maximum, short enough to stand under a chart."""
+    """Shorten a minimum or maximum to fit under a chart."""
     if found := _DAY.match(text or ""):
         return found[0]
     return number(float(text)) if text and _LONG_FRACTION.fullmatch(text) else text or ""
 
 
 def corners(polygon: str) -> str:
-    """A box in WKT by two opposite corners; any other shape as it is written."""
+    """Write a WKT box as two opposite corners. Any other shape stays as it is."""
     found = _BOX.fullmatch(polygon)
     return "{} {} to {} {}".format(*(f"{float(edge):.8g}" for edge in found.groups())) if found else polygon
 
 
 def filter_by(value: str, field: Field) -> str:
-    """The search for a value."""
+    """Return the search filter that matches this value of a field."""
     return str(Filter(field, (value,))) if value else ""
 
 
 def percent(share: float) -> str:
-    """Never rounds some to none, or most to all."""
+    """Format a share, without rounding some to 0% or most to 100%."""
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 

@@ -1,1 +1,1 @@
-"""Advice for orchestrators: what to run, whether to, and with how much."""
+"""Advises orchestrators what to run, whether to, and with how many resources."""

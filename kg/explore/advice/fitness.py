@@ -1,4 +1,4 @@
-"""Whether an Object is fit to process."""
+"""Decides whether an Object is fit to process."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -18,7 +18,7 @@ _NODES_WALKED = 5000
 def fitness(
     view: GraphView, root: NamedNode, min_trust: float | None, min_quality: float | None, max_age: float | None
 ) -> Fitness:
-    """What nobody has rated passes, unless the caller sets a minimum for it."""
+    """Check an Object's state, trust, quality and age. What nobody has rated passes, unless it has a minimum."""
     read, version = Reader(view), present_state(view, root)
     reasons = [
         _state(read, version),

@@ -1,4 +1,4 @@
-"""The memory, processor time and duration that a run will need, from the earlier runs of its process."""
+"""Estimates the memory, processor time and duration of a run from the earlier runs of its process."""
 
 import math
 from itertools import combinations
@@ -50,7 +50,7 @@ def resources(view: GraphView, process: NamedNode, inputs: list[NamedNode], size
 
 
 def estimate(history: list[tuple[int | None, float | None]], size: int | None) -> Estimate | None:
-    """From each run's input size and need. The range is how far the same line was off for those runs."""
+    """Estimate a need from earlier runs' input sizes and needs. The range is how far the fit was off for them."""
     needs = [need for _, need in history if need]
     points = [(bytes_read, need) for bytes_read, need in history if bytes_read and need]
     if size is None or len(points) < FEWEST_RUNS:
@@ -64,7 +64,7 @@ def estimate(history: list[tuple[int | None, float | None]], size: int | None) -
 
 
 def _line(points: list[tuple[int, float]]) -> tuple[float, float]:
-    """Theil and Sen's line, which one odd run does not tilt; or plain proportion, where all sizes were alike."""
+    """Fit a Theil-Sen line, which one outlier does not tilt; or a plain proportion, if all sizes were alike."""
     slopes = [(y - b) / (x - a) for (a, b), (x, y) in combinations(sorted(points), 2) if x >= _SPREAD * a]
     slope = max(0.0, median(slopes)) if slopes else math.inf
     base = median(need - slope * x for x, need in points)

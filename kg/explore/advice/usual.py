@@ -1,4 +1,4 @@
-"""The processes most used on data of one type."""
+"""Finds the processes most used on data of one type."""
 
 from collections import Counter, defaultdict
 from itertools import islice

@@ -1,4 +1,4 @@
-"""Who depends on data: the impact of changing it, and the Datasets that most others are made from."""
+"""Finds what depends on data: the impact of changing it, and the Datasets that most others are made from."""
 
 from collections import defaultdict
 
@@ -22,7 +22,7 @@ SELECT ?parent (COUNT(DISTINCT ?child) AS ?dependents) {
 
 
 def impact(view: GraphView, root: NamedNode, limit: int) -> Impact:
-    """Of changing a column or a whole Dataset. Where no column lineage is known, a Dataset may be affected."""
+    """List what a change to a column or a Dataset affects. Without column lineage, a Dataset may be affected."""
     read = Reader(view)
     of_column = kind_of(read, root) == "column"
     start = dataset_of_column(read, root) if of_column else read.dataset_of(root)
@@ -68,7 +68,7 @@ def canonical(view: GraphView, limit: int) -> list[CanonicalDataset]:
 
 
 def _possibly(read: Reader, graph: Lineage, certain: set[str]) -> set[str]:
-    """The Datasets fed by an affected one with no word on their columns, and all that is made from those."""
+    """Find the Datasets that an affected one feeds with no column lineage, and all that is made from those."""
     children = defaultdict(list)
     for edge in graph.edges:
         children[edge.source].append(edge.target)

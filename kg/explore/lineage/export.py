@@ -1,4 +1,4 @@
-"""A lineage graph in the PROV formats, and as DOT."""
+"""Writes a lineage graph in the PROV formats, and as DOT."""
 
 import re
 from typing import TYPE_CHECKING, Any
@@ -40,7 +40,7 @@ def _document(graph: Lineage) -> "ProvDocument":
     ours = document.add_namespace("kg", KG.IRI)
 
     def name(iri: str) -> Any:
-        """PROV has only qualified names, so each IRI is split before the longest ending that is one."""
+        """Make a qualified name, the only kind in PROV, by splitting an IRI before its longest valid local name."""
         split = found.start() if (found := _LOCAL_NAME.search(iri)) else len(iri)
         if iri[:split] not in spaces:
             spaces[iri[:split]] = document.add_namespace(f"n{len(spaces) + 1}", iri[:split])

@@ -1,4 +1,4 @@
-"""The neighbours of a node at each grain. Each function yields lazily, so a walk pays only for what it takes."""
+"""Yields the neighbours of a node at each grain, lazily, so that a walk pays only for what it takes."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -122,7 +122,7 @@ class DatasetLinks:
         return self._inputs[run]
 
     def _by_process(self, dataset: NamedNode, up: bool) -> Iterator[Link]:
-        """A process that is described but has not run, or a run too wide for the rules to link in pairs."""
+        """Yield the links of a process that has not run, or of a run too wide for the rules to link in pairs."""
         read = self.read
         near, far = (KG.output, KG.input) if up else (KG.input, KG.output)
         for maker in read.into(dataset, near, _RECENT * 4):
@@ -132,11 +132,11 @@ class DatasetLinks:
                 yield from (Link(other, "upstream", via=maker) for other in read.out(maker, far))
 
     def _is_traced(self, run: NamedNode) -> bool:
-        """In a workflow the derivations say which inputs an output depends on, and that need not be all of them."""
+        """Tell whether a run is part of a workflow, whose derivations say which inputs each output depends on."""
         return not {SPROV.Invocation, SPROV.WFExecution}.isdisjoint(self.read.out(run, RDF.type))
 
     def _by_location(self, node: NamedNode, up: bool, limit: int) -> Iterator[Link]:
-        """Between a workflow's Data and the Dataset that it was stored as."""
+        """Yield the links between a workflow's Data and the Dataset that it was stored as."""
         read = self.read
         for other in (read.into if up else read.out)(node, PROV.atLocation, limit):
             if read.view.has(other if up else node, RDF.type, SPROV.Data):

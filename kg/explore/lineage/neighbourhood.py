@@ -22,7 +22,7 @@ def surroundings(
     opened: Iterable[str],
     as_of: datetime | None = None,
 ) -> Lineage:
-    """The walk from the root, and one more hop outwards from each opened node in turn. Strangers are passed over."""
+    """Walk from the root, then one more hop outwards from each opened node. Names not in the graph are ignored."""
     graph = lineage(view, root, direction, depth, limit, as_of)
     nodes = {node.iri: node for node in graph.nodes}
     edges = {(edge.source, edge.target): edge for edge in graph.edges}
@@ -43,7 +43,7 @@ def surroundings(
 
 
 def traced_columns(view: GraphView, dataset: NamedNode) -> list[str]:
-    """The names of a Dataset's columns that come from others or feed them."""
+    """List the names of a Dataset's columns that come from others or feed them."""
     read = Reader(view)
     return sorted(
         column_name(read, column)

@@ -16,7 +16,7 @@ from kg.store.graph.view import GraphView
 def operations(
     view: GraphView, identifier: str | None, dataset: NamedNode | None, failed: bool, limit: int
 ) -> OperationReports:
-    """The runs that meet every condition given, newest first."""
+    """List the runs that meet every condition given, newest first."""
     read, conditions = Reader(view), []
     if identifier is not None:
         conditions.append(_identified(read, identifier))
@@ -31,7 +31,7 @@ def operations(
 
 
 def report_run(view: GraphView, name: str) -> OperationReport:
-    """One run, by its IRI or its `dct:identifier`."""
+    """Describe one run, by its IRI or its `dct:identifier`."""
     read, spellings = Reader(view), view.subjects(DCT.identifier, Literal(name))
     with suppress(ValueError):
         spellings.insert(0, NamedNode(name))
@@ -42,7 +42,7 @@ def report_run(view: GraphView, name: str) -> OperationReport:
 
 
 def _identified(read: Reader, identifier: str) -> set[NamedNode]:
-    """By IRI or `dct:identifier`, or else by a facet's value. A workflow comes with the runs that are part of it."""
+    """Find runs by IRI or `dct:identifier`, or else by a facet's value. A workflow brings the runs within it."""
     view = read.view
     named = [*view.subjects(DCT.identifier, Literal(identifier)), iris.named("run", identifier.lower())]
     with suppress(ValueError):

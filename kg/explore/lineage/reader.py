@@ -57,7 +57,7 @@ CREDITED_TO = Relation(
 
 class Reader:
     def __init__(self, view: GraphView, stated_only: bool = False) -> None:
-        """With `stated_only`, a PROV-O property that only the rules use is passed over: it repeats one of ours."""
+        """Start a reader. `stated_only` skips the PROV-O properties that only the rules use, as they repeat ours."""
         self.view = view
         self._stated_only = stated_only
         self._graphs: list[NamedNode] | None = None
@@ -91,7 +91,7 @@ class Reader:
         return None
 
     def follow(self, node: NamedNode, relation: Relation, limit: int = ALL, back: bool = False) -> list[NamedNode]:
-        """What the node is related to or, going `back`, what is related to it."""
+        """List what the node is related to or, going `back`, what is related to it."""
         if (key := (node, relation, back)) in self._followed:
             return self._followed[key][:limit]
         direct, inverse, qualified, influencer = self.in_use(relation)
@@ -109,7 +109,7 @@ class Reader:
         return found[:limit]
 
     def members(self, node: NamedNode, limit: int, back: bool = False) -> list[NamedNode]:
-        """Or, going `back`, its collections. The granules and states of a workflow are not its inputs."""
+        """List a collection's members or, going `back`, a node's collections. A workflow's granules are no inputs."""
         found = self.follow(node, HAD_MEMBER, limit, back)
         return [other for other in found if not self._is_of_workflow(other if back else node)]
 
@@ -130,13 +130,13 @@ class Reader:
         return self._current[dataset]
 
     def dataset_of(self, node: NamedNode) -> NamedNode:
-        """The Dataset of a version. Anything else stands for itself."""
+        """Return the Dataset of a version, or any other node unchanged."""
         if "#version=" in node.value or "&version=" in node.value:
             return iris.owner_of(node)
         return self.one(node, PROV.specializationOf) or node
 
     def chain(self, version: NamedNode | None) -> Iterator[NamedNode]:
-        """A version and those before it."""
+        """Yield a version and those before it."""
         seen = set()
         while version is not None and version not in seen:
             seen.add(version)
@@ -144,7 +144,7 @@ class Reader:
             version = self.one(version, KG.isVersionOf)
 
     def last_run(self, dataset: NamedNode) -> NamedNode | None:
-        """A failed attempt hangs off the current version, so it is later than the run that wrote that."""
+        """Find the run that last wrote or tried to. A failed attempt hangs off the current version, so it is later."""
         if dataset not in self._last_runs:
             current = self.current(dataset)
             anchor, link = (current, KG.isVersionOf) if current else (dataset, PROV.specializationOf)
@@ -155,7 +155,7 @@ class Reader:
         return self._last_runs[dataset]
 
     def process_of(self, run: NamedNode) -> tuple[str | None, str]:
-        """The IRI of a run's process, and the best name for what it did."""
+        """Return the IRI of a run's process, and the best name for what it did."""
         process = self.text(run, KG.operationType)
         return process, self.label(NamedNode(process) if process and not self.text(run, RDFS.label) else run)
 
@@ -184,12 +184,12 @@ class Reader:
 
 
 def _relations_in_use(view: GraphView, stated_only: bool) -> dict[Relation, Relation]:
-    """Which properties occur changes only with a write, so the questions between two writes share the answer."""
+    """Return the cache of which properties occur. Only a write changes that, so questions share it until then."""
     return cast(dict[Relation, Relation], view.memo.setdefault(("relations in use", stated_only), {}))
 
 
 def instant(text: str | None) -> datetime:
-    """A time with no zone is in UTC, and an unknown one comes before every other."""
+    """Parse a time for sorting. One with no zone is in UTC, and an unknown one comes before every other."""
     with suppress(ValueError):
         return zoned(datetime.fromisoformat(text or ""))
     return datetime.min.replace(tzinfo=UTC)

@@ -1,4 +1,4 @@
-"""How far data can be relied on: where its quality dropped, and who stands behind it."""
+"""Reports how far data can be relied on: where its quality dropped, and who stands behind it."""
 
 from collections import defaultdict
 from itertools import islice
@@ -32,7 +32,7 @@ def quality(view: GraphView, root: NamedNode, limit: int) -> QualityReport:
 
 
 def trust(view: GraphView, root: NamedNode, limit: int) -> TrustReport:
-    """Only what went into this very version counts, unless no run is known to have made it."""
+    """Rank the Sources and Agents behind a version; or behind its Dataset, if no run is known to have made it."""
     read, version = Reader(view), present_state(view, root)
     graph = walk(VersionLinks(read), version, "up", None, limit)
     if not graph.edges and version != root:
@@ -56,7 +56,7 @@ def trust(view: GraphView, root: NamedNode, limit: int) -> TrustReport:
 
 
 def _lowest_inputs(graph: Lineage) -> dict[str, float | None]:
-    """For each rated node, the worst of the nearest rated ones behind it."""
+    """Map each rated node to the lowest quality among the nearest rated ones upstream."""
     qualities = {node.iri: node.quality for node in graph.nodes if node.quality is not None}
     behind = defaultdict(list)
     for edge in graph.edges:

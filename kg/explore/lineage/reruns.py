@@ -11,7 +11,7 @@ from kg.store.graph.view import GraphView
 
 
 def reruns(view: GraphView, root: NamedNode) -> list[Rerun]:
-    """Depth first, so each run comes after those that feed it. A cycle is gone round once."""
+    """List the stale runs depth first, so that each comes after those that feed it. A cycle is followed once."""
     read = Reader(view)
     first = _maker(read, root)
     stale: dict[NamedNode, Rerun] = {}
@@ -31,7 +31,7 @@ def reruns(view: GraphView, root: NamedNode) -> list[Rerun]:
 
 
 def _maker(read: Reader, data: NamedNode) -> NamedNode | None:
-    """The latest attempt to make the data, or whichever run made the last version that one made."""
+    """Find the latest attempt to make the data, or whichever run made the last version that one made."""
     dataset = read.dataset_of(data)
     if run := read.last_run(dataset):
         return run
@@ -40,7 +40,7 @@ def _maker(read: Reader, data: NamedNode) -> NamedNode | None:
 
 
 def _inputs(read: Reader, run: NamedNode) -> list[NamedNode]:
-    """A job that reads its own output is not out of date for having written it."""
+    """List a run's inputs, except its own outputs: a job is not out of date for having written what it reads."""
     own = set(map(read.dataset_of, read.follow(run, GENERATED_BY, back=True)))
     return sorted((data for data in read.follow(run, USED) if read.dataset_of(data) not in own), key=str)
 

@@ -1,4 +1,4 @@
-"""From what a person typed to the node where a walk starts."""
+"""Resolves the name that a user gives to the node where a walk starts."""
 
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
@@ -18,7 +18,7 @@ from kg.store.graph.view import GraphView
 
 
 def find_root(view: GraphView, name: str, column: str | None = None, as_of: datetime | None = None) -> NamedNode:
-    """A Dataset by any name, `DATASET@VERSION`, a Source by its label, or anything else by IRI or id."""
+    """Find a Dataset by any name, `DATASET@VERSION`, a Source by its label, or anything else by IRI or id."""
     node = _named(view, name)
     if column is not None:
         node = _column(view, Reader(view).dataset_of(node), column)
@@ -31,12 +31,12 @@ def find_root(view: GraphView, name: str, column: str | None = None, as_of: date
 
 
 def present_state(view: GraphView, node: NamedNode) -> NamedNode:
-    """A Dataset's last Object. Anything else stands for itself."""
+    """Return a Dataset's last Object, or any other node unchanged."""
     return (view.has(node, RDF.type, KG.Dataset) and last_version(view, node)) or node
 
 
 def parse_moment(text: str) -> datetime:
-    """A date means the end of that day, and a time with no zone is in UTC."""
+    """Parse a date or a time. A date means the end of that day, and a time with no zone is in UTC."""
     with suppress(ValueError):
         return datetime.combine(date.fromisoformat(text), time.max, UTC)
     try:

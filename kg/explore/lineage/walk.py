@@ -25,7 +25,7 @@ def lineage(
     limit: int = NODES,
     as_of: datetime | None = None,
 ) -> Lineage:
-    """The root decides the grain: Datasets, columns, or versions and runs."""
+    """Walk the lineage of a root, whose kind decides the grain: Datasets, columns, or versions and runs."""
     read = Reader(view, stated_only=True)
     kind = kind_of(read, root)
     links: Links
@@ -61,7 +61,7 @@ class _Graph:
         self.truncated = False
 
     def expand(self, node: NamedNode, up: bool, hops: int) -> list[tuple[NamedNode, int]]:
-        """Add a node's neighbours. Returns each with its cost: from data through a run to data is one hop."""
+        """Add a node's neighbours, and return each with its cost: from data through a run to data is one hop."""
         told, reached = self.nodes[node], dict[NamedNode, int]()
         widest = self._limit if node == self._root else max(self._limit // _SHARE, _NARROWEST)
         at_end = self._depth is not None and hops >= self._depth

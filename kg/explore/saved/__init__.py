@@ -1,1 +1,1 @@
-"""Saved queries: their files, their parameters, and running them."""
+"""Keeps saved queries in files, binds their parameters and runs them."""

@@ -1,4 +1,4 @@
-"""From the texts that a caller gives to the terms that a query's parameters stand for."""
+"""Converts the texts that a caller gives for a query's parameters to RDF terms."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -29,7 +29,7 @@ _NOT_PLAINLY_TEXT = re.compile(r"[+-]?[\d.]+|true|false|\d{4}-\d\d-\d\d.*|<.*>|\
 
 
 def arguments(view: GraphView, query: SavedQuery, given: Mapping[str, str]) -> dict[str, Term]:
-    """A key is a name, or `NAME:TYPE` for a parameter that an unsaved query does not declare."""
+    """Convert each parameter to a term. A key is a name, or `NAME:TYPE` if an unsaved query does not declare it."""
     parameters = {parameter.name: parameter for parameter in query.parameters}
     texts = {name: parameter.default for name, parameter in parameters.items()}
     for key, text in given.items():
@@ -47,7 +47,7 @@ def arguments(view: GraphView, query: SavedQuery, given: Mapping[str, str]) -> d
 
 
 def example_arguments(query: SavedQuery) -> dict[str, Term]:
-    """Terms with which to try a query's syntax, and its defaults."""
+    """Make terms with which to try a query's syntax, and its defaults."""
     return {
         each.name: _term(each, EXAMPLES[each.type] if each.default is None or each.type == "dataset" else each.default)
         for each in query.parameters

@@ -1,4 +1,4 @@
-"""The query files: those that ship, and those in the store's `queries/`, which outrank them."""
+"""Reads and writes the query files: those that ship, and those in the store's `queries/`, which override them."""
 
 import threading
 from difflib import get_close_matches

@@ -61,7 +61,7 @@ def check_bound(database: ScratchStore, request: BoundQuery, output: IO[bytes]) 
 
 
 def bound_text(text: str, arguments: Mapping[str, Argument]) -> str:
-    """Each `$name` outside strings, IRIs and comments becomes a term, where the planner sees it as a constant."""
+    """Replace each `$name` outside strings, IRIs and comments with its term, so that the planner sees a constant."""
     pieces, end, previous, unused = [], 0, "", set(arguments)
     for token in scan(text):
         if (found := _PARAMETER.match(token[0])) and (name := found[1]) in arguments:

@@ -1,1 +1,1 @@
-"""Search: what is indexed of each entity, and how words and filters find it."""
+"""Builds the text index's entry for each entity, and finds entities by words and filters."""

@@ -1,4 +1,4 @@
-"""Each filter twice over: as a SPARQL expression on `?entity`, and as the query of the index that agrees with it."""
+"""Translates each filter twice: to a SPARQL expression on `?entity`, and to the index query that agrees with it."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -43,7 +43,7 @@ class Condition(NamedTuple):
 
 
 def filters_of(search: Search) -> list[Filter]:
-    """With the one that goes without saying: deleted Datasets are left out."""
+    """Return a search's filters, with the default one that leaves out deleted Datasets."""
     asked = any(each.field == "is" and {"present", "deleted"} & set(each.values) for each in search.filters)
     return [*search.filters, *(() if asked else (Filter("is", ("present",)),))]
 
@@ -68,7 +68,7 @@ class Conditions:
         self._view, self._indexes, self._matcher = view, indexes, matcher
 
     def of(self, asked: Filter) -> Condition:
-        """Without its negation."""
+        """Translate a filter, without its negation."""
         each = [self._one(asked, value) for value in asked.values]
         return Condition(" || ".join(one.sparql for one in each), any_of(one.query for one in each))
 
@@ -121,21 +121,21 @@ class Conditions:
         return Condition(sparql, self._matcher.keyed(name, [node.value for node in keys]))
 
     def _found(self, pattern: str, **values: Term | list[NamedNode]) -> Condition:
-        """What depends on links is asked of the graph itself, since links may cross Catalogs."""
+        """Evaluate a pattern on the graph and not the index, since links may cross Catalogs."""
         rows = self._view.select(f"SELECT DISTINCT ?entity {{ {pattern} }}", **values)
         inner = bind(pattern.replace("?entity", "?found"), **values)
         sparql = f"EXISTS {{ {inner} FILTER (sameTerm(?found, ?entity)) }}"
         return Condition(sparql, self._matcher.having("iri", [row[0].value for row in rows]))
 
     def _named(self, name: str, *minted: NamedNode) -> list[NamedNode]:
-        """The nodes that a name may mean: by IRI, prefixed name or label."""
+        """Find the nodes that a name may mean: by IRI, prefixed name or label."""
         found = {*minted, *(node for tag in (None, "en") for node in self._labelled(Literal(name, language=tag)))}
         with suppress(BadInput):
             found.add(read_node(name))
         return sorted(found, key=str)
 
     def _labelled(self, label: Literal) -> list[NamedNode]:
-        """Columns are left out, and so are not all read where a name is that of a column in every table."""
+        """Find the nodes with a label, except columns: a label that every table has would mean reading them all."""
         some = [quad.subject for quad in self._view.quads(None, RDFS.label, label, _MOST_NAMESAKES)]
         if len(some) == _MOST_NAMESAKES:
             typed = (node for kind in _NAMEABLE for node in self._view.subjects(RDF.type, kind))

@@ -89,7 +89,7 @@ def local_name(iri: str) -> str:
 
 
 def folders_of(place: str) -> list[str]:
-    """Those around a path or an IRI, outermost first."""
+    """List the folders around a path or an IRI, outermost first."""
     return [place[: mark.start()] for mark in _STEP.finditer(place)]
 
 
@@ -169,7 +169,7 @@ class _Reader:
             self._say("process", local_name(process))
 
     def _file_away(self, place: str) -> None:
-        """For the tree: each folder on the way, under the one that holds it, and the folder that the Dataset is in."""
+        """Add the keys of the folder tree: each folder on the way under its parent, and the Dataset's own folder."""
         folder = ""
         for inner in folders_of(place):
             self._keys["folder"].add(f"{folder}\0{inner}")
@@ -197,11 +197,11 @@ class _Reader:
                 self._say("value", ", ".join([str(value) for value, _ in _FREQUENT.decode(listed)]), name)
 
     def _personal(self, column: NamedNode, facts: Description) -> bool:
-        """Inference takes such values out of the graph, but they can be pushed again."""
+        """Tell whether a column's values are withheld. Inference removes them, but they can be pushed again."""
         return bool(facts.get(KG.domain)) and is_withheld(self._view, column)
 
     def _version(self, dataset: NamedNode, entry: Entry, version: NamedNode) -> str:
-        """What a run wrote has only a time until it is crawled, so the rest is that of the version last read."""
+        """Index a version, and return its text. One that a run wrote has only a time; the last crawl gives the rest."""
         facts = newest = self.describe(version)
         if not facts[KG.storage] and not facts[KG.format] and entry.path:
             version = measured_version(self._view, dataset) or version
@@ -240,7 +240,7 @@ class _Reader:
 
 
 def _in_order(labels: Iterable[Term]) -> list[str]:
-    """Untagged first, then English."""
+    """Sort labels: untagged first, then English."""
     texts = (label for label in labels if isinstance(label, Literal))
     ordered = sorted(texts, key=lambda text: (text.language not in (None, "en"), text.language or "", text.value))
     return list(dict.fromkeys(text.value for text in ordered))

@@ -24,7 +24,7 @@ _COUNTS = {name: {"terms": {"field": f"by_{name}", "size": 20, "segment_size": 1
 def find(
     view: GraphView, indexes: Indexes, search: Search, limit: int = 10, offset: int = 0, diverse: bool = False
 ) -> Hits:
-    """Best first; without words, in the order of paths. `diverse` keeps the first hit of each cluster."""
+    """Search, best hit first; without words, in the order of paths. `diverse` keeps the first hit of each cluster."""
     matcher = matcher_for(view, indexes)
     conditions = Conditions(view, indexes, matcher)
     clauses = [
@@ -57,7 +57,7 @@ def find(
 
 
 def sparql_of(view: GraphView, indexes: Indexes, search: Search) -> str:
-    """A query whose `?entity` is every hit."""
+    """Translate a search to a SPARQL query whose `?entity` is every hit."""
     return as_sparql(view, indexes, matcher_for(view, indexes), search)
 
 

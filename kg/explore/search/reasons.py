@@ -14,7 +14,7 @@ _LEAD = 40
 
 
 def reasons_for(contents: ContentStore, entry: Entry, parsed: ParsedQuery) -> list[Reason]:
-    """The weightiest first, but a text that shows another of the words goes before one that repeats them."""
+    """Explain a hit by its texts, the weightiest first. One that shows another word goes before one that repeats."""
     passages = _passages(contents, entry)
     known = _ways({word for passage in passages for word in passage.words.split()}, parsed)
     first, repeats, shown = [], [], set[str]()
@@ -75,7 +75,7 @@ def _reason(passage: Passage, ways: dict[str, Way]) -> Reason:
 
 
 def _named(entry: Entry, parsed: ParsedQuery) -> list[Reason]:
-    """A whole name that was typed without its spaces."""
+    """Match a whole name that was typed without its spaces."""
     names = (each for each in entry.passages if each.field in ("name", "column"))
     return [
         Reason(field=each.field, text=each.text, ranges=[(0, len(each.text))], way="word", column=each.column)

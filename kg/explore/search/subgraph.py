@@ -1,4 +1,4 @@
-"""The search of the MOSES paper: classes and disjunctive filters in, the matching subgraph out."""
+"""Answers the search of the MOSES paper: given classes and disjunctive filters, it returns the matching subgraph."""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -40,7 +40,7 @@ class _Step(NamedTuple):
 
 
 def matching_subgraph(view: GraphView, asked: GraphSearch) -> Subgraph:
-    """The matches, their neighbours in the classes that no filter tests, and the relationships among them all."""
+    """Return the matches, their neighbours in the classes that no filter tests, and the relationships among them."""
     members = {kind: set(view.subjects(RDF.type, kind)) for kind in (_class(view, name) for name in asked.classes)}
     matches: set[NamedNode] = set() if asked.filters else set().union(*members.values())
     untested = dict(members)
@@ -95,7 +95,7 @@ def _holds(view: GraphView, node: NamedNode, test: GraphFilter, steps: list[_Ste
 
 
 def _steps(view: GraphView, path: str) -> list[_Step]:
-    """Such as `current/size` or `^readsFrom/name`. A bare name may also be the key of a Facet."""
+    """Parse a path such as `current/size` or `^readsFrom/name`. A bare name may also be the key of a Facet."""
     steps = []
     for name in [path] if "://" in path else path.split("/"):
         predicate = None
@@ -118,7 +118,7 @@ def _values(view: GraphView, node: NamedNode, steps: list[_Step]) -> list[Term]:
 
 
 def _passes(view: GraphView, term: Term, test: GraphFilter) -> bool:
-    """A node is compared by its IRI, its prefixed name and its labels."""
+    """Test a value against a filter. A node is compared by its IRI, its prefixed name and its labels."""
     if test.value is None:
         return True
     spellings: list[Any] = [python_value(term)]

@@ -1,4 +1,4 @@
-"""One level of the tree of Catalogs, folders and Datasets. The index has it, so a large folder costs little."""
+"""Lists one level of the tree of Catalogs, folders and Datasets from the index, so a large folder costs little."""
 
 from msgspec import Struct
 from pyoxigraph import NamedNode
