@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from kg.api.tabular import Listing
+from kg.api.tabular import Listing, Table
 
 TRIGGER_FIRED = "trigger.fired"
 Label = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z")]
@@ -84,6 +84,20 @@ class Subscriber(Struct, kw_only=True):
     error: str | None = None
     secret: str | None = None
     """A webhook's signing key. It is shown once, when the subscriber is added."""
+
+
+class TriggerList(Listing[Trigger]):
+    pass
+
+
+class SubscriberList(Listing[Subscriber]):
+    pass
+
+
+class TriggerMatches(Listing[dict[str, str]]):
+    def _table(self) -> Table:
+        names = list(dict.fromkeys(name for match in self for name in match))
+        return names, [[match.get(name) for name in names] for match in self]
 
 
 def cloud_event(event: LoggedEvent, source: str) -> dict[str, Any]:

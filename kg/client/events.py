@@ -6,8 +6,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from kg.api import events as api
-from kg.api.events import LoggedEvent, Subscriber, Trigger
-from kg.api.tabular import Listing
+from kg.api.events import LoggedEvent, Subscriber, SubscriberList, Trigger, TriggerList, TriggerMatches
 from kg.client.connection import Connection, listed
 from kg.client.transport import Request
 from kg.model.errors import NotFound
@@ -37,9 +36,9 @@ class Events(Connection):
         """Yield the events after a cursor, by default from now, without end. The filters are those of `events`."""
         return chain.from_iterable(self._pages(self._now().cursor if after is None else after, filters))
 
-    def triggers(self) -> Listing[Trigger]:
+    def triggers(self) -> TriggerList:
         """List the triggers. One that is failing has an `error`."""
-        return self._transport.get("/api/triggers", Listing[Trigger])
+        return self._transport.get("/api/triggers", TriggerList)
 
     def add_trigger(
         self, name: str, query: str | None = None, *, search: str | None = None, existing: bool = False
@@ -51,21 +50,21 @@ class Events(Connection):
 
     def test_trigger(
         self, name: str | None = None, *, query: str | None = None, search: str | None = None
-    ) -> Listing[dict[str, str]]:
+    ) -> TriggerMatches:
         """List what a trigger, or a condition that is not yet one, matches now. Nothing fires."""
         condition: object = {"query": query, "search": search}
         if name is not None:
             condition = next((trigger.condition for trigger in self.triggers() if trigger.name == name), None)
             if condition is None:
                 raise NotFound(f"there is no trigger called {name!r}", "`kg trigger list` shows them.")
-        return self._transport.call(Request("POST", "/api/triggers/test", json=condition), Listing[dict[str, str]])
+        return self._transport.call(Request("POST", "/api/triggers/test", json=condition), TriggerMatches)
 
     def remove_trigger(self, name: str) -> None:
         self._transport.send(Request("DELETE", "/api/triggers", {"name": name}, repeatable=False))
 
-    def subscribers(self) -> Listing[Subscriber]:
+    def subscribers(self) -> SubscriberList:
         """List the subscribers. One that is failing has an `error`."""
-        return self._transport.get("/api/subscribers", Listing[Subscriber])
+        return self._transport.get("/api/subscribers", SubscriberList)
 
     def add_subscriber(self, name: str, url: str, *, after: int | None = None, **filters: Any) -> Subscriber:
         """Deliver events to a webhook or a NATS subject, by default from now. The filters are those of `events`."""

@@ -77,3 +77,14 @@ def test_a_crash_just_after_firing_does_not_fire_again(store, monkeypatch):
         triggers.check()
     Triggers(store.writer, store.log, store.state, store.workers, store.indexes).check()
     assert len(read_events(store.view(), store.log, None, 10, EventFilter(trigger="t"))) == triggers.get("t").fired == 1
+
+
+def test_triggers_their_matches_and_subscribers_convert_to_tables(folder, note):
+    with kg.connect(folder.path) as client:
+        assert "url" in client.subscribers().to_pandas()
+        assert b'"url"' in client.subscribers().to_csv()
+        note(client, "old")
+        client.add_trigger("titled", TITLED)
+        assert client.triggers().to_pandas()["name"].tolist() == ["titled"]
+        assert b'"titled"' in client.triggers().to_csv()
+        assert client.test_trigger("titled").to_pandas()["thing"].tolist() == ["urn:x:old"]

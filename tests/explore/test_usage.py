@@ -58,11 +58,7 @@ def test_recording_is_no_write_to_the_graph_and_reaches_the_disk_unasked(used, e
     generation = used.quads.generation
     used.state.usage.record(READER, "search", "late")
 
-    def stored():
-        with used.sidecar.transaction() as sql:
-            return sql.execute("SELECT 1 FROM usage WHERE what = 'late'").fetchone()
-
-    eventually(stored)
+    eventually(lambda: used.state.database.select("SELECT 1 FROM usage WHERE what = 'late'"))
     assert used.quads.generation == generation
 
 
