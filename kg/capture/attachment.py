@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any
 
-from kg.capture.call import Call, Signature, as_parameter, inline
+from kg.capture.call import ArgumentPorts, TracedCall, as_parameter, inline
 from kg.capture.component import Component, Instance
 from kg.capture.invocation import running
 from kg.capture.origins import Tagged
@@ -23,13 +23,13 @@ class TracedFunction:
     def __init__(self, function: Callable[..., Any], component: Component) -> None:
         functools.update_wrapper(self, function, updated=())
         self.__name__ = getattr(function, "__name__", component.name)
-        self._function, self._component, self._signature = function, component, Signature(function)
+        self._function, self._component, self._signature = function, component, ArgumentPorts(function)
         self._instance = _instances.get(component.key) or _instances.setdefault(component.key, Instance(component))
         if isinstance(function, FunctionType):
             self._untraced = _copy(function, f"{function.__qualname__}._untraced")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        call = Call(self._instance, self._signature.defaults.copy())
+        call = TracedCall(self._instance, self._signature.defaults.copy())
         return call.run(self._function, self._signature, args, kwargs)
 
     def __get__(self, owner: object, kind: type | None = None) -> Any:
@@ -87,7 +87,7 @@ def _processing(original: type, name: str, component: Component) -> Callable[...
     method = getattr(original, name)
     # A static or class method is not given the object.
     is_bound = not isinstance(inspect.getattr_static(original, name), staticmethod | classmethod)
-    signature = Signature(method, skip=int(is_bound))
+    signature = ArgumentPorts(method, skip=int(is_bound))
     settings = [name for name in inspect.signature(original.__init__).parameters if name != "self"]  # type: ignore[misc]
 
     @functools.wraps(method)
@@ -98,7 +98,7 @@ def _processing(original: type, name: str, component: Component) -> Callable[...
         parameters: dict[str, Any] = {}
         for setting, value in ({name: own[name] for name in settings if name in own} | declared).items():
             parameters |= as_parameter(str(setting), value)
-        call = Call(instance, parameters, own.get("outputconnections") or ())
+        call = TracedCall(instance, parameters, own.get("outputconnections") or ())
         return call.run(MethodType(method, element) if is_bound else method, signature, args, kwargs)
 
     return process

@@ -9,7 +9,7 @@ from typing import Any
 
 from kg.capture.component import Instance
 from kg.capture.invocation import Invocation, running
-from kg.capture.origins import Origin, Tagged, find, is_shared
+from kg.capture.origins import DataOrigin, Tagged, find, is_shared
 from kg.capture.process import warn_once
 
 _SECRET = re.compile("password|passwd|secret|(^|_)token$|api_?key|credential", re.IGNORECASE)
@@ -33,7 +33,7 @@ def _is_plain(value: Any, depth: int) -> bool:
     return isinstance(value, os.PathLike)
 
 
-class Signature:
+class ArgumentPorts:
     """Names a function's arguments, which are its ports. `inspect`'s own binding is too slow for every call."""
 
     def __init__(self, function: Callable[..., Any], skip: int = 0) -> None:
@@ -52,23 +52,23 @@ class Signature:
         return self.names[position] if position < len(self.names) else f"input{position or ''}"
 
 
-class Call:
+class TracedCall:
     def __init__(self, instance: Instance, parameters: dict[str, Any], ports: Any = None) -> None:
         """Start a call. `ports` is None for a function, and for a processing element its declared output ports."""
         self._outer = running.get()
         self._invocation = Invocation(instance.here(), parameters)
         self._ports = ports
         self._pulled: set[int] = set()
-        self._given: list[tuple[str, Any, list[Origin]]] = []
+        self._given: list[tuple[str, Any, list[DataOrigin]]] = []
 
-    def run(self, function: Callable[..., Any], signature: Signature, args: Any, kwargs: dict[str, Any]) -> Any:
+    def run(self, function: Callable[..., Any], signature: ArgumentPorts, args: Any, kwargs: dict[str, Any]) -> Any:
         token = running.set(self._invocation)
         try:
             args = [self._take(signature.name(at), value, signature, len(args)) for at, value in enumerate(args)]
             kwargs = {name: self._take(name, value, signature, 0) for name, value in kwargs.items()}
             result = function(*args, **kwargs)
             if type(result) is GeneratorType:
-                return self._follow(result)
+                return self._trace_generator(result)
             if inspect.iscoroutine(result):
                 return self._await(result)
             return self._finish(result)
@@ -78,7 +78,7 @@ class Call:
         finally:
             running.reset(token)
 
-    def _take(self, name: str, value: Any, signature: Signature, positional: int) -> Any:
+    def _take(self, name: str, value: Any, signature: ArgumentPorts, positional: int) -> Any:
         """Note an argument as an input or a parameter, and give it back without its tags."""
         invocation = self._invocation
         try:
@@ -116,7 +116,7 @@ class Call:
         self._invocation.end()
         return result
 
-    def _give(self, result: Any, port: str = "output") -> tuple[Any, Origin]:
+    def _give(self, result: Any, port: str = "output") -> tuple[Any, DataOrigin]:
         invocation = self._invocation
         result, about = inline(result)
         if type(result) is Tagged:
@@ -137,7 +137,7 @@ class Call:
         finally:
             running.reset(token)
 
-    def _follow(self, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    def _trace_generator(self, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
         self._invocation.reader = self._pull
         resume: Callable[[Any], Any] = generator.send
         sent: Any = None
@@ -162,14 +162,14 @@ class Call:
             except BaseException as thrown:  # noqa: BLE001 (it goes on to the user's generator)
                 resume, sent = generator.throw, thrown
 
-    def _step(self, resume: Callable[[Any], Any], sent: Any) -> tuple[Any, Origin]:
+    def _step(self, resume: Callable[[Any], Any], sent: Any) -> tuple[Any, DataOrigin]:
         token = running.set(self._invocation)
         try:
             if type(sent) is Tagged or (sent is not None and not isinstance(sent, BaseException)):
                 sent, origins = find(sent)
                 self._pull(0, "sent", sent, *origins)
             item = resume(sent)
-            given = (None, Origin(())) if item is None else self._give(item)
+            given = (None, DataOrigin(())) if item is None else self._give(item)
             self._invocation.emit()
             return given
         except BaseException as failure:
@@ -186,7 +186,7 @@ class Call:
             self._invocation.end()
             running.reset(token)
 
-    def _pull(self, source: int, port: str, value: Any, *origins: Origin) -> None:
+    def _pull(self, source: int, port: str, value: Any, *origins: DataOrigin) -> None:
         """Record that a generator read an item. A second read from the same source begins a new invocation."""
         if source in self._pulled:
             ended = self._invocation

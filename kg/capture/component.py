@@ -9,7 +9,7 @@ from typing import Any
 
 from kg.api.traces import Connection, RunDocument
 from kg.capture.configuration import Configuration, OutputFilter
-from kg.capture.origins import Origin
+from kg.capture.origins import DataOrigin
 from kg.capture.process import this
 from kg.capture.provenance_type import ProvenanceType
 from kg.capture.writer import writer_of
@@ -83,7 +83,7 @@ class Instance:
             self._process = this.token
         return self
 
-    def connect(self, origin: Origin, port: str) -> None:
+    def connect(self, origin: DataOrigin, port: str) -> None:
         """Record the workflow's structure as its data is first seen to flow."""
         link = (origin.component, origin.port, port)
         if link not in self._connected and origin.run == self.component.configuration.run_id:

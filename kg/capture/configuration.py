@@ -56,7 +56,7 @@ def _meets(value: Any, conditions: Mapping[str, Any]) -> bool:
         return False
 
 
-class Assignment(Struct, forbid_unknown_fields=True):
+class TypeAssignment(Struct, forbid_unknown_fields=True):
     types: list[Any] | str = field(default_factory=list, name="s-prov:type")
     cluster: str = field(default="", name="s-prov:prov-cluster")
     options: dict[str, Any] = {}
@@ -88,7 +88,7 @@ class Configuration(Struct, kw_only=True):
     workflow_type: str = field(default="", name="s-prov:workflowType")
     inputs: list[dict[str, Any]] | dict[str, Any] = field(default_factory=list, name="s-prov:WFExecutionInputs")
     mapping: str = field(default="simple", name="s-prov:mapping")
-    components: dict[str, Assignment] = field(default_factory=dict, name="s-prov:componentsType")
+    components: dict[str, TypeAssignment] = field(default_factory=dict, name="s-prov:componentsType")
     selectivity: dict[str, OutputFilter] = field(default_factory=dict, name="s-prov:sel-rules")
     transfers: dict[str, OutputFilter] = field(default_factory=dict, name="s-prov:transfer-rules")
     save_mode: Literal["service", "file"] = field(default="service", name="s-prov:save-mode")

@@ -11,7 +11,7 @@ from typing import Any, cast
 from kg.api.traces import STATE_PORT, Derivation, LineageDocument, Stream
 from kg.capture import provenance_type
 from kg.capture.component import Instance
-from kg.capture.origins import Origin, find, registry
+from kg.capture.origins import DataOrigin, find, registry
 from kg.capture.process import this, warn_once
 from kg.capture.provenance_type import Event, InvocationState, Metadata
 from kg.rdf.locations import normalise
@@ -34,7 +34,7 @@ class Invocation(InvocationState):
         self.parameters = parameters
         self.nested: list[tuple[str, str]] = []
         """What traced components, called from within this one, have returned since its last write."""
-        self.written: dict[int, tuple[Any, Origin]] = {}
+        self.written: dict[int, tuple[Any, DataOrigin]] = {}
         """Explicit writes that may yet be returned or yielded."""
         self.reader: Any = None
         """Told of each item that a traced generator gives to this invocation, if that may begin a new one."""
@@ -43,13 +43,13 @@ class Invocation(InvocationState):
         self._errors = self._message = ""
         self._emitted = False
 
-    def read(self, port: str, value: Any, origins: Iterable[Origin]) -> None:
+    def read(self, port: str, value: Any, origins: Iterable[DataOrigin]) -> None:
         self.values[port] = value
         for origin in origins:
             self.flow += [(port, data) for data in origin.ids]
             self.instance.connect(origin, port)
 
-    def source_of(self, value: Any, port: str) -> list[Origin]:
+    def source_of(self, value: Any, port: str) -> list[DataOrigin]:
         """Ask the Provenance Type for the origins of an input that no component of this process gave."""
         if not self.instance.reads_ids:
             return []
@@ -61,12 +61,12 @@ class Invocation(InvocationState):
         except Exception as error:  # noqa: BLE001
             self._fault("extract_data_source_id", error)
             return []
-        return [Origin((str(data),)) for data in found if data]
+        return [DataOrigin((str(data),)) for data in found if data]
 
-    def write(self, port: str, data: Any, about: Mapping[str, Any]) -> Origin:
+    def write(self, port: str, data: Any, about: Mapping[str, Any]) -> DataOrigin:
         self._rule(Event("write", self.values, self.void, port, data))
         self.void = False
-        origin = Origin(())
+        origin = DataOrigin(())
         try:
             if about.get("ignore_inputs"):
                 self.ignored.update(self.values)
@@ -74,7 +74,7 @@ class Invocation(InvocationState):
             present = [source for source in self.flow if source[0] not in self.ignored]
             dependencies = self._dependencies(past + present + self.nested, [*self.lookups, *_tags(about.get("dep"))])
             ids = self._record(port, data, about, dependencies, about.get("lookup"))
-            origin = Origin(ids, self.component.configuration.run_id, self.component.name, port)
+            origin = DataOrigin(ids, self.component.configuration.run_id, self.component.name, port)
             registry.put(data, origin)
         except Exception as error:  # noqa: BLE001
             self._fault("recording an output", error)

@@ -14,7 +14,7 @@ from kg.capture.process import warn_once
 Value = TypeVar("Value")
 
 
-class Origin(NamedTuple):
+class DataOrigin(NamedTuple):
     ids: tuple[str, ...]
     """The id of the Data; or, if selectivity skipped it, those of its nearest recorded ancestors."""
     run: str = ""
@@ -26,7 +26,7 @@ class Tagged(Struct, Generic[Value], frozen=True):
     """A value with its lineage, which survives pickling. A traced component receives the value alone."""
 
     value: Value
-    _origins: tuple[Origin, ...] = ()
+    _origins: tuple[DataOrigin, ...] = ()
 
     @property
     def id(self) -> str | None:
@@ -44,7 +44,7 @@ def is_shared(value: object) -> bool:
 class _Output:
     __slots__ = ("ambiguous", "held", "origin", "read")
 
-    def __init__(self, origin: Origin, held: object) -> None:
+    def __init__(self, origin: DataOrigin, held: object) -> None:
         self.origin, self.held = origin, held
         self.read = self.ambiguous = False
 
@@ -52,7 +52,7 @@ class _Output:
 _RECENT = 4
 
 
-class Registry:
+class OriginRegistry:
     """Maps each living output to its latest origin. It keeps no value alive for long."""
 
     def __init__(self) -> None:
@@ -60,13 +60,13 @@ class Registry:
         self._recent: deque[int] = deque()
         self._older: deque[int] = deque()
         self.renew_lock()
-        probe = _Output(Origin(()), object())
+        probe = _Output(DataOrigin(()), object())
         self._unused = sys.getrefcount(probe.held)
 
     def renew_lock(self) -> None:
         self._lock = threading.RLock()
 
-    def get(self, value: object) -> Origin | None:
+    def get(self, value: object) -> DataOrigin | None:
         entry = self._entries.get(id(value))
         if entry is None:
             return None
@@ -79,7 +79,7 @@ class Registry:
     def __contains__(self, value: object) -> bool:
         return id(value) in self._entries
 
-    def put(self, value: object, origin: Origin) -> None:
+    def put(self, value: object, origin: DataOrigin) -> None:
         if value is None or type(value) is bool or (type(value) is tuple and not value):
             return
         key, entries = id(value), self._entries
@@ -115,14 +115,14 @@ class Registry:
             self._older.clear()
 
 
-registry = Registry()
+registry = OriginRegistry()
 os.register_at_fork(after_in_child=registry.renew_lock)
 
 _CONTAINERS = (list, tuple, dict)
 _GLANCE = 8
 
 
-def find(value: Any, depth: int = 2) -> tuple[Any, list[Origin]]:
+def find(value: Any, depth: int = 2) -> tuple[Any, list[DataOrigin]]:
     """Strip a value of its tags, and find the outputs that it is or holds."""
     kind = type(value)
     if kind is Tagged:
@@ -131,7 +131,7 @@ def find(value: Any, depth: int = 2) -> tuple[Any, list[Origin]]:
         return value, [origin]
     if not depth or kind not in _CONTAINERS:
         return value, []
-    origins: list[Origin] = []
+    origins: list[DataOrigin] = []
     plain, changed, chance = [], False, False
     for item in value.values() if kind is dict else value:
         inner, found = find(item, depth - 1)

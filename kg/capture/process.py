@@ -8,7 +8,7 @@ _log = logging.getLogger("kg.capture")
 _warned: set[str] = set()
 
 
-class Process:
+class ProcessIdentity:
     def __init__(self) -> None:
         self.worker = os.uname().nodename
         self.pid = os.getpid()
@@ -20,8 +20,8 @@ class Process:
         return f"{self.token}-{next(self._numbers)}"
 
 
-this = Process()
-os.register_at_fork(after_in_child=lambda: Process.__init__(this))
+this = ProcessIdentity()
+os.register_at_fork(after_in_child=lambda: ProcessIdentity.__init__(this))
 
 
 def warn_once(subject: str, detail: object) -> None:

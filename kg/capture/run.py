@@ -16,7 +16,7 @@ from typing import Any, Self, TypeVar
 from kg.api.traces import ComponentSource, RunDocument, RunInput
 from kg.capture import attachment
 from kg.capture.component import Component, types_named
-from kg.capture.configuration import Assignment, ConfigurationSource, read_configuration
+from kg.capture.configuration import ConfigurationSource, TypeAssignment, read_configuration
 from kg.capture.origins import registry
 from kg.capture.patterns import SingleInvocationFlow
 from kg.capture.process import this, warn_once
@@ -85,7 +85,7 @@ class Run:
         own = getattr(program, "__name__", "component").strip("<>")
         names = (name or self._free_name(own), own)
         settings = self._configuration
-        assigned = _setting(settings.components, names) or Assignment()
+        assigned = _setting(settings.components, names) or TypeAssignment()
         chosen = types_named(assigned.types or types or [SingleInvocationFlow])
         options = _applicable(options, chosen) if assigned.types else options
         component = Component(

@@ -169,8 +169,8 @@ def _row(column: "ColumnProfile") -> tuple[object, ...]:
     bounds = clipped(column.minimum, 25), clipped(column.maximum, 25)
     domain = column.domain and _local(column.domain)
     most = max(column.histogram, default=0) or 1
-    spread = "".join(_BARS[-(-max(count, 0) * 8 // most)] for count in column.histogram) if most > 0 else None
-    return column.name, column.datatype, domain, column.nulls, column.distinct, *bounds, spread, frequent
+    histogram = "".join(_BARS[-(-max(count, 0) * 8 // most)] for count in column.histogram) if most > 0 else None
+    return column.name, column.datatype, domain, column.nulls, column.distinct, *bounds, histogram, frequent
 
 
 def _local(iri: str) -> str:

@@ -93,5 +93,5 @@ class Tokens(Connection):
         return self._transport.get("/api/tokens", access_api.Tokens)
 
     def revoke_token(self, name: str) -> access_api.Tokens:
-        """Revoke one token by its id, or all of a holder's by name."""
+        """Revoke one token by its id, or all of a user's by name."""
         return self._transport.call(Request("DELETE", "/api/tokens", {"name": name}), access_api.Tokens)

@@ -34,7 +34,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Parameter:
+class RouteParameter:
     name: str
     type: Any
     default: Any
@@ -62,10 +62,10 @@ class Route:
     reads: tuple[str, ...] = ()
 
     @cached_property
-    def parameters(self) -> list[Parameter]:
+    def parameters(self) -> list[RouteParameter]:
         types = get_type_hints(self.handler, include_extras=True)
         declared = list(inspect.signature(self.handler).parameters.values())[1:]
-        return [Parameter(each.name, types[each.name], each.default) for each in declared]
+        return [RouteParameter(each.name, types[each.name], each.default) for each in declared]
 
     def respond(self, call: Call, from_path: dict[str, str]) -> Response:
         arguments = {parameter.name: _argument(parameter, from_path) for parameter in self.parameters}
@@ -86,7 +86,7 @@ class Routes(list[Route]):
         return register
 
 
-def _argument(parameter: Parameter, from_path: dict[str, str]) -> object:
+def _argument(parameter: RouteParameter, from_path: dict[str, str]) -> object:
     name = parameter.name
     if name == "body":
         return _body(parameter.type)

@@ -24,7 +24,7 @@ _AT_ONCE = 100
 _IDLE = 30.0
 
 
-class Channel(Protocol):
+class Destination(Protocol):
     def send(self, identifier: str, kind: str, body: bytes) -> None: ...
     def close(self) -> None: ...
 
@@ -62,9 +62,9 @@ class Deliveries:
         self._stopped.set()
 
     def _start(self, number: int) -> None:
-        threading.Thread(target=self._follow, args=(number,), name="kg-delivery", daemon=True).start()
+        threading.Thread(target=self._run, args=(number,), name="kg-delivery", daemon=True).start()
 
-    def _follow(self, number: int) -> None:
+    def _run(self, number: int) -> None:
         rest = FIRST_REST
         while not self._stopped.is_set():
             try:
@@ -82,15 +82,15 @@ class Deliveries:
     def _deliver(self, number: int, subscriber: Subscriber) -> None:
         page = read_events(self._view(), self._log, subscriber.cursor, _AT_ONCE, subscriber.filter)
         if page.results:
-            with closing(self._open(subscriber)) as channel:
+            with closing(self._open(subscriber)) as destination:
                 for event in page:
                     body = msgspec.json.encode(cloud_event(event, page.source))
-                    channel.send(f"{page.source.rpartition(':')[2]}-{event.seq}", event.type, body)
+                    destination.send(f"{page.source.rpartition(':')[2]}-{event.seq}", event.type, body)
                     if self._stopped.is_set() or not self._registry.update(number, partial(_advance, event.seq)):
                         return
         self._registry.update(number, partial(_advance, page.cursor))
 
-    def _open(self, subscriber: Subscriber) -> Channel:
+    def _open(self, subscriber: Subscriber) -> Destination:
         timeout = self._settings().events.delivery_timeout
         if subscriber.secret:
             return Webhook(subscriber.url, subscriber.secret, timeout)

@@ -36,7 +36,7 @@ def find_available(
     """List available data in the order of IRIs. Each of `facets` is `KEY=VALUE`, or `KEY` for any value."""
     if catalog is not None:
         open_definition(view, catalog)
-    finder, wanted = _Finder(view), [text.partition("=") for text in facets]
+    finder, wanted = _DataFinder(view), [text.partition("=") for text in facets]
 
     def matches(node: NamedNode) -> bool:
         if catalog not in (None, finder.resolver.of(node)) or not finder.is_available(node):
@@ -50,21 +50,21 @@ def find_available(
     return Holdings(list(map(finder.holding, found[:limit])), found[limit - 1].value if found[limit:] else None)
 
 
-class _Finder:
+class _DataFinder:
     def __init__(self, view: GraphView) -> None:
         self.view = view
         self.resolver = view.catalogs()
         self.describe = lru_cache(_REMEMBERED)(view.describe)
 
-    def within(self, places: PathIndex, path: str | None, after: str) -> Iterable[NamedNode]:
+    def within(self, paths: PathIndex, path: str | None, after: str) -> Iterable[NamedNode]:
         """List what lies at or under a path, or else the directory around it that was registered or crawled whole."""
         if path is None:
-            return places.under(None, after)
+            return paths.under(None, after)
         is_location = path.startswith(("/", "file:")) or "://" in path
         named = is_location and "#" in path and "://" in path
         top = iri(path if named else normalise(path)) if is_location else find_dataset(self.view, path)
-        if any(map(self._is_data, chain([top], places.under(top.value)))):
-            return chain([top] * (top.value > after), places.under(top.value, after))
+        if any(map(self._is_data, chain([top], paths.under(top.value)))):
+            return chain([top] * (top.value > after), paths.under(top.value, after))
         return [node for node in islice(filter(self._is_data, enclosing(top)), 1) if node.value > after]
 
     def is_available(self, node: NamedNode) -> bool:

@@ -19,7 +19,7 @@ def profile_group(view: GraphView, by: str, value: str) -> GroupProfile:
     name, members = members_of(view, by, value)
     states = [view.describe(version) for member in members for version in view.nodes(member, KG.current)]
     times = sorted(time for state in states if (time := state.text(DCT.modified)))
-    inside, outside = _Census(view, members), _Census(view, present_datasets(view) - members)
+    inside, outside = _TraitCounts(view, members), _TraitCounts(view, present_datasets(view) - members)
     listed = sorted(members, key=str)[:_LISTED]
     return GroupProfile(
         by=by,
@@ -42,7 +42,7 @@ def _ranked(counts: Counter[str]) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
 
 
-class _Census:
+class _TraitCounts:
     """How many Datasets have each trait, among all or among an even sample."""
 
     def __init__(self, view: GraphView, datasets: set[NamedNode]) -> None:
@@ -58,7 +58,7 @@ class _Census:
                 {tag.value for by in (DCAT.keyword, KG.term) for tag in view.values(dataset, by)}
             )
 
-    def traits(self, kind: str, rest: "_Census") -> list[Trait]:
+    def traits(self, kind: str, rest: "_TraitCounts") -> list[Trait]:
         """Rank the traits of one kind, first those that are common here and rare elsewhere."""
         traits = [
             Trait(name, round(count / self.size, 3), round(rest._counts[kind][name] / (rest.size or 1), 3))

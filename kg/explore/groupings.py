@@ -62,26 +62,26 @@ def _grouped(view: GraphView, by: str, datasets: set[NamedNode]) -> tuple[Values
 def group_datasets(view: GraphView, by: str, limit: int, members: int) -> Groupings:
     datasets = present_datasets(view)
     values, thesaurus = _grouped(view, by, datasets)
-    holders: dict[Term, set[NamedNode]] = defaultdict(set)
+    groups: dict[Term, set[NamedNode]] = defaultdict(set)
     spellings: dict[Term, set[Term]] = defaultdict(set)
     for dataset in datasets & values.keys():
         for value in values[dataset]:
-            holders[meaning := thesaurus.meaning(value)].add(dataset)
+            groups[meaning := thesaurus.meaning(value)].add(dataset)
             spellings[meaning].add(value)
     results = []
-    for meaning in sorted(holders, key=lambda meaning: (-len(holders[meaning]), meaning.value))[:limit]:
+    for meaning in sorted(groups, key=lambda meaning: (-len(groups[meaning]), meaning.value))[:limit]:
         name = thesaurus.name(meaning)
-        listed = sorted(holders[meaning], key=str)[:members]
+        listed = sorted(groups[meaning], key=str)[:members]
         results.append(
             Grouping(
                 value=name,
                 equivalents=sorted({_text(view, value) for value in spellings[meaning]} - {name}),
-                size=len(holders[meaning]),
+                size=len(groups[meaning]),
                 members=[GroupMember(node.value, path_of(view, node)) for node in listed],
             )
         )
     ungrouped = sum(not values.get(dataset) for dataset in datasets)
-    return Groupings(by=by, results=results, total=len(holders), ungrouped=ungrouped)
+    return Groupings(by=by, results=results, total=len(groups), ungrouped=ungrouped)
 
 
 def _properties(by: str) -> tuple[NamedNode, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pyoxigraph import NamedNode
 
 from kg.api.related import Join, JoinPath
-from kg.explore.joins_sql import Step, join_sql
+from kg.explore.joins_sql import JoinStep, join_sql
 from kg.explore.names import path_of
 from kg.index.indexes import Indexes
 from kg.infer.measures.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
@@ -49,13 +49,13 @@ def join_path(view: GraphView, indexes: Indexes, start: NamedNode, goal: NamedNo
 
 def _shortest(
     view: GraphView, indexes: Indexes, start: NamedNode, goal: NamedNode, measure: bool
-) -> list[tuple[Step, Join]]:
+) -> list[tuple[JoinStep, Join]]:
     near_goal = _measured(view, indexes, goal, _FEWEST_NEIGHBOURS) if measure else {}
-    routes: dict[NamedNode, list[tuple[Step, Join]]] = {start: []}
+    routes: dict[NamedNode, list[tuple[JoinStep, Join]]] = {start: []}
     bordering = {start, *(NamedNode(join.iri) for join in near_goal.values())} if measure else set()
     frontier = [start]
     while frontier and goal not in routes:
-        reached: dict[NamedNode, list[tuple[Step, Join]]] = {}
+        reached: dict[NamedNode, list[tuple[JoinStep, Join]]] = {}
         for dataset in frontier:
             found = _measured(view, indexes, dataset, _FEWEST_NEIGHBOURS) if dataset in bordering else {}
             found = {pair: join for pair, join in found.items() if join.score >= TRUSTED}
@@ -64,7 +64,7 @@ def _shortest(
                 # A field within a list has many values in a row, which no plain condition can join.
                 if there in routes or "[]" in join.column + join.other_column:
                     continue
-                route = [*routes[dataset], (Step(column, there, other), join)]
+                route = [*routes[dataset], (JoinStep(column, there, other), join)]
                 if there not in reached or _strength(route) > _strength(reached[there]):
                     reached[there] = route
         routes |= reached
@@ -72,7 +72,7 @@ def _shortest(
     return routes.get(goal, [])
 
 
-def _strength(route: list[tuple[Step, Join]]) -> float:
+def _strength(route: list[tuple[JoinStep, Join]]) -> float:
     return sum(join.score + (join.foreign_key or join.referenced) for _, join in route)
 
 

@@ -13,13 +13,13 @@ _READERS = {"csv": "csv", "tsv": "csv", "json": "json", "jsonl": "json", "parque
 _NUMBERS = {NamedNode(XSD.IRI + name) for name in ("integer", "decimal", "double")}
 
 
-class Step(NamedTuple):
+class JoinStep(NamedTuple):
     column: NamedNode
     dataset: NamedNode
     other_column: NamedNode
 
 
-def join_sql(view: GraphView, start: NamedNode, steps: list[Step]) -> str:
+def join_sql(view: GraphView, start: NamedNode, steps: list[JoinStep]) -> str:
     datasets = [start, *(step.dataset for step in steps)]
     one_file = len({dataset.value.partition("#")[0] for dataset in datasets}) == 1
     sources = [_source(view, dataset, one_file) for dataset in datasets]

@@ -15,7 +15,7 @@ _EXAMINED = 3000
 """How many facts of a kind are looked at, so that the cost does not grow with the lake."""
 
 
-class Summary(Struct, kw_only=True):
+class NodeSummary(Struct, kw_only=True):
     iri: str
     name: str
     """Its path, if it has one."""
@@ -43,10 +43,10 @@ class Concerns(Struct):
     """Whether there may be more than were counted."""
 
 
-def summarise(view: GraphView, node: NamedNode) -> Summary:
+def summarise(view: GraphView, node: NamedNode) -> NodeSummary:
     facts = view.describe(node)
     state = view.describe(current) if (current := facts.node(KG.current)) else facts
-    return Summary(
+    return NodeSummary(
         iri=node.value,
         name=facts.text(KG.path) or view.label(node),
         description=facts.text(DCT.description),

@@ -37,8 +37,8 @@ class Links:
                 found[other] = self._neighbour(other, origin)
                 link = self._figures(self._dataset, "similar", other, outward)
                 found[other].score, found[other].evidence = self._score(link), self._text(link, KG.metric)
-        for twin, _, _ in self._ends(self._dataset, KG.duplicateOf, outward=True):
-            found.pop(twin, None)
+        for copy, _, _ in self._ends(self._dataset, KG.duplicateOf, outward=True):
+            found.pop(copy, None)
         return self.cut("similar", sorted(found.values(), key=lambda each: (-(each.score or 1), each.iri)))
 
     def duplicates(self) -> list[Neighbour]:
@@ -49,7 +49,7 @@ class Links:
                 if other not in origins:
                     origins[other] = origin if node == self._dataset else "inferred"
                     chain.append(other)
-        return [self._neighbour(twin, origins[twin]) for twin in sorted(self.cut("duplicates", chain[1:]), key=str)]
+        return [self._neighbour(copy, origins[copy]) for copy in sorted(self.cut("duplicates", chain[1:]), key=str)]
 
     def joins(self, columns: Iterable[NamedNode]) -> list[JoinedColumn]:
         """List the columns that join these, foreign keys first."""

@@ -52,18 +52,18 @@ def _measured(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int)
         return {}
     copies = index.duplicates(entry, limit if view.graphs is None else -1)
     found = {}
-    for other, likeness in (*index.search(entry, limit), *index.matches(entry, copies)):
+    for other, match in (*index.search(entry, limit), *index.matches(entry, copies)):
         same = entry.signature.checksum is not None and entry.signature.checksum == other.signature.checksum
         same = same and not index.is_refused(dataset, KG.duplicateOf, other.dataset)
-        if same or likeness.score >= _LEAST_SHOWN:
+        if same or match.score >= _LEAST_SHOWN:
             found[other.dataset] = SimilarDataset(
                 iri=other.dataset.value,
                 path=None,
-                score=1.0 if same else likeness.score,
+                score=1.0 if same else match.score,
                 metric="same-checksum" if same else DATASET_METRIC,
                 date=now,
-                schema_score=likeness.schema,
-                value_score=likeness.values,
+                schema_score=match.schema,
+                value_score=match.values,
                 duplicate=same,
             )
     return found

@@ -26,7 +26,7 @@ _PROBES = 500
 """How many Datasets look outside their piece, unless that is fewer than two for each piece."""
 
 
-class _Parts:
+class _DisjointSets:
     """Disjoint sets. Members of one share a list."""
 
     def __init__(self) -> None:
@@ -58,8 +58,8 @@ def groups_of(view: GraphView, indexes: Indexes) -> dict[str, str]:
     return cast(dict[str, str], view.memo["groups"])
 
 
-def _linked(view: GraphView, threshold: float) -> _Parts:
-    parts = _Parts()
+def _linked(view: GraphView, threshold: float) -> _DisjointSets:
+    parts = _DisjointSets()
     for quad in (*view.quads(None, KG.similarTo), *view.quads(None, KG.duplicateOf)):
         one, other = quad.subject, quad.object
         if not isinstance(one, NamedNode) or not isinstance(other, NamedNode):
@@ -76,15 +76,15 @@ def _linked(view: GraphView, threshold: float) -> _Parts:
     return parts
 
 
-def _bridge(index: SimilaritySearch, parts: _Parts, threshold: float) -> None:
+def _bridge(index: SimilaritySearch, parts: _DisjointSets, threshold: float) -> None:
     """Merge components that match each other, since so few links are stored that a cluster can fall into pieces."""
     pieces = parts.all()
     for piece in pieces:
         entries = index.named(piece)
         inside = {entry.number for entry in entries.values()}
         for entry in list(entries.values())[:: max(len(entries) // max(_PROBES // len(pieces), 2), 1)]:
-            for other, likeness in index.near(entry, _DEPTH, 16, inside):
-                if likeness.score >= threshold:
+            for other, match in index.near(entry, _DEPTH, 16, inside):
+                if match.score >= threshold:
                     parts.join(entry.dataset, other.dataset)
 
 

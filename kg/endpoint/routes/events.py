@@ -41,7 +41,7 @@ def events(
     if wait and not page.results and _followers.acquire(blocking=False):
         try:
             while not page.results and call.services.log.wait(page.cursor, max(0, deadline - time.monotonic())):
-                page = _read_on(call, page.cursor, limit)
+                page = _next_page(call, page.cursor, limit)
         finally:
             _followers.release()
         if call.services.log.closed and not page.results:
@@ -66,7 +66,7 @@ def _filter() -> EventFilter:
     return EventFilter(types=types, **{name: request.args.get(name) or None for name in _FILTERS[1:]})
 
 
-def _read_on(call: Call, after: int, limit: int) -> Events:
+def _next_page(call: Call, after: int, limit: int) -> Events:
     """Read the next page, and authenticate again, since a token may be revoked while its user waits."""
     return read_events(
         call.services.view(auth.admit(call.services, "read")), call.services.log, after, limit, _filter()
@@ -79,7 +79,7 @@ def _stream(call: Call, after: int | None) -> Response:
             raise BadInput(f"Last-Event-ID cannot be {resumed!r}", "Send the `id` of the last event received.")
         after = int(resumed)
     start = call.services.log.last if after is None else after
-    first = _read_on(call, start, 500)
+    first = _next_page(call, start, 500)
     if not _followers.acquire(blocking=False):
         raise LimitExceeded(f"the log already has {MOST_FOLLOWERS} followers", "Poll /api/events, or use a webhook.")
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
@@ -97,4 +97,4 @@ def _messages(call: Call, start: int, page: Events) -> Iterator[bytes]:
             # Writing is also the only way to learn that a follower has gone.
             yield b"".join(sent) or b"id: %d\n\n" % page.cursor
             call.services.log.wait(page.cursor, _HEARTBEAT)
-            page = _read_on(call, page.cursor, 500)
+            page = _next_page(call, page.cursor, 500)

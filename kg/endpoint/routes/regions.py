@@ -44,7 +44,7 @@ def post_operation(call: Call, body: NewOperation) -> Created:
 
 
 def _named(view: GraphView, name: str) -> NamedNode:
-    """An Object, Source or Dataset by id or IRI, or a Dataset by any of its other names."""
+    """Find an Object, Source or Dataset by id or IRI, or a Dataset by any of its other names."""
     with suppress(BadInput):
         node = node_named(name)
         if any(view.has(node, RDF.type, kind) for kind in (KG.Object, KG.Source, KG.Dataset)):

@@ -30,7 +30,7 @@ class Box(Struct, omit_defaults=True):
     failed: bool = False
 
 
-class Arrow(Struct, frozen=True, omit_defaults=True):
+class Edge(Struct, frozen=True, omit_defaults=True):
     source: str
     target: str
     label: str | None = None
@@ -38,7 +38,7 @@ class Arrow(Struct, frozen=True, omit_defaults=True):
     failed: bool = False
 
 
-def drawing(boxes: Iterable[Box], arrows: Iterable[Arrow]) -> str:
+def drawing(boxes: Iterable[Box], arrows: Iterable[Edge]) -> str:
     nodes = {box.id: box for box in boxes}
     edges = [arrow for arrow in dict.fromkeys(arrows) if arrow.source in nodes and arrow.target in nodes]
     return msgspec.json.encode({"nodes": list(nodes.values()), "edges": edges}).decode()
@@ -59,14 +59,14 @@ def lineage_diagram(graph: Lineage, opened: Collection[str]) -> str:
         if edge.kind == "upstream" and (maker := edge.operation or edge.process):
             made[maker, edge.target].append(edge)
         else:
-            arrows.append(Arrow(edge.source, edge.target, dashed=edge.kind == "revised", failed=edge.status in FAILED))
+            arrows.append(Edge(edge.source, edge.target, dashed=edge.kind == "revised", failed=edge.status in FAILED))
     for (maker, target), edges in made.items():
         # Outputs share a box only if they have the same inputs, so that it suggests no link that is not there.
         key, edge = " ".join([maker, *sorted(edge.source for edge in edges)]), edges[0]
         failed, href = edge.status in FAILED, url("/run" if edge.operation else "/process", iri=maker)
         note = edge.status if failed else None
         boxes[key] = Box(key, edge.process_label or maker, "operation", note, href=href, failed=failed)
-        arrows += [*(Arrow(edge.source, key, failed=failed) for edge in edges), Arrow(key, target, failed=failed)]
+        arrows += [*(Edge(edge.source, key, failed=failed) for edge in edges), Edge(key, target, failed=failed)]
     return drawing(boxes.values(), arrows)
 
 
@@ -79,7 +79,7 @@ def _lineage_box(node: LineageNode, is_root: bool) -> Box:
     return Box(node.iri, node.label, node.kind, note, node.path, page_of(node), more, is_root, failed)
 
 
-def _fold(graph: Lineage, boxes: dict[str, Box], opened: Collection[str]) -> list[Arrow]:
+def _fold(graph: Lineage, boxes: dict[str, Box], opened: Collection[str]) -> list[Edge]:
     """Put one box in the place of most of a hub's many leaves, until the hub is opened. Failures always show."""
     neighbours: defaultdict[str, list[tuple[str, bool]]] = defaultdict(list)
     for edge in graph.edges:
@@ -96,7 +96,7 @@ def _fold(graph: Lineage, boxes: dict[str, Box], opened: Collection[str]) -> lis
                 del boxes[name]
             key = f"{hub} {upstream}"
             boxes[key] = Box(key, f"{len(folded)} more", "outside", more=hub)
-            arrows.append(Arrow(key, hub) if upstream else Arrow(hub, key))
+            arrows.append(Edge(key, hub) if upstream else Edge(hub, key))
     return arrows
 
 
@@ -108,10 +108,10 @@ def steps_diagram(process: ProcessProfile) -> str:
         note = step.output if key in passed_on else None
         boxes.append(Box(key, f"{key} {step.operator}", "operation", note, step.argument))
         boxes += [Box(name, name) for name in step.inputs if not name.startswith("#")]
-        arrows += [Arrow(name, key) for name in step.inputs]
+        arrows += [Edge(name, key) for name in step.inputs]
         if step.output and not note:
             boxes.append(Box(step.output, step.output))
-            arrows.append(Arrow(key, step.output))
+            arrows.append(Edge(key, step.output))
     return drawing(boxes, arrows)
 
 
@@ -124,8 +124,8 @@ def model_diagram(known: Iterable[Term], shown: Collection[Term]) -> str:
         for pair in ((one, other) for one in term.domain for other in term.range):
             if classes.keys() >= set(pair) and pair[0] != pair[1]:
                 links[pair].append(term.name.removeprefix("kg:"))
-    arrows = [Arrow(*pair, label=", ".join(names[:2]) + ", …" * (len(names) > 2)) for pair, names in links.items()]
-    arrows += [Arrow(name, up, dashed=True) for name in sorted(own) for up in classes[name].parents if up in classes]
+    arrows = [Edge(*pair, label=", ".join(names[:2]) + ", …" * (len(names) > 2)) for pair, names in links.items()]
+    arrows += [Edge(name, up, dashed=True) for name in sorted(own) for up in classes[name].parents if up in classes]
     names = sorted(own.union(*((arrow.source, arrow.target) for arrow in arrows)))
     boxes = [
         Box(

@@ -19,7 +19,7 @@ routes = Routes()
 _OFFERED = 20
 
 
-class Completion(Struct):
+class TermSuggestion(Struct):
     iri: str
     label: str
 
@@ -45,12 +45,12 @@ def save(call: Call, iri: str, column: str | None = None) -> Response:
 
 
 @routes.add("GET", "/terms", "read")
-def terms(call: Call, q: str = "") -> list[Completion]:
+def terms(call: Call, q: str = "") -> list[TermSuggestion]:
     """Suggest classes and concepts of the loaded ontologies, by a part of any of their labels."""
     from kg.explore.search.hits import matcher_for
 
     return [
-        Completion(each.iri, each.name)
+        TermSuggestion(each.iri, each.name)
         for each in matcher_for(call.view, call.services.indexes).concepts_holding(q)[:_OFFERED]
     ]
 

@@ -35,7 +35,7 @@ _CONCERNS = {
 _PAGES = {KG.Dataset: "/dataset", KG.Operation: "/run", KG.OperationType: "/process"}
 
 
-class Choice(Struct):
+class FacetOption(Struct):
     """A value of a facet, and the search that choosing it, or letting go of it, leads to."""
 
     value: str
@@ -85,11 +85,11 @@ def search(call: Call, q: str = "", page: Page = 1) -> Response:
         refusal=None,
         total=hits.total,
         results=[(hit, *_named(call.view, NamedNode(hit.iri))) for hit in hits.results],
-        facets={name: [_choice(asked, each) for each in counts] for name, counts in hits.facets.items() if counts},
+        facets={name: [_option(asked, each) for each in counts] for name, counts in hits.facets.items() if counts},
         filters=[(str(each), _toggled(asked, each)) for each in asked.filters],
         page=page,
         pages=-(-hits.total // _HITS),
-        stretches=_stretches,
+        stretches=_highlights,
     )
 
 
@@ -121,7 +121,7 @@ def browse(call: Call, catalog: str = "", folder: str = "", dataset: str = "", p
     )
 
 
-def _named(view: GraphView, node: NamedNode) -> tuple[overview.Summary, str]:
+def _named(view: GraphView, node: NamedNode) -> tuple[overview.NodeSummary, str]:
     """Return a node's summary, and the page that shows it best."""
     return overview.summarise(view, node), page_of(view, node)
 
@@ -141,12 +141,12 @@ def _latest_events(view: GraphView, log: CommitLog) -> Iterator[LoggedEvent]:
             yield event
 
 
-def _choice(asked: Search, counted: FacetCount) -> Choice:
+def _option(asked: Search, counted: FacetCount) -> FacetOption:
     try:
         narrowing = parse_search(counted.filter).filters[0]
     except BadInput:  # a value too long to search for
-        return Choice(counted.value, counted.count, False, str(asked))
-    return Choice(counted.value, counted.count, narrowing in asked.filters, _toggled(asked, narrowing))
+        return FacetOption(counted.value, counted.count, False, str(asked))
+    return FacetOption(counted.value, counted.count, narrowing in asked.filters, _toggled(asked, narrowing))
 
 
 def _toggled(asked: Search, one: Filter) -> str:
@@ -154,7 +154,7 @@ def _toggled(asked: Search, one: Filter) -> str:
     return f"{asked.words} {Search('', others if one in asked.filters else (*others, one))}".strip()
 
 
-def _stretches(reason: Reason) -> Iterator[tuple[str, bool]]:
+def _highlights(reason: Reason) -> Iterator[tuple[str, bool]]:
     """Split a reason's text into runs, each with whether it matched."""
     at = 0
     for start, end in reason.ranges:

@@ -12,7 +12,7 @@ from kg.endpoint.web.diagrams import lineage_diagram, page_of
 from kg.endpoint.web.rendering import render
 from kg.endpoint.web.wording import url
 from kg.explore.lineage import dependents, operations
-from kg.explore.lineage.neighbourhood import surroundings, traced_columns
+from kg.explore.lineage.neighbourhood import neighbourhood, traced_columns
 from kg.explore.lineage.nodes import describe
 from kg.explore.lineage.reader import Reader
 from kg.explore.lineage.roots import find_root, parse_moment, present_state
@@ -43,7 +43,7 @@ def lineage(
     moment = parse_moment(as_of) if as_of and not column else None
     subject, root = find_root(view, iri), find_root(view, iri, column or None, moment)
     root = present_state(view, root) if grain == "versions" else root
-    graph = surroundings(view, root, direction, depth or None, limit, open, moment)
+    graph = neighbourhood(view, root, direction, depth or None, limit, open, moment)
     inputs: defaultdict[str, list[LineageEdge]] = defaultdict(list)
     for edge in graph.edges:
         inputs[edge.target].append(edge)

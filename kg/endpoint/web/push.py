@@ -21,7 +21,7 @@ _LINE = re.compile(r"\bline (\d+)")
 
 
 @dataclass
-class Fault:
+class LocatedViolation:
     violation: Violation
     line: int | None
 
@@ -57,7 +57,7 @@ def push(call: Call) -> Response:
         pushed=pushed,
         problem=problem,
         line=line and int(line[1]),
-        faults=[Fault(each, _line_of(each, text or "")) for each in violations[:_SHOWN_VIOLATIONS]],
+        faults=[LocatedViolation(each, _line_of(each, text or "")) for each in violations[:_SHOWN_VIOLATIONS]],
         total=len(violations),
     )
 

@@ -16,7 +16,7 @@ from kg.endpoint.web.rendering import render, see
 from kg.endpoint.web.wording import url
 from kg.explore.reference import regions
 from kg.explore.saved.arguments import EXAMPLES, arguments
-from kg.explore.saved.first_rows import FirstRows, first_rows
+from kg.explore.saved.first_rows import ResultPreview, first_rows
 from kg.explore.saved.library import Library
 from kg.explore.saved.tasks import answer_bound
 from kg.model.errors import KgError
@@ -49,7 +49,7 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False)
             return _page(call, chosen)
         bound = bound_query(call, chosen, arguments(call.view, chosen, given), None)
         with call.services.workers.run(first_rows, bound, call.services.settings().query).output as output:
-            return _page(call, chosen, msgspec.msgpack.decode(output.read(), type=FirstRows))
+            return _page(call, chosen, msgspec.msgpack.decode(output.read(), type=ResultPreview))
     except KgError as problem:
         return _page(call, chosen, problem=problem)
 
@@ -88,7 +88,7 @@ def _given(query: SavedQuery, fields: Mapping[str, str]) -> dict[str, str]:
     return {each.name: text for each in query.parameters if (text := fields.get(_FIELD + each.name))}
 
 
-def _page(call: Call, query: SavedQuery, rows: FirstRows | None = None, problem: KgError | None = None) -> Response:
+def _page(call: Call, query: SavedQuery, rows: ResultPreview | None = None, problem: KgError | None = None) -> Response:
     fields = {_FIELD + name: text for name, text in _given(query, request.args).items()}
     asked = {"saved": query.name} if query.name else {"query": query.text}
     return render(

@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.workflows import DataDerivation, WorkflowRun
 from kg.endpoint.routing import Call, Routes
-from kg.endpoint.web.diagrams import Arrow, Box, drawing, page_of
+from kg.endpoint.web.diagrams import Box, Edge, drawing, page_of
 from kg.endpoint.web.rendering import render
 from kg.endpoint.web.wording import url
 from kg.explore.lineage.operations import report_run
@@ -59,4 +59,4 @@ def _components_diagram(run: WorkflowRun) -> str:
         )
         for each in run.components
     ]
-    return drawing(boxes, (Arrow(source, target, dashed=kind == "state") for source, target, kind in flows))
+    return drawing(boxes, (Edge(source, target, dashed=kind == "state") for source, target, kind in flows))

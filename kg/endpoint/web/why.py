@@ -35,14 +35,14 @@ def why(call: Call, subject: str, predicate: str | None = None, object: str | No
     return render(
         call,
         "why.html",
-        facts=[(fact, _may_judge(view, fact)) for fact in facts],
+        facts=[(fact, _may_review(view, fact)) for fact in facts],
         on=on,
         named=lambda written: _named(view, written),
     )
 
 
 @routes.add("POST", "/why", "write")
-def judge(
+def review(
     call: Call,
     subject: str,
     predicate: str,
@@ -68,7 +68,7 @@ def judge(
     return see(url("/dataset", iri=on or owner.value, tab=tab, done=verdict))
 
 
-def _may_judge(view: GraphView, fact: ExplainedFact) -> bool:
+def _may_review(view: GraphView, fact: ExplainedFact) -> bool:
     return read_node(fact.predicate) not in _COMPUTED and may_edit(view, read_node(fact.subject))
 
 

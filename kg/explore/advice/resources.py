@@ -15,7 +15,7 @@ from kg.store.graph.view import GraphView
 FEWEST_RUNS = 3
 _LATEST_RUNS = 100
 _RUNS_SEARCHED = 20_000
-_SPREAD = 1.2
+_MIN_SIZE_RATIO = 1.2
 """Sizes closer than this to each other say nothing of how needs grow."""
 
 
@@ -65,7 +65,7 @@ def estimate(history: list[tuple[int | None, float | None]], size: int | None) -
 
 def _line(points: list[tuple[int, float]]) -> tuple[float, float]:
     """Fit a Theil-Sen line, which one outlier does not tilt; or a plain proportion, if all sizes were alike."""
-    slopes = [(y - b) / (x - a) for (a, b), (x, y) in combinations(sorted(points), 2) if x >= _SPREAD * a]
+    slopes = [(y - b) / (x - a) for (a, b), (x, y) in combinations(sorted(points), 2) if x >= _MIN_SIZE_RATIO * a]
     slope = max(0.0, median(slopes)) if slopes else math.inf
     base = median(need - slope * x for x, need in points)
     return (base, slope) if base > 0 else (0.0, median(need / x for x, need in points))

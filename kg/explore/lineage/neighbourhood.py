@@ -13,7 +13,7 @@ from kg.rdf.vocabulary import KG
 from kg.store.graph.view import GraphView
 
 
-def surroundings(
+def neighbourhood(
     view: GraphView,
     root: NamedNode,
     direction: Direction,

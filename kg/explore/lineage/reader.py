@@ -25,7 +25,7 @@ _ATTEMPTS_COMPARED = 20
 _LAST_NAME = re.compile(r"[^/#:]+(?=[/#:]*$)")
 
 
-class Relation(NamedTuple):
+class ProvRelation(NamedTuple):
     """The ways to say one thing: by a property, by its inverse, or through a qualifying node."""
 
     direct: tuple[NamedNode, ...]
@@ -34,20 +34,20 @@ class Relation(NamedTuple):
     influencer: NamedNode
 
 
-USED = Relation((KG.readsFrom, PROV.used), (), (PROV.qualifiedUsage,), PROV.entity)
-GENERATED_BY = Relation(
+USED = ProvRelation((KG.readsFrom, PROV.used), (), (PROV.qualifiedUsage,), PROV.entity)
+GENERATED_BY = ProvRelation(
     (PROV.wasGeneratedBy,), (KG.writesTo, PROV.generated), (PROV.qualifiedGeneration,), PROV.activity
 )
-DERIVED_FROM = Relation(
+DERIVED_FROM = ProvRelation(
     (PROV.wasDerivedFrom, PROV.wasRevisionOf, PROV.wasQuotedFrom, PROV.hadPrimarySource),
     (),
     (PROV.qualifiedDerivation, PROV.qualifiedRevision, PROV.qualifiedQuotation, PROV.qualifiedPrimarySource),
     PROV.entity,
 )
-REVISION_OF = Relation((PROV.wasRevisionOf,), (), (PROV.qualifiedRevision,), PROV.entity)
-INFORMED_BY = Relation((PROV.wasInformedBy,), (), (PROV.qualifiedCommunication,), PROV.activity)
-HAD_MEMBER = Relation((PROV.hadMember,), (), (), PROV.entity)
-CREDITED_TO = Relation(
+REVISION_OF = ProvRelation((PROV.wasRevisionOf,), (), (PROV.qualifiedRevision,), PROV.entity)
+INFORMED_BY = ProvRelation((PROV.wasInformedBy,), (), (PROV.qualifiedCommunication,), PROV.activity)
+HAD_MEMBER = ProvRelation((PROV.hadMember,), (), (), PROV.entity)
+CREDITED_TO = ProvRelation(
     (PROV.wasAssociatedWith, PROV.wasAttributedTo, PROV.actedOnBehalfOf),
     (),
     (PROV.qualifiedAssociation, PROV.qualifiedAttribution),
@@ -62,7 +62,7 @@ class Reader:
         self._stated_only = stated_only
         self._graphs: list[NamedNode] | None = None
         self._relations = _relations_in_use(view, stated_only)
-        self._followed: dict[tuple[NamedNode, Relation, bool], list[NamedNode]] = {}
+        self._followed: dict[tuple[NamedNode, ProvRelation, bool], list[NamedNode]] = {}
         self._texts: dict[tuple[NamedNode, NamedNode], str | None] = {}
         self._current: dict[NamedNode, NamedNode | None] = {}
         self._last_runs: dict[NamedNode, NamedNode | None] = {}
@@ -90,7 +90,7 @@ class Reader:
                 return number
         return None
 
-    def follow(self, node: NamedNode, relation: Relation, limit: int = ALL, back: bool = False) -> list[NamedNode]:
+    def follow(self, node: NamedNode, relation: ProvRelation, limit: int = ALL, back: bool = False) -> list[NamedNode]:
         """List what the node is related to or, going `back`, what is related to it."""
         if (key := (node, relation, back)) in self._followed:
             return self._followed[key][:limit]
@@ -113,10 +113,10 @@ class Reader:
         found = self.follow(node, HAD_MEMBER, limit, back)
         return [other for other in found if not self._is_of_workflow(other if back else node)]
 
-    def in_use(self, relation: Relation) -> Relation:
+    def in_use(self, relation: ProvRelation) -> ProvRelation:
         if relation not in self._relations:
             direct, inverse, qualified = (tuple(filter(self._occurs, each)) for each in relation[:3])
-            self._relations[relation] = Relation(direct, inverse, qualified, relation.influencer)
+            self._relations[relation] = ProvRelation(direct, inverse, qualified, relation.influencer)
         return self._relations[relation]
 
     def label(self, node: NamedNode) -> str:
@@ -183,9 +183,9 @@ class Reader:
         )
 
 
-def _relations_in_use(view: GraphView, stated_only: bool) -> dict[Relation, Relation]:
+def _relations_in_use(view: GraphView, stated_only: bool) -> dict[ProvRelation, ProvRelation]:
     """Return the cache of which properties occur. Only a write changes that, so questions share it until then."""
-    return cast(dict[Relation, Relation], view.memo.setdefault(("relations in use", stated_only), {}))
+    return cast(dict[ProvRelation, ProvRelation], view.memo.setdefault(("relations in use", stated_only), {}))
 
 
 def instant(text: str | None) -> datetime:

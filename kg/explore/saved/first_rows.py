@@ -35,7 +35,7 @@ class Cell(Struct):
         return cls(term.value, note=f"@{term.language}" if term.language else datatype)
 
 
-class FirstRows(Struct):
+class ResultPreview(Struct):
     columns: list[str]
     rows: list[list[Cell]]
     total: int
@@ -45,7 +45,7 @@ class FirstRows(Struct):
 
 
 def first_rows(database: ScratchStore, request: BoundQuery, output: IO[bytes]) -> None:
-    """Write the FirstRows as MessagePack."""
+    """Write the ResultPreview as MessagePack."""
     request.query.table_type, request.query.graph_type = TABLE_TYPE, GRAPH_TYPE
     whole = io.BytesIO()
     is_graph = answer_bound(database, request, whole) == GRAPH_TYPE
@@ -53,15 +53,15 @@ def first_rows(database: ScratchStore, request: BoundQuery, output: IO[bytes]) -
     if is_graph:
         first = _cut(["subject", "predicate", "object"], (quad.triple for quad in parse(whole, RdfFormat.N_TRIPLES)))
     elif isinstance(results := parse_query_results(whole, QueryResultsFormat.JSON), QueryBoolean):
-        first = FirstRows([], [], 0, answer=bool(results))
+        first = ResultPreview([], [], 0, answer=bool(results))
     else:
         first = _cut([variable.value for variable in results.variables], results)
     first.is_graph = is_graph
     output.write(msgspec.msgpack.encode(first))
 
 
-def _cut(columns: list[str], solutions: Iterator[Any]) -> FirstRows:
+def _cut(columns: list[str], solutions: Iterator[Any]) -> ResultPreview:
     rows = [[Cell.of(term) for term in solution] for solution in islice(solutions, _ROWS)]
     for cell in (cell for row in rows for cell in row if not cell.is_iri and len(cell.text) > _LONGEST):
         cell.text = f"{cell.text[:_LONGEST]}…"
-    return FirstRows(columns, rows, len(rows) + sum(1 for _ in solutions))
+    return ResultPreview(columns, rows, len(rows) + sum(1 for _ in solutions))

@@ -31,13 +31,13 @@ _DELETED = "(EXISTS { ?entity prov:invalidatedAtTime [] } && NOT EXISTS { ?entit
 _WIDER = "(rdfs:subClassOf|skos:broader|^skos:narrower)*"
 _MADE_FROM = "(kg:upstream|^prov:specializationOf/^kg:writesTo/kg:readsFrom/prov:specializationOf)"
 _WROTE = "(kg:writesTo/prov:specializationOf)?"
-_LEAST_LIKENESS = 0.2
+_MIN_SIMILARITY = 0.2
 _MOST_MEASURED = 200
 _MOST_NAMESAKES = 200
 _NAMEABLE = (KG.Area, KG.Project, KG.ObjectType, KG.Catalog, KG.Domain, KG.Source, KG.OperationType, KG.Agent)
 
 
-class Condition(NamedTuple):
+class CompiledFilter(NamedTuple):
     sparql: str
     query: Query
 
@@ -55,7 +55,7 @@ def as_sparql(view: GraphView, indexes: Indexes, matcher: Matcher, search: Searc
         *(f"FILTER NOT EXISTS {{ ?entity a {written(kind)} }}" for kind in TOO_FINE),
     ]
     for each in filters_of(search):
-        lines.append(f"FILTER ({'!' * each.negated}({Conditions(view, indexes, matcher).of(each).sparql}))")
+        lines.append(f"FILTER ({'!' * each.negated}({FilterCompiler(view, indexes, matcher).of(each).sparql}))")
     if search.words:
         lines += [bind("BIND (kg:textScore(?entity, $words) AS ?score)", words=Literal(search.words))]
         lines += ["FILTER (?score > 0)"]
@@ -63,16 +63,16 @@ def as_sparql(view: GraphView, indexes: Indexes, matcher: Matcher, search: Searc
     return f"SELECT DISTINCT ?entity{score} WHERE {{\n  " + "\n  ".join(lines) + f"\n}}\nORDER BY {order}?entity\n"
 
 
-class Conditions:
+class FilterCompiler:
     def __init__(self, view: GraphView, indexes: Indexes, matcher: Matcher) -> None:
         self._view, self._indexes, self._matcher = view, indexes, matcher
 
-    def of(self, asked: Filter) -> Condition:
+    def of(self, asked: Filter) -> CompiledFilter:
         """Translate a filter, without its negation."""
         each = [self._one(asked, value) for value in asked.values]
-        return Condition(" || ".join(one.sparql for one in each), any_of(one.query for one in each))
+        return CompiledFilter(" || ".join(one.sparql for one in each), any_of(one.query for one in each))
 
-    def _one(self, asked: Filter, value: str) -> Condition:
+    def _one(self, asked: Filter, value: str) -> CompiledFilter:
         match field := asked.field:
             case "kind":
                 return self._keyed(field, [value], "?entity a $kind", kind=KINDS[value])
@@ -109,23 +109,23 @@ class Conditions:
                 return self._found(pattern, named=self._named(value))
             case "like" | "joins" | "group":
                 found = sorted(self._measured(field, find_dataset(self._view, value)))
-                return Condition(_among("?entity", map(NamedNode, found)), self._matcher.having("iri", found))
+                return CompiledFilter(_among("?entity", map(NamedNode, found)), self._matcher.having("iri", found))
 
-    def _keyed(self, name: str, keys: Iterable[str], pattern: str, /, **values: Term) -> Condition:
-        return Condition(bind(f"EXISTS {{ {pattern} }}", **values), self._matcher.keyed(name, keys))
+    def _keyed(self, name: str, keys: Iterable[str], pattern: str, /, **values: Term) -> CompiledFilter:
+        return CompiledFilter(bind(f"EXISTS {{ {pattern} }}", **values), self._matcher.keyed(name, keys))
 
     def _linked(
         self, name: str, path: str, ends: list[NamedNode], keys: Iterable[NamedNode], **values: Term
-    ) -> Condition:
+    ) -> CompiledFilter:
         sparql = bind(f"EXISTS {{ ?entity {path} ?end ", **values) + f"FILTER ({_among('?end', ends)}) }}"
-        return Condition(sparql, self._matcher.keyed(name, [node.value for node in keys]))
+        return CompiledFilter(sparql, self._matcher.keyed(name, [node.value for node in keys]))
 
-    def _found(self, pattern: str, **values: Term | list[NamedNode]) -> Condition:
+    def _found(self, pattern: str, **values: Term | list[NamedNode]) -> CompiledFilter:
         """Evaluate a pattern on the graph and not the index, since links may cross Catalogs."""
         rows = self._view.select(f"SELECT DISTINCT ?entity {{ {pattern} }}", **values)
         inner = bind(pattern.replace("?entity", "?found"), **values)
         sparql = f"EXISTS {{ {inner} FILTER (sameTerm(?found, ?entity)) }}"
-        return Condition(sparql, self._matcher.having("iri", [row[0].value for row in rows]))
+        return CompiledFilter(sparql, self._matcher.having("iri", [row[0].value for row in rows]))
 
     def _named(self, name: str, *minted: NamedNode) -> list[NamedNode]:
         """Find the nodes that a name may mean: by IRI, prefixed name or label."""
@@ -142,22 +142,22 @@ class Conditions:
             some += [node for node in typed if self._view.has(node, RDFS.label, label)]
         return [node for node in some if isinstance(node, NamedNode) and "column=" not in node.value]
 
-    def _state(self, state: str) -> Condition:
+    def _state(self, state: str) -> CompiledFilter:
         if state == "canonical":
             return self._found("?child kg:upstream ?entity . ?entity a kg:Dataset FILTER NOT EXISTS "
                                "{ ?entity kg:upstream/a kg:Dataset }")  # fmt: skip
-        return Condition(("!" if state == "present" else "") + _DELETED, self._matcher.keyed("is", [state]))
+        return CompiledFilter(("!" if state == "present" else "") + _DELETED, self._matcher.keyed("is", [state]))
 
-    def _name(self, part: str) -> Condition:
+    def _name(self, part: str) -> CompiledFilter:
         pattern = "?entity rdfs:label ?name FILTER (CONTAINS(LCASE(STR(?name)), $part))"
         spelt = "".join(f"\\x{{{ord(letter):x}}}" for letter in part)
         try:
             query = Query.regex_query(self._matcher.schema, "label", f"(?s:.*){spelt}(?s:.*)")
         except ValueError:  # too long for an automaton
             return self._found(pattern, part=Literal(part))
-        return Condition(bind(f"EXISTS {{ {pattern} }}", part=Literal(part)), query)
+        return CompiledFilter(bind(f"EXISTS {{ {pattern} }}", part=Literal(part)), query)
 
-    def _range(self, field: str, least: int | None, beyond: int | None) -> Condition:
+    def _range(self, field: str, least: int | None, beyond: int | None) -> CompiledFilter:
         tests = [
             bind(f"?amount {sign} $bound", bound=moment(time_at(bound)) if field == "modified" else Literal(bound))
             for sign, bound in ((">=", least), ("<", beyond))
@@ -165,9 +165,9 @@ class Conditions:
         ]
         sparql = f"EXISTS {{ ?entity kg:current/{written(_MEASURES[field])} ?amount FILTER ({' && '.join(tests)}) }}"
         most = None if beyond is None else beyond - 1
-        return Condition(sparql, Query.range_query(self._matcher.schema, field, FieldType.Integer, least, most))
+        return CompiledFilter(sparql, Query.range_query(self._matcher.schema, field, FieldType.Integer, least, most))
 
-    def _under(self, folder: str) -> Condition:
+    def _under(self, folder: str) -> CompiledFilter:
         located = folder.startswith("/") or "://" in folder
         place = respell(f"file://{folder.replace('%', '%25')}" if folder[0] == "/" else folder) if located else folder
         place = place.removeprefix("./").removesuffix("/")
@@ -176,15 +176,15 @@ class Conditions:
         sparql = (
             test.replace("?place", "?entity") if located else f"EXISTS {{ ?entity kg:path ?place FILTER ({test}) }}"
         )
-        return Condition(bind(sparql, **ends), self._matcher.keyed("under", [place]))
+        return CompiledFilter(bind(sparql, **ends), self._matcher.keyed("under", [place]))
 
-    def _term(self, name: str) -> Condition:
+    def _term(self, name: str) -> CompiledFilter:
         terms = self._named(name, *(NamedNode(concept.iri) for concept in self._matcher.concepts_named(name)))
         below = (self._view.select(f"SELECT ?term {{ ?term {_WIDER} $term }}", term=term) for term in terms)
         narrower = {row[0] for rows in below for row in rows if isinstance(row[0], NamedNode)}
         return self._linked("term", f"kg:column?/kg:term/{_WIDER}", terms, {*terms, *narrower})
 
-    def _lineage(self, name: str, direction: str) -> Condition:
+    def _lineage(self, name: str, direction: str) -> CompiledFilter:
         sources = [node for node in self._named(name) if self._view.has(node, None, KG.Source)]
         start = sources[0] if sources else find_dataset(self._view, name)
         return self._found(f"$start ({direction}{_MADE_FROM})+ ?entity FILTER (?entity != $start)", start=start)
@@ -195,7 +195,7 @@ class Conditions:
             return {join.iri for join in joins_of(self._view, self._indexes, dataset, _MOST_MEASURED)}
         if field == "like":
             alike = similar_datasets(self._view, self._indexes, dataset, _MOST_MEASURED).results
-            return {other.iri for other in alike if other.score >= _LEAST_LIKENESS}
+            return {other.iri for other in alike if other.score >= _MIN_SIMILARITY}
         groups = groups_of(self._view, self._indexes)
         return {dataset.value, *(iri for iri, group in groups.items() if group == groups.get(dataset.value))}
 

@@ -69,7 +69,7 @@ def text_rows(view: GraphView, nodes: Collection[NamedNode], contents: ContentSt
 def entries_of(view: GraphView, contents: ContentStore, node: NamedNode) -> Iterator[tuple[Entry, str]]:
     """Yield one entry, with its document's text; or two, where other graphs than its Catalog's say something of it."""
     quads = {node: view.quads(node)}
-    full = _Reader(view, contents, quads, None)
+    full = _EntryBuilder(view, contents, quads, None)
     if not (made := full.entry(node)):
         return
     homes = {name for quad in quads[node] if quad.predicate == RDF.type for name in _needs(quad.graph_name) or ()}
@@ -78,7 +78,7 @@ def entries_of(view: GraphView, contents: ContentStore, node: NamedNode) -> Iter
     made[0].audiences = [ADMINISTRATORS, audience] if own == full.graphs else [ADMINISTRATORS]
     made[0].keys["home"] = [audience]
     yield made
-    if own != full.graphs and (narrow := _Reader(view, contents, quads, own).entry(node)):
+    if own != full.graphs and (narrow := _EntryBuilder(view, contents, quads, own).entry(node)):
         narrow[0].audiences, narrow[0].keys["home"] = [audience], [audience]
         yield narrow
 
@@ -93,7 +93,7 @@ def folders_of(place: str) -> list[str]:
     return [place[: mark.start()] for mark in _STEP.finditer(place)]
 
 
-class _Reader:
+class _EntryBuilder:
     """Reads some graphs, or all but those of links between Catalogs, and remembers which had something to say."""
 
     def __init__(
@@ -135,7 +135,7 @@ class _Reader:
             self._keys["facet_key"].add(key)
             for value in sorted(values):
                 self._keys["facet"].add(f"{key}={value}")
-                self._say("facet", f"{key}={value}")
+                self._add_passage("facet", f"{key}={value}")
         for column in sorted(facts.nodes(KG.column), key=str):
             self._column(column)
         text = self._version(node, entry, current) if (current := facts.node(KG.current)) else ""
@@ -149,26 +149,26 @@ class _Reader:
 
     def _identify(self, entry: Entry, names: list[str], facts: Description) -> None:
         for name in names or [entry.name]:
-            self._say("name", name)
+            self._add_passage("name", name)
             self._keys["whole"].update((words.whole(name), words.whole(name.rpartition(".")[0] or name)))
         self._keys["label"].update(name.lower() for name in facts.texts(RDFS.label))
         self._keys["keyword"].update(keyword.lower() for keyword in facts.texts(DCAT.keyword))
         self._keys["is"].add("deleted" if facts[PROV.invalidatedAtTime] and not facts[KG.current] else "present")
         if entry.path or entry.kind == "dataset":
-            self._say("path", entry.path or unquote(entry.iri))
+            self._add_passage("path", entry.path or unquote(entry.iri))
         for place in filter(None, (entry.path, entry.iri)):
             self._keys["under"].update((place, *(place[: mark.start()] for mark in _BOUNDARY.finditer(place))))
         if entry.kind == "dataset" and not (facts[KG.partOf] and "#table=" in entry.iri):
-            self._file_away(entry.path or entry.iri)
+            self._add_folders(entry.path or entry.iri)
         for name, predicate in PLACES.items():
             for place in facts.texts(predicate):
                 self._keys[name].add(place)
                 if name in ("project", "type"):
-                    self._say("keyword", local_name(place))
+                    self._add_passage("keyword", local_name(place))
         for process in facts.texts(KG.operationType):
-            self._say("process", local_name(process))
+            self._add_passage("process", local_name(process))
 
-    def _file_away(self, place: str) -> None:
+    def _add_folders(self, place: str) -> None:
         """Add the keys of the folder tree: each folder on the way under its parent, and the Dataset's own folder."""
         folder = ""
         for inner in folders_of(place):
@@ -179,11 +179,11 @@ class _Reader:
     def _annotate(self, facts: Description, column: str | None) -> None:
         for predicate in sorted(facts.keys() & _FIELD_OF.keys(), key=str):
             for text in facts.texts(predicate):
-                self._say(_FIELD_OF[predicate], text, column)
+                self._add_passage(_FIELD_OF[predicate], text, column)
         for name, predicate in (("term", KG.term), ("domain", KG.domain)):
             for term in facts.texts(predicate) if predicate in facts else ():
                 self._keys[name].add(term)
-                self._say("term", local_name(term), column)
+                self._add_passage("term", local_name(term), column)
 
     def _column(self, column: NamedNode) -> None:
         facts, name = self.describe(column), None
@@ -192,11 +192,11 @@ class _Reader:
             self._keys["column"].add(name.lower())
             self._keys["whole"].add(_whole_name(name) or name.strip())
         self._annotate(facts, name)
-        if (listed := facts.text(KG.frequentValues)) and _LETTER.search(listed) and not self._personal(column, facts):
+        if (listed := facts.text(KG.frequentValues)) and _LETTER.search(listed) and not self._withheld(column, facts):
             with suppress(msgspec.DecodeError):
-                self._say("value", ", ".join([str(value) for value, _ in _FREQUENT.decode(listed)]), name)
+                self._add_passage("value", ", ".join([str(value) for value, _ in _FREQUENT.decode(listed)]), name)
 
-    def _personal(self, column: NamedNode, facts: Description) -> bool:
+    def _withheld(self, column: NamedNode, facts: Description) -> bool:
         """Tell whether a column's values are withheld. Inference removes them, but they can be pushed again."""
         return bool(facts.get(KG.domain)) and is_withheld(self._view, column)
 
@@ -229,7 +229,7 @@ class _Reader:
         self._keys["narrower"].update(facts.texts(NARROWER))
         return self._finished(Entry(node.value, CONCEPT, names[0], None, [], [], {}, {})), ""
 
-    def _say(self, field: str, text: str, column: str | None = None) -> None:
+    def _add_passage(self, field: str, text: str, column: str | None = None) -> None:
         text = text[:_LONGEST_PASSAGE]
         self._passages.append(Passage(field, text, column, words.indexed(text)))
 

@@ -6,7 +6,7 @@ from tantivy import Occur, Order, Query
 
 from kg.api.filters import Filter, Search
 from kg.api.search import FacetCount, Hit, Hits
-from kg.explore.search.conditions import Conditions, as_sparql, filters_of
+from kg.explore.search.conditions import FilterCompiler, as_sparql, filters_of
 from kg.explore.search.documents import PLACES, local_name
 from kg.explore.search.reasons import reasons_for
 from kg.explore.similar_clusters import groups_of
@@ -26,9 +26,9 @@ def find(
 ) -> Hits:
     """Search, best hit first; without words, in the order of paths. `diverse` keeps the first hit of each cluster."""
     matcher = matcher_for(view, indexes)
-    conditions = Conditions(view, indexes, matcher)
+    compiler = FilterCompiler(view, indexes, matcher)
     clauses = [
-        (Occur.MustNot if each.negated else Occur.Must, unscored(conditions.of(each).query))
+        (Occur.MustNot if each.negated else Occur.Must, unscored(compiler.of(each).query))
         for each in filters_of(search)
     ]
     query = Query.boolean_query([(Occur.Must, matcher.matching(search.words)), *clauses])
