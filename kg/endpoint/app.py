@@ -10,7 +10,8 @@ from werkzeug.routing import MapAdapter
 from kg.endpoint import auth, cookies, problems
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
-from kg.endpoint.web import PAGES, errors
+from kg.endpoint.web import PAGES
+from kg.endpoint.web.rendering import error_page
 from kg.events.dispatcher import Dispatcher
 from kg.model.errors import BadInput, KgError, Unauthorized
 from kg.services import Services
@@ -58,7 +59,7 @@ def create_app(services: Services, dispatcher: Dispatcher) -> Flask:
     for routes, answer in ((ROUTES, _answer), (PAGES, _page)):
         for route in routes:
             app.add_route(route, partial(answer, route, services, dispatcher))
-    app.register_error_handler(404, lambda error: errors.report(error, services, None))
+    app.register_error_handler(404, lambda error: error_page(error, services, None))
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -100,5 +101,5 @@ def _page(route: Route, services: Services, dispatcher: Dispatcher, /, **from_pa
         if not auth.has_bearer():
             cookies.require_own_page()
         return route.respond(call, from_path)
-    except Exception as error:  # noqa: BLE001 - `errors.report` logs what is not one of ours
-        return errors.report(error, services, call.caller if call else None)
+    except Exception as error:  # noqa: BLE001 - `error_page` logs what is not one of ours
+        return error_page(error, services, call.caller if call else None)

@@ -1,5 +1,8 @@
 """Delivers events to subscribers: at least once and in order, each from a thread and a cursor of its own."""
 
+import base64
+import hmac
+import secrets
 import threading
 import time
 from collections.abc import Callable
@@ -12,8 +15,7 @@ import msgspec
 
 from kg.api.events import NewSubscriber, Subscriber, cloud_event
 from kg.events.reading import read_events
-from kg.events.webhook import Webhook, new_secret
-from kg.model.errors import BadInput, StoreError
+from kg.model.errors import BadInput, KgError, StoreError
 from kg.model.settings import Settings
 from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import GraphView
@@ -22,6 +24,7 @@ from kg.store.state.state import State
 FIRST_REST, LONGEST_REST = 0.5, 300.0
 _AT_ONCE = 100
 _IDLE = 30.0
+_SECRET_PREFIX = "whsec_"
 
 
 class Destination(Protocol):
@@ -127,3 +130,38 @@ def _shown(url: str) -> str:
     """Strip a URL of the parts that may hold a credential."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+
+
+def new_secret() -> str:
+    return _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+class Webhook:
+    """Delivers by HTTP, signed as the Standard Webhooks specification says."""
+
+    def __init__(self, url: str, secret: str, timeout: float) -> None:
+        import httpx
+
+        self._url, self._key = url, base64.b64decode(secret.removeprefix(_SECRET_PREFIX))
+        far = httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
+        self._client = httpx.Client(timeout=timeout, follow_redirects=False, trust_env=far)
+
+    def send(self, identifier: str, kind: str, body: bytes) -> None:
+        now = str(int(time.time()))
+        signature = hmac.digest(self._key, f"{identifier}.{now}.".encode() + body, "sha256")
+        headers = {
+            "Content-Type": "application/cloudevents+json",
+            "webhook-id": identifier,
+            "webhook-timestamp": now,
+            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        }
+        with self._client.stream("POST", self._url, content=body, headers=headers) as reply:
+            if not reply.is_success:
+                note = "; redirects are not followed" if reply.is_redirect else ""
+                raise KgError(f"the receiver answered {reply.status_code}{note}")
+            # Reading a short reply to its end keeps the connection; a long one is not worth it.
+            if int(reply.headers.get("Content-Length", 1 << 20)) < 1 << 16:
+                reply.read()
+
+    def close(self) -> None:
+        self._client.close()

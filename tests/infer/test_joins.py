@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 
 import kg
 from kg.cli import kg as command_line
-from kg.explore.joins import joins_of
+from kg.explore.related.joins import joins_of
 from kg.index import joins as index
 from kg.infer.measures.joins import links
 from kg.model.caller import Caller

@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.explore.similar import similar_datasets
-from kg.explore.similar_clusters import find_clusters
+from kg.explore.related.similar import find_clusters, similar_datasets
 from kg.infer.measures.similarity import search as index_module
 from kg.infer.measures.similarity.step import measure_similarity
 from kg.infer.rejections import rejection_of

@@ -12,7 +12,7 @@ from pyoxigraph import RdfFormat, parse
 
 import kg.endpoint.web
 from kg.endpoint.server import ServerOptions, serving
-from kg.endpoint.web.wording import url
+from kg.endpoint.web.formatting import url
 from kg.explore.reference import regions
 from kg.rdf.vocabulary import PREFIXES
 from kg.store.folder import StoreFolder

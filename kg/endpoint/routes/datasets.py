@@ -1,16 +1,30 @@
-"""Looking up one Dataset or a group of them, and recording a Representation."""
+"""Serves the profiles, groups, versions and usage of Datasets."""
 
-from msgspec import Struct
+from typing import Annotated
 
-from kg.api.profile import DatasetProfile, GroupProfile, NewRepresentation
+from msgspec import Meta, Struct
+from pyoxigraph import Literal
+
+from kg.api.profile import DatasetProfile, Groupings, GroupProfile, NewRepresentation
+from kg.api.usage import Interactions, UsedDatasets
+from kg.api.versions import Diff, StableMark, VersionEntry, Versions
 from kg.api.writes import Pushed
 from kg.endpoint.routing import Call, Routes
-from kg.explore.group_profile import profile_group
 from kg.explore.names import find_dataset
-from kg.explore.profile import profile_dataset
+from kg.explore.profile.dataset import profile_dataset
+from kg.explore.profile.groups import group_datasets, profile_group
+from kg.explore.profile.versions import diff, entry, find_version, versions_of
+from kg.explore.usage import history_of, most_used
 from kg.ingest.rdf.representations import representation_change
+from kg.model.change import Change, Claim, Event, Origin
+from kg.model.settings import Count
+from kg.rdf.iris import owner_of
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 routes = Routes()
+Days = Annotated[float, Meta(gt=0)]
+Limit = Annotated[int, Meta(ge=1, le=100_000)]
 
 
 class Resolved(Struct):
@@ -44,3 +58,50 @@ def represent(call: Call, body: NewRepresentation) -> Pushed:
         call.caller, lambda view: representation_change(view, find_dataset(view, body.dataset), body)
     )
     return Pushed(commit=receipt.number, added=receipt.added, removed=receipt.removed, warnings=receipt.warnings)
+
+
+@routes.add("GET", "/api/groups", "read")
+def group(call: Call, by: str, limit: Count = 100, members: Count = 100) -> Groupings:
+    """Group Datasets by a property, by `tag` or by `facet:KEY`."""
+    return group_datasets(call.view, by, limit, members)
+
+
+@routes.add("GET", "/api/versions", "read")
+def versions(call: Call, dataset: str) -> Versions:
+    """List a Dataset's versions, with those of its earlier places, its series and its branches."""
+    return Versions(versions_of(call.view, find_dataset(call.view, dataset)))
+
+
+@routes.add("GET", "/api/diff", "read")
+def get_diff(call: Call, version: str, to: str | None = None) -> Diff:
+    """List what changed from one version to another, or in one version since the one before it."""
+    return diff(call.view, version, to)
+
+
+@routes.add("POST", "/api/versions/stable", "write")
+def mark_stable(call: Call, body: StableMark) -> VersionEntry:
+    """Mark a version as one to rely on, or take the mark away."""
+    version = find_version(call.view, body.version)
+
+    def draft(view: GraphView) -> Change:
+        said = view.describe(version, Origin.PUSHED)[KG.stable]
+        return Change(
+            add=[Claim(Origin.PUSHED, (version, KG.stable, Literal(True)))] if body.stable else [],
+            remove=[Claim(Origin.PUSHED, (version, KG.stable, mark)) for mark in said],
+            events=[Event("metadata.changed", owner_of(version))],
+        )
+
+    call.services.writer.commit(call.caller, draft)
+    return entry(call.view, version, in_series=True)
+
+
+@routes.add("GET", "/api/usage", "read")
+def used(call: Call, days: Days | None = None, limit: Limit = 20) -> UsedDatasets:
+    """List the most-used Datasets."""
+    return most_used(call.view, call.services.state.usage, days, limit)
+
+
+@routes.add("GET", "/api/usage/history", "read")
+def usage_history(call: Call, user: str | None = None, days: Days | None = None, limit: Limit = 100) -> Interactions:
+    """List what one user did, newest first; by default the caller."""
+    return history_of(call.view, call.services.state.usage, user, days, limit)

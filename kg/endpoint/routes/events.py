@@ -1,22 +1,31 @@
-"""Reading the event log: by cursor, as Server-Sent Events, and as an Atom feed."""
+"""Serves the event log by cursor, as Server-Sent Events and as an Atom feed, and manages triggers and subscribers."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated
+from urllib.parse import urlencode
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 import msgspec
 from flask import Response, request, stream_with_context
 from msgspec import Meta
+from msgspec.structs import replace
+from pyoxigraph import NamedNode
 
-from kg.api.events import EventFilter, Events
+from kg.api.events import Condition, EventFilter, Events, NewSubscriber, NewTrigger, Subscriber, Trigger
+from kg.api.tabular import Listing
 from kg.endpoint import auth
-from kg.endpoint.feed import ATOM, atom_feed
 from kg.endpoint.routing import Call, Routes
-from kg.events.reading import read_events
+from kg.events.reading import events_at, read_events
 from kg.model.errors import BadInput, KgError, LimitExceeded, StoreClosing
 from kg.model.settings import Count
+from kg.store.graph.commit_log import CommitLog
+from kg.store.graph.view import GraphView
 
 routes = Routes()
 MOST_FOLLOWERS = 100
@@ -25,6 +34,11 @@ _followers = threading.BoundedSemaphore(MOST_FOLLOWERS)
 _FILTERS = ("type", "catalog", "project", "path", "trigger")
 _STREAM = "text/event-stream"
 _HEARTBEAT = 5.0
+ATOM = "application/atom+xml"
+_ANNOUNCED = {"dataset.created": "New", "dataset.updated": "Updated", "data.available": "Available"}
+_ENTRIES = 50
+_SEARCHED = 20_000
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @routes.add("GET", "/api/events", "read", gives=(_STREAM,), reads=_FILTERS)
@@ -98,3 +112,70 @@ def _messages(call: Call, start: int, page: Events) -> Iterator[bytes]:
             yield b"".join(sent) or b"id: %d\n\n" % page.cursor
             call.services.log.wait(page.cursor, _HEARTBEAT)
             page = _next_page(call, page.cursor, 500)
+
+
+# Triggers and subscribers see every Catalog, so they are for administrators.
+@routes.add("GET", "/api/triggers", "admin")
+def list_triggers(call: Call) -> Listing[Trigger]:
+    """List every trigger, with how often it has fired and why it is failing, if it is."""
+    return Listing(call.dispatcher.triggers.listed())
+
+
+@routes.add("POST", "/api/triggers", "admin", 201)
+def add_trigger(call: Call, body: NewTrigger) -> Trigger:
+    """Add a named condition, which fires once for each new match."""
+    return call.dispatcher.triggers.add(body)
+
+
+@routes.add("POST", "/api/triggers/test", "admin")
+def test_trigger(call: Call, body: Condition) -> Listing[dict[str, str]]:
+    """List what a condition matches now. Nothing fires."""
+    return Listing([match.values for match in call.dispatcher.triggers.matches(body)])
+
+
+@routes.add("DELETE", "/api/triggers", "admin", 204)
+def remove_trigger(call: Call, name: str) -> Response:
+    """Remove a trigger, and forget what it has matched."""
+    call.dispatcher.triggers.remove(name)
+    return Response(status=204)
+
+
+@routes.add("GET", "/api/subscribers", "admin")
+def list_subscribers(call: Call) -> Listing[Subscriber]:
+    """List every subscriber, with its cursor and why it is failing, if it is."""
+    return Listing(call.dispatcher.deliveries.listed())
+
+
+@routes.add("POST", "/api/subscribers", "admin", 201)
+def add_subscriber(call: Call, body: NewSubscriber) -> Subscriber:
+    """Deliver events to a webhook or to NATS JetStream. Only this reply holds a webhook's signing key."""
+    return call.dispatcher.deliveries.add(body)
+
+
+@routes.add("DELETE", "/api/subscribers", "admin", 204)
+def remove_subscriber(call: Call, name: str) -> Response:
+    """Stop delivering to a subscriber."""
+    call.dispatcher.deliveries.remove(name)
+    return Response(status=204)
+
+
+def atom_feed(view: GraphView, log: CommitLog, wanted: EventFilter, url: str, root: str) -> bytes:
+    recent = range(log.last, max(log.expired, log.last - _SEARCHED), -1)
+    events = list(islice(events_at(view, recent, replace(wanted, types=tuple(_ANNOUNCED))), _ENTRIES))
+    feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
+    updated = events[0].time if events else datetime.fromtimestamp(0, UTC).isoformat()
+    _fill(feed, id=log.source, title="New data in the lake", updated=updated)
+    _fill(SubElement(feed, "author"), name="lake-kg")
+    SubElement(feed, "link", rel="self", href=url)
+    for event in events:
+        entry, name = SubElement(feed, "entry"), event.path or view.label(NamedNode(event.subject))
+        title = f"{_ANNOUNCED[event.type]}: {name}"
+        _fill(entry, id=f"{log.source}#{event.seq}", title=title, updated=event.time, summary=event.subject)
+        SubElement(entry, "link", href=f"{root}dataset?{urlencode({'iri': event.subject})}")
+        SubElement(entry, "category", term=event.type)
+    return bytes(tostring(feed, encoding="utf-8", xml_declaration=True))
+
+
+def _fill(parent: Element, **children: str) -> None:
+    for name, text in children.items():
+        SubElement(parent, name).text = _NOT_XML.sub("\ufffd", text)

@@ -1,17 +1,12 @@
-"""Routes that explain facts, reject inferred ones and list the rules."""
+"""Serves the routes that explain facts, reject inferred ones and list the rules."""
 
-from typing import Annotated
-
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from kg.api.explanation import ExplainedFacts, FactName, Rules
-from kg.api.profile import Groupings
 from kg.endpoint.routing import Call, Routes
 from kg.explore.facts import explain, lift_rejection, reject
-from kg.explore.groupings import group_datasets
 
 routes = Routes()
-Count = Annotated[int, Meta(ge=0)]
 
 
 class Rejection(Struct):
@@ -60,9 +55,3 @@ def rebuild_rules(call: Call) -> Rules:
     """Derive all that the rules conclude afresh, and try suspended ones again."""
     call.services.writer.rebuild(retry=True)
     return Rules(call.services.reasoner.listed())
-
-
-@routes.add("GET", "/api/groups", "read")
-def group(call: Call, by: str, limit: Count = 100, members: Count = 100) -> Groupings:
-    """Group Datasets by a property, by `tag` or by `facet:KEY`."""
-    return group_datasets(call.view, by, limit, members)

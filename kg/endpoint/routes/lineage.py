@@ -1,4 +1,4 @@
-"""Lineage graphs, their exports, and the questions that lineage answers."""
+"""Serves lineage graphs, their exports, and the questions that lineage answers."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ from kg.api.lineage import (
     TrustReport,
 )
 from kg.endpoint.routing import Call, Routes
-from kg.explore.lineage import dependents, operations, reliability, reruns, walk
+from kg.explore.lineage import dependents, operations, reliability, walk
 from kg.explore.lineage.export import MEDIA_TYPES, export
 from kg.explore.lineage.roots import find_root, parse_moment
 from kg.model.errors import BadInput
@@ -90,7 +90,7 @@ def trust(call: Call, dataset: str, limit: Limit = _THOROUGH) -> TrustReport:
 @routes.add("GET", "/api/lineage/reruns", "read")
 def to_run_again(call: Call, dataset: str) -> Reruns:
     """List the Operations that must run again, in order, to bring a Dataset up to date."""
-    return Reruns(reruns.reruns(call.view, find_root(call.view, dataset)))
+    return Reruns(operations.reruns(call.view, find_root(call.view, dataset)))
 
 
 @routes.add("GET", "/api/lineage/impact", "read")

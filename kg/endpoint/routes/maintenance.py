@@ -1,4 +1,4 @@
-"""Routes that back up, export, prune and rebuild a store, and serve its metrics."""
+"""Serves the routes that back up, export, prune and rebuild a store, and its metrics."""
 
 import tempfile
 from datetime import UTC, datetime, timedelta

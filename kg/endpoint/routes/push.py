@@ -1,17 +1,23 @@
-"""Pushing a document, and tagging without one."""
+"""Takes pushed metadata: documents, tags, terms of outside ontologies, OpenLineage events and workflow traces."""
 
 import json
+import zlib
 from contextlib import suppress
+from urllib.parse import unquote_to_bytes
 
+import msgspec
 from flask import Response, request
+from msgspec import Struct
 from pyoxigraph import NamedNode
 
-from kg.api.writes import Pushed, Tags
+from kg.api.traces import Inserted
+from kg.api.writes import FetchedTerm, Pushed, Tags
 from kg.endpoint.negotiation import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset, find_folder
 from kg.index.paths import PathIndex
 from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
+from kg.ingest.ontologies.terms import fetch_term
 from kg.ingest.openlineage.events import looks_like_events, parse_events
 from kg.ingest.openlineage.runs import commit_events
 from kg.ingest.rdf.contexts import CONTEXT_PATH, own_context
@@ -21,14 +27,17 @@ from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.reserved import refuse_reserved_graph
 from kg.ingest.rdf.revisions import into_graph, name_for, replacement, retraction
 from kg.ingest.rdf.tags import tag_change
+from kg.ingest.records.values import expand
 from kg.ingest.traces.documents import looks_like_traces, parse_traces
 from kg.ingest.traces.runs import commit_traces
 from kg.model.change import Change, Receipt
-from kg.model.errors import BadInput, NotFound
+from kg.model.errors import BadInput, NotFound, TooLarge, UnsupportedFormat
 from kg.model.notation import iri
 from kg.store.graph.view import GraphView
 
 routes = Routes()
+_LARGEST_EVENTS = 64 << 20
+_FORM = "application/x-www-form-urlencoded"
 
 
 @routes.add("POST", "/api/push", "write", takes=(*GRAPH_TYPES, "*/*"))
@@ -128,3 +137,62 @@ def _pushed(receipt: Receipt, warnings: list[str], document: str | None = None) 
         removed=receipt.removed,
         warnings=[*warnings, *receipt.warnings],
     )
+
+
+@routes.add("POST", "/api/term", "admin")
+def post_term(call: Call, term: str) -> FetchedTerm:
+    """Fetch a term's labels and superclasses from the configured endpoint, and keep them."""
+    return fetch_term(call.services.writer, call.caller, expand(term))
+
+
+class Accepted(Struct):
+    events: int
+    warnings: list[str]
+
+
+# OpenLineage's HTTP transport posts here by default.
+@routes.add("POST", "/api/v1/lineage", "write")
+def post_lineage(call: Call) -> Response:
+    """Take one OpenLineage event, or an array of them, as JSON that may be gzipped."""
+    events = parse_events(_events_body())
+    receipt = commit_events(call.services.writer, call.caller, events)
+    return Response(msgspec.json.encode(Accepted(len(events), receipt.warnings)), 201, mimetype="application/json")
+
+
+def _events_body() -> bytes:
+    content, encoding = request.get_data(), (request.content_encoding or "identity").lower()
+    if encoding in ("gzip", "x-gzip"):
+        try:
+            content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, _LARGEST_EVENTS + 1)
+        except zlib.error as error:
+            raise BadInput(f"the request's body is not gzip: {error}", "Check `Content-Encoding`.") from error
+    elif encoding != "identity":
+        raise UnsupportedFormat(f"this route does not take the encoding {encoding!r}", "Send it plain or as gzip.")
+    if len(content) > _LARGEST_EVENTS:
+        raise TooLarge(f"the events are larger than {_LARGEST_EVENTS >> 20} MiB", "Send fewer at a time.")
+    return content
+
+
+# dispel4py posts its traces here.
+@routes.add("POST", "/workflowexecutions/insert", "write", takes=(_FORM, "multipart/form-data", "application/json"))
+def insert_traces(call: Call) -> Inserted:
+    """Take S-PROV traces: a JSON array, as the body or as the form field `prov`."""
+    limit = call.services.settings().push.max_mb
+    check_size(request.content_length or 0, limit)
+    traces = parse_traces(_traces_body(limit))
+    return Inserted(len(traces), commit_traces(call.services.writer, call.caller, traces).warnings)
+
+
+def _traces_body(max_mb: int) -> bytes:
+    if request.mimetype == "multipart/form-data":
+        request.max_form_memory_size = max_mb << 20
+        content = request.files["prov"].read() if "prov" in request.files else request.form.get("prov", "").encode()
+    else:
+        content = request.get_data()
+        # Several clients call any body a form.
+        if request.mimetype == _FORM and not content.lstrip().startswith((b"[", b"{")):
+            field = next((pair[5:] for pair in content.split(b"&") if pair.startswith(b"prov=")), b"")
+            content = unquote_to_bytes(field.replace(b"+", b" "))
+    if not content.strip():
+        raise BadInput("the request holds no traces", "Send a JSON array as the body, or as the form field `prov`.")
+    return content

@@ -1,4 +1,4 @@
-"""Registering data, finding it, and checking the store."""
+"""Serves the routes that record which data exists, by registration or by a crawl, and that find and check it."""
 
 from datetime import datetime
 from typing import Annotated
@@ -6,12 +6,14 @@ from typing import Annotated
 from msgspec import Meta
 
 from kg.admin.check import check_store
+from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
 from kg.api.maintenance import CheckReport
 from kg.api.registry import Count, Holdings, Registered, Registration
 from kg.endpoint.routing import Call, Routes
-from kg.explore.available import find_available
+from kg.explore.catalogs import find_available
 from kg.ingest.catalogs.registering import register, unregister
 from kg.ingest.records.regions import dataset_at
+from kg.store.graph.transaction import batch_mode
 
 routes = Routes()
 
@@ -57,3 +59,17 @@ def find_data(
 def check(call: Call, limit: Count | None = None) -> CheckReport:
     """List every fault in what the caller may read, such as a Dataset without a Facet that its Catalog requires."""
     return check_store(call.view, call.services.validator, call.services.indexes, call.services.writer.lock, limit)
+
+
+# A crawler reads files in its own process, with its own credentials, and makes only these two calls.
+@routes.add("GET", "/internal/crawl", "admin")
+def get_crawl_state(call: Call, root: str) -> KnownFiles:
+    """List the files that the store knows under a root."""
+    return call.services.crawls.known(root)
+
+
+@routes.add("POST", "/internal/crawl", "admin")
+def post_crawl_batch(call: Call, body: CrawlBatch) -> BatchOutcome:
+    """Commit one batch of a crawl, and index it for search while it is still in memory."""
+    with batch_mode():
+        return call.services.crawls.receive(call.caller, body)

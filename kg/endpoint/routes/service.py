@@ -1,4 +1,4 @@
-"""What the server says of itself."""
+"""Serves the server's health, its ontology and shapes, and the OpenAPI description."""
 
 from typing import Any, cast
 
@@ -7,6 +7,7 @@ from msgspec import Struct
 from pyoxigraph import Triple
 
 from kg.endpoint.negotiation import rdf_response
+from kg.endpoint.openapi import describe_api
 from kg.endpoint.routing import Call, Routes
 from kg.rdf.ontology import ontology
 
@@ -33,3 +34,11 @@ def get_ontology(call: Call) -> Response:
 def get_shapes(call: Call) -> Response:
     """Return the SHACL shapes in force, the store's own included, in any RDF format."""
     return rdf_response(Triple(*cast(Any, fact)) for fact in call.services.validator.shapes(call.view).facts)
+
+
+@routes.add("GET", "/api/openapi.json", "read")
+def get_openapi(call: Call) -> dict[str, Any]:
+    """Return this description, in OpenAPI 3.1."""
+    from kg.endpoint.routes import ROUTES  # which holds this route too
+
+    return describe_api(ROUTES)

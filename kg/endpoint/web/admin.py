@@ -10,10 +10,10 @@ from kg.api.access import Grant
 from kg.api.catalogs import CatalogChange, parse_requirement
 from kg.api.events import Condition, NewSubscriber, NewTrigger
 from kg.endpoint import cookies
-from kg.endpoint.routes import catalogs, tokens, triggers
+from kg.endpoint.routes import access, events
 from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import render, see
-from kg.endpoint.web.wording import url
 from kg.model.errors import BadInput, Forbidden, KgError
 
 routes = Routes()
@@ -31,7 +31,7 @@ def change_catalogs(call: Call) -> Response:
     def act(action: str, name: str) -> None:
         form = request.form
         if action == "remove":
-            catalogs.remove_catalog(call, name)
+            access.remove_catalog(call, name)
             return
         change = CatalogChange(
             directories=_lines("directories"),
@@ -42,7 +42,7 @@ def change_catalogs(call: Call) -> Response:
             remove_requires=form.getlist("remove_requires"),
             remove_facets=form.getlist("remove_facets"),
         )
-        (catalogs.create_catalog if action == "create" else catalogs.change_catalog)(call, name, change)
+        (access.create_catalog if action == "create" else access.change_catalog)(call, name, change)
 
     return _submitted(call, "catalogs", act)
 
@@ -52,14 +52,14 @@ def change_tokens(call: Call) -> Response:
     def act(action: str, name: str) -> Response | None:
         form, was_open = request.form, not call.services.state.tokens.requires_auth
         if action == "revoke":
-            tokens.revoke_token(call, name)
+            access.revoke_token(call, name)
             return None
         rights = {
             right: [key.removeprefix("right.") for key in form if key.startswith("right.") and form[key] == right]
             for right in ("read", "write", "administer")
         }
         expires = f"{day}T23:59:59Z" if (day := form.get("expires")) else None
-        issued = tokens.create_token(call, _record(Grant, name=name, admin="admin" in form, expires=expires, **rights))
+        issued = access.create_token(call, _record(Grant, name=name, admin="admin" in form, expires=expires, **rights))
         response = _page(call, "tokens", secret=(f"The token of {name}", issued.token))
         if was_open:  # the first token guards the store, which would shut its maker out
             cookies.keep_token(response, issued.token)
@@ -73,12 +73,12 @@ def change_triggers(call: Call) -> Response:
     def act(action: str, name: str) -> Response | None:
         form = request.form
         if action == "remove":
-            triggers.remove_trigger(call, name)
+            events.remove_trigger(call, name)
             return None
         condition = {"query" if form.get("kind") == "query" else "search": form.get("condition", "")}
         if action == "test":
-            return _page(call, "triggers", matches=triggers.test_trigger(call, Condition(**condition)).results)
-        triggers.add_trigger(call, _record(NewTrigger, name=name, condition=condition, existing="existing" in form))
+            return _page(call, "triggers", matches=events.test_trigger(call, Condition(**condition)).results)
+        events.add_trigger(call, _record(NewTrigger, name=name, condition=condition, existing="existing" in form))
         return None
 
     return _submitted(call, "triggers", act)
@@ -89,10 +89,10 @@ def change_subscribers(call: Call) -> Response:
     def act(action: str, name: str) -> Response | None:
         form = request.form
         if action == "remove":
-            triggers.remove_subscriber(call, name)
+            events.remove_subscriber(call, name)
             return None
         wanted = {"types": form.get("types", "").replace(",", " ").split(), "trigger": form.get("trigger") or None}
-        added = triggers.add_subscriber(call, _record(NewSubscriber, name=name, url=form.get("url", ""), filter=wanted))
+        added = events.add_subscriber(call, _record(NewSubscriber, name=name, url=form.get("url", ""), filter=wanted))
         return _page(call, "triggers", secret=(f"The signing key of {name}", added.secret)) if added.secret else None
 
     return _submitted(call, "triggers", act)
@@ -115,12 +115,12 @@ def _page(
 ) -> Response:
     if not (call.caller.admin or (tab == "tokens" and call.caller.administers)):
         raise Forbidden("this is for administrators of the store", "Sign in with a token made with --admin.")
-    listed: dict[str, object] = {"catalogs": catalogs.catalogs(call).results if tab != "triggers" else []}
+    listed: dict[str, object] = {"catalogs": access.catalogs(call).results if tab != "triggers" else []}
     if tab == "tokens":
-        listed["tokens"] = tokens.list_tokens(call).results
+        listed["tokens"] = access.list_tokens(call).results
     elif tab == "triggers":
-        listed["triggers"] = triggers.list_triggers(call).results
-        listed["subscribers"] = triggers.list_subscribers(call).results
+        listed["triggers"] = events.list_triggers(call).results
+        listed["subscribers"] = events.list_subscribers(call).results
     kept = request.form if problem or matches is not None else {}
     told = {"tab": tab, "problem": problem, "secret": secret, "matches": matches, "kept": kept}
     response = render(

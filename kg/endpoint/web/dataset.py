@@ -11,16 +11,16 @@ from kg.api.explanation import FactName
 from kg.api.profile import ColumnProfile, DatasetProfile
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
-from kg.endpoint.web.finding import Page, page_of
 from kg.endpoint.web.rendering import render
 from kg.endpoint.web.resource import rdf_if_preferred
-from kg.explore.diff import diff
+from kg.endpoint.web.search import Page, page_of
 from kg.explore.facts import explain
-from kg.explore.joins import joins_of
 from kg.explore.names import find_dataset
 from kg.explore.overview import summarise
-from kg.explore.profile import profile_dataset
-from kg.explore.profile_origins import Sourced, origin_in
+from kg.explore.profile.dataset import profile_dataset
+from kg.explore.profile.origins import Sourced, origin_in
+from kg.explore.profile.versions import diff
+from kg.explore.related.joins import joins_of
 from kg.index.indexes import Indexes
 from kg.model.errors import NotFound
 from kg.rdf import iris
@@ -112,7 +112,7 @@ def _cloud(words: list[tuple[str, int]]) -> list[tuple[str, int, int]]:
 
 
 def _related(view: GraphView, indexes: Indexes, node: NamedNode) -> dict[str, Any]:
-    from kg.explore.similar import similar_datasets
+    from kg.explore.related.similar import similar_datasets
 
     similar = [
         each for each in similar_datasets(view, indexes, node, _RELATED).results if each.pushed or each.score >= _ALIKE

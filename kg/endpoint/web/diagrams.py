@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from kg.api.lineage import Lineage, LineageEdge, LineageNode
 from kg.api.processes import ProcessProfile
-from kg.endpoint.web.wording import url
+from kg.endpoint.web.formatting import url
 from kg.explore.lineage.reader import FAILED
 from kg.explore.reference import Term
 

@@ -9,16 +9,14 @@ import msgspec
 from flask import Response, request
 
 from kg.api.saved import SavedQuery, read_query
-from kg.endpoint.routes.queries import QueryText, bound_query, delete_query, save_query
-from kg.endpoint.routes.sparql import results_response
+from kg.endpoint.routes.sparql import QueryText, bound_query, delete_query, results_response, save_query
 from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import render, see
-from kg.endpoint.web.wording import url
 from kg.explore.reference import regions
 from kg.explore.saved.arguments import EXAMPLES, arguments
-from kg.explore.saved.first_rows import ResultPreview, first_rows
 from kg.explore.saved.library import Library
-from kg.explore.saved.tasks import answer_bound
+from kg.explore.saved.tasks import ResultPreview, answer_bound, first_rows
 from kg.model.errors import KgError
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short

@@ -1,17 +1,21 @@
-"""From a template to a page, with the headers that keep users' text as text."""
+"""Renders pages and error pages, with the headers that keep users' text as text, and serves their static files."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from flask import Response, request
+from flask import Response, request, send_from_directory
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from werkzeug.exceptions import NotFound
 
-from kg.endpoint import cookies
-from kg.endpoint.routing import Call
-from kg.endpoint.web import wording
-from kg.endpoint.web.assets import static
+from kg.endpoint import auth, cookies, problems
+from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web import formatting
 from kg.model.caller import ANONYMOUS, Caller
+from kg.model.errors import KgError, Unauthorized
 from kg.rdf.terms import short
 from kg.services import Services
 from kg.values.amounts import counted, in_bytes
@@ -26,6 +30,9 @@ _POLICY = {
     "base-uri": "'none'",
     "frame-ancestors": "'none'",
 }
+routes = Routes()
+_STATIC = Path(__file__).parent / "static"
+_YEAR = 365 * 24 * 3600
 
 
 def render(
@@ -68,9 +75,45 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(url=wording.url, static=static, csrf_token=cookies.csrf_token, request=request)
-    words = (wording.ago, wording.moment, wording.name_of, wording.number, wording.percent, counted, in_bytes, short)
+    templates.globals.update(url=formatting.url, static=static, csrf_token=cookies.csrf_token, request=request)
+    words = (
+        formatting.ago,
+        formatting.moment,
+        formatting.name_of,
+        formatting.number,
+        formatting.percent,
+        counted,
+        in_bytes,
+        short,
+    )
     templates.filters.update(
-        {word.__name__: word for word in (*words, wording.corners, wording.extreme, wording.filter_by)}
+        {word.__name__: word for word in (*words, formatting.corners, formatting.extreme, formatting.filter_by)}
     )
     return templates
+
+
+def error_page(error: Exception, services: Services, caller: Caller | None) -> Response:
+    """Report an error as a page to a browser, and as a problem to any other client."""
+    reply = problems.report(error)
+    if "text/html" not in request.accept_mimetypes.values() or reply.mimetype != "application/problem+json":
+        return reply
+    if isinstance(error, Unauthorized):
+        back = request.full_path.removesuffix("?") if request.method == "GET" else "/"
+        cause = error.cause if cookies.signed_in_token() else None
+        return render_for(services, None, "sign_in.html", reply.status_code, {}, {"next": back, "refusal": cause})
+    problem = json.loads(reply.get_data())
+    if isinstance(error, NotFound):
+        problem |= {"detail": f"no page has the address {request.path}", "remedy": ""}
+    with suppress(KgError):
+        caller = caller or auth.admit(services, "open")
+    return render_for(services, caller, "error.html", reply.status_code, {}, {"problem": problem})
+
+
+def static(name: str) -> str:
+    """Return a static file's URL, which changes with the file so that browsers may cache it."""
+    return f"/static/{name}?v={(_STATIC / name).stat().st_mtime_ns // 1_000_000:x}"
+
+
+@routes.add("GET", "/static/<path:name>", "open")
+def asset(call: Call, name: str) -> Response:
+    return send_from_directory(_STATIC, name, max_age=_YEAR if "v" in request.args else 0)

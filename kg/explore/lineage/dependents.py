@@ -5,8 +5,7 @@ from collections import defaultdict
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.lineage import Affected, CanonicalDataset, Impact, Lineage
-from kg.explore.lineage.nodes import column_name, dataset_of_column, kind_of
-from kg.explore.lineage.reader import Reader
+from kg.explore.lineage.reader import Reader, column_name, dataset_of_column, kind_of
 from kg.explore.lineage.walk import lineage
 from kg.rdf.vocabulary import KG
 from kg.store.graph.view import GraphView

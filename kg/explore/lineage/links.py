@@ -8,8 +8,16 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode
 
 from kg.api.lineage import EdgeKind, LineageEdge, NodeKind
-from kg.explore.lineage.nodes import dataset_of_column
-from kg.explore.lineage.reader import DERIVED_FROM, GENERATED_BY, HAD_MEMBER, INFORMED_BY, USED, Reader, instant
+from kg.explore.lineage.reader import (
+    DERIVED_FROM,
+    GENERATED_BY,
+    HAD_MEMBER,
+    INFORMED_BY,
+    USED,
+    Reader,
+    dataset_of_column,
+    instant,
+)
 from kg.rdf.vocabulary import KG, PROV, RDF, SPROV
 
 _RECENT = 8

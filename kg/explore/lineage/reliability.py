@@ -7,8 +7,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.lineage import Lineage, LineageNode, Party, QualityPoint, QualityReport, TrustReport
 from kg.explore.lineage.links import VersionLinks
-from kg.explore.lineage.nodes import describe
-from kg.explore.lineage.reader import CREDITED_TO, GENERATED_BY, Reader
+from kg.explore.lineage.reader import CREDITED_TO, GENERATED_BY, Reader, describe
 from kg.explore.lineage.roots import present_state
 from kg.explore.lineage.walk import lineage, walk
 from kg.rdf.vocabulary import KG

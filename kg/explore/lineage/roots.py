@@ -5,10 +5,9 @@ from datetime import UTC, date, datetime, time
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.explore.diff import find_version
-from kg.explore.lineage.nodes import column_name, kind_of
-from kg.explore.lineage.reader import Reader, instant
+from kg.explore.lineage.reader import Reader, column_name, instant, kind_of
 from kg.explore.names import find_dataset
+from kg.explore.profile.versions import find_version
 from kg.infer.measures.versions.changes import last_version
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.rdf import ids, iris

@@ -1,24 +1,28 @@
-"""A query with parameters, as a worker binds and evaluates it."""
+"""Binds the parameters of a query and evaluates it, in a worker."""
 
 import io
 import re
-from collections.abc import Mapping
-from typing import IO
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import IO, Any
 
+import msgspec
 from msgspec import Struct
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal, NamedNode, QueryBoolean, QueryResultsFormat, RdfFormat, parse, parse_query_results
 
-from kg.api.solutions import Results
+from kg.api.solutions import GRAPH_TYPE, TABLE_TYPE, Results
 from kg.backend.query import Query
 from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import parse_query, scan, syntax_error
 from kg.index.text.function import answer
 from kg.model.errors import BadInput
-from kg.rdf.terms import Term, bind
+from kg.rdf.terms import Term, bind, short
 from kg.rdf.vocabulary import XSD
 
 _PARAMETER = re.compile(r"\$(\w+)")
 _ABSOLUTE = re.compile(r"<[A-Za-z][\w+.-]*:")
+_ROWS = 500
+_LONGEST = 2000
 
 
 class Argument(Struct):
@@ -84,3 +88,51 @@ def _written(name: str, argument: Argument, previous: str) -> str:
     if argument.datatype != XSD.integer.value or int(argument.value) < 0:
         raise BadInput(f"the parameter `{name}` follows {previous}, so it must be an integer of 0 or more")
     return str(int(argument.value))
+
+
+class Cell(Struct):
+    text: str
+    is_iri: bool = False
+    note: str = ""
+    """A literal's language, or its datatype unless that is plain text."""
+
+    @classmethod
+    def of(cls, term: object) -> "Cell":
+        if isinstance(term, NamedNode):
+            return cls(term.value, is_iri=True)
+        if not isinstance(term, Literal):
+            return cls("" if term is None else str(term))
+        datatype = "" if term.datatype == XSD.string else short(term.datatype.value)
+        return cls(term.value, note=f"@{term.language}" if term.language else datatype)
+
+
+class ResultPreview(Struct):
+    columns: list[str]
+    rows: list[list[Cell]]
+    total: int
+    is_graph: bool = False
+    answer: bool | None = None
+    """To an ASK."""
+
+
+def first_rows(database: ScratchStore, request: BoundQuery, output: IO[bytes]) -> None:
+    """Write the start of the answer as MessagePack. A worker cuts it, so the server never parses a large answer."""
+    request.query.table_type, request.query.graph_type = TABLE_TYPE, GRAPH_TYPE
+    whole = io.BytesIO()
+    is_graph = answer_bound(database, request, whole) == GRAPH_TYPE
+    whole.seek(0)
+    if is_graph:
+        first = _cut(["subject", "predicate", "object"], (quad.triple for quad in parse(whole, RdfFormat.N_TRIPLES)))
+    elif isinstance(results := parse_query_results(whole, QueryResultsFormat.JSON), QueryBoolean):
+        first = ResultPreview([], [], 0, answer=bool(results))
+    else:
+        first = _cut([variable.value for variable in results.variables], results)
+    first.is_graph = is_graph
+    output.write(msgspec.msgpack.encode(first))
+
+
+def _cut(columns: list[str], solutions: Iterator[Any]) -> ResultPreview:
+    rows = [[Cell.of(term) for term in solution] for solution in islice(solutions, _ROWS)]
+    for cell in (cell for row in rows for cell in row if not cell.is_iri and len(cell.text) > _LONGEST):
+        cell.text = f"{cell.text[:_LONGEST]}…"
+    return ResultPreview(columns, rows, len(rows) + sum(1 for _ in solutions))

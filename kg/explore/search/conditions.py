@@ -9,11 +9,10 @@ from pyoxigraph import Literal, NamedNode
 from tantivy import FieldType, Query
 
 from kg.api.filters import Filter, Search, time_at
-from kg.explore.joins import joins_of
 from kg.explore.names import find_dataset
+from kg.explore.related.joins import joins_of
+from kg.explore.related.similar import groups_of, similar_datasets
 from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
-from kg.explore.similar import similar_datasets
-from kg.explore.similar_clusters import groups_of
 from kg.index.indexes import Indexes
 from kg.index.text.matching import Matcher, any_of
 from kg.model.errors import BadInput

@@ -1,24 +1,29 @@
-"""A search: words and filters in, a page of explained hits and the counts of all of them out."""
+"""Runs a search, and returns a page of hits with the texts that made each match, and the facet counts of all."""
 
 from collections import Counter
 
+from pyoxigraph import NamedNode
 from tantivy import Occur, Order, Query
 
 from kg.api.filters import Filter, Search
-from kg.api.search import FacetCount, Hit, Hits
+from kg.api.search import FacetCount, Hit, Hits, Reason, Way
+from kg.explore.related.similar import groups_of
 from kg.explore.search.conditions import FilterCompiler, as_sparql, filters_of
 from kg.explore.search.documents import PLACES, local_name
-from kg.explore.search.reasons import reasons_for
-from kg.explore.similar_clusters import groups_of
 from kg.index.indexes import Indexes
-from kg.index.text.entries import COUNTED, Entry, audiences_of
+from kg.index.text.entries import COUNTED, WEIGHTS, Entry, Passage, audiences_of
 from kg.index.text.layout import entry_at
-from kg.index.text.matching import Matcher, unscored
+from kg.index.text.matching import Matcher, ParsedQuery, unscored
 from kg.model.notation import iri
 from kg.rdf.vocabulary import PREFIXES
 from kg.store.graph.view import GraphView
+from kg.store.state.contents import ContentStore
+from kg.values import words
 
 _COUNTS = {name: {"terms": {"field": f"by_{name}", "size": 20, "segment_size": 1000}} for name in COUNTED}
+_MOST_REASONS = 5
+_EXCERPT = 160
+_LEAD = 40
 
 
 def find(
@@ -102,3 +107,74 @@ def _count(view: GraphView, name: str, key: str, count: int) -> FacetCount:
         else:
             shown = view.label(iri(key))
     return FacetCount(shown, count, str(Filter(name, (asked,))))  # type: ignore[arg-type]
+
+
+def reasons_for(contents: ContentStore, entry: Entry, parsed: ParsedQuery) -> list[Reason]:
+    """Explain a hit by its texts, the weightiest first. One that shows another word goes before one that repeats."""
+    passages = _passages(contents, entry)
+    known = _ways({word for passage in passages for word in passage.words.split()}, parsed)
+    first, repeats, shown = [], [], set[str]()
+    for passage in passages:
+        if not known.keys().isdisjoint(held := passage.words.split()) and (ways := _ways(set(held), parsed)):
+            if not shown.issuperset(ways):
+                first.append((passage, ways))
+            elif passage.field != "path":
+                repeats.append((passage, ways))
+            shown.update(ways)
+        if len(first) >= _MOST_REASONS:
+            break
+    reasons = [_reason(passage, ways) for passage, ways in (first + repeats)[:_MOST_REASONS]]
+    tagged = {
+        parsed.terms[iri] for name in ("term", "domain") for iri in entry.keys.get(name, ()) if iri in parsed.terms
+    }
+    reasons += [Reason(field="term", text=label, ranges=[(0, len(label))], way="term") for label in sorted(tagged)]
+    return reasons[:_MOST_REASONS] or _named(entry, parsed)
+
+
+def _passages(contents: ContentStore, entry: Entry) -> list[Passage]:
+    passages = sorted(entry.passages, key=lambda passage: -WEIGHTS[passage.field])
+    if entry.document:
+        text = contents.text(NamedNode(entry.document))
+        passages.append(Passage("text", text, None, words.indexed(text)))
+    return passages
+
+
+def _ways(held: set[str], parsed: ParsedQuery) -> dict[str, Way]:
+    ways: dict[str, Way] = {word: "thesaurus" for each in parsed.synonyms if held.issuperset(each) for word in each}
+    for doubtful in parsed.doubtful:
+        if len(doubtful) > 3:
+            ends = (doubtful[0], doubtful[-1])  # one typo leaves the first letter or the last
+            near = [word for word in held if word[0] == ends[0] or word[-1] == ends[1]]
+            ways |= {word: "typo" for word in near if words.one_typo_apart(word, doubtful)}
+        ways |= {word: "prefix" for word in held if word.startswith(doubtful)}
+    quoted = (word for each in parsed.phrases if held.issuperset(each) for word in each)
+    return ways | dict.fromkeys((*quoted, *(held & parsed.words)), "word")
+
+
+def _reason(passage: Passage, ways: dict[str, Way]) -> Reason:
+    found: list[words.Word] = []
+    for word in words.located(passage.text):
+        if word.text in ways:
+            found.append(word)
+        elif found and word.start > found[0].start + _EXCERPT:
+            break
+    found.sort(key=lambda word: word.start)
+    start = max(found[0].start - _LEAD, 0) if len(passage.text) > _EXCERPT else 0
+    text, ranges = passage.text[start : start + _EXCERPT], list[tuple[int, int]]()
+    for word in found:
+        begin, end = word.start - start, min(word.end - start, len(text))
+        if ranges and begin <= ranges[-1][1]:
+            ranges[-1] = (ranges[-1][0], max(end, ranges[-1][1]))
+        elif begin < end:
+            ranges.append((begin, end))
+    return Reason(field=passage.field, text=text, ranges=ranges, way=ways[found[0].text], column=passage.column)
+
+
+def _named(entry: Entry, parsed: ParsedQuery) -> list[Reason]:
+    """Match a whole name that was typed without its spaces."""
+    names = (each for each in entry.passages if each.field in ("name", "column"))
+    return [
+        Reason(field=each.field, text=each.text, ranges=[(0, len(each.text))], way="word", column=each.column)
+        for each in names
+        if not parsed.words.isdisjoint(map(words.whole, (each.text, each.text.rpartition(".")[0] or each.text)))
+    ][:1]

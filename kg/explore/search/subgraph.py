@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.search import GraphFilter, GraphSearch, Subgraph
-from kg.explore.elements import node_by_id
+from kg.explore.nodes import node_by_id
 from kg.model.errors import BadInput
 from kg.model.notation import read_node
 from kg.rdf import ids

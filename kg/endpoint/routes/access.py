@@ -1,0 +1,63 @@
+"""Serves the routes that manage Catalogs, and the tokens that give access to them."""
+
+from kg.api.access import Grant, Issued, Tokens
+from kg.api.catalogs import Catalog, CatalogChange, Catalogs
+from kg.endpoint.routing import Call, Routes
+from kg.explore.catalogs import find_catalog, list_catalogs
+from kg.ingest.catalogs import defining
+from kg.model.errors import Forbidden
+from kg.store.state.tokens import TokenStore
+
+routes = Routes()
+
+
+@routes.add("GET", "/api/catalogs", "read")
+def catalogs(call: Call) -> Catalogs:
+    """List the Catalogs that the caller may read, with their directories, requirements and Facets."""
+    return Catalogs(list_catalogs(call.view))
+
+
+@routes.add("POST", "/api/catalogs", "admin", 201)
+def create_catalog(call: Call, name: str, body: CatalogChange) -> Catalog:
+    """Create a Catalog, and move the metadata of its directories into it."""
+    defining.create_catalog(call.services.writer, call.services.state.tokens, call.caller, name, body)
+    return find_catalog(call.view, name)
+
+
+@routes.add("PATCH", "/api/catalogs", "admin")
+def change_catalog(call: Call, name: str, body: CatalogChange) -> Catalog:
+    """Add and remove a Catalog's directories, requirements and Facets, or open it to the public."""
+    defining.change_catalog(call.services.writer, call.caller, name, body)
+    return find_catalog(call.view, name)
+
+
+@routes.add("DELETE", "/api/catalogs", "admin")
+def remove_catalog(call: Call, name: str) -> Catalogs:
+    """Remove a Catalog, whose metadata goes to the Catalog around it. Lists those that remain."""
+    defining.remove_catalog(call.services.writer, call.caller, name)
+    return catalogs(call)
+
+
+@routes.add("POST", "/api/tokens", "write", 201)
+def create_token(call: Call, body: Grant) -> Issued:
+    """Issue a token. This is the only time that it is shown."""
+    return _tokens(call).issue(call.caller, body, frozenset(call.view.catalogs().definitions()))
+
+
+@routes.add("GET", "/api/tokens", "write")
+def list_tokens(call: Call) -> Tokens:
+    """List the tokens that the caller administers, without their secrets."""
+    return Tokens(_tokens(call).listed(call.caller))
+
+
+@routes.add("DELETE", "/api/tokens", "write")
+def revoke_token(call: Call, name: str) -> Tokens:
+    """Revoke one token by its id, or all of a user's by name."""
+    return Tokens(_tokens(call).revoke(call.caller, name))
+
+
+def _tokens(call: Call) -> TokenStore:
+    """Return the token store, which checks the rights itself, since a Catalog's administrator may manage tokens too."""
+    if not (call.caller.admin or call.caller.administers):
+        raise Forbidden("tokens are for administrators to manage", "Ask an administrator.")
+    return call.services.state.tokens

@@ -1,0 +1,1 @@
+"""Finds and describes processes, their runs and workflow runs."""

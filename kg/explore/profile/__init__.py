@@ -1,0 +1,1 @@
+"""Profiles a Dataset, its versions, and groups of Datasets."""

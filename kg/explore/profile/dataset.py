@@ -1,0 +1,249 @@
+"""Builds the profile of one Dataset. It reads stored facts and cuts every list but the columns, to bound its cost."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from pyoxigraph import NamedNode
+
+from kg.api.profile import ColumnProfile, DatasetProfile, Part, Representation, Version
+from kg.explore.profile.origins import LISTED, Links, Sourced
+from kg.model.preview import Preview
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
+from kg.store.graph.view import Description, GraphView
+
+_VERSIONS = 20
+_PARTS = 100
+_REPRESENTATIONS = 50
+_UNCRAWLED = 1000
+"""How many versions that runs wrote are passed in search of the last crawled one."""
+
+
+def profile_dataset(view: GraphView, dataset: NamedNode) -> DatasetProfile:
+    view = view.cached()  # its links are then found among the facts that were read for the Dataset and its columns
+    about, links = Sourced(view, dataset), Links(view, dataset)
+    versions = history(view, dataset, _VERSIONS + 1)
+    newest = next(iter(versions), None)
+    profiled = _last_crawled(view, newest) or newest
+    state = Sourced(view, profiled, about.origins)
+    nodes = [*dict.fromkeys(about.nodes(KG.column))] or [
+        c for s in state.nodes(KG.schema) for c in view.nodes(s, KG.attribute)
+    ]
+    written = state.field("preview", KG.preview)
+    preview = Preview.parse(written)
+    columns = _columns(view, nodes, preview.histograms if preview else {}, about.origins.get("preview", ""))
+    listed = links.cut("versions", list(versions), _VERSIONS)
+    about.origins |= {"name": about.origin(RDFS.label)} if about[RDFS.label] else {}
+    return DatasetProfile(
+        iri=dataset.value,
+        name=view.label(dataset),
+        title=about.field("title", DCT.title),
+        path=about.field("path", KG.path),
+        deleted=about.field("deleted", PROV.invalidatedAtTime),
+        catalog=about.label("catalog", KG.catalog),
+        area=about.label("area", KG.area),
+        projects=about.labels("projects", KG.project),
+        owners=about.labels("owners", KG.owner),
+        object_type=about.label("object_type", KG.objectType),
+        part_of=about.field("part_of", KG.partOf),
+        describes=about.fields("describes", KG.describes),
+        described_by=sorted(node.value for node in _subjects(view, KG.describes, dataset, LISTED)),
+        **_notes(view, about),
+        version_count=about.count("version_count", KG.versionCount),
+        representation_count=about.count("representation_count", KG.representationCount),
+        total_size=about.count("total_size", KG.totalSize),
+        profiled=profiled.value if profiled else None,
+        stale=profiled != newest,
+        **_state(state),
+        preview=preview and Preview(preview.columns, preview.rows),
+        excerpt=None if preview else written,
+        words=_pairs(state.field("words", KG.bagOfWords)),
+        columns=columns,
+        parts=links.cut("parts", parts_of(view, dataset, _PARTS + 1), _PARTS),
+        versions=[_version(view, node, versions[node], links) for node in listed],
+        similar=links.similar(),
+        duplicates=links.duplicates(),
+        joins=links.joins(nodes),
+        upstream=links.upstream(),
+        downstream=links.downstream(),
+        last_run=links.last_run(listed),
+        more=links.more,
+    )
+
+
+def history(view: GraphView, dataset: NamedNode, limit: int | None = None) -> dict[NamedNode, Description]:
+    """Return a Dataset's Objects, newest first: along `kg:isVersionOf`, and by time where that leaves a choice."""
+    nodes = _subjects(view, PROV.specializationOf, dataset, limit)
+    if len(nodes) == limit:
+        nodes = _newest(view, dataset, nodes)
+    left = {node: view.describe(node) for node in nodes}
+    followed = {earlier for facts in left.values() for earlier in facts.nodes(KG.isVersionOf)}
+    newest = sorted(left, key=lambda node: (node not in followed, left[node].text(DCT.modified) or ""), reverse=True)
+    ordered = {}
+    for start in (*view.nodes(dataset, KG.current), *newest):
+        node: NamedNode | None = start
+        while node is not None and node in left:
+            ordered[node] = left.pop(node)
+            node = ordered[node].node(KG.isVersionOf)
+    return ordered
+
+
+def _newest(view: GraphView, dataset: NamedNode, some: list[NamedNode]) -> list[NamedNode]:
+    """Pick as many versions as `some`, from the last one back, and then side branches."""
+    line = view.nodes(dataset, KG.current)[:1]
+    if not line:  # deleted, so only following the versions finds the last
+        passed = {node := some[0]}
+        while later := [each for each in view.subjects(KG.isVersionOf, node) if each not in passed]:
+            if not view.has(later[0], PROV.specializationOf, dataset):
+                break
+            passed.add(node := later[0])
+        line = [node]
+    while len(line) < len(some) and (earlier := view.nodes(line[-1], KG.isVersionOf)):
+        if earlier[0] in line or not view.has(earlier[0], PROV.specializationOf, dataset):
+            break
+        line.append(earlier[0])
+    return list(dict.fromkeys((*line, *some)))[: len(some)]
+
+
+def _last_crawled(view: GraphView, version: NamedNode | None) -> NamedNode | None:
+    for _ in range(_UNCRAWLED):
+        if version is None or view.has(version, KG.storage):
+            return version
+        version = next(iter(view.nodes(version, KG.isVersionOf)), None)
+    return None
+
+
+def _subjects(view: GraphView, predicate: NamedNode, value: NamedNode, limit: int | None) -> list[NamedNode]:
+    quads = view.quads(None, predicate, value) if limit is None else view.quads(None, predicate, value, limit)
+    return [quad.subject for quad in quads if isinstance(quad.subject, NamedNode)]
+
+
+def _state(state: Sourced) -> dict[str, Any]:
+    return {
+        "format": state.field("format", KG.format),
+        "compression": state.field("compression", KG.compression),
+        "category": state.field("category", KG.category),
+        "storage": state.field("storage", KG.storage),
+        "structure": (state.label("structure", KG.structure) or "").lower() or None,
+        "size": state.count("size", KG.size),
+        "rows": state.count("rows", KG.rowCount),
+        "modified": state.field("modified", DCT.modified),
+        "checksum": state.field("checksum", KG.checksum),
+        "wrapper": state.field("wrapper", KG.wrapper),
+        "crs": state.field("crs", KG.crs),
+        "bounding_box": state.field("bounding_box", KG.boundingBox),
+        "read_error": state.field("read_error", KG.readError),
+        "assumptions": state.fields("assumptions", KG.assumption),
+        "ambiguities": state.fields("ambiguities", KG.ambiguity),
+        "shapes": len(state[KG.schemaVariant]),
+    }
+
+
+def _version(view: GraphView, node: NamedNode, facts: Description, links: Links) -> Version:
+    return Version(
+        iri=node.value,
+        number=facts.text(KG.semanticVersion),
+        modified=facts.text(DCT.modified) or facts.text(PROV.generatedAtTime),
+        size=facts.integer(KG.size),
+        rows=facts.integer(KG.rowCount),
+        checksum=facts.text(KG.checksum),
+        changes=sorted(
+            text.value for link in facts.nodes(KG.versionLink) for text in view.values(link, KG.schemaChange)
+        ),
+        representations=links.cut("representations", _representations(view, node), _REPRESENTATIONS),
+    )
+
+
+def _representations(view: GraphView, version: NamedNode) -> list[Representation]:
+    found: list[Representation] = []
+    waiting, seen = [(version, version, 0)], {version}
+    while waiting and len(found) <= _REPRESENTATIONS:
+        node, source, depth = waiting.pop()
+        made = set(_subjects(view, KG.representationOf, node, _REPRESENTATIONS + 1)) - seen
+        seen |= made
+        waiting += [(each, node, depth + 1) for each in sorted(made, key=str, reverse=True)]
+        if depth:
+            found.append(_representation(view, node, source, depth))
+    return found
+
+
+def _representation(view: GraphView, node: NamedNode, source: NamedNode, depth: int) -> Representation:
+    facts = Sourced(view, node)
+    process = Sourced(view, facts.node(KG.transformation))
+    return Representation(
+        iri=node.value,
+        name=view.label(node),
+        made_from=source.value,
+        depth=depth,
+        transformation=process.text(DCT.description) or process.text(RDFS.label) or facts.text(KG.transformation),
+        script=process.text(KG.sourceCode) or process.text(KG.sql),
+        on_demand=facts.text(KG.onDemand) == "true",
+        location=facts.text(PROV.atLocation),
+        format=facts.text(KG.format),
+        size=facts.integer(KG.size),
+        origin=facts.origin(KG.representationOf),
+    )
+
+
+def _columns(
+    view: GraphView, nodes: Iterable[NamedNode], histograms: dict[str, list[int]], their_origin: str
+) -> list[ColumnProfile]:
+    described = sorted(((node, Sourced(view, node)) for node in nodes), key=lambda c: c[1].integer(KG.position) or 0)
+    columns = []
+    for node, facts in described:
+        name = facts.field("name", RDFS.label) or node.value
+        histogram = histograms.get(name) or []
+        facts.origins |= {"histogram": their_origin} if histogram else {}
+        domain = facts.field("domain", KG.domain)
+        columns.append(
+            ColumnProfile(
+                iri=node.value,
+                name=name,
+                datatype=(facts.field("datatype", KG.datatype) or "").removeprefix(XSD.IRI) or None,
+                unit=facts.field("unit", KG.unit),
+                dimensions=facts.field("dimensions", KG.dimensions),
+                domain=domain,
+                domain_confidence=facts.number(KG.domainConfidence),
+                nulls=facts.count("nulls", KG.nullCount),
+                distinct=facts.count("distinct", KG.distinctCount),
+                minimum=facts.field("minimum", KG.minimum),
+                maximum=facts.field("maximum", KG.maximum),
+                frequent=_pairs(facts.field("frequent", KG.frequentValues)),
+                histogram=histogram,
+                **_notes(view, facts),
+            )
+        )
+    return columns
+
+
+def _notes(view: GraphView, facts: Sourced) -> dict[str, Any]:
+    """Read the fields of `Notes`."""
+    facets = set()
+    for node in facts.nodes(KG.facet):
+        facet = view.describe(node)
+        facets.add(pair := (facet.text(KG.key) or "", facet.text(KG.value) or ""))
+        facts.origins[f"facets:{pair[0]}"] = facts.origin(KG.facet, node)
+    return {
+        "description": facts.field("description", DCT.description),
+        "keywords": facts.fields("keywords", DCAT.keyword),
+        "facets": sorted(facets),
+        "terms": facts.fields("terms", KG.term),
+        "origins": facts.origins,
+    }
+
+
+def _pairs(text: str | None) -> list[tuple[str, int]]:
+    try:
+        return msgspec.json.decode(text, type=list[tuple[str, int]]) if text else []
+    except msgspec.DecodeError:
+        return []
+
+
+def parts_of(view: GraphView, dataset: NamedNode, limit: int) -> list[Part]:
+    parts = []
+    for node in _subjects(view, KG.partOf, dataset, limit):
+        current = view.nodes(node, KG.current)
+        if current or view.has(node, RDF.type, KG.DataUnit):
+            rows = [int(n.value) for n in view.values((current or [node])[0], KG.rowCount) if n.value.isdecimal()]
+            parts.append(Part(iri=node.value, name=view.label(node), rows=rows[0] if rows else None))
+    return sorted(parts, key=lambda part: part.name)
