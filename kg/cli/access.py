@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import Command, client, facet_option, kg
+from kg.cli.options import SECONDS, Command, client, facet_option, kg
 from kg.cli.terminal import exit_if_json, print_facts, print_table, print_text, say
 from kg.values.amounts import counted
 
 if TYPE_CHECKING:
     from kg.api.access import Token
     from kg.api.catalogs import Catalog, Requirement
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def _additions(command: Command) -> Command:
@@ -89,7 +87,7 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
         return None
     try:
         if span := re.fullmatch(r"(\d+)([smhdw])", text):
-            return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: int(span[1])})
+            return datetime.now(UTC) + timedelta(seconds=int(span[1]) * SECONDS[span[2]])
         return datetime.fromisoformat(text).astimezone(UTC)
     except (ValueError, OverflowError):
         raise click.BadParameter("give a span such as 12h or 90d, or a date such as 2031-06-30") from None

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class _Command(click.Command):
@@ -80,7 +80,7 @@ def seconds_in(context: click.Context, option: click.Parameter, text: str | None
         return None
     if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text)):
         raise click.BadParameter("write a number and one of s, m, h, d or w, such as 36h")
-    return float(found[1]) * _SECONDS[found[2]]
+    return float(found[1]) * SECONDS[found[2]]
 
 
 def facet_option(text: str) -> Callable[[Command], Command]:

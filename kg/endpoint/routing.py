@@ -9,8 +9,10 @@ from typing import Any, Literal, TypeVar, get_origin, get_type_hints
 import msgspec
 from flask import Response, request
 
+from kg.commit import BuildChange
 from kg.events.dispatcher import Dispatcher
 from kg.model.caller import Caller
+from kg.model.change import Receipt
 from kg.model.errors import BadInput, UnsupportedFormat
 from kg.services import Services
 from kg.store.graph.view import GraphView
@@ -31,6 +33,9 @@ class Call:
     @cached_property
     def view(self) -> GraphView:
         return self.services.view(self.caller)
+
+    def commit(self, build: BuildChange, dry_run: bool = False) -> Receipt:
+        return self.services.writer.commit(self.caller, build, dry_run=dry_run)
 
 
 @dataclass(frozen=True)

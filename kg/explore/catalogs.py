@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.catalogs import Catalog
 from kg.api.registry import FoundColumn, Holding, Holdings
-from kg.explore.names import find_dataset
+from kg.explore.names import find_dataset, is_location
 from kg.index.paths import PathIndex
 from kg.model.errors import NotFound
 from kg.model.notation import iri
@@ -102,9 +102,8 @@ class _DataFinder:
         """List what lies at or under a path, or else the directory around it that was registered or crawled whole."""
         if path is None:
             return paths.under(None, after)
-        is_location = path.startswith(("/", "file:")) or "://" in path
-        named = is_location and "#" in path and "://" in path
-        top = iri(path if named else normalise(path)) if is_location else find_dataset(self.view, path)
+        named = "#" in path and "://" in path
+        top = iri(path if named else normalise(path)) if is_location(path) else find_dataset(self.view, path)
         if any(map(self._is_data, chain([top], paths.under(top.value)))):
             return chain([top] * (top.value > after), paths.under(top.value, after))
         return [node for node in islice(filter(self._is_data, enclosing(top)), 1) if node.value > after]

@@ -1,5 +1,6 @@
 """Resolves the name that a user gives to a Dataset, and a node to its name."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
@@ -23,13 +24,12 @@ def find_dataset(view: GraphView, name: str) -> NamedNode:
     if not found:
         remedy = "Give its IRI, its file path, or its path under the crawled root; crawl it first if it is new."
         raise NotFound(f"no dataset is called {name!r}", remedy)
-    listed = sorted(dataset.value for dataset in found)[:_CANDIDATES_SHOWN]
-    raise Conflict(f"{len(found)} datasets are called {name!r}", "\n    ".join(["Name one by its IRI:", *listed]))
+    raise ambiguous(name, "datasets", found)
 
 
 def find_folder(view: GraphView, paths: PathIndex, name: str) -> NamedNode | None:
     """Find a folder that holds data, by its absolute path or URL."""
-    if name.startswith(("/", "file:")) or "://" in name:
+    if is_location(name):
         with suppress(ValueError):
             folder = NamedNode(normalise(name))
             if any(view.has(node, RDF.type) for node in paths.under(folder.value)):
@@ -37,15 +37,31 @@ def find_folder(view: GraphView, paths: PathIndex, name: str) -> NamedNode | Non
     return None
 
 
+def as_iri(name: str) -> list[NamedNode]:
+    """Read a name as an IRI. The list is empty if it is not one."""
+    try:
+        return [NamedNode(name)]
+    except ValueError:
+        return []
+
+
+def is_location(name: str) -> bool:
+    return name.startswith(("/", "file:")) or "://" in name
+
+
+def ambiguous(name: str, plural: str, found: Collection[NamedNode]) -> Conflict:
+    """Make the error for a name that several nodes have."""
+    listed = sorted(node.value for node in found)[:_CANDIDATES_SHOWN]
+    return Conflict(f"{len(found)} {plural} are called {name!r}", "\n    ".join(["Name one by its IRI:", *listed]))
+
+
 def path_of(view: GraphView, node: NamedNode) -> str | None:
     return min((path.value for path in view.values(node, KG.path)), default=None)
 
 
 def _by_location(view: GraphView, name: str) -> list[NamedNode]:
-    spellings = []
-    with suppress(ValueError):
-        spellings.append(NamedNode(name))
-    if name.startswith(("/", "file:")) or "://" in name:
+    spellings = as_iri(name)
+    if is_location(name):
         file, _, table = name.rpartition("#")
         with suppress(ValueError):
             spellings.append(NamedNode(normalise(name)))

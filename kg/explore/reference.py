@@ -12,6 +12,7 @@ from pyoxigraph import BlankNode, NamedNode, Quad, parse
 from pyoxigraph import Literal as RdfLiteral
 
 from kg.rdf.shipped import shipped
+from kg.rdf.terms import short
 from kg.rdf.vocabulary import OWL, PREFIXES, RDF, RDFS
 
 Kind = Literal["class", "property", "individual"]
@@ -172,10 +173,7 @@ def _place(path: Path) -> tuple[int, str]:
 
 
 def _prefixed(term: NamedNode) -> str:
-    for prefix, iri in PREFIXES.items():
-        if term.value.startswith(iri):
-            return f"{prefix}:{term.value.removeprefix(iri)}"
-    return str(term)
+    return name if (name := short(term.value)) != term.value else str(term)
 
 
 if __name__ == "__main__":

@@ -5,17 +5,15 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from pyoxigraph import Literal
 
-from kg.api.profile import DatasetProfile, Groupings, GroupProfile, NewRepresentation
+from kg.api.profile import DatasetProfile, Groupings, GroupProfile
 from kg.api.usage import Interactions, UsedDatasets
 from kg.api.versions import Diff, StableMark, VersionEntry, Versions
-from kg.api.writes import Pushed
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
 from kg.explore.profile.dataset import profile_dataset
 from kg.explore.profile.groups import group_datasets, profile_group
 from kg.explore.profile.versions import diff, entry, find_version, versions_of
 from kg.explore.usage import history_of, most_used
-from kg.ingest.rdf.representations import representation_change
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.settings import Count
 from kg.rdf.iris import owner_of
@@ -51,15 +49,6 @@ def show_group(call: Call, by: str, value: str) -> GroupProfile:
     return profile_group(call.view, by, value)
 
 
-@routes.add("POST", "/api/representations", "write")
-def represent(call: Call, body: NewRepresentation) -> Pushed:
-    """Record a Representation of a Dataset's current version, with the transformation that makes it."""
-    receipt = call.services.writer.commit(
-        call.caller, lambda view: representation_change(view, find_dataset(view, body.dataset), body)
-    )
-    return Pushed(commit=receipt.number, added=receipt.added, removed=receipt.removed, warnings=receipt.warnings)
-
-
 @routes.add("GET", "/api/groups", "read")
 def group(call: Call, by: str, limit: Count = 100, members: Count = 100) -> Groupings:
     """Group Datasets by a property, by `tag` or by `facet:KEY`."""
@@ -91,7 +80,7 @@ def mark_stable(call: Call, body: StableMark) -> VersionEntry:
             events=[Event("metadata.changed", owner_of(version))],
         )
 
-    call.services.writer.commit(call.caller, draft)
+    call.commit(draft)
     return entry(call.view, version, in_series=True)
 
 

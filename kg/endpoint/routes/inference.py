@@ -18,29 +18,22 @@ def why(
     call: Call, subject: str, column: str | None = None, predicate: str | None = None, object: str | None = None
 ) -> ExplainedFacts:
     """Explain where facts come from, with the rule and the evidence of each that is inferred."""
-    return ExplainedFacts(
-        explain(
-            call.view,
-            call.services.explainer,
-            FactName(subject=subject, column=column, predicate=predicate, object=object),
-        )
-    )
+    name = FactName(subject=subject, column=column, predicate=predicate, object=object)
+    return ExplainedFacts(explain(call.view, call.services.explainer, name))
 
 
 @routes.add("PUT", "/api/rejection", "write")
 def reject_fact(call: Call, subject: str, predicate: str, object: str, column: str | None = None) -> Rejection:
     """Reject an inferred fact, and with it all that follows from it alone."""
     name = FactName(subject=subject, column=column, predicate=predicate, object=object)
-    return Rejection(call.services.writer.commit(call.caller, lambda view: reject(view, name)).number is not None)
+    return Rejection(call.commit(lambda view: reject(view, name)).number is not None)
 
 
 @routes.add("DELETE", "/api/rejection", "write")
 def unreject_fact(call: Call, subject: str, predicate: str, object: str, column: str | None = None) -> Rejection:
     """Let a rejected fact be inferred again."""
     name = FactName(subject=subject, column=column, predicate=predicate, object=object)
-    return Rejection(
-        call.services.writer.commit(call.caller, lambda view: lift_rejection(view, name)).number is not None
-    )
+    return Rejection(call.commit(lambda view: lift_rejection(view, name)).number is not None)
 
 
 @routes.add("GET", "/api/rules", "admin")

@@ -23,9 +23,9 @@ from kg.explore.lineage import dependents, operations, reliability, walk
 from kg.explore.lineage.export import MEDIA_TYPES, export
 from kg.explore.lineage.roots import find_root, parse_moment
 from kg.model.errors import BadInput
+from kg.model.settings import Count
 
 routes = Routes()
-Depth = Annotated[int, Meta(ge=0)]
 Limit = Annotated[int, Meta(ge=1, le=100_000)]
 _THOROUGH = 10_000
 
@@ -35,7 +35,7 @@ def lineage(
     call: Call,
     dataset: str,
     direction: Direction = "up",
-    depth: Depth | None = None,
+    depth: Count | None = None,
     column: str | None = None,
     as_of: str | None = None,
     limit: Limit = NODES,
@@ -52,7 +52,7 @@ def exported(
     dataset: str,
     format: LineageFormat,
     direction: Direction = "up",
-    depth: Depth | None = None,
+    depth: Count | None = None,
     column: str | None = None,
     as_of: str | None = None,
     limit: Limit = _THOROUGH,
@@ -64,13 +64,13 @@ def exported(
 
 
 @routes.add("GET", "/api/prov/forward/<node>/<step>", "read")
-def forward(call: Call, node: str, step: Depth, limit: Limit = NODES) -> Lineage:
+def forward(call: Call, node: str, step: Count, limit: Limit = NODES) -> Lineage:
     """Return the provenance graph that originates from the node with this id."""
     return lineage(call, node, "down", step, limit=limit)
 
 
 @routes.add("GET", "/api/prov/backward/<node>/<step>", "read")
-def backward(call: Call, node: str, step: Depth, limit: Limit = NODES) -> Lineage:
+def backward(call: Call, node: str, step: Count, limit: Limit = NODES) -> Lineage:
     """Return the provenance graph that leads to the node with this id."""
     return lineage(call, node, "up", step, limit=limit)
 

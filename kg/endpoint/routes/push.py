@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
 import msgspec
@@ -10,11 +9,12 @@ from flask import Response, request
 from msgspec import Struct
 from pyoxigraph import NamedNode
 
+from kg.api.profile import NewRepresentation
 from kg.api.traces import Inserted
 from kg.api.writes import FetchedTerm, Pushed, Tags
 from kg.endpoint.negotiation import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
-from kg.explore.names import find_dataset, find_folder
+from kg.explore.names import as_iri, find_dataset, find_folder
 from kg.index.paths import PathIndex
 from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
 from kg.ingest.ontologies.terms import fetch_term
@@ -24,6 +24,7 @@ from kg.ingest.rdf.contexts import CONTEXT_PATH, own_context
 from kg.ingest.rdf.documents import parse_document
 from kg.ingest.rdf.limits import check_size
 from kg.ingest.rdf.pushed import pushed_change
+from kg.ingest.rdf.representations import representation_change
 from kg.ingest.rdf.reserved import refuse_reserved_graph
 from kg.ingest.rdf.revisions import into_graph, name_for, replacement, retraction
 from kg.ingest.rdf.tags import tag_change
@@ -82,9 +83,7 @@ def push_document(
             raise BadInput("OpenLineage events add up and lie in no named graph", "Push them with no other option.")
         return _pushed(commit_events(call.services.writer, call.caller, parse_events(content), dry_run), [], document)
     if retract:
-        receipt = call.services.writer.commit(
-            call.caller, lambda view: retraction(view, document, target), dry_run=dry_run
-        )
+        receipt = call.commit(lambda view: retraction(view, document, target), dry_run=dry_run)
         return _pushed(receipt, [], document)
     parsed = parse_document(content, media_type, name=name, base=base, settings=settings, server=request.url_root)
     quads = into_graph(parsed.quads, target)
@@ -97,18 +96,24 @@ def push_document(
     warnings = parsed.warnings if quads else [*parsed.warnings, "the document holds no statements"]
     displaced = withdrawn_by(draft(call.view)) if replace else []
     warnings = [*warnings, *check_extension(call.view, quads, displaced, call.services.settings)]
-    return _pushed(call.services.writer.commit(call.caller, draft, dry_run=dry_run), warnings, document)
+    return _pushed(call.commit(draft, dry_run=dry_run), warnings, document)
 
 
 @routes.add("POST", "/api/tag", "write")
 def tag(call: Call, body: Tags) -> Pushed:
     """Set and remove the keywords, description, facets, domain and terms of a Dataset, a column or another entity."""
     warnings: list[str] = []
-    receipt = call.services.writer.commit(
-        call.caller,
-        lambda view: tag_change(view, _entity(view, call.services.indexes.paths, body.dataset), body, warnings),
+    receipt = call.commit(
+        lambda view: tag_change(view, _entity(view, call.services.indexes.paths, body.dataset), body, warnings)
     )
     return _pushed(receipt, warnings)
+
+
+@routes.add("POST", "/api/representations", "write")
+def represent(call: Call, body: NewRepresentation) -> Pushed:
+    """Record a Representation of a Dataset's current version, with the transformation that makes it."""
+    receipt = call.commit(lambda view: representation_change(view, find_dataset(view, body.dataset), body))
+    return _pushed(receipt, [])
 
 
 @routes.add("GET", CONTEXT_PATH, "read")
@@ -118,8 +123,8 @@ def context(call: Call) -> Response:
 
 
 def _entity(view: GraphView, paths: PathIndex, name: str) -> NamedNode:
-    with suppress(ValueError):
-        if view.has(node := NamedNode(name)):
+    for node in as_iri(name):
+        if view.has(node):
             return node
     try:
         return find_dataset(view, name)

@@ -146,5 +146,5 @@ def _store(call: Call, describe: Callable[[GraphView], regions.Region]) -> Creat
         described.append(node)
         return change
 
-    receipt = call.services.writer.commit(call.caller, draft)
+    receipt = call.commit(draft)
     return Created(id_of(described[-1]), described[-1].value, receipt.warnings)

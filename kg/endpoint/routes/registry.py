@@ -21,14 +21,14 @@ routes = Routes()
 @routes.add("POST", "/api/data", "write", 201)
 def register_data(call: Call, body: Registration) -> Registered:
     """Register a file or a directory as available, with its Facets, schema, loader and statistics."""
-    receipt = call.services.writer.commit(call.caller, lambda view: register(view, body))
+    receipt = call.commit(lambda view: register(view, body))
     return Registered(dataset_at(body.location).value, receipt.warnings)
 
 
 @routes.add("DELETE", "/api/data", "write")
 def unregister_data(call: Call, location: str) -> Registered:
     """Mark registered data as gone, with its units."""
-    receipt = call.services.writer.commit(call.caller, lambda view: unregister(view, location))
+    receipt = call.commit(lambda view: unregister(view, location))
     return Registered(dataset_at(location).value, receipt.warnings)
 
 

@@ -52,7 +52,7 @@ def form(call: Call, iri: str, column: str | None = None) -> Response:
 def save(call: Call, iri: str, column: str | None = None) -> Response:
     node = find_dataset(call.view, iri)
     try:
-        call.services.writer.commit(call.caller, lambda view: tag_change(view, node, _changes(call, node, column), []))
+        call.commit(lambda view: tag_change(view, node, _changes(call, node, column), []))
     except (BadInput, Conflict, Forbidden, Invalid, NotFound) as refusal:
         return _form(call, node, column, refusal)
     return see(url("/dataset", iri=node.value, find=column if "wide" in request.form else None, done="saved"))
@@ -180,7 +180,7 @@ def review(
         fact = [Quad(*named_fact(view, name))]
         return pushed_change(view, fact, []) if verdict == "accept" else pushed_change(view, [], fact)
 
-    call.services.writer.commit(call.caller, draft)
+    call.commit(draft)
     owner = owner_of(statement[0])
     if not on and not call.view.has(owner, RDF.type, KG.Dataset):
         return see(url("/resource", iri=owner.value))

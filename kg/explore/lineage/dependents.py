@@ -7,6 +7,7 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.lineage import Affected, CanonicalDataset, Impact, Lineage
 from kg.explore.lineage.reader import Reader, column_name, dataset_of_column, kind_of
 from kg.explore.lineage.walk import lineage
+from kg.explore.traversal import reachable
 from kg.rdf.vocabulary import KG
 from kg.store.graph.view import GraphView
 
@@ -71,18 +72,13 @@ def _possibly(read: Reader, graph: Lineage, certain: set[str]) -> set[str]:
     children = defaultdict(list)
     for edge in graph.edges:
         children[edge.source].append(edge.target)
-    waiting = [
+    untraced = [
         child
         for parent in (graph.root, *certain)
         for child in children[parent]
         if child not in certain and not _is_traced(read, NamedNode(parent), NamedNode(child))
     ]
-    found = set()
-    while waiting:
-        if (dataset := waiting.pop()) not in found:
-            found.add(dataset)
-            waiting += children[dataset]
-    return found - {graph.root}
+    return set(reachable(untraced, lambda dataset: children[dataset])) - {graph.root}
 
 
 def _is_traced(read: Reader, parent: NamedNode, child: NamedNode) -> bool:

@@ -1,7 +1,6 @@
 """Finds runs by an outside id or by failure, and works out which must run again to bring a Dataset up to date."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
 
@@ -17,6 +16,8 @@ from kg.explore.lineage.reader import (
     instant,
     kind_of,
 )
+from kg.explore.names import as_iri
+from kg.explore.traversal import reachable
 from kg.model.errors import NotFound
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCT, KG, PROV
@@ -42,10 +43,8 @@ def operations(
 
 def report_run(view: GraphView, name: str) -> OperationReport:
     """Describe one run, by its IRI or its `dct:identifier`."""
-    read, spellings = Reader(view), view.subjects(DCT.identifier, Literal(name))
-    with suppress(ValueError):
-        spellings.insert(0, NamedNode(name))
-    for node in spellings:
+    read = Reader(view)
+    for node in (*as_iri(name), *view.subjects(DCT.identifier, Literal(name))):
         if kind_of(read, node) == "operation":
             return _report(read, node)
     raise NotFound(f"no run is called {name!r}", "The page of a process lists its runs.")
@@ -54,18 +53,15 @@ def report_run(view: GraphView, name: str) -> OperationReport:
 def _identified(read: Reader, identifier: str) -> set[NamedNode]:
     """Find runs by IRI or `dct:identifier`, or else by a facet's value. A workflow brings the runs within it."""
     view = read.view
-    named = [*view.subjects(DCT.identifier, Literal(identifier)), iris.named("run", identifier.lower())]
-    with suppress(ValueError):
-        named.append(NamedNode(identifier))
+    named = [
+        *view.subjects(DCT.identifier, Literal(identifier)),
+        iris.named("run", identifier.lower()),
+        *as_iri(identifier),
+    ]
     facets = view.subjects(KG.value, Literal(identifier))
     holders = [run for facet in facets for link in (KG.facet, KG.environment) for run in read.into(facet, link)]
     for candidates in (named, holders):
-        waiting = [run for run in candidates if kind_of(read, run) == "operation" or read.into(run, KG.partOf, 1)]
-        found = set()
-        while waiting:
-            if (run := waiting.pop()) not in found:
-                found.add(run)
-                waiting += read.into(run, KG.partOf)
+        found = reachable(candidates, lambda run: read.into(run, KG.partOf))
         if runs := {run for run in found if kind_of(read, run) == "operation"}:
             return runs
     raise NotFound(f"no run has the id {identifier!r}", "`kg lineage --failed` lists the runs that failed.")

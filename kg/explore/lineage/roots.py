@@ -6,10 +6,10 @@ from datetime import UTC, date, datetime, time
 from pyoxigraph import Literal, NamedNode
 
 from kg.explore.lineage.reader import Reader, column_name, instant, kind_of
-from kg.explore.names import find_dataset
+from kg.explore.names import ambiguous, as_iri, find_dataset
 from kg.explore.profile.versions import find_version
 from kg.infer.measures.versions.changes import last_version
-from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.errors import BadInput, NotFound
 from kg.rdf import ids, iris
 from kg.rdf.terms import zoned
 from kg.rdf.vocabulary import KG, PROV, RDF, RDFS
@@ -49,17 +49,13 @@ def _named(view: GraphView, name: str) -> NamedNode:
     try:
         return find_dataset(view, name)
     except NotFound:
-        spellings = list(ids.named_by(name)[:1])
-        with suppress(ValueError):
-            spellings.append(NamedNode(name))
-        for node in spellings:
+        for node in (*ids.named_by(name)[:1], *as_iri(name)):
             if view.has(node) or view.has(None, None, node):
                 return node
         labelled = dict.fromkeys(view.subjects(RDFS.label, Literal(name)))
         found = [node for node in labelled if {KG.Source, PROV.Entity} & set(view.nodes(node, RDF.type))]
         if len(found) > 1:
-            remedy = "\n    ".join(["Name one by its IRI:", *sorted(node.value for node in found)[:20]])
-            raise Conflict(f"{len(found)} things are called {name!r}", remedy) from None
+            raise ambiguous(name, "things", found) from None
         if found:
             return found[0]
         if "@" not in name:

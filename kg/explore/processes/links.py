@@ -5,6 +5,7 @@ from typing import Literal
 
 from pyoxigraph import NamedNode
 
+from kg.explore.traversal import reachable
 from kg.rdf.vocabulary import KG, PROV, RDF
 from kg.store.graph.view import GraphView
 
@@ -80,12 +81,9 @@ def _whole(view: GraphView, node: NamedNode) -> NamedNode:
 
 
 def _closure(view: GraphView, whole: NamedNode, kind: NamedNode) -> list[NamedNode]:
-    found, seen = [whole], {whole}
-    for node in found:
-        parts = {part for part in view.subjects(KG.partOf, node) if view.has(part, RDF.type, kind)} - seen
-        found += parts
-        seen |= parts
-    return found
+    return reachable(
+        [whole], lambda node: (part for part in view.subjects(KG.partOf, node) if view.has(part, RDF.type, kind))
+    )
 
 
 def _on(view: GraphView, nodes: Iterable[NamedNode], link: NamedNode) -> list[NamedNode]:

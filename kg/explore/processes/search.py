@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.processes import OPERATORS, Processes, ProcessRuns, ProcessSummary, Product, Products, answers_to
-from kg.explore.names import find_dataset
+from kg.explore.names import ambiguous, as_iri, find_dataset
 from kg.explore.processes import links
 from kg.explore.processes.profile import NAMING, describe_runs, named, summarise_process
-from kg.model.errors import BadInput, Conflict, NotFound
+from kg.explore.traversal import reachable
+from kg.model.errors import BadInput, NotFound
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.view import GraphView
 
@@ -19,16 +19,15 @@ _COMBINING = {KG.JOIN, KG.MERGE}
 
 def find_process(view: GraphView, name: str) -> NamedNode:
     """Find a process by its IRI or its name."""
-    with suppress(ValueError):
-        if links.is_process(view, node := NamedNode(name)):
+    for node in as_iri(name):
+        if links.is_process(view, node):
             return node
     found = {node for node in _called(view, name) if links.is_process(view, node)}
     found = found or {node for node in links.every_process(view) if named(view, [node])[0].name.lower() == name.lower()}
     if not found:
         raise NotFound(f"no process is called {name!r}", "Give its IRI or its name; `kg process list` shows them.")
     if len(found) > 1:
-        listed = sorted(node.value for node in found)[:20]
-        raise Conflict(f"{len(found)} processes are called {name!r}", "\n    ".join(["Name one by its IRI:", *listed]))
+        raise ambiguous(name, "processes", found)
     return found.pop()
 
 
@@ -37,9 +36,7 @@ def find_source(view: GraphView, name: str) -> NamedNode:
     try:
         return find_dataset(view, name)
     except NotFound:
-        found = _called(view, name)
-        with suppress(ValueError):
-            found.add(NamedNode(name))
+        found = {*_called(view, name), *as_iri(name)}
         found = {node for node in found if view.has(node, RDF.type, KG.Source) or _is_used(view, node)}
         if len(found) != 1:
             raise
@@ -98,8 +95,7 @@ def _combines(view: GraphView, process: NamedNode, datasets: Sequence[NamedNode]
             for step, facts in steps.items()
             if dataset in facts[KG.input] or any(answers_to(n, dataset.value, names) for n in facts.texts(KG.inputName))
         ]
-        for step in reached:
-            reached += [later for later in view.subjects(KG.input, step) if later in steps and later not in reached]
+        reached = reachable(reached, lambda step: steps.keys() & view.subjects(KG.input, step))
         takers.append(set(reached or steps))
     return any(_COMBINING.intersection(steps[step][KG.operator]) for step in set.intersection(*takers))
 

@@ -1,12 +1,12 @@
 """Describes a workflow run's Components, Data and derivations."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain, islice, zip_longest
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.workflows import Component, DataDerivation, DataItem, Instance, WorkflowRun, run_node
+from kg.explore.names import as_iri
 from kg.model.errors import NotFound
 from kg.rdf.vocabulary import DCT, KG, PROV, PROVONE, RDF, RDFS, SPROV
 from kg.store.graph.view import GraphView
@@ -41,10 +41,7 @@ def workflow_run(view: GraphView, name: str, limit: int = 200) -> WorkflowRun:
 
 
 def _find(view: GraphView, name: str) -> NamedNode:
-    spellings = [run_node(name)]
-    with suppress(ValueError):
-        spellings.append(NamedNode(name))
-    for node in spellings:
+    for node in (run_node(name), *as_iri(name)):
         if view.has(node, RDF.type, SPROV.WFExecution):
             return node
     raise NotFound(f"no workflow run is called {name!r}", "`kg query workflow-runs` lists them.")

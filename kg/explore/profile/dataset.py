@@ -7,7 +7,7 @@ import msgspec
 from pyoxigraph import NamedNode
 
 from kg.api.profile import ColumnProfile, DatasetProfile, Part, Representation, Version
-from kg.explore.profile.origins import LISTED, Links, Sourced
+from kg.explore.profile.origins import LISTED, Links, Sourced, as_number
 from kg.model.preview import Preview
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, XSD
 from kg.store.graph.view import Description, GraphView
@@ -203,7 +203,7 @@ def _columns(
                 unit=facts.field("unit", KG.unit),
                 dimensions=facts.field("dimensions", KG.dimensions),
                 domain=domain,
-                domain_confidence=facts.number(KG.domainConfidence),
+                domain_confidence=as_number(facts.text(KG.domainConfidence)),
                 nulls=facts.count("nulls", KG.nullCount),
                 distinct=facts.count("distinct", KG.distinctCount),
                 minimum=facts.field("minimum", KG.minimum),

@@ -30,6 +30,13 @@ def _origin_of_graph(name: NamedNode) -> str:
     return (origin_of(name) or Origin.PUSHED).shown
 
 
+def as_number(text: str | None) -> float | None:
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
+
+
 class Sourced(Description):
     """Each method that takes a field's name adds to `origins`."""
 
@@ -64,12 +71,6 @@ class Sourced(Description):
         text = self.field(name, predicate)
         return int(text) if text and text.isdecimal() else None
 
-    def number(self, predicate: NamedNode) -> float | None:
-        try:
-            return float(self.text(predicate) or "")
-        except ValueError:
-            return None
-
     def label(self, name: str, predicate: NamedNode) -> str | None:
         self.field(name, predicate)
         return self._view.label(node) if (node := self.node(predicate)) else None
@@ -103,7 +104,10 @@ class Links:
             if other not in found and not self._view.has(other, KG.duplicateOf, self._dataset):
                 found[other] = self._neighbour(other, origin)
                 link = self._figures(self._dataset, "similar", other, outward)
-                found[other].score, found[other].evidence = self._score(link), self._text(link, KG.metric)
+                found[other].score, found[other].evidence = (
+                    as_number(self._view.text(link, KG.score)),
+                    self._view.text(link, KG.metric),
+                )
         for copy, _, _ in self._ends(self._dataset, KG.duplicateOf, outward=True):
             found.pop(copy, None)
         return self.cut("similar", sorted(found.values(), key=lambda each: (-(each.score or 1), each.iri)))
@@ -127,13 +131,13 @@ class Links:
                     continue
                 for owner in self._view.subjects(KG.column, other)[:1]:
                     link = self._figures(column, "join", other, outward)
-                    is_key = self._text(link, KG.foreignKey) == "true"
+                    is_key = self._view.text(link, KG.foreignKey) == "true"
                     found[column, other] = JoinedColumn(
                         iri=owner.value,
                         name=self._name(owner),
                         origin=origin,
-                        score=self._score(link),
-                        evidence=self._text(link, KG.metric),
+                        score=as_number(self._view.text(link, KG.score)),
+                        evidence=self._view.text(link, KG.metric),
                         column=self._view.label(column),
                         other_column=self._view.label(other),
                         foreign_key=is_key and outward,
@@ -167,7 +171,7 @@ class Links:
     def _began(self, run: NamedNode) -> datetime:
         for predicate in (PROV.startedAtTime, PROV.endedAtTime, DCT.modified):
             with suppress(ValueError):
-                time = datetime.fromisoformat(self._text(run, predicate) or "")
+                time = datetime.fromisoformat(self._view.text(run, predicate) or "")
                 return zoned(time)
         return datetime.min.replace(tzinfo=UTC)
 
@@ -189,17 +193,8 @@ class Links:
     def _figures(self, node: NamedNode, kind: str, other: NamedNode, outward: bool) -> NamedNode:
         return iris.link(node, kind, other) if outward else iris.link(other, kind, node)
 
-    def _score(self, link: NamedNode) -> float | None:
-        try:
-            return float(self._text(link, KG.score) or "")
-        except ValueError:
-            return None
-
     def _neighbour(self, node: NamedNode, origin: str) -> Neighbour:
         return Neighbour(iri=node.value, name=self._name(node), origin=origin)
 
     def _name(self, node: NamedNode) -> str:
-        return self._text(node, KG.path) or self._view.label(node)
-
-    def _text(self, node: NamedNode, predicate: NamedNode) -> str | None:
-        return next((value.value for value in self._view.values(node, predicate)), None)
+        return self._view.text(node, KG.path) or self._view.label(node)

@@ -1,12 +1,11 @@
 """Lists a Dataset's versions, and compares two of them."""
 
-from contextlib import suppress
-
 from pyoxigraph import NamedNode
 
 from kg.api.versions import Diff, VersionEntry
-from kg.explore.names import find_dataset
+from kg.explore.names import as_iri, find_dataset
 from kg.explore.profile.dataset import history
+from kg.explore.traversal import reachable
 from kg.infer.measures.versions.changes import changes_between, last_version, same_bytes, state_of
 from kg.infer.measures.versions.numbers import followers_of, previous_of
 from kg.model.errors import Conflict, NotFound
@@ -36,11 +35,9 @@ def diff(view: GraphView, name: str, other: str | None) -> Diff:
 def versions_of(view: GraphView, dataset: NamedNode) -> list[VersionEntry]:
     """List a Dataset's Objects, newest first, then those of its earlier locations, its series and its branches."""
     found = {version: entry(view, version, in_series=False) for version in _lineage(view, dataset)}
-    series, seen = [dataset], {dataset}
-    for member in series:
-        fresh = {*view.nodes(member, DCAT.previousVersion), *view.subjects(DCAT.previousVersion, member)} - seen
-        seen |= fresh
-        series += sorted(fresh, key=str)
+    series = reachable(
+        [dataset], lambda each: view.nodes(each, DCAT.previousVersion) + view.subjects(DCAT.previousVersion, each)
+    )
     for member in sorted(series, key=str, reverse=True) if len(series) > 1 else ():
         if (version := last_version(view, member)) and (version not in found or len(history(view, member)) == 1):
             found.pop(version, None)
@@ -50,8 +47,8 @@ def versions_of(view: GraphView, dataset: NamedNode) -> list[VersionEntry]:
 
 def find_version(view: GraphView, name: str) -> NamedNode:
     """Find a version by its IRI or as `DATASET@VERSION`. A Dataset's name gives its last Object."""
-    with suppress(ValueError):
-        if view.has(node := NamedNode(name), PROV.specializationOf):
+    for node in as_iri(name):
+        if view.has(node, PROV.specializationOf):
             return node
     try:
         dataset = find_dataset(view, name)
@@ -102,13 +99,9 @@ def _chosen(view: GraphView, dataset: NamedNode, wanted: str) -> NamedNode:
 
 
 def _lineage(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
-    found = list(history(view, dataset))
-    seen = set(found)
-    for version in found:
-        fresh = {*view.nodes(version, KG.isVersionOf), *followers_of(view, version)} - seen
-        seen |= fresh
-        found += sorted(fresh, key=str)
-    return found
+    return reachable(
+        history(view, dataset), lambda each: [*view.nodes(each, KG.isVersionOf), *followers_of(view, each)]
+    )
 
 
 def _earlier(view: GraphView, version: NamedNode) -> NamedNode:
