@@ -1,4 +1,4 @@
-"""Tokens, as they are asked for and listed."""
+"""Tokens, as they are asked for and listed, and who did what with the catalog."""
 
 from datetime import datetime
 from typing import Literal
@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from kg.api.tabular import Listing
+
+Action = Literal["sign-in", "create", "change", "view", "search"]
 
 
 class Grant(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -40,4 +42,32 @@ class Issued(Struct):
 
 
 class Tokens(Listing[Token]):
+    pass
+
+
+class Interaction(Struct, kw_only=True):
+    time: str
+    user: str
+    action: Action
+    iri: str | None = None
+    path: str | None = None
+    text: str | None = None
+    """The words of a search."""
+
+
+class Interactions(Listing[Interaction]):
+    """What one user did, newest first."""
+
+
+class UsedDataset(Struct, kw_only=True):
+    iri: str
+    path: str | None
+    views: int
+    changes: int
+    """Its creation is one."""
+    users: int
+    last_used: str
+
+
+class UsedDatasets(Listing[UsedDataset]):
     pass

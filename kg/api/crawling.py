@@ -1,4 +1,4 @@
-"""What a crawler and the store say to each other."""
+"""What a crawler and the store send each other, and what a crawl reports when it ends."""
 
 from datetime import datetime
 
@@ -104,3 +104,26 @@ class BatchOutcome(Struct):
     deleted: int = 0
     refused: dict[str, str] = {}
     """The cause, by location, for each file or folder whose commit failed."""
+
+
+class Fault(Struct, frozen=True):
+    """A problem with one file, which is named by its `kg:path`."""
+
+    path: str
+    cause: str
+
+
+class CrawlSummary(Struct):
+    """The result of crawling one root. The first four counts are of Datasets, and a partitioned folder is one."""
+
+    root: str
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    files_read: int = 0
+    bytes_read: int = 0
+    seconds: float = 0.0
+    unreadable: list[Fault] = []
+    ambiguous: list[Fault] = []
+    warnings: list[str] = []

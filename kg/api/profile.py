@@ -1,6 +1,6 @@
-"""What `kg show` says of a Dataset or of a group of them, and the groups that `kg group` lists."""
+"""The profile of a Dataset or of a group, and its versions and their differences."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -223,3 +223,46 @@ class Groupings(Listing[Grouping], kw_only=True):
     total: int
     ungrouped: int
     """How many Datasets have no value."""
+
+
+class SchemaChange(Struct, frozen=True):
+    kind: Literal["added", "removed", "renamed", "retyped", "reordered", "reformatted"]
+    column: str | None
+    before: str | None = None
+    after: str | None = None
+    breaking: bool = False
+
+    def __str__(self) -> str:
+        detail = f" from {self.before} to {self.after}" if self.before else f" ({self.after})" if self.after else ""
+        return f"{self.kind}{' ' + self.column if self.column and self.kind != 'renamed' else ''}{detail}"
+
+
+class VersionEntry(Struct, kw_only=True):
+    """One version of a Dataset, which is an Object in the graph."""
+
+    iri: str
+    dataset: str
+    path: str | None
+    semantic_version: str | None
+    previous: str | None
+    stable: bool
+    modified: str | None
+    rows: int | None
+    size: int | None
+
+
+class Versions(Listing[VersionEntry]):
+    pass
+
+
+class Diff(Struct, kw_only=True):
+    old: VersionEntry
+    new: VersionEntry
+    changes: list[SchemaChange]
+    breaking: bool
+    same_bytes: bool
+
+
+class StableMark(Struct, kw_only=True):
+    version: str
+    stable: bool = True

@@ -13,7 +13,7 @@ from kg.cli.terminal import clipped, print_json, print_text, say
 from kg.values.amounts import counted, in_bytes
 
 if TYPE_CHECKING:
-    from kg.api.summary import CrawlSummary
+    from kg.api.crawling import CrawlSummary
     from kg.client.client import Client
 
 _FAULTS_SHOWN = 10

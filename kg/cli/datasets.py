@@ -11,8 +11,7 @@ from kg.cli.terminal import clipped, exit_if_json, print_facts, print_table, pri
 from kg.values.amounts import counted, in_bytes
 
 if TYPE_CHECKING:
-    from kg.api.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes
-    from kg.api.versions import VersionEntry
+    from kg.api.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes, VersionEntry
 
 _LISTED = 20
 _PREVIEWED = 8

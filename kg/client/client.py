@@ -3,17 +3,14 @@
 import os
 
 from kg.client.access import Catalogs, Tokens
-from kg.client.crawls import Crawls
-from kg.client.datasets import Datasets
-from kg.client.discovery import Joins, Search
+from kg.client.crawls import Crawls, Registry
+from kg.client.datasets import Datasets, Joins, Search
 from kg.client.events import Events
 from kg.client.inference import Inference
-from kg.client.lineage import Lineage
+from kg.client.lineage import Lineage, Processes
 from kg.client.maintenance import Maintenance
 from kg.client.metadata import Metadata
-from kg.client.processes import Processes
 from kg.client.queries import Queries
-from kg.client.registry import Registry
 from kg.client.transport import RemoteTransport
 
 

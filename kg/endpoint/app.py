@@ -7,7 +7,8 @@ from functools import cache, partial
 from flask import Flask, Request, Response, request
 from werkzeug.routing import MapAdapter
 
-from kg.endpoint import auth, cookies, problems
+from kg.endpoint import auth, cookies
+from kg.endpoint.responses import error_response
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
 from kg.endpoint.web import PAGES
@@ -54,7 +55,7 @@ def create_app(services: Services, dispatcher: Dispatcher) -> Flask:
     app = _App()
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, MAX_FORM_MEMORY_SIZE=MAX_BODY)
     app.wsgi_app = auth.behind_proxy(services, app.wsgi_app)  # type: ignore[method-assign, assignment]
-    app.register_error_handler(Exception, problems.report)
+    app.register_error_handler(Exception, error_response)
 
     for routes, answer in ((ROUTES, _answer), (PAGES, _page)):
         for route in routes:

@@ -15,7 +15,7 @@ from waitress.server import create_server
 
 from kg.endpoint.app import MAX_BODY, create_app
 from kg.endpoint.auth import LOCAL
-from kg.endpoint.problems import problem
+from kg.endpoint.responses import problem
 from kg.events.dispatcher import Dispatcher
 from kg.model.errors import StoreClosing
 from kg.model.settings import Settings

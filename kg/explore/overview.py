@@ -1,15 +1,20 @@
-"""Summarises any one node, and lists the Datasets that need attention, for the home page."""
+"""Summarises the lake for its users: what needs attention, what is used most, and who did what."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from itertools import islice
 
 from msgspec import Struct
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.access import Interaction, Interactions, UsedDataset, UsedDatasets
+from kg.explore.names import path_of
+from kg.model.errors import Forbidden
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF
 from kg.store.graph.view import GraphView
+from kg.store.state.usage import Usage
 
 _EXAMINED = 3000
 """How many facts of a kind are looked at, so that the cost does not grow with the lake."""
@@ -106,3 +111,38 @@ def _concerns(
 
 def _is_present(view: GraphView, dataset: NamedNode) -> bool:
     return view.has(dataset, RDF.type) and not view.has(dataset, PROV.invalidatedAtTime)
+
+
+def most_used(view: GraphView, usage: Usage, days: float | None, limit: int) -> UsedDatasets:
+    """Rank Datasets by views, and then by changes."""
+    results: list[UsedDataset] = []
+    for iri, views, changes, users, last in usage.totals(days):
+        if len(results) == limit:
+            break
+        if view.has(node := NamedNode(iri), RDF.type, KG.Dataset):
+            path, when = path_of(view, node), _moment(last)
+            results.append(UsedDataset(iri=iri, path=path, views=views, changes=changes, users=users, last_used=when))
+    return UsedDatasets(results)
+
+
+def history_of(view: GraphView, usage: Usage, user: str | None, days: float | None, limit: int) -> Interactions:
+    user = user or view.caller.name
+    if user != view.caller.name and not view.caller.admin:
+        raise Forbidden(f"{view.caller.name} may not see what another user did", "Ask an administrator.")
+    results: list[Interaction] = []
+    for when, action, what in usage.history(user, days):
+        if len(results) == limit:
+            break
+        entry = Interaction(time=_moment(when), user=user, action=action)
+        if action in ("sign-in", "search"):
+            entry.text = what or None
+        elif view.caller.admin or view.has(NamedNode(what)):
+            entry.iri, entry.path = what, path_of(view, NamedNode(what))
+        else:
+            continue
+        results.append(entry)
+    return Interactions(results)
+
+
+def _moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

@@ -3,7 +3,7 @@ import time
 import pytest
 
 import kg
-from kg.explore.usage import history_of, most_used
+from kg.explore.overview import history_of, most_used
 from kg.model.caller import Caller
 from kg.rdf import iris
 from kg.services import Services

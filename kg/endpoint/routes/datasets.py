@@ -5,15 +5,14 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from pyoxigraph import Literal
 
-from kg.api.profile import DatasetProfile, Groupings, GroupProfile
-from kg.api.usage import Interactions, UsedDatasets
-from kg.api.versions import Diff, StableMark, VersionEntry, Versions
+from kg.api.access import Interactions, UsedDatasets
+from kg.api.profile import DatasetProfile, Diff, Groupings, GroupProfile, StableMark, VersionEntry, Versions
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
+from kg.explore.overview import history_of, most_used
 from kg.explore.profile.dataset import profile_dataset
 from kg.explore.profile.groups import group_datasets, profile_group
 from kg.explore.profile.versions import diff, entry, find_version, versions_of
-from kg.explore.usage import history_of, most_used
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.settings import Count
 from kg.rdf.iris import owner_of

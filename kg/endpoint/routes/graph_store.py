@@ -9,7 +9,7 @@ from flask import Response, request
 from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from kg.api.writes import Written
-from kg.endpoint.negotiation import GRAPH_TYPES, rdf_response
+from kg.endpoint.responses import GRAPH_TYPES, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.ingest.graph_store import delete_graph, read_graph, write_graph
 from kg.ingest.rdf.blanks import unskolemise

@@ -19,7 +19,7 @@ from kg.api.lineage import (
     TrustReport,
 )
 from kg.endpoint.routing import Call, Routes
-from kg.explore.lineage import dependents, operations, reliability, walk
+from kg.explore.lineage import operations, reports, walk
 from kg.explore.lineage.export import MEDIA_TYPES, export
 from kg.explore.lineage.roots import find_root, parse_moment
 from kg.model.errors import BadInput
@@ -78,13 +78,13 @@ def backward(call: Call, node: str, step: Count, limit: Limit = NODES) -> Lineag
 @routes.add("GET", "/api/lineage/quality", "read")
 def quality(call: Call, dataset: str, limit: Limit = _THOROUGH) -> QualityReport:
     """Report where quality dropped, along the pipeline behind a Dataset and over its versions."""
-    return reliability.quality(call.view, find_root(call.view, dataset), limit)
+    return reports.quality(call.view, find_root(call.view, dataset), limit)
 
 
 @routes.add("GET", "/api/lineage/trust", "read")
 def trust(call: Call, dataset: str, limit: Limit = _THOROUGH) -> TrustReport:
     """List the Sources and Agents behind a version, and the least trusted of them."""
-    return reliability.trust(call.view, find_root(call.view, dataset), limit)
+    return reports.trust(call.view, find_root(call.view, dataset), limit)
 
 
 @routes.add("GET", "/api/lineage/reruns", "read")
@@ -96,13 +96,13 @@ def to_run_again(call: Call, dataset: str) -> Reruns:
 @routes.add("GET", "/api/lineage/impact", "read")
 def impact(call: Call, dataset: str, column: str | None = None, limit: Limit = _THOROUGH) -> Impact:
     """List what a change to a Dataset or to one column affects, with the owners."""
-    return dependents.impact(call.view, find_root(call.view, dataset, column), limit)
+    return reports.impact(call.view, find_root(call.view, dataset, column), limit)
 
 
 @routes.add("GET", "/api/lineage/canonical", "read")
 def canonical(call: Call, limit: Limit = 20) -> CanonicalDatasets:
     """List the Datasets that the most others are directly made from."""
-    return CanonicalDatasets(dependents.canonical(call.view, limit))
+    return CanonicalDatasets(reports.canonical(call.view, limit))
 
 
 @routes.add("GET", "/api/lineage/operations", "read")

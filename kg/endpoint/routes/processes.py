@@ -9,8 +9,7 @@ from kg.api.processes import Processes, ProcessProfile, Products
 from kg.api.workflows import WorkflowRun
 from kg.endpoint.routing import Call, Routes
 from kg.explore.advice.fitness import fitness
-from kg.explore.advice.resources import resources
-from kg.explore.advice.usual import usual_processes
+from kg.explore.advice.history import resources, usual_processes
 from kg.explore.lineage.roots import find_root
 from kg.explore.processes.profile import profile_process
 from kg.explore.processes.search import find_process, find_source, list_processes, made_from

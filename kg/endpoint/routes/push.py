@@ -12,7 +12,7 @@ from pyoxigraph import NamedNode
 from kg.api.profile import NewRepresentation
 from kg.api.traces import Inserted
 from kg.api.writes import FetchedTerm, Pushed, Tags
-from kg.endpoint.negotiation import GRAPH_TYPES
+from kg.endpoint.responses import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import as_iri, find_dataset, find_folder
 from kg.index.paths import PathIndex

@@ -6,8 +6,8 @@ from flask import Response
 from msgspec import Struct
 from pyoxigraph import Triple
 
-from kg.endpoint.negotiation import rdf_response
 from kg.endpoint.openapi import describe_api
+from kg.endpoint.responses import rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.rdf.ontology import ontology
 

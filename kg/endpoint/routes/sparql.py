@@ -14,7 +14,7 @@ from kg.api.writes import Written
 from kg.backend.query import Query
 from kg.backend.workers import TaskResult
 from kg.endpoint import auth
-from kg.endpoint.negotiation import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
+from kg.endpoint.responses import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.explore.saved.arguments import arguments, example_arguments
 from kg.explore.saved.library import Library

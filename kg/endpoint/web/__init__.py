@@ -1,15 +1,14 @@
 """Lists the web pages. They are routes like any other, but left out of the API's description."""
 
-from kg.endpoint.web import admin, dataset, editing, lineage, push, query, rendering, resource, search, sign_in
+from kg.endpoint.web import access, dataset, editing, lineage, push, query, rendering, resource, search
 
 PAGES = (
     *rendering.routes,
-    *sign_in.routes,
+    *access.routes,
     *lineage.routes,
     *query.routes,
     *resource.routes,
     *push.routes,
-    *admin.routes,
     *search.routes,
     *dataset.routes,
     *editing.routes,

@@ -15,7 +15,7 @@ from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.diagrams import Box, Edge, drawing, lineage_diagram, page_of, steps_diagram
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import render
-from kg.explore.lineage import dependents, operations
+from kg.explore.lineage import operations, reports
 from kg.explore.lineage.operations import report_run
 from kg.explore.lineage.reader import Reader, describe
 from kg.explore.lineage.roots import find_root, parse_moment, present_state
@@ -55,7 +55,7 @@ def lineage(
     view = call.view
     if not iri:
         failed = operations.operations(view, None, None, True, _LISTED)
-        return render(call, "lineage_start.html", canonical=dependents.canonical(view, _LISTED), failed=failed)
+        return render(call, "lineage_start.html", canonical=reports.canonical(view, _LISTED), failed=failed)
     moment = parse_moment(as_of) if as_of and not column else None
     subject, root = find_root(view, iri), find_root(view, iri, column or None, moment)
     root = present_state(view, root) if grain == "versions" else root

@@ -11,7 +11,8 @@ from flask import Response, request, send_from_directory
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from werkzeug.exceptions import NotFound
 
-from kg.endpoint import auth, cookies, problems
+from kg.endpoint import auth, cookies
+from kg.endpoint.responses import error_response
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web import formatting
 from kg.model.caller import ANONYMOUS, Caller
@@ -94,7 +95,7 @@ def _templates() -> Environment:
 
 def error_page(error: Exception, services: Services, caller: Caller | None) -> Response:
     """Report an error as a page to a browser, and as a problem to any other client."""
-    reply = problems.report(error)
+    reply = error_response(error)
     if "text/html" not in request.accept_mimetypes.values() or reply.mimetype != "application/problem+json":
         return reply
     if isinstance(error, Unauthorized):

@@ -6,7 +6,7 @@ from typing import Literal
 from flask import Response, after_this_request
 from pyoxigraph import NamedNode, RdfFormat, serialize
 
-from kg.endpoint.negotiation import GRAPH_TYPES, preferred, rdf_response
+from kg.endpoint.responses import GRAPH_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.diagrams import model_diagram
 from kg.endpoint.web.formatting import url

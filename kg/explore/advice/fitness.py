@@ -6,7 +6,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.advice import Fitness, Reason
 from kg.explore.lineage.reader import Reader, instant
-from kg.explore.lineage.reliability import trust
+from kg.explore.lineage.reports import trust
 from kg.explore.lineage.roots import present_state
 from kg.rdf.vocabulary import KG, PROV
 from kg.store.graph.view import GraphView

@@ -2,7 +2,7 @@
 
 from pyoxigraph import NamedNode
 
-from kg.api.versions import Diff, VersionEntry
+from kg.api.profile import Diff, VersionEntry
 from kg.explore.names import as_iri, find_dataset
 from kg.explore.profile.dataset import history
 from kg.explore.traversal import reachable

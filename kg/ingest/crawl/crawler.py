@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from kg.api.crawling import BatchOutcome, CrawlBatch, FileReport, KnownFiles
-from kg.api.summary import CrawlSummary, Fault
+from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlSummary, Fault, FileReport, KnownFiles
 from kg.ingest.crawl.addresses import is_database, refuse_unsafe
 from kg.ingest.crawl.batches import Batcher
 from kg.ingest.crawl.cluster import ClusterPool

@@ -9,8 +9,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
-from kg.api.summary import CrawlSummary
+from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlSummary, KnownFiles
 from kg.ingest.crawl.addresses import is_database, is_local, refuse_unsafe
 from kg.ingest.crawl.crawler import Crawl, Destination, PoolOptions
 from kg.ingest.crawl.listing import STORE_FILES, is_hidden, is_housekeeping

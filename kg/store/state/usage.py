@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pyoxigraph import NamedNode
 
-from kg.api.usage import Action
+from kg.api.access import Action
 from kg.model.caller import Caller
 from kg.model.change import Event
 from kg.model.delta import Delta

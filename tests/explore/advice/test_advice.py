@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kg.explore.advice.resources import estimate
+from kg.explore.advice.history import estimate
 
 EXAMPLE = Path(__file__).parents[3] / "examples/orchestration"
 PREFIXES = """PREFIX kg: <https://w3id.org/lake-kg#> PREFIX prov: <http://www.w3.org/ns/prov#> PREFIX : <urn:x:>

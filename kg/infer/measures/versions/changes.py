@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 from pyoxigraph import NamedNode
 
-from kg.api.versions import SchemaChange
+from kg.api.profile import SchemaChange
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, PROV, RDFS, XSD

@@ -1,22 +1,56 @@
-"""Estimates the memory, processor time and duration of a run from the earlier runs of its process."""
+"""Advises from earlier runs: the processes most used on data of one type, and the resources that a run will need."""
 
 import math
-from itertools import combinations
+from collections import Counter, defaultdict
+from itertools import combinations, islice
 from statistics import median
 
 from pyoxigraph import NamedNode
 
-from kg.api.advice import Estimate, Resources
+from kg.api.advice import Estimate, Resources, UsualProcess, UsualProcesses
 from kg.explore.lineage.reader import Reader, instant
 from kg.explore.lineage.roots import present_state
 from kg.rdf.vocabulary import KG, PROV
 from kg.store.graph.view import GraphView
 
+MOST_RUNS = 2000
+_MOST_DATASETS = 20_000
 FEWEST_RUNS = 3
 _LATEST_RUNS = 100
 _RUNS_SEARCHED = 20_000
 _MIN_SIZE_RATIO = 1.2
 """Sizes closer than this to each other say nothing of how needs grow."""
+
+
+def usual_processes(view: GraphView, root: NamedNode) -> UsualProcesses:
+    read = Reader(view)
+    dataset = read.dataset_of(root)
+    kind = read.one(dataset, KG.objectType)
+    alike = [dataset, *(read.into(kind, KG.objectType, _MOST_DATASETS) if kind else ())]
+    versions = (version for each in alike for version in read.into(each, PROV.specializationOf, MOST_RUNS))
+    readers = (run for version in versions for run in read.into(version, KG.readsFrom, MOST_RUNS))
+    runs = defaultdict(list)
+    for run in set(islice(readers, 2 * MOST_RUNS)):
+        if (process := read.one(run, KG.operationType)) and read.text(run, KG.status) not in ("failed", "aborted"):
+            runs[process].append(run)
+    found = [
+        UsualProcess(iri=process.value, name=read.label(process), runs=len(its), parameters=_usual(read, its))
+        for process, its in runs.items()
+    ]
+    return UsualProcesses(sorted(found, key=lambda each: (-each.runs, each.name)), kind and read.label(kind))
+
+
+def _usual(read: Reader, runs: list[NamedNode]) -> dict[str, str]:
+    values: dict[str, Counter[str]] = defaultdict(Counter)
+    for facet in (facet for run in runs for facet in read.out(run, KG.parameter)):
+        values[read.text(facet, KG.key) or ""][read.text(facet, KG.value) or ""] += 1
+    commonest = {key: min(seen.items(), key=lambda pair: (-pair[1], pair[0])) for key, seen in values.items()}
+    # A value that differs in every run, such as a date, is not usual.
+    return {
+        key: value
+        for key, (value, count) in sorted(commonest.items())
+        if 2 * values[key].total() >= len(runs) and (count > 1 or values[key].total() == 1)
+    }
 
 
 def resources(view: GraphView, process: NamedNode, inputs: list[NamedNode], size: int | None) -> Resources:

@@ -1,5 +1,6 @@
-"""Shows the pages for Catalogs, tokens and triggers. Each form calls the route of the API that does the same."""
+"""Shows sign-in and the admin pages, each of whose forms calls the route of the API that does the same."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
@@ -14,11 +15,36 @@ from kg.endpoint.routes import access, events
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import render, see
-from kg.model.errors import BadInput, Forbidden, KgError
+from kg.model.errors import BadInput, Forbidden, KgError, Unauthorized
 
 routes = Routes()
+_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 Tab = Literal["catalogs", "tokens", "triggers"]
 Record = TypeVar("Record")
+
+
+@routes.add("GET", "/sign-in", "open")
+def sign_in_form(call: Call, next: str = "/") -> Response:
+    return render(call, "sign_in.html", next=next, refusal=None)
+
+
+@routes.add("POST", "/sign-in", "open")
+def sign_in(call: Call) -> Response:
+    token, onward = request.form.get("token", "").strip(), request.form.get("next", "/")
+    try:
+        call.services.state.tokens.authenticate(token)
+    except Unauthorized as refusal:
+        return render(call, "sign_in.html", status=401, next=onward, refusal=refusal.cause)
+    response = see(onward if _OWN_PAGE.fullmatch(onward) else "/")
+    cookies.keep_token(response, token)
+    return response
+
+
+@routes.add("POST", "/sign-out", "open")
+def sign_out(call: Call) -> Response:
+    response = see("/sign-in")
+    cookies.forget_token(response)
+    return response
 
 
 @routes.add("GET", "/admin", "write")
