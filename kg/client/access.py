@@ -32,7 +32,9 @@ class Catalogs(Connection):
 
         A requirement is a `Requirement`, or text: `KEY`, `KEY=ONE,OTHER`, `KEY~PATTERN` or `KEY^^DATATYPE`.
         """
-        return self._define("POST", name, CatalogChange(_places(dirs), _required(require), dict(facets or {}), public))
+        return self._define(
+            "POST", name, CatalogChange(_locations(dirs), _required(require), dict(facets or {}), public)
+        )
 
     def change_catalog(
         self,
@@ -47,8 +49,8 @@ class Catalogs(Connection):
         remove_facets: Iterable[str] = (),
     ) -> Catalog:
         """Add to a Catalog and take from it. A requirement or a Facet replaces that of the same key."""
-        removed = (_places(remove_dirs), listed(remove_require), listed(remove_facets))
-        added = (_places(dirs), _required(require), dict(facets or {}))
+        removed = (_locations(remove_dirs), listed(remove_require), listed(remove_facets))
+        added = (_locations(dirs), _required(require), dict(facets or {}))
         return self._define("PATCH", name, CatalogChange(*added, public, *removed))
 
     def remove_catalog(self, name: str) -> None:
@@ -60,7 +62,7 @@ class Catalogs(Connection):
         return self._transport.call(request, Catalog)
 
 
-def _places(places: Places) -> list[str]:
+def _locations(places: Places) -> list[str]:
     return list(map(location_of, listed(places)))
 
 

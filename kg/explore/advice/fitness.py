@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pyoxigraph import NamedNode
 
 from kg.api.advice import Fitness, Reason
-from kg.explore.lineage.reader import Reader, instant
+from kg.explore.lineage.reader import FAILED, Reader, instant
 from kg.explore.lineage.reports import trust
 from kg.explore.lineage.roots import present_state
 from kg.rdf.vocabulary import KG, PROV
@@ -36,7 +36,7 @@ def _state(read: Reader, version: NamedNode) -> Reason:
         fault = "it has been deleted"
     elif cause := read.text(version, KG.readError):
         fault = f"it cannot be read: {cause}"
-    elif statuses & {"failed", "aborted"}:
+    elif statuses.intersection(FAILED):
         fault = "the run that wrote it did not complete"
     return Reason(aspect="state", holds=not fault, text=fault or "no fault is known")
 

@@ -8,7 +8,7 @@ from statistics import median
 from pyoxigraph import NamedNode
 
 from kg.api.advice import Estimate, Resources, UsualProcess, UsualProcesses
-from kg.explore.lineage.reader import Reader, instant
+from kg.explore.lineage.reader import FAILED, Reader, instant
 from kg.explore.lineage.roots import present_state
 from kg.rdf.vocabulary import KG, PROV
 from kg.store.graph.view import GraphView
@@ -31,7 +31,7 @@ def usual_processes(view: GraphView, root: NamedNode) -> UsualProcesses:
     readers = (run for version in versions for run in read.into(version, KG.readsFrom, MOST_RUNS))
     runs = defaultdict(list)
     for run in set(islice(readers, 2 * MOST_RUNS)):
-        if (process := read.one(run, KG.operationType)) and read.text(run, KG.status) not in ("failed", "aborted"):
+        if (process := read.one(run, KG.operationType)) and read.text(run, KG.status) not in FAILED:
             runs[process].append(run)
     found = [
         UsualProcess(iri=process.value, name=read.label(process), runs=len(its), parameters=_usual(read, its))
