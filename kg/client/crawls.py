@@ -58,7 +58,7 @@ class Crawls(Connection):
     ) -> Generator[CrawlSummary, None, None]:
         """Crawl the roots and keep up with them, until the loop over this is left or `stop` is set.
 
-        Yields the summary of each root's first crawl, which `progress` follows, and then of each later one that finds a change.
+        Yields the summary of each root's first crawl, which `progress` follows, and then of each with changes.
         """
         from kg.ingest.crawl.crawler import PoolOptions
         from kg.ingest.crawl.watching import watch
