@@ -1,4 +1,4 @@
-"""Routes as typed functions. Their signatures drive the parsing of requests, and the OpenAPI description."""
+"""Declares routes as typed functions, whose signatures drive request parsing and the OpenAPI description."""
 
 import inspect
 from collections.abc import Callable
@@ -9,8 +9,10 @@ from typing import Any, Literal, TypeVar, get_origin, get_type_hints
 import msgspec
 from flask import Response, request
 
+from kg.commit import BuildChange
 from kg.events.dispatcher import Dispatcher
 from kg.model.caller import Caller
+from kg.model.change import Receipt
 from kg.model.errors import BadInput, UnsupportedFormat
 from kg.services import Services
 from kg.store.graph.view import GraphView
@@ -32,9 +34,12 @@ class Call:
     def view(self) -> GraphView:
         return self.services.view(self.caller)
 
+    def commit(self, build: BuildChange, dry_run: bool = False) -> Receipt:
+        return self.services.writer.commit(self.caller, build, dry_run=dry_run)
+
 
 @dataclass(frozen=True)
-class Parameter:
+class RouteParameter:
     name: str
     type: Any
     default: Any
@@ -62,10 +67,10 @@ class Route:
     reads: tuple[str, ...] = ()
 
     @cached_property
-    def parameters(self) -> list[Parameter]:
+    def parameters(self) -> list[RouteParameter]:
         types = get_type_hints(self.handler, include_extras=True)
         declared = list(inspect.signature(self.handler).parameters.values())[1:]
-        return [Parameter(each.name, types[each.name], each.default) for each in declared]
+        return [RouteParameter(each.name, types[each.name], each.default) for each in declared]
 
     def respond(self, call: Call, from_path: dict[str, str]) -> Response:
         arguments = {parameter.name: _argument(parameter, from_path) for parameter in self.parameters}
@@ -86,7 +91,7 @@ class Routes(list[Route]):
         return register
 
 
-def _argument(parameter: Parameter, from_path: dict[str, str]) -> object:
+def _argument(parameter: RouteParameter, from_path: dict[str, str]) -> object:
     name = parameter.name
     if name == "body":
         return _body(parameter.type)

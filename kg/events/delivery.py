@@ -1,5 +1,8 @@
 """Delivers events to subscribers: at least once and in order, each from a thread and a cursor of its own."""
 
+import base64
+import hmac
+import secrets
 import threading
 import time
 from collections.abc import Callable
@@ -12,8 +15,7 @@ import msgspec
 
 from kg.api.events import NewSubscriber, Subscriber, cloud_event
 from kg.events.reading import read_events
-from kg.events.webhook import Webhook, new_secret
-from kg.model.errors import BadInput, StoreError
+from kg.model.errors import BadInput, KgError, StoreError
 from kg.model.settings import Settings
 from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import GraphView
@@ -22,9 +24,10 @@ from kg.store.state.state import State
 FIRST_REST, LONGEST_REST = 0.5, 300.0
 _AT_ONCE = 100
 _IDLE = 30.0
+_SECRET_PREFIX = "whsec_"
 
 
-class Channel(Protocol):
+class Destination(Protocol):
     def send(self, identifier: str, kind: str, body: bytes) -> None: ...
     def close(self) -> None: ...
 
@@ -58,13 +61,13 @@ class Deliveries:
             self._start(number)
 
     def stop(self) -> None:
-        """A delivery under way is not waited for: it will be made again."""
+        """Stop delivering. A delivery under way is not waited for, since it will be made again."""
         self._stopped.set()
 
     def _start(self, number: int) -> None:
-        threading.Thread(target=self._follow, args=(number,), name="kg-delivery", daemon=True).start()
+        threading.Thread(target=self._run, args=(number,), name="kg-delivery", daemon=True).start()
 
-    def _follow(self, number: int) -> None:
+    def _run(self, number: int) -> None:
         rest = FIRST_REST
         while not self._stopped.is_set():
             try:
@@ -82,15 +85,15 @@ class Deliveries:
     def _deliver(self, number: int, subscriber: Subscriber) -> None:
         page = read_events(self._view(), self._log, subscriber.cursor, _AT_ONCE, subscriber.filter)
         if page.results:
-            with closing(self._open(subscriber)) as channel:
+            with closing(self._open(subscriber)) as destination:
                 for event in page:
                     body = msgspec.json.encode(cloud_event(event, page.source))
-                    channel.send(f"{page.source.rpartition(':')[2]}-{event.seq}", event.type, body)
+                    destination.send(f"{page.source.rpartition(':')[2]}-{event.seq}", event.type, body)
                     if self._stopped.is_set() or not self._registry.update(number, partial(_advance, event.seq)):
                         return
         self._registry.update(number, partial(_advance, page.cursor))
 
-    def _open(self, subscriber: Subscriber) -> Channel:
+    def _open(self, subscriber: Subscriber) -> Destination:
         timeout = self._settings().events.delivery_timeout
         if subscriber.secret:
             return Webhook(subscriber.url, subscriber.secret, timeout)
@@ -110,7 +113,7 @@ def _fail(error: Exception, subscriber: Subscriber) -> None:
 
 
 def _checked_secret(url: str) -> str | None:
-    """A new signing key, if the URL is a webhook's."""
+    """Check a subscriber's URL, and return a new signing key if it is a webhook's."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.hostname and parts.port != 0 and parts.scheme in ("http", "https"):
@@ -124,6 +127,41 @@ def _checked_secret(url: str) -> str | None:
 
 
 def _shown(url: str) -> str:
-    """Without the parts that may hold a credential."""
+    """Strip a URL of the parts that may hold a credential."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+
+
+def new_secret() -> str:
+    return _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+class Webhook:
+    """Delivers by HTTP, signed as the Standard Webhooks specification says."""
+
+    def __init__(self, url: str, secret: str, timeout: float) -> None:
+        import httpx
+
+        self._url, self._key = url, base64.b64decode(secret.removeprefix(_SECRET_PREFIX))
+        far = httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
+        self._client = httpx.Client(timeout=timeout, follow_redirects=False, trust_env=far)
+
+    def send(self, identifier: str, kind: str, body: bytes) -> None:
+        now = str(int(time.time()))
+        signature = hmac.digest(self._key, f"{identifier}.{now}.".encode() + body, "sha256")
+        headers = {
+            "Content-Type": "application/cloudevents+json",
+            "webhook-id": identifier,
+            "webhook-timestamp": now,
+            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        }
+        with self._client.stream("POST", self._url, content=body, headers=headers) as reply:
+            if not reply.is_success:
+                note = "; redirects are not followed" if reply.is_redirect else ""
+                raise KgError(f"the receiver answered {reply.status_code}{note}")
+            # Reading a short reply to its end keeps the connection; a long one is not worth it.
+            if int(reply.headers.get("Content-Length", 1 << 20)) < 1 << 16:
+                reply.read()
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,21 +1,26 @@
-"""The lake at a glance: what changed lately, what needs attention, and a line on any one thing."""
+"""Summarises the lake for its users: what needs attention, what is used most, and who did what."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from itertools import islice
 
 from msgspec import Struct
 from pyoxigraph import Literal, NamedNode
 
+from kg.api.access import Interaction, Interactions, UsedDataset, UsedDatasets
+from kg.explore.names import path_of
+from kg.model.errors import Forbidden
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF
 from kg.store.graph.view import GraphView
+from kg.store.state.usage import Usage
 
 _EXAMINED = 3000
 """How many facts of a kind are looked at, so that the cost does not grow with the lake."""
 
 
-class Summary(Struct, kw_only=True):
+class NodeSummary(Struct, kw_only=True):
     iri: str
     name: str
     """Its path, if it has one."""
@@ -43,10 +48,10 @@ class Concerns(Struct):
     """Whether there may be more than were counted."""
 
 
-def summarise(view: GraphView, node: NamedNode) -> Summary:
+def summarise(view: GraphView, node: NamedNode) -> NodeSummary:
     facts = view.describe(node)
     state = view.describe(current) if (current := facts.node(KG.current)) else facts
-    return Summary(
+    return NodeSummary(
         iri=node.value,
         name=facts.text(KG.path) or view.label(node),
         description=facts.text(DCT.description),
@@ -76,7 +81,7 @@ def missing_facets(view: GraphView, limit: int) -> Concerns:
 
 
 def breaking_changes(view: GraphView, limit: int) -> Concerns:
-    """Those that led to a current version, or to the last file of a series."""
+    """List the breaking changes that led to a current version, or to the last file of a series."""
 
     def detail(link: NamedNode, dataset: NamedNode) -> list[str]:
         in_series = [] if view.has(None, DCAT.previousVersion, dataset) else [dataset]
@@ -106,3 +111,38 @@ def _concerns(
 
 def _is_present(view: GraphView, dataset: NamedNode) -> bool:
     return view.has(dataset, RDF.type) and not view.has(dataset, PROV.invalidatedAtTime)
+
+
+def most_used(view: GraphView, usage: Usage, days: float | None, limit: int) -> UsedDatasets:
+    """Rank Datasets by views, and then by changes."""
+    results: list[UsedDataset] = []
+    for iri, views, changes, users, last in usage.totals(days):
+        if len(results) == limit:
+            break
+        if view.has(node := NamedNode(iri), RDF.type, KG.Dataset):
+            path, when = path_of(view, node), _moment(last)
+            results.append(UsedDataset(iri=iri, path=path, views=views, changes=changes, users=users, last_used=when))
+    return UsedDatasets(results)
+
+
+def history_of(view: GraphView, usage: Usage, user: str | None, days: float | None, limit: int) -> Interactions:
+    user = user or view.caller.name
+    if user != view.caller.name and not view.caller.admin:
+        raise Forbidden(f"{view.caller.name} may not see what another user did", "Ask an administrator.")
+    results: list[Interaction] = []
+    for when, action, what in usage.history(user, days):
+        if len(results) == limit:
+            break
+        entry = Interaction(time=_moment(when), user=user, action=action)
+        if action in ("sign-in", "search"):
+            entry.text = what or None
+        elif view.caller.admin or view.has(NamedNode(what)):
+            entry.iri, entry.path = what, path_of(view, NamedNode(what))
+        else:
+            continue
+        results.append(entry)
+    return Interactions(results)
+
+
+def _moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

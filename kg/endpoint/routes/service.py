@@ -1,4 +1,4 @@
-"""What the server says of itself."""
+"""Serves the server's health, its ontology and shapes, and the OpenAPI description."""
 
 from typing import Any, cast
 
@@ -6,7 +6,8 @@ from flask import Response
 from msgspec import Struct
 from pyoxigraph import Triple
 
-from kg.endpoint.negotiation import rdf_response
+from kg.endpoint.openapi import describe_api
+from kg.endpoint.responses import rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.rdf.ontology import ontology
 
@@ -19,17 +20,25 @@ class Health(Struct):
 
 @routes.add("GET", "/health", "open")
 def health(call: Call) -> Health:
-    """Whether the server is alive."""
+    """Tell whether the server is alive."""
     return Health("ok")
 
 
 @routes.add("GET", "/ontology", "read")
 def get_ontology(call: Call) -> Response:
-    """The ontology, in any RDF format."""
+    """Return the ontology, in any RDF format."""
     return rdf_response(ontology().triples)
 
 
 @routes.add("GET", "/shapes", "read")
 def get_shapes(call: Call) -> Response:
-    """The SHACL shapes in force, the store's own included, in any RDF format."""
+    """Return the SHACL shapes in force, the store's own included, in any RDF format."""
     return rdf_response(Triple(*cast(Any, fact)) for fact in call.services.validator.shapes(call.view).facts)
+
+
+@routes.add("GET", "/api/openapi.json", "read")
+def get_openapi(call: Call) -> dict[str, Any]:
+    """Return this description, in OpenAPI 3.1."""
+    from kg.endpoint.routes import ROUTES  # which holds this route too
+
+    return describe_api(ROUTES)

@@ -1,35 +1,15 @@
-"""The web pages. They are routes like any other, but left out of the API's description."""
+"""Lists the web pages. They are routes like any other, but left out of the API's description."""
 
-from kg.endpoint.web import (
-    admin,
-    assets,
-    dataset,
-    editing,
-    finding,
-    lineage,
-    model,
-    processes,
-    push,
-    query,
-    resource,
-    runs,
-    sign_in,
-    why,
-)
+from kg.endpoint.web import access, dataset, editing, lineage, push, query, rendering, resource, search
 
 PAGES = (
-    *assets.routes,
-    *sign_in.routes,
+    *rendering.routes,
+    *access.routes,
     *lineage.routes,
-    *processes.routes,
-    *runs.routes,
     *query.routes,
     *resource.routes,
     *push.routes,
-    *model.routes,
-    *admin.routes,
-    *finding.routes,
+    *search.routes,
     *dataset.routes,
     *editing.routes,
-    *why.routes,
 )

@@ -1,4 +1,4 @@
-"""The SPARQL editor, and the saved queries as forms."""
+"""Shows the SPARQL editor, and the saved queries as forms."""
 
 import json
 from collections.abc import Mapping
@@ -9,16 +9,14 @@ import msgspec
 from flask import Response, request
 
 from kg.api.saved import SavedQuery, read_query
-from kg.endpoint.routes.queries import QueryText, bound_query, delete_query, save_query
-from kg.endpoint.routes.sparql import results_response
+from kg.endpoint.routes.sparql import QueryText, bound_query, delete_query, results_response, save_query
 from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import render, see
-from kg.endpoint.web.wording import url
 from kg.explore.reference import regions
 from kg.explore.saved.arguments import EXAMPLES, arguments
-from kg.explore.saved.first_rows import FirstRows, first_rows
 from kg.explore.saved.library import Library
-from kg.explore.saved.tasks import answer_bound
+from kg.explore.saved.tasks import ResultPreview, answer_bound, first_rows
 from kg.model.errors import KgError
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
@@ -38,7 +36,7 @@ _EXTENSIONS = {"spreadsheet": "csv", "tsv": "tsv", "json": "json", "xml": "xml",
 
 @routes.add("GET", "/query", "read")
 def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False) -> Response:
-    """Answers once every parameter has a value. With `edit`, the query is only opened in the editor."""
+    """Run a query once every parameter has a value. With `edit`, only open it in the editor."""
     if not query and not saved:
         return _page(call, SavedQuery(name="", text=_STARTER))
     chosen = Library(call.services.folder).named(saved) if saved else SavedQuery(name="", text=query)
@@ -49,7 +47,7 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False)
             return _page(call, chosen)
         bound = bound_query(call, chosen, arguments(call.view, chosen, given), None)
         with call.services.workers.run(first_rows, bound, call.services.settings().query).output as output:
-            return _page(call, chosen, msgspec.msgpack.decode(output.read(), type=FirstRows))
+            return _page(call, chosen, msgspec.msgpack.decode(output.read(), type=ResultPreview))
     except KgError as problem:
         return _page(call, chosen, problem=problem)
 
@@ -84,11 +82,11 @@ def delete(call: Call) -> Response:
 
 
 def _given(query: SavedQuery, fields: Mapping[str, str]) -> dict[str, str]:
-    """A field that is left empty gives way to the default."""
+    """Return the parameters that the form fills in. An empty field leaves the default in force."""
     return {each.name: text for each in query.parameters if (text := fields.get(_FIELD + each.name))}
 
 
-def _page(call: Call, query: SavedQuery, rows: FirstRows | None = None, problem: KgError | None = None) -> Response:
+def _page(call: Call, query: SavedQuery, rows: ResultPreview | None = None, problem: KgError | None = None) -> Response:
     fields = {_FIELD + name: text for name, text in _given(query, request.args).items()}
     asked = {"saved": query.name} if query.name else {"query": query.text}
     return render(
@@ -107,7 +105,7 @@ def _page(call: Call, query: SavedQuery, rows: FirstRows | None = None, problem:
 
 @cache
 def _completion() -> str:
-    """The terms of the ontology, and those of other vocabularies that it or the code uses."""
+    """List the terms that the editor completes: the ontology's, and those that it or the code uses."""
     used = [term for triple in ontology().triples for term in triple]
     used += [term for vocabulary in (DCAT, DCT, PROV, RDF, RDFS, XSD) for term in vars(vocabulary).values()]
     names = {name for term in used if (iri := getattr(term, "value", "")) and (name := short(iri)) != iri}

@@ -1,12 +1,12 @@
-"""Whether an Object is fit to process."""
+"""Decides whether an Object is fit to process."""
 
 from datetime import UTC, datetime, timedelta
 
 from pyoxigraph import NamedNode
 
 from kg.api.advice import Fitness, Reason
-from kg.explore.lineage.reader import Reader, instant
-from kg.explore.lineage.reliability import trust
+from kg.explore.lineage.reader import FAILED, Reader, instant
+from kg.explore.lineage.reports import trust
 from kg.explore.lineage.roots import present_state
 from kg.rdf.vocabulary import KG, PROV
 from kg.store.graph.view import GraphView
@@ -18,7 +18,7 @@ _NODES_WALKED = 5000
 def fitness(
     view: GraphView, root: NamedNode, min_trust: float | None, min_quality: float | None, max_age: float | None
 ) -> Fitness:
-    """What nobody has rated passes, unless the caller sets a minimum for it."""
+    """Check an Object's state, trust, quality and age. What nobody has rated passes, unless it has a minimum."""
     read, version = Reader(view), present_state(view, root)
     reasons = [
         _state(read, version),
@@ -36,7 +36,7 @@ def _state(read: Reader, version: NamedNode) -> Reason:
         fault = "it has been deleted"
     elif cause := read.text(version, KG.readError):
         fault = f"it cannot be read: {cause}"
-    elif statuses & {"failed", "aborted"}:
+    elif statuses.intersection(FAILED):
         fault = "the run that wrote it did not complete"
     return Reason(aspect="state", holds=not fault, text=fault or "no fault is known")
 

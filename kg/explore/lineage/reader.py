@@ -1,4 +1,4 @@
-"""Point reads of the lineage graph, in our terms and in plain PROV-O. A reader serves one question."""
+"""Reads and describes lineage nodes, in our terms and in plain PROV-O. A reader serves one question."""
 
 import math
 import re
@@ -9,10 +9,12 @@ from typing import NamedTuple, cast
 
 from pyoxigraph import NamedNode
 
+from kg.api.lineage import LineageNode, NodeKind
 from kg.backend.reading import exists
 from kg.model.change import DERIVED
 from kg.model.graphs import origin_of
 from kg.rdf import iris
+from kg.rdf.ids import id_of
 from kg.rdf.locations import decoded
 from kg.rdf.terms import zoned
 from kg.rdf.vocabulary import DCT, KG, PREFIXES, PROV, RDF, RDFS
@@ -25,7 +27,7 @@ _ATTEMPTS_COMPARED = 20
 _LAST_NAME = re.compile(r"[^/#:]+(?=[/#:]*$)")
 
 
-class Relation(NamedTuple):
+class ProvRelation(NamedTuple):
     """The ways to say one thing: by a property, by its inverse, or through a qualifying node."""
 
     direct: tuple[NamedNode, ...]
@@ -34,20 +36,20 @@ class Relation(NamedTuple):
     influencer: NamedNode
 
 
-USED = Relation((KG.readsFrom, PROV.used), (), (PROV.qualifiedUsage,), PROV.entity)
-GENERATED_BY = Relation(
+USED = ProvRelation((KG.readsFrom, PROV.used), (), (PROV.qualifiedUsage,), PROV.entity)
+GENERATED_BY = ProvRelation(
     (PROV.wasGeneratedBy,), (KG.writesTo, PROV.generated), (PROV.qualifiedGeneration,), PROV.activity
 )
-DERIVED_FROM = Relation(
+DERIVED_FROM = ProvRelation(
     (PROV.wasDerivedFrom, PROV.wasRevisionOf, PROV.wasQuotedFrom, PROV.hadPrimarySource),
     (),
     (PROV.qualifiedDerivation, PROV.qualifiedRevision, PROV.qualifiedQuotation, PROV.qualifiedPrimarySource),
     PROV.entity,
 )
-REVISION_OF = Relation((PROV.wasRevisionOf,), (), (PROV.qualifiedRevision,), PROV.entity)
-INFORMED_BY = Relation((PROV.wasInformedBy,), (), (PROV.qualifiedCommunication,), PROV.activity)
-HAD_MEMBER = Relation((PROV.hadMember,), (), (), PROV.entity)
-CREDITED_TO = Relation(
+REVISION_OF = ProvRelation((PROV.wasRevisionOf,), (), (PROV.qualifiedRevision,), PROV.entity)
+INFORMED_BY = ProvRelation((PROV.wasInformedBy,), (), (PROV.qualifiedCommunication,), PROV.activity)
+HAD_MEMBER = ProvRelation((PROV.hadMember,), (), (), PROV.entity)
+CREDITED_TO = ProvRelation(
     (PROV.wasAssociatedWith, PROV.wasAttributedTo, PROV.actedOnBehalfOf),
     (),
     (PROV.qualifiedAssociation, PROV.qualifiedAttribution),
@@ -57,12 +59,12 @@ CREDITED_TO = Relation(
 
 class Reader:
     def __init__(self, view: GraphView, stated_only: bool = False) -> None:
-        """With `stated_only`, a PROV-O property that only the rules use is passed over: it repeats one of ours."""
+        """Start a reader. `stated_only` skips the PROV-O properties that only the rules use, as they repeat ours."""
         self.view = view
         self._stated_only = stated_only
         self._graphs: list[NamedNode] | None = None
         self._relations = _relations_in_use(view, stated_only)
-        self._followed: dict[tuple[NamedNode, Relation, bool], list[NamedNode]] = {}
+        self._followed: dict[tuple[NamedNode, ProvRelation, bool], list[NamedNode]] = {}
         self._texts: dict[tuple[NamedNode, NamedNode], str | None] = {}
         self._current: dict[NamedNode, NamedNode | None] = {}
         self._last_runs: dict[NamedNode, NamedNode | None] = {}
@@ -90,8 +92,8 @@ class Reader:
                 return number
         return None
 
-    def follow(self, node: NamedNode, relation: Relation, limit: int = ALL, back: bool = False) -> list[NamedNode]:
-        """What the node is related to or, going `back`, what is related to it."""
+    def follow(self, node: NamedNode, relation: ProvRelation, limit: int = ALL, back: bool = False) -> list[NamedNode]:
+        """List what the node is related to or, going `back`, what is related to it."""
         if (key := (node, relation, back)) in self._followed:
             return self._followed[key][:limit]
         direct, inverse, qualified, influencer = self.in_use(relation)
@@ -109,14 +111,14 @@ class Reader:
         return found[:limit]
 
     def members(self, node: NamedNode, limit: int, back: bool = False) -> list[NamedNode]:
-        """Or, going `back`, its collections. The granules and states of a workflow are not its inputs."""
+        """List a collection's members or, going `back`, a node's collections. A workflow's granules are no inputs."""
         found = self.follow(node, HAD_MEMBER, limit, back)
         return [other for other in found if not self._is_of_workflow(other if back else node)]
 
-    def in_use(self, relation: Relation) -> Relation:
+    def in_use(self, relation: ProvRelation) -> ProvRelation:
         if relation not in self._relations:
             direct, inverse, qualified = (tuple(filter(self._occurs, each)) for each in relation[:3])
-            self._relations[relation] = Relation(direct, inverse, qualified, relation.influencer)
+            self._relations[relation] = ProvRelation(direct, inverse, qualified, relation.influencer)
         return self._relations[relation]
 
     def label(self, node: NamedNode) -> str:
@@ -130,13 +132,13 @@ class Reader:
         return self._current[dataset]
 
     def dataset_of(self, node: NamedNode) -> NamedNode:
-        """The Dataset of a version. Anything else stands for itself."""
+        """Return the Dataset of a version, or any other node unchanged."""
         if "#version=" in node.value or "&version=" in node.value:
             return iris.owner_of(node)
         return self.one(node, PROV.specializationOf) or node
 
     def chain(self, version: NamedNode | None) -> Iterator[NamedNode]:
-        """A version and those before it."""
+        """Yield a version and those before it."""
         seen = set()
         while version is not None and version not in seen:
             seen.add(version)
@@ -144,7 +146,7 @@ class Reader:
             version = self.one(version, KG.isVersionOf)
 
     def last_run(self, dataset: NamedNode) -> NamedNode | None:
-        """A failed attempt hangs off the current version, so it is later than the run that wrote that."""
+        """Find the run that last wrote or tried to. A failed attempt hangs off the current version, so it is later."""
         if dataset not in self._last_runs:
             current = self.current(dataset)
             anchor, link = (current, KG.isVersionOf) if current else (dataset, PROV.specializationOf)
@@ -155,7 +157,7 @@ class Reader:
         return self._last_runs[dataset]
 
     def process_of(self, run: NamedNode) -> tuple[str | None, str]:
-        """The IRI of a run's process, and the best name for what it did."""
+        """Return the IRI of a run's process, and the best name for what it did."""
         process = self.text(run, KG.operationType)
         return process, self.label(NamedNode(process) if process and not self.text(run, RDFS.label) else run)
 
@@ -183,13 +185,72 @@ class Reader:
         )
 
 
-def _relations_in_use(view: GraphView, stated_only: bool) -> dict[Relation, Relation]:
-    """Which properties occur changes only with a write, so the questions between two writes share the answer."""
-    return cast(dict[Relation, Relation], view.memo.setdefault(("relations in use", stated_only), {}))
+def _relations_in_use(view: GraphView, stated_only: bool) -> dict[ProvRelation, ProvRelation]:
+    """Return the cache of which properties occur. Only a write changes that, so questions share it until then."""
+    return cast(dict[ProvRelation, ProvRelation], view.memo.setdefault(("relations in use", stated_only), {}))
 
 
 def instant(text: str | None) -> datetime:
-    """A time with no zone is in UTC, and an unknown one comes before every other."""
+    """Parse a time for sorting. One with no zone is in UTC, and an unknown one comes before every other."""
     with suppress(ValueError):
         return zoned(datetime.fromisoformat(text or ""))
     return datetime.min.replace(tzinfo=UTC)
+
+
+def kind_of(read: Reader, node: NamedNode) -> NodeKind:
+    if read.current(node):
+        return "dataset"
+    types = read.out(node, RDF.type)
+    if KG.Source in types:
+        return "source"
+    if KG.Dataset in types:
+        return "dataset"
+    if KG.Object in types:
+        return "object"
+    if KG.Attribute in types or "#column=" in node.value or "&column=" in node.value:
+        return "column"
+    if KG.Operation in types or PROV.Activity in types:
+        return "operation"
+    return "operation" if read.follow(node, USED, 1) or read.follow(node, GENERATED_BY, 1, back=True) else "entity"
+
+
+def describe(read: Reader, node: NamedNode, kind: NodeKind | None = None) -> LineageNode:
+    kind = kind or kind_of(read, node)
+    named = read.dataset_of(node) if kind == "object" else node
+    told = LineageNode(iri=node.value, id=id_of(node), kind=kind, label=read.label(named))
+    if kind == "operation":
+        told.label, told.status, told.time = read.process_of(node)[1], read.text(node, KG.status), read.run_time(node)
+    elif kind == "source":
+        told.trust = read.number(node, KG.trust)
+    elif kind == "dataset":
+        told.path, told.status = read.text(node, KG.path), _status(read, node)
+        told.quality = read.number(current, KG.quality) if (current := read.current(node)) else None
+    elif kind == "column":
+        dataset = dataset_of_column(read, node)
+        told.dataset, told.path = dataset.value, read.text(dataset, KG.path)
+        told.label = f"{read.label(dataset)}.{column_name(read, node)}"
+    else:
+        told.time, told.quality = read.version_time(node), read.number(node, KG.quality)
+        told.status = next((read.text(run, KG.status) for run in read.follow(node, GENERATED_BY)), None)
+        if named != node:
+            told.dataset, told.path = named.value, read.text(named, KG.path)
+            key = node.value.rpartition("version=")[2] if "version=" in node.value else None
+            told.version = read.text(node, KG.semanticVersion) or key
+    return told
+
+
+def dataset_of_column(read: Reader, column: NamedNode) -> NamedNode:
+    owner = iris.owner_of(column)
+    return owner if owner != column else next(iter(read.into(column, KG.column, 1)), column)
+
+
+def column_name(read: Reader, column: NamedNode) -> str:
+    _, named, name = column.value.rpartition("column=")
+    return decoded(name) if named else read.label(column)
+
+
+def _status(read: Reader, dataset: NamedNode) -> str | None:
+    if not read.current(dataset) and read.text(dataset, PROV.invalidatedAtTime):
+        return "deleted"
+    run = read.last_run(dataset)
+    return read.text(run, KG.status) if run else None

@@ -1,16 +1,15 @@
-"""From what a person typed to the node where a walk starts."""
+"""Resolves the name that a user gives to the node where a walk starts."""
 
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.explore.diff import find_version
-from kg.explore.lineage.nodes import column_name, kind_of
-from kg.explore.lineage.reader import Reader, instant
-from kg.explore.names import find_dataset
+from kg.explore.lineage.reader import Reader, column_name, instant, kind_of
+from kg.explore.names import ambiguous, as_iri, find_dataset
+from kg.explore.profile.versions import find_version
 from kg.infer.measures.versions.changes import last_version
-from kg.model.errors import BadInput, Conflict, NotFound
+from kg.model.errors import BadInput, NotFound
 from kg.rdf import ids, iris
 from kg.rdf.terms import zoned
 from kg.rdf.vocabulary import KG, PROV, RDF, RDFS
@@ -18,7 +17,7 @@ from kg.store.graph.view import GraphView
 
 
 def find_root(view: GraphView, name: str, column: str | None = None, as_of: datetime | None = None) -> NamedNode:
-    """A Dataset by any name, `DATASET@VERSION`, a Source by its label, or anything else by IRI or id."""
+    """Find a Dataset by any name, `DATASET@VERSION`, a Source by its label, or anything else by IRI or id."""
     node = _named(view, name)
     if column is not None:
         node = _column(view, Reader(view).dataset_of(node), column)
@@ -31,12 +30,12 @@ def find_root(view: GraphView, name: str, column: str | None = None, as_of: date
 
 
 def present_state(view: GraphView, node: NamedNode) -> NamedNode:
-    """A Dataset's last Object. Anything else stands for itself."""
+    """Return a Dataset's last Object, or any other node unchanged."""
     return (view.has(node, RDF.type, KG.Dataset) and last_version(view, node)) or node
 
 
 def parse_moment(text: str) -> datetime:
-    """A date means the end of that day, and a time with no zone is in UTC."""
+    """Parse a date or a time. A date means the end of that day, and a time with no zone is in UTC."""
     with suppress(ValueError):
         return datetime.combine(date.fromisoformat(text), time.max, UTC)
     try:
@@ -50,17 +49,13 @@ def _named(view: GraphView, name: str) -> NamedNode:
     try:
         return find_dataset(view, name)
     except NotFound:
-        spellings = list(ids.named_by(name)[:1])
-        with suppress(ValueError):
-            spellings.append(NamedNode(name))
-        for node in spellings:
+        for node in (*ids.named_by(name)[:1], *as_iri(name)):
             if view.has(node) or view.has(None, None, node):
                 return node
         labelled = dict.fromkeys(view.subjects(RDFS.label, Literal(name)))
         found = [node for node in labelled if {KG.Source, PROV.Entity} & set(view.nodes(node, RDF.type))]
         if len(found) > 1:
-            remedy = "\n    ".join(["Name one by its IRI:", *sorted(node.value for node in found)[:20]])
-            raise Conflict(f"{len(found)} things are called {name!r}", remedy) from None
+            raise ambiguous(name, "things", found) from None
         if found:
             return found[0]
         if "@" not in name:

@@ -1,0 +1,73 @@
+"""Formats numbers, times and URLs for the templates."""
+
+import re
+from datetime import UTC, datetime
+from urllib.parse import quote, unquote, urlencode
+
+from kg.api.filters import Field, Filter
+from kg.rdf.terms import short, zoned
+from kg.values.amounts import counted
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=T)")
+_LONG_FRACTION = re.compile(r"-?\d{1,15}\.\d{5,}")
+_EDGE = r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)"
+_BOX = re.compile(rf"POLYGON\(\({_EDGE} {_EDGE}, \S+ \2, {_EDGE} {_EDGE}, \1 \4, \1 \2\)\)")
+_SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def url(path: str, /, **parameters: object) -> str:
+    """Build a URL on this server, leaving out parameters that are None or empty."""
+    given = {name: value for name, value in parameters.items() if value is not None and value != ""}
+    return f"{path}?{urlencode(given, doseq=True, quote_via=quote, safe=':/')}" if given else path
+
+
+def name_of(iri: str) -> str:
+    """Shorten an IRI to a prefixed name, or else to the last part of its location."""
+    if (prefixed := short(iri)) != iri:
+        return prefixed
+    return unquote(iri.rstrip("/").rpartition("/")[2]) or iri
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if abs(value) < 1e15 and (value == int(value) or abs(value) >= 1000) else f"{value:.4g}"
+
+
+def extreme(text: str | None) -> str:
+    """Shorten a minimum or maximum to fit under a chart."""
+    if found := _DAY.match(text or ""):
+        return found[0]
+    return number(float(text)) if text and _LONG_FRACTION.fullmatch(text) else text or ""
+
+
+def corners(polygon: str) -> str:
+    """Write a WKT box as two opposite corners. Any other shape stays as it is."""
+    found = _BOX.fullmatch(polygon)
+    return "{} {} to {} {}".format(*(f"{float(edge):.8g}" for edge in found.groups())) if found else polygon
+
+
+def filter_by(value: str, field: Field) -> str:
+    """Return the search filter that matches this value of a field."""
+    return str(Filter(field, (value,))) if value else ""
+
+
+def percent(share: float) -> str:
+    """Format a share, without rounding some to 0% or most to 100%."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def moment(time: datetime | str | None) -> datetime | None:
+    try:
+        parsed = datetime.fromisoformat(time) if isinstance(time, str) else time
+        return parsed and zoned(parsed).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def ago(time: datetime) -> str:
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    for unit, length in _SPANS:
+        if count := int(abs(seconds) // length):
+            return f"{counted(count, unit)} ago" if seconds > 0 else f"in {counted(count, unit)}"
+    return "just now"
