@@ -29,14 +29,14 @@ def write_graph(writer: Writer, caller: Caller, graph: Graph, quads: list[Quad],
     def displaced(view: GraphView) -> list[Quad]:
         return list(set(view.graph_contents(graph)).difference(placed)) if replace else []
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         nonlocal was_empty
         was_empty = not view.graph_contents(graph, limit=1)
         return pushed_change(view, placed, displaced(view))
 
     before = writer.view(caller)
     warnings = check_extension(before, placed, displaced(before), writer.settings)
-    receipt = writer.commit(caller, draft)
+    receipt = writer.commit(caller, build)
     return Written(receipt.added, receipt.removed, warnings + receipt.warnings), was_empty
 
 

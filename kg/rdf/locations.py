@@ -29,7 +29,7 @@ def normalise(location: str | os.PathLike[str]) -> str:
     return f"{_SCHEME_ALIASES.get(scheme, scheme)}://{host}{quote(path.rstrip(b'/'))}"
 
 
-def respell(iri: str) -> str:
+def normalize_iri(iri: str) -> str:
     """An IRI as the catalog spells it. One that names no file, object or table only loses its credentials."""
     place, mark, fragment = iri.partition("#")
     scheme = place.partition(":")[0].lower()

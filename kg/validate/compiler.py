@@ -9,7 +9,7 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.model.errors import BadInput
 from kg.rdf.vocabulary import OWL, RDF, RDFS
-from kg.validate.constraints import COMPONENTS, TRUE, BeyondCore, Parameter
+from kg.validate.constraints import COMPONENTS, TRUE, BeyondCore, ShaclParameter
 from kg.validate.graph import Fact, Graph, Node
 from kg.validate.paths import read_path
 from kg.validate.shape import OnEach, Shape
@@ -121,7 +121,7 @@ class Shapes:
                     raise BadInput("a value of sh:property has no sh:path")
                 shape.properties.append(self._shape(value))
             elif name in COMPONENTS:
-                made = COMPONENTS[name](Parameter(graph, node, name, value, self._shape))
+                made = COMPONENTS[name](ShaclParameter(graph, node, name, value, self._shape))
                 shape.on_each.append(made) if isinstance(made, OnEach) else shape.on_all.append(made)
         if TRUE in graph.objects(node, sh("closed")):
             ignored = [item for head in graph.objects(node, sh("ignoredProperties")) for item in graph.items(head)]

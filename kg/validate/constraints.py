@@ -33,7 +33,7 @@ class BeyondCore(Exception):
 
 
 @dataclass
-class Parameter:
+class ShaclParameter:
     """One constraint as a shapes graph states it."""
 
     graph: Graph
@@ -65,12 +65,12 @@ class Parameter:
         return BadInput(f"sh:{self.name} needs {what}, not {shown(self.value)}")
 
 
-def _class(given: Parameter) -> OnEach:
+def _class(given: ShaclParameter) -> OnEach:
     kind = given.iri()
     return OnEach("Class", f"must be a {shown(kind)}", lambda graph, value: kind in graph.classes(value))
 
 
-def _datatype(given: Parameter) -> OnEach:
+def _datatype(given: ShaclParameter) -> OnEach:
     datatype = given.iri()
     if datatype.value.startswith(RDFS.IRI):
         raise BeyondCore
@@ -81,20 +81,20 @@ def _datatype(given: Parameter) -> OnEach:
     return OnEach("Datatype", f"must be a well-formed {shown(datatype)}", holds)
 
 
-def _node_kind(given: Parameter) -> OnEach:
+def _node_kind(given: ShaclParameter) -> OnEach:
     kinds = _KINDS.get(given.value.value.removeprefix(SHACL))
     if kinds is None:
         raise given.needs("one of " + ", ".join(f"sh:{name}" for name in _KINDS))
     return OnEach("NodeKind", f"must be of the kind {shown(given.value)}", lambda _, value: isinstance(value, kinds))
 
 
-def _min_count(given: Parameter) -> OnAll:
+def _min_count(given: ShaclParameter) -> OnAll:
     least = given.count()
     message = f"needs at least {least} value{'s' * (least != 1)}: add what is missing"
     return OnAll("MinCount", message, lambda _, __, values: [None] * (len(values) < least), enough=least)
 
 
-def _max_count(given: Parameter) -> OnAll:
+def _max_count(given: ShaclParameter) -> OnAll:
     most = given.count()
     message = f"may have at most {most} value{'s' * (most != 1)}: remove the rest"
     return OnAll("MaxCount", message, lambda _, __, values: [None] * (len(values) > most), enough=most + 1)
@@ -104,13 +104,13 @@ def _ordered(sign: str, left: Node, right: Node) -> bool:
     return (order := compare(left, right)) is not None and _ORDERS[sign](order, 0)
 
 
-def _bound(sign: str, given: Parameter) -> OnEach:
+def _bound(sign: str, given: ShaclParameter) -> OnEach:
     if not isinstance(bound := given.value, Literal):
         raise given.needs("a literal")
     return OnEach(given.component, f"must be {sign} {bound.value}", lambda _, value: _ordered(sign, value, bound))
 
 
-def _length(sign: str, given: Parameter) -> OnEach:
+def _length(sign: str, given: ShaclParameter) -> OnEach:
     bound = given.count()
 
     def holds(graph: Graph, value: Node) -> bool:
@@ -119,7 +119,7 @@ def _length(sign: str, given: Parameter) -> OnEach:
     return OnEach(given.component, f"must have a length {sign} {bound}", holds)
 
 
-def _pattern(given: Parameter) -> OnEach:
+def _pattern(given: ShaclParameter) -> OnEach:
     import regex  # unlike `re`, it can be stopped
 
     letters = "".join(flags.value for flags in given.beside("flags"))
@@ -140,7 +140,7 @@ def _pattern(given: Parameter) -> OnEach:
     return OnEach("Pattern", f"must match {shown(given.value)}", holds)
 
 
-def _language_in(given: Parameter) -> OnEach:
+def _language_in(given: ShaclParameter) -> OnEach:
     wanted = [tag.value.lower() for tag in given.graph.items(given.value)]
 
     def holds(graph: Graph, value: Node) -> bool:
@@ -150,7 +150,7 @@ def _language_in(given: Parameter) -> OnEach:
     return OnEach("LanguageIn", f"must be tagged with one of the languages {', '.join(wanted)}", holds)
 
 
-def _unique_lang(given: Parameter) -> OnAll:
+def _unique_lang(given: ShaclParameter) -> OnAll:
     def faults(graph: Graph, focus: Node, values: list[Node]) -> list[None]:
         tags = Counter(value.language for value in values if isinstance(value, Literal) and value.language)
         return [None for count in tags.values() if count > 1 and given.value == TRUE]
@@ -158,7 +158,7 @@ def _unique_lang(given: Parameter) -> OnAll:
     return OnAll("UniqueLang", "may have one value for each language: remove the rest", faults)
 
 
-def _pair(wording: str, faults: Callable[[list[Node], list[Node]], list[Node]], given: Parameter) -> OnAll:
+def _pair(wording: str, faults: Callable[[list[Node], list[Node]], list[Node]], given: ShaclParameter) -> OnAll:
     other = given.iri()
     return OnAll(
         given.component,
@@ -172,23 +172,23 @@ def _out_of_order(sign: str, values: list[Node], others: list[Node]) -> list[Nod
     return [value for value in values for other in others if not _ordered(sign, value, other)]
 
 
-def _not(given: Parameter) -> OnEach:
+def _not(given: ShaclParameter) -> OnEach:
     shape = given.shape(given.value)
     return OnEach("Not", "meets a shape that it must not", lambda graph, v: not shape.conforms(graph, v), [shape])
 
 
-def _node(given: Parameter) -> OnEach:
+def _node(given: ShaclParameter) -> OnEach:
     shape = given.shape(given.value)
     return OnEach("Node", "must meet another shape", shape.conforms, [shape])
 
 
-def _several(wording: str, decide: Callable[[Iterator[bool]], bool], given: Parameter) -> OnEach:
+def _logical(wording: str, decide: Callable[[Iterator[bool]], bool], given: ShaclParameter) -> OnEach:
     shapes = [given.shape(node) for node in given.graph.items(given.value)]
     message = f"must meet {wording} of {len(shapes)} shapes"
     return OnEach(given.component, message, lambda graph, v: decide(s.conforms(graph, v) for s in shapes), shapes)
 
 
-def _qualified(sign: str, given: Parameter) -> OnAll:
+def _qualified(sign: str, given: ShaclParameter) -> OnAll:
     bound, stated = given.count(), given.beside("qualifiedValueShape")
     if len(stated) != 1:
         raise BeyondCore
@@ -197,8 +197,8 @@ def _qualified(sign: str, given: Parameter) -> OnAll:
         graph.subjects(sh("property"), given.owner) if TRUE in given.beside("qualifiedValueShapesDisjoint") else []
     )
     siblings = [node for parent in parents for node in graph.objects(parent, sh("property"))]
-    rivals = {node for sibling in siblings for node in graph.objects(sibling, sh("qualifiedValueShape"))} - {*stated}
-    others = [given.shape(node) for node in rivals]
+    competing = {node for sibling in siblings for node in graph.objects(sibling, sh("qualifiedValueShape"))} - {*stated}
+    others = [given.shape(node) for node in competing]
 
     def faults(data: Graph, focus: Node, values: list[Node]) -> list[None]:
         fitting = sum(shape.conforms(data, v) and not any(s.conforms(data, v) for s in others) for v in values)
@@ -207,17 +207,17 @@ def _qualified(sign: str, given: Parameter) -> OnAll:
     return OnAll(given.component, f"must have {sign} {bound} values of the required shape", faults, [shape, *others])
 
 
-def _has_value(given: Parameter) -> OnAll:
+def _has_value(given: ShaclParameter) -> OnAll:
     message = f"must have the value {shown(given.value)}"
     return OnAll("HasValue", message, lambda _, __, values: [None] * (given.value not in values))
 
 
-def _in(given: Parameter) -> OnEach:
+def _in(given: ShaclParameter) -> OnEach:
     members = dict.fromkeys(given.graph.items(given.value))
     return OnEach("In", f"must be one of {', '.join(map(shown, members))}", lambda _, value: value in members)
 
 
-COMPONENTS: dict[str, Callable[[Parameter], OnEach | OnAll]] = {
+COMPONENTS: dict[str, Callable[[ShaclParameter], OnEach | OnAll]] = {
     "class": _class,
     "datatype": _datatype,
     "nodeKind": _node_kind,
@@ -237,9 +237,9 @@ COMPONENTS: dict[str, Callable[[Parameter], OnEach | OnAll]] = {
     "lessThan": partial(_pair, "be less than", partial(_out_of_order, "<")),
     "lessThanOrEquals": partial(_pair, "be no more than", partial(_out_of_order, "<=")),
     "not": _not,
-    "and": partial(_several, "all", all),
-    "or": partial(_several, "one", any),
-    "xone": partial(_several, "exactly one", lambda verdicts: sum(verdicts) == 1),
+    "and": partial(_logical, "all", all),
+    "or": partial(_logical, "one", any),
+    "xone": partial(_logical, "exactly one", lambda results: sum(results) == 1),
     "node": _node,
     "qualifiedMinCount": partial(_qualified, ">="),
     "qualifiedMaxCount": partial(_qualified, "<="),

@@ -40,8 +40,8 @@ def effect_of(view: GraphView, change: Change, tx: Transaction, paths: PathIndex
     def stays(statement: Statement) -> bool:
         return statement not in removed and any(map(is_stated, view.quads(*statement)))
 
-    doubted = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
-    gone = [fact for fact in doubted if not any(map(stays, (fact, *related(fact, forward=False))))]
+    affected = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
+    gone = [fact for fact in affected if not any(map(stays, (fact, *related(fact, forward=False))))]
     return _with_facets_in_force(view, change, Delta(list(added), [fact for fact in gone if fact not in added]), paths)
 
 
@@ -64,14 +64,14 @@ def _with_facets_in_force(view: GraphView, change: Change, delta: Delta, paths: 
 def _as_parsed(stated: list[Statement], added: list[Statement]) -> dict[Statement, None]:
     """Precedence has normalised some literals, which would pass "300"^^xsd:byte off as an integer."""
     found, stored_form = dict.fromkeys(added), cache(canonical)
-    respelt = [
+    normalized = [
         (stored, statement)
         for statement in stated
         if isinstance(statement[2], Literal) and statement not in found
         if (stored := (statement[0], statement[1], stored_form(statement[2]))) in found
     ]
-    also_stated = set(stated) if respelt else set()
-    for stored, statement in respelt:
+    also_stated = set(stated) if normalized else set()
+    for stored, statement in normalized:
         if stored not in also_stated:
             found.pop(stored, None)
         found[statement] = None

@@ -21,7 +21,7 @@ from kg.validate.sources import broken
 from kg.validate.terms import sh
 
 
-class Question(msgspec.Struct):
+class PyShaclTask(msgspec.Struct):
     """All in N-Triples. `targets` links each shape to its focus nodes by `sh:targetNode`."""
 
     shapes: str
@@ -42,10 +42,10 @@ class PyShacl:
             return []
         targets = _text((shape, sh("targetNode"), focus) for shape, focus in pairs)
         readable = None if view.graphs is None else [name.value for name in view.graphs]
-        question = Question(_text(shapes.facts), targets, _text(effect.added), _text(effect.removed), readable)
+        task = PyShaclTask(_text(shapes.facts), targets, _text(effect.added), _text(effect.removed), readable)
         files = " or ".join(sorted({shapes.files[shape] for shape, _ in pairs}))
         try:
-            reply = self.workers.run(answer, question, self.settings().query)
+            reply = self.workers.run(run_pyshacl, task, self.settings().query)
         except LimitExceeded as error:
             raise LimitExceeded(f"the shapes in {files} could not be checked: {error.cause}", error.remedy) from error
         except BadInput as error:
@@ -54,7 +54,7 @@ class PyShacl:
         return results_in(_facts(reply.result))
 
 
-def answer(database: ScratchStore, request: Question, output: IO[bytes]) -> str:
+def run_pyshacl(database: ScratchStore, request: PyShaclTask, output: IO[bytes]) -> str:
     from kg.validate.reference import report_by_pyshacl
 
     stored = Stored(

@@ -17,7 +17,7 @@ from kg.validate.graph import Graph, Node, Stored
 from kg.validate.paths import Path
 from kg.validate.shape import CLASSES, EVERYTHING, OnEach, Shape
 
-Doubts: TypeAlias = dict[Node, set[Node] | None]
+Affected: TypeAlias = dict[Node, set[Node] | None]
 """Focus nodes to judge, each with the values to look at, or `None` for all."""
 
 
@@ -31,7 +31,7 @@ class FocusNodes:
             self._changed[predicate].append((subject, value))
         self._known: dict[Node, bool] = {}
         self._links: dict[tuple[NamedNode, bool], list[tuple[Node, Node]]] = {}
-        self._doubts: dict[Shape, Doubts] = {}
+        self._affected: dict[Shape, Affected] = {}
         self._joined: dict[Node, list[Node]] = defaultdict(list)
         self._retyped: list[Node] = []
         for node in dict.fromkeys(self._with_other_classes(shapes.classes)):
@@ -42,9 +42,11 @@ class FocusNodes:
                 self._retyped.append(node)
         subjects = dict.fromkeys(subject for pairs in self._changed.values() for subject, _ in pairs)
         self._edited = list(filter(self._is_known, subjects))
-        self._stirred: set[object] = {(link, True) for link in self._changed}
-        self._stirred |= {(link, False) for link in self._changed if self._known_links(link, False)}
-        self._stirred |= {name for name, nodes in ((CLASSES, self._retyped), (EVERYTHING, self._edited)) if nodes}
+        self._changed_inputs: set[object] = {(link, True) for link in self._changed}
+        self._changed_inputs |= {(link, False) for link in self._changed if self._known_links(link, False)}
+        self._changed_inputs |= {
+            name for name, nodes in ((CLASSES, self._retyped), (EVERYTHING, self._edited)) if nodes
+        }
 
     def newly_targeted(self, rule: TargetedShape) -> dict[Node, None]:
         nodes = [node for kind in rule.classes for node in self._joined.get(kind, ())]
@@ -56,14 +58,14 @@ class FocusNodes:
             if not self._is_known(node) or (rule.targets(self.after, node) and not rule.targets(self.before, node))
         }
 
-    def doubts(self, shape: Shape, faults_only: bool = False) -> Doubts:
+    def affected(self, shape: Shape, faults_only: bool = False) -> Affected:
         """The known nodes whose results for a shape may differ, or with `faults_only` may have grown."""
-        found: Doubts = {}
-        if self._stirred.isdisjoint(shape.reads):
+        found: Affected = {}
+        if self._changed_inputs.isdisjoint(shape.reads):
             return found
         plain = shape.path is not None and shape.path.predicate is not None
 
-        def doubt(focus: Node, value: Node | None) -> None:
+        def mark(focus: Node, value: Node | None) -> None:
             if value is None:
                 found[focus] = None
             elif (values := found.setdefault(focus, set())) is not None:
@@ -74,10 +76,10 @@ class FocusNodes:
             for way, predicate, backwards in path.steps():
                 for node, other in self._known_links(predicate, backwards):
                     for focus in way.follow(self.before, [node], back=True):
-                        doubt(focus, other if plain and path is shape.path else None)
-        for value in self._doubted_values(shape, faults_only):
+                        mark(focus, other if plain and path is shape.path else None)
+        for value in self._affected_values(shape, faults_only):
             for focus in shape.path.follow(self.before, [value], back=True) if shape.path else [value]:
-                doubt(focus, value if plain else None)
+                mark(focus, value if plain else None)
         return found
 
     def around(self, rule: TargetedShape) -> list[Node]:
@@ -92,7 +94,7 @@ class FocusNodes:
             nodes |= near
         return list(nodes)
 
-    def _doubted_values(self, shape: Shape, faults_only: bool) -> Iterator[Node]:
+    def _affected_values(self, shape: Shape, faults_only: bool) -> Iterator[Node]:
         """A value's referrers are sought only once its own verdict has changed, since it may be a hub."""
         link = shape.path.predicate if shape.path else None
         for each in shape.on_each:
@@ -114,9 +116,9 @@ class FocusNodes:
 
     def _within(self, shapes: list[Shape]) -> Iterable[Node]:
         for shape in shapes:
-            if shape not in self._doubts:
-                self._doubts[shape] = self.doubts(shape)
-        return dict.fromkeys(node for shape in shapes for node in self._doubts[shape])
+            if shape not in self._affected:
+                self._affected[shape] = self.affected(shape)
+        return dict.fromkeys(node for shape in shapes for node in self._affected[shape])
 
     def _with_other_classes(self, asked_about: set[Node]) -> Iterator[Node]:
         yield from (subject for subject, _ in self._changed.get(RDF.type, ()))

@@ -20,7 +20,7 @@ _LONGEST_WAY = 100
 _SKOLEM = re.compile(r"(^urn:kg:node:|[#&]node=)[0-9a-f]{12,}$")
 
 
-def refusal(results: list[Result], change: Change) -> Invalid:
+def validation_error(results: list[Result], change: Change) -> Invalid:
     violations = [result for result in results if result.refuses]
     # A shape's one message can stand for several of its constraints.
     distinct = list({(r.focus, r.path, r.value, r.message): r for r in violations}.values())
@@ -75,17 +75,17 @@ def report(results: list[Result]) -> str:
 def _lines(result: Result, holders: dict[Node, tuple[Node, Node]]) -> list[str]:
     fault, *remedy = result.message.splitlines() or [""]
     node, way = result.focus, ""
-    while _was_blank(node) and node in holders and len(way) < _LONGEST_WAY:
+    while _is_skolemised(node) and node in holders and len(way) < _LONGEST_WAY:
         node, link = holders[node]
         way = f"{shown(link)} [ {way} ]" if way else f"{shown(link)} [ ]"
     focus = f"{'[ ]' if _was_blank(node) else shown(node)} {way}".rstrip()
     if result.value is not None and result.value != result.focus:
-        value = "[ ]" if _was_blank(result.value) else shown(result.value)
+        value = "[ ]" if _is_skolemised(result.value) else shown(result.value)
         fault += f" (found {f'{result.path} ' if result.path else ''}{value})"
     # A SPARQL constraint can put stored text into its message.
     return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in (f"{focus}  {fault}", *remedy)]
 
 
-def _was_blank(node: Node) -> bool:
+def _is_skolemised(node: Node) -> bool:
     """The name that a push gave to a blank node would mean nothing to its author."""
     return not isinstance(node, Literal) and bool(_SKOLEM.search(node.value))

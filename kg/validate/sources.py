@@ -27,7 +27,7 @@ _OTHER_PROPERTIES = """path property severity message deactivated closed ignored
 _UNDERSTOOD = frozenset([*COMPONENTS, *TARGETS, *_OTHER_PROPERTIES.split()])
 
 
-class Document(NamedTuple):
+class ShapesFile(NamedTuple):
     """Shapes as text. The name's extension gives the format."""
 
     name: str
@@ -36,16 +36,16 @@ class Document(NamedTuple):
 
 def shapes_in_force(view: GraphView, store: Path) -> Shapes:
     """Read users' shapes, and those of the Catalogs' requirements. Only changed text is compiled again."""
-    return _compiled((*_documents(store / "shapes", store), *(Document(*named) for named in required_shapes(view))))
+    return _compiled((*_documents(store / "shapes", store), *(ShapesFile(*named) for named in required_shapes(view))))
 
 
-def _documents(folder: Path, root: Path) -> list[Document]:
+def _documents(folder: Path, root: Path) -> list[ShapesFile]:
     documents = []
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(root)
         if path.suffix.lower() in _FORMATS and not any(part[0] == "." for part in name.parts) and not path.is_dir():
             try:
-                documents.append(Document(str(name), path.read_bytes()))
+                documents.append(ShapesFile(str(name), path.read_bytes()))
             except OSError as error:
                 raise broken(str(name), error.strerror or "it cannot be read") from error
     return documents
@@ -57,7 +57,7 @@ def _built_in() -> dict[str, list[Fact]]:
 
 
 @lru_cache(maxsize=8)
-def _compiled(documents: tuple[Document, ...]) -> Shapes:
+def _compiled(documents: tuple[ShapesFile, ...]) -> Shapes:
     files = {document.name: _read(document) for document in documents} | _built_in()
     try:
         shapes = Shapes(list(dict.fromkeys(fact for facts in files.values() for fact in facts)))
@@ -68,7 +68,7 @@ def _compiled(documents: tuple[Document, ...]) -> Shapes:
     return shapes
 
 
-def _read(document: Document) -> list[Fact]:
+def _read(document: ShapesFile) -> list[Fact]:
     syntax = _FORMATS[Path(document.name).suffix.lower()]
     base = "https://w3id.org/lake-kg/shape/local/" + "".join(filter(str.isalnum, ascii(document.name)))
     try:

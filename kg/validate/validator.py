@@ -21,7 +21,7 @@ from kg.validate.effect import Effect, effect_of, stated_in
 from kg.validate.fallback import PyShacl
 from kg.validate.focus_nodes import FocusNodes
 from kg.validate.graph import Node, Stored
-from kg.validate.report import MOST_RESULTS, refusal, warning
+from kg.validate.report import MOST_RESULTS, validation_error, warning
 from kg.validate.shape import Result
 from kg.validate.sources import shapes_in_force
 from kg.validate.terms import is_unknown, sh, shown, suggestion
@@ -63,11 +63,11 @@ class Validator:
         results = found(everything)
         if results and view.graphs is not None:
             seen = set(found(view))
-            told = [result for result in results if result in seen]
-            results = told + [_WITHHELD] * any(result.refuses for result in results if result not in seen)
+            visible = [result for result in results if result in seen]
+            results = visible + [_WITHHELD] * any(result.refuses for result in results if result not in seen)
         results = [*islice(_misused_terms(change), MOST_RESULTS), *results]
         if any(result.refuses for result in results):
-            raise refusal(results, change)
+            raise validation_error(results, change)
         return [warning(result) for result in results]
 
     def audit(self, view: GraphView) -> Iterator[Violation]:
@@ -100,7 +100,7 @@ def new_results(
         for part in rule.parts or ():
             for focus in newcomers:
                 yield from part.results(focus_nodes.after, focus)
-            for focus, values in focus_nodes.doubts(part, faults_only=True).items():
+            for focus, values in focus_nodes.affected(part, faults_only=True).items():
                 if _stays(rule, focus_nodes, focus) and (now := list(part.results(focus_nodes.after, focus, values))):
                     yield from caused(now, list(part.results(focus_nodes.before, focus, values)))
     if now := ask_pyshacl(view, shapes, effect, fresh + known):

@@ -19,7 +19,7 @@ from kg.index.text.matching import Matcher, any_of
 from kg.model.errors import BadInput
 from kg.model.notation import read_node, written
 from kg.rdf import iris
-from kg.rdf.locations import respell
+from kg.rdf.locations import normalize_iri
 from kg.rdf.terms import Term, bind, moment
 from kg.rdf.vocabulary import DCT, KG, PREFIXES, RDF, RDFS
 from kg.store.graph.facets import HOLDER_IN_SPARQL
@@ -169,7 +169,9 @@ class Conditions:
 
     def _under(self, folder: str) -> Condition:
         located = folder.startswith("/") or "://" in folder
-        place = respell(f"file://{folder.replace('%', '%25')}" if folder[0] == "/" else folder) if located else folder
+        place = (
+            normalize_iri(f"file://{folder.replace('%', '%25')}" if folder[0] == "/" else folder) if located else folder
+        )
         place = place.removeprefix("./").removesuffix("/")
         test = 'STRSTARTS(CONCAT(STR(?place), "/"), $folder) || STRSTARTS(STR(?place), $file)'
         ends = {"folder": Literal(place + "/"), "file": Literal(place + "#")}

@@ -11,7 +11,7 @@ from kg.api.explanation import Explanation
 from kg.model.change import Change, Claim, Origin
 from kg.model.delta import Delta
 from kg.model.graphs import is_stated, origin_in
-from kg.rdf.locations import normalise, respell
+from kg.rdf.locations import normalise, normalize_iri
 from kg.rdf.terms import Statement, Term, short
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, SCHEMA
 from kg.store.graph.view import GraphView
@@ -142,5 +142,5 @@ def _location(place: Term) -> NamedNode | None:
         return place
     with suppress(ValueError):
         text = place.value.strip()
-        return NamedNode(normalise(text) if text.startswith("/") else respell(text))
+        return NamedNode(normalise(text) if text.startswith("/") else normalize_iri(text))
     return None

@@ -45,10 +45,12 @@ def remove_catalog(writer: Writer, caller: Caller, name: str) -> None:
     if name == DEFAULT_CATALOG:
         raise BadInput("the default Catalog cannot be removed", "It holds whatever no other claims.")
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         node = catalog_node(name)
         own = [node, *(facet for facet in view.nodes(node, KG.facet) if iris.owner_of(facet) == node)]
-        change = pushed_change(view, [], [Quad(*said) for each in own for said in pushed_statements(view, each)])
+        change = pushed_change(
+            view, [], [Quad(*statement) for each in own for statement in pushed_statements(view, each)]
+        )
         change.remove += view.claims(node)
         change.events = [Event("catalog.removed", node)]
         _redefine(change, _existing(writer, name), Catalog(name))
@@ -57,7 +59,7 @@ def remove_catalog(writer: Writer, caller: Caller, name: str) -> None:
 
     # Its requirements go with it, so the loss of its Facets breaks none.
     with writer.lock:
-        writer.commit(caller, draft, trusted=True)
+        writer.commit(caller, build, trusted=True)
         writer.catch_up()
 
 
@@ -72,7 +74,7 @@ def _define(writer: Writer, caller: Caller, old: Catalog, wanted: CatalogChange,
     # It opens to the public only once whatever leaves it has left.
     closed = replace(new, public=old.public and new.public)
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         missing: list[str] = []
         tags = Tags(dataset=old.name, facets={**wanted.facets}, remove_facets=wanted.remove_facets)
         change = tag_change(view, catalog_node(old.name), tags, missing)
@@ -84,7 +86,7 @@ def _define(writer: Writer, caller: Caller, old: Catalog, wanted: CatalogChange,
             change.add += _description(DEFAULT_CATALOG)
         return _redefine(change, old, closed)
 
-    writer.commit(caller, draft)
+    writer.commit(caller, build)
     writer.catch_up()
     if closed != new:
         writer.commit(

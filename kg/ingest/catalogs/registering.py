@@ -46,7 +46,9 @@ def register(view: GraphView, given: Registration) -> Change:
             schema = iris.within(node, "node", "schema")
             add += _schema(node, node, schema, given.columns)
             remove += [
-                said for old in (schema, *view.nodes(schema, KG.attribute)) for said in pushed_statements(view, old)
+                statement
+                for old in (schema, *view.nodes(schema, KG.attribute))
+                for statement in pushed_statements(view, old)
             ]
     else:
         change = _describe_dataset(view, node, given)

@@ -21,7 +21,7 @@ from kg.model.reading import Reading, Table
 from kg.rdf.locations import name_of
 
 if TYPE_CHECKING:
-    from kg.ingest.databases.server import Database, Relation
+    from kg.ingest.databases.server import PostgresDatabase, ServerTable
 
 _FORMAT = "postgresql"
 _WHOLE = "database "
@@ -29,7 +29,7 @@ _WHOLE = "database "
 
 
 @contextmanager
-def open_database(url: str) -> Iterator["Database"]:
+def open_database(url: str) -> Iterator["PostgresDatabase"]:
     try:
         from kg.ingest.databases.server import connect
 
@@ -46,7 +46,7 @@ def open_database(url: str) -> Iterator["Database"]:
 
 
 class DatabaseCrawl:
-    def __init__(self, database: "Database", state: KnownFiles) -> None:
+    def __init__(self, database: "PostgresDatabase", state: KnownFiles) -> None:
         self._database = database
         self._state = state
         self._rules = PathRules(state.settings, database.server, wrapper_names())
@@ -96,7 +96,7 @@ class DatabaseCrawl:
         report.members = members
         return report
 
-    def _read(self, task: Task, relation: "Relation") -> FileReport:
+    def _read(self, task: Task, relation: "ServerTable") -> FileReport:
         table, digest, cause = Table(columns=[field.column() for field in relation.fields]), "", None
         if task.options.statistics and relation.fields:
             try:

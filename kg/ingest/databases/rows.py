@@ -24,7 +24,7 @@ _NATIVE = {"boolean": pa.bool_(), "integer": pa.int64(), "double": pa.float64()}
 _BEYOND = frozenset({"infinity", "-infinity", "Infinity", "-Infinity", "NaN"})
 
 
-class Field(Struct):
+class DeclaredColumn(Struct):
     """A column as it is declared."""
 
     name: str
@@ -44,7 +44,7 @@ class Field(Struct):
 
 
 class RowProfiler:
-    def __init__(self, fields: list[Field], options: ReadOptions) -> None:
+    def __init__(self, fields: list[DeclaredColumn], options: ReadOptions) -> None:
         self._fields = fields
         self._rows = 0
         self._profiler = TableProfiler(options, strings="dates")

@@ -11,7 +11,7 @@ import sqlalchemy as sql
 from msgspec import Struct
 from sqlalchemy.engine.reflection import ObjectKind
 
-from kg.ingest.databases.rows import Field, RowProfiler
+from kg.ingest.databases.rows import DeclaredColumn, RowProfiler
 from kg.model.errors import BadInput, Unreadable
 from kg.model.reading import ReadOptions, Table
 from kg.rdf.locations import normalise
@@ -30,18 +30,18 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN
 _PAGE_BYTES = 8192
 
 
-class Relation(Struct):
+class ServerTable(Struct):
     """A table or a view."""
 
     location: str
     schema: str
     name: str
-    fields: list[Field]
+    fields: list[DeclaredColumn]
     size: int
     """The server's estimate, in bytes."""
 
 
-class Database:
+class PostgresDatabase:
     def __init__(self, connection: sql.Connection) -> None:
         self._connection = connection
         # The driver knows what PGHOST, PGPORT or a service file filled in.
@@ -55,7 +55,7 @@ class Database:
         asked = "SELECT txid_current_snapshot()::text || pg_postmaster_start_time()::text || current_user"
         return str(self._connection.scalar(sql.text(asked)))
 
-    def relations(self) -> list[Relation]:
+    def relations(self) -> list[ServerTable]:
         inspector, found = sql.inspect(self._connection), []
         # With no schema on the path, each foreign key names the schema that it points to.
         self._connection.execute(sql.text("SET LOCAL search_path = pg_catalog"))
@@ -70,7 +70,7 @@ class Database:
             for key, columns in sorted(tables.items()):
                 if key in partitions:
                     continue
-                fields = {column["name"]: Field.of(column["name"], column["type"]) for column in columns}
+                fields = {column["name"]: DeclaredColumn.of(column["name"], column["type"]) for column in columns}
                 for name in primary[key]["constrained_columns"] if key in primary else ():
                     fields[name].primary_key = True
                 for link in foreign.get(key, ()):
@@ -78,11 +78,11 @@ class Database:
                     for name, other in zip(link["constrained_columns"], link["referred_columns"], strict=True):
                         fields[name].references.append((target, other))
                 size = sizes.get((schema, key[1]), 0)
-                found.append(Relation(self._location(schema, key[1]), schema, key[1], list(fields.values()), size))
+                found.append(ServerTable(self._location(schema, key[1]), schema, key[1], list(fields.values()), size))
         self._connection.rollback()
         return found
 
-    def read(self, relation: Relation, options: ReadOptions, timeout: float) -> tuple[Table, str]:
+    def read(self, relation: ServerTable, options: ReadOptions, timeout: float) -> tuple[Table, str]:
         """Profile a relation, and compute a digest of its rows that does not depend on their order."""
         seconds = timeout * (1 + relation.size / _BYTES_PER_TIMEOUT)
         deadline = time.monotonic() + seconds
@@ -115,7 +115,7 @@ class Database:
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Database]:
+def connect(address: str) -> Iterator[PostgresDatabase]:
     """Connect read-only. Any failure of the connection is raised as `ConnectionError`."""
     try:
         url = sql.make_url(address).set(drivername="postgresql+psycopg")
@@ -126,7 +126,7 @@ def connect(address: str) -> Iterator[Database]:
     url = url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS), "client_encoding": "utf8", **url.query})
     try:
         with sql.create_engine(url, poolclass=sql.NullPool).connect() as connection:
-            yield Database(connection.execution_options(postgresql_readonly=True))
+            yield PostgresDatabase(connection.execution_options(postgresql_readonly=True))
     except sql.exc.SQLAlchemyError as error:
         raise ConnectionError(cause_of(error)) from None
 

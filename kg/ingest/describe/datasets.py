@@ -235,10 +235,10 @@ def _describe_version(builder: ChangeBuilder, found: Found, current: NamedNode |
     sketches = {column.name: column.sketch for column in found.table.columns if column.sketch} if found.table else {}
     if sketches or same:
         builder.change.contents.sketches[version] = sketches
-    tokens = {column.name: column.tokens for column in found.table.columns if column.tokens} if found.table else {}
-    tokens |= {"": report.reading.tokens} if report.reading.tokens and found.category != "table" else {}
-    if tokens or same:
-        builder.change.contents.term_hashes[version] = tokens
+    hashes = {column.name: column.tokens for column in found.table.columns if column.tokens} if found.table else {}
+    hashes |= {"": report.reading.tokens} if report.reading.tokens and found.category != "table" else {}
+    if hashes or same:
+        builder.change.contents.term_hashes[version] = hashes
     text = "" if found.withheld or found.category == "table" else report.reading.text
     if text or same:
         builder.change.contents.texts[version] = text

@@ -44,16 +44,16 @@ def check_extension(
         return [_UNCHECKED + "that needs Java and `pip install 'lake-kg[owl]'`"]
     seconds = settings().ontology.timeout
     try:
-        verdict = _reason([*ontology().triples, *axioms], seconds)
+        result = _reason([*ontology().triples, *axioms], seconds)
     except subprocess.TimeoutExpired:
         return [_UNCHECKED + f"HermiT took over {seconds:g} s (`timeout` under [ontology] in kg.toml)"]
     remedy = "Look for a class under two disjoint ones, such as kg:Dataset and kg:Operation, or a clash of ranges."
-    if verdict.get("inconsistent"):
+    if result.get("inconsistent"):
         raise Invalid("refused, nothing stored: HermiT finds that these axioms contradict the ontology", remedy)
-    if empty := verdict.get("unsatisfiable"):
+    if empty := result.get("unsatisfiable"):
         names = ", ".join(map(short, empty[:10]))
         raise Invalid(f"refused, nothing stored: HermiT finds that nothing could be a member of {names}", remedy)
-    return [_UNCHECKED + f"HermiT failed: {verdict['error']}"] if "error" in verdict else []
+    return [_UNCHECKED + f"HermiT failed: {result['error']}"] if "error" in result else []
 
 
 def withdrawn_by(change: Change) -> list[Quad]:
@@ -79,17 +79,17 @@ def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Tri
         about[quad.subject].append(quad)
         mentioning[quad.object].append(quad)
 
-    def standing(stored: list[Quad]) -> list[Quad]:
+    def stored_axioms(stored: list[Quad]) -> list[Quad]:
         return [quad for quad in stored if _is_axiom(quad) and quad.graph_name != ONTOLOGY and quad.triple not in gone]
 
     def below(node: NamedNode) -> Iterable[Any]:
-        found = [] if node in ours else [*mentioning[node], *standing(view.quads(None, None, node))]
+        found = [] if node in ours else [*mentioning[node], *stored_axioms(view.quads(None, None, node))]
         return (quad.subject for quad in found)
 
     axioms: set[Quad] = set()
 
     def above(node: NamedNode) -> Iterable[Any]:
-        found = [*about[node], *standing(view.quads(node))]
+        found = [*about[node], *stored_axioms(view.quads(node))]
         axioms.update(Quad(quad.subject, quad.predicate, quad.object) for quad in found)
         return (quad.object for quad in found)
 

@@ -5,7 +5,7 @@ import sys
 from io import BytesIO
 
 
-def verdict(triples: bytes) -> dict[str, object]:
+def check_consistency(triples: bytes) -> dict[str, object]:
     import owlready2
 
     world = owlready2.World()
@@ -22,4 +22,4 @@ def verdict(triples: bytes) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(verdict(sys.stdin.buffer.read())))
+    print(json.dumps(check_consistency(sys.stdin.buffer.read())))

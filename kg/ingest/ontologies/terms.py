@@ -46,12 +46,12 @@ def fetch_term(writer: Writer, caller: Caller, term: NamedNode) -> FetchedTerm:
         ancestry += sorted(parents.difference(ancestry), key=str)
     quads = [quad for known in ancestry for quad in facts[known]]
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         stored = (
             quad for known in ancestry for each in (RDFS.label, RDFS.subClassOf) for quad in view.quads(known, each)
         )
         return pushed_change(view, quads, list({quad for quad in stored if quad.graph_name == graph}.difference(quads)))
 
-    writer.commit(caller, draft)
+    writer.commit(caller, build)
     labels = {text.language or "": text.value for quad in facts[term] if isinstance(text := quad.object, Literal)}
     return FetchedTerm(term.value, labels, [known.value for known in ancestry[1:]], graph.value)

@@ -47,12 +47,15 @@ def _fields(editor: HistoryEditor, version: NamedNode) -> Fields:
 
 
 def _described(editor: HistoryEditor, columns: list[NamedNode]) -> Fields:
-    def said(column: NamedNode, predicate: NamedNode) -> str | None:
+    def text_of(column: NamedNode, predicate: NamedNode) -> str | None:
         return next((value.value for value in editor.values(column, predicate, EXTRACTED)), None)
 
     return {
-        said(column, RDFS.label) or "": (editor.node(column, KG.datatype, EXTRACTED), said(column, DCT.description))
-        for column in sorted(columns, key=lambda column: int(said(column, KG.position) or 0))
+        text_of(column, RDFS.label) or "": (
+            editor.node(column, KG.datatype, EXTRACTED),
+            text_of(column, DCT.description),
+        )
+        for column in sorted(columns, key=lambda column: int(text_of(column, KG.position) or 0))
     }
 
 

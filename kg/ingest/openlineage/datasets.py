@@ -6,7 +6,7 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.infer.history.reconciling import HistoryEditor, mention, reconcile, watch_quality
 from kg.ingest.openlineage.columns import report_schema
-from kg.ingest.openlineage.events import Named, location_of
+from kg.ingest.openlineage.events import JobOrDataset, location_of
 from kg.ingest.openlineage.facets import at, fields_of, items, pairs, text
 from kg.ingest.openlineage.report import Report
 from kg.model.change import Origin
@@ -31,27 +31,27 @@ def resolve(editor: HistoryEditor, namespace: str, name: str) -> NamedNode:
     return node
 
 
-def describe_dataset(report: Report, named: Named) -> NamedNode:
+def describe_dataset(report: Report, named: JobOrDataset) -> NamedNode:
     editor, facets = report.editor, named.facets
     dataset = resolve(editor, named.namespace, named.name)
     mention(editor, dataset, None if "://" in dataset.value else named.name)
     for link in items(facets, "symlinks", "identifiers"):
         if (namespace := text(link, "namespace")) and (name := text(link, "name")):
             _adopt(editor, dataset, location_of(namespace, name))
-    report.say(EXTRACTED, dataset, DCT.description, text(facets, "documentation", "description"))
+    report.put_latest(EXTRACTED, dataset, DCT.description, text(facets, "documentation", "description"))
     report.owners(dataset, facets)
     tags = {text(tag, "key") or "": text(tag, "value") for tag in items(facets, "tags", "tags") if not at(tag, "field")}
-    report.say(
+    report.put_latest(
         EXTRACTED, dataset, DCAT.keyword, *(key for key, value in tags.items() if key and value in (None, "true"))
     )
     report.facets(EXTRACTED, dataset, KG.facet, {key: value for key, value in tags.items() if value != "true"})
     report.keep_unknown(EXTRACTED, dataset, facets, _KNOWN)
     if text(facets, "lifecycleStateChange", "lifecycleStateChange") == "DROP" and not editor.values(dataset, KG.path):
-        report.say(EXTRACTED, dataset, PROV.invalidatedAtTime, moment(report.time))
+        report.put_latest(EXTRACTED, dataset, PROV.invalidatedAtTime, moment(report.time))
     return dataset
 
 
-def describe_column_lineage(report: Report, dataset: NamedNode, named: Named) -> None:
+def describe_column_lineage(report: Report, dataset: NamedNode, named: JobOrDataset) -> None:
     for name, lineage in pairs(named.facets, "columnLineage", "fields").items():
         for source in items(lineage, "inputFields"):
             namespace, table, column = (text(source, key) for key in ("namespace", "name", "field"))
@@ -64,7 +64,9 @@ def link_columns(editor: HistoryEditor, dataset: NamedNode, name: str, source: N
         editor.add(PUSHED, iris.column(dataset, name), KG.upstreamColumn, iris.column(source, source_name))
 
 
-def describe_version(report: Report, dataset: NamedNode, version: NamedNode, named: Named, written: bool) -> None:
+def describe_version(
+    report: Report, dataset: NamedNode, version: NamedNode, named: JobOrDataset, written: bool
+) -> None:
     """What holds for the one Object that a run read or wrote."""
     editor = report.editor
     facets = {**pairs(named.facets), **pairs(named.input_facets), **pairs(named.output_facets)}
@@ -72,8 +74,8 @@ def describe_version(report: Report, dataset: NamedNode, version: NamedNode, nam
         report_schema(editor, dataset, version, fields)
     if written:
         change = text(facets, "lifecycleStateChange", "lifecycleStateChange") or ""
-        report.say(PUSHED, version, KG.writingType, _WRITING_TYPES.get(change))
-    report.say(PUSHED, version, KG.snapshot, text(facets, "version", "datasetVersion"))
+        report.put_latest(PUSHED, version, KG.writingType, _WRITING_TYPES.get(change))
+    report.put_latest(PUSHED, version, KG.snapshot, text(facets, "version", "datasetVersion"))
     report.keep_unknown(PUSHED, version, {**pairs(named.input_facets), **pairs(named.output_facets)}, _QUALITY)
     _describe_quality(report, version, facets)
 
@@ -92,7 +94,7 @@ def _describe_quality(report: Report, version: NamedNode, facets: dict[str, obje
     report.facets(PUSHED, version, KG.qualityMeasure, measures)
     if passed:
         share = round(Decimal(sum(passed)) / len(passed), 4)
-        report.say(PUSHED, version, KG.quality, Literal(str(share), datatype=XSD.decimal))
+        report.put_latest(PUSHED, version, KG.quality, Literal(str(share), datatype=XSD.decimal))
         watch_quality(report.editor, version)
 
 

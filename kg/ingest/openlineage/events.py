@@ -20,7 +20,7 @@ _SPEC = "An event has `eventTime`, and a `job` or a `dataset` with `namespace` a
 _PARTITION = re.compile(r"(/[^/]+%3D[^/]*)+(/[^/]+\.\w+)?$|/part-\d[^/]*$")
 
 
-class Named(Struct, rename="camel"):
+class JobOrDataset(Struct, rename="camel"):
     """A job or a dataset."""
 
     namespace: str
@@ -42,10 +42,10 @@ class LineageEvent(Struct, rename="camel"):
     event_type: str | None = None
     producer: str | None = None
     run: RunReference | None = None
-    job: Named | None = None
-    dataset: Named | None = None
-    inputs: list[Named] | None = None
-    outputs: list[Named] | None = None
+    job: JobOrDataset | None = None
+    dataset: JobOrDataset | None = None
+    inputs: list[JobOrDataset] | None = None
+    outputs: list[JobOrDataset] | None = None
 
     def __post_init__(self) -> None:
         if self.job is None and (self.run or not self.dataset):

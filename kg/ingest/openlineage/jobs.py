@@ -3,7 +3,7 @@
 from pyoxigraph import NamedNode
 
 from kg.ingest.openlineage.datasets import link_columns
-from kg.ingest.openlineage.events import Named
+from kg.ingest.openlineage.events import JobOrDataset
 from kg.ingest.openlineage.facets import stored_text, text
 from kg.ingest.openlineage.report import Report
 from kg.ingest.process.sql import analyse_sql
@@ -15,7 +15,7 @@ from kg.rdf.locations import decoded
 from kg.rdf.vocabulary import DCT, KG, RDF, RDFS
 
 EXTRACTED = Origin.EXTRACTED
-_KNOWN = ("documentation", "ownership", "sql", "sourceCode", "sourceCodeLocation")
+_JOB_FACETS = ("documentation", "ownership", "sql", "sourceCode", "sourceCodeLocation")
 
 
 def job_node(report: Report, namespace: str, name: str) -> NamedNode:
@@ -25,7 +25,7 @@ def job_node(report: Report, namespace: str, name: str) -> NamedNode:
     return job
 
 
-def describe_job(report: Report, named: Named) -> NamedNode:
+def describe_job(report: Report, named: JobOrDataset) -> NamedNode:
     job, facets = job_node(report, named.namespace, named.name), named.facets
     place = filter(None, (text(facets, "sourceCodeLocation", key) for key in ("url", "repoUrl", "path")))
     for predicate, value in (
@@ -36,14 +36,19 @@ def describe_job(report: Report, named: Named) -> NamedNode:
         (KG.codeLocation, next((stored_text("", each) for each in place), None)),
         (KG.codeRevision, text(facets, "sourceCodeLocation", "version")),
     ):
-        report.say(EXTRACTED, job, predicate, value)
+        report.put_latest(EXTRACTED, job, predicate, value)
     report.owners(job, facets)
-    report.keep_unknown(EXTRACTED, job, facets, _KNOWN)
+    report.keep_unknown(EXTRACTED, job, facets, _JOB_FACETS)
     return job
 
 
 def describe_sql(
-    report: Report, job: NamedNode, run: NamedNode, named: Named, inputs: list[NamedNode], outputs: list[NamedNode]
+    report: Report,
+    job: NamedNode,
+    run: NamedNode,
+    named: JobOrDataset,
+    inputs: list[NamedNode],
+    outputs: list[NamedNode],
 ) -> None:
     """The Steps of the job's SQL, its column lineage, and how a run wrote. With no run, `run` is the job."""
     editor = report.editor
@@ -86,13 +91,15 @@ def describe_sql(
     written = {dataset_of(table): kind for table, kind in ran.writing_types.items()}
     _suggest_writing_types(report, run, {dataset: written[dataset] for dataset in outputs if dataset in written})
 
-    def spelt(dataset: NamedNode, column: str) -> str:
+    def stored_name(dataset: NamedNode, column: str) -> str:
         return next((name for name in known.get(_table_name(dataset), ()) if name.lower() == column.lower()), column)
 
     for edge in analysis.column_lineage:
         output = dataset_of(edge.table) if edge.table else outputs[0] if len(outputs) == 1 else None
         if output and report.may_write(output) and (source := dataset_of(edge.source_table)):
-            link_columns(editor, output, spelt(output, edge.column), source, spelt(source, edge.source_column))
+            link_columns(
+                editor, output, stored_name(output, edge.column), source, stored_name(source, edge.source_column)
+            )
 
 
 def _suggest_writing_types(report: Report, run: NamedNode, kinds: dict[NamedNode, str]) -> None:

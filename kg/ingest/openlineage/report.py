@@ -55,7 +55,7 @@ class Report:
             iris.owner_of(node), f"{node.value.partition('#')[2]} {fact}", self.time.timestamp() + lead
         )
 
-    def say(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Term | str | None) -> None:
+    def put_latest(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Term | str | None) -> None:
         if any(value is not None for value in values) and self.is_latest(node, predicate.value):
             self.editor.put(origin, node, predicate, *values)
 
@@ -89,4 +89,4 @@ class Report:
 
     def owners(self, node: NamedNode, facets: Any) -> None:
         names = filter(None, (text(owner, "name") for owner in items(facets, "ownership", "owners")))
-        self.say(Origin.EXTRACTED, node, KG.owner, *map(self.agent, names))
+        self.put_latest(Origin.EXTRACTED, node, KG.owner, *map(self.agent, names))

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from kg.ingest.openlineage.datasets import resolve
-from kg.ingest.openlineage.events import LineageEvent, Named
+from kg.ingest.openlineage.events import JobOrDataset, LineageEvent
 from kg.ingest.openlineage.facets import items, pairs, text
 from kg.ingest.openlineage.report import Report
 
@@ -19,14 +19,14 @@ def within_rights(report: Report, event: LineageEvent) -> LineageEvent:
     )
 
 
-def _trimmed(report: Report, named: Named) -> Named:
+def _trimmed(report: Report, named: JobOrDataset) -> JobOrDataset:
     def is_writable(namespace: str | None, name: str | None) -> bool:
         return bool(namespace and name and report.may_write(resolve(report.editor, namespace, name)))
 
     if not is_writable(named.namespace, named.name):
         if named.facets or named.input_facets:
             report.warnings.append(f"{named.name}: its facets are left out, since you may not write to its Catalog")
-        return Named(named.namespace, named.name)
+        return JobOrDataset(named.namespace, named.name)
     links = list(items(named.facets, "symlinks", "identifiers"))
     kept = [link for link in links if is_writable(text(link, "namespace"), text(link, "name"))]
     if kept == links:

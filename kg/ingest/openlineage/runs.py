@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 from kg.infer.history.reconciling import HistoryEditor, emit_current, reconcile
 from kg.ingest.openlineage.columns import promote_schema
 from kg.ingest.openlineage.datasets import describe_column_lineage, describe_dataset, describe_version
-from kg.ingest.openlineage.events import LineageEvent, Named, RunReference
+from kg.ingest.openlineage.events import JobOrDataset, LineageEvent, RunReference
 from kg.ingest.openlineage.facets import at, items, pairs, stored_text, text
 from kg.ingest.openlineage.jobs import describe_job, describe_sql, job_node
 from kg.ingest.openlineage.report import Report, ReportTimes
@@ -24,7 +24,7 @@ from kg.writer import Writer
 
 PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
 _ENDINGS = {"COMPLETE": "completed", "FAIL": "failed", "ABORT": "aborted"}
-_KNOWN = ("parent", "parentRun", "nominalTime", "executionParameters", "environmentVariables", "processing_engine")
+_RUN_FACETS = ("parent", "parentRun", "nominalTime", "executionParameters", "environmentVariables", "processing_engine")
 _AHEAD_OF_ANY_TIME = 1e12
 
 
@@ -65,8 +65,8 @@ def _describe(report: Report, event: LineageEvent) -> list[NamedNode]:
         _describe_versions(report, holder, inputs, outputs)
     else:
         if job:
-            report.say(EXTRACTED, job, KG.input, *(dataset for dataset, _ in inputs))
-            report.say(EXTRACTED, job, KG.output, *(dataset for dataset, _ in outputs))
+            report.put_latest(EXTRACTED, job, KG.input, *(dataset for dataset, _ in inputs))
+            report.put_latest(EXTRACTED, job, KG.output, *(dataset for dataset, _ in outputs))
         for dataset, _ in outputs:
             editor.add(PUSHED, dataset, KG.upstream, *(source for source, _ in inputs if source != dataset))
         for dataset, named in (*inputs, *outputs, *alone):
@@ -91,7 +91,10 @@ def _emit_change(editor: HistoryEditor, node: NamedNode) -> None:
 
 
 def _describe_versions(
-    report: Report, run: NamedNode, inputs: list[tuple[NamedNode, Named]], outputs: list[tuple[NamedNode, Named]]
+    report: Report,
+    run: NamedNode,
+    inputs: list[tuple[NamedNode, JobOrDataset]],
+    outputs: list[tuple[NamedNode, JobOrDataset]],
 ) -> None:
     for written, datasets in ((False, inputs), (True, outputs)):
         for dataset, named in datasets:
@@ -110,16 +113,16 @@ def _describe_run(report: Report, event: LineageEvent, reference: RunReference, 
     run = run_node(reference.run_id, job)
     editor.add(PUSHED, run, RDF.type, KG.Operation)
     editor.put(PUSHED, run, DCT.identifier, str(reference.run_id))
-    report.say(PUSHED, run, KG.operationType, job)
-    report.say(PUSHED, run, RDFS.label, editor.text(job, RDFS.label))
+    report.put_latest(PUSHED, run, KG.operationType, job)
+    report.put_latest(PUSHED, run, RDFS.label, editor.text(job, RDFS.label))
     _describe_progress(report, run, kind)
     # A producer's address usually holds its release, which would make a new Agent of every upgrade.
     producer = re.sub(r"/(tree|blob)/[^/]+", "", stored_text("", event.producer or ""))
     if agent := text(facets, "spark_applicationDetails", "userName") or producer:
         editor.add(PUSHED, run, PROV.wasAssociatedWith, report.agent(agent))
-    report.say(PUSHED, run, KG.errorMessage, text(facets, "errorMessage", "message"))
+    report.put_latest(PUSHED, run, KG.errorMessage, text(facets, "errorMessage", "message"))
     if event.job:
-        report.say(PUSHED, run, KG.codeRevision, text(event.job.facets, "sourceCodeLocation", "version"))
+        report.put_latest(PUSHED, run, KG.codeRevision, text(event.job.facets, "sourceCodeLocation", "version"))
     _describe_parent(report, run, job, at(facets, "parent") or at(facets, "parentRun"))
 
     parameters = {text(p, "key") or "": at(p, "value") for p in items(facets, "executionParameters", "parameters")}
@@ -128,14 +131,14 @@ def _describe_run(report: Report, event: LineageEvent, reference: RunReference, 
     environment = {text(variable, "name") or "": at(variable, "value") for variable in variables}
     environment |= {f"engine {key}": value for key, value in pairs(facets, "processing_engine").items()}
     report.facets(PUSHED, run, KG.environment, environment)
-    report.keep_unknown(PUSHED, run, facets, _KNOWN)
+    report.keep_unknown(PUSHED, run, facets, _RUN_FACETS)
     return run
 
 
 def _describe_progress(report: Report, run: NamedNode, kind: str) -> None:
     """A run started with its earliest event. An ending outranks any sign of life, even a later one."""
     editor, now = report.editor, moment(report.time)
-    report.say(PUSHED, run, DCT.modified, now)
+    report.put_latest(PUSHED, run, DCT.modified, now)
     if report.is_latest(run, "status", _AHEAD_OF_ANY_TIME if kind in _ENDINGS else 0):
         editor.put(PUSHED, run, KG.status, _ENDINGS.get(kind, "running"))
         editor.put(PUSHED, run, PROV.endedAtTime, now if kind in _ENDINGS else None)
@@ -155,4 +158,4 @@ def _describe_parent(report: Report, run: NamedNode, job: NamedNode, parent: obj
         if whole != job:
             report.editor.add(EXTRACTED, job, KG.partOf, whole)
         if run_node(run_id, whole) != run:
-            report.say(PUSHED, run, KG.partOf, run_node(run_id, whole))
+            report.put_latest(PUSHED, run, KG.partOf, run_node(run_id, whole))

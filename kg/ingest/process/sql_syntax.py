@@ -199,13 +199,13 @@ def _writings(statement: exp.Expr) -> list[tuple[str | None, str]]:
         sources = sources_of(statement)
         empties = isinstance(statement, exp.Delete) and len(sources) == 1 and not statement.args.get("where")
         return [(table_name(sources[0][0]), "overwrite" if empties else "update")]
-    write, said = write_of(statement), statement.args
-    if write is None or said.get("exists"):  # CREATE ... IF NOT EXISTS may do nothing
+    write, clauses = write_of(statement), statement.args
+    if write is None or clauses.get("exists"):  # CREATE ... IF NOT EXISTS may do nothing
         return []
-    if said.get("overwrite") or said.get("replace"):
+    if clauses.get("overwrite") or clauses.get("replace"):
         return [(write.table, "overwrite")]
     if isinstance(statement, exp.Insert):
-        return [(write.table, "update" if said.get("conflict") or said.get("alternative") else "append")]
+        return [(write.table, "update" if clauses.get("conflict") or clauses.get("alternative") else "append")]
     return [(write.table, "create")]
 
 

@@ -10,7 +10,7 @@ from werkzeug.http import parse_options_header
 
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.formats import format_named, format_of
-from kg.ingest.rdf.reading import Text
+from kg.ingest.rdf.reading import DocumentText
 from kg.ingest.rdf.skolem import skolemise
 from kg.model.errors import BadInput
 from kg.model.notation import iri
@@ -24,7 +24,7 @@ _MAX_WARNINGS = 50
 
 
 @dataclass(frozen=True)
-class Document:
+class ParsedDocument:
     quads: list[Quad]
     """The default graph stands for the pushed graphs."""
     warnings: list[str]
@@ -38,12 +38,12 @@ def parse_document(
     base: str | None,
     settings: Settings,
     server: str | None = None,
-) -> Document:
+) -> ParsedDocument:
     """Without a `base`, relative IRIs resolve under an IRI that is made from the name, or else from the content."""
     limits.check_size(len(content), settings.push.max_mb)
     labelled = format_named(media_type, name)
     own_base = f"{_NO_BASE}{hashlib.sha256(name.encode() if name else content).hexdigest()[:24]}/"
-    text = Text(_decode(content, media_type), iri(base).value if base else own_base, settings, server)
+    text = DocumentText(_decode(content, media_type), iri(base).value if base else own_base, settings, server)
     quads = format_of(text.content, labelled).read(text) if text.content.strip() else []
     quads = skolemise(_storable(quad, base) for quad in quads)
     if not base and any(own_base in str(quad) for quad in quads):
@@ -51,7 +51,7 @@ def parse_document(
     warnings = list(dict.fromkeys(text.warnings))
     if len(warnings) > _MAX_WARNINGS:
         warnings[_MAX_WARNINGS:] = [f"and {len(warnings) - _MAX_WARNINGS:,} more warnings"]
-    return Document(quads, warnings)
+    return ParsedDocument(quads, warnings)
 
 
 def _decode(content: bytes, media_type: str | None) -> str:

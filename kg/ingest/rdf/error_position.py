@@ -18,7 +18,7 @@ _TIMEOUT = 5.0
 _STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*+:)?')
 
 
-def place_in_json(content: str, fails: Callable[[str], bool], declarations: str) -> str | None:
+def position_in_json(content: str, fails: Callable[[str], bool], declarations: str) -> str | None:
     """`declarations` is the key that gives the others their meaning, wherever in its object it stands."""
     keys = [found.start() for found in _STRINGS.finditer(content) if found[1]]
     document = json.loads(content, object_pairs_hook=tuple)
@@ -27,7 +27,7 @@ def place_in_json(content: str, fails: Callable[[str], bool], declarations: str)
     return None if found is None else limits.position(content, keys[found])
 
 
-def place_in_xml(content: str, fails: Callable[[str], bool]) -> str | None:
+def position_in_xml(content: str, fails: Callable[[str], bool]) -> str | None:
     parser, encoded = expat.ParserCreate(), content.encode()
     starts: list[tuple[int, str]] = []
     closing = [""]

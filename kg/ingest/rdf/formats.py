@@ -12,7 +12,7 @@ from pyoxigraph import Quad
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.json_ld import read_json_ld
 from kg.ingest.rdf.provenance import read_prov_json, read_prov_n, read_prov_xml
-from kg.ingest.rdf.reading import Text, read_nquads, read_rdf_xml, read_turtle
+from kg.ingest.rdf.reading import DocumentText, read_nquads, read_rdf_xml, read_turtle
 from kg.model.errors import UnsupportedFormat
 
 _JSON = re.compile(r'\s*+(?:\{\s*+(?:"|\}\s*+\Z)|\[\s*+(?:[\[{"]|\]\s*+\Z))')
@@ -55,7 +55,7 @@ class Clues:
 class Format(NamedTuple):
     media_types: tuple[str, ...]
     extensions: tuple[str, ...]
-    read: Callable[[Text], list[Quad]]
+    read: Callable[[DocumentText], list[Quad]]
     fits: Callable[[Clues], object] = lambda clues: False
 
 

@@ -16,8 +16,8 @@ from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
 from kg.ingest.rdf.contexts import CONTEXT_IRI, SCHEMA_LINKS, load_context, own_context
-from kg.ingest.rdf.error_position import place_in_json
-from kg.ingest.rdf.reading import Text
+from kg.ingest.rdf.error_position import position_in_json
+from kg.ingest.rdf.reading import DocumentText
 from kg.model.errors import BadInput, TooLarge
 from kg.model.notation import iri
 from kg.rdf.vocabulary import PREFIXES, XSD
@@ -25,7 +25,7 @@ from kg.rdf.vocabulary import PREFIXES, XSD
 _UNMAPPED = "urn:kg:unmapped:"
 _EXPONENT = re.compile(r"-?\d\.\d+E-?\d{1,3}")
 _PREFIXED = re.compile(f"({'|'.join(PREFIXES)}):(?!//)")
-_SURPRISE = re.compile(f'<{_PREFIXED.pattern}|#decimal>|"@[a-z0-9-]*[A-Z]')
+_MAY_NEED_NORMALIZING = re.compile(f'<{_PREFIXED.pattern}|#decimal>|"@[a-z0-9-]*[A-Z]')
 _MAX_CONTEXTS = 1000
 _MAX_GUESSES = 100
 _KEYWORDS = """base container context direction graph id import included index json language list nest none prefix
@@ -33,7 +33,7 @@ _KEYWORDS = """base container context direction graph id import included index j
 _KNOWN = frozenset(f"@{word}" for word in _KEYWORDS.split())
 
 
-def load_json(text: Text) -> Any:
+def load_json(text: DocumentText) -> Any:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             key = Counter(key for key, _ in pairs).most_common(1)[0][0]
@@ -49,7 +49,7 @@ def load_json(text: Text) -> Any:
         raise limits.syntax_error("JSON", None, str(error)) from error
 
 
-def read_json_ld(text: Text) -> list[Quad]:
+def read_json_ld(text: DocumentText) -> list[Quad]:
     document = _flattened(load_json(text))
     contexts: dict[str, Any] = {}
     quads = _read(document, _Inliner(text, {"@vocab": _UNMAPPED}, contexts), text)
@@ -61,7 +61,7 @@ def read_json_ld(text: Text) -> list[Quad]:
     if not quads and unmapped:
         remedy = f'Add "@context": "{CONTEXT_IRI}", or a context of your own.'
         raise BadInput(f"nothing in this JSON is mapped to RDF: {unmapped[0]}", remedy)
-    return _mended(quads, text)
+    return _normalized(quads, text)
 
 
 def _flattened(document: Any) -> list[Any]:
@@ -79,7 +79,7 @@ def _flattened(document: Any) -> list[Any]:
 class _Inliner:
     """Puts each remote context in its place, and `fallback` beneath every context."""
 
-    def __init__(self, text: Text, fallback: dict[str, str], loaded: dict[str, Any]) -> None:
+    def __init__(self, text: DocumentText, fallback: dict[str, str], loaded: dict[str, Any]) -> None:
         self._text, self._fallback, self._loaded = text, fallback, loaded
         self._uses = 0
 
@@ -154,7 +154,7 @@ def _words(key: str, value: Any) -> Any:
     return {"@value": value} if key in SCHEMA_LINKS and isinstance(value, str) and " " in value else value
 
 
-def _read(document: list[Any], inliner: _Inliner, text: Text) -> list[Quad]:
+def _read(document: list[Any], inliner: _Inliner, text: DocumentText) -> list[Quad]:
     try:
         return _parse(inliner.document(document), text)
     except SyntaxError as error:
@@ -167,14 +167,14 @@ def _read(document: list[Any], inliner: _Inliner, text: Text) -> list[Quad]:
                 return isinstance(other, SyntaxError) and _fault(other) == fault
             return False
 
-        raise limits.syntax_error("JSON-LD", place_in_json(text.content, fails, "@context"), fault) from error
+        raise limits.syntax_error("JSON-LD", position_in_json(text.content, fails, "@context"), fault) from error
 
 
 def _fault(error: SyntaxError) -> str:
     return error.msg.partition(": ")[2] if error.msg.startswith("Parser error") else error.msg
 
 
-def _parse(document: list[Any], text: Text) -> list[Quad]:
+def _parse(document: list[Any], text: DocumentText) -> list[Quad]:
     # Inside an array, a lone `@graph` would be a named graph.
     content = json.dumps(document[0] if len(document) == 1 else document)
     return list(parse(content, RdfFormat.JSON_LD, base_iri=text.base, lenient=True))
@@ -189,7 +189,7 @@ def _unmapped(quads: list[Quad], ours: bool) -> list[str]:
     return [
         f"the {kind} {name.removeprefix(_UNMAPPED)!r} is not defined in the context, and {fate}"
         + (_guess(name) if ours and len(names) < _MAX_GUESSES else "")
-        for kind, names, fate in (("key", keys, "is left out"), ("name", values, "is read as a relative IRI"))
+        for kind, names, effect in (("key", keys, "is left out"), ("name", values, "is read as a relative IRI"))
         for name in sorted(names)
         if name.startswith(_UNMAPPED)
     ]
@@ -200,7 +200,7 @@ def _guess(name: str) -> str:
     return f"; did you mean {close[0]!r}?" if close and close[0] != word else ""
 
 
-def _refuse_malformed(quads: list[Quad], text: Text) -> None:
+def _refuse_malformed(quads: list[Quad], text: DocumentText) -> None:
     for term in {term for quad in quads for term in (quad.subject, quad.predicate, quad.object, quad.graph_name)}:
         try:
             if isinstance(term, NamedNode):
@@ -215,16 +215,16 @@ def _refuse_malformed(quads: list[Quad], text: Text) -> None:
             raise BadInput(f"{where}{term} is malformed and would be discarded: {error}", remedy) from error
 
 
-def _mended(quads: list[Quad], text: Text) -> list[Quad]:
+def _normalized(quads: list[Quad], text: DocumentText) -> list[Quad]:
     """As parsed, `dct:title` is an IRI if `dct` is undefined, 0.5 is "5.0E-1", and language tags keep their case."""
 
-    def mend(term: Any) -> Any:
+    def normalize(term: Any) -> Any:
         if isinstance(term, Literal) and term.datatype == XSD.decimal and _EXPONENT.fullmatch(term.value):
             return Literal(f"{Decimal(term.value):f}", datatype=XSD.decimal)
         if isinstance(term, Literal) and term.language:
             return Literal(term.value, language=term.language, direction=term.direction)
         if isinstance(term, Literal):
-            return Literal(term.value, datatype=mend(term.datatype))
+            return Literal(term.value, datatype=normalize(term.datatype))
         if isinstance(term, NamedNode) and (found := _PREFIXED.match(term.value)):
             if own_context()[found[1]] == PREFIXES[found[1]]:  # our context cannot define `schema` and `domain` twice
                 text.warnings.append(f"the prefix {found[1]!r} is not defined, and is read as {PREFIXES[found[1]]}")
@@ -232,7 +232,9 @@ def _mended(quads: list[Quad], text: Text) -> list[Quad]:
         return term
 
     return [
-        Quad(mend(q.subject), mend(q.predicate), mend(q.object), q.graph_name) if _SURPRISE.search(str(q)) else q
+        Quad(normalize(q.subject), normalize(q.predicate), normalize(q.object), q.graph_name)
+        if _MAY_NEED_NORMALIZING.search(str(q))
+        else q
         for q in quads
     ]
 

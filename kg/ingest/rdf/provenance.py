@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from pyoxigraph import Quad, RdfFormat, parse
 
 from kg.ingest.rdf import limits
-from kg.ingest.rdf.error_position import place_in_json, place_in_xml
+from kg.ingest.rdf.error_position import position_in_json, position_in_xml
 from kg.ingest.rdf.json_ld import load_json
-from kg.ingest.rdf.reading import OXIGRAPH_PLACE, Text
+from kg.ingest.rdf.reading import _OXIGRAPH_POSITION, DocumentText
 
 if TYPE_CHECKING:
     from prov.model import ProvDocument
@@ -22,26 +22,26 @@ _XSD_DECLARATION = re.compile(r"(?m)^[ \t]*prefix[ \t]+xsd[ \t]+<http://www\.w3\
 _LINE = re.compile(r"^line \d+, ")
 _CATCHING = threading.Lock()
 """Warnings are caught for the whole process, so two readings at once would get each other's."""
-_Placing = Callable[[str, Callable[[str], bool]], str | None]
+_Locator = Callable[[str, Callable[[str], bool]], str | None]
 
 
-def read_prov_json(text: Text) -> list[Quad]:
+def read_prov_json(text: DocumentText) -> list[Quad]:
     load_json(text)
-    return _convert(text, "json", "PROV-JSON", partial(place_in_json, declarations="prefix"))
+    return _convert(text, "json", "PROV-JSON", partial(position_in_json, declarations="prefix"))
 
 
-def read_prov_xml(text: Text) -> list[Quad]:
+def read_prov_xml(text: DocumentText) -> list[Quad]:
     limits.check_xml(text.content, text.settings.push.max_mb)
-    return _convert(text, "xml", "PROV-XML", place_in_xml)
+    return _convert(text, "xml", "PROV-XML", position_in_xml)
 
 
-def read_prov_n(text: Text) -> list[Quad]:
+def read_prov_n(text: DocumentText) -> list[Quad]:
     # Many tools declare `xsd` without its "#", which `prov` refuses. It is predeclared, so the line can go.
     text.content = _XSD_DECLARATION.sub(lambda found: " " * len(found[0]), text.content)
     return _convert(text, "provn", "PROV-N")
 
 
-def _convert(text: Text, serializer: str, syntax: str, place: _Placing | None = None) -> list[Quad]:
+def _convert(text: DocumentText, serializer: str, syntax: str, place: _Locator | None = None) -> list[Quad]:
     quads, notes, fault = _attempt(text.content, serializer, text.base)
     if fault:
         where = place and place(text.content, lambda part: _attempt(part, serializer, text.base).fault == fault)
@@ -67,7 +67,7 @@ def _attempt(content: str, serializer: str, base: str) -> _Reading:
             trig = document.serialize(format="rdf", rdf_format="trig")
         quads = list(parse(trig, RdfFormat.TRIG, base_iri=base))
     except Exception as error:  # noqa: BLE001 (`prov` lets through whatever its parsers and rdflib raise)
-        return _Reading([], [], OXIGRAPH_PLACE.sub("", str(error)) or type(error).__name__)
+        return _Reading([], [], _OXIGRAPH_POSITION.sub("", str(error)) or type(error).__name__)
     notes = [str(each.message) for each in caught if issubclass(each.category, ProvWarning)]
     # `prov` skips a relation that lacks a party, with a warning that has no class of its own.
     skipped = (note.removeprefix("PROV-N statement skipped: ") for note in notes if " requires a value for " in note)

@@ -9,7 +9,7 @@ from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 from kg.backend.reading import exists
 from kg.ingest.process.derivation import derive_steps
 from kg.ingest.rdf.reserved import refuse_reserved, refuse_reserved_graph
-from kg.ingest.rdf.spelling import respelt
+from kg.ingest.rdf.spelling import normalize_iris
 from kg.model.change import Change, Claim, DocumentChange, Event, Origin
 from kg.model.errors import BadInput
 from kg.model.graphs import origin_in
@@ -28,7 +28,7 @@ def pushed_change(view: GraphView, add: list[Quad], remove: list[Quad], document
     A new value of a single-valued property replaces the one pushed earlier. Removing what was only extracted or
     inferred does nothing. Tags, updates and the like count as one document with no name, which is never retracted.
     """
-    add, remove = respelt(add), respelt(remove)
+    add, remove = normalize_iris(add), normalize_iris(remove)
     (made, add_quads), (withdrawn, remove_quads) = _by_graph(add), _by_graph(remove)
     change = Change(add_quads=add_quads, remove_quads=remove_quads)
     changed: dict[NamedNode, None] = {}

@@ -10,11 +10,11 @@ from pyoxigraph import Quad, RdfFormat, parse
 from kg.ingest.rdf import limits
 from kg.model.settings import Settings
 
-OXIGRAPH_PLACE = re.compile(r"^Parser error (?:at|between) line .*?: ")
+_OXIGRAPH_POSITION = re.compile(r"^Parser error (?:at|between) line .*?: ")
 
 
 @dataclass
-class Text:
+class DocumentText:
     """A decoded document, and the warnings that reading it gives."""
 
     content: str
@@ -25,7 +25,7 @@ class Text:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_turtle(text: Text) -> list[Quad]:
+def read_turtle(text: DocumentText) -> list[Quad]:
     """TriG holds all of Turtle and N-Triples. Only N-Quads needs a parser of its own."""
     limits.check_brackets(text.content, limits.TURTLE_TOKENS)
     try:
@@ -35,10 +35,10 @@ def read_turtle(text: Text) -> list[Quad]:
             return list(parse(text.content, RdfFormat.N_QUADS))
         except SyntaxError as other:
             further = (other.lineno or 0) > (error.lineno or 0) + 1
-            raise (_refusal("N-Quads", other) if further else _refusal("Turtle", error)) from error
+            raise (_oxigraph_error("N-Quads", other) if further else _oxigraph_error("Turtle", error)) from error
 
 
-def read_nquads(text: Text) -> list[Quad]:
+def read_nquads(text: DocumentText) -> list[Quad]:
     limits.check_brackets(text.content, limits.TURTLE_TOKENS)
     try:
         return list(parse(text.content, RdfFormat.N_QUADS))
@@ -46,20 +46,20 @@ def read_nquads(text: Text) -> list[Quad]:
         try:
             return list(parse(text.content, RdfFormat.TRIG, base_iri=text.base))
         except SyntaxError:
-            raise _refusal("N-Quads", error) from error
+            raise _oxigraph_error("N-Quads", error) from error
 
 
-def read_rdf_xml(text: Text) -> list[Quad]:
+def read_rdf_xml(text: DocumentText) -> list[Quad]:
     limits.check_xml(text.content, text.settings.push.max_mb)
     try:
         return list(parse(text.content, RdfFormat.RDF_XML, base_iri=text.base))
     except SyntaxError as error:
-        raise _refusal("RDF/XML", error, _TagByTag(text.content).place_of_error(text.base)) from error
+        raise _oxigraph_error("RDF/XML", error, _TagByTag(text.content).error_position(text.base)) from error
 
 
-def _refusal(syntax: str, error: SyntaxError, where: str | None = None) -> Exception:
+def _oxigraph_error(syntax: str, error: SyntaxError, where: str | None = None) -> Exception:
     where = f"line {error.lineno}, column {error.offset}" if error.lineno else where
-    return limits.syntax_error(syntax, where, OXIGRAPH_PLACE.sub("", error.msg))
+    return limits.syntax_error(syntax, where, _OXIGRAPH_POSITION.sub("", error.msg))
 
 
 class _TagByTag:
@@ -76,7 +76,7 @@ class _TagByTag:
         self._reached = piece.end()
         return piece[0].encode()
 
-    def place_of_error(self, base: str) -> str | None:
+    def error_position(self, base: str) -> str | None:
         try:
             list(parse(cast(IO[bytes], self), RdfFormat.RDF_XML, base_iri=base))
         except SyntaxError:

@@ -41,8 +41,8 @@ def skolemise(quads: Iterable[Quad], salt: str = "") -> list[Quad]:
 def _names(ground: list[Quad], mentions: dict[BlankNode, list[Row]], salt: str) -> dict[BlankNode, NamedNode]:
     clusters = [_ordered(cluster, mentions) for cluster in _clusters(mentions)]
     digests = [_cluster_digest(cluster, mentions) for cluster in clusters]
-    adrift = any(None in cluster.values() for cluster in clusters)
-    document = _digest(sorted([*map(str, ground), *digests])) if adrift else ""
+    unanchored = any(None in cluster.values() for cluster in clusters)
+    document = _digest(sorted([*map(str, ground), *digests])) if unanchored else ""
     copies: Counter[str] = Counter()
     names = {}
     for cluster, digest in zip(clusters, digests, strict=True):

@@ -8,14 +8,16 @@ from typing import Any
 
 from pyoxigraph import NamedNode, Quad
 
-from kg.rdf.locations import respell
+from kg.rdf.locations import normalize_iri
 from kg.rdf.vocabulary import PREFIXES
 
 _OLD_NAMESPACES = {"http://s-prov/ns/#": PREFIXES["sprov"], "http://schema.org/": PREFIXES["schema"]}
-_SUSPECT = re.compile(r"<(?:file:|s3|postgres|http://s-prov/|http://schema\.org/|[^/>]*//[^/>]*@)", re.IGNORECASE)
+_MAY_NEED_NORMALIZING = re.compile(
+    r"<(?:file:|s3|postgres|http://s-prov/|http://schema\.org/|[^/>]*//[^/>]*@)", re.IGNORECASE
+)
 
 
-def respelt(quads: Iterable[Quad]) -> list[Quad]:
+def normalize_iris(quads: Iterable[Quad]) -> list[Quad]:
     """With locations normalised, credentials dropped, and other names for a namespace replaced by ours."""
 
     @cache
@@ -24,7 +26,7 @@ def respelt(quads: Iterable[Quad]) -> list[Quad]:
             if text.startswith(old):
                 return NamedNode(new + text.removeprefix(old))
         with suppress(ValueError):
-            return NamedNode(respell(text))
+            return NamedNode(normalize_iri(text))
         return NamedNode(text)
 
     def term(given: Any) -> Any:
@@ -32,7 +34,7 @@ def respelt(quads: Iterable[Quad]) -> list[Quad]:
 
     return [
         Quad(term(quad.subject), term(quad.predicate), term(quad.object), quad.graph_name)
-        if _SUSPECT.search(str(quad))
+        if _MAY_NEED_NORMALIZING.search(str(quad))
         else quad
         for quad in quads
     ]

@@ -12,7 +12,7 @@ from kg.model.change import Change
 from kg.model.errors import BadInput, NotFound
 from kg.model.notation import iri
 from kg.rdf import iris
-from kg.rdf.locations import respell
+from kg.rdf.locations import normalize_iri
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS
 from kg.store.graph.view import GraphView
@@ -102,7 +102,7 @@ def _domain(view: GraphView, name: str) -> NamedNode:
 
 def _term(text: str) -> NamedNode:
     prefix, colon, local = (text := text.removeprefix("<").removesuffix(">")).partition(":")
-    return iri(respell(iri(PREFIXES[prefix] + local if colon and prefix in PREFIXES else text).value))
+    return iri(normalize_iri(iri(PREFIXES[prefix] + local if colon and prefix in PREFIXES else text).value))
 
 
 def _suggestion(name: str, known: list[str], otherwise: str) -> str:

@@ -66,7 +66,7 @@ def _datatypes() -> dict[NamedNode, NamedNode]:
 def _term(value: Scalar, predicate: NamedNode) -> Term:
     """JSON has no IRIs, times or decimals, so the property's range says when one is meant."""
     if isinstance(value, TermValue):
-        return _spelt_out(value)
+        return _explicit_term(value)
     datatype = _datatypes().get(predicate)
     if isinstance(value, str) and _kinds().get(predicate.value):
         return node_named(value)
@@ -79,7 +79,7 @@ def _term(value: Scalar, predicate: NamedNode) -> Term:
     return Literal(value)
 
 
-def _spelt_out(term: TermValue) -> Term:
+def _explicit_term(term: TermValue) -> Term:
     match term:
         case TermValue(iri=str(name), value=None, language=None, datatype=None):
             return node_named(name)

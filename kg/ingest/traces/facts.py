@@ -51,23 +51,23 @@ _PREFERENCES: dict[NamedNode, Callable[[Term], Any]] = {
 """Of two values of a single-valued property the greater stays: by these measures, or else as text."""
 
 
-class Facts:
+class TraceFacts:
     """Collects every value that a batch gives a property, and picks among them when it makes the Change."""
 
     def __init__(self, view: GraphView) -> None:
         self.view = view
-        self.said: dict[NamedNode, dict[NamedNode, set[Term]]] = defaultdict(lambda: defaultdict(set))
+        self.added: dict[NamedNode, dict[NamedNode, set[Term]]] = defaultdict(lambda: defaultdict(set))
         self._withdrawn: set[Statement] = set()
         self._stored: dict[NamedNode, Mapping[NamedNode, list[Term]]] = {}
 
     def add(self, node: NamedNode, predicate: NamedNode, value: Term | str | int | datetime | None) -> None:
         """Empty text and `None` say nothing."""
         if isinstance(value, NamedNode):
-            self.said[node][predicate].add(value)
+            self.added[node][predicate].add(value)
         elif isinstance(value, Literal | datetime):
-            self.said[node][predicate].add(canonical(moment(value) if isinstance(value, datetime) else value))
+            self.added[node][predicate].add(canonical(moment(value) if isinstance(value, datetime) else value))
         elif value is not None and value != "":
-            self.said[node][predicate].add(Literal(value))
+            self.added[node][predicate].add(Literal(value))
 
     def new(self, node: NamedNode, kind: NamedNode, label: str = "") -> NamedNode:
         self.add(node, RDF.type, kind)
@@ -93,7 +93,7 @@ class Facts:
     def values(self, node: NamedNode, predicate: NamedNode) -> set[Term]:
         """As they will be."""
         values = {value for value in self.stored(node, predicate) if (node, predicate, value) not in self._withdrawn}
-        values.update(self.said.get(node, {}).get(predicate, ()))
+        values.update(self.added.get(node, {}).get(predicate, ()))
         if len(values) > 1 and predicate in single_valued():
             return {max(values, key=_PREFERENCES.get(predicate, str))}
         return values
@@ -104,8 +104,8 @@ class Facts:
     def change(self) -> Change:
         change, single = Change(), single_valued()
         gone = {(node, link, value) for node, link, value in self._withdrawn if value not in self.values(node, link)}
-        for node, said in self.said.items():
-            for predicate, values in said.items():
+        for node, added in self.added.items():
+            for predicate, values in added.items():
                 stored, wanted = self.stored(node, predicate), values
                 if predicate in single and (stored or len(values) > 1):
                     wanted = self.values(node, predicate)

@@ -12,7 +12,7 @@ from kg.api.traces import STATE_PORT, Derivation, LineageDocument, Stream
 from kg.ingest.openlineage.facets import stored_text
 from kg.ingest.traces.documents import time_of
 from kg.ingest.traces.facts import digest, literal, part, seconds
-from kg.ingest.traces.structure import Structure, dataset_at
+from kg.ingest.traces.structure import RunStructure, dataset_at
 from kg.rdf.terms import python_value
 from kg.rdf.vocabulary import DCT, KG, PROV, PROVONE, RDF, SPROV
 
@@ -20,10 +20,10 @@ from kg.rdf.vocabulary import DCT, KG, PROV, PROVONE, RDF, SPROV
 class Invocations:
     """Those of one run."""
 
-    def __init__(self, structure: Structure) -> None:
+    def __init__(self, structure: RunStructure) -> None:
         self._structure, self._facts, self._run = structure, structure.facts, structure.run
         self._by_instance: dict[NamedNode, set[NamedNode]] = defaultdict(set)
-        self._told: set[tuple[object, ...]] = set()
+        self._seen: set[tuple[object, ...]] = set()
         self.data: dict[str, NamedNode] = {}
         self.outputs: dict[NamedNode, None] = {}
         self.transfers: dict[NamedNode, None] = {}
@@ -63,16 +63,16 @@ class Invocations:
         every = (invocation for invocations in self._by_instance.values() for invocation in invocations)
         return [each for each in every if facts.values(each, KG.input) or facts.values(each, KG.output)]
 
-    def _is_news(self, *fact: object) -> bool:
+    def _is_new(self, *fact: object) -> bool:
         """Most of what a document says of its instance, the one before has said."""
-        known = fact in self._told
-        self._told.add(fact)
+        known = fact in self._seen
+        self._seen.add(fact)
         return not known
 
     def _instance(self, document: LineageDocument, name: str) -> NamedNode:
         facts, pid = self._facts, str(document.pid)
         instance = part(self._run, "instance", name, document.instance_id or f"{document.worker}-{pid}")
-        if self._is_news(instance, document.worker, pid, document.mapping, document.cluster, document.username):
+        if self._is_new(instance, document.worker, pid, document.mapping, document.cluster, document.username):
             facts.new(instance, SPROV.ComponentInstance, name)
             facts.add(instance, PROV.actedOnBehalfOf, self._structure.component(name, document.cluster))
             facts.add(instance, KG.worker, document.worker)
@@ -85,7 +85,7 @@ class Invocations:
         # Named by what is stored, so that the name tells nothing of a hidden credential.
         values = sorted((key, stored_text(key, value)) for key, value in _pairs(given))
         node = part(self._run, "parameters", digest(values))
-        if self._is_news(instance, node):
+        if self._is_new(instance, node):
             self._facts.add(instance, KG.parameterSet, self._facts.new(node, SPROV.ComponentParameters))
             for key, value in _pairs(given):
                 self._facts.facet(node, KG.parameter, key, value)
@@ -122,7 +122,7 @@ class Invocations:
         return self.data[name]
 
     def _port(self, component: str, name: str, side: NamedNode) -> None:
-        if name not in ("", STATE_PORT) and self._is_news(component, name, side):
+        if name not in ("", STATE_PORT) and self._is_new(component, name, side):
             self._structure.port(component, name, side)
 
     def _sources(self, invocation: NamedNode, name: str, given: list[Derivation]) -> list[tuple[NamedNode, Derivation]]:

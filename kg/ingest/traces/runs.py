@@ -7,9 +7,9 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.traces import RunDocument, Trace
 from kg.api.workflows import run_node
 from kg.infer.history.reconciling import HistoryEditor, mention, reconcile
-from kg.ingest.traces.facts import Facts
+from kg.ingest.traces.facts import TraceFacts
 from kg.ingest.traces.invocations import Invocations
-from kg.ingest.traces.structure import Structure
+from kg.ingest.traces.structure import RunStructure
 from kg.ingest.traces.terms import Terms
 from kg.model.caller import Caller
 from kg.model.change import Change, Event, Receipt
@@ -23,21 +23,21 @@ def commit_traces(writer: Writer, caller: Caller, traces: list[Trace], dry_run: 
 
 
 def _change(view: GraphView, traces: list[Trace], slack: float) -> Change:
-    facts, by_run = Facts(view), defaultdict(list)
+    facts, by_run = TraceFacts(view), defaultdict(list)
     for trace in traces:
         by_run[trace.run_id].append(trace)
-    told = {run_node(name): _describe(facts, name, documents) for name, documents in by_run.items()}
-    with_files = [invocation for _, invocations in told.values() for invocation in invocations.finish()]
-    _link_runs(facts, [invocations for _, invocations in told.values()])
+    runs = {run_node(name): _describe(facts, name, documents) for name, documents in by_run.items()}
+    with_files = [invocation for _, invocations in runs.values() for invocation in invocations.finish()]
+    _link_runs(facts, [invocations for _, invocations in runs.values()])
 
     change = facts.change()
-    change.authorized_subjects = [*(dataset for _, each in told.values() for dataset in each.outputs), *told]
+    change.authorized_subjects = [*(dataset for _, each in runs.values() for dataset in each.outputs), *runs]
     changed = {claim.statement[0].value.partition("#")[0] for claim in (*change.add, *change.remove)}
-    for run, (_, invocations) in told.items():
+    for run, (_, invocations) in runs.items():
         if run.value in changed:
             change.events.append(Event(_event_type(facts, run), run))
         change.events += [Event("transfer.requested", data) for data in invocations.transfers]
-    given = [dataset for structure, _ in told.values() for dataset in structure.datasets]
+    given = [dataset for structure, _ in runs.values() for dataset in structure.datasets]
     if with_files or given:
         editor = HistoryEditor(view, change, slack)
         for dataset in given:
@@ -48,10 +48,10 @@ def _change(view: GraphView, traces: list[Trace], slack: float) -> Change:
     return change
 
 
-def _describe(facts: Facts, name: str, documents: list[Trace]) -> tuple[Structure, Invocations]:
+def _describe(facts: TraceFacts, name: str, documents: list[Trace]) -> tuple[RunStructure, Invocations]:
     run = facts.new(run_node(name), SPROV.WFExecution)
     facts.add(run, DCT.identifier, name)
-    structure = Structure(facts, run, Terms(facts, run, [document.ns for document in documents]))
+    structure = RunStructure(facts, run, Terms(facts, run, [document.ns for document in documents]))
     invocations = Invocations(structure)
     for document in documents:
         if isinstance(document, RunDocument):
@@ -61,7 +61,7 @@ def _describe(facts: Facts, name: str, documents: list[Trace]) -> tuple[Structur
     return structure, invocations
 
 
-def _link_runs(facts: Facts, runs: list[Invocations]) -> None:
+def _link_runs(facts: TraceFacts, runs: list[Invocations]) -> None:
     """Data that a run took but did not make derives from the Data of that id in the run that made it."""
     by_id: dict[str, set[NamedNode]] = defaultdict(set)
     for invocations in runs:
@@ -81,7 +81,7 @@ def _is_data(node: NamedNode) -> bool:
     return node.value.startswith(run_node("").value) and "#node=data" in node.value
 
 
-def _event_type(facts: Facts, run: NamedNode) -> str:
+def _event_type(facts: TraceFacts, run: NamedNode) -> str:
     status = facts.one(run, KG.status)
     if status is None or status in facts.stored(run, KG.status):
         return "metadata.changed"

@@ -4,7 +4,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.traces import ComponentSource, RunDocument
 from kg.ingest.traces.documents import time_of
-from kg.ingest.traces.facts import Facts, part
+from kg.ingest.traces.facts import TraceFacts, part
 from kg.ingest.traces.terms import Terms
 from kg.rdf import iris
 from kg.rdf.locations import normalise
@@ -25,8 +25,8 @@ def dataset_at(location: str) -> NamedNode | None:
         return None
 
 
-class Structure:
-    def __init__(self, facts: Facts, run: NamedNode, terms: Terms) -> None:
+class RunStructure:
+    def __init__(self, facts: TraceFacts, run: NamedNode, terms: Terms) -> None:
         self.facts, self.run, self.terms = facts, run, terms
         self.workflow = facts.new(part(run, "workflow"), PROVONE.Workflow)
         self.datasets: set[NamedNode] = set()

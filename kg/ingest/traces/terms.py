@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pyoxigraph import NamedNode
 
-from kg.ingest.traces.facts import Facts, part
+from kg.ingest.traces.facts import TraceFacts, part
 from kg.rdf import iris
 from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, PROVONE, RDF, RDFS, SKOS, SPROV
@@ -17,7 +17,7 @@ _OURS = (*(each.IRI for each in (KG, RDF, RDFS, OWL, PROV, PROVONE, SPROV, SKOS,
 
 
 class Terms:
-    def __init__(self, facts: Facts, run: NamedNode, declared: list[Mapping[str, str]]) -> None:
+    def __init__(self, facts: TraceFacts, run: NamedNode, declared: list[Mapping[str, str]]) -> None:
         self._facts, self._run = facts, run
         self._known: dict[str, NamedNode] = {}
         for prefix, namespace in {pair for each in declared for pair in each.items() if all(pair)}:

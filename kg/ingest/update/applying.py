@@ -14,7 +14,7 @@ from kg.backend.workers import Workers
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.skolem import skolemise
-from kg.ingest.update.evaluation import Assignment, Effect, Update, evaluate, evaluate_data
+from kg.ingest.update.evaluation import Update, UpdateResult, UpdateTask, evaluate, evaluate_data
 from kg.model.caller import Caller
 from kg.model.change import DERIVED, Change, Origin
 from kg.model.errors import Forbidden
@@ -44,42 +44,42 @@ def apply_update(writer: Writer, workers: Workers, scratch: Path, caller: Caller
     pending = _Pending(evaluated(writer.view(caller)))
     unchecked = check_extension(writer.view(caller), pending.insert, pending.delete, writer.settings)
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         nonlocal pending
         if pending.has_read and writer.generation != generation:
             pending = _Pending(evaluated(view))
         return pending.change(view)
 
-    receipt = writer.commit(caller, draft)
+    receipt = writer.commit(caller, build)
     warnings = [*pending.warnings, *unchecked, *receipt.warnings, *pending.survivors(writer.view(caller))]
     return Written(receipt.added, receipt.removed, warnings)
 
 
-def _evaluated(workers: Workers, settings: Settings, place: Path, update: Update, view: GraphView) -> Effect:
+def _evaluated(workers: Workers, settings: Settings, place: Path, update: Update, view: GraphView) -> UpdateResult:
     readable = None if view.graphs is None else [graph.value for graph in view.graphs]
     place.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=place, prefix="update-", ignore_cleanup_errors=True) as scratch:
-        assignment = Assignment(update, readable, settings, scratch)
+        update_task = UpdateTask(update, readable, settings, scratch)
         for task in (evaluate_data, evaluate) if _MAY_BE_DATA.search(update.text) else (evaluate,):
-            outcome = workers.run(task, assignment, settings.query, reads=task is evaluate)
+            outcome = workers.run(task, update_task, settings.query, reads=task is evaluate)
             outcome.output.close()
             if outcome.result is not None:
                 break
-    return msgspec.convert(outcome.result, Effect)
+    return msgspec.convert(outcome.result, UpdateResult)
 
 
 class _Pending:
     """An update, evaluated on the store as it is now."""
 
-    def __init__(self, effect: Effect) -> None:
-        self.has_read, self.warnings = effect.has_read, effect.warnings
-        self.insert = skolemise(list(parse(effect.insert, RdfFormat.N_QUADS)), uuid4().hex)
-        self.delete = list(parse(effect.delete, RdfFormat.N_QUADS))
+    def __init__(self, result: UpdateResult) -> None:
+        self.has_read, self.warnings = result.has_read, result.warnings
+        self.insert = skolemise(list(parse(result.insert, RdfFormat.N_QUADS)), uuid4().hex)
+        self.delete = list(parse(result.delete, RdfFormat.N_QUADS))
 
     def change(self, view: GraphView) -> Change:
         """Refuses a deletion that cannot take effect. An inferred triple may yet go with the evidence for it."""
         replaced = {_slot(quad) for quad in self.insert if _in_default(quad)} - {None}
-        own, doubtful = [], []
+        own, inferred = [], []
         for quad in self.delete:
             copies = view.quads(*statement_in(quad))
             origins = {claim.origin for claim in map(claim_in, copies) if claim}
@@ -89,10 +89,10 @@ class _Pending:
                 if origins and _slot(quad) in replaced:
                     continue
                 if origins.isdisjoint(DERIVED):
-                    raise _refusal(copies[0])
-                doubtful.append(copies[0])
-        if doubtful and not own and not self.insert:
-            raise _refusal(doubtful[0])
+                    raise _cannot_delete(copies[0])
+                inferred.append(copies[0])
+        if inferred and not own and not self.insert:
+            raise _cannot_delete(inferred[0])
         return pushed_change(view, self.insert, own)
 
     def survivors(self, view: GraphView) -> list[str]:
@@ -121,6 +121,6 @@ def _reason(stored: Quad) -> tuple[str, str]:
     return f"lies in the graph {graph}", "Match only GRAPH <urn:kg:graph:default:pushed>."
 
 
-def _refusal(stored: Quad) -> Forbidden:
+def _cannot_delete(stored: Quad) -> Forbidden:
     reason, remedy = _reason(stored)
     return Forbidden(f"refused, nothing changed: {stored.triple} cannot be deleted, as it {reason}", remedy)

@@ -33,7 +33,7 @@ class Update(msgspec.Struct, kw_only=True):
     using_named: list[str] = []
 
 
-class Assignment(msgspec.Struct):
+class UpdateTask(msgspec.Struct):
     update: Update
     readable: list[str] | None
     settings: Settings
@@ -41,7 +41,7 @@ class Assignment(msgspec.Struct):
     """An empty folder on the store's disk."""
 
 
-class Effect(msgspec.Struct):
+class UpdateResult(msgspec.Struct):
     """The quads to insert and to delete, as N-Quads."""
 
     insert: bytes
@@ -51,17 +51,17 @@ class Effect(msgspec.Struct):
     warnings: list[str]
 
 
-def evaluate_data(database: ScratchStore, request: Assignment, output: IO[bytes]) -> Effect | None:
+def evaluate_data(database: ScratchStore, request: UpdateTask, output: IO[bytes]) -> UpdateResult | None:
     """For an empty database: `None` unless every operation is INSERT DATA or DELETE DATA."""
     steps = operations(request.update.text, request.update.base)
-    return _effect(database, request, steps) if all(step.outline[1:2] == ["DATA"] for step in steps) else None
+    return _result(database, request, steps) if all(step.outline[1:2] == ["DATA"] for step in steps) else None
 
 
-def evaluate(database: ScratchStore, request: Assignment, output: IO[bytes]) -> Effect:
-    return _effect(database, request, operations(request.update.text, request.update.base))
+def evaluate(database: ScratchStore, request: UpdateTask, output: IO[bytes]) -> UpdateResult:
+    return _result(database, request, operations(request.update.text, request.update.base))
 
 
-def _effect(database: ScratchStore, request: Assignment, steps: list[Operation]) -> Effect:
+def _result(database: ScratchStore, request: UpdateTask, steps: list[Operation]) -> UpdateResult:
     readable = None if request.readable is None else list(map(iri, request.readable))
     sandbox = Sandbox(database, readable, Path(request.scratch))
     evaluation = _Evaluation(request, sandbox)
@@ -77,11 +77,11 @@ def _effect(database: ScratchStore, request: Assignment, steps: list[Operation])
         chosen = (quad for quad, wanted in sandbox.wanted.items() if wanted == present)
         return pyoxigraph.serialize(chosen, format=RdfFormat.N_QUADS) or b""
 
-    return Effect(quads(True), quads(False), sandbox.has_read, list(dict.fromkeys(evaluation.warnings)))
+    return UpdateResult(quads(True), quads(False), sandbox.has_read, list(dict.fromkeys(evaluation.warnings)))
 
 
 class _Evaluation:
-    def __init__(self, request: Assignment, sandbox: Sandbox) -> None:
+    def __init__(self, request: UpdateTask, sandbox: Sandbox) -> None:
         self.warnings: list[str] = []
         self._request = request
         self._sandbox = sandbox

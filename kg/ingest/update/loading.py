@@ -2,7 +2,7 @@
 
 import httpx
 
-from kg.ingest.rdf.documents import Document, parse_document
+from kg.ingest.rdf.documents import ParsedDocument, parse_document
 from kg.ingest.rdf.limits import check_size
 from kg.model.errors import BadInput, Forbidden
 from kg.model.network import is_allowed
@@ -11,7 +11,7 @@ from kg.model.settings import Settings
 _ACCEPT = "text/turtle, application/n-triples, application/rdf+xml;q=0.9, application/ld+json;q=0.8, */*;q=0.1"
 
 
-def load(url: str, settings: Settings) -> Document:
+def load(url: str, settings: Settings) -> ParsedDocument:
     def refuse_others(address: str) -> None:
         if not is_allowed(address, settings.network.allow_hosts):
             remedy = "Add its host to `allow_hosts` under [network] in kg.toml, or send the file with `kg push`."

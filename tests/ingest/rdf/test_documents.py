@@ -8,7 +8,7 @@ from pyoxigraph import DefaultGraph, RdfFormat, parse
 from kg.ingest.rdf.contexts import CONTEXT_IRI
 from kg.ingest.rdf.documents import parse_document
 from kg.ingest.rdf.skolem import skolemise
-from kg.ingest.rdf.spelling import respelt
+from kg.ingest.rdf.spelling import normalize_iris
 from kg.model.errors import BadInput, TooLarge, UnsupportedFormat
 from kg.model.settings import NetworkSettings, PushSettings, Settings
 from kg.rdf import iris
@@ -216,4 +216,4 @@ def test_blank_nodes_belong_to_their_resource_and_do_not_merge_across_documents(
     ],
 )
 def test_an_iri_has_one_spelling(given, stored):
-    assert respelt(read(f"<urn:a> <urn:p> <{given}> .").quads)[0].object.value == stored
+    assert normalize_iris(read(f"<urn:a> <urn:p> <{given}> .").quads)[0].object.value == stored
