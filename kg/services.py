@@ -23,7 +23,7 @@ from kg.infer.reasoner.reasoner import Reasoner
 from kg.infer.why import Explainer
 from kg.ingest.describe.batches import CrawlReceiver
 from kg.ingest.domain_files import DomainFiles
-from kg.ingest.records.transactions import OpenTransactions
+from kg.ingest.records.elements import OpenTransactions
 from kg.model.settings import Settings, SettingsFile
 from kg.store.folder import StoreFolder
 from kg.store.graph.commit_log import CommitLog

@@ -11,12 +11,11 @@ from kg.api.filters import parse_search
 from kg.events.reading import read_events
 from kg.explore.advice.fitness import fitness
 from kg.explore.search.hits import find
-from kg.ingest.catalogs.defining import create_catalog
+from kg.ingest.catalogs import create_catalog
 from kg.ingest.openlineage.events import parse_events
 from kg.ingest.openlineage.runs import commit_events
 from kg.ingest.rdf.documents import parse_document
-from kg.ingest.rdf.pushed import pushed_change
-from kg.ingest.rdf.revisions import retraction
+from kg.ingest.rdf.pushed import pushed_change, retraction
 from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.errors import Forbidden, NotFound
 from kg.rdf.vocabulary import KG, PREFIXES

@@ -2,7 +2,7 @@ import pytest
 
 import kg
 from kg.api.catalogs import CatalogChange
-from kg.ingest.catalogs.defining import create_catalog
+from kg.ingest.catalogs import create_catalog
 from kg.model.caller import SYSTEM_CALLER
 from kg.rdf import iris
 from kg.rdf.vocabulary import RDF

@@ -3,7 +3,7 @@
 from kg.api.catalogs import Catalog, CatalogChange, Catalogs
 from kg.endpoint.routing import Call, Routes
 from kg.explore.catalogs import find_catalog, list_catalogs
-from kg.ingest.catalogs import defining
+from kg.ingest import catalogs as defining
 
 routes = Routes()
 

@@ -8,7 +8,7 @@ from kg.endpoint.routing import Call, Routes
 from kg.explore.group_profile import profile_group
 from kg.explore.names import find_dataset
 from kg.explore.profile import profile_dataset
-from kg.ingest.rdf.representations import representation_change
+from kg.ingest.records.regions import representation_change
 
 routes = Routes()
 

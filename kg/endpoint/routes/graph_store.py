@@ -12,8 +12,8 @@ from kg.api.writes import Written
 from kg.endpoint.negotiation import GRAPH_TYPES, rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.ingest.graph_store import delete_graph, read_graph, write_graph
-from kg.ingest.rdf.blanks import unskolemise
 from kg.ingest.rdf.documents import parse_document
+from kg.ingest.rdf.skolem import unskolemise
 from kg.model.errors import BadInput
 from kg.model.graphs import Graph
 from kg.model.notation import iri

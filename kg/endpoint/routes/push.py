@@ -14,12 +14,10 @@ from kg.index.paths import PathIndex
 from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
 from kg.ingest.openlineage.events import looks_like_events, parse_events
 from kg.ingest.openlineage.runs import commit_events
-from kg.ingest.rdf.contexts import CONTEXT_PATH, own_context
 from kg.ingest.rdf.documents import parse_document
-from kg.ingest.rdf.limits import check_size
-from kg.ingest.rdf.pushed import pushed_change
-from kg.ingest.rdf.reserved import refuse_reserved_graph
-from kg.ingest.rdf.revisions import into_graph, name_for, replacement, retraction
+from kg.ingest.rdf.json_ld import CONTEXT_PATH, own_context
+from kg.ingest.rdf.pushed import into_graph, name_for, pushed_change, refuse_reserved_graph, replacement, retraction
+from kg.ingest.rdf.syntax import check_size
 from kg.ingest.rdf.tags import tag_change
 from kg.ingest.traces.documents import looks_like_traces, parse_traces
 from kg.ingest.traces.runs import commit_traces

@@ -9,7 +9,7 @@ from kg.api.records import Created, CreatedObject, NewObject, NewOperation, NewS
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
 from kg.ingest.records import regions
-from kg.ingest.records.values import node_named
+from kg.ingest.records.elements import node_named
 from kg.model.change import Change
 from kg.model.errors import BadInput
 from kg.rdf.ids import id_of

@@ -10,8 +10,8 @@ from kg.api.maintenance import CheckReport
 from kg.api.registry import Count, Holdings, Registered, Registration
 from kg.endpoint.routing import Call, Routes
 from kg.explore.available import find_available
-from kg.ingest.catalogs.registering import register, unregister
 from kg.ingest.records.regions import dataset_at
+from kg.ingest.records.registering import register, unregister
 
 routes = Routes()
 

@@ -3,7 +3,7 @@
 from kg.api.writes import FetchedTerm
 from kg.endpoint.routing import Call, Routes
 from kg.ingest.ontologies.terms import fetch_term
-from kg.ingest.records.values import expand
+from kg.ingest.records.elements import expand
 
 routes = Routes()
 

@@ -10,7 +10,7 @@ from kg.api.traces import Inserted
 from kg.api.workflows import WorkflowRun
 from kg.endpoint.routing import Call, Routes
 from kg.explore.workflows import workflow_run
-from kg.ingest.rdf.limits import check_size
+from kg.ingest.rdf.syntax import check_size
 from kg.ingest.traces.documents import parse_traces
 from kg.ingest.traces.runs import commit_traces
 from kg.model.errors import BadInput

@@ -21,7 +21,7 @@ from kg.model.reading import Reading, Table
 from kg.rdf.locations import name_of
 
 if TYPE_CHECKING:
-    from kg.ingest.databases.server import PostgresDatabase, ServerTable
+    from kg.ingest.databases import PostgresDatabase, ServerTable
 
 _FORMAT = "postgresql"
 _WHOLE = "database "
@@ -31,7 +31,7 @@ _WHOLE = "database "
 @contextmanager
 def open_database(url: str) -> Iterator["PostgresDatabase"]:
     try:
-        from kg.ingest.databases.server import connect
+        from kg.ingest.databases import connect
 
         with connect(url) as database:
             yield database

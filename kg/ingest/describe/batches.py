@@ -13,7 +13,7 @@ from kg.ingest.describe.datasets import describe_file, mark_deleted
 from kg.ingest.describe.folders import describe_folder
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.domain_files import DomainFiles
-from kg.ingest.process.relinking import relink_processes
+from kg.ingest.process.derivation import relink_processes
 from kg.model.caller import Caller
 from kg.model.change import Change
 from kg.model.delta import Delta

@@ -16,7 +16,7 @@ from typing import Any
 
 from pyoxigraph import NamedNode, Quad, RdfFormat, Triple, serialize
 
-from kg.ingest.rdf.blanks import unskolemise
+from kg.ingest.rdf.skolem import unskolemise
 from kg.model.change import Change
 from kg.model.errors import Invalid
 from kg.model.graphs import ONTOLOGY

@@ -1,13 +1,22 @@
-"""What an OpenLineage event says of the Datasets that it names."""
+"""Describes the Datasets that an OpenLineage event names, and their schemas, as far as the caller's rights allow."""
 
 from decimal import Decimal
 
+from msgspec.structs import replace
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.history.reconciling import HistoryEditor, mention, reconcile, watch_quality
-from kg.ingest.openlineage.columns import report_schema
-from kg.ingest.openlineage.events import JobOrDataset, location_of
-from kg.ingest.openlineage.facets import at, fields_of, items, pairs, text
+from kg.ingest.openlineage.events import (
+    Fields,
+    JobOrDataset,
+    LineageEvent,
+    at,
+    fields_of,
+    items,
+    location_of,
+    pairs,
+    text,
+)
 from kg.ingest.openlineage.report import Report
 from kg.model.change import Origin
 from kg.rdf import iris
@@ -19,6 +28,7 @@ _QUALITY = ("dataQualityMetrics", "dataQualityAssertions")
 _OF_VERSIONS = ("schema", "lifecycleStateChange", "version", *_QUALITY)
 _KNOWN = ("columnLineage", "documentation", "ownership", "symlinks", "tags", *_OF_VERSIONS)
 _WRITING_TYPES = {"CREATE": "create", "OVERWRITE": "overwrite", "TRUNCATE": "overwrite", "ALTER": "update"}
+_VERSIONS_SEARCHED = 50
 
 
 def resolve(editor: HistoryEditor, namespace: str, name: str) -> NamedNode:
@@ -123,3 +133,95 @@ def _adopt(editor: HistoryEditor, dataset: NamedNode, alias: NamedNode) -> None:
         columns += [version, *editor.nodes(version, KG.schema)]
     for node in (*columns, *editor.nodes(alias, KG.facet, EXTRACTED), alias):
         editor.erase(node)
+
+
+def report_schema(editor: HistoryEditor, dataset: NamedNode, version: NamedNode, fields: Fields) -> None:
+    """What the crawler read in the bytes is never replaced by what a producer says."""
+    if not editor.timeline(dataset).is_crawled(version) and _fields(editor, version) != fields:
+        _write(editor, version, version, fields)
+
+
+def promote_schema(editor: HistoryEditor, dataset: NamedNode) -> None:
+    """Make the newest schema's Attributes the Dataset's lasting columns, and freeze those of the one before."""
+    timeline = editor.timeline(dataset)
+    if editor.values(dataset, KG.path, EXTRACTED) or not editor.values(dataset, KG.current, EXTRACTED):
+        return
+    recent = zip(timeline.chain(timeline.head()), range(_VERSIONS_SEARCHED), strict=False)
+    newest = next((version for version, _ in recent if editor.values(version, KG.schema, EXTRACTED)), None)
+    if newest is None:
+        return
+    fields, lasting = _fields(editor, newest), editor.nodes(dataset, KG.column, EXTRACTED)
+    before = _described(editor, lasting)
+    for schema in editor.subjects(KG.attribute, lasting[0]) if lasting else ():
+        for holder in editor.subjects(KG.schema, schema):
+            if holder != newest and editor.values(holder, KG.schema, EXTRACTED):
+                _write(editor, holder, holder, before)
+    for column in lasting:
+        editor.erase(column)
+    editor.put(EXTRACTED, dataset, KG.column, *_write(editor, newest, dataset, fields))
+    if before and [(name, kind) for name, (kind, _) in before.items()] != [(n, k) for n, (k, _) in fields.items()]:
+        editor.emit("schema.changed", dataset)
+
+
+def _fields(editor: HistoryEditor, version: NamedNode) -> Fields:
+    schema = editor.node(version, KG.schema, EXTRACTED)
+    return _described(editor, editor.nodes(schema, KG.attribute, EXTRACTED) if schema else [])
+
+
+def _described(editor: HistoryEditor, columns: list[NamedNode]) -> Fields:
+    def text_of(column: NamedNode, predicate: NamedNode) -> str | None:
+        return next((value.value for value in editor.values(column, predicate, EXTRACTED)), None)
+
+    return {
+        text_of(column, RDFS.label) or "": (
+            editor.node(column, KG.datatype, EXTRACTED),
+            text_of(column, DCT.description),
+        )
+        for column in sorted(columns, key=lambda column: int(text_of(column, KG.position) or 0))
+    }
+
+
+def _write(editor: HistoryEditor, version: NamedNode, owner: NamedNode, fields: Fields) -> list[NamedNode]:
+    """Give an Object a schema whose columns are named under `owner`: the Object itself, or its Dataset."""
+    schema = iris.within(version, "schema", "all")
+    for column in editor.nodes(schema, KG.attribute, EXTRACTED):
+        if column.value.startswith(version.value):
+            editor.erase(column)
+    columns = [iris.column(owner, name) for name in fields]
+    for position, (column, (name, (datatype, description))) in enumerate(zip(columns, fields.items(), strict=True), 1):
+        editor.put(EXTRACTED, column, RDF.type, KG.Attribute)
+        editor.put(EXTRACTED, column, RDFS.label, name)
+        editor.put(EXTRACTED, column, KG.position, position)
+        editor.put(EXTRACTED, column, KG.datatype, datatype)
+        editor.put(EXTRACTED, column, DCT.description, description)
+    editor.put(EXTRACTED, version, KG.schema, schema)
+    editor.put(EXTRACTED, schema, RDF.type, KG.Schema)
+    editor.put(EXTRACTED, schema, KG.attribute, *columns)
+    return columns
+
+
+def within_rights(report: Report, event: LineageEvent) -> LineageEvent:
+    if report.caller.admin:
+        return event
+    return replace(
+        event,
+        inputs=[_trimmed(report, named) for named in event.inputs or ()],
+        outputs=[_trimmed(report, named) for named in event.outputs or ()],
+        dataset=event.dataset and _trimmed(report, event.dataset),
+    )
+
+
+def _trimmed(report: Report, named: JobOrDataset) -> JobOrDataset:
+    def is_writable(namespace: str | None, name: str | None) -> bool:
+        return bool(namespace and name and report.may_write(resolve(report.editor, namespace, name)))
+
+    if not is_writable(named.namespace, named.name):
+        if named.facets or named.input_facets:
+            report.warnings.append(f"{named.name}: its facets are left out, since you may not write to its Catalog")
+        return JobOrDataset(named.namespace, named.name)
+    links = list(items(named.facets, "symlinks", "identifiers"))
+    kept = [link for link in links if is_writable(text(link, "namespace"), text(link, "name"))]
+    if kept == links:
+        return named
+    report.warnings.append(f"{named.name}: a symlink is left out, since you may not write to its Catalog")
+    return replace(named, facets={**pairs(named.facets), "symlinks": {"identifiers": kept}})

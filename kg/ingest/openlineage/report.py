@@ -7,7 +7,7 @@ from typing import Any, cast
 from pyoxigraph import NamedNode
 
 from kg.infer.history.reconciling import HistoryEditor
-from kg.ingest.openlineage.facets import at, items, pairs, stored_text, text
+from kg.ingest.openlineage.events import at, items, pairs, stored_text, text
 from kg.model.caller import Caller
 from kg.model.change import Change, Origin
 from kg.rdf import iris

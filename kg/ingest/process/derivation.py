@@ -1,25 +1,88 @@
-"""Keeps the Steps and column lineage of a process in step with the text that was pushed for it."""
+"""Derives the Steps and column lineage of a process from its pushed text, and again when its data is crawled."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
-from pyoxigraph import NamedNode
+from pyoxigraph import Literal, NamedNode
 
+from kg.api.processes import EXTENSIONS, answers_to
 from kg.infer.rejections import without_rejected
 from kg.ingest.process.algebra import parse_expression
 from kg.ingest.process.sql import SqlAnalysis, analyse_sql
-from kg.ingest.process.steps import Step, step_statements
-from kg.ingest.process.structures import pass_structures_on, structure_of_node, with_conversions
-from kg.ingest.process.tables import Tables
-from kg.model.change import STATED, Change, Claim, Origin
-from kg.model.errors import BadInput
+from kg.ingest.process.steps import Step, pass_structures_on, step_statements, structure_of_node, with_conversions
+from kg.model.caller import Caller
+from kg.model.change import STATED, Change, Claim, Event, Origin
+from kg.model.errors import BadInput, Forbidden, InferenceFailed, Invalid
+from kg.rdf.locations import decoded, normalise
 from kg.rdf.terms import Statement
-from kg.rdf.vocabulary import KG
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
 from kg.store.graph.editor import Editor
 from kg.store.graph.view import GraphView
+from kg.writer import Writer
 
+_DATASET_CLASSES = {KG.Dataset, KG.Source}
+_NAMING = (KG.path, RDFS.label, DCT.title)
 CODE = (KG.expression, KG.sql)
 _TRIGGERS = frozenset((*CODE, KG.codeLanguage, KG.input, KG.output, KG.step, KG.operator, KG.structure))
+_EVENTS = ("dataset.created", "schema.changed")
+
+
+class Tables:
+    """The Datasets that a process declares come first. A name that fits several stands for none."""
+
+    def __init__(self, graph: Editor, declared: Iterable[NamedNode], *, search: bool = True) -> None:
+        self._graph = graph
+        self._search = search
+        self._declared = {
+            node: [text.value for link in _NAMING for text in graph.values(node, link)] for node in declared
+        }
+        self._found: dict[str, NamedNode | None] = {}
+        self.ambiguous: list[str] = []
+
+    def resolve(self, name: str) -> NamedNode | None:
+        if name not in self._found:
+            found = [node for node, names in self._declared.items() if answers_to(name, node.value, names)]
+            if len(found) > 1:
+                found = [node for node in found if name in (node.value, *self._declared[node])] or found
+            if not found and self._search:
+                found = self._at_location(name) or self._called([name]) or self._called(name + e for e in EXTENSIONS)
+                found = [node for node in found if not self._is_deleted(node)] or found
+            self._found[name] = found[0] if len(found) == 1 else None
+            self.ambiguous += [name] * (len(found) > 1)
+        return self._found[name]
+
+    def dataset(self, name: str) -> NamedNode | None:
+        """Like `resolve`, for what is written to: that cannot be a Source."""
+        node = self.resolve(name)
+        return None if node is None or KG.Source in self._graph.values(node, RDF.type) else node
+
+    def columns(self, name: str) -> dict[str, NamedNode]:
+        """The lasting columns of a table by name, in order."""
+        graph, dataset = self._graph, self.resolve(name)
+        columns = graph.nodes(dataset, KG.column) if dataset else []
+        columns.sort(key=lambda column: (graph.text(column, KG.position) or "").zfill(9))
+        return {label: column for column in columns if (label := graph.text(column, RDFS.label))}
+
+    def _is_deleted(self, node: NamedNode) -> bool:
+        return bool(self._graph.values(node, PROV.invalidatedAtTime)) and not self._graph.values(node, KG.current)
+
+    def _at_location(self, name: str) -> list[NamedNode]:
+        nodes = []
+        with suppress(ValueError):
+            nodes.append(NamedNode(name))
+        if name.startswith("/") or "://" in name:
+            with suppress(ValueError):
+                nodes.append(NamedNode(normalise(name)))
+        return self._datasets(nodes)[:1]
+
+    def _called(self, names: Iterable[str]) -> list[NamedNode]:
+        spellings = {Literal(spelling) for name in names for spelling in (name, name.lower())}
+        return self._datasets(n for text in spellings for link in _NAMING for n in self._graph.subjects(link, text))
+
+    def _datasets(self, nodes: Iterable[NamedNode]) -> list[NamedNode]:
+        return [node for node in dict.fromkeys(nodes) if _DATASET_CLASSES & set(self._graph.values(node, RDF.type))]
 
 
 def derive_steps(view: GraphView, change: Change, mentioned: Iterable[Statement]) -> None:
@@ -136,3 +199,41 @@ def _restate_columns(graph: Editor, dataset: NamedNode) -> None:
     earlier = [link for column in held for link in graph.claimed(Origin.MEASURED, column, KG.upstreamColumn)]
     wanted = without_rejected(graph.before, Change(add=[Claim(Origin.MEASURED, link) for link in links]))
     graph.replace(Origin.MEASURED, earlier, [claim.statement for claim in wanted.add])
+
+
+def relink_processes(writer: Writer, caller: Caller, events: Iterable[Event]) -> None:
+    """Look up again the names of the processes that may mean a Dataset which is new, or has new columns.
+
+    Only within one Catalog and with its rights alone, since the author of a process may have had no others.
+    """
+    view = writer.view(caller)
+    if not any(view.has(None, link) for link in CODE):
+        return
+    resolver = view.catalogs()
+    datasets = {event.subject for event in events if event.type in _EVENTS}
+    waiting = {
+        each for dataset in datasets for each in _naming(view, dataset) if resolver.of(each) == resolver.of(dataset)
+    }
+    for process in sorted(waiting, key=str):
+        home = frozenset([resolver.of(process)])
+        # A crawl must not fail for a process that does not fit the data.
+        with suppress(BadInput, Forbidden, InferenceFailed, Invalid):
+            writer.commit(Caller(caller.name, reads=home, writes=home), partial(_derived_again, process))
+
+
+def _derived_again(process: NamedNode, view: GraphView) -> Change:
+    change = Change()
+    derive_steps(view, change, [(process, link, text) for link in CODE for text in view.values(process, link)])
+    return change
+
+
+def _naming(view: GraphView, dataset: NamedNode) -> Iterator[NamedNode]:
+    names = {text.value for link in (KG.path, RDFS.label) for text in view.values(dataset, link)}
+    names |= {name.removesuffix(extension) for name in names for extension in EXTENSIONS}
+    names |= {spelt for name in names for spelt in (name.upper(), name.capitalize())}
+    names |= {dataset.value, decoded(dataset.value.removeprefix("file://"))}
+    for link in (KG.inputName, KG.outputName):
+        for step in (step for name in names for step in view.subjects(link, Literal(name))):
+            yield from view.subjects(KG.step, step)
+    for link in (KG.input, KG.output):
+        yield from (each for each in view.subjects(link, dataset) if any(view.has(each, text) for text in CODE))

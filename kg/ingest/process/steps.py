@@ -1,18 +1,27 @@
-"""Steps as the parsers give them, and as statements."""
+"""Turns parsed Steps into statements, and works out the Structure of each Step's result.
 
-from collections.abc import Callable, Sequence
+With that Structure, the shapes can judge a Step by its direct inputs alone.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
+from msgspec.structs import replace
 from pyoxigraph import Literal, NamedNode
 
+from kg.model.change import STATED, Origin
 from kg.rdf import iris
 from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.editor import Editor
 
 MAX_STEPS = 500
 
 Operand = int | str
 """The result of an earlier Step, by its index, or a dataset, by its name as written."""
+_WORDS = {KG.Structured: "structured", KG.SemiStructured: "semi-structured", KG.Unstructured: "unstructured"}
 
 
 class Step(Struct, frozen=True):
@@ -55,3 +64,56 @@ def step_statements(
         statements.append((operation_type, KG.step, node))
         statements += [(node, predicate, value) for predicate, value in dict.fromkeys(facts) if value is not None]
     return statements
+
+
+def pass_structures_on(graph: Editor, process: NamedNode, former_steps: Collection[NamedNode]) -> None:
+    """A Step that states no Structure has that of its inputs, unless it is FMT."""
+    inputs = {step: graph.nodes(step, KG.input) for step in graph.nodes(process, KG.step)}
+    converting = {step for step in inputs if KG.FMT in graph.nodes(step, KG.operator, Origin.MEASURED)}
+    known: dict[NamedNode, NamedNode | None] = {}
+    inherited = []
+    with suppress(CycleError):
+        for node in TopologicalSorter(inputs).static_order():
+            if node not in inputs or node in converting:
+                known[node] = structure_of_node(graph, node)
+                continue
+            known[node] = next(iter(graph.nodes(node, KG.structure, *STATED)), None)
+            sources = {structure for source in inputs[node] if (structure := known[source])}
+            if known[node] is None and len(sources) == 1 and KG.FMT not in graph.nodes(node, KG.operator):
+                known[node] = structure = sources.pop()
+                inherited.append((node, KG.structure, structure))
+    steps = {*former_steps, *inputs} - converting
+    earlier = [fact for step in steps for fact in graph.claimed(Origin.MEASURED, step, KG.structure)]
+    graph.replace(Origin.MEASURED, earlier, inherited)
+
+
+def structure_of_node(graph: Editor, node: NamedNode) -> NamedNode | None:
+    """What is said of a Dataset itself counts before what was read from its current version."""
+    holders = (node, *graph.nodes(node, KG.current))
+    return next((structure for holder in holders for structure in graph.nodes(holder, KG.structure)), None)
+
+
+def with_conversions(
+    steps: Sequence[Step],
+    structure_of: Callable[[str], NamedNode | None],
+    readable: Collection[NamedNode] = (KG.SemiStructured, KG.Unstructured),
+) -> list[Step]:
+    """The Steps of SQL, with the FMT that an engine applies unasked to read files as tables and to write them back."""
+    converted: list[Step] = []
+    moved: dict[Operand, int] = {}
+
+    def convert(operand: Operand, structure: NamedNode, result: str | None = None) -> None:
+        converted.append(Step("FMT", (operand,), _WORDS[structure], result, structure.value.removeprefix(KG.IRI)))
+
+    for index, step in enumerate(steps):
+        for operand in step.inputs if step.operator != "FMT" else ():
+            if isinstance(operand, str) and operand not in moved and structure_of(operand) in readable:
+                moved[operand] = len(converted)
+                convert(operand, KG.Structured)
+        moved[index] = len(converted)
+        converted.append(replace(step, inputs=tuple(moved.get(operand, operand) for operand in step.inputs)))
+        target = structure_of(step.result) if step.result and step.operator != "FMT" else None
+        if target and target in (KG.SemiStructured, KG.Unstructured):
+            converted[-1] = replace(converted[-1], result=None)
+            convert(moved[index], target, step.result)
+    return converted

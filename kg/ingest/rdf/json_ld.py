@@ -1,27 +1,40 @@
-"""JSON-LD, read so that nothing is dropped in silence.
+"""Parses JSON-LD and loads its contexts, so that nothing is dropped in silence.
 
 The standard discards a node with a malformed IRI and a key with no mapping. So the document is parsed leniently,
 under a vocabulary of last resort, and what the standard would have lost shows in the result.
+
+Our context and schema.org's are built in. Any other is fetched only if the settings allow it.
 """
 
 import difflib
 import json
 import re
-from collections import Counter
+import time
 from decimal import Decimal
+from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
-from kg.ingest.rdf import limits
-from kg.ingest.rdf.contexts import CONTEXT_IRI, SCHEMA_LINKS, load_context, own_context
-from kg.ingest.rdf.error_position import position_in_json
-from kg.ingest.rdf.reading import DocumentText
+from kg.ingest.rdf.parsers import DocumentText, load_json
+from kg.ingest.rdf.syntax import JSON_TOKENS, check_brackets, position, position_in_json, syntax_error
 from kg.model.errors import BadInput, TooLarge
+from kg.model.network import is_allowed
 from kg.model.notation import iri
-from kg.rdf.vocabulary import PREFIXES, XSD
+from kg.model.settings import Settings
+from kg.rdf.ontology import ontology
+from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
 
+CONTEXT_PATH = "/context.jsonld"
+CONTEXT_IRI = "https://w3id.org/lake-kg" + CONTEXT_PATH
+_OURS = re.compile(r"https?://(?:w3id\.org/lake-kg|(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?)/context\.jsonld")
+_SCHEMA_ORG = re.compile(r"https?://(?:www\.)?schema\.org(?:/|/docs/jsonldcontext\.json(?:ld)?)?")
+_SCHEMA_LINKS = """acquireLicensePage additionalType archivedAt codeRepository contentUrl discussionUrl downloadUrl
+    embedUrl image isBasedOn isPartOf license logo mainEntityOfPage publishingPrinciples sameAs thumbnailUrl url"""
+SCHEMA_LINKS = frozenset(_SCHEMA_LINKS.split())
+_MAX_MB, _MAX_SECONDS, _MAX_REDIRECTS = 4, 10, 5
 _UNMAPPED = "urn:kg:unmapped:"
 _EXPONENT = re.compile(r"-?\d\.\d+E-?\d{1,3}")
 _PREFIXED = re.compile(f"({'|'.join(PREFIXES)}):(?!//)")
@@ -33,20 +46,99 @@ _KEYWORDS = """base container context direction graph id import included index j
 _KNOWN = frozenset(f"@{word}" for word in _KEYWORDS.split())
 
 
-def load_json(text: DocumentText) -> Any:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            text.warnings.append(f"the key {key!r} is repeated in one object; only its last value is kept")
-        return found
+@cache
+def own_context() -> dict[str, Any]:
+    """Every term of the metamodel by its local name, and everyday names for the borrowed ones."""
+    # `schema` and `domain` are properties as well as prefixes. The property has the name here.
+    terms: dict[str, Any] = {"@version": 1.1, "id": "@id", "type": "@type"}
+    ranges = ontology().links(RDFS.range)
+    for term, kinds in sorted(ontology().links(RDF.type).items(), key=lambda pair: pair[0].value):
+        if not term.value.startswith(KG.IRI):
+            continue
+        name, spans = term.value.removeprefix(KG.IRI), {span.value for span in ranges.get(term, ())}
+        if OWL.ObjectProperty in kinds:
+            named_values = term in (KG.operator, KG.structure)
+            terms[name] = {"@id": term.value, "@type": "@vocab" if named_values else "@id"}
+        elif typed := spans & {XSD.dateTime.value, XSD.IRI + "decimal"}:
+            terms[name] = {"@id": term.value, "@type": typed.pop()}
+        else:
+            terms[name] = term.value
+    for coerced, names in (
+        (None, "rdfs:label rdfs:comment dct:title dct:description dct:identifier dcat:keyword dcat:Distribution"),
+        ("@id", "dct:license dct:publisher dcat:distribution dcat:downloadURL prov:specializationOf"),
+        ("@id", "prov:wasAssociatedWith prov:wasAttributedTo prov:wasDerivedFrom"),
+        (XSD.dateTime.value, "prov:startedAtTime prov:endedAtTime prov:generatedAtTime"),
+    ):
+        for prefix, name in (each.split(":") for each in names.split()):
+            terms[name] = {"@id": PREFIXES[prefix] + name} | ({"@type": coerced} if coerced else {})
+    terms |= {"name": terms["label"], "keywords": terms["keyword"], "facets": terms["facet"], "terms": terms["term"]}
+    return terms | {prefix: namespace for prefix, namespace in PREFIXES.items() if prefix not in terms}
 
-    limits.check_brackets(text.content, limits.JSON_TOKENS)
+
+def _schema_org() -> dict[str, Any]:
+    links = {name: {"@id": PREFIXES["schema"] + name, "@type": "@id"} for name in SCHEMA_LINKS}
+    return {"@vocab": PREFIXES["schema"], "id": "@id", "type": "@type", **PREFIXES, **links}
+
+
+def load_context(url: str, settings: Settings, server: str | None) -> Any:
+    """The value of `@context` in the document at a URL. `server` is this server's own URL, if that is known."""
+    if file := settings.push.contexts.get(url):
+        try:
+            return _context_in(url, Path(file).expanduser().read_bytes())
+        except OSError as error:
+            remedy = "Correct its path under [push.contexts] in kg.toml."
+            raise BadInput(f"cannot read the file for the context {url}: {error.strerror}", remedy) from error
+    if _SCHEMA_ORG.fullmatch(url):
+        return _schema_org()
+    if (
+        url == CONTEXT_IRI
+        or _is_on(server, url)
+        or (_OURS.fullmatch(url) and not is_allowed(url, settings.network.allow_hosts))
+    ):
+        return own_context()
+    return _context_in(url, _fetch(url, settings))
+
+
+def _is_on(server: str | None, url: str) -> bool:
+    """The scheme does not count, since a proxy in front of the server may end TLS."""
+    own = server and server.partition("://")[2].rstrip("/") + CONTEXT_PATH
+    return bool(own) and url.lower() in (f"http://{own}".lower(), f"https://{own}".lower())
+
+
+def _fetch(url: str, settings: Settings) -> bytes:
+    import httpx
+
+    deadline, headers = time.monotonic() + _MAX_SECONDS, {"Accept": "application/ld+json, application/json"}
+    for _ in range(_MAX_REDIRECTS):
+        if not is_allowed(url, settings.network.allow_hosts):
+            remedy = (
+                "In kg.toml, map it to a file under [push.contexts] or add its host to `allow_hosts`; or inline it."
+            )
+            raise BadInput(f"the remote context {url} is not allowed", remedy)
+        try:
+            with httpx.stream("GET", url, headers=headers, timeout=_MAX_SECONDS) as reply:
+                if reply.has_redirect_location:
+                    url = urljoin(url, reply.headers["Location"])
+                    continue
+                content = bytearray()
+                for chunk in reply.raise_for_status().iter_bytes():
+                    content += chunk
+                    if len(content) > _MAX_MB << 20 or time.monotonic() > deadline:
+                        raise TooLarge(f"the context {url} exceeds {_MAX_MB} MB or {_MAX_SECONDS} seconds")
+                return bytes(content)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            remedy = "Map it to a file under [push.contexts] in kg.toml."
+            raise BadInput(f"cannot fetch the context {url}: {error}", remedy) from error
+    raise BadInput(f"the context {url} redirects too often")
+
+
+def _context_in(url: str, content: bytes) -> Any:
     try:
-        return json.loads(text.content, object_pairs_hook=unique)
-    except json.JSONDecodeError as error:
-        raise limits.syntax_error("JSON", f"line {error.lineno}, column {error.colno}", error.msg) from error
-    except ValueError as error:
-        raise limits.syntax_error("JSON", None, str(error)) from error
+        text = content.decode("utf-8-sig")
+        check_brackets(text, JSON_TOKENS)
+        return json.loads(text)["@context"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise BadInput(f"{url} is not a JSON-LD context", 'It must be a JSON object with a "@context".') from error
 
 
 def read_json_ld(text: DocumentText) -> list[Quad]:
@@ -167,7 +259,7 @@ def _read(document: list[Any], inliner: _Inliner, text: DocumentText) -> list[Qu
                 return isinstance(other, SyntaxError) and _fault(other) == fault
             return False
 
-        raise limits.syntax_error("JSON-LD", position_in_json(text.content, fails, "@context"), fault) from error
+        raise syntax_error("JSON-LD", position_in_json(text.content, fails, "@context"), fault) from error
 
 
 def _fault(error: SyntaxError) -> str:
@@ -210,7 +302,7 @@ def _refuse_malformed(quads: list[Quad], text: DocumentText) -> None:
         except ValueError as error:
             value = (term.language or term.datatype.value) if isinstance(term, Literal) else getattr(term, "value", "")
             offset = text.content.find(value if value in text.content else value.rpartition("/")[2])
-            where = f"{limits.position(text.content, offset)}: " if offset > 0 else ""
+            where = f"{position(text.content, offset)}: " if offset > 0 else ""
             remedy = "Correct the IRI or language tag; a space in an IRI is written %20."
             raise BadInput(f"{where}{term} is malformed and would be discarded: {error}", remedy) from error
 

@@ -1,25 +1,56 @@
-"""From quads that someone adds and removes to the Change that does it."""
+"""Builds the Change for pushed quads, and for replacing or retracting a named document.
 
+IRIs are normalised first, so that what people write meets what the crawler wrote. The store's own graphs, its
+bookkeeping and the definitions of the metamodel are refused.
+"""
+
+import hashlib
+import re
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from itertools import chain
-from typing import cast
+from typing import Any, cast
 
-from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Triple
 
+from kg.backend.literals import as_stored
 from kg.backend.reading import exists
 from kg.ingest.process.derivation import derive_steps
-from kg.ingest.rdf.reserved import refuse_reserved, refuse_reserved_graph
-from kg.ingest.rdf.spelling import normalize_iris
 from kg.model.change import Change, Claim, DocumentChange, Event, Origin
-from kg.model.errors import BadInput
-from kg.model.graphs import origin_in
+from kg.model.errors import BadInput, Forbidden, NotFound
+from kg.model.graphs import is_users, origin_in
 from kg.rdf import iris
-from kg.rdf.terms import Statement, statement_in
+from kg.rdf.locations import normalize_iri
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import Statement, short, statement_in
+from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS
 from kg.store.graph.change_events import METADATA_CHANGED
 from kg.store.graph.precedence import slot_of
 from kg.store.graph.view import GraphView
 
 GRAPH_CHANGED = "graph.changed"
+_OLD_NAMESPACES = {"http://s-prov/ns/#": PREFIXES["sprov"], "http://schema.org/": PREFIXES["schema"]}
+_MAY_NEED_NORMALIZING = re.compile(
+    r"<(?:file:|s3|postgres|http://s-prov/|http://schema\.org/|[^/>]*//[^/>]*@)", re.IGNORECASE
+)
+_PROPERTIES = frozenset(
+    (KG.outranked, KG.pending, KG.lastCommit, KG.lastEvent, KG.eventType, KG.sequence, KG.commit)
+) | {
+    KG.catalog,
+    KG.directory,
+    KG.public,
+    KG.requires,
+    KG.inheritsFrom,
+    KG.facetInForce,
+    KG.missingFacet,
+    KG.domainEvidence,
+    KG.detail,
+    KG.lastExpiredEvent,
+}
+_CLASSES = frozenset((KG.Event, KG.Commit))
+_NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:", "urn:kg:system")
 
 
 def pushed_change(view: GraphView, add: list[Quad], remove: list[Quad], document: str = "") -> Change:
@@ -94,3 +125,112 @@ def _changed_graphs(view: GraphView, add: list[Quad], remove: list[Quad]) -> set
             if quad.graph_name not in changed and exists(view, *quad) == was_stored:
                 changed.add(cast(NamedNode, quad.graph_name))
     return changed
+
+
+def name_for(content: bytes) -> str:
+    """The name of a document that was given none."""
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def into_graph(quads: list[Quad], graph: NamedNode | None) -> list[Quad]:
+    return quads if graph is None else [Quad(q.subject, q.predicate, q.object, graph) for q in quads]
+
+
+def retraction(view: GraphView, document: str, graph: NamedNode | None) -> Change:
+    """Takes back what a document said; with a graph, only what it said there."""
+    if not (earlier := _stated_by(view, document, graph)):
+        remedy = "Give the file's location or the name as they were when it was pushed."
+        raise NotFound(f"nothing that {document} said is stored{f' in {graph}' if graph else ''}", remedy)
+    return _revise(view, document, earlier, [])
+
+
+def replacement(view: GraphView, document: str, graph: NamedNode | None, quads: list[Quad]) -> Change:
+    return _revise(view, document, _stated_by(view, document, graph), normalize_iris(quads))
+
+
+def _stated_by(view: GraphView, document: str, graph: NamedNode | None) -> list[Quad]:
+    stated = view.documents().of(document)
+    return [quad for quad in stated if graph is None or quad.graph_name == graph]
+
+
+def _revise(view: GraphView, document: str, earlier: list[Quad], quads: list[Quad]) -> Change:
+    current = set(map(as_stored, quads))
+    filled = {(quad.subject, slot_of(statement_in(quad))) for quad in quads if quad.graph_name == DefaultGraph()}
+    dropped = defaultdict(list)
+    for quad in earlier:
+        if quad not in current:
+            dropped[cast(NamedNode, quad.subject)].append(quad)
+    remove, restore = [], []
+    for subject, withdrawn in dropped.items():
+        others = view.documents().by_others(document, subject)
+        shared = {quad for stated in others for quad in stated}
+        going = [quad for quad in withdrawn if quad not in shared]
+        remove += going
+        for quad in going if others else ():
+            if (subject, slot_of(statement_in(quad))) not in filled:
+                restore += _displaced_by(view, quad, others)
+    change = pushed_change(view, quads + restore, remove)
+    change.document = DocumentChange(view.caller.document(document), quads, removed=earlier)
+    return change
+
+
+def _displaced_by(view: GraphView, quad: Quad, others: list[list[Quad]]) -> list[Quad]:
+    """The value that another document gave a single-valued property before this quad replaced it."""
+    slot = slot_of(statement := statement_in(quad))
+    if slot is None or quad.graph_name != DefaultGraph() or not pushed_statements(view, *statement):
+        return []
+    for stated in others:
+        if competing := [q for q in stated if q.graph_name == DefaultGraph() and slot_of(statement_in(q)) == slot]:
+            return competing
+    return []
+
+
+def normalize_iris(quads: Iterable[Quad]) -> list[Quad]:
+    """With locations normalised, credentials dropped, and other names for a namespace replaced by ours."""
+
+    @cache
+    def node(text: str) -> NamedNode:
+        for old, new in _OLD_NAMESPACES.items():
+            if text.startswith(old):
+                return NamedNode(new + text.removeprefix(old))
+        with suppress(ValueError):
+            return NamedNode(normalize_iri(text))
+        return NamedNode(text)
+
+    def term(given: Any) -> Any:
+        return node(given.value) if type(given) is NamedNode else given
+
+    return [
+        Quad(term(quad.subject), term(quad.predicate), term(quad.object), quad.graph_name)
+        if _MAY_NEED_NORMALIZING.search(str(quad))
+        else quad
+        for quad in quads
+    ]
+
+
+def refuse_reserved_graph(graph: NamedNode) -> None:
+    if not is_users(graph):
+        remedy = "Write to the default graph, or to a named graph of your own."
+        raise Forbidden(f"the graph {graph} belongs to the catalog and is read-only", remedy)
+
+
+def refuse_reserved(statement: Statement) -> None:
+    subject, predicate, value = statement
+    if predicate in _PROPERTIES or (value in _CLASSES and predicate == RDF.type):
+        term = short((predicate if predicate in _PROPERTIES else value).value)
+        raise Forbidden(f"only the catalog itself writes {term}, here said of {subject}", "Leave that statement out.")
+    name = subject.value
+    if name.startswith(_NODES) or name == iris.STORE.value:
+        raise Forbidden(f"{subject} is the catalog's own record and is read-only", "Leave that statement out.")
+    if name.startswith(KG.IRI) and _redefines(statement):
+        remedy = "Define a term in a namespace of your own, with rdfs:subClassOf or rdfs:subPropertyOf ours."
+        raise Forbidden(f"{short(name)} {short(predicate.value)} ... would redefine the metamodel", remedy)
+
+
+def _redefines(statement: Statement) -> bool:
+    return statement[1].value.startswith((RDF.IRI, RDFS.IRI, OWL.IRI)) and Triple(*statement) not in _metamodel()
+
+
+@cache
+def _metamodel() -> frozenset[Triple]:
+    return frozenset(ontology().triples)

@@ -1,6 +1,7 @@
-"""Names for blank nodes that depend on what is said of them, not on their labels or on the order of the text."""
+"""Names blank nodes by what is said of them, whatever their labels or the order of the text, and reverses that."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -15,6 +16,7 @@ _ROUNDS = 3
 
 Row = tuple[Any, ...]
 """The four terms of a quad."""
+_MINTED = re.compile(rf"(?:^{ANONYMOUS}|[#&]node=)([0-9a-f]{{24}})$")
 
 
 def skolemise(quads: Iterable[Quad], salt: str = "") -> list[Quad]:
@@ -111,3 +113,12 @@ def _blanks(row: Row) -> list[BlankNode]:
 
 def _digest(lines: list[str]) -> str:
     return hashlib.blake2b("\n".join(lines).encode(), digest_size=12).hexdigest()
+
+
+def unskolemise(quads: Iterable[Quad]) -> list[Quad]:
+    return [Quad(_blank(quad.subject), quad.predicate, _blank(quad.object), quad.graph_name) for quad in quads]
+
+
+def _blank(term: Any) -> Any:
+    minted = isinstance(term, NamedNode) and _MINTED.search(term.value)
+    return BlankNode(f"b{minted[1]}") if minted else term

@@ -1,19 +1,110 @@
-"""Single nodes and relationships."""
+"""Turns JSON nodes and relationships into quads, and commits them at once or together in a transaction."""
 
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import cache
 from uuid import uuid4
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.api.records import Created, NewNode, NewRelationship
+from kg.api.records import Created, NewNode, NewRelationship, Properties, Scalar, TermValue, Transaction
 from kg.api.writes import Written
 from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change
-from kg.ingest.records.values import expand, node_named, property_quads
 from kg.model.caller import Caller
-from kg.model.errors import BadInput
+from kg.model.errors import BadInput, LimitExceeded, NotFound, TooLarge
+from kg.model.notation import iri
 from kg.rdf import ids, iris
-from kg.rdf.vocabulary import RDF, RDFS
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
 from kg.writer import Writer
+
+MAX_OPEN = 1000
+MAX_STATEMENTS = 100_000
+
+
+def expand(name: str) -> NamedNode:
+    """An IRI, a name with a well-known prefix, or a bare name of ours."""
+    prefix, colon, local = name.partition(":")
+    if not colon:
+        return iri(KG.IRI + name)
+    return iri(PREFIXES[prefix] + local if prefix in PREFIXES else name)
+
+
+def node_named(name: str) -> NamedNode:
+    """A node's id, IRI or prefixed name."""
+    if ":" in name:
+        return expand(name)
+    if len(nodes := ids.named_by(name)) != 1:
+        raise BadInput(f"{name!r} is neither the id of a node nor an IRI", "/api/node/name/NAME gives a node's id.")
+    return nodes[0]
+
+
+def property_quads(node: NamedNode, properties: Properties) -> Iterator[Quad]:
+    """A bare key that is no property of ours makes a Facet."""
+    for key, given in properties.items():
+        for value in given if isinstance(given, list) else [given]:
+            if ":" in key or KG.IRI + key in _kinds():
+                predicate = expand(key)
+                yield Quad(node, predicate, _term(value, predicate))
+            else:
+                term = _term(value, KG.value)
+                facet = iris.within(node, "facet", f"{key}={term.value}")
+                yield Quad(node, KG.facet, facet)
+                yield Quad(facet, RDF.type, KG.Facet)
+                yield Quad(facet, KG.key, Literal(key))
+                yield Quad(facet, KG.value, term)
+
+
+@cache
+def _kinds() -> dict[str, bool]:
+    """Each property that the ontology declares, and whether its values are nodes."""
+    declared = ontology().links(RDF.type).items()
+    kinds = {OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty}
+    found = {term.value: OWL.ObjectProperty in types for term, types in declared if types & kinds}
+    return found | {KG.term.value: True, KG.datatype.value: True, RDF.type.value: True}
+
+
+@cache
+def _datatypes() -> dict[NamedNode, NamedNode]:
+    ranges = ontology().links(RDFS.range).items()
+    return {term: kind for term, kinds in ranges for kind in kinds if kind.value.startswith(XSD.IRI)}
+
+
+def _term(value: Scalar, predicate: NamedNode) -> Term:
+    """JSON has no IRIs, times or decimals, so the property's range says when one is meant."""
+    if isinstance(value, TermValue):
+        return _explicit_term(value)
+    datatype = _datatypes().get(predicate)
+    if isinstance(value, str) and _kinds().get(predicate.value):
+        return node_named(value)
+    if isinstance(value, str) and datatype == XSD.dateTime:
+        return Literal(value, datatype=datatype)
+    if type(value) in (int, float) and datatype == XSD.decimal:
+        return Literal(f"{Decimal(str(value)):f}", datatype=datatype)
+    if type(value) is int:
+        return Literal(str(value), datatype=XSD.integer)
+    return Literal(value)
+
+
+def _explicit_term(term: TermValue) -> Term:
+    match term:
+        case TermValue(iri=str(name), value=None, language=None, datatype=None):
+            return node_named(name)
+        case TermValue(iri=None, value=str(text), language=None, datatype=str(datatype)):
+            return Literal(text, datatype=expand(datatype))
+        case TermValue(iri=None, value=str(text), datatype=None):
+            try:
+                return Literal(text, language=term.language)
+            except ValueError as error:
+                raise BadInput(f"{term.language!r} is not a language tag: {error}") from error
+    raise BadInput("a value is malformed", "Give `iri` alone, or `value` with either `language` or `datatype`.")
 
 
 def created(node: NamedNode) -> Created:
@@ -45,3 +136,69 @@ def store_elements(writer: Writer, caller: Caller, quads: list[Quad]) -> Written
     warnings = check_extension(writer.view(caller), quads, [], writer.settings)
     receipt = writer.commit(caller, lambda view: pushed_change(view, quads, []))
     return Written(receipt.added, receipt.removed, warnings + receipt.warnings)
+
+
+@dataclass
+class _Staged:
+    owner: str
+    expires: datetime
+    quads: list[Quad] = field(default_factory=list)
+
+
+class OpenTransactions:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._lock = threading.Lock()
+        self._staged: dict[str, _Staged] = {}
+
+    def begin(self, caller: Caller) -> Transaction:
+        with self._open() as transactions:
+            if len(transactions) >= MAX_OPEN:
+                raise LimitExceeded(f"{MAX_OPEN:,} transactions are open", "Commit some, or roll them back.")
+            key, staged = secrets.token_hex(16), _Staged(caller.name, self._expiry())
+            transactions[key] = staged
+            return Transaction(key, staged.expires)
+
+    def stage(self, caller: Caller, key: str, quads: list[Quad]) -> None:
+        with self._open() as transactions:
+            staged = _own(transactions, caller, key)
+            if len(staged.quads) + len(quads) > MAX_STATEMENTS:
+                remedy = "Commit it, and begin another."
+                raise TooLarge(f"a transaction holds at most {MAX_STATEMENTS:,} statements", remedy)
+            staged.quads += quads
+            staged.expires = self._expiry()
+
+    def finish(self, caller: Caller, key: str) -> Written:
+        """Commit a transaction. One that is refused stays open, so that what it lacks can be added."""
+        staged = self._take(caller, key)
+        try:
+            return store_elements(self._writer, caller, staged.quads)
+        except Exception:
+            with self._open() as transactions:
+                transactions[key] = staged
+            raise
+
+    def roll_back(self, caller: Caller, key: str) -> None:
+        self._take(caller, key)
+
+    def _take(self, caller: Caller, key: str) -> _Staged:
+        with self._open() as transactions:
+            _own(transactions, caller, key)
+            return transactions.pop(key)
+
+    @contextmanager
+    def _open(self) -> Iterator[dict[str, _Staged]]:
+        with self._lock:
+            now = datetime.now(UTC)
+            self._staged = {key: staged for key, staged in self._staged.items() if staged.expires > now}
+            yield self._staged
+
+    def _expiry(self) -> datetime:
+        return datetime.now(UTC) + timedelta(seconds=min(self._writer.settings().api.transaction_timeout, 1e9))
+
+
+def _own(transactions: dict[str, _Staged], caller: Caller, key: str) -> _Staged:
+    if key not in transactions or transactions[key].owner != caller.name:
+        cause = f"there is no open transaction {key!r}: it was committed, was rolled back, or has expired"
+        raise NotFound(cause, "Begin another with POST /api/transaction.")
+    return transactions[key]

@@ -10,7 +10,7 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode
 
 from kg.backend.literals import canonical
-from kg.ingest.openlineage.facets import stored_text
+from kg.ingest.openlineage.events import stored_text
 from kg.model.change import Change, Claim, Origin
 from kg.rdf import iris
 from kg.rdf.terms import Statement, Term, moment, python_value

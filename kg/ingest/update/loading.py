@@ -3,7 +3,7 @@
 import httpx
 
 from kg.ingest.rdf.documents import ParsedDocument, parse_document
-from kg.ingest.rdf.limits import check_size
+from kg.ingest.rdf.syntax import check_size
 from kg.model.errors import BadInput, Forbidden
 from kg.model.network import is_allowed
 from kg.model.settings import Settings

@@ -5,10 +5,10 @@ import pytest
 from prov.model import ProvDocument
 from pyoxigraph import DefaultGraph, RdfFormat, parse
 
-from kg.ingest.rdf.contexts import CONTEXT_IRI
 from kg.ingest.rdf.documents import parse_document
+from kg.ingest.rdf.json_ld import CONTEXT_IRI
+from kg.ingest.rdf.pushed import normalize_iris
 from kg.ingest.rdf.skolem import skolemise
-from kg.ingest.rdf.spelling import normalize_iris
 from kg.model.errors import BadInput, TooLarge, UnsupportedFormat
 from kg.model.settings import NetworkSettings, PushSettings, Settings
 from kg.rdf import iris

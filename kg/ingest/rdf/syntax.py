@@ -1,6 +1,16 @@
-"""Limits that are checked before a parser sees a document, since deep nesting crashes or stalls parsers."""
+"""Checks a document's size and depth before parsing, and finds the line and column of a syntax error.
 
+Deep nesting crashes or stalls parsers. Where a parser gives no position, it is given ever shorter beginnings of the
+document: the shortest that shows the same error ends at it.
+"""
+
+import json
 import re
+import time
+from bisect import bisect_left
+from collections.abc import Callable
+from itertools import count
+from typing import Any
 from xml.parsers import expat
 
 from kg.model.errors import BadInput, TooLarge
@@ -15,6 +25,8 @@ JSON_TOKENS = re.compile(rf"{_STRING}|([\[{{])|([\]}}])", re.DOTALL)
 TURTLE_TOKENS = re.compile(
     rf"(<<|[\[({{])|(>>|[\])}}])|<[^<>\s]*+>|{_LONG_STRINGS}|{_STRING}|'(?:[^'\\]++|\\.)*+'?|#[^\r\n]*+|\\.", re.DOTALL
 )
+_TIMEOUT = 5.0
+_STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*+:)?')
 
 
 def check_size(size: int, max_mb: int) -> None:
@@ -81,3 +93,59 @@ def syntax_error(syntax: str, where: str | None, fault: str) -> BadInput:
 
 def _too_deep(where: str) -> TooLarge:
     return TooLarge(f"{where}: nested deeper than the limit of {MAX_DEPTH} levels", "Name the inner nodes by IRIs.")
+
+
+def position_in_json(content: str, fails: Callable[[str], bool], declarations: str) -> str | None:
+    """`declarations` is the key that gives the others their meaning, wherever in its object it stands."""
+    keys = [found.start() for found in _STRINGS.finditer(content) if found[1]]
+    document = json.loads(content, object_pairs_hook=tuple)
+    kept = None if fails(_beginning(document, -1, declarations)) else declarations
+    found = _first(len(keys), lambda last: fails(_beginning(document, last, kept)))
+    return None if found is None else position(content, keys[found])
+
+
+def position_in_xml(content: str, fails: Callable[[str], bool]) -> str | None:
+    parser, encoded = expat.ParserCreate(), content.encode()
+    starts: list[tuple[int, str]] = []
+    closing = [""]
+
+    def enter(name: str, attributes: object) -> None:
+        starts.append((parser.CurrentByteIndex, closing[-1]))
+        closing.append(f"</{name}>{closing[-1]}")
+
+    def fails_with(last: int) -> bool:
+        end, tags = starts[last + 1]
+        return fails(encoded[:end].decode() + tags)
+
+    parser.StartElementHandler, parser.EndElementHandler = enter, lambda name: closing.pop()
+    parser.Parse(encoded, True)
+    starts.append((len(encoded), ""))
+    found = _first(len(starts) - 1, fails_with)
+    return None if found is None else position(content, len(encoded[: starts[found][0]].decode()))
+
+
+def _first(total: int, fails: Callable[[int], bool]) -> int | None:
+    """`None` if the search would hold up the refusal for long."""
+    deadline = time.monotonic() + _TIMEOUT
+    found = bisect_left(range(total), True, key=lambda last: time.monotonic() > deadline or fails(last))
+    return found if found < total and time.monotonic() <= deadline else None
+
+
+def _beginning(document: Any, last: int, kept: str | None) -> str:
+    """The document, whose objects are tuples of pairs, with its keys up to number `last` and all under `kept`."""
+    numbers = count()
+
+    def cut(value: Any, whole: bool) -> Any:
+        if isinstance(value, list):
+            return [cut(item, whole) for item in value]
+        if not isinstance(value, tuple):
+            return value
+        members = {}
+        for key, item in value:
+            wanted = next(numbers) <= last or whole or key == kept
+            inner = cut(item, whole or key == kept)
+            if wanted:
+                members[key] = inner
+        return members
+
+    return json.dumps(cut(document, False))

@@ -1,4 +1,4 @@
-"""A producer's word that data is available, or gone.
+"""Registers data as available, or as gone, on its producer's word.
 
 What it says of the data itself counts as extracted, so that a later crawl can correct it. Facets, the loader, the
 expiry and the partition keys are pushed, and last.

@@ -1,1 +1,0 @@
-"""Defining Catalogs, and registering data in them."""

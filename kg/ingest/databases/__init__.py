@@ -1,1 +1,0 @@
-"""Read database servers through SQLAlchemy."""
