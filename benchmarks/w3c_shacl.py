@@ -12,8 +12,7 @@ from pyoxigraph import NamedNode, parse
 
 from kg.validate.compiler import Shapes
 from kg.validate.fallback import results_in
-from kg.validate.graph import Graph, facts_in
-from kg.validate.terms import sh
+from kg.validate.graph import Graph, facts_in, sh
 
 MANIFEST = "http://www.w3.org/2001/sw/DataAccess/tests/test-manifest#"
 TEST = "http://www.w3.org/ns/shacl-test#"

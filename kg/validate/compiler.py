@@ -10,10 +10,8 @@ from pyoxigraph import Literal, NamedNode
 from kg.model.errors import BadInput
 from kg.rdf.vocabulary import OWL, RDF, RDFS
 from kg.validate.constraints import COMPONENTS, TRUE, BeyondCore, ShaclParameter
-from kg.validate.graph import Fact, Graph, Node
-from kg.validate.paths import read_path
-from kg.validate.shape import OnEach, Shape
-from kg.validate.terms import SHACL, sh
+from kg.validate.graph import SHACL, Fact, Graph, Node, sh
+from kg.validate.shape import OnEach, Shape, read_path
 
 TARGETS = ("targetClass", "targetSubjectsOf", "targetObjectsOf", "targetNode")
 CLASS_TYPES = (NamedNode(RDFS.IRI + "Class"), OWL.Class)

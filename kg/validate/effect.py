@@ -1,9 +1,14 @@
-"""Works out the statements that a commit would add and remove, once inference has aligned them."""
+"""Works out the statements that a commit would add and remove, with what the ontology's alignments imply.
 
+Validation must know those before the rules have run.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from pyoxigraph import Literal
+from pyoxigraph import Literal, NamedNode
 
 from kg.backend.literals import canonical
 from kg.index.paths import PathIndex
@@ -11,12 +16,15 @@ from kg.infer.measures.compliance import predict_facets
 from kg.model.change import Change, Origin
 from kg.model.delta import Delta
 from kg.model.graphs import is_stated
+from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement, statement_in
-from kg.rdf.vocabulary import KG, RDF
+from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
-from kg.validate.alignment import related
 from kg.validate.graph import Fact
+
+Directed = tuple[NamedNode, bool]
+"""A class or a property, and whether subject and object swap places."""
 
 
 class Effect(NamedTuple):
@@ -76,3 +84,40 @@ def _as_parsed(stated: list[Statement], added: list[Statement]) -> dict[Statemen
             found.pop(stored, None)
         found[statement] = None
     return found
+
+
+def related(statement: Statement, forward: bool) -> Iterator[Statement]:
+    """Yield the statements that this one implies, or that would imply it."""
+    subject, predicate, value = statement
+    if predicate == RDF.type:
+        if isinstance(value, NamedNode):
+            yield from ((subject, predicate, kind) for kind, _ in _table(RDFS.subClassOf, forward).get(value, ()))
+        return
+    for other, swapped in _table(RDFS.subPropertyOf, forward).get(predicate, ()):
+        if not swapped:
+            yield subject, other, value
+        elif isinstance(value, NamedNode):
+            yield value, other, subject
+
+
+@cache
+def _table(narrower: NamedNode, forward: bool) -> dict[NamedNode, set[Directed]]:
+    steps: dict[NamedNode, set[Directed]] = defaultdict(set)
+    for term, parents in ontology().links(narrower).items():
+        steps[term] |= {(parent, False) for parent in parents}
+    if narrower == RDFS.subPropertyOf:
+        for term, inverses in ontology().links(OWL.inverseOf).items():
+            for inverse in inverses:
+                steps[term].add((inverse, True))
+                steps[inverse].add((term, True))
+    table = defaultdict(set)
+    for term in list(steps):
+        reached, frontier = {(term, False)}, [(term, False)]
+        while frontier:
+            at, swapped = frontier.pop()
+            fresh = {(other, swapped != swaps) for other, swaps in steps[at]} - reached
+            reached |= fresh
+            frontier += fresh
+        for other, swapped in reached - {(term, False)}:
+            table[term if forward else other].add((other if forward else term, swapped))
+    return dict(table)

@@ -14,11 +14,9 @@ from kg.model.settings import Settings
 from kg.store.graph.view import GraphView
 from kg.validate.compiler import Shapes
 from kg.validate.effect import Effect
-from kg.validate.graph import Fact, Graph, Node, Stored, facts_in
-from kg.validate.paths import Path, read_path
-from kg.validate.shape import Result
+from kg.validate.graph import Fact, Graph, Node, Stored, facts_in, sh
+from kg.validate.shape import Path, Result, read_path
 from kg.validate.sources import broken
-from kg.validate.terms import sh
 
 
 class PyShaclTask(msgspec.Struct):

@@ -14,8 +14,7 @@ from kg.rdf.vocabulary import RDF, RDFS
 from kg.validate.compiler import Shapes, TargetedShape
 from kg.validate.effect import Effect
 from kg.validate.graph import Graph, Node, Stored
-from kg.validate.paths import Path
-from kg.validate.shape import CLASSES, EVERYTHING, OnEach, Shape
+from kg.validate.shape import CLASSES, EVERYTHING, OnEach, Path, Shape
 
 Affected: TypeAlias = dict[Node, set[Node] | None]
 """Focus nodes to judge, each with the values to look at, or `None` for all."""

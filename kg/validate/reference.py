@@ -12,8 +12,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode
 from kg.model.errors import BadInput
 from kg.rdf.vocabulary import RDF, XSD
 from kg.validate.compiler import CLASS_TYPES, TARGETS
-from kg.validate.graph import Fact, Graph, Node
-from kg.validate.terms import sh
+from kg.validate.graph import Fact, Graph, Node, sh
 
 
 def report_by_pyshacl(data: Graph, shapes: list[Fact], targets: list[Fact]) -> list[Fact]:

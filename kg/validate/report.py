@@ -10,9 +10,8 @@ from kg.model.errors import Invalid
 from kg.model.violation import Violation
 from kg.rdf.vocabulary import PREFIXES, RDF
 from kg.validate.effect import stated_in
-from kg.validate.graph import Fact, Node
+from kg.validate.graph import SHACL, Fact, Node, sh, shown
 from kg.validate.shape import Result
-from kg.validate.terms import SHACL, sh, shown
 
 MOST_RESULTS = 1000
 _MOST_SHOWN = 20

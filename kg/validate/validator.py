@@ -1,30 +1,29 @@
-"""Accepts a Change, perhaps with warnings, or refuses it."""
+"""Validates a Change, which it accepts with any warnings or refuses, and audits a whole store."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any, cast
 
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.backend.workers import Workers
 from kg.index.paths import PathIndex
 from kg.model.change import Change
 from kg.model.settings import Settings
 from kg.model.violation import Violation
-from kg.rdf.vocabulary import KG
+from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
-from kg.validate import paths
-from kg.validate.audit import audit
+from kg.validate import shape
 from kg.validate.compiler import Shapes, TargetedShape
 from kg.validate.effect import Effect, effect_of, stated_in
 from kg.validate.fallback import PyShacl
 from kg.validate.focus_nodes import FocusNodes
-from kg.validate.graph import Node, Stored
-from kg.validate.report import MOST_RESULTS, validation_error, warning
+from kg.validate.graph import Graph, Node, Stored, is_unknown, sh, shown, suggestion
+from kg.validate.report import MOST_RESULTS, validation_error, violation, warning
 from kg.validate.shape import Result
 from kg.validate.sources import shapes_in_force
-from kg.validate.terms import is_unknown, sh, shown, suggestion
 
 _VOCABULARY = NamedNode("https://w3id.org/lake-kg/shape/Vocabulary")
 _WITHHELD = Result(
@@ -37,6 +36,7 @@ _WITHHELD = Result(
     "the change breaks a shape together with data that you may not read\nask an administrator to make it",
 )
 _WORSE_WITH_MORE = (sh("MaxCountConstraintComponent"), sh("UniqueLangConstraintComponent"))
+_BATCH = 2000
 
 
 class Validator:
@@ -135,7 +135,7 @@ def _misused_terms(change: Change) -> Iterator[Result]:
                 message = f"uses {shown(term)}, which is not in the ontology\n{suggestion(term)}"
                 yield Result(
                     subject,
-                    paths.Path(predicate),
+                    shape.Path(predicate),
                     None,
                     _VOCABULARY,
                     sh("InConstraintComponent"),
@@ -146,10 +146,43 @@ def _misused_terms(change: Change) -> Iterator[Result]:
             message = "uses kg:outranked, which only the store writes\nleave that statement out"
             yield Result(
                 subject,
-                paths.Path(predicate),
+                shape.Path(predicate),
                 None,
                 _VOCABULARY,
                 sh("ClosedConstraintComponent"),
                 sh("Violation"),
                 message,
             )
+
+
+def audit(view: GraphView, shapes: Shapes, ask_pyshacl: PyShacl) -> Iterator[Violation]:
+    """Yield every result in the caller's graphs, warnings included. Use it up on the thread that began it."""
+    for rule in shapes.rules:
+        nodes = _focus_nodes(view, rule)
+        while batch := list(islice(nodes, _BATCH)):
+            graph = Graph(stored=Stored(view))
+            if rule.parts is None:
+                results = ask_pyshacl(view, shapes, Effect([], []), [(rule.node, focus) for focus in batch])
+            else:
+                results = [result for focus in batch for part in rule.parts for result in part.results(graph, focus)]
+            yield from map(violation, results)
+
+
+def _focus_nodes(view: GraphView, rule: TargetedShape) -> Iterator[Node]:
+    """Yield each once, with no set of those seen: a node counts only at the first quad that makes it a target."""
+    hierarchy = Graph(stored=Stored(view))
+    kinds = dict.fromkeys(kind for top in rule.classes for kind in hierarchy.descendants(top))
+    patterns: list[tuple[NamedNode, Node | None, bool]] = [(RDF.type, kind, False) for kind in kinds]
+    patterns += [(link, None, False) for link in rule.subjects_of] + [(link, None, True) for link in rule.objects_of]
+
+    def quads(node: Any, link: NamedNode, kind: Node | None, as_object: bool) -> Iterator[Quad]:
+        return view.match(*((None, link, node) if as_object else (node, link, kind)))
+
+    yield from rule.nodes
+    for pattern in patterns:
+        for quad in quads(None, *pattern):
+            node = cast(Node, quad.object if pattern[2] else quad.subject)
+            usable = (each for each in patterns if each[2] or isinstance(node, NamedNode))
+            first = next(((each, q) for each in usable for q in quads(node, *each)), None)
+            if first == (pattern, quad) and node not in rule.nodes:
+                yield node

@@ -8,7 +8,7 @@ from kg.cli.sample_lake import write_sample_lake
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import OWL, RDF
-from kg.validate.terms import sh
+from kg.validate.graph import sh
 
 
 def test_every_class_has_a_shape_but_those_that_anyone_may_use_plainly(store):

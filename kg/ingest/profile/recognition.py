@@ -7,7 +7,7 @@ import msgspec
 
 from kg.model.domains import Domain, Evidence, PersonalOverride
 from kg.model.reading import ReadOptions, Table
-from kg.values.domains.choice import Candidate, Chooser
+from kg.values.domains.chooser import Candidate, Chooser
 from kg.values.domains.fitting import Fitter
 
 

@@ -11,8 +11,8 @@ from kg.ingest.profile.table import TableProfiler
 from kg.model.reading import ReadOptions
 from kg.services import Services
 from kg.store.folder import StoreFolder
-from kg.values.domains.choice import Candidate
-from kg.values.domains.patterns import may_match_a_number, prefix_of
+from kg.values.domains.chooser import Candidate
+from kg.values.domains.fitting import may_match_a_number, prefix_of
 
 CARDS = "4111111111111111|5555555555554444|378282246310005|6011111111111117"
 

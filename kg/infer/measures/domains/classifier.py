@@ -17,7 +17,7 @@ from kg.model.graphs import origin_in
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDFS, XSD
 from kg.store.graph.view import GraphView
-from kg.values.domains.choice import Candidate, Choice, Chooser, best_choice, suits, sure_choice
+from kg.values.domains.chooser import Candidate, Choice, Chooser, best_choice, suits, sure_choice
 from kg.values.words import words_of
 
 _FLOOR = 0.5

@@ -17,9 +17,8 @@ from kg.rdf.terms import Statement, Term, short, statement_in
 from kg.rdf.vocabulary import KG, RDF, XSD
 from kg.store.graph.records import decode_record, record_text
 from kg.store.graph.view import Description, GraphView
-from kg.values.domains.choice import Chooser
-from kg.values.domains.fitting import is_range_only
-from kg.values.domains.patterns import matches_in_linear_time
+from kg.values.domains.chooser import Chooser
+from kg.values.domains.fitting import is_range_only, matches_in_linear_time
 from kg.values.domains.sources import SOURCES, passes
 
 _LONGEST_PATTERN = 2000

@@ -9,7 +9,7 @@ from kg.infer.measures.domains.classifier import ColumnResult, DomainClassifier
 from kg.model.domains import ValueTest
 from kg.rdf.terms import Statement, short
 from kg.rdf.vocabulary import KG
-from kg.values.domains.choice import Choice
+from kg.values.domains.chooser import Choice
 
 
 def domain_evidence(

@@ -8,9 +8,8 @@ import msgspec
 from kg.model.domains import Domain, Fit
 from kg.rdf.vocabulary import KG
 from kg.store.graph.view import Description
-from kg.values.domains.choice import NUMERIC
-from kg.values.domains.fitting import Cell, Fitter, is_range_only, takes_numbers
-from kg.values.domains.patterns import prefix_of
+from kg.values.domains.chooser import NUMERIC
+from kg.values.domains.fitting import Cell, Fitter, is_range_only, prefix_of, takes_numbers
 
 _CLIPPED = "…"
 

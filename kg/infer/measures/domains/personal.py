@@ -17,7 +17,7 @@ from kg.rdf import iris
 from kg.rdf.vocabulary import KG, PROV
 from kg.store.graph.view import GraphView
 from kg.store.state.crawl_state import CrawlState
-from kg.values.domains.choice import Chooser
+from kg.values.domains.chooser import Chooser
 
 VALUES = (KG.minimum, KG.maximum, KG.frequentValues)
 

@@ -16,7 +16,7 @@ from kg.rdf.terms import Statement, decimal
 from kg.rdf.vocabulary import KG, RDFS
 from kg.store.graph.view import GraphView
 from kg.store.state.crawl_state import CrawlState
-from kg.values.domains.choice import Choice
+from kg.values.domains.chooser import Choice
 
 _OF_TABLES = (KG.column, KG.domainEvidence, KG.inferenceOff, KG.catalog)
 _TRUE = Literal(True)
