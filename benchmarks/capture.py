@@ -1,4 +1,4 @@
-"""What capture costs the caller for each invocation, by the CPU time of its thread. Fails at 100 microseconds."""
+"""Measures the CPU time that capture costs the caller's thread for each invocation. Fails at 100 microseconds."""
 
 import logging
 import socket

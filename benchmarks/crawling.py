@@ -1,4 +1,4 @@
-"""Whole `kg crawl` commands, beside DuckDB and frictionless. `speed.py` runs these."""
+"""Times whole `kg crawl` commands, beside DuckDB and frictionless. `speed.py` runs these."""
 
 import shutil
 import sys
@@ -58,7 +58,7 @@ def large_files(place: Path) -> None:
 
 
 def many_files(place: Path, files: int) -> None:
-    """Leaves the store that `serving.py` measures."""
+    """Time a crawl of a large lake against one of a tenth of it, leaving the store that `serving.py` measures."""
     lake, store = write_lake(place / f"lake{files}", files), place / "large"
     tenth = first_crawl(place / "tenth", write_lake(place / f"lake{files // 10}", files // 10))
     whole = first_crawl(store, lake)

@@ -1,4 +1,4 @@
-"""Seeded data to measure on: lakes of small tables, one large table, and runs that link the small ones."""
+"""Generates seeded data to measure on: lakes of small tables, one large table, and runs that link the small ones."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -23,7 +23,7 @@ _LAYERS = 8
 
 @cache
 def _family(number: int) -> tuple[str, list[str], list[str]]:
-    """The subject, the column names and the vocabulary that 25 tables share."""
+    """Return the subject, the column names and the vocabulary that 25 tables share."""
     draw = Random(f"family {number}")
     subject, *words = draw.sample(WORDS, 10)
     names = [f"{subject}_id", "created", "contact", "currency", *(f"{word}_amount" for word in words[:4])]
@@ -50,7 +50,7 @@ def small_table(number: int) -> str:
 
 
 def write_lake(root: Path, files: int) -> Path:
-    """CSV files of 200 rows and 12 columns. Those that are there already stay."""
+    """Write CSV files of 200 rows and 12 columns. Those that are there already stay."""
     for number in range(files):
         if not (path := root / path_of(number)).exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +59,7 @@ def write_lake(root: Path, files: int) -> Path:
 
 
 def write_large_table(csv: Path, parquet: Path, size: int) -> None:
-    """The same rows in both formats, until the CSV has `size` bytes."""
+    """Write the same rows in both formats, until the CSV has `size` bytes."""
     draw, rows, words = np.random.default_rng(1), 500_000, pa.array(WORDS)
 
     def batch(start: int) -> pa.RecordBatch:
@@ -86,7 +86,7 @@ def linked_tables(files: int) -> range:
 
 
 def run_events(root: Path, files: int) -> Iterator[dict[str, object]]:
-    """OpenLineage events that make one table in twenty from two tables of the layer before. One run in 50 fails."""
+    """Make OpenLineage events that write one table in twenty from two of the layer before. One run in 50 fails."""
     draw, linked = Random(3), linked_tables(files)
     width = len(linked) // _LAYERS
 

@@ -1,4 +1,4 @@
-"""A large push, beside pySHACL. `speed.py` runs this."""
+"""Times a large push, beside pySHACL. `speed.py` runs this."""
 
 import shutil
 from pathlib import Path
@@ -18,7 +18,7 @@ _RECORD = """<{0}> a kg:Dataset ; rdfs:label "table {1}" ; kg:current <{0}:state
 
 
 def document(triples: int, name: str) -> str:
-    """Turtle that describes Datasets, at ten triples each."""
+    """Write turtle that describes Datasets, at ten triples each."""
     head = "".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in PREFIXES.items())
     return head + "\n".join(_RECORD.format(f"urn:bench:{name}:{number}", number) for number in range(triples // 10))
 

@@ -1,4 +1,4 @@
-"""A server on the large store, over HTTP, beside `oxigraph serve` and an empty store. `speed.py` runs this."""
+"""Times a server on the large store, over HTTP, beside `oxigraph serve` and an empty store. `speed.py` runs this."""
 
 import json
 import shutil

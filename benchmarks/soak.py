@@ -1,4 +1,4 @@
-"""Eight mixed readers and writers against a server of its own: `python benchmarks/soak.py [SECONDS]`.
+"""Runs eight mixed readers and writers against a server of its own: `python benchmarks/soak.py [SECONDS]`.
 
 The writers go round a fixed set of Datasets, so only the history grows. Growth is the median of the last quarter of
 the run against that of the second, by when caches are warm. Exits 1 on an error, a lost write, a fault or growth.
@@ -66,7 +66,7 @@ def writes(client: kg.Client, draw: random.Random, name: str) -> dict[str, Actio
 
 
 def work(url: str, lake: Path, number: int, until: float) -> tuple[Counter[str], Counter[str]]:
-    """What was done, and what went wrong. One client crawls, three write and four read."""
+    """Run one client, and return what it did and what went wrong. One client crawls, three write and four read."""
     draw, done, errors = random.Random(number), Counter[str](), Counter[str]()
     with kg.connect(url) as client:
 

@@ -1,4 +1,4 @@
-"""Clocks and gauges that the benchmarks share."""
+"""Measures time and memory, and starts servers, for all the benchmarks."""
 
 import re
 import subprocess

@@ -20,12 +20,12 @@ DEPTH = 10
 
 
 def masked(name: str) -> str:
-    """A file's name must not give its answer away."""
+    """Hash a file's name, which must not give its answer away."""
     return hashlib.sha256(name.encode()).hexdigest()[:16] + Path(name).suffix
 
 
 def precision(ranking: list[str | None], answers: set[str]) -> float:
-    """Average precision at DEPTH."""
+    """Compute the average precision at DEPTH."""
     found, total = 0, 0.0
     for rank, name in enumerate(ranking[:DEPTH], 1):
         if name in answers:

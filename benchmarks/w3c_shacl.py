@@ -23,7 +23,7 @@ def read(path):
 
 
 def fast_results(shapes, facts):
-    """Every result of the fast engine, for data that fits in memory."""
+    """Return every result of the fast engine, for data that fits in memory."""
     graph = Graph(facts)
     nodes = {node for subject, _, value in facts for node in (subject, value)}
     return [

@@ -62,7 +62,7 @@ def check(reply: httpx.Response, expected: Expected) -> None:
 
 
 def run_described(http: httpx.Client, manifest: Graph, case: URIRef) -> None:
-    """A case whose requests are described in RDF."""
+    """Run a case whose requests are described in RDF."""
 
     def headers(message: object) -> dict[str, str]:
         fields = manifest.items(listed) if (listed := manifest.value(message, HT.headers)) else ()
@@ -96,7 +96,7 @@ def run_described(http: httpx.Client, manifest: Graph, case: URIRef) -> None:
 
 
 def run_written(http: httpx.Client, text: str, values: dict[str, str]) -> None:
-    """A case that is written out as an HTTP exchange, and builds on the cases before it."""
+    """Run a case that is written out as an HTTP exchange, and builds on the cases before it."""
     text = text.replace("$HOST$/$GRAPHSTORE$", "$HOST$$GRAPHSTORE$")
     for name, value in values.items():
         text = text.replace(name, value)
@@ -115,7 +115,7 @@ def run_written(http: httpx.Client, text: str, values: dict[str, str]) -> None:
 
 
 def run_description(http: httpx.Client, name: str) -> None:
-    """These cases have a name and no steps."""
+    """Run a case of the service description. These have a name and no steps."""
     description = Graph().parse(data=http.get("/sparql").text, format="turtle")
     require(len(description), "no RDF")
     if name == "has-endpoint-triple":

@@ -1,1 +1,1 @@
-"""Source in, Change out."""
+"""Turns each kind of input into a Change."""

@@ -41,7 +41,7 @@ def change_catalog(writer: Writer, caller: Caller, name: str, wanted: CatalogCha
 
 
 def remove_catalog(writer: Writer, caller: Caller, name: str) -> None:
-    """Its metadata goes to the Catalog of the next directory up, or to `default`."""
+    """Remove a Catalog. Its metadata goes to the Catalog of the next directory up, or to `default`."""
     if name == DEFAULT_CATALOG:
         raise BadInput("the default Catalog cannot be removed", "It holds whatever no other claims.")
 

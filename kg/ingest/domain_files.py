@@ -20,7 +20,7 @@ class DomainFiles:
         self._last: tuple[object, KgError | None] = (None, None)
 
     def load(self) -> None:
-        """Cheap when no file has changed. A faulty file raises BadInput, and leaves the Domains as they were."""
+        """Commit the files if any has changed. A faulty file raises BadInput, and leaves the Domains as they were."""
         try:
             paths = sorted(self._folder.glob("[!.]*.ttl"))
             fingerprint = [(path, (status := path.stat()).st_mtime_ns, status.st_size) for path in paths]

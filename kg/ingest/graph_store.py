@@ -1,4 +1,4 @@
-"""Whole graphs in and out, for the Graph Store Protocol."""
+"""Reads, writes and deletes whole graphs, for the Graph Store Protocol."""
 
 from pyoxigraph import NamedNode, Quad
 

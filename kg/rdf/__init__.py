@@ -1,1 +1,1 @@
-"""RDF terms, the vocabulary, IRIs, locations and the ontology. No other package takes an IRI apart."""
+"""Defines RDF terms, the vocabulary, IRIs, locations and the ontology. No other package takes an IRI apart."""

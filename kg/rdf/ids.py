@@ -1,4 +1,4 @@
-"""Ids that are safe in a URL's path. Each spells out what it names, so every node and link has one, unstored."""
+"""Makes ids that are safe in a URL's path. Each encodes what it names, so none has to be stored."""
 
 import base64
 import hashlib
@@ -12,12 +12,12 @@ Link = tuple[NamedNode, NamedNode, NamedNode]
 
 
 def id_of(*nodes: NamedNode) -> str:
-    """The id of a node, or of a link's subject, predicate and object."""
+    """Return the id of a node, or of a link's subject, predicate and object."""
     return base64.urlsafe_b64encode(" ".join(node.value for node in nodes).encode()).decode().rstrip("=")
 
 
 def named_by(text: str) -> tuple[NamedNode, ...]:
-    """What an id was made from; nothing, if the text is no id."""
+    """Decode an id into its nodes, or into nothing if the text is no id."""
     with suppress(ValueError):
         nodes = tuple(map(NamedNode, base64.urlsafe_b64decode(text + "==").decode().split(" ")))
         if id_of(*nodes) == text:
@@ -26,5 +26,5 @@ def named_by(text: str) -> tuple[NamedNode, ...]:
 
 
 def statement_node(link: Link) -> NamedNode:
-    """The `rdf:Statement` that carries a relationship's properties."""
+    """Name the `rdf:Statement` that carries a relationship's properties."""
     return iris.named("relationship", hashlib.sha256(id_of(*link).encode()).hexdigest()[:32])

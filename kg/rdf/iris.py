@@ -1,4 +1,4 @@
-"""The IRIs that lake-kg mints. Whatever belongs to a Dataset is named by a fragment of the Dataset's IRI."""
+"""Mints and splits IRIs. Whatever belongs to a Dataset is named by a fragment of the Dataset's IRI."""
 
 import re
 from collections.abc import Iterator
@@ -23,12 +23,12 @@ def _segment(name: str) -> str:
 
 
 def within(owner: NamedNode, key: str, name: str) -> NamedNode:
-    """`OWNER#key=name`, or `OWNER&key=name` where the owner already has a fragment."""
+    """Return `OWNER#key=name`, or `OWNER&key=name` where the owner already has a fragment."""
     return NamedNode(f"{owner.value}{'&' if '#' in owner.value else '#'}{key}={_segment(name)}")
 
 
 def column(owner: NamedNode, name: str) -> NamedNode:
-    """A Dataset's lasting column, or the frozen copy that a superseded Object keeps."""
+    """Name a Dataset's lasting column, or the frozen copy that a superseded Object keeps."""
     return within(owner, "column", name)
 
 
@@ -58,17 +58,17 @@ def version(dataset: NamedNode, key: str) -> NamedNode:
 
 
 def link(subject: NamedNode, kind: str, target: NamedNode) -> NamedNode:
-    """The node with the figures of one link. Its name gives both ends, which decide the graph that holds it."""
+    """Name the node with a link's figures. The name gives both ends, which decide the graph that holds it."""
     return within(within(subject, "link", kind), "target", target.value)
 
 
 def fit(column: NamedNode, kind: str, domain: NamedNode) -> NamedNode:
-    """The node that says how well a column fits a Domain. Unlike a link, it lies in the column's Catalog alone."""
+    """Name the node that says how well a column fits a Domain. Unlike a link, it lies in the column's Catalog alone."""
     return within(within(column, "link", kind), "domain", domain.value.removeprefix(PREFIXES["domain"]))
 
 
 def link_target(node: NamedNode) -> NamedNode | None:
-    """The far end, if the node is one that `link` names."""
+    """Return the far end, if the node is one that `link` names."""
     if "&target=" not in node.value or not (found := _LINK.search(node.value)):
         return None
     try:
@@ -78,7 +78,7 @@ def link_target(node: NamedNode) -> NamedNode | None:
 
 
 def owner_of(node: NamedNode) -> NamedNode:
-    """The Dataset or Data Unit that a column, Object, Schema, Facet or link belongs to; any other node owns itself."""
+    """Return the Dataset or Data Unit of a column, Object, Schema, Facet or link. Any other node owns itself."""
     return NamedNode(_OWN_FRAGMENT.sub("", node.value)) if "#" in node.value else node
 
 
@@ -111,5 +111,5 @@ def last_name(node: NamedNode) -> str:
 
 
 def named(kind: str, *names: str | int) -> NamedNode:
-    """Something known by name alone: `named("area", "landing")` is `urn:kg:area:landing`."""
+    """Name something known by name alone: `named("area", "landing")` is `urn:kg:area:landing`."""
     return NamedNode(":".join(("urn:kg", kind, *(_segment(str(name)) for name in names))))

@@ -1,4 +1,4 @@
-"""Locations as IRIs: one spelling for each place where data lies."""
+"""Normalises locations, so that each place where data lies has one IRI."""
 
 import os
 import re
@@ -13,7 +13,7 @@ _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "postgresql": "postgres"}
 
 
 def normalise(location: str | os.PathLike[str]) -> str:
-    """The IRI of a path or URL. A URL's percent-escapes are read as escapes, and a bare path's as they stand."""
+    """Return the IRI of a path or URL. Percent-escapes are decoded in a URL, and are plain text in a path."""
     text = os.fspath(location)
     if text.startswith("file:/") and not text.startswith("file://"):
         text = "file://" + text.removeprefix("file:")
@@ -30,7 +30,7 @@ def normalise(location: str | os.PathLike[str]) -> str:
 
 
 def normalize_iri(iri: str) -> str:
-    """An IRI as the catalog spells it. One that names no file, object or table only loses its credentials."""
+    """Normalise an IRI. One that names no file, object or table only loses its credentials."""
     place, mark, fragment = iri.partition("#")
     scheme = place.partition(":")[0].lower()
     if _SCHEME_ALIASES.get(scheme, scheme) in ("file", "s3", "postgres") and place[len(scheme) :].startswith(":/"):
@@ -42,25 +42,25 @@ def normalize_iri(iri: str) -> str:
 
 
 def child(folder: str, relative: str) -> str:
-    """The location of a relative path under a folder's location."""
+    """Return the location of a relative path under a folder's location."""
     return f"{folder.removesuffix('/')}/{quote(os.fsencode(relative))}"
 
 
 def holds(folder: str, location: str) -> bool:
-    """Whether a location is the folder or lies under it."""
+    """Tell whether a location is the folder or lies under it."""
     return location == folder or location.startswith(folder.removesuffix("/") + "/")
 
 
 def decoded(part: str) -> str:
-    """Part of a location as people write it. Bytes that are not UTF-8 show as escapes."""
+    """Decode part of a location, as people write it. Bytes that are not UTF-8 show as escapes."""
     return unquote_to_bytes(part).decode("utf-8", "backslashreplace")
 
 
 def name_of(location: str) -> str:
-    """The last segment of a location."""
+    """Return the last segment of a location."""
     return decoded(location.rstrip("/").rpartition("/")[2])
 
 
 def relative_path(base: str, location: str) -> str:
-    """The `kg:path` of a location under a crawled root. The root itself goes by its name."""
+    """Return the `kg:path` of a location under a crawled root. The root itself goes by its name."""
     return name_of(location) if location == base else decoded(location.removeprefix(base).removeprefix("/"))

@@ -1,4 +1,4 @@
-"""The shipped ontology, and what the code reads off it."""
+"""Loads the shipped ontology, and looks up its links."""
 
 import hashlib
 from collections import defaultdict
@@ -21,7 +21,7 @@ class Ontology:
         return list(dict.fromkeys(quad.triple for quads in parsed for quad in quads))
 
     def links(self, predicate: NamedNode) -> dict[NamedNode, set[NamedNode]]:
-        """The named terms that each named term points to by a predicate."""
+        """Map each named term to the named terms that it points to by a predicate."""
         found = defaultdict(set)
         for triple in self.triples:
             subject, target = triple.subject, triple.object

@@ -1,4 +1,4 @@
-"""RDF terms to and from Python values, and the one way that a value enters a query."""
+"""Converts RDF terms to and from Python values, and binds them into queries, which no other code may do."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -45,7 +45,7 @@ def parse_statements(text: str) -> list[Statement]:
 
 
 def zoned(when: datetime) -> datetime:
-    """A time without a zone is in UTC."""
+    """Put a time that has no zone in UTC."""
     return when if when.tzinfo else when.replace(tzinfo=UTC)
 
 
@@ -60,7 +60,7 @@ def decimal(number: float) -> Literal:
 
 
 def python_value(term: Term | BlankNode) -> Value:
-    """The nearest Python value. An IRI, and a literal that Python has no type for, is its text."""
+    """Return the nearest Python value. An IRI, and a literal that Python has no type for, is its text."""
     if isinstance(term, Literal) and (convert := _FROM_LEXICAL.get(term.datatype.value)):
         with suppress(ValueError, ArithmeticError):
             return convert(term.value)
@@ -68,7 +68,7 @@ def python_value(term: Term | BlankNode) -> Value:
 
 
 def short(text: str) -> str:
-    """An IRI as a prefixed name, where a well-known prefix fits."""
+    """Write an IRI as a prefixed name, where a well-known prefix fits."""
     for prefix, namespace in PREFIXES.items():
         if text.startswith(namespace) and _LOCAL_NAME.fullmatch(text, len(namespace)):
             return f"{prefix}:{text[len(namespace) :]}"

@@ -1,4 +1,4 @@
-"""Every RDF term that the code uses. Tests hold `KG` to the ontology, in both directions."""
+"""Lists every RDF term that the code uses. Tests hold `KG` to the ontology, in both directions."""
 
 from typing import ClassVar
 

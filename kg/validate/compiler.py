@@ -66,7 +66,7 @@ class Shapes:
         self.classes.update(kind for rule in self.rules for kind in rule.classes)
 
     def _is_class(self, node: Node) -> bool:
-        """A shape that is also a class targets its instances."""
+        """Tell whether a shape is also a class, and so targets its instances."""
         kinds = self.graph.classes(node)
         return not kinds.isdisjoint(CLASS_TYPES) and not kinds.isdisjoint((sh("NodeShape"), sh("PropertyShape")))
 

@@ -276,7 +276,7 @@ def is_well_formed(literal: Literal) -> bool:
 
 
 def compare(left: Node, right: Node) -> int | None:
-    """Negative, zero or positive; `None` where SPARQL's `<` has no answer, as between a number and a date."""
+    """Compare two literals, giving -1, 0 or 1. Return `None` where SPARQL's `<` cannot, as for a number and a date."""
     if not (isinstance(left, Literal) and isinstance(right, Literal)):
         return None
     one, other = _value(left), _value(right)
@@ -293,7 +293,7 @@ def _kind(literal: Literal, value: object) -> object:
 
 
 def _value(literal: Literal) -> Any:
-    """`None` if it is ill-formed. The usual spellings are read here, and rdflib has the last word on all others."""
+    """Parse a literal, or return `None` if it is ill-formed. The usual forms are read here, and others by rdflib."""
     datatype, text = literal.datatype.value, literal.value
     if datatype in _TEXT:
         return text

@@ -70,7 +70,7 @@ def _with_facets_in_force(view: GraphView, change: Change, delta: Delta, paths: 
 
 
 def _as_parsed(stated: list[Statement], added: list[Statement]) -> dict[Statement, None]:
-    """Precedence has normalised some literals, which would pass "300"^^xsd:byte off as an integer."""
+    """Restore literals as they were written. Normalised by precedence, "300"^^xsd:byte would pass as an integer."""
     found, stored_form = dict.fromkeys(added), cache(canonical)
     normalized = [
         (stored, statement)

@@ -63,7 +63,7 @@ def run_pyshacl(database: ScratchStore, request: PyShaclTask, output: IO[bytes])
 
 
 def results_in(report: list[Fact]) -> list[Result]:
-    """The results of a standard validation report."""
+    """Read the results of a standard validation report."""
     graph = Graph(report)
 
     def result(node: Node) -> Result:

@@ -1,4 +1,4 @@
-"""Which nodes a change can put at fault, found from its statements and never by a scan.
+"""Finds the nodes that a change can put at fault, from its statements and never by a scan.
 
 A node that the store does not mention is newly targeted, and is judged whole. For the others, the search goes back
 along stored links only: a route with a new link in it is found from the first such link.
@@ -58,7 +58,7 @@ class FocusNodes:
         }
 
     def affected(self, shape: Shape, faults_only: bool = False) -> Affected:
-        """The known nodes whose results for a shape may differ, or with `faults_only` may have grown."""
+        """Find the known nodes whose results for a shape may differ, or with `faults_only` may have grown."""
         found: Affected = {}
         if self._changed_inputs.isdisjoint(shape.reads):
             return found
@@ -82,7 +82,7 @@ class FocusNodes:
         return found
 
     def around(self, rule: TargetedShape) -> list[Node]:
-        """For a rule whose reach is not known: the changed nodes, and those that lead to them by what it names."""
+        """Find candidates for a pySHACL shape: changed nodes, and those that lead to them by what it names."""
         nodes = dict.fromkeys([*self._edited, *self._retyped])
         links = rule.mentions - {RDF.type}
         edge = [*self._retyped, *(node for link in links for node, _ in self._known_links(link, False))]
@@ -94,7 +94,7 @@ class FocusNodes:
         return list(nodes)
 
     def _affected_values(self, shape: Shape, faults_only: bool) -> Iterator[Node]:
-        """A value's referrers are sought only once its own verdict has changed, since it may be a hub."""
+        """Yield the values whose result has changed. Only their referrers are sought, since a value may be a hub."""
         link = shape.path.predicate if shape.path else None
         for each in shape.on_each:
             for value in self._retyped if each.name == "Class" else self._within(each.shapes):

@@ -50,7 +50,7 @@ class Stored:
         return self.describes(node) or self._exists(None, node)
 
     def match(self, subject: Node | None, predicate: NamedNode | None, value: Node | None) -> Iterator[Fact]:
-        """May repeat a statement. Never keep the iterator: one that reaches another thread aborts the process."""
+        """Yield matches, perhaps twice. Never keep the iterator: one that reaches another thread aborts the process."""
         if self._may_link(predicate, value) if subject is None else self.describes(subject):
             for quad in self.database.match(subject, predicate, value):
                 if quad.predicate != KG.outranked:
@@ -58,7 +58,7 @@ class Stored:
                     yield cast(Fact, (quad.subject, quad.predicate, quad.object))
 
     def _may_link(self, predicate: NamedNode | None, value: Node | None) -> bool:
-        """Every shape asks whether its own property leads to a node. For one with few links, one look tells all."""
+        """Tell whether a property may lead to a node. Every shape asks, so a node's few links are read only once."""
         if predicate is None or not isinstance(value, NamedNode):
             return True
         if value not in self._referrers:
@@ -108,7 +108,7 @@ class Graph:
         return list(dict.fromkeys([*added, *self._kept(subject, predicate, value)]))
 
     def about(self, subject: Node) -> Iterator[tuple[NamedNode, Node]]:
-        """Its predicates and values, read only as far as they are asked for."""
+        """Yield a node's predicates and values, reading only as far as they are asked for."""
         added = [(link, value) for link, values in self._added.get(subject, {}).items() for value in values]
         seen = set(added)
         yield from added
@@ -118,7 +118,7 @@ class Graph:
                 yield link, value
 
     def items(self, head: Node) -> list[Node]:
-        """The members of an RDF list."""
+        """Return the members of an RDF list."""
         members: dict[Node, Node] = {}
         while head != NIL:
             first, rest = self.objects(head, RDF.first), self.objects(head, RDF.rest)
@@ -128,7 +128,7 @@ class Graph:
         return list(members.values())
 
     def classes(self, node: Node) -> frozenset[Node]:
-        """Its types and all their superclasses."""
+        """Return a node's types and all their superclasses."""
         if (found := self._classes.get(node)) is None:
             found = self._classes[node] = frozenset().union(*map(self.ancestors, self.objects(node, RDF.type)))
         return found
@@ -174,12 +174,12 @@ def _distinct(added: Iterable[Node], stored: Iterator[Node], limit: int | None) 
 
 @cache
 def sh(name: str) -> NamedNode:
-    """A function and not a namespace, since `class`, `in`, `or` and `not` are SHACL's names too."""
+    """Return a SHACL term. A namespace class would not do, since `class`, `in`, `or` and `not` are among them."""
     return NamedNode(SHACL + name)
 
 
 def shown(node: Node) -> str:
-    """A term as it would be written in Turtle, with control characters escaped."""
+    """Write a term as in Turtle, with control characters escaped."""
     if isinstance(node, NamedNode):
         return name if (name := short(node.value)) != node.value else str(node)
     text = str(node).replace(f"^^<{PREFIXES['xsd']}", "^^xsd:")
@@ -192,14 +192,14 @@ def is_unknown(node: Node) -> bool:
 
 
 def suggestion(term: Node) -> str:
-    """What to write in place of an unknown term."""
+    """Suggest what to write in place of an unknown term."""
     name = term.value.removeprefix(KG.IRI)
     guess = nearest(name, (each.removeprefix(KG.IRI) for each in _defined()))
     return f"did you mean kg:{guess}?" if guess else "use a term of /ontology, or a namespace of your own"
 
 
 def nearest(name: str, names: Iterable[str]) -> str | None:
-    """Case is ignored, except to choose between such as `Domain` and `domain`."""
+    """Find the closest name. Case is ignored, except to choose between such as `Domain` and `domain`."""
     alike_last = sorted(names, key=lambda each: each[:1].isupper() == name[:1].isupper())
     spellings = {each.lower(): each for each in alike_last}
     return next((spellings[match] for match in get_close_matches(name.lower()[:100], spellings, 1)), None)

@@ -1,4 +1,4 @@
-"""pySHACL, reading a Graph on demand. It runs users' SPARQL, so only workers import this."""
+"""Runs pySHACL on a Graph that is read on demand. It runs users' SPARQL, so only workers import this."""
 
 from collections.abc import Iterator
 from typing import Any, cast
@@ -16,7 +16,7 @@ from kg.validate.graph import Fact, Graph, Node, sh
 
 
 def report_by_pyshacl(data: Graph, shapes: list[Fact], targets: list[Fact]) -> list[Fact]:
-    """The validation report, with `targets` in place of the shapes' own."""
+    """Return the validation report, with `targets` in place of the shapes' own."""
     rdflib.plugins.sparql.SPARQL_LOAD_GRAPHS = False
     rdflib.plugins.sparql.CUSTOM_EVALS["offline"] = _refuse_service
     aiming, kinds = {*map(sh, TARGETS)}, Graph(shapes).ancestors
@@ -74,8 +74,8 @@ class _OnDemand(rdflib.store.Store):
         return iter(())
 
     def add_graph(self, graph: rdflib.Graph) -> None:
-        """There is one graph, whatever it is called."""
+        """Do nothing: there is one graph, whatever it is called."""
 
     def __len__(self, context: Any = None) -> int:
-        """rdflib asks only to know whether there is any data."""
+        """Return 1, since rdflib asks only to know whether there is any data."""
         return 1

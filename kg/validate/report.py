@@ -1,4 +1,4 @@
-"""Results as people read them, as records, and as a standard validation report."""
+"""Formats results for people, as records, and as a standard validation report."""
 
 import re
 from typing import Any, cast
@@ -50,7 +50,7 @@ def violation(result: Result) -> Violation:
 
 
 def report(results: list[Result]) -> str:
-    """A `sh:ValidationReport` in Turtle."""
+    """Write a `sh:ValidationReport` in Turtle."""
     top, nodes = BlankNode(), [BlankNode() for _ in results]
     facts: list[Fact] = [(top, RDF.type, sh("ValidationReport")), (top, sh("conforms"), Literal(not results))]
     facts += [(top, sh("result"), node) for node in nodes]
@@ -77,7 +77,7 @@ def _lines(result: Result, holders: dict[Node, tuple[Node, Node]]) -> list[str]:
     while _is_skolemised(node) and node in holders and len(way) < _LONGEST_WAY:
         node, link = holders[node]
         way = f"{shown(link)} [ {way} ]" if way else f"{shown(link)} [ ]"
-    focus = f"{'[ ]' if _was_blank(node) else shown(node)} {way}".rstrip()
+    focus = f"{'[ ]' if _is_skolemised(node) else shown(node)} {way}".rstrip()
     if result.value is not None and result.value != result.focus:
         value = "[ ]" if _is_skolemised(result.value) else shown(result.value)
         fault += f" (found {f'{result.path} ' if result.path else ''}{value})"
@@ -86,5 +86,5 @@ def _lines(result: Result, holders: dict[Node, tuple[Node, Node]]) -> list[str]:
 
 
 def _is_skolemised(node: Node) -> bool:
-    """The name that a push gave to a blank node would mean nothing to its author."""
+    """Tell whether a push named this node for a blank one. That name would mean nothing to its author."""
     return not isinstance(node, Literal) and bool(_SKOLEM.search(node.value))

@@ -46,7 +46,7 @@ class Path:
         return list(reached)
 
     def steps(self, back: bool = False) -> Iterator[tuple["Path", NamedNode, bool]]:
-        """Each link that the path may cross: the way there, its predicate, and whether it is crossed backwards."""
+        """Yield each link that the path may cross: the way there, its predicate, and whether it goes backwards."""
         if self.predicate:
             yield Path(), self.predicate, back
             return
@@ -61,7 +61,7 @@ class Path:
                 before.append(crossed)
 
     def written(self, facts: list[Fact]) -> Node:
-        """The node that stands for the path in RDF. Its description is added to `facts`."""
+        """Return the node that stands for the path in RDF. Its description is added to `facts`."""
         if self.predicate:
             return self.predicate
         parts = [part.written(facts) for part in self.parts]
@@ -151,7 +151,7 @@ class Shape:
 
     @cached_property
     def reads(self) -> frozenset[object]:
-        """What its results depend on: each (predicate, backwards) that it crosses, `CLASSES`, or `EVERYTHING`."""
+        """Return what it depends on: each (predicate, backwards) that it crosses, `CLASSES`, or `EVERYTHING`."""
         own: set[object] = {step[1:] for step in self.path.steps()} if self.path else set()
         own |= {(whole.compared, False) for whole in self.on_all if whole.compared}
         own |= {CLASSES for each in self.on_each if each.name == "Class"}
@@ -170,7 +170,7 @@ class Shape:
         return all(shape.conforms(graph, focus) for shape in self.properties)
 
     def results(self, graph: Graph, focus: Node, only: Iterable[Node] | None = None) -> Iterator[Result]:
-        """Given `only`, the other values of a plain predicate are not looked at one by one."""
+        """Yield a focus node's results. Given `only`, other values of a plain predicate are not checked one by one."""
         predicate = self.path.predicate if self.path else None
         if predicate and only is not None:
             values = [value for value in only if graph.has(focus, predicate, value)]

@@ -118,7 +118,7 @@ def broken(name: str, cause: str) -> StoreError:
 
 
 def required_shapes(view: GraphView) -> Iterator[tuple[str, bytes]]:
-    """A name and its Turtle for each Catalog that the caller may read."""
+    """Yield a name and the Turtle of the requirements of each Catalog that the caller may read."""
     for name, required in (catalogs := view.catalogs()).requirements().items():
         if catalogs.is_open(view.caller, name):
             yield f"the requirements of the Catalog {name}.ttl", _turtle(name, tuple(required))

@@ -112,7 +112,7 @@ def _stays(rule: TargetedShape, focus_nodes: FocusNodes, focus: Node) -> bool:
 
 
 def _enough(results: Iterator[Result]) -> list[Result]:
-    """However many warnings come first, a violation is still found."""
+    """Cap the number of results. However many warnings come first, a violation is still found."""
     violations: dict[Result, None] = {}
     warnings: dict[Result, None] = {}
     for result in results:
@@ -124,7 +124,7 @@ def _enough(results: Iterator[Result]) -> list[Result]:
 
 
 def _misused_terms(change: Change) -> Iterator[Result]:
-    """No shape can do this: a misspelt class has no shape, so its instances would conform."""
+    """Report unknown and reserved terms. No shape can: a misspelt class has none, so its instances conform."""
     checked: set[Node] = set()
     for subject, predicate, value in stated_in(change):
         for term in (subject, predicate, value.datatype if isinstance(value, Literal) else value):

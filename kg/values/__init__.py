@@ -1,1 +1,1 @@
-"""Pure functions on values: sketches, words, and the tests of Domains."""
+"""Computes on values, with no store: sketches, words, and the tests of Domains."""

@@ -1,4 +1,4 @@
-"""Find the encoding of some bytes: chardet detects it, and expat reads what an XML declaration says."""
+"""Finds the encoding of some bytes: chardet detects it, and expat reads what an XML declaration says."""
 
 from contextlib import suppress
 from xml.parsers import expat

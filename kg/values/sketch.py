@@ -1,4 +1,4 @@
-"""Value sketches: samples of a column's hashed values that can be merged and compared.
+"""Sketches a column: keeps a sample of its hashed values that can be merged and compared.
 
 A sketch holds every 32-bit hash of its column that lies below a ceiling. Two sketches are therefore complete, and
 comparable, below the lower of their ceilings.
@@ -87,7 +87,7 @@ class Sketch:
 
     @property
     def complete(self) -> bool:
-        """Whether every value of the column is here."""
+        """Tell whether every value of the column is here."""
         return self.ceiling == SPACE
 
     def trimmed(self, size: int) -> "Sketch":

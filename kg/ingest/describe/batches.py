@@ -1,4 +1,4 @@
-"""The store's side of a crawl: say what is known, then commit each batch."""
+"""Receives a crawl in the store: says what is known, then commits each batch."""
 
 from collections import Counter
 

@@ -49,7 +49,7 @@ class ChangeBuilder:
         self.restate(node, ())
 
     def named(self, kind: NamedNode, word: str, name: str | None) -> NamedNode | None:
-        """An Area, Project or the like, described the first time that it is needed."""
+        """Return the node of an Area, Project or the like, and describe it the first time that it is needed."""
         if name is None:
             return None
         node = iris.named(word, name)

@@ -1,4 +1,4 @@
-"""The object region: each location is a lasting Dataset, and each state of its bytes is an Object."""
+"""Describes crawled files: each location as a lasting Dataset, and each state of its bytes as an Object."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -87,7 +87,7 @@ def _describe_with_parts(builder: ChangeBuilder, file: Found) -> CrawlStatus:
 
 
 def _found_member(archive: Found, member: Member) -> Found:
-    """A member has bytes of its own, so it keeps its version while the archive changes around it."""
+    """Wrap an archive's member. It has bytes of its own, so it keeps its version while the archive changes."""
     own = msgspec.structs.replace(
         archive.report, size=member.size, checksum=member.checksum, reading=member.reading, snapshot=None
     )
@@ -149,7 +149,7 @@ def describe_dataset(builder: ChangeBuilder, found: Found) -> CrawlStatus:
 
 
 def mark_deleted(builder: ChangeBuilder, dataset: NamedNode) -> bool:
-    """The Dataset keeps its versions and loses its current one. Returns whether it had one."""
+    """Mark a Dataset as deleted, keeping its versions. Return whether it had a current one."""
     current = builder.extracted(dataset).node(KG.current)
     if current is None:
         return False
@@ -180,7 +180,7 @@ def checksum_of(lines: Iterable[str]) -> str:
 
 
 def _name_document(builder: ChangeBuilder, found: Found, current: NamedNode | None) -> None:
-    """Runs give keywords too, so only those of a document are restated."""
+    """Restate a document's title and keywords. Other Datasets are left alone, since runs give keywords too."""
     reading = found.report.reading
     names: list[Fact] = [(DCT.title, reading.title), *((DCAT.keyword, keyword) for keyword in reading.keywords)]
     if found.category == "table":
@@ -191,7 +191,7 @@ def _name_document(builder: ChangeBuilder, found: Found, current: NamedNode | No
 
 
 def _state_facets(builder: ChangeBuilder, dataset: NamedNode, stated: dict[str, str]) -> None:
-    """Runs give Facets too, so those that the file itself states are told apart by their names."""
+    """Restate the Facets that the file itself states. Runs give Facets too, so these are told apart by name."""
     prefix, had = iris.within(dataset, "facet", "stated-").value, builder.extracted(dataset).nodes(KG.facet)
     own = {facet for facet in had if facet.value.startswith(prefix)}
     facets = {iris.within(dataset, "facet", f"stated-{key}"): (key, value) for key, value in stated.items()}
@@ -218,7 +218,7 @@ def _same_bytes(builder: ChangeBuilder, current: NamedNode, report: FileReport) 
 
 
 def _describe_version(builder: ChangeBuilder, found: Found, current: NamedNode | None, same: bool) -> NamedNode:
-    """A new Object, unless the bytes are the same: then reading them better corrects the one they have."""
+    """Describe a new Object, or correct the current one if the same bytes were read again."""
     report = found.report
     if current and same:
         version, stored = current, builder.extracted(current)
@@ -247,12 +247,12 @@ def _describe_version(builder: ChangeBuilder, found: Found, current: NamedNode |
 
 
 def _reported(builder: ChangeBuilder, version: NamedNode | None) -> NamedNode | None:
-    """Before the first crawl, only an Object that was reported through the API has a modification time."""
+    """Return the version if the API reported it. Before the first crawl, only those have a modification time."""
     return version if version and builder.extracted(version)[DCT.modified] else None
 
 
 def _last_version(builder: ChangeBuilder, dataset: NamedNode) -> NamedNode | None:
-    """Of a deleted Dataset: the crawled one that no other follows."""
+    """Find the last crawled version of a deleted Dataset: the one that no other follows."""
     versions = {
         each for each in builder.view.subjects(PROV.specializationOf, dataset) if builder.view.has(each, KG.storage)
     }
@@ -261,14 +261,14 @@ def _last_version(builder: ChangeBuilder, dataset: NamedNode) -> NamedNode | Non
 
 
 def _last_with(builder: ChangeBuilder, version: NamedNode | None, predicate: NamedNode) -> NamedNode | None:
-    """This version, or the nearest before it, that has a property."""
+    """Return this version, or the nearest before it, that has a property."""
     while version and not (facts := builder.extracted(version))[predicate]:
         version = facts.node(KG.isVersionOf)
     return version
 
 
 def _freeze(builder: ChangeBuilder, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
-    """The lasting columns are those of the version last crawled or, before any crawl, last reported."""
+    """Copy the lasting columns to their version: the one last crawled or, before any crawl, last reported."""
     newest = builder.extracted(dataset).node(KG.current)
     if holder := _last_with(builder, newest, KG.storage) or _last_with(builder, newest, KG.schema):
         schemas.freeze(builder, dataset, holder, withheld)

@@ -1,4 +1,4 @@
-"""A partitioned folder: one Dataset, profiled from the readings of its part files, with a Data Unit per partition."""
+"""Describes a partitioned folder as one Dataset, profiled from its part files, with a Data Unit per partition."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ def describe_folder(builder: ChangeBuilder, folder: FolderDataset, crawls: Crawl
 
 
 def _merged(crawls: CrawlState, folder: FolderDataset) -> tuple[dict[str, FileReport], Table | None]:
-    """Each part's report, cut down to its row count, and the profile of them all."""
+    """Return each part's report, cut down to its row count, and the profile of them all."""
     from kg.ingest.profile.merge import merge_tables
 
     parts = {}
@@ -83,7 +83,7 @@ def _append_keys(table: Table, keys: list[str], folder: FolderDataset, parts: di
 
 
 def _recognise_keys(builder: ChangeBuilder, table: Table) -> None:
-    """The values of partition keys are in no part file, so no worker has tried them against the Domains."""
+    """Test the values of partition keys against the Domains. They are in no part file, so no worker has."""
     keys = Table(columns=[column for column in table.columns if column.sample])
     if table.evidence and keys.columns:
         recogniser = Recogniser(domains_in(builder.view).domains.values())

@@ -1,4 +1,4 @@
-"""The schema region: a Dataset's lasting columns, and the frozen copies that its superseded versions keep."""
+"""Describes a Dataset's lasting columns, and the frozen copies that its superseded versions keep."""
 
 from collections.abc import Iterator
 
@@ -45,7 +45,7 @@ def describe_schemas(builder: ChangeBuilder, dataset: NamedNode, version: NamedN
 
 
 def signature(builder: ChangeBuilder, dataset: NamedNode) -> list[tuple[str | None, str]]:
-    """The names and types of the stored columns, in order."""
+    """Return the names and types of the stored columns, in order."""
     columns = sorted(
         map(builder.extracted, builder.extracted(dataset).nodes(KG.column)), key=lambda c: c.integer(KG.position) or 0
     )
@@ -71,7 +71,7 @@ def freeze(builder: ChangeBuilder, dataset: NamedNode, version: NamedNode, withh
 
 
 def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:
-    """The properties that the settings turn off."""
+    """Return the properties that the settings turn off."""
     of_columns = (*_VALUES, *_COUNTS) if not statistics else () if values else _VALUES
     return of_columns if values else (*of_columns, KG.boundingBox)
 

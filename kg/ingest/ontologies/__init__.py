@@ -1,1 +1,1 @@
-"""Ontologies other than ours: users' extensions of it, and terms kept from outside endpoints."""
+"""Checks users' extensions of our ontology, and fetches terms from outside endpoints."""

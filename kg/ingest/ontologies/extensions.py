@@ -1,4 +1,4 @@
-"""Has HermiT judge a write that extends our ontology. Call it before `commit`: reasoning is too slow for the lock."""
+"""Checks with HermiT a write that extends our ontology. Call it before `commit`: reasoning is too slow for the lock."""
 
 import importlib.util
 import json
@@ -68,7 +68,7 @@ def _is_axiom(quad: Quad) -> bool:
 
 
 def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Triple]:
-    """The axioms, new or stored, that bear on the new ones; or none, if they never mention a term of ours."""
+    """Collect the axioms, new or stored, that bear on the new ones; or none, if they mention no term of ours."""
     new = list(filter(_is_axiom, add))
     if all(quad.predicate in (RDF.type, RDF.first, RDF.rest) for quad in new):
         return []
@@ -100,7 +100,7 @@ def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Tri
 
 
 def _declared(axioms: list[Quad]) -> list[Quad]:
-    """RDFS needs no declarations, but OWL tools pass over a class that has none."""
+    """Declare each class. RDFS needs no declarations, but OWL tools pass over a class that has none."""
     ends = {end for quad in axioms if quad.predicate == RDFS.subClassOf for end in (quad.subject, quad.object)}
     named = (end for end in ends if isinstance(end, NamedNode) and not end.value.startswith(OWL.IRI))
     headers = {quad.subject for quad in axioms if quad.object == NamedNode(OWL.IRI + "Ontology")}

@@ -1,4 +1,4 @@
-"""A program: reads N-Triples from standard input, and prints HermiT's verdict on them as JSON."""
+"""Runs HermiT on N-Triples from standard input, and prints the result as JSON. It is a program of its own."""
 
 import json
 import sys

@@ -1,1 +1,1 @@
-"""OpenLineage events in, Change out."""
+"""Turns OpenLineage events into a Change."""

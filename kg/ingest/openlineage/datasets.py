@@ -32,7 +32,7 @@ _VERSIONS_SEARCHED = 50
 
 
 def resolve(editor: HistoryEditor, namespace: str, name: str) -> NamedNode:
-    """The Dataset that a name means, which may be known by another that it is a symlink of."""
+    """Find the Dataset that a name means, following a symlink if the name is one."""
     node = location_of(namespace, name)
     if not editor.values(node, RDF.type, EXTRACTED):
         return next(iter(editor.subjects(KG.alias, node)), node)
@@ -77,7 +77,7 @@ def link_columns(editor: HistoryEditor, dataset: NamedNode, name: str, source: N
 def describe_version(
     report: Report, dataset: NamedNode, version: NamedNode, named: JobOrDataset, written: bool
 ) -> None:
-    """What holds for the one Object that a run read or wrote."""
+    """Describe what holds for the one Object that a run read or wrote."""
     editor = report.editor
     facets = {**pairs(named.facets), **pairs(named.input_facets), **pairs(named.output_facets)}
     if (fields := fields_of(facets.get("schema"))) and report.is_latest(dataset, f"schema {version.value[-12:]}"):
@@ -91,7 +91,7 @@ def describe_version(
 
 
 def _describe_quality(report: Report, version: NamedNode, facets: dict[str, object]) -> None:
-    """Each metric and test is a measure, and the share of tests that passed is the quality."""
+    """Record each metric and test as a measure, and the share of tests that passed as the quality."""
     measures = pairs(facets, "dataQualityMetrics")
     for column, metrics in pairs(measures.pop("columnMetrics", None)).items():
         measures |= {f"{column}: {name}": value for name, value in pairs(metrics).items()}
@@ -136,7 +136,7 @@ def _adopt(editor: HistoryEditor, dataset: NamedNode, alias: NamedNode) -> None:
 
 
 def report_schema(editor: HistoryEditor, dataset: NamedNode, version: NamedNode, fields: Fields) -> None:
-    """What the crawler read in the bytes is never replaced by what a producer says."""
+    """Record a reported schema, unless the crawler has read this version's bytes."""
     if not editor.timeline(dataset).is_crawled(version) and _fields(editor, version) != fields:
         _write(editor, version, version, fields)
 

@@ -84,7 +84,7 @@ class LineageEvent(Struct, rename="camel"):
 
 
 def parse_events(content: bytes) -> list[LineageEvent]:
-    """One event, an array of them, or one after another as in JSON Lines."""
+    """Parse one event, an array of them, or one after another as in JSON Lines."""
     events = []
     for number, document in enumerate(_documents(content), 1):
         try:
@@ -97,7 +97,7 @@ def parse_events(content: bytes) -> list[LineageEvent]:
 
 
 def looks_like_events(content: bytes) -> bool:
-    """By the first document, since a JSON-LD document could mention the same words."""
+    """Tell whether the first JSON document is an event. A search would not do: JSON-LD may use the same words."""
     head = content[:64].decode(json.detect_encoding(content[:4]), "ignore").lstrip("\ufeff \t\r\n")
     if head and head[0] not in "[{":
         return False
@@ -122,7 +122,7 @@ def _documents(content: bytes) -> Iterator[Any]:
 
 
 def location_of(namespace: str, name: str) -> NamedNode:
-    """The Dataset that a namespace and name stand for. A partition or a part file stands for its folder."""
+    """Return the Dataset that a namespace and name stand for. A partition or a part file stands for its folder."""
     if namespace in ("file", "file:"):
         namespace = "file://"
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:", namespace):
@@ -158,7 +158,7 @@ def pairs(value: Any, *keys: str) -> dict[str, Any]:
 
 
 def stored_text(key: str, value: Any) -> str:
-    """A value as it is kept: text as it is and anything else as JSON, without what looks like a credential."""
+    """Return a value as it is stored: text as it is and anything else as JSON, with credentials hidden."""
     kept = _redacted(key, value, 0)
     return kept if isinstance(kept, str) else json.dumps(kept, ensure_ascii=False, sort_keys=True)
 
@@ -177,7 +177,7 @@ def _redacted(key: str, value: Any, depth: int) -> Any:
 
 
 def fields_of(facet: Any) -> Fields:
-    """The leaves of a schema facet, named as the crawler names them."""
+    """Return the leaves of a schema facet, named as the crawler names them."""
     return dict(_leaves(items(facet, "fields"), "", 0))
 
 

@@ -60,7 +60,7 @@ class Report:
             self.editor.put(origin, node, predicate, *values)
 
     def facets(self, origin: Origin, node: NamedNode, link: NamedNode, values: Mapping[str, Any]) -> None:
-        """Keys and values under one of `kg:facet`, `kg:parameter` and their like."""
+        """Record keys and values under one of `kg:facet`, `kg:parameter` and their like."""
         kind = link.value.removeprefix(KG.IRI)
         for key, value in values.items():
             if not key or value is None or not self.is_latest(node, f"{kind} {key}"):

@@ -53,14 +53,14 @@ def commit_events(writer: Writer, caller: Caller, events: list[LineageEvent], dr
 
 
 def run_node(run_id: str | int, job: NamedNode) -> NamedNode:
-    """An id that is no UUID, such as a scheduler's date, is unique only within its job."""
+    """Return a run's IRI. An id that is no UUID, such as a scheduler's date, is unique only within its job."""
     with suppress(ValueError):
         return iris.named("run", str(UUID(str(run_id))))
     return NamedNode(f"{iris.named('run', run_id).value}:{job.value.removeprefix('urn:kg:job:')}")
 
 
 def _describe(report: Report, event: LineageEvent) -> list[NamedNode]:
-    """Gives what the event speaks for: its outputs, its job and its run."""
+    """Describe one event, and return what the caller needs rights on: its outputs, its job and its run."""
     editor = report.editor
     inputs = [(describe_dataset(report, named), named) for named in event.inputs or ()]
     outputs = [(describe_dataset(report, named), named) for named in event.outputs or ()]
@@ -146,7 +146,7 @@ def _describe_run(report: Report, event: LineageEvent, reference: RunReference, 
 
 
 def _describe_progress(report: Report, run: NamedNode, kind: str) -> None:
-    """A run started with its earliest event. An ending outranks any sign of life, even a later one."""
+    """Record a run's status and times. The earliest event starts it, and an ending outranks even later events."""
     editor, now = report.editor, moment(report.time)
     report.put_latest(PUSHED, run, DCT.modified, now)
     if report.is_latest(run, "status", _AHEAD_OF_ANY_TIME if kind in _ENDINGS else 0):
@@ -203,7 +203,7 @@ def describe_sql(
     inputs: list[NamedNode],
     outputs: list[NamedNode],
 ) -> None:
-    """The Steps of the job's SQL, its column lineage, and how a run wrote. With no run, `run` is the job."""
+    """Record the Steps and column lineage of the job's SQL, and how a run wrote. With no run, `run` is the job."""
     editor = report.editor
     sql = next((value.value for value in editor.values(job, KG.sql, EXTRACTED)), None)
     if sql is None or not (inputs or outputs or text(named.facets, "sql", "query")):
@@ -256,7 +256,7 @@ def describe_sql(
 
 
 def _suggest_writing_types(report: Report, run: NamedNode, kinds: dict[NamedNode, str]) -> None:
-    """A lifecycle facet outranks the SQL, whichever comes first."""
+    """Record the writing types that the SQL implies. A lifecycle facet outranks them, whichever comes first."""
     for dataset, kind in kinds.items():
         for version in report.editor.timeline(dataset).written_by(run):
             if not report.editor.values(version, KG.writingType, Origin.PUSHED):

@@ -1,1 +1,1 @@
-"""The text of a process, in SQL or in the algebra of Operators, read as Steps."""
+"""Reads the text of a process, in SQL or in the algebra of Operators, as Steps."""

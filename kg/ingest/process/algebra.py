@@ -1,4 +1,4 @@
-"""The algebra of Operators, such as `big <- AGGR(JOIN((a, b), (a.id = b.id)), id, count(id))`.
+"""Parses the algebra of Operators, such as `big <- AGGR(JOIN((a, b), (a.id = b.id)), id, count(id))`.
 
 An argument is any text with balanced brackets, and is not interpreted.
 """
@@ -34,7 +34,7 @@ _CLOSER = {"(": ")", "[": "]", "{": "}"}
 
 
 def parse_expression(text: str) -> list[Step]:
-    """The Steps in the order in which they run. `BadInput` gives the line and column of a fault."""
+    """Parse an expression into Steps, in the order in which they run. `BadInput` gives the position of an error."""
     if len(text) > MAX_CHARACTERS:
         raise BadInput(f"is longer than {MAX_CHARACTERS:,} characters", "Split it into sub-processes.")
     return _Parser(text).script()
@@ -96,7 +96,7 @@ class _Parser:
         return inputs
 
     def _lists_another(self, operator: str, count: int) -> bool:
-        """`MERGE(a, b, c)` has three inputs, and `MERGE(a, b, 10%)` has two."""
+        """Tell whether another input follows: `MERGE(a, b, c)` has three, and `MERGE(a, b, 10%)` has two."""
         if operator == "MERGE" and count > 1:
             return not _SHARE.match(self._text, self._after_space(self._skip() + 1))
         return operator in ("MERGE", "JOIN") and count == 1

@@ -54,12 +54,12 @@ class Tables:
         return self._found[name]
 
     def dataset(self, name: str) -> NamedNode | None:
-        """Like `resolve`, for what is written to: that cannot be a Source."""
+        """Resolve the name of an output, which cannot be a Source."""
         node = self.resolve(name)
         return None if node is None or KG.Source in self._graph.values(node, RDF.type) else node
 
     def columns(self, name: str) -> dict[str, NamedNode]:
-        """The lasting columns of a table by name, in order."""
+        """Return the lasting columns of a table by name, in order."""
         graph, dataset = self._graph, self.resolve(name)
         columns = graph.nodes(dataset, KG.column) if dataset else []
         columns.sort(key=lambda column: (graph.text(column, KG.position) or "").zfill(9))
@@ -166,7 +166,7 @@ def _structure(graph: Editor, tables: Tables, name: str) -> NamedNode | None:
 
 
 def _analysis(graph: Editor, process: NamedNode, tables: Tables, *origins: Origin) -> SqlAnalysis:
-    """The first pass finds the tables, and the second knows their columns."""
+    """Analyse a process's SQL twice: first to find the tables, and then with their columns known."""
     if (sql := graph.text(process, KG.sql, *origins)) is None:
         return SqlAnalysis()
     dialect = graph.text(process, KG.codeLanguage)
@@ -176,7 +176,7 @@ def _analysis(graph: Editor, process: NamedNode, tables: Tables, *origins: Origi
 
 
 def _restate_columns(graph: Editor, dataset: NamedNode) -> None:
-    """Every process that writes the Dataset is asked, since several may give the same link."""
+    """Derive a Dataset's column lineage from every process that writes it, since several may give the same link."""
     links: list[Statement] = []
     for process in graph.subjects(KG.output, dataset):
         if graph.text(process, KG.sql, Origin.PUSHED) is None:

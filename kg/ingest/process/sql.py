@@ -1,4 +1,4 @@
-"""What a SQL text does: its Steps, the tables that it reads and writes, and where each column comes from."""
+"""Analyses SQL: its Steps, the tables that it reads and writes, and where each column comes from."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -32,7 +32,7 @@ class SqlAnalysis(Struct, frozen=True):
 def analyse_sql(
     text: str, dialect: str | None = None, columns: Mapping[str, Sequence[str]] | None = None
 ) -> SqlAnalysis:
-    """Never raises: what cannot be read gives a warning. The result is shared between callers, so do not change it.
+    """Analyse SQL, giving a warning for what cannot be read. The result is shared between callers: do not change it.
 
     `columns` gives the columns of known tables, for `*` and bare names. Its keys are dotted names, matched by suffix.
     """

@@ -1,4 +1,4 @@
-"""Which columns of which tables each written column is computed from.
+"""Traces which columns of which tables each written column is computed from.
 
 sqlglot's own `lineage` takes one column of one query at a time, folds the case of names and has no bound on its work.
 """
@@ -218,7 +218,7 @@ class ColumnTracer:
         return frozenset(found)
 
     def _column(self, parts: list[str], innermost: _Scope) -> Origins:
-        """A name that could belong to several tables has no origin: a guess would mislead."""
+        """Find a column's origins. A name that could belong to several tables has none, since a guess would mislead."""
         scopes = [innermost]
         while scopes[-1].outer:
             scopes.append(scopes[-1].outer)
@@ -252,5 +252,5 @@ def _listed(action: exp.Expr) -> list[exp.Expr]:
 
 
 def _output_name(column: exp.Expr) -> str:
-    """Empty for an expression without an alias, since each engine names those in its own way."""
+    """Return a result column's name, or "" for an expression with no alias, which each engine names differently."""
     return column.alias or (column.output_name if isinstance(column, exp.Column | exp.Cast | exp.Dot) else "")

@@ -1,4 +1,4 @@
-"""The clauses of SQL statements as Steps, in the order in which they take effect."""
+"""Turns the clauses of SQL statements into Steps, in the order in which they take effect."""
 
 from collections.abc import Iterable, Sequence
 
@@ -61,7 +61,7 @@ class StepWriter:
         return names
 
     def _rows(self, node: exp.Expr, names: Names) -> Operand | None:
-        """What stands for the rows of a table or query: `None` if they come from no table."""
+        """Return what stands for the rows of a table or query: `None` if they come from no table."""
         names = self._declare(node, names)
         rows: Operand | None = None
         if name := table_name(node):
@@ -166,7 +166,7 @@ def _clauses(node: exp.Expr, *keys: str) -> list[exp.Expr]:
 
 
 def _branches(node: exp.SetOperation) -> list[exp.Expr]:
-    """A chain of UNIONs is one MERGE."""
+    """List the operands of a set operation. A chain of UNIONs is flattened, to become one MERGE."""
     later = [node.expression]
     while isinstance(node, exp.Union) and isinstance(node.this, exp.Union):
         node = node.this

@@ -1,4 +1,4 @@
-"""SQL text to sqlglot's trees, within limits that keep the store's owner responsive."""
+"""Parses SQL into sqlglot's trees, within limits that keep the store's owner responsive."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -78,7 +78,7 @@ class Write(NamedTuple):
 
 @lru_cache(maxsize=4)
 def parse_script(text: str, dialect: str | None) -> Script:
-    """Without a dialect that sqlglot knows, the usual ones are tried in turn."""
+    """Parse a script. Without a dialect that sqlglot knows, the usual ones are tried in turn."""
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"it is longer than {MAX_CHARACTERS:,} characters")
     named = _OTHER_NAMES.get((dialect or "").lower(), (dialect or "").lower())
@@ -155,7 +155,7 @@ def _statement(parser: Parser, tokens: list[Token], text: str) -> exp.Expr:
 
 
 def table_name(node: exp.Expr | None) -> str | None:
-    """`None` for whatever is no named table, such as a table function."""
+    """Return a table's dotted name, or `None` for anything else, such as a table function."""
     if isinstance(node, exp.Schema):
         node = node.this
     if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier | exp.Dot | exp.Literal):
@@ -164,7 +164,7 @@ def table_name(node: exp.Expr | None) -> str | None:
 
 
 def write_of(statement: exp.Expr) -> Write | None:
-    """For a statement that is a query or stores one."""
+    """Return what a statement writes, if it is a query or stores one."""
     if isinstance(statement, exp.Insert | exp.Create | exp.Cache):
         target, query = statement.this, statement.expression
         if isinstance(statement, exp.Create) and statement.kind not in ("TABLE", "VIEW"):
@@ -183,7 +183,7 @@ def write_of(statement: exp.Expr) -> Write | None:
 
 
 def writing_types(statements: list[exp.Expr]) -> dict[str, str]:
-    """What the statements together do to each table: to empty it and then insert is to overwrite it."""
+    """Work out what the statements together do to each table: to empty it and then insert is to overwrite it."""
     found: dict[str, str] = {}
     for statement in statements:
         for table, kind in _writings(statement):
@@ -215,7 +215,7 @@ def common_tables(node: exp.Expr) -> list[exp.CTE]:
 
 
 def sources_of(node: exp.Expr) -> list[tuple[exp.Expr, exp.Join | None]]:
-    """What a SELECT, UPDATE, DELETE or MERGE draws rows from, in order, each with the join that brings it in."""
+    """List what a SELECT, UPDATE, DELETE or MERGE reads rows from, in order, each with the join that brings it in."""
     first: list[exp.Expr] = [node.this] if isinstance(node, exp.Update | exp.Delete | exp.Merge) else []
     if clause := node.args.get("from_"):
         first.append(clause.this)
@@ -239,12 +239,12 @@ def _joined(item: exp.Expr, by: exp.Join | None) -> list[tuple[exp.Expr, exp.Joi
 
 
 def own_nodes(node: exp.Expr) -> Iterator[exp.Expr]:
-    """The nodes of an expression, down to its subqueries but not into them."""
+    """Yield the nodes of an expression, down to its subqueries but not into them."""
     return node.walk(bfs=False, prune=lambda inner: isinstance(inner, exp.Query))
 
 
 def by_suffix(name: str, known: Mapping[str, T]) -> T | None:
-    """The one entry whose dotted name ends in this one, or that this one ends in, whatever the case."""
+    """Return the one entry whose dotted name ends in this one, or that this one ends in, whatever the case."""
     wanted = "." + name.lower()
     keys = {"." + key.lower(): value for key, value in known.items()}
     if wanted in keys:

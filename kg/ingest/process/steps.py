@@ -41,7 +41,7 @@ def step_iri(operation_type: NamedNode, index: int) -> NamedNode:
 def step_statements(
     operation_type: NamedNode, steps: Sequence[Step], resolve: Callable[[str], NamedNode | None]
 ) -> list[Statement]:
-    """`resolve` gives the Dataset that a name stands for. Every name is also kept as it is written."""
+    """Describe Steps in RDF. `resolve` gives the Dataset that a name stands for, and the name is kept as well."""
     statements: list[Statement] = []
     for index, step in enumerate(steps):
         node = step_iri(operation_type, index)
@@ -67,7 +67,7 @@ def step_statements(
 
 
 def pass_structures_on(graph: Editor, process: NamedNode, former_steps: Collection[NamedNode]) -> None:
-    """A Step that states no Structure has that of its inputs, unless it is FMT."""
+    """Give each Step that states no Structure that of its inputs, unless it is FMT."""
     inputs = {step: graph.nodes(step, KG.input) for step in graph.nodes(process, KG.step)}
     converting = {step for step in inputs if KG.FMT in graph.nodes(step, KG.operator, Origin.MEASURED)}
     known: dict[NamedNode, NamedNode | None] = {}
@@ -88,7 +88,7 @@ def pass_structures_on(graph: Editor, process: NamedNode, former_steps: Collecti
 
 
 def structure_of_node(graph: Editor, node: NamedNode) -> NamedNode | None:
-    """What is said of a Dataset itself counts before what was read from its current version."""
+    """Return the Structure stated of a node itself, or else the one read from its current version."""
     holders = (node, *graph.nodes(node, KG.current))
     return next((structure for holder in holders for structure in graph.nodes(holder, KG.structure)), None)
 
@@ -98,7 +98,7 @@ def with_conversions(
     structure_of: Callable[[str], NamedNode | None],
     readable: Collection[NamedNode] = (KG.SemiStructured, KG.Unstructured),
 ) -> list[Step]:
-    """The Steps of SQL, with the FMT that an engine applies unasked to read files as tables and to write them back."""
+    """Add the FMT Steps that a SQL engine applies unasked, to read files as tables and to write them back."""
     converted: list[Step] = []
     moved: dict[Operand, int] = {}
 

@@ -1,1 +1,1 @@
-"""Pushed RDF: documents in, Change out."""
+"""Turns pushed RDF into a Change."""

@@ -63,7 +63,7 @@ class Clues:
 
     @cached_property
     def keys(self) -> frozenset[str]:
-        """Those of the top-level object, if it is JSON."""
+        """Return the keys of the top-level object, if it is JSON."""
         if not self.is_json:
             return frozenset()
         check_brackets(self.content, JSON_TOKENS)
@@ -155,7 +155,7 @@ def parse_document(
     settings: Settings,
     server: str | None = None,
 ) -> ParsedDocument:
-    """Without a `base`, relative IRIs resolve under an IRI that is made from the name, or else from the content."""
+    """Parse a document. With no `base`, relative IRIs resolve under one made from the name, or else the content."""
     check_size(len(content), settings.push.max_mb)
     labelled = format_named(media_type, name)
     own_base = f"{_NO_BASE}{hashlib.sha256(name.encode() if name else content).hexdigest()[:24]}/"

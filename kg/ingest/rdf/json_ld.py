@@ -48,7 +48,7 @@ _KNOWN = frozenset(f"@{word}" for word in _KEYWORDS.split())
 
 @cache
 def own_context() -> dict[str, Any]:
-    """Every term of the metamodel by its local name, and everyday names for the borrowed ones."""
+    """Build our context: every term of the metamodel by its local name, and everyday names for borrowed ones."""
     # `schema` and `domain` are properties as well as prefixes. The property has the name here.
     terms: dict[str, Any] = {"@version": 1.1, "id": "@id", "type": "@type"}
     ranges = ontology().links(RDFS.range)
@@ -81,7 +81,7 @@ def _schema_org() -> dict[str, Any]:
 
 
 def load_context(url: str, settings: Settings, server: str | None) -> Any:
-    """The value of `@context` in the document at a URL. `server` is this server's own URL, if that is known."""
+    """Load the value of `@context` in the document at a URL. `server` is this server's own URL, if that is known."""
     if file := settings.push.contexts.get(url):
         try:
             return _context_in(url, Path(file).expanduser().read_bytes())
@@ -100,7 +100,7 @@ def load_context(url: str, settings: Settings, server: str | None) -> Any:
 
 
 def _is_on(server: str | None, url: str) -> bool:
-    """The scheme does not count, since a proxy in front of the server may end TLS."""
+    """Tell whether a URL names this server's context. The scheme is ignored, since a proxy may end TLS."""
     own = server and server.partition("://")[2].rstrip("/") + CONTEXT_PATH
     return bool(own) and url.lower() in (f"http://{own}".lower(), f"https://{own}".lower())
 
@@ -157,7 +157,7 @@ def read_json_ld(text: DocumentText) -> list[Quad]:
 
 
 def _flattened(document: Any) -> list[Any]:
-    """The top-level objects. Many with one context become one, so that the context is processed once."""
+    """Return the top-level objects. Many with one context become one, so that the context is processed once."""
     nodes = document if isinstance(document, list) else [document]
     for node in nodes:
         if not isinstance(node, dict):
@@ -242,7 +242,7 @@ class _Inliner:
 
 
 def _words(key: str, value: Any) -> Any:
-    """schema.org's links are often given in words, as in `"license": "CC BY 4.0"`. Those are kept as text."""
+    """Keep a schema.org link as text if it is given in words, as `"license": "CC BY 4.0"` often is."""
     return {"@value": value} if key in SCHEMA_LINKS and isinstance(value, str) and " " in value else value
 
 
@@ -279,7 +279,7 @@ def _unmapped(quads: list[Quad], ours: bool) -> list[str]:
     values = {quad.object.value for quad in quads if isinstance(quad.object, NamedNode)}
     values |= {quad.object.datatype.value for quad in quads if isinstance(quad.object, Literal)}
     return [
-        f"the {kind} {name.removeprefix(_UNMAPPED)!r} is not defined in the context, and {fate}"
+        f"the {kind} {name.removeprefix(_UNMAPPED)!r} is not defined in the context, and {effect}"
         + (_guess(name) if ours and len(names) < _MAX_GUESSES else "")
         for kind, names, effect in (("key", keys, "is left out"), ("name", values, "is read as a relative IRI"))
         for name in sorted(names)
@@ -308,7 +308,7 @@ def _refuse_malformed(quads: list[Quad], text: DocumentText) -> None:
 
 
 def _normalized(quads: list[Quad], text: DocumentText) -> list[Quad]:
-    """As parsed, `dct:title` is an IRI if `dct` is undefined, 0.5 is "5.0E-1", and language tags keep their case."""
+    """Correct what the parser leaves: an undefined prefix as in `dct:title`, 0.5 as "5.0E-1", and the case of tags."""
 
     def normalize(term: Any) -> Any:
         if isinstance(term, Literal) and term.datatype == XSD.decimal and _EXPONENT.fullmatch(term.value):

@@ -49,7 +49,7 @@ class DocumentText:
 
 
 def read_turtle(text: DocumentText) -> list[Quad]:
-    """TriG holds all of Turtle and N-Triples. Only N-Quads needs a parser of its own."""
+    """Parse TriG, which includes Turtle and N-Triples. Only N-Quads needs a parser of its own."""
     check_brackets(text.content, TURTLE_TOKENS)
     try:
         return list(parse(text.content, RdfFormat.TRIG, base_iri=text.base))

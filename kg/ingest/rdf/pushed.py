@@ -54,7 +54,7 @@ _NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:", "urn:kg:system")
 
 
 def pushed_change(view: GraphView, add: list[Quad], remove: list[Quad], document: str = "") -> Change:
-    """The default graph stands for the pushed graphs. A quad that is both removed and added stays.
+    """Build the Change that adds and removes quads. The default graph means the pushed graphs, and adding wins.
 
     A new value of a single-valued property replaces the one pushed earlier. Removing what was only extracted or
     inferred does nothing. Tags, updates and the like count as one document with no name, which is never retracted.
@@ -81,13 +81,13 @@ def pushed_change(view: GraphView, add: list[Quad], remove: list[Quad], document
 def pushed_statements(
     view: GraphView, subject: NamedNode, predicate: NamedNode | None = None, value: NamedNode | Literal | None = None
 ) -> list[Statement]:
-    """What the pushed graphs hold, with literals as the store spells them."""
+    """Return what the pushed graphs hold, with literals as the store spells them."""
     quads = view.quads(subject, predicate, value)
     return [statement_in(quad) for quad in quads if origin_in(quad) == Origin.PUSHED]
 
 
 def _by_graph(quads: list[Quad]) -> tuple[dict[NamedNode, list[Statement]], list[Quad]]:
-    """The default graph's statements by subject, and the quads of named graphs."""
+    """Split quads into the default graph's statements by subject, and the quads of named graphs."""
     default, named, graphs = defaultdict(list), [], set()
     for quad in dict.fromkeys(quads):
         statement, graph = statement_in(quad), quad.graph_name
@@ -107,7 +107,7 @@ def _by_graph(quads: list[Quad]) -> tuple[dict[NamedNode, list[Statement]], list
 def _difference(
     view: GraphView, subject: NamedNode, made: list[Statement], withdrawn: list[Statement]
 ) -> tuple[list[Statement], set[Statement]]:
-    """The statements about one subject that are new, and the stored ones that go."""
+    """Return the statements about one subject that are new, and the stored ones that go."""
     if not view.has(subject):
         return made, set()
     held = {statement: pushed_statements(view, *statement) for statement in made}
@@ -128,7 +128,7 @@ def _changed_graphs(view: GraphView, add: list[Quad], remove: list[Quad]) -> set
 
 
 def name_for(content: bytes) -> str:
-    """The name of a document that was given none."""
+    """Name a document that was given no name, by its content."""
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 
@@ -137,7 +137,7 @@ def into_graph(quads: list[Quad], graph: NamedNode | None) -> list[Quad]:
 
 
 def retraction(view: GraphView, document: str, graph: NamedNode | None) -> Change:
-    """Takes back what a document said; with a graph, only what it said there."""
+    """Build the Change that takes back what a document said; with a graph, only what it said there."""
     if not (earlier := _stated_by(view, document, graph)):
         remedy = "Give the file's location or the name as they were when it was pushed."
         raise NotFound(f"nothing that {document} said is stored{f' in {graph}' if graph else ''}", remedy)
@@ -175,7 +175,7 @@ def _revise(view: GraphView, document: str, earlier: list[Quad], quads: list[Qua
 
 
 def _displaced_by(view: GraphView, quad: Quad, others: list[list[Quad]]) -> list[Quad]:
-    """The value that another document gave a single-valued property before this quad replaced it."""
+    """Return the value that another document gave a single-valued property before this quad replaced it."""
     slot = slot_of(statement := statement_in(quad))
     if slot is None or quad.graph_name != DefaultGraph() or not pushed_statements(view, *statement):
         return []
@@ -186,7 +186,7 @@ def _displaced_by(view: GraphView, quad: Quad, others: list[list[Quad]]) -> list
 
 
 def normalize_iris(quads: Iterable[Quad]) -> list[Quad]:
-    """With locations normalised, credentials dropped, and other names for a namespace replaced by ours."""
+    """Normalise locations, drop credentials, and replace other names for a namespace with ours."""
 
     @cache
     def node(text: str) -> NamedNode:

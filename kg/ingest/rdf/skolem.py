@@ -20,7 +20,7 @@ _MINTED = re.compile(rf"(?:^{ANONYMOUS}|[#&]node=)([0-9a-f]{{24}})$")
 
 
 def skolemise(quads: Iterable[Quad], salt: str = "") -> list[Quad]:
-    """The same quads with an IRI for each blank node. A fresh salt gives fresh IRIs.
+    """Replace each blank node with an IRI. A fresh salt gives fresh IRIs.
 
     Blank nodes that hang off a resource are named under its IRI, and two documents share them only where both say
     exactly the same of that resource. The names of all others depend on the whole document.
@@ -69,7 +69,7 @@ def _clusters(mentions: dict[BlankNode, list[Row]]) -> Iterable[list[BlankNode]]
 
 
 def _ordered(cluster: list[BlankNode], mentions: dict[BlankNode, list[Row]]) -> dict[BlankNode, NamedNode | None]:
-    """Connected blank nodes in an order that their surroundings decide, each with the resource that it hangs off."""
+    """Order connected blank nodes by what is said of them, and give each the resource that it hangs off."""
     anchors = {node: _anchor(node, mentions[node]) for node in cluster}
     if len(cluster) == 1:
         return anchors

@@ -47,7 +47,7 @@ def check_brackets(text: str, tokens: re.Pattern[str]) -> None:
 
 
 def check_xml(text: str, max_mb: int) -> None:
-    """Entities may only abbreviate, as ontologies do with namespaces: short text, with no markup or other entity."""
+    """Check the syntax, depth and entities of XML. An entity may only be short text, as a namespace is."""
     parser, depth = expat.ParserCreate(), 0
 
     def here() -> str:
@@ -96,7 +96,7 @@ def _too_deep(where: str) -> TooLarge:
 
 
 def position_in_json(content: str, fails: Callable[[str], bool], declarations: str) -> str | None:
-    """`declarations` is the key that gives the others their meaning, wherever in its object it stands."""
+    """Locate an error in JSON. `declarations` is the key that gives the others their meaning, wherever it stands."""
     keys = [found.start() for found in _STRINGS.finditer(content) if found[1]]
     document = json.loads(content, object_pairs_hook=tuple)
     kept = None if fails(_beginning(document, -1, declarations)) else declarations
@@ -125,14 +125,14 @@ def position_in_xml(content: str, fails: Callable[[str], bool]) -> str | None:
 
 
 def _first(total: int, fails: Callable[[int], bool]) -> int | None:
-    """`None` if the search would hold up the refusal for long."""
+    """Bisect for the first number that fails. Return `None` if that would hold up the refusal for long."""
     deadline = time.monotonic() + _TIMEOUT
     found = bisect_left(range(total), True, key=lambda last: time.monotonic() > deadline or fails(last))
     return found if found < total and time.monotonic() <= deadline else None
 
 
 def _beginning(document: Any, last: int, kept: str | None) -> str:
-    """The document, whose objects are tuples of pairs, with its keys up to number `last` and all under `kept`."""
+    """Cut a document, whose objects are tuples of pairs, to its keys up to number `last` and all under `kept`."""
     numbers = count()
 
     def cut(value: Any, whole: bool) -> Any:

@@ -1,4 +1,4 @@
-"""Keywords, descriptions, facets, domains and terms, set and removed without writing RDF."""
+"""Sets and removes keywords, descriptions, facets, domains and terms, for those who write no RDF."""
 
 import difflib
 import re
@@ -19,7 +19,7 @@ from kg.store.graph.view import GraphView
 
 
 def tag_change(view: GraphView, entity: NamedNode, tags: Tags, warnings: list[str]) -> Change:
-    """A removal that finds nothing pushed adds to `warnings`."""
+    """Build the Change that sets and removes tags. A removal that finds nothing pushed adds to `warnings`."""
     if tags.column is not None:
         entity = _column(view, entity, tags.column)
     remove = [statement for key in tags.facets for statement in pushed_facet(view, entity, key)]
@@ -70,7 +70,7 @@ def _removals(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[tuple[
 
 
 def pushed_facet(view: GraphView, entity: NamedNode, key: str) -> list[Statement]:
-    """What was pushed of the entity's facets with a key. A facet that others share is only unlinked."""
+    """Return what was pushed of the entity's facets with a key. A facet that others share is only unlinked."""
     statements = []
     for facet in view.nodes(entity, KG.facet):
         if any(value.value == key for value in view.values(facet, KG.key)):

@@ -1,1 +1,1 @@
-"""The records of the REST API, as Changes."""
+"""Turns the records of the REST API into Changes."""

@@ -30,7 +30,7 @@ MAX_STATEMENTS = 100_000
 
 
 def expand(name: str) -> NamedNode:
-    """An IRI, a name with a well-known prefix, or a bare name of ours."""
+    """Expand an IRI, a name with a well-known prefix, or a bare name of ours."""
     prefix, colon, local = name.partition(":")
     if not colon:
         return iri(KG.IRI + name)
@@ -38,7 +38,7 @@ def expand(name: str) -> NamedNode:
 
 
 def node_named(name: str) -> NamedNode:
-    """A node's id, IRI or prefixed name."""
+    """Resolve a node's id, IRI or prefixed name."""
     if ":" in name:
         return expand(name)
     if len(nodes := ids.named_by(name)) != 1:
@@ -47,7 +47,7 @@ def node_named(name: str) -> NamedNode:
 
 
 def property_quads(node: NamedNode, properties: Properties) -> Iterator[Quad]:
-    """A bare key that is no property of ours makes a Facet."""
+    """Yield the quads for a node's properties. A bare key that is no property of ours makes a Facet."""
     for key, given in properties.items():
         for value in given if isinstance(given, list) else [given]:
             if ":" in key or KG.IRI + key in _kinds():
@@ -64,7 +64,7 @@ def property_quads(node: NamedNode, properties: Properties) -> Iterator[Quad]:
 
 @cache
 def _kinds() -> dict[str, bool]:
-    """Each property that the ontology declares, and whether its values are nodes."""
+    """Map each property that the ontology declares to whether its values are nodes."""
     declared = ontology().links(RDF.type).items()
     kinds = {OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty}
     found = {term.value: OWL.ObjectProperty in types for term, types in declared if types & kinds}
@@ -78,7 +78,7 @@ def _datatypes() -> dict[NamedNode, NamedNode]:
 
 
 def _term(value: Scalar, predicate: NamedNode) -> Term:
-    """JSON has no IRIs, times or decimals, so the property's range says when one is meant."""
+    """Convert a JSON value to a term. JSON has no IRIs, times or decimals, so the property's range decides."""
     if isinstance(value, TermValue):
         return _explicit_term(value)
     datatype = _datatypes().get(predicate)

@@ -36,7 +36,7 @@ def dataset_at(location: str) -> NamedNode:
 
 
 def describe_object(view: GraphView, record: NewObject) -> Region:
-    """A new Object, unless the checksum is that of the current one."""
+    """Describe a new Object, unless the checksum is that of the current one."""
     builder, dataset = ChangeBuilder(view), dataset_at(record.location)
     current, stored = _reported_version(builder, dataset), builder.extracted(dataset)
     if current and record.checksum and record.checksum == builder.extracted(current).text(KG.checksum):
@@ -123,7 +123,7 @@ def describe_operation(
 
 
 def _written(view: GraphView, run: NamedNode, node: NamedNode) -> tuple[NamedNode, NamedNode]:
-    """For a Dataset, the Object just reported; where there is none, the run's times decide."""
+    """Link a run to an output: for a Dataset, to the Object just reported. If there is none, its times decide."""
     for version in view.nodes(node, KG.current):
         reported = view.has(version, DCT.modified) and not view.has(version, KG.storage)
         if reported and set(view.subjects(KG.writesTo, version)) <= {run}:
@@ -148,7 +148,7 @@ def _with_pushed(builder: ChangeBuilder, quads: Iterable[Quad]) -> Change:
 
 
 def representation_change(view: GraphView, dataset: NamedNode, new: NewRepresentation) -> Change:
-    """Of the current version. One of the same name is replaced, and what was made from it stays."""
+    """Describe a Representation of the current version. It replaces one of its name, whose derivatives stay."""
     if not new.name.strip() or not new.transformation.strip():
         raise BadInput("a representation needs a name and a transformation", "Say what it is and how it is made.")
     version = next(iter(view.nodes(dataset, KG.current)), None)

@@ -87,7 +87,7 @@ def _is_unit(view: GraphView, node: NamedNode) -> bool:
 
 
 def _wholes(view: GraphView, node: NamedNode) -> list[NamedNode]:
-    """The Data Units around a location, nearest first, and last their collection. Empty outside a collection."""
+    """List the Data Units around a location, nearest first, and then their collection. Outside one, list nothing."""
     resolver, found = view.catalogs(), list[NamedNode]()
     for place in enclosing(node):
         if resolver.of(place) != resolver.of(node):
@@ -99,7 +99,7 @@ def _wholes(view: GraphView, node: NamedNode) -> list[NamedNode]:
 
 
 def _partition_facets(view: GraphView, unit: NamedNode, wholes: list[NamedNode], given: Registration) -> dict[str, str]:
-    """With those that `key=value` folders give. A unit has each partition key, or is itself partitioned by it."""
+    """Add the Facets of `key=value` folders. A unit must have each partition key, or itself be partitioned by it."""
     keys = {key.value for whole in wholes for key in view.values(whole, KG.partitionKey)}
     folders = (decoded(name).partition("=") for name in unit.value.removeprefix(wholes[0].value).split("/"))
     named = {key: decoded(value) for key, sign, value in folders if sign and key in keys}
@@ -131,7 +131,7 @@ def _describe_unit(view: GraphView, unit: NamedNode, collection: NamedNode, give
 
 
 def _describe_dataset(view: GraphView, dataset: NamedNode, given: Registration) -> Change:
-    """A format, a schema or statistics make a new Object, since those of an Object never change."""
+    """Describe a Dataset. A format, a schema or statistics make a new Object, since an Object's never change."""
     describes = bool(given.columns) or any(each is not None for each in (given.format, given.rows, given.size))
     if view.has(dataset, KG.path):
         warning = f"{dataset.value} is crawled, so its format, schema and statistics are read from its files instead"

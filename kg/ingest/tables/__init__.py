@@ -1,1 +1,1 @@
-"""Read table formats: folders whose log says which of their files make up the table."""
+"""Reads table formats: folders whose log says which of their files make up the table."""

@@ -1,4 +1,4 @@
-"""Read Delta Lake tables through `deltalake`."""
+"""Reads Delta Lake tables through `deltalake`."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Read Apache Iceberg tables through `pyiceberg`, from their metadata file and with no catalog."""
+"""Reads Apache Iceberg tables through `pyiceberg`, from their metadata file and with no catalog."""
 
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NoReturn, cast

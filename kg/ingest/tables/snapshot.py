@@ -1,4 +1,4 @@
-"""Describe and profile the newest state of a Delta or Iceberg table."""
+"""Describes and profiles the newest state of a Delta or Iceberg table."""
 
 from collections.abc import Iterable
 

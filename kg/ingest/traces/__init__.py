@@ -1,1 +1,1 @@
-"""Workflow traces, as dispel4py and `kg.capture` send them, in S-PROV."""
+"""Turns workflow traces, as dispel4py and `kg.capture` send them, into a Change in S-PROV."""

@@ -19,7 +19,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse_traces(content: bytes) -> list[Trace]:
-    """One document, an array of them, or one after another as in JSON Lines."""
+    """Parse one document, an array of them, or one after another as in JSON Lines."""
     traces, at = list[Trace](), 0
     try:
         text, decoder = content.decode(json.detect_encoding(content)), json.JSONDecoder()
@@ -33,7 +33,7 @@ def parse_traces(content: bytes) -> list[Trace]:
 
 
 def looks_like_traces(content: bytes) -> bool:
-    """By the first document, since JSON-LD or an OpenLineage event could mention the same words."""
+    """Tell whether the first JSON document is a trace. JSON-LD and OpenLineage events may use the same words."""
     encoding = json.detect_encoding(content[:4])
     if not content[:64].decode(encoding, "ignore").lstrip("\ufeff \t\r\n[").startswith("{"):
         return False
@@ -75,7 +75,7 @@ def _trace(document: Any, number: int) -> Trace:
 
 
 def _localise(document: LineageDocument) -> None:
-    """dispel4py's components write `file://HOST/path` for a file that a crawl on that host calls `file:///path`."""
+    """Rewrite `file://HOST/path`, as dispel4py writes it, to `file:///path`, as a crawl on that host does."""
     here = f"file://{document.worker}/"
     for stream in document.streams:
         places = [stream.location] if isinstance(stream.location, str) else stream.location
@@ -83,7 +83,7 @@ def _localise(document: LineageDocument) -> None:
 
 
 def _cleaned(value: Any, depth: int) -> Any:
-    """Without nulls, and without the halves of characters that stand for a file name's stray bytes."""
+    """Drop nulls, and replace the lone surrogates that stand for a file name's stray bytes."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     if depth > _DEEPEST:

@@ -1,4 +1,4 @@
-"""What a batch of traces says, merged with what is stored so that the order of arrival does not matter."""
+"""Merges what a batch of traces says with what is stored, so that the order of arrival does not matter."""
 
 import hashlib
 import math
@@ -23,7 +23,7 @@ _LARGEST_INTEGER = 2**63 - 1
 
 
 def part(run: NamedNode, kind: str, *names: str) -> NamedNode:
-    """All of a run is named under it, and so lives in its Catalog."""
+    """Name a part of a run under the run's IRI, so that it lives in the run's Catalog."""
     return iris.within(run, "node", "/".join((kind, *names)))
 
 
@@ -32,7 +32,7 @@ def digest(*values: object) -> str:
 
 
 def literal(value: Any, key: str = "") -> Literal:
-    """Numbers stay numbers, for ranges. Under the `key` of a credential, text is hidden."""
+    """Convert a value to a literal. Numbers stay numbers, for ranges, and text under a credential's `key` is hidden."""
     if isinstance(value, float) or (isinstance(value, int) and abs(value) <= _LARGEST_INTEGER):
         return Literal(value)
     return Literal(stored_text(key, value))
@@ -61,7 +61,7 @@ class TraceFacts:
         self._stored: dict[NamedNode, Mapping[NamedNode, list[Term]]] = {}
 
     def add(self, node: NamedNode, predicate: NamedNode, value: Term | str | int | datetime | None) -> None:
-        """Empty text and `None` say nothing."""
+        """Add a value. Empty text and `None` are ignored."""
         if isinstance(value, NamedNode):
             self.added[node][predicate].add(value)
         elif isinstance(value, Literal | datetime):
@@ -82,7 +82,7 @@ class TraceFacts:
         self.add(facet, KG.value, held)
 
     def withdraw(self, node: NamedNode, predicate: NamedNode, value: Term) -> None:
-        """Unless this batch says it."""
+        """Remove a stored value, unless this batch adds it."""
         self._withdrawn.add((node, predicate, value))
 
     def stored(self, node: NamedNode, predicate: NamedNode) -> list[Term]:
@@ -91,7 +91,7 @@ class TraceFacts:
         return self._stored[node].get(predicate, [])
 
     def values(self, node: NamedNode, predicate: NamedNode) -> set[Term]:
-        """As they will be."""
+        """Return a property's values as they will be after the Change."""
         values = {value for value in self.stored(node, predicate) if (node, predicate, value) not in self._withdrawn}
         values.update(self.added.get(node, {}).get(predicate, ()))
         if len(values) > 1 and predicate in single_valued():

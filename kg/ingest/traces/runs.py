@@ -73,7 +73,7 @@ class Invocations:
         return [each for each in every if facts.values(each, KG.input) or facts.values(each, KG.output)]
 
     def _is_new(self, *fact: object) -> bool:
-        """Most of what a document says of its instance, the one before has said."""
+        """Tell whether a fact is new in this batch. Most of what a document says of its instance is a repeat."""
         known = fact in self._seen
         self._seen.add(fact)
         return not known
@@ -101,7 +101,7 @@ class Invocations:
         return node
 
     def _changes(self, instance: NamedNode, invocations: set[NamedNode]) -> None:
-        """Afresh, since a late Invocation may fall between two that are known."""
+        """Work out all changes of parameters again, since a late Invocation may fall between two that are known."""
         facts = self._facts
         for old in facts.view.nodes(instance, SPROV.qualifiedChange):
             facts.withdraw(instance, SPROV.qualifiedChange, old)
@@ -212,7 +212,7 @@ class Invocations:
 
 
 def _name_of(stream: Stream) -> str:
-    """An id that is a location loses its credentials."""
+    """Return a stream's id, without credentials if it is a location."""
     return dataset.value if (dataset := dataset_at(stream.id)) else stream.id
 
 
@@ -270,7 +270,7 @@ def _describe(facts: TraceFacts, name: str, documents: list[Trace]) -> tuple[Run
 
 
 def _link_runs(facts: TraceFacts, runs: list[Invocations]) -> None:
-    """Data that a run took but did not make derives from the Data of that id in the run that made it."""
+    """Derive Data that a run took but did not make from the Data of that id in the run that made it."""
     by_id: dict[str, set[NamedNode]] = defaultdict(set)
     for invocations in runs:
         for name, data in invocations.data.items():

@@ -72,7 +72,7 @@ class Terms:
 
 
 def dataset_at(location: str) -> NamedNode | None:
-    """A relative path means nothing here."""
+    """Return the Dataset at an absolute path or URL, or `None`: a relative path means nothing here."""
     try:
         return NamedNode(normalise(location)) if location.startswith(("/", "file:/")) or "://" in location else None
     except ValueError:

@@ -37,7 +37,7 @@ _MAY_BE_DATA = re.compile(r"(?:INSERT|DELETE)\s*DATA", re.IGNORECASE)
 
 
 def apply_update(writer: Writer, workers: Workers, scratch: Path, caller: Caller, update: Update) -> Written:
-    """`scratch` is a folder on the store's disk that is cleared when the store opens."""
+    """Evaluate and commit an update. `scratch` is a folder on the store's disk, cleared when the store opens."""
     evaluated = partial(_evaluated, workers, writer.settings(), scratch, update)
     writer.catch_up()
     generation = writer.generation
@@ -77,7 +77,7 @@ class _Pending:
         self.delete = list(parse(result.delete, RdfFormat.N_QUADS))
 
     def change(self, view: GraphView) -> Change:
-        """Refuses a deletion that cannot take effect. An inferred triple may yet go with the evidence for it."""
+        """Build the Change, refusing a deletion with no effect. An inferred triple may go with its evidence."""
         replaced = {_slot(quad) for quad in self.insert if _in_default(quad)} - {None}
         own, inferred = [], []
         for quad in self.delete:
@@ -96,7 +96,7 @@ class _Pending:
         return pushed_change(view, self.insert, own)
 
     def survivors(self, view: GraphView) -> list[str]:
-        """A warning for each deleted triple that readers still see."""
+        """Return a warning for each deleted triple that readers still see."""
         left = [found[0] for quad in self.delete if _in_default(quad) and (found := view.quads(*statement_in(quad)))]
         warnings = ["{} remains, as it {}. {}".format(quad.triple, *_reason(quad)) for quad in left[:_LISTED]]
         return warnings + ([f"{len(left) - _LISTED:,} more triples remain"] if len(left) > _LISTED else [])

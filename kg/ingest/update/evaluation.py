@@ -53,7 +53,7 @@ class Sandbox:
             self.wanted[placed] = self._behind[placed] = present
 
     def contents(self, graph: Graph) -> list[Quad]:
-        """The default graph's contents are what was pushed."""
+        """Return a graph's quads. Those of the default graph are what was pushed."""
         self.has_read = True
         quads = dict.fromkeys(GraphView(self._checkpoint, graphs=self._readable).graph_contents(graph), True)
         quads |= {quad: present for quad, present in self.wanted.items() if quad.graph_name == graph}
@@ -97,7 +97,7 @@ def _named(term: Any) -> Any:
 
 
 def as_written(term: Any) -> Any:
-    """A term of a solution, with the blank nodes of earlier operations blank again."""
+    """Return a term of a solution, with the blank nodes of earlier operations blank again."""
     blank = isinstance(term, NamedNode) and term.value.startswith(_BLANK)
     return BlankNode(term.value.removeprefix(_BLANK)) if blank else term
 
@@ -128,7 +128,7 @@ class UpdateResult(msgspec.Struct):
 
 
 def evaluate_data(database: ScratchStore, request: UpdateTask, output: IO[bytes]) -> UpdateResult | None:
-    """For an empty database: `None` unless every operation is INSERT DATA or DELETE DATA."""
+    """Evaluate an update on an empty database, or return `None` unless it has only INSERT DATA and DELETE DATA."""
     steps = operations(request.update.text, request.update.base)
     return _result(database, request, steps) if all(step.outline[1:2] == ["DATA"] for step in steps) else None
 
@@ -266,7 +266,7 @@ class _Evaluation:
 
 
 def _filled(template: list[Quad], row: Row, graph: Graph) -> Iterator[Quad]:
-    """The standard leaves out a quad with an unbound variable, or with a term where RDF allows none of its kind."""
+    """Fill in a template. As the standard says, a quad with an unbound variable or a misplaced term is left out."""
     fresh: dict[BlankNode, BlankNode] = defaultdict(BlankNode)
     for quad in template:
         terms: list[Any] = [fresh[t] if isinstance(t, BlankNode) else row.get(cast(NamedNode, t), t) for t in quad]

@@ -1,4 +1,4 @@
-"""LOAD: fetches a document from an allowed host."""
+"""Fetches a document from an allowed host, for LOAD."""
 
 import httpx
 

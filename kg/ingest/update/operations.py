@@ -29,7 +29,7 @@ class Prologue:
 
     @property
     def probing(self) -> dict[str, str]:
-        """The prefixes for a text that has been `misspelt`."""
+        """Return the prefixes for a text that has been `misspelt`."""
         return {misspelt(name): iri for name, iri in self.prefixes.items()} | self.prefixes
 
     def resolve(self, name: str) -> NamedNode:
@@ -51,7 +51,7 @@ class Prologue:
             ScratchStore().update(_FAILS_FIRST + update, base_iri=self.base, prefixes=self.probing)
 
     def inserted_by(self, update: str) -> list[Quad]:
-        """What an insertion puts into an empty store."""
+        """Return what an insertion puts into an empty store."""
         if (probe := misspelt(update)) != update:
             self.parse(probe)
         scratch = ScratchStore()
@@ -67,7 +67,7 @@ class Operation:
 
 
 def operations(text: str, base: str | None) -> list[Operation]:
-    """Every operation of a request, or `BadInput` if any is malformed."""
+    """Split a request into its operations, or raise `BadInput` if any is malformed."""
     prologue, found = Prologue(base, PREFIXES), []
     statements = list(_statements(text))
     for number, (parts, end) in enumerate(statements, 1):
@@ -90,7 +90,7 @@ def operations(text: str, base: str | None) -> list[Operation]:
 
 
 def _statements(text: str) -> Iterator[tuple[list[tuple[str, int]], int]]:
-    """What lies between the outermost semicolons: each item with its offset, and the offset of the end."""
+    """Yield what lies between the outermost semicolons: each item with its offset, and the offset of the end."""
     parts: list[tuple[str, int]] = []
     depth = opened = 0
     for token in scan(text):

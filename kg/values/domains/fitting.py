@@ -44,11 +44,11 @@ class Fitter:
         self.keys = sorted(tested)
         self._own = [_CompiledTest(domain) for domain in tested.values() if not domain.built_in]
         self._for_text = [_CompiledTest(domain) for domain in tested.values() if domain.built_in]
-        numeric = [check for check in self._for_text if takes_numbers(check.test)]
-        either = "|".join(f"(?:{trial.test.pattern or '[-+.0-9]+'})" for check in self._for_text)
+        numeric = [trial for trial in self._for_text if takes_numbers(trial.test)]
+        either = "|".join(f"(?:{trial.test.pattern or '[-+.0-9]+'})" for trial in self._for_text)
         self._resembles_any = re.compile(either).fullmatch
-        self._ranges = [check for check in numeric if is_range_only(check.test)]
-        self._for_numbers = [check for check in numeric if check not in self._ranges]
+        self._ranges = [trial for trial in numeric if is_range_only(trial.test)]
+        self._for_numbers = [trial for trial in numeric if trial not in self._ranges]
 
     def fit(self, samples: Sequence[Sequence[Cell]], dated: Container[int] = ()) -> list[Fit]:
         """Return one Fit for each sample. A sample holds distinct values, in an order that says nothing about them.
@@ -60,27 +60,27 @@ class Fitter:
             Fit(len(each), self._passed(each) if each and at not in dated else {}) for at, each in enumerate(cleaned)
         ]
         texts = [list(map(_text, sample)) for sample in cleaned] if self._own else []
-        for check in self._own:
-            for fit, candidates in zip(fits, _matching(check.test.pattern, texts), strict=True):
-                check.count(candidates, fit.passed)
+        for trial in self._own:
+            for fit, candidates in zip(fits, _matching(trial.test.pattern, texts), strict=True):
+                trial.count(candidates, fit.passed)
         return fits
 
     def _passed(self, sample: list[Any]) -> dict[str, int]:
         passed: dict[str, int] = {}
         if isinstance(sample[0], str):
             head = sample[:_PROBE]
-            checks = self._for_text if any(map(self._resembles_any, head)) else []
+            trials = self._for_text if any(map(self._resembles_any, head)) else []
         else:
             # The shipped patterns that numbers can match are those of codes, which have no fraction.
             head, ordered = [_text(number) for number in sample[:_PROBE] if number % 1 == 0], sorted(sample)
-            checks = self._for_numbers if len(head) > min(len(sample), _PROBE) // 2 else []
-            for check in self._ranges:
-                if count := bisect_right(ordered, check.high) - bisect_left(ordered, check.low):
-                    passed[check.key] = count
-        for check in checks:
-            if any(map(check.first, head)):
+            trials = self._for_numbers if len(head) > min(len(sample), _PROBE) // 2 else []
+            for trial in self._ranges:
+                if count := bisect_right(ordered, trial.high) - bisect_left(ordered, trial.low):
+                    passed[trial.key] = count
+        for trial in trials:
+            if any(map(trial.first, head)):
                 texts = sample if isinstance(sample[0], str) else map(_text, sample)
-                check.count(list(filter(check.first, texts)), passed)
+                trial.count(list(filter(trial.first, texts)), passed)
         return passed
 
 

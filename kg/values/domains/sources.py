@@ -1,4 +1,4 @@
-"""The reference lists and checksums that a Domain can name. Each is loaded when a value first needs it."""
+"""Loads the reference lists and checksums that a Domain can name, each when a value first needs it."""
 
 import gettext
 import importlib
