@@ -1,4 +1,4 @@
-"""What restricted readers pay for a query, beside an administrator: `python benchmarks/access.py`.
+"""Times a query for restricted readers, beside an administrator: `python benchmarks/access.py`.
 
 The lake has 20 Catalogs whose tables resemble those of their neighbours, so that there are graphs of links too.
 """
@@ -6,6 +6,7 @@ The lake has 20 Catalogs whose tables resemble those of their neighbours, so tha
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -16,7 +17,7 @@ import httpx
 import kg
 from kg.endpoint.server import ServerOptions, serving
 from kg.store.folder import StoreFolder
-from kg.store.state.database import Sidecar
+from kg.store.state.state import open_state
 from kg.store.state.tokens import TokenStore
 
 CATALOGS = [f"team{number:02}" for number in range(20)]
@@ -32,7 +33,7 @@ def fill(root: Path, tables: int) -> None:
 
 
 def timed(calls: list[Callable[[], object]], repeats: int) -> list[float]:
-    """The median seconds of each. They take turns, so that a busy machine slows all alike."""
+    """Return the median seconds of each. They take turns, so that a busy machine slows all alike."""
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(repeats + 1):
         for call, taken in zip(calls, times, strict=True):
@@ -78,7 +79,8 @@ def main(tables: int, repeats: int) -> None:
                 for name, query in queries.items():
                     seconds = timed([partial(ask, token, query) for token in tokens.values()], repeats)
                     click.echo(f"| {name}, ms | {' | '.join(f'{each * 1000:.1f}' for each in seconds)} |")
-        [check] = timed([partial(TokenStore(Sidecar(folder.sidecar)).holder, tokens["Reads 20"])], 1000)
+        with closing(open_state(folder.sidecar)) as state:
+            [check] = timed([partial(TokenStore(state).authenticate, tokens["Reads 20"])], 1000)
         click.echo(f"Checking a token takes {check * 1e6:.0f} microseconds.")
 
 

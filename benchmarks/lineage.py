@@ -14,11 +14,12 @@ from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
 import msgspec
-from pyoxigraph import Literal, NamedNode, Quad
+from pyoxigraph import Literal, NamedNode, Quad, Store
 
 from kg.api.lineage import Direction
 from kg.explore.lineage.roots import find_root
 from kg.explore.lineage.walk import lineage
+from kg.model.change import Origin
 from kg.model.graphs import graph
 from kg.rdf import iris
 from kg.rdf.terms import Term
@@ -27,7 +28,7 @@ from kg.services import Services
 from kg.store.folder import StoreFolder
 
 LAYERS, HUBS, REPEATS = 10, 5, 10_000
-PUSHED, INFERRED = graph("pushed", "default"), graph("inferred", "default")
+PUSHED, INFERRED = graph(Origin.PUSHED, "default"), graph(Origin.INFERRED, "default")
 
 
 def dataset(layer: int, number: int) -> NamedNode:
@@ -38,12 +39,12 @@ def facts(node: NamedNode, *pairs: tuple[NamedNode, Term], into: NamedNode = PUS
     return (Quad(node, predicate, value, into) for predicate, value in pairs)
 
 
-def run_quads(output: NamedNode, inputs: set[NamedNode], turn: int) -> Iterator[Quad]:
-    run, job = iris.named("run", output.value, turn), iris.named("job", output.value)
-    version, read = iris.version(output, str(turn)), [iris.version(each, "0") for each in inputs]
+def run_quads(output: NamedNode, inputs: set[NamedNode], repeat: int) -> Iterator[Quad]:
+    run, job = iris.named("run", output.value, repeat), iris.named("job", output.value)
+    version, read = iris.version(output, str(repeat)), [iris.version(each, "0") for each in inputs]
     yield from facts(version, (RDF.type, KG.Object), (PROV.specializationOf, output))
-    if turn:
-        yield from facts(iris.version(output, str(turn - 1)), (KG.isVersionOf, version))
+    if repeat:
+        yield from facts(iris.version(output, str(repeat - 1)), (KG.isVersionOf, version))
     yield from facts(run, (RDF.type, KG.Operation), (RDFS.label, Literal("job")), (KG.status, Literal("completed")))
     yield from facts(run, (KG.operationType, job), (KG.output, output), (KG.writesTo, version))
     yield from facts(run, *((KG.input, each) for each in inputs), *((KG.readsFrom, each) for each in read))
@@ -66,11 +67,20 @@ def quads(width: int) -> Iterator[Quad]:
             parents |= {random.randrange(HUBS) * width // HUBS} if random.random() < 0.2 else set()
             inputs = {dataset(layer - 1, parent) for parent in parents if layer}
             yield from facts(node, *((KG.upstream, each) for each in inputs), into=INFERRED)
-            for turn in range(REPEATS if (layer, number) == (LAYERS // 2, 1) else 1):
-                yield from run_quads(node, inputs, turn)
+            for repeat in range(REPEATS if (layer, number) == (LAYERS // 2, 1) else 1):
+                yield from run_quads(node, inputs, repeat)
 
 
-def report(store: Store, title: str, roots: list[NamedNode], direction: Direction) -> None:
+def load(folder: StoreFolder, width: int) -> None:
+    """Fill a new store through Oxigraph itself, since a QuadStore has no way to compact."""
+    Services(folder).close()
+    database = Store(folder.graph)
+    if not any(database.quads_for_pattern(None, KG.upstream, None)):
+        database.bulk_extend(quads(width))
+        database.optimize()
+
+
+def report(store: Services, title: str, roots: list[NamedNode], direction: Direction) -> None:
     wall, cpu, graphs = [], [], []
     for root in roots:
         began, spent = time.perf_counter(), time.thread_time()
@@ -87,7 +97,7 @@ def report(store: Store, title: str, roots: list[NamedNode], direction: Directio
     )
 
 
-def measure(store: Store, width: int) -> None:
+def measure(store: Services, width: int) -> None:
     random = Random(2)
     roots = [dataset(random.randrange(LAYERS), random.randrange(width)) for _ in range(200)]
     report(store, "up", roots, "up")
@@ -109,11 +119,9 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = StoreFolder(options.keep or Path(scratch) / "store")
         folder.create()
+        load(folder, width)
         store = Services(folder)
         try:
-            if not store.view().has(None, KG.upstream):
-                store.database.bulk_extend(quads(width))
-                store.database.optimize()
             print(f"{len(store.view().quads(None, KG.upstream)):,} edges between {width * LAYERS:,} Datasets")
             measure(store, width)
         finally:

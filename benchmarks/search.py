@@ -1,4 +1,4 @@
-"""The time of searches over many Datasets, and of indexing them: `python benchmarks/search.py`."""
+"""Times searches over many Datasets, and the indexing of them: `python benchmarks/search.py`."""
 
 import argparse
 import random
@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from pyoxigraph import RdfFormat
+from pyoxigraph import Quad, RdfFormat, parse, serialize
 
 import kg
+from kg.model.change import Origin
 from kg.model.graphs import graph
 from kg.rdf.vocabulary import KG, PREFIXES
 from kg.services import Services
@@ -25,7 +26,7 @@ AREAS, FORMATS = ("landing", "working", "access"), ("csv", "parquet", "json")
 
 
 def turtle(count: int) -> Iterator[str]:
-    """Only what search reads, loaded past `commit`: a crawl of this many files takes minutes."""
+    """Yield only what search reads. It is loaded without a commit, since a crawl of this many files takes minutes."""
     yield from (f"@prefix {prefix}: <{iri}> ." for prefix, iri in PREFIXES.items())
     for number in range(count):
         area, name = CHANCE.choice(AREAS), f"{next(DRAWN)}_{next(DRAWN)}_{number}.csv"
@@ -78,7 +79,9 @@ def prepare(folder: StoreFolder, count: int, reindex: bool) -> None:
     store = Services(folder)
     try:
         if new := not store.view().has(None, KG.path):
-            store.database.bulk_load(text, RdfFormat.TURTLE, to_graph=graph("extracted", "default"))
+            into = graph(Origin.EXTRACTED, "default")
+            quads = (Quad(*quad.triple, into) for quad in parse(text, RdfFormat.TURTLE))
+            store.quads.apply(serialize(quads, format=RdfFormat.N_QUADS))
         if new or reindex:
             started = time.process_time()
             store.writer.rebuild(indexes=True)
