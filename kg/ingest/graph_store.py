@@ -4,7 +4,7 @@ from pyoxigraph import NamedNode, Quad
 
 from kg.api.writes import Written
 from kg.ingest.ontologies.extensions import check_extension
-from kg.ingest.rdf.pushed import pushed_change
+from kg.ingest.rdf.pushed import into_graph, pushed_change
 from kg.model.caller import Caller
 from kg.model.change import Change
 from kg.model.errors import Forbidden, NotFound
@@ -23,7 +23,7 @@ def read_graph(view: GraphView, graph: Graph) -> list[Quad]:
 def write_graph(writer: Writer, caller: Caller, graph: Graph, quads: list[Quad], replace: bool) -> tuple[Written, bool]:
     """Add ground quads to a graph, or make them all that it holds. Also returns whether the graph was empty."""
     _require_own(graph)
-    placed = [Quad(quad.subject, quad.predicate, quad.object, graph) for quad in quads]
+    placed = into_graph(quads, graph)
     was_empty = False
 
     def displaced(view: GraphView) -> list[Quad]:

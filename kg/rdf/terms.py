@@ -35,7 +35,7 @@ def statement_in(quad: Quad) -> Statement:
     return cast(Statement, (quad.subject, quad.predicate, quad.object))
 
 
-def n_triples(statements: Iterable[Statement]) -> str:
+def n_triples(statements: Iterable[tuple[Term | BlankNode, NamedNode, Term | BlankNode]]) -> str:
     return "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in statements)
 
 

@@ -22,6 +22,7 @@ from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
 from kg.validate.graph import Fact
+from kg.values.closure import closure
 
 Directed = tuple[NamedNode, bool]
 """A class or a property, and whether subject and object swap places."""
@@ -102,6 +103,7 @@ def related(statement: Statement, forward: bool) -> Iterator[Statement]:
 
 @cache
 def _table(narrower: NamedNode, forward: bool) -> dict[NamedNode, set[Directed]]:
+    """Map each class or property to those that it implies, or that imply it, through any number of alignments."""
     steps: dict[NamedNode, set[Directed]] = defaultdict(set)
     for term, parents in ontology().links(narrower).items():
         steps[term] |= {(parent, False) for parent in parents}
@@ -110,14 +112,12 @@ def _table(narrower: NamedNode, forward: bool) -> dict[NamedNode, set[Directed]]
             for inverse in inverses:
                 steps[term].add((inverse, True))
                 steps[inverse].add((term, True))
+
+    def step(at: Directed) -> Iterator[Directed]:
+        return ((other, at[1] != swaps) for other, swaps in steps[at[0]])
+
     table = defaultdict(set)
     for term in list(steps):
-        reached, frontier = {(term, False)}, [(term, False)]
-        while frontier:
-            at, swapped = frontier.pop()
-            fresh = {(other, swapped != swaps) for other, swaps in steps[at]} - reached
-            reached |= fresh
-            frontier += fresh
-        for other, swapped in reached - {(term, False)}:
+        for other, swapped in closure([(term, False)], step)[1:]:
             table[term if forward else other].add((other if forward else term, swapped))
     return dict(table)

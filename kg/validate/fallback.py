@@ -1,6 +1,6 @@
 """Hands the shapes that are beyond the fast engine to pySHACL, in a worker that can be killed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
@@ -11,6 +11,7 @@ from kg.backend.reading import ScratchStore
 from kg.backend.workers import Workers
 from kg.model.errors import BadInput, LimitExceeded
 from kg.model.settings import Settings
+from kg.rdf.terms import n_triples
 from kg.store.graph.view import GraphView
 from kg.validate.compiler import Shapes
 from kg.validate.effect import Effect
@@ -38,9 +39,11 @@ class PyShacl:
         """Return the results for each shape and focus node in `pairs`, on the store as an Effect would leave it."""
         if not pairs:
             return []
-        targets = _text((shape, sh("targetNode"), focus) for shape, focus in pairs)
+        targets = n_triples((shape, sh("targetNode"), focus) for shape, focus in pairs)
         readable = None if view.graphs is None else [name.value for name in view.graphs]
-        task = PyShaclTask(_text(shapes.facts), targets, _text(effect.added), _text(effect.removed), readable)
+        task = PyShaclTask(
+            n_triples(shapes.facts), targets, n_triples(effect.added), n_triples(effect.removed), readable
+        )
         files = " or ".join(sorted({shapes.files[shape] for shape, _ in pairs}))
         try:
             reply = self.workers.run(run_pyshacl, task, self.settings().query)
@@ -59,7 +62,7 @@ def run_pyshacl(database: ScratchStore, request: PyShaclTask, output: IO[bytes])
         GraphView(database, graphs=None if request.readable is None else list(map(NamedNode, request.readable)))
     )
     data = Graph(_facts(request.added), _facts(request.removed), stored)
-    return _text(report_by_pyshacl(data, _facts(request.shapes), _facts(request.targets)))
+    return n_triples(report_by_pyshacl(data, _facts(request.shapes), _facts(request.targets)))
 
 
 def results_in(report: list[Fact]) -> list[Result]:
@@ -77,10 +80,6 @@ def results_in(report: list[Fact]) -> list[Result]:
         return Result(one("focusNode"), path, value, *origin, message)
 
     return [result(node) for _, _, node in graph.match(None, sh("result"), None)]
-
-
-def _text(facts: Iterable[Fact]) -> str:
-    return "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in facts)
 
 
 def _facts(text: str) -> list[Fact]:

@@ -18,6 +18,7 @@ from kg.model.errors import BadInput
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import KG, PREFIXES, RDF, RDFS
+from kg.values.closure import closure
 
 Node: TypeAlias = NamedNode | BlankNode | Literal
 Fact: TypeAlias = tuple[Node, NamedNode, Node]
@@ -135,19 +136,11 @@ class Graph:
 
     def ancestors(self, kind: Node) -> frozenset[Node]:
         if kind not in self._ancestors:
-            self._ancestors[kind] = frozenset(self._hierarchy(kind, upward=True))
+            self._ancestors[kind] = frozenset(closure([kind], lambda each: self.objects(each, RDFS.subClassOf)))
         return self._ancestors[kind]
 
     def descendants(self, kind: Node) -> list[Node]:
-        return self._hierarchy(kind, upward=False)
-
-    def _hierarchy(self, kind: Node, upward: bool) -> list[Node]:
-        found, seen = [kind], {kind}
-        for each in found:
-            near = self.objects(each, RDFS.subClassOf) if upward else self.subjects(RDFS.subClassOf, each)
-            found += [other for other in near if other not in seen]
-            seen.update(near)
-        return found
+        return closure([kind], lambda each: self.subjects(RDFS.subClassOf, each))
 
     @cached_property
     def _inverse(self) -> dict[tuple[NamedNode, Node], list[Node]]:

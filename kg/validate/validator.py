@@ -71,7 +71,22 @@ class Validator:
         return [warning(result) for result in results]
 
     def audit(self, view: GraphView) -> Iterator[Violation]:
-        return audit(view, self.shapes(view), self._pyshacl)
+        """Yield every result in the caller's graphs, warnings included. Use it up on the thread that began it.
+
+        Focus nodes are taken a batch at a time, so that memory stays bounded.
+        """
+        shapes = self.shapes(view)
+        for rule in shapes.rules:
+            nodes = _focus_nodes(view, rule)
+            while batch := list(islice(nodes, _BATCH)):
+                graph = Graph(stored=Stored(view))
+                if rule.parts is None:
+                    results = self._pyshacl(view, shapes, Effect([], []), [(rule.node, focus) for focus in batch])
+                else:
+                    results = [
+                        result for focus in batch for part in rule.parts for result in part.results(graph, focus)
+                    ]
+                yield from map(violation, results)
 
 
 def new_results(
@@ -133,39 +148,14 @@ def _misused_terms(change: Change) -> Iterator[Result]:
             checked.add(term)
             if is_unknown(term):
                 message = f"uses {shown(term)}, which is not in the ontology\n{suggestion(term)}"
-                yield Result(
-                    subject,
-                    shape.Path(predicate),
-                    None,
-                    _VOCABULARY,
-                    sh("InConstraintComponent"),
-                    sh("Violation"),
-                    message,
-                )
+                yield _misuse(subject, predicate, "InConstraintComponent", message)
         if predicate == KG.outranked:
             message = "uses kg:outranked, which only the store writes\nleave that statement out"
-            yield Result(
-                subject,
-                shape.Path(predicate),
-                None,
-                _VOCABULARY,
-                sh("ClosedConstraintComponent"),
-                sh("Violation"),
-                message,
-            )
+            yield _misuse(subject, predicate, "ClosedConstraintComponent", message)
 
 
-def audit(view: GraphView, shapes: Shapes, ask_pyshacl: PyShacl) -> Iterator[Violation]:
-    """Yield every result in the caller's graphs, warnings included. Use it up on the thread that began it."""
-    for rule in shapes.rules:
-        nodes = _focus_nodes(view, rule)
-        while batch := list(islice(nodes, _BATCH)):
-            graph = Graph(stored=Stored(view))
-            if rule.parts is None:
-                results = ask_pyshacl(view, shapes, Effect([], []), [(rule.node, focus) for focus in batch])
-            else:
-                results = [result for focus in batch for part in rule.parts for result in part.results(graph, focus)]
-            yield from map(violation, results)
+def _misuse(subject: Node, predicate: NamedNode, component: str, message: str) -> Result:
+    return Result(subject, shape.Path(predicate), None, _VOCABULARY, sh(component), sh("Violation"), message)
 
 
 def _focus_nodes(view: GraphView, rule: TargetedShape) -> Iterator[Node]:

@@ -1,6 +1,6 @@
 """Describes a Dataset's lasting columns, and the frozen copies that its superseded versions keep."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from pyoxigraph import Literal, NamedNode
@@ -29,7 +29,7 @@ def describe_schemas(builder: ChangeBuilder, dataset: NamedNode, version: NamedN
     """Describe the schemas of the current version, and return its links to them."""
     links: list[Fact] = []
 
-    def describe(link: NamedNode, name: str, columns: Iterator[str], documents: int | None) -> None:
+    def describe(link: NamedNode, name: str, columns: Iterable[str], documents: int | None) -> None:
         schema = iris.within(version, "schema", name)
         attributes = [(KG.attribute, iris.column(dataset, column)) for column in columns]
         builder.restate(schema, [(RDF.type, KG.Schema), (KG.documentCount, documents), *attributes])
@@ -38,7 +38,7 @@ def describe_schemas(builder: ChangeBuilder, dataset: NamedNode, version: NamedN
     if table and table.columns:
         describe(KG.schema, "all", (column.name for column in table.columns), None)
         for number, shape in enumerate(table.shapes, 1):
-            describe(KG.schemaVariant, str(number), iter(shape.columns), shape.documents)
+            describe(KG.schemaVariant, str(number), shape.columns, shape.documents)
     for schema in _schemas(builder, version) - {schema for _, schema in links}:
         builder.erase(schema)
     return links

@@ -25,6 +25,7 @@ from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 _AXIOMS = {RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, RDF.first, RDF.rest}
 _NO_LOGIC = {
@@ -82,18 +83,18 @@ def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Tri
     def stored_axioms(stored: list[Quad]) -> list[Quad]:
         return [quad for quad in stored if _is_axiom(quad) and quad.graph_name != ONTOLOGY and quad.triple not in gone]
 
-    def below(node: NamedNode) -> Iterable[Any]:
+    def below(node: NamedNode) -> list[NamedNode]:
         found = [] if node in ours else [*mentioning[node], *stored_axioms(view.quads(None, None, node))]
-        return (quad.subject for quad in found)
+        return _named(quad.subject for quad in found)
 
     axioms: set[Quad] = set()
 
-    def above(node: NamedNode) -> Iterable[Any]:
+    def above(node: NamedNode) -> list[NamedNode]:
         found = [*about[node], *stored_axioms(view.quads(node))]
         axioms.update(Quad(quad.subject, quad.predicate, quad.object) for quad in found)
-        return (quad.object for quad in found)
+        return _named(quad.object for quad in found)
 
-    reached = _closure(_closure(list(about), below), above)
+    reached = closure(closure(_named(about), below), above)
     if not any(node.value.startswith(KG.IRI) for node in reached):
         return []
     return [quad.triple for quad in _declared(unskolemise(list(axioms)))]
@@ -102,20 +103,14 @@ def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Tri
 def _declared(axioms: list[Quad]) -> list[Quad]:
     """Declare each class. RDFS needs no declarations, but OWL tools pass over a class that has none."""
     ends = {end for quad in axioms if quad.predicate == RDFS.subClassOf for end in (quad.subject, quad.object)}
-    named = (end for end in ends if isinstance(end, NamedNode) and not end.value.startswith(OWL.IRI))
+    named = (end for end in _named(ends) if not end.value.startswith(OWL.IRI))
     headers = {quad.subject for quad in axioms if quad.object == NamedNode(OWL.IRI + "Ontology")}
     kept = [quad for quad in axioms if quad.subject not in headers]
     return kept + [Quad(end, RDF.type, OWL.Class) for end in named]
 
 
-def _closure(start: Iterable[Any], step: Callable[[NamedNode], Iterable[Any]]) -> set[NamedNode]:
-    reached: set[NamedNode] = set()
-    frontier = list(start)
-    while frontier:
-        if isinstance(node := frontier.pop(), NamedNode) and node not in reached:
-            reached.add(node)
-            frontier += step(node)
-    return reached
+def _named(terms: Iterable[object]) -> list[NamedNode]:
+    return [term for term in terms if isinstance(term, NamedNode)]
 
 
 def _reason(triples: list[Triple], seconds: float) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from kg.model.notation import iri
 from kg.rdf.terms import bind
 from kg.rdf.vocabulary import KG, RDFS
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 from kg.writer import Writer
 
 _ANCESTRY = """PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#>
@@ -41,10 +42,11 @@ def fetch_term(writer: Writer, caller: Caller, term: NamedNode) -> FetchedTerm:
                 facts[subject].append(Quad(subject, RDFS.subClassOf, parent, graph))
     if term not in facts:
         raise NotFound(f"{graph.value} has no label or superclass for {term}", "Check the term's spelling.")
-    ancestry = [term]
-    for known in ancestry:
-        parents = {quad.object for quad in facts[known] if isinstance(quad.object, NamedNode)}
-        ancestry += sorted(parents.difference(ancestry), key=str)
+
+    def parents(known: NamedNode) -> list[NamedNode]:
+        return sorted((quad.object for quad in facts[known] if isinstance(quad.object, NamedNode)), key=str)
+
+    ancestry = closure([term], parents)
     quads = [quad for known in ancestry for quad in facts[known]]
 
     def build(view: GraphView) -> Change:

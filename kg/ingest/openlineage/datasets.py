@@ -169,16 +169,11 @@ def _fields(editor: HistoryEditor, version: NamedNode) -> Fields:
 
 
 def _described(editor: HistoryEditor, columns: list[NamedNode]) -> Fields:
-    def text_of(column: NamedNode, predicate: NamedNode) -> str | None:
-        return next((value.value for value in editor.values(column, predicate, EXTRACTED)), None)
-
-    return {
-        text_of(column, RDFS.label) or "": (
-            editor.node(column, KG.datatype, EXTRACTED),
-            text_of(column, DCT.description),
-        )
-        for column in sorted(columns, key=lambda column: int(text_of(column, KG.position) or 0))
-    }
+    fields: Fields = {}
+    for column in sorted(columns, key=lambda column: int(editor.text(column, KG.position, EXTRACTED) or 0)):
+        name, description = (editor.text(column, link, EXTRACTED) for link in (RDFS.label, DCT.description))
+        fields[name or ""] = editor.node(column, KG.datatype, EXTRACTED), description
+    return fields
 
 
 def _write(editor: HistoryEditor, version: NamedNode, owner: NamedNode, fields: Fields) -> list[NamedNode]:

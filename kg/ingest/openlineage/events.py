@@ -22,6 +22,7 @@ from kg.rdf.vocabulary import XSD
 Facets = dict[str, Any] | None
 Fields = dict[str, tuple[NamedNode | None, str | None]]
 """The XSD type and the description of each column, in order."""
+_NOT_SPACE = re.compile(r"\S")
 _SPEC = "An event has `eventTime`, and a `job` or a `dataset` with `namespace` and `name`."
 _PARTITION = re.compile(r"(/[^/]+%3D[^/]*)+(/[^/]+\.\w+)?$|/part-\d[^/]*$")
 _SECRET = re.compile(r"secret|passw|pwd|token|credential|(api|access|private|account)[._-]?key", re.IGNORECASE)
@@ -110,13 +111,17 @@ def looks_like_events(content: bytes) -> bool:
     return isinstance(first, dict) and "eventTime" in first and "@context" not in first
 
 
+def json_documents(content: bytes) -> Iterator[Any]:
+    """Yield one JSON document, the members of an array, or one document after another as in JSON Lines."""
+    text, offset, decoder = content.decode(json.detect_encoding(content)), 0, json.JSONDecoder()
+    while start := _NOT_SPACE.search(text, offset):
+        document, offset = decoder.raw_decode(text, start.start())
+        yield from document if isinstance(document, list) else [document]
+
+
 def _documents(content: bytes) -> Iterator[Any]:
     try:
-        text, at = content.decode(json.detect_encoding(content)), 0
-        decoder, content_start = json.JSONDecoder(), re.compile(r"\S")
-        while start := content_start.search(text, at):
-            document, at = decoder.raw_decode(text, start.start())
-            yield from document if isinstance(document, list) else [document]
+        yield from json_documents(content)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"the events are not JSON: {error}", "Send one event, an array, or one to a line.") from error
 

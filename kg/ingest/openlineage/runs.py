@@ -21,7 +21,7 @@ from kg.ingest.openlineage.datasets import (
 from kg.ingest.openlineage.events import JobOrDataset, LineageEvent, RunReference, at, items, pairs, stored_text, text
 from kg.ingest.openlineage.report import Report, ReportTimes
 from kg.ingest.process.sql import analyse_sql
-from kg.ingest.process.steps import step_statements, with_conversions
+from kg.ingest.process.steps import step_statements, structure_of_node, with_conversions
 from kg.model.caller import Caller
 from kg.model.change import Change, Origin, Receipt
 from kg.rdf import iris
@@ -205,7 +205,7 @@ def describe_sql(
 ) -> None:
     """Record the Steps and column lineage of the job's SQL, and how a run wrote. With no run, `run` is the job."""
     editor = report.editor
-    sql = next((value.value for value in editor.values(job, KG.sql, EXTRACTED)), None)
+    sql = editor.text(job, KG.sql, EXTRACTED)
     if sql is None or not (inputs or outputs or text(named.facets, "sql", "query")):
         return
     tables = {_table_name(dataset): dataset for dataset in (*inputs, *outputs)}
@@ -223,8 +223,7 @@ def describe_sql(
 
     def structure_of(table: str) -> NamedNode | None:
         dataset = dataset_of(table)
-        holders = [dataset, *editor.nodes(dataset, KG.current)] if dataset and report.may_read(dataset) else []
-        return next((structure for holder in holders for structure in editor.nodes(holder, KG.structure)), None)
+        return structure_of_node(editor, dataset) if dataset and report.may_read(dataset) else None
 
     known = {name: columns for name, dataset in tables.items() if (columns := columns_of(dataset))}
     analysis = analyse_sql(sql, text(named.facets, "sql", "dialect"), known)

@@ -20,7 +20,7 @@ from kg.backend.reading import exists
 from kg.ingest.process.derivation import derive_steps
 from kg.model.change import Change, Claim, DocumentChange, Event, Origin
 from kg.model.errors import BadInput, Forbidden, NotFound
-from kg.model.graphs import is_users, origin_in
+from kg.model.graphs import Graph, is_users, origin_in
 from kg.rdf import iris
 from kg.rdf.locations import normalize_iri
 from kg.rdf.ontology import ontology
@@ -132,7 +132,7 @@ def name_for(content: bytes) -> str:
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 
-def into_graph(quads: list[Quad], graph: NamedNode | None) -> list[Quad]:
+def into_graph(quads: list[Quad], graph: Graph | None) -> list[Quad]:
     return quads if graph is None else [Quad(q.subject, q.predicate, q.object, graph) for q in quads]
 
 

@@ -6,6 +6,7 @@ later crawl of that location, and the Dataset would stay at the reported version
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import partial
 from uuid import uuid4
 
 from pyoxigraph import Literal, NamedNode, Quad
@@ -24,6 +25,7 @@ from kg.rdf.locations import name_of, normalise
 from kg.rdf.terms import Statement, Term, moment
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 Region = tuple[NamedNode, Change]
 """The node that was described, and the Change that does it."""
@@ -183,10 +185,7 @@ def representation_change(view: GraphView, dataset: NamedNode, new: NewRepresent
 
 
 def _tree(view: GraphView, root: NamedNode) -> list[NamedNode]:
-    nodes = [root]
-    for node in nodes:
-        nodes += set(view.subjects(KG.representationOf, node)).difference(nodes)
-    return nodes
+    return closure([root], partial(view.subjects, KG.representationOf))
 
 
 def _location(text: str) -> NamedNode:

@@ -27,6 +27,7 @@ from kg.rdf.terms import Statement, moment, zoned
 from kg.rdf.vocabulary import KG, PROV, RDF, RDFS, XSD
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 AVAILABLE, WITHDRAWN = "data.available", "data.withdrawn"
 
@@ -69,13 +70,12 @@ def register(view: GraphView, given: Registration) -> Change:
 
 def unregister(view: GraphView, location: str) -> Change:
     """Mark registered data as gone, with its units. What was said of it stays."""
-    builder, nodes = ChangeBuilder(view), [dataset_at(location)]
-    if not (view.has(nodes[0], RDF.type, KG.Dataset) or view.has(nodes[0], RDF.type, KG.DataUnit)):
-        raise NotFound(f"nothing is registered at {nodes[0].value}", "`kg find` lists what is.")
-    if any(view.has(each, KG.path) for each in (nodes[0], *builder.extracted(nodes[0]).nodes(KG.partOf))):
-        raise Conflict(f"{nodes[0].value} is crawled, so its files say whether it exists", "Crawl it again.")
-    for node in nodes:
-        nodes += [part for part in view.subjects(KG.partOf, node) if part not in nodes and _is_unit(view, part)]
+    builder, root = ChangeBuilder(view), dataset_at(location)
+    if not (view.has(root, RDF.type, KG.Dataset) or view.has(root, RDF.type, KG.DataUnit)):
+        raise NotFound(f"nothing is registered at {root.value}", "`kg find` lists what is.")
+    if any(view.has(each, KG.path) for each in (root, *builder.extracted(root).nodes(KG.partOf))):
+        raise Conflict(f"{root.value} is crawled, so its files say whether it exists", "Crawl it again.")
+    for node in closure([root], lambda whole: (p for p in view.subjects(KG.partOf, whole) if _is_unit(view, p))):
         if not (view.has(node, PROV.invalidatedAtTime) or mark_deleted(builder, node)):
             builder.restate(node, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=[PROV.invalidatedAtTime])
             builder.emit(WITHDRAWN, node)

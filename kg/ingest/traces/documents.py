@@ -9,27 +9,21 @@ from typing import Any
 import msgspec
 
 from kg.api.traces import LineageDocument, RunDocument, Time, Trace
+from kg.ingest.openlineage.events import json_documents
 from kg.model.errors import BadInput
 from kg.rdf.terms import zoned
 
 _SPEC = 'A document has a `runId` and the `type` "workflow_run" or "lineage". Nothing was stored.'
 _DEEPEST = 40
-_NEXT = re.compile(r"\S")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse_traces(content: bytes) -> list[Trace]:
     """Parse one document, an array of them, or one after another as in JSON Lines."""
-    traces, at = list[Trace](), 0
     try:
-        text, decoder = content.decode(json.detect_encoding(content)), json.JSONDecoder()
-        while start := _NEXT.search(text, at):
-            value, at = decoder.raw_decode(text, start.start())
-            for document in value if isinstance(value, list) else [value]:
-                traces.append(_trace(document, len(traces) + 1))
+        return [_trace(document, number) for number, document in enumerate(json_documents(content), 1)]
     except (ValueError, RecursionError) as error:
         raise BadInput(f"the traces are not JSON: {error}", "Send an array of documents, or one to a line.") from error
-    return traces
 
 
 def looks_like_traces(content: bytes) -> bool:
