@@ -12,8 +12,7 @@ from pyoxigraph import NamedNode, parse
 
 from kg.validate.compiler import Shapes
 from kg.validate.fallback import results_in
-from kg.validate.graph import Graph, facts_in
-from kg.validate.terms import sh
+from kg.validate.graph import Graph, facts_in, sh
 
 MANIFEST = "http://www.w3.org/2001/sw/DataAccess/tests/test-manifest#"
 TEST = "http://www.w3.org/ns/shacl-test#"
@@ -24,7 +23,7 @@ def read(path):
 
 
 def fast_results(shapes, facts):
-    """Every result of the fast engine, for data that fits in memory."""
+    """Return every result of the fast engine, for data that fits in memory."""
     graph = Graph(facts)
     nodes = {node for subject, _, value in facts for node in (subject, value)}
     return [

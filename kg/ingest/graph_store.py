@@ -1,10 +1,10 @@
-"""Whole graphs in and out, for the Graph Store Protocol."""
+"""Reads, writes and deletes whole graphs, for the Graph Store Protocol."""
 
 from pyoxigraph import NamedNode, Quad
 
 from kg.api.writes import Written
 from kg.ingest.ontologies.extensions import check_extension
-from kg.ingest.rdf.pushed import pushed_change
+from kg.ingest.rdf.pushed import into_graph, pushed_change
 from kg.model.caller import Caller
 from kg.model.change import Change
 from kg.model.errors import Forbidden, NotFound
@@ -23,20 +23,20 @@ def read_graph(view: GraphView, graph: Graph) -> list[Quad]:
 def write_graph(writer: Writer, caller: Caller, graph: Graph, quads: list[Quad], replace: bool) -> tuple[Written, bool]:
     """Add ground quads to a graph, or make them all that it holds. Also returns whether the graph was empty."""
     _require_own(graph)
-    placed = [Quad(quad.subject, quad.predicate, quad.object, graph) for quad in quads]
+    placed = into_graph(quads, graph)
     was_empty = False
 
     def displaced(view: GraphView) -> list[Quad]:
         return list(set(view.graph_contents(graph)).difference(placed)) if replace else []
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         nonlocal was_empty
         was_empty = not view.graph_contents(graph, limit=1)
         return pushed_change(view, placed, displaced(view))
 
     before = writer.view(caller)
     warnings = check_extension(before, placed, displaced(before), writer.settings)
-    receipt = writer.commit(caller, draft)
+    receipt = writer.commit(caller, build)
     return Written(receipt.added, receipt.removed, warnings + receipt.warnings), was_empty
 
 

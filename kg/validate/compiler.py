@@ -9,11 +9,9 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.model.errors import BadInput
 from kg.rdf.vocabulary import OWL, RDF, RDFS
-from kg.validate.constraints import COMPONENTS, TRUE, BeyondCore, Parameter
-from kg.validate.graph import Fact, Graph, Node
-from kg.validate.paths import read_path
-from kg.validate.shape import OnEach, Shape
-from kg.validate.terms import SHACL, sh
+from kg.validate.constraints import COMPONENTS, TRUE, BeyondCore, ShaclParameter
+from kg.validate.graph import SHACL, Fact, Graph, Node, sh
+from kg.validate.shape import OnEach, Shape, read_path
 
 TARGETS = ("targetClass", "targetSubjectsOf", "targetObjectsOf", "targetNode")
 CLASS_TYPES = (NamedNode(RDFS.IRI + "Class"), OWL.Class)
@@ -68,7 +66,7 @@ class Shapes:
         self.classes.update(kind for rule in self.rules for kind in rule.classes)
 
     def _is_class(self, node: Node) -> bool:
-        """A shape that is also a class targets its instances."""
+        """Tell whether a shape is also a class, and so targets its instances."""
         kinds = self.graph.classes(node)
         return not kinds.isdisjoint(CLASS_TYPES) and not kinds.isdisjoint((sh("NodeShape"), sh("PropertyShape")))
 
@@ -121,7 +119,7 @@ class Shapes:
                     raise BadInput("a value of sh:property has no sh:path")
                 shape.properties.append(self._shape(value))
             elif name in COMPONENTS:
-                made = COMPONENTS[name](Parameter(graph, node, name, value, self._shape))
+                made = COMPONENTS[name](ShaclParameter(graph, node, name, value, self._shape))
                 shape.on_each.append(made) if isinstance(made, OnEach) else shape.on_all.append(made)
         if TRUE in graph.objects(node, sh("closed")):
             ignored = [item for head in graph.objects(node, sh("ignoredProperties")) for item in graph.items(head)]

@@ -1,9 +1,14 @@
-"""Works out the statements that a commit would add and remove, once inference has aligned them."""
+"""Works out the statements that a commit would add and remove, with what the ontology's alignments imply.
 
+Validation must know those before the rules have run.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from pyoxigraph import Literal
+from pyoxigraph import Literal, NamedNode
 
 from kg.backend.literals import canonical
 from kg.index.paths import PathIndex
@@ -11,12 +16,16 @@ from kg.infer.measures.compliance import predict_facets
 from kg.model.change import Change, Origin
 from kg.model.delta import Delta
 from kg.model.graphs import is_stated
+from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement, statement_in
-from kg.rdf.vocabulary import KG, RDF
+from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
-from kg.validate.alignment import related
 from kg.validate.graph import Fact
+from kg.values.closure import closure
+
+Directed = tuple[NamedNode, bool]
+"""A class or a property, and whether subject and object swap places."""
 
 
 class Effect(NamedTuple):
@@ -40,8 +49,8 @@ def effect_of(view: GraphView, change: Change, tx: Transaction, paths: PathIndex
     def stays(statement: Statement) -> bool:
         return statement not in removed and any(map(is_stated, view.quads(*statement)))
 
-    doubted = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
-    gone = [fact for fact in doubted if not any(map(stays, (fact, *related(fact, forward=False))))]
+    affected = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
+    gone = [fact for fact in affected if not any(map(stays, (fact, *related(fact, forward=False))))]
     return _with_facets_in_force(view, change, Delta(list(added), [fact for fact in gone if fact not in added]), paths)
 
 
@@ -62,17 +71,53 @@ def _with_facets_in_force(view: GraphView, change: Change, delta: Delta, paths: 
 
 
 def _as_parsed(stated: list[Statement], added: list[Statement]) -> dict[Statement, None]:
-    """Precedence has normalised some literals, which would pass "300"^^xsd:byte off as an integer."""
+    """Restore literals as they were written. Normalised by precedence, "300"^^xsd:byte would pass as an integer."""
     found, stored_form = dict.fromkeys(added), cache(canonical)
-    respelt = [
+    normalized = [
         (stored, statement)
         for statement in stated
         if isinstance(statement[2], Literal) and statement not in found
         if (stored := (statement[0], statement[1], stored_form(statement[2]))) in found
     ]
-    also_stated = set(stated) if respelt else set()
-    for stored, statement in respelt:
+    also_stated = set(stated) if normalized else set()
+    for stored, statement in normalized:
         if stored not in also_stated:
             found.pop(stored, None)
         found[statement] = None
     return found
+
+
+def related(statement: Statement, forward: bool) -> Iterator[Statement]:
+    """Yield the statements that this one implies, or that would imply it."""
+    subject, predicate, value = statement
+    if predicate == RDF.type:
+        if isinstance(value, NamedNode):
+            yield from ((subject, predicate, kind) for kind, _ in _table(RDFS.subClassOf, forward).get(value, ()))
+        return
+    for other, swapped in _table(RDFS.subPropertyOf, forward).get(predicate, ()):
+        if not swapped:
+            yield subject, other, value
+        elif isinstance(value, NamedNode):
+            yield value, other, subject
+
+
+@cache
+def _table(narrower: NamedNode, forward: bool) -> dict[NamedNode, set[Directed]]:
+    """Map each class or property to those that it implies, or that imply it, through any number of alignments."""
+    steps: dict[NamedNode, set[Directed]] = defaultdict(set)
+    for term, parents in ontology().links(narrower).items():
+        steps[term] |= {(parent, False) for parent in parents}
+    if narrower == RDFS.subPropertyOf:
+        for term, inverses in ontology().links(OWL.inverseOf).items():
+            for inverse in inverses:
+                steps[term].add((inverse, True))
+                steps[inverse].add((term, True))
+
+    def step(at: Directed) -> Iterator[Directed]:
+        return ((other, at[1] != swaps) for other, swaps in steps[at[0]])
+
+    table = defaultdict(set)
+    for term in list(steps):
+        for other, swapped in closure([(term, False)], step)[1:]:
+            table[term if forward else other].add((other if forward else term, swapped))
+    return dict(table)

@@ -1,6 +1,6 @@
 """Hands the shapes that are beyond the fast engine to pySHACL, in a worker that can be killed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
@@ -11,17 +11,16 @@ from kg.backend.reading import ScratchStore
 from kg.backend.workers import Workers
 from kg.model.errors import BadInput, LimitExceeded
 from kg.model.settings import Settings
+from kg.rdf.terms import n_triples
 from kg.store.graph.view import GraphView
 from kg.validate.compiler import Shapes
 from kg.validate.effect import Effect
-from kg.validate.graph import Fact, Graph, Node, Stored, facts_in
-from kg.validate.paths import Path, read_path
-from kg.validate.shape import Result
+from kg.validate.graph import Fact, Graph, Node, Stored, facts_in, sh
+from kg.validate.shape import Path, Result, read_path
 from kg.validate.sources import broken
-from kg.validate.terms import sh
 
 
-class Question(msgspec.Struct):
+class PyShaclTask(msgspec.Struct):
     """All in N-Triples. `targets` links each shape to its focus nodes by `sh:targetNode`."""
 
     shapes: str
@@ -40,12 +39,14 @@ class PyShacl:
         """Return the results for each shape and focus node in `pairs`, on the store as an Effect would leave it."""
         if not pairs:
             return []
-        targets = _text((shape, sh("targetNode"), focus) for shape, focus in pairs)
+        targets = n_triples((shape, sh("targetNode"), focus) for shape, focus in pairs)
         readable = None if view.graphs is None else [name.value for name in view.graphs]
-        question = Question(_text(shapes.facts), targets, _text(effect.added), _text(effect.removed), readable)
+        task = PyShaclTask(
+            n_triples(shapes.facts), targets, n_triples(effect.added), n_triples(effect.removed), readable
+        )
         files = " or ".join(sorted({shapes.files[shape] for shape, _ in pairs}))
         try:
-            reply = self.workers.run(answer, question, self.settings().query)
+            reply = self.workers.run(run_pyshacl, task, self.settings().query)
         except LimitExceeded as error:
             raise LimitExceeded(f"the shapes in {files} could not be checked: {error.cause}", error.remedy) from error
         except BadInput as error:
@@ -54,18 +55,18 @@ class PyShacl:
         return results_in(_facts(reply.result))
 
 
-def answer(database: ScratchStore, request: Question, output: IO[bytes]) -> str:
+def run_pyshacl(database: ScratchStore, request: PyShaclTask, output: IO[bytes]) -> str:
     from kg.validate.reference import report_by_pyshacl
 
     stored = Stored(
         GraphView(database, graphs=None if request.readable is None else list(map(NamedNode, request.readable)))
     )
     data = Graph(_facts(request.added), _facts(request.removed), stored)
-    return _text(report_by_pyshacl(data, _facts(request.shapes), _facts(request.targets)))
+    return n_triples(report_by_pyshacl(data, _facts(request.shapes), _facts(request.targets)))
 
 
 def results_in(report: list[Fact]) -> list[Result]:
-    """The results of a standard validation report."""
+    """Read the results of a standard validation report."""
     graph = Graph(report)
 
     def result(node: Node) -> Result:
@@ -79,10 +80,6 @@ def results_in(report: list[Fact]) -> list[Result]:
         return Result(one("focusNode"), path, value, *origin, message)
 
     return [result(node) for _, _, node in graph.match(None, sh("result"), None)]
-
-
-def _text(facts: Iterable[Fact]) -> str:
-    return "".join(f"{subject} {predicate} {value} .\n" for subject, predicate, value in facts)
 
 
 def _facts(text: str) -> list[Fact]:

@@ -1,8 +1,12 @@
-"""The data that shapes read. Unlike a Transaction it holds blank nodes, and literals as they were written."""
+"""Holds the data that shapes read, and shows its terms in messages.
+
+Unlike a Transaction, a Graph holds blank nodes, and literals as they were written.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from difflib import get_close_matches
+from functools import cache, cached_property
 from itertools import islice
 from typing import TypeAlias, cast
 
@@ -11,12 +15,17 @@ from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kg.backend.reading import QuadSource
 from kg.model.errors import BadInput
-from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import short
+from kg.rdf.vocabulary import KG, PREFIXES, RDF, RDFS
+from kg.values.closure import closure
 
 Node: TypeAlias = NamedNode | BlankNode | Literal
 Fact: TypeAlias = tuple[Node, NamedNode, Node]
 NIL = NamedNode(RDF.IRI + "nil")
 _FEW = 16
+SHACL = PREFIXES["sh"]
+_LONGEST_SHOWN = 120
 
 
 def facts_in(quads: Iterable[pyoxigraph.Quad] | Iterable[pyoxigraph.Triple]) -> list[Fact]:
@@ -42,7 +51,7 @@ class Stored:
         return self.describes(node) or self._exists(None, node)
 
     def match(self, subject: Node | None, predicate: NamedNode | None, value: Node | None) -> Iterator[Fact]:
-        """May repeat a statement. Never keep the iterator: one that reaches another thread aborts the process."""
+        """Yield matches, perhaps twice. Never keep the iterator: one that reaches another thread aborts the process."""
         if self._may_link(predicate, value) if subject is None else self.describes(subject):
             for quad in self.database.match(subject, predicate, value):
                 if quad.predicate != KG.outranked:
@@ -50,7 +59,7 @@ class Stored:
                     yield cast(Fact, (quad.subject, quad.predicate, quad.object))
 
     def _may_link(self, predicate: NamedNode | None, value: Node | None) -> bool:
-        """Every shape asks whether its own property leads to a node. For one with few links, one look tells all."""
+        """Tell whether a property may lead to a node. Every shape asks, so a node's few links are read only once."""
         if predicate is None or not isinstance(value, NamedNode):
             return True
         if value not in self._referrers:
@@ -100,7 +109,7 @@ class Graph:
         return list(dict.fromkeys([*added, *self._kept(subject, predicate, value)]))
 
     def about(self, subject: Node) -> Iterator[tuple[NamedNode, Node]]:
-        """Its predicates and values, read only as far as they are asked for."""
+        """Yield a node's predicates and values, reading only as far as they are asked for."""
         added = [(link, value) for link, values in self._added.get(subject, {}).items() for value in values]
         seen = set(added)
         yield from added
@@ -110,7 +119,7 @@ class Graph:
                 yield link, value
 
     def items(self, head: Node) -> list[Node]:
-        """The members of an RDF list."""
+        """Return the members of an RDF list."""
         members: dict[Node, Node] = {}
         while head != NIL:
             first, rest = self.objects(head, RDF.first), self.objects(head, RDF.rest)
@@ -120,26 +129,18 @@ class Graph:
         return list(members.values())
 
     def classes(self, node: Node) -> frozenset[Node]:
-        """Its types and all their superclasses."""
+        """Return a node's types and all their superclasses."""
         if (found := self._classes.get(node)) is None:
             found = self._classes[node] = frozenset().union(*map(self.ancestors, self.objects(node, RDF.type)))
         return found
 
     def ancestors(self, kind: Node) -> frozenset[Node]:
         if kind not in self._ancestors:
-            self._ancestors[kind] = frozenset(self._hierarchy(kind, upward=True))
+            self._ancestors[kind] = frozenset(closure([kind], lambda each: self.objects(each, RDFS.subClassOf)))
         return self._ancestors[kind]
 
     def descendants(self, kind: Node) -> list[Node]:
-        return self._hierarchy(kind, upward=False)
-
-    def _hierarchy(self, kind: Node, upward: bool) -> list[Node]:
-        found, seen = [kind], {kind}
-        for each in found:
-            near = self.objects(each, RDFS.subClassOf) if upward else self.subjects(RDFS.subClassOf, each)
-            found += [other for other in near if other not in seen]
-            seen.update(near)
-        return found
+        return closure([kind], lambda each: self.subjects(RDFS.subClassOf, each))
 
     @cached_property
     def _inverse(self) -> dict[tuple[NamedNode, Node], list[Node]]:
@@ -162,3 +163,42 @@ def _distinct(added: Iterable[Node], stored: Iterator[Node], limit: int | None) 
             break
         found[node] = None
     return list(found)
+
+
+@cache
+def sh(name: str) -> NamedNode:
+    """Return a SHACL term. A namespace class would not do, since `class`, `in`, `or` and `not` are among them."""
+    return NamedNode(SHACL + name)
+
+
+def shown(node: Node) -> str:
+    """Write a term as in Turtle, with control characters escaped."""
+    if isinstance(node, NamedNode):
+        return name if (name := short(node.value)) != node.value else str(node)
+    text = str(node).replace(f"^^<{PREFIXES['xsd']}", "^^xsd:")
+    text = text.removesuffix(">") if '"^^xsd:' in text else text
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
+
+
+def is_unknown(node: Node) -> bool:
+    return isinstance(node, NamedNode) and node.value.startswith(KG.IRI) and node.value not in _defined()
+
+
+def suggestion(term: Node) -> str:
+    """Suggest what to write in place of an unknown term."""
+    name = term.value.removeprefix(KG.IRI)
+    guess = nearest(name, (each.removeprefix(KG.IRI) for each in _defined()))
+    return f"did you mean kg:{guess}?" if guess else "use a term of /ontology, or a namespace of your own"
+
+
+def nearest(name: str, names: Iterable[str]) -> str | None:
+    """Find the closest name. Case is ignored, except to choose between such as `Domain` and `domain`."""
+    alike_last = sorted(names, key=lambda each: each[:1].isupper() == name[:1].isupper())
+    spellings = {each.lower(): each for each in alike_last}
+    return next((spellings[match] for match in get_close_matches(name.lower()[:100], spellings, 1)), None)
+
+
+@cache
+def _defined() -> frozenset[str]:
+    subjects = (triple.subject.value for triple in ontology().triples if isinstance(triple.subject, NamedNode))
+    return frozenset([KG.IRI, *(name for name in subjects if name.startswith(KG.IRI))])

@@ -1,17 +1,104 @@
-"""A shape, ready to run, and the fast engine that runs it."""
+"""Runs a compiled shape on a focus node, following its property path. This is the fast engine."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from pyoxigraph import NamedNode
+from pyoxigraph import BlankNode, NamedNode
 
-from kg.validate.graph import Graph, Node
-from kg.validate.paths import Path
-from kg.validate.terms import sh
+from kg.model.errors import BadInput
+from kg.rdf.vocabulary import RDF
+from kg.validate.graph import NIL, Fact, Graph, Node, sh, shown
 
+_OPERATORS = {"inversePath": "^", "zeroOrMorePath": "*", "oneOrMorePath": "+", "zeroOrOnePath": "?"}
+_DEEPEST = 30
 CLASSES, EVERYTHING = "classes", "everything"
+
+
+@dataclass(frozen=True)
+class Path:
+    """A predicate, or `parts` joined by one of SPARQL's operators. With neither, it leads from a node to itself."""
+
+    predicate: NamedNode | None = None
+    operator: str = "/"
+    parts: tuple["Path", ...] = ()
+
+    def follow(self, graph: Graph, starts: Iterable[Node], back: bool = False) -> list[Node]:
+        if link := self.predicate:
+            found = [n for at in starts for n in (graph.subjects(link, at) if back else graph.objects(at, link))]
+            return list(dict.fromkeys(found))
+        nodes = list(starts)
+        if self.operator == "/":
+            for part in reversed(self.parts) if back else self.parts:
+                nodes = part.follow(graph, nodes, back)
+            return nodes
+        if self.operator == "|":
+            return list(dict.fromkeys(node for part in self.parts for node in part.follow(graph, nodes, back)))
+        if self.operator == "^":
+            return self.parts[0].follow(graph, nodes, not back)
+        reached = {} if self.operator == "+" else dict.fromkeys(nodes)
+        while nodes:
+            nodes = [node for node in self.parts[0].follow(graph, nodes, back) if node not in reached]
+            reached.update(dict.fromkeys(nodes))
+            if self.operator == "?":
+                break
+        return list(reached)
+
+    def steps(self, back: bool = False) -> Iterator[tuple["Path", NamedNode, bool]]:
+        """Yield each link that the path may cross: the way there, its predicate, and whether it goes backwards."""
+        if self.predicate:
+            yield Path(), self.predicate, back
+            return
+        before: list[Path] = []
+        for part in reversed(self.parts) if back else self.parts:
+            crossed = Path(None, "^", (part,)) if back else part
+            if self.operator in "*+":
+                before = [Path(None, "*", (crossed,))]
+            for way, predicate, backwards in part.steps(back != (self.operator == "^")):
+                yield Path(None, "/", (*before, way)), predicate, backwards
+            if self.operator == "/":
+                before.append(crossed)
+
+    def written(self, facts: list[Fact]) -> Node:
+        """Return the node that stands for the path in RDF. Its description is added to `facts`."""
+        if self.predicate:
+            return self.predicate
+        parts = [part.written(facts) for part in self.parts]
+        inner: Node = parts[0]
+        if self.operator in "/|":
+            inner = NIL
+            for part in reversed(parts):
+                facts += [(cell := BlankNode(), RDF.first, part), (cell, RDF.rest, inner)]
+                inner = cell
+            if self.operator == "/":
+                return inner
+        name = next((name for name, sign in _OPERATORS.items() if sign == self.operator), "alternativePath")
+        facts.append((node := BlankNode(), sh(name), inner))
+        return node
+
+    def __str__(self) -> str:
+        if self.predicate:
+            return shown(self.predicate)
+        parts = [str(part) if part.predicate else f"({part})" for part in self.parts]
+        if self.operator in "/|":
+            return self.operator.join(parts)
+        return f"^{parts[0]}" if self.operator == "^" else parts[0] + self.operator
+
+
+def read_path(shapes: Graph, node: Node, depth: int = 0) -> Path:
+    if isinstance(node, NamedNode) and node != NIL:
+        return Path(node)
+    if depth < _DEEPEST:
+        if shapes.objects(node, RDF.first):
+            return Path(None, "/", tuple(read_path(shapes, part, depth + 1) for part in shapes.items(node)))
+        for head in shapes.objects(node, sh("alternativePath")):
+            if parts := shapes.items(head):
+                return Path(None, "|", tuple(read_path(shapes, part, depth + 1) for part in parts))
+        for name, operator in _OPERATORS.items():
+            for part in shapes.objects(node, sh(name)):
+                return Path(None, operator, (read_path(shapes, part, depth + 1),))
+    raise BadInput(f"sh:path {shown(node)} is not a property path")
 
 
 class Result(NamedTuple):
@@ -64,7 +151,7 @@ class Shape:
 
     @cached_property
     def reads(self) -> frozenset[object]:
-        """What its results depend on: each (predicate, backwards) that it crosses, `CLASSES`, or `EVERYTHING`."""
+        """Return what it depends on: each (predicate, backwards) that it crosses, `CLASSES`, or `EVERYTHING`."""
         own: set[object] = {step[1:] for step in self.path.steps()} if self.path else set()
         own |= {(whole.compared, False) for whole in self.on_all if whole.compared}
         own |= {CLASSES for each in self.on_each if each.name == "Class"}
@@ -83,7 +170,7 @@ class Shape:
         return all(shape.conforms(graph, focus) for shape in self.properties)
 
     def results(self, graph: Graph, focus: Node, only: Iterable[Node] | None = None) -> Iterator[Result]:
-        """Given `only`, the other values of a plain predicate are not looked at one by one."""
+        """Yield a focus node's results. Given `only`, other values of a plain predicate are not checked one by one."""
         predicate = self.path.predicate if self.path else None
         if predicate and only is not None:
             values = [value for value in only if graph.has(focus, predicate, value)]

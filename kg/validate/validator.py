@@ -1,30 +1,29 @@
-"""Accepts a Change, perhaps with warnings, or refuses it."""
+"""Validates a Change, which it accepts with any warnings or refuses, and audits a whole store."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any, cast
 
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.backend.workers import Workers
 from kg.index.paths import PathIndex
 from kg.model.change import Change
 from kg.model.settings import Settings
 from kg.model.violation import Violation
-from kg.rdf.vocabulary import KG
+from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
-from kg.validate import paths
-from kg.validate.audit import audit
+from kg.validate import shape
 from kg.validate.compiler import Shapes, TargetedShape
 from kg.validate.effect import Effect, effect_of, stated_in
 from kg.validate.fallback import PyShacl
 from kg.validate.focus_nodes import FocusNodes
-from kg.validate.graph import Node, Stored
-from kg.validate.report import MOST_RESULTS, refusal, warning
+from kg.validate.graph import Graph, Node, Stored, is_unknown, sh, shown, suggestion
+from kg.validate.report import MOST_RESULTS, validation_error, violation, warning
 from kg.validate.shape import Result
 from kg.validate.sources import shapes_in_force
-from kg.validate.terms import is_unknown, sh, shown, suggestion
 
 _VOCABULARY = NamedNode("https://w3id.org/lake-kg/shape/Vocabulary")
 _WITHHELD = Result(
@@ -37,6 +36,7 @@ _WITHHELD = Result(
     "the change breaks a shape together with data that you may not read\nask an administrator to make it",
 )
 _WORSE_WITH_MORE = (sh("MaxCountConstraintComponent"), sh("UniqueLangConstraintComponent"))
+_BATCH = 2000
 
 
 class Validator:
@@ -63,15 +63,30 @@ class Validator:
         results = found(everything)
         if results and view.graphs is not None:
             seen = set(found(view))
-            told = [result for result in results if result in seen]
-            results = told + [_WITHHELD] * any(result.refuses for result in results if result not in seen)
+            visible = [result for result in results if result in seen]
+            results = visible + [_WITHHELD] * any(result.refuses for result in results if result not in seen)
         results = [*islice(_misused_terms(change), MOST_RESULTS), *results]
         if any(result.refuses for result in results):
-            raise refusal(results, change)
+            raise validation_error(results, change)
         return [warning(result) for result in results]
 
     def audit(self, view: GraphView) -> Iterator[Violation]:
-        return audit(view, self.shapes(view), self._pyshacl)
+        """Yield every result in the caller's graphs, warnings included. Use it up on the thread that began it.
+
+        Focus nodes are taken a batch at a time, so that memory stays bounded.
+        """
+        shapes = self.shapes(view)
+        for rule in shapes.rules:
+            nodes = _focus_nodes(view, rule)
+            while batch := list(islice(nodes, _BATCH)):
+                graph = Graph(stored=Stored(view))
+                if rule.parts is None:
+                    results = self._pyshacl(view, shapes, Effect([], []), [(rule.node, focus) for focus in batch])
+                else:
+                    results = [
+                        result for focus in batch for part in rule.parts for result in part.results(graph, focus)
+                    ]
+                yield from map(violation, results)
 
 
 def new_results(
@@ -100,7 +115,7 @@ def new_results(
         for part in rule.parts or ():
             for focus in newcomers:
                 yield from part.results(focus_nodes.after, focus)
-            for focus, values in focus_nodes.doubts(part, faults_only=True).items():
+            for focus, values in focus_nodes.affected(part, faults_only=True).items():
                 if _stays(rule, focus_nodes, focus) and (now := list(part.results(focus_nodes.after, focus, values))):
                     yield from caused(now, list(part.results(focus_nodes.before, focus, values)))
     if now := ask_pyshacl(view, shapes, effect, fresh + known):
@@ -112,7 +127,7 @@ def _stays(rule: TargetedShape, focus_nodes: FocusNodes, focus: Node) -> bool:
 
 
 def _enough(results: Iterator[Result]) -> list[Result]:
-    """However many warnings come first, a violation is still found."""
+    """Cap the number of results. However many warnings come first, a violation is still found."""
     violations: dict[Result, None] = {}
     warnings: dict[Result, None] = {}
     for result in results:
@@ -124,7 +139,7 @@ def _enough(results: Iterator[Result]) -> list[Result]:
 
 
 def _misused_terms(change: Change) -> Iterator[Result]:
-    """No shape can do this: a misspelt class has no shape, so its instances would conform."""
+    """Report unknown and reserved terms. No shape can: a misspelt class has none, so its instances conform."""
     checked: set[Node] = set()
     for subject, predicate, value in stated_in(change):
         for term in (subject, predicate, value.datatype if isinstance(value, Literal) else value):
@@ -133,23 +148,31 @@ def _misused_terms(change: Change) -> Iterator[Result]:
             checked.add(term)
             if is_unknown(term):
                 message = f"uses {shown(term)}, which is not in the ontology\n{suggestion(term)}"
-                yield Result(
-                    subject,
-                    paths.Path(predicate),
-                    None,
-                    _VOCABULARY,
-                    sh("InConstraintComponent"),
-                    sh("Violation"),
-                    message,
-                )
+                yield _misuse(subject, predicate, "InConstraintComponent", message)
         if predicate == KG.outranked:
             message = "uses kg:outranked, which only the store writes\nleave that statement out"
-            yield Result(
-                subject,
-                paths.Path(predicate),
-                None,
-                _VOCABULARY,
-                sh("ClosedConstraintComponent"),
-                sh("Violation"),
-                message,
-            )
+            yield _misuse(subject, predicate, "ClosedConstraintComponent", message)
+
+
+def _misuse(subject: Node, predicate: NamedNode, component: str, message: str) -> Result:
+    return Result(subject, shape.Path(predicate), None, _VOCABULARY, sh(component), sh("Violation"), message)
+
+
+def _focus_nodes(view: GraphView, rule: TargetedShape) -> Iterator[Node]:
+    """Yield each once, with no set of those seen: a node counts only at the first quad that makes it a target."""
+    hierarchy = Graph(stored=Stored(view))
+    kinds = dict.fromkeys(kind for top in rule.classes for kind in hierarchy.descendants(top))
+    patterns: list[tuple[NamedNode, Node | None, bool]] = [(RDF.type, kind, False) for kind in kinds]
+    patterns += [(link, None, False) for link in rule.subjects_of] + [(link, None, True) for link in rule.objects_of]
+
+    def quads(node: Any, link: NamedNode, kind: Node | None, as_object: bool) -> Iterator[Quad]:
+        return view.match(*((None, link, node) if as_object else (node, link, kind)))
+
+    yield from rule.nodes
+    for pattern in patterns:
+        for quad in quads(None, *pattern):
+            node = cast(Node, quad.object if pattern[2] else quad.subject)
+            usable = (each for each in patterns if each[2] or isinstance(node, NamedNode))
+            first = next(((each, q) for each in usable for q in quads(node, *each)), None)
+            if first == (pattern, quad) and node not in rule.nodes:
+                yield node

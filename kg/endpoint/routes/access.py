@@ -4,7 +4,7 @@ from kg.api.access import Grant, Issued, Tokens
 from kg.api.catalogs import Catalog, CatalogChange, Catalogs
 from kg.endpoint.routing import Call, Routes
 from kg.explore.catalogs import find_catalog, list_catalogs
-from kg.ingest.catalogs import defining
+from kg.ingest import catalogs as defining
 from kg.model.errors import Forbidden
 from kg.store.state.tokens import TokenStore
 

@@ -24,8 +24,7 @@ from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
 from kg.explore.nodes import node_by_id, nodes_by_name, relationship_by_id
 from kg.ingest.records import regions
-from kg.ingest.records.elements import describe_node, describe_relationship, store_elements
-from kg.ingest.records.values import node_named
+from kg.ingest.records.elements import describe_node, describe_relationship, node_named, store_elements
 from kg.model.change import Change
 from kg.model.errors import BadInput
 from kg.model.settings import Positive

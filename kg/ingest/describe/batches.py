@@ -1,4 +1,4 @@
-"""The store's side of a crawl: say what is known, then commit each batch."""
+"""Receives a crawl in the store: says what is known, then commits each batch."""
 
 from collections import Counter
 
@@ -13,7 +13,7 @@ from kg.ingest.describe.datasets import describe_file, mark_deleted
 from kg.ingest.describe.folders import describe_folder
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.domain_files import DomainFiles
-from kg.ingest.process.relinking import relink_processes
+from kg.ingest.process.derivation import relink_processes
 from kg.model.caller import Caller
 from kg.model.change import Change
 from kg.model.delta import Delta

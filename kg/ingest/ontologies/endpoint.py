@@ -1,4 +1,4 @@
-"""Asks an outside SPARQL endpoint."""
+"""Queries an outside SPARQL endpoint. It is imported on first use, since `urllib.request` is slow to load."""
 
 from http.client import HTTPException
 from typing import Any, cast
@@ -27,7 +27,7 @@ class _AllowedRedirects(HTTPRedirectHandler):
 
 
 def select(endpoint: str, query: str, settings: Settings) -> list[QuerySolution]:
-    """Naming an endpoint in the settings allows its host."""
+    """Run a SELECT query on an endpoint. Naming the endpoint in the settings allows its host."""
     allowed = (urlsplit(endpoint).netloc, *settings.network.allow_hosts)
     if not is_allowed(endpoint, allowed):
         raise BadInput("`endpoint` under [ontology] is not a plain HTTP URL", "Write it as https://HOST/PATH.")

@@ -1,4 +1,4 @@
-"""Has HermiT judge a write that extends our ontology. Call it before `commit`: reasoning is too slow for the lock."""
+"""Checks with HermiT a write that extends our ontology. Call it before `commit`: reasoning is too slow for the lock."""
 
 import importlib.util
 import json
@@ -16,7 +16,7 @@ from typing import Any
 
 from pyoxigraph import NamedNode, Quad, RdfFormat, Triple, serialize
 
-from kg.ingest.rdf.blanks import unskolemise
+from kg.ingest.rdf.skolem import unskolemise
 from kg.model.change import Change
 from kg.model.errors import Invalid
 from kg.model.graphs import ONTOLOGY
@@ -25,6 +25,7 @@ from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 _AXIOMS = {RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, RDF.first, RDF.rest}
 _NO_LOGIC = {
@@ -44,16 +45,16 @@ def check_extension(
         return [_UNCHECKED + "that needs Java and `pip install 'lake-kg[owl]'`"]
     seconds = settings().ontology.timeout
     try:
-        verdict = _reason([*ontology().triples, *axioms], seconds)
+        result = _reason([*ontology().triples, *axioms], seconds)
     except subprocess.TimeoutExpired:
         return [_UNCHECKED + f"HermiT took over {seconds:g} s (`timeout` under [ontology] in kg.toml)"]
     remedy = "Look for a class under two disjoint ones, such as kg:Dataset and kg:Operation, or a clash of ranges."
-    if verdict.get("inconsistent"):
+    if result.get("inconsistent"):
         raise Invalid("refused, nothing stored: HermiT finds that these axioms contradict the ontology", remedy)
-    if empty := verdict.get("unsatisfiable"):
+    if empty := result.get("unsatisfiable"):
         names = ", ".join(map(short, empty[:10]))
         raise Invalid(f"refused, nothing stored: HermiT finds that nothing could be a member of {names}", remedy)
-    return [_UNCHECKED + f"HermiT failed: {verdict['error']}"] if "error" in verdict else []
+    return [_UNCHECKED + f"HermiT failed: {result['error']}"] if "error" in result else []
 
 
 def withdrawn_by(change: Change) -> list[Quad]:
@@ -68,7 +69,7 @@ def _is_axiom(quad: Quad) -> bool:
 
 
 def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Triple]:
-    """The axioms, new or stored, that bear on the new ones; or none, if they never mention a term of ours."""
+    """Collect the axioms, new or stored, that bear on the new ones; or none, if they mention no term of ours."""
     new = list(filter(_is_axiom, add))
     if all(quad.predicate in (RDF.type, RDF.first, RDF.rest) for quad in new):
         return []
@@ -79,43 +80,37 @@ def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Tri
         about[quad.subject].append(quad)
         mentioning[quad.object].append(quad)
 
-    def standing(stored: list[Quad]) -> list[Quad]:
+    def stored_axioms(stored: list[Quad]) -> list[Quad]:
         return [quad for quad in stored if _is_axiom(quad) and quad.graph_name != ONTOLOGY and quad.triple not in gone]
 
-    def below(node: NamedNode) -> Iterable[Any]:
-        found = [] if node in ours else [*mentioning[node], *standing(view.quads(None, None, node))]
-        return (quad.subject for quad in found)
+    def below(node: NamedNode) -> list[NamedNode]:
+        found = [] if node in ours else [*mentioning[node], *stored_axioms(view.quads(None, None, node))]
+        return _named(quad.subject for quad in found)
 
     axioms: set[Quad] = set()
 
-    def above(node: NamedNode) -> Iterable[Any]:
-        found = [*about[node], *standing(view.quads(node))]
+    def above(node: NamedNode) -> list[NamedNode]:
+        found = [*about[node], *stored_axioms(view.quads(node))]
         axioms.update(Quad(quad.subject, quad.predicate, quad.object) for quad in found)
-        return (quad.object for quad in found)
+        return _named(quad.object for quad in found)
 
-    reached = _closure(_closure(list(about), below), above)
+    reached = closure(closure(_named(about), below), above)
     if not any(node.value.startswith(KG.IRI) for node in reached):
         return []
     return [quad.triple for quad in _declared(unskolemise(list(axioms)))]
 
 
 def _declared(axioms: list[Quad]) -> list[Quad]:
-    """RDFS needs no declarations, but OWL tools pass over a class that has none."""
+    """Declare each class. RDFS needs no declarations, but OWL tools pass over a class that has none."""
     ends = {end for quad in axioms if quad.predicate == RDFS.subClassOf for end in (quad.subject, quad.object)}
-    named = (end for end in ends if isinstance(end, NamedNode) and not end.value.startswith(OWL.IRI))
+    named = (end for end in _named(ends) if not end.value.startswith(OWL.IRI))
     headers = {quad.subject for quad in axioms if quad.object == NamedNode(OWL.IRI + "Ontology")}
     kept = [quad for quad in axioms if quad.subject not in headers]
     return kept + [Quad(end, RDF.type, OWL.Class) for end in named]
 
 
-def _closure(start: Iterable[Any], step: Callable[[NamedNode], Iterable[Any]]) -> set[NamedNode]:
-    reached: set[NamedNode] = set()
-    frontier = list(start)
-    while frontier:
-        if isinstance(node := frontier.pop(), NamedNode) and node not in reached:
-            reached.add(node)
-            frontier += step(node)
-    return reached
+def _named(terms: Iterable[object]) -> list[NamedNode]:
+    return [term for term in terms if isinstance(term, NamedNode)]
 
 
 def _reason(triples: list[Triple], seconds: float) -> dict[str, Any]:

@@ -1,11 +1,11 @@
-"""A program: reads N-Triples from standard input, and prints HermiT's verdict on them as JSON."""
+"""Runs HermiT on N-Triples from standard input, and prints the result as JSON. It is a program of its own."""
 
 import json
 import sys
 from io import BytesIO
 
 
-def verdict(triples: bytes) -> dict[str, object]:
+def check_consistency(triples: bytes) -> dict[str, object]:
     import owlready2
 
     world = owlready2.World()
@@ -22,4 +22,4 @@ def verdict(triples: bytes) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(verdict(sys.stdin.buffer.read())))
+    print(json.dumps(check_consistency(sys.stdin.buffer.read())))

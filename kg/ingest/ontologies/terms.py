@@ -1,4 +1,4 @@
-"""Fetches an outside term's labels and superclasses, and keeps them in a graph named after the endpoint."""
+"""Fetches a term's labels and superclasses from an outside SPARQL endpoint, and keeps them in a graph of that name."""
 
 from collections import defaultdict
 
@@ -13,6 +13,7 @@ from kg.model.notation import iri
 from kg.rdf.terms import bind
 from kg.rdf.vocabulary import KG, RDFS
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 from kg.writer import Writer
 
 _ANCESTRY = """PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#>
@@ -27,6 +28,7 @@ def fetch_term(writer: Writer, caller: Caller, term: NamedNode) -> FetchedTerm:
     if settings.ontology.endpoint is None:
         remedy = "Set `endpoint` under [ontology] in kg.toml to a SPARQL endpoint, such as DBpedia's."
         raise BadInput("there is no endpoint to fetch terms from", remedy)
+
     from kg.ingest.ontologies.endpoint import select
 
     graph = iri(settings.ontology.endpoint)
@@ -40,18 +42,19 @@ def fetch_term(writer: Writer, caller: Caller, term: NamedNode) -> FetchedTerm:
                 facts[subject].append(Quad(subject, RDFS.subClassOf, parent, graph))
     if term not in facts:
         raise NotFound(f"{graph.value} has no label or superclass for {term}", "Check the term's spelling.")
-    ancestry = [term]
-    for known in ancestry:
-        parents = {quad.object for quad in facts[known] if isinstance(quad.object, NamedNode)}
-        ancestry += sorted(parents.difference(ancestry), key=str)
+
+    def parents(known: NamedNode) -> list[NamedNode]:
+        return sorted((quad.object for quad in facts[known] if isinstance(quad.object, NamedNode)), key=str)
+
+    ancestry = closure([term], parents)
     quads = [quad for known in ancestry for quad in facts[known]]
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         stored = (
             quad for known in ancestry for each in (RDFS.label, RDFS.subClassOf) for quad in view.quads(known, each)
         )
         return pushed_change(view, quads, list({quad for quad in stored if quad.graph_name == graph}.difference(quads)))
 
-    writer.commit(caller, draft)
+    writer.commit(caller, build)
     labels = {text.language or "": text.value for quad in facts[term] if isinstance(text := quad.object, Literal)}
     return FetchedTerm(term.value, labels, [known.value for known in ancestry[1:]], graph.value)

@@ -1,13 +1,22 @@
-"""What an OpenLineage event says of the Datasets that it names."""
+"""Describes the Datasets that an OpenLineage event names, and their schemas, as far as the caller's rights allow."""
 
 from decimal import Decimal
 
+from msgspec.structs import replace
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.history.reconciling import HistoryEditor, mention, reconcile, watch_quality
-from kg.ingest.openlineage.columns import report_schema
-from kg.ingest.openlineage.events import Named, location_of
-from kg.ingest.openlineage.facets import at, fields_of, items, pairs, text
+from kg.ingest.openlineage.events import (
+    Fields,
+    JobOrDataset,
+    LineageEvent,
+    at,
+    fields_of,
+    items,
+    location_of,
+    pairs,
+    text,
+)
 from kg.ingest.openlineage.report import Report
 from kg.model.change import Origin
 from kg.rdf import iris
@@ -19,10 +28,11 @@ _QUALITY = ("dataQualityMetrics", "dataQualityAssertions")
 _OF_VERSIONS = ("schema", "lifecycleStateChange", "version", *_QUALITY)
 _KNOWN = ("columnLineage", "documentation", "ownership", "symlinks", "tags", *_OF_VERSIONS)
 _WRITING_TYPES = {"CREATE": "create", "OVERWRITE": "overwrite", "TRUNCATE": "overwrite", "ALTER": "update"}
+_VERSIONS_SEARCHED = 50
 
 
 def resolve(editor: HistoryEditor, namespace: str, name: str) -> NamedNode:
-    """The Dataset that a name means, which may be known by another that it is a symlink of."""
+    """Find the Dataset that a name means, following a symlink if the name is one."""
     node = location_of(namespace, name)
     if not editor.values(node, RDF.type, EXTRACTED):
         return next(iter(editor.subjects(KG.alias, node)), node)
@@ -31,27 +41,27 @@ def resolve(editor: HistoryEditor, namespace: str, name: str) -> NamedNode:
     return node
 
 
-def describe_dataset(report: Report, named: Named) -> NamedNode:
+def describe_dataset(report: Report, named: JobOrDataset) -> NamedNode:
     editor, facets = report.editor, named.facets
     dataset = resolve(editor, named.namespace, named.name)
     mention(editor, dataset, None if "://" in dataset.value else named.name)
     for link in items(facets, "symlinks", "identifiers"):
         if (namespace := text(link, "namespace")) and (name := text(link, "name")):
             _adopt(editor, dataset, location_of(namespace, name))
-    report.say(EXTRACTED, dataset, DCT.description, text(facets, "documentation", "description"))
+    report.put_latest(EXTRACTED, dataset, DCT.description, text(facets, "documentation", "description"))
     report.owners(dataset, facets)
     tags = {text(tag, "key") or "": text(tag, "value") for tag in items(facets, "tags", "tags") if not at(tag, "field")}
-    report.say(
+    report.put_latest(
         EXTRACTED, dataset, DCAT.keyword, *(key for key, value in tags.items() if key and value in (None, "true"))
     )
     report.facets(EXTRACTED, dataset, KG.facet, {key: value for key, value in tags.items() if value != "true"})
     report.keep_unknown(EXTRACTED, dataset, facets, _KNOWN)
     if text(facets, "lifecycleStateChange", "lifecycleStateChange") == "DROP" and not editor.values(dataset, KG.path):
-        report.say(EXTRACTED, dataset, PROV.invalidatedAtTime, moment(report.time))
+        report.put_latest(EXTRACTED, dataset, PROV.invalidatedAtTime, moment(report.time))
     return dataset
 
 
-def describe_column_lineage(report: Report, dataset: NamedNode, named: Named) -> None:
+def describe_column_lineage(report: Report, dataset: NamedNode, named: JobOrDataset) -> None:
     for name, lineage in pairs(named.facets, "columnLineage", "fields").items():
         for source in items(lineage, "inputFields"):
             namespace, table, column = (text(source, key) for key in ("namespace", "name", "field"))
@@ -64,22 +74,24 @@ def link_columns(editor: HistoryEditor, dataset: NamedNode, name: str, source: N
         editor.add(PUSHED, iris.column(dataset, name), KG.upstreamColumn, iris.column(source, source_name))
 
 
-def describe_version(report: Report, dataset: NamedNode, version: NamedNode, named: Named, written: bool) -> None:
-    """What holds for the one Object that a run read or wrote."""
+def describe_version(
+    report: Report, dataset: NamedNode, version: NamedNode, named: JobOrDataset, written: bool
+) -> None:
+    """Describe what holds for the one Object that a run read or wrote."""
     editor = report.editor
     facets = {**pairs(named.facets), **pairs(named.input_facets), **pairs(named.output_facets)}
     if (fields := fields_of(facets.get("schema"))) and report.is_latest(dataset, f"schema {version.value[-12:]}"):
         report_schema(editor, dataset, version, fields)
     if written:
         change = text(facets, "lifecycleStateChange", "lifecycleStateChange") or ""
-        report.say(PUSHED, version, KG.writingType, _WRITING_TYPES.get(change))
-    report.say(PUSHED, version, KG.snapshot, text(facets, "version", "datasetVersion"))
+        report.put_latest(PUSHED, version, KG.writingType, _WRITING_TYPES.get(change))
+    report.put_latest(PUSHED, version, KG.snapshot, text(facets, "version", "datasetVersion"))
     report.keep_unknown(PUSHED, version, {**pairs(named.input_facets), **pairs(named.output_facets)}, _QUALITY)
     _describe_quality(report, version, facets)
 
 
 def _describe_quality(report: Report, version: NamedNode, facets: dict[str, object]) -> None:
-    """Each metric and test is a measure, and the share of tests that passed is the quality."""
+    """Record each metric and test as a measure, and the share of tests that passed as the quality."""
     measures = pairs(facets, "dataQualityMetrics")
     for column, metrics in pairs(measures.pop("columnMetrics", None)).items():
         measures |= {f"{column}: {name}": value for name, value in pairs(metrics).items()}
@@ -92,7 +104,7 @@ def _describe_quality(report: Report, version: NamedNode, facets: dict[str, obje
     report.facets(PUSHED, version, KG.qualityMeasure, measures)
     if passed:
         share = round(Decimal(sum(passed)) / len(passed), 4)
-        report.say(PUSHED, version, KG.quality, Literal(str(share), datatype=XSD.decimal))
+        report.put_latest(PUSHED, version, KG.quality, Literal(str(share), datatype=XSD.decimal))
         watch_quality(report.editor, version)
 
 
@@ -121,3 +133,90 @@ def _adopt(editor: HistoryEditor, dataset: NamedNode, alias: NamedNode) -> None:
         columns += [version, *editor.nodes(version, KG.schema)]
     for node in (*columns, *editor.nodes(alias, KG.facet, EXTRACTED), alias):
         editor.erase(node)
+
+
+def report_schema(editor: HistoryEditor, dataset: NamedNode, version: NamedNode, fields: Fields) -> None:
+    """Record a reported schema, unless the crawler has read this version's bytes."""
+    if not editor.timeline(dataset).is_crawled(version) and _fields(editor, version) != fields:
+        _write(editor, version, version, fields)
+
+
+def promote_schema(editor: HistoryEditor, dataset: NamedNode) -> None:
+    """Make the newest schema's Attributes the Dataset's lasting columns, and freeze those of the one before."""
+    timeline = editor.timeline(dataset)
+    if editor.values(dataset, KG.path, EXTRACTED) or not editor.values(dataset, KG.current, EXTRACTED):
+        return
+    recent = zip(timeline.chain(timeline.head()), range(_VERSIONS_SEARCHED), strict=False)
+    newest = next((version for version, _ in recent if editor.values(version, KG.schema, EXTRACTED)), None)
+    if newest is None:
+        return
+    fields, lasting = _fields(editor, newest), editor.nodes(dataset, KG.column, EXTRACTED)
+    before = _described(editor, lasting)
+    for schema in editor.subjects(KG.attribute, lasting[0]) if lasting else ():
+        for holder in editor.subjects(KG.schema, schema):
+            if holder != newest and editor.values(holder, KG.schema, EXTRACTED):
+                _write(editor, holder, holder, before)
+    for column in lasting:
+        editor.erase(column)
+    editor.put(EXTRACTED, dataset, KG.column, *_write(editor, newest, dataset, fields))
+    if before and [(name, kind) for name, (kind, _) in before.items()] != [(n, k) for n, (k, _) in fields.items()]:
+        editor.emit("schema.changed", dataset)
+
+
+def _fields(editor: HistoryEditor, version: NamedNode) -> Fields:
+    schema = editor.node(version, KG.schema, EXTRACTED)
+    return _described(editor, editor.nodes(schema, KG.attribute, EXTRACTED) if schema else [])
+
+
+def _described(editor: HistoryEditor, columns: list[NamedNode]) -> Fields:
+    fields: Fields = {}
+    for column in sorted(columns, key=lambda column: int(editor.text(column, KG.position, EXTRACTED) or 0)):
+        name, description = (editor.text(column, link, EXTRACTED) for link in (RDFS.label, DCT.description))
+        fields[name or ""] = editor.node(column, KG.datatype, EXTRACTED), description
+    return fields
+
+
+def _write(editor: HistoryEditor, version: NamedNode, owner: NamedNode, fields: Fields) -> list[NamedNode]:
+    """Give an Object a schema whose columns are named under `owner`: the Object itself, or its Dataset."""
+    schema = iris.within(version, "schema", "all")
+    for column in editor.nodes(schema, KG.attribute, EXTRACTED):
+        if column.value.startswith(version.value):
+            editor.erase(column)
+    columns = [iris.column(owner, name) for name in fields]
+    for position, (column, (name, (datatype, description))) in enumerate(zip(columns, fields.items(), strict=True), 1):
+        editor.put(EXTRACTED, column, RDF.type, KG.Attribute)
+        editor.put(EXTRACTED, column, RDFS.label, name)
+        editor.put(EXTRACTED, column, KG.position, position)
+        editor.put(EXTRACTED, column, KG.datatype, datatype)
+        editor.put(EXTRACTED, column, DCT.description, description)
+    editor.put(EXTRACTED, version, KG.schema, schema)
+    editor.put(EXTRACTED, schema, RDF.type, KG.Schema)
+    editor.put(EXTRACTED, schema, KG.attribute, *columns)
+    return columns
+
+
+def within_rights(report: Report, event: LineageEvent) -> LineageEvent:
+    if report.caller.admin:
+        return event
+    return replace(
+        event,
+        inputs=[_trimmed(report, named) for named in event.inputs or ()],
+        outputs=[_trimmed(report, named) for named in event.outputs or ()],
+        dataset=event.dataset and _trimmed(report, event.dataset),
+    )
+
+
+def _trimmed(report: Report, named: JobOrDataset) -> JobOrDataset:
+    def is_writable(namespace: str | None, name: str | None) -> bool:
+        return bool(namespace and name and report.may_write(resolve(report.editor, namespace, name)))
+
+    if not is_writable(named.namespace, named.name):
+        if named.facets or named.input_facets:
+            report.warnings.append(f"{named.name}: its facets are left out, since you may not write to its Catalog")
+        return JobOrDataset(named.namespace, named.name)
+    links = list(items(named.facets, "symlinks", "identifiers"))
+    kept = [link for link in links if is_writable(text(link, "namespace"), text(link, "name"))]
+    if kept == links:
+        return named
+    report.warnings.append(f"{named.name}: a symlink is left out, since you may not write to its Catalog")
+    return replace(named, facets={**pairs(named.facets), "symlinks": {"identifiers": kept}})

@@ -1,4 +1,7 @@
-"""OpenLineage events as records. Only what lineage cannot do without is required."""
+"""Parses OpenLineage events and reads their facets.
+
+Producers bend the specification, so only what lineage needs is required, and a part of the wrong type counts as absent.
+"""
 
 import json
 import re
@@ -14,13 +17,32 @@ from pyoxigraph import NamedNode
 from kg.model.errors import BadInput
 from kg.rdf.locations import normalise
 from kg.rdf.terms import zoned
+from kg.rdf.vocabulary import XSD
 
 Facets = dict[str, Any] | None
+Fields = dict[str, tuple[NamedNode | None, str | None]]
+"""The XSD type and the description of each column, in order."""
+_NOT_SPACE = re.compile(r"\S")
 _SPEC = "An event has `eventTime`, and a `job` or a `dataset` with `namespace` and `name`."
 _PARTITION = re.compile(r"(/[^/]+%3D[^/]*)+(/[^/]+\.\w+)?$|/part-\d[^/]*$")
+_SECRET = re.compile(r"secret|passw|pwd|token|credential|(api|access|private|account)[._-]?key", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"(?<=://)[^/@\s:]*:[^/\s]*@|(?<=[?&;]password=)[^&;\s]*", re.IGNORECASE)
+_DEEPEST = 40
+_TYPES = {
+    "boolean": r"bool(ean)?|bit",
+    "integer": r"u?(tiny|small|medium|big|huge)?int(eger)?\d*|long|short|byte|(big|small)?serial",
+    "decimal": r"(big)?(decimal|numeric)\d*|number|money",
+    "double": r"double|float\d*|real",
+    "dateTime": r"timestamp\w*|(small)?datetime\w*",
+    "date": r"date\d*",
+    "time": r"time(tz)?",
+    "duration": r"interval|duration",
+    "base64Binary": r"(var)?binary|bytes|bytea|blob",
+    "string": r"n?(var)?char\d*|character|str(ing)?|\w*text|uuid|enum|utf8|jsonb?",
+}
 
 
-class Named(Struct, rename="camel"):
+class JobOrDataset(Struct, rename="camel"):
     """A job or a dataset."""
 
     namespace: str
@@ -42,10 +64,10 @@ class LineageEvent(Struct, rename="camel"):
     event_type: str | None = None
     producer: str | None = None
     run: RunReference | None = None
-    job: Named | None = None
-    dataset: Named | None = None
-    inputs: list[Named] | None = None
-    outputs: list[Named] | None = None
+    job: JobOrDataset | None = None
+    dataset: JobOrDataset | None = None
+    inputs: list[JobOrDataset] | None = None
+    outputs: list[JobOrDataset] | None = None
 
     def __post_init__(self) -> None:
         if self.job is None and (self.run or not self.dataset):
@@ -63,7 +85,7 @@ class LineageEvent(Struct, rename="camel"):
 
 
 def parse_events(content: bytes) -> list[LineageEvent]:
-    """One event, an array of them, or one after another as in JSON Lines."""
+    """Parse one event, an array of them, or one after another as in JSON Lines."""
     events = []
     for number, document in enumerate(_documents(content), 1):
         try:
@@ -76,7 +98,7 @@ def parse_events(content: bytes) -> list[LineageEvent]:
 
 
 def looks_like_events(content: bytes) -> bool:
-    """By the first document, since a JSON-LD document could mention the same words."""
+    """Tell whether the first JSON document is an event. A search would not do: JSON-LD may use the same words."""
     head = content[:64].decode(json.detect_encoding(content[:4]), "ignore").lstrip("\ufeff \t\r\n")
     if head and head[0] not in "[{":
         return False
@@ -89,19 +111,23 @@ def looks_like_events(content: bytes) -> bool:
     return isinstance(first, dict) and "eventTime" in first and "@context" not in first
 
 
+def json_documents(content: bytes) -> Iterator[Any]:
+    """Yield one JSON document, the members of an array, or one document after another as in JSON Lines."""
+    text, offset, decoder = content.decode(json.detect_encoding(content)), 0, json.JSONDecoder()
+    while start := _NOT_SPACE.search(text, offset):
+        document, offset = decoder.raw_decode(text, start.start())
+        yield from document if isinstance(document, list) else [document]
+
+
 def _documents(content: bytes) -> Iterator[Any]:
     try:
-        text, at = content.decode(json.detect_encoding(content)), 0
-        decoder, content_start = json.JSONDecoder(), re.compile(r"\S")
-        while start := content_start.search(text, at):
-            document, at = decoder.raw_decode(text, start.start())
-            yield from document if isinstance(document, list) else [document]
+        yield from json_documents(content)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"the events are not JSON: {error}", "Send one event, an array, or one to a line.") from error
 
 
 def location_of(namespace: str, name: str) -> NamedNode:
-    """The Dataset that a namespace and name stand for. A partition or a part file stands for its folder."""
+    """Return the Dataset that a namespace and name stand for. A partition or a part file stands for its folder."""
     if namespace in ("file", "file:"):
         namespace = "file://"
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:", namespace):
@@ -113,3 +139,61 @@ def location_of(namespace: str, name: str) -> NamedNode:
         except ValueError:
             pass
     return NamedNode(f"urn:openlineage:{quote(namespace, safe='')}:{quote(name, safe='')}")
+
+
+def at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text(value: Any, *keys: str) -> str | None:
+    found = at(value, *keys)
+    return str(found) if isinstance(found, str | int | float) and found != "" else None
+
+
+def items(value: Any, *keys: str) -> list[Any]:
+    found = at(value, *keys)
+    return found if isinstance(found, list) else []
+
+
+def pairs(value: Any, *keys: str) -> dict[str, Any]:
+    found = at(value, *keys)
+    return {key: item for key, item in found.items() if not key.startswith("_")} if isinstance(found, dict) else {}
+
+
+def stored_text(key: str, value: Any) -> str:
+    """Return a value as it is stored: text as it is and anything else as JSON, with credentials hidden."""
+    kept = _redacted(key, value, 0)
+    return kept if isinstance(kept, str) else json.dumps(kept, ensure_ascii=False, sort_keys=True)
+
+
+def _redacted(key: str, value: Any, depth: int) -> Any:
+    if depth > _DEEPEST:
+        return "..."
+    if isinstance(value, dict):
+        named = text(value, "name") or text(value, "key") or ""
+        return {name: _redacted(named if name == "value" else name, item, depth + 1) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_redacted(key, item, depth + 1) for item in value]
+    if isinstance(value, str):
+        return "***" if _SECRET.search(key) else _URL_PASSWORD.sub("", value)
+    return value
+
+
+def fields_of(facet: Any) -> Fields:
+    """Return the leaves of a schema facet, named as the crawler names them."""
+    return dict(_leaves(items(facet, "fields"), "", 0))
+
+
+def _leaves(fields: list[Any], prefix: str, depth: int) -> Iterator[tuple[str, tuple[NamedNode | None, str | None]]]:
+    for field in fields:
+        if (name := text(field, "name")) is None:
+            continue
+        kind = re.split(r"[^a-z0-9_]", (text(field, "type") or "").lower())[0]
+        path = prefix.removesuffix(".") if name == "_element" else prefix + name
+        if items(field, "fields") and depth < _DEEPEST:
+            yield from _leaves(items(field, "fields"), path + ("[]." if kind == "array" else "."), depth + 1)
+        else:
+            datatype = next((xsd for xsd, spelt in _TYPES.items() if re.fullmatch(spelt, kind)), None)
+            yield path, (NamedNode(XSD.IRI + datatype) if datatype else None, text(field, "description"))

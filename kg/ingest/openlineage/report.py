@@ -7,7 +7,7 @@ from typing import Any, cast
 from pyoxigraph import NamedNode
 
 from kg.infer.history.reconciling import HistoryEditor
-from kg.ingest.openlineage.facets import at, items, pairs, stored_text, text
+from kg.ingest.openlineage.events import at, items, pairs, stored_text, text
 from kg.model.caller import Caller
 from kg.model.change import Change, Origin
 from kg.rdf import iris
@@ -55,12 +55,12 @@ class Report:
             iris.owner_of(node), f"{node.value.partition('#')[2]} {fact}", self.time.timestamp() + lead
         )
 
-    def say(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Term | str | None) -> None:
+    def put_latest(self, origin: Origin, node: NamedNode, predicate: NamedNode, *values: Term | str | None) -> None:
         if any(value is not None for value in values) and self.is_latest(node, predicate.value):
             self.editor.put(origin, node, predicate, *values)
 
     def facets(self, origin: Origin, node: NamedNode, link: NamedNode, values: Mapping[str, Any]) -> None:
-        """Keys and values under one of `kg:facet`, `kg:parameter` and their like."""
+        """Record keys and values under one of `kg:facet`, `kg:parameter` and their like."""
         kind = link.value.removeprefix(KG.IRI)
         for key, value in values.items():
             if not key or value is None or not self.is_latest(node, f"{kind} {key}"):
@@ -89,4 +89,4 @@ class Report:
 
     def owners(self, node: NamedNode, facets: Any) -> None:
         names = filter(None, (text(owner, "name") for owner in items(facets, "ownership", "owners")))
-        self.say(Origin.EXTRACTED, node, KG.owner, *map(self.agent, names))
+        self.put_latest(Origin.EXTRACTED, node, KG.owner, *map(self.agent, names))

@@ -1,6 +1,7 @@
-"""Names for blank nodes that depend on what is said of them, not on their labels or on the order of the text."""
+"""Names blank nodes by what is said of them, whatever their labels or the order of the text, and reverses that."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -15,10 +16,11 @@ _ROUNDS = 3
 
 Row = tuple[Any, ...]
 """The four terms of a quad."""
+_MINTED = re.compile(rf"(?:^{ANONYMOUS}|[#&]node=)([0-9a-f]{{24}})$")
 
 
 def skolemise(quads: Iterable[Quad], salt: str = "") -> list[Quad]:
-    """The same quads with an IRI for each blank node. A fresh salt gives fresh IRIs.
+    """Replace each blank node with an IRI. A fresh salt gives fresh IRIs.
 
     Blank nodes that hang off a resource are named under its IRI, and two documents share them only where both say
     exactly the same of that resource. The names of all others depend on the whole document.
@@ -41,8 +43,8 @@ def skolemise(quads: Iterable[Quad], salt: str = "") -> list[Quad]:
 def _names(ground: list[Quad], mentions: dict[BlankNode, list[Row]], salt: str) -> dict[BlankNode, NamedNode]:
     clusters = [_ordered(cluster, mentions) for cluster in _clusters(mentions)]
     digests = [_cluster_digest(cluster, mentions) for cluster in clusters]
-    adrift = any(None in cluster.values() for cluster in clusters)
-    document = _digest(sorted([*map(str, ground), *digests])) if adrift else ""
+    unanchored = any(None in cluster.values() for cluster in clusters)
+    document = _digest(sorted([*map(str, ground), *digests])) if unanchored else ""
     copies: Counter[str] = Counter()
     names = {}
     for cluster, digest in zip(clusters, digests, strict=True):
@@ -67,7 +69,7 @@ def _clusters(mentions: dict[BlankNode, list[Row]]) -> Iterable[list[BlankNode]]
 
 
 def _ordered(cluster: list[BlankNode], mentions: dict[BlankNode, list[Row]]) -> dict[BlankNode, NamedNode | None]:
-    """Connected blank nodes in an order that their surroundings decide, each with the resource that it hangs off."""
+    """Order connected blank nodes by what is said of them, and give each the resource that it hangs off."""
     anchors = {node: _anchor(node, mentions[node]) for node in cluster}
     if len(cluster) == 1:
         return anchors
@@ -111,3 +113,12 @@ def _blanks(row: Row) -> list[BlankNode]:
 
 def _digest(lines: list[str]) -> str:
     return hashlib.blake2b("\n".join(lines).encode(), digest_size=12).hexdigest()
+
+
+def unskolemise(quads: Iterable[Quad]) -> list[Quad]:
+    return [Quad(_blank(quad.subject), quad.predicate, _blank(quad.object), quad.graph_name) for quad in quads]
+
+
+def _blank(term: Any) -> Any:
+    minted = isinstance(term, NamedNode) and _MINTED.search(term.value)
+    return BlankNode(f"b{minted[1]}") if minted else term

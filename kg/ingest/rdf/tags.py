@@ -1,4 +1,4 @@
-"""Keywords, descriptions, facets, domains and terms, set and removed without writing RDF."""
+"""Sets and removes keywords, descriptions, facets, domains and terms, for those who write no RDF."""
 
 import difflib
 import re
@@ -12,14 +12,14 @@ from kg.model.change import Change
 from kg.model.errors import BadInput, NotFound
 from kg.model.notation import iri
 from kg.rdf import iris
-from kg.rdf.locations import respell
+from kg.rdf.locations import normalize_iri
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS
 from kg.store.graph.view import GraphView
 
 
 def tag_change(view: GraphView, entity: NamedNode, tags: Tags, warnings: list[str]) -> Change:
-    """A removal that finds nothing pushed adds to `warnings`."""
+    """Build the Change that sets and removes tags. A removal that finds nothing pushed adds to `warnings`."""
     if tags.column is not None:
         entity = _column(view, entity, tags.column)
     remove = [statement for key in tags.facets for statement in pushed_facet(view, entity, key)]
@@ -70,7 +70,7 @@ def _removals(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[tuple[
 
 
 def pushed_facet(view: GraphView, entity: NamedNode, key: str) -> list[Statement]:
-    """What was pushed of the entity's facets with a key. A facet that others share is only unlinked."""
+    """Return what was pushed of the entity's facets with a key. A facet that others share is only unlinked."""
     statements = []
     for facet in view.nodes(entity, KG.facet):
         if any(value.value == key for value in view.values(facet, KG.key)):
@@ -102,7 +102,7 @@ def _domain(view: GraphView, name: str) -> NamedNode:
 
 def _term(text: str) -> NamedNode:
     prefix, colon, local = (text := text.removeprefix("<").removesuffix(">")).partition(":")
-    return iri(respell(iri(PREFIXES[prefix] + local if colon and prefix in PREFIXES else text).value))
+    return iri(normalize_iri(iri(PREFIXES[prefix] + local if colon and prefix in PREFIXES else text).value))
 
 
 def _suggestion(name: str, known: list[str], otherwise: str) -> str:

@@ -9,31 +9,25 @@ from typing import Any
 import msgspec
 
 from kg.api.traces import LineageDocument, RunDocument, Time, Trace
+from kg.ingest.openlineage.events import json_documents
 from kg.model.errors import BadInput
 from kg.rdf.terms import zoned
 
 _SPEC = 'A document has a `runId` and the `type` "workflow_run" or "lineage". Nothing was stored.'
 _DEEPEST = 40
-_NEXT = re.compile(r"\S")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse_traces(content: bytes) -> list[Trace]:
-    """One document, an array of them, or one after another as in JSON Lines."""
-    traces, at = list[Trace](), 0
+    """Parse one document, an array of them, or one after another as in JSON Lines."""
     try:
-        text, decoder = content.decode(json.detect_encoding(content)), json.JSONDecoder()
-        while start := _NEXT.search(text, at):
-            value, at = decoder.raw_decode(text, start.start())
-            for document in value if isinstance(value, list) else [value]:
-                traces.append(_trace(document, len(traces) + 1))
+        return [_trace(document, number) for number, document in enumerate(json_documents(content), 1)]
     except (ValueError, RecursionError) as error:
         raise BadInput(f"the traces are not JSON: {error}", "Send an array of documents, or one to a line.") from error
-    return traces
 
 
 def looks_like_traces(content: bytes) -> bool:
-    """By the first document, since JSON-LD or an OpenLineage event could mention the same words."""
+    """Tell whether the first JSON document is a trace. JSON-LD and OpenLineage events may use the same words."""
     encoding = json.detect_encoding(content[:4])
     if not content[:64].decode(encoding, "ignore").lstrip("\ufeff \t\r\n[").startswith("{"):
         return False
@@ -75,7 +69,7 @@ def _trace(document: Any, number: int) -> Trace:
 
 
 def _localise(document: LineageDocument) -> None:
-    """dispel4py's components write `file://HOST/path` for a file that a crawl on that host calls `file:///path`."""
+    """Rewrite `file://HOST/path`, as dispel4py writes it, to `file:///path`, as a crawl on that host does."""
     here = f"file://{document.worker}/"
     for stream in document.streams:
         places = [stream.location] if isinstance(stream.location, str) else stream.location
@@ -83,7 +77,7 @@ def _localise(document: LineageDocument) -> None:
 
 
 def _cleaned(value: Any, depth: int) -> Any:
-    """Without nulls, and without the halves of characters that stand for a file name's stray bytes."""
+    """Drop nulls, and replace the lone surrogates that stand for a file name's stray bytes."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     if depth > _DEEPEST:

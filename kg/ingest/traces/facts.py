@@ -1,4 +1,4 @@
-"""What a batch of traces says, merged with what is stored so that the order of arrival does not matter."""
+"""Merges what a batch of traces says with what is stored, so that the order of arrival does not matter."""
 
 import hashlib
 import math
@@ -10,7 +10,7 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode
 
 from kg.backend.literals import canonical
-from kg.ingest.openlineage.facets import stored_text
+from kg.ingest.openlineage.events import stored_text
 from kg.model.change import Change, Claim, Origin
 from kg.rdf import iris
 from kg.rdf.terms import Statement, Term, moment, python_value
@@ -23,7 +23,7 @@ _LARGEST_INTEGER = 2**63 - 1
 
 
 def part(run: NamedNode, kind: str, *names: str) -> NamedNode:
-    """All of a run is named under it, and so lives in its Catalog."""
+    """Name a part of a run under the run's IRI, so that it lives in the run's Catalog."""
     return iris.within(run, "node", "/".join((kind, *names)))
 
 
@@ -32,7 +32,7 @@ def digest(*values: object) -> str:
 
 
 def literal(value: Any, key: str = "") -> Literal:
-    """Numbers stay numbers, for ranges. Under the `key` of a credential, text is hidden."""
+    """Convert a value to a literal. Numbers stay numbers, for ranges, and text under a credential's `key` is hidden."""
     if isinstance(value, float) or (isinstance(value, int) and abs(value) <= _LARGEST_INTEGER):
         return Literal(value)
     return Literal(stored_text(key, value))
@@ -51,23 +51,23 @@ _PREFERENCES: dict[NamedNode, Callable[[Term], Any]] = {
 """Of two values of a single-valued property the greater stays: by these measures, or else as text."""
 
 
-class Facts:
+class TraceFacts:
     """Collects every value that a batch gives a property, and picks among them when it makes the Change."""
 
     def __init__(self, view: GraphView) -> None:
         self.view = view
-        self.said: dict[NamedNode, dict[NamedNode, set[Term]]] = defaultdict(lambda: defaultdict(set))
+        self.added: dict[NamedNode, dict[NamedNode, set[Term]]] = defaultdict(lambda: defaultdict(set))
         self._withdrawn: set[Statement] = set()
         self._stored: dict[NamedNode, Mapping[NamedNode, list[Term]]] = {}
 
     def add(self, node: NamedNode, predicate: NamedNode, value: Term | str | int | datetime | None) -> None:
-        """Empty text and `None` say nothing."""
+        """Add a value. Empty text and `None` are ignored."""
         if isinstance(value, NamedNode):
-            self.said[node][predicate].add(value)
+            self.added[node][predicate].add(value)
         elif isinstance(value, Literal | datetime):
-            self.said[node][predicate].add(canonical(moment(value) if isinstance(value, datetime) else value))
+            self.added[node][predicate].add(canonical(moment(value) if isinstance(value, datetime) else value))
         elif value is not None and value != "":
-            self.said[node][predicate].add(Literal(value))
+            self.added[node][predicate].add(Literal(value))
 
     def new(self, node: NamedNode, kind: NamedNode, label: str = "") -> NamedNode:
         self.add(node, RDF.type, kind)
@@ -82,7 +82,7 @@ class Facts:
         self.add(facet, KG.value, held)
 
     def withdraw(self, node: NamedNode, predicate: NamedNode, value: Term) -> None:
-        """Unless this batch says it."""
+        """Remove a stored value, unless this batch adds it."""
         self._withdrawn.add((node, predicate, value))
 
     def stored(self, node: NamedNode, predicate: NamedNode) -> list[Term]:
@@ -91,9 +91,9 @@ class Facts:
         return self._stored[node].get(predicate, [])
 
     def values(self, node: NamedNode, predicate: NamedNode) -> set[Term]:
-        """As they will be."""
+        """Return a property's values as they will be after the Change."""
         values = {value for value in self.stored(node, predicate) if (node, predicate, value) not in self._withdrawn}
-        values.update(self.said.get(node, {}).get(predicate, ()))
+        values.update(self.added.get(node, {}).get(predicate, ()))
         if len(values) > 1 and predicate in single_valued():
             return {max(values, key=_PREFERENCES.get(predicate, str))}
         return values
@@ -104,8 +104,8 @@ class Facts:
     def change(self) -> Change:
         change, single = Change(), single_valued()
         gone = {(node, link, value) for node, link, value in self._withdrawn if value not in self.values(node, link)}
-        for node, said in self.said.items():
-            for predicate, values in said.items():
+        for node, added in self.added.items():
+            for predicate, values in added.items():
                 stored, wanted = self.stored(node, predicate), values
                 if predicate in single and (stored or len(values) > 1):
                     wanted = self.values(node, predicate)

@@ -1,4 +1,4 @@
-"""A producer's word that data is available, or gone.
+"""Registers data as available, or as gone, on its producer's word.
 
 What it says of the data itself counts as extracted, so that a later crawl can correct it. Facets, the loader, the
 expiry and the partition keys are pushed, and last.
@@ -27,6 +27,7 @@ from kg.rdf.terms import Statement, moment, zoned
 from kg.rdf.vocabulary import KG, PROV, RDF, RDFS, XSD
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 AVAILABLE, WITHDRAWN = "data.available", "data.withdrawn"
 
@@ -46,7 +47,9 @@ def register(view: GraphView, given: Registration) -> Change:
             schema = iris.within(node, "node", "schema")
             add += _schema(node, node, schema, given.columns)
             remove += [
-                said for old in (schema, *view.nodes(schema, KG.attribute)) for said in pushed_statements(view, old)
+                statement
+                for old in (schema, *view.nodes(schema, KG.attribute))
+                for statement in pushed_statements(view, old)
             ]
     else:
         change = _describe_dataset(view, node, given)
@@ -67,13 +70,12 @@ def register(view: GraphView, given: Registration) -> Change:
 
 def unregister(view: GraphView, location: str) -> Change:
     """Mark registered data as gone, with its units. What was said of it stays."""
-    builder, nodes = ChangeBuilder(view), [dataset_at(location)]
-    if not (view.has(nodes[0], RDF.type, KG.Dataset) or view.has(nodes[0], RDF.type, KG.DataUnit)):
-        raise NotFound(f"nothing is registered at {nodes[0].value}", "`kg find` lists what is.")
-    if any(view.has(each, KG.path) for each in (nodes[0], *builder.extracted(nodes[0]).nodes(KG.partOf))):
-        raise Conflict(f"{nodes[0].value} is crawled, so its files say whether it exists", "Crawl it again.")
-    for node in nodes:
-        nodes += [part for part in view.subjects(KG.partOf, node) if part not in nodes and _is_unit(view, part)]
+    builder, root = ChangeBuilder(view), dataset_at(location)
+    if not (view.has(root, RDF.type, KG.Dataset) or view.has(root, RDF.type, KG.DataUnit)):
+        raise NotFound(f"nothing is registered at {root.value}", "`kg find` lists what is.")
+    if any(view.has(each, KG.path) for each in (root, *builder.extracted(root).nodes(KG.partOf))):
+        raise Conflict(f"{root.value} is crawled, so its files say whether it exists", "Crawl it again.")
+    for node in closure([root], lambda whole: (p for p in view.subjects(KG.partOf, whole) if _is_unit(view, p))):
         if not (view.has(node, PROV.invalidatedAtTime) or mark_deleted(builder, node)):
             builder.restate(node, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=[PROV.invalidatedAtTime])
             builder.emit(WITHDRAWN, node)
@@ -85,7 +87,7 @@ def _is_unit(view: GraphView, node: NamedNode) -> bool:
 
 
 def _wholes(view: GraphView, node: NamedNode) -> list[NamedNode]:
-    """The Data Units around a location, nearest first, and last their collection. Empty outside a collection."""
+    """List the Data Units around a location, nearest first, and then their collection. Outside one, list nothing."""
     resolver, found = view.catalogs(), list[NamedNode]()
     for place in enclosing(node):
         if resolver.of(place) != resolver.of(node):
@@ -97,7 +99,7 @@ def _wholes(view: GraphView, node: NamedNode) -> list[NamedNode]:
 
 
 def _partition_facets(view: GraphView, unit: NamedNode, wholes: list[NamedNode], given: Registration) -> dict[str, str]:
-    """With those that `key=value` folders give. A unit has each partition key, or is itself partitioned by it."""
+    """Add the Facets of `key=value` folders. A unit must have each partition key, or itself be partitioned by it."""
     keys = {key.value for whole in wholes for key in view.values(whole, KG.partitionKey)}
     folders = (decoded(name).partition("=") for name in unit.value.removeprefix(wholes[0].value).split("/"))
     named = {key: decoded(value) for key, sign, value in folders if sign and key in keys}
@@ -129,7 +131,7 @@ def _describe_unit(view: GraphView, unit: NamedNode, collection: NamedNode, give
 
 
 def _describe_dataset(view: GraphView, dataset: NamedNode, given: Registration) -> Change:
-    """A format, a schema or statistics make a new Object, since those of an Object never change."""
+    """Describe a Dataset. A format, a schema or statistics make a new Object, since an Object's never change."""
     describes = bool(given.columns) or any(each is not None for each in (given.format, given.rows, given.size))
     if view.has(dataset, KG.path):
         warning = f"{dataset.value} is crawled, so its format, schema and statistics are read from its files instead"
