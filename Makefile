@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench install
+.PHONY: demo test quick lint bench install
 
 demo: $(VENV)/.installed
 	$(BIN)/kg demo
@@ -11,6 +11,10 @@ demo: $(VENV)/.installed
 test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q kg
 	$(BIN)/python -m pytest -q -n 4 --dist worksteal
+
+quick: $(VENV)/.dev
+	$(BIN)/python -m compileall -q kg
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m 'not slow'
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

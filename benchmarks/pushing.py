@@ -8,7 +8,7 @@ import rdflib
 from timing import milliseconds, report
 
 import kg
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 from kg.rdf.vocabulary import PREFIXES
 
 TRIPLES = 100_000

@@ -27,7 +27,7 @@ import kg
 from kg.api.saved import SavedQuery, read_query
 from kg.explore.saved.arguments import example_arguments
 from kg.explore.saved.tasks import Argument, bound_text
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 from kg.rdf.vocabulary import PREFIXES
 
 VALUES = {"area": "landing", "column": "currency", "domain": "domain:email", "project": "project1", "keyword": "pushed"}

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
         NotFound,
         StoreError,
         Unreadable,
+        Violation,
     )
     from kg.model.reading import Column, Reading, Remark, Table
-    from kg.model.violation import Violation
 
 __all__ = [
     "BadInput",
@@ -52,11 +52,11 @@ __all__ = [
 ]
 
 # A name is loaded on first use, so that the command and the workers start quickly.
-_HOMES = {
-    "model.errors": "BadInput Conflict Expired Forbidden Invalid KgError LimitExceeded NotFound StoreError Unreadable",
+_MODULES = {
+    "model.errors": "BadInput Conflict Expired Forbidden Invalid KgError LimitExceeded NotFound StoreError Unreadable "
+    "Violation",
     "api.catalogs": "Requirement",
     "model.reading": "Column Reading Remark Table",
-    "model.violation": "Violation",
     "client.client": "Client connect",
     "api.solutions": "Results",
     "ingest.wrappers.source": "Source",
@@ -66,7 +66,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
+    for module, names in _MODULES.items():
         if name in names.split():
             return getattr(import_module(f"kg.{module}"), name)
     raise AttributeError(f"module 'kg' has no attribute {name!r}")

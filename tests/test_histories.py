@@ -15,6 +15,7 @@ from kg.model.graphs import ONTOLOGY
 from kg.rdf.vocabulary import PREFIXES
 from kg.store.folder import StoreFolder
 
+pytestmark = pytest.mark.slow
 HEAD = "".join(f"@prefix {name}: <{iri}> . " for name, iri in (PREFIXES | {"": "urn:x:"}).items())
 COLUMNS = {
     "customer_id": lambda row, seed: row + 100,

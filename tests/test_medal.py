@@ -6,7 +6,7 @@ from click.testing import CliRunner
 import kg
 from kg.cli import kg as root_command
 
-pytestmark = pytest.mark.usefixtures("read_here")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("read_here")]
 HEAD = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix prov: <http://www.w3.org/ns/prov#> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix skos: <http://www.w3.org/2004/02/skos/core#> . """
 PRODUCTS = "sku,price\nA1,3\nB2,4\n"

@@ -33,7 +33,7 @@ def back_up(
         raise BadInput("a backup cannot lie inside the store", "Name a folder elsewhere, at best on another disk.")
     with new_folder(target) as copy, ExitStack() as held:
         with lock:
-            checkpoint = held.enter_context(workers.checkpoint(between=lock))
+            checkpoint = held.enter_context(workers.checkpoint())
             copy_state = held.enter_context(state.snapshot())
         copy_files(folder.path, copy.path, without=(*DERIVED, folder.graph.name, folder.sidecar.name))
         copy_files(checkpoint, copy.graph)

@@ -6,7 +6,7 @@ from itertools import chain
 
 from kg.api.maintenance import CheckReport
 from kg.index.indexes import Indexes
-from kg.model.violation import Violation
+from kg.model.errors import Violation
 from kg.store.graph.view import GraphView
 from kg.validate.validator import Validator
 

@@ -1,7 +1,6 @@
 """Exports the catalog: whole as N-Quads, or its Datasets as a DCAT 3 catalog."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import IO
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, serialize
@@ -31,7 +30,7 @@ _MEDIA_TYPES = {
 
 def write_quads(view: GraphView, workers: Workers, folder: StoreFolder, output: IO[bytes]) -> None:
     """Export one state of the store. An administrator also gets the files that its restored store will need."""
-    with workers.checkpoint(between=nullcontext()) as checkpoint:
+    with workers.checkpoint() as checkpoint:
         database = ScratchStore.read_only(checkpoint)
         if view.graphs is None:
             database.dump(output)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from kg.api.tabular import Listing
-from kg.model.violation import Violation
+from kg.model.errors import Violation
 
 Prunable = Literal["runs", "versions", "events"]
 

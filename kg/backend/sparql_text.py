@@ -8,7 +8,7 @@ import pyoxigraph
 from pyoxigraph import Literal, NamedNode, QuerySolutions, Variable
 
 from kg.model.errors import BadInput, Forbidden
-from kg.model.network import is_allowed
+from kg.model.settings import is_allowed
 from kg.rdf.vocabulary import PREFIXES
 
 _IRI = r"<[^<>\"{}|^`\\\x00-\x20]*>"

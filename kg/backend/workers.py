@@ -5,8 +5,8 @@ import signal
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -39,20 +39,15 @@ class Workers:
         self._busy: set[WorkerProcess] = set()
         self._closed = False
 
-    @contextmanager
-    def checkpoint(self, between: AbstractContextManager[object]) -> Iterator[Path]:
-        """Lease a checkpoint for `run`, making it while the lock `between` is held."""
-        with ExitStack() as leased:
-            with between:
-                path = leased.enter_context(self._checkpoints.lease())
-            yield path
+    def checkpoint(self) -> AbstractContextManager[Path]:
+        """Lease a checkpoint of the graph, which later writes do not change."""
+        return self._checkpoints.lease()
 
     def run(
         self,
         task: Callable[..., object],
         request: object,
         limits: QuerySettings,
-        on: Path | None = None,
         *,
         reads: bool = True,
     ) -> TaskResult:
@@ -64,7 +59,7 @@ class Workers:
         deadline = time.monotonic() + limits.timeout
         worker, result = self._take(limits, deadline), None
         try:
-            with self._checkpoints.lease() if reads and not on else nullcontext(on or "") as checkpoint:
+            with self._checkpoints.lease() if reads else nullcontext("") as checkpoint:
                 name, encoded = f"{task.__module__}:{task.__name__}", msgspec.Raw(msgspec.msgpack.encode(request))
                 job = Job(name, encoded, os.fsencode(checkpoint), limits.timeout, limits.memory_mb)
                 result = _perform(worker, job, deadline)

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from kg.model.settings import AREAS
 from kg.rdf.locations import normalise
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 
 if TYPE_CHECKING:
     from kg.client.client import Client

@@ -8,8 +8,7 @@ from typing import IO, Any, TypeVar
 import httpx
 import msgspec
 
-from kg.model.errors import BadInput, Invalid, KgError, StoreError, error_named
-from kg.model.violation import Violation
+from kg.model.errors import BadInput, Invalid, KgError, StoreError, Violation, error_named
 
 Record = TypeVar("Record")
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from pyoxigraph import BlankNode, NamedNode, Quad, parse
 from pyoxigraph import Literal as RdfLiteral
 
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import OWL, PREFIXES, RDF, RDFS
 

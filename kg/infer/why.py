@@ -11,7 +11,7 @@ from kg.infer.measures.compliance import explain_facets
 from kg.infer.measures.descriptions import explain_description
 from kg.infer.measures.domains.classifier import DomainClassifier
 from kg.infer.measures.domains.definitions import domains_in
-from kg.infer.measures.domains.explanation import domain_evidence
+from kg.infer.measures.domains.steps import domain_evidence
 from kg.infer.measures.joins.links import join_evidence
 from kg.infer.measures.pairwise import explain_pairwise
 from kg.infer.measures.processes import explain_process
@@ -73,7 +73,7 @@ class Explainer:
         if not isinstance(value, NamedNode):
             return []
         if predicate in LINKS:
-            from kg.infer.measures.similarity.evidence import similarity_evidence
+            from kg.infer.measures.similarity.links import similarity_evidence
 
             return similarity_evidence(view, self._indexes, subject, predicate, value)
         if predicate == KG.joinsWith:

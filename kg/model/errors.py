@@ -3,9 +3,21 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from kg.model.violation import Violation
+from msgspec import Struct
 
 DISK_REMEDY = "Check that its disk has room and may be written to, then try again."
+
+
+class Violation(Struct, frozen=True):
+    """A result of SHACL validation. `focus`, `value` and `shape` are N-Triples terms, and `path` is a SPARQL path."""
+
+    focus: str
+    message: str
+    path: str | None = None
+    value: str | None = None
+    severity: str = "Violation"
+    constraint: str = ""
+    shape: str | None = None
 
 
 class KgError(Exception):

@@ -2,9 +2,10 @@
 
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -145,3 +146,17 @@ def load_settings(path: Path) -> Settings:
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
         cause = re.sub(r"`\$\.", "`", str(error)).replace("Object contains unknown field", "unknown setting")
         raise BadInput(f"{path}: {cause}", "Correct the file; docs/settings.md lists every setting.") from error
+
+
+def is_allowed(url: str, allowed: Sequence[str]) -> bool:
+    """Tell whether an HTTP URL points to one of the hosts, each written `host` (any port) or `host:port`."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        return False
+    # Parsers disagree on where the host of `a@b` or `a\\b` is, so those are never allowed.
+    if parts.scheme not in ("http", "https") or not parts.hostname or {"@", "\\"} & set(parts.netloc):
+        return False
+    host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+    return not {host, f"{host}:{port}"}.isdisjoint(entry.lower() for entry in allowed)

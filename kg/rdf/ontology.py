@@ -1,13 +1,21 @@
-"""Loads the shipped ontology, and looks up its links."""
+"""Finds the RDF that ships with the package, loads the ontology, and looks up its links."""
 
 import hashlib
 from collections import defaultdict
 from functools import cache, cached_property
+from pathlib import Path
 
 from pyoxigraph import NamedNode, RdfFormat, Triple, parse
 
-from kg.rdf.shipped import shipped
 from kg.rdf.vocabulary import OWL, RDF
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+def shipped(folder: str) -> Path:
+    """Find a shipped folder, such as `ontology`: inside the package in a wheel, and beside it in a checkout."""
+    packaged = _PACKAGE / "shipped" / folder
+    return packaged if packaged.is_dir() else _PACKAGE.parent / folder
 
 
 class Ontology:

@@ -6,8 +6,7 @@ from typing import Any, cast
 from pyoxigraph import BlankNode, Literal, RdfFormat, Triple, serialize
 
 from kg.model.change import Change
-from kg.model.errors import Invalid
-from kg.model.violation import Violation
+from kg.model.errors import Invalid, Violation
 from kg.rdf.vocabulary import PREFIXES, RDF
 from kg.validate.effect import stated_in
 from kg.validate.graph import SHACL, Fact, Node, sh, shown

@@ -13,7 +13,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 from kg.api.catalogs import SPELLINGS, Requirement, allowed_terms, whole_pattern
 from kg.model.errors import StoreError
 from kg.rdf import iris
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 from kg.rdf.terms import bind
 from kg.rdf.vocabulary import PREFIXES
 from kg.store.catalogs.definitions import catalog_node

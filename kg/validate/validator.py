@@ -10,8 +10,8 @@ from pyoxigraph import Literal, NamedNode, Quad
 from kg.backend.workers import Workers
 from kg.index.paths import PathIndex
 from kg.model.change import Change
+from kg.model.errors import Violation
 from kg.model.settings import Settings
-from kg.model.violation import Violation
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView

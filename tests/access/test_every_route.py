@@ -21,6 +21,7 @@ from kg.rdf.vocabulary import KG
 from kg.store.folder import StoreFolder
 from kg.store.lock import StoreLock
 
+pytestmark = pytest.mark.slow
 SECRET = "zanzibar"
 NEED_NO_TOKEN = {"GET /health", "GET /static/<path:name>", "GET /sign-in", "POST /sign-in", "POST /sign-out"}
 TURTLE = {"content_type": "text/turtle"}

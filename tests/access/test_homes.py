@@ -20,6 +20,7 @@ from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.errors import Forbidden, NotFound
 from kg.rdf.vocabulary import KG, PREFIXES
 
+pytestmark = pytest.mark.slow
 SALES, HR, REST = (
     Caller(name, reads=frozenset([name]), writes=frozenset([name])) for name in ("sales", "hr", "default")
 )

@@ -16,6 +16,7 @@ from kg.admin.restore import restore
 from kg.model.graphs import ONTOLOGY
 from kg.store.folder import StoreFolder
 
+pytestmark = pytest.mark.slow
 DCAT = Namespace("http://www.w3.org/ns/dcat#")
 ROWS = "".join(f"{n},kind{n % 7}\n" for n in range(60))
 FILES = {"shop/customers.csv": "customer_id,kind\n" + ROWS, "shop/orders.csv": "customer_id,sort\n" + ROWS + "1,x\n"}

@@ -23,6 +23,7 @@ from kg.model.change import Change, Claim, Origin
 from kg.model.errors import StoreError
 from kg.rdf.vocabulary import DCT
 
+pytestmark = pytest.mark.slow
 PREFIXES = "PREFIX dcat: <http://www.w3.org/ns/dcat#> PREFIX dct: <http://purl.org/dc/terms/>"
 ROWS = "".join(f"{n},kind{n % 7}\n" for n in range(60))
 FIRST = {

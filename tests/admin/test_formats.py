@@ -17,6 +17,8 @@ from kg.endpoint.server import ServerOptions, serving
 from kg.model.graphs import ONTOLOGY, SYSTEM
 from kg.store.folder import FORMAT, StoreFolder
 
+pytestmark = pytest.mark.slow
+
 
 def facts(content):
     """The ontology and the counters belong to the release that has it open. Format 1 called measured facts inferred."""

@@ -13,6 +13,7 @@ from kg.backend.oxigraph import OxigraphStore
 from kg.store.folder import StoreFolder
 from kg.store.state.crawl_state import CrawlState
 
+pytestmark = pytest.mark.slow
 ROWS = "".join(f"{n},kind{n % 7}\n" for n in range(60))
 FILES = {"customers.csv": "customer_id,kind\n" + ROWS, "orders.csv": "customer_id,sort\n" + ROWS + "1,x\n"}
 

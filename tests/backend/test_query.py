@@ -8,6 +8,7 @@ from kg.index.text.function import answer
 from kg.model.errors import BadInput, Forbidden, LimitExceeded
 from kg.model.settings import QuerySettings
 
+pytestmark = pytest.mark.slow
 NUMBERS = " ".join(map(str, range(300)))
 CROSS_PRODUCT = "".join(f"VALUES ?{name} {{ {NUMBERS} }} " for name in "abcde")
 

@@ -1,7 +1,10 @@
 import netCDF4
 import obspy
+import pytest
 
 from kg.capture import AccumulateFlow, NetCDFType, SeismoType
+
+pytestmark = pytest.mark.slow
 
 
 def make(path, **attributes):

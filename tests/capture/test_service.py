@@ -12,6 +12,7 @@ from kg.capture import Run, send_spooled, tag
 from kg.capture.sender import spool_of
 from kg.endpoint.server import ServerOptions, serving
 
+pytestmark = pytest.mark.slow
 PROJECT = Path(__file__).parents[2]
 
 

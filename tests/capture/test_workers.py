@@ -10,6 +10,7 @@ from distributed import Client
 from kg.capture import Run, tag
 from kg.store.lock import StoreLock
 
+pytestmark = pytest.mark.slow
 SCRIPT = """
 import multiprocessing, sys
 from kg.capture import Run, tag

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 import kg
 from kg.cli import kg as command_line
 
+pytestmark = pytest.mark.slow
 CLICKS = "hdfs://east/web/clicks"
 
 

@@ -6,6 +6,7 @@ import rdflib
 
 import kg
 
+pytestmark = pytest.mark.slow
 HR = "s3://lake/hr"
 
 

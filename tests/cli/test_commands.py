@@ -9,6 +9,7 @@ import httpx
 import psutil
 import pytest
 
+pytestmark = pytest.mark.slow
 RUNAWAY = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }"
 
 

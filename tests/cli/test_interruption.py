@@ -3,6 +3,8 @@ import signal
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_crawl_that_is_stopped_goes_on_from_there(command, client, write, eventually, number):

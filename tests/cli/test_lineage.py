@@ -7,6 +7,8 @@ import kg
 from kg.cli import kg as root_command
 from kg.cli.sample_lake import date_sample_lake, push_sample_lineage, write_sample_lake
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def lineage(tmp_path_factory):

@@ -1,8 +1,10 @@
 import asyncio
 import sys
 
+import pytest
 from mcp import Client, StdioServerParameters
 
+pytestmark = pytest.mark.slow
 RUN = """@prefix kg: <https://w3id.org/lake-kg#> .
 <urn:t:run> a kg:Operation ; kg:status "completed" ; kg:input <{0}/customers.csv> ; kg:output <{0}/orders.csv> ."""
 

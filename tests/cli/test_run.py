@@ -12,6 +12,7 @@ import kg
 from kg.cli.recording import files, storage
 from kg.cli.recording.record import process_of, without_credentials
 
+pytestmark = pytest.mark.slow
 READERS = """
 import os, sqlite3, tempfile, pandas, pyarrow.csv, pyarrow.feather, pyarrow.parquet as pq
 table = pyarrow.csv.read_csv("a.csv")

@@ -1,7 +1,11 @@
 import datetime
 from decimal import Decimal
 
+import pytest
+
 import kg
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_client_takes_over_when_the_owner_leaves(folder, write):

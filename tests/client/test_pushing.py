@@ -8,6 +8,7 @@ from prov.model import ProvDocument
 import kg
 from kg.rdf.vocabulary import PREFIXES
 
+pytestmark = pytest.mark.slow
 HEAD = "".join(f"@prefix {prefix}: <{namespace}> .\n" for prefix, namespace in PREFIXES.items())
 EXAMPLES = Path(__file__).parents[2] / "examples/moses"
 

@@ -28,6 +28,7 @@ from kg.endpoint.server import ServerOptions, serving
 from kg.model.settings import load_settings
 from kg.store.folder import StoreFolder
 
+pytestmark = pytest.mark.slow
 PROJECT = Path(__file__).parents[2]
 TUTORIAL = PROJECT / "docs/tutorial.md"
 DEMO_URL = "http://127.0.0.1:7878"

@@ -8,6 +8,8 @@ from openapi_spec_validator import validate
 
 from kg.endpoint.routes import ROUTES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def http(serve):

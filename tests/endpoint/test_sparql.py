@@ -6,6 +6,7 @@ from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from rdflib.query import Result
 from SPARQLWrapper import JSON, POST, SPARQLWrapper
 
+pytestmark = pytest.mark.slow
 KG = Namespace("https://w3id.org/lake-kg#")
 FILES = {"landing/shop/é.csv": "id,total\n1,2.5\n", "harbor/shop/b.json": '[{"a": 1}]'}
 PATHS = f"PREFIX kg: <{KG}> SELECT ?path {{ ?d a kg:Dataset ; kg:path ?path }}"

@@ -9,6 +9,7 @@ from kg.endpoint.app import create_app
 from kg.events.dispatcher import Dispatcher
 from kg.model.caller import SYSTEM_CALLER
 
+pytestmark = pytest.mark.slow
 ASK = "/sparql?query=ASK{}"
 
 

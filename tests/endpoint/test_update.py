@@ -18,6 +18,7 @@ from kg.model.caller import Caller
 from kg.model.graphs import SYSTEM
 from kg.rdf.vocabulary import KG
 
+pytestmark = pytest.mark.slow
 TURTLE = {"Content-Type": "text/turtle"}
 
 

@@ -8,9 +8,12 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import nats
+import pytest
 from standardwebhooks import Webhook
 
 import kg
+
+pytestmark = pytest.mark.slow
 
 
 @contextmanager

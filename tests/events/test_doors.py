@@ -2,6 +2,7 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
 PARTS = {"parts.csv": "widget\nQZ-1\nQZ-2\nQZ-3\n"}
 DOMAIN = 'INSERT DATA { <urn:x:part> a kg:Domain ; rdfs:label "part" ; kg:nameHint "widget" }'
 

@@ -3,10 +3,12 @@
 import json
 
 import httpx
+import pytest
 
 import kg
 from kg.endpoint.server import ServerOptions, serving
 
+pytestmark = pytest.mark.slow
 STREAM = {"Accept": "text/event-stream"}
 
 

@@ -9,6 +9,7 @@ from kg.events.triggers import Triggers
 from kg.model.change import Event
 from kg.rdf import iris
 
+pytestmark = pytest.mark.slow
 SLOW = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }"
 TITLED = 'SELECT ?thing { ?thing dct:title [] FILTER STRSTARTS(STR(?thing), "urn:x:") }'
 

@@ -11,6 +11,8 @@ from kg.model.change import Change, Claim, Origin
 from kg.model.graphs import SYSTEM
 from kg.rdf.vocabulary import KG, OWL
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def tagged(client, write):

@@ -20,6 +20,7 @@ from kg.rdf import iris
 from kg.rdf.vocabulary import DCAT, KG, PREFIXES
 from kg.services import Services
 
+pytestmark = pytest.mark.slow
 A = NamedNode("s3://lake/open/a")
 
 

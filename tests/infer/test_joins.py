@@ -16,7 +16,7 @@ from kg.model.caller import Caller
 from kg.rdf.vocabulary import KG
 from kg.services import Services
 
-pytestmark = pytest.mark.usefixtures("read_here")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("read_here")]
 
 LINKS = "SELECT ?c ?k ?s ?f { ?c kg:joinsWith ?k ; kg:joinLink [ kg:target ?k ; kg:score ?s ; kg:foreignKey ?f ] }"
 

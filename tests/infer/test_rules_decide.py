@@ -6,6 +6,7 @@ import pytest
 
 from kg.infer.reasoner.loader import shipped_rules
 
+pytestmark = pytest.mark.slow
 ROWS = "".join(f"{n},{['barley', 'spelt', 'millet'][n % 3]},p{n}@example.org\n" for n in range(60))
 FILES = {
     "yield_v1.csv": "field_id,crop,mail\n" + ROWS,
@@ -43,7 +44,9 @@ def test_the_threshold_of_similarity_is_a_one_line_edit(client, command, write, 
     for threshold in (0.1, 0.999):
         path = rule("similarity", text.replace("?score >= 0.2", f"?score >= {threshold}"))
         assert pairs(client, "kg:similarTo") == {pair for pair, score in scores.items() if score >= threshold} != usual
+    assert not client.search("like:yield_v2.csv").total
     path.unlink()
+    assert client.search("like:yield_v2.csv").total
     assert pairs(client, "kg:similarTo") == usual
 
 
@@ -65,6 +68,7 @@ def test_a_rule_decides_and_why_shows_it_with_its_evidence(client, write, read_h
     head, _, _ = shipped_rules()[name].rpartition("}")
     path = rule(name, head + " FILTER (1 = 2) }" if name != "domains" else head.replace(">= 0.", ">= 2.") + "}")
     assert pairs(client, predicate) == set()
+    assert name != "join-containment" or not any(join.foreign_key for join in client.joins("visits.csv"))
     path.unlink()
     assert pairs(client, predicate) == usual
 

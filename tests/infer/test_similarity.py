@@ -18,6 +18,7 @@ from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.values import term_hashes as tokens
 from kg.values.words import stems
 
+pytestmark = pytest.mark.slow
 BIRDS = "species,habitat\nheron,marsh\nrobin,garden\npuffin,cliff\n"
 MORE_BIRDS = "species,habitat\nheron,marsh\nrobin,hedge\nwren,garden\n"
 ENGINES = "maker,fuel\nvolvo,diesel\ntesla,electric\n"

@@ -11,7 +11,7 @@ from kg.infer.measures.versions.series import member_of
 from kg.rdf.terms import moment
 from kg.services import Services
 
-pytestmark = pytest.mark.usefixtures("read_here")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("read_here")]
 
 BASE, WIDER, NARROWER = "a,b,c\n1,x,2\n", "a,b,c,d\n1,x,2,y\n", "a,b\n1,x\n"
 

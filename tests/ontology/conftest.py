@@ -1,7 +1,7 @@
 import pytest
 from rdflib import Graph
 
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 
 
 @pytest.fixture(scope="session")

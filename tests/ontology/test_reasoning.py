@@ -9,7 +9,7 @@ from rdflib import OWL, RDF, Graph
 
 from kg.rdf.vocabulary import KG, PREFIXES
 
-pytestmark = pytest.mark.usefixtures("java")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("java")]
 
 LAKE = Path(__file__).with_name("lake.ttl").read_text(encoding="utf-8")
 

@@ -1,6 +1,7 @@
 import shutil
 
 import pyshacl
+import pytest
 import rdflib
 from pyoxigraph import Literal
 
@@ -9,6 +10,8 @@ from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import OWL, RDF
 from kg.validate.graph import sh
+
+pytestmark = pytest.mark.slow
 
 
 def test_every_class_has_a_shape_but_those_that_anyone_may_use_plainly(store):

@@ -14,6 +14,7 @@ from kg.validate.effect import Effect
 from kg.validate.graph import Stored
 from kg.validate.validator import new_results
 
+pytestmark = pytest.mark.slow
 HEAD = "".join(f"@prefix {name}: <{iri}> . " for name, iri in {**PREFIXES, "": "urn:x:"}.items())
 
 

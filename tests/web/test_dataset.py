@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=alert(1)>"
 MEMBERS = "contact,badge\n" + "".join(f"m{n}@example.org,{n}\n" for n in range(30))
 

@@ -3,7 +3,10 @@
 import re
 from html import unescape
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def text_of(reply):

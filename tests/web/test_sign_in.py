@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
 HTML = {"Accept": "text/html"}
 NOTE = {"content": '<urn:x:a> <urn:x:note> "b" .'}
 

@@ -17,6 +17,7 @@ from kg.explore.reference import regions
 from kg.rdf.vocabulary import PREFIXES
 from kg.store.folder import StoreFolder
 
+pytestmark = pytest.mark.slow
 PROLOGUE = "".join(f"@prefix {name}: <{PREFIXES[name]}> . " for name in ("kg", "rdfs", "dcat"))
 TRAP = "javascript:alert(1)"
 MARKUP = "<img src=x onerror=alert(1)>"

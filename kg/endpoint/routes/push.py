@@ -145,7 +145,7 @@ def _pushed(receipt: Receipt, warnings: list[str], document: str | None = None) 
 @routes.add("POST", "/api/term", "admin")
 def post_term(call: Call, term: str) -> FetchedTerm:
     """Fetch a term's labels and superclasses from the configured endpoint, and keep them."""
-    return fetch_term(call.services.writer, call.caller, expand(term))
+    return fetch_term(call.services.writer, call.services.workers, call.caller, expand(term))
 
 
 class Accepted(Struct):

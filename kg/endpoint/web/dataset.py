@@ -29,8 +29,6 @@ from kg.store.graph.view import GraphView
 
 routes = Routes()
 _COLUMNS, _RELATED, _WORDS, _SIZES = 100, 10, 60, 6
-_ALIKE = 0.2
-"""Almost any two tables score a little, as `like:` in a search also allows for."""
 Stated = tuple[str, str, str, str]
 """The origin, subject, predicate and object of a stored link."""
 
@@ -112,11 +110,9 @@ def _cloud(words: list[tuple[str, int]]) -> list[tuple[str, int, int]]:
 
 
 def _related(view: GraphView, indexes: Indexes, node: NamedNode) -> dict[str, Any]:
-    from kg.explore.related.similar import similar_datasets
+    from kg.explore.related.similar import alike
 
-    similar = [
-        each for each in similar_datasets(view, indexes, node, _RELATED).results if each.pushed or each.score >= _ALIKE
-    ]
+    similar = alike(view, indexes, node, _RELATED)
     joins = joins_of(view, indexes, node, 2 * _RELATED)
     ends = [(iris.column(node, join.column), iris.column(NamedNode(join.iri), join.other_column)) for join in joins]
     return {

@@ -10,8 +10,7 @@ from flask import Response, request
 from kg.endpoint.routes.push import push_document
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.rendering import render
-from kg.model.errors import Invalid, KgError
-from kg.model.violation import Violation
+from kg.model.errors import Invalid, KgError, Violation
 
 routes = Routes()
 _SHOWN_BYTES = 1 << 20

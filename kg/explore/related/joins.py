@@ -12,6 +12,7 @@ from kg.index.indexes import Indexes
 from kg.infer.measures.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
 from kg.infer.measures.joins.measure import TRUSTED, JoinMatch, compare
 from kg.infer.measures.joins.search import JoinSearch
+from kg.infer.measures.links import declined
 from kg.model.errors import BadInput, NotFound
 from kg.rdf import iris
 from kg.rdf.locations import decoded
@@ -115,7 +116,15 @@ def _measured(view: GraphView, indexes: Indexes, dataset: NamedNode, most: int) 
                     continue
                 if not is_refused(view, match.column.node, match.other.node):
                     found[mine.node, theirs.node] = _join(view, match, False, inward=match.column is theirs)
-    return found
+    return {pair: join for pair, join in found.items() if join.score < TRUSTED or not _is_declined(view, *pair)}
+
+
+def _is_declined(view: GraphView, one: NamedNode, other: NamedNode) -> bool:
+    """Tell whether a rule with a higher threshold has decided against a join that would be trusted otherwise."""
+    ends = ((one, other), (other, one))
+    if any(view.has(column, KG.joinsWith, key) for column, key in ends):
+        return False
+    return any(declined(view, column, KG.joinLink, KG.joinsWith).get(key, 0) >= TRUSTED for column, key in ends)
 
 
 def _join(view: GraphView, match: JoinMatch, foreign_key: bool, inward: bool = False) -> Join:

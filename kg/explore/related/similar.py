@@ -12,6 +12,7 @@ from kg.api.profile import GroupMember
 from kg.api.related import Cluster, Clusters, SimilarDataset, SimilarDatasets
 from kg.explore.names import path_of
 from kg.index.indexes import Indexes
+from kg.infer.measures.links import declined
 from kg.infer.measures.similarity.columns import Columns
 from kg.infer.measures.similarity.features import content_of
 from kg.infer.measures.similarity.links import link_of
@@ -24,6 +25,7 @@ from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
 
 _LEAST_SHOWN = 0.01
+_USUAL_THRESHOLD = 0.2
 _DESCRIBED_BY = 20
 _GROUP_THRESHOLD = 0.4
 _DEPTH = 200
@@ -50,6 +52,18 @@ def similar_datasets(view: GraphView, indexes: Indexes, dataset: NamedNode, limi
         found[other].path = path_of(view, other)
         found[other].columns = columns.align(Columns(view, indexes.contents, other))
     return SimilarDatasets([found[other] for other in best])
+
+
+def alike(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> list[SimilarDataset]:
+    """List the nearest Datasets that count as similar. What a rule decided on stored evidence sets the bar."""
+    refused = declined(view, dataset, KG.similarityLink, KG.similarTo)
+
+    def counts(each: SimilarDataset) -> bool:
+        if each.pushed or each.duplicate or view.has(dataset, KG.similarTo, other := NamedNode(each.iri)):
+            return True
+        return other not in refused and each.score >= _USUAL_THRESHOLD and each.score > max(refused.values(), default=0)
+
+    return list(filter(counts, similar_datasets(view, indexes, dataset, limit).results))
 
 
 def is_present(view: GraphView, dataset: NamedNode) -> bool:

@@ -8,7 +8,7 @@ from kg.api.saved import QUERY_NAME, SavedQuery, read_query
 from kg.backend.files import write_atomically
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, Conflict, Forbidden, NotFound, StoreError
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 from kg.store.folder import StoreFolder
 from kg.values.encodings import detect_encoding
 

@@ -11,7 +11,7 @@ from tantivy import FieldType, Query
 from kg.api.filters import Filter, Search, time_at
 from kg.explore.names import find_dataset
 from kg.explore.related.joins import joins_of
-from kg.explore.related.similar import groups_of, similar_datasets
+from kg.explore.related.similar import alike, groups_of
 from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
 from kg.index.indexes import Indexes
 from kg.index.text.matching import Matcher, any_of
@@ -30,7 +30,6 @@ _DELETED = "(EXISTS { ?entity prov:invalidatedAtTime [] } && NOT EXISTS { ?entit
 _WIDER = "(rdfs:subClassOf|skos:broader|^skos:narrower)*"
 _MADE_FROM = "(kg:upstream|^prov:specializationOf/^kg:writesTo/kg:readsFrom/prov:specializationOf)"
 _WROTE = "(kg:writesTo/prov:specializationOf)?"
-_MIN_SIMILARITY = 0.2
 _MOST_MEASURED = 200
 _MOST_NAMESAKES = 200
 _NAMEABLE = (KG.Area, KG.Project, KG.ObjectType, KG.Catalog, KG.Domain, KG.Source, KG.OperationType, KG.Agent)
@@ -191,12 +190,10 @@ class FilterCompiler:
         return self._found(f"$start ({direction}{_MADE_FROM})+ ?entity FILTER (?entity != $start)", start=start)
 
     def _measured(self, field: str, dataset: NamedNode) -> set[str]:
-
         if field == "joins":
             return {join.iri for join in joins_of(self._view, self._indexes, dataset, _MOST_MEASURED)}
         if field == "like":
-            alike = similar_datasets(self._view, self._indexes, dataset, _MOST_MEASURED).results
-            return {other.iri for other in alike if other.score >= _MIN_SIMILARITY}
+            return {other.iri for other in alike(self._view, self._indexes, dataset, _MOST_MEASURED)}
         groups = groups_of(self._view, self._indexes)
         return {dataset.value, *(iri for iri, group in groups.items() if group == groups.get(dataset.value))}
 

@@ -1,18 +1,20 @@
 """Queries an outside SPARQL endpoint. It is imported on first use, since `urllib.request` is slow to load."""
 
+import math
 from http.client import HTTPException
-from typing import Any, cast
-from urllib.parse import urlencode, urlsplit
-from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
+from typing import IO, Any, cast
+from urllib.parse import urlsplit
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener, install_opener
 
+from msgspec import Struct, structs
 from pyoxigraph import QueryResultsFormat, QuerySolution, QuerySolutions, parse_query_results
 
+from kg.backend.workers import Workers
 from kg.model.errors import BadInput, Forbidden, Unavailable
-from kg.model.network import is_allowed
-from kg.model.settings import Settings
+from kg.model.settings import Settings, is_allowed
 
 _MAX_SIZE = 16 << 20
-_ACCEPT = "application/sparql-results+json,application/json,text/javascript,application/javascript"
+_REMEDY = "Try again later, or check `endpoint` under [ontology] in kg.toml."
 
 
 class _AllowedRedirects(HTTPRedirectHandler):
@@ -26,19 +28,42 @@ class _AllowedRedirects(HTTPRedirectHandler):
         return super().redirect_request(*arguments)
 
 
-def select(endpoint: str, query: str, settings: Settings) -> list[QuerySolution]:
+class _Request(Struct):
+    endpoint: str
+    query: str
+    allowed: tuple[str, ...]
+    timeout: int
+
+
+def select(workers: Workers, endpoint: str, query: str, settings: Settings) -> list[QuerySolution]:
     """Run a SELECT query on an endpoint. Naming the endpoint in the settings allows its host."""
     allowed = (urlsplit(endpoint).netloc, *settings.network.allow_hosts)
     if not is_allowed(endpoint, allowed):
         raise BadInput("`endpoint` under [ontology] is not a plain HTTP URL", "Write it as https://HOST/PATH.")
-    # Some endpoints ignore `Accept`, and each of those has its own name for the parameter that stands in for it.
-    parameters = urlencode({"query": query, "format": "json", "output": "json", "results": "json"})
-    request = Request(f"{endpoint}?{parameters}", headers={"Accept": _ACCEPT, "User-Agent": "lake-kg"})
-    # SPARQLWrapper is not used, because it follows a redirect to any host and takes no opener that could stop it.
-    opener = build_opener(ProxyHandler({}), _AllowedRedirects(allowed))
+    request = _Request(endpoint, query, allowed, math.ceil(settings.ontology.timeout))
+    limits = structs.replace(settings.query, timeout=request.timeout + settings.query.timeout)
+    with workers.run(fetch, request, limits, reads=False).output as reply:
+        try:
+            return list(cast(QuerySolutions, parse_query_results(reply.read(), QueryResultsFormat.JSON)))
+        except (SyntaxError, TypeError) as error:
+            raise Unavailable(f"{endpoint} gave no SPARQL results: {error}", _REMEDY) from error
+
+
+def fetch(_database: object, request: _Request, output: IO[bytes]) -> None:
+    """Run in a worker, since SPARQLWrapper's redirects can be limited only through the whole process's opener."""
     try:
-        with opener.open(request, timeout=settings.ontology.timeout) as reply:
-            return list(cast(QuerySolutions, parse_query_results(reply.read(_MAX_SIZE), QueryResultsFormat.JSON)))
-    except (OSError, HTTPException, SyntaxError, TypeError) as error:
-        remedy = "Try again later, or check `endpoint` under [ontology] in kg.toml."
-        raise Unavailable(f"{endpoint} gave no SPARQL results: {error}", remedy) from error
+        from SPARQLWrapper import JSON, SPARQLWrapper
+        from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
+    except ImportError as error:
+        raise BadInput("fetching terms needs SPARQLWrapper", "Run: pip install 'lake-kg[owl]'") from error
+
+    install_opener(build_opener(ProxyHandler({}), _AllowedRedirects(request.allowed)))
+    wrapper = SPARQLWrapper(request.endpoint, returnFormat=JSON, agent="lake-kg")
+    wrapper.setQuery(request.query)
+    wrapper.setTimeout(request.timeout)
+    try:
+        with wrapper.query().response as reply:
+            output.write(reply.read(_MAX_SIZE))
+    except (OSError, HTTPException, SPARQLWrapperException) as error:
+        cause = str(error).partition("\n")[0]
+        raise Unavailable(f"{request.endpoint} gave no SPARQL results: {cause}", _REMEDY) from error

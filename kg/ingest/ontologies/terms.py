@@ -5,6 +5,7 @@ from collections import defaultdict
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.writes import FetchedTerm
+from kg.backend.workers import Workers
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller
 from kg.model.change import Change
@@ -23,7 +24,7 @@ SELECT DISTINCT ?class ?label ?parent WHERE {
 } LIMIT 10000"""
 
 
-def fetch_term(writer: Writer, caller: Caller, term: NamedNode) -> FetchedTerm:
+def fetch_term(writer: Writer, workers: Workers, caller: Caller, term: NamedNode) -> FetchedTerm:
     settings = writer.settings()
     if settings.ontology.endpoint is None:
         remedy = "Set `endpoint` under [ontology] in kg.toml to a SPARQL endpoint, such as DBpedia's."
@@ -33,7 +34,7 @@ def fetch_term(writer: Writer, caller: Caller, term: NamedNode) -> FetchedTerm:
 
     graph = iri(settings.ontology.endpoint)
     facts = defaultdict(list)
-    for row in select(graph.value, bind(_ANCESTRY, term=term), settings):
+    for row in select(workers, graph.value, bind(_ANCESTRY, term=term), settings):
         subject, label, parent = row["class"], row["label"], row["parent"]
         if isinstance(subject, NamedNode) and not subject.value.startswith(KG.IRI):
             if isinstance(label, Literal):

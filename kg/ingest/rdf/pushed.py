@@ -26,7 +26,7 @@ from kg.rdf.locations import normalize_iri
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement, short, statement_in
 from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS
-from kg.store.graph.change_events import METADATA_CHANGED
+from kg.store.graph.log_entry import METADATA_CHANGED
 from kg.store.graph.precedence import slot_of
 from kg.store.graph.view import GraphView
 

@@ -1,5 +1,6 @@
 """Writes what the log says of one commit into its Transaction: its number, its events and the touched entities."""
 
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from pyoxigraph import Literal, NamedNode, Quad
@@ -11,7 +12,7 @@ from kg.model.graphs import EVENTS, SYSTEM, graph
 from kg.rdf import iris
 from kg.rdf.terms import moment
 from kg.rdf.vocabulary import DCT, KG, RDF
-from kg.store.graph.change_events import ChangeEvents
+from kg.store.catalogs.resolver import is_shared
 from kg.store.graph.commit_log import CommitLog, Touched, counter_quad, touched_key
 from kg.store.graph.records import record_edit, record_quad
 from kg.store.graph.transaction import Transaction
@@ -32,6 +33,9 @@ _UNINDEXED = frozenset(
 )
 _INHERITED = (KG.facet, KG.key, KG.value, KG.partOf, KG.inheritsFrom)
 _FORGOTTEN_AT_ONCE = 200
+METADATA_CHANGED = "metadata.changed"
+_ANNOUNCED = (KG.domain, KG.missingFacet, KG.catalog)
+"""What inference decides of a Dataset that others act upon. Links are left out, since each new file changes many."""
 
 
 class LogEntry:
@@ -118,3 +122,33 @@ class LogEntry:
         dropped = (value for _, _, value in delta.removed_with(KG.column) if isinstance(value, NamedNode))
         columns = {*dropped, *delta.subjects_with(KG.domain)} - {value for _, _, value in delta.added_with(KG.column)}
         return dict.fromkeys(columns, False) | touched
+
+
+class ChangeEvents:
+    """Emits a `metadata.changed` event for each entity that a commit changed, unless it already has one."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        self._told = {iris.owner_of(event.subject) for event in events}
+        self._wholes = {event.subject for event in events if event.type.startswith("dataset.")}
+
+    def for_writes(self, change: Change, delta: Delta) -> list[Event]:
+        """A named graph's event stands for all that it says, and a Dataset's for its partitions."""
+        in_named_graphs = {quad.subject for quad in (*change.add_quads, *change.remove_quads)}
+        subjects = dict.fromkeys(statement[0] for statement in (*delta.added, *delta.removed))
+        return self._for(node for node in subjects if node not in in_named_graphs and not _is_name(node))
+
+    def for_inferences(self, delta: Delta) -> list[Event]:
+        return self._for(
+            subject for subject, _, _ in (*delta.added_with(*_ANNOUNCED), *delta.removed_with(*_ANNOUNCED))
+        )
+
+    def _for(self, changed: Iterable[NamedNode]) -> list[Event]:
+        entities = dict.fromkeys(map(iris.owner_of, changed))
+        untold = [each for each in entities if each not in self._told and self._wholes.isdisjoint(iris.enclosing(each))]
+        self._told.update(untold)
+        return [Event(METADATA_CHANGED, entity) for entity in untold]
+
+
+def _is_name(node: NamedNode) -> bool:
+    """Crawls and runs bring a Project or the default Catalog into being in passing, by using its name."""
+    return is_shared(node) or node.value.startswith("urn:kg:catalog:")

@@ -1,7 +1,7 @@
 import pytest
 
 import kg
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 
 PREFIXES = """@prefix : <urn:t:> .
 @prefix kg: <https://w3id.org/lake-kg#> . @prefix prov: <http://www.w3.org/ns/prov#> .

@@ -6,7 +6,9 @@ import pytest
 from prov.model import ProvActivity, ProvDerivation, ProvDocument, ProvEntity, ProvUsage
 
 import kg
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
+
+pytestmark = pytest.mark.slow
 
 
 def labels(graph):

@@ -18,7 +18,7 @@ PEOPLE = "customer_id,email,ward,age\n" + "".join(f"C{n:03},u{n}@example.org,w{n
 ORDERS = "order_no,customer_id,day\n" + "".join(f"{n},C{n % 40:03},2030-01-{n % 2 + 1:02}\n" for n in range(80))
 HEAD = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix prov: <http://www.w3.org/ns/prov#> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> . """
-pytestmark = pytest.mark.usefixtures("read_here")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("read_here")]
 
 
 def previews(client):

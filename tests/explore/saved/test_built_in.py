@@ -8,8 +8,9 @@ import pytest
 
 import kg
 from kg.cli.sample_lake import date_sample_lake, push_sample_lineage, write_sample_lake
-from kg.rdf.shipped import shipped
+from kg.rdf.ontology import shipped
 
+pytestmark = pytest.mark.slow
 CUSTOMERS, COPY = "landing/shop/customers.csv", "working/shop/customers_copy.csv"
 LOADED, ORDERS = "harbor/shop/customers.parquet", "harbor/shop/orders"
 REVENUE, RAIN = "access/shop/revenue_by_country.csv", "discovery/farm/rain_by_station.csv"

@@ -14,6 +14,7 @@ from kg.model.caller import Caller
 from kg.rdf.vocabulary import KG, RDFS
 from kg.store.folder import StoreFolder
 
+pytestmark = pytest.mark.slow
 ECHO = '# Gives it back.\n# @param text string = "a default"  Any text.\nSELECT ($text AS ?text) {}'
 
 

@@ -12,7 +12,7 @@ PREFIXES = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix domain: <https:/
 """
 PEOPLE = "n,contact\n1,secret@example.org\n2,secret@example.org\n3,other@example.org\n"
 BADGES = "n,badge\n" + "".join(f"{n},S-{n:03}\n" for n in range(9))
-pytestmark = pytest.mark.usefixtures("read_here")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("read_here")]
 
 
 def column(client, path, name):

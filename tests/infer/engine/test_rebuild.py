@@ -14,6 +14,7 @@ from kg.rdf.ontology import ontology
 from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import KG, PREFIXES
 
+pytestmark = pytest.mark.slow
 OWN_RULES = [
     "CONSTRUCT { ?a :reaches ?b } WHERE { ?a (:p|^:q)+ ?b }",
     "CONSTRUCT { ?a a :C ; kg:readsFrom ?c } WHERE { ?a :q/:p? ?c ."

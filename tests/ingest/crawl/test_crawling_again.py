@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("inline_reading")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("inline_reading")]
 
 
 def test_a_file_is_reported_for_as_long_as_it_is_unreadable(client, lake, write):

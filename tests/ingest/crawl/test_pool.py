@@ -11,6 +11,7 @@ from kg.ingest.crawl import batches, pool
 from kg.ingest.crawl.crawler import crawl
 from kg.model.errors import KgError
 
+pytestmark = pytest.mark.slow
 PLUGIN = """
 import ctypes, os, signal, sys, time
 from fsspec.implementations.local import LocalFileSystem

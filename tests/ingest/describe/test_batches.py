@@ -8,6 +8,8 @@ import pytest
 
 import kg
 
+pytestmark = pytest.mark.slow
+
 
 def values(client, query):
     return sorted(tuple(row.values()) if len(row) > 1 else next(iter(row.values())) for row in client.query(query))

@@ -8,6 +8,7 @@ import kg
 from kg.endpoint.server import ServerOptions, serving
 from kg.store.folder import StoreFolder
 
+pytestmark = pytest.mark.slow
 needs_java = pytest.mark.usefixtures("java")
 SURVEY = "INSERT DATA { GRAPH <urn:g:mine> { <urn:x:Survey> rdfs:subClassOf kg:Dataset } }"
 

@@ -8,6 +8,7 @@ import pytest
 
 import kg
 
+pytestmark = pytest.mark.slow
 NOON = datetime(2024, 5, 1, 12, tzinfo=UTC).timestamp()
 PREFIXES = """PREFIX kg: <https://w3id.org/lake-kg#> PREFIX prov: <http://www.w3.org/ns/prov#>
 PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#> PREFIX xsd: <http://www.w3.org/2001/XMLSchema#>"""

@@ -10,6 +10,7 @@ from rdflib import Graph
 import kg
 from kg.ingest.openlineage.events import location_of
 
+pytestmark = pytest.mark.slow
 UPSTREAM = "SELECT ?d ?u { ?d kg:upstream ?u }"
 EVENTS = "SELECT ?type { [] kg:eventType ?type ; kg:subject <%s> ; kg:sequence ?n } ORDER BY ?n"
 

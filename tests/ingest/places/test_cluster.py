@@ -9,6 +9,7 @@ import kg
 from kg.ingest.crawl import cluster
 from kg.model.errors import Unavailable
 
+pytestmark = pytest.mark.slow
 GRAPH = """SELECT ?s ?p ?o { GRAPH ?g { ?s ?p ?o } FILTER STRENDS(STR(?g), ":extracted") }"""
 
 

@@ -13,6 +13,7 @@ import pytest
 from kg.ingest.openlineage.events import location_of
 from kg.model.errors import Unavailable
 
+pytestmark = pytest.mark.slow
 PASSWORD = "pass-w0rd-4711"
 SHOP = """
 CREATE SCHEMA "Sales Dept";

@@ -8,6 +8,7 @@ import pytest
 from kg.ingest.crawl import task
 from kg.model.errors import BadInput, NotFound
 
+pytestmark = pytest.mark.slow
 CURRENT = "SELECT ?path ?rows { ?d kg:path ?path ; kg:current/kg:rowCount ?rows }"
 
 

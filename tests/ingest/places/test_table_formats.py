@@ -5,6 +5,7 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 from pyiceberg.catalog.sql import SqlCatalog
 
+pytestmark = pytest.mark.slow
 STATE = """SELECT ?path ?format ?snapshot ?rows {
     ?d kg:path ?path ; kg:current [ kg:format ?format ; kg:snapshot ?snapshot ; kg:rowCount ?rows ] }"""
 LARGEST = 'SELECT ?most { ?d kg:column [ rdfs:label "id" ; kg:maximum ?most ] }'

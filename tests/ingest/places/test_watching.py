@@ -13,6 +13,7 @@ from kg.ingest.crawl import watching
 from kg.ingest.crawl.storage import LocalStorage
 from kg.ingest.crawl.watching import scopes_of
 
+pytestmark = pytest.mark.slow
 CURRENT = "SELECT ?path ?rows { ?d kg:path ?path ; kg:current/kg:rowCount ?rows }"
 ONE = "id\n1\n"
 

@@ -6,6 +6,7 @@ import pytest
 import kg
 from kg.rdf.vocabulary import PREFIXES
 
+pytestmark = pytest.mark.slow
 HEAD = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in PREFIXES.items())
 DATA = """
 <urn:d:t> a kg:Dataset ; rdfs:label "t" ; kg:structure kg:Structured .

@@ -14,6 +14,7 @@ from kg.ingest.profile.value_counts import Budget
 from kg.model.reading import Column, ReadOptions
 from kg.values.sketch import Sketch
 
+pytestmark = pytest.mark.slow
 UNION = pa.UnionArray.from_sparse(pa.array([0, 1], "int8"), [pa.array([1, 9]), pa.array([9, 2.5])])
 ARROW = [
     (pa.array([float("nan"), float("inf"), -0.0]), "double", "0.0", "INF"),
