@@ -12,7 +12,7 @@ from kg.commit import BuildChange, Committer
 from kg.index.index import batches
 from kg.infer.measures.compliance import reassessment
 from kg.infer.measures.domains.definitions import redefinition
-from kg.infer.reasoner.loader import APPLIED, RuleSet, applied_rules
+from kg.infer.reasoner.loader import RuleSet, applied_rules
 from kg.infer.reasoner.reasoner import Reasoner, suspended
 from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Change, Edit, Event, Receipt
@@ -24,7 +24,7 @@ from kg.rdf.vocabulary import KG
 from kg.store.catalogs.definitions import HOMES, pending_jobs
 from kg.store.catalogs.relocation import relocations
 from kg.store.catalogs.sharing import all_names, share
-from kg.store.graph.records import UNFINISHED, read_record, record_text
+from kg.store.graph.records import APPLIED, UNFINISHED, read_record, record_text
 from kg.store.graph.view import GraphView
 
 _EXPIRED_AT_ONCE = 2000
@@ -116,8 +116,11 @@ class Writer:
         def build(rules: RuleSet, view: GraphView) -> Change:
             added, removed, restated = map(parse_statements, read_record(view, UNFINISHED, list[str]) or [""] * 3)
             restated += redefinition(view) if applied_rules(view).release != rules.release else []
-            revisit = Delta(added, removed, restated)
-            return Change(records={APPLIED: rules, UNFINISHED: None}, revisit=revisit, rederive=rederive)
+            change = Change(records={APPLIED: rules, UNFINISHED: None}, rederive=rederive)
+            change.revisit = Delta(added, removed, restated)
+            if applied_rules(view).about_domains != rules.about_domains:
+                change.remove = [c for node in view.subjects(KG.withheldAs) for c in view.claims(node, KG.withheldAs)]
+            return change
 
         def failure(rules: RuleSet, dry_run: bool) -> str | None:
             try:

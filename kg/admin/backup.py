@@ -55,6 +55,10 @@ def verify(backup: StoreFolder, copy: StoreFolder) -> None:
         if not (path := copy.path / name).is_file() or _listed(path) != listed:
             fault = "differs from its manifest" if path.is_file() else "is missing"
             raise BadInput(f"the backup at {backup.path} is damaged: {name} {fault}", remedy)
+    # A file manager may leave hidden files, which no store reads.
+    present = (str(path.relative_to(copy.path)) for path in copy.path.rglob("[!.]*") if path.is_file())
+    if added := sorted(set(present) - files.keys()):
+        raise BadInput(f"the backup at {backup.path} has {added[0]}, which its manifest does not list", "Remove it.")
 
 
 def copy_files(source: Path, target: Path, without: tuple[str, ...] = ()) -> None:

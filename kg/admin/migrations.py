@@ -16,7 +16,7 @@ from kg.rdf import iris
 from kg.rdf.ontology import ontology
 from kg.rdf.vocabulary import OWL
 from kg.store.folder import FORMAT, StoreFolder
-from kg.store.state.state import VERSION, State, lost_state, open_state
+from kg.store.state.state import SCHEMA, VERSION, State, identity_in, lost_state, open_state, renew_identity
 
 
 def prepare_store(folder: StoreFolder, quads: QuadStore, settings: Callable[[], Settings]) -> State:
@@ -26,21 +26,22 @@ def prepare_store(folder: StoreFolder, quads: QuadStore, settings: Callable[[], 
         is_format_1 = format_1.is_format_1(database)
         if not (is_new or is_format_1 or database.value("PRAGMA user_version") == VERSION):
             raise lost_state(folder.sidecar)
+        if is_new and (is_format_1 or (database.value("PRAGMA user_version") and identity_in(database))):
+            remedy = "Put that folder back in place of the empty one, or `kg restore` a backup."
+            raise StoreError(f"the graph in {folder.graph} is lost", remedy)
         # First, so that the release before refuses a store that is half migrated.
         if folder.require() < FORMAT:
             write_atomically(folder.format, b"%d\n" % FORMAT)
         if is_format_1:
             format_1.migrate(folder, quads, database)
-    state = State(folder.sidecar, settings, create=is_new)
-    try:
-        if is_new and not state.crawls.is_empty():
-            raise StoreError(f"the graph in {folder.graph} is lost", "Put the folder back, or `kg restore` a backup.")
+        if is_new:
+            database.execute_script(SCHEMA)
         _load_ontology(quads)
-        folder.manifest.unlink(missing_ok=True)  # a backup that is opened becomes a store
-    except BaseException:
-        state.close()
-        raise
-    return state
+        if not identity_in(database):
+            quads.sync()  # a state with an identity has had a graph
+            renew_identity(database)
+    folder.manifest.unlink(missing_ok=True)  # a backup that is opened becomes a store
+    return State(folder.sidecar, settings)
 
 
 def has_tokens(folder: StoreFolder) -> bool:

@@ -21,7 +21,7 @@ from kg.store.folder import EXTENSIONS, StoreFolder
 from kg.store.graph.records import ROOTS, read_record
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
-from kg.store.state.state import State, require_state
+from kg.store.state.state import SCHEMA, open_state, renew_identity, require_state
 
 
 def restore(source: Path, target: StoreFolder, *, graph_only: bool = False) -> None:
@@ -57,7 +57,7 @@ def restore(source: Path, target: StoreFolder, *, graph_only: bool = False) -> N
             require_state(backup.sidecar)
             with closing(prepare_store(copy, quads, Settings)) as state:
                 # Sequence numbers past the backup will be given again, so the events need another source.
-                state.database.execute("DELETE FROM identity")
+                renew_identity(state.database)
 
 
 def _load(export: Path, folder: StoreFolder, quads: QuadStore) -> None:
@@ -98,10 +98,11 @@ def _begin_state(folder: StoreFolder, quads: QuadStore) -> None:
     """The next crawl reads every file again, for its sketches, and still learns which have gone."""
     view = GraphView(quads)
     crawled = [node for node in view.subjects(KG.path) if view.has(node, KG.current)]
-    with closing(State(folder.sidecar, Settings, create=True)) as state:
+    with closing(open_state(folder.sidecar, create=True)) as database:
+        database.execute_script(SCHEMA)
+    with closing(prepare_store(folder, quads, Settings)) as state:
         state.crawls.mark_pending([node.value for node in crawled if not iris.fragment_of(node)[1]])
         state.contents.mark_unread([version for node in crawled if (version := measured_version(view, node))])
-    prepare_store(folder, quads, Settings).close()
 
 
 def _apply(quads: QuadStore, change: Change) -> None:

@@ -124,6 +124,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     seriesLink: NamedNode
     checksumMatch: NamedNode
     domainFit: NamedNode
+    withheldAs: NamedNode
     namesakeFit: NamedNode
     candidateDomain: NamedNode
     namesakeDomain: NamedNode

@@ -109,6 +109,7 @@ def test_the_server_logs_each_request_without_secrets_and_counts_it(client, comm
         (lambda backup: (backup / "sidecar.sqlite").unlink(), "sidecar.sqlite is missing"),
         (lambda backup: max(backup.glob("graph/*.sst")).write_bytes(b"x"), "differs from its manifest"),
         (lambda backup: (backup / "MANIFEST.json").unlink(), "lost its MANIFEST.json"),
+        (lambda backup: (backup / "graph/000999.log").touch(), "manifest does not list"),
     ],
 )
 def test_a_damaged_backup_is_refused(client, root, tmp_path, damage, named):
@@ -145,3 +146,12 @@ def test_missing_or_damaged_indexes_are_made_again(folder, write, damage):
     with kg.connect(folder.path) as client:
         assert client.search("orders").total == 1 and client.joins("orders.csv") and client.similar("orders.csv")
         assert not client.check().results and quads(client) == before
+
+
+def test_a_lost_graph_is_an_error_though_nothing_was_crawled(folder):
+    with kg.connect(folder.path) as client:
+        client.push('<urn:x:a> <http://purl.org/dc/terms/title> "Hazel" .')
+    shutil.rmtree(folder.graph)
+    for _ in range(2):
+        with pytest.raises(kg.StoreError, match=r"graph in .* is lost"), kg.connect(folder.path) as client:
+            client.query("ASK {}")

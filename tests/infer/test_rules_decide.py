@@ -4,6 +4,7 @@ import io
 
 import pytest
 
+import kg
 from kg.infer.reasoner.loader import shipped_rules
 
 pytestmark = pytest.mark.slow
@@ -68,7 +69,10 @@ def test_a_rule_decides_and_why_shows_it_with_its_evidence(client, write, read_h
     head, _, _ = shipped_rules()[name].rpartition("}")
     path = rule(name, head + " FILTER (1 = 2) }" if name != "domains" else head.replace(">= 0.", ">= 2.") + "}")
     assert pairs(client, predicate) == set()
-    assert name != "join-containment" or not any(join.foreign_key for join in client.joins("visits.csv"))
+    if name == "join-containment":
+        assert not any(join.foreign_key for join in client.joins("visits.csv"))
+        with pytest.raises(kg.NotFound):
+            client.join_path("visits.csv", "copy.csv")
     path.unlink()
     assert pairs(client, predicate) == usual
 
@@ -93,3 +97,52 @@ def test_the_built_in_rule_applies_again_when_its_replacement_fails(client, writ
     rule("similarity", "CONSTRUCT { ?a kg:similarTo ?b } WHERE { ?a kg:similarityLink")
     assert pairs(client, "kg:similarTo") == usual != set()
     assert [each.name for each in client.rules().results if each.problem] == ["rules/similarity.rq"]
+
+
+def holds(client, text):
+    client.export(output := io.BytesIO())
+    return text.encode() in output.getvalue()
+
+
+@pytest.mark.parametrize("rule_first", [True, False])
+def test_a_rule_may_call_a_column_personal_by_its_values(client, write, read_here, rule, rule_first):
+    root = write({"visits.csv": FILES["visits.csv"]})
+    if not rule_first:
+        client.crawl(root)
+    path = rule(
+        "badges", PERSONAL.replace('rdfs:label "badge"', 'kg:minimum ?least FILTER (STRSTARTS(STR(?least), "zq"))')
+    )
+    client.crawl(root)
+    assert client.crawl(root).files_read == 0
+    client.rules(rebuild=True)
+    assert len(pairs(client, "kg:domain")) == 1 and not holds(client, "zq0k") and not client.check().results
+    path.unlink()
+    client.crawl(root)
+    assert not pairs(client, "kg:domain") and holds(client, "zq0k")
+
+
+def test_a_rule_refines_a_domain_from_the_candidate_and_not_from_the_domain_itself(client, write, read_here, rule):
+    text = "CONSTRUCT { ?c kg:domain domain:url } WHERE { ?c kg:domain domain:email }"
+    rule("refine", text)
+    with pytest.raises(kg.BadInput, match=r"rules/refine.rq.*kg:candidateDomain"):
+        client.crawl(root := write({"copy.csv": FILES["copy.csv"]}))
+    rule("refine", text.replace("kg:domain domain:email", "kg:candidateDomain domain:email"))
+    assert client.crawl(root).created == 1
+    assert [domain.rpartition("/")[2] for _, domain in pairs(client, "kg:domain")] == ["url"]
+
+
+def test_a_slip_in_a_rule_about_domains_stops_the_crawl_before_it_stores_values(client, write, read_here, rule):
+    rule("badges", PERSONAL)
+    client.crawl(root := write({"visits.csv": FILES["visits.csv"]}))
+    rule("badges", PERSONAL + "}")
+    with pytest.raises(kg.BadInput, match=r"rules/badges.rq cannot be used"):
+        client.crawl(root)
+    assert not holds(client, "zq0k")
+
+
+def test_a_replacement_is_found_however_it_was_named_and_saved(client, write, read_here, rule):
+    client.crawl(write(FILES))
+    text = shipped_rules()["similarity"].replace(">= 0.2", ">= 1.5").replace("\n", "\r\n")
+    path = rule("other", "")
+    path.rename(path.with_name("Similarity.RQ")).write_bytes(text.encode("utf-16"))
+    assert not pairs(client, "kg:similarTo")

@@ -10,15 +10,16 @@ from kg.api.related import Join, JoinPath
 from kg.explore.names import path_of
 from kg.index.indexes import Indexes
 from kg.infer.measures.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
-from kg.infer.measures.joins.measure import TRUSTED, JoinMatch, compare
+from kg.infer.measures.joins.measure import JoinMatch, compare
 from kg.infer.measures.joins.search import JoinSearch
-from kg.infer.measures.links import declined
+from kg.infer.reasoner.loader import threshold
 from kg.model.errors import BadInput, NotFound
 from kg.rdf import iris
 from kg.rdf.locations import decoded
 from kg.rdf.vocabulary import KG, RDF, XSD
 from kg.store.graph.view import GraphView
 
+_RULE = "join-containment"
 _FEWEST_NEIGHBOURS = 100
 _Found = dict[tuple[NamedNode, NamedNode], Join]
 """By this Dataset's column and the other's."""
@@ -64,12 +65,12 @@ def _shortest(
     near_goal = _measured(view, indexes, goal, _FEWEST_NEIGHBOURS) if measure else {}
     routes: dict[NamedNode, list[tuple[JoinStep, Join]]] = {start: []}
     bordering = {start, *(NamedNode(join.iri) for join in near_goal.values())} if measure else set()
-    frontier = [start]
+    frontier, least = [start], threshold(view, _RULE)
     while frontier and goal not in routes:
         reached: dict[NamedNode, list[tuple[JoinStep, Join]]] = {}
         for dataset in frontier:
             found = _measured(view, indexes, dataset, _FEWEST_NEIGHBOURS) if dataset in bordering else {}
-            found = {pair: join for pair, join in found.items() if join.score >= TRUSTED}
+            found = {pair: join for pair, join in found.items() if join.score >= least}
             for (column, other), join in sorted((found | _linked(view, dataset)).items(), key=lambda e: _order(e[1])):
                 there = NamedNode(join.iri)
                 # A field within a list has many values in a row, which no plain condition can join.
@@ -97,7 +98,7 @@ def _measured(view: GraphView, indexes: Indexes, dataset: NamedNode, most: int) 
     if table is None or not is_visible(view, table):
         return {}
     declared = {column for column, _ in declared_keys(view, view.nodes(dataset, KG.column))}
-    keys = [match for match in measured_keys(view, index, table) if match.column.node not in declared]
+    keys = [m for m in measured_keys(view, index, table, threshold(view, _RULE)) if m.column.node not in declared]
     found = {(match.column.node, match.other.node): _join(view, match, match.foreign_key) for match in keys}
     explained = declared | {match.column.node for match in keys}
     for other in index.neighbours(table, most):
@@ -116,15 +117,7 @@ def _measured(view: GraphView, indexes: Indexes, dataset: NamedNode, most: int) 
                     continue
                 if not is_refused(view, match.column.node, match.other.node):
                     found[mine.node, theirs.node] = _join(view, match, False, inward=match.column is theirs)
-    return {pair: join for pair, join in found.items() if join.score < TRUSTED or not _is_declined(view, *pair)}
-
-
-def _is_declined(view: GraphView, one: NamedNode, other: NamedNode) -> bool:
-    """Tell whether a rule with a higher threshold has decided against a join that would be trusted otherwise."""
-    ends = ((one, other), (other, one))
-    if any(view.has(column, KG.joinsWith, key) for column, key in ends):
-        return False
-    return any(declined(view, column, KG.joinLink, KG.joinsWith).get(key, 0) >= TRUSTED for column, key in ends)
+    return found
 
 
 def _join(view: GraphView, match: JoinMatch, foreign_key: bool, inward: bool = False) -> Join:

@@ -12,12 +12,12 @@ from kg.api.profile import GroupMember
 from kg.api.related import Cluster, Clusters, SimilarDataset, SimilarDatasets
 from kg.explore.names import path_of
 from kg.index.indexes import Indexes
-from kg.infer.measures.links import declined
 from kg.infer.measures.similarity.columns import Columns
 from kg.infer.measures.similarity.features import content_of
 from kg.infer.measures.similarity.links import link_of
 from kg.infer.measures.similarity.measure import DATASET_METRIC
 from kg.infer.measures.similarity.search import SimilaritySearch
+from kg.infer.reasoner.loader import threshold
 from kg.model.graphs import is_stated
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCT, KG, PROV
@@ -25,7 +25,6 @@ from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
 
 _LEAST_SHOWN = 0.01
-_USUAL_THRESHOLD = 0.2
 _DESCRIBED_BY = 20
 _GROUP_THRESHOLD = 0.4
 _DEPTH = 200
@@ -55,15 +54,10 @@ def similar_datasets(view: GraphView, indexes: Indexes, dataset: NamedNode, limi
 
 
 def alike(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> list[SimilarDataset]:
-    """List the nearest Datasets that count as similar. What a rule decided on stored evidence sets the bar."""
-    refused = declined(view, dataset, KG.similarityLink, KG.similarTo)
-
-    def counts(each: SimilarDataset) -> bool:
-        if each.pushed or each.duplicate or view.has(dataset, KG.similarTo, other := NamedNode(each.iri)):
-            return True
-        return other not in refused and each.score >= _USUAL_THRESHOLD and each.score > max(refused.values(), default=0)
-
-    return list(filter(counts, similar_datasets(view, indexes, dataset, limit).results))
+    """List those of the nearest Datasets that the rule `similarity` would link, or that are linked already."""
+    least, nearest = threshold(view, "similarity"), similar_datasets(view, indexes, dataset, limit).results
+    linked = {other.value for other in view.nodes(dataset, KG.similarTo)}
+    return [each for each in nearest if each.pushed or each.duplicate or each.score >= least or each.iri in linked]
 
 
 def is_present(view: GraphView, dataset: NamedNode) -> bool:

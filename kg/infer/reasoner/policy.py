@@ -24,7 +24,7 @@ RESERVED = frozenset((*_BOOKKEEPING, *_ACCESS, *_IDENTITY))
 _OURS = (KG.IRI, KG.IRI.replace("#", "/"), "urn:kg:store", "urn:kg:system")
 _ALIGNING_RULES = frozenset({"subclass", "subproperty", "inverse"})
 _DECIDING_RULES = frozenset(
-    {"domains", "domain-namesake", "similarity", "similar-schema", "same-checksum"}
+    {"domains", "domain-namesake", "domain-withheld", "similarity", "similar-schema", "same-checksum"}
     | {"join-containment", "declared-key", "version-series"}
 )
 """These follow the switch of the measure whose evidence they read."""
@@ -71,7 +71,7 @@ class CatalogPolicy:
 
 def built_in_name(rule: str) -> str:
     """Return the name of the built-in rule that a user's file would replace."""
-    return rule.removeprefix("rules/").removesuffix(".rq")
+    return rule.lower().removeprefix("rules/").removesuffix(".rq")
 
 
 def _is_exempt(rule: str, fact: Statement) -> bool:

@@ -14,21 +14,14 @@ from kg.backend.workers import Workers
 from kg.infer.engine.fixpoint import Conclusions, RuleLimitExceeded
 from kg.infer.engine.proofs import Proof
 from kg.infer.reasoner import tasks
-from kg.infer.reasoner.loader import (
-    APPLIED,
-    RuleSet,
-    UsersRule,
-    applied_rules,
-    built_in_rules,
-    read_rules,
-    release_digest,
-)
+from kg.infer.reasoner.loader import RuleSet, UsersRule, applied_rules, built_in_rules, read_rules, release_digest
 from kg.infer.reasoner.policy import built_in_name
 from kg.model.change import Change, Origin
 from kg.model.delta import Delta
 from kg.model.errors import KgError, StoreError
 from kg.model.settings import Settings
 from kg.rdf.terms import Statement, Term, n_triples, parse_statements
+from kg.store.graph.records import APPLIED
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
 

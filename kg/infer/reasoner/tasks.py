@@ -11,7 +11,7 @@ from kg.infer.engine.clauses import Rule
 from kg.infer.engine.facts import EVERYTHING, Facts, Pattern
 from kg.infer.engine.fixpoint import Conclusions, Fixpoint, RuleLimitExceeded, Work
 from kg.infer.engine.proofs import Proof, count_conclusions, prove
-from kg.infer.reasoner.loader import UsersRule, built_in_rules, parsed
+from kg.infer.reasoner.loader import UsersRule, built_in_rules, least_score, parsed
 from kg.infer.reasoner.policy import CatalogPolicy
 from kg.model.change import Edit
 from kg.model.delta import Delta
@@ -74,7 +74,8 @@ def check(_database: QuadSource, request: UsersRule, _output: IO[bytes]) -> User
         rule = parsed(request.name, request.text)
     except BadInput as error:
         return structs.replace(request, problem=f"{error.cause}. {error.remedy}".strip())
-    return structs.replace(request, summary=rule.summary, predicates=rule.predicates, concludes=rule.concludes)
+    learnt = structs.replace(request, summary=rule.summary, predicates=rule.predicates, concludes=rule.concludes)
+    return structs.replace(learnt, threshold=least_score(rule.name, request.text))
 
 
 def derive(database: QuadSource, request: Derivation, _output: IO[bytes]) -> Derived:

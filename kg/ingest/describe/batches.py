@@ -8,6 +8,7 @@ from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
 from kg.index.indexes import Indexes
 from kg.infer.measures.domains.definitions import domains_in
 from kg.infer.measures.versions.changes import is_measured
+from kg.infer.reasoner.loader import applied_rules
 from kg.ingest.describe.builder import ChangeBuilder
 from kg.ingest.describe.datasets import describe_file, mark_deleted
 from kg.ingest.describe.folders import describe_folder
@@ -40,6 +41,10 @@ class CrawlReceiver:
         self._writer.catch_up()
         self._domain_files.load()
         view, crawls = self._writer.view(), self._crawls
+        for rule in applied_rules(view).about_domains:
+            if rule.problem:
+                remedy = "Mend or remove it. Without it, a crawl could store the values of personal columns."
+                raise BadInput(f"{rule.name} cannot be used: {rule.problem}", remedy)
         datasets = crawls.fingerprints(root)
         # A root inside a partitioned folder needs the parts of that whole folder.
         outermost = min([root, *datasets], key=len)

@@ -87,4 +87,6 @@ def _detected(encoding: str) -> Remark:
     if encoding.startswith("utf"):
         return Remark(f"Read as {encoding.upper()}.")
     name = encoding.replace("cp125", "Windows-125")
-    return Remark(f"Bytes that are not UTF-8 were read as {name}. Set `encoding` if that is wrong.", ambiguous=True)
+    return Remark(
+        f"The file is not UTF-8 throughout, and was read as {name}. Set `encoding` if that is wrong.", ambiguous=True
+    )

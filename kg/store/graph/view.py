@@ -16,6 +16,7 @@ from kg.rdf.vocabulary import KG, PREFIXES, RDFS, SKOS
 from kg.store.catalogs.resolver import CatalogResolver, public_catalogs, readable
 from kg.store.graph.documents import DocumentStatements
 from kg.store.graph.read_cache import ReadCache
+from kg.store.graph.records import APPLIED, record_text
 
 
 class Description(defaultdict[NamedNode, list[Term]]):
@@ -71,6 +72,9 @@ class GraphView:
 
     def catalogs(self) -> CatalogResolver:
         return CatalogResolver(self._source)
+
+    def applied_rules(self) -> str | None:
+        return record_text(self._source, APPLIED)
 
     def documents(self) -> DocumentStatements:
         return DocumentStatements(self._source, self.caller)

@@ -22,9 +22,6 @@ class CrawlState:
         self.lock = threading.Lock()
         """Held from `mark_pending` to `mark_done`, so that no crawl leaves its fingerprint on another's reading."""
 
-    def is_empty(self) -> bool:
-        return not self._database.select("SELECT 1 FROM stamps LIMIT 1")
-
     def fingerprints(self, root: str) -> dict[str, str]:
         """Return those of the Datasets at, under and above a root."""
         segments = root.split("/")

@@ -37,20 +37,10 @@ LOST_REMEDY = (
 
 
 class State:
-    def __init__(self, path: Path, settings: Callable[[], Settings], *, create: bool) -> None:
-        self.database = database = open_state(path, create=create)
-        try:
-            if database.value("PRAGMA user_version") != VERSION:
-                if not create:
-                    raise lost_state(path)
-                database.execute_script(SCHEMA)
-            if not database.value("SELECT uuid FROM identity"):
-                database.execute("INSERT INTO identity VALUES (?)", str(uuid.uuid4()))
-            self.identity = f"urn:uuid:{database.value('SELECT uuid FROM identity')}"
-            self.tokens = TokenStore(database)
-        except BaseException:
-            database.close()
-            raise
+    def __init__(self, path: Path, settings: Callable[[], Settings]) -> None:
+        self.database = database = open_state(path)
+        self.identity = f"urn:uuid:{identity_in(database)}"
+        self.tokens = TokenStore(database)
         self.crawls = CrawlState(database)
         self.contents = ContentStore(database)
         self.usage = Usage(database, settings)
@@ -72,6 +62,14 @@ def open_state(path: Path, *, create: bool = False) -> Database:
     database = Database(path, LOST_REMEDY)
     database.open()
     return database
+
+
+def identity_in(database: Database) -> str:
+    return str(database.value("SELECT uuid FROM identity") or "")
+
+
+def renew_identity(database: Database) -> None:
+    database.execute_script(f"DELETE FROM identity; INSERT INTO identity VALUES ('{uuid.uuid4()}')")
 
 
 def require_state(path: Path) -> None:

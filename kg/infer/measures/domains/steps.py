@@ -7,10 +7,17 @@ from pyoxigraph import Literal, NamedNode, Quad
 from kg.index.column_names import ColumnNameIndex, Role
 from kg.index.indexes import Indexes
 from kg.infer.measures.domains.classifier import ColumnResult, DomainClassifier, TableResult
-from kg.infer.measures.domains.personal import VALUES, crawl_hints, loose_hints, withhold_loose, withhold_table
+from kg.infer.measures.domains.personal import (
+    VALUES,
+    crawl_hints,
+    is_withheld,
+    loose_hints,
+    withhold_loose,
+    withhold_table,
+)
 from kg.infer.measures.links import measured_links
 from kg.infer.rejections import is_rejected, reconsidered
-from kg.model.change import Change, DocumentChange, Origin
+from kg.model.change import Change, Claim, DocumentChange, Origin
 from kg.model.delta import Delta
 from kg.model.domains import ValueTest
 from kg.rdf import iris
@@ -33,6 +40,7 @@ class DomainSteps:
         self._tables: dict[NamedNode, TableResult] = {}
         self._to_choose: set[NamedNode] = set()
         self._to_withhold: set[NamedNode] = set()
+        self._withheld_for: set[Statement] = set()
 
     def measure(self, view: GraphView, delta: Delta) -> Change:
         """Write how well each column fits each Domain that it might have, for the rule `domains`."""
@@ -42,7 +50,9 @@ class DomainSteps:
         datasets, change = _holders(view, columns, delta.subjects_with(*_OF_TABLES))[0], Change()
         for node in _dropped(view, delta):
             had = measured_links(view, node, KG.domainFit, KG.namesakeFit)
-            change.replace(Origin.MEASURED, had.union(view.claimed(Origin.MEASURED, node, *_PICKED)), set())
+            change.replace(
+                Origin.MEASURED, had.union(view.claimed(Origin.MEASURED, node, KG.withheldAs, *_PICKED)), set()
+            )
         if datasets:
             classifier = DomainClassifier(view)
             self._tables |= {dataset: classifier.classify(dataset) for dataset in datasets}
@@ -84,9 +94,19 @@ class DomainSteps:
             withhold_table(classifier, self._crawls, table, change)
         for column in loose:
             withhold_loose(classifier, column, change)
+        self._keep_concluded(view, [column.node for table in tables for column in table.columns], change)
         if pushed := [Quad(*claim.statement) for claim in change.remove if claim.origin == Origin.PUSHED]:
             change.document = DocumentChange("", [], deleted=pushed)
         return change
+
+    def _keep_concluded(self, view: GraphView, columns: list[NamedNode], change: Change) -> None:
+        """A rule may call a column personal by its values. Withholding them must not undo that conclusion."""
+        for column in columns if view.has(None, KG.withheldAs) else ():
+            change.remove += [] if is_withheld(view, column) else view.claims(column, KG.withheldAs)
+        undone = {fact for fact in self._withheld_for if not view.has(*fact)}
+        change.add += [Claim(Origin.MEASURED, (column, KG.withheldAs, domain)) for column, _, domain in undone]
+        for column in {claim.statement[0] for claim in change.remove if claim.statement[1] in VALUES}:
+            self._withheld_for.update(view.claimed(Origin.INFERRED, column, KG.domain))
 
     def _table(self, classifier: DomainClassifier, dataset: NamedNode) -> TableResult:
         if dataset not in self._tables:

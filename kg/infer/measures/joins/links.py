@@ -74,7 +74,7 @@ def declared_keys(view: GraphView, columns: list[NamedNode]) -> list[tuple[Named
 
 
 def measured_keys(
-    view: GraphView, search: JoinSearch, table: Table, least: float = TRUSTED, among: Set[str] | None = None
+    view: GraphView, search: JoinSearch, table: Table, least: float, among: Set[str] | None = None
 ) -> list[JoinMatch]:
     """Find the best key for each column, among the tables that the caller sees."""
     others = [other for other in search.key_holders(table, among) if view.graphs is None or is_visible(view, other)]
