@@ -22,8 +22,7 @@ from kg.model.graphs import catalogs_of
 from kg.rdf.terms import parse_statements
 from kg.rdf.vocabulary import KG
 from kg.store.catalogs.definitions import HOMES, pending_jobs
-from kg.store.catalogs.relocation import relocations
-from kg.store.catalogs.sharing import all_names, share
+from kg.store.catalogs.relocation import all_names, relocations, share
 from kg.store.graph.records import APPLIED, UNFINISHED, read_record, record_text
 from kg.store.graph.view import GraphView
 

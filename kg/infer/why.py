@@ -17,7 +17,7 @@ from kg.infer.measures.pairwise import explain_pairwise
 from kg.infer.measures.processes import explain_process
 from kg.infer.measures.similarity.step import LINKS
 from kg.infer.measures.totals import explain_total
-from kg.infer.measures.versions.reasons import explain_version, series_evidence
+from kg.infer.measures.versions.numbers import explain_version, series_evidence
 from kg.infer.reasoner.reasoner import Reasoner
 from kg.model.change import Origin
 from kg.model.graphs import origin_in

@@ -31,6 +31,7 @@ from kg.explore.lineage.walk import lineage, walk
 from kg.explore.traversal import reachable
 from kg.rdf.vocabulary import KG
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 _DEPENDED_ON = """
 SELECT ?parent (COUNT(DISTINCT ?child) AS ?dependents) {
@@ -163,11 +164,7 @@ def _lowest_inputs(graph: Lineage) -> dict[str, float | None]:
         behind[edge.target].append(edge.source)
     lowest = {}
     for start in qualities:
-        waiting, seen = [start], {start}
-        while waiting:
-            fresh = set(behind[waiting.pop()]) - seen
-            seen |= fresh
-            waiting += (node for node in fresh if node not in qualities)
+        seen = set(closure(behind[start], lambda node: () if node in qualities else behind[node]))
         lowest[start] = min((qualities[node] for node in seen - {start} if node in qualities), default=None)
     return lowest
 

@@ -11,8 +11,7 @@ from kg.explore.related.similar import groups_of
 from kg.explore.search.conditions import FilterCompiler, as_sparql, filters_of
 from kg.explore.search.documents import PLACES, local_name
 from kg.index.indexes import Indexes
-from kg.index.text.entries import COUNTED, WEIGHTS, Entry, Passage, audiences_of
-from kg.index.text.layout import entry_at
+from kg.index.text.entries import COUNTED, WEIGHTS, Entry, Passage, audiences_of, entry_at
 from kg.index.text.matching import Matcher, ParsedQuery, unscored
 from kg.model.notation import iri
 from kg.rdf.vocabulary import PREFIXES

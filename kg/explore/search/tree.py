@@ -7,7 +7,7 @@ from tantivy import Order, Query
 from kg.explore.catalogs import open_definition
 from kg.explore.search.hits import matcher_for
 from kg.index.indexes import Indexes
-from kg.index.text.layout import entry_at
+from kg.index.text.entries import entry_at
 from kg.index.text.matching import Matcher, all_of
 from kg.store.graph.view import GraphView
 

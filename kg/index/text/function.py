@@ -25,7 +25,7 @@ def _text_functions(path: str | None, readable: list[str] | None) -> dict[NamedN
     """The function gives 0 for an entity that does not match, or that the caller may not read."""
     if path is None:
         return {}
-    from kg.index.text.layout import open_index
+    from kg.index.text.entries import open_index
     from kg.index.text.matching import Matcher
 
     matcher = Matcher(open_index(Path(path)), audiences_of(None if readable is None else map(NamedNode, readable)))

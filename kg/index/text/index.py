@@ -12,15 +12,15 @@ from pyoxigraph import NamedNode
 
 from kg.backend.files import write_atomically
 from kg.index.index import Index, RowMaker, batches
-from kg.index.text.entries import LAYOUT, Entry
+from kg.index.text.entries import LAYOUT, Entry, document_of, entry_at, open_index
 from kg.index.text.function import TEXT_SCORE
-from kg.index.text.layout import document_of, entry_at, open_index
 from kg.model.errors import StoreError
 from kg.rdf.ontology import ontology
 from kg.rdf.vocabulary import KG
 from kg.store.graph.commit_log import CommitLog, Touched
 from kg.store.graph.facets import UPWARD
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 if TYPE_CHECKING:
     import tantivy
@@ -190,10 +190,4 @@ def _affected(view: GraphView, touched: Touched) -> set[NamedNode]:
             holders = [holder for link in _HELD_BY for holder in view.subjects(link, node)]
             nodes.update(holders)
             waiting += holders if inherited else ()
-    wholes = set(waiting)
-    while waiting:
-        whole = waiting.pop()
-        parts = {part for link in UPWARD for part in view.subjects(link, whole)} - wholes
-        wholes |= parts
-        waiting += parts
-    return nodes | wholes
+    return nodes.union(closure(waiting, lambda whole: (p for link in UPWARD for p in view.subjects(link, whole))))

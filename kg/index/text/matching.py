@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import tantivy
 from tantivy import Occur, Query
 
-from kg.index.text.entries import ADMINISTRATORS, CONCEPT, WEIGHTS, Entry
-from kg.index.text.layout import entry_at
+from kg.index.text.entries import ADMINISTRATORS, CONCEPT, WEIGHTS, Entry, entry_at
 from kg.model.errors import BadInput
 from kg.values import words
 

@@ -15,6 +15,7 @@ from kg.infer.engine.clauses import Atom, Binding, Clause, Condition, Same, Slot
 from kg.infer.engine.facts import Facts, Pattern
 from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import PREFIXES, RDF
+from kg.values.closure import closure
 
 Seed = TypeVar("Seed", Statement, Pattern)
 Done = Mapping[Atom, Collection[Statement]]
@@ -133,16 +134,12 @@ class Matcher:
             yield from unified((walk.start, walk.end), ((start, end) for start in starts for end in ends))
 
     def _reach(self, walk: Walk, origin: Term, backwards: bool) -> set[Term]:
-        reached: set[Term] = set()
-        frontier = [origin]
-        while frontier:
-            node = frontier.pop()
+        def step(node: Term) -> Iterator[Term]:
             for predicate, back in walk.hops:
                 pattern, far = ((None, predicate, node), 0) if back != backwards else ((node, predicate, None), 2)
-                fresh = {fact[far] for fact in self._facts.match(pattern)} - reached
-                reached |= fresh
-                frontier += fresh
-        return reached
+                yield from (fact[far] for fact in self._facts.match(pattern))
+
+        return set(closure(step(origin), step))
 
 
 def value_of(slot: Slot, binding: Binding) -> Term | None:

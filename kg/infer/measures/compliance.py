@@ -19,6 +19,7 @@ from kg.store.catalogs.resolver import CatalogResolver
 from kg.store.graph.facets import nearest_facets
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import Description, GraphView
+from kg.values.closure import closure
 
 _DATASETS = frozenset((KG.Dataset, DCAT.Dataset, DCAT.DatasetSeries, SCHEMA.Dataset))
 _HANDED_DOWN = frozenset((KG.facet, KG.partOf))
@@ -104,12 +105,7 @@ class _Assessor:
             elif _is_place(holder):
                 heirs.update(places.under(holder.value))
         heirs.update(waiting)
-        waiting = list(heirs) if self.required else []
-        while waiting:
-            parts = set(self.view.subjects(KG.partOf, waiting.pop())) - heirs
-            heirs |= parts
-            waiting += parts
-        return heirs.union(changed)
+        return {*changed, *closure(heirs, lambda whole: self.view.subjects(KG.partOf, whole) if self.required else ())}
 
     def is_listed(self, node: NamedNode) -> bool:
         facts = self._said(node)

@@ -8,6 +8,7 @@ from kg.model.delta import Delta
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG, PROV, RDF
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 TOTALS = (KG.versionCount, KG.representationCount, KG.totalSize)
 _WATCHED = frozenset((PROV.specializationOf, KG.representationOf, KG.size))
@@ -24,14 +25,10 @@ def count_totals(view: GraphView, delta: Delta) -> Change:
 
 def totals_of(view: GraphView, dataset: NamedNode) -> tuple[int, int, int | None]:
     """There is no total size where no size is known, as for a table in a file."""
-    nodes = list(seen := set(view.subjects(PROV.specializationOf, dataset)))
-    versions, sizes = len(nodes), list[int]()
-    for node in nodes:
-        sizes += [int(size.value) for size in view.values(node, KG.size) if size.value.isdecimal()][:1]
-        made = set(view.subjects(KG.representationOf, node)) - seen
-        seen |= made
-        nodes += made
-    return versions, len(nodes) - versions, sum(sizes) if sizes else None
+    versions = set(view.subjects(PROV.specializationOf, dataset))
+    nodes = closure(versions, lambda node: view.subjects(KG.representationOf, node))
+    sizes = [int(size) for node in nodes if (size := view.text(node, KG.size) or "").isdecimal()]
+    return len(versions), len(nodes) - len(versions), sum(sizes) if sizes else None
 
 
 def explain_total(view: GraphView, statement: Statement) -> Explanation | None:
@@ -60,10 +57,5 @@ def _affected(view: GraphView, delta: Delta) -> set[NamedNode]:
                 placed.add(subject)
         elif value == KG.Dataset:
             datasets.add(subject)
-    climbing = list(parts - placed)
-    for node in climbing:
-        datasets.update(view.nodes(node, PROV.specializationOf))
-        above = set(view.nodes(node, KG.representationOf)) - parts
-        parts |= above
-        climbing += above
-    return datasets
+    above = closure(parts - placed, lambda node: view.nodes(node, KG.representationOf))
+    return datasets.union(*(view.nodes(node, PROV.specializationOf) for node in above))

@@ -15,6 +15,7 @@ from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graph.precedence import slot_of
+from kg.values.closure import closure
 
 _BOOKKEEPING = (KG.rejected, KG.outranked, KG.inferenceOff, KG.pairwise, KG.pending, KG.lastCommit, KG.lastEvent)
 _ACCESS = (KG.catalog, KG.directory, KG.public, KG.requires, KG.inheritsFrom, KG.facetInForce, KG.missingFacet)
@@ -58,15 +59,13 @@ class CatalogPolicy:
 
     def _nodes_of(self, dataset: NamedNode) -> set[NamedNode]:
         """Find a Dataset's columns, Objects and Schemas."""
-        nodes, frontier = {dataset}, [dataset]
-        while frontier:
-            node = frontier.pop()
-            near = {fact[2] for fact in self._facts.match((node, None, None))}
-            near |= {fact[0] for fact in self._facts.match((None, None, node))}
-            fresh = {other for other in near if isinstance(other, NamedNode) and iris.owner_of(other) == dataset}
-            frontier += fresh - nodes
-            nodes |= fresh
-        return nodes
+
+        def near(node: NamedNode) -> list[NamedNode]:
+            facts = (*self._facts.match((node, None, None)), *self._facts.match((None, None, node)))
+            ends = (end for fact in facts for end in fact[::2] if isinstance(end, NamedNode))
+            return [end for end in ends if iris.owner_of(end) == dataset]
+
+        return set(closure([dataset], near))
 
 
 def built_in_name(rule: str) -> str:

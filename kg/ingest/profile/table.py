@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from kg.ingest.profile.column import ColumnProfiler
 from kg.ingest.profile.dates import ORDERS
-from kg.ingest.profile.first_rows import FirstRows
 from kg.ingest.profile.leaves import leaves
 from kg.ingest.profile.numbers import MARKS
+from kg.ingest.profile.samples import FirstRows
 from kg.ingest.profile.value_counts import AS_IS, Budget, Strings
 from kg.ingest.profile.value_range import clip
 from kg.model.reading import Column, ReadOptions, Remark, Table

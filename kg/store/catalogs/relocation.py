@@ -1,19 +1,21 @@
 """Finds the quads that lie in another graph than their Catalog now calls for, and the Edits that move them."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import cast
 
-from pyoxigraph import NamedNode, Quad
+from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.backend.reading import QuadSource, exists
-from kg.model.change import Edit
+from kg.model.change import Edit, Origin
 from kg.model.delta import Delta
-from kg.model.graphs import EVENTS, claim_in, graph, is_event_log, origin_of
+from kg.model.graphs import DEFAULT_CATALOG, EVENTS, SYSTEM, claim_in, graph, is_event_log, origin_of
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDF
-from kg.store.catalogs.resolver import CatalogResolver
+from kg.store.catalogs import resolver
+from kg.store.catalogs.resolver import AUDIENCE, CatalogResolver
 from kg.store.catalogs.shared_runs import co_parents_among, datasets_of, datasets_read
 
 BATCH = 5000
@@ -94,3 +96,41 @@ def _commits_without_events(database: QuadSource) -> Iterator[Edit]:
         for quad in database.match(None, RDF.type, KG.Commit, log):
             if not exists(database, None, KG.commit, quad.subject, log):
                 yield Edit(delete=list(database.match(quad.subject, None, None, log)))
+
+
+def names_in(delta: Delta) -> set[NamedNode]:
+    nodes = {node for statement in (*delta.added, *delta.removed) for node in statement[::2]}
+    return {node for node in nodes if isinstance(node, NamedNode) and resolver.is_shared(node)}
+
+
+def all_names(database: QuadSource) -> set[NamedNode]:
+    kinds = resolver.SHARED.values()
+    typed = (cast(NamedNode, q.subject) for kind in kinds for q in database.match(None, RDF.type, kind))
+    return set(filter(resolver.is_shared, typed))
+
+
+def share(database: QuadSource, names: Iterable[NamedNode]) -> Edit:
+    """Show the type and label of each Area, Project, Object type or Agent to the Catalogs that use it, and no others.
+
+    A triple lies in one graph only, so a name that several use lies in a graph that a reader of any of them may read.
+    """
+    edit, catalogs = Edit(), resolver.catalog_names(database)
+    keys = {audience: key for key, audience in resolver.audiences(database).items()}
+    keys |= {frozenset([catalog]): catalog for catalog in catalogs}
+    for node in names:
+        users = frozenset(name for name in catalogs if _uses(database, name, node)) or frozenset([DEFAULT_CATALOG])
+        if users not in keys:
+            # Readers see the graph's name, so it must not tell who else may read it.
+            keys[users] = f"{resolver.NOBODY}{secrets.token_hex(6)}"
+            edit.insert.append(Quad(iris.named("system", keys[users]), AUDIENCE, Literal(" ".join(users)), SYSTEM))
+        for quad in database.match(node, None, None):
+            claim = claim_in(quad)
+            home = graph(claim.origin, keys[users]) if claim and resolver.names_shared(claim.statement) else None
+            if home and home != quad.graph_name:
+                edit.move(quad, home)
+    return edit
+
+
+def _uses(database: QuadSource, catalog: str, node: NamedNode) -> bool:
+    found = (database.match(None, None, node, graph(origin, catalog)) for origin in Origin)
+    return any(next(quads, None) is not None for quads in found)

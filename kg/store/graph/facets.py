@@ -7,6 +7,7 @@ from pyoxigraph import NamedNode
 
 from kg.rdf.vocabulary import KG
 from kg.store.graph.view import Description
+from kg.values.closure import closure
 
 Describe = Callable[[NamedNode], Description]
 UPWARD = (KG.partOf, KG.inheritsFrom)
@@ -40,11 +41,9 @@ def nearest_facets(describe: Describe, node: NamedNode) -> dict[str, set[NamedNo
 
 
 def _holders(describe: Describe, node: NamedNode) -> set[NamedNode]:
-    """All that a node inherits from."""
-    found, waiting = set[NamedNode](), [node]
-    while waiting:
-        facts = describe(waiting.pop())
-        above = {holder for link in UPWARD for holder in facts.nodes(link)} - found
-        found |= above
-        waiting += above
-    return found
+    """Find all that a node inherits from."""
+
+    def above(part: NamedNode) -> list[NamedNode]:
+        return [holder for link in UPWARD for holder in describe(part).nodes(link)]
+
+    return set(closure(above(node), above))

@@ -14,9 +14,8 @@ from kg.model.change import Change, Edit
 from kg.model.delta import Delta, combined
 from kg.model.graphs import SYSTEM, origin_in
 from kg.store.catalogs.placement import Placement
-from kg.store.catalogs.relocation import co_parent_moves
+from kg.store.catalogs.relocation import co_parent_moves, names_in, share
 from kg.store.catalogs.resolver import CatalogResolver, is_shared
-from kg.store.catalogs.sharing import names_in, share
 from kg.store.graph.documents import document_edit
 from kg.store.graph.precedence import GraphFor, resolve
 from kg.store.graph.read_cache import ReadCache

@@ -1,14 +1,15 @@
 """Weighs each column of a Dataset against the Domains, from what the store holds. It writes nothing."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import msgspec
 from pyoxigraph import NamedNode
 
 from kg.index.column_names import ANY, ANY_STATED, ColumnName, ColumnNameIndex, NamedColumn, Role
 from kg.infer.measures.domains.definitions import domains_in
-from kg.infer.measures.domains.from_profile import passed_by_profile
 from kg.infer.rejections import is_rejected
 from kg.infer.switches import Switches
 from kg.model.change import Origin
@@ -16,8 +17,9 @@ from kg.model.domains import Domain, Evidence, Fit, ValueTest
 from kg.model.graphs import origin_in
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDFS, XSD
-from kg.store.graph.view import GraphView
-from kg.values.domains.chooser import Candidate, Choice, Chooser, best_choice, suits, sure_choice
+from kg.store.graph.view import Description, GraphView
+from kg.values.domains.chooser import NUMERIC, Candidate, Choice, Chooser, best_choice, suits, sure_choice
+from kg.values.domains.fitting import Cell, Fitter, is_range_only, prefix_of, takes_numbers
 from kg.values.words import words_of
 
 _FLOOR = 0.5
@@ -30,6 +32,7 @@ _VAGUE = frozenset(
     """id key name code value val type kind label title text data column col field index item number no description
     status category source target group unnamed x y v""".split()  # noqa: SIM905
 )
+_CLIPPED = "…"
 
 
 @dataclass(slots=True)
@@ -191,3 +194,50 @@ def _is_personal(options: list[Choice]) -> bool:
 def _is_vague(name: ColumnName) -> bool:
     stem = name.words.rstrip("0123456789")
     return not stem or stem in _VAGUE
+
+
+def passed_by_profile(domain: Domain, fit: Fit, datatype: str | None, facts: Description) -> dict[str, int] | None:
+    """Return what to add to `fit.passed` for a Domain's test, or `None` if only the file can tell."""
+    test, low, high = domain.test, facts.text(KG.minimum), facts.text(KG.maximum)
+    if datatype in NUMERIC and not takes_numbers(test):
+        return {}
+    if low is None or high is None:
+        return None
+    seen = {low, high, *_frequent(facts)}
+    if any(value.endswith(_CLIPPED) for value in seen):
+        return None
+    if len(seen) == facts.integer(KG.distinctCount):
+        return _scaled(domain, sorted(seen), fit)
+    if datatype in NUMERIC:
+        if is_range_only(test) and (ends := _scaled(domain, [low, high], fit)).get(domain.key) == fit.sampled:
+            return ends
+        with suppress(ValueError):
+            below = isinstance(test.minimum, float) and float(high) < test.minimum
+            if below or (isinstance(test.maximum, float) and float(low) > test.maximum):
+                return {}
+        return None
+    # Every value lies between the least and the greatest in the order of text, unless it has spaces to trim.
+    if low[:1].isspace():
+        return None
+    if test.allowed and not test.source and not any(low[: len(value)] <= value <= high for value in test.allowed):
+        return {}
+    prefix = prefix_of(test.pattern or "")
+    return None if low[: len(prefix)] <= prefix <= high else {}
+
+
+def _frequent(facts: Description) -> list[str]:
+    try:
+        pairs = msgspec.json.decode(facts.text(KG.frequentValues) or "[]", type=list[tuple[str, int]])
+    except msgspec.DecodeError:
+        return []
+    return [value for value, _ in pairs]
+
+
+def _scaled(domain: Domain, values: list[Cell] | list[str], fit: Fit) -> dict[str, int]:
+    found = _fitter(domain).fit([values])[0]
+    return {key: count * fit.sampled // found.sampled for key, count in found.passed.items()}
+
+
+@lru_cache(64)
+def _fitter(domain: Domain) -> Fitter:
+    return Fitter([domain])

@@ -9,8 +9,7 @@ import numpy as np
 from pyoxigraph import NamedNode
 
 from kg.index.similarity import Signature, SimilarityIndex
-from kg.infer.measures.similarity.features import SHIFT, Channel
-from kg.infer.measures.similarity.measure import Idf, Score, Vector, compare
+from kg.infer.measures.similarity.features import SHIFT, Channel, Idf, Score, Vector, compare
 from kg.infer.measures.versions.changes import is_measured
 from kg.infer.rejections import is_rejected
 from kg.rdf.vocabulary import KG
