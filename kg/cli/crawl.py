@@ -1,5 +1,6 @@
 """`kg crawl`."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -41,6 +42,7 @@ def crawl(roots: tuple[str, ...], jobs: int | None, cluster: str | None, watch: 
 def crawl_roots(
     lake: "Client", roots: Sequence[str], jobs: int | None, report: Callable[[str], None], cluster: str | None = None
 ) -> list["CrawlSummary"]:
+    gc.set_threshold(50_000)  # readings are many small objects with no cycles, which Python would scan again and again
     summaries = []
     for root in roots:
         try:

@@ -74,17 +74,20 @@ def combined(deltas: Iterable[Delta]) -> Delta:
 def _net(parts: list[Delta], predicate: NamedNode) -> tuple[list[Statement], list[Statement], list[Statement]]:
     added: dict[Statement, bool] = {}
     removed: dict[Statement, bool] = {}
-    back = []
+    back, kept = [], []
+    subjects = {statement[0] for part in parts for statement in part.removed_with(predicate)}
     for part in parts:
         for statement in part.removed_with(predicate):
             if not added.pop(statement, False):
                 removed[statement] = True
         for statement in part.added_with(predicate):
-            if removed.pop(statement, False):
+            if statement[0] not in subjects:
+                kept.append(statement)
+            elif removed.pop(statement, False):
                 back.append(statement)
             else:
                 added[statement] = True
-    return list(added), list(removed), back
+    return [*kept, *added], list(removed), back
 
 
 def _grouped(statements: list[Statement]) -> _Groups:

@@ -49,6 +49,7 @@ _FIELD_OF = {predicate: field for field, predicates in _TEXTS.items() for predic
 _FREQUENT = msgspec.json.Decoder(list[tuple[Any, Any]])
 _LETTER = re.compile(r"[^\W\d_]{2}")
 _BOUNDARY = re.compile("[/#]")
+_STATISTICS = {KG.position, KG.nullCount, KG.distinctCount, KG.minimum, KG.maximum, KG.domainFit, KG.candidateDomain}
 _STEP = re.compile(r"(?<=[^/])/(?=[^/])")
 _LONGEST_PASSAGE = 20_000
 _needs = cache(catalogs_of)
@@ -115,8 +116,10 @@ class _EntryBuilder:
             if node not in self._quads:
                 self._quads[node] = self._view.quads(node)
             for quad in self._quads[node]:
+                if (predicate := quad.predicate) in _STATISTICS:
+                    continue
                 if (graph := quad.graph_name) in self.graphs or self._admit(cast(NamedNode, graph)):
-                    facts[quad.predicate].append(quad.object)  # type: ignore[arg-type]
+                    facts[predicate].append(quad.object)  # type: ignore[arg-type]
         return facts
 
     def entry(self, node: NamedNode) -> tuple[Entry, str] | None:

@@ -90,7 +90,9 @@ class Facts:
         if isinstance(subject, Literal) or isinstance(predicate, Literal):
             return
         for quad in self._database.match(subject, predicate, value):
-            s, p, o, graph = quad.subject, quad.predicate, quad.object, quad.graph_name
+            # Reading a term from a quad copies it, so those that are known are not read.
+            s, p, graph = subject or quad.subject, predicate or quad.predicate, quad.graph_name
+            o = value if isinstance(value, NamedNode) else quad.object
             if self._graphs is not None and graph not in self._graphs:
                 continue
             if _holds_facts(graph) and type(s) is NamedNode and isinstance(o, _TERMS) and p != KG.outranked:

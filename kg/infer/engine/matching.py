@@ -78,7 +78,10 @@ class Matcher:
         others = [(other, pattern) for other, pattern in clause.patterns if other is not atom]
         if not all(self._facts.exists(pattern) for _, pattern in others):
             return []
-        for other, pattern in others:
+        if not isinstance(atom[2], str):
+            seeds = [seed for seed in seeds if seed[2] is None or seed[2] == atom[2]]
+        # A look-up by subject is the cheaper, and often leaves no seed for the rest.
+        for other, pattern in sorted(others, key=lambda each: each[0][0] != atom[0]):
             for here, slot in enumerate(atom):
                 if seeds and isinstance(slot, str) and slot in other and pattern[1] is not None:
                     met = self._met(other, slot, {seed[here] for seed in seeds}, done.get(other, ()))
@@ -91,7 +94,9 @@ class Matcher:
             return {None, *(fact[atom.index(name)] for fact in rare if fact not in done)}
 
         def is_met(value: Term) -> bool:
-            facts = self._facts.at_most(_filled(atom, {name: value}), _FEW)
+            if (pattern := _filled(atom, {name: value})) in done:
+                return False
+            facts = self._facts.at_most(pattern, _FEW)
             return facts is None or any(fact not in done for fact in facts)
 
         return {value for value in values if value is None or is_met(value)}

@@ -21,6 +21,7 @@ def main() -> None:
     # Loaded now, so that it does not count against the time limit of the first file.
     _load_arrow()
     gc.freeze()
+    gc.set_threshold(50_000)  # rows are many lists, and make no cycles
     # The caller reads standard error only to say why a worker did not start.
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
     channel.send(frame(b"ready"))

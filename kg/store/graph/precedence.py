@@ -19,6 +19,7 @@ from kg.model.graphs import claim_in, origin_in, outranked
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import DCT, KG, RDFS
+from kg.store.graph.read_cache import ReadCache
 
 GraphFor = Callable[[Origin, Statement], NamedNode]
 
@@ -63,6 +64,9 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[Ed
 def _is_vacant(source: QuadSource, claims: list[Claim]) -> bool:
     """Tell whether none of some claims about one subject meets a stored one, visible or outranked."""
     subject, single = claims[0].statement[0], single_valued()
+    held = source.values(subject) if isinstance(source, ReadCache) else None
+    if held and held.keys().isdisjoint((KG.outranked, *(claim.statement[1] for claim in claims))):
+        return True
     patterns = {(KG.outranked, None), *((p, None if p in single else value) for _, (_, p, value) in claims)}
     return not any(exists(source, subject, *pattern) for pattern in patterns)
 

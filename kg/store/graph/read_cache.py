@@ -6,7 +6,7 @@ from typing import Any
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.backend.literals import as_stored, canonical
+from kg.backend.literals import canonical
 from kg.backend.reading import QuadSource
 
 _MOST_QUADS = 64
@@ -16,11 +16,18 @@ _MOST_QUADS = 64
 class _Subject:
     """All the quads of one subject. Many are never read back, so they are grouped by predicate only on demand."""
 
-    __slots__ = ("_groups", "ungrouped")
+    __slots__ = ("_groups", "_values", "ungrouped")
 
     def __init__(self, quads: list[Quad]) -> None:
         self.ungrouped = quads
         self._groups: dict[NamedNode, list[Quad]] = {}
+        self._values: dict[NamedNode, list[Any]] = {}
+
+    def values(self) -> dict[NamedNode, list[Any]]:
+        """These are kept beside the quads, because pyoxigraph copies a term each time that it is read from one."""
+        if self.ungrouped:
+            self._group()
+        return self._values
 
     def having(self, predicate: NamedNode | None) -> list[Quad]:
         if self.ungrouped:
@@ -30,13 +37,20 @@ class _Subject:
         )
 
     def _group(self) -> None:
-        new: dict[NamedNode, list[Quad]] = {}
+        new: dict[NamedNode, list[tuple[Quad, Any]]] = {}
         for quad in self.ungrouped:
-            new.setdefault(quad.predicate, []).append(as_stored(quad) if type(quad.object) is Literal else quad)
-        for predicate, quads in new.items():
-            if len(quads) > 1 or predicate in self._groups:  # a quad that is written twice is stored once
-                new[predicate] = list(dict.fromkeys((*self._groups.get(predicate, ()), *quads)))
-        self._groups |= new
+            predicate, value = quad.predicate, quad.object
+            if type(value) is Literal and (stored := canonical(value)) is not value:
+                new.setdefault(predicate, []).append((Quad(quad.subject, predicate, stored, quad.graph_name), stored))
+            else:
+                new.setdefault(predicate, []).append((quad, value))
+        for predicate, pairs in new.items():
+            if len(pairs) > 1 or predicate in self._groups:  # a quad that is written twice is stored once
+                both = dict(zip(self._groups.get(predicate, ()), self._values.get(predicate, ()), strict=True))
+                both.update(pairs)
+                self._groups[predicate], self._values[predicate] = list(both), list(both.values())
+            else:
+                self._groups[predicate], self._values[predicate] = [pairs[0][0]], [pairs[0][1]]
         self.ungrouped = []
 
 
@@ -63,6 +77,10 @@ class ReadCache:
             return chain(first, found)
         self._subjects[subject] = _Subject(first.copy())
         return iter(first)
+
+    def values(self, subject: NamedNode) -> dict[NamedNode, list[Any]] | None:
+        """Return the values of each property of a subject, if it is held. They must not be changed."""
+        return held.values() if (held := self._subjects.get(subject)) else None
 
     def graph_names(self) -> list[NamedNode]:
         return self._source.graph_names()

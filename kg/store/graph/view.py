@@ -64,6 +64,7 @@ class GraphView:
         self._source = source
         self._allowed = None if graphs is None else frozenset(graphs)
         self._sparql = sparql
+        self._held = source.values if graphs is None and isinstance(source, ReadCache) else lambda _: None
 
     def cached(self, cache: ReadCache | None = None) -> "GraphView":
         """Return a view for one task, which reads no subject twice."""
@@ -97,9 +98,13 @@ class GraphView:
         return list(found if limit is None else islice(found, limit))
 
     def has(self, subject: NamedNode | None, predicate: NamedNode | None = None, value: Term | None = None) -> bool:
+        if subject and predicate and value is None and (held := self._held(subject)) is not None:
+            return predicate in held
         return next(self.match(subject, predicate, value), None) is not None
 
     def values(self, subject: NamedNode, predicate: NamedNode) -> list[Term]:
+        if (held := self._held(subject)) is not None:
+            return list(held.get(predicate, ()))
         return [quad.object for quad in self.match(subject, predicate)]  # type: ignore[misc]
 
     def text(self, subject: NamedNode, predicate: NamedNode) -> str | None:
@@ -112,7 +117,7 @@ class GraphView:
         return min(labels, key=lambda label: label.language or "").value if labels else node.value
 
     def nodes(self, subject: NamedNode, predicate: NamedNode) -> list[NamedNode]:
-        return [value for quad in self.match(subject, predicate) if isinstance(value := quad.object, NamedNode)]
+        return [value for value in self.values(subject, predicate) if isinstance(value, NamedNode)]
 
     def subjects(self, predicate: NamedNode, value: Term | None = None) -> list[NamedNode]:
         return [node for quad in self.match(None, predicate, value) if isinstance(node := quad.subject, NamedNode)]
@@ -122,6 +127,8 @@ class GraphView:
 
     def describe(self, subject: NamedNode, origin: Origin | None = None) -> Description:
         """Return what readers see of a node; or, given an origin, all that it claims, even where it is outranked."""
+        if origin is None and (held := self._held(subject)) is not None and KG.outranked not in held:
+            return Description(list, {predicate: values.copy() for predicate, values in held.items()})
         description = Description(list)
         for _, predicate, value in self.statements(subject) if origin is None else self.claimed(origin, subject):
             description[predicate].append(value)
