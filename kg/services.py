@@ -5,9 +5,8 @@ from contextlib import ExitStack
 from functools import partial
 
 from kg.admin.migrations import prepare_store
-from kg.backend.checkpoints import Checkpoints
 from kg.backend.oxigraph import OxigraphStore
-from kg.backend.workers import Workers
+from kg.backend.workers import Checkpoints, Workers
 from kg.commit import Committer
 from kg.explore.search.documents import searchable, text_rows
 from kg.index.indexes import Indexes, RowMakers

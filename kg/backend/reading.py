@@ -1,11 +1,25 @@
-"""Reading quads: the interface that every part reads through, and the stores that are no catalog's own."""
+"""Reads quads: the interface that every part reads through, scratch stores, and literals as Oxigraph returns them."""
 
+import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Protocol, cast
 
 import pyoxigraph
-from pyoxigraph import NamedNode, Quad, RdfFormat
+from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Store
+
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import XSD
+
+_SHORT_FRACTION = re.compile(r"(?=.{,15}$)(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+_AS_STORED = {
+    NamedNode(XSD.IRI + "integer"): re.compile("0|-?[1-9][0-9]*"),
+    XSD.decimal: _SHORT_FRACTION,
+    NamedNode(XSD.IRI + "double"): _SHORT_FRACTION,
+    NamedNode(XSD.IRI + "date"): re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}"),
+}
+"""Spellings that Oxigraph leaves as they are."""
 
 
 class QuadSource(Protocol):
@@ -69,3 +83,25 @@ class ScratchStore:
     def dump(self, output: IO[bytes] | None = None) -> bytes:
         """Write all as N-Quads, or with no output return them."""
         return cast(bytes, self._store.dump(output, RdfFormat.N_QUADS))
+
+
+def canonical(value: Term) -> Term:
+    """Return a term as Oxigraph will give it back: it turns "01" into "1" and `xsd:int` into `xsd:integer`."""
+    if isinstance(value, NamedNode) or (datatype := value.datatype) == XSD.string or value.language:
+        return value
+    if (plain := _AS_STORED.get(datatype)) and plain.fullmatch(value.value):
+        return value
+    return _stored_form(value)
+
+
+def as_stored(quad: Quad) -> Quad:
+    value = quad.object
+    stored = canonical(cast(Term, value))
+    return quad if stored is value else Quad(quad.subject, quad.predicate, stored, quad.graph_name)
+
+
+@lru_cache(4096)
+def _stored_form(value: Literal) -> Term:
+    scratch = Store()
+    scratch.add(Quad(XSD.string, XSD.string, value))
+    return cast(Term, next(iter(scratch)).object)

@@ -1,25 +1,74 @@
 """Run users' SPARQL in processes that can be killed, since Oxigraph can be neither timed out nor interrupted."""
 
 import os
+import shutil
 import signal
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
 
-from kg.backend.checkpoints import Checkpoints
 from kg.backend.process import WorkerLost, WorkerProcess, WorkerTimedOut
+from kg.backend.quad_store import QuadStore
 from kg.backend.worker import CHUNK, DONE, Job
-from kg.model.errors import BadInput, KgError, LimitExceeded, StoreClosing, error_named
+from kg.model.errors import BadInput, KgError, LimitExceeded, StoreClosing, StoreError, error_named
 from kg.model.settings import QuerySettings
 
 _KEPT_IN_MEMORY = 8 << 20
+
+
+class Checkpoints:
+    """Makes hard-linked copies of the graph for workers, but only when a query finds the last one out of date."""
+
+    def __init__(self, store: QuadStore, folder: Path) -> None:
+        self._store = store
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._newest = -1
+        self._readers: Counter[int] = Counter()
+        self.clear()
+
+    @contextmanager
+    def lease(self) -> Iterator[Path]:
+        """A checkpoint that holds every transaction so far. Callers that wait together share one."""
+        needed = self._store.generation
+        with self._lock:
+            if self._newest < needed:
+                self._renew()
+            generation = self._newest
+            self._readers[generation] += 1
+        try:
+            yield self._folder / str(generation)
+        finally:
+            with self._lock:
+                self._readers[generation] -= 1
+                self._drop_if_unused(generation)
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _renew(self) -> None:
+        previous, generation = self._newest, self._store.generation
+        try:
+            self._store.snapshot(self._folder / str(generation))
+        except StoreError:
+            for remains in (str(generation), f"{generation}.tmp"):
+                shutil.rmtree(self._folder / remains, ignore_errors=True)
+            raise
+        self._newest = generation
+        self._drop_if_unused(previous)
+
+    def _drop_if_unused(self, generation: int) -> None:
+        if generation != self._newest and not self._readers[generation]:
+            self._readers.pop(generation, None)
+            shutil.rmtree(self._folder / str(generation), ignore_errors=True)
 
 
 @dataclass

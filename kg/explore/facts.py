@@ -6,7 +6,7 @@ from typing import cast
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.explanation import ExplainedFact, FactName
-from kg.backend.literals import canonical
+from kg.backend.reading import canonical
 from kg.explore.names import find_dataset
 from kg.infer.rejections import BINDING, is_rejected, rejected_in, rejection_of
 from kg.infer.why import EVIDENCE, Explainer

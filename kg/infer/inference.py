@@ -10,7 +10,7 @@ from kg.infer.measures.descriptions import adopt_descriptions
 from kg.infer.measures.domains.definitions import read_definitions
 from kg.infer.measures.domains.steps import DomainSteps
 from kg.infer.measures.joins.links import measure_joins
-from kg.infer.measures.pairwise import mark_pairwise
+from kg.infer.measures.processes import mark_pairwise
 from kg.infer.measures.similarity.step import measure_similarity
 from kg.infer.measures.totals import count_totals
 from kg.infer.measures.versions.moves import follow_moves

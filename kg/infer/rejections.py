@@ -1,17 +1,14 @@
-"""Keeps out the inferred facts that a person has rejected.
-
-A rejection is a pushed fact, `SUBJECT kg:rejected "PREDICATE OBJECT"`. Making or lifting one puts that fact in a Delta,
-where `reconsidered` finds it; a measure then looks at its subject afresh.
-"""
+"""Honours what users have turned off: single facts that they rejected, and kinds of inference for a Dataset."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
-from kg.backend.literals import canonical
+from kg.backend.reading import canonical
 from kg.model.change import Change, Claim, Origin
 from kg.model.delta import Delta
+from kg.rdf import iris
 from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import KG
 from kg.store.graph.view import GraphView
@@ -63,3 +60,26 @@ def _read(subject: NamedNode, text: str) -> Statement | None:
     except SyntaxError:
         return None
     return None if isinstance(quad.object, BlankNode) or quad.predicate in BINDING else statement_in(quad)
+
+
+class Switches:
+    """Reads `kg:inferenceOff`, which a crawl copies from kg.toml. Make one for each step, since it caches."""
+
+    def __init__(self, view: GraphView) -> None:
+        self._view = view
+        self._any = view.has(None, KG.inferenceOff)
+        self._off: dict[NamedNode, set[str]] = {}
+
+    def is_on(self, kind: str, node: NamedNode) -> bool:
+        """Tell whether `domains`, `similarity`, `joins`, `versions` or `rules` apply to a Dataset, column or Object."""
+        if not self._any:
+            return True
+        dataset = iris.owner_of(node)
+        if dataset not in self._off:
+            self._off[dataset] = {off.value for off in self._view.values(dataset, KG.inferenceOff)}
+        return kind not in self._off[dataset]
+
+
+def switched(delta: Delta, kind: str) -> set[NamedNode]:
+    """Return the Datasets for which a kind of inference has just gone on or off. Its measure looks at them afresh."""
+    return {subject for subject, _, value in delta.changed_with(KG.inferenceOff) if value.value == kind}

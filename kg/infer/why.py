@@ -13,8 +13,7 @@ from kg.infer.measures.domains.classifier import DomainClassifier
 from kg.infer.measures.domains.definitions import domains_in
 from kg.infer.measures.domains.steps import domain_evidence
 from kg.infer.measures.joins.links import join_evidence
-from kg.infer.measures.pairwise import explain_pairwise
-from kg.infer.measures.processes import explain_process
+from kg.infer.measures.processes import explain_pairwise, explain_process
 from kg.infer.measures.similarity.step import LINKS
 from kg.infer.measures.totals import explain_total
 from kg.infer.measures.versions.numbers import explain_version, series_evidence

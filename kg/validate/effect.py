@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.backend.literals import canonical
+from kg.backend.reading import canonical
 from kg.index.paths import PathIndex
 from kg.infer.measures.compliance import predict_facets
 from kg.model.change import Change, Origin

@@ -2,7 +2,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pyoxigraph import Literal, NamedNode, Quad, Store
 
-from kg.backend.literals import canonical
+from kg.backend.reading import canonical
 from kg.rdf.vocabulary import XSD
 
 spellings = st.from_regex(r"[-+]?[0-9]{1,22}(\.[0-9]{0,20})?|[0-9]{4}-[01][0-9]-[0-3][0-9]Z?", fullmatch=True)

@@ -3,8 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.backend.literals import as_stored
-from kg.backend.reading import ScratchStore
+from kg.backend.reading import ScratchStore, as_stored
 from kg.model.change import Edit
 from kg.rdf.vocabulary import XSD
 from kg.store.graph.transaction import Transaction

@@ -12,10 +12,9 @@ from kg.api.profile import GroupMember
 from kg.api.related import Cluster, Clusters, SimilarDataset, SimilarDatasets
 from kg.explore.names import path_of
 from kg.index.indexes import Indexes
-from kg.infer.measures.similarity.columns import Columns
 from kg.infer.measures.similarity.features import DATASET_METRIC, content_of
 from kg.infer.measures.similarity.links import link_of
-from kg.infer.measures.similarity.search import SimilaritySearch
+from kg.infer.measures.similarity.search import Columns, SimilaritySearch
 from kg.infer.reasoner.loader import threshold
 from kg.model.graphs import is_stated
 from kg.rdf import iris

@@ -90,7 +90,7 @@ class Matcher:
 
     def _met(self, atom: Atom, name: str, values: set[Term | None], done: Collection[Statement]) -> set[Term | None]:
         """Return those values of a variable that may meet an Atom, found from whichever side is smaller."""
-        if (rare := self._facts.at_most(_filled(atom, {}), len(values))) is not None:
+        if (rare := self._facts.at_most(_filled(atom, {}), len(values) // _FEW)) is not None:
             return {None, *(fact[atom.index(name)] for fact in rare if fact not in done)}
 
         def is_met(value: Term) -> bool:

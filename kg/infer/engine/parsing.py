@@ -10,8 +10,7 @@ from typing import NamedTuple, NoReturn, cast
 
 from pyoxigraph import NamedNode, QuerySolutions
 
-from kg.backend.literals import canonical
-from kg.backend.reading import ScratchStore
+from kg.backend.reading import ScratchStore, canonical
 from kg.backend.sparql_text import parse_query, syntax_error
 from kg.infer.engine.clauses import Atom, Clause, Condition, Rule, Same, Slot, Table, Test, Walk, variables
 from kg.model.errors import BadInput

@@ -7,8 +7,7 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.engine.facts import Facts, Pattern
-from kg.infer.rejections import reconsidered, rejection_of
-from kg.infer.switches import switched
+from kg.infer.rejections import reconsidered, rejection_of, switched
 from kg.model.delta import Delta
 from kg.rdf import iris
 from kg.rdf.ontology import ontology

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.backend.literals import canonical
+from kg.backend.reading import canonical
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.graphs import DEFAULT_CATALOG
 from kg.rdf import iris

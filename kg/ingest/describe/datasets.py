@@ -10,7 +10,7 @@ import msgspec
 from pyoxigraph import NamedNode
 
 from kg.api.crawling import FileReport, Placement
-from kg.backend.literals import canonical
+from kg.backend.reading import canonical
 from kg.ingest.describe import schemas
 from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.model.preview import Preview

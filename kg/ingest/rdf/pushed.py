@@ -15,8 +15,7 @@ from typing import Any, cast
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Triple
 
-from kg.backend.literals import as_stored
-from kg.backend.reading import exists
+from kg.backend.reading import as_stored, exists
 from kg.ingest.process.derivation import derive_steps
 from kg.model.change import Change, Claim, DocumentChange, Event, Origin
 from kg.model.errors import BadInput, Forbidden, NotFound

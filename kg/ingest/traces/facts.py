@@ -9,7 +9,7 @@ from typing import Any
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.backend.literals import canonical
+from kg.backend.reading import canonical
 from kg.ingest.openlineage.events import stored_text
 from kg.model.change import Change, Claim, Origin
 from kg.rdf import iris

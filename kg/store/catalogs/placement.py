@@ -14,10 +14,20 @@ from kg.rdf import iris
 from kg.rdf.iris import whole_of
 from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import KG, PROV, RDF
-from kg.store.catalogs import anchors
-from kg.store.catalogs.anchors import FOLLOWERS, INPUTS, OUTPUTS, WORK, Anchor, is_location, linked
+from kg.store.catalogs import resolver as anchors
 from kg.store.catalogs.relocation import event_move
-from kg.store.catalogs.resolver import CatalogResolver, is_shared, names_shared
+from kg.store.catalogs.resolver import (
+    FOLLOWERS,
+    INPUTS,
+    OUTPUTS,
+    WORK,
+    Anchor,
+    CatalogResolver,
+    is_location,
+    is_shared,
+    linked,
+    names_shared,
+)
 
 _GENERATED_BY = NamedNode(PROV.IRI + "wasGeneratedBy")
 _LINKS = frozenset((*OUTPUTS, *INPUTS, *FOLLOWERS, _GENERATED_BY, KG.partOf))

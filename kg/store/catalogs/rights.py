@@ -14,9 +14,8 @@ from kg.rdf.iris import whole_of
 from kg.rdf.locations import decoded
 from kg.rdf.terms import Statement, short, statement_in
 from kg.rdf.vocabulary import DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS
-from kg.store.catalogs.anchors import INPUTS
 from kg.store.catalogs.placement import Placement
-from kg.store.catalogs.resolver import SHARED, CatalogResolver, names_shared
+from kg.store.catalogs.resolver import INPUTS, SHARED, CatalogResolver, names_shared
 
 _SAME_AS = NamedNode(OWL.IRI + "sameAs")
 _AXIOMS = frozenset(

@@ -11,8 +11,7 @@ from typing import cast
 from msgspec import Struct
 from pyoxigraph import NamedNode, Quad, RdfFormat, parse, serialize
 
-from kg.backend.literals import as_stored
-from kg.backend.reading import QuadSource
+from kg.backend.reading import QuadSource, as_stored
 from kg.model.caller import Caller
 from kg.model.change import DocumentChange, Edit
 from kg.model.graphs import SYSTEM

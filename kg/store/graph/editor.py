@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.backend.literals import canonical
+from kg.backend.reading import canonical
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.graphs import DEFAULT_CATALOG, claim_in, graph
 from kg.rdf.terms import Statement, Term, python_value, statement_in, zoned

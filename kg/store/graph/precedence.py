@@ -11,8 +11,7 @@ from functools import cache
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.backend.literals import as_stored, canonical
-from kg.backend.reading import QuadSource, exists
+from kg.backend.reading import QuadSource, as_stored, canonical, exists
 from kg.model.change import Change, Claim, Edit, Origin
 from kg.model.delta import Delta
 from kg.model.graphs import claim_in, origin_in, outranked

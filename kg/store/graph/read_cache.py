@@ -6,8 +6,7 @@ from typing import Any
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.backend.literals import canonical
-from kg.backend.reading import QuadSource
+from kg.backend.reading import QuadSource, canonical
 
 _MOST_QUADS = 64
 """A subject is read up to this many quads, and kept if that was all. No longer list of values is scanned, either."""

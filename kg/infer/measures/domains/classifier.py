@@ -10,8 +10,7 @@ from pyoxigraph import NamedNode
 
 from kg.index.column_names import ANY, ANY_STATED, ColumnName, ColumnNameIndex, NamedColumn, Role
 from kg.infer.measures.domains.definitions import domains_in
-from kg.infer.rejections import is_rejected
-from kg.infer.switches import Switches
+from kg.infer.rejections import Switches, is_rejected
 from kg.model.change import Origin
 from kg.model.domains import Domain, Evidence, Fit, ValueTest
 from kg.model.graphs import origin_in

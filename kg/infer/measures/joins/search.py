@@ -11,7 +11,7 @@ from pyoxigraph import NamedNode
 from kg.index.indexes import Indexes
 from kg.index.joins import JoinRow, JoinUpdate
 from kg.infer.measures.joins.tables import Column, Table, TableRecord, read_table
-from kg.infer.switches import Switches
+from kg.infer.rejections import Switches
 from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
 from kg.values.sketch import SPACE

@@ -6,9 +6,8 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.index.indexes import Indexes
 from kg.infer.measures.links import measured_links
-from kg.infer.measures.similarity.columns import Columns
 from kg.infer.measures.similarity.features import DATASET_METRIC, SCHEMA_METRIC, compare
-from kg.infer.measures.similarity.search import IndexedDataset, SimilarityMatch, SimilaritySearch
+from kg.infer.measures.similarity.search import Columns, IndexedDataset, SimilarityMatch, SimilaritySearch
 from kg.model.change import Change, Origin
 from kg.rdf import iris
 from kg.rdf.terms import Statement, decimal, moment

@@ -6,8 +6,7 @@ from pyoxigraph import NamedNode
 
 from kg.index.indexes import Indexes
 from kg.index.similarity import Signature
-from kg.infer.rejections import reconsidered
-from kg.infer.switches import Switches, switched
+from kg.infer.rejections import Switches, reconsidered, switched
 from kg.model.change import Change
 from kg.model.delta import Delta
 from kg.rdf import iris

@@ -9,8 +9,7 @@ from functools import cache, partial
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.measures.versions.changes import last_version
-from kg.infer.rejections import is_rejected, reconsidered, rejected_in
-from kg.infer.switches import Switches
+from kg.infer.rejections import Switches, is_rejected, reconsidered, rejected_in
 from kg.model.change import Change, Claim, Origin
 from kg.model.delta import Delta
 from kg.model.settings import Settings

@@ -17,7 +17,7 @@ from kg.infer.measures.versions.changes import (
     state_of,
 )
 from kg.infer.measures.versions.series import member_of
-from kg.infer.switches import Switches, switched
+from kg.infer.rejections import Switches, switched
 from kg.model.change import Change, Claim, Origin
 from kg.model.delta import Delta
 from kg.rdf import iris

@@ -8,7 +8,7 @@ from pyoxigraph import NamedNode
 from kg.index.series import SeriesIndex, SeriesMember
 from kg.infer.measures.links import measured_links
 from kg.infer.measures.versions.changes import shared_columns, state_of
-from kg.infer.switches import Switches, switched
+from kg.infer.rejections import Switches, switched
 from kg.model.change import Change, Origin
 from kg.model.delta import Delta
 from kg.rdf import iris
