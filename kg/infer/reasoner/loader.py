@@ -60,7 +60,7 @@ class RuleSet(Struct, frozen=True):
 
 
 def applied_rules(source: QuadSource) -> RuleSet:
-    return _decoded(text) if (text := record_text(source, APPLIED)) else RuleSet()
+    return _rule_set(record_text(source, APPLIED))
 
 
 def built_in_rules(beside: Iterable[UsersRule] = ()) -> list[Rule]:
@@ -83,7 +83,7 @@ def parsed(name: str, text: str) -> Rule:
 
 def threshold(view: GraphView, name: str) -> float:
     """Return the least score that `similarity` or `join-containment` takes, for what is measured on request."""
-    users = _decoded(text).active if (text := view.applied_rules()) else []
+    users = _rule_set(view.applied_rules()).active
     own = (rule.threshold for rule in users if built_in_name(rule.name) == name)
     return next(own, None) or least_score(name, shipped_rules()[name]) or 0
 
@@ -138,5 +138,5 @@ def _decode(content: bytes) -> str:
 
 
 @lru_cache(8)
-def _decoded(text: str) -> RuleSet:
-    return decode_record(text, RuleSet)
+def _rule_set(record: str | None) -> RuleSet:
+    return decode_record(record, RuleSet) if record else RuleSet()
