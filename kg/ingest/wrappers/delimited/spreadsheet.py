@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from kg.ingest.wrappers.delimited.layout import find_layout
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.model.errors import Unreadable
@@ -24,7 +23,6 @@ _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument.spreadsheet"
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 _EXCEL_PART = re.compile(rb"xl/(?:workbook|worksheets|_rels|styles|theme|sharedStrings|drawings|media)")
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_BATCH_CELLS = 500_000
 
 
 class Spreadsheet(Wrapper):
@@ -54,7 +52,7 @@ class Spreadsheet(Wrapper):
                 for sheet in book.sheets_metadata:
                     if sheet.typ != SheetTypeEnum.WorkSheet or source.options.skips(sheet.name):
                         continue
-                    if table := _read_sheet(book.get_sheet_by_name(sheet.name), source.options):
+                    for table in _read_sheet(book.get_sheet_by_name(sheet.name), source.options):
                         if sheet.visible != SheetVisibleEnum.Visible:
                             table.remarks.append(Remark("The sheet is hidden."))
                         tables.append(table)
@@ -90,26 +88,15 @@ def _open(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def _read_sheet(sheet: "CalamineSheet", options: ReadOptions) -> Table | None:
-    from kg.ingest.profile.table import TableProfiler
-    from kg.ingest.wrappers.delimited.grid import Grid
+def _read_sheet(sheet: "CalamineSheet", options: ReadOptions) -> list[Table]:
+    from kg.ingest.wrappers.delimited.tables import read_sheet
 
     if sheet.start is None:
-        return None
+        return []
     point = options.decimal or "."
     cells = islice(sheet.iter_rows(), options.skip_rows or 0, None)
     rows = ([cell if isinstance(cell, str) else _spell(cell, point) for cell in row] for row in cells)
-    size = max(_BATCH_CELLS // max(sheet.width, 1), 200)
-    batch = list(islice(rows, size + sheet.start[0]))
-    layout = find_layout(batch, options)
-    grid = Grid(layout, TableProfiler(options, strings="text"))
-    batch = batch[layout.start :]
-    while following := list(islice(rows, size)):
-        grid.add_rows(batch)
-        batch = following
-    grid.add_rows(batch, last=True)
-    table = grid.finish(sheet.name)
-    return table if table.columns else None
+    return read_sheet(sheet.name, rows, options)
 
 
 def _spell(cell: object, point: str) -> str:
