@@ -1,6 +1,8 @@
 """Takes pushed metadata: documents, tags, terms of outside ontologies, OpenLineage events and workflow traces."""
 
 import dataclasses
+import gzip
+import io
 import json
 import zlib
 from urllib.parse import unquote_to_bytes
@@ -190,8 +192,8 @@ def _events_body() -> bytes:
     content, encoding = request.get_data(), (request.content_encoding or "identity").lower()
     if encoding in ("gzip", "x-gzip"):
         try:
-            content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, _LARGEST_EVENTS + 1)
-        except zlib.error as error:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_LARGEST_EVENTS + 1)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise BadInput(f"the request's body is not gzip: {error}", "Check `Content-Encoding`.") from error
     elif encoding != "identity":
         raise UnsupportedFormat(f"this route does not take the encoding {encoding!r}", "Send it plain or as gzip.")

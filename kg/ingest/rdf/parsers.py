@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import secrets
 import threading
 import warnings
 from collections import Counter
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 
-from pyoxigraph import Quad, RdfFormat, parse
+from pyoxigraph import Literal, Quad, RdfFormat, Triple, parse
 
 from kg.ingest.rdf.syntax import (
     JSON_TOKENS,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from prov.model import ProvDocument
 
 _XSD_DECLARATION = re.compile(r"(?m)^[ \t]*prefix[ \t]+xsd[ \t]+<http://www\.w3\.org/2001/XMLSchema>")
+_NO_LANGUAGE = re.compile(r"""(xml:lang\s*+=\s*+(["']))(?=\2)""")
 _LINE = re.compile(r"^line \d+, ")
 _CATCHING = threading.Lock()
 """Warnings are caught for the whole process, so two readings at once would get each other's."""
@@ -74,10 +76,26 @@ def read_nquads(text: DocumentText) -> list[Quad]:
 
 def read_rdf_xml(text: DocumentText) -> list[Quad]:
     check_xml(text.content, text.settings.push.max_mb)
+    # `xml:lang=""` cancels an inherited language. Oxigraph refuses it, so a private tag stands in while it parses.
+    tag = f"x-{secrets.token_hex(4)}-{secrets.token_hex(4)}"
+    content, cancelled = _NO_LANGUAGE.subn(rf"\1{tag}", text.content)
     try:
-        return list(parse(text.content, RdfFormat.RDF_XML, base_iri=text.base))
+        quads = list(parse(content, RdfFormat.RDF_XML, base_iri=text.base))
     except SyntaxError as error:
-        raise _oxigraph_error("RDF/XML", error, _TagByTag(text.content).error_position(text.base)) from error
+        raise _oxigraph_error("RDF/XML", error, _TagByTag(content).error_position(text.base)) from error
+    return [Quad(each.subject, each.predicate, _without(tag, each.object)) for each in quads] if cancelled else quads
+
+
+def _without(tag: str, term: Any) -> Any:
+    """Take a language tag off a literal, and out of its text, which may quote XML."""
+    if isinstance(term, Triple):
+        return Triple(term.subject, term.predicate, _without(tag, term.object))
+    if not isinstance(term, Literal):
+        return term
+    value = term.value.replace(tag, "")
+    if term.language is None:
+        return Literal(value, datatype=term.datatype)
+    return Literal(value) if term.language == tag else Literal(value, language=term.language, direction=term.direction)
 
 
 def load_json(text: DocumentText) -> Any:

@@ -1,5 +1,8 @@
+import gzip
+import json
 import uuid
 
+import httpx
 import pytest
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
@@ -42,6 +45,16 @@ def schema(**fields):
 )
 def test_a_namespace_and_a_name_give_a_location(namespace, name, iri):
     assert location_of(namespace, name).value == iri
+
+
+def test_a_gzipped_request_is_read_to_its_last_member(serve):
+    url = f"{str(serve().base_url).rstrip('/')}/api/v1/lineage"
+    event = {"eventTime": "2024-05-01T12:00:00Z", "job": {"namespace": "w", "name": "tidy"}}
+    body = json.dumps({**event, "eventType": "START", "run": {"runId": str(uuid.uuid4())}}).encode()
+    packed = gzip.compress(body[:30]) + gzip.compress(body[30:])
+    headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+    assert httpx.post(url, content=packed[:-4], headers=headers).status_code == 400
+    assert httpx.post(url, content=packed, headers=headers).status_code == 201
 
 
 def test_the_real_client_posts_plain_and_gzipped_events(serve, ask):

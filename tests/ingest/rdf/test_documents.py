@@ -54,6 +54,12 @@ def test_xml_is_read_in_its_declared_encoding_and_may_abbreviate():
     assert lines(read(text.encode("latin-1"))) == ['<urn:x:a> <urn:x:p> "é"']
 
 
+def test_an_empty_language_cancels_the_inherited_one():
+    inner = """<x:p>a</x:p><x:q xml:lang="">b</x:q><x:r xml:lang=''>say xml:lang=''</x:r>"""
+    text = RDF_XML.format(f'<rdf:Description rdf:about="urn:x:a" xml:lang="en">{inner}</rdf:Description>')
+    assert [line.split(" ", 2)[2] for line in lines(read(text.encode()))] == ['"a"@en', '"b"', "\"say xml:lang=''\""]
+
+
 @pytest.mark.parametrize("entities", ['<!ENTITY a "x"><!ENTITY b "&a;&a;">', '<!ENTITY b SYSTEM "other.xml">'])
 def test_nested_and_external_entities_are_refused(entities):
     with pytest.raises(BadInput, match="entity 'b'"):
