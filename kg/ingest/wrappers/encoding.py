@@ -49,13 +49,21 @@ def _encoding_of(block: bytes) -> str | None:
     """Detect the encoding of a block, unless it is plain ASCII, which leaves that to a later one.
 
     chardet knows prose. It is given each word once, since the numbers and repeated keys of a table make it misread
-    half of Western ones.
+    half of Western ones. It is not given the stray bytes of UTF-8, since one makes it rule that encoding out.
     """
     if b"\0" not in block:  # UTF-16 and UTF-32 cannot be cut into words bytewise
         if block.isascii():
             return None
+        block = _without_strays(block)
         block = b"".join(dict.fromkeys(block.translate(_WORD_BREAKS).splitlines(keepends=True))).replace(b"\n", b" ")
     return detect_encoding(block, UNICODE + _LEGACY)
+
+
+def _without_strays(block: bytes) -> bytes:
+    """Drop the bytes that are not UTF-8, unless they outnumber its other characters beyond ASCII."""
+    text = block.decode(errors="ignore")
+    valid = text.encode()
+    return valid if len(block) - len(valid) <= len(text) - len(text.encode("ascii", "ignore")) else block
 
 
 def _as_utf8(source: Source, encoding: str | None, remarks: list[Remark]) -> Generator[bytes, None, None]:

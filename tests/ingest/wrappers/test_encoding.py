@@ -75,3 +75,9 @@ def test_bytes_that_contradict_the_detected_encoding_are_replaced_and_remarked_o
 def test_one_accent_in_a_western_table_is_enough(word):
     text = "id,name\n" + "".join(f"{n},tea\n" for n in range(200)) + f"200,{word}\n"
     assert decoded(text.encode("cp1252"))[0] == text
+
+
+@pytest.mark.parametrize("text", ["Zoë,1\n", TEXT, "東京,1\nМосква,2\n"])
+def test_a_stray_byte_spoils_only_itself(text):
+    found, [remark] = decoded(b"caf\xe9,0\n" + text.encode())
+    assert (found, remark.ambiguous) == ("caf\ufffd,0\n" + text, True)
