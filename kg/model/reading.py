@@ -51,6 +51,10 @@ class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     header_rows: int | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    records: str | None = None
+    """The path to the rows in a JSON document, or `.` if the document is the row."""
+    orient: Literal["columns", "index"] | None = None
+    """Whether the outer keys of a JSON object of objects name the columns, or label the rows."""
     wanted: Wanted | None = None
     """Set only when rows are loaded."""
 

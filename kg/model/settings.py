@@ -100,6 +100,8 @@ class Rule(Section, frozen=True, kw_only=True):
     header_rows: Count | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    records: Name | None = None
+    orient: Literal["columns", "index"] | None = None
     feed: Literal["increments", "copies", "off"] | None = None
     layout: Name | None = None
     """The end of each file's path, with `{table}`, `{date}` and partition keys in braces."""

@@ -124,6 +124,7 @@ def test_files_without_a_header_are_joined_by_position(client, write):
         ({"t.csv": text() + text()}, "repeated headers"),
         ({"t.csv": text().replace("\n1,", '\n"$1",')}, "cannot parse the values of shop_id"),
         ({"t.jsonl": lines() + "cut off\n"}, "not plain JSON"),
+        ({"t.json": json.dumps({"data": ROWS})}, "not whole JSON objects"),
         ({"t.orc": packed(write=orc.write_table)}, "no built-in reader for orc"),
         ({"t/part-0.csv": text(), "t/part-1.csv": text(";")}, "differ in their delimiter"),
         ({"t/part-0.csv": text(), "t/part-1.csv": text(header=False)}, "differ in their header"),

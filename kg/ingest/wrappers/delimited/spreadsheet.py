@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from kg.ingest.wrappers.delimited.markup.workbook import is_markup_workbook, read_markup_workbook
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.model.errors import Unreadable
@@ -34,6 +35,8 @@ class Spreadsheet(Wrapper):
 
     def applies(self, source: Source) -> bool:
         head = source.head
+        if is_markup_workbook(source):
+            return True
         if head.startswith(_ZIP):
             return source.extension in self.extensions or bool(_EXCEL_PART.search(head)) or _OPEN_DOCUMENT in head[:200]
         streams = (name.encode("utf-16-le") for name in ("Workbook\0", "Book\0"))
@@ -44,6 +47,8 @@ class Spreadsheet(Wrapper):
     def read(self, source: Source) -> Reading:
         from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
+        if is_markup_workbook(source):
+            return read_markup_workbook(source, lambda cell: _spell(cell, source.options.decimal or "."))
         tables = []
         try:
             # Opened as a stream, since a path would make the library trust the extension.

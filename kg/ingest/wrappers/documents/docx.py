@@ -3,9 +3,9 @@
 import zipfile
 
 from kg.ingest.wrappers.documents.prose import document_reading, listed_keywords
-from kg.ingest.wrappers.nested.xml import parse_xml
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
+from kg.ingest.wrappers.xml_parsing import parse_xml
 from kg.model.errors import Unreadable
 from kg.model.reading import Reading, Remark
 

@@ -2,16 +2,17 @@
 
 import re
 from html.parser import HTMLParser
+from typing import TextIO
 
 from kg.ingest.wrappers.documents.prose import LONGEST_READ, document_reading, listed_keywords
 from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
-from kg.model.reading import Reading
+from kg.model.reading import Reading, Remark
 
 _OPENING = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>])", re.IGNORECASE)
-_UNSEEN = {"script", "style", "template", "svg"}
-_INLINE = {"a", "abbr", "b", "code", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u"}
+UNSEEN = {"script", "style", "template", "svg"}
+INLINE = {"a", "abbr", "b", "code", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u"}
 _LONGEST_MARKUP = 8 * LONGEST_READ
 
 
@@ -27,11 +28,7 @@ class Html(Wrapper):
         )
 
     def read(self, source: Source) -> Reading:
-        start, page = _Page(), _Page()
-        start.feed(source.head[:4096].decode("latin-1"))
-        # A page that claims Latin-1 is as likely to be UTF-8 or Windows-1252.
-        is_latin = start.charset.lower() in ("iso-8859-1", "iso8859-1", "latin1", "latin-1")
-        stream, remarks = open_text(source, None if is_latin else start.charset)
+        page, (stream, remarks) = _Page(), open_page(source)
         with stream:
             page.feed(stream.read(_LONGEST_MARKUP))
         page.close()
@@ -41,6 +38,15 @@ class Html(Wrapper):
         reading.structure = "semi-structured"
         reading.remarks[:0] = remarks
         return reading
+
+
+def open_page(source: Source) -> tuple[TextIO, list[Remark]]:
+    """Open a page as text, in the charset that it declares."""
+    start = _Page()
+    start.feed(source.head[:4096].decode("latin-1"))
+    # A page that claims Latin-1 is as likely to be UTF-8 or Windows-1252.
+    is_latin = start.charset.lower() in ("iso-8859-1", "iso8859-1", "latin1", "latin-1")
+    return open_text(source, None if is_latin else start.charset)
 
 
 class _Page(HTMLParser):
@@ -53,8 +59,8 @@ class _Page(HTMLParser):
         self._unseen = 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._unseen += tag in _UNSEEN
-        if tag not in _INLINE:
+        self._unseen += tag in UNSEEN
+        if tag not in INLINE:
             self.texts.append(" ")
         if tag in ("title", "h1") and not self._unseen:
             self._starts[tag] = len(self.texts)
@@ -71,10 +77,10 @@ class _Page(HTMLParser):
         self.charset = self.charset or meta.get("charset", "").strip()
 
     def handle_endtag(self, tag: str) -> None:
-        self._unseen = max(0, self._unseen - (tag in _UNSEEN))
+        self._unseen = max(0, self._unseen - (tag in UNSEEN))
         if tag in self._starts and tag not in self.named:
             self.named[tag] = "".join(self.texts[self._starts[tag] :])
-        if tag not in _INLINE:
+        if tag not in INLINE:
             self.texts.append(" ")
 
     def handle_data(self, data: str) -> None:

@@ -18,7 +18,7 @@ FieldPath = tuple[str | None, ...]
 _FEWEST_KEYS = 32
 _MANY_KEYS = 200
 _MOST_KEYS = 2000
-_IDENTIFIER = re.compile(r"[-+]?\d[\d\s.,:/TZW+-]*|(?=.*\d)[\da-fA-F-]{12,}|\S+@\S+\.\w+|\w+://.*")
+IDENTIFIER = re.compile(r"[-+]?\d[\d\s.,:/TZW+-]*|(?=.*\d)[\da-fA-F-]{12,}|\S+@\S+\.\w+|\w+://.*")
 
 
 class Elements:
@@ -46,11 +46,11 @@ def elements_of(value: Any) -> Iterable[Any]:
     return value.parts if isinstance(value, Elements) else value if isinstance(value, list) else ()
 
 
-def _whole(value: Any) -> Any:
-    """Read what is streamed."""
+def whole(value: Any) -> Any:
+    """Gather a streamed value, since the parser moves on."""
     if isinstance(value, Members):
-        return {name: _whole(member) for name, member in value.parts}
-    return [_whole(each) for each in value.parts] if isinstance(value, Elements) else value
+        return {name: whole(member) for name, member in value.parts}
+    return [whole(each) for each in value.parts] if isinstance(value, Elements) else value
 
 
 class Field:
@@ -105,7 +105,7 @@ class FieldTree:
 
     def add(self, document: Any) -> None:
         if self.documents < self.most_kept:
-            self.kept.append(document := _whole(document))
+            self.kept.append(document := whole(document))
         shape = self._visit_first(document) if self.documents < ROWS else self._visit(self.root, document)
         self.documents += 1
         if len(self.shapes) < _MAX_COUNTED_SHAPES or shape in self.shapes:
@@ -213,8 +213,8 @@ def find_maps(field: Field) -> Iterator[Field]:
 def _is_map(field: Field) -> bool:
     members = {key: child for key, child in field.children.items() if key is not None}
     if len(members) < _FEWEST_KEYS:
-        return bool(members) and all("@" in key[1:] and _IDENTIFIER.fullmatch(key) for key in members)
-    if len(members) > _MOST_KEYS or all(_IDENTIFIER.fullmatch(key) for key in members):
+        return bool(members) and all("@" in key[1:] and IDENTIFIER.fullmatch(key) for key in members)
+    if len(members) > _MOST_KEYS or all(IDENTIFIER.fullmatch(key) for key in members):
         return True
     if all(child.objects for child in members.values()) and _have_like_fields(list(members.values())):
         return True

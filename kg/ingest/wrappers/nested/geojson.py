@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from kg.ingest.wrappers.encoding import decode_head, open_text
-from kg.ingest.wrappers.nested.fields import Elements, Members, elements_of, members_of
+from kg.ingest.wrappers.nested.fields import elements_of, members_of, whole
 from kg.ingest.wrappers.nested.json_values import parse_values
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
@@ -69,12 +69,12 @@ class _Features:
                 for feature in elements_of(value):
                     yield from self._rows(feature)
             elif name == "properties":
-                row = dict(members_of(_held(value)))
+                row = dict(members_of(whole(value)))
             elif name == "geometry":
                 own[name] = self._geometry(value)
             elif name == "id":
-                own[name] = _held(value)
-            elif name == "crs" and isinstance(value := _held(value), dict):
+                own[name] = whole(value)
+            elif name == "crs" and isinstance(value := whole(value), dict):
                 self._name_crs(str(dict(members_of(value.get("properties"))).get("name", "")))
         if is_collection:
             return
@@ -94,7 +94,7 @@ class _Features:
             if name == "type" and isinstance(value, str):
                 kind = value
             elif name == "coordinates":
-                self._cover(_held(value))
+                self._cover(whole(value))
             elif name == "geometries":
                 for each in elements_of(value):
                     self._geometry(each)
@@ -113,10 +113,3 @@ class _Features:
 
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300
-
-
-def _held(value: Any) -> Any:
-    """Gather a streamed value, since the parser moves on before the row is complete."""
-    if isinstance(value, Members):
-        return {name: _held(member) for name, member in value.parts}
-    return [_held(each) for each in value.parts] if isinstance(value, Elements) else value

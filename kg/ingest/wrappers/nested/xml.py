@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from xml.parsers import expat
 
 from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.nested.fields import MAX_DEPTH, MAX_FIELDS
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.unknown_format import format_of
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
-from kg.model.errors import Unreadable
+from kg.ingest.wrappers.xml_parsing import is_workbook, parse_xml
 from kg.model.preview import ROWS, cell, joined
 from kg.model.reading import Reading, ReadOptions, Remark
 from kg.values.encodings import xml_encoding
@@ -18,8 +17,6 @@ from kg.values.encodings import xml_encoding
 _DECLARATION = re.compile(r"\s*<\?xml\s")
 _DRAWN = re.compile(r"<(html|svg)[\s>]")
 _DIALECTS = ("kml", "gml", "gpx", "xsd", "rdf")
-_LONGEST_ENTITY = 1000
-_REFERENCE = re.compile(r"&(?!#|(?:amp|lt|gt|quot|apos);)")
 _LONGEST_VALUE = 100_000
 _PENDING_CHARACTERS = 4 << 20
 
@@ -31,6 +28,8 @@ class Xml(Wrapper):
 
     def applies(self, source: Source) -> bool:
         text = decode_head(source.head)
+        if is_workbook(source.head):
+            return False
         if source.extension in self.extensions:
             return text.lstrip().startswith("<")
         return bool(_DECLARATION.match(text)) and not _DRAWN.search(text, 0, 2048)
@@ -50,31 +49,6 @@ class Xml(Wrapper):
         reading = _read_paths(chunks, named if named in _DIALECTS else "xml", source.options)
         reading.remarks += remarks
         return reading
-
-
-def parse_xml(
-    chunks: Iterable[str | bytes],
-    start: Callable[[str, dict[str, str]], None],
-    text: Callable[[str], None],
-    end: Callable[[str], None],
-    whole: bool = True,
-) -> None:
-    """Parse XML as a stream. External entities and DTDs have no handler, so nothing is fetched."""
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.CharacterDataHandler, parser.EndElementHandler = start, text, end
-    parser.EntityDeclHandler = _check_entity
-    try:
-        for chunk in chunks:
-            parser.Parse(chunk, False)
-        parser.Parse(b"", whole)
-    except expat.ExpatError as error:
-        raise Unreadable(f"not well-formed XML at line {error.lineno}: {expat.ErrorString(error.code)}") from error
-
-
-def _check_entity(name: str, is_parameter: bool, value: str | None, *_: object) -> None:
-    if value and (len(value) > _LONGEST_ENTITY or _REFERENCE.search(value)):
-        raise Unreadable(f"the XML entity {name} is long or made of other entities, which could expand without bound")
 
 
 class _Path:

@@ -158,7 +158,7 @@ def test_one_large_document_is_not_held_in_memory(tmp_path):
     table = only_table(read_path(path))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert types(table) == {"data[].text": "string", "done": "boolean"}
+    assert types(table) == {"text": "string"}
     assert peak < path.stat().st_size / 2
 
 

@@ -1,0 +1,71 @@
+"""Read the sheets of an XML Spreadsheet 2003."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime, time
+
+from kg.ingest.wrappers.delimited.markup.sheets import Cell, Padding, Sheet, whole_number
+from kg.ingest.wrappers.xml_parsing import parse_xml
+
+_DAY_OF_TIMES = "1899-12-31"
+
+
+class _Workbook:
+    def __init__(self, spell: Callable[[object], str]) -> None:
+        self.sheets: list[Sheet] = []
+        self._spell = spell
+        self._padding = Padding()
+        self._path: list[str] = []
+        self._cells: list[Cell] = []
+        self._texts: list[str] | None = None
+        self._type = ""
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        self._path.append(name.rpartition(":")[2])
+        given = {key.rpartition(":")[2]: value for key, value in attributes.items()}
+        match self._path:
+            case [_, "Worksheet"]:
+                self.sheets.append(Sheet(given.get("Name") or f"Sheet{len(self.sheets) + 1}", self._padding))
+            case [_, "Worksheet", "Table", "Row"]:
+                for _ in range(len(self.sheets[-1].rows) + 1, whole_number(given.get("Index"), 0)):
+                    self.sheets[-1].add_row([])
+            case [_, "Worksheet", "Table", "Row", "Cell"]:
+                across, down = (whole_number(given.get(key), 0) + 1 for key in ("MergeAcross", "MergeDown"))
+                self._cells.append(Cell("", across, down, whole_number(given.get("Index"), 1) - 1))
+            case [_, "Worksheet", "Table", "Row", "Cell", "Data"] | [_, "Worksheet", "WorksheetOptions", "Visible"]:
+                self._texts, self._type = [], given.get("Type", "")
+
+    def text(self, more: str) -> None:
+        if self._texts is not None:
+            self._texts.append(more)
+
+    def end(self, name: str) -> None:
+        match self._path:
+            case [_, "Worksheet", "Table", "Row", "Cell", "Data"]:
+                self._cells[-1] = Cell(self._typed("".join(self._texts or ())), *self._cells[-1][1:])
+                self._texts = None
+            case [_, "Worksheet", "Table", "Row"]:
+                self.sheets[-1].add_row(self._cells)
+                self._cells = []
+            case [_, "Worksheet", "WorksheetOptions", "Visible"]:
+                self.sheets[-1].is_hidden, self._texts = "Hidden" in "".join(self._texts or ()), None
+        self._path.pop()
+
+    def _typed(self, text: str) -> str:
+        with suppress(ValueError):
+            if self._type == "Number":
+                return text.strip() if text.strip().isdecimal() else self._spell(float(text))
+            if self._type == "Boolean":
+                return self._spell(bool(int(text)))
+            if self._type == "DateTime":
+                moment = datetime.fromisoformat(text.strip())
+                is_time, is_date = text.startswith(_DAY_OF_TIMES), moment.time() == time()
+                return self._spell(moment.time() if is_time else moment.date() if is_date else moment)
+        return "" if self._type == "Error" else text
+
+
+def read_sheets(chunks: Iterable[str], spell: Callable[[object], str]) -> list[Sheet]:
+    """Read each sheet's cells. `spell` writes a number, a truth value or a date as text."""
+    book = _Workbook(spell)
+    parse_xml(chunks, book.start, book.text, book.end)
+    return book.sheets

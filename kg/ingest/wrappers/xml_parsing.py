@@ -1,0 +1,42 @@
+"""Parse XML as a stream, safely, for each format that is built on it."""
+
+import re
+from collections.abc import Callable, Iterable
+from xml.parsers import expat
+
+from kg.ingest.wrappers.encoding import decode_head
+from kg.model.errors import Unreadable
+
+_LONGEST_ENTITY = 1000
+_REFERENCE = re.compile(r"&(?!#|(?:amp|lt|gt|quot|apos);)")
+_WORKBOOK = re.compile(r"\s*+(?:<[?!][^>]*+>\s*+)*+<(?:\w++:)?Workbook\s[^>]*?microsoft-com:office:spreadsheet")
+
+
+def is_workbook(head: bytes) -> bool:
+    """Tell whether a file is an XML Spreadsheet 2003."""
+    return b"<" in head[:64] and bool(_WORKBOOK.match(decode_head(head)))
+
+
+def parse_xml(
+    chunks: Iterable[str | bytes],
+    start: Callable[[str, dict[str, str]], None],
+    text: Callable[[str], None],
+    end: Callable[[str], None],
+    whole: bool = True,
+) -> None:
+    """Parse XML as a stream. External entities and DTDs have no handler, so nothing is fetched."""
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.CharacterDataHandler, parser.EndElementHandler = start, text, end
+    parser.EntityDeclHandler = _check_entity
+    try:
+        for chunk in chunks:
+            parser.Parse(chunk, False)
+        parser.Parse(b"", whole)
+    except expat.ExpatError as error:
+        raise Unreadable(f"not well-formed XML at line {error.lineno}: {expat.ErrorString(error.code)}") from error
+
+
+def _check_entity(name: str, is_parameter: bool, value: str | None, *_: object) -> None:
+    if value and (len(value) > _LONGEST_ENTITY or _REFERENCE.search(value)):
+        raise Unreadable(f"the XML entity {name} is long or made of other entities, which could expand without bound")
