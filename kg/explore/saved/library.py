@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from kg.api.saved import QUERY_NAME, SavedQuery, read_query
-from kg.backend.files import write_atomically
+from kg.backend.files import sync, write_atomically
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, Conflict, Forbidden, NotFound, StoreError
 from kg.rdf.ontology import shipped
@@ -42,6 +42,8 @@ class Library:
                 if not self._author(query.name).exists() or query.name not in self._files():
                     write_atomically(self._author(query.name), caller.name.encode())
                 write_atomically(self._own / f"{query.name}.rq", query.text.encode())
+                sync(self._own)
+                sync(self._own.parent)
             except OSError as error:
                 raise StoreError(f"cannot write to {self._own}: {error.strerror}") from error
 
@@ -52,8 +54,12 @@ class Library:
             if query.built_in:
                 raise Conflict(f"{name!r} is built in, and cannot be deleted")
             self._require_author(name, caller)
-            path.unlink()
-            self._author(name).unlink(missing_ok=True)
+            try:
+                path.unlink()
+                self._author(name).unlink(missing_ok=True)
+                sync(self._own)
+            except OSError as error:
+                raise StoreError(f"cannot write to {self._own}: {error.strerror}") from error
         return query
 
     def _files(self) -> dict[str, Path]:

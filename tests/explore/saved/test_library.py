@@ -1,0 +1,21 @@
+import os
+
+from kg.api.saved import read_query
+from kg.explore.saved.library import Library
+from kg.model.caller import Caller
+
+
+def test_a_query_and_its_folder_are_synced_when_it_is_saved_or_deleted(folder, store, monkeypatch):
+    file, synced, fsync = folder.path / "queries/mine.rq", set(), os.fsync
+
+    def note(descriptor):
+        synced.add((os.fstat(descriptor).st_ino, file.exists()))
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", note)
+    library, caller = Library(folder), Caller("ann")
+    library.save(read_query("mine", "ASK {}"), caller, replace=False)
+    assert {(file.stat().st_ino, False), (file.parent.stat().st_ino, True), (folder.path.stat().st_ino, True)} <= synced
+    synced.clear()
+    library.delete("mine", caller)
+    assert (file.parent.stat().st_ino, False) in synced
