@@ -1,6 +1,7 @@
 """Delivers to NATS JetStream. An event is published on `SUBJECT.TYPE`, and counts once the stream has stored it."""
 
 import asyncio
+import hashlib
 import re
 from contextlib import suppress
 from importlib.util import find_spec
@@ -8,6 +9,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from kg.model.errors import BadInput, KgError
+
+_SUBJECTS_OVERLAP = 10065
 
 
 def subject_of(url: str) -> str:
@@ -25,6 +28,7 @@ class JetStream:
     def __init__(self, url: str, timeout: float) -> None:
         self._subject, self._timeout = subject_of(url), timeout
         self._server = urlsplit(url)._replace(path="").geturl()
+        self._description = f"lake-kg events on {self._subject}"
         self._runner = asyncio.Runner()
         self._connection: Any = None
 
@@ -50,5 +54,28 @@ class JetStream:
         try:
             await stream.publish(subject, body, headers=headers)
         except NoStreamResponseError:
-            await stream.add_stream(name=self._subject.replace(".", "_"), subjects=[f"{self._subject}.>"])
+            await self._cover(stream, subject)
             await stream.publish(subject, body, headers=headers)
+
+    async def _cover(self, stream: Any, subject: str) -> None:
+        """Make our stream take a subject. No two streams may overlap, so beside `lake.raw.>` there is no `lake.>`."""
+        from nats.js.errors import APIError, NotFoundError
+
+        name = self._subject.replace(".", "_")
+        for candidate in (name, f"{name}_{hashlib.sha256(self._subject.encode()).hexdigest()[:8]}"):
+            try:
+                config = (await stream.stream_info(candidate)).config
+            except NotFoundError:
+                try:
+                    await stream.add_stream(name=candidate, subjects=[f"{self._subject}.>"])
+                except APIError as error:
+                    if error.err_code != _SUBJECTS_OVERLAP:
+                        raise
+                    await stream.add_stream(name=candidate, subjects=[subject], description=self._description)
+                return
+            if config.description == self._description:
+                await stream.update_stream(config, subjects=sorted({*config.subjects, subject}))
+                return
+            if config.subjects == [f"{self._subject}.>"]:  # another subscriber has just made it
+                return
+        raise KgError(f"no NATS stream takes {subject}, and the name {name} is in use", "Add the subject to a stream.")

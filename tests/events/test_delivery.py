@@ -4,7 +4,7 @@ import asyncio
 import json
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import nats
@@ -12,6 +12,7 @@ import pytest
 from standardwebhooks import Webhook
 
 import kg
+from kg.events.jetstream import JetStream
 
 pytestmark = pytest.mark.slow
 
@@ -82,13 +83,10 @@ def test_a_webhook_outlasts_its_receiver_and_the_server(command, folder, free_po
     assert {path for _, _, path in received} == {"/in?key=private"}
 
 
-def test_jetstream_gets_each_event_once_although_both_sides_die(
-    command, folder, program, free_port, tmp_path, note, eventually
-):
-    url = f"nats://127.0.0.1:{free_port}"
-
+@pytest.fixture
+def broker(program, free_port, tmp_path):
     @contextmanager
-    def broker():
+    def running():
         words = [
             program("nats-server", "/usr/sbin"),
             "-js",
@@ -105,6 +103,29 @@ def test_jetstream_gets_each_event_once_although_both_sides_die(
                 yield
             finally:
                 process.kill()
+
+    return running
+
+
+def test_jetstream_takes_a_subject_of_which_another_stream_has_a_part(broker, free_port):
+    url = f"nats://127.0.0.1:{free_port}"
+
+    async def stored():
+        connection = await nats.connect(url)
+        streams = await connection.jetstream().streams_info()
+        await connection.close()
+        return {each.config.subjects[0]: each.state.messages for each in streams}
+
+    with broker():
+        for subject in ("sea.raw", "sea", "sea_raw"):
+            with closing(JetStream(f"{url}/{subject}", 20)) as stream:
+                for number, kind in enumerate(("dataset.created", "metadata.changed", "dataset.created")):
+                    stream.send(str(number), kind, b"{}")
+        assert asyncio.run(stored()) == {"sea.raw.>": 3, "sea.dataset.created": 3, "sea_raw.>": 3}
+
+
+def test_jetstream_gets_each_event_once_although_both_sides_die(command, folder, broker, free_port, note, eventually):
+    url = f"nats://127.0.0.1:{free_port}"
 
     async def stored():
         connection = await nats.connect(url)
