@@ -1,32 +1,38 @@
-"""Lists and profiles the tables and views of a PostgreSQL database, through SQLAlchemy."""
+"""Lists and profiles the tables and views of a PostgreSQL database, through psycopg."""
 
 import hashlib
 import time
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self
 from urllib.parse import quote
 
+import psycopg
 import pyarrow as pa
-import sqlalchemy as sql
 from msgspec import Struct, structs
-from sqlalchemy.engine.reflection import ObjectKind
+from psycopg import errors, sql
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from kg.ingest.profile.table import TableProfiler
-from kg.model.errors import BadInput, Unreadable
+from kg.model.errors import BadInput, Interrupted, Unreadable
 from kg.model.reading import Column, Datatype, ReadOptions, Table
+from kg.rdf.addresses import qualified_name
 from kg.rdf.locations import normalise
 
-_DATATYPES: dict[type, Datatype] = {
-    sql.Boolean: "boolean",
-    sql.Integer: "integer",
-    sql.Float: "double",
-    sql.Numeric: "decimal",
-    sql.DateTime: "dateTime",
-    sql.Date: "date",
-    sql.Time: "time",
-    sql.LargeBinary: "base64Binary",
+_DATATYPES: dict[str, Datatype] = {
+    "bool": "boolean",
+    "int2": "integer",
+    "int4": "integer",
+    "int8": "integer",
+    "float4": "double",
+    "float8": "double",
+    "numeric": "decimal",
+    "timestamp": "dateTime",
+    "timestamptz": "dateTime",
+    "date": "date",
+    "time": "time",
+    "timetz": "time",
+    "interval": "duration",
+    "bytea": "base64Binary",
 }
 _NATIVE = {"boolean": pa.bool_(), "integer": pa.int64(), "double": pa.float64()}
 _BEYOND = frozenset({"infinity", "-infinity", "Infinity", "-Infinity", "NaN"})
@@ -35,13 +41,37 @@ _CONNECT_SECONDS = 10
 _BATCH_ROWS = 16_384
 _BATCH_BYTES = 8 << 20
 _BYTES_PER_TIMEOUT = 10_000_000
-# A partition's rows are counted in its parent.
-_SIZES = """
-SELECT n.nspname, c.relname, c.relispartition,
-       coalesce((SELECT sum(p.relpages) FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid), c.relpages)
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'm', 'f')
+_READING = {
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    "IntervalStyle": "iso_8601",
+    "bytea_output": "hex",
+    # A query that a policy would filter then fails, where it would give some of the rows.
+    "row_security": "off",
+}
+
+# These read the system catalogs alone. Functions such as pg_get_expr and pg_partition_tree wait for a locked table.
+_RELATIONS = """
+WITH RECURSIVE tree(root, member) AS (
+    SELECT oid, oid FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
+    UNION SELECT root, inhrelid FROM tree JOIN pg_inherits ON inhparent = member)
+SELECT c.oid, n.nspname, c.relname, sum(greatest(m.relpages, 0)) * current_setting('block_size')::bigint
+FROM tree JOIN pg_class c ON c.oid = root JOIN pg_class m ON m.oid = member
+JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+GROUP BY 1, 2, 3 ORDER BY 2, 3
 """
-_PAGE_BYTES = 8192
+_COLUMNS = """
+WITH RECURSIVE base(type, name) AS (
+    SELECT oid, typname FROM pg_type WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype = 'b'
+    UNION SELECT oid, name FROM base JOIN pg_type ON typbasetype = type)
+SELECT attrelid, attnum, attname, base.name FROM pg_attribute LEFT JOIN base ON type = atttypid
+WHERE attrelid = ANY(%s::oid[]) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum
+"""
+_KEYS = """
+SELECT conrelid, own, confrelid, other FROM pg_constraint, unnest(conkey, confkey) AS pair(own, other)
+WHERE contype IN ('p', 'f')
+"""
 
 
 class DeclaredColumn(Struct):
@@ -51,13 +81,6 @@ class DeclaredColumn(Struct):
     datatype: Datatype
     primary_key: bool = False
     references: list[tuple[str, str]] = []
-
-    @classmethod
-    def of(cls, name: str, declared: Any) -> Self:
-        declared = getattr(declared, "data_type", declared)  # of a domain
-        if declared.__visit_name__ == "INTERVAL":
-            return cls(name, "duration")
-        return cls(name, next((each for kind, each in _DATATYPES.items() if isinstance(declared, kind)), "string"))
 
     def column(self) -> Column:
         return Column(name=self.name, datatype=self.datatype, primary_key=self.primary_key, references=self.references)
@@ -117,96 +140,105 @@ class ServerTable(Struct):
 
 
 class PostgresDatabase:
-    def __init__(self, connection: sql.Connection) -> None:
+    def __init__(self, connection: psycopg.Connection) -> None:
         self._connection = connection
         # The driver knows what PGHOST, PGPORT or a service file filled in.
-        reached = connection.connection.dbapi_connection.info  # type: ignore[union-attr]
+        reached = connection.info
         host = "localhost" if reached.host.startswith(("/", "@")) else reached.host
         self.server = normalise(f"postgres://{f'[{host}]' if ':' in host else host}:{reached.port or _DEFAULT_PORT}")
         self.location = f"{self.server}/{quote(reached.dbname)}"
 
     def moment(self) -> str:
         """Return a marker that stays the same until anything on the server is written."""
-        asked = "SELECT txid_current_snapshot()::text || pg_postmaster_start_time()::text || current_user"
-        return str(self._connection.scalar(sql.text(asked)))
+        asked = "SELECT txid_current_snapshot()::text, pg_postmaster_start_time()::text, current_user"
+        with self._transaction({}):
+            return " ".join(self._connection.execute(asked).fetchall()[0])
 
-    def relations(self) -> list[ServerTable]:
-        inspector, found = sql.inspect(self._connection), []
-        # With no schema on the path, each foreign key names the schema that it points to.
-        self._connection.execute(sql.text("SET LOCAL search_path = pg_catalog"))
-        listed = self._connection.execute(sql.text(_SIZES)).all()
-        sizes = {(schema, name): int(pages) * _PAGE_BYTES for schema, name, _, pages in listed}
-        partitions = {(schema, name) for schema, name, is_partition, _ in listed if is_partition}
-        for schema in sorted(set(inspector.get_schema_names()) - {"information_schema"}):
-            with warnings.catch_warnings(action="ignore", category=sql.exc.SAWarning):  # of types that it does not know
-                tables = inspector.get_multi_columns(schema, kind=ObjectKind.ANY)
-            primary = inspector.get_multi_pk_constraint(schema)
-            foreign = inspector.get_multi_foreign_keys(schema)
-            for key, columns in sorted(tables.items()):
-                if key in partitions:
-                    continue
-                fields = {column["name"]: DeclaredColumn.of(column["name"], column["type"]) for column in columns}
-                for name in primary[key]["constrained_columns"] if key in primary else ():
-                    fields[name].primary_key = True
-                for link in foreign.get(key, ()):
-                    target = self._location(link["referred_schema"] or schema, link["referred_table"])
-                    for name, other in zip(link["constrained_columns"], link["referred_columns"], strict=True):
-                        fields[name].references.append((target, other))
-                size = sizes.get((schema, key[1]), 0)
-                found.append(ServerTable(self._location(schema, key[1]), schema, key[1], list(fields.values()), size))
-        self._connection.rollback()
-        return found
+    def relations(self, timeout: float) -> list[ServerTable]:
+        """List the tables and views as they are declared. A partition counts in its parent."""
+        run = self._connection.execute
+        with self._transaction({"search_path": "pg_catalog", "lock_timeout": _milliseconds(timeout)}):
+            tables = {
+                oid: ServerTable(self.location + quote(f".{qualified_name(schema, name)}"), schema, name, [], int(size))
+                for oid, schema, name, size in run(_RELATIONS)
+            }
+            fields = {}
+            for oid, number, name, kind in run(_COLUMNS, [list(tables)]):
+                fields[oid, number] = DeclaredColumn(name, _DATATYPES.get(kind, "string"))
+                tables[oid].fields.append(fields[oid, number])
+            for oid, number, target, other in run(_KEYS):
+                if (field := fields.get((oid, number))) and not target:
+                    field.primary_key = True
+                elif field and (key := fields.get((target, other))):
+                    field.references.append((tables[target].location, key.name))
+        return list(tables.values())
 
     def read(self, relation: ServerTable, options: ReadOptions, timeout: float) -> tuple[Table, str]:
         """Profile a relation, and compute a digest of its rows that does not depend on their order."""
+        profiler, digest, count = RowProfiler(relation.fields, options), 0, 64
         seconds = timeout * (1 + relation.size / _BYTES_PER_TIMEOUT)
         deadline = time.monotonic() + seconds
-        profiler, digest, count = RowProfiler(relation.fields, options), 0, 64
+        limits = {"lock_timeout": _milliseconds(timeout), "statement_timeout": _milliseconds(seconds)}
         # As text, since the driver fails on values that Python lacks, such as the date `infinity`.
-        columns = [sql.cast(sql.column(sql.quoted_name(field.name, True)), sql.Text) for field in relation.fields]
-        query = sql.select(*columns).select_from(sql.table(relation.name, schema=relation.schema))
+        columns = sql.SQL(", ").join(sql.SQL("{}::text").format(sql.Identifier(each.name)) for each in relation.fields)
+        query = sql.SQL("SELECT {} FROM {}").format(columns, sql.Identifier(relation.schema, relation.name))
         try:
-            settings = {"statement_timeout": str(min(int(seconds * 1000) + 1, 2**31 - 1)), "TimeZone": "UTC"}
-            for name, value in (settings | {"DateStyle": "ISO", "IntervalStyle": "iso_8601"}).items():
-                self._connection.execute(sql.select(sql.func.set_config(name, value, True)))
-            with self._connection.execute(query, execution_options={"stream_results": True}) as result:
-                while rows := result.fetchmany(count):
+            with self._transaction(_READING | limits), self._connection.cursor("rows") as cursor:
+                cursor.execute(query)
+                while rows := cursor.fetchmany(count):
                     if time.monotonic() > deadline:
-                        raise Unreadable(f"reading timed out after {seconds:.3g} s; crawl.timeout sets the limit")
-                    lines = [repr(tuple(row)).encode() for row in rows]
+                        raise Interrupted(f"reading timed out after {seconds:.3g} s; crawl.timeout sets the limit")
+                    lines = [repr(row).encode() for row in rows]
                     digest += sum(int.from_bytes(hashlib.blake2b(line, digest_size=16).digest()) for line in lines)
                     count = max(1, min(_BATCH_ROWS, _BATCH_BYTES * len(lines) // sum(map(len, lines))))
                     profiler.add(rows)
                     if profiler.has_enough():
                         break
-        except sql.exc.DBAPIError as error:
-            if error.connection_invalidated:
+        except psycopg.Error as error:
+            if self._connection.broken:
                 raise
-            raise Unreadable(cause_of(error)) from None
-        finally:
-            self._connection.rollback()
+            raise _unreadable(error) from None
         return profiler.finish(), f"{digest:x}"
 
-    def _location(self, schema: str, name: str) -> str:
-        return self.location + quote(f".{schema}.{name}")
+    @contextmanager
+    def _transaction(self, settings: dict[str, str]) -> Iterator[None]:
+        with self._connection.transaction(force_rollback=True):
+            for setting in settings.items():
+                self._connection.execute("SELECT set_config(%s, %s, true)", setting)
+            yield
 
 
 @contextmanager
 def connect(address: str) -> Iterator[PostgresDatabase]:
     """Connect read-only. Any failure of the connection is raised as `ConnectionError`."""
     try:
-        url = sql.make_url(address).set(drivername="postgresql+psycopg")
-    except (ValueError, sql.exc.ArgumentError):
+        given = conninfo_to_dict("postgresql://" + address.partition("://")[2])
+    except (ValueError, psycopg.Error):
         raise BadInput("The database URL is malformed.", "Write postgresql://USER@HOST:PORT/DATABASE.") from None
-    if not url.database:
+    if not given.get("dbname"):
         raise BadInput("The database URL names no database.", "Write postgresql://USER@HOST:PORT/DATABASE.")
-    url = url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS), "client_encoding": "utf8", **url.query})
+    settings = {"connect_timeout": _CONNECT_SECONDS, "client_encoding": "utf8", **given}
     try:
-        with sql.create_engine(url, poolclass=sql.NullPool).connect() as connection:
-            yield PostgresDatabase(connection.execution_options(postgresql_readonly=True))
-    except sql.exc.SQLAlchemyError as error:
-        raise ConnectionError(cause_of(error)) from None
+        # Prepared statements would not survive a pooler such as PgBouncer.
+        with psycopg.connect(make_conninfo("", **settings), prepare_threshold=None) as connection:
+            connection.read_only, connection.isolation_level = True, psycopg.IsolationLevel.REPEATABLE_READ
+            yield PostgresDatabase(connection)
+    except psycopg.Error as error:
+        raise ConnectionError(_cause_of(error)) from None
 
 
-def cause_of(error: Exception) -> str:
-    return str(getattr(error, "orig", error)).strip().partition("\n")[0]
+def _unreadable(error: psycopg.Error) -> Unreadable:
+    if error.diag.source_function == "check_enable_rls":
+        return Unreadable("row security may hide some of them; crawl as a role with BYPASSRLS")
+    if isinstance(error, errors.LockNotAvailable | errors.QueryCanceled):
+        return Interrupted(f"{_cause_of(error)}, as the table is locked or slow; crawl.timeout sets the limit")
+    # The classes of SQLSTATE for a lost connection of a foreign table, a conflict, and a lack of resources.
+    return (Interrupted if (error.sqlstate or "").startswith(("08", "40", "53")) else Unreadable)(_cause_of(error))
+
+
+def _milliseconds(seconds: float) -> str:
+    return str(int(min(seconds * 1000 + 1, 2**31 - 1)))
+
+
+def _cause_of(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

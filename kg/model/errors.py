@@ -140,6 +140,10 @@ class Unreadable(KgError):
     """A wrapper cannot read a file. The crawler records the cause and goes on."""
 
 
+class Interrupted(Unreadable):
+    """Reading ended for a reason that says nothing of the table, such as a lock or the time limit."""
+
+
 def error_named(name: str, cause: str, remedy: str) -> KgError:
     """Rebuild an error that has crossed a pipe or a socket."""
     kind = globals().get(name)

@@ -14,6 +14,7 @@ _PORTS = {"postgres": 5432, "mysql": 3306, "sqlserver": 1433, "oracle": 1521, "r
 _WITHOUT_SCHEMAS = ("mysql", "hive", "teradata", "clickhouse")
 _PART_WORDS = frozenset(("data", "part", "file", "out", "output", "snappy", "gz", "zstd", "chunk"))
 _ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]*")
+_QUOTED_SCHEMA = re.compile(r'"((?:[^"]|"")*)"\.(.*)', re.DOTALL)
 _SERIAL = re.compile(r"\d{4}[\d_-]*\d|\d{4}")
 
 
@@ -34,6 +35,21 @@ def standard_address(namespace: str, name: str) -> tuple[str, str]:
     scheme = (_SCHEMES | _DRIVERS).get(scheme.lower(), scheme.lower())
     host, slash, path = rest.partition("/")
     return (f"{scheme}://{host.lower() if scheme in _PORTS else host}{slash}{path}" if sign else namespace), name
+
+
+def qualified_name(schema: str, table: str) -> str:
+    """Join a schema and a table. A schema with a dot is quoted as in SQL, so that no two tables get one name."""
+    if "." in schema or schema.startswith('"'):
+        schema = '"' + schema.replace('"', '""') + '"'
+    return f"{schema}.{table}"
+
+
+def schema_and_table(name: str) -> tuple[str, str]:
+    """Split what `qualified_name` has joined."""
+    if quoted := _QUOTED_SCHEMA.fullmatch(name):
+        return quoted[1].replace('""', '"'), quoted[2]
+    schema, _, table = name.partition(".")
+    return schema, table
 
 
 def other_spellings(location: str) -> list[str]:

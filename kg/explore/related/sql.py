@@ -8,6 +8,7 @@ from pyoxigraph import NamedNode
 from kg.model.change import Origin
 from kg.model.file_layout import TEXT_FORMATS, FileLayout
 from kg.rdf import iris
+from kg.rdf.addresses import schema_and_table
 from kg.rdf.locations import decoded
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.tables import CrawledColumn, crawled_columns, last_crawled
@@ -70,7 +71,7 @@ class _Table:
             return _identifier(iris.fragment_of(self._dataset)[1][-1][1])
         if self._format == "duckdb":
             return ".".join(map(_identifier, iris.fragment_of(self._dataset)[1][-1][1].split(".", 1)))
-        schema, _, name = decoded(self._dataset.value.removeprefix(f"{self.database}.")).partition(".")
+        schema, name = schema_and_table(decoded(self._dataset.value.removeprefix(f"{self.database}.")))
         return f"{_identifier(schema)}.{_identifier(name)}"
 
     def key(self, node: NamedNode) -> tuple[str, str]:

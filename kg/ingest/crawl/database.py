@@ -15,7 +15,7 @@ from kg.ingest.crawl.rules import PathRules
 from kg.ingest.crawl.storage import FileInfo
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 from kg.ingest.wrappers.plugins import wrapper_names
-from kg.model.errors import BadInput, Unavailable, Unreadable
+from kg.model.errors import BadInput, Interrupted, Unavailable, Unreadable
 from kg.model.reading import Reading, Table
 from kg.rdf.locations import name_of
 from kg.values.gate import gate_for, mask_quoted
@@ -52,7 +52,8 @@ class DatabaseCrawl:
         self._rules = PathRules(state.settings, database.server, wrapper_names())
         self.plan = Plan()
         whole, moment = database.location, database.moment()
-        listed = [each for each in database.relations() if not self._rules.ignores(each.location, folder=False)]
+        declared = database.relations(state.settings.crawl.timeout)
+        listed = [each for each in declared if not self._rules.ignores(each.location, folder=False)]
         self._relations = {relation.location: relation for relation in listed}
         self._expect(whole, _WHOLE, sorted(self._relations))
         for relation in listed:
@@ -97,10 +98,12 @@ class DatabaseCrawl:
 
     def _read(self, task: Task, relation: "ServerTable") -> FileReport:
         table, digest, cause = Table(columns=[field.column() for field in relation.fields]), "", None
+        interrupted = False
         if task.options.statistics and relation.fields:
             try:
                 table, digest = self._database.read(relation, task.options, self._state.settings.crawl.timeout)
             except Unreadable as error:
+                interrupted = isinstance(error, Interrupted)
                 # The server's words may quote a value.
                 cause = "its rows cannot be read" + (f": {mask_quoted(str(error))}" if task.options.values else "")
         reading = Reading(format=_FORMAT, structure="structured", category="table", tables=[table], error=cause)
@@ -108,6 +111,8 @@ class DatabaseCrawl:
         report.whole = self._database.location
         if cause:
             report.fingerprint = TRY_AGAIN
+        if interrupted:
+            report.checksum = None
         return report
 
 

@@ -157,15 +157,15 @@ def describe_dataset(builder: ChangeBuilder, found: Found) -> CrawlStatus:
     newest = builder.extracted(node).node(KG.current)
     returned = None if newest or _failed(report) else _returned_version(builder, node, report)
     current = _last_with(builder, newest, KG.storage)
-    same = current is not None and _same_bytes(builder, current, report)
-    same = same and (newest == current or _same_time(builder, current, report))
+    same = current is not None and _same_content(builder, found, current)
+    same = same and (newest == current or _was_interrupted(report) or _same_time(builder, current, report))
     last = _last_readable(builder, node) if current or builder.extracted(node)[PROV.invalidatedAtTime] else None
     if last and found.table:
         follow_renames(builder, node, last, found.table, found.beside)
     if last and not (same and last == current) and not builder.view.has(last, KG.tableNames):
         builder.restate(last, [(KG.tableNames, _listed(_tables_of(builder, node, last)))], only=[KG.tableNames])
     schemas.withhold(builder, node, found.withheld)
-    if current and same and _failed(report):
+    if current and same and (_failed(report) or _was_interrupted(report)):
         # A reading that fails says nothing against what an earlier one found in the same bytes.
         builder.restate(node, _place(builder, found), only=_PLACE)
         builder.restate(current, [(KG.readError, report.reading.error)], only=[KG.readError])
@@ -302,6 +302,17 @@ def _state_facets(builder: ChangeBuilder, dataset: NamedNode, stated: dict[str, 
 
 def _failed(report: FileReport) -> bool:
     return report.reading.error is not None and not report.reading.tables
+
+
+def _was_interrupted(report: FileReport) -> bool:
+    """Tell whether a server's table gave its columns, but a lock or the time limit kept its rows from being read."""
+    return report.whole is not None and report.checksum is None
+
+
+def _same_content(builder: ChangeBuilder, found: Found, current: NamedNode) -> bool:
+    if found.report.whole and not (found.report.checksum and builder.extracted(current)[KG.checksum]):
+        return not _differs(builder, found, current)  # with the rows unknown, only the columns can tell
+    return _same_bytes(builder, current, found.report)
 
 
 def _same_bytes(builder: ChangeBuilder, current: NamedNode, report: FileReport) -> bool:

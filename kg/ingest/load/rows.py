@@ -75,7 +75,10 @@ def _read(plan: LoadPlan, file: TableFile, wanted: Wanted) -> Table:
         storage = open_storage(storage_url(file.location))
         if plan.format in ("delta", "iceberg"):
             folder = FileInfo(file.location, name_of(file.location), "delta" if plan.format == "delta" else "iceberg")
-            return read_table(folder, storage, options).table
+            snapshot = read_table(folder, storage, options)
+            if snapshot.error:
+                raise Unreadable(snapshot.error, "Read it with an engine that has this feature, such as Spark.")
+            return snapshot.table
         storage.entry(file.location)
         path = storage.local_path(file.location)
         opener = partial(storage.open, file.location)
@@ -111,7 +114,7 @@ def _table_in(reading: Reading, within: list[str]) -> Table:
 def _from_server(database: str, location: str, options: ReadOptions) -> Table:
     """Connect as `psql` would: the user and the password come from `PGUSER`, `PGPASSWORD` or `~/.pgpass`."""
     with open_database(database) as server:
-        relation = next((each for each in server.relations() if each.location == location), None)
+        relation = next((each for each in server.relations(_WEEK) if each.location == location), None)
         if relation is None:
             raise Unreadable("the table is gone")
         return server.read(relation, options, _WEEK)[0]

@@ -174,3 +174,66 @@ def test_a_table_is_loaded_with_the_callers_own_password(shop, client, monkeypat
     ]
     with psycopg.connect(shop.url) as connection:
         assert len(connection.execute(client.join_path(orders, f"{shop.iri}.public.customers").sql).fetchall()) == 1
+
+
+ROWS = "SELECT ?n {{ <{}> kg:current/kg:rowCount ?n }}"
+VERSIONS = "SELECT ?o {{ ?o prov:specializationOf <{}> }}"
+
+
+def test_row_security_gives_no_count_of_some_rows(shop, client, ask):
+    shop.run(f"""CREATE ROLE {shop.name} LOGIN PASSWORD '{PASSWORD}';
+        CREATE VIEW seen AS SELECT id FROM customers; ALTER VIEW seen OWNER TO {shop.name};
+        GRANT USAGE ON SCHEMA "Sales Dept" TO PUBLIC;
+        GRANT SELECT ON ALL TABLES IN SCHEMA public, "Sales Dept" TO PUBLIC;
+        ALTER TABLE customers ENABLE ROW LEVEL SECURITY; CREATE POLICY first ON customers USING (id = 1)""")
+    url = shop.url.replace("owner", shop.name)
+    faults = {fault.path.rpartition(".")[2]: "BYPASSRLS" in fault.cause for fault in client.crawl(url).unreadable}
+    assert (faults, ask(ROWS.format(f"{shop.iri}.public.customers"))) == ({"customers": True, "seen": True}, [])
+    assert len(client.show(f"{shop.iri}.public.customers").columns) == 7
+    shop.run(f"ALTER ROLE {shop.name} BYPASSRLS")
+    assert (client.crawl(url).unreadable, ask(ROWS.format(f"{shop.iri}.public.customers"))) == ([], [("2",)])
+
+
+def test_a_locked_table_times_out_and_gets_no_version_for_it(shop, client, folder, ask):
+    (folder.path / "kg.toml").write_text("[crawl]\ntimeout = 1\n")
+    shop.run("ALTER TABLE customers ALTER zip SET DEFAULT 'none'")
+    customers = f"{shop.iri}.public.customers"
+
+    def crawl_while_locked(table):
+        shop.run("UPDATE customers SET id = id")
+        with psycopg.connect(shop.url) as other:
+            other.execute(f"LOCK TABLE {table}")
+            (fault,) = client.crawl(shop.url).unreadable
+        assert "crawl.timeout" in fault.cause
+
+    def state():
+        return len(ask(VERSIONS.format(customers))), ask(ROWS.format(customers))
+
+    crawl_while_locked("customers")
+    assert state() == (1, [])
+    crawl_while_locked("visits_all")
+    assert state() == (1, [("2",)])
+    crawl_while_locked("customers")
+    assert state() == (1, [("2",)])
+    summary = client.crawl(shop.url)
+    assert (summary.updated, summary.unreadable, ask("SELECT ?e { ?o kg:readError ?e }")) == (0, [], [])
+    shop.run("ALTER TABLE customers DROP zip")
+    crawl_while_locked("customers")
+    assert (state(), len(client.show(customers).columns)) == ((2, []), 6)
+
+
+def test_dots_and_commas_in_names_lose_nothing(shop, client, ask):
+    shop.run("""CREATE SCHEMA "x.y"; CREATE SCHEMA x; CREATE SCHEMA pgq; CREATE TABLE pgq.jobs (id int);
+        CREATE DOMAIN code AS int; CREATE DOMAIN short_code AS code;
+        CREATE TABLE "x.y".z (gone int, "a, b" short_code, "c) d" int, PRIMARY KEY ("a, b", "c) d"));
+        ALTER TABLE "x.y".z DROP gone;
+        CREATE TABLE x."y.z" ("e, f" int, g int, FOREIGN KEY (g, "e, f") REFERENCES "x.y".z);
+        INSERT INTO "x.y".z VALUES (1, 2), (3, 4); INSERT INTO x."y.z" VALUES (2, 1)""")
+    client.crawl(shop.url)
+    parent, child = f"{shop.iri}.%22x.y%22.z", f"{shop.iri}.x.y.z"
+    assert [ask(ROWS.format(each)) for each in (parent, child, f"{shop.iri}.pgq.jobs")] == [[(n,)] for n in "210"]
+    keys = f"SELECT ?a ?b {{ <{child}> kg:column [ rdfs:label ?a ; kg:references/rdfs:label ?b ] }}"
+    assert ask(keys) == [("e, f", "c) d"), ("g", "a, b")]
+    assert len(ask(f"SELECT ?c {{ <{parent}> kg:column ?c . ?c kg:datatype xsd:integer ; kg:primaryKey true }}")) == 2
+    with psycopg.connect(shop.url) as connection:
+        assert len(connection.execute(client.join_path(child, parent).sql).fetchall()) == 1
