@@ -17,12 +17,12 @@ from kg.ingest.crawl.cluster import ClusterPool
 from kg.ingest.crawl.database import DatabaseCrawl, open_database
 from kg.ingest.crawl.feeds.grouping import Grouper, Grouping
 from kg.ingest.crawl.feeds.scope import Scope, joined
-from kg.ingest.crawl.listing import Listing, list_root
+from kg.ingest.crawl.listing import PATHLESS, Listing, list_root
 from kg.ingest.crawl.plan import Plan, links_to_lost_folders, make_plan
 from kg.ingest.crawl.pool import WorkerPool
 from kg.ingest.crawl.relocated import hold_back_moved
 from kg.ingest.crawl.rules import PathRules
-from kg.ingest.crawl.storage import FileInfo, Storage, cause_of, open_storage, storage_url
+from kg.ingest.crawl.storage import FileInfo, S3Storage, Storage, cause_of, open_storage, storage_url
 from kg.ingest.crawl.summary import note_outcomes, note_report
 from kg.ingest.crawl.table_folders import bytes_under, table_at
 from kg.ingest.crawl.task import Task
@@ -209,7 +209,11 @@ class Crawl:
         """Look up the root. Return `None` if it was crawled before and is now out of reach."""
         summary = self._summary
         try:
-            return storage.entry(summary.root)
+            root = storage.entry(summary.root)
+            if root.kind == "file" and isinstance(storage, S3Storage) and storage.has_keys_under(root.location):
+                summary.warnings += [f"{_shown(root.location)} {PATHLESS}"] if root.size else []
+                return FileInfo(root.location, root.name, "folder")
+            return root
         except OSError as error:
             missing = isinstance(error, FileNotFoundError | NotADirectoryError)
             feed = state.feeds.get(summary.root)

@@ -25,6 +25,7 @@ _HOUSEKEEPING_ENDINGS = (
 )
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 HUDI_FOLDER = ".hoodie"
+PATHLESS = "has a key that is no path to a file, or is also a folder; skipped. Copy it to a plain key"
 STORE_FILES = frozenset({"kg.toml", "FORMAT"})
 
 
@@ -49,6 +50,8 @@ class Listing(Struct):
     """Hidden and housekeeping names. They exist, and are in the catalog if they were crawled as roots."""
     logs: dict[str, FileInfo] = {}
     """By the location of a database, the write-ahead log that holds its latest changes."""
+    pathless: list[str] = []
+    """Objects whose keys are no paths to files. They exist, and are in the catalog if they were crawled as roots."""
     broken_links: list[str] = []
     warnings: list[str] = []
 
@@ -103,7 +106,8 @@ class _Walk:
 
     def _list(self, folder: str, behind_link: bool) -> None:
         try:
-            entries = {entry.name: entry for entry in self._storage.entries(folder)}
+            listed = list(self._storage.entries(folder))
+            entries = {entry.name: entry for entry in listed if entry.kind != "pathless"}
             table = table_at(folder, self._storage, entries)
         except OSError as error:
             self._listing.unlisted.append(folder)
@@ -114,6 +118,9 @@ class _Walk:
             return
         if all(name in entries for name in STORE_FILES):
             return
+        for entry in listed:
+            if entry.kind == "pathless":
+                self._report_pathless(entry)
         self._listing.entries[folder] = entries
         self._listing.hudi += [folder] if HUDI_FOLDER in entries else []
         for name in sorted(entries):
@@ -143,6 +150,15 @@ class _Walk:
                 self._folders.append((entry.location, behind_link))
             else:
                 self._listing.files.setdefault(folder, []).append(entry)
+
+    def _report_pathless(self, entry: FileInfo) -> None:
+        self._listing.pathless.append(entry.location)
+        if is_housekeeping(entry.name) or self._rules.ignores(entry.location, folder=False):
+            return
+        if entry.name:
+            self._warn(entry.location, PATHLESS)
+        else:
+            self._warn(entry.location, "starts more keys that are no paths to files; skipped. Copy them to plain keys")
 
     def _claim_target(self, entry: FileInfo) -> bool:
         """Decide whether a link's target is catalogued under this path, so that it is catalogued only once."""

@@ -107,6 +107,7 @@ def make_plan(
 
 def _gone(scope: Scope, listing: Listing, grouping: Grouping, state: KnownFiles) -> list[str]:
     present = {file.location for file in grouping.files} | grouping.outside | grouping.partly_seen
+    present.update(listing.pathless)
     present |= {location for feed in grouping.feeds for location in (feed.location, *feed.folded)}
     present |= {folder for location in listing.unlisted for folder in ancestry(location)} - state.feeds.keys()
     unseen = {*listing.unlisted, *listing.passed_over}

@@ -25,16 +25,21 @@ _VERSION_KEYS = ("ETag", "etag", "generation", "md5Hash", "CRC")
 _PAUSES = (0.2, 1.0)
 """Seconds before each new attempt after a lost connection. The S3 client has its own, for throttling too."""
 _BLOCK_BYTES = 4 << 20
+_PATHLESS_KEYS = 100
+"""How many keys are named under one prefix that is no folder."""
 
 _Result = TypeVar("_Result")
 
 
 class FileInfo(Struct, array_like=True, gc=False):
-    """A name in a folder. A link is described by its target, and is `broken` if that cannot be examined."""
+    """A name in a folder. A link is described by its target, and is `broken` if that cannot be examined.
+
+    An object is `pathless` if its key is no path to a file, as `a//b` is not, nor `a` beside `a/b`.
+    """
 
     location: str
     name: str
-    kind: Literal["file", "folder", "special", "broken", "delta", "iceberg"]
+    kind: Literal["file", "folder", "special", "broken", "pathless", "delta", "iceberg"]
     size: int = 0
     mtime: float = 0.0
     version: str = ""
@@ -60,7 +65,7 @@ class Storage(Protocol):
     def open(self, location: str) -> BinaryIO: ...
     def open_piecemeal(self, location: str) -> BinaryIO: ...
     def local_path(self, location: str) -> str | None: ...
-    def s3_settings(self) -> dict[str, str]: ...
+    def s3_settings(self, folder: str) -> dict[str, str]: ...
 
 
 class LocalStorage:
@@ -90,7 +95,7 @@ class LocalStorage:
     def open_piecemeal(self, location: str) -> BinaryIO:
         return self.open(location)
 
-    def s3_settings(self) -> dict[str, str]:
+    def s3_settings(self, folder: str) -> dict[str, str]:
         return {}
 
     @staticmethod
@@ -112,7 +117,7 @@ def open_storage(url: str) -> Storage:
     if url == _LOCAL:
         return LocalStorage()
 
-    return FsspecStorage(url)
+    return S3Storage(url) if normalise(url).startswith("s3://") else FsspecStorage(url)
 
 
 def log_of(location: str, storage: Storage) -> FileInfo | None:
@@ -135,20 +140,20 @@ def cause_of(error: OSError) -> str:
 
 
 class FsspecStorage:
+    _IF_MISSING = "Check the URL, and install the fsspec package for its scheme."
+
     def __init__(self, url: str) -> None:
+        self._url = url
+        try:
+            self._fs = self._connect()
+        except Exception as error:  # noqa: BLE001 (each file system has errors of its own)
+            remedy = self._IF_MISSING if isinstance(error, ImportError) else FsspecStorage._IF_MISSING
+            raise BadInput(f"{normalise(url)} cannot be opened: {without_secrets(str(error), url)}", remedy) from None
+
+    def _connect(self) -> Any:
         import fsspec
 
-        self._url = url
-        location = normalise(url)
-        self._is_s3 = location.startswith("s3://")
-        options = {"use_listings_cache": False, "default_block_size": _BLOCK_BYTES} if self._is_s3 else {}
-        try:
-            self._fs = fsspec.core.url_to_fs(location if self._is_s3 else url, **options)[0]
-        except Exception as error:  # noqa: BLE001 (each file system has errors of its own)
-            remedy = "Check the URL, and install the fsspec package for its scheme."
-            if self._is_s3 and isinstance(error, ImportError):
-                remedy = "Install it with: pip install 'lake-kg[s3]'"
-            raise BadInput(f"{location} cannot be opened: {without_secrets(str(error), url)}", remedy) from None
+        return fsspec.core.url_to_fs(self._url)[0]
 
     def local_path(self, location: str) -> None:
         return None
@@ -163,12 +168,21 @@ class FsspecStorage:
         path = self._path(folder)
         self._fs.invalidate_cache(path)
         listed = self._ask(lambda: self._fs.ls(path, detail=True))
-        # Some tools mark a folder with an empty object of its name. The folder comes last, and so prevails.
-        for info in sorted(listed, key=lambda info: info["type"] == "directory"):
-            # Object stores list the placeholder of a folder among its contents.
-            if info["name"].strip("/") != path.strip("/"):
-                name = info["name"].rstrip("/").rpartition("/")[2]
-                yield _describe(child(folder, name), name, info)
+        own = path.strip("/")
+        folders = {info["name"].rstrip("/") for info in listed if info["type"] == "directory"}
+        for info in listed:
+            full, is_folder = info["name"].rstrip("/"), info["type"] == "directory"
+            name = full.rpartition("/")[2]
+            if is_folder and (pathless := self._pathless_under(info["name"])) is not None:
+                yield from pathless
+            elif full.lstrip("/") == own or (not is_folder and full in folders):
+                # An empty object only marks a folder: some tools end its key with a slash, and others do not.
+                if not is_folder and info.get("size"):
+                    is_own = full.lstrip("/") == own
+                    location = folder + "/" * info["name"].endswith("/") if is_own else child(folder, name)
+                    yield FileInfo(location, name, "pathless")
+            else:
+                yield self._listed(child(folder, name), name, info)
 
     def open(self, location: str) -> BinaryIO:
         stream = self._ask(lambda: self._fs.open(self._path(location), "rb"))
@@ -179,24 +193,15 @@ class FsspecStorage:
         stream = self._ask(lambda: self._fs.open(self._path(location), "rb", cache_type="none"))
         return cast("BinaryIO", io.BufferedReader(_Stream(stream, self._ask)))
 
-    def s3_settings(self) -> dict[str, str]:
-        """Return the endpoint and credentials in use, for a library that brings an S3 client of its own."""
-        if not self._is_s3:
-            return {}
-        import botocore.session
+    def s3_settings(self, folder: str) -> dict[str, str]:
+        return {}
 
-        fs, client = self._fs, self._fs.s3.meta
-        settings = {"AWS_REGION": client.region_name.replace("aws-global", "us-east-1")}
-        if not client.endpoint_url.endswith(".amazonaws.com"):
-            plain = str(client.endpoint_url.startswith("http:")).lower()
-            settings |= {"AWS_ENDPOINT_URL": client.endpoint_url, "AWS_ALLOW_HTTP": plain}
-        if fs.anon:
-            return settings | {"AWS_SKIP_SIGNATURE": "true"}
-        keys = (fs.key, fs.secret, fs.token)
-        if not fs.key and (found := botocore.session.Session(profile=fs.kwargs.get("profile")).get_credentials()):
-            keys = found.get_frozen_credentials()[:3]
-        names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-        return settings | {name: key for name, key in zip(names, keys, strict=True) if key}
+    def _listed(self, location: str, name: str, info: dict[str, Any]) -> FileInfo:
+        return _describe(location, name, info)
+
+    def _pathless_under(self, path: str) -> list[FileInfo] | None:
+        """List the objects under a prefix that is no folder. Return `None` if it is one."""
+        return None
 
     def _path(self, location: str) -> str:
         return str(self._fs._strip_protocol(decoded(location)))
@@ -214,6 +219,81 @@ class FsspecStorage:
                 kinds = (FileNotFoundError, NotADirectoryError, PermissionError)
                 # Whatever else went wrong is no fault of the file, which the name tells the crawl.
                 raise next((kind for kind in kinds if isinstance(error, kind)), ConnectionError)(said) from None
+
+
+class S3Storage(FsspecStorage):
+    """Reads S3, whose keys are any text, through s3fs, which takes them for paths."""
+
+    _IF_MISSING = "Install it with: pip install 'lake-kg[s3]'"
+    _VERSION = "?versionId="
+    """s3fs cuts a key here, and would read another object."""
+
+    def _connect(self) -> Any:
+        import fsspec
+
+        return fsspec.filesystem("s3", use_listings_cache=False, default_block_size=_BLOCK_BYTES)
+
+    def s3_settings(self, folder: str) -> dict[str, str]:
+        """Return the region, endpoint and credentials in use, for a library that brings an S3 client of its own."""
+        import botocore.session
+
+        settings = {"AWS_REGION": self._region_of(folder).replace("aws-global", "us-east-1")}
+        fs, client = self._fs, self._fs.s3.meta
+        if not client.endpoint_url.endswith(".amazonaws.com"):
+            plain = str(client.endpoint_url.startswith("http:")).lower()
+            settings |= {"AWS_ENDPOINT_URL": client.endpoint_url, "AWS_ALLOW_HTTP": plain}
+        if fs.anon:
+            return settings | {"AWS_SKIP_SIGNATURE": "true"}
+        keys = (fs.key, fs.secret, fs.token)
+        if not fs.key and (found := botocore.session.Session(profile=fs.kwargs.get("profile")).get_credentials()):
+            keys = found.get_frozen_credentials()[:3]
+        names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+        return settings | {name: key for name, key in zip(names, keys, strict=True) if key}
+
+    def has_keys_under(self, location: str) -> bool:
+        try:
+            return bool(self._first_keys(self._path(location), 1).get("Contents"))
+        except PermissionError:  # an object may be readable where nothing can be listed
+            return False
+
+    def _path(self, location: str) -> str:
+        if self._VERSION in (path := super()._path(location)):
+            raise OSError(f"its key has {self._VERSION} in it")
+        return path
+
+    def _region_of(self, folder: str) -> str:
+        """Find the region in which a request succeeds. botocore follows a bucket there, and other clients do not."""
+        client, signed = self._ask(lambda: self._fs.s3).meta, []
+
+        def note(context: dict[str, Any], **_: object) -> None:
+            signed.append(context.get("signing", {}).get("region"))
+
+        client.events.register("after-call.s3.ListObjectsV2", note)
+        try:
+            headers = self._first_keys(self._path(folder), 1)["ResponseMetadata"]["HTTPHeaders"]
+        finally:
+            client.events.unregister("after-call.s3.ListObjectsV2", note)
+        accepted = signed[-1] if signed and not self._fs.anon else None
+        return str(accepted or headers.get("x-amz-bucket-region") or client.region_name)
+
+    def _listed(self, location: str, name: str, info: dict[str, Any]) -> FileInfo:
+        if self._VERSION in name or name in (".", ".."):
+            return FileInfo(location, name, "pathless")
+        return _describe(location, name, info)
+
+    def _pathless_under(self, path: str) -> list[FileInfo] | None:
+        name = path.rpartition("/")[2]
+        if name not in ("", ".", "..") and self._VERSION not in name:
+            return None
+        page, bucket = self._first_keys(path, _PATHLESS_KEYS), path.partition("/")[0]
+        keys = [each["Key"] for each in page.get("Contents", ()) if each["Size"] or not each["Key"].endswith("/")]
+        keys += [path.partition("/")[2] + "/"] if page.get("IsTruncated") else []
+        return [FileInfo(child(f"s3://{bucket}", key), key.rpartition("/")[2], "pathless") for key in keys]
+
+    def _first_keys(self, path: str, most: int) -> Any:
+        bucket, slash, key = path.partition("/")
+        asked = {"Bucket": bucket, "Prefix": key + slash, "MaxKeys": most, **self._fs.req_kw}
+        return self._ask(lambda: self._fs.call_s3("list_objects_v2", **asked))
 
 
 class _Stream(io.RawIOBase):

@@ -142,6 +142,7 @@ def _examine_table(task: Task, storage: Storage) -> FileReport:
         cause = str(error) if isinstance(error, KgError) else f"{type(error).__name__}: {mask_quoted(str(error))}"
         return failure(task.file, " ".join(cause.split())[:400])
     reading = Reading(format=task.file.kind, structure="structured", category="folder", tables=[snapshot.table])
+    reading.error = snapshot.error
     file = FileInfo(task.file.location, task.file.name, task.file.kind, snapshot.size, snapshot.seconds)
     report = _report(file, task.fingerprint, snapshot.identity, reading)
     report.snapshot = snapshot.name

@@ -1,29 +1,41 @@
 """Reads Apache Iceberg tables through `pyiceberg`, from their metadata file and with no catalog."""
 
-from collections.abc import Callable, Iterator
-from typing import BinaryIO, NoReturn, cast
+from collections.abc import Iterator
+from typing import NoReturn, cast
 
 import pyarrow as pa
 from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.expressions import AlwaysTrue
 from pyiceberg.io import FileIO, InputFile, InputStream
 from pyiceberg.io.pyarrow import ArrowScan
-from pyiceberg.serializers import FromInputFile
+from pyiceberg.manifest import DataFile, DataFileContent, ManifestContent
 from pyiceberg.table import StaticTable
+from pyiceberg.table.metadata import TableMetadataUtil
 
-from kg.ingest.tables.snapshot import Snapshot, profile_rows
+from kg.ingest.tables.iceberg_commits import Commit, Opener, read_metadata
+from kg.ingest.tables.snapshot import Snapshot, columns_only, profile_rows
 from kg.model.errors import Unreadable
 from kg.model.reading import ReadOptions
 from kg.rdf.locations import child, holds, normalise
 
-Opener = Callable[[str], BinaryIO]
+_EQUALITY = "its rows cannot be counted, as pyiceberg cannot apply equality deletes"
 
 
-def read_iceberg(folder: str, metadata_file: str, opener: Opener, options: ReadOptions) -> Snapshot:
-    metadata = FromInputFile.table_metadata(_File(metadata_file, opener))
+def read_iceberg(folder: str, commit: Commit, opener: Opener, options: ReadOptions) -> Snapshot:
+    metadata = TableMetadataUtil.parse_raw(read_metadata(commit.location, opener).decode())
     files = _Files(folder, metadata.location, opener)
-    table = StaticTable(("table",), metadata, metadata_file, files, NoopCatalog("none"))
-    tasks, schema, snapshot = list(table.scan().plan_files()), table.schema(), table.current_snapshot()
+    table = StaticTable(("table",), metadata, commit.location, files, NoopCatalog("none"))
+    schema, snapshot = table.schema(), table.current_snapshot()
+    manifests = snapshot.manifests(files) if snapshot else []
+
+    def listed(content: ManifestContent) -> Iterator[DataFile]:
+        for manifest in manifests:
+            if manifest.content == content:
+                yield from (entry.data_file for entry in manifest.fetch_manifest_entry(files))
+
+    is_countable = all(file.content != DataFileContent.EQUALITY_DELETES for file in listed(ManifestContent.DELETES))
+    tasks = list(table.scan().plan_files()) if is_countable else []
+    data = (task.file for task in tasks) if is_countable else listed(ManifestContent.DATA)
     rows = None
     if not options.statistics and not any(task.delete_files for task in tasks):
         rows = sum(task.file.record_count for task in tasks)
@@ -33,15 +45,19 @@ def read_iceberg(folder: str, metadata_file: str, opener: Opener, options: ReadO
         for task in tasks:
             yield from ArrowScan(metadata, files, schema, AlwaysTrue()).to_record_batches([task])
 
+    columns = schema.as_arrow()
+    profile = profile_rows(columns, batches(), rows, options) if is_countable else columns_only(columns, options)
+    profile.remarks += commit.remarks
     return Snapshot(
         name=str(snapshot.snapshot_id) if snapshot else None,
-        identity=f"{metadata.table_uuid} {metadata.current_snapshot_id} {metadata.current_schema_id}",
+        identity=f"{commit.table_uuid} {metadata.current_snapshot_id} {metadata.current_schema_id}",
         seconds=(
             snapshot.timestamp_ms if snapshot and snapshot.schema_id == schema.schema_id else metadata.last_updated_ms
         )
         / 1000,
-        size=sum(task.file.file_size_in_bytes for task in tasks),
-        table=profile_rows(schema.as_arrow(), batches(), rows, options),
+        size=sum(file.file_size_in_bytes for file in data),
+        table=profile,
+        error=None if is_countable else _EQUALITY,
     )
 
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 from msgspec import Struct
 
 from kg.ingest.profile.table import TableProfiler
-from kg.model.reading import ReadOptions, Table
+from kg.model.reading import Column, ReadOptions, Table
 
 
 class Snapshot(Struct, kw_only=True):
@@ -21,6 +21,14 @@ class Snapshot(Struct, kw_only=True):
     size: int
     """Of the data files that it holds."""
     table: Table
+    error: str | None = None
+    """Why only its columns are known."""
+
+
+def columns_only(schema: pa.Schema, options: ReadOptions) -> Table:
+    """Describe a table whose rows cannot be counted."""
+    columns = profile_rows(schema, (), 0, options).columns
+    return Table(columns=[Column(name=column.name, datatype=column.datatype) for column in columns])
 
 
 def profile_rows(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int | None, options: ReadOptions) -> Table:

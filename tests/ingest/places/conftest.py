@@ -22,7 +22,9 @@ def s3_server():
     def app(request):
         state.requests.append((request.method, request.path, request.args.to_dict()))
         if fault := state.fault and state.fault(request):
-            return Response(f"<Error><Code>{fault[1]}</Code><Message>{fault[1]}</Message></Error>", fault[0])
+            return Response(
+                f"<Error><Code>{fault[1]}</Code><Message>{fault[1]}</Message></Error>", fault[0], *fault[2:]
+            )
         if state.page and "list-type" in request.args and "max-keys" not in request.args:
             request.environ["QUERY_STRING"] += f"&max-keys={state.page}"
         reply = Response.from_app(moto, request.environ, buffered=True)

@@ -132,3 +132,27 @@ def test_a_watched_bucket_is_polled(s3, client, folder, read_here, monkeypatch):
     s3.put("a.csv", b"id\n2\n")
     assert next(watch).updated == 1
     watch.close()
+
+
+def test_every_key_is_catalogued_or_reported_on_whichever_page(s3, client, ask, read_here):
+    plain = ["a/1.csv", "b/c.csv", "k", "z #?%20.csv"]
+    odd = ["./dot.csv", "/top.csv", "a//2.csv", "a//deep/3.csv", "a/../up.csv", "b", "full/", "k?versionId=7"]
+    for number, key in enumerate(plain + odd):
+        s3.put(key, b"id%d\n1\n" % number)
+    for marker in ("a", "a/", "a//"):
+        s3.put(marker, b"")
+    s3.page = 2
+    warnings = client.crawl(s3.root).warnings
+    assert [path for (path,) in ask("SELECT ?path { ?d kg:path ?path ; kg:current [] }")] == plain
+    assert sorted(warning.partition(" has a key")[0] for warning in warnings) == sorted(odd)
+    assert client.crawl(f"{s3.root}/a//2.csv").created == 1
+    assert client.crawl(s3.root).deleted == 0
+    summary = client.crawl(f"{s3.root}/b")
+    assert (summary.unchanged, summary.created, summary.deleted, len(summary.warnings)) == (1, 0, 0, 1)
+
+
+def test_many_keys_that_are_no_paths_are_reported_by_their_prefix(s3, client, read_here, monkeypatch):
+    monkeypatch.setattr("kg.ingest.crawl.storage._PATHLESS_KEYS", 2)
+    for key in ("a.csv", "t//1.csv", "t//2.csv", "t//3.csv"):
+        s3.put(key, b"id\n1\n")
+    assert [each.split()[0] for each in client.crawl(s3.root).warnings] == ["t//1.csv", "t//2.csv", "t//"]

@@ -58,6 +58,8 @@ def joined(scopes: Iterable[Scope]) -> list[Scope]:
 
 def _is_reached(root: FileInfo, start: str) -> bool:
     """Tell whether a listing of a folder above the root would come to it."""
+    if "//" in root.location[len(start) - 1 :]:  # in a key of an object store
+        return False
     names = [name_of(each) for each in ancestry(root.location) if len(each) > len(start)]
     return not any(map(is_hidden, names)) and not (root.kind == "file" and is_housekeeping(root.name))
 
