@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= $(VENV)/lowest
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint bench install
+.PHONY: demo test quick lowest lint bench install
 
 demo: $(VENV)/.installed
 	$(BIN)/kg demo
@@ -15,6 +16,11 @@ test: $(VENV)/.dev $(VENV)/.dbt
 quick: $(VENV)/.dev
 	$(BIN)/python -m compileall -q kg
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m 'not slow'
+
+# Tests the lowest version of each library that pyproject.toml allows. TESTS takes the arguments of pytest.
+lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/python -m compileall -q kg
+	$(LOWEST)/bin/python -m pytest -q $(or $(TESTS),-n 4 --dist worksteal --ignore tests/ingest/dbt)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -44,6 +50,14 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 $(VENV)/.dbt: tests/ingest/dbt/requirements.txt | $(BIN)/python
 	$(PYTHON) -m venv $(VENV)/dbt
 	$(VENV)/dbt/bin/python -m pip install -q -r $<
+	@touch $@
+
+# Only what users install is held down. The tools of the tests are the newest that fit it.
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python -m pip install -q uv
+	$(LOWEST)/bin/uv pip compile -q -p $(LOWEST) --extra all --resolution lowest-direct $< > $(LOWEST)/versions.txt
+	$(LOWEST)/bin/uv pip install -q -p $(LOWEST) -c $(LOWEST)/versions.txt -e '.[dev]'
 	@touch $@
 
 $(VENV)/.bench: pyproject.toml | $(BIN)/python
