@@ -150,6 +150,7 @@ class _StoredDataset:
                     frequent=[(_whole(value), count) for value, count in self._json(node, KG.frequentValues)],
                     first=list(map(_whole, first.get(name, ()))),
                     histogram=preview.histograms.get(name, []),
+                    spread=preview.spreads.get(name),
                 )
         return dict(sorted(columns.items(), key=lambda each: int(self._text(each[0], KG.position) or 0)))
 

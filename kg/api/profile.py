@@ -36,6 +36,12 @@ class ColumnProfile(Notes, kw_only=True):
     frequent: list[tuple[str, int]]
     histogram: list[int]
     """Counts in bins of equal width from the minimum to the maximum, for numbers and dates."""
+    mean: float | None = None
+    deviation: float | None = None
+    """The standard deviation of a sample, with n − 1."""
+    quartiles: list[float] = []
+    """The first, the median and the third."""
+    quartiles_estimated: bool = False
     personal: Personal | None = None
 
 

@@ -9,7 +9,7 @@ import click
 from kg.cli.options import client, kg
 from kg.cli.terminal import clipped, exit_if_json, print_facts, print_table, print_text, say
 from kg.model.errors import NotFound
-from kg.values.amounts import counted, in_bytes
+from kg.values.amounts import counted, in_bytes, rounded
 
 if TYPE_CHECKING:
     from kg.api.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes, Version, VersionEntry
@@ -59,6 +59,9 @@ def _print_dataset(profile: "DatasetProfile") -> None:
         print_text()
         header = ("column", "type", "domain", "nulls", "distinct", "min", "max", "spread", "frequent")
         print_table(header, map(_row, profile.columns))
+    if numbers := [each for each in profile.columns if each.mean is not None]:
+        print_text()
+        print_table(("column", "mean", "deviation", "quartiles"), map(_spread_row, numbers))
     if personal := [
         (each.name, each.personal.notice, each.personal.reason) for each in profile.columns if each.personal
     ]:
@@ -188,6 +191,11 @@ def _row(column: "ColumnProfile") -> tuple[object, ...]:
     most = max(column.histogram, default=0) or 1
     histogram = "".join(_BARS[-(-max(count, 0) * 8 // most)] for count in column.histogram) if most > 0 else None
     return column.name, column.datatype, domain, column.nulls, column.distinct, *bounds, histogram, frequent
+
+
+def _spread_row(column: "ColumnProfile") -> tuple[object, ...]:
+    quartiles = "; ".join(map(rounded, column.quartiles)) + " (estimated)" * column.quartiles_estimated
+    return column.name, rounded(column.mean), rounded(column.deviation), quartiles
 
 
 def _local(iri: str) -> str:

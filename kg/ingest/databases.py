@@ -106,7 +106,7 @@ class RowProfiler:
         table = self._profiler.finish(self._rows)
         for at, (field, column) in enumerate(zip(self._fields, table.columns, strict=True)):
             if column.datatype != field.datatype:
-                column.minimum, column.maximum, column.histogram = None, None, []
+                column.minimum, column.maximum, column.histogram, column.spread = None, None, [], None
             table.columns[at] = structs.replace(
                 column, datatype=field.datatype, primary_key=field.primary_key, references=field.references
             )

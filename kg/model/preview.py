@@ -6,7 +6,7 @@ from itertools import zip_longest
 import msgspec
 from msgspec import Struct
 
-from kg.model.reading import Table
+from kg.model.reading import Spread, Table
 
 ROWS = 5
 _COLUMNS = 100
@@ -22,13 +22,16 @@ class Preview(Struct, omit_defaults=True):
     rows: list[list[str | None]] = []
     histograms: dict[str, list[int]] = {}
     """Counts in bins of equal width, from the column's minimum to its maximum."""
+    spreads: dict[str, Spread] = {}
+    """The mean, the deviation and the quartiles of each column of numbers."""
 
     @classmethod
     def of(cls, table: Table) -> "Preview":
         shown = [column for column in table.columns if column.first][:_COLUMNS]
         rows = [list(row) for row in zip_longest(*(column.first[:ROWS] for column in shown))]
         histograms = {column.name: column.histogram for column in table.columns if column.histogram}
-        return cls([column.name for column in shown], rows, histograms)
+        spreads = {column.name: _rounded(column.spread) for column in table.columns if column.spread}
+        return cls([column.name for column in shown], rows, histograms, spreads)
 
     @classmethod
     def parse(cls, text: str | None) -> "Preview | None":
@@ -40,7 +43,7 @@ class Preview(Struct, omit_defaults=True):
         return found if found.text() and all(len(row) == len(found.columns) for row in found.rows) else None
 
     def text(self) -> str | None:
-        return msgspec.json.encode(self).decode() if self.columns or self.histograms else None
+        return msgspec.json.encode(self).decode() if self.columns or self.histograms or self.spreads else None
 
     def without(self, names: Collection[str]) -> "Preview":
         kept = [at for at, name in enumerate(self.columns) if name not in names]
@@ -48,7 +51,18 @@ class Preview(Struct, omit_defaults=True):
             [self.columns[at] for at in kept],
             [[row[at] for at in kept] for row in self.rows] if kept else [],
             {name: counts for name, counts in self.histograms.items() if name not in names},
+            {name: spread for name, spread in self.spreads.items() if name not in names},
         )
+
+
+def _rounded(spread: Spread) -> Spread:
+    """Keep the figures that are shown, without the last digits, which depend on the order of the rows."""
+    return Spread(
+        mean=float(f"{spread.mean:.13g}"),
+        deviation=spread.deviation and float(f"{spread.deviation:.10g}"),
+        quartiles=[float(f"{each:.15g}") for each in spread.quartiles],
+        is_estimate=spread.is_estimate,
+    )
 
 
 def cell(value: object) -> str | None:

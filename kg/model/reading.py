@@ -55,6 +55,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The path to the rows in a JSON document, or `.` if the document is the row."""
     orient: Literal["columns", "index"] | None = None
     """Whether the outer keys of a JSON object of objects name the columns, or label the rows."""
+    last_year: int | None = None
+    """The latest year that two digits can mean."""
     wanted: Wanted | None = None
     """Set only when rows are loaded."""
 
@@ -73,6 +75,21 @@ class Remark(Struct, frozen=True, omit_defaults=True):
     ambiguous: bool = False
 
 
+class Spread(Struct, kw_only=True, omit_defaults=True):
+    """Where the numbers of a column lie."""
+
+    count: int = 0
+    mean: float
+    deviation: float | None = None
+    """The standard deviation of a sample. One number has none."""
+    quartiles: list[float]
+    is_estimate: bool = False
+    """Whether the quartiles are estimates."""
+    points: bytes = b""
+    """A few numbers and then their counts, as doubles, from which a feed's quartiles are merged."""
+    are_points_merged: bool = False
+
+
 class Column(Struct, kw_only=True, omit_defaults=True):
     """One attribute. Minimum and maximum are XSD lexical forms of `datatype`."""
 
@@ -86,8 +103,9 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     distinct: int | None = None
     minimum: str | None = None
     maximum: str | None = None
-    mean: float | None = None
-    """Of numbers, where it is known exactly. A partition's record keeps it."""
+    spread: Spread | None = None
+    symbol: str | None = None
+    """The currency or the percent sign that its numbers are written with."""
     is_all_null: bool = False
     """Whether each cell is blank or spells a null, as `NA` does. Such a part says nothing of its table's type."""
     frequent: list[tuple[str, int]] = []
@@ -109,7 +127,7 @@ class Column(Struct, kw_only=True, omit_defaults=True):
 
     def withhold(self) -> None:
         """Forget all that shows a value."""
-        self.minimum = self.maximum = self.mean = None
+        self.minimum = self.maximum = self.spread = None
         self.frequent, self.first, self.histogram = [], [], []
 
 

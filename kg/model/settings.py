@@ -102,6 +102,7 @@ class Rule(Section, frozen=True, kw_only=True):
     day_first: bool | None = None
     records: Name | None = None
     orient: Literal["columns", "index"] | None = None
+    last_year: Annotated[int, Meta(ge=100, le=9999)] | None = None
     feed: Literal["increments", "copies", "off"] | None = None
     layout: Name | None = None
     """The end of each file's path, with `{table}`, `{date}` and partition keys in braces."""

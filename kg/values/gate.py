@@ -78,6 +78,7 @@ class Gate:
         self._recogniser.recognise(table, options, overrides)
         for column in table.columns:
             column.unit = column.unit and hide(column.unit)
+            column.symbol = column.symbol and hide(column.symbol)
             column.description = column.description and hide(column.description)
             column.dimensions = column.dimensions and hide(column.dimensions)
             own = mask_secrets if column.name in cleared else hide
@@ -146,7 +147,9 @@ def _mask_card_numbers(column: Column, hide: Mask) -> None:
     column.first = [MASK if is_card(text) else text for text in column.first]
     column.frequent = [each for each in column.frequent if not is_card(each[0])]
     if is_card(column.minimum) or is_card(column.maximum):
-        column.minimum, column.maximum, column.histogram = None, None, []
+        column.minimum, column.maximum, column.histogram, column.spread = None, None, [], None
+    elif column.spread and any(is_card(f"{each:.0f}") for each in column.spread.quartiles):
+        column.spread = None
 
 
 def _mask_values(column: Column, hide: Mask) -> None:

@@ -20,7 +20,7 @@ from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import KgError, Unauthorized, WouldPublish
 from kg.rdf.terms import short
 from kg.services import Services
-from kg.values.amounts import counted, in_bytes
+from kg.values.amounts import counted, in_bytes, rounded
 
 _POLICY = {
     "default-src": "'none'",
@@ -89,7 +89,10 @@ def _templates() -> Environment:
         short,
     )
     templates.filters.update(
-        {word.__name__: word for word in (*words, formatting.corners, formatting.extreme, formatting.filter_by)}
+        {
+            word.__name__: word
+            for word in (*words, formatting.corners, formatting.extreme, formatting.filter_by, rounded)
+        }
     )
     return templates
 

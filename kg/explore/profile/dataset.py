@@ -38,7 +38,7 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
     ]
     written = state.field("preview", KG.preview)
     preview = Preview.parse(written)
-    columns = _columns(view, nodes, preview.histograms if preview else {}, about.origins.get("preview", ""))
+    columns = _columns(view, nodes, preview or Preview(), about.origins.get("preview", ""))
     reasons = explainer.personal(view)
     for column in columns:
         column.personal = reasons.of(NamedNode(column.iri))
@@ -202,15 +202,14 @@ def _representation(view: GraphView, node: NamedNode, source: NamedNode, depth: 
     )
 
 
-def _columns(
-    view: GraphView, nodes: Iterable[NamedNode], histograms: dict[str, list[int]], their_origin: str
-) -> list[ColumnProfile]:
+def _columns(view: GraphView, nodes: Iterable[NamedNode], preview: Preview, their_origin: str) -> list[ColumnProfile]:
     described = sorted(((node, Sourced(view, node)) for node in nodes), key=lambda c: c[1].integer(KG.position) or 0)
     columns = []
     for node, facts in described:
         name = facts.field("name", RDFS.label) or node.value
-        histogram = histograms.get(name) or []
+        histogram, spread = preview.histograms.get(name) or [], preview.spreads.get(name)
         facts.origins |= {"histogram": their_origin} if histogram else {}
+        facts.origins |= dict.fromkeys(("mean", "deviation", "quartiles") if spread else (), their_origin)
         domain = facts.field("domain", KG.domain)
         columns.append(
             ColumnProfile(
@@ -227,6 +226,10 @@ def _columns(
                 maximum=facts.field("maximum", KG.maximum),
                 frequent=_pairs(facts.field("frequent", KG.frequentValues)),
                 histogram=histogram,
+                mean=spread.mean if spread else None,
+                deviation=spread.deviation if spread else None,
+                quartiles=spread.quartiles if spread else [],
+                quartiles_estimated=bool(spread and spread.is_estimate),
                 **_notes(view, facts),
             )
         )

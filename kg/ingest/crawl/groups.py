@@ -110,7 +110,8 @@ def _column_record(column: Column, rows: int | None) -> ColumnRecord:
         return ColumnRecord(None, None if column.nulls is None else max(column.nulls, rows or 0))
     if column.datatype not in _BOUNDED:
         return ColumnRecord(column.datatype, column.nulls)
-    return ColumnRecord(column.datatype, column.nulls, column.minimum, column.maximum, column.mean)
+    mean = column.spread.mean if column.spread else None
+    return ColumnRecord(column.datatype, column.nulls, column.minimum, column.maximum, mean)
 
 
 def _screened(records: ColumnRecords, merged: dict[str, Column]) -> ColumnRecords:

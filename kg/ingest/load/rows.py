@@ -1,5 +1,6 @@
 """Reads a planned Dataset into an Arrow table. This runs in the caller, whose credentials go nowhere else."""
 
+import warnings
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import partial
@@ -13,6 +14,7 @@ from kg.ingest.crawl.database import open_database
 from kg.ingest.crawl.groups import read_part
 from kg.ingest.crawl.storage import FileInfo, cause_of, open_storage, storage_url
 from kg.ingest.crawl.table_folders import read_table
+from kg.ingest.profile.centuries import century_of
 from kg.ingest.profile.kept import KeptCells, Misfit, joined
 from kg.ingest.wrappers.dispatch import read_file
 from kg.ingest.wrappers.source import Source
@@ -53,6 +55,7 @@ def _column(plan: LoadPlan, file: TableFile, name: str, cells: KeptCells | None,
     if name in file.keys and (cells is None or any(chunk.null_count for chunk in cells.chunks)):
         notation = file.options.decimal or ("month first" if file.options.day_first is False else "")
         cells = KeptCells(True, [pa.repeat(pa.scalar(file.keys[name], pa.string()), rows)], rows, notation)
+        cells.century = century_of(name, file.options)
     if cells is None:
         return [pa.nulls(rows)]
     try:
@@ -60,6 +63,9 @@ def _column(plan: LoadPlan, file: TableFile, name: str, cells: KeptCells | None,
     except Misfit:
         cause = f"{name!r} in {decoded(file.location)} is not of the type {plan.columns[name]}, as it was when crawled"
         raise Conflict(cause, "Crawl it again.") from None
+    if cells.is_guess and plan.columns[name] != "string":
+        remedy = "`kg show` names the setting that decides it"
+        warnings.warn(f"The dates of {name!r} in {name_of(plan.iri)} are ambiguous; {remedy}.", stacklevel=4)
     if plan.database and plan.columns[name] == "base64Binary":  # the server writes bytes as \x and hexadecimal digits
         digits = (each.to_pylist() for each in typed)
         typed = [pa.array([text and bytes.fromhex(text[2:].decode()) for text in each], pa.binary()) for each in digits]

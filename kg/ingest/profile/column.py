@@ -1,19 +1,22 @@
 """Profile one column, whose values may arrive in several Arrow types."""
 
-import math
 from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
+from kg.ingest.profile.centuries import century_of
+from kg.ingest.profile.dates import OPEN_CENTURY, ORDERS
+from kg.ingest.profile.distribution import Distribution
+from kg.ingest.profile.durations import MONTHS
 from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.histogram import CHARTED, Histogram
-from kg.ingest.profile.numbers import TRUTH_WORDS
+from kg.ingest.profile.numbers import MARKS, TRUTH_WORDS
 from kg.ingest.profile.samples import column_term_hashes, sample_of
 from kg.ingest.profile.value_counts import AS_IS, Budget, Counted, Counts, Strings, Summary, ValueCounter
-from kg.ingest.profile.value_range import FREQUENT_VALUES, ValueRange, most_frequent, widen
+from kg.ingest.profile.value_range import FREQUENT_VALUES, NUMBERS, ValueRange, most_frequent, widen
 from kg.ingest.profile.values import datatype_of
-from kg.model.reading import Column, ReadOptions
+from kg.model.reading import Column, ReadOptions, Spread
 from kg.values.sketch import size_for
 
 
@@ -22,12 +25,15 @@ class ColumnProfiler:
         self.name = name
         self.options = options
         self.strings = strings
+        self.century = century_of(name, options)
         self.types: set[pa.DataType] = set()
         self.counters: dict[pa.DataType, ValueCounter] = {}
         self.cells = 0
         self.present = 0
         self.assumed: set[str] = set()
+        self.has_guessed_dates = False
         self._evicted: list[Histogram] = []
+        self._distribution = Distribution()
         self.counted: list[Counted] = []
         """After `finish`: the distinct values with their counts, one run per Arrow type; see `ValueCounter.held`."""
 
@@ -38,7 +44,7 @@ class ColumnProfiler:
             array = array.drop_null() if array.null_count else array
             self.present += len(array)
             if (counter := self.counters.get(kind)) is None:
-                counter = self.counters[kind] = ValueCounter(self.strings, self.options.statistics)
+                counter = self.counters[kind] = ValueCounter(self.strings, self.options.statistics, self.century)
             counter.pending.append(array)
         elif kind != pa.null():
             self.types.add(kind)
@@ -64,8 +70,8 @@ class ColumnProfiler:
     def is_ambiguous(self) -> bool:
         return len(self.notations()) > 1 and self.counters[pa.string()].differs
 
-    def finish(self, rows: int, notation: str, budget: Budget) -> Column:
-        """Build the column, reading its strings in the given notation."""
+    def finish(self, rows: int, notation: str, budget: Budget, is_guess: bool) -> Column:
+        """Build the column, reading its strings in the given notation. Dates that are guessed get no range."""
         summaries = self._choose(notation, budget)
         if summaries:
             summary = reduce(lambda one, other: one.merge(other, budget.hashes), summaries)
@@ -73,7 +79,10 @@ class ColumnProfiler:
             self.assumed |= {notation if kind == "order" else kind for kind in summary.assumed}
         else:
             value_range = widen([ValueRange(datatype_of(kind)) for kind in self.types] or [ValueRange("string")])
-        column = Column(name=self.name, datatype=value_range.datatype)
+        self.has_guessed_dates = (is_guess and notation in ORDERS) or OPEN_CENTURY in self.assumed
+        column = Column(
+            name=self.name, datatype=value_range.datatype, unit=value_range.symbol, symbol=value_range.symbol
+        )
         if column.datatype == "string" and self.counters:
             column.is_all_null = all(counter.typeless for counter in self.counters.values())
         if not self.options.statistics:
@@ -85,19 +94,18 @@ class ColumnProfiler:
             column.sketch = summary.sketch(size_for(value_range.datatype, column.distinct, self.present)).to_bytes()
             column.sample = sample_of(self.counted)
             column.tokens = column_term_hashes(self.counted)
-        if summaries and self.options.values:
+        is_open = column.datatype != "string" and (self.has_guessed_dates or MONTHS in self.assumed)
+        if summaries and self.options.values and not is_open:
             column.minimum, column.maximum = value_range.bounds()
             column.frequent = self._frequent(value_range, column.distinct)
             column.histogram = self._histogram(value_range) if value_range.datatype in CHARTED else []
-            column.mean = self._mean() if value_range.datatype in ("integer", "decimal", "double") else None
+            column.spread = self._spread() if value_range.datatype in NUMBERS else None
         return column
 
-    def _mean(self) -> float | None:
-        if self._evicted:
-            return None
-        with np.errstate(all="ignore"):
-            total = sum(float(values.data.astype(np.float64, copy=False) @ counts) for values, counts in self.counted)
-        return total / self.present if math.isfinite(total) and self.present else None
+    def _spread(self) -> Spread | None:
+        for values, counts in self.counted:
+            self._distribution.add(values.data, counts)
+        return self._distribution.spread()
 
     def _histogram(self, value_range: ValueRange) -> list[int]:
         histogram = Histogram()
@@ -119,10 +127,15 @@ class ColumnProfiler:
                 self.assumed |= {"nulls"} if text.spelled_nulls else set()
                 chosen |= {} if text.typeless else {text: notation}
             else:
+                if notation in MARKS and value_ranges[-1].datatype == "string":
+                    self.assumed.add("currencies")
                 self.present -= text.blanks if self.strings == "text" else 0
                 chosen |= {text: AS_IS} if text.held else {}
         self.counted = [counter.held[name] for counter, name in chosen.items()]
         self._evicted = [counter.evicted[name] for counter, name in chosen.items() if name in counter.evicted]
+        for counter, name in chosen.items():
+            if name in counter.distributions:
+                self._distribution.include(counter.distributions[name])
         summaries = [counter.summary(name, budget) for counter, name in chosen.items()]
         if len(summaries) > 1 and widen([each.value_range for each in summaries]).datatype == "string":
             self.assumed.add("mixed")
@@ -166,10 +179,12 @@ def profile_counts(name: str, counts: dict[str | None, int], options: ReadOption
     texts = {text: count for text, count in counts.items() if text is not None}
     # A value with no rows, or with rows that nobody counted, still tells the type.
     if texts := {text: count for text, count in texts.items() if count} or texts:
-        counter = profiler.counters[pa.string()] = ValueCounter("text", options.statistics)
+        counter = profiler.counters[pa.string()] = ValueCounter("text", options.statistics, profiler.century)
         counter.start_from(texts)
         counter.close(budget)
     profiler.present = sum(texts.values())
     fitting = profiler.notations() or [AS_IS]
     wanted = (options.decimal, "month first" if options.day_first is False else None)
-    return profiler.finish(sum(counts.values()), next((each for each in fitting if each in wanted), fitting[0]), budget)
+    notation = next((each for each in fitting if each in wanted), fitting[0])
+    is_guess = profiler.is_ambiguous() and options.day_first is None
+    return profiler.finish(sum(counts.values()), notation, budget, is_guess)

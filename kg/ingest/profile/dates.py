@@ -1,6 +1,9 @@
 """Parse dates and times as people write them."""
 
+from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +11,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kg.ingest.profile.cells import Cells, to_numpy
+from kg.ingest.profile.centuries import Century
 from kg.ingest.profile.value_range import DAY
 from kg.ingest.profile.values import Values, from_arrow
 
 ORDERS = ("day first", "month first")
+TIME = "time"
+OPEN_CENTURY = "open century"
 SPELLED = "spelled"
 """Marks dates and times that are not in ISO form. It calls for no remark."""
 
@@ -21,11 +27,15 @@ _MONTH = rf"(?P<name>{'|'.join(_MONTH_NUMBERS)})\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
-_CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?"
-    "(?:[ \u202f]?(?P<half>[ap])\\.?m\\.?)?"
-)
-_ZONE = r"(?: ?(?P<zone>z|utc|gmt|(?P<sign>[-+])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?))?"
+_FRACTION = r"(?:[.,](?P<fraction>\d{1,6})\d*)?"
+_HALF = "(?:[ \u202f]?(?P<half>[ap])\\.?m\\.?)?"
+_CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d){_FRACTION})?{_HALF}"
+# After a date, Oracle and Db2 write points for the colons.
+_DATED_CLOCK = _CLOCK.replace("):(", ")[:.](").replace("(?::", "(?:[:.]")
+_BASIC_CLOCK = rf"(?P<hour>\d\d):?(?P<minute>\d\d)(?::?(?P<second>\d\d){_FRACTION})?{_HALF}"
+_OFFSET = r"(?:utc|gmt)?(?P<sign>[-+])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?(?: utc|\[[\w/+-]{1,40}\])?"
+_ZONE = rf"(?: ?(?P<zone>z|utc|gmt|{_OFFSET}))?"
+_DATED_ZONE = rf"(?: ?(?P<zone>z|utc|gmt|{_OFFSET}| (?P<region>[a-z]{{2,10}}/[\w/+-]{{1,30}})))?"
 _CALENDARS = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     rf"(?P<one>\d\d?)/(?P<other>\d\d?)/{_YEAR}",
@@ -36,9 +46,14 @@ _CALENDARS = (
     rf"{_WEEKDAY}{_MONTH}[-/ ] ?{_DAY}(?:, ?|[-/ ]){_YEAR}",
     rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
 )
-_SPELLINGS = tuple(f"(?i:{calendar}(?:(?:t|,? +| at |:){_CLOCK}{_ZONE})?)" for calendar in _CALENDARS)
+_SPELLINGS = (
+    *(f"(?i:{calendar}(?:(?:t|,? +| at |[:-]){_DATED_CLOCK}{_DATED_ZONE})?)" for calendar in _CALENDARS),
+    rf"(?i:(?P<year>\d{{4}})-?(?P<month>\d\d)-?(?P<day>\d\d)t{_BASIC_CLOCK}{_DATED_ZONE})",
+    rf"(?i:(?P<year>[12]\d{{3}})(?P<month>\d\d)(?P<day>\d\d)[ -]{_CLOCK}{_DATED_ZONE})",
+    rf"(?i:{_WEEKDAY}{_MONTH}  ?{_DAY} {_CLOCK}{_ZONE} (?P<year>\d{{4}}))",
+)
 _TIME = f"(?i:{_CLOCK}{_ZONE})"
-_COULD_BE_DATE = r"[A-Za-z,. /-]{0,24}\d{1,4}[A-Za-z,. /-].{3,60}"
+_COULD_BE_DATE = r"[A-Za-z,. /-]{0,24}(?:\d{1,4}|\d{8})[A-Za-z,. /-].{3,80}"
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _ISO_MOMENT = rf"{_ISO_DATE}[T ]\d\d:\d\d:\d\d(?:\.\d{{1,6}})?"
 _ISO = (
@@ -47,6 +62,8 @@ _ISO = (
     (rf"{_ISO_MOMENT}(?:Z|[-+][01]\d:[0-5]\d)", pa.timestamp("us", "UTC")),
 )
 _MICROSECONDS_A_DAY = DAY // 1000
+_EPOCH = datetime.fromisoformat("1970-01-01")
+_FIRST_MOMENT = -719_162 * _MICROSECONDS_A_DAY
 
 Numbers = NDArray[Any]
 
@@ -79,10 +96,24 @@ class _Parts:
         total: Numbers = ((hour * 60 + minute - offset) * 60 + second) * 10**6 + fraction
         return total
 
-    def days(self, order: str) -> Numbers | None:
-        """Count days since 1970, or None if some cell shows no possible date."""
+    def years(self, century: Century) -> Numbers:
         year = self.number("year")
-        year = np.where(self.lengths("year") == 2, year + np.where(year < 69, 2000, 1900), year)
+        return np.where(self.lengths("year") == 2, century.last - (century.last - year) % 100, year)
+
+    def in_utc(self, moments: Numbers) -> Numbers | None:
+        """Move the moments that name a region, such as EUROPE/ROME, to UTC. None if there is no such region."""
+        if "region" not in self.texts:
+            return moments
+        for at in self.lengths("region").nonzero()[0].tolist():
+            if not (region := _regions().get(self.texts["region"][at].as_py().lower())):
+                return None
+            # No zone changes its offset beyond the years that Python holds.
+            local = _EPOCH + timedelta(microseconds=max(moments.item(at), _FIRST_MOMENT))
+            moments[at] -= (ZoneInfo(region).utcoffset(local) or timedelta()) // timedelta(microseconds=1)
+        return moments
+
+    def days(self, order: str, year: Numbers) -> Numbers | None:
+        """Count days since 1970, or None if some cell shows no possible date."""
         if "one" in self.texts:
             day, month = map(self.number, ("one", "other") if order == ORDERS[0] else ("other", "one"))
         elif "name" in self.texts:
@@ -97,6 +128,11 @@ class _Parts:
         return np.asarray(dates, np.int64)
 
 
+@cache
+def _regions() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
 def read_times(cells: Cells) -> dict[str, Values]:
     """Parse the cells, if all are times of day."""
     if cells.first_matches(r"\d\d?:.*") and cells.all_match(_TIME):
@@ -104,11 +140,11 @@ def read_times(cells: Cells) -> dict[str, Values]:
         if (microseconds := parts.microseconds()) is not None:
             assumed = frozenset({"zoned time"} if parts.lengths("zone").any() else ())
             assumed |= {SPELLED} if parts.lengths("half").any() else set()
-            return {"time": Values("time", microseconds % _MICROSECONDS_A_DAY, 1000, assumed=assumed)}
+            return {TIME: Values("time", microseconds % _MICROSECONDS_A_DAY, 1000, assumed=assumed)}
     return {}
 
 
-def read_dates(cells: Cells) -> dict[str, Values]:
+def read_dates(cells: Cells, century: Century) -> dict[str, Values]:
     """Parse the cells under each order of day and month that fits them all."""
     if not cells.first_matches(_COULD_BE_DATE):
         return {}
@@ -124,7 +160,7 @@ def read_dates(cells: Cells) -> dict[str, Values]:
     groups = _group_by_spelling(cells)
     if not groups:
         return {}
-    readings = {order: values for order in ORDERS if (values := _assemble(groups, order, len(cells)))}
+    readings = {order: values for order in ORDERS if (values := _assemble(groups, order, century, len(cells)))}
     if len(readings) == 2 and np.array_equal(*(values.data for values in readings.values())):
         return dict.fromkeys(ORDERS, readings[ORDERS[0]])
     return readings
@@ -142,20 +178,22 @@ def _group_by_spelling(cells: Cells) -> list[tuple[Numbers, _Parts]]:
     return groups
 
 
-def _assemble(groups: list[tuple[Numbers, _Parts]], order: str, count: int) -> Values | None:
+def _assemble(groups: list[tuple[Numbers, _Parts]], order: str, century: Century, count: int) -> Values | None:
     values = Values("date", np.empty(count, np.int64), 1000, assumed=frozenset({SPELLED}))
     for places, parts in groups:
         timed = parts.lengths("hour").any()
-        days = parts.days(order)
+        days = parts.days(order, years := parts.years(century))
         microseconds = parts.microseconds() if timed and days is not None else 0
         if days is None or microseconds is None:
             return None
-        values.data[places] = days * _MICROSECONDS_A_DAY + microseconds
+        if (moments := parts.in_utc(days * _MICROSECONDS_A_DAY + microseconds)) is None:
+            return None
+        values.data[places] = moments
         if timed:
             values.datatype = "dateTime"
             values.zoned |= bool(parts.lengths("zone").any())
         if "one" in parts.texts:
             values.assumed |= {"order"}
-        if (parts.lengths("year") == 2).any():
-            values.assumed |= {"short year"}
+        if (short := parts.lengths("year") == 2).any():
+            values.assumed |= {OPEN_CENTURY if years[short].max() > century.last_sure else "short year"}
     return values

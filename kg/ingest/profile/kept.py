@@ -9,8 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg.ingest.profile.cells import decoded
+from kg.ingest.profile.cells import Cells, decoded
+from kg.ingest.profile.centuries import Century
 from kg.ingest.profile.dates import read_dates, read_times
+from kg.ingest.profile.durations import MONTHS, iso_duration, read_times_or_durations
 from kg.ingest.profile.leaves import arrow_arrays, row_leaves, with_elements
 from kg.ingest.profile.numbers import read_booleans, read_numbers
 from kg.ingest.profile.value_counts import AS_IS, NULL_SPELLINGS
@@ -32,8 +34,8 @@ ARROW_TYPES: dict[Datatype, pa.DataType] = {
 }
 _READERS = {
     **dict.fromkeys(("integer", "decimal", "double"), read_numbers),
-    **dict.fromkeys(("date", "dateTime"), read_dates),
     "time": read_times,
+    "duration": read_times_or_durations,
     "boolean": read_booleans,
 }
 _MICROSECONDS_A_DAY = 86_400_000_000
@@ -54,6 +56,9 @@ class KeptCells:
     notation: str = AS_IS
     datatype: Datatype = "string"
     """What this file alone shows it to be."""
+    century: Century = field(default_factory=Century)
+    is_guess: bool = False
+    """Whether its dates could be read otherwise."""
 
     def add(self, array: pa.Array, limit: int | None) -> None:
         if len(array := array if limit is None else array[: max(limit - self.rows, 0)]) or not self.chunks:
@@ -72,6 +77,9 @@ class KeptCells:
         own = datatype_of(array.type)
         if (own == datatype and array.type != pa.null()) or (own, datatype) == ("double", "decimal"):
             return array
+        if (own, datatype) == ("time", "duration"):
+            ticks = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
+            return ticks.cast(pa.int64()).cast(pa.duration(array.type.unit))
         is_widened = widen([ValueRange(own), ValueRange(datatype)]).datatype == datatype
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if is_widened or array.null_count == len(array):
@@ -92,16 +100,23 @@ class KeptCells:
         else:
             nulls = cells.among(frozenset({""})) if self.is_text else None
         present = np.ones(len(cells), np.bool_) if nulls is None else ~nulls
-        # An interval of months, which a database writes as text, has no length that Arrow could hold.
-        if datatype in ("string", "duration"):
+        readings = self._read(cells.where(present), datatype) if present.any() else {}
+        # An interval of months has no length that Arrow could hold.
+        has_months = any(MONTHS in each.assumed for each in readings.values())
+        if datatype == "string" or has_months or (datatype == "duration" and present.any() and not readings):
             values = (cells if self.is_text else written).array.filter(present)
         elif not present.any():
             return pa.nulls(len(array), ARROW_TYPES[datatype])
-        elif datatype in _READERS and (readings := _READERS[datatype](cells.where(present))):
+        elif readings:
             values = self._typed(_as_arrow(readings.get(self.notation) or next(iter(readings.values()))), datatype)
         else:
             raise Misfit
         return values.take(pa.array(present.cumsum() - 1, mask=~present).take(encoded.indices))
+
+    def _read(self, cells: Cells, datatype: Datatype) -> dict[str, Values]:
+        if datatype in ("date", "dateTime"):
+            return read_dates(cells, self.century)
+        return _READERS[datatype](cells) if datatype in _READERS else {}
 
 
 def _as_arrow(values: Values) -> pa.Array:
@@ -110,6 +125,8 @@ def _as_arrow(values: Values) -> pa.Array:
     microseconds = values.data * (values.tick // 1000)
     if values.datatype == "date":
         return pa.array((microseconds // _MICROSECONDS_A_DAY).astype(np.int32), pa.date32())
+    if values.datatype == "duration":
+        return pa.array(microseconds, pa.duration("us"))
     zone = "UTC" if values.zoned else None
     return pa.array(microseconds, pa.time64("us") if values.datatype == "time" else pa.timestamp("us", zone))
 
@@ -143,11 +160,29 @@ def joined(chunks: list[pa.Array], datatype: Datatype, depth: int) -> pa.Chunked
     usual = ARROW_TYPES[datatype]
     for _ in range(depth):
         usual = pa.list_(usual)
+    if datatype == "duration" and any(chunk.type == pa.string() for chunk in chunks):
+        chunks = [_iso_durations(chunk) if pa.types.is_duration(chunk.type) else chunk for chunk in chunks]
     kinds = list({chunk.type: None for chunk in chunks if chunk.null_count < len(chunk)})
     kinds = kinds or [chunk.type for chunk in chunks if chunk.type != pa.null()][:1] or [usual]
     try:
         kind = pa.unify_schemas([pa.schema([("", each)]) for each in kinds], promote_options="permissive").types[0]
     except (pa.ArrowInvalid, pa.ArrowTypeError):
         kind = pa.timestamp("us", "UTC") if datatype == "dateTime" and not depth else usual
-    cast = (pa.nulls(len(each), kind) if each.null_count == len(each) else pc.cast(each, kind) for each in chunks)
+    try:
+        return _cast(chunks, kind, pc.CastOptions.safe(kind))
+    except pa.ArrowInvalid:
+        if not pa.types.is_timestamp(kind):
+            raise
+    # Nanoseconds reach only from 1677 to 2262, and another file goes beyond.
+    kind = pa.timestamp("us", kind.tz)
+    return _cast(chunks, kind, pc.CastOptions(kind, allow_time_truncate=True))
+
+
+def _cast(chunks: list[pa.Array], kind: pa.DataType, options: pc.CastOptions) -> pa.ChunkedArray:
+    cast = (pa.nulls(len(c), kind) if c.null_count == len(c) else pc.cast(c, options=options) for c in chunks)
     return pa.chunked_array(list(cast), kind)
+
+
+def _iso_durations(array: pa.Array) -> pa.Array:
+    ticks = array.cast(pa.duration("us"), safe=False).cast(pa.int64()).to_pylist()
+    return pa.array([None if each is None else iso_duration(0, 0, each * 1000) for each in ticks], pa.string())

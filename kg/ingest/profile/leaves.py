@@ -7,6 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kg.ingest.profile.durations import iso_duration
+
 _PLAIN = frozenset({pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.binary(), pa.null()})
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 _STAND_INS = {
@@ -91,11 +93,27 @@ def _simplify(array: pa.Array) -> pa.Array | None:
         return array.cast(pa.decimal128(kind.precision, kind.scale)) if kind.bit_width < 128 else None
     if pa.types.is_fixed_size_binary(kind):
         return array.cast(pa.binary())
+    if pa.types.is_timestamp(kind) or kind == pa.date32():
+        return _without_infinity(array)
+    if kind == pa.month_day_nano_interval():
+        if array.null_count == len(array):
+            return pa.nulls(len(array), pa.duration("us"))
+        return pa.array([each and iso_duration(*each) for each in array.to_pylist()], pa.string())
     if pa.types.is_interval(kind):
         return _as_text(array)
     if kind in _STAND_INS:
         return array.cast(_STAND_INS[kind], safe=False)
     return None
+
+
+def _without_infinity(array: pa.Array) -> pa.Array | None:
+    """Make nulls of the last numbers that the type holds: DuckDB's `infinity` and numpy's `NaT`. None if none is."""
+    bits = array.type.bit_width
+    ticks, end = array.view(pa.int32() if bits == 32 else pa.int64()), 2 ** (bits - 1) - 1
+    low, high = pc.min_max(ticks).as_py().values()
+    if low is None or (-end < low and high < end):
+        return None
+    return pc.if_else(pc.and_(pc.greater(ticks, -end), pc.less(ticks, end)), array, None)
 
 
 def _as_text(array: pa.Array) -> pa.Array:

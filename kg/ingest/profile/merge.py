@@ -7,8 +7,11 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from kg.ingest.profile.currencies import common_symbol
+from kg.ingest.profile.distribution import Distribution
 from kg.ingest.profile.histogram import Histogram
-from kg.ingest.profile.value_range import ValueRange, key_of, most_frequent, widen
+from kg.ingest.profile.remarks import assumption
+from kg.ingest.profile.value_range import NUMBERS, ValueRange, key_of, most_frequent, widen
 from kg.model.domains import Evidence, merge_evidence
 from kg.model.file_layout import FileLayout
 from kg.model.parts import ColumnRecord, ColumnRecords
@@ -37,6 +40,8 @@ class _MergedColumn:
         self.term_hashes = b""
         self.first: list[str | None] = []
         self.histogram = Histogram()
+        self.distribution: Distribution | None = Distribution()
+        self.symbols: set[str] = set()
         self.frequent: Counter[tuple[Datatype, str]] = Counter()
         self.samples: list[list[str | int | float]] = []
         self.all_null: list[tuple[Column, int | None]] = []
@@ -59,13 +64,18 @@ class _MergedColumn:
             # A part without values says nothing about the type that the others have.
             self.declared = column.datatype if self.declared == "string" else self.declared
             return
-        value_range = ValueRange.parse(column.datatype, column.minimum, column.maximum)
+        value_range = ValueRange.parse(column.datatype, column.minimum, column.maximum)._replace(symbol=column.symbol)
+        self.symbols |= {column.symbol} if column.symbol else set()
         self.value_range = widen([self.value_range, value_range]) if self.value_range else value_range
         self.bounded &= self.value_range.datatype == "double" or (
             value_range.low is not None and self.value_range.low is not None
         )
         if column.histogram and value_range.low is not None:
             self.histogram.add_histogram(value_range, column.histogram)
+        if column.spread and self.distribution:
+            self.distribution.add_spread(column.spread)
+        elif column.datatype != "double" or column.minimum is not None:  # a part that holds only NaN adds nothing
+            self.distribution = None
         self.samples += [column.sample] if column.sample else []
         self.most_distinct = max(self.most_distinct, column.distinct or 0)
         self.total_distinct += column.distinct or 0
@@ -75,6 +85,9 @@ class _MergedColumn:
         if len(self.frequent) > 2 * _CANDIDATES:
             self.frequent = Counter(dict(self.frequent.most_common(_CANDIDATES)))
 
+    def has_several_currencies(self) -> bool:
+        return bool(self.symbols) and not common_symbol(self.symbols)
+
     def finish(self, rows: int) -> Column:
         is_text = (self.value_range.datatype if self.value_range else self.declared) == "string"
         is_all_null = is_text and self.value_range is None and bool(self.all_null)
@@ -82,6 +95,7 @@ class _MergedColumn:
             self._add_values(part if is_text else Column(name=self.name, nulls=count or 0, distinct=0), count)
         value_range = self.value_range or ValueRange(self.declared)
         column = Column(name=self.name, datatype=value_range.datatype, is_all_null=is_all_null)
+        column.unit = column.symbol = value_range.symbol
         if not self.measured:
             return column
         column.nulls = self.nulls + (0 if "[]" in self.name else rows - self.rows)
@@ -96,6 +110,10 @@ class _MergedColumn:
         if self.bounded:
             column.minimum, column.maximum = value_range.bounds()
             column.histogram = self.histogram.counts(value_range)
+            if self.distribution and column.datatype in NUMBERS:
+                column.spread = self.distribution.spread()
+        if self.has_several_currencies() or not (self.bounded or value_range.datatype == "string"):
+            return column  # some parts' values are not known, or not comparable
         counts: Counter[str] = Counter()
         for (datatype, value), count in self.frequent.items():
             counts[value if value_range.datatype == "string" else value_range.lexical(key_of(datatype, value))] += count
@@ -135,6 +153,8 @@ def merge_tables(tables: Iterable[Table]) -> Table:
         if len(remarks) < _CANDIDATES:
             remarks |= dict.fromkeys(table.remarks)
     merged = [column.finish(rows) for column in columns.values()]
+    if mixed := [column.name for column in columns.values() if column.has_several_currencies()]:
+        remarks = {assumption("currencies", mixed): None} | remarks
     personal = {name for part in evidence for name, fit in part.columns.items() if fit.withheld}
     for column in merged:
         if column.name in personal:

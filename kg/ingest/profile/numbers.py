@@ -1,9 +1,13 @@
 """Parse numbers and booleans as people write them."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg.ingest.profile.cells import Cells, to_numpy
+from kg.ingest.profile.currencies import CODES, SYMBOLS, WORDS
+from kg.ingest.profile.dates import SPELLED
 from kg.ingest.profile.values import Values, from_digits
 
 TRUTH_WORDS = {"true": "false", "yes": "no", "y": "n", "t": "f"}
@@ -14,7 +18,11 @@ _WHOLE = r"(?:0|[1-9]\d{0,99})"
 _EXPONENT = r"[eE][-+]?\d{1,3}"
 _INFINITY = "[-+]?(?:[iI]nf(?:inity)?|INF(?:INITY)?)"
 _SPACES = " \u00a0\u202f"
-_CURRENCY = "(?:(?:US|R|A|C)?[$]|[€£¥₹₩₽₺])"
+_GAP = f"[{_SPACES}]{{0,24}}"
+# Three capitals stand for the codes, which would make the patterns long. `_symbols` checks them.
+_SIGNS = sorted((each for each in SYMBOLS if not re.fullmatch("[A-Z]{3}", each)), reverse=True)
+_CURRENCY = f"(?:[A-Z]{{3}}|{'|'.join(map(re.escape, _SIGNS))})"
+_ZERO = f"{_CURRENCY}{_GAP}[-–—]|[-–—]{_GAP}{_CURRENCY}"
 _PHONE = r"\+\d{8,}|\+\d{1,3}(?: \d{3}){3,}"
 _IP_ADDRESS = r"[12]?\d?\d(?:\.[12]\d\d){3}"
 
@@ -23,11 +31,11 @@ def _spelling(mark: str) -> str:
     other = "," if mark == "." else "."
     grouped = rf"[1-9]\d{{0,2}}(?:[{other}'’{_SPACES}]\d{{3}}){{1,9}}"
     lakhs = r"|[1-9]\d?(?:,\d\d){1,9},\d{3}" if mark == "." else ""
-    number = rf"(?:(?:{_WHOLE}|{grouped}{lakhs})(?:[{mark}]\d+)?|[{mark}]\d+)(?:{_EXPONENT})?"
-    gap = f"[{_SPACES}]?"
-    amount = f"(?:{_CURRENCY}{gap})?{number}(?:{gap}(?:{_CURRENCY}|%))?"
-    negative = rf"{_CURRENCY}{gap}[-−]{number}|(?:{_CURRENCY}{gap})?\({amount}\)|{amount}-"
-    return f"[-+−]?{amount}|{negative}|{_INFINITY}"
+    number = rf"(?:(?:{_WHOLE}|{grouped}{lakhs})(?:[{mark}](?:\d+|--?|–))?|[{mark}]\d+)(?:{_EXPONENT})?"
+    before, after = f"(?:{_CURRENCY}{_GAP})", f"(?:{_GAP}(?:{_CURRENCY}|%))"
+    amount = f"{before}?{number}{after}?"
+    negative = rf"{before}[-−]{_GAP}{number}|{before}?\({_GAP}{amount}{_GAP}\){after}?|{amount}-|{number}-{after}"
+    return f"[-+−]?{amount}|[-−]{_GAP}{before}{number}|{negative}|{_ZERO}|{_INFINITY}"
 
 
 _SPELLINGS = {mark: _spelling(mark) for mark in MARKS}
@@ -55,29 +63,53 @@ def read_numbers(cells: Cells) -> dict[str, Values]:
     marks = [mark for mark in MARKS if cells.all_match(_SPELLINGS[mark])]
     if not marks or cells.matching(_PHONE).any() or cells.all_match(_IP_ADDRESS):
         return {}
+    if (symbols := _symbols(cells)) is None:
+        return {}
     if len(marks) == 2 and not cells.matching(".*[.,].*").any():
-        return dict.fromkeys(MARKS, _read_spelled(cells, "."))
-    return {mark: _read_spelled(cells, mark) for mark in marks}
+        return dict.fromkeys(MARKS, _read_spelled(cells, ".", symbols))
+    return {mark: _read_spelled(cells, mark, symbols) for mark in marks}
 
 
-def _read_spelled(cells: Cells, mark: str) -> Values:
+def _symbols(cells: Cells) -> frozenset[str] | None:
+    """Find the currencies and percent signs of some numbers. `None` if their letters are no currency."""
+    if not (marked := cells.matching(f".*(?:{_CURRENCY}|%).*")).any():
+        return frozenset()
+    cells = cells.where(marked)
+    forms = pc.unique(pc.replace_substring_regex(cells.array, rf"\d[eE][-+]?\d+|[\d{_SPACES}]+|{_INFINITY}", " "))
+    found = [set(re.findall(f"{_CURRENCY}|%", form)) for form in forms.to_pylist()]
+    # In `$5 CAD`, the code says which dollar is meant.
+    symbols = frozenset().union(*(each - {"$", "¥"} if each & CODES else each for each in found))
+    if not symbols <= SYMBOLS | {"%"}:
+        return None
+    # Without cents or thousands, `CAD1001` is a key and `TOP 10` is a name.
+    is_doubtful = not symbols.isdisjoint(WORDS) or cells.matching(r"[A-Za-z]+-?\d+").any()
+    return None if is_doubtful and not cells.matching(r".*[.,]\d\d.*").any() else symbols
+
+
+def _read_spelled(cells: Cells, mark: str, symbols: frozenset[str] = frozenset()) -> Values:
+    texts = pc.replace_substring(cells.array, "−", "-")
+    if symbols:
+        texts = pc.replace_substring_regex(texts, f"^(?:{_ZERO})$", "0")
+        written = "|".join(map(re.escape, sorted(symbols | {"$", "¥"}, reverse=True)))
+        texts = pc.utf8_trim(pc.replace_substring_regex(texts, written, ""), _SPACES)
+    bare = Cells(pc.replace_substring_regex(texts, f"[{mark}](?:--?|–)", ""))
     signs = {
         "decimal comma": ".*,.*" if mark == "," else None,
         "thousands": rf".*\d[{',' if mark == '.' else '.'}'’{_SPACES}]\d.*",
-        "units": f".*(?:{_CURRENCY}|%).*",
         "accounting": r".*[-)]",
     }
-    assumed = frozenset(kind for kind, pattern in signs.items() if pattern and cells.matching(pattern).any())
-    texts = pc.replace_substring(cells.array, "−", "-")
+    assumed = frozenset(kind for kind, pattern in signs.items() if pattern and bare.matching(pattern).any())
+    assumed |= {"units"} if symbols else set() if bare.array.equals(texts) else {SPELLED}
+    texts = bare.array
     if "accounting" in assumed:
-        texts = pc.replace_substring_regex(texts, r"^(.*)[-)]$", r"-\1")
+        texts = pc.replace_substring_regex(texts, r"^[-+]?(.*)[-)]$", r"-\1")
     if assumed - {"decimal comma"}:
-        texts = pc.replace_substring_regex(texts, rf"{_CURRENCY}|[^-+0-9a-zA-Z{mark}]", "")
+        texts = pc.replace_substring_regex(texts, rf"[^-+0-9a-zA-Z{mark}]", "")
     plain = Cells(pc.ascii_ltrim(pc.replace_substring(texts, ",", "."), "+"))
     if plain.all_match(r"-?\d+"):
         values = from_digits(plain.array, "integer")
     else:
         floats = to_numpy(plain.array.cast(pa.float64()))
         values = Values("decimal" if plain.all_match(r"[-.\d]+") else "double", floats)
-    values.assumed = assumed
+    values.assumed, values.symbols = assumed, symbols
     return values

@@ -9,16 +9,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kg.ingest.profile import remarks
 from kg.ingest.profile.column import ColumnProfiler
-from kg.ingest.profile.dates import ORDERS, SPELLED
+from kg.ingest.profile.dates import OPEN_CENTURY, ORDERS, SPELLED
 from kg.ingest.profile.kept import KeptCells, array_of, kept_leaves
 from kg.ingest.profile.leaves import arrow_arrays, leaves
 from kg.ingest.profile.numbers import MARKS
 from kg.ingest.profile.samples import FirstRows
 from kg.ingest.profile.value_counts import AS_IS, Budget, Strings
-from kg.ingest.profile.value_range import clip
 from kg.model.file_layout import FileLayout
-from kg.model.reading import Column, ReadOptions, Remark, Table
+from kg.model.reading import Column, ReadOptions, Table
 
 _SLICE_ROWS = 1 << 17
 _PENDING_BYTES = 24 << 20
@@ -26,25 +26,6 @@ _ARRAY_OVERHEAD = 512
 _THREADED_BYTES = 2 << 20
 _THREADS = min(os.cpu_count() or 1, 4)
 _OPEN_TO_NOTATION = r"^\s*\d\d?[-/.] ?\d\d?[-/.]|\d[.,]\d{3}(?:\D|$)"
-# No remark quotes a cell.
-_NAMED_COLUMNS = 8
-_ASSUMED = {
-    "decimal comma": "A comma is read as the decimal mark",
-    "thousands": "Thousands separators are ignored",
-    "units": "Currency and percent signs are ignored",
-    "accounting": "Numbers in brackets or with a trailing minus are read as negative",
-    "day first": "Dates are read with the day first",
-    "month first": "Dates are read with the month first",
-    "short year": "Two-digit years are read as 1969 to 2068",
-    "zoned time": "Times of day with a zone are given in UTC",
-    "nulls": "Placeholders for missing values are counted as nulls",
-    "mixed": "Values of unrelated types are read as strings",
-}
-_GUESSED = {
-    ".": ("The decimal mark could be a point or a comma, and is read as a point", 'decimal = ","'),
-    ",": ("The decimal mark could be a point or a comma, and is read as a comma", 'decimal = "."'),
-    "day first": ("Dates could have the day or the month first, and are read with the day first", "day_first = false"),
-}
 
 
 class TableProfiler:
@@ -117,31 +98,38 @@ class TableProfiler:
         table = Table(name=name, rows=rows, proven=sorted(proven))
         assumed: dict[str, list[str]] = defaultdict(list)
         guessed: dict[str, list[str]] = defaultdict(list)
+        centuries: dict[int, list[str]] = defaultdict(list)
         spelled = []
         for profiler in profilers:
             fitting = profiler.notations() or [AS_IS]
             notation = next((each for each in fitting if each in preferred), fitting[0])
-            column = profiler.finish(rows, notation, budget)
-            spelled += [column.name] if profiler.assumed - {"nulls", "mixed"} else []
+            column = profiler.finish(rows, notation, budget, profiler.is_ambiguous() and notation not in certain)
+            spelled += [column.name] if profiler.assumed - {"nulls", "mixed", "currencies"} else []
             profiler.assumed.discard(SPELLED)
             column.first = self._first.cells[column.name]
             if self._options.wanted:
                 column.cells = self._kept[column.name]
                 column.cells.notation, column.cells.datatype = notation, column.datatype
+                column.cells.century, column.cells.is_guess = profiler.century, profiler.has_guessed_dates
             if column.datatype != "string" and profiler.is_ambiguous():
                 table.open += [] if notation in (*proven, *table.open) else [notation]
                 if notation not in certain:
                     guessed[notation].append(column.name)
                     profiler.assumed -= {notation, "decimal comma", "thousands"}
-            for kind in sorted(profiler.assumed):
+            if OPEN_CENTURY in profiler.assumed:
+                guessed[OPEN_CENTURY].append(column.name)
+            elif "short year" in profiler.assumed:
+                centuries[profiler.century.last].append(column.name)
+            for kind in sorted(profiler.assumed - {OPEN_CENTURY, "short year"}):
                 assumed[kind].append(column.name)
             # Rows that were never shown, as when only a footer is read, are not known to be null.
             table.columns.append(
                 column if self._fed or not rows else Column(name=column.name, datatype=column.datatype)
             )
         table.layout = FileLayout(spelled=tuple(spelled), dotted=tuple(sorted(self._dotted)))
-        table.remarks = [_assumption(*each) for each in assumed.items()]
-        table.remarks += [_guess(*each) for each in guessed.items()]
+        table.remarks = [remarks.assumption(*each) for each in assumed.items()]
+        table.remarks += [remarks.century(*each) for each in centuries.items()]
+        table.remarks += [remarks.ambiguity(*each) for each in guessed.items()]
         return table
 
     def present(self, name: str) -> int:
@@ -168,7 +156,7 @@ class TableProfiler:
                 self._first.add(name, chunk)
             for leaf, array in leaves(name, chunk):
                 if (self._options.wanted or not self._options.statistics) and array.type != pa.string():
-                    array = array.drop_null()[:1]  # One value tells the type.
+                    array = array if pa.types.is_time(array.type) else array.drop_null()[:1]  # One tells the type.
                 self._column(leaf).add(array)
                 self._pending_bytes += array.nbytes + _ARRAY_OVERHEAD
 
@@ -229,17 +217,3 @@ def profile_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: 
         if profiler.has_enough(drawn := drawn + batch.num_rows):
             break
     return profiler.finish(rows)
-
-
-def _assumption(kind: str, columns: list[str]) -> Remark:
-    return Remark(f"{_ASSUMED[kind]} in {_listing(columns)}.")
-
-
-def _guess(notation: str, columns: list[str]) -> Remark:
-    text, setting = _GUESSED[notation]
-    return Remark(f"{text} in {_listing(columns)}. If that is wrong, set {setting} in a rule.", ambiguous=True)
-
-
-def _listing(columns: list[str]) -> str:
-    named = ", ".join(f'"{clip(name)}"' for name in columns[:_NAMED_COLUMNS])
-    return f"{named} and {len(columns) - _NAMED_COLUMNS} more" if len(columns) > _NAMED_COLUMNS else named

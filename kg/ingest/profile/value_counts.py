@@ -4,6 +4,8 @@ A counter holds distinct values with their counts, and parses them only when it 
 then summarises them under every notation that has fitted so far, so the last row can still change the type.
 """
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,11 +13,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kg.ingest.profile.cells import Cells, decoded, to_numpy
-from kg.ingest.profile.dates import read_dates, read_times
+from kg.ingest.profile.centuries import Century
+from kg.ingest.profile.dates import read_dates
+from kg.ingest.profile.distribution import Distribution
+from kg.ingest.profile.durations import read_times_or_durations
 from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.histogram import CHARTED, Histogram
 from kg.ingest.profile.numbers import read_booleans, read_numbers
-from kg.ingest.profile.value_range import ValueRange, widen
+from kg.ingest.profile.value_range import NUMBERS, ValueRange, widen
 from kg.ingest.profile.values import Values, from_arrow
 from kg.values.sketch import Sketch, sorted_set
 
@@ -28,16 +33,17 @@ AS_IS = "as is"
 
 _NULL_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "none", "nil", "nan", "missing")
 _NULL_SIGNS = ("", "-", "--", "---", "–", "—", ".", "..", "...", "?", "\\N", "NaN", "NaT")
+_ZERO_DATES = ("0000-00-00", "0000-00-00 00:00:00")
 _SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?")
 NULL_SPELLINGS = frozenset(
-    (*_NULL_SIGNS, *_SHEET_ERRORS, *(case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)))
+    (
+        *_NULL_SIGNS,
+        *_ZERO_DATES,
+        *_SHEET_ERRORS,
+        *(case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)),
+    )
 )
 _BLANK = frozenset({""})
-_READERS = {
-    "text": (read_numbers, read_dates, read_times, read_booleans),
-    "dates": (read_dates, read_times),
-    "opaque": (),
-}
 
 
 class Summary(NamedTuple):
@@ -91,8 +97,9 @@ class Counted(NamedTuple):
 
 
 class ValueCounter:
-    def __init__(self, strings: Strings, statistics: bool) -> None:
+    def __init__(self, strings: Strings, statistics: bool, century: Century) -> None:
         self.strings = strings
+        self.century = century
         self.statistics = statistics
         self.pending: list[pa.Array] = []
         self.summaries: dict[str, Summary] = {}
@@ -101,6 +108,8 @@ class ValueCounter:
         """By notation, once closed: all distinct values if few, else the most frequent and a uniform sample."""
         self.evicted: dict[str, Histogram] = {}
         """By notation, where the numbers or dates lay that are held no more."""
+        self.distributions: dict[str, Distribution] = defaultdict(Distribution)
+        """By notation, the numbers that are held no more."""
         self.blanks = 0
         self.spelled_nulls = 0
         """Cells such as N/A, which are nulls unless the column is one of strings."""
@@ -168,10 +177,18 @@ class ValueCounter:
         readings = {notation: Counted(values, counts) for notation, values in self._typed(cells).items()}
         return readings | ({AS_IS: strings} if len(strings.counts) else {}), nullable
 
+    def _attempts(self, cells: Cells) -> Iterator[dict[str, Values]]:
+        if self.strings == "text":
+            yield read_numbers(cells)
+        yield read_dates(cells, self.century)
+        yield read_times_or_durations(cells)
+        if self.strings == "text":
+            yield read_booleans(cells)
+
     def _typed(self, cells: Cells) -> dict[str, Values]:
         if not len(cells) or (not self.typeless and len(self.summaries) == 1):
             return {}
-        readings = next(filter(None, (read(cells) for read in _READERS[self.strings])), {})
+        readings = next(filter(None, self._attempts(cells)), {})
         if not self.typeless:
             readings = {notation: values for notation, values in readings.items() if notation in self.summaries}
         self.typeless = False
@@ -208,4 +225,7 @@ class ValueCounter:
         for notation, (values, counts) in readings.items():
             if values.datatype in CHARTED:
                 self.evicted.setdefault(notation, Histogram()).add(values.data[gone], counts[gone], values.tick)
+            if values.datatype in NUMBERS:
+                self.distributions[notation].add(values.data[gone], counts[gone])
+                self.distributions[notation].shrink()
         self._distinct, self._counts = distinct.filter(keep), self._counts[keep]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kg.ingest.profile.currencies import common_symbol
 from kg.model.preview import LONGEST_UNSCREENED, shortened
 from kg.model.reading import Datatype
 
@@ -14,7 +15,10 @@ SECOND = 10**9
 DAY = 86_400 * SECOND
 FREQUENT_VALUES = 5
 
-_WIDENINGS: tuple[tuple[Datatype, ...], ...] = (("integer", "decimal", "double"), ("date", "dateTime"))
+NUMBERS: tuple[Datatype, ...] = ("integer", "decimal", "double")
+
+_WIDENINGS: tuple[tuple[Datatype, ...], ...] = (NUMBERS, ("date", "dateTime"), ("time", "duration"))
+_UNITS = {"D": DAY, "H": 3600 * SECOND, "M": 60 * SECOND, "S": SECOND}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -25,6 +29,8 @@ class ValueRange(NamedTuple):
     low: Any = None
     high: Any = None
     zoned: bool = False
+    symbol: str | None = None
+    """The currency or the percent sign that numbers are written with."""
 
     @classmethod
     def parse(cls, datatype: Datatype, minimum: str | None, maximum: str | None) -> "ValueRange":
@@ -51,23 +57,28 @@ class ValueRange(NamedTuple):
             case "dateTime":
                 return f"{_date(key // DAY)}T{_time(key % DAY)}{'Z' if self.zoned else ''}"
             case "time":
-                return _time(key % DAY)
+                return _time(key)
             case "duration":
-                return f"{'-' if key < 0 else ''}PT{abs(key) // SECOND}{_fraction(abs(key))}S"
+                return "-" * (key < 0) + _duration(abs(key))
         return clip(key)
 
 
 def widen(value_ranges: list[ValueRange]) -> ValueRange:
-    """Return the narrowest range that covers all. Unrelated types make a string, and have no common order."""
+    """Return the narrowest range that covers all. Unrelated types, or currencies, make a string with no order."""
     if len(value_ranges) == 1:
         return value_ranges[0]
     datatypes = {value_range.datatype for value_range in value_ranges}
+    symbols = {value_range.symbol for value_range in value_ranges if value_range.symbol}
+    symbol = common_symbol(symbols)
+    if symbols and not symbol:
+        return ValueRange("string")
     for chain in (*_WIDENINGS, (value_ranges[0].datatype,)):
         if datatypes.issubset(chain):
             lows = [value_range.low for value_range in value_ranges if value_range.low is not None]
             highs = [value_range.high for value_range in value_ranges if value_range.high is not None]
             zoned = any(value_range.zoned for value_range in value_ranges)
-            return ValueRange(max(datatypes, key=chain.index), min(lows, default=None), max(highs, default=None), zoned)
+            datatype = max(datatypes, key=chain.index)
+            return ValueRange(datatype, min(lows, default=None), max(highs, default=None), zoned, symbol)
     return ValueRange("string")
 
 
@@ -87,7 +98,8 @@ def key_of(datatype: Datatype, lexical: str) -> Any:
             hours, minutes, seconds = lexical.split(":")
             return int((int(hours) * 3600 + int(minutes) * 60 + Decimal(seconds)) * SECOND)
         case "duration":
-            return int(Decimal(lexical.replace("PT", "").removesuffix("S")) * SECOND)
+            length = sum(Decimal(amount) * _UNITS[unit] for amount, unit in re.findall(r"([\d.]+)([DHMS])", lexical))
+            return int(-length if lexical.startswith("-") else length)
     return lexical
 
 
@@ -111,6 +123,16 @@ def _date(days: int) -> str:
 def _time(nanoseconds: int) -> str:
     seconds = nanoseconds // SECOND
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{_fraction(nanoseconds)}"
+
+
+def _duration(nanoseconds: int) -> str:
+    """Write the canonical form, which is the one that the graph gives back."""
+    days, rest = divmod(nanoseconds, DAY)
+    hours, minutes = divmod(rest // _UNITS["M"], 60)
+    time = "".join(f"{amount}{unit}" for amount, unit in ((hours, "H"), (minutes, "M")) if amount)
+    if rest % _UNITS["M"] or not nanoseconds:
+        time += f"{rest // SECOND % 60}{_fraction(rest)}S"
+    return "P" + (f"{days}D" if days else "") + (f"T{time}" if time else "")
 
 
 def _fraction(nanoseconds: int) -> str:

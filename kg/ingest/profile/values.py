@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from kg.ingest.profile import hashing
 from kg.ingest.profile.cells import to_numpy
+from kg.ingest.profile.currencies import common_symbol
 from kg.ingest.profile.value_range import DAY, SECOND, ValueRange
 from kg.model.reading import Datatype
 
@@ -40,6 +41,8 @@ class Values:
     zoned: bool = False
     assumed: frozenset[str] = frozenset()
     """The kinds of remark that reading them calls for."""
+    symbols: frozenset[str] = frozenset()
+    """The currencies and the percent sign that they are written with."""
     _hashes: hashing.Hashes | None = field(default=None, init=False)
 
     def key(self, at: int) -> Any:
@@ -57,13 +60,16 @@ class Values:
             if self.data.listed:
                 return ValueRange("string", min(self.data.listed), max(self.data.listed))
             return ValueRange("string", *pc.min_max(self.data.array).as_py().values())
+        symbol = common_symbol(self.symbols)
+        if self.symbols and not symbol:
+            return ValueRange("string")
         data = self.data[self.data == self.data] if self.datatype == "double" else self.data
         if not len(data):
             return ValueRange(self.datatype)
         low, high = data.item(data.argmin()), data.item(data.argmax())
         if self.tick:
             low, high = low * self.tick, high * self.tick
-        return ValueRange(self.datatype, low, high, self.zoned)
+        return ValueRange(self.datatype, low, high, self.zoned, symbol)
 
     def hashes(self) -> hashing.Hashes:
         if self._hashes is None:
@@ -108,6 +114,8 @@ def from_arrow(array: pa.Array) -> Values:
     ticks = to_numpy(array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())).astype(np.int64, copy=False)
     if datatype == "date":
         return Values(datatype, ticks if array.type == pa.date32() else ticks // 86_400_000, DAY)
+    if datatype == "time" and ((ticks < 0) | (ticks >= DAY // _NANOSECONDS[array.type.unit])).any():
+        datatype = "duration"  # which some writers of Parquet store as a time
     return Values(datatype, ticks, _NANOSECONDS[array.type.unit], bool(getattr(array.type, "tz", None)))
 
 

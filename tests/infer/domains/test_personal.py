@@ -69,6 +69,7 @@ def test_a_mark_takes_the_values_from_everywhere_at_once_and_spreads_to_no_names
     assert not is_stored(client, "quokka")
     assert not client.search("quokka").results
     assert not column(client, "a.csv", "n").histogram
+    assert (column(client, "a.csv", "n").mean, column(client, "a.csv", "n").quartiles) == (None, [])
     assert personal(client) == ["a.csv desk", "a.csv n"]
     found = column(client, "a.csv", "desk").personal
     assert (found.notice, found.category) == ("personal, values withheld", "other")

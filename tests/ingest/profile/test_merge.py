@@ -31,7 +31,10 @@ def test_merged_parts_agree_with_a_whole_read(profile, data):
     whole = profile({"c": pa.concat_arrays(arrays)}, "opaque")
     merged.columns[0].frequent = whole.columns[0].frequent = []
     assert set(merged.columns[0].sample) == set(whole.columns[0].sample)
-    whole.columns[0].sample, whole.columns[0].mean = merged.columns[0].sample, None  # only parts have a mean
+    whole.columns[0].sample = merged.columns[0].sample
+    if (ours := merged.columns[0].spread) and (theirs := whole.columns[0].spread):
+        assert (ours.count, ours.quartiles) == (theirs.count, theirs.quartiles)
+        whole.columns[0].spread = ours  # its last digits depend on the order of the sums
     estimate, exact = merged.columns[0].histogram, whole.columns[0].histogram
     assert not estimate or (len(estimate) == len(exact) and abs(sum(estimate) - sum(exact)) <= len(exact) / 2)
     merged.columns[0].histogram = exact

@@ -30,7 +30,7 @@ ARROW = [
     (pa.array([1], pa.timestamp("ns", "Asia/Tokyo")), "dateTime", *["1970-01-01T00:00:00.000000001Z"] * 2),
     (pa.array([0, 86_400_000], pa.date64()), "date", "1970-01-01", "1970-01-02"),
     (pa.array([1, 3600], pa.time32("s")), "time", "00:00:01", "01:00:00"),
-    (pa.array([-1500, 60_000], pa.duration("ms")), "duration", "-PT1.5S", "PT60S"),
+    (pa.array([-1500, 60_000], pa.duration("ms")), "duration", "-PT1.5S", "PT1M"),
     (pa.array([b"\xff", b"\xff"], pa.binary(1)), "base64Binary", None, None),
     (pa.array([b"a\xff", b"a\x00"]).view(pa.string()), "string", "a\ufffd", "a\ufffd"),
     (pa.array(["x" * 5000], pa.large_string()), "string", *["x" * 999 + "…"] * 2),
@@ -175,12 +175,14 @@ def test_the_profile_does_not_depend_on_batches_or_on_running_out_of_room(profil
         patch.setattr(table_module, "_PENDING_BYTES", 0)
         turned = profile({"c": cells[::-1]}, step=step)
         turned.columns[0].first = whole.columns[0].first
-        turned.columns[0].mean = whole.columns[0].mean
+        turned.columns[0].spread = whole.columns[0].spread  # its last digits depend on the order of the sums
         assert turned == whole
         patch.setattr(Budget, "shared_by", lambda columns: Budget(1, 10**6, 1024))
         cramped = profile({"c": cells}, step=step)
     whole.columns[0].frequent = cramped.columns[0].frequent = []
     whole.columns[0].tokens = cramped.columns[0].tokens = b""  # They too come from the values that were held.
-    cramped.columns[0].mean = whole.columns[0].mean  # not known once values are evicted
+    if (ours := cramped.columns[0].spread) and (theirs := whole.columns[0].spread):
+        assert (ours.count, ours.quartiles) == (theirs.count, theirs.quartiles)
+        cramped.columns[0].spread = theirs
     cramped.columns[0].sample = whole.columns[0].sample  # with no budget, a smaller one
     assert cramped == whole

@@ -1,18 +1,23 @@
 """Read ORC, Parquet and Arrow IPC (a file, which is Feather 2, or a stream)."""
 
 import re
+from typing import TYPE_CHECKING
 
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.model.errors import Unreadable
 from kg.model.file_layout import FileLayout
-from kg.model.reading import Reading, Table, Wanted
+from kg.model.reading import Column, Reading, ReadOptions, Remark, Table, Wanted
+
+if TYPE_CHECKING:
+    from pyarrow.orc import ORCFile
 
 # A text may start with the same letters, as ORCID does, but has no control character soon after them.
 _ORC = re.compile(rb"ORC.{0,64}[\x00-\x08\x0e-\x1f]", re.DOTALL)
 _PARQUET = re.compile(rb"PAR[1E].{0,64}[\x00-\x08\x0e-\x1f]", re.DOTALL)
 _BATCH_BYTES = 16 * 1024 * 1024
 _BATCH_ROWS = 65_536
+_BEYOND = "out of range for nanosecond"
 _FILE = b"ARROW1\0\0"
 _CONTINUATION = b"\xff\xff\xff\xff"
 
@@ -34,11 +39,44 @@ class Orc(Wrapper):
         try:
             with source.in_place() as stream:
                 file = orc.ORCFile(stream)
-                stripes = map(file.read_stripe, range(file.nstripes))
-                table = profile_batches(file.schema, stripes, file.nrows, source.options)
+                try:
+                    stripes = map(file.read_stripe, range(file.nstripes))
+                    table = profile_batches(file.schema, stripes, file.nrows, source.options)
+                except pa.ArrowInvalid as error:
+                    if _BEYOND not in str(error):
+                        raise
+                    table = _without_far_timestamps(file, source.options)
         except (pa.ArrowException, OSError) as error:
             raise Unreadable(f"not a readable ORC file: {error}") from error
         return Reading(format="orc", structure="structured", tables=[table])
+
+
+def _without_far_timestamps(file: "ORCFile", options: ReadOptions) -> Table:
+    """Profile the columns that Arrow can read. It holds ORC's timestamps as nanoseconds, which do not reach 9999."""
+    import pyarrow as pa
+
+    from kg.ingest.profile.table import profile_batches
+
+    def is_far(name: str) -> bool:
+        try:
+            for stripe in range(file.nstripes):
+                file.read_stripe(stripe, [name])
+        except pa.ArrowInvalid as error:
+            return _BEYOND in str(error)
+        return False
+
+    far = [field.name for field in file.schema if "timestamp" in str(field.type) and is_far(field.name)]
+    near = [name for name in file.schema.names if name not in far]
+    cause = f"The timestamps of {', '.join(far)} go beyond the years 1677 to 2262, and cannot be read from ORC"
+    stripes = (file.read_stripe(stripe, near) for stripe in range(file.nstripes if near else 0))
+    table = profile_batches(file.schema, stripes, file.nrows, options)
+    for at, column in enumerate(table.columns):
+        if any(f"{column.name}.".startswith((f"{name}.", f"{name}[")) for name in far):
+            if options.wanted and options.wanted.has_column(column.name):
+                raise Unreadable(cause, "Load the other columns, or save the table as Parquet.")
+            table.columns[at] = Column(name=column.name, datatype=column.datatype)
+    table.remarks.append(Remark(f"{cause}, so they have no statistics."))
+    return table
 
 
 class Parquet(Wrapper):
@@ -54,6 +92,7 @@ class Parquet(Wrapper):
         import pyarrow.parquet as pq
 
         from kg.ingest.profile.table import profile_batches
+        from kg.ingest.wrappers.columnar.durations import duration_restorer
         from kg.ingest.wrappers.columnar.geoparquet import locate
 
         try:
@@ -67,11 +106,14 @@ class Parquet(Wrapper):
                 batch_rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // max(row_bytes, 1)))
                 rows, schema = sum(group.num_rows for group in groups), file.schema_arrow
 
+                restore = duration_restorer(file)
+
                 def profile(names: list[str] | None) -> Table:
                     fields = schema if names is None else pa.schema(map(schema.field, names))
                     is_needed = groups and fields
                     batches = file.iter_batches(batch_rows, columns=names, use_threads=False) if is_needed else ()
-                    return profile_batches(fields, batches, rows, source.options)
+                    empty = pa.record_batch([pa.nulls(0, field.type) for field in fields], names=fields.names)
+                    return profile_batches(restore(empty).schema, map(restore, batches), rows, source.options)
 
                 table = profile(chosen := _wanted_fields(schema.names, source.options.wanted))
                 if chosen and table.open:  # another column may prove whether the day or the month comes first

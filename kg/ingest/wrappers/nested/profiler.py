@@ -1,5 +1,6 @@
 """Profile the leaves of nested documents as the columns of one table."""
 
+import dataclasses
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -12,7 +13,6 @@ from msgspec.structs import replace
 from kg.ingest.profile.kept import KeptCells, array_of
 from kg.ingest.profile.leaves import arrow_arrays
 from kg.ingest.profile.table import TableProfiler
-from kg.ingest.profile.value_counts import AS_IS
 from kg.ingest.wrappers.nested.fields import MAX_DEPTH, MAX_FIELDS, Field, FieldPath, FieldTree, find_maps
 from kg.model.preview import ROWS
 from kg.model.reading import Column, ReadOptions, Remark, Shape, Table, Wanted
@@ -109,7 +109,7 @@ class FieldProfiler:
         return bool(leaf.path) and self._name(leaf) == leaf.name
 
     def _cells(self, field: Field, column: Column, wanted: Wanted) -> KeptCells:
-        cells = KeptCells(notation=column.cells.notation if column.cells else AS_IS, datatype=column.datatype)
+        cells = dataclasses.replace(column.cells or KeptCells(), chunks=[], rows=0, datatype=column.datatype)
         if wanted.has_column(column.name):
             cells.add(array_of(self._tree.column(field), self._types.get(field), field.path.count(None)), None)
         return cells

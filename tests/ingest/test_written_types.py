@@ -1,0 +1,174 @@
+"""Amounts, dates and durations as people write them: one file, a feed of it, and `load` all agree."""
+
+import io
+import json
+from datetime import UTC, date, datetime, timedelta
+
+import duckdb
+import fastavro
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyarrow import feather, orc
+
+pytestmark = pytest.mark.usefixtures("read_here")
+FAR = [datetime.fromisoformat(text) for text in ("0001-01-01", "2020-05-06 07:08:09", "9999-12-31 23:59:59")]
+
+
+def saved(writer, table, **options):
+    writer(table, sink := io.BytesIO(), **options)
+    return sink.getvalue()
+
+
+def figures(client, name, label):
+    column = next(each for each in client.show(name).columns if each.name == label)
+    return column.datatype, column.minimum, column.maximum
+
+
+def both_ways(label, cells):
+    """Write cells as `one.csv`, and as the feed `feed` with a row in each part."""
+    rows = [f'{at},"{cell}"\n' for at, cell in enumerate(cells)]
+    parts = {f"feed/part-{at:05}.csv": f"no,{label}\n{row}" for at, row in enumerate(rows, 1)}
+    return parts | {"one.csv": f"no,{label}\n{''.join(rows)}"}
+
+
+@pytest.mark.parametrize(
+    ("label", "cells", "wanted", "loaded"),
+    [
+        ("cost", [" $1,200.50 ", " $(3.00)", " $-   "], ("decimal", "-3", "1200.5"), [1200.5, -3, 0]),
+        ("cost", ["5 €", "EUR 7", "9"], ("integer", "5", "9"), [5, 7, 9]),
+        (
+            "took",
+            ["7:30:00", "40:00:00", "0:00:01"],
+            ("duration", "PT1S", "P1DT16H"),
+            [timedelta(hours=7.5), timedelta(hours=40), timedelta(seconds=1)],
+        ),
+        ("took", ["P1M", "P2D", "P3D"], ("duration", None, None), ["P1M", "P2DT0S", "P3DT0S"]),
+        (
+            "birthDate",
+            ["13/02/68", "01/02/35", "20/03/04"],
+            ("date", "1935-02-01", "2004-03-20"),
+            [date(1968, 2, 13), date(1935, 2, 1), date(2004, 3, 20)],
+        ),
+        (
+            "matures",
+            ["13-Feb-55", "01-Feb-29", "01-Feb-99"],
+            ("date", "1999-02-01", "2055-02-13"),
+            [date(2055, 2, 13), date(2029, 2, 1), date(1999, 2, 1)],
+        ),
+    ],
+)
+def test_a_file_and_a_feed_agree(client, write, label, cells, wanted, loaded):
+    client.crawl(write(both_ways(label, cells)))
+    assert figures(client, "one.csv", label) == figures(client, "feed", label) == wanted
+    assert client.load("feed")[label].to_pylist() == loaded
+    assert client.load("one.csv")[label].to_pylist()[0] == loaded[0]
+
+
+def test_two_currencies_are_no_amount(client, write):
+    client.crawl(write(both_ways("cost", ["$5", "€5", "$6"]) | {"euros.csv": "cost\n€5\n7 €\n"}))
+    for name in ("one.csv", "feed"):
+        shown = client.show(name)
+        assert (shown.columns[1].datatype, shown.columns[1].mean, shown.columns[1].distinct) == ("string", None, 3)
+        assert any("different currencies" in text for text in shown.assumptions)
+        assert client.load(name)["cost"].to_pylist() == ["$5", "€5", "$6"]
+    assert client.show("euros.csv").columns[0].unit == "€"
+
+
+@pytest.mark.parametrize(
+    ("cells", "setting", "low", "high"),
+    [
+        (["01/02/2024", "03/04/2024", "03/04/2024"], "day_first = false", "2024-01-02", "2024-03-04"),
+        (["13/02/49", "14/02/68", "14/02/68"], "last_year = 2000", "1949-02-13", "1968-02-14"),
+    ],
+)
+def test_open_dates_have_no_range_until_a_rule_decides(client, folder, write, cells, setting, low, high):
+    client.crawl(root := write(both_ways("day", cells)))
+    for name in ("one.csv", "feed"):
+        shown = client.show(name)
+        assert figures(client, name, "day") == ("date", None, None)
+        assert not shown.columns[1].frequent and not shown.columns[1].histogram
+        assert setting.split()[0] in shown.ambiguities[0]
+        with pytest.warns(UserWarning, match="ambiguous"):
+            client.load(name)
+    (folder.path / "kg.toml").write_text(f'[[rule]]\nmatch = "**"\n{setting}\n')
+    client.crawl(root)
+    for name in ("one.csv", "feed"):
+        assert figures(client, name, "day") == ("date", low, high) and not client.show(name).ambiguities
+        assert str(client.load(name)["day"][0]) == low
+
+
+def test_a_placeholder_in_json_is_a_null(client, write):
+    records = [{"area": "n/a", "in": {"days": ["N/A", "2031-01-02"]}}, {"area": 2.5}, {"area": None}, {"area": 1}]
+    client.crawl(write({"a.json": json.dumps(records)}))
+    assert [(each.datatype, each.nulls) for each in client.show("a.json").columns] == [("double", 2), ("date", 1)]
+    assert client.load("a.json")["area"].to_pylist() == [None, 2.5, None, 1]
+
+
+def test_durations_in_sheets_and_typed_files(client, write):
+    lengths = [timedelta(hours=7.5), timedelta(hours=40)]
+    book = openpyxl.Workbook()
+    for row in [["no", "took"], *enumerate(lengths)]:
+        book.active.append(row)
+    times = pa.array([27_000 * 10**6, 144_000 * 10**6]).view(pa.time64("us"))
+    files = {
+        "a.xlsx": saved(lambda _, sink: book.save(sink), None),
+        "arrow.parquet": saved(pq.write_table, pa.table({"took": lengths})),
+        "times.parquet": saved(pq.write_table, pa.table({"took": times})),
+    }
+    root = write(files)
+    with duckdb.connect(root / "d.duckdb") as database:
+        database.sql("CREATE TABLE t AS FROM (VALUES (INTERVAL 450 MINUTE), (INTERVAL '1 day 16 hours')) v(took)")
+        database.sql(f"COPY t TO '{root}/interval.parquet'")
+    client.crawl(root)
+    for name in (*files, "interval.parquet", "d.duckdb#t"):
+        assert figures(client, name, "took") == ("duration", "PT7H30M", "P1DT16H"), name
+        assert client.load(name)["took"].to_pylist() == lengths, name
+
+
+def test_far_timestamps_never_wrap(client, write):
+    table = pa.table({"at": FAR, "no": [1, 2, 3]})
+    kind = {"type": "long", "logicalType": "local-timestamp-micros"}
+    schema = {"type": "record", "name": "r", "fields": [{"name": "at", "type": kind}]}
+    ticks = [{"at": each} for each in table["at"].cast(pa.int64()).to_pylist()]
+    files = {
+        "a.parquet": saved(pq.write_table, table),
+        "spark.parquet": saved(pq.write_table, table, use_deprecated_int96_timestamps=True, store_schema=False),
+        "b.feather": saved(feather.write_feather, table),
+        "c.avro": saved(lambda _, sink: fastavro.writer(sink, schema, ticks), None),
+        "d.csv": "at\n" + "".join(f"{each.isoformat()}.000000000\n" for each in FAR),
+        "e.json": json.dumps([{"at": each.isoformat()} for each in FAR]),
+    }
+    near = pa.table({"at": pa.array(FAR[1:2], pa.timestamp("ns"))})
+    parts = {
+        f"feed/part-0000{day}.parquet": saved(pq.write_table, pa.table({"at": [FAR[day - 1]]}) if day != 2 else near)
+        for day in (1, 2, 3)
+    }
+    client.crawl(write(files | parts | {"f.orc": saved(orc.write_table, table)}))
+    for name in (*files, "feed"):
+        assert figures(client, name, "at") == ("dateTime", FAR[0].isoformat(), FAR[2].isoformat()), name
+        assert client.load(name)["at"].to_pylist() == FAR, name
+    assert [figures(client, "f.orc", each) for each in ("at", "no")] == [
+        ("dateTime", None, None),
+        ("integer", "1", "3"),
+    ]
+    assert client.show("f.orc").columns[0].nulls is None and "2262" in client.show("f.orc").assumptions[0]
+    assert client.load("f.orc", columns="no")["no"].to_pylist() == [1, 2, 3]
+
+
+def test_infinity_is_no_year(client, write):
+    root = write({"a.txt": "words"})
+    values = "(VALUES ('infinity'::TIMESTAMPTZ), ('-infinity'), ('2031-01-02 00:00:00+00')) v(ends)"
+    duckdb.sql(f"COPY (FROM {values}) TO '{root}/a.parquet'")
+    client.crawl(root)
+    assert figures(client, "a.parquet", "ends") == ("dateTime", "2031-01-02T00:00:00Z", "2031-01-02T00:00:00Z")
+    assert client.load("a.parquet")["ends"].to_pylist() == [None, None, datetime(2031, 1, 2, tzinfo=UTC)]
+
+
+def test_a_profile_has_the_mean_the_deviation_and_the_quartiles(client, write):
+    client.crawl(write(both_ways("weight", ["1", "2", "6"])))
+    for name in ("one.csv", "feed"):
+        column = client.show(name).columns[1]
+        assert (column.mean, column.quartiles, column.quartiles_estimated) == (3, [1.5, 2, 4], False)
+        assert column.deviation == pytest.approx(7**0.5)
