@@ -44,9 +44,9 @@ def both_ways(label, cells):
             ("duration", "PT1S", "P1DT16H"),
             [timedelta(hours=7.5), timedelta(hours=40), timedelta(seconds=1)],
         ),
-        ("took", ["P1M", "P2D", "P3D"], ("duration", None, None), ["P1M", "P2DT0S", "P3DT0S"]),
+        ("took", ["P1M", "P2D", "P3D"], ("duration", None, None), ["P1M", "P2D", "P3D"]),
         (
-            "birthDate",
+            "hireDate",
             ["13/02/68", "01/02/35", "20/03/04"],
             ("date", "1935-02-01", "2004-03-20"),
             [date(1968, 2, 13), date(1935, 2, 1), date(2004, 3, 20)],
@@ -97,6 +97,11 @@ def test_open_dates_have_no_range_until_a_rule_decides(client, folder, write, ce
     for name in ("one.csv", "feed"):
         assert figures(client, name, "day") == ("date", low, high) and not client.show(name).ambiguities
         assert str(client.load(name)["day"][0]) == low
+
+
+def test_nobody_is_born_in_the_future(client, write):
+    client.crawl(write({"a.csv": "no,DOB\n1,13-FEB-68\n2,01-JAN-31\n3,05-MAY-04\n"}))
+    assert [day.year for day in client.load("a.csv")["DOB"].to_pylist()] == [1968, 1931, 2004]
 
 
 def test_a_placeholder_in_json_is_a_null(client, write):

@@ -31,7 +31,7 @@ _FRACTION = r"(?:[.,](?P<fraction>\d{1,6})\d*)?"
 _HALF = "(?:[ \u202f]?(?P<half>[ap])\\.?m\\.?)?"
 _CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d){_FRACTION})?{_HALF}"
 # After a date, Oracle and Db2 write points for the colons.
-_DATED_CLOCK = _CLOCK.replace("):(", ")[:.](").replace("(?::", "(?:[:.]")
+_DATED_CLOCK = rf"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d){_FRACTION})?{_HALF}"
 _BASIC_CLOCK = rf"(?P<hour>\d\d):?(?P<minute>\d\d)(?::?(?P<second>\d\d){_FRACTION})?{_HALF}"
 _OFFSET = r"(?:utc|gmt)?(?P<sign>[-+])(?P<zone_hour>[01]\d)(?::?(?P<zone_minute>[0-5]\d))?(?: utc|\[[\w/+-]{1,40}\])?"
 _ZONE = rf"(?: ?(?P<zone>z|utc|gmt|{_OFFSET}))?"
@@ -63,7 +63,7 @@ _ISO = (
 )
 _MICROSECONDS_A_DAY = DAY // 1000
 _EPOCH = datetime.fromisoformat("1970-01-01")
-_FIRST_MOMENT = -719_162 * _MICROSECONDS_A_DAY
+_FIRST_MOMENT, _LAST_MOMENT = -719_162 * _MICROSECONDS_A_DAY, 2_932_896 * _MICROSECONDS_A_DAY
 
 Numbers = NDArray[Any]
 
@@ -108,7 +108,7 @@ class _Parts:
             if not (region := _regions().get(self.texts["region"][at].as_py().lower())):
                 return None
             # No zone changes its offset beyond the years that Python holds.
-            local = _EPOCH + timedelta(microseconds=max(moments.item(at), _FIRST_MOMENT))
+            local = _EPOCH + timedelta(microseconds=min(max(moments.item(at), _FIRST_MOMENT), _LAST_MOMENT))
             moments[at] -= (ZoneInfo(region).utcoffset(local) or timedelta()) // timedelta(microseconds=1)
         return moments
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from kg.ingest.profile.cells import Cells, decoded
 from kg.ingest.profile.centuries import Century
 from kg.ingest.profile.dates import read_dates, read_times
-from kg.ingest.profile.durations import MONTHS, iso_duration, read_times_or_durations
+from kg.ingest.profile.durations import MONTHS, read_times_or_durations
 from kg.ingest.profile.leaves import arrow_arrays, row_leaves, with_elements
 from kg.ingest.profile.numbers import read_booleans, read_numbers
 from kg.ingest.profile.value_counts import AS_IS, NULL_SPELLINGS
@@ -185,4 +185,5 @@ def _cast(chunks: list[pa.Array], kind: pa.DataType, options: pc.CastOptions) ->
 
 def _iso_durations(array: pa.Array) -> pa.Array:
     ticks = array.cast(pa.duration("us"), safe=False).cast(pa.int64()).to_pylist()
-    return pa.array([None if each is None else iso_duration(0, 0, each * 1000) for each in ticks], pa.string())
+    lexical = ValueRange("duration").lexical
+    return pa.array([None if each is None else lexical(each * 1000) for each in ticks], pa.string())

@@ -41,7 +41,8 @@ class _MergedColumn:
         self.first: list[str | None] = []
         self.histogram = Histogram()
         self.distribution: Distribution | None = Distribution()
-        self.symbols: set[str] = set()
+        self.symbols: dict[str, Sketch] = {}
+        """The amounts in each currency."""
         self.frequent: Counter[tuple[Datatype, str]] = Counter()
         self.samples: list[list[str | int | float]] = []
         self.all_null: list[tuple[Column, int | None]] = []
@@ -65,7 +66,9 @@ class _MergedColumn:
             self.declared = column.datatype if self.declared == "string" else self.declared
             return
         value_range = ValueRange.parse(column.datatype, column.minimum, column.maximum)._replace(symbol=column.symbol)
-        self.symbols |= {column.symbol} if column.symbol else set()
+        if column.symbol:
+            amounts = Sketch.from_bytes(column.sketch)
+            self.symbols[column.symbol] = amounts.merge(self.symbols.get(column.symbol, amounts))
         self.value_range = widen([self.value_range, value_range]) if self.value_range else value_range
         self.bounded &= self.value_range.datatype == "double" or (
             value_range.low is not None and self.value_range.low is not None
@@ -86,7 +89,7 @@ class _MergedColumn:
             self.frequent = Counter(dict(self.frequent.most_common(_CANDIDATES)))
 
     def has_several_currencies(self) -> bool:
-        return bool(self.symbols) and not common_symbol(self.symbols)
+        return bool(self.symbols) and not common_symbol(self.symbols.keys())
 
     def finish(self, rows: int) -> Column:
         is_text = (self.value_range.datatype if self.value_range else self.declared) == "string"
@@ -100,6 +103,8 @@ class _MergedColumn:
             return column
         column.nulls = self.nulls + (0 if "[]" in self.name else rows - self.rows)
         column.distinct = min(max(self.sketch.distinct(), self.most_distinct), self.total_distinct)
+        if self.has_several_currencies():
+            column.distinct = max(column.distinct, sum(each.distinct() for each in self.symbols.values()))
         if len(self.sketch.hashes):
             size = size_for(value_range.datatype, column.distinct, self.rows - self.nulls)
             column.sketch = self.sketch.trimmed(size).to_bytes()

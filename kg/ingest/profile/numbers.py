@@ -75,7 +75,7 @@ def _symbols(cells: Cells) -> frozenset[str] | None:
     if not (marked := cells.matching(f".*(?:{_CURRENCY}|%).*")).any():
         return frozenset()
     cells = cells.where(marked)
-    forms = pc.unique(pc.replace_substring_regex(cells.array, rf"\d[eE][-+]?\d+|[\d{_SPACES}]+|{_INFINITY}", " "))
+    forms = pc.unique(pc.replace_substring_regex(cells.array, rf"\d[eE][-+]?\d+|[\d{_SPACES}]+|^{_INFINITY}$", " "))
     found = [set(re.findall(f"{_CURRENCY}|%", form)) for form in forms.to_pylist()]
     # In `$5 CAD`, the code says which dollar is meant.
     symbols = frozenset().union(*(each - {"$", "¥"} if each & CODES else each for each in found))

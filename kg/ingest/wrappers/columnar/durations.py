@@ -13,7 +13,7 @@ _INTERVAL = struct.Struct("<iii")
 
 def duration_restorer(file: pq.ParquetFile) -> Callable[[pa.RecordBatch], pa.RecordBatch]:
     """Return a function that retypes such columns in a batch of the file."""
-    intervals = {leaf.path for leaf in file.schema if leaf.logical_type.type == "INTERVAL"}
+    intervals = {leaf.path for leaf in file.schema if str(leaf.logical_type) == "Interval"}
     timedeltas: set[str] = set()
     with suppress(ValueError, LookupError, TypeError):  # fastparquet stores a timedelta as a time
         described = file.schema_arrow.pandas_metadata["columns"]
