@@ -59,7 +59,7 @@ class ValueRange(NamedTuple):
             case "time":
                 return _time(key)
             case "duration":
-                return "-" * (key < 0) + _duration(abs(key))
+                return ("-" if key < 0 else "") + _duration(abs(key))
         return clip(key)
 
 
