@@ -66,24 +66,62 @@ def find_tables(document: Outline, options: ReadOptions) -> tuple[list[Found], l
     found = list(_candidates(document, (), document, options))
     if found and not found[0].steps:
         return found, []
+    if not (found := _likeliest(document, found)):
+        return [], []
+    if tables := _enveloped(document, found):
+        return tables, []
+    largest = max(found, key=_weight)
+    note = f'The document is one row. Set `records` to "{largest.name}" for the rows that it holds there.'
+    is_open = len(found) == 1 and _holds_most(found, document)
+    return [], [Remark(note, ambiguous=is_open)] if largest.frame.size > 1 else []
+
+
+def _likeliest(document: Outline, found: list[Found]) -> list[Found]:
+    """Leave out the lists that only accompany others."""
     found = [each for each in found if not _is_aside(each)] or [each for each in found if _holds_most([each], document)]
     named = [each for each in found if is_named_for_rows(each)]
     # The `edges` of a graph are one of its two tables.
     if named and not (len(found) > 1 and named[0].key == "edges"):
-        best = max(named, key=lambda each: each.node.weight)
+        best = max(named, key=_weight)
         peers = [each for each in named if each.key == best.key]
-        if is_page(document, best) or 2 * sum(each.node.weight for each in peers) >= sum(e.node.weight for e in found):
-            found = peers
+        if is_page(document, best) or 2 * sum(map(_weight, peers)) >= sum(map(_weight, found)):
+            return peers
     found = [each for each in found if each.frame.size] or found
-    if not found:
-        return [], []
-    if _is_envelope(document, found):
-        return found, []
-    largest = max(found, key=lambda each: each.node.weight)
-    note = f'The document is one row. Set `records` to "{largest.name}" for the rows that it holds there.'
-    return [], [
-        Remark(note, ambiguous=len(found) == 1 and _holds_most(found, document))
-    ] if largest.frame.size > 1 else []
+    arrays = [each for each in found if each.node.kind == "array"]
+    return arrays if _holds_most(arrays, document) else found
+
+
+def _enveloped(document: Outline, found: list[Found]) -> list[Found]:
+    """Return the tables, unless the document is a record that has lists, as an order has items."""
+    largest = max(found, key=_weight)
+    keys = _keys_around(document, largest)
+    is_short = max(each.frame.size for each in found) < _MANY_ROWS
+    is_record = is_short and any(map(_IDENTITY.fullmatch, keys))
+    if len(found) == 1:
+        return found if _is_envelope(document, largest, is_record) else []
+    if is_record or (is_short and ("name" in keys or "title" in keys)):
+        return []
+    tables = [each for each in found if each.frame.size > 1]
+    if len(tables) == 1 or (is_page(document, largest) and _holds_most([largest], document, 2 / 3)):
+        return [largest] if _is_envelope(document, largest, is_record) else []
+    are_lists = tables and all(each.node.kind == "array" or each.frame.names for each in found)
+    return found if are_lists and len(found) <= _MOST_TABLES and _holds_most(found, document, 0.75) else []
+
+
+def _is_envelope(document: Outline, table: Found, is_record: bool) -> bool:
+    """Judge by names before sizes, so that the short last page of a feed is read like the others."""
+    frame, is_most = table.frame, _holds_most([table], document)
+    if frame.orient in ("index", "columns"):
+        is_sure = frame.size > 2 and not any(remark.ambiguous for remark in frame.remarks)
+        return is_most and not is_record and (is_named_for_rows(table) or frame.size >= _MANY_ROWS or is_sure)
+    if frame.names:
+        return True
+    if not is_most and document.weight - table.node.weight > _FEW_VALUES:
+        return False
+    if is_named_for_rows(table):
+        return not is_record or is_page(document, table) or bool(_ROWS.fullmatch(table.key) and frame.size)
+    is_reply = all(_PAGING.fullmatch(key) or _HARMLESS.fullmatch(key) for key in _keys_around(document, table))
+    return is_reply or (is_most and frame.size > 1 and (not is_record or is_page(document, table)))
 
 
 def is_page(document: Outline, table: Found) -> bool:
@@ -156,8 +194,10 @@ def _candidates(node: Outline, steps: Steps, document: Outline, options: ReadOpt
             numbers = [row.parts["index"].value for row in node.parts.values() if "index" in row.parts]
             frame.numbered_by = "index" if numbers and counts_rows(numbers, None, len(numbers)) else None
         yield Found(steps, node, frame)
-    elif node.kind == "array" and not node.size:
-        yield Found(steps, node, Frame("records", 0))
+    elif node.kind == "array":
+        plain = Found(steps, node, Frame("records", node.size))
+        if not node.size or (node.holds("scalar") and _ROWS.fullmatch(plain.key) and is_page(document, plain)):
+            yield plain
     elif node.kind == "object":
         for key, part in node.parts.items():
             yield from _candidates(part, (*steps, key), document, options) if part.kind != "scalar" else ()
@@ -190,30 +230,11 @@ def _is_aside(table: Found) -> bool:
 
 
 def _holds_most(tables: list[Found], document: Outline, share: float = 0.5) -> bool:
-    return sum(each.node.weight for each in tables) > share * document.weight
+    return sum(map(_weight, tables)) > share * document.weight
 
 
-def _is_envelope(document: Outline, tables: list[Found]) -> bool:
-    """Tell an envelope from a record that has lists, as an order has items.
-
-    Names count before sizes, so that the short last page of a feed is read like the others.
-    """
-    table, keys = tables[0], _keys_around(document, tables[0])
-    is_long = max(each.frame.size for each in tables) >= _MANY_ROWS
-    is_record = not is_long and any(map(_IDENTITY.fullmatch, keys))
-    if len(tables) > 1:
-        is_record |= not is_long and ("name" in keys or "title" in keys)
-        are_lists = max(each.frame.size for each in tables) > 1 and len(tables) <= _MOST_TABLES
-        return are_lists and not is_record and _holds_most(tables, document, 0.75)
-    is_most = _holds_most(tables, document)
-    if table.frame.orient in ("index", "columns"):
-        is_sure = not any(remark.ambiguous for remark in table.frame.remarks)
-        return is_most and not is_record and (is_named_for_rows(table) or is_long or (is_sure and table.frame.size > 2))
-    if table.frame.names or is_most or document.weight - table.node.weight <= _FEW_VALUES:
-        if table.frame.names or is_page(document, table) or (_ROWS.fullmatch(table.key) and table.frame.size):
-            return True
-        return not is_record and bool(_LIKELY_ROWS.fullmatch(table.key) or (is_most and table.frame.size > 1))
-    return False
+def _weight(table: Found) -> int:
+    return table.node.weight
 
 
 def _spelt(steps: Steps) -> str:

@@ -16,8 +16,9 @@ from kg.model.reading import ReadOptions, Remark
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _TUPLE = re.compile(r"\(.*,.*\)")
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
+_YEAR = re.compile(r"(1[89]|20)[0-9][0-9]")
 _NAME_KEYS = ("name", "label", "title", "id", "text", "field")
-_MANY_RECORDS = 32
+_FEWEST_RECORDS = 3
 _CHUNK = 200
 _HELD_BYTES = 8 << 20
 _FLUSH_CELLS = 200_000
@@ -25,9 +26,9 @@ _BY_COLUMN = Remark("The table is written column by column.")
 
 
 class Frame(Struct):
-    """How a value holds rows. The orients are named as in pandas."""
+    """How a value holds rows. The orients are named as in pandas; `batches` are arrays of records."""
 
-    orient: Literal["records", "values", "split", "index", "columns"]
+    orient: Literal["records", "batches", "values", "split", "index", "columns"]
     size: int
     names: list[str] = []
     """Of the cells of a row that is an array."""
@@ -43,6 +44,8 @@ class Frame(Struct):
             return (Members(m for m in members_of(row) if m[0] != self.numbered_by) for row in elements_of(value))
         if self.orient == "records":
             return iter(elements_of(value))
+        if self.orient == "batches":
+            return (row for each in elements_of(value) for row in _listed(each))
         if self.orient == "values":
             return map(self._named, islice(elements_of(value), self.has_header, None))
         if self.orient == "index":
@@ -63,8 +66,7 @@ class Frame(Struct):
     def _split(self, value: Any, flush: Callable[[], None]) -> Iterator[dict[str, Any]]:
         columns = ((name, elements_of(part)) for name, part in members_of(value) if name in ("index", "data"))
         for row in _side_by_side(columns, flush, len(self.names)):
-            cells = row["data"] if kind_of(row["data"]) == "array" else [row["data"]]
-            yield self._labelled(row["index"], self._named(cells))
+            yield self._labelled(row["index"], self._named(_listed(row["data"])))
 
     def _transposed(self, value: Any, flush: Callable[[], None]) -> Iterator[dict[str, Any]]:
         """Yield the rows of columns. The cells of the first bring the labels."""
@@ -76,6 +78,10 @@ class Frame(Struct):
             first = next(iter(row))
             label, row[first] = row[first]
             yield self._labelled(label, row)
+
+
+def _listed(value: Any) -> Iterable[Any]:
+    return elements_of(value) if kind_of(value) == "array" else [value]
 
 
 def _side_by_side(
@@ -105,7 +111,7 @@ def frame_of(node: Outline, names: Iterable[list[str]], options: ReadOptions) ->
     if node.kind == "array":
         if node.holds("array"):
             return _arrays(node, names, options)
-        return Frame("records", node.size) if node.holds("object") else None
+        return Frame("records", node.size) if node.holds_mostly("object") else None
     if not node.parts:
         return None
     if frame := _split(node):
@@ -155,6 +161,8 @@ def _arrays(node: Outline, names: Iterable[list[str]], options: ReadOptions) -> 
     width = max(row.size for row in rows)
     if named := next((each for each in names if len(each) == width), None):
         return Frame("values", node.size, named)
+    if width and all(row.holds("object") or not row.parts for row in rows):
+        return Frame("batches", sum(row.size for row in rows), remarks=[Remark("Arrays of records were joined.")])
     if not any(cell.kind == "scalar" for cell in first.parts.values()):
         return None
     may_be_header = bool(body) and first.size == width and all(map(_is_name, first.values()))
@@ -166,7 +174,13 @@ def _arrays(node: Outline, names: Iterable[list[str]], options: ReadOptions) -> 
     if options.header_rows is not None:
         has_header, may_be_header = options.header_rows > 0, False
     if has_header:
-        return Frame("values", node.size - 1, names_in(first), has_header=True)
+        return Frame(
+            "values",
+            node.size - 1,
+            names_in(first),
+            has_header=True,
+            remarks=[Remark("The first array is the header.")],
+        )
     if not node.is_uniform:
         return None
     note = "The rows are arrays, so the columns are numbered."
@@ -185,22 +199,26 @@ def _objects(node: Outline, options: ReadOptions) -> Frame | None:
     if not node.is_uniform:
         fields = {key for part in inner for key in part.parts}
         are_alike = fields and 2 * sum(len(part.parts) for part in inner) >= len(fields) * len(inner)
-        is_keyed = options.orient == "index" or (are_alike and (labels_outside or node.size >= _MANY_RECORDS))
+        is_keyed = options.orient == "index" or (are_alike and (labels_outside or node.size >= _FEWEST_RECORDS))
         return _by_index(node) if is_keyed else None
     has_index = not counts_rows(list(first.parts), first.last[0], first.size)
     by_column = Frame("columns", first.size, has_index=has_index, remarks=[_BY_COLUMN])
     if options.orient:
         return by_column if options.orient == "columns" else _by_index(node)
-    if not first.size:
+    if not first.parts:
         return None
-    if labels_outside != _are_labels(first):
+    # Years, and the tuples of a MultiIndex, name the columns of a table as often as they label its rows.
+    has_tuples = any(_TUPLE.fullmatch(next(iter(each.parts))[:100]) for each in (node, first))
+    is_open = has_tuples or all(map(_YEAR.fullmatch, node.parts))
+    if labels_outside != _are_labels(first) and not (is_open and min(node.size, first.size) > 1):
         is_nested = any(cell.parts for cell in first.parts.values())
         return _by_index(node) if labels_outside else None if is_nested and node.size == 1 else by_column
     if not labels_outside and min(node.size, first.size) < 2:
         return None
     # A column has one type, and a row seldom has.
     mixed_outside = sum(_is_mixed(part.parts.values()) for part in inner) / len(inner)
-    mixed_inside = sum(_is_mixed(p.parts[key] for p in inner if key in p.parts) for key in first.parts) / first.size
+    across = [_is_mixed(part.parts[key] for part in inner if key in part.parts) for key in first.parts]
+    mixed_inside = sum(across) / len(across)
     if mixed_outside != mixed_inside:
         return _by_index(node) if mixed_outside > mixed_inside else by_column
     if not any(cell.kind == "scalar" for cell in first.parts.values()):

@@ -35,6 +35,9 @@ _OPENING = re.compile(r'[\s\x1e]*(\{\s*("|\})|\[\s*([\[\]{"\d-]|true|false|null|
 _ARRAY_OR_INDENTED = re.compile(r"\s*(\[|\{\s*\n)")
 # An array that is a document, follows one, or has objects or arrays in it.
 _HOLDS_ROWS = re.compile(r"\A\s*+\[(?!\s*+\{)|\}\s*+,\s*+\[|:\s*+\[\s*+[{\[]")
+_QUOTED = re.compile(r'\s*+(\[\s*+)?"[\[{]+(\\n| )*+(\{(\\n| )*+)?\\"')
+"""JSON that was encoded twice, as by `json.dump(frame.to_json())`."""
+_OBJECT = re.compile(r'\s*+"?\{')
 _SAMPLED_LINES = 20
 _SAMPLED_OBJECTS = 3
 _SAMPLED_ARRAYS = 200
@@ -49,7 +52,7 @@ class Json(Wrapper):
     def applies(self, source: Source) -> bool:
         text = decode_head(source.head)
         named = source.extension in self.extensions
-        if named and text.lstrip().startswith("{"):
+        if named and (text.lstrip().startswith("{") or _QUOTED.match(text)):
             return True
         if not _OPENING.match(text):
             # The first of many lines may be the tail of one that a rotation cut in two.
@@ -85,8 +88,10 @@ def _find_tables(
     documents: "_Documents", head: str, options: ReadOptions
 ) -> tuple[list[Found], list[Remark], dict[str, Any]]:
     """Look at the first documents for tables, and for what lies around them. With none, each document is a row."""
-    is_one = not documents.by_line and head.lstrip().startswith("{")
-    if options.records == WHOLE_DOCUMENT or not (is_one or options.records or _HOLDS_ROWS.search(head, 0, 4096)):
+    is_one = not documents.by_line and _OBJECT.match(head)
+    has_arrays = (documents.by_line and head.startswith("[")) or _HOLDS_ROWS.search(head, 0, 4096)
+    may_hold_rows = is_one or has_arrays or documents.is_quoted or options.records
+    if options.records == WHOLE_DOCUMENT or not may_hold_rows:
         return [], [], {}
     first = documents.outline()
     if first.holds("array"):
@@ -122,8 +127,11 @@ def _profile(documents: "_Documents", found: Found | None, source: Source) -> Ta
         table.remarks.append(Remark(f"Skipped {skipped}; the first is {documents.first_fault}."))
     if documents.skipped or documents.is_odd:
         table.layout = replace(table.layout, obstacle="it is not plain JSON throughout")
-    if found:
+    if documents.is_quoted:
+        table.remarks.append(Remark("The file's strings are JSON themselves, and were read as such."))
+    if found or documents.is_quoted:
         table.layout = replace(table.layout, obstacle="its rows are not whole JSON objects; use `lake.load`")
+    if found:
         table.remarks += [Remark(f'The rows are those of "{found.name}".')] * bool(found.steps) + found.frame.remarks
     if found and found.steps and documents.rowless:
         table.remarks.append(Remark(f'Skipped {counted(documents.rowless, "document")} without "{found.name}".'))
@@ -137,6 +145,7 @@ class _Documents:
     def __init__(self, source: Source, by_line: bool) -> None:
         self._source = source
         self.by_line = by_line
+        self.is_quoted = bool(_QUOTED.match(decode_head(source.head)))
         self.first_fault = ""
         self._arrays = self.values = self.skipped = self.rowless = 0
         self.remarks: list[Remark] = []
@@ -152,11 +161,12 @@ class _Documents:
         with stream:
             for value in parse_lines(stream, flush, self._skip) if self.by_line else parse_values(stream, flush):
                 self.values += 1
-                if self.by_line or not isinstance(value, list | Elements):
-                    yield value
+                document = _unquoted(value) if self.is_quoted else value
+                if self.by_line or not isinstance(document, list | Elements):
+                    yield document
                 else:
                     self._arrays += 1
-                    yield from elements_of(value)
+                    yield from map(_unquoted, elements_of(document)) if self.is_quoted else elements_of(document)
 
     def outline(self) -> Outline:
         """Outline the first documents, as an array. It takes more of them to judge rows that are arrays."""
@@ -188,6 +198,10 @@ class _Documents:
         self.skipped += 1
         self.first_fault = self.first_fault or error.cause
         self.check(_TOLERATED_BAD_LINES)
+
+
+def _unquoted(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) and _is_document(value) else value
 
 
 def _has_a_document_a_line(text: str) -> bool:

@@ -27,6 +27,8 @@ _LONE_SURROGATE = re.compile(r"\\ud[c-f](?<!\\ud[89ab]..\\ud.)..", re.IGNORECASE
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _STRAYS = {",": "a comma", "]": "a closing bracket", "}": "a closing brace", "'": "a single quote", "`": "a backtick"}
 _STRAYS |= dict.fromkeys("/#", "a comment")
+_REMEDY = "JSON allows no comments or trailing commas: remove them."
+_TRAILING_COMMA = re.compile(r",\s*+[\]}]")
 # Line breaks and tabs inside strings are common in hand-made files, and harm nothing.
 _decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -35,7 +37,8 @@ class MalformedJson(Unreadable):
     """The text is not JSON. `cut_short` says whether more text might have completed it."""
 
     def __init__(self, fault: str, line: int, cut_short: bool) -> None:
-        super().__init__(f"not valid JSON at line {line}: {fault[0].lower()}{fault[1:]}")
+        remedy = _REMEDY if "comment" in fault or "trailing comma" in fault else ""
+        super().__init__(f"not valid JSON at line {line}: {fault[0].lower()}{fault[1:]}", remedy)
         self.cut_short = cut_short
 
 
@@ -89,6 +92,8 @@ def _value_at(text: str, start: int, ends_line: bool, first_line: int | None = N
         cut_short = fault.startswith("Unterminated string") or bool(_CUT_TOKEN.match(text, at))
         if not _NEXT_TOKEN.search(text, at):
             fault = "the file ends in the middle of a value"
+        elif text[at] in "]}" and text[max(at - 1000, 0) : at].rstrip().endswith(","):
+            fault = "a trailing comma"
         elif fault.startswith("Expecting") and text[at] in _STRAYS:
             fault += f", found {_STRAYS[text[at]]}"
     except RecursionError:
@@ -102,6 +107,7 @@ def _events(windows: Iterable[str], flush: Callable[[], None]) -> Iterator[tuple
     import ijson
 
     events, first, last = ijson.sendable_list(), 1, 1
+    text = ""
     # With `use_float`, ijson would refuse an integer beyond 64 bits.
     parser = ijson.basic_parse_coro(events, multiple_values=True)
     try:
@@ -116,7 +122,8 @@ def _events(windows: Iterable[str], flush: Callable[[], None]) -> Iterator[tuple
         # ijson gives no position, and the rest of its message quotes the file.
         fault = re.split(r"\n|\\n", str(error))[0].rpartition("error: ")[2].rstrip(".")
         lines = f"line {first}" if first == last else f"lines {first} to {last}"
-        raise Unreadable(f"not valid JSON within {lines}: {fault}") from None
+        remedy = _REMEDY if "comment" in fault or _TRAILING_COMMA.search(text) else ""
+        raise Unreadable(f"not valid JSON within {lines}: {fault}", remedy) from None
     yield from events
 
 

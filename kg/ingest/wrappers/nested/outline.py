@@ -13,7 +13,9 @@ _KINDS: dict[type, Kind] = {dict: "object", Members: "object", list: "array", El
 _KEPT_CHARACTERS = 2 << 20
 _PART_CHARACTERS = 300
 _LONGEST_TEXT = 1000
-_ALWAYS_KEPT = {"object": 100, "array": 20}
+_RESERVE = 16 << 20
+_KEPT_RECORDS = 20
+_KEPT_NAMES = 200
 
 
 class Outline:
@@ -37,6 +39,9 @@ class Outline:
     def holds(self, kind: Kind) -> bool:
         """Tell whether it has parts of a kind, and no others but nulls."""
         return {part.kind for part in self.parts.values() if part.kind != "scalar" or part.value is not None} == {kind}
+
+    def holds_mostly(self, kind: Kind) -> bool:
+        return self.holds(kind) or 2 * sum(part.kind == kind for part in self.parts.values()) > len(self.parts)
 
     def values(self) -> list[Any]:
         return [part.value for part in self.parts.values()]
@@ -71,7 +76,7 @@ class Outliner:
             return Outline("scalar", text or (value if kind == "scalar" else None))
         whole, first = Outline(kind), None
         for key, part in parts_of(value):
-            if whole.size < (MAX_FIELDS if self._room > 0 else _ALWAYS_KEPT[kind]):
+            if whole.size < self._most_kept(kind, kind_of(part), depth):
                 kept = whole.parts[key] = self.outline(part, depth + 1)
                 weight, size, keys = kept.weight, kept.size, kept.keys
             else:
@@ -84,6 +89,13 @@ class Outliner:
             whole.is_uniform &= form == first
             whole.last = key, part if type(part) is int else None
         return whole
+
+    def _most_kept(self, kind: Kind, part: Kind, depth: int) -> int:
+        if self._room > 0:
+            return MAX_FIELDS
+        if self._room < -_RESERVE and depth > 1:
+            return 0
+        return _KEPT_RECORDS if kind == "array" and part != "scalar" else _KEPT_NAMES
 
 
 def _measure(value: Any, depth: int) -> tuple[int, int, int]:

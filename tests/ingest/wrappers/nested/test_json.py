@@ -117,8 +117,9 @@ def test_a_bad_line_is_skipped_with_a_remark(bad, at):
         ("{'a': 1, 'b': 2}\n{'a': 3, 'b': 4}\n{'a': 5, 'b': 6}\n", "line 1: expecting property name"),
         ("[" * 100_000, "nested too deeply"),
         ('[{"a": 1}, {"a": 2}]\n// done\n', "line 2: expecting value, found a comment"),
+        ('[{"a": 1},\n]', "JSON allows no comments or trailing commas"),
     ],
-    ids=["cut", "python", "deep", "comment"],
+    ids=["cut", "python", "deep", "comment", "comma"],
 )
 def test_malformed_json_is_an_error_that_says_where(text, cause):
     assert cause in read("a.json", text).error

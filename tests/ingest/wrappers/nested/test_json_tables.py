@@ -46,7 +46,13 @@ def profile(table):
         {"range": "A1:C5", "values": [NAMES, *CELLS]},
         {"elevation": 3, "hourly": FRAME.to_dict("list")},
         {"ok": True, "data": json.loads(FRAME.to_json())},
+        {"piers": PIERS, "notes": [{"text": "tidal"}], "paging": {"a": {"p": 1, "u": "x"}, "b": {"p": 2, "u": "y"}}},
         [NAMES, *CELLS],
+        [PIERS[:1], [], PIERS[1:]],
+        json.dumps(PIERS[:2]) + "\n" + json.dumps(PIERS[2:]),
+        [json.dumps(pier) for pier in PIERS],
+        json.dumps(FRAME.to_json()),
+        json.dumps(json.dumps(PIERS, indent=1)),
         [{"page": 1, "pages": 1}, PIERS],
         [{"count": 4, "data": PIERS}],
         [{"next": 2, "results": PIERS[:3]}, {"next": None, "results": PIERS[3:]}],
@@ -81,6 +87,17 @@ def test_labels_of_rows_are_a_column(orient):
     assert (table.rows, types(table)) == (4, {"index": "string", "berths": "integer", "depth": "double"})
 
 
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+def test_columns_of_two_levels_are_not_taken_for_rows(orient):
+    table = table_of(FRAME.groupby("pier").agg({"berths": ["min", "max"]}).to_json(orient=orient))
+    assert (table.rows, len(table.columns)) == (4, 3)
+
+
+def test_records_under_their_keys_are_rows():
+    table = table_of({"-Nx": {"berths": 4, "open": True}, "-Ny": {"berths": 2}, "-Nz": {"berths": 1, "open": False}})
+    assert (table.rows, list(types(table))) == (3, ["index", "berths", "open"])
+
+
 def test_rows_that_are_arrays_have_numbered_columns():
     table = table_of(FRAME.to_json(orient="values"))
     assert (table.rows, types(table)) == (4, {"column_1": "string", "column_2": "integer", "column_3": "double"})
@@ -107,6 +124,8 @@ def test_a_short_last_page_is_read_like_the_others(key, rows):
         {"server": {"host": "a", "port": 1}, "log": {"level": "info"}, "plugins": []},
         {"user": "u", "home": {"x": 1, "y": 2}, "size": {"min": [1, 2], "max": [3, 4]}},
         {"scale": [1, 2], "origin": [0, 0], "kind": "grid"},
+        {"user": "u", "limit": 5, "tags": []},
+        {"title": "Tides", "year": 2031, "meta": {"draft": True}, "authors": [{"initials": "T"}]},
     ],
 )
 def test_a_record_with_lists_stays_one_row(document):
