@@ -20,6 +20,7 @@ from kg.store.graph.view import GraphView
 Access = Literal["open", "read", "write", "admin"]
 Handler = TypeVar("Handler", bound=Callable[..., object])
 MSGPACK = "application/msgpack"
+_LARGEST_NUMBER = 2**53
 
 
 @dataclass
@@ -102,9 +103,12 @@ def _argument(parameter: RouteParameter, from_path: dict[str, str]) -> object:
         return parameter.default
     try:
         repeats = get_origin(parameter.type) in (list, tuple)
-        return msgspec.convert(given if repeats else given[-1], parameter.type, strict=False)
+        value = msgspec.convert(given if repeats else given[-1], parameter.type, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"the parameter `{name}` cannot be {given[-1]!r}: {error}") from error
+    if isinstance(value, int | float) and not abs(value) <= _LARGEST_NUMBER:
+        raise BadInput(f"the parameter `{name}` cannot be {given[-1][:40]!r}", "Give a number of at most 2^53.")
+    return value
 
 
 def _body(kind: Any) -> object:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from functools import lru_cache
 from typing import TypeAlias, cast
@@ -19,6 +19,9 @@ Value: TypeAlias = str | bool | int | float | Decimal | date | datetime | time
 
 _PARAMETER = re.compile(r"\$(\w+)")
 _LOCAL_NAME = re.compile(r"[A-Za-z_][\w-]*")
+_INTEGER = re.compile(r"[+-]?[0-9]{1,40}")
+_FIRST = datetime.min.replace(tzinfo=timezone(timedelta(hours=14)))
+_LAST = datetime.max.replace(tzinfo=timezone(timedelta(hours=-14)))
 _FROM_LEXICAL: dict[str, Callable[[str], Value]] = {
     XSD.IRI + "integer": int,
     XSD.IRI + "decimal": Decimal,
@@ -51,6 +54,20 @@ def zoned(when: datetime) -> datetime:
 
 def moment(when: datetime) -> Literal:
     return Literal(when.isoformat(), datatype=XSD.dateTime)
+
+
+def moment_at(seconds: float) -> Literal:
+    """Write seconds since 1970 in UTC or, where that would leave the years 1 to 9999, in the zone that keeps them."""
+    with suppress(ValueError, OverflowError):
+        return moment(datetime.fromtimestamp(seconds, UTC))
+    if seconds < 0:
+        return moment(_FIRST + timedelta(seconds=max(seconds - _FIRST.timestamp(), 0)))
+    return moment(_LAST + timedelta(seconds=min(seconds - _LAST.timestamp(), 0)))
+
+
+def integer(text: str | None) -> int | None:
+    """Read a count or a position. One past the 64 bits that the store computes with is not known."""
+    return number if text and _INTEGER.fullmatch(text) and abs(number := int(text)) < 2**63 else None
 
 
 @lru_cache(4096)

@@ -56,7 +56,7 @@ def test_a_refusal_names_the_node_the_fault_and_the_remedy(refused):
     error = refused(':fine a dcat:Dataset . :bad a kg:Object ; kg:size "large" .')
     assert error.cause.splitlines() == [
         "refused, nothing stored (1 violation)",
-        '  <urn:x:bad>  needs one whole number, 0 or more, as kg:size (found kg:size "large")',
+        '  <urn:x:bad>  needs one whole number, 0 or more and under 2^63, as kg:size (found kg:size "large")',
         "  write:  kg:size 12",
     ]
     assert [(each.focus, each.path, each.value) for each in error.violations] == [("<urn:x:bad>", "kg:size", '"large"')]

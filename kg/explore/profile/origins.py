@@ -14,7 +14,7 @@ from kg.infer.measures.versions.full_copies import is_superseded
 from kg.model.change import Origin
 from kg.model.graphs import origin_of
 from kg.rdf import iris
-from kg.rdf.terms import Term, zoned
+from kg.rdf.terms import Term, integer, zoned
 from kg.rdf.vocabulary import DCT, KG, PROV
 from kg.store.graph.view import Description, GraphView
 
@@ -70,8 +70,7 @@ class Sourced(Description):
         return sorted({value.value for value in values})
 
     def count(self, name: str, predicate: NamedNode) -> int | None:
-        text = self.field(name, predicate)
-        return int(text) if text and text.isdecimal() else None
+        return integer(self.field(name, predicate))
 
     def label(self, name: str, predicate: NamedNode) -> str | None:
         self.field(name, predicate)

@@ -6,7 +6,6 @@ An account takes the place of its job's last when its run completes. Until then,
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from kg.infer.history.columns import ColumnNames, spelt_as
 from kg.infer.history.feeds import COLUMN_LINKS
 from kg.model.change import Origin
 from kg.rdf import iris
-from kg.rdf.terms import moment
+from kg.rdf.terms import moment_at
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.editor import Editor
 from kg.store.graph.feeds import feeds_at
@@ -170,7 +169,7 @@ class ColumnLineage:
             editor.add(PUSHED, node, KG.indirect, Literal(True) if link == KG.influencedBy else None)
             for predicate, time in zip((KG.since, KG.until), period, strict=True):
                 if math.isfinite(time):
-                    editor.add(PUSHED, node, predicate, moment(datetime.fromtimestamp(time, UTC)))
+                    editor.add(PUSHED, node, predicate, moment_at(time))
 
     def _facts(self, link: ColumnLink, in_pairs: bool = True) -> Iterator[_Fact]:
         """Yield a link between the columns that it means. Of two nested fields, leaves of one name go together."""

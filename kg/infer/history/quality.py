@@ -155,4 +155,4 @@ def watch_quality(editor: Editor, version: NamedNode) -> None:
 
 def _number(values: list[NamedNode | Literal]) -> float | None:
     numbers = (value for value in map(python_value, values) if isinstance(value, int | float | Decimal))
-    return next(map(float, numbers), None)
+    return next((float(Decimal(number)) for number in numbers), None)  # an int may be past what a float holds

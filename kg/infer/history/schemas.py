@@ -5,6 +5,7 @@ from pyoxigraph import NamedNode
 from kg.infer.history.timeline import Timeline
 from kg.model.change import Origin
 from kg.rdf import iris
+from kg.rdf.terms import integer
 from kg.rdf.vocabulary import DCT, KG, RDF, RDFS
 from kg.store.graph.editor import Editor
 
@@ -42,7 +43,7 @@ def fields_in(editor: Editor, version: NamedNode) -> Fields:
 
 def _described(editor: Editor, columns: list[NamedNode]) -> Fields:
     fields: Fields = {}
-    for column in sorted(columns, key=lambda column: int(editor.text(column, KG.position, EXTRACTED) or 0)):
+    for column in sorted(columns, key=lambda column: integer(editor.text(column, KG.position, EXTRACTED)) or 0):
         name, description = (editor.text(column, link, EXTRACTED) for link in (RDFS.label, DCT.description))
         fields[name or ""] = editor.node(column, KG.datatype, EXTRACTED), description
     return fields

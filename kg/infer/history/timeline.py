@@ -8,7 +8,6 @@ is read.
 import hashlib
 import math
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 
 from pyoxigraph import NamedNode
 
@@ -16,7 +15,7 @@ from kg.infer.history.quality import move_tests
 from kg.infer.history.runs import Run, descends_from, match, run_of, snapshot_of, time_of
 from kg.model.change import Origin
 from kg.rdf import iris
-from kg.rdf.terms import moment
+from kg.rdf.terms import moment_at
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF
 from kg.store.graph.editor import Editor
 
@@ -190,7 +189,7 @@ class Timeline:
     def _mint(self, version: NamedNode, time: float | None) -> NamedNode:
         self._editor.add(EXTRACTED, version, RDF.type, KG.Object)
         self._editor.add(EXTRACTED, version, PROV.specializationOf, self._dataset)
-        self._editor.put(EXTRACTED, version, DCT.modified, moment(datetime.fromtimestamp(time, UTC)) if time else None)
+        self._editor.put(EXTRACTED, version, DCT.modified, moment_at(time) if time else None)
         return version
 
     def _merge(self, old: NamedNode, new: NamedNode | None) -> None:

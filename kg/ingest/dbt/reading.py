@@ -21,7 +21,7 @@ from kg.model.caller import Caller
 from kg.model.change import Change, Origin, Receipt
 from kg.model.errors import BadInput
 from kg.rdf import iris
-from kg.rdf.terms import zoned
+from kg.rdf.terms import integer, zoned
 from kg.rdf.vocabulary import DCAT, DCT, KG, RDFS
 from kg.store.graph.records import read_record, record_key
 from kg.store.graph.view import GraphView
@@ -238,5 +238,5 @@ class _Reading:
     def _column_names(self, dataset: NamedNode) -> list[str]:
         editor = self._editor
         columns = editor.nodes(dataset, KG.column) if self._reporter.may_read(dataset) else []
-        columns.sort(key=lambda column: int(editor.text(column, KG.position) or 0))
+        columns.sort(key=lambda column: integer(editor.text(column, KG.position)) or 0)
         return [editor.text(column, RDFS.label) or "" for column in columns]

@@ -123,7 +123,9 @@ def json_documents(content: bytes) -> Iterator[Any]:
 def _documents(content: bytes) -> Iterator[Any]:
     try:
         yield from json_documents(content)
-    except (ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise BadInput("the events are nested too deeply", "Flatten the facet that is.") from error
+    except ValueError as error:
         raise BadInput(f"the events are not JSON: {error}", "Send one event, an array, or one to a line.") from error
 
 

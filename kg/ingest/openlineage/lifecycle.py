@@ -1,7 +1,5 @@
 """Drops and renames Datasets, once the run that does so has completed."""
 
-from datetime import UTC, datetime
-
 from pyoxigraph import NamedNode
 
 from kg.infer.history.column_lineage import direct_links
@@ -17,7 +15,7 @@ from kg.ingest.openlineage.names import resolve
 from kg.ingest.openlineage.report import Report
 from kg.ingest.openlineage.schemas import promote_schema
 from kg.model.change import Origin
-from kg.rdf.terms import moment
+from kg.rdf.terms import moment_at
 from kg.rdf.vocabulary import DCT, KG, PROV
 
 PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
@@ -54,7 +52,7 @@ def _drop(report: Report, dataset: NamedNode, time: float) -> None:
     editor = report.editor
     if not editor.values(dataset, KG.path):
         time = max(time, editor.time(dataset, PROV.invalidatedAtTime) or time)
-        editor.put(EXTRACTED, dataset, PROV.invalidatedAtTime, moment(datetime.fromtimestamp(time, UTC)))
+        editor.put(EXTRACTED, dataset, PROV.invalidatedAtTime, moment_at(time))
         editor.timeline(dataset).refresh()
         emit_current(editor, dataset)
 

@@ -11,6 +11,7 @@ from kg.ingest.openlineage.duckdb import qualified_name
 from kg.ingest.openlineage.report import Report
 from kg.rdf.globs import has_wildcard, overlap
 from kg.rdf.locations import decoded, normalise
+from kg.rdf.terms import integer
 from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.store.graph.feeds import feeds_at
 
@@ -38,7 +39,7 @@ class RunTables:
     def columns(self, table: str) -> list[str]:
         editor, names = self._report.editor, list[str]()
         for dataset in filter(self._report.may_read, self.datasets(table)):
-            columns = sorted(editor.nodes(dataset, KG.column), key=lambda c: int(editor.text(c, KG.position) or 0))
+            columns = sorted(editor.nodes(dataset, KG.column), key=lambda c: integer(editor.text(c, KG.position)) or 0)
             names += [editor.text(column, RDFS.label) or "" for column in columns]
         return list(dict.fromkeys(names))
 

@@ -11,7 +11,7 @@ from kg.backend.reading import QuadSource, Queryable
 from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Claim, Origin
 from kg.model.graphs import Graph, claim_in, origin_of
-from kg.rdf.terms import Statement, Term, bind, statement_in
+from kg.rdf.terms import Statement, Term, bind, integer, statement_in
 from kg.rdf.vocabulary import KG, PREFIXES, RDFS, SKOS
 from kg.store.catalogs.resolver import CatalogResolver, public_catalogs, readable
 from kg.store.graph.documents import DocumentStatements
@@ -39,8 +39,7 @@ class Description(defaultdict[NamedNode, list[Term]]):
         return sorted(value.value for value in self[predicate])
 
     def integer(self, predicate: NamedNode) -> int | None:
-        text = self.text(predicate)
-        return int(text) if text and text.removeprefix("-").isdecimal() else None
+        return integer(self.text(predicate))
 
 
 class GraphView:

@@ -13,7 +13,7 @@ from kg.infer.measures.joins.names import Name, agreement, column_name, shared_p
 from kg.infer.measures.versions.changes import measured_version
 from kg.rdf import iris
 from kg.rdf.locations import decoded
-from kg.rdf.terms import Term
+from kg.rdf.terms import Term, integer
 from kg.rdf.vocabulary import KG, XSD
 from kg.store.graph.view import Description, GraphView
 from kg.store.state.contents import ContentStore
@@ -148,10 +148,7 @@ def _column(name: str, facts: Description, rows: int) -> ColumnRecord | None:
 
 
 def _integer(value: Term | None) -> int | None:
-    try:
-        return None if value is None else int(value.value)
-    except ValueError:
-        return None
+    return None if value is None else integer(value.value)
 
 
 def _without_extension(name: str, location: str) -> str:

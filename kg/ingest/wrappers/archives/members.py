@@ -14,13 +14,13 @@ from kg.ingest.wrappers.source import Source, stream_of
 from kg.ingest.wrappers.unknown_format import format_of, unknown_format
 from kg.model.reading import Member, Reading, Remark
 
-MOST_MEMBERS = 1000
+MOST_MEMBERS = 10_000
 MOST_BYTES = 8 << 30
 MOST_RATIO = 200
 DEEPEST = 3
 HELD_BYTES = 64 << 20
 """A member up to this size is held in memory, and any archive may expand to it."""
-_MOST_DESCRIBED = 16 << 20
+_MOST_DESCRIBED = 64 << 20
 _BLOCK = 1 << 20
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
