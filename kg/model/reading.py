@@ -19,6 +19,8 @@ SAMPLE_SIZE = 50
 """How many of a column's distinct values are tried against the Domains."""
 LONGEST_TEXT = 100_000
 """How many characters of a document are kept for search."""
+TABLE_MARK = ":"
+"""Stands between a sheet's name, which cannot hold it, and the number of a further table on that sheet."""
 
 
 class Wanted(Struct, frozen=True):
@@ -49,6 +51,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     delimiter: str | None = None
     skip_rows: int | None = None
     header_rows: int | None = None
+    footer_rows: int | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     records: str | None = None
@@ -62,7 +65,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def skips(self, name: str) -> bool:
         """Tell whether a member, a sheet or a table need not be read."""
-        return self.wanted is not None and self.wanted.within[:1] not in ((), (name,))
+        wanted = self.wanted.within[:1] if self.wanted else ()
+        return any(name not in (each, each.rpartition(TABLE_MARK)[0]) for each in wanted)
 
 
 class Remark(Struct, frozen=True, omit_defaults=True):
@@ -73,6 +77,13 @@ class Remark(Struct, frozen=True, omit_defaults=True):
 
     text: str
     ambiguous: bool = False
+    quoted: tuple[tuple[str, str], ...] = ()
+    """The label and the text of each row that was set aside. The gate adds to `text` what may be shown of them."""
+
+
+NO_HEADER = Remark(
+    "The first row looks like data, so the columns are numbered. Set `header_rows` if that is wrong.", True
+)
 
 
 class Spread(Struct, kw_only=True, omit_defaults=True):

@@ -98,6 +98,7 @@ class Rule(Section, frozen=True, kw_only=True):
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     skip_rows: Count | None = None
     header_rows: Count | None = None
+    footer_rows: Count | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     records: Name | None = None

@@ -90,12 +90,23 @@ class Gate:
                 if column.datatype == "integer" and not self._recogniser.names_codes(column.name):
                     _mask_card_numbers(column, own)
                 column.first = [text and shortened(text, LONGEST_CELL) for text in column.first]
-        table.remarks = _masked_remarks(table.remarks, hide)
+        table.remarks = _masked_remarks([self._with_quotes(each, options) for each in table.remarks], hide)
         layout = table.layout
         spelled, dotted = (tuple(map(hide, names)) for names in (layout.spelled, layout.dotted))
         table.layout = replace(
             layout, spelled=spelled, dotted=dotted, obstacle=layout.obstacle and hide(layout.obstacle)
         )
+
+    def _with_quotes(self, remark: Remark, options: ReadOptions) -> Remark:
+        """Spell out the rows that a remark quotes. A labelled one is judged as a file's attribute is."""
+        if not (remark.quoted and options.values):
+            return remark
+        notes = []
+        for label, text in remark.quoted:
+            # It is masked whole as well, since a label and its text may only together be known for a secret.
+            pairs = self.screen_facets({label: text}, options).items() if label else ()
+            notes.append(_mask_for(options)(next((": ".join(pair) for pair in pairs), text)))
+        return Remark(f"{remark.text} Set aside: " + ", ".join(f"“{note}”" for note in notes), remark.ambiguous)
 
     def screen_facets(self, facets: dict[str, str], options: ReadOptions) -> dict[str, str]:
         """Judge each of a file's own attributes as a column of one value, such as `password` or `creator_name`."""

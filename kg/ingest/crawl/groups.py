@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from kg.api.crawling import FileReport, PartGroup
 from kg.model.domains import PersonalOverride
 from kg.model.parts import ColumnRecord, ColumnRecords, ConventionEvidence, Conventions, Header, PartRecord
-from kg.model.reading import Column, Reading, ReadOptions
+from kg.model.reading import NO_HEADER, Column, Reading, ReadOptions
 from kg.values.conventions import decide, evidence_in, is_data, is_misread, pooled
 from kg.values.gate import Gate, mask
 
@@ -49,7 +49,7 @@ class _Part(Generic[_Result]):
         elif self.evidence.headerless and len((table := reading.tables[0]).columns) == len(names):
             for column, name in zip(table.columns, names, strict=True):
                 column.name = name
-            table.remarks = [each for each in table.remarks if "columns are numbered" not in each.text]
+            table.remarks = [each for each in table.remarks if each != NO_HEADER]
 
 
 def read_part(read: Callable[[ReadOptions], Reading], options: ReadOptions, conventions: Conventions) -> Reading:

@@ -120,7 +120,7 @@ def _describe_with_parts(builder: ChangeBuilder, file: Found) -> CrawlStatus:
         # A table has no bytes of its own, so its checksum is of its digest or its file's checksum, and its name.
         own = msgspec.structs.replace(report, checksum=checksum_of([f"{table.digest or report.checksum} {name}"]))
         describe_dataset(builder, replace(found, report=own, more=[(KG.partOf, node)]))
-        if last and had == [name]:  # it was the only table, which is the file's own Dataset
+        if last and (had or ["1"]) == [name]:  # it was the only table, which is the file's own Dataset
             kept_names = schemas.columns_of(builder, last).keys() & {column.name for column in table.columns}
             inherit(builder, {iris.column(node, each): iris.column(part, each) for each in kept_names})
     members = [_found_member(file, member) for member in report.reading.members]

@@ -40,13 +40,13 @@ def load_rows(plan: LoadPlan, columns: Sequence[str] | None, limit: int | None) 
     for file in plan.files:
         if limit == 0:
             break
-        table = _read(plan, file, Wanted(tuple(plan.within), folded, limit))
-        rows = min(table.rows or 0, limit or table.rows or 0)
-        own = {column.name: column.cells for column in table.columns}
-        others = {name.casefold(): cells for name, cells in own.items() if name not in plan.columns}
-        for name in names:
-            chunks[name] += _column(plan, file, name, own.get(name) or others.get(name.casefold()), rows)
-        limit = limit and limit - rows
+        for table in _read(plan, file, Wanted(tuple(plan.within), folded, limit)):
+            rows = (table.rows or 0) if limit is None else min(table.rows or 0, limit)
+            own = {column.name: column.cells for column in table.columns}
+            others = {name.casefold(): cells for name, cells in own.items() if name not in plan.columns}
+            for name in names:
+                chunks[name] += _column(plan, file, name, own.get(name) or others.get(name.casefold()), rows)
+            limit = limit and limit - rows
     return pa.table({name: joined(chunks[name], plan.columns[name], name.count("[]")) for name in names})
 
 
@@ -72,19 +72,19 @@ def _column(plan: LoadPlan, file: TableFile, name: str, cells: KeptCells | None,
     return [*typed, pa.nulls(rows - cells.rows)]
 
 
-def _read(plan: LoadPlan, file: TableFile, wanted: Wanted) -> Table:
+def _read(plan: LoadPlan, file: TableFile, wanted: Wanted) -> list[Table]:
     options = replace(file.options, statistics=True, values=False, wanted=wanted)
     place = decoded(file.location)
     try:
         if plan.database:
-            return _from_server(plan.database, file.location, options)
+            return [_from_server(plan.database, file.location, options)]
         storage = open_storage(storage_url(file.location))
         if plan.format in ("delta", "iceberg"):
             folder = FileInfo(file.location, name_of(file.location), "delta" if plan.format == "delta" else "iceberg")
             snapshot = read_table(folder, storage, options)
             if snapshot.error:
                 raise Unreadable(snapshot.error, "Read it with an engine that has this feature, such as Spark.")
-            return snapshot.table
+            return [snapshot.table]
         storage.entry(file.location)
         path = storage.local_path(file.location)
         opener = partial(storage.open, file.location)
@@ -93,7 +93,7 @@ def _read(plan: LoadPlan, file: TableFile, wanted: Wanted) -> Table:
             options,
             plan.conventions,
         )
-        return _table_in(reading, plan.within)
+        return _tables_in(reading, plan.within, is_part=file.location != plan.iri and not plan.within)
     except OSError as error:
         remedy = f"It is read here, with your own credentials: check them. {_CRAWL_AGAIN}"
         raise Unavailable(f"{place} cannot be opened: {cause_of(error)}", remedy) from None
@@ -105,16 +105,17 @@ def _read(plan: LoadPlan, file: TableFile, wanted: Wanted) -> Table:
         raise Unavailable(f"{place} cannot be read: {error}", _CRAWL_AGAIN) from error
 
 
-def _table_in(reading: Reading, within: list[str]) -> Table:
+def _tables_in(reading: Reading, within: list[str], is_part: bool) -> list[Table]:
+    """Find the table that was crawled. A feed has the rows of every table in its parts."""
     names = list(within)
     while names and (inner := next((each for each in reading.members if each.name == names[0]), None)):
         reading, names = inner.reading, names[1:]
     tables = [table for table in reading.tables if not names or table.name == names[0]]
-    if reading.error or len(tables) != 1:
+    if reading.error or not tables or (len(tables) > 1 and not is_part):
         raise Unreadable(reading.error or "; ".join(each.text for each in reading.remarks) or "the table is gone")
     if tables[0].columns and all(column.cells is None for column in tables[0].columns):
         raise Unreadable(f'the wrapper "{reading.wrapper}" gives no rows', "Read it with a library for its format.")
-    return tables[0]
+    return tables
 
 
 def _from_server(database: str, location: str, options: ReadOptions) -> Table:

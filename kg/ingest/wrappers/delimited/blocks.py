@@ -28,6 +28,7 @@ def parse_block(text: str, dialect: Dialect, width: int) -> list[pa.Array] | Non
                 quote_char=dialect.quote,
                 escape_char=dialect.escape or False,
                 newlines_in_values=quoted,
+                ignore_empty_lines=False,
             ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )

@@ -5,11 +5,11 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 
 from msgspec import Struct
 
-from kg.ingest.wrappers.delimited.layout import kind
+from kg.ingest.wrappers.delimited.rows import has_values, kind, names_values
 from kg.model.reading import Remark
 
 # A cell may hold a whole geometry or document. The limit also bounds how far an unclosed quote is followed.
@@ -209,6 +209,11 @@ def _divides(sample: str, dialect: Dialect) -> bool:
     divided = [row for row in rows if len(row) > 1]
     if not divided:
         return False
+    # However many titles and notes surround it, a header above its values is a table.
+    for width, run in groupby(rows, len):
+        names, *body = run
+        if width > 1 and len(body) > 1 and not has_values(names) and names_values(names, body):
+            return True
     below = rows[rows.index(divided[0]) :]
     agreeing = Counter(map(len, divided)).most_common(1)[0][1]
     if agreeing < max(2, len(below) / 2) or len(divided) < max(0.6 * len(below), 0.3 * len(rows)):
@@ -250,6 +255,8 @@ def _words(lines: list[str]) -> list[list[str]]:
 
 def _is_even(lines: list[str]) -> bool:
     widths = [len(row) for row in _words(lines)]
+    if len(widths) > 2 and widths[0] == widths[-1] - 1 > 1:  # R writes no name above its row names.
+        del widths[0]
     return len(widths) > 1 and widths[-1] > 1 and widths.count(widths[-1]) >= 0.95 * len(widths)
 
 

@@ -9,7 +9,8 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from kg.ingest.wrappers.delimited.dialect import ONE_COLUMN, Dialect, Split, detect_dialect, sample_lines, split_rows
-from kg.ingest.wrappers.delimited.layout import SAMPLE_ROWS, find_layout, is_blank, kind
+from kg.ingest.wrappers.delimited.layout import SAMPLE_ROWS, find_layout
+from kg.ingest.wrappers.delimited.rows import is_blank, kind
 from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Wrapper
@@ -20,7 +21,7 @@ from kg.values.amounts import counted
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from kg.ingest.wrappers.delimited.grid import Grid
+    from kg.ingest.wrappers.delimited.tables import TableFinder
 
 HEAD_CHARACTERS = 1 << 16
 BLOCK_CHARACTERS = 1 << 22
@@ -32,11 +33,10 @@ _CODE = re.compile(r"[{}]\s*$|\w\([^)]*$|^\s*(?:[-*>] |import |from \S+ import |
 _MARKDOWN_RULE = re.compile(r"[ :|]*--[-: ]*\|[-:| ]*")
 _SHORT_MARKDOWN_RULE = re.compile(r"[ |]*:?-+:?(?: *\| *:?-+:?)+[ |]*")
 _LOG = re.compile(r"\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|\[\d\d/\w{3}/\d{4}:|\w\[\d+\]:")
-_FOOTER = re.compile(r"\n[,;|\t ]*\n[,;|\t ]*[^\s,;|]|\n.{0,9}(?i:total|sum|gesamt).*\s*\Z")
 
 
 class Delimited(Wrapper):
-    """Reads one table, detecting its encoding, dialect, titles and header."""
+    """Reads a file's tables, detecting its encoding and dialect."""
 
     name = "delimited"
     extensions = ("csv", "tsv", "tab", "psv")
@@ -50,17 +50,26 @@ class Delimited(Wrapper):
         return _is_table(text if source.complete else text.rpartition("\n")[0])
 
     def read(self, source: Source) -> Reading:
-        stream, remarks = open_text(source)
-        with stream:
-            dialect, table = _read_table(stream, source.options)
+        from kg.ingest.wrappers.delimited.totals import SumsNeeded
+
+        try:
+            return _read(source, keep_sums=False)
+        except SumsNeeded:
+            return _read(source, keep_sums=True)
+
+
+def _read(source: Source, keep_sums: bool) -> Reading:
+    stream, remarks = open_text(source)
+    with stream:
+        dialect, tables = _read_tables(stream, source.options, keep_sums)
+    for table in tables:
         table.layout = source.completed(table.layout)
-        format_name = "tsv" if dialect.delimiter == "\t" else "csv"
-        return Reading(format=format_name, structure="structured", tables=[table], remarks=remarks)
+    format_name = "tsv" if dialect.delimiter == "\t" else "csv"
+    return Reading(format=format_name, structure="structured", tables=tables, remarks=remarks)
 
 
-def _read_table(stream: TextIO, options: ReadOptions) -> tuple[Dialect, Table]:
-    from kg.ingest.profile.table import TableProfiler
-    from kg.ingest.wrappers.delimited.grid import Grid
+def _read_tables(stream: TextIO, options: ReadOptions, keep_sums: bool) -> tuple[Dialect, list[Table]]:
+    from kg.ingest.wrappers.delimited.tables import TableFinder
 
     head, delimiter, skipped = _read_head(stream, options)
     dialect, remarks = detect_dialect(head, delimiter)
@@ -69,38 +78,42 @@ def _read_table(stream: TextIO, options: ReadOptions) -> tuple[Dialect, Table]:
     if split.rest and len(split.rows) < SAMPLE_ROWS:
         head, block = head + block, _read_lines(stream, BLOCK_CHARACTERS, dialect.quote)
         split = split_rows(head, dialect, final=not block)
-    layout = find_layout(split.rows, options)
-    if not layout.header and options.header_rows is None and _quotes_only_names(head, dialect):
-        layout = find_layout(split.rows, replace(options, header_rows=1))
-    grid = Grid(layout, TableProfiler(options, strings="text", delimiter=_as_written(dialect)))
-    grid.add_rows(split.rows[layout.start :], last=not block)
-    repaired = split.repaired + (_read_blocks(stream, block, dialect, split, grid) if block else 0)
+    if (
+        options.header_rows is None
+        and _quotes_only_names(head, dialect)
+        and not find_layout(split.rows, options).header
+    ):
+        options = replace(options, header_rows=1)
+    finder = TableFinder(options, delimiter=_as_written(dialect), keep_sums=keep_sums)
+    finder.add_rows(split.rows)
+    repaired = split.repaired + (_read_blocks(stream, block, dialect, split, finder) if block else 0)
     if repaired:
         remarks.append(Remark(f"Stray quotes in {counted(repaired, 'row')} were read as text."))
-    table = grid.finish()
-    table.remarks = remarks + table.remarks
-    names, above = [column.name for column in table.columns], split.rows[: layout.start]
+    tables = finder.finish() or [Table(rows=0)]
+    above = split.rows[: tables[0].layout.skip]
     obstacles = (
         (dialect.delimiter == " ", "its columns are set apart by spaces"),
         (repaired or f"{dialect.delimiter} {dialect.quote}" in head, "it has stray quotes"),
         (any("\n" in cell for row in above for cell in row), "its header has line breaks"),
-        (grid.has_left_out(), "it has notes, repeated headers or an empty first column"),
     )
-    table.layout = replace(
-        table.layout,
-        delimiter="\x1e" if dialect.delimiter == ONE_COLUMN else dialect.delimiter,
-        quote=dialect.quote,
-        escape=dialect.escape,
-        skip=skipped + layout.start,
-        header=crc32("\n".join(names).encode(errors="replace")),
-        has_odd_header=above[-1:] != [names],
-        obstacle=next((text for holds, text in obstacles if holds), None),
-    )
-    return dialect, table
+    for table in tables:
+        names = [column.name for column in table.columns]
+        table.remarks = remarks + table.remarks
+        table.layout = replace(
+            table.layout,
+            delimiter="\x1e" if dialect.delimiter == ONE_COLUMN else dialect.delimiter,
+            quote=dialect.quote,
+            escape=dialect.escape,
+            skip=skipped + table.layout.skip,
+            header=crc32("\n".join(names).encode(errors="replace")),
+            has_odd_header=above[-1:] != [names],
+            obstacle=next((text for holds, text in obstacles if holds), table.layout.obstacle),
+        )
+    return dialect, tables
 
 
-def _read_blocks(stream: TextIO, first: str, dialect: Dialect, head: Split, grid: "Grid") -> int:
-    """Feed the grid all that follows the head, and return how many rows had stray quotes."""
+def _read_blocks(stream: TextIO, first: str, dialect: Dialect, head: Split, finder: "TableFinder") -> int:
+    """Feed the finder all that follows the head, and return how many rows had stray quotes."""
     from kg.ingest.wrappers.delimited.blocks import parse_block
 
     widths = Counter(map(len, head.rows[-SAMPLE_ROWS:]))
@@ -108,8 +121,7 @@ def _read_blocks(stream: TextIO, first: str, dialect: Dialect, head: Split, grid
 
     def prepare(text: str) -> tuple[str, "list[pa.Array] | None", str]:
         following = _read_lines(stream, BLOCK_CHARACTERS, dialect.quote)
-        may_end_in_notes = not following and _FOOTER.search(text[-4096:])
-        return text, None if may_end_in_notes else parse_block(text, dialect, width), following
+        return text, parse_block(text, dialect, width), following
 
     repaired, rest = 0, head.rest
     # The next block is read and parsed while this one is profiled.
@@ -120,12 +132,12 @@ def _read_blocks(stream: TextIO, first: str, dialect: Dialect, head: Split, grid
             if following:
                 pending = ahead.submit(prepare, following)
             if columns and not rest:
-                grid.add_columns(columns)
+                finder.add_columns(columns)
             else:
                 split = split_rows(rest + text, dialect, final=not following)
-                grid.add_rows(split.rows, last=not following)
+                finder.add_rows(split.rows)
                 repaired, rest = repaired + split.repaired, split.rest
-            if not following or grid.has_enough():
+            if not following or finder.has_enough():
                 return repaired
 
 

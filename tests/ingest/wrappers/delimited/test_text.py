@@ -115,18 +115,6 @@ def test_ragged_rows_lose_no_cell():
     assert any(remark.ambiguous and "longer" in remark.text for remark in found.remarks)
 
 
-def test_a_total_row_is_kept_and_pointed_out():
-    found = table(CLEAN + "Total,51,23\n")
-    assert found.rows == 5
-    assert any("total" in remark.text for remark in found.remarks)
-
-
-@pytest.mark.parametrize(("keys", "datatype"), [("2021 2022", "integer"), ("2024-01-30 2024-01-31", "date")])
-def test_the_label_of_a_total_leaves_its_column_typed(keys, datatype):
-    found = table("when,boats\n" + "".join(f"{key},4\n" for key in keys.split()) + "Total,8\n")
-    assert (found.rows, found.columns[0].datatype, found.columns[0].nulls) == (3, datatype, 1)
-
-
 @pytest.mark.parametrize("copies", [1, 3000])
 @pytest.mark.parametrize("joint", ["", "\ufeff", "\n"])
 def test_a_header_that_is_repeated_further_down_is_not_data(copies, joint):

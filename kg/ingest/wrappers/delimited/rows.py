@@ -1,0 +1,117 @@
+"""Tell what a cell or a row roughly is, before any column has a type."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise, zip_longest
+from typing import Literal
+
+Row = Sequence[str]
+Kind = Literal["blank", "number", "time", "address", "truth", "text"]
+
+BODY_ROWS = 25
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_KINDS = re.compile(
+    r"(?P<blank>|[-–—.*?:_]+|tb[acd]|n/?a|#n/a|nan|null|none|nil|unknown|missing|\\N)"
+    r"|(?P<time>\d{1,4}([-/.])\d\d?\3\d{2,4}(?:[ T]\d\d?:.*)?|\d{4}-\d\d|\d\d?:\d\d[\d:.]*(?: ?[ap]m)?"
+    rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
+    r"|(?P<number>[-+−(]?[$€£¥]? {0,20}[-(]?[.,]?\d(?:[\d.,'\xa0]| \d{3})*(?:e[-+]?\d+)? ?[%€)]?)"
+    r"|(?P<address>https?://\S+|[^@\s]+@[^@\s]+\.\w+)"
+    r"|(?P<truth>true|false)",
+    re.IGNORECASE,
+)
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
+_RULE = re.compile(r"[-=:+|_─═ ]+")
+_STROKE = re.compile(r"[-=_─═]{3}")
+
+
+def kind(cell: str) -> Kind:
+    """Guess a cell's rough type, which is enough to tell a name from a value."""
+    return _kind(cell.strip()[:200])
+
+
+@lru_cache(4096)
+def _kind(cell: str) -> Kind:
+    match = _KINDS.fullmatch(cell)
+    return match.lastgroup if match else "text"  # type: ignore[return-value]
+
+
+def cell_at(row: Row, at: int) -> str:
+    return row[at].strip() if at < len(row) else ""
+
+
+def first_cell(row: Row) -> str:
+    return next((cell.strip() for cell in row if cell.strip()), "")
+
+
+def used(row: Row) -> list[int]:
+    """List the places of a row's cells that are not empty."""
+    return [at for at, cell in enumerate(row) if cell.strip()]
+
+
+def is_rule(row: Row) -> bool:
+    """Test whether a row is a line drawn with dashes. Single dashes are nulls."""
+    if not all(_RULE.fullmatch(cell) for cell in row if cell):
+        return False
+    return any(map(_STROKE.search, row))
+
+
+def is_blank(row: Row) -> bool:
+    return not (row and (row[0].strip() or "".join(row).strip()))
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def has_values(row: Row) -> bool:
+    return any(kind(cell) not in ("text", "blank") for cell in row)
+
+
+def typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[int, Kind]]:
+    """Yield the columns in which at least `share` of the values are of one kind other than text."""
+    for at, column in zip(range(200), zip_longest(*body[:BODY_ROWS], fillvalue=""), strict=False):
+        kinds = Counter(map(kind, column))
+        del kinds["blank"]
+        for commonest, count in kinds.most_common(1):
+            if commonest != "text" and count >= share * kinds.total():
+                yield at, commonest
+
+
+def names_values(row: Row, body: Sequence[Row]) -> bool:
+    """Test whether most typed columns of the body have a name in this row."""
+    if numbers_are_names(row, body):
+        return True
+    pairs = [(kind(row[at]), below) for at, below in typed_columns(body) if at < len(row)]
+    named = sum(above not in (below, "blank") for above, below in pairs)
+    return named > sum(above == below for above, below in pairs) and 2 * named >= len(pairs)
+
+
+def numbers_are_names(row: Row, body: Sequence[Row]) -> bool:
+    """Test whether a row's numbers are names: years above columns that hold none, or columns numbered in order."""
+    numbers = {at: cell.strip() for at, cell in enumerate(row) if kind(cell) == "number"}
+    if not numbers or not all(cell.isdecimal() and len(cell) < 9 for cell in numbers.values()):
+        return False
+    steps = {int(right) - int(left) for left, right in pairwise(numbers.values())}
+    below = [each[at].strip() for each in body[:BODY_ROWS] for at in numbers if at < len(each)]
+    if all(_YEAR.fullmatch(cell) for cell in numbers.values()):
+        years = sum(1 for cell in below if _YEAR.fullmatch(cell))
+        in_order = len(numbers) > 1 and (min(steps) > 0 or max(steps) < 0)
+        return years < len(below) / 2 or not below if in_order else not years
+    if steps != {1} or len(numbers) < 3 or min(map(int, numbers.values())) > 1:
+        return False
+    # A first row of 1, 2, 3 above 4, 5, 6 is data.
+    counting = bool(body) and all(cell.isdecimal() and len(cell) < 3 for cell in below[: len(numbers)])
+    return not counting or len(numbers) < len(row)
+
+
+def first_block(rows: Sequence[Row]) -> list[Row]:
+    """List the first rows of several cells, down to the blank row below them."""
+    block: list[Row] = []
+    for row in rows[: BODY_ROWS + 5]:
+        if block and is_blank(row):
+            break
+        if filled(row) > 1 and not is_rule(row):
+            block.append(row)
+    return block

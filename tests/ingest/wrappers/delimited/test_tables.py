@@ -1,0 +1,198 @@
+import pytest
+
+from kg.ingest.wrappers.delimited import tables
+from kg.model.reading import ReadOptions
+from kg.values.gate import gate_for
+from tests.ingest.wrappers.files import only_table, read, said, types
+
+HEADER, BODY = "pier,boats,fees\n", "North,12,4.5\nOld Dock,7,3.25\nFerry,30,6.5\nSouth,2,8.75\n"
+PIERS = HEADER + BODY
+NAMES = "pier|boats|fees"
+CREW = "mate,joined\nAda,2031-01-05\nBo,2031-02-06\nCy,2031-03-07\n"
+
+
+def found(text, **options):
+    reading = read("report.csv", text, **options)
+    assert reading.error is None
+    return [("|".join(column.name for column in table.columns), table.rows) for table in reading.tables]
+
+
+def remarks(text, **options):
+    reading = read("report.csv", text, **options)
+    gate_for(b"").screen(reading, ReadOptions(**options))
+    return said(only_table(reading))
+
+
+AROUND = {
+    "total": PIERS + "Total,51,23\n",
+    "total of one column": PIERS + "Total,51,\n",
+    "total with an average": PIERS + "Total,51,5.75\n",
+    "total with a count": PIERS + "Total,4,23.00\n",
+    "total in money": PIERS + 'Total:,51,"$23.00"\n',
+    "total without a label": PIERS + ",51,23\n",
+    "total between lines": PIERS + ",---,---\nTotal,51,23\n,====,====\n",
+    "total on top": HEADER + "Total,51,23\n" + BODY,
+    "total with decimal commas": (PIERS + "Gesamt,51,23.00\n").replace(",", ";").replace(".", ","),
+    "statistics": PIERS + "\nSum,51,23\nAverage,12.75,5.75\nMax,30,8.75\nMin,2,3.25\n",
+    "average": PIERS + "Average,12.8,5.8\n",
+    "subtotals": PIERS.replace("Ferry", "Town Total,19,7.75\nFerry") + "Bay Total,32,15.25\nGrand Total,51,23\n",
+    "sections": HEADER
+    + "Town,,\n"
+    + BODY.replace("Ferry", "Subtotal,19,7.75\n,,\nBay,,\nFerry")
+    + "Subtotal,32,15.25\n",
+    "count": PIERS + "4 rows selected.\n",
+    "count with a label": PIERS + "Total records: 4\n",
+    "count in a cell": PIERS + "Row count,4,\n",
+    "trailer": PIERS + "TRAILER,4\n",
+    "sqlcmd": PIERS + "\n(4 rows affected)\n\nCompletion time: 2031-05-01T10:00:00\n",
+    "note with commas": PIERS + "Source: harbour office, spring, 2031\n",
+    "note in two cells": PIERS + "\nExported by,the harbour office,\n",
+    "date of export": PIERS + "\nGenerated:,2031-05-01,\n",
+    "numbered footnotes": PIERS + "\nNotes\n1. Fees are in euros\n2. Ferries are counted once\n",
+    "end mark": PIERS + "*** End of report ***,,\n",
+    "pages": "Piers\n" + PIERS.replace("Ferry", "Page 1 of 2\n\nPiers\n" + HEADER + "Ferry") + "Page 2 of 2\n",
+    "blank row": PIERS.replace("Ferry", "\n\nFerry"),
+    "many settings": "".join(f"Option {n}:,{n},\n" for n in range(20)) + ",,\n" + PIERS,
+    "settings of numbers": "Station,Quay,\nLatitude,52.1,\nLongitude,4.3,\nElevation,2,\n,,\n" + PIERS,
+    "ini settings": "[Header]\nDevice,Gauge 7\nStart,2031-05-01\n\n[Data]\n" + PIERS,
+    "line above": "Piers\n==========\n" + PIERS,
+    "psql": " pier | boats | fees\n------+-------+-----\n" + BODY.replace(",", " | ") + "(4 rows)\n\n",
+    "mysql": "+--+----+--+\n| pier | boats | fees |\n+--+----+--+\n"
+    + "".join(f"| {line.replace(',', ' | ')} |\n" for line in BODY.splitlines())
+    + "+--+----+--+\n4 rows in set (0.00 sec)\n",
+    "aligned": "pier      boats  fees\n--------  -----  ----\n"
+    + "".join("{:<10}{:>5}  {:>4}\n".format(*line.split(",")) for line in BODY.splitlines())
+    + "\n(4 rows affected)\n",
+}
+
+
+@pytest.mark.parametrize("form", AROUND)
+def test_what_stands_around_the_records_is_no_data(form):
+    table = only_table(read("report.csv", AROUND[form]))
+    assert (table.rows, types(table)) == (4, {"pier": "string", "boats": "integer", "fees": "decimal"})
+    assert [column.maximum for column in table.columns] == ["South", "30", "8.75"]
+    assert table.remarks
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "Total,9,2.5",
+        "Total,52,24",
+        "Total Marine,51,2",
+        "Max,30,8.75",
+        "West,,",
+        "Pier 4: East,,",
+        "\nWest,3,1",
+        ",5,2",
+    ],
+)
+def test_a_record_that_resembles_a_total_or_a_note_is_data(last):
+    assert found(PIERS + last + "\n" + "East,1,1\n" * ("Marine" in last))[0][1] == 5 + ("Marine" in last)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("rank,firm,sales\n1,Shell,500\n2,BP,300\n3,Total,200\n", 3),
+        ("firm,rank,sales\nShell,1,500\nBP,2,300\nTotal,3,200\n", 3),
+        ("firm,sales\nShell,5\nTotal,5\nBP,3\n", 3),
+        ("n,square\n1,1\n2,4\n3,5\n", 3),
+        ("year,boats\n2021,4\n2022,5\nTotal,9\n", 2),
+        ("year,boats\n2021,4\n2022,5\n2023,6\nKokku,15\n", 3),
+        ("day,gear,hours\n2031-01-01,net,7:30\n2031-01-02,pot,8:45\n,Total,16:15\n", 2),
+        ('pier,fees\nA,"1,200.50"\nB,(200.25)\nC,"3,000.00"\nTotal,"4,000.25"\n', 3),
+        ("pier,share\nA,33.3%\nB,33.3%\nC,33.3%\nTotal,100.0%\n", 3),
+        ("boats\n4\n5\n6\n(3 rows)\n", 3),
+        ("pier,owner\nNorth,town\nSouth,port\n(2 rows)\n", 2),
+        ("pier,owner\nNorth,\nEast,\nWest,\nSouth,town\nThe pier at the end of the long road,\n", 5),
+        ("pier,boats,fees\nA,1,2\nB,3,4\n\nC,shut,shut\nD,5,6\nE,7,8\n", 5),
+    ],
+)
+def test_sums_and_shapes_tell_the_records(text, rows):
+    assert [count for _, count in found(text)] == [rows]
+
+
+def test_a_total_that_does_not_agree_is_kept_and_doubted():
+    table = only_table(read("report.csv", PIERS + "Total,99,70\n"))
+    assert table.rows == 5
+    assert [remark.ambiguous for remark in table.remarks if "sums do not agree" in remark.text] == [True]
+
+
+@pytest.mark.parametrize(
+    ("head", "names"),
+    [
+        (",in,in\n,boats,fees\npier,,\n", "pier|in boats|in fees"),
+        ("way,in,in\nwhat,boats,fees\npier,,\n", "pier|in boats|in fees"),
+        (",fees,fees\n,2030,2031\npier,,\n", "pier|fees 2030|fees 2031"),
+        (",fees,fees\n,1,2\npier,,\n", "pier|fees 1|fees 2"),
+        ("pier,fees,\n,2030,2031\n", "pier|fees 2030|fees 2031"),
+        ("pier,boats,fees\n,sum,mean\n", "pier|boats sum|fees mean"),
+        ("pier,boats,fees\n-,-,EUR\n", "pier|boats|fees EUR"),
+        ("pier,boats,fees\n[-],[1],[EUR]\n", "pier [-]|boats [1]|fees [EUR]"),
+        ("pier,in,\n,day,\n,boats,fees\n", "pier|in day boats|in day fees"),
+        ("boats,fees\n", "column_1|boats|fees"),
+        ("Some,,\nnotes,,lie\nhere,and,\nthere,,too\n" + HEADER, NAMES),
+    ],
+)
+def test_names_stand_over_their_own_values(head, names):
+    assert found(head + BODY) == [(names, 4)]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ('"id" "fees"\n"1" 301 4.5\n"2" 302 3.5\n"3" 303 1.5\n', "column_1|id|fees"),
+        ("day,fees\n2031-01-01,4,late\n2031-01-02,5,paid\n2031-01-03,6,paid\n", "day|fees|column_3"),
+        ("id,pier\n1,North,4\n2,South,5\n3,West,6\n", "id|pier|column_3"),
+        (",,in,in\n,,am,pm\nport,pier,,\nHull,A,1,2\nHull,B,3,4\nCork,A,5,6\n", "port|pier|in am|in pm"),
+    ],
+)
+def test_row_names_and_indexes_are_told_from_a_missing_name(text, names):
+    assert found(text) == [(names, 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (PIERS + "\n" + CREW, [(NAMES, 4), ("mate|joined", 3)]),
+        (CREW + "\nPiers\n" + PIERS + "Total,51,23\n", [("mate|joined", 3), (NAMES, 4)]),
+        (PIERS + "Total,51,23\n" + CREW, [(NAMES, 4), ("mate|joined", 3)]),
+        (PIERS + "\nboat,crew,tons\n" + BODY, [(NAMES, 4), ("boat|crew|tons", 4)]),
+        (PIERS + "\nport,2030,2031\n" + BODY, [(NAMES, 4), ("port|2030|2031", 4)]),
+        (PIERS + "\ncode,gear\nN,net\nP,pot\n", [(NAMES, 4), ("code|gear", 2)]),
+        ("Spring\n" + PIERS + "\nAutumn\n" + PIERS, [(NAMES, 4), (NAMES, 4)]),
+        (
+            "".join(f"{a},,{b}\n" for a, b in zip(PIERS.splitlines(), [*CREW.splitlines(), ","], strict=True)),
+            [(NAMES, 4), ("mate|joined", 3)],
+        ),
+        ("pier,am,,pm,fees\nA,9,,2,3\nB,4,,5,6\nC,7,,8,9\n", [("pier|am|column_3|pm|fees", 3)]),
+    ],
+)
+def test_each_table_of_a_file_is_found(text, wanted):
+    assert found(text) == wanted
+
+
+def test_a_header_with_no_gap_above_it_is_doubted():
+    assert "looks like another header" in remarks(PIERS + CREW)
+
+
+def test_tables_past_the_limit_are_read_as_one_and_doubted(monkeypatch):
+    monkeypatch.setattr(tables, "MOST_TABLES", 2)
+    reading = read("report.csv", "\n".join([PIERS, CREW, PIERS]))
+    assert [table.rows for table in reading.tables] == [4, 8]
+    assert "too many tables" in said(reading.tables[1])
+
+
+def test_footer_rows_overrules_detection():
+    assert found(PIERS + "Total,51,23\n", footer_rows=0) == [(NAMES, 5)]
+    assert found(PIERS + "Total,99,70\n\nChecked,1,2\n\n", footer_rows=2) == [(NAMES, 4)]
+    assert found(PIERS + "\n" + CREW, footer_rows=0) == [(NAMES, 8)]
+
+
+def test_remarks_quote_what_was_set_aside_but_no_secret():
+    text = "Harbour survey\nPassword:,tr0ub4dor\n\n" + PIERS + "Ferry Total,51,23\n\nSource: ask ada@example.org\n"
+    shown = remarks(text)
+    assert "“Harbour survey”" in shown and "“Total: 51 / 23”" in shown and "“Source: ask" in shown
+    assert not any(hidden in shown for hidden in ("tr0ub4dor", "ada@", "Ferry"))
+    assert "“" not in remarks(text, values=False)
