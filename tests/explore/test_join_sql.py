@@ -122,6 +122,7 @@ def test_files_without_a_header_are_joined_by_position(client, write):
         ({"t.csv.bz2": bz2.compress(text().encode())}, "compressed with bz2"),
         ({"t.csv": text().replace("Käse", "Käse €").encode("cp1252")}, "encoded in cp1252"),
         ({"t.csv": text() + text()}, "repeated headers"),
+        ({"t.csv": text() + "Source: the tills\n"}, "notes, totals"),
         ({"t.csv": text().replace("\n1,", '\n"$1",')}, "cannot parse the values of shop_id"),
         ({"t.jsonl": lines() + "cut off\n"}, "not plain JSON"),
         ({"t.json": json.dumps({"data": ROWS})}, "not whole JSON objects"),

@@ -306,3 +306,20 @@ def test_dated_files_beside_another_feed_are_picked_by_their_day(client, write, 
 
     assert assert_as_profiled(client, lake / min(files)).num_rows == len(days)
     assert client.load(max(files), since="2031-01-07")["day"].to_pylist() == [day for day, _ in days if day.day >= 7]
+
+
+def test_each_table_of_a_report_loads_without_its_totals(client, write):
+    piers = [["Piers"], ["pier", "boats"], ["North", 12], ["South", 7], ["Total", 19], []]
+    rows = [*piers, ["mate", "age", "watch"], ["Ada", 31, "dawn"], ["Bo", 44, "dusk"], ["Cy", 29, "noon"]]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    text, day = ("".join(",".join(map(str, row)) + "\n" for row in some) for some in (rows, piers))
+    files = {"a.csv": text, "b.xlsx": written(book.save), "log/day=1/part-0.csv": day, "log/day=2/part-0.csv": text}
+    client.crawl(write(files))
+    for first, second in (("a.csv#1", "a.csv#2"), ("b.xlsx#Sheet", "b.xlsx#Sheet:2")):
+        assert assert_as_profiled(client, first)["boats"].to_pylist() == [12, 7]
+        assert assert_as_profiled(client, second)["age"].to_pylist() == [31, 44, 29]
+        assert client.load(second, limit=1).num_rows == 1
+    assert "Skipped 1 row of totals. Set aside: “Total: 19”" in client.show("a.csv#1").assumptions
+    assert assert_as_profiled(client, "log")["boats"].drop_null().to_pylist() == [12, 7, 12, 7]

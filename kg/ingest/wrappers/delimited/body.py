@@ -167,6 +167,8 @@ class Body:
         else:
             self._settle(at_end=False)
             self._keep([row])
+            if self._denied and any(map(is_bare_label, row)):  # so that one wrong subtotal does not spoil the next
+                self._sums.start_group()
         return True
 
     def _has_new_title(self) -> bool:

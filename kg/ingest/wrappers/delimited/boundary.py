@@ -1,6 +1,7 @@
 """Tell the header of another table from a record of the present one."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from kg.ingest.wrappers.delimited.header import TALLEST_HEADER
 from kg.ingest.wrappers.delimited.notes import NOTE
@@ -54,7 +55,10 @@ def begins_table(rows: Sequence[Row], shape: RowShape, is_apart: bool) -> bool:
 
 def _is_names(row: Row, below: Sequence[Row]) -> bool:
     if has_values(row):
-        return bool(below) and numbers_are_names(row, below)
+        # Numbers in a record may chance to look like years, but hardly like a series of them.
+        years = [int(cell) for cell in row if len(cell.strip()) == 4 and cell.strip().isdecimal()]
+        steps = {abs(right - left) for left, right in pairwise(years)}
+        return steps in ({1}, {5}, {10}) and bool(below) and numbers_are_names(row, below)
     return all(len(cell.strip()) < _LONGEST_NAME for cell in row)
 
 

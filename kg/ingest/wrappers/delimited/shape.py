@@ -182,7 +182,11 @@ def _own_rows(rows: Sequence[Row]) -> Sequence[Row]:
     for at, (above, row) in enumerate(pairwise(rows), 1):
         is_apart = filled(above) < 2
         has_records = has_records or not is_apart
-        if not has_records or filled(row) < 2 or not (is_apart or any(map(totals.is_bare_label, above))):
+        if (
+            not has_records
+            or filled(row) < 2
+            or not (is_apart or (at > 1 and not has_values(row) and has_values(above)))
+        ):
             continue
         body = first_block(rows[at + 1 :])
         is_other_width = len(body) > 1 and filled(rows[0]) != filled(row) == filled(body[0]) and not has_values(row)

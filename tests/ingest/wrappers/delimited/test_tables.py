@@ -103,6 +103,8 @@ def test_a_record_that_resembles_a_total_or_a_note_is_data(last):
         ("day,gear,hours\n2031-01-01,net,7:30\n2031-01-02,pot,8:45\n,Total,16:15\n", 2),
         ('pier,fees\nA,"1,200.50"\nB,(200.25)\nC,"3,000.00"\nTotal,"4,000.25"\n', 3),
         ("pier,share\nA,33.3%\nB,33.3%\nC,33.3%\nTotal,100.0%\n", 3),
+        ("pier,fees\nA,1650\nB,1700\n\nC,2031\nD,2400\nE,2500\n", 5),
+        ("pier,fees\nA,4\nB,5\nSubtotal,8\nC,6\nD,7\nSubtotal,13\n", 5),
         ("boats\n4\n5\n6\n(3 rows)\n", 3),
         ("pier,owner\nNorth,town\nSouth,port\n(2 rows)\n", 2),
         ("pier,owner\nNorth,\nEast,\nWest,\nSouth,town\nThe pier at the end of the long road,\n", 5),
