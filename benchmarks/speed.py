@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import crawling
+import growth
 import pushing
 import serving
 
@@ -12,6 +13,7 @@ PARTS = {
     "small-files": lambda place, _: crawling.small_files(place),
     "large-files": lambda place, _: crawling.large_files(place),
     "large-push": lambda place, _: pushing.large_push(place),
+    "growth": lambda *_: growth.growth(),
     "many-files": crawling.many_files,
     "large-store": serving.large_store,
 }

@@ -121,9 +121,9 @@ class FocusNodes:
 
     def _with_other_classes(self, asked_about: set[Node]) -> Iterator[Node]:
         yield from (subject for subject, _ in self._changed.get(RDF.type, ()))
-        moved = {kind for top, _ in self._changed.get(RDFS.subClassOf, ()) for kind in self.after.descendants(top)}
-        for kind in moved:
-            if (self.before.ancestors(kind) ^ self.after.ancestors(kind)) & asked_about:
+        for kind in self.after.descendants(*(top for top, _ in self._changed.get(RDFS.subClassOf, ()))):
+            has_instances = self.before.subjects(RDF.type, kind, 1)
+            if has_instances and (self.before.ancestors(kind) ^ self.after.ancestors(kind)) & asked_about:
                 yield from self.before.subjects(RDF.type, kind)
 
     def _known_links(self, predicate: NamedNode, backwards: bool) -> list[tuple[Node, Node]]:

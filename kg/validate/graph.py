@@ -139,8 +139,8 @@ class Graph:
             self._ancestors[kind] = frozenset(closure([kind], lambda each: self.objects(each, RDFS.subClassOf)))
         return self._ancestors[kind]
 
-    def descendants(self, kind: Node) -> list[Node]:
-        return closure([kind], lambda each: self.subjects(RDFS.subClassOf, each))
+    def descendants(self, *kinds: Node) -> list[Node]:
+        return closure(kinds, lambda each: self.subjects(RDFS.subClassOf, each))
 
     @cached_property
     def _inverse(self) -> dict[tuple[NamedNode, Node], list[Node]]:

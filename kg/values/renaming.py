@@ -1,6 +1,7 @@
 """Tells whether a column with a new name is one that has gone, or may be."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from kg.model.reading import Column
@@ -21,18 +22,22 @@ def respelt(gone: Collection[str], come: Collection[str]) -> dict[str, str]:
     return {names[0]: new[key][0] for key, names in old.items() if len(names) == len(new.get(key, ())) == 1}
 
 
-def same_place(old: str, before: Sequence[str], new: str, after: Sequence[str]) -> bool:
-    """Tell whether two columns stand alike among those that both tables have, whatever came or went elsewhere."""
+def in_same_place(before: Sequence[str], after: Sequence[str]) -> set[tuple[str, str]]:
+    """Pair the columns that went and came which stand alike among those that stay, whatever changed elsewhere."""
     both = set(before).intersection(after)
+    gone = dict(_places(before, both))
+    return {(gone[place], new) for place, new in _places(after, both) if place in gone}
 
-    def place(name: str, names: Sequence[str]) -> tuple[str | None, int, int]:
-        at = names.index(name)
-        start = next((each for each in reversed(range(at)) if names[each] in both), -1)
-        end = next((each for each in range(at, len(names)) if names[each] in both), len(names))
-        return names[start] if start >= 0 else None, at - start, end - at
 
-    (left, into, rest), (other_left, other_into, other_rest) = place(old, before), place(new, after)
-    return left == other_left and (into == other_into or rest == other_rest)
+def _places(names: Sequence[str], both: Set[str]) -> Iterator[tuple[tuple[str | None, int], str]]:
+    """Place each column that is not in `both` in its gap, twice: counted from the gap's start, and from its end."""
+    left = None
+    for stays, group in groupby(names, both.__contains__):
+        run = list(group)
+        if stays:
+            left = run[-1]
+        else:
+            yield from (((left, at - start), name) for at, name in enumerate(run) for start in (0, len(run)))
 
 
 def has_like_values(old: Column, new: Column, same_rows: bool) -> bool:

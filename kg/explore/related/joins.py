@@ -12,6 +12,7 @@ from kg.index.indexes import Indexes
 from kg.infer.measures.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
 from kg.infer.measures.joins.measure import JoinMatch, compare
 from kg.infer.measures.joins.search import JoinSearch
+from kg.infer.measures.joins.shortlist import likely_pairs
 from kg.infer.measures.versions.full_copies import is_superseded, newest_copy
 from kg.infer.reasoner.loader import threshold
 from kg.model.errors import BadInput, NotFound
@@ -110,19 +111,18 @@ def _measured(view: GraphView, indexes: Indexes, dataset: NamedNode, most: int) 
     for other in index.neighbours(table, most):
         if other is table or not is_visible(view, other):
             continue
-        for mine in table.columns:
-            for theirs in other.columns:
-                matches = [match for match in (compare(mine, theirs), compare(theirs, mine)) if match]
-                if not matches or (mine.node, theirs.node) in found:
-                    continue
-                match = max(matches, key=lambda match: match.score)
-                # Integers that are known to mean one thing lie in every other key by chance.
-                inner = match.column.node
-                by_chance = match.score <= 0.2 and match.column.facts.serial
-                if by_chance and (inner in explained or view.has(inner, KG.joinsWith)):
-                    continue
-                if not is_refused(view, match.column.node, match.other.node):
-                    found[mine.node, theirs.node] = _join(view, match, False, inward=match.column is theirs)
+        for mine, theirs in likely_pairs(table.columns, other.columns):
+            matches = [match for match in (compare(mine, theirs), compare(theirs, mine)) if match]
+            if not matches or (mine.node, theirs.node) in found:
+                continue
+            match = max(matches, key=lambda match: match.score)
+            # Integers that are known to mean one thing lie in every other key by chance.
+            inner = match.column.node
+            by_chance = match.score <= 0.2 and match.column.facts.serial
+            if by_chance and (inner in explained or view.has(inner, KG.joinsWith)):
+                continue
+            if not is_refused(view, match.column.node, match.other.node):
+                found[mine.node, theirs.node] = _join(view, match, False, inward=match.column is theirs)
     return found
 
 

@@ -55,6 +55,8 @@ class Test(NamedTuple):
 
 
 Condition: TypeAlias = Atom | Walk | Same | Table | Test
+Plan: TypeAlias = tuple[Condition, ...]
+"""Conditions in the order in which to meet them."""
 
 
 def variables(condition: Condition) -> set[str]:
@@ -68,7 +70,7 @@ class Clause:
     rule: str
     heads: list[Atom]
     body: list[Condition]
-    plans: dict[tuple[frozenset[str], int], list[Condition]] = field(default_factory=dict)
+    plans: dict[tuple[frozenset[str], int], Plan] = field(default_factory=dict)
 
     @cached_property
     def atoms(self) -> list[Atom]:

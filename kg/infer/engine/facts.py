@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from pyoxigraph import Literal, NamedNode
 
@@ -14,6 +14,7 @@ from kg.rdf.terms import Statement, Term, statement_in
 from kg.rdf.vocabulary import KG
 
 Pattern: TypeAlias = tuple[Term | None, Term | None, Term | None]
+_FEW = 8
 
 
 class Facts:
@@ -26,12 +27,18 @@ class Facts:
         self._more_than: dict[Pattern, int] = {}
         self._shown: defaultdict[Pattern, dict[Statement, None]] = defaultdict(dict)
         self._hidden: set[Statement] = set()
+        self.memo: dict[object, Any] = {}
+        """For what is worked out from the facts. It is emptied when they change."""
 
     def match(self, pattern: Pattern) -> list[Statement]:
         stored = self._read.get(pattern)
         if stored is None:
             stored = self._read[pattern] = list(dict.fromkeys(self._stored(pattern)))
-        return self._overlaid(pattern, stored)
+        if len(stored) + len(self._shown.get(pattern, ())) <= _FEW:
+            return self._overlaid(pattern, stored)
+        if pattern not in self.memo:
+            self.memo[pattern] = self._overlaid(pattern, stored)
+        return cast(list[Statement], self.memo[pattern])
 
     def at_most(self, pattern: Pattern, most: int) -> list[Statement] | None:
         """Return the matches, or `None` if there are over `most`; in which case not all are read."""
@@ -66,6 +73,7 @@ class Facts:
         return (statement_in(quad) for name in graphs for quad in self._database.match(*pattern, name))
 
     def show(self, facts: Iterable[Statement]) -> None:
+        self.memo.clear()
         for fact in facts:
             self._hidden.discard(fact)
             for key in _keys(fact):
@@ -73,6 +81,7 @@ class Facts:
 
     def hide(self, facts: Iterable[Statement]) -> None:
         self._more_than.clear()
+        self.memo.clear()
         for fact in facts:
             self._hidden.add(fact)
             if fact in self._shown:

@@ -99,8 +99,12 @@ class Fixpoint:
 
     def _accept(self, conclusions: Iterable[tuple[Statement, str]]) -> list[Statement]:
         new: dict[Statement, str] = {}
+        judged: set[tuple[Statement, str]] = set()
         for fact, rule in conclusions:
-            if fact not in new and self._policy.allows(fact, rule) and not self._facts.match(fact) and self._fits(fact):
+            if fact in new or (fact, rule) in judged:
+                continue
+            judged.add((fact, rule))
+            if self._policy.allows(fact, rule) and not self._facts.match(fact) and self._fits(fact):
                 new[fact] = rule
                 self._yields[rule] += 1
                 if rule in self._budgets and self._yields[rule] > _MOST_FACTS:

@@ -1,9 +1,11 @@
 """Joins the conditions of a Clause, starting from a changed fact or from a wanted conclusion.
 
-The order is fixed here, by what is already bound, because Oxigraph's planner scans the store for such joins.
+The order is chosen here, by what is bound and how many matches there are, because Oxigraph's planner scans the
+store for such joins.
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar, cast
@@ -11,16 +13,15 @@ from typing import TypeVar, cast
 from pyoxigraph import NamedNode
 
 from kg.backend.reading import ScratchStore
-from kg.infer.engine.clauses import Atom, Binding, Clause, Condition, Same, Slot, Table, Test, Walk, variables
+from kg.infer.engine.clauses import Atom, Binding, Clause, Condition, Plan, Same, Slot, Table, Test, Walk, variables
 from kg.infer.engine.facts import Facts, Pattern
 from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import PREFIXES, RDF
-from kg.values.closure import closure
 
 Seed = TypeVar("Seed", Statement, Pattern)
 Done = Mapping[Atom, Collection[Statement]]
 """For conditions of one Clause, the facts whose solutions have been found already."""
-_FEW = 4
+_FEW, _MANY = 4, 16
 
 
 class OutOfTime(Exception):
@@ -36,8 +37,8 @@ class Matcher:
         """Yield each way to extend a binding over the body, of which the condition at `matched` is known to hold."""
         key = frozenset(binding), matched
         if key not in clause.plans:
-            clause.plans[key] = _plan(clause, set(binding), matched)
-        return self._extend(clause.plans[key], 0, binding)
+            clause.plans[key] = _plan(tuple(each for at, each in enumerate(clause.body) if at != matched), key[0])
+        return self._extend(clause.plans[key], binding)
 
     def using(self, clause: Clause, at: int, changed: list[Statement], done: Done) -> Iterator[Binding]:
         """Yield the solutions in which a changed fact meets the condition at this place, but perhaps none of `done`."""
@@ -101,17 +102,50 @@ class Matcher:
 
         return {value for value in values if value is None or is_met(value)}
 
-    def _extend(self, plan: list[Condition], at: int, binding: Binding) -> Iterator[Binding]:
+    def _extend(self, plan: Plan, binding: Binding) -> Iterator[Binding]:
         if self.deadline and time.monotonic() > self.deadline:
             raise OutOfTime
-        if at == len(plan):
+        if not plan:
             yield binding
             return
-        for extended in self._meet(plan[at], binding):
-            yield from self._extend(plan, at + 1, extended)
+        plan = self._narrowest_first(plan, binding)
+        condition, rest = plan[0], plan[1:]
+        for extended in self._meet(condition, binding, rest):
+            yield from self._extend(rest, extended)
 
-    def _meet(self, condition: Condition, binding: Binding) -> Iterable[Binding]:
+    def _narrowest_first(self, plan: Plan, binding: Binding) -> Plan:
+        """Where the next Atom meets a node with many links, go on by a neighbouring Atom that has fewer matches."""
+        first = plan[0]
+        if len(plan) == 1 or not isinstance(first, Atom):
+            return plan
+        most = _MANY
+        while self._facts.at_most(_filled(first, binding), most) is None:
+            others = [
+                each for each in plan[1:] if isinstance(each, Atom) and (each[0] in binding or each[2] in binding)
+            ]
+            if not others:
+                break
+            for other in others:
+                if self._facts.at_most(_filled(other, binding), most) is not None:
+                    rest = tuple(each for each in plan if each is not other)
+                    return other, *_plan(rest, frozenset({*binding, *variables(other)}))
+            most *= _FEW
+        return plan
+
+    def _passing(self, pattern: Pattern, tests: tuple[Test, ...]) -> list[Statement]:
+        """Return the matches whose property passes some tests. A node that is met often is sifted once."""
+        memo = self._facts.memo
+        if (pattern, tests) not in memo:
+            facts = self._facts.match(pattern)
+            passed = {link for link in {fact[1] for fact in facts} if all(_passes(test, (link,)) for test in tests)}
+            memo[pattern, tests] = [fact for fact in facts if fact[1] in passed]
+        return cast(list[Statement], memo[pattern, tests])
+
+    def _meet(self, condition: Condition, binding: Binding, rest: Plan) -> Iterable[Binding]:
         if isinstance(condition, Atom):
+            if isinstance(name := condition.predicate, str) and name not in binding:
+                tests = tuple(test for test in rest if isinstance(test, Test) and test.names == (name,))
+                return unified(condition, self._passing(_filled(condition, binding), tests), binding)
             return unified(condition, self._facts.match(_filled(condition, binding)), binding)
         if isinstance(condition, Test):
             return [binding] if _passes(condition, tuple(map(binding.get, condition.names))) else []
@@ -126,25 +160,46 @@ class Matcher:
         start, end = value_of(walk.start, binding), value_of(walk.end, binding)
         if start is None and end is not None:
             return ((node, end) for node in self._reach(walk, end, backwards=True))
+        if start is not None and end is not None:
+            return [(start, end)] if end in self._reach(walk, start, backwards=False) else []
         starts = (
             [start] if start else {f[2 * back] for p, back in walk.hops for f in self._facts.match((None, p, None))}
         )
         return ((first, node) for first in starts for node in self._reach(walk, first, backwards=False))
 
     def _walks_through(self, walk: Walk, changed: list[Statement]) -> Iterator[Binding]:
-        hops = {(o, s) if back else (s, o) for s, p, o in changed for hop, back in walk.hops if hop == p}
-        for near, far in hops:
-            ends = {far, *self._reach(walk, far, backwards=False)}
-            starts = {near, *self._reach(walk, near, backwards=True)}
-            yield from unified((walk.start, walk.end), ((start, end) for start in starts for end in ends))
+        """Yield the ends of each walk that takes a changed hop: once, however many such hops it takes."""
+        hops: dict[Term, set[Term]] = defaultdict(set)
+        for near, far in ((o, s) if back else (s, o) for s, p, o in changed for hop, back in walk.hops if hop == p):
+            hops[near].add(far)
+        for start in self._closure(walk, set(hops), backwards=True):
+            nears = {start, *self._reach(walk, start, backwards=False)}
+            ends = self._closure(walk, set().union(*(hops.get(near, ()) for near in nears)), backwards=False)
+            yield from unified((walk.start, walk.end), ((start, end) for end in ends))
 
     def _reach(self, walk: Walk, origin: Term, backwards: bool) -> set[Term]:
-        def step(node: Term) -> Iterator[Term]:
-            for predicate, back in walk.hops:
-                pattern, far = ((None, predicate, node), 0) if back != backwards else ((node, predicate, None), 2)
-                yield from (fact[far] for fact in self._facts.match(pattern))
+        memo, key = self._facts.memo, ("reach", walk.hops, origin, backwards)
+        if key not in memo:
+            memo[key] = self._closure(walk, self._step(walk, origin, backwards), backwards)
+        return cast(set[Term], memo[key])
 
-        return set(closure(step(origin), step))
+    def _closure(self, walk: Walk, starts: set[Term], backwards: bool) -> set[Term]:
+        """Return some nodes and all that they lead to."""
+        found, frontier = set(starts), starts
+        while frontier:
+            if self.deadline and time.monotonic() > self.deadline:
+                raise OutOfTime
+            frontier = set().union(*(self._step(walk, node, backwards) for node in frontier)) - found
+            found |= frontier
+        return found
+
+    def _step(self, walk: Walk, node: Term, backwards: bool) -> set[Term]:
+        memo, key = self._facts.memo, ("step", walk.hops, node, backwards)
+        if key not in memo:
+            ahead = (self._facts.match((node, link, None)) for link, back in walk.hops if back == backwards)
+            behind = (self._facts.match((None, link, node)) for link, back in walk.hops if back != backwards)
+            memo[key] = {f[2] for facts in ahead for f in facts} | {f[0] for facts in behind for f in facts}
+        return cast(set[Term], memo[key])
 
 
 def value_of(slot: Slot, binding: Binding) -> Term | None:
@@ -171,15 +226,16 @@ def unified(
             yield extended
 
 
-def _plan(clause: Clause, bound: set[str], matched: int) -> list[Condition]:
-    waiting = [condition for at, condition in enumerate(clause.body) if at != matched]
+@lru_cache(maxsize=1 << 10)
+def _plan(conditions: Plan, known: frozenset[str]) -> Plan:
+    waiting, bound = list(conditions), set(known)
     plan = []
     while waiting:
         best = min(range(len(waiting)), key=lambda at: _breadth(waiting[at], bound))
         plan.append(condition := waiting.pop(best))
         if not isinstance(condition, Test):
             bound |= variables(condition)
-    return plan
+    return tuple(plan)
 
 
 def _breadth(condition: Condition, bound: set[str]) -> int:

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from heapq import heappop, heappush
+from itertools import count, islice
 
 from msgspec import Struct
 
@@ -11,7 +12,7 @@ from kg.infer.engine.facts import EVERYTHING, Facts, Pattern
 from kg.infer.engine.matching import Matcher, instance, unified, value_of
 from kg.model.change import Origin
 from kg.model.notation import written
-from kg.rdf.terms import Statement
+from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import RDF
 
 _PROOFS_COMPARED = 20
@@ -26,12 +27,13 @@ def prove(facts: Facts, rules: Sequence[Rule], fact: Statement) -> Proof | None:
     """Find the derivation with the fewest premises that are conclusions themselves, which is least circular."""
 
     def weight(proof: tuple[Clause, Binding]) -> int:
-        return sum(facts.origin(instance(atom, proof[1])) == Origin.INFERRED for atom in proof[0].atoms)
+        premises = (fact for each in proof[0].body for fact in _premises(facts, each, proof[1]))
+        return sum(facts.origin(fact) == Origin.INFERRED for fact in premises)
 
     facts.hide([fact])
     proofs = (proof for rule in rules for proof in islice(_derivations(facts, rule, fact), _PROOFS_COMPARED))
     best = min(proofs, key=weight, default=None)
-    return best and Proof(best[0].rule, [line for each in best[0].body if (line := _line(each, best[1]))])
+    return best and Proof(best[0].rule, [line for each in best[0].body for line in _lines(facts, each, best[1])])
 
 
 def count_conclusions(facts: Facts, rules: Sequence[Rule]) -> Counter[str]:
@@ -55,12 +57,29 @@ def _derivations(facts: Facts, rule: Rule, goal: Pattern) -> Iterator[tuple[Clau
                 yield from ((clause, solution) for solution in Matcher(facts).solutions(clause, start))
 
 
-def _line(condition: Condition, binding: Binding) -> str | None:
-    if isinstance(condition, Atom):
-        return written(*instance(condition, binding))
-    if isinstance(condition, Walk):
-        start, end = (written(value_of(slot, binding)) for slot in (condition.start, condition.end))
-        return f"{start} ({'|'.join('^' * back + written(hop) for hop, back in condition.hops)})+ {end}"
+def _lines(facts: Facts, condition: Condition, binding: Binding) -> list[str]:
     if isinstance(condition, Test) and not condition.is_inequality:
-        return "FILTER " + " ".join(condition.expression.split())
-    return None
+        return ["FILTER " + " ".join(condition.expression.split())]
+    return [written(*fact) for fact in _premises(facts, condition, binding)]
+
+
+def _premises(facts: Facts, condition: Condition, binding: Binding) -> list[Statement]:
+    if isinstance(condition, Atom):
+        return [instance(condition, binding)]
+    return _path(facts, condition, binding) if isinstance(condition, Walk) else []
+
+
+def _path(facts: Facts, walk: Walk, binding: Binding) -> list[Statement]:
+    """Find the facts along a Walk: of the ways with the fewest conclusions, the shortest."""
+    end, order, seen = value_of(walk.end, binding), count(), set[Term | None]()
+    ways = [(0, 0, next(order), value_of(walk.start, binding), list[Statement]())]
+    while True:
+        concluded, length, _, node, path = heappop(ways)
+        if path and node == end:
+            return path
+        if node not in seen:
+            seen.add(node)
+            for link, back in walk.hops:
+                for fact in facts.match((None, link, node) if back else (node, link, None)):
+                    cost = concluded + (facts.origin(fact) == Origin.INFERRED)
+                    heappush(ways, (cost, length + 1, next(order), fact[0 if back else 2], [*path, fact]))

@@ -231,7 +231,7 @@ def _collect(editor: HistoryEditor, run: NamedNode, reports: dict[NamedNode, _Re
                 mention(editor, dataset)
         for source in [dataset for dataset in datasets if KG.Source in editor.values(dataset, RDF.type)]:
             datasets.remove(source)
-            if source not in editor.nodes(run, named):
+            if not editor.has(run, named, source):
                 editor.discard(EXTRACTED, run, KG.readsFrom, source)
         if link == KG.writesTo and _is_timed(editor, run):
             datasets |= {d for version in editor.nodes(run, link) for d in editor.nodes(version, PROV.specializationOf)}

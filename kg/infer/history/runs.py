@@ -1,7 +1,9 @@
-"""Works out when a run took place, and which crawled Object it wrote."""
+"""Works out when a run took place, which Object it read, and which crawled Object it wrote."""
 
 import math
 import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pyoxigraph import NamedNode
@@ -38,6 +40,47 @@ def run_of(editor: Editor, node: NamedNode) -> Run:
     return Run(node, start, end, editor.text(node, KG.status) or "completed")
 
 
+class Past:
+    """Holds a Dataset's Objects with their times, newest first. They are read once, and only as far back as needed."""
+
+    def __init__(self, editor: Editor, chain: Iterator[tuple[NamedNode, float]]) -> None:
+        self._editor, self._unread = editor, chain
+        self._versions: list[tuple[NamedNode, float]] = []
+        self._places: dict[NamedNode, int] = {}
+        self._earliest: list[float] = []
+        """The least time up to each place. It never rises, as the times themselves can."""
+
+    def read_by(self, run: Run, outputs: list[NamedNode], slack: float) -> NamedNode | None:
+        """Return the Object that was there when a run started.
+
+        With none from before its start, its clock may be behind or it may have begun by waiting.
+        """
+        return next(self._until(run.start, run, outputs), None) or next(
+            reversed(list(self._until(run.start + slack, run, outputs))), None
+        )
+
+    def _until(self, limit: float, run: Run, outputs: list[NamedNode]) -> Iterator[NamedNode]:
+        """Yield the Objects from a time or before that do not descend from a run, newest first."""
+        while (not self._earliest or self._earliest[-1] > limit) and self._read_next():
+            pass
+        at = bisect_left(self._earliest, -limit, key=lambda time: -time)
+        for place in (self._places[each] for each in outputs if each in self._places):
+            if self._earliest[place] >= run.moment:  # so all that is newer descends from it
+                at = max(at, place + 1)
+        while at < len(self._versions) or self._read_next():
+            version, time = self._versions[at]
+            if time <= limit and not _descends_from(self._editor, version, run):
+                yield version
+            at += 1
+
+    def _read_next(self) -> bool:
+        if found := next(self._unread, None):
+            self._places[found[0]] = len(self._versions)
+            self._versions.append(found)
+            self._earliest.append(min([found[1], *self._earliest[-1:]]))
+        return found is not None
+
+
 def match(
     runs: list[Run],
     modified: dict[NamedNode, float],
@@ -52,24 +95,28 @@ def match(
     Where a run and an Object both have a snapshot, that decides. If the Objects are `undated`, their times say only
     when they were seen, and each goes to the last run that completed since the one before.
     """
+    by_time = sorted((time, order, version) for order, (version, time) in enumerate(modified.items()))
+    times, by_snapshot = [time for time, _, _ in by_time], dict[str, list[tuple[int, NamedNode]]]()
+    for _, order, version in by_time:
+        if version in snapshots:
+            by_snapshot.setdefault(snapshots[version], []).append((order, version))
     pairs = []
     for run in runs:
-        seen = min((time for time in modified.values() if time >= run.start), default=None)
-        for order, (version, time) in enumerate(modified.items()):
-            early, late = run.start - time, time - run.end
-            is_next = undated and time == seen and run.status == "completed"
-            if run.node in snapshots and version in snapshots:
-                if snapshots[run.node] == snapshots[version]:
-                    pairs.append(((-1.0, -order, run.end, run.node.value), run.node, version))
-            elif (late <= slack or is_next) and early <= (
-                _TICK if run.node in also_read and run.start < run.end else slack
-            ):
-                distance = max(early - _TICK, late, 0)
+        for order, version in by_snapshot.get(snapshots.get(run.node, ""), ()):
+            pairs.append(((-1.0, -order, run.end, run.node.value), run.node, version))
+        first = run.start - (_TICK if run.node in also_read and run.start < run.end else slack)
+        last = run.end + slack
+        if undated and run.status == "completed" and (following := bisect_left(times, run.start)) < len(times):
+            last = max(last, times[following])
+        for time, order, version in by_time[bisect_left(times, first) : bisect_right(times, last)]:
+            if run.node not in snapshots or version not in snapshots:
+                distance = max(run.start - time - _TICK, time - run.end, 0)
                 pairs.append(((distance, -order, run.end - run.start, run.node.value), run.node, version))
-    matched: dict[NamedNode, NamedNode] = {}
+    matched, taken = dict[NamedNode, NamedNode](), set[NamedNode]()
     for _, node, version in sorted(pairs, key=lambda pair: pair[0]):
-        if node not in matched and version not in matched.values():
+        if node not in matched and version not in taken:
             matched[node] = version
+            taken.add(version)
     return matched
 
 
@@ -77,7 +124,8 @@ def note_snapshot(editor: Editor, run: NamedNode, dataset: NamedNode, snapshot: 
     """Record the number that a run gives the version that it wrote, so that no other is taken for it."""
     if re.fullmatch(r"-?[0-9]{1,20}", snapshot):
         times = editor.record(key := report_times_key(run), dict[str, float]) or {}
-        editor.change.records[key] = times | {f"snapshot {dataset.value} {snapshot}": time}
+        times[f"snapshot {dataset.value} {snapshot}"] = time
+        editor.change.records[key] = times
 
 
 def snapshot_of(editor: Editor, run: NamedNode, dataset: NamedNode) -> str | None:
@@ -94,7 +142,7 @@ def time_of(editor: Editor, version: NamedNode) -> float:
     return next((time for time in times if time is not None), -math.inf)
 
 
-def descends_from(editor: Editor, version: NamedNode, run: Run) -> bool:
+def _descends_from(editor: Editor, version: NamedNode, run: Run) -> bool:
     """Tell whether reading the Object would make the run its own ancestor. Nothing older than its outputs can."""
     frontier, seen = [version], {version}
     while frontier:

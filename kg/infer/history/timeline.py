@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pyoxigraph import NamedNode
 
 from kg.infer.history.quality import move_tests
-from kg.infer.history.runs import Run, descends_from, match, run_of, snapshot_of, time_of
+from kg.infer.history.runs import Past, Run, match, run_of, snapshot_of, time_of
 from kg.model.change import Origin
 from kg.rdf import iris
 from kg.rdf.terms import moment_at
@@ -51,12 +51,14 @@ class Timeline:
     def resolve_reads(self, head: NamedNode | None, readers: Iterable[NamedNode]) -> None:
         """Give each run the version that was there when it started."""
         editor, taker = self._editor, None
+        past = Past(editor, ((each, self._readable_from(each)) for each in self.chain(head) if each != self._unknown))
         for node in sorted(readers, key=str):
-            before = self._own(editor.nodes(node, KG.readsFrom, EXTRACTED))
+            before = editor.versions(node, KG.readsFrom, self._dataset, EXTRACTED)
             for version in before:
                 editor.discard(EXTRACTED, node, KG.readsFrom, version)
-            if self._dataset in editor.nodes(node, KG.input):
-                version = self._version_at(head, run_of(editor, node)) or self._earliest(head)
+            if editor.has(node, KG.input, self._dataset):
+                found = past.read_by(run_of(editor, node), self.written_by(node), self._slack)
+                version = found or self._earliest(head)
                 head = head or version
                 taker = version if self._unknown in before and version != self._unknown else taker
                 editor.add(EXTRACTED, node, KG.readsFrom, version)
@@ -84,10 +86,10 @@ class Timeline:
                 editor.hand_over(old, new, predicate)
 
     def written_by(self, run: NamedNode) -> list[NamedNode]:
-        return self._own(self._editor.nodes(run, KG.writesTo))
+        return self._editor.versions(run, KG.writesTo, self._dataset)
 
     def read_by(self, run: NamedNode) -> list[NamedNode]:
-        return self._own(self._editor.nodes(run, KG.readsFrom))
+        return self._editor.versions(run, KG.readsFrom, self._dataset)
 
     def chain(self, head: NamedNode | None) -> Iterator[NamedNode]:
         seen = set()
@@ -140,7 +142,8 @@ class Timeline:
                 anchor = version
                 break
             awaited.discard(version)
-            tail.insert(0, version)
+            tail.append(version)
+        tail.reverse()
         if anchor is None:
             return None, [*tail, *editor.subjects(PROV.specializationOf, self._dataset)]
         branches = [later for version in (anchor, *tail) for later in editor.subjects(KG.isVersionOf, version)]
@@ -149,12 +152,12 @@ class Timeline:
     def _assign_outputs(self, runs: list[Run], tail: list[NamedNode]) -> list[NamedNode]:
         """Give each run its crawled Object, or else one of its own. Returns the Objects that remain."""
         editor, dataset = self._editor, self._dataset
-        named = {run.node: self._own(editor.nodes(run.node, KG.writesTo, PUSHED)) for run in runs}
+        named = {run.node: editor.versions(run.node, KG.writesTo, dataset, PUSHED) for run in runs}
         taken = {version for versions in named.values() for version in versions}
         crawled = {v: editor.time(v, DCT.modified) or 0.0 for v in tail if self.is_crawled(v) and v not in taken}
-        writing = [run for run in runs if named[run.node] or dataset in editor.nodes(run.node, KG.output)]
+        writing = dict.fromkeys(run for run in runs if named[run.node] or editor.has(run.node, KG.output, dataset))
         seeking = [run for run in writing if not any(map(self.is_crawled, named[run.node]))]
-        also_read = {run.node for run in runs if dataset in editor.nodes(run.node, KG.input) or self.read_by(run.node)}
+        also_read = {run.node for run in runs if editor.has(run.node, KG.input, dataset) or self.read_by(run.node)}
         snapshots = {version: snapshot for version in crawled if (snapshot := self._snapshot(version))}
         if snapshots:
             snapshots |= {run.node: told for run in seeking if (told := snapshot_of(editor, run.node, dataset))}
@@ -162,7 +165,7 @@ class Timeline:
         matched, remaining = match(seeking, crawled, also_read, self._slack, snapshots, undated), dict.fromkeys(tail)
         for run in runs:
             minted = iris.version(dataset, hashlib.sha256(run.node.value.encode()).hexdigest()[:12])
-            before = self._own(editor.nodes(run.node, KG.writesTo, EXTRACTED))
+            before = editor.versions(run.node, KG.writesTo, dataset, EXTRACTED)
             for version in before:
                 editor.discard(EXTRACTED, run.node, KG.writesTo, version)
             found = next(filter(self.is_crawled, named[run.node]), matched.get(run.node))
@@ -256,19 +259,13 @@ class Timeline:
                 editor.put(EXTRACTED, dataset, PROV.invalidatedAtTime)
         editor.put(EXTRACTED, dataset, KG.current, newest)
 
-    def _version_at(self, head: NamedNode | None, run: Run) -> NamedNode | None:
-        """With none from before its start, the run's clock may be behind or it may have begun by waiting."""
-        editor, nearly = self._editor, None
-        for version in self.chain(head):
-            time = time_of(editor, version)
-            if self._is_undated(version) and not editor.is_linked(KG.writesTo, version):
-                is_first = editor.node(version, KG.isVersionOf, EXTRACTED) in (None, self._unknown)
-                time = -math.inf if is_first else time
-            if version != self._unknown and time <= run.start + self._slack and not descends_from(editor, version, run):
-                if time <= run.start:
-                    return version
-                nearly = version
-        return nearly
+    def _readable_from(self, version: NamedNode) -> float:
+        """Return when an Object came to be. The first of a table in a database may have been there at any time."""
+        editor = self._editor
+        is_unexplained = self._is_undated(version) and not editor.is_linked(KG.writesTo, version)
+        if is_unexplained and editor.node(version, KG.isVersionOf, EXTRACTED) in (None, self._unknown):
+            return -math.inf
+        return time_of(editor, version)
 
     def _earliest(self, head: NamedNode | None) -> NamedNode:
         editor, unknown = self._editor, self._unknown

@@ -1,5 +1,6 @@
 """Works out which Catalog data is in, what it inherits Facets from, and whether it has those required."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
@@ -79,7 +80,7 @@ class _Assessor:
         self.resolver = resolver
         self.required = resolver.requirements()
         self._facts: dict[NamedNode, Description] = {}
-        self._classes: dict[NamedNode, set[NamedNode]] = {}
+        self._classes: dict[NamedNode, bool] = {}
 
     def changed_in(self, delta: Delta) -> dict[NamedNode, bool]:
         """Return each node whose own facts changed, and whether others may inherit the change."""
@@ -130,7 +131,7 @@ class _Assessor:
             return
         facts, name = self._described(node), self.resolver.of(node)
         yield from ((node, KG.inheritsFrom, holder) for holder in facts[KG.inheritsFrom])
-        kinds = {above for kind in facts.nodes(RDF.type) for above in self._superclasses(kind)}
+        kinds = set(closure(facts.nodes(RDF.type), self._wider))
         is_dataset, required = not kinds.isdisjoint(_DATASETS), self.required.get(name, [])
         if is_dataset and (required or name != DEFAULT_CATALOG):
             yield node, KG.catalog, catalog_node(name)
@@ -175,15 +176,19 @@ class _Assessor:
         return facts
 
     def _is_data(self, kind: NamedNode) -> bool:
-        return KG.DataUnit in self._superclasses(kind) or not _DATASETS.isdisjoint(self._superclasses(kind))
+        """Tell whether a class lies under one of data. The classes above it are settled with it, each only once."""
+        if kind not in (known := self._classes):
+            above = closure([kind], lambda each: () if each in known else self._wider(each))
+            narrower = defaultdict(list)
+            for each in above:
+                for wider in () if each in known else self._wider(each):
+                    narrower[wider].append(each)
+            tops = [each for each in above if each == KG.DataUnit or each in _DATASETS or known.get(each)]
+            known |= dict.fromkeys(above, False) | dict.fromkeys(closure(tops, narrower.__getitem__), True)
+        return known[kind]
 
-    def _superclasses(self, kind: NamedNode) -> set[NamedNode]:
-        if kind not in self._classes:
-            found = [kind]
-            for each in found:
-                found += [above for above in self._said(each).nodes(RDFS.subClassOf) if above not in found]
-            self._classes[kind] = set(found)
-        return self._classes[kind]
+    def _wider(self, kind: NamedNode) -> list[NamedNode]:
+        return self._said(kind).nodes(RDFS.subClassOf)
 
 
 def _is_place(node: NamedNode) -> bool:

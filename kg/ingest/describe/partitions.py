@@ -1,5 +1,6 @@
 """Describes a feed's partitions as Data Units, each with its own record, and restates only those that changed."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
@@ -90,8 +91,15 @@ class Partitions:
 
     def columns_beside(self, name: str) -> list[str]:
         """List the columns of the newest part that has a column. A partition key is in none."""
-        parts = (list(self._store.columns(part)) for unit in self._newest_first for part in reversed(unit.parts))
-        return next((names for names in parts if name.casefold() in map(str.casefold, names)), [])
+        found, unread = self._layouts
+        while name.casefold() not in found and (names := next(unread, None)) is not None:
+            found.update({each: names for each in map(str.casefold, names) if each not in found})
+        return found.get(name.casefold(), [])
+
+    @cached_property
+    def _layouts(self) -> tuple[dict[str, list[str]], Iterator[list[str]]]:
+        """Hold the answers of `columns_beside` so far, and the columns of the parts that it has not yet read."""
+        return {}, (list(self._store.columns(part)) for unit in self._newest_first for part in reversed(unit.parts))
 
     @cached_property
     def _newest_first(self) -> list[Partition]:

@@ -1,6 +1,6 @@
 """Lets notes follow a renamed column, and withholds what may be a personal column under a new name."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from msgspec.structs import replace
@@ -21,7 +21,7 @@ from kg.rdf.locations import ancestry
 from kg.rdf.vocabulary import KG
 from kg.store.graph.feeds import feeds_at
 from kg.store.graph.view import GraphView
-from kg.values.renaming import has_like_values, may_hold_values_of, respelt, same_place, shares_values
+from kg.values.renaming import has_like_values, in_same_place, may_hold_values_of, respelt, shares_values
 from kg.values.words import spelling_of
 
 Beside = Callable[[str], list[str]]
@@ -40,23 +40,22 @@ def follow_renames(
     view, facts, spelt = builder.view, builder.extracted(last), {name.casefold(): name for name in stored}
     newest = [spelt.get(name.casefold(), name) for name, _ in decode_columns(facts.text(KG.newestColumns)) or ()]
     before = [name for name in newest if name in stored] or list(stored)
-    whole = {name.casefold(): name for name in now}
-    parts = {name: [whole.get(each.casefold(), each) for each in beside(name)] for name in come} if beside else {}
-    keys = [key.value for key in view.values(dataset, KG.partitionKey)]
-    after = {name: [*parts[name], *keys] if parts.get(name) else list(now) for name in come}
+    layouts = _layouts(view, dataset, list(now), come, beside)
+    after = {name: names for layout, own in layouts.items() for names in [set(layout)] for name in own}
     preview, sketches = Preview.parse(facts.text(KG.preview)) or Preview(), builder.sketches(last)
     for name, column in stored.items():
         column.sketch, column.first = sketches.get(name, b""), [] if beside else _cells(preview, name)
     same_rows = _begin_alike(stored, now)
-    gone = {name: [each for each in before if each not in after[name]] for name in come}
+    listed = set(before)
 
-    pairs = respelt({each for name in come for each in gone[name]}, come)
-    pairs = {old: new for old, new in pairs.items() if old in gone[new]}
+    pairs = respelt({old for layout in layouts for old in listed.difference(layout)}, come)
+    pairs = {old: new for old, new in pairs.items() if old not in after[new]}
+    unpaired = {layout: set(own) - set(pairs.values()) for layout, own in layouts.items()}
     alike = [
         (old, new)
-        for new in set(come) - set(pairs.values())
-        for old in gone[new]
-        if old not in pairs and stored[old].datatype == now[new].datatype and same_place(old, before, new, after[new])
+        for layout, own in unpaired.items()
+        for old, new in in_same_place(before, layout)
+        if new in own and old not in pairs and stored[old].datatype == now[new].datatype
         if has_like_values(stored[old], now[new], same_rows)
     ]
     ends = Counter(end for pair in alike for end in pair)
@@ -64,13 +63,29 @@ def follow_renames(
     heirs = {iris.column(dataset, old): iris.column(dataset, new) for old, new in pairs.items()}
     inherit(builder, heirs, keeps_old=bool(beside))
 
-    earlier = _earlier_columns(builder, last) | stored
+    earlier, paired = _earlier_columns(builder, last) | stored, set(pairs.values())
     for old in (name for name in earlier if is_withheld(view, iris.column(dataset, name))):
         for new in (name for name in come if old not in after[name] and name not in (old, pairs.get(old))):
-            is_open = old in gone[new] and old not in pairs and new not in pairs.values()
+            is_open = old in listed and old not in pairs and new not in paired
             if (may_hold_values_of if is_open else shares_values)(now[new], earlier[old]):
                 link = iris.column(dataset, new), KG.copies, iris.column(dataset, old)
                 builder.change.add.append(Claim(Origin.EXTRACTED, link))
+
+
+def _layouts(
+    view: GraphView, dataset: NamedNode, names: list[str], come: list[str], beside: Beside | None
+) -> dict[tuple[str, ...], list[str]]:
+    """Group new columns by the columns that they stand among: the table's or, in a feed, those of a part."""
+    if beside is None:
+        return {tuple(names): come}
+    parts, layouts = defaultdict(list), defaultdict[tuple[str, ...], list[str]](list)
+    for name in come:
+        parts[tuple(beside(name))].append(name)
+    whole, keys = {name.casefold(): name for name in names}, view.values(dataset, KG.partitionKey)
+    for part, own in parts.items():
+        spelt = (*(whole.get(each.casefold(), each) for each in part), *(key.value for key in keys))
+        layouts[spelt if part else tuple(names)] += own
+    return layouts
 
 
 def inherit(builder: ChangeBuilder, heirs: Mapping[NamedNode, NamedNode], *, keeps_old: bool = False) -> None:

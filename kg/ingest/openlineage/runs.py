@@ -91,9 +91,9 @@ def describe_event(report: Report, event: LineageEvent, paths: PathIndex) -> lis
         if job and (inputs or outputs):
             given = ((KG.input, event.inputs, inputs), (KG.output, event.outputs, outputs))
             declare(report, job, {link: [each for each, _ in ends] for link, told, ends in given if told is not None})
-        for dataset, named in (*inputs, *outputs, *alone):
+        for place, (dataset, named) in enumerate((*inputs, *outputs, *alone)):
             if version := editor.timeline(dataset).present():
-                describe_version(report, dataset, version, named, written=False, is_input=(dataset, named) in inputs)
+                describe_version(report, dataset, version, named, written=False, is_input=place < len(inputs))
     describe_quality(report, event, holder if event.run else None, [*inputs, *outputs, *alone])
     describe_lifecycle(report, holder if event.run else None, [*outputs, *alone])
     read, written = (editor.nodes(holder, link) if holder else [] for link in (KG.input, KG.output))

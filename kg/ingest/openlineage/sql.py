@@ -137,10 +137,11 @@ def _column_links(
     analysis: SqlAnalysis, tables: RunTables, outputs: list[NamedNode]
 ) -> dict[NamedNode, list[ColumnLink]]:
     links: dict[NamedNode, list[ColumnLink]] = {}
+    written = set(outputs)
     for edges, is_direct in ((analysis.column_lineage, True), (analysis.influences, False)):
         for edge in edges:
             output = tables.dataset(edge.table) if edge.table else outputs[0] if len(outputs) == 1 else None
-            if output is None or output not in outputs:
+            if output is None or output not in written:
                 continue
             for source in tables.datasets(edge.source_table):
                 direct = direct_links(edge.column, source, edge.source_column, edge.shows_values)

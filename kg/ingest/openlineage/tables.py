@@ -1,5 +1,6 @@
 """Finds which of a run's Datasets a name or a path in its SQL means."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -20,6 +21,13 @@ class RunTables:
     def __init__(self, report: Report, inputs: Sequence[NamedNode], outputs: Sequence[NamedNode]) -> None:
         self._report, self._inputs, self._outputs = report, inputs, outputs
         self._names = {each: [each, *report.editor.nodes(each, KG.alias)] for each in (*inputs, *outputs)}
+        self._by_name: dict[str, list[NamedNode]] = defaultdict(list)
+        self._by_ending: dict[str, list[NamedNode]] = defaultdict(list)
+        for dataset, names in self._names.items():
+            for name in map(_table_name, names):
+                self._by_name[name].append(dataset)
+                for ending in _endings(name):
+                    self._by_ending[ending].append(dataset)
         self.written: Sequence[str] = ()
         """The tables that the SQL writes. Where a name fits an input and an output, these mean the output."""
         self._matching = cache(self._match)
@@ -46,10 +54,11 @@ class RunTables:
     def _match(self, table: str) -> list[NamedNode]:
         if found := self._at_location(table):
             return found
-        wanted = f".{table.lower()}"
+        wanted = table.lower()
+        shorter = (dataset for ending in _endings(wanted) for dataset in self._by_name.get(ending, ()))
+        if found := self._by_name.get(wanted) or [*self._by_ending.get(wanted, ()), *shorter]:
+            return list(dict.fromkeys(found))
         for fits in (
-            lambda node: f".{_table_name(node)}" == wanted,
-            lambda node: f".{_table_name(node)}".endswith(wanted) or wanted.endswith(f".{_table_name(node)}"),
             lambda node: _holds_path(node, table) if "/" in table or has_wildcard(table) else False,
             lambda node: "/" not in table and answers_to(table, node.value, ()),
         ):
@@ -78,6 +87,12 @@ def _holds_path(dataset: NamedNode, path: str) -> bool:
         overlap(location[start:], wanted[: len(location) - start]) and (len(wanted) == 1 or not has_wildcard(wanted[0]))
         for start in range(len(location) if is_relative else 1)
     )
+
+
+def _endings(name: str) -> list[str]:
+    """List `a.b.c`, `b.c` and `c`."""
+    parts = name.split(".")
+    return [".".join(parts[at:]) for at in range(len(parts))]
 
 
 def _table_name(dataset: NamedNode) -> str:

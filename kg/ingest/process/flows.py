@@ -30,9 +30,10 @@ def flow_statements(
     for table, sources in analysis.sources.items():
         if table and (output := dataset_of(table)):
             told.setdefault(output, set(unnamed)).update(filter(None, map(dataset_of, sources)))
-    parents = {output: told.get(output, set(inputs)) - {output} for output in outputs}
+    read = set(inputs)
+    parents = {output: told.get(output, read) - {output} for output in outputs}
     is_wide = sum(map(len, parents.values())) > WIDEST * (len(inputs) + len(outputs))
-    if is_wide or _has_cycle(parents) or all(found == set(inputs) - {output} for output, found in parents.items()):
+    if is_wide or _has_cycle(parents) or all(found == read - {output} for output, found in parents.items()):
         return []
     statements: list[Statement] = []
     for number, output in enumerate(outputs, 1):

@@ -11,7 +11,7 @@ from kg.backend.reading import canonical
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.graphs import DEFAULT_CATALOG, claim_in, graph
 from kg.rdf.terms import Statement, Term, python_value, statement_in, zoned
-from kg.rdf.vocabulary import KG, RDFS
+from kg.rdf.vocabulary import KG, PROV, RDFS
 from kg.store.graph.documents import is_said
 from kg.store.graph.precedence import single_valued
 from kg.store.graph.records import Record, read_record
@@ -37,6 +37,10 @@ class Editor:
         self.forwarding = view.forwarding()
         self._tx = Transaction(view)
         self._edits: dict[NamedNode, dict[Claim, bool]] = defaultdict(dict)
+        self._by_dataset: dict[tuple[NamedNode, NamedNode], dict[Term, set[NamedNode]]] = {}
+        """For a run and a property, the Objects that it has had by it, under their Datasets."""
+        self._events: dict[NamedNode, set[Event]] = defaultdict(set)
+        self._events_indexed = 0
         self._try(change.add, change.remove)
 
     @property
@@ -68,6 +72,20 @@ class Editor:
 
     def text(self, node: NamedNode, predicate: NamedNode, *origins: Origin) -> str | None:
         return next((value.value for value in self.values(node, predicate, *origins)), None)
+
+    def has(self, node: NamedNode, predicate: NamedNode, value: NamedNode, *origins: Origin) -> bool:
+        """Tell whether a node has one value of a property that takes many, without reading the others."""
+        return any(claim.origin in (origins or Origin) for claim in self._claims_of((node, predicate, value)))
+
+    def versions(self, run: NamedNode, link: NamedNode, dataset: NamedNode, *origins: Origin) -> list[NamedNode]:
+        """Return the Objects of one Dataset that a run has by `kg:readsFrom` or `kg:writesTo`, among however many."""
+        if (run, link) not in self._by_dataset:
+            self._by_dataset[run, link] = defaultdict(set)
+            for version in self.nodes(run, link):
+                self._index_version(run, link, version)
+        known = sorted(self._by_dataset[run, link][dataset], key=str)
+        own = [version for version in known if dataset in self.nodes(version, PROV.specializationOf)]
+        return list(dict.fromkeys(v for origin in origins or Origin for v in own if self.has(run, link, v, origin)))
 
     def label(self, node: NamedNode) -> str | None:
         """Return the name that a source gave a node, even where a person has given it another."""
@@ -142,14 +160,17 @@ class Editor:
         self.replace(Origin.PUSHED, [each for each in statements if not is_said(self.before, each)], ())
 
     def emit(self, kind: str, subject: NamedNode) -> None:
-        if Event(kind, subject) not in self.change.events:
+        if Event(kind, subject) not in self._events_of(subject):
             self.change.events.append(Event(kind, subject))
 
     def has_event(self, subject: NamedNode) -> bool:
-        return any(event.subject == subject for event in self.change.events)
+        return bool(self._events_of(subject))
 
     def cancel_event(self, kind: str, subject: NamedNode) -> None:
-        self.change.events[:] = [event for event in self.change.events if event != Event(kind, subject)]
+        if (cancelled := Event(kind, subject)) in self._events_of(subject):
+            self._events[subject].remove(cancelled)
+            self.change.events[:] = [event for event in self.change.events if event != cancelled]
+            self._events_indexed = len(self.change.events)
 
     def has_changed(self, node: NamedNode) -> bool:
         return bool(self._edits.get(node))
@@ -164,14 +185,35 @@ class Editor:
         change.remove = [*filter(is_untouched, change.remove), *(claim for claim, made in edits.items() if not made)]
         return change
 
+    def _events_of(self, subject: NamedNode) -> set[Event]:
+        """Look up a node's events, with any that others have appended to the Change."""
+        for event in self.change.events[self._events_indexed :]:
+            self._events[event.subject].add(event)
+        self._events_indexed = len(self.change.events)
+        return self._events[subject]
+
     def _holds(self, claim: Claim) -> bool:
-        view, subject = self._tx.view, claim.statement[0]
-        quads = (*view.quads(*claim.statement), *view.quads(subject, KG.outranked)) if view.has(subject) else ()
-        return claim in map(claim_in, quads)
+        return claim in self._claims_of(claim.statement)
+
+    def _claims_of(self, statement: Statement) -> list[Claim]:
+        view, subject = self._tx.view, statement[0]
+        quads = (*view.quads(*statement), *view.quads(subject, KG.outranked)) if view.has(subject) else ()
+        return [claim for claim in map(claim_in, quads) if claim and claim.statement == statement]
+
+    def _index_version(self, run: NamedNode, link: NamedNode, version: NamedNode) -> None:
+        if (index := self._by_dataset.get((run, link))) is not None:
+            for dataset in self.nodes(version, PROV.specializationOf):
+                index[dataset].add(version)
 
     def _try(self, add: list[Claim], remove: list[Claim]) -> None:
         # No caller reads this Transaction by graph, so the Catalogs need not be worked out.
         self._tx.apply(Change(add, remove), lambda origin, _: graph(origin, DEFAULT_CATALOG))
+        for _, (subject, predicate, value) in add if self._by_dataset else ():
+            if predicate == PROV.specializationOf:
+                for run, link, _ in map(statement_in, self._tx.view.quads(None, None, subject)):
+                    self._index_version(run, link, subject)
+            elif isinstance(value, NamedNode):
+                self._index_version(subject, predicate, value)
 
 
 def _statements(node: NamedNode, predicate: NamedNode, values: Iterable[Value]) -> Iterator[Statement]:

@@ -15,10 +15,11 @@ _MOST_QUADS = 64
 class _Subject:
     """All the quads of one subject. Many are never read back, so they are grouped by predicate only on demand."""
 
-    __slots__ = ("_groups", "_values", "ungrouped")
+    __slots__ = ("_groups", "_values", "has_long_list", "ungrouped")
 
     def __init__(self, quads: list[Quad]) -> None:
         self.ungrouped = quads
+        self.has_long_list = False
         self._groups: dict[NamedNode, list[Quad]] = {}
         self._values: dict[NamedNode, list[Any]] = {}
 
@@ -48,6 +49,7 @@ class _Subject:
                 both = dict(zip(self._groups.get(predicate, ()), self._values.get(predicate, ()), strict=True))
                 both.update(pairs)
                 self._groups[predicate], self._values[predicate] = list(both), list(both.values())
+                self.has_long_list |= len(both) > _MOST_QUADS
             else:
                 self._groups[predicate], self._values[predicate] = [pairs[0][0]], [pairs[0][1]]
         self.ungrouped = []
@@ -59,6 +61,7 @@ class ReadCache:
     def __init__(self, source: QuadSource) -> None:
         self._source = source
         self._subjects: dict[Any, _Subject] = {}
+        self._too_large: set[Any] = set()
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
         if held := self._subjects.get(subject):
@@ -71,8 +74,11 @@ class ReadCache:
         found = self._source.match(subject, predicate, value, graph)
         if subject is None or predicate is not None or value is not None or graph is not None:
             return found
+        if subject in self._too_large:
+            return found
         first = list(islice(found, _MOST_QUADS))
         if len(first) == _MOST_QUADS:
+            self._too_large.add(subject)
             return chain(first, found)
         self._subjects[subject] = _Subject(first.copy())
         return iter(first)
@@ -90,4 +96,7 @@ class ReadCache:
             subjects.pop(quad.subject, None)
         for quad in insert:
             if held := subjects.get(quad.subject):
-                held.ungrouped.append(quad)
+                if held.has_long_list:  # it would be copied at each addition
+                    del subjects[quad.subject]
+                else:
+                    held.ungrouped.append(quad)

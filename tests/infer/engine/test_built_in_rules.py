@@ -72,3 +72,10 @@ def test_a_wide_operation_costs_no_quadratic_triples(lake):
     assert count(KG.upstream) == count(NamedNode(PROV.IRI + "wasDerivedFrom")) == 0
     lake.remove(side("kg:writesTo", "out", range(2, 100)))
     assert count(KG.upstream) == 200
+
+
+def test_sameness_is_explained_by_the_links_that_were_stated(lake):
+    lake.add(':a owl:sameAs :b, "" . :b owl:sameAs :c . :c owl:sameAs :d . :other owl:sameAs ""')
+    why = lake.store.explainer.explain(lake.store.view(), lake.read(":a owl:sameAs :d")[0])
+    assert why.evidence == [f"<urn:x:{one}> owl:sameAs <urn:x:{other}>" for one, other in ("ab", "bc", "cd")]
+    assert lake.lacks(":a owl:sameAs :other")

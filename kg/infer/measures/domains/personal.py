@@ -34,8 +34,10 @@ _NAMED = 5
 
 def is_withheld(view: GraphView, column: NamedNode) -> bool:
     """Tell whether the values of a column must stay out of indexes. They need not where `personal_values` is set."""
+    if not any(view.has(column, link) for link in GROUNDS):
+        return False
     evidence = evidence_of(view, iris.owner_of(column))
-    return not (evidence and evidence.keep_personal) and any(view.has(column, link) for link in GROUNDS)
+    return not (evidence and evidence.keep_personal)
 
 
 def own_grounds(

@@ -50,9 +50,10 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
         among = names if update.only_added and not had and dataset not in touched else None
         if table := search.table(dataset.value):
             taken = {column for column, _ in declared}
-            for column, link in _kept(view, search, table, taken) if had else ():
-                wanted |= {fact for fact in had if link in fact}
-                taken.add(column)
+            kept = _kept(view, search, table, taken) if had else []
+            links = {link for _, link in kept}
+            wanted |= {fact for fact in had if not links.isdisjoint(fact)}
+            taken |= {column for column, _ in kept}
             for match in _stored(measured_keys(view, search, table, _LEAST_SCORE, among), taken):
                 wanted.update(_link(match.column.node, match.other.node, match.score, MEASURED, match.foreign_key))
         change.replace(Origin.MEASURED, had, wanted)

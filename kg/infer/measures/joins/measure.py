@@ -1,9 +1,10 @@
 """Scores pairs of columns, and tells foreign keys from chance overlaps."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kg.infer.measures.joins.names import agreement
+from kg.infer.measures.joins.shortlist import Shortlist
 from kg.infer.measures.joins.tables import Column, Table
 
 CONTAINED = 0.5
@@ -35,26 +36,19 @@ class JoinMatch:
         return -self.score, self.other.facts.distinct, self.other.node.value, self.column.facts.name
 
 
-def best_keys(
-    table: Table, others: Iterable[Table], allowed: Callable[[JoinMatch], bool], least: float
-) -> list[JoinMatch]:
+def best_keys(table: Table, others: list[Table], allowed: Callable[[JoinMatch], bool], least: float) -> list[JoinMatch]:
     """Find for each column the one key that it most likely joins, best first."""
     # Tables of one folder, or with one header, are often candidates and seldom share a value.
-    keys = [key for other in others for key in other.keys if other is table or key.sketch.meets(table.hashes)]
+    keys = [key for other in others if other is not table for key in other.keys if key.sketch.meets(table.hashes)]
+    own = [key for key in table.keys if key.is_primary] if table in others else []
+    foreign, inward = Shortlist(table.columns, keys), Shortlist(table.columns, own)
+    has_distinctive_key = any(not key.facts.dense for key in own)
     best = []
-    foreign = [key for key in keys if key.table is not table]
     for column in table.columns:
         # Only a name or distinctive values make a column refer to its own table.
-        inward = (
-            column.name.marked
-            or column.name.is_hierarchy
-            or any(key.is_primary and not key.facts.dense for key in table.keys)
-        )
-        found = [
-            match
-            for key in (keys if inward else foreign)
-            if key is not column and (match := compare(column, key, least))
-        ]
+        looks_inward = not column.is_primary and (column.name.marked or column.name.is_hierarchy or has_distinctive_key)
+        candidates = (*foreign.of(column), *(inward.of(column) if looks_inward else ()))
+        found = [match for key in candidates if (match := compare(column, key, least))]
         if not found:
             continue
         found.sort(key=lambda match: (match.score < TRUSTED, not match.foreign_key, match.order))
