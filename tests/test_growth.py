@@ -82,7 +82,7 @@ def test_work_grows_with_the_input_and_no_faster(case, write, tmp_path):
         return pstats.Stats(profile).total_calls
 
     calls(2)  # loads the modules
-    assert calls(100) < 4.6 * calls(25)
+    assert calls(60) < 4.4 * calls(15)
 
 
 def test_keys_are_found_between_wide_tables(client, write):
