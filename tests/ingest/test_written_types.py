@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import feather, orc
+from pyiceberg.catalog.sql import SqlCatalog
 
 pytestmark = pytest.mark.usefixtures("read_here")
 FAR = [datetime.fromisoformat(text) for text in ("0001-01-01", "2020-05-06 07:08:09", "9999-12-31 23:59:59")]
@@ -162,6 +163,19 @@ def test_far_timestamps_never_wrap(client, write):
     assert client.load("f.orc", columns="no")["no"].to_pylist() == [1, 2, 3]
 
 
+def test_far_timestamps_of_a_table_that_was_migrated_to_iceberg(client, write, tmp_path):
+    root, table = write({"a.txt": "words"}), pa.table({"at": FAR})
+    catalog = SqlCatalog("c", uri=f"sqlite:///{tmp_path}/c.db", warehouse=root.as_uri())
+    catalog.create_namespace("n")
+    catalog.create_table("n.t", table.schema).append(table)
+    catalog.close()
+    [part] = root.rglob("*.parquet")
+    pq.write_table(pq.read_table(part), part, use_deprecated_int96_timestamps=True, store_schema=False)
+    client.crawl(root)
+    assert figures(client, "t", "at") == ("dateTime", FAR[0].isoformat(), FAR[2].isoformat())
+    assert client.load("t")["at"].to_pylist() == FAR
+
+
 def test_infinity_is_no_year(client, write):
     root = write({"a.txt": "words"})
     values = "(VALUES ('infinity'::TIMESTAMPTZ), ('-infinity'), ('2031-01-02 00:00:00+00')) v(ends)"
@@ -171,9 +185,13 @@ def test_infinity_is_no_year(client, write):
     assert client.load("a.parquet")["ends"].to_pylist() == [None, None, datetime(2031, 1, 2, tzinfo=UTC)]
 
 
-def test_a_profile_has_the_mean_the_deviation_and_the_quartiles(client, write):
+def test_a_profile_has_the_mean_the_deviation_and_the_quartiles(client, write, serve, command):
     client.crawl(write(both_ways("weight", ["1", "2", "6"])))
     for name in ("one.csv", "feed"):
         column = client.show(name).columns[1]
         assert (column.mean, column.quartiles, column.quartiles_estimated) == (3, [1.5, 2, 4], False)
         assert column.deviation == pytest.approx(7**0.5)
+    assert ["weight", "3", "2.64575", "1.5;", "2;", "4"] in map(str.split, command("show", "feed").stdout.splitlines())
+    client.close()
+    page = serve().get("/dataset", params={"iri": "feed"}).text
+    assert "mean 3, deviation 2.64575" in page and "quartiles 1.5; 2; 4" in page

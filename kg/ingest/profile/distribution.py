@@ -26,12 +26,13 @@ class Distribution:
     def add(self, data: NDArray[Any], counts: NDArray[Any]) -> None:
         """Add numbers, leaving out NaN."""
         points = data.astype(np.float64, copy=False)
-        if not (known := points == points).all():
+        if data.dtype.kind == "f" and not (known := points == points).all():
             points, counts = points[known], counts[known]
         if count := int(counts.sum()):
+            weights = counts.astype(np.float64)
             with np.errstate(all="ignore"):
-                mean = float((points * counts).sum()) / count
-                self._add_moments(count, mean, float(((points - mean) ** 2 * counts).sum()))
+                gaps = points - (mean := float(points.dot(weights)) / count)
+                self._add_moments(count, mean, float((gaps * gaps).dot(weights)))
             self._runs.append((points, counts))
             self._size += len(points)
 

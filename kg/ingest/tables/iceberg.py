@@ -8,11 +8,12 @@ from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.expressions import AlwaysTrue
 from pyiceberg.io import FileIO, InputFile, InputStream
 from pyiceberg.io.pyarrow import ArrowScan
-from pyiceberg.manifest import DataFile, DataFileContent, ManifestContent
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent
 from pyiceberg.table import StaticTable
 from pyiceberg.table.metadata import TableMetadataUtil
 
 from kg.ingest.tables.iceberg_commits import Commit, Opener, read_metadata
+from kg.ingest.tables.old_timestamps import without_int96
 from kg.ingest.tables.snapshot import Snapshot, columns_only, profile_rows
 from kg.model.errors import Unreadable
 from kg.model.reading import ReadOptions
@@ -42,8 +43,11 @@ def read_iceberg(folder: str, commit: Commit, opener: Opener, options: ReadOptio
 
     def batches() -> Iterator[pa.RecordBatch]:
         # File by file, since a scan of them all would hold them all in memory.
+        has_times = "timestamp" in str(schema)
         for task in tasks:
-            yield from ArrowScan(metadata, files, schema, AlwaysTrue()).to_record_batches([task])
+            may_wrap = has_times and task.file.file_format == FileFormat.PARQUET
+            own = _Files(folder, metadata.location, opener, task.file.file_path if may_wrap else None)
+            yield from ArrowScan(metadata, own, schema, AlwaysTrue()).to_record_batches([task])
 
     columns = schema.as_arrow()
     profile = profile_rows(columns, batches(), rows, options) if is_countable else columns_only(columns, options)
@@ -84,20 +88,22 @@ class _File(InputFile):
 class _Files(FileIO):
     """Reads through the crawl's storage. The library's own would let a table's properties choose a host and a class."""
 
-    def __init__(self, folder: str, written_at: str, opener: Opener) -> None:
+    def __init__(self, folder: str, written_at: str, opener: Opener, with_times: str | None = None) -> None:
         super().__init__()
+        self._with_times = with_times
         self._folder = folder
         self._written_at = written_at.rstrip("/") + "/"
         self._opener = opener
 
     def new_input(self, location: str) -> InputFile:
+        opener = (lambda place: without_int96(self._opener(place))) if location == self._with_times else self._opener
         # Paths are absolute, so those of a table that was copied or is mounted elsewhere still name its first home.
         if location.startswith(self._written_at):
-            return _File(child(self._folder, location.removeprefix(self._written_at)), self._opener)
+            return _File(child(self._folder, location.removeprefix(self._written_at)), opener)
         outside = normalise(location.replace("%", "%25") if ":/" in location else location)
         if not holds("/".join(self._folder.split("/")[:3]) + "/", outside):
             raise Unreadable(f"it has a file on another storage: {outside}")
-        return _File(outside, self._opener)
+        return _File(outside, opener)
 
     def new_output(self, location: str) -> NoReturn:
         raise PermissionError("a crawl only reads")
