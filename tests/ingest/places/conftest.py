@@ -22,9 +22,10 @@ def s3_server():
     def app(request):
         state.requests.append((request.method, request.path, request.args.to_dict()))
         if fault := state.fault and state.fault(request):
-            return Response(
-                f"<Error><Code>{fault[1]}</Code><Message>{fault[1]}</Message></Error>", fault[0], *fault[2:]
-            )
+            status, code, *region = fault
+            more = "".join(f"<Region>{each}</Region>" for each in region)
+            body = f"<Error><Code>{code}</Code><Message>{code}</Message>{more}</Error>"
+            return Response(body, status, [("x-amz-bucket-region", each) for each in region])
         if state.page and "list-type" in request.args and "max-keys" not in request.args:
             request.environ["QUERY_STRING"] += f"&max-keys={state.page}"
         reply = Response.from_app(moto, request.environ, buffered=True)

@@ -196,6 +196,6 @@ def test_delta_follows_a_bucket_to_its_region(s3, read_here, client, ask, lake, 
     write_deltalake(lake, rows(1, 2))
     for path in filter(Path.is_file, lake.rglob("*")):
         s3.put(f"sales/{path.relative_to(lake)}", path.read_bytes())
-    elsewhere = (400, "AuthorizationHeaderMalformed", {"x-amz-bucket-region": "ap-south-1"})
+    elsewhere = (400, "AuthorizationHeaderMalformed", "ap-south-1")
     s3.fault = lambda request: "/ap-south-1/" not in request.headers["Authorization"] and elsewhere
     assert (client.crawl(s3.root).unreadable, ask(COUNTS)) == ([], [("sales", "2")])
