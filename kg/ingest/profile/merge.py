@@ -23,6 +23,7 @@ from kg.values.sketch import Sketch, size_for
 _CANDIDATES = 1000
 _SHAPES = 20
 _REMARKS = 20
+_UNITED = Remark('Some files hold several tables, whose rows are united. Set `feed = "off"` to keep them apart.', True)
 
 
 class _MergedColumn:
@@ -191,7 +192,8 @@ def merge_readings(readings: Iterable[Reading]) -> Reading:
     def tables() -> Iterator[Table]:
         for each in readings:
             seen.append((replace(each, tables=[], members=[], error=None), bool(each.tables)))
-            yield from each.tables
+            for table in each.tables:
+                yield replace(table, remarks=[_UNITED, *table.remarks]) if len(each.tables) > 1 else table
 
     table = merge_tables(tables())
     readable = [each for each, has_tables in seen if has_tables]

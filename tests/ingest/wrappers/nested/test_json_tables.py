@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from kg.ingest.profile.merge import merge_readings
 from kg.ingest.wrappers.nested import json_values, outline
 from kg.model.reading import ReadOptions
 from kg.values.gate import gate_for
@@ -144,6 +145,7 @@ def test_several_lists_are_several_tables():
     reading = read("a.json", json.dumps({"version": 2, "piers": PIERS, "ships": [{"ship": "Ada"}, {"ship": "Bo"}]}))
     assert [(table.name, table.rows) for table in reading.tables] == [("piers", 4), ("ships", 2)]
     assert "version = 2" in said(reading)
+    assert "rows are united" in said(only_table(merge_readings([reading])))
 
 
 def test_the_envelope_is_kept_and_screened():
