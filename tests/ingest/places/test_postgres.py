@@ -5,7 +5,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -170,7 +170,7 @@ def test_a_table_is_loaded_with_the_callers_own_password(shop, client, monkeypat
     assert list(customers.to_pylist()[0].values()) == [1, "01234", date(1990, 1, 2), 1.5, True, b"x", "{1}"]
     orders = f"{shop.iri}.Sales%20Dept.order%3As%25"
     assert client.load(orders, columns=["total", "at", "took"], limit=1).to_pylist() == [
-        {"total": Decimal("9.50"), "at": datetime(2024, 1, 2, 1, 4, 5, tzinfo=UTC), "took": "P1D"}
+        {"total": Decimal("9.50"), "at": datetime(2024, 1, 2, 1, 4, 5, tzinfo=UTC), "took": timedelta(days=1)}
     ]
     with psycopg.connect(shop.url) as connection:
         assert len(connection.execute(client.join_path(orders, f"{shop.iri}.public.customers").sql).fetchall()) == 1
