@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from kg.api.blocks import Displayed
 from kg.api.personal import Personal
 from kg.api.tabular import Listing
 from kg.model.preview import Preview
@@ -164,7 +165,7 @@ class Part(Struct, kw_only=True):
     rows: int | None
 
 
-class DatasetProfile(Notes, kw_only=True):
+class DatasetProfile(Displayed, Notes, kw_only=True):
     """The facts of the current version or, for a deleted Dataset, of its last."""
 
     iri: str
@@ -242,7 +243,7 @@ class GroupMember(Struct):
     path: str | None
 
 
-class GroupProfile(Struct, kw_only=True):
+class GroupProfile(Displayed, Struct, kw_only=True):
     """A summary of a group of Datasets. Size, rows, times and formats are of their current versions."""
 
     by: str

@@ -1,23 +1,16 @@
 """`kg show`, `kg represent`, `kg partitions`, `kg versions` and `kg diff`."""
 
-import re
-from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kg.cli.options import client, kg
-from kg.cli.terminal import clipped, exit_if_json, print_facts, print_table, print_text, say
+from kg.cli.terminal import exit_if_json, print_facts, print_record, print_table, print_text, say
 from kg.model.errors import NotFound
-from kg.values.amounts import counted, in_bytes, rounded
+from kg.values.amounts import in_bytes
 
 if TYPE_CHECKING:
-    from kg.api.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes, Version, VersionEntry
-
-_LISTED = 20
-_PREVIEWED = 8
-_BARS = " ▁▂▃▄▅▆▇█"
-_STALE = "a run has written a later version; these facts are of the last one crawled"
+    from kg.api.profile import VersionEntry
 
 
 @kg.command()
@@ -25,14 +18,9 @@ _STALE = "a run has written a later version; these facts are of the last one cra
 @click.option("--group", metavar="BY", help="Describe a group instead: DATASET names a type, project, area, tag...")
 def show(dataset: str, group: str | None, as_json: bool) -> None:
     """Describe a DATASET or a folder: an IRI, a file path, or a path under the crawled root."""
-    from kg.api.profile import GroupProfile
-
     profile = client().show(dataset) if group is None else client().show_group(group, dataset)
     exit_if_json(profile, as_json)
-    if isinstance(profile, GroupProfile):
-        _print_group(profile)
-    else:
-        _print_dataset(profile)
+    print_record(profile)
 
 
 @kg.command()
@@ -50,164 +38,6 @@ def represent(dataset: str, name: str, transformation: str, **more: Any) -> None
     for warning in pushed.warnings:
         say(f"warning: {warning}")
     say(f"recorded {name}" if pushed.added or pushed.removed else f"{name} was recorded already")
-
-
-def _print_dataset(profile: "DatasetProfile") -> None:
-    print_text(profile.path or profile.name)
-    print_facts(_facts(profile))
-    if profile.columns:
-        print_text()
-        header = ("column", "type", "domain", "nulls", "distinct", "min", "max", "spread", "frequent")
-        print_table(header, map(_row, profile.columns))
-    if numbers := [each for each in profile.columns if each.mean is not None]:
-        print_text()
-        print_table(("column", "mean", "deviation", "quartiles"), map(_spread_row, numbers))
-    if personal := [
-        (each.name, each.personal.notice, each.personal.reason) for each in profile.columns if each.personal
-    ]:
-        print_text()
-        print_table(("column", "privacy", "reason"), personal)
-        print_text("If one is not personal, clear it with: kg tag DATASET --column NAME --not-personal")
-    arrays = [(each.name, each.unit, each.dimensions) for each in profile.columns if each.unit or each.dimensions]
-    _print_list(("column", "unit", "dimensions"), arrays)
-    notes = [(column.name, *note) for column in profile.columns for note in _notes(column) if note[1]]
-    _print_list(("column", "note", "value"), notes)
-    if profile.tests:
-        print_text()
-        tests = [(t.name, t.column, t.outcome, t.severity, t.finding) for t in profile.tests.results]
-        print_table(("test", "column", "result", "severity", "finding"), tests)
-    if (preview := profile.preview) and preview.rows:
-        hidden = len(profile.columns) - len(preview.columns[:_PREVIEWED])
-        print_text(f"\npreview, without {counted(hidden, 'column')}" if hidden > 0 else "\npreview")
-        print_table(preview.columns[:_PREVIEWED], [[clipped(c, 24) for c in row[:_PREVIEWED]] for row in preview.rows])
-    _print_list(("part", "rows"), [(part.name, part.rows) for part in profile.parts])
-    names = {each.iri: each.number or each.iri.rpartition("=")[2] for each in profile.versions}
-    if len(profile.versions) > 1:
-        rows = [
-            (names[v.iri], v.modified, in_bytes(v.size), v.rows, _mark(v) or "; ".join(v.changes))
-            for v in profile.versions
-        ]
-        _print_list(("version", "modified", "size", "rows", "changes"), rows)
-    made = [
-        (names[v.iri], "  " * (r.depth - 1) + r.name, r.transformation, "on demand" if r.on_demand else r.location)
-        for v in profile.versions
-        for r in v.representations
-    ]
-    _print_list(("version", "representation", "transformation", "where"), made)
-    if links := list(_links(profile)):
-        print_text()
-        print_table(("link", "dataset", "score", "on", "origin"), links)
-    if profile.more:
-        print_text(f"\nthere are more {', '.join(profile.more)} than are listed")
-
-
-def _links(profile: "DatasetProfile") -> Iterator[tuple[object, ...]]:
-    for kind, neighbours in (
-        ("made from", profile.upstream),
-        ("feeds", profile.downstream),
-        ("duplicate", profile.duplicates),
-        ("similar", profile.similar),
-    ):
-        yield from ((kind, each.name, each.score, None, each.origin) for each in neighbours)
-    for join in profile.joins:
-        kind = "references" if join.foreign_key else "referenced by" if join.referenced else "joins"
-        yield kind, join.name, join.score, f"{join.column} = {join.other_column}", join.origin
-
-
-def _print_group(profile: "GroupProfile") -> None:
-    print_text(f"{profile.by} {profile.value}: {counted(profile.datasets, 'dataset')}")
-    print_facts(
-        [
-            ("size", in_bytes(profile.size)),
-            ("rows", f"{profile.rows:,}"),
-            ("formats", ", ".join(f"{name} ({count:,})" for name, count in profile.formats)),
-            ("modified", profile.oldest and f"{profile.oldest} to {profile.newest}"),
-            ("shares", "estimated from a sample" if profile.sampled else None),
-        ]
-    )
-    for kind, traits in (("attribute", profile.attributes), ("domain", profile.domains), ("tag", profile.tags)):
-        name = _local if kind == "domain" else str
-        rows = [(name(each.name), f"{each.share:.0%}", f"{each.elsewhere:.0%}") for each in traits]
-        _print_list((kind, "in the group", "elsewhere"), rows)
-    _print_list(("member",), [(member.path or member.iri,) for member in profile.members])
-    if profile.datasets > len(profile.members):
-        print_text(f"and {profile.datasets - len(profile.members):,} more")
-
-
-def _facts(profile: "DatasetProfile") -> list[tuple[str, object]]:
-    kind = (profile.format, profile.compression, profile.category, profile.structure)
-    run = profile.last_run
-    return [
-        ("IRI", profile.iri),
-        ("note", _STALE if profile.stale else None),
-        ("title", profile.title),
-        *_notes(profile),
-        ("owners", ", ".join(profile.owners)),
-        *(("describes", iri) for iri in profile.describes),
-        *(("described by", iri) for iri in profile.described_by),
-        ("deleted", profile.deleted),
-        ("newest copy", profile.newest_copy),
-        ("older copies", f"{profile.older_copies:,}; `kg versions` lists them" if profile.older_copies else None),
-        ("part of", profile.part_of),
-        ("catalog", profile.catalog),
-        ("area", profile.area),
-        ("projects", ", ".join(profile.projects)),
-        ("object type", profile.object_type),
-        ("format", ", ".join(filter(None, kind))),
-        ("size", in_bytes(profile.size)),
-        ("rows", None if profile.rows is None else f"{profile.rows:,}"),
-        ("document shapes", profile.shapes or None),
-        ("CRS", clipped(profile.crs, 100)),
-        ("bounding box", profile.bounding_box),
-        ("modified", profile.modified),
-        ("checksum", profile.checksum),
-        ("versions", profile.version_count),
-        ("representations", profile.representation_count or None),
-        ("total size", in_bytes(profile.total_size) if profile.total_size != profile.size else None),
-        ("last run", run and ", ".join(filter(None, (run.name, run.status, run.ended or run.started, run.error)))),
-        ("quality", None if profile.quality is None else f"{profile.quality:g}"),
-        ("tests", profile.tests and profile.tests.summary),
-        ("words", ", ".join(f"{word} ({count:,})" for word, count in profile.words[:12])),
-        ("excerpt", clipped(profile.excerpt, 300)),
-        ("unreadable", profile.read_error),
-        *(("assumed", text) for text in profile.assumptions),
-        *(("ambiguous", text) for text in profile.ambiguities),
-    ]
-
-
-def _notes(notes: "Notes") -> list[tuple[str, object]]:
-    return [
-        ("description", notes.description),
-        ("keywords", ", ".join(notes.keywords)),
-        *(("facet", f"{key} = {value}") for key, value in notes.facets),
-        *(("term", term) for term in notes.terms),
-    ]
-
-
-def _row(column: "ColumnProfile") -> tuple[object, ...]:
-    frequent = ", ".join(f"{clipped(value, 16)} ({count:,})" for value, count in column.frequent[:3])
-    bounds = clipped(column.minimum, 25), clipped(column.maximum, 25)
-    domain = column.domain and _local(column.domain)
-    most = max(column.histogram, default=0) or 1
-    histogram = "".join(_BARS[-(-max(count, 0) * 8 // most)] for count in column.histogram) if most > 0 else None
-    return column.name, column.datatype, domain, column.nulls, column.distinct, *bounds, histogram, frequent
-
-
-def _spread_row(column: "ColumnProfile") -> tuple[object, ...]:
-    quartiles = "; ".join(map(rounded, column.quartiles)) + " (estimated)" * column.quartiles_estimated
-    return column.name, rounded(column.mean), rounded(column.deviation), quartiles
-
-
-def _local(iri: str) -> str:
-    return re.split("[/#:]", iri)[-1]
-
-
-def _print_list(header: tuple[str, ...], rows: Sequence[tuple[object, ...]]) -> None:
-    if rows:
-        print_text()
-        print_table(header, rows[:_LISTED])
-    if len(rows) > _LISTED:
-        print_text(f"and {len(rows) - _LISTED:,} more; --json lists them")
 
 
 @kg.command()
@@ -276,6 +106,8 @@ def diff(version: str, to: str | None, as_json: bool) -> None:
 @click.option("--unstable", metavar="VERSION", help="First take that mark away.")
 def versions(dataset: str, stable: str | None, unstable: str | None, as_json: bool) -> None:
     """List the versions of a DATASET, with those of its earlier places, its series and its branches."""
+    from kg.display.profiles import failure_mark
+
     lake = client()
     for version, mark in ((unstable, False), (stable, True)):
         if version is not None:
@@ -286,13 +118,9 @@ def versions(dataset: str, stable: str | None, unstable: str | None, as_json: bo
     for v in found:
         keys = _key(v.iri), _key(v.previous)
         rows.append(
-            (v.semantic_version, _mark(v) or "stable" * v.stable, v.path or v.dataset, v.modified, v.rows, *keys)
+            (v.semantic_version, failure_mark(v) or "stable" * v.stable, v.path or v.dataset, v.modified, v.rows, *keys)
         )
     print_table(("version", "mark", "dataset", "modified", "rows", "key", "follows"), rows)
-
-
-def _mark(version: "Version | VersionEntry") -> str:
-    return f"{version.status} run" if version.status in ("failed", "aborted") else ""
 
 
 def _title(version: "VersionEntry") -> str:

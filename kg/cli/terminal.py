@@ -1,20 +1,18 @@
 """Prints for people. Text from files and pushes is never taken as markup or as a control sequence."""
 
-import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
 import click
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from kg.model.plain_text import cell, column_widths, fact_lines, numeric_columns, table_lines
+from kg.model.plain_text import clipped as clipped
+from kg.model.plain_text import inert as inert
+from kg.model.plain_text import one_line as one_line
+
 _FITTED_ROWS = 500
 _NARROWEST = 6
-
-
-def inert(text: str) -> str:
-    """Escape control characters, so that text cannot steer the terminal."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def say(text: str) -> None:
@@ -46,39 +44,36 @@ def print_table_or(header: Sequence[str], rows: Sequence[Sequence[object]], empt
 
 def print_facts(facts: Iterable[tuple[str, object]]) -> None:
     """Print names and values in two columns, leaving out those with no value."""
-    rows = [(name, _cell(value)) for name, value in facts if value not in (None, "")]
-    width = max((len(name) for name, _ in rows), default=0)
-    for name, value in rows:
-        click.echo(f"  {name:{width}}  {value}")
+    for line in fact_lines(facts):
+        click.echo(line)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table, with numbers on the right. On a terminal long cells fold; into a pipe each row is one line."""
-    from rich.cells import cell_len
-
     values = list(rows)
-    numeric = [all(_is_number(row[at]) for row in values) for at in range(len(header))]
-    lines = [list(map(_cell, row)) for row in (header, *values)]
-    widths = [max(cell_len(line[at]) for line in lines) for at in range(len(header))]
-    if sys.stdout.isatty() and len(values) <= _FITTED_ROWS:
-        if values and sum(min(width, _NARROWEST) + 2 for width in widths) > shutil.get_terminal_size().columns:
-            _print_records(lines)
-        else:
-            _print_fitted(lines, numeric)
+    if not sys.stdout.isatty() or len(values) > _FITTED_ROWS:
+        for line in table_lines(header, values):
+            click.echo(line)
         return
-    lines.insert(1, ["-" * width for width in widths])
-    for line in lines:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        cells = (gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True))
-        click.echo("  ".join(cells).rstrip())
+    lines = [list(map(cell, row)) for row in (header, *values)]
+    narrowest = sum(min(width, _NARROWEST) + 2 for width in column_widths(lines))
+    if values and narrowest > shutil.get_terminal_size().columns:
+        _print_records(lines)
+    else:
+        _print_fitted(lines, numeric_columns(header, values))
 
 
-def one_line(text: str) -> str:
-    return text.replace("\n", "\\n")
+def print_record(record: object) -> None:
+    """Print the same facts and tables that a notebook shows of a record."""
+    from kg.api.blocks import Facts, Grid, blocks_of, spaced
 
-
-def clipped(text: str | None, length: int) -> str | None:
-    return text if text is None or len(text) <= length else text[: length - 1] + "…"
+    for block in spaced(blocks_of(record)):
+        if isinstance(block, Grid):
+            print_table(block.header, block.rows)
+        elif isinstance(block, Facts):
+            print_facts(block.pairs)
+        else:
+            print_text(block.text())
 
 
 def _print_records(lines: list[list[str]]) -> None:
@@ -100,13 +95,3 @@ def _print_fitted(lines: list[list[str]], numeric: list[bool]) -> None:
     for line in lines[1:]:
         table.add_row(*map(Text, line))
     Console().print(table)
-
-
-def _is_number(value: object) -> bool:
-    from numbers import Number
-
-    return value is None or (isinstance(value, Number) and not isinstance(value, bool))
-
-
-def _cell(value: object) -> str:
-    return "" if value is None else one_line(inert(str(value)))

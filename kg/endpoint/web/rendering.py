@@ -12,6 +12,7 @@ from flask import Response, request, send_from_directory
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from werkzeug.exceptions import NotFound
 
+from kg.api.blocks import Histogram
 from kg.endpoint import auth, cookies
 from kg.endpoint.responses import error_response
 from kg.endpoint.routing import Call, Routes
@@ -88,6 +89,7 @@ def _templates() -> Environment:
         in_bytes,
         short,
     )
+    templates.globals.update(Histogram=Histogram)
     templates.filters.update(
         {
             word.__name__: word

@@ -1,0 +1,1 @@
+"""Lays out records for people, once for the terminal, notebooks and the web pages."""
