@@ -24,6 +24,8 @@ from kg.values.amounts import counted
 
 LAST_ROWS = 3
 """How many rows at the end are looked at closely, whatever they look like."""
+_FIRST_SCAN = 2000
+_PORTION_CELLS = 20_000
 _MOST_DOUBTFUL = 200
 _MOST_DENIED = 1000
 _KEPT_NOTES = 50
@@ -76,7 +78,7 @@ class Body:
         scanned = start
         while at < stop:
             if at >= scanned:  # in growing steps, since the table may soon end
-                scanned = min(stop, 2 * at - start + 5 * SAMPLE)
+                scanned = min(stop, 2 * at - start + _FIRST_SCAN)
                 odd = [*self._shape.odd_rows(rows, at, scanned), scanned]
             plain = min(odd[bisect_left(odd, at)], len(rows) - LAST_ROWS)
             if plain > at and not (self._is_apart or self._doubtful):
@@ -86,7 +88,8 @@ class Body:
                 at += 1
             else:
                 break
-        self._flush()
+        if len(self._records) * self._shape.width > _PORTION_CELLS:
+            self._flush()
         return at
 
     def is_plain(self, columns: list[pa.Array]) -> bool:
@@ -245,11 +248,10 @@ class Body:
     def _is_total_without_label(self, row: Row) -> bool:
         """Test a row of numbers that lacks the name or the key of a record, or has some word for its key."""
         shape = self._shape
-        words = [at for at in used(row) if kind(row[at]) == "text" and at not in shape.amounts[1:]]
-        is_unnamed = not words and not cell_at(row, shape.first)
-        if not (is_unnamed or (words == [shape.first] and shape.first in shape.typed)):
+        if cell_at(row, shape.first) and shape.first not in shape.misfits(row):
             return False
-        if not all(cell_at(each, shape.first) for each in shape.records[:2]):
+        words = [at for at in used(row) if kind(row[at]) == "text" and at not in shape.amounts[1:]]
+        if set(words) - {shape.first} or not all(cell_at(each, shape.first) for each in shape.records[:2]):
             return False
         return self._sums.is_total(row, "", shape.first)
 

@@ -22,6 +22,7 @@ _KINDS = re.compile(
     re.IGNORECASE,
 )
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
+_NO_VALUES = frozenset(("text", "blank"))
 _RULE = re.compile(r"[-=:+|_─═ ]+")
 _STROKE = re.compile(r"[-=_─═]{3}")
 
@@ -52,9 +53,7 @@ def used(row: Row) -> list[int]:
 
 def is_rule(row: Row) -> bool:
     """Test whether a row is a line drawn with dashes. Single dashes are nulls."""
-    if not all(_RULE.fullmatch(cell) for cell in row if cell):
-        return False
-    return any(map(_STROKE.search, row))
+    return _RULE.fullmatch("".join(row)) is not None and any(map(_STROKE.search, row))
 
 
 def is_blank(row: Row) -> bool:
@@ -62,11 +61,11 @@ def is_blank(row: Row) -> bool:
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def has_values(row: Row) -> bool:
-    return any(kind(cell) not in ("text", "blank") for cell in row)
+    return not _NO_VALUES.issuperset(map(kind, row))
 
 
 def typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[int, Kind]]:

@@ -31,7 +31,7 @@ SAMPLE = 40
 """How many rows are looked at to learn a table's shape, or to tell that another begins."""
 _PADDING = " \t\ufeff"
 _LABEL_COLUMNS = 3
-_MARKED = re.compile(r":(?: |$)|^(?:---|===|# )")
+_MARKS = (": ", ":\n", "---", "===", "# ")
 _NULLS = ("NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "none")
 
 
@@ -41,7 +41,10 @@ class RowShape:
     def __init__(self, layout: Layout, rows: Sequence[Row]) -> None:
         self._sample = rows = _own_rows(rows)
         full = [row for row in rows if filled(row) > 1 and not is_rule(row)] or [row for row in rows if filled(row)]
-        self.records = [row for row in full if not any(map(totals.is_bare_label, row[:_LABEL_COLUMNS]))] or full
+        labels = set(
+            filter(totals.is_bare_label, totals.labels_among([c for row in full for c in row[:_LABEL_COLUMNS]]))
+        )
+        self.records = [row for row in full if labels.isdisjoint(row[:_LABEL_COLUMNS])] or full
         places = used(layout.header) or [0]
         places += [at for row in self.records[:5] for at in used(row)]
         self.first, self.width = min(places[bool(not layout.header and self.records) :]), len(set(places))
@@ -128,18 +131,20 @@ class RowShape:
     def odd_rows(self, rows: Sequence[Row], start: int, stop: int) -> list[int]:
         """List the places of the rows that may be no records. This is all that is asked of the others."""
         (first, other), rows = self._keys, rows[start:stop]
-        reach = max(first, other, *self._probes, *self._label_columns)
+        places = {0, *self._probes, *self._label_columns}
+        reach = max(first, other, *places)
         odd = {
             at for at, row in enumerate(rows) if len(row) <= reach or not (row[first].strip() and row[other].strip())
         }
-        headings = {each[0] for each in self._headings}
-        for place in {0, *self._probes, *self._label_columns}:
+        for place in places:
             column = [row[place] if len(row) > reach else "" for row in rows]
             if place in self._probes:
                 marked = {cell for cell in column if not cell[:1].isdigit() and kind(cell) in ("text", "blank")}
             else:
-                marked = {cell for cell in set(column) if _MARKED.search(cell[:100]) or totals.is_label(cell)}
-            marked.update(cell for cell in (column if place == 0 else ()) if cell.strip(_PADDING) in headings)
+                marked = totals.labels_among(column)
+                text = "\n".join(column) + "\n"
+                marks = [*_MARKS, *(each[0] for each in self._headings if place == 0 and each[0])]
+                marked.update(cell for mark in marks if mark in text for cell in column if mark in f"{cell}\n")
             odd.update(at for at, cell in enumerate(column if marked else ()) if cell in marked)
         return sorted(start + at for at in odd)
 
@@ -178,13 +183,13 @@ def filled_counts(columns: list[pa.Array]) -> pa.Array:
 
 def _own_rows(rows: Sequence[Row]) -> Sequence[Row]:
     """Leave out all from the first row that looks like the header of another table."""
-    has_records = False
+    has_records, counts = False, list(map(filled, rows))
     for at, (above, row) in enumerate(pairwise(rows), 1):
-        is_apart = filled(above) < 2
+        is_apart = counts[at - 1] < 2
         has_records = has_records or not is_apart
         if (
             not has_records
-            or filled(row) < 2
+            or counts[at] < 2
             or not (is_apart or (at > 1 and not has_values(row) and has_values(above)))
         ):
             continue

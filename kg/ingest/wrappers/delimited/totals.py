@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 
 from kg.ingest.wrappers.delimited.rows import Row, kind
 
-_SUM = (
-    "(?:grand |sub[- ]?|sous-|zwischen|gesamt|end)?"
-    "(?:total(?:s|e|es|t)?|totaux|totaal|sum|summe|summa|suma|somme|soma|gesamt|insgesamt|ergebnis|overall|razem"
-    "|celkem|yhteensä|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계)"
+_SUM_WORDS = (
+    "total|totals|totale|totales|totalt|totaux|totaal|sum|summe|summa|suma|somme|soma|gesamt|insgesamt|ergebnis|overall"
+    "|razem|celkem|yhteensä|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
 )
+_SUM = f"(?:grand |sub[- ]?|sous-|zwischen|gesamt|end)?(?:{_SUM_WORDS})"
 _MEAN = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio"
 _OTHER = "min|max|minimum|maximum|median|std|stdev|std dev|count|rows|records|row count|record count|trailer"
 LABEL = rf"^[ *(=-]*(?:(?:{_SUM}|all|{_MEAN})(?:[ :.*(),=-].*)?|(?:{_OTHER}):? *|.*[ :(-](?:{_SUM}|{_MEAN})[ :.*)]*)$"
 """Matches the lower-case label of a row that may sum up others, in Python and in Arrow."""
+_WORDS = f"{_SUM_WORDS}|all|{_MEAN}|{_OTHER}".split("|")
 _LABEL = re.compile(LABEL)
 _BARE = re.compile(rf"\W*({_SUM}|{_MEAN}|{_OTHER})\W*")
 _WORD = re.compile(rf"\b(?:{_SUM}|all|{_MEAN}|{_OTHER})\b", re.IGNORECASE)
@@ -42,6 +43,13 @@ class SumsNeeded(Exception):
 
 def is_label(cell: str) -> bool:
     return len(cell) < 100 and _LABEL.match(cell.lower()) is not None
+
+
+def labels_among(cells: Sequence[str]) -> set[str]:
+    """Pick the labels from many cells, of which few are asked one by one."""
+    text = "\n".join(cells).lower()
+    words = [word for word in _WORDS if word in text]
+    return {cell for word in words for cell in cells if word in cell.lower() and is_label(cell)}
 
 
 def is_bare_label(cell: str) -> bool:
