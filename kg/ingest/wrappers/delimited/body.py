@@ -22,8 +22,6 @@ from kg.ingest.wrappers.delimited.totals import Sums, is_amount, is_bare_label, 
 from kg.model.reading import Remark, Table
 from kg.values.amounts import counted
 
-LAST_ROWS = 3
-"""How many rows at the end are looked at closely, whatever they look like."""
 _FIRST_SCAN = 2000
 _PORTION_CELLS = 20_000
 _MOST_DOUBTFUL = 200
@@ -80,7 +78,7 @@ class Body:
             if at >= scanned:  # in growing steps, since the table may soon end
                 scanned = min(stop, 2 * at - start + _FIRST_SCAN)
                 odd = [*self._shape.odd_rows(rows, at, scanned), scanned]
-            plain = min(odd[bisect_left(odd, at)], len(rows) - LAST_ROWS)
+            plain = min(odd[bisect_left(odd, at)], len(rows) - 1)  # The last row is always looked at closely.
             if plain > at and not (self._is_apart or self._doubtful):
                 self._keep(rows[at:plain])
                 at = plain
@@ -157,7 +155,7 @@ class Body:
             self._is_apart = True
         elif self._is_total(rows, at):
             self._skip_total(row)
-        elif self._count and begins_table(rows[at : at + SAMPLE], shape, is_apart):
+        elif self._count and begins_table(rows[at : at + SAMPLE], shape, is_apart, self._has_new_title()):
             if is_apart and may_end:
                 return False
             self._remarks[_TOO_MANY if is_apart else _NO_GAP] = None
@@ -175,7 +173,7 @@ class Body:
         return True
 
     def _has_new_title(self) -> bool:
-        """Test whether the header is repeated under a title of its own, and not for the next page of a report."""
+        """Test whether the last row is a title like this table's, but not its own again on the next page."""
         if not (self._count and self._doubtful and self._doubtful[-1][1] and self._layout.titles):
             return False
         *known, title = (_PAGE.sub("", first_cell(row)) for row in (*self._layout.titles, self._doubtful[-1][0]))
@@ -221,7 +219,10 @@ class Body:
         names_group = any(len(cell) > 1 and cell != label and kind(cell) == "text" and cell in label for cell in above)
         names_group = names_group and not any(map(is_label, above))
         lone_row = (
-            names_group or label.lower().lstrip().startswith("sub") or label in self._proven or (has_totals and is_bare)
+            names_group
+            or label.lower().lstrip().startswith("sub")
+            or label in self._proven
+            or (is_bare and (has_totals or (is_last and self._count == 1)))
         )
         if self._sums.is_total(row, label, place, lone_row, is_likely=is_bare or is_last or names_group):
             self._proven.add(label)
@@ -282,6 +283,14 @@ class Body:
                 self._skip(role, row)
                 self._is_apart = True
             else:
+                if (
+                    at_end
+                    and self._shape.width > 2
+                    and self._count > 2
+                    and self._shape.typed
+                    and not self._shape.has_lone_values
+                ):
+                    self._remarks[Remark(f"A last row has only one cell, and counts as data. {_REMEDY}", True)] = None
                 self._keep([row])
 
     def _skip(self, role: Role, row: Row) -> None:

@@ -22,7 +22,7 @@ from kg.ingest.wrappers.delimited.shape import RowShape
 _LONGEST_NAME = 80
 
 
-def begins_table(rows: Sequence[Row], shape: RowShape, is_apart: bool) -> bool:
+def begins_table(rows: Sequence[Row], shape: RowShape, is_apart: bool, has_title: bool) -> bool:
     """Test whether rows begin with a header. Directly under a record, it must be plain to see."""
     row = rows[0]
     if filled(row) < 2 or not (is_apart or shape.misfits(row)):
@@ -40,7 +40,13 @@ def begins_table(rows: Sequence[Row], shape: RowShape, is_apart: bool) -> bool:
     if not typed:
         is_even = len(body) > 1 and all(set(used(each)) <= places for each in body)
         has_lost_types = len(body) > 2 and all(map(shape.misfits, body))
-        return is_apart and is_even and (is_unlike or has_lost_types)
+        others = (each for each in (*shape.records, *body) if each is not row)
+        is_new = (
+            has_title
+            and not shape.typed
+            and not any(cell_at(each, at) == row[at] for each in others for at in used(row))
+        )
+        return is_apart and is_even and (is_unlike or has_lost_types or is_new)
     if not any(names_values(each, body[: max(len(body) - 2, 2)]) for each in header):
         return False
     known = {at: cells for at in typed if (cells := {cell_at(each, at) for each in shape.records} - {""})}

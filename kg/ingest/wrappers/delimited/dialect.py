@@ -5,16 +5,18 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 
 from msgspec import Struct
 
+from kg.ingest.wrappers.delimited.notes import COUNT
 from kg.ingest.wrappers.delimited.rows import has_values, kind, names_values
 from kg.model.reading import Remark
 
 # A cell may hold a whole geometry or document. The limit also bounds how far an unclosed quote is followed.
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
 
+_COLUMN_RULES = re.compile(r"(?=.*---) *-+(?: +-+)+ *")
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 # In order of preference: the rarer a character is inside cells, the likelier it is to stand between them.
 DELIMITERS = {"\x01": "Ctrl-A", "\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
@@ -31,6 +33,8 @@ class Dialect(Struct, frozen=True):
     escape: str | None = None
     starts: tuple[int, ...] = ()
     """Where the columns begin, when they are aligned with spaces."""
+    is_ruled: bool = False
+    """Whether dashes under the header mark the `starts`, so that one space is enough between cells."""
 
 
 class Split(Struct):
@@ -45,7 +49,8 @@ def split_rows(text: str, dialect: Dialect, final: bool = True) -> Split:
     """Split whole lines. Unless they are the `final` ones, a quoted cell may go on in the text that follows."""
     lines = text.removesuffix("\n").split("\n") if text else []
     if dialect.starts:
-        return Split([_aligned_cells(line, dialect.starts) for line in lines])
+        cut = _ruled_cells if dialect.is_ruled else _aligned_cells
+        return Split([cut(line, dialect.starts) for line in lines])
     if dialect.delimiter == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     elif dialect.quote not in text and not dialect.escape:
@@ -115,6 +120,12 @@ def _closing(pieces: list[str], first: int, quote: str) -> int | None:
                 return at
             unbalanced = at if unbalanced is None else unbalanced
     return unbalanced
+
+
+def _ruled_cells(line: str, starts: tuple[int, ...]) -> list[str]:
+    if COUNT.fullmatch(line.strip()) or any(line[at - 1 : at].strip() for at in starts[1:]):
+        return _aligned_cells(line, starts)
+    return [line[start:end].strip() for start, end in pairwise([0, *starts[1:], None])]
 
 
 def _aligned_cells(line: str, starts: tuple[int, ...]) -> list[str]:
@@ -229,6 +240,8 @@ def _divides(sample: str, dialect: Dialect) -> bool:
 
 def _aligned(lines: list[str]) -> Dialect | None:
     """Detect columns between gutters of two or more spaces that run down the whole table."""
+    if rule := next((line for line in lines[1:5] if _COLUMN_RULES.fullmatch(line)), None):
+        return Dialect(" ", starts=tuple(found.start() for found in re.finditer("-+", rule)), is_ruled=True)
     counts = [len(_PHRASE.findall(line)) for line in lines]
     table = [line for line, count in zip(lines, counts, strict=True) if count > 1]
     if len(table) < max(2, 0.6 * len(lines)):

@@ -21,7 +21,7 @@ def may_be_note(row: Row, shape: RowShape, is_apart: bool) -> bool:
         return False
     is_cut = _is_cut_sentence(row) and not any(map(_is_cut_sentence, shape.records[:1]))
     is_unlike = any(kind(cell_at(row, at)) not in (each, "blank") for at, each in shape.typed.items())
-    if not shape.has_labelled_values and (NOTE.match(first) or LABEL.match(first)):
+    if (NOTE.match(first) or LABEL.match(first)) and not shape.has_labelled_values:
         is_pair = len(places) == 2 and (first.endswith(":") or (is_apart and shape.width > 2))
         return is_cut or is_unlike or is_pair
     return is_apart and (is_cut or (is_unlike and len(places) == 2 and (shape.width > 2 or " " in first)))

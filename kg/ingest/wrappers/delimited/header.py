@@ -60,7 +60,7 @@ def count_pandas_rows(table: Sequence[Row]) -> int:
         if len(used(levels[-1][end:])) < filled(record[end:]) or len(places) < end - places[0]:
             continue
         corner = [cell_at(level, end - 1) for level in levels]
-        is_named = all(kind(name) == "text" for name in corner) and groups(levels[0][end:])
+        is_named = all(kind(name) == "text" for name in corner) and any(groups(each[end:]) for each in levels)
         is_named = is_named and not (has_values(levels[-1]) and not numbers_are_names(levels[-1], table[at + 1 :]))
         if (is_named or not any(corner)) and cell_at(levels[0], end):
             return at + 1
@@ -167,6 +167,10 @@ def spans(row: Row) -> bool:
 
 
 def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
+    if any(_UNIT.fullmatch(cell) for cell in row) and all(
+        cell in ("", "-", "1") or _UNIT.fullmatch(cell) for cell in row
+    ):
+        row = ["-" if cell == "1" else cell for cell in row]  # the unit of a count
     if has_values(row):
         return (groups(above) or heads_groups(above, [row, *body])) and numbers_are_names(row, body)
     if row == above:

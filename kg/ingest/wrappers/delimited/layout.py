@@ -22,13 +22,13 @@ from kg.ingest.wrappers.delimited.rows import (
     BODY_ROWS,
     Row,
     filled,
+    first_cell,
     has_values,
     is_blank,
     is_rule,
     kind,
     names_values,
     typed_columns,
-    used,
 )
 from kg.model.reading import NO_HEADER, ReadOptions, Remark
 from kg.values.amounts import counted
@@ -120,13 +120,26 @@ def _has_header(block: Sequence[Row]) -> bool:
 def _is_table(block: Sequence[Row]) -> bool:
     """Test whether some rows are a table, and no list of settings, whose values are of mixed kinds."""
     block = [row for row in block if filled(row) > 1 and not is_rule(row) and not _is_comment(row)]
-    if len(block) < 2 or 2 * sum(bool(SETTING.fullmatch(row[used(row)[0]].strip())) for row in block[1:]) >= len(block):
+    if len(block) < 2 or _are_settings(block[1:]):
         return False
     width = max(map(filled, block))
     body = block[next((at for at, row in enumerate(block) if at and has_values(row)), 1) :]
     if any(typed_columns(body[: max(len(body) - 2, 3)], share=0.9)):
-        return len(body) > 1 or (width > 2 and filled(block[-2]) == filled(block[-1]) == width)
-    return len(block) > _MOST_SETTINGS or (width > 2 and len(block) > 2 and all(filled(row) > 2 for row in block))
+        return len(body) > 1 or (
+            width > 2 and filled(block[-2]) == filled(block[-1]) == width and not has_values(block[-2])
+        )
+    is_long = len(block) > _MOST_SETTINGS or (
+        len(block) > 5 and not any(map(_is_setting, block)) and not any(map(has_values, block))
+    )
+    return is_long or (width > 2 and len(block) > 2 and all(filled(row) > 2 for row in block))
+
+
+def _is_setting(row: Row) -> bool:
+    return SETTING.fullmatch(first_cell(row)) is not None
+
+
+def _are_settings(rows: Sequence[Row]) -> bool:
+    return 2 * sum(map(_is_setting, rows)) > len(rows)
 
 
 def _count_rows_above(rows: Sequence[Row], places: list[int]) -> int:
@@ -136,7 +149,9 @@ def _count_rows_above(rows: Sequence[Row], places: list[int]) -> int:
     while count < len(places) - 1 and is_rule(rows[places[count]]):
         count += 1
     while count and places[count] - places[count - 1] == 1:
-        if not heads_groups(rows[places[count - 1]], [rows[at] for at in places[count : count + BODY_ROWS]]):
+        if not heads_groups(
+            rows[places[count - 1]], [rows[at] for at in _first_table(rows, places[count:])[:BODY_ROWS]]
+        ):
             break
         count -= 1
     table = [rows[at] for at in places[count : count + BODY_ROWS]]
@@ -146,7 +161,7 @@ def _count_rows_above(rows: Sequence[Row], places: list[int]) -> int:
 
 
 def _count_settings(rows: Sequence[Row], places: list[int]) -> int:
-    """Count the rows of labels and values that blank rows set apart from the first table."""
+    """Count the rows of labels and values above the first table. Without a blank row, their labels must tell."""
     count = 0
     for above, block in pairwise(_blocks(places[: 2 * SAMPLE_ROWS])):
         settings, below = [rows[at] for at in above], [rows[at] for at in block]
@@ -154,8 +169,23 @@ def _count_settings(rows: Sequence[Row], places: list[int]) -> int:
             break
         count += len(above)
         is_wider = len(below) > 1 and min(map(filled, below[:3])) > 2 and not has_values(below[0])
-        if is_wider or (_is_table(below) and _has_header(below)):
+        is_labelled = len(below) > len(above) > 1 and filled(below[0]) > 1 and not has_values(below[0])
+        is_labelled = (
+            is_labelled
+            and _is_setting(settings[0])
+            and any(map(_is_setting, settings[1:]))
+            and not any(map(_is_setting, below[1:]))
+        )
+        if is_wider or is_labelled or (_is_table(below) and _has_header(below)):
             return count
+    table = [rows[at] for at in places[: _MOST_TITLES + BODY_ROWS]]
+    if filled(table[0]) != 2 or not _is_setting(table[0]):
+        return 0
+    for at in range(2, min(_MOST_TITLES, len(table) - 2)):
+        row, body = table[at], table[at + 1 :]
+        is_header = filled(row) == 2 and not has_values(row) and has_values(body[0]) and not _is_setting(body[0])
+        if is_header and _are_settings(table[:at]) and any(typed_columns(body, share=1)) and names_values(row, body):
+            return at
     return 0
 
 
@@ -228,4 +258,6 @@ def _is_commented_header(table: Sequence[Row], at: int) -> bool:
 
 def _is_index_header(row: Row, below: Sequence[Row]) -> bool:
     """Test whether a row with one cell is the header of two columns, of which one has no name."""
+    if len(row) == 1 and " " not in row[0] and all(len(each) == 2 for each in below[:3]):
+        return [each[0] for each in below[:3]] == ["1", "2", "3"]  # as R writes a vector
     return len(row) == 2 == len(below[0]) and has_values(below[0]) and not names_values(below[0], below[1:])

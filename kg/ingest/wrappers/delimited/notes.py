@@ -13,6 +13,7 @@ COUNT = re.compile(
 """How a database's client ends its output."""
 NOTE = re.compile(
     rf"{COUNT.pattern}$|[*†‡©]+ ?\w.* |\W*end of (?:report|file|data|list)|page \d+(?: ?(?:of|/) ?\d+)?$|copyright\b"
+    r"|eof$|confidential$|\d\d?\) \w"
     r"|(?:(?:data )?sources?|(?:foot)?notes?(?: \d+)?|n\.?b\.?|quelle|fuente|fonte|bron|legend|disclaimer) ?(?::|$)"
     r"|(?:report |last )?(?:generated|exported|printed|created|prepared|downloaded|extracted|updated|run)"
     r"(?::|$| (?:on|by|at|from|date|\d))"
@@ -24,6 +25,7 @@ LABEL = re.compile(r"[^\W\d][\w .]{1,30}:(?: |$)|[*†‡©]|[(\[]\w{1,2}[)\]] "
 """How a note begins that could also be a value."""
 SETTING = re.compile(
     r".*[:=]|(?:report|title|date|period|from|to|author|version|units?|currency|account|filters?|lat|lon|latitude"
+    r"|office|department|company|client|project|user|source|description"
     r"|longitude|elevation|interval|(?:created|generated|exported|printed|prepared|run|start|end)\b.*)",
     re.IGNORECASE,
 )

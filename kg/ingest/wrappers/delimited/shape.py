@@ -55,7 +55,7 @@ class RowShape:
     @cached_property
     def typed(self) -> dict[int, Kind]:
         """The kinds of the columns that hold no text. The last rows may be notes, and have no say."""
-        typed = typed_columns(self.records[: max(len(self.records) - 2, 2)], share=0.7)
+        typed = typed_columns(self.records[: min(max(len(self.records) - 2, 2), 12)], share=0.7)
         return {at: each for at, each in typed if each != "address"}
 
     @cached_property
@@ -106,7 +106,7 @@ class RowShape:
     @cached_property
     def _keys(self) -> tuple[int, int]:
         """Two columns that records seldom leave empty: the first, and the fullest of the others."""
-        counts = Counter(at for row in self.records[:10] for at in used(row) if at != self.first)
+        counts = Counter(at for row in self.records[:5] for at in used(row) if at != self.first)
         return self.first, max(counts, key=lambda at: (counts[at], at), default=self.first)
 
     @cached_property

@@ -55,6 +55,11 @@ AROUND = {
     "many settings": "".join(f"Option {n}:,{n},\n" for n in range(20)) + ",,\n" + PIERS,
     "settings of numbers": "Station,Quay,\nLatitude,52.1,\nLongitude,4.3,\nElevation,2,\n,,\n" + PIERS,
     "ini settings": "[Header]\nDevice,Gauge 7\nStart,2031-05-01\n\n[Data]\n" + PIERS,
+    "settings side by side": "Report,Piers,Date,2031-05-01\nOffice,Bay,Page,1\n\n" + PIERS,
+    "carried forward": PIERS.replace("Ferry", "Carried forward,19,7.75\nFerry"),
+    "ruled with one space": "pier     boats fees\n-------- ----- ----\n"
+    + "".join("{:<8} {:>5} {:>4}\n".format(*line.split(",")) for line in BODY.splitlines())
+    + "\n4 rows selected.\n",
     "line above": "Piers\n==========\n" + PIERS,
     "psql": " pier | boats | fees\n------+-------+-----\n" + BODY.replace(",", " | ") + "(4 rows)\n\n",
     "mysql": "+--+----+--+\n| pier | boats | fees |\n+--+----+--+\n"
@@ -133,6 +138,8 @@ def test_a_total_that_does_not_agree_is_kept_and_doubted():
         ("pier,boats,fees\n-,-,EUR\n", "pier|boats|fees EUR"),
         ("pier,boats,fees\n[-],[1],[EUR]\n", "pier [-]|boats [1]|fees [EUR]"),
         ("pier,in,\n,day,\n,boats,fees\n", "pier|in day boats|in day fees"),
+        ("pier,boats,fees\n-,1,m2\n", "pier|boats 1|fees m2"),
+        ("what,boats,fees\nway,in,in\npier,,\n", "pier|boats in|fees in"),
         ("boats,fees\n", "column_1|boats|fees"),
         ("Some,,\nnotes,,lie\nhere,and,\nthere,,too\n" + HEADER, NAMES),
     ],
@@ -145,12 +152,15 @@ def test_names_stand_over_their_own_values(head, names):
     ("text", "names"),
     [
         ('"id" "fees"\n"1" 301 4.5\n"2" 302 3.5\n"3" 303 1.5\n', "column_1|id|fees"),
+        ('"x"\n"1"\t4.5\n"2"\t5.5\n"3"\t6\n', "column_1|x"),
+        ("Report,Piers\nDate,2031-05-01\nOffice,Bay\npier,boats\nA,4\nB,5\nC,7\n", "pier|boats"),
+        ("Report,Piers\nAuthor,ops\n\npier,owner\nA,town\nB,port\nC,navy\n", "pier|owner"),
         ("day,fees\n2031-01-01,4,late\n2031-01-02,5,paid\n2031-01-03,6,paid\n", "day|fees|column_3"),
         ("id,pier\n1,North,4\n2,South,5\n3,West,6\n", "id|pier|column_3"),
         (",,in,in\n,,am,pm\nport,pier,,\nHull,A,1,2\nHull,B,3,4\nCork,A,5,6\n", "port|pier|in am|in pm"),
     ],
 )
-def test_row_names_and_indexes_are_told_from_a_missing_name(text, names):
+def test_row_names_indexes_and_settings_leave_the_right_names(text, names):
     assert found(text) == [(names, 3)]
 
 
@@ -163,6 +173,10 @@ def test_row_names_and_indexes_are_told_from_a_missing_name(text, names):
         (PIERS + "\nboat,crew,tons\n" + BODY, [(NAMES, 4), ("boat|crew|tons", 4)]),
         (PIERS + "\nport,2030,2031\n" + BODY, [(NAMES, 4), ("port|2030|2031", 4)]),
         (PIERS + "\ncode,gear\nN,net\nP,pot\n", [(NAMES, 4), ("code|gear", 2)]),
+        (
+            "Gear\ncode,gear\nN,net\nP,pot\n\nCrew\nmate,watch\nAda,dawn\nBo,dusk\n",
+            [("code|gear", 2), ("mate|watch", 2)],
+        ),
         ("Spring\n" + PIERS + "\nAutumn\n" + PIERS, [(NAMES, 4), (NAMES, 4)]),
         (
             "".join(f"{a},,{b}\n" for a, b in zip(PIERS.splitlines(), [*CREW.splitlines(), ","], strict=True)),
@@ -173,6 +187,10 @@ def test_row_names_and_indexes_are_told_from_a_missing_name(text, names):
 )
 def test_each_table_of_a_file_is_found(text, wanted):
     assert found(text) == wanted
+
+
+def test_a_last_row_of_one_word_is_kept_and_doubted():
+    assert "only one cell, and counts as data" in remarks(PIERS + "Draft,,\n")
 
 
 def test_a_header_with_no_gap_above_it_is_doubted():
