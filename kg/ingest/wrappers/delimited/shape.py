@@ -114,7 +114,7 @@ class RowShape:
         return [at for at in range(self.first, min(self.first + _LABEL_COLUMNS, self.last)) if at not in self._probes]
 
     def is_heading(self, row: Row) -> bool:
-        return any(row[0].strip(_PADDING) == each[0] and _trimmed(row) == each for each in self._headings)
+        return _trimmed(row) in self._headings
 
     def repeats_header(self, rows: Sequence[Row]) -> bool:
         """Test whether rows begin with the header again. Another table may share only its upper names."""

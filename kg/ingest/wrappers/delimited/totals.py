@@ -15,7 +15,8 @@ from kg.ingest.wrappers.delimited.rows import Row, kind
 
 _SUM_WORDS = (
     "total|totals|totale|totales|totalt|totaux|totaal|sum|summe|summa|suma|somme|soma|gesamt|insgesamt|ergebnis|overall"
-    "|carried forward|brought forward|übertrag|razem|celkem|yhteensä|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
+    "|carried forward|brought forward|übertrag"
+    "|razem|celkem|yhteensä|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
 )
 _SUM = f"(?:grand |sub[- ]?|sous-|zwischen|gesamt|end)?(?:{_SUM_WORDS})"
 _MEAN = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio"

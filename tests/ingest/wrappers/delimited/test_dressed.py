@@ -142,3 +142,40 @@ def figures(profiles):
         (rows, [(each.name, each.datatype, each.nulls, each.minimum, each.maximum) for each in columns])
         for rows, columns in profiles
     ]
+
+
+ODD_CELLS = [
+    "",
+    "",
+    "",
+    " ",
+    "a",
+    "b",
+    "a b c d",
+    "1",
+    "2",
+    "3",
+    "2030",
+    "2031",
+    "4.5",
+    "1,",
+    "Total",
+    "Subtotal",
+    "----",
+    "-",
+]
+ODD_CELLS += ["kg", "Source: x", "(2 rows)", "Date", "2031-01-05", "# c", "9" * 400, "1:30", "²", "Mean"]
+
+
+def jumble(seed):
+    dice = random.Random(seed)
+    width, is_ragged = dice.randint(1, 6), dice.random() < 0.5
+    columns = [dice.sample(ODD_CELLS, dice.choice([2, 5, len(ODD_CELLS)])) for _ in range(width)]
+    lengths = (dice.randint(0, width) if is_ragged else width for _ in range(dice.randint(1, 14)))
+    return [[""] * length if dice.random() < 0.2 else list(map(dice.choice, columns[:length])) for length in lengths]
+
+
+def test_any_jumble_of_cells_is_read_and_gains_no_rows():
+    for seed in range(300):
+        rows = jumble(seed)
+        assert all(table.rows <= len(rows) for table in read_sheet("sheet", rows, ReadOptions())), f"seed {seed}"
