@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from math import isqrt
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,26 +37,12 @@ class Bench:
     def push(self, lines: Iterable[str]) -> Work:
         """Push Turtle as the one document, in place of what it said before."""
         head = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in {**PREFIXES, "": "urn:bench:"}.items())
-        self.lake.mkdir(exist_ok=True)
         (path := self.lake.with_name("notes.ttl")).write_text(head + "\n".join(lines))
         return partial(self.client.push, path, replace=True)
 
     def report(self, hour: int, inputs: Iterable[Any], outputs: Iterable[Any], **job_facets: Any) -> Work:
-        """Report a completed run by OpenLineage. A Dataset is a name, or a name with its facets."""
-
-        def datasets(given: Iterable[Any]) -> list[dict[str, Any]]:
-            pairs = ((each, {}) if isinstance(each, str) else each for each in given)
-            return [{"namespace": "postgres://db:5432", "name": f"shop.public.{n}", "facets": f} for n, f in pairs]
-
-        event = {
-            "eventType": "COMPLETE",
-            "eventTime": (datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=hour)).isoformat(),
-            "run": {"runId": f"run{hour}"},
-            "job": {"namespace": "etl", "name": "job", "facets": job_facets},
-            "inputs": datasets(inputs),
-            "outputs": datasets(outputs),
-        }
-        return lambda: self.http.post("/api/v1/lineage", json=event).raise_for_status()
+        body = event(hour, inputs, outputs, **job_facets)
+        return lambda: self.http.post("/api/v1/lineage", json=body).raise_for_status()
 
 
 Prepare = Callable[[Bench, int], Work]
@@ -90,6 +77,23 @@ def table(header: list[str], seed: int = 0, cell: Callable[[random.Random], obje
     numbers = random.Random(seed)
     rows = [[str(cell(numbers) if cell else numbers.randrange(10**6)) for _ in header] for _ in range(20)]
     return "".join(",".join(row) + "\n" for row in (header, *rows))
+
+
+def event(hour: int, inputs: Iterable[Any], outputs: Iterable[Any], **job_facets: Any) -> dict[str, Any]:
+    """Make the OpenLineage event of a completed run. A Dataset is a name, or a name with its facets."""
+
+    def datasets(given: Iterable[Any]) -> list[dict[str, Any]]:
+        pairs = ((each, {}) if isinstance(each, str) else each for each in given)
+        return [{"namespace": "postgres://db:5432", "name": f"shop.public.{n}", "facets": f} for n, f in pairs]
+
+    return {
+        "eventType": "COMPLETE",
+        "eventTime": (datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=hour)).isoformat(),
+        "run": {"runId": f"run{hour}"},
+        "job": {"namespace": "etl", "name": "job", "facets": job_facets},
+        "inputs": datasets(inputs),
+        "outputs": datasets(outputs),
+    }
 
 
 def schema(fields: list[str]) -> dict[str, Any]:
@@ -207,8 +211,9 @@ def event_inputs_and_outputs(bench: Bench, size: int) -> Work:
 
 @case(100)
 def late_event(bench: Bench, size: int) -> Work:
-    for hour in range(1, size + 1):
-        bench.report(hour, ["orders"], ["orders"])()
+    earlier = (json.dumps(event(hour, ["orders"], ["orders"])) for hour in range(1, size + 1))
+    (path := bench.lake.with_name("events.jsonl")).write_text("\n".join(earlier))
+    bench.client.push(path)
     return bench.report(0, ["orders"], ["orders"])
 
 
@@ -266,30 +271,31 @@ def sql_unions(bench: Bench, size: int) -> Work:
     return bench.report(0, names("t", size), ["b"], sql={"query": f"INSERT INTO shop.public.b {query}"})
 
 
+def same_as(nodes: int) -> list[str]:
+    return [f":n{at} owl:sameAs :n{at + 1} ." for at in range(nodes - 1)]
+
+
 @case(20)
-def same_as_chain_past_the_limit(bench: Bench, size: int) -> Work:
+def same_as_chain(bench: Bench, size: int) -> Work:
+    """The longer chain is past the limit, and is refused."""
+
     def push() -> None:
         with suppress(kg.BadInput):
             work()
 
-    work = same_as_chain(bench, size)
+    work = bench.push(same_as(size))
     return push
 
 
-@case(10)
-def same_as_chain(bench: Bench, size: int) -> Work:
-    return bench.push(f":n{at} owl:sameAs :n{at + 1} ." for at in range(size - 1))
+@case(1000)
+def same_as_pairs(bench: Bench, size: int) -> Work:
+    """Within the limit, the size is the number of pairs in the chain, since each is a fact to store."""
+    return bench.push(same_as(max(3, isqrt(size))))
 
 
-@case(10)
-def same_as_chain_with_keywords(bench: Bench, size: int) -> Work:
-    return bench.push(f':n{at} owl:sameAs :n{at + 1} ; dcat:keyword "k{at}" .' for at in range(size - 1))
-
-
-@case(10)
-def same_as_chain_cut(bench: Bench, size: int) -> Work:
-    links = [f":n{at} owl:sameAs :n{at + 1} ." for at in range(size - 1)]
-    bench.push(links)()
+@case(1000)
+def same_as_pairs_cut(bench: Bench, size: int) -> Work:
+    bench.push(links := same_as(max(3, isqrt(size))))()
     return bench.push(links[1:])
 
 
