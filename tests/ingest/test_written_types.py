@@ -100,6 +100,13 @@ def test_open_dates_have_no_range_until_a_rule_decides(client, folder, write, ce
         assert str(client.load(name)["day"][0]) == low
 
 
+def test_a_short_year_that_may_stand_first_gives_no_range(client, write):
+    client.crawl(write({"a.csv": "no,day,paid\n1,24-01-15,15.01.24\n2,24-01-16,16.01.24\n3,24-02-03,03.02.25\n"}))
+    assert figures(client, "a.csv", "day") == ("date", None, None)
+    assert figures(client, "a.csv", "paid") == ("date", "2024-01-15", "2025-02-03")
+    assert "year first or last" in client.show("a.csv").ambiguities[0]
+
+
 def test_nobody_is_born_in_the_future(client, write):
     client.crawl(write({"a.csv": "no,DOB\n1,13-FEB-68\n2,01-JAN-31\n3,05-MAY-04\n"}))
     assert [day.year for day in client.load("a.csv")["DOB"].to_pylist()] == [1968, 1931, 2004]

@@ -22,13 +22,19 @@ class Century(NamedTuple):
     last: int = _USUAL_END
     last_sure: int = _USUAL_END
     """A later year may as well lie a hundred years earlier."""
+    may_lead: bool = True
+    """Whether the year may stand first, which it does not once a setting has put the day or the month there."""
 
 
 def century_of(column: str, options: ReadOptions) -> Century:
+    return Century(*_last_years(column, options), may_lead=options.day_first is None)
+
+
+def _last_years(column: str, options: ReadOptions) -> tuple[int, int]:
     """Follow the setting, or else the column's name: nobody's birth lies ahead."""
     if options.last_year is not None:
-        return Century(options.last_year, options.last_year)
+        return options.last_year, options.last_year
     words, now = _WORD_GAP.sub(" ", column).lower(), datetime.now(UTC).year
     if _FUTURE.search(words):
-        return Century(now + _AHEAD_YEARS, now + _AHEAD_YEARS)
-    return Century(now, now) if _PAST.search(words) else Century(_USUAL_END, now + _NEAR_YEARS)
+        return now + _AHEAD_YEARS, now + _AHEAD_YEARS
+    return (now, now) if _PAST.search(words) else (_USUAL_END, now + _NEAR_YEARS)

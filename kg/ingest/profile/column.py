@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from kg.ingest.profile.centuries import century_of
-from kg.ingest.profile.dates import OPEN_CENTURY, ORDERS
+from kg.ingest.profile.dates import OPEN_CENTURY, OPEN_YEAR, ORDERS
 from kg.ingest.profile.distribution import Distribution
 from kg.ingest.profile.durations import MONTHS
 from kg.ingest.profile.hashing import Hashes
@@ -79,7 +79,7 @@ class ColumnProfiler:
             self.assumed |= {notation if kind == "order" else kind for kind in summary.assumed}
         else:
             value_range = widen([ValueRange(datatype_of(kind)) for kind in self.types] or [ValueRange("string")])
-        self.has_guessed_dates = (is_guess and notation in ORDERS) or OPEN_CENTURY in self.assumed
+        self.has_guessed_dates = (is_guess and notation in ORDERS) or bool({OPEN_CENTURY, OPEN_YEAR} & self.assumed)
         column = Column(
             name=self.name, datatype=value_range.datatype, unit=value_range.symbol, symbol=value_range.symbol
         )

@@ -17,7 +17,7 @@ from kg.ingest.profile.values import Values, from_arrow
 
 ORDERS = ("day first", "month first")
 TIME = "time"
-OPEN_CENTURY = "open century"
+OPEN_CENTURY, OPEN_YEAR = "open century", "open year"
 SPELLED = "spelled"
 """Marks dates and times that are not in ISO form. It calls for no remark."""
 
@@ -99,6 +99,12 @@ class _Parts:
     def years(self, century: Century) -> Numbers:
         year = self.number("year")
         return np.where(self.lengths("year") == 2, century.last - (century.last - year) % 100, year)
+
+    def may_start_with_year(self) -> bool:
+        """Tell whether dates such as 24-01-15 could be read from the year, and their last part varies as days do."""
+        first, middle, last = map(self.number, ("one", "other", "year"))
+        is_possible = (self.lengths("year") == 2).all() and middle.max() <= 12 and 1 <= last.min() <= last.max() <= 31
+        return bool(is_possible and len(np.unique(last)) > len(np.unique(first)))
 
     def in_utc(self, moments: Numbers) -> Numbers | None:
         """Move the moments that name a region, such as EUROPE/ROME, to UTC. None if there is no such region."""
@@ -193,7 +199,7 @@ def _assemble(groups: list[tuple[Numbers, _Parts]], order: str, century: Century
             values.datatype = "dateTime"
             values.zoned |= bool(parts.lengths("zone").any())
         if "one" in parts.texts:
-            values.assumed |= {"order"}
+            values.assumed |= {"order", OPEN_YEAR} if century.may_lead and parts.may_start_with_year() else {"order"}
         if (short := parts.lengths("year") == 2).any():
             values.assumed |= {OPEN_CENTURY if years[short].max() > century.last_sure else "short year"}
     return values

@@ -23,6 +23,8 @@ _OPEN = {
     ",": _MARK.format("comma", 'decimal = "."'),
     "day first": "Dates could have the day or the month first in {}, so no range is given. "
     "Set day_first = true or false in a rule.",
+    "open year": "Dates could have the year first or last in {}, so no range is given. "
+    "If it is last, set day_first in a rule; if it is first, save it with four digits.",
     "open century": "Two-digit years could lie in this century or the last in {}, so no range is given. "
     "Set last_year in a rule to the latest year that they can mean.",
 }

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from kg.ingest.profile import remarks
 from kg.ingest.profile.column import ColumnProfiler
-from kg.ingest.profile.dates import OPEN_CENTURY, ORDERS, SPELLED
+from kg.ingest.profile.dates import OPEN_CENTURY, OPEN_YEAR, ORDERS, SPELLED
 from kg.ingest.profile.kept import KeptCells, array_of, kept_leaves
 from kg.ingest.profile.leaves import arrow_arrays, leaves
 from kg.ingest.profile.numbers import MARKS
@@ -116,7 +116,10 @@ class TableProfiler:
                 if notation not in certain:
                     guessed[notation].append(column.name)
                     profiler.assumed -= {notation, "decimal comma", "thousands"}
-            if OPEN_CENTURY in profiler.assumed:
+            if OPEN_YEAR in profiler.assumed:
+                guessed[OPEN_YEAR].append(column.name)
+                profiler.assumed -= {OPEN_YEAR, *ORDERS}
+            elif OPEN_CENTURY in profiler.assumed:
                 guessed[OPEN_CENTURY].append(column.name)
             elif "short year" in profiler.assumed:
                 centuries[profiler.century.last].append(column.name)
