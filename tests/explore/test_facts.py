@@ -1,6 +1,5 @@
 import json
 
-import msgspec
 import pytest
 from pyoxigraph import NamedNode, Quad
 
@@ -64,7 +63,7 @@ def test_neither_evidence_nor_a_rejection_shows_what_the_caller_may_not_read(sto
     name, member = FactName(subject=staff.value), Caller("member", reads=frozenset({"open"}))
     assert "hr/pay" in repr(explain(store.view(), store.explainer, name))
     shown = explain(store.view(member), store.explainer, name)
-    assert "hr/pay" not in str(msgspec.to_builtins(shown))
+    assert "hr/pay" not in repr(shown)
     assert [fact.explanation.evidence for fact in shown if fact.origin == "inferred"] == [[]]
 
 
