@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kg.api.tabular import Listing
+from kg.api.tabular import Listing, Moment
 
 Action = Literal["sign-in", "create", "change", "view", "search"]
 
@@ -48,7 +48,7 @@ class Tokens(Listing[Token]):
 
 
 class Interaction(Struct, kw_only=True):
-    time: str
+    time: Moment
     user: str
     action: Action
     iri: str | None = None
@@ -68,7 +68,7 @@ class UsedDataset(Struct, kw_only=True):
     changes: int
     """Its creation is one."""
     users: int
-    last_used: str
+    last_used: Moment
 
 
 class UsedDatasets(Listing[UsedDataset]):

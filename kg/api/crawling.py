@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from kg.api.blocks import Displayed
+from kg.api.tabular import Day
 from kg.model.domains import Domain, PersonalOverride
 from kg.model.parts import ConventionEvidence, Conventions, PartRecord
 from kg.model.reading import Reading
@@ -210,7 +212,7 @@ class Fault(Struct, frozen=True):
     cause: str
 
 
-class CrawlSummary(Struct):
+class CrawlSummary(Displayed, Struct):
     """The result of crawling one root. The first four counts are of Datasets, and a partitioned folder is one."""
 
     root: str
@@ -241,8 +243,8 @@ class PlannedGroup(Struct):
     iri: str | None = None
     partitions: int = 0
     keys: list[str] = []
-    first_date: str | None = None
-    last_date: str | None = None
+    first_date: Day | None = None
+    last_date: Day | None = None
     folded: int = 0
     """The Datasets of the catalog that the feed would take in."""
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from kg.api.tabular import Listing, Table
+from kg.api.tabular import Listing, Moment, Table
 
 TRIGGER_FIRED = "trigger.fired"
 Label = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z")]
@@ -14,7 +14,7 @@ class LoggedEvent(Struct, kw_only=True):
     seq: int
     type: str
     subject: str
-    time: str
+    time: Moment
     user: str
     commit: int
     catalog: str | None = None

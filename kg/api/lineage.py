@@ -4,12 +4,15 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from kg.api.tabular import Listing, Table, Tabular, record_table
+from kg.api.blocks import Displayed
+from kg.api.tabular import Listing, Moment, Tabular
 
 Direction = Literal["up", "down", "both"]
 LineageFormat = Literal["prov-json", "prov-n", "prov-xml", "ttl", "dot"]
 NodeKind = Literal["dataset", "source", "object", "entity", "operation", "column"]
 EdgeKind = Literal["upstream", "used", "generated", "derived", "revised", "informed", "member"]
+FAILED = ("failed", "aborted")
+"""The statuses of a run that did not succeed."""
 NODES = 200
 """How many nodes a graph has at most, unless the caller asks for more."""
 
@@ -27,7 +30,7 @@ class LineageNode(Struct, kw_only=True):
     version: str | None = None
     status: str | None = None
     """A run's own; for data, that of the last run that wrote it, or `deleted`."""
-    time: str | None = None
+    time: Moment | None = None
     quality: float | None = None
     trust: float | None = None
     more: bool = False
@@ -55,7 +58,7 @@ class UnknownLineage(Struct, kw_only=True):
     causes: list[str]
 
 
-class Lineage(Struct, Tabular, kw_only=True):
+class Lineage(Displayed, Struct, Tabular, kw_only=True):
     root: str
     direction: Direction
     nodes: list[LineageNode]
@@ -65,8 +68,8 @@ class Lineage(Struct, Tabular, kw_only=True):
     unknown: list[UnknownLineage] = field(default_factory=list)
     """The processes in it that may have more links than are recorded."""
 
-    def _table(self) -> Table:
-        return record_table(LineageNode, self.nodes)
+    def _records(self) -> tuple[type, list[LineageNode]]:
+        return LineageNode, self.nodes
 
 
 class QualityPoint(Struct, kw_only=True):
@@ -156,8 +159,8 @@ class OperationReport(Struct, kw_only=True):
     process: str | None
     parent: str | None
     status: str | None
-    started: str | None
-    ended: str | None
+    started: Moment | None
+    ended: Moment | None
     error: str | None
     command: str | None = None
     exit_status: int | None = None

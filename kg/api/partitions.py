@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from kg.api.tabular import Listing
+from kg.api.tabular import Day, Listing, Moment
 
 
 class PartitionColumn(Struct):
@@ -18,9 +18,9 @@ class PartitionColumn(Struct):
 class PartitionRecord(Struct, kw_only=True):
     iri: str
     name: str
-    date: str | None
+    date: Day | None
     time: str | None
-    arrived: str | None
+    arrived: Moment | None
     """When its newest file was written."""
     rows: int | None
     size: int | None

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from kg.api.tabular import Listing
+from kg.api.tabular import Listing, Moment
 
 OPERATORS = ("FL", "FMT", "AGGR", "CALC", "CNSLD", "MERGE", "JOIN")
 EXTENSIONS = (".csv", ".tsv", ".parquet", ".orc", ".avro", ".json", ".jsonl", ".ndjson", ".xml", ".xlsx", ".txt")
@@ -31,8 +31,8 @@ class ProcessRun(Struct):
     iri: str
     process: Named | None
     status: str | None
-    started: str | None
-    ended: str | None
+    started: Moment | None
+    ended: Moment | None
     agents: list[str]
     inputs: list[Named]
     outputs: list[Named]
@@ -68,7 +68,7 @@ class ProcessCode(Struct):
 class ProcessProfile(ProcessSummary):
     """A process in full. `inputs` and `outputs` include those of its runs and of its sub-processes."""
 
-    created: str | None
+    created: Moment | None
     owners: list[str]
     code: ProcessCode
     parameters: dict[str, str]

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from kg.api.blocks import Displayed
 from kg.api.personal import Personal
-from kg.api.tabular import Listing
+from kg.api.tabular import Listing, Moment
 from kg.model.preview import Preview
 
 
@@ -78,7 +78,7 @@ class NewRepresentation(Struct, kw_only=True, forbid_unknown_fields=True):
 class Version(Struct, kw_only=True):
     iri: str
     number: str | None
-    modified: str | None
+    modified: Moment | None
     size: int | None
     rows: int | None
     checksum: str | None
@@ -112,8 +112,8 @@ class LastRun(Struct, kw_only=True):
     iri: str
     name: str
     status: str | None
-    started: str | None
-    ended: str | None
+    started: Moment | None
+    ended: Moment | None
     error: str | None
 
 
@@ -127,7 +127,7 @@ class TestResult(Struct, kw_only=True):
     expected: str | None
     actual: str | None
     message: str | None
-    time: str | None
+    time: Moment | None
     run: str | None
 
     @property
@@ -198,7 +198,7 @@ class DatasetProfile(Displayed, Notes, kw_only=True):
     structure: str | None
     size: int | None
     rows: int | None
-    modified: str | None
+    modified: Moment | None
     checksum: str | None
     wrapper: str | None
     crs: str | None = None
@@ -251,8 +251,8 @@ class GroupProfile(Displayed, Struct, kw_only=True):
     datasets: int
     size: int
     rows: int
-    oldest: str | None
-    newest: str | None
+    oldest: Moment | None
+    newest: Moment | None
     formats: list[tuple[str, int]]
     attributes: list[Trait]
     domains: list[Trait]
@@ -306,7 +306,7 @@ class VersionEntry(Struct, kw_only=True):
     semantic_version: str | None
     previous: str | None
     stable: bool
-    modified: str | None
+    modified: Moment | None
     rows: int | None
     size: int | None
     status: str | None = None

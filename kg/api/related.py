@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
+from kg.api.blocks import Displayed
 from kg.api.profile import GroupMember
-from kg.api.tabular import Listing
+from kg.api.tabular import Listing, Moment, Tabular
 
 
 class Alignment(Struct, frozen=True):
@@ -19,7 +20,7 @@ class SimilarDataset(Struct, kw_only=True):
     path: str | None
     score: float
     metric: str
-    date: str | None
+    date: Moment | None
     """When the score was measured."""
     schema_score: float | None = None
     value_score: float | None = None
@@ -66,7 +67,7 @@ class Joins(Listing[Join]):
     pass
 
 
-class JoinPath(Struct, kw_only=True):
+class JoinPath(Displayed, Struct, Tabular, kw_only=True):
     """A chain of joins. Each step starts at the Dataset that the step before it reached."""
 
     iri: str
@@ -75,3 +76,6 @@ class JoinPath(Struct, kw_only=True):
     sql: str | None = None
     no_sql: str | None = None
     """Why no SQL is offered, if none is."""
+
+    def _records(self) -> tuple[type, list[Join]]:
+        return Join, self.steps

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from kg.api.blocks import Displayed
 from kg.api.records import Node, Relationship, Strict
 from kg.api.tabular import Listing
 from kg.model.settings import Count, Name
@@ -45,7 +46,7 @@ class FacetCount(Struct):
     """The text that narrows a search to these hits."""
 
 
-class Hits(Listing[Hit], kw_only=True):
+class Hits(Displayed, Listing[Hit], kw_only=True):
     """One page of hits. `total` and `facets` count every page."""
 
     total: int

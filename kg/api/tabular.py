@@ -4,15 +4,18 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import date, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from html import escape
+from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args, overload
+from typing import TYPE_CHECKING, Annotated, Any, Generic, SupportsIndex, TypeVar, get_args, get_origin, overload
 
 import msgspec
 
+from kg.api.blocks import Block, Grid, Paragraph, as_html, as_text, blocks_of
 from kg.model.errors import KgError
+from kg.model.plain_text import clipped
+from kg.rdf.terms import zoned
 
 if TYPE_CHECKING:
     import pandas
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
 
 Row = TypeVar("Row")
 Table = tuple[list[str], Sequence[Sequence[Any]]]
+Moment = Annotated[str, msgspec.Meta(description="A time in ISO 8601.")]
+"""A field that is text in a record, and a time in UTC in a DataFrame."""
+Day = Annotated[str, msgspec.Meta(description="A day or a month in ISO 8601.")]
 _SHOWN_ROWS = 50
 _SHOWN_LENGTH = 300
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -28,16 +34,21 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 class Tabular:
     __slots__ = ()
 
+    def _records(self) -> tuple[type, Sequence[Any]] | None:
+        """Return the type of the records that are its rows, and those records."""
+        return None
+
     def _table(self) -> Table:
         """Return the names of the columns, and the rows as plain Python values."""
-        raise NotImplementedError
+        if not (records := self._records()):
+            raise NotImplementedError
+        return record_table(*records)
 
     def to_arrow(self) -> "pyarrow.Table":
         """Convert to Arrow. Decimals become doubles, and a column whose values have no type in common becomes text."""
         import pyarrow
 
-        names, rows = self._table()
-        return pyarrow.table({name: _array([row[at] for row in rows]) for at, name in enumerate(names)})
+        return pyarrow.table({name: self._array(name, values) for name, values in self._columns().items()})
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Convert to a DataFrame. Integers and booleans keep their type where some are missing."""
@@ -48,20 +59,67 @@ class Tabular:
         import pyarrow
 
         nullable = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.bool_(): pandas.BooleanDtype()}
-        frame: pandas.DataFrame = self.to_arrow().to_pandas(types_mapper=nullable.get)
-        return frame
+
+        def series(name: str, values: list[Any]) -> Any:
+            if any(isinstance(value, list | tuple | dict) for value in values):
+                return pandas.Series(values, dtype=object)
+            return self._array(name, values).to_pandas(types_mapper=nullable.get, date_as_object=False)
+
+        return pandas.DataFrame({name: series(name, values) for name, values in self._columns().items()})
+
+    def _columns(self) -> dict[str, list[Any]]:
+        names, rows = self._table()
+        return {name: [row[at] for row in rows] for at, name in enumerate(names)}
+
+    def _array(self, name: str, values: list[Any]) -> "pyarrow.Array":
+        import pyarrow
+
+        records = self._records()
+        declared = _field_types(records[0]).get(name) if records else None
+        # A column with a value that is no time stays text, so that nothing is lost.
+        with suppress(ValueError, OverflowError):
+            if declared in (Moment, Moment | None, datetime, datetime | None):
+                return pyarrow.array([each and _moment(each) for each in values], pyarrow.timestamp("us", "UTC"))
+            if declared in (Day, Day | None):
+                return pyarrow.array([each and _day(each) for each in values], pyarrow.date32())
+        return _array(values)
 
     def to_csv(self) -> bytes:
         """Convert to CSV for a spreadsheet, in which text that looks like a formula stays text."""
         return spreadsheet_csv(*self._table())
 
     def _repr_html_(self) -> str:
-        names, rows = self._table()
-        lines = [_html_row("th", names), *(_html_row("td", row) for row in islice(rows, _SHOWN_ROWS))]
-        shown, total = len(lines) - 1, max(len(rows), getattr(self, "total", 0))
-        count = f"{total:,} row{'' if total == 1 else 's'}" if shown == total else f"{shown} of {total:,} rows"
-        # The classes keep Jupyter from typesetting what stands between two dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><table>{"".join(lines)}</table><p>{count}</p></div>'
+        return as_html(blocks_of(self))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(as_text(blocks_of(self)))
+
+
+@blocks_of.register
+def table_blocks(table: Tabular) -> Iterator[Block]:
+    """Lay out the first rows of a table, and say how many there are."""
+    names, rows = table._table()
+    yield Grid(names, [list(map(_shown, row)) for row in islice(rows, _SHOWN_ROWS)])
+    shown, total = min(len(rows), _SHOWN_ROWS), max(len(rows), getattr(table, "total", 0))
+    yield Paragraph(f"{total:,} row{'' if total == 1 else 's'}" if shown == total else f"{shown} of {total:,} rows")
+
+
+class Records(list[Row], Tabular):
+    """A list of records within a reply, such as a profile's columns."""
+
+    def __init__(self, kind: type, records: Iterable[Row] = ()) -> None:
+        super().__init__(records)
+        self._kind = kind
+
+    @overload
+    def __getitem__(self, at: SupportsIndex) -> Row: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Row]: ...
+    def __getitem__(self, at: SupportsIndex | slice) -> Row | list[Row]:
+        return Records(self._kind, super().__getitem__(at)) if isinstance(at, slice) else super().__getitem__(at)
+
+    def _records(self) -> tuple[type, Sequence[Any]]:
+        return self._kind, self
 
 
 class Listing(msgspec.Struct, Tabular, Generic[Row]):
@@ -82,9 +140,39 @@ class Listing(msgspec.Struct, Tabular, Generic[Row]):
     def __getitem__(self, at: int | slice) -> Row | list[Row]:
         return self.results[at]
 
-    def _table(self) -> Table:
-        listed = next(field.type for field in msgspec.structs.fields(type(self)) if field.name == "results")
-        return record_table(get_args(listed)[0], self.results)
+    def _records(self) -> tuple[type, Sequence[Any]]:
+        return get_args(_field_types(type(self))["results"])[0], self.results
+
+
+def with_tables(record: Row) -> Row:
+    """Turn each list of records within a record, at any depth, into `Records`."""
+    for name, kind in _nested_fields(type(record)):  # type: ignore[arg-type]
+        value = getattr(record, name)
+        if isinstance(value, list):
+            value = Records(kind, map(with_tables, value))
+        elif isinstance(value, dict):
+            value = {key: Records(kind, each) if isinstance(each, list) else each for key, each in value.items()}
+        msgspec.structs.force_setattr(record, name, with_tables(value))  # type: ignore[arg-type]
+    return record
+
+
+@cache
+def _field_types(kind: type) -> dict[str, Any]:
+    if not hasattr(kind, "__struct_fields__"):
+        return {}
+    return {field.name: field.type for field in msgspec.structs.fields(kind)}
+
+
+@cache
+def _nested_fields(kind: type) -> list[tuple[str, type]]:
+    """List the fields of a type that hold records, each with the type of those."""
+
+    def record_in(hint: Any) -> type | None:
+        if get_origin(hint) is None and isinstance(hint, type) and issubclass(hint, msgspec.Struct):
+            return hint
+        return next(filter(None, map(record_in, get_args(hint))), None)
+
+    return [(name, inner) for name, hint in _field_types(kind).items() if (inner := record_in(hint))]
 
 
 def record_table(kind: type[msgspec.Struct], records: Iterable[Any]) -> Table:
@@ -117,9 +205,27 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _html_row(tag: str, values: Iterable[object]) -> str:
-    texts = (text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "…" for text in map(_text, values))
-    return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
+def _shown(value: object) -> object:
+    """Write a cell for people. Numbers stay numbers, so that they align."""
+    is_number = isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+    return value if is_number or value is None else clipped(_words(value), _SHOWN_LENGTH)
+
+
+def _words(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {_words(each)}" for key, each in value.items() if each not in (None, "", [], {}))
+    if isinstance(value, list | tuple):
+        return ("; " if any(isinstance(each, list | tuple | dict) for each in value) else ", ").join(map(_words, value))
+    return _text(value)
+
+
+def _moment(value: str | datetime) -> datetime:
+    return zoned(datetime.fromisoformat(value) if isinstance(value, str) else value).astimezone(UTC)
+
+
+def _day(text: str) -> date:
+    """Parse a day. A month or a year stands for its first."""
+    return date.fromisoformat(text + "0000-01-01"[len(text) :])
 
 
 def _array(values: list[Any]) -> "pyarrow.Array":

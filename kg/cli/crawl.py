@@ -11,13 +11,12 @@ import click
 
 from kg.cli.options import client, kg
 from kg.cli.terminal import clipped, print_json, print_text, say
-from kg.values.amounts import counted, in_bytes
+from kg.values.amounts import counted
 
 if TYPE_CHECKING:
     from kg.api.crawling import CrawlPreview, CrawlSummary
     from kg.client.client import Client
 
-_FAULTS_SHOWN = 10
 _PATTERNS_SHOWN = 3
 
 
@@ -154,17 +153,19 @@ def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
 
 
 def _warn(summary: "CrawlSummary") -> None:
+    from kg.display.crawls import FAULTS_SHOWN
+
     for warning in summary.warnings:
         say(f"warning: {warning}")
     for kind, faults, term in (
         ("unreadable", summary.unreadable, "kg:readError"),
         ("ambiguous", summary.ambiguous, "kg:ambiguity"),
     ):
-        for fault in faults[:_FAULTS_SHOWN]:
+        for fault in faults[:FAULTS_SHOWN]:
             say(f"{kind}: {fault.path}: {clipped(fault.cause, 300)}")
-        if len(faults) > _FAULTS_SHOWN:
+        if len(faults) > FAULTS_SHOWN:
             listing = f"SELECT ?path ?why {{ ?d kg:path ?path ; kg:current/{term} ?why }}"
-            say(f"{kind}: and {len(faults) - _FAULTS_SHOWN:,} more; list them with: kg query '{listing}'")
+            say(f"{kind}: and {len(faults) - FAULTS_SHOWN:,} more; list them with: kg query '{listing}'")
 
 
 def _preview_lines(preview: "CrawlPreview") -> Iterator[str]:
@@ -191,15 +192,7 @@ def _preview_lines(preview: "CrawlPreview") -> Iterator[str]:
 
 
 def closing_line(summary: "CrawlSummary") -> str:
-    from kg.rdf.locations import decoded
+    from kg.display.crawls import amount_read, dataset_counts, root_name
 
-    statuses = {"new": summary.created, "changed": summary.updated, "unchanged": summary.unchanged}
-    statuses |= {"deleted": summary.deleted, "folded into feeds": summary.folded}
-    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items() if count) or "no datasets"
     unreadable = f"; {len(summary.unreadable):,} unreadable" if summary.unreadable else ""
-    read = f"{counted(summary.files_read, 'file')} ({in_bytes(summary.bytes_read)})"
-    if summary.root.startswith("postgres:"):
-        read = counted(summary.files_read, "dataset")
-    return (
-        f"{decoded(summary.root).removeprefix('file://')}: {counts}; read {read} in {summary.seconds:.1f} s{unreadable}"
-    )
+    return f"{root_name(summary)}: {dataset_counts(summary)}; read {amount_read(summary)}{unreadable}"

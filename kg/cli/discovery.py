@@ -6,17 +6,24 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 from kg.cli.options import client, kg
-from kg.cli.terminal import exit_if_json, inert, print_facts, print_json, print_table, print_table_or, print_text, say
+from kg.cli.terminal import (
+    exit_if_json,
+    inert,
+    print_facts,
+    print_json,
+    print_record,
+    print_table_or,
+    print_text,
+    say,
+)
 from kg.model.errors import BadInput
 from kg.values.amounts import counted
 
 if TYPE_CHECKING:
-    from kg.api.related import Join, SimilarDataset
+    from kg.api.related import SimilarDataset
     from kg.api.search import Hit, Reason
 
-_REASONS_SHOWN = 3
 _LISTED = 8
-_JOIN_HEADER = ("column", "dataset", "its column", "score", "key")
 
 
 # Without -h, since a negated filter such as -format:csv is passed on letter by letter.
@@ -35,6 +42,8 @@ def search(
     The filters are kind, is, name, area, project, type, catalog, format, size, rows, modified, facet, keyword, under,
     column, domain, term, from, into, process, agent, like, joins and group.
     """
+    from kg.display.discovery import superseded_note
+
     if unknown := [word for word in words if word.startswith("--") or word == "-h"]:
         raise click.NoSuchOption(unknown[0])
     if sparql and diverse:
@@ -54,11 +63,7 @@ def search(
     more = f"; --offset {offset + len(hits)} gives the next" if offset + len(hits) < hits.total else ""
     say(f"{len(hits):,} of {counted(hits.total, 'hit')}{more}" if hits.total else "Nothing matches.")
     if hits.superseded:
-        say(f"Add is:superseded for the {_older(hits.superseded)} left out.")
-
-
-def _older(count: int) -> str:
-    return f"{count:,} older {'copy' if count == 1 else 'copies'}"
+        say(superseded_note(hits))
 
 
 def _requoted(word: str) -> str:
@@ -70,15 +75,13 @@ def _requoted(word: str) -> str:
 
 
 def _print_hit(hit: "Hit") -> None:
-    notes = [hit.kind] * (hit.kind != "dataset") + ["deleted"] * hit.deleted + ["superseded"] * hit.superseded
-    notes += [f"and {_older(hit.older_copies)}"] if hit.older_copies else []
-    notes += [f"and {hit.similar:,} like it"] if hit.similar else []
+    from kg.display.discovery import REASONS_SHOWN, hit_notes, reason_place, reason_way
+
+    notes = hit_notes(hit)
     title = hit.path or f"{hit.name}  <{hit.iri}>"
     print_text(title.replace("\n", " ") + (f"  ({', '.join(notes)})" if notes else ""))
-    for reason in hit.why[:_REASONS_SHOWN]:
-        place = reason.field + (f" of {reason.column}" if reason.column and reason.field != "column" else "")
-        way = "" if reason.way in ("word", "term") else f"  ({reason.way})"
-        click.echo(f"    {_line(place)}: {_highlighted(reason)}{way}")
+    for reason in hit.why[:REASONS_SHOWN]:
+        click.echo(f"    {_line(reason_place(reason))}: {_highlighted(reason)}{reason_way(reason)}")
 
 
 def _highlighted(reason: "Reason") -> str:
@@ -142,24 +145,20 @@ def _some(names: list[str]) -> str:
 @click.option("--sql", "only_sql", is_flag=True, help="With OTHER: print the SQL alone.")
 def joins(dataset: str, other: str | None, limit: int, only_sql: bool, as_json: bool) -> None:
     """List the columns that join DATASET, or give the shortest join path to OTHER with its SQL."""
+    from kg.display.discovery import JOIN_HEADER, WITHOUT_SQL, join_row
+
     if only_sql and (other is None or as_json):
         raise click.UsageError("--sql takes two datasets, and no --json")
     if other is None:
         found = client().joins(dataset, limit=limit)
         exit_if_json(found, as_json)
-        print_table_or(_JOIN_HEADER, list(map(_join_row, found)), "No column joins this dataset.")
+        print_table_or(JOIN_HEADER, list(map(join_row, found)), "No column joins this dataset.")
         return
     path = client().join_path(dataset, other)
     exit_if_json(path, as_json)
-    instead = "In Python, `lake.load(DATASET)` gives the rows of any table."
-    if only_sql and not path.sql:
-        raise BadInput(path.no_sql or "", instead)
     if not only_sql:
-        print_table(_JOIN_HEADER, map(_join_row, path.steps))
-        print_text()
-    print_text(f"{path.sql};" if path.sql else f"{path.no_sql}.\n{instead}")
-
-
-def _join_row(join: "Join") -> tuple[object, ...]:
-    key = "references it" if join.foreign_key else "referenced by it" if join.referenced else ""
-    return join.column, join.path or join.iri, join.other_column, join.score, key
+        print_record(path)
+    elif path.sql:
+        print_text(f"{path.sql};")
+    else:
+        raise BadInput(path.no_sql or "", WITHOUT_SQL)

@@ -1,7 +1,6 @@
 """`kg lineage`."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from kg.api import lineage as records
 
 _OF_GRAPHS = ("direction", "depth", "column", "as_of", "limit")
-_UNKNOWN_SHOWN = 5
 _TAKES = {
     "quality": ("limit",),
     "trust": ("limit",),
@@ -96,17 +94,14 @@ def _ask(question: str | None, dataset: str | None, given: dict[str, Any]) -> tu
 
 
 def _print_tree(graph: "records.Lineage") -> None:
-    if graph.direction == "both":
-        for heading, up in (("Made from:", True), ("Made into:", False)):
-            print_text(heading)
-            _print_branches(graph, up)
-    else:
-        _print_branches(graph, graph.direction == "up")
-    if not graph.edges and not graph.nodes[0].more:
-        say("No lineage is recorded" + ("." if graph.direction == "both" else f" {graph.direction}stream of it."))
+    from kg.display.lineage import lineage_notes, tree_lines
+
+    for line in tree_lines(graph):
+        print_text(line)
+    for note in lineage_notes(graph):
+        say(note)
     if graph.nodes[0].kind == "column" and graph.direction != "up":
         say("These are the columns computed from it. --impact adds what it filters, joins, groups or sorts.")
-    _print_unknown(graph, "may be linked to it")
 
 
 def _print_quality(report: "records.QualityReport") -> None:
@@ -119,8 +114,10 @@ def _print_quality(report: "records.QualityReport") -> None:
 
 
 def _quality_row(point: "records.QualityPoint") -> tuple[object, ...]:
+    from kg.display.lineage import node_name
+
     node, note = point.object, "dropped" * point.dropped
-    return _name(node), node.time, point.process, node.quality, point.previous, point.inputs, note
+    return node_name(node), node.time, point.process, node.quality, point.previous, point.inputs, note
 
 
 def _print_trust(report: "records.TrustReport") -> None:
@@ -150,12 +147,11 @@ def _affected_columns(affected: "records.Affected") -> str:
     return known if affected.certain else f"{known} (others not known)" if known else "(not known)"
 
 
-def _print_unknown(report: "records.Impact | records.TrustReport | records.Lineage", doubt: str) -> None:
-    for each in report.unknown[:_UNKNOWN_SHOWN]:
-        causes = clipped("; ".join(each.causes), 200)
-        say(one_line(f"The lineage of {each.label} is not known, so more {doubt}: {causes}"))
-    if len(report.unknown) > _UNKNOWN_SHOWN:
-        say(f"So it is with {len(report.unknown) - _UNKNOWN_SHOWN:,} more: --json lists them.")
+def _print_unknown(report: "records.Impact | records.TrustReport", doubt: str) -> None:
+    from kg.display.lineage import unknown_notes
+
+    for note in unknown_notes(report.unknown, doubt):
+        say(note)
     if getattr(report, "restricted", False):
         say("This covers only the Catalogs that you may read.")
 
@@ -166,6 +162,8 @@ def _print_canonical(datasets: "records.CanonicalDatasets") -> None:
 
 
 def _print_operations(found: "records.OperationReports") -> None:
+    from kg.display.lineage import caption, node_name
+
     for run in found.results:
         print_text(one_line(run.label))
         facts: list[tuple[str, object]] = [("iri", run.iri), ("id", run.identifier), ("status", run.status)]
@@ -175,7 +173,7 @@ def _print_operations(found: "records.OperationReports") -> None:
         facts += [(name, f"{seconds:,.2f} s") for name, seconds in times if seconds is not None]
         facts += [("peak memory", in_bytes(run.peak_memory_bytes)), *(("unknown", cause) for cause in run.unknown)]
         facts += [("agent", agent) for agent in run.agents]
-        facts += [("read", _caption(node)) for node in run.inputs] + [("wrote", _name(node)) for node in run.outputs]
+        facts += [("read", caption(node)) for node in run.inputs] + [("wrote", node_name(node)) for node in run.outputs]
         groups = {"parameter": run.parameters, "resource": run.resources, "environment": run.environment}
         for heading, pairs in (groups | {"facet": run.facets}).items():
             facts += [(heading, f"{key} = {clipped(value, 200)}") for key, value in pairs.items()]
@@ -184,38 +182,3 @@ def _print_operations(found: "records.OperationReports") -> None:
         say("No run matches.")
     elif found.total > len(found.results):
         say(f"These are the newest of {counted(found.total, 'run')}: raise --limit to see more.")
-
-
-def _print_branches(graph: "records.Lineage", up: bool) -> None:
-    """Print one direction as a tree. A node that is reached twice is expanded once."""
-    nodes, below, opened = {node.iri: node for node in graph.nodes}, defaultdict(list), set()
-    for edge in graph.edges:
-        near, far = (edge.target, edge.source) if up else (edge.source, edge.target)
-        below[near].append((far, edge.process_label if edge.kind == "upstream" else None))
-    stack: list[tuple[str, str | None, str, str]] = [(graph.root, None, "", "")]
-    while stack:
-        iri, process, lead, indent = stack.pop()
-        ending = " (see above)" if iri in opened and below[iri] else " …" * nodes[iri].more
-        print_text(lead + one_line(_caption(nodes[iri]) + (f"  [{process}]" if process else "") + ending))
-        if iri not in opened:
-            opened.add(iri)
-            for at, (far, by) in enumerate(reversed(below[iri])):
-                stack.append((far, by, indent + ("├─ " if at else "└─ "), indent + ("│  " if at else "   ")))
-
-
-def _name(node: "records.LineageNode") -> str:
-    if node.kind == "column":
-        return node.label
-    return (node.path or node.label) + (f"@{node.version}" if node.version else "")
-
-
-def _caption(node: "records.LineageNode") -> str:
-    notes = [
-        {"operation": "run", "source": "source"}.get(node.kind),
-        node.time,
-        None if node.status == "completed" else node.status,
-        None if node.quality is None else f"quality {node.quality:g}",
-        None if node.trust is None else f"trust {node.trust:g}",
-    ]
-    said = ", ".join(filter(None, notes))
-    return _name(node) + (f" ({said})" if said else "")

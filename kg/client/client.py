@@ -13,6 +13,9 @@ from kg.client.metadata import Metadata
 from kg.client.queries import Queries
 from kg.client.transport import RemoteTransport
 
+# Importing a module registers its layouts, by which records show themselves.
+from kg.display import crawls, discovery, lineage, profiles  # noqa: F401
+
 
 class Client(
     Crawls,

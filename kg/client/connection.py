@@ -1,20 +1,30 @@
 """Holds the transport that every part of the client uses, and turns users' names for Datasets into the server's."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from kg.client.transport import Transport
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.rdf.globs import has_wildcard
 from kg.rdf.locations import normalise
 
-Place = str | os.PathLike[str]
-"""A path or a URL."""
-DatasetName = str | os.PathLike[str]
-"""An IRI, a file path or a `kg:path`."""
+
+class Record(Protocol):
+    """A hit, a profile or any other record of a Dataset."""
+
+    @property
+    def iri(self) -> str: ...
+
+
+Place = str | os.PathLike[str] | Record
+"""A path, a URL, or the record of a Dataset that lies there."""
+DatasetName = str | os.PathLike[str] | Record | Mapping[str, Any]
+"""An IRI, a file path, a `kg:path`, or a record or a row that has one."""
+_NAMING_FIELDS = ("dataset", "iri", "root", "subject", "path")
 
 
 class Connection:
@@ -36,7 +46,7 @@ class Connection:
 
     def _name(self, dataset: DatasetName) -> str:
         """Turn a relative path into a name that the server can resolve, since only this process knows what it means."""
-        name = os.fspath(dataset)
+        name = name_of(dataset)
         file, _, table = (name, "", "") if os.path.lexists(name) else name.partition("#")
         if name.startswith("/") or not os.path.lexists(Path(file).parent) or not file or "://" in name:
             return name
@@ -55,20 +65,42 @@ class Connection:
 
     def _version(self, version: DatasetName) -> str:
         """Resolve the Dataset in `DATASET@VERSION` as `_name` does."""
-        name = os.fspath(version)
+        name = name_of(version, versioned=True)
         dataset, _, chosen = name.rpartition("@")
         if not dataset or "/" in chosen or os.path.lexists(name):
             return self._name(name)
         return f"{self._name(dataset)}@{chosen}"
 
 
-def listed(given: Place | Iterable[Any]) -> list[Any]:
-    """Make a list of one name or several. A text counts as one, and not as its letters."""
-    return [given] if isinstance(given, str | os.PathLike) else list(given)
+def name_of(given: object, *, versioned: bool = False) -> str:
+    """Return the text that names a Dataset. A version's record names its Dataset, or itself if `versioned`."""
+    if isinstance(given, str | os.PathLike):
+        return str(os.fspath(given))
+    if name := record_name(given, versioned=versioned):
+        return name
+    remedy = "Give a path, an IRI, or one record of a Dataset, such as `hits[0]`."
+    raise BadInput(f"a {type(given).__name__} does not name a Dataset", remedy)
+
+
+def record_name(record: object, *, versioned: bool = False) -> str | None:
+    """Return the name of the Dataset of a record, or of a row of a query or a DataFrame, if it has one."""
+    values = [record.get(key) if isinstance(record, Mapping) else getattr(record, key, None) for key in _NAMING_FIELDS]
+    if isinstance(record, Mapping) and len(record) == 1:
+        values += record.values()
+    names = [name for value in values if isinstance(name := getattr(value, "iri", value), str) and name]
+    versions = [name for name in names if versioned and re.search("[#&]version=[^&]*$", name)]
+    return next(map(str, versions + names), None)
+
+
+def listed(given: DatasetName | Iterable[Any]) -> list[Any]:
+    """Make a list of one name or several. A text or a record counts as one, and not as its letters or fields."""
+    is_one = isinstance(given, str) or record_name(given)
+    return [given] if is_one or not isinstance(given, Iterable) else list(given)
 
 
 def location_of(place: Place) -> str:
     """Normalise a path or URL here, since only this process knows what a relative path means."""
-    if not os.fspath(place).strip() or "\0" in os.fspath(place):
+    name = name_of(place)
+    if not name.strip() or "\0" in name:
         raise BadInput(f"{place!r} is no location", "Give a path or a URL.")
-    return normalise(place)
+    return normalise(name)

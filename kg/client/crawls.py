@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ import msgspec
 
 from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlPreview, CrawlSummary, KnownFiles
 from kg.api.registry import Holding, Holdings, Registered
-from kg.client.connection import Connection, Place, listed, location_of
+from kg.api.tabular import with_tables
+from kg.client.connection import Connection, Place, listed, location_of, name_of
 from kg.client.transport import Request, Transport
+from kg.display.crawls import notebook_progress
 from kg.model.errors import BadInput
 
 _PAGE = 1000
@@ -22,7 +24,7 @@ _PAGE = 1000
 class Crawls(Connection):
     def crawl(
         self,
-        root: str | os.PathLike[str],
+        root: Place,
         *,
         jobs: int | None = None,
         cluster: str | None = None,
@@ -33,17 +35,24 @@ class Crawls(Connection):
 
         `jobs` is the number of reading processes, by default one for each core. `cluster` is the address of a
         Dask scheduler whose workers read instead. `progress` is called with the number of files read so far and the
-        number to read. `confirm_deleted` says that the files of an emptied or unmounted folder are really gone.
+        number to read; without it, a notebook shows a bar. `confirm_deleted` says that the files of an emptied or
+        unmounted folder are really gone.
         """
         from kg.ingest.crawl.crawler import crawl
 
         destination = _Destination(self._transport)
-        summary = crawl(
-            root, destination, jobs=jobs, cluster=cluster, progress=progress, confirm_deleted=confirm_deleted
-        )
-        self._update_search_index()
+        with nullcontext(progress) if progress else notebook_progress() as advance:
+            summary = crawl(
+                name_of(root),
+                destination,
+                jobs=jobs,
+                cluster=cluster,
+                progress=advance,
+                confirm_deleted=confirm_deleted,
+            )
+            self._update_search_index()
         summary.warnings += self._rule_warnings()
-        return summary
+        return with_tables(summary)
 
     def preview_crawl(
         self,
@@ -58,7 +67,9 @@ class Crawls(Connection):
         from kg.ingest.crawl.planning import preview_crawl
 
         destination = _Destination(self._transport)
-        return preview_crawl(root, destination, PoolOptions(jobs, cluster), confirm_deleted=confirm_deleted)
+        return with_tables(
+            preview_crawl(root, destination, PoolOptions(jobs, cluster), confirm_deleted=confirm_deleted)
+        )
 
     def _crawl_files(self, files: list[Path]) -> dict[Path, Exception]:
         from kg.ingest.crawl.planning import crawl_files
@@ -91,7 +102,7 @@ class Crawls(Connection):
             for number, summary in enumerate(summaries, 1):
                 self._update_search_index()
                 summary.warnings += self._rule_warnings() if number == len(roots) else []
-                yield summary
+                yield with_tables(summary)
 
     def _rule_warnings(self) -> list[str]:
         patterns = self._transport.get("/internal/unmatched-rules", list[str])
@@ -178,7 +189,7 @@ class Registry(Connection):
             page = self._transport.get("/api/data", Holdings, limit=wanted, after=after, **asked)
             found += page.results
             after = page.next
-        return Holdings(found)
+        return with_tables(Holdings(found))
 
 
 def _moment(when: date | None) -> str | None:

@@ -15,7 +15,6 @@ from kg.api.related import Clusters, JoinPath, SimilarDatasets
 from kg.api.search import Hits, SearchSparql, Subgraph
 from kg.client.connection import Connection, DatasetName, listed
 from kg.client.transport import Request
-from kg.display import profiles  # noqa: F401  (registers its layouts)
 from kg.model.errors import BadInput
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from kg.api.maintenance import CheckReport, Moved, NewMove, Prunable, Pruned
-from kg.client.connection import Connection, Place, location_of
+from kg.client.connection import Connection, Place, location_of, name_of
 from kg.client.transport import Request
 
 
@@ -27,8 +27,8 @@ class Maintenance(Connection):
     def move(self, old: Place, new: Place, *, overwrite: bool = False, dry_run: bool = False) -> Moved:
         """Say that a root, folder or file now lies elsewhere. All that is known of it follows; no file is touched."""
         was = location_of(old)
-        if ":/" not in os.fspath(old):  # unresolved, since a link to the new place may lie there now
-            was = Path(os.path.abspath(Path(old).expanduser())).as_uri()  # noqa: PTH100
+        if ":/" not in name_of(old):  # unresolved, since a link to the new place may lie there now
+            was = Path(os.path.abspath(Path(name_of(old)).expanduser())).as_uri()  # noqa: PTH100
         asked = NewMove(old=was, new=location_of(new), overwrite=overwrite, dry_run=dry_run)
         return self._transport.call(Request("POST", "/api/move", json=asked, repeatable=False), Moved)
 

@@ -1,8 +1,11 @@
 """Writes what no crawler can see: documents, tags, SPARQL updates and workflow traces."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,17 +15,18 @@ from kg.api.dbt import ARTIFACTS, parse_artifacts
 from kg.api.profile import NewRepresentation
 from kg.api.traces import Inserted, Trace
 from kg.api.writes import FetchedTerm, Pushed, Tags, Written
-from kg.client.connection import Connection, DatasetName, listed
+from kg.client.connection import Connection, DatasetName, listed, record_name
 from kg.client.transport import Request
 from kg.model.errors import BadInput, NotFound, TooLarge
 from kg.model.settings import MAX_DOCUMENT_MB
 from kg.rdf.locations import normalise
+from kg.rdf.vocabulary import XSD
 
 if TYPE_CHECKING:
     from prov.model import ProvDocument
     from rdflib import Graph
 
-Pushable: TypeAlias = "str | bytes | os.PathLike[str] | Graph | ProvDocument"
+Pushable: TypeAlias = "str | bytes | os.PathLike[str] | Mapping[str, Any] | list[Any] | Graph | ProvDocument"
 _LIKE_A_PATH = re.compile(r"[^\n<{\[]+")
 
 
@@ -38,7 +42,7 @@ class Metadata(Connection):
         dry_run: bool = False,
         publish: bool = False,
     ) -> Pushed:
-        """Validate and store a file, a text, an rdflib Graph or a `prov` document.
+        """Validate and store a file, a text, JSON-LD as a dict or a list, an rdflib Graph or a `prov` document.
 
         A later `replace` or `retract` finds it by `name`, which for a file is its location unless given.
         """
@@ -177,6 +181,8 @@ def _serialised(document: object) -> bytes:
     if isinstance(document, str):
         # The mark says UTF-8, whatever an XML declaration in the text claims.
         return document.removeprefix("\ufeff").encode("utf-8-sig", "surrogatepass")
+    if isinstance(document, Mapping | list):
+        return _json(document)
     from prov.model import ProvDocument
     from rdflib import Graph
 
@@ -184,5 +190,32 @@ def _serialised(document: object) -> bytes:
         return document.serialize(format="nquads" if document.context_aware else "nt", encoding="utf-8")
     if isinstance(document, ProvDocument):
         return str(document.serialize(format="json")).encode()
-    remedy = "Give a path, text, an rdflib Graph or a prov document."
+    remedy = "Give a path, text, a JSON-LD dict, an rdflib Graph or a prov document."
     raise BadInput(f"a {type(document).__name__} cannot be pushed", remedy)
+
+
+def _json(document: object) -> bytes:
+    """Write JSON-LD, with dates and decimals as typed values, and NumPy's values as Python's."""
+
+    def plain(value: Any) -> object:
+        if isinstance(value, date | Decimal):
+            kind = "decimal" if isinstance(value, Decimal) else "dateTime" if isinstance(value, datetime) else "date"
+            return {
+                "@value": f"{value:f}" if isinstance(value, Decimal) else value.isoformat(),
+                "@type": XSD.IRI + kind,
+            }
+        if isinstance(value, Mapping):
+            return dict(value)
+        if isinstance(value, os.PathLike):
+            return {"@id": normalise(value)}
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        if name := record_name(value, versioned=True):
+            return {"@id": name}
+        raise TypeError(f"it holds a {type(value).__name__}")
+
+    try:
+        return json.dumps(document, default=plain, allow_nan=False).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        remedy = "Use texts, finite numbers, booleans, dates, lists, dicts, paths and records of Datasets."
+        raise BadInput(f"the document cannot be written as JSON-LD: {error}", remedy) from None

@@ -8,6 +8,7 @@ from typing import IO, Any, TypeVar
 import httpx
 import msgspec
 
+from kg.api.tabular import with_tables
 from kg.model.errors import BadInput, Invalid, KgError, StoreError, Violation, error_named
 
 Record = TypeVar("Record")
@@ -72,10 +73,11 @@ class Transport(ABC):
         """Send a request, and decode its JSON reply."""
         reply = self.send(request)
         try:
-            return msgspec.json.decode(reply.content, type=returns)
+            record = msgspec.json.decode(reply.content, type=returns)
         except msgspec.DecodeError as error:
             remedy = "Check that it is a lake-kg server of the same release."
             raise StoreError(f"the server's answer to {reply.url.path} makes no sense: {error}", remedy) from error
+        return record if request.path.startswith("/internal/") else with_tables(record)
 
 
 class RemoteTransport(Transport):

@@ -67,7 +67,7 @@ def post_sparql(call: Call) -> Response | Written:
 
 def _update(call: Call, text: str, parameters: MultiDict[str, str]) -> Written:
     caller = auth.admit(call.services, "write")
-    using, named = ([graph for graph in parameters.getlist(name) if graph] for name in _USING)
+    using, named = (_graphs(parameters, name) for name in _USING)
     return apply_update(
         call.services.writer,
         call.services.workers,
@@ -79,8 +79,13 @@ def _update(call: Call, text: str, parameters: MultiDict[str, str]) -> Written:
 
 def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
     query = callers_query(call, text)
-    query.default_graphs, query.named_graphs = ([graph for graph in parameters.getlist(n) if graph] for n in _FROM)
+    query.default_graphs, query.named_graphs = (_graphs(parameters, name) for name in _FROM)
     return results_response(call.services.workers.run(answer, query, call.services.settings().query))
+
+
+def _graphs(parameters: MultiDict[str, str], name: str) -> list[str]:
+    """List the graphs that a parameter names. rdflib sends a name of its own when it means the default graph."""
+    return [graph for graph in parameters.getlist(name) if graph not in ("", "urn:x-rdflib:default")]
 
 
 def callers_query(call: Call, text: str) -> Query:

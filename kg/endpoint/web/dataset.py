@@ -8,6 +8,7 @@ from flask import Response
 from pyoxigraph import NamedNode
 
 from kg.api.explanation import FactName
+from kg.api.lineage import FAILED
 from kg.api.profile import ColumnProfile, DatasetProfile
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
@@ -15,7 +16,6 @@ from kg.endpoint.web.rendering import render
 from kg.endpoint.web.resource import rdf_if_preferred
 from kg.endpoint.web.search import Page, page_of
 from kg.explore.facts import explain
-from kg.explore.lineage.reader import FAILED
 from kg.explore.names import find_dataset_or_folder
 from kg.explore.overview import summarise
 from kg.explore.profile.folders import profile_place

@@ -11,8 +11,9 @@ from pyoxigraph import NamedNode
 from kg.api.lineage import NODES, Direction, LineageEdge
 from kg.api.processes import OPERATORS
 from kg.api.workflows import DataDerivation, WorkflowRun
+from kg.display.diagram import Box, Edge
 from kg.endpoint.routing import Call, Routes
-from kg.endpoint.web.diagrams import Box, Edge, drawing, lineage_diagram, page_of, steps_diagram
+from kg.endpoint.web.diagrams import drawing, lineage_diagram, page_of, steps_diagram
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import render
 from kg.explore.lineage import operations, reports

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 from pyoxigraph import NamedNode
 
 from kg.api.advice import Fitness, Reason
+from kg.api.lineage import FAILED
 from kg.api.profile import TestResult
-from kg.explore.lineage.reader import FAILED, Reader, instant
+from kg.explore.lineage.reader import Reader, instant
 from kg.explore.lineage.reports import trust
 from kg.explore.lineage.roots import present_state
 from kg.explore.results import latest_tests

@@ -8,7 +8,8 @@ from statistics import median
 from pyoxigraph import NamedNode
 
 from kg.api.advice import Estimate, Resources, UsualProcess, UsualProcesses
-from kg.explore.lineage.reader import FAILED, Reader, instant
+from kg.api.lineage import FAILED
+from kg.explore.lineage.reader import Reader, instant
 from kg.explore.lineage.roots import present_state
 from kg.rdf.vocabulary import KG, PROV
 from kg.store.graph.view import GraphView

@@ -3,8 +3,8 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from kg.api.lineage import Lineage, LineageFormat, LineageNode
-from kg.explore.lineage.reader import FAILED, instant
+from kg.api.lineage import FAILED, Lineage, LineageFormat, LineageNode
+from kg.explore.lineage.reader import instant
 from kg.rdf.vocabulary import KG, RDFS
 
 if TYPE_CHECKING:

@@ -4,18 +4,8 @@ from collections.abc import Iterator
 
 from pyoxigraph import Literal, NamedNode
 
-from kg.api.lineage import OperationReport, OperationReports, Rerun
-from kg.explore.lineage.reader import (
-    CREDITED_TO,
-    FAILED,
-    GENERATED_BY,
-    REVISION_OF,
-    USED,
-    Reader,
-    describe,
-    instant,
-    kind_of,
-)
+from kg.api.lineage import FAILED, OperationReport, OperationReports, Rerun
+from kg.explore.lineage.reader import CREDITED_TO, GENERATED_BY, REVISION_OF, USED, Reader, describe, instant, kind_of
 from kg.explore.names import as_iri
 from kg.explore.traversal import reachable
 from kg.model.errors import NotFound

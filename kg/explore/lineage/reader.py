@@ -22,7 +22,6 @@ from kg.rdf.vocabulary import DCT, KG, PREFIXES, PROV, RDF, RDFS
 from kg.store.graph.view import GraphView
 
 ALL = sys.maxsize
-FAILED = ("failed", "aborted")
 _GRAPHS_PROBED = 12
 _LAST_NAME = re.compile(r"[^/#:]+(?=[/#:]*$)")
 

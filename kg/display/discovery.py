@@ -1,0 +1,65 @@
+"""Lays out the hits of a search, joins and a join path."""
+
+from collections.abc import Iterator
+
+from kg.api.blocks import Block, Code, Grid, Paragraph, blocks_of
+from kg.api.related import Join, JoinPath
+from kg.api.search import Hit, Hits, Reason
+from kg.model.plain_text import clipped
+from kg.values.amounts import counted
+
+JOIN_HEADER = ("column", "dataset", "its column", "score", "key")
+WITHOUT_SQL = "In Python, `lake.load(DATASET)` gives the rows of any table."
+REASONS_SHOWN = 3
+_HITS_SHOWN = 50
+
+
+@blocks_of.register
+def _hits(hits: Hits) -> Iterator[Block]:
+    rows = [
+        (at, hit.path or hit.name, ", ".join(hit_notes(hit)), "; ".join(map(_reason, hit.why[:REASONS_SHOWN])))
+        for at, hit in enumerate(hits.results[:_HITS_SHOWN])
+    ]
+    if rows:
+        yield Grid(("", "hit", "note", "matches"), rows)
+    yield Paragraph(f"{len(rows):,} of {counted(hits.total, 'hit')}" if hits.total else "Nothing matches.")
+    if hits.superseded:
+        yield Paragraph(superseded_note(hits))
+
+
+def hit_notes(hit: Hit) -> list[str]:
+    notes = [hit.kind] * (hit.kind != "dataset") + ["deleted"] * hit.deleted + ["superseded"] * hit.superseded
+    notes += [f"and {_older(hit.older_copies)}"] if hit.older_copies else []
+    return notes + ([f"and {hit.similar:,} like it"] if hit.similar else [])
+
+
+def superseded_note(hits: Hits) -> str:
+    return f"Add is:superseded for the {_older(hits.superseded)} left out."
+
+
+def reason_place(reason: Reason) -> str:
+    return reason.field + (f" of {reason.column}" if reason.column and reason.field != "column" else "")
+
+
+def reason_way(reason: Reason) -> str:
+    return "" if reason.way in ("word", "term") else f"  ({reason.way})"
+
+
+def _reason(reason: Reason) -> str:
+    return " ".join(f"{reason_place(reason)}: {clipped(reason.text, 200)}{reason_way(reason)}".split())
+
+
+def _older(count: int) -> str:
+    return counted(count, "older copy", "older copies")
+
+
+@blocks_of.register
+def _join_path(path: JoinPath) -> Iterator[Block]:
+    yield Paragraph(f"from {path.path or path.iri}", is_heading=True)
+    yield Grid(JOIN_HEADER, list(map(join_row, path.steps)))
+    yield Code(f"{path.sql};" if path.sql else f"{path.no_sql}.\n{WITHOUT_SQL}")
+
+
+def join_row(join: Join) -> tuple[object, ...]:
+    key = "references it" if join.foreign_key else "referenced by it" if join.referenced else ""
+    return join.column, join.path or join.iri, join.other_column, join.score, key
