@@ -25,6 +25,7 @@ Place = str | os.PathLike[str] | Record
 DatasetName = str | os.PathLike[str] | Record | Mapping[str, Any]
 """An IRI, a file path, a `kg:path`, or a record or a row that has one."""
 _NAMING_FIELDS = ("dataset", "iri", "root", "subject", "path")
+_COLUMN, _VERSION = re.compile("[#&]column="), re.compile("[#&]version=[^&]*$")
 
 
 class Connection:
@@ -84,12 +85,12 @@ def name_of(given: object, *, versioned: bool = False) -> str:
 
 def record_name(record: object, *, versioned: bool = False) -> str | None:
     """Return the name of the Dataset of a record, or of a row of a query or a DataFrame, if it has one."""
-    values = [record.get(key) if isinstance(record, Mapping) else getattr(record, key, None) for key in _NAMING_FIELDS]
-    if isinstance(record, Mapping) and len(record) == 1:
-        values += record.values()
-    names = [name for value in values if isinstance(name := getattr(value, "iri", value), str) and name]
-    versions = [name for name in names if versioned and re.search("[#&]version=[^&]*$", name)]
-    return next(map(str, versions + names), None)
+    fields = record if isinstance(record, Mapping) else {key: getattr(record, key, None) for key in _NAMING_FIELDS}
+    values = [fields.get(key) for key in _NAMING_FIELDS] + (list(fields.values()) if len(fields) == 1 else [])
+    if versioned and isinstance(iri := fields.get("iri"), str) and not _COLUMN.search(iri):
+        return str(iri)
+    name = next((name for value in values if isinstance(name := getattr(value, "iri", value), str) and name), None)
+    return name and (str(name) if versioned else _VERSION.sub("", name))
 
 
 def listed(given: DatasetName | Iterable[Any]) -> list[Any]:

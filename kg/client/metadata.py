@@ -13,6 +13,7 @@ import msgspec
 
 from kg.api.dbt import ARTIFACTS, parse_artifacts
 from kg.api.profile import NewRepresentation
+from kg.api.tabular import Listing
 from kg.api.traces import Inserted, Trace
 from kg.api.writes import FetchedTerm, Pushed, Tags, Written
 from kg.client.connection import Connection, DatasetName, listed, record_name
@@ -195,27 +196,24 @@ def _serialised(document: object) -> bytes:
 
 
 def _json(document: object) -> bytes:
-    """Write JSON-LD, with dates and decimals as typed values, and NumPy's values as Python's."""
-
-    def plain(value: Any) -> object:
-        if isinstance(value, date | Decimal):
-            kind = "decimal" if isinstance(value, Decimal) else "dateTime" if isinstance(value, datetime) else "date"
-            return {
-                "@value": f"{value:f}" if isinstance(value, Decimal) else value.isoformat(),
-                "@type": XSD.IRI + kind,
-            }
-        if isinstance(value, Mapping):
-            return dict(value)
-        if isinstance(value, os.PathLike):
-            return {"@id": normalise(value)}
-        if hasattr(value, "tolist"):
-            return value.tolist()
-        if name := record_name(value, versioned=True):
-            return {"@id": name}
-        raise TypeError(f"it holds a {type(value).__name__}")
-
     try:
-        return json.dumps(document, default=plain, allow_nan=False).encode()
+        return json.dumps(_json_ld(document), allow_nan=False).encode()
     except (TypeError, ValueError, RecursionError) as error:
         remedy = "Use texts, finite numbers, booleans, dates, lists, dicts, paths and records of Datasets."
         raise BadInput(f"the document cannot be written as JSON-LD: {error}", remedy) from None
+
+
+def _json_ld(value: Any, key: object = None) -> object:
+    """Write dates and decimals as typed values, paths and records as IRIs, and NumPy's values as Python's."""
+    if isinstance(value, Mapping):
+        return {name: _json_ld(each, name) for name, each in value.items()}
+    if isinstance(value, Decimal):
+        return {"@value": f"{value:f}", "@type": XSD.IRI + "decimal"}
+    if isinstance(value, date):
+        return {"@value": value.isoformat(), "@type": XSD.IRI + ("dateTime" if isinstance(value, datetime) else "date")}
+    if iri := normalise(value) if isinstance(value, os.PathLike) else record_name(value, versioned=True):
+        return iri if key in ("@id", "id") else {"@id": iri}
+    if hasattr(value, "tolist") and hasattr(value, "dtype"):
+        # NumPy gives a time in nanoseconds as an integer.
+        return _json_ld((value.astype("datetime64[us]") if value.dtype == "datetime64[ns]" else value).tolist())
+    return [_json_ld(each) for each in value] if isinstance(value, list | tuple | set | Listing) else value

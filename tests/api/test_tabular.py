@@ -41,7 +41,7 @@ def test_a_listing_is_a_sequence_and_a_table_even_when_empty():
 
 def test_a_notebook_shows_markup_as_text():
     page = results(f'SELECT ("{MARKUP}" AS ?name) {{}}')._repr_html_()
-    assert "<td>&lt;img src=x" in page
+    assert ">&lt;img src=x" in page
     assert "<img" not in page
 
 

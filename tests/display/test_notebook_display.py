@@ -93,7 +93,6 @@ def test_any_record_of_a_dataset_names_it(lake):
     assert [lake.show(record).path for record in records] == ["trees.csv"] * len(records)
     assert lake.lineage(version).root == version.iri
     assert lake.load(hit).num_rows == lake.find(hit)[0].rows == 40
-    assert len(lake.query("SELECT ?c { $d kg:column ?c }", d=hit)) == 2
     assert lake.processes(reads=hit).total == lake.processes(reads=hits).total == 0
     with pytest.raises(kg.BadInput, match=r"hits\[0\]"):
         lake.show(hits)

@@ -1,7 +1,7 @@
 import io
 
 import pytest
-from rdflib import RDF, RDFS, Graph, Namespace
+from rdflib import RDF, RDFS, Dataset, Graph, Namespace
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from rdflib.query import Result
 from SPARQLWrapper import JSON, POST, SPARQLWrapper
@@ -28,6 +28,7 @@ def test_stock_clients_get_right_answers(http):
     assert {row["path"]["value"] for row in wrapper.queryAndConvert()["results"]["bindings"]} == set(FILES)
     for method in ("GET", "POST", "POST_FORM"):
         assert {str(row[0]) for row in SPARQLStore(url, method=method).query(PATHS)} == set(FILES)
+        assert {str(row[0]) for row in Dataset(SPARQLStore(url, method=method)).query(PATHS)} == set(FILES)
 
 
 def test_every_result_format_is_negotiated(http):
