@@ -173,6 +173,8 @@ class OperationReport(Struct, kw_only=True):
     inputs: list[LineageNode]
     outputs: list[LineageNode]
     parameters: dict[str, str]
+    measures: dict[str, str] = {}
+    """Its own, such as accuracy, and those of the versions that it wrote."""
     resources: dict[str, str]
     environment: dict[str, str]
     facets: dict[str, str]

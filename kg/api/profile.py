@@ -115,6 +115,9 @@ class LastRun(Struct, kw_only=True):
     started: Moment | None
     ended: Moment | None
     error: str | None
+    parameters: dict[str, str] = {}
+    measures: dict[str, str] = {}
+    """Its own, such as accuracy, and those of the version that it wrote."""
 
 
 class TestResult(Struct, kw_only=True):

@@ -174,8 +174,8 @@ def _print_operations(found: "records.OperationReports") -> None:
         facts += [("peak memory", in_bytes(run.peak_memory_bytes)), *(("unknown", cause) for cause in run.unknown)]
         facts += [("agent", agent) for agent in run.agents]
         facts += [("read", caption(node)) for node in run.inputs] + [("wrote", node_name(node)) for node in run.outputs]
-        groups = {"parameter": run.parameters, "resource": run.resources, "environment": run.environment}
-        for heading, pairs in (groups | {"facet": run.facets}).items():
+        groups = {"parameter": run.parameters, "measure": run.measures, "resource": run.resources}
+        for heading, pairs in (groups | {"environment": run.environment, "facet": run.facets}).items():
             facts += [(heading, f"{key} = {clipped(value, 200)}") for key, value in pairs.items()]
         print_facts(facts)
     if not found.results:

@@ -123,6 +123,8 @@ def _facts(profile: DatasetProfile) -> list[tuple[str, object]]:
         ("representations", profile.representation_count or None),
         ("total size", in_bytes(profile.total_size) if profile.total_size != profile.size else None),
         ("last run", run and ", ".join(filter(None, (run.name, run.status, run.ended or run.started, run.error)))),
+        *(("parameter", f"{key} = {clipped(value, 200)}") for key, value in (run.parameters if run else {}).items()),
+        *(("measure", f"{key} = {clipped(value, 200)}") for key, value in (run.measures if run else {}).items()),
         ("quality", None if profile.quality is None else f"{profile.quality:g}"),
         ("tests", profile.tests and profile.tests.summary),
         ("words", ", ".join(f"{word} ({count:,})" for word, count in profile.words[:12])),

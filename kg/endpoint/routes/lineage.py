@@ -62,7 +62,7 @@ def exported(
     """Export a lineage graph as a document. The header `Kg-Truncated` says whether the limit left something out."""
     graph = lineage(call, dataset, direction, depth, column, as_of, limit)
     headers = {"Kg-Truncated": msgspec.json.encode(graph.truncated).decode()}
-    return Response(export(graph, format), mimetype=MEDIA_TYPES[format], headers=headers)
+    return Response(export(call.view, graph, format), mimetype=MEDIA_TYPES[format], headers=headers)
 
 
 @routes.add("GET", "/api/prov/forward/<node>/<step>", "read")

@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.lineage import FAILED, OperationReport, OperationReports, Rerun
-from kg.explore.lineage.reader import CREDITED_TO, GENERATED_BY, REVISION_OF, USED, Reader, describe, instant, kind_of
+from kg.explore.lineage.reader import (
+    CREDITED_TO,
+    GENERATED_BY,
+    REVISION_OF,
+    USED,
+    Reader,
+    describe,
+    instant,
+    kind_of,
+)
+from kg.explore.lineage.settings import measures, pairs
 from kg.explore.names import as_iri
 from kg.explore.traversal import reachable
 from kg.model.errors import NotFound
@@ -58,10 +68,6 @@ def _identified(read: Reader, identifier: str) -> set[NamedNode]:
 
 
 def _report(read: Reader, run: NamedNode) -> OperationReport:
-    def pairs(link: NamedNode) -> dict[str, str]:
-        facets = read.out(run, link)
-        return dict(sorted((read.text(facet, KG.key) or "", read.text(facet, KG.value) or "") for facet in facets))
-
     process, label = read.process_of(run)
     started, ended = read.text(run, PROV.startedAtTime), read.text(run, PROV.endedAtTime)
     facts = read.view.describe(run)
@@ -84,10 +90,11 @@ def _report(read: Reader, run: NamedNode) -> OperationReport:
         agents=sorted(map(read.label, read.follow(run, CREDITED_TO))),
         inputs=[describe(read, data) for data in sorted(read.follow(run, USED), key=str)],
         outputs=[describe(read, data) for data in sorted(read.follow(run, GENERATED_BY, back=True), key=str)],
-        parameters=pairs(KG.parameter),
-        resources=pairs(KG.resource),
-        environment=pairs(KG.environment),
-        facets=pairs(KG.facet),
+        parameters=pairs(read, run, KG.parameter),
+        measures=measures(read, run),
+        resources=pairs(read, run, KG.resource),
+        environment=pairs(read, run, KG.environment),
+        facets=pairs(read, run, KG.facet),
     )
 
 

@@ -10,6 +10,8 @@ from pyoxigraph import NamedNode, Quad
 
 from kg.api.profile import JoinedColumn, LastRun, Neighbour
 from kg.explore.lineage.datasets import DatasetLinks
+from kg.explore.lineage.reader import GENERATED_BY, Reader
+from kg.explore.lineage.settings import pairs
 from kg.infer.measures.versions.full_copies import is_superseded
 from kg.model.change import Origin
 from kg.model.graphs import origin_of
@@ -155,8 +157,9 @@ class Links:
         return self._lineage("downstream", up=False)
 
     def last_run(self, versions: Iterable[NamedNode]) -> LastRun | None:
-        """Describe the run that began last, of those that wrote these versions."""
-        runs = [run for version in versions for run, _, _ in self._ends(version, KG.writesTo, outward=False)]
+        """Describe the run that began last, of those that wrote these versions or, in plain PROV-O, the Dataset."""
+        read = Reader(self._view, stated_only=True)
+        runs = {run: state for state in (self._dataset, *versions) for run in read.follow(state, GENERATED_BY)}
         if not runs:
             return None
         facts = self._view.describe(run := max(runs, key=self._began))
@@ -168,6 +171,8 @@ class Links:
             started=facts.text(PROV.startedAtTime),
             ended=facts.text(PROV.endedAtTime),
             error=facts.text(KG.errorMessage),
+            parameters=pairs(read, run, KG.parameter),
+            measures=pairs(read, run, KG.qualityMeasure) | pairs(read, runs[run], KG.qualityMeasure),
         )
 
     def _began(self, run: NamedNode) -> datetime:

@@ -139,13 +139,13 @@ def test_prov_reads_every_export_back(client, tell, run, form, options):
     tell(run("r1", 1, "<s3://b/a%20b.csv>, <s3://b/2030>, <s3://b/caf%C3%A9>", "<s3://b/x(1),y=2>"))
     tell('<s3://b/2030> rdfs:label "a \\"b\\" \\\\ <c> & é" .')
     for name, kinds in (
-        ("s3://b/x(1),y=2", {ProvDerivation: 3}),
+        ("s3://b/x(1),y=2", {ProvDerivation: 3, ProvUsage: 3, ProvActivity: 1}),
         ("s3://b/x(1),y=2@current", {ProvUsage: 3, ProvActivity: 1}),
     ):
         graph = client.lineage(name)
         document = ProvDocument.deserialize(io.BytesIO(client.lineage_as(name, form)), **options)
         read = {record.identifier.uri: str(record.label) for record in document.get_records((ProvEntity, ProvActivity))}
-        assert read == {node.iri: node.label for node in graph.nodes}
+        assert read == {"urn:t:r1": "r1"} | {node.iri: node.label for node in graph.nodes}
         assert {kind: len(list(document.get_records(kind))) for kind in kinds} == kinds
 
 

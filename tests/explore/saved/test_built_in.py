@@ -25,6 +25,7 @@ ANSWERS = [
     ("co-parents", {"dataset": ORDERS}, "path child", [(LOADED, REVENUE)]),
     ("columns-of-domain", {"domain": "domain:email", "min_confidence": 0.9}, "path", [*WARDS, LOADED, CUSTOMERS, COPY]),
     ("columns-of-domain", {"domain": "domain:email", "min_confidence": 1.1}, "path", []),
+    ("compare-runs", {"name": "REVENUE"}, "parameters score", [("quarter=2024-Q1", None)]),
     ("dataset-columns", {"dataset": REVENUE}, "column distinct missing", [("country", 8, 0), ("revenue", 8, 0)]),
     ("datasets-about", {"term": "dbo:Country"}, "path", [*COUNTRIES, "landing/shop/shipments.json"]),
     (
