@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kg.model.plain_text import fact_lines, inert, numeric_columns, table_lines
 
 _BARS = " ▁▂▃▄▅▆▇█"
+_UNWRAPPED = 60
 
 
 class Histogram(NamedTuple):
@@ -54,7 +55,7 @@ class Code(NamedTuple):
         return inert(self.source)
 
     def html(self) -> str:
-        return f"<pre>{markup(self.source)}</pre>"
+        return f'<pre style="white-space:pre-wrap">{markup(self.source)}</pre>'
 
 
 class Facts(NamedTuple):
@@ -146,9 +147,12 @@ def markup(value: object) -> str:
 
 
 def _table(content: str) -> str:
-    return f'<table style="margin:0 0 1em;table-layout:auto">{content}</table>'
+    return f'<div style="overflow:auto"><table style="margin:0 0 1em;table-layout:auto">{content}</table></div>'
 
 
 def _cell(tag: str, value: object, right: bool = False) -> str:
     content = value.__html__() if isinstance(value, Histogram) else markup(value)
-    return f'<{tag} style="text-align:{"right" if right else "left"};white-space:pre-wrap">{content}</{tag}>'
+    # A wide table scrolls, where a browser would squeeze its cells to a word a line.
+    is_long = isinstance(value, str) and len(value) > _UNWRAPPED
+    wrapping = "white-space:pre-wrap;min-width:30em" if is_long else "white-space:pre"
+    return f'<{tag} style="text-align:{"right" if right else "left"};{wrapping}">{content}</{tag}>'

@@ -104,7 +104,7 @@ def table_blocks(table: Tabular) -> Iterator[Block]:
     yield Paragraph(f"{total:,} row{'' if total == 1 else 's'}" if shown == total else f"{shown} of {total:,} rows")
 
 
-class Records(list[Row], Tabular):
+class Records(Tabular, list[Row]):
     """A list of records within a reply, such as a profile's columns."""
 
     def __init__(self, kind: type, records: Iterable[Row] = ()) -> None:
@@ -122,7 +122,7 @@ class Records(list[Row], Tabular):
         return self._kind, self
 
 
-class Listing(msgspec.Struct, Tabular, Generic[Row]):
+class Listing(Tabular, msgspec.Struct, Generic[Row]):
     """A reply that lists records. It is a sequence of its `results`."""
 
     results: list[Row]

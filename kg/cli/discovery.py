@@ -20,10 +20,7 @@ from kg.model.errors import BadInput
 from kg.values.amounts import counted
 
 if TYPE_CHECKING:
-    from kg.api.related import SimilarDataset
     from kg.api.search import Hit, Reason
-
-_LISTED = 8
 
 
 # Without -h, since a negated filter such as -format:csv is passed on letter by letter.
@@ -101,10 +98,11 @@ def _line(text: str) -> str:
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="How many to list.")
 def similar(dataset: str, limit: int, as_json: bool) -> None:
     """List the Datasets most like DATASET, with the columns that align."""
+    from kg.display.discovery import SIMILAR_HEADER, similar_row
+
     reply = client().similar(dataset, limit=limit)
     exit_if_json(reply, as_json)
-    header = ("score", "dataset", "note", "aligned columns")
-    print_table_or(header, list(map(_similar_row, reply)), f"No dataset is like {dataset}.")
+    print_table_or(SIMILAR_HEADER, list(map(similar_row, reply)), f"No dataset is like {dataset}.")
 
 
 @kg.command()
@@ -114,28 +112,17 @@ def similar(dataset: str, limit: int, as_json: bool) -> None:
 @click.option("--limit", type=click.IntRange(1), default=100, show_default=True, help="How many to list.")
 def clusters(threshold: float, limit: int, as_json: bool) -> None:
     """List clusters of similar Datasets, the largest first."""
+    from kg.display.discovery import LISTED, some
+
     reply = client().clusters(threshold=threshold, limit=limit)
     exit_if_json(reply, as_json)
     for cluster in reply.results:
-        print_text(counted(cluster.size, "dataset") + (f" with {_some(cluster.columns)}" if cluster.columns else ""))
-        for member in cluster.members[:_LISTED]:
+        print_text(counted(cluster.size, "dataset") + (f" with {some(cluster.columns)}" if cluster.columns else ""))
+        for member in cluster.members[:LISTED]:
             print_text(f"  {member.path or member.iri}")
-        if cluster.size > _LISTED:
-            print_text(f"  and {cluster.size - _LISTED:,} more; --json lists them all")
+        if cluster.size > LISTED:
+            print_text(f"  and {cluster.size - LISTED:,} more; --json lists them all")
     say(f"{len(reply.results):,} of {counted(reply.total, 'cluster')}")
-
-
-def _similar_row(result: "SimilarDataset") -> tuple[object, ...]:
-    notes = [note for note, holds in (("duplicate", result.duplicate), ("pushed", result.pushed)) if holds]
-    pairs = [
-        each.column if each.column == each.other_column else f"{each.column} = {each.other_column}"
-        for each in result.columns
-    ]
-    return f"{result.score:.3f}", result.path or result.iri, ", ".join(notes), _some(pairs)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
 
 
 @kg.command()

@@ -1,14 +1,16 @@
-"""Lays out the hits of a search, joins and a join path."""
+"""Lays out the hits of a search, similar Datasets, joins and a join path."""
 
 from collections.abc import Iterator
 
 from kg.api.blocks import Block, Code, Grid, Paragraph, blocks_of
-from kg.api.related import Join, JoinPath
+from kg.api.related import Join, JoinPath, Joins, SimilarDataset, SimilarDatasets
 from kg.api.search import Hit, Hits, Reason
 from kg.model.plain_text import clipped
 from kg.values.amounts import counted
 
 JOIN_HEADER = ("column", "dataset", "its column", "score", "key")
+SIMILAR_HEADER = ("score", "dataset", "note", "aligned columns")
+LISTED = 8
 WITHOUT_SQL = "In Python, `lake.load(DATASET)` gives the rows of any table."
 REASONS_SHOWN = 3
 _HITS_SHOWN = 50
@@ -51,6 +53,29 @@ def _reason(reason: Reason) -> str:
 
 def _older(count: int) -> str:
     return counted(count, "older copy", "older copies")
+
+
+@blocks_of.register
+def _similar(found: SimilarDatasets) -> Iterator[Block]:
+    yield Grid(SIMILAR_HEADER, list(map(similar_row, found))) if found else Paragraph("No dataset is like it.")
+
+
+def similar_row(result: SimilarDataset) -> tuple[object, ...]:
+    notes = [note for note, holds in (("duplicate", result.duplicate), ("pushed", result.pushed)) if holds]
+    pairs = [
+        each.column if each.column == each.other_column else f"{each.column} = {each.other_column}"
+        for each in result.columns
+    ]
+    return f"{result.score:.3f}", result.path or result.iri, ", ".join(notes), some(pairs)
+
+
+def some(names: list[str]) -> str:
+    return ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED:,} more" if len(names) > LISTED else "")
+
+
+@blocks_of.register
+def _joins(found: Joins) -> Iterator[Block]:
+    yield Grid(JOIN_HEADER, list(map(join_row, found))) if found else Paragraph("No column joins this dataset.")
 
 
 @blocks_of.register

@@ -46,7 +46,7 @@ def unknown_notes(unknown: Sequence[UnknownLineage], doubt: str) -> Iterator[str
         causes = clipped("; ".join(each.causes), 200)
         yield one_line(f"The lineage of {each.label} is not known, so more {doubt}: {causes}")
     if len(unknown) > _UNKNOWN_SHOWN:
-        yield f"So it is with {len(unknown) - _UNKNOWN_SHOWN:,} more: --json lists them."
+        yield f"So it is with {len(unknown) - _UNKNOWN_SHOWN:,} more: --json, or the record in Python, lists them."
 
 
 def _branches(graph: Lineage, up: bool) -> Iterator[str]:

@@ -169,4 +169,4 @@ def _list(header: tuple[str, ...], rows: Sequence[tuple[object, ...]]) -> Iterat
     if rows:
         yield Grid(header, rows[:_LISTED])
     if len(rows) > _LISTED:
-        yield Paragraph(f"and {len(rows) - _LISTED:,} more; --json lists them")
+        yield Paragraph(f"and {len(rows) - _LISTED:,} more; --json, or the record in Python, lists them")

@@ -7,6 +7,7 @@ import msgspec
 import numpy
 import pandas
 import pytest
+from IPython.lib.pretty import pretty
 
 import kg
 from kg.api.lineage import Lineage, LineageEdge, LineageNode
@@ -53,7 +54,7 @@ def test_a_search_a_join_path_and_a_crawl_are_tables_without_json(lake, crawled)
     assert cells(hits)[-3:] == ["trees.csv", None, f"column: {MARKUP}"]
     assert cells(path)[5:8] == ["tree_id", "trees.csv", "tree_id"] and "JOIN" in repr(path)
     assert {"3 new", "broken.parquet"} <= set(cells(summary))
-    for record in (hits, path, summary, lake.show("trees.csv").columns, lake.find()):
+    for record in (hits, path, summary, lake.show("trees.csv").columns, lake.find(), lake.similar("trees.csv")):
         assert not any(mark in (text or "") for text in cells(record) for mark in ("{", "[]", '["'))
 
 
@@ -64,6 +65,7 @@ def test_lists_within_a_record_are_tables_and_still_lists(lake, crawled):
     assert len(profile.columns[:1].to_pandas()) == 1 and "rows" in profile.parts.to_pandas()
     assert crawled[1].unreadable.to_pandas()["path"].tolist() == ["broken.parquet"]
     assert lake.search("tree").facets["format"].to_pandas()["count"].tolist() == [2]
+    assert pretty(profile.columns).endswith("\n2 rows") and pretty(lake.versions(profile)).endswith("\n1 row")
     assert profile.parts == [] and pickle.loads(pickle.dumps(profile)) == profile
     assert json.loads(msgspec.json.encode(profile))["columns"][0]["name"] == "tree_id"
 

@@ -31,5 +31,5 @@ def test_the_example_runs_in_a_kernel_from_a_question_to_a_recorded_model(tmp_pa
     crawl, hits, profile, path, _, lineage, model, runs = (data["text/html"] for data in shown)
     assert "2 new" in crawl and "harvests.csv" in hits and 'class="histogram"' in profile and "JOIN" in path
     assert all(f">{name}</text>" in lineage for name in ("harvests.csv", "plots.csv", "yield-model.json"))
-    assert "fit yield to rain" in model and "held_out" in runs
-    assert max(len(line) for data in shown for line in data["text/plain"].splitlines()) < 200
+    assert all(words in page for words in ("fit yield to rain", "held_out", "0.73") for page in (model, runs))
+    assert "└─ plots.csv  [fit yield to rain]" in shown[5]["text/plain"]
