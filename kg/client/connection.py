@@ -93,6 +93,12 @@ def record_name(record: object, *, versioned: bool = False) -> str | None:
     return name and (str(name) if versioned else _VERSION.sub("", name))
 
 
+def column_iri(record: object) -> str | None:
+    """Return the IRI of a record that is of a column."""
+    iri = getattr(record, "iri", None)
+    return iri if isinstance(iri, str) and _COLUMN.search(iri) else None
+
+
 def listed(given: DatasetName | Iterable[Any]) -> list[Any]:
     """Make a list of one name or several. A text or a record counts as one, and not as its letters or fields."""
     is_one = isinstance(given, str) or record_name(given)

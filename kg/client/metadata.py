@@ -16,7 +16,7 @@ from kg.api.profile import NewRepresentation
 from kg.api.tabular import Listing
 from kg.api.traces import Inserted, Trace
 from kg.api.writes import FetchedTerm, Pushed, Tags, Written
-from kg.client.connection import Connection, DatasetName, listed, record_name
+from kg.client.connection import Connection, DatasetName, column_iri, listed, record_name
 from kg.client.transport import Request
 from kg.model.errors import BadInput, NotFound, TooLarge
 from kg.model.settings import MAX_DOCUMENT_MB
@@ -93,8 +93,9 @@ class Metadata(Connection):
 
         `personal` marks a column as personal or as not. `publish` confirms any other tag that ends its withholding.
         """
+        own_column = None if column else column_iri(dataset)
         tags = Tags(
-            dataset=self._name(dataset),
+            dataset=own_column or self._name(dataset),
             column=column,
             description=description,
             keywords=listed(keywords),

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, TypeAlias
 import httpx
 
 from kg.api.saved import QUERY_NAME, RESULT_FORMATS, SavedQueries, SavedQuery, read_query
-from kg.client.connection import Connection
+from kg.client.connection import Connection, Record, name_of, record_name
 from kg.client.transport import Request
 from kg.model.errors import BadInput
 
 if TYPE_CHECKING:
     from kg.api.solutions import Results
 
-Argument: TypeAlias = str | bool | int | float | Decimal | date | timedelta | os.PathLike[str] | None
+Argument: TypeAlias = str | bool | int | float | Decimal | date | timedelta | os.PathLike[str] | Record | None
 
 
 class Queries(Connection):
@@ -83,8 +83,8 @@ class Queries(Connection):
         """Encode a parameter as `NAME:TYPE` and its text. That type counts where the query declares none."""
         if isinstance(value, str) and not (os.path.lexists(value.partition("#")[0]) and self._is_dataset(query, name)):
             return name, str(value)
-        if isinstance(value, str | os.PathLike):
-            return f"{name.partition(':')[0]}:dataset", self._name(value)
+        if isinstance(value, str | os.PathLike) or record_name(value):
+            return f"{name.partition(':')[0]}:dataset", self._name(name_of(value))
         kind, text = _typed(name, value)
         return f"{name}:{kind}", text
 

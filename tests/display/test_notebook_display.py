@@ -95,9 +95,16 @@ def test_any_record_of_a_dataset_names_it(lake):
     assert [lake.show(record).path for record in records] == ["trees.csv"] * len(records)
     assert lake.lineage(version).root == version.iri
     assert lake.load(hit).num_rows == lake.find(hit)[0].rows == 40
+    assert len(lake.query("SELECT ?c { $d kg:column ?c }", d=hit)) == 2
     assert lake.processes(reads=hit).total == lake.processes(reads=hits).total == 0
     with pytest.raises(kg.BadInput, match=r"hits\[0\]"):
         lake.show(hits)
+
+
+def test_a_note_on_the_record_of_a_column_lands_on_the_column(lake):
+    lake.tag(lake.lineage("visits.csv", column="visit").nodes[0], description="Its number")
+    profile = lake.show("visits.csv")
+    assert (profile.description, profile.columns[0].description) == (None, "Its number")
 
 
 def test_a_dict_is_pushed_as_json_ld(lake):
