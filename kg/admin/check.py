@@ -1,6 +1,6 @@
 """Finds every fault in a store: what breaks a shape, and where an index disagrees with the graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from itertools import chain
 
@@ -12,12 +12,17 @@ from kg.validate.validator import Validator
 
 
 def check_store(
-    view: GraphView, validator: Validator, indexes: Indexes, lock: AbstractContextManager[object], limit: int | None
+    view: GraphView,
+    validator: Validator,
+    indexes: Indexes,
+    lock: AbstractContextManager[object],
+    limit: int | None,
+    others: Iterable[Violation] = (),
 ) -> CheckReport:
-    """Faults come before warnings, so that no number of warnings hides one."""
+    """Faults come before warnings, so that no number of warnings hides one. `others` are listed with them."""
     kept: dict[bool, list[Violation]] = {True: [], False: []}
     counts = {True: 0, False: 0}
-    for result in chain(validator.audit(view), _index_faults(view, indexes, lock)):
+    for result in chain(validator.audit(view), _index_faults(view, indexes, lock), others):
         is_fault = result.severity not in ("Warning", "Info")
         counts[is_fault] += 1
         if limit is None or counts[is_fault] <= limit:

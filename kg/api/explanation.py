@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from kg.api.documents import DocumentSource
 from kg.api.tabular import Listing
 
 
@@ -25,6 +26,8 @@ class ExplainedFact(Struct, kw_only=True):
     origin: str
     """`inferred`, `pushed`, `extracted`, `rejected`, or the IRI of the named graph that holds it."""
     explanation: Explanation | None = None
+    documents: list[DocumentSource] = []
+    """Those that say it, the newest first. A tag, an update or a reported run is none."""
 
 
 class RuleStatus(Struct):

@@ -183,6 +183,8 @@ class DatasetProfile(Displayed, Notes, kw_only=True):
     area: str | None
     projects: list[str]
     owners: list[str]
+    licenses: list[str] = []
+    creators: list[str] = []
     object_type: str | None
     part_of: str | None
     describes: list[str]

@@ -10,6 +10,7 @@ from kg.cli import (  # noqa: F401
     crawl,
     datasets,
     discovery,
+    documents,
     events,
     inference,
     lineage,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kg.cli.documents import described
 from kg.cli.options import client, kg
 from kg.cli.personal import asking_first, publish_option
 from kg.cli.terminal import exit_if_json, one_line, print_json, print_table, print_text, say
@@ -24,7 +25,8 @@ _ORIGINS = {
 @click.argument("subject")
 @click.argument("words", nargs=-1, metavar="[COLUMN] [PREDICATE OBJECT]")
 def why(subject: str, words: tuple[str, ...], as_json: bool) -> None:
-    """Give the rule and the evidence for what is inferred of a dataset, a column or any other SUBJECT.
+    """Give the rule and the evidence for what is inferred of a dataset, a column or any other SUBJECT,
+    and the document for what was pushed.
 
     For example: kg why staff.csv, or kg why staff.csv mail kg:domain domain:email
     """
@@ -108,4 +110,5 @@ def _reasons(fact: "ExplainedFact") -> list[str]:
         return [f"by {reason.rule}: {reason.summary}".rstrip(": "), *(f"  {line}" for line in evidence)]
     if fact.origin == "inferred":
         return ["inferred, but no evidence for it is open to you"]
-    return [_ORIGINS.get(fact.origin, f"not inferred: it is in the graph <{fact.origin}>")]
+    origin = _ORIGINS.get(fact.origin, f"not inferred: it is in the graph <{fact.origin}>")
+    return [origin, *(f"  in {described(document)}" for document in fact.documents)]

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import msgspec
 
 from kg.api.dbt import ARTIFACTS, parse_artifacts
+from kg.api.documents import Documents, DocumentText
 from kg.api.profile import NewRepresentation
 from kg.api.tabular import Listing
 from kg.api.traces import Inserted, Trace
@@ -57,6 +59,22 @@ class Metadata(Connection):
         parameters = {"graph": graph, "name": name or base, "base": base} | flags
         request = Request("POST", "/api/push", parameters, content, writes=not retract, repeatable=not retract)
         return self._transport.call(request, Pushed)
+
+    def documents(self, *, limit: int | None = None) -> Documents:
+        """List the pushed documents, the newest first, with who pushed each and when."""
+        return self._transport.call(Request("GET", "/api/documents", {"limit": limit}), Documents)
+
+    def document(self, name: str | os.PathLike[str], *, user: str | None = None) -> DocumentText:
+        """Return what a document says. Give its name, its file, or the end of its path."""
+        names = [os.fspath(name), normalise(name)]
+        first, second = reversed(names) if os.path.lexists(name) else names
+        try:
+            return self._transport.call(Request("GET", "/api/document", {"name": first, "user": user}), DocumentText)
+        except NotFound:
+            with suppress(NotFound):
+                request = Request("GET", "/api/document", {"name": second, "user": user})
+                return self._transport.call(request, DocumentText)
+            raise
 
     def dbt(self, target: str | os.PathLike[str], namespace: str) -> Pushed:
         """Read the artifacts in a dbt project's `target` folder. `namespace` names the warehouse as `dbt-ol` does."""

@@ -101,6 +101,8 @@ def _facts(profile: DatasetProfile) -> list[tuple[str, object]]:
         ("title", profile.title),
         *_notes(profile),
         ("owners", ", ".join(profile.owners)),
+        ("creators", ", ".join(profile.creators)),
+        ("licence", ", ".join(profile.licenses)),
         *(("describes", iri) for iri in profile.describes),
         *(("described by", iri) for iri in profile.described_by),
         ("deleted", profile.deleted),

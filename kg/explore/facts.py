@@ -7,6 +7,7 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.api.explanation import ExplainedFact, FactName
 from kg.backend.reading import canonical
+from kg.explore.documents.listing import Library
 from kg.explore.names import find_dataset
 from kg.infer.rejections import BINDING, is_rejected, rejected_in, rejection_of
 from kg.infer.why import EVIDENCE, Explainer
@@ -26,9 +27,10 @@ _FIGURES = EVIDENCE | {KG.versionLink, KG.domainConfidence, KG.candidateDomain, 
 
 
 def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[ExplainedFact]:
-    """Explain a property's facts of any origin or, with no property, all that is inferred or rejected of a subject."""
+    """Explain a property's facts of any origin or, with no property, what is inferred, rejected or in a document."""
+    library = Library(view)
     if name.predicate is not None:
-        return [_explained(view, explainer, statement) for statement in _named(view, name)]
+        return [_explained(view, explainer, library, statement) for statement in _named(view, name)]
     if name.object is not None:
         raise BadInput("an object was given without a predicate", "Give both.")
     subject = _subject(view, name)
@@ -38,7 +40,8 @@ def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[Expla
     # How files were grouped is asked of the Dataset that stands for them.
     inferred += [fact for fact in stated if fact[1] == KG.groupedBecause]
     inferred += [(older, KG.supersededBy, subject) for older in view.subjects(KG.supersededBy, subject)]
-    return [_explained(view, explainer, fact) for fact in sorted({*inferred, *rejected_in(stated)}, key=str)]
+    facts = {*inferred, *rejected_in(stated), *filter(library.saying, stated)}
+    return [_explained(view, explainer, library, fact) for fact in sorted(facts, key=str)]
 
 
 def reject(view: GraphView, name: FactName) -> Change:
@@ -66,11 +69,12 @@ def lift_rejection(view: GraphView, name: FactName) -> Change:
     return Change(remove=[Claim(Origin.PUSHED, rejection_of(statement))])
 
 
-def _explained(view: GraphView, explainer: Explainer, statement: Statement) -> ExplainedFact:
+def _explained(view: GraphView, explainer: Explainer, library: Library, statement: Statement) -> ExplainedFact:
     subject, predicate, value = map(written, statement)
     fact = ExplainedFact(subject=subject, predicate=predicate, object=value, origin=_origin(view, statement))
     if fact.origin == Origin.INFERRED or statement[1] == KG.groupedBecause:
         fact.explanation = explainer.explain(view, statement)
+    fact.documents = library.saying(statement)
     return fact
 
 

@@ -15,6 +15,10 @@ class PathIndex(TableIndex[tuple[str]]):
     NAME = TABLE = "paths"
     SCHEMA = "CREATE TABLE paths (entity TEXT PRIMARY KEY) WITHOUT ROWID"
 
+    def entries(self) -> list[str]:
+        """Return every IRI at once, as text."""
+        return [iri for (iri,) in self._database.select("SELECT entity FROM paths")]
+
     def under(self, folder: str | None, after: str = "") -> Iterator[NamedNode]:
         """Yield what lies within a folder or a file; with `None`, everything."""
         base = (folder or "").removesuffix("/")

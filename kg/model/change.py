@@ -55,6 +55,8 @@ class DocumentChange:
     """No longer said by this document, unless `added` has them too."""
     deleted: Sequence[Quad] = ()
     """No longer said by any document."""
+    user: str | None = field(default=None, kw_only=True)
+    """Who pushes it. Without one, the time is not recorded either."""
 
 
 @dataclass

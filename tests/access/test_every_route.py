@@ -150,6 +150,7 @@ CALLS = {
     "GET /api/data": [url(), url(path="{iri}"), url(facet="zanzibar")],
     "POST /api/tokens": [ask(json={"name": "friend", "read": ["open"]})],
     "DELETE /api/tokens": [url(name="friend")],
+    "GET /api/document": [url(name="{iri}"), url(name="notes.ttl")],
     "POST /api/push": [ask(**NOTE)],
     "POST /api/dbt": [ask(query_string={"namespace": "duckdb:///walk.duckdb"}, json={"manifest": MANIFEST})],
     "POST /api/tag": [ask(json={"dataset": "{iri}", "keywords": ["tagged"]})],

@@ -17,6 +17,7 @@ from kg.api.traces import Inserted
 from kg.api.writes import FetchedTerm, Pushed, Tags
 from kg.endpoint.responses import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
+from kg.explore.documents.misses import near_misses
 from kg.explore.names import as_iri, find_dataset, find_dataset_or_folder
 from kg.index.paths import PathIndex
 from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
@@ -35,6 +36,7 @@ from kg.ingest.rdf.pushed import (
     retraction,
 )
 from kg.ingest.rdf.syntax import check_size
+from kg.ingest.rdf.table_paths import resolve_table_paths
 from kg.ingest.rdf.tags import tag_change
 from kg.ingest.records.elements import expand
 from kg.ingest.records.regions import representation_change
@@ -97,17 +99,24 @@ def push_document(
         receipt = call.commit(lambda view: retraction(view, document, target), dry_run=dry_run)
         return _pushed(receipt, [], document)
     parsed = parse_document(content, media_type, name=name, base=base, settings=settings, server=request.url_root)
-    quads = into_graph(parsed.quads, target)
+    quads = into_graph(resolve_table_paths(call.view, parsed.quads), target)
     if replace and not quads:
         raise BadInput("the document holds no statements to replace the old ones", "To take it back, retract it.")
 
     def draft(view: GraphView) -> Change:
         return replacement(view, document, target, quads) if replace else pushed_change(view, quads, [], document)
 
+    def checked(view: GraphView) -> Change:
+        change = draft(view)
+        change.warnings += near_misses(
+            view, call.services.indexes.paths, change.document.added if change.document else ()
+        )
+        return change
+
     warnings = parsed.warnings if quads else [*parsed.warnings, "the document holds no statements"]
     displaced = withdrawn_by(draft(call.view)) if replace else []
     warnings = [*warnings, *check_extension(call.view, quads, displaced, call.services.settings)]
-    return _pushed(call.commit(draft, dry_run=dry_run), warnings, document)
+    return _pushed(call.commit(checked, dry_run=dry_run), warnings, document)
 
 
 @routes.add("POST", "/api/tag", "write")

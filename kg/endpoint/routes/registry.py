@@ -11,6 +11,7 @@ from kg.api.maintenance import CheckReport
 from kg.api.registry import Count, Holdings, Registered, Registration
 from kg.endpoint.routing import Call, Routes
 from kg.explore.catalogs import find_available
+from kg.explore.documents.misses import unattached_notes
 from kg.ingest.records.regions import dataset_at
 from kg.ingest.records.registering import register, unregister
 from kg.store.graph.transaction import batch_mode
@@ -58,7 +59,9 @@ def find_data(
 @routes.add("GET", "/api/check", "read")
 def check(call: Call, limit: Count | None = None) -> CheckReport:
     """List every fault in what the caller may read, such as a Dataset without a Facet that its Catalog requires."""
-    return check_store(call.view, call.services.validator, call.services.indexes, call.services.writer.lock, limit)
+    services = call.services
+    notes = unattached_notes(call.view, services.indexes.paths)
+    return check_store(call.view, services.validator, services.indexes, services.writer.lock, limit, notes)
 
 
 # A crawler reads files in its own process, with its own credentials, and makes only these calls.

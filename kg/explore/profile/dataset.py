@@ -9,6 +9,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.profile import ColumnProfile, DatasetProfile, Part, Representation, Version
 from kg.explore.lineage.reader import Reader
+from kg.explore.profile.credit import credit
 from kg.explore.profile.origins import LISTED, Links, Sourced, as_number
 from kg.explore.profile.partitions import newest_first
 from kg.explore.results import latest_tests
@@ -46,6 +47,7 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
     about.origins |= {"name": about.origin(RDFS.label)} if about[RDFS.label] else {}
     if tests := latest_tests(view, newest):
         tests.results = links.cut("tests", tests.results, _TESTS)
+    credited = credit(view, dataset, about)
     return DatasetProfile(
         iri=dataset.value,
         name=view.label(dataset),
@@ -58,6 +60,8 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
         area=about.label("area", KG.area),
         projects=about.labels("projects", KG.project),
         owners=about.labels("owners", KG.owner),
+        licenses=credited["licenses"],
+        creators=credited["creators"],
         object_type=about.label("object_type", KG.objectType),
         part_of=about.field("part_of", KG.partOf),
         describes=about.fields("describes", KG.describes),

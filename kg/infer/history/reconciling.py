@@ -23,11 +23,14 @@ from kg.rdf.locations import name_of
 from kg.rdf.terms import moment
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
 from kg.store.graph.editor import Editor
+from kg.store.graph.records import report_times_key
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
 
 EXTRACTED = Origin.EXTRACTED
 _RUN_FACTS = frozenset({KG.input, KG.output, KG.writesTo, KG.status, PROV.startedAtTime, PROV.endedAtTime})
+_NAMING = (KG.input, KG.output, PROV.specializationOf)
+_MENTIONED = frozenset({RDF.type, KG.catalog, RDFS.label})
 
 
 @dataclass
@@ -75,7 +78,8 @@ def add_history(tx: Transaction, change: Change, settings: Callable[[], Settings
         twins = map(NamedNode, other_spellings(dataset.value) if tx.view.has(dataset, KG.path) else ())
         parts += [(twin, [dataset]) for twin in twins if before.has(twin, KG.current) and not before.has(twin, KG.path)]
     matches = list(files_named_early(tx.view, versions)) if any_runs else []
-    if not (runs or rated or versions_used or parts or matches):
+    released = {value for _, (_, link, value) in change.remove if link in _NAMING and isinstance(value, NamedNode)}
+    if not (runs or rated or versions_used or parts or matches or released):
         return
     editor = HistoryEditor(tx.view, Change(events=change.events), settings().lineage.slack, before)
     reconcile(editor, runs, versions_used)
@@ -93,6 +97,7 @@ def add_history(tx: Transaction, change: Change, settings: Callable[[], Settings
         meet_columns(editor, dataset)
     for version in rated:
         watch_quality(editor, version)
+    _forget_unnamed(editor, released)
     tx.apply(editor.finish())
 
 
@@ -186,6 +191,17 @@ def mention(editor: HistoryEditor, dataset: NamedNode, label: str | None = None)
     editor.add(EXTRACTED, dataset, RDF.type, KG.Dataset)
     editor.add(EXTRACTED, dataset, KG.catalog, catalog)
     editor.add(EXTRACTED, dataset, RDFS.label, label or name_of(dataset.value) or dataset.value)
+
+
+def _forget_unnamed(editor: HistoryEditor, datasets: Iterable[NamedNode]) -> None:
+    """Undo `mention` for Datasets that nothing names any more, unless a crawl or a reporting tool has told of it."""
+    for dataset in datasets:
+        mentioned = editor.claimed(EXTRACTED, dataset)
+        if (dataset, RDF.type, KG.Dataset) not in mentioned or any(link not in _MENTIONED for _, link, _ in mentioned):
+            continue
+        reports = editor.record(report_times_key(dataset), dict[str, float])
+        if not (reports or any(editor.is_linked(link, dataset) for link in _NAMING)):
+            editor.erase(dataset)
 
 
 def emit_current(editor: HistoryEditor, dataset: NamedNode) -> None:

@@ -81,6 +81,8 @@ def describe_event(report: Report, event: LineageEvent, paths: PathIndex) -> lis
     inputs = describe_datasets(report, event.inputs or (), paths)
     outputs = describe_datasets(report, event.outputs or ())
     alone = [(describe_dataset(report, event.dataset), event.dataset)] if event.dataset else []
+    for dataset, _ in alone:
+        report.is_latest(dataset, "described")  # so that it stays, though no run names it
     job = describe_job(report, event.job) if event.job else None
     holder = job
     if job and event.run:

@@ -7,7 +7,7 @@ masked. The store's own graphs, its bookkeeping and the definitions of the metam
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from functools import cache
 from itertools import chain
@@ -17,6 +17,7 @@ from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Triple
 
 from kg.backend.reading import as_stored, exists
 from kg.ingest.process.derivation import derive_steps
+from kg.ingest.rdf.slots import Slot, Slots, keyed
 from kg.model.change import Change, Claim, DocumentChange, Event, Origin
 from kg.model.errors import BadInput, Forbidden, NotFound
 from kg.model.graphs import Graph, is_users, origin_in
@@ -27,7 +28,6 @@ from kg.rdf.terms import Statement, short, statement_in
 from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS
 from kg.store.graph.log_entry import METADATA_CHANGED
 from kg.store.graph.masking import masked_quads
-from kg.store.graph.precedence import slot_of
 from kg.store.graph.view import GraphView
 
 GRAPH_CHANGED = "graph.changed"
@@ -56,16 +56,19 @@ _NODES = ("urn:kg:event:", "urn:kg:commit:", "urn:kg:graph:", "urn:kg:system")
 def pushed_change(view: GraphView, add: list[Quad], remove: list[Quad], document: str = "") -> Change:
     """Build the Change that adds and removes quads. The default graph means the pushed graphs, and adding wins.
 
-    A new value of a single-valued property replaces the one pushed earlier. Removing what was only extracted or
-    inferred does nothing. Tags, updates and the like count as one document with no name, which is never retracted.
+    A new value of a single-valued property, or of a parameter, replaces the one pushed earlier. Removing what was only
+    extracted or inferred does nothing. Tags, updates and the like count as one document with no name, which is never
+    retracted.
     """
     add, remove = masked_quads(view, _as_named_now(view, add)), _as_named_now(view, remove)
     remove = list(dict.fromkeys(remove + masked_quads(view, remove)))
     (made, add_quads), (withdrawn, remove_quads) = _by_graph(add), _by_graph(remove)
     change = Change(add_quads=add_quads, remove_quads=remove_quads)
     changed: dict[NamedNode, None] = {}
+    slots = Slots(view, add)
     for subject in made | withdrawn:
-        fresh, gone = _difference(view, subject, made.get(subject, []), withdrawn.get(subject, []))
+        fresh, gone = _difference(view, slots, subject, made.get(subject, []), withdrawn.get(subject, []))
+        gone.update(_of_replaced_facets(view, gone.difference(withdrawn.get(subject, ())), made))
         change.add += [Claim(Origin.PUSHED, statement) for statement in fresh]
         change.remove += [Claim(Origin.PUSHED, statement) for statement in gone]
         if fresh or gone:
@@ -74,18 +77,17 @@ def pushed_change(view: GraphView, add: list[Quad], remove: list[Quad], document
     change.events += [Event(GRAPH_CHANGED, graph) for graph in _changed_graphs(view, add_quads, remove_quads)]
     if add or remove:
         replaced = [Quad(*claim.statement) for claim in change.remove]
-        deleted = remove if document else [*remove, *_displaced_for_good(view, change.remove)]
-        change.document = DocumentChange(view.caller.document(document), add, removed=replaced, deleted=deleted)
+        deleted = remove if document else [*remove, *_displaced_for_good(view, slots, change.remove)]
+        change.document = DocumentChange(view.caller.document(document), add, replaced, deleted, user=view.caller.name)
     derive_steps(view, change, chain(*made.values(), (claim.statement for claim in change.remove)))
     return change
 
 
-def _displaced_for_good(view: GraphView, gone: list[Claim]) -> list[Quad]:
+def _displaced_for_good(view: GraphView, slots: Slots, gone: list[Claim]) -> list[Quad]:
     """Return what documents said in the slots that a tag or update changes. No retraction can bring that back."""
-    slots = {(claim.statement[0], slot) for claim in gone if (slot := slot_of(claim.statement))}
-    said = (quads for subject in {each for each, _ in slots} for quads in view.documents().by_others("", subject))
-    pushed = (quad for quad in chain(*said) if quad.graph_name == DefaultGraph())
-    return [quad for quad in pushed if (quad.subject, slot_of(statement_in(quad))) in slots]
+    changed = {(claim.statement[0], slot) for claim in gone if (slot := slots.of(claim.statement))}
+    said = (quads for subject in {each for each, _ in changed} for quads in view.documents().by_others("", subject))
+    return [quad for quad in chain(*said) if (quad.subject, slots.of_quad(quad)) in changed]
 
 
 def pushed_statements(
@@ -115,17 +117,24 @@ def _by_graph(quads: list[Quad]) -> tuple[dict[NamedNode, list[Statement]], list
 
 
 def _difference(
-    view: GraphView, subject: NamedNode, made: list[Statement], withdrawn: list[Statement]
+    view: GraphView, slots: Slots, subject: NamedNode, made: list[Statement], withdrawn: list[Statement]
 ) -> tuple[list[Statement], set[Statement]]:
     """Return the statements about one subject that are new, and the stored ones that go."""
     if not view.has(subject):
         return made, set()
     held = {statement: pushed_statements(view, *statement) for statement in made}
-    slots = {slot for statement in made if (slot := slot_of(statement))}
+    filled = {slot for statement in made if (slot := slots.of(statement))}
     gone = {stored for statement in withdrawn for stored in pushed_statements(view, *statement)}
-    for predicate in {predicate for predicate, _ in slots}:
-        gone.update(stored for stored in pushed_statements(view, subject, predicate) if slot_of(stored) in slots)
+    for predicate in {predicate for predicate, _ in filled}:
+        gone.update(stored for stored in pushed_statements(view, subject, predicate) if slots.of(stored) in filled)
     return [statement for statement in made if not held[statement]], gone.difference(*held.values())
+
+
+def _of_replaced_facets(view: GraphView, replaced: set[Statement], made: Container[NamedNode]) -> list[Statement]:
+    """Return what was pushed of the Facets that lose their only link, and that the new text does not describe."""
+    facets = (value for _, link, value in replaced if link in keyed() and isinstance(value, NamedNode))
+    alone = (facet for facet in facets if facet not in made and len(view.quads(None, None, facet, 2)) == 1)
+    return [statement for facet in alone for statement in pushed_statements(view, facet)]
 
 
 def _changed_graphs(view: GraphView, add: list[Quad], remove: list[Quad]) -> set[NamedNode]:
@@ -174,8 +183,8 @@ def _stated_by(view: GraphView, document: str, graph: NamedNode | None) -> list[
 
 
 def _revise(view: GraphView, document: str, earlier: list[Quad], quads: list[Quad]) -> Change:
-    current = set(map(as_stored, quads))
-    filled = {(quad.subject, slot_of(statement_in(quad))) for quad in quads if quad.graph_name == DefaultGraph()}
+    current, slots = set(map(as_stored, quads)), Slots(view, quads)
+    filled = {(quad.subject, slots.of_quad(quad)) for quad in quads}
     dropped = defaultdict(list)
     for quad in earlier:
         if quad not in current:
@@ -184,26 +193,36 @@ def _revise(view: GraphView, document: str, earlier: list[Quad], quads: list[Qua
     for subject, withdrawn in dropped.items():
         others = view.documents().by_others(document, subject)
         shared = {quad for stated in others for quad in stated}
-        going = [quad for quad in withdrawn if quad not in shared]
-        remove += going
-        for quad in going if others else ():
-            if (subject, slot_of(statement_in(quad))) not in filled:
-                restore += _displaced_by(view, quad, others)
+        remove += [quad for quad in withdrawn if quad not in shared]
+        latest = _latest_values(slots, others)
+        for quad in withdrawn if latest else ():
+            heirs = latest.get(slot := slots.of_quad(quad), [])
+            is_outgoing = heirs and heirs != [quad] and (subject, slot) not in filled
+            if is_outgoing and pushed_statements(view, *statement_in(quad)):
+                restore += [*heirs, *_of_facets(view, document, heirs)]
     change = pushed_change(view, quads + restore, remove)
-    change.document = DocumentChange(view.caller.document(document), quads, removed=earlier)
+    change.document = DocumentChange(view.caller.document(document), quads, earlier, user=view.caller.name)
     change.retracted = [statement_in(quad) for quad in remove if quad.graph_name == DefaultGraph()]
     return change
 
 
-def _displaced_by(view: GraphView, quad: Quad, others: list[list[Quad]]) -> list[Quad]:
-    """Return the value that another document gave a single-valued property before this quad replaced it."""
-    slot = slot_of(statement := statement_in(quad))
-    if slot is None or quad.graph_name != DefaultGraph() or not pushed_statements(view, *statement):
-        return []
-    for stated in others:
-        if competing := [q for q in stated if q.graph_name == DefaultGraph() and slot_of(statement_in(q)) == slot]:
-            return competing
-    return []
+def _latest_values(slots: Slots, others: list[list[Quad]]) -> dict[Slot | None, list[Quad]]:
+    """Return, for each slot of one subject, what the latest document that fills it says."""
+    latest: dict[Slot | None, list[Quad]] = {}
+    for stated in reversed(others):
+        own = defaultdict[Slot | None, list[Quad]](list)
+        for quad in stated:
+            own[slots.of_quad(quad)].append(quad)
+        latest |= own
+    latest.pop(None, None)
+    return latest
+
+
+def _of_facets(view: GraphView, document: str, links: list[Quad]) -> list[Quad]:
+    """Return what other documents say of the Facets that left the graph when these links were replaced."""
+    facets = (link.object for link in links if link.predicate in keyed() and isinstance(link.object, NamedNode))
+    said = (view.documents().by_others(document, facet)[:1] for facet in facets if not view.has(facet, KG.key))
+    return [quad for stated in chain(*said) for quad in stated if quad.graph_name == DefaultGraph()]
 
 
 def normalize_iris(quads: Iterable[Quad]) -> list[Quad]:

@@ -17,7 +17,7 @@ from kg.model.delta import Delta
 from kg.model.graphs import claim_in, origin_in, outranked
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement, statement_in
-from kg.rdf.vocabulary import DCT, KG, RDFS
+from kg.rdf.vocabulary import DCT, KG, RDFS, SCHEMA
 from kg.store.graph.read_cache import ReadCache
 
 GraphFor = Callable[[Origin, Statement], NamedNode]
@@ -28,7 +28,8 @@ _RANK = {origin: rank for rank, origin in enumerate(Origin)}
 @cache
 def single_valued() -> frozenset[NamedNode]:
     """Return the properties that have one value. Text properties among them have one for each language."""
-    return ontology().functional | {RDFS.label, DCT.title, DCT.description, DCT.modified}
+    texts = {RDFS.label, DCT.title, DCT.description, SCHEMA.name, SCHEMA.description}
+    return ontology().functional | texts | {DCT.modified}
 
 
 def slot_of(statement: Statement) -> tuple[NamedNode, str | None] | None:

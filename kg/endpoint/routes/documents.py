@@ -1,0 +1,31 @@
+"""Serves the routes that list and print pushed documents."""
+
+from msgspec.structs import asdict
+from pyoxigraph import DefaultGraph, RdfFormat, serialize
+
+from kg.api.documents import Documents, DocumentText
+from kg.api.registry import Count
+from kg.endpoint.routing import Call, Routes
+from kg.explore.documents.listing import Library
+from kg.ingest.rdf.skolem import unskolemise
+from kg.rdf.vocabulary import PREFIXES
+
+routes = Routes()
+
+
+@routes.add("GET", "/api/documents", "read")
+def list_documents(call: Call, limit: Count | None = None) -> Documents:
+    """List the pushed documents, the newest first, with who pushed each and when."""
+    return Library(call.view).listed(limit)
+
+
+@routes.add("GET", "/api/document", "read")
+def get_document(call: Call, name: str, user: str | None = None) -> DocumentText:
+    """Return what one document says, as Turtle or TriG. `user` chooses among documents of one name."""
+    document, quads, replaced = Library(call.view).read(name, user)
+    quads = sorted(unskolemise(quads), key=lambda quad: (str(quad.graph_name), str(quad)))
+    form = RdfFormat.TURTLE if all(quad.graph_name == DefaultGraph() for quad in quads) else RdfFormat.TRIG
+    plain = serialize(quads, format=RdfFormat.N_QUADS) or b""
+    prefixes = {prefix: iri for prefix, iri in PREFIXES.items() if f"<{iri}".encode() in plain}
+    text = (serialize(quads, format=form, prefixes=prefixes) or b"").decode()
+    return DocumentText(**asdict(document), replaced=replaced, text=text)

@@ -1,0 +1,1 @@
+"""What has been pushed: the documents, and those of their statements that missed what they were meant for."""

@@ -1,0 +1,88 @@
+"""Finds statements about locations where the catalog knows nothing: in a document, and in the whole store."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from pyoxigraph import NamedNode, Quad
+
+from kg.explore.documents.likeness import Likeness
+from kg.explore.documents.listing import Library
+from kg.index.paths import PathIndex
+from kg.infer.history.timeline import EARLIEST
+from kg.model.change import Origin
+from kg.model.errors import Violation
+from kg.model.graphs import is_users, origin_of
+from kg.model.notation import written
+from kg.rdf import iris
+from kg.rdf.data_classes import declared_as_no_data
+from kg.rdf.terms import statement_in
+from kg.rdf.vocabulary import KG, PROV, RDF
+from kg.store.graph.view import GraphView
+from kg.values.amounts import counted
+
+_MOST_WARNINGS = 20
+_LOCATION = re.compile(r"(?!https?:)[\w+.-]++://|https://w3id\.org/lake-kg/document/|[^#]++#(?:column|table|member)=")
+"""A web address is taken for a term, unless it names a part, or was relative in a document with no base."""
+_MINTED = re.compile(r"[#&](?:version|facet|node|link|step|schema)=")
+_INPUTS = frozenset((KG.input, KG.upstream, KG.upstreamColumn, PROV.used, PROV.wasDerivedFrom))
+_LINEAGE = _INPUTS | {KG.influencedBy, KG.copies, KG.summarises, KG.outranked}
+
+
+def near_misses(view: GraphView, paths: PathIndex, quads: Sequence[Quad]) -> list[str]:
+    """Warn of each subject and input that is unknown and close to something known. A run's outputs may well be new."""
+    named = dict.fromkeys(quad.subject for quad in quads)
+    named |= dict.fromkeys(quad.object for quad in quads if quad.predicate in _INPUTS)  # type: ignore[misc]
+    places = [node for node in named if isinstance(node, NamedNode) and _is_location(node)]
+    if not (unknown := [node for node in places if not _is_known(view, node)]) or not view.has(None, KG.current):
+        return []
+    new = declared_as_no_data(quads) | {quad.object for quad in quads if quad.predicate == KG.output}
+    likeness = Likeness(view, paths)
+    pairs = ((node, likeness.meant_by(node)) for node in unknown if iris.owner_of(node) not in new and node not in new)
+    found = (f"{node} is not in the catalog; did you mean {meant}?" for node, meant in pairs if meant)
+    warnings = list(islice(found, _MOST_WARNINGS + 1))
+    if len(warnings) > _MOST_WARNINGS:
+        warnings[-1] = "there are more like these; `kg check` lists the notes that are attached to nothing"
+    elif likeness.passed_over:
+        more = counted(len(likeness.passed_over), "more unknown file")
+        warnings.append(f"{more} went unchecked for slips; after the crawl, `kg check` lists notes attached to nothing")
+    return warnings
+
+
+def unattached_notes(view: GraphView, paths: PathIndex) -> Iterator[Violation]:
+    """Yield a warning for each location that has pushed notes, and is no Dataset, column or folder."""
+    likeness, library = Likeness(view, paths), Library(view)
+    for node, quads in sorted(_notes_on_unknown(view).items(), key=lambda each: each[0].value):
+        file = NamedNode(node.value.partition("#")[0])
+        if not view.has(file, RDF.type) and likeness.is_covered(file):
+            continue
+        properties = ", ".join(sorted({written(quad.predicate) for quad in quads}))
+        names = sorted({each.name for quad in quads for each in library.saying(statement_in(quad))})
+        message = f"is not in the catalog, so its notes ({properties}) are attached to nothing"
+        message += f"\npushed in:  {', '.join(names)}" if names else ""
+        meant = likeness.meant_by(node)
+        message += f"\ndid you mean {meant}?" if meant else "\ncrawl it, or correct the name and push with --replace"
+        yield Violation(str(node), message, severity="Warning", constraint="unattached")
+
+
+def _notes_on_unknown(view: GraphView) -> dict[NamedNode, list[Quad]]:
+    found = defaultdict(list)
+    for graph in [each for each in view.graph_names() if origin_of(each) == Origin.PUSHED or is_users(each)]:
+        for quad in view.match(None, None, None, graph):
+            node, predicate, _ = statement_in(quad)
+            is_note = predicate not in _LINEAGE and not predicate.value.startswith(PROV.IRI)
+            if is_note and _is_location(node) and not view.has(node, RDF.type):
+                found[node].append(quad)
+    return found
+
+
+def _is_location(node: NamedNode) -> bool:
+    return bool(_LOCATION.match(node.value)) and not _MINTED.search(node.value)
+
+
+def _is_known(view: GraphView, node: NamedNode) -> bool:
+    """Tell whether a node has a class. A Dataset that runs have only named as an input may be an earlier slip."""
+    if not view.has(node, RDF.type):
+        return False
+    return view.has(node, KG.path) or not view.has(node, KG.current, iris.version(node, EARLIEST))
