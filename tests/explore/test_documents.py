@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from pyoxigraph import Quad
 
+from kg.cli.terminal import inert
 from kg.explore.documents.likeness import MOST_FILES
 from kg.explore.documents.listing import Library
 from kg.explore.documents.misses import near_misses, unattached_notes
@@ -168,14 +169,14 @@ def test_an_edited_schema_org_description_replaces_the_old_one(client, push):
 
 def test_documents_are_listed_printed_and_named_by_why(client, root, push):
     old = push('<field/lichens.csv> dct:title "Old" ; dcat:keyword "moss" .', "old").document
-    new = push('<field/lichens.csv> dct:title "New" . GRAPH <urn:x:g> { <urn:x:a> <urn:x:b> 1 }', "new").document
+    new = push('<field/lichens.csv> dct:title "New" . GRAPH <urn:x:g> { <urn:x:a> <urn:x:b> "\t\x85" }', "new").document
     client.tag("lichens.csv", keywords=["tagged"])
     listed = client.documents()
     assert [(each.name, each.statements) for each in listed] == [(new, 2), (old, 2)]
     assert all(each.user and each.pushed for each in listed)
     assert client.documents(limit=1).more
     assert client.document(root.parent / "old.ttl").replaced == 1
-    assert client.push(client.document("new.ttl").text, dry_run=True).added == 0
+    assert client.push(inert(client.document("new.ttl").text), dry_run=True).added == 0
     said = {fact.object: [each.name for each in fact.documents] for fact in client.why("lichens.csv") if fact.documents}
     assert said == {'"New"': [new], '"moss"': [old]}
     push(name="new", retract=True)

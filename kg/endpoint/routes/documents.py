@@ -1,5 +1,7 @@
 """Serves the routes that list and print pushed documents."""
 
+import re
+
 from msgspec.structs import asdict
 from pyoxigraph import DefaultGraph, RdfFormat, serialize
 
@@ -11,6 +13,7 @@ from kg.ingest.rdf.skolem import unskolemise
 from kg.rdf.vocabulary import PREFIXES
 
 routes = Routes()
+_CONTROL = re.compile("[\x7f-\x9f]")
 
 
 @routes.add("GET", "/api/documents", "read")
@@ -28,4 +31,6 @@ def get_document(call: Call, name: str, user: str | None = None) -> DocumentText
     plain = serialize(quads, format=RdfFormat.N_QUADS) or b""
     prefixes = {prefix: iri for prefix, iri in PREFIXES.items() if f"<{iri}".encode() in plain}
     text = (serialize(quads, format=form, prefixes=prefixes) or b"").decode()
+    # A terminal is shown no control character, and its escapes would not be Turtle's.
+    text = _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04X}", text.replace("\t", "    "))
     return DocumentText(**asdict(document), replaced=replaced, text=text)
