@@ -150,7 +150,7 @@ CALLS = {
     "GET /api/data": [url(), url(path="{iri}"), url(facet="zanzibar")],
     "POST /api/tokens": [ask(json={"name": "friend", "read": ["open"]})],
     "DELETE /api/tokens": [url(name="friend")],
-    "GET /api/document": [url(name="{iri}"), url(name="notes.ttl")],
+    "GET /api/document": [url(name="{iri}")],
     "POST /api/push": [ask(**NOTE)],
     "POST /api/dbt": [ask(query_string={"namespace": "duckdb:///walk.duckdb"}, json={"manifest": MANIFEST})],
     "POST /api/tag": [ask(json={"dataset": "{iri}", "keywords": ["tagged"]})],
@@ -274,6 +274,8 @@ def lake(tmp_path_factory):
         for location in ("", pay):  # the run moves once it has an output
             as_owner("POST", "/workflowexecutions/insert", json=trace("zanzibar-flow", staff, location))
         client.tag(pay, keywords="zanzibar-tag", facets={"zanzibar": "yes"}, description="About zanzibar")
+        for name, about in ((staff, staff), (pay, staff), ("zanzibar-notes", pay)):
+            client.push(f"<{staff}> <urn:x:seen> true . <{about}> <urn:x:checked> true .", name=name)
         client.update(f"""INSERT DATA {{
             <{staff}> rdfs:seeAlso <{pay}> ; kg:project <urn:kg:project:joint> .
             <{staff}#column=id> kg:upstreamColumn <{pay}#column=zanzibar_id> .
