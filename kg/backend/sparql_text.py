@@ -98,3 +98,27 @@ def dataset_clauses(text: str, base: str | None) -> tuple[list[NamedNode], list[
     clauses = [words[at + 1 : at + 3] for at, word in enumerate(words) if word.upper() == "FROM"]
     default = [clause[0] for clause in clauses if clause[0].upper() != "NAMED"]
     return resolved(default), resolved([clause[1] for clause in clauses if clause[0].upper() == "NAMED"])
+
+
+def prefixes_of(text: str) -> dict[str, str]:
+    """Return the prefixes in force in a query: the well-known ones, and those that it declares."""
+    words = tokens(text)
+    declarations = zip(words, words[1:], words[2:], strict=False)
+    return PREFIXES | {name[:-1]: iri[1:-1] for word, name, iri in declarations if word.upper() == "PREFIX"}
+
+
+def undeclared_terms(text: str) -> list[str]:
+    """List the IRIs in a query that are in our namespace, but not in the ontology."""
+    prefixes, found = prefixes_of(text), []
+    for previous, word in pairwise(["", *tokens(text)]):
+        prefix, colon, name = word.strip(".").partition(":")
+        if word[0] == "<" and not previous.endswith(":"):
+            found.append(word[1:-1])
+        elif colon and prefix in prefixes:
+            found.append(prefixes[prefix] + name)
+    return list(filter(is_undeclared, dict.fromkeys(found)))
+
+
+def refuse_undeclared_terms(text: str) -> None:
+    if found := undeclared_terms(text):
+        raise BadInput(*describe_undeclared(found[0]))

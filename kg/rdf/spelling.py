@@ -1,0 +1,64 @@
+"""Finds the terms of our namespace that the ontology does not declare, and what may have been meant."""
+
+import re
+from collections import Counter
+from difflib import get_close_matches
+from functools import cache
+
+from pyoxigraph import NamedNode
+
+from kg.rdf.ontology import ontology
+from kg.rdf.terms import short
+from kg.rdf.vocabulary import KG, RDFS
+
+TEXT_SCORE = NamedNode(KG.IRI + "textScore")
+_SUGGESTED = 3
+
+
+def is_undeclared(iri: str) -> bool:
+    return iri.startswith(KG.IRI) and iri not in (KG.IRI, TEXT_SCORE.value) and iri not in mentions()
+
+
+def describe_undeclared(iri: str) -> tuple[str, str]:
+    """Return what is wrong with an undeclared term, and the remedy."""
+    cause = f"{short(iri)[:100]} is not a term of the ontology"
+    if meant := likely_terms(iri):
+        return cause, f"Did you mean {' or '.join(map(short, meant))}?"
+    return cause, "Use a term of /ontology, or a namespace of your own."
+
+
+def likely_terms(iri: str) -> list[str]:
+    """Suggest declared terms: by spelling, or else by the words that define them, as `Table` leads to `kg:Dataset`."""
+    name = local_name(iri)[:100]
+    word = name.lower()
+    every = sorted([*_definitions(), TEXT_SCORE.value], key=lambda each: (each.startswith(KG.IRI), mentions()[each]))
+    alike = [each for each in every if local_name(each)[:1].isupper() == name[:1].isupper()]
+
+    def spelt(terms: list[str], cutoff: float) -> list[str]:
+        names = {local_name(each).lower(): each for each in terms}
+        return [names[match] for match in get_close_matches(word, names, 1, cutoff)]
+
+    stem = re.escape(word.removesuffix("s"))
+    named = [each for each in reversed(alike) if re.match(rf"(?i:{stem})[A-Z]", local_name(each))]
+    defined = [each for each in reversed(alike) if re.search(rf"\b{stem}s?\b", _definitions().get(each, ""))]
+    by_meaning = list(dict.fromkeys([*named, *defined]))[:_SUGGESTED]
+    return spelt(alike, 0.82) or list(dict.fromkeys([*by_meaning, *spelt(every, 1)])) or spelt(every, 0.65)
+
+
+def local_name(iri: str) -> str:
+    return iri[max(map(iri.rfind, "#/:")) + 1 :]
+
+
+@cache
+def mentions() -> Counter[str]:
+    """Count how often the ontology names each term, which tells how central the term is."""
+    return Counter(term.value for triple in ontology().triples for term in triple if isinstance(term, NamedNode))
+
+
+@cache
+def _definitions() -> dict[str, str]:
+    found = {RDFS.label.value: "name title"}
+    for subject, predicate, value in ontology().triples:
+        if predicate in (RDFS.label, RDFS.comment) and isinstance(subject, NamedNode):
+            found[subject.value] = f"{found.get(subject.value, '')} {value.value.lower()}"
+    return found
