@@ -1,12 +1,15 @@
 """The results of a query, as Python values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from html import escape
 from typing import Any
 
 from pyoxigraph import QueryBoolean, QueryResultsFormat, RdfFormat, Triple, parse, parse_query_results
 
+from kg.api.hints import Hint
 from kg.api.tabular import Table, Tabular
+from kg.model.errors import KgError
 from kg.rdf.terms import Value, python_value
 
 TABLE_TYPE = "application/sparql-results+json"
@@ -24,6 +27,23 @@ class Results(Tabular):
         """Whether there may be more rows: the query reached its `limit`, or says that it is partial."""
         self._content = content
         self._is_graph = media_type.startswith(GRAPH_TYPE)
+        self._explain: Callable[[bool], list[Hint]] | None = None
+
+    @cached_property
+    def hints(self) -> list[Hint]:
+        """Likely mistakes in the query, such as a misspelt term. The store is asked when this is first read."""
+        try:
+            return self._explain(False) if self._explain else []
+        except KgError:
+            return []
+
+    def why(self) -> list[Hint]:
+        """Return the hints, and the first pattern that leaves no row, which is found by running parts of the query."""
+        return self._explain(True) if self._explain else []
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the connection, and the parsed terms, so that results can be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "_parsed"} | {"_explain": None}
 
     @property
     def columns(self) -> list[str]:
@@ -39,9 +59,15 @@ class Results(Tabular):
         return len(self._terms)
 
     def __repr__(self) -> str:
-        return (
-            f"<Results: {len(self)} rows of {', '.join(self.columns)}>" if self.columns else f"<Results: {bool(self)}>"
-        )
+        summary = f"{len(self)} rows of {', '.join(self.columns)}" if self.columns else bool(self)
+        return "\n".join([f"<Results: {summary}>", *self._notes()])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f'<p class="tex2jax_ignore mathjax_ignore">{escape(note)}</p>' for note in self._notes())
+        return super()._repr_html_() + notes
+
+    def _notes(self) -> list[str]:
+        return [] if self else [f"Hint: {hint}" for hint in self.hints]
 
     def _row(self, terms: tuple[Any, ...]) -> dict[str, Value | None]:
         return dict(zip(self.columns, map(_value, terms), strict=True))

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import pyoxigraph
 from pyoxigraph import Literal, NamedNode, QuerySolutions, Variable
 
 from kg.model.errors import BadInput, Forbidden
 from kg.model.settings import is_allowed
+from kg.rdf.spelling import describe_undeclared, is_undeclared
 from kg.rdf.vocabulary import PREFIXES
 
 _IRI = r"<[^<>\"{}|^`\\\x00-\x20]*>"

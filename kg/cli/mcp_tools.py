@@ -79,9 +79,12 @@ class _Tools:
         results = self._lake.query(name, **given)
         return _rows(results, max_rows) | ({"total": None, "truncated": True} if results.truncated else {})
 
-    def sparql(self, query: str, max_rows: Limit = 100) -> Reply:
-        """Answer a SELECT, ASK, CONSTRUCT or DESCRIBE query. kg:, rdfs:, prov:, dcat: and dct: need no declaration."""
-        return _rows(self._lake.query(query), max_rows)
+    def sparql(self, query: str, max_rows: Limit = 100, why: bool = False) -> Reply:
+        """Answer a SELECT, ASK, CONSTRUCT or DESCRIBE query. kg:, rdfs:, prov:, dcat: and dct: need no declaration.
+
+        An empty answer has `hints` if the query seems mistaken. `why` adds the first pattern that leaves no row.
+        """
+        return _rows(self._lake.query(query), max_rows, why)
 
 
 def agent_server(lake: Client) -> MCPServer:
@@ -106,7 +109,12 @@ def _explaining(tool: Callable[..., Reply]) -> Callable[..., Reply]:
     return call
 
 
-def _rows(results: Results, most: int) -> Reply:
+def _rows(results: Results, most: int, why: bool = False) -> Reply:
+    hints = results.why() if why else [] if results else results.hints
+    return _answer(results, most) | ({"hints": list(map(str, hints))} if hints else {})
+
+
+def _answer(results: Results, most: int) -> Reply:
     if not results.columns:
         return {"answer": bool(results)}
     return _plain({"rows": list(islice(results, most)), "total": len(results), "truncated": len(results) > most})

@@ -10,7 +10,7 @@ import click
 
 from kg.cli.options import client, kg
 from kg.cli.terminal import exit_if_json, one_line, print_json, print_table, print_text, say
-from kg.model.errors import BadInput, NotFound
+from kg.model.errors import BadInput, KgError, NotFound
 from kg.values.amounts import counted
 from kg.values.encodings import detect_encoding
 
@@ -30,8 +30,11 @@ if TYPE_CHECKING:
     default="table",
     help="A table to read, a standard result format, or CSV that is safe to open in a spreadsheet.",
 )
-def query(source: str, pairs: tuple[str, ...], form: str, as_json: bool) -> None:
+@click.option("--why", is_flag=True, help="Also find the first pattern that leaves no row.")
+def query(source: str, pairs: tuple[str, ...], form: str, why: bool, as_json: bool) -> None:
     """Answer a SPARQL query: text, a file, - for standard input, or the name of a saved query."""
+    from kg.api.hints import is_empty
+
     parameters: dict[str, str] = {}
     for key, equals, value in (pair.partition("=") for pair in pairs):
         if not key or not equals or key in parameters:
@@ -43,12 +46,16 @@ def query(source: str, pairs: tuple[str, ...], form: str, as_json: bool) -> None
         _print_results(results := lake.query(text, **parameters))
         if results.truncated:
             _note_more(lake, text, parameters.get("limit"), len(results))
+        if why or not results:
+            _print_hints(lake, text, parameters, why)
         return
     with warnings.catch_warnings(record=True) as caught:
         content = client().query_as(text, "json" if as_json else form, **parameters)
     click.echo(content, nl=not content.endswith(b"\n"))
     if any(warning.category is UserWarning for warning in caught):
         _note_more(client(), text, parameters.get("limit"), None)
+    if why or is_empty(content, "json" if as_json else form):
+        _print_hints(client(), text, parameters, why)
 
 
 @kg.command()
@@ -119,6 +126,19 @@ def _print_results(results: "Results") -> None:
         return
     print_table(results.columns, ([_shown(term) for term in row] for row in results._terms))
     say(counted(len(results), "row"))
+
+
+def _print_hints(lake: "Client", text: str, parameters: dict[str, Any], why: bool) -> None:
+    try:
+        hints = lake._hints(text, parameters, why)
+    except KgError:
+        if why:
+            raise
+        return
+    for hint in hints:
+        say(f"Hint: {one_line(hint.message)}")
+    if not hints and not why and sys.stderr.isatty():
+        say("Add --why to find the first pattern that leaves no row.")
 
 
 def _note_more(lake: "Client", text: str, given: str | None, rows: int | None) -> None:

@@ -29,11 +29,14 @@ _COLUMN, _VERSION = re.compile("[#&]column="), re.compile("[#&]version=[^&]*$")
 
 
 class Connection:
+    _closed = False
+
     def __init__(self, link: Transport) -> None:
         self._transport = link
 
     def close(self) -> None:
         """Close the connection. If this process owns the store, another that is using it takes it over."""
+        self._closed = True
         self._transport.close()
 
     def __enter__(self) -> Self:

@@ -4,11 +4,13 @@ import os
 import warnings
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, TypeAlias
 
 import httpx
 
+from kg.api.hints import Hint, Hints
 from kg.api.saved import QUERY_NAME, RESULT_FORMATS, SavedQueries, SavedQuery, read_query
 from kg.client.connection import Connection, Record, name_of, record_name
 from kg.client.transport import Request
@@ -29,7 +31,10 @@ class Queries(Connection):
         from kg.api.solutions import GRAPH_TYPE, TABLE_TYPE, Results
 
         reply = self._ask(query, parameters, f"{TABLE_TYPE}, {GRAPH_TYPE}")
-        return Results(reply.content, reply.headers["Content-Type"], reply.headers.get("Kg-Truncated") == "true")
+        results = Results(reply.content, reply.headers["Content-Type"], reply.headers.get("Kg-Truncated") == "true")
+        self._closed = False  # a local store is opened again on use
+        results._explain = partial(self._hints, query, parameters)
+        return results
 
     def query_as(self, query: str, format: str, /, **parameters: Argument) -> bytes:
         """Answer a query in a standard format, `json`, `csv`, `tsv`, `xml` or `ttl`, or as CSV for a `spreadsheet`.
@@ -70,7 +75,7 @@ class Queries(Connection):
 
     def _ask(self, query: str, parameters: dict[str, Argument], accept: str) -> httpx.Response:
         headers = {"Accept": accept}
-        given = dict(self._argument(query, name, value) for name, value in parameters.items() if value is not None)
+        given = self._given(query, parameters)
         if QUERY_NAME.fullmatch(query):
             return self._transport.send(Request("GET", f"{_path(query)}/results", given, headers=headers))
         if given or "@param" in query:
@@ -78,6 +83,15 @@ class Queries(Connection):
         headers["Content-Type"] = "application/sparql-query"
         content = query.encode(errors="surrogateescape")
         return self._transport.send(Request("POST", "/sparql", content=content, headers=headers))
+
+    def _hints(self, query: str, parameters: dict[str, Argument], why: bool) -> list[Hint]:
+        if self._closed:  # showing old results must not open the store again
+            raise BadInput("the connection of these results is closed", "Ask for their hints while it is open.")
+        request = Request("POST", "/api/hints", self._given(query, parameters), json={"query": query, "why": why})
+        return self._transport.call(request, Hints).results
+
+    def _given(self, query: str, parameters: dict[str, Argument]) -> dict[str, str]:
+        return dict(self._argument(query, name, value) for name, value in parameters.items() if value is not None)
 
     def _argument(self, query: str, name: str, value: Argument) -> tuple[str, str]:
         """Encode a parameter as `NAME:TYPE` and its text. That type counts where the query declares none."""

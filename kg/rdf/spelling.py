@@ -12,7 +12,6 @@ from kg.rdf.terms import short
 from kg.rdf.vocabulary import KG, RDFS
 
 TEXT_SCORE = NamedNode(KG.IRI + "textScore")
-_SUGGESTED = 3
 
 
 def is_undeclared(iri: str) -> bool:
@@ -39,10 +38,11 @@ def likely_terms(iri: str) -> list[str]:
         return [names[match] for match in get_close_matches(word, names, 1, cutoff)]
 
     stem = re.escape(word.removesuffix("s"))
-    named = [each for each in reversed(alike) if re.match(rf"(?i:{stem})[A-Z]", local_name(each))]
-    defined = [each for each in reversed(alike) if re.search(rf"\b{stem}s?\b", _definitions().get(each, ""))]
-    by_meaning = list(dict.fromkeys([*named, *defined]))[:_SUGGESTED]
-    return spelt(alike, 0.82) or list(dict.fromkeys([*by_meaning, *spelt(every, 1)])) or spelt(every, 0.65)
+    central = sorted(alike, key=lambda each: -mentions()[each])
+    named = [each for each in central if re.match(rf"(?i:{stem})[A-Z]", local_name(each))]
+    defined = [each for each in central if re.search(rf"\b{stem}s?\b", _definitions().get(each, ""))]
+    guesses = sorted({*named[:1], *defined[:1], *spelt(every, 1)}, key=lambda each: (-mentions()[each], each))
+    return spelt(alike, 0.82) or guesses or spelt(every, 0.65)
 
 
 def local_name(iri: str) -> str:

@@ -125,6 +125,7 @@ CALLS = {
     "PUT /api/queries/<name>": [ask({"name": "mine"}, json={"text": "ASK {}"}, query_string={"replace": "true"})],
     "DELETE /api/queries/<name>": [ask({"name": "mine"})],
     "GET /api/queries/<name>/results": [ask({"name": "{saved}"})],
+    "POST /api/hints": [ask(json={"query": query, "why": True}) for query in QUERIES],
     "POST /api/query": [ask(json={"text": query}) for query in QUERIES],
     "GET /store": [ask(query_string="default"), url(graph="{iri}/notes")],
     "PUT /store": [ask(query_string={"graph": "{iri}/notes"}, **NOTE)],

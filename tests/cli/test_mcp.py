@@ -49,6 +49,10 @@ def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, wri
                 assert (len(cut["rows"]), cut["total"], cut["truncated"]) == (1, None, True)
             paths = await ask("sparql", query="SELECT ?path { ?d kg:path ?path } ORDER BY ?path", max_rows=1)
             assert paths == {"rows": [{"path": "shop/customers.csv"}], "total": 2, "truncated": True}
+            empty = await ask("sparql", query="SELECT * { ?d kg:colum ?c }")
+            assert (empty["rows"], len(empty["hints"])) == ([], 1) and "kg:column?" in empty["hints"][0]
+            denied = await ask("sparql", query='ASK { ?d kg:path ?p FILTER(?p = "x") }', why=True)
+            assert denied["answer"] is False and 'FILTER(?p = "x")' in denied["hints"][0]
             assert "expected SELECT" in await ask("sparql", query="DELETE WHERE { ?s ?p ?o }")
 
     asyncio.run(converse())

@@ -151,6 +151,18 @@ def test_the_editor_completes_terms_runs_and_saves_without_leaving_the_server(pa
     assert not [each for each in asked if not each.startswith((demo.url, "data:"))]
 
 
+def test_an_empty_answer_in_the_editor_says_why(page, demo):
+    page.goto(url("/query", query='SELECT * { ?d a kg:Dataset ; kg:format "csv" }', edit=1))
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator("#results h2")).to_have_text("0 rows")
+    expect(page.locator("#results .hint")).to_contain_text("Write kg:current/kg:format.")
+    page.goto(url("/query", query='SELECT * { ?d kg:path ?p FILTER(?p = "<img src=x>") }'))
+    expect(page.locator("#results .hint")).to_have_count(0)
+    page.get_by_role("link", name="Find the first pattern").click()
+    expect(page.locator("#results .hint")).to_contain_text('FILTER(?p = "<img src=x>")')
+    assert page.locator("main img").count() == 0
+
+
 def test_a_saved_query_is_a_form_with_downloads(page, demo):
     page.goto("/query?saved=dataset-columns")
     page.locator("[name='p.dataset']").fill("customers.csv")

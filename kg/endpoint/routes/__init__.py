@@ -8,6 +8,7 @@ from kg.endpoint.routes import (
     documents,
     events,
     graph_store,
+    hints,
     inference,
     lineage,
     maintenance,
@@ -22,6 +23,7 @@ from kg.endpoint.routes import (
 ROUTES = (
     *service.routes,
     *sparql.routes,
+    *hints.routes,
     *graph_store.routes,
     *records.routes,
     *access.routes,

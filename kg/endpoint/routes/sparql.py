@@ -170,14 +170,17 @@ def run_unsaved(call: Call, body: QueryText) -> Response:
     return _run(call, read_query("", body.text))
 
 
-def _run(call: Call, query: SavedQuery) -> Response:
+def url_arguments(call: Call, query: SavedQuery) -> dict[str, Term]:
     if repeated := [key for key, values in request.args.lists() if len(values) > 1]:
         raise BadInput(f"the parameter `{repeated[0]}` is given more than once", "Give it one value.")
-    given = request.args.to_dict()
-    form = given.pop("_format", None)
+    return arguments(call.view, query, {key: value for key, value in request.args.items() if key != "_format"})
+
+
+def _run(call: Call, query: SavedQuery) -> Response:
+    form = request.args.get("_format")
     if form is not None and form not in _FORMATS:
         raise BadInput(f"there is no result format {form!r}", f"Choose one of {', '.join(_FORMATS)}.")
-    bound = bound_query(call, query, arguments(call.view, query, given), form)
+    bound = bound_query(call, query, url_arguments(call, query), form)
     response = bound_response(call, query, bound)
     if bound.spreadsheet:
         name = query.name if query.name and query.name.isascii() else "results"

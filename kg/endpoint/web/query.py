@@ -1,14 +1,16 @@
 """Shows the SPARQL editor, and the saved queries as forms."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Literal
 
 import msgspec
 from flask import Response, request
 
+from kg.api.hints import Hint
 from kg.api.saved import SavedQuery, read_query
+from kg.endpoint.routes.hints import hints_for
 from kg.endpoint.routes.sparql import QueryText, bound_query, bound_response, delete_query, save_query
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
@@ -35,7 +37,7 @@ _EXTENSIONS = {"spreadsheet": "csv", "tsv": "tsv", "json": "json", "xml": "xml",
 
 
 @routes.add("GET", "/query", "read")
-def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False) -> Response:
+def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False, why: bool = False) -> Response:
     """Run a query once every parameter has a value. With `edit`, only open it in the editor."""
     if not query and not saved:
         return _page(call, SavedQuery(name="", text=_STARTER))
@@ -47,7 +49,8 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False)
             return _page(call, chosen)
         bound = bound_query(call, chosen, arguments(call.view, chosen, given), None)
         with call.services.workers.run(first_rows, bound, call.services.settings().query).output as output:
-            return _page(call, chosen, msgspec.msgpack.decode(output.read(), type=ResultPreview))
+            rows = msgspec.msgpack.decode(output.read(), type=ResultPreview)
+        return _page(call, chosen, rows, hints=() if rows.total or rows.answer else hints_for(call, bound, why))
     except KgError as problem:
         return _page(call, chosen, problem=problem)
 
@@ -86,7 +89,13 @@ def _given(query: SavedQuery, fields: Mapping[str, str]) -> dict[str, str]:
     return {each.name: text for each in query.parameters if (text := fields.get(_FIELD + each.name))}
 
 
-def _page(call: Call, query: SavedQuery, rows: ResultPreview | None = None, problem: KgError | None = None) -> Response:
+def _page(
+    call: Call,
+    query: SavedQuery,
+    rows: ResultPreview | None = None,
+    problem: KgError | None = None,
+    hints: Sequence[Hint] = (),
+) -> Response:
     fields = {_FIELD + name: text for name, text in _given(query, request.args).items()}
     asked = {"saved": query.name} if query.name else {"query": query.text}
     return render(
@@ -98,6 +107,8 @@ def _page(call: Call, query: SavedQuery, rows: ResultPreview | None = None, prob
         examples=EXAMPLES,
         rows=rows,
         problem=problem,
+        hints=hints,
+        why=url("/query", why=1, **asked, **fields),
         completion=_completion(),
         download=lambda format: url("/query/download", format=format, **asked, **fields),
     )

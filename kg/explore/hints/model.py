@@ -9,7 +9,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 from kg.backend.reading import ScratchStore
 from kg.rdf.ontology import ontology, shipped
 from kg.rdf.spelling import local_name
-from kg.rdf.vocabulary import PREFIXES, XSD
+from kg.rdf.vocabulary import PREFIXES, RDF, XSD
 
 Classes = frozenset[NamedNode]
 IRI, TEXT, NUMBER, TIME, DATE = "an IRI", "text", "a number", "an xsd:dateTime", "an xsd:date"
@@ -43,7 +43,7 @@ class Model:
             kinds = {_KINDS.get(local_name(each.value)) for each in datatypes}
             if len(kinds) == 1 and (kind := kinds.pop()):
                 self.kinds[predicate] = kind
-        self.kinds |= dict.fromkeys(links, IRI)
+        self.kinds |= dict.fromkeys([*links, RDF.type], IRI)
 
     def narrower(self, classes: Classes) -> Classes:
         """Return the classes with all their subclasses. Two sets can share a member if these overlap."""

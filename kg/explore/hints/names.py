@@ -74,7 +74,7 @@ def _absent(term: Term, pattern: Pattern, parameters: Mapping[Term, str], eviden
     if is_iri and not is_subject:
         for kind in model().ranges.get(pattern.predicate, ()):
             others += [quad.subject for quad in evidence.sample(None, RDF.type, kind)]
-    meant = _nearest(term, (each for each in others if isinstance(each, NamedNode | Literal)))
+    meant = nearest_value(term, (each for each in others if isinstance(each, type(term))))
     remedy = f" Did you mean {shown(meant)}?" if meant else ""
     cause = f"Nothing is named {shown(term)}" if is_iri else f"Nothing has {shown(pattern.predicate)} {shown(term)}"
     if term in parameters:
@@ -83,13 +83,13 @@ def _absent(term: Term, pattern: Pattern, parameters: Mapping[Term, str], eviden
         yield Hint("value", f"{cause}.{remedy}")
 
 
-def _nearest(term: Term, others: Iterable[Term]) -> Term | None:
-    """Find a term of the same kind that is spelt alike. An IRI, or a path, may also lie in another folder."""
+def nearest_value(term: Term, others: Iterable[Term]) -> Term | None:
+    """Find a term that is spelt alike. An IRI, or a path, may also lie in another folder."""
 
     def key(each: Term) -> str:
         return (local_name(each.value) if isinstance(each, NamedNode) else each.value)[:200].lower()
 
-    alike = sorted((each for each in set(others) if type(each) is type(term)), key=str)
+    alike = sorted(set(others), key=str)
     spellings = {key(each): each for each in alike}
     if close := get_close_matches(key(term), spellings, 1, 0.8):
         return spellings[close[0]]
@@ -102,7 +102,7 @@ def _misspelt(term: NamedNode) -> Term | None:
     if not terms or term in terms or term.value in mentions():
         return None
     ours = (NamedNode(iri) for iri in mentions() if iri != KG.IRI)
-    return _nearest(term, terms) or _nearest(term, ours)
+    return nearest_value(term, terms) or _nearest(term, ours)
 
 
 @cache

@@ -8,7 +8,7 @@ from msgspec import structs
 from kg.api.hints import Hint
 from kg.api.solutions import TABLE_TYPE, Results
 from kg.backend.reading import ScratchStore
-from kg.backend.sparql_text import undeclared_terms
+from kg.backend.sparql_text import parse_query, syntax_error, undeclared_terms
 from kg.explore.hints.probing import first_empty_pattern
 from kg.explore.saved.relations import Relations
 from kg.explore.saved.tasks import BoundQuery, bound_text
@@ -47,4 +47,8 @@ def find_empty_pattern(database: ScratchStore, request: BoundQuery, _output: IO[
         return bool(Results(output.getvalue(), media_type))
 
     text = bound_text(request.query.text, request.arguments, lambda: Relations(database, request.query.readable))
+    try:
+        parse_query(text, request.query.base)
+    except SyntaxError as error:
+        raise syntax_error(text, error) from error
     return first_empty_pattern(text, has_rows)

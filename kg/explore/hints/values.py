@@ -8,15 +8,17 @@ from pyoxigraph import Literal, NamedNode, Variable
 from kg.api.hints import Hint
 from kg.explore.hints.evidence import Evidence
 from kg.explore.hints.model import DATE, IRI, NUMBER, TEXT, TIME, kind_of, model
+from kg.explore.hints.names import nearest_value
 from kg.explore.hints.patterns import Node, Scope
-from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import KG, RDFS
 from kg.validate.graph import shown
 
 
 def value_hints(scope: Scope, evidence: Evidence) -> Iterator[Hint]:
     kinds: dict[Node, str] = {}
     for subject, predicate, value in scope.patterns:
-        wanted = IRI if predicate == RDF.type else model().kinds.get(predicate)
+        wanted = model().kinds.get(predicate) or _usual_kind(predicate, evidence)
         if isinstance(subject, Literal):
             remedy = f"Give an IRI or a parameter of type dataset, or write [ {_naming(subject, evidence)} ]."
             yield Hint("value", f"{shown(subject)} is a literal, so it has no {shown(predicate)}. {remedy}")
@@ -28,13 +30,13 @@ def value_hints(scope: Scope, evidence: Evidence) -> Iterator[Hint]:
             kinds[value] = wanted
         elif (given := kind_of(value)) not in (None, wanted) and not evidence.has(None, predicate, value):
             cause = f"A value of {shown(predicate)} is {wanted}, but {shown(value)} is {given}."
-            by_name = f"Write {shown(predicate)}/{_naming(value, evidence)}."
-            yield Hint("value", f"{cause} {by_name if wanted == IRI else _rewritten(value, wanted)}".strip())
+            remedy = _as_link(predicate, value, evidence) if wanted == IRI else _rewritten(value, wanted)
+            yield Hint("value", f"{cause} {remedy}".strip())
     for pair in scope.comparisons:
         left, right = sorted(pair, key=lambda node: not isinstance(node, Variable))
         first, second = (kinds.get(node) if isinstance(node, Variable) else kind_of(node) for node in (left, right))
         if first and second and first != second:
-            cause = f"{_name(left)} is {first} and {_name(right)} is {second}, so comparing them is never true."
+            cause = f"{_name(left, 'One side')} is {first} and {_name(right, 'the other')} is {second}, so comparing them is never true."
             if first == IRI and isinstance(right, Literal):
                 remedy = f"Write {left} {_naming(right, evidence)}, or compare STR({left})."
             else:
@@ -43,6 +45,22 @@ def value_hints(scope: Scope, evidence: Evidence) -> Iterator[Hint]:
     for variable in scope.texts:
         if (kind := kinds.get(variable, TEXT)) != TEXT:
             yield Hint("value", f"{variable} is {kind}, on which a function of text fails. Write STR({variable}).")
+
+
+def _usual_kind(predicate: NamedNode, evidence: Evidence) -> str | None:
+    """Tell the kind of a property that the model leaves open, if the stored values agree on one."""
+    values = (quad.object for quad in evidence.sample(None, predicate))
+    kinds = {kind_of(value) for value in values if isinstance(value, NamedNode | Literal)}
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def _as_link(predicate: NamedNode, value: Term, evidence: Evidence) -> str:
+    by_name = f"{shown(predicate)}/{_naming(value, evidence)}"
+    if not evidence.ask(f"[] {predicate}/(rdfs:label|kg:path) {value}"):
+        links = (quad.object for quad in evidence.sample(None, predicate))
+        if meant := nearest_value(value, (each for each in links if isinstance(each, NamedNode))):
+            return f"Write {shown(predicate)} {shown(meant)}."
+    return f"Write {by_name}."
 
 
 def _naming(value: NamedNode | Literal, evidence: Evidence) -> str:
@@ -64,7 +82,7 @@ def _rewritten(value: Node, wanted: str) -> str:
     return f"Write {shown(Literal(text))}." if wanted == TEXT and text else ""
 
 
-def _name(node: Node) -> str:
+def _name(node: Node, computed: str) -> str:
     if isinstance(node, Variable):
         return str(node)
-    return shown(node) if node.value or kind_of(node) == TEXT else "the other side"
+    return shown(node) if node.value or kind_of(node) == TEXT else computed

@@ -13,7 +13,7 @@ from pyoxigraph import Literal, NamedNode, QueryBoolean, QueryResultsFormat, Rdf
 from kg.api.solutions import GRAPH_TYPE, TABLE_TYPE, Results
 from kg.backend.query import Query
 from kg.backend.reading import ScratchStore
-from kg.backend.sparql_text import parse_query, scan, syntax_error
+from kg.backend.sparql_text import parse_query, refuse_undeclared_terms, scan, syntax_error
 from kg.explore.saved.relations import RELATIONS, Relations
 from kg.index.text.function import answer
 from kg.model.errors import BadInput
@@ -77,6 +77,7 @@ def check_bound(database: ScratchStore, request: BoundQuery, output: IO[bytes]) 
         parse_query(text, request.query.base)
     except SyntaxError as error:
         raise syntax_error(text, error) from error
+    refuse_undeclared_terms(text)
 
 
 def bound_text(text: str, arguments: Mapping[str, Argument], relations: Callable[[], Relations] | None = None) -> str:

@@ -11,9 +11,7 @@ from kg.backend.query import Query, evaluate
 from kg.backend.reading import ScratchStore
 from kg.index.text.entries import audiences_of
 from kg.model.errors import BadInput
-from kg.rdf.vocabulary import KG
-
-TEXT_SCORE = NamedNode(KG.IRI + "textScore")
+from kg.rdf.spelling import TEXT_SCORE
 
 
 def answer(database: ScratchStore, request: Query, output: IO[bytes]) -> str:

@@ -13,9 +13,9 @@ from pyoxigraph import NamedNode
 from kg.backend.files import write_atomically
 from kg.index.index import Index, RowMaker, batches
 from kg.index.text.entries import LAYOUT, Entry, document_of, entry_at, open_index
-from kg.index.text.function import TEXT_SCORE
 from kg.model.errors import StoreError
 from kg.rdf.ontology import ontology
+from kg.rdf.spelling import TEXT_SCORE
 from kg.rdf.vocabulary import KG
 from kg.store.graph.commit_log import CommitLog, Touched
 from kg.store.graph.facets import UPWARD

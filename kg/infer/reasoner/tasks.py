@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 from pyoxigraph import NamedNode, RdfFormat, parse
 
 from kg.backend.reading import QuadSource
+from kg.backend.sparql_text import refuse_undeclared_terms
 from kg.infer.engine.clauses import Rule
 from kg.infer.engine.facts import EVERYTHING, Facts, Pattern
 from kg.infer.engine.fixpoint import Conclusions, Fixpoint, RuleLimitExceeded, Work
@@ -73,6 +74,7 @@ def conclude(
 def check(_database: QuadSource, request: UsersRule, _output: IO[bytes]) -> UsersRule:
     try:
         rule = parsed(request.name, request.text)
+        refuse_undeclared_terms(request.text)
     except BadInput as error:
         return structs.replace(request, problem=f"{error.cause}. {error.remedy}".strip())
     learnt = structs.replace(request, summary=rule.summary, predicates=rule.predicates, concludes=rule.concludes)

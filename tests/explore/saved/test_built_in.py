@@ -1,5 +1,6 @@
 """What each built-in query answers on the demo lake."""
 
+import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -92,6 +93,21 @@ def cells(results, columns):
 @pytest.mark.parametrize(("name", "parameters", "columns", "rows"), ANSWERS, ids=[each[0] for each in ANSWERS])
 def test_the_whole_answer(lake, name, parameters, columns, rows):
     assert sorted(cells(lake.query(name, **parameters), columns), key=repr) == sorted(rows, key=repr)
+
+
+@pytest.mark.parametrize(("name", "parameters"), [each[:2] for each in ANSWERS], ids=[each[0] for each in ANSWERS])
+def test_a_built_in_query_gets_no_hint(lake, name, parameters):
+    assert lake._hints(name, parameters, False) == []
+
+
+def test_no_query_of_the_manual_gets_a_hint(lake):
+    pages = "".join(page.read_text() for page in sorted(shipped("docs").glob("*.md")))
+    blocks = re.findall(r"```sparql\n(.*?)```", pages, re.DOTALL)
+    inline = re.findall(r"kg query '([^']+)'", pages) + re.findall(r'query\(\s*"((?:SELECT|ASK)[^"$]+)"', pages)
+    queries = [text for text in blocks + inline if "@param" not in text and "$" not in text]
+    hinted = {text: hints for text in queries if (hints := lake._hints(text, {}, False))}
+    assert len(queries) > 20
+    assert list(hinted) == ['SELECT ?d { ?d a kg:Dataset ; kg:format "csv" }'], hinted
 
 
 def test_conditions_hold_or_fail_with_their_threshold(lake):
