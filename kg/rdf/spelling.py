@@ -5,11 +5,11 @@ from collections import Counter
 from difflib import get_close_matches
 from functools import cache
 
-from pyoxigraph import NamedNode
+from pyoxigraph import Literal, NamedNode
 
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
-from kg.rdf.vocabulary import KG, RDFS
+from kg.rdf.vocabulary import KG, RDF, RDFS
 
 TEXT_SCORE = NamedNode(KG.IRI + "textScore")
 
@@ -41,7 +41,7 @@ def likely_terms(iri: str) -> list[str]:
     central = sorted(alike, key=lambda each: -mentions()[each])
     named = [each for each in central if re.match(rf"(?i:{stem})[A-Z]", local_name(each))]
     defined = [each for each in central if re.search(rf"\b{stem}s?\b", _definitions().get(each, ""))]
-    guesses = sorted({*named[:1], *defined[:1], *spelt(every, 1)}, key=lambda each: (-mentions()[each], each))
+    guesses = list(dict.fromkeys([*defined[:1], *spelt(every, 1), *named[:1]]))[:2]
     return spelt(alike, 0.82) or guesses or spelt(every, 0.65)
 
 
@@ -57,8 +57,9 @@ def mentions() -> Counter[str]:
 
 @cache
 def _definitions() -> dict[str, str]:
-    found = {RDFS.label.value: "name title"}
+    """Map each term to the words that define it. Those of a property mostly speak of other things, and are left out."""
+    found = {RDFS.label.value: "name", RDF.type.value: "class"}
     for subject, predicate, value in ontology().triples:
-        if predicate in (RDFS.label, RDFS.comment) and isinstance(subject, NamedNode):
-            found[subject.value] = f"{found.get(subject.value, '')} {value.value.lower()}"
+        if predicate == RDFS.comment and isinstance(subject, NamedNode) and isinstance(value, Literal):
+            found.setdefault(subject.value, value.value.lower() if local_name(subject.value)[:1].isupper() else "")
     return found

@@ -102,7 +102,7 @@ def _misspelt(term: NamedNode) -> Term | None:
     if not terms or term in terms or term.value in mentions():
         return None
     ours = (NamedNode(iri) for iri in mentions() if iri != KG.IRI)
-    return nearest_value(term, terms) or _nearest(term, ours)
+    return nearest_value(term, terms) or nearest_value(term, ours)
 
 
 @cache

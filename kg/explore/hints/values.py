@@ -36,12 +36,12 @@ def value_hints(scope: Scope, evidence: Evidence) -> Iterator[Hint]:
         left, right = sorted(pair, key=lambda node: not isinstance(node, Variable))
         first, second = (kinds.get(node) if isinstance(node, Variable) else kind_of(node) for node in (left, right))
         if first and second and first != second:
-            cause = f"{_name(left, 'One side')} is {first} and {_name(right, 'the other')} is {second}, so comparing them is never true."
+            cause = f"{_name(left, 'One side')} is {first} and {_name(right, 'the other')} is {second}"
             if first == IRI and isinstance(right, Literal):
                 remedy = f"Write {left} {_naming(right, evidence)}, or compare STR({left})."
             else:
                 remedy = _rewritten(right, first)
-            yield Hint("value", f"{cause} {remedy}".strip())
+            yield Hint("value", f"{cause}, so comparing them is never true. {remedy}".strip())
     for variable in scope.texts:
         if (kind := kinds.get(variable, TEXT)) != TEXT:
             yield Hint("value", f"{variable} is {kind}, on which a function of text fails. Write STR({variable}).")

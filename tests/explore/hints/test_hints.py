@@ -41,6 +41,7 @@ def select(patterns):
         ("?d a kg:dataset", "Did you mean kg:Dataset"),
         ("?d kg:name ?n", "Did you mean rdfs:label"),
         ("?d kg:description ?n", "Did you mean dct:description?"),
+        ("?d rdfs:description ?n", "Did you mean dct:description?"),
         ("?d rdfs:lable ?n", "Did you mean rdfs:label?"),
         ('?d a kg:Dataset ; kg:format "csv"', "Write kg:current/kg:format."),
         ("?d kg:rowCount ?n ; kg:path ?p", "Write kg:current/kg:rowCount."),
