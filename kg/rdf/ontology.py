@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pyoxigraph import NamedNode, RdfFormat, Triple, parse
 
-from kg.rdf.vocabulary import OWL, RDF
+from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 
+IRI = NamedNode(KG.IRI.removesuffix("#"))
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -26,7 +27,10 @@ class Ontology:
     @cached_property
     def triples(self) -> list[Triple]:
         parsed = (parse(document, RdfFormat.TURTLE, rename_blank_nodes=True) for document in self._documents)
-        return list(dict.fromkeys(quad.triple for quads in parsed for quad in quads))
+        stated = [quad.triple for quads in parsed for quad in quads]
+        terms = (each.subject for each in stated if each.predicate == RDF.type and each.subject != IRI)
+        homes = (Triple(term, RDFS.isDefinedBy, _home_of(term)) for term in terms if isinstance(term, NamedNode))
+        return list(dict.fromkeys([*stated, *homes]))
 
     def links(self, predicate: NamedNode) -> dict[NamedNode, set[NamedNode]]:
         """Map each named term to the named terms that it points to by a predicate."""
@@ -40,6 +44,12 @@ class Ontology:
     @cached_property
     def functional(self) -> frozenset[NamedNode]:
         return frozenset(term for term, types in self.links(RDF.type).items() if OWL.FunctionalProperty in types)
+
+
+def _home_of(term: NamedNode) -> NamedNode:
+    """Return the ontology that defines a term: ours, or the namespace that it is borrowed from."""
+    name = term.value
+    return IRI if name.startswith(IRI.value) else NamedNode(name[: max(name.rfind("#"), name.rfind("/")) + 1])
 
 
 @cache

@@ -83,6 +83,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     attribute: NamedNode
     rowCount: NamedNode
     datatype: NamedNode
+    datatypeHint: NamedNode
     nullCount: NamedNode
     distinctCount: NamedNode
     minimum: NamedNode
@@ -295,6 +296,7 @@ class RDFS(Namespace, iri="http://www.w3.org/2000/01/rdf-schema#"):
     comment: NamedNode
     subClassOf: NamedNode
     subPropertyOf: NamedNode
+    isDefinedBy: NamedNode
     domain: NamedNode
     range: NamedNode
 

@@ -24,6 +24,7 @@ from kg.store.lock import StoreLock
 pytestmark = pytest.mark.slow
 SECRET = "zanzibar"
 NEED_NO_TOKEN = {"GET /health", "GET /static/<path:name>", "GET /sign-in", "POST /sign-in", "POST /sign-out"}
+NEED_NO_TOKEN |= {f"GET /ontology.{extension}" for extension in ("owl", "ttl", "jsonld")}
 TURTLE = {"content_type": "text/turtle"}
 QUERIES = (
     "SELECT * { ?s ?p ?o }",

@@ -136,7 +136,7 @@ class Reader:
         return done.returncode, done.stdout + done.stderr
 
     def python(self, text):
-        exec(text, self.names)
+        exec(text.replace(DEMO_URL, self.url), self.names)
 
     def sparql(self, text):
         if re.match("INSERT|DELETE", text):

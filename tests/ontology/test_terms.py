@@ -1,7 +1,7 @@
 """The ontology is complete, keeps to OWL 2 DL's rules on names, and agrees with the code."""
 
 import pytest
-from rdflib import OWL, RDF, RDFS, Namespace, URIRef
+from rdflib import DCTERMS, OWL, RDF, RDFS, Namespace, URIRef
 
 from kg.rdf import vocabulary
 
@@ -18,7 +18,7 @@ def terms(ontology):
     """Every name but OWL's own, the ontology's, and those of instances such as the built-in domains."""
     instances = {node for node, kind in ontology.subject_objects(RDF.type) if not str(kind).startswith(RESERVED)}
     unnamed = instances - set(ontology.subjects(RDF.type, OWL.NamedIndividual))
-    tags = set(ontology.objects(None, KG["term"]))
+    tags = set(ontology.objects(None, KG["term"] | DCTERMS.license | OWL.versionIRI))
     found = names(ontology) - unnamed - tags - set(ontology.subjects(RDF.type, OWL.Ontology))
     return {term for term in found if not str(term).startswith(RESERVED)}
 
@@ -55,6 +55,12 @@ def test_every_term_has_one_label_and_one_comment(ontology):
         for term in terms(ontology)
     }
     assert {term for term, count in counts.items() if count != [1, 1]} == set()
+
+
+def test_comments_and_the_labels_of_classes_and_properties_are_english(ontology):
+    described = terms(ontology) - set(ontology.subjects(RDF.type, OWL.NamedIndividual))
+    texts = [*ontology.objects(None, RDFS.comment), *(ontology.value(term, RDFS.label) for term in described)]
+    assert [text for text in texts if text.language != "en"] == []
 
 
 def test_every_term_is_declared_as_exactly_one_kind(ontology):

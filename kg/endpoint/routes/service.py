@@ -1,17 +1,20 @@
 """Serves the server's health, its ontology and shapes, and the OpenAPI description."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 from flask import Response
 from msgspec import Struct
-from pyoxigraph import Triple
+from pyoxigraph import RdfFormat, Triple, serialize
 
 from kg.endpoint.openapi import describe_api
 from kg.endpoint.responses import rdf_response
 from kg.endpoint.routing import Call, Routes
 from kg.rdf.ontology import ontology
+from kg.rdf.vocabulary import PREFIXES
 
 routes = Routes()
+_FILES = {"owl": RdfFormat.RDF_XML, "ttl": RdfFormat.TURTLE, "jsonld": RdfFormat.JSON_LD}
 
 
 class Health(Struct):
@@ -28,6 +31,18 @@ def health(call: Call) -> Health:
 def get_ontology(call: Call) -> Response:
     """Return the ontology, in any RDF format."""
     return rdf_response(ontology().triples)
+
+
+def _as_file(format: RdfFormat) -> Callable[[Call], Response]:
+    def get_ontology_file(call: Call) -> Response:
+        """Return the ontology in the format of the extension, whatever `Accept` says. It is the same in every store."""
+        return Response(serialize(ontology().triples, format=format, prefixes=PREFIXES), mimetype=format.media_type)
+
+    return get_ontology_file
+
+
+for _extension, _format in _FILES.items():
+    routes.add("GET", f"/ontology.{_extension}", "open", gives=(_format.media_type,))(_as_file(_format))
 
 
 @routes.add("GET", "/shapes", "read")

@@ -51,11 +51,8 @@ def select(workers: Workers, endpoint: str, query: str, settings: Settings) -> l
 
 def fetch(_database: object, request: _Request, output: IO[bytes]) -> None:
     """Run in a worker, since SPARQLWrapper's redirects can be limited only through the whole process's opener."""
-    try:
-        from SPARQLWrapper import JSON, SPARQLWrapper
-        from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
-    except ImportError as error:
-        raise BadInput("fetching terms needs SPARQLWrapper", "Run: pip install 'lake-kg[owl]'") from error
+    from SPARQLWrapper import JSON, SPARQLWrapper
+    from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
 
     install_opener(build_opener(ProxyHandler({}), _AllowedRedirects(request.allowed)))
     wrapper = SPARQLWrapper(request.endpoint, returnFormat=JSON, agent="lake-kg")

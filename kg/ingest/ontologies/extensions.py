@@ -1,6 +1,5 @@
 """Checks with HermiT a write that extends our ontology. Call it before `commit`: reasoning is too slow for the lock."""
 
-import importlib.util
 import json
 import os
 import shutil
@@ -41,8 +40,8 @@ def check_extension(
     axioms = _extension(view, add, remove)
     if not axioms:
         return []
-    if not shutil.which("java") or not importlib.util.find_spec("owlready2"):
-        return [_UNCHECKED + "that needs Java and `pip install 'lake-kg[owl]'`"]
+    if not shutil.which("java"):
+        return [_UNCHECKED + "that needs Java"]
     seconds = settings().ontology.timeout
     try:
         result = _reason([*ontology().triples, *axioms], seconds)

@@ -27,7 +27,8 @@ _LONGEST_PATTERN = 2000
 _IN_FORCE = iris.named("system", "domains")
 _DEFINING = (
     *(KG.pattern, KG.distinctivePattern, KG.allowedValue, KG.valueSource, KG.checkDigits, KG.minimum, KG.maximum),
-    *(KG.datatype, KG.nameHint, KG.weakNameHint, KG.companion, KG.nameRequired, KG.valuesNeeded, KG.personal),
+    *(KG.datatype, KG.datatypeHint),
+    *(KG.nameHint, KG.weakNameHint, KG.companion, KG.nameRequired, KG.valuesNeeded, KG.personal),
     *(KG.detector, KG.contraryHint, KG.shareNeeded, SKOS.broader),
 )
 
@@ -94,7 +95,7 @@ def _read(view: GraphView, node: NamedNode) -> Domain:
         test=test,
         key=test.key(),
         built_in=built_in,
-        datatype=(about.text(KG.datatype) or "").removeprefix(XSD.IRI) or None,
+        datatype=(about.text(KG.datatypeHint) or about.text(KG.datatype) or "").removeprefix(XSD.IRI) or None,
         hints=tuple(about.texts(KG.nameHint)),
         weak_hints=tuple(about.texts(KG.weakNameHint)),
         contrary_hints=tuple(sorted({*about.texts(KG.contraryHint), *inherited})),
