@@ -90,11 +90,16 @@ def _named(view: GraphView, name: FactName) -> list[Statement]:
     values = {*view.values(subject, predicate), *(value for _, by, value in rejected if by == predicate)}
     found = sorted(values, key=str)
     if name.object is not None:
-        found = [value for value in _readings(view, name.object) if value in values][:1]
+        facets = [each for each in found if predicate == KG.facet and _as_pair(view, each) == name.object]
+        found = [value for value in (*_readings(view, name.object), *facets) if value in values][:1]
     if not found:
         cause = f"the catalog does not hold {written(subject, predicate)} {name.object or 'with any value'}"
         raise NotFound(cause, "`kg why` with the subject alone lists what is inferred of it.")
     return [(subject, predicate, value) for value in found]
+
+
+def _as_pair(view: GraphView, facet: Term) -> str | None:
+    return f"{view.text(facet, KG.key)}={view.text(facet, KG.value)}" if isinstance(facet, NamedNode) else None
 
 
 def _readings(view: GraphView, text: str) -> list[Term]:

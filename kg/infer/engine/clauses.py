@@ -54,7 +54,27 @@ class Test(NamedTuple):
     """Whether it is just `?a != ?b`, which is common enough to be decided without a query."""
 
 
-Condition: TypeAlias = Atom | Walk | Same | Table | Test
+class Computed(NamedTuple):
+    """A BIND of an expression over `names`, which Oxigraph evaluates."""
+
+    names: tuple[str, ...]
+    prologue: str
+    expression: str
+    target: str
+    is_joined: bool = False
+    """Whether a pattern uses the target too. If none does, an error only leaves it without a value."""
+
+
+class FacetName(NamedTuple):
+    """Names the blank node of a Facet in a template, so that the same Facet is concluded each time."""
+
+    owner: Slot
+    key: Slot
+    value: Slot
+    target: str
+
+
+Condition: TypeAlias = Atom | Walk | Same | Table | Test | Computed | FacetName
 Plan: TypeAlias = tuple[Condition, ...]
 """Conditions in the order in which to meet them."""
 
@@ -62,7 +82,16 @@ Plan: TypeAlias = tuple[Condition, ...]
 def variables(condition: Condition) -> set[str]:
     if isinstance(condition, Table | Test):
         return set(condition.names)
+    if isinstance(condition, Computed):
+        return {*condition.names, condition.target}
     return {slot for slot in condition if isinstance(slot, str)}
+
+
+def outputs(condition: Condition) -> set[str]:
+    """Return the variables to which a condition gives values."""
+    if isinstance(condition, Computed | FacetName):
+        return {condition.target}
+    return set() if isinstance(condition, Test) else variables(condition)
 
 
 @dataclass(eq=False)
@@ -75,6 +104,14 @@ class Clause:
     @cached_property
     def atoms(self) -> list[Atom]:
         return [condition for condition in self.body if isinstance(condition, Atom)]
+
+    @cached_property
+    def facets(self) -> list[FacetName]:
+        return [condition for condition in self.body if isinstance(condition, FacetName)]
+
+    @property
+    def makes_terms(self) -> bool:
+        return any(isinstance(condition, Computed | FacetName) for condition in self.body)
 
     @cached_property
     def patterns(self) -> list[tuple[Atom, Pattern]]:

@@ -13,14 +13,17 @@ from typing import Any, Protocol
 from pyoxigraph import NamedNode
 
 from kg.infer.engine.clauses import Atom, Binding, Clause, Rule, Walk
+from kg.infer.engine.expressions import OverBudget
 from kg.infer.engine.facts import EVERYTHING, Facts, Pattern
-from kg.infer.engine.matching import Matcher, OutOfTime, Seed, instance
+from kg.infer.engine.matching import Matcher, Seed, instance
 from kg.model.change import Origin
 from kg.model.delta import Delta
 from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import RDF
 
 _MOST_FACTS = 1_000_000
+_MOST_ROUNDS = 100
+"""Only a rule that makes new terms can go on for ever, so only such a rule's rounds are counted."""
 
 
 class Policy(Protocol):
@@ -67,6 +70,7 @@ class Fixpoint:
         self._clauses = [clause for rule in rules for clause in rule.clauses]
         self._budgets, self._watch = budgets or {}, watch
         self._yields: Counter[str] = Counter()
+        self._rounds = {clause.rule: 0 for clause in self._clauses if clause.makes_terms}
         self._result = Conclusions()
 
     def run(self, work: Work) -> Conclusions:
@@ -109,6 +113,10 @@ class Fixpoint:
                 self._yields[rule] += 1
                 if rule in self._budgets and self._yields[rule] > _MOST_FACTS:
                     raise RuleLimitExceeded(rule, f"it concluded over {_MOST_FACTS:,} facts at once")
+        for rule in self._rounds.keys() & new.values():
+            self._rounds[rule] += 1
+            if self._rounds[rule] > _MOST_ROUNDS:
+                raise RuleLimitExceeded(rule, f"it still made new values from its own after {_MOST_ROUNDS} rounds")
         self._facts.show(new)
         self._result.derived |= {fact: rule for fact, rule in new.items() if fact not in self._result.retracted}
         self._result.retracted.difference_update(new)
@@ -147,10 +155,10 @@ class Fixpoint:
         try:
             for binding in solutions:
                 for head in heads:
-                    if type((fact := instance(head, binding))[0]) is type(fact[1]) is NamedNode:
+                    if type((fact := instance(head, binding))[0]) is type(fact[1]) is NamedNode and fact[2] is not None:
                         yield fact, rule
-        except OutOfTime:
-            raise RuleLimitExceeded(rule, "it ran over `timeout` under [query] in kg.toml") from None
+        except OverBudget as error:
+            raise RuleLimitExceeded(rule, error.args[0]) from None
         if deadline is not None:
             self._budgets[rule] = deadline - time.monotonic()
 

@@ -10,22 +10,32 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar, cast
 
-from pyoxigraph import NamedNode
-
-from kg.backend.reading import ScratchStore
-from kg.infer.engine.clauses import Atom, Binding, Clause, Condition, Plan, Same, Slot, Table, Test, Walk, variables
+from kg.infer.engine.clauses import (
+    Atom,
+    Binding,
+    Clause,
+    Computed,
+    Condition,
+    FacetName,
+    Plan,
+    Same,
+    Slot,
+    Table,
+    Test,
+    Walk,
+    outputs,
+    variables,
+)
+from kg.infer.engine.expressions import OverBudget, compute, facet_name, facet_owner, passes
 from kg.infer.engine.facts import Facts, Pattern
 from kg.rdf.terms import Statement, Term
-from kg.rdf.vocabulary import PREFIXES, RDF
+from kg.rdf.vocabulary import RDF
 
 Seed = TypeVar("Seed", Statement, Pattern)
 Done = Mapping[Atom, Collection[Statement]]
 """For conditions of one Clause, the facts whose solutions have been found already."""
 _FEW, _MANY = 4, 16
-
-
-class OutOfTime(Exception):
-    """The Matcher's deadline has passed."""
+_OUT_OF_TIME = "it ran over `timeout` under [query] in kg.toml"
 
 
 class Matcher:
@@ -35,6 +45,11 @@ class Matcher:
 
     def solutions(self, clause: Clause, binding: Binding, matched: int = -1) -> Iterator[Binding]:
         """Yield each way to extend a binding over the body, of which the condition at `matched` is known to hold."""
+        for facet in clause.facets:
+            if facet.target in binding:
+                owner = facet_owner(binding[facet.target])
+                if owner is None or (binding := next(unified([facet.owner], [[owner]], binding), {})) == {}:
+                    return iter(())
         key = frozenset(binding), matched
         if key not in clause.plans:
             clause.plans[key] = _plan(tuple(each for at, each in enumerate(clause.body) if at != matched), key[0])
@@ -67,7 +82,12 @@ class Matcher:
 
     def concluding(self, clause: Clause, head: Atom, goals: list[Pattern]) -> Iterator[Binding]:
         """Yield solutions that conclude a goal: one where the goal is a whole statement, and else all."""
-        for goal in self._promising(clause, head, goals, {}):
+        goals = self._promising(clause, head, goals, {})
+        if len(goals) > 1 and any(isinstance(each, Computed) and each.target == head[0] for each in clause.body):
+            # A computed subject leads back to no fact, so each goal would cost as much as all solutions do.
+            yield from self.solutions(clause, {})
+            return
+        for goal in goals:
             for binding in unified(head, [goal]):
                 for solution in self.solutions(clause, binding):
                     yield solution
@@ -104,7 +124,7 @@ class Matcher:
 
     def _extend(self, plan: Plan, binding: Binding) -> Iterator[Binding]:
         if self.deadline and time.monotonic() > self.deadline:
-            raise OutOfTime
+            raise OverBudget(_OUT_OF_TIME)
         if not plan:
             yield binding
             return
@@ -137,7 +157,7 @@ class Matcher:
         memo = self._facts.memo
         if (pattern, tests) not in memo:
             facts = self._facts.match(pattern)
-            passed = {link for link in {fact[1] for fact in facts} if all(_passes(test, (link,)) for test in tests)}
+            passed = {link for link in {fact[1] for fact in facts} if all(passes(test, (link,)) for test in tests)}
             memo[pattern, tests] = [fact for fact in facts if fact[1] in passed]
         return cast(list[Statement], memo[pattern, tests])
 
@@ -148,7 +168,13 @@ class Matcher:
                 return unified(condition, self._passing(_filled(condition, binding), tests), binding)
             return unified(condition, self._facts.match(_filled(condition, binding)), binding)
         if isinstance(condition, Test):
-            return [binding] if _passes(condition, tuple(map(binding.get, condition.names))) else []
+            return [binding] if passes(condition, tuple(map(binding.get, condition.names))) else []
+        if isinstance(condition, Computed):
+            value = compute(condition, tuple(map(binding.get, condition.names)))
+            return _assigned(condition.target, value, binding, required=condition.is_joined)
+        if isinstance(condition, FacetName):
+            node = facet_name(*(value_of(slot, binding) for slot in condition[:3]))
+            return _assigned(condition.target, node, binding, required=False)
         if isinstance(condition, Table):
             return unified(condition.names, condition.rows, binding)
         if isinstance(condition, Same):
@@ -188,7 +214,7 @@ class Matcher:
         found, frontier = set(starts), starts
         while frontier:
             if self.deadline and time.monotonic() > self.deadline:
-                raise OutOfTime
+                raise OverBudget(_OUT_OF_TIME)
             frontier = set().union(*(self._step(walk, node, backwards) for node in frontier)) - found
             found |= frontier
         return found
@@ -226,6 +252,10 @@ def unified(
             yield extended
 
 
+def _assigned(name: str, value: Term | None, binding: Binding, required: bool) -> Iterable[Binding]:
+    return () if value is None and (required or name in binding) else unified([name], [[value]], binding)
+
+
 @lru_cache(maxsize=1 << 10)
 def _plan(conditions: Plan, known: frozenset[str]) -> Plan:
     waiting, bound = list(conditions), set(known)
@@ -233,14 +263,15 @@ def _plan(conditions: Plan, known: frozenset[str]) -> Plan:
     while waiting:
         best = min(range(len(waiting)), key=lambda at: _breadth(waiting[at], bound))
         plan.append(condition := waiting.pop(best))
-        if not isinstance(condition, Test):
-            bound |= variables(condition)
+        bound |= outputs(condition)
     return tuple(plan)
 
 
 def _breadth(condition: Condition, bound: set[str]) -> int:
     """Ranks how many ways there may be to meet a condition. Ties go to the one written first."""
     free = variables(condition) - bound
+    if isinstance(condition, Computed | FacetName):
+        return 9 if free - {condition.target} else 2
     if not free:
         return 1 if isinstance(condition, Test) else 0
     if isinstance(condition, Test):
@@ -255,12 +286,3 @@ def _breadth(condition: Condition, bound: set[str]) -> int:
     if value in free:
         return 8 if predicate in free else 7
     return 6 if predicate == RDF.type or not isinstance(value, str) else 3
-
-
-@lru_cache(maxsize=1 << 14)
-def _passes(test: Test, values: tuple[Term | None, ...]) -> bool:
-    if test.is_inequality and all(isinstance(value, NamedNode) for value in values):
-        return values[0] != values[1]
-    names, row = " ".join(f"?{name}" for name in test.names), " ".join(str(value or "UNDEF") for value in values)
-    query = f"{test.prologue} ASK {{ VALUES ({names}) {{ ({row}) }} FILTER {test.expression} }}"
-    return bool(ScratchStore().query(query, prefixes=PREFIXES))

@@ -1,10 +1,11 @@
-"""Reads a CONSTRUCT into Clauses, and refuses one that could mint terms or whose conclusions more facts could undo.
+"""Reads a CONSTRUCT into Clauses, and refuses one whose conclusions more facts, or another run, could undo.
 
 Oxigraph checks the syntax and resolves the terms, but does not show its algebra; rdflib does, at the price of a second
 added to every command.
 """
 
 import re
+from contextlib import suppress
 from itertools import count, product, takewhile
 from typing import NamedTuple, NoReturn, cast
 
@@ -12,7 +13,22 @@ from pyoxigraph import NamedNode, QuerySolutions
 
 from kg.backend.reading import ScratchStore, canonical
 from kg.backend.sparql_text import parse_query, syntax_error
-from kg.infer.engine.clauses import Atom, Clause, Condition, Rule, Same, Slot, Table, Test, Walk, variables
+from kg.infer.engine.clauses import (
+    Atom,
+    Clause,
+    Computed,
+    Condition,
+    Rule,
+    Same,
+    Slot,
+    Table,
+    Test,
+    Walk,
+    outputs,
+    variables,
+)
+from kg.infer.engine.negation import shape_requiring
+from kg.infer.engine.templates import check_head, named_facets
 from kg.model.errors import BadInput
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import PREFIXES, RDF
@@ -33,8 +49,8 @@ _POSITIVE = "A rule may only test for what is there."
 _REFUSED = {
     word: (f"it uses {word}, which {cause}", remedy)
     for words, cause, remedy in (
-        ("MINUS OPTIONAL BOUND", "is a form of negation", f"{_POSITIVE} UNION gives alternatives."),
-        ("BNODE UUID STRUUID", "mints new terms", "Conclude only terms that are matched or written in the rule."),
+        ("OPTIONAL BOUND", "is a form of negation", f"{_POSITIVE} UNION gives alternatives."),
+        ("BNODE UUID STRUUID", "makes another term each time", "Build an IRI from what is matched, by IRI(CONCAT())."),
         ("NOW RAND", "gives another answer each time", "Compare with a fixed value."),
         ("SELECT GROUP HAVING ORDER LIMIT OFFSET LATERAL", "can hide a negation", "Use one plain WHERE clause."),
         ("SERVICE FROM GRAPH", "names a source", "Leave it out: a rule reads the whole catalog, and nothing else."),
@@ -80,14 +96,15 @@ class _Reader:
         self._refuse_keywords()
         if self._next == "WHERE":
             raise BadInput("it has no template, so it concludes nothing new", "Put a conclusion after CONSTRUCT.")
-        heads = [atom for atom in self._group()[0] if isinstance(atom, Atom)]
+        heads, facets = named_facets([atom for atom in self._group()[0] if isinstance(atom, Atom)])
         self._accept("WHERE")
         branches = self._group()
         if self._accept("VALUES"):
             branches = _joined(branches, self._values())
-        bound = [{v for each in body if not isinstance(each, Test) for v in variables(each)} for body in branches]
+        branches = [[*_with_joins_marked(body), *facets] for body in branches]
+        bound = [{name for each in body for name in outputs(each)} for body in branches]
         for head in heads:
-            _check_head(head, set().union(*bound))
+            check_head(head, set().union(*bound))
         return [
             Clause(name, [head for head in heads if variables(head) <= known], body)
             for body, known in zip(branches, bound, strict=True)
@@ -108,13 +125,29 @@ class _Reader:
 
     def _refuse_keywords(self) -> None:
         words = [word.upper() for word in self._words[self._at :]]
-        for before, word in zip(["", *words], words, strict=False):
+        pairs = list(zip(["", *words], words, strict=False))
+        for at, (before, word) in enumerate(pairs, self._at):
+            if word == "MINUS" or (word == "EXISTS" and before in ("NOT", "!")):
+                cause = f"it uses {'MINUS' if word == 'MINUS' else 'NOT EXISTS'}, which is a negation"
+                remedy = "To have `kg check` list what lacks something, save a shape like this as shapes/missing.ttl:"
+                raise BadInput(cause, f"{_POSITIVE} {remedy} {self._as_shape(at + 1)}")
+        for before, word in pairs:
             if word in _REFUSED:
                 raise BadInput(*_REFUSED[word])
-            if word == "EXISTS" and before in ("NOT", "!"):
-                raise BadInput("it uses NOT EXISTS, which is a negation", _POSITIVE)
             if word == "EXISTS" and before != "FILTER":
                 raise BadInput("it uses EXISTS in an expression, which can hide a negation", "Use FILTER EXISTS.")
+
+    def _as_shape(self, start: int) -> str:
+        """Say the negated group that starts here as a shape, for the class that the rule gives its subject."""
+        self._at, absent, kind = start, list[Condition](), None
+        with suppress(BadInput, IndexError, SyntaxError):
+            absent = body[0] if len(body := self._group()) == 1 else []
+            for at in range(start):
+                subject, link, value = self._words[at : at + 3]
+                if absent and subject[1:] == absent[0][0] and link in ("a", "rdf:type") and ":" in value:
+                    self._at = at + 2
+                    kind = self._slot()
+        return shape_requiring(absent, kind)
 
     def _group(self) -> Branches:
         branches: Branches = [[]]
@@ -161,6 +194,7 @@ class _Reader:
 
     def _bind(self) -> Branches:
         self._take()
+        start = self._at
         end = next(at for at in range(self._at, len(self._words)) if self._words[at].upper() == "AS")
         if end - self._at == 1 or (self._words[self._at][0] in "\"'" and self._words[self._at + 1][0] in "@^"):
             source = self._slot()
@@ -168,7 +202,12 @@ class _Reader:
                 same = Same(source, self._slot())
                 self._take()
                 return [[same]]
-        raise BadInput("its BIND computes a value, which mints new terms", "Put the computation in a FILTER.")
+        names = tuple(dict.fromkeys(word[1:] for word in self._words[start:end] if word[0] in "?$"))
+        expression = self._text[self._tokens[start].start() : self._tokens[end - 1].end()]
+        self._at, target = end + 3, self._words[end + 1][1:]
+        if target in names:
+            raise BadInput(f"its BIND computes ?{target} from itself", "Give the result another name.")
+        return [[Computed(names, self._prologue, expression, target)]]
 
     def _values(self) -> Branches:
         if self._next != "(":
@@ -278,9 +317,6 @@ def _lacking(feature: str, remedy: str) -> NoReturn:
     raise BadInput(f"it has {feature}, which rules cannot use", remedy)
 
 
-def _check_head(head: Atom, bound: set[str]) -> None:
-    for name in sorted(variables(head)):
-        if name.startswith("_:"):
-            raise BadInput("its template has a blank node, which mints a new term", "Use an IRI in its place.")
-        if name not in bound:
-            raise BadInput(f"nothing in its WHERE clause gives ?{name} a value", "Check the variable's spelling.")
+def _with_joins_marked(body: list[Condition]) -> list[Condition]:
+    joined = {name for each in body if isinstance(each, Atom | Walk | Table) for name in variables(each)}
+    return [each._replace(is_joined=each.target in joined) if isinstance(each, Computed) else each for each in body]

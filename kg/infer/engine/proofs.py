@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import count, islice
+from typing import cast
 
 from msgspec import Struct
 
-from kg.infer.engine.clauses import Atom, Binding, Clause, Condition, Rule, Test, Walk
+from kg.infer.engine.clauses import Atom, Binding, Clause, Computed, Condition, FacetName, Rule, Test, Walk
 from kg.infer.engine.facts import EVERYTHING, Facts, Pattern
 from kg.infer.engine.matching import Matcher, instance, unified, value_of
 from kg.model.change import Origin
@@ -60,6 +61,12 @@ def _derivations(facts: Facts, rule: Rule, goal: Pattern) -> Iterator[tuple[Clau
 def _lines(facts: Facts, condition: Condition, binding: Binding) -> list[str]:
     if isinstance(condition, Test) and not condition.is_inequality:
         return ["FILTER " + " ".join(condition.expression.split())]
+    if isinstance(condition, Computed) and condition.target in binding:
+        expression = " ".join(condition.expression.split())
+        return [f"BIND ({expression} AS ?{condition.target}) gives {written(binding[condition.target])}"]
+    if isinstance(condition, FacetName) and condition.target in binding:
+        key, value = (written(cast(Term, value_of(slot, binding))) for slot in (condition.key, condition.value))
+        return [f"so the Facet {key} is {value}"]
     return [written(*fact) for fact in _premises(facts, condition, binding)]
 
 

@@ -12,8 +12,9 @@ def problems(store):
     ("text", "reason"),
     [
         ("SELECT * { ?s ?p ?o }", "not a CONSTRUCT"),
-        ("CONSTRUCT { ?s kg:facet [ kg:key 'a' ] } { ?s a ?o }", "blank node"),
-        ("CONSTRUCT { ?s kg:term ?t } { ?s a ?o BIND(IRI(CONCAT(STR(?o), 'x')) AS ?t) }", "mints"),
+        ("CONSTRUCT { ?s kg:facet [ kg:key 'a' ] } { ?s a ?o }", "one kg:value"),
+        ("CONSTRUCT { ?s kg:owner [ a ?o ] } { ?s a ?o }", "blank node"),
+        ("CONSTRUCT { ?s kg:term ?t } { ?s a ?o BIND(UUID() AS ?t) }", "each time"),
         ("CONSTRUCT { ?s a ?o } { ?s ?p ?o FILTER NOT EXISTS { ?o ?p ?s } }", "negation"),
         ("CONSTRUCT { ?s a ?o } { ?s ?p ?o FILTER (false = EXISTS { ?o ?p ?s }) }", "negation"),
         ("CONSTRUCT { ?s a ?o } { ?s ?p ?o minus { ?o ?p ?s } }", "negation"),

@@ -1,0 +1,61 @@
+"""Evaluates a rule's FILTERs and BINDs, and names the Facets that it concludes."""
+
+import hashlib
+import re
+from functools import lru_cache
+from typing import cast
+
+from pyoxigraph import Literal, NamedNode, QuerySolutions
+
+from kg.backend.reading import ScratchStore, canonical
+from kg.infer.engine.clauses import Computed, Test
+from kg.rdf import iris
+from kg.rdf.terms import Term
+from kg.rdf.vocabulary import PREFIXES
+
+_LONGEST_VALUE = 10_000
+_FACET = re.compile(r"(.+)[#&]facet=[^&=]*&inferred=\w+")
+
+
+class OverBudget(Exception):
+    """The rule that is being matched has passed a limit. The argument says which."""
+
+
+@lru_cache(maxsize=1 << 14)
+def passes(test: Test, values: tuple[Term | None, ...]) -> bool:
+    if test.is_inequality and all(isinstance(value, NamedNode) for value in values):
+        return values[0] != values[1]
+    query = f"{test.prologue} ASK {{ {_given(test.names, values)} FILTER {test.expression} }}"
+    return bool(ScratchStore().query(query, prefixes=PREFIXES))
+
+
+@lru_cache(maxsize=1 << 12)
+def compute(bind: Computed, values: tuple[Term | None, ...]) -> Term | None:
+    """Return the value as the store will hold it, or `None` for an error such as a division by zero."""
+    where = f"{_given(bind.names, values)} BIND ({bind.expression} AS ?{bind.target})"
+    rows = ScratchStore().query(f"{bind.prologue} SELECT ?{bind.target} {{ {where} }}", prefixes=PREFIXES)
+    value = next(cast(QuerySolutions, rows))[0]
+    if not isinstance(value, NamedNode | Literal):
+        return None
+    if len(value.value) > _LONGEST_VALUE:
+        raise OverBudget(f"its BIND made a value of over {_LONGEST_VALUE:,} characters")
+    return canonical(value)
+
+
+def facet_name(owner: Term | None, key: Term | None, value: Term | None) -> NamedNode | None:
+    """Name a Facet under its owner, so that it lies in the same Catalog, and apart from any that a person gave."""
+    if not isinstance(owner, NamedNode) or key is None or value is None:
+        return None
+    digest = hashlib.sha256(str(value).encode()).hexdigest()[:16]
+    return iris.within(iris.within(owner, "facet", key.value), "inferred", digest)
+
+
+def facet_owner(facet: Term) -> NamedNode | None:
+    """Return the owner, if `facet_name` made this name."""
+    found = _FACET.fullmatch(facet.value) if isinstance(facet, NamedNode) else None
+    return NamedNode(found[1]) if found else None
+
+
+def _given(names: tuple[str, ...], values: tuple[Term | None, ...]) -> str:
+    row = " ".join(str(value or "UNDEF") for value in values)
+    return f"VALUES ({' '.join(f'?{name}' for name in names)}) {{ ({row}) }}"
