@@ -15,7 +15,6 @@ import msgspec
 from kg.api.blocks import Block, Grid, Paragraph, as_html, as_text, blocks_of
 from kg.model.errors import KgError
 from kg.model.plain_text import clipped
-from kg.rdf.terms import zoned
 
 if TYPE_CHECKING:
     import pandas
@@ -220,6 +219,8 @@ def _words(value: object) -> str:
 
 
 def _moment(value: str | datetime) -> datetime:
+    from kg.rdf.terms import zoned
+
     return zoned(datetime.fromisoformat(value) if isinstance(value, str) else value).astimezone(UTC)
 
 
