@@ -118,7 +118,9 @@ class Reader:
             flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
             assert doctest.OutputChecker().check_output(command.shown, output, flags), f"it now prints:\n{output}"
         else:
-            assert not EMPTY_ANSWER.search(output), f"{command.line} finds nothing in the demo"
+            # tests/explore/saved checks that only the query that is meant to be mistaken gets a hint unasked.
+            shows_a_hint = command.line.startswith("kg query '") and "\nHint: " in output
+            assert shows_a_hint or not EMPTY_ANSWER.search(output), f"{command.line} finds nothing in the demo"
 
     def kg(self, words):
         words, target = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
