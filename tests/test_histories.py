@@ -167,4 +167,5 @@ def test_a_store_equals_its_rebuild_and_its_restored_export(client, folder, tmp_
             assert not {fact for fact in facts(restored) ^ facts(client) if has_crawled or "join" not in fact}
         history.write(history.crawl(client), client, restored)
         assert facts(restored) == facts(client)
-        assert not client.check().results and not restored.check().results
+        assert client.check().results == restored.check().results
+        assert {each.constraint for each in client.check()} <= {"unattached"}

@@ -240,3 +240,20 @@ def test_nothing_tells_of_a_catalog_that_cannot_be_read(client, folder, lake, pu
         (note,) = unattached_notes(view, paths)
         assert "/hr/" not in note.message
         assert "mixed" not in note.message
+
+
+def test_plain_prov_gets_suggestions_and_leaves_nothing_behind(client, root, push):
+    before = values(client, "?v a kg:Dataset")
+    pushed = push("<urn:x:r> a prov:Activity ; prov:used <field/lichen.csv> . <m.bin> prov:wasGeneratedBy <urn:x:r> .")
+    assert [each.partition("did you mean ")[2] for each in pushed.warnings] == [f"<{root.as_uri()}/field/lichens.csv>?"]
+    push(retract=True)
+    assert values(client, "?v a kg:Dataset") == before
+
+
+def test_check_passes_over_notes_that_followed_a_move_or_whose_file_was_deleted(client, root, push):
+    push('<field/lichens.csv#column=Genus> dct:description "G" . <hr/salaries.csv#column=grade> dct:description "S" .')
+    (root / "field/lichens.csv").rename(root / "field/crusts.csv")
+    (root / "hr/salaries.csv").unlink()
+    client.crawl(root)
+    assert client.show("crusts.csv").columns[0].description == "G"
+    assert not client.check()

@@ -57,6 +57,8 @@ def unattached_notes(view: GraphView, paths: PathIndex) -> Iterator[Violation]:
         file = NamedNode(node.value.partition("#")[0])
         if not view.has(file, RDF.type) and likeness.is_covered(file):
             continue
+        if view.has(iris.owner_of(node), PROV.invalidatedAtTime):  # a deleted Dataset keeps its notes
+            continue
         properties = ", ".join(sorted({written(quad.predicate) for quad in quads}))
         names = sorted({each.name for quad in quads for each in library.saying(statement_in(quad))})
         message = f"is not in the catalog, so its notes ({properties}) are attached to nothing"
@@ -70,9 +72,9 @@ def _notes_on_unknown(view: GraphView) -> dict[NamedNode, list[Quad]]:
     found = defaultdict(list)
     for graph in [each for each in view.graph_names() if origin_of(each) == Origin.PUSHED or is_users(each)]:
         for quad in view.match(None, None, None, graph):
-            node, predicate, _ = statement_in(quad)
+            node, predicate, _ = statement = statement_in(quad)
             is_note = predicate not in _LINEAGE and not predicate.value.startswith(PROV.IRI)
-            if is_note and _is_location(node) and not view.has(node, RDF.type):
+            if is_note and _is_location(node) and not view.has(node, RDF.type) and not view.was_copied(statement):
                 found[node].append(quad)
     return found
 

@@ -62,6 +62,10 @@ def take_back_copies(source: QuadSource, change: Change) -> None:
                 change.copied.append((successor, renewed))
 
 
+def was_copied(source: QuadSource, original: Statement) -> bool:
+    return bool(_read(source, _key(original)))
+
+
 def rename_copies(source: QuadSource, said: list[Quad], rename: Rename) -> Edit:
     """Return the Edit that gives other names to the records of what was copied from some quads, and from the copies."""
     records: dict[NamedNode, _Ends | None] = {}

@@ -14,6 +14,7 @@ from kg.model.graphs import Graph, claim_in, origin_of
 from kg.rdf.terms import Statement, Term, bind, integer, statement_in
 from kg.rdf.vocabulary import KG, PREFIXES, RDFS, SKOS
 from kg.store.catalogs.resolver import CatalogResolver, public_catalogs, readable
+from kg.store.graph.copies import was_copied
 from kg.store.graph.documents import DocumentStatements
 from kg.store.graph.forwarding import Forwarding
 from kg.store.graph.read_cache import ReadCache
@@ -82,6 +83,10 @@ class GraphView:
 
     def documents(self) -> DocumentStatements:
         return DocumentStatements(self._source, self.caller)
+
+    def was_copied(self, statement: Statement) -> bool:
+        """Tell whether a pushed statement has followed a move, a renaming or a merge."""
+        return was_copied(self._source, statement)
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
         found, allowed = self._source.match(subject, predicate, value, graph), self._allowed
