@@ -12,7 +12,7 @@ from kg.api.tabular import Listing
 from kg.model.errors import BadInput
 
 ParameterType = Literal[
-    "string", "integer", "decimal", "boolean", "date", "dateTime", "duration", "iri", "dataset", "process"
+    "string", "integer", "decimal", "boolean", "date", "dateTime", "duration", "iri", "dataset", "process", "term"
 ]
 QUERY_NAME = re.compile(r"[^\W_][\w-]{0,79}")
 RESULT_FORMATS = {
@@ -25,7 +25,7 @@ RESULT_FORMATS = {
 """The media type of each standard format for a table, and for a graph."""
 
 _DECLARATION = re.compile(
-    r"@param\s+\$?(?P<name>[A-Za-z]\w*)\s+(?P<type>\w+)"
+    r"@param\s+\$?(?P<name>[A-Za-z]\w*)\s+(?P<type>\w+)(?P<list>\[\])?"
     r'(?:\s*=\s*(?P<default>"(?:[^"\\]|\\.)*"|[^\s"]+))?(?:\s+(?P<description>[^\s=].*))?'
 )
 
@@ -33,9 +33,15 @@ _DECLARATION = re.compile(
 class QueryParameter(Struct, kw_only=True):
     name: str
     type: ParameterType
+    is_list: bool = False
+    """Whether it takes any number of values."""
     default: str | None = None
     """A parameter without one is required."""
     description: str = ""
+
+
+LIMIT = QueryParameter(name="limit", type="integer", description="The most rows to give. Without it, all.")
+"""The parameter that every query takes, declared or not."""
 
 
 class SavedQuery(Struct, kw_only=True):
@@ -50,11 +56,10 @@ class SavedQuery(Struct, kw_only=True):
     text: str = ""
 
     def limit(self, given: object = None) -> int | None:
-        """Return the number of rows at which the query stops, if it has a parameter `limit`, which may be `given`."""
-        for each in self.parameters:
-            if (each.name, each.type) == ("limit", "integer"):
-                with suppress(ValueError):
-                    return int(str(each.default if given is None else given))
+        """Return the number of rows at which the query stops: the one `given`, or else the default that it declares."""
+        default = next((each.default for each in self.parameters if each.name == LIMIT.name), None)
+        with suppress(ValueError):
+            return int(str(default if given is None else given))
         return None
 
 
@@ -89,4 +94,6 @@ def _parameter(line: str) -> QueryParameter:
     except msgspec.DecodeError:
         raise malformed from None
     kind = parameter_type(found["type"])
-    return QueryParameter(name=found["name"], type=kind, default=default, description=found["description"] or "")
+    return QueryParameter(
+        name=found["name"], type=kind, is_list=bool(found["list"]), default=default, description=found["description"] or ""
+    )

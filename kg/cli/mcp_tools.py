@@ -72,11 +72,9 @@ class _Tools:
 
     def run_saved_query(self, name: str, parameters: Arguments = None, max_rows: Limit = 100) -> Reply:
         """Answer one of the queries that saved_queries lists. `total` is null if there may be more rows."""
-        given = dict(parameters or {})
-        limit = self._lake.saved_query(name).limit(given.get("limit", max_rows + 1))
-        if limit is not None:
-            given["limit"] = limit
-        results = self._lake.query(name, **given)
+        saved = self._lake.saved_query(name)
+        given = ({} if saved.limit() is None else {"limit": max_rows}) | (parameters or {})
+        results = self._lake._results(name, given)
         return _rows(results, max_rows) | ({"total": None, "truncated": True} if results.truncated else {})
 
     def sparql(self, query: str, max_rows: Limit = 100, why: bool = False) -> Reply:

@@ -1,6 +1,5 @@
 """Reports the personal columns by Catalog. The saved query `personal-data` says which they are."""
 
-import sys
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
@@ -63,4 +62,4 @@ def personal_columns(view: GraphView, explainer: Explainer, catalog: str | None 
 @cache
 def _query() -> str:
     text = (shipped("queries") / "personal-data.rq").read_text(encoding="utf-8")
-    return bound_text(text, {"suspected": Argument.of(Literal(True)), "limit": Argument.of(Literal(sys.maxsize))})
+    return bound_text(text, {"suspected": Argument.of(Literal(True))})

@@ -9,14 +9,14 @@ import msgspec
 from flask import Response, request
 
 from kg.api.hints import Hint
-from kg.api.saved import SavedQuery, read_query
 from kg.endpoint.routes.hints import hints_for
+from kg.api.saved import LIMIT, SavedQuery, read_query
 from kg.endpoint.routes.sparql import QueryText, bound_query, bound_response, delete_query, save_query
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import render, see
 from kg.explore.reference import regions
-from kg.explore.saved.arguments import EXAMPLES, arguments
+from kg.explore.saved.arguments import EXAMPLES, Terms, arguments
 from kg.explore.saved.library import Library
 from kg.explore.saved.tasks import ResultPreview, first_rows
 from kg.model.errors import KgError
@@ -47,7 +47,7 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False,
         given = _given(chosen, request.args)
         if edit or any(each.default is None and each.name not in given for each in chosen.parameters):
             return _page(call, chosen)
-        bound = bound_query(call, chosen, arguments(call.view, chosen, given), None)
+        bound = bound_query(call, chosen, _arguments(call, chosen), None)
         with call.services.workers.run(first_rows, bound, call.services.settings().query).output as output:
             rows = msgspec.msgpack.decode(output.read(), type=ResultPreview)
         return _page(call, chosen, rows, hints=() if rows.total or rows.answer else hints_for(call, bound, why))
@@ -60,7 +60,7 @@ def download(
     call: Call, format: Literal["spreadsheet", "tsv", "json", "xml", "ttl"], query: str = "", saved: str = ""
 ) -> Response:
     chosen = Library(call.services.folder).named(saved) if saved else read_query("", query)
-    bound = bound_query(call, chosen, arguments(call.view, chosen, _given(chosen, request.args)), format)
+    bound = bound_query(call, chosen, _arguments(call, chosen), format)
     response = bound_response(call, chosen, bound)
     name = saved if saved and saved.isascii() else "results"
     response.headers.set("Content-Disposition", "attachment", filename=f"{name}.{_EXTENSIONS[format]}")
@@ -86,7 +86,14 @@ def delete(call: Call) -> Response:
 
 def _given(query: SavedQuery, fields: Mapping[str, str]) -> dict[str, str]:
     """Return the parameters that the form fills in. An empty field leaves the default in force."""
-    return {each.name: text for each in query.parameters if (text := fields.get(_FIELD + each.name))}
+    return {each.name: text for each in (*query.parameters, LIMIT) if (text := fields.get(_FIELD + each.name))}
+
+
+def _arguments(call: Call, query: SavedQuery) -> Terms:
+    """Convert the form's fields. That of a list has a value on each line."""
+    lists = {each.name for each in query.parameters if each.is_list}
+    given = _given(query, request.args).items()
+    return arguments(call.view, query, {n: [*filter(None, text.splitlines())] if n in lists else text for n, text in given})
 
 
 def _page(

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 
-from pyoxigraph import Literal, NamedNode
+import msgspec
+from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
-from kg.api.saved import ParameterType, QueryParameter, SavedQuery, parameter_type
+from kg.api.saved import LIMIT, ParameterType, QueryParameter, SavedQuery, parameter_type
 from kg.explore.processes.search import find_process, find_source
 from kg.model.errors import BadInput
 from kg.model.notation import read_node
@@ -14,6 +15,7 @@ from kg.rdf.terms import Term, moment, zoned
 from kg.rdf.vocabulary import XSD
 from kg.store.graph.view import GraphView
 
+Terms = dict[str, Term | list[Term]]
 EXAMPLES: dict[ParameterType, str] = {
     "string": "text",
     "integer": "10",
@@ -25,45 +27,81 @@ EXAMPLES: dict[ParameterType, str] = {
     "iri": "dbo:Country",
     "dataset": "s3://lake/orders",
     "process": "urn:kg:job:etl:load",
+    "term": '"chat"@fr',
 }
 _FINDERS = {"dataset": find_source, "process": find_process}
 _NOT_PLAINLY_TEXT = re.compile(r"[+-]?[\d.]+|true|false|\d{4}-\d\d-\d\d.*|<.*>|\w+:\S+")
 
 
-def arguments(view: GraphView, query: SavedQuery, given: Mapping[str, str]) -> dict[str, Term]:
-    """Convert each parameter to a term. A key is a name, or `NAME:TYPE` if an unsaved query does not declare it."""
+def arguments(view: GraphView, query: SavedQuery, given: Mapping[str, str | list[str]]) -> Terms:
+    """Convert each parameter to a term, or to a list of them.
+
+    A key is a name, or `NAME:TYPE` if an unsaved query does not declare it. With `[]` after it, its text is a JSON array.
+    """
     parameters = {parameter.name: parameter for parameter in query.parameters}
-    texts = {name: parameter.default for name, parameter in parameters.items()}
-    for key, text in given.items():
-        name, _, kind = key.partition(":")
+    values = {name: ("", _listed(each.default)) for name, each in parameters.items() if each.default is not None}
+    for key, value in given.items():
+        name, _, kind = key.removesuffix("[]").partition(":")
+        texts = _array(name, value) if key.endswith("[]") else _listed(value)
         if name not in parameters:
-            parameters[name] = _undeclared(query, name, kind, text)
-        texts[name] = text
-    terms: dict[str, Term] = {}
+            parameters[name] = _undeclared(query, name, kind, texts, key.endswith("[]") or len(texts) > 1)
+        values[name] = kind, texts
+    terms: Terms = {}
     for name, parameter in parameters.items():
-        if (value := texts[name]) is None:
+        if name not in values:
             remedy = f"Give it as in: -p {name}={EXAMPLES[parameter.type]}"
             raise BadInput(f"the query needs the parameter `{name}` ({parameter.type})", remedy)
-        terms[name] = _FINDERS[parameter.type](view, value) if parameter.type in _FINDERS else _term(parameter, value)
+        kind, texts = values[name]
+        if len(texts) != 1 and not parameter.is_list:
+            remedy = f"Give it one, or declare a list: # @param {name} {parameter.type}[]"
+            raise BadInput(f"the parameter `{name}` is given {len(texts)} values", remedy)
+        converted = [_converted(view, parameter, kind, text) for text in texts]
+        terms[name] = converted if parameter.is_list else converted[0]
     return terms
 
 
-def example_arguments(query: SavedQuery) -> dict[str, Term]:
+def example_arguments(query: SavedQuery) -> Terms:
     """Make terms with which to try a query's syntax, and its defaults."""
-    return {
-        each.name: _term(each, EXAMPLES[each.type] if each.default is None or each.type in _FINDERS else each.default)
-        for each in query.parameters
-    }
+    terms: Terms = {}
+    for each in query.parameters:
+        term = _term(each, EXAMPLES[each.type] if each.default is None or each.type in _FINDERS else each.default)
+        terms[each.name] = [term, term] if each.is_list else term
+    return terms
 
 
-def _undeclared(query: SavedQuery, name: str, kind: str, text: str) -> QueryParameter:
+def _listed(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def _array(name: str, value: str | list[str]) -> list[str]:
+    try:
+        return [text for each in _listed(value) for text in msgspec.json.decode(each, type=list[str])]
+    except msgspec.DecodeError:
+        raise BadInput(f"the list `{name}` is not a JSON array of texts", 'Write it like ["a", "b"]') from None
+
+
+def _converted(view: GraphView, parameter: QueryParameter, kind: str, text: str) -> Term:
+    """Read a value as its parameter's type. One that came as a literal keeps its language if text is wanted."""
+    if kind == "term":
+        term = _term(QueryParameter(name=parameter.name, type="term"), text)
+        if parameter.type == "term" or (parameter.type == "string" and getattr(term, "language", None)):
+            return term
+        text = term.value
+    elif kind and parameter.type == "term":
+        parameter = QueryParameter(name=parameter.name, type=parameter_type(kind))
+    return _FINDERS[parameter.type](view, text) if parameter.type in _FINDERS else _term(parameter, text)
+
+
+def _undeclared(query: SavedQuery, name: str, kind: str, texts: list[str], is_list: bool) -> QueryParameter:
+    if name == LIMIT.name and (query.name or not kind):
+        return LIMIT
     if query.name:
-        taken = ", ".join(parameter.name for parameter in query.parameters) or "none"
+        taken = ", ".join(dict.fromkeys(parameter.name for parameter in (*query.parameters, LIMIT)))
         raise BadInput(f"the query {query.name!r} has no parameter `{name}`", f"It takes {taken}.")
-    if not kind and _NOT_PLAINLY_TEXT.fullmatch(text):
+    if not kind and (text := next(filter(_NOT_PLAINLY_TEXT.fullmatch, texts), None)):
         remedy = f"Begin the query with `# @param {name} TYPE`, or give -p {name}:TYPE=... ({', '.join(EXAMPLES)})."
         raise BadInput(f"the parameter `{name}` has no type, and {text!r} may or may not be meant as text", remedy)
-    return QueryParameter(name=name, type=parameter_type(kind or "string"))
+    return QueryParameter(name=name, type=parameter_type(kind or "string"), is_list=is_list)
 
 
 def _term(parameter: QueryParameter, text: str) -> Term:
@@ -88,6 +126,17 @@ def _moment(text: str) -> Literal:
     return moment(zoned(when))
 
 
+def _written_term(text: str) -> Term:
+    """Read an IRI or a literal, as N-Triples writes it."""
+    try:
+        (quad,) = parse(f"<urn:s> <urn:p> {text} .", RdfFormat.N_TRIPLES)
+    except SyntaxError as error:
+        raise ValueError(text) from error
+    if not isinstance(quad.object, NamedNode | Literal):
+        raise ValueError(text)
+    return quad.object
+
+
 # The bounds on digits are Oxigraph's: it compares a longer number as if it were no number at all.
 _READERS: dict[ParameterType, Callable[[str], Term]] = {
     "string": Literal,
@@ -100,4 +149,5 @@ _READERS: dict[ParameterType, Callable[[str], Term]] = {
     "iri": read_node,
     "dataset": read_node,
     "process": read_node,
+    "term": _written_term,
 }
