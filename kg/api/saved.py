@@ -95,5 +95,9 @@ def _parameter(line: str) -> QueryParameter:
         raise malformed from None
     kind = parameter_type(found["type"])
     return QueryParameter(
-        name=found["name"], type=kind, is_list=bool(found["list"]), default=default, description=found["description"] or ""
+        name=found["name"],
+        type=kind,
+        is_list=bool(found["list"]),
+        default=default,
+        description=found["description"] or "",
     )

@@ -67,7 +67,8 @@ class Results(Tabular):
         return super()._repr_html_() + notes
 
     def _notes(self) -> list[str]:
-        return [] if self else [f"Hint: {hint}" for hint in self.hints]
+        more = ["There may be more rows: the query reached its limit, or is partial."] if self.truncated else []
+        return more if self else [*more, *(f"Hint: {hint}" for hint in self.hints)]
 
     def _row(self, terms: tuple[Any, ...]) -> dict[str, Value | None]:
         return dict(zip(self.columns, map(_value, terms), strict=True))

@@ -20,7 +20,7 @@ from kg.model.errors import KgError
 Reply = dict[str, Any]
 Dataset = Annotated[str, Field(description="A Dataset's IRI or path, as search gives them.")]
 Limit = Annotated[int, Field(ge=1, le=1000, description="The most results to give.")]
-Arguments = dict[str, str | bool | int | float] | None
+Arguments = dict[str, str | bool | int | float | list[str | int | float]] | None
 
 _INSTRUCTIONS = """A catalog of a data lake. Find a Dataset with search, then look closer with show, lineage and joins.
 Prefer a saved query to SPARQL of your own; their texts also show the vocabulary.

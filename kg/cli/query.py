@@ -3,16 +3,14 @@
 import os
 import sys
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kg.cli.options import client, kg
 from kg.cli.terminal import exit_if_json, one_line, print_json, print_table, print_text, say
-from kg.model.errors import BadInput, KgError, NotFound
+from kg.model.errors import KgError, NotFound
 from kg.values.amounts import counted
-from kg.values.encodings import detect_encoding
 
 if TYPE_CHECKING:
     from kg.api.saved import SavedQueries
@@ -22,7 +20,9 @@ if TYPE_CHECKING:
 
 @kg.command()
 @click.argument("source", metavar="TEXT|FILE|NAME")
-@click.option("-p", "--parameter", "pairs", multiple=True, metavar="KEY=VALUE", help="The value of a parameter.")
+@click.option(
+    "-p", "--parameter", "pairs", multiple=True, metavar="KEY=VALUE", help="A parameter. Repeat it for a list."
+)
 @click.option(
     "--format",
     "form",
@@ -35,15 +35,16 @@ def query(source: str, pairs: tuple[str, ...], form: str, why: bool, as_json: bo
     """Answer a SPARQL query: text, a file, - for standard input, or the name of a saved query."""
     from kg.api.hints import is_empty
 
-    parameters: dict[str, str] = {}
+    given: dict[str, list[str]] = {}
     for key, equals, value in (pair.partition("=") for pair in pairs):
-        if not key or not equals or key in parameters:
-            raise click.UsageError(f"give each parameter once, as -p KEY=VALUE (see {key + equals + value!r})")
-        parameters[key] = value
+        if not key or not equals:
+            raise click.UsageError(f"give each parameter as -p KEY=VALUE (see {key + equals + value!r})")
+        given.setdefault(key, []).append(value)
+    parameters = {key: values if values[1:] else values[0] for key, values in given.items()}
     text = query_text(source)
     if form == "table" and not as_json:
         lake = client()
-        _print_results(results := lake.query(text, **parameters))
+        _print_results(results := lake._results(text, parameters))
         if results.truncated:
             _note_more(lake, text, parameters.get("limit"), len(results))
         if why or not results:
@@ -98,26 +99,17 @@ def _print_saved(saved: "SavedQueries", as_json: bool) -> None:
 
 def query_text(source: str) -> str:
     from kg.api.saved import QUERY_NAME
+    from kg.client.queries import decoded_query, read_query_file
 
     if source == "-":
-        return _decoded(sys.stdin.buffer.read(), "standard input")
+        return decoded_query(sys.stdin.buffer.read(), "standard input")
     named = QUERY_NAME.fullmatch(source)
     # Path's own tests raise on a long query. A folder does not hide the saved query of its name.
     if os.path.exists(source) and not (named and os.path.isdir(source)):  # noqa: PTH110, PTH112
-        try:
-            return _decoded(Path(source).read_bytes(), source)
-        except OSError as error:
-            raise BadInput(f"cannot read {source}: {error.strerror}") from error
+        return read_query_file(source)
     if not named and "{" not in source and len(source.split()) < 2 and "<" not in source:
         raise NotFound(f"{source!r} is neither a query nor a file", "Put a query in quotes, or check the file's path.")
     return source
-
-
-def _decoded(content: bytes, name: str) -> str:
-    try:
-        return content.decode(detect_encoding(content))
-    except UnicodeDecodeError as error:
-        raise BadInput(f"{name} is not UTF-8 at byte {error.start}", "Save it as UTF-8.") from error
 
 
 def _print_results(results: "Results") -> None:
@@ -141,14 +133,14 @@ def _print_hints(lake: "Client", text: str, parameters: dict[str, Any], why: boo
         say("Add --why to find the first pattern that leaves no row.")
 
 
-def _note_more(lake: "Client", text: str, given: str | None, rows: int | None) -> None:
+def _note_more(lake: "Client", text: str, given: object, rows: int | None) -> None:
     from kg.api.saved import QUERY_NAME, read_query
 
     saved = lake.saved_query(text) if QUERY_NAME.fullmatch(text) else read_query("", text)
     if saved.partial:
         say(f"This is partial, so there may be more. {one_line(saved.partial)}")
-    if (limit := saved.limit(given)) and (not saved.partial if rows is None else rows >= limit):
-        say(f"It stopped at its limit, so there may be more. Raise it with -p limit={10 * limit}")
+    if (limit := saved.limit(given)) is not None and (not saved.partial if rows is None else rows >= limit):
+        say(f"It stopped at its limit, so there may be more. Raise it with -p limit={10 * limit or 10}")
 
 
 def _shown(term: Any) -> object:

@@ -16,7 +16,7 @@ from kg.backend.workers import TaskResult
 from kg.endpoint import auth
 from kg.endpoint.responses import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
-from kg.explore.saved.arguments import arguments, example_arguments
+from kg.explore.saved.arguments import Terms, arguments, example_arguments
 from kg.explore.saved.library import Library
 from kg.explore.saved.tasks import Argument, BoundQuery, answer_bound, check_bound
 from kg.index.text.function import answer
@@ -24,7 +24,6 @@ from kg.ingest.update.applying import apply_update
 from kg.ingest.update.evaluation import Update
 from kg.model.errors import BadInput, UnsupportedFormat
 from kg.model.notation import iri
-from kg.rdf.terms import Term
 from kg.rdf.vocabulary import RDF, Namespace
 
 routes = Routes()
@@ -130,6 +129,11 @@ class QueryText(Struct, forbid_unknown_fields=True):
     text: str
 
 
+class UnsavedQuery(QueryText):
+    parameters: dict[str, str] | None = None
+    """Parameters that are too long for the URL."""
+
+
 @routes.add("GET", "/api/queries", "read")
 def list_queries(call: Call) -> SavedQueries:
     """List the saved queries, each with its parameters and its text."""
@@ -165,22 +169,21 @@ def run_saved(call: Call, name: str) -> Response:
 
 
 @routes.add("POST", "/api/query", "read", gives=_RESULTS, reads=("_format",))
-def run_unsaved(call: Call, body: QueryText) -> Response:
-    """Answer a query without saving it. Its parameters are those of the URL."""
-    return _run(call, read_query("", body.text))
+def run_unsaved(call: Call, body: UnsavedQuery) -> Response:
+    """Answer a query without saving it. Its parameters are those of the URL and of the body."""
+    return _run(call, read_query("", body.text), body.parameters)
 
 
-def url_arguments(call: Call, query: SavedQuery) -> dict[str, Term]:
-    if repeated := [key for key, values in request.args.lists() if len(values) > 1]:
-        raise BadInput(f"the parameter `{repeated[0]}` is given more than once", "Give it one value.")
-    return arguments(call.view, query, {key: value for key, value in request.args.items() if key != "_format"})
+def url_arguments(call: Call, query: SavedQuery, more: dict[str, str] | None = None) -> Terms:
+    given = {key: values for key, values in request.args.lists() if key != "_format"}
+    return arguments(call.view, query, {**given, **(more or {})})
 
 
-def _run(call: Call, query: SavedQuery) -> Response:
+def _run(call: Call, query: SavedQuery, more: dict[str, str] | None = None) -> Response:
     form = request.args.get("_format")
     if form is not None and form not in _FORMATS:
         raise BadInput(f"there is no result format {form!r}", f"Choose one of {', '.join(_FORMATS)}.")
-    bound = bound_query(call, query, url_arguments(call, query), form)
+    bound = bound_query(call, query, url_arguments(call, query, more), form)
     response = bound_response(call, query, bound)
     if bound.spreadsheet:
         name = query.name if query.name and query.name.isascii() else "results"
@@ -188,12 +191,11 @@ def _run(call: Call, query: SavedQuery) -> Response:
     return response
 
 
-def bound_query(call: Call, saved: SavedQuery, terms: dict[str, Term], form: str | None) -> BoundQuery:
+def bound_query(call: Call, saved: SavedQuery, terms: Terms, form: str | None) -> BoundQuery:
     query = callers_query(call, saved.text)
     if form:
         query.table_type, query.graph_type = _FORMATS[form]
-    limit = saved.limit(terms["limit"].value) if "limit" in terms else None
-    return BoundQuery(query, {name: Argument.of(term) for name, term in terms.items()}, form == "spreadsheet", limit)
+    return BoundQuery(query, {name: Argument.of(term) for name, term in terms.items()}, form == "spreadsheet")
 
 
 def bound_response(call: Call, saved: SavedQuery, bound: BoundQuery) -> Response:

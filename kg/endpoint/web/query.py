@@ -9,8 +9,8 @@ import msgspec
 from flask import Response, request
 
 from kg.api.hints import Hint
-from kg.endpoint.routes.hints import hints_for
 from kg.api.saved import LIMIT, SavedQuery, read_query
+from kg.endpoint.routes.hints import hints_for
 from kg.endpoint.routes.sparql import QueryText, bound_query, bound_response, delete_query, save_query
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
@@ -93,7 +93,9 @@ def _arguments(call: Call, query: SavedQuery) -> Terms:
     """Convert the form's fields. That of a list has a value on each line."""
     lists = {each.name for each in query.parameters if each.is_list}
     given = _given(query, request.args).items()
-    return arguments(call.view, query, {n: [*filter(None, text.splitlines())] if n in lists else text for n, text in given})
+    return arguments(
+        call.view, query, {n: [*filter(None, text.splitlines())] if n in lists else text for n, text in given}
+    )
 
 
 def _page(

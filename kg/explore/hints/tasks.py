@@ -31,7 +31,7 @@ def find_mistakes(database: ScratchStore, request: BoundQuery, _output: IO[bytes
     hints = [Hint("term", f"{cause}. {remedy}") for cause, remedy in unknown]
     if len(text) <= _LONGEST_QUERY and (scopes := read_scopes(text)):
         evidence = Evidence(database, request.query.readable)
-        parameters = {argument.term(): name for name, argument in request.arguments.items()}
+        parameters = {term: name for name, argument in request.arguments.items() for term in argument.terms()}
         hints += variable_hints(text, scopes)
         for scope in scopes:
             hints += class_hints(scope, evidence)

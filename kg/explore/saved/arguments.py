@@ -82,9 +82,9 @@ def _array(name: str, value: str | list[str]) -> list[str]:
 
 def _converted(view: GraphView, parameter: QueryParameter, kind: str, text: str) -> Term:
     """Read a value as its parameter's type. One that came as a literal keeps its language if text is wanted."""
-    if kind == "term":
+    if kind == "term" or (kind == "iri" and text.startswith("<")):
         term = _term(QueryParameter(name=parameter.name, type="term"), text)
-        if parameter.type == "term" or (parameter.type == "string" and getattr(term, "language", None)):
+        if parameter.type in ("term", kind) or (parameter.type == "string" and getattr(term, "language", None)):
             return term
         text = term.value
     elif kind and parameter.type == "term":

@@ -41,7 +41,9 @@ class Argument(Struct):
     def of(cls, term: Term | list[Term]) -> "Argument":
         if isinstance(term, list):
             return cls("", None, items=[*map(cls.of, term)])
-        return cls(term.value, term.datatype.value, term.language) if isinstance(term, Literal) else cls(term.value, None)
+        return (
+            cls(term.value, term.datatype.value, term.language) if isinstance(term, Literal) else cls(term.value, None)
+        )
 
     def terms(self) -> list[Term]:
         if self.items is not None:

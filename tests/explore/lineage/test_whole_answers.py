@@ -47,7 +47,7 @@ def test_no_number_of_specialisations_processes_or_inputs_hides_a_dependent(clie
     assert asked(client, "co-parents", "i0", limit=5000) == {"hub", *(f"i{n}" for n in many[1:])}
     assert [(each.iri, each.dependents) for each in client.canonical(limit=2)] == [("urn:t:hub", 120), ("urn:t:i0", 40)]
     assert not client.query("descendants", dataset="urn:t:hub", limit=500).truncated
-    assert client.query("descendants", dataset="urn:t:hub").truncated
+    assert len(client.query("descendants", dataset="urn:t:hub")) == 120
     with pytest.warns(UserWarning, match="may be more"):
         assert len(client.query_as("descendants", "csv", dataset="urn:t:hub", limit=7).splitlines()) == 8
     with pytest.warns(UserWarning, match="limit"):

@@ -4,7 +4,9 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import httpx
+import pandas as pd
 import pytest
+import rdflib
 
 import kg
 from kg.api.saved import read_query
@@ -57,6 +59,11 @@ def test_a_python_value_keeps_its_type(lake, value):
         ("orphans", {"limt": 3}, "It takes limit"),
         ("orphans", {"limit": "3 OFFSET 1"}, "its type is integer"),
         ("orphans", {"limit": -1}, "0 or more"),
+        ("ancestors", {"dataset": ["a", "b"]}, "is given 2 values"),
+        ("SELECT ($n AS ?n) {}", {"n": [1]}, "is a list, where"),
+        ("ASK { VALUES ?n { $n } }", {"n": [1, "a"]}, "mixes"),
+        ("ASK {}", {"limit": 1}, "rows of a SELECT"),
+        ("ASK { FILTER($n) }", {"n:term": '"a" . <x:s> <x:p> "b"'}, "its type is term"),
         ("datasets-about", {"term": "x:a> . ?s ?p <x:b"}, "its type is iri"),
         ("ASK { FILTER(1 < $n) }", {"n": "5"}, "has no type"),
         ('ASK { FILTER("$n") }', {"n": 5}, "does not use"),
@@ -131,4 +138,56 @@ def test_an_answer_that_stopped_at_its_limit_says_so(serve, client, command):
     client.save_query("few", "# @param limit integer = 2\nSELECT ?n { VALUES ?n { 1 2 3 } } LIMIT $limit")
     assert "-p limit=20" in command("query", "few").stderr
     assert "its limit" in http.get("/query?saved=few").text
-    assert "its limit" not in http.get("/query?saved=few&p.limit=4").text
+    assert "its limit" not in http.get("/query?saved=few&p.limit=3").text
+
+
+@pytest.mark.parametrize("end", ["", "LIMIT $limit"])
+def test_a_limit_keeps_the_first_of_the_sorted_rows_and_says_if_there_are_more(lake, end):
+    query = f"SELECT ?n {{ VALUES ?n {{ 2 3 1 }} }} ORDER BY ?n {end}"
+    with pytest.warns(UserWarning, match="may be more"):
+        cut = lake.query(query, limit=2)
+    assert ([row["n"] for row in cut], "may be more" in repr(cut)) == ([1, 2], True)
+    assert not lake.query(query, limit=3).truncated
+
+
+def test_a_parameter_that_is_only_called_limit_cuts_nothing(lake):
+    results = lake.query("SELECT ?n { VALUES ?n { 1 2 3 } FILTER(?n >= $limit) }", limit=1)
+    assert (len(results), results.truncated) == (3, False)
+
+
+@pytest.mark.parametrize("values", [[], ['a", "b'], ("a", "b"), pd.Series([1, 2]), [1, 2.5], range(5000)], ids=len)
+def test_a_list_goes_in_values_and_in_in(lake, values):
+    query = "SELECT ?v { VALUES ?v { $all } FILTER(?v IN ($some)) }"
+    assert [row["v"] for row in lake.query(query, all=values, some=values[:2])] == list(values[:2])
+
+
+def test_a_list_is_given_by_repeating_it_or_on_lines(served, command):
+    lake, _, url = served
+    lake.save_query("each", "# @param words string[]\nSELECT ?word { VALUES ?word { $words } }")
+    said = command("--url", url, "query", "each", "-p", "words=a,b", "-p", "words=c", "--format", "tsv")
+    assert said.stdout.split() == ["?word", '"a,b"', '"c"']
+    reply = httpx.get(f"{url}/api/queries/each/results?words=a&words=b&_format=csv", trust_env=False)
+    assert reply.text.split() == ["word", "a", "b"]
+    assert "2 rows" in httpx.get(f"{url}/query?saved=each&p.words=a%0D%0Ab", trust_env=False).text
+
+
+@pytest.mark.parametrize(
+    ("term", "written"),
+    [
+        (rdflib.URIRef("kg:x"), "<kg:x>"),
+        (rdflib.Literal('a\n"b"', lang="fr"), '"a\\n\\"b\\""@fr'),
+        (rdflib.Literal("12"), '"12"'),
+        (rdflib.Literal("2030", datatype=rdflib.XSD.gYear), '"2030"^^xsd:gYear'),
+    ],
+)
+def test_an_rdf_term_stays_itself_and_a_path_is_a_query(lake, tmp_path, term, written):
+    (file := tmp_path / "same.rq").write_text(f"ASK {{ FILTER(sameTerm($term, {written})) }}")
+    assert lake.query(file, term=term)
+
+
+def test_a_keyword_is_found_in_any_language_and_by_a_record_or_a_term(lake):
+    lake.push(f'<urn:d:k> a <{KG.Dataset.value}> ; <{rdflib.DCAT.keyword}> "rain"@en, "rain"@de, "pluie"@fr .')
+    for keyword in ("rain", ["pluie", "snow"], rdflib.Literal("pluie", lang="fr")):
+        assert [row["dataset"] for row in lake.query("datasets-with-keyword", keyword=keyword)] == ["urn:d:k"]
+    for dataset in (rdflib.URIRef("urn:d:k"), lake.show("urn:d:k")):
+        assert not lake.query("ancestors", dataset=dataset)
