@@ -36,7 +36,7 @@ _NOT_PLAINLY_TEXT = re.compile(r"[+-]?[\d.]+|true|false|\d{4}-\d\d-\d\d.*|<.*>|\
 def arguments(view: GraphView, query: SavedQuery, given: Mapping[str, str | list[str]]) -> Terms:
     """Convert each parameter to a term, or to a list of them.
 
-    A key is a name, or `NAME:TYPE` if an unsaved query does not declare it. With `[]` after it, its text is a JSON array.
+    A key is a name, or `NAME:TYPE` if an unsaved query does not declare it. After `[]`, its text is a JSON array.
     """
     parameters = {parameter.name: parameter for parameter in query.parameters}
     values = {name: ("", _listed(each.default)) for name, each in parameters.items() if each.default is not None}
@@ -65,7 +65,7 @@ def example_arguments(query: SavedQuery) -> Terms:
     terms: Terms = {}
     for each in query.parameters:
         term = _term(each, EXAMPLES[each.type] if each.default is None or each.type in _FINDERS else each.default)
-        terms[each.name] = [term, term] if each.is_list else term
+        terms[each.name] = [term] if each.is_list else term
     return terms
 
 

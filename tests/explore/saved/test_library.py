@@ -1,7 +1,11 @@
 import os
 
+from rdflib.plugins.sparql.parser import parseQuery
+
 from kg.api.saved import read_query
+from kg.explore.saved.arguments import example_arguments
 from kg.explore.saved.library import Library
+from kg.explore.saved.tasks import Argument, bound_text
 from kg.model.caller import Caller
 
 
@@ -19,3 +23,10 @@ def test_a_query_and_its_folder_are_synced_when_it_is_saved_or_deleted(folder, s
     synced.clear()
     library.delete("mine", caller)
     assert (file.parent.stat().st_ino, False) in synced
+
+
+def test_built_in_queries_are_standard_sparql_or_say_why_not(folder):
+    for query in Library(folder).all():
+        text = bound_text(query.text, {name: Argument.of(term) for name, term in example_arguments(query).items()})
+        if "# LATERAL" not in text:
+            assert parseQuery(text), query.name
