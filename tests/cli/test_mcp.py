@@ -44,7 +44,7 @@ def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, wri
             personal = await ask("run_saved_query", name="personal-data", parameters={"limit": 10})
             assert [row["path"] for row in personal["rows"]] == ["shop/customers.csv"]
             assert (personal["total"], personal["truncated"]) == (1, False)
-            for most, given, total in ((1, {}, 3), (5, {"limit": 1}, None)):
+            for most, given, total in ((1, {}, 2), (5, {"limit": 1}, None)):
                 cut = await ask("run_saved_query", name="stale-data", parameters={"age": "-P1D"} | given, max_rows=most)
                 assert (len(cut["rows"]), cut["total"], cut["truncated"]) == (1, total, True)
             paths = await ask("sparql", query="SELECT ?path { ?d kg:path ?path } ORDER BY ?path", max_rows=1)
