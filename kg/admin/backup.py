@@ -39,6 +39,9 @@ def back_up(
             checkpoint = held.enter_context(workers.checkpoint())
             copy_state = held.enter_context(state.snapshot())
         copy_files(folder.path, copy.path, without=(*DERIVED, folder.graph.name, folder.sidecar.name))
+        for name, content in folder.project_contents().items():
+            (copy.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (copy.path / name).write_bytes(content)
         copy_state(copy.sidecar)
         copy_database(checkpoint, copy.graph, redaction(ScratchStore.read_only(checkpoint)))
         files = {

@@ -10,7 +10,8 @@ from kg.backend.workers import Workers
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, PROV, RDF, XSD
-from kg.store.folder import EXTENSIONS, StoreFolder
+from kg.store.extensions import EXTENSIONS
+from kg.store.folder import StoreFolder
 from kg.store.graph.records import record_quad
 from kg.store.graph.view import GraphView
 
@@ -36,7 +37,7 @@ def write_quads(view: GraphView, workers: Workers, folder: StoreFolder, output: 
             database.dump(output)
             paths = [folder.settings, *(path for name in EXTENSIONS for path in (folder.path / name).rglob("*"))]
             files = {str(path.relative_to(folder.path)): path.read_bytes() for path in paths if path.is_file()}
-            serialize([record_quad(FILES, files)], output, RdfFormat.N_QUADS)
+            serialize([record_quad(FILES, files | folder.project_contents())], output, RdfFormat.N_QUADS)
         for graph in view.graphs or ():
             serialize(database.match(None, None, None, graph), output, RdfFormat.N_QUADS)
 

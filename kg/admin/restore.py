@@ -17,7 +17,8 @@ from kg.rdf import iris
 from kg.rdf.locations import decoded
 from kg.rdf.terms import n_triples
 from kg.rdf.vocabulary import KG, OWL, RDF
-from kg.store.folder import EXTENSIONS, StoreFolder
+from kg.store.extensions import EXTENSIONS
+from kg.store.folder import StoreFolder
 from kg.store.graph.records import ROOTS, read_record
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from kg.model.errors import BadInput
+from kg.store.finding import default_store
 
 ConfigurationSource = Mapping[str, Any] | str | os.PathLike[str] | None
 
@@ -137,7 +138,7 @@ def _refuse_unknown_keys(name: str, given: Mapping[str, Any]) -> None:
 
 
 def _with_absolute_paths(configuration: Configuration) -> Configuration:
-    service = configuration.service or os.environ.get("KG_URL") or os.environ.get("KG_STORE") or ".kg"
+    service = configuration.service or os.environ.get("KG_URL") or default_store()
     is_url = service.lower().startswith(("http://", "https://"))
     state = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
     configuration.service = service.rstrip("/") if is_url else _absolute(service)

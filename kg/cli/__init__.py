@@ -18,6 +18,7 @@ from kg.cli import (  # noqa: F401
     metadata,
     personal,
     processes,
+    projects,
     query,
     registry,
     run,

@@ -31,7 +31,7 @@ def restore(source: Path, graph_only: bool) -> None:
     from kg.admin.restore import restore
     from kg.store.folder import StoreFolder
 
-    target = StoreFolder(store_folder())
+    target = StoreFolder(store_folder(found=False))
     restore(source, target, graph_only=graph_only)
     say(f"Restored to {target.path}")
     if source.is_file() or graph_only:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--graph", metavar="IRI", help="Put the whole document into this named graph.")
 @click.option("--name", metavar="NAME", help="Know the document by this name instead of its location.")
+@click.option("--base", metavar="FOLDER", help="Read relative paths as if the document lay in this folder or URL.")
 @click.option("--replace", is_flag=True, help="Swap what the document said before for its new text.")
 @click.option("--retract", is_flag=True, help="Take back what the document said.")
 @click.option("--dry-run", is_flag=True, help="Validate, and store nothing.")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from kg.store.finding import DEFAULT_STORE, default_store
+
 if TYPE_CHECKING:
     from kg.client.client import Client
 
@@ -25,7 +27,7 @@ class _Command(click.Command):
         if self.callback and "as_json" in inspect.signature(self.callback).parameters:
             self.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."))
         for flag, metavar, text in (
-            ("--store", "DIR", "The store's folder (KG_STORE; default .kg)."),
+            ("--store", "DIR", "The store's folder (KG_STORE; default: the nearest .kg)."),
             ("--url", "URL", "A running server to use instead (KG_URL, with KG_TOKEN)."),
         ):
             self.params.append(click.Option([flag], metavar=metavar, help=text, expose_value=False, callback=_remember))
@@ -47,12 +49,12 @@ def kg() -> None:
     """A catalog for a data lake. Try `kg demo`, or `kg crawl FOLDER` and then `kg serve`."""
 
 
-def store_folder() -> str:
-    """Return the store's folder, for a command that cannot work through a URL."""
+def store_folder(found: bool = True) -> str:
+    """Return the store's folder, for a command that cannot work through a URL. A new one is not to be `found`."""
     context = click.get_current_context()
     if "kg.url" in context.meta:
         raise click.UsageError(f"`kg {context.info_name}` works on a folder: use --store, not --url")
-    return context.meta.get("kg.store") or os.environ.get("KG_STORE") or ".kg"
+    return context.meta.get("kg.store") or (default_store() if found else os.environ.get("KG_STORE") or DEFAULT_STORE)
 
 
 def state_folder() -> Path:

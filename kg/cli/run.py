@@ -13,6 +13,7 @@ import click
 from kg.cli.options import client, kg
 from kg.cli.terminal import say
 from kg.rdf.locations import normalise
+from kg.store.finding import default_store
 
 
 @kg.command(context_settings={"allow_interspersed_args": False})
@@ -26,7 +27,7 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
     if missing := [path for path in _paths(inputs) if not path.exists()]:
         raise click.UsageError(f"the input {missing[0]} does not exist")
     context, lake = click.get_current_context(), client()
-    store = Path(context.meta.get("kg.store") or os.environ.get("KG_STORE") or ".kg").resolve()
+    store = Path(context.meta.get("kg.store") or default_store()).resolve()
     shown = record.shown_command(words, os.environ)
     process = record.process_of(shown)
     given = {file for path in _paths(inputs) for file in files.files_in(path)}

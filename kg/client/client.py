@@ -10,11 +10,13 @@ from kg.client.inference import Inference
 from kg.client.lineage import Lineage, Processes
 from kg.client.maintenance import Maintenance
 from kg.client.metadata import Metadata
+from kg.client.projects import Projects
 from kg.client.queries import Queries
 from kg.client.transport import RemoteTransport
 
 # Importing a module registers its layouts, by which records show themselves.
 from kg.display import crawls, discovery, lineage, profiles  # noqa: F401
+from kg.store.finding import default_store
 
 
 class Client(
@@ -32,6 +34,7 @@ class Client(
     Inference,
     Events,
     Maintenance,
+    Projects,
 ):
     """Reads and writes a store. `connect` makes one; it may be shared between threads, and used in `with`."""
 
@@ -39,9 +42,9 @@ class Client(
 def connect(target: str | os.PathLike[str] | None = None, *, token: str | None = None) -> Client:
     """Connect to a server's URL or a store's folder. The first write makes the folder.
 
-    The target defaults to `KG_URL`, then `KG_STORE`, then `.kg`; the token to `KG_TOKEN`.
+    The target defaults to `KG_URL`, then `KG_STORE`, then the nearest `.kg`; the token to `KG_TOKEN`.
     """
-    target = os.fspath(target or os.environ.get("KG_URL") or os.environ.get("KG_STORE") or ".kg")
+    target = os.fspath(target or os.environ.get("KG_URL") or default_store())
     if target.lower().startswith(("http://", "https://")):
         return Client(RemoteTransport(target, token or os.environ.get("KG_TOKEN")))
     from kg.client.local_transport import LocalTransport

@@ -19,6 +19,7 @@ from kg.api.tabular import Listing
 from kg.api.traces import Inserted, Trace
 from kg.api.writes import FetchedTerm, Pushed, Tags, Written
 from kg.client.connection import Connection, DatasetName, column_iri, listed, record_name
+from kg.client.projects import location_in, shared_location
 from kg.client.transport import Request
 from kg.model.errors import BadInput, NotFound, TooLarge
 from kg.model.settings import MAX_DOCUMENT_MB
@@ -40,6 +41,7 @@ class Metadata(Connection):
         *,
         graph: str | None = None,
         name: str | None = None,
+        base: str | os.PathLike[str] | None = None,
         replace: bool = False,
         retract: bool = False,
         dry_run: bool = False,
@@ -48,15 +50,17 @@ class Metadata(Connection):
         """Validate and store a file, a text, JSON-LD as a dict or a list, an rdflib Graph or a `prov` document.
 
         A later `replace` or `retract` finds it by `name`, which for a file is its location unless given.
+        Relative paths are read as if the document lay in the folder `base`.
         """
-        base = None
+        file = location = None
         if isinstance(document, os.PathLike) or (isinstance(document, str) and _is_path(document)):
-            base = normalise(document)
+            file, location = document, shared_location(document)
             content = b"" if retract else _read(Path(document).expanduser())
         else:
             content = _serialised(document)
         flags = {"replace": replace, "retract": retract, "dry_run": dry_run, "publish": publish}
-        parameters = {"graph": graph, "name": name or base, "base": base} | flags
+        base = location if base is None else location_in(base, file)
+        parameters = {"graph": graph, "name": name or location, "base": base} | flags
         request = Request("POST", "/api/push", parameters, content, writes=not retract, repeatable=not retract)
         return self._transport.call(request, Pushed)
 
@@ -66,7 +70,7 @@ class Metadata(Connection):
 
     def document(self, name: str | os.PathLike[str], *, user: str | None = None) -> DocumentText:
         """Return what a document says. Give its name, its file, or the end of its path."""
-        names = [os.fspath(name), normalise(name)]
+        names = [os.fspath(name), shared_location(name)]
         first, second = reversed(names) if os.path.lexists(name) else names
         try:
             return self._transport.call(Request("GET", "/api/document", {"name": first, "user": user}), DocumentText)

@@ -83,6 +83,11 @@ class PushSettings(Section, frozen=True, kw_only=True):
     """The file that stands for each remote JSON-LD context."""
 
 
+class ProjectSettings(Section, frozen=True, kw_only=True):
+    folder: Name | None = None
+    """Holds queries, rules, shapes and domains, beside the store's own."""
+
+
 class Rule(Section, frozen=True, kw_only=True):
     """Settings for the files that `match` covers. Where several rules set a key, the last one wins."""
 
@@ -133,6 +138,7 @@ class Settings(Section, frozen=True, kw_only=True):
     events: EventSettings = EventSettings()
     lineage: LineageSettings = LineageSettings()
     usage: UsageSettings = UsageSettings()
+    project: ProjectSettings = ProjectSettings()
     push: PushSettings = field(default_factory=PushSettings)
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
     """Each area, with the names of the folders that stand for it."""

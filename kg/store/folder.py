@@ -1,14 +1,15 @@
 """The store folder: what it holds, and its format version."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from kg.backend.files import write_atomically
-from kg.model.errors import StoreError
+from kg.model.errors import BadInput, StoreError
+from kg.model.settings import SettingsFile
+from kg.store.extensions import EXTENSIONS, files_in
 
 FORMAT = 2
-EXTENSIONS = ("shapes", "rules", "domains", "queries")
-"""The folders that hold users' own files."""
 
 
 class StoreFolder:
@@ -25,6 +26,30 @@ class StoreFolder:
         self.run = self.path / "run"
         """Locks, the socket and checkpoints: nothing in here outlives its process."""
         self.checkpoints = self.run / "checkpoints"
+        self._read_settings = SettingsFile(self.settings)
+
+    def files(self, kind: str) -> dict[str, Path]:
+        """List users' files of one kind. The project's replace the store's own of the same name."""
+        return files_in(self.path, kind) | self.project_files(kind)
+
+    def project_files(self, kind: str) -> dict[str, Path]:
+        if (named := self._read_settings().project.folder) is None:
+            return {}
+        project = self.path / os.path.expanduser(named)  # noqa: PTH111 (Path's own raises)
+        # To go on without its rules and domains could store values that they withhold.
+        if not (os.path.isdir(project) and os.access(project, os.R_OK | os.X_OK)):  # noqa: PTH112 (as above)
+            cause = f"{self.settings}: the project's folder {os.path.normpath(project)} is missing or cannot be read"
+            raise BadInput(cause, "Correct `folder` under [project]. A relative path starts at the store's folder.")
+        return files_in(project, kind)
+
+    def project_contents(self) -> dict[str, bytes]:
+        """Read the project's files, which a copy of the store takes along as its own."""
+        return {name: path.read_bytes() for kind in EXTENSIONS for name, path in self.project_files(kind).items()}
+
+    def hide_from_git(self) -> None:
+        with suppress(OSError):  # a full disk must not keep a store from being read
+            if not os.path.lexists(ignored := self.path / ".gitignore"):
+                write_atomically(ignored, Path(__file__).with_name("gitignore").read_bytes())
 
     def require(self) -> int:
         """Return the folder's format. One that this release cannot open is refused, and left untouched."""
@@ -64,4 +89,5 @@ class StoreFolder:
             raise StoreError(cause, "Name a new or empty folder with --store or KG_STORE.")
         if not self.settings.exists():
             write_atomically(self.settings, Path(__file__).with_name("kg.toml").read_bytes())
+        self.hide_from_git()
         write_atomically(self.format, b"%d\n" % FORMAT)

@@ -3,7 +3,7 @@
 Requirements are written with `kg:facetInForce`, so that any SHACL engine sees what is inherited.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,19 +11,19 @@ from typing import NamedTuple
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
 from kg.api.catalogs import SPELLINGS, Requirement, allowed_terms, whole_pattern
-from kg.model.errors import StoreError
+from kg.model.errors import BadInput, StoreError
 from kg.rdf import iris
 from kg.rdf.ontology import shipped
 from kg.rdf.terms import bind
 from kg.rdf.vocabulary import PREFIXES
 from kg.store.catalogs.definitions import catalog_node
+from kg.store.folder import StoreFolder
 from kg.store.graph.view import GraphView
 from kg.validate.compiler import TARGETS, MalformedShape, Shapes
 from kg.validate.constraints import COMPONENTS
 from kg.validate.graph import SHACL, Fact, facts_in, is_unknown, nearest, shown, suggestion
 
 _FORMATS = {
-    **dict.fromkeys((".ttl", ".shacl", ".nt", ".n3", ".trig"), RdfFormat.TRIG),
     **dict.fromkeys((".rdf", ".xml", ".owl"), RdfFormat.RDF_XML),
     **dict.fromkeys((".jsonld", ".json"), RdfFormat.JSON_LD),
 }
@@ -59,26 +59,34 @@ class ShapesFile(NamedTuple):
     content: bytes
 
 
-def shapes_in_force(view: GraphView, store: Path) -> Shapes:
+def shapes_in_force(view: GraphView, folder: StoreFolder) -> Shapes:
     """Read users' shapes, and those of the Catalogs' requirements. Only changed text is compiled again."""
-    return _compiled((*_documents(store / "shapes", store), *(ShapesFile(*named) for named in required_shapes(view))))
+    return _compiled((*_documents(folder.files("shapes")), *(ShapesFile(*named) for named in required_shapes(view))))
 
 
-def _documents(folder: Path, root: Path) -> list[ShapesFile]:
+def check_shapes(files: Mapping[str, bytes]) -> None:
+    """Raise BadInput unless these files could be users' shapes."""
+    try:
+        _compiled(tuple(ShapesFile(*named) for named in sorted(files.items())))
+    except StoreError as error:
+        raise BadInput(error.cause) from error
+
+
+def _documents(files: Mapping[str, Path]) -> list[ShapesFile]:
     documents = []
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(root)
-        if path.suffix.lower() in _FORMATS and not any(part[0] == "." for part in name.parts) and not path.is_dir():
-            try:
-                documents.append(ShapesFile(str(name), path.read_bytes()))
-            except OSError as error:
-                raise broken(str(name), error.strerror or "it cannot be read") from error
+    for name, path in sorted(files.items()):
+        try:
+            documents.append(ShapesFile(name, path.read_bytes()))
+        except OSError as error:
+            raise broken(name, error.strerror or "it cannot be read") from error
     return documents
 
 
 @cache
 def _built_in() -> dict[str, list[Fact]]:
-    return {document.name: _read(document) for document in _documents(shipped("shapes"), shipped("shapes"))}
+    return {
+        each.name: _read(each) for each in _documents({path.name: path for path in shipped("shapes").glob("*.ttl")})
+    }
 
 
 @lru_cache(maxsize=8)
@@ -94,7 +102,7 @@ def _compiled(documents: tuple[ShapesFile, ...]) -> Shapes:
 
 
 def _read(document: ShapesFile) -> list[Fact]:
-    syntax = _FORMATS[Path(document.name).suffix.lower()]
+    syntax = _FORMATS.get(Path(document.name).suffix.lower(), RdfFormat.TRIG)
     base = "https://w3id.org/lake-kg/shape/local/" + "".join(filter(str.isalnum, ascii(document.name)))
     try:
         facts = facts_in(parse(document.content.decode("utf-8-sig"), syntax, base_iri=base, rename_blank_nodes=True))
@@ -113,7 +121,7 @@ def _read(document: ShapesFile) -> list[Fact]:
 
 
 def broken(name: str, cause: str) -> StoreError:
-    remedy = "Mend that file in the store's folder, or move it out. Until then only crawls can write."
+    remedy = "Mend that file, or move it out. Until then only crawls can write."
     return StoreError(f"the shapes in {name} cannot be used: {cause}", remedy)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any, cast
 
 from pyoxigraph import Literal, NamedNode, Quad
@@ -13,6 +12,7 @@ from kg.model.change import Change
 from kg.model.errors import Violation
 from kg.model.settings import Settings
 from kg.rdf.vocabulary import KG, RDF
+from kg.store.folder import StoreFolder
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
 from kg.validate import shape
@@ -42,7 +42,9 @@ _BATCH = 2000
 class Validator:
     """Holds what validation uses: the store's folder for users' shapes, and workers for those that need pySHACL."""
 
-    def __init__(self, folder: Path, workers: Workers, settings: Callable[[], Settings], paths: PathIndex) -> None:
+    def __init__(
+        self, folder: StoreFolder, workers: Workers, settings: Callable[[], Settings], paths: PathIndex
+    ) -> None:
         self._folder, self._paths = folder, paths
         self._pyshacl = PyShacl(workers, settings)
 

@@ -124,6 +124,7 @@ CALLS = {
     ],
     "GET /api/queries/<name>": [ask({"name": "{saved}"})],
     "PUT /api/queries/<name>": [ask({"name": "mine"}, json={"text": "ASK {}"}, query_string={"replace": "true"})],
+    "POST /api/project": [ask(json={"files": {"queries/kept.rq": "QVNLIHt9"}})],
     "DELETE /api/queries/<name>": [ask({"name": "mine"})],
     "GET /api/queries/<name>/results": [ask({"name": "{saved}"})],
     "POST /api/hints": [ask(json={"query": query, "why": True}) for query in QUERIES],

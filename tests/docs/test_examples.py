@@ -100,7 +100,7 @@ class Reader:
 
     def save(self, example):
         path = Path(example.file)
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(example.text, encoding="utf-8")
         if path.name == "kg.toml":
             load_settings(path)

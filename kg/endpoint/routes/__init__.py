@@ -13,6 +13,7 @@ from kg.endpoint.routes import (
     lineage,
     maintenance,
     processes,
+    projects,
     push,
     records,
     registry,
@@ -38,4 +39,5 @@ ROUTES = (
     *processes.routes,
     *discovery.routes,
     *inference.routes,
+    *projects.routes,
 )

@@ -149,10 +149,15 @@ def get_query(call: Call, name: str) -> SavedQuery:
 @routes.add("PUT", "/api/queries/<name>", "write")
 def save_query(call: Call, name: str, body: QueryText, replace: bool = False) -> SavedQuery:
     """Save a query, once its syntax and its parameters are found sound."""
-    saved = read_query(name, body.text)
+    saved = checked_query(call, name, body.text)
+    Library(call.services.folder).save(saved, call.caller, replace)
+    return saved
+
+
+def checked_query(call: Call, name: str, text: str) -> SavedQuery:
+    saved = read_query(name, text)
     trial = bound_query(call, saved, example_arguments(saved), None)
     call.services.workers.run(check_bound, trial, call.services.settings().query).output.close()
-    Library(call.services.folder).save(saved, call.caller, replace)
     return saved
 
 

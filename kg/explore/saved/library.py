@@ -1,4 +1,4 @@
-"""Reads and writes the query files: those that ship, and those in the store's `queries/`, which override them."""
+"""Reads and writes the query files: those that ship, and users' own, which override them."""
 
 import threading
 from difflib import get_close_matches
@@ -18,7 +18,7 @@ _WRITING = threading.Lock()
 
 class Library:
     def __init__(self, folder: StoreFolder) -> None:
-        self._own = folder.path / "queries"
+        self._folder, self._own = folder, folder.path / "queries"
 
     def all(self) -> list[SavedQuery]:
         return [self._read(path) for _, path in sorted(self._files().items())]
@@ -29,14 +29,18 @@ class Library:
             raise BadInput(f"the saved query {name!r} cannot be used: {query.problem}")
         return query
 
+    def check(self, name: str, caller: Caller, replace: bool) -> None:
+        """Raise unless the caller may save a query by this name."""
+        if not QUERY_NAME.fullmatch(name):
+            raise BadInput(f"{name!r} cannot name a query", _NAMING)
+        if name in self._files():
+            if not replace:
+                raise Conflict(f"a query named {name!r} exists", "Choose another name, or use --replace.")
+            self._require_author(name, caller)
+
     def save(self, query: SavedQuery, caller: Caller, replace: bool) -> None:
-        if not QUERY_NAME.fullmatch(query.name):
-            raise BadInput(f"{query.name!r} cannot name a query", _NAMING)
         with _WRITING:
-            if query.name in self._files():
-                if not replace:
-                    raise Conflict(f"a query named {query.name!r} exists", "Choose another name, or use --replace.")
-                self._require_author(query.name, caller)
+            self.check(query.name, caller, replace)
             try:
                 self._own.mkdir(exist_ok=True)
                 if not self._author(query.name).exists() or query.name not in self._files():
@@ -63,7 +67,7 @@ class Library:
         return query
 
     def _files(self) -> dict[str, Path]:
-        found = (*shipped("queries").glob("*.rq"), *self._own.glob("*.rq"))
+        found = (*shipped("queries").glob("*.rq"), *self._folder.files("queries").values())
         return {path.stem.encode(errors="replace").decode(): path for path in found if path.name[0] != "."}
 
     def _file(self, name: str) -> Path:
@@ -86,13 +90,15 @@ class Library:
             return SavedQuery(name=name, problem=f"its file cannot be read: {error.strerror}")
         except BadInput as error:
             return SavedQuery(name=name, problem=f"{error.cause}. {error.remedy}")
-        query.built_in = path.parent != self._own
+        query.built_in = path.parent == shipped("queries")
         return query
 
     def _author(self, name: str) -> Path:
         return self._own / f".{name}.author"
 
     def _require_author(self, name: str, caller: Caller) -> None:
+        if f"queries/{name}.rq" in self._folder.project_files("queries"):
+            raise Conflict(f"{name!r} is a file in the project's folder", "Change it there.")
         author = self._author(name)
         if not caller.admin and not (author.exists() and author.read_bytes() == caller.name.encode()):
             raise Forbidden(f"only its author or an administrator may change {name!r}", "Save it under another name.")

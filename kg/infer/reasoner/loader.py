@@ -1,4 +1,4 @@
-"""Loads the rule files: those that ship, and those in the store's `rules/`, which replace any of the same name."""
+"""Loads the rule files: those that ship, and users' own, which replace any of the same name."""
 
 import hashlib
 import io
@@ -18,6 +18,7 @@ from kg.model.errors import BadInput
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import KG, PREFIXES
+from kg.store.folder import StoreFolder
 from kg.store.graph.records import APPLIED, decode_record, record_text
 from kg.store.graph.view import GraphView
 from kg.values.encodings import detect_encoding
@@ -117,17 +118,21 @@ def release_digest() -> str:
     return hashlib.sha256(f"{ontology().digest} {shipped_rules()}".encode()).hexdigest()
 
 
-def read_rules(folder: Path) -> list[UsersRule]:
-    paths = sorted(path for path in folder.glob("[!.]*.[rR][qQ]")) if folder.is_dir() else []
-    return list(map(_read, paths))
+def read_rules(folder: StoreFolder) -> list[UsersRule]:
+    files = sorted(folder.files("rules").items())
+    return [_read(name.encode(errors="backslashreplace").decode(), path) for name, path in files]
 
 
-def _read(path: Path) -> UsersRule:
-    name = "rules/" + path.name.encode(errors="backslashreplace").decode()
+def rule_in(name: str, content: bytes) -> UsersRule:
     try:
-        return UsersRule(name, _decode(path.read_bytes()))
+        return UsersRule(name, _decode(content))
     except UnicodeDecodeError:
         return UsersRule(name, "", "it is not UTF-8 text. Save it as UTF-8.")
+
+
+def _read(name: str, path: Path) -> UsersRule:
+    try:
+        return rule_in(name, path.read_bytes())
     except OSError as error:
         return UsersRule(name, "", f"it cannot be read: {error.strerror}")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -21,6 +20,7 @@ from kg.model.delta import Delta
 from kg.model.errors import KgError, StoreError
 from kg.model.settings import Settings
 from kg.rdf.terms import Statement, Term, n_triples, parse_statements
+from kg.store.folder import StoreFolder
 from kg.store.graph.records import APPLIED
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
@@ -35,7 +35,11 @@ class Reasoner:
     """`everything` gives a view of all graphs, since rules read every Catalog."""
 
     def __init__(
-        self, folder: Path, everything: Callable[[], GraphView], workers: Workers, settings: Callable[[], Settings]
+        self,
+        folder: StoreFolder,
+        everything: Callable[[], GraphView],
+        workers: Workers,
+        settings: Callable[[], Settings],
     ) -> None:
         self.settings = settings
         self._folder, self._everything, self._workers = folder, everything, workers
@@ -49,7 +53,7 @@ class Reasoner:
         """Return the rules as the files have them now. An unchanged one stays suspended, unless `retry` is given."""
         known = {} if retry else {(rule.name, rule.text): rule for rule in applied_rules(self._everything()).users}
         files = read_rules(self._folder)
-        return RuleSet(release_digest(), tuple(known.get((f.name, f.text)) or self._checked(f) for f in files))
+        return RuleSet(release_digest(), tuple(known.get((f.name, f.text)) or self.checked(f) for f in files))
 
     def listed(self) -> list[RuleStatus]:
         rules = applied_rules(self._everything())
@@ -81,7 +85,8 @@ class Reasoner:
     def _ask(self, task: Callable[..., object], question: tasks.Question, kind: Any) -> Any:
         return self.in_worker(task, question, kind) if question.rules else task(self._everything(), question)
 
-    def _checked(self, file: UsersRule) -> UsersRule:
+    def checked(self, file: UsersRule) -> UsersRule:
+        """Parse a user's rule, and return it with what was learnt or with its problem."""
         try:
             return file if file.problem else self.in_worker(tasks.check, file, UsersRule, reads=False)
         except StoreError:
