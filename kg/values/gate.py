@@ -17,6 +17,7 @@ from kg.model.preview import LONGEST_CELL, shortened
 from kg.model.reading import LONGEST_TEXT, Column, Reading, ReadOptions, Remark, Shape, Table
 from kg.values.contact import mask_personal
 from kg.values.domains.recognition import Recogniser
+from kg.values.people import mask_people
 from kg.values.secrets import MASK, is_secret_column, is_secret_name, mask_secrets, may_number_things
 from kg.values.words import words_of
 
@@ -105,7 +106,8 @@ class Gate:
         for label, text in remark.quoted:
             # It is masked whole as well, since a label and its text may only together be known for a secret.
             pairs = self.screen_facets({label: text}, options).items() if label else ()
-            notes.append(_mask_for(options)(next((": ".join(pair) for pair in pairs), text)))
+            note = _mask_for(options)(next((": ".join(pair) for pair in pairs), text))
+            notes.append(note if options.personal_values else mask_people(note))
         return Remark(f"{remark.text} Set aside: " + ", ".join(f"“{note}”" for note in notes), remark.ambiguous)
 
     def screen_facets(self, facets: dict[str, str], options: ReadOptions) -> dict[str, str]:

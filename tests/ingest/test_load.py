@@ -321,5 +321,5 @@ def test_each_table_of_a_report_loads_without_its_totals(client, write):
         assert assert_as_profiled(client, first)["boats"].to_pylist() == [12, 7]
         assert assert_as_profiled(client, second)["age"].to_pylist() == [31, 44, 29]
         assert client.load(second, limit=1).num_rows == 1
-    assert "Skipped 1 row of totals. Set aside: “Total: 19”" in client.show("a.csv#1").assumptions
+    assert "Skipped 1 row of totals. Set aside: “Total”" in client.show("a.csv#1").assumptions
     assert assert_as_profiled(client, "log")["boats"].drop_null().to_pylist() == [12, 7, 12, 7]

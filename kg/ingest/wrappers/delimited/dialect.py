@@ -212,7 +212,8 @@ def _score(sample: str, dialect: Dialect) -> float:
 def _divides(sample: str, dialect: Dialect) -> bool:
     """Test whether the delimiter separates columns, rather than being punctuation in a single one."""
     first = sample.partition("\n")[0]
-    if dialect.delimiter in first and dialect.quote not in first:
+    is_boxed = dialect.delimiter == "|" and first.startswith("+--")
+    if is_boxed or (dialect.delimiter in first and dialect.quote not in first):
         return True
     rows = split_rows(sample, dialect).rows
     if len(rows[0]) > 1:

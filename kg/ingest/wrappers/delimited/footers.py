@@ -12,7 +12,7 @@ def may_be_note(row: Row, shape: RowShape, is_apart: bool) -> bool:
     places, first = used(row), first_cell(row)
     if shape.width < 2:
         is_foreign = bool(NOTE.match(first) or (shape.misfits(row) and " " in first))
-        return bool(COUNT.fullmatch(first)) or (is_apart and is_foreign)
+        return _is_count(first, shape) or (is_apart and is_foreign)
     if len(places) == 1:
         return kind(first) == "text" or (
             is_apart and kind(first) not in ("blank", shape.typed.get(places[0], "number"))
@@ -53,7 +53,12 @@ def role_between(row: Row, shape: RowShape, is_apart: bool) -> Literal["note", "
 
 
 def _is_worded_as_note(text: str, shape: RowShape) -> bool:
-    return bool(COUNT.fullmatch(text) or (NOTE.match(text) and not shape.has_labelled_values))
+    return _is_count(text, shape) or bool(NOTE.match(text) and not shape.has_labelled_values)
+
+
+def _is_count(text: str, shape: RowShape) -> bool:
+    """Test for a count of rows, in a table whose records do not begin with such words as `5 items`."""
+    return bool(COUNT.fullmatch(text)) and not any(COUNT.fullmatch(first_cell(row)) for row in shape.records[:-1][:1])
 
 
 def _is_misfit(row: Row, shape: RowShape) -> bool:

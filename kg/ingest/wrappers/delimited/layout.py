@@ -28,6 +28,7 @@ from kg.ingest.wrappers.delimited.rows import (
     is_rule,
     kind,
     names_values,
+    numbers_are_names,
     typed_columns,
 )
 from kg.model.reading import NO_HEADER, ReadOptions, Remark
@@ -51,6 +52,8 @@ class Layout(Struct):
 
 def find_layout(rows: Sequence[Row], options: ReadOptions, titles: Sequence[Row] = ()) -> Layout:
     """Find the titles and the header among the first rows. The caller has already applied `skip_rows`."""
+    if options.header_rows is None and not titles and _begins_plainly(rows):
+        return Layout(1, join_names(rows[:1]), [], [rows[0]])
     places = [at for at, row in enumerate(rows[: 10 * SAMPLE_ROWS]) if not is_blank(row)]
     if not places:
         return Layout(len(rows), [], [])
@@ -81,6 +84,21 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, titles: Sequence[Row]
         is_counting = all(row[0].strip() == str(number) for number, row in enumerate(table[height:], 1))
         remarks.append(Remark(f"{note} Set `header_rows` to 1 if it is the last that has no name.", not is_counting))
     return Layout(places[height] if height < len(places) else places[-1] + 1, names, remarks, written, list(titles))
+
+
+def _begins_plainly(rows: Sequence[Row]) -> bool:
+    """Test for three or more distinct names above full rows of like values, which leave nothing to search for."""
+    if len(rows) < 5 or len(names := rows[0]) < 3 or len(set(names)) < len(names):
+        return False
+    kinds = list(map(kind, rows[1]))
+    return (
+        all(name[:1].isalpha() and kind(name) == "text" for name in names)
+        and ("number" in kinds or "time" in kinds)
+        and "blank" not in kinds
+        and all(list(map(kind, row)) == kinds for row in rows[2:5])
+        and all(len(row) == len(names) and row[0] and row[-1] for row in rows[1:SAMPLE_ROWS])
+        and not numbers_are_names(rows[1], rows[2:BODY_ROWS])
+    )
 
 
 def _underlines(row: Row, names: Row) -> bool:

@@ -16,7 +16,7 @@ NOTE = re.compile(
     r"|eof$|confidential$|\d\d?\) \w"
     r"|(?:(?:data )?sources?|(?:foot)?notes?(?: \d+)?|n\.?b\.?|quelle|fuente|fonte|bron|legend|disclaimer) ?(?::|$)"
     r"|(?:report |last )?(?:generated|exported|printed|created|prepared|downloaded|extracted|updated|run)"
-    r"(?::|$| (?:on|by|at|from|date|\d))"
+    r"(?::| (?:on|by|at|from|date|\d))"
     r"|(?:total |number of |no\. of )?(?:rows?|records?|lines)\b[\w ]{0,12}[:=]|(?:elapsed|time|completion time): \d",
     re.IGNORECASE,
 )

@@ -128,8 +128,22 @@ class RowShape:
         """List the places where a row has words in a column of values."""
         return [at for at in self.typed if at < len(row) and kind(row[at]) == "text"]
 
-    def odd_rows(self, rows: Sequence[Row], start: int, stop: int) -> list[int]:
-        """List the places of the rows that may be no records. This is all that is asked of the others."""
+    def is_whole(self, row: Row) -> bool:
+        """Test whether a row has as many cells as a record."""
+        return filled(row) >= self.width
+
+    def lacks_a_name(self, row: Row) -> bool:
+        """Test whether a row has no cell where the first records have a text."""
+        return any(
+            not cell_at(row, at) and all(kind(cell_at(each, at)) == "text" for each in self.records[:2])
+            for at in self._label_columns
+        )
+
+    def odd_rows(self, rows: Sequence[Row], start: int, stop: int, with_gaps: bool) -> list[int]:
+        """List the places of the rows that may be no records. This is all that is asked of the others.
+
+        `with_gaps`, those that lack a label are among them.
+        """
         (first, other), rows = self._keys, rows[start:stop]
         places = {0, *self._probes, *self._label_columns}
         reach = max(first, other, *places)
@@ -141,7 +155,7 @@ class RowShape:
             if place in self._probes:
                 marked = {cell for cell in column if not cell[:1].isdigit() and kind(cell) in ("text", "blank")}
             else:
-                marked = totals.labels_among(column)
+                marked = totals.labels_among(column) | ({""} if with_gaps and "" in column else set())
                 text = "\n".join(column) + "\n"
                 marks = [*_MARKS, *(each[0] for each in self._headings if place == 0 and each[0])]
                 marked.update(cell for mark in marks if mark in text for cell in column if mark in f"{cell}\n")

@@ -57,7 +57,8 @@ class Spreadsheet(Wrapper):
                 for sheet in book.sheets_metadata:
                     if sheet.typ != SheetTypeEnum.WorkSheet or source.options.skips(sheet.name):
                         continue
-                    for table in _read_sheet(book.get_sheet_by_name(sheet.name), source.options):
+                    cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                    for table in _read_sheet(cells, source.options):
                         if sheet.visible != SheetVisibleEnum.Visible:
                             table.remarks.append(Remark("The sheet is hidden."))
                         tables.append(table)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from kg.ingest.wrappers.delimited.dialect import ONE_COLUMN, Dialect, Split, detect_dialect, sample_lines, split_rows
 from kg.ingest.wrappers.delimited.layout import SAMPLE_ROWS, find_layout
+from kg.ingest.wrappers.delimited.notes import COUNT
 from kg.ingest.wrappers.delimited.rows import is_blank, kind
 from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.source import Source
@@ -32,6 +33,7 @@ _MARKUP = re.compile(r"""\s*(?:<[?!a-zA-Z]|\{\s*["}]|\[\s*[\[{"]|\#!|%PDF|@prefi
 _CODE = re.compile(r"[{}]\s*$|\w\([^)]*$|^\s*(?:[-*>] |import |from \S+ import |INSERT )|\s[=:]=?\s|^\s*\w+:(?: |$)")
 _MARKDOWN_RULE = re.compile(r"[ :|]*--[-: ]*\|[-:| ]*")
 _SHORT_MARKDOWN_RULE = re.compile(r"[ |]*:?-+:?(?: *\| *:?-+:?)+[ |]*")
+_CROSSED_RULE = re.compile(r"\+?-+(?:\+-+)+\+?")
 _LOG = re.compile(r"\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|\[\d\d/\w{3}/\d{4}:|\w\[\d+\]:")
 
 
@@ -186,9 +188,18 @@ def _is_binary(text: str) -> bool:
     return len(_CONTROL.findall(start)) > max(len(start) / 50, 1)
 
 
+def _is_query_result(lines: list[str]) -> bool:
+    """Test for the table that psql or mysql draws, with nothing but a count below it."""
+    rules = [line for line in lines[:2] if _CROSSED_RULE.fullmatch(line)]
+    rows = [line for line in lines if line not in rules and not COUNT.fullmatch(line.strip())]
+    return bool(rules and rows) and all(line.count("|") >= rules[0].count("+") for line in rows)
+
+
 def _is_table(text: str) -> bool:
     """Test whether a text that does not claim to be a table is regular enough to be one."""
     lines = sample_lines(text)
+    if _is_query_result(lines):
+        return True
     if len(lines) < 2 or 3 * sum(1 for line in lines if line.endswith((");", "{", "}")) or line[0] == "|") > len(lines):
         return False
     if any(_MARKDOWN_RULE.fullmatch(line) for line in lines):

@@ -20,7 +20,8 @@ _SUM_WORDS = (
 )
 _SUM = f"(?:grand |sub[- ]?|sous-|zwischen|gesamt|end)?(?:{_SUM_WORDS})"
 _MEAN = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio"
-_OTHER = "min|max|minimum|maximum|median|std|stdev|std dev|count|rows|records|row count|record count|trailer"
+_EXTREMES = "min|max|minimum|maximum|median|std|stdev|std dev"
+_OTHER = f"{_EXTREMES}|count|rows|records|row count|record count|trailer"
 LABEL = rf"^[ *(=-]*(?:(?:{_SUM}|all|{_MEAN})(?:[ :.*(),=-].*)?|(?:{_OTHER}):? *|.*[ :(-](?:{_SUM}|{_MEAN})[ :.*)]*)$"
 """Matches the lower-case label of a row that may sum up others, in Python and in Arrow."""
 _WORDS = f"{_SUM_WORDS}|all|{_MEAN}|{_OTHER}".split("|")
@@ -59,6 +60,11 @@ def is_bare_label(cell: str) -> bool:
 
 def is_sum_label(cell: str) -> bool:
     return re.search(_SUM, cell.lower()) is not None
+
+
+def is_checkable(label: str) -> bool:
+    """Test whether a label promises a sum, a mean or a count, which the rows above can bear out."""
+    return word_of(label).lower() not in _EXTREMES.split("|")
 
 
 def word_of(label: str) -> str:
@@ -137,8 +143,14 @@ class Sums:
 
     def exceeds(self, row: Row) -> bool:
         """Test whether one of a row's numbers is larger than all above it, after `is_total` has denied it."""
-        values = np.array([_amount(row[at] if at < len(row) else "")[:2] for at in self._columns]).reshape(-1, 2).T
-        return bool((values > self._largest).all(axis=0).any())
+        return bool((self._numbers(row) > self._largest).all(axis=0).any())
+
+    def outweighs(self, row: Row) -> bool:
+        """Test whether one of a row's numbers is larger than the sum so far, after `is_total` has denied it."""
+        return bool(((self._numbers(row) > self._sums[0]) & (self._sums[0] > 0)).all(axis=0).any())
+
+    def _numbers(self, row: Row) -> Floats:
+        return np.array([_amount(row[at] if at < len(row) else "")[:2] for at in self._columns]).reshape(-1, 2).T
 
     def _catch_up(self) -> None:
         if self._waiting is None:
@@ -166,6 +178,12 @@ class Sums:
 
 def is_amount(cell: str) -> bool:
     return kind(cell) != "blank" and not np.isnan(_amount(cell)[0])
+
+
+def is_telling(cell: str) -> bool:
+    """Test whether a number has digits enough that it hardly equals a sum by chance."""
+    value, _, unit, _ = _amount(cell)
+    return abs(value) >= 20 * unit
 
 
 def _amounts(column: "Sequence[str] | pa.Array") -> Floats:

@@ -213,6 +213,64 @@ def test_footer_rows_overrules_detection():
 def test_remarks_quote_what_was_set_aside_but_no_secret():
     text = "Harbour survey\nPassword:,tr0ub4dor\n\n" + PIERS + "Ferry Total,51,23\n\nSource: ask ada@example.org\n"
     shown = remarks(text)
-    assert "“Harbour survey”" in shown and "“Total: 51 / 23”" in shown and "“Source: ask" in shown
-    assert not any(hidden in shown for hidden in ("tr0ub4dor", "ada@", "Ferry"))
+    assert "“Harbour survey”" in shown and "“Total”" in shown and "“Source: ask" in shown
+    assert not any(hidden in shown for hidden in ("tr0ub4dor", "ada@", "Ferry", "51", "23"))
     assert "“" not in remarks(text, values=False)
+
+
+RECORDS = {
+    "a boy named Max": "name,age\nAnn,3\nBob,4\nCy,2\nMax,9\n",
+    "a summary": "stat,a,b\ncount,10,10\nmean,2.5,3.5\nstd,1.1,1.2\nmin,1,1\n25%,2,2\n50%,3,3\n75%,4,4\nmax,10,10\n",
+    "metrics": "metric,value\nmin,1\nmax,9\nmean,5\ncount,3\n",
+    "a grade": "id,quality,rooms\n1,Good,2\n2,Poor,4\n3,Average,3\n4,Good,5\n5,Average,4\n",
+    "a rating": "rating,votes\nGood,10\nPoor,20\nAverage,15\nGreat,3\n",
+    "a status": "status,owner,due\nOpen,ann,2031-01-01\nShut,bo,2031-01-02\nCreated,,\nOpen,cy,2031-01-03\n",
+    "packs": "pack\n1 item\n2 items\n5 items\n10 items\n",
+}
+
+
+@pytest.mark.parametrize("text", RECORDS.values(), ids=RECORDS)
+def test_a_value_that_reads_like_a_label_drops_no_record(text):
+    assert [rows for _, rows in found(text)] == [text.count("\n") - 1]
+
+
+@pytest.mark.parametrize("group", ["", "N"])
+def test_a_subtotal_needs_no_word(group):
+    text = f"bay,pier,fees\nN,a,120\nN,b,235\n{group},,355\nS,a,77\nS,,40\nS,b,310\n,,427\n"
+    assert found(text) == [("bay|pier|fees", 5)]
+    assert "could be records" in remarks(text)
+
+
+@pytest.mark.parametrize(("excess", "rows"), [(0, 20_000), (5_000_000, 20_001)])
+def test_a_total_on_top_of_a_long_table_waits_for_the_sums(excess, rows):
+    body = "".join(f"pier {at},{at}\n" for at in range(20_000))
+    assert found(f"pier,boats\nTotal,{sum(range(20_000)) + excess}\n{body}") == [("pier|boats", rows)]
+
+
+def test_what_the_rows_cannot_settle_is_said():
+    assert "below a blank row" in remarks("mate,port\nAda,Rome\nBo,Oslo\n\nflag,colour\nPapa,blue\nBravo,red\n")
+    below = "year,sex,n\n2030,F,31\n2030,M,40\n2030,Total,71\n2031,F,35\n2031,M,42\n2031,Total,77\n"
+    assert "could be records" in remarks(below)
+    above = "year,sex,n\n2030,Total,71\n2030,F,31\n2030,M,40\n2031,Total,77\n2031,F,35\n2031,M,42\n"
+    assert 'their category in "sex"' in remarks(above)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " id | pier\n----+------\n  1 | a\n  2 | b\n(2 rows)\n",
+        "+----+------+\n| id | pier |\n+----+------+\n|  1 | a    |\n|  2 | b    |\n+----+------+\n"
+        "2 rows in set (0.00 sec)\n",
+    ],
+)
+def test_a_clients_output_is_a_table_under_any_name(text):
+    table = only_table(read("out.txt", text))
+    assert ([column.name for column in table.columns], table.rows) == (["id", "pier"], 2)
+
+
+def test_remarks_name_no_person():
+    text = f"Fees by Pier for John Smith\nContact,Zuvi Qarn\n\n{PIERS}\nPrinted by jdoe\nApproved: T. Oblek\n"
+    shown = remarks(text)
+    assert "Fees by Pier for" in shown and "Printed by" in shown
+    assert not any(name in shown for name in ("John", "Smith", "Qarn", "jdoe", "Oblek"))
+    assert "John Smith" in remarks(text, personal_values=True)
