@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/kg demo
 
 # Tests start many processes, which would each compile the package where Python is told to write no bytecode.
-test: $(VENV)/.dev $(VENV)/.dbt
+test: $(VENV)/.dev $(VENV)/.dbt $(VENV)/.comunica
 	$(BIN)/python -m compileall -q kg
 	$(BIN)/python -m pytest -q -n 4 --dist worksteal
 
@@ -20,7 +20,7 @@ quick: $(VENV)/.dev
 # Tests the lowest version of each library that pyproject.toml allows. TESTS takes the arguments of pytest.
 lowest: $(LOWEST)/.installed
 	$(LOWEST)/bin/python -m compileall -q kg
-	$(LOWEST)/bin/python -m pytest -q $(or $(TESTS),-n 4 --dist worksteal --ignore tests/ingest/dbt)
+	$(LOWEST)/bin/python -m pytest -q $(or $(TESTS),-n 4 --dist worksteal --ignore tests/ingest/dbt --ignore tests/endpoint/comunica)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -50,6 +50,12 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 $(VENV)/.dbt: tests/ingest/dbt/requirements.txt | $(BIN)/python
 	$(PYTHON) -m venv $(VENV)/dbt
 	$(VENV)/dbt/bin/python -m pip install -q -r $<
+	@touch $@
+
+$(VENV)/.comunica: tests/endpoint/comunica/package.json | $(BIN)/python
+	mkdir -p $(VENV)/comunica
+	cp $< $(VENV)/comunica/
+	cd $(VENV)/comunica && npm install --loglevel=error --no-package-lock --no-audit --no-fund --ignore-scripts
 	@touch $@
 
 # Only what users install is held down. The tools of the tests are the newest that fit it.

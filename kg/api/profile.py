@@ -8,6 +8,7 @@ from kg.api.blocks import Displayed
 from kg.api.personal import Personal
 from kg.api.tabular import Listing, Moment
 from kg.model.preview import Preview
+from kg.model.reading import GraphSummary
 
 
 class Notes(Struct, kw_only=True):
@@ -217,6 +218,8 @@ class DatasetProfile(Displayed, Notes, kw_only=True):
     """A pushed preview that is no table."""
     words: list[tuple[str, int]]
     """A document's bag of words."""
+    graph: GraphSummary | None = None
+    """What an RDF file holds."""
     columns: list[ColumnProfile]
     shapes: int
     """How many distinct document shapes are recorded."""

@@ -7,6 +7,7 @@ import msgspec
 import pyoxigraph
 from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
 
+from kg.backend.functions import functions_for
 from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import dataset_clauses, parse_query, refuse_services, syntax_error
 from kg.model.errors import BadInput, KgError, NotAcceptable
@@ -34,7 +35,7 @@ def evaluate(database: ScratchStore, request: Query, output: IO[bytes], function
     try:
         refuse_services(request.text, request.allow_hosts, lambda text: parse_query(text, request.base))
         options = _dataset(request)
-        options["custom_functions"] = dict(functions)
+        options["custom_functions"] = {**functions_for(database, request.readable), **functions}
         results = database.query(request.text, base_iri=request.base, prefixes=PREFIXES, **options)
         if isinstance(results, QueryTriples):
             if request.graph_type is None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from kg.api.blocks import Block, Facts, Grid, Histogram, Paragraph, blocks_of
 from kg.api.profile import ColumnProfile, DatasetProfile, GroupProfile, Notes, Version, VersionEntry
 from kg.model.plain_text import clipped
+from kg.rdf.terms import short
 from kg.values.amounts import counted, in_bytes, rounded
 
 _LISTED = 20
@@ -20,6 +21,10 @@ def _dataset(profile: DatasetProfile) -> Iterator[Block]:
     if profile.columns:
         header = ("column", "type", "domain", "nulls", "distinct", "min", "max", "spread", "frequent")
         yield Grid(header, list(map(_row, profile.columns)))
+    if graph := profile.graph:
+        yield from _list(("class", "entities"), [(short(iri), count) for iri, count in graph.classes])
+        yield from _list(("property", "triples"), [(short(iri), count) for iri, count in graph.properties])
+        yield from _list(("vocabulary",), [(iri,) for iri in graph.vocabularies])
     if numbers := [each for each in profile.columns if each.mean is not None]:
         yield Grid(("column", "mean", "deviation", "quartiles"), list(map(_spread_row, numbers)))
     if personal := [
@@ -116,6 +121,9 @@ def _facts(profile: DatasetProfile) -> list[tuple[str, object]]:
         ("format", ", ".join(filter(None, kind))),
         ("size", in_bytes(profile.size)),
         ("rows", None if profile.rows is None else f"{profile.rows:,}"),
+        ("triples", profile.graph and f"{profile.graph.triples:,}"),
+        ("classes", profile.graph and profile.graph.class_count),
+        ("properties", profile.graph and profile.graph.property_count),
         ("document shapes", profile.shapes or None),
         ("CRS", clipped(profile.crs, 100)),
         ("bounding box", profile.bounding_box),

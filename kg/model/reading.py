@@ -170,6 +170,19 @@ class Table(Struct, kw_only=True, omit_defaults=True):
     layout: FileLayout = FileLayout()
 
 
+class GraphSummary(Struct, kw_only=True):
+    """What an RDF file holds, as VoID tells it. Each list has IRIs, the most used first, and may be cut."""
+
+    triples: int
+    class_count: int | None = None
+    property_count: int | None = None
+    classes: list[tuple[str, int]] = []
+    """Each with its number of entities."""
+    properties: list[tuple[str, int]] = []
+    """Each with its number of triples."""
+    vocabularies: list[str] = []
+
+
 class Member(Struct):
     """A file in an archive. It has no checksum if it could not be unpacked."""
 
@@ -189,6 +202,7 @@ class Reading(Struct, kw_only=True, omit_defaults=True):
     compression: str | None = None
     wrapper: str | None = None
     tables: list[Table] = []
+    graph: GraphSummary | None = None
     tokens: bytes = b""
     """Hashes of the words of a document that has no columns."""
     title: str | None = None

@@ -67,6 +67,11 @@ def fit(column: NamedNode, kind: str, domain: NamedNode) -> NamedNode:
     return within(within(column, "link", kind), "domain", domain.value.removeprefix(PREFIXES["domain"]))
 
 
+def void_partition(dataset: NamedNode, kind: str, term: str) -> NamedNode:
+    """Name the node that says how much an RDF file uses a class or a property."""
+    return within(within(dataset, "link", kind), "term", term)
+
+
 def link_target(node: NamedNode) -> NamedNode | None:
     """Return the far end, if the node is one that `link` names."""
     if "&target=" not in node.value or not (found := _LINK.search(node.value)):

@@ -9,13 +9,13 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
-from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.rdf.vocabulary import FUNCTIONS, KG, RDF, RDFS
 
-TEXT_SCORE = NamedNode(KG.IRI + "textScore")
+_FUNCTIONS = tuple(KG.IRI + name for name in FUNCTIONS.__annotations__)
 
 
 def is_undeclared(iri: str) -> bool:
-    return iri.startswith(KG.IRI) and iri not in (KG.IRI, TEXT_SCORE.value) and iri not in mentions()
+    return iri.startswith(KG.IRI) and iri not in (KG.IRI, *_FUNCTIONS) and iri not in mentions()
 
 
 def describe_undeclared(iri: str) -> tuple[str, str]:
@@ -30,7 +30,7 @@ def likely_terms(iri: str) -> list[str]:
     """Suggest declared terms: by spelling, or else by the words that define them, as `Table` leads to `kg:Dataset`."""
     name = local_name(iri)[:100]
     word = name.lower()
-    every = sorted([*_definitions(), TEXT_SCORE.value], key=lambda each: (each.startswith(KG.IRI), mentions()[each]))
+    every = sorted([*_definitions(), *_FUNCTIONS], key=lambda each: (each.startswith(KG.IRI), mentions()[each]))
     alike = [each for each in every if local_name(each)[:1].isupper() == name[:1].isupper()]
 
     def spelt(terms: list[str], cutoff: float) -> list[str]:

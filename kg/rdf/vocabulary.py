@@ -6,14 +6,14 @@ from pyoxigraph import NamedNode
 
 
 class Namespace:
-    """Each annotated name of a subclass becomes the term of that name."""
+    """Each annotated name of a subclass becomes the term of that name. A Python keyword ends in `_`."""
 
     IRI: ClassVar[str]
 
     def __init_subclass__(cls, iri: str) -> None:
         cls.IRI = iri
         for name in cls.__annotations__:
-            setattr(cls, name, NamedNode(iri + name))
+            setattr(cls, name, NamedNode(iri + name.removesuffix("_")))
 
 
 class KG(Namespace, iri="https://w3id.org/lake-kg#"):
@@ -425,6 +425,36 @@ class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):
     accessURL: NamedNode
 
 
+class VOID(Namespace, iri="http://rdfs.org/ns/void#"):
+    Dataset: NamedNode
+    triples: NamedNode
+    entities: NamedNode
+    classes: NamedNode
+    properties: NamedNode
+    vocabulary: NamedNode
+    classPartition: NamedNode
+    propertyPartition: NamedNode
+    class_: NamedNode
+    property: NamedNode
+
+
+class FUNCTIONS(Namespace, iri=KG.IRI):
+    """Names our SPARQL functions, which are no terms of the ontology."""
+
+    textScore: NamedNode
+    valueAt: NamedNode
+    countAt: NamedNode
+    countOf: NamedNode
+    binCount: NamedNode
+    binStart: NamedNode
+    binEnd: NamedNode
+    mean: NamedNode
+    deviation: NamedNode
+    quartile: NamedNode
+    quartilesEstimated: NamedNode
+    locationIri: NamedNode
+
+
 class SCHEMA(Namespace, iri="https://schema.org/"):
     Dataset: NamedNode
     name: NamedNode
@@ -443,6 +473,7 @@ PREFIXES = {
     "prov": PROV.IRI,
     "dct": DCT.IRI,
     "dcat": DCAT.IRI,
+    "void": VOID.IRI,
     "domain": "https://w3id.org/lake-kg/domain/",
     "sprov": SPROV.IRI,
     "provone": PROVONE.IRI,

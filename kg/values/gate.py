@@ -8,13 +8,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
+from urllib.parse import unquote
 
 import msgspec
 from msgspec.structs import replace
 
 from kg.model.domains import Domain, PersonalOverride
 from kg.model.preview import LONGEST_CELL, shortened
-from kg.model.reading import LONGEST_TEXT, Column, Reading, ReadOptions, Remark, Shape, Table
+from kg.model.reading import LONGEST_TEXT, Column, GraphSummary, Reading, ReadOptions, Remark, Shape, Table
 from kg.values.contact import mask_personal
 from kg.values.domains.recognition import Recogniser
 from kg.values.people import mask_people
@@ -59,6 +60,8 @@ class Gate:
                 table.qualified_name = table.qualified_name and hide(table.qualified_name)
                 self.screen_table(table, options, [override for override in overrides if override.members == members])
             each.facets = self.screen_facets(each.facets, options)
+            if each.graph:
+                _drop_revealing_terms(each.graph, hide)
             each.remarks = _masked_remarks(each.remarks, hide)
             each.error, each.crs = each.error and hide(each.error)[:_LONGEST_CAUSE], each.crs and hide(each.crs)
             if options.values:
@@ -233,6 +236,17 @@ def _mask_document(reading: Reading, hide: Mask) -> None:
     reading.text = text[:LONGEST_TEXT]
     reading.words = [each for each in reading.words if each[0] not in lost]
     reading.keywords = [each[:_LONGEST_NAME] for each in reading.keywords if each not in lost and hide(each) == each]
+
+
+def _drop_revealing_terms(graph: GraphSummary, hide: Mask) -> None:
+    """Leave out each class, property and vocabulary whose IRI holds an address or a secret."""
+
+    def is_harmless(iri: str) -> bool:
+        return hide(text := unquote(iri)) == text
+
+    graph.classes = [each for each in graph.classes if is_harmless(each[0])]
+    graph.properties = [each for each in graph.properties if is_harmless(each[0])]
+    graph.vocabularies = list(filter(is_harmless, graph.vocabularies))
 
 
 def _masked_remarks(remarks: list[Remark], hide: Mask) -> list[Remark]:

@@ -9,7 +9,7 @@ import pytest
 from pyoxigraph import RdfFormat, parse
 
 from kg.model.domains import PersonalOverride
-from kg.model.reading import Column, Member, Reading, ReadOptions, Remark, Shape, Table
+from kg.model.reading import Column, GraphSummary, Member, Reading, ReadOptions, Remark, Shape, Table
 from kg.values.gate import Gate, mask_quoted
 from tests.ingest.planted import FILES, PLANTED
 
@@ -86,6 +86,7 @@ def filled(kind, **given):
 def test_every_field_of_a_reading_is_screened():
     ours = {"format": "csv", "compression": None, "wrapper": None, "needs": []}
     table = filled(Table, proven=[], open=[], digest=None, columns=[filled(Column), filled(Column, name="plain")])
+    ours["graph"] = filled(GraphSummary, triples=1)
     reading = Reading(format="zip", members=[Member("a", 1, None, filled(Reading, tables=[table], **ours))])
     assert msgspec.json.encode(reading).count(PLANTED) > 25
 

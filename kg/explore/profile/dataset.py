@@ -16,7 +16,8 @@ from kg.explore.results import latest_tests
 from kg.infer.measures.versions.full_copies import newest_copy, older_copies
 from kg.infer.why import Explainer
 from kg.model.preview import Preview
-from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDFS, XSD
+from kg.model.reading import GraphSummary
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDFS, VOID, XSD
 from kg.store.graph.view import Description, GraphView
 
 _VERSIONS = 20
@@ -76,6 +77,7 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
         preview=preview and Preview(preview.columns, preview.rows),
         excerpt=None if preview else written,
         words=_pairs(state.field("words", KG.bagOfWords)),
+        graph=_graph(view, about),
         columns=columns,
         parts=links.cut("parts", parts_of(view, dataset, _PARTS + 1), _PARTS),
         versions=[_version(view, node, versions[node], links) for node in listed],
@@ -254,6 +256,26 @@ def _notes(view: GraphView, facts: Sourced) -> dict[str, Any]:
         "terms": facts.fields("terms", KG.term),
         "origins": facts.origins,
     }
+
+
+def _graph(view: GraphView, about: Sourced) -> GraphSummary | None:
+    """Read the VoID description of an RDF file."""
+    if (triples := about.count("graph", VOID.triples)) is None:
+        return None
+
+    def listed(link: NamedNode, of: NamedNode, size: NamedNode) -> list[tuple[str, int]]:
+        partitions = map(view.describe, about.nodes(link))
+        pairs = [(term, facts.integer(size) or 0) for facts in partitions for term in facts.texts(of)]
+        return sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
+
+    return GraphSummary(
+        triples=triples,
+        class_count=about.integer(VOID.classes),
+        property_count=about.integer(VOID.properties),
+        classes=listed(VOID.classPartition, VOID.class_, VOID.entities),
+        properties=listed(VOID.propertyPartition, VOID.property, VOID.triples),
+        vocabularies=sorted(about.texts(VOID.vocabulary)),
+    )
 
 
 def _pairs(text: str | None) -> list[tuple[str, int]]:

@@ -37,6 +37,7 @@ _STATES = {
 }
 _OF_LINEAGE = ("from", "into", "process", "agent")
 _WIDER = "(rdfs:subClassOf|skos:broader|^skos:narrower)*"
+_USED_IN_RDF = "void:classPartition/void:class|void:propertyPartition/void:property|void:vocabulary"
 _WROTE = "(kg:writesTo/prov:specializationOf)?"
 _MOST_MEASURED = 200
 _MOST_NAMESAKES = 200
@@ -195,9 +196,10 @@ class FilterCompiler:
 
     def _term(self, name: str) -> CompiledFilter:
         terms = self._named(name, *(NamedNode(concept.iri) for concept in self._matcher.concepts_named(name)))
+        terms += [NamedNode(other) for term in terms for other in _other_spellings(term.value)]
         below = (self._view.select(f"SELECT ?term {{ ?term {_WIDER} $term }}", term=term) for term in terms)
         narrower = {row[0] for rows in below for row in rows if isinstance(row[0], NamedNode)}
-        return self._linked("term", f"kg:column?/kg:term/{_WIDER}", terms, {*terms, *narrower})
+        return self._linked("term", f"(kg:column?/kg:term|{_USED_IN_RDF})/{_WIDER}", terms, {*terms, *narrower})
 
     def _lineage(self, name: str, up: bool) -> CompiledFilter:
         sources = [node for node in self._named(name) if self._view.has(node, None, KG.Source)]
@@ -215,6 +217,11 @@ class FilterCompiler:
             return {other.iri for other in alike(self._view, self._indexes, dataset, _MOST_MEASURED)}
         groups = groups_of(self._view, self._indexes)
         return {dataset.value, *(iri for iri, group in groups.items() if group == groups.get(dataset.value))}
+
+
+def _other_spellings(iri: str) -> set[str]:
+    """VoID names a vocabulary without its last `#`, and files use schema.org under both its schemes."""
+    return {iri.removesuffix("#"), iri.replace(PREFIXES["schema"], "http://schema.org/")} - {iri}
 
 
 def _among(variable: str, nodes: Iterable[NamedNode]) -> str:

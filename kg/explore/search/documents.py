@@ -19,7 +19,7 @@ from kg.infer.measures.domains.personal import is_withheld
 from kg.infer.measures.versions.changes import measured_version
 from kg.model.graphs import ONTOLOGY, catalogs_of
 from kg.rdf.terms import Term, python_value
-from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS
+from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS, VOID
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import Description, GraphView
 from kg.store.state.contents import ContentStore
@@ -142,6 +142,8 @@ class _EntryBuilder:
                 self._add_passage("facet", f"{key}={value}")
         for column in sorted(facts.nodes(KG.column), key=str):
             self._column(column)
+        if VOID.triples in facts:
+            self._graph(facts)
         text = self._version(node, entry, current) if (current := facts.node(KG.current)) else ""
         return self._finished(entry), text
 
@@ -189,6 +191,17 @@ class _EntryBuilder:
             for term in facts.texts(predicate) if predicate in facts else ():
                 self._keys[name].add(term)
                 self._add_passage("term", local_name(term), column)
+
+    def _graph(self, facts: Description) -> None:
+        """Index the classes, properties and vocabularies that an RDF file uses."""
+        for link, of in ((VOID.classPartition, VOID.class_), (VOID.propertyPartition, VOID.property)):
+            for term in sorted(term for node in facts.nodes(link) for term in self.describe(node).texts(of)):
+                self._keys["term"].add(term)
+                self._add_passage("term", local_name(term))
+        for vocabulary in sorted(facts.texts(VOID.vocabulary)):
+            self._keys["term"].add(vocabulary)
+            prefixes = (prefix for prefix, iri in PREFIXES.items() if iri.removesuffix("#") == vocabulary)
+            self._add_passage("term", " ".join((*prefixes, vocabulary.rpartition("//")[2])))
 
     def _column(self, column: NamedNode) -> None:
         facts, name = self.describe(column), None

@@ -11,7 +11,7 @@ from kg.backend.query import Query, evaluate
 from kg.backend.reading import ScratchStore
 from kg.index.text.entries import audiences_of
 from kg.model.errors import BadInput
-from kg.rdf.spelling import TEXT_SCORE
+from kg.rdf.vocabulary import FUNCTIONS
 
 
 def answer(database: ScratchStore, request: Query, output: IO[bytes]) -> str:
@@ -41,4 +41,4 @@ def _text_functions(path: str | None, readable: list[str] | None) -> dict[NamedN
                     return None
         return None
 
-    return {TEXT_SCORE: text_score}
+    return {FUNCTIONS.textScore: text_score}

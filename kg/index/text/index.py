@@ -15,8 +15,7 @@ from kg.index.index import Index, RowMaker, batches
 from kg.index.text.entries import LAYOUT, Entry, document_of, entry_at, open_index
 from kg.model.errors import StoreError
 from kg.rdf.ontology import ontology
-from kg.rdf.spelling import TEXT_SCORE
-from kg.rdf.vocabulary import KG
+from kg.rdf.vocabulary import FUNCTIONS, KG
 from kg.store.graph.commit_log import CommitLog, Touched
 from kg.store.graph.facets import UPWARD
 from kg.store.graph.view import GraphView
@@ -99,7 +98,7 @@ class TextIndex(Index[tuple[Entry, str]]):
 
     def folder_for(self, query: str) -> str | None:
         """Return where a worker finds the index, brought up to date, if a user's query may call on it."""
-        if TEXT_SCORE.value.removeprefix(KG.IRI) not in query:
+        if FUNCTIONS.textScore.value.removeprefix(KG.IRI) not in query:
             return None
         self.refresh()
         return str(self._path)

@@ -14,6 +14,7 @@ from kg.backend.reading import canonical
 from kg.infer.measures.versions.changes import is_unreadable, tables_in
 from kg.ingest.describe import schemas
 from kg.ingest.describe.builder import ChangeBuilder, Fact
+from kg.ingest.describe.graphs import describe_graph
 from kg.ingest.describe.renames import Beside, follow_renames, inherit
 from kg.model.file_layout import TEXT_FORMATS, FileLayout
 from kg.model.parts import decode_columns, encode_columns
@@ -22,7 +23,7 @@ from kg.model.reading import Member, Table, polygon
 from kg.rdf import iris
 from kg.rdf.locations import decoded, name_of
 from kg.rdf.terms import moment
-from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, VOID
 
 CrawlStatus = Literal["created", "updated", "unchanged"]
 _STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}
@@ -167,7 +168,8 @@ def describe_dataset(builder: ChangeBuilder, found: Found) -> CrawlStatus:
     schemas.withhold(builder, node, found.withheld)
     if current and same and (_failed(report) or _was_interrupted(report)):
         # A reading that fails says nothing against what an earlier one found in the same bytes.
-        builder.restate(node, _place(builder, found), only=_PLACE)
+        kind = VOID.Dataset if builder.extracted(node)[VOID.triples] else None
+        builder.restate(node, [*_place(builder, found), (RDF.type, kind)], only=_PLACE)
         builder.restate(current, [(KG.readError, report.reading.error)], only=[KG.readError])
         for column in builder.extracted(node).nodes(KG.column):
             builder.restate(column, (), only=found.withheld)
@@ -184,6 +186,7 @@ def describe_dataset(builder: ChangeBuilder, found: Found) -> CrawlStatus:
         _name_document(builder, found, current)
         if report.reading.facets or newest:
             _state_facets(builder, node, {} if found.category == "table" else report.reading.facets)
+        describe_graph(builder, node, report.reading.graph)
         columns: list[Fact] = [(KG.column, column) for column in schemas.describe_columns(builder, node, found.table)]
         if found.table and found.table.evidence:
             columns.append((KG.domainEvidence, msgspec.json.encode(found.table.evidence).decode()))
@@ -248,6 +251,7 @@ def mark_deleted(builder: ChangeBuilder, dataset: NamedNode) -> bool:
     _freeze(builder, dataset, ())
     schemas.describe_columns(builder, dataset, None)
     _state_facets(builder, dataset, {})
+    describe_graph(builder, dataset, None)
     builder.restate(dataset, [(PROV.invalidatedAtTime, moment(datetime.now(UTC)))], only=_STATE)
     builder.emit("dataset.deleted", dataset)
     drop_parts(builder, dataset, keep=set())
@@ -403,6 +407,7 @@ def _same_time(builder: ChangeBuilder, version: NamedNode | None, report: FileRe
 def _place(builder: ChangeBuilder, found: Found) -> Iterator[Fact]:
     placement = found.placement
     yield RDF.type, KG.Dataset
+    yield RDF.type, VOID.Dataset if found.report.reading.graph else None
     yield RDFS.label, found.label
     yield KG.path, found.path
     yield KG.catalog, builder.catalog_of(found.node)

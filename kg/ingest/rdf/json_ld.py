@@ -79,6 +79,11 @@ def _schema_org() -> dict[str, Any]:
     return {"@vocab": PREFIXES["schema"], "id": "@id", "type": "@type", **PREFIXES, **links}
 
 
+def built_in_context(url: str) -> dict[str, Any] | None:
+    """Return the context at a URL if it is ours or schema.org's."""
+    return _schema_org() if _SCHEMA_ORG.fullmatch(url) else own_context() if _OURS.fullmatch(url) else None
+
+
 def load_context(url: str, settings: Settings, server: str | None) -> Any:
     """Load the value of `@context` in the document at a URL. `server` is this server's own URL, if that is known."""
     if file := settings.push.contexts.get(url):

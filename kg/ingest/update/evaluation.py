@@ -10,6 +10,7 @@ import msgspec
 import pyoxigraph
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, QuerySolutions, RdfFormat
 
+from kg.backend.functions import functions_for
 from kg.backend.query import dataset
 from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import parse_query, refuse_services
@@ -193,6 +194,9 @@ class _Evaluation:
         allowed = self._request.settings.network.allow_hosts
         refuse_services(query, allowed, lambda text: parse_query(text, prologue.base, prologue.probing))
         options = self._dataset(within, using, named)
+        readable = self._sandbox.readable()
+        graphs = None if readable is None else [graph.value for graph in readable]
+        options["custom_functions"] = functions_for(self._sandbox.database(), graphs)
         found = self._sandbox.database().query(query, base_iri=prologue.base, prefixes=prologue.prefixes, **options)
         solutions = cast(QuerySolutions, found)
         variables = solutions.variables

@@ -106,7 +106,7 @@ def _try_applicable(
         proven_corrupt = any(
             failure.wrapper.specificity == Specificity.SIGNATURE or failure.wrapper in owners for failure in failures
         )
-        is_read = any(reading.tables or reading.members for reading in readings)
+        is_read = any(reading.tables or reading.members or reading.graph for reading in readings)
         if is_read or (proven_corrupt and specificity <= Specificity.SIGNATURE):
             break
     return readings, failures

@@ -47,7 +47,7 @@ _ALIASES = {
 _STRUCTURES: dict[Structure, str] = {
     "structured": "arrow csv dbf dta duckdb hdf5 mseed netcdf npy ods orc parquet sac sas7bdat sav shp sqlite tsv "
     "xls xlsb xlsm xlsx avro",
-    "semi-structured": "geojson gml gpx html ini json jsonl jsonld kml nt rdf toml ttl xml xsd yaml",
+    "semi-structured": "geojson gml gpx html ini json jsonl jsonld kml nq nt rdf toml trig ttl xml xsd yaml",
 }
 _DATABASES = {"sqlite", "duckdb"}
 

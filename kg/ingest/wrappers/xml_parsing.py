@@ -1,7 +1,7 @@
 """Parse XML as a stream, safely, for each format that is built on it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from xml.parsers import expat
 
 from kg.ingest.wrappers.encoding import decode_head
@@ -25,6 +25,18 @@ def parse_xml(
     whole: bool = True,
 ) -> None:
     """Parse XML as a stream. External entities and DTDs have no handler, so nothing is fetched."""
+    for _ in feed_xml(chunks, start, text, end, whole):
+        pass
+
+
+def feed_xml(
+    chunks: Iterable[str | bytes],
+    start: Callable[[str, dict[str, str]], None],
+    text: Callable[[str], None],
+    end: Callable[[str], None],
+    whole: bool = True,
+) -> Iterator[None]:
+    """Parse as `parse_xml` does, pausing after each chunk."""
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler, parser.CharacterDataHandler, parser.EndElementHandler = start, text, end
@@ -32,7 +44,9 @@ def parse_xml(
     try:
         for chunk in chunks:
             parser.Parse(chunk, False)
+            yield
         parser.Parse(b"", whole)
+        yield
     except expat.ExpatError as error:
         raise Unreadable(f"not well-formed XML at line {error.lineno}: {expat.ErrorString(error.code)}") from error
 

@@ -1,0 +1,1 @@
+"""Read RDF files, to describe them in VoID."""
