@@ -76,7 +76,7 @@ def test_they_tell_nothing_of_a_catalog_that_the_caller_cannot_read(serve, clien
     (root.parent / "shortcut").symlink_to(root)
     http = serve()
     for name in ("closed", "open"):
-        client.create_catalog(name, prefixes=[str(root / name)])
+        client.create_catalog(name, root / name)
     client.crawl(root)
     token = client.create_token("visitor", read="open")
 

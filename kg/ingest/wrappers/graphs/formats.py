@@ -10,13 +10,12 @@ from pyoxigraph import Quad, RdfFormat, parse
 
 from kg.ingest.wrappers.encoding import decode_head, open_text
 from kg.ingest.wrappers.graphs.json_ld import is_json_ld, json_ld_quads
-from kg.ingest.wrappers.graphs.summary import BASE, summarize
+from kg.ingest.wrappers.graphs.summary import BASE, RDF, summarize
 from kg.ingest.wrappers.source import HEAD_BYTES, Source, stream_of
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.ingest.wrappers.xml_parsing import feed_xml
 from kg.model.errors import Unreadable
 from kg.model.reading import Reading
-from kg.rdf.vocabulary import RDF
 from kg.values.encodings import xml_encoding
 from kg.values.gate import mask_quoted
 
@@ -51,7 +50,7 @@ class Rdf(Wrapper):
 def _format_of(source: Source) -> str | None:
     """Name the syntax, by the content where it proves one, and else by the extension."""
     text, extension = decode_head(source.head), source.extension
-    if RDF.IRI in text and _is_rdf_xml(text, extension):
+    if RDF in text and _is_rdf_xml(text, extension):
         return "rdf"
     if extension == "jsonld" or (extension not in _OTHER_JSON and is_json_ld(text)):
         return "jsonld"
@@ -79,7 +78,7 @@ def _is_rdf_xml(text: str, extension: str) -> bool:
     parser.StartElementHandler = stop_at_root
     with suppress(expat.ExpatError):
         parser.Parse(text.lstrip())
-    marks = (RDF.IRI + name for name in ("RDF", "Description", "about"))
+    marks = (RDF + name for name in ("RDF", "Description", "about"))
     return bool(roots) and (extension == "rdf" or not roots[0].isdisjoint(marks))
 
 
@@ -105,7 +104,7 @@ def _read(source: Source, format_name: str) -> Reading:
 
 
 def _plain_xml(chunks: Iterator[str]) -> Generator[bytes, None, None]:
-    """Rewrite XML without its DTD. Oxigraph would expand entities without bound, and accept a file that is cut short."""
+    """Rewrite XML without its DTD. Oxigraph would expand entities without bound, and accept a truncated file."""
     pieces: list[str] = []
 
     def start(name: str, attributes: dict[str, str]) -> None:

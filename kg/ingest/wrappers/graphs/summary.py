@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from kg.model.reading import GraphSummary, Reading, Remark
-from kg.rdf.spelling import local_name
-from kg.rdf.vocabulary import RDF
 
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 BASE = "file:///"
 """Resolves relative IRIs. A term that is named by a place on disk is counted, but not listed."""
 REMEMBERED = 1_000_000
@@ -39,7 +38,7 @@ def summarize(quads: Iterable[Quad]) -> tuple[Reading, bool]:
     """Make the Reading of an RDF file, but for its format, and tell whether it has named graphs."""
     classes, properties = _Tally(), _Tally()
     seen: set[int] = set()
-    triples, has_graphs, is_a = 0, False, RDF.type.value
+    triples, has_graphs, is_a = 0, False, RDF + "type"
     for quad in quads:
         if (key := hash(quad)) in seen:
             continue
@@ -64,7 +63,7 @@ def _described(triples: int, classes: _Tally, properties: _Tally) -> Reading:
     kinds, links = classes.ranked(), properties.ranked()
     uses: Counter[str] = Counter()
     for iri, count in (*kinds, *links):
-        if _is_listable(vocabulary := iri.removesuffix(local_name(iri)).removesuffix("#")):
+        if _is_listable(vocabulary := _namespace(iri).removesuffix("#")):
             uses[vocabulary] += count
     vocabularies = [iri for iri, _ in _ranked(uses)]
     graph = GraphSummary(
@@ -77,7 +76,8 @@ def _described(triples: int, classes: _Tally, properties: _Tally) -> Reading:
     )
     reading = Reading(format="rdf", structure="semi-structured", graph=graph)
     # Search still finds the file by the names of the terms that are not listed.
-    reading.text = " ".join(local_name(iri) for iri, _ in (*kinds[LISTED_CLASSES:], *links[LISTED_PROPERTIES:]))
+    unlisted = (*kinds[LISTED_CLASSES:], *links[LISTED_PROPERTIES:])
+    reading.text = " ".join(iri.removeprefix(_namespace(iri)) for iri, _ in unlisted)
     for noun, listed, found, is_whole in (
         ("classes", graph.classes, classes.uses, classes.is_whole),
         ("properties", graph.properties, properties.uses, properties.is_whole),
@@ -87,6 +87,10 @@ def _described(triples: int, classes: _Tally, properties: _Tally) -> Reading:
             total = f"{'' if is_whole else 'more than '}{len(found):,}"
             reading.remarks.append(Remark(f"Of its {total} {noun}, {len(listed):,} are listed."))
     return reading
+
+
+def _namespace(iri: str) -> str:
+    return iri[: max(map(iri.rfind, "#/:")) + 1]
 
 
 def _ranked(uses: Counter[str]) -> list[tuple[str, int]]:
