@@ -18,7 +18,9 @@ def test_every_class_has_a_shape_but_those_that_anyone_may_use_plainly(store):
     rules = store.validator.shapes(store.view()).rules
     classes = {term for term, types in ontology().links(RDF.type).items() if OWL.Class in types}
     covered = {kind for rule in rules for kind in rule.classes}
-    assert covered == {kind for kind in classes if not short(kind.value).startswith(("prov:", "dcat:", "skos:"))}
+    assert covered == {
+        kind for kind in classes if not short(kind.value).startswith(("prov:", "dcat:", "skos:", "void:"))
+    }
 
 
 def test_built_in_shapes_run_on_the_fast_engine_and_say_how_to_mend(store):
