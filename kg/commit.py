@@ -21,6 +21,7 @@ from kg.store.graph.log_entry import LogEntry
 from kg.store.graph.transaction import Transaction, batch_mode
 from kg.store.graph.view import GraphView, ReadableGraphsCache
 from kg.store.state.state import State
+from kg.validate.hierarchy import check_hierarchy
 from kg.validate.sameness import limit_sameness
 from kg.validate.validator import Validator
 
@@ -57,9 +58,11 @@ class Committer:
             tx.apply_placed(change, placement)
             add_history(tx, change, self.settings, self.indexes.paths)
             stated = tx.changes_since()
+            warnings = list(change.warnings)
             if not trusted:
                 limit_sameness(tx.view, stated)
-            warnings = change.warnings + ([] if trusted else self.validator.validate(before, change, tx))
+                warnings += check_hierarchy(tx.view, stated, caller)
+                warnings += self.validator.validate(before, change, tx)
             entry = LogEntry(self.log, tx, caller, change)
             self.state.contents.save(change.contents)
             warnings += self.inference.run(tx, change, lenient=lenient)

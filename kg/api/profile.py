@@ -18,6 +18,8 @@ class Notes(Struct, kw_only=True):
     keywords: list[str] = []
     facets: list[tuple[str, str]] = []
     terms: list[str] = []
+    implied_terms: list[str] = []
+    """The superclasses, superproperties and equivalents of `terms`. Their origins are under `terms:` too."""
     origins: dict[str, str] = {}
     """`extracted`, `pushed` or `inferred`, by field; for a value in a list by `FIELD:VALUE`, or `facets:KEY`."""
 

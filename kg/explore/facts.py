@@ -14,7 +14,7 @@ from kg.infer.why import EVIDENCE, Explainer
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.graphs import origin_of
-from kg.model.notation import read_literal, read_node, written
+from kg.model.notation import read_literal, read_node, read_term, written
 from kg.model.personal import GROUNDS
 from kg.rdf import iris
 from kg.rdf.terms import Statement, Term, statement_in
@@ -85,7 +85,7 @@ def _origin(view: GraphView, statement: Statement) -> str:
 
 
 def _named(view: GraphView, name: FactName) -> list[Statement]:
-    subject, predicate = _subject(view, name), read_node(name.predicate or "")
+    subject, predicate = _subject(view, name), read_term(name.predicate or "", view.mentions)
     rejected = rejected_in(map(statement_in, view.quads(subject, KG.rejected)))
     values = {*view.values(subject, predicate), *(value for _, by, value in rejected if by == predicate)}
     found = sorted(values, key=str)

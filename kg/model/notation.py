@@ -1,7 +1,9 @@
 """Terms as people read and type them: as in Turtle, with the well-known prefixes."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from difflib import get_close_matches
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
@@ -13,6 +15,12 @@ _PROLOGUE = "".join(f"@prefix {prefix}: <{namespace}> ." for prefix, namespace i
 _LITERAL = re.compile(
     r'"(?:[^"\\]|\\.)*"(?:@[\w-]+|\^\^(?:<[^<>\s]*>|\w+:\w+))?|[+-]?[\d.]+(?:[eE][+-]?\d+)?|true|false'
 )
+_WHOLE_IRI = re.compile(
+    r"[^:]*+:/|geo:[-\d]|(?:urn|tag|info|doi|hdl|ark|oai|lsid|isbn|issn|uuid|did|ni|cid|mid|mailto|tel|sms|sips?|xmpp"
+    r"|acct|news|data|magnet|jar|jdbc|arn|pkg|swh|s3[an]?|gs):",
+    re.IGNORECASE,
+)
+"""A slash after the colon tells a scheme from a prefix. The schemes that need none are listed."""
 
 
 def iri(text: str) -> NamedNode:
@@ -33,6 +41,25 @@ def read_node(text: str) -> NamedNode:
     if colon and prefix in PREFIXES:
         return iri(PREFIXES[prefix] + local)
     return RDF.type if text == "a" else iri(text.removeprefix("<").removesuffix(">"))
+
+
+def read_term(text: str, is_known: Callable[[NamedNode], bool] = lambda _: False) -> NamedNode:
+    """Read as `read_node` does, but refuse an unknown prefix, unless the IRI of that very spelling `is_known`."""
+    prefix, colon, local = text.partition(":")
+    if not colon or prefix in PREFIXES or text.startswith("<") or has_scheme(text):
+        return read_node(text)
+    with suppress(ValueError):
+        if is_known(node := NamedNode(text)):
+            return node
+    close = get_close_matches(prefix.lower()[:100], PREFIXES, 1)
+    guess = f"Did you mean {close[0]}:{local}? " if close else ""
+    remedy = f"{guess}Give the whole IRI, in <> if its scheme is a rare one, or use one of {', '.join(PREFIXES)}."
+    raise BadInput(f"the prefix {prefix!r} of {text} is not known", remedy)
+
+
+def has_scheme(text: str) -> bool:
+    """Tell a whole IRI, such as `urn:x:a` or `s3://lake`, from a prefixed name, which is also a well-formed one."""
+    return bool(_WHOLE_IRI.match(text))
 
 
 def read_literal(text: str) -> Literal:

@@ -313,6 +313,7 @@ class OWL(Namespace, iri="http://www.w3.org/2002/07/owl#"):
     versionInfo: NamedNode
     sameAs: NamedNode
     equivalentClass: NamedNode
+    equivalentProperty: NamedNode
     members: NamedNode
 
 
@@ -481,6 +482,11 @@ PREFIXES = {
     "foaf": "http://xmlns.com/foaf/0.1/",
     "schema": SCHEMA.IRI,
     "dbo": "http://dbpedia.org/ontology/",
+    "dbr": "http://dbpedia.org/resource/",
+    "dbp": "http://dbpedia.org/property/",
+    "dbc": "http://dbpedia.org/resource/Category:",
+    "wd": "http://www.wikidata.org/entity/",
+    "wdt": "http://www.wikidata.org/prop/direct/",
     "sh": "http://www.w3.org/ns/shacl#",
 }
 """Predeclared in every query, and used to shorten what is printed."""

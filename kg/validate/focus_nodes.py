@@ -30,15 +30,19 @@ class FocusNodes:
             self._changed[predicate].append((subject, value))
         self._known: dict[Node, bool] = {}
         self._links: dict[tuple[NamedNode, bool], list[tuple[Node, Node]]] = {}
+        self._remaining: dict[tuple[NamedNode, bool], list[tuple[Node, Node]]] = {}
         self._affected: dict[Shape, Affected] = {}
         self._joined: dict[Node, list[Node]] = defaultdict(list)
         self._retyped: list[Node] = []
+        self._reclassed: list[Node] = []
+        """Those of the retyped nodes that joined or left a class which some shape asks about."""
         for node in dict.fromkeys(self._with_other_classes(shapes.classes)):
             was, now = self.before.classes(node), self.after.classes(node)
             for kind in now - was:
                 self._joined[kind].append(node)
             if was != now and self._is_known(node):
                 self._retyped.append(node)
+                self._reclassed += [node] * (not shapes.classes.isdisjoint(was ^ now))
         subjects = dict.fromkeys(subject for pairs in self._changed.values() for subject, _ in pairs)
         self._edited = list(filter(self._is_known, subjects))
         self._changed_inputs: set[object] = {(link, True) for link in self._changed}
@@ -57,12 +61,13 @@ class FocusNodes:
             if not self._is_known(node) or (rule.targets(self.after, node) and not rule.targets(self.before, node))
         }
 
-    def affected(self, shape: Shape, faults_only: bool = False) -> Affected:
-        """Find the known nodes whose results for a shape may differ, or with `faults_only` may have grown."""
+    def affected(self, shape: Shape, rule: TargetedShape | None = None) -> Affected:
+        """Find the known nodes whose results for a shape may differ, or, as a part of `rule`, may have grown."""
         found: Affected = {}
         if self._changed_inputs.isdisjoint(shape.reads):
             return found
         plain = shape.path is not None and shape.path.predicate is not None
+        needs_facts = rule is not None and not (rule.nodes or rule.objects_of)
 
         def mark(focus: Node, value: Node | None) -> None:
             if value is None:
@@ -73,10 +78,11 @@ class FocusNodes:
         compared = [Path(whole.compared) for whole in shape.on_all if whole.compared]
         for path in filter(None, (shape.path, *compared)):
             for way, predicate, backwards in path.steps():
-                for node, other in self._known_links(predicate, backwards):
+                is_focus = needs_facts and path.predicate is not None
+                for node, other in (self._remaining_links if is_focus else self._known_links)(predicate, backwards):
                     for focus in way.follow(self.before, [node], back=True):
                         mark(focus, other if plain and path is shape.path else None)
-        for value in self._affected_values(shape, faults_only):
+        for value in self._affected_values(shape, faults_only=rule is not None):
             for focus in shape.path.follow(self.before, [value], back=True) if shape.path else [value]:
                 mark(focus, value if plain else None)
         return found
@@ -97,8 +103,8 @@ class FocusNodes:
         """Yield the values whose result has changed. Only their referrers are sought, since a value may be a hub."""
         link = shape.path.predicate if shape.path else None
         for each in shape.on_each:
-            for value in self._retyped if each.name == "Class" else self._within(each.shapes):
-                linked = not link or self.before.subjects(link, value, 1)
+            for value in self._reclassed if each.name == "Class" else self._within(each.shapes):
+                linked = not link or (self._stored.may_link(link, value) and self.before.subjects(link, value, 1))
                 if shape.path is None or (linked and self._flips(each, value, faults_only)):
                     yield value
         for inner in (inner for whole in shape.on_all for inner in whole.shapes):
@@ -131,6 +137,14 @@ class FocusNodes:
             pairs = ((o, s) if backwards else (s, o) for s, o in self._changed.get(predicate, ()))
             self._links[predicate, backwards] = [pair for pair in pairs if self._is_known(pair[0])]
         return self._links[predicate, backwards]
+
+    def _remaining_links(self, predicate: NamedNode, backwards: bool) -> list[tuple[Node, Node]]:
+        """Leave out the nodes of which nothing is said any more, as are most of those of a retracted document."""
+        if (predicate, backwards) not in self._remaining:
+            pairs = self._known_links(predicate, backwards)
+            remaining = {node for node in dict(pairs) if any(self.after.about(node))}
+            self._remaining[predicate, backwards] = [pair for pair in pairs if pair[0] in remaining]
+        return self._remaining[predicate, backwards]
 
     def _is_known(self, node: Node) -> bool:
         if (known := self._known.get(node)) is None:

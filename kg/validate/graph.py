@@ -52,13 +52,13 @@ class Stored:
 
     def match(self, subject: Node | None, predicate: NamedNode | None, value: Node | None) -> Iterator[Fact]:
         """Yield matches, perhaps twice. Never keep the iterator: one that reaches another thread aborts the process."""
-        if self._may_link(predicate, value) if subject is None else self.describes(subject):
+        if self.may_link(predicate, value) if subject is None else self.describes(subject):
             for quad in self.database.match(subject, predicate, value):
                 if quad.predicate != KG.outranked:
                     self.reads += 1
                     yield cast(Fact, (quad.subject, quad.predicate, quad.object))
 
-    def _may_link(self, predicate: NamedNode | None, value: Node | None) -> bool:
+    def may_link(self, predicate: NamedNode | None, value: Node | None) -> bool:
         """Tell whether a property may lead to a node. Every shape asks, so a node's few links are read only once."""
         if predicate is None or not isinstance(value, NamedNode):
             return True

@@ -21,6 +21,7 @@ from kg.validate.effect import Effect, effect_of, stated_in
 from kg.validate.fallback import PyShacl
 from kg.validate.focus_nodes import FocusNodes
 from kg.validate.graph import Graph, Node, Stored, is_unknown, sh, shown, suggestion
+from kg.validate.linked_terms import missing_terms
 from kg.validate.report import MOST_RESULTS, validation_error, violation, warning
 from kg.validate.shape import Result
 from kg.validate.sources import shapes_in_force
@@ -45,7 +46,7 @@ class Validator:
     def __init__(
         self, folder: StoreFolder, workers: Workers, settings: Callable[[], Settings], paths: PathIndex
     ) -> None:
-        self._folder, self._paths = folder, paths
+        self._folder, self._paths, self._settings = folder, paths, settings
         self._pyshacl = PyShacl(workers, settings)
 
     def shapes(self, view: GraphView) -> Shapes:
@@ -70,7 +71,8 @@ class Validator:
         results = [*islice(_misused_terms(change), MOST_RESULTS), *results]
         if any(result.refuses for result in results):
             raise validation_error(results, change)
-        return [warning(result) for result in results]
+        after = GraphView(tx.view, view.caller, view.graphs)
+        return [*map(warning, results), *missing_terms(after, tx.changes_since(), self._settings)]
 
     def audit(self, view: GraphView) -> Iterator[Violation]:
         """Yield every result in the caller's graphs, warnings included. Use it up on the thread that began it.
@@ -117,7 +119,7 @@ def new_results(
         for part in rule.parts or ():
             for focus in newcomers:
                 yield from part.results(focus_nodes.after, focus)
-            for focus, values in focus_nodes.affected(part, faults_only=True).items():
+            for focus, values in focus_nodes.affected(part, rule).items():
                 if _stays(rule, focus_nodes, focus) and (now := list(part.results(focus_nodes.after, focus, values))):
                     yield from caused(now, list(part.results(focus_nodes.before, focus, values)))
     if now := ask_pyshacl(view, shapes, effect, fresh + known):

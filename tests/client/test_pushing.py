@@ -81,7 +81,7 @@ def test_a_refused_replacement_leaves_the_record_of_the_document(client):
 @pytest.mark.parametrize(
     "text",
     [
-        "kg:Dataset rdfs:subClassOf <urn:x> .",
+        "kg:Dataset rdfs:subClassOf kg:Source .",
         "<urn:e> a kg:Event .",
         "<urn:kg:graph:default:extracted> { <urn:a> <urn:p> 1 }",
         "<https://w3id.org/lake-kg> { <urn:a> <urn:p> 1 }",

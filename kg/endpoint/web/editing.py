@@ -1,10 +1,12 @@
 """Shows the forms that edit a Dataset or a column, and that explain, accept and reject a fact."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from flask import Response, request
 from msgspec import Struct
 from pyoxigraph import NamedNode, Quad
+from werkzeug.datastructures import MultiDict
 
 from kg.api.explanation import ExplainedFact, FactName
 from kg.api.writes import Tags
@@ -53,9 +55,11 @@ def form(call: Call, iri: str, column: str | None = None) -> Response:
 def save(call: Call, iri: str, column: str | None = None) -> Response:
     node = find_dataset_or_folder(call.view, call.services.indexes.paths, iri)
     try:
-        call.commit(lambda view: tag_change(view, node, _changes(call, node, column), []))
+        receipt = call.commit(lambda view: tag_change(view, node, _changes(call, node, column), []))
     except (BadInput, Conflict, Forbidden, Invalid, NotFound) as refusal:
         return _form(call, node, column, refusal)
+    if receipt.warnings:
+        return _form(call, node, column, None, receipt.warnings)
     return see(url("/dataset", iri=node.value, find=column if "wide" in request.form else None, done="saved"))
 
 
@@ -70,8 +74,10 @@ def terms(call: Call, q: str = "") -> list[TermSuggestion]:
     ]
 
 
-def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | None) -> Response:
-    """Render the edit form, with what was typed if it was refused."""
+def _form(
+    call: Call, node: NamedNode, column: str | None, refusal: KgError | None, warnings: Sequence[str] = ()
+) -> Response:
+    """Render the edit form: with what was typed if it was refused, or with the warnings of what was saved."""
     view = call.view
     profile = profile_place(view, call.services.explainer, call.services.indexes.paths, node)
     notes = profile if column is None else next((each for each in profile.columns if each.name == column), None)
@@ -87,7 +93,8 @@ def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | No
         column=column,
         refusal=refusal,
         mark="" if column is None else view.text(NamedNode(notes.iri), KG.personal) or "",
-        typed=request.form,
+        warnings=warnings,
+        typed=request.form if refusal else MultiDict(),
         missing=view.describe(node).texts(KG.missingFacet) if column is None else [],
         domains=sorted({(view.label(each).capitalize(), each.value) for each in domains}),
         label=lambda iri: view.label(NamedNode(iri)),

@@ -48,7 +48,7 @@ def resource(call: Call, iri: str, format: Literal["ttl", "jsonld", "html"] | No
     view, node = call.view, call.view.forwarding().node(read_node(iri))
     if not view.has(node, RDF.type):
         node = heir_in_feed(view, node) or node
-    if not (view.has(node) or view.has(None, node) or view.has(None, None, node)):
+    if not view.mentions(node):
         raise NotFound(f"the catalog says nothing of {node}", "Check the IRI, or search for its name.")
     if format in _FORMATS:
         content = serialize(resource_triples(view, node), format=_FORMATS[format], prefixes=PREFIXES)

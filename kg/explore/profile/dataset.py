@@ -12,6 +12,7 @@ from kg.explore.lineage.reader import Reader
 from kg.explore.profile.credit import credit
 from kg.explore.profile.origins import LISTED, Links, Sourced, as_number
 from kg.explore.profile.partitions import newest_first
+from kg.explore.profile.terms import fold_terms
 from kg.explore.results import latest_tests
 from kg.infer.measures.versions.full_copies import newest_copy, older_copies
 from kg.infer.why import Explainer
@@ -249,11 +250,13 @@ def _notes(view: GraphView, facts: Sourced) -> dict[str, Any]:
         facet = view.describe(node)
         facets.add(pair := (facet.text(KG.key) or "", facet.text(KG.value) or ""))
         facts.origins[f"facets:{pair[0]}"] = facts.origin(KG.facet, node)
+    terms, implied = fold_terms(view, facts)
     return {
         "description": facts.field("description", DCT.description),
         "keywords": facts.fields("keywords", DCAT.keyword),
         "facets": sorted(facets),
-        "terms": facts.fields("terms", KG.term),
+        "terms": terms,
+        "implied_terms": implied,
         "origins": facts.origins,
     }
 

@@ -10,7 +10,7 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.profile import Grouping, Groupings, GroupMember, GroupProfile, Trait
 from kg.explore.names import path_of
 from kg.model.errors import BadInput, NotFound
-from kg.model.notation import read_node
+from kg.model.notation import read_term
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Term, short, statement_in
 from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PROV, RDF, RDFS, SKOS
@@ -18,7 +18,7 @@ from kg.store.graph.facets import nearest_facets
 from kg.store.graph.view import GraphView
 
 _TAGS = {"tag": (DCAT.keyword, KG.term), "keyword": (DCAT.keyword,)}
-_EQUIVALENCES = (SKOS.exactMatch, OWL.sameAs, OWL.equivalentClass)
+_EQUIVALENCES = (SKOS.exactMatch, OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty)
 _LABELS = (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel)
 
 Values = dict[NamedNode, set[Term]]
@@ -57,7 +57,7 @@ def members_of(view: GraphView, by: str, value: str) -> tuple[str, set[NamedNode
 
 
 def _grouped(view: GraphView, by: str, datasets: set[NamedNode]) -> tuple[Values, "_Thesaurus"]:
-    properties = _properties(by)
+    properties = _properties(view, by)
     values = _by_property(view, properties) if properties else _by_facet(view, by.removeprefix("facet:"), datasets)
     return values, _Thesaurus(view, labels=DCAT.keyword in properties or not properties)
 
@@ -87,7 +87,7 @@ def group_datasets(view: GraphView, by: str, limit: int, members: int) -> Groupi
     return Groupings(by=by, results=results, total=len(groups), ungrouped=ungrouped)
 
 
-def _properties(by: str) -> tuple[NamedNode, ...]:
+def _properties(view: GraphView, by: str) -> tuple[NamedNode, ...]:
     """Return the properties to group by, or none if `by` is the key of a Facet."""
     if not by.removeprefix("facet:").strip():
         raise BadInput("there is nothing to group by", "Give `tag`, a property such as `format`, or `facet:KEY`.")
@@ -96,7 +96,7 @@ def _properties(by: str) -> tuple[NamedNode, ...]:
     if by in _TAGS:
         return _TAGS[by]
     if ":" in by:
-        return () if by.startswith("facet:") else (read_node(by),)
+        return () if by.startswith("facet:") else (read_term(by, view.mentions),)
     kinds = {OWL.ObjectProperty, OWL.DatatypeProperty}
     return tuple(
         term for term, types in ontology().links(RDF.type).items() if term.value == KG.IRI + by and types & kinds

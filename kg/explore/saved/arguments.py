@@ -10,7 +10,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 from kg.api.saved import LIMIT, ParameterType, QueryParameter, SavedQuery, parameter_type
 from kg.explore.processes.search import find_process, find_source
 from kg.model.errors import BadInput
-from kg.model.notation import read_node
+from kg.model.notation import read_node, read_term
 from kg.rdf.terms import Term, moment, zoned
 from kg.rdf.vocabulary import XSD
 from kg.store.graph.view import GraphView
@@ -89,7 +89,10 @@ def _converted(view: GraphView, parameter: QueryParameter, kind: str, text: str)
         text = term.value
     elif kind and parameter.type == "term":
         parameter = QueryParameter(name=parameter.name, type=parameter_type(kind))
-    return _FINDERS[parameter.type](view, text) if parameter.type in _FINDERS else _term(parameter, text)
+    if parameter.type in _FINDERS:
+        return _FINDERS[parameter.type](view, text)
+    term = _term(parameter, text)
+    return read_term(text.strip(), view.mentions) if parameter.type == "iri" else term
 
 
 def _undeclared(query: SavedQuery, name: str, kind: str, texts: list[str], is_list: bool) -> QueryParameter:

@@ -18,7 +18,7 @@ from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
 from kg.index.indexes import Indexes
 from kg.index.text.matching import Matcher, any_of
 from kg.model.errors import BadInput
-from kg.model.notation import read_node, written
+from kg.model.notation import read_node, read_term, written
 from kg.rdf import iris
 from kg.rdf.locations import normalize_iri
 from kg.rdf.terms import Term, bind, moment
@@ -36,7 +36,7 @@ _STATES = {
     "deleted": _DELETED,
 }
 _OF_LINEAGE = ("from", "into", "process", "agent")
-_WIDER = "(rdfs:subClassOf|skos:broader|^skos:narrower)*"
+_WIDER = "(rdfs:subClassOf|rdfs:subPropertyOf|skos:broader|^skos:narrower)*"
 _USED_IN_RDF = "void:classPartition/void:class|void:propertyPartition/void:property|void:vocabulary"
 _WROTE = "(kg:writesTo/prov:specializationOf)?"
 _MOST_MEASURED = 200
@@ -197,6 +197,8 @@ class FilterCompiler:
     def _term(self, name: str) -> CompiledFilter:
         terms = self._named(name, *(NamedNode(concept.iri) for concept in self._matcher.concepts_named(name)))
         terms += [NamedNode(other) for term in terms for other in _other_spellings(term.value)]
+        if ":" in name and not any(map(self._view.mentions, terms)):
+            read_term(name)
         below = (self._view.select(f"SELECT ?term {{ ?term {_WIDER} $term }}", term=term) for term in terms)
         narrower = {row[0] for rows in below for row in rows if isinstance(row[0], NamedNode)}
         return self._linked("term", f"(kg:column?/kg:term|{_USED_IN_RDF})/{_WIDER}", terms, {*terms, *narrower})

@@ -12,7 +12,7 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.search import GraphFilter, GraphSearch, Subgraph
 from kg.explore.nodes import node_by_id
 from kg.model.errors import BadInput
-from kg.model.notation import read_node
+from kg.model.notation import read_term
 from kg.rdf import ids
 from kg.rdf.terms import Term, python_value, short
 from kg.rdf.vocabulary import KG, RDF, RDFS
@@ -65,12 +65,12 @@ def matching_subgraph(view: GraphView, asked: GraphSearch) -> Subgraph:
     return Subgraph(nodes, links, [node.id for node in nodes[: len(page)]], len(matches))
 
 
-def _term(name: str) -> NamedNode:
-    return RDFS.label if name == "name" else read_node(name if ":" in name else f"kg:{name}")
+def _term(view: GraphView, name: str) -> NamedNode:
+    return RDFS.label if name == "name" else read_term(name if ":" in name else f"kg:{name}", view.mentions)
 
 
 def _class(view: GraphView, name: str) -> NamedNode:
-    kind = _term(name)
+    kind = _term(view, name)
     if not view.has(kind) and not view.has(None, RDF.type, kind):
         raise BadInput(f"there is no class {name!r}", "Name one of the ontology, such as Dataset, or give an IRI.")
     return kind
@@ -84,7 +84,7 @@ def _neighbours(view: GraphView, node: NamedNode) -> Iterator[NamedNode]:
 def _holds(view: GraphView, node: NamedNode, test: GraphFilter, steps: list[_Step]) -> bool:
     holders = [node]
     if test.relationship:
-        link = _term(test.relationship)
+        link = _term(view, test.relationship)
         if test.property is None:
             return any(_passes(view, target, test) for target in view.nodes(node, link))
         targets = view.nodes(node, link)
@@ -100,7 +100,7 @@ def _steps(view: GraphView, path: str) -> list[_Step]:
     for name in [path] if "://" in path else path.split("/"):
         predicate = None
         with suppress(BadInput):  # the key of a Facet need not make an IRI
-            predicate = term if view.has(None, term := _term(name.removeprefix("^"))) else None
+            predicate = term if view.has(None, term := _term(view, name.removeprefix("^"))) else None
         steps.append(_Step(predicate, name[:1] == "^", name if view.has(None, KG.key, Literal(name)) else None))
     return steps
 

@@ -68,8 +68,9 @@ class Facts:
     def conclusions(self, pattern: Pattern) -> Iterator[Statement]:
         """Yield the stored facts that fit a pattern and that rules concluded."""
         if pattern[0] is not None:
-            return (fact for fact in self.match(pattern) if self.origin(fact) == Origin.INFERRED)
-        graphs = [name for name in self._database.graph_names() if origin_of(name) == Origin.INFERRED]
+            inferred = (statement_in(quad) for quad in self._database.match(*pattern) if _is_inferred(quad.graph_name))
+            return (fact for fact in inferred if fact[1] != KG.outranked and self.origin(fact) == Origin.INFERRED)
+        graphs = [name for name in self._database.graph_names() if _is_inferred(name)]
         return (statement_in(quad) for name in graphs for quad in self._database.match(*pattern, name))
 
     def show(self, facts: Iterable[Statement]) -> None:
@@ -115,6 +116,11 @@ def _keys(fact: Statement) -> tuple[Pattern, ...]:
 
 EVERYTHING: Pattern = (None, None, None)
 _TERMS = (NamedNode, Literal)
+
+
+@lru_cache(maxsize=4096)
+def _is_inferred(graph: NamedNode) -> bool:
+    return origin_of(graph) == Origin.INFERRED
 
 
 @lru_cache(maxsize=4096)

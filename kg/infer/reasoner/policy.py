@@ -8,9 +8,11 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.infer.engine.facts import Facts, Pattern
 from kg.infer.rejections import reconsidered, rejection_of, switched
+from kg.model.change import Origin
 from kg.model.delta import Delta
 from kg.model.personal import GROUNDS, JUDGEMENTS, PERSONAL_DATA
 from kg.rdf import iris
+from kg.rdf.axioms import DECLARATIONS, HIERARCHY, VOCABULARIES
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
@@ -26,6 +28,7 @@ RESERVED = frozenset((*_BOOKKEEPING, *_ACCESS, *_IDENTITY))
 
 _OURS = (KG.IRI, KG.IRI.replace("#", "/"), "urn:kg:store", "urn:kg:system")
 _ALIGNING_RULES = frozenset({"subclass", "subproperty", "inverse"})
+_AXIOM_RULES = _ALIGNING_RULES | {"equivalent-class", "equivalent-property"}
 _DECIDING_RULES = frozenset(
     {"domains", "domain-namesake", "domain-withheld", "similarity", "similar-schema", "same-checksum"}
     | {"join-containment", "declared-key", "version-series", "full-copy", "personal-copy"}
@@ -44,6 +47,8 @@ class CatalogPolicy:
     def allows(self, fact: Statement, rule: str) -> bool:
         if fact[1] in RESERVED or fact[0].value.startswith(_OURS):
             return False
+        if built_in_name(rule) in _AXIOM_RULES and fact[1] not in HIERARCHY and self._is_vocabulary(fact[0]):
+            return False
         if fact[1] in JUDGEMENTS and self._is_overruled(fact):
             return False
         if self._any_rejected and fact[1] not in GROUNDS and self._facts.match(rejection_of(fact)):
@@ -60,10 +65,31 @@ class CatalogPolicy:
         return slot_of(fact)
 
     def reconsidered(self, delta: Delta) -> list[Pattern]:
-        """Return what a Delta newly allows or forbids, by a rejection, a mark, a switch or a twin."""
+        """Return what a Delta newly allows or forbids, by a rejection, a mark, a switch, a twin or a declaration."""
         nodes = (node for dataset in switched(delta, "rules") for node in self._nodes_of(dataset))
         judged = ((node, link, None) for node in delta.subjects_with(KG.personal, KG.rejected) for link in JUDGEMENTS)
-        return [*reconsidered(delta), *judged, *((node, None, None) for node in nodes), *self._shared_by_twins(delta)]
+        whole = ((node, None, None) for node in (*nodes, *self._redeclared(delta)))
+        return [*reconsidered(delta), *judged, *whole, *self._shared_by_twins(delta)]
+
+    def _is_vocabulary(self, node: NamedNode) -> bool:
+        """Tell whether a node is part of a vocabulary. Axioms are applied to data, and not to each other."""
+        if node.value.startswith(VOCABULARIES):
+            return True
+        declared = (fact for fact in self._facts.match((node, RDF.type, None)) if fact[2] in DECLARATIONS)
+        return any(self._facts.origin(fact) not in (None, Origin.INFERRED) for fact in declared)
+
+    def _redeclared(self, delta: Delta) -> list[NamedNode]:
+        """Find the nodes that have become terms and hold conclusions, or have ceased to be terms and remain."""
+        facts, nodes = self._facts, {node for node, _, kind in delta.changed_with(RDF.type) if kind in DECLARATIONS}
+        return [
+            node
+            for node in nodes
+            if (
+                any(facts.conclusions((node, None, None)))
+                if self._is_vocabulary(node)
+                else facts.exists((node, None, None)) or facts.exists((None, None, node))
+            )
+        ]
 
     def _is_overruled(self, fact: Statement) -> bool:
         """Only a person can clear a column, and no rule makes it personal against their word."""

@@ -30,7 +30,7 @@ _AXIOMS = {RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, RDF.fir
 _NO_LOGIC = {
     OWL.IRI + name for name in ("imports", "sameAs", "versionInfo", "versionIRI", "priorVersion", "deprecated")
 }
-_UNCHECKED = "this extends the ontology, and was not checked for consistency: "
+_UNCHECKED = "this extends the ontology, and only its hierarchy was checked for consistency: "
 
 
 def check_extension(

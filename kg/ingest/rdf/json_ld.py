@@ -21,7 +21,7 @@ from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 from kg.ingest.rdf.parsers import DocumentText, load_json
 from kg.ingest.rdf.syntax import JSON_TOKENS, check_brackets, position, position_in_json, syntax_error
 from kg.model.errors import BadInput, TooLarge
-from kg.model.notation import iri
+from kg.model.notation import iri, read_term
 from kg.model.settings import Settings, is_allowed
 from kg.rdf.ontology import ontology
 from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
@@ -157,7 +157,11 @@ def read_json_ld(text: DocumentText) -> list[Quad]:
     if not quads and unmapped:
         remedy = f'Add "@context": "{CONTEXT_IRI}", or a context of your own.'
         raise BadInput(f"nothing in this JSON is mapped to RDF: {unmapped[0]}", remedy)
-    return _normalized(quads, text)
+    quads = _normalized(quads, text)
+    for quad in quads:
+        if quad.predicate == KG.term and isinstance(quad.object, NamedNode):
+            read_term(quad.object.value)  # JSON-LD takes an undefined prefix for a scheme
+    return quads
 
 
 def _flattened(document: Any) -> list[Any]:

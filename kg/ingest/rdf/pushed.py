@@ -22,6 +22,7 @@ from kg.model.change import Change, Claim, DocumentChange, Event, Origin
 from kg.model.errors import BadInput, Forbidden, NotFound
 from kg.model.graphs import Graph, is_users, origin_in
 from kg.rdf import iris
+from kg.rdf.axioms import HIERARCHY
 from kg.rdf.locations import normalize_iri
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Statement, short, statement_in
@@ -263,12 +264,16 @@ def refuse_reserved(statement: Statement) -> None:
     if name.startswith(_NODES) or name == iris.STORE.value:
         raise Forbidden(f"{subject} is the catalog's own record and is read-only", "Leave that statement out.")
     if name.startswith(KG.IRI) and _redefines(statement):
-        remedy = "Define a term in a namespace of your own, with rdfs:subClassOf or rdfs:subPropertyOf ours."
+        remedy = "Define a term of your own, and place it under or over ours with rdfs:subClassOf or subPropertyOf."
         raise Forbidden(f"{short(name)} {short(predicate.value)} ... would redefine the metamodel", remedy)
 
 
 def _redefines(statement: Statement) -> bool:
-    return statement[1].value.startswith((RDF.IRI, RDFS.IRI, OWL.IRI)) and Triple(*statement) not in _metamodel()
+    """Tell whether a statement about a term of ours does more than align it. `check_hierarchy` judges alignments."""
+    _, predicate, value = statement
+    if predicate in HIERARCHY and isinstance(value, NamedNode) and not value.value.startswith(KG.IRI):
+        return False
+    return predicate.value.startswith((RDF.IRI, RDFS.IRI, OWL.IRI)) and Triple(*statement) not in _metamodel()
 
 
 @cache

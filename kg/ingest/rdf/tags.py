@@ -12,7 +12,7 @@ from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.model.change import Change, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.graphs import is_stated, origin_in
-from kg.model.notation import iri, written
+from kg.model.notation import iri, read_term, written
 from kg.rdf import iris
 from kg.rdf.locations import normalize_iri
 from kg.rdf.terms import Statement, Term, statement_in
@@ -78,7 +78,7 @@ def _additions(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[State
             raise BadInput(f"only a column is marked as personal or not, and {entity} is none", "Name the column too.")
         yield from ((entity, KG.personal, Literal(tags.personal)), (entity, KG.markedBy, Literal(view.caller.name)))
     yield from ((entity, DCAT.keyword, Literal(keyword)) for keyword in tags.keywords)
-    yield from ((entity, KG.term, _term(term)) for term in tags.terms)
+    yield from ((entity, KG.term, _term(view, term)) for term in tags.terms)
     for key, value in tags.facets.items():
         yield from facet_statements(entity, key, value)
 
@@ -100,7 +100,7 @@ def _removals(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[tuple[
         in_any_language = [s for s in pushed_statements(view, entity, DCAT.keyword) if s[2].value == keyword]
         yield f"keyword {keyword!r}", in_any_language
     for term in tags.remove_terms:
-        yield f"term {term}", pushed_statements(view, entity, KG.term, _term(term))
+        yield f"term {term}", _pushed_term(view, entity, term)
     for key in tags.remove_facets:
         yield f"facet {key!r}", pushed_facet(view, entity, key)
 
@@ -128,7 +128,7 @@ def _column(view: GraphView, dataset: NamedNode, name: str) -> NamedNode:
 
 def _domain(view: GraphView, name: str) -> NamedNode:
     if ":" in name:
-        return _term(name)
+        return _term(view, name)
     known = {re.split("[/#:]", node.value)[-1]: node for node in view.subjects(RDF.type, KG.Domain)}
     for local, node in known.items():
         if name.casefold() in {local.casefold(), *(label.value.casefold() for label in view.values(node, RDFS.label))}:
@@ -136,9 +136,15 @@ def _domain(view: GraphView, name: str) -> NamedNode:
     raise NotFound(f"no domain is called {name!r}", _suggestion(name, list(known), "Give its name or its IRI."))
 
 
-def _term(text: str) -> NamedNode:
-    prefix, colon, local = (text := text.removeprefix("<").removesuffix(">")).partition(":")
-    return iri(normalize_iri(iri(PREFIXES[prefix] + local if colon and prefix in PREFIXES else text).value))
+def _term(view: GraphView, text: str) -> NamedNode:
+    bare = text.removeprefix("<").removesuffix(">")
+    return iri(normalize_iri(read_term(bare if bare.partition(":")[0] in PREFIXES else text, view.has).value))
+
+
+def _pushed_term(view: GraphView, entity: NamedNode, text: str) -> list[Statement]:
+    """Return the statements that give a term: as it is spelt, which a document may have done, or as it expands."""
+    spelt = [each for each in pushed_statements(view, entity, KG.term) if each[2].value == text.strip("<>")]
+    return spelt or pushed_statements(view, entity, KG.term, _term(view, text))
 
 
 def _suggestion(name: str, known: list[str], otherwise: str) -> str:

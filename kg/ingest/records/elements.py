@@ -18,29 +18,28 @@ from kg.ingest.ontologies.extensions import check_extension
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, LimitExceeded, NotFound, TooLarge
-from kg.model.notation import iri
+from kg.model.notation import iri, read_node, read_term
 from kg.rdf import ids, iris
+from kg.rdf.axioms import HIERARCHY
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Term
-from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
+from kg.rdf.vocabulary import KG, OWL, RDF, RDFS, SKOS, XSD
 from kg.writer import Writer
 
 MAX_OPEN = 1000
 MAX_STATEMENTS = 100_000
+_TO_TERMS = (KG.term, KG.domain, KG.datatype, RDF.type, SKOS.exactMatch, *HIERARCHY)
 
 
 def expand(name: str) -> NamedNode:
     """Expand an IRI, a name with a well-known prefix, or a bare name of ours."""
-    prefix, colon, local = name.partition(":")
-    if not colon:
-        return iri(KG.IRI + name)
-    return iri(PREFIXES[prefix] + local if prefix in PREFIXES else name)
+    return read_term(name) if ":" in name else iri(KG.IRI + name)
 
 
-def node_named(name: str) -> NamedNode:
-    """Resolve a node's id, IRI or prefixed name."""
+def node_named(name: str, predicate: NamedNode | None = None) -> NamedNode:
+    """Resolve a node's id, IRI or prefixed name. Data may lie under any scheme, but not a `predicate`'s term."""
     if ":" in name:
-        return expand(name)
+        return read_term(name) if predicate in _TO_TERMS else read_node(name)
     if len(nodes := ids.named_by(name)) != 1:
         raise BadInput(f"{name!r} is neither the id of a node nor an IRI", "/api/node/name/NAME gives a node's id.")
     return nodes[0]
@@ -80,10 +79,10 @@ def _datatypes() -> dict[NamedNode, NamedNode]:
 def _term(value: Scalar, predicate: NamedNode) -> Term:
     """Convert a JSON value to a term. JSON has no IRIs, times or decimals, so the property's range decides."""
     if isinstance(value, TermValue):
-        return _explicit_term(value)
+        return _explicit_term(value, predicate)
     datatype = _datatypes().get(predicate)
     if isinstance(value, str) and _kinds().get(predicate.value):
-        return node_named(value)
+        return node_named(value, predicate)
     if isinstance(value, str) and datatype == XSD.dateTime:
         return Literal(value, datatype=datatype)
     if type(value) in (int, float) and datatype == XSD.decimal:
@@ -93,10 +92,10 @@ def _term(value: Scalar, predicate: NamedNode) -> Term:
     return Literal(value)
 
 
-def _explicit_term(term: TermValue) -> Term:
+def _explicit_term(term: TermValue, predicate: NamedNode) -> Term:
     match term:
         case TermValue(iri=str(name), value=None, language=None, datatype=None):
-            return node_named(name)
+            return node_named(name, predicate)
         case TermValue(iri=None, value=str(text), language=None, datatype=str(datatype)):
             return Literal(text, datatype=expand(datatype))
         case TermValue(iri=None, value=str(text), datatype=None):
@@ -123,7 +122,8 @@ def describe_node(record: NewNode) -> tuple[Created, list[Quad]]:
 
 
 def describe_relationship(record: NewRelationship) -> tuple[Created, list[Quad]]:
-    link = node_named(record.source), expand(record.type), node_named(record.target)
+    predicate = expand(record.type)
+    link = node_named(record.source), predicate, node_named(record.target, predicate)
     statement, quads = ids.statement_node(link), [Quad(*link)]
     if record.properties:
         parts = zip(("subject", "predicate", "object"), link, strict=True)

@@ -88,11 +88,13 @@ def _edit_named_graphs(source: QuadSource, change: Change, edit: Edit, delta: De
                     leaving.add(other)
                     edit.delete.append(other)
                     delta.removed += [statement_in(other)] * (other.object != quad.object)
-    delete = {quad for quad in set(map(as_stored, change.remove_quads)) - added if exists(source, *quad)}
-    edit.delete += delete
-    kept = set(delta.added) if delete else set()
-    for statement in set(map(statement_in, delete)) - kept:
-        (delta.removed if delete.issuperset(source.match(*statement)) else delta.restated).append(statement)
+    removed = set(map(as_stored, change.remove_quads)) - added
+    kept = set(delta.added) if removed else set()
+    for statement in set(map(statement_in, removed)):
+        stored = list(source.match(*statement))
+        edit.delete += (delete := [quad for quad in stored if quad in removed])
+        if delete and statement not in kept:
+            (delta.removed if len(delete) == len(stored) else delta.restated).append(statement)
 
 
 def _resolve_conflicts(

@@ -110,6 +110,9 @@ class GraphView:
             return predicate in held
         return next(self.match(subject, predicate, value), None) is not None
 
+    def mentions(self, node: NamedNode) -> bool:
+        return self.has(node) or self.has(None, node) or self.has(None, None, node)
+
     def values(self, subject: NamedNode, predicate: NamedNode) -> list[Term]:
         if (held := self._held(subject)) is not None:
             return list(held.get(predicate, ()))
