@@ -134,7 +134,7 @@ def _items(view: GraphView, head: object) -> list[NamedNode]:
 
 @cache
 def _shipped_parents() -> dict[NamedNode, set[NamedNode]]:
-    parents = defaultdict(set)
+    parents: dict[NamedNode, set[NamedNode]] = defaultdict(set)
     for link in HIERARCHY:
         for term, others in ontology().links(link).items():
             parents[term] |= others

@@ -58,7 +58,8 @@ class Facts:
         return matches if len(matches) <= most else None
 
     def exists(self, pattern: Pattern) -> bool:
-        return self.at_most(pattern, 0) is None
+        """Tell whether a pattern has a match. For `EVERYTHING`, to look would mean passing what a write deletes."""
+        return pattern == EVERYTHING or self.at_most(pattern, 0) is None
 
     def origin(self, fact: Statement) -> Origin | None:
         """Return the origin of a stored fact. One in a user's graph counts as pushed."""

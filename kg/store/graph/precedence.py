@@ -90,6 +90,8 @@ def _edit_named_graphs(source: QuadSource, change: Change, edit: Edit, delta: De
                     delta.removed += [statement_in(other)] * (other.object != quad.object)
     removed = set(map(as_stored, change.remove_quads)) - added
     kept = set(delta.added) if removed else set()
+    for subject in {quad.subject for quad in removed}:
+        exists(source, subject)  # one read of it serves all that this commit asks
     for statement in set(map(statement_in, removed)):
         stored = list(source.match(*statement))
         edit.delete += (delete := [quad for quad in stored if quad in removed])
