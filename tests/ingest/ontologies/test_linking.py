@@ -118,8 +118,8 @@ def test_a_term_that_was_stored_as_spelt_can_be_found_and_removed(lake):
 
 def test_a_term_that_its_loaded_vocabulary_lacks_gets_a_suggestion(lake):
     assert lake.tag("fish.csv", terms=[ZOO_IRI + "Eel", "schema:Fsh", "prov:Bundle"]).warnings == []
-    lake.push(HEAD + ZOO, graph="urn:zoo")
-    assert lake.tag("fish.csv", terms=[ZOO_IRI + "Fish", ZOO_IRI + "measure"]).warnings == []
+    lake.push(HEAD + ZOO + 'foaf:Person a owl:Class ; rdfs:label "person" .', graph="urn:zoo")
+    assert lake.tag("fish.csv", terms=[ZOO_IRI + "Fish", ZOO_IRI + "measure", "foaf:Agent"]).warnings == []
     (warning,) = lake.tag("fish.csv", terms=[ZOO_IRI + "Anmal"]).warnings
     assert f"did you mean <{ZOO_IRI}Animal>?" in warning
     (warning,) = lake.push(HEAD + "<urn:x:a> kg:term :Zebu .").warnings
