@@ -72,7 +72,7 @@ def test_a_member_of_an_archive_leads_to_its_own_page(demo, own):
 
 def test_text_from_files_and_pushes_stays_text(demo, own):
     script = "javascript:alert(1)"
-    demo.client.tag("marked.csv", description=MARKUP, keywords=MARKUP, facets={MARKUP: MARKUP}, terms=script)
+    demo.client.tag("marked.csv", description=MARKUP, keywords=MARKUP, facets={MARKUP: MARKUP}, terms=f"<{script}>")
     demo.client.update(f'INSERT DATA {{ <{script}> a kg:Dataset ; rdfs:label "onerror" }}')
     why = f"/why?subject=marked.csv&predicate=dcat:keyword&on={quote(MARKUP)}"
     for path in ("/dataset?iri=marked.csv", "/edit?iri=marked.csv", "/search?q=onerror", why):
@@ -85,6 +85,14 @@ def test_a_refused_edit_keeps_what_was_typed_and_stores_none_of_it(demo, own):
     assert reply.status_code == 404
     assert ">Half done</textarea>" in reply.text and "no loaded ontology has the term" in reply.text
     assert demo.client.show("notes.txt").description is None
+
+
+def test_the_form_refuses_an_unknown_prefix_and_warns_of_a_misspelt_term(demo, own):
+    reply = post(demo, "/edit", {"term": "dbx:Lyon"}, iri="pier.geojson")
+    assert reply.status_code == 400 and "Did you mean db" in reply.text
+    demo.client.update("INSERT DATA { <urn:coast:Jetty> a owl:Class }")
+    reply = post(demo, "/edit", {"term": "urn:coast:Jety"}, iri="pier.geojson")
+    assert "Saved." in reply.text and "did you mean &lt;urn:coast:Jetty&gt;?" in reply.text
 
 
 def test_a_form_without_its_token_changes_nothing(demo, own):
