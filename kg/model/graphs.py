@@ -20,6 +20,8 @@ DEFAULT_CATALOG = "default"
 EVENTS = "events"
 ONTOLOGY = NamedNode("https://w3id.org/lake-kg")
 SYSTEM = NamedNode("urn:kg:system")
+RDFLIB_DEFAULT = NamedNode("urn:x-rdflib:default")
+"""The name that rdflib sends when it means the default graph."""
 _PREFIX = "urn:kg:graph:"
 
 
@@ -53,6 +55,8 @@ def is_users(name: NamedNode) -> bool:
 
 def writable(name: Graph) -> Graph:
     """Return the graph that a write to this one goes to. To writers, the default and the pushed graphs are one."""
+    if name == RDFLIB_DEFAULT:
+        return DefaultGraph()
     if isinstance(name, DefaultGraph) or is_users(name):
         return name
     if name.value.startswith(_PREFIX) and name.value.endswith(f":{Origin.PUSHED}"):

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from pyoxigraph import NamedNode, Quad
-from rdflib import Graph, Literal, URIRef
+from rdflib import Dataset, Graph, Literal, URIRef
 from rdflib.compare import isomorphic
 from rdflib.plugins.stores.sparqlstore import SPARQLUpdateStore
 from SPARQLWrapper import POST, SPARQLWrapper
@@ -195,6 +195,20 @@ def test_an_update_is_a_validated_write(serve):
     turtle = f"@prefix kg: <https://w3id.org/lake-kg#> . {bad}"
     assert http.put("/store?default", content=turtle, headers=TURTLE).status_code == 422
     assert not http.get("/sparql", params={"query": "ASK { <urn:x:a> ?p ?o }"}).json()["boolean"]
+
+
+@pytest.mark.filterwarnings("ignore:Dataset.default_context")  # rdflib's own use of it
+def test_rdflibs_dataset_writes_to_the_default_graph(serve):
+    http = serve()
+    endpoint, node = str(http.base_url.join("/sparql")), URIRef("urn:x:a")
+    dataset = Dataset(SPARQLUpdateStore(endpoint, endpoint))
+    dataset.update('INSERT DATA { <urn:x:a> <urn:x:name> "old" ; <urn:x:spare> 1, 2 ; <urn:x:other> 3 }')
+    dataset.update('DELETE { ?s <urn:x:name> ?old } INSERT { ?s <urn:x:name> "new" } WHERE { ?s <urn:x:name> ?old }')
+    dataset.update("DELETE WHERE { ?s <urn:x:spare> ?n }")
+    dataset.remove((node, URIRef("urn:x:other"), None))
+    dataset.add((node, URIRef("urn:x:name"), Literal("added")))
+    rows = dataset.query("SELECT ?g ?o { GRAPH ?g { <urn:x:a> ?p ?o } }")
+    assert {(str(g), str(o)) for g, o in rows} == {("urn:kg:graph:default:pushed", o) for o in ("new", "added")}
 
 
 def test_stock_clients_write(serve):

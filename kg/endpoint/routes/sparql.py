@@ -23,6 +23,7 @@ from kg.index.text.function import answer
 from kg.ingest.update.applying import apply_update
 from kg.ingest.update.evaluation import Update
 from kg.model.errors import BadInput, UnsupportedFormat
+from kg.model.graphs import RDFLIB_DEFAULT
 from kg.model.notation import iri
 from kg.rdf.vocabulary import RDF, Namespace
 
@@ -84,7 +85,7 @@ def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
 
 def _graphs(parameters: MultiDict[str, str], name: str) -> list[str]:
     """List the graphs that a parameter names. rdflib sends a name of its own when it means the default graph."""
-    return [graph for graph in parameters.getlist(name) if graph not in ("", "urn:x-rdflib:default")]
+    return [graph for graph in parameters.getlist(name) if graph not in ("", RDFLIB_DEFAULT.value)]
 
 
 def callers_query(call: Call, text: str) -> Query:

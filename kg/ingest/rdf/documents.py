@@ -29,6 +29,7 @@ from kg.ingest.rdf.parsers import (
 from kg.ingest.rdf.skolem import skolemise
 from kg.ingest.rdf.syntax import JSON_TOKENS, check_brackets, check_size, position
 from kg.model.errors import BadInput, UnsupportedFormat
+from kg.model.graphs import RDFLIB_DEFAULT
 from kg.model.notation import iri
 from kg.model.settings import Settings
 from kg.values.encodings import detect_encoding, xml_encoding
@@ -45,7 +46,6 @@ _PROV_RECORDS = """prefix entity activity agent bundle used wasGeneratedBy wasDe
 _UNTYPED = ("application/octet-stream", "text/plain", "application/x-www-form-urlencoded")
 _NO_BASE = "https://w3id.org/lake-kg/document/"
 _CONTENT_URL = {NamedNode(f"{scheme}://schema.org/contentUrl") for scheme in ("http", "https")}
-_RDFLIB_DEFAULT_GRAPH = NamedNode("urn:x-rdflib:default")
 _MAX_WARNINGS = 50
 
 
@@ -190,7 +190,7 @@ def _decode(content: bytes, media_type: str | None) -> str:
 
 
 def _storable(quad: Quad, base: str | None) -> Quad:
-    if quad.graph_name == _RDFLIB_DEFAULT_GRAPH:
+    if quad.graph_name == RDFLIB_DEFAULT:
         quad = Quad(quad.subject, quad.predicate, quad.object)
     value = quad.object
     if isinstance(value, Triple):

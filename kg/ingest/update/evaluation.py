@@ -13,12 +13,12 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, QuerySolutions,
 from kg.backend.functions import functions_for
 from kg.backend.query import dataset
 from kg.backend.reading import ScratchStore
-from kg.backend.sparql_text import parse_query, refuse_services
+from kg.backend.sparql_text import parse_query, refuse_services, scan
 from kg.ingest.update.operations import Operation, Prologue, operations
 from kg.model import graphs
 from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput, Conflict, Forbidden, KgError, NotFound
-from kg.model.graphs import Graph, writable
+from kg.model.graphs import RDFLIB_DEFAULT, Graph, writable
 from kg.model.notation import iri
 from kg.model.settings import Settings
 from kg.rdf.terms import statement_in
@@ -190,7 +190,8 @@ class _Evaluation:
         if given.keys() - {"WITH", "DELETE", "INSERT", "USING", "NAMED"}:
             raise _run_together()
         within, using, named = (list(map(prologue.resolve, given[word])) for word in ("WITH", "USING", "NAMED"))
-        query = f"SELECT * WHERE {pattern}"
+        within, using = ([name for name in names if name != RDFLIB_DEFAULT] for names in (within, using))
+        query = f"SELECT * WHERE {_without_rdflibs_default(pattern)}"
         allowed = self._request.settings.network.allow_hosts
         refuse_services(query, allowed, lambda text: parse_query(text, prologue.base, prologue.probing))
         options = self._dataset(within, using, named)
@@ -223,7 +224,8 @@ class _Evaluation:
 
     def _manage(self, prologue: Prologue, outline: list[str]) -> None:
         def graph(name: str) -> Graph:
-            return DefaultGraph() if name == "DEFAULT" else prologue.resolve(name)
+            found = RDFLIB_DEFAULT if name == "DEFAULT" else prologue.resolve(name)
+            return DefaultGraph() if found == RDFLIB_DEFAULT else found
 
         match [word for word in outline if word != "GRAPH"]:
             case ["CLEAR" | "DROP", "ALL" | "NAMED" | "DEFAULT" as scope]:
@@ -267,6 +269,16 @@ class _Evaluation:
         if isinstance(target, NamedNode):
             quads = [Quad(quad.subject, quad.predicate, quad.object, target) for quad in quads]
         self._sandbox.write(quads, True)
+
+
+def _without_rdflibs_default(pattern: str) -> str:
+    """Make a plain group of each GRAPH block that rdflib puts around patterns for the default graph."""
+    pieces, end = [], 0
+    for keyword, name in pairwise(scan(pattern)):
+        if keyword[0].upper() == "GRAPH" and name[0] == str(RDFLIB_DEFAULT):
+            pieces.append(pattern[end : keyword.start()])
+            end = name.end()
+    return "".join(pieces) + pattern[end:]
 
 
 def _filled(template: list[Quad], row: Row, graph: Graph) -> Iterator[Quad]:
