@@ -1,5 +1,6 @@
 """The store folder: what it holds, and its format version."""
 
+import logging
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -43,8 +44,13 @@ class StoreFolder:
         return files_in(project, kind)
 
     def project_contents(self) -> dict[str, bytes]:
-        """Read the project's files, which a copy of the store takes along as its own."""
-        return {name: path.read_bytes() for kind in EXTENSIONS for name, path in self.project_files(kind).items()}
+        """Read the project's files, which a copy of the store takes along. No fault in the settings stops a copy."""
+        try:
+            files = [each for kind in EXTENSIONS for each in self.project_files(kind).items()]
+        except BadInput as error:
+            logging.getLogger(__name__).warning("the copy has no files of a project's folder: %s", error.cause)
+            return {}
+        return {name: path.read_bytes() for name, path in files}
 
     def hide_from_git(self) -> None:
         with suppress(OSError):  # a full disk must not keep a store from being read

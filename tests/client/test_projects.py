@@ -26,6 +26,20 @@ def saved(folder):
     return [name for name in PROJECT if (folder.path / name).exists()]
 
 
+@pytest.mark.parametrize("settings", ["[query", '[project]\nfolder = "../gone"'])
+def test_a_fault_in_the_settings_keeps_no_data_in(client, folder, tmp_path, settings):
+    client.push('<urn:x:a> <urn:x:b> "kept" .')
+    client.close()
+    folder.settings.write_text(settings)
+    with kg.connect(folder.path) as broken, (tmp_path / "all.nq").open("wb") as file:
+        broken.backup(tmp_path / "backup")
+        broken.export(file)
+    assert '"kept"' in (tmp_path / "all.nq").read_text()
+    (tmp_path / "backup/kg.toml").unlink()
+    with kg.connect(tmp_path / "backup") as restored:
+        assert restored.query('ASK { ?s ?p "kept" }')
+
+
 def test_a_setting_names_a_folder_whose_files_apply(client, folder, write, tmp_path):
     root = write(PROJECT)
     folder.settings.write_text('[project]\nfolder = "../lake"')
