@@ -38,8 +38,11 @@ def draw(boxes: Sequence[Box], arrows: Sequence[Edge], label: str) -> str:
     shapes = [_arrow(arrow, [frames[slot] for slot in route]) for arrow, route in zip(arrows, routes, strict=True)]
     shapes += [_box(box, lines[box.id], frames[box.id]) for box in boxes]
     width = left - _ACROSS / 2
+    # It shrinks to fit its cell while its text stays legible, and beyond that it scrolls.
+    fitting = f"max-width:100%;min-width:{width * 0.7:.0f}px;height:auto"
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" style="max-width:none" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
+        f'viewBox="0 0 {width:.0f} {height:.0f}" style="{fitting}" '
         f'font-family="monospace" font-size="12" role="img" aria-label="{markup(label)}">{"".join(shapes)}</svg>'
     )
 
