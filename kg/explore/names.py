@@ -14,6 +14,7 @@ from kg.rdf import ids, iris
 from kg.rdf.locations import decoded, normalise
 from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.store.graph.feeds import feeds_at, feeds_by_path
+from kg.store.graph.tables import is_only_table
 from kg.store.graph.view import GraphView
 
 _CANDIDATES_SHOWN = 20
@@ -29,7 +30,7 @@ def find_dataset(view: GraphView, name: str) -> NamedNode:
 
     A part file, a partition or a wildcard over them gives its feed.
     """
-    found = _by_location(view, name) or _by_path(view, name.removeprefix("./").rstrip("/"))
+    found = _by_place(view, name) or _by_only_table(view, name)
     # Other things are looked for among Datasets first, and should not pay for a reading of every name.
     is_other = not found and _names_another_kind(view, name)
     found = found or ([] if is_other else _by_dotted_name(view, name))
@@ -87,6 +88,15 @@ def ambiguous(name: str, plural: str, found: Collection[NamedNode]) -> Conflict:
 
 def path_of(view: GraphView, node: NamedNode) -> str | None:
     return min((path.value for path in view.values(node, KG.path)), default=None)
+
+
+def _by_place(view: GraphView, name: str) -> list[NamedNode]:
+    return _by_location(view, name) or _by_path(view, name.removeprefix("./").rstrip("/"))
+
+
+def _by_only_table(view: GraphView, name: str) -> list[NamedNode]:
+    file, _, table = name.rpartition("#")
+    return [node for node in _by_place(view, file) if is_only_table(view, node, table)] if file else []
 
 
 def _by_location(view: GraphView, name: str) -> list[NamedNode]:

@@ -1,17 +1,44 @@
-"""Finds the terms of our namespace that the ontology does not declare, and what may have been meant."""
+"""Finds what a misspelt name may have meant, and the terms of our namespace that the ontology does not declare."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, cached_property
+from typing import TypeVar
 
 from pyoxigraph import Literal, NamedNode
+from rapidfuzz import process, utils
+from rapidfuzz.distance import OSA
 
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import FUNCTIONS, KG, RDF, RDFS
 
 _FUNCTIONS = tuple(KG.IRI + name for name in FUNCTIONS.__annotations__)
+Named = TypeVar("Named")
+
+
+class Names(dict[str, Named]):
+    """Finds names by likeness. Letter case is no difference, nor is `_` from a space."""
+
+    @cached_property
+    def _spellings(self) -> tuple[list[str], list[str]]:
+        return list(self), list(map(utils.default_process, self))
+
+    def like(self, name: str) -> list[str]:
+        """List the names within a slip or two of one, nearest first."""
+        (names, plain), length = self._spellings, len(name.rpartition(".")[0] or name)
+        slips = 0 if length < 4 else 1 if length < 8 else 2
+        hits = process.extract(utils.default_process(name), plain, scorer=OSA.distance, score_cutoff=slips, limit=None)
+        return [names[at] for _, _, at in sorted(hits, key=lambda hit: (hit[1], names[hit[2]] != name))]
+
+
+def nearest(name: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """Find a name within a slip or two of one, or else the closest that shares `cutoff` of its letters, in any case."""
+    spellings = Names({each.lower(): each for each in names})
+    close = spellings.like(word := name.lower()[:200]) or get_close_matches(word, spellings, 1, cutoff)
+    return spellings[close[0]] if close else None
 
 
 def is_undeclared(iri: str) -> bool:
@@ -20,10 +47,16 @@ def is_undeclared(iri: str) -> bool:
 
 def describe_undeclared(iri: str) -> tuple[str, str]:
     """Return what is wrong with an undeclared term, and the remedy."""
-    cause = f"{short(iri)[:100]} is not a term of the ontology"
+    remedy = suggestion(iri)
+    sentence = remedy[0].upper() + remedy[1:] + ("" if remedy.endswith("?") else ".")
+    return f"{short(iri)[:100]} is not a term of the ontology", sentence
+
+
+def suggestion(iri: str) -> str:
+    """Say what to write in place of an undeclared term."""
     if meant := likely_terms(iri):
-        return cause, f"Did you mean {' or '.join(map(short, meant))}?"
-    return cause, "Use a term of /ontology, or a namespace of your own."
+        return f"did you mean {' or '.join(map(short, meant))}?"
+    return "use a term of /ontology, or a namespace of your own"
 
 
 def likely_terms(iri: str) -> list[str]:

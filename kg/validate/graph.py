@@ -5,7 +5,6 @@ Unlike a Transaction, a Graph holds blank nodes, and literals as they were writt
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 from functools import cache, cached_property
 from itertools import islice
 from typing import TypeAlias, cast
@@ -15,7 +14,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kg.backend.reading import QuadSource
 from kg.model.errors import BadInput
-from kg.rdf.ontology import ontology
+from kg.rdf.spelling import is_undeclared
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import KG, PREFIXES, RDF, RDFS
 from kg.values.closure import closure
@@ -181,24 +180,4 @@ def shown(node: Node) -> str:
 
 
 def is_unknown(node: Node) -> bool:
-    return isinstance(node, NamedNode) and node.value.startswith(KG.IRI) and node.value not in _defined()
-
-
-def suggestion(term: Node) -> str:
-    """Suggest what to write in place of an unknown term."""
-    name = term.value.removeprefix(KG.IRI)
-    guess = nearest(name, (each.removeprefix(KG.IRI) for each in _defined()))
-    return f"did you mean kg:{guess}?" if guess else "use a term of /ontology, or a namespace of your own"
-
-
-def nearest(name: str, names: Iterable[str]) -> str | None:
-    """Find the closest name. Case is ignored, except to choose between such as `Domain` and `domain`."""
-    alike_last = sorted(names, key=lambda each: each[:1].isupper() == name[:1].isupper())
-    spellings = {each.lower(): each for each in alike_last}
-    return next((spellings[match] for match in get_close_matches(name.lower()[:100], spellings, 1)), None)
-
-
-@cache
-def _defined() -> frozenset[str]:
-    subjects = (triple.subject.value for triple in ontology().triples if isinstance(triple.subject, NamedNode))
-    return frozenset([KG.IRI, *(name for name in subjects if name.startswith(KG.IRI))])
+    return isinstance(node, NamedNode) and is_undeclared(node.value)

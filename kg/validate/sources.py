@@ -14,6 +14,7 @@ from kg.api.catalogs import SPELLINGS, Requirement, allowed_terms, whole_pattern
 from kg.model.errors import BadInput, StoreError
 from kg.rdf import iris
 from kg.rdf.ontology import shipped
+from kg.rdf.spelling import nearest, suggestion
 from kg.rdf.terms import bind
 from kg.rdf.vocabulary import PREFIXES
 from kg.store.catalogs.definitions import catalog_node
@@ -21,7 +22,7 @@ from kg.store.folder import StoreFolder
 from kg.store.graph.view import GraphView
 from kg.validate.compiler import TARGETS, MalformedShape, Shapes
 from kg.validate.constraints import COMPONENTS
-from kg.validate.graph import SHACL, Fact, facts_in, is_unknown, nearest, shown, suggestion
+from kg.validate.graph import SHACL, Fact, facts_in, is_unknown, shown
 
 _FORMATS = {
     **dict.fromkeys((".rdf", ".xml", ".owl"), RdfFormat.RDF_XML),
@@ -113,7 +114,7 @@ def _read(document: ShapesFile) -> list[Fact]:
     # Either slip would make a shape that silently accepts everything.
     for fact in facts:
         for term in filter(is_unknown, fact):
-            raise broken(document.name, f"{shown(term)} is not in the ontology; {suggestion(term)}")
+            raise broken(document.name, f"{shown(term)} is not in the ontology; {suggestion(term.value)}")
         if fact[1].value.startswith(SHACL) and (name := fact[1].value.removeprefix(SHACL)) not in _UNDERSTOOD:
             guess = f"; did you mean sh:{near}?" if (near := nearest(name, _UNDERSTOOD)) else ""
             raise broken(document.name, f"sh:{name} is not in SHACL Core or SHACL-SPARQL{guess}")

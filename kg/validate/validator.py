@@ -11,6 +11,7 @@ from kg.index.paths import PathIndex
 from kg.model.change import Change
 from kg.model.errors import Violation
 from kg.model.settings import Settings
+from kg.rdf.spelling import suggestion
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.folder import StoreFolder
 from kg.store.graph.transaction import Transaction
@@ -20,7 +21,7 @@ from kg.validate.compiler import Shapes, TargetedShape
 from kg.validate.effect import Effect, effect_of, stated_in
 from kg.validate.fallback import PyShacl
 from kg.validate.focus_nodes import FocusNodes
-from kg.validate.graph import Graph, Node, Stored, is_unknown, sh, shown, suggestion
+from kg.validate.graph import Graph, Node, Stored, is_unknown, sh, shown
 from kg.validate.linked_terms import missing_terms
 from kg.validate.report import MOST_RESULTS, validation_error, violation, warning
 from kg.validate.shape import Result
@@ -151,7 +152,7 @@ def _misused_terms(change: Change) -> Iterator[Result]:
                 continue
             checked.add(term)
             if is_unknown(term):
-                message = f"uses {shown(term)}, which is not in the ontology\n{suggestion(term)}"
+                message = f"uses {shown(term)}, which is not in the ontology\n{suggestion(term.value)}"
                 yield _misuse(subject, predicate, "InConstraintComponent", message)
         if predicate == KG.outranked:
             message = "uses kg:outranked, which only the store writes\nleave that statement out"

@@ -72,7 +72,9 @@ def test_a_slip_in_a_name_gets_the_likely_one(root, push):
         "field/lichens.csv#column=genus": "field/lichens.csv#column=Genus",
         "field/lichens.csv#column=cover%20pct": "field/lichens.csv#column=cover_pct",
         "field/lichens.csv#Genus": "field/lichens.csv#column=Genus",
-        "single.db#Plot&column=Slope": "single.db#column=Slope",
+        "single.db#Plot&column=slope": "single.db#column=Slope",
+        "field/lichens.csv.gz": "field/lichens.csv",
+        "herbarium.sqlite#Shet&column=Nothing": "herbarium.sqlite#table=Sheet",
         "herbarium.sqlite#Shet": "herbarium.sqlite#table=Sheet",
         "herbarium.sqlite#sheet&column=shelf": "herbarium.sqlite#table=Sheet&column=Shelf",
     }
@@ -86,6 +88,35 @@ def test_a_slip_in_a_name_gets_the_likely_one(root, push):
 def test_what_is_known_or_plainly_new_gets_no_warning(root, push):
     notes = (f'<{name}> dct:description "x" .' for name in ("field/mosses.csv", "field", "field/lichens.csv"))
     assert push("".join(notes) + fit(1, "; kg:output <clean/lichens.csv>")).warnings == []
+
+
+def test_the_next_of_a_series_and_a_namesake_in_a_bucket_are_new(client, lake, push, write):
+    client.crawl(write({"field/survey_2031.csv": "a\n1\n"}))
+    assert push('<field/survey_2032.csv> dct:title "x" .' + reads("s3://b/field/lichens.csv")).warnings == []
+
+
+@pytest.mark.parametrize("is_early", [False, True])
+def test_the_only_table_of_a_file_goes_by_its_name_too(client, lake, push, is_early):
+    is_early or client.crawl(lake)
+    pushed = push('<single.db#Plot> dct:title "Plots" . <single.db#table=Plot&column=Slope> dct:description "Up" .')
+    client.crawl(lake)
+    table = client.show("single.db#Plot")
+    assert (pushed.warnings, table.title, table.columns[0].description) == ([], "Plots", "Up")
+    assert not client.check()
+    push(retract=True)
+    assert client.show("single.db").title is None
+
+
+def test_a_run_and_a_mark_that_came_first_reach_the_only_table(client, lake, push):
+    with closing(sqlite3.connect(lake / "single.db")) as database, database:
+        database.executemany("INSERT INTO Plot VALUES (?)", [(f"steep {n}",) for n in range(30)])
+    push(reads("single.db#Plot") + "<urn:x:fit> kg:output <made.csv> .")
+    push("<single.db#Plot&column=Slope> kg:personal true .", "mark")
+    client.crawl(lake)
+    assert [row["path"] for row in client.query("ancestors", dataset="made.csv")] == ["single.db"]
+    assert not client.query('ASK { ?s ?p ?text FILTER CONTAINS(STR(?text), "steep") }')
+    push(retract=True)
+    assert not values(client, "?v a kg:Dataset FILTER REGEX(STR(?v), 'Plot|made')")
 
 
 def test_a_push_says_how_many_files_it_did_not_compare(root, push):

@@ -15,12 +15,14 @@ from kg.backend.sparql_text import tokens
 from kg.explore.hints.evidence import Evidence
 from kg.explore.hints.model import TEXT, kind_of, model
 from kg.explore.hints.patterns import Pattern, Scope
-from kg.rdf.spelling import is_undeclared, local_name, mentions
+from kg.rdf.spelling import is_undeclared, local_name, mentions, nearest
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, RDF
 from kg.validate.graph import shown
 
 _VOCABULARIES = ("RDF", "RDFS", "OWL", "DCTERMS", "DCAT", "PROV", "SKOS", "FOAF")
+_MOST_VALUES = 10
+_LIKE_OURS = re.compile(r"https?://w3id\.org/lake-kg[/#]{1,2}\w+")
 _VARIABLE = re.compile(r"[?$]\w+")
 
 
@@ -48,7 +50,10 @@ def variable_hints(text: str, scopes: list[Scope]) -> Iterator[Hint]:
 
 
 def name_hints(scope: Scope, parameters: Mapping[Term, str], evidence: Evidence) -> Iterator[Hint]:
-    for pattern in scope.patterns:
+    listed = (
+        each._replace(value=term) for each in scope.patterns for term in scope.values.get(each.value, [])[:_MOST_VALUES]
+    )
+    for pattern in (*scope.patterns, *listed):
         subject, predicate, value = pattern
         for term in (predicate, *([value] if predicate == RDF.type else [])):
             if isinstance(term, NamedNode) and (meant := _misspelt(term)) and not evidence.mentions(term):
@@ -91,18 +96,20 @@ def nearest_value(term: Term, others: Iterable[Term]) -> Term | None:
 
     alike = sorted(set(others), key=str)
     spellings = {key(each): each for each in alike}
-    if close := get_close_matches(key(term), spellings, 1, 0.8):
-        return spellings[close[0]]
+    if close := nearest(key(term), spellings, 0.8):
+        return spellings[close]
     return next((each for each in alike if each.value.endswith(f"/{term.value}")), None)
 
 
 def _misspelt(term: NamedNode) -> Term | None:
-    """Suggest a term for one that a well-known vocabulary lacks."""
+    """Suggest a term for one that a well-known vocabulary lacks, or whose namespace is nearly ours."""
+    if _LIKE_OURS.fullmatch(term.value) and not term.value.startswith(KG.IRI):
+        return NamedNode(ours) if (ours := KG.IRI + local_name(term.value)) in mentions() else None
     terms = _vocabularies().get(term.value.removesuffix(local_name(term.value)), frozenset())
     if not terms or term in terms or term.value in mentions():
         return None
-    ours = (NamedNode(iri) for iri in mentions() if iri != KG.IRI)
-    return nearest_value(term, terms) or nearest_value(term, ours)
+    known = (NamedNode(iri) for iri in mentions() if iri != KG.IRI)
+    return nearest_value(term, terms) or nearest_value(term, known)
 
 
 @cache

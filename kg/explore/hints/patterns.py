@@ -34,6 +34,8 @@ class Scope:
     comparisons: list[tuple[Node, Node]] = field(default_factory=list)
     texts: list[Variable] = field(default_factory=list)
     """The variables that are given to a function of text."""
+    values: dict[Node, list[Node]] = field(default_factory=dict)
+    """What VALUES lists for a single variable."""
 
 
 def read_scopes(text: str) -> list[Scope]:
@@ -74,6 +76,8 @@ class _Reader:
                     scope.patterns += self._steps(self._node(subject), path, self._node(value))
             elif part.name == "Filter":
                 self._condition(part.expr, scope)
+            elif part.name == "InlineData" and len(part.var or ()) == 1:
+                scope.values[self._node(part.var[0])] = list(map(self._node, part.value or ()))
             elif part.name == "GraphGraphPattern":
                 self._group(part.graph, scope)
             elif part.name == "GroupOrUnionGraphPattern" and len(part.graph) == 1:
@@ -107,8 +111,10 @@ class _Reader:
         if not isinstance(test := _unwrapped(expression), CompValue):
             return
         if test.name in ("ConditionalAndExpression", "ConditionalOrExpression"):
-            for each in (test.expr, *test.other):
-                self._condition(each, scope)
+            for each in map(_unwrapped, (test.expr, *test.other)):
+                is_one_choice = test.name == "ConditionalOrExpression" and isinstance(each, CompValue)
+                if not (is_one_choice and each.name == "Builtin_EXISTS"):  # it need not match, as another may
+                    self._condition(each, scope)
         elif test.name == "RelationalExpression" and test.op not in ("!=", "NOT IN"):
             others = test.other if test.op == "IN" else [test.other]
             scope.comparisons += [(self._operand(test.expr), self._operand(other)) for other in others]

@@ -12,6 +12,7 @@ from pyoxigraph import NamedNode
 from kg.api.crawling import FileReport, Placement
 from kg.backend.reading import canonical
 from kg.infer.measures.versions.changes import is_unreadable, tables_in
+from kg.infer.measures.versions.moved_notes import pass_notes_on, redirect_links
 from kg.ingest.describe import schemas
 from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.ingest.describe.graphs import describe_graph
@@ -113,6 +114,12 @@ def _describe_with_parts(builder: ChangeBuilder, file: Found) -> CrawlStatus:
     status = describe_dataset(builder, file)
     if status == "unchanged" and _failed(report):
         return status
+    if status == "created" and file.table and file.table.name:  # notes may have come first, under the table's name
+        early = iris.table(node, file.table.name)
+        columns = {iris.column(early, each.name): iris.column(node, each.name) for each in file.table.columns}
+        if noted := {old: new for old, new in {early: node, **columns}.items() if builder.view.has(old)}:
+            pass_notes_on(builder.view, noted, builder.change)
+            redirect_links(builder.view, noted, builder.change)
     inner = {iris.table(node, table.name or str(n)): table for n, table in enumerate(tables, 1) if is_nested}
     for number, (part, table) in enumerate(inner.items(), 1):
         name = table.name or str(number)

@@ -10,9 +10,10 @@ from kg.rdf import iris
 from kg.rdf.data_classes import declared_as_no_data
 from kg.rdf.locations import decoded, normalize_iri
 from kg.rdf.vocabulary import KG, RDF
+from kg.store.graph.tables import is_only_table
 from kg.store.graph.view import GraphView
 
-_PRINTED = re.compile(r"([^#]++)#(?!(?:table|member|column|version|facet|node|link|step|schema)=)(.+)")
+_PRINTED = re.compile(r"([^#]++)#(?:table=|(?!(?:member|column|version|facet|node|link|step|schema)=))(.+)")
 _FURTHER = re.compile(r"&(?=(?:column|version|facet|node)=)")
 _HOLDS_TABLES = (".sqlite", ".sqlite3", ".db", ".duckdb", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _HOLDS_MEMBERS = (".zip", ".tar", ".tgz", ".tar.gz")
@@ -31,6 +32,10 @@ def resolve_table_paths(view: GraphView, quads: list[Quad]) -> list[Quad]:
         try:
             file = forwarding.node(NamedNode(normalize_iri(printed[1])))
         except ValueError:
+            return node
+        if is_only_table(view, file, decoded(name)):
+            return NamedNode("#".join((file.value, *further)))
+        if node.value.startswith(f"{printed[1]}#table="):
             return node
         table, member = iris.table(file, decoded(name)), iris.member(file, decoded(name))
         found = next((part for part in (table, member) if view.has(part, KG.path)), None)

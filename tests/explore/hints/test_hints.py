@@ -37,6 +37,8 @@ def select(patterns):
     [
         ("?d kg:colum ?c", "Did you mean kg:column?"),
         ("?d <https://w3id.org/lake-kg#colum>/rdfs:label ?c", "Did you mean kg:column?"),
+        ("?d a <https://w3id.org/lake-kg/Dataset>", "Did you mean kg:Dataset?"),
+        ('VALUES ?name { "emial" } ?c rdfs:label ?name', 'Did you mean "email"?'),
         ("?d a kg:Table", "Did you mean kg:Dataset?"),
         ("?d a kg:dataset", "Did you mean kg:Dataset"),
         ("?d kg:name ?n", "Did you mean rdfs:label"),
