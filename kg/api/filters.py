@@ -1,21 +1,23 @@
 """Parses the text of a search into words and filters, and prints them back."""
 
 import re
-from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Literal, cast, get_args
 
 from msgspec import Struct
 
+from kg.api.ranges import period
 from kg.model.errors import BadInput
 
 Field = Literal[
-    "kind", "is", "name", "area", "project", "type", "catalog", "format", "size", "rows", "modified", "facet",
-    "keyword", "under", "column", "domain", "term", "from", "into", "process", "agent", "like", "joins", "group",
+    "kind", "is", "name", "area", "project", "type", "catalog", "format", "size", "rows", "modified", "created",
+    "facet", "keyword", "under", "column", "domain", "term", "from", "into", "process", "agent", "like", "joins",
+    "group",
 ]  # fmt: skip
 Operator = Literal[":", "<", "<=", ">", ">="]
-Kind = Literal["dataset", "operation", "process", "source", "agent", "project", "folder"]
-ORDERED = ("size", "rows", "modified")
+Kind = Literal["dataset", "operation", "process", "source", "agent", "project", "folder", "unit"]
+TIMES = ("modified", "created")
+ORDERED = ("size", "rows", *TIMES)
 LONGEST_SEARCH = 4000
 _CHOICES = {"kind": get_args(Kind), "is": ("present", "deleted", "superseded", "canonical")}
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -24,8 +26,6 @@ _TOKEN = re.compile(
 )
 _VALUE = re.compile(rf"(?:{_QUOTED}|[^,])+", re.DOTALL)
 _AMOUNT = re.compile(r"(\d{1,18}(?:\.\d{1,9})?) ?(?:([kmgt])(i?))?b?", re.ASCII | re.IGNORECASE)
-_PERIOD = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LARGEST = 2**63 - 2
 
 
@@ -42,7 +42,8 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
             raise BadInput(f"the filter `{self.field}` has no value", f"Write {self.field}:VALUE.")
         if self.operator != ":" and self.field not in ORDERED:
             cause = f"`{self.field}` cannot be compared with {self.operator}"
-            raise BadInput(cause, f"Write {self.field}:VALUE; only size, rows and modified have an order.")
+            ordered = "only size, rows, modified, created and Facets, as in facet:day>=2024-03, have an order"
+            raise BadInput(cause, f"Write {self.field}:VALUE; {ordered}.")
         for value in self.values:
             if self.field in ORDERED:
                 self.bounds(value)
@@ -51,7 +52,14 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 
     def bounds(self, value: str) -> tuple[int | None, int | None]:
         """Return the least number that passes an ordered filter, and the first beyond. Times are in microseconds."""
-        start, end = _period(value) if self.field == "modified" else _amount(self.field, value)
+        read = _period if self.field in TIMES else _amount
+        low, dots, high = value.partition("..")
+        if dots and self.operator == ":" and (low or high):
+            least, beyond = read(self.field, low)[0] if low else None, read(self.field, high)[1] if high else None
+            if least is not None and beyond is not None and least >= beyond:
+                raise BadInput(f"the range {value!r} ends before it starts", "Put the lower bound first.")
+            return least, beyond
+        start, end = read(self.field, value)
         ranges = {":": (start, end), "<": (None, start), "<=": (None, end), ">": (end, None), ">=": (start, None)}
         return ranges[self.operator]
 
@@ -84,13 +92,13 @@ def parse_search(text: str) -> Search:
     return Search(" ".join(words), tuple(filters))
 
 
-def microseconds(when: datetime) -> int:
-    """Count the microseconds since 1970. A time without a zone is in UTC."""
-    return (when.replace(tzinfo=when.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
-
-
-def time_at(count: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=count)
+def parse_creation(text: str) -> Filter:
+    """Parse a period of creation, such as `2024-03`, `>=2024-03-15` or `2024-01..2024-03`."""
+    value = text.strip().lstrip("<>=")
+    sign = text.strip().removesuffix(value)
+    if sign not in ("", "=", *get_args(Operator)) or not value:
+        raise BadInput(f"cannot understand the range {text!r}", "Write 2024-03, >=2024-03-15 or 2024-01..2024-03.")
+    return Filter("created", (value.strip(),), cast(Operator, sign.lstrip("=") or ":"))
 
 
 def _unquoted(value: str) -> str:
@@ -112,17 +120,8 @@ def _amount(field: str, value: str) -> tuple[int, int]:
     return amount, amount + 1
 
 
-def _period(value: str) -> tuple[int, int]:
-    try:
-        if found := _PERIOD.fullmatch(value):
-            start = datetime(int(found[1]), int(found[2] or 1), int(found[3] or 1), tzinfo=UTC)
-            end = start + timedelta(days=1 if found[3] else 31 if found[2] else 366)
-            end = end if found[3] else end.replace(day=1)
-        else:
-            start = datetime.fromisoformat(value)
-            start = start.replace(tzinfo=start.tzinfo or UTC).astimezone(UTC)
-            end = start + timedelta(seconds=1)
-    except (ValueError, OverflowError):
+def _period(field: str, value: str) -> tuple[int, int]:
+    if not (found := period(value)):
         remedy = "Give a year, a month, a day or a time, such as 2024, 2024-03, 2024-03-31 or 2024-03-31T12:00:00Z."
-        raise BadInput(f"`modified` cannot be {value!r}", remedy) from None
-    return microseconds(start), microseconds(end)
+        raise BadInput(f"`{field}` cannot be {value!r}", remedy)
+    return found

@@ -36,8 +36,8 @@ def search(
 ) -> None:
     """Find data by WORDS and filters, such as: orders area:landing 'size>1MB' -format:csv
 
-    The filters are kind, is, name, area, project, type, catalog, format, size, rows, modified, facet, keyword, under,
-    column, domain, term, from, into, process, agent, like, joins and group.
+    The filters are kind, is, name, area, project, type, catalog, format, size, rows, modified, created, facet,
+    keyword, under, column, domain, term, from, into, process, agent, like, joins and group.
     """
     from kg.display.discovery import superseded_note
 

@@ -90,8 +90,12 @@ def rules(rebuild: bool, show: str | None, as_json: bool) -> None:
 @click.argument("by")
 @click.option("--limit", type=click.IntRange(min=0), default=100, show_default=True, help="Groups to list.")
 @click.option("--members", type=click.IntRange(min=0), default=10, show_default=True, help="Datasets to list in each.")
-def group(by: str, limit: int, members: int, as_json: bool) -> None:
-    """Group datasets BY `tag`, `facet:KEY` or a property such as format, area, domain or dct:language."""
+@click.option("--keep/--drop", default=None, help="Keep the groups in the graph as kg:Grouping, or take them out.")
+def group(by: str, limit: int, members: int, keep: bool | None, as_json: bool) -> None:
+    """Group datasets BY `tag`, `facet:KEY` or a property such as format, area, domain or language."""
+    if keep is not None:
+        (client().keep_grouping if keep else client().drop_grouping)(by)
+        say(f"The groups by {by} are {'now' if keep else 'no longer'} kept in the graph.")
     groupings = client().group(by, limit=limit, members=members)
     exit_if_json(groupings, as_json)
     for each in groupings.results:

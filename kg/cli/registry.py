@@ -45,7 +45,19 @@ def unregister(location: str) -> None:
 @kg.command()
 @click.argument("path", required=False)
 @click.option("--catalog", metavar="NAME", help="Only in this Catalog.")
-@click.option("--facet", "facets", multiple=True, metavar="KEY[=VALUE]", help="Only with this Facet, own or inherited.")
+@click.option(
+    "--facet",
+    "facets",
+    multiple=True,
+    metavar="KEY[=VALUE]",
+    help="Only with this Facet, own or inherited, or in a range such as 'day>=2024-03' or hour=9..17.",
+)
+@click.option(
+    "--created",
+    multiple=True,
+    metavar="RANGE",
+    help="Only what was created then: 2024-03, '>=2024-03-15' or 2024-01..2024-03.",
+)
 @click.option("--expired", is_flag=True, help="Only what has expired.")
 @click.option("--expired-by", metavar="TIME", callback=_time, help="Only what has expired by that time.")
 @click.option("--limit", type=click.IntRange(min=1), help="At most so many.")
@@ -53,10 +65,10 @@ def find(
     path: str | None, facets: tuple[str, ...], expired: bool, expired_by: datetime | None, as_json: bool, **scope: Any
 ) -> None:
     """List the Datasets and Data Units at or under PATH. With --json, also their schemas and statistics."""
-    wanted = {key: value if sign else None for key, sign, value in (each.partition("=") for each in facets)}
-    if len(wanted) < len(set(facets)):
+    keys = [each.partition("=")[0] for each in set(facets) if "<" not in each and ">" not in each]
+    if len(set(keys)) < len(keys):
         raise click.UsageError("give each key of --facet once")
-    found = client().find(path, facets=wanted, expired=expired_by or expired, **scope)
+    found = client().find(path, facets=facets, expired=expired_by or expired, **scope)
     exit_if_json(found, as_json)
     rows = []
     for each in found:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing, nullcontext
 from datetime import UTC, date, datetime, time
 from pathlib import Path
@@ -168,19 +168,24 @@ class Registry(Connection):
         path: Place | None = None,
         *,
         catalog: str | None = None,
-        facets: Mapping[str, str | None] | None = None,
+        facets: Mapping[str, str | None] | Sequence[str] | None = None,
+        created: str | date | Sequence[str] = (),
         expired: bool | date = False,
         limit: int | None = None,
     ) -> Holdings:
         """Find Datasets and Data Units at or under a path, with all of some Facets; a value of `None` matches any.
 
+        `facets` may be a list such as `["day>=2024-03", "hour=9..17"]`, and `created` a range such as `">=2024-03"`.
         `expired` keeps those that have expired by now, or by a given time.
         """
         is_local = path is not None and (not isinstance(path, str) or os.path.lexists(path) or path.startswith("."))
+        if isinstance(facets, Mapping):
+            facets = [key if value is None else f"{key}={value}" for key, value in facets.items()]
         asked = {
             "path": location_of(path) if path is not None and is_local else path,
             "catalog": catalog,
-            "facet": [key if value is None else f"{key}={value}" for key, value in (facets or {}).items()],
+            "facet": facets,
+            "created": created.isoformat() if isinstance(created, date) else created,
             "expired": _moment(datetime.now(UTC) if expired is True else expired or None),
         }
         found: list[Holding] = []

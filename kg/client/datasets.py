@@ -59,6 +59,14 @@ class Datasets(Connection):
         """Group Datasets by a property, by `tag` or by `facet:KEY`, with equivalent tags merged."""
         return self._transport.get("/api/groups", Groupings, by=by, limit=limit, members=members)
 
+    def keep_grouping(self, by: str) -> list[str]:
+        """Keep the groups by something in the graph, where they stay current. Return what all kept ones are by."""
+        return self._transport.call(Request("PUT", "/api/groups/kept", {"by": by}), list[str])
+
+    def drop_grouping(self, by: str) -> list[str]:
+        """Take kept groups out of the graph. Return what the others are by."""
+        return self._transport.call(Request("DELETE", "/api/groups/kept", {"by": by}), list[str])
+
     def show_group(self, by: str, value: str) -> GroupProfile:
         """Describe a group: by `type`, `project`, `area`, a stored `grouping`, or anything that `group` takes."""
         return self._transport.get("/api/groups/profile", GroupProfile, by=by, value=value)

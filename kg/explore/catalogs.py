@@ -8,8 +8,10 @@ from itertools import chain, islice
 from pyoxigraph import NamedNode
 
 from kg.api.catalogs import Catalog
+from kg.api.filters import parse_creation
 from kg.api.registry import FoundColumn, Holding, Holdings
 from kg.explore.names import find_dataset, is_location
+from kg.explore.ranges import creation_time, facet_range
 from kg.index.paths import PathIndex
 from kg.model.errors import NotFound
 from kg.model.notation import iri
@@ -71,24 +73,36 @@ def find_available(
     *,
     catalog: str | None,
     facets: Sequence[str],
+    created: Sequence[str],
     expired: datetime | None,
     limit: int,
     after: str,
 ) -> Holdings:
-    """List available data in the order of IRIs. Each of `facets` is `KEY=VALUE`, or `KEY` for any value."""
+    """List available data in the order of IRIs. Each of `facets` is `KEY=VALUE`, a range, or `KEY` for any value."""
     if catalog is not None:
         open_definition(view, catalog)
-    finder, wanted = _DataFinder(view), [text.partition("=") for text in facets]
+    finder, parsed = _DataFinder(view), {text: facet_range(view, text) for text in facets}
+    wanted = [text.partition("=") for text, found in parsed.items() if not found]
+    ranges = [(found, set[str]()) for found in parsed.values() if found]
+    periods = [each.bounds(each.values[0]) for each in map(parse_creation, created)]
 
     def matches(node: NamedNode) -> bool:
         if catalog not in (None, finder.resolver.of(node)) or not finder.is_available(node):
             return False
         if expired and not ((expiry := finder.expiry(node)) and expiry <= zoned(expired)):
             return False
-        held = facets_of(finder.describe, node) if wanted else {}
-        return all(value in held.get(key, ()) if sign else key in held for key, sign, value in wanted)
+        held = facets_of(finder.describe, node) if facets else {}
+        for each, seen in ranges:
+            seen.update(held.get(each.key, ()))
+        return (
+            all(value in held.get(key, ()) if sign else key in held for key, sign, value in wanted)
+            and all(any(map(each.holds, held.get(each.key, ()))) for each, _ in ranges)
+            and all(finder.was_created(node, *each) for each in periods)
+        )
 
     found = list(islice(filter(matches, finder.within(paths, path, after)), limit + 1))
+    for each, seen in () if found else ranges:
+        each.require_comparable(seen)
     return Holdings(list(map(finder.holding, found[:limit])), found[limit - 1].value if found[limit:] else None)
 
 
@@ -111,6 +125,10 @@ class _DataFinder:
 
     def is_available(self, node: NamedNode) -> bool:
         return self._is_data(node) and not self.describe(node)[PROV.invalidatedAtTime]
+
+    def was_created(self, node: NamedNode, least: int | None, beyond: int | None) -> bool:
+        when = creation_time(self.view, node, self.describe(node))
+        return when is not None and (least is None or least <= when) and (beyond is None or when < beyond)
 
     def expiry(self, node: NamedNode) -> datetime | None:
         when = self._inherited(node, KG.expires)

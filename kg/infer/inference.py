@@ -11,6 +11,7 @@ from kg.infer.measures.descriptions import adopt_descriptions
 from kg.infer.measures.domains.definitions import read_definitions
 from kg.infer.measures.domains.steps import DomainSteps
 from kg.infer.measures.folders import mark_folders
+from kg.infer.measures.groupings import measure_groupings
 from kg.infer.measures.joins.links import measure_joins
 from kg.infer.measures.processes import mark_pairwise
 from kg.infer.measures.similarity.step import measure_similarity
@@ -63,6 +64,7 @@ class Inference:
             ("totals", count_totals),
             ("facets", partial(assess_facets, paths=indexes.paths)),
             ("folders", partial(mark_folders, paths=indexes.paths)),
+            ("groupings", measure_groupings),
         ]
 
     def run(self, tx: Transaction, change: Change, *, lenient: bool = False) -> list[str]:

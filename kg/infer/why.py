@@ -15,6 +15,7 @@ from kg.infer.measures.domains.definitions import domains_in
 from kg.infer.measures.domains.reasons import PersonalReasons
 from kg.infer.measures.domains.steps import domain_evidence
 from kg.infer.measures.folders import explain_folder
+from kg.infer.measures.groupings import explain_grouping
 from kg.infer.measures.joins.links import join_evidence
 from kg.infer.measures.processes import explain_pairwise, explain_process
 from kg.infer.measures.similarity.step import LINKS
@@ -42,6 +43,7 @@ _MEASURES = (
     explain_pairwise,
     explain_copy,
     explain_folder,
+    explain_grouping,
 )
 
 

@@ -18,7 +18,7 @@ Bounds = tuple[float, float, float, float]
 SAMPLE_SIZE = 50
 """How many of a column's distinct values are tried against the Domains."""
 LONGEST_TEXT = 100_000
-"""How many characters of a document are kept for search."""
+"""How many characters of a document, or of a table's long texts, are kept for search."""
 TABLE_MARK = ":"
 """Stands between a sheet's name, which cannot hold it, and the number of a further table on that sheet."""
 
@@ -123,6 +123,8 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     """Values with their counts, the most frequent first."""
     first: list[str | None] = []
     """The cells of the first few rows, clipped, for the preview."""
+    texts: list[str] = []
+    """Distinct values of a column of long text, for search."""
     histogram: list[int] = []
     """Counts in bins of equal width from the minimum to the maximum, for numbers and dates."""
     sample: list[str | int | float] = []
@@ -139,7 +141,7 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     def withhold(self) -> None:
         """Forget all that shows a value."""
         self.minimum = self.maximum = self.spread = None
-        self.frequent, self.first, self.histogram = [], [], []
+        self.frequent, self.first, self.histogram, self.texts = [], [], [], []
 
 
 class Shape(Struct, frozen=True):
@@ -211,6 +213,8 @@ class Reading(Struct, kw_only=True, omit_defaults=True):
     """A document's bag of words: the commonest, with their counts."""
     text: str = ""
     """The words of a document, for search. Its first 100,000 characters are kept, unless `values` is off."""
+    language: str | None = None
+    """The ISO 639 code of a document's language."""
     crs: str | None = None
     bounds: Bounds | None = None
     facets: dict[str, str] = {}

@@ -413,6 +413,7 @@ class DCT(Namespace, iri="http://purl.org/dc/terms/"):
     modified: NamedNode
     created: NamedNode
     creator: NamedNode
+    language: NamedNode
     identifier: NamedNode
 
 

@@ -14,8 +14,9 @@ import msgspec
 from msgspec.structs import replace
 
 from kg.model.domains import Domain, PersonalOverride
-from kg.model.preview import LONGEST_CELL, shortened
+from kg.model.preview import LONGEST_CELL, LONGEST_UNSCREENED, shortened
 from kg.model.reading import LONGEST_TEXT, Column, GraphSummary, Reading, ReadOptions, Remark, Shape, Table
+from kg.values import languages, long_texts
 from kg.values.contact import mask_personal
 from kg.values.domains.recognition import Recogniser
 from kg.values.people import mask_people
@@ -64,6 +65,7 @@ class Gate:
                 _drop_revealing_terms(each.graph, hide)
             each.remarks = _masked_remarks(each.remarks, hide)
             each.error, each.crs = each.error and hide(each.error)[:_LONGEST_CAUSE], each.crs and hide(each.crs)
+            each.language = each.language if languages.TAG.fullmatch(each.language or "") else None
             if options.values:
                 _mask_document(each, hide)
             else:
@@ -94,6 +96,8 @@ class Gate:
                 if column.datatype == "integer" and not self._recogniser.names_codes(column.name):
                     _mask_card_numbers(column, own)
                 column.first = [text and shortened(text, LONGEST_CELL) for text in column.first]
+        for column, share in long_texts.shares(table.columns):
+            _mask_texts(column, share, mask_secrets if column.name in cleared else hide)
         table.remarks = _masked_remarks([self._with_quotes(each, options) for each in table.remarks], hide)
         layout = table.layout
         spelled, dotted = (tuple(map(hide, names)) for names in (layout.spelled, layout.dotted))
@@ -177,6 +181,15 @@ def _mask_values(column: Column, hide: Mask) -> None:
     # The count of a masked value would be taken for that of all values which look alike under their masks.
     kept = (each for each in column.frequent if masked.get(each[0], "") == each[0])
     column.frequent = [(shortened(value, _LONGEST_VALUE), count) for value, count in kept]
+
+
+def _mask_texts(column: Column, room: int, hide: Mask) -> None:
+    """Mask each long text by itself, and only then cut them to the column's share of the room."""
+    texts, column.texts = long_texts.chosen(column.texts, room), []
+    for text in texts:
+        masked = hide(text)[:-LONGEST_UNSCREENED] if len(text) >= long_texts.LONGEST_VALUE else hide(text)
+        column.texts.append(masked[: max(room, 0)])
+        room -= len(masked) + 1
 
 
 def _masked_names(names: list[str], hide: Mask) -> dict[str, str]:

@@ -21,6 +21,7 @@ from kg.explore.profile.folders import profile_place
 from kg.explore.profile.groups import group_datasets, profile_group
 from kg.explore.profile.partitions import list_partitions
 from kg.explore.profile.versions import diff, entry, find_version, versions_of
+from kg.infer.measures.groupings import keep_grouping, kept_groupings
 from kg.ingest.load.plan import plan_load
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.settings import Count
@@ -85,6 +86,20 @@ def show_group(call: Call, by: str, value: str) -> GroupProfile:
 def group(call: Call, by: str, limit: Count = 100, members: Count = 100) -> Groupings:
     """Group Datasets by a property, by `tag` or by `facet:KEY`."""
     return group_datasets(call.view, by, limit, members)
+
+
+@routes.add("PUT", "/api/groups/kept", "admin")
+def keep_group(call: Call, by: str) -> list[str]:
+    """Keep the groups by something in the graph, as `kg:Grouping`, and list what all the kept ones are by."""
+    call.commit(lambda view: keep_grouping(view, by, keep=True))
+    return kept_groupings(call.view)
+
+
+@routes.add("DELETE", "/api/groups/kept", "admin")
+def drop_group(call: Call, by: str) -> list[str]:
+    """Take the kept groups by something out of the graph, and list what the others are by."""
+    call.commit(lambda view: keep_grouping(view, by, keep=False))
+    return kept_groupings(call.view)
 
 
 @routes.add("GET", "/api/versions", "read")

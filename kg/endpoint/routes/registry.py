@@ -39,17 +39,19 @@ def find_data(
     path: str | None = None,
     catalog: str | None = None,
     facet: tuple[str, ...] = (),
+    created: tuple[str, ...] = (),
     expired: datetime | None = None,
     limit: Annotated[int, Meta(ge=1, le=10_000)] = 100,
     after: str = "",
 ) -> Holdings:
-    """List datasets and Data Units under a path or in a Catalog, with all of some Facets, or expired by a time."""
+    """List datasets and Data Units under a path or in a Catalog, by their Facets, creation or expiry."""
     return find_available(
         call.view,
         call.services.indexes.paths,
         path,
         catalog=catalog,
         facets=facet,
+        created=created,
         expired=expired,
         limit=limit,
         after=after,

@@ -1,4 +1,4 @@
-"""Groups Datasets and profiles a group. MEDAL's Groupings are made on request, so none is ever stale."""
+"""Groups Datasets and profiles a group. Those that are kept in the graph are `kg.infer.measures.groupings`'s."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -9,15 +9,13 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.api.profile import Grouping, Groupings, GroupMember, GroupProfile, Trait
 from kg.explore.names import path_of
-from kg.model.errors import BadInput, NotFound
-from kg.model.notation import read_term
-from kg.rdf.ontology import ontology
+from kg.infer.measures.groupings import grouped_properties
+from kg.model.errors import NotFound
 from kg.rdf.terms import Term, short, statement_in
 from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PROV, RDF, RDFS, SKOS
 from kg.store.graph.facets import nearest_facets
 from kg.store.graph.view import GraphView
 
-_TAGS = {"tag": (DCAT.keyword, KG.term), "keyword": (DCAT.keyword,)}
 _EQUIVALENCES = (SKOS.exactMatch, OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty)
 _LABELS = (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel)
 
@@ -57,7 +55,7 @@ def members_of(view: GraphView, by: str, value: str) -> tuple[str, set[NamedNode
 
 
 def _grouped(view: GraphView, by: str, datasets: set[NamedNode]) -> tuple[Values, "_Thesaurus"]:
-    properties = _properties(view, by)
+    properties = grouped_properties(view, by)
     values = _by_property(view, properties) if properties else _by_facet(view, by.removeprefix("facet:"), datasets)
     return values, _Thesaurus(view, labels=DCAT.keyword in properties or not properties)
 
@@ -85,22 +83,6 @@ def group_datasets(view: GraphView, by: str, limit: int, members: int) -> Groupi
         )
     ungrouped = sum(not values.get(dataset) for dataset in datasets)
     return Groupings(by=by, results=results, total=len(groups), ungrouped=ungrouped)
-
-
-def _properties(view: GraphView, by: str) -> tuple[NamedNode, ...]:
-    """Return the properties to group by, or none if `by` is the key of a Facet."""
-    if not by.removeprefix("facet:").strip():
-        raise BadInput("there is nothing to group by", "Give `tag`, a property such as `format`, or `facet:KEY`.")
-    if by == "type":
-        return (KG.objectType,)
-    if by in _TAGS:
-        return _TAGS[by]
-    if ":" in by:
-        return () if by.startswith("facet:") else (read_term(by, view.mentions),)
-    kinds = {OWL.ObjectProperty, OWL.DatatypeProperty}
-    return tuple(
-        term for term, types in ontology().links(RDF.type).items() if term.value == KG.IRI + by and types & kinds
-    )
 
 
 def _values(view: GraphView, properties: Iterable[NamedNode]) -> Values:

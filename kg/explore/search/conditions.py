@@ -1,22 +1,26 @@
 """Translates each filter twice: to a SPARQL expression on `?entity`, and to the index query that agrees with it."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import quote
 
 from pyoxigraph import Literal, NamedNode
 from tantivy import FieldType, Query
 
-from kg.api.filters import Filter, Search, time_at
+from kg.api.filters import ORDERED, TIMES, Filter, Search
+from kg.api.ranges import time_at
 from kg.explore.lineage.datasets import DatasetLinks
 from kg.explore.lineage.reports import originals
 from kg.explore.names import find_dataset
+from kg.explore.ranges import CREATION_IN_SPARQL, facet_range
 from kg.explore.related.joins import joins_of
 from kg.explore.related.similar import alike, groups_of
 from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
 from kg.index.indexes import Indexes
-from kg.index.text.matching import Matcher, any_of
+from kg.index.text.matching import Matcher, all_of, any_of
 from kg.model.errors import BadInput
 from kg.model.notation import read_node, read_term, written
 from kg.rdf import iris
@@ -39,6 +43,8 @@ _OF_LINEAGE = ("from", "into", "process", "agent")
 _WIDER = "(rdfs:subClassOf|rdfs:subPropertyOf|skos:broader|^skos:narrower)*"
 _USED_IN_RDF = "void:classPartition/void:class|void:propertyPartition/void:property|void:vocabulary"
 _WROTE = "(kg:writesTo/prov:specializationOf)?"
+_UNQUOTED_RANGE = re.compile(r'"[^"]*"|(?<!\S)-?([^\s<>=:"]*) ?:?([<>]=? ?\d\S*|[=:]\d[^\s.]*\.\.\S*)')
+_LATEST = moment(datetime.max.replace(tzinfo=UTC))
 _MOST_MEASURED = 200
 _MOST_NAMESAKES = 200
 _NAMEABLE = (KG.Area, KG.Project, KG.ObjectType, KG.Catalog, KG.Domain, KG.Source, KG.OperationType, KG.Agent)
@@ -64,13 +70,16 @@ def default_states(search: Search) -> tuple[str, ...]:
 
 
 def as_sparql(view: GraphView, indexes: Indexes, matcher: Matcher, search: Search) -> str:
+    compiler = FilterCompiler(view, indexes, matcher)
     lines = [
         f"VALUES ?class {{ {written(*KINDS.values())} }}",
         "?entity a ?class .",
         *(f"FILTER NOT EXISTS {{ ?entity a {written(kind)} }}" for kind in TOO_FINE),
     ]
+    if scope := compiler.scope(search):
+        lines.append(f"FILTER ({scope.sparql})")
     for each in filters_of(search):
-        lines.append(f"FILTER ({'!' * each.negated}({FilterCompiler(view, indexes, matcher).of(each).sparql}))")
+        lines.append(f"FILTER ({'!' * each.negated}({compiler.of(each).sparql}))")
     if search.words:
         lines += [bind("BIND (kg:textScore(?entity, $words) AS ?score)", words=Literal(search.words))]
         lines += ["FILTER (?score > 0)"]
@@ -87,6 +96,32 @@ class FilterCompiler:
         each = [self._one(asked, value) for value in asked.values]
         return CompiledFilter(" || ".join(one.sparql for one in each), any_of(one.query for one in each))
 
+    def scope(self, search: Search) -> CompiledFilter | None:
+        """Leave out the Data Units that a search does not ask for, since a feed has thousands that share its words."""
+        self._refuse_stray_range(search)
+        asked = [each for each in search.filters if not each.negated]
+        if any(each.field in ("kind", "created") for each in asked) or not self._view.has(None, RDF.type, KG.DataUnit):
+            return None
+        facets = (value for each in asked if each.field == "facet" for value in each.values)
+        keys = [found.key if (found := facet_range(self._view, each)) else each.partition("=")[0] for each in facets]
+        others = self._matcher.keyed("kind", KINDS.keys() - {"unit"})
+        if search.words and not self._matcher.count(all_of([self._matcher.matching(search.words), others])):
+            return None
+        own = "EXISTS { ?entity kg:partOf* ?unit . ?unit a kg:DataUnit ; kg:facet/kg:key $key }"
+        sparql = " || ".join(["?class != kg:DataUnit", *(bind(own, key=Literal(key)) for key in keys)])
+        return CompiledFilter(sparql, any_of([others, self._matcher.keyed("unit_facet", keys)]))
+
+    def _refuse_stray_range(self, search: Search) -> None:
+        """Raise for a range that would be taken for words, since it has spaces or lacks `facet:`."""
+        bare = [value for each in search.filters if each.field == "facet" for value in each.values if "=" not in value]
+        for found in _UNQUOTED_RANGE.finditer(search.words):
+            key = found[1] or (bare[-1] if bare else "")
+            if found[2] and (key in ORDERED or (key and self._view.has(None, KG.key, Literal(key)))):
+                rest = found[2].replace(" ", "")
+                signed = rest if rest[0] in "<>" else (":" if key in ORDERED else "=") + rest[1:]
+                remedy = f"Write {'facet:' * (key not in ORDERED)}{key}{signed}, or quote it to search for the words."
+                raise BadInput(f"cannot understand the range {found[0].strip()!r}", remedy)
+
     def _one(self, asked: Filter, value: str) -> CompiledFilter:
         match field := asked.field:
             case "kind":
@@ -97,18 +132,16 @@ class FilterCompiler:
                 return self._name(value.lower())
             case "area" | "project" | "type" | "catalog":
                 places = self._named(value, iris.named(_NAMED.get(field, field), value))
-                return self._linked(field, "$link", places, places, link=PLACES[field])
+                pattern = f"{_or_of_collection(written(PLACES[field]), '?end')} FILTER ({_among('?end', places)})"
+                return CompiledFilter(f"EXISTS {{ {pattern} }}", self._matcher.keyed(field, [p.value for p in places]))
             case "format" | "keyword" | "column":
                 path = {"format": "kg:current/kg:format", "keyword": "dcat:keyword", "column": "kg:column/rdfs:label"}
                 pattern = f"?entity {path[field]} ?text FILTER (LCASE(STR(?text)) = $text)"
                 return self._keyed(field, [value.lower()], pattern, text=Literal(value.lower()))
-            case "size" | "rows" | "modified":
+            case "size" | "rows" | "modified" | "created":
                 return self._range(field, *asked.bounds(value))
             case "facet":
-                key, sign, wanted = value.partition("=")
-                pattern = HOLDER_IN_SPARQL.replace("\n", " ") + (" FILTER (STR(?value) = $value)" if sign else "")
-                name = "facet" if sign else "facet_key"
-                return self._keyed(name, [value], pattern, key=Literal(key), value=Literal(wanted))
+                return self._facet(value)
             case "under":
                 return self._under(value)
             case "domain":
@@ -129,10 +162,8 @@ class FilterCompiler:
     def _keyed(self, name: str, keys: Iterable[str], pattern: str, /, **values: Term) -> CompiledFilter:
         return CompiledFilter(bind(f"EXISTS {{ {pattern} }}", **values), self._matcher.keyed(name, keys))
 
-    def _linked(
-        self, name: str, path: str, ends: list[NamedNode], keys: Iterable[NamedNode], **values: Term
-    ) -> CompiledFilter:
-        sparql = bind(f"EXISTS {{ ?entity {path} ?end ", **values) + f"FILTER ({_among('?end', ends)}) }}"
+    def _linked(self, name: str, path: str, ends: list[NamedNode], keys: Iterable[NamedNode]) -> CompiledFilter:
+        sparql = f"EXISTS {{ ?entity {path} ?end FILTER ({_among('?end', ends)}) }}"
         return CompiledFilter(sparql, self._matcher.keyed(name, [node.value for node in keys]))
 
     def _found(self, pattern: str, **values: Term | list[NamedNode]) -> CompiledFilter:
@@ -171,13 +202,39 @@ class FilterCompiler:
             return self._found(pattern, part=Literal(part))
         return CompiledFilter(bind(f"EXISTS {{ {pattern} }}", part=Literal(part)), query)
 
+    def _facet(self, text: str) -> CompiledFilter:
+        """Translate a key, a value or a range. A range stands for those of the Facet's values that lie in it."""
+        holder, matcher = HOLDER_IN_SPARQL.replace("\n", " "), self._matcher
+        if not (asked := facet_range(self._view, text)):
+            key, sign, wanted = text.partition("=")
+            pattern = holder + (" FILTER (STR(?value) = $value)" if sign else "")
+            return self._keyed(
+                "facet" if sign else "facet_key", [text], pattern, key=Literal(key), value=Literal(wanted)
+            )
+        prefix = f"facet={asked.key}="
+        counts = matcher.searcher.terms_with_prefix("key", prefix, matcher.visible)
+        values = sorted(term.removeprefix(prefix) for term, count in counts if count)
+        asked.require_comparable(values)
+        values = [value for value in values if asked.holds(value)]
+        test = _among("STR(?value)", map(Literal, values))
+        sparql = f"EXISTS {{ {bind(holder, key=Literal(asked.key))} FILTER ({test}) }}"
+        return CompiledFilter(sparql, matcher.keyed("facet", [f"{asked.key}={value}" for value in values]))
+
     def _range(self, field: str, least: int | None, beyond: int | None) -> CompiledFilter:
-        tests = [
-            bind(f"?amount {sign} $bound", bound=moment(time_at(bound)) if field == "modified" else Literal(bound))
+        bounds = {
+            sign: moment(time_at(bound)) if field in TIMES else Literal(bound)
             for sign, bound in ((">=", least), ("<", beyond))
             if bound is not None
-        ]
-        sparql = f"EXISTS {{ ?entity kg:current/{written(_MEASURES[field])} ?amount FILTER ({' && '.join(tests)}) }}"
+        }
+        if field == "created":
+            before = f"EXISTS {{ {CREATION_IN_SPARQL} }}"
+            sparql = bind(before, bound=bounds.get("<", _LATEST))
+            sparql += bind(f" && NOT {before}", bound=bounds[">="]) if ">=" in bounds else ""
+        else:
+            link = written(_MEASURES[field])
+            tests = " && ".join(bind(f"?amount {sign} $bound", bound=bound) for sign, bound in bounds.items())
+            amounts = f"{{ ?entity kg:current/{link} ?amount }} UNION {{ ?entity a kg:DataUnit ; {link} ?amount }}"
+            sparql = f"EXISTS {{ {amounts} FILTER ({tests}) }}"
         most = None if beyond is None else beyond - 1
         return CompiledFilter(sparql, Query.range_query(self._matcher.schema, field, FieldType.Integer, least, most))
 
@@ -188,10 +245,9 @@ class FilterCompiler:
         )
         place = self._view.forwarding().iri(place.removeprefix("./").removesuffix("/"))
         test = 'STRSTARTS(CONCAT(STR(?place), "/"), $folder) || STRSTARTS(STR(?place), $file)'
+        by_path = f"EXISTS {{ {_or_of_collection('kg:path', '?place')} FILTER ({test}) }}"
         ends = {"folder": Literal(place + "/"), "file": Literal(place + "#")}
-        sparql = (
-            test.replace("?place", "?entity") if located else f"EXISTS {{ ?entity kg:path ?place FILTER ({test}) }}"
-        )
+        sparql = test.replace("?place", "?entity") if located else by_path
         return CompiledFilter(bind(sparql, **ends), self._matcher.keyed("under", [place]))
 
     def _term(self, name: str) -> CompiledFilter:
@@ -226,5 +282,9 @@ def _other_spellings(iri: str) -> set[str]:
     return {iri.removesuffix("#"), iri.replace(PREFIXES["schema"], "http://schema.org/")} - {iri}
 
 
-def _among(variable: str, nodes: Iterable[NamedNode]) -> str:
+def _or_of_collection(link: str, end: str) -> str:
+    return f"{{ ?entity {link} {end} }} UNION {{ ?entity a kg:DataUnit ; kg:partOf+/{link} {end} }}"
+
+
+def _among(variable: str, nodes: Iterable[Term]) -> str:
     return f"{variable} IN ({', '.join(bind('$node', node=node) for node in nodes)})"

@@ -13,7 +13,8 @@ from zlib import crc32
 import msgspec
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.api.filters import microseconds
+from kg.api.ranges import microseconds
+from kg.explore.ranges import creation_time
 from kg.index.text.entries import ADMINISTRATORS, CONCEPT, EVERYONE, Entry, Passage
 from kg.infer.measures.domains.personal import is_withheld
 from kg.infer.measures.versions.changes import measured_version
@@ -23,7 +24,8 @@ from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKO
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import Description, GraphView
 from kg.store.state.contents import ContentStore
-from kg.values import words
+from kg.values import long_texts, words
+from kg.values.closure import closure
 
 KINDS = {
     "dataset": KG.Dataset,
@@ -33,6 +35,7 @@ KINDS = {
     "agent": KG.Agent,
     "project": KG.Project,
     "folder": KG.Folder,
+    "unit": KG.DataUnit,
 }
 TOO_FINE = tuple(NamedNode(PREFIXES["sprov"] + name) for name in ("Invocation", "ComponentInstance"))
 """A workflow's run has thousands of these, and is found itself."""
@@ -144,6 +147,10 @@ class _EntryBuilder:
             self._column(column)
         if VOID.triples in facts:
             self._graph(facts)
+        if "unit" in kinds:
+            self._unit(node, entry)
+        if (created := creation_time(self._view, node, facts)) is not None:
+            entry.numbers["created"] = created
         text = self._version(node, entry, current) if (current := facts.node(KG.current)) else ""
         return self._finished(entry), text
 
@@ -163,8 +170,7 @@ class _EntryBuilder:
         self._keys["is"].add("deleted" if is_deleted else "superseded" if facts[KG.supersededBy] else "present")
         if entry.path or entry.kind in ("dataset", "folder"):
             self._add_passage("path", entry.path or unquote(entry.iri))
-        for place in filter(None, (entry.path, entry.iri)):
-            self._keys["under"].update((place, *(place[: mark.start()] for mark in _BOUNDARY.finditer(place))))
+        self._add_places(*filter(None, (entry.path, entry.iri)))
         if entry.kind == "dataset" and not (facts[KG.partOf] and "#table=" in entry.iri):
             self._add_folders(entry.path or entry.iri)
         for name, predicate in PLACES.items():
@@ -174,6 +180,31 @@ class _EntryBuilder:
                     self._add_passage("keyword", local_name(place))
         for process in facts.texts(KG.operationType):
             self._add_passage("process", local_name(process))
+
+    def _unit(self, node: NamedNode, entry: Entry) -> None:
+        """Place a Data Unit where its collection is, and note the keys of the Facets that it has from no Dataset."""
+        above = [self.describe(each) for each in closure([node], lambda part: self.describe(part).nodes(KG.partOf))]
+        paths = sorted(path for facts in above for path in facts.texts(KG.path))
+        self._add_places(*paths)
+        self._add_passage("path", f"{paths[0]}/{entry.name}" if paths else unquote(entry.iri))
+        for facts in above:
+            for name, predicate in PLACES.items():
+                self._keys[name].update(facts.texts(predicate))
+            for facet in facts.nodes(KG.facet) if KG.DataUnit in facts[RDF.type] else ():
+                self._keys["unit_facet"].update(self.describe(facet).texts(KG.key))
+        self._add_figures(entry, self.describe(node))
+
+    def _add_places(self, *places: str) -> None:
+        for place in places:
+            self._keys["under"].update((place, *(place[: mark.start()] for mark in _BOUNDARY.finditer(place))))
+
+    def _add_figures(self, entry: Entry, *states: Description) -> None:
+        """Add the size, rows and time, each from the first state that has it."""
+        for name, predicate in (("size", KG.size), ("rows", KG.rowCount), ("modified", DCT.modified)):
+            terms = (term for state in states if (term := state.one(predicate)))
+            if isinstance(value := next(map(python_value, terms), None), int | datetime):
+                number = microseconds(value) if isinstance(value, datetime) else value
+                entry.numbers[name] = max(-(2**63), min(number, 2**63 - 1))
 
     def _add_folders(self, place: str) -> None:
         """Add the keys of the folder tree: each folder on the way under its parent, and the Dataset's own folder."""
@@ -221,14 +252,10 @@ class _EntryBuilder:
             version = measured_version(self._view, dataset) or version
             facts = self.describe(version)
         self._keys["format"].update(name.lower() for name in facts.texts(KG.format))
-        for name, predicate in (("size", KG.size), ("rows", KG.rowCount), ("modified", DCT.modified)):
-            value = python_value(term) if (term := newest.one(predicate) or facts.one(predicate)) else None
-            if isinstance(value, int | datetime):
-                number = microseconds(value) if isinstance(value, datetime) else value
-                entry.numbers[name] = max(-(2**63), min(number, 2**63 - 1))
+        self._add_figures(entry, newest, facts)
         if text := self._contents.text(version):
             entry.document, entry.text_digest = version.value, crc32(text.encode())
-        return text
+        return "\n".join(long_texts.unpacked(text).values()) if text else ""
 
     def _concept(self, node: NamedNode, facts: Description) -> tuple[Entry, str] | None:
         synonyms = [label for predicate in SYNONYMS for label in facts[predicate]]

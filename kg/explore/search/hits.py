@@ -18,7 +18,7 @@ from kg.model.notation import iri
 from kg.rdf.vocabulary import KG, PREFIXES
 from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
-from kg.values import words
+from kg.values import long_texts, words
 
 _COUNTS = {name: {"terms": {"field": f"by_{name}", "size": 20, "segment_size": 1000}} for name in COUNTED}
 _MOST_REASONS = 5
@@ -36,6 +36,8 @@ def find(
         (Occur.MustNot if each.negated else Occur.Must, unscored(compiler.of(each).query))
         for each in filters_of(search)
     ]
+    if scope := compiler.scope(search):
+        clauses.insert(0, (Occur.Must, unscored(scope.query)))
     words_match = (Occur.Must, matcher.matching(search.words))
     query = Query.boolean_query([words_match, *clauses])
     left_out = 0
@@ -141,8 +143,8 @@ def reasons_for(contents: ContentStore, entry: Entry, parsed: ParsedQuery) -> li
 def _passages(contents: ContentStore, entry: Entry) -> list[Passage]:
     passages = sorted(entry.passages, key=lambda passage: -WEIGHTS[passage.field])
     if entry.document:
-        text = contents.text(NamedNode(entry.document))
-        passages.append(Passage("text", text, None, words.indexed(text)))
+        texts = long_texts.unpacked(contents.text(NamedNode(entry.document)))
+        passages += [Passage("text", text, column, words.indexed(text)) for column, text in texts.items()]
     return passages
 
 

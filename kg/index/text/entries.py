@@ -12,7 +12,7 @@ from kg.api.filters import ORDERED
 from kg.model.graphs import catalogs_of
 from kg.values import words
 
-LAYOUT = 2
+LAYOUT = 3
 """Raise it with any change to the fields, to what fills them or to `kg.values.words`: indexes are then rebuilt."""
 WEIGHTS = {
     "name": 4.0,

@@ -15,7 +15,7 @@ from kg.index.index import Index, RowMaker, batches
 from kg.index.text.entries import LAYOUT, Entry, document_of, entry_at, open_index
 from kg.model.errors import StoreError
 from kg.rdf.ontology import ontology
-from kg.rdf.vocabulary import FUNCTIONS, KG
+from kg.rdf.vocabulary import FUNCTIONS, KG, PROV
 from kg.store.graph.commit_log import CommitLog, Touched
 from kg.store.graph.facets import UPWARD
 from kg.store.graph.view import GraphView
@@ -199,6 +199,6 @@ def _affected(view: GraphView, touched: Touched) -> set[NamedNode]:
     for node, inherited in touched.items():
         if not view.has(node, KG.path):
             holders = [holder for link in _HELD_BY for holder in view.subjects(link, node)]
-            nodes.update(holders)
+            nodes.update(holders, view.nodes(node, PROV.specializationOf))
             waiting += holders if inherited else ()
     return nodes.union(closure(waiting, lambda whole: (p for link in UPWARD for p in view.subjects(link, whole))))

@@ -25,6 +25,7 @@ from kg.rdf import iris
 from kg.rdf.locations import decoded, name_of
 from kg.rdf.terms import moment
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, VOID
+from kg.values import long_texts
 
 CrawlStatus = Literal["created", "updated", "unchanged"]
 _STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}
@@ -44,7 +45,7 @@ _PLACE = (
     KG.inferenceOff,
     KG.arrivesAs,
 )
-_STATE = (KG.current, KG.column, KG.domainEvidence, PROV.invalidatedAtTime)
+_STATE = (KG.current, KG.column, KG.domainEvidence, DCT.language, PROV.invalidatedAtTime)
 _NAMES = (DCT.title, DCAT.keyword)
 
 
@@ -197,9 +198,10 @@ def describe_dataset(builder: ChangeBuilder, found: Found) -> CrawlStatus:
         columns: list[Fact] = [(KG.column, column) for column in schemas.describe_columns(builder, node, found.table)]
         if found.table and found.table.evidence:
             columns.append((KG.domainEvidence, msgspec.json.encode(found.table.evidence).decode()))
+        language = None if found.category == "table" else report.reading.language
         builder.restate(
             node,
-            [*_place(builder, found), (KG.current, newest if same else version), *columns],
+            [*_place(builder, found), (KG.current, newest if same else version), (DCT.language, language), *columns],
             only=(*_PLACE, *_STATE),
         )
 
@@ -358,7 +360,8 @@ def _describe_version(builder: ChangeBuilder, found: Found, current: NamedNode |
     hashes |= {"": report.reading.tokens} if report.reading.tokens and found.category != "table" else {}
     if hashes or same:
         builder.change.contents.term_hashes[version] = hashes
-    text = "" if found.withheld or found.category == "table" else report.reading.text
+    document = "" if found.category == "table" else report.reading.text
+    text = "" if found.withheld else long_texts.packed(document, found.table.columns if found.table else ())
     if text or same:
         builder.change.contents.texts[version] = text
     builder.read_again += [version] * same

@@ -12,11 +12,12 @@ from kg.ingest.profile.durations import MONTHS
 from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.histogram import CHARTED, Histogram
 from kg.ingest.profile.numbers import MARKS, TRUTH_WORDS
-from kg.ingest.profile.samples import column_term_hashes, sample_of
+from kg.ingest.profile.samples import column_term_hashes, long_texts_of, sample_of
 from kg.ingest.profile.value_counts import AS_IS, Budget, Counted, Counts, Strings, Summary, ValueCounter
 from kg.ingest.profile.value_range import FREQUENT_VALUES, NUMBERS, ValueRange, most_frequent, widen
 from kg.ingest.profile.values import datatype_of
 from kg.model.reading import Column, ReadOptions, Spread
+from kg.values.long_texts import is_long_text
 from kg.values.sketch import size_for
 
 
@@ -98,6 +99,8 @@ class ColumnProfiler:
         if summaries and self.options.values and not is_open:
             column.minimum, column.maximum = value_range.bounds()
             column.frequent = self._frequent(value_range, column.distinct)
+            if column.datatype == "string" and is_long_text(column.sample):
+                column.texts = long_texts_of(self.counted)
             column.histogram = self._histogram(value_range) if value_range.datatype in CHARTED else []
             column.spread = self._spread() if value_range.datatype in NUMBERS else None
         return column

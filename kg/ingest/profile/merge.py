@@ -17,7 +17,7 @@ from kg.model.file_layout import FileLayout
 from kg.model.parts import ColumnRecord, ColumnRecords
 from kg.model.preview import ROWS
 from kg.model.reading import SAMPLE_SIZE, Column, Datatype, Reading, ReadOptions, Remark, Shape, Table
-from kg.values import term_hashes
+from kg.values import long_texts, term_hashes
 from kg.values.sketch import Sketch, size_for
 
 _CANDIDATES = 1000
@@ -40,6 +40,7 @@ class _MergedColumn:
         self.sketch = Sketch.from_bytes(b"")
         self.term_hashes = b""
         self.first: list[str | None] = []
+        self.texts: list[str] = []
         self.histogram = Histogram()
         self.distribution: Distribution | None = Distribution()
         self.symbols: dict[str, Sketch] = {}
@@ -81,6 +82,8 @@ class _MergedColumn:
         elif column.datatype != "double" or column.minimum is not None:  # a part that holds only NaN adds nothing
             self.distribution = None
         self.samples += [column.sample] if column.sample else []
+        if column.texts:
+            self.texts = long_texts.chosen([*self.texts, *column.texts])
         self.most_distinct = max(self.most_distinct, column.distinct or 0)
         self.total_distinct += column.distinct or 0
         self.sketch = self.sketch.merge(Sketch.from_bytes(column.sketch))
@@ -109,7 +112,7 @@ class _MergedColumn:
         if len(self.sketch.hashes):
             size = size_for(value_range.datatype, column.distinct, self.rows - self.nulls)
             column.sketch = self.sketch.trimmed(size).to_bytes()
-        column.tokens, column.first = self.term_hashes, self.first
+        column.tokens, column.first, column.texts = self.term_hashes, self.first, self.texts
         mixed = (value for values in zip_longest(*self.samples) for value in values if value is not None)
         is_text = is_text or any(isinstance(sample[0], str) for sample in self.samples)
         column.sample = list(dict.fromkeys(map(str, mixed) if is_text else mixed))[:SAMPLE_SIZE]

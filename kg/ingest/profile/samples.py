@@ -10,7 +10,7 @@ from kg.ingest.profile.leaves import leaves
 from kg.ingest.profile.value_counts import Counted
 from kg.model.preview import LONGEST_UNSCREENED, ROWS, cell, joined
 from kg.model.reading import SAMPLE_SIZE
-from kg.values import term_hashes
+from kg.values import long_texts, term_hashes
 from kg.values.words import stems
 
 _SAMPLE = 64
@@ -38,6 +38,15 @@ def sample_of(runs: list[Counted]) -> list[str | int | float]:
         times = seconds.astype("datetime64[s]")
         return list((times.astype("datetime64[D]") if values.datatype == "date" else times).astype(str).tolist())
     return []
+
+
+def long_texts_of(runs: list[Counted]) -> list[str]:
+    """Choose the values that search will index, of a column of long text."""
+    found: list[str] = []
+    for values in (run.values for run in runs if run.values.datatype == "string"):
+        places, cells = values.hashes().argsort()[: long_texts.MOST_VALUES], values.data
+        found += [cells.listed[at] for at in places.tolist()] if cells.listed else cells.array.take(places).to_pylist()
+    return long_texts.chosen(found)
 
 
 def column_term_hashes(runs: list[Counted]) -> bytes:

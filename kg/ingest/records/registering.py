@@ -24,7 +24,7 @@ from kg.rdf import iris
 from kg.rdf.iris import enclosing
 from kg.rdf.locations import decoded, relative_path
 from kg.rdf.terms import Statement, moment, zoned
-from kg.rdf.vocabulary import KG, PROV, RDF, RDFS, XSD
+from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import GraphView
 from kg.values.closure import closure
@@ -55,6 +55,8 @@ def register(view: GraphView, given: Registration) -> Change:
         change = _describe_dataset(view, node, given)
         add += [(node, KG.partOf, whole) for whole in wholes[:1]]
         add += [(node, RDF.type, KG.DataCollection)] * bool(given.partitioned_by)
+    if not any(view.has(node, RDF.type, kind) for kind in (KG.Dataset, KG.DataUnit)):
+        change.add.append(Claim(Origin.EXTRACTED, (node, DCT.created, moment(datetime.now(UTC)))))
     if given.partitioned_by:
         remove += pushed_statements(view, node, KG.partitionKey)
     for key, value in facets.items():

@@ -34,6 +34,8 @@ _UNINDEXED = frozenset(
     )
 )
 _INHERITED = (KG.facet, KG.key, KG.value, KG.partOf, KG.inheritsFrom)
+_OF_UNITS = (KG.path, KG.catalog, KG.area, KG.project, KG.objectType)
+"""What the search index gives a Data Unit of its collection's."""
 _FORGOTTEN_AT_ONCE = 200
 METADATA_CHANGED = "metadata.changed"
 UNANNOUNCED = (KG.snapshot,)
@@ -132,7 +134,7 @@ class LogEntry:
     def _touched(self, delta: Delta) -> Touched:
         predicates = {predicate for group in delta.by_predicate for predicate in group}
         changed = delta.subjects_with(*predicates - _UNINDEXED) | self._tx.moved | self._change.contents.texts.keys()
-        inherited, touched = delta.subjects_with(*_INHERITED), Touched()
+        inherited, touched = delta.subjects_with(*_INHERITED, *_OF_UNITS), Touched()
         for node in changed:
             if not iris.link_target(node):
                 # What is named inside another, as a workflow's Agent or a blank node is, may have an entry of its own.

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from kg.model.preview import LONGEST_UNSCREENED
 from kg.model.reading import LONGEST_TEXT, Reading, ReadOptions, Remark
 from kg.values import term_hashes
+from kg.values.languages import language_of
 from kg.values.words import UNSPACED, stems
 
 LONGEST_READ = 2_000_000
@@ -44,6 +45,7 @@ def document_reading(
     text = text[:LONGEST_READ].encode(errors="replace").decode()
     words = _count(text)
     reading.tokens = term_hashes.hashed(stems(" ".join(words)), term_hashes.PER_DOCUMENT)
+    reading.language = language_of(text)
     if options.values:
         reading.text = text[: LONGEST_TEXT + LONGEST_UNSCREENED]
         reading.words = sorted(words.items(), key=lambda item: (-item[1], item[0]))[:_BAG]

@@ -1,0 +1,67 @@
+"""Long text fields of tables and JSON are found by their words, unless they are personal."""
+
+import json
+
+from kg.model.reading import LONGEST_TEXT, Column, ReadOptions, Table
+from kg.values import long_texts
+from kg.values.gate import Gate
+
+NUMBERS = [str(n) for n in range(90)]
+
+
+def remarks(word):
+    """Make sentences of which one, neither frequent nor first nor last, ends in a rare word."""
+    return [
+        f"Crate {n} was left beside the gate until the driver came back for it {word * (n == 57)}" for n in range(90)
+    ]
+
+
+def table(**columns):
+    return "\n".join(map(",".join, [columns, *zip(*columns.values(), strict=True)])) + "\n"
+
+
+def found(client, word):
+    return [(hit.path, hit.why[0].column) for hit in client.search(f'"{word}"')]
+
+
+def test_long_texts_are_found_until_they_are_personal(client, folder, write, read_here):
+    files = {
+        "crates.csv": table(remark=remarks("quokka zq7@example.org"), verdict=remarks("numbat")),
+        "posts.json": json.dumps([{"post": {"body": text}} for text in remarks("wombat")]),
+        **{
+            f"log/day={n}/part-0.csv": table(crate=NUMBERS, entry=remarks(word))
+            for n, word in enumerate(("dingo", "bilby"))
+        },
+    }
+    client.crawl(lake := write(files))
+    assert found(client, "quokka") == [("crates.csv", "remark")]
+    assert found(client, "wombat") == [("posts.json", "post.body")]
+    assert found(client, "dingo") == found(client, "bilby") == [("log", "entry")]
+    assert found(client, "zq7") == []
+
+    client.tag("crates.csv", column="remark", personal=True)
+    client.tag("log", column="entry", personal=True)
+    assert found(client, "quokka") == found(client, "dingo") == []
+    assert found(client, "numbat") == [("crates.csv", "verdict")]
+    client.crawl(write({"log/day=2/part-0.csv": table(crate=NUMBERS, entry=remarks("galah"))}))
+    assert found(client, "galah") == found(client, "bilby") == []
+
+    (folder.path / "kg.toml").write_text('[[rule]]\nmatch = "*.json"\nvalues = false\n')
+    client.crawl(lake)
+    assert found(client, "wombat") == []
+
+
+def test_columns_share_a_bounded_room():
+    wordy = [f"{n} " + "word " * 200 for n in range(300)]
+    columns = [Column(name="a", texts=wordy), Column(name="b\n", texts=["brief"]), Column(name="c", texts=wordy)]
+    Gate([]).screen_table(Table(columns=columns), ReadOptions())
+
+    texts = long_texts.unpacked(text := long_texts.packed("", columns))
+    assert LONGEST_TEXT - 100 < len(text) <= LONGEST_TEXT
+    assert texts["b\n"] == "brief"
+    assert abs(len(texts["a"]) - len(texts["c"])) < 10
+
+
+def test_codes_and_addresses_are_no_long_text():
+    assert not long_texts.is_long_text(["f" * 64, "https://example.org/" + "a/" * 40, "a few short words"])
+    assert long_texts.is_long_text(["渡し船は毎朝港を出ます。" * 5])
