@@ -379,6 +379,9 @@ class SPROV(Namespace, iri="https://raw.githubusercontent.com/KNMI/s-provenance/
     mapping: NamedNode
     functionName: NamedNode
     invocationIndex: NamedNode
+    format: NamedNode
+    size: NamedNode
+    source: NamedNode
     message: NamedNode
     stateLookupTerm: NamedNode
     toStateCollection: NamedNode
@@ -415,6 +418,7 @@ class DCT(Namespace, iri="http://purl.org/dc/terms/"):
     creator: NamedNode
     language: NamedNode
     identifier: NamedNode
+    isPartOf: NamedNode
 
 
 class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):
@@ -425,6 +429,13 @@ class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):
     distribution: NamedNode
     downloadURL: NamedNode
     accessURL: NamedNode
+    Catalog: NamedNode
+    Distribution: NamedNode
+    dataset: NamedNode
+    version: NamedNode
+    byteSize: NamedNode
+    mediaType: NamedNode
+    compressFormat: NamedNode
 
 
 class VOID(Namespace, iri="http://rdfs.org/ns/void#"):

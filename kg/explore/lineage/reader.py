@@ -6,9 +6,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from typing import NamedTuple, cast
 
-from pyoxigraph import NamedNode
+from pyoxigraph import NamedNode, Quad
 
 from kg.api.lineage import LineageNode, NodeKind
 from kg.backend.reading import exists
@@ -19,6 +20,7 @@ from kg.rdf.ids import id_of
 from kg.rdf.locations import decoded
 from kg.rdf.terms import zoned
 from kg.rdf.vocabulary import DCT, KG, PREFIXES, PROV, RDF, RDFS
+from kg.store.graph.restated import RESTATING, is_restated
 from kg.store.graph.view import GraphView
 
 ALL = sys.maxsize
@@ -69,11 +71,11 @@ class Reader:
         self._last_runs: dict[NamedNode, NamedNode | None] = {}
 
     def out(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
-        quads = self.view.quads(node, predicate, None, limit)
+        quads = self._quads(node, predicate, None, limit)
         return [value for quad in quads if isinstance(value := quad.object, NamedNode)]
 
     def into(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
-        quads = self.view.quads(None, predicate, node, limit)
+        quads = self._quads(None, predicate, node, limit)
         return [subject for quad in quads if isinstance(subject := quad.subject, NamedNode)]
 
     def one(self, node: NamedNode, predicate: NamedNode) -> NamedNode | None:
@@ -177,6 +179,12 @@ class Reader:
         """Return the status of the last run that wrote a version."""
         runs = sorted(self.follow(version, GENERATED_BY), key=lambda run: instant(self.run_time(run)))
         return self.text(runs[-1], KG.status) if runs else None
+
+    def _quads(self, node: NamedNode | None, predicate: NamedNode, value: NamedNode | None, limit: int) -> list[Quad]:
+        if predicate not in RESTATING:
+            return self.view.quads(node, predicate, value, limit)
+        found = self.view.match(node, predicate, value)
+        return list(islice((quad for quad in found if not is_restated(self.view, quad)), limit))
 
     def _is_of_workflow(self, node: NamedNode) -> bool:
         return any(kind.value.startswith(PREFIXES["sprov"]) for kind in self.out(node, RDF.type))

@@ -18,6 +18,7 @@ from kg.model.graphs import origin_of
 from kg.rdf import iris
 from kg.rdf.terms import Term, integer, zoned
 from kg.rdf.vocabulary import DCT, KG, PROV
+from kg.store.graph.restated import is_restated
 from kg.store.graph.view import Description, GraphView
 
 LISTED = 10
@@ -50,6 +51,8 @@ class Sourced(Description):
         self._view = view
         self._quads: dict[NamedNode, list[Quad]] = {}
         for quad in view.quads(node) if node else ():
+            if is_restated(view, quad):
+                continue
             predicate = quad.predicate
             self._quads.setdefault(predicate, []).append(quad)
             self[predicate].append(cast(Term, quad.object))

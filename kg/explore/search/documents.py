@@ -132,7 +132,7 @@ class _EntryBuilder:
         kinds = [kind for kind, each in KINDS.items() if each in types and not any(t in types for t in TOO_FINE)]
         if not kinds:
             return self._concept(node, facts)
-        names = _in_order(name for predicate in _NAMES for name in facts.get(predicate, ()))
+        names = _in_order(dict.fromkeys(name for predicate in _NAMES for name in facts.get(predicate, ())))
         path = min(facts.texts(KG.path), default=None)
         entry = Entry(node.value, kinds[0], names[0] if names else local_name(node.value), path, [], [], {}, {})
         self._keys["kind"].update(kinds)

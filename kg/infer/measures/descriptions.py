@@ -14,6 +14,7 @@ from kg.model.graphs import is_stated, origin_in
 from kg.rdf.locations import normalise, normalize_iri
 from kg.rdf.terms import Statement, Term, short
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, SCHEMA
+from kg.store.graph.restated import is_restated
 from kg.store.graph.view import GraphView
 
 _KINDS = frozenset((DCAT.Dataset, DCAT.DatasetSeries, SCHEMA.Dataset))
@@ -70,9 +71,11 @@ def _affected(view: GraphView, delta: Delta) -> set[NamedNode]:
         elif predicate == KG.path:
             crawled.add(subject)
     untyped = {subject for subject, _, _ in delta.removed_with(RDF.type)}
-    nodes |= {node for node in typed if node in untyped or _has_stated_kind(view, node)}
+    nodes = {node for node in nodes | typed if node in untyped or _has_stated_kind(view, node)}
     in_use = [predicate for predicate in _LOCATIONS if crawled and view.has(None, predicate)]
     places.update(place for file in crawled for link in in_use for place in view.subjects(link, file))
+    # Rules give an Object the location of its own Dataset, which describes nothing.
+    places = {place for place in places if not view.has(place, RDF.type, KG.Object)}
     return nodes | places | {node for place in places for link in _DISTRIBUTIONS for node in view.subjects(link, place)}
 
 
@@ -126,6 +129,8 @@ class _Evidence:
         if (said := self._said.get(node)) is None:
             said = self._said[node] = defaultdict(list)
             for quad in self.view.quads(node):
+                if is_restated(self.view, quad):
+                    continue
                 # Rules give every Dataset the DCAT type, so a concluded type would keep itself alive.
                 if is_stated(quad) or (origin_in(quad) == Origin.INFERRED and quad.predicate != RDF.type):
                     said[quad.predicate].append(cast(Term, quad.object))

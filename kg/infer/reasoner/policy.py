@@ -7,6 +7,7 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode
 
 from kg.infer.engine.facts import Facts, Pattern
+from kg.infer.reasoner.standard_terms import STANDARD_RULES, StandardTerms
 from kg.infer.rejections import reconsidered, rejection_of, switched
 from kg.model.change import Origin
 from kg.model.delta import Delta
@@ -41,6 +42,7 @@ _TRUE, _FALSE = Literal(True), Literal(False)
 class CatalogPolicy:
     def __init__(self, facts: Facts, catalogs: CatalogResolver) -> None:
         self._facts, self._catalogs = facts, catalogs
+        self._standard = StandardTerms(facts)
         self._any_rejected = facts.exists((None, KG.rejected, None))
         self._any_off = facts.exists((None, KG.inferenceOff, _RULES))
 
@@ -52,6 +54,10 @@ class CatalogPolicy:
         if fact[1] in JUDGEMENTS and self._is_overruled(fact):
             return False
         if self._any_rejected and fact[1] not in GROUNDS and self._facts.match(rejection_of(fact)):
+            return False
+        if rule.startswith(STANDARD_RULES):
+            return self._standard.allows(fact, rule)
+        if rule == "same-annotations" and self._standard.is_borrowed(fact):
             return False
         if self._catalogs.has_catalogs and built_in_name(rule) == "same-annotations" and self._discloses(fact):
             return False
@@ -69,7 +75,8 @@ class CatalogPolicy:
         nodes = (node for dataset in switched(delta, "rules") for node in self._nodes_of(dataset))
         judged = ((node, link, None) for node in delta.subjects_with(KG.personal, KG.rejected) for link in JUDGEMENTS)
         whole = ((node, None, None) for node in (*nodes, *self._redeclared(delta)))
-        return [*reconsidered(delta), *judged, *whole, *self._shared_by_twins(delta)]
+        restated = self._standard.reconsidered(delta)
+        return [*reconsidered(delta), *judged, *whole, *self._shared_by_twins(delta), *restated]
 
     def _is_vocabulary(self, node: NamedNode) -> bool:
         """Tell whether a node is part of a vocabulary. Axioms are applied to data, and not to each other."""

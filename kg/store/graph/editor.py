@@ -8,7 +8,7 @@ from typing import cast
 from pyoxigraph import Literal, NamedNode
 
 from kg.backend.reading import canonical
-from kg.model.change import Change, Claim, Event, Origin
+from kg.model.change import STATED, Change, Claim, Event, Origin
 from kg.model.graphs import DEFAULT_CATALOG, claim_in, graph
 from kg.rdf.terms import Statement, Term, python_value, statement_in, zoned
 from kg.rdf.vocabulary import KG, PROV, RDFS
@@ -92,7 +92,9 @@ class Editor:
         return self.text(node, RDFS.label, Origin.EXTRACTED) or self.text(node, RDFS.label)
 
     def time(self, node: NamedNode, predicate: NamedNode) -> float | None:
-        times = (value for value in map(python_value, self.values(node, predicate)) if isinstance(value, datetime))
+        """Return a time. A generation time that rules derived is passed over, since it follows from this history."""
+        values = self.values(node, predicate, *(STATED if predicate == PROV.generatedAtTime else ()))
+        times = (value for value in map(python_value, values) if isinstance(value, datetime))
         return next((zoned(time).timestamp() for time in times), None)
 
     def subjects(self, predicate: NamedNode, value: Term) -> list[NamedNode]:

@@ -12,7 +12,7 @@ from kg.model.graphs import EVENTS, SYSTEM, graph
 from kg.model.personal import JUDGEMENTS
 from kg.rdf import iris
 from kg.rdf.terms import moment
-from kg.rdf.vocabulary import DCT, KG, RDF
+from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF
 from kg.store.catalogs.resolver import is_shared
 from kg.store.graph.commit_log import CommitLog, Touched, counter_quad, touched_key
 from kg.store.graph.records import record_edit, record_quad
@@ -31,6 +31,8 @@ _UNINDEXED = frozenset(
         KG.upstream,
         KG.copies,
         KG.checksumMatch,
+        DCAT.dataset,
+        PROV.wasDerivedFrom,
     )
 )
 _INHERITED = (KG.facet, KG.key, KG.value, KG.partOf, KG.inheritsFrom)
