@@ -44,6 +44,8 @@ class StandardTerms:
         match rule:
             case "dcat-dataset":
                 return not self._values(value, PROV.invalidatedAtTime)
+            case "dcat-default-catalog":
+                return not (self._values(value, KG.catalog) or self._values(value, PROV.invalidatedAtTime))
             case "dcat-title":
                 names = self._values(node, SCHEMA.name)
                 # A measured label is itself taken from a title, which it would keep alive.
@@ -77,7 +79,7 @@ class StandardTerms:
 
     def _at_stake(self, delta: Delta) -> Iterator[Pattern]:
         yield from ((node, predicate, None) for node, predicate, _ in delta.changed_with(*_DEFAULTS))
-        yield from ((None, DCAT.dataset, node) for node in delta.subjects_with(PROV.invalidatedAtTime))
+        yield from ((None, DCAT.dataset, node) for node in delta.subjects_with(PROV.invalidatedAtTime, KG.catalog))
         yield from ((node, DCT.title, None) for node in delta.subjects_with(SCHEMA.name))
         feeds = delta.subjects_with(KG.folder)
         yield from ((node, DCAT.accessURL, None) for feed in feeds for node in self._values(feed, KG.current))

@@ -218,7 +218,8 @@ def test_copies_deletions_and_pushed_links_are_answered(client, write, read_here
 
 
 def test_every_built_in_query_is_described_listed_in_the_manual_and_tested(lake, request):
-    manual, tests = (shipped("docs") / "queries.md").read_text(), request.path.read_text()
+    manual = "".join((shipped("docs") / page).read_text() for page in ("queries.md", "standards.md"))
+    tests = request.path.read_text() + request.path.with_name("test_standard.py").read_text()
     for other in ("backend/test_functions.py", "ingest/wrappers/test_graphs.py"):
         tests += (request.path.parents[2] / other).read_text()
     assert len(lake.queries()) >= 25

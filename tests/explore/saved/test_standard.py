@@ -1,0 +1,73 @@
+"""The competency questions that use DCAT, PROV-O, S-PROV and ProvONE alone."""
+
+import io
+import os
+import re
+import zipfile
+from datetime import UTC, datetime
+
+import pytest
+
+import kg
+
+CSV, ZIP = (f"https://www.iana.org/assignments/media-types/{each}" for each in ("text/csv", "application/zip"))
+WRITTEN, ENDED = datetime(2024, 1, 1, tzinfo=UTC), datetime(2024, 1, 2, 1, tzinfo=UTC)
+RUNS = """
+<urn:x:clean> a kg:OperationType . <urn:x:ada> a kg:Agent .
+<urn:x:run> a kg:Operation ; kg:operationType <urn:x:clean> ; prov:wasAssociatedWith <urn:x:ada> ;
+  prov:startedAtTime "2024-01-02T00:00:00Z"^^xsd:dateTime ; prov:endedAtTime "2024-01-02T01:00:00Z"^^xsd:dateTime ;
+  kg:input <{raw}> ; kg:output <s3://lake/clean> ; kg:parameter [ kg:key "limit" ; kg:value 5 ] .
+<s3://lake/clean> a kg:Dataset ; dct:title "Clean" .
+<s3://lake/report> a kg:Dataset ; rdfs:label "report" ; kg:upstream <s3://lake/clean> .
+"""
+TRACES = [
+    {"type": "workflow_run", "_id": "r", "workflowName": "rain", "source": {"Mean": {"functionName": "mean"}}},
+    *(
+        {"type": "lineage", "runId": "r", "iterationId": name, "name": "Mean", "parameters": {"days": 2}}
+        | {"streams": [{"id": name, "format": "json", "size": 40}]}
+        for name in "ab"
+    ),
+]
+ANSWERS = [
+    (
+        "dcat-datasets",
+        "title modified",
+        [("Clean", ENDED), ("box.zip", WRITTEN), ("in.csv", WRITTEN), ("raw.csv", WRITTEN), ("report", None)],
+    ),
+    ("dcat-downloads", "title media_type bytes", [("box.zip", ZIP, 118), ("raw.csv", CSV, 14)]),
+    ("dcat-media-types", "media_type files bytes", [(ZIP, 1, 118), (CSV, 1, 14)]),
+    ("dcat-parts", "whole title", [("box.zip", "in.csv")]),
+    ("prov-sources", "title", [("Clean",), ("raw.csv",)]),
+    ("prov-versions", "generated plan", [(ENDED, "urn:x:clean")]),
+    ("prov-plans", "runs", [(2,), (1,), (1,)]),
+    ("provone-parameters", "plan name value", [("urn:x:clean", "limit", 5)]),
+    ("sprov-programs", "function name value invocations", [("mean", "days", 2, 2)]),
+    ("sprov-formats", "workflow format pieces bytes", [("rain", "json", 2, 80)]),
+]
+ABOUT = {"prov-sources": {"dataset": "s3://lake/report"}, "prov-versions": {"dataset": "s3://lake/clean"}}
+
+
+@pytest.fixture(scope="module")
+def lake(tmp_path_factory):
+    root = tmp_path_factory.mktemp("lake").resolve()
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("in.csv", "a,b\n1,2\n")
+    for name, content in (("raw.csv", b"city,n\nLyon,1\n"), ("box.zip", packed.getvalue())):
+        (root / name).write_bytes(content)
+        os.utime(root / name, (WRITTEN.timestamp(),) * 2)
+    with kg.connect(tmp_path_factory.mktemp("home") / "store") as client:
+        client.crawl(root, jobs=1)
+        client.push(RUNS.format(raw=(root / "raw.csv").as_uri()))
+        client._insert_traces(TRACES)
+        yield client
+
+
+@pytest.mark.parametrize(("name", "columns", "rows"), ANSWERS, ids=[each[0] for each in ANSWERS])
+def test_a_question_in_standard_terms_alone_gets_its_whole_answer(lake, name, columns, rows):
+    assert not re.search(r"\bkg:|lake-kg", lake.saved_query(name).text)
+    found = lake.query(name, **ABOUT.get(name, {}))
+    assert [tuple(row[column] for column in columns.split()) for row in found] == rows
+
+
+def test_a_plan_is_told_with_who_ran_it(lake):
+    assert ("urn:x:clean", "urn:x:ada") in [(row["plan"], row["agent"]) for row in lake.query("prov-plans")]
