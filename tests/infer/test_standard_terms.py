@@ -8,13 +8,20 @@ import zipfile
 from contextlib import closing
 
 import pytest
-from rdflib import DCAT, DCTERMS, Graph, URIRef
+from rdflib import Graph, URIRef
+
+from kg.rdf.vocabulary import DCAT, DCT, PREFIXES
 
 pytestmark = pytest.mark.usefixtures("read_here")
+DECLARED = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in PREFIXES.items())
 TABLE = "city,n\nLyon,1\n"
 STANDARD = 'REGEX(STR(IF(?p = rdf:type, ?o, ?p)), "/dcat#|/dc/terms/|#generatedAtTime")'
 RUN = """<urn:x:{name}> a kg:Operation ; kg:operationType <urn:x:job> ; kg:input <{source}> ; kg:output <{target}> ;
   prov:endedAtTime "{day}T00:00:00Z"^^xsd:dateTime . <urn:x:job> a kg:OperationType ."""
+
+
+def push(client, turtle, **options):
+    client.push(DECLARED + turtle, **options)
 
 
 def found(client, pattern):
@@ -76,7 +83,7 @@ def test_only_a_file_of_its_own_can_be_downloaded(client, write):
     assert found(client, "[] dcat:downloadURL ?x") == [box, db]
     assert found(client, "[] dcat:dataset/dcat:distribution/dcat:accessURL ?x") == [box, box, db, db, db, logs, logs]
     assert found(client, "[] dct:isPartOf ?x") == [box, db, db]
-    client.push(f"<{box}#member=in.csv> a dcat:Dataset .")
+    push(client, f"<{box}#member=in.csv> a dcat:Dataset .")
     assert found(client, "[] kg:describes ?x") == []
 
 
@@ -87,40 +94,40 @@ def test_a_persons_title_takes_the_place_of_the_derived_one(client, write, said)
     client.crawl(root := write({"a.csv": TABLE}))
     node = f"<{(root / 'a.csv').as_uri()}>"
     assert client.show("a.csv").title is None
-    client.push(f"{node} {said} .")
+    push(client, f"{node} {said} .")
     assert found(client, f"{node} dct:title ?x") == [client.show("a.csv").title] == ["Villes"]
-    client.push(f"{node} {said} .", retract=True)
+    push(client, f"{node} {said} .", retract=True)
     assert found(client, f"{node} dct:title ?x") == ["a.csv"]
 
 
 def test_a_retracted_title_leaves_no_label_behind(client):
-    client.push('<urn:x:d> a dcat:Dataset ; dct:title "Rain" .')
+    push(client, '<urn:x:d> a dcat:Dataset ; dct:title "Rain" .')
     assert found(client, "[] a dcat:Catalog ; dcat:dataset/rdfs:label ?x") == ["Rain"]
-    client.push('<urn:x:d> dct:title "Rain" .', retract=True)
+    push(client, '<urn:x:d> dct:title "Rain" .', retract=True)
     assert found(client, "<urn:x:d> rdfs:label|dct:title ?x") == []
 
 
 def test_twins_keep_their_own_derived_titles(client, write):
     client.crawl(root := write({"a.csv": TABLE, "b.csv": "x,y\n1,2\n"}))
-    client.push(f"<{(root / 'a.csv').as_uri()}> owl:sameAs <{(root / 'b.csv').as_uri()}> .")
+    push(client, f"<{(root / 'a.csv').as_uri()}> owl:sameAs <{(root / 'b.csv').as_uri()}> .")
     assert found(client, "[] dcat:dataset/dct:title ?x") == ["a.csv", "b.csv"]
 
 
 def test_an_object_has_one_generation_time_and_a_stated_one_wins(client):
-    client.push('<urn:x:o> a kg:Object ; dct:modified "2024-01-01T00:00:00Z"^^xsd:dateTime .')
+    push(client, '<urn:x:o> a kg:Object ; dct:modified "2024-01-01T00:00:00Z"^^xsd:dateTime .')
     for said, day in (
         ('<urn:x:r> prov:generated <urn:x:o> ; prov:endedAtTime "2024-01-03T00:00:00Z"^^xsd:dateTime .', "03"),
         ('<urn:x:o> prov:generatedAtTime "2024-01-02T00:00:00Z"^^xsd:dateTime .', "02"),
     ):
-        client.push(said)
+        push(client, said)
         assert found(client, "<urn:x:o> prov:generatedAtTime ?x") == [f"2024-01-{day} 00:00:00+00:00"]
-    client.push(said, retract=True)
+    push(client, said, retract=True)
     assert found(client, "<urn:x:o> prov:generatedAtTime ?x") == ["2024-01-03 00:00:00+00:00"]
 
 
 def test_lineage_of_versions_does_not_take_in_that_of_datasets(client):
-    client.push("<urn:x:p> prov:wasDerivedFrom <urn:x:q> .")
-    client.push(RUN.format(name="r", source="s3://l/a", target="s3://l/b", day="2024-01-01"))
+    push(client, "<urn:x:p> prov:wasDerivedFrom <urn:x:q> .")
+    push(client, RUN.format(name="r", source="s3://l/a", target="s3://l/b", day="2024-01-01"))
     assert found(client, "<s3://l/b> prov:wasDerivedFrom ?x") == ["s3://l/a"]
     client.reject("s3://l/b", "kg:upstream", "s3://l/a")
     assert found(client, "<s3://l/b> prov:wasDerivedFrom|kg:upstream ?x") == []
@@ -129,7 +136,7 @@ def test_lineage_of_versions_does_not_take_in_that_of_datasets(client):
 def test_a_hidden_catalog_stays_hidden_and_the_export_shows_the_same_facts(client, write, serve):
     client.crawl(root := write({"open/a.csv": TABLE, "vault/secret.csv": "x,y\n1,2\n"}))
     public, secret = ((root / name).as_uri() for name in ("open/a.csv", "vault/secret.csv"))
-    client.push(RUN.format(name="r", source=secret, target=public, day="2024-01-01"))
+    push(client, RUN.format(name="r", source=secret, target=public, day="2024-01-01"))
     client.create_catalog("vault", [root / "vault"])
     assert found(client, "<urn:kg:catalog:vault> dcat:dataset ?x") == [secret]
     assert found(client, "<urn:kg:catalog:default> dcat:dataset ?x") == [public]
@@ -137,8 +144,10 @@ def test_a_hidden_catalog_stays_hidden_and_the_export_shows_the_same_facts(clien
     client.export(output := io.BytesIO(), "dcat")
     exported = Graph().parse(data=output.getvalue())
     assert (URIRef(public), URIRef("http://www.w3.org/ns/prov#wasDerivedFrom"), URIRef(secret)) in exported
-    facts = [f for f in exported if f[0].startswith("file:") and f[1] != DCTERMS.identifier and "spdx" not in str(f)]
-    assert any(fact[1] == DCAT.downloadURL for fact in facts)
+    facts = [
+        f for f in exported if f[0].startswith("file:") and str(f[1]) != DCT.identifier.value and "spdx" not in str(f)
+    ]
+    assert any(str(fact[1]) == DCAT.downloadURL.value for fact in facts)
     assert client.query(f"ASK {{ {' . '.join(' '.join(term.n3() for term in fact) for fact in facts)} }}")
 
     headers = {"Authorization": f"Bearer {client.create_token('reader', read='default')}"}

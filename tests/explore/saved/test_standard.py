@@ -9,9 +9,11 @@ from datetime import UTC, datetime
 import pytest
 
 import kg
+from kg.rdf.vocabulary import PREFIXES
 
 CSV, ZIP = (f"https://www.iana.org/assignments/media-types/{each}" for each in ("text/csv", "application/zip"))
 WRITTEN, ENDED = datetime(2024, 1, 1, tzinfo=UTC), datetime(2024, 1, 2, 1, tzinfo=UTC)
+DECLARED = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in PREFIXES.items())
 RUNS = """
 <urn:x:clean> a kg:OperationType . <urn:x:ada> a kg:Agent .
 <urn:x:run> a kg:Operation ; kg:operationType <urn:x:clean> ; prov:wasAssociatedWith <urn:x:ada> ;
@@ -57,7 +59,7 @@ def lake(tmp_path_factory):
         os.utime(root / name, (WRITTEN.timestamp(),) * 2)
     with kg.connect(tmp_path_factory.mktemp("home") / "store") as client:
         client.crawl(root, jobs=1)
-        client.push(RUNS.format(raw=(root / "raw.csv").as_uri()))
+        client.push(DECLARED + RUNS.format(raw=(root / "raw.csv").as_uri()))
         client._insert_traces(TRACES)
         yield client
 
