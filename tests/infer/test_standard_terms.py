@@ -44,7 +44,7 @@ def test_a_table_costs_at_most_twelve_triples(client, write):
 
 def test_the_distribution_follows_new_versions_moves_and_deletion(client, write):
     sizes = "[] dcat:dataset/dcat:distribution/dcat:byteSize ?x"
-    client.crawl(root := write({"old/a.csv": TABLE, "keep.txt": "x"}))
+    client.crawl(root := write({"old/a.csv": TABLE, "keep.bin": b"\0"}))
     write({"old/a.csv": TABLE + "Nice,2\n"})
     os.utime(root / "old/a.csv", (2e9, 2e9))
     client.crawl(root)
@@ -53,14 +53,14 @@ def test_the_distribution_follows_new_versions_moves_and_deletion(client, write)
 
     (root / "old/a.csv").rename(root / "b.csv")
     client.move(root / "old/a.csv", root / "b.csv")
-    assert found(client, "[] dcat:dataset/dct:title ?x") == ["b.csv", "keep.txt"]
-    assert found(client, "[] dcat:downloadURL ?x") == [(root / name).as_uri() for name in ("b.csv", "keep.txt")]
+    assert found(client, "[] dcat:dataset/dct:title ?x") == ["b.csv", "keep.bin"]
+    assert found(client, "[] dcat:downloadURL ?x") == [(root / name).as_uri() for name in ("b.csv", "keep.bin")]
     assert_a_rebuild_agrees(client)
 
     content = (root / "b.csv").read_bytes()
     (root / "b.csv").unlink()
     client.crawl(root)
-    assert found(client, "[] dcat:dataset/dct:title ?x") == ["keep.txt"]
+    assert found(client, "[] dcat:dataset/dct:title ?x") == ["keep.bin"]
     assert found(client, "[] a dcat:Distribution ; dcat:byteSize ?x") == ["1"]
     client.crawl(write({"b.csv": content}))
     assert found(client, sizes) == ["1", "21"]
@@ -103,7 +103,7 @@ def test_a_persons_title_takes_the_place_of_the_derived_one(client, write, said)
 def test_a_retracted_title_leaves_no_label_behind(client):
     push(client, '<urn:x:d> a dcat:Dataset ; dct:title "Rain" .')
     assert found(client, "[] a dcat:Catalog ; dcat:dataset/rdfs:label ?x") == ["Rain"]
-    push(client, '<urn:x:d> dct:title "Rain" .', retract=True)
+    client.update('DELETE DATA { <urn:x:d> dct:title "Rain" }')
     assert found(client, "<urn:x:d> rdfs:label|dct:title ?x") == []
 
 

@@ -13,7 +13,7 @@ from kg.rdf import ids, iris
 from kg.rdf.locations import holds, name_of, relative_path
 from kg.rdf.moves import Move, Rename, renamed_quad
 from kg.rdf.terms import Statement, statement_in
-from kg.rdf.vocabulary import KG, RDF, RDFS
+from kg.rdf.vocabulary import DCT, KG, RDF, RDFS
 from kg.store.catalogs.resolver import Anchor, CatalogResolver, anchor_quad, stored_anchor
 from kg.store.graph.precedence import slot_of
 from kg.store.graph.records import read_record, report_times_key
@@ -70,11 +70,15 @@ def rewrite(
 
 def carry(tx: Transaction, nodes: list[NamedNode], move: Move, base_of: Callable[[str], str]) -> None:
     """Move what is said of some nodes, and the store's records of them. `base_of` gives a location's crawled root."""
-    rename = renamer(tx.stored, move)
+    rename, view = renamer(tx.stored, move), GraphView(tx.stored)
 
     def revise(old: Claim, new: Claim) -> Claim | None:
         subject, predicate, value = new.statement
         was = old.statement[0]
+        # The title that rules took from the label changes with it, unless a person gave that label.
+        is_title = old.origin == Origin.INFERRED and predicate == DCT.title and was.value == move.old
+        if is_title and value.value == name_of(move.old) and not view.claimed(Origin.PUSHED, was, RDFS.label):
+            return Claim(new.origin, (subject, predicate, Literal(name_of(move.new))))
         if new.origin != Origin.EXTRACTED or not holds(move.old, was.value.partition("#")[0]):
             return new
         if predicate == KG.path:

@@ -96,11 +96,11 @@ class Matcher:
 
     def _promising(self, clause: Clause, atom: Atom, seeds: list[Seed], done: Done) -> list[Seed]:
         """Drop in bulk the seeds that another condition rules out or has dealt with, which is most of a crawl's."""
-        others = [(other, pattern) for other, pattern in clause.patterns if other is not atom]
-        if not all(self._facts.exists(pattern) for _, pattern in others):
-            return []
         if not isinstance(atom[2], str):
             seeds = [seed for seed in seeds if seed[2] is None or seed[2] == atom[2]]
+        others = [(other, pattern) for other, pattern in clause.patterns if other is not atom]
+        if not seeds or not all(self._facts.exists(pattern) for _, pattern in others):
+            return []
         # A look-up by subject is the cheaper, and often leaves no seed for the rest.
         for other, pattern in sorted(others, key=lambda each: each[0][0] != atom[0]):
             for here, slot in enumerate(atom):
