@@ -26,6 +26,7 @@ from kg.infer.rejections import withdraw_rejected, without_rejected
 from kg.model.change import Change
 from kg.model.delta import Delta, combined
 from kg.model.errors import BadInput, InferenceFailed, KgError, StoreError
+from kg.rdf.vocabulary import KG
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
 from kg.store.state.crawl_state import CrawlState
@@ -114,6 +115,8 @@ class _Progress:
         if name == RULES:
             # A conclusion can outrank a measured value, or let one come back, and the rules must hear of that.
             effect, named = tx.changes_since(start), {claim.statement for claim in (*change.add, *change.remove)}
+            # So must they of the parents that they concluded, which may close or open a cycle.
+            named = {statement for statement in named if statement[1] != KG.upstream}
             self._unforeseen = Delta(*([s for s in some if s not in named] for some in (effect.added, effect.removed)))
         return tx.position > start
 

@@ -125,12 +125,26 @@ def test_an_object_has_one_generation_time_and_a_stated_one_wins(client):
     assert found(client, "<urn:x:o> prov:generatedAtTime ?x") == ["2024-01-03 00:00:00+00:00"]
 
 
-def test_lineage_of_versions_does_not_take_in_that_of_datasets(client):
+def test_a_rejected_parent_is_no_source(client):
     push(client, "<urn:x:p> prov:wasDerivedFrom <urn:x:q> .")
     push(client, RUN.format(name="r", source="s3://l/a", target="s3://l/b", day="2024-01-01"))
     assert found(client, "<s3://l/b> prov:wasDerivedFrom ?x") == ["s3://l/a"]
     client.reject("s3://l/b", "kg:upstream", "s3://l/a")
     assert found(client, "<s3://l/b> prov:wasDerivedFrom|kg:upstream ?x") == []
+
+
+@pytest.mark.parametrize("has_own_rule", [False, True])
+def test_datasets_that_feed_each_other_make_no_cycle_of_derivations(client, folder, has_own_rule):
+    if has_own_rule:  # which takes the rules to a worker
+        (folder.path / "rules").mkdir(exist_ok=True)
+        (folder.path / "rules/fed.rq").write_text("CONSTRUCT { ?a <urn:x:fedBy> ?b } WHERE { ?a kg:upstream ?b }")
+    derived = "?x a dcat:Dataset ; prov:wasDerivedFrom []"
+    for day, (source, target) in enumerate(("ab", "bc", "cd", "ca"), 1):
+        push(client, RUN.format(name=day, source=f"s3://l/{source}", target=f"s3://l/{target}", day=f"2024-01-0{day}"))
+    assert found(client, derived) == ["s3://l/d"]
+    assert_a_rebuild_agrees(client)
+    client.reject("s3://l/a", "kg:upstream", "s3://l/c")
+    assert found(client, derived) == ["s3://l/b", "s3://l/c", "s3://l/d"]
 
 
 def test_a_hidden_catalog_stays_hidden_and_the_export_shows_the_same_facts(client, write, serve):

@@ -9,6 +9,7 @@ from datetime import datetime
 from pyoxigraph import NamedNode
 
 from kg.infer.engine.facts import Facts, Pattern
+from kg.infer.reasoner.feedback import feed_each_other, misjudged
 from kg.model.change import STATED, Origin
 from kg.model.delta import Delta
 from kg.rdf.terms import Statement, Term, python_value, zoned
@@ -55,6 +56,8 @@ class StandardTerms:
             case "dcat-access":
                 folders = self._beyond(self._subjects(KG.current, node), KG.folder)
                 return _is_among(value, folders) and "://" in value.value
+            case "prov-derivation":
+                return not feed_each_other(self._facts, node, value)
             case "prov-generation":
                 runs = [
                     *self._values(node, PROV.wasGeneratedBy),
@@ -75,7 +78,8 @@ class StandardTerms:
     def reconsidered(self, delta: Delta) -> list[Pattern]:
         """Return what a Delta may newly allow or forbid. A new fact matters only where something is concluded."""
         lapsed = set(self._at_stake(Delta(removed=delta.removed, restated=delta.restated)))
-        return [*lapsed, *filter(self._is_concluded, set(self._at_stake(Delta(delta.added))) - lapsed)]
+        new = filter(self._is_concluded, set(self._at_stake(Delta(delta.added))) - lapsed)
+        return [*lapsed, *new, *misjudged(self._facts, delta.subjects_with(KG.upstream))]
 
     def _at_stake(self, delta: Delta) -> Iterator[Pattern]:
         yield from ((node, predicate, None) for node, predicate, _ in delta.changed_with(*_DEFAULTS))

@@ -122,7 +122,8 @@ def test_without_values_no_preview_or_word_is_kept(client, write, folder):
     client.crawl(write({"orders.csv": ORDERS, "note.md": "# Secret\n\nSecret plans."}))
     root = write({"note.md": "# Secret\n\nOther secret plans."})
     client.crawl(root)
-    asked = "ASK { ?s kg:preview|kg:bagOfWords|dct:title|dcat:keyword ?o FILTER STRSTARTS(STR(?s), 'file:') }"
+    asked = """ASK { ?s kg:preview|kg:bagOfWords|dct:title|dcat:keyword ?o
+      FILTER STRSTARTS(STR(?s), 'file:') MINUS { ?s rdfs:label ?o } }"""
     assert client.query(asked)
     folder.settings.write_text('[[rule]]\nmatch = "**"\nvalues = false\n')
     client.crawl(root)

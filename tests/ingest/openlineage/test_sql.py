@@ -26,7 +26,7 @@ def linked(ask):
 
 def test_each_output_of_a_run_is_linked_to_its_own_inputs(client, event, send, linked):
     assert not send(event("load", "COMPLETE", 1, READS, WRITES, job=sql(TWO))).warnings
-    assert linked("kg:upstream") == linked("prov:wasDerivedFrom") == PAIRS
+    assert linked("kg:upstream") == linked("a kg:Object ; prov:wasDerivedFrom") == PAIRS
     assert linked("kg:coParent") == []
     assert linked("kg:upstreamColumn") == [("sales.amount", "orders.net"), ("towns.name", "buyers.town")]
     assert linked("kg:influencedBy") == [("sales", "orders.paid")]
