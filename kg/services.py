@@ -11,6 +11,7 @@ from kg.backend.workers import Checkpoints, Workers
 from kg.commit import Committer
 from kg.explore.search.documents import searchable, text_rows
 from kg.index.indexes import Indexes, RowMakers
+from kg.index.meaning.model import StoreModel
 from kg.index.text.index import TextIndex
 from kg.infer.inference import Inference
 from kg.infer.measures.compliance import path_rows
@@ -56,6 +57,7 @@ class Services:
                 series=series_rows,
                 paths=path_rows,
             )
+            self.model = StoreModel(folder.model)
             entries = partial(text_rows, contents=state.contents)
             text = TextIndex(folder.search, log, views.view, quads.sync, searchable, entries)
             self.indexes = indexes = Indexes(folder.index, log, state.contents, rows, text)

@@ -22,6 +22,8 @@ class StoreFolder:
         self.sidecar = self.path / "sidecar.sqlite"
         self.index = self.path / "index"
         self.search = self.path / "search"
+        self.model = self.path / "model.json"
+        self.vectors = self.path / "vectors"
         self.manifest = self.path / "MANIFEST.json"
         """Only a backup has one."""
         self.run = self.path / "run"
