@@ -58,12 +58,14 @@ class Committer:
             take_back_copies(tx.stored, change)
             tx.apply_placed(change, placement)
             add_history(tx, change, self.settings, self.indexes.paths)
-            stated = tx.changes_since()
             warnings = list(change.warnings)
             if not trusted:
-                limit_sameness(tx.view, stated)
-                warnings += check_hierarchy(tx.view, stated, caller)
+                limit_sameness(tx.view, tx.changes_since())
+                warnings += check_hierarchy(tx.view, tx.changes_since(), caller)
                 warnings += self.validator.validate(before, change, tx)
+            elif change.authorized_subjects is not None:
+                warnings += self.validator.review(before, change, tx)
+            stated = tx.changes_since()
             entry = LogEntry(self.log, tx, caller, change)
             self.state.contents.save(change.contents)
             warnings += self.inference.run(tx, change, lenient=lenient)

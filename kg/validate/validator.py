@@ -12,6 +12,7 @@ from kg.model.change import Change
 from kg.model.errors import Violation
 from kg.model.settings import Settings
 from kg.rdf.spelling import suggestion
+from kg.rdf.terms import statement_in
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.folder import StoreFolder
 from kg.store.graph.transaction import Transaction
@@ -23,6 +24,8 @@ from kg.validate.fallback import PyShacl
 from kg.validate.focus_nodes import FocusNodes
 from kg.validate.graph import Graph, Node, Stored, is_unknown, sh, shown
 from kg.validate.linked_terms import missing_terms
+from kg.validate.provenance import new_faults, stored_faults
+from kg.validate.provenance_graph import Fault
 from kg.validate.report import MOST_RESULTS, validation_error, violation, warning
 from kg.validate.shape import Result
 from kg.validate.sources import shapes_in_force
@@ -37,8 +40,10 @@ _WITHHELD = Result(
     sh("Violation"),
     "the change breaks a shape together with data that you may not read\nask an administrator to make it",
 )
+_UNTOLD = "the report is at odds with provenance that you may not read\nask an administrator to run kg check"
 _WORSE_WITH_MORE = (sh("MaxCountConstraintComponent"), sh("UniqueLangConstraintComponent"))
 _BATCH = 2000
+_MOST_WARNINGS = 20
 
 
 class Validator:
@@ -54,7 +59,7 @@ class Validator:
         return shapes_in_force(view, self._folder)
 
     def validate(self, view: GraphView, change: Change, tx: Transaction) -> list[str]:
-        """Raise `Invalid` if a Transaction would break a shape, and otherwise return its warnings.
+        """Raise `Invalid` if a Transaction would break a shape or be impossible, and otherwise return its warnings.
 
         The whole store decides. A caller, whose `view` is from before the Change, is told only what that also shows.
         """
@@ -70,10 +75,31 @@ class Validator:
             visible = [result for result in results if result in seen]
             results = visible + [_WITHHELD] * any(result.refuses for result in results if result not in seen)
         results = [*islice(_misused_terms(change), MOST_RESULTS), *results]
+        results += self._impossible(view, change, tx, is_report=False)
         if any(result.refuses for result in results):
             raise validation_error(results, change)
         after = GraphView(tx.view, view.caller, view.graphs)
         return [*map(warning, results), *missing_terms(after, tx.changes_since(), self._settings)]
+
+    def review(self, view: GraphView, change: Change, tx: Transaction) -> list[str]:
+        """Return warnings of what is impossible in a report of runs, and take out any link that closes a cycle."""
+        warnings = [warning(result) for result in self._impossible(view, change, tx, is_report=True)]
+        rest = len(warnings) - _MOST_WARNINGS
+        return warnings[:_MOST_WARNINGS] + [f"and {rest} more faults of provenance"] * (rest > 0)
+
+    def _impossible(self, view: GraphView, change: Change, tx: Transaction, *, is_report: bool) -> list[Result]:
+        faults = list(new_faults(tx, self._settings().lineage.slack, is_report=is_report))
+        own = set(stated_in(change)) if faults and view.graphs is not None and not is_report else set()
+        readable, results = set(view.graphs or ()), []
+        for fault, is_mended in faults:
+            severity = sh("Warning" if is_report or is_mended else "Violation")
+            if view.graphs is None or all(q.graph_name in readable or statement_in(q) in own for q in fault.evidence):
+                results.append(_result(fault, severity))
+            elif severity == _WITHHELD.severity:
+                results.append(_WITHHELD)
+            else:
+                results.append(_WITHHELD._replace(severity=severity, message=_UNTOLD))
+        return _enough(iter(results))
 
     def audit(self, view: GraphView) -> Iterator[Violation]:
         """Yield every result in the caller's graphs, warnings included. Use it up on the thread that began it.
@@ -92,6 +118,13 @@ class Validator:
                         result for focus in batch for part in rule.parts for result in part.results(graph, focus)
                     ]
                 yield from map(violation, results)
+        for fault in stored_faults(view, self._settings().lineage.slack):
+            yield violation(_result(fault, sh("Violation")))
+
+
+def _result(fault: Fault, severity: NamedNode) -> Result:
+    shape_node = NamedNode(f"https://w3id.org/lake-kg/shape/{fault.kind}")
+    return Result(fault.focus, None, None, shape_node, sh("NodeConstraintComponent"), severity, fault.message)
 
 
 def new_results(

@@ -45,11 +45,11 @@ class HistoryEditor(Editor):
 
     def __init__(self, view: GraphView, change: Change, slack: float, before: GraphView | None = None) -> None:
         super().__init__(view, change, before)
-        self._slack = slack
+        self.slack = slack
         self.follows_change = before is not None
 
     def timeline(self, dataset: NamedNode) -> Timeline:
-        return Timeline(self, dataset, self._slack)
+        return Timeline(self, dataset, self.slack)
 
     def finish(self) -> Change:
         self.change.has_history = True

@@ -55,12 +55,15 @@ class Past:
 
         With none from before its start, its clock may be behind or it may have begun by waiting.
         """
-        return next(self._until(run.start, run, outputs), None) or next(
-            reversed(list(self._until(run.start + slack, run, outputs))), None
-        )
+        editor = self._editor
+        for version in self._until(run.start, run, outputs):
+            if not _descends_from(editor, version, run, 0):
+                return version
+        late = reversed(list(self._until(run.start + slack, run, outputs)))
+        return next((version for version in late if not _descends_from(editor, version, run, slack)), None)
 
     def _until(self, limit: float, run: Run, outputs: list[NamedNode]) -> Iterator[NamedNode]:
-        """Yield the Objects from a time or before that do not descend from a run, newest first."""
+        """Yield the Objects from a time or before, newest first, but for those that follow a run's outputs."""
         while (not self._earliest or self._earliest[-1] > limit) and self._read_next():
             pass
         at = bisect_left(self._earliest, -limit, key=lambda time: -time)
@@ -69,7 +72,7 @@ class Past:
                 at = max(at, place + 1)
         while at < len(self._versions) or self._read_next():
             version, time = self._versions[at]
-            if time <= limit and not _descends_from(self._editor, version, run):
+            if time <= limit:
                 yield version
             at += 1
 
@@ -142,12 +145,12 @@ def time_of(editor: Editor, version: NamedNode) -> float:
     return next((time for time in times if time is not None), -math.inf)
 
 
-def _descends_from(editor: Editor, version: NamedNode, run: Run) -> bool:
-    """Tell whether reading the Object would make the run its own ancestor. Nothing older than its outputs can."""
+def _descends_from(editor: Editor, version: NamedNode, run: Run, slack: float) -> bool:
+    """Tell whether reading the Object would make the run its own ancestor. Nothing much older than its outputs can."""
     frontier, seen = [version], {version}
     while frontier:
         at = frontier.pop()
-        if time_of(editor, at) < run.moment:
+        if time_of(editor, at) < run.moment - slack:
             continue
         writers = editor.subjects(KG.writesTo, at)
         if run.node in writers:

@@ -32,7 +32,7 @@ from kg.ingest.openlineage.tags import describe_model_tags, describe_tags
 from kg.model.caller import Caller
 from kg.model.change import Change, Origin, Receipt
 from kg.rdf import iris
-from kg.rdf.terms import moment
+from kg.rdf.terms import moment, moment_at
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
 from kg.store.graph.view import GraphView
 from kg.values.masking import without_credentials
@@ -200,6 +200,7 @@ def _describe_run(report: Report, event: LineageEvent, reference: RunReference, 
 def _describe_progress(report: Report, run: NamedNode, kind: str) -> None:
     """Record a run's status and times. The earliest event but OTHER starts it, and an ending outranks later ones."""
     editor, now = report.editor, moment(report.time)
+    _warn_if_backwards(report, run, kind)
     report.put_latest(PUSHED, run, DCT.modified, now)
     if report.is_latest(run, "status", _AHEAD_OF_ANY_TIME if kind in _ENDINGS else 0):
         editor.put(PUSHED, run, KG.status, _ENDINGS.get(kind, "running"))
@@ -207,6 +208,17 @@ def _describe_progress(report: Report, run: NamedNode, kind: str) -> None:
     started = editor.time(run, PROV.startedAtTime)
     if kind != "OTHER" and (started is None or report.time.timestamp() < started):
         editor.put(PUSHED, run, PROV.startedAtTime, now)
+
+
+def _warn_if_backwards(report: Report, run: NamedNode, kind: str) -> None:
+    editor, time = report.editor, report.time.timestamp()
+    start = time if kind == "START" else editor.time(run, PROV.startedAtTime)
+    end = time if kind in _ENDINGS else editor.time(run, PROV.endedAtTime) if kind == "START" else None
+    if start is not None and end is not None and start - end > editor.slack:
+        report.warnings.append(
+            f"{run} ends at {moment_at(end).value}, before it starts at {moment_at(start).value}; "
+            "it is stored as starting when it ended"
+        )
 
 
 def _describe_parent(report: Report, run: NamedNode, job: NamedNode, parent: object) -> None:
