@@ -71,7 +71,29 @@ def renamed_wide_table(client, write, size):
     return client.crawl, write({f"{size}/wide.csv": table(noise(names("new", 3 * size)))}) / str(size)
 
 
-@pytest.mark.parametrize("case", [wide_run, late_event, long_script, subclasses, renamed_wide_table])
+def derivations(first, last):
+    link = "<http://www.w3.org/ns/prov#wasDerivedFrom>"
+    return "".join(f"<urn:x:{at + 1}> {link} <urn:x:{at}> .\n" for at in range(first, last))
+
+
+def long_derivation(client, write, size):
+    return client.push, derivations(0, 4 * size)
+
+
+def test_a_link_at_either_end_of_a_history_costs_the_same_however_long_that_is(tmp_path):
+    def calls(size):
+        with kg.connect(tmp_path / f"store{size}") as client:
+            client.push(derivations(1, size))
+            with cProfile.Profile() as profile:
+                client.push(derivations(0, 1))
+                client.push(derivations(size, size + 1))
+        return pstats.Stats(profile).total_calls
+
+    calls(2)
+    assert calls(600) < 1.1 * calls(20)
+
+
+@pytest.mark.parametrize("case", [long_derivation, wide_run, late_event, long_script, subclasses, renamed_wide_table])
 def test_work_grows_with_the_input_and_no_faster(case, write, tmp_path):
     def calls(size):
         with kg.connect(tmp_path / f"store{size}") as client:

@@ -108,7 +108,7 @@ class NewSchema(Strict, kw_only=True):
 
 
 class NewOperation(Strict, kw_only=True):
-    """One run. An input or output that names a Dataset stands for its current Object."""
+    """One run. An input or output that names a Dataset stands for its current Object. An output may be new."""
 
     iri: Name | None = None
     name: Name | None = None

@@ -141,6 +141,8 @@ class TracedCall:
             try:
                 item, origin = self._step(resume, sent)
             except StopIteration as stop:
+                if (consumer := running.get()) and consumer.reader:
+                    consumer.drained = True
                 return stop.value
             if consumer := running.get():
                 port = self._invocation.component.name
@@ -194,6 +196,7 @@ class TracedCall:
             for given in self._given:
                 self._invocation.read(*given)
         self._pulled.add(source)
+        self._invocation.drained = False
         self._invocation.read(port, value, origins)
         # A grouping looks at the first input, which should be the item and not an argument.
         self._invocation.values = {port: value} | self._invocation.values

@@ -64,6 +64,7 @@ class Invocation(InvocationState):
         return [DataOrigin((str(data),)) for data in found if data]
 
     def write(self, port: str, data: Any, about: Mapping[str, Any]) -> DataOrigin:
+        self.about = about
         self._rule(Event("write", self.values, self.void, port, data))
         self.void = False
         origin = DataOrigin(())
@@ -95,6 +96,9 @@ class Invocation(InvocationState):
                 self._record(STATE_PORT, data, about, self._dependencies(flow, _tags(dep)), lookup)
         except Exception as error:  # noqa: BLE001
             self._fault("update_prov_state", error)
+
+    def remark(self, message: str) -> None:
+        self._message = message
 
     def end(self, failure: BaseException | None = None) -> None:
         self.ended = True

@@ -129,6 +129,13 @@ class InvocationState(ABC):
         self.lookups: list[Hashable] = []
         self.ignored: set[str] = set()
         self.void, self.ended, self.retained = True, False, True
+        self.drained = False
+        """Whether the stream that it reads has ended, so that what it writes is no answer to its last input."""
+        self.about: Mapping[str, Any] = {}
+        """What the user's code says of the output that is being written."""
+
+    @abstractmethod
+    def remark(self, message: str) -> None: ...
 
     @abstractmethod
     def write(self, port: str, data: Any, about: Mapping[str, Any]) -> object: ...

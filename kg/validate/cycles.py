@@ -49,7 +49,9 @@ def around(graph: ProvenanceGraph, links: list[Link]) -> list[Link]:
         return next(seen for walk, seen in cycle(zip((down, up), found, strict=True)) if not next(walk, False))
 
 
-def _walk(graph: ProvenanceGraph, starts: list[NamedNode], inward: bool, found: list[Link]) -> Generator[bool, None, None]:
+def _walk(
+    graph: ProvenanceGraph, starts: list[NamedNode], inward: bool, found: list[Link]
+) -> Generator[bool, None, None]:
     reached = list(dict.fromkeys(starts))
     seen = set(reached)
     for node in reached:

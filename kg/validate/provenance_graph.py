@@ -79,18 +79,13 @@ class ProvenanceGraph:
         self.view = view
         self._near: dict[tuple[NamedNode, bool], dict[NamedNode, list[Quad]] | None] = {}
         self._narrower: dict[tuple[NamedNode, ...], frozenset[NamedNode]] = {}
+        self._children: dict[NamedNode, list[NamedNode]] = {}
         self._wider: dict[NamedNode, frozenset[NamedNode]] = {}
 
     def properties(self, terms: tuple[NamedNode, ...]) -> frozenset[NamedNode]:
         """Return some properties with all that the ontology or users place under them."""
         if terms not in self._narrower:
-            view = self.view
-
-            def under(term: NamedNode) -> list[NamedNode]:
-                same = [*view.subjects(OWL.equivalentProperty, term), *view.nodes(term, OWL.equivalentProperty)]
-                return view.subjects(RDFS.subPropertyOf, term) + same
-
-            self._narrower[terms] = frozenset(closure(terms, under))
+            self._narrower[terms] = frozenset(closure(terms, self._under))
         return self._narrower[terms]
 
     def superclasses(self, kind: object) -> frozenset[NamedNode]:
@@ -170,6 +165,12 @@ class ProvenanceGraph:
         """Bound the memory of a walk over the whole store."""
         if len(self._near) > most:
             self._near.clear()
+
+    def _under(self, term: NamedNode) -> list[NamedNode]:
+        if term not in self._children:
+            same = [*self.view.subjects(OWL.equivalentProperty, term), *self.view.nodes(term, OWL.equivalentProperty)]
+            self._children[term] = self.view.subjects(RDFS.subPropertyOf, term) + same
+        return self._children[term]
 
     def _read(self, node: NamedNode, inward: bool) -> dict[NamedNode, list[Quad]] | None:
         first = list(islice(self.view.match(None, None, node) if inward else self.view.match(node), _FEW))

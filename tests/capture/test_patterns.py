@@ -2,6 +2,9 @@
 
 from collections import defaultdict, deque
 
+from itertools import groupby
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -119,3 +122,67 @@ def test_lineage_stays_connected_across_skipped_outputs(recording, selections):
         truth.append({"flow": {two if keep_second else one if keep_first else item}})
     assert truth == recorded.sources("last")
     assert len(recorded.outputs("first")) == sum(kept for kept, _ in selections)
+
+
+def readings():
+    yield from ("north 1", "south 1", "north 2", "south 2")
+
+
+def side(reading):
+    return reading["side"] if isinstance(reading, dict) else reading.split()[0]
+
+
+def inputs_of(recorded, component):
+    return [set().union(*found.values()) for found in recorded.sources(component)]
+
+
+NORTH, SOUTH = {"north 1", "north 2"}, {"south 1", "south 2"}
+
+
+@pytest.mark.parametrize(
+    ("total", "expected"),
+    [
+        (lambda key: {"side": key, "n": 2}, [NORTH, SOUTH]),
+        (lambda key: (key, 2), [NORTH, SOUTH]),
+        (lambda key: {key: 2}, [NORTH, SOUTH]),
+        (lambda key: {"_d4p_data": 2, "_d4p_prov": {"metadata": {"side": key}}}, [NORTH, SOUTH]),
+        (lambda key: 2, [NORTH | SOUTH] * 2),
+    ],
+)
+def test_a_total_after_the_last_input_derives_from_its_own_group(recording, total, expected):
+    def totals(stream):
+        yield from map(total, dict.fromkeys(map(side, stream)))
+
+    class Counting:
+        def process(self, reading):
+            pass
+
+        def postprocess(self):
+            for key in ("north", "south"):
+                self.write("output", total(key))
+
+        def write(self, port, data):
+            pass
+
+    recorded = recording()
+    source = recorded.run.trace(readings)
+    list(recorded.run.trace(totals, ASTGrouped, group_by=side)(source()))
+    element = recorded.run.trace(Counting, ASTGrouped, group_by=side)()
+    for reading in source():
+        element.process(reading)
+    element.postprocess()
+    assert inputs_of(recorded, "totals") == inputs_of(recorded, "Counting") == expected
+    assert ("names no group" in recorded.path.read_text()) == (expected[0] != NORTH)
+
+
+def test_a_total_given_when_the_next_group_begins_derives_from_its_own(recording):
+    def in_order():
+        yield from sorted(NORTH | SOUTH)
+
+    def totals(stream):
+        for key, members in groupby(stream, side):
+            yield {"side": key, "n": len(list(members))}
+
+    recorded = recording()
+    list(recorded.run.trace(totals, ASTGrouped, group_by=side)(recorded.run.trace(in_order)()))
+    assert inputs_of(recorded, "totals") == [NORTH, SOUTH]

@@ -110,6 +110,18 @@ def test_regions_build_versions_schemas_and_lineage(http):
     post(http, "metadata/object", 400, location="s3://lake/rain", size=-1)
 
 
+def test_an_operation_makes_a_new_output(http):
+    post(http, "metadata/object", location="s3://lake/rain")
+    run = post(http, "metadata/operation", inputs=["s3://lake/rain"], outputs=["s3a://lake/dry"])
+    assert holds(
+        http,
+        f"""<s3://lake/dry> a kg:Dataset ; kg:upstream <s3://lake/rain> ; kg:current ?made .
+        <{run["iri"]}> kg:writesTo ?made . ?made kg:writingType "create" """,
+    )
+    post(http, "metadata/operation", 404, outputs=["rian"])
+    post(http, "metadata/operation", 422, started="2031-05-02T00:00:00Z", ended="2031-05-01T00:00:00Z")
+
+
 def test_a_crawl_takes_over_from_a_reported_object(http, client, write):
     root = write({"a.csv": "id\n1\n"})
     reported = post(http, "metadata/object", location=str(root / "a.csv"), checksum="sha256:old")

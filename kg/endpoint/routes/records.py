@@ -26,7 +26,7 @@ from kg.explore.nodes import node_by_id, nodes_by_name, relationship_by_id
 from kg.ingest.records import regions
 from kg.ingest.records.elements import describe_node, describe_relationship, node_named, store_elements
 from kg.model.change import Change
-from kg.model.errors import BadInput
+from kg.model.errors import BadInput, NotFound
 from kg.model.settings import Positive
 from kg.rdf.ids import id_of
 from kg.rdf.vocabulary import KG, RDF
@@ -124,7 +124,7 @@ def post_operation(call: Call, body: NewOperation) -> Created:
     """Report an Operation, with its type, agent, inputs and outputs."""
 
     def describe(view: GraphView) -> regions.Region:
-        inputs, outputs = ([_named(view, name) for name in names] for names in (body.inputs, body.outputs))
+        inputs, outputs = [_named(view, name) for name in body.inputs], [_output(view, name) for name in body.outputs]
         return regions.describe_operation(view, body, inputs, outputs)
 
     return _store(call, describe)
@@ -137,6 +137,16 @@ def _named(view: GraphView, name: str) -> NamedNode:
         if any(view.has(node, RDF.type, kind) for kind in (KG.Object, KG.Source, KG.Dataset)):
             return node
     return find_dataset(view, name)
+
+
+def _output(view: GraphView, name: str) -> NamedNode:
+    """Find an output, or name a new Dataset. A bare name that is not known is more likely a slip."""
+    try:
+        return _named(view, name)
+    except NotFound as error:
+        if not (name.startswith(("/", "urn:")) or "://" in name):
+            raise NotFound(error.cause, f"{error.remedy} Name a new output by its URL or absolute path.") from error
+    return regions.dataset_at(view, name)
 
 
 def _store(call: Call, describe: Callable[[GraphView], regions.Region]) -> Created:

@@ -131,7 +131,7 @@ def _written(view: GraphView, run: NamedNode, node: NamedNode) -> tuple[NamedNod
         reported = view.has(version, DCT.modified) and not view.has(version, KG.storage)
         if reported and set(view.subjects(KG.writesTo, version)) <= {run}:
             return KG.writesTo, version
-    return KG.output if view.has(node, RDF.type, KG.Dataset) else KG.writesTo, node
+    return KG.writesTo if any(view.has(node, RDF.type, kind) for kind in (KG.Object, KG.Source)) else KG.output, node
 
 
 def _reported_version(builder: ChangeBuilder, dataset: NamedNode) -> NamedNode | None:
