@@ -21,6 +21,7 @@ class Chronology:
 
     def __init__(self, graph: ProvenanceGraph, slack: float) -> None:
         self._graph, self._slack = graph, slack
+        self._inputs: dict[NamedNode, set[NamedNode]] = {}
 
     def affected(self, quads: Iterable[Quad], links: list[Link]) -> tuple[list[NamedNode], list[Link]]:
         """Return the runs and the uses on which some new times and links bear."""
@@ -79,11 +80,14 @@ class Chronology:
         starts = [graph.moments(link.target, *START) for link in makers]
         if not all(starts):
             return [], []
-        if not graph.is_version(entity):  # what its maker also used is a table that was updated in place
-            runs = {link.target for link in makers}
-            if any(use.target == entity for run in runs for use in graph.links(USAGE, run)):
-                return [], []
+        if not graph.is_version(entity) and any(entity in self._inputs_of(link.target) for link in makers):
+            return [], []  # a table that is updated in place
         return [start for some in starts for start in some], [quad for link in makers for quad in link.quads]
+
+    def _inputs_of(self, run: NamedNode) -> set[NamedNode]:
+        if run not in self._inputs:
+            self._inputs[run] = {use.target for use in self._graph.links(USAGE, run)}
+        return self._inputs[run]
 
     def _clash(self, later: list[Moment], earlier: list[Moment]) -> tuple[Moment, Moment] | None:
         """Return two times that are in the wrong order. Beside a time with a zone, one without may be in any."""

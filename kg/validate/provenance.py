@@ -135,10 +135,8 @@ def _new_cycles(
         if said:
             yield cycle_fault(said), False
         elif steps := cycle_in(tangle, is_new):
-            weakest = min(
-                (link for link in steps if link is steps[0] or (link.relation is USAGE and _is_chosen(link))),
-                key=lambda link: link.relation is not USAGE,
-            )
+            reads = (link for link in steps if link.relation is USAGE)
+            weakest = next((each for each in reads if all(map(_is_chosen, tangle[each.node][each.target]))), steps[0])
             for link in tangle[weakest.node].pop(weakest.target):
                 withdrawn += [*link.quads, *(tx.view.quads(link.qualification) if link.qualification else ())]
             pending += tangles(links_in(tangle))

@@ -1,7 +1,6 @@
 """Each computation returns the very inputs that it used, so its result is the truth about its dependencies."""
 
 from collections import defaultdict, deque
-
 from itertools import groupby
 
 import pytest

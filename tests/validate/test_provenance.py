@@ -152,7 +152,7 @@ def test_runs_that_overlap_and_feed_each_other_make_no_cycle(client, report):
 
 
 def test_a_script_that_copies_to_and_fro_makes_no_cycle(client, report):
-    sql = "INSERT INTO shop.b SELECT * FROM shop.a; INSERT INTO shop.a SELECT * FROM shop.b; INSERT INTO shop.d SELECT * FROM shop.c"
+    sql = ";".join(f"INSERT INTO shop.{to} SELECT * FROM shop.{source}" for source, to in ("ab", "ba", "cd"))
     report(event("swap", "COMPLETE", "10:00:00", "abc", "abd", sql))
     assert not client.query(CYCLIC)
 
