@@ -69,7 +69,7 @@ def test_unknown_terms_get_a_suggestion(refused):
 
 
 def test_other_vocabularies_and_undescribed_links_are_welcome(push):
-    text = """:a a dcat:Dataset, prov:Entity ; dct:title "A"@en, "Une"@fr ; :size "large" ; prov:startedAtTime "then" .
+    text = """:a a dcat:Dataset, prov:Entity ; dct:title "A"@en, "Une"@fr ; :size "large" ; prov:generatedAtTime "x" .
         :b a kg:Dataset ; kg:upstream :a, :nowhere ; kg:owner :someone ; kg:facet :unknown ; kg:current :later ."""
     assert push(text).number == 1
 
