@@ -302,7 +302,6 @@ class RDFS(Namespace, iri="http://www.w3.org/2000/01/rdf-schema#"):
 
 
 class OWL(Namespace, iri="http://www.w3.org/2002/07/owl#"):
-    equivalentProperty: NamedNode
     FunctionalProperty: NamedNode
     Class: NamedNode
     ObjectProperty: NamedNode
