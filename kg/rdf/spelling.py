@@ -75,7 +75,10 @@ def likely_terms(iri: str) -> list[str]:
     named = [each for each in central if re.match(rf"(?i:{stem})[A-Z]", local_name(each))]
     defined = [each for each in central if re.search(rf"\b{stem}s?\b", _definitions().get(each, ""))]
     guesses = list(dict.fromkeys([*defined[:1], *spelt(every, 1), *named[:1]]))[:2]
-    return spelt(alike, 0.82) or guesses or spelt(every, 0.65)
+    close = spelt(alike, 0.82)
+    if close and not close[0].startswith(KG.IRI):  # ours in another case is likelier than another vocabulary's
+        close = spelt([each for each in every if each.startswith(KG.IRI)], 1) or close
+    return close or guesses or spelt(every, 0.65)
 
 
 def local_name(iri: str) -> str:
