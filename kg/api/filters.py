@@ -16,6 +16,7 @@ Field = Literal[
 ]  # fmt: skip
 Operator = Literal[":", "<", "<=", ">", ">="]
 Kind = Literal["dataset", "operation", "process", "source", "agent", "project", "folder", "unit"]
+Match = Literal["best", "all"]
 TIMES = ("modified", "created")
 ORDERED = ("size", "rows", *TIMES)
 LONGEST_SEARCH = 4000
@@ -68,7 +69,7 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 
 
 class Search(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """The words and filters of a search, all of which must match."""
+    """The words and filters of a search."""
 
     words: str = ""
     filters: tuple[Filter, ...] = ()

@@ -9,7 +9,7 @@ from kg.api.records import Node, Relationship, Strict
 from kg.api.tabular import Listing
 from kg.model.settings import Count, Name
 
-Way = Literal["word", "prefix", "typo", "thesaurus", "term"]
+Way = Literal["word", "prefix", "typo", "abbreviation", "thesaurus", "term"]
 Limit = Annotated[int, Meta(ge=0, le=10_000)]
 
 
@@ -34,6 +34,12 @@ class Hit(Struct, kw_only=True):
     superseded: bool = False
     """Whether it is a full copy that a later one stands for."""
     older_copies: int = 0
+    matched: list[str] = []
+    """The words and phrases of the search that it matches, as they were typed."""
+    missing: list[str] = []
+    """Those that it does not match. Stop words are in neither list."""
+    partial: bool = False
+    """Whether some word is missing."""
     why: list[Reason] = []
     similar: int = 0
     """In a diversified search, how many other hits of its group it stands for."""
@@ -54,6 +60,8 @@ class Hits(Displayed, Listing[Hit], kw_only=True):
     offset: int = 0
     superseded: int = 0
     """How many older copies match too, and were left out. The filter `is:superseded` finds them."""
+    partial: bool = False
+    """Whether these are the best partial matches, for a sentence or for words that nothing matches in full."""
 
 
 class SearchSparql(Struct):

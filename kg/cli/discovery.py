@@ -20,6 +20,7 @@ from kg.model.errors import BadInput
 from kg.values.amounts import counted
 
 if TYPE_CHECKING:
+    from kg.api.filters import Match
     from kg.api.search import Hit, Reason
 
 
@@ -28,29 +29,39 @@ if TYPE_CHECKING:
 @click.argument("words", nargs=-1, type=click.UNPROCESSED)
 @click.option("--limit", type=click.IntRange(0, 10_000), default=10, show_default=True, help="How many to list.")
 @click.option("--offset", type=click.IntRange(0), default=0, help="How many to skip.")
+@click.option("--match", type=click.Choice(["best", "all"]), help="With all, require every word.  [default: best]")
 @click.option("--diverse", is_flag=True, help="List one hit for each group of similar Datasets.")
 @click.option("--facets", is_flag=True, help="Count the hits by area, format and so on.")
 @click.option("--sparql", is_flag=True, help="Print the search as SPARQL instead.")
 def search(
-    words: tuple[str, ...], limit: int, offset: int, diverse: bool, facets: bool, sparql: bool, as_json: bool
+    words: tuple[str, ...],
+    limit: int,
+    offset: int,
+    match: "Match | None",
+    diverse: bool,
+    facets: bool,
+    sparql: bool,
+    as_json: bool,
 ) -> None:
-    """Find data by WORDS and filters, such as: orders area:landing 'size>1MB' -format:csv
+    """Find data by a question, or by WORDS and filters, such as: orders area:landing 'size>1MB' -format:csv
 
     The filters are kind, is, name, area, project, type, catalog, format, size, rows, modified, created, facet,
     keyword, under, column, domain, term, from, into, process, agent, like, joins and group.
     """
-    from kg.display.discovery import superseded_note
+    from kg.display.discovery import hits_counted, superseded_note
 
     if unknown := [word for word in words if word.startswith("--") or word == "-h"]:
         raise click.NoSuchOption(unknown[0])
     if sparql and diverse:
         raise click.UsageError("--sparql gives every hit, so it cannot go with --diverse")
+    if sparql and match == "best":
+        raise click.UsageError("--sparql requires every word, so it cannot go with --match best")
     text = " ".join(map(_requoted, words)) if len(words) > 1 else "".join(words)
     if sparql:
         query = client().search_sparql(text)
         print_json({"query": query}) if as_json else print_text(query.rstrip())
         return
-    hits = client().search(text, limit=limit, offset=offset, diverse=diverse)
+    hits = client().search(text, limit=limit, offset=offset, diverse=diverse, match=match or "best")
     exit_if_json(hits, as_json)
     for hit in hits:
         _print_hit(hit)
@@ -58,7 +69,7 @@ def search(
         print_text()
         print_facts((name, ", ".join(f"{n.value} {n.count:,}" for n in counts)) for name, counts in hits.facets.items())
     more = f"; --offset {offset + len(hits)} gives the next" if offset + len(hits) < hits.total else ""
-    say(f"{len(hits):,} of {counted(hits.total, 'hit')}{more}" if hits.total else "Nothing matches.")
+    say(f"{len(hits):,} of {hits_counted(hits)}{more}" if hits.total else "Nothing matches.")
     if hits.superseded:
         say(superseded_note(hits))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kg.api import related as api
 from kg.api.access import Interactions, UsedDatasets
+from kg.api.filters import Match
 from kg.api.loading import LoadPlan
 from kg.api.partitions import Partitions
 from kg.api.personal import PersonalColumns
@@ -100,12 +101,17 @@ class Datasets(Connection):
 
 
 class Search(Connection):
-    def search(self, text: str = "", *, limit: int = 10, offset: int = 0, diverse: bool = False) -> Hits:
+    def search(
+        self, text: str = "", *, limit: int = 10, offset: int = 0, diverse: bool = False, match: Match = "best"
+    ) -> Hits:
         """Find a page of what matches words and filters, such as `"orders area:landing size>1MB"`, best first.
 
+        A sentence, or words that nothing matches in full, gives the best partial matches, unless `match` is `"all"`.
         `diverse` gives one hit for each group of similar Datasets.
         """
-        return self._transport.get("/api/search", Hits, q=text, limit=limit, offset=offset, diverse=diverse)
+        return self._transport.get(
+            "/api/search", Hits, q=text, limit=limit, offset=offset, diverse=diverse, match=match
+        )
 
     def search_sparql(self, text: str = "") -> str:
         """Translate a search into a SPARQL query whose `?entity` is every hit."""

@@ -24,13 +24,18 @@ def _hits(hits: Hits) -> Iterator[Block]:
     ]
     if rows:
         yield Grid(("", "hit", "note", "matches"), rows)
-    yield Paragraph(f"{len(rows):,} of {counted(hits.total, 'hit')}" if hits.total else "Nothing matches.")
+    yield Paragraph(f"{len(rows):,} of {hits_counted(hits)}" if hits.total else "Nothing matches.")
     if hits.superseded:
         yield Paragraph(superseded_note(hits))
 
 
+def hits_counted(hits: Hits) -> str:
+    return counted(hits.total, "hit") + ", with partial matches" * hits.partial
+
+
 def hit_notes(hit: Hit) -> list[str]:
     notes = [hit.kind] * (hit.kind != "dataset") + ["deleted"] * hit.deleted + ["superseded"] * hit.superseded
+    notes += [f"partial: matches {', '.join(hit.matched)}" if hit.matched else "partial"] * hit.partial
     notes += [f"and {_older(hit.older_copies)}"] if hit.older_copies else []
     return notes + ([f"and {hit.similar:,} like it"] if hit.similar else [])
 

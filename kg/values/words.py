@@ -101,6 +101,16 @@ def one_typo_apart(one: str, other: str) -> bool:
     return a[1:] in (b, b[1:]) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
 
 
+def plurals_near(typed: str) -> set[str]:
+    """Return, as search compares them, the plurals in -es that a word would be but for one typo near its end."""
+    found = set[str]()
+    for at in range(max(len(typed) - 4, 1), len(typed) + 1):
+        head, tail = typed[:at], typed[at:]
+        found.update((head + tail[1:], head + tail[1::-1] + tail[2:]))
+        found.update(head + letter + rest for letter in "ies" for rest in (tail, tail[1:]))
+    return {_folded(word) for word in found if word.endswith("es") and len(word) > 4}
+
+
 @lru_cache(maxsize=1 << 15)
 def _spaced(chunk: str) -> tuple[str, ...]:
     return tuple("".join(f"{word.text} " for word in words) for words in _split(chunk))

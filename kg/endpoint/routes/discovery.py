@@ -5,7 +5,7 @@ from typing import Annotated
 from flask import Response
 from msgspec import Meta
 
-from kg.api.filters import parse_search
+from kg.api.filters import Match, parse_search
 from kg.api.related import Clusters, JoinPath, Joins, SimilarDatasets
 from kg.api.search import GraphSearch, Hits, Limit, SearchSparql, Subgraph
 from kg.endpoint.routing import Call, Routes
@@ -19,13 +19,16 @@ SimilarLimit = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
 @routes.add("GET", "/api/search", "read")
-def search(call: Call, q: str = "", limit: Limit = 10, offset: Count = 0, diverse: bool = False) -> Hits:
+def search(
+    call: Call, q: str = "", limit: Limit = 10, offset: Count = 0, diverse: bool = False, match: Match = "best"
+) -> Hits:
     """Return a page of what matches the words and filters in `q`, with the reasons and facet counts."""
     from kg.explore.search.hits import find
 
     if q.strip() and not offset:
         call.services.state.usage.record(call.caller, "search", q)
-    return find(call.view, call.services.indexes, parse_search(q), limit, offset, diverse)
+    views = call.services.state.usage.recent_views()
+    return find(call.view, call.services.indexes, parse_search(q), limit, offset, diverse, match=match, views=views)
 
 
 @routes.add("GET", "/api/search/sparql", "read")

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from pyoxigraph import NamedNode
 
 from kg.api.events import EventFilter, LoggedEvent
-from kg.api.filters import Filter, Search, parse_search
+from kg.api.filters import Filter, Match, Search, parse_search
 from kg.api.search import FacetCount, Reason
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.rendering import render
@@ -68,12 +68,13 @@ def attention(call: Call, kind: Literal["unreadable", "facets", "breaking"] = "u
 
 
 @routes.add("GET", "/search", "read")
-def search(call: Call, q: str = "", page: Page = 1) -> Response:
+def search(call: Call, q: str = "", page: Page = 1, match: Match = "best") -> Response:
     from kg.explore.search.hits import find
 
     try:
         asked = parse_search(q)
-        hits = find(call.view, call.services.indexes, asked, _HITS, (page - 1) * _HITS)
+        views = call.services.state.usage.recent_views()
+        hits = find(call.view, call.services.indexes, asked, _HITS, (page - 1) * _HITS, match=match, views=views)
     except (BadInput, NotFound, Conflict) as refusal:
         return render(call, "search.html", status=refusal.status, q=q, refusal=refusal)
     if q.strip() and page == 1:
@@ -84,6 +85,8 @@ def search(call: Call, q: str = "", page: Page = 1) -> Response:
         q=q,
         refusal=None,
         total=hits.total,
+        partial=hits.partial,
+        strict={"match": match} if match == "all" else {},
         superseded=hits.superseded,
         with_older=_toggled(asked, Filter("is", ("present", "superseded"))),
         results=[(hit, *_named(call.view, NamedNode(hit.iri))) for hit in hits.results],

@@ -9,24 +9,28 @@ from msgspec import Struct
 from pyoxigraph import NamedNode
 
 from kg.api.filters import ORDERED
+from kg.index.text.stems import FieldWeight, weighed
 from kg.model.graphs import catalogs_of
 from kg.values import words
 
-LAYOUT = 3
+LAYOUT = 4
 """Raise it with any change to the fields, to what fills them or to `kg.values.words`: indexes are then rebuilt."""
-WEIGHTS = {
-    "name": 4.0,
-    "keyword": 3.0,
-    "column": 2.5,
-    "term": 2.0,
-    "path": 1.5,
-    "description": 1.5,
-    "facet": 1.2,
-    "process": 1.0,
-    "value": 0.8,
-    "text": 0.7,
+FIELDS = {
+    "name": FieldWeight(4.0, 3),
+    "keyword": FieldWeight(3.0, 4),
+    "column": FieldWeight(2.5, 20),
+    "term": FieldWeight(2.0, 6),
+    "path": FieldWeight(1.5, 8),
+    "description": FieldWeight(1.5, 60),
+    "facet": FieldWeight(1.2, 8),
+    "process": FieldWeight(1.0, 50),
+    "value": FieldWeight(0.8, 60),
+    "text": FieldWeight(0.7, 500),
 }
 """The fields that words are sought in."""
+WEIGHTS = {name: field.weight for name, field in FIELDS.items()}
+_NO_DATASET = 0.25
+"""A Project or a run has the words of its Datasets and few others, and would otherwise outrank them."""
 COUNTED = ("kind", "area", "project", "type", "catalog", "format", "domain", "keyword", "facet")
 CONCEPT = "concept"
 """The kind of the entries that expand words. They are never hits."""
@@ -71,6 +75,7 @@ def open_index(path: Path) -> "tantivy.Index":
     schema = tantivy.SchemaBuilder()
     for field in WEIGHTS:
         schema.add_text_field(field, tokenizer_name="whitespace")
+    schema.add_text_field("stem", tokenizer_name="whitespace", index_option="basic")
     for field in ("iri", "audience", "key", "label"):
         schema.add_text_field(field, tokenizer_name="raw", index_option="basic")
     for field in ("order", *(f"by_{name}" for name in COUNTED)):
@@ -99,7 +104,10 @@ def document_of(entry: Entry, text: str) -> "tantivy.Document":
     for passage in entry.passages:
         fields.setdefault(passage.field, []).append(passage.words)
     if text:
-        fields["text"] = words.indexed(text)
+        fields["text"] = [words.indexed(text)]
+    if entry.kind != CONCEPT:
+        held = [(FIELDS[name], " ".join(fields[name]).split()) for name in FIELDS if name in fields]
+        fields["stem"] = weighed(held, 1.0 if entry.kind == "dataset" else _NO_DATASET)
     document = Document(**fields)
     for name, number in entry.numbers.items():
         document.add_integer(name, number)

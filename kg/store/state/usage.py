@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from pyoxigraph import NamedNode
 
@@ -24,6 +26,10 @@ _TOTALS = """
 SELECT what, sum(action = 'view') AS views, sum(action != 'view') AS changes, count(DISTINCT user), max(time) AS last
 FROM usage WHERE time >= ? AND action IN ('view', 'create', 'change')
 GROUP BY what ORDER BY views DESC, changes DESC, last DESC, what"""
+_VIEWS = """
+SELECT what, count(*) AS views FROM usage WHERE time >= ? AND action = 'view'
+GROUP BY what ORDER BY views DESC LIMIT ?"""
+_MOST_VIEWED, _RECENT_DAYS, _RECOUNT_AFTER = 1000, 90, 3600.0
 _HISTORY = """
 SELECT time, rowid, action, what FROM usage WHERE user = ? AND time >= ? AND (time, rowid) < (?, ?)
 ORDER BY time DESC, rowid DESC LIMIT 1000"""
@@ -39,6 +45,8 @@ class Usage:
         self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
         self._writing = threading.Lock()
+        self._views = Counter[str]()
+        self._recount_at = 0.0
 
     def record(self, caller: Caller, action: Action, subject_or_text: NamedNode | str = "") -> None:
         """Note a sign-in, the words of a search, or what was done to an entity."""
@@ -60,6 +68,16 @@ class Usage:
         """List each entity's IRI, views, changes, users and last use, with the most viewed first."""
         self._write()
         return self._database.select(_TOTALS, _since(days))
+
+    def recent_views(self) -> Mapping[str, int]:
+        """Count the views of the most viewed entities. Every search asks, so the log is read only now and then."""
+        if time.time() >= self._recount_at:
+            self._recount_at = time.time() + _RECOUNT_AFTER
+            with suppress(StoreError):
+                self._write()
+                self._views = Counter(dict(self._database.select(_VIEWS, _since(_RECENT_DAYS), _MOST_VIEWED)))
+        with self._lock:
+            return dict(self._views.most_common(_MOST_VIEWED))
 
     def history(self, user: str, days: float | None) -> Iterator[tuple[float, Action, str]]:
         """Yield the time, action and subject of all that a user did, with the latest first."""
@@ -90,6 +108,7 @@ class Usage:
         now = time.time()
         with self._lock:
             self._waiting += [(now, caller.name, *entry) for entry in entries]
+            self._views.update(what for action, what in entries if action == "view")
             if self._timer is None:
                 self._timer = threading.Timer(_DELAY, self.flush)
                 self._timer.daemon = True
