@@ -6,6 +6,7 @@ from pathlib import Path
 
 import crawling
 import growth
+import meaning
 import pushing
 import serving
 
@@ -16,6 +17,7 @@ PARTS = {
     "growth": lambda *_: growth.growth(),
     "many-files": crawling.many_files,
     "large-store": serving.large_store,
+    "meaning": meaning.questions,
 }
 
 

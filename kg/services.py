@@ -11,6 +11,7 @@ from kg.backend.workers import Checkpoints, Workers
 from kg.commit import Committer
 from kg.explore.search.documents import searchable, text_rows
 from kg.index.indexes import Indexes, RowMakers
+from kg.index.meaning.index import MeaningIndex
 from kg.index.meaning.model import StoreModel
 from kg.index.text.index import TextIndex
 from kg.infer.inference import Inference
@@ -60,7 +61,8 @@ class Services:
             self.model = StoreModel(folder.model)
             entries = partial(text_rows, contents=state.contents)
             text = TextIndex(folder.search, log, views.view, quads.sync, searchable, entries)
-            self.indexes = indexes = Indexes(folder.index, log, state.contents, rows, text)
+            meaning = MeaningIndex(folder.vectors, self.model, text)
+            self.indexes = indexes = Indexes(folder.index, log, state.contents, rows, text, meaning)
             opened.callback(indexes.close)
             self.workers = workers = Workers(Checkpoints(quads, folder.checkpoints))
             self.reasoner = reasoner = Reasoner(folder, views.view, workers, settings)

@@ -44,6 +44,23 @@ class Moved(Struct, kw_only=True):
     dry_run: bool = False
 
 
+class NewModel(Struct, kw_only=True, forbid_unknown_fields=True):
+    folder: str
+    """An absolute path on the server's machine."""
+    name: str | None = None
+
+
+class Embedding(Struct, kw_only=True):
+    """The store's model for search by meaning, if it has one."""
+
+    model: str | None = None
+    folder: str | None = None
+    waiting: int = 0
+    """How many vectors are yet to be made."""
+    fault: str | None = None
+    """Why the model cannot be used."""
+
+
 class CheckReport(Listing[Violation]):
     """The violations that a check found. `faults` and `warnings` count all; `results` may hold only the first."""
 

@@ -40,6 +40,8 @@ class Hit(Struct, kw_only=True):
     """Those that it does not match. Stop words are in neither list."""
     partial: bool = False
     """Whether some word is missing."""
+    by_meaning: bool = False
+    """Whether it matches no word, and was found by meaning alone."""
     why: list[Reason] = []
     similar: int = 0
     """In a diversified search, how many other hits of its group it stands for."""
@@ -62,6 +64,8 @@ class Hits(Displayed, Listing[Hit], kw_only=True):
     """How many older copies match too, and were left out. The filter `is:superseded` finds them."""
     partial: bool = False
     """Whether these are the best partial matches, for a sentence or for words that nothing matches in full."""
+    notice: str | None = None
+    """Says so if the store has a model that could not be used, or not for every entry."""
 
 
 class SearchSparql(Struct):

@@ -72,6 +72,8 @@ def search(
     say(f"{len(hits):,} of {hits_counted(hits)}{more}" if hits.total else "Nothing matches.")
     if hits.superseded:
         say(superseded_note(hits))
+    if hits.notice:
+        say(hits.notice)
 
 
 def _requoted(word: str) -> str:

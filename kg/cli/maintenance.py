@@ -1,4 +1,4 @@
-"""`kg backup`, `kg restore`, `kg export`, `kg prune`, `kg move` and `kg check`."""
+"""`kg backup`, `kg restore`, `kg export`, `kg prune`, `kg move`, `kg embed` and `kg check`."""
 
 import os
 import sys
@@ -10,6 +10,7 @@ import click
 from kg.api.maintenance import Prunable
 from kg.cli.options import client, kg, seconds_in, store_folder
 from kg.cli.terminal import exit_if_json, print_json, print_text, say
+from kg.model.errors import StoreError
 from kg.values.amounts import counted
 
 
@@ -82,6 +83,32 @@ def move(old: str, new: str, overwrite: bool, dry_run: bool, as_json: bool) -> N
     print_text(f"{'Would move' if dry_run else 'Moved'} {count} from {shown(moved.old)} to {shown(moved.new)}{merged}")
     for directory, name in moved.directories.items():
         print_text(f"The Catalog {name} {'would get' if dry_run else 'now has'} {shown(directory)}")
+
+
+@kg.command()
+@click.argument("model", required=False)
+@click.option("--off", is_flag=True, help="Search by words alone again, and delete the vectors.")
+def embed(model: str | None, off: bool, as_json: bool) -> None:
+    """Search by meaning too, with MODEL: a folder, or a name on the Hugging Face hub such as Xenova/all-MiniLM-L6-v2.
+
+    Without MODEL, tell which one is in use.
+    """
+    if off and model is not None:
+        raise click.UsageError("give MODEL or --off, not both")
+
+    def progress(waiting: int) -> None:
+        if sys.stderr.isatty():
+            click.echo(f"{counted(waiting, 'vector')} to make\x1b[K\r", nl=False, err=True)
+
+    found = client().embed(model, progress) if off or model is not None else client().embedding()
+    exit_if_json(found, as_json)
+    if found.fault:
+        raise StoreError(f"search is by words alone, since {found.fault}", "Run `kg embed MODEL` or `kg embed --off`.")
+    if found.model is None:
+        print_text("Search is by words alone. To search by meaning too: kg embed Xenova/all-MiniLM-L6-v2")
+    else:
+        waiting = f"; {counted(found.waiting, 'vector')} yet to be made" if found.waiting else ""
+        print_text(f"Search is by words and by meaning, with {found.model}{waiting}")
 
 
 @kg.command()

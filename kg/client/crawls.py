@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlPreview, CrawlSummary, KnownFiles
+from kg.api.maintenance import Embedding
 from kg.api.registry import Holding, Holdings, Registered
 from kg.api.tabular import with_tables
 from kg.client.connection import Connection, Place, listed, location_of, name_of
@@ -110,6 +111,8 @@ class Crawls(Connection):
 
     def _update_search_index(self) -> None:
         self._transport.send(Request("POST", "/internal/index"))
+        while self._transport.get("/api/embedding", Embedding, wait=2).waiting:
+            pass
 
 
 class _Destination:

@@ -1,13 +1,15 @@
 """Backs up, exports, prunes, moves and checks a store."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, Literal
 
-from kg.api.maintenance import CheckReport, Moved, NewMove, Prunable, Pruned
+from kg.api.maintenance import CheckReport, Embedding, Moved, NewModel, NewMove, Prunable, Pruned
 from kg.client.connection import Connection, Place, location_of, name_of
+from kg.client.models import model_folder
 from kg.client.transport import Request
+from kg.model.errors import StoreError
 
 
 class Maintenance(Connection):
@@ -39,3 +41,26 @@ class Maintenance(Connection):
     def rebuild_indexes(self) -> None:
         """Make the indexes of search, similarity and joins anew from the graph."""
         self._transport.send(Request("POST", "/api/check/rebuild"))
+
+    def embed(
+        self, model: str | os.PathLike[str] | None, progress: Callable[[int], object] = lambda waiting: None
+    ) -> Embedding:
+        """Search by meaning with a model from a folder or the Hugging Face hub, or stop with `None`.
+
+        It returns once all is indexed. Meanwhile `progress` is told how many vectors are missing.
+        """
+        if model is None:
+            self._transport.send(Request("DELETE", "/api/embedding"))
+            return Embedding()
+        asked = NewModel(folder=str(model_folder(model)), name=os.fspath(model))
+        found = self._transport.call(Request("PUT", "/api/embedding", json=asked), Embedding)
+        while found.waiting:
+            progress(found.waiting)
+            found = self._transport.get("/api/embedding", Embedding, wait=2)
+        if found.fault:
+            raise StoreError(found.fault, "Correct that and run it again; it goes on where it stopped.")
+        return found
+
+    def embedding(self) -> Embedding:
+        """Tell the model of search by meaning, and how many vectors are missing."""
+        return self._transport.get("/api/embedding", Embedding)

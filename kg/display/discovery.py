@@ -27,6 +27,8 @@ def _hits(hits: Hits) -> Iterator[Block]:
     yield Paragraph(f"{len(rows):,} of {hits_counted(hits)}" if hits.total else "Nothing matches.")
     if hits.superseded:
         yield Paragraph(superseded_note(hits))
+    if hits.notice:
+        yield Paragraph(hits.notice)
 
 
 def hits_counted(hits: Hits) -> str:
@@ -35,7 +37,7 @@ def hits_counted(hits: Hits) -> str:
 
 def hit_notes(hit: Hit) -> list[str]:
     notes = [hit.kind] * (hit.kind != "dataset") + ["deleted"] * hit.deleted + ["superseded"] * hit.superseded
-    notes += [f"partial: matches {', '.join(hit.matched)}" if hit.matched else "partial"] * hit.partial
+    notes += [f"partial: matches {', '.join(hit.matched)}" if hit.matched else "by meaning"] * hit.partial
     notes += [f"and {_older(hit.older_copies)}"] if hit.older_copies else []
     return notes + ([f"and {hit.similar:,} like it"] if hit.similar else [])
 

@@ -11,6 +11,7 @@ from typing import Any
 from kg.index.column_names import ColumnNameIndex, CrawlHint, CrawlHintIndex, NamedColumn
 from kg.index.index import RowMaker, TableIndex
 from kg.index.joins import JoinIndex, JoinRow
+from kg.index.meaning.index import MeaningIndex
 from kg.index.paths import PathIndex
 from kg.index.series import SeriesIndex, SeriesMember
 from kg.index.similarity import Signature, SimilarityIndex
@@ -39,9 +40,18 @@ class RowMakers:
 class Indexes:
     """All are made from the graph and `contents`. Those in SQLite share a file, and a transaction in each commit."""
 
-    def __init__(self, folder: Path, log: CommitLog, contents: ContentStore, rows: RowMakers, text: TextIndex) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        log: CommitLog,
+        contents: ContentStore,
+        rows: RowMakers,
+        text: TextIndex,
+        meaning: MeaningIndex,
+    ) -> None:
         self.contents = contents
         self.text = text
+        self.meaning = meaning
         self._log = log
         remedy = "It is an index, and is made anew at the next request. Try again."
         self._database = database = Database(folder / "index.sqlite", remedy, durable=False)
@@ -83,6 +93,7 @@ class Indexes:
         """Rewrite the files so that they hold nothing that was deleted."""
         self._database.vacuum()
         self.text.compact()
+        self.meaning.compact()
 
     def check(self, view: GraphView) -> Iterator[tuple[str, str]]:
         """Yield the name of an index and an IRI wherever they disagree with the graph. Call it under the write lock."""
@@ -103,6 +114,7 @@ class Indexes:
             self.mark_behind()
 
     def close(self) -> None:
+        self.meaning.close()
         self.text.close()
         self._database.close()
 

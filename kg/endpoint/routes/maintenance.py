@@ -3,9 +3,10 @@
 import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from flask import Response, request
+from msgspec import Meta
 from werkzeug.wsgi import wrap_file
 
 from kg.admin.backup import back_up
@@ -13,11 +14,12 @@ from kg.admin.export import write_dcat, write_quads
 from kg.admin.moving.job import start_move
 from kg.admin.moving.planning import Planner
 from kg.admin.pruning import erase_withdrawn, forget, old_runs, old_versions
-from kg.api.maintenance import Moved, NewMove, Prunable, Pruned, Pruning
+from kg.api.maintenance import Embedding, Moved, NewModel, NewMove, Prunable, Pruned, Pruning
 from kg.endpoint.routing import Call, Routes
+from kg.index.meaning.model import Choice
 from kg.ingest.describe.moved_rules import check_rules
 from kg.ingest.describe.withholding import bases_of
-from kg.model.errors import BadInput, NotFound, StoreError
+from kg.model.errors import BadInput, KgError, NotFound, StoreError
 
 routes = Routes()
 _EXPORTS = {"nquads": "application/n-quads", "dcat": "text/turtle"}
@@ -94,6 +96,37 @@ def move(call: Call, body: NewMove) -> Moved:
 def rebuild(call: Call) -> Response:
     """Make every index, and the rules' conclusions, anew from the graph."""
     call.services.writer.rebuild(indexes=True)
+    call.services.indexes.meaning.discard()
+    return Response(status=204)
+
+
+@routes.add("GET", "/api/embedding", "admin")
+def embedding(call: Call, wait: Annotated[float, Meta(ge=0, le=10)] = 0) -> Embedding:
+    """Tell the model of search by meaning, and how many vectors are missing after waiting some seconds for them."""
+    found, model = Embedding(), call.services.model
+    try:
+        if choice := model.choice:
+            found.model, found.folder = choice.name, choice.folder
+            found.waiting = call.services.indexes.meaning.fill(wait)
+            found.fault = model.fault.cause if model.fault else None
+    except KgError as error:
+        found.fault = error.cause
+    return found
+
+
+@routes.add("PUT", "/api/embedding", "admin")
+def put_embedding(call: Call, body: NewModel) -> Embedding:
+    """Search by meaning from now on, with the model in a folder on the server's machine."""
+    if not body.folder.startswith("/") or "\0" in body.folder:
+        raise BadInput(f"{body.folder!r} is not an absolute path", "Name a folder on the server's machine.")
+    call.services.indexes.meaning.choose(Choice(body.name or body.folder, body.folder))
+    return embedding(call)
+
+
+@routes.add("DELETE", "/api/embedding", "admin", 204)
+def delete_embedding(call: Call) -> Response:
+    """Search by words alone from now on, and delete the vectors."""
+    call.services.indexes.meaning.choose(None)
     return Response(status=204)
 
 

@@ -86,6 +86,7 @@ def search(call: Call, q: str = "", page: Page = 1, match: Match = "best") -> Re
         refusal=None,
         total=hits.total,
         partial=hits.partial,
+        notice=hits.notice,
         strict={"match": match} if match == "all" else {},
         superseded=hits.superseded,
         with_older=_toggled(asked, Filter("is", ("present", "superseded"))),

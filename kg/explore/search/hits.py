@@ -11,6 +11,7 @@ from kg.api.search import FacetCount, Hit, Hits
 from kg.explore.related.similar import groups_of
 from kg.explore.search.conditions import FilterCompiler, as_sparql, default_states, filters_of
 from kg.explore.search.documents import PLACES, local_name
+from kg.explore.search.meaning import fault_notice, fused
 from kg.explore.search.ranking import Ranked, by_path, by_score
 from kg.explore.search.reasons import reasons_for
 from kg.index.indexes import Indexes
@@ -58,12 +59,18 @@ def find(
         return matcher.count(Query.boolean_query([(Occur.Must, words), *clauses[:-1], state])) if has_older else 0
 
     asked = matcher.queries(search.words) if search.words else None
-    words, partial = asked.query if asked else matcher.visible, False
-    may_be_partial = asked and match == "best" and (len(asked.each) > 1 or asked.wording.is_sentence)
-    if asked and may_be_partial and (asked.wording.is_sentence or not (matcher.finds(filtered(words)) or older(words))):
+    words, partial, notice = asked.query if asked else matcher.visible, False, None
+    if asked and asked.each and match == "best":
+        partial = asked.wording.is_sentence or not (matcher.finds(filtered(words)) or older(words))
+        notice = fault_notice(indexes.meaning.model.evident_fault())
+    if asked and partial and (len(asked.each) > 1 or asked.wording.is_sentence):
         asked = loosened(matcher, asked, filtered(matcher.visible))
-        words, partial = asked.query, True
-    query, left_out = filtered(words), older(words)
+        words = asked.query
+    left_out = older(words)
+    if asked and partial and not all(unit.quoted for unit in asked.each):
+        allowed = filtered(all_of([matcher.visible, *asked.required]))
+        words, notice = fused(indexes.meaning, matcher, search.words, words, allowed)
+    query = filtered(words)
 
     def page_of(limit: int, offset: int) -> tuple[list[Ranked], int]:
         if asked:
@@ -91,13 +98,16 @@ def find(
             matched=matched[entry.iri],
             missing=[word for word in each if word not in matched[entry.iri]],
             partial=len(matched[entry.iri]) < len(each),
+            by_meaning=partial and not matched[entry.iri],
             why=reasons_for(indexes.contents, entry, matcher.parsed) if search.words else [],
             similar=others[entry.iri],
         )
         for score, entry in page
     ]
     facets, partial = _facets(view, matcher, unscored(query)), partial and total > 0
-    return Hits(results=results, total=total, facets=facets, offset=offset, superseded=left_out, partial=partial)
+    return Hits(
+        results=results, total=total, facets=facets, offset=offset, superseded=left_out, partial=partial, notice=notice
+    )
 
 
 def sparql_of(view: GraphView, indexes: Indexes, search: Search) -> str:

@@ -13,15 +13,17 @@ from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from kg.model.errors import BadInput
-from kg.values.model_files import EXTRA_REMEDY, POOLING, PROMPTS, TOKENIZER, WEIGHTS, WHAT_IS_NEEDED
+from kg.values.model_files import EXTRA_REMEDY, POOLING, PROMPTS, TOKENIZER, WEIGHTS, WHAT_IS_NEEDED, require
 
 Vectors = NDArray[np.float32]
 Config = TypeVar("Config", bound=Struct)
 
-_MOST_TOKENS = 128
+_MOST_TOKENS = 256
 _MOST_CHARACTERS = 2000
 _THREADS = min(os.cpu_count() or 1, 8)
 _POOLED = "sentence_embedding"
+_QUESTIONS = ("Which ships sank in winter?", "vaccine trials", "How much does the choir rehearse?")
+_NO_ANSWERS = ("invoices. amount, due date, vat", "soil samples. depth, ph, plot", "web logs. browser, status, url")
 
 
 class _Pooling(Struct):
@@ -37,15 +39,13 @@ class Encoder:
     """Vectors have length 1, so the product of two is their cosine. Any thread may use it."""
 
     def __init__(self, folder: Path) -> None:
+        weights = weights_in(folder)
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or ONNX Runtime reports its use to its maker
         try:
             import onnxruntime
             from tokenizers import Tokenizer, Truncation
         except ImportError as error:
-            raise BadInput(f"search by meaning needs {error.name}, which is not installed", EXTRA_REMEDY) from None
-        weights = next((folder / name for name in WEIGHTS if os.path.isfile(folder / name)), None)  # noqa: PTH113
-        if weights is None or not (folder / TOKENIZER).is_file():
-            raise BadInput(f"there is no model in {folder}", WHAT_IS_NEEDED)
+            raise BadInput(f"search by meaning cannot load its libraries: {error}", EXTRA_REMEDY) from None
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
@@ -58,7 +58,10 @@ class Encoder:
             self._output = _POOLED if _POOLED in outputs else outputs[0]
             self._pooling = _config(folder / POOLING, _Pooling)
             self._prompts = _config(folder / PROMPTS, _Prompts).prompts
-            self.dimensions = len(self._vector("table"))
+            questions = np.array([self.encode_question(question) for question in _QUESTIONS])
+            self.dimensions: int = questions.shape[1]
+            self.unrelated = float(np.mean(questions @ self.encode(_NO_ANSWERS).T))
+            """The cosine of texts that have nothing in common, which is near 0 in some models and 0.7 in others."""
             self.digest = _digest([weights, *(folder / name for name in (TOKENIZER, POOLING, PROMPTS))])
             """Differs between models, whose vectors cannot be compared."""
         except Exception as error:  # neither library has a class for its errors
@@ -85,6 +88,15 @@ class Encoder:
             found = found[0] if first else found[-1] if last else found.mean(axis=0)
         vector: Vectors = found / (np.linalg.norm(found) or 1)
         return vector
+
+
+def weights_in(folder: Path) -> Path:
+    """Find the file to run, and refuse a model that lacks a file or a library."""
+    require("onnxruntime", "tokenizers")
+    held = [name for name in (*WEIGHTS, TOKENIZER) if os.path.isfile(folder / name)]  # noqa: PTH113 (Path's own raises)
+    if len(held) < 2 or TOKENIZER not in held:
+        raise BadInput(f"there is no model in {folder}", WHAT_IS_NEEDED)
+    return folder / held[0]
 
 
 def _config(path: Path, kind: type[Config]) -> Config:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from kg.backend.files import write_atomically
-from kg.index.meaning.encoder import Encoder
+from kg.index.meaning.encoder import Encoder, weights_in
 from kg.model.errors import DISK_REMEDY, BadInput, StoreError
 
 
@@ -44,6 +44,15 @@ class StoreModel:
                 except BadInput as error:
                     self.fault = error
             return self._encoder
+
+    def evident_fault(self) -> BadInput | None:
+        """Return why the model cannot be used, as far as can be told without loading it."""
+        try:
+            if self._encoder is None and (choice := self.choice):
+                weights_in(Path(choice.folder))
+        except BadInput as error:
+            return error
+        return self.fault
 
     def choose(self, choice: Choice | None) -> None:
         """Use a model from now on, or none. One that cannot be run is refused, and changes nothing."""

@@ -9,11 +9,12 @@ from msgspec import Struct
 from pyoxigraph import NamedNode
 
 from kg.api.filters import ORDERED
+from kg.index.text.gist import gist_of, key_of
 from kg.index.text.stems import FieldWeight, weighed
 from kg.model.graphs import catalogs_of
 from kg.values import words
 
-LAYOUT = 4
+LAYOUT = 5
 """Raise it with any change to the fields, to what fills them or to `kg.values.words`: indexes are then rebuilt."""
 FIELDS = {
     "name": FieldWeight(4.0, 3),
@@ -61,6 +62,10 @@ class Entry(Struct, array_like=True):
     """The Object whose text is indexed. The text itself stays in the ContentStore."""
     text_digest: int = 0
 
+    def gist(self) -> str:
+        """Return what a model reads of a Dataset, a process or a Source. Other kinds have no gist."""
+        return gist_of(self.name, self.path, self.passages) if self.kind in ("dataset", "process", "source") else ""
+
 
 def audiences_of(graphs: Iterable[NamedNode] | None) -> list[str]:
     """Those that the reader of some graphs, or of all, belongs to. Each sees one entry of an entity at most."""
@@ -82,6 +87,7 @@ def open_index(path: Path) -> "tantivy.Index":
         schema.add_text_field(field, fast=True, tokenizer_name="raw", index_option="basic")
     for field in ORDERED:
         schema.add_integer_field(field, fast=True)
+    schema.add_integer_field("gist", indexed=True, fast=True)
     schema.add_bytes_field("entry", stored=True)
     if not tantivy.Index.exists(str(path)) and any(path.iterdir()):
         raise ValueError("the index has lost its list of segments")
@@ -92,6 +98,14 @@ def open_index(path: Path) -> "tantivy.Index":
 
 def entry_at(searcher: "tantivy.Searcher", address: "tantivy.DocAddress") -> Entry:
     return msgspec.msgpack.decode(searcher.doc(address)["entry"][0], type=Entry)
+
+
+def gist_keys(searcher: "tantivy.Searcher", query: "tantivy.Query | None" = None) -> set[int]:
+    """Return the keys of the gists of some entries, or of all."""
+    from tantivy import Query
+
+    hits = searcher.search(query or Query.all_query(), max(searcher.num_docs, 1), count=False).hits
+    return {int(key) for key in searcher.fast_field_values("gist", [at for _, at in hits]) if key is not None}
 
 
 def document_of(entry: Entry, text: str) -> "tantivy.Document":
@@ -111,5 +125,7 @@ def document_of(entry: Entry, text: str) -> "tantivy.Document":
     document = Document(**fields)
     for name, number in entry.numbers.items():
         document.add_integer(name, number)
+    if gist := entry.gist():
+        document.add_integer("gist", key_of(gist))
     document.add_bytes("entry", msgspec.msgpack.encode(entry))
     return document

@@ -54,6 +54,7 @@ class TextIndex(Index[tuple[Entry, str]]):
         self._staged: int | None = None
         self._published: int | None = None
         self._rebuilding_at: int | None = None
+        self._new_gists: set[int] | None = None
         with suppress(OSError, ValueError):
             layout, _, number = self._mark.read_text(encoding="ascii").rpartition(" ")
             self._published = int(number) if layout == self._layout else None
@@ -82,6 +83,13 @@ class TextIndex(Index[tuple[Entry, str]]):
                     write_atomically(self._mark, f"{self._layout} {staged}".encode())
                 self._published, self._staged, self._rebuilding_at = staged, None, None
             return self._open()
+
+    def new_gists(self) -> "tuple[tantivy.Index, set[int] | None]":
+        """Refresh, and also return the keys of the gists written since the last call, or `None` if any may be new."""
+        with self._lock:
+            index = self.refresh()
+            new, self._new_gists = self._new_gists, set()
+            return index, new
 
     def follow(self, view: GraphView, commit: int | None, touched: Touched) -> None:
         """Index a large commit while `view` still has it in memory, and never fall very far behind."""
@@ -133,7 +141,7 @@ class TextIndex(Index[tuple[Entry, str]]):
     def discard(self) -> None:
         """Stop trusting the index, so that it is made anew."""
         with self._lock:
-            self._published = self._staged = self._rebuilding_at = None
+            self._published = self._staged = self._rebuilding_at = self._new_gists = None
             self._mark.unlink(missing_ok=True)
 
     def check(self, view: GraphView) -> list[str]:
@@ -159,7 +167,9 @@ class TextIndex(Index[tuple[Entry, str]]):
         with self._writing() as writer:
             for batch in batches(nodes):
                 for entry, text in self._rows(view, batch):
-                    writer.add_document(document_of(entry, text))
+                    writer.add_document(document := document_of(entry, text))
+                    if self._new_gists is not None:
+                        self._new_gists.update(document.get_all("gist"))
         self._staged = commit
 
     def _open(self) -> "tantivy.Index":

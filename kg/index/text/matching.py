@@ -53,6 +53,8 @@ class WordQueries(NamedTuple):
     """For each word or phrase but the stop words."""
     named: Query
     """Finds what has all the words as a name, and so matches each."""
+    required: tuple[Query, ...] = ()
+    """The quoted phrases that even a partial match must have."""
 
 
 def all_of(queries: Iterable[Query]) -> Query:
@@ -174,10 +176,10 @@ class Matcher:
     def rarity(self, query: Query) -> float:
         """Return BM25's inverse document frequency among the entries that may be seen, so that it tells of no other."""
         holders = self.count(unscored(all_of([query, self.visible])))
-        return math.log(1 + (self._population - holders + 0.5) / (holders + 0.5))
+        return math.log(1 + (self.population - holders + 0.5) / (holders + 0.5))
 
     @cached_property
-    def _population(self) -> int:
+    def population(self) -> int:
         return self.count(self.visible)
 
     def _near(self, word: str, spelt: tuple[str, ...], in_sentence: bool) -> Query:
@@ -194,7 +196,7 @@ class Matcher:
             return any_of([*fuzzy, *(self.having(name, [plural]) for plural in plurals)])
 
         fields = {name: near(name) for name in (("name", "column") if in_sentence else WEIGHTS)}
-        return by_field(fields, _INEXACT * math.log(2 + self._population))
+        return by_field(fields, _INEXACT * math.log(2 + self.population))
 
     def _meanings(self, units: list[Unit]) -> list[list[Query]]:
         """For each word, what may stand for the labels of concepts that it is part of."""

@@ -31,7 +31,9 @@ def loosened(matcher: Matcher, asked: WordQueries, filters: Query) -> WordQuerie
         is_needed = unit.quoted and (not asked.wording.is_sentence or matcher.finds(all_of([filters, *needed, query])))
         (needed if is_needed else favoured).append(query)
     partial = favouring(all_of(needed), favoured) if needed else any_of(favoured)
-    return asked._replace(query=all_of([any_of([partial, asked.named]), matcher.visible]), each=each)
+    return asked._replace(
+        query=all_of([any_of([partial, asked.named]), matcher.visible]), each=each, required=tuple(needed)
+    )
 
 
 def _abbreviations(matcher: Matcher, units: list[Unit]) -> dict[str, set[Unit]]:
