@@ -147,7 +147,9 @@ CALLS = {
     "POST /api/transaction/commit/<transaction>": [ask()],
     "POST /api/metadata/object": [ask(json={"location": "{iri}.new", "projects": ["fresh"]})],
     "POST /api/metadata/schema": [ask(json={"dataset": "{iri}.new", "attributes": [{"name": "a"}]})],
-    "POST /api/metadata/operation": [ask(json={"operation_type": "load", "agent": "loader", "outputs": ["{iri}"]})],
+    "POST /api/metadata/operation": [
+        ask(json={"iri": "urn:x:load", "operation_type": "load", "agent": "loader", "outputs": ["{iri}"]})
+    ],
     "POST /api/data": [ask(json={"location": "{iri}.dir", "partitioned_by": ["day"]})],
     "DELETE /api/data": [url(location="{iri}.dir")],
     "GET /api/data": [url(), url(path="{iri}"), url(facet="zanzibar")],
