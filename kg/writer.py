@@ -12,6 +12,7 @@ from kg.commit import BuildChange, Committer
 from kg.index.index import batches
 from kg.infer.measures.compliance import reassessment
 from kg.infer.measures.copies import lineage_to_measure
+from kg.infer.measures.documentation.step import documentation_to_revisit
 from kg.infer.measures.domains.definitions import redefinition
 from kg.infer.measures.folders import folder_notes
 from kg.infer.measures.versions.moved_notes import adopt_old_copies
@@ -21,7 +22,7 @@ from kg.infer.reasoner.policy import twins_of
 from kg.infer.reasoner.reasoner import Reasoner, suspended
 from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Change, Edit, Event, Receipt
-from kg.model.delta import Delta
+from kg.model.delta import Delta, combined
 from kg.model.errors import BadInput, InferenceFailed, StoreError
 from kg.model.graphs import catalogs_of
 from kg.rdf.terms import parse_statements
@@ -154,8 +155,8 @@ class Writer:
         """After a change to a Catalog, move the metadata and assess the Datasets again. The markers go last."""
         if not (markers := pending_jobs(self._quads)):
             return
-        # What twins may no longer share goes first, or it would move along with them.
-        self._job(lambda view: Change(revisit=twins_of(view, [None])))
+        # What twins may no longer share, and what one Catalog's files say of another's, goes first, or it would move.
+        self._job(lambda view: Change(revisit=combined([twins_of(view, [None]), documentation_to_revisit(view)])))
         if any(work == HOMES for _, _, work in markers):
             for edit in relocations(self._quads):
                 self._move(edit)

@@ -9,6 +9,7 @@ from kg.api.explanation import ExplainedFact, FactName
 from kg.backend.reading import canonical
 from kg.explore.documents.listing import Library
 from kg.explore.names import find_dataset
+from kg.infer.measures.documentation.step import explain_documented
 from kg.infer.rejections import BINDING, is_rejected, rejected_in, rejection_of
 from kg.infer.why import EVIDENCE, Explainer
 from kg.model.change import Change, Claim, Origin
@@ -40,6 +41,7 @@ def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[Expla
     # How files were grouped is asked of the Dataset that stands for them.
     inferred += [fact for fact in stated if fact[1] == KG.groupedBecause]
     inferred += [(older, KG.supersededBy, subject) for older in view.subjects(KG.supersededBy, subject)]
+    inferred += [fact for fact in stated if explain_documented(view, fact)]
     facts = {*inferred, *rejected_in(stated), *filter(library.saying, stated)}
     return [_explained(view, explainer, library, fact) for fact in sorted(facts, key=str)]
 
@@ -74,6 +76,8 @@ def _explained(view: GraphView, explainer: Explainer, library: Library, statemen
     fact = ExplainedFact(subject=subject, predicate=predicate, object=value, origin=_origin(view, statement))
     if fact.origin == Origin.INFERRED or statement[1] == KG.groupedBecause:
         fact.explanation = explainer.explain(view, statement)
+    else:
+        fact.explanation = explain_documented(view, statement)
     fact.documents = library.saying(statement)
     return fact
 

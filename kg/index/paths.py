@@ -30,3 +30,13 @@ class PathIndex(TableIndex[tuple[str]]):
             while page := self._database.select(query, last, end, _PAGE):
                 yield from (NamedNode(iri) for (iri,) in page)
                 last = page[-1][0]
+
+    def beside(self, folder: str) -> Iterator[NamedNode]:
+        """Yield what lies in a folder itself, and within the files there. Each subfolder costs one look-up."""
+        query = "SELECT entity FROM paths WHERE entity >= ? AND entity < ? ORDER BY entity LIMIT 1"
+        start = f"{folder}/"
+        while iri := self._database.value(query, start, f"{folder}0"):
+            name, slash, _ = iri[len(folder) + 1 :].partition("/")
+            if not slash:
+                yield NamedNode(iri)
+            start = f"{folder}/{name}0" if slash else f"{iri}!"

@@ -8,6 +8,7 @@ from kg.index.indexes import Indexes
 from kg.infer.measures.compliance import assess_facets
 from kg.infer.measures.copies import measure_copies
 from kg.infer.measures.descriptions import adopt_descriptions
+from kg.infer.measures.documentation.step import apply_documentation
 from kg.infer.measures.domains.definitions import read_definitions
 from kg.infer.measures.domains.steps import DomainSteps
 from kg.infer.measures.folders import mark_folders
@@ -64,6 +65,7 @@ class Inference:
             ("version numbers", number_versions),
             ("totals", count_totals),
             ("facets", partial(assess_facets, paths=indexes.paths)),
+            ("documentation", partial(apply_documentation, paths=indexes.paths)),
             ("folders", partial(mark_folders, paths=indexes.paths)),
             ("groupings", measure_groupings),
         ]

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from kg.model.documentation import Passage
 from kg.model.domains import Evidence
 from kg.model.file_layout import FileLayout
 
@@ -170,6 +171,8 @@ class Table(Struct, kw_only=True, omit_defaults=True):
     open: list[str] = []
     """The notations that were chosen for a column which also fits their rival, with no proof in this table."""
     layout: FileLayout = FileLayout()
+    passages: list[Passage] = []
+    """Of a data dictionary: what it says of other tables."""
 
 
 class GraphSummary(Struct, kw_only=True):
@@ -219,6 +222,8 @@ class Reading(Struct, kw_only=True, omit_defaults=True):
     bounds: Bounds | None = None
     facets: dict[str, str] = {}
     """What the file says of itself, such as global attributes or the width of a picture."""
+    passages: list[Passage] = []
+    """Of a README or a sidecar: what it says of the tables beside it."""
     members: list[Member] = []
     needs: list[str] = []
     """Modules that are not installed, and would tell more of the file or of its members."""

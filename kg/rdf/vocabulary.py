@@ -65,6 +65,9 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     boundingBox: NamedNode
     preview: NamedNode
     bagOfWords: NamedNode
+    documentation: NamedNode
+    documents: NamedNode
+    describedIn: NamedNode
     representationOf: NamedNode
     transformation: NamedNode
     onDemand: NamedNode

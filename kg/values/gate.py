@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from kg.model.domains import Domain, PersonalOverride
 from kg.model.preview import LONGEST_CELL, LONGEST_UNSCREENED, shortened
 from kg.model.reading import LONGEST_TEXT, Column, GraphSummary, Reading, ReadOptions, Remark, Shape, Table
-from kg.values import languages, long_texts
+from kg.values import languages, long_texts, passages
 from kg.values.contact import mask_personal
 from kg.values.domains.recognition import Recogniser
 from kg.values.people import mask_people
@@ -66,6 +66,8 @@ class Gate:
             each.remarks = _masked_remarks(each.remarks, hide)
             each.error, each.crs = each.error and hide(each.error)[:_LONGEST_CAUSE], each.crs and hide(each.crs)
             each.language = each.language if languages.TAG.fullmatch(each.language or "") else None
+            said = each.passages if options.values else []
+            each.passages = passages.screened(said, hide, keep_people=options.personal_values)
             if options.values:
                 _mask_document(each, hide)
             else:
@@ -98,6 +100,10 @@ class Gate:
                 column.first = [text and shortened(text, LONGEST_CELL) for text in column.first]
         for column, share in long_texts.shares(table.columns):
             _mask_texts(column, share, mask_secrets if column.name in cleared else hide)
+        if table.passages:
+            shown = {column.name for column in table.columns if column.minimum is not None}
+            said = [each for each in table.passages if each.read_from in shown]
+            table.passages = passages.screened(said, hide, keep_people=options.personal_values)
         table.remarks = _masked_remarks([self._with_quotes(each, options) for each in table.remarks], hide)
         layout = table.layout
         spelled, dotted = (tuple(map(hide, names)) for names in (layout.spelled, layout.dotted))

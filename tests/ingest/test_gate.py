@@ -8,6 +8,7 @@ import msgspec
 import pytest
 from pyoxigraph import RdfFormat, parse
 
+from kg.model.documentation import Passage
 from kg.model.domains import PersonalOverride
 from kg.model.reading import Column, GraphSummary, Member, Reading, ReadOptions, Remark, Shape, Table
 from kg.values.gate import Gate, mask_quoted
@@ -77,6 +78,10 @@ def filled(kind, **given):
         "list[tuple[str, int]]": [(ADDRESS, 2)],
         "dict[str, str]": {ADDRESS: ADDRESS},
         "list[kg.model.reading.Remark]": [Remark(ADDRESS)],
+        "list[kg.model.documentation.Passage]": [
+            Passage(kind="readme", files=[ADDRESS], headings=[ADDRESS], text=f"By {ADDRESS}", read_from="plain"),
+            Passage(kind="readme", columns={ADDRESS: "Visits", "to": f"As in {ADDRESS}"}, read_from=ADDRESS),
+        ],
         "list[kg.model.reading.Shape]": [Shape((ADDRESS,), 1)],
     }
     types = {field.name: "str" if field.type is str else str(field.type) for field in msgspec.structs.fields(kind)}

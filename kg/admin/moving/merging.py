@@ -74,6 +74,8 @@ def give_way(tx: Transaction, double: Double) -> None:
             return new
         if old.origin != Origin.EXTRACTED or subject not in own or value.value in heirs:
             return None
+        if predicate == DCT.description and view.has(subject, KG.describedIn):
+            return None
         if _version_of(subject) in written:
             return None if predicate in (KG.isVersionOf, KG.writingType) else old
         return old if predicate in _REPORTED or "facet=reported." in subject.value + value.value else None

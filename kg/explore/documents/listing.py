@@ -21,7 +21,7 @@ from kg.store.graph.masking import masked_quads
 from kg.store.graph.view import GraphView
 from kg.values.secrets import mask_secrets
 
-_VALUES = frozenset((KG.minimum, KG.maximum, KG.frequentValues, KG.preview, KG.bagOfWords))
+_VALUES = frozenset((KG.minimum, KG.maximum, KG.frequentValues, KG.preview, KG.bagOfWords, KG.documentation))
 """Withholding takes these out of the graph, and does not reach those that had been replaced."""
 _CANDIDATES_SHOWN = 20
 

@@ -453,6 +453,8 @@ def _object_facts(found: Found) -> Iterator[Fact]:
     yield KG.boundingBox, polygon(reading.bounds) if reading.bounds else None
     if not found.withheld:
         yield KG.preview, Preview.of(found.table).text() if found.table else None
+        passages = [*(() if is_table else reading.passages), *(found.table.passages if found.table else ())]
+        yield KG.documentation, msgspec.json.encode(passages).decode() if passages else None
         yield KG.bagOfWords, msgspec.json.encode(reading.words).decode() if reading.words and not is_table else None
     for remark in (*(() if is_table else reading.remarks), *(found.table.remarks if found.table else ())):
         yield KG.ambiguity if remark.ambiguous else KG.assumption, remark.text

@@ -21,7 +21,7 @@ def describe_columns(builder: ChangeBuilder, dataset: NamedNode, table: Table | 
     """Make the table's columns the Dataset's, and return them."""
     columns = {iris.column(dataset, column.name): column for column in table.columns} if table else {}
     for position, (node, column) in enumerate(columns.items(), 1):
-        builder.restate(node, _column_facts(column, position))
+        builder.restate(node, [*_column_facts(column, position), *_documented(builder, node, column)])
     for node in builder.extracted(dataset).nodes(KG.column):
         if node not in columns:
             builder.erase(node)
@@ -92,7 +92,7 @@ def freeze(builder: ChangeBuilder, dataset: NamedNode, version: NamedNode, withh
         attributes = builder.extracted(schema).nodes(KG.attribute)
         builder.restate(schema, [(KG.attribute, copies.get(column, column)) for column in attributes], [KG.attribute])
     # A preview is of the lasting columns, so it needs no watching in versions that have lost them.
-    builder.restate(version, (), only=[KG.preview, KG.fileLayout])
+    builder.restate(version, (), only=[KG.preview, KG.fileLayout, KG.documentation])
     builder.change.contents.discard(version)
 
 
@@ -136,7 +136,7 @@ def withheld_by(statistics: bool, values: bool) -> tuple[NamedNode, ...]:
 def withhold(builder: ChangeBuilder, dataset: NamedNode, withheld: tuple[NamedNode, ...]) -> None:
     """Take what the settings turn off from the frozen copies and the summaries of earlier versions too."""
     for version in builder.view.subjects(PROV.specializationOf, dataset) if withheld else ():
-        builder.restate(version, (), only=(KG.preview, KG.bagOfWords, *withheld))
+        builder.restate(version, (), only=(KG.preview, KG.bagOfWords, KG.documentation, *withheld))
         for schema in builder.extracted(version).nodes(KG.schema):
             for column in builder.extracted(schema).nodes(KG.attribute):
                 if column.value.startswith(version.value):
@@ -146,6 +146,14 @@ def withhold(builder: ChangeBuilder, dataset: NamedNode, withheld: tuple[NamedNo
 def _schemas(builder: ChangeBuilder, version: NamedNode) -> set[NamedNode]:
     facts = builder.extracted(version)
     return {*facts.nodes(KG.schema), *facts.nodes(KG.schemaVariant)}
+
+
+def _documented(builder: ChangeBuilder, node: NamedNode, column: Column) -> list[Fact]:
+    """Keep the description that was read from another file, unless this one gives its own."""
+    if column.description or not builder.view.has(node, KG.describedIn):
+        return []
+    facts = builder.extracted(node)
+    return [(link, value) for link in (DCT.description, KG.describedIn) for value in facts[link]]
 
 
 def _column_facts(column: Column, position: int) -> Iterator[Fact]:

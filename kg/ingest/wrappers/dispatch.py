@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from kg.ingest.wrappers.documentation.reading import add_passages
 from kg.ingest.wrappers.encoding import decode_head
 from kg.ingest.wrappers.plugins import EXTRAS, install_command, load_plugins, wrapper_faults, wrapper_names
 from kg.ingest.wrappers.source import Source
@@ -42,6 +43,7 @@ def read_file(source: Source) -> Reading:
         reading = unknown_format(named_format(source.extension) or "binary")
         reading.error = _cause(error)
     reading.compression = compression
+    add_passages(source, reading, read_file)
     return reading
 
 

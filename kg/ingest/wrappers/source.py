@@ -52,6 +52,9 @@ class Source:
         self.encodings: set[str] = set()
         """The encodings of the text, other than ASCII, that has been read from it so far."""
 
+    def with_options(self, options: ReadOptions) -> "Source":
+        return Source(self.name, self._opener, options, self._local_path)
+
     @cached_property
     def compression(self) -> str | None:
         """`gzip`, `bz2`, `xz` or `zstd`, known by magic bytes."""

@@ -42,7 +42,7 @@ _FORGOTTEN_AT_ONCE = 200
 METADATA_CHANGED = "metadata.changed"
 UNANNOUNCED = (KG.snapshot,)
 """A copy of the same bytes may get another ETag, which is no news."""
-_ANNOUNCED = (KG.domain, KG.missingFacet, KG.catalog)
+_ANNOUNCED = (KG.domain, KG.missingFacet, KG.catalog, DCT.description)
 """What inference decides of a Dataset that others act upon. Links are left out, since each new file changes many."""
 
 

@@ -16,7 +16,8 @@ _LINEAGE = frozenset((*BETWEEN_DATA, KG.linkPeriod))
 def inherit_notes(editor: Editor, old: NamedNode, new: NamedNode) -> None:
     """Copy people's notes on a Dataset and its columns, and what runs have said of it unless they say it anew."""
     for predicate in (DCT.description, KG.owner, DCAT.keyword):
-        if not editor.values(new, predicate, Origin.EXTRACTED):
+        is_documented = predicate == DCT.description and editor.values(old, KG.describedIn)
+        if not (is_documented or editor.values(new, predicate, Origin.EXTRACTED)):
             editor.add(Origin.EXTRACTED, new, predicate, *editor.values(old, predicate, Origin.EXTRACTED))
     before, after = ColumnNames(editor, old), ColumnNames(editor, new)
     columns = {

@@ -1,0 +1,1 @@
+"""Gives tables and columns the descriptions that the files beside them hold."""

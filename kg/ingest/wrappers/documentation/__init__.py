@@ -1,0 +1,1 @@
+"""Reads what READMEs, sidecars and data dictionaries say of other files."""
