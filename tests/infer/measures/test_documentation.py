@@ -75,7 +75,7 @@ def test_each_list_goes_to_its_own_table(client, write):
     layouts = {
         "files": f"## orders.csv\n\n### Columns\n\n{sold}\n## returns.csv\n\n{back}",
         "names": f"# Kiosk\n\n## Orders\n\nIt joins `returns.csv` by id.\n\n{sold}\n## The returns table\n\n{back}",
-        "prose": f"`orders.csv` is the parent of `returns.csv`:\n\n{sold}\nUnlike orders.csv, returns.csv has:\n\n{back}",
+        "prose": f"`orders.csv` precedes `returns.csv`:\n\n{sold}\nUnlike orders.csv, returns.csv has:\n\n{back}",
         "labels": f"**Orders**\n\n{sold}\nReturns:\n{back}",
         "nested": "- orders.csv\n  - id: Sale\n  - day: Paid on\n- returns.csv\n  - id: Claim\n  - day: Sent on\n",
         "grid": "Table|Field|Notes\n-|-|-\norders|id|Sale\n||day|Paid on\nreturns|id|Claim\nreturns|day|Sent on\n",
