@@ -12,6 +12,7 @@ from kg.cli import (  # noqa: F401
     discovery,
     documents,
     events,
+    glossary,
     inference,
     lineage,
     maintenance,

@@ -61,6 +61,14 @@ class _Tools:
         """The columns that join a Dataset's; or, given `to`, the shortest chain of joins to it, with SQL."""
         return _plain(self._lake.joins(dataset, limit=limit) if to is None else self._lake.join_path(dataset, to))
 
+    def glossary(self, words: str = "", term: str | None = None, limit: Limit = 50) -> Reply:
+        """The business terms whose name or definition holds some words, or all of them.
+
+        Given a `term` by its label or a synonym, that one, with the columns and Datasets that carry it.
+        """
+        lake = self._lake
+        return _plain(lake.glossary(words, limit=limit) if term is None else lake.glossary_term(term, limit=limit))
+
     def saved_queries(self, name: str | None = None) -> Reply:
         """The saved queries with their parameters; or, given a name, that one with its SPARQL."""
         if name is not None:

@@ -72,13 +72,13 @@ def dbt(target: str, namespace: str, as_json: bool) -> None:
 @click.option("--keyword", "keywords", metavar="WORD", multiple=True, help="Add a keyword.")
 @click.option("--facet", "facets", metavar="KEY=VALUE", multiple=True, help="Set the value of a facet.")
 @click.option("--domain", metavar="NAME", help="Set a column's domain, by name or IRI.")
-@click.option("--term", "terms", metavar="IRI", multiple=True, help="Add an ontology term, such as dbo:Person.")
+@click.option("--term", "terms", metavar="TERM", multiple=True, help="Add a term, such as Revenue or dbo:Person.")
 @click.option("--personal/--not-personal", default=None, help="Withhold a column's values, or let them be published.")
 @click.option("--remove-description", is_flag=True, help="Remove the pushed description.")
 @click.option("--remove-keyword", "remove_keywords", metavar="WORD", multiple=True, help="Remove a keyword.")
 @click.option("--remove-facet", "remove_facets", metavar="KEY", multiple=True, help="Remove a facet.")
 @click.option("--remove-domain", is_flag=True, help="Remove the pushed domain.")
-@click.option("--remove-term", "remove_terms", metavar="IRI", multiple=True, help="Remove a term.")
+@click.option("--remove-term", "remove_terms", metavar="TERM", multiple=True, help="Remove a term.")
 @click.option("--remove-personal", is_flag=True, help="Remove either mark, so that inference decides.")
 @publish_option
 def tag(dataset: str, column: str | None, facets: tuple[str, ...], publish: bool, as_json: bool, **tags: Any) -> None:

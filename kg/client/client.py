@@ -6,6 +6,7 @@ from kg.client.access import Catalogs, Tokens
 from kg.client.crawls import Crawls, Registry
 from kg.client.datasets import Datasets, Joins, Search
 from kg.client.events import Events
+from kg.client.glossary import Glossary
 from kg.client.inference import Inference
 from kg.client.lineage import Lineage, Processes
 from kg.client.maintenance import Maintenance
@@ -22,6 +23,7 @@ from kg.store.finding import default_store
 class Client(
     Crawls,
     Metadata,
+    Glossary,
     Catalogs,
     Tokens,
     Registry,

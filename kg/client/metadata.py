@@ -55,7 +55,7 @@ class Metadata(Connection):
         file = location = None
         if isinstance(document, os.PathLike) or (isinstance(document, str) and _is_path(document)):
             file, location = document, shared_location(document)
-            content = b"" if retract else _read(Path(document).expanduser())
+            content = b"" if retract else read_file(Path(document).expanduser())
         else:
             content = _serialised(document)
         flags = {"replace": replace, "retract": retract, "dry_run": dry_run, "publish": publish}
@@ -87,7 +87,7 @@ class Metadata(Connection):
             remedy = "Give the project's target folder, after `dbt build`."
             raise NotFound(f"there is no manifest.json in {folder}", remedy)
         paths = {name: folder / f"{name}.json" for name in ARTIFACTS}
-        artifacts = parse_artifacts({name: _read(path) for name, path in paths.items() if path.exists()})
+        artifacts = parse_artifacts({name: read_file(path) for name, path in paths.items() if path.exists()})
         project = next((str(above) for above in folder.parents if (above / "dbt_project.yml").is_file()), None)
         request = Request("POST", "/api/dbt", {"namespace": namespace, "folder": project}, json=artifacts, writes=True)
         return self._transport.call(request, Pushed)
@@ -185,7 +185,7 @@ def _is_path(text: str) -> bool:
     return bool(_LIKE_A_PATH.fullmatch(text)) or os.path.lexists(text)
 
 
-def _read(path: Path) -> bytes:
+def read_file(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > MAX_DOCUMENT_MB << 20

@@ -25,6 +25,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     term: NamedNode
     partOf: NamedNode
     owner: NamedNode
+    termStatus: NamedNode
     position: NamedNode
 
     # ontology/objects.ttl
@@ -410,6 +411,9 @@ class SKOS(Namespace, iri="http://www.w3.org/2004/02/skos/core#"):
     prefLabel: NamedNode
     altLabel: NamedNode
     hiddenLabel: NamedNode
+    Concept: NamedNode
+    definition: NamedNode
+    narrower: NamedNode
 
 
 class DCT(Namespace, iri="http://purl.org/dc/terms/"):

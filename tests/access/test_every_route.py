@@ -156,6 +156,12 @@ CALLS = {
     "POST /api/tokens": [ask(json={"name": "friend", "read": ["open"]})],
     "DELETE /api/tokens": [url(name="friend")],
     "GET /api/document": [url(name="{iri}")],
+    "POST /api/glossary": [ask(json={"label": label, "owner": "Sales"}) for label in ("Mine", "Spare")],
+    "POST /api/glossary/term": [ask(query_string={"term": "Mine"}, json={"status": "draft"})],
+    "DELETE /api/glossary/term": [url(term="Spare")],
+    "POST /api/glossary/import": [ask(data="term\nMine\nSpare\n")],
+    "GET /api/glossary/term": [url(term="Pay")],
+    "GET /glossary/term": [url(iri="Pay")],
     "POST /api/push": [ask(**NOTE)],
     "POST /api/dbt": [ask(query_string={"namespace": "duckdb:///walk.duckdb"}, json={"manifest": MANIFEST})],
     "POST /api/tag": [ask(json={"dataset": "{iri}", "keywords": ["tagged"]})],
@@ -278,6 +284,8 @@ def lake(tmp_path_factory):
         as_owner("POST", "/api/v1/lineage", json=event("publish", [pay, staff], [report]))
         for location in ("", pay):  # the run moves once it has an output
             as_owner("POST", "/workflowexecutions/insert", json=trace("zanzibar-flow", staff, location))
+        client.add_term("Pay", definition="What staff are paid")
+        client.tag(pay, column="zanzibar_id", terms="Pay")
         client.tag(pay, keywords="zanzibar-tag", facets={"zanzibar": "yes"}, description="About zanzibar")
         for name, about in ((staff, staff), (pay, staff), ("zanzibar-notes", pay)):
             client.push(f"<{staff}> <urn:x:seen> true . <{about}> <urn:x:checked> true .", name=name)

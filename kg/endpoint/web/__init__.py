@@ -1,6 +1,18 @@
 """Lists the web pages. They are routes like any other, but left out of the API's description."""
 
-from kg.endpoint.web import access, dataset, editing, lineage, personal, push, query, rendering, resource, search
+from kg.endpoint.web import (
+    access,
+    dataset,
+    editing,
+    glossary,
+    lineage,
+    personal,
+    push,
+    query,
+    rendering,
+    resource,
+    search,
+)
 
 PAGES = (
     *rendering.routes,
@@ -12,5 +24,6 @@ PAGES = (
     *search.routes,
     *dataset.routes,
     *editing.routes,
+    *glossary.routes,
     *personal.routes,
 )

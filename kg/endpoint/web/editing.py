@@ -25,6 +25,7 @@ from kg.model.notation import read_literal, read_node
 from kg.model.personal import GROUNDS
 from kg.rdf.iris import owner_of
 from kg.rdf.vocabulary import KG, PROV, RDF
+from kg.store.graph.glossary import Glossary
 from kg.store.graph.view import GraphView
 
 routes = Routes()
@@ -148,14 +149,19 @@ def _facet_value(key: str, value: str) -> str:
 
 
 def _term(call: Call, text: str) -> str:
-    """Resolve an IRI, or a label that only one term has."""
+    """Resolve an IRI, or a label that only one term has. The glossary goes before loaded ontologies."""
     from kg.explore.search.hits import matcher_for
 
+    if own := Glossary(call.view).find(text):
+        return own.value
     named = [each.iri for each in matcher_for(call.view, call.services.indexes).concepts_named(text)]
     if len(named) > 1:
         raise Conflict(f"{len(named)} terms are called {text!r}", "\n".join(["Give one of these IRIs:", *named]))
     if not named and ":" not in text:
-        raise NotFound(f"no loaded ontology has the term {text!r}", "Choose one of those offered, or give an IRI.")
+        raise NotFound(
+            f"neither the glossary nor a loaded ontology has the term {text!r}",
+            "Choose one of those offered, or give an IRI.",
+        )
     return named[0] if named else text
 
 

@@ -15,8 +15,9 @@ from kg.explore.nodes import describe_resource, resource_triples
 from kg.explore.reference import regions
 from kg.model.errors import NotFound
 from kg.model.notation import read_node
-from kg.rdf.vocabulary import KG, PREFIXES, PROV, RDF
+from kg.rdf.vocabulary import KG, PREFIXES, PROV, RDF, SKOS
 from kg.store.graph.feeds import heir_in_feed
+from kg.store.graph.glossary import Glossary
 
 routes = Routes()
 _FORMATS = {"ttl": RdfFormat.TURTLE, "jsonld": RdfFormat.JSON_LD}
@@ -44,7 +45,7 @@ _CORE = (
 
 @routes.add("GET", "/resource", "read")
 def resource(call: Call, iri: str, format: Literal["ttl", "jsonld", "html"] | None = None) -> Response:
-    """Show any IRI. Redirect a browser to the page of a Dataset, a process or a run, unless `format` is `html`."""
+    """Show any IRI. Redirect a browser to a Dataset's, process's, run's or term's page, unless `format` is `html`."""
     view, node = call.view, call.view.forwarding().node(read_node(iri))
     if not view.has(node, RDF.type):
         node = heir_in_feed(view, node) or node
@@ -56,6 +57,8 @@ def resource(call: Call, iri: str, format: Literal["ttl", "jsonld", "html"] | No
     if rdf := rdf_if_preferred(call, node):
         return rdf
     own = next((path for kind, path in _OWN_PAGES.items() if view.has(node, RDF.type, kind)), None)
+    if view.has(node, RDF.type, SKOS.Concept) and node in Glossary(view).labels:
+        own = "/glossary/term"
     if own and format is None:
         return see(url(own, iri=node.value))
     traced = any(view.has(node, RDF.type, kind) for kind in (PROV.Entity, PROV.Activity, KG.Attribute, KG.Source))

@@ -13,6 +13,7 @@ from kg.model.errors import BadInput
 from kg.model.notation import read_node, read_term
 from kg.rdf.terms import Term, moment, zoned
 from kg.rdf.vocabulary import XSD
+from kg.store.graph.glossary import Glossary
 from kg.store.graph.view import GraphView
 
 Terms = dict[str, Term | list[Term]]
@@ -91,6 +92,8 @@ def _converted(view: GraphView, parameter: QueryParameter, kind: str, text: str)
         parameter = QueryParameter(name=parameter.name, type=parameter_type(kind))
     if parameter.type in _FINDERS:
         return _FINDERS[parameter.type](view, text)
+    if parameter.type == "iri" and (named := Glossary(view).find(text)):
+        return named
     term = _term(parameter, text)
     return read_term(text.strip(), view.mentions) if parameter.type == "iri" else term
 

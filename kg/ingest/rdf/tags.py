@@ -17,6 +17,7 @@ from kg.rdf import iris
 from kg.rdf.locations import normalize_iri
 from kg.rdf.terms import Statement, Term, statement_in
 from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS
+from kg.store.graph.glossary import Glossary
 from kg.store.graph.view import GraphView
 
 
@@ -30,6 +31,13 @@ def tag_change(view: GraphView, entity: NamedNode, tags: Tags, warnings: list[st
         if not statements:
             warnings.append(f"{entity} has no pushed {what} to remove")
     add = [Quad(*statement) for statement in _additions(view, entity, tags)]
+    for quad in add:
+        if (
+            quad.predicate == KG.term
+            and isinstance(term := quad.object, NamedNode)
+            and view.has(term, KG.termStatus, Literal("deprecated"))
+        ):
+            warnings.append(f"the term {view.label(term)!r} is deprecated")
     remove += _contradicted(view, entity, tags, warnings)
     return pushed_change(view, add, [Quad(*statement) for statement in remove])
 
@@ -128,7 +136,7 @@ def _column(view: GraphView, dataset: NamedNode, name: str) -> NamedNode:
 
 def _domain(view: GraphView, name: str) -> NamedNode:
     if ":" in name:
-        return _term(view, name)
+        return _node(view, name)
     known = {re.split("[/#:]", node.value)[-1]: node for node in view.subjects(RDF.type, KG.Domain)}
     for local, node in known.items():
         if name.casefold() in {local.casefold(), *(label.value.casefold() for label in view.values(node, RDFS.label))}:
@@ -137,6 +145,10 @@ def _domain(view: GraphView, name: str) -> NamedNode:
 
 
 def _term(view: GraphView, text: str) -> NamedNode:
+    return Glossary(view).typed(text) or _node(view, text)
+
+
+def _node(view: GraphView, text: str) -> NamedNode:
     bare = text.removeprefix("<").removesuffix(">")
     return iri(normalize_iri(read_term(bare if bare.partition(":")[0] in PREFIXES else text, view.has).value))
 

@@ -1,0 +1,86 @@
+"""Lists and searches the glossary's terms, and finds the columns and Datasets that carry one."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+from pyoxigraph import Literal, NamedNode
+
+from kg.api.glossary import Carrier, GlossaryTerm, GlossaryTerms, TermLink, TermProfile
+from kg.rdf.vocabulary import KG, PROV, RDF, SKOS
+from kg.store.graph.glossary import Glossary, name_key, preferred
+from kg.store.graph.view import GraphView
+from kg.values import words
+from kg.values.closure import closure
+
+
+def list_terms(view: GraphView, text: str = "", limit: int | None = None, offset: int = 0) -> GlossaryTerms:
+    """List the terms by label. Given words, list those that hold them all, or else the ones that hold the most."""
+    glossary = Glossary(view)
+    nodes = sorted(glossary.labels, key=lambda node: (name_key(glossary.labels[node]), node.value))
+    if text.strip():
+        nodes = _matching(glossary, nodes, text)
+    page = nodes[offset : None if limit is None else offset + limit]
+    return GlossaryTerms(results=[_term(glossary, node) for node in page], total=len(nodes))
+
+
+def profile_term(view: GraphView, name: str, limit: int | None = None, offset: int = 0) -> TermProfile:
+    """Describe a term, with what carries it or a narrower one."""
+    glossary = Glossary(view)
+    node = glossary.require(name)
+    carriers: dict[tuple[str, str, str], Carrier] = {}
+    for term in closure([node], glossary.narrower):
+        for each in _carriers(view, term, TermLink(term.value, glossary.label(term))):
+            carriers.setdefault((each.path, each.dataset, each.column or ""), each)
+    page = sorted(carriers)[offset : None if limit is None else offset + limit]
+    return TermProfile(
+        **asdict(_term(glossary, node)),
+        narrower=_links(glossary, glossary.narrower(node)),
+        carriers=[carriers[key] for key in page],
+        total=len(carriers),
+    )
+
+
+def _term(glossary: Glossary, node: NamedNode) -> GlossaryTerm:
+    facts = glossary.view.describe(node)
+    definition = preferred(facts[SKOS.definition])
+    return GlossaryTerm(
+        iri=node.value,
+        label=glossary.labels[node],
+        definition=definition.value if definition else None,
+        synonyms=sorted(set(facts.texts(SKOS.altLabel)), key=lambda name: (name_key(name), name)),
+        broader=_links(glossary, glossary.broader(node)),
+        owner=", ".join(sorted(map(glossary.view.label, facts.nodes(KG.owner)))) or None,
+        status=facts.text(KG.termStatus),
+    )
+
+
+def _links(glossary: Glossary, nodes: list[NamedNode]) -> list[TermLink]:
+    return sorted((TermLink(node.value, glossary.label(node)) for node in nodes), key=lambda link: name_key(link.label))
+
+
+def _matching(glossary: Glossary, nodes: list[NamedNode], text: str) -> list[NamedNode]:
+    """Rank terms by the words that their names and definitions hold. A word in a name counts for more."""
+
+    def held(node: NamedNode, *links: NamedNode) -> set[str]:
+        texts = (each.value for link in links for each in glossary.view.values(node, link) if isinstance(each, Literal))
+        found = " " + " ".join(map(words.indexed, texts))
+        return {word for word in wanted if f" {word}" in found}
+
+    wanted, ranks = set(words.parts(text)), {}
+    for node in nodes:
+        named = held(node, SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel)
+        is_label = name_key(glossary.labels[node]) == name_key(text)
+        if (anywhere := named | held(node, SKOS.definition)) or is_label:
+            ranks[node] = (len(anywhere), is_label, len(named))
+    full = [node for node, rank in ranks.items() if rank[0] == len(wanted)]
+    return sorted(full or ranks, key=ranks.__getitem__, reverse=True)
+
+
+def _carriers(view: GraphView, term: NamedNode, link: TermLink) -> Iterator[Carrier]:
+    """Yield the present Datasets and their present columns that have this very term."""
+    for bearer in view.subjects(KG.term, term):
+        for table in view.subjects(KG.column, bearer) or [bearer]:
+            is_deleted = view.has(table, PROV.invalidatedAtTime) and not view.has(table, KG.current)
+            if view.has(table, RDF.type, KG.Dataset) and not is_deleted:
+                path, column = view.text(table, KG.path) or view.label(table), view.label(bearer)
+                yield Carrier(dataset=table.value, path=path, column=None if table == bearer else column, term=link)

@@ -1,0 +1,1 @@
+"""Writes the terms of the business glossary as SKOS."""
