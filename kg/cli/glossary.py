@@ -1,5 +1,6 @@
 """`kg glossary`."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -88,7 +89,7 @@ def remove(term: str, force: bool, as_json: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Check the file, and store nothing.")
 def import_terms(file: str, dry_run: bool, as_json: bool) -> None:
     """Add and change terms from a FILE of CSV or SKOS, or from standard input with `-`: all of them, or none."""
-    result = client().import_terms(click.get_binary_stream("stdin").read() if file == "-" else file, dry_run=dry_run)
+    result = client().import_terms(sys.stdin.buffer.read() if file == "-" else file, dry_run=dry_run)
     for warning in result.warnings:
         say(f"{file}: warning: {warning}")
     exit_if_json(result, as_json)

@@ -6,6 +6,8 @@ from msgspec.structs import asdict
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.glossary import Carrier, GlossaryTerm, GlossaryTerms, TermLink, TermProfile
+from kg.index.text.stems import stem
+from kg.index.text.wording import wording_of
 from kg.rdf.vocabulary import KG, PROV, RDF, SKOS
 from kg.store.graph.glossary import Glossary, name_key, preferred
 from kg.store.graph.view import GraphView
@@ -63,10 +65,11 @@ def _matching(glossary: Glossary, nodes: list[NamedNode], text: str) -> list[Nam
 
     def held(node: NamedNode, *links: NamedNode) -> set[str]:
         texts = (each.value for link in links for each in glossary.view.values(node, link) if isinstance(each, Literal))
-        found = " " + " ".join(map(words.indexed, texts))
-        return {word for word in wanted if f" {word}" in found}
+        found = {word for each in texts for word in words.indexed(each).split()}
+        stems, spaced = set(map(stem, found)), " " + " ".join(found)
+        return {word for word in wanted if stem(word) in stems or f" {word}" in spaced}
 
-    wanted, ranks = set(words.parts(text)), {}
+    wanted, ranks = {word for unit in wording_of(text).units if unit.needed for word in words.parts(unit.text)}, {}
     for node in nodes:
         named = held(node, SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel)
         is_label = name_key(glossary.labels[node]) == name_key(text)

@@ -4,6 +4,8 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
+import kg
+
 pytestmark = pytest.mark.slow
 RUN = """@prefix kg: <https://w3id.org/lake-kg#> .
 <urn:t:run> a kg:Operation ; kg:status "completed" ; kg:input <{0}/customers.csv> ; kg:output <{0}/orders.csv> ."""
@@ -22,6 +24,9 @@ def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, wri
     client.create_catalog("shop", root / "shop")
     client.crawl(root)
     client.push(RUN.format((root / "shop").as_uri()))
+    with kg.connect(url, token=client.create_token("steward", write="shop")) as steward:
+        steward.add_term("Order", definition="One sale")
+        steward.tag("orders.csv", terms="Order")
     environment = {"KG_URL": url, "KG_TOKEN": client.create_token("agent", read="shop")}
 
     async def converse():
@@ -40,6 +45,8 @@ def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, wri
             assert "customers_complaints.csv" in await ask("show", dataset="customers_complaints.csv")
             assert "shop/customers.csv" in {n["path"] for n in (await ask("lineage", dataset="orders.csv"))["nodes"]}
             assert (await ask("joins", dataset="orders.csv"))["results"][0]["foreign_key"]
+            assert (await ask("glossary", words="sale"))["results"][0]["label"] == "Order"
+            assert (await ask("glossary", term="order"))["carriers"][0]["path"] == "shop/orders.csv"
             assert "personal-data" in {query["name"] for query in (await ask("saved_queries"))["results"]}
             personal = await ask("run_saved_query", name="personal-data", parameters={"limit": 10})
             assert [row["path"] for row in personal["rows"]] == ["shop/customers.csv"]

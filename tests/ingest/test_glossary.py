@@ -49,7 +49,12 @@ def test_a_term_is_carried_by_label_and_keeps_its_columns_under_a_new_one(client
 
 
 def test_definitions_are_searched(client, lake):
-    assert [term.label for term in client.glossary("refund")] == ["Net revenue"]
+    (hit,) = client.search("refunded")
+    assert (hit.path, hit.why[0].text) == ("shop/orders.csv", "Net revenue")
+    assert client.search("how much money do we earn from a customer?")[0].path == "staff/bonus.csv"
+    client.change_term("Takings", definition="What is left after returns")
+    assert (client.search("refunded").total, client.search("returns").total) == (0, 1)
+    assert [term.label for term in client.glossary("the returned")] == ["Net revenue"]
     assert [term.label for term in client.glossary("revenue")] == ["Revenue", "Net revenue"]
 
 
@@ -65,8 +70,9 @@ def test_a_reader_is_shown_only_the_columns_that_they_may_read(client, lake, ser
     with kg.connect(str(web.base_url), token=token) as clerk:
         clerk.tag("orders.csv", terms="Revenue")
         assert clerk.glossary_term("Revenue").total == 2
+        assert [hit.path for hit in clerk.search("script")] == ["shop/orders.csv"]
     with kg.connect(str(web.base_url), token=client.create_token("outsider", write="staff")) as outsider:
-        assert outsider.glossary().total == 0
+        assert outsider.glossary().total == outsider.search("script").total == 0
         assert outsider.add_term("Revenue", owner="Finance").definition is None
 
 

@@ -159,7 +159,7 @@ def _term(call: Call, text: str) -> str:
         raise Conflict(f"{len(named)} terms are called {text!r}", "\n".join(["Give one of these IRIs:", *named]))
     if not named and ":" not in text:
         raise NotFound(
-            f"neither the glossary nor a loaded ontology has the term {text!r}",
+            f"no loaded ontology has the term {text!r}, nor has the glossary",
             "Choose one of those offered, or give an IRI.",
         )
     return named[0] if named else text

@@ -16,6 +16,7 @@ from pyoxigraph import Literal, NamedNode, Quad
 from kg.api.ranges import microseconds
 from kg.explore.ranges import creation_time
 from kg.index.text.entries import ADMINISTRATORS, CONCEPT, EVERYONE, Entry, Passage
+from kg.index.text.stems import stem
 from kg.infer.measures.domains.personal import is_withheld
 from kg.infer.measures.versions.changes import measured_version
 from kg.model.graphs import ONTOLOGY, catalogs_of
@@ -266,6 +267,7 @@ class _EntryBuilder:
         self._keys["kind"].add(CONCEPT)
         self._keys["whole"].update(map(words.whole, names))
         self._keys["synonym"].update(label.value for label in synonyms)
+        self._keys["defined"].update(stem(word) for text in facts.texts(SKOS.definition) for word in words.parts(text))
         self._keys["broader"].update(facts.texts(BROADER), facts.texts(RDFS.subClassOf))
         self._keys["narrower"].update(facts.texts(NARROWER))
         return self._finished(Entry(node.value, CONCEPT, names[0], None, [], [], {}, {})), ""

@@ -164,7 +164,17 @@ class Matcher:
         levels = self._levels(stemmed)
         rarity = self.rarity(any_of(levels.values()))
         weighed = [Query.const_score_query(query, rarity * level / LEVELS) for level, query in levels.items()]
-        return any_of([*weighed, Query.const_score_query(self.having("name", [word]), rarity * _AS_SPELT)])
+        as_spelt = Query.const_score_query(self.having("name", [word]), rarity * _AS_SPELT)
+        return any_of([*weighed, as_spelt, *self._defined(stemmed, levels.values())])
+
+    def _defined(self, stemmed: str, own: Iterable[Query]) -> list[Query]:
+        """Find what lacks a word of its own, but carries a term whose definition holds it."""
+        if not self.searcher.doc_freq("key", f"defined={stemmed}"):
+            return []
+        found = self.every(all_of([self.keyed("defined", [stemmed]), self._concepts]))
+        self.parsed.terms |= {concept.iri: concept.name for _, concept in found}
+        tagged, holders = self.keyed("term", [concept.iri for _, concept in found]), any_of(own)
+        return [by_field({"description": tagged.and_must_not_match(holders)}, self.rarity(any_of([tagged, holders])))]
 
     def _phrase(self, phrase: list[str]) -> Query:
         fields = {
