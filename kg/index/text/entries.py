@@ -14,7 +14,7 @@ from kg.index.text.stems import FieldWeight, weighed
 from kg.model.graphs import catalogs_of
 from kg.values import words
 
-LAYOUT = 5
+LAYOUT = 6
 """Raise it with any change to the fields, to what fills them or to `kg.values.words`: indexes are then rebuilt."""
 FIELDS = {
     "name": FieldWeight(4.0, 3),

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from kg.values.words import words_of
 
+_NO_DIGITS = str.maketrans("", "", "0123456789 ")
 _LONGEST = 2000
 _LONGEST_DESCRIPTION = 400
 
@@ -19,16 +20,17 @@ class _Passage(Protocol):
 def gist_of(name: str, path: str | None, passages: Iterable[_Passage]) -> str:
     """Join the name, folder, description, keywords and columns. A model reads only the start of a long text."""
     *_, folder, file = f"/{path or ''}".split("/")
-    about, columns, notes = list[str](), list[str](), list[str]()
+    about, columns, notes = list[str](), dict[str, str](), list[str]()
     for passage in passages:
         if passage.field == "column":
-            columns.append(_spoken(passage.text))
+            spoken = _spoken(passage.text)  # the first of q1, q2 and q3 stands for all
+            columns.setdefault(spoken.translate(_NO_DIGITS), spoken)
         elif passage.field in ("description", "keyword") and passage.text != folder:
             (notes if passage.column else about).append(passage.text)
     title = _spoken((name.rpartition(".")[0] or name) if name == file else name)
     title += f" ({spoken})" if (spoken := _spoken(folder)) else ""
     described = ". ".join(sorted(about))[:_LONGEST_DESCRIPTION]
-    rest = ". ".join(filter(None, (described, ", ".join(dict.fromkeys(filter(None, columns))), *sorted(notes))))
+    rest = ". ".join(filter(None, (described, ", ".join(filter(None, columns.values())), *sorted(notes))))
     return (f"{title}: {rest}" if rest else title)[:_LONGEST]
 
 
