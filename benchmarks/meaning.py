@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from search import AREAS, DRAWN, prepare
+from search import AREAS, DRAWN, load, turtle
 from serving import Line, at
 from timing import milliseconds, p95, report, served
 
@@ -16,6 +16,7 @@ from kg.client.models import model_folder
 from kg.index.meaning.model import Choice
 from kg.index.meaning.vectors import VectorFile
 from kg.index.text.entries import gist_keys
+from kg.rdf.vocabulary import KG
 from kg.services import Services
 from kg.store.folder import StoreFolder
 
@@ -23,9 +24,14 @@ MODEL = "Xenova/all-MiniLM-L6-v2"
 FORMS = ("What is the {} of each {}?", "Which {} have the most {} per {} in a {}?", "Show the {} and {} of all {}")
 
 
-def give_vectors(folder: StoreFolder) -> None:
+def prepare(folder: StoreFolder, count: int) -> None:
+    folder.create()
     store = Services(folder)
     try:
+        if not store.view().has(None, KG.path):
+            store.writer.catch_up()
+            load(store, "\n".join(turtle(count)))
+            store.indexes.text.discard()
         store.indexes.meaning.choose(None)
         store.indexes.meaning.choose(Choice(MODEL, str(model_folder(MODEL))))
         encoder, keys = store.model.encoder(), list(gist_keys(store.indexes.text.refresh().searcher()))
@@ -40,8 +46,7 @@ def give_vectors(folder: StoreFolder) -> None:
 
 def questions(place: Path, count: int) -> None:
     folder, draw = StoreFolder(place / f"generated{count}"), random.Random(2)
-    prepare(folder, count, reindex=False)
-    give_vectors(folder)
+    prepare(folder, count)
 
     def question() -> str:
         return draw.choice(FORMS).format(*(next(DRAWN) for _ in range(4)))

@@ -17,8 +17,8 @@ from kg.model.errors import KgError
 _NEAREST = 50
 _WEIGHT = 3.0
 """What a rise in nearness from 0 to 1 is worth, in words that only one entry has."""
-_NEAR_ENOUGH = 0.2
-"""An entry that is less near is a hit only if it matches a word."""
+_NEAR_ENOUGH, _NEAR_ENOUGH_TO_FEW_WORDS = 0.15, 0.25
+"""An entry that is less near is a hit only if it matches a word. A word or two of nonsense reach 0.2."""
 _TRIED = (2 * _NEAREST, 40 * _NEAREST)
 _NO_MODEL = "The search was by words alone, since the store's model cannot be used. `kg embed` tells why."
 _BEHIND = "Some entries are still being indexed by meaning, and are found by words alone."
@@ -43,7 +43,8 @@ def fused(index: MeaningIndex, matcher: Matcher, text: str, words: Query, allowe
     rows = _nearest(matcher, allowed, keys, nearness)
     least = max(float(nearness[rows[-1]]), 0) if len(rows) == _NEAREST else 0
     scale = _WEIGHT * math.log(2 + matcher.population)
-    found = keys[rows[nearness[rows] >= _NEAR_ENOUGH]].tolist()
+    enough = _NEAR_ENOUGH if len(text.split()) > 2 else _NEAR_ENOUGH_TO_FEW_WORDS
+    found = keys[rows[nearness[rows] >= enough]].tolist()
     lifts = any_of(
         Query.const_score_query(_with_gists(matcher, [key]), scale * (near - least))
         for key, near in zip(keys[rows].tolist(), nearness[rows].tolist(), strict=True)
