@@ -53,7 +53,7 @@ class Maintenance(Connection):
             self._transport.send(Request("DELETE", "/api/embedding"))
             return Embedding()
         asked = NewModel(folder=str(model_folder(model)), name=os.fspath(model))
-        found = self._transport.call(Request("PUT", "/api/embedding", json=asked), Embedding)
+        found = self._transport.call(Request("PUT", "/api/embedding", json=asked, writes=True), Embedding)
         while found.waiting:
             progress(found.waiting)
             found = self._transport.get("/api/embedding", Embedding, wait=2)

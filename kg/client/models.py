@@ -21,17 +21,18 @@ def model_folder(model: str | os.PathLike[str]) -> Path:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import errors, model_info, snapshot_download
+    from huggingface_hub import errors, model_info, snapshot_download, try_to_load_from_cache
 
     try:
-        about = model_info(name, timeout=30)
-        files = {each.rfilename for each in about.siblings or ()}
+        files = {each.rfilename for each in model_info(name, timeout=30).siblings or ()}
         if weights := next((each for each in WEIGHTS if each in files and TOKENIZER in files), None):
             wanted = [weights, f"{weights}_data", TOKENIZER, POOLING, PROMPTS]
-            return Path(snapshot_download(name, revision=about.sha, allow_patterns=wanted))
+            return Path(snapshot_download(name, allow_patterns=wanted))
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise BadInput(f"{name!r} is neither a folder nor a model that you may read on the hub", _EXAMPLE) from error
     except Exception as error:  # the hub's client lets those of its HTTP library through
+        if isinstance(cached := try_to_load_from_cache(name, TOKENIZER), str):
+            return Path(cached).parent
         cause = f"cannot download {name}: {str(error).strip().partition(chr(10))[0]}"
         raise Unavailable(
             cause, "Check the name and the network, or copy the model here and name its folder."
