@@ -92,7 +92,7 @@ def _converted(view: GraphView, parameter: QueryParameter, kind: str, text: str)
         parameter = QueryParameter(name=parameter.name, type=parameter_type(kind))
     if parameter.type in _FINDERS:
         return _FINDERS[parameter.type](view, text)
-    if parameter.type == "iri" and (named := Glossary(view).find(text)):
+    if parameter.type == "iri" and (named := Glossary(view).typed(text)):
         return named
     term = _term(parameter, text)
     return read_term(text.strip(), view.mentions) if parameter.type == "iri" else term

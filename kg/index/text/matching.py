@@ -169,12 +169,20 @@ class Matcher:
 
     def _defined(self, stemmed: str, own: Iterable[Query]) -> list[Query]:
         """Find what lacks a word of its own, but carries a term whose definition holds it."""
-        if not self.searcher.doc_freq("key", f"defined={stemmed}"):
+        if not (many := self.searcher.doc_freq("key", f"defined={stemmed}")):
             return []
-        found = self.every(all_of([self.keyed("defined", [stemmed]), self._concepts]))
+        carried = [self._carried] if many > _MOST_CONCEPTS else []
+        found = self.every(all_of([self.keyed("defined", [stemmed]), self._concepts, *carried]))
         self.parsed.terms |= {concept.iri: concept.name for _, concept in found}
         tagged, holders = self.keyed("term", [concept.iri for _, concept in found]), any_of(own)
         return [by_field({"description": tagged.and_must_not_match(holders)}, self.rarity(any_of([tagged, holders])))]
+
+    @cached_property
+    def _carried(self) -> Query:
+        """Find the concepts that something has as a term."""
+        return self.having(
+            "iri", [key.removeprefix("term=") for key, _ in self.searcher.terms_with_prefix("key", "term=")]
+        )
 
     def _phrase(self, phrase: list[str]) -> Query:
         fields = {

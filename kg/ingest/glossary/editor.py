@@ -90,7 +90,7 @@ class GlossaryEditor:
         # A clash with the IRI of a term that the writer cannot read would tell of that term.
         home = () if caller.may_write(DEFAULT_CATALOG) else sorted(caller.writes)[:1]
         nodes = (iris.named("glossary", *home, slug if n == 1 else f"{slug}-{n}") for n in count(1))
-        node = next(each for each in nodes if each not in self.created and not self.view.has(each))
+        node = next(each for each in nodes if each not in self.created and not self.view.mentions(each))
         self.created[node] = label
         self._add += [(node, RDF.type, SKOS.Concept), (node, SKOS.prefLabel, Literal(label))]
         return node
@@ -181,6 +181,6 @@ def _name(text: str) -> str:
 
 
 def _status(text: str) -> TermStatus:
-    if status := _STATUSES.get(name_key(text)):
+    if status := _STATUSES.get(name_key(text).rstrip(".")):
         return status
     raise BadInput(f"{text[:40]!r} is no status", f"Use one of {', '.join(get_args(TermStatus))}.")

@@ -145,6 +145,8 @@ def _domain(view: GraphView, name: str) -> NamedNode:
 
 
 def _term(view: GraphView, text: str) -> NamedNode:
+    if ":" not in text:
+        return Glossary(view).require(text, "Add it with `kg glossary add`, or give an IRI or a name such as dbo:City.")
     return Glossary(view).typed(text) or _node(view, text)
 
 

@@ -12,11 +12,9 @@ from kg.model.errors import Conflict, NotFound
 from kg.model.graphs import origin_in
 from kg.model.notation import has_scheme
 from kg.rdf.spelling import nearest
-from kg.rdf.terms import Term
-from kg.rdf.vocabulary import KG, PREFIXES, RDF, RDFS, SKOS
+from kg.rdf.terms import Term, statement_in
+from kg.rdf.vocabulary import KG, PREFIXES, RDF, SKOS
 from kg.store.graph.view import GraphView
-
-_NAMES = (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel, RDFS.label)
 
 
 def name_key(name: str) -> str:
@@ -46,7 +44,9 @@ class Glossary:
             quad.subject for quad in self.view.quads(None, RDF.type, SKOS.Concept) if origin_in(quad) == Origin.PUSHED
         )
         domains = set(self.view.subjects(RDF.type, KG.Domain))
-        return {node: self.label(node) for node in typed if isinstance(node, NamedNode) and node not in domains}
+        texts = self._values(SKOS.prefLabel)
+        terms = (node for node in typed if isinstance(node, NamedNode) and node not in domains)
+        return {node: found.value if (found := preferred(texts[node])) else self.view.label(node) for node in terms}
 
     def label(self, node: NamedNode) -> str:
         return found.value if (found := preferred(self.view.values(node, SKOS.prefLabel))) else self.view.label(node)
@@ -61,12 +61,14 @@ class Glossary:
         return self._by_label.get(name_key(label), [])
 
     def find(self, name: str) -> NamedNode | None:
-        """Find a term by its label, or else by a synonym or its IRI."""
+        """Find a term by its IRI, its label, or else a synonym."""
+        if node := self._by_iri.get(name.strip().removeprefix("<").removesuffix(">")):
+            return node
         found = self.labelled(name) or self._by_other_name.get(name_key(name), [])
         if len(found) > 1:
             choices = (f"{node.value} ({self.labels[node]})" for node in sorted(found, key=str))
             raise Conflict(f"{len(found)} terms are called {name!r}", "\n".join(["Give one of these:", *choices]))
-        return found[0] if found else self._by_iri.get(name.strip().removeprefix("<").removesuffix(">"))
+        return found[0] if found else None
 
     def require(self, name: str, otherwise: str = "`kg glossary` lists the terms.") -> NamedNode:
         if node := self.find(name):
@@ -75,12 +77,17 @@ class Glossary:
         raise NotFound(f"the glossary has no term {name!r}", f"Did you mean {close!r}?" if close else otherwise)
 
     def typed(self, text: str) -> NamedNode | None:
-        """Resolve what was typed where an IRI may stand too. Return `None` if it is to be read as one."""
+        """Find the term that was typed where an IRI may stand too. An IRI gives `None`, and costs no reading."""
         prefix, colon, _ = text.partition(":")
-        if not colon:
-            return self.require(text, "Add it with `kg glossary add`, or give an IRI or a name such as dbo:City.")
-        is_iri = " " not in text and (prefix in PREFIXES or text.startswith("<") or has_scheme(text))
+        is_iri = colon and " " not in text and (prefix in PREFIXES or text.startswith("<") or has_scheme(text))
         return None if is_iri else self.find(text)
+
+    def _values(self, predicate: NamedNode) -> defaultdict[object, list[Term]]:
+        """Read a property of all nodes in one scan."""
+        found = defaultdict[object, list[Term]](list)
+        for subject, _, value in map(statement_in, self.view.quads(None, predicate)):
+            found[subject].append(value)
+        return found
 
     @cached_property
     def _by_label(self) -> dict[str, list[NamedNode]]:
@@ -88,9 +95,8 @@ class Glossary:
 
     @cached_property
     def _by_other_name(self) -> dict[str, list[NamedNode]]:
-        return _grouped(
-            (node, name.value) for node in self.labels for link in _NAMES for name in self.view.values(node, link)
-        )
+        names = map(self._values, (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel))
+        return _grouped((node, name.value) for of in names for node in self.labels for name in of[node])
 
     @cached_property
     def _by_iri(self) -> dict[str, NamedNode]:
