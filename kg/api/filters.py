@@ -22,8 +22,13 @@ ORDERED = ("size", "rows", *TIMES)
 LONGEST_SEARCH = 4000
 _CHOICES = {"kind": get_args(Kind), "is": ("present", "deleted", "superseded", "canonical")}
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
+_ALIASES = {"tag": "keyword"}
+FILTER_NAMES = (*get_args(Field), *_ALIASES)
 _TOKEN = re.compile(
-    rf'(-?)({"|".join(get_args(Field))})(:?[<>]=?|:)(?=\S)((?:{_QUOTED}|\S)+)|"[^"]*"|\S+', re.ASCII | re.DOTALL
+    rf"(?P<minus>-?)(?:(?P<ordered>{'|'.join(ORDERED)}) ?:? ?(?P<sign>[<>]=?|=) ?(?P<bound>\d\S*(?: [kmgt]i?b\b)?)"
+    rf"|(?P<field>{'|'.join(FILTER_NAMES)})(?P<operator>:?[<>]=?|:)(?=\S)(?P<values>(?:{_QUOTED}|\S)+))"
+    r'|"[^"]*"|\S+',
+    re.ASCII | re.DOTALL | re.IGNORECASE,
 )
 _VALUE = re.compile(rf"(?:{_QUOTED}|[^,])+", re.DOTALL)
 _AMOUNT = re.compile(r"(\d{1,18}(?:\.\d{1,9})?) ?(?:([kmgt])(i?))?b?", re.ASCII | re.IGNORECASE)
@@ -84,10 +89,10 @@ def parse_search(text: str) -> Search:
         raise BadInput(f"the search is longer than {LONGEST_SEARCH} characters", "Shorten it, or use SPARQL.")
     words, filters = [], []
     for token in _TOKEN.finditer(text):
-        if token[2]:
-            operator = cast(Operator, token[3].lstrip(":") or ":")
-            values = tuple(map(_unquoted, _VALUE.findall(token[4])))
-            filters.append(Filter(cast(Field, token[2]), values, operator, bool(token[1])))
+        if name := (token["ordered"] or token["field"] or "").lower():
+            operator = cast(Operator, (token["sign"] or token["operator"]).lstrip(":=") or ":")
+            values = tuple(map(_unquoted, _VALUE.findall(token["values"] or token["bound"].removesuffix("?"))))
+            filters.append(Filter(cast(Field, _ALIASES.get(name, name)), values, operator, bool(token["minus"])))
         else:
             words.append(token[0])
     return Search(" ".join(words), tuple(filters))

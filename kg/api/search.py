@@ -30,6 +30,8 @@ class Hit(Struct, kw_only=True):
     score: float
     kind: str
     name: str
+    description: str | None = None
+    """The start of it."""
     deleted: bool = False
     superseded: bool = False
     """Whether it is a full copy that a later one stands for."""

@@ -1,7 +1,7 @@
 """`kg search`, `kg similar`, `kg clusters` and `kg joins`."""
 
 import re
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import click
 
@@ -78,9 +78,9 @@ def search(
 
 def _requoted(word: str) -> str:
     """Put back the quotes that the shell took from a filter such as column:"order date"."""
-    from kg.api.filters import Field
+    from kg.api.filters import FILTER_NAMES
 
-    found = re.fullmatch(rf'(-?(?:{"|".join(get_args(Field))}):)([^"\\]* [^"\\]*)', word)
+    found = re.fullmatch(rf'(-?(?:{"|".join(FILTER_NAMES)}):)([^"\\]* [^"\\]*)', word)
     return f'{found[1]}"{found[2]}"' if found else word
 
 

@@ -14,6 +14,7 @@ from kg.api.personal import PersonalColumns
 from kg.api.profile import DatasetProfile, Diff, Groupings, GroupProfile, StableMark, VersionEntry, Versions
 from kg.api.related import Clusters, JoinPath, SimilarDatasets
 from kg.api.search import Hits, SearchSparql, Subgraph
+from kg.api.sql_context import SqlContext
 from kg.client.connection import Connection, DatasetName, listed
 from kg.client.transport import Request
 from kg.model.errors import BadInput
@@ -116,6 +117,10 @@ class Search(Connection):
     def search_sparql(self, text: str = "") -> str:
         """Translate a search into a SPARQL query whose `?entity` is every hit."""
         return self._transport.get("/api/search/sparql", SearchSparql, q=text).query
+
+    def sql_context(self, question: str, *, limit: int = 5) -> SqlContext:
+        """Find the best tables for a question, with their columns, keys, join conditions and warnings."""
+        return self._transport.get("/api/sql-context", SqlContext, q=question, limit=limit)
 
     def search_graph(
         self, classes: Iterable[str], filters: Iterable[Mapping[str, Any]] = (), *, limit: int = 100, offset: int = 0

@@ -159,7 +159,8 @@ def _query(view: GraphView, indexes: Indexes, condition: Condition) -> Query:
         from kg.api.filters import parse_search
         from kg.explore.search.hits import sparql_of
 
-        text = sparql_of(view, indexes, parse_search(condition.search or ""))
+        # A score changes as the lake grows, and would make each match new again.
+        text = sparql_of(view, indexes, parse_search(condition.search or ""), scored=False)
     return Query(
         text=text,
         readable=None,

@@ -173,6 +173,7 @@ CALLS = {
     "GET /api/lineage/export": [url(dataset="{iri}", format="dot")],
     "GET /api/lineage/operations": [url(dataset="{iri}"), url(id="run-1")],
     "GET /api/joins/path": [url(dataset="{iri}", to="open/report.csv")],
+    "GET /api/sql-context": [url(q="Which tables have an email?"), url(q="zanzi")],
     "GET /api/search": [url(q="email"), url(q=""), url(q="zanzi")],
     "POST /api/search": [ask(json={"classes": ["kg:Dataset", "kg:Project", "kg:Agent", "kg:Operation"]})],
     "POST /api/versions/stable": [ask(json={"version": "{iri}"})],

@@ -41,6 +41,11 @@ def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, wri
             found = [hit["path"] for hit in (await ask("search", text="customers"))["results"]]
             assert found[0] == "shop/customers.csv"
             assert "staff/customers_complaints.csv" not in found
+            context = await ask("sql_context", question="How many orders has each customer with complaints?")
+            assert {table["alias"] for table in context["tables"]} == {"customers", "orders"}
+            assert [join["condition"] for join in context["joins"]] == [
+                '"orders"."customer_id" = "customers"."customer_id"'
+            ]
             assert (await ask("show", dataset="orders.csv"))["columns"][1]["name"] == "customer_id"
             assert "customers_complaints.csv" in await ask("show", dataset="customers_complaints.csv")
             assert "shop/customers.csv" in {n["path"] for n in (await ask("lineage", dataset="orders.csv"))["nodes"]}

@@ -8,6 +8,7 @@ from msgspec import Meta
 from kg.api.filters import Match, parse_search
 from kg.api.related import Clusters, JoinPath, Joins, SimilarDatasets
 from kg.api.search import GraphSearch, Hits, Limit, SearchSparql, Subgraph
+from kg.api.sql_context import SqlContext
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
 from kg.explore.related.joins import join_path, joins_of
@@ -37,6 +38,16 @@ def search_sparql(call: Call, q: str = "") -> SearchSparql:
     from kg.explore.search.hits import sparql_of
 
     return SearchSparql(sparql_of(call.view, call.services.indexes, parse_search(q)))
+
+
+@routes.add("GET", "/api/sql-context", "read")
+def context_for_sql(call: Call, q: str, limit: Annotated[int, Meta(ge=1, le=20)] = 5) -> SqlContext:
+    """Return the tables, columns, keys, join conditions and warnings that SQL for the question in `q` needs."""
+    from kg.explore.sql_context import sql_context
+
+    services = call.services
+    views = services.state.usage.recent_views()
+    return sql_context(call.view, services.indexes, services.explainer, parse_search(q), limit, views)
 
 
 @routes.add("POST", "/api/search", "read")

@@ -8,7 +8,7 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.processes import OPERATORS, Processes, ProcessRuns, ProcessSummary, Product, Products, answers_to
 from kg.explore.names import ambiguous, as_iri, find_dataset
 from kg.explore.processes import links
-from kg.explore.processes.profile import NAMING, describe_runs, named, summarise_process
+from kg.explore.processes.profile import NAMING, describe_runs, name_of, named, summarise_process
 from kg.explore.traversal import reachable
 from kg.model.errors import BadInput, NotFound
 from kg.rdf.vocabulary import KG, RDF
@@ -62,7 +62,7 @@ def list_processes(
     conditions += [links.processes_on(view, dataset, "output") for dataset in writes]
     found = set.intersection(*conditions) if conditions else links.every_process(view)
     summaries = (summarise_process(view, process) for process in found if not joins or _combines(view, process, joins))
-    results = [summary for summary in summaries if wanted.issubset(summary.operators) and _mentions(summary, words)]
+    results = [each for each in summaries if wanted.issubset(each.operators) and _mentions(view, each, words)]
     results.sort(key=lambda summary: (summary.name.casefold(), summary.iri))
     return Processes(results[:limit], len(results))
 
@@ -100,9 +100,15 @@ def _combines(view: GraphView, process: NamedNode, datasets: Sequence[NamedNode]
     return any(_COMBINING.intersection(steps[step][KG.operator]) for step in set.intersection(*takers))
 
 
-def _mentions(summary: ProcessSummary, words: str) -> bool:
+def _mentions(view: GraphView, summary: ProcessSummary, words: str) -> bool:
+    """Tell whether each word is in what is said of a process, or in the name of an owner or of one of its tables."""
     text = " ".join((summary.name, summary.description or "", *summary.keywords, *summary.authors)).casefold()
-    return all(word in text for word in words.casefold().split())
+    if not (missing := [word for word in words.casefold().split() if word not in text]):
+        return True
+    process = NamedNode(summary.iri)
+    tables = links.datasets_of(view, process, "input") | links.datasets_of(view, process, "output")
+    text = " ".join(name_of(view, each) for each in (*view.values(process, KG.owner), *tables)).casefold()
+    return all(word in text for word in missing)
 
 
 def _called(view: GraphView, name: str) -> set[NamedNode]:

@@ -1,6 +1,7 @@
 """Finds the columns that join a Dataset's, and the shortest way to join two Datasets, with its SQL."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
@@ -55,6 +56,18 @@ def join_path(view: GraphView, indexes: Indexes, start: NamedNode, goal: NamedNo
     except NoSql as refusal:
         path.no_sql = str(refusal)
     return path
+
+
+def sure_joins(view: GraphView, indexes: Indexes, dataset: NamedNode) -> list[Join]:
+    """List the joins of a Dataset that are keys, or score as much as a stored link must."""
+    joins, least = joins_of(view, indexes, dataset, _FEWEST_NEIGHBOURS), threshold(view, _RULE)
+    return [join for join in joins if join.foreign_key or join.referenced or join.score >= least]
+
+
+def linked_datasets(view: GraphView, dataset: NamedNode, most: int) -> list[NamedNode]:
+    """List some of the Datasets that stored joins lead to."""
+    others = (other for _, other, _ in islice(_edges(view, dataset), most))
+    return sorted({iris.owner_of(other) for other in others} - {dataset}, key=str)
 
 
 def _shortest(

@@ -38,21 +38,26 @@ class NoSql(Exception):
 
 
 def join_sql(view: GraphView, start: NamedNode, steps: list[JoinStep]) -> str:
-    tables = [_Table(view, dataset) for dataset in (start, *(step.dataset for step in steps))]
+    tables = [SqlTable(view, dataset) for dataset in (start, *(step.dataset for step in steps))]
     in_database = len({table.database for table in tables}) == 1 and tables[0].database is not None
     sources = [table.name_in_database() if in_database else table.source() for table in tables]
     lines = ["SELECT *", f"FROM {sources[0]} AS t1"]
     for number, step in enumerate(steps, 1):
-        ends = {number: tables[number - 1].key(step.column), number + 1: tables[number].key(step.other_column)}
-        sides = [f"t{at}.{field}" for at, (field, _) in ends.items()]
-        types = {datatype for _, datatype in ends.values()}
-        if len(types) > 1 and not types <= _NUMBERS:
-            sides = [f"CAST({side} AS VARCHAR)" for side in sides]
-        lines.append(f"JOIN {sources[number]} AS t{number + 1} ON {sides[0]} = {sides[1]}")
+        one, other = tables[number - 1].key(step.column), tables[number].key(step.other_column)
+        on = condition((f"t{number}", *one), (f"t{number + 1}", *other))
+        lines.append(f"JOIN {sources[number]} AS t{number + 1} ON {on}")
     return "\n".join(lines)
 
 
-class _Table:
+def condition(*ends: tuple[str, str, str]) -> str:
+    """Equate two columns, each given as its table's alias, its SQL and its type."""
+    sides, types = [f"{alias}.{field}" for alias, field, _ in ends], {datatype for *_, datatype in ends}
+    if len(types) > 1 and not types <= _NUMBERS:
+        sides = [f"CAST({side} AS VARCHAR)" for side in sides]
+    return " = ".join(sides)
+
+
+class SqlTable:
     """One Dataset as the crawler read it."""
 
     def __init__(self, view: GraphView, dataset: NamedNode) -> None:
@@ -68,11 +73,11 @@ class _Table:
 
     def name_in_database(self) -> str:
         if self._format == "sqlite":
-            return _identifier(iris.fragment_of(self._dataset)[1][-1][1])
+            return identifier(iris.fragment_of(self._dataset)[1][-1][1])
         if self._format == "duckdb":
-            return ".".join(map(_identifier, iris.fragment_of(self._dataset)[1][-1][1].split(".", 1)))
+            return ".".join(map(identifier, iris.fragment_of(self._dataset)[1][-1][1].split(".", 1)))
         schema, name = schema_and_table(decoded(self._dataset.value.removeprefix(f"{self.database}.")))
-        return f"{_identifier(schema)}.{_identifier(name)}"
+        return f"{identifier(schema)}.{identifier(name)}"
 
     def key(self, node: NamedNode) -> tuple[str, str]:
         """Return a column as SQL, with its type."""
@@ -81,7 +86,7 @@ class _Table:
         if column.name in self._layout.spelled and column.datatype != "string":
             raise self._refusal(f"DuckDB cannot parse the values of {column.name} as they are written")
         steps = self._steps(column.name) if self._format == "parquet" else [column.name]
-        return ".".join(map(_identifier, steps)), column.datatype
+        return ".".join(map(identifier, steps)), column.datatype
 
     def source(self) -> str:
         """Write a table expression that has all its rows."""
@@ -160,13 +165,13 @@ class _Table:
 
     def _selection(self, column: CrawledColumn) -> str:
         """Read a column as text, and then cast it, since DuckDB would guess its type from the first rows alone."""
-        value, kind = _identifier(column.name), self._type(column)
+        value, kind = identifier(column.name), self._type(column)
         if self._format in ("json", "jsonl") and (self._layout.holds_keys or column.name not in self._keys):
             value = f"json ->> {_text(self._json_path(column.name))}"
             kind = kind and kind + "[]" * ("[]" in column.name)
         else:  # DuckDB moves the cast of a bare column into the reader, where `NA` is an error
             value = f"trim({value})" if kind else f"NULLIF(trim({value}), '')"
-        return f"{f'TRY_CAST({value} AS {kind})' if kind else value} AS {_identifier(column.name)}"
+        return f"{f'TRY_CAST({value} AS {kind})' if kind else value} AS {identifier(column.name)}"
 
     def _type(self, column: CrawledColumn) -> str | None:
         if column.name in self._layout.spelled:
@@ -195,7 +200,7 @@ def _struct(fields: dict[str, str]) -> str:
     return "{" + ", ".join(f"{_text(name)}: {_text(value)}" for name, value in fields.items()) + "}"
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 

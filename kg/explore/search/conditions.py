@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -18,7 +19,7 @@ from kg.explore.names import find_dataset
 from kg.explore.ranges import CREATION_IN_SPARQL, facet_range
 from kg.explore.related.joins import joins_of
 from kg.explore.related.similar import alike, groups_of
-from kg.explore.search.documents import KINDS, PLACES, TOO_FINE
+from kg.explore.search.documents import KINDS, PLACES, TOO_FINE, local_name
 from kg.index.indexes import Indexes
 from kg.index.text.matching import Matcher, all_of, any_of
 from kg.model.errors import BadInput
@@ -29,6 +30,7 @@ from kg.rdf.terms import Term, bind, moment
 from kg.rdf.vocabulary import DCT, KG, PREFIXES, RDF, RDFS
 from kg.store.graph.facets import HOLDER_IN_SPARQL
 from kg.store.graph.view import GraphView
+from kg.values.words import spelling_of
 
 _NAMED = {"type": "object-type"}
 _MEASURES = {"size": KG.size, "rows": KG.rowCount, "modified": DCT.modified}
@@ -45,6 +47,7 @@ _USED_IN_RDF = "void:classPartition/void:class|void:propertyPartition/void:prope
 _WROTE = "(kg:writesTo/prov:specializationOf)?"
 _UNQUOTED_RANGE = re.compile(r'"[^"]*"|(?<!\S)-?([^\s<>=:"]*) ?:?([<>]=? ?\d\S*|[=:]\d[^\s.]*\.\.\S*)')
 _LATEST = moment(datetime.max.replace(tzinfo=UTC))
+_ALL_DOMAINS = "The facet `domain` of a search lists those that are in use."
 _MOST_MEASURED = 200
 _MOST_NAMESAKES = 200
 _NAMEABLE = (KG.Area, KG.Project, KG.ObjectType, KG.Catalog, KG.Domain, KG.Source, KG.OperationType, KG.Agent)
@@ -69,7 +72,7 @@ def default_states(search: Search) -> tuple[str, ...]:
     return ("present", "superseded") if is_lineage else ("present",)
 
 
-def as_sparql(view: GraphView, indexes: Indexes, matcher: Matcher, search: Search) -> str:
+def as_sparql(view: GraphView, indexes: Indexes, matcher: Matcher, search: Search, scored: bool = True) -> str:
     compiler = FilterCompiler(view, indexes, matcher)
     lines = [
         f"VALUES ?class {{ {written(*KINDS.values())} }}",
@@ -83,7 +86,7 @@ def as_sparql(view: GraphView, indexes: Indexes, matcher: Matcher, search: Searc
     if search.words:
         lines += [bind("BIND (kg:textScore(?entity, $words) AS ?score)", words=Literal(search.words))]
         lines += ["FILTER (?score > 0)"]
-    score, order = (" ?score", "DESC(?score) ") if search.words else ("", "")
+    score, order = (" ?score", "DESC(?score) ") if search.words and scored else ("", "")
     return f"SELECT DISTINCT ?entity{score} WHERE {{\n  " + "\n  ".join(lines) + f"\n}}\nORDER BY {order}?entity\n"
 
 
@@ -135,9 +138,7 @@ class FilterCompiler:
                 pattern = f"{_or_of_collection(written(PLACES[field]), '?end')} FILTER ({_among('?end', places)})"
                 return CompiledFilter(f"EXISTS {{ {pattern} }}", self._matcher.keyed(field, [p.value for p in places]))
             case "format" | "keyword" | "column":
-                path = {"format": "kg:current/kg:format", "keyword": "dcat:keyword", "column": "kg:column/rdfs:label"}
-                pattern = f"?entity {path[field]} ?text FILTER (LCASE(STR(?text)) = $text)"
-                return self._keyed(field, [value.lower()], pattern, text=Literal(value.lower()))
+                return self._text(field, value.lower())
             case "size" | "rows" | "modified" | "created":
                 return self._range(field, *asked.bounds(value))
             case "facet":
@@ -145,7 +146,7 @@ class FilterCompiler:
             case "under":
                 return self._under(value)
             case "domain":
-                domains = self._named(value, NamedNode(PREFIXES["domain"] + quote(value, safe="")))
+                domains = self._domains(value)
                 return self._linked(field, "kg:column?/kg:domain", domains, domains)
             case "term":
                 return self._term(value)
@@ -188,10 +189,28 @@ class FilterCompiler:
             some += [node for node in typed if self._view.has(node, RDFS.label, label)]
         return [node for node in some if isinstance(node, NamedNode) and "column=" not in node.value]
 
+    def _domains(self, name: str) -> list[NamedNode]:
+        """Find a Domain by its IRI, or by its name or label however that is spelt."""
+        view = self._view
+        known = {each: (local_name(each.value), view.label(each)) for each in view.subjects(RDF.type, KG.Domain)}
+        found = {each for each, names in known.items() if spelling_of(name) in map(spelling_of, names)}
+        named = self._named(name, NamedNode(PREFIXES["domain"] + quote(name, safe="")))
+        if not (found := found | {each for each in named if each in known or view.has(None, KG.domain, each)}):
+            near = get_close_matches(name.lower(), [names[0] for names in known.values()], 1)
+            raise BadInput(f"there is no Domain {name!r}", f"Write domain:{near[0]}." if near else _ALL_DOMAINS)
+        return sorted(found, key=str)
+
     def _state(self, state: str) -> CompiledFilter:
         if state == "canonical":
             return self._listed(originals(self._view))
         return CompiledFilter(_STATES[state], self._matcher.keyed("is", [state]))
+
+    def _text(self, field: str, text: str) -> CompiledFilter:
+        test, query = bind("LCASE(STR(?held)) = $text", text=Literal(text)), self._matcher.keyed(field, [text])
+        if field == "format":
+            return CompiledFilter(_of_version(KG.format, test), query)
+        path = "kg:column?/dcat:keyword" if field == "keyword" else "kg:column/rdfs:label"
+        return CompiledFilter(f"EXISTS {{ ?entity {path} ?held FILTER ({test}) }}", query)
 
     def _name(self, part: str) -> CompiledFilter:
         pattern = "?entity rdfs:label ?name FILTER (CONTAINS(LCASE(STR(?name)), $part))"
@@ -204,20 +223,17 @@ class FilterCompiler:
 
     def _facet(self, text: str) -> CompiledFilter:
         """Translate a key, a value or a range. A range stands for those of the Facet's values that lie in it."""
-        holder, matcher = HOLDER_IN_SPARQL.replace("\n", " "), self._matcher
+        matcher = self._matcher
         if not (asked := facet_range(self._view, text)):
             key, sign, wanted = text.partition("=")
-            pattern = holder + (" FILTER (STR(?value) = $value)" if sign else "")
-            return self._keyed(
-                "facet" if sign else "facet_key", [text], pattern, key=Literal(key), value=Literal(wanted)
-            )
+            test = bind("STR(?value) = $value", value=Literal(wanted)) if sign else "true"
+            return CompiledFilter(_of_facet(key, test), matcher.keyed("facet" if sign else "facet_key", [text]))
         prefix = f"facet={asked.key}="
         counts = matcher.searcher.terms_with_prefix("key", prefix, matcher.visible)
         values = sorted(term.removeprefix(prefix) for term, count in counts if count)
         asked.require_comparable(values)
         values = [value for value in values if asked.holds(value)]
-        test = _among("STR(?value)", map(Literal, values))
-        sparql = f"EXISTS {{ {bind(holder, key=Literal(asked.key))} FILTER ({test}) }}"
+        sparql = _of_facet(asked.key, _among("STR(?value)", map(Literal, values)))
         return CompiledFilter(sparql, matcher.keyed("facet", [f"{asked.key}={value}" for value in values]))
 
     def _range(self, field: str, least: int | None, beyond: int | None) -> CompiledFilter:
@@ -231,10 +247,9 @@ class FilterCompiler:
             sparql = bind(before, bound=bounds.get("<", _LATEST))
             sparql += bind(f" && NOT {before}", bound=bounds[">="]) if ">=" in bounds else ""
         else:
-            link = written(_MEASURES[field])
-            tests = " && ".join(bind(f"?amount {sign} $bound", bound=bound) for sign, bound in bounds.items())
-            amounts = f"{{ ?entity kg:current/{link} ?amount }} UNION {{ ?entity a kg:DataUnit ; {link} ?amount }}"
-            sparql = f"EXISTS {{ {amounts} FILTER ({tests}) }}"
+            tests = " && ".join(bind(f"?held {sign} $bound", bound=bound) for sign, bound in bounds.items())
+            of_unit = f"EXISTS {{ ?entity a kg:DataUnit ; {written(_MEASURES[field])} ?held FILTER ({tests}) }}"
+            sparql = f"{_of_version(_MEASURES[field], tests)} || {of_unit}"
         most = None if beyond is None else beyond - 1
         return CompiledFilter(sparql, Query.range_query(self._matcher.schema, field, FieldType.Integer, least, most))
 
@@ -280,6 +295,25 @@ class FilterCompiler:
 def _other_spellings(iri: str) -> set[str]:
     """VoID names a vocabulary without its last `#`, and files use schema.org under both its schemes."""
     return {iri.removesuffix("#"), iri.replace(PREFIXES["schema"], "http://schema.org/")} - {iri}
+
+
+def _of_facet(key: str, test: str) -> str:
+    """Test the `?value` of a Facet of `?entity`, or of one of its columns."""
+    patterns = (HOLDER_IN_SPARQL.replace("\n", " "), "?entity kg:column/kg:facet [ kg:key $key ; kg:value ?value ]")
+    return " || ".join(f"EXISTS {{ {bind(pattern, key=Literal(key))} FILTER ({test}) }}" for pattern in patterns)
+
+
+def _of_version(link: NamedNode, test: str) -> str:
+    """Test what is `?held` by the current version or, where a run wrote that and did not say, by the last crawl."""
+    held = f"{written(link)} ?held FILTER ({test})"
+    unread = (
+        f"?entity kg:path [] ; kg:current ?now FILTER NOT EXISTS {{ ?now kg:storage|kg:format|{written(link)} [] }}"
+    )
+    crawled = (
+        "?entity kg:current/kg:isVersionOf+ ?read . ?read kg:storage [] ;"
+        f" {held} FILTER NOT EXISTS {{ ?later kg:isVersionOf+ ?read ; kg:storage [] }}"
+    )
+    return f"EXISTS {{ ?entity kg:current/{held} }} || (EXISTS {{ {unread} }} && EXISTS {{ {crawled} }})"
 
 
 def _or_of_collection(link: str, end: str) -> str:

@@ -15,11 +15,12 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.ranges import microseconds
 from kg.explore.ranges import creation_time
-from kg.index.text.entries import ADMINISTRATORS, CONCEPT, EVERYONE, Entry, Passage
+from kg.index.text.entries import ADMINISTRATORS, CONCEPT, EVERYONE, RESPONSIBLE, Entry, Passage
 from kg.index.text.stems import stem
 from kg.infer.measures.domains.personal import is_withheld
 from kg.infer.measures.versions.changes import measured_version
 from kg.model.graphs import ONTOLOGY, catalogs_of
+from kg.rdf.iris import owner_of
 from kg.rdf.terms import Term, python_value
 from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS, VOID
 from kg.store.graph.facets import facets_of
@@ -56,6 +57,8 @@ _LETTER = re.compile(r"[^\W\d_]{2}")
 _BOUNDARY = re.compile("[/#]")
 _STATISTICS = {KG.position, KG.nullCount, KG.distinctCount, KG.minimum, KG.maximum, KG.domainFit, KG.candidateDomain}
 _STEP = re.compile(r"(?<=[^/])/(?=[^/])")
+_TABLES = (KG.input, KG.output, KG.readsFrom, KG.writesTo)
+_RUNS_READ = 20
 _LONGEST_PASSAGE = 20_000
 _needs = cache(catalogs_of)
 _indexed_name = lru_cache(maxsize=1 << 14)(words.indexed)
@@ -140,10 +143,9 @@ class _EntryBuilder:
         self._identify(entry, names, facts)
         self._annotate(facts, None)
         for key, values in sorted(facets_of(self.describe, node).items()):
-            self._keys["facet_key"].add(key)
-            for value in sorted(values):
-                self._keys["facet"].add(f"{key}={value}")
-                self._add_passage("facet", f"{key}={value}")
+            self._add_facet(key, values, None)
+        if "process" in kinds:
+            self._process(node, facts)
         for column in sorted(facts.nodes(KG.column), key=str):
             self._column(column)
         if VOID.triples in facts:
@@ -166,7 +168,6 @@ class _EntryBuilder:
             self._add_passage("name", name)
             self._keys["whole"].update((words.whole(name), words.whole(name.rpartition(".")[0] or name)))
         self._keys["label"].update(name.lower() for name in facts.texts(RDFS.label))
-        self._keys["keyword"].update(keyword.lower() for keyword in facts.texts(DCAT.keyword))
         is_deleted = facts[PROV.invalidatedAtTime] and not facts[KG.current]
         self._keys["is"].add("deleted" if is_deleted else "superseded" if facts[KG.supersededBy] else "present")
         if entry.path or entry.kind in ("dataset", "folder"):
@@ -216,6 +217,8 @@ class _EntryBuilder:
         self._keys["in"].add(folder)
 
     def _annotate(self, facts: Description, column: str | None) -> None:
+        if DCAT.keyword in facts:
+            self._keys["keyword"].update(keyword.lower() for keyword in facts.texts(DCAT.keyword))
         for predicate in sorted(facts.keys() & _FIELD_OF.keys(), key=str):
             for text in facts.texts(predicate):
                 self._add_passage(_FIELD_OF[predicate], text, column)
@@ -223,6 +226,27 @@ class _EntryBuilder:
             for term in facts.texts(predicate) if predicate in facts else ():
                 self._keys[name].add(term)
                 self._add_passage("term", local_name(term), column)
+
+    def _add_facet(self, key: str, values: Iterable[str], column: str | None) -> None:
+        self._keys["facet_key"].add(key)
+        for value in sorted(values):
+            self._keys["facet"].add(f"{key}={value}")
+            self._add_passage("facet", f"{key}={value}", column)
+
+    def _process(self, node: NamedNode, facts: Description) -> None:
+        """Index who answers for a process, and the tables that it, its Steps and some of its runs name."""
+        for agent in sorted({agent for link in RESPONSIBLE for agent in facts[link]}, key=str):
+            names = self.describe(agent).texts(RDFS.label) if isinstance(agent, NamedNode) else [agent.value]
+            self._add_passage("owner", min(names, default=local_name(agent.value)))
+        linked = self._view.quads(None, KG.operationType, node, _RUNS_READ)
+        runs = (self.describe(quad.subject) for quad in linked if isinstance(quad.subject, NamedNode))
+        steps = facts.nodes(KG.step)
+        holders = [facts, *map(self.describe, steps), *(run for run in runs if node in run[KG.operationType])]
+        ends = {end for holder in holders for link in _TABLES for end in holder.nodes(link)}.difference(steps)
+        tables = {local_name(owner_of(end).value) for end in ends if not end.value.startswith("urn:kg:node:")}
+        tables.update(name for holder in holders for name in holder.texts(KG.inputName) + holder.texts(KG.outputName))
+        for table in sorted(tables):
+            self._add_passage("table", table.removeprefix("table="))
 
     def _graph(self, facts: Description) -> None:
         """Index the classes, properties and vocabularies that an RDF file uses."""
@@ -242,6 +266,9 @@ class _EntryBuilder:
             self._keys["column"].add(name.lower())
             self._keys["whole"].add(_whole_name(name) or name.strip())
         self._annotate(facts, name)
+        for facet in map(self.describe, sorted(facts.nodes(KG.facet), key=str)) if KG.facet in facts else ():
+            for key in sorted(facet.texts(KG.key)):
+                self._add_facet(key, facet.texts(KG.value), name)
         if (listed := facts.text(KG.frequentValues)) and _LETTER.search(listed) and not is_withheld(self._view, column):
             with suppress(msgspec.DecodeError):
                 self._add_passage("value", ", ".join([str(value) for value, _ in _FREQUENT.decode(listed)]), name)

@@ -20,9 +20,11 @@ from kg.index.text.matching import Matcher, all_of, any_of, unscored
 from kg.index.text.partial import loosened
 from kg.infer.measures.versions.full_copies import older_copies
 from kg.model.notation import iri
-from kg.rdf.vocabulary import KG, PREFIXES
+from kg.model.plain_text import clipped
+from kg.rdf.vocabulary import DCT, KG, PREFIXES, RDFS
 from kg.store.graph.view import GraphView
 
+_LONGEST_DESCRIPTION = 300
 _COUNTS = {name: {"terms": {"field": f"by_{name}", "size": 20, "segment_size": 1000}} for name in COUNTED}
 
 
@@ -74,7 +76,7 @@ def find(
 
     def page_of(limit: int, offset: int) -> tuple[list[Ranked], int]:
         if asked:
-            return by_score(view, matcher, query, views or {}, limit, offset)
+            return by_score(view, matcher, query, views or {}, limit, offset, partial)
         return by_path(matcher, query, limit, offset)
 
     others = Counter[str]()
@@ -92,6 +94,7 @@ def find(
             score=round(score, 4),
             kind=entry.kind,
             name=entry.name,
+            description=_description(view, NamedNode(entry.iri)),
             deleted=entry.keys["is"] == ["deleted"],
             superseded=entry.keys["is"] == ["superseded"],
             older_copies=len(older_copies(view, NamedNode(entry.iri))) if entry.keys["is"] == ["present"] else 0,
@@ -110,13 +113,18 @@ def find(
     )
 
 
-def sparql_of(view: GraphView, indexes: Indexes, search: Search) -> str:
-    """Translate a search to a SPARQL query whose `?entity` is every hit."""
-    return as_sparql(view, indexes, matcher_for(view, indexes), search)
+def sparql_of(view: GraphView, indexes: Indexes, search: Search, scored: bool = True) -> str:
+    """Translate a search to a SPARQL query whose `?entity` is every hit that has all the words."""
+    return as_sparql(view, indexes, matcher_for(view, indexes), search, scored)
 
 
 def matcher_for(view: GraphView, indexes: Indexes) -> Matcher:
     return Matcher(indexes.text.refresh(), audiences_of(view.graphs))
+
+
+def _description(view: GraphView, node: NamedNode) -> str | None:
+    text = view.text(node, DCT.description) or view.text(node, RDFS.comment)
+    return text and clipped(text, _LONGEST_DESCRIPTION)
 
 
 def _words_matched(matcher: Matcher, each: dict[str, Query], iris: list[str]) -> dict[str, list[str]]:

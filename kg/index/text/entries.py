@@ -12,6 +12,7 @@ from kg.api.filters import ORDERED
 from kg.index.text.gist import gist_of, key_of
 from kg.index.text.stems import FieldWeight, weighed
 from kg.model.graphs import catalogs_of
+from kg.rdf.vocabulary import DCT, KG
 from kg.values import words
 
 LAYOUT = 6
@@ -23,6 +24,8 @@ FIELDS = {
     "term": FieldWeight(2.0, 6),
     "path": FieldWeight(1.5, 8),
     "description": FieldWeight(1.5, 60),
+    "table": FieldWeight(1.5, 10),
+    "owner": FieldWeight(1.5, 4),
     "facet": FieldWeight(1.2, 8),
     "process": FieldWeight(1.0, 50),
     "value": FieldWeight(0.8, 60),
@@ -35,6 +38,8 @@ _NO_DATASET = 0.25
 COUNTED = ("kind", "area", "project", "type", "catalog", "format", "domain", "keyword", "facet")
 CONCEPT = "concept"
 """The kind of the entries that expand words. They are never hits."""
+RESPONSIBLE = (KG.owner, DCT.creator)
+"""The links from a process to the Agents whose names its entry holds."""
 ADMINISTRATORS, EVERYONE = "*", "+"
 if TYPE_CHECKING:
     import tantivy

@@ -12,10 +12,10 @@ from pyoxigraph import NamedNode
 
 from kg.backend.files import write_atomically
 from kg.index.index import Index, RowMaker, batches
-from kg.index.text.entries import LAYOUT, Entry, document_of, entry_at, open_index
+from kg.index.text.entries import LAYOUT, RESPONSIBLE, Entry, document_of, entry_at, open_index
 from kg.model.errors import StoreError
 from kg.rdf.ontology import ontology
-from kg.rdf.vocabulary import FUNCTIONS, KG, PROV
+from kg.rdf.vocabulary import FUNCTIONS, KG, PROV, RDF
 from kg.store.graph.commit_log import CommitLog, Touched
 from kg.store.graph.facets import UPWARD
 from kg.store.graph.view import GraphView
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     import tantivy
 
 _HEAP = 64 << 20
-_HELD_BY = (KG.column, KG.current, KG.facet)
+_HELD_BY = (KG.column, KG.current, KG.facet, KG.step)
 _MANY_ENTITIES = 40
 _LONGEST_LAG = 1000
 
@@ -210,5 +210,13 @@ def _affected(view: GraphView, touched: Touched) -> set[NamedNode]:
         if not view.has(node, KG.path):
             holders = [holder for link in _HELD_BY for holder in view.subjects(link, node)]
             nodes.update(holders, view.nodes(node, PROV.specializationOf))
+            nodes.update(table for holder in holders for table in view.subjects(KG.column, holder))
+            nodes.update(_processes_naming(view, node))
             waiting += holders if inherited else ()
     return nodes.union(closure(waiting, lambda whole: (p for link in UPWARD for p in view.subjects(link, whole))))
+
+
+def _processes_naming(view: GraphView, node: NamedNode) -> list[NamedNode]:
+    """Find the process of a run, or those that an Agent answers for."""
+    held = (each for link in RESPONSIBLE for each in view.subjects(link, node))
+    return view.nodes(node, KG.operationType) + [each for each in held if view.has(each, RDF.type, KG.OperationType)]

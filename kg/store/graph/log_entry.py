@@ -145,7 +145,9 @@ class LogEntry:
         # A column that no Dataset has cannot be found from its owner.
         dropped = (value for _, _, value in delta.removed_with(KG.column) if isinstance(value, NamedNode))
         columns = {*dropped, *delta.subjects_with(*JUDGEMENTS)} - {value for _, _, value in delta.added_with(KG.column)}
-        return dict.fromkeys(columns, False) | touched
+        # Nor can the process that a run has left.
+        left = (value for _, _, value in delta.removed_with(KG.operationType) if isinstance(value, NamedNode))
+        return dict.fromkeys((*columns, *left), False) | touched
 
 
 class ChangeEvents:

@@ -163,7 +163,7 @@ def test_classes_and_disjunctive_filters_give_a_subgraph(lake):
     worked = {"class": "Dataset", "relationship": "area", "value": "working"}
     assert post(large, worked, classes=["Dataset", "Project"]) == (
         ["Apollo", "orders.csv", "revenue.jsonl", "shop"],
-        ["kg:project", "kg:project", "kg:upstream"],
+        ["kg:project", "kg:project", "prov:wasDerivedFrom", "kg:upstream"],
     )
     assert post({"property": "priority", "value": "low"})[0] == ["summary.csv"]
     alike = {"relationship": "similarTo", "property": "score", "operator": ">=", "value": 0.5}

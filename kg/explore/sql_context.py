@@ -1,0 +1,202 @@
+"""Gathers what is needed to write SQL for a question: tables, columns, keys, join conditions and warnings."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+from msgspec.structs import replace
+from pyoxigraph import NamedNode
+
+from kg.api.filters import Filter, Search
+from kg.api.profile import ColumnProfile, DatasetProfile
+from kg.api.related import Join
+from kg.api.sql_context import ContextColumn, ContextJoin, ContextTable, ContextWarning, Key, SqlContext
+from kg.explore.profile.dataset import profile_dataset
+from kg.explore.related.joins import sure_joins
+from kg.explore.related.sql import NoSql, SqlTable, condition, identifier
+from kg.explore.search.hits import find
+from kg.index.indexes import Indexes
+from kg.infer.why import Explainer
+from kg.model.errors import BadInput
+from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
+
+_HITS_READ = 100
+_MOST_BRIDGES, _MOST_COLUMNS, _MOST_VALUES = 3, 200, 5
+_MEASURES = ("decimal", "double")
+
+
+def sql_context(
+    view: GraphView, indexes: Indexes, explainer: Explainer, search: Search, limit: int, views: Mapping[str, int]
+) -> SqlContext:
+    """Describe the best tables for a question, and a few that connect two of them."""
+    if not (search.words or search.filters):
+        raise BadInput("there is no question", "Give one in `q`, such as: What is the revenue per country?")
+    search = replace(search, filters=(*search.filters, Filter("kind", ("dataset",))))
+    hits = find(view, indexes, search, _HITS_READ, views=views).results
+    hits = [hit for hit in hits if view.has(NamedNode(hit.iri), KG.column)][:limit]
+    if not hits:
+        return SqlContext([], [], [ContextWarning(None, "No table matches. Try other words, or fewer filters.")])
+    joins = {hit.iri: sure_joins(view, indexes, NamedNode(hit.iri)) for hit in hits}
+    tables: dict[str, _Table] = {}
+    for iri, matched in [*((hit.iri, hit.matched) for hit in hits), *((iri, list[str]()) for iri in _bridges(joins))]:
+        profile = profile_dataset(view, explainer, NamedNode(iri))
+        tables[iri] = _Table(view, profile, _alias(profile.name, {each.alias for each in tables.values()}), matched)
+    described = [table.described() for table in tables.values()]
+    found = (tables[iri].joined(join, tables[join.iri]) for iri in joins for join in joins[iri] if join.iri in tables)
+    conditions = {frozenset(join.condition.split(" = ")): join for join in found if join}
+    warnings = [ContextWarning(table.alias, text) for table in tables.values() for text in table.warnings]
+    if missing := [word for word in hits[0].missing if all(word in hit.missing for hit in hits)]:
+        message = f"None of these tables is known to hold: {', '.join(missing)}. Only frequent values are indexed."
+        warnings.append(ContextWarning(None, message))
+    if len({table.database for table in described if table.source}) > 1:
+        warnings.append(ContextWarning(None, "The tables lie in different places. One query must attach them all."))
+    return SqlContext(described, list(conditions.values()), warnings)
+
+
+def _bridges(joins: dict[str, list[Join]]) -> list[str]:
+    """Find a table between each two that have no join, nor one of the others between them."""
+    near = {iri: dict.fromkeys(join.iri for join in found) for iri, found in joins.items()}
+    bridges: list[str] = []
+    for one, other in combinations(near, 2):
+        between = [iri for iri in near[one] if iri in near[other]]
+        if other not in near[one] and one not in near[other] and {*near, *bridges}.isdisjoint(between):
+            bridges += between[:1]
+    return bridges[:_MOST_BRIDGES]
+
+
+def _alias(name: str, taken: set[str]) -> str:
+    base = re.sub(r"\W+", "_", name.partition(".")[0]).strip("_").lower() or "t"
+    return next(each for each in (base, *(f"{base}_{n + 2}" for n in range(len(taken)))) if each not in taken)
+
+
+class _Table:
+    """One table of the answer, which gathers its warnings as it is described and joined."""
+
+    def __init__(self, view: GraphView, profile: DatasetProfile, alias: str, matched: list[str]) -> None:
+        self._view, self._profile, self.alias, self._matched = view, profile, alias, matched
+        self._columns = {column.name: column for column in profile.columns}
+        self.warnings = list(_doubts(profile))
+        self._sql: SqlTable | None = None
+        self._source: str | None = None
+        try:
+            self._sql = sql = SqlTable(view, NamedNode(profile.iri))
+            self._source = sql.name_in_database() if sql.database else sql.source()
+        except NoSql as refusal:
+            self.warnings.append(f"{refusal}.")
+        self._keys = list(self._find_keys())
+
+    def described(self) -> ContextTable:
+        profile, database = self._profile, self._sql.database if self._sql else None
+        return ContextTable(
+            iri=profile.iri,
+            path=profile.path,
+            alias=self.alias,
+            description=profile.description or profile.title,
+            rows=profile.rows,
+            matched=self._matched,
+            engine=profile.format if database else self._source and "duckdb",
+            database=database,
+            source=self._source,
+            keys=self._keys,
+            columns=[self._column(column) for column in profile.columns[:_MOST_COLUMNS]],
+        )
+
+    def joined(self, join: Join, other: "_Table") -> ContextJoin | None:
+        """State a join from the side that references the other."""
+        ends = [(self, join.column), (other, join.other_column)][:: -1 if join.referenced else 1]
+        (one, column), (other, other_column) = ends
+        sides = one._side(column), other._side(other_column)
+        if not (sides[0] and sides[1]) or one is other:
+            return None
+        on, counts = condition(sides[0], sides[1]), (one._count(column), other._count(other_column))
+        if counts == ("many", "many"):
+            one._warn(f"{on} repeats the rows of both tables. Aggregate one of them first.")
+        if join.foreign_key and (join.containment or 1) < 1:
+            one._warn(f"{on} finds {join.containment:.1%} of the values of {column}. An inner join drops the rest.")
+        return ContextJoin(
+            table=one.alias,
+            other_table=other.alias,
+            condition=on,
+            cardinality="unknown" if None in counts else f"{counts[0]}-to-{counts[1]}",  # type: ignore[arg-type]
+            foreign_key=join.foreign_key or join.referenced,
+            evidence=join.reason,
+        )
+
+    def _warn(self, message: str) -> None:
+        self.warnings += [message] * (message not in self.warnings)
+
+    def _side(self, name: str) -> tuple[str, str, str] | None:
+        column = self._columns.get(name)
+        field = column and "[]" not in name and self._field(column)
+        return (identifier(self.alias), *field) if field else None
+
+    def _field(self, column: ColumnProfile) -> tuple[str, str] | None:
+        if not (self._sql and self._source):
+            return identifier(column.name), column.datatype or "string"
+        try:
+            return self._sql.key(NamedNode(column.iri))
+        except NoSql as refusal:
+            self._warn(f"{refusal}.")
+            return None
+
+    def _count(self, name: str) -> str | None:
+        """Tell whether one row or many have each value of a column."""
+        column, rows = self._columns[name], self._profile.rows
+        if any(key.columns == [name] for key in self._keys):
+            return "one"
+        if rows is None or column.distinct is None:
+            return None
+        return "many" if column.distinct < rows - (column.nulls or 0) else "one"
+
+    def _find_keys(self) -> Iterator[Key]:
+        columns, rows = self._profile.columns, self._profile.rows or 0
+        declared = [each.name for each in columns if self._view.text(NamedNode(each.iri), KG.primaryKey) == "true"]
+        if declared:
+            yield Key(declared, True)
+        elif rows > 1:
+            unique = (each for each in columns if each.distinct == rows and not each.nulls)
+            yield from (Key([each.name], False) for each in unique if each.datatype not in _MEASURES)
+
+    def _column(self, column: ColumnProfile) -> ContextColumn:
+        field = self._field(column)
+        return ContextColumn(
+            name=column.name,
+            sql=field[0] if field else None,
+            datatype=column.datatype,
+            description=column.description,
+            unit=column.unit,
+            domain=column.domain,
+            terms=column.terms,
+            nulls=column.nulls,
+            distinct=column.distinct,
+            minimum=column.minimum,
+            maximum=column.maximum,
+            values=[value for value, _ in column.frequent[:_MOST_VALUES]],
+            personal=column.personal is not None,
+        )
+
+
+def _doubts(profile: DatasetProfile) -> Iterator[str]:
+    """Yield what could make a query of a table wrong, or its result unfit to share."""
+    if profile.deleted:
+        yield "It has been deleted."
+    if profile.newest_copy:
+        yield f"It is an older copy of {profile.newest_copy}."
+    if profile.older_copies:
+        yield "It is the newest of several full copies. Adding the others would count rows twice."
+    if profile.stale:
+        yield "A run has written it since the last crawl, so its columns and figures may have changed."
+    if profile.last_run and profile.last_run.status in ("failed", "aborted"):
+        yield f"The last run that wrote it, {profile.last_run.name}, has the status {profile.last_run.status}."
+    if profile.read_error:
+        yield f"It could not be read in full: {profile.read_error}"
+    yield from profile.ambiguities
+    for test in profile.tests.results if profile.tests else ():
+        if test.fails:
+            yield f"The test {test.name} did not pass" + (f": {test.finding}." if test.finding else ".")
+    for column in profile.columns:
+        if column.personal:
+            yield f"{column.name}: {column.personal.notice}."
+    if len(profile.columns) > _MOST_COLUMNS:
+        yield f"Only the first {_MOST_COLUMNS} of its {len(profile.columns):,} columns are listed."
