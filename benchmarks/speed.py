@@ -8,6 +8,7 @@ import crawling
 import growth
 import meaning
 import pushing
+import questions
 import serving
 
 PARTS = {
@@ -17,6 +18,7 @@ PARTS = {
     "growth": lambda *_: growth.growth(),
     "many-files": crawling.many_files,
     "large-store": serving.large_store,
+    "questions": questions.by_words,
     "meaning": meaning.questions,
 }
 

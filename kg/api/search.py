@@ -44,6 +44,8 @@ class Hit(Struct, kw_only=True):
     """Whether some word is missing."""
     by_meaning: bool = False
     """Whether it matches no word, and was found by meaning alone."""
+    joins: str | None = None
+    """For a sentence: the path of one of the best hits, which this table joins. It may match no word itself."""
     why: list[Reason] = []
     similar: int = 0
     """In a diversified search, how many other hits of its group it stands for."""

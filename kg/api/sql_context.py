@@ -37,7 +37,7 @@ class ContextTable(Struct, kw_only=True):
     description: str | None
     rows: int | None
     matched: list[str]
-    """The words of the question that found it; none if it is here to connect two others."""
+    """The words of the question that found it; none if it is here for its joins or its meaning."""
     engine: str | None
     """`duckdb` for files; otherwise the kind of the database."""
     database: str | None

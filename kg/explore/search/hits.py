@@ -12,7 +12,7 @@ from kg.explore.related.similar import groups_of
 from kg.explore.search.conditions import FilterCompiler, as_sparql, default_states, filters_of
 from kg.explore.search.documents import PLACES, local_name
 from kg.explore.search.meaning import fault_notice, fused
-from kg.explore.search.ranking import Ranked, by_path, by_score
+from kg.explore.search.ranking import Ranked, by_path, by_score, with_joined
 from kg.explore.search.reasons import reasons_for
 from kg.index.indexes import Indexes
 from kg.index.text.entries import COUNTED, audiences_of, entry_at
@@ -68,15 +68,17 @@ def find(
     if asked and partial and (len(asked.each) > 1 or asked.wording.is_sentence):
         asked = loosened(matcher, asked, filtered(matcher.visible))
         words = asked.query
-    left_out = older(words)
+    left_out, joins = older(words), dict[str, str]()
     if asked and partial and not all(unit.quoted for unit in asked.each):
         allowed = filtered(all_of([matcher.visible, *asked.required]))
         words, notice = fused(indexes.meaning, matcher, search.words, words, allowed)
+        if asked.wording.is_sentence:
+            words, joins = with_joined(view, matcher, words, allowed)
     query = filtered(words)
 
     def page_of(limit: int, offset: int) -> tuple[list[Ranked], int]:
         if asked:
-            return by_score(view, matcher, query, views or {}, limit, offset, partial)
+            return by_score(view, matcher, query, views or {}, limit, offset)
         return by_path(matcher, query, limit, offset)
 
     others = Counter[str]()
@@ -101,7 +103,8 @@ def find(
             matched=matched[entry.iri],
             missing=[word for word in each if word not in matched[entry.iri]],
             partial=len(matched[entry.iri]) < len(each),
-            by_meaning=partial and not matched[entry.iri],
+            by_meaning=partial and not matched[entry.iri] and entry.iri not in joins,
+            joins=joins.get(entry.iri),
             why=reasons_for(indexes.contents, entry, matcher.parsed) if search.words else [],
             similar=others[entry.iri],
         )

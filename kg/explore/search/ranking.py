@@ -1,14 +1,14 @@
 """Orders the hits of a search. Those that are well used or canonical get a small lift."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from pyoxigraph import NamedNode
 from tantivy import Order, Query
 
 from kg.explore.related.joins import linked_datasets
 from kg.index.text.entries import Entry, entry_at
-from kg.index.text.matching import Matcher, all_of, unscored
+from kg.index.text.matching import Matcher, all_of, any_of, unscored
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.view import GraphView
 
@@ -16,9 +16,8 @@ Ranked = tuple[float, Entry]
 _LIFT = 0.04
 """The most that each of three signs adds to a score, as a share of it."""
 _MANY_VIEWS, _MANY_USES = 50, 10
-_LEADERS, _JOINED, _BESIDE, _BEHIND = 3, 0.4, 0.3, 0.95
-"""A question often spans tables. The neighbours of its first matches gain a share of their scores, and stay behind."""
-_SMALL_FOLDER = 20
+_LEADERS, _JOINED, _MOST_JOINED = 3, 0.3, 20
+"""The tables that join a question's first few hits gain this share of their scores."""
 _LIFTED = 50
 """How many of the best hits may be lifted, and as many of those that were viewed."""
 
@@ -31,7 +30,7 @@ def by_path(matcher: Matcher, query: Query, limit: int, offset: int) -> tuple[li
 
 
 def by_score(
-    view: GraphView, matcher: Matcher, query: Query, views: Mapping[str, int], limit: int, offset: int, partial: bool
+    view: GraphView, matcher: Matcher, query: Query, views: Mapping[str, int], limit: int, offset: int
 ) -> tuple[list[Ranked], int]:
     """Return a page of hits, the best first, and the number of all."""
     searcher, end = matcher.searcher, min(offset + limit, matcher.searcher.num_docs)
@@ -45,22 +44,23 @@ def by_score(
     for score, at in liftable if limit else ():
         if score * (1 + 3 * _LIFT) >= least:
             hits[at.segment_ord, at.doc] = (score * (1 + _lift(view, entry_at(searcher, at).iri, views)), at)
-    for leader, at in found.hits[:_LEADERS] if partial and limit else ():
-        for share, tables in _neighbours(view, matcher, entry_at(searcher, at)):
-            for score, other in searcher.search(all_of([query, unscored(tables)]), _LIFTED, count=False).hits:
-                key, raised = (other.segment_ord, other.doc), min(score + share * leader, _BEHIND * leader)
-                hits[key] = (max(hits.get(key, (score, other))[0], raised), other)
     page = sorted(hits.values(), key=lambda hit: -hit[0])[offset:end]
     return [(score, entry_at(searcher, at)) for score, at in page], found.count  # type: ignore[attr-defined]
 
 
-def _neighbours(view: GraphView, matcher: Matcher, entry: Entry) -> Iterator[tuple[float, Query]]:
-    """Yield the tables that join a hit and those in its folder, each with their share of its score."""
-    if tables := linked_datasets(view, NamedNode(entry.iri), _LIFTED):
-        yield _JOINED, matcher.having("iri", [table.value for table in tables])
-    beside = all_of([matcher.keyed("in", entry.keys.get("in", ())), matcher.visible])
-    if 1 < matcher.count(beside) <= _SMALL_FOLDER:
-        yield _BESIDE, beside
+def with_joined(view: GraphView, matcher: Matcher, words: Query, allowed: Query) -> tuple[Query, dict[str, str]]:
+    """Widen a question to the `allowed` tables that join its best hits, since its answer often spans several.
+
+    Return the query, and the path of the hit that each such table joins.
+    """
+    bonuses, joins = [], dict[str, str]()
+    for score, at in matcher.searcher.search(all_of([words, unscored(allowed)]), _LEADERS, count=False).hits:
+        leader = entry_at(matcher.searcher, at)
+        tables = [table.value for table in linked_datasets(view, NamedNode(leader.iri), _MOST_JOINED)]
+        joins = dict.fromkeys(tables, leader.path or leader.name) | joins
+        gaining = all_of([matcher.having("iri", [leader.iri, *tables]), allowed])
+        bonuses.append(Query.const_score_query(gaining, score * _JOINED))
+    return (any_of([words, Query.disjunction_max_query(bonuses)]) if joins else words), joins
 
 
 def _lift(view: GraphView, iri: str, views: Mapping[str, int]) -> float:

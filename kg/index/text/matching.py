@@ -117,7 +117,7 @@ class Matcher:
         each = {units[at]: self._unit(units[at], meanings[at], is_sentence) for at in needed.values()}
         named = Query.const_score_query(self.keyed("whole", [words.whole(text) or text.strip()]), _WHOLE_NAME)
         self.parsed.words.add(words.whole(text))
-        full = any_of([favouring(all_of(each.values()), self.joined(units)), named])
+        full = any_of([favouring(all_of(each.values()), [*self.compounds(units).values()]), named])
         return WordQueries(all_of([full, self.visible]), wording, each, named)
 
     def concepts_named(self, label: str) -> list[Entry]:
@@ -148,11 +148,12 @@ class Matcher:
             for part, query in zip(parts, plain, strict=True)
         )
 
-    def joined(self, units: list[Unit]) -> list[Query]:
+    def compounds(self, units: list[Unit]) -> dict[tuple[Unit, Unit], Query]:
         """Find the names that two neighbouring words make, such as `fastfood` and `order_date`."""
         pairs = (pair for pair in pairwise(units) if all(unit.needed and not unit.quoted for unit in pair))
-        compounds = dict.fromkeys(words.whole(one.text + other.text) for one, other in pairs)
-        return [Query.boost_query(self._word(each), _ADJACENT) for each in compounds if self._levels(stem(each))]
+        compounds = {pair: words.whole(pair[0].text + pair[1].text) for pair in pairs}
+        held = {pair: each for pair, each in compounds.items() if self._levels(stem(each))}
+        return {pair: Query.boost_query(self._word(each), _ADJACENT) for pair, each in held.items()}
 
     def _levels(self, stemmed: str) -> dict[int, Query]:
         held = self.searcher.terms_with_prefix("stem", token(stemmed, ""))

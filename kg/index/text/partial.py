@@ -26,11 +26,14 @@ def loosened(matcher: Matcher, asked: WordQueries, filters: Query) -> WordQuerie
         query = by_field(fields, _ABBREVIATED * matcher.rarity(any_of(fields.values())) / len(meant))
         matcher.parsed.abbreviations.add(short)
         each |= {unit: Query.disjunction_max_query([each[unit], query]) for unit in meant if unit in each}
-    needed, favoured = list[Query](), matcher.joined(units)
+    compounds = matcher.compounds(units)
+    needed, favoured = list[Query](), [*compounds.values()]
     for unit, query in each.items():
         is_needed = unit.quoted and (not asked.wording.is_sentence or matcher.finds(all_of([filters, *needed, query])))
         (needed if is_needed else favoured).append(query)
     partial = favouring(all_of(needed), favoured) if needed else any_of(favoured)
+    for pair, query in compounds.items():
+        each |= {unit: any_of([each[unit], query]) for unit in pair if unit in each}
     return asked._replace(
         query=all_of([any_of([partial, asked.named]), matcher.visible]), each=each, required=tuple(needed)
     )

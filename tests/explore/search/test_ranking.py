@@ -71,6 +71,8 @@ def test_a_sentence_or_unmatched_words_give_partial_matches(lake):
     assert {hit.name for hit in lake.search("genre revenue")} == {"titles.csv", "revenue_by_country.csv"}
     assert lake.search("unemployment history kind:dataset")[0].why[0].way == "abbreviation"
     assert strictly(lake, "genre revenue") == ""
+    found = [(hit.name, hit.matched, hit.joins) for hit in lake.search("Which genre is the most popular?")]
+    assert found == [("titles.csv", ["genre"], None), ("loans.csv", [], "shop/titles.csv")]
 
 
 def test_filters_and_phrases_stay_strict(lake):
