@@ -18,6 +18,8 @@ class Passage(Struct, kw_only=True, omit_defaults=True):
     """Whether it is of all its `files`, and not only of those whose columns fit."""
     headings: list[str] = []
     """What it stands under, the nearest first. Each may be the name of a table, or of a topic."""
+    is_overview: bool = False
+    """Whether its text is of every table in the folder, unless a heading names one."""
     is_inner: bool = False
     """Whether it is only of the other tables of its own file."""
     text: str = ""

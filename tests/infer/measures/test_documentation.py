@@ -5,6 +5,7 @@ import zipfile
 import openpyxl
 import pytest
 
+import kg
 from kg.infer.measures.documentation import step
 
 pytestmark = pytest.mark.usefixtures("read_here")
@@ -78,6 +79,9 @@ def test_each_list_goes_to_its_own_table(client, write):
         "prose": f"`orders.csv` precedes `returns.csv`:\n\n{sold}\nUnlike orders.csv, returns.csv has:\n\n{back}",
         "labels": f"**Orders**\n\n{sold}\nReturns:\n{back}",
         "nested": "- orders.csv\n  - id: Sale\n  - day: Paid on\n- returns.csv\n  - id: Claim\n  - day: Sent on\n",
+        "headings": "# orders\n## Fields\n### id\nSale\n### day\nPaid on\n# returns\nid\n: Claim\n\nday\n: Sent on\n",
+        "ruled": "orders\n======\n\n===  ===\nid   Sale\nday  Paid on\n===  ===\n\nreturns\n=======\n\n"
+        "+--+--+\n|Field|Notes|\n+==+==+\n|id|Claim|\n+--+--+\n|day|Sent on|\n+--+--+\n",
         "grid": "Table|Field|Notes\n-|-|-\norders|id|Sale\n||day|Paid on\nreturns|id|Claim\nreturns|day|Sent on\n",
     }
     tables = {"orders.csv": ORDERS, "returns.csv": RETURNS, "visits.csv": "id,day\n1,2024-01-01\n"}
@@ -89,6 +93,31 @@ def test_each_list_goes_to_its_own_table(client, write):
         assert found[f"{key}/orders.csv"] == {"id": "Sale", "day": "Paid on"}, key
         assert found[f"{key}/returns.csv"] == {"id": "Claim", "day": "Sent on"}, key
         assert not found.get(f"{key}/visits.csv"), key
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Orders\n\nOne row per sale.\n\n## Returns\n\nOne row per claim.\n",
+        "## Tables\n\n- orders: One row per sale.\n- returns: One row per claim.\n",
+        "File|Contents\n-|-\norders.csv|One row per sale.\n`ret*.csv`|One row per claim.\n",
+    ],
+)
+def test_what_is_said_of_one_table_describes_no_other(client, write, text):
+    client.crawl(write({"README.md": text, "orders.csv": ORDERS, "returns.csv": RETURNS, "visits.csv": "a,b\n1,2\n"}))
+    assert described(client) == {"orders.csv": {"": "One row per sale."}, "returns.csv": {"": "One row per claim."}}
+
+
+def test_a_description_from_a_run_takes_the_place_of_a_readmes(folder, serve, write):
+    http, client = serve(), kg.connect(folder.path)
+    client.crawl(lake := write({"README.md": README, "orders.csv": ORDERS}))
+    dataset = {"namespace": "file", "name": str(lake / "orders.csv")}
+    facets = {"documentation": {"description": "Loaded nightly"}}
+    event = {"eventTime": "2024-01-01T00:00:00Z", "producer": "urn:test", "dataset": dataset | {"facets": facets}}
+    http.post("/api/v1/lineage", json=event).raise_for_status()
+    client.crawl(write({"README.md": README.replace("kiosk", "shop")}))
+    assert described(client) == {"orders.csv": OF_ORDERS | {"": "Loaded nightly"}}
+    client.close()
 
 
 def test_a_list_without_a_name_passes_to_the_table_that_fits_it_better(client, write):

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, get_args
 
 from kg.model.documentation import Kind, Passage
@@ -31,9 +31,8 @@ class Candidate:
     is_in_same_file: bool
 
     @cached_property
-    def names(self) -> set[tuple[str, ...]]:
-        stems = (_EXTENSIONS.sub("", posixpath.basename(each), count=1) for each in self.paths)
-        return {_key(each) for each in (*stems, self.sheet) if self.is_near} - {()}
+    def names(self) -> set[str]:
+        return {*map(_stem, self.paths), _key(self.sheet)} - {""} if self.is_near else set()
 
     @cached_property
     def _spelt(self) -> dict[str, str]:
@@ -68,12 +67,18 @@ class Matcher:
         self._passages, self._tables = passages, tables
         self._owners: dict[int, list[Candidate]] = {}
         self._rivals: dict[int, set[frozenset[str]]] = {}
+        self._by_name: dict[str | None, list[int]] = defaultdict(list)
+        for number, passage in enumerate(passages):
+            is_plain = passage.files and not passage.headings and not any("*" in each for each in passage.files)
+            for name in set(map(_stem, passage.files)) if is_plain else [None]:
+                self._by_name[name].append(number)
 
     def offers(self, table: Candidate) -> Iterator[Offer]:
         """Yield the best description of the table and of each column. Two that tie for a column cancel out."""
-        found = defaultdict(list)
-        for number, passage in enumerate(self._passages):
-            for offer in self._offers(number, passage, table):
+        found, names = defaultdict(list), {None, *table.names, *map(_stem, table.paths)}
+        wanted = self._by_name if any("*" in each for each in table.paths) else names
+        for number in sorted({number for name in wanted for number in self._by_name.get(name, ())}):
+            for offer in self._offers(number, self._passages[number], table):
                 found[offer.column].append(offer)
         for column, offers in found.items():
             best = max(offers, key=lambda each: each.rank)
@@ -86,7 +91,7 @@ class Matcher:
         trust = -get_args(Kind).index(passage.kind)
         if passage.text and standing == _NAMED:
             yield Offer((_NAMED, trust, -len(passage.files)), None, passage.text)
-        elif passage.text and not passage.headings:
+        elif passage.text and passage.is_overview:
             yield Offer((_FOLDER, trust, 0), None, passage.text)
         described = table.described_by(passage)
         if described and self._fits(number, passage, table, standing):
@@ -125,10 +130,10 @@ class Matcher:
 
 def _headed(passage: Passage, tables: Sequence[Candidate]) -> list[Candidate]:
     """Find the tables that the nearest heading names: in full or else, over a list of columns, among other words."""
-    for heading in map(_key, passage.headings):
-        if named := [each for each in tables if heading in each.names]:
+    for heading in map(_words, passage.headings):
+        if named := [each for each in tables if "".join(heading) in each.names]:
             return [each for each in named if each.is_in_same_file] or named
-        runs = {heading[at:end] for at in range(len(heading)) for end in range(at + 1, min(at + 6, len(heading)) + 1)}
+        runs = {"".join(heading[at : at + length]) for at in range(len(heading)) for length in range(1, 7)}
         if passage.columns and (named := [each for each in tables if not runs.isdisjoint(each.names)]):
             fullest = max(len(each.described_by(passage)) for each in tables)
             if named := [each for each in named if len(each.described_by(passage)) == fullest]:
@@ -136,8 +141,17 @@ def _headed(passage: Passage, tables: Sequence[Candidate]) -> list[Candidate]:
     return []
 
 
-def _key(name: str) -> tuple[str, ...]:
-    words = words_of(name)
+def _stem(path: str) -> str:
+    return _key(_EXTENSIONS.sub("", path.lower().replace("\\", "/").rpartition("/")[2], count=1))
+
+
+def _key(name: str) -> str:
+    return "".join(_words(name))
+
+
+@lru_cache(4096)
+def _words(name: str) -> tuple[str, ...]:
+    words = words_of(name.lower())
     return tuple(word.removesuffix("s") for word in [each for each in words if each not in _FILLERS] or words)
 
 

@@ -9,6 +9,8 @@ from markdown_it.tree import SyntaxTreeNode
 
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n.*?\n\1[ \t]*\n", re.DOTALL)
 _DEFINITION = re.compile(r"\n: +")
+_HEADER_RULE = re.compile(r"^\+=[=+]*\+[ \t]*$", re.MULTILINE)
+_RULE = re.compile(r"^(?:\+-[-+]*\+|={2,}(?: +={2,})+|-{2,}(?: +-{2,})+)[ \t]*\n", re.MULTILINE)
 _PARSER = MarkdownIt("commonmark").enable("table")
 
 
@@ -26,6 +28,8 @@ class Block(NamedTuple):
 
 def blocks_of(text: str) -> Iterator[Block]:
     text = _DEFINITION.sub(": ", _FRONT_MATTER.sub("", text))
+    # Without their rules, the tables of reStructuredText are those of Markdown, or aligned lines.
+    text = _HEADER_RULE.sub(lambda rule: rule[0].replace("+", "|").replace("=", "-"), _RULE.sub("", text + "\n"))
     return _blocks(SyntaxTreeNode(_PARSER.parse(text)))
 
 

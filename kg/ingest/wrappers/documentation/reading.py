@@ -15,7 +15,7 @@ from kg.ingest.wrappers.source import Source
 from kg.model.documentation import Passage
 from kg.model.reading import Reading, Remark
 
-LONGEST_README = 500_000
+LONGEST_README = 300_000
 LONGEST_SIDECAR = 8_000_000
 _TEXT = ("", "md", "markdown", "txt", "text", "rst")
 _README = re.compile(r"read[-_ ]?me(?:[._-][a-z]{2})?", re.IGNORECASE)
@@ -59,7 +59,7 @@ def _of_text(source: Source, subject: str, is_readme: bool) -> list[Passage]:
     from kg.ingest.wrappers.documentation.readme import readme_passages
 
     passages = readme_passages(_text(source, LONGEST_README))
-    passages = [each for each in passages if is_readme or each.columns or each.files or each.headings]
+    passages = [each for each in passages if is_readme or not each.is_overview]
     for passage in passages if subject else ():
         passage.headings = [*passage.headings, subject]
     return passages

@@ -1,8 +1,9 @@
 """Read a README: what it says of its folder, of single files, and of columns, and which files each list is under."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from kg.ingest.wrappers.documentation.entries import Header, unambiguous
 from kg.ingest.wrappers.documentation.markdown import Block, blocks_of
@@ -36,6 +37,8 @@ _OVERVIEW = frozenset(("", "about", "description", "overview", "summary", "intro
 _OF_COLUMNS = frozenset(
     ("data", "column", "columns", "field", "fields", "variable", "variables", "schema", "dictionary", "structure")
 ) | {"definitions", "description", "descriptions", "the", "of", "and", "file", "files", "table", "tables", "format"}
+_COLUMNS = frozenset(("columns", "fields", "variables"))
+_TABLES = frozenset(("files", "tables", "datasets", "sheets"))
 _LONGEST_LABEL = 4
 
 
@@ -60,6 +63,8 @@ class _Reader:
     """The words that lead up to the next list."""
     has_overview: bool = False
     has_title: bool = False
+    doubtful_title: str = ""
+    """A first heading that has equals, and so may name one table and not the folder."""
 
     def read(self, blocks: Iterable[Block]) -> None:
         for block in blocks:
@@ -138,7 +143,8 @@ class _Reader:
                 self._describe(files, text)
         elif section.is_title or (is_overview and not headings):
             if not self.has_overview:
-                self._describe([], text)
+                self._describe([], text, [self.doubtful_title] * (section.is_title and bool(self.doubtful_title)))
+                self.passages[-1].is_overview = True
             self.has_overview = True
         elif headings and (is_overview or headings[0] == section.heading):
             self._describe([], text, headings[:1])
@@ -191,6 +197,9 @@ class _Reader:
                 columns.append((name, _plain(text)))
         if not columns:
             return
+        if not _TABLES.isdisjoint(words_of(self.lead or (self.sections[-1].heading if self.sections else ""))):
+            for name, text in columns:
+                self._describe([name], text)
         named = self._named_files()
         mentioned = list(dict.fromkeys(self.mentioned))
         # The file that was mentioned last may be only one of those that a list is of.
@@ -199,6 +208,8 @@ class _Reader:
         lead = _REFERENCE.split(self.lead)[:1] if self.lead and not files and not _OF_ALL.search(self.lead) else []
         passage = Passage(kind="readme", files=files, is_sure=is_sure or bool(named), columns=unambiguous(columns))
         passage.headings = [] if named else [*self._headings(), *lead]
+        if self.doubtful_title and self.sections and self.sections[0].is_title and not files:
+            passage.headings.append(self.doubtful_title)
         self.passages.append(passage)
         if not all(_CREDIT.match(f"{name}:") for name, _ in columns):
             self.mentioned, self.introduced, self.lead = [], [], ""
@@ -213,18 +224,43 @@ class _Reader:
 
 
 def readme_passages(text: str) -> list[Passage]:
-    blocks = list(blocks_of(text))
-    levels = [each.level for each in blocks if each.kind == "heading"]
-    # The first heading is no title if others are its equals.
-    reader = _Reader(has_title=bool(levels) and min(levels[1:], default=7) <= levels[0] and not _is_title(blocks))
+    blocks, reader = list(_joined(_without_column_headings(list(blocks_of(text))))), _Reader()
+    first, *others = [at for at, each in enumerate(blocks) if each.kind == "heading"] or [0]
+    if any(blocks[at].level <= blocks[first].level for at in others):
+        reader.doubtful_title = _plain(blocks[first].lines[0])
+        reader.has_title = any(each.kind != "paragraph" for each in blocks[first + 1 : others[0]])
     reader.read(blocks)
     return reader.passages
 
 
-def _is_title(blocks: list[Block]) -> bool:
-    """Tell whether the first heading stands over an introduction, and not over a list of columns of its own."""
-    first, second, *_ = (at for at, each in enumerate(blocks) if each.kind == "heading")
-    return all(each.kind == "paragraph" for each in blocks[first + 1 : second])
+def _without_column_headings(blocks: list[Block]) -> Iterator[Block]:
+    """Under a heading such as `Columns`, turn each further heading and its lone paragraph into an entry."""
+    level, at = 0, 0
+    while at < len(blocks):
+        block, kinds = blocks[at], [each.kind for each in blocks[at : at + 3]]
+        if block.kind == "heading" and not 0 < level < block.level:
+            level = 0 if _COLUMNS.isdisjoint(words_of(block.lines[0])) else block.level
+        elif level and kinds in (["heading", "paragraph"], ["heading", "paragraph", "heading"]):
+            name, lines = block.lines[0], blocks[at + 1].lines
+            if lines and not _subjects(name) and not _entry(lines[-1]):
+                at += 1
+                block = Block("paragraph", [f"`{_plain(name)}`: {' '.join(lines)}"])
+        yield block
+        at += 1
+
+
+def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Make a list of each run of paragraphs that are one entry apiece, as those of a definition list are."""
+
+    def is_entry(block: Block) -> bool:
+        entries = list(map(_entry, block.lines)) if block.kind == "paragraph" else []
+        return bool(entries and entries[0]) and not any(entries[1:]) and not _FILE.match(block.lines[0])
+
+    for are_entries, some in groupby(blocks, is_entry):
+        if len(run := list(some)) > 1 and are_entries:
+            yield Block("list", [" ".join(each.lines) for each in run], nested=tuple([] for _ in run))
+        else:
+            yield from run
 
 
 def _entry(line: str) -> tuple[str, str] | None:
