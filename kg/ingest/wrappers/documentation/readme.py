@@ -102,7 +102,7 @@ class _Reader:
         sentences = _SENTENCE.split(text)
         subjects = [_subjects(each) for each in sentences]
         files = list(dict.fromkeys(file for some in subjects for file in some))
-        is_label = len(text.split()) <= _LONGEST_LABEL and (text.endswith(":") or re.fullmatch("`[^`]*`", text))
+        is_label = len(text.split()) <= _LONGEST_LABEL and text.endswith((":", "`"))
         if is_label and not _OF_COLUMNS.issuperset(words_of(text)):
             self._heading(text.rstrip(":"), 7, may_be_title=False)
             return
@@ -122,7 +122,9 @@ class _Reader:
         runs: list[tuple[list[str], list[str]]] = []
         for sentence, named in zip(sentences, subjects, strict=True):
             if not runs or (named and named != runs[-1][0]):
-                runs.append((named, []))
+                # A sentence that names its file only in passing goes on from the opening.
+                is_aside = len(runs) == 1 and not runs[0][0] and not _FILE.search(" ".join(sentence.split()[:5]))
+                runs.append((named, [*runs[0][1]] if is_aside else []))
             runs[-1][1].append(sentence)
         for named, run in runs:
             if named:
@@ -213,6 +215,8 @@ class _Reader:
         self.passages.append(passage)
         if not all(_CREDIT.match(f"{name}:") for name, _ in columns):
             self.mentioned, self.introduced, self.lead = [], [], ""
+            for section in self.sections[-1:]:
+                section.is_described = True
 
     def _named_files(self) -> list[str]:
         return next((each.files for each in reversed(self.sections) if each.files), [])
