@@ -13,6 +13,7 @@ from kg.explore.search.documents import searchable, text_rows
 from kg.index.indexes import Indexes, RowMakers
 from kg.index.meaning.index import MeaningIndex
 from kg.index.meaning.model import StoreModel
+from kg.index.meaning.term_vectors import TermVectors
 from kg.index.text.index import TextIndex
 from kg.infer.inference import Inference
 from kg.infer.measures.compliance import path_rows
@@ -59,6 +60,7 @@ class Services:
                 paths=path_rows,
             )
             self.model = StoreModel(folder.model)
+            self.term_vectors = TermVectors(folder.index / "terms.npz")
             entries = partial(text_rows, contents=state.contents)
             text = TextIndex(folder.search, log, views.view, quads.sync, searchable, entries)
             meaning = MeaningIndex(folder.vectors, self.model, text)

@@ -24,6 +24,7 @@ from kg.cli import (  # noqa: F401
     registry,
     run,
     serve,
+    suggestions,
 )
 from kg.cli.options import kg as kg
 from kg.cli.terminal import say

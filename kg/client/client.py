@@ -13,10 +13,11 @@ from kg.client.maintenance import Maintenance
 from kg.client.metadata import Metadata
 from kg.client.projects import Projects
 from kg.client.queries import Queries
+from kg.client.suggestions import Suggestions
 from kg.client.transport import RemoteTransport
 
 # Importing a module registers its layouts, by which records show themselves.
-from kg.display import crawls, discovery, lineage, profiles  # noqa: F401
+from kg.display import crawls, discovery, lineage, profiles, suggestions  # noqa: F401
 from kg.store.finding import default_store
 
 
@@ -31,6 +32,7 @@ class Client(
     Datasets,
     Joins,
     Search,
+    Suggestions,
     Lineage,
     Processes,
     Inference,

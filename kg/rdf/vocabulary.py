@@ -27,6 +27,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     owner: NamedNode
     termStatus: NamedNode
     position: NamedNode
+    dismissedTerm: NamedNode
 
     # ontology/objects.ttl
     Dataset: NamedNode
@@ -293,6 +294,7 @@ class RDF(Namespace, iri="http://www.w3.org/1999/02/22-rdf-syntax-ns#"):
     type: NamedNode
     first: NamedNode
     rest: NamedNode
+    Property: NamedNode
 
 
 class RDFS(Namespace, iri="http://www.w3.org/2000/01/rdf-schema#"):
@@ -303,6 +305,7 @@ class RDFS(Namespace, iri="http://www.w3.org/2000/01/rdf-schema#"):
     isDefinedBy: NamedNode
     domain: NamedNode
     range: NamedNode
+    Class: NamedNode
 
 
 class OWL(Namespace, iri="http://www.w3.org/2002/07/owl#"):
@@ -319,6 +322,7 @@ class OWL(Namespace, iri="http://www.w3.org/2002/07/owl#"):
     equivalentClass: NamedNode
     equivalentProperty: NamedNode
     members: NamedNode
+    deprecated: NamedNode
 
 
 class XSD(Namespace, iri="http://www.w3.org/2001/XMLSchema#"):
@@ -482,6 +486,9 @@ class SCHEMA(Namespace, iri="https://schema.org/"):
     keywords: NamedNode
     distribution: NamedNode
     contentUrl: NamedNode
+    domainIncludes: NamedNode
+    rangeIncludes: NamedNode
+    supersededBy: NamedNode
 
 
 PREFIXES = {

@@ -96,9 +96,10 @@ CALLS = {
     "GET /search": [url(q="email"), url(q=""), url(q="zanzi"), url(q="like:{iri}")],
     "GET /attention": [url(kind=kind) for kind in ("unreadable", "facets", "breaking")],
     "GET /browse": [url(), url(catalog="open"), url(catalog="open", folder="open"), url(dataset="{iri}")],
-    "GET /dataset": [url(iri="{iri}", tab=tab) for tab in ("overview", "related", "versions")],
+    "GET /dataset": [url(iri="{iri}", tab=tab) for tab in ("overview", "related", "terms", "versions")],
     "GET /edit": [url(iri="{iri}"), url(iri="{iri}", column="email")],
     "POST /edit": [ask(query_string={"iri": "{iri}"}, data={"keywords": "edited"})],
+    "POST /suggestions": [url(iri="{iri}", column="email", term="urn:x:t", verdict="accept", namesakes="true")],
     "POST /why": [url(**FACT, verdict="accept")],
     "POST /sign-out": [ask()],
     "GET /lineage": [
@@ -164,6 +165,9 @@ CALLS = {
     "GET /glossary/term": [url(iri="Pay")],
     "POST /api/push": [ask(**NOTE)],
     "POST /api/dbt": [ask(query_string={"namespace": "duckdb:///walk.duckdb"}, json={"manifest": MANIFEST})],
+    "POST /api/suggestions": [
+        ask(json={"dataset": "{iri}", "column": "email", "term": "urn:x:u", "verdict": "dismiss", "namesakes": True})
+    ],
     "POST /api/tag": [ask(json={"dataset": "{iri}", "keywords": ["tagged"]})],
     "POST /api/v1/lineage/batch": [ask(json=[event("walk", [], ["{file}"])])],
     "POST /api/v1/lineage": [ask(json=event("walk", [], ["{file}"]))],

@@ -185,3 +185,17 @@ def test_any_two_versions_are_compared_and_representations_are_listed(serve, cli
     assert "<code>year</code>" in latest and "<code>town</code>" not in latest
     assert "<code>year</code>" in whole and "<code>town</code>" in whole
     assert "sorted by town" in latest and "sort &lt;a.csv" in latest
+
+
+def test_a_suggested_term_is_dismissed_restored_and_accepted(page, demo, own):
+    demo.client.update('INSERT DATA { <urn:x:badge> a skos:Concept ; skos:prefLabel "Badge" }')
+    page.goto(f"/dataset?iri={quote(demo.iri('members.csv'), safe='')}")
+    page.get_by_role("link", name="Suggested terms").click()
+    evidence = page.get_by_text("the name “badge” is its label “Badge”")
+    expect(evidence).to_be_visible()
+    page.get_by_role("button", name="Dismiss: Badge for badge").click()
+    expect(evidence).to_have_count(0)
+    page.get_by_role("button", name="Restore: Badge for badge").click()
+    page.get_by_role("button", name="Accept for all namesakes: Badge for badge").click()
+    expect(page.get_by_role("status")).to_contain_text("Accepted in 1 place")
+    assert demo.client.show("members.csv").columns[1].terms == ["urn:x:badge"]

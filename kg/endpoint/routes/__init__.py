@@ -20,6 +20,7 @@ from kg.endpoint.routes import (
     registry,
     service,
     sparql,
+    suggestions,
 )
 
 ROUTES = (
@@ -40,6 +41,7 @@ ROUTES = (
     *lineage.routes,
     *processes.routes,
     *discovery.routes,
+    *suggestions.routes,
     *inference.routes,
     *projects.routes,
 )

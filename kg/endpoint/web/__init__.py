@@ -12,6 +12,7 @@ from kg.endpoint.web import (
     rendering,
     resource,
     search,
+    suggestions,
 )
 
 PAGES = (
@@ -25,5 +26,6 @@ PAGES = (
     *dataset.routes,
     *editing.routes,
     *glossary.routes,
+    *suggestions.routes,
     *personal.routes,
 )

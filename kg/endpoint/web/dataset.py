@@ -10,6 +10,8 @@ from pyoxigraph import NamedNode
 from kg.api.explanation import FactName
 from kg.api.lineage import FAILED
 from kg.api.profile import ColumnProfile, DatasetProfile
+from kg.api.suggestions import Verdict
+from kg.endpoint.routes.suggestions import suggestions_for
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
 from kg.endpoint.web.rendering import render
@@ -25,12 +27,14 @@ from kg.explore.profile.versions import diff
 from kg.explore.related.joins import joins_of
 from kg.index.indexes import Indexes
 from kg.model.errors import NotFound
+from kg.model.settings import Count
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCAT, KG, PROV, RDF
 from kg.store.graph.view import GraphView
 
 routes = Routes()
 _COLUMNS, _RELATED, _WORDS, _SIZES, _PARTITIONS = 100, 10, 60, 6, 50
+_SUGGESTED = 3
 Stated = tuple[str, str, str, str]
 """The origin, subject, predicate and object of a stored link."""
 
@@ -39,12 +43,15 @@ Stated = tuple[str, str, str, str]
 def dataset(
     call: Call,
     iri: str,
-    tab: Literal["overview", "related", "versions", "partitions"] = "overview",
+    tab: Literal["overview", "related", "terms", "versions", "partitions"] = "overview",
     find: str = "",
     page: Page = 1,
     old: str | None = None,
     new: str | None = None,
     done: Literal["saved", "accept", "reject", "restore", "retract"] | None = None,
+    reviewed: Verdict | None = None,
+    changed: Count = 0,
+    partly: bool = False,
 ) -> Response:
     from kg.explore.search.documents import folders_of
 
@@ -58,6 +65,8 @@ def dataset(
     tab = "overview" if is_folder else tab
     if tab == "overview":
         values = _overview(call, profile, find, page)
+    elif tab == "terms":
+        values = _terms(call, profile, page) | {"reviewed": reviewed, "changed": changed, "partly": partly}
     elif tab == "partitions":
         listed = list_partitions(view, node, _PARTITIONS, (page - 1) * _PARTITIONS)
         values = {"partitions": listed, "page": page, "pages": -(-listed.total // _PARTITIONS)}
@@ -104,6 +113,18 @@ def _overview(call: Call, profile: DatasetProfile, find: str, page: int) -> dict
             for fact in explain(view, call.services.explainer, FactName(subject=each.iri))
             if fact.origin == "rejected"
         ],
+    }
+
+
+def _terms(call: Call, profile: DatasetProfile, page: int) -> dict[str, Any]:
+    pages = -(-len(profile.columns) // _COLUMNS)
+    page = max(min(page, pages), 1)
+    shown = [None] * (page == 1) + profile.columns[(page - 1) * _COLUMNS : page * _COLUMNS]
+    return {
+        "suggested": suggestions_for(call, profile, shown, _SUGGESTED),
+        "described": [(profile, None) if each is None else (each, each.name) for each in shown],
+        "page": page,
+        "pages": pages,
     }
 
 

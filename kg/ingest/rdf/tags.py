@@ -24,7 +24,7 @@ from kg.store.graph.view import GraphView
 def tag_change(view: GraphView, entity: NamedNode, tags: Tags, warnings: list[str]) -> Change:
     """Build the Change that sets and removes tags. A removal that finds nothing pushed adds to `warnings`."""
     if tags.column is not None:
-        entity = _column(view, entity, tags.column)
+        entity = find_column(view, entity, tags.column)
     remove = [statement for key in tags.facets for statement in pushed_facet(view, entity, key)]
     for what, statements in _removals(view, entity, tags):
         remove += statements
@@ -86,7 +86,7 @@ def _additions(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[State
             raise BadInput(f"only a column is marked as personal or not, and {entity} is none", "Name the column too.")
         yield from ((entity, KG.personal, Literal(tags.personal)), (entity, KG.markedBy, Literal(view.caller.name)))
     yield from ((entity, DCAT.keyword, Literal(keyword)) for keyword in tags.keywords)
-    yield from ((entity, KG.term, _term(view, term)) for term in tags.terms)
+    yield from ((entity, KG.term, find_term(view, term)) for term in tags.terms)
     for key, value in tags.facets.items():
         yield from facet_statements(entity, key, value)
 
@@ -124,7 +124,7 @@ def pushed_facet(view: GraphView, entity: NamedNode, key: str) -> list[Statement
     return statements
 
 
-def _column(view: GraphView, dataset: NamedNode, name: str) -> NamedNode:
+def find_column(view: GraphView, dataset: NamedNode, name: str) -> NamedNode:
     columns = {label.value: node for node in view.nodes(dataset, KG.column) for label in view.values(node, RDFS.label)}
     # A column that has left the file keeps its notes, which may still be changed.
     if view.has(lasting := iris.column(dataset, name)):
@@ -144,7 +144,7 @@ def _domain(view: GraphView, name: str) -> NamedNode:
     raise NotFound(f"no domain is called {name!r}", _suggestion(name, list(known), "Give its name or its IRI."))
 
 
-def _term(view: GraphView, text: str) -> NamedNode:
+def find_term(view: GraphView, text: str) -> NamedNode:
     if ":" not in text:
         return Glossary(view).require(text, "Add it with `kg glossary add`, or give an IRI or a name such as dbo:City.")
     return Glossary(view).typed(text) or _node(view, text)
@@ -158,7 +158,7 @@ def _node(view: GraphView, text: str) -> NamedNode:
 def _pushed_term(view: GraphView, entity: NamedNode, text: str) -> list[Statement]:
     """Return the statements that give a term: as it is spelt, which a document may have done, or as it expands."""
     spelt = [each for each in pushed_statements(view, entity, KG.term) if each[2].value == text.strip("<>")]
-    return spelt or pushed_statements(view, entity, KG.term, _term(view, text))
+    return spelt or pushed_statements(view, entity, KG.term, find_term(view, text))
 
 
 def _suggestion(name: str, known: list[str], otherwise: str) -> str:

@@ -14,7 +14,7 @@ from kg.rdf.vocabulary import DCAT, DCT, KG
 from kg.store.graph.precedence import single_valued
 from kg.store.graph.view import GraphView
 
-_NOTES = (DCT.title, DCT.description, DCAT.keyword, KG.term, KG.owner, KG.project, KG.facet)
+_NOTES = (DCT.title, DCT.description, DCAT.keyword, KG.term, KG.dismissedTerm, KG.owner, KG.project, KG.facet)
 _OF_COLUMNS = (*_NOTES, KG.domain, KG.personal, KG.unit, KG.references, KG.rejected)
 _TRUE = Literal(True)
 
