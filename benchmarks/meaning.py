@@ -1,6 +1,6 @@
-"""Times questions with a model beside searches for one word, on generated Datasets. `speed.py` runs this.
+"""Times questions with a model beside searches for one word, on the entries of `questions.py`. `speed.py` runs this.
 
-The model reads each question. The Datasets get random vectors, which cost as much to search and nothing to make.
+The model reads each question. The tables get random vectors, which cost as much to search and nothing to make.
 """
 
 import random
@@ -8,7 +8,8 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from search import AREAS, DRAWN, load, turtle
+from questions import FORMS, fill
+from search import AREAS, WORDS, ZIPF
 from serving import Line, at
 from timing import milliseconds, p95, report, served
 
@@ -16,45 +17,41 @@ from kg.client.models import model_folder
 from kg.index.meaning.model import Choice
 from kg.index.meaning.vectors import VectorFile
 from kg.index.text.entries import gist_keys
-from kg.rdf.vocabulary import KG
 from kg.services import Services
 from kg.store.folder import StoreFolder
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
-FORMS = ("What is the {} of each {}?", "Which {} have the most {} per {} in a {}?", "Show the {} and {} of all {}")
 
 
-def prepare(folder: StoreFolder, count: int) -> None:
-    folder.create()
+def give_vectors(folder: StoreFolder) -> None:
     store = Services(folder)
     try:
-        if not store.view().has(None, KG.path):
-            store.writer.catch_up()
-            load(store, "\n".join(turtle(count)))
-            store.indexes.text.discard()
         store.indexes.meaning.choose(None)
         store.indexes.meaning.choose(Choice(MODEL, str(model_folder(MODEL))))
         encoder, keys = store.model.encoder(), list(gist_keys(store.indexes.text.refresh().searcher()))
         file = VectorFile(store.indexes.meaning.path, encoder.digest, encoder.dimensions)
         # Like real ones, they lean one way, so that some are near each question.
         noise = np.random.default_rng(1).standard_normal((len(keys), encoder.dimensions), np.float32)
-        file.add(keys, noise + 10 * encoder.encode([" ".join(next(DRAWN) for _ in range(6))]))
+        file.add(keys, noise + 10 * encoder.encode([" ".join(WORDS[:6])]))
         file.close()
     finally:
         store.close()
 
 
 def questions(place: Path, count: int) -> None:
-    folder, draw = StoreFolder(place / f"generated{count}"), random.Random(2)
-    prepare(folder, count)
-
-    def question() -> str:
-        return draw.choice(FORMS).format(*(next(DRAWN) for _ in range(4)))
-
-    rounds = [(next(DRAWN), question(), f"{question()} area:{draw.choice(AREAS)}") for _ in range(220)]
-    with served(folder.path, place / "generated.log") as (url, _):
+    folder, draw = StoreFolder(place / f"entries{count}"), random.Random(2)
+    if not folder.path.exists():
+        fill(folder, count)
+    give_vectors(folder)
+    drawn = (draw.choices(WORDS, ZIPF, k=7) for _ in range(220))
+    pairs = [(some[0], draw.choice(FORMS).format(*some[1:])) for some in drawn]
+    rounds = [(word, question, f"{question} area:{draw.choice(AREAS)}") for word, question in pairs]
+    with served(folder.path, place / "entries.log") as (url, _):
         line = Line(url)
-        times = [milliseconds(line.get, [at("/api/search", q=text) for text in texts]) for texts in rounds][20:]
+        try:
+            times = [milliseconds(line.get, [at("/api/search", q=text) for text in texts]) for texts in rounds][20:]
+        finally:
+            Line(url).send("DELETE", "/api/embedding")
     word, *asked = map(list, zip(*times, strict=True))
     for work, each in zip(("A question with the model", "The same with a filter"), asked, strict=True):
         ratio = p95(each) / p95(word)

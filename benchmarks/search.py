@@ -6,7 +6,6 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import cycle
 from pathlib import Path
 
 from pyoxigraph import Quad, RdfFormat, parse, serialize
@@ -22,7 +21,7 @@ CHANCE = random.Random(1)
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aeiou"]
 WORDS = ["".join(CHANCE.choices(SYLLABLES, k=3)) for _ in range(5000)]
 ZIPF = [1 / rank for rank in range(1, len(WORDS) + 1)]
-DRAWN = cycle(CHANCE.choices(WORDS, ZIPF, k=2_000_000))
+DRAWN = iter(CHANCE.choices(WORDS, ZIPF, k=2_000_000))
 AREAS, FORMATS = ("landing", "working", "access"), ("csv", "parquet", "json")
 
 
@@ -73,12 +72,6 @@ def measure(client: kg.Client) -> None:
     report("all", everything)
 
 
-def load(store: Services, text: str) -> None:
-    into = graph(Origin.EXTRACTED, "default")
-    quads = (Quad(*quad.triple, into) for quad in parse(text, RdfFormat.TURTLE))
-    store.quads.apply(serialize(quads, format=RdfFormat.N_QUADS))
-
-
 def prepare(folder: StoreFolder, count: int, reindex: bool) -> None:
     # Written even for a kept store, so that the same words are left for the searches.
     text = "\n".join(turtle(count))
@@ -86,7 +79,9 @@ def prepare(folder: StoreFolder, count: int, reindex: bool) -> None:
     store = Services(folder)
     try:
         if new := not store.view().has(None, KG.path):
-            load(store, text)
+            into = graph(Origin.EXTRACTED, "default")
+            quads = (Quad(*quad.triple, into) for quad in parse(text, RdfFormat.TURTLE))
+            store.quads.apply(serialize(quads, format=RdfFormat.N_QUADS))
         if new or reindex:
             started = time.process_time()
             store.writer.rebuild(indexes=True)
