@@ -3,7 +3,7 @@ VENV ?= .venv
 LOWEST ?= $(VENV)/lowest
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lowest lint bench install
+.PHONY: demo test thorough quick lowest lint bench install
 
 demo: $(VENV)/.installed
 	$(BIN)/kg demo
@@ -11,11 +11,15 @@ demo: $(VENV)/.installed
 # Tests start many processes, which would each compile the package where Python is told to write no bytecode.
 test: $(VENV)/.dev $(VENV)/.dbt $(VENV)/.comunica
 	$(BIN)/python -m compileall -q kg
-	$(BIN)/python -m pytest -q -n 4 --dist worksteal
+	$(BIN)/python -m pytest -q -n 4 --dist worksteal -m 'not thorough'
+
+thorough: $(VENV)/.dev
+	$(BIN)/python -m compileall -q kg
+	$(BIN)/python -m pytest -q -n 4 --dist worksteal -m thorough
 
 quick: $(VENV)/.dev
 	$(BIN)/python -m compileall -q kg
-	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m 'not slow'
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m 'not slow and not thorough'
 
 # Tests the lowest version of each library that pyproject.toml allows. TESTS takes the arguments of pytest.
 lowest: $(LOWEST)/.installed

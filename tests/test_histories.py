@@ -139,6 +139,7 @@ def facts(client):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("KG_TEST_HISTORIES", "4"))))
+@pytest.mark.thorough
 def test_a_store_equals_its_rebuild_and_its_restored_export(client, folder, tmp_path, read_here, seed):
     (folder.path / "domains").mkdir()
     (folder.path / "domains/berth.ttl").write_text(DOMAIN)

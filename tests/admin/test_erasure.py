@@ -204,6 +204,7 @@ def test_a_copy_that_fails_leaves_the_store_as_it_was(client, folder, lake, read
         "kg.index.text.index:TextIndex._stage",
     ],
 )
+@pytest.mark.thorough
 def test_a_killed_prune_loses_nothing_and_the_next_one_erases(folder, lake, write, read_here, function):
     with kg.connect(folder.path) as client:
         write({"orders.csv": "n\n1\n"})

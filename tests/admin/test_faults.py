@@ -72,6 +72,7 @@ def kill(folder, lake, work, function):
         "kg.index.indexes:Indexes.commit",
     ],
 )
+@pytest.mark.thorough
 def test_a_killed_crawl_ends_as_an_undisturbed_one_does(folder, lake, tmp_path, function):
     with kg.connect(shutil.copytree(folder.path, tmp_path / "undisturbed")) as client:
         client.tag("orders.csv", keywords=["acknowledged"])

@@ -58,6 +58,7 @@ def test_a_store_of_this_format_opens_whole(number, tmp_path):
         "kg.store.graph.log_entry:LogEntry.finish",
     ],
 )
+@pytest.mark.thorough
 def test_a_kill_during_the_migration_loses_nothing(function, tmp_path):
     unpack(1, tmp_path)
     words = [sys.executable, Path(__file__).with_name("dying.py"), tmp_path / "store", "", "open", function]

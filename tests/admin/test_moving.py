@@ -362,6 +362,7 @@ def test_only_an_administrator_moves_by_command_route_or_page(client, old, comma
         "kg.admin.moving.job:_Mover.run",
     ],
 )
+@pytest.mark.thorough
 def test_a_killed_move_is_finished_by_the_next_command(folder, write, function):
     with kg.connect(folder.path) as client:
         old = fill(client, write)
