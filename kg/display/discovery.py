@@ -37,7 +37,8 @@ def hits_counted(hits: Hits) -> str:
 
 def hit_notes(hit: Hit) -> list[str]:
     notes = [hit.kind] * (hit.kind != "dataset") + ["deleted"] * hit.deleted + ["superseded"] * hit.superseded
-    notes += [f"partial: matches {', '.join(hit.matched)}" if hit.matched else "by meaning"] * hit.partial
+    unmatched = "by meaning" if hit.by_meaning else "partial"
+    notes += [f"partial: matches {', '.join(hit.matched)}" if hit.matched else unmatched] * hit.partial
     notes += [f"joins {hit.joins}"] if hit.joins else []
     notes += [f"and {_older(hit.older_copies)}"] if hit.older_copies else []
     return notes + ([f"and {hit.similar:,} like it"] if hit.similar else [])

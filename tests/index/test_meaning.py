@@ -128,7 +128,7 @@ def test_a_lost_index_is_made_anew_and_a_lost_model_leaves_words(folder, write, 
         client.crawl(write({"sky/wind.csv": "station,speed\ns1,4\n"}))
         for text in ("speed", "what is the speed of a gale?"):
             hits = client.search(text)
-            assert names(hits) == ["wind.csv"]
+            assert (hits[0].name, any(hit.by_meaning for hit in hits)) == ("wind.csv", False)
             assert "by words alone" in hits.notice
         assert str(copy) in client.embedding().fault
 
