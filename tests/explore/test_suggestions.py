@@ -165,5 +165,7 @@ def test_a_model_finds_terms_that_share_no_word(client, folder, write, lake, tmp
     shutil.rmtree(model)
     with kg.connect(folder.path) as again:
         found = again.suggest("b.csv")
+        again.embed(None)
+    assert not (folder.index / "terms.npz").exists()
     assert found[0].term == X + "Harbour"
     assert "words alone" in found.notice

@@ -127,6 +127,7 @@ def put_embedding(call: Call, body: NewModel) -> Embedding:
 def delete_embedding(call: Call) -> Response:
     """Search by words alone from now on, and delete the vectors."""
     call.services.indexes.meaning.choose(None)
+    call.services.term_vectors.clear()
     return Response(status=204)
 
 

@@ -37,6 +37,11 @@ class TermVectors:
                 self._write(encoder.digest)
             return np.stack([self._known[key] for key in keys])
 
+    def clear(self) -> None:
+        with self._lock:
+            self._model, self._known = None, {}
+            self._path.unlink(missing_ok=True)
+
     def _read(self, model: str) -> dict[str, Vectors]:
         faults = (OSError, ValueError, KeyError, EOFError, BadZipFile)
         with suppress(*faults), self._path.open("rb") as file, np.load(file) as kept:
