@@ -513,6 +513,7 @@ PREFIXES = {
     "dbc": "http://dbpedia.org/resource/Category:",
     "wd": "http://www.wikidata.org/entity/",
     "wdt": "http://www.wikidata.org/prop/direct/",
+    "vann": "http://purl.org/vocab/vann/",
     "sh": "http://www.w3.org/ns/shacl#",
 }
 """Predeclared in every query, and used to shorten what is printed."""

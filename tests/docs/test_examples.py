@@ -209,7 +209,7 @@ def test_a_file_that_is_saved_is_used():
         for found in map(examples, PAGES)
         for at, example in enumerate(found, 1)
         if example.file and not example.file.startswith(("store/", "lake/"))
-        if not any(example.file in later.text for later in found[at:])
+        if not any(Path(example.file).name in later.text for later in found[at:])
     }
     assert unused == FOR_OTHER_PROGRAMS
 

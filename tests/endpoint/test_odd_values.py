@@ -167,7 +167,7 @@ class Lake:
                     "name": "id",
                     "format": "dot",
                 }
-                given = {each.name: plain[each.name] for each in route.parameters if each.required}
+                given = {each.name: plain.get(each.name, "forest") for each in route.parameters if each.required}
                 given |= {name: plain[name] for name in ("dataset", "iri") if name in names}
                 for more in VARIANTS.get(route.path, [{}]):
                     self.get(route.path, given | more)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, cast
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Triple
@@ -20,7 +20,7 @@ from kg.ingest.process.derivation import derive_steps
 from kg.ingest.rdf.slots import Slot, Slots, keyed
 from kg.model.change import Change, Claim, DocumentChange, Event, Origin
 from kg.model.errors import BadInput, Forbidden, NotFound
-from kg.model.graphs import Graph, is_users, origin_in
+from kg.model.graphs import Graph, is_stated, is_users, origin_in
 from kg.rdf import iris
 from kg.rdf.axioms import HIERARCHY
 from kg.rdf.locations import normalize_iri
@@ -134,8 +134,12 @@ def _difference(
 def _of_replaced_facets(view: GraphView, replaced: set[Statement], made: Container[NamedNode]) -> list[Statement]:
     """Return what was pushed of the Facets that lose their only link, and that the new text does not describe."""
     facets = (value for _, link, value in replaced if link in keyed() and isinstance(value, NamedNode))
-    alone = (facet for facet in facets if facet not in made and len(view.quads(None, None, facet, 2)) == 1)
+    alone = (facet for facet in facets if facet not in made and _has_one_stated_link(view, facet))
     return [statement for facet in alone for statement in pushed_statements(view, facet)]
+
+
+def _has_one_stated_link(view: GraphView, node: NamedNode) -> bool:
+    return len(list(islice(filter(is_stated, view.match(None, None, node)), 2))) == 1
 
 
 def _changed_graphs(view: GraphView, add: list[Quad], remove: list[Quad]) -> set[NamedNode]:

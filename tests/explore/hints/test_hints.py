@@ -49,7 +49,7 @@ def select(patterns):
         ("?d kg:rowCount ?n ; kg:path ?p", "Write kg:current/kg:rowCount."),
         ("?d a kg:Dataset LATERAL { ?d kg:nullCount ?n }", "Write kg:column/kg:nullCount."),
         ("?d kg:column [ kg:path ?p ]", "Write ^kg:column/kg:path."),
-        ("?d a kg:Dataset ; dct:modified ?m", "Write kg:current/dct:modified."),
+        ("?d a kg:Dataset ; kg:checksum ?m", "Write kg:current/kg:checksum."),
         ("?r kg:writesTo ?d . ?d a kg:Dataset", "by kg:current."),
         ('?d kg:area "landing"', 'Write kg:area/rdfs:label "landing".'),
         ('?d kg:area ?a FILTER(?a IN ("landing"))', 'Write ?a rdfs:label "landing"'),

@@ -48,7 +48,9 @@ def s3_server():
 def s3(s3_server, monkeypatch):
     """A new bucket, `root`, with the AWS settings pointing at it and at nothing else."""
     import boto3
+    import s3fs
 
+    s3fs.S3FileSystem.clear_instance_cache()  # one that it keeps may know another module's server
     for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     settings = {
