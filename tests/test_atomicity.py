@@ -58,6 +58,7 @@ def failing_after(position, when=lambda view: True):
     return change
 
 
+@pytest.mark.thorough
 def test_a_fault_in_any_step_of_inference_leaves_the_store_as_it_was(client, folder, write, read_here, with_steps):
     client.crawl(root := write({"customers.csv": FILES["customers.csv"]}))
     before, names = everything(client, folder), []

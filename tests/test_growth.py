@@ -94,6 +94,7 @@ def test_a_link_at_either_end_of_a_history_costs_the_same_however_long_that_is(t
 
 
 @pytest.mark.parametrize("case", [long_derivation, wide_run, late_event, long_script, subclasses, renamed_wide_table])
+@pytest.mark.thorough
 def test_work_grows_with_the_input_and_no_faster(case, write, tmp_path):
     def calls(size):
         with kg.connect(tmp_path / f"store{size}") as client:

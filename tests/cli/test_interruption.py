@@ -7,6 +7,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.thorough
 def test_a_crawl_that_is_stopped_goes_on_from_there(command, client, write, eventually, number):
     root = write({f"{at}.txt": f"note {at}" for at in range(600)})
     client.crawl(root / "0.txt")

@@ -111,6 +111,7 @@ def test_a_small_column_is_found_in_a_far_larger_one_by_values_alone(client, wri
     assert [(j.other_column, j.referenced) for j in client.joins("accounts.csv")] == [("buyer", True)]
 
 
+@pytest.mark.thorough
 def test_links_equal_those_of_a_fresh_crawl_after_any_changes(client, write, tmp_path, monkeypatch):
     monkeypatch.setattr(index, "MAX_POSTINGS", 3)
     draw = random.Random(4)

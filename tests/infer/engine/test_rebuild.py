@@ -59,6 +59,7 @@ def naive_closure(stated, rejected, own_rules):
 
 
 @pytest.mark.parametrize(("seed", "steps", "own_rules"), [(1, 40, []), (2, 40, []), (3, 40, []), (4, 15, OWN_RULES)])
+@pytest.mark.thorough
 def test_derived_facts_equal_those_of_a_rebuild(lake, seed, steps, own_rules, with_steps):
     with_steps(lambda usual: [step for step in usual if step[0] in ("rejections", "pairwise", "rules")])
     dice, claims, rejected, derived = random.Random(seed), [], {}, 0

@@ -125,6 +125,7 @@ def test_a_header_of_text_that_the_parts_repeat_is_kept(client, write):
     assert profile(client) == (4, [("tree", "string", 0, "elm", "yew"), ("site", "string", 0, "ridge0", "scree")])
 
 
+@pytest.mark.thorough
 def test_any_order_of_arrivals_and_changes_gives_the_profile_of_one_file(client, write):
     draw, parts = random.Random(5), {}
     for step in range(14):

@@ -20,6 +20,7 @@ def scheduler():
         yield started.scheduler_address
 
 
+@pytest.mark.thorough
 def test_a_cluster_that_loses_a_worker_gives_the_graph_of_a_local_crawl(
     scheduler, client, write, ask, tmp_path, monkeypatch
 ):

@@ -4,9 +4,10 @@ import math
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
+from itertools import chain
 
 from msgspec.structs import replace
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.model.change import Change
 from kg.model.delta import Delta
@@ -75,9 +76,16 @@ def _read_all(view: GraphView) -> list[Domain]:
 
 
 def _read(view: GraphView, node: NamedNode) -> Domain:
+    wider = (quad.object for quad in view.quads(node, SKOS.broader) if is_stated(quad))
+    hints = (view.values(each, KG.contraryHint) for each in wider if isinstance(each, NamedNode))
+    return _defined(node, frozenset(view.quads(node)), frozenset(hint.value for hint in chain(*hints)))
+
+
+@lru_cache(256)
+def _defined(node: NamedNode, quads: frozenset[Quad], inherited: frozenset[str]) -> Domain:
     """What a user says of a built-in Domain comes first, so it overrules a single value and adds to a list."""
     about, shipped = Description(list), Description(list)
-    for quad in sorted(view.quads(node), key=lambda quad: (quad.graph_name == ONTOLOGY, str(quad.object))):
+    for quad in sorted(quads, key=lambda quad: (quad.graph_name == ONTOLOGY, str(quad.object))):
         _, predicate, value = statement_in(quad)
         # A rule can make a Domain personal, but cannot narrow its test, which would let personal values in.
         if is_stated(quad) or predicate == KG.personal:
@@ -89,7 +97,6 @@ def _read(view: GraphView, node: NamedNode) -> Domain:
     if not built_in:
         _check(node, test)
     broader = [term.value for term in about[SKOS.broader] if isinstance(term, NamedNode)]
-    inherited = (hint for iri in broader for hint in view.describe(NamedNode(iri)).texts(KG.contraryHint))
     domain = Domain(
         iri=node.value,
         test=test,
