@@ -9,7 +9,6 @@ from kg.ingest.profile.centuries import century_of
 from kg.ingest.profile.dates import OPEN_CENTURY, OPEN_YEAR, ORDERS
 from kg.ingest.profile.distribution import Distribution
 from kg.ingest.profile.durations import MONTHS
-from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.histogram import CHARTED, Histogram
 from kg.ingest.profile.numbers import MARKS, TRUTH_WORDS
 from kg.ingest.profile.samples import column_term_hashes, long_texts_of, sample_of
@@ -17,6 +16,7 @@ from kg.ingest.profile.value_counts import AS_IS, Budget, Counted, Counts, Strin
 from kg.ingest.profile.value_range import FREQUENT_VALUES, NUMBERS, ValueRange, most_frequent, widen
 from kg.ingest.profile.values import datatype_of
 from kg.model.reading import Column, ReadOptions, Spread
+from kg.values.hashing import Hashes
 from kg.values.long_texts import is_long_text
 from kg.values.sketch import size_for
 

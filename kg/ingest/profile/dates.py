@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kg.ingest.profile.cells import Cells, to_numpy
 from kg.ingest.profile.centuries import Century
 from kg.ingest.profile.value_range import DAY
 from kg.ingest.profile.values import Values, from_arrow
+from kg.values.cells import Cells, to_numpy
 
 ORDERS = ("day first", "month first")
 TIME = "time"

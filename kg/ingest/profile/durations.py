@@ -5,9 +5,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from kg.ingest.profile.cells import Cells
 from kg.ingest.profile.dates import SPELLED, TIME, read_times
 from kg.ingest.profile.values import Values
+from kg.values.cells import Cells
 
 MONTHS = "months"
 """Marks durations with months or years, which have no fixed length."""

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg.ingest.profile.cells import Cells, decoded
 from kg.ingest.profile.centuries import Century
 from kg.ingest.profile.dates import read_dates, read_times
 from kg.ingest.profile.durations import MONTHS, read_times_or_durations
@@ -19,6 +18,7 @@ from kg.ingest.profile.value_counts import AS_IS, NULL_SPELLINGS
 from kg.ingest.profile.value_range import ValueRange, widen
 from kg.ingest.profile.values import Values, datatype_of
 from kg.model.reading import Datatype
+from kg.values.cells import Cells, decoded
 
 ARROW_TYPES: dict[Datatype, pa.DataType] = {
     "string": pa.string(),

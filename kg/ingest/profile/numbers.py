@@ -5,10 +5,10 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg.ingest.profile.cells import Cells, to_numpy
 from kg.ingest.profile.currencies import CODES, SYMBOLS, WORDS
 from kg.ingest.profile.dates import SPELLED
 from kg.ingest.profile.values import Values, from_digits
+from kg.values.cells import Cells, to_numpy
 
 TRUTH_WORDS = {"true": "false", "yes": "no", "y": "n", "t": "f"}
 MARKS = (".", ",")

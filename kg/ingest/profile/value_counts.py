@@ -12,16 +12,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kg.ingest.profile.cells import Cells, decoded, to_numpy
 from kg.ingest.profile.centuries import Century
 from kg.ingest.profile.dates import read_dates
 from kg.ingest.profile.distribution import Distribution
 from kg.ingest.profile.durations import read_times_or_durations
-from kg.ingest.profile.hashing import Hashes
 from kg.ingest.profile.histogram import CHARTED, Histogram
 from kg.ingest.profile.numbers import read_booleans, read_numbers
 from kg.ingest.profile.value_range import NUMBERS, ValueRange, widen
 from kg.ingest.profile.values import Values, from_arrow
+from kg.values.cells import Cells, decoded, to_numpy
+from kg.values.hashing import Hashes
 from kg.values.sketch import Sketch, sorted_set
 
 _ALL = 1 << 64

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg.ingest.profile import hashing
-from kg.ingest.profile.cells import to_numpy
 from kg.ingest.profile.currencies import common_symbol
 from kg.ingest.profile.value_range import DAY, SECOND, ValueRange
 from kg.model.reading import Datatype
+from kg.values import hashing
+from kg.values.cells import to_numpy
 
 _NANOSECONDS = {"s": SECOND, "ms": 10**6, "us": 1000, "ns": 1}
 _DATATYPES: tuple[tuple[Any, Datatype], ...] = (

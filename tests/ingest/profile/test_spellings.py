@@ -1,6 +1,6 @@
 import pytest
 
-from kg.ingest.profile import cells
+from kg.values import cells
 
 TYPED = [
     ("0|7|-12", "integer", "-12", "7"),

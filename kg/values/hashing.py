@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kg.ingest.profile.cells import Cells, to_numpy
-from kg.ingest.profile.value_range import DAY
+from kg.values.cells import Cells, to_numpy
 
 Hashes = NDArray[np.uint64]
 
 _INTEGER, _FRACTION, _TEMPORAL, _BYTES = (np.uint64(0x9E3779B97F4A7C15 * n % 2**64) for n in range(1, 5))
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _SHIFT = np.uint64(31)
+_DAY = 86_400 * 10**9
 _LONGEST = 128
 _BLOCK = 8192
 _WORD_STARTS = np.arange(0, _LONGEST, 8)[:, None]
@@ -78,7 +78,7 @@ def _rehash_plain(hashes: Hashes, places: NDArray[Any], cells: Cells) -> None:
             valid = np.array([_is_value(text) for text in texts.to_pylist()])
             values, at = texts.filter(valid).cast(arrow_type), at[valid]
         keys = to_numpy(values).astype(np.int64)
-        hashes[at] = hash_integers(keys) if arrow_type == pa.int64() else hash_ticks(keys, DAY)
+        hashes[at] = hash_integers(keys) if arrow_type == pa.int64() else hash_ticks(keys, _DAY)
 
 
 def _is_value(text: str) -> bool:
