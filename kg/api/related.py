@@ -63,8 +63,23 @@ class Join(Struct, kw_only=True):
     reason: str = ""
 
 
+class CompositeKey(Struct, kw_only=True):
+    """`columns` of the Dataset that was asked about together join `other_columns` of the Dataset at `iri`, in order."""
+
+    columns: list[str]
+    iri: str
+    path: str | None
+    other_columns: list[str]
+    score: float
+    foreign_key: bool
+    """Whether `columns` reference `other_columns`, which name one row. If not, the reverse holds."""
+    link: str
+    """The IRI of the key, by which it is explained or rejected."""
+    reason: str = ""
+
+
 class Joins(Listing[Join]):
-    pass
+    composite_keys: list[CompositeKey] = []
 
 
 class JoinPath(Displayed, Struct, Tabular, kw_only=True):

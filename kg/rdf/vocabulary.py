@@ -121,6 +121,8 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     # ontology/links.ttl
     SimilarityLink: NamedNode
     JoinLink: NamedNode
+    CompositeKeyLink: NamedNode
+    ColumnPair: NamedNode
     VersionLink: NamedNode
     SeriesLink: NamedNode
     DomainFit: NamedNode
@@ -133,6 +135,12 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     joinsWith: NamedNode
     similarityLink: NamedNode
     joinLink: NamedNode
+    compositeKey: NamedNode
+    compositeKeyLink: NamedNode
+    columnPair: NamedNode
+    fromColumn: NamedNode
+    toColumn: NamedNode
+    constraintName: NamedNode
     versionLink: NamedNode
     seriesLink: NamedNode
     supersededBy: NamedNode

@@ -11,6 +11,7 @@ from kg.api.search import GraphSearch, Hits, Limit, SearchSparql, Subgraph
 from kg.api.sql_context import SqlContext
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
+from kg.explore.related.composite_keys import composite_keys
 from kg.explore.related.joins import join_path, joins_of
 from kg.explore.search.subgraph import matching_subgraph
 from kg.model.settings import Count
@@ -81,8 +82,9 @@ def clusters(call: Call, threshold: Annotated[float, Meta(ge=0.2, le=1)] = 0.4, 
 
 @routes.add("GET", "/api/joins", "read")
 def joins(call: Call, dataset: str, limit: Annotated[int, Meta(ge=0, le=1_000_000)] = 20) -> Joins:
-    """List the columns that join a Dataset's: foreign keys first, then by score."""
-    return Joins(joins_of(call.view, call.services.indexes, find_dataset(call.view, dataset), limit))
+    """List the columns that join a Dataset's: foreign keys first, then by score. Keys of several columns are apart."""
+    node = find_dataset(call.view, dataset)
+    return Joins(joins_of(call.view, call.services.indexes, node, limit), composite_keys(call.view, node)[:limit])
 
 
 @routes.add("GET", "/api/joins/path", "read")

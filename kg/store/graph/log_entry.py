@@ -28,6 +28,8 @@ _UNINDEXED = frozenset(
         KG.duplicateOf,
         KG.joinsWith,
         KG.joinLink,
+        KG.compositeKey,
+        KG.compositeKeyLink,
         KG.upstream,
         KG.copies,
         KG.checksumMatch,
