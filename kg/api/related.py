@@ -1,6 +1,6 @@
 """Datasets that are related to one: those that are similar, and those that join it."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from kg.api.blocks import Displayed
 from kg.api.profile import GroupMember
@@ -79,7 +79,7 @@ class CompositeKey(Struct, kw_only=True):
 
 
 class Joins(Listing[Join]):
-    composite_keys: list[CompositeKey] = []
+    composite_keys: list[CompositeKey] = field(default_factory=list)
 
 
 class JoinPath(Displayed, Struct, Tabular, kw_only=True):
