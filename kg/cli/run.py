@@ -67,7 +67,7 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
             if not made and not _is_url(name):
                 say(f"kg: the command did not write {Path(name).resolve()}")
             found.written |= made
-        storage.catalog(lake, found.read | found.written)
+        storage.catalog(lake, found.read, found.written)
         found.written = storage.whole_tables(lake, found.written)
         lake.push(document())
     except BaseException as error:  # noqa: BLE001 (whatever happens, the record is kept and the status stands)

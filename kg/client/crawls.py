@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from kg.api.tabular import with_tables
 from kg.client.connection import Connection, Place, listed, location_of, name_of
 from kg.client.transport import Request, Transport
 from kg.display.crawls import notebook_progress
-from kg.model.errors import BadInput
+from kg.model.errors import BadInput, Forbidden
 
 _PAGE = 1000
 
@@ -75,9 +75,10 @@ class Crawls(Connection):
     def _crawl_files(self, files: list[Path]) -> dict[Path, Exception]:
         from kg.ingest.crawl.planning import crawl_files
 
-        faults = crawl_files(files, _Destination(self._transport))
+        faults = crawl_files(files, _Destination(self._transport, "/internal/run-files"))
         if len(faults) < len(files):
-            self._update_search_index()
+            with suppress(Forbidden):  # a writer leaves that to the next search
+                self._update_search_index()
         return faults
 
     def watch(
@@ -116,15 +117,15 @@ class Crawls(Connection):
 
 
 class _Destination:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
+    def __init__(self, transport: Transport, route: str = "/internal/crawl") -> None:
+        self._transport, self._route = transport, route
 
     def crawl_state(self, root: str) -> KnownFiles:
-        return self._transport.call(Request("GET", "/internal/crawl", {"root": root}, writes=True), KnownFiles)
+        return self._transport.call(Request("GET", self._route, {"root": root}, writes=True), KnownFiles)
 
     def post_batch(self, batch: CrawlBatch) -> BatchOutcome:
         content, headers = msgspec.msgpack.encode(batch), {"Content-Type": "application/msgpack"}
-        request = Request("POST", "/internal/crawl", content=content, headers=headers, writes=True)
+        request = Request("POST", self._route, content=content, headers=headers, writes=True)
         return self._transport.call(request, BatchOutcome)
 
 

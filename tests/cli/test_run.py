@@ -109,17 +109,3 @@ def test_many_files_share_one_worker_and_their_neighbours_are_left_alone(client,
     storage.catalog(client, [root / f"{n}.csv" for n in (0, 1, 2, 3, 9)])
     assert len(started) == 1
     assert len(list(client.query("SELECT ?o { ?o a kg:Object ; kg:rowCount 1 }"))) == 4
-
-
-def test_a_writer_who_may_not_crawl_is_told_once_and_the_run_is_recorded(command, serve, folder, write):
-    root = write({"a.csv": "n\n1\n"})
-    url = str(serve().base_url)
-    with kg.connect(folder.path) as client:
-        client.create_catalog("sales", [root])
-        command.options["env"] |= {"KG_TOKEN": client.create_token("etl", write=["sales"])}
-        command.options["env"] |= {"XDG_STATE_HOME": str(root.parent / "state")}
-        done = command("run", "--url", url, "--output", "lake", "--", "sh", "-c", "echo n | tee lake/b.csv >lake/c.csv")
-        assert (done.returncode, done.stderr.count("not crawled"), "not recorded" in done.stderr) == (0, 1, False), (
-            done.stderr
-        )
-        assert client.query('ASK { ?run kg:exitStatus 0 ; kg:output/rdfs:label "b.csv", "c.csv" }')

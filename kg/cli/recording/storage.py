@@ -2,7 +2,7 @@
 
 import shlex
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,15 +10,17 @@ from kg.cli.options import state_folder
 from kg.cli.recording.files import files_in
 from kg.cli.terminal import say
 from kg.client.client import Client
-from kg.model.errors import KgError, StoreError
+from kg.model.errors import Forbidden, KgError, StoreError
 from kg.rdf.locations import normalise
 
 
-def catalog(lake: Client, files: Iterable[Path]) -> None:
+def catalog(lake: Client, read: Iterable[Path], written: Collection[Path] = ()) -> None:
     """Crawl the files. When the run is recorded, the store counts each part file for its table."""
     # Without a store the record cannot be pushed either, which is reported then.
     with suppress(StoreError):
-        if faults := _crawl(lake, sorted(file for file in files if file.exists())):
+        faults = _crawl(lake, sorted(file for file in {*read, *written} if file.exists()))
+        # An input in another's Catalog is theirs to crawl, and is recorded by name.
+        if faults := {file: why for file, why in faults.items() if file in written or not _is_anothers(why)}:
             file, cause = min(faults.items())
             others = f" (nor were {len(faults) - 1} more)" if len(faults) > 1 else ""
             say(f"kg: {file} was not crawled{others}: {cause}")
@@ -54,3 +56,7 @@ def _crawl(lake: Client, files: list[Path]) -> dict[Path, Exception]:
         raise
     except (KgError, OSError) as error:
         return dict.fromkeys(files, error)
+
+
+def _is_anothers(fault: Exception) -> bool:
+    return isinstance(fault, Forbidden) and "may not write to the Catalog" in fault.cause

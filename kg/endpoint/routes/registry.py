@@ -84,3 +84,16 @@ def post_crawl_batch(call: Call, body: CrawlBatch) -> BatchOutcome:
     """Commit one batch of a crawl, and index it for search while it is still in memory."""
     with batch_mode():
         return call.services.crawls.receive(call.caller, body)
+
+
+@routes.add("GET", "/internal/run-files", "write")
+def get_run_files_state(call: Call, root: str) -> KnownFiles:
+    """List the files that the store knows under a run's file or its folder, where the caller may write."""
+    return call.services.crawls.known_to(call.caller, root)
+
+
+@routes.add("POST", "/internal/run-files", "write")
+def post_run_files(call: Call, body: CrawlBatch) -> BatchOutcome:
+    """Commit one batch of the files of a run."""
+    with batch_mode():
+        return call.services.crawls.receive_from(call.caller, body)

@@ -11,6 +11,7 @@ from kg.infer.measures.domains.definitions import domains_in
 from kg.infer.measures.versions.changes import is_measured
 from kg.infer.reasoner.loader import applied_rules
 from kg.ingest.describe.builder import ChangeBuilder
+from kg.ingest.describe.confinement import Confinement
 from kg.ingest.describe.datasets import describe_file, mark_deleted
 from kg.ingest.describe.feeds import describe_feed
 from kg.ingest.describe.folding import Folding, FormerFeeds
@@ -83,6 +84,23 @@ class CrawlReceiver:
             datasets[location] = ""
             state.parts |= dict.fromkeys(crawls.parts.locations(location), "")
         return state
+
+    def known_to(self, caller: Caller, root: str) -> KnownFiles:
+        """Say what a writer needs to know to crawl a run's files."""
+        if caller.admin:
+            return self.known(root)
+        (confinement := self._confinement(caller)).require(root)
+        return confinement.narrow(root, self.known(root))
+
+    def receive_from(self, caller: Caller, batch: CrawlBatch) -> BatchOutcome:
+        """Commit a batch of a run's files, if all of it lies where the caller may write."""
+        if caller.admin:
+            return self.receive(caller, batch)
+        return self.receive(Caller(caller.name, admin=True), self._confinement(caller).admit(batch))
+
+    def _confinement(self, caller: Caller) -> Confinement:
+        self._writer.catch_up()
+        return Confinement(self._writer.view(caller), self._writer.settings(), bases_of(self._writer.view()))
 
     def enforce_rules(self) -> None:
         """Take from the store the values that `kg.toml` has come to withhold or ignore."""

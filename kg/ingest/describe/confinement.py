@@ -1,0 +1,123 @@
+"""Confines the crawl of a run's files to the Catalogs that its caller may write.
+
+The store describes a batch with the whole graph in view, as it does any crawl's. So every location in the batch is
+checked first, and the crawler is told nothing of other Catalogs.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from kg.api.crawling import CrawlBatch, KnownFiles
+from kg.ingest.crawl.rules import PathRules
+from kg.model.errors import BadInput, Forbidden
+from kg.model.graphs import DEFAULT_CATALOG
+from kg.model.notation import iri
+from kg.model.settings import Settings
+from kg.rdf.locations import child, holds, normalise, shown
+from kg.store.catalogs.exposure import directories_of
+from kg.store.graph.view import GraphView
+
+Value = TypeVar("Value")
+
+
+class Confinement:
+    """Takes the caller's view, the store's settings, and the roots that relative patterns start from."""
+
+    def __init__(self, view: GraphView, settings: Settings, bases: list[str]) -> None:
+        self._view, self._caller, self._resolver, self._bases = view, view.caller, view.catalogs(), bases
+        directories = directories_of(self._resolver.definitions())
+        self._directories = {place: name for place, name in directories.items() if name in self._caller.writes}
+        self._told, self._untold = (
+            Settings(
+                areas=settings.areas,
+                crawl=replace(
+                    settings.crawl, ignore=tuple(p for p in settings.crawl.ignore if self._may_see(p) == seen)
+                ),
+                rule=tuple(rule for rule in settings.rule if self._may_see(rule.match) == seen),
+            )
+            for seen in (True, False)
+        )
+
+    def require(self, location: str) -> None:
+        if not location.startswith("file:///") or "#" in location or {".", ".."} & set(location.split("/")):
+            raise BadInput(f"{location} is not the location of a local file", "Have an administrator crawl it.")
+        if not self._may_write(location):
+            cause = f"{self._caller.name} may not write to the Catalog of {shown(location)}"
+            raise Forbidden(cause, "Ask an administrator for write rights.")
+
+    def narrow(self, root: str, state: KnownFiles) -> KnownFiles:
+        """Keep what concerns the caller's Catalogs. Every personal Domain stays, or its values would be stored."""
+        return KnownFiles(
+            base=state.base,
+            settings=self._told,
+            datasets=self._own(state.datasets),
+            parts=self._own(state.parts),
+            feeds=self._own(state.feeds),
+            domains=[each for each in state.domains if each.personal or self._view.has(iri(each.iri))],
+            overrides=self._own(state.overrides),
+            unreadable=self._own(state.unreadable),
+            bases=[each for each in state.bases if holds(each, root)],
+            mounts=[each for each in state.mounts if holds(each, root) or self._may_write(each)],
+            boundaries=[each for each in state.boundaries if self._may_write(each)],
+            verdicts={key: each for key, each in state.verdicts.items() if self._may_write(key.partition(" ")[0])},
+            directories=self._directories,
+        )
+
+    def admit(self, batch: CrawlBatch) -> CrawlBatch:
+        """Refuse a batch that reaches elsewhere. Roots and mount points are the store's, so it records none."""
+        for location in {*_locations(batch), *(key.partition(" ")[0] for key in batch.verdicts)}:
+            self.require(location)
+        if self._untold.rule or self._untold.crawl.ignore:
+            self._refuse_untold(batch)
+        return replace(batch, root="", mounts={})
+
+    def _refuse_untold(self, batch: CrawlBatch) -> None:
+        """Refuse a file that was read without a rule which reaches it, and which may withhold its values."""
+        parts = (part.location for report in batch.groups if report.group for part in report.group.parts)
+        rules: dict[str, PathRules] = {}
+        for location in (*(found.file.location for found in batch.files), *parts):
+            base = min((each for each in self._bases if holds(each, location)), key=len, default=location)
+            if base not in rules:
+                rules[base] = PathRules(self._untold, base, bases=self._bases)
+            if rules[base].covering(location, ()) or rules[base].ignores(location, folder=False):
+                cause = f"a rule for another Catalog also covers {shown(location)}"
+                raise Forbidden(cause, "Have an administrator crawl it.")
+
+    def _may_write(self, location: str) -> bool:
+        return self._resolver.of(iri(location)) in self._caller.writes
+
+    def _own(self, by_location: dict[str, Value]) -> dict[str, Value]:
+        return {location: value for location, value in by_location.items() if self._may_write(location)}
+
+    def _may_see(self, pattern: str) -> bool:
+        """Tell whether a pattern of `kg.toml` names no place in a Catalog that is hidden from the caller."""
+        names = pattern.removeprefix("./").rstrip("/").split("/")
+        if not (fixed := "/".join(takewhile(lambda name: not re.search(r"[*?[]", name), names))):
+            return True
+        is_absolute = pattern.startswith("/") or "://" in fixed
+        starts = [normalise(fixed)] if is_absolute else [child(base, fixed) for base in self._bases]
+        hidden = [
+            name
+            for start in starts
+            if (name := self._resolver.of(iri(start))) not in self._caller.reads
+            and not any(holds(start, own) for own in self._directories)
+        ]
+        # A single name matches in any folder, and a path under any root.
+        may_be_own = len(names) == 1 or len(hidden) < len(starts)
+        return not hidden or (may_be_own and set(hidden) == {DEFAULT_CATALOG})
+
+
+def _locations(batch: CrawlBatch) -> Iterator[str]:
+    yield from batch.gone
+    for report in (*(found.file for found in batch.files), *batch.groups):
+        yield from filter(None, (report.location, report.whole, *(report.members or ())))
+        if report.group:
+            yield from (report.group.feed, *(part.location for part in report.group.parts))
+    for feed in batch.feeds:
+        yield from (feed.location, feed.layout.folder, *feed.folded)
+        for partition in feed.partitions:
+            yield from (partition.location, *partition.parts)
