@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from kg.api.tabular import Listing
 from kg.model.errors import Violation
 
+ExportFormat = Literal["nquads", "dcat", "dcat-ap", "croissant", "schema-org"]
 Prunable = Literal["runs", "versions", "events", "searches"]
 
 

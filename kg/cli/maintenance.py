@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import click
 
-from kg.api.maintenance import Prunable
+from kg.api.maintenance import ExportFormat, Prunable
 from kg.cli.options import client, kg, seconds_in, store_folder
 from kg.cli.terminal import exit_if_json, print_json, print_text, say
 from kg.model.errors import StoreError
@@ -40,10 +40,12 @@ def restore(source: Path, graph_only: bool) -> None:
 
 
 @kg.command()
-@click.option("--format", "form", type=click.Choice(["nquads", "dcat"]), default="nquads", show_default=True)
-def export(form: Any) -> None:
-    """Write the whole graph as N-Quads, or the Datasets as a DCAT 3 catalog, to standard output."""
-    client().export(sys.stdout.buffer, form)
+@click.option("--format", "form", type=click.Choice(get_args(ExportFormat)), default="nquads", show_default=True)
+@click.option("--dataset", metavar="DATASET", help="Describe only this one, with the tables that it holds.")
+@click.option("--catalog", metavar="NAME", help="Describe only the Datasets of this Catalog.")
+def export(form: Any, dataset: str | None, catalog: str | None) -> None:
+    """Write the whole graph as N-Quads, or describe the Datasets for a portal or a loader, to standard output."""
+    client().export(sys.stdout.buffer, form, dataset=dataset, catalog=catalog)
     sys.stdout.buffer.flush()
 
 

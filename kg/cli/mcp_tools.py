@@ -1,10 +1,11 @@
 """The tools of `kg mcp`. Each calls the client, so an agent has its token's rights, and none of them writes."""
 
+import io
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from mcp.server.mcpserver import MCPServer
@@ -82,6 +83,11 @@ class _Tools:
         """
         lake = self._lake
         return _plain(lake.glossary(words, limit=limit) if term is None else lake.glossary_term(term, limit=limit))
+
+    def export(self, dataset: Dataset, format: Literal["croissant", "schema-org"] = "croissant") -> Reply:
+        """A Dataset's description as JSON-LD, for a loader of training data or for a web page."""
+        self._lake.export(output := io.BytesIO(), format, dataset=dataset)
+        return msgspec.json.decode(output.getvalue(), type=Reply)
 
     def saved_queries(self, name: str | None = None) -> Reply:
         """The saved queries with their parameters; or, given a name, that one with its SPARQL."""

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 
-from kg.api.maintenance import CheckReport, Embedding, Moved, NewModel, NewMove, Prunable, Pruned
-from kg.client.connection import Connection, Place, location_of, name_of
+from kg.api.maintenance import CheckReport, Embedding, ExportFormat, Moved, NewModel, NewMove, Prunable, Pruned
+from kg.client.connection import Connection, DatasetName, Place, location_of, name_of
 from kg.client.models import model_folder
 from kg.client.transport import Request
 from kg.model.errors import StoreError
@@ -17,9 +17,20 @@ class Maintenance(Connection):
         """Copy the store to a new folder, on the machine where the store is."""
         self._transport.send(Request("POST", "/api/backup", {"dir": str(Path(folder).absolute())}, repeatable=False))
 
-    def export(self, output: IO[bytes], format: Literal["nquads", "dcat"] = "nquads") -> None:
-        """Write all that you may read to a binary file, as N-Quads or as a DCAT 3 catalog in Turtle."""
-        self._transport.send(Request("GET", "/api/export", {"format": format}, repeatable=False, sink=output))
+    def export(
+        self,
+        output: IO[bytes],
+        format: ExportFormat = "nquads",
+        *,
+        dataset: DatasetName | None = None,
+        catalog: str | None = None,
+    ) -> None:
+        """Write all that you may read to a binary file as N-Quads, or describe its Datasets in another `format`.
+
+        `dataset` or `catalog` limits a description to that one.
+        """
+        asked = {"format": format, "dataset": None if dataset is None else self._name(dataset), "catalog": catalog}
+        self._transport.send(Request("GET", "/api/export", asked, repeatable=False, sink=output))
 
     def prune(self, older_than: float | None = None, *, only: Sequence[Prunable] = (), dry_run: bool = False) -> Pruned:
         """Erase what was withdrawn, and forget the history, or `only` some kinds, older than so many seconds."""

@@ -19,6 +19,8 @@ class FileLayout(Struct, frozen=True, omit_defaults=True):
     """Set only where the file's name does not tell it."""
     spelled: tuple[str, ...] = ()
     """The columns whose numbers or dates are written for people, as `1.234,5` and `3 May 2031` are."""
+    untidy: tuple[str, ...] = ()
+    """The other columns with cells that a plain cast refuses, such as `-` for a missing number."""
     dotted: tuple[str, ...] = ()
     """The names with a dot that are no paths into nested values."""
     by_name: bool = False
@@ -55,6 +57,7 @@ class FileLayout(Struct, frozen=True, omit_defaults=True):
             self,
             encoding=self.encoding or other.encoding,
             spelled=tuple(sorted({*self.spelled, *other.spelled})),
+            untidy=tuple(sorted({*self.untidy, *other.untidy})),
             dotted=tuple(sorted({*self.dotted, *other.dotted})),
             by_name=by_name,
             has_odd_header=is_odd,
@@ -70,7 +73,7 @@ class FileLayout(Struct, frozen=True, omit_defaults=True):
 
     def text(self) -> str:
         """Write the literal of `kg:fileLayout`."""
-        return msgspec.json.encode(replace(self, header=0, has_odd_header=False, is_respelt=False)).decode()
+        return msgspec.json.encode(replace(self, header=0)).decode()
 
     @classmethod
     def parse(cls, text: str | None) -> "FileLayout | None":

@@ -88,6 +88,21 @@ class ProjectSettings(Section, frozen=True, kw_only=True):
     """Holds queries, rules, shapes and domains, beside the store's own."""
 
 
+class PublishSettings(Section, frozen=True, kw_only=True):
+    title: Name | None = None
+    description: Name | None = None
+    publisher: Name | None = None
+    urls: dict[Name, Name] = field(default_factory=dict)
+    """The public address of each folder, file or bucket."""
+
+    def __post_init__(self) -> None:
+        for place, url in self.urls.items():
+            if not re.match(r"[/~]|[a-zA-Z][\w+.-]*://", place):
+                raise ValueError(f"{place!r} in urls must be an absolute path or a URL")
+            if not re.fullmatch(r"[a-z][a-z\d+.-]*://[\w.-]+(:\d+)?(/([\w.~!$&'()*+,;=:@/-]|%[\da-fA-F]{2})*)?", url):
+                raise ValueError(f"{url!r} in urls must be a URL with no space, password or query")
+
+
 class Rule(Section, frozen=True, kw_only=True):
     """Settings for the files that `match` covers. Where several rules set a key, the last one wins."""
 
@@ -139,6 +154,7 @@ class Settings(Section, frozen=True, kw_only=True):
     lineage: LineageSettings = LineageSettings()
     usage: UsageSettings = UsageSettings()
     project: ProjectSettings = ProjectSettings()
+    publish: PublishSettings = field(default_factory=PublishSettings)
     push: PushSettings = field(default_factory=PushSettings)
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
     """Each area, with the names of the folders that stand for it."""

@@ -438,11 +438,13 @@ class DCT(Namespace, iri="http://purl.org/dc/terms/"):
     language: NamedNode
     identifier: NamedNode
     isPartOf: NamedNode
+    license: NamedNode
 
 
 class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):
     previousVersion: NamedNode
     keyword: NamedNode
+    theme: NamedNode
     Dataset: NamedNode
     DatasetSeries: NamedNode
     distribution: NamedNode

@@ -106,9 +106,9 @@ class Gate:
             table.passages = passages.screened(said, hide, keep_people=options.personal_values)
         table.remarks = _masked_remarks([self._with_quotes(each, options) for each in table.remarks], hide)
         layout = table.layout
-        spelled, dotted = (tuple(map(hide, names)) for names in (layout.spelled, layout.dotted))
+        spelled, untidy, dotted = (tuple(map(hide, each)) for each in (layout.spelled, layout.untidy, layout.dotted))
         table.layout = replace(
-            layout, spelled=spelled, dotted=dotted, obstacle=layout.obstacle and hide(layout.obstacle)
+            layout, spelled=spelled, untidy=untidy, dotted=dotted, obstacle=layout.obstacle and hide(layout.obstacle)
         )
 
     def _with_quotes(self, remark: Remark, options: ReadOptions) -> Remark:

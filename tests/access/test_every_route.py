@@ -152,6 +152,16 @@ CALLS = {
         ask(json={"iri": "urn:x:load", "operation_type": "load", "agent": "loader", "outputs": ["{iri}"]})
     ],
     "POST /api/data": [ask(json={"location": "{iri}.dir", "partitioned_by": ["day"]})],
+    "GET /internal/run-files": [url(root="{iri}")],
+    "POST /internal/run-files": [ask(json={"root": "", "gone": ["{iri}.absent"]})],
+    "GET /api/export": [
+        url(),
+        *(
+            url(format=format, **limit)
+            for format in ("dcat", "croissant", "schema-org")
+            for limit in ({}, {"dataset": "{iri}"})
+        ),
+    ],
     "DELETE /api/data": [url(location="{iri}.dir")],
     "GET /api/data": [url(), url(path="{iri}"), url(facet="zanzibar")],
     "POST /api/tokens": [ask(json={"name": "friend", "read": ["open"]})],

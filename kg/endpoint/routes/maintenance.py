@@ -3,26 +3,33 @@
 import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, get_args
 
 from flask import Response, request
 from msgspec import Meta
 from werkzeug.wsgi import wrap_file
 
 from kg.admin.backup import back_up
-from kg.admin.export import write_dcat, write_quads
+from kg.admin.export import write_quads
 from kg.admin.moving.job import start_move
 from kg.admin.moving.planning import Planner
 from kg.admin.pruning import erase_withdrawn, forget, old_runs, old_versions
-from kg.api.maintenance import Embedding, Moved, NewModel, NewMove, Prunable, Pruned, Pruning
+from kg.api.maintenance import Embedding, ExportFormat, Moved, NewModel, NewMove, Prunable, Pruned, Pruning
 from kg.endpoint.routing import Call, Routes
+from kg.explore.publishing.selection import Selection
 from kg.index.meaning.model import Choice
 from kg.ingest.describe.moved_rules import check_rules
 from kg.ingest.describe.withholding import bases_of
 from kg.model.errors import BadInput, KgError, NotFound, StoreError
 
 routes = Routes()
-_EXPORTS = {"nquads": "application/n-quads", "dcat": "text/turtle"}
+_EXPORTS = {
+    "nquads": "application/n-quads",
+    "dcat": "text/turtle",
+    "dcat-ap": "text/turtle",
+    "croissant": "application/ld+json",
+    "schema-org": "application/ld+json",
+}
 
 
 @routes.add("POST", "/api/backup", "admin", 204)
@@ -35,14 +42,24 @@ def backup(call: Call, dir: str) -> Response:
     return Response(status=204)
 
 
-@routes.add("GET", "/api/export", "read", gives=tuple(_EXPORTS.values()))
-def export(call: Call, format: Literal["nquads", "dcat"] = "nquads") -> Response:
-    """Export all that the caller may read, as N-Quads; or its Datasets as a DCAT 3 catalog in Turtle."""
+@routes.add("GET", "/api/export", "read", gives=tuple(dict.fromkeys(_EXPORTS.values())))
+def export(
+    call: Call, format: ExportFormat = "nquads", dataset: str | None = None, catalog: str | None = None
+) -> Response:
+    """Export all that the caller may read as N-Quads; or describe its Datasets, one Catalog's or one, for others."""
+    from kg.explore.publishing.formats import publish
+
+    services, chosen = call.services, None
+    if format != "nquads":
+        services.writer.catch_up_for_reading()
+        chosen = Selection(call.view, services.settings(), services.log.source, dataset, catalog)
+    elif dataset is not None or catalog is not None:
+        raise BadInput("N-Quads cannot be limited to a Dataset or a Catalog", "Choose another format, such as dcat-ap.")
     # Written out first, so that a failure is an error and never a short file.
     output = tempfile.TemporaryFile(dir=call.services.folder.run)  # noqa: SIM115 (the response closes it)
     try:
-        if format == "dcat":
-            write_dcat(call.view, call.services.log.source, output)
+        if chosen:
+            publish(chosen, format, output)
         else:
             write_quads(call.view, call.services.workers, call.services.folder, output)
         headers = {"Content-Length": str(output.tell())}
@@ -50,6 +67,9 @@ def export(call: Call, format: Literal["nquads", "dcat"] = "nquads") -> Response
     except OSError as error:
         output.close()
         raise StoreError(f"cannot write the export: {error}", "It needs room on the store's disk.") from error
+    except KgError:
+        output.close()
+        raise
     stream = wrap_file(request.environ, output, 1 << 20)
     return Response(stream, headers=headers, mimetype=_EXPORTS[format], direct_passthrough=True)
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-from flask import Response
+from flask import Response, request
 from msgspec import Struct
 from pyoxigraph import RdfFormat, Triple, serialize
 
 from kg.endpoint.openapi import describe_api
 from kg.endpoint.responses import rdf_response
 from kg.endpoint.routing import Call, Routes
+from kg.explore.publishing.void import describe_void
 from kg.rdf.ontology import ontology
 from kg.rdf.vocabulary import PREFIXES
 
@@ -49,6 +50,14 @@ for _extension, _format in _FILES.items():
 def get_shapes(call: Call) -> Response:
     """Return the SHACL shapes in force, the store's own included, in any RDF format."""
     return rdf_response(Triple(*cast(Any, fact)) for fact in call.services.validator.shapes(call.view).facts)
+
+
+@routes.add("GET", "/.well-known/void", "read")
+def get_void(call: Call) -> Response:
+    """Describe in VoID what the caller may read, and where to query it, in any RDF format."""
+    settings = call.services.settings()
+    server = (settings.network.public_url or request.host_url).rstrip("/")
+    return rdf_response(describe_void(call.view, settings.publish, server))
 
 
 @routes.add("GET", "/api/openapi.json", "read")

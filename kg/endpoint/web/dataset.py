@@ -26,6 +26,7 @@ from kg.explore.profile.partitions import list_partitions
 from kg.explore.profile.versions import diff
 from kg.explore.related.joins import joins_of
 from kg.index.indexes import Indexes
+from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import NotFound
 from kg.model.settings import Count
 from kg.rdf import iris
@@ -80,6 +81,7 @@ def dataset(
         is_folder=is_folder,
         has_partitions=any(view.has(NamedNode(part.iri), RDF.type, KG.DataUnit) for part in profile.parts[:1]),
         done=done,
+        json_ld=_json_ld(call, node) if tab == "overview" and not (is_folder or profile.deleted) else None,
         home=call.view.catalogs().of(node),
         folders=folders_of(profile.path or profile.iri),
         may_edit=may_edit(view, node),
@@ -88,6 +90,18 @@ def dataset(
         summary=lambda iri: summarise(view, NamedNode(iri)),
         **values,
     )
+
+
+def _json_ld(call: Call, node: NamedNode) -> dict[str, Any] | None:
+    """Describe a public Dataset for search engines, from what anyone may read."""
+    from kg.explore.publishing.schema_org import schema_org
+    from kg.explore.publishing.selection import Selection
+
+    services, public = call.services, call.services.views.public_catalogs()
+    if call.view.catalogs().of(node) not in public:
+        return None
+    view = services.view(Caller(ANONYMOUS, reads=public))
+    return schema_org(Selection(view, services.settings(), services.log.source, node.value), parts=False)
 
 
 def _overview(call: Call, profile: DatasetProfile, find: str, page: int) -> dict[str, Any]:

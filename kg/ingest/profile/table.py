@@ -99,12 +99,13 @@ class TableProfiler:
         assumed: dict[str, list[str]] = defaultdict(list)
         guessed: dict[str, list[str]] = defaultdict(list)
         centuries: dict[int, list[str]] = defaultdict(list)
-        spelled = []
+        spelled, untidy = [], []
         for profiler in profilers:
             fitting = profiler.notations() or [AS_IS]
             notation = next((each for each in fitting if each in preferred), fitting[0])
             column = profiler.finish(rows, notation, budget, profiler.is_ambiguous() and notation not in certain)
             spelled += [column.name] if profiler.assumed - {"nulls", "mixed", "currencies"} else []
+            untidy += [column.name] if profiler.assumed and spelled[-1:] != [column.name] else []
             profiler.assumed.discard(SPELLED)
             column.first = self._first.cells[column.name]
             if self._options.wanted:
@@ -129,7 +130,7 @@ class TableProfiler:
             table.columns.append(
                 column if self._fed or not rows else Column(name=column.name, datatype=column.datatype)
             )
-        table.layout = FileLayout(spelled=tuple(spelled), dotted=tuple(sorted(self._dotted)))
+        table.layout = FileLayout(spelled=tuple(spelled), untidy=tuple(untidy), dotted=tuple(sorted(self._dotted)))
         table.remarks = [remarks.assumption(*each) for each in assumed.items()]
         table.remarks += [remarks.century(*each) for each in centuries.items()]
         table.remarks += [remarks.ambiguity(*each) for each in guessed.items()]
