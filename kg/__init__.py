@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from kg.model.errors import (
         BadInput,
         Conflict,
+        EditConflict,
         Expired,
         Forbidden,
         Invalid,
@@ -31,6 +32,7 @@ __all__ = [
     "Client",
     "Column",
     "Conflict",
+    "EditConflict",
     "Expired",
     "Forbidden",
     "Invalid",
@@ -55,8 +57,8 @@ __all__ = [
 
 # A name is loaded on first use, so that the command and the workers start quickly.
 _MODULES = {
-    "model.errors": "BadInput Conflict Expired Forbidden Invalid KgError LimitExceeded NotFound StoreError Unreadable "
-    "Violation WouldPublish",
+    "model.errors": "BadInput Conflict EditConflict Expired Forbidden Invalid KgError LimitExceeded NotFound "
+    "StoreError Unreadable Violation WouldPublish",
     "api.catalogs": "Requirement",
     "model.reading": "Column Reading Remark Table",
     "client.client": "Client connect",

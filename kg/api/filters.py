@@ -7,12 +7,13 @@ from typing import Literal, cast, get_args
 from msgspec import Struct
 
 from kg.api.ranges import period
+from kg.api.stewardship import Status
 from kg.model.errors import BadInput
 
 Field = Literal[
     "kind", "is", "name", "area", "project", "type", "catalog", "format", "size", "rows", "modified", "created",
     "facet", "keyword", "under", "column", "domain", "term", "from", "into", "process", "agent", "like", "joins",
-    "group",
+    "group", "owner", "status",
 ]  # fmt: skip
 Operator = Literal[":", "<", "<=", ">", ">="]
 Kind = Literal["dataset", "operation", "process", "source", "agent", "project", "folder", "unit"]
@@ -20,7 +21,7 @@ Match = Literal["best", "all"]
 TIMES = ("modified", "created")
 ORDERED = ("size", "rows", *TIMES)
 LONGEST_SEARCH = 4000
-_CHOICES = {"kind": get_args(Kind), "is": ("present", "deleted", "superseded", "canonical")}
+_CHOICES = {"kind": get_args(Kind), "is": ("present", "deleted", "superseded", "canonical"), "status": get_args(Status)}
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _ALIASES = {"tag": "keyword"}
 FILTER_NAMES = (*get_args(Field), *_ALIASES)

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from kg.api.blocks import Displayed
+from kg.api.stewardship import Stewardship
 from kg.api.tabular import Listing, Moment, Tabular
 
 Direction = Literal["up", "down", "both"]
@@ -33,6 +34,8 @@ class LineageNode(Struct, kw_only=True):
     time: Moment | None = None
     quality: float | None = None
     trust: float | None = None
+    stewardship: Stewardship = Stewardship()
+    """Of a Dataset, or of the one that a version or a column belongs to."""
     more: bool = False
     """Whether it has neighbours, further from the root, that the depth or the limit left out."""
 

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from kg.api.blocks import Displayed
 from kg.api.personal import Personal
+from kg.api.stewardship import Stewardship
 from kg.api.tabular import Listing, Moment
 from kg.model.preview import Preview
 from kg.model.reading import GraphSummary
@@ -186,6 +187,8 @@ class DatasetProfile(Displayed, Notes, kw_only=True):
     area: str | None
     projects: list[str]
     owners: list[str]
+    """The names of those in `stewardship`."""
+    stewardship: Stewardship = Stewardship()
     licenses: list[str] = []
     creators: list[str] = []
     object_type: str | None

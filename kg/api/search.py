@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 from kg.api.blocks import Displayed
 from kg.api.records import Node, Relationship, Strict
+from kg.api.stewardship import Stewardship
 from kg.api.tabular import Listing
 from kg.model.settings import Count, Name
 
@@ -32,6 +33,7 @@ class Hit(Struct, kw_only=True):
     name: str
     description: str | None = None
     """The start of it."""
+    stewardship: Stewardship = Stewardship()
     deleted: bool = False
     superseded: bool = False
     """Whether it is a full copy that a later one stands for."""

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kg.api.stewardship import Stewardship
+
 
 class ContextColumn(Struct, kw_only=True, omit_defaults=True):
     name: str
@@ -36,6 +38,7 @@ class ContextTable(Struct, kw_only=True):
     """Its name in the conditions of joins."""
     description: str | None
     rows: int | None
+    stewardship: Stewardship = Stewardship()
     matched: list[str]
     """The words of the question that found it; none if it is here for its joins or its meaning."""
     engine: str | None

@@ -14,10 +14,9 @@ class Pushed(Struct, kw_only=True):
     warnings: list[str]
 
 
-class Tags(Struct, kw_only=True, forbid_unknown_fields=True):
-    """Notes to set on, and to remove from, a Dataset, one of its columns, or any entity named by its IRI."""
+class NoteEdit(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Notes to set and to remove."""
 
-    dataset: str
     column: str | None = None
     description: str | None = None
     keywords: list[str] = []
@@ -26,12 +25,28 @@ class Tags(Struct, kw_only=True, forbid_unknown_fields=True):
     terms: list[str] = []
     personal: bool | None = None
     """Marks a column as personal or as not, whatever is inferred of it."""
+    owners: list[str] = []
+    """Each is `NAME`, or `NAME <CONTACT>`."""
+    status: str | None = None
+    """`certified` or `deprecated`."""
+    successor: str | None = None
     remove_description: bool = False
     remove_keywords: list[str] = []
     remove_facets: list[str] = []
     remove_domain: bool = False
     remove_terms: list[str] = []
     remove_personal: bool = False
+    remove_owners: list[str] = []
+    remove_status: bool = False
+    remove_successor: bool = False
+
+
+class Tags(NoteEdit, kw_only=True):
+    """Notes to set on, and to remove from, a Dataset, one of its columns, or any entity named by its IRI."""
+
+    dataset: str
+    expected: dict[str, str | list[str] | None] = {}
+    """What the writer believes some notes say now, such as `description` or `facet:KEY`. A difference is a conflict."""
 
 
 class Written(Struct):

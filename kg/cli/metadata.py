@@ -74,12 +74,18 @@ def dbt(target: str, namespace: str, as_json: bool) -> None:
 @click.option("--domain", metavar="NAME", help="Set a column's domain, by name or IRI.")
 @click.option("--term", "terms", metavar="TERM", multiple=True, help="Add a term, such as Revenue or dbo:Person.")
 @click.option("--personal/--not-personal", default=None, help="Withhold a column's values, or let them be published.")
+@click.option("--owner", "owners", metavar="NAME", multiple=True, help="Add an owner: a name, or 'NAME <CONTACT>'.")
+@click.option("--status", type=click.Choice(["certified", "deprecated"], case_sensitive=False), help="Set the status.")
+@click.option("--successor", metavar="DATASET", help="Say what to use in place of deprecated data.")
 @click.option("--remove-description", is_flag=True, help="Remove the pushed description.")
 @click.option("--remove-keyword", "remove_keywords", metavar="WORD", multiple=True, help="Remove a keyword.")
 @click.option("--remove-facet", "remove_facets", metavar="KEY", multiple=True, help="Remove a facet.")
 @click.option("--remove-domain", is_flag=True, help="Remove the pushed domain.")
 @click.option("--remove-term", "remove_terms", metavar="TERM", multiple=True, help="Remove a term.")
 @click.option("--remove-personal", is_flag=True, help="Remove either mark, so that inference decides.")
+@click.option("--remove-owner", "remove_owners", metavar="NAME", multiple=True, help="Remove an owner.")
+@click.option("--remove-status", is_flag=True, help="Remove the status, and any successor.")
+@click.option("--remove-successor", is_flag=True, help="Remove the successor.")
 @publish_option
 def tag(dataset: str, column: str | None, facets: tuple[str, ...], publish: bool, as_json: bool, **tags: Any) -> None:
     """Set and remove notes on a DATASET, on one of its columns, or on any entity named by its IRI."""

@@ -103,17 +103,26 @@ class Metadata(Connection):
         domain: str | None = None,
         terms: Iterable[str] = (),
         personal: bool | None = None,
+        owners: Iterable[str] = (),
+        status: str | None = None,
+        successor: DatasetName | None = None,
         remove_description: bool = False,
         remove_keywords: Iterable[str] = (),
         remove_facets: Iterable[str] = (),
         remove_domain: bool = False,
         remove_terms: Iterable[str] = (),
         remove_personal: bool = False,
+        remove_owners: Iterable[str] = (),
+        remove_status: bool = False,
+        remove_successor: bool = False,
+        expected: Mapping[str, str | list[str] | None] | None = None,
         publish: bool = False,
     ) -> Pushed:
         """Set and remove notes on a Dataset, on one of its columns, or on any entity named by its IRI.
 
         `personal` marks a column as personal or as not. `publish` confirms any other tag that ends its withholding.
+        An owner is `NAME` or `NAME <CONTACT>`. `expected` gives what you believe some notes say now, by their names;
+        if one differs, nothing is written and `EditConflict` has both texts.
         """
         own_column = None if column else column_iri(dataset)
         tags = Tags(
@@ -131,6 +140,13 @@ class Metadata(Connection):
             remove_terms=listed(remove_terms),
             personal=personal,
             remove_personal=remove_personal,
+            owners=listed(owners),
+            status=status,
+            successor=None if successor is None else self._name(successor),
+            remove_owners=listed(remove_owners),
+            remove_status=remove_status,
+            remove_successor=remove_successor,
+            expected=dict(expected or {}),
         )
         return self._transport.call(Request("POST", "/api/tag", {"publish": publish}, json=tags), Pushed)
 

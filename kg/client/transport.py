@@ -9,7 +9,7 @@ import httpx
 import msgspec
 
 from kg.api.tabular import with_tables
-from kg.model.errors import BadInput, Invalid, KgError, StoreError, Violation, error_named
+from kg.model.errors import BadInput, EditConflict, Invalid, KgError, NoteConflict, StoreError, Violation, error_named
 
 Record = TypeVar("Record")
 
@@ -108,6 +108,8 @@ def _error_in(reply: httpx.Response) -> KgError:
     try:
         problem = reply.json()
         error = error_named(problem["type"].rpartition(":")[2], problem["detail"], problem.get("remedy", ""))
+        if isinstance(error, EditConflict):
+            error.conflicts = msgspec.convert(problem.get("conflicts", []), list[NoteConflict])
         if isinstance(error, Invalid):
             error.violations = msgspec.convert(problem.get("violations", []), list[Violation])
             error.report = problem.get("report", "")

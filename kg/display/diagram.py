@@ -62,9 +62,10 @@ def _lineage_box(node: LineageNode, is_root: bool, link: Link) -> Box:
     failed = node.status in FAILED
     folder = None if node.kind == "column" else (node.path or "").rpartition("/")[0]
     state = node.status if failed or node.status == "deleted" else None
-    note = " · ".join(filter(None, [node.version or folder, state])) or None
+    note = " · ".join(filter(None, [node.version or folder, state, node.stewardship.status])) or None
     more = node.iri if node.more else None
-    return Box(node.iri, node.label, node.kind, note, node.path, link(node.kind, node.iri), more, is_root, failed)
+    title = "; ".join(filter(None, (node.path, *node.stewardship.remarks))) or None
+    return Box(node.iri, node.label, node.kind, note, title, link(node.kind, node.iri), more, is_root, failed)
 
 
 def _fold(graph: Lineage, boxes: dict[str, Box], opened: Collection[str]) -> list[Edge]:

@@ -37,6 +37,7 @@ def hits_counted(hits: Hits) -> str:
 
 def hit_notes(hit: Hit) -> list[str]:
     notes = [hit.kind] * (hit.kind != "dataset") + ["deleted"] * hit.deleted + ["superseded"] * hit.superseded
+    notes += hit.stewardship.remarks
     unmatched = "by meaning" if hit.by_meaning else "partial"
     notes += [f"partial: matches {', '.join(hit.matched)}" if hit.matched else unmatched] * hit.partial
     notes += [f"joins {hit.joins}"] if hit.joins else []

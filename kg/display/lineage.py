@@ -79,6 +79,7 @@ def caption(node: LineageNode) -> str:
         None if node.status == "completed" else node.status,
         None if node.quality is None else f"quality {node.quality:g}",
         None if node.trust is None else f"trust {node.trust:g}",
+        *node.stewardship.remarks,
     ]
     said = ", ".join(filter(None, notes))
     return node_name(node) + (f" ({said})" if said else "")

@@ -97,15 +97,20 @@ def _group(profile: GroupProfile) -> Iterator[Block]:
         yield Paragraph(f"and {profile.datasets - len(profile.members):,} more")
 
 
+def _inherited(text: str | None, source: str | None) -> str | None:
+    return f"{text} (from {source})" if source else text
+
+
 def _facts(profile: DatasetProfile) -> list[tuple[str, object]]:
     kind = (profile.format, profile.compression, profile.category, profile.structure)
-    run = profile.last_run
+    run, held = profile.last_run, profile.stewardship
     return [
         ("IRI", profile.iri),
         ("note", _STALE if profile.stale else None),
         ("title", profile.title),
         *_notes(profile),
-        ("owners", ", ".join(profile.owners)),
+        ("status", _inherited(held.standing, held.status_from)),
+        ("owners", _inherited(", ".join(map(str, held.owners)), held.owners_from)),
         ("creators", ", ".join(profile.creators)),
         ("licence", ", ".join(profile.licenses)),
         *(("describes", iri) for iri in profile.describes),

@@ -11,7 +11,7 @@ from pyoxigraph import Quad, RdfFormat, Triple, parse, serialize
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.exceptions import HTTPException
 
-from kg.model.errors import Invalid, KgError, NotAcceptable
+from kg.model.errors import EditConflict, Invalid, KgError, NotAcceptable
 from kg.rdf.vocabulary import PREFIXES
 
 TABLE_TYPES = (
@@ -68,6 +68,8 @@ def problem(error: KgError, status: int | None = None) -> Response:
         "detail": error.cause,
         "remedy": error.remedy,
     }
+    if isinstance(error, EditConflict):
+        body["conflicts"] = msgspec.to_builtins(error.conflicts)
     if isinstance(error, Invalid):
         if _prefers_rdf():
             return rdf_response(parse(error.report, RdfFormat.TURTLE), status)

@@ -94,6 +94,7 @@ class _Table:
             alias=self.alias,
             description=profile.description or profile.title,
             rows=profile.rows,
+            stewardship=profile.stewardship,
             matched=self._matched,
             engine=profile.format if database else self._source and "duckdb",
             database=database,
@@ -181,6 +182,8 @@ def _doubts(profile: DatasetProfile) -> Iterator[str]:
     """Yield what could make a query of a table wrong, or its result unfit to share."""
     if profile.deleted:
         yield "It has been deleted."
+    if profile.stewardship.status == "deprecated":
+        yield f"It is {profile.stewardship.standing}."
     if profile.newest_copy:
         yield f"It is an older copy of {profile.newest_copy}."
     if profile.older_copies:

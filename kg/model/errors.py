@@ -20,6 +20,17 @@ class Violation(Struct, frozen=True):
     shape: str | None = None
 
 
+class NoteConflict(Struct, frozen=True, kw_only=True):
+    """A note that says `theirs` now, which a write would have replaced by `yours`. Each is a list of its values."""
+
+    entity: str
+    note: str
+    theirs: list[str]
+    yours: list[str]
+    row: int | None = None
+    """In an imported sheet."""
+
+
 class KgError(Exception):
     """The root of lake-kg's errors. `status` is the HTTP status that reports it."""
 
@@ -68,6 +79,14 @@ class Conflict(KgError):
     """The request is ambiguous, or at odds with the state of the store."""
 
     status = 409
+
+
+class EditConflict(Conflict):
+    """Someone else has changed a note since the writer read it, so nothing of the write was stored."""
+
+    def __init__(self, cause: str, remedy: str = "", conflicts: Sequence[NoteConflict] = ()) -> None:
+        super().__init__(cause, remedy)
+        self.conflicts = list(conflicts)
 
 
 class WouldPublish(KgError):

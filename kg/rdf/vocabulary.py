@@ -25,6 +25,9 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     term: NamedNode
     partOf: NamedNode
     owner: NamedNode
+    contact: NamedNode
+    dataStatus: NamedNode
+    successor: NamedNode
     termStatus: NamedNode
     position: NamedNode
     dismissedTerm: NamedNode

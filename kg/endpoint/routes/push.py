@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import zlib
+from typing import TypeVar
 from urllib.parse import unquote_to_bytes
 
 import msgspec
@@ -14,7 +15,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.profile import NewRepresentation
 from kg.api.traces import Inserted
-from kg.api.writes import FetchedTerm, Pushed, Tags
+from kg.api.writes import FetchedTerm, NoteEdit, Pushed, Tags
 from kg.endpoint.responses import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
 from kg.explore.documents.misses import near_misses
@@ -50,6 +51,7 @@ from kg.store.graph.feeds import heir_in_feed
 from kg.store.graph.view import GraphView
 
 routes = Routes()
+Edit = TypeVar("Edit", bound=NoteEdit)
 _LARGEST_EVENTS = 64 << 20
 _FORM = "application/x-www-form-urlencoded"
 
@@ -121,17 +123,26 @@ def push_document(
 
 @routes.add("POST", "/api/tag", "write")
 def tag(call: Call, body: Tags) -> Pushed:
-    """Set and remove the keywords, description, facets, domain and terms of a Dataset, a column or another entity.
+    """Set and remove the notes of a Dataset, a column or another entity: description, owners, status and the rest.
 
     `personal` marks a column. To mark it as not personal is to agree that its values are published.
     """
     warnings: list[str] = []
     if body.personal is False:
         call.caller = dataclasses.replace(call.caller, publishes=True)
-    receipt = call.commit(
-        lambda view: tag_change(view, _entity(view, call.services.indexes.paths, body.dataset), body, warnings)
-    )
-    return _pushed(receipt, warnings)
+    paths = call.services.indexes.paths
+
+    def build(view: GraphView) -> Change:
+        return tag_change(view, _entity(view, paths, body.dataset), with_successor(view, paths, body), warnings)
+
+    return _pushed(call.commit(build), warnings)
+
+
+def with_successor(view: GraphView, paths: PathIndex, tags: Edit) -> Edit:
+    """Turn the name of a successor into its IRI."""
+    if tags.successor is None:
+        return tags
+    return msgspec.structs.replace(tags, successor=find_dataset_or_folder(view, paths, tags.successor).value)
 
 
 @routes.add("POST", "/api/representations", "write")

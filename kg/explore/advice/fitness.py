@@ -7,6 +7,7 @@ from pyoxigraph import NamedNode
 from kg.api.advice import Fitness, Reason
 from kg.api.lineage import FAILED
 from kg.api.profile import TestResult
+from kg.explore.advice.deprecation import status_reasons
 from kg.explore.lineage.reader import Reader, instant
 from kg.explore.lineage.reports import trust
 from kg.explore.lineage.roots import present_state
@@ -26,6 +27,7 @@ def fitness(
     read, version = Reader(view), present_state(view, root)
     reasons = [
         _state(read, version),
+        *status_reasons(view, read.dataset_of(version)),
         _trust(view, root, min_trust),
         _quality(read.number(version, KG.quality), min_quality),
         _tests(view, version, asked=bool(min_quality)),

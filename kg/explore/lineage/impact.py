@@ -10,6 +10,7 @@ from kg.explore.lineage.datasets import COLUMN_LINKS, DatasetLinks
 from kg.explore.lineage.reader import Reader, column_name, dataset_of_column, kind_of
 from kg.explore.lineage.unknown import Gap, gaps
 from kg.explore.lineage.walk import walk
+from kg.explore.stewardship import owners_named
 from kg.explore.traversal import reachable
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.view import GraphView
@@ -90,7 +91,8 @@ def _has_silent_job(links: DatasetLinks, parent: NamedNode, child: NamedNode) ->
 def owners_of(read: Reader, dataset: NamedNode, *processes: NamedNode) -> list[str]:
     wholes = [dataset, *read.out(dataset, KG.partOf)]
     holders = [*wholes, *(project for whole in wholes for project in read.out(whole, KG.project)), *processes]
-    return sorted({read.label(owner) for holder in holders for owner in read.out(holder, KG.owner)})
+    named = owners_named(read.view, (owner for holder in holders for owner in read.out(holder, KG.owner)))
+    return sorted({owner.name for owner in (*named, *read.stewards.owners(dataset))})
 
 
 def _of_column(

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -13,6 +14,7 @@ from pyoxigraph import NamedNode, Quad
 
 from kg.api.lineage import LineageNode, NodeKind
 from kg.backend.reading import exists
+from kg.explore.stewardship import Stewards
 from kg.model.change import DERIVED
 from kg.model.graphs import origin_of
 from kg.rdf import iris
@@ -69,6 +71,10 @@ class Reader:
         self._texts: dict[tuple[NamedNode, NamedNode], str | None] = {}
         self._current: dict[NamedNode, NamedNode | None] = {}
         self._last_runs: dict[NamedNode, NamedNode | None] = {}
+
+    @cached_property
+    def stewards(self) -> Stewards:
+        return Stewards(self.view)
 
     def out(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
         quads = self._quads(node, predicate, None, limit)
@@ -252,6 +258,8 @@ def describe(read: Reader, node: NamedNode, kind: NodeKind | None = None) -> Lin
             told.dataset, told.path = named.value, read.text(named, KG.path)
             key = node.value.rpartition("version=")[2] if "version=" in node.value else None
             told.version = read.text(node, KG.semanticVersion) or key
+    if kind == "dataset" or told.dataset:
+        told.stewardship = read.stewards.of(NamedNode(told.dataset) if told.dataset else node)
     return told
 
 

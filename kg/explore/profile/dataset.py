@@ -14,6 +14,7 @@ from kg.explore.profile.origins import LISTED, Links, Sourced, as_number
 from kg.explore.profile.partitions import newest_first
 from kg.explore.profile.terms import fold_terms
 from kg.explore.results import latest_tests
+from kg.explore.stewardship import Stewards
 from kg.infer.measures.versions.full_copies import newest_copy, older_copies
 from kg.infer.why import Explainer
 from kg.model.preview import Preview
@@ -49,7 +50,8 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
     about.origins |= {"name": about.origin(RDFS.label)} if about[RDFS.label] else {}
     if tests := latest_tests(view, newest):
         tests.results = links.cut("tests", tests.results, _TESTS)
-    credited = credit(view, dataset, about)
+    credited, stewardship = credit(view, dataset, about), Stewards(view).of(dataset)
+    about.labels("owners", KG.owner)  # notes the origin of each that is its own
     return DatasetProfile(
         iri=dataset.value,
         name=view.label(dataset),
@@ -61,7 +63,8 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
         catalog=about.label("catalog", KG.catalog),
         area=about.label("area", KG.area),
         projects=about.labels("projects", KG.project),
-        owners=about.labels("owners", KG.owner),
+        owners=[owner.name for owner in stewardship.owners],
+        stewardship=stewardship,
         licenses=credited["licenses"],
         creators=credited["creators"],
         object_type=about.label("object_type", KG.objectType),

@@ -20,6 +20,7 @@ from kg.explore.ranges import CREATION_IN_SPARQL, facet_range
 from kg.explore.related.joins import joins_of
 from kg.explore.related.similar import alike, groups_of
 from kg.explore.search.documents import KINDS, PLACES, TOO_FINE, local_name
+from kg.explore.stewardship import Stewards
 from kg.index.indexes import Indexes
 from kg.index.text.matching import Matcher, all_of, any_of
 from kg.model.errors import BadInput
@@ -156,9 +157,15 @@ class FilterCompiler:
                 link = "kg:operationType/kg:partOf*" if field == "process" else "prov:wasAssociatedWith"
                 pattern = f"VALUES ?named {{ $named }} ?run {link} ?named ; a kg:Operation . ?run {_WROTE} ?entity"
                 return self._found(pattern, named=self._named(value))
-            case "like" | "joins" | "group":
-                found = sorted(self._measured(field, find_dataset(self._view, value)))
-                return CompiledFilter(_among("?entity", map(NamedNode, found)), self._matcher.having("iri", found))
+            case "like" | "joins" | "group" | "owner" | "status":
+                return self._listed(self._worked_out(field, value))
+
+    def _worked_out(self, field: str, value: str) -> Iterable[NamedNode]:
+        if field == "owner":
+            return Stewards(self._view).owned_by(self._indexes.paths, value)
+        if field == "status":
+            return Stewards(self._view).with_status(self._indexes.paths, value)
+        return map(NamedNode, self._measured(field, find_dataset(self._view, value)))
 
     def _keyed(self, name: str, keys: Iterable[str], pattern: str, /, **values: Term) -> CompiledFilter:
         return CompiledFilter(bind(f"EXISTS {{ {pattern} }}", **values), self._matcher.keyed(name, keys))

@@ -14,6 +14,8 @@ from kg.explore.search.documents import PLACES, local_name
 from kg.explore.search.meaning import fault_notice, fused
 from kg.explore.search.ranking import Ranked, by_path, by_score, with_joined
 from kg.explore.search.reasons import reasons_for
+from kg.explore.search.standing import weighed_by_status
+from kg.explore.stewardship import Stewards
 from kg.index.indexes import Indexes
 from kg.index.text.entries import COUNTED, audiences_of, entry_at
 from kg.index.text.matching import Matcher, all_of, any_of, unscored
@@ -78,7 +80,7 @@ def find(
 
     def page_of(limit: int, offset: int) -> tuple[list[Ranked], int]:
         if asked:
-            return by_score(view, matcher, query, views or {}, limit, offset)
+            return by_score(view, matcher, weighed_by_status(view, matcher, query), views or {}, limit, offset)
         return by_path(matcher, query, limit, offset)
 
     others = Counter[str]()
@@ -89,6 +91,7 @@ def find(
         page, total = page_of(limit, offset)
     each = {unit.text: any_of([query, asked.named]) for unit, query in asked.each.items()} if asked else {}
     matched = _words_matched(matcher, each, [entry.iri for _, entry in page])
+    stewards = Stewards(view)
     results = [
         Hit(
             iri=entry.iri,
@@ -97,6 +100,7 @@ def find(
             kind=entry.kind,
             name=entry.name,
             description=_description(view, NamedNode(entry.iri)),
+            stewardship=stewards.of(NamedNode(entry.iri)),
             deleted=entry.keys["is"] == ["deleted"],
             superseded=entry.keys["is"] == ["superseded"],
             older_copies=len(older_copies(view, NamedNode(entry.iri))) if entry.keys["is"] == ["present"] else 0,

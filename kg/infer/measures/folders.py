@@ -12,7 +12,7 @@ from kg.rdf.vocabulary import DCAT, DCT, KG, RDF, RDFS
 from kg.store.catalogs.resolver import is_location
 from kg.store.graph.view import GraphView
 
-_NOTES = (DCT.description, DCT.title, RDFS.comment, DCAT.keyword, KG.term, KG.facet, KG.owner)
+_NOTES = (DCT.description, DCT.title, RDFS.comment, DCAT.keyword, KG.term, KG.facet, KG.owner, KG.dataStatus)
 
 
 def mark_folders(view: GraphView, delta: Delta, paths: PathIndex) -> Change:

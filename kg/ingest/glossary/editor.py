@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import count
 from typing import get_args
@@ -10,13 +9,14 @@ from typing import get_args
 from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.glossary import NewTerm, TermChange, TermStatus
+from kg.ingest.rdf.agents import Agents
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.model.change import Change, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.graphs import DEFAULT_CATALOG, origin_in
 from kg.rdf import iris
 from kg.rdf.terms import Statement, Term, statement_in
-from kg.rdf.vocabulary import KG, RDF, RDFS, SKOS
+from kg.rdf.vocabulary import KG, RDF, SKOS
 from kg.store.graph.glossary import Glossary, name_key, preferred
 from kg.store.graph.view import GraphView
 from kg.values.amounts import counted
@@ -39,6 +39,7 @@ class GlossaryEditor:
         self.created: dict[NamedNode, str] = {}
         """The new terms, with their labels."""
         self.changed: set[NamedNode] = set()
+        self._agents = Agents(view)
         self._add: list[Statement] = []
         self._remove: list[Statement] = []
         self._broader: dict[NamedNode, list[NamedNode]] = {}
@@ -100,7 +101,7 @@ class GlossaryEditor:
         if definition is not None:
             self._set_text(node, SKOS.definition, definition.strip())
         if owner is not None:
-            self.put(node, KG.owner, [self._agent(_name(owner))] if owner.strip() else [])
+            self.put(node, KG.owner, [self._agents.named(owner)] if owner.strip() else [])
         if status is not None:
             self.put(node, KG.termStatus, [Literal(_status(status))] if status.strip() else [])
 
@@ -134,7 +135,8 @@ class GlossaryEditor:
     def finish(self, places: Mapping[NamedNode, str] | None = None) -> Change:
         """Build the Change. `places` say where in a file each term stands."""
         self._refuse_cycle(places or {})
-        return pushed_change(self.view, [Quad(*each) for each in self._add], [Quad(*each) for each in self._remove])
+        add, remove = self._add + self._agents.add, self._remove + self._agents.remove
+        return pushed_change(self.view, [Quad(*each) for each in add], [Quad(*each) for each in remove])
 
     def _set_text(self, node: NamedNode, predicate: NamedNode, text: str) -> None:
         """Replace the text that is shown, and keep those in other languages. An empty one clears them all."""
@@ -142,18 +144,6 @@ class GlossaryEditor:
         language = shown.language if (shown := preferred(held)) else None
         others = [each for each in held if each.language != language]
         self.put(node, predicate, [*others, Literal(text, language=language)] if text else [])
-
-    def _agent(self, name: str) -> NamedNode:
-        if (key := name_key(name)) not in self._agents:
-            node = self._agents[key] = iris.named("agent", name)
-            self._add += [(node, RDF.type, KG.Agent), (node, RDFS.label, Literal(name))]
-        return self._agents[key]
-
-    @cached_property
-    def _agents(self) -> dict[str, NamedNode]:
-        return {
-            name_key(self.view.label(node)): node for node in sorted(self.view.subjects(RDF.type, KG.Agent), key=str)
-        }
 
     def _refuse_taken(self, label: str, node: NamedNode | None) -> None:
         if others := [each for each in self.glossary.labelled(label) if each != node]:
@@ -176,7 +166,7 @@ class GlossaryEditor:
 def _name(text: str) -> str:
     if not 0 < len(name := " ".join(text.split())) <= _LONGEST_NAME:
         cause = f"the name {name[:40]!r}... is too long" if name else "a name is empty"
-        raise BadInput(cause, f"Give a label, a synonym or an owner 1 to {_LONGEST_NAME} characters.")
+        raise BadInput(cause, f"Give a label or a synonym 1 to {_LONGEST_NAME} characters.")
     return name
 
 

@@ -1,14 +1,19 @@
-"""Sets and removes keywords, descriptions, facets, domains, terms and personal marks, for those who write no RDF."""
+"""Sets and removes descriptions, keywords, facets, terms, owners and other notes, for those who write no RDF."""
 
 import difflib
 import re
 from collections.abc import Iterator
+from itertools import chain
+from typing import cast
 
 from pyoxigraph import Literal, NamedNode, Quad
 
-from kg.api.writes import Tags
+from kg.api.writes import NoteEdit, Tags
 from kg.infer.rejections import personal_mark
+from kg.ingest.rdf.agents import Agents
+from kg.ingest.rdf.expectations import check_expected
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
+from kg.ingest.rdf.stewardship import stewardship_additions, stewardship_removals
 from kg.model.change import Change, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.graphs import is_stated, origin_in
@@ -25,24 +30,41 @@ def tag_change(view: GraphView, entity: NamedNode, tags: Tags, warnings: list[st
     """Build the Change that sets and removes tags. A removal that finds nothing pushed adds to `warnings`."""
     if tags.column is not None:
         entity = find_column(view, entity, tags.column)
-    remove = [statement for key in tags.facets for statement in pushed_facet(view, entity, key)]
-    for what, statements in _removals(view, entity, tags):
-        remove += statements
-        if not statements:
-            warnings.append(f"{entity} has no pushed {what} to remove")
-    add = [Quad(*statement) for statement in _additions(view, entity, tags)]
-    for quad in add:
-        if (
-            quad.predicate == KG.term
-            and isinstance(term := quad.object, NamedNode)
-            and view.has(term, KG.termStatus, Literal("deprecated"))
-        ):
-            warnings.append(f"the term {view.label(term)!r} is deprecated")
-    remove += _contradicted(view, entity, tags, warnings)
-    return pushed_change(view, add, [Quad(*statement) for statement in remove])
+    check_expected(view, entity, tags)
+    tagger = Tagger(view, warnings)
+    tagger.tag(entity, tags)
+    return tagger.change()
 
 
-def _contradicted(view: GraphView, column: NamedNode, tags: Tags, warnings: list[str]) -> list[Statement]:
+class Tagger:
+    """Collects edits of the notes of several entities for one Change. A successor must be given by its IRI."""
+
+    def __init__(self, view: GraphView, warnings: list[str]) -> None:
+        self._view, self._warnings, self._agents = view, warnings, Agents(view)
+        self._add: list[Statement] = []
+        self._remove: list[Statement] = []
+
+    def tag(self, entity: NamedNode, tags: NoteEdit) -> None:
+        view, warnings = self._view, self._warnings
+        self._remove += [statement for key in tags.facets for statement in pushed_facet(view, entity, key)]
+        for what, statements in chain(_removals(view, entity, tags), stewardship_removals(view, entity, tags)):
+            self._remove += statements
+            if not statements:
+                warnings.append(f"{entity} has no pushed {what} to remove")
+        add = [*_additions(view, entity, tags), *stewardship_additions(view, self._agents, entity, tags, warnings)]
+        for _, predicate, term in add:
+            is_term = predicate == KG.term and isinstance(term, NamedNode)
+            if is_term and view.has(node := cast(NamedNode, term), KG.termStatus, Literal("deprecated")):
+                warnings.append(f"the term {view.label(node)!r} is deprecated")
+        self._add += add
+        self._remove += _contradicted(view, entity, tags, warnings)
+
+    def change(self) -> Change:
+        add, remove = self._add + self._agents.add, self._remove + self._agents.remove
+        return pushed_change(self._view, [Quad(*each) for each in add], [Quad(*each) for each in remove])
+
+
+def _contradicted(view: GraphView, column: NamedNode, tags: NoteEdit, warnings: list[str]) -> list[Statement]:
     """Return the pushed Domain that a new mark overrules, or the mark that a new Domain does."""
 
     def is_personal(domain: Term) -> bool:
@@ -69,7 +91,7 @@ def _mark(view: GraphView, column: NamedNode) -> list[Statement]:
     return [*pushed_statements(view, column, KG.personal), *pushed_statements(view, column, KG.markedBy)]
 
 
-def _additions(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[Statement]:
+def _additions(view: GraphView, entity: NamedNode, tags: NoteEdit) -> Iterator[Statement]:
     if (
         any(not text.strip() for text in (*tags.keywords, *tags.facets, tags.description or "."))
         or tags.description == ""
@@ -97,7 +119,7 @@ def facet_statements(entity: NamedNode, key: str, value: str | float) -> Iterato
     yield from ((facet, RDF.type, KG.Facet), (facet, KG.key, Literal(key)), (facet, KG.value, Literal(value)))
 
 
-def _removals(view: GraphView, entity: NamedNode, tags: Tags) -> Iterator[tuple[str, list[Statement]]]:
+def _removals(view: GraphView, entity: NamedNode, tags: NoteEdit) -> Iterator[tuple[str, list[Statement]]]:
     if tags.remove_description:
         yield "description", pushed_statements(view, entity, DCT.description)
     if tags.remove_domain:

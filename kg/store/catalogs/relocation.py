@@ -110,7 +110,7 @@ def all_names(database: QuadSource) -> set[NamedNode]:
 
 
 def share(database: QuadSource, names: Iterable[NamedNode]) -> Edit:
-    """Show the type and label of each Area, Project, Object type or Agent to the Catalogs that use it, and no others.
+    """Show the type, label and contact of each Area, Project, Object type or Agent only to the Catalogs that use it.
 
     A triple lies in one graph only, so a name that several use lies in a graph that a reader of any of them may read.
     """

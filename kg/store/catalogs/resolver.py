@@ -155,7 +155,7 @@ def is_shared(node: NamedNode) -> bool:
 
 
 def names_shared(statement: Statement) -> bool:
-    return statement[1] in (RDF.type, RDFS.label) and is_shared(statement[0])
+    return statement[1] in (RDF.type, RDFS.label, KG.contact) and is_shared(statement[0])
 
 
 def catalog_names(database: QuadSource) -> frozenset[str]:

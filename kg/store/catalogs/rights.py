@@ -62,7 +62,8 @@ def _check(resolver: CatalogResolver, caller: Caller, claim: Claim) -> None:
     subject, predicate, value = claim.statement
     ends = catalogs_of(resolver.graph_for(*claim)) or frozenset()
     if names_shared(claim.statement):
-        allowed = ends <= caller.writes or (not resolver.is_named(subject) and resolver.of(subject) in caller.writes)
+        may_start = predicate == KG.contact or resolver.of(subject) in caller.writes
+        allowed = ends <= caller.writes or (may_start and not resolver.is_named(subject))
     elif resolver.of(subject) not in caller.writes:
         raise _refusal(caller, whole_of(subject))
     elif predicate == _SAME_AS and isinstance(value, NamedNode):
@@ -77,7 +78,8 @@ def _check(resolver: CatalogResolver, caller: Caller, claim: Claim) -> None:
 
 def _changes_both_ends(predicate: NamedNode) -> bool:
     """Such as an output, a version or a part. Anybody's own property only points."""
-    return predicate != KG.operationType and predicate.value.startswith((KG.IRI, PROV.IRI, DCT.replaces.value))
+    only_points = predicate in (KG.operationType, KG.successor)
+    return not only_points and predicate.value.startswith((KG.IRI, PROV.IRI, DCT.replaces.value))
 
 
 def _is_plain_name(statement: Statement) -> bool:
