@@ -1,10 +1,14 @@
 """Datasets that are related to one: those that are similar, and those that join it."""
 
+from typing import Literal
+
 from msgspec import Struct, field
 
 from kg.api.blocks import Displayed
 from kg.api.profile import GroupMember
 from kg.api.tabular import Listing, Moment, Tabular
+
+Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many", "unknown"]
 
 
 class Alignment(Struct, frozen=True):
@@ -82,15 +86,46 @@ class Joins(Listing[Join]):
     composite_keys: list[CompositeKey] = field(default_factory=list)
 
 
-class JoinPath(Displayed, Struct, Tabular, kw_only=True):
-    """A chain of joins. Each step starts at the Dataset that the step before it reached."""
+class PathStep(Join, kw_only=True):
+    """One join of a path. Where its key has several columns, `column` and `other_column` list them with commas."""
 
-    iri: str
-    path: str | None
-    steps: list[Join]
+    columns: list[str]
+    other_columns: list[str]
+    cardinality: Cardinality
+    kept: float | None = None
+    """With `fan_out` and `rows`, the estimate for the path up to and including this step."""
+    fan_out: float | None = None
+    rows: int | None = None
+
+
+class JoinChain(Struct, kw_only=True):
+    """A chain of joins. Each step starts at the Dataset that the step before it reached. Its figures are estimates."""
+
+    steps: list[PathStep]
+    start_rows: int | None = None
+    rows_kept: int | None = None
+    """How many of the first table's `start_rows` are in the result."""
+    kept: float | None = None
+    """The same as a share."""
+    other_kept: float | None = None
+    """The share of the last table's rows that are in the result."""
+    fan_out: float | None = None
+    """The rows of the result for each row kept, on average."""
+    rows: int | None = None
+    no_estimate: str | None = None
+    """Why there are no figures, if there are none."""
     sql: str | None = None
     no_sql: str | None = None
     """Why no SQL is offered, if none is."""
 
-    def _records(self) -> tuple[type, list[Join]]:
-        return Join, self.steps
+
+class JoinPath(Displayed, JoinChain, Tabular, kw_only=True):
+    """The best chain of joins from the Dataset at `iri` to another."""
+
+    iri: str
+    path: str | None
+    alternatives: list[JoinChain] = []
+    """The next best, in order."""
+
+    def _records(self) -> tuple[type, list[PathStep]]:
+        return PathStep, self.steps

@@ -1,9 +1,8 @@
 """What is needed to write SQL for a question."""
 
-from typing import Literal
-
 from msgspec import Struct
 
+from kg.api.related import Cardinality
 from kg.api.stewardship import Stewardship
 
 
@@ -54,10 +53,14 @@ class ContextJoin(Struct, kw_only=True):
     table: str
     other_table: str
     condition: str
-    cardinality: Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many", "unknown"]
+    cardinality: Cardinality
     foreign_key: bool
-    """Whether the column of `table` references that of `other_table`."""
+    """Whether the columns of `table` reference those of `other_table`."""
     evidence: str
+    kept: float | None = None
+    """The estimated share of the rows of `table` that find a partner; `None` if it cannot be estimated."""
+    fan_out: float | None = None
+    """The partners that each of those finds, on average."""
 
 
 class ContextWarning(Struct):

@@ -144,7 +144,7 @@ def clusters(threshold: float, limit: int, as_json: bool) -> None:
 @click.option("--limit", type=click.IntRange(0), default=20, show_default=True, help="The most joins to list.")
 @click.option("--sql", "only_sql", is_flag=True, help="With OTHER: print the SQL alone.")
 def joins(dataset: str, other: str | None, limit: int, only_sql: bool, as_json: bool) -> None:
-    """List the columns that join DATASET, or give the shortest join path to OTHER with its SQL."""
+    """List the columns that join DATASET, or give the join path to OTHER that best keeps its rows, with its SQL."""
     from kg.display.discovery import JOIN_HEADER, WITHOUT_SQL, join_row
 
     if only_sql and (other is None or as_json):

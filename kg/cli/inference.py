@@ -52,6 +52,8 @@ def reject(subject: str, words: tuple[str, ...], undo: bool, publish: bool) -> N
     """Remove an inferred fact, and keep it from being inferred again.
 
     For example: kg reject orders.csv code kg:domain domain:us-zip
+
+    For a join: kg reject orders.csv code kg:joinsWith towns.csv#column=zip
     """
     if len(words) not in (2, 3):
         raise click.UsageError("give a predicate and an object, as `kg why` prints them")

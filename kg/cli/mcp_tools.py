@@ -74,7 +74,11 @@ class _Tools:
         return _plain(self._lake.lineage(dataset, direction=direction, depth=depth, column=column, limit=limit))
 
     def joins(self, dataset: Dataset, to: Dataset | None = None, limit: Limit = 20) -> Reply:
-        """The columns that join a Dataset's; or, given `to`, the shortest chain of joins to it, with SQL."""
+        """The columns that join a Dataset's; or, given `to`, the best chain of joins to it, with SQL.
+
+        A chain estimates the share of the Dataset's rows that it keeps (`kept`) and the rows that each becomes
+        (`fan_out`), or `no_estimate` says why it cannot. Above a fan-out of 1, sums over the Dataset count rows twice.
+        """
         return _plain(self._lake.joins(dataset, limit=limit) if to is None else self._lake.join_path(dataset, to))
 
     def glossary(self, words: str = "", term: str | None = None, limit: Limit = 50) -> Reply:

@@ -144,5 +144,5 @@ class Joins(Connection):
         return self._transport.get("/api/joins", api.Joins, dataset=self._name(dataset), limit=limit)
 
     def join_path(self, dataset: DatasetName, to: DatasetName) -> JoinPath:
-        """Find the shortest chain of joins between two Datasets, with its SQL."""
+        """Find the chain of joins between two Datasets that best keeps their rows, with estimates and its SQL."""
         return self._transport.get("/api/joins/path", JoinPath, dataset=self._name(dataset), to=self._name(to))

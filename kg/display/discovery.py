@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kg.api.blocks import Block, Code, Grid, Paragraph, blocks_of
-from kg.api.related import Join, JoinPath, Joins, SimilarDataset, SimilarDatasets
+from kg.api.related import Join, JoinChain, JoinPath, Joins, PathStep, SimilarDataset, SimilarDatasets
 from kg.api.search import Hit, Hits, Reason
 from kg.model.plain_text import clipped
 from kg.values.amounts import counted
@@ -91,8 +91,41 @@ def _joins(found: Joins) -> Iterator[Block]:
 @blocks_of.register
 def _join_path(path: JoinPath) -> Iterator[Block]:
     yield Paragraph(f"from {path.path or path.iri}", is_heading=True)
-    yield Grid(JOIN_HEADER, list(map(join_row, path.steps)))
+    yield Grid((*JOIN_HEADER, "cardinality", "kept", "fan-out"), list(map(_step_row, path.steps)))
+    yield Paragraph(_outcome(path))
     yield Code(f"{path.sql};" if path.sql else f"{path.no_sql}.\n{WITHOUT_SQL}")
+    if path.alternatives:
+        yield Paragraph("other paths", is_heading=True)
+        yield Grid(("kept", "fan-out", "joins"), [(*_figures(each), _route(each)) for each in path.alternatives])
+
+
+def _step_row(step: PathStep) -> tuple[object, ...]:
+    return *join_row(step), step.cardinality.replace("-", " "), *_figures(step)
+
+
+def _figures(of: PathStep | JoinChain) -> tuple[str, str]:
+    return ("unknown", "unknown") if of.kept is None else (_percent(of.kept), f"{of.fan_out:,.2f}")
+
+
+def _percent(share: float) -> str:
+    """Never round to all or to none."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _outcome(path: JoinPath) -> str:
+    if path.kept is None or path.other_kept is None or path.rows is None or path.start_rows is None:
+        return f"The rows kept and the fan-out cannot be estimated: {path.no_estimate}."
+    if not path.kept:
+        return f"Estimate: it keeps none of {counted(path.start_rows, 'row')}."
+    return (
+        f"Estimate: it keeps {path.rows_kept:,} of {counted(path.start_rows, 'row')} ({_percent(path.kept)}) with a "
+        f"fan-out of {path.fan_out:,.2f}, which gives {counted(path.rows, 'row')}. "
+        f"It keeps {_percent(path.other_kept)} of the last table."
+    )
+
+
+def _route(chain: JoinChain) -> str:
+    return "; ".join(f"{step.column} = {step.other_column} of {step.path or step.iri}" for step in chain.steps)
 
 
 def join_row(join: Join) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """Finds the facts that a user names, to explain where they come from or to reject them."""
 
+import re
 from contextlib import suppress
 from typing import cast
 
@@ -23,6 +24,7 @@ from kg.rdf.vocabulary import KG, RDFS
 from kg.store.graph.view import GraphView
 
 _REJECTED = "rejected"
+_COLUMN_OF = re.compile(r"([^<].*?)#column=(.+)", re.DOTALL)
 _FIGURES = EVIDENCE | {KG.versionLink, KG.domainConfidence, KG.candidateDomain, KG.namesakeDomain, KG.personalAs}
 """Each has the same explanation as the fact whose figures it holds, so a listing leaves it out."""
 
@@ -47,7 +49,7 @@ def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[Expla
 
 
 def reject(view: GraphView, name: FactName) -> Change:
-    statement = _named(view, name)[0]
+    statement = named_fact(view, name)
     if statement[1] in BINDING:
         cause = f"{written(*statement)} follows from the definition of a Catalog, and cannot be rejected"
         raise Conflict(cause, "Give the Facet with `kg tag`, or have an administrator run `kg catalog change`.")
@@ -61,11 +63,24 @@ def reject(view: GraphView, name: FactName) -> Change:
 
 
 def named_fact(view: GraphView, name: FactName) -> Statement:
-    return _named(view, name)[0]
+    """Find one fact. A join is named from either end, and need not be stored: most are measured on request."""
+    if name.object is None or read_term(name.predicate or "", view.mentions) != KG.joinsWith:
+        return _named(view, name)[0]
+    column = _subject(view, name)
+    others = [each for each in _readings(view, name.object) if isinstance(each, NamedNode) and each != column]
+    for other in others:
+        for join in ((column, KG.joinsWith, other), (other, KG.joinsWith, column)):
+            if view.has(*join) or is_rejected(view, join):
+                return join
+    for other in others:
+        if view.has(None, KG.column, column) and view.has(None, KG.column, other):
+            return column, KG.joinsWith, other
+    remedy = "Name two columns, as in: kg reject a.csv code kg:joinsWith b.csv#column=id"
+    raise NotFound(f"the catalog has no join of {written(column)} with {name.object}", remedy)
 
 
 def lift_rejection(view: GraphView, name: FactName) -> Change:
-    statement = _named(view, name)[0]
+    statement = named_fact(view, name)
     if not is_rejected(view, statement):
         raise NotFound(f"{written(*statement)} is not rejected", "`kg why` lists the rejected facts of a subject.")
     return Change(remove=[Claim(Origin.PUSHED, rejection_of(statement))])
@@ -113,6 +128,9 @@ def _readings(view: GraphView, text: str) -> list[Term]:
     readings += [canonical(read_literal(text)), Literal(text)]
     with suppress(NotFound, Conflict):
         readings.append(find_dataset(view, text))
+    if named := _COLUMN_OF.fullmatch(text):
+        with suppress(NotFound):
+            readings.append(_subject(view, FactName(subject=named[1], column=named[2])))
     return readings
 
 

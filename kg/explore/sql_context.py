@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import combinations
 
 from msgspec.structs import replace
@@ -9,11 +10,12 @@ from pyoxigraph import NamedNode
 
 from kg.api.filters import Filter, Search
 from kg.api.profile import ColumnProfile, DatasetProfile
-from kg.api.related import Join
 from kg.api.sql_context import ContextColumn, ContextJoin, ContextTable, ContextWarning, Key, SqlContext
 from kg.explore.profile.dataset import profile_dataset
-from kg.explore.related.joins import sure_joins
+from kg.explore.related.counts import JoinCounts
+from kg.explore.related.estimates import NoEstimate, estimate
 from kg.explore.related.sql import NoSql, SqlTable, condition, identifier
+from kg.explore.related.steps import JoinGraph, Step
 from kg.explore.search.hits import find
 from kg.index.indexes import Indexes
 from kg.infer.why import Explainer
@@ -37,26 +39,32 @@ def sql_context(
     hits = [hit for hit in hits if view.has(NamedNode(hit.iri), KG.column)][:limit]
     if not hits:
         return SqlContext([], [], [ContextWarning(None, "No table matches. Try other words, or fewer filters.")])
-    joins = {hit.iri: sure_joins(view, indexes, NamedNode(hit.iri)) for hit in hits}
+    graph, counts = JoinGraph(view, indexes, [NamedNode(hit.iri) for hit in hits]), JoinCounts(view, indexes.contents)
+    joins = {hit.iri: graph.steps(NamedNode(hit.iri)) for hit in hits}
     tables: dict[str, _Table] = {}
     for iri, matched in [*((hit.iri, hit.matched) for hit in hits), *((iri, list[str]()) for iri in _bridges(joins))]:
         profile = profile_dataset(view, explainer, NamedNode(iri))
         tables[iri] = _Table(view, profile, _alias(profile.name, {each.alias for each in tables.values()}), matched)
     described = [table.described() for table in tables.values()]
-    found = (tables[iri].joined(join, tables[join.iri]) for iri in joins for join in joins[iri] if join.iri in tables)
-    conditions = {frozenset(join.condition.split(" = ")): join for join in found if join}
+    steps = (step.reversed() if step.referenced else step for found in joins.values() for step in found)
+    between = {frozenset((*step.columns, *step.other_columns)): step for step in steps}.values()
+    conditions = [
+        tables[step.source.value].joined(step, tables[step.target.value], counts)
+        for step in between
+        if step.source.value in tables and step.target.value in tables
+    ]
     warnings = [ContextWarning(table.alias, text) for table in tables.values() for text in table.warnings]
     if missing := [word for word in hits[0].missing if all(word in hit.missing for hit in hits)]:
         message = f"None of these tables is known to hold: {', '.join(missing)}. Only frequent values are indexed."
         warnings.append(ContextWarning(None, message))
     if len({table.database for table in described if table.source}) > 1:
         warnings.append(ContextWarning(None, "The tables lie in different places. One query must attach them all."))
-    return SqlContext(described, list(conditions.values()), warnings)
+    return SqlContext(described, list(filter(None, conditions)), warnings)
 
 
-def _bridges(joins: dict[str, list[Join]]) -> list[str]:
+def _bridges(joins: dict[str, list[Step]]) -> list[str]:
     """Find a table between each two that have no join, nor one of the others between them."""
-    near = {iri: dict.fromkeys(join.iri for join in found) for iri, found in joins.items()}
+    near = {iri: dict.fromkeys(step.target.value for step in found) for iri, found in joins.items()}
     bridges: list[str] = []
     for one, other in combinations(near, 2):
         between = [iri for iri in near[one] if iri in near[other]]
@@ -75,7 +83,7 @@ class _Table:
 
     def __init__(self, view: GraphView, profile: DatasetProfile, alias: str, matched: list[str]) -> None:
         self._view, self._profile, self.alias, self._matched = view, profile, alias, matched
-        self._columns = {column.name: column for column in profile.columns}
+        self._columns = {column.iri: column for column in profile.columns}
         self.warnings = list(_doubts(profile))
         self._sql: SqlTable | None = None
         self._source: str | None = None
@@ -103,33 +111,39 @@ class _Table:
             columns=[self._column(column) for column in profile.columns[:_MOST_COLUMNS]],
         )
 
-    def joined(self, join: Join, other: "_Table") -> ContextJoin | None:
-        """State a join from the side that references the other."""
-        ends = [(self, join.column), (other, join.other_column)][:: -1 if join.referenced else 1]
-        (one, column), (other, other_column) = ends
-        sides = one._side(column), other._side(other_column)
-        if not (sides[0] and sides[1]) or one is other:
-            return None
-        on, counts = condition(sides[0], sides[1]), (one._count(column), other._count(other_column))
-        if counts == ("many", "many"):
-            one._warn(f"{on} repeats the rows of both tables. Aggregate one of them first.")
-        if join.foreign_key and (join.containment or 1) < 1:
-            one._warn(f"{on} finds {join.containment:.1%} of the values of {column}. An inner join drops the rest.")
-        return ContextJoin(
-            table=one.alias,
+    def joined(self, step: Step, other: "_Table", counts: JoinCounts) -> ContextJoin | None:
+        """State a join that starts at this table."""
+        equalities = []
+        for column, other_column in zip(step.columns, step.other_columns, strict=True):
+            if not ((mine := self._side(column)) and (theirs := other._side(other_column))):
+                return None
+            equalities.append(condition(mine, theirs))
+        on, cardinality = " AND ".join(equalities), counts.cardinality(step)
+        if cardinality == "many-to-many":
+            self._warn(f"{on} repeats the rows of both tables. Aggregate one of them first.")
+        join = ContextJoin(
+            table=self.alias,
             other_table=other.alias,
             condition=on,
-            cardinality="unknown" if None in counts else f"{counts[0]}-to-{counts[1]}",  # type: ignore[arg-type]
-            foreign_key=join.foreign_key or join.referenced,
-            evidence=join.reason,
+            cardinality=cardinality,
+            foreign_key=step.is_key,
+            evidence=step.reason,
         )
+        with suppress(NoEstimate):
+            link = counts.link(step)
+            rows, (kept, _) = estimate([link])
+            join.kept, join.fan_out = round(kept / max(link[0].rows, 1), 4), round(rows / kept, 2) if kept else 0
+            if step.is_key and (lost := link[0].rows - round(kept)):
+                share = f"about {lost:,} of its {link[0].rows:,} rows"
+                self._warn(f"{on} finds no partner for {share}. An inner join drops them.")
+        return join
 
     def _warn(self, message: str) -> None:
         self.warnings += [message] * (message not in self.warnings)
 
-    def _side(self, name: str) -> tuple[str, str, str] | None:
-        column = self._columns.get(name)
-        field = column and "[]" not in name and self._field(column)
+    def _side(self, node: NamedNode) -> tuple[str, str, str] | None:
+        column = self._columns.get(node.value)
+        field = column and self._field(column)
         return (identifier(self.alias), *field) if field else None
 
     def _field(self, column: ColumnProfile) -> tuple[str, str] | None:
@@ -140,15 +154,6 @@ class _Table:
         except NoSql as refusal:
             self._warn(f"{refusal}.")
             return None
-
-    def _count(self, name: str) -> str | None:
-        """Tell whether one row or many have each value of a column."""
-        column, rows = self._columns[name], self._profile.rows
-        if any(key.columns == [name] for key in self._keys):
-            return "one"
-        if rows is None or column.distinct is None:
-            return None
-        return "many" if column.distinct < rows - (column.nulls or 0) else "one"
 
     def _find_keys(self) -> Iterator[Key]:
         columns, rows = self._profile.columns, self._profile.rows or 0

@@ -110,6 +110,11 @@ class Sketch:
             return 0, len(mine)
         return int(np.count_nonzero(theirs.take(theirs.searchsorted(mine), mode="clip") == mine)), len(mine)
 
+    def holds(self, value: int) -> bool:
+        """Tell whether a hash is here."""
+        at = int(self.hashes.searchsorted(np.uint32(value)))
+        return at < len(self.hashes) and int(self.hashes[at]) == value
+
     def meets(self, hashes: NDArray[np.uint32]) -> bool:
         """Tell whether any of some sorted hashes is here."""
         few, many = (self.hashes, hashes) if len(self.hashes) < len(hashes) else (hashes, self.hashes)

@@ -12,7 +12,7 @@ from kg.api.sql_context import SqlContext
 from kg.endpoint.routing import Call, Routes
 from kg.explore.names import find_dataset
 from kg.explore.related.composite_keys import composite_keys
-from kg.explore.related.joins import join_path, joins_of
+from kg.explore.related.joins import joins_of
 from kg.explore.search.subgraph import matching_subgraph
 from kg.model.settings import Count
 
@@ -89,5 +89,7 @@ def joins(call: Call, dataset: str, limit: Annotated[int, Meta(ge=0, le=1_000_00
 
 @routes.add("GET", "/api/joins/path", "read")
 def path(call: Call, dataset: str, to: str) -> JoinPath:
-    """Find the shortest chain of joins between two Datasets, with its SQL."""
+    """Find the chain of joins between two Datasets that best keeps their rows, with estimates and its SQL."""
+    from kg.explore.related.paths import join_path
+
     return join_path(call.view, call.services.indexes, find_dataset(call.view, dataset), find_dataset(call.view, to))

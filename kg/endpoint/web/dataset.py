@@ -14,6 +14,7 @@ from kg.api.suggestions import Verdict
 from kg.endpoint.routes.suggestions import suggestions_for
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
+from kg.endpoint.web.keys import key_diagram
 from kg.endpoint.web.rendering import render
 from kg.endpoint.web.resource import rdf_if_preferred
 from kg.endpoint.web.search import Page, page_of
@@ -119,6 +120,7 @@ def _overview(call: Call, profile: DatasetProfile, find: str, page: int) -> dict
         "page": page,
         "pages": pages,
         "page_of": lambda iri: page_of(view, NamedNode(iri)),
+        "keys": key_diagram(view, NamedNode(profile.iri)),
         "cloud": _cloud(profile.words),
         "rejected": [
             (each, fact)
@@ -161,7 +163,8 @@ def _related(view: GraphView, indexes: Indexes, node: NamedNode) -> dict[str, An
     ends = [(iris.column(node, join.column), iris.column(NamedNode(join.iri), join.other_column)) for join in joins]
     return {
         "similar": [(each, _stated(view, node, NamedNode(each.iri), KG.duplicateOf, KG.similarTo)) for each in similar],
-        "joins": [(join, _stated(view, *pair, KG.joinsWith)) for join, pair in zip(joins, ends, strict=True)],
+        "keys": key_diagram(view, node),
+        "joins": [(join, _stated(view, *pair, KG.joinsWith), pair) for join, pair in zip(joins, ends, strict=True)],
     }
 
 

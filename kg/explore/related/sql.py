@@ -1,10 +1,11 @@
 """Writes a join path as SQL: for DuckDB where the tables are files, and standard where they lie in one database."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from pyoxigraph import NamedNode
 
+from kg.explore.related.steps import Step
 from kg.model.change import Origin
 from kg.model.file_layout import TEXT_FORMATS, FileLayout
 from kg.rdf import iris
@@ -27,24 +28,20 @@ _NUMBERS = {"integer", "decimal", "double"}
 _DATABASES = ("sqlite", "duckdb", "postgresql")
 
 
-class JoinStep(NamedTuple):
-    column: NamedNode
-    dataset: NamedNode
-    other_column: NamedNode
-
-
 class NoSql(Exception):
     """No SQL is sure to give the rows that the crawler read. The message says why."""
 
 
-def join_sql(view: GraphView, start: NamedNode, steps: list[JoinStep]) -> str:
-    tables = [SqlTable(view, dataset) for dataset in (start, *(step.dataset for step in steps))]
+def join_sql(view: GraphView, steps: Sequence[Step]) -> str:
+    tables = [SqlTable(view, dataset) for dataset in (steps[0].source, *(step.target for step in steps))]
     in_database = len({table.database for table in tables}) == 1 and tables[0].database is not None
     sources = [table.name_in_database() if in_database else table.source() for table in tables]
     lines = ["SELECT *", f"FROM {sources[0]} AS t1"]
     for number, step in enumerate(steps, 1):
-        one, other = tables[number - 1].key(step.column), tables[number].key(step.other_column)
-        on = condition((f"t{number}", *one), (f"t{number + 1}", *other))
+        on = " AND ".join(
+            condition((f"t{number}", *tables[number - 1].key(one)), (f"t{number + 1}", *tables[number].key(other)))
+            for one, other in zip(step.columns, step.other_columns, strict=True)
+        )
         lines.append(f"JOIN {sources[number]} AS t{number + 1} ON {on}")
     return "\n".join(lines)
 

@@ -1,0 +1,159 @@
+"""Estimates what a chain of inner joins keeps and repeats, from counts, frequent values and sketches.
+
+A column's frequent values have their own counts, and its other values are taken to be equally common. Joins that pass
+through a table by the same column are estimated together. Different columns are taken to be independent.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from kg.values.sketch import Sketch
+
+_FEWEST_COMPARED = 10
+_UNIQUE = 0.98
+"""Where a sketch does not hold every value, the number of distinct ones may be an estimate."""
+
+
+class NoEstimate(Exception):
+    """The catalog knows too little of a column. The message says what is missing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """How the rows of a table are spread over the values of one column."""
+
+    name: str
+    rows: int
+    present: int
+    """The rows that are not null."""
+    distinct: int
+    sketch: Sketch | None
+    frequent: dict[int, int] = field(default_factory=dict)
+    """The rows of each frequent value, by its hash."""
+
+    @property
+    def is_unique(self) -> bool:
+        return self.distinct >= self.present * (_UNIQUE if self.sketch and not self.sketch.complete else 1)
+
+    @property
+    def usual(self) -> float:
+        """Return the rows of a value that is not among the frequent ones."""
+        others = self.distinct - len(self.frequent)
+        return max((self.present - sum(self.frequent.values())) / others, 1) if others > 0 and not self.is_unique else 1
+
+
+class End(NamedTuple):
+    """The columns by which one table takes part in a join."""
+
+    columns: tuple[Counts, ...]
+    is_unique: bool
+
+    @property
+    def rows(self) -> int:
+        return self.columns[0].rows
+
+
+Link = tuple[End, End]
+
+
+class Estimate(NamedTuple):
+    rows: float
+    used: list[float]
+    """For each table, how many of its rows are in the result."""
+
+
+class _Stage(NamedTuple):
+    matched: float
+    """The share of a table's rows that find a partner."""
+    made: float
+    """The rows that come out for each that goes in."""
+
+
+def estimate(links: Sequence[Link]) -> Estimate:
+    back = [(right, left) for left, right in reversed(links)]
+    used = []
+    for at, rows in enumerate([links[0][0].rows, *(right.rows for _, right in links)]):
+        shares = _surviving(links[at:]), _surviving(back[len(links) - at :])
+        is_one_column = 0 < at < len(links) and links[at - 1][1].columns == links[at][0].columns
+        used.append(rows * (min(shares) if is_one_column else prod(shares)))
+    rows_made = links[0][0].rows * prod(stage.made for stage in _stages(links))
+    return Estimate(rows_made, [min(each, rows_made) for each in used])
+
+
+def _surviving(links: Sequence[Link]) -> float:
+    """Estimate the share of the first table's rows of which some partner reaches the last table."""
+    share = 1.0
+    for matched, made in reversed(_stages(links)):
+        share = matched and matched * (1 - (1 - share) ** max(made / matched, 1))
+    return share
+
+
+def _stages(links: Sequence[Link]) -> list[_Stage]:
+    runs: list[list[End]] = []
+    for left, right in links:
+        if runs and runs[-1][-1].columns == left.columns and len(left.columns) == 1:
+            runs[-1].append(right)
+        else:
+            runs.append([left, right])
+    return [_by_tuple(*run) if run[0].columns[1:] else _by_value([end.columns[0] for end in run]) for run in runs]
+
+
+def _by_value(columns: Sequence[Counts]) -> _Stage:
+    """Estimate a join that equates one column of each of several tables."""
+    first = columns[0]
+    if not all(column.present for column in columns):
+        return _Stage(0, 0)
+    owners = {value: column for column in columns for value in column.frequent}
+    matched = made = 0.0
+    for value, owner in owners.items():
+        chance = prod(_chance(value, owner, column) for column in columns)
+        matched += chance * first.frequent.get(value, first.usual)
+        made += chance * prod(column.frequent.get(value, column.usual) for column in columns)
+    shared = _others_shared(columns, owners)
+    matched += shared * first.usual
+    made += shared * prod(column.usual for column in columns)
+    excess = max(matched / first.present, 1)
+    return _Stage(matched / excess / first.rows, made / excess / first.rows)
+
+
+def _chance(value: int, owner: Counts, column: Counts) -> float:
+    """Tell how likely a column is to hold a frequent value of another."""
+    sketch = _sketch(column)
+    if value in column.frequent:
+        return 1
+    return sketch.holds(value) if value < sketch.ceiling else _sketch(owner).containment(sketch)
+
+
+def _others_shared(columns: Sequence[Counts], frequent: dict[int, Counts]) -> float:
+    """Count the values that all the columns hold, apart from the frequent ones."""
+    least = min(columns, key=lambda column: column.distinct)
+    others = least.distinct - sum(_chance(value, owner, least) for value, owner in frequent.items())
+    ceiling, hashes = min(_sketch(column).ceiling for column in columns), _sketch(least).hashes
+    sample = hashes[(hashes.astype(np.int64) < ceiling) & ~np.isin(hashes, list(frequent))]
+    if len(sample) < min(_FEWEST_COMPARED, others // 2):
+        names = " and ".join(column.name for column in columns)
+        raise NoEstimate(f"the sketches of {names} have too few values to compare")
+    shared = sample
+    for column in columns:
+        shared = shared if column is least else np.intersect1d(shared, _sketch(column).hashes, assume_unique=True)
+    return max(others, 0) * len(shared) / max(len(sample), 1)
+
+
+def _by_tuple(left: End, right: End) -> _Stage:
+    """Estimate a join on a key of several columns: a row is taken to match unless one of its values is missing."""
+    matched = min(_by_value(pair).matched for pair in zip(left.columns, right.columns, strict=True))
+    if right.is_unique:
+        matched = min(matched, right.rows / left.rows) if left.is_unique and left.rows else matched
+        return _Stage(matched, matched)
+    made = _by_tuple(right, left._replace(is_unique=True)).made * right.rows / max(left.rows, 1)
+    return _Stage(min(matched, made), made)
+
+
+def _sketch(column: Counts) -> Sketch:
+    if column.sketch is None:
+        raise NoEstimate(f"the values of {column.name} are not known until a crawl has read them")
+    return column.sketch
