@@ -1,6 +1,6 @@
 """Finds the columns that join a Dataset's: those that the graph holds, and those measured on request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from pyoxigraph import NamedNode
@@ -47,9 +47,13 @@ def _order(join: Join) -> tuple[bool, float, str, str, str]:
 
 
 def measured_joins(
-    view: GraphView, indexes: Indexes, dataset: NamedNode, most: int = _FEWEST_NEIGHBOURS
+    view: GraphView,
+    indexes: Indexes,
+    dataset: NamedNode,
+    most: int = _FEWEST_NEIGHBOURS,
+    also: Iterable[NamedNode] = (),
 ) -> JoinsByPair:
-    """Compare a Dataset with some of the tables that may share its values. Rejected joins are left out."""
+    """Compare a Dataset with tables that may share its values, and `also` with others. Leave out rejected joins."""
     index = JoinSearch(indexes)
     table = index.named(view, dataset)
     if table is None or not is_visible(view, table):
@@ -58,7 +62,8 @@ def measured_joins(
     keys = [m for m in measured_keys(view, index, table, threshold(view, _RULE)) if m.column.node not in declared]
     found = {(match.column.node, match.other.node): _join(view, match, match.foreign_key) for match in keys}
     explained = declared | {match.column.node for match in keys}
-    for other in index.neighbours(table, most):
+    named = [index.named(view, other) for other in also if other != dataset]
+    for other in dict.fromkeys((*index.neighbours(table, most), *filter(None, named))):
         if other is table or not is_visible(view, other):
             continue
         for mine, theirs in likely_pairs(table.columns, other.columns):

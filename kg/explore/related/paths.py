@@ -24,6 +24,7 @@ _MOST_PER_LENGTH, _MOST_PER_TABLE = 400, 4
 _ALTERNATIVES = 3
 _BY_KEY, _BY_VALUES = 0.75, 0.65
 """What a step leaves of a path's merit. Any one join beats two keys that keep and repeat as much."""
+_NO_SQL = 0.75
 _UNKNOWN_KEPT, _UNKNOWN_BLOWUP = 0.5, 4
 
 
@@ -40,6 +41,9 @@ def join_path(view: GraphView, indexes: Indexes, start: NamedNode, goal: NamedNo
     if not found:
         cause = f"no join path leads from {view.label(start)} to {view.label(goal)}"
         raise NotFound(cause, "`kg joins DATASET` lists what each one joins; push kg:references to declare a key.")
+    found.sort(
+        key=lambda each: _order(each if _has_sql(view, each.steps) else _Ranked(each.merit * _NO_SQL, each.steps))
+    )
     path = JoinPath(iri=start.value, path=path_of(view, start), steps=[])
     _describe(view, counts, found[0].steps, path)
     for other in found[1 : 1 + _ALTERNATIVES]:
@@ -68,7 +72,7 @@ def _search(graph: JoinGraph, counts: JoinCounts, start: NamedNode, goal: NamedN
             taken[end := path.steps[-1].target] += 1
             if taken[end] <= _MOST_PER_TABLE:
                 (found if end == goal else paths).append(path)
-    return sorted(found, key=_order)
+    return found
 
 
 def _distances(graph: JoinGraph, start: NamedNode, goal: NamedNode) -> dict[NamedNode, int]:
@@ -102,6 +106,13 @@ def _merit(counts: JoinCounts, steps: tuple[Step, ...]) -> float:
     # To list a customer's orders repeats the customer, and does no harm. It does where every table's rows repeat.
     blowup, fan_out = rows / max(used), rows / max(used[0], used[-1])
     return float(trust * kept / blowup / fan_out**0.1)
+
+
+def _has_sql(view: GraphView, steps: tuple[Step, ...]) -> bool:
+    try:
+        return bool(join_sql(view, steps))
+    except NoSql:
+        return False
 
 
 def _describe(view: GraphView, counts: JoinCounts, steps: tuple[Step, ...], chain: JoinChain) -> None:

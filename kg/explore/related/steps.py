@@ -1,7 +1,7 @@
 """Lists the joins that SQL can follow from a table, each as pairs of columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pyoxigraph import NamedNode
@@ -41,14 +41,15 @@ class Step(NamedTuple):
 class JoinGraph:
     """The stored joins, and those measured now for a few tables. Each can be followed from both of its ends."""
 
-    def __init__(self, view: GraphView, indexes: Indexes, measured: Iterable[NamedNode]) -> None:
+    def __init__(self, view: GraphView, indexes: Indexes, measured: Sequence[NamedNode]) -> None:
         self._view = view
         self._steps: dict[NamedNode, list[Step]] = {}
         self._measured: defaultdict[NamedNode, list[Step]] = defaultdict(list)
         least = threshold(view, "join-containment")
         for dataset in measured:
-            for step in _single(dataset, measured_joins(view, indexes, dataset)):
-                if step.score >= least:
+            for step in _single(dataset, measured_joins(view, indexes, dataset, also=measured)):
+                # The rows that a join loses are weighed apart, so here it need only be more than chance.
+                if step.score / (step.containment or 1) >= least:
                     self._measured[dataset].append(step)
                     self._measured[step.target].append(step.reversed())
 
