@@ -27,7 +27,7 @@ class ContextColumn(Struct, kw_only=True, omit_defaults=True):
 class Key(Struct):
     columns: list[str]
     declared: bool
-    """False for a column that had as many distinct values as the table had rows."""
+    """False for a column that had as many distinct values as the table had rows, or several that a key refers to."""
 
 
 class ContextTable(Struct, kw_only=True):

@@ -12,6 +12,7 @@ from kg.api.filters import Filter, Search
 from kg.api.profile import ColumnProfile, DatasetProfile
 from kg.api.sql_context import ContextColumn, ContextJoin, ContextTable, ContextWarning, Key, SqlContext
 from kg.explore.profile.dataset import profile_dataset
+from kg.explore.related.composite_keys import composite_edges
 from kg.explore.related.counts import JoinCounts
 from kg.explore.related.estimates import NoEstimate, estimate
 from kg.explore.related.sql import NoSql, SqlTable, condition, identifier
@@ -163,6 +164,9 @@ class _Table:
         elif rows > 1:
             unique = (each for each in columns if each.distinct == rows and not each.nulls)
             yield from (Key([each.name], False) for each in unique if each.datatype not in _MEASURES)
+            edges = composite_edges(self._view, NamedNode(self._profile.iri))
+            for key in dict.fromkeys(edge.columns for edge in edges if not edge.outward):
+                yield Key(list(map(self._view.label, key)), False)
 
     def _column(self, column: ColumnProfile) -> ContextColumn:
         field = self._field(column)

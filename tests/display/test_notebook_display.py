@@ -52,7 +52,8 @@ def test_a_profile_shows_histograms_and_keeps_markup_as_text(lake):
 def test_a_search_a_join_path_and_a_crawl_are_tables_without_json(lake, crawled):
     hits, path, summary = lake.search("onerror"), lake.join_path("visits.csv", "trees.csv"), crawled[1]
     assert cells(hits)[-3:] == ["trees.csv", None, f"column: {MARKUP}"]
-    assert cells(path)[5:8] == ["tree_id", "trees.csv", "tree_id"] and "JOIN" in repr(path)
+    assert cells(path)[8:11] == ["tree_id", "trees.csv", "tree_id"] and "JOIN" in repr(path)
+    assert cells(path)[13:16] == ["many to one", "100%", "1.00"] and "keeps 90 of 90 rows" in path._repr_html_()
     assert {"3 new", "broken.parquet"} <= set(cells(summary))
     for record in (hits, path, summary, lake.show("trees.csv").columns, lake.find(), lake.similar("trees.csv")):
         assert not any(mark in (text or "") for text in cells(record) for mark in ("{", "[]", '["'))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pyoxigraph import NamedNode
 
+from kg.explore.related.composite_keys import composite_edges
 from kg.explore.related.joins import JoinsByPair, measured_joins, stored_joins
 from kg.index.indexes import Indexes
 from kg.infer.reasoner.loader import threshold
@@ -69,7 +70,11 @@ class JoinGraph:
 
 def stored_steps(view: GraphView, dataset: NamedNode) -> list[Step]:
     """List the joins that the graph holds for a table, in both directions, keys first and then by score."""
-    return sorted(_whole(_single(dataset, stored_joins(view, dataset))), key=_order)
+    composite = [
+        Step(dataset, k.columns, k.other, k.other_columns, k.score, k.outward, not k.outward, None, k.reason)
+        for k in composite_edges(view, dataset)
+    ]
+    return sorted(_whole([*composite, *_single(dataset, stored_joins(view, dataset))]), key=_order)
 
 
 def _single(dataset: NamedNode, joins: JoinsByPair) -> list[Step]:
