@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 import kg
-from kg.api.crawling import CrawlBatch
+from kg.api.crawling import CrawlBatch, FeedDataset, FeedLayout, Partition, Placement
 from kg.client.crawls import _Destination
 from kg.model.errors import Forbidden
 
@@ -15,6 +15,10 @@ RULES = """
 match = "vault/**"
 projects = ["merger"]
 values = false
+
+[[rule]]
+match = "**/vault/*.txt"
+projects = ["merger"]
 
 [[rule]]
 match = "sales/quiet*"
@@ -73,3 +77,42 @@ def test_a_writer_neither_learns_of_other_catalogs_nor_changes_them(lake, write)
     )
     state = _Destination(lake.admin._transport).crawl_state(lake.root.as_uri())
     assert (len(state.datasets), state.base, pay in state.mounts) == (3, lake.root.as_uri(), False)
+
+
+def test_a_personal_domain_is_kept_from_a_writer_and_its_values_from_the_store(lake, write):
+    lake.admin.push("""@prefix kg: <https://w3id.org/lake-kg#> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        <urn:x:witness> a kg:Domain ; rdfs:label "witness" ; kg:pattern "ZQ[0-9]{4}" ; kg:nameHint "code" ;
+        kg:personal true .""")
+    told = lake.http.get("/internal/run-files", params={"root": (lake.root / "sales").as_uri()}).text
+    assert "ZQ" not in told and "witness" not in told
+    table = "n,code\n" + "".join(f"{n},ZQ{1000 + n}\n" for n in range(20))
+    names = ("sales/out.csv", "sales/feed/day=1/part-0.csv", "sales/feed/day=2/part-0.csv")
+    write(dict.fromkeys(names, table))
+    assert lake.writer._crawl_files([lake.root / name for name in (*names, "sales/in.csv")]) == {}
+    leaked = 'ASK { ?s ?p ?o FILTER CONTAINS(STR(?o), "ZQ10") }'
+    assert not lake.admin.query(leaked) and lake.writer.show("sales/feed").rows == 40
+    assert lake.writer.show("in.csv").columns[0].minimum is not None
+    assert lake.admin.crawl(lake.root).files_read == 3 and not lake.admin.query(leaked)
+    assert all(lake.writer.show(name).columns[0].maximum is not None for name in ("out.csv", "sales/feed"))
+
+
+def test_a_writer_cannot_reach_another_catalog_by_a_spelling_a_pattern_or_a_move(lake, write, folder):
+    token = lake.admin.create_token("wide", write="default")
+    lake.http.headers["Authorization"] = f"Bearer {token}"
+    root = lake.root.as_uri()
+
+    def post(**batch):
+        return lake.http.post("/internal/run-files", json=msgspec.to_builtins(CrawlBatch(root="", **batch)))
+
+    assert post(gone=[f"{root}/%76ault/pay.csv"]).status_code == 403
+    layout = FeedLayout("all", root, patterns=("*/pay*.csv",))
+    feed = FeedDataset(layout, Placement(path="all"), f"{root}/all", "", [Partition(f"{root}/all", [], [f"{root}/a"])])
+    assert "reach into another Catalog" in post(feeds=[feed]).text
+
+    folder.settings.write_text("")
+    (lake.root / "vault").rename(lake.root / "takeover")
+    lake.admin.move(lake.root / "vault", lake.root / "takeover")
+    write({"vault/late.csv": "a\n1\n"})
+    with kg.connect(str(lake.http.base_url), token=token) as writer, pytest.raises(Forbidden) as refused:
+        writer._crawl_files([lake.root / "vault/late.csv"])
+    assert "takeover" not in str(refused.value)

@@ -141,8 +141,10 @@ class _Profile:
             if self._is_new(card, kind := _term("vcard:Kind")):
                 yield Triple(card, RDF.type, kind)
                 yield Triple(card, _term("vcard:fn"), Literal(owner.name))
-                for predicate, address in (("vcard:hasEmail", owner.email), ("vcard:hasURL", owner.url)):
+                for predicate, address in (("vcard:hasEmail", owner.mailbox), ("vcard:hasURL", owner.url)):
                     yield from [Triple(card, _term(predicate), NamedNode(address))] if address else []
+                if owner.other_contact:
+                    yield Triple(card, _term("vcard:note"), Literal(owner.other_contact))
 
     def _columns(self, dataset: NamedNode, entry: Entry) -> Iterator[Triple]:
         """Describe the columns in CSVW, since DCAT has no terms for them."""

@@ -1,11 +1,14 @@
 """Reads what every format says of a Dataset. No value of a column is among it, so no personal one can be."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import quote
 
 from pyoxigraph import NamedNode
 
-from kg.explore.profile.credit import credited, name_of
+from kg.explore.names import as_iri
+from kg.explore.profile.credit import credited
 from kg.explore.profile.origins import Sourced
 from kg.explore.publishing.selection import Selection
 from kg.rdf.terms import Term
@@ -13,6 +16,7 @@ from kg.rdf.vocabulary import DCT, KG, RDFS, XSD
 from kg.values.amounts import counted
 
 _NAMED_COLUMNS = 12
+_EMAIL = re.compile(r"(?:mailto:)?([^\s@:/]+@[^\s@:/]+)")
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,28 @@ class Column:
 @dataclass(frozen=True)
 class Owner:
     name: str
-    is_team: bool | None = None
     email: str | None = None
     url: str | None = None
+    other_contact: str | None = None
+    """Such as a chat channel."""
+
+    @classmethod
+    def reached_at(cls, name: str, contact: str | None) -> "Owner":
+        if found := _EMAIL.fullmatch(contact or ""):
+            return cls(name, email=found[1])
+        if contact and contact.startswith(("http://", "https://")) and (urls := as_iri(contact)):
+            return cls(name, url=next(iter(urls)).value)
+        return cls(name, other_contact=contact)
+
+    @property
+    def mailbox(self) -> str | None:
+        return self.email and "mailto:" + quote(self.email, safe="@+")
 
 
 class Entry:
     def __init__(self, chosen: Selection, node: NamedNode) -> None:
         self.node, self.view = node, chosen.view.cached()
+        self._stewards = chosen.stewards
         self.about = Sourced(self.view, node)
         self.facts = self.view.describe(node)
         """Unlike `about`, these include what rules restate in standard terms."""
@@ -89,4 +107,4 @@ class Entry:
 
     @property
     def owners(self) -> list[Owner]:
-        return [Owner(name_of(self.view, each)) for each in sorted(self.about[KG.owner], key=str)]
+        return [Owner.reached_at(each.name, each.contact) for each in self._stewards.owners(self.node)]

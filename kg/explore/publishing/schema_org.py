@@ -1,7 +1,6 @@
 """Describes Datasets in schema.org, as search engines for data read it."""
 
 from typing import Any
-from urllib.parse import unquote
 
 from pyoxigraph import NamedNode
 
@@ -109,9 +108,9 @@ def _download(chosen: Selection, distribution: NamedNode) -> Json:
 
 
 def _owner(owner: Owner) -> Json:
-    kind = None if owner.is_team is None else "Organization" if owner.is_team else "Person"
-    email = owner.email and unquote(owner.email.removeprefix("mailto:"))
-    return present({"@type": kind, "name": owner.name, "email": email, "url": owner.url})
+    """Leave its type open, since the catalog does not know a person from a team."""
+    point = {"@type": "ContactPoint", "name": owner.other_contact} if owner.other_contact else None
+    return present({"name": owner.name, "email": owner.email, "url": owner.url, "contactPoint": point})
 
 
 def _publisher(chosen: Selection) -> Json | None:

@@ -6,6 +6,7 @@ from pyoxigraph import NamedNode
 
 from kg.explore.catalogs import open_definition
 from kg.explore.names import find_dataset
+from kg.explore.stewardship import Stewards
 from kg.model.errors import NotFound
 from kg.model.settings import Settings
 from kg.rdf import iris
@@ -22,6 +23,7 @@ class Selection:
         self, view: GraphView, settings: Settings, identity: str, dataset: str | None = None, catalog: str | None = None
     ) -> None:
         self.view, self.settings, self.catalog = view, settings.publish, catalog
+        self.stewards = Stewards(view)
         self.only = None if dataset is None else find_dataset(view, dataset)
         self._server = (settings.network.public_url or "").rstrip("/")
         self._resolver = view.catalogs()

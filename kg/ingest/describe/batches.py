@@ -90,7 +90,11 @@ class CrawlReceiver:
         if caller.admin:
             return self.known(root)
         (confinement := self._confinement(caller)).require(root)
-        return confinement.narrow(root, self.known(root))
+        try:
+            return confinement.narrow(root, self.known(root))
+        except BadInput as error:  # its cause may quote a rule or a Domain that the caller cannot read
+            cause = "the store's rules or domains have a fault, so nothing can be crawled"
+            raise BadInput(cause, "Tell an administrator, whose `kg crawl` names it.") from error
 
     def receive_from(self, caller: Caller, batch: CrawlBatch) -> BatchOutcome:
         """Commit a batch of a run's files, if all of it lies where the caller may write."""
@@ -100,7 +104,8 @@ class CrawlReceiver:
 
     def _confinement(self, caller: Caller) -> Confinement:
         self._writer.catch_up()
-        return Confinement(self._writer.view(caller), self._writer.settings(), bases_of(self._writer.view()))
+        whole = self._writer.view()
+        return Confinement(self._writer.view(caller), whole, self._writer.settings(), bases_of(whole))
 
     def enforce_rules(self) -> None:
         """Take from the store the values that `kg.toml` has come to withhold or ignore."""

@@ -86,6 +86,9 @@ def lake(tmp_path_factory):
         client.update(f"""INSERT DATA {{ <{people}> dct:creator "The registrar" ; dct:spatial "Oslo" ;
             dct:license <{CC_BY}> ; dct:issued "2024-03-01" ;
             dct:source <urn:x:elsewhere> ; kg:upstream <{root.as_uri()}/vault/salaries.csv> }}""")
+        client.tag(root / "open", owners=["Records <records@example.org>", "Desk <#data desk>"])
+        client.tag(people, owners="Registry <https://example.org/registry>")
+        client.tag(root / "vault", owners="Payroll <payroll@example.org>")
         token = client.create_token("root", admin=True)
         with httpx.Client(base_url=url, trust_env=False) as http:
             yield SimpleNamespace(client=client, root=root, folder=folder, http=http, people=people, token=token)
@@ -121,6 +124,25 @@ def test_dcat_ap_meets_constraints_that_plain_dcat_breaks(lake):
     derived = graph.value(URIRef((lake.root / "open/tabs.txt").as_uri()), DCTERMS.description)
     assert "2 rows. Columns: n, town." in derived
     assert exported(lake, "dcat-ap") == text
+
+
+def test_owners_are_published_with_their_contacts_and_the_nearest_ones_win(lake):
+    graph = Graph().parse(data=exported(lake, "dcat-ap", catalog="open"))
+
+    def cards(dataset):
+        found = graph.objects(URIRef(dataset), DCAT.contactPoint)
+        return {(p, str(o)) for card in found for p, o in graph.predicate_objects(card) if p != RDF.type}
+
+    assert cards(lake.people) == {(VCARD.fn, "Registry"), (VCARD.hasURL, "https://example.org/registry")}
+    assert cards((lake.root / "open/tabs.txt").as_uri()) == {
+        *((VCARD.fn, "Records"), (VCARD.hasEmail, "mailto:records@example.org")),
+        *((VCARD.fn, "Desk"), (VCARD.note, "#data desk")),
+    }
+    for format in ("croissant", "schema-org"):
+        desk, records = json.loads(exported(lake, format, dataset="tabs.txt"))["maintainer"]
+        assert (desk["contactPoint"]["name"], records["email"]) == ("#data desk", "records@example.org")
+        text = exported(lake, format, catalog="open")
+        assert "Registry" in text and "records@example.org" in text and "Payroll" not in text
 
 
 def test_a_publisher_is_asked_for_and_never_made_up(lake):
