@@ -18,10 +18,12 @@ import msgspec
 from kg.backend.process import WorkerLost, WorkerProcess, WorkerTimedOut
 from kg.backend.quad_store import QuadStore
 from kg.backend.worker import CHUNK, DONE, Job
-from kg.model.errors import BadInput, KgError, LimitExceeded, StoreClosing, StoreError, error_named
+from kg.model.errors import BadInput, KgError, LimitExceeded, StoreClosing, StoreError, TooManyRequests, error_named
 from kg.model.settings import QuerySettings
 
 _KEPT_IN_MEMORY = 8 << 20
+MOST_WAITING = 32
+"""Of one caller. Each waiting query holds one of the server's threads."""
 
 
 class Checkpoints:
@@ -96,6 +98,8 @@ class Workers:
         self._changed = threading.Condition()
         self._idle: list[WorkerProcess] = []
         self._busy: set[WorkerProcess] = set()
+        self._running: Counter[str] = Counter()
+        self._waiting: Counter[str] = Counter()
         self._closed = False
 
     def checkpoint(self) -> AbstractContextManager[Path]:
@@ -116,13 +120,43 @@ class Workers:
         limits: QuerySettings,
         *,
         reads: bool = True,
+        caller: str | None = None,
     ) -> TaskResult:
         """Call `task(database, request, output)` in a worker, on a checkpoint with every transaction so far.
 
         The task is a module's function; its request, of the type it annotates, and its result travel as MessagePack.
         One that `reads` nothing is given an empty database, which saves the checkpoint.
+        A named `caller` gets only their share of the workers.
         """
         deadline = time.monotonic() + limits.timeout
+        with nullcontext() if caller is None else self._turn(caller, limits):
+            return self._run(task, request, limits, reads, deadline)
+
+    @contextmanager
+    def _turn(self, caller: str, limits: QuerySettings) -> Iterator[None]:
+        """Wait until fewer of a caller's queries run than their limit allows."""
+        most = limits.caller_limit
+        remedy = "Send fewer at once, or raise `per_caller` under [query] in kg.toml."
+        with self._changed:
+            if self._waiting[caller] >= MOST_WAITING:
+                raise TooManyRequests(f"{caller} has {MOST_WAITING} queries waiting already", remedy)
+            self._waiting[caller] += 1
+            has_turn = self._changed.wait_for(lambda: self._closed or self._running[caller] < most, limits.timeout)
+            self._waiting -= Counter([caller])
+            if not has_turn:
+                cause = f"the query waited {limits.timeout:g} s behind others of {caller}, who may run {most} at once"
+                raise TooManyRequests(cause, remedy)
+            self._running[caller] += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= Counter([caller])
+                self._changed.notify_all()
+
+    def _run(
+        self, task: Callable[..., object], request: object, limits: QuerySettings, reads: bool, deadline: float
+    ) -> TaskResult:
         worker, result = self._take(limits, deadline), None
         try:
             with self._checkpoints.lease() if reads else nullcontext("") as checkpoint:

@@ -11,7 +11,7 @@ from pyoxigraph import Quad, RdfFormat, Triple, parse, serialize
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.exceptions import HTTPException
 
-from kg.model.errors import EditConflict, Invalid, KgError, NotAcceptable
+from kg.model.errors import EditConflict, Invalid, KgError, NotAcceptable, TooManyRequests
 from kg.rdf.vocabulary import PREFIXES
 
 TABLE_TYPES = (
@@ -74,7 +74,8 @@ def problem(error: KgError, status: int | None = None) -> Response:
         if _prefers_rdf():
             return rdf_response(parse(error.report, RdfFormat.TURTLE), status)
         body |= {"violations": msgspec.to_builtins(error.violations), "report": error.report}
-    return Response(json.dumps(body), status, mimetype="application/problem+json")
+    headers = {"Retry-After": "1"} if isinstance(error, TooManyRequests) else {}
+    return Response(json.dumps(body), status, headers, mimetype="application/problem+json")
 
 
 def _prefers_rdf() -> bool:

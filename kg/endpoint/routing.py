@@ -9,11 +9,13 @@ from typing import Any, Literal, TypeVar, get_origin, get_type_hints
 import msgspec
 from flask import Response, request
 
+from kg.backend.workers import TaskResult
 from kg.commit import BuildChange
 from kg.events.dispatcher import Dispatcher
 from kg.model.caller import Caller
 from kg.model.change import Receipt
 from kg.model.errors import BadInput, UnsupportedFormat
+from kg.model.settings import QuerySettings
 from kg.services import Services
 from kg.store.graph.view import GraphView
 
@@ -34,6 +36,15 @@ class Call:
     @cached_property
     def view(self) -> GraphView:
         return self.services.view(self.caller)
+
+    @property
+    def account(self) -> str | None:
+        """The name that the caller's queries count against. A store with no tokens cannot tell callers apart."""
+        return self.caller.name if self.services.state.tokens.requires_auth else None
+
+    def run(self, task: Callable[..., object], query: object, limits: QuerySettings | None = None) -> TaskResult:
+        """Run a query in a worker, within the caller's share of them."""
+        return self.services.workers.run(task, query, limits or self.services.settings().query, caller=self.account)
 
     def commit(self, build: BuildChange, dry_run: bool = False) -> Receipt:
         return self.services.writer.commit(self.caller, build, dry_run=dry_run)

@@ -130,6 +130,12 @@ class InferenceFailed(KgError):
     status = 422
 
 
+class TooManyRequests(KgError):
+    """The caller has too many queries in progress, so this one was not started."""
+
+    status = 429
+
+
 class Unavailable(KgError):
     """An outside server that was asked gave no usable answer."""
 

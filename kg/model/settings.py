@@ -30,6 +30,12 @@ class QuerySettings(Section, frozen=True, kw_only=True):
     timeout: Seconds = 30
     memory_mb: Positive = 2048
     workers: Positive = 8
+    per_caller: Positive | None = None
+
+    @property
+    def caller_limit(self) -> int:
+        """How many queries of one caller may run at once."""
+        return self.per_caller or max(1, self.workers // 2)
 
 
 class NetworkSettings(Section, frozen=True, kw_only=True):

@@ -37,7 +37,7 @@ def hints_for(call: Call, query: BoundQuery, why: bool) -> list[Hint]:
     limits = call.services.settings().query
 
     def run(task: Callable[..., list[Hint]], seconds: float) -> list[Hint]:
-        outcome = call.services.workers.run(task, query, structs.replace(limits, timeout=seconds))
+        outcome = call.run(task, query, structs.replace(limits, timeout=seconds))
         outcome.output.close()
         return msgspec.convert(outcome.result, list[Hint])
 

@@ -74,13 +74,14 @@ def _update(call: Call, text: str, parameters: MultiDict[str, str]) -> Written:
         call.services.folder.checkpoints,
         caller,
         Update(text=text, base=request.base_url, using=using, using_named=named),
+        call.account,
     )
 
 
 def _query(call: Call, text: str, parameters: MultiDict[str, str]) -> Response:
     query = callers_query(call, text)
     query.default_graphs, query.named_graphs = (_graphs(parameters, name) for name in _FROM)
-    return results_response(call.services.workers.run(answer, query, call.services.settings().query))
+    return results_response(call.run(answer, query))
 
 
 def _graphs(parameters: MultiDict[str, str], name: str) -> list[str]:
@@ -158,7 +159,7 @@ def save_query(call: Call, name: str, body: QueryText, replace: bool = False) ->
 def checked_query(call: Call, name: str, text: str) -> SavedQuery:
     saved = read_query(name, text)
     trial = bound_query(call, saved, example_arguments(saved), None)
-    call.services.workers.run(check_bound, trial, call.services.settings().query).output.close()
+    call.run(check_bound, trial).output.close()
     return saved
 
 
@@ -206,7 +207,7 @@ def bound_query(call: Call, saved: SavedQuery, terms: Terms, form: str | None) -
 
 def bound_response(call: Call, saved: SavedQuery, bound: BoundQuery) -> Response:
     """Answer a query. The header `Kg-Truncated` says whether there may be more rows than it gives."""
-    outcome = call.services.workers.run(answer_bound, bound, call.services.settings().query)
+    outcome = call.run(answer_bound, bound)
     media_type, is_cut = outcome.result
     response = results_response(outcome, media_type)
     response.headers["Kg-Truncated"] = "true" if is_cut or saved.partial else "false"

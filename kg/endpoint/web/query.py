@@ -48,7 +48,7 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False,
         if edit or any(each.default is None and each.name not in given for each in chosen.parameters):
             return _page(call, chosen)
         bound = bound_query(call, chosen, _arguments(call, chosen), None)
-        with call.services.workers.run(first_rows, bound, call.services.settings().query).output as output:
+        with call.run(first_rows, bound).output as output:
             rows = msgspec.msgpack.decode(output.read(), type=ResultPreview)
         return _page(call, chosen, rows, hints=() if rows.total or rows.answer else hints_for(call, bound, why))
     except KgError as problem:

@@ -36,12 +36,17 @@ _LISTED = 20
 _MAY_BE_DATA = re.compile(r"(?:INSERT|DELETE)\s*DATA", re.IGNORECASE)
 
 
-def apply_update(writer: Writer, workers: Workers, scratch: Path, caller: Caller, update: Update) -> Written:
-    """Evaluate and commit an update. `scratch` is a folder on the store's disk, cleared when the store opens."""
+def apply_update(
+    writer: Writer, workers: Workers, scratch: Path, caller: Caller, update: Update, account: str | None = None
+) -> Written:
+    """Evaluate and commit an update. `scratch` is a folder on the store's disk, cleared when the store opens.
+
+    It waits for its turn among the queries of `account`, but never while it holds the write lock.
+    """
     evaluated = partial(_evaluated, workers, writer.settings(), scratch, update)
     writer.catch_up()
     generation = writer.generation
-    pending = _Pending(evaluated(writer.view(caller)))
+    pending = _Pending(evaluated(writer.view(caller), account))
     unchecked = check_extension(writer.view(caller), pending.insert, pending.delete, writer.settings)
 
     def build(view: GraphView) -> Change:
@@ -55,13 +60,15 @@ def apply_update(writer: Writer, workers: Workers, scratch: Path, caller: Caller
     return Written(receipt.added, receipt.removed, warnings)
 
 
-def _evaluated(workers: Workers, settings: Settings, place: Path, update: Update, view: GraphView) -> UpdateResult:
+def _evaluated(
+    workers: Workers, settings: Settings, place: Path, update: Update, view: GraphView, account: str | None = None
+) -> UpdateResult:
     readable = None if view.graphs is None else [graph.value for graph in view.graphs]
     place.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=place, prefix="update-", ignore_cleanup_errors=True) as scratch:
         update_task = UpdateTask(update, readable, settings, scratch)
         for task in (evaluate_data, evaluate) if _MAY_BE_DATA.search(update.text) else (evaluate,):
-            outcome = workers.run(task, update_task, settings.query, reads=task is evaluate)
+            outcome = workers.run(task, update_task, settings.query, reads=task is evaluate, caller=account)
             outcome.output.close()
             if outcome.result is not None:
                 break
