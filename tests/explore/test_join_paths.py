@@ -1,6 +1,7 @@
 """Join paths: their ranking, their estimates against DuckDB's counts, and rejections."""
 
 import random
+from datetime import date, timedelta
 from itertools import permutations
 
 import duckdb
@@ -121,6 +122,20 @@ def test_a_frequent_value_that_finds_no_partner_counts_with_all_its_rows(lake):
     path = lake.join_path("calls.csv", "ports.csv")
     assert (path.rows, path.rows_kept) == true_counts(path.sql) == (30, 30) and path.kept == 0.1
     assert any("about 270 of its 300 rows" in each.message for each in lake.sql_context("port tons depth").warnings)
+
+
+def test_one_repeat_among_many_days_is_many_and_a_day_joins_its_midnight(client, write, read_here):
+    days = [date(2001, 1, 1) + timedelta(n) for n in range(1500)]
+    files = {
+        "tides.csv": table("day,height", [(day, 1.5) for day in [*days, days[7]]]),
+        "moons.csv": table("day,phase", [(f"{day}T00:00:00", 0.5) for day in days]),
+    }
+    client.crawl(write(files))
+    tides, moons = (f"<{client.show(name).iri}#column=day>" for name in files)
+    client.push(f"{tides} <https://w3id.org/lake-kg#joinsWith> {moons} .")
+    path = client.join_path("tides.csv", "moons.csv")
+    assert path.steps[0].cardinality == "many-to-one"
+    assert (path.rows, path.rows_kept) == true_counts(path.sql) == (1501, 1501)
 
 
 def test_a_key_of_several_columns_is_one_step_in_either_direction(lake):

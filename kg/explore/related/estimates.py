@@ -33,11 +33,12 @@ class Counts:
     distinct: int
     sketch: Sketch | None
     frequent: dict[int, int] = field(default_factory=dict)
-    """The rows of each frequent value, by its hash."""
+    """The rows of each frequent value, by its hash. Only a value that repeats is frequent."""
 
     @property
     def is_unique(self) -> bool:
-        return self.distinct >= self.present * (_UNIQUE if self.sketch and not self.sketch.complete else 1)
+        share = _UNIQUE if self.sketch and not self.sketch.complete else 1
+        return not self.frequent and self.distinct >= self.present * share
 
     @property
     def usual(self) -> float:

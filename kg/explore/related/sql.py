@@ -24,7 +24,7 @@ _TYPES = {
     "dateTime": "TIMESTAMP",
     "time": "TIME",
 }
-_NUMBERS = {"integer", "decimal", "double"}
+_COMPARABLE = ({"integer", "decimal", "double"}, {"date", "dateTime"})
 _DATABASES = ("sqlite", "duckdb", "postgresql")
 
 
@@ -49,7 +49,7 @@ def join_sql(view: GraphView, steps: Sequence[Step]) -> str:
 def condition(*ends: tuple[str, str, str]) -> str:
     """Equate two columns, each given as its table's alias, its SQL and its type."""
     sides, types = [f"{alias}.{field}" for alias, field, _ in ends], {datatype for *_, datatype in ends}
-    if len(types) > 1 and not types <= _NUMBERS:
+    if len(types) > 1 and not any(types <= kinds for kinds in _COMPARABLE):
         sides = [f"CAST({side} AS VARCHAR)" for side in sides]
     return " = ".join(sides)
 
