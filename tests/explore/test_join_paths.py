@@ -220,3 +220,16 @@ def test_a_stored_join_is_rejected_from_either_end_and_a_wrong_name_is_refused(l
     for wrong in ("buyers.csv#column=region", "buyers.csv", "regions.csv#column=region_id"):
         with pytest.raises(kg.NotFound):
             lake.reject("regions.csv", "kg:joinsWith", wrong, column="region_id")
+
+
+def test_the_rejection_of_a_measured_join_follows_a_file_that_moves(client, write, read_here):
+    root = write({name: ATLAS[name] for name in ("club/members.csv", "trade/output.csv")})
+    client.crawl(root)
+    client.reject("members.csv", "kg:joinsWith", "output.csv#column=Country Name", column="country")
+    for old, new in (("trade/output.csv", "trade/gross.csv"), ("club/members.csv", "club/people.csv")):
+        (root / old).rename(root / new)
+        client.crawl(root)
+    with pytest.raises(kg.NotFound, match="no join path"):
+        client.join_path("people.csv", "gross.csv")
+    client.unreject("people.csv", "kg:joinsWith", "gross.csv#column=Country Name", column="country")
+    assert client.join_path("people.csv", "gross.csv").rows == 100

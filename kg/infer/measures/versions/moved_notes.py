@@ -42,8 +42,9 @@ def copy_notes(view: GraphView, source: _Place, target: _Place, change: Change) 
     """Copy the notes on a moved Dataset and its last Object. They stay pushed, so they outrank a crawl."""
     (old, last), (new, first) = source, target
     stable = [((last, KG.stable, mark), (first, KG.stable, mark)) for mark in view.values(last, KG.stable)]
-    personal = _personal_heirs(view, _columns(view, old, new).items())
-    _mark(view, personal, _copy(view, [*_of_a_move(view, old, new), *stable], personal, change), change)
+    columns = _columns(view, old, new)
+    personal, joins = _personal_heirs(view, columns.items()), _rejections(view, columns, KG.joinsWith)
+    _mark(view, personal, _copy(view, [*_of_a_move(view, old, new), *stable, *joins], personal, change), change)
 
 
 def pass_notes_on(view: GraphView, heirs: Heirs, change: Change) -> set[Statement]:
@@ -192,13 +193,13 @@ def _links_to(view: GraphView, nodes: Collection[NamedNode], predicates: Collect
     return [link for origin, link in claims if origin == Origin.PUSHED and link[0] not in nodes]
 
 
-def _rejections(view: GraphView, heirs: Heirs) -> Iterator[tuple[Statement, Statement]]:
+def _rejections(view: GraphView, heirs: Heirs, only: NamedNode | None = None) -> Iterator[tuple[Statement, Statement]]:
     """Yield the rejections that name one of some nodes at either end, with those that name its heir."""
     for origin, note in filter(None, map(claim_in, view.quads(None, KG.rejected))):
         for refused in rejected_in([note]) if origin == Origin.PUSHED else ():
             subject, predicate, value = refused
             heir = heirs.get(subject, subject), predicate, heirs.get(cast(NamedNode, value), value)
-            if heir != refused and heir[0] != heir[2]:
+            if only in (None, predicate) and heir != refused and heir[0] != heir[2]:
                 yield note, rejection_of(heir)
 
 
