@@ -80,6 +80,7 @@ class Placement(Struct, frozen=True, kw_only=True, omit_defaults=True):
     inference_off: tuple[str, ...] = ()
     arrives_as: str | None = None
     """`copies` or `increments`, if a rule says which dated files are."""
+    sensitivity: float | None = None
 
 
 class PartGroup(Struct):

@@ -23,6 +23,10 @@ class LoggedEvent(Struct, kw_only=True):
     match: dict[str, str] | None = None
     changes: list[str] | None = None
     """Of a `schema.changed`: what changed, such as `removed channel`."""
+    about: str | None = None
+    """Of an `anomaly.opened` or `anomaly.closed`: the anomaly's `id`."""
+    history: bool | None = None
+    """True for an anomaly that was no news when it was found, as by a first crawl, and for its end."""
 
 
 class Events(Listing[LoggedEvent]):

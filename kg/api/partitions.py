@@ -13,6 +13,8 @@ class PartitionColumn(Struct):
     minimum: str | None
     maximum: str | None
     mean: float | None
+    categories: list[str] | None
+    """All its values, where it is text with only a few."""
 
 
 class PartitionRecord(Struct, kw_only=True):

@@ -7,6 +7,7 @@ import sys
 # Importing a module adds its commands to `kg`.
 from kg.cli import (  # noqa: F401
     access,
+    anomalies,
     crawl,
     datasets,
     discovery,

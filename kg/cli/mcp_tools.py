@@ -62,6 +62,15 @@ class _Tools:
         """The partitions of a table that comes in many files, newest first, with their rows, arrival and columns."""
         return _plain(self._lake.partitions(dataset, limit=limit, offset=offset))
 
+    def anomalies(
+        self, dataset: Dataset | None = None, since: str | None = None, only_open: bool = False, limit: Limit = 20
+    ) -> Reply:
+        """Late, missing and odd data in one table or in all, with what was expected; open and worst first.
+
+        `since` is a date. Read `notices` before taking an empty list for health.
+        """
+        return _plain(self._lake.anomalies(dataset, since=since, status="open" if only_open else None, limit=limit))
+
     def lineage(
         self,
         dataset: Dataset,

@@ -3,6 +3,7 @@
 import os
 
 from kg.client.access import Catalogs, Tokens
+from kg.client.anomalies import Anomalies
 from kg.client.crawls import Crawls, Registry
 from kg.client.datasets import Datasets, Joins, Search
 from kg.client.events import Events
@@ -17,7 +18,7 @@ from kg.client.suggestions import Suggestions
 from kg.client.transport import RemoteTransport
 
 # Importing a module registers its layouts, by which records show themselves.
-from kg.display import crawls, discovery, lineage, profiles, suggestions  # noqa: F401
+from kg.display import anomalies, crawls, discovery, lineage, profiles, suggestions  # noqa: F401
 from kg.store.finding import default_store
 
 
@@ -30,6 +31,7 @@ class Client(
     Registry,
     Queries,
     Datasets,
+    Anomalies,
     Joins,
     Search,
     Suggestions,

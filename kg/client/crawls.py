@@ -51,6 +51,7 @@ class Crawls(Connection):
                 progress=advance,
                 confirm_deleted=confirm_deleted,
             )
+            self._notice_overdue(summary)
             self._update_search_index()
         summary.warnings += self._rule_warnings()
         return with_tables(summary)
@@ -102,9 +103,13 @@ class Crawls(Connection):
             watch(roots, _Destination(self._transport), PoolOptions(jobs, cluster), progress, stop)
         ) as summaries:
             for number, summary in enumerate(summaries, 1):
+                self._notice_overdue(summary)
                 self._update_search_index()
                 summary.warnings += self._rule_warnings() if number == len(roots) else []
                 yield with_tables(summary)
+
+    def _notice_overdue(self, summary: CrawlSummary) -> None:
+        self._transport.send(Request("POST", "/internal/overdue", {"root": summary.root}, repeatable=True))
 
     def _rule_warnings(self) -> list[str]:
         patterns = self._transport.get("/internal/unmatched-rules", list[str])

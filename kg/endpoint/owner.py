@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 from typing import IO, TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -16,7 +17,9 @@ from waitress.server import create_server
 from kg.endpoint.app import MAX_BODY, create_app
 from kg.endpoint.auth import LOCAL
 from kg.endpoint.responses import problem
+from kg.events.clock import Clock
 from kg.events.dispatcher import Dispatcher
+from kg.events.overdue import CHECK_EVERY, notice_overdue
 from kg.model.errors import StoreClosing
 from kg.model.settings import Settings
 from kg.services import Services
@@ -36,6 +39,8 @@ class Owner:
         self, folder: StoreFolder, ownership: IO[bytes], adjust: Callable[[Settings], Settings] | None = None
     ) -> None:
         self.closed = False
+        self.clock = Clock()
+        """For periodic work, which only a server does."""
         self._metrics: Metrics | None = None
         self._in_flight = 0
         self._changed = threading.Condition()
@@ -62,6 +67,7 @@ class Owner:
         self.services.writer.catch_up_for_reading()
         self._metrics = Metrics(self.services, self._dispatcher)
         self._opened.callback(Listener(self._admit, bound).stop)
+        self.clock.every(CHECK_EVERY, "overdue", partial(notice_overdue, self.services.writer))
 
     def local_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if environ["PATH_INFO"] == HANDOVER:
@@ -79,7 +85,9 @@ class Owner:
                 self.closed = True
             if self._metrics is None:  # a server that is told to stop does not linger
                 self._dispatcher.drain()
+            self.clock.stopped.set()
             self._dispatcher.stop()
+            self.clock.stop()
             with self._changed:
                 self._changed.wait_for(lambda: not self._in_flight)
             self._opened.close()

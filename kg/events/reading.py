@@ -55,6 +55,8 @@ def events_at(view: GraphView, numbers: Iterable[int], wanted: EventFilter) -> I
             commit=commit.integer(KG.sequence) or 0,
             catalog=min(catalogs_of(cast(NamedNode, quads[0].graph_name)) or (), default=None),
             path=path_of(view, iris.owner_of(subject)),
+            about=facts.get(KG.about),
+            history=KG.isHistory in facts if KG.about in facts else None,
             trigger=detail.get("trigger"),
             match=detail.get("match"),
             changes=sorted(cast(Term, quad.object).value for quad in quads if quad.predicate == KG.schemaChange)

@@ -20,12 +20,13 @@ from kg.model.notation import read_literal, read_node, read_term, written
 from kg.model.personal import GROUNDS
 from kg.rdf import iris
 from kg.rdf.terms import Statement, Term, statement_in
-from kg.rdf.vocabulary import KG, RDFS
+from kg.rdf.vocabulary import DQV, KG, RDFS
 from kg.store.graph.view import GraphView
 
 _REJECTED = "rejected"
 _COLUMN_OF = re.compile(r"([^<].*?)#column=(.+)", re.DOTALL)
 _FIGURES = EVIDENCE | {KG.versionLink, KG.domainConfidence, KG.candidateDomain, KG.namesakeDomain, KG.personalAs}
+_FIGURES |= {DQV.hasQualityMeasurement, KG.openAnomaly, KG.crawlDelay}
 """Each has the same explanation as the fact whose figures it holds, so a listing leaves it out."""
 
 

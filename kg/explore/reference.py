@@ -34,6 +34,7 @@ _READING_ORDER = (
     "processes",
     "workflows",
     "catalogs",
+    "anomalies",
     "events",
 )
 _INTRODUCTION = """\

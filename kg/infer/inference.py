@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from kg.index.indexes import Indexes
+from kg.infer.measures.anomalies.step import list_open, measure_anomalies
 from kg.infer.measures.compliance import assess_facets
 from kg.infer.measures.copies import measure_copies
 from kg.infer.measures.descriptions import adopt_descriptions
@@ -61,7 +62,9 @@ class Inference:
             ("personal values", domains.withhold),
             ("joins", partial(measure_joins, indexes=indexes)),
             ("similarity", partial(measure_similarity, indexes=indexes)),
+            ("anomalies", measure_anomalies),
             (RULES, rules),
+            ("open anomalies", list_open),
             ("version numbers", number_versions),
             ("totals", count_totals),
             ("facets", partial(assess_facets, paths=indexes.paths)),

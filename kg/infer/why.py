@@ -7,6 +7,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.explanation import Explanation
 from kg.index.indexes import Indexes
+from kg.infer.measures.anomalies.step import anomaly_evidence, explain_anomaly
 from kg.infer.measures.compliance import explain_facets
 from kg.infer.measures.copies import explain_copy
 from kg.infer.measures.descriptions import explain_description
@@ -35,6 +36,7 @@ from kg.store.graph.view import GraphView
 EVIDENCE = frozenset({KG.similarityLink, KG.joinLink, KG.seriesLink, KG.checksumMatch, KG.domainFit, KG.namesakeFit})
 """The properties by which measures hand their evidence to the rules."""
 _MEASURES = (
+    explain_anomaly,
     explain_description,
     explain_facets,
     explain_total,
@@ -109,6 +111,8 @@ class Explainer:
             return similarity_evidence(view, self._indexes, subject, predicate, value)
         if predicate == KG.joinsWith:
             return join_evidence(view, self._indexes.contents, subject, value)
+        if predicate == KG.anomaly:
+            return anomaly_evidence(view, value)
         if predicate == KG.supersededBy:
             return copy_evidence(view, subject, value)
         is_series = predicate == DCAT.previousVersion and view.has(iris.link(subject, "series", value))

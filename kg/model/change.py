@@ -43,6 +43,9 @@ class Event(NamedTuple):
     """JSON that may tell of any Catalog, so an event that has it is for administrators alone."""
     changes: tuple[str, ...] = ()
     """What a `schema.changed` says, where no link between versions does."""
+    about: NamedNode | None = None
+    """The anomaly that it tells of."""
+    is_history: bool = False
 
 
 @dataclass(frozen=True)

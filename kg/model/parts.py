@@ -8,6 +8,8 @@ import msgspec
 from msgspec import Struct
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+MOST_CATEGORIES = 20
+_ROWS_A_CATEGORY = 3
 
 
 class ColumnRecord(Struct, array_like=True):
@@ -19,6 +21,8 @@ class ColumnRecord(Struct, array_like=True):
     minimum: str | None = None
     maximum: str | None = None
     mean: float | None = None
+    categories: list[str] | None = None
+    """All the values of a column of text that has only a few, each many times."""
 
 
 ColumnRecords = dict[str, ColumnRecord]
@@ -67,6 +71,10 @@ class ConventionEvidence(Struct, omit_defaults=True):
     """With the number of parts that have each."""
     headerless: list[tuple[int, int]] = []
     """Numbers of columns, with the number of parts without a header that have so many."""
+
+
+def is_categorical(distinct: int | None, filled: int) -> bool:
+    return 0 < (distinct or 0) <= min(MOST_CATEGORIES, filled // _ROWS_A_CATEGORY)
 
 
 def encode_records(columns: ColumnRecords) -> str | None:

@@ -80,6 +80,7 @@ class InferenceSwitches(Section, frozen=True, kw_only=True):
     similarity: bool | None = None
     joins: bool | None = None
     versions: bool | None = None
+    anomalies: bool | None = None
     rules: bool | None = None
 
 
@@ -133,6 +134,8 @@ class Rule(Section, frozen=True, kw_only=True):
     feed: Literal["increments", "copies", "off"] | None = None
     layout: Name | None = None
     """The end of each file's path, with `{table}`, `{date}` and partition keys in braces."""
+    sensitivity: Annotated[float, Meta(ge=0.01, le=100)] | None = None
+    """Narrows the bands outside which data is an anomaly."""
     infer: InferenceSwitches = InferenceSwitches()
 
     def __post_init__(self) -> None:

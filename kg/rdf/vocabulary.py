@@ -281,7 +281,37 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     loader: NamedNode
     expires: NamedNode
 
+    # ontology/anomalies.ttl
+    anomaly: NamedNode
+    openAnomaly: NamedNode
+    anomalyScore: NamedNode
+    expected: NamedNode
+    found: NamedNode
+    expectedMinimum: NamedNode
+    expectedMaximum: NamedNode
+    dataDate: NamedNode
+    columnName: NamedNode
+    foundIn: NamedNode
+    breaksReaders: NamedNode
+    mended: NamedNode
+    review: NamedNode
+    sensitivity: NamedNode
+    due: NamedNode
+    crawlDelay: NamedNode
+    firstArrived: NamedNode
+    Timeliness: NamedNode
+    Completeness: NamedNode
+    Consistency: NamedNode
+    LateMetric: NamedNode
+    MissingMetric: NamedNode
+    VolumeMetric: NamedNode
+    NullsMetric: NamedNode
+    ValuesMetric: NamedNode
+    SchemaMetric: NamedNode
+
     # ontology/events.ttl
+    about: NamedNode
+    isHistory: NamedNode
     Commit: NamedNode
     Event: NamedNode
     Interaction: NamedNode
@@ -462,6 +492,14 @@ class DCAT(Namespace, iri="http://www.w3.org/ns/dcat#"):
     compressFormat: NamedNode
 
 
+class DQV(Namespace, iri="http://www.w3.org/ns/dqv#"):
+    QualityMeasurement: NamedNode
+    hasQualityMeasurement: NamedNode
+    computedOn: NamedNode
+    isMeasurementOf: NamedNode
+    value: NamedNode
+
+
 class VOID(Namespace, iri="http://rdfs.org/ns/void#"):
     Dataset: NamedNode
     triples: NamedNode
@@ -513,6 +551,7 @@ PREFIXES = {
     "prov": PROV.IRI,
     "dct": DCT.IRI,
     "dcat": DCAT.IRI,
+    "dqv": DQV.IRI,
     "void": VOID.IRI,
     "domain": "https://w3id.org/lake-kg/domain/",
     "sprov": SPROV.IRI,

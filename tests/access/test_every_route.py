@@ -102,6 +102,7 @@ CALLS = {
     "POST /suggestions": [url(iri="{iri}", column="email", term="urn:x:t", verdict="accept", namesakes="true")],
     "POST /why": [url(**FACT, verdict="accept")],
     "POST /sign-out": [ask()],
+    "POST /api/anomalies": [ask(json={"dataset": "{iri}", "verdict": "acknowledged"})],
     "GET /lineage": [
         url(),
         url(iri="{iri}", depth="0"),

@@ -2,6 +2,7 @@
 
 from kg.endpoint.routes import (
     access,
+    anomalies,
     datasets,
     dbt,
     discovery,
@@ -43,5 +44,6 @@ ROUTES = (
     *discovery.routes,
     *suggestions.routes,
     *inference.routes,
+    *anomalies.routes,
     *projects.routes,
 )

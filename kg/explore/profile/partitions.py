@@ -9,13 +9,12 @@ from pyoxigraph import NamedNode
 
 from kg.api.partitions import PartitionColumn, PartitionRecord, Partitions
 from kg.api.profile import SchemaChange
-from kg.infer.measures.versions.changes import State, changes_between, last_version, state_with
-from kg.model.parts import ColumnRecords, decode_records
+from kg.infer.measures.versions.changes import last_version
+from kg.infer.measures.versions.partitions import changes_in_columns
+from kg.model.parts import decode_records
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCT, KG, RDF
 from kg.store.graph.view import GraphView
-
-_NUMBERS = frozenset(("integer", "decimal", "double"))
 
 
 def newest_first(view: GraphView, dataset: NamedNode) -> Iterator[NamedNode]:
@@ -48,22 +47,10 @@ def partition_changes(view: GraphView, old: NamedNode, new: NamedNode) -> list[S
     if not before or not after:
         return None
     version = next((last_version(view, feed) for feed in view.nodes(new, KG.partOf)), None)
-    if version and view.text(version, KG.format) in ("json", "jsonl"):
-        # Documents have no order of fields, and one that is mostly null can be missing by chance.
-        usual = _usual(view, old, before) | _usual(view, new, after) | (before.keys() & after.keys())
-        before, after = ({name: each[name] for name in sorted(usual) if name in each} for each in (before, after))
-    # Whether a day's numbers are all whole is chance too.
-    same = {name for name, each in after.items() if {each.datatype, before.get(name, each).datatype} <= _NUMBERS}
-    return changes_between(*(_state(columns, same & before.keys()) for columns in (before, after)))
-
-
-def _state(columns: ColumnRecords, untyped: set[str]) -> State:
-    return state_with((name, None if name in untyped else column.datatype) for name, column in columns.items())
-
-
-def _usual(view: GraphView, unit: NamedNode, columns: ColumnRecords) -> set[str]:
-    rows = view.describe(unit).integer(KG.rowCount) or 0
-    return {name for name, column in columns.items() if 2 * (column.nulls or 0) <= rows}
+    rows_before, rows_after = (view.describe(unit).integer(KG.rowCount) for unit in (old, new))
+    return changes_in_columns(
+        before, rows_before, after, rows_after, view.text(version, KG.format) if version else None
+    )
 
 
 def _units(view: GraphView, dataset: NamedNode) -> list[NamedNode]:

@@ -32,7 +32,7 @@ _ALIGNING_RULES = frozenset({"subclass", "subproperty", "inverse"})
 _AXIOM_RULES = _ALIGNING_RULES | {"equivalent-class", "equivalent-property"}
 _DECIDING_RULES = frozenset(
     {"domains", "domain-namesake", "domain-withheld", "similarity", "similar-schema", "same-checksum"}
-    | {"join-containment", "declared-key", "version-series", "full-copy", "personal-copy"}
+    | {"join-containment", "declared-key", "version-series", "full-copy", "personal-copy", "anomaly"}
 )
 """These follow the switch of the measure whose evidence they read."""
 _RULES = Literal("rules")

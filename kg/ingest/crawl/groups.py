@@ -1,13 +1,23 @@
 """Reads a group of a feed's parts in a worker: one summary of them all, and a small record of each."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from msgspec.structs import asdict, replace
 
 from kg.api.crawling import FileReport, PartGroup
 from kg.model.domains import PersonalOverride
-from kg.model.parts import ColumnRecord, ColumnRecords, ConventionEvidence, Conventions, Header, PartRecord
+from kg.model.parts import (
+    ColumnRecord,
+    ColumnRecords,
+    ConventionEvidence,
+    Conventions,
+    Header,
+    PartRecord,
+    is_categorical,
+)
+from kg.model.preview import LONGEST_CELL
 from kg.model.reading import NO_HEADER, Column, Reading, ReadOptions
 from kg.values.conventions import decide, evidence_in, is_data, is_misread, pooled
 from kg.values.gate import Gate, mask
@@ -109,9 +119,22 @@ def _column_record(column: Column, rows: int | None) -> ColumnRecord:
     if column.is_all_null or column.distinct == 0:
         return ColumnRecord(None, None if column.nulls is None else max(column.nulls, rows or 0))
     if column.datatype not in _BOUNDED:
-        return ColumnRecord(column.datatype, column.nulls)
+        return ColumnRecord(column.datatype, column.nulls, categories=_categories(column, rows))
     mean = column.spread.mean if column.spread else None
     return ColumnRecord(column.datatype, column.nulls, column.minimum, column.maximum, mean)
+
+
+def _categories(column: Column, rows: int | None) -> list[str] | None:
+    """List a column's few values, unless any of them would have to be masked or cut."""
+    if column.datatype != "string" or not is_categorical(column.distinct, (rows or 0) - (column.nulls or 0)):
+        return None
+    values = sorted(map(str, column.sample))
+    return values if len(values) == column.distinct and all(map(_is_plain, values)) else None
+
+
+@lru_cache(4096)
+def _is_plain(value: str) -> bool:
+    return len(value) <= LONGEST_CELL and value.isprintable() and mask(value) == value
 
 
 def _screened(records: ColumnRecords, merged: dict[str, Column]) -> ColumnRecords:

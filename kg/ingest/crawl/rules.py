@@ -76,6 +76,7 @@ class _Effect(Struct, frozen=True):
     inference_off: tuple[str, ...]
     feed: str | None
     layout: str | None
+    sensitivity: float | None
 
 
 class Limits(NamedTuple):
@@ -162,6 +163,7 @@ class PathRules:
             object_type=effect.object_type,
             inference_off=effect.inference_off,
             arrives_as=None if effect.feed == "off" else effect.feed,
+            sensitivity=effect.sensitivity,
         )
         return placement, self._limited_by_links(effect.options, location, end)
 
@@ -178,6 +180,7 @@ class PathRules:
             object_type=effect.object_type,
             inference_off=effect.inference_off,
             arrives_as=None if effect.feed == "off" else effect.feed,
+            sensitivity=effect.sensitivity,
         )
 
     def grouping(self, location: str, *, folder: bool = False) -> tuple[str | None, str | None]:
@@ -274,7 +277,9 @@ class PathRules:
             off = tuple(sorted(kind for kind, on in switches.items() if not on))
             options = ReadOptions(**{key: keys[key] for key in ReadOptions.__struct_fields__ if key in keys})
             placed = (keys.get("area"), keys.get("projects"), keys.get("object_type"))
-            self._effects[matches] = _Effect(options, *placed, off, keys.get("feed"), keys.get("layout"))
+            self._effects[matches] = _Effect(
+                options, *placed, off, keys.get("feed"), keys.get("layout"), keys.get("sensitivity")
+            )
         return self._effects[matches]
 
     def _implied_by(self, folder: str) -> tuple[str | None, tuple[str, ...]]:

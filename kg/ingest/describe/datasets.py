@@ -23,7 +23,7 @@ from kg.model.preview import Preview
 from kg.model.reading import Member, Table, polygon
 from kg.rdf import iris
 from kg.rdf.locations import decoded, name_of
-from kg.rdf.terms import moment
+from kg.rdf.terms import decimal, moment
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, VOID
 from kg.values import long_texts
 
@@ -44,6 +44,7 @@ _PLACE = (
     KG.groupedBecause,
     KG.inferenceOff,
     KG.arrivesAs,
+    KG.sensitivity,
 )
 _STATE = (KG.current, KG.column, KG.domainEvidence, DCT.language, PROV.invalidatedAtTime)
 _NAMES = (DCT.title, DCAT.keyword)
@@ -426,6 +427,7 @@ def _place(builder: ChangeBuilder, found: Found) -> Iterator[Fact]:
     yield from ((KG.project, builder.named(KG.Project, "project", project)) for project in placement.projects)
     yield from ((KG.inferenceOff, kind) for kind in placement.inference_off)
     yield KG.arrivesAs, placement.arrives_as
+    yield KG.sensitivity, decimal(placement.sensitivity) if placement.sensitivity else None
     yield from found.more
 
 

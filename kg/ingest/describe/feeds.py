@@ -9,7 +9,6 @@ from pyoxigraph import NamedNode
 
 from kg.api.crawling import FeedDataset, FileReport
 from kg.infer.measures.domains.definitions import domains_in
-from kg.infer.measures.versions.changes import changes_between, state_with
 from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.ingest.describe.datasets import CrawlStatus, Found, checksum_of, describe_dataset
 from kg.ingest.describe.partitions import Partitions, UnitChanges
@@ -52,10 +51,8 @@ def describe_feed(
         table.columns = [Column(name=column.name, datatype=column.datatype) for column in table.columns]
         table.remarks = [*table.remarks, Remark(layout.uncounted)]
     status = describe_dataset(builder, found)
-    if status == "created" and table and found.is_dated:
-        before = partitions.newest_columns(table, report.reading.format, keys, back=1)
-        if before and (changed := changes_between(state_with(before), state_with(found.newest or before))):
-            builder.change.events.append(Event("schema.changed", node, changes=tuple(map(str, changed))))
+    if status == "created" and found.is_dated and (changed := partitions.newest_changes(report.reading.format)):
+        builder.change.events.append(Event("schema.changed", node, changes=tuple(map(str, changed))))
     is_quiet = builder.size == size
     changes = partitions.describe(builder, table, afresh=afresh or status == "created")
     if is_quiet and builder.size > size:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from functools import cached_property
 from hashlib import blake2b
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 from pyoxigraph import NamedNode
 
 from kg.api.crawling import FeedDataset, Partition
+from kg.api.profile import SchemaChange
+from kg.infer.measures.versions.partitions import DOCUMENT_FORMATS, TYPED_FORMATS, changes_in_columns
 from kg.ingest.describe.builder import ChangeBuilder
 from kg.ingest.describe.datasets import drop_parts, drop_unit
 from kg.model.parts import ColumnRecords, encode_records, without_values
@@ -23,7 +26,6 @@ from kg.values.gate import mask
 from kg.values.secrets import MASK
 
 _WIDER = {("integer", "decimal"), ("integer", "double"), ("decimal", "double"), ("date", "dateTime")}
-_TYPED_FORMATS = frozenset(("parquet", "geoparquet", "orc", "avro"))
 _BY_CHANCE = 0.01
 
 
@@ -67,19 +69,25 @@ class Partitions:
             drop_unit(builder, NamedNode(feed.location), NamedNode(location))
         return UnitChanges(changed, dropped)
 
-    def newest_columns(self, table: Table, format: str, keys: list[str], back: int = 0) -> list[tuple[str, str]] | None:
-        """List the names and types in the newest partition that could be read, or in one that is `back` before it."""
-        readable = (unit for unit in self._newest_first if any(map(self._store.columns, unit.parts)))
-        if (unit := next((each for at, each in enumerate(readable) if at == back), None)) is None:
+    def newest_changes(self, format: str) -> list[SchemaChange]:
+        """Compare the newest two partitions that could be read."""
+        if len(units := list(islice(self._readable(), 2))) < 2:
+            return []
+        new, old = units
+        return changes_in_columns(self._records(old), self.rows(old), self._records(new), self.rows(new), format)
+
+    def newest_columns(self, table: Table, format: str, keys: list[str]) -> list[tuple[str, str]] | None:
+        """List the names and types in the newest partition that could be read."""
+        if (unit := next(self._readable(), None)) is None:
             return None
         whole = {column.name.casefold(): column for column in table.columns}
         found = {}
         for name, record in self._records(unit).items():
             datatype = whole[name.casefold()].datatype
             # The type of text is decided over the whole table, but a part of a typed format declares its own.
-            is_own = record.datatype and format in _TYPED_FORMATS and (record.datatype, datatype) not in _WIDER
+            is_own = record.datatype and format in TYPED_FORMATS and (record.datatype, datatype) not in _WIDER
             found[name] = record.datatype if is_own and record.datatype else datatype
-        if format in ("json", "jsonl"):
+        if format in DOCUMENT_FORMATS:
             # Documents have no order of fields, and an optional field can be missing by chance.
             rows, total, folded = self.rows(unit) or 0, table.rows or 1, {name.casefold(): name for name in found}
             kept = (
@@ -121,6 +129,9 @@ class Partitions:
             )
 
         return sorted(units, key=age, reverse=True)
+
+    def _readable(self) -> Iterator[Partition]:
+        return (unit for unit in self._newest_first if any(map(self._store.columns, unit.parts)))
 
     def _records(self, unit: Partition) -> ColumnRecords:
         from kg.ingest.profile.merge import merge_records

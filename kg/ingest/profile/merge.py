@@ -14,7 +14,7 @@ from kg.ingest.profile.remarks import assumption
 from kg.ingest.profile.value_range import NUMBERS, ValueRange, key_of, most_frequent, widen
 from kg.model.domains import Evidence, merge_evidence
 from kg.model.file_layout import FileLayout
-from kg.model.parts import ColumnRecord, ColumnRecords
+from kg.model.parts import MOST_CATEGORIES, ColumnRecord, ColumnRecords
 from kg.model.preview import ROWS
 from kg.model.reading import SAMPLE_SIZE, Column, Datatype, Reading, ReadOptions, Remark, Shape, Table
 from kg.values import long_texts, term_hashes
@@ -232,6 +232,9 @@ def merge_records(parts: list[tuple[ColumnRecords, int | None]]) -> ColumnRecord
             continue
         ranges = [ValueRange.parse(cast(Datatype, each.datatype), each.minimum, each.maximum) for each, _ in typed]
         record.datatype = (whole := widen(ranges)).datatype
+        if all(each.categories for each, _ in typed):
+            united = sorted({value for each, _ in typed for value in each.categories or ()})
+            record.categories = united if len(united) <= MOST_CATEGORIES else None
         if all(each.low is not None for each in ranges):
             record.minimum, record.maximum = whole.bounds()
         if record.minimum is not None and "[]" not in name and all(each.mean is not None for each, _ in typed):

@@ -14,6 +14,7 @@ from kg.rdf import iris
 from kg.rdf.terms import moment
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF
 from kg.store.catalogs.resolver import is_shared
+from kg.store.graph.anomaly_events import anomaly_events
 from kg.store.graph.commit_log import CommitLog, Touched, counter_quad, touched_key
 from kg.store.graph.records import record_edit, record_quad
 from kg.store.graph.transaction import Transaction
@@ -33,6 +34,8 @@ _UNINDEXED = frozenset(
         KG.upstream,
         KG.copies,
         KG.checksumMatch,
+        KG.due,
+        KG.crawlDelay,
         DCAT.dataset,
         PROV.wasDerivedFrom,
     )
@@ -73,6 +76,7 @@ class LogEntry:
             return
         self.number = log.last_commit + 1
         self._emit(self._implied.for_inferences(tx.changes_since(self._inference_began)))
+        self._emit(anomaly_events(tx.view, tx.changes_since()))
         self._say_what_changed()
         self.touched = self._touched(tx.changes_since())
         edit = Edit([record_quad(touched_key(self.number), {node.value: i for node, i in self.touched.items()})])
@@ -111,6 +115,8 @@ class LogEntry:
             self.last_event += 1
             node = iris.named("event", self.last_event)
             self._schema_events += [(event, node, log)] if event.type == "schema.changed" else []
+            quads += [Quad(node, KG.about, event.about, log)] if event.about else []
+            quads += [Quad(node, KG.isHistory, Literal(True), log)] if event.is_history else []
             quads += [Quad(node, KG.detail, Literal(event.detail), log)] if event.detail else []
             quads += [
                 Quad(node, RDF.type, KG.Event, log),

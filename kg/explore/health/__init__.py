@@ -1,0 +1,1 @@
+"""Reads whether tables are healthy: their anomalies, and the history of their arrivals."""
