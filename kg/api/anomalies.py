@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from kg.api.tabular import Day, Listing, Moment
 
@@ -43,7 +43,7 @@ class Anomalies(Listing[Anomaly]):
     """The open ones come first, and among those the worst."""
 
     total: int
-    notices: list[str] = []
+    notices: list[str] = field(default_factory=list)
     """What is not watched, such as a table with too little history."""
 
 

@@ -36,7 +36,7 @@ class Anomalies(Connection):
         column: str | None = None,
         note: str | None = None,
     ) -> api.Anomalies:
-        """Mark a Dataset's anomalies as `acknowledged` or `expected`, or as `open` again. Returns those that changed."""
+        """Mark a Dataset's anomalies as `acknowledged`, `expected` or `open` again. Returns those that changed."""
         day = None if date is None else str(date)
         body = api.AnomalyReview(
             dataset=self._name(dataset), verdict=verdict, date=day, kind=kind, column=column, note=note

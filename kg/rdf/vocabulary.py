@@ -285,8 +285,6 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     anomaly: NamedNode
     openAnomaly: NamedNode
     anomalyScore: NamedNode
-    expected: NamedNode
-    found: NamedNode
     expectedMinimum: NamedNode
     expectedMaximum: NamedNode
     dataDate: NamedNode

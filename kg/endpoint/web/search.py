@@ -142,7 +142,7 @@ def _latest_events(view: GraphView, log: CommitLog) -> Iterator[LoggedEvent]:
     seen = set()
     for event in events_at(view, range(log.last, max(log.expired, log.last - _EVENTS_SEARCHED), -1), _SHOWN_EVENTS):
         subject = owner_of(NamedNode(event.subject))
-        if subject not in seen and (event.path or event.type != "metadata.changed"):
+        if subject not in seen and not event.history and (event.path or event.type != "metadata.changed"):
             seen.add(subject)
             yield event
 

@@ -40,7 +40,7 @@ def read_anomaly(view: GraphView, node: NamedNode) -> Anomaly | None:
         kind=KINDS[metric],
         column=facts.text(KG.columnName),
         expected=facts.text(KG.expected) or "",
-        found=facts.text(KG.found) or "",
+        found=facts.text(KG.actual) or "",
         status=cast(AnomalyStatus, "mended" if facts[KG.mended] else facts.text(KG.review) or "open"),
         score=score,
         breaking=bool(facts[KG.breaksReaders]),

@@ -19,7 +19,8 @@ _LEAST_GROWTH, _LEAST_NULLS, _LEAST_RESCALING = math.log(1.3), 0.05, math.log(1.
 _SAMPLING_WIDTHS = 6
 _ZERO, _HUGE = 1e-9, 1e300
 _NUMBERS = ("integer", "decimal", "double")
-_CALENDAR = frozenset("day dow doy dom weekday week month quarter hour minute dayofweek dayofyear dayofmonth".split())
+_CALENDAR = frozenset(("day", "dow", "doy", "dom", "weekday", "week", "month", "quarter", "hour", "minute"))
+_CALENDAR |= {"dayofweek", "dayofyear", "dayofmonth"}
 _DAYS_A_YEAR = 366
 
 
@@ -73,9 +74,8 @@ class Figure:
         if not self.is_ripe(at) or (value := self.value(arrivals[at])) is None:
             return 0
         if self.least_change and (before := self.value(arrivals[at - 1])) is not None:
-            if abs(self.scaled(value) - self.scaled(before)) * sensitivity < KEPT_SCORE * self.floor(
-                arrivals[at], before
-            ):
+            change = abs(self.scaled(value) - self.scaled(before))
+            if change * sensitivity < KEPT_SCORE * self.floor(arrivals[at], before):
                 return 0
         positions, baseline = self._baseline
         return baseline.onset(positions[at])

@@ -75,7 +75,7 @@ class Finding:
             (DQV.value, _double(self.value)),
             (KG.anomalyScore, decimal(round(min(self.score, _HIGHEST_SCORE), 2))),
             (KG.expected, self.expected),
-            (KG.found, self.found),
+            (KG.actual, self.found),
             (KG.dataDate, f"{self.date}T{self.time}" if self.time else self.date),
             (KG.columnName, self.column),
             (KG.foundIn, self.source),

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.explanation import Explanation
-from kg.infer.measures.anomalies.columns import category_findings, categories_in_words, is_as_expected, schema_findings
+from kg.infer.measures.anomalies.columns import categories_in_words, category_findings, is_as_expected, schema_findings
 from kg.infer.measures.anomalies.figures import Figures
 from kg.infer.measures.anomalies.findings import Finding, measurement, named_by
 from kg.infer.measures.anomalies.history import Arrival, History, newest_of_copies, read_history, seconds_in
@@ -55,7 +55,7 @@ def measure_anomalies(view: GraphView, delta: Delta) -> Change:
 
 
 def _changed(view: GraphView, delta: Delta) -> dict[NamedNode, set[object] | None]:
-    """Map each Dataset that may need judging to its partitions, dates or versions that changed, or to `None` for all."""
+    """Map each Dataset that may need judging to its changed partitions, dates or versions, or to `None` for all."""
     found = defaultdict[NamedNode, set[object]](set)
     left = {unit: whole for unit, _, whole in delta.removed_with(KG.partOf) if isinstance(whole, NamedNode)}
     for facet, _, value in delta.removed_with(KG.value):
@@ -169,12 +169,9 @@ class _Watch:
         if any(is_withheld(view, iris.column(each, column)) for each in (dataset, self._history.dataset)):
             return False
         arrival = Arrival(view, dataset, [source], "", "", None, 0, self._history.basis == "partitions")
-        record = arrival.columns.get(column)
-        return (
-            record is None
-            and arrival.is_partition
-            or bool(record and (record.minimum or record.categories or not record.datatype))
-        )
+        if (record := arrival.columns.get(column)) is None:
+            return arrival.is_partition
+        return bool(record.minimum or record.categories or not record.datatype)
 
     def _is_mended(
         self, kind: str, key: str, column: str | None, expected: str, bounds: tuple[float, float] | None
@@ -244,7 +241,7 @@ def overdue(view: GraphView, now: float, crawled: str | None = None) -> Change:
 def anomaly_evidence(view: GraphView, node: NamedNode) -> list[str]:
     (kind, _, column), facts = named_by(node), view.describe(node)
     what = f"{kind}{f' of {column}' if column else ''} on {facts.text(KG.dataDate)}"
-    return [f"{what}: expected {facts.text(KG.expected)}, found {facts.text(KG.found)}"]
+    return [f"{what}: expected {facts.text(KG.expected)}, found {facts.text(KG.actual)}"]
 
 
 def explain_anomaly(view: GraphView, statement: Statement) -> Explanation | None:
