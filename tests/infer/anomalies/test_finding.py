@@ -129,7 +129,7 @@ def test_values_leave_an_anomaly_when_their_column_becomes_personal(client, days
     client.crawl(days.fill(-14, odd={-2: {"unit": 100, "shops": "abz"}}))
     assert len(client.anomalies(kind="values")) == 2
     iri = client.anomalies(kind="values")[0].iri
-    client.push(f"<{iri}#column={column}> kg:domain domain:email .")
+    client.push(f"<{iri}#column={column}> <https://w3id.org/lake-kg#domain> <https://w3id.org/lake-kg/domain/email> .")
     assert column not in [each.column for each in client.anomalies(kind="values")]
     assert column == "price" or not client.query('ASK { ?s ?p ?o FILTER (CONTAINS(STR(?o), "shop z")) }')
 
