@@ -1,4 +1,4 @@
-"""Tokens, as they are asked for and listed, and who did what with the catalog."""
+"""Tokens and sessions, as they are asked for and listed, and who did what with the catalog."""
 
 from datetime import datetime
 from typing import Literal
@@ -26,6 +26,14 @@ class Grant(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def catalogs(self) -> frozenset[str]:
         return frozenset((*self.read, *self.write, *self.administer))
 
+    @property
+    def writable(self) -> frozenset[str]:
+        return frozenset((*self.write, *self.administer))
+
+    @property
+    def has_rights(self) -> bool:
+        return self.admin or bool(self.catalogs)
+
 
 class Token(Grant, frozen=True, kw_only=True, forbid_unknown_fields=False):
     """A token as it is listed: everything but its secret."""
@@ -36,6 +44,40 @@ class Token(Grant, frozen=True, kw_only=True, forbid_unknown_fields=False):
     issuer: str | None = None
     """The id of the token that issued it, and with which it ends."""
     status: Literal["active", "expired", "revoked"] = "active"
+    provider: str | None = None
+    """This and the rest are set for a person who uses single sign-on, whose rights come from their groups."""
+    subject: str | None = None
+    groups: tuple[str, ...] = ()
+    vouched: datetime | None = None
+    """When the provider last named their groups."""
+    not_before: datetime | None = None
+    """When they were last revoked. The provider's tokens from before that do not count."""
+
+
+class Identity(Struct, frozen=True, kw_only=True):
+    """What one of the provider's tokens says of a person. `groups` is None if it is silent on them."""
+
+    provider: str
+    subject: str
+    name: str | None
+    groups: tuple[str, ...] | None
+    issued: datetime
+    expires: datetime
+
+
+class Session(Struct, frozen=True, kw_only=True):
+    """A signed-in browser."""
+
+    id: str
+    name: str
+    token: str
+    """The id of the token or person whose rights it has, and with which it ends."""
+    started: datetime
+    expires: datetime
+
+
+class Sessions(Listing[Session]):
+    pass
 
 
 class Issued(Struct):

@@ -77,6 +77,11 @@ def parse_requirement(text: str) -> Requirement:
     return Requirement(key.strip(), values, limit if sign == "~" else None, datatype)
 
 
+def requirement_text(required: Requirement) -> str:
+    limits = (("=", ",".join(required.values)), ("~", required.pattern), ("^^", required.datatype))
+    return required.key + " ".join(sign + limit for sign, limit in limits if limit)
+
+
 def check_requirement(required: Requirement) -> None:
     about = f"the requirement {required.key!r}"
     if not required.key.strip() or not required.key.isprintable():

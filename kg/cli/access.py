@@ -1,4 +1,4 @@
-"""`kg catalog`, `kg token` and `kg usage`: who may do what, and who did."""
+"""`kg catalog`, `kg token`, `kg session` and `kg usage`: who may do what, and who did."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -12,7 +12,7 @@ from kg.values.amounts import counted
 
 if TYPE_CHECKING:
     from kg.api.access import Token
-    from kg.api.catalogs import Catalog, Requirement
+    from kg.api.catalogs import Catalog
 
 
 def _additions(command: Command) -> Command:
@@ -73,17 +73,14 @@ def remove(name: str, into: str | None) -> None:
 
 
 def _print_catalog(shown: "Catalog", as_json: bool = False) -> None:
+    from kg.api.catalogs import requirement_text
+
     exit_if_json(shown, as_json)
     faulty = f", {shown.non_compliant:,} non-compliant (see `kg check`)" if shown.non_compliant else ""
     print_text(f"{shown.name}{' (public)' * shown.public}: {counted(shown.datasets, 'dataset')}{faulty}")
     facts = [("directory", directory) for directory in shown.directories]
-    facts += [("requires", _requirement_text(required)) for required in shown.requires]
+    facts += [("requires", requirement_text(required)) for required in shown.requires]
     print_facts(facts + [("facet", f"{key}={value}") for key, value in shown.facets.items()])
-
-
-def _requirement_text(required: "Requirement") -> str:
-    limits = (("=", ",".join(required.values)), ("~", required.pattern), ("^^", required.datatype))
-    return required.key + " ".join(sign + limit for sign, limit in limits if limit)
 
 
 def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
@@ -136,7 +133,30 @@ def revoke(name: str, keep_issued: bool) -> None:
 
 def _rights(held: "Token") -> str:
     rights = (("read", held.read), ("write", held.write), ("administer", held.administer))
-    return "admin" if held.admin else "; ".join(f"{right} {', '.join(names)}" for right, names in rights if names)
+    text = "admin" if held.admin else "; ".join(f"{right} {', '.join(names)}" for right, names in rights if names)
+    return (text or "none") + (" (single sign-on)" if held.subject else "")
+
+
+@kg.group()
+def session() -> None:
+    """List and end the sessions of signed-in browsers."""
+
+
+@session.command("list")
+def list_sessions(as_json: bool) -> None:
+    """List who is signed in."""
+    sessions = client().sessions()
+    exit_if_json(sessions, as_json)
+    rows = [(s.id, s.name, f"{s.started:%Y-%m-%d %H:%M %Z}", f"{s.expires:%Y-%m-%d %H:%M %Z}") for s in sessions]
+    print_table(("id", "name", "started", "expires"), rows)
+
+
+@session.command("end")
+@click.argument("name", metavar="NAME|ID")
+def end_session(name: str) -> None:
+    """Sign out all the browsers of NAME, or the one with this ID. Their tokens stay."""
+    ended = client().end_session(name)
+    say(f"Ended {counted(len(ended), 'session')} of {ended[0].name}.")
 
 
 @kg.command()

@@ -97,7 +97,7 @@ class Tokens(Connection):
         return self._transport.call(request, Issued).token
 
     def tokens(self) -> access_api.Tokens:
-        """List the tokens that the caller administers, without their secrets."""
+        """List the tokens that you hold or administer, without their secrets."""
         return self._transport.get("/api/tokens", access_api.Tokens)
 
     def revoke_token(self, name: str, *, keep_issued: bool = False) -> access_api.Tokens:
@@ -107,3 +107,12 @@ class Tokens(Connection):
         """
         request = Request("DELETE", "/api/tokens", {"name": name, "keep_issued": keep_issued})
         return self._transport.call(request, access_api.Tokens)
+
+    def sessions(self) -> access_api.Sessions:
+        """List the browsers that are signed in as you, or as somebody whom you administer."""
+        return self._transport.get("/api/sessions", access_api.Sessions)
+
+    def end_session(self, name: str) -> access_api.Sessions:
+        """End one session by its id, or all of a user's by name."""
+        request = Request("DELETE", "/api/sessions", {"name": name}, repeatable=False)
+        return self._transport.call(request, access_api.Sessions)

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 
-from flask import Flask, Request, Response, request
+from flask import Flask, Request, Response, g, request
 from werkzeug.routing import MapAdapter
 
 from kg.endpoint import auth, cookies
 from kg.endpoint.responses import error_response
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.routing import Call, Route
-from kg.endpoint.web import PAGES
-from kg.endpoint.web.rendering import error_page
+from kg.endpoint.web import PAGES, forms
+from kg.endpoint.web.rendering import error_page, see
 from kg.events.dispatcher import Dispatcher
 from kg.model.errors import BadInput, KgError, Unauthorized
 from kg.services import Services
@@ -61,6 +61,7 @@ def create_app(services: Services, dispatcher: Dispatcher) -> Flask:
         for route in routes:
             app.add_route(route, partial(answer, route, services, dispatcher))
     app.register_error_handler(404, lambda error: error_page(error, services, None))
+    app.register_error_handler(405, _wrong_method)
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -68,7 +69,7 @@ def create_app(services: Services, dispatcher: Dispatcher) -> Flask:
         if response.status_code == Unauthorized.status:
             response.headers.add("WWW-Authenticate", 'Bearer realm="lake-kg"')
             # Basic would make a browser put its own dialog over our page.
-            if response.mimetype != "text/html" and not cookies.signed_in_token():
+            if response.mimetype != "text/html" and not cookies.read(cookies.SESSION):
                 response.headers.add("WWW-Authenticate", 'Basic realm="lake-kg", charset="UTF-8"')
         if services.state.tokens.requires_auth:  # a proxy must not hand one caller's answer to another
             response.cache_control.private = True
@@ -97,10 +98,23 @@ def _answer(route: Route, services: Services, dispatcher: Dispatcher, /, **from_
 
 def _page(route: Route, services: Services, dispatcher: Dispatcher, /, **from_path: str) -> Response:
     call = None
-    try:
+
+    def respond() -> Response:
+        nonlocal call
         call = _admitted(route, services, dispatcher)
         if not auth.has_bearer():
             cookies.require_own_page()
         return route.respond(call, from_path)
+
+    try:
+        g.notices = forms.take_notices()
+        return forms.answer_once(respond)
     except Exception as error:  # noqa: BLE001 - `error_page` logs what is not one of ours
         return error_page(error, services, call.caller if call else None)
+
+
+def _wrong_method(error: Exception) -> Response:
+    """Lead a browser from an address that only takes a form, such as `/admin/tokens`, to the page above it."""
+    if request.method == "GET" and any(route.path == request.path for route in PAGES):
+        return see(request.path.rpartition("/")[0] or "/")
+    return error_response(error)

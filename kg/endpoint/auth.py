@@ -18,7 +18,7 @@ from flask import Response, request
 from kg.endpoint import cookies
 from kg.endpoint.routing import Access
 from kg.model.caller import ANONYMOUS, Caller
-from kg.model.errors import BadInput, Forbidden, Unauthorized
+from kg.model.errors import BadInput, Forbidden, KgError, Unauthorized
 from kg.services import Services
 
 LOCAL = "kg.local"
@@ -44,31 +44,36 @@ def _identified(services: Services, access: Access) -> Caller:
         return Caller(_local_user(), admin=True)
     if not services.state.tokens.requires_auth:
         return _admit_to_open_server(access)
-    secret, public = _presented(), services.views.public_catalogs()
-    if secret is None:
-        if access == "open" or (access == "read" and public):
-            return Caller(ANONYMOUS, reads=public)
-        raise Unauthorized("this needs a token", "Send one as `Authorization: Bearer TOKEN`, or set KG_TOKEN.")
+    public = services.views.public_catalogs()
+    is_public = access == "open" or (access == "read" and bool(public))
     try:
-        caller = services.state.tokens.authenticate(secret)
-    except Unauthorized:
+        caller = _authenticated(services)
+    except KgError:
         # A browser goes on sending a lapsed cookie, which must not shut it out of what is public.
-        if access == "open" or (access == "read" and public and request.authorization is None):
+        if access == "open" or (is_public and request.authorization is None):
             return Caller(ANONYMOUS, reads=public)
         raise
+    if request.authorization is None:
+        cookies.require_own_page()
     _note_sign_in(services, caller)
     _require(caller, access)
     return replace(caller, reads=caller.reads | public) if public else caller
 
 
-def _presented() -> str | None:
-    """Return the token that came with the request."""
-    given = request.authorization
+def _authenticated(services: Services) -> Caller:
+    """Return whoever the request's token, or else its session, stands for."""
+    given, state = request.authorization, services.state
     if given is None:
-        if token := cookies.signed_in_token():
-            cookies.require_own_page()
-        return token
-    return ((given.token if given.type == "bearer" else given.password) or "").strip()
+        if session := cookies.read(cookies.SESSION):
+            return state.sessions.authenticate(session)
+        services.settings()  # a fault in kg.toml may be all that guards the store, so it is named
+        raise Unauthorized("this needs a token", "Send one as `Authorization: Bearer TOKEN`, or set KG_TOKEN.")
+    secret = ((given.token if given.type == "bearer" else given.password) or "").strip()
+    if secret.count(".") == 2 and (sso := services.settings().sso):
+        from kg.endpoint import oidc
+
+        return state.tokens.accept_bearer(oidc.verify(sso, secret))
+    return state.tokens.authenticate(secret)
 
 
 def has_bearer() -> bool:
@@ -84,14 +89,14 @@ def _note_sign_in(services: Services, caller: Caller) -> None:
 
 
 def _require(caller: Caller, access: Access) -> None:
-    if access not in ("write", "admin"):
+    if access in ("open", "read"):
         return
     # A browser adds a remembered password to any page's request, but never a Bearer token.
     if not has_bearer():
-        refuse_foreign_write()
+        cookies.refuse_foreign_write()
     if not caller.admin and access == "admin":
         raise Forbidden("this is for administrators of the store", "Use a token made with --admin.")
-    if not (caller.admin or caller.writes):
+    if access == "write" and not (caller.admin or caller.writes):
         raise Forbidden(f"{caller.name} may only read", "Ask an administrator for write rights.")
 
 
@@ -102,15 +107,9 @@ def _admit_to_open_server(access: Access) -> Caller:
     if not is_loopback(_hostname(request.headers.get("Host", "localhost"))):
         cause = f"this server does not answer to the name {request.headers.get('Host')!r}"
         raise Forbidden(cause, "Address it as localhost or 127.0.0.1, or guard it with `kg token create`.")
-    if access in ("write", "admin"):
-        refuse_foreign_write()
+    if access not in ("open", "read"):
+        cookies.refuse_foreign_write()
     return Caller(ANONYMOUS, admin=True)
-
-
-def refuse_foreign_write() -> None:
-    origin = request.headers.get("Origin")
-    if origin is not None and origin.partition("://")[2] != request.headers.get("Host"):
-        raise Forbidden(f"a page of {origin!r} may not write to this server", "Write from a script or with `kg`.")
 
 
 def behind_proxy(services: Services, app: WSGIApplication) -> WSGIApplication:

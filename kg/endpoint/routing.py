@@ -19,7 +19,8 @@ from kg.model.settings import QuerySettings
 from kg.services import Services
 from kg.store.graph.view import GraphView
 
-Access = Literal["open", "read", "write", "admin"]
+Access = Literal["open", "read", "account", "write", "admin"]
+"""`account` is for anyone who has signed in or brings a token, whatever their rights."""
 Handler = TypeVar("Handler", bound=Callable[..., object])
 MSGPACK = "application/msgpack"
 _LARGEST_NUMBER = 2**53

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import IO
 
 from msgspec.structs import replace
@@ -37,11 +38,12 @@ class ServerOptions:
 @contextmanager
 def serving(folder: StoreFolder, options: ServerOptions) -> Iterator[str]:
     """Serve until the block ends, and yield the server's URL."""
-    if not is_loopback(options.host) and not has_tokens(folder):
+    if not is_loopback(options.host) and not (has_tokens(folder) or load_settings(folder.settings).sso):
         cause = f"a server on {options.host} would be open to the network, with nothing to keep strangers out"
         raise Forbidden(cause, "Make a token first, with `kg token create NAME --admin`; or serve on 127.0.0.1.")
     folder.create()
-    load_settings(folder.settings)
+    if load_settings(folder.settings).sso:
+        import_module("kg.endpoint.oidc")  # says now, and not at the first sign-in, if Authlib is missing
     store_lock = StoreLock(folder)
     with ExitStack() as held:
         held.enter_context(_sole_server(store_lock, folder))

@@ -105,7 +105,7 @@ class Deliveries:
 
     def _deliver(self, number: int, subscriber: Subscriber) -> None:
         page = read_events(self._view(), self._log, subscriber.cursor, _AT_ONCE, subscriber.filter)
-        if subscriber.token and not self._tokens.is_active(subscriber.token):
+        if subscriber.token and not self._tokens.is_administrator(subscriber.token):
             raise KgError(f"the token that added it has ended; remove it, and add it with --after {subscriber.cursor}")
         if page.results:
             with closing(self._open(subscriber)) as destination:

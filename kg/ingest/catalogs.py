@@ -9,7 +9,7 @@ from kg.api.catalogs import Catalog, CatalogChange, check_name, check_requiremen
 from kg.api.writes import Tags
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
 from kg.ingest.rdf.tags import tag_change
-from kg.model.caller import SYSTEM_CALLER, Caller
+from kg.model.caller import Caller
 from kg.model.change import Change, Claim, Event, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.graphs import DEFAULT_CATALOG
@@ -34,7 +34,7 @@ def create_catalog(writer: Writer, tokens: TokenStore, caller: Caller, name: str
         if name in writer.view().catalogs().definitions():
             raise Conflict(f"the Catalog {name!r} exists already", f"Use `kg catalog change {name}`.")
         for token in tokens.listed(caller):
-            if token.status == "active" and name in token.catalogs:
+            if token.status == "active" and not token.subject and name in token.catalogs:
                 cause = f"a token of {token.name} has rights on a removed Catalog called {name!r}, and would get these"
                 raise Conflict(cause, f"Choose another name, or run `kg token revoke {token.id}`.")
         _define(writer, tokens, caller, Catalog(name), wanted, "catalog.created")
@@ -145,7 +145,7 @@ def _bequeath(change: Change, old: Catalog, heir: Catalog) -> None:
 
 
 def _refuse_exposure(tokens: TokenStore, transfer: Transfer, remedy: str) -> None:
-    if readers := new_readers(transfer, tokens.listed(SYSTEM_CALLER)):
+    if readers := new_readers(transfer, tokens.readers()):
         what, source, target = transfer
         cause = f"{what} would pass from the Catalog {source.name!r} to {target.name!r}, and be shown to {readers}"
         raise Conflict(f"refused, nothing changed: {cause}", remedy)

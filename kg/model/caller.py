@@ -1,6 +1,7 @@
 """Who is asking, and what they may do."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 ANONYMOUS = "anonymous"
 
@@ -19,6 +20,8 @@ class Caller:
     """The id of the token that they came with."""
     publishes: bool = True
     """Whether they have agreed that this write may publish withheld values."""
+    until: datetime | None = None
+    """When the provider's bearer token ends, if they came with one."""
 
     def may_write(self, catalog: str) -> bool:
         return self.admin or catalog in self.writes

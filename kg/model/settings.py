@@ -19,6 +19,7 @@ Name = Annotated[str, Meta(min_length=1)]
 
 _FIELD, _MOST_FIELDS = re.compile(r"\{(\w+)\}"), 6
 MAX_DOCUMENT_MB = 256
+EVERYONE = "*"
 AREAS = ("landing", "working", "harbor", "discovery", "access")
 
 
@@ -42,6 +43,37 @@ class NetworkSettings(Section, frozen=True, kw_only=True):
     allow_hosts: tuple[Name, ...] = ()
     cors: tuple[Name, ...] = ()
     public_url: Annotated[str, Meta(pattern=r"^https?://[\w.:\[\]-]+/?$")] | None = None
+
+
+class GroupRights(Section, frozen=True, kw_only=True):
+    read: tuple[Name, ...] = ()
+    write: tuple[Name, ...] = ()
+    administer: tuple[Name, ...] = ()
+    admin: bool = False
+
+
+class SsoSettings(Section, frozen=True, kw_only=True):
+    issuer: Name
+    client_id: Name
+    audience: Name | None = None
+    """What a bearer token must name as its audience, if not `client_id`."""
+    scopes: tuple[Name, ...] = ("profile", "email")
+    name_claim: Name = "email"
+    groups_claim: Name = "groups"
+    token_days: Annotated[float, Meta(gt=0, le=366)] = 30
+    groups: dict[Name, GroupRights] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(
+            r"(https://[^/\s@]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)(/[^\s?#]*)?", self.issuer
+        ):
+            raise ValueError("issuer must be an https:// URL, or an http:// one on this machine")
+        if "/.well-known/" in self.issuer:
+            raise ValueError("issuer must end before /.well-known/")
+
+
+class SessionSettings(Section, frozen=True, kw_only=True):
+    hours: Annotated[float, Meta(gt=0, le=24 * 366)] = 12
 
 
 class OntologySettings(Section, frozen=True, kw_only=True):
@@ -156,6 +188,8 @@ class Rule(Section, frozen=True, kw_only=True):
 class Settings(Section, frozen=True, kw_only=True):
     query: QuerySettings = QuerySettings()
     network: NetworkSettings = NetworkSettings()
+    sso: SsoSettings | None = None
+    sessions: SessionSettings = SessionSettings()
     ontology: OntologySettings = OntologySettings()
     api: ApiSettings = ApiSettings()
     crawl: CrawlSettings = CrawlSettings()

@@ -24,6 +24,7 @@ from kg.store.lock import StoreLock
 pytestmark = pytest.mark.slow
 SECRET = "zanzibar"
 NEED_NO_TOKEN = {"GET /health", "GET /static/<path:name>", "GET /sign-in", "POST /sign-in", "POST /sign-out"}
+NEED_NO_TOKEN |= {"GET /sign-in/sso", "GET /sign-in/callback"}
 NEED_NO_TOKEN |= {f"GET /ontology.{extension}" for extension in ("owl", "ttl", "jsonld")}
 TURTLE = {"content_type": "text/turtle"}
 QUERIES = (
@@ -93,6 +94,10 @@ MANIFEST = {
 CALLS = {
     "GET /static/<path:name>": [ask({"name": "kg.css"})],
     "POST /sign-in": [],
+    "GET /sign-in/sso": [],
+    "GET /sign-in/callback": [],
+    "POST /account": [ask(data={"right.open": "read"})],
+    "DELETE /api/sessions": [url(name="member")],
     "GET /search": [url(q="email"), url(q=""), url(q="zanzi"), url(q="like:{iri}")],
     "GET /attention": [url(kind=kind) for kind in ("unreadable", "facets", "breaking")],
     "GET /browse": [url(), url(catalog="open"), url(catalog="open", folder="open"), url(dataset="{iri}")],
@@ -217,6 +222,10 @@ class Lake:
             values["tx"] = self.send("member", "POST", "/api/transaction").json["id"]
         options = filled(request, values)
         given = filled(ARGUMENTS, values) | options.pop("path")
+        if name == "DELETE /api/sessions":
+            browser = self.app.test_client()
+            csrf = re.search(r'csrf-token" content="(\w+)', browser.get("/sign-in").text)[1]
+            browser.post("/sign-in", data={"csrf": csrf, "token": self.tokens["member"]})
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda found: quote(given.get(found[1], "x")), path)
         reply = self.send(who, method, path, **options)
         text = f"{reply.headers.get('Location')} {reply.get_data().decode(errors='replace')}"

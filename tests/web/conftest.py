@@ -1,5 +1,6 @@
 """One served demo and one Chromium for all the tests of the pages."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -39,3 +40,18 @@ def page(browser, demo):
     yield tab
     context.close()
     assert not tab.errors
+
+
+@pytest.fixture
+def tabs(browser):
+    """Opens tabs of one browser, which reach this machine only."""
+    context = browser.new_context(viewport={"width": 1280, "height": 800})
+    context.route(re.compile(r"^https?://(?!(127\.0\.0\.1|localhost):)"), lambda route: route.abort())
+
+    def open_tab(address):
+        tab = context.new_page()
+        tab.goto(str(address))
+        return tab
+
+    yield open_tab
+    context.close()

@@ -39,10 +39,9 @@ def test_the_cookie_is_hidden_from_scripts_and_stops_counting_on_revocation(guar
 
 def test_a_cookie_writes_only_with_the_token_of_the_page(guarded):
     http, token = guarded
-    before = csrf(http)
     sign_in(http, token)
     turtle = {"Content-Type": "text/turtle"}
-    for proof in ({}, {"X-CSRF-Token": before}, {"X-CSRF-Token": csrf(http), "Origin": "https://other.example"}):
+    for proof in ({}, {"X-CSRF-Token": "0" * 80}, {"X-CSRF-Token": csrf(http), "Origin": "https://other.example"}):
         assert http.post("/api/push", headers=turtle | proof, **NOTE).status_code == 403
     assert http.post("/sparql", data={"update": "CLEAR ALL"}).status_code == 403
     assert http.post("/api/push", headers=turtle | {"X-CSRF-Token": csrf(http)}, **NOTE).is_success

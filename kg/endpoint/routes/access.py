@@ -1,12 +1,10 @@
 """Serves the routes that manage Catalogs, and the tokens that give access to them."""
 
-from kg.api.access import Grant, Issued, Tokens
+from kg.api.access import Grant, Issued, Sessions, Tokens
 from kg.api.catalogs import Catalog, CatalogChange, Catalogs
 from kg.endpoint.routing import Call, Routes
 from kg.explore.catalogs import find_catalog, list_catalogs
 from kg.ingest import catalogs as defining
-from kg.model.errors import Forbidden
-from kg.store.state.tokens import TokenStore
 
 routes = Routes()
 
@@ -38,29 +36,34 @@ def remove_catalog(call: Call, name: str, into: str | None = None) -> Catalogs:
     return catalogs(call)
 
 
-@routes.add("POST", "/api/tokens", "write", 201)
+@routes.add("POST", "/api/tokens", "account", 201)
 def create_token(call: Call, body: Grant) -> Issued:
-    """Issue a token that ends no later than the caller's. This is the only time that it is shown."""
-    return _tokens(call).issue(call.caller, body, frozenset(call.view.catalogs().definitions()))
+    """Issue a token with no more rights or life than the caller's. This is the only time that it is shown."""
+    return call.services.state.tokens.issue(call.caller, body, frozenset(call.view.catalogs().definitions()))
 
 
-@routes.add("GET", "/api/tokens", "write")
+@routes.add("GET", "/api/tokens", "account")
 def list_tokens(call: Call) -> Tokens:
-    """List the tokens that the caller administers, without their secrets."""
-    return Tokens(_tokens(call).listed(call.caller))
+    """List the tokens that the caller holds or administers, without their secrets."""
+    return Tokens(call.services.state.tokens.listed(call.caller))
 
 
-@routes.add("DELETE", "/api/tokens", "write")
+@routes.add("DELETE", "/api/tokens", "account")
 def revoke_token(call: Call, name: str, keep_issued: bool = False) -> Tokens:
     """Revoke a token by its id, or all of a user's, and those that they issued unless the caller takes these over."""
-    revoked = _tokens(call).revoke(call.caller, name, keep_issued)
+    revoked = call.services.state.tokens.revoke(call.caller, name, keep_issued)
     if keep_issued:
         call.dispatcher.deliveries.hand_over({token.id for token in revoked}, call.caller.token)
     return Tokens(revoked)
 
 
-def _tokens(call: Call) -> TokenStore:
-    """Return the token store, which checks the rights itself, since a Catalog's administrator may manage tokens too."""
-    if not (call.caller.admin or call.caller.administers):
-        raise Forbidden("tokens are for administrators to manage", "Ask an administrator.")
-    return call.services.state.tokens
+@routes.add("GET", "/api/sessions", "account")
+def list_sessions(call: Call) -> Sessions:
+    """List the browsers that are signed in as the caller, or as somebody whom the caller administers."""
+    return Sessions(call.services.state.sessions.listed(call.caller))
+
+
+@routes.add("DELETE", "/api/sessions", "account")
+def end_session(call: Call, name: str) -> Sessions:
+    """End a session by its id, or all of a user's."""
+    return Sessions(call.services.state.sessions.end(call.caller, name))

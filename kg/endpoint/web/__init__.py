@@ -2,6 +2,7 @@
 
 from kg.endpoint.web import (
     access,
+    account,
     dataset,
     editing,
     glossary,
@@ -12,11 +13,14 @@ from kg.endpoint.web import (
     rendering,
     resource,
     search,
+    sign_in,
     suggestions,
 )
 
 PAGES = (
     *rendering.routes,
+    *sign_in.routes,
+    *account.routes,
     *access.routes,
     *lineage.routes,
     *query.routes,

@@ -1,51 +1,26 @@
-"""Shows sign-in and the admin pages, each of whose forms calls the route of the API that does the same."""
+"""Shows the admin pages, each of whose forms calls the route of the API that does the same."""
 
-import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import msgspec
 from flask import Response, request
 
-from kg.api.access import Grant
-from kg.api.catalogs import CatalogChange, parse_requirement
 from kg.api.events import Condition, NewSubscriber, NewTrigger
 from kg.api.maintenance import Moved, NewMove
-from kg.endpoint import cookies
 from kg.endpoint.routes import access, events, maintenance
 from kg.endpoint.routing import Call, Routes
+from kg.endpoint.web import account, catalog_forms
 from kg.endpoint.web.formatting import url
+from kg.endpoint.web.forms import Notice, tell
 from kg.endpoint.web.rendering import render, see
-from kg.model.errors import BadInput, Forbidden, KgError, Unauthorized
+from kg.model.errors import BadInput, Forbidden, KgError
+from kg.values.amounts import counted
 
 routes = Routes()
-_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 Tab = Literal["catalogs", "tokens", "triggers", "move"]
 Record = TypeVar("Record")
-
-
-@routes.add("GET", "/sign-in", "open")
-def sign_in_form(call: Call, next: str = "/") -> Response:
-    return render(call, "sign_in.html", next=next, refusal=None)
-
-
-@routes.add("POST", "/sign-in", "open")
-def sign_in(call: Call) -> Response:
-    token, onward = request.form.get("token", "").strip(), request.form.get("next", "/")
-    try:
-        call.services.state.tokens.authenticate(token)
-    except Unauthorized as refusal:
-        return render(call, "sign_in.html", status=401, next=onward, refusal=refusal.cause)
-    response = see(onward if _OWN_PAGE.fullmatch(onward) else "/")
-    cookies.keep_token(response, token)
-    return response
-
-
-@routes.add("POST", "/sign-out", "open")
-def sign_out(call: Call) -> Response:
-    response = see("/sign-in")
-    cookies.forget_token(response)
-    return response
 
 
 @routes.add("GET", "/admin", "write")
@@ -55,46 +30,12 @@ def admin(call: Call, tab: Tab | None = None) -> Response:
 
 @routes.add("POST", "/admin/catalogs", "admin")
 def change_catalogs(call: Call) -> Response:
-    def act(action: str, name: str) -> None:
-        form, into = request.form, request.form.get("into") or None
-        if action == "remove":
-            access.remove_catalog(call, name, into)
-            return
-        change = CatalogChange(
-            directories=_lines("directories"),
-            requires=[parse_requirement(line) for line in _lines("requires")],
-            facets=dict(map(_facet, _lines("facets"))),
-            public="public" in form,
-            remove_directories=form.getlist("remove_directories"),
-            remove_requires=form.getlist("remove_requires"),
-            remove_facets=form.getlist("remove_facets"),
-            into=into,
-            take_from=[name for name in form.getlist("take_from") if name],
-        )
-        (access.create_catalog if action == "create" else access.change_catalog)(call, name, change)
-
-    return _submitted(call, "catalogs", act)
+    return _submitted(call, "catalogs", partial(catalog_forms.submit, call))
 
 
 @routes.add("POST", "/admin/tokens", "write")
 def change_tokens(call: Call) -> Response:
-    def act(action: str, name: str) -> Response | None:
-        form, was_open = request.form, not call.services.state.tokens.requires_auth
-        if action == "revoke":
-            access.revoke_token(call, name, "keep_issued" in form)
-            return None
-        rights = {
-            right: [key.removeprefix("right.") for key in form if key.startswith("right.") and form[key] == right]
-            for right in ("read", "write", "administer")
-        }
-        expires = f"{day}T23:59:59Z" if (day := form.get("expires")) else None
-        issued = access.create_token(call, _record(Grant, name=name, admin="admin" in form, expires=expires, **rights))
-        response = _page(call, "tokens", secret=(f"The token of {name}", issued.token))
-        if was_open:  # the first token guards the store, which would shut its maker out
-            cookies.keep_token(response, issued.token)
-        return response
-
-    return _submitted(call, "tokens", act)
+    return _submitted(call, "tokens", partial(account.submit, call, url("/admin", tab="tokens")))
 
 
 @routes.add("POST", "/admin/triggers", "admin")
@@ -122,17 +63,26 @@ def change_subscribers(call: Call) -> Response:
             return None
         wanted = {"types": form.get("types", "").replace(",", " ").split(), "trigger": form.get("trigger") or None}
         added = events.add_subscriber(call, _record(NewSubscriber, name=name, url=form.get("url", ""), filter=wanted))
-        return _page(call, "triggers", secret=(f"The signing key of {name}", added.secret)) if added.secret else None
+        if added.secret:
+            tell(Notice(f"The signing key of {name} is shown only this once. Copy it now.", secret=added.secret))
+        return None
 
     return _submitted(call, "triggers", act)
 
 
 @routes.add("POST", "/admin/move", "admin")
 def move(call: Call) -> Response:
-    def act(action: str, _: str) -> Response:
+    def act(action: str, _: str) -> Response | None:
         old, new = (request.form.get(end, "").strip() for end in ("old", "new"))
         asked = NewMove(old=old, new=new, overwrite="overwrite" in request.form, dry_run=action == "test")
-        return _page(call, "move", moved=maintenance.move(call, asked))
+        moved = maintenance.move(call, asked)
+        if moved.dry_run:
+            return _page(call, "move", moved=moved)
+        merging = f", merging {moved.merged:,} with what is known there" if moved.merged else ""
+        tell(f"Moved {counted(moved.datasets, 'dataset')} to {moved.new}{merging}.")
+        tell(*(f"The Catalog {name} gets {directory}." for directory, name in moved.directories.items()))
+        tell(*(Notice(warning, "warn") for warning in moved.warnings))
+        return None
 
     return _submitted(call, "move", act)
 
@@ -149,7 +99,6 @@ def _page(
     call: Call,
     tab: Tab,
     problem: KgError | None = None,
-    secret: tuple[str, str] | None = None,
     matches: list[dict[str, str]] | None = None,
     moved: Moved | None = None,
 ) -> Response:
@@ -157,14 +106,16 @@ def _page(
         raise Forbidden("this is for administrators of the store", "Sign in with a token made with --admin.")
     listed: dict[str, object] = {"catalogs": access.catalogs(call).results if tab in ("catalogs", "tokens") else []}
     if tab == "tokens":
-        listed["tokens"] = access.list_tokens(call).results
+        listed |= account.listings(call)
+    elif tab == "catalogs":
+        listed |= catalog_forms.listings(call)
     elif tab == "triggers":
         listed["triggers"] = events.list_triggers(call).results
         listed["subscribers"] = events.list_subscribers(call).results
     elif tab == "move":
         listed |= {"moves": call.view.forwarding().moves, "moved": moved}
-    kept = request.form if problem or matches is not None or (moved and moved.dry_run) else {}
-    told = {"tab": tab, "problem": problem, "secret": secret, "matches": matches, "kept": kept}
+    kept = request.form if problem or matches is not None or moved else {}
+    told = {"tab": tab, "problem": problem, "matches": matches, "kept": kept}
     response = render(
         call, f"admin_{tab}.html", status=problem.status if problem else 200, allow=None, **told, **listed
     )
@@ -180,14 +131,3 @@ def _record(kind: type[Record], **fields: Any) -> Record:
             remedy = "Use up to 64 letters, digits, dots, hyphens and underscores; start with a letter or digit."
             raise BadInput(f"{fields['name']!r} cannot be its name", remedy) from error
         raise BadInput(f"the form cannot be used: {error}") from error
-
-
-def _lines(field: str) -> list[str]:
-    return [line.strip() for line in request.form.get(field, "").splitlines() if line.strip()]
-
-
-def _facet(line: str) -> tuple[str, str]:
-    key, sign, value = line.partition("=")
-    if not sign:
-        raise BadInput(f"{line!r} is no Facet", "Write it as KEY=VALUE.")
-    return key.strip(), value.strip()

@@ -10,7 +10,6 @@ from pyoxigraph import NamedNode
 from kg.api.explanation import FactName
 from kg.api.lineage import FAILED
 from kg.api.profile import ColumnProfile, DatasetProfile
-from kg.api.suggestions import Verdict
 from kg.endpoint.routes.suggestions import suggestions_for
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.editing import may_edit
@@ -29,7 +28,6 @@ from kg.explore.related.joins import joins_of
 from kg.index.indexes import Indexes
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import NotFound
-from kg.model.settings import Count
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCAT, KG, PROV, RDF
 from kg.store.graph.view import GraphView
@@ -50,10 +48,6 @@ def dataset(
     page: Page = 1,
     old: str | None = None,
     new: str | None = None,
-    done: Literal["saved", "accept", "reject", "restore", "retract"] | None = None,
-    reviewed: Verdict | None = None,
-    changed: Count = 0,
-    partly: bool = False,
 ) -> Response:
     from kg.explore.search.documents import folders_of
 
@@ -68,7 +62,7 @@ def dataset(
     if tab == "overview":
         values = _overview(call, profile, find, page)
     elif tab == "terms":
-        values = _terms(call, profile, page) | {"reviewed": reviewed, "changed": changed, "partly": partly}
+        values = _terms(call, profile, page)
     elif tab == "partitions":
         listed = list_partitions(view, node, _PARTITIONS, (page - 1) * _PARTITIONS)
         values = {"partitions": listed, "page": page, "pages": -(-listed.total // _PARTITIONS)}
@@ -81,7 +75,6 @@ def dataset(
         tab=tab,
         is_folder=is_folder,
         has_partitions=any(view.has(NamedNode(part.iri), RDF.type, KG.DataUnit) for part in profile.parts[:1]),
-        done=done,
         json_ld=_json_ld(call, node) if tab == "overview" and not (is_folder or profile.deleted) else None,
         home=call.view.catalogs().of(node),
         folders=folders_of(profile.path or profile.iri),

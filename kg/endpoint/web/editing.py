@@ -1,6 +1,5 @@
 """Shows the forms that edit a Dataset or a column, and that explain, accept and reject a fact."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from flask import Response, request
@@ -12,6 +11,7 @@ from kg.api.explanation import ExplainedFact, FactName
 from kg.api.writes import Tags
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
+from kg.endpoint.web.forms import Notice
 from kg.endpoint.web.rendering import render, see
 from kg.explore.facts import explain, lift_rejection, named_fact, reject
 from kg.explore.names import find_dataset_or_folder
@@ -30,6 +30,12 @@ from kg.store.graph.view import GraphView
 
 routes = Routes()
 _OFFERED = 20
+_DONE = {
+    "accept": "Accepted. It now stands as pushed.",
+    "reject": "Rejected. It will not be inferred again.",
+    "restore": "The rejection is lifted.",
+    "retract": "Taken back.",
+}
 _LINKS = (KG.similarTo, KG.duplicateOf, KG.joinsWith, KG.references)
 _COMPUTED = frozenset(
     (KG.catalog, KG.missingFacet, KG.facetInForce, KG.inheritsFrom, KG.current, KG.semanticVersion)
@@ -59,9 +65,8 @@ def save(call: Call, iri: str, column: str | None = None) -> Response:
         receipt = call.commit(lambda view: tag_change(view, node, _changes(call, node, column), []))
     except (BadInput, Conflict, Forbidden, Invalid, NotFound) as refusal:
         return _form(call, node, column, refusal)
-    if receipt.warnings:
-        return _form(call, node, column, None, receipt.warnings)
-    return see(url("/dataset", iri=node.value, find=column if "wide" in request.form else None, done="saved"))
+    warnings = (Notice(warning, "warn") for warning in receipt.warnings)
+    return see(url("/dataset", iri=node.value, find=column if "wide" in request.form else None), "Saved.", *warnings)
 
 
 @routes.add("GET", "/terms", "read")
@@ -75,10 +80,8 @@ def terms(call: Call, q: str = "") -> list[TermSuggestion]:
     ]
 
 
-def _form(
-    call: Call, node: NamedNode, column: str | None, refusal: KgError | None, warnings: Sequence[str] = ()
-) -> Response:
-    """Render the edit form: with what was typed if it was refused, or with the warnings of what was saved."""
+def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | None) -> Response:
+    """Render the edit form, with what was typed if it was refused."""
     view = call.view
     profile = profile_place(view, call.services.explainer, call.services.indexes.paths, node)
     notes = profile if column is None else next((each for each in profile.columns if each.name == column), None)
@@ -94,7 +97,6 @@ def _form(
         column=column,
         refusal=refusal,
         mark="" if column is None else view.text(NamedNode(notes.iri), KG.personal) or "",
-        warnings=warnings,
         typed=request.form if refusal else MultiDict(),
         missing=view.describe(node).texts(KG.missingFacet) if column is None else [],
         domains=sorted({(view.label(each).capitalize(), each.value) for each in domains}),
@@ -201,9 +203,9 @@ def review(
     call.commit(draft)
     owner = owner_of(statement[0])
     if not on and not call.view.has(owner, RDF.type, KG.Dataset):
-        return see(url("/resource", iri=owner.value))
+        return see(url("/resource", iri=owner.value), _DONE[verdict])
     tab = "related" if statement[1] in _LINKS and verdict != "restore" else None
-    return see(url("/dataset", iri=on or owner.value, tab=tab, done=verdict))
+    return see(url("/dataset", iri=on or owner.value, tab=tab), _DONE[verdict])
 
 
 def _may_review(view: GraphView, fact: ExplainedFact) -> bool:

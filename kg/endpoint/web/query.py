@@ -75,13 +75,13 @@ def save(call: Call) -> Response:
         save_query(call, name, QueryText(described), replace="replace" in request.form)
     except KgError as problem:
         return _page(call, SavedQuery(name="", text=text), problem=problem)
-    return see(url("/query", saved=name))
+    return see(url("/query", saved=name), "Saved.")
 
 
 @routes.add("POST", "/query/delete", "write")
 def delete(call: Call) -> Response:
     delete_query(call, request.form.get("name", ""))
-    return see("/query")
+    return see("/query", "Deleted.")
 
 
 def _given(query: SavedQuery, fields: Mapping[str, str]) -> dict[str, str]:

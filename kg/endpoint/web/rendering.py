@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
-from flask import Response, request, send_from_directory
+from flask import Response, g, request, send_from_directory
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from werkzeug.exceptions import NotFound
 
@@ -16,7 +16,7 @@ from kg.api.blocks import Histogram
 from kg.endpoint import auth, cookies
 from kg.endpoint.responses import error_response
 from kg.endpoint.routing import Call, Routes
-from kg.endpoint.web import formatting
+from kg.endpoint.web import formatting, forms
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import KgError, Unauthorized, WouldPublish
 from kg.rdf.terms import short
@@ -55,18 +55,40 @@ def render_for(
 ) -> Response:
     caller = caller or Caller(ANONYMOUS)
     frame = {"caller": caller, "guarded": services.state.tokens.requires_auth, "signed_in": caller.name != ANONYMOUS}
+    frame |= {"notices": g.get("notices", ()), "here": _here()}
     response = Response(_templates().get_template(template).render(frame | values), status, mimetype="text/html")
     policy = _POLICY | {name: f"{_POLICY.get(name, '')} {sources}".strip() for name, sources in allow.items()}
     response.headers["Content-Security-Policy"] = "; ".join(f"{name} {sources}" for name, sources in policy.items())
     response.headers["Referrer-Policy"] = "same-origin"
-    response.headers["Cache-Control"] = "private, no-cache"
+    # Back shows a stored page without asking, even after Sign out.
+    is_kept = not (frame["signed_in"] or frame["notices"])
+    response.headers["Cache-Control"] = "private, no-cache" if is_kept else "no-store"
     cookies.keep_csrf_seed(response)
     return response
 
 
-def see(address: str) -> Response:
-    """Redirect to a page of this server, in reply to a form."""
+def see(address: str, *notices: str | forms.Notice) -> Response:
+    """Redirect to a page of this server, in reply to a form. The page shows the notices once."""
+    forms.tell(*notices)
+    forms.release(request.form.get("resumed", ""))
     return Response(status=303, headers={"Location": address})
+
+
+def sign_in_page(services: Services, caller: Caller | None, onward: str, refusal: KgError | None = None) -> Response:
+    has_sso = False
+    with suppress(KgError):  # a token works whatever kg.toml says
+        has_sso = services.settings().sso is not None
+    values = {"next": onward, "refusal": refusal, "has_sso": has_sso, "is_held": onward.startswith("/resume?")}
+    return render_for(services, caller, "sign_in.html", refusal.status if refusal else 200, {}, values)
+
+
+def _here() -> str:
+    """Return the page to come back to after signing in: this one, or the one whose form was sent."""
+    if request.method == "GET":
+        return request.full_path.removesuffix("?")
+    with suppress(ValueError):
+        return urlsplit(request.referrer or "/")._replace(scheme="", netloc="").geturl()
+    return "/"
 
 
 @cache
@@ -104,10 +126,16 @@ def error_page(error: Exception, services: Services, caller: Caller | None) -> R
     reply = error_response(error)
     if "text/html" not in request.accept_mimetypes.values() or reply.mimetype != "application/problem+json":
         return reply
+    key = forms.hold() if isinstance(error, Unauthorized | cookies.StaleForm) else None
     if isinstance(error, Unauthorized):
-        back = request.full_path.removesuffix("?") if request.method == "GET" else "/"
-        cause = error.cause if cookies.signed_in_token() else None
-        return render_for(services, None, "sign_in.html", reply.status_code, {}, {"next": back, "refusal": cause})
+        onward = formatting.url("/resume", form=key) if key else _here()
+        page = sign_in_page(services, None, onward, error if cookies.read(cookies.SESSION) else None)
+        page.status_code = reply.status_code
+        return page
+    if key:
+        page = see(formatting.url("/resume", form=key))
+        cookies.keep_csrf_seed(page)
+        return page
     if isinstance(error, WouldPublish):
         action = f"{request.path}?{urlencode([*request.args.items(multi=True), ('publish', 'true')])}"
         about = request.args.get("iri") or request.args.get("on") or request.args.get("subject", "").strip("<>")

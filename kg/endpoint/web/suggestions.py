@@ -8,8 +8,10 @@ from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import see
 from kg.endpoint.web.search import Page
+from kg.values.amounts import counted
 
 routes = Routes()
+_DONE = {"accept": "Accepted", "dismiss": "Dismissed", "restore": "Restored"}
 
 
 @routes.add("POST", "/suggestions", "write")
@@ -23,9 +25,7 @@ def review_term(
     page: Page = 1,
 ) -> Response:
     done = review(call, Review(dataset=iri, column=column, term=term, verdict=verdict, namesakes=namesakes))
-    shown = {
-        "reviewed": verdict,
-        "changed": len(done.changed),
-        "partly": "true" if namesakes and done.warnings else None,
-    }
-    return see(url("/dataset", iri=iri, tab="terms", page=page if page > 1 else None, **shown))
+    notice = f"{_DONE[verdict]} in {counted(len(done.changed), 'place')}."
+    if namesakes and done.warnings:
+        notice += " Namesakes that you may not write, or that have a verdict to the contrary, were left alone."
+    return see(url("/dataset", iri=iri, tab="terms", page=page if page > 1 else None), notice)

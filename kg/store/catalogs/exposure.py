@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kg.api.access import Token
+from kg.api.access import Grant
 from kg.api.catalogs import Catalog
 from kg.model.graphs import DEFAULT_CATALOG
 from kg.store.catalogs.resolver import nearest_claim
@@ -37,11 +37,11 @@ def transfers(before: Definitions, after: Definitions) -> Iterator[Transfer]:
             yield Transfer(directory, before[source], after[target])
 
 
-def new_readers(transfer: Transfer, tokens: Sequence[Token]) -> str:
+def new_readers(transfer: Transfer, grants: Sequence[Grant]) -> str:
     """Say who may read the target and not the source. The text is empty if nobody does."""
     _, source, target = transfer
     if source.public or target.public:
         return "" if source.public else "anyone"
-    readers = (each for each in tokens if each.status == "active" and not each.admin and target.name in each.catalogs)
-    names = sorted({token.name for token in readers if source.name not in token.catalogs})
+    readers = (each for each in grants if not each.admin and target.name in each.catalogs)
+    names = sorted({each.name for each in readers if source.name not in each.catalogs})
     return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")

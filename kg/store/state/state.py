@@ -11,6 +11,7 @@ from kg.store.state.contents import ContentStore
 from kg.store.state.crawl_state import CrawlState
 from kg.store.state.database import Database
 from kg.store.state.registry import Record, Registry, TriggerRegistry
+from kg.store.state.sessions import SessionStore
 from kg.store.state.tokens import TokenStore
 from kg.store.state.usage import Usage
 
@@ -19,6 +20,7 @@ _NAMED = "number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE NOT NULL, e
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS identity (uuid TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS access_tokens (hash TEXT PRIMARY KEY, token BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS sessions (hash TEXT PRIMARY KEY, session BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS stamps (location TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS verdicts (location TEXT PRIMARY KEY, verdict BLOB NOT NULL) WITHOUT ROWID;
 {parts.SCHEMA}
@@ -42,7 +44,8 @@ class State:
     def __init__(self, path: Path, settings: Callable[[], Settings]) -> None:
         self.database = database = open_state(path)
         self.identity = f"urn:uuid:{identity_in(database)}"
-        self.tokens = TokenStore(database)
+        self.tokens = TokenStore(database, settings)
+        self.sessions = SessionStore(database, self.tokens, settings)
         self.crawls = CrawlState(database)
         self.contents = ContentStore(database)
         self.usage = Usage(database, settings)

@@ -20,6 +20,11 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Once something is typed here, signing in opens a tab of its own, so that the text stays.
+document.addEventListener("input", (event) => {
+  if (event.target.closest("main")) document.querySelector("a[data-sign-in]")?.setAttribute("target", "_blank");
+});
+
 // One element of another page of ours, or null if that page is an error or asks to sign in.
 async function partOf(address, id) {
   try {
