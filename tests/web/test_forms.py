@@ -16,7 +16,7 @@ SALES = "s3://lake/shop/sales"
 def site(serve, client):
     http = serve()
     client.create_catalog("shop", "s3://lake/shop")
-    client.push(f"<{SALES}> a kg:Dataset ; rdfs:label 'sales' .")
+    client.update(f"INSERT DATA {{ <{SALES}> a kg:Dataset ; rdfs:label 'sales' }}")
     return SimpleNamespace(url=str(http.base_url), http=http, client=client)
 
 

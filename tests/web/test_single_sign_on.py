@@ -176,7 +176,7 @@ def test_rotated_keys_are_fetched_and_withdrawn_ones_stop_counting(site, tabs, m
 
 def test_two_tabs_sign_on_at_once_and_a_form_survives_the_trip(site, tabs):
     tab = sign_on(site, tabs, "writer", "engineers", start="/push")
-    tab.locator("#document").fill('<s3://lake/shop/a> dct:description "Written slowly" .')
+    tab.locator("#document").fill('<s3://lake/shop/a> <http://purl.org/dc/terms/description> "Written slowly" .')
     site.client.end_session("writer@example.org")
     tab.get_by_role("button", name="Push").click()
     other = tabs(f"{site.url}/browse")

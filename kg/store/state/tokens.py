@@ -1,7 +1,7 @@
 """Issues, checks and revokes access tokens. Only their hashes are stored.
 
-A person who uses single sign-on is on record as a token with no secret. So their sessions, and the tokens and subscribers
-that they make, depend on that record as they would on any token.
+A person who uses single sign-on is on record as a token with no secret. So their sessions, and the tokens and
+subscribers that they make, depend on that record as they would on any token.
 """
 
 import dataclasses
