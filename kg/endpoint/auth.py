@@ -20,6 +20,7 @@ from kg.endpoint.routing import Access
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import BadInput, Forbidden, KgError, Unauthorized
 from kg.services import Services
+from kg.store.state.tokens import SECRET_PREFIX
 
 LOCAL = "kg.local"
 """Set in the WSGI environment of a request from the owner's own process or its owner-only socket."""
@@ -69,7 +70,7 @@ def _authenticated(services: Services) -> Caller:
         services.settings()  # a fault in kg.toml may be all that guards the store, so it is named
         raise Unauthorized("this needs a token", "Send one as `Authorization: Bearer TOKEN`, or set KG_TOKEN.")
     secret = ((given.token if given.type == "bearer" else given.password) or "").strip()
-    if secret.count(".") == 2 and (sso := services.settings().sso):
+    if not secret.startswith(SECRET_PREFIX) and (sso := services.settings().sso):
         from kg.endpoint import oidc
 
         return state.tokens.accept_bearer(oidc.verify(sso, secret))

@@ -64,6 +64,9 @@ def finish(sso: SsoSettings, attempt: Attempt, code: str) -> Identity:
 
 def verify(sso: SsoSettings, bearer: str) -> Identity:
     """Check a JSON Web Token that the provider signed for this server."""
+    if bearer.count(".") != 2:
+        remedy = "Send the provider's ID token or a signed access token, or issue yourself a token at /account."
+        raise Unauthorized("this is neither a token of this store nor a JSON Web Token", remedy)
     with _asking(sso):
         required = _required(sso, sso.audience or sso.client_id)
         claims = _client(sso).parse_id_token({"id_token": bearer}, None, required, JWTClaims, _CLOCK_SKEW)

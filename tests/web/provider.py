@@ -3,10 +3,13 @@
 import threading
 import time
 from contextlib import contextmanager
+from operator import attrgetter
+from unittest.mock import patch
 
 import flask
 import httpx
 import oidc_provider_mock
+from authlib.oauth2 import OAuth2Request
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from joserfc import jws, jwt
 from joserfc.jwk import RSAKey
@@ -64,13 +67,29 @@ class Provider:
 
 
 @contextmanager
+def _fitted_to_authlib(provider):
+    """Version 0.3.4 of the mock uses server hooks that Authlib 1.10 has dropped. The client's side is untouched."""
+    moved = {name: property(attrgetter(f"payload.{name}")) for name in ("redirect_uri", "data")}
+    with (
+        patch.multiple(OAuth2Request, create=True, **moved),
+        patch.multiple(
+            oidc_provider_mock._app.OpenIDCode,
+            get_client_claims=lambda *_: {"iss": provider.url},
+            resolve_client_private_key=lambda *_: provider.key,
+        ),
+    ):
+        yield
+
+
+@contextmanager
 def running_provider():
     provider = Provider()
     server = make_server("127.0.0.1", 0, provider.app, threaded=True)
     provider.url = f"http://localhost:{server.server_port}"  # another site than 127.0.0.1, as cookies see it
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
     try:
-        yield provider
+        with _fitted_to_authlib(provider):
+            yield provider
     finally:
         server.shutdown()
         server.server_close()

@@ -219,7 +219,8 @@ def test_a_second_click_is_harmless_and_a_notice_shows_once(site, tabs):
 def test_a_rejection_is_lifted_by_a_double_click(site, tabs):
     site.client.reject(SALES, "rdf:type", "prov:Entity")
     tab = tabs(f"{site.url}/dataset?iri={SALES}")
-    send_twice(tab, tab.get_by_role("button", name=re.compile("Lift|Restore")))
+    tab.get_by_role("link", name="sales · rdf:type").click()
+    send_twice(tab, tab.get_by_role("button", name="Lift the rejection"))
     expect(tab.get_by_role("status")).to_have_text("The rejection is lifted.")
 
 

@@ -237,7 +237,8 @@ def test_the_id_token_of_a_real_sign_in_works_on_the_api(site):
         form["redirect_uri"], auth = attempt.redirect_uri, (site.provider.client_id, site.provider.secret)
         tokens = browser.post(f"{site.provider.url}/oauth2/token", data=form, auth=auth).json()
     assert readable(site, tokens["id_token"]) == ["default", "shop"]
-    assert get(site, tokens["access_token"]).status_code == 401  # opaque, so its audience cannot be known
+    opaque = get(site, tokens["access_token"])  # its audience cannot be known
+    assert opaque.status_code == 401 and "nor a JSON Web Token" in opaque.text
 
 
 def test_wrong_bearer_tokens_are_refused(site):

@@ -17,6 +17,7 @@ from kg.model.settings import SsoSettings
 routes = Routes()
 _OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 _CALLBACK = "/sign-in/callback"
+_REFUSED = "the provider did not sign you in"
 _ATTEMPT_SECONDS = 900
 _LONGEST_NEXT = 2000
 """It must fit in a cookie."""
@@ -66,12 +67,13 @@ def return_from_provider(call: Call, state: str = "", code: str = "", error: str
     except (ValueError, msgspec.DecodeError):
         if call.caller.name != ANONYMOUS:  # as after Back
             return see("/")
-        lost = Unauthorized("this sign-in took too long, or did not start in this browser", "Sign in again.")
-        return sign_in_page(call.services, call.caller, "/", lost)
+        # Some providers refuse with no state. Anybody can write such an address, so its words are not shown.
+        cause = _REFUSED if error else "this sign-in took too long, or did not start in this browser"
+        return sign_in_page(call.services, call.caller, "/", Unauthorized(cause, "Sign in again."))
     try:
         if error or not code:
             told = request.args.get("error_description") or error or "it sent no code"
-            raise Unauthorized(f"the provider did not sign you in: {told[:300].rstrip('.')}")
+            raise Unauthorized(f"{_REFUSED}: {told[:300].rstrip('.')}")
         caller = call.services.state.tokens.sign_on(oidc.finish(sso, attempt, code))
         response = with_session(call, caller, see(_own_page(attempt.next)))
     except (Forbidden, Unavailable) as refusal:

@@ -24,6 +24,7 @@ from kg.store.state.database import Database
 from kg.store.state.grants import caller_of, governs, group_grants, includes, narrowed, with_group_rights
 from kg.values.closure import closure
 
+SECRET_PREFIX = "kg_"
 _NAME = re.compile(r"\w[\w.@+ -]{0,99}")
 _RESERVED = (ANONYMOUS, SYSTEM_CALLER.name)
 _MOST_OWN = 100
@@ -79,7 +80,7 @@ class TokenStore:
 
     def issue(self, issuer: Caller, grant: Grant, catalogs: frozenset[str]) -> Issued:
         """Issue a token that ends no later than its issuer's. `catalogs` are those that exist."""
-        secret, now = f"kg_{secrets.token_urlsafe(32)}", datetime.now(UTC).replace(microsecond=0)
+        secret, now = SECRET_PREFIX + secrets.token_urlsafe(32), datetime.now(UTC).replace(microsecond=0)
         token = Token(**asdict(grant), id=secrets.token_hex(6), created=now, created_by=issuer.name)
         with self._lock:
             own = self.token_of(issuer)
