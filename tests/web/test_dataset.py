@@ -92,6 +92,7 @@ def test_the_form_refuses_an_unknown_prefix_and_warns_of_a_misspelt_term(demo, o
     assert reply.status_code == 400 and "Did you mean db" in reply.text
     demo.client.update("INSERT DATA { <urn:coast:Jetty> a owl:Class }")
     reply = post(demo, "/edit", {"term": "urn:coast:Jety"}, iri="pier.geojson")
+    reply = demo.http.get(reply.headers["Location"])
     assert "Saved." in reply.text and "did you mean &lt;urn:coast:Jetty&gt;?" in reply.text
 
 
