@@ -17,6 +17,7 @@ from kg.infer.measures.domains.reasons import PersonalReasons
 from kg.infer.measures.domains.steps import domain_evidence
 from kg.infer.measures.folders import explain_folder
 from kg.infer.measures.groupings import explain_grouping
+from kg.infer.measures.joins.composite_links import composite_evidence
 from kg.infer.measures.joins.links import join_evidence
 from kg.infer.measures.processes import explain_pairwise, explain_process
 from kg.infer.measures.similarity.step import LINKS
@@ -33,7 +34,9 @@ from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import DCAT, KG
 from kg.store.graph.view import GraphView
 
-EVIDENCE = frozenset({KG.similarityLink, KG.joinLink, KG.seriesLink, KG.checksumMatch, KG.domainFit, KG.namesakeFit})
+EVIDENCE = frozenset(
+    {KG.similarityLink, KG.joinLink, KG.compositeKeyLink, KG.seriesLink, KG.checksumMatch, KG.domainFit, KG.namesakeFit}
+)
 """The properties by which measures hand their evidence to the rules."""
 _MEASURES = (
     explain_anomaly,
@@ -113,6 +116,8 @@ class Explainer:
             return join_evidence(view, self._indexes.contents, subject, value)
         if predicate == KG.anomaly:
             return anomaly_evidence(view, value)
+        if predicate == KG.compositeKey:
+            return composite_evidence(view, self._indexes.contents, subject, value)
         if predicate == KG.supersededBy:
             return copy_evidence(view, subject, value)
         is_series = predicate == DCAT.previousVersion and view.has(iris.link(subject, "series", value))

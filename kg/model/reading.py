@@ -133,9 +133,15 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     sketch: bytes = b""
     tokens: bytes = b""
     """Hashes of the words in the values, by which similar Datasets are found."""
+    row_hashes: bytes = b""
+    """Hashes of the first cells in the order of the rows, by which keys of several columns are found."""
     primary_key: bool = False
     references: list[tuple[str, str]] = []
     """The location of the table and the name of the column that each declared foreign key points to."""
+    local_references: list[tuple[int, int]] = []
+    """The same within one file, as the places of the table among its tables and of the column among its columns."""
+    constraints: list[int] = []
+    """A number for each declared foreign key of several columns that this one is part of."""
     cells: Any = None
     """The `KeptCells` of a reading that was asked for them. They never leave the process that reads the file."""
 

@@ -143,7 +143,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     columnPair: NamedNode
     fromColumn: NamedNode
     toColumn: NamedNode
-    constraintName: NamedNode
+    keyNumber: NamedNode
     versionLink: NamedNode
     seriesLink: NamedNode
     supersededBy: NamedNode

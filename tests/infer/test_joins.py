@@ -148,7 +148,7 @@ def test_a_fault_after_the_index_is_written_loses_no_retraction(client, write, m
     client.crawl(root)
     (root / "wards.csv").unlink()
     with monkeypatch.context() as broken:
-        broken.setattr(links, "measured_keys", lambda *_: 1 / 0)
+        broken.setattr(links, "best_keys", lambda *_: 1 / 0)
         client.crawl(root)
     assert len(stored(client)) == len(CLINIC_KEYS)
     client.crawl(root)

@@ -8,7 +8,8 @@ from pyoxigraph import NamedNode
 from kg.api.related import Join
 from kg.explore.names import path_of
 from kg.index.indexes import Indexes
-from kg.infer.measures.joins.links import DECLARED, declared_keys, is_refused, is_visible, measured_keys
+from kg.infer.measures.joins.declared import declared_keys
+from kg.infer.measures.joins.links import DECLARED, is_refused, is_visible, measured_keys
 from kg.infer.measures.joins.measure import JoinMatch, compare
 from kg.infer.measures.joins.search import JoinSearch
 from kg.infer.measures.joins.shortlist import likely_pairs

@@ -25,7 +25,7 @@ from kg.rdf import iris
 from kg.rdf.locations import decoded, name_of
 from kg.rdf.terms import decimal, moment
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, RDFS, VOID
-from kg.values import long_texts
+from kg.values import long_texts, row_hashes
 
 CrawlStatus = Literal["created", "updated", "unchanged"]
 _STRUCTURES = {"structured": KG.Structured, "semi-structured": KG.SemiStructured, "unstructured": KG.Unstructured}
@@ -354,7 +354,9 @@ def _describe_version(builder: ChangeBuilder, found: Found, current: NamedNode |
         history = [(KG.isVersionOf, previous), (DCT.modified, moment(report.modified))]
     links = schemas.describe_schemas(builder, found.node, version, found.table)
     builder.restate(version, [*_object_facts(found), *history, *links])
-    sketches = {column.name: column.sketch for column in found.table.columns if column.sketch} if found.table else {}
+    columns = found.table.columns if found.table else []
+    sketches = {column.name: column.sketch for column in columns if column.sketch}
+    sketches |= {row_hashes.entry_of(column.name): column.row_hashes for column in columns if column.row_hashes}
     if sketches or same:
         builder.change.contents.sketches[version] = sketches
     hashes = {column.name: column.tokens for column in found.table.columns if column.tokens} if found.table else {}

@@ -188,6 +188,7 @@ def _empty(table: Table, limits: Limits) -> None:
         column.withhold()
         if not limits.statistics:
             column.nulls, column.distinct, column.sketch, column.tokens = None, None, b"", b""
+            column.row_hashes = b""
 
 
 def _withheld_remarks(remarks: list[Remark]) -> list[Remark]:

@@ -17,7 +17,7 @@ from kg.model.file_layout import FileLayout
 from kg.model.parts import MOST_CATEGORIES, ColumnRecord, ColumnRecords
 from kg.model.preview import ROWS
 from kg.model.reading import SAMPLE_SIZE, Column, Datatype, Reading, ReadOptions, Remark, Shape, Table
-from kg.values import long_texts, term_hashes
+from kg.values import long_texts, row_hashes, term_hashes
 from kg.values.sketch import Sketch, size_for
 
 _CANDIDATES = 1000
@@ -138,6 +138,7 @@ def merge_tables(tables: Iterable[Table]) -> Table:
     rows, counted = 0, True
     evidence: list[Evidence] = []
     layout: FileLayout | None = None
+    leading: dict[str, bytes] = {}
     for table in tables:
         layout = layout.merge(table.layout) if layout else table.layout
         counted &= table.rows is not None
@@ -148,6 +149,10 @@ def merge_tables(tables: Iterable[Table]) -> Table:
             if names[column.name] not in columns:
                 columns[column.name] = _MergedColumn(column)
             columns[names[column.name]].add(column, table.rows, rows)
+        if not rows:
+            leading = {names[column.name]: column.row_hashes for column in table.columns}
+        elif table.rows:  # the first part's rows stand for all, but do not show that all are unique
+            leading = {name: row_hashes.as_sample(cells) for name, cells in leading.items()}
         if table.evidence:
             fits = {names.get(name, name): fit for name, fit in table.evidence.columns.items()}
             evidence.append(
@@ -166,6 +171,7 @@ def merge_tables(tables: Iterable[Table]) -> Table:
         remarks = {assumption("currencies", mixed): None} | remarks
     personal = {name for part in evidence for name, fit in part.columns.items() if fit.withheld}
     for column in merged:
+        column.row_hashes = leading.get(column.name, b"")
         if column.name in personal:
             column.withhold()
     return Table(

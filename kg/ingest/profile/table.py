@@ -13,6 +13,7 @@ from kg.ingest.profile import remarks
 from kg.ingest.profile.column import ColumnProfiler
 from kg.ingest.profile.dates import OPEN_CENTURY, OPEN_YEAR, ORDERS, SPELLED
 from kg.ingest.profile.kept import KeptCells, array_of, kept_leaves
+from kg.ingest.profile.leading_rows import LeadingRows
 from kg.ingest.profile.leaves import arrow_arrays, leaves
 from kg.ingest.profile.numbers import MARKS
 from kg.ingest.profile.samples import FirstRows
@@ -43,6 +44,7 @@ class TableProfiler:
         self._pending_bytes = 0
         self._fed = False
         self._first = FirstRows()
+        self._leading = LeadingRows()
         self._dotted: set[str] = set()
         self._kept: dict[str, KeptCells] = defaultdict(lambda: KeptCells(is_text=strings == "text"))
 
@@ -130,6 +132,7 @@ class TableProfiler:
             table.columns.append(
                 column if self._fed or not rows else Column(name=column.name, datatype=column.datatype)
             )
+        self._leading.finish([each for each in table.columns if self._columns[each.name].cells == rows], rows)
         table.layout = FileLayout(spelled=tuple(spelled), untidy=tuple(untidy), dotted=tuple(sorted(self._dotted)))
         table.remarks = [remarks.assumption(*each) for each in assumed.items()]
         table.remarks += [remarks.century(*each) for each in centuries.items()]
@@ -161,6 +164,8 @@ class TableProfiler:
             for leaf, array in leaves(name, chunk):
                 if (self._options.wanted or not self._options.statistics) and array.type != pa.string():
                     array = array if pa.types.is_time(array.type) else array.drop_null()[:1]  # One tells the type.
+                elif self._options.statistics and not self._options.wanted:
+                    self._leading.add(leaf, array)
                 self._column(leaf).add(array)
                 self._pending_bytes += array.nbytes + _ARRAY_OVERHEAD
 

@@ -2,10 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Set
+from dataclasses import replace
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.index.indexes import Indexes
+from kg.infer.measures.joins.composite import CompositeMatch, composite_keys
+from kg.infer.measures.joins.composite_links import (
+    composite_links,
+    kept_composite_links,
+    pairs_of,
+    stored_composite_links,
+)
+from kg.infer.measures.joins.declared import declared_composite_keys, declared_keys
 from kg.infer.measures.joins.measure import TRUSTED, JoinMatch, best_keys, compare
 from kg.infer.measures.joins.search import JoinSearch
 from kg.infer.measures.joins.tables import COLUMN_FACTS, Table, read_table
@@ -32,6 +41,7 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
         return change
     search, names = JoinSearch(indexes), {dataset.value for dataset in touched}
     any_declared, any_linked = view.has(None, KG.references), view.has(None, KG.joinLink)
+    any_composite = view.has(None, KG.compositeKeyLink)
     lost: dict[NamedNode, list[NamedNode]] = defaultdict(list)
     for dataset, _, column in delta.removed_with(KG.column):
         if isinstance(column, NamedNode):
@@ -41,11 +51,17 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
     for dataset in touched if any_declared or (any_linked and not update.only_added) else ():
         for key in (*view.nodes(dataset, KG.column), *lost[dataset]):
             stale.update(map(iris.owner_of, (*view.subjects(KG.references, key), *view.subjects(KG.target, key))))
+    for dataset in touched if any_composite and not update.only_added else ():
+        links = view.subjects(KG.target, dataset)
+        stale.update(source for link in links for source in view.subjects(KG.compositeKeyLink, link))
     for dataset in stale:
         columns = view.nodes(dataset, KG.column) if any_declared or any_linked else []
-        declared = declared_keys(view, columns) if any_declared and not is_superseded(view, dataset) else []
+        declaring = columns if any_declared and not is_superseded(view, dataset) else []
+        declared = declared_keys(view, declaring) if declaring else []
         wanted = {fact for column, key in declared for fact in _link(column, key, 1, DECLARED, foreign_key=True)}
         had = {fact for column in (*columns, *lost[dataset]) for fact in measured_links(view, column, KG.joinLink)}
+        had |= stored_composite_links(view, dataset) if any_composite else set()
+        composite: list[CompositeMatch] = []
         # A table that joined nothing, and has not changed, can only have found a key among the newcomers.
         among = names if update.only_added and not had and dataset not in touched else None
         if table := search.table(dataset.value):
@@ -54,32 +70,30 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
             links = {link for _, link in kept}
             wanted |= {fact for fact in had if not links.isdisjoint(fact)}
             taken |= {column for column, _ in kept}
-            for match in _stored(measured_keys(view, search, table, _LEAST_SCORE, among), taken):
+            wanted |= kept_composite_links(view, search, table) if had and any_composite else set()
+            single, composite = _all_keys(view, search, table, _LEAST_SCORE, among)
+            for match in _stored(single, taken):
                 wanted.update(_link(match.column.node, match.other.node, match.score, MEASURED, match.foreign_key))
+        wanted |= composite_links(dataset, declared_composite_keys(view, declaring) if declaring else [], composite)
         change.replace(Origin.MEASURED, had, wanted)
     return change
 
 
-def declared_keys(view: GraphView, columns: list[NamedNode]) -> list[tuple[NamedNode, NamedNode]]:
-    """Return each of these columns that `kg:references` a current column, with that column."""
-    pairs = [(column, key) for column in columns for key in view.nodes(column, KG.references)]
-    switches = Switches(view)
-    return [
-        (column, key)
-        for column, key in pairs
-        if view.has(None, KG.column, key)
-        and switches.is_on("joins", column)
-        and switches.is_on("joins", key)
-        and not is_rejected(view, (column, KG.joinsWith, key))
-    ]
-
-
-def measured_keys(
-    view: GraphView, search: JoinSearch, table: Table, least: float, among: Set[str] | None = None
-) -> list[JoinMatch]:
+def measured_keys(view: GraphView, search: JoinSearch, table: Table, least: float) -> list[JoinMatch]:
     """Find the best key for each column, among the tables that the caller sees."""
+    return _all_keys(view, search, table, least)[0]
+
+
+def _all_keys(
+    view: GraphView, search: JoinSearch, table: Table, least: float, among: Set[str] | None = None
+) -> tuple[list[JoinMatch], list[CompositeMatch]]:
     others = [other for other in search.key_holders(table, among) if view.graphs is None or is_visible(view, other)]
-    return best_keys(table, others, lambda match: not is_refused(view, match.column.node, match.other.node), least)
+    single = best_keys(table, others, lambda match: not is_refused(view, match.column.node, match.other.node), least)
+    composite = composite_keys(table, others, _LEAST_SCORE)
+    # A part of a key may be nearly unique, and yet does not name one row.
+    parts = {pair for match in composite if match.score >= TRUSTED for pair in pairs_of(match)}
+    single = [replace(m, foreign_key=False) if (m.column.node, m.other.node) in parts else m for m in single]
+    return single, composite
 
 
 def is_visible(view: GraphView, table: Table) -> bool:
@@ -112,7 +126,7 @@ def _touched(view: GraphView, delta: Delta) -> set[NamedNode]:
     """Find the Datasets to read again."""
     datasets = delta.subjects_with(KG.column, KG.supersededBy)
     linked = {column for _, _, column in delta.added_with(KG.column)}
-    structural = delta.subjects_with(KG.current, KG.rowCount, KG.references)
+    structural = delta.subjects_with(KG.current, KG.rowCount, KG.references, KG.keyNumber)
     for subject in (structural | delta.subjects_with(*COLUMN_FACTS)) - linked:
         if (owner := iris.owner_of(subject)) not in datasets:
             # A position or a type is of no concern on anything but a column.

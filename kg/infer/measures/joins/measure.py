@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from kg.infer.measures.joins.names import agreement
 from kg.infer.measures.joins.shortlist import Shortlist
+from kg.infer.measures.joins.signals import COVERS, FOREIGN, NAMED, SUBTYPE, VALUES, as_overlap, as_reference
 from kg.infer.measures.joins.tables import Column, Table
 
 CONTAINED = 0.5
 """The least share of a column's values that another must hold for the two to join."""
 TRUSTED = 0.5
 """The least score that chance does not explain. The rule `join-containment` decides what is stored as a join."""
-_FOREIGN = 0.55
+_FEW = 20
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,13 @@ class JoinMatch:
         return round(self.containment * self.belief, 3)
 
     @property
-    def order(self) -> tuple[float, int, str, str]:
-        """Best first. Of equal keys the tightest fit wins, and names settle the rest."""
-        return -self.score, self.other.facts.distinct, self.other.node.value, self.column.facts.name
+    def order(self) -> tuple[float, bool, bool, int, str, str]:
+        """Best first. Of equal keys that with the column's very name wins, and then the tightest fit."""
+        mine, theirs = self.column.facts, self.other.facts
+        is_namesake = mine.name == theirs.name
+        # Of namesakes that hold the same distinctive values, the smaller is a subset of the real list.
+        size = -theirs.distinct if is_namesake and not theirs.dense else theirs.distinct
+        return -self.score, not is_namesake, self.other.table.is_copy, size, self.other.node.value, mine.name
 
 
 def best_keys(table: Table, others: list[Table], allowed: Callable[[JoinMatch], bool], least: float) -> list[JoinMatch]:
@@ -52,26 +57,59 @@ def best_keys(table: Table, others: list[Table], allowed: Callable[[JoinMatch], 
         if not found:
             continue
         found.sort(key=lambda match: (match.score < TRUSTED, not match.foreign_key, match.order))
-        best += [match for match in [next(filter(allowed, found), None)] if match]
-    # Beside a key that is named after a table, another column from that table is a copied attribute.
-    named = {match.other.table for match in best if match.foreign_key and match.reason == _NAMED}
-    best = [
-        replace(match, foreign_key=False)
-        if match.reason in (_VALUES, _COVERS) and match.other.table in named
-        else match
-        for match in best
-    ]
+        if first := next(filter(allowed, found), None):
+            best.append(_narrowed(first, found, allowed))
+    best = [replace(match, foreign_key=False) if _is_explained_away(match, best) else match for match in best]
     return sorted(best, key=lambda match: (not match.foreign_key, match.order))
+
+
+def _narrowed(first: JoinMatch, found: list[JoinMatch], allowed: Callable[[JoinMatch], bool]) -> JoinMatch:
+    """Prefer a subtype, such as employees among persons, if the table is named after it or uses nearly all of it."""
+    column, whole = first.column, first.other
+    if not first.foreign_key:
+        return first
+    subtypes = [
+        match
+        for match in found
+        if match.foreign_key and match.containment >= first.containment and match.other.is_primary
+        if match.other.name == whole.name and match.other.name.words and match.other.table.folder == whole.table.folder
+        if match.other.table.name != whole.table.name and match.other.table.header != whole.table.header
+        if match.other.facts.distinct < 0.9 * whole.facts.distinct
+        and match.other.sketch.containment(whole.sketch) >= 0.98
+    ]
+    named = [match for match in subtypes if column.table.name.includes(match.other.table.name)]
+    # Small counters lie within each other whatever they count.
+    used = [
+        match
+        for match in subtypes
+        if not column.facts.unique and match.other.facts.span > match.other.facts.distinct
+        if column.facts.distinct >= max(10, 0.9 * match.other.facts.distinct)
+    ]
+    return next((replace(match, reason=SUBTYPE) for match in (*named, *used) if allowed(match)), first)
+
+
+def _is_explained_away(match: JoinMatch, best: list[JoinMatch]) -> bool:
+    """Tell whether a table's other keys show that this match is none."""
+    column, key = match.column, match.other
+    others = [each for each in best if each.foreign_key and each is not match]
+    if match.reason in (VALUES, COVERS):
+        # Beside a key that is named after a table, another column from that table is a copied attribute.
+        named = [each.other for each in others if each.reason in (NAMED, SUBTYPE) and each.other.table is key.table]
+        if named and (match.reason == COVERS or key not in named):
+            return True
+    # A table whose keys lie in its own folder is part of a database, and a few small numbers elsewhere are another's.
+    is_far = key.table.folder != column.table.folder and key.facts.serial and key.facts.distinct <= _FEW
+    return is_far and any(each.other.table.folder == column.table.folder for each in others)
 
 
 def compare(column: Column, other: Column, least: float = 0) -> JoinMatch | None:
     """Sketches are read only if counts, names and types leave a chance of scoring `least`."""
     if other.facts.distinct < CONTAINED * column.facts.distinct:
         return None
-    belief, reason = _as_reference(column, other)
-    reference = belief >= _FOREIGN
+    belief, reason = as_reference(column, other)
+    reference = belief >= FOREIGN
     if not reference:
-        belief, reason = _as_overlap(column, other)
+        belief, reason = as_overlap(column, other)
     if column.table.folder != other.table.folder:
         belief *= 0.95
     if not belief or belief < least:
@@ -80,7 +118,7 @@ def compare(column: Column, other: Column, least: float = 0) -> JoinMatch | None
     if tried < min(3, column.facts.distinct) or (containment := found / tried) < CONTAINED:
         return None
     # A name that leaves no doubt excuses orphans, as in a sample or a stale export.
-    needed = 0.6 if belief >= 0.9 else 0.8 if belief > 0.8 else 0.9 if reason in (_NAMED, _VALUES) else 0.98
+    needed = 0.6 if belief >= 0.9 else 0.8 if belief > 0.8 else 0.9 if reason in (NAMED, VALUES) else 0.98
     foreign_key = reference and containment >= needed and _is_defined_by(column, other)
     match = JoinMatch(column, other, containment, belief, reason, foreign_key)
     return match if match.score >= least else None
@@ -92,6 +130,10 @@ def _is_defined_by(column: Column, key: Column) -> bool:
         return True
     if key.table.name.is_summary:
         return False
+    if key.facts.is_time and key.table.name.is_calendar:
+        return True
+    if key.name.labels(key.table.name):
+        return True
     if key.name.is_identifier or agreement(column.name, key.table.name) or agreement(key.name, key.table.name):
         return True
     if column.facts.unique and not column.name.marked:
@@ -99,80 +141,3 @@ def _is_defined_by(column: Column, key: Column) -> bool:
     if column.table.folder == key.table.folder:
         return True
     return key.is_primary and set(column.name.words).isdisjoint(key.name.words)
-
-
-_NAMED = "the column is named after the key or its table"
-_VALUES = "the values are too distinctive to lie in the key by chance"
-_COVERS = "the column is named as an identifier and uses nearly every value of the key"
-
-
-def _as_reference(column: Column, key: Column) -> tuple[float, str]:
-    mine, theirs, name = column.facts, key.facts, column.name
-    if not theirs.unique or (mine.datatype == "date") != (theirs.datatype == "date"):
-        return 0, ""
-    within = column.table is key.table
-    if mine.unique and not within:
-        # Of two unique columns, the one with the lesser claim to be its table's key refers to the other.
-        lesser = (column.key_score, mine.distinct) < (key.key_score, theirs.distinct)
-        if not lesser or column.key_score == 1 or column.table.name == key.table.name:
-            return 0, ""
-    if within and (column.is_primary or not key.is_primary):
-        return 0, ""
-    if (named := _named_after(column, key)) >= _FOREIGN:
-        return named, _NAMED
-    return (0, "") if mine.datatype == "date" or name.is_measure else _without_name(column, key)
-
-
-def _without_name(column: Column, key: Column) -> tuple[float, str]:
-    mine, theirs, name, within = column.facts, key.facts, column.name, column.table is key.table
-    if within and name.is_hierarchy and not mine.unique:
-        return (
-            0.58 if name.is_role and not key.table.name.is_people else 0.7,
-            "the name suggests a hierarchy within the table",
-        )
-    near = column.table.folder == key.table.folder
-    if near and key.is_primary and name.is_role and key.table.name.is_people:
-        return 0.6 + 0.05 * mine.distinct / theirs.distinct, "the column names a role, and the table holds people"
-    if not theirs.dense and not mine.serial:
-        if key.is_primary and mine.distinct >= 3 and (name.marked or not mine.unique):
-            return 0.8, _VALUES
-        if mine.distinct >= 10 and not mine.unique:
-            return 0.7, _VALUES
-    elif key.is_primary and not mine.unique and mine.distinct >= 12 and not within:
-        if not theirs.serial and name.marked:
-            return 0.65, _VALUES
-        if near and name.marked and mine.distinct >= 0.9 * theirs.distinct:
-            return 0.56, _COVERS
-    return 0, ""
-
-
-def _named_after(column: Column, key: Column) -> float:
-    name = column.name
-    by_table, by_key = agreement(name, key.table.name), agreement(name, key.name)
-    if not key.is_primary:
-        if key.facts.dense or column.facts.unique:
-            # A unique integer that is not its table's key is most often a foreign key itself.
-            return 0
-        return 0.85 * by_table if key.name.marked or by_key == 1 else 0.7 * by_key * key.name.marked
-    if not key.name.marked and (key.facts.dense or key.facts.datatype == "date"):
-        by_key *= 0.7 if by_key == 1 and key.facts.dense and not name.is_measure else 0
-    if column.table is key.table and not (name.marked and name.stem.endswith(key.name.stem or key.table.name.stem)):
-        return 0
-    return max(by_table, 0.95 * by_key) * (0.6 + 0.4 * key.key_score)
-
-
-def _as_overlap(column: Column, other: Column) -> tuple[float, str]:
-    mine, theirs = column.facts, other.facts
-    if column.table is other.table or mine.distinct < 2:
-        return 0, ""
-    alike = max(agreement(column.name, other.name), agreement(other.name, column.name))
-    if mine.dense or theirs.dense or mine.datatype == "date":
-        if alike >= 0.8 and column.name.marked and other.name.marked:
-            return 0.54 * alike, "both columns are named as the same identifier"
-        if not mine.serial and not theirs.serial and alike:
-            return 0.54 if mine.distinct >= 10 else 0.3, "names and values agree"
-        if other.is_primary and not column.is_primary and not column.name.is_measure:
-            return 0.2, "the values lie in a key, but may do so by chance"
-        return 0, ""
-    variety = min(1, mine.distinct / 10)
-    return (0.3 + 0.24 * variety if alike or variety == 1 else 0.3 * variety), "the columns share distinctive values"

@@ -20,9 +20,12 @@ _HIERARCHY = frozenset(
 )
 _ROLES = frozenset(
     "by rep representative manager mgr supervisor owner author agent assignee approver creator editor reviewer head "  # noqa: SIM905
-    "sender recipient clerk cashier salesperson operator".split()
+    "sender recipient clerk cashier salesperson operator receiver follower followee friend reporter requester".split()
 )
 _PEOPLE = frozenset("employee emp staff user person member worker personnel".split())  # noqa: SIM905
+_CALENDAR = re.compile(r".*[ck]alend.*|date|day|time|datetime|datum|fecha|tiempo|zeit|temp")
+_LABELS = frozenset("name nom nome nombre naam title label abbreviation abbr".split())  # noqa: SIM905
+_STYLES = {"snake": re.compile(r"[^\W_]_[^\W_]"), "camel": re.compile(r"[a-z][A-Z]")}
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
 
 
@@ -64,6 +67,24 @@ class Name:
     def is_people(self) -> bool:
         return bool(self.words) and self.words[-1] in _PEOPLE
 
+    @property
+    def is_calendar(self) -> bool:
+        """Like the tables `dim_date` and `fiscal_calendar`."""
+        return bool(_CALENDAR.fullmatch(self.stem))
+
+    @property
+    def is_bare(self) -> bool:
+        """Like `id` and `name`, which mean whatever their table lists."""
+        return self.stem in _LABELS or (self.marked and not self.words)
+
+    def includes(self, entity: "Name") -> bool:
+        """Like the tables `employee_pay` and `retired_employees` for `employees`."""
+        return len(entity.stem) > 3 and (self.stem.startswith(entity.stem) or self.stem.endswith(entity.stem))
+
+    def labels(self, entity: "Name") -> bool:
+        """Like `artist_name` in the table `artists`."""
+        return bool(entity.stem) and self.stem.startswith(entity.stem) and self.stem[len(entity.stem) :] in _LABELS
+
 
 @lru_cache(maxsize=1 << 14)
 def column_name(text: str, prefix: str = "") -> Name:
@@ -80,7 +101,14 @@ def column_name(text: str, prefix: str = "") -> Name:
 @lru_cache(maxsize=1 << 14)
 def table_name(text: str) -> Name:
     words = _words(text)
-    return Name(tuple([word for word in words if word not in _FILLERS] or words), marked=False)
+    # As in a column's name, so that `PhoneNumberTypeID` is named after `PhoneNumberType`.
+    return Name(tuple([word for word in words if word not in _FILLERS and word not in _MARKS] or words), marked=False)
+
+
+def naming_style(columns: list[str]) -> str:
+    """Tell how a table writes names of several words, or give nothing where it has none. A database has one way."""
+    styles = [style for column in columns for style, pattern in _STYLES.items() if pattern.search(column)]
+    return styles[0] if len(set(styles)) == 1 else ""
 
 
 def shared_prefix(columns: list[str]) -> str:

@@ -21,6 +21,7 @@ _SAMPLED = SPACE // 8
 """A key posts all of its hashes below this, so the least hash of a small column within it is most likely one."""
 _FEWEST_POSTED, _PROBED = 12, 2
 _MOST_HASHES = 4096
+_MOST_PARTS = 48
 
 _Tokens = tuple[set[int], set[int]]
 """Those of a table's keys, and those that it probes with."""
@@ -101,8 +102,17 @@ def _tokens_of(table: Table) -> _Tokens:
     probes: set[int] = set()
     for column in table.columns:
         name = column.name
+        is_key = column in table.keys
+        if column.facts.is_time:
+            calendar = {_token("\ncalendar"), _token(f"{table.folder}\ncalendar")}
+            if not table.name.is_calendar:
+                probes |= calendar
+            elif is_key:
+                posted |= calendar
+        if column.facts.datatype == "dateTime":
+            continue
         probes.update(column.sketch.hashes[:_PROBED].tolist())
-        if column.facts.unique and not column.facts.serial:
+        if is_key and not column.facts.serial:
             posted.update(_sample(column))
         # Distinctive values find their key unaided, unless they are few.
         if column.key_score < 1 and (column.facts.dense or name.marked or column.facts.distinct < 40):
@@ -111,11 +121,18 @@ def _tokens_of(table: Table) -> _Tokens:
                 probes.add(_token(table.folder))
             if not column.facts.dense:
                 probes.add(_token(f"{table.folder}\ncodes"))
-        if column.is_primary and not column.facts.dense:
+        if is_key and column.is_primary and not column.facts.dense:
             posted.add(_token(f"{table.folder}\ncodes"))
-        if column.is_primary or (column.facts.unique and name.marked):
+        if is_key and (column.is_primary or name.marked):
             posted |= {_token(table.folder), *_name_tokens(table, name.words), *_name_tokens(table, table.name.words)}
-    return posted, probes
+    return posted | _part_tokens(table, table.key_parts), probes | _part_tokens(table, table.columns[:_MOST_PARTS])
+
+
+def _part_tokens(table: Table, columns: list[Column]) -> set[int]:
+    """Name the columns that may be parts of a key of several. These tokens do not crowd out those of single keys."""
+    names = [table.name if c.name.is_bare else c.name for c in columns if c.key_score < 1 and not c.name.is_measure]
+    words = {name.words[-1] for name in names if name.words} if len(columns) > 1 else ()
+    return {_token(f"{scope}\npart {word}") for word in words for scope in ("", table.folder)}
 
 
 def _sample(key: Column) -> list[int]:

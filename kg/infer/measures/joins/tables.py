@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from pyoxigraph import NamedNode
 
-from kg.infer.measures.joins.names import Name, agreement, column_name, shared_prefix, table_name
+from kg.infer.measures.joins.names import Name, agreement, column_name, naming_style, shared_prefix, table_name
 from kg.infer.measures.versions.changes import measured_version
 from kg.rdf import iris
 from kg.rdf.locations import decoded
@@ -17,14 +17,18 @@ from kg.rdf.terms import Term, integer
 from kg.rdf.vocabulary import KG, XSD
 from kg.store.graph.view import Description, GraphView
 from kg.store.state.contents import ContentStore
+from kg.values import row_hashes
+from kg.values.row_hashes import UNIQUE, Cells
 from kg.values.sketch import Sketch
 
-COLUMN_FACTS = frozenset({KG.position, KG.datatype, KG.distinctCount, KG.minimum, KG.maximum, KG.primaryKey})
-_JOINABLE = {NamedNode(XSD.IRI + name): name for name in ("integer", "string", "date")}
-_UNIQUE = 0.98
-"""Large counts are estimates, and real keys have the odd repeat."""
+COLUMN_FACTS = frozenset(
+    {KG.position, KG.datatype, KG.distinctCount, KG.nullCount, KG.minimum, KG.maximum, KG.primaryKey}
+)
+_JOINABLE = {NamedNode(XSD.IRI + name): name for name in ("integer", "string", "date", "dateTime")}
 _COUNTERS_START_BELOW = 1000
 _SPARSE = 20
+_COPY = re.compile(r"(?i)(?<![a-z])(copy|backup)(?![a-z])")
+_BOUNDS = (KG.minimum, KG.maximum)
 _MOST_VALUES = 2**62
 """A pushed count can be of any size, and a record holds 64 bits."""
 
@@ -38,6 +42,16 @@ class ColumnRecord(Struct, array_like=True):
     serial: bool
     """Small integers that lie close together, and so overlap others by chance."""
     dense: bool
+    span: int = 0
+    """How many integers lie from its least value to its greatest, or 0 if unknown or if they go in even steps."""
+    terse: bool = False
+    """Text of a letter or two, of which a few values lie in any list of codes."""
+    key_part: bool = False
+    """One of the leading columns that are unique only together."""
+
+    @property
+    def is_time(self) -> bool:
+        return self.datatype in ("date", "dateTime")
 
 
 class TableRecord(Struct, array_like=True):
@@ -45,6 +59,8 @@ class TableRecord(Struct, array_like=True):
     version: str
     prefix: str
     columns: list[ColumnRecord]
+    rows: int
+    style: str
 
 
 @dataclass(eq=False)
@@ -63,6 +79,11 @@ class Column:
     def sketch(self) -> Sketch:
         return Sketch.from_bytes(self.table.sketches.get(self.facts.name, b""))
 
+    @cached_property
+    def cells(self) -> Cells:
+        """The hashes of its first cells in the order of the rows, if they are known."""
+        return row_hashes.unpacked(self.table.sketches.get(row_hashes.entry_of(self.facts.name), b""))
+
     @property
     def is_primary(self) -> bool:
         return self.key_score > SECONDARY
@@ -80,16 +101,28 @@ class Table:
         # An archive counts as the folder of its members.
         folder, _, last = re.sub(r"[#&]member=|%2F", "/", file).rpartition("/")
         self.folder = file if inner else folder
-        self.name = table_name(decoded(inner) if inner else _without_extension(decoded(last), file))
+        label = decoded(inner) if inner else _without_extension(decoded(last), file)
+        self.name, self.is_copy = table_name(label), bool(_COPY.search(label))
+        self.header = [facts.name for facts in record.columns]
         self.columns = [Column(self, facts, column_name(facts.name, record.prefix)) for facts in record.columns]
         self.keys = [column for column in self.columns if column.facts.unique]
+        self.key_parts = [column for column in self.columns if column.facts.key_part]
         for key in self.keys:
             key.key_score = self._key_score(key)
         if not any(key.is_primary for key in self.keys):
             likely = [key for key in self.keys if key.name.marked or key is self.columns[0]]
-            if likely:
+            # A time that stands first is when a row was written, unless the table lists times.
+            if likely := [key for key in likely if key.facts.datatype != "dateTime" or self.name.is_calendar]:
                 # `river` has a better claim in `rivers` than in `floods`.
-                likely[0].key_score = 0.72 if agreement(likely[0].name, self.name) else 0.7
+                is_own = agreement(likely[0].name, self.name) or likely[0].name.labels(self.name)
+                likely[0].key_score = 0.72 if is_own else 0.7
+        # In one row every column is unique, and times are unique wherever they are exact.
+        self.keys = [
+            key
+            for key in self.keys
+            if key.facts.declared_key
+            or (record.rows > 1 and (key.facts.datatype != "dateTime" or self.name.is_calendar))
+        ]
 
     @cached_property
     def sketches(self) -> dict[str, bytes]:
@@ -125,8 +158,17 @@ def read_table(view: GraphView, contents: ContentStore, dataset: NamedNode) -> T
         described.append((_integer(facts.one(KG.position)) or 0, iris.column_name(node) or node.value, facts))
     described.sort(key=lambda each: each[:2])
     columns = [column for _, name, facts in described if (column := _column(name, facts, rows or 0))]
-    prefix = shared_prefix([name for _, name, _ in described])
-    return Table(contents, TableRecord(dataset.value, version.value, prefix, columns)) if columns else None
+    if not columns:
+        return None
+    names, sketches = [name for _, name, _ in described], contents.sketches(version)
+    for column in columns:
+        column.key_part = row_hashes.is_key_part(sketches.get(row_hashes.entry_of(column.name), b""))
+    size = min(rows or 0, _MOST_VALUES)
+    table = Table(
+        contents, TableRecord(dataset.value, version.value, shared_prefix(names), columns, size, naming_style(names))
+    )
+    table.sketches = sketches
+    return table
 
 
 def _column(name: str, facts: Description, rows: int) -> ColumnRecord | None:
@@ -136,15 +178,20 @@ def _column(name: str, facts: Description, rows: int) -> ColumnRecord | None:
         datatype = "integer"  # data frames write identifiers with gaps as 1.0, 2.0
     if datatype is None or not (distinct := _integer(facts.one(KG.distinctCount))):
         return None
-    unique = distinct >= _UNIQUE * rows > 0 and "[]" not in name
+    # A list of codes may have one row for "none".
+    has_one_blank = distinct == rows - 1 > 3 and _integer(facts.one(KG.nullCount)) == 1 and column_name(name).marked
+    unique = (distinct >= UNIQUE * rows > 0 or has_one_blank) and "[]" not in name
     serial = dense = datatype == "integer"
+    span, terse = 0, datatype == "string" and all(0 < len((facts.text(end) or "").strip()) <= 2 for end in _BOUNDS)
     if dense:
         low, high = _integer(facts.one(KG.minimum)), _integer(facts.one(KG.maximum))
         if low is not None and high is not None:
             dense = high - low <= _SPARSE * distinct or high < _COUNTERS_START_BELOW
             serial = dense and low < _COUNTERS_START_BELOW
+            is_stepped = distinct > 2 and ((high - low) % (distinct - 1) == 0 or low % 10 == high % 10 == 0)
+            span = 0 if is_stepped else max(0, min(high - low + 1, _MOST_VALUES))
     declared = (said := facts.one(KG.primaryKey)) is not None and said.value == "true"
-    return ColumnRecord(name, datatype, min(distinct, _MOST_VALUES), unique, declared, serial, dense)
+    return ColumnRecord(name, datatype, min(distinct, _MOST_VALUES), unique, declared, serial, dense, span, terse)
 
 
 def _integer(value: Term | None) -> int | None:

@@ -1,0 +1,84 @@
+"""Hash the first rows of a table, as evidence for keys of several columns."""
+
+import numpy as np
+import pyarrow as pa
+
+from kg.model.reading import Column
+from kg.values.hashing import hash_bytes
+from kg.values.row_hashes import KEY_ROWS, MOST_PARTS, SAMPLE_ROWS, UNIQUE, Cells, combined, packed
+from kg.values.sketch import sorted_set
+
+_MOST_COLUMNS, _LEADING = 48, 8
+_WIDEST_CELL = 256
+_ROWS_OF_LARGE = KEY_ROWS // 4
+"""A table that cannot be kept whole only has to show that it is unique."""
+_PARTS = frozenset(("integer", "string", "date", "dateTime"))
+
+
+class LeadingRows:
+    """Keeps the first cells of each column for as long as they are known to line up with the rows."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[str, list[pa.Array]] = {}
+        self._room: dict[str, int] = {}
+
+    def add(self, name: str, array: pa.Array) -> None:
+        if name not in self._room:
+            if len(self._room) >= _MOST_COLUMNS or "[]" in name:
+                return
+            self._pieces[name], self._room[name] = [], KEY_ROWS if len(self._room) < _LEADING else SAMPLE_ROWS
+        if (room := self._room[name]) and len(array):
+            piece = array if len(array) <= room else array.slice(0, room)
+            self._room[name] -= len(piece)
+            self._pieces[name].append(piece)
+            if piece.nbytes > _WIDEST_CELL * len(piece):
+                self._pieces[name], self._room[name] = [], 0
+
+    def finish(self, columns: list[Column], rows: int) -> None:
+        """Set `row_hashes` on those columns that may be part of a key. Each must have had a cell for every row."""
+        usable = [
+            each for each in columns if each.distinct and each.datatype in _PARTS and self._is_in_order(each.name)
+        ]
+        if len(usable) < 2:
+            return
+        sample = self._hashed(usable, min(rows, SAMPLE_ROWS))
+        for column, cells in zip(usable, sample, strict=True):
+            column.row_hashes = packed(cells, False)
+        leading = [each for each in usable[:MOST_PARTS] if each.name in list(self._room)[:_LEADING]]
+        # A table that begins with a key of one column needs no other.
+        if len(leading) < 2 or any((each.distinct or 0) >= rows for each in leading[:2]):
+            return
+        if not _is_unique(block := sample[: len(leading)]):
+            return
+        if rows > SAMPLE_ROWS:
+            block = self._hashed(leading, rows if rows <= KEY_ROWS else _ROWS_OF_LARGE)
+        if _is_unique(block):
+            for column, cells in zip(leading, block, strict=True):
+                column.row_hashes = packed(cells, True)
+
+    def _is_in_order(self, name: str) -> bool:
+        """Values of several types arrive sorted by their type."""
+        kinds = {piece.type for piece in self._pieces.get(name, ())}
+        return len(kinds - {pa.null()}) == 1 and pa.binary() not in kinds
+
+    def _hashed(self, columns: list[Column], rows: int) -> list[Cells]:
+        """Hash the cells as text, so that formats agree, and all in one call."""
+        texts = []
+        for column in columns:
+            room = rows
+            for piece in self._pieces[column.name]:
+                if room:
+                    head = piece if len(piece) <= room else piece.slice(0, room)
+                    texts.append(head if head.type == pa.string() else _as_text(head))
+                    room -= len(head)
+        hashes = hash_bytes(pa.concat_arrays(texts)) >> np.uint64(32)
+        return list(hashes.astype(np.uint32).reshape(len(columns), rows))
+
+
+def _as_text(array: pa.Array) -> pa.Array:
+    # A time's zone may be one that this machine does not know.
+    return (array.view(pa.timestamp(array.type.unit)) if pa.types.is_timestamp(array.type) else array).cast(pa.string())
+
+
+def _is_unique(block: list[Cells]) -> bool:
+    return len(sorted_set(combined(block))) >= UNIQUE * len(block[0])
