@@ -9,8 +9,8 @@ from kg.index.indexes import Indexes
 from kg.infer.history.feeds import name_feeds
 from kg.infer.history.reconciling import add_history
 from kg.infer.inference import Inference
+from kg.infer.measures.domains.contents import withhold_contents
 from kg.infer.measures.domains.personal import refuse_publishing
-from kg.infer.measures.domains.texts import withhold_texts
 from kg.model.caller import Caller
 from kg.model.change import Change, Receipt
 from kg.model.settings import Settings
@@ -73,7 +73,7 @@ class Committer:
                 refuse_publishing(tx.view, tx.changes_since(), caller)
             if dry_run:
                 return Receipt(None, len(stated.added), len(stated.removed), warnings)
-            withhold_texts(tx.view, tx.changes_since(), change, self.state.contents)
+            withhold_contents(tx.view, tx.changes_since(), change, self.state.contents)
             tx.relocate_shared()
             entry.finish(self.indexes.text.needs_log_after)
             self.state.database.commit()  # sketches reach the disk before the graph that needs them

@@ -145,14 +145,14 @@ def clusters(threshold: float, limit: int, as_json: bool) -> None:
 @click.option("--sql", "only_sql", is_flag=True, help="With OTHER: print the SQL alone.")
 def joins(dataset: str, other: str | None, limit: int, only_sql: bool, as_json: bool) -> None:
     """List the columns that join DATASET, or give the join path to OTHER that best keeps its rows, with its SQL."""
-    from kg.display.discovery import JOIN_HEADER, WITHOUT_SQL, join_row
+    from kg.display.discovery import JOIN_HEADER, WITHOUT_SQL, join_rows
 
     if only_sql and (other is None or as_json):
         raise click.UsageError("--sql takes two datasets, and no --json")
     if other is None:
         found = client().joins(dataset, limit=limit)
         exit_if_json(found, as_json)
-        print_table_or(JOIN_HEADER, list(map(join_row, found)), "No column joins this dataset.")
+        print_table_or(JOIN_HEADER, join_rows(found), "No column joins this dataset.")
         return
     path = client().join_path(dataset, other)
     exit_if_json(path, as_json)

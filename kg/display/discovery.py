@@ -14,6 +14,7 @@ LISTED = 8
 WITHOUT_SQL = "In Python, `lake.load(DATASET)` gives the rows of any table."
 REASONS_SHOWN = 3
 _HITS_SHOWN = 50
+_DIRECTIONS = {True: "references it", False: "referenced by it"}
 
 
 @blocks_of.register
@@ -85,7 +86,8 @@ def some(names: list[str]) -> str:
 
 @blocks_of.register
 def _joins(found: Joins) -> Iterator[Block]:
-    yield Grid(JOIN_HEADER, list(map(join_row, found))) if found else Paragraph("No column joins this dataset.")
+    rows = join_rows(found)
+    yield Grid(JOIN_HEADER, rows) if rows else Paragraph("No column joins this dataset.")
 
 
 @blocks_of.register
@@ -100,7 +102,7 @@ def _join_path(path: JoinPath) -> Iterator[Block]:
 
 
 def _step_row(step: PathStep) -> tuple[object, ...]:
-    return *join_row(step), step.cardinality.replace("-", " "), *_figures(step)
+    return *_join_row(step), step.cardinality.replace("-", " "), *_figures(step)
 
 
 def _figures(of: PathStep | JoinChain) -> tuple[str, str]:
@@ -128,6 +130,21 @@ def _route(chain: JoinChain) -> str:
     return "; ".join(f"{step.column} = {step.other_column} of {step.path or step.iri}" for step in chain.steps)
 
 
-def join_row(join: Join) -> tuple[object, ...]:
-    key = "references it" if join.foreign_key else "referenced by it" if join.referenced else ""
+def join_rows(found: Joins) -> list[tuple[object, ...]]:
+    """Keys of several columns come first, since a join by one of their columns gives other rows."""
+    keys: list[tuple[object, ...]] = [
+        (
+            ", ".join(key.columns),
+            key.path or key.iri,
+            ", ".join(key.other_columns),
+            key.score,
+            _DIRECTIONS[key.foreign_key],
+        )
+        for key in found.composite_keys
+    ]
+    return keys + list(map(_join_row, found))
+
+
+def _join_row(join: Join) -> tuple[object, ...]:
+    key = _DIRECTIONS[join.foreign_key] if join.foreign_key or join.referenced else ""
     return join.column, join.path or join.iri, join.other_column, join.score, key

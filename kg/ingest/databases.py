@@ -69,8 +69,9 @@ SELECT attrelid, attnum, attname, base.name FROM pg_attribute LEFT JOIN base ON 
 WHERE attrelid = ANY(%s::oid[]) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum
 """
 _KEYS = """
-SELECT conrelid, own, confrelid, other FROM pg_constraint, unnest(conkey, confkey) AS pair(own, other)
-WHERE contype IN ('p', 'f')
+SELECT conrelid, own, confrelid, other, cardinality(conkey), dense_rank() OVER (PARTITION BY conrelid ORDER BY conname)
+FROM pg_constraint, unnest(conkey, confkey) AS pair(own, other)
+WHERE contype IN ('p', 'f') ORDER BY conname
 """
 
 
@@ -81,9 +82,10 @@ class DeclaredColumn(Struct):
     datatype: Datatype
     primary_key: bool = False
     references: list[tuple[str, str]] = []
+    key_numbers: list[int] = []
 
     def column(self) -> Column:
-        return Column(name=self.name, datatype=self.datatype, primary_key=self.primary_key, references=self.references)
+        return Column(**structs.asdict(self))
 
 
 class RowProfiler:
@@ -107,9 +109,7 @@ class RowProfiler:
         for at, (field, column) in enumerate(zip(self._fields, table.columns, strict=True)):
             if column.datatype != field.datatype:
                 column.minimum, column.maximum, column.histogram, column.spread = None, None, [], None
-            table.columns[at] = structs.replace(
-                column, datatype=field.datatype, primary_key=field.primary_key, references=field.references
-            )
+            table.columns[at] = structs.replace(column, **structs.asdict(field) | {"name": column.name})
         return table
 
 
@@ -166,11 +166,12 @@ class PostgresDatabase:
             for oid, number, name, kind in run(_COLUMNS, [list(tables)]):
                 fields[oid, number] = DeclaredColumn(name, _DATATYPES.get(kind, "string"))
                 tables[oid].fields.append(fields[oid, number])
-            for oid, number, target, other in run(_KEYS):
+            for oid, number, target, other, size, place in run(_KEYS):
                 if (field := fields.get((oid, number))) and not target:
                     field.primary_key = True
                 elif field and (key := fields.get((target, other))):
                     field.references.append((tables[target].location, key.name))
+                    field.key_numbers += [place] * (size > 1)
         return list(tables.values())
 
     def read(self, relation: ServerTable, options: ReadOptions, timeout: float) -> tuple[Table, str]:

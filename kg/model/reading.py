@@ -140,7 +140,7 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     """The location of the table and the name of the column that each declared foreign key points to."""
     local_references: list[tuple[int, int]] = []
     """The same within one file, as the places of the table among its tables and of the column among its columns."""
-    constraints: list[int] = []
+    key_numbers: list[int] = []
     """A number for each declared foreign key of several columns that this one is part of."""
     cells: Any = None
     """The `KeptCells` of a reading that was asked for them. They never leave the process that reads the file."""
@@ -149,6 +149,7 @@ class Column(Struct, kw_only=True, omit_defaults=True):
         """Forget all that shows a value."""
         self.minimum = self.maximum = self.spread = None
         self.frequent, self.first, self.histogram, self.texts = [], [], [], []
+        self.row_hashes = self.row_hashes[:1]  # Guesses would turn the hashes back into rows. The role stays.
 
 
 class Shape(Struct, frozen=True):

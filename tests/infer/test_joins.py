@@ -278,3 +278,42 @@ def test_a_code_is_a_key_from_any_folder_but_summaries_and_copies_take_no_part(c
     }
     client.crawl(write(files))
     assert foreign_keys(client, ["b/loans.csv", "a/books_copy.csv"]) == {("b/loans.csv", "isbn", "a/books.csv", "isbn")}
+
+
+def test_the_key_with_the_very_name_beats_a_near_copy(client, write):
+    codes = [f"hv{n * 7}x" for n in range(40)]
+    files = {
+        "register.csv": table("oldHiveID,hiveID,kg", [(code, code, 1.5) for code in codes]),
+        "harvests.csv": table("hiveID,kg", [(codes[n % 30], n + 0.5) for n in range(90)]),
+    }
+    client.crawl(write(files))
+    assert foreign_keys(client, ["harvests.csv"]) == {("harvests.csv", "hiveID", "register.csv", "hiveID")}
+
+
+def test_subtypes_and_calendars_are_referenced(client, write):
+    parties = sorted(random.Random(2).sample(range(1, 900), 200))
+    days = [f"2031-03-{day:02}" for day in range(1, 29)]
+    files = {
+        "party.csv": table("party_id,score", [(n, 0.5) for n in parties]),
+        "pilot.csv": table("party_id,hours", [(n, 0.5) for n in parties[::5]]),
+        "pilot_checks.csv": table("party_id,held_on", [(parties[n % 20 * 5], days[n % 9]) for n in range(70)]),
+        "dim_date.csv": table("day,is_holiday", [(day, "false") for day in days]),
+    }
+    client.crawl(write(files))
+    assert foreign_keys(client, files) == {
+        ("pilot.csv", "party_id", "party.csv", "party_id"),
+        ("pilot_checks.csv", "party_id", "pilot.csv", "party_id"),
+        ("pilot_checks.csv", "held_on", "dim_date.csv", "day"),
+    }
+
+
+def test_one_row_tables_and_the_counters_of_another_database_make_no_key(client, write):
+    files = CLINIC | {
+        "Settings.csv": table("SettingsId,Theme", [(1, "dark")]),
+        "Kiln.csv": table("KilnId,MaxHeat", [(n, 900.5) for n in range(1, 21)]),
+        "Firing.csv": table(
+            "FiringId,KilnId,BatchNo,SettingsId", [(n, n % 20 + 1, n % 30 + 1, 1) for n in range(1, 91)]
+        ),
+    }
+    client.crawl(write(files))
+    assert foreign_keys(client, files) == CLINIC_KEYS | {("Firing.csv", "KilnId", "Kiln.csv", "KilnId")}

@@ -41,3 +41,13 @@ def test_a_measured_join_is_rejected_and_restored(page, demo, own):
     page.get_by_role("button", name="Lift the rejection").click()
     expect(page.get_by_role("status")).to_contain_text("lifted")
     assert [join.path for join in demo.client.joins("ringings.csv")] == ["sightings.csv"]
+
+
+def test_a_key_of_several_columns_is_listed_and_explained(page, demo, tmp_path):
+    plots = [f"{n // 6 + 1},{n % 6 + 1}" for n in range(30)]
+    (tmp_path / "plots.csv").write_text("field_no,plot_no,area\n" + "".join(f"{plot},1.5\n" for plot in plots))
+    (tmp_path / "sowings.csv").write_text("field_no,plot_no,seed\n" + "".join(f"{plot},2.5\n" for plot in plots * 2))
+    demo.client.crawl(tmp_path, jobs=1)
+    page.goto("/dataset?iri=plots.csv&tab=related")
+    page.get_by_role("row").filter(has_text="(field_no, plot_no) ← (field_no, plot_no)").get_by_text("why?").click()
+    expect(page.get_by_text("30 combinations")).to_be_visible()

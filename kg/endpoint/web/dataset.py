@@ -24,6 +24,7 @@ from kg.explore.profile.folders import profile_place
 from kg.explore.profile.origins import Sourced, origin_in
 from kg.explore.profile.partitions import list_partitions
 from kg.explore.profile.versions import diff
+from kg.explore.related.composite_keys import composite_keys
 from kg.explore.related.joins import joins_of
 from kg.index.indexes import Indexes
 from kg.model.caller import ANONYMOUS, Caller
@@ -157,6 +158,10 @@ def _related(view: GraphView, indexes: Indexes, node: NamedNode) -> dict[str, An
     return {
         "similar": [(each, _stated(view, node, NamedNode(each.iri), KG.duplicateOf, KG.similarTo)) for each in similar],
         "keys": key_diagram(view, node),
+        "composite_keys": [
+            (key, _stated(view, node if key.foreign_key else NamedNode(key.iri), NamedNode(key.link), KG.compositeKey))
+            for key in composite_keys(view, node)[:_RELATED]
+        ],
         "joins": [(join, _stated(view, *pair, KG.joinsWith), pair) for join, pair in zip(joins, ends, strict=True)],
     }
 

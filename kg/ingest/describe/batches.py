@@ -109,7 +109,7 @@ class CrawlReceiver:
 
     def enforce_rules(self) -> None:
         """Take from the store the values that `kg.toml` has come to withhold or ignore."""
-        enforce_rules(self._writer, self._crawls)
+        enforce_rules(self._writer, self._crawls, self._contents)
 
     def unmatched_rules(self) -> list[str]:
         view = self._writer.view()

@@ -113,6 +113,8 @@ def _describe_with_parts(builder: ChangeBuilder, file: Found) -> CrawlStatus:
         file.table = tables[0]
     if is_nested and len(tables) == 1:
         file.withheld = (*file.withheld, *file.withheld_within.get(node, ()))
+    inner = {iris.table(node, table.name or str(n)): table for n, table in enumerate(tables, 1) if is_nested}
+    _locate_references(tables, list(inner) or [node])
     status = describe_dataset(builder, file)
     if status == "unchanged" and _failed(report):
         return status
@@ -122,7 +124,6 @@ def _describe_with_parts(builder: ChangeBuilder, file: Found) -> CrawlStatus:
         if noted := {old: new for old, new in {early: node, **columns}.items() if builder.view.has(old)}:
             pass_notes_on(builder.view, noted, builder.change)
             redirect_links(builder.view, noted, builder.change)
-    inner = {iris.table(node, table.name or str(n)): table for n, table in enumerate(tables, 1) if is_nested}
     for number, (part, table) in enumerate(inner.items(), 1):
         name = table.name or str(number)
         label = table.qualified_name or name
@@ -140,6 +141,12 @@ def _describe_with_parts(builder: ChangeBuilder, file: Found) -> CrawlStatus:
         kept = {*inner, *(member.node for member in members), *map(NamedNode, report.members or ())}
         drop_parts(builder, node, keep=kept)
     return status
+
+
+def _locate_references(tables: list[Table], nodes: list[NamedNode]) -> None:
+    """Name the targets of a file's own foreign keys, now that its tables have IRIs and its names have been masked."""
+    for column in (column for table in tables for column in table.columns if column.local_references):
+        column.references = [(nodes[at].value, tables[at].columns[key].name) for at, key in column.local_references]
 
 
 def _found_member(archive: Found, member: Member) -> Found:

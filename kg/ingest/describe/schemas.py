@@ -165,6 +165,7 @@ def _column_facts(column: Column, position: int) -> Iterator[Fact]:
     if column.primary_key:
         yield KG.primaryKey, Literal(True)
     yield from ((KG.references, iris.column(NamedNode(table), key)) for table, key in column.references)
+    yield from ((KG.keyNumber, number) for number in column.key_numbers)
     if column.unit or column.description or column.dimensions:
         yield from ((KG.unit, column.unit), (DCT.description, column.description), (KG.dimensions, column.dimensions))
     yield KG.nullCount, column.nulls

@@ -20,7 +20,9 @@ from kg.rdf.locations import ancestry, folders_above
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, SPROV
 from kg.store.graph.records import ROOTS, read_record
 from kg.store.graph.view import GraphView
+from kg.store.state.contents import ContentStore
 from kg.store.state.crawl_state import CrawlState
+from kg.values import row_hashes
 from kg.writer import Writer
 
 _ENFORCED = iris.named("system", "withholding")
@@ -110,7 +112,7 @@ def bases_of(view: GraphView) -> list[str]:
     return sorted(bases)
 
 
-def enforce_rules(writer: Writer, crawls: CrawlState) -> None:
+def enforce_rules(writer: Writer, crawls: CrawlState, contents: ContentStore) -> None:
     """Once the rules have changed, take what they now withhold from every Dataset, deleted or out of reach or not.
 
     Each Dataset that they now treat otherwise is read again by its next crawl. The record goes last, so a kill is safe.
@@ -128,7 +130,7 @@ def enforce_rules(writer: Writer, crawls: CrawlState) -> None:
                 if not _is_server_database(view, node) and (limits := stored.limits(after)) != stored.limits(before):
                     changed[node] = limits
             if changed:
-                writer.commit(SYSTEM_CALLER, partial(_withdrawal, changed), trusted=True)
+                writer.commit(SYSTEM_CALLER, partial(_withdrawal, changed, contents), trusted=True)
                 crawls.forget({iris.fragment_of(node)[0] for node in changed})
         for nodes in batches(set(writer.view().subjects(PROV.atLocation))):
             writer.commit(SYSTEM_CALLER, partial(_without_granules, after, nodes), trusted=True)
@@ -196,8 +198,8 @@ def _withheld_remarks(remarks: list[Remark]) -> list[Remark]:
     return [Remark(_REMARK, any(remark.ambiguous for remark in remarks))] if remarks else []
 
 
-def _withdrawal(datasets: dict[NamedNode, Limits], view: GraphView) -> Change:
-    builder = ChangeBuilder(view)
+def _withdrawal(datasets: dict[NamedNode, Limits], contents: ContentStore, view: GraphView) -> Change:
+    builder = ChangeBuilder(view, contents.sketches)
     for node, limits in datasets.items():
         if withheld := schemas.withheld_by(*limits):
             _withdraw(builder, node, withheld)
@@ -217,6 +219,10 @@ def _withdraw(builder: ChangeBuilder, dataset: NamedNode, withheld: tuple[NamedN
         builder.restate(version, (), only=(KG.assumption, KG.ambiguity))
         builder.restate(version, (), only=[] if version in facts[KG.current] else [KG.readError])
         builder.change.contents.texts[version] = ""
+        if sketches := builder.sketches(version):
+            builder.change.contents.sketches[version] = row_hashes.withheld(
+                sketches, schemas.columns_of(builder, version)
+            )
     if any(view.has(version, KG.bagOfWords) for version in versions) or view.has(_stated(dataset, "title")):
         builder.restate(dataset, (), only=(DCT.title, DCAT.keyword))
     stated = [facet for facet in facts.nodes(KG.facet) if facet.value.startswith(_stated(dataset, "").value)]

@@ -1,18 +1,34 @@
 """Hash the first rows of a table, as evidence for keys of several columns."""
 
+import re
+from math import prod
+
 import numpy as np
 import pyarrow as pa
 
 from kg.model.reading import Column
 from kg.values.hashing import hash_bytes
-from kg.values.row_hashes import KEY_ROWS, MOST_PARTS, SAMPLE_ROWS, UNIQUE, Cells, combined, packed
+from kg.values.row_hashes import (
+    BESIDE_KEY,
+    KEY,
+    KEY_ROWS,
+    MOST_PARTS,
+    ROWS_OF_LARGE,
+    SAMPLE,
+    SAMPLE_ROWS,
+    UNIQUE,
+    Cells,
+    combined,
+    packed,
+)
 from kg.values.sketch import sorted_set
 
 _MOST_COLUMNS, _LEADING = 48, 8
 _WIDEST_CELL = 256
-_ROWS_OF_LARGE = KEY_ROWS // 4
-"""A table that cannot be kept whole only has to show that it is unique."""
 _PARTS = frozenset(("integer", "string", "date", "dateTime"))
+_ROW_NUMBER = re.compile(
+    r"(?i)\W*(blank|unnamed|column|_c|index|__index_level|row[ _]?(names?|num|number|id))[\W_]*\d*[\W_]*"
+)
 
 
 class LeadingRows:
@@ -39,22 +55,34 @@ class LeadingRows:
         usable = [
             each for each in columns if each.distinct and each.datatype in _PARTS and self._is_in_order(each.name)
         ]
+        if usable and _ROW_NUMBER.fullmatch(usable[0].name) and (usable[0].distinct or 0) >= UNIQUE * rows:
+            del usable[0]
         if len(usable) < 2:
             return
         sample = self._hashed(usable, min(rows, SAMPLE_ROWS))
         for column, cells in zip(usable, sample, strict=True):
-            column.row_hashes = packed(cells, False)
+            column.row_hashes = packed(cells, SAMPLE)
         leading = [each for each in usable[:MOST_PARTS] if each.name in list(self._room)[:_LEADING]]
         # A table that begins with a key of one column needs no other.
-        if len(leading) < 2 or any((each.distinct or 0) >= rows for each in leading[:2]):
+        enough = rows if rows <= KEY_ROWS else UNIQUE * rows
+        if len(leading) < 2 or any((each.distinct or 0) >= enough for each in leading[:2]):
             return
-        if not _is_unique(block := sample[: len(leading)]):
+        if _distinct(block := sample[: len(leading)]) < UNIQUE * len(block[0]):
             return
         if rows > SAMPLE_ROWS:
-            block = self._hashed(leading, rows if rows <= KEY_ROWS else _ROWS_OF_LARGE)
-        if _is_unique(block):
-            for column, cells in zip(leading, block, strict=True):
-                column.row_hashes = packed(cells, True)
+            block = self._hashed(leading, rows if rows <= KEY_ROWS else ROWS_OF_LARGE)
+        if (most := _distinct(block)) >= UNIQUE * len(block[0]):
+            size = next(
+                size
+                for size in range(2, len(block) + 1)
+                if size == len(block)
+                or (
+                    prod(each.distinct or 0 for each in leading[:size]) >= UNIQUE * rows
+                    and _distinct(block[:size]) == most
+                )
+            )
+            for at, (column, cells) in enumerate(zip(leading, block, strict=True)):
+                column.row_hashes = packed(cells, KEY if at < size else BESIDE_KEY)
 
     def _is_in_order(self, name: str) -> bool:
         """Values of several types arrive sorted by their type."""
@@ -80,5 +108,5 @@ def _as_text(array: pa.Array) -> pa.Array:
     return (array.view(pa.timestamp(array.type.unit)) if pa.types.is_timestamp(array.type) else array).cast(pa.string())
 
 
-def _is_unique(block: list[Cells]) -> bool:
-    return len(sorted_set(combined(block))) >= UNIQUE * len(block[0])
+def _distinct(block: list[Cells]) -> int:
+    return len(sorted_set(combined(block)))

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from kg.ingest.wrappers.source import Source
+from kg.ingest.wrappers.sqlite_keys import declare_keys
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
 from kg.model.errors import Unreadable
 from kg.model.preview import ROWS, cell
@@ -55,6 +56,7 @@ class Sqlite(Wrapper):
                         stopped = error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT
                         cause = f"it takes more than {VIEW_SECONDS:g} seconds" if stopped else error
                         reading.remarks.append(Remark(f'The {kind} "{name}" is left out: {cause}.'))
+                declare_keys(database, reading.tables)
         except sqlite3.DatabaseError as error:
             raise Unreadable(f"not a readable SQLite database: {error}") from error
         return reading

@@ -234,6 +234,9 @@ def test_dots_and_commas_in_names_lose_nothing(shop, client, ask):
     assert [ask(ROWS.format(each)) for each in (parent, child, f"{shop.iri}.pgq.jobs")] == [[(n,)] for n in "210"]
     keys = f"SELECT ?a ?b {{ <{child}> kg:column [ rdfs:label ?a ; kg:references/rdfs:label ?b ] }}"
     assert ask(keys) == [("e, f", "c) d"), ("g", "a, b")]
+    [key] = client.joins(child).composite_keys
+    assert (key.columns, key.other_columns, key.reason) == (["g", "e, f"], ["a, b", "c) d"], "declared")
+    assert len(ask(f"SELECT DISTINCT ?n {{ <{child}> kg:column/kg:keyNumber ?n }}")) == 1
     assert len(ask(f"SELECT ?c {{ <{parent}> kg:column ?c . ?c kg:datatype xsd:integer ; kg:primaryKey true }}")) == 2
     with psycopg.connect(shop.url) as connection:
         assert len(connection.execute(client.join_path(child, parent).sql).fetchall()) == 1

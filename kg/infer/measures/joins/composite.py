@@ -89,7 +89,10 @@ def _matches(table: Table, other: Table) -> Iterator[CompositeMatch]:
     for size in range(2, len(options) + 1):
         for chosen in combinations(options, size):
             keys = [parts[0].key for parts in chosen]
-            if any(each <= set(keys) for each in smaller) or not (uniqueness := _uniqueness(keys)):
+            # A table's key most often stands first, and so it counts whole even where a part of it would do.
+            if keys != other.leading_key and (any(each <= set(keys) for each in smaller) or _strays(keys)):
+                continue
+            if not (uniqueness := _uniqueness(keys)):
                 continue
             # A key with the odd repeat is only right if no further column tells those rows apart.
             rest = [parts[0].key for parts in options if parts[0].naming >= _NAMED and parts[0].key not in keys]
@@ -98,6 +101,12 @@ def _matches(table: Table, other: Table) -> Iterator[CompositeMatch]:
             matches = [match for parts in product(*chosen) if (match := _match(parts))]
             smaller += [set(keys)] if matches else []
             yield from matches
+
+
+def _strays(keys: list[Column]) -> bool:
+    """Tell whether an attribute stands in for a part of the leading key, as a total may for its year."""
+    leading = keys[0].table.leading_key
+    return not set(leading) <= set(keys) and any(key not in leading and not key.name.marked for key in keys)
 
 
 def _options(table: Table, key: Column) -> list[_Part]:
@@ -121,6 +130,7 @@ def _naming(column: Column, key: Column) -> float:
     if key.name.is_measure:
         return 0
     if not key.name.is_bare:
+        name = column.table.name if name.is_bare and name.marked else name
         return max(agreement(name, key.name), 0.8 * agreement(key.name, name))
     # A table's own `id` or `name` is not another's.
     return 0 if name.is_bare else agreement(name, key.table.name)
@@ -128,16 +138,22 @@ def _naming(column: Column, key: Column) -> float:
 
 def _uniqueness(keys: Sequence[Column]) -> float:
     """Return the share of rows that some columns tell apart, or 0 if they are no key or one alone would do."""
-    table, rows = keys[0].table, len(keys[0].cells)
-    if rows < _FEWEST_ROWS or any(key.facts.distinct >= table.record.rows for key in keys):
+    table, rows = keys[0].table, min(len(key.cells) for key in keys)
+    # A table's own key with the odd repeat is still its key.
+    if table.record.rows < _FEWEST_ROWS or any(k.key_score == 1 or k.facts.distinct >= table.record.rows for k in keys):
         return 0
+    if not rows:
+        return set(keys) == set(table.leading_key) and not any(key.facts.unique for key in keys)
     if rows < table.record.rows:
         # In a sorted table, the first rows may be unique only because they share a day.
-        unused = (part for part in table.key_parts if part not in keys and part.facts.distinct > 1)
-        if prod(key.facts.distinct for key in keys) < table.record.rows or any(np.ptp(p.cells) == 0 for p in unused):
+        unused = (part.cells for part in table.key_parts if part not in keys and part.facts.distinct > 1)
+        if prod(key.facts.distinct for key in keys) < table.record.rows or any(key.facts.unique for key in keys):
             return 0
-    share = len(sorted_set(combined([key.cells for key in keys]))) / rows
-    return share if share >= UNIQUE else 0
+        if any(len(cells) and np.ptp(cells) == 0 for cells in unused):
+            return 0
+    distinct = len(sorted_set(combined([key.cells for key in keys])))
+    is_needed = rows < table.record.rows or distinct > max(key.facts.distinct for key in keys)
+    return distinct / rows if is_needed and distinct >= UNIQUE * rows else 0
 
 
 def _match(parts: Sequence[_Part]) -> CompositeMatch | None:
@@ -164,7 +180,7 @@ def _match(parts: Sequence[_Part]) -> CompositeMatch | None:
 def _rows_found(columns: Sequence[Column], keys: Sequence[Column]) -> tuple[int, int]:
     """Count the distinct first rows that lie in the key, and those that could be looked up."""
     size = min(SAMPLE_ROWS, *(len(column.cells) for column in columns))
-    if not size or len(keys[0].cells) < keys[0].table.record.rows:
+    if not size or any(len(key.cells) < key.table.record.rows for key in keys):
         return 0, 0
     cells = [column.cells[:size] for column in columns]
     # A row with a null refers to nothing, and one that spells a value in another way cannot be compared.
@@ -178,7 +194,7 @@ def _rows_found(columns: Sequence[Column], keys: Sequence[Column]) -> tuple[int,
 def _is_reversed(match: CompositeMatch) -> bool:
     """Of two tables with one key, the smaller refers to the larger, or else the one that is not named after it."""
     table, other = match.columns[0].table, match.other
-    if table.record.rows < other.record.rows or not all(column.facts.key_part for column in match.columns):
+    if table.record.rows < other.record.rows or not set(match.columns) <= set(table.key_parts):
         return False
     if not _uniqueness(match.columns):
         return False

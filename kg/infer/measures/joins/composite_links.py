@@ -16,6 +16,7 @@ from kg.rdf.terms import Statement, decimal
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
+from kg.values.row_hashes import KEY_ROWS, ROWS_OF_LARGE
 
 _BY_ROWS, _BY_COLUMNS, _DECLARED = "row containment", "column containment", "declared"
 
@@ -64,14 +65,16 @@ def composite_evidence(view: GraphView, contents: ContentStore, dataset: NamedNo
         return []
     columns, keys = (", ".join(each.facts.name for each in end) for end in (match.columns, match.keys))
     if match.compared:
-        found = f"{match.containment:.0%} or more of the values of each of ({columns}), and of {match.compared:,} sampled rows,"
+        together = f"so do at least {match.containment:.0%} of {match.compared:,} combinations from the first rows"
     else:
-        found = f"rows could not be compared, but {match.containment:.0%} or more of the values of each of ({columns})"
-    rows = len(match.keys[0].cells)
+        together = "rows could not be compared, so it is not known that the values occur there together"
+    rows = match.other.record.rows
+    seen = f"all {rows:,}" if rows <= KEY_ROWS else f"the first {ROWS_OF_LARGE:,} of {rows:,}"
     return [
-        f"{found} lie in ({keys}) of {target}",
-        f"({keys}) is unique in {'all' if rows >= match.other.record.rows else 'the first'} {rows:,} rows, and no part of it is",
-        f"the score is {match.score}",
+        f"at least {match.containment:.0%} of the values of each of ({columns}) lie in ({keys}) of {target}",
+        together,
+        f"({keys}) is unique, or nearly so, in {seen} rows, and none of these columns is alone",
+        f"the score is {view.text(link, KG.score)}",
     ]
 
 

@@ -21,7 +21,7 @@ from kg.infer.measures.joins.tables import COLUMN_FACTS, Table, read_table
 from kg.infer.measures.links import measured_links
 from kg.infer.measures.versions.changes import is_measured
 from kg.infer.measures.versions.full_copies import is_superseded
-from kg.infer.rejections import Switches, is_rejected, reconsidered, switched
+from kg.infer.rejections import is_rejected, reconsidered, switched
 from kg.model.change import Change, Origin
 from kg.model.delta import Delta
 from kg.rdf import iris

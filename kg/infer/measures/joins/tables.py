@@ -1,6 +1,7 @@
 """Reads a Dataset as the measure of joins sees it."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,8 +47,8 @@ class ColumnRecord(Struct, array_like=True):
     """How many integers lie from its least value to its greatest, or 0 if unknown or if they go in even steps."""
     terse: bool = False
     """Text of a letter or two, of which a few values lie in any list of codes."""
-    key_part: bool = False
-    """One of the leading columns that are unique only together."""
+    role: bytes = b""
+    """Its part in a key of several columns, as `row_hashes` names them."""
 
     @property
     def is_time(self) -> bool:
@@ -61,6 +62,8 @@ class TableRecord(Struct, array_like=True):
     columns: list[ColumnRecord]
     rows: int
     style: str
+    header: int
+    """A checksum of the names of all its columns, those that cannot join too."""
 
 
 @dataclass(eq=False)
@@ -103,10 +106,11 @@ class Table:
         self.folder = file if inner else folder
         label = decoded(inner) if inner else _without_extension(decoded(last), file)
         self.name, self.is_copy = table_name(label), bool(_COPY.search(label))
-        self.header = [facts.name for facts in record.columns]
+        self.header = record.header
         self.columns = [Column(self, facts, column_name(facts.name, record.prefix)) for facts in record.columns]
         self.keys = [column for column in self.columns if column.facts.unique]
-        self.key_parts = [column for column in self.columns if column.facts.key_part]
+        self.leading_key = [column for column in self.columns if column.facts.role == row_hashes.KEY]
+        self.key_parts = self.leading_key + [each for each in self.columns if each.facts.role == row_hashes.BESIDE_KEY]
         for key in self.keys:
             key.key_score = self._key_score(key)
         if not any(key.is_primary for key in self.keys):
@@ -162,11 +166,10 @@ def read_table(view: GraphView, contents: ContentStore, dataset: NamedNode) -> T
         return None
     names, sketches = [name for _, name, _ in described], contents.sketches(version)
     for column in columns:
-        column.key_part = row_hashes.is_key_part(sketches.get(row_hashes.entry_of(column.name), b""))
-    size = min(rows or 0, _MOST_VALUES)
-    table = Table(
-        contents, TableRecord(dataset.value, version.value, shared_prefix(names), columns, size, naming_style(names))
-    )
+        column.role = row_hashes.role_of(sketches.get(row_hashes.entry_of(column.name), b""))
+    size, header = min(rows or 0, _MOST_VALUES), zlib.crc32(ascii(names).encode())
+    record = TableRecord(dataset.value, version.value, shared_prefix(names), columns, size, naming_style(names), header)
+    table = Table(contents, record)
     table.sketches = sketches
     return table
 
