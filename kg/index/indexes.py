@@ -22,7 +22,7 @@ from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
 from kg.store.state.database import Database
 
-_LAYOUT = 2
+_LAYOUT = 3
 """Raise it with any change to how rows are made: each store then makes its indexes anew."""
 _PROGRESS = "CREATE TABLE progress (name TEXT PRIMARY KEY, held INTEGER)"
 

@@ -39,7 +39,8 @@ def test_no_planted_value_reaches_the_store_or_any_output(folder, write, command
     assert [done.returncode for done in outputs] == [0] * 4
     text = "".join(done.stdout + done.stderr for done in outputs).lower()
     assert "gate closed" in text and "ferry" in text
-    lines = [line for line in text.splitlines() if not line.startswith("<urn:kg:system:domains>")]  # base64
+    in_base64 = ("<urn:kg:system:domains>", "<urn:kg:system:files>")
+    lines = [line for line in text.splitlines() if not line.startswith(in_base64)]
     assert [line for line in lines if "zq7" in line or "zqword" in line] == []
     files = {path: path.read_bytes().lower() for path in folder.path.rglob("*") if path.is_file()}
     assert any(b"the ferry is late" in content for content in files.values())
