@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
+from kg.admin.backup import back_up
 from kg.admin.migrations import prepare_store
 from kg.admin.moving.job import finish_move
 from kg.backend.oxigraph import OxigraphStore
 from kg.backend.workers import Checkpoints, Workers
 from kg.commit import Committer
+from kg.events.jobs import run_backup, run_crawl
+from kg.events.schedule import Schedule
 from kg.explore.search.documents import searchable, text_rows
 from kg.index.indexes import Indexes, RowMakers
 from kg.index.meaning.index import MeaningIndex
@@ -76,7 +80,15 @@ class Services:
             self.domain_files = DomainFiles(folder, writer)
             self.crawls = CrawlReceiver(writer, state.crawls, indexes, self.domain_files)
             self.transactions = OpenTransactions(writer)
+            self.schedule = Schedule(
+                settings,
+                state,
+                {"crawl": partial(run_crawl, folder), "backup": partial(run_backup, self.back_up, state.identity)},
+            )
             self._opened = opened.pop_all()
+
+    def back_up(self, target: Path) -> None:
+        back_up(self.folder, self.workers, self.state.database, self.writer.lock, target)
 
     def close(self) -> None:
         self.workers.close()

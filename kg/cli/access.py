@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import SECONDS, Command, client, facet_option, kg
+from kg.cli.options import Command, client, facet_option, kg
 from kg.cli.terminal import exit_if_json, print_facts, print_table, print_text, say
+from kg.model.spans import SECONDS
 from kg.values.amounts import counted
 
 if TYPE_CHECKING:

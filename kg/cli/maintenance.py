@@ -1,7 +1,8 @@
-"""`kg backup`, `kg restore`, `kg export`, `kg prune`, `kg move`, `kg embed` and `kg check`."""
+"""`kg backup`, `kg schedule`, `kg restore`, `kg export`, `kg prune`, `kg move`, `kg embed` and `kg check`."""
 
 import os
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,7 +10,7 @@ import click
 
 from kg.api.maintenance import ExportFormat, Prunable
 from kg.cli.options import client, kg, seconds_in, store_folder
-from kg.cli.terminal import exit_if_json, print_json, print_text, say
+from kg.cli.terminal import exit_if_json, print_json, print_table_or, print_text, say
 from kg.model.errors import StoreError
 from kg.values.amounts import counted
 
@@ -20,6 +21,30 @@ def backup(folder: Path) -> None:
     """Copy the store to a new folder, even while it is being served."""
     client().backup(folder)
     say(f"Backed up to {folder}")
+
+
+@kg.command()
+def schedule(as_json: bool) -> None:
+    """List the crawls and backups that kg.toml schedules, with their last results. Exit with 1 if one failed."""
+    jobs, rows = client().schedule(), []
+    for job in jobs:
+        result, last = "not yet run", job.last
+        if last:
+            warnings = f"; {counted(last.warning_count, 'warning')}" if last.warning_count else ""
+            result = f"{'failed' if last.failed else 'ok'}: {' '.join(last.message.split())}{warnings}"
+        due = "running" if job.running else _local(job.due) or "no server"
+        rows.append((job.name, f"{job.kind} {job.target}", job.when, due, _local(last and last.started), result))
+    if as_json:
+        print_json(jobs)
+    else:
+        header = ("job", "does", "when", "next", "last", "result")
+        print_table_or(header, rows, "Nothing is scheduled. Add a [[schedule]] to kg.toml.")
+    if any(job.last and job.last.failed for job in jobs):
+        sys.exit(1)
+
+
+def _local(time: datetime | None) -> str | None:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else None
 
 
 @kg.command()

@@ -2,21 +2,19 @@
 
 import inspect
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from kg.model.spans import HOW_TO_WRITE, span_seconds
 from kg.store.finding import DEFAULT_STORE, default_store
 
 if TYPE_CHECKING:
     from kg.client.client import Client
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class _Command(click.Command):
@@ -80,9 +78,9 @@ def seconds_in(context: click.Context, option: click.Parameter, text: str | None
     """Parse an age such as `36h` into seconds."""
     if text is None:
         return None
-    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text)):
-        raise click.BadParameter("write a number and one of s, m, h, d or w, such as 36h")
-    return float(found[1]) * SECONDS[found[2]]
+    if (seconds := span_seconds(text)) is None:
+        raise click.BadParameter(f"write {HOW_TO_WRITE}")
+    return seconds
 
 
 def facet_option(text: str) -> Callable[[Command], Command]:

@@ -60,7 +60,8 @@ def serve_until_stopped(folder: str, options: "ServerOptions", started: Callable
 
     store = StoreFolder(folder)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
-    logging.getLogger("kg.requests").setLevel(logging.INFO)
+    for name in ("kg.requests", "kg.schedule"):
+        logging.getLogger(name).setLevel(logging.INFO)
     succeed_when_stopped()
     with serving(store, options) as url:
         say(f"Serving {store.path} at {url} (SPARQL at {url}/sparql). Ctrl-C stops it.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from kg.api.maintenance import CheckReport, Embedding, ExportFormat, Moved, NewModel, NewMove, Prunable, Pruned
+from kg.api.schedule import ScheduledJobs
 from kg.client.connection import Connection, DatasetName, Place, location_of, name_of
 from kg.client.models import model_folder
 from kg.client.transport import Request
@@ -16,6 +17,10 @@ class Maintenance(Connection):
     def backup(self, folder: str | os.PathLike[str]) -> None:
         """Copy the store to a new folder, on the machine where the store is."""
         self._transport.send(Request("POST", "/api/backup", {"dir": str(Path(folder).absolute())}, repeatable=False))
+
+    def schedule(self) -> ScheduledJobs:
+        """List the crawls and backups that `kg.toml` schedules, with their last results."""
+        return self._transport.get("/api/schedule", ScheduledJobs)
 
     def export(
         self,

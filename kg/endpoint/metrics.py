@@ -1,7 +1,7 @@
 """Logs each request and keeps Prometheus metrics, for a server's operators."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import quote
 from wsgiref.types import WSGIEnvironment
 
@@ -9,12 +9,23 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from kg.api.schedule import ScheduledJob
 from kg.endpoint.auth import LOCAL
 from kg.events.dispatcher import Dispatcher
 from kg.services import Services
 
 _log = logging.getLogger("kg.requests")
 _BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
+_OF_JOBS: dict[str, tuple[str, Callable[[ScheduledJob], float]]] = {
+    "running": ("Whether a scheduled job is running.", lambda job: job.running),
+    "failed": ("Whether its last run failed.", lambda job: bool(job.last and job.last.failed)),
+    "warnings": ("The warnings of its last run.", lambda job: job.last.warning_count if job.last else 0),
+    "duration_seconds": ("How long its last run took.", lambda job: job.last.seconds if job.last else 0),
+    "last_success_timestamp_seconds": (
+        "When its last successful run started, or 0.",
+        lambda job: job.last_success.timestamp() if job.last_success else 0,
+    ),
+}
 
 
 class Metrics(Collector):
@@ -52,3 +63,9 @@ class Metrics(Collector):
         for subscriber in subscribers:
             lag.add_metric([subscriber.name], services.log.last - subscriber.cursor)
         yield lag
+        jobs = services.schedule.listed()
+        for name, (meaning, read) in _OF_JOBS.items():
+            gauge = GaugeMetricFamily(f"kg_job_{name}", meaning, labels=["name", "kind"])
+            for job in jobs:
+                gauge.add_metric([job.name, job.kind], read(job))
+            yield gauge

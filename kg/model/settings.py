@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Sequence
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from kg.model.errors import BadInput
+from kg.model.spans import HOW_TO_WRITE, SECONDS, span_seconds
 
 Positive = Annotated[int, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
@@ -142,6 +144,57 @@ class PublishSettings(Section, frozen=True, kw_only=True):
                 raise ValueError(f"{url!r} in urls must be a URL with no space, password or query")
 
 
+class JobSettings(Section, frozen=True, kw_only=True):
+    """A crawl or a backup that a server runs by itself."""
+
+    name: str
+    crawl: Name | None = None
+    backup: Name | None = None
+    every: str | None = None
+    at: str | None = None
+    keep: Positive | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_.-]{0,63}", self.name):
+            raise ValueError("a job's name must be up to 64 letters, digits, dots, hyphens and underscores")
+        if (self.crawl is None) == (self.backup is None) or (self.every is None) == (self.at is None):
+            raise ValueError("a job needs either crawl or backup, and either every or at")
+        if self.every is not None and not 1 <= self.interval <= 366 * SECONDS["d"]:
+            raise ValueError(f"every must be {HOW_TO_WRITE}, from a second to a year")
+        if self.at is not None and not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", self.at):
+            raise ValueError('at must be a time of day, such as "02:30"')
+        if self.crawl and self.keep:
+            raise ValueError("keep is for backups")
+        if "\0" in self.target or not re.match(r"/|[a-zA-Z][\w+.-]*://" if self.crawl else "/", self.target):
+            raise ValueError(f"{self.kind} must be an absolute path" + (" or a URL" if self.crawl else ""))
+        if re.match(r"(?i)[^/]*://([^/]*:.*@|.*[?&]\w*(password|secret|token|key)=)", self.target):
+            raise ValueError("a URL here would show its password; put that in the server's environment, as PGPASSWORD")
+
+    @property
+    def kind(self) -> Literal["crawl", "backup"]:
+        return "crawl" if self.crawl else "backup"
+
+    @property
+    def target(self) -> str:
+        return self.crawl or self.backup or ""
+
+    @property
+    def interval(self) -> float:
+        return span_seconds(self.every or "") or 0
+
+    @property
+    def time_of_day(self) -> time:
+        return time.fromisoformat((self.at or "").zfill(5))
+
+    @property
+    def when(self) -> str:
+        return f"daily at {self.at}" if self.at else f"every {self.every}"
+
+    @property
+    def kept(self) -> int:
+        return self.keep or 7
+
+
 class Rule(Section, frozen=True, kw_only=True):
     """Settings for the files that `match` covers. Where several rules set a key, the last one wins."""
 
@@ -202,6 +255,11 @@ class Settings(Section, frozen=True, kw_only=True):
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
     """Each area, with the names of the folders that stand for it."""
     rule: tuple[Rule, ...] = ()
+    schedule: tuple[JobSettings, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len({job.name for job in self.schedule}) < len(self.schedule):
+            raise ValueError("two jobs under [[schedule]] have the same name")
 
 
 class SettingsFile:

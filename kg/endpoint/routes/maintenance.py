@@ -9,12 +9,12 @@ from flask import Response, request
 from msgspec import Meta
 from werkzeug.wsgi import wrap_file
 
-from kg.admin.backup import back_up
 from kg.admin.export import write_quads
 from kg.admin.moving.job import start_move
 from kg.admin.moving.planning import Planner
 from kg.admin.pruning import erase_withdrawn, forget, old_runs, old_versions
 from kg.api.maintenance import Embedding, ExportFormat, Moved, NewModel, NewMove, Prunable, Pruned, Pruning
+from kg.api.schedule import ScheduledJobs
 from kg.endpoint.routing import Call, Routes
 from kg.explore.publishing.selection import Selection
 from kg.index.meaning.model import Choice
@@ -37,9 +37,15 @@ def backup(call: Call, dir: str) -> Response:
     """Copy the store to a new folder on the server's machine."""
     if not dir.startswith("/") or "\0" in dir:
         raise BadInput(f"{dir!r} is not an absolute path", "Name a new folder on the server's machine.")
-    services = call.services
-    back_up(services.folder, services.workers, services.state.database, services.writer.lock, Path(dir))
+    call.services.back_up(Path(dir))
     return Response(status=204)
+
+
+@routes.add("GET", "/api/schedule", "admin")
+def schedule(call: Call) -> ScheduledJobs:
+    """List the scheduled crawls and backups, with their last results."""
+    call.services.settings()  # a fault in kg.toml is named
+    return ScheduledJobs(call.services.schedule.listed())
 
 
 @routes.add("GET", "/api/export", "read", gives=tuple(dict.fromkeys(_EXPORTS.values())))

@@ -19,7 +19,7 @@ from kg.model.errors import BadInput, Forbidden, KgError
 from kg.values.amounts import counted
 
 routes = Routes()
-Tab = Literal["catalogs", "tokens", "triggers", "move"]
+Tab = Literal["catalogs", "tokens", "triggers", "schedule", "move"]
 Record = TypeVar("Record")
 
 
@@ -112,6 +112,8 @@ def _page(
     elif tab == "triggers":
         listed["triggers"] = events.list_triggers(call).results
         listed["subscribers"] = events.list_subscribers(call).results
+    elif tab == "schedule":
+        listed["jobs"] = maintenance.schedule(call).results
     elif tab == "move":
         listed |= {"moves": call.view.forwarding().moves, "moved": moved}
     kept = request.form if problem or matches is not None or moved else {}

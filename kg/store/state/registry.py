@@ -1,4 +1,4 @@
-"""Stores named records: the subscribers, and the triggers with the matches for which they have fired."""
+"""Stores named records: subscribers, results of scheduled jobs, and triggers with the matches that they fired for."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -24,6 +24,13 @@ class Registry(Generic[Record]):
     def get(self, number: int) -> Record | None:
         entry = self._database.value(f"SELECT entry FROM {self._noun}s WHERE number = ?", number)
         return None if entry is None else msgspec.json.decode(entry, type=self._kind)
+
+    def named(self, name: str) -> Record | None:
+        return None if (number := self._number(name)) is None else self.get(number)
+
+    def put(self, name: str, record: Record) -> None:
+        insert = f"INSERT OR REPLACE INTO {self._noun}s (name, entry) VALUES (?, ?)"
+        self._database.execute(insert, name, msgspec.json.encode(record))
 
     def number_of(self, name: str) -> int:
         if (number := self._number(name)) is None:

@@ -33,6 +33,7 @@ CREATE INDEX IF NOT EXISTS usage_by_time ON usage (time);
 CREATE TABLE IF NOT EXISTS triggers ({_NAMED});
 CREATE TABLE IF NOT EXISTS matches (trigger INTEGER, key BLOB, PRIMARY KEY (trigger, key)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS subscribers ({_NAMED});
+CREATE TABLE IF NOT EXISTS jobs ({_NAMED});
 PRAGMA user_version = {VERSION}"""
 LOST_REMEDY = (
     "It holds the store's tokens, so it is never made anew. Put the file back, or `kg restore` a backup. With neither, "
@@ -55,6 +56,9 @@ class State:
 
     def subscribers(self, kind: type[Record]) -> Registry[Record]:
         return Registry(self.database, "subscriber", kind)
+
+    def jobs(self, kind: type[Record]) -> Registry[Record]:
+        return Registry(self.database, "job", kind)
 
     def close(self) -> None:
         self.usage.flush()
