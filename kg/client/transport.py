@@ -91,7 +91,8 @@ class RemoteTransport(Transport):
         # A proxy from the environment would not find this machine's own server.
         far = address.host not in ("localhost", "127.0.0.1", "::1")
         timeout = httpx.Timeout(None, connect=10)
-        self._client = httpx.Client(base_url=address, headers=headers, timeout=timeout, trust_env=far)
+        trusted = httpx.create_ssl_context()  # by SSL_CERT_FILE, on loopback too
+        self._client = httpx.Client(base_url=address, headers=headers, timeout=timeout, verify=trusted, trust_env=far)
 
     def send(self, request: Request) -> httpx.Response:
         try:

@@ -65,10 +65,10 @@ class Owner:
         from kg.endpoint.metrics import Metrics
 
         self.services.writer.catch_up_for_reading()
-        self.services.schedule.start(self.clock)
         self._metrics = Metrics(self.services, self._dispatcher)
         self._opened.callback(Listener(self._admit, bound).stop)
         self.clock.every(CHECK_EVERY, "overdue", partial(notice_overdue, self.services.writer))
+        self.services.schedule.start(self.clock)
 
     def local_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if environ["PATH_INFO"] == HANDOVER:

@@ -50,8 +50,9 @@ def test_systemd_accepts_the_unit(program, tmp_path):
 def test_compose_accepts_its_file_and_only_the_proxy_has_ports():
     for words in (["docker", "compose"], ["docker-compose"]):
         if shutil.which(words[0]):
-            version = subprocess.run([*words, "version", "--short"], capture_output=True, text=True, timeout=60).stdout
-            if tuple(map(int, re.findall(r"\d+", version)[:2])) >= (2, 24):
+            done = subprocess.run([*words, "version", "--short"], capture_output=True, text=True, timeout=60)
+            # Some distributions' builds have no number.
+            if done.returncode == 0 and [*map(int, re.findall(r"\d+", done.stdout)), 99] >= [2, 24]:
                 break
     else:
         pytest.skip("Compose 2.24 is not installed")
