@@ -28,12 +28,13 @@ def schedule(as_json: bool) -> None:
     """List the crawls and backups that kg.toml schedules, with their last results. Exit with 1 if one failed."""
     jobs, rows = client().schedule(), []
     for job in jobs:
-        result, last = "not yet run", job.last
-        if last:
+        result, started = "not yet run", None
+        if last := job.last:
+            started = _local(last.started)
             warnings = f"; {counted(last.warning_count, 'warning')}" if last.warning_count else ""
             result = f"{'failed' if last.failed else 'ok'}: {' '.join(last.message.split())}{warnings}"
         due = "running" if job.running else _local(job.due) or "no server"
-        rows.append((job.name, f"{job.kind} {job.target}", job.when, due, _local(last and last.started), result))
+        rows.append((job.name, f"{job.kind} {job.target}", job.when, due, started, result))
     if as_json:
         print_json(jobs)
     else:

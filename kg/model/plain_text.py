@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import overload
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -15,6 +16,10 @@ def one_line(text: str) -> str:
     return text.replace("\n", "\\n")
 
 
+@overload
+def clipped(text: str, length: int) -> str: ...
+@overload
+def clipped(text: str | None, length: int) -> str | None: ...
 def clipped(text: str | None, length: int) -> str | None:
     return text if text is None or len(text) <= length else text[: length - 1] + "…"
 

@@ -77,6 +77,7 @@ def test_a_faulty_job_is_refused_with_its_cause(tmp_path, text, cause):
     assert "ter2" not in str(refused.value)
 
 
+@pytest.mark.slow
 def test_only_a_jobs_own_old_backups_go_and_only_after_a_new_one_is_whole(store, tmp_path):
     (folder := tmp_path / "backups").mkdir()
 

@@ -135,7 +135,7 @@ class _Table:
             for column in entry.columns
             if column.node in crawled and (extraction := self._extraction(column))
         ]
-        described = {"@type": "cr:RecordSet", "@id": name, "name": entry.title, "description": entry.description}
+        described: Json = {"@type": "cr:RecordSet", "@id": name, "name": entry.title, "description": entry.description}
         if len(fields) < len(entry.columns):
             described["variableMeasured"] = [describe_column(self._chosen, column) for column in entry.columns]
         return described | describe_credit(entry) | {"field": fields}

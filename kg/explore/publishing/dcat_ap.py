@@ -154,7 +154,8 @@ class _Profile:
         yield Triple(schema, RDF.type, _term("csvw:Schema"))
         cells = [_blank(dataset, position) for position in range(len(entry.columns))]
         yield Triple(schema, _term("csvw:column"), cells[0])
-        for cell, rest, column in zip(cells, [*cells[1:], _term("rdf:nil")], entry.columns, strict=True):
+        rests: list[Node] = [*cells[1:], _term("rdf:nil")]
+        for cell, rest, column in zip(cells, rests, entry.columns, strict=True):
             yield Triple(cell, RDF.first, node := self._chosen.address(column.node))
             yield Triple(cell, RDF.rest, rest)
             yield Triple(node, RDF.type, _term("csvw:Column"))
