@@ -61,16 +61,6 @@ def lake(place):
         (place / "lake" / name).write_text(text)
     with kg.connect(place / "store") as client:
         client.crawl(place / "lake", jobs=1)
-        marks, classes = client.show("marks.csv").iri, client.show("classes.csv").iri
-        pairs = (
-            f"[ a kg:ColumnPair ; kg:fromColumn <{marks}#column={name}> ; kg:toColumn <{classes}#column={name}> ]"
-            for name in ("course", "term")
-        )
-        client.push(
-            "@prefix kg: <https://w3id.org/lake-kg#> ."
-            f"<{marks}> kg:compositeKey [ a kg:CompositeKeyLink ; kg:target <{classes}> ; "
-            f"kg:columnPair {', '.join(pairs)} ] ."
-        )
         yield client
 
 
@@ -147,6 +137,16 @@ def test_a_key_of_several_columns_is_one_step_in_either_direction(lake):
     assert (there.rows, there.rows_kept) == true_counts(there.sql) == (144, 144)
     assert (back.rows, back.rows_kept) == true_counts(back.sql) == (144, 36)
     assert not there.alternatives
+
+
+def test_rows_whose_values_occur_but_not_together_are_not_counted_as_kept(client, write, read_here):
+    seats = [(f"h-{hall}", seat, seat + 0.5) for hall in range(10) for seat in range(1, 11)]
+    tickets = [(f"h-{n % 10}", (n + n // 10 % 3) % 10 + 1, n + 0.25) for n in range(90)]
+    files = {"seats.csv": table("hall,seat,width", seats), "tickets.csv": table("hall,seat,price", tickets)}
+    client.crawl(write(files))
+    path = client.join_path("seats.csv", "tickets.csv")
+    assert path.steps[0].columns == ["hall", "seat"] and path.steps[0].cardinality == "one-to-many"
+    assert (path.rows, path.rows_kept) == true_counts(path.sql) == (90, 30)
 
 
 def test_agents_get_a_key_of_several_columns_as_one_condition(lake):

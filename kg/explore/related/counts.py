@@ -17,9 +17,10 @@ from kg.rdf.vocabulary import KG, XSD
 from kg.store.graph.tables import last_crawled
 from kg.store.graph.view import Description, GraphView
 from kg.store.state.contents import ContentStore
+from kg.values import row_hashes
 from kg.values.cells import Cells
 from kg.values.hashing import hash_strings
-from kg.values.sketch import Sketch
+from kg.values.sketch import Sketch, sorted_set
 
 
 class JoinCounts:
@@ -43,7 +44,10 @@ class JoinCounts:
 
     def _is_unique(self, step: Step) -> bool | None:
         with suppress(NoEstimate):
-            return self._near(step).is_unique
+            end = self._near(step)
+            if end.columns[1:] and end.is_whole and all(column.present == end.rows for column in end.columns):
+                return len(sorted_set(row_hashes.combined(end.first_rows))) == end.rows
+            return end.is_unique
         return self._is_declared_key(step.source, step.columns) or None
 
     def _near(self, step: Step) -> End:
@@ -70,10 +74,11 @@ class JoinCounts:
             raise NoEstimate(f"no crawl has counted the values of {name}")
         if version not in self._sketches:
             self._sketches[version] = self._contents.sketches(version)
-        stored = self._sketches[version].get(iris.column_name(column) or "")
+        sketches, entry = self._sketches[version], iris.column_name(column) or ""
+        stored, cells = sketches.get(entry), row_hashes.unpacked(sketches.get(row_hashes.entry_of(entry), b""))
         sketch = Sketch.from_bytes(stored) if stored else None
         present = max(rows - (facts.integer(KG.nullCount) or 0), 0)
-        return Counts(name, rows, present, distinct, sketch, _frequent(facts, sketch) if sketch else {})
+        return Counts(name, rows, present, distinct, sketch, _frequent(facts, sketch) if sketch else {}, cells)
 
 
 def _frequent(facts: Description, sketch: Sketch) -> dict[int, int]:

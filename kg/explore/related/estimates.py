@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kg.values.row_hashes import Cells, combined
 from kg.values.sketch import Sketch
 
 _FEWEST_COMPARED = 10
@@ -34,6 +35,8 @@ class Counts:
     sketch: Sketch | None
     frequent: dict[int, int] = field(default_factory=dict)
     """The rows of each frequent value, by its hash. Only a value that repeats is frequent."""
+    cells: Cells = field(default_factory=lambda: np.empty(0, np.uint32))
+    """The hashes of its first cells, in the order of the rows."""
 
     @property
     def is_unique(self) -> bool:
@@ -56,6 +59,16 @@ class End(NamedTuple):
     @property
     def rows(self) -> int:
         return self.columns[0].rows
+
+    @property
+    def first_rows(self) -> list[Cells]:
+        size = min(len(column.cells) for column in self.columns)
+        return [column.cells[:size] for column in self.columns]
+
+    @property
+    def is_whole(self) -> bool:
+        """Tell whether all of its rows are hashed."""
+        return 0 < self.rows == len(self.first_rows[0])
 
 
 Link = tuple[End, End]
@@ -145,13 +158,28 @@ def _others_shared(columns: Sequence[Counts], frequent: dict[int, Counts]) -> fl
 
 
 def _by_tuple(left: End, right: End) -> _Stage:
-    """Estimate a join on a key of several columns: a row is taken to match unless one of its values is missing."""
+    """Estimate a join on several columns. Without rows to compare, a row matches unless a value of it is missing."""
     matched = min(_by_value(pair).matched for pair in zip(left.columns, right.columns, strict=True))
+    if right.is_whole and (compared := _by_rows(left, right, matched)):
+        return compared
     if right.is_unique:
         matched = min(matched, right.rows / left.rows) if left.is_unique and left.rows else matched
         return _Stage(matched, matched)
     made = _by_tuple(right, left._replace(is_unique=True)).made * right.rows / max(left.rows, 1)
     return _Stage(min(matched, made), made)
+
+
+def _by_rows(left: End, right: End, most: float) -> _Stage | None:
+    """Look up the first rows of one table among all the rows of the other. At most a share `most` can match."""
+    mine, theirs = left.first_rows, right.first_rows
+    # Cells are hashed as they are spelled, so rows are judged only where each of their values is found.
+    known = np.logical_and.reduce([np.isin(*pair) for pair in zip(mine, theirs, strict=True)])
+    if not known.any():
+        return None
+    rows, keys = combined(mine)[known], np.sort(combined(theirs))
+    partners = keys.searchsorted(rows, "right") - keys.searchsorted(rows)
+    share = min(most, float(known.mean())) if left.is_whole else most
+    return _Stage(share * float((partners > 0).mean()), share * float(partners.mean()))
 
 
 def _sketch(column: Counts) -> Sketch:
