@@ -50,6 +50,10 @@ class Writer:
         """Changes with every write."""
         return self._quads.generation
 
+    @property
+    def last_event(self) -> int:
+        return self._log.last_event
+
     def commit(self, caller: Caller, build: BuildChange, *, dry_run: bool = False, trusted: bool = False) -> Receipt:
         """Build a Change from the caller's view, under the write lock, and commit it."""
         self.catch_up()

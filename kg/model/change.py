@@ -128,6 +128,8 @@ class Change:
     """Runs, each with a feed of which it wrote only a part."""
     has_history: bool = False
     """Whether it already holds the Objects, and the order of versions, that its runs imply."""
+    crawl_began: int | None = None
+    """For a batch of a crawl: the number of the last event before that crawl."""
     warnings: list[str] = field(default_factory=list)
 
     def replace(self, origin: Origin, old: Set[Statement], new: Set[Statement]) -> None:

@@ -53,10 +53,13 @@ class CrawlReceiver:
     def __init__(self, writer: Writer, crawls: CrawlState, indexes: Indexes, domains: DomainFiles) -> None:
         self._writer, self._crawls, self._domain_files = writer, crawls, domains
         self._hints, self._contents = indexes.crawl_hints, indexes.contents
+        self._began: dict[str, int] = {}
+        """By root, the last event before its latest crawl."""
 
     def known(self, root: str) -> KnownFiles:
         """Say what the store knows under a root."""
         self._writer.catch_up()
+        self._began[root] = self._writer.last_event
         self._domain_files.load()
         view, crawls = self._writer.view(), self._crawls
         for rule in applied_rules(view).about_domains:
@@ -200,6 +203,7 @@ class CrawlReceiver:
                 former.pass_marks_on(feed.location, min(summary.parts), summary.reading.tables)
             statuses.update({status: 1, "folded": len(folding.datasets)})
         change, contents = builder.change, builder.change.contents
+        change.crawl_began = self._began.get(batch.root)
         if batch.root not in (roots := _roots(view)):
             change.records[ROOTS] = [*roots, batch.root]
         if batch.mounts:

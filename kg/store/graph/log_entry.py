@@ -76,7 +76,8 @@ class LogEntry:
             return
         self.number = log.last_commit + 1
         self._emit(self._implied.for_inferences(tx.changes_since(self._inference_began)))
-        self._emit(anomaly_events(tx.view, tx.changes_since()))
+        began = log.last_event if self._change.crawl_began is None else self._change.crawl_began
+        self._emit(anomaly_events(tx.view, tx.changes_since(), began))
         self._say_what_changed()
         self.touched = self._touched(tx.changes_since())
         edit = Edit([record_quad(touched_key(self.number), {node.value: i for node, i in self.touched.items()})])

@@ -27,6 +27,16 @@ def test_events_tell_history_from_news(client, days):
     assert told(client, cursor) == [("anomaly.closed", True), ("anomaly.closed", False)]
 
 
+def test_full_copies_are_history_in_any_batch_of_a_first_crawl_and_news_after_it(client, days, folder, monkeypatch):
+    monkeypatch.setattr("kg.ingest.crawl.batches.BATCH_FILES", 1)
+    folder.settings.write_text('[[rule]]\nmatch = "stock/**"\nfeed = "copies"\n')
+    client.crawl(days.fill(-16, -4, name="stock/stock_{}.csv", odd={-4: {"nulls": 0.7}}))
+    assert told(client) == [("anomaly.opened", True)]
+    monkeypatch.setattr("kg.ingest.crawl.batches.BATCH_FILES", 400)
+    client.crawl(days.fill(-3, name="stock/stock_{}.csv", odd={-1: {"unit": 100}}))
+    assert told(client)[1:] == [("anomaly.closed", True), ("anomaly.opened", False)]
+
+
 def test_a_verdict_closes_an_anomaly_and_outlives_crawls(client, days):
     client.crawl(days.fill(-18, -2, odd={-6: {"rows": 10}, -3: {"nulls": 0.6}}))
     (changed,) = client.review_anomalies("orders", "expected", date=days[-6], note="A holiday")
