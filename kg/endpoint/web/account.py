@@ -55,8 +55,8 @@ def _page(call: Call, problem: KgError | None) -> Response:
     if call.caller.token is None:  # an open store has no accounts
         return see("/admin?tab=tokens")
     values = {"problem": problem, "kept": request.form, "catalogs": access.catalogs(call).results}
-    values |= listings(call, call.caller.name)
-    return render(call, "account.html", status=problem.status if problem else 200, allow=None, **values)
+    listed = listings(call, call.caller.name)
+    return render(call, "account.html", status=problem.status if problem else 200, allow=None, **values, **listed)
 
 
 def _issue(call: Call, page: str, name: str) -> Response:
