@@ -344,7 +344,12 @@ def test_only_an_administrator_moves_by_command_route_or_page(client, old, comma
     server, asked = serve(), {"old": str(old), "new": str(old.with_name("<b>"))}
     with kg.connect(str(server.base_url), token=tokens[1]) as writer, pytest.raises(Forbidden):
         writer.move(**asked)
-    page = server.post("/admin/move", data=asked | {"action": "move"}, headers={"Authorization": f"Bearer {tokens[0]}"})
+    page = server.post(
+        "/admin/move",
+        data=asked | {"action": "move"},
+        headers={"Authorization": f"Bearer {tokens[0]}"},
+        follow_redirects=True,
+    )
     assert "Moved 11 datasets" in page.text
     assert "/%3Cb%3E" in page.text
 

@@ -97,10 +97,13 @@ def test_the_command_and_the_page_ask_too(client, http, seen, command):
     assert command("catalog", "change", "hr", "--remove-dir", TIPS, "--into", "shop").returncode == 0
     http.headers["Authorization"] = f"Bearer {client.create_token('root', admin=True)}"
     page = http.get("/admin").text
-    assert re.search(r'Its data goes to <select name="into">.*<option>shop', page)
+    assert re.search(r'Its data goes to <select name="into">.*>shop: also shown to shop-clerk', page)
     form = {"action": "remove", "name": "hr", "into": ""}
     assert "default-clerk" in http.post("/admin/catalogs", data=form).text
-    assert http.post("/admin/catalogs", data=form | {"into": "shop"}).is_redirect
+    asked = http.post("/admin/catalogs", data=form | {"into": "shop"})
+    assert asked.status_code == 409 and "shop-clerk" in asked.text
+    agreed = re.search(r'name="agreed" value="(\w+)"', asked.text)[1]
+    assert http.post("/admin/catalogs", data=form | {"into": "shop", "agreed": agreed}).is_redirect
     assert (seen("shop"), seen("default")) == ({"hr", "tips"}, set())
 
 

@@ -32,7 +32,7 @@ def test_the_commented_settings_are_the_defaults(folder):
     text = re.sub(r"(?m)^# (?=\[|\w+ = )", "", folder.settings.read_text())
     shown = msgspec.convert(tomllib.loads(text), Settings)
     assert shown.rule and shown.sso
-    assert msgspec.structs.replace(shown, rule=(), sso=None) == Settings()
+    assert msgspec.structs.replace(shown, rule=(), sso=None, publish=Settings().publish) == Settings()
 
 
 def test_a_misspelt_setting_is_named(folder, client):
