@@ -3,7 +3,8 @@
     python benchmarks/anomalies.py alarms seattle-weather.csv brent-daily.csv
     python benchmarks/anomalies.py cost
 
-`alarms` cuts real time series into monthly files, and counts every anomaly in them as false. `cost` makes daily feeds.
+`alarms` cuts real time series into monthly files, and counts every anomaly in them as false. `cost` makes daily feeds,
+crawls them, and crawls again with one more day.
 """
 
 import argparse
@@ -54,16 +55,18 @@ def alarms(home, options):
     print(f"{alarmed.total()} of {sum(judged.values())} months ({alarmed.total() / sum(judged.values()):.1%})")
 
 
-def write_day(root, feeds, back, rows):
+def write_day(root, options, back):
     start = datetime.now(UTC).replace(hour=0, minute=0, second=0) - timedelta(back)
-    for feed in range(feeds):
+    rows = options.rows
+    for feed in range(options.tables):
         draw, path = random.Random(f"{feed} {back}"), root / f"feed{feed}" / f"dt={start.date()}" / "part.csv"
+        path = root / f"table{feed}/now.csv" if options.overwrite else path
         lines = [f"key{feed}," + ",".join(f"{name}{n}" for name in ("price", "count", "kind") for n in range(4))]
         for row in range(int(rows * draw.gauss(1, 0.05) * (0.3 if draw.random() < 0.02 else 1))):
             cells = [f"{draw.lognormvariate(3, 0.5):.2f}" for _ in range(4)]
             cells += ["" if draw.random() < 0.05 else str(draw.randrange(500)) for _ in range(4)]
             lines.append(",".join([str(back * 10 * rows + row), *cells, *draw.choices(("red", "green", "blue"), k=4)]))
-        path.parent.mkdir(parents=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n".join(lines) + "\n")
         os.utime(path, (start.timestamp() + draw.gauss(3, 0.2) * 3600,) * 2)
 
@@ -88,14 +91,17 @@ def cost(home, options):
 
     inference.measure_anomalies, inference.list_open = timed(inference.measure_anomalies), timed(inference.list_open)
     with kg.connect(home / "store") as lake:
-        for name, days in (("first crawl", range(2, options.days + 2)), ("one more day", [1])):
-            for back in days:
-                write_day(root, options.feeds, back, options.rows)
+        for back in range(options.days, 0, -1):
+            write_day(root, options, back)
+            if back > 2 and not options.overwrite:
+                continue
             spent.clear()
             start = cpu_seconds()
             lake.crawl(root)
             rest = cpu_seconds() - start - sum(spent)
-            print(f"{name}: {rest:.2f} s of CPU, and {sum(spent):.2f} s to watch ({sum(spent) / rest:.1%})")
+            print(
+                f"day {options.days + 1 - back}: {rest:.2f} s of CPU, and {sum(spent):.2f} s to watch ({sum(spent) / rest:.1%})"
+            )
 
 
 def main():
@@ -105,8 +111,9 @@ def main():
     real.add_argument("csv", type=Path, nargs="+")
     real.add_argument("--months", type=int, default=240, help="how many of each table's newest to take")
     (made := commands.add_parser("cost")).set_defaults(run=cost)
-    for name, default in (("--feeds", 4), ("--days", 150), ("--rows", 300)):
+    for name, default in (("--tables", 4), ("--days", 150), ("--rows", 300)):
         made.add_argument(name, type=int, default=default)
+    made.add_argument("--overwrite", action="store_true", help="write each day over the last, and crawl daily")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         StoreFolder(Path(home) / "store").create()

@@ -48,7 +48,7 @@ def review(call: Call, body: AnomalyReview) -> Anomalies:
     # A verdict on all that is open must not overwrite earlier ones.
     left = {"mended", body.verdict, *(() if day or body.verdict == "open" else ("acknowledged", "expected"))}
     fitting = [each for each in _fitting(listed, body.kind, body.column) if each.date.startswith(day)]
-    if not fitting:
+    if not fitting and (day or body.kind or body.column):
         raise NotFound(f"{body.dataset} has no such anomaly", "`kg anomalies DATASET` lists them.")
     nodes = [NamedNode(each.id) for each in fitting if each.status not in left or (day and body.note)]
     call.commit(lambda view: review_anomalies(view, nodes, body.verdict, body.note))
