@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations, product
 from math import prod
 
 import numpy as np
 
-from kg.infer.measures.joins.names import agreement
+from kg.infer.measures.joins.names import Name, agreement
 from kg.infer.measures.joins.tables import Column, Table
 from kg.values.row_hashes import SAMPLE_ROWS, UNIQUE, combined
 from kg.values.sketch import sorted_set
@@ -54,7 +55,14 @@ class CompositeMatch:
 
 def composite_keys(table: Table, others: list[Table], least: float) -> list[CompositeMatch]:
     """Find a table's keys of several columns, best first. No two say the same."""
-    found = [match for other in others if other.key_parts for match in _matches(table, other) if match.score >= least]
+    found: list[CompositeMatch] = []
+    settled: set[Name] = set()
+    for other in sorted(others, key=lambda other: other.folder != table.folder):
+        # A table that holds the key in the same folder leaves no chance to its editions elsewhere.
+        if other.key_parts and (other.folder == table.folder or other.name not in settled):
+            found += (matches := [match for match in _matches(table, other) if match.score >= least])
+            if other.folder == table.folder and any(match.containment >= UNIQUE for match in matches):
+                settled.add(other.name)
     found.sort(key=_order)
     best: list[CompositeMatch] = []
     for match in found:
@@ -74,7 +82,12 @@ def _repeats(match: CompositeMatch, earlier: CompositeMatch) -> bool:
     """Keys may share a column, such as a tenant's. They may share more only if each has a column of its own too."""
     shared = set(match.columns) & set(earlier.columns)
     if match.other is earlier.other:
-        return max(zip(match.keys, match.columns, strict=True), key=lambda pair: pair[0].facts.distinct)[1] in shared
+        pairs = list(zip(match.columns, match.keys, strict=True))
+        # Roles, such as the winner and the loser of one season, share only what has the key's own name.
+        is_role = len(shared) < len(pairs) and all(
+            _naming(*pair) == 1 if pair[0] in shared else _NAMED <= _naming(*pair) < 1 for pair in pairs
+        )
+        return not is_role and max(pairs, key=lambda pair: pair[1].facts.distinct)[0] in shared
     if len(shared) < 2:
         return False
     return not match.is_of_entity or len(shared) in (len(match.columns), len(earlier.columns))
@@ -84,7 +97,11 @@ def _matches(table: Table, other: Table) -> Iterator[CompositeMatch]:
     # Files with one name or one header are editions of one table.
     if other.name == table.name or other.header == table.header:
         return
-    options = [found for key in other.key_parts if (found := _options(table, key))]
+    # Names and counts rule out most tables before a sketch is read.
+    likely = [(key, columns) for key in other.key_parts if (columns := _candidates(table, key))]
+    if len(likely) < 2 or all(naming < _NAMED for _, columns in likely for _, naming in columns):
+        return
+    options = [found for key, columns in likely if (found := _options(key, columns))]
     smaller: list[set[Column]] = []
     for size in range(2, len(options) + 1):
         for chosen in combinations(options, size):
@@ -109,31 +126,41 @@ def _strays(keys: list[Column]) -> bool:
     return not set(leading) <= set(keys) and any(key not in leading and not key.name.marked for key in keys)
 
 
-def _options(table: Table, key: Column) -> list[_Part]:
-    """List the columns that may stand for one part of a key, the likeliest first."""
-    parts = []
+def _candidates(table: Table, key: Column) -> list[tuple[Column, float]]:
+    """List the columns that may stand for one part of a key, with how surely each is named after it."""
+    found, theirs = [], key.facts
     for column in table.columns:
         mine = column.facts
-        if mine.is_time != key.facts.is_time or _CONTAINED * mine.distinct > key.facts.distinct or "[]" in mine.name:
+        if _CONTAINED * mine.distinct > theirs.distinct or mine.is_time != theirs.is_time or "[]" in mine.name:
             continue
-        naming = _naming(column, key)
         # Small integers and dates lie in each other by chance, and so they need a name.
-        if naming < _NAMED and (key.facts.dense or mine.is_time or mine.distinct < 10 or column.name.is_measure):
-            continue
-        if (containment := column.sketch.containment(key.sketch)) >= _CONTAINED:
-            parts.append(_Part(column, key, max(naming, _UNNAMED), containment))
+        if (naming := _naming(column, key)) >= _NAMED or not (
+            theirs.dense or mine.serial or mine.is_time or mine.distinct < 10 or column.name.is_measure
+        ):
+            found.append((column, max(naming, _UNNAMED)))
+    return found
+
+
+def _options(key: Column, candidates: list[tuple[Column, float]]) -> list[_Part]:
+    """Keep the likeliest of those whose values lie in it."""
+    parts = [_Part(column, key, naming, column.sketch.containment(key.sketch)) for column, naming in candidates]
+    parts = [part for part in parts if part.containment >= _CONTAINED]
     return sorted(parts, key=lambda part: (-part.naming, -part.containment))[:_OPTIONS]
 
 
 def _naming(column: Column, key: Column) -> float:
-    name = column.name
-    if key.name.is_measure:
+    return _agreement(column.name, column.table.name, key.name, key.table.name)
+
+
+@lru_cache(maxsize=1 << 14)
+def _agreement(column: Name, table: Name, key: Name, other: Name) -> float:
+    """An `id` means whatever its table lists, and so a table's own is not another's."""
+    if key.is_measure:
         return 0
-    if not key.name.is_bare:
-        name = column.table.name if name.is_bare and name.marked else name
-        return max(agreement(name, key.name), 0.8 * agreement(key.name, name))
-    # A table's own `id` or `name` is not another's.
-    return 0 if name.is_bare else agreement(name, key.table.name)
+    if key.is_bare:
+        return 0 if column.is_bare else agreement(column, other)
+    name = table if column.is_bare and column.marked else column
+    return max(agreement(name, key), 0.8 * agreement(key, name))
 
 
 def _uniqueness(keys: Sequence[Column]) -> float:

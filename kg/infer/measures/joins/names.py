@@ -1,8 +1,8 @@
 """What the names of columns and tables say about keys."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from kg.values.words import words_of
 
@@ -29,8 +29,7 @@ _STYLES = {"snake": re.compile(r"[^\W_]_[^\W_]"), "camel": re.compile(r"[a-z][A-
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
 
 
-@dataclass(frozen=True, slots=True)
-class Name:
+class Name(NamedTuple):
     """`customerIds` has the words `("customer",)` and is marked as an identifier."""
 
     words: tuple[str, ...]
@@ -117,6 +116,7 @@ def shared_prefix(columns: list[str]) -> str:
     return tag if len(tag) <= 4 and all(column.startswith(tag) for column in columns) else ""
 
 
+@lru_cache(maxsize=1 << 14)
 def agreement(column: Name, entity: Name) -> float:
     """How surely a column is named after an entity, from 0 to 1."""
     mine, theirs = column.stem, entity.stem

@@ -21,7 +21,7 @@ def as_reference(column: Column, key: Column) -> Signal:
     if key not in key.table.keys or mine.is_time != theirs.is_time:
         return _NONE
     within = column.table is key.table
-    if within and (column.is_primary or not key.is_primary):
+    if within and (column.is_primary or not key.is_primary or _is_copy(column, key)):
         return _NONE
     if mine.is_time and key.table.name.is_calendar and not column.table.name.is_calendar:
         return 0.75 * (1 if _is_kin(column, key) else 0.8), "the column holds dates, and the table is a calendar"
@@ -35,6 +35,13 @@ def as_reference(column: Column, key: Column) -> Signal:
     if mine.is_time or name.is_measure:
         return _NONE
     return (0.6, VALUES) if _is_subtype(column, key) and mine.distinct < 3 else _without_name(column, key)
+
+
+def _is_copy(column: Column, key: Column) -> bool:
+    """Tell whether a column mostly repeats the key of its own row, as an older identifier does."""
+    if 2 * column.facts.distinct < key.facts.distinct or not (size := min(len(column.cells), len(key.cells))):
+        return False
+    return 2 * int((column.cells[:size] == key.cells[:size]).sum()) > size
 
 
 def _is_kin(column: Column, key: Column) -> bool:
