@@ -7,6 +7,7 @@ from functools import partial
 from kg.index.indexes import Indexes
 from kg.infer.measures.anomalies.step import list_open, measure_anomalies
 from kg.infer.measures.compliance import assess_facets
+from kg.infer.measures.contracts.step import judge_contracts
 from kg.infer.measures.copies import measure_copies
 from kg.infer.measures.descriptions import adopt_descriptions
 from kg.infer.measures.documentation.step import apply_documentation
@@ -71,6 +72,7 @@ class Inference:
             ("documentation", partial(apply_documentation, paths=indexes.paths)),
             ("folders", partial(mark_folders, paths=indexes.paths)),
             ("groupings", measure_groupings),
+            ("contracts", judge_contracts),
         ]
 
     def run(self, tx: Transaction, change: Change, *, lenient: bool = False) -> list[str]:

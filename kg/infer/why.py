@@ -9,6 +9,7 @@ from kg.api.explanation import Explanation
 from kg.index.indexes import Indexes
 from kg.infer.measures.anomalies.step import anomaly_evidence, explain_anomaly
 from kg.infer.measures.compliance import explain_facets
+from kg.infer.measures.contracts.step import explain_contract
 from kg.infer.measures.copies import explain_copy
 from kg.infer.measures.descriptions import explain_description
 from kg.infer.measures.domains.classifier import DomainClassifier
@@ -47,6 +48,7 @@ _MEASURES = (
     explain_process,
     explain_pairwise,
     explain_copy,
+    explain_contract,
     explain_folder,
     explain_grouping,
 )

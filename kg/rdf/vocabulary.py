@@ -307,6 +307,17 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     ValuesMetric: NamedNode
     SchemaMetric: NamedNode
 
+    # ontology/contracts.ttl
+    contract: NamedNode
+    contractRefers: NamedNode
+    contractBroken: NamedNode
+    brokenClause: NamedNode
+    Tally: NamedNode
+    tally: NamedNode
+    tallyBasis: NamedNode
+    tallyCount: NamedNode
+    tallyFault: NamedNode
+
     # ontology/events.ttl
     about: NamedNode
     isHistory: NamedNode

@@ -47,6 +47,8 @@ _PROPERTIES = frozenset(
     KG.facetInForce,
     KG.missingFacet,
     KG.domainEvidence,
+    *(KG.contract, KG.contractRefers, KG.contractBroken, KG.brokenClause),
+    *(KG.tally, KG.tallyBasis, KG.tallyCount, KG.tallyFault),
     KG.detail,
     KG.lastExpiredEvent,
 }

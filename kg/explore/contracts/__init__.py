@@ -1,0 +1,1 @@
+"""Reads contracts: the outcome of their clauses, their SHACL shapes, and a draft from a profile."""

@@ -1,0 +1,1 @@
+"""Tests Datasets against their contracts, from the profile and from what the crawler has counted."""
