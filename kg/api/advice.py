@@ -21,7 +21,7 @@ class UsualProcesses(Listing[UsualProcess]):
 
 
 class Reason(Struct, kw_only=True):
-    aspect: Literal["state", "status", "trust", "quality", "tests", "freshness"]
+    aspect: Literal["state", "status", "trust", "quality", "tests", "contract", "freshness"]
     holds: bool
     text: str
 

@@ -11,6 +11,7 @@ from kg.model.contracts import Clause, Kind
 from kg.model.settings import CrawlSettings
 
 Outcome = Literal["passed", "broken", "not checked"]
+WORST_FIRST: tuple[Outcome, ...] = ("broken", "not checked", "passed")
 
 
 class ClauseResult(Struct, kw_only=True):
@@ -43,6 +44,10 @@ class ContractReport(Tabular, Struct, kw_only=True):
 
     def having(self, outcome: Outcome) -> list[ClauseResult]:
         return [clause for clause in self.clauses if clause.outcome == outcome]
+
+    def summary(self) -> str:
+        """Say how many clauses have each outcome, as in `1 broken, 7 passed`."""
+        return ", ".join(f"{count:,} {each}" for each in WORST_FIRST if (count := len(self.having(each))))
 
     def _records(self) -> tuple[type, Sequence[Any]]:
         return ClauseResult, self.clauses
@@ -84,15 +89,14 @@ class CountTask(Struct):
     """The clauses of one Dataset whose counts are not known."""
 
     iri: str
-    path: str
     clauses: list[Clause]
     bases: dict[str, str]
     """By the key of each clause: what its count will be true of."""
     rows: Rows | None = None
     referenced: dict[str, Rows] = {}
     """By the key of each reference."""
-    fault: str | None = None
-    """Why the rows cannot be read."""
+    faults: dict[str, str] = {}
+    """By the key of each clause whose rows cannot be read: why."""
 
 
 class CountTasks(Struct):

@@ -8,6 +8,7 @@ import sys
 from kg.cli import (  # noqa: F401
     access,
     anomalies,
+    contracts,
     crawl,
     datasets,
     discovery,

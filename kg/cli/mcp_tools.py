@@ -90,6 +90,10 @@ class _Tools:
         """
         return _plain(self._lake.joins(dataset, limit=limit) if to is None else self._lake.join_path(dataset, to))
 
+    def contracts(self, dataset: Dataset | None = None) -> Reply:
+        """How a Dataset keeps its data contract, or how all do. A clause that is `not checked` has not passed."""
+        return _plain(self._lake.contracts(dataset))
+
     def glossary(self, words: str = "", term: str | None = None, limit: Limit = 50) -> Reply:
         """The business terms whose name or definition holds some words, or all of them.
 

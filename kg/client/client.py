@@ -4,6 +4,7 @@ import os
 
 from kg.client.access import Catalogs, Tokens
 from kg.client.anomalies import Anomalies
+from kg.client.contracts import Contracts
 from kg.client.crawls import Crawls, Registry
 from kg.client.datasets import Datasets, Joins, Search
 from kg.client.events import Events
@@ -18,7 +19,7 @@ from kg.client.suggestions import Suggestions
 from kg.client.transport import RemoteTransport
 
 # Importing a module registers its layouts, by which records show themselves.
-from kg.display import anomalies, crawls, discovery, lineage, profiles, suggestions  # noqa: F401
+from kg.display import anomalies, contracts, crawls, discovery, lineage, profiles, suggestions  # noqa: F401
 from kg.store.finding import default_store
 
 
@@ -33,6 +34,7 @@ class Client(
     Datasets,
     Anomalies,
     Joins,
+    Contracts,
     Search,
     Suggestions,
     Lineage,

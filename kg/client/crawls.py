@@ -15,6 +15,7 @@ from kg.api.maintenance import Embedding
 from kg.api.registry import Holding, Holdings, Registered
 from kg.api.tabular import with_tables
 from kg.client.connection import Connection, Place, listed, location_of, name_of
+from kg.client.contracts import count_for_contracts
 from kg.client.transport import Request, Transport
 from kg.display.crawls import notebook_progress
 from kg.model.errors import BadInput, Forbidden
@@ -52,6 +53,7 @@ class Crawls(Connection):
                 confirm_deleted=confirm_deleted,
             )
             self._notice_overdue(summary)
+            count_for_contracts(self._transport, retry=summary.root)
             self._update_search_index()
         summary.warnings += self._rule_warnings()
         return with_tables(summary)
@@ -78,6 +80,7 @@ class Crawls(Connection):
 
         faults = crawl_files(files, _Destination(self._transport, "/internal/run-files"))
         if len(faults) < len(files):
+            count_for_contracts(self._transport)
             with suppress(Forbidden):  # a writer leaves that to the next search
                 self._update_search_index()
         return faults
@@ -104,6 +107,7 @@ class Crawls(Connection):
         ) as summaries:
             for number, summary in enumerate(summaries, 1):
                 self._notice_overdue(summary)
+                count_for_contracts(self._transport, retry=summary.root if number <= len(roots) else None)
                 self._update_search_index()
                 summary.warnings += self._rule_warnings() if number == len(roots) else []
                 yield with_tables(summary)

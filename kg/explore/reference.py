@@ -35,6 +35,7 @@ _READING_ORDER = (
     "workflows",
     "catalogs",
     "anomalies",
+    "contracts",
     "events",
 )
 _INTRODUCTION = """\

@@ -32,6 +32,8 @@ class Wanted(Struct, frozen=True):
     columns: frozenset[str] | None = None
     """Case-folded. `None` is all."""
     rows: int | None = None
+    on_disk: bool = False
+    """Whether they go to temporary files, so that any number fit."""
 
     def has_column(self, name: str) -> bool:
         # A part without a header learns its names only after it is read.

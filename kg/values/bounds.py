@@ -26,7 +26,13 @@ def bound_for(clause: Clause, datatype: str, example: object = None) -> tuple[Op
     """
     sign, bound = clause.operator, read_bound(clause.bound)
     if isinstance(bound, Decimal):
-        return (sign, float(bound)) if datatype == "double" else (sign, bound) if datatype in ("integer", "decimal") else None
+        return (
+            (sign, float(bound))
+            if datatype == "double"
+            else (sign, bound)
+            if datatype in ("integer", "decimal")
+            else None
+        )
     if isinstance(bound, time):
         return (sign, bound.replace(tzinfo=None)) if datatype == "time" else None
     if bound is None or datatype not in ("date", "dateTime"):

@@ -3,6 +3,7 @@
 from kg.endpoint.routes import (
     access,
     anomalies,
+    contracts,
     datasets,
     dbt,
     discovery,
@@ -41,6 +42,7 @@ ROUTES = (
     *maintenance.routes,
     *lineage.routes,
     *processes.routes,
+    *contracts.routes,
     *discovery.routes,
     *suggestions.routes,
     *inference.routes,

@@ -10,6 +10,7 @@ from pyoxigraph import RdfFormat, Triple, serialize
 from kg.endpoint.openapi import describe_api
 from kg.endpoint.responses import rdf_response
 from kg.endpoint.routing import Call, Routes
+from kg.explore.contracts.shapes import contract_shapes
 from kg.explore.publishing.void import describe_void
 from kg.rdf.ontology import ontology
 from kg.rdf.vocabulary import PREFIXES
@@ -48,8 +49,9 @@ for _extension, _format in _FILES.items():
 
 @routes.add("GET", "/shapes", "read")
 def get_shapes(call: Call) -> Response:
-    """Return the SHACL shapes in force, the store's own included, in any RDF format."""
-    return rdf_response(Triple(*cast(Any, fact)) for fact in call.services.validator.shapes(call.view).facts)
+    """Return the SHACL shapes in force, the store's own included, and those of contracts, in any RDF format."""
+    in_force = (Triple(*cast(Any, fact)) for fact in call.services.validator.shapes(call.view).facts)
+    return rdf_response([*in_force, *contract_shapes(call.view)])
 
 
 @routes.add("GET", "/.well-known/void", "read")

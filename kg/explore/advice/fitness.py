@@ -8,6 +8,7 @@ from kg.api.advice import Fitness, Reason
 from kg.api.lineage import FAILED
 from kg.api.profile import TestResult
 from kg.explore.advice.deprecation import status_reasons
+from kg.explore.contracts.reports import contract_report
 from kg.explore.lineage.reader import Reader, instant
 from kg.explore.lineage.reports import trust
 from kg.explore.lineage.roots import present_state
@@ -31,6 +32,7 @@ def fitness(
         _trust(view, root, min_trust),
         _quality(read.number(version, KG.quality), min_quality),
         _tests(view, version, asked=bool(min_quality)),
+        *_contract(view, read.dataset_of(version), version),
         _freshness(read.version_time(version), max_age),
     ]
     return Fitness(object=version.value, fit=all(reason.holds for reason in reasons), reasons=reasons)
@@ -91,6 +93,19 @@ def _tests(view: GraphView, version: NamedNode, asked: bool) -> Reason:
     # A version that is rated without a test that failed before may be one for which that test was given up.
     is_open = bool(pending and not view.has(version, KG.quality)) or bool(asked and (pending or skipped))
     return Reason(aspect="tests", holds=not (failing or is_open), text="; ".join(findings))
+
+
+def _contract(view: GraphView, dataset: NamedNode, version: NamedNode) -> list[Reason]:
+    """Fail on a broken clause. Only a Dataset's present version is tested against its contract."""
+    if (report := contract_report(view, dataset)) is None:
+        return []
+    if view.has(dataset, KG.current) and not view.has(dataset, KG.current, version):
+        return [Reason(aspect="contract", holds=True, text="not checked, since this is an earlier version")]
+    broken = report.having("broken")
+    named = (
+        f"; {each.clause}{f' of {each.column}' * bool(each.column)}: {each.found}" for each in broken[:_TESTS_NAMED]
+    )
+    return [Reason(aspect="contract", holds=not broken, text=report.summary() + "".join(named))]
 
 
 def _named(tests: list[TestResult]) -> str:

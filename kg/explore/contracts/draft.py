@@ -17,7 +17,9 @@ from kg.values.words import words_of
 
 _LOGICAL_TYPES = {
     **{name: name for name in ("string", "integer", "boolean", "date", "time")},
-    **{"decimal": "number", "double": "number", "dateTime": "timestamp"},
+    "decimal": "number",
+    "double": "number",
+    "dateTime": "timestamp",
 }
 _KEY_WORDS = frozenset(("id", "no", "nr", "number", "key", "code", "uuid", "sku"))
 _ENOUGH_ROWS = 20

@@ -2,14 +2,12 @@
 
 from pyoxigraph import NamedNode
 
-from kg.api.contracts import ClauseResult, ContractReport, ContractReports, Outcome
+from kg.api.contracts import WORST_FIRST, ClauseResult, ContractReport, ContractReports
 from kg.infer.measures.contracts import wording
 from kg.infer.measures.contracts.judge import Finding, Judge
-from kg.infer.measures.contracts.stored import contract_of, under_contract
 from kg.rdf.vocabulary import DCT, KG
+from kg.store.graph.contracts import contract_of, under_contract
 from kg.store.graph.view import GraphView
-
-_WORST_FIRST: tuple[Outcome, ...] = ("broken", "not checked", "passed")
 
 
 def contract_report(view: GraphView, dataset: NamedNode) -> ContractReport | None:
@@ -23,7 +21,7 @@ def contract_report(view: GraphView, dataset: NamedNode) -> ContractReport | Non
         path=view.text(dataset, KG.path) or view.label(dataset),
         contract=contract.id,
         version=contract.version,
-        outcome=min((clause.outcome for clause in clauses), key=_WORST_FIRST.index),
+        outcome=min((clause.outcome for clause in clauses), key=WORST_FIRST.index),
         modified=view.text(judge.version, DCT.modified) if judge.version else None,
         clauses=clauses,
     )
@@ -33,7 +31,7 @@ def contract_reports(view: GraphView) -> ContractReports:
     """Report on every contract, the one with the most broken clauses first."""
     reports = filter(None, (contract_report(view, dataset) for dataset in under_contract(view)))
     return ContractReports(
-        sorted(reports, key=lambda each: (_WORST_FIRST.index(each.outcome), -len(each.having("broken")), each.path))
+        sorted(reports, key=lambda each: (WORST_FIRST.index(each.outcome), -len(each.having("broken")), each.path))
     )
 
 

@@ -7,10 +7,10 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 from kg.explore.contracts.reports import clause_result
 from kg.infer.measures.contracts.conditions import Condition, Constraint
 from kg.infer.measures.contracts.judge import Judge
-from kg.infer.measures.contracts.stored import contract_of, under_contract
 from kg.rdf import iris
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import DCT, RDF
+from kg.store.graph.contracts import contract_of, under_contract
 from kg.store.graph.view import GraphView
 from kg.validate.graph import sh
 

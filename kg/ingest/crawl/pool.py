@@ -27,7 +27,7 @@ _BYTES_PER_TIMEOUT = 30_000_000
 """A file gets the time limit once, and once more for each of these."""
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet", ".orc", ".avro", ".xlsx", ".ods")
 _EXPANSION = 10
-_START_TIMEOUT = 120
+START_TIMEOUT = 120
 
 _decode_report = msgspec.msgpack.Decoder(FileReport).decode
 
@@ -108,22 +108,15 @@ class WorkerPool:
             worker = WorkerProcess("kg.ingest.crawl.worker", environment, self._limits.memory_mb, errors)
             on_failure.callback(worker.close)
             try:
-                worker.receive(time.monotonic() + _START_TIMEOUT, self._check)
+                worker.receive(time.monotonic() + START_TIMEOUT, self._check)
             except WorkerLost as loss:
                 errors.seek(0)
                 said = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-                cause = f"A worker could not start: {said or self._explain(loss, _START_TIMEOUT)}"
+                cause = f"A worker could not start: {said or explain_loss(loss, START_TIMEOUT, self._limits)}"
                 remedy = f"Check that lake-kg is installed for {sys.executable}."
                 raise KgError(cause, "" if isinstance(loss, WorkerOutOfMemory) else remedy) from loss
             on_failure.pop_all()
         return worker
-
-    def _explain(self, loss: WorkerLost, seconds: float) -> str:
-        if isinstance(loss, WorkerTimedOut):
-            return f"reading timed out after {seconds:.3g} s; crawl.timeout in kg.toml sets the limit"
-        if isinstance(loss, WorkerOutOfMemory):
-            return f"reading took over {self._limits.memory_mb} MB of memory; crawl.memory_mb in kg.toml sets the limit"
-        return f"the reader crashed ({loss})"
 
     def _feed(self, worker: WorkerProcess, held: deque[Task]) -> None:
         """Keep a worker busy until the tasks run out or it is lost. What it did not finish stays in `held`."""
@@ -141,7 +134,7 @@ class WorkerPool:
             if task.fault:
                 self._deliver(held.popleft(), msgspec.msgpack.encode(failure(task.file, task.fault)), worker)
             elif isinstance(loss, WorkerTimedOut) or is_fresh:
-                task.fault = self._explain(loss, self._time_limit(task))
+                task.fault = explain_loss(loss, self._time_limit(task), self._limits)
             # Otherwise an earlier file may have done the damage, so this one gets a fresh worker before it is blamed.
 
     def _take(self) -> deque[Task]:
@@ -166,9 +159,20 @@ class WorkerPool:
 
     def _time_limit(self, task: Task) -> float:
         packed = task.file.is_table or task.file.name.lower().endswith(_COMPRESSED)
-        size = task.file.size * (_EXPANSION if packed else 1)
-        return self._limits.timeout * (1 + size / _BYTES_PER_TIMEOUT)
+        return time_limit(self._limits, task.file.size, is_packed=packed)
 
     def _check(self) -> None:
         if self._stopping.is_set():
             raise _Stopped
+
+
+def time_limit(limits: CrawlSettings, size: int, *, is_packed: bool) -> float:
+    return limits.timeout * (1 + size * (_EXPANSION if is_packed else 1) / _BYTES_PER_TIMEOUT)
+
+
+def explain_loss(loss: WorkerLost, seconds: float, limits: CrawlSettings) -> str:
+    if isinstance(loss, WorkerTimedOut):
+        return f"reading timed out after {seconds:.3g} s; crawl.timeout in kg.toml sets the limit"
+    if isinstance(loss, WorkerOutOfMemory):
+        return f"reading took over {limits.memory_mb} MB of memory; crawl.memory_mb in kg.toml sets the limit"
+    return f"the reader crashed ({loss})"

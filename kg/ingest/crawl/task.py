@@ -35,6 +35,7 @@ _SNAPSHOT_BYTES = 16 << 20
 _SPOOL_BYTES = 2 << 30
 """A remote file of up to this size is downloaded once, to disk. A larger one is streamed for each pass."""
 _BLOCK_BYTES = 1 << 18
+_LOGGED = ("sqlite", "duckdb")
 _ATTEMPTS = 2
 # Causes that lie in the machine and not in the file. Errno 22 is a seek to an offset that a corrupt file gave.
 _PASSING = re.compile(r"^\w*(Memory|Timeout|Connection|Permission|Import|Module)\w*Error|\[Errno (?!22\])\d+\]")
@@ -97,10 +98,8 @@ def _examine(task: Task, storage: Storage) -> FileReport:
             if task.fault:
                 return failure(file, task.fault, checksum)
             if storage.entry(location) == file:
-                if reading.format in ("sqlite", "duckdb") and (log := log_of(location, storage)):
-                    # The rows in the log were read too, so they are part of this version.
-                    both = f"{checksum} {_checksum(log, storage)[0]}"
-                    checksum = f"sha256:{hashlib.sha256(both.encode()).hexdigest()}"
+                if reading.format in _LOGGED and (log := log_of(location, storage)):
+                    checksum = _with_log(checksum, log, storage)
                     file.mtime = max(file.mtime, log.mtime)
                 as_listed = (file.size, file.version) == (task.file.size, task.file.version)
                 is_final = as_listed and not _PASSING.search(reading.error or "")
@@ -155,6 +154,18 @@ def failure(file: FileInfo, cause: str, checksum: str | None = None) -> FileRepo
         return _report(file, TRY_AGAIN, None, Reading(format=file.kind, category="folder", error=cause))
     extension = Source(name_of(file.location), io.BytesIO, ReadOptions()).extension
     return _report(file, TRY_AGAIN, checksum, Reading(format=named_format(extension) or "binary", error=cause))
+
+
+def checksum_of(location: str, format: str, storage: Storage) -> str:
+    """Compute the checksum that a crawl would give a file now."""
+    checksum = _checksum(storage.entry(location), storage)[0]
+    log = log_of(location, storage) if format in _LOGGED else None
+    return _with_log(checksum, log, storage) if log else checksum
+
+
+def _with_log(checksum: str | None, log: FileInfo, storage: Storage) -> str:
+    """The rows in a database's log are read too, so they are part of its version."""
+    return f"sha256:{hashlib.sha256(f'{checksum} {_checksum(log, storage)[0]}'.encode()).hexdigest()}"
 
 
 def _checksum(file: FileInfo, storage: Storage, spool: IO[bytes] | None = None) -> tuple[str, bytes | None]:

@@ -19,7 +19,7 @@ def main() -> None:
     # Commits are made one at a time and so set the pace. Reading takes what they leave of the cores.
     os.nice(_NICENESS)
     # Loaded now, so that it does not count against the time limit of the first file.
-    _load_arrow()
+    load_arrow()
     gc.freeze()
     gc.set_threshold(50_000)  # rows are many lists, and make no cycles
     # The caller reads standard error only to say why a worker did not start.
@@ -36,7 +36,7 @@ class _NoPandas:
             raise ModuleNotFoundError(name)
 
 
-def _load_arrow() -> None:
+def load_arrow() -> None:
     """Import Arrow while hiding pandas, which Arrow would import to check its first list, doubling the start-up."""
     sys.meta_path.insert(0, refusal := _NoPandas())
     try:

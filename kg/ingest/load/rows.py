@@ -1,7 +1,7 @@
 """Reads a planned Dataset into an Arrow table. This runs in the caller, whose credentials go nowhere else."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -19,10 +19,11 @@ from kg.ingest.profile.kept import KeptCells, Misfit, joined
 from kg.ingest.wrappers.dispatch import read_file
 from kg.ingest.wrappers.source import Source
 from kg.model.errors import BadInput, Conflict, KgError, Unavailable, Unreadable
-from kg.model.reading import Reading, ReadOptions, Table, Wanted
+from kg.model.reading import Datatype, Reading, ReadOptions, Table, Wanted
 from kg.rdf.locations import decoded, name_of
 
 _CRAWL_AGAIN = "If it has changed, crawl it again."
+_SLICE_ROWS = 1 << 16
 _WEEK = 7 * 86_400
 
 
@@ -42,15 +43,51 @@ def load_rows(plan: LoadPlan, columns: Sequence[str] | None, limit: int | None) 
             break
         for table in _read(plan, file, Wanted(tuple(plan.within), folded, limit)):
             rows = (table.rows or 0) if limit is None else min(table.rows or 0, limit)
-            own = {column.name: column.cells for column in table.columns}
-            others = {name.casefold(): cells for name, cells in own.items() if name not in plan.columns}
-            for name in names:
-                chunks[name] += _column(plan, file, name, own.get(name) or others.get(name.casefold()), rows)
+            for name, cells in _cells_of(plan, table, names).items():
+                chunks[name] += _column(plan, file, name, plan.columns[name], cells, rows)
             limit = limit and limit - rows
     return pa.table({name: joined(chunks[name], plan.columns[name], name.count("[]")) for name in names})
 
 
-def _column(plan: LoadPlan, file: TableFile, name: str, cells: KeptCells | None, rows: int) -> list[pa.Array]:
+class Slice:
+    """Some rows of one file. Every column has the same rows."""
+
+    def __init__(self, plan: LoadPlan, file: TableFile, cells: dict[str, KeptCells | None], rows: int) -> None:
+        self._plan, self._file, self._cells, self.rows = plan, file, cells, rows
+        self._typed: dict[tuple[str, Datatype], pa.Array] = {}
+
+    def column(self, name: str, *, as_text: bool = False) -> pa.Array:
+        """Give a column in the type of its profile, or as it is written."""
+        datatype = "string" if as_text else self._plan.columns.get(name, "string")
+        if (name, datatype) not in self._typed:
+            chunks = _column(self._plan, self._file, name, datatype, self._cells[name], self.rows)
+            self._typed[name, datatype] = joined(chunks, datatype, name.count("[]")).combine_chunks()
+        return self._typed[name, datatype]
+
+    def cells(self, name: str) -> list[pa.Array]:
+        """Give a column in the types that the file has for it."""
+        return cells.chunks if (cells := self._cells[name]) else []
+
+
+def read_slices(plan: LoadPlan, file: TableFile, names: Collection[str]) -> Iterator[Slice]:
+    """Read some columns of one file, of which only a slice at a time need fit in memory."""
+    for table in _read(plan, file, Wanted(tuple(plan.within), frozenset(map(str.casefold, names)), on_disk=True)):
+        rows, kept = table.rows or 0, _cells_of(plan, table, names)
+        slices = {name: cells.slices(_SLICE_ROWS) if cells else iter(()) for name, cells in kept.items()}
+        for start in range(0, rows, _SLICE_ROWS):
+            cells = {name: next(each, None) for name, each in slices.items()}
+            yield Slice(plan, file, cells, min(_SLICE_ROWS, rows - start))
+
+
+def _cells_of(plan: LoadPlan, table: Table, names: Collection[str]) -> dict[str, KeptCells | None]:
+    own = {column.name: column.cells for column in table.columns}
+    others = {name.casefold(): cells for name, cells in own.items() if name not in plan.columns}
+    return {name: own.get(name) or others.get(name.casefold()) for name in names}
+
+
+def _column(
+    plan: LoadPlan, file: TableFile, name: str, datatype: Datatype, cells: KeptCells | None, rows: int
+) -> list[pa.Array]:
     """Type one file's cells of a column. A partition key that the file does not fill comes from its path."""
     if name in file.keys and (cells is None or any(chunk.null_count for chunk in cells.chunks)):
         notation = file.options.decimal or ("month first" if file.options.day_first is False else "")
@@ -59,14 +96,14 @@ def _column(plan: LoadPlan, file: TableFile, name: str, cells: KeptCells | None,
     if cells is None:
         return [pa.nulls(rows)]
     try:
-        typed = cells.typed(plan.columns[name])
+        typed = cells.typed(datatype)
     except Misfit:
-        cause = f"{name!r} in {decoded(file.location)} is not of the type {plan.columns[name]}, as it was when crawled"
+        cause = f"{name!r} in {decoded(file.location)} is not of the type {datatype}, as it was when crawled"
         raise Conflict(cause, "Crawl it again.") from None
-    if cells.is_guess and plan.columns[name] != "string":
+    if cells.is_guess and datatype != "string":
         remedy = "`kg show` names the setting that decides it"
         warnings.warn(f"The dates of {name!r} in {name_of(plan.iri)} are ambiguous; {remedy}.", stacklevel=4)
-    if plan.database and plan.columns[name] == "base64Binary":  # the server writes bytes as \x and hexadecimal digits
+    if plan.database and datatype == "base64Binary":  # the server writes bytes as \x and hexadecimal digits
         digits = (each.to_pylist() for each in typed)
         typed = [pa.array([text and bytes.fromhex(text[2:].decode()) for text in each], pa.binary()) for each in digits]
     return [*typed, pa.nulls(rows - cells.rows)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from kg.ingest.profile.dates import read_dates, read_times
 from kg.ingest.profile.durations import MONTHS, read_times_or_durations
 from kg.ingest.profile.leaves import arrow_arrays, row_leaves, with_elements
 from kg.ingest.profile.numbers import read_booleans, read_numbers
+from kg.ingest.profile.spill import spilled
 from kg.ingest.profile.value_counts import AS_IS, NULL_SPELLINGS
 from kg.ingest.profile.value_range import ValueRange, widen
 from kg.ingest.profile.values import Values, datatype_of
@@ -59,11 +60,31 @@ class KeptCells:
     century: Century = field(default_factory=Century)
     is_guess: bool = False
     """Whether its dates could be read otherwise."""
+    on_disk: int = 0
+    """How many of the first chunks are."""
 
     def add(self, array: pa.Array, limit: int | None) -> None:
         if len(array := array if limit is None else array[: max(limit - self.rows, 0)]) or not self.chunks:
             self.chunks.append(array)
             self.rows += len(array)
+
+    def spill(self) -> None:
+        """Move the cells that are still in memory to disk."""
+        self.chunks[self.on_disk :] = spilled(self.chunks[self.on_disk :]) if self.chunks[self.on_disk :] else []
+        self.on_disk = len(self.chunks)
+
+    def slices(self, size: int) -> Iterator["KeptCells"]:
+        """Yield the cells of so many rows at a time."""
+        part = replace(self, chunks=[], rows=0)
+        for chunk in self.chunks:
+            while len(chunk):
+                taken = size - part.rows
+                part.add(chunk[:taken], None)
+                chunk = chunk[taken:]
+                if part.rows == size:
+                    yield part
+                    part = replace(self, chunks=[], rows=0)
+        yield from [part] if part.rows else []
 
     def typed(self, datatype: Datatype) -> list[pa.Array]:
         """Convert the cells to their table's type, which may be wider than this file's."""

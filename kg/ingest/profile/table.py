@@ -41,7 +41,7 @@ class TableProfiler:
         self._strings = strings
         self._delimiter = delimiter
         self._columns: dict[str, ColumnProfiler] = {}
-        self._pending_bytes = 0
+        self._pending_bytes = self._kept_bytes = 0
         self._fed = False
         self._first = FirstRows()
         self._leading = LeadingRows()
@@ -154,6 +154,11 @@ class TableProfiler:
                 for leaf, array in kept_leaves(name, chunk):
                     if wanted.has_column(leaf):
                         self._kept[leaf].add(array, wanted.rows)
+                        self._kept_bytes += array.nbytes
+            if wanted.on_disk and self._kept_bytes > _PENDING_BYTES:
+                self._kept_bytes = 0
+                for cells in self._kept.values():
+                    cells.spill()
 
     def _add(self, name: str, values: pa.Array | pa.ChunkedArray) -> None:
         self._fed |= len(values) > 0

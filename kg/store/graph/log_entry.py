@@ -16,6 +16,7 @@ from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF
 from kg.store.catalogs.resolver import is_shared
 from kg.store.graph.anomaly_events import anomaly_events
 from kg.store.graph.commit_log import CommitLog, Touched, counter_quad, touched_key
+from kg.store.graph.contract_events import contract_events
 from kg.store.graph.records import record_edit, record_quad
 from kg.store.graph.transaction import Transaction
 
@@ -45,8 +46,8 @@ _OF_UNITS = (KG.path, KG.catalog, KG.area, KG.project, KG.objectType)
 """What the search index gives a Data Unit of its collection's."""
 _FORGOTTEN_AT_ONCE = 200
 METADATA_CHANGED = "metadata.changed"
-UNANNOUNCED = (KG.snapshot,)
-"""A copy of the same bytes may get another ETag, which is no news."""
+UNANNOUNCED = (KG.snapshot, KG.tally, KG.tallyBasis, KG.tallyCount, KG.tallyFault)
+"""A copy of the same bytes may get another ETag, which is no news. A count is news if it breaks a contract."""
 _ANNOUNCED = (KG.domain, KG.missingFacet, KG.catalog, DCT.description)
 """What inference decides of a Dataset that others act upon. Links are left out, since each new file changes many."""
 
@@ -78,6 +79,7 @@ class LogEntry:
         self._emit(self._implied.for_inferences(tx.changes_since(self._inference_began)))
         began = log.last_event if self._change.crawl_began is None else self._change.crawl_began
         self._emit(anomaly_events(tx.view, tx.changes_since(), began))
+        self._emit(contract_events(tx.view, tx.changes_since()))
         self._say_what_changed()
         self.touched = self._touched(tx.changes_since())
         edit = Edit([record_quad(touched_key(self.number), {node.value: i for node, i in self.touched.items()})])

@@ -10,13 +10,13 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.contracts import Outcome
 from kg.infer.measures.contracts import wording
 from kg.infer.measures.contracts.conditions import Condition, Constraint, compared, condition, limited, number
-from kg.infer.measures.contracts.stored import basis_of, referenced_table, tally_node
 from kg.model.contracts import Clause, Contract
 from kg.model.parts import decode_columns
 from kg.model.personal import GROUNDS
 from kg.rdf import iris
 from kg.rdf.terms import integer, moment, python_value, zoned
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, XSD
+from kg.store.graph.contracts import basis_of, referenced_table, tally_node
 from kg.store.graph.tables import last_crawled
 from kg.store.graph.view import GraphView
 from kg.values.bounds import bound_for
@@ -130,7 +130,9 @@ class Judge:
         return self._held_to_limit(clause, full, (KG.nullCount,), 0) if full and clause.kind == "required" else None
 
     def _has_column(self, name: str) -> Condition:
-        return condition(self._dataset, KG.column, "hasValue", self._columns.get(name) or iris.column(self._dataset, name))
+        return condition(
+            self._dataset, KG.column, "hasValue", self._columns.get(name) or iris.column(self._dataset, name)
+        )
 
     def _column(self, clause: Clause) -> Finding:
         name = clause.columns[0]
@@ -169,11 +171,11 @@ class Judge:
         if empty := self._is_empty(column):
             return self._decided(clause, empty, "it has no values")
         accepted, wrapper = _DATATYPES[wanted], self._facts.text(KG.wrapper)
+        may_be_text = wanted == "string" and datatype in _FROM_TEXT and self._facts.text(KG.storage) != "postgres"
+        may_be_truth = wanted == "boolean" and datatype in ("integer", "string") and wrapper in (*_UNTYPED, "sqlite")
         if wrapper in _UNTYPED and (wanted == "string" or (wanted, datatype) == ("timestamp", "date")):
             accepted = (datatype,)
-        elif wanted == "string" and datatype in _FROM_TEXT and self._facts.text(KG.storage) != "postgres":
-            return self._counted(clause)
-        elif wanted == "boolean" and datatype in ("integer", "string") and wrapper in (*_UNTYPED, "sqlite"):
+        elif may_be_text or may_be_truth:
             return self._counted(clause)
         among = tuple(NamedNode(XSD.IRI + each) for each in accepted)
         return self._decided(clause, condition(column, KG.datatype, "in", among), datatype)

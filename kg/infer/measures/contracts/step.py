@@ -7,12 +7,12 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.explanation import Explanation
 from kg.infer.measures.contracts import wording
 from kg.infer.measures.contracts.judge import Finding, Judge
-from kg.infer.measures.contracts.stored import contract_of, under_contract, with_predecessors
 from kg.model.change import Change, Origin
 from kg.model.delta import Delta
 from kg.rdf import iris
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import DCT, KG, PROV
+from kg.store.graph.contracts import contract_of, under_contract, with_predecessors
 from kg.store.graph.view import GraphView
 
 _VERDICTS = (KG.contractBroken, KG.brokenClause)
@@ -28,7 +28,9 @@ def judge_contracts(view: GraphView, delta: Delta) -> Change:
     if not (view.has(None, KG.contract) or delta.removed_with(KG.contract)):
         return change
     for dataset in _affected(view, delta):
-        change.replace(Origin.MEASURED, set(view.claimed(Origin.MEASURED, dataset, *_VERDICTS)), verdicts(view, dataset))
+        change.replace(
+            Origin.MEASURED, set(view.claimed(Origin.MEASURED, dataset, *_VERDICTS)), verdicts(view, dataset)
+        )
     return change
 
 
@@ -36,10 +38,14 @@ def verdicts(view: GraphView, dataset: NamedNode) -> set[Statement]:
     """Say what is broken. A clause stays so until it passes, since not being checked mends nothing."""
     if (contract := contract_of(view, dataset)) is None:
         return set()
-    before, findings = set(view.claimed(Origin.MEASURED, dataset, *_VERDICTS)), Judge(view, dataset, contract).findings()
+    catalogs, findings = view.catalogs(), Judge(view, dataset, contract).findings()
+    before = set(view.claimed(Origin.MEASURED, dataset, *_VERDICTS))
+    for old in () if before else with_predecessors(view, dataset):
+        if not before and catalogs.may_tell(old, dataset):
+            before = {(dataset, *each[1:]) for each in view.claimed(Origin.MEASURED, old, *_VERDICTS)}
     if any(each.is_uncounted for each in findings):  # the counts are about to come, and one version makes one event
         return before
-    catalogs, broken = view.catalogs(), set[Statement]()
+    broken = set[Statement]()
     for each in findings:
         statement = dataset, KG.brokenClause, Literal(each.clause.key)
         is_broken = each.outcome == "broken" or (each.outcome == "not checked" and statement in before)
@@ -70,7 +76,11 @@ def explain_contract(view: GraphView, statement: Statement) -> Explanation | Non
         expected = wording.expected(clause, is_personal=judge.is_personal(clause))
         return f"{' '.join((clause.kind, *clause.columns))}: expected {expected}; {finding.outcome}: {finding.found}"
 
-    keys = {each.value for each in view.values(dataset, KG.brokenClause)} if predicate == KG.contractBroken else {value.value}
+    keys = (
+        {each.value for each in view.values(dataset, KG.brokenClause)}
+        if predicate == KG.contractBroken
+        else {value.value}
+    )
     return Explanation(
         rule="contract",
         summary=f"Each version is tested against the contract {contract.id}. A clause is broken until it passes again.",

@@ -16,9 +16,15 @@ from kg.values.closure import closure
 def contract_of(view: GraphView, dataset: NamedNode) -> Contract | None:
     """Return a Dataset's contract, unless that has passed on to a moved file, a feed or a newer copy."""
     text = view.text(dataset, KG.contract)
-    if text is None or any(view.has(heir, KG.contract) for heir in _heirs(view, dataset)):
+    if text is None or any(view.has(heir, KG.contract) for heir in heirs_of(view, dataset)):
         return None
     return _decoded(text)
+
+
+def holder_of(view: GraphView, dataset: NamedNode) -> NamedNode:
+    """Return the Dataset to which this one's contract has passed, or else itself."""
+    line = closure([dataset], lambda node: heirs_of(view, node)) if view.has(dataset, KG.contract) else ()
+    return next((each for each in line if contract_of(view, each)), dataset)
 
 
 def under_contract(view: GraphView) -> list[NamedNode]:
@@ -41,8 +47,8 @@ def referenced_table(view: GraphView, dataset: NamedNode, contract: Contract, na
     linked = sorted(view.nodes(dataset, KG.contractRefers), key=str)
     names = {clause.table for clause in contract.clauses} - {None, contract.table}
     found = linked if len(names) == 1 else [each for each in linked if is_called(view, each, name)]
-    line = closure(found, lambda node: _heirs(view, node))
-    latest = [each for each in line if not _heirs(view, each)]
+    line = closure(found, lambda node: heirs_of(view, node))
+    latest = [each for each in line if not heirs_of(view, each)]
     return latest[0] if len(latest) == 1 else None
 
 
@@ -50,7 +56,8 @@ def with_predecessors(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
     """List a Dataset and those whose place it has taken, which contracts may still name."""
 
     def before(node: NamedNode) -> list[NamedNode]:
-        return [*view.nodes(node, DCT.replaces), *view.subjects(KG.supersededBy, node)]
+        moved = [each for each in view.nodes(node, DCT.replaces) if not view.has(each, KG.current)]
+        return [*moved, *view.subjects(KG.supersededBy, node), *view.subjects(KG.foldedInto, node)]
 
     return list(closure([dataset], before))
 
@@ -67,12 +74,15 @@ def basis_of(view: GraphView, dataset: NamedNode) -> str:
     if (version := last_crawled(view, dataset)) is None:
         return ""
     facts = view.describe(version)
-    columns = [(each.name, each.datatype, view.text(each.node, KG.nullCount)) for each in crawled_columns(view, dataset)]
+    columns = [
+        (each.name, each.datatype, view.text(each.node, KG.nullCount)) for each in crawled_columns(view, dataset)
+    ]
     content = facts.text(KG.checksum) or iris.fragment_of(version)[1][-1:]
     return digest_of(content, facts.text(KG.rowCount), facts.text(KG.fileLayout), facts.texts(KG.assumption), columns)
 
 
-def _heirs(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
+def heirs_of(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
+    """List what has taken a Dataset's place: a moved file, a feed or a newer copy."""
     moved = [] if view.has(dataset, KG.current) else view.subjects(DCT.replaces, dataset)
     return [*moved, *view.nodes(dataset, KG.foldedInto), *view.nodes(dataset, KG.supersededBy)]
 
