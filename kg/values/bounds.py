@@ -26,13 +26,8 @@ def bound_for(clause: Clause, datatype: str, example: object = None) -> tuple[Op
     """
     sign, bound = clause.operator, read_bound(clause.bound)
     if isinstance(bound, Decimal):
-        return (
-            (sign, float(bound))
-            if datatype == "double"
-            else (sign, bound)
-            if datatype in ("integer", "decimal")
-            else None
-        )
+        is_number = datatype in ("integer", "decimal", "double")
+        return (sign, float(bound) if datatype == "double" else bound) if is_number else None
     if isinstance(bound, time):
         return (sign, bound.replace(tzinfo=None)) if datatype == "time" else None
     if bound is None or datatype not in ("date", "dateTime"):

@@ -91,7 +91,13 @@ MANIFEST = {
     "nodes": {},
     "sources": {SOURCE["unique_id"]: SOURCE | {"relation_name": "'{file}'"}},
 }
+CONTRACT = "{apiVersion: v3.1.0, kind: DataContract, id: c, version: '1', schema: [{name: t, properties: [%s]}]}"
+CONTRACT %= "{name: email, unique: true, relationships: [{to: pay.email}]}"
 CALLS = {
+    "POST /api/contracts": [ask(json={"dataset": "{iri}", "text": CONTRACT})],
+    "GET /api/contracts": [url(), url(dataset="{iri}")],
+    "POST /internal/counts": [ask(json={"iri": "{iri}", "tallies": []})],
+    "GET /internal/counts": [url(retry=""), url(dataset="{iri}")],
     "GET /static/<path:name>": [ask({"name": "kg.css"})],
     "POST /sign-in": [],
     "GET /sign-in/sso": [],
@@ -322,6 +328,9 @@ def lake(tmp_path_factory):
             GRAPH <{staff}/notes> {{ <{staff}> <urn:x:note> "plain" }} }}""")
         as_owner("PUT", "/api/queries/everything", json={"text": QUERIES[1]})
         as_owner("GET", "/api/dataset", query_string={"dataset": pay})
+        for dataset, name in ((staff, "c"), (pay, SECRET)):
+            (home / "contract.yaml").write_text(CONTRACT.replace("id: c", f"id: {name}").replace("pay.", "report."))
+            client.add_contract(dataset, home / "contract.yaml")
         client.change_catalog(SECRET, require="zanzibar-key")
         tokens = {
             "root": client.create_token("zanzibar-root", admin=True),

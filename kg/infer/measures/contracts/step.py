@@ -54,15 +54,15 @@ def verdicts(view: GraphView, dataset: NamedNode) -> set[Statement]:
     return {*broken, (dataset, KG.contractBroken, Literal(bool(broken)))}
 
 
-def overdue(view: GraphView) -> Change | None:
-    """Build the Change that records what time alone has broken, if there is anything."""
+def gone_stale(view: GraphView) -> Change:
+    """Build the Change that records what time alone has broken."""
     timed = (
         dataset
         for dataset in under_contract(view)
         if (contract := contract_of(view, dataset)) and any(each.kind == "freshness" for each in contract.clauses)
     )
     stale = [each for each in timed if verdicts(view, each) != set(view.claimed(Origin.MEASURED, each, *_VERDICTS))]
-    return Change(revisit=Delta(restated=[(each, KG.contract, each) for each in stale])) if stale else None
+    return Change(revisit=Delta(restated=[(each, KG.contract, each) for each in stale]))
 
 
 def explain_contract(view: GraphView, statement: Statement) -> Explanation | None:

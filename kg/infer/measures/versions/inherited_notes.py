@@ -15,18 +15,7 @@ from kg.store.graph.precedence import single_valued
 from kg.store.graph.view import GraphView
 
 _STEWARDSHIP = (KG.owner, KG.dataStatus, KG.successor, KG.contract, KG.contractRefers)
-_NOTES = (
-    DCT.title,
-    DCT.description,
-    DCAT.keyword,
-    KG.term,
-    KG.dismissedTerm,
-    KG.project,
-    KG.facet,
-    *_STEWARDSHIP,
-    KG.contract,
-    KG.contractRefers,
-)
+_NOTES = (DCT.title, DCT.description, DCAT.keyword, KG.term, KG.dismissedTerm, KG.project, KG.facet, *_STEWARDSHIP)
 _OF_COLUMNS = (*_NOTES, KG.domain, KG.personal, KG.unit, KG.references, KG.rejected)
 _TRUE = Literal(True)
 
