@@ -16,7 +16,6 @@ from kg.ingest.contracts.odcs import read_contract
 from kg.model.change import Change, Origin
 from kg.model.contracts import Contract
 from kg.model.errors import NotFound
-from kg.model.plain_text import clipped
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.contracts import contract_of, heirs_of, is_called, with_predecessors
@@ -59,7 +58,7 @@ def record_tallies(view: GraphView, counted: Tallies, dataset: NamedNode) -> Cha
     for finding in Judge(view.cached(), dataset, contract).findings() if contract else ():
         tally, node = given.get(finding.clause.key), finding.tally
         if tally and node and finding.lacks_count and tally.basis == finding.basis:
-            fault = (node, KG.tallyFault, Literal(clipped(mask(tally.fault or "its rows could not be counted"), 400)))
+            fault = (node, KG.tallyFault, Literal(mask(tally.fault or "its rows could not be counted")[:400]))
             said: set[Statement] = {
                 (dataset, KG.tally, node),
                 (node, RDF.type, KG.Tally),

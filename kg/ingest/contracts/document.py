@@ -21,6 +21,14 @@ _DEEPEST = 60
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+class _Loader(yaml.BaseLoader):  # type: ignore[misc]
+    def fetch_flow_collection_start(self, token: object) -> None:
+        """Stop at deep brackets early, since the scanner's time grows with the square of their depth."""
+        if self.flow_level > _DEEPEST:
+            raise RecursionError
+        super().fetch_flow_collection_start(token)
+
+
 class _Source:
     def __init__(self, name: str) -> None:
         self.name, self.values = name, 0
@@ -136,7 +144,7 @@ def parse_document(text: str, name: str) -> Value:
         json.loads(text)
         text = text.replace("\t", " ")  # JSON may be indented by tabs, and YAML may not
     try:
-        nodes = [Value(node, "the contract", _Source(name)) for node in yaml.compose_all(text, yaml.BaseLoader)]
+        nodes = [Value(node, "the contract", _Source(name)) for node in yaml.compose_all(text, _Loader)]
     except yaml.MarkedYAMLError as error:
         mark, begun = error.problem_mark or error.context_mark, error.context_mark
         context = f" ({error.context}, from line {begun.line + 1})" if begun and error.context else ""

@@ -19,5 +19,7 @@ def matcher(pattern: str) -> Callable[["pa.Array"], "pa.Array"]:
         # Python's `$` would also match before a last line break.
         spelt = re.sub(r"\\.|\[(?:\\.|[^]\\])*+]?|(\$)", lambda found: r"\Z" if found[1] else found[0], pattern)
         search = re.compile(spelt, re.ASCII).search
-        return lambda texts: pa.array([bool(search(text)) for text in texts.to_pylist()], pa.bool_())
+        return lambda texts: pa.array(
+            [None if text is None else bool(search(text)) for text in texts.to_pylist()], pa.bool_()
+        )
     return lambda texts: pc.match_substring_regex(texts, pattern)

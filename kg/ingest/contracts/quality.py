@@ -47,7 +47,7 @@ _UUID = "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
 
 
 def unchecked(base: Clause, at: Value, text: str, cause: str = "no test of this kind is built in") -> Clause:
-    return Clause("other", base.columns, at.line, text=clipped(one_line(mask_secrets(text)), 200), unchecked=cause)
+    return Clause("other", base.columns, at.line, text=str(clipped(one_line(mask_secrets(text)), 200)), unchecked=cause)
 
 
 def rule_clauses(rule: Value, base: Clause, column_of: Callable[[str], str]) -> Iterator[Clause]:

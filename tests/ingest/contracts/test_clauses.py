@@ -81,7 +81,9 @@ def faults(report):
     return [(each.outcome, each.clause, each.column, each.found) for each in report.clauses if each.outcome != "passed"]
 
 
-@pytest.mark.parametrize("extension", ["csv", "parquet", "jsonl"])
+@pytest.mark.parametrize(
+    "extension", ["csv", *(pytest.param(each, marks=pytest.mark.thorough) for each in ("parquet", "jsonl"))]
+)
 def test_each_clause_is_judged_alike_in_every_format_and_by_pyshacl(serve, client, write, contract_file, extension):
     http = serve()
     client.crawl(write({f"t.{extension}": saved(extension), "shops.csv": "no,town\n7,Oslo\n9,Bodø\n"}))

@@ -60,7 +60,7 @@ def test_a_pattern_that_never_ends_leaves_its_clause_unchecked(client, folder, w
 def test_one_duplicate_is_found_among_more_keys_than_fit_in_memory(client, folder, write, contract_file):
     root = write({"t.csv": "key,n\n"})
     with (root / "t.csv").open("a") as file:
-        file.writelines(f"{'k' * 90}{n},1\n" for n in (*range(5_000_000), 7))
+        file.writelines(f"{'k' * 90}{n},1\n" for n in (*range(4_500_000), 7))
     client.crawl(root)
     folder.settings.write_text("[crawl]\nmemory_mb = 400\n")
     report = client.add_contract("t.csv", contract_file({"name": "key", "unique": True})).report

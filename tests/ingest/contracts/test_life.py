@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import kg
+from kg.admin.restore import restore
 from kg.infer.measures.contracts import judge
 from kg.model.errors import Forbidden, NotFound
 
@@ -32,7 +33,7 @@ def test_each_crawl_tests_and_a_lasting_fault_is_told_once(client, write, contra
     for text, outcome in ((table(1, 1, ""), "broken"), (table(1, 1, "", 3), "broken"), (table(1, 2), "passed")):
         assert client.crawl(write({"t.csv": text})).updated == 1
         assert outcomes(client) == [("t.csv", outcome)]
-        assert client.fit("t.csv").fit == (outcome == "passed")
+        assert client.fitness("t.csv").fit == (outcome == "passed")
     assert told(client) == [("contract.broken", "t.csv"), ("contract.mended", "t.csv")]
     client.remove_contract("t.csv")
     assert not list(client.query("SELECT * { ?d kg:tally|kg:tallyCount|kg:contractBroken ?o }"))
@@ -117,10 +118,10 @@ def test_time_alone_breaks_freshness(client, write, contract_file, monkeypatch):
 def test_a_rebuild_and_a_restore_keep_the_verdict(client, write, contract_file, tmp_path):
     client.crawl(write({"t.csv": table(1, 1)}))
     report = client.add_contract("t.csv", contract_file(KEY)).report
-    client.rebuild()
+    client.rules(rebuild=True)
     assert told(client) == [("contract.broken", "t.csv")]
     client.export(tmp_path / "all.nq")
-    kg.restore(tmp_path / "all.nq", tmp_path / "restored")
+    restore(tmp_path / "all.nq", tmp_path / "restored")
     with kg.connect(tmp_path / "restored") as restored:
         assert restored.contracts()[0].clauses == report.clauses
 
