@@ -19,6 +19,7 @@ from kg.store.catalogs.rights import authorize
 from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.copies import take_back_copies
 from kg.store.graph.log_entry import LogEntry
+from kg.store.graph.note_history import record_note_changes
 from kg.store.graph.transaction import Transaction, batch_mode
 from kg.store.graph.view import GraphView, ReadableGraphsCache
 from kg.store.state.state import State
@@ -56,6 +57,8 @@ class Committer:
             placement = Placement(tx.stored, caller, change)
             authorize(tx.stored, caller, change, placement)
             take_back_copies(tx.stored, change)
+            if not trusted:
+                record_note_changes(tx.stored, before, change)
             tx.apply_placed(change, placement)
             add_history(tx, change, self.settings, self.indexes.paths)
             warnings = list(change.warnings)

@@ -55,7 +55,8 @@ class DataReader(Struct, kw_only=True):
 
     iri: str
     name: str
-    kind: Literal["process", "dataset"]
+    kind: Literal["process", "operation", "dataset"]
+    """An operation is a run of no known process."""
     last_read: Moment | None
     """When its last such run was. A declared process may never have run."""
     writes: list[str]

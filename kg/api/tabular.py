@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
@@ -27,6 +28,9 @@ Moment = Annotated[str, msgspec.Meta(description="A time in ISO 8601.")]
 Day = Annotated[str, msgspec.Meta(description="A day or a month in ISO 8601.")]
 _SHOWN_ROWS = 50
 _SHOWN_LENGTH = 300
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_CONVERTED = re.compile(rf"(?i)true|false|(?=\D{{0,10}}\d)(?:[\d\s.,:/%()$€£+etz-]|[ap]m|{_MONTH}){{1,40}}+")
+"""What a spreadsheet may read as a number, a date or a truth value, and then save in another spelling."""
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -193,7 +197,25 @@ def _spreadsheet_cell(value: object) -> object:
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
         return value
     text = _text(value)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
+    return f"'{text}" if _is_formula(text) else text
+
+
+def guarded(text: str) -> str:
+    """Guard a cell that must come back unchanged: also against becoming a number or a date. `unguarded` undoes it."""
+    return f"'{text}" if _is_formula(text) or _needs_guard(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:].strip() if cell.startswith("'") and _needs_guard(cell[1:]) else cell
+
+
+def _needs_guard(text: str) -> bool:
+    bare = text.lstrip("'")
+    return _is_formula(bare) or _CONVERTED.fullmatch(bare.strip()) is not None
+
+
+def _is_formula(text: str) -> bool:
+    return text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
 
 
 def _text(value: object) -> str:

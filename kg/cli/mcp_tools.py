@@ -82,6 +82,14 @@ class _Tools:
         """What a Dataset or one of its columns is made from (up), or what is made from it (down)."""
         return _plain(self._lake.lineage(dataset, direction=direction, depth=depth, column=column, limit=limit))
 
+    def readers(self, dataset: Dataset, limit: Limit = 50) -> Reply:
+        """The processes that still read a Dataset, with their owners: whom to tell before it is deprecated."""
+        return _plain(self._lake.readers(dataset, limit=limit))
+
+    def note_changes(self, dataset: Dataset, limit: Limit = 50) -> Reply:
+        """Who changed which description, owner, status or other note of a Dataset, and when."""
+        return _plain(self._lake.note_changes(dataset, limit=limit))
+
     def joins(self, dataset: Dataset, to: Dataset | None = None, limit: Limit = 20) -> Reply:
         """The columns that join a Dataset's; or, given `to`, the best chain of joins to it, with SQL.
 

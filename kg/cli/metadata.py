@@ -7,6 +7,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from kg.cli.notes import print_edits
 from kg.cli.options import client, kg
 from kg.cli.personal import asking_first, publish_option
 from kg.cli.terminal import exit_if_json, print_facts, print_json, print_text, say
@@ -66,7 +67,9 @@ def dbt(target: str, namespace: str, as_json: bool) -> None:
 
 
 @kg.command()
-@click.argument("dataset")
+@click.argument("dataset", required=False)
+@click.option("--search", metavar="TEXT", help="Tag every Dataset that has all these words and passes these filters.")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and store nothing.")
 @click.option("--column", metavar="NAME", help="Tag this column of the Dataset.")
 @click.option("--description", metavar="TEXT", help="Set the description.")
 @click.option("--keyword", "keywords", metavar="WORD", multiple=True, help="Add a keyword.")
@@ -87,16 +90,23 @@ def dbt(target: str, namespace: str, as_json: bool) -> None:
 @click.option("--remove-status", is_flag=True, help="Remove the status, and any successor.")
 @click.option("--remove-successor", is_flag=True, help="Remove the successor.")
 @publish_option
-def tag(dataset: str, column: str | None, facets: tuple[str, ...], publish: bool, as_json: bool, **tags: Any) -> None:
-    """Set and remove notes on a DATASET, on one of its columns, or on any entity named by its IRI."""
+def tag(dataset: str | None, search: str | None, dry_run: bool, publish: bool, as_json: bool, **tags: Any) -> None:
+    """Set and remove notes on a DATASET, on one of its columns, on a folder, or on any entity named by its IRI."""
+    if (dataset is None) == (search is None):
+        raise click.UsageError("give either a DATASET or --search")
+    column, facets = tags.pop("column"), tags.pop("facets")
     if not facets and tags["personal"] is None and all(value in (None, False, ()) for value in tags.values()):
         raise click.UsageError("say what to set or remove, such as --keyword WORD; `kg show` lists the tags")
     if malformed := [facet for facet in facets if "=" not in facet]:
         raise click.UsageError(f"--facet takes KEY=VALUE, not {malformed[0]!r}")
     pairs = dict(facet.split("=", 1) for facet in facets)
-    result = asking_first(partial(client().tag, dataset, column=column, facets=pairs, **tags), publish)
-    _report(dataset, result, as_json)
-    if tags["personal"] is False:
+    tags |= {"column": column, "facets": pairs, "dry_run": dry_run}
+    if dataset is None:
+        print_edits(asking_first(partial(client().tag_hits, search or "", **tags), publish), dry_run, as_json)
+        return
+    result = asking_first(partial(client().tag, dataset, **tags), publish)
+    _report(dataset, result, as_json, dry_run)
+    if tags["personal"] is False and not dry_run:
         say("The next crawl publishes its values, and those of columns that are personal only as its copies.")
     if as_json:
         print_json(result)

@@ -13,6 +13,7 @@ from kg.client.inference import Inference
 from kg.client.lineage import Lineage, Processes
 from kg.client.maintenance import Maintenance
 from kg.client.metadata import Metadata
+from kg.client.notes import Notes
 from kg.client.projects import Projects
 from kg.client.queries import Queries
 from kg.client.suggestions import Suggestions
@@ -27,6 +28,7 @@ class Client(
     Crawls,
     Metadata,
     Glossary,
+    Notes,
     Catalogs,
     Tokens,
     Registry,

@@ -116,6 +116,7 @@ class Metadata(Connection):
         remove_status: bool = False,
         remove_successor: bool = False,
         expected: Mapping[str, str | list[str] | None] | None = None,
+        dry_run: bool = False,
         publish: bool = False,
     ) -> Pushed:
         """Set and remove notes on a Dataset, on one of its columns, or on any entity named by its IRI.
@@ -148,7 +149,8 @@ class Metadata(Connection):
             remove_successor=remove_successor,
             expected=dict(expected or {}),
         )
-        return self._transport.call(Request("POST", "/api/tag", {"publish": publish}, json=tags), Pushed)
+        request = Request("POST", "/api/tag", {"publish": publish, "dry_run": dry_run}, json=tags)
+        return self._transport.call(request, Pushed)
 
     def represent(
         self,

@@ -15,6 +15,7 @@ from kg.rdf.moves import Move, Rename, renamed_quad
 from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import DCT, KG, RDF, RDFS
 from kg.store.catalogs.resolver import Anchor, CatalogResolver, anchor_quad, stored_anchor
+from kg.store.graph.note_history import history_key, history_of
 from kg.store.graph.precedence import slot_of
 from kg.store.graph.records import read_record, report_times_key
 from kg.store.graph.transaction import Transaction
@@ -100,6 +101,8 @@ def carry(tx: Transaction, nodes: list[NamedNode], move: Move, base_of: Callable
         if times := read_record(tx.stored, report_times_key(node), dict[str, float]):
             later = read_record(tx.stored, report_times_key(new), dict[str, float]) or {}
             change.records |= {report_times_key(node): None, report_times_key(new): times | later}
+        if entries := history_of(tx.stored, node):
+            change.records |= {history_key(node): None, history_key(new): history_of(tx.stored, new) + entries}
         if anchor := stored_anchor(tx.stored, node):
             change.edit.delete.append(anchor_quad(node, anchor))
             if not stored_anchor(tx.stored, new):

@@ -30,7 +30,6 @@ Result = TypeVar("Result")
 _OPENS_LIKE_RDF = re.compile(
     r"(?:\s|#[^\n]*+)*+(?:[<{\[]|@prefix|@base|(?:prefix|base)\s++[\w.-]*+[:<])", re.IGNORECASE
 )
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @routes.add("GET", "/api/glossary", "read")
@@ -70,11 +69,12 @@ def remove_term(call: Call, term: str, force: bool = False) -> Written:
 def import_terms(call: Call, name: str | None = None, base: str | None = None, dry_run: bool = False) -> ImportedTerms:
     """Add and change terms from CSV or SKOS, all or none. `name` is that of the file."""
     from kg.ingest.glossary.sheets import import_sheet
+    from kg.ingest.sheets import WORKBOOKS
     from kg.ingest.wrappers.encoding import decode_head
 
     settings = call.services.settings()
     check_size(request.content_length or 0, settings.push.max_mb)
-    if (content := request.get_data()).startswith(_WORKBOOKS):
+    if (content := request.get_data()).startswith(WORKBOOKS):
         raise BadInput("the file is a workbook or an archive", "Save the sheet with the terms as CSV.")
     text, result = decode_head(content), ImportedTerms(added=0, changed=0, unchanged=0, warnings=[])
     is_sheet = request.mimetype == "text/csv" or (name or "").lower().endswith((".csv", ".tsv"))

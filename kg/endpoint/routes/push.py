@@ -122,7 +122,7 @@ def push_document(
 
 
 @routes.add("POST", "/api/tag", "write")
-def tag(call: Call, body: Tags) -> Pushed:
+def tag(call: Call, body: Tags, dry_run: bool = False) -> Pushed:
     """Set and remove the notes of a Dataset, a column or another entity: description, owners, status and the rest.
 
     `personal` marks a column. To mark it as not personal is to agree that its values are published.
@@ -135,7 +135,7 @@ def tag(call: Call, body: Tags) -> Pushed:
     def build(view: GraphView) -> Change:
         return tag_change(view, _entity(view, paths, body.dataset), with_successor(view, paths, body), warnings)
 
-    return _pushed(call.commit(build), warnings)
+    return _pushed(call.commit(build, dry_run), warnings)
 
 
 def with_successor(view: GraphView, paths: PathIndex, tags: Edit) -> Edit:

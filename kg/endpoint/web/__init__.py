@@ -7,6 +7,7 @@ from kg.endpoint.web import (
     editing,
     glossary,
     lineage,
+    notes,
     personal,
     push,
     query,
@@ -30,6 +31,7 @@ PAGES = (
     *dataset.routes,
     *editing.routes,
     *glossary.routes,
+    *notes.routes,
     *suggestions.routes,
     *personal.routes,
 )

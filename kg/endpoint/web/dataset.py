@@ -18,7 +18,9 @@ from kg.endpoint.web.rendering import render
 from kg.endpoint.web.resource import rdf_if_preferred
 from kg.endpoint.web.search import Page, page_of
 from kg.explore.facts import explain
+from kg.explore.lineage.readers import readers_of
 from kg.explore.names import find_dataset_or_folder
+from kg.explore.notes import note_changes
 from kg.explore.overview import summarise
 from kg.explore.profile.folders import profile_place
 from kg.explore.profile.origins import Sourced, origin_in
@@ -35,7 +37,7 @@ from kg.store.graph.view import GraphView
 
 routes = Routes()
 _COLUMNS, _RELATED, _WORDS, _SIZES, _PARTITIONS = 100, 10, 60, 6, 50
-_SUGGESTED = 3
+_SUGGESTED, _READERS, _CHANGES = 3, 20, 200
 Stated = tuple[str, str, str, str]
 """The origin, subject, predicate and object of a stored link."""
 
@@ -107,7 +109,10 @@ def _overview(call: Call, profile: DatasetProfile, find: str, page: int) -> dict
     page = max(min(page, pages), 1)
     shown = matching[(page - 1) * _COLUMNS : page * _COLUMNS]
     described: list[DatasetProfile | ColumnProfile] = [profile, *shown]
+    node, is_deprecated = NamedNode(profile.iri), profile.stewardship.status == "deprecated"
     return {
+        "readers": readers_of(view, node, _READERS) if is_deprecated and profile.category != "folder" else None,
+        "changes": note_changes(view, call.services.writer.view(), node, _CHANGES),
         "columns": shown,
         "matching": len(matching),
         "find": find,

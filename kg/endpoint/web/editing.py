@@ -9,6 +9,7 @@ from werkzeug.datastructures import MultiDict
 
 from kg.api.explanation import ExplainedFact, FactName
 from kg.api.writes import Tags
+from kg.endpoint.routes.push import with_successor
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.forms import Notice
@@ -61,8 +62,13 @@ def form(call: Call, iri: str, column: str | None = None) -> Response:
 @routes.add("POST", "/edit", "write")
 def save(call: Call, iri: str, column: str | None = None) -> Response:
     node = find_dataset_or_folder(call.view, call.services.indexes.paths, iri)
+
+    def build(view: GraphView) -> Change:
+        tags = with_successor(view, call.services.indexes.paths, _changes(call, node, column))
+        return tag_change(view, node, tags, [])
+
     try:
-        receipt = call.commit(lambda view: tag_change(view, node, _changes(call, node, column), []))
+        receipt = call.commit(build)
     except (BadInput, Conflict, Forbidden, Invalid, NotFound) as refusal:
         return _form(call, node, column, refusal)
     warnings = (Notice(warning, "warn") for warning in receipt.warnings)
@@ -108,7 +114,8 @@ def _changes(call: Call, node: NamedNode, column: str | None) -> Tags:
     """Collect the fields that the user changed, so that the rest keep their origin and others' edits stand."""
     typed = request.form
     description, domain = _changed("description"), _changed("domain")
-    mark = _changed("personal")
+    mark, status, successor = _changed("personal"), _changed("status"), _changed("successor")
+    owner, contact = typed.get("owner", "").strip(), typed.get("contact", "").strip()
     removed = typed.getlist("remove_facet")
     facets = {}
     rows = zip(typed.getlist("key"), typed.getlist("value"), typed.getlist("was_value"), strict=False)
@@ -136,6 +143,12 @@ def _changes(call: Call, node: NamedNode, column: str | None) -> Tags:
         remove_facets=removed,
         terms=[_term(call, term)] if (term := typed.get("term", "").strip()) else [],
         remove_terms=typed.getlist("remove_term"),
+        owners=[f"{owner} <{contact}>"] if contact else [owner] if owner else [],
+        remove_owners=typed.getlist("remove_owner"),
+        status=status or None,
+        remove_status=status == "",
+        successor=successor or None,
+        remove_successor=successor == "",
     )
 
 

@@ -39,7 +39,7 @@ def readers_of(view: GraphView, dataset: NamedNode, limit: int) -> DataReaders:
             DataReader(
                 iri=process.value,
                 name=read.label(process),
-                kind="process",
+                kind="process" if runs or view.has(process, RDF.type, KG.OperationType) else "operation",
                 last_read=read.run_time(last(makers)),
                 writes=sorted(read.text(each, KG.path) or read.label(each) for each in outputs),
                 owners=sorted(owners, key=lambda owner: owner.name),

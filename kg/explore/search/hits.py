@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pyoxigraph import NamedNode
 from tantivy import Occur, Query
 
-from kg.api.filters import Filter, Match, Search
+from kg.api.filters import Filter, Kind, Match, Search
 from kg.api.search import FacetCount, Hit, Hits
 from kg.explore.related.similar import groups_of
 from kg.explore.search.conditions import FilterCompiler, as_sparql, default_states, filters_of
@@ -46,13 +46,7 @@ def find(
     `views` counts how often each IRI was viewed.
     """
     matcher = matcher_for(view, indexes)
-    compiler = FilterCompiler(view, indexes, matcher)
-    clauses = [
-        (Occur.MustNot if each.negated else Occur.Must, unscored(compiler.of(each).query))
-        for each in filters_of(search)
-    ]
-    if scope := compiler.scope(search):
-        clauses.insert(0, (Occur.Must, unscored(scope.query)))
+    clauses = _clauses(FilterCompiler(view, indexes, matcher), search)
     has_older = default_states(search) == ("present",) and view.has(None, KG.supersededBy)
 
     def filtered(words: Query) -> Query:
@@ -118,6 +112,25 @@ def find(
     return Hits(
         results=results, total=total, facets=facets, offset=offset, superseded=left_out, partial=partial, notice=notice
     )
+
+
+def every_hit(view: GraphView, indexes: Indexes, search: Search, kinds: tuple[Kind, ...]) -> list[NamedNode]:
+    """List all the hits of some kinds that have every word, in the order of their paths."""
+    matcher = matcher_for(view, indexes)
+    words = matcher.queries(search.words).query if search.words else matcher.visible
+    clauses = _clauses(FilterCompiler(view, indexes, matcher), search)
+    query = Query.boolean_query([(Occur.Must, words), (Occur.Must, matcher.keyed("kind", kinds)), *clauses])
+    return [NamedNode(entry.iri) for _, entry in by_path(matcher, query, matcher.count(query), 0)[0]]
+
+
+def _clauses(compiler: FilterCompiler, search: Search) -> list[tuple[Occur, Query]]:
+    clauses = [
+        (Occur.MustNot if each.negated else Occur.Must, unscored(compiler.of(each).query))
+        for each in filters_of(search)
+    ]
+    if scope := compiler.scope(search):
+        clauses.insert(0, (Occur.Must, unscored(scope.query)))
+    return clauses
 
 
 def sparql_of(view: GraphView, indexes: Indexes, search: Search, scored: bool = True) -> str:

@@ -61,7 +61,12 @@ class Tagger:
 
     def change(self) -> Change:
         add, remove = self._add + self._agents.add, self._remove + self._agents.remove
-        return pushed_change(self._view, [Quad(*each) for each in add], [Quad(*each) for each in remove])
+        change = pushed_change(self._view, [Quad(*each) for each in add], [Quad(*each) for each in remove])
+        for agent, _, contact in dict.fromkeys(self._agents.remove):
+            change.warnings.append(
+                f"the contact of {self._view.label(agent)} was {contact.value}, for all that it owns"
+            )
+        return change
 
 
 def _contradicted(view: GraphView, column: NamedNode, tags: NoteEdit, warnings: list[str]) -> list[Statement]:

@@ -1,0 +1,1 @@
+"""Changes the notes of many Datasets at once: from a sheet, or on the hits of a search."""
