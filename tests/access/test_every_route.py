@@ -191,6 +191,10 @@ CALLS = {
         ask(json={"dataset": "{iri}", "column": "email", "term": "urn:x:u", "verdict": "dismiss", "namesakes": True})
     ],
     "POST /api/tag": [ask(json={"dataset": "{iri}", "keywords": ["tagged"]})],
+    "POST /api/tag/hits": [ask(query_string={"q": "email"}, json={"owners": ["Walkers"], "status": "certified"})],
+    "GET /api/notes": [url(), url(q="email")],
+    "POST /api/notes": [ask(query_string={"overwrite": "true"}, data="dataset,description\n{iri},Imported\n")],
+    "POST /notes": [ask(data={"action": "import"})],
     "POST /api/v1/lineage/batch": [ask(json=[event("walk", [], ["{file}"])])],
     "POST /api/v1/lineage": [ask(json=event("walk", [], ["{file}"]))],
     "POST /workflowexecutions/insert": [ask(json=trace("walk", "{iri}", "{iri}"))],
@@ -317,6 +321,8 @@ def lake(tmp_path_factory):
             as_owner("POST", "/workflowexecutions/insert", json=trace("zanzibar-flow", staff, location))
         client.add_term("Pay", definition="What staff are paid")
         client.tag(pay, column="zanzibar_id", terms="Pay")
+        client.tag(pay, owners="zanzibar-team <desk@zanzibar.example>", status="certified")
+        client.tag(staff, status="deprecated", successor=pay)
         client.tag(pay, keywords="zanzibar-tag", facets={"zanzibar": "yes"}, description="About zanzibar")
         for name, about in ((staff, staff), (pay, staff), ("zanzibar-notes", pay)):
             client.push(f"<{staff}> <urn:x:seen> true . <{about}> <urn:x:checked> true .", name=name)

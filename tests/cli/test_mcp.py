@@ -52,6 +52,8 @@ def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, wri
             assert (await ask("joins", dataset="orders.csv"))["results"][0]["foreign_key"]
             assert (await ask("glossary", words="sale"))["results"][0]["label"] == "Order"
             assert (await ask("glossary", term="order"))["carriers"][0]["path"] == "shop/orders.csv"
+            assert (await ask("readers", dataset="shop/customers.csv"))["total"] == 1
+            assert "terms" in {each["note"] for each in (await ask("note_changes", dataset="orders.csv"))["results"]}
             assert "personal-data" in {query["name"] for query in (await ask("saved_queries"))["results"]}
             personal = await ask("run_saved_query", name="personal-data", parameters={"limit": 10})
             assert [row["path"] for row in personal["rows"]] == ["shop/customers.csv"]

@@ -8,11 +8,11 @@ from pyoxigraph import NamedNode, Quad
 from werkzeug.datastructures import MultiDict
 
 from kg.api.explanation import ExplainedFact, FactName
-from kg.api.writes import Tags
 from kg.endpoint.routes.push import with_successor
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.forms import Notice
+from kg.endpoint.web.note_form import edits_in_form, form_state
 from kg.endpoint.web.rendering import render, see
 from kg.explore.facts import explain, lift_rejection, named_fact, reject
 from kg.explore.names import find_dataset_or_folder
@@ -26,7 +26,6 @@ from kg.model.notation import read_literal, read_node
 from kg.model.personal import GROUNDS
 from kg.rdf.iris import owner_of
 from kg.rdf.vocabulary import KG, PROV, RDF
-from kg.store.graph.glossary import Glossary
 from kg.store.graph.view import GraphView
 
 routes = Routes()
@@ -64,8 +63,10 @@ def save(call: Call, iri: str, column: str | None = None) -> Response:
     node = find_dataset_or_folder(call.view, call.services.indexes.paths, iri)
 
     def build(view: GraphView) -> Change:
-        tags = with_successor(view, call.services.indexes.paths, _changes(call, node, column))
-        return tag_change(view, node, tags, [])
+        tags = with_successor(view, call.services.indexes.paths, edits_in_form(call, node, column))
+        change = tag_change(view, node, tags, warnings := list[str]())
+        change.warnings += warnings
+        return change
 
     try:
         receipt = call.commit(build)
@@ -104,80 +105,11 @@ def _form(call: Call, node: NamedNode, column: str | None, refusal: KgError | No
         refusal=refusal,
         mark="" if column is None else view.text(NamedNode(notes.iri), KG.personal) or "",
         typed=request.form if refusal else MultiDict(),
+        state=form_state(view, NamedNode(notes.iri), refusal),
         missing=view.describe(node).texts(KG.missingFacet) if column is None else [],
         domains=sorted({(view.label(each).capitalize(), each.value) for each in domains}),
         label=lambda iri: view.label(NamedNode(iri)),
     )
-
-
-def _changes(call: Call, node: NamedNode, column: str | None) -> Tags:
-    """Collect the fields that the user changed, so that the rest keep their origin and others' edits stand."""
-    typed = request.form
-    description, domain = _changed("description"), _changed("domain")
-    mark, status, successor = _changed("personal"), _changed("status"), _changed("successor")
-    owner, contact = typed.get("owner", "").strip(), typed.get("contact", "").strip()
-    removed = typed.getlist("remove_facet")
-    facets = {}
-    rows = zip(typed.getlist("key"), typed.getlist("value"), typed.getlist("was_value"), strict=False)
-    for key, value, was in rows:
-        if key not in removed and value != was:
-            facets[key] = _facet_value(key, value)
-    for key, value in zip(typed.getlist("new_key"), typed.getlist("new_value"), strict=False):
-        if key.strip() or value.strip():
-            facets[key.strip()] = _facet_value(key, value)
-    for key, value in zip(typed.getlist("required_key"), typed.getlist("required_value"), strict=False):
-        if value.strip():
-            facets[key] = value.strip()
-    return Tags(
-        dataset=node.value,
-        column=column,
-        description=description or None,
-        remove_description=description == "",
-        domain=domain or None,
-        remove_domain=domain == "",
-        personal=mark == "true" if mark else None,
-        remove_personal=mark == "",
-        keywords=[word.strip() for word in typed.get("keywords", "").split(",") if word.strip()],
-        remove_keywords=typed.getlist("remove_keyword"),
-        facets={**facets},
-        remove_facets=removed,
-        terms=[_term(call, term)] if (term := typed.get("term", "").strip()) else [],
-        remove_terms=typed.getlist("remove_term"),
-        owners=[f"{owner} <{contact}>"] if contact else [owner] if owner else [],
-        remove_owners=typed.getlist("remove_owner"),
-        status=status or None,
-        remove_status=status == "",
-        successor=successor or None,
-        remove_successor=successor == "",
-    )
-
-
-def _changed(field: str) -> str | None:
-    now, was = (request.form.get(name, "").replace("\r\n", "\n").strip() for name in (field, f"was_{field}"))
-    return None if now == was else now
-
-
-def _facet_value(key: str, value: str) -> str:
-    if not value.strip():
-        raise BadInput(f"the facet {key!r} has no value", "Give it one, or remove it.")
-    return value.strip()
-
-
-def _term(call: Call, text: str) -> str:
-    """Resolve an IRI, or a label that only one term has. The glossary goes before loaded ontologies."""
-    from kg.explore.search.hits import matcher_for
-
-    if own := Glossary(call.view).find(text):
-        return own.value
-    named = [each.iri for each in matcher_for(call.view, call.services.indexes).concepts_named(text)]
-    if len(named) > 1:
-        raise Conflict(f"{len(named)} terms are called {text!r}", "\n".join(["Give one of these IRIs:", *named]))
-    if not named and ":" not in text:
-        raise NotFound(
-            f"no loaded ontology has the term {text!r}, nor has the glossary",
-            "Choose one of those offered, or give an IRI.",
-        )
-    return named[0] if named else text
 
 
 @routes.add("GET", "/why", "read")

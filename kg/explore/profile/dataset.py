@@ -248,11 +248,13 @@ def _columns(view: GraphView, nodes: Iterable[NamedNode], preview: Preview, thei
 
 def _notes(view: GraphView, facts: Sourced) -> dict[str, Any]:
     """Read the fields of `Notes`."""
-    facets = set()
+    facets, origins = set(), {}
     for node in facts.nodes(KG.facet):
         facet = view.describe(node)
         facets.add(pair := (facet.text(KG.key) or "", facet.text(KG.value) or ""))
-        facts.origins[f"facets:{pair[0]}"] = facts.origin(KG.facet, node)
+        origins[pair] = facts.origins[f"facets:{pair[0]}"] = facts.origin(KG.facet, node)
+    # A rule's Facet stands beside others with its key, and keeps its own mark.
+    facts.origins |= {f"facets:{k}={v}": own for (k, v), own in origins.items() if own != facts.origins[f"facets:{k}"]}
     terms, implied = fold_terms(view, facts)
     return {
         "description": facts.field("description", DCT.description),

@@ -3,6 +3,8 @@
 For example, if a person corrects a column's type, later crawls keep the correction. The crawler's value is kept as a
 `kg:outranked` literal, and comes back when the correction is withdrawn. A rule's conclusion is never kept so: it gives
 way to any other claim of the same statement, and the rules derive it again when that goes.
+
+A node's links to Facets with the same key compete in the same way, except that a rule's Facet stands beside the rest.
 """
 
 from collections import defaultdict
@@ -32,6 +34,12 @@ def single_valued() -> frozenset[NamedNode]:
     return ontology().functional | texts | {DCT.modified}
 
 
+@cache
+def _contested() -> frozenset[NamedNode]:
+    """Return the properties of which one value may outrank another."""
+    return single_valued() | {KG.facet}
+
+
 def slot_of(statement: Statement) -> tuple[NamedNode, str | None] | None:
     """Return the slot that a single value fills. Statements about one subject with the same slot replace each other."""
     _, predicate, value = statement
@@ -48,10 +56,22 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[Ed
         by_subject[claim.statement[0]][0].append(claim)
     for claim in change.remove:
         by_subject[claim.statement[0]][1].append(claim)
+
+    @cache
+    def new_keys() -> dict[NamedNode, str]:
+        return {facet: key.value for _, (facet, predicate, key) in change.add if predicate == KG.key}
+
+    def slot(claim: Claim) -> Hashable:
+        _, predicate, value = claim.statement
+        if predicate == KG.facet and isinstance(value, NamedNode):
+            stored = (statement_in(quad)[2].value for quad in source.match(value, KG.key, None))
+            return predicate, new_keys().get(value) or min(stored, default=value)
+        return slot_of(claim.statement) or (predicate, value)
+
     for subject, (add, remove) in by_subject.items():
         is_new = not exists(source, subject)
         if len({claim.origin for claim in add}) > 1 or not (is_new or (not remove and _is_vacant(source, add))):
-            _resolve_conflicts(source, graph_for, subject, _canonical(add), _canonical(remove), edit, delta)
+            _resolve_conflicts(source, graph_for, slot, subject, _canonical(add), _canonical(remove), edit, delta)
         else:
             made = add if is_new else _canonical(add)
             edit.insert += [Quad(*statement, graph_for(origin, statement)) for origin, statement in made]
@@ -63,7 +83,7 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[Ed
 
 def _is_vacant(source: QuadSource, claims: list[Claim]) -> bool:
     """Tell whether none of some claims about one subject meets a stored one, visible or outranked."""
-    subject, single = claims[0].statement[0], single_valued()
+    subject, single = claims[0].statement[0], _contested()
     held = source.values(subject) if isinstance(source, ReadCache) else None
     if held and held.keys().isdisjoint((KG.outranked, *(claim.statement[1] for claim in claims))):
         return True
@@ -102,23 +122,26 @@ def _edit_named_graphs(source: QuadSource, change: Change, edit: Edit, delta: De
 def _resolve_conflicts(
     source: QuadSource,
     graph_for: GraphFor,
+    slot: Callable[[Claim], Hashable],
     subject: NamedNode,
     made: set[Claim],
     withdrawn: set[Claim],
     edit: Edit,
     delta: Delta,
 ) -> None:
-    slots: dict[Hashable, list[Claim]] = {_slot(claim): [] for claim in made | withdrawn}
+    slots: dict[Hashable, list[Claim]] = {slot(claim): [] for claim in made | withdrawn}
     # Only the slots at stake are read, so that a node with a million links costs no more than any other.
-    patterns = {(p, None if p in single_valued() else value) for _, (_, p, value) in made | withdrawn}
+    patterns = {(p, None if p in _contested() else value) for _, (_, p, value) in made | withdrawn}
+    # All Facets are compared again, since one of them may have been given another key.
+    has_facets = (KG.facet, None) in patterns
     stored = {
         quad: claim
         for predicate, value in (*patterns, (KG.outranked, None))
         for quad in source.match(subject, predicate, value)
-        if (claim := claim_in(quad)) and _slot(claim) in slots
+        if (claim := claim_in(quad)) and ((has_facets and claim.statement[1] == KG.facet) or slot(claim) in slots)
     }
     for claim in (set(stored.values()) - withdrawn) | made:
-        slots[_slot(claim)].append(claim)
+        slots.setdefault(slot(claim), []).append(claim)
     wanted = {quad for competing in slots.values() for quad in _quads(graph_for, competing)}
     edit.insert += wanted.difference(stored)
     edit.delete += stored.keys() - wanted
@@ -126,10 +149,6 @@ def _resolve_conflicts(
     delta.added += after.keys() - before.keys()
     delta.removed += before.keys() - after.keys()
     delta.restated += [statement for statement, origin in after.items() if before.get(statement, origin) != origin]
-
-
-def _slot(claim: Claim) -> Hashable:
-    return slot_of(claim.statement) or claim.statement[1:]
 
 
 def _canonical(claims: list[Claim]) -> set[Claim]:
@@ -142,7 +161,7 @@ def _quads(graph_for: GraphFor, competing: list[Claim]) -> Iterator[Quad]:
         competing = [claim for claim in competing if claim.origin != Origin.INFERRED or claim.statement not in held]
     best = min((_RANK[claim.origin] for claim in competing), default=0)
     for claim in competing:
-        if _RANK[claim.origin] == best:
+        if _RANK[claim.origin] == best or (claim.origin, claim.statement[1]) == (Origin.INFERRED, KG.facet):
             yield Quad(*claim.statement, graph_for(*claim))
         elif claim.origin != Origin.INFERRED:
             yield Quad(*outranked(claim), graph_for(*claim))
