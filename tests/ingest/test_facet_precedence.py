@@ -20,7 +20,7 @@ def test_a_pushed_facet_hides_the_extracted_one_until_it_is_removed(client, writ
     client.tag("reply.json", facets={"region": "east"})
     assert values() == ["east"] and not client.search("facet:region=north").results
     client.crawl(write(reply("far south")))
-    assert values() == ["east"] and not client.check().problems
+    assert values() == ["east"] and not client.check().results
     client.tag("reply.json", remove_facets="region")
     assert values() == ["far south"] and client.show("reply.json").origins["facets:region"] == "extracted"
     assert client.search('facet:region="far south"').results
@@ -36,4 +36,4 @@ def test_it_also_hides_one_that_is_extracted_later_and_follows_a_move(client, wr
     client.crawl(root)
     assert client.show("moved.json").facets == [("region", "east")]
     client.tag("moved.json", remove_facets="region")
-    assert client.show("moved.json").facets == [("region", "north")] and not client.check().problems
+    assert client.show("moved.json").facets == [("region", "north")] and not client.check().results

@@ -79,7 +79,8 @@ class SheetImport:
             if earlier != row.number or _same(heading, theirs, values):
                 continue
             _refuse_damage(heading, "; ".join(theirs), "; ".join(values))
-            if self._overwrite or row.baseline.had(heading, theirs):
+            only_contacts = heading == "owners" and _same(heading, theirs, [name_and_contact(v)[0] for v in values])
+            if self._overwrite or only_contacts or row.baseline.had(heading, theirs):
                 wanted[heading] = values
             else:
                 conflict = NoteConflict(entity=node.value, note=heading, theirs=theirs, yours=values, row=row.number)
@@ -90,10 +91,10 @@ class SheetImport:
         def difference(heading: str, key: Callable[[str], object]) -> tuple[list[str], list[str]]:
             old = now.get(heading, [])
             new = wanted.get(heading, old)
-            kept = {key(each) for each in new} if heading in wanted else None
-            return [each for each in new if each not in old], [
-                e for e in old if kept is not None and key(e) not in kept
-            ]
+            if new == old:
+                return [], []
+            kept = set(map(key, new))
+            return [each for each in new if each not in old], [each for each in old if key(each) not in kept]
 
         edit = NoteEdit()
         edit.owners, edit.remove_owners = difference("owners", lambda text: name_key(name_and_contact(text)[0]))

@@ -23,6 +23,7 @@ class Agents:
         self.add: list[Statement] = []
         """What is to be pushed for the Agents that are new, and for new contacts."""
         self.remove: list[Statement] = []
+        self.warnings: dict[NamedNode, str] = {}
         self._contacts: dict[NamedNode, str] = {}
 
     def named(self, text: str) -> NamedNode:
@@ -37,6 +38,9 @@ class Agents:
             if (old := self._view.text(node, KG.contact) or "") != contact:
                 self.add += [(node, KG.contact, Literal(contact))] if contact else []
                 self.remove += [(node, KG.contact, Literal(old))] if old else []
+                if self._view.has(node):
+                    was = f", in place of {old}" if old else ""
+                    self.warnings[node] = f"all that {name} owns now has the contact {contact or '<>'}{was}"
         return node
 
     @cached_property

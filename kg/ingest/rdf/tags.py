@@ -62,10 +62,7 @@ class Tagger:
     def change(self) -> Change:
         add, remove = self._add + self._agents.add, self._remove + self._agents.remove
         change = pushed_change(self._view, [Quad(*each) for each in add], [Quad(*each) for each in remove])
-        for agent, _, contact in dict.fromkeys(self._agents.remove):
-            change.warnings.append(
-                f"the contact of {self._view.label(agent)} was {contact.value}, for all that it owns"
-            )
+        change.warnings += self._agents.warnings.values()
         return change
 
 
