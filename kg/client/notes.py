@@ -17,7 +17,9 @@ class Notes(Connection):
     def tag_hits(self, search: str, *, dry_run: bool = False, publish: bool = False, **notes: Any) -> Edits:
         """Tag every Dataset that `search(search, match="all")` finds, or none. `notes` are as for `tag`."""
         lists = {field.name for field in fields(NoteEdit) if get_origin(field.type) is list}
-        edit = NoteEdit(**{name: listed(v) if name in lists else v for name, v in notes.items() if v is not None})
+        given = {name: value for name, value in notes.items() if value is not None}
+        given.update({name: listed(given[name]) for name in lists.intersection(given)})
+        edit = NoteEdit(**given)
         edit.successor = None if edit.successor is None else self._name(edit.successor)
         parameters = {"q": search, "dry_run": dry_run, "publish": publish}
         # A second search would not find what the first write has changed.

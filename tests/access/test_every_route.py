@@ -93,6 +93,10 @@ MANIFEST = {
 }
 CONTRACT = "{apiVersion: v3.1.0, kind: DataContract, id: c, version: '1', schema: [{name: t, properties: [%s]}]}"
 CONTRACT %= "{name: email, unique: true, relationships: [{to: pay.email}]}"
+SHEET_FORM = (
+    '--cut\r\nContent-Disposition: form-data; name="file"; filename="notes.csv"\r\n\r\n'
+    "dataset,facet:walked\n{iri},yes\r\n--cut--\r\n"
+)
 CALLS = {
     "POST /api/contracts": [ask(json={"dataset": "{iri}", "text": CONTRACT})],
     "GET /api/contracts": [url(), url(dataset="{iri}")],
@@ -194,7 +198,7 @@ CALLS = {
     "POST /api/tag/hits": [ask(query_string={"q": "email"}, json={"owners": ["Walkers"], "status": "certified"})],
     "GET /api/notes": [url(), url(q="email")],
     "POST /api/notes": [ask(query_string={"overwrite": "true"}, data="dataset,description\n{iri},Imported\n")],
-    "POST /notes": [ask(data={"action": "import"})],
+    "POST /notes": [ask(data=SHEET_FORM, content_type="multipart/form-data; boundary=cut")],
     "POST /api/v1/lineage/batch": [ask(json=[event("walk", [], ["{file}"])])],
     "POST /api/v1/lineage": [ask(json=event("walk", [], ["{file}"]))],
     "POST /workflowexecutions/insert": [ask(json=trace("walk", "{iri}", "{iri}"))],

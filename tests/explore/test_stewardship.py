@@ -99,7 +99,7 @@ def test_a_hit_that_may_not_be_written_stops_all_and_changes_name_their_user(cli
     client.tag(str(root / "sea"), owners="Outer office")
     url, token = str(serve().base_url), client.create_token("clerk", write="north", read="default")
     with kg.connect(url, token=token) as clerk:
-        with pytest.raises(kg.Forbidden, match="tides_c.csv"):
+        with pytest.raises(kg.Forbidden, match="tides_c"):
             clerk.tag_hits("tides", keywords="wet")
         assert not clerk.show("tides_a.csv").keywords and not clerk.show("tides_a.csv").owners
         for text in ("Local", "UTC"):

@@ -99,7 +99,7 @@ def test_the_sheet_of_a_search_is_downloaded_and_imported(page, demo):
     page.get_by_role("link", name="Edit notes in a spreadsheet").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the notes").click()
-    sheet = download.value.path().read_bytes().replace(b"presses.csv,,", b"presses.csv,,For apples")
+    sheet = download.value.path().read_bytes().replace(b'presses.csv","",""', b'presses.csv","","For apples"')
     page.get_by_label("Edited sheet").set_input_files({"name": "notes.csv", "mimeType": "text/csv", "buffer": sheet})
     page.get_by_role("button", name="Import").click()
     expect(page.get_by_role("status")).to_contain_text("1 row changed")

@@ -73,7 +73,7 @@ def _as_typed(heading: str, cell: str) -> list[str]:
         raise BadInput(f"the {heading} is {cell}, the error of a formula", "Type it again, after an apostrophe.")
     if heading not in LISTS:
         return [cell] if cell else []
-    values = []
+    values: list[str] = []
     for item, is_quoted in items_in(cell):
         if "," in item and not is_quoted and heading != "keywords":
             remedy = f'Put ; between several {heading}, or write one as "{item}", in quotes.'
