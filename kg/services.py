@@ -35,6 +35,7 @@ from kg.model.settings import Settings, SettingsFile
 from kg.store.folder import StoreFolder
 from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import ReadableGraphsCache
+from kg.store.state.change_log import ChangeLog
 from kg.validate.validator import Validator
 from kg.writer import Writer
 
@@ -47,7 +48,9 @@ class Services:
         self.folder = folder
         self.settings = settings = SettingsFile(folder.settings, adjust)
         with ExitStack() as opened:
-            self.quads = quads = OxigraphStore(folder.graph)
+            self.changes = ChangeLog(folder.mirrors)
+            opened.callback(self.changes.close)
+            self.quads = quads = OxigraphStore(folder.graph, self.changes.record)
             opened.callback(quads.close)
             self.state = state = prepare_store(folder, quads, settings)
             opened.callback(state.close)

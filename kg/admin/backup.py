@@ -19,7 +19,7 @@ from kg.store.folder import StoreFolder
 from kg.store.graph.quotations import redaction
 from kg.store.state.database import Database
 
-DERIVED = ("run", "search", "index", "vectors", "MANIFEST.json", "sidecar.sqlite-wal", "sidecar.sqlite-shm")
+DERIVED = ("run", "search", "index", "vectors", "mirrors", "MANIFEST.json", "sidecar.sqlite-wal", "sidecar.sqlite-shm")
 """What no copy of a store needs."""
 
 

@@ -8,7 +8,7 @@ import threading
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
@@ -30,9 +30,10 @@ _MEGABYTE = 1 << 20
 
 
 class OxigraphStore:
-    """One process at a time can open a folder."""
+    """One process at a time can open a folder. `before_write` is told what is about to be inserted and deleted."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, before_write: Callable[[bytes, Collection[Quad]], None] = lambda *_: None) -> None:
+        self._before_write = before_write
         self.generation = 0
         self.needs_reopen = False
         self._folder = self._path = path
@@ -71,6 +72,7 @@ class OxigraphStore:
 
     def apply(self, insert: bytes, delete: Collection[Quad] = ()) -> None:
         count = insert.count(b"\n")
+        self._before_write(insert, delete)
         with self._write_lock, self._writing():
             if count >= BULK_QUADS:
                 self._bulk_apply(insert, delete)
@@ -92,6 +94,7 @@ class OxigraphStore:
             self.generation += 1
 
     def clear_graph(self, name: NamedNode) -> None:
+        self._before_write(b"", list(self.match(None, None, None, name)))
         with self._write_lock, self._writing():
             self._database.clear_graph(name)
             if self._journal:

@@ -19,6 +19,7 @@ from kg.cli import (  # noqa: F401
     lineage,
     maintenance,
     metadata,
+    mirror,
     notes,
     personal,
     processes,

@@ -13,6 +13,7 @@ from kg.client.inference import Inference
 from kg.client.lineage import Lineage, Processes
 from kg.client.maintenance import Maintenance
 from kg.client.metadata import Metadata
+from kg.client.mirror.methods import Mirroring
 from kg.client.notes import Notes
 from kg.client.projects import Projects
 from kg.client.queries import Queries
@@ -44,6 +45,7 @@ class Client(
     Inference,
     Events,
     Maintenance,
+    Mirroring,
     Projects,
 ):
     """Reads and writes a store. `connect` makes one; it may be shared between threads, and used in `with`."""

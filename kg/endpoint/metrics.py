@@ -69,3 +69,10 @@ class Metrics(Collector):
             for job in jobs:
                 gauge.add_metric([job.name, job.kind], read(job))
             yield gauge
+        labels = ["mirror", "user"]
+        writes = GaugeMetricFamily("kg_mirror_lag", "Writes that a mirror is behind.", labels=labels)
+        seconds = GaugeMetricFamily("kg_mirror_lag_seconds", "Age of the oldest that a mirror lacks.", labels=labels)
+        for mirror in services.changes.mirrors():
+            writes.add_metric([mirror.name, mirror.user], mirror.lag)
+            seconds.add_metric([mirror.name, mirror.user], mirror.lag_seconds)
+        yield from (writes, seconds)

@@ -24,6 +24,7 @@ class StoreFolder:
         self.search = self.path / "search"
         self.model = self.path / "model.json"
         self.vectors = self.path / "vectors"
+        self.mirrors = self.path / "mirrors"
         self.manifest = self.path / "MANIFEST.json"
         """Only a backup has one."""
         self.run = self.path / "run"

@@ -97,6 +97,7 @@ def prune(call: Call, body: Pruning) -> Pruned:
             services.state.usage.forget_searches(before.timestamp())
         services.crawls.enforce_rules()
         erase_withdrawn(services.writer, services.quads, services.workers, services.state.database, services.indexes)
+        services.changes.erase()
     return Pruned(runs=len(runs), versions=len(versions), events=events)
 
 

@@ -9,7 +9,7 @@ from flask import Response, request
 
 from kg.api.events import Condition, NewSubscriber, NewTrigger
 from kg.api.maintenance import Moved, NewMove
-from kg.endpoint.routes import access, events, maintenance
+from kg.endpoint.routes import access, events, maintenance, mirrors
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web import account, catalog_forms
 from kg.endpoint.web.formatting import url
@@ -19,7 +19,7 @@ from kg.model.errors import BadInput, Forbidden, KgError
 from kg.values.amounts import counted
 
 routes = Routes()
-Tab = Literal["catalogs", "tokens", "triggers", "schedule", "move"]
+Tab = Literal["catalogs", "tokens", "triggers", "schedule", "mirrors", "move"]
 Record = TypeVar("Record")
 
 
@@ -70,6 +70,14 @@ def change_subscribers(call: Call) -> Response:
     return _submitted(call, "triggers", act)
 
 
+@routes.add("POST", "/admin/mirrors", "admin")
+def forget_mirror(call: Call) -> Response:
+    def act(action: str, name: str) -> None:
+        mirrors.forget_mirror(call, name)
+
+    return _submitted(call, "mirrors", act)
+
+
 @routes.add("POST", "/admin/move", "admin")
 def move(call: Call) -> Response:
     def act(action: str, _: str) -> Response | None:
@@ -114,6 +122,8 @@ def _page(
         listed["subscribers"] = events.list_subscribers(call).results
     elif tab == "schedule":
         listed["jobs"] = maintenance.schedule(call).results
+    elif tab == "mirrors":
+        listed["mirrors"] = mirrors.list_mirrors(call).results
     elif tab == "move":
         listed |= {"moves": call.view.forwarding().moves, "moved": moved}
     kept = request.form if problem or matches is not None or moved else {}
