@@ -14,6 +14,7 @@ from kg.model.errors import BadInput
 ParameterType = Literal[
     "string", "integer", "decimal", "boolean", "date", "dateTime", "duration", "iri", "dataset", "process", "term"
 ]
+Need = Literal["Oxigraph", "our functions", "our lineage"]
 QUERY_NAME = re.compile(r"[^\W_][\w-]{0,79}")
 RESULT_FORMATS = {
     "json": ("application/sparql-results+json", "application/ld+json"),
@@ -50,6 +51,8 @@ class SavedQuery(Struct, kw_only=True):
     parameters: list[QueryParameter] = []
     partial: str = ""
     """Why its answer may lack rows, whatever its limit."""
+    needs: tuple[Need, ...] = ()
+    """What it needs beyond SPARQL 1.1, which another triplestore may lack."""
     built_in: bool = False
     problem: str | None = None
     """Why its file cannot be used."""

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     help="A table to read, a standard result format, or CSV that is safe to open in a spreadsheet.",
 )
 @click.option("--why", is_flag=True, help="Also find the first pattern that leaves no row.")
-def query(source: str, pairs: tuple[str, ...], form: str, why: bool, as_json: bool) -> None:
+@click.option("--sparql", is_flag=True, help="Print a saved query, filled in, for a mirror to answer.")
+def query(source: str, pairs: tuple[str, ...], form: str, why: bool, sparql: bool, as_json: bool) -> None:
     """Answer a SPARQL query: text, a file, - for standard input, or the name of a saved query."""
     from kg.api.hints import is_empty
 
@@ -41,6 +42,12 @@ def query(source: str, pairs: tuple[str, ...], form: str, why: bool, as_json: bo
             raise click.UsageError(f"give each parameter as -p KEY=VALUE (see {key + equals + value!r})")
         given.setdefault(key, []).append(value)
     parameters = {key: values if values[1:] else values[0] for key, values in given.items()}
+    if sparql:
+        lake = client()
+        click.echo(lake.query_sparql(source, **parameters), nl=False)
+        if needs := [need for need in lake.saved_query(source).needs if need != "our lineage"]:
+            say(f"warning: this query needs {' and '.join(needs)}, which a mirror may lack")
+        return
     text = query_text(source)
     if form == "table" and not as_json:
         lake = client()
@@ -93,7 +100,8 @@ def _print_saved(saved: "SavedQueries", as_json: bool) -> None:
     for each in saved:
         parameters = " ".join(p.name if p.default is None else f"[{p.name}]" for p in each.parameters)
         summary = f"UNUSABLE: {each.problem}" if each.problem else each.description.partition(". ")[0].rstrip(".")
-        rows.append((each.name, parameters, summary))
+        needs = f" (needs {' and '.join(each.needs)})" if each.needs else ""
+        rows.append((each.name, parameters, summary + needs))
     print_table(("name", "parameters", "answers"), rows)
 
 

@@ -73,6 +73,11 @@ class Queries(Connection):
         """Return the description, parameters and text of a saved query."""
         return self._transport.get(_path(name), SavedQuery)
 
+    def query_sparql(self, name: str, /, **parameters: Argument) -> str:
+        """Return a saved query with its prefixes and parameters filled in, to send to another triplestore."""
+        request = Request("GET", f"{_path(name)}/sparql", self._given(name, parameters))
+        return self._transport.send(request).content.decode()
+
     def save_query(self, name: str, text: QuerySource, *, replace: bool = False) -> SavedQuery:
         """Keep a query in the store, for every caller to run with their own rights."""
         request = Request(

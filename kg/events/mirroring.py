@@ -8,8 +8,8 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.mirrors import GraphEdit, MirrorChanges, MirrorScope
 from kg.backend.reading import QuadSource, exists
 from kg.model.caller import Caller
-from kg.model.graphs import DEFAULT_CATALOG, SYSTEM
-from kg.store.catalogs.definitions import catalog_node
+from kg.model.graphs import SYSTEM
+from kg.store.catalogs.definitions import definitions
 from kg.store.graph.view import GraphView, ReadableGraphsCache
 from kg.store.state.change_log import LITERAL, REMOVED, ChangeLog
 
@@ -19,12 +19,8 @@ _PAGE = 20_000
 
 def scope_of(views: ReadableGraphsCache, caller: Caller, catalogs: Sequence[str], store: str) -> MirrorScope:
     """List what the caller may read; or, given Catalogs, what a reader of only those of them may."""
-    everything = views.view()
-    readable = {
-        name
-        for name in catalogs
-        if (caller.admin or name in caller.reads) and (name == DEFAULT_CATALOG or _is_defined(everything, name))
-    }
+    defined = definitions(views.view()) if catalogs else {}
+    readable = {name for name in catalogs if name in defined and (caller.admin or name in caller.reads)}
     view = views.view(Caller(caller.name, reads=frozenset(readable)) if catalogs else caller)
     graphs = sorted(name.value for name in view.graph_names() if name != SYSTEM)
     return MirrorScope(store=store, graphs=graphs, unreadable=sorted(set(catalogs) - readable))
@@ -63,13 +59,6 @@ def _amend(edit: GraphEdit, source: QuadSource, graph: NamedNode, pair: str, val
         edit.cleared.append(pair)
     held = source.match(subject, predicate, None, graph)
     edit.inserted += (str(quad.triple) for quad in held if isinstance(quad.object, Literal))
-
-
-def _is_defined(view: GraphView, catalog: str) -> bool:
-    try:
-        return exists(view, catalog_node(catalog), None, None, SYSTEM)
-    except ValueError:
-        return False
 
 
 def _node(written: str) -> NamedNode:

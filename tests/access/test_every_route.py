@@ -144,6 +144,15 @@ CALLS = {
     "POST /api/project": [ask(json={"files": {"queries/kept.rq": "QVNLIHt9"}})],
     "DELETE /api/queries/<name>": [ask({"name": "mine"})],
     "GET /api/queries/<name>/results": [ask({"name": "{saved}"})],
+    "GET /api/queries/<name>/sparql": [
+        ask({"name": "{saved}"}),
+        ask({"name": "descendants"}, query_string={"dataset": "{iri}"}),
+    ],
+    "POST /api/mirrors/changes": [ask(json={"name": "http://mirror.example/update"})],
+    "DELETE /api/mirrors": [url(name="http://mirror.example/update")],
+    "GET /api/mirrors/graph": [
+        url(graph=name) for name in ("urn:kg:graph:open:extracted", "urn:kg:graph:zanzibar:extracted", "urn:kg:system")
+    ],
     "POST /api/hints": [ask(json={"query": query, "why": True}) for query in QUERIES],
     "POST /api/query": [ask(json={"text": query}) for query in QUERIES],
     "GET /store": [ask(query_string="default"), url(graph="{iri}/notes")],

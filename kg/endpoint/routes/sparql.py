@@ -18,6 +18,7 @@ from kg.endpoint.responses import GRAPH_TYPES, TABLE_TYPES, preferred, rdf_respo
 from kg.endpoint.routing import Call, Routes
 from kg.explore.saved.arguments import Terms, arguments, example_arguments
 from kg.explore.saved.library import Library
+from kg.explore.saved.portability import needs_of, write_standalone
 from kg.explore.saved.tasks import Argument, BoundQuery, answer_bound, check_bound
 from kg.index.text.function import answer
 from kg.ingest.update.applying import apply_update
@@ -158,6 +159,7 @@ def save_query(call: Call, name: str, body: QueryText, replace: bool = False) ->
 
 def checked_query(call: Call, name: str, text: str) -> SavedQuery:
     saved = read_query(name, text)
+    saved.needs = needs_of(text)
     trial = bound_query(call, saved, example_arguments(saved), None)
     call.run(check_bound, trial).output.close()
     return saved
@@ -173,6 +175,15 @@ def delete_query(call: Call, name: str) -> SavedQuery:
 def run_saved(call: Call, name: str) -> Response:
     """Answer a saved query. Its parameters are those of the URL."""
     return _run(call, Library(call.services.folder).named(name))
+
+
+@routes.add("GET", "/api/queries/<name>/sparql", "read", gives=("application/sparql-query",))
+def standalone_query(call: Call, name: str) -> Response:
+    """Write out a saved query for another triplestore. Its parameters are those of the URL."""
+    saved = Library(call.services.folder).named(name)
+    bound = bound_query(call, saved, url_arguments(call, saved), None)
+    outcome = call.services.workers.run(write_standalone, bound, call.services.settings().query)
+    return results_response(outcome, "application/sparql-query")
 
 
 @routes.add("POST", "/api/query", "read", gives=_RESULTS, reads=("_format",))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kg.api.saved import QUERY_NAME, SavedQuery, read_query
 from kg.backend.files import sync, write_atomically
+from kg.explore.saved.portability import needs_of
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, Conflict, Forbidden, NotFound, StoreError
 from kg.rdf.ontology import shipped
@@ -90,6 +91,7 @@ class Library:
             return SavedQuery(name=name, problem=f"its file cannot be read: {error.strerror}")
         except BadInput as error:
             return SavedQuery(name=name, problem=f"{error.cause}. {error.remedy}")
+        query.needs = needs_of(query.text)
         query.built_in = path.parent == shipped("queries")
         return query
 
