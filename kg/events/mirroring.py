@@ -1,9 +1,10 @@
 """Tells a mirror which graphs it is to hold, and what has changed in them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Triple
 
 from kg.api.mirrors import GraphEdit, MirrorChanges, MirrorScope
 from kg.backend.reading import QuadSource, exists
@@ -13,8 +14,11 @@ from kg.store.catalogs.definitions import definitions
 from kg.store.graph.view import GraphView, ReadableGraphsCache
 from kg.store.state.change_log import LITERAL, REMOVED, ChangeLog
 
+Node = NamedNode | BlankNode
 _PAGE = 20_000
 """A page ends with the write that brings it to so many places."""
+_BLANK = "urn:kg:blank:"
+"""Names the ontology's blank nodes, since one request cannot refer to the blank nodes of another."""
 
 
 def scope_of(views: ReadableGraphsCache, caller: Caller, catalogs: Sequence[str], store: str) -> MirrorScope:
@@ -24,6 +28,10 @@ def scope_of(views: ReadableGraphsCache, caller: Caller, catalogs: Sequence[str]
     view = views.view(Caller(caller.name, reads=frozenset(readable)) if catalogs else caller)
     graphs = sorted(name.value for name in view.graph_names() if name != SYSTEM)
     return MirrorScope(store=store, graphs=graphs, unreadable=sorted(set(catalogs) - readable))
+
+
+def triples_of(view: GraphView, graph: NamedNode) -> Iterator[Triple]:
+    return map(_triple, () if graph == SYSTEM else view.match(None, None, None, graph))
 
 
 def changes_after(view: GraphView, log: ChangeLog, scope: MirrorScope, after: int | None) -> MirrorChanges:
@@ -43,23 +51,32 @@ def changes_after(view: GraphView, log: ChangeLog, scope: MirrorScope, after: in
     edits: dict[str, GraphEdit] = defaultdict(GraphEdit)
     for place, has_lost in lost.items():
         graph, subject, predicate, value = place.split(" ")
-        _amend(edits[graph[1:-1]], view, _node(graph), f"{subject} {predicate}", value, has_lost)
+        _amend(edits[graph[1:-1]], view, _node(graph), _node(subject), _node(predicate), value, has_lost)
     return MirrorChanges(scope=scope, cursor=log.cursor(after), edits=dict(edits), remaining=last - after)
 
 
-def _amend(edit: GraphEdit, source: QuadSource, graph: NamedNode, pair: str, value: str, has_lost: bool) -> None:
-    subject, predicate = map(_node, pair.split(" "))
+def _amend(
+    edit: GraphEdit, source: QuadSource, graph: Node, subject: Node, predicate: Node, value: str, has_lost: bool
+) -> None:
+    pair = f"{_named(subject)} {predicate}"
     if value != LITERAL:
-        (edit.inserted if exists(source, subject, predicate, _node(value), graph) else edit.deleted).append(
-            f"{pair} {value}"
-        )
+        is_held = exists(source, subject, predicate, _node(value), graph)
+        (edit.inserted if is_held else edit.deleted).append(f"{pair} {_named(_node(value))}")
         return
     # Literals go by their place, since a triplestore may hold them in another spelling, which a delete would miss.
     if has_lost:
         edit.cleared.append(pair)
     held = source.match(subject, predicate, None, graph)
-    edit.inserted += (str(quad.triple) for quad in held if isinstance(quad.object, Literal))
+    edit.inserted += (str(_triple(quad)) for quad in held if isinstance(quad.object, Literal))
 
 
-def _node(written: str) -> NamedNode:
-    return NamedNode(written[1:-1])
+def _node(written: str) -> Node:
+    return BlankNode(written[2:]) if written.startswith("_:") else NamedNode(written[1:-1])
+
+
+def _named(term: Any) -> Any:
+    return NamedNode(_BLANK + term.value) if isinstance(term, BlankNode) else term
+
+
+def _triple(quad: Quad) -> Triple:
+    return Triple(_named(quad.subject), quad.predicate, _named(quad.object))

@@ -7,6 +7,7 @@ import pytest
 import kg
 from kg.client.mirror.triplestore import Triplestore
 from kg.model.errors import Unavailable
+from kg.rdf.ontology import Ontology, shipped
 
 pytestmark = pytest.mark.thorough
 TOWNS = "id,town\n" + "".join(f"{n},{'Quillhaven' if n % 2 else 'Oslo'}\n" for n in range(40))
@@ -107,6 +108,18 @@ def test_it_touches_no_graph_but_its_own(client, other, tmp_path):
                 method(other.url)
     client.remove_mirror(other.url)
     assert (other.graphs(), other.values(theirs), list(client.mirrors())) == ({"urn:x:theirs"}, ["theirs"], [])
+
+
+def test_a_new_release_replaces_the_ontology_with_its_blank_nodes(client, other, folder, monkeypatch):
+    note(client, "kept")
+    client.mirror(other.url)
+    client.close()
+    added = b"<urn:x:Either> <http://www.w3.org/2002/07/owl#unionOf> (<urn:x:One> <urn:x:Other>) ."
+    newer = Ontology([*(path.read_bytes() for path in shipped("ontology").glob("*.ttl")), added])
+    monkeypatch.setattr("kg.admin.ontology.ontology", lambda: newer)
+    with kg.connect(folder.path) as upgraded:
+        assert not catch_up(upgraded, other).copied
+    assert other.values("SELECT ?o { GRAPH ?g { <urn:x:Either> ?p [ ?q ?o ] FILTER (?o = <urn:x:One>) } }")
 
 
 def test_a_withheld_value_leaves_the_mirror(client, other, write, read_here):

@@ -50,9 +50,7 @@ class Pass:
                 return changes
             waiting = changes.remaining
 
-    def _confirm(
-        self,
-    ) -> MirrorChanges:
+    def _confirm(self) -> MirrorChanges:
         bookmark, copying = self._bookmark, bool(self._bookmark.unfinished)
         return self._source.changes(MirrorPosition(name=self._target.name, cursor=bookmark.cursor, copying=copying))
 

@@ -9,10 +9,9 @@ from werkzeug.wsgi import wrap_file
 from kg.api.mirrors import MirrorChanges, MirrorPosition, Mirrors, MirrorScope
 from kg.endpoint import auth
 from kg.endpoint.routing import Call, Routes
-from kg.events.mirroring import changes_after, scope_of
+from kg.events.mirroring import changes_after, scope_of, triples_of
 from kg.model.caller import ANONYMOUS
 from kg.model.errors import StoreError, Unauthorized
-from kg.model.graphs import SYSTEM
 from kg.model.notation import iri
 
 routes = Routes()
@@ -58,8 +57,7 @@ def whole_graph(call: Call, graph: str) -> Response:
     name = iri(graph)
     output = tempfile.TemporaryFile(dir=call.services.folder.run)  # noqa: SIM115 (the response closes it)
     try:
-        quads = () if name == SYSTEM else call.view.match(None, None, None, name)
-        serialize((quad.triple for quad in quads), output, RdfFormat.N_TRIPLES)
+        serialize(triples_of(call.view, name), output, RdfFormat.N_TRIPLES)
         headers = {"Content-Length": str(output.tell())}
         output.seek(0)
     except OSError as error:
