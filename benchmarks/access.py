@@ -1,6 +1,7 @@
 """Times a query for restricted readers, beside an administrator: `python benchmarks/access.py`.
 
 The lake has 20 Catalogs whose tables resemble those of their neighbours, so that there are graphs of links too.
+One more file lies outside them, so that no reader sees everything.
 """
 
 import tempfile
@@ -54,11 +55,15 @@ def main(tables: int, repeats: int) -> None:
         queries = {
             "One Dataset's columns": f"SELECT ?name {{ <{dataset}> kg:column/rdfs:label ?name }}",
             "Datasets with a column": 'SELECT ?path { ?c rdfs:label "email" . ?d kg:column ?c ; kg:path ?path }',
+            "Long columns, with their Domains": """SELECT ?path ?name ?domain {
+                ?d a kg:Dataset ; kg:path ?path ; kg:column ?c . ?c rdfs:label ?name FILTER (STRLEN(?name) > 5)
+                OPTIONAL { ?c kg:domain ?domain } }""",
             "Count all triples": "SELECT (COUNT(*) AS ?n) { ?s ?p ?o }",
         }
         with serving(folder, ServerOptions(port=0)) as url, kg.connect(folder.path) as lake:
             for catalog in CATALOGS:
                 lake.create_catalog(catalog, root / catalog)
+            (root / "unread.csv").write_text("email\nnobody@example.org\n")
             lake.crawl(root)
             tokens = {
                 "Administrator": lake.create_token("root", admin=True),

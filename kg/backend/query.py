@@ -1,18 +1,23 @@
 """A user's SPARQL query, as a worker evaluates it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import IO, Any
 
 import msgspec
 import pyoxigraph
-from pyoxigraph import NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
+from pyoxigraph import Literal, NamedNode, QueryResultsFormat, QueryTriples, RdfFormat
 
 from kg.backend.functions import functions_for
+from kg.backend.graph_filter import READABLE, with_graph_filters
 from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import dataset_clauses, parse_query, refuse_services, syntax_error
 from kg.model.errors import BadInput, KgError, NotAcceptable
 from kg.model.notation import iri
 from kg.rdf.vocabulary import PREFIXES
+
+MANY_GRAPHS = 12
+"""From so many, filtering one lookup in all graphs tends to be cheaper than a lookup in each."""
 
 
 class Query(msgspec.Struct, kw_only=True):
@@ -34,9 +39,9 @@ def evaluate(database: ScratchStore, request: Query, output: IO[bytes], function
     """Write the results and return their media type."""
     try:
         refuse_services(request.text, request.allow_hosts, lambda text: parse_query(text, request.base))
-        options = _dataset(request)
+        options = {**_dataset(request), "base_iri": request.base, "prefixes": PREFIXES}
         options["custom_functions"] = {**functions_for(database, request.readable), **functions}
-        results = database.query(request.text, base_iri=request.base, prefixes=PREFIXES, **options)
+        results = _results(database, request.text, options)
         if isinstance(results, QueryTriples):
             if request.graph_type is None:
                 raise NotAcceptable("this query gives a graph, which that format cannot hold", "Ask for Turtle.")
@@ -54,6 +59,19 @@ def evaluate(database: ScratchStore, request: Query, output: IO[bytes], function
         raise BadInput(f"the query cannot be evaluated: {error}") from error
     except OSError as error:
         raise KgError(f"the query failed: {error}", "If it calls a SERVICE, check that endpoint.") from error
+
+
+def _results(database: ScratchStore, text: str, options: dict[str, Any]) -> Any:
+    graphs = frozenset(options.get("default_graph", ()))
+    if len(graphs) >= MANY_GRAPHS:
+        parse_query(text, options["base_iri"])
+        rewritten = with_graph_filters(text, lambda: list(map(str, ScratchStore().query(text, **options).variables)))
+        if rewritten is not None:
+            verdicts = Literal(False), Literal(True)
+            functions = {**options["custom_functions"], READABLE: lambda graph: verdicts[graph in graphs]}
+            with suppress(SyntaxError):
+                return database.query(rewritten, **options | {"named_graphs": None, "custom_functions": functions})
+    return database.query(text, **options)
 
 
 def _dataset(request: Query) -> dict[str, Any]:
