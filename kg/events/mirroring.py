@@ -52,6 +52,10 @@ def changes_after(view: GraphView, log: ChangeLog, scope: MirrorScope, after: in
     for place, has_lost in lost.items():
         graph, subject, predicate, value = place.split(" ")
         _amend(edits[graph[1:-1]], view, _node(graph), _node(subject), _node(predicate), value, has_lost)
+    # Oxigraph renames the blank nodes that it is given, so those of the log cannot be looked up.
+    for graph in {place.partition(" ")[0] for place in lost if " _:" in place}:
+        held = (str(triple) for triple in triples_of(view, NamedNode(graph[1:-1])))
+        edits[graph[1:-1]].inserted += (triple for triple in held if _BLANK in triple)
     return MirrorChanges(scope=scope, cursor=log.cursor(after), edits=dict(edits), remaining=last - after)
 
 

@@ -137,7 +137,7 @@ def test_a_mirror_that_missed_a_prune_is_copied_anew(client, other, monkeypatch)
     note(client, "Quillhaven")
     client.mirror(other.url)
     client.prune()
-    assert not client.mirror(other.url).copied
+    assert not catch_up(client, other).copied
     note(client, "other")
     client.prune()
     assert catch_up(client, other).copied

@@ -64,7 +64,7 @@ def is_same_value(ours: Term, theirs: Term) -> bool:
             return datetime.fromisoformat(one) == datetime.fromisoformat(other)
     except (ValueError, ArithmeticError):
         pass
-    return one == other or (ours.datatype == XSD.boolean and (one, other) in (("true", "1"), ("false", "0")))
+    return one == other or (datatype == XSD.IRI + "boolean" and (one, other) in (("true", "1"), ("false", "0")))
 
 
 def _count_differences(ours: Values, theirs: Values, difference: GraphDifference) -> int:
