@@ -76,7 +76,7 @@ def read_query(name: str, text: str) -> SavedQuery:
     parameters = [_parameter(line) for line in header if line.startswith("@param")]
     if len({parameter.name for parameter in parameters}) < len(parameters):
         raise BadInput("the query declares one parameter twice", "Keep one @param line for each.")
-    description = " ".join(line for line in header if line and not line.startswith(("@param", "@partial ")))
+    description = " ".join(line for line in header if line and not line.startswith(("@param", "@partial ", "@needs ")))
     partial = " ".join(line.removeprefix("@partial ").strip() for line in header if line.startswith("@partial "))
     return SavedQuery(name=name, description=description, parameters=parameters, partial=partial, text=text)
 

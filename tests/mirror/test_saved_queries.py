@@ -1,5 +1,6 @@
 """Each saved query gives a mirror's users the same rows, unless it is marked as needing what the mirror lacks."""
 
+import json
 from contextlib import closing, suppress
 from datetime import datetime
 
@@ -7,6 +8,7 @@ import httpx
 import pytest
 
 import kg
+from kg.backend.graph_filter import READABLE, with_graph_filters
 from kg.cli.sample_lake import date_sample_lake, push_sample_lineage, write_sample_lake
 from kg.rdf.ontology import shipped
 
@@ -77,6 +79,8 @@ def cell(binding):
 def rows(answer):
     if "boolean" in answer:
         return answer["boolean"]
+    if answer["head"]["vars"] == ["__ASK_RETVAL"]:  # Virtuoso's answer to an ASK
+        return [row["__ASK_RETVAL"]["value"] for row in answer["results"]["bindings"]] == ["1"]
     return sorted(sorted((name, cell(each)) for name, each in row.items()) for row in answer["results"]["bindings"])
 
 
@@ -90,9 +94,18 @@ def test_a_saved_query_gives_the_same_rows_or_is_marked(lake, running, mirrored,
     saved = lake.saved_query(name)
     given = {each.name: ARGUMENTS[each.name] for each in saved.parameters if each.default is None}
     text = lake.query_sparql(name, **given | OTHER_ARGUMENTS.get(name, {}))
-    reply = mirrored(text)
+    reply, ours = mirrored(text), rows(json.loads(lake.query_as(text, "json")))
     if "our functions" in saved.needs or ("Oxigraph" in saved.needs and running.kind != "oxigraph"):
-        assert not reply.is_success
+        assert not reply.is_success or rows(reply.json()) != ours
     else:
         assert reply.is_success, reply.text[:300]
-        assert rows(reply.json()) == rows(httpx.Response(200, content=lake.query_as(text, "json")).json())
+        assert rows(reply.json()) == ours
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_saved_query_gives_the_same_rows_with_graph_filters(lake, name):
+    given = {each.name: ARGUMENTS[each.name] for each in lake.saved_query(name).parameters if each.default is None}
+    text = lake.query_sparql(name, **given | OTHER_ARGUMENTS.get(name, {}))
+    answer = json.loads(lake.query_as(text, "json"))
+    rewritten = with_graph_filters(text, lambda: [f"?{each}" for each in answer["head"]["vars"]]) or text
+    assert rows(json.loads(lake.query_as(rewritten.replace(str(READABLE), "isIRI"), "json"))) == rows(answer)

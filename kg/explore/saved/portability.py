@@ -1,5 +1,6 @@
 """Tells what a query needs beyond SPARQL 1.1, and writes it out for another triplestore, such as a mirror."""
 
+import re
 from functools import lru_cache
 from itertools import pairwise
 from typing import IO
@@ -13,6 +14,7 @@ from kg.explore.saved.tasks import BoundQuery, bound_text
 from kg.model.errors import BadInput
 from kg.rdf.vocabulary import FUNCTIONS, PREFIXES
 
+_MARK = re.compile(r"^\s*#\s*@needs +Oxigraph\b", re.MULTILINE | re.IGNORECASE)
 _FUNCTIONS = {form for name in FUNCTIONS.__annotations__ for form in (f"kg:{name}", f"<{FUNCTIONS.IRI}{name}>")}
 
 
@@ -21,7 +23,7 @@ def needs_of(text: str) -> tuple[Need, ...]:
     words = tokens(text)
     called = {word for word, following in pairwise(words) if following == "("}
     found: dict[Need, bool] = {
-        "Oxigraph": any(word.upper() in ("LATERAL", "ADJUST") for word in words),
+        "Oxigraph": bool(_MARK.search(text)) or any(word.upper() in ("LATERAL", "ADJUST") for word in words),
         "our functions": not called.isdisjoint(_FUNCTIONS),
         "our lineage": not called.isdisjoint(RELATIONS),
     }
