@@ -99,9 +99,8 @@ def cost(home, options):
             start = cpu_seconds()
             lake.crawl(root)
             rest = cpu_seconds() - start - sum(spent)
-            print(
-                f"day {options.days + 1 - back}: {rest:.2f} s of CPU, and {sum(spent):.2f} s to watch ({sum(spent) / rest:.1%})"
-            )
+            day, watching = options.days + 1 - back, sum(spent)
+            print(f"day {day}: {rest:.2f} s of CPU, and {watching:.2f} s to watch ({watching / rest:.1%})")
 
 
 def main():
