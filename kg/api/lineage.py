@@ -28,6 +28,8 @@ class LineageNode(Struct, kw_only=True):
     path: str | None = None
     dataset: str | None = None
     """The Dataset of an Object or a column."""
+    column: str | None = None
+    """A column's own name."""
     version: str | None = None
     status: str | None = None
     """A run's own; for data, that of the last run that wrote it, or `deleted`."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from msgspec import Struct
 
 from kg.api.lineage import FAILED, Lineage, LineageEdge, LineageNode
+from kg.display.names import lineage_names
 
 Link = Callable[[str, str], str | None]
 """Gives the URL of a node's page, from its kind and its IRI."""
@@ -38,7 +39,8 @@ def lineage_boxes(
     graph: Lineage, opened: Collection[str] = (), link: Link = lambda kind, iri: None
 ) -> tuple[list[Box], list[Edge]]:
     """Draw a lineage graph. The process behind a link between Datasets or columns gets a box of its own."""
-    boxes = {node.iri: _lineage_box(node, node.iri == graph.root, link) for node in graph.nodes}
+    names = lineage_names(graph.nodes, by_path=False)
+    boxes = {node.iri: _lineage_box(node, names[node.iri], node.iri == graph.root, link) for node in graph.nodes}
     arrows = _fold(graph, boxes, opened)
     made: defaultdict[tuple[str, str], list[LineageEdge]] = defaultdict(list)
     for edge in graph.edges:
@@ -58,14 +60,14 @@ def lineage_boxes(
     return list(boxes.values()), list(dict.fromkeys(arrows))
 
 
-def _lineage_box(node: LineageNode, is_root: bool, link: Link) -> Box:
+def _lineage_box(node: LineageNode, name: str, is_root: bool, link: Link) -> Box:
     failed = node.status in FAILED
-    folder = None if node.kind == "column" else (node.path or "").rpartition("/")[0]
+    folder = None if node.kind == "column" or name != node.label else (node.path or "").rpartition("/")[0]
     state = node.status if failed or node.status == "deleted" else None
     note = " · ".join(filter(None, [node.version or folder, state, node.stewardship.status])) or None
     more = node.iri if node.more else None
-    title = "; ".join(filter(None, (node.path, *node.stewardship.remarks))) or None
-    return Box(node.iri, node.label, node.kind, note, title, link(node.kind, node.iri), more, is_root, failed)
+    title = "; ".join(filter(None, (node.path if name == node.label else node.iri, *node.stewardship.remarks))) or None
+    return Box(node.iri, name, node.kind, note, title, link(node.kind, node.iri), more, is_root, failed)
 
 
 def _fold(graph: Lineage, boxes: dict[str, Box], opened: Collection[str]) -> list[Edge]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from kg.api.blocks import Block, Code, Figure, Paragraph, blocks_of
 from kg.api.lineage import Lineage, LineageNode, UnknownLineage
 from kg.display.diagram import lineage_boxes
+from kg.display.names import lineage_names
 from kg.display.svg import draw
 from kg.model.plain_text import clipped, one_line
 
@@ -52,6 +53,7 @@ def unknown_notes(unknown: Sequence[UnknownLineage], doubt: str) -> Iterator[str
 def _branches(graph: Lineage, up: bool) -> Iterator[str]:
     """Lay out one direction as a tree. A node that is reached twice is expanded once."""
     nodes, below, opened = {node.iri: node for node in graph.nodes}, defaultdict(list), set()
+    names = lineage_names(graph.nodes, by_path=True)
     for edge in graph.edges:
         near, far = (edge.target, edge.source) if up else (edge.source, edge.target)
         below[near].append((far, edge.process_label if edge.kind == "upstream" else None))
@@ -59,20 +61,19 @@ def _branches(graph: Lineage, up: bool) -> Iterator[str]:
     while stack:
         iri, process, lead, indent = stack.pop()
         ending = " (see above)" if iri in opened and below[iri] else " …" * nodes[iri].more
-        yield lead + one_line(caption(nodes[iri]) + (f"  [{process}]" if process else "") + ending)
+        yield lead + one_line(caption(nodes[iri], names[iri]) + (f"  [{process}]" if process else "") + ending)
         if iri not in opened:
             opened.add(iri)
             for at, (far, by) in enumerate(reversed(below[iri])):
                 stack.append((far, by, indent + ("├─ " if at else "└─ "), indent + ("│  " if at else "   ")))
 
 
-def node_name(node: LineageNode) -> str:
-    if node.kind == "column":
-        return node.label
-    return (node.path or node.label) + (f"@{node.version}" if node.version else "")
+def node_name(node: LineageNode, name: str | None = None) -> str:
+    name = name or (node.label if node.kind == "column" else node.path or node.label)
+    return name + (f"@{node.version}" if node.version else "")
 
 
-def caption(node: LineageNode) -> str:
+def caption(node: LineageNode, name: str | None = None) -> str:
     notes = [
         {"operation": "run", "source": "source"}.get(node.kind),
         node.time,
@@ -82,4 +83,4 @@ def caption(node: LineageNode) -> str:
         *node.stewardship.remarks,
     ]
     said = ", ".join(filter(None, notes))
-    return node_name(node) + (f" ({said})" if said else "")
+    return node_name(node, name) + (f" ({said})" if said else "")

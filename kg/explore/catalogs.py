@@ -24,10 +24,11 @@ from kg.store.graph.facets import facets_of
 from kg.store.graph.view import Description, GraphView
 
 # Sub-selects make scans and a hash join, ten times faster than a look-up for each Dataset.
+# A pushed Dataset need not name the default Catalog.
 _DATASETS = """SELECT ?catalog (COUNT(*) AS ?n) {
-    { SELECT ?d ?catalog { ?d kg:catalog ?catalog } } { SELECT ?d { ?d a kg:Dataset } }
+    { SELECT ?d { ?d a kg:Dataset } } OPTIONAL { SELECT ?d ?named { ?d kg:catalog ?named } }
     MINUS { ?d prov:invalidatedAtTime [] }
-} GROUP BY ?catalog"""
+} GROUP BY (COALESCE(?named, <urn:kg:catalog:default>) AS ?catalog)"""
 _FAULTY = """SELECT ?catalog (COUNT(*) AS ?n) {
     { SELECT DISTINCT ?d { ?d kg:missingFacet [] } } LATERAL { ?d kg:catalog ?catalog }
     FILTER (EXISTS { ?d a kg:Dataset } && NOT EXISTS { ?d prov:invalidatedAtTime [] })

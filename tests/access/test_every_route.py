@@ -6,6 +6,7 @@ reads the request itself, the walk fails until `CALLS` has a line for it. Routes
 
 import re
 from contextlib import ExitStack
+from typing import get_args
 from urllib.parse import quote
 
 import pytest
@@ -16,6 +17,7 @@ from kg.endpoint.auth import LOCAL
 from kg.endpoint.owner import Owner
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.web import PAGES
+from kg.explore.attention import Kind
 from kg.rdf.ids import id_of
 from kg.rdf.vocabulary import KG
 from kg.store.folder import StoreFolder
@@ -109,7 +111,8 @@ CALLS = {
     "POST /account": [ask(data={"right.open": "read"})],
     "DELETE /api/sessions": [url(name="member")],
     "GET /search": [url(q="email"), url(q=""), url(q="zanzi"), url(q="like:{iri}")],
-    "GET /attention": [url(kind=kind) for kind in ("unreadable", "facets", "breaking")],
+    "GET /attention": [url(kind=kind) for kind in get_args(Kind)],
+    "GET /impact": [url(iri="{iri}"), url(iri="{iri}", column="email")],
     "GET /browse": [url(), url(catalog="open"), url(catalog="open", folder="open"), url(dataset="{iri}")],
     "GET /dataset": [url(iri="{iri}", tab=tab) for tab in ("overview", "related", "terms", "versions")],
     "GET /edit": [url(iri="{iri}"), url(iri="{iri}", column="email")],

@@ -7,6 +7,7 @@ import os
 import re
 from contextlib import closing
 from random import Random
+from typing import get_args
 from urllib.parse import quote
 
 import pytest
@@ -17,6 +18,7 @@ from kg.endpoint.auth import LOCAL
 from kg.endpoint.owner import Owner
 from kg.endpoint.routes import ROUTES
 from kg.endpoint.web import PAGES
+from kg.explore.attention import Kind
 from kg.rdf.ids import id_of
 from kg.rdf.vocabulary import XSD
 from kg.store.lock import StoreLock
@@ -188,7 +190,8 @@ VARIANTS = {
     "/lineage": [{}, {"grain": "versions"}, {"column": "id"}, {"as_of": "2024-06-01"}],
     "/api/lineage": [{"direction": "up"}, {"direction": "down", "as_of": "2024-06-01"}],
     "/api/lineage/export": [{"format": name} for name in ("dot", "prov-json", "prov-n", "prov-xml", "ttl")],
-    "/attention": [{"kind": kind} for kind in ("unreadable", "facets", "breaking")],
+    "/attention": [{"kind": kind} for kind in get_args(Kind)],
+    "/impact": [{}, {"column": "id"}],
     "/search": [{"q": q} for q in ("", "id", "rows>1", "modified>2020-01-01", "weight>1")],
     "/api/search": [{"q": q} for q in ("", "id", "size>1", "forest")],
     "/admin": [{"tab": tab} for tab in ("catalogs", "tokens", "triggers")],

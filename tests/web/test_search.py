@@ -1,4 +1,4 @@
-"""Home, search and the tree."""
+"""Search and the tree."""
 
 import re
 from html import unescape
@@ -18,24 +18,6 @@ def test_an_empty_store_says_what_to_run(serve):
     assert "kg crawl" in text_of(http.get("/"))
     assert "0 results" in text_of(http.get("/search"))
     assert "0 datasets" in text_of(http.get("/browse"))
-
-
-def test_home_lists_what_needs_attention_until_it_is_mended(serve, client, write, read_here):
-    root = write({"a.csv": "id,name\n1,x\n", "b.parquet": b"PAR1 cut short"})
-    http = serve()
-    client.crawl(root)
-    client.crawl(write({"a.csv": "id\n1\n2\n"}))
-    client.create_catalog("all", root, require="owner")
-    attention = text_of(http.get("/")).partition("Needs attention")[2]
-    assert re.search("Unreadable files 1 .* b.parquet .* Missing facets 2 .* lacks owner", attention)
-    assert "Breaking changes 1 · see all a.csv removed name" in attention
-    assert "removed name breaking" in text_of(http.get("/dataset", params={"iri": "a.csv", "tab": "versions"}))
-    (root / "b.parquet").unlink()
-    client.crawl(write({"a.csv": "id\n1\n2\n3\n"}))
-    client.tag("a.csv", facets={"owner": "sales"})
-    home = text_of(http.get("/"))
-    assert "Unreadable files none Missing facets none Breaking changes none" in home
-    assert "Recent changes edited a.csv" in home
 
 
 def test_pages_of_a_search_and_of_a_folder_hold_each_dataset_once(serve, client):

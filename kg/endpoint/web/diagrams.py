@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 
 import msgspec
 
-from kg.api.lineage import Lineage, LineageNode
+from kg.api.lineage import Impact, Lineage, LineageNode
 from kg.api.processes import ProcessProfile
 from kg.display.diagram import Box, Edge, lineage_boxes
+from kg.display.names import lineage_names
 from kg.endpoint.web.formatting import url
 from kg.explore.reference import Term
 
@@ -30,6 +31,23 @@ def _page(kind: str, iri: str) -> str:
 
 def lineage_diagram(graph: Lineage, opened: Collection[str]) -> str:
     return drawing(*lineage_boxes(graph, opened, _page))
+
+
+def impact_diagram(downstream: Lineage, impact: Impact) -> str:
+    """Draw the affected Datasets among those downstream, with a dashed arrow to each whose effect is not known."""
+    affected, names = {each.iri: each for each in impact}, lineage_names(downstream.nodes, by_path=False)
+    boxes = []
+    for node in downstream.nodes:
+        box = Box(node.iri, names[node.iri], node.kind, href=page_of(node), root=node.iri == downstream.root)
+        if each := affected.get(node.iri):
+            box.kind = box.kind if each.certain else "outside"
+            box.note = ", ".join([*each.columns, *["not known"] * (not each.certain)]) or None
+            box.title = "; ".join(filter(None, (node.path or node.iri, ", ".join(each.owners))))
+        boxes += [box] if each or box.root else []
+    uncertain = {each.iri for each in impact if not each.certain}
+    return drawing(
+        boxes, (Edge(edge.source, edge.target, dashed=edge.target in uncertain) for edge in downstream.edges)
+    )
 
 
 def steps_diagram(process: ProcessProfile) -> str:

@@ -1,37 +1,27 @@
-"""Shows the home page, search results and the folder tree. They need tantivy, which is loaded on first use."""
+"""Shows search results and the folder tree. They need tantivy, which is loaded on first use."""
 
 from collections.abc import Iterator
-from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated
 
 from flask import Response
 from msgspec import Meta, Struct
 from pyoxigraph import NamedNode
 
-from kg.api.events import EventFilter, LoggedEvent
 from kg.api.filters import Filter, Match, Search, parse_search
 from kg.api.search import FacetCount, Reason
+from kg.display.names import told_apart
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.rendering import render
-from kg.events.reading import events_at
 from kg.explore import overview
 from kg.explore.names import find_dataset
 from kg.explore.profile.dataset import parts_of
 from kg.model.errors import BadInput, Conflict, NotFound
-from kg.rdf.iris import owner_of
 from kg.rdf.vocabulary import KG, RDF
-from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import GraphView
 
 routes = Routes()
 Page = Annotated[int, Meta(ge=1, le=1_000_000)]
-_HITS, _ENTRIES, _EVENTS_SEARCHED = 20, 100, 5000
-_SHOWN_EVENTS = EventFilter(types=("dataset", "data", "schema", "quality", "metadata", "operation.failed"))
-_CONCERNS = {
-    "unreadable": overview.unreadable_files,
-    "facets": overview.missing_facets,
-    "breaking": overview.breaking_changes,
-}
+_HITS, _ENTRIES = 20, 100
 _PAGES = {KG.Dataset: "/dataset", KG.Folder: "/dataset", KG.Operation: "/run", KG.OperationType: "/process"}
 
 
@@ -42,29 +32,6 @@ class FacetOption(Struct):
     count: int
     chosen: bool
     search: str
-
-
-@routes.add("GET", "/", "read")
-def home(call: Call) -> Response:
-    from kg.explore.search.hits import find
-
-    view = call.view
-    changes = [
-        (event, _named(view, owner_of(NamedNode(event.subject))))
-        for event in islice(_latest_events(view, call.services.log), 10)
-    ]
-    return render(
-        call,
-        "home.html",
-        lake=find(view, call.services.indexes, Search(filters=(Filter("kind", ("dataset",)),)), 0),
-        changes=changes,
-        concerns={kind: gather(view, 4) for kind, gather in _CONCERNS.items()},
-    )
-
-
-@routes.add("GET", "/attention", "read")
-def attention(call: Call, kind: Literal["unreadable", "facets", "breaking"] = "unreadable") -> Response:
-    return render(call, "attention.html", kind=kind, concerns=_CONCERNS[kind](call.view, 500))
 
 
 @routes.add("GET", "/search", "read")
@@ -91,6 +58,7 @@ def search(call: Call, q: str = "", page: Page = 1, match: Match = "best") -> Re
         superseded=hits.superseded,
         with_older=_toggled(asked, Filter("is", ("present", "superseded"))),
         results=[(hit, *_named(call.view, NamedNode(hit.iri))) for hit in hits.results],
+        places=told_apart({hit.iri: hit.path or hit.iri for hit in hits.results}),
         facets={name: [_option(asked, each) for each in counts] for name, counts in hits.facets.items() if counts},
         filters=[(str(each), _toggled(asked, each)) for each in asked.filters],
         page=page,
@@ -113,6 +81,7 @@ def browse(call: Call, catalog: str = "", folder: str = "", dataset: str = "", p
     if len(filled := [name for name, size in catalogs.items() if size]) == 1:
         catalog = filled[0]
     found = level(view, call.services.indexes, catalog, folder, _ENTRIES, offset) if catalog else None
+    datasets = [(overview.summarise(view, node), tables) for node, tables in (found.datasets if found else {}).items()]
     return render(
         call,
         "browse.html",
@@ -121,7 +90,8 @@ def browse(call: Call, catalog: str = "", folder: str = "", dataset: str = "", p
         folder=folder,
         above=folders_of(folder),
         folders=found.folders if found else [],
-        datasets=[overview.summarise(view, node) for node in (found.datasets if found else ())],
+        datasets=datasets,
+        names=told_apart({each.iri: each.name for each, _ in datasets}),
         page=page,
         pages=-(-found.total // _ENTRIES) if found else 0,
     )
@@ -135,16 +105,6 @@ def _named(view: GraphView, node: NamedNode) -> tuple[overview.NodeSummary, str]
 def page_of(view: GraphView, node: NamedNode) -> str:
     kinds = view.values(node, RDF.type)
     return next((page for kind, page in _PAGES.items() if kind in kinds), "/resource")
-
-
-def _latest_events(view: GraphView, log: CommitLog) -> Iterator[LoggedEvent]:
-    """Yield the last event of each subject, newest first."""
-    seen = set()
-    for event in events_at(view, range(log.last, max(log.expired, log.last - _EVENTS_SEARCHED), -1), _SHOWN_EVENTS):
-        subject = owner_of(NamedNode(event.subject))
-        if subject not in seen and not event.history and (event.path or event.type != "metadata.changed"):
-            seen.add(subject)
-            yield event
 
 
 def _option(asked: Search, counted: FacetCount) -> FacetOption:

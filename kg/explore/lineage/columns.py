@@ -1,16 +1,23 @@
-"""Yields the neighbours of a column."""
+"""Yields the neighbours of a column, and lists the columns that have some."""
 
 from collections.abc import Iterator
 from datetime import datetime
 
-from pyoxigraph import NamedNode
+from pyoxigraph import Literal, NamedNode
 
 from kg.api.lineage import LineageEdge, NodeKind
 from kg.explore.lineage.datasets import DatasetLinks
 from kg.explore.lineage.links import Link
-from kg.explore.lineage.reader import dataset_of_column, instant
+from kg.explore.lineage.reader import Reader, column_name, dataset_of_column, instant
+from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.view import GraphView
+
+_LINKED = """SELECT DISTINCT ?column {
+    { ?column kg:upstreamColumn [] } UNION { [] kg:upstreamColumn ?column } UNION { [] kg:influencedBy ?column }
+    UNION { ?column kg:linkPeriod [] } UNION { [] kg:linkPeriod/kg:target ?column }
+    FILTER STRSTARTS(STR(?column), $prefix)
+}"""
 
 
 class ColumnLinks:
@@ -52,3 +59,22 @@ class ColumnLinks:
             edge, dataset_of_column(self.read, source), dataset_of_column(self.read, target), self._as_of
         )
         return edge
+
+
+def column_names(view: GraphView, dataset: NamedNode, *, traced_only: bool) -> list[str]:
+    """List the names of a Dataset's columns, or of those that come from others or feed them."""
+    read = Reader(view)
+    columns = read.out(dataset, KG.column)
+    if not columns and view.has(dataset, RDF.type, KG.Dataset):
+        # Where lineage came with no schema, only the links name the columns.
+        prefix = iris.column(dataset, "_").value.removesuffix("_")
+        columns = [row["column"] for row in view.select(_LINKED, prefix=Literal(prefix))]
+    elif traced_only:
+        columns = [
+            each
+            for each in columns
+            if view.has(each, KG.upstreamColumn)
+            or view.has(None, KG.upstreamColumn, each)
+            or view.has(each, KG.linkPeriod)
+        ]
+    return sorted({column_name(read, column) for column in columns})

@@ -250,7 +250,8 @@ def describe(read: Reader, node: NamedNode, kind: NodeKind | None = None) -> Lin
     elif kind == "column":
         dataset = dataset_of_column(read, node)
         told.dataset, told.path = dataset.value, read.text(dataset, KG.path)
-        told.label = f"{read.label(dataset)}.{column_name(read, node)}"
+        told.column = column_name(read, node)
+        told.label = f"{read.label(dataset)}.{told.column}"
     else:
         told.time, told.quality = read.version_time(node), read.number(node, KG.quality)
         told.status = read.status(node)

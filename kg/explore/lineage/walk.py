@@ -10,9 +10,8 @@ from kg.api.lineage import NODES, Direction, Lineage, LineageEdge, LineageNode
 from kg.explore.lineage.columns import ColumnLinks
 from kg.explore.lineage.datasets import DatasetLinks
 from kg.explore.lineage.links import VersionLinks
-from kg.explore.lineage.reader import Reader, column_name, describe, kind_of
+from kg.explore.lineage.reader import Reader, describe, kind_of
 from kg.explore.lineage.unknown import gaps_in
-from kg.rdf.vocabulary import KG
 from kg.store.graph.view import GraphView
 
 Links = VersionLinks | DatasetLinks | ColumnLinks
@@ -116,15 +115,3 @@ def neighbourhood(
         edges = {(edge.source, edge.target): edge for edge in hop.edges} | edges
     graph.nodes, graph.edges = list(nodes.values()), list(edges.values())
     return graph
-
-
-def traced_columns(view: GraphView, dataset: NamedNode) -> list[str]:
-    """List the names of a Dataset's columns that come from others or feed them."""
-    read = Reader(view)
-    return sorted(
-        column_name(read, column)
-        for column in read.out(dataset, KG.column)
-        if view.has(column, KG.upstreamColumn)
-        or view.has(None, KG.upstreamColumn, column)
-        or view.has(column, KG.linkPeriod)
-    )

@@ -42,6 +42,10 @@ _STATES = {
     "superseded": f"(!{_DELETED} && {_SUPERSEDED})",
     "deleted": _DELETED,
 }
+_IN_DEFAULT = (
+    " UNION { ?entity a kg:Dataset FILTER NOT EXISTS { ?entity kg:catalog [] }"
+    " BIND (<urn:kg:catalog:default> AS ?end) }"
+)
 _OF_LINEAGE = ("from", "into", "process", "agent")
 _WIDER = "(rdfs:subClassOf|rdfs:subPropertyOf|skos:broader|^skos:narrower)*"
 _USED_IN_RDF = "void:classPartition/void:class|void:propertyPartition/void:property|void:vocabulary"
@@ -136,7 +140,8 @@ class FilterCompiler:
                 return self._name(value.lower())
             case "area" | "project" | "type" | "catalog":
                 places = self._named(value, iris.named(_NAMED.get(field, field), value))
-                pattern = f"{_or_of_collection(written(PLACES[field]), '?end')} FILTER ({_among('?end', places)})"
+                pattern = _or_of_collection(written(PLACES[field]), "?end") + _IN_DEFAULT * (field == "catalog")
+                pattern += f" FILTER ({_among('?end', places)})"
                 return CompiledFilter(f"EXISTS {{ {pattern} }}", self._matcher.keyed(field, [p.value for p in places]))
             case "format" | "keyword" | "column":
                 return self._text(field, value.lower())

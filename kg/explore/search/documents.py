@@ -19,10 +19,11 @@ from kg.index.text.entries import ADMINISTRATORS, CONCEPT, EVERYONE, RESPONSIBLE
 from kg.index.text.stems import stem
 from kg.infer.measures.domains.personal import is_withheld
 from kg.infer.measures.versions.changes import measured_version
-from kg.model.graphs import ONTOLOGY, catalogs_of
+from kg.model.graphs import DEFAULT_CATALOG, ONTOLOGY, catalogs_of
 from kg.rdf.iris import owner_of
 from kg.rdf.terms import Term, python_value
 from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS, VOID
+from kg.store.catalogs.definitions import catalog_node
 from kg.store.graph.facets import facets_of
 from kg.store.graph.view import Description, GraphView
 from kg.store.state.contents import ContentStore
@@ -173,8 +174,10 @@ class _EntryBuilder:
         if entry.path or entry.kind in ("dataset", "folder"):
             self._add_passage("path", entry.path or unquote(entry.iri))
         self._add_places(*filter(None, (entry.path, entry.iri)))
-        if entry.kind == "dataset" and not (facts[KG.partOf] and "#table=" in entry.iri):
-            self._add_folders(entry.path or entry.iri)
+        if entry.kind == "dataset":
+            self._add_to_tree(entry, facts)
+            if not facts[KG.catalog]:
+                self._keys["catalog"].add(catalog_node(DEFAULT_CATALOG).value)
         for name, predicate in PLACES.items():
             for place in facts.texts(predicate):
                 self._keys[name].add(place)
@@ -208,13 +211,19 @@ class _EntryBuilder:
                 number = microseconds(value) if isinstance(value, datetime) else value
                 entry.numbers[name] = max(-(2**63), min(number, 2**63 - 1))
 
-    def _add_folders(self, place: str) -> None:
-        """Add the keys of the folder tree: each folder on the way under its parent, and the Dataset's own folder."""
+    def _add_to_tree(self, entry: Entry, facts: Description) -> None:
+        """Add each folder on the way, under its parent. A table counts in its file's folders, but lies in the file."""
+        file = NamedNode(entry.iri.partition("#table=")[0])
+        is_table = file.value != entry.iri and facts[KG.partOf] and KG.Dataset in self.describe(file)[RDF.type]
+        place = min(self.describe(file).texts(KG.path), default=file.value) if is_table else entry.path or entry.iri
         folder = ""
         for inner in folders_of(place):
             self._keys["folder"].add(f"{folder}\0{inner}")
             folder = inner
-        self._keys["in"].add(folder)
+        if is_table:
+            self._keys["table_of"].add(file.value)
+        else:
+            self._keys["in"].add(folder)
 
     def _annotate(self, facts: Description, column: str | None) -> None:
         if DCAT.keyword in facts:

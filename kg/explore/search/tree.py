@@ -16,7 +16,8 @@ class Level(Struct):
     """A page of what lies in a folder: folders first, each with the number of Datasets below it."""
 
     folders: list[tuple[str, int]]
-    datasets: list[NamedNode]
+    datasets: dict[NamedNode, int]
+    """Each with the number of its tables, which are Datasets too."""
     total: int
 
 
@@ -36,7 +37,8 @@ def level(view: GraphView, indexes: Indexes, catalog: str, folder: str, limit: i
     skipped = min(max(offset - len(folders), 0), searcher.num_docs)
     found = searcher.search(all_of([within, matcher.keyed("in", [folder])]), limit, True, "order", skipped, Order.Asc)
     datasets = [NamedNode(entry_at(searcher, address).iri) for _, address in found.hits[: limit - len(shown)]]
-    return Level(shown, datasets, len(folders) + found.count)  # type: ignore[attr-defined]
+    tables = {each: matcher.count(all_of([within, matcher.keyed("table_of", [each.value])])) for each in datasets}
+    return Level(shown, tables, len(folders) + found.count)  # type: ignore[attr-defined]
 
 
 def _datasets_of(matcher: Matcher, catalog: str) -> Query:

@@ -15,7 +15,7 @@ from kg.model.graphs import catalogs_of
 from kg.rdf.vocabulary import DCT, KG
 from kg.values import words
 
-LAYOUT = 6
+LAYOUT = 7
 """Raise it with any change to the fields, to what fills them or to `kg.values.words`: indexes are then rebuilt."""
 FIELDS = {
     "name": FieldWeight(4.0, 3),
