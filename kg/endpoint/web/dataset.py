@@ -197,6 +197,7 @@ def _versions(view: GraphView, profile: DatasetProfile, old: str | None, new: st
             for iri, version in facts.items()
             if any(view.describe(link).text(KG.breaking) == "true" for link in version.nodes(KG.versionLink))
         },
+        "current": view.describe(node).texts(KG.current),
         "failed": {
             iri
             for iri, version in facts.items()
