@@ -49,6 +49,18 @@ def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[Expla
     return [_explained(view, explainer, library, fact) for fact in sorted(facts, key=str)]
 
 
+def rejections_about(view: GraphView, dataset: NamedNode) -> list[Statement]:
+    """List the rejected facts that have a Dataset, or one of its columns or versions, at either end."""
+    stated = (statement_in(quad) for quad in view.quads(None, KG.rejected))
+    near = (fact for fact in stated if dataset.value in fact[0].value or dataset.value in fact[2].value)
+    found = {
+        fact
+        for fact in rejected_in(near)
+        if any(isinstance(end, NamedNode) and iris.owner_of(end) == dataset for end in (fact[0], fact[2]))
+    }
+    return sorted(found, key=str)
+
+
 def reject(view: GraphView, name: FactName) -> Change:
     statement = named_fact(view, name)
     if statement[1] in BINDING:

@@ -348,6 +348,7 @@ class RDF(Namespace, iri="http://www.w3.org/1999/02/22-rdf-syntax-ns#"):
 
 
 class RDFS(Namespace, iri="http://www.w3.org/2000/01/rdf-schema#"):
+    seeAlso: NamedNode
     label: NamedNode
     comment: NamedNode
     subClassOf: NamedNode
@@ -471,6 +472,7 @@ class SKOS(Namespace, iri="http://www.w3.org/2004/02/skos/core#"):
 
 
 class DCT(Namespace, iri="http://purl.org/dc/terms/"):
+    subject: NamedNode
     replaces: NamedNode
     title: NamedNode
     description: NamedNode

@@ -186,7 +186,7 @@ class Lake:
 
 
 VARIANTS = {
-    "/dataset": [{"tab": tab} for tab in ("overview", "related", "versions", "partitions")],
+    "/dataset": [{"tab": tab} for tab in ("overview", "health", "related", "versions", "partitions")],
     "/lineage": [{}, {"grain": "versions"}, {"column": "id"}, {"as_of": "2024-06-01"}],
     "/api/lineage": [{"direction": "up"}, {"direction": "down", "as_of": "2024-06-01"}],
     "/api/lineage/export": [{"format": name} for name in ("dot", "prov-json", "prov-n", "prov-xml", "ttl")],

@@ -3,6 +3,7 @@
 from kg.endpoint.web import (
     access,
     account,
+    anomaly_form,
     dataset,
     editing,
     glossary,
@@ -33,6 +34,7 @@ PAGES = (
     *home.routes,
     *search.routes,
     *dataset.routes,
+    *anomaly_form.routes,
     *editing.routes,
     *glossary.routes,
     *notes.routes,

@@ -1,5 +1,6 @@
 """Shows the forms that edit a Dataset or a column, and that explain, accept and reject a fact."""
 
+from functools import partial
 from typing import Literal
 
 from flask import Response, request
@@ -12,17 +13,17 @@ from kg.endpoint.routes.push import with_successor
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.forms import Notice
+from kg.endpoint.web.naming import named, named_in
 from kg.endpoint.web.note_form import edits_in_form, form_state
 from kg.endpoint.web.rendering import render, see
 from kg.explore.facts import explain, lift_rejection, named_fact, reject
 from kg.explore.names import find_dataset_or_folder
-from kg.explore.overview import summarise
 from kg.explore.profile.folders import profile_place
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.tags import tag_change
 from kg.model.change import Change
 from kg.model.errors import BadInput, Conflict, Forbidden, Invalid, KgError, NotFound
-from kg.model.notation import read_literal, read_node
+from kg.model.notation import read_node
 from kg.model.personal import GROUNDS
 from kg.rdf.iris import owner_of
 from kg.rdf.vocabulary import KG, PROV, RDF
@@ -122,7 +123,8 @@ def why(call: Call, subject: str, predicate: str | None = None, object: str | No
         "why.html",
         facts=[(fact, _may_review(view, fact)) for fact in facts],
         on=on,
-        named=lambda written: _named(view, written),
+        named=partial(named, view),
+        named_in=partial(named_in, view),
     )
 
 
@@ -155,14 +157,3 @@ def review(
 
 def _may_review(view: GraphView, fact: ExplainedFact) -> bool:
     return read_node(fact.predicate) not in _COMPUTED and may_edit(view, read_node(fact.subject))
-
-
-def _named(view: GraphView, written: str) -> tuple[str | None, str]:
-    """Return the IRI, if any, and the display name of a term written in Turtle."""
-    if written.startswith('"') or ":" not in written:
-        return None, read_literal(written).value
-    node: NamedNode = read_node(written)
-    if view.has(node, RDF.type, KG.Attribute):
-        return node.value, f"{view.label(owner_of(node))} \N{MIDDLE DOT} {view.label(node)}"
-    name = summarise(view, node).name
-    return node.value, written.strip("<>") if name == node.value else name

@@ -115,7 +115,14 @@ def _templates() -> Environment:
     templates.filters.update(
         {
             word.__name__: word
-            for word in (*words, formatting.corners, formatting.extreme, formatting.filter_by, rounded)
+            for word in (
+                *words,
+                formatting.corners,
+                formatting.extremes,
+                formatting.within_range,
+                formatting.filter_by,
+                rounded,
+            )
         }
     )
     return templates

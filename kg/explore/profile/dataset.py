@@ -97,6 +97,13 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
     )
 
 
+def list_versions(view: GraphView, dataset: NamedNode, limit: int, offset: int) -> tuple[list[Version], bool]:
+    """List some of a Dataset's versions, newest first, and tell whether any list of Representations was cut."""
+    links, found = Links(view, dataset), history(view, dataset, offset + limit + 1)
+    versions = [_version(view, node, facts, links) for node, facts in islice(found.items(), offset, offset + limit)]
+    return versions, bool(links.more)
+
+
 def history(view: GraphView, dataset: NamedNode, limit: int | None = None) -> dict[NamedNode, Description]:
     """Return a Dataset's Objects, newest first: along `kg:isVersionOf`, and by time where that leaves a choice."""
     nodes = _subjects(view, PROV.specializationOf, dataset, limit)

@@ -116,8 +116,11 @@ class SqlTable:
     def _files(self) -> str:
         view, dataset = self._view, self._dataset
         place = decoded((view.text(dataset, KG.folder) or dataset.value).removeprefix("file://"))
-        place = re.sub(r"[*?\[]", r"[\g<0>]", place)
-        if not view.has(dataset, RDF.type, KG.DataCollection):
+        is_feed = view.has(dataset, RDF.type, KG.DataCollection)
+        place, wildcards = re.subn(r"[*?\[]", r"[\g<0>]", place)
+        if "\\" in place and (wildcards or is_feed):
+            raise self._refusal("DuckDB takes the backslash in its path for a separator")
+        if not is_feed:
             return _text(place)
         globs = [_text(f"{place.removesuffix('/')}/{each}") for each in view.describe(dataset).texts(KG.filePattern)]
         if not globs:

@@ -27,13 +27,8 @@ def plan_load(
     view: GraphView, everything: GraphView, parts: PartStore, settings: Settings, dataset: NamedNode, since: date | None
 ) -> LoadPlan:
     """Plan the reading of a Dataset as it was last crawled. `everything` is asked only for the crawled roots."""
-    name = view.label(dataset)
-    if (version := last_crawled(view, dataset)) is None:
-        raise NotFound(f"{name} has not been crawled, or is deleted", "Crawl its location first.")
-    state = view.describe(version, Origin.EXTRACTED)
-    columns = crawled_columns(view, dataset)
-    if not columns or state.text(KG.wrapper) == "xml" or any(view.has(each.node, KG.dimensions) for each in columns):
-        raise _no_table(view, dataset, version)
+    name, version = view.label(dataset), loadable_version(view, dataset)
+    state, columns = view.describe(version, Origin.EXTRACTED), crawled_columns(view, dataset)
     location, fragment = iris.fragment_of(dataset)
     plan = LoadPlan(
         iri=dataset.value,
@@ -53,8 +48,6 @@ def plan_load(
     known, stored = parts.feeds(location).get(location), parts.parts(location)
     if known is None or not stored or any(part.group is None for part in stored.values()):
         raise NotFound(f"the files of {name} have not been read yet", "Crawl it again.")
-    if state.integer(KG.rowCount) is None:
-        raise BadInput(f"the rows of {name} are not those of its files", "`kg show` says why.")
     plan.conventions, partitions = known.conventions, _Partitions(view, dataset, known.folder)
     dated = sorted((partitions.moment_of(part), part) for part in stored)
     if since and not any(moment for moment, _ in dated):
@@ -74,6 +67,19 @@ def plan_load(
         if stored[part].rows and not stored[part].error
     ]
     return plan
+
+
+def loadable_version(view: GraphView, dataset: NamedNode) -> NamedNode:
+    """Return the version whose rows would be read, or raise why the Dataset has no rows to load."""
+    name = view.label(dataset)
+    if (version := last_crawled(view, dataset)) is None:
+        raise NotFound(f"{name} has not been crawled, or is deleted", "Crawl its location first.")
+    state, columns = view.describe(version, Origin.EXTRACTED), crawled_columns(view, dataset)
+    if not columns or state.text(KG.wrapper) == "xml" or any(view.has(each.node, KG.dimensions) for each in columns):
+        raise _no_table(view, dataset, version)
+    if view.has(dataset, RDF.type, KG.DataCollection) and state.integer(KG.rowCount) is None:
+        raise BadInput(f"the rows of {name} are not those of its files", "`kg show` says why.")
+    return version
 
 
 class _Partitions:

@@ -109,7 +109,7 @@ def test_the_page_shows_results_as_text_without_values_or_secrets(serve, event, 
         check("<b>known</b>", False, actual="Ada Marsh", expected="not ada@example.org"),
         check("login", False, column="password", actual="77123456", expected="hunter2"),
     )]))  # fmt: skip
-    page = http.get("/dataset", params={"iri": TABLE}).text
+    page = http.get("/dataset", params={"iri": TABLE, "tab": "health"}).text
     assert "&lt;b&gt;known&lt;/b&gt;" in page
     assert "2 failed" in page
     stored = http.get("/sparql", params={"query": "CONSTRUCT WHERE { ?s ?p ?o }"}).text
