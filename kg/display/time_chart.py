@@ -7,7 +7,7 @@ from itertools import groupby
 from kg.api.anomalies import Anomaly, Point
 from kg.api.blocks import markup
 
-_TOP, _BOTTOM, _HEIGHT = 18, 118, 138
+_TOP, _BOTTOM, _HEIGHT = 12, 118, 138
 _INSET = 1.5
 """The percentage of the width that is left free on each side, so that no mark is cut."""
 
@@ -52,8 +52,8 @@ def draw_history(
         f'<svg class="history" width="100%" height="{_HEIGHT}" role="img" aria-label="{markup(summary)}">'
         f'<svg viewBox="0 0 100 {_HEIGHT}" preserveAspectRatio="none"><path class="band" d="{bands}"/>'
         f'<path class="axis" d="M0 {_TOP}H100M0 {_BOTTOM}H100"/><path class="line" d="{lines}"/></svg>{marks}'
-        f'<text y="{_TOP - 6}">{markup(words(most))}</text>'
-        f'<text y="{_BOTTOM - 4}">{markup(words(least))}</text>'
+        f'<text x="-4" y="{_TOP + 4}" text-anchor="end">{markup(words(most))}</text>'
+        f'<text x="-4" y="{_BOTTOM + 2}" text-anchor="end">{markup(words(least))}</text>'
         f'<text y="{_HEIGHT - 3}">{markup(slots[0].when[:16])}</text>'
         f'<text x="100%" y="{_HEIGHT - 3}" text-anchor="end">{markup(slots[-1].when[:16])}</text></svg>'
     )

@@ -46,12 +46,12 @@ def test_each_anomaly_is_marked_on_its_chart_outside_the_band(page, days):
     charts = page.get_by_role("figure")
     expect(charts.locator("figcaption")).to_contain_text(["Rows", "Arrival", "Nulls in weight"])
     expect(charts.nth(0).locator(".open")).to_contain_text([f"volume on {days[-9]}", f"missing on {days[-7]}"])
-    expect(charts.nth(1).locator(".open")).to_contain_text([f"late on {days[-5]}"])
+    expect(charts.nth(1).locator(".closed")).to_contain_text([f"late on {days[-5]}"])
     expect(charts.nth(2).locator(".open")).to_contain_text([f"nulls of weight on {days[-3]}"])
     in_band = """mark => mark.ownerSVGElement.querySelector('.band')
         .isPointInFill(new DOMPoint(parseFloat(mark.getAttribute('cx')) - 0.1, mark.cy.baseVal.value - 0.1))"""
     for chart in charts.all():
-        assert not chart.locator("circle.open").evaluate(in_band)
+        assert not chart.locator("circle:not(.usual)").evaluate(in_band)
         assert chart.locator("circle.usual").last.evaluate(in_band)
 
 
@@ -84,6 +84,8 @@ def test_anomalies_are_acknowledged_expected_and_reopened(page, days, statuses):
         ("open", None),
         ("acknowledged", None),
     ]
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator("#health")).to_contain_text("1 acknowledged fault")
 
 
 def test_a_verdict_on_nothing_or_over_another_is_refused_and_keeps_its_note(page, demo, days, statuses):
@@ -104,7 +106,7 @@ def test_a_verdict_on_nothing_or_over_another_is_refused_and_keeps_its_note(page
 def test_every_clause_is_listed_worst_first_and_fits_a_phone(page, days):
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(HEALTH)
-    expect(page.locator("#contract .badge")).to_have_text(["broken", "not checked", "passed", "passed", "passed"])
+    expect(page.locator("#contract .badge")).to_have_text(["broken", "not checked", *["passed"] * 4])
     expect(page.locator("#contract tbody tr").first).to_contain_text("required of weight")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 

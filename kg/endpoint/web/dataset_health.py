@@ -15,7 +15,7 @@ from kg.endpoint.web.formatting import number, percent
 from kg.endpoint.web.paging import paged
 from kg.explore.advice.fitness import fitness
 from kg.explore.contracts.reports import contract_report
-from kg.explore.health.anomalies import open_anomalies
+from kg.explore.health.anomalies import all_anomalies
 from kg.explore.health.series import health_of, unwatched
 from kg.explore.results import latest_tests
 from kg.rdf.vocabulary import KG
@@ -34,6 +34,7 @@ class Standing(NamedTuple):
     """Why `kg advise fit` would fail."""
     anomalies: list[Anomaly]
     """Those that are open."""
+    acknowledged: int
     contract: ContractReport | None
     unwatched: list[str]
     due: str | None
@@ -46,9 +47,11 @@ class Chart(NamedTuple):
 
 def standing_of(view: GraphView, dataset: NamedNode) -> Standing:
     view = view.cached()
+    found = all_anomalies(view, [dataset])
     return Standing(
         faults=[reason for reason in fitness(view, dataset, None, None, None).reasons if not reason.holds],
-        anomalies=open_anomalies(view, [dataset]),
+        anomalies=[each for each in found if each.status == "open"],
+        acknowledged=sum(each.status == "acknowledged" for each in found),
         contract=contract_report(view, dataset),
         unwatched=unwatched(view, dataset),
         due=view.text(dataset, KG.due),
