@@ -55,6 +55,7 @@ def test_each_anomaly_is_marked_on_its_chart_outside_the_band(page, days):
         assert chart.locator("circle.usual").last.evaluate(in_band)
 
 
+@pytest.mark.thorough
 def test_another_column_and_span_are_chosen(page, days):
     page.goto(HEALTH)
     page.get_by_label("Nulls in", exact=False).first.select_option("price")
@@ -88,6 +89,7 @@ def test_anomalies_are_acknowledged_expected_and_reopened(page, days, statuses):
     expect(page.locator("#health")).to_contain_text("1 acknowledged fault")
 
 
+@pytest.mark.thorough
 def test_a_verdict_on_nothing_or_over_another_is_refused_and_keeps_its_note(page, demo, days, statuses):
     page.goto(HEALTH)
     page.get_by_label("Note", exact=True).fill("Mine")

@@ -69,6 +69,7 @@ def test_the_snippets_run_whatever_the_name(page, demo, lake, name, language):
     assert page.evaluate("navigator.clipboard.readText()") == snippets.shown(page, "SPARQL")[0]
 
 
+@pytest.mark.thorough
 def test_what_is_no_table_offers_only_sparql_and_says_why(page, lake):
     page.goto("/dataset?iri=log.txt")
     expect(page.get_by_role("radio")).to_have_count(1)
@@ -144,6 +145,7 @@ def test_links_to_dbpedia_show_on_a_dataset_and_a_column(page, demo, lake):
     expect(page.get_by_role("row", name="fee").get_by_role("link", name="dbr:Fee")).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_a_rejection_is_listed_at_both_ends_whichever_columns_are_shown(page, demo, lake):
     demo.client.reject("pings.csv", "kg:joinsWith", "buoys.csv#column=buoy_code", column="buoy_code")
     for address in ("pings.csv&find=volts", "buoys.csv", "buoys.csv&tab=related"):
