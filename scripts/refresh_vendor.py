@@ -4,6 +4,7 @@ To upgrade one, change its version in pins.toml and run this. It stops at the ch
 """
 
 import hashlib
+import re
 import subprocess
 import sys
 import tarfile
@@ -24,10 +25,19 @@ def unpacked(package: str, checksum: str, members: dict[str, str]) -> dict[str, 
             return {name: tar.extractfile(f"package/{member}").read() for name, member in members.items()}
 
 
+def edited(name: str, content: bytes, pattern: str, replacement: str) -> bytes:
+    content, count = re.subn(pattern.encode(), replacement.encode(), content)
+    if count != 1:
+        sys.exit(f"The edit of {name} in pins.toml matches {count} times, and must match once. Nothing was changed.")
+    return content
+
+
 def refresh() -> None:
     files: dict[str, bytes] = {}
     for package, pin in tomllib.loads((VENDOR / "pins.toml").read_text(encoding="utf-8")).items():
         files |= unpacked(package, pin["sha256"], pin["files"])
+        for name, edit in pin.get("edits", {}).items():
+            files[name] = edited(name, files[name], **edit)
     for name, content in files.items():
         (VENDOR / name).parent.mkdir(exist_ok=True)
         (VENDOR / name).write_bytes(content)
