@@ -1,8 +1,7 @@
-"""Saved queries, and the comment at the top of each that describes it and declares its parameters."""
+"""Saved queries, and the comments that describe each and declare its parameters."""
 
 import re
 from contextlib import suppress
-from itertools import takewhile
 from typing import Literal, cast, get_args
 
 import msgspec
@@ -10,6 +9,7 @@ from msgspec import Struct
 
 from kg.api.tabular import Listing
 from kg.model.errors import BadInput
+from kg.rdf.sparql_tokens import comments
 
 ParameterType = Literal[
     "string", "integer", "decimal", "boolean", "date", "dateTime", "duration", "iri", "dataset", "process", "term"
@@ -25,6 +25,8 @@ RESULT_FORMATS = {
 }
 """The media type of each standard format for a table, and for a graph."""
 
+_HEADER = re.compile(r"(?:\s*+#[^\r\n]*+)*+\s*+")
+_DIRECTIVES = ("@param", "@partial ", "@needs ")
 _DECLARATION = re.compile(
     r"@param\s+\$?(?P<name>[A-Za-z]\w*)\s+(?P<type>\w+)(?P<list>\[\])?"
     r'(?:\s*=\s*(?P<default>"(?:[^"\\]|\\.)*"|[^\s"]+))?(?:\s+(?P<description>[^\s=].*))?'
@@ -71,14 +73,32 @@ class SavedQueries(Listing[SavedQuery]):
 
 
 def read_query(name: str, text: str) -> SavedQuery:
-    lines = (line.strip() for line in re.split(r"[\r\n]", text))
-    header = [line.lstrip("#").strip() for line in takewhile(lambda line: line[:1] in ("#", ""), lines)]
-    parameters = [_parameter(line) for line in header if line.startswith("@param")]
+    """Read the description from the comment at the top, and the declarations from a comment anywhere."""
+    lines = [_said(comment) for comment in comments(text)] if "@par" in text else []
+    parameters = [_parameter(line) for line in lines if line.startswith("@param")]
     if len({parameter.name for parameter in parameters}) < len(parameters):
         raise BadInput("the query declares one parameter twice", "Keep one @param line for each.")
-    description = " ".join(line for line in header if line and not line.startswith(("@param", "@partial ", "@needs ")))
-    partial = " ".join(line.removeprefix("@partial ").strip() for line in header if line.startswith("@partial "))
+    header = map(_said, _split(text)[0])
+    description = " ".join(line for line in header if line and not line.startswith(_DIRECTIVES))
+    partial = " ".join(line.removeprefix("@partial ").strip() for line in lines if line.startswith("@partial "))
     return SavedQuery(name=name, description=description, parameters=parameters, partial=partial, text=text)
+
+
+def with_description(text: str, description: str) -> str:
+    """Replace a query's description, and keep its declarations."""
+    header, body = _split(text)
+    kept = [comment for comment in header if _said(comment).startswith(_DIRECTIVES)]
+    return "\n".join([f"# {' '.join(description.split())}", *kept, body])
+
+
+def _split(text: str) -> tuple[list[str], str]:
+    """Split a query into the comments at its top, and the rest."""
+    end = found.end() if (found := _HEADER.match(text)) else 0
+    return comments(text[:end]), text[end:]
+
+
+def _said(comment: str) -> str:
+    return comment.lstrip("#").strip()
 
 
 def parameter_type(name: str) -> ParameterType:

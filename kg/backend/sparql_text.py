@@ -10,16 +10,11 @@ from pyoxigraph import Literal, NamedNode, QuerySolutions, Variable
 
 from kg.model.errors import BadInput, Forbidden
 from kg.model.settings import is_allowed
+from kg.rdf.sparql_tokens import TOKEN
 from kg.rdf.spelling import describe_undeclared, is_undeclared
 from kg.rdf.vocabulary import PREFIXES
 
 _IRI = r"<[^<>\"{}|^`\\\x00-\x20]*>"
-_TOKEN = re.compile(
-    r"""\#[^\r\n]* | <(?:[^<>"{}|^`\\\x00-\x20]|\\[uU])*>
-    | "{3}(?:[^\\]|\\.)*?"{3} | '''(?:[^\\]|\\.)*?''' | "(?:[^"\\\r\n]|\\.)*" | '(?:[^'\\\r\n]|\\.)*'
-    | [?$@]?(?:[\w:%.-]|\\.)+ | \S""",
-    re.VERBOSE | re.DOTALL,
-)
 _SERVICE_CALL = re.compile(rf"SERVICE\s*(?:SILENT\s*)?({_IRI})", re.IGNORECASE)
 _SERVICE = re.compile("service", re.IGNORECASE)
 _FETCHING = re.compile(r"(?<=servic)e|(?<=loa)d", re.IGNORECASE)
@@ -27,7 +22,7 @@ _ABSENT = Variable("kg_parse_only_7c1f")
 
 
 def scan(text: str) -> Iterator[re.Match[str]]:
-    return (token for token in _TOKEN.finditer(text) if text[token.start()] != "#")
+    return (token for token in TOKEN.finditer(text) if text[token.start()] != "#")
 
 
 def tokens(text: str) -> list[str]:

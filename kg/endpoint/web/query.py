@@ -9,7 +9,7 @@ import msgspec
 from flask import Response, request
 
 from kg.api.hints import Hint
-from kg.api.saved import LIMIT, SavedQuery, read_query
+from kg.api.saved import LIMIT, SavedQuery, read_query, with_description
 from kg.endpoint.routes.hints import hints_for
 from kg.endpoint.routes.sparql import QueryText, bound_query, bound_response, delete_query, save_query
 from kg.endpoint.routing import Call, Routes
@@ -70,7 +70,7 @@ def download(
 @routes.add("POST", "/query/save", "write")
 def save(call: Call) -> Response:
     name, text = request.form.get("name", "").strip(), request.form.get("query", "").replace("\r\n", "\n")
-    described = f"# {about}\n{text}" if (about := " ".join(request.form.get("about", "").split())) else text
+    described = with_description(text, about) if (about := request.form.get("about", "").strip()) else text
     try:
         save_query(call, name, QueryText(described), replace="replace" in request.form)
     except KgError as problem:

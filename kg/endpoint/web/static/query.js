@@ -52,7 +52,14 @@ if (area) {
     const before = cm.getLine(change.from.line).slice(0, change.from.ch);
     if (change.text[0] === ':' && Object.hasOwn(prefixes, /\w*$/.exec(before)[0])) complete(cm);
   });
-  editor.on('change', () => {
-    for (const field of document.querySelectorAll('[name="query"]')) field.value = editor.getValue();
-  });
+
+  // A form sends what the editor shows, whatever the browser has restored to its fields.
+  for (const { form } of document.querySelectorAll('[name="query"]')) {
+    form.addEventListener('formdata', ({ formData }) => formData.set('query', editor.getValue()));
+  }
+
+  // Back restores the text area: to a draft that was left, or else to the query whose results the page shows.
+  editor.on('change', () => { area.value = editor.getValue(); });
+  area.form.addEventListener('submit', () => { area.value = area.defaultValue; });
+  addEventListener('pageshow', () => area.value === editor.getValue() || editor.setValue(area.value));
 }
