@@ -62,6 +62,17 @@ def test_a_refusal_names_the_node_the_fault_and_the_remedy(refused):
     assert [(each.focus, each.path, each.value) for each in error.violations] == [("<urn:x:bad>", "kg:size", '"large"')]
 
 
+def test_a_date_that_does_not_exist_is_refused_and_free_text_is_not(refused, push):
+    for link, value in [
+        ("modified", '"2031-13-05T10:00:00Z"^^xsd:dateTime'),
+        ("created", '"2031-02-29"^^xsd:date'),
+        ("issued", '"2031-13-05"'),
+        ("available", '"2031-04-31"'),
+    ]:
+        assert f"needs a date that exists as dct:{link}" in refused(f":a dct:{link} {value} .").cause
+    push(':a dct:issued "2032-02-29"^^xsd:date, "2031"^^xsd:gYear, "2031-12-31", "spring 2031"@en, "2030-31", 2031 .')
+
+
 def test_unknown_terms_get_a_suggestion(refused):
     assert "did you mean kg:Dataset?" in refused(":a a kg:Datset .").cause
     assert "did you mean kg:rowCount?" in refused(":a kg:rowcount 1 .").cause
