@@ -96,18 +96,19 @@ def _require(caller: Caller, access: Access) -> None:
     if not has_bearer():
         cookies.refuse_foreign_write()
     if not caller.admin and access == "admin":
-        raise Forbidden("this is for administrators of the store", "Use a token made with --admin.")
+        raise Forbidden("this is for administrators of the store", "Use an administrator's token.")
     if access == "write" and not (caller.admin or caller.writes):
         raise Forbidden(f"{caller.name} may only read", "Ask an administrator for write rights.")
 
 
 def _admit_to_open_server(access: Access) -> Caller:
     if not is_loopback(request.remote_addr or "localhost"):
-        raise Forbidden("a store with no tokens answers its own machine only", "Run `kg token create` there.")
+        cause = "a store with no tokens answers its own machine only"
+        raise Forbidden(cause, "Run `kg token create` there.", page_remedy="Issue the first token there, under Admin.")
     # A page whose own name has been pointed at 127.0.0.1 would count as the same origin, but it cannot change Host.
     if not is_loopback(_hostname(request.headers.get("Host", "localhost"))):
         cause = f"this server does not answer to the name {request.headers.get('Host')!r}"
-        raise Forbidden(cause, "Address it as localhost or 127.0.0.1, or guard it with `kg token create`.")
+        raise Forbidden(cause, "Address it as localhost or 127.0.0.1; or guard it with `kg token create`.")
     if access not in ("open", "read"):
         cookies.refuse_foreign_write()
     return Caller(ANONYMOUS, admin=True)

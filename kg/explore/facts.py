@@ -65,10 +65,18 @@ def reject(view: GraphView, name: FactName) -> Change:
     statement = named_fact(view, name)
     if statement[1] in BINDING:
         cause = f"{written(*statement)} follows from the definition of a Catalog, and cannot be rejected"
-        raise Conflict(cause, "Give the Facet with `kg tag`, or have an administrator run `kg catalog change`.")
+        raise Conflict(
+            cause,
+            "Give the Facet with `kg tag`, or have an administrator run `kg catalog change`.",
+            page_remedy="Give the Facet under Edit, or have an administrator change the Catalog.",
+        )
     if statement[1] in GROUNDS:
         cause = f"{written(*statement)} follows from a Domain, a mark or a copy, and cannot be rejected"
-        raise Conflict(cause, "Clear the column with `kg tag DATASET --column NAME --not-personal`.")
+        raise Conflict(
+            cause,
+            "Clear the column with `kg tag DATASET --column NAME --not-personal`.",
+            page_remedy="Edit the column, and mark it as not personal.",
+        )
     if (origin := _origin(view, statement)) not in (Origin.INFERRED, _REJECTED):
         cause = f"{written(*statement)} is not inferred: its origin is {origin}"
         raise Conflict(cause, "Retract what was pushed, or push a value to outrank an extracted one.")

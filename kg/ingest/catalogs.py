@@ -25,18 +25,28 @@ from kg.store.state.tokens import TokenStore
 from kg.writer import Writer
 
 _CHANGED = "catalog.changed"
-_SAY_WHERE = "Say where the data goes: --into {} if that is meant, or --into another Catalog."
+_SAY_WHERE = "Say where the data goes: --into {target} if that is meant, or --into another Catalog."
+_CHOOSE_WHERE = "Choose where the data goes: to {target} if that is meant, or to another Catalog."
+_CHOOSE_ANOTHER = "Choose another Catalog for the data to go to."
 
 
 def create_catalog(writer: Writer, tokens: TokenStore, caller: Caller, name: str, wanted: CatalogChange) -> None:
     check_name(name)
     with writer.lock:
         if name in writer.view().catalogs().definitions():
-            raise Conflict(f"the Catalog {name!r} exists already", f"Use `kg catalog change {name}`.")
+            raise Conflict(
+                f"the Catalog {name!r} exists already",
+                f"Use `kg catalog change {name}`.",
+                page_remedy="Change that one, or choose another name.",
+            )
         for token in tokens.listed(caller):
             if token.status == "active" and not token.subject and name in token.catalogs:
                 cause = f"a token of {token.name} has rights on a removed Catalog called {name!r}, and would get these"
-                raise Conflict(cause, f"Choose another name, or run `kg token revoke {token.id}`.")
+                raise Conflict(
+                    cause,
+                    f"Choose another name, or run `kg token revoke {token.id}`.",
+                    page_remedy="Choose another name, or revoke that token.",
+                )
         _define(writer, tokens, caller, Catalog(name), wanted, "catalog.created")
 
 
@@ -50,7 +60,9 @@ def remove_catalog(writer: Writer, tokens: TokenStore, caller: Caller, name: str
     if name == DEFAULT_CATALOG:
         raise BadInput("the default Catalog cannot be removed", "It holds whatever no other claims.")
     if into == name:
-        raise BadInput(f"the Catalog {name!r} cannot take its own data", "Name another with --into.")
+        raise BadInput(
+            f"the Catalog {name!r} cannot take its own data", "Name another with --into.", page_remedy=_CHOOSE_ANOTHER
+        )
 
     def build(view: GraphView) -> Change:
         old, before = _existing(writer, name), view.catalogs().definitions()
@@ -66,7 +78,7 @@ def remove_catalog(writer: Writer, tokens: TokenStore, caller: Caller, name: str
         if into is None:
             rest = [Transfer("what has no location", old, after[DEFAULT_CATALOG])] if unlocated.delete else []
             for transfer in (*transfers(before, after), *rest):
-                _refuse_exposure(tokens, transfer, _SAY_WHERE.format(transfer.target.name))
+                _refuse_exposure(tokens, transfer, _SAY_WHERE, _CHOOSE_WHERE)
         else:
             heir = _existing(writer, into)
             _bequeath(change, heir, _heir(after, heir, old.directories))
@@ -93,16 +105,25 @@ def _define(
     after, dropped = before | {new.name: new}, set(old.directories).difference(new.directories)
     if wanted.into is not None:
         if not dropped:
-            raise BadInput("no directory is given up", "Name one with --remove-dir, or leave --into out.")
+            raise BadInput(
+                "no directory is given up",
+                "Name one with --remove-dir, or leave --into out.",
+                page_remedy="Tick one to remove, or choose no Catalog for it to go to.",
+            )
         after[wanted.into] = _heir(after, _existing(writer, wanted.into), dropped)
     # To claim what no Catalog has claimed is what a Catalog is for.
     agreed = {DEFAULT_CATALOG, *(_existing(writer, name).name for name in wanted.take_from)}
     for transfer in transfers(before, after):
         if transfer.source.name != old.name:
             if transfer.source.name not in agreed:
-                _refuse_exposure(tokens, transfer, f"If that is meant, add --from {transfer.source.name}.")
+                _refuse_exposure(
+                    tokens,
+                    transfer,
+                    "If that is meant, add --from {source}.",
+                    "If that is meant, choose to take them from {source}.",
+                )
         elif wanted.into is None:
-            _refuse_exposure(tokens, transfer, _SAY_WHERE.format(transfer.target.name))
+            _refuse_exposure(tokens, transfer, _SAY_WHERE, _CHOOSE_WHERE)
     # It opens to the public only once whatever leaves it has left.
     closed = replace(new, public=old.public and new.public)
 
@@ -135,7 +156,11 @@ def _heir(catalogs: Definitions, heir: Catalog, directories: Iterable[str]) -> C
     if claimed and heir.name == DEFAULT_CATALOG:
         around = owner(catalogs, claimed[0])
         cause = f"{claimed[0]} lies within the Catalog {around!r}, and `default` has no directories of its own"
-        raise BadInput(cause, f"Use --into {around}, or name another Catalog.")
+        raise BadInput(
+            cause,
+            f"Use --into {around}, or name another Catalog.",
+            page_remedy=f"Let it go to {around}, or to another Catalog.",
+        )
     return replace(heir, directories=sorted([*heir.directories, *claimed]))
 
 
@@ -144,11 +169,14 @@ def _bequeath(change: Change, old: Catalog, heir: Catalog) -> None:
         _redefine(change, old, heir).events.append(Event(_CHANGED, catalog_node(heir.name)))
 
 
-def _refuse_exposure(tokens: TokenStore, transfer: Transfer, remedy: str) -> None:
+def _refuse_exposure(tokens: TokenStore, transfer: Transfer, remedy: str, page_remedy: str) -> None:
     if readers := new_readers(transfer, tokens.readers()):
         what, source, target = transfer
         cause = f"{what} would pass from the Catalog {source.name!r} to {target.name!r}, and be shown to {readers}"
-        raise Conflict(f"refused, nothing changed: {cause}", remedy)
+        names = {"source": source.name, "target": target.name}
+        raise Conflict(
+            f"refused, nothing changed: {cause}", remedy.format(**names), page_remedy=page_remedy.format(**names)
+        )
 
 
 def _changed(writer: Writer, old: Catalog, wanted: CatalogChange) -> Catalog:
@@ -159,14 +187,26 @@ def _changed(writer: Writer, old: Catalog, wanted: CatalogChange) -> Catalog:
     for other in writer.view().catalogs().definitions().values():
         for taken in added.intersection(other.directories) if other.name != old.name else ():
             remedy = f"Choose one within it, or run `kg catalog change {other.name}` with --remove-dir and --into."
-            raise Conflict(f"{taken} belongs to the Catalog {other.name!r}", remedy)
+            raise Conflict(
+                f"{taken} belongs to the Catalog {other.name!r}",
+                remedy,
+                page_remedy=f"Choose one within it, or change {other.name}: remove it there, and say where it goes.",
+            )
     directories = sorted(set(old.directories) - dropped | added)
     if wanted.into == old.name:
-        raise BadInput(f"a directory cannot leave the Catalog {old.name!r} for itself", "Name another with --into.")
+        raise BadInput(
+            f"a directory cannot leave the Catalog {old.name!r} for itself",
+            "Name another with --into.",
+            page_remedy=_CHOOSE_ANOTHER,
+        )
     if old.name == DEFAULT_CATALOG and directories:
         raise BadInput("the default Catalog has no directories", "It holds whatever no other claims.")
     if old.name != DEFAULT_CATALOG and not directories:
-        raise BadInput(f"the Catalog {old.name!r} needs a directory", "Give one with --dir, or remove the Catalog.")
+        raise BadInput(
+            f"the Catalog {old.name!r} needs a directory",
+            "Give one with --dir, or remove the Catalog.",
+            page_remedy="Add one, or remove the Catalog.",
+        )
     given = {each.key: each for each in wanted.requires}
     if len(given) < len(set(wanted.requires)):
         raise BadInput("a Facet is required twice, in different ways", "Give each key once.")

@@ -32,14 +32,18 @@ class NoteConflict(Struct, frozen=True, kw_only=True):
 
 
 class KgError(Exception):
-    """The root of lake-kg's errors. `status` is the HTTP status that reports it."""
+    """The root of lake-kg's errors. `status` is the HTTP status that reports it.
+
+    A web page leaves out what a remedy says of commands and their flags, or shows `page_remedy` in its place.
+    """
 
     status: ClassVar[int] = 500
 
-    def __init__(self, cause: str, remedy: str = "") -> None:
+    def __init__(self, cause: str, remedy: str = "", *, page_remedy: str = "") -> None:
         super().__init__(cause, remedy)
         self.cause = cause
         self.remedy = remedy
+        self.page_remedy = page_remedy
 
     def __str__(self) -> str:
         return f"{self.cause}\n  {self.remedy}" if self.remedy else self.cause

@@ -136,6 +136,8 @@ CALLS = {
     "POST /query/save": [ask(data={"name": "from-a-form", "query": "ASK {}", "replace": "on"})],
     "POST /query/delete": [ask(data={"name": "from-a-form"})],
     "POST /push": [ask(data={"document": NOTE["data"], "action": "push"})],
+    "GET /document": [url(name="{iri}")],
+    "POST /documents/retract": [ask(data={"name": "short-lived"})],
     "POST /push/dbt": [ask(data={"namespace": "s3://walk"})],
     "POST /admin/tokens": [ask(data={"name": "colleague", "right.open": "read"})],
     "GET /sparql": [url(), *(url(query=query) for query in QUERIES)],
@@ -202,7 +204,7 @@ CALLS = {
     "POST /api/glossary/import": [ask(data="term\nMine\nSpare\n")],
     "GET /api/glossary/term": [url(term="Pay")],
     "GET /glossary/term": [url(iri="Pay")],
-    "POST /api/push": [ask(**NOTE)],
+    "POST /api/push": [ask(**NOTE), ask(query_string={"name": "short-lived"}, **NOTE)],
     "POST /api/dbt": [ask(query_string={"namespace": "duckdb:///walk.duckdb"}, json={"manifest": MANIFEST})],
     "POST /api/suggestions": [
         ask(json={"dataset": "{iri}", "column": "email", "term": "urn:x:u", "verdict": "dismiss", "namesakes": True})

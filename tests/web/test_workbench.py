@@ -218,6 +218,7 @@ def test_a_push_shows_violations_beside_the_document_until_it_is_mended(page, de
     page.get_by_role("button", name="Near line 4").first.click()
     assert "not an area" in page.evaluate("getSelection().toString()")
     mended = document.replace('kg:area "not an area"', 'dcat:keyword "mended"')
+    page.locator("#document").clear()
     page.get_by_label("Or a file").set_input_files(
         {"name": "a.ttl", "mimeType": "text/plain", "buffer": mended.encode()}
     )
@@ -225,7 +226,7 @@ def test_a_push_shows_violations_beside_the_document_until_it_is_mended(page, de
     expect(page.locator("#verdict")).to_contain_text("Nothing is stored yet")
     assert not demo.client.query("ASK { <s3://web/pushed> ?p ?o }")
     page.get_by_role("button", name="Push").click()
-    expect(page.locator("#verdict")).to_contain_text("Stored as commit")
+    expect(page.get_by_role("status")).to_contain_text("Stored as commit")
     assert demo.client.query("ASK { <s3://web/pushed> dcat:keyword 'mended' }")
 
 

@@ -127,6 +127,8 @@ class Planner:
                 f"{shown(move.new)} was crawled already, and had other bytes than the old place: {listed}",
                 "If it is the same data, add --overwrite. The versions seen only there are then forgotten, notes "
                 "and runs are kept, and the next crawl adds what is there now as a new version.",
+                page_remedy="If it is the same data, tick Forget versions. Notes and runs are kept, and the next crawl "
+                "adds what is there now as a new version.",
             )
         return count
 
@@ -171,5 +173,9 @@ def _directories(catalogs: Definitions, move: Move) -> dict[str, str]:
             if source not in (name, DEFAULT_CATALOG):
                 cause = f"{shown(was)} would pass from the Catalog {source!r} to {name!r}, which has {shown(directory)}"
                 command = shlex.join(["kg", "catalog", "change", name, "--dir", shown(was), "--from", source])
-                raise Conflict(cause, f"Choose another place. If that is meant, first run: {command}")
+                raise Conflict(
+                    cause,
+                    f"Choose another place. If that is meant, first run: {command}",
+                    page_remedy=f"Choose another place, or first have {name} take {shown(was)} from {source}.",
+                )
     return {directory: name for directory, name in wanted.items() if directory not in claims}

@@ -18,7 +18,7 @@ from kg.api.traces import Inserted
 from kg.api.writes import FetchedTerm, NoteEdit, Pushed, Tags
 from kg.endpoint.responses import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
-from kg.explore.documents.misses import near_misses
+from kg.explore.documents.misses import near_misses, unreached
 from kg.explore.names import as_iri, find_dataset, find_dataset_or_folder
 from kg.index.paths import PathIndex
 from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
@@ -81,7 +81,9 @@ def push_document(
     replace: bool = False,
     retract: bool = False,
     dry_run: bool = False,
+    expects_known: bool = False,
 ) -> Pushed:
+    """Push a document. Notes may come before their data, so only `expects_known` warns of all that reach nothing."""
     if replace and (retract or not name):
         raise BadInput("`replace` needs a `name`, and excludes `retract`", "Name the document that is to be replaced.")
     if (target := None if graph is None else iri(graph)) is not None:
@@ -110,9 +112,9 @@ def push_document(
 
     def checked(view: GraphView) -> Change:
         change = draft(view)
-        change.warnings += near_misses(
-            view, call.services.indexes.paths, change.document.added if change.document else ()
-        )
+        paths, added = call.services.indexes.paths, change.document.added if change.document else ()
+        change.warnings += near_misses(view, paths, added)
+        change.warnings += unreached(view, paths, added) if expects_known else []
         return change
 
     warnings = parsed.warnings if quads else [*parsed.warnings, "the document holds no statements"]

@@ -111,7 +111,7 @@ def _page(
     moved: Moved | None = None,
 ) -> Response:
     if not (call.caller.admin or (tab == "tokens" and call.caller.administers)):
-        raise Forbidden("this is for administrators of the store", "Sign in with a token made with --admin.")
+        raise Forbidden("this is for administrators of the store", "Sign in with an administrator's token.")
     listed: dict[str, object] = {"catalogs": access.catalogs(call).results if tab in ("catalogs", "tokens") else []}
     if tab == "tokens":
         listed |= account.listings(call)

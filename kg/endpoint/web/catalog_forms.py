@@ -87,10 +87,7 @@ def _remove(call: Call, name: str) -> Response:
             consequence = f"The data of {name} would go to {into}, and be shown to {readers}."
             if question := ask(call, "Show its data to more people?", consequence, "Remove and show it", _PAGE):
                 return question
-    try:
-        access.remove_catalog(call, name, into)
-    except Conflict as refusal:
-        raise Conflict(refusal.cause, "Under Remove, choose the Catalog that its data goes to.") from refusal
+    access.remove_catalog(call, name, into)
     return see(_PAGE, f"Removed the Catalog {name}.")
 
 

@@ -35,6 +35,12 @@ class HeldForm:
     files: list[str]
 
 
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes
+
+
 @dataclass
 class _Submission:
     digest: bytes
@@ -72,6 +78,7 @@ _notices = _Recent[tuple[str, tuple[Notice, ...]]](300, 4 * _MEGABYTE)
 _running = _Recent[_Submission](24 * 3600, 4 * _MEGABYTE)
 _latest = _Recent[_Submission](60, 32 * _MEGABYTE)
 _held = _Recent[HeldForm](24 * 3600, 64 * _MEGABYTE)
+_uploads = _Recent[Upload](3600, 256 * _MEGABYTE)
 
 
 def tell(*notices: str | Notice) -> None:
@@ -129,6 +136,17 @@ def held(key: str) -> HeldForm | None:
 
 def release(key: str) -> None:
     _held.get(key, remove=True)
+
+
+def keep_upload(upload: Upload) -> str:
+    """Keep a file for this browser's next form, since a page cannot fill one in, and return its key."""
+    key = hashlib.sha256(ascii(upload.name).encode() + upload.content).hexdigest()
+    _uploads.put(f"{cookies.browser()} {key}", upload, len(upload.content))
+    return key
+
+
+def kept_upload(key: str, *, remove: bool = False) -> Upload | None:
+    return _uploads.get(f"{cookies.browser()} {key}", remove=remove)
 
 
 def _with_notices(reply: Response, notices: tuple[Notice, ...]) -> Response:

@@ -7,15 +7,20 @@ from itertools import accumulate
 
 from flask import Response, request
 
+from kg.api.writes import Pushed
 from kg.endpoint.routes.dbt import read_artifacts
 from kg.endpoint.routes.push import push_document
 from kg.endpoint.routing import Call, Routes
-from kg.endpoint.web.rendering import render
+from kg.endpoint.web import forms
+from kg.endpoint.web.push_form import PushForm, read_form
+from kg.endpoint.web.rendering import render, see
+from kg.explore.documents.listing import Library
 from kg.ingest.rdf.syntax import check_size
-from kg.model.errors import Invalid, KgError, Violation, WouldPublish
+from kg.model.errors import BadInput, Invalid, KgError, Violation, WouldPublish
+from kg.values.amounts import counted
 
 routes = Routes()
-_SHOWN_BYTES = 1 << 20
+_SHOWN_DOCUMENTS = 5
 _SHOWN_VIOLATIONS = 100
 _LAST_NAME = re.compile(r"([^/#:<>]+)>$")
 _LINE = re.compile(r"\bline (\d+)")
@@ -29,39 +34,57 @@ class LocatedViolation:
 
 @routes.add("GET", "/push", "write")
 def form(call: Call) -> Response:
-    return render(call, "push.html", text="", name="", pushed=None, problem=None, too_long=False)
+    return _page(call, PushForm())
 
 
 @routes.add("POST", "/push", "write")
 def push(call: Call) -> Response:
-    """Check or push the form's document. An uploaded file wins over the text."""
-    fields, file = request.form, request.files.get("file")
-    content = file.read() if file else fields.get("document", "").replace("\r\n", "\n").encode()
-    name = fields.get("name", "").strip() or (file.filename if file else None) or None
-    text = _editable(content) if file else content.decode()
-    pushed, problem = None, None
+    """Check or push the form's document. After a push with no warning, the form is empty again."""
+    sent, fields = read_form(), request.form
+    graph, check, replace = fields.get("graph", "").strip() or None, fields.get("action") != "push", "replace" in fields
     try:
-        graph, check = fields.get("graph", "").strip() or None, fields.get("action") != "push"
-        pushed = push_document(call, content, None, graph, name, replace="replace" in fields, dry_run=check)
-    except KgError as error:
-        problem = error
+        content, name = sent.content(), sent.name or None
+        if replace and not name:
+            raise BadInput("there is no name to replace", "Give the earlier document's name, or untick Replace.")
+        pushed = push_document(call, content, None, graph, name, replace=replace, dry_run=check, expects_known=True)
+    except KgError as problem:
+        return _page(call, sent, problem=problem)
+    if check or pushed.warnings:
+        return _page(call, sent, pushed, _outcome(pushed, check))
+    forms.kept_upload(fields.get("kept", ""), remove=True)
+    return see("/push", _outcome(pushed, check))
+
+
+def _outcome(pushed: Pushed, check: bool) -> str:
+    added, removed = counted(pushed.added, "statement"), f"{pushed.removed:,}"
+    if check:
+        return f"The document is valid. A push would add {added} and remove {removed}. Nothing is stored yet."
+    if pushed.commit is None:
+        return "Nothing changed." if pushed.warnings else "Nothing changed: the catalog holds all of this already."
+    return f"Stored as commit {pushed.commit}: {added} added, {removed} removed."
+
+
+def _page(
+    call: Call, sent: PushForm, pushed: Pushed | None = None, outcome: str = "", problem: KgError | None = None
+) -> Response:
+    fields = sent.refilled()
     violations = problem.violations if isinstance(problem, Invalid) else []
     # A shape's one message can stand for several of its constraints.
     violations = list({(each.focus, each.path, each.value, each.message): each for each in violations}.values())
     line = _LINE.search(problem.cause) if problem else None
-    return render(
-        call,
-        "push.html",
-        text=text or "",
-        too_long=text is None,
-        name=name or "",
-        pushed=pushed,
-        problem=problem,
-        would_publish=isinstance(problem, WouldPublish),
-        line=line and int(line[1]),
-        faults=[LocatedViolation(each, _line_of(each, text or "")) for each in violations[:_SHOWN_VIOLATIONS]],
-        total=len(violations),
-    )
+    told = {
+        "pushed": pushed,
+        "outcome": outcome,
+        "problem": problem,
+        "would_publish": isinstance(problem, WouldPublish),
+        "line": line and int(line[1]),
+        "faults": [
+            LocatedViolation(each, _line_of(each, str(fields["text"]))) for each in violations[:_SHOWN_VIOLATIONS]
+        ],
+        "total": len(violations),
+        "documents": Library(call.view).between(0, _SHOWN_DOCUMENTS),
+    }
+    return render(call, "push.html", status=200, allow=None, **fields, **told)
 
 
 @routes.add("GET", "/push/dbt", "write")
@@ -79,14 +102,6 @@ def push_dbt(call: Call) -> Response:
     except KgError as error:
         return render(call, "dbt.html", pushed=None, problem=error)
     return render(call, "dbt.html", pushed=pushed, problem=None)
-
-
-def _editable(content: bytes) -> str | None:
-    """Decode a file for the text area, or return None if that could not give it back unchanged."""
-    try:
-        return content.decode("utf-8-sig") if len(content) <= _SHOWN_BYTES else None
-    except UnicodeDecodeError:
-        return None
 
 
 def _line_of(violation: Violation, text: str) -> int | None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -16,7 +16,7 @@ from kg.api.blocks import Histogram
 from kg.endpoint import auth, cookies
 from kg.endpoint.responses import error_response
 from kg.endpoint.routing import Call, Routes
-from kg.endpoint.web import formatting, forms
+from kg.endpoint.web import formatting, forms, messages
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import KgError, Unauthorized, WouldPublish
 from kg.rdf.terms import short
@@ -56,6 +56,7 @@ def render_for(
     caller = caller or Caller(ANONYMOUS)
     frame = {"caller": caller, "guarded": services.state.tokens.requires_auth, "signed_in": caller.name != ANONYMOUS}
     frame |= {"notices": g.get("notices", ()), "here": _here()}
+    frame |= {"command": partial(messages.command, services.folder, caller)}
     response = Response(_templates().get_template(template).render(frame | values), status, mimetype="text/html")
     policy = _POLICY | {name: f"{_POLICY.get(name, '')} {sources}".strip() for name, sources in allow.items()}
     response.headers["Content-Security-Policy"] = "; ".join(f"{name} {sources}" for name, sources in policy.items())
@@ -107,6 +108,8 @@ def _templates() -> Environment:
         formatting.name_of,
         formatting.number,
         formatting.percent,
+        messages.remedy,
+        messages.sentence,
         counted,
         in_bytes,
         short,
@@ -152,6 +155,8 @@ def error_page(error: Exception, services: Services, caller: Caller | None) -> R
     problem = json.loads(reply.get_data())
     if isinstance(error, NotFound):
         problem |= {"detail": f"no page has the address {request.path}", "remedy": ""}
+    elif isinstance(error, KgError):
+        problem["remedy"] = messages.remedy(error)
     with suppress(KgError):
         caller = caller or auth.admit(services, "open")
     return render_for(services, caller, "error.html", reply.status_code, {}, {"problem": problem})

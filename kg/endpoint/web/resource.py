@@ -1,6 +1,5 @@
-"""Shows a page for every IRI, or its RDF to those who ask for that, and the ontology's reference."""
+"""Shows a page for every IRI, or its RDF to those who ask for that."""
 
-from functools import cache
 from typing import Literal
 
 from flask import Response, after_this_request
@@ -8,11 +7,9 @@ from pyoxigraph import NamedNode, RdfFormat, serialize
 
 from kg.endpoint.responses import GRAPH_TYPES, preferred, rdf_response
 from kg.endpoint.routing import Call, Routes
-from kg.endpoint.web.diagrams import model_diagram
 from kg.endpoint.web.formatting import url
 from kg.endpoint.web.rendering import render, see
 from kg.explore.nodes import describe_resource, resource_triples
-from kg.explore.reference import regions
 from kg.model.errors import NotFound
 from kg.model.notation import read_node
 from kg.rdf.vocabulary import KG, PREFIXES, PROV, RDF, SKOS
@@ -28,19 +25,6 @@ _OWN_PAGES = {
     KG.Operation: "/run",
     PROV.Activity: "/run",
 }
-_regions = cache(regions)
-_CORE = (
-    "Dataset",
-    "Object",
-    "Schema",
-    "Attribute",
-    "Domain",
-    "Operation",
-    "OperationType",
-    "Area",
-    "Project",
-    "Catalog",
-)
 
 
 @routes.add("GET", "/resource", "read")
@@ -75,18 +59,3 @@ def rdf_if_preferred(call: Call, node: NamedNode) -> Response | None:
 
     wants_rdf = preferred(("text/html", *GRAPH_TYPES)) in GRAPH_TYPES
     return rdf_response(resource_triples(call.view, node)) if wants_rdf else None
-
-
-@routes.add("GET", "/model", "read")
-def model(call: Call, region: str = "", term: str = "") -> Response:
-    """Show the ontology's region with this title, or the one that declares this term, or else an overview."""
-    ontology = _regions()
-    terms = [each for home in ontology for each in home.terms]
-    homes = {each.name: home.title for home in ontology for each in home.terms}
-    title = homes.get(term, term) or region
-    shown = next((each for each in ontology if each.title == title), None)
-    if title and shown is None:
-        raise NotFound(f"the ontology has no {'term' if term else 'region'} {title!r}", "/model lists them.")
-    core = [each for each in terms if each.kind == "property" or each.name.removeprefix("kg:") in _CORE]
-    drawing = model_diagram(terms, shown.terms) if shown else model_diagram(core, core)
-    return render(call, "model.html", regions=ontology, shown=shown, homes=homes, drawing=drawing, prefixes=PREFIXES)

@@ -36,9 +36,21 @@ class Library:
         self._said: dict[NamedNode, dict[Statement, list[DocumentHeader]]] = {}
 
     def listed(self, limit: int | None) -> Documents:
-        headers = list(islice(filter(self._is_open, self._newest_first()), None if limit is None else limit + 1))
-        found = [Document(**asdict(_source(each)), statements=len(self._quads(each))) for each in headers[:limit]]
-        return Documents(found, more=len(found) < len(headers))
+        found = [document for document, _ in self.between(0, limit)]
+        return Documents(found, more=limit is not None and self.has_more_than(limit))
+
+    def between(self, start: int, stop: int | None) -> list[tuple[Document, bool]]:
+        """List some of the documents, the newest first, each with whether the caller can retract it."""
+        return [(self._described(each), self._is_own(each)) for each in islice(self._visible(), start, stop)]
+
+    def has_more_than(self, count: int) -> bool:
+        return next(islice(self._visible(), count, None), None) is not None
+
+    def own_name(self, shown: str) -> str:
+        """Return the name of the caller's document that is listed as `shown`, in which a secret may be masked."""
+        own = (each.name for each in self._documents.headers() if self._is_own(each))
+        masked = [name for name in own if mask_secrets(name) == shown]
+        return masked[0] if len(masked) == 1 else shown
 
     def read(self, name: str, user: str | None) -> tuple[Document, list[Quad], int]:
         """Return a document, what it says with secrets masked, and how much of that has been replaced."""
@@ -55,6 +67,12 @@ class Library:
                 for said in set(map(statement_in, quads)) if self._is_open(header) else ():
                     self._said[subject].setdefault(said, []).append(header)
         return list(map(_source, self._said[subject].get((subject, predicate, canonical(value)), ())))
+
+    def _described(self, header: DocumentHeader) -> Document:
+        return Document(**asdict(_source(header)), statements=len(self._quads(header)))
+
+    def _visible(self) -> Iterator[DocumentHeader]:
+        return filter(self._is_open, self._newest_first())
 
     def _newest_first(self) -> list[DocumentHeader]:
         return sorted(self._documents.headers(), key=_age)

@@ -50,12 +50,27 @@ def near_misses(view: GraphView, paths: PathIndex, quads: Sequence[Quad]) -> lis
     return warnings
 
 
+def unreached(view: GraphView, paths: PathIndex, quads: Sequence[Quad]) -> list[str]:
+    """Warn of the subjects that a document's notes do not reach, and that are like nothing known."""
+    declared = {quad.subject for quad in quads if quad.predicate == RDF.type}
+    declared |= {quad.object for quad in quads if quad.predicate == KG.output}  # type: ignore[misc]
+    subjects = dict.fromkeys(statement_in(quad)[0] for quad in quads if _is_note(quad.predicate))
+    unknown = [node for node in subjects if node not in declared and not view.has(node, RDF.type)]
+    # Beside notes that do reach something, a web address is taken for a term.
+    lost = unknown if len(unknown) == len(subjects) else filter(_is_location, unknown)
+    likeness = Likeness(view, paths)
+    found = (node for node in lost if not likeness.meant_by(node) and not _is_folder(view, likeness, node))
+    warnings = [
+        f"{node} is not in the catalog, so its notes reach no Dataset" for node in islice(found, _MOST_WARNINGS + 1)
+    ]
+    return warnings[:_MOST_WARNINGS] + ["there are more like these"] * (len(warnings) > _MOST_WARNINGS)
+
+
 def unattached_notes(view: GraphView, paths: PathIndex) -> Iterator[Violation]:
     """Yield a warning for each location that has pushed notes, and is no Dataset, column or folder."""
     likeness, library = Likeness(view, paths), Library(view)
     for node, quads in sorted(_notes_on_unknown(view).items(), key=lambda each: each[0].value):
-        file = NamedNode(node.value.partition("#")[0])
-        if not view.has(file, RDF.type) and likeness.is_covered(file):
+        if _is_folder(view, likeness, node):
             continue
         if view.has(iris.owner_of(node), PROV.invalidatedAtTime):  # a deleted Dataset keeps its notes
             continue
@@ -73,10 +88,20 @@ def _notes_on_unknown(view: GraphView) -> dict[NamedNode, list[Quad]]:
     for graph in [each for each in view.graph_names() if origin_of(each) == Origin.PUSHED or is_users(each)]:
         for quad in view.match(None, None, None, graph):
             node, predicate, _ = statement = statement_in(quad)
-            is_note = predicate not in _LINEAGE and not predicate.value.startswith(PROV.IRI)
-            if is_note and _is_location(node) and not view.has(node, RDF.type) and not view.was_copied(statement):
+            is_note = _is_note(predicate) and _is_location(node)
+            if is_note and not view.has(node, RDF.type) and not view.was_copied(statement):
                 found[node].append(quad)
     return found
+
+
+def _is_note(predicate: NamedNode) -> bool:
+    return predicate not in _LINEAGE and not predicate.value.startswith(PROV.IRI)
+
+
+def _is_folder(view: GraphView, likeness: Likeness, node: NamedNode) -> bool:
+    """Tell whether a node is a folder with data in it, or lies in one of the files of a feed."""
+    file = NamedNode(node.value.partition("#")[0])
+    return not view.has(file, RDF.type) and likeness.is_covered(file)
 
 
 def _is_location(node: NamedNode) -> bool:

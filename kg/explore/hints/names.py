@@ -41,7 +41,7 @@ def variable_hints(text: str, scopes: list[Scope]) -> Iterator[Hint]:
             isinstance(node, Variable) and node.value == name for node in compared
         )
         if word[0] == "$" and (is_unbound or (has_both_signs and word not in own and not uses[f"?{name}"])):
-            remedy = f"Give it as in -p {name}=VALUE, or write ?{name} for a variable."
+            remedy = f"Declare it with `# @param {name} TYPE` and give it a value, or write ?{name} for a variable."
             yield Hint("parameter", f"The parameter {word} was never given. {remedy}")
         elif is_unbound:
             near = get_close_matches(word, [each for each in uses if each[0] == "?" and each != word], 1)

@@ -105,7 +105,7 @@ def _undeclared(query: SavedQuery, name: str, kind: str, texts: list[str], is_li
         taken = ", ".join(dict.fromkeys(parameter.name for parameter in (*query.parameters, LIMIT)))
         raise BadInput(f"the query {query.name!r} has no parameter `{name}`", f"It takes {taken}.")
     if not kind and (text := next(filter(_NOT_PLAINLY_TEXT.fullmatch, texts), None)):
-        remedy = f"Begin the query with `# @param {name} TYPE`, or give -p {name}:TYPE=... ({', '.join(EXAMPLES)})."
+        remedy = f"Begin the query with `# @param {name} TYPE`; or give -p {name}:TYPE=... ({', '.join(EXAMPLES)})."
         raise BadInput(f"the parameter `{name}` has no type, and {text!r} may or may not be meant as text", remedy)
     return QueryParameter(name=name, type=parameter_type(kind or "string"), is_list=is_list)
 

@@ -36,7 +36,11 @@ class Library:
             raise BadInput(f"{name!r} cannot name a query", _NAMING)
         if name in self._files():
             if not replace:
-                raise Conflict(f"a query named {name!r} exists", "Choose another name, or use --replace.")
+                raise Conflict(
+                    f"a query named {name!r} exists",
+                    "Choose another name, or use --replace.",
+                    page_remedy="Choose another name, or tick Replace.",
+                )
             self._require_author(name, caller)
 
     def save(self, query: SavedQuery, caller: Caller, replace: bool) -> None:

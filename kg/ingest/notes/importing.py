@@ -23,7 +23,7 @@ from kg.store.graph.view import GraphView
 
 _LONGEST_CELL = 32_767
 """Excel cuts a text here."""
-_REMEDY = "Nothing was imported. Export again and redo these cells, or add --overwrite to replace theirs."
+_REMEDY = "Nothing was imported. Export again and redo these cells; or add --overwrite to replace theirs."
 
 
 class SheetImport:
@@ -133,4 +133,7 @@ def _refuse_damage(heading: str, old: str, new: str) -> None:
     if lost and new.count("?") - old.count("?") >= (1 if is_respelt else max(len(lost), 2)):
         raise BadInput(f"the {heading} has ? in place of {lost[0]!r}", "Export again, and save the file as UTF-8.")
     if len(new) == _LONGEST_CELL < len(old):
-        raise BadInput(f"the {heading} was cut at {_LONGEST_CELL:,} characters", "Delete the row, and use `kg tag`.")
+        raise BadInput(
+            f"the {heading} was cut at {_LONGEST_CELL:,} characters",
+            "Delete the row, and edit that note by itself. `kg tag` does so.",
+        )

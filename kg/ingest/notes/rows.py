@@ -33,7 +33,7 @@ def edited_rows(text: str, facet_key: Callable[[str], str], warnings: list[str])
     header = find_header(text, _fields, "dataset")
     if not header or {"dataset", "column", "inherited", "baseline"}.issuperset(header.fields.values()):
         cause = "no row of the file has the heading `dataset` and that of a note, such as `description`"
-        raise BadInput(cause, "Start from the file that `kg notes export` writes.")
+        raise BadInput(cause, "Start from an exported sheet; `kg notes export` writes one.")
     fields = {at: FACET + facet_key(f[len(FACET) :]) if f.startswith(FACET) else f for at, f in header.fields.items()}
     if twice := [field for at, field in fields.items() if any(f == field and n < at for n, f in fields.items())]:
         raise BadInput(f"row {header.number}: two columns have the heading {twice[0]!r}", "Delete or rename one.")

@@ -170,7 +170,8 @@ def _domain(view: GraphView, name: str) -> NamedNode:
 
 def find_term(view: GraphView, text: str) -> NamedNode:
     if ":" not in text:
-        return Glossary(view).require(text, "Add it with `kg glossary add`, or give an IRI or a name such as dbo:City.")
+        remedy = "Give an IRI or a name such as dbo:City, or add it to the glossary; `kg glossary add` does so."
+        return Glossary(view).require(text, remedy)
     return Glossary(view).typed(text) or _node(view, text)
 
 

@@ -28,7 +28,7 @@ SECRET_PREFIX = "kg_"
 _NAME = re.compile(r"\w[\w.@+ -]{0,99}")
 _RESERVED = (ANONYMOUS, SYSTEM_CALLER.name)
 _MOST_OWN = 100
-_ASK = "Ask an administrator for a new one: `kg token create`."
+_ASK = "Ask an administrator for a new one. `kg token create` makes it."
 
 
 class TokenStore:
@@ -258,7 +258,7 @@ def _check(grant: Grant, catalogs: frozenset[str]) -> None:
     if not grant.has_rights:
         raise BadInput("the token would have no rights", "Let it read, write or administer a Catalog, or the store.")
     if unknown := sorted(grant.catalogs - catalogs):
-        remedy = f"Make it with `kg catalog create`, or name one of: {', '.join(sorted(catalogs))}."
+        remedy = f"Name one of: {', '.join(sorted(catalogs))}; or make it with `kg catalog create`."
         raise NotFound(f"there is no Catalog {unknown[0]!r}", remedy)
     if grant.expires is not None and (grant.expires.tzinfo is None or grant.expires <= datetime.now(UTC)):
         raise BadInput(f"a token cannot expire at {grant.expires}", "Give a time in the future, with its zone.")
