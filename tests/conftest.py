@@ -22,6 +22,7 @@ from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import examine
 from kg.services import Services
 from kg.store.folder import StoreFolder
+from tests.days import Days
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -159,6 +160,11 @@ def with_steps(monkeypatch):
         patcher.setattr(Inference, "steps", lambda self, rules: change(usual(self, rules)))
 
     return patch
+
+
+@pytest.fixture
+def days(tmp_path, read_here):
+    return Days(tmp_path.resolve() / "lake")
 
 
 @pytest.fixture

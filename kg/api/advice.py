@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kg.api.tabular import Listing
+from kg.api.tabular import Day, Listing
 
 
 class UsualProcess(Struct, kw_only=True):
@@ -21,15 +21,26 @@ class UsualProcesses(Listing[UsualProcess]):
 
 
 class Reason(Struct, kw_only=True):
-    aspect: Literal["state", "status", "trust", "quality", "tests", "contract", "freshness"]
+    aspect: Literal["state", "status", "trust", "quality", "tests", "contract", "anomalies", "upstream", "freshness"]
     holds: bool
     text: str
+
+
+class Cause(Struct, kw_only=True):
+    """A faulty Dataset upstream."""
+
+    iri: str
+    name: str
+    text: str
+    since: Day | None
 
 
 class Fitness(Struct, kw_only=True):
     object: str
     fit: bool
     reasons: list[Reason]
+    cause: Cause | None = None
+    """The likely first cause, if anything that it was made from is faulty."""
 
 
 class Estimate(Struct, kw_only=True):

@@ -1,12 +1,20 @@
 """Events as they are read, and the triggers and subscribers that follow them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from kg.api.tabular import Listing, Moment, Table
 
 TRIGGER_FIRED = "trigger.fired"
+EVENT_TYPES = (
+    *("dataset.created", "dataset.updated", "dataset.deleted", "dataset.folded", "data.available", "data.withdrawn"),
+    *("schema.changed", "anomaly.opened", "anomaly.closed", "contract.broken", "contract.mended", "quality.dropped"),
+    *("operation.started", "operation.completed", "operation.failed", "operation.aborted", "transfer.requested"),
+    *("metadata.changed", "graph.changed", "catalog.created", "catalog.changed", "catalog.removed"),
+    *("location.moved", "history.pruned", TRIGGER_FIRED),
+)
+SubscriberFormat = Literal["cloudevents", "slack", "teams", "email"]
 Label = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z")]
 
 
@@ -45,6 +53,8 @@ class EventFilter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_
     project: str | None = None
     path: str | None = None
     trigger: str | None = None
+    owner: str | None = None
+    """A name or a contact. Inherited owners count."""
 
 
 class Condition(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -78,6 +88,8 @@ class NewSubscriber(Struct, kw_only=True, forbid_unknown_fields=True):
     url: str
     filter: EventFilter = EventFilter()
     after: Annotated[int, Meta(ge=0)] | None = None
+    format: SubscriberFormat | None = None
+    """By default `email` for a `mailto:` URL, and `cloudevents` for any other."""
 
 
 class Subscriber(Struct, kw_only=True):
@@ -86,6 +98,7 @@ class Subscriber(Struct, kw_only=True):
     filter: EventFilter
     cursor: int
     """Every event up to this one has been delivered or filtered out."""
+    format: SubscriberFormat = "cloudevents"
     failures: int = 0
     error: str | None = None
     secret: str | None = None

@@ -2,8 +2,7 @@
 
 import click
 
-from kg.cli.options import client, kg
-from kg.cli.processes import UNFIT
+from kg.cli.options import CHECK_FAILED, client, kg
 from kg.cli.terminal import exit_if_json, print_json, print_record, print_text, say
 from kg.model.errors import KgError, NotFound
 
@@ -45,7 +44,7 @@ def test(dataset: str | None, strict: bool, as_json: bool) -> None:
     for report in () if as_json else reports:
         print_record(report)
     if any(report.outcome == "broken" for report in reports):
-        raise click.exceptions.Exit(UNFIT)
+        raise click.exceptions.Exit(CHECK_FAILED)
     if any(strict or clause.pending for report in reports for clause in report.having("not checked")):
         raise KgError("not every clause could be checked", "Each one says why.")
 

@@ -26,6 +26,7 @@ _LONGEST_PAUSE = 60.0
 def filter_options(command: Command) -> Command:
     for option in (
         click.option("--trigger", metavar="NAME", help="Only the firings of this trigger."),
+        click.option("--owner", metavar="NAME", help="Only what this person or team owns."),
         click.option("--path", metavar="PATH", help="Only under this path or location."),
         click.option("--project", metavar="NAME", help="Only in this project."),
         click.option("--catalog", metavar="NAME", help="Only in this Catalog."),
@@ -100,7 +101,9 @@ def _execute(lake: "Client", command: str, cursor: Path | None, after: int | Non
 
     now = lake._now()
     if cursor is None:
-        key = hashlib.sha256(msgspec.json.encode([now.source, command, sorted(filters.items())])).hexdigest()[:16]
+        # The key of a command's cursor must stay the same when a filter that it does not use is added.
+        named = {name: value for name, value in filters.items() if value or name != "owner"}
+        key = hashlib.sha256(msgspec.json.encode([now.source, command, sorted(named.items())])).hexdigest()[:16]
         cursor = state_folder() / f"{key}.cursor"
     after = next(each for each in (after, _read_cursor(cursor), now.cursor) if each is not None)
     _write_cursor(cursor, after)
@@ -194,17 +197,18 @@ def remove_trigger(name: str) -> None:
 
 @kg.group()
 def subscriber() -> None:
-    """Webhooks and NATS subjects to which the server delivers events."""
+    """Webhooks, NATS subjects, chats and mailboxes to which the server delivers events."""
 
 
 @subscriber.command("add")
 @click.argument("name")
 @click.argument("address")
 @click.option("--after", type=click.IntRange(0), metavar="SEQ", help="Start after this event, not from now.")
+@click.option("--format", type=click.Choice(["cloudevents", "slack", "teams"]), help="What a webhook is sent.")
 @filter_options
-def add_subscriber(name: str, address: str, after: int | None, **filters: Any) -> None:
-    """Deliver events to an ADDRESS: http://, https:// or nats://. Prints a webhook's signing key."""
-    if secret := client().add_subscriber(name, address, after=after, **filters).secret:
+def add_subscriber(name: str, address: str, **options: Any) -> None:
+    """Deliver events to an ADDRESS: http://, https://, nats:// or mailto:. Prints a webhook's signing key."""
+    if secret := client().add_subscriber(name, address, **options).secret:
         print_text(secret)
     say("Events are delivered while `kg serve` runs.")
 

@@ -14,6 +14,8 @@ from kg.store.finding import DEFAULT_STORE, default_store
 if TYPE_CHECKING:
     from kg.client.client import Client
 
+CHECK_FAILED = 3
+"""The exit status for unfit data, a broken contract or a false ASK, since 1 means that the question was refused."""
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 

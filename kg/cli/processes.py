@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import client, kg, seconds_in
+from kg.cli.options import CHECK_FAILED, client, kg, seconds_in
 from kg.cli.terminal import clipped, exit_if_json, print_facts, print_json, print_table, print_table_or, print_text, say
 from kg.values.amounts import counted, in_bytes
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _RUN_HEADER = ("time", "process", "status", "by", "read", "wrote")
 _limit_option = click.option("--limit", type=click.IntRange(1), default=100, metavar="N", help="List at most N.")
-UNFIT = 3
 """Not 1, so that a scheduler can tell unfit data from a catalog that did not answer."""
 
 
@@ -177,7 +176,7 @@ def fit(dataset: str, as_json: bool, **limits: float | None) -> None:
         print_text("fit to process" if found.fit else "not fit to process")
         for reason in found.reasons:
             print_text(f"  {'ok  ' if reason.holds else 'FAIL'}  {reason.aspect}: {reason.text}")
-    sys.exit(0 if found.fit else UNFIT)
+    sys.exit(0 if found.fit else CHECK_FAILED)
 
 
 @advise.command()

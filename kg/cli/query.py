@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kg.cli.options import client, kg
+from kg.cli.options import CHECK_FAILED, client, kg
 from kg.cli.terminal import exit_if_json, one_line, print_json, print_table, print_text, say
 from kg.model.errors import KgError, NotFound
 from kg.values.amounts import counted
@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 )
 @click.option("--why", is_flag=True, help="Also find the first pattern that leaves no row.")
 @click.option("--sparql", is_flag=True, help="Print a saved query, filled in, for a mirror to answer.")
-def query(source: str, pairs: tuple[str, ...], form: str, why: bool, sparql: bool, as_json: bool) -> None:
+@click.option("--check", is_flag=True, help="Exit with 3 if an ASK is false.")
+def query(source: str, pairs: tuple[str, ...], form: str, why: bool, sparql: bool, check: bool, as_json: bool) -> None:
     """Answer a SPARQL query: text, a file, - for standard input, or the name of a saved query."""
     from kg.api.hints import is_empty
 
@@ -49,6 +50,8 @@ def query(source: str, pairs: tuple[str, ...], form: str, why: bool, sparql: boo
             say(f"warning: this query needs {' and '.join(needs)}, which a mirror may lack")
         return
     text = query_text(source)
+    if check:
+        _check(text, parameters, "json" if as_json else form)
     if form == "table" and not as_json:
         lake = client()
         _print_results(results := lake._results(text, parameters))
@@ -118,6 +121,22 @@ def query_text(source: str) -> str:
     if not named and "{" not in source and len(source.split()) < 2 and "<" not in source:
         raise NotFound(f"{source!r} is neither a query nor a file", "Put a query in quotes, or check the file's path.")
     return source
+
+
+def _check(text: str, parameters: dict[str, Any], form: str) -> None:
+    """Print the answer of an ASK and exit. Its hints show a query that is false by mistake."""
+    if form not in ("table", "json"):
+        raise click.UsageError("--check prints true or false, or JSON; leave out --format")
+    lake = client()
+    if (results := lake._results(text, parameters)).columns:
+        raise click.UsageError("--check needs an ASK query, such as ASK { FILTER NOT EXISTS { ... } }")
+    if form == "json":
+        print_json({"head": {}, "boolean": bool(results)})
+    else:
+        _print_results(results)
+    if not results:
+        _print_hints(lake, text, parameters, why=False)
+    sys.exit(0 if results else CHECK_FAILED)
 
 
 def _print_results(results: "Results") -> None:

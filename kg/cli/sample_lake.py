@@ -140,7 +140,7 @@ def _shop(random: Random) -> dict[str, bytes]:
 
 
 def _payments(random: Random) -> dict[str, bytes]:
-    """Make a daily feed of two weeks, whose last file has a new column."""
+    """Make a daily feed of two weeks that ends in three incidents: amounts in cents, a short day and a new column."""
     files, numbers = {}, count(900_001)
     for day in map(_day, range(77, 91)):
         rows: Rows = [
@@ -153,7 +153,9 @@ def _payments(random: Random) -> dict[str, bytes]:
             }
             for _ in range(random.randint(18, 26))
         ]
-        files[f"landing/shop/payments/payments_{day}.csv"] = _csv(rows)
+        if day == _day(88):
+            rows = [row | {"amount": round(100 * row["amount"], 2)} for row in rows]
+        files[f"landing/shop/payments/payments_{day}.csv"] = _csv(rows[:3] if day == _day(89) else rows)
     return files
 
 

@@ -27,9 +27,11 @@ class Events(Connection):
         project: str | None = None,
         path: str | None = None,
         trigger: str | None = None,
+        owner: str | None = None,
     ) -> api.Events:
         """List the events after a cursor, by default from the oldest kept, waiting up to `wait` seconds for one."""
         wanted = {"type": listed(types), "catalog": catalog, "project": project, "path": path, "trigger": trigger}
+        wanted["owner"] = owner
         return self._transport.get("/api/events", api.Events, after=after, limit=limit, wait=wait, **wanted)
 
     def follow(self, after: int | None = None, **filters: Any) -> Iterator[LoggedEvent]:
@@ -66,10 +68,15 @@ class Events(Connection):
         """List the subscribers. One that is failing has an `error`."""
         return self._transport.get("/api/subscribers", SubscriberList)
 
-    def add_subscriber(self, name: str, url: str, *, after: int | None = None, **filters: Any) -> Subscriber:
-        """Deliver events to a webhook or a NATS subject, by default from now. The filters are those of `events`."""
+    def add_subscriber(
+        self, name: str, url: str, *, after: int | None = None, format: str | None = None, **filters: Any
+    ) -> Subscriber:
+        """Deliver events to a webhook, a NATS subject or a `mailto:` address, by default from now.
+
+        The `format` `slack` or `teams` makes messages for a chat's webhook. The filters are those of `events`.
+        """
         wanted = filters | {"types": listed(filters.get("types", ()))}
-        body = {"name": name, "url": url, "filter": wanted, "after": after}
+        body = {"name": name, "url": url, "filter": wanted, "after": after, "format": format}
         request = Request("POST", "/api/subscribers", json=body, writes=True, repeatable=False)
         return self._transport.call(request, Subscriber)
 

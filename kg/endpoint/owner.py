@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
+from ipaddress import ip_address
 from typing import IO, TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -51,7 +52,7 @@ class Owner:
             self.services = services = Services(folder, adjust)
             opened.callback(self.services.close)
             self._dispatcher = Dispatcher(
-                services.writer, services.log, services.state, services.workers, services.indexes
+                services.writer, services.views, services.log, services.state, services.workers, services.indexes
             )
             self._dispatcher.start()
             opened.callback(self._dispatcher.stop)
@@ -67,6 +68,9 @@ class Owner:
         self.services.writer.catch_up_for_reading()
         self._metrics = Metrics(self.services, self._dispatcher)
         self._opened.callback(Listener(self._admit, bound).stop)
+        host, port = bound.getsockname()[:2]
+        host = socket.gethostname() if ip_address(host).is_unspecified else f"[{host}]" if ":" in host else host
+        self._dispatcher.deliveries.address = f"http://{host}:{port}"
         self.clock.every(CHECK_EVERY, "overdue", partial(notice_overdue, self.services.writer))
         self.services.schedule.start(self.clock)
 

@@ -1,33 +1,40 @@
 """Delivers events to subscribers: at least once and in order, each from a thread and a cursor of its own."""
 
-import base64
-import hmac
 import logging
 import re
-import secrets
 import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import closing, suppress
-from functools import partial
+from functools import cache, partial
 from typing import Protocol
 from urllib.parse import urlsplit
 
 import msgspec
 
-from kg.api.events import NewSubscriber, Subscriber, cloud_event
+from kg.api.events import NewSubscriber, Subscriber, SubscriberFormat, cloud_event
+from kg.events.alerts.chat import LAYOUTS
+from kg.events.alerts.incidents import USUAL_TYPES, Incident, Notice, incidents
+from kg.events.alerts.mail import PartlyDelivered, mail_server, recipients, send_mail
+from kg.events.alerts.messages import Message, messages
+from kg.events.filters import check_filter
 from kg.events.reading import read_events
+from kg.events.webhook import Webhook, new_secret
+from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.errors import BadInput, KgError, StoreError
 from kg.model.settings import Settings
 from kg.store.graph.commit_log import CommitLog
-from kg.store.graph.view import GraphView
+from kg.store.graph.view import GraphView, ReadableGraphsCache
 from kg.store.state.state import State
 from kg.values.secrets import MASK, mask_known, mask_secrets
 
 FIRST_REST, LONGEST_REST = 0.5, 300.0
 _AT_ONCE = 100
+_GROUPED_AT_ONCE = 10_000
+_REMEMBERED = 2000
+_LONGEST_GATHERING = 12
+"""How many times `alert_delay` a message may wait while writes go on."""
 _IDLE = 30.0
-_SECRET_PREFIX = "whsec_"
 _WEBHOOKS = ("http", "https")
 _SHORTEST_SECRET = 8
 _THREAD = "kg-delivery"
@@ -41,32 +48,40 @@ class Destination(Protocol):
     def close(self) -> None: ...
 
 
+class Subscription(Subscriber, kw_only=True):
+    """A subscriber as it is stored."""
+
+    told: dict[str, Notice] = {}  # noqa: RUF012 (msgspec copies it)
+    """The faults that it has been told of, and that have not ended."""
+
+
 class Deliveries:
     def __init__(
-        self, log: CommitLog, view: Callable[[], GraphView], state: State, settings: Callable[[], Settings]
+        self, log: CommitLog, views: ReadableGraphsCache, state: State, settings: Callable[[], Settings]
     ) -> None:
-        self._log, self._view, self._settings = log, view, settings
-        self._registry = state.subscribers(Subscriber)
+        self._log, self._views, self._view, self._settings = log, views, views.view, settings
+        self._registry = state.subscribers(Subscription)
         self._tokens = state.tokens
         self._stopped = threading.Event()
+        self.address: str | None = None
+        """Where this process serves the pages that messages link to. Without one, messages wait for a server."""
 
     def listed(self) -> list[Subscriber]:
-        return [
-            msgspec.structs.replace(
-                each, url=_shown(each.url), error=each.error and _masked(each.error, each.url), secret=None
-            )
-            for each in self._registry.all().values()
-        ]
+        return [msgspec.structs.replace(_listed(each), secret=None) for each in self._registry.all().values()]
 
-    def add(self, new: NewSubscriber, token: str | None = None) -> Subscriber:
-        secret = _checked_secret(new.url)
+    def add(self, new: NewSubscriber, triggers: Collection[str], token: str | None = None) -> Subscriber:
+        form, wanted = _checked_format(new, self._settings()), new.filter
+        if form != "cloudevents" and not (wanted.types or wanted.trigger):
+            wanted = msgspec.structs.replace(wanted, types=USUAL_TYPES)
+        check_filter(self._view(), wanted, triggers)
         cursor = self._log.last if new.after is None else new.after
-        read_events(self._view(), self._log, cursor, 1, new.filter)
-        subscriber = Subscriber(
-            name=new.name, url=new.url, filter=new.filter, cursor=cursor, secret=secret, token=token
+        read_events(self._view(), self._log, cursor, 1, wanted)
+        secret = new_secret() if form == "cloudevents" and urlsplit(new.url).scheme in _WEBHOOKS else None
+        subscriber = Subscription(
+            name=new.name, url=new.url, filter=wanted, cursor=cursor, format=form, secret=secret, token=token
         )
         self._start(self._registry.add(new.name, subscriber))
-        return msgspec.structs.replace(subscriber, url=_shown(new.url))
+        return _listed(subscriber)
 
     def remove(self, name: str) -> None:
         self._registry.remove(self._registry.number_of(name))
@@ -94,8 +109,10 @@ class Deliveries:
             try:
                 if (subscriber := self._registry.get(number)) is None:
                     return
-                if self._log.wait(subscriber.cursor, _IDLE):
-                    self._deliver(number, subscriber)
+                if subscriber.format != "cloudevents" and self.address is None:
+                    self._stopped.wait(FIRST_REST)
+                elif self._log.wait(subscriber.cursor, _IDLE):
+                    (self._deliver if subscriber.format == "cloudevents" else self._alert)(number, subscriber)
                     rest = FIRST_REST
             except Exception as error:  # noqa: BLE001 (whatever it is, it is shown and tried again)
                 with suppress(StoreError):
@@ -103,10 +120,13 @@ class Deliveries:
                     rest = FIRST_REST if failed and failed.failures == 1 else min(2 * rest, LONGEST_REST)
                 self._stopped.wait(rest)
 
-    def _deliver(self, number: int, subscriber: Subscriber) -> None:
-        page = read_events(self._view(), self._log, subscriber.cursor, _AT_ONCE, subscriber.filter)
+    def _check_token(self, subscriber: Subscriber) -> None:
         if subscriber.token and not self._tokens.is_administrator(subscriber.token):
             raise KgError(f"the token that added it has ended; remove it, and add it with --after {subscriber.cursor}")
+
+    def _deliver(self, number: int, subscriber: Subscription) -> None:
+        page = read_events(self._view(), self._log, subscriber.cursor, _AT_ONCE, subscriber.filter)
+        self._check_token(subscriber)
         if page.results:
             with closing(self._open(subscriber)) as destination:
                 for event in page:
@@ -116,6 +136,40 @@ class Deliveries:
                         return
         self._registry.update(number, partial(_advance, page.cursor))
 
+    def _alert(self, number: int, subscriber: Subscription) -> None:
+        """Wait for the writes to pause, since one cause often takes several, and then tell of them together."""
+        settings = self._settings()
+        for _ in range(_LONGEST_GATHERING):
+            last = self._log.last
+            if self._stopped.wait(settings.events.alert_delay) or self._log.last == last:
+                break
+        if self._stopped.is_set() or self._registry.get(number) is None:
+            return
+        page = read_events(self._view(), self._log, subscriber.cursor, _GROUPED_AT_ONCE, subscriber.filter)
+        self._check_token(subscriber)
+        found = incidents(page, subscriber.told, cache(self._view_of))
+        refusal = None
+        for message, told in messages(found, (settings.network.public_url or self.address or "").rstrip("/")):
+            try:
+                if message:
+                    _send(settings, subscriber, message)
+            except PartlyDelivered as error:
+                refusal = error
+            if self._stopped.is_set() or not self._registry.update(number, partial(_remember, told)):
+                return
+        if page.results or not subscriber.error:
+            self._registry.update(number, partial(_advance, page.cursor))
+        else:  # the last refusal stays on show until another message is tried
+            self._registry.update(number, lambda each: setattr(each, "cursor", page.cursor))
+        if refusal:
+            self._registry.update(number, partial(_fail, refusal))
+
+    def _view_of(self, catalog: str | None) -> GraphView:
+        """Show what a Catalog's readers see, since a message about it may go to people who can read no other."""
+        if catalog is None or not self._tokens.requires_auth:
+            return self._view()
+        return self._view(Caller(SYSTEM_CALLER.name, reads=self._views.public_catalogs() | {catalog}))
+
     def _open(self, subscriber: Subscriber) -> Destination:
         timeout = self._settings().events.delivery_timeout
         if subscriber.secret:
@@ -123,6 +177,25 @@ class Deliveries:
         from kg.events.jetstream import JetStream
 
         return JetStream(subscriber.url, timeout)
+
+
+def _send(settings: Settings, subscriber: Subscriber, message: Message) -> None:
+    if subscriber.format == "email":
+        send_mail(settings, subscriber.url, message)
+        return
+    with closing(Webhook(subscriber.url, None, settings.events.delivery_timeout)) as webhook:
+        webhook.post(msgspec.json.encode(LAYOUTS[subscriber.format](message)), {"Content-Type": "application/json"})
+
+
+def _remember(told: list[Incident], subscriber: Subscription) -> None:
+    ended = {key for incident in told for key in incident.ended}
+    known = subscriber.told | {key: notice for incident in told for key, notice in incident.began.items()}
+    subscriber.told = dict([each for each in known.items() if each[0] not in ended][-_REMEMBERED:])
+
+
+def _listed(stored: Subscription) -> Subscriber:
+    shown = {"url": _shown(stored.url), "error": stored.error and _masked(stored.error, stored.url)}
+    return Subscriber(**{name: getattr(stored, name) for name in Subscriber.__struct_fields__} | shown)
 
 
 def _advance(cursor: int, subscriber: Subscriber) -> None:
@@ -135,18 +208,30 @@ def _fail(error: Exception, subscriber: Subscriber) -> None:
     subscriber.error = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())}: {cause}"
 
 
-def _checked_secret(url: str) -> str | None:
-    """Check a subscriber's URL, and return a new signing key if it is a webhook's."""
+def _checked_format(new: NewSubscriber, settings: Settings) -> SubscriberFormat:
+    formats = _formats_of(new.url)
+    if new.format not in (None, *formats):
+        raise BadInput(f"{new.format} cannot be sent to this address", f"Its formats are: {', '.join(formats)}.")
+    if "email" in formats:
+        mail_server(settings)
+    return new.format or formats[0]
+
+
+def _formats_of(url: str) -> tuple[SubscriberFormat, ...]:
+    """Check a subscriber's URL, and list the formats that it takes, the default first."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.hostname and parts.port != 0 and parts.scheme in _WEBHOOKS:
-            return new_secret()
+            return "cloudevents", "slack", "teams"
         if parts.hostname and parts.scheme in ("nats", "tls"):
             from kg.events.jetstream import subject_of
 
             subject_of(url)
-            return None
-    raise BadInput("a subscriber needs a webhook's or a NATS server's URL", "Give http://, https:// or nats://.")
+            return ("cloudevents",)
+        if parts.scheme == "mailto" and recipients(url):
+            return ("email",)
+    remedy = "Give http://, https://, nats:// or mailto:."
+    raise BadInput("a subscriber needs a webhook's or a NATS server's URL, or an e-mail address", remedy)
 
 
 def _shown(url: str) -> str:
@@ -162,38 +247,3 @@ def _masked(error: str, url: str) -> str:
     error = mask_secrets(error.replace(url, _shown(url)))
     hidden = f"{parts.path}?{parts.query}" if parts.scheme in _WEBHOOKS else parts.query
     return mask_known(error, (word for word in re.split("[/?&=]", hidden) if len(word) >= _SHORTEST_SECRET))
-
-
-def new_secret() -> str:
-    return _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
-
-
-class Webhook:
-    """Delivers by HTTP, signed as the Standard Webhooks specification says."""
-
-    def __init__(self, url: str, secret: str, timeout: float) -> None:
-        import httpx
-
-        self._url, self._key = url, base64.b64decode(secret.removeprefix(_SECRET_PREFIX))
-        far = httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
-        self._client = httpx.Client(timeout=timeout, follow_redirects=False, trust_env=far)
-
-    def send(self, identifier: str, kind: str, body: bytes) -> None:
-        now = str(int(time.time()))
-        signature = hmac.digest(self._key, f"{identifier}.{now}.".encode() + body, "sha256")
-        headers = {
-            "Content-Type": "application/cloudevents+json",
-            "webhook-id": identifier,
-            "webhook-timestamp": now,
-            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
-        }
-        with self._client.stream("POST", self._url, content=body, headers=headers) as reply:
-            if not reply.is_success:
-                note = "; redirects are not followed" if reply.is_redirect else ""
-                raise KgError(f"the receiver answered {reply.status_code}{note}")
-            # Reading a short reply to its end keeps the connection; a long one is not worth it.
-            if int(reply.headers.get("Content-Length", 1 << 20)) < 1 << 16:
-                reply.read()
-
-    def close(self) -> None:
-        self._client.close()

@@ -11,6 +11,7 @@ from kg.events.triggers import Triggers
 from kg.index.indexes import Indexes
 from kg.model.errors import KgError
 from kg.store.graph.commit_log import CommitLog
+from kg.store.graph.view import ReadableGraphsCache
 from kg.store.state.state import State
 from kg.writer import Writer
 
@@ -22,10 +23,18 @@ _HOUR = 3600.0
 
 
 class Dispatcher:
-    def __init__(self, writer: Writer, log: CommitLog, state: State, workers: Workers, indexes: Indexes) -> None:
+    def __init__(
+        self,
+        writer: Writer,
+        views: ReadableGraphsCache,
+        log: CommitLog,
+        state: State,
+        workers: Workers,
+        indexes: Indexes,
+    ) -> None:
         self._writer, self._log, self._workers = writer, log, workers
         self.triggers = Triggers(writer, log, state, workers, indexes)
-        self.deliveries = Deliveries(log, writer.view, state, writer.settings)
+        self.deliveries = Deliveries(log, views, state, writer.settings)
         self._checked = log.last
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="kg-triggers", daemon=True)

@@ -10,6 +10,7 @@ from pyoxigraph import NamedNode
 
 from kg.api.events import EventFilter, Events, LoggedEvent
 from kg.explore.names import path_of
+from kg.explore.stewardship import Stewards
 from kg.model.errors import BadInput, Expired
 from kg.model.graphs import catalogs_of
 from kg.rdf import iris
@@ -38,11 +39,12 @@ def read_events(view: GraphView, log: CommitLog, after: int | None, limit: int, 
 
 
 def events_at(view: GraphView, numbers: Iterable[int], wanted: EventFilter) -> Iterator[LoggedEvent]:
-    describe = cache(view.describe)
+    describe, stewards = cache(view.describe), Stewards(view) if wanted.owner else None
+    owners = {agent.value for agent in stewards.agents_named(wanted.owner or "")} if stewards else set()
     for number in numbers:
         quads = view.quads(iris.named("event", number))
         facts = {quad.predicate: cast(Term, quad.object).value for quad in quads}
-        if not facts or not _has_type(facts[KG.eventType], wanted.types):
+        if not facts or not has_type(facts[KG.eventType], wanted.types):
             continue
         subject, commit = NamedNode(facts[KG.subject]), describe(NamedNode(facts[KG.commit]))
         detail = json.loads(facts.get(KG.detail, "{}"))
@@ -62,11 +64,13 @@ def events_at(view: GraphView, numbers: Iterable[int], wanted: EventFilter) -> I
             changes=sorted(cast(Term, quad.object).value for quad in quads if quad.predicate == KG.schemaChange)
             or None,
         )
+        if stewards and owners.isdisjoint(owner.iri for owner in stewards.owners(subject)):
+            continue
         if _passes(view, event, wanted):
             yield event
 
 
-def _has_type(kind: str, wanted: tuple[str, ...]) -> bool:
+def has_type(kind: str, wanted: tuple[str, ...]) -> bool:
     return not wanted or any(kind == each or kind.startswith(each.removesuffix(".*") + ".") for each in wanted)
 
 

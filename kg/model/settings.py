@@ -100,6 +100,14 @@ class EventSettings(Section, frozen=True, kw_only=True):
     retention_days: Annotated[float, Meta(gt=0, le=100_000)] = 365
     trigger_timeout: Seconds = 10
     delivery_timeout: Seconds = 10
+    alert_delay: Seconds = 10
+
+
+class MailSettings(Section, frozen=True, kw_only=True):
+    host: Name
+    sender: Name
+    port: Annotated[int, Meta(gt=0, lt=65536)] = 587
+    user: Name | None = None
 
 
 class CrawlSettings(Section, frozen=True, kw_only=True):
@@ -247,6 +255,7 @@ class Settings(Section, frozen=True, kw_only=True):
     api: ApiSettings = ApiSettings()
     crawl: CrawlSettings = CrawlSettings()
     events: EventSettings = EventSettings()
+    mail: MailSettings | None = None
     lineage: LineageSettings = LineageSettings()
     usage: UsageSettings = UsageSettings()
     project: ProjectSettings = ProjectSettings()

@@ -168,7 +168,7 @@ def test_an_address_beyond_loopback_needs_tokens(serve, client, monkeypatch):
 def test_a_visit_is_one_sign_in(store):
     token = store.state.tokens.issue(SYSTEM_CALLER, Grant(name="analyst", admin=True), frozenset()).token
     http = create_app(
-        store, Dispatcher(store.writer, store.log, store.state, store.workers, store.indexes)
+        store, Dispatcher(store.writer, store.views, store.log, store.state, store.workers, store.indexes)
     ).test_client()
     for _ in range(3):
         http.get("/ontology", headers=bearer(token))

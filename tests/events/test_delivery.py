@@ -3,9 +3,7 @@
 import asyncio
 import json
 import subprocess
-import threading
-from contextlib import closing, contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import closing, contextmanager
 
 import nats
 import pytest
@@ -18,27 +16,6 @@ pytestmark = pytest.mark.slow
 
 
 @contextmanager
-def receiver(port, received, status=lambda: 204):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append((self.rfile.read(int(self.headers["Content-Length"])), dict(self.headers), self.path))
-            with suppress(OSError):
-                self.send_response(status())
-                self.send_header("Location", "/elsewhere")
-                self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", port), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield
-        finally:
-            server.shutdown()
-
-
-@contextmanager
 def killable_server(command):
     with command.start("serve", "--port", "0") as server:
         try:
@@ -48,7 +25,7 @@ def killable_server(command):
             server.kill()
 
 
-def test_the_path_of_a_webhook_is_used_and_never_shown(client, free_port, note, eventually, caplog):
+def test_the_path_of_a_webhook_is_used_and_never_shown(receiver, client, free_port, note, eventually, caplog):
     caplog.set_level("INFO")
     received, host = [], f"http://127.0.0.1:{free_port}"
     with receiver(free_port, received, lambda: 404):
@@ -59,7 +36,7 @@ def test_the_path_of_a_webhook_is_used_and_never_shown(client, free_port, note, 
     assert "unguessable" not in failing.error + caplog.text
 
 
-def test_a_webhook_outlasts_its_receiver_and_the_server(command, folder, free_port, note, eventually):
+def test_a_webhook_outlasts_its_receiver_and_the_server(receiver, command, folder, free_port, note, eventually):
     received = []
     with killable_server(command) as server, kg.connect(folder.path) as client:
         secret = client.add_subscriber("hook", f"http://127.0.0.1:{free_port}/in?key=private").secret

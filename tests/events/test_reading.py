@@ -55,7 +55,7 @@ def test_a_cursor_outside_the_kept_log_is_an_error_and_no_gap(store, folder):
         store.writer.emit_events([Event("test.made", iris.named("test", name))])
     folder.settings.write_text("[events]\nretention_days = 1e-8\n")
     time.sleep(0.01)
-    Dispatcher(store.writer, store.log, store.state, store.workers, store.indexes).expire()
+    Dispatcher(store.writer, store.views, store.log, store.state, store.workers, store.indexes).expire()
     store.writer.emit_events([Event("test.made", iris.named("test", "d"))])
     assert len(store.view().select("SELECT * { ?commit a kg:Commit }")) == 1
     assert [event.seq for event in read_events(store.view(), store.log, None, 10, EventFilter())] == [4]

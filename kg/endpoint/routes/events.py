@@ -31,7 +31,7 @@ routes = Routes()
 MOST_FOLLOWERS = 100
 """Each holds one of the listener's threads, and the rest must stay free for queries."""
 _followers = threading.BoundedSemaphore(MOST_FOLLOWERS)
-_FILTERS = ("type", "catalog", "project", "path", "trigger")
+_FILTERS = ("type", "catalog", "project", "path", "owner", "trigger")
 _STREAM = "text/event-stream"
 _HEARTBEAT = 5.0
 ATOM = "application/atom+xml"
@@ -148,8 +148,9 @@ def list_subscribers(call: Call) -> Listing[Subscriber]:
 
 @routes.add("POST", "/api/subscribers", "admin", 201)
 def add_subscriber(call: Call, body: NewSubscriber) -> Subscriber:
-    """Deliver events to a webhook or to NATS JetStream. Only this reply holds a webhook's signing key."""
-    return call.dispatcher.deliveries.add(body, call.caller.token)
+    """Deliver events to a webhook, NATS, a chat or e-mail. Only this reply holds a webhook's signing key."""
+    triggers = [trigger.name for trigger in call.dispatcher.triggers.listed()]
+    return call.dispatcher.deliveries.add(body, triggers, call.caller.token)
 
 
 @routes.add("DELETE", "/api/subscribers", "admin", 204)

@@ -62,7 +62,9 @@ def change_subscribers(call: Call) -> Response:
             events.remove_subscriber(call, name)
             return None
         wanted = {"types": form.get("types", "").replace(",", " ").split(), "trigger": form.get("trigger") or None}
-        added = events.add_subscriber(call, _record(NewSubscriber, name=name, url=form.get("url", ""), filter=wanted))
+        wanted["owner"] = form.get("owner", "").strip() or None
+        address = {"url": form.get("url", ""), "format": form.get("format") or None}
+        added = events.add_subscriber(call, _record(NewSubscriber, name=name, filter=wanted, **address))
         if added.secret:
             tell(Notice(f"The signing key of {name} is shown only this once. Copy it now.", secret=added.secret))
         return None

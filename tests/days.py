@@ -4,8 +4,6 @@ import os
 import random
 from datetime import UTC, date, datetime, timedelta
 
-import pytest
-
 
 class Days:
     """Day 0 is today, and day -1 yesterday."""
@@ -52,8 +50,3 @@ class Days:
         listed = [each for each in client.anomalies(dataset, **options) if "nothing catalogued" not in each.found]
         days = ((date.fromisoformat(each.date) - self.today).days for each in listed)
         return sorted((day, each.kind, each.column, each.status) for day, each in zip(days, listed, strict=True))
-
-
-@pytest.fixture
-def days(tmp_path, read_here):
-    return Days(tmp_path.resolve() / "lake")

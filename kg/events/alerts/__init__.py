@@ -1,0 +1,1 @@
+"""Messages for people about events, by chat or e-mail."""
