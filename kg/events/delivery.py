@@ -194,8 +194,9 @@ def _remember(told: list[Incident], subscriber: Subscription) -> None:
 
 
 def _listed(stored: Subscription) -> Subscriber:
-    shown = {"url": _shown(stored.url), "error": stored.error and _masked(stored.error, stored.url)}
-    return Subscriber(**{name: getattr(stored, name) for name in Subscriber.__struct_fields__} | shown)
+    listed = Subscriber(**{name: getattr(stored, name) for name in Subscriber.__struct_fields__})
+    listed.url, listed.error = _shown(stored.url), stored.error and _masked(stored.error, stored.url)
+    return listed
 
 
 def _advance(cursor: int, subscriber: Subscriber) -> None:

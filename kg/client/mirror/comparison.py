@@ -71,7 +71,7 @@ def _count_differences(ours: Values, theirs: Values, difference: GraphDifference
     """Add to a graph's differences, and return how many of our typed literals are there as text."""
     as_text = 0
     for pair in sorted(ours.keys() | theirs.keys()):
-        missing, extra = [], theirs[pair] - ours[pair]
+        missing, extra = list[object](), theirs[pair] - ours[pair]
         for value in ours[pair] - theirs[pair]:
             if not isinstance(value, Literal):
                 missing.append(value)

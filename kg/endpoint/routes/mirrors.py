@@ -7,7 +7,7 @@ from pyoxigraph import RdfFormat, serialize
 from werkzeug.wsgi import wrap_file
 
 from kg.api.mirrors import MirrorChanges, MirrorPosition, Mirrors, MirrorScope
-from kg.endpoint import auth
+from kg.endpoint import cookies
 from kg.endpoint.routing import Call, Routes
 from kg.events.mirroring import changes_after, scope_of, triples_of
 from kg.model.caller import ANONYMOUS
@@ -72,4 +72,4 @@ def _require_user(call: Call) -> None:
     if call.caller.name == ANONYMOUS:
         if not call.caller.admin:
             raise Unauthorized("a mirror needs a token", "Set KG_TOKEN to one that may read its Catalogs.")
-        auth.refuse_foreign_write()
+        cookies.refuse_foreign_write()

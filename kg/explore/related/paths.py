@@ -57,7 +57,7 @@ def _search(graph: JoinGraph, counts: JoinCounts, start: NamedNode, goal: NamedN
     distances = _distances(graph, start, goal)
     if start not in distances:
         return []
-    found, paths = [], [_Ranked(1, ())]
+    found, paths = list[_Ranked](), [_Ranked(1, ())]
     for left in reversed(range(distances[start] + _DETOUR)):
         longer = []
         for _, steps in paths:

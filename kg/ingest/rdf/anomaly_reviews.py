@@ -10,7 +10,7 @@ from kg.store.graph.view import GraphView
 
 
 def review_anomalies(view: GraphView, nodes: list[NamedNode], verdict: AnomalyVerdict, note: str | None) -> Change:
-    said = {} if verdict == "open" else {KG.review: verdict}
+    said: dict[NamedNode, str] = {} if verdict == "open" else {KG.review: verdict}
     said |= {RDFS.comment: note} if note else {}
     replaced = (KG.review, RDFS.comment) if note or verdict == "open" else (KG.review,)
     add = [Quad(node, link, Literal(text)) for node in nodes for link, text in said.items()]

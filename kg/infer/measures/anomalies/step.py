@@ -72,9 +72,9 @@ def _changed(view: GraphView, delta: Delta) -> dict[NamedNode, set[object] | Non
     for dataset in delta.subjects_with(KG.due, DCAT.previousVersion):
         found[dataset].add(None)
     for link in (DCAT.previousVersion, KG.supersededBy):
-        for _, _, dataset in delta.changed_with(link):
-            if isinstance(dataset, NamedNode):
-                found[dataset].add(None)
+        for _, _, copy in delta.changed_with(link):
+            if isinstance(copy, NamedNode):
+                found[copy].add(None)
     if view.has(None, KG.anomalyScore) or view.has(None, KG.due):
         doubted = (*delta.removed_with(KG.current, KG.storage, KG.minimum), *delta.added_with(*GROUNDS))
         for dataset in {iris.owner_of(subject) for subject, _, _ in doubted}:

@@ -67,8 +67,8 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
         if table := search.table(dataset.value):
             taken = {column for column, _ in declared}
             kept = _kept(view, search, table, taken) if had else []
-            links = {link for _, link in kept}
-            wanted |= {fact for fact in had if not links.isdisjoint(fact)}
+            kept_links = {link for _, link in kept}
+            wanted |= {fact for fact in had if not kept_links.isdisjoint(fact)}
             taken |= {column for column, _ in kept}
             wanted |= kept_composite_links(view, search, table) if had and any_composite else set()
             single, composite = _all_keys(view, search, table, _LEAST_SCORE, among)
