@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.infer.anomalies.conftest import Days
+from tests.days import Days
 
 pytestmark = pytest.mark.slow
 HEALTH = "/dataset?iri=catches&tab=health"
