@@ -25,9 +25,9 @@ def lineage(tmp_path_factory):
 
 def test_the_tree_names_processes_and_failures(lineage):
     assert lineage("revenue_by_country.csv", "--depth", "1").stdout.splitlines() == [
-        "access/shop/revenue_by_country.csv (quality 0.98)",
-        "├─ harbor/shop/customers.parquet (quality 0.98)  [Sum revenue by country] …",
-        "└─ harbor/shop/orders (failed, quality 0.99)  [Sum revenue by country] …",
+        "access/shop/revenue_by_country.csv (quality 0.98, owned by Finance team)",
+        "├─ harbor/shop/customers.parquet (quality 0.98, owned by Platform team)  [Sum revenue by country] …",
+        "└─ harbor/shop/orders (failed, quality 0.99, owned by Platform team)  [Sum revenue by country] …",
     ]
 
 

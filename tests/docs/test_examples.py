@@ -66,9 +66,10 @@ def commands(example):
         parts = re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", example.text)
     else:
         parts = [(line, "") for line in re.split(r"\n(?=\S)", example.text.strip())]
+    heading = parts.pop(0)[0] if EXEMPT.match(example.text) else ""
     for line, shown in parts:
         words = shlex.split(line.replace("\\\n", ""), comments=True)
-        yield Command(line, words, "".join(re.findall(r"  #[^'\n]*$", line)), shown)
+        yield Command(line, words, heading + "".join(re.findall(r"  #[^'\n]*$", line)), shown)
 
 
 def parse(words):

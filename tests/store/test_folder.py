@@ -31,8 +31,9 @@ def test_a_folder_of_other_files_is_not_made_a_store(write):
 def test_the_commented_settings_are_the_defaults(folder):
     text = re.sub(r"(?m)^# (?=\[|\w+ = )", "", folder.settings.read_text())
     shown = msgspec.convert(tomllib.loads(text), Settings)
-    assert shown.rule and shown.sso
-    assert msgspec.structs.replace(shown, rule=(), sso=None, publish=Settings().publish) == Settings()
+    examples = {name: getattr(Settings(), name) for name in ("rule", "sso", "mail", "schedule", "publish")}
+    assert all(getattr(shown, name) != default for name, default in examples.items())
+    assert msgspec.structs.replace(shown, **examples) == Settings()
 
 
 def test_a_misspelt_setting_is_named(folder, client):

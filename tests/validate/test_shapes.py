@@ -19,7 +19,7 @@ def test_every_class_has_a_shape_but_those_that_anyone_may_use_plainly(store):
     classes = {term for term, types in ontology().links(RDF.type).items() if OWL.Class in types}
     covered = {kind for rule in rules for kind in rule.classes}
     assert covered == {
-        kind for kind in classes if not short(kind.value).startswith(("prov:", "dcat:", "skos:", "void:"))
+        kind for kind in classes if not short(kind.value).startswith(("prov:", "dcat:", "skos:", "void:", "dqv:"))
     }
 
 

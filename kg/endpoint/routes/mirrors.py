@@ -24,15 +24,6 @@ def list_mirrors(call: Call) -> Mirrors:
     return Mirrors([each for each in known if call.caller.admin or each.user == call.caller.name])
 
 
-@routes.add("DELETE", "/api/mirrors", "read", 204)
-def forget_mirror(call: Call, name: str) -> Response:
-    """Stop keeping changes for a mirror."""
-    _require_user(call)
-    with call.services.writer.lock:
-        call.services.changes.remove(name, None if call.caller.admin else call.caller.name)
-    return Response(status=204)
-
-
 @routes.add("GET", "/api/mirrors/scope", "read")
 def scope(call: Call, catalog: tuple[str, ...] = ()) -> MirrorScope:
     """List the graphs that a mirror of some Catalogs holds, or one of all that the caller may read."""
@@ -66,6 +57,15 @@ def whole_graph(call: Call, graph: str) -> Response:
     call.services.quads.sync()
     stream = wrap_file(request.environ, output, 1 << 20)
     return Response(stream, headers=headers, mimetype="application/n-triples", direct_passthrough=True)
+
+
+@routes.add("DELETE", "/api/mirrors", "read", 204)
+def forget_mirror(call: Call, name: str) -> Response:
+    """Stop keeping changes for a mirror."""
+    _require_user(call)
+    with call.services.writer.lock:
+        call.services.changes.remove(name, None if call.caller.admin else call.caller.name)
+    return Response(status=204)
 
 
 def _require_user(call: Call) -> None:

@@ -120,7 +120,8 @@ def test_a_rebuild_and_a_restore_keep_the_verdict(client, write, contract_file, 
     report = client.add_contract("t.csv", contract_file(KEY)).report
     client.rules(rebuild=True)
     assert told(client) == [("contract.broken", "t.csv")]
-    client.export(tmp_path / "all.nq")
+    with (tmp_path / "all.nq").open("wb") as output:
+        client.export(output)
     restore(tmp_path / "all.nq", tmp_path / "restored")
     with kg.connect(tmp_path / "restored") as restored:
         assert restored.contracts()[0].clauses == report.clauses

@@ -63,7 +63,8 @@ def test_a_file_goes_through_versions_deletion_and_return(client, write):
     back = client.show("a b.csv")
     assert not back.deleted and [version.rows for version in back.versions] == [1, 2, 1]
     assert not client.query("ASK { ?o kg:isVersionOf+ ?o }")
-    assert events(client)[2:] == ["dataset.updated", "schema.changed", "dataset.deleted", "dataset.created"]
+    told = [each for each in events(client)[2:] if not each.startswith("anomaly.")]
+    assert told == ["dataset.updated", "schema.changed", "dataset.deleted", "dataset.created"]
 
 
 def test_only_other_bytes_make_a_version_whatever_the_size_and_time(client, write, read_here):

@@ -147,11 +147,11 @@ def test_each_partition_has_a_record_of_its_columns(client, write):
 
     assert records(client) == {
         "dt=2031-01-01": {
-            "n": ["integer", 0, "1", "6", 3],
-            "depth": ["decimal", 1, "2.5", "4.5", 3.5],
+            "n": ["integer", 0, "1", "6", 3, None],
+            "depth": ["decimal", 1, "2.5", "4.5", 3.5, None],
             "site": ["string", 0],
         },
-        "dt=2031-01-02": {"n": ["integer", 0, "7", "7", 7], "depth": [None, 1], "site": ["string", 0]},
+        "dt=2031-01-02": {"n": ["integer", 0, "7", "7", 7, None], "depth": [None, 1], "site": ["string", 0]},
     }
 
 

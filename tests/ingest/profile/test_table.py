@@ -12,6 +12,7 @@ from kg.ingest.profile import table as table_module
 from kg.ingest.profile.table import TableProfiler
 from kg.ingest.profile.value_counts import Budget
 from kg.model.reading import Column, ReadOptions
+from kg.values.row_hashes import KEY_ROWS
 from kg.values.sketch import Sketch
 
 pytestmark = pytest.mark.slow
@@ -145,7 +146,7 @@ def test_memory_does_not_grow_with_the_rows(cramped):
     for start in range(0, 100_000, 5000):
         profiler.add("c", pa.array([f"key {n}" for n in range(start, start + 5000)]))
         held.append(pa.total_allocated_bytes())
-    assert max(held) - held[0] < 20_000
+    assert max(held) - held[KEY_ROWS // 5000] < 20_000  # The first rows are kept, to find keys in.
 
 
 def test_a_small_column_is_found_in_a_large_key(profile):
