@@ -107,6 +107,30 @@ def test_leaving_the_store_with_no_administrator_is_asked_about(site, tabs):
     assert live(site) == ["reader"]
 
 
+def test_tokens_and_pushed_documents_fit_a_phone(site, tabs):
+    name = "a_holder_with_a_very_long_name_of_the_platform_team@example.org"
+    site.client.push(f"<{SALES}> <http://purl.org/dc/terms/title> 'Sales' .", name=name)
+    token = site.client.create_token(name, admin=True)
+    tab = tabs(f"{site.url}/sign-in")
+    tab.set_viewport_size({"width": 360, "height": 700})
+    sign_in(tab, token)
+    for path, last in [("/admin?tab=tokens", "Revoke"), ("/account", "End"), ("/push", "Retract")]:
+        tab.goto(site.url + path)
+        box = tab.get_by_text(last, exact=True).first.bounding_box()
+        assert box["x"] + box["width"] <= tab.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_a_reload_of_the_account_page_makes_no_second_token(site, tabs):
+    token = site.client.create_token("reader", read="shop")
+    tab = tabs(f"{site.url}/account")
+    sign_in(tab, token)
+    tab.get_by_label("Right on shop").select_option("read")
+    click(tab, "Issue")
+    expect(tab.locator("#secret")).to_contain_text("kg_")
+    tab.reload()
+    assert len(live(site)) == 2 and not tab.locator("#secret").count()
+
+
 def test_a_catalog_form_sends_only_what_was_changed(site, tabs):
     site.client.change_catalog("shop", public=True)
     first, second = catalog_form(site, tabs), catalog_form(site, tabs)

@@ -102,6 +102,15 @@ def test_notes_that_reach_no_dataset_are_not_shown_in_green(site):
     expect(site.tab.locator(".notice.good")).to_contain_text("Stored as commit")
 
 
+def test_a_pasted_slip_is_corrected_in_place(site, client):
+    site.tab.locator("#document").fill(note("rye", "s3://lake/mlil"))
+    click(site.tab, "Push")
+    site.tab.locator("#document").fill(note("rye"))
+    site.tab.get_by_label("Replace the document").check()
+    click(site.tab, "Push")
+    assert site.tags() == ["rye"] and not client.query("ASK { <s3://lake/mlil> ?p ?o }")
+
+
 def test_documents_are_listed_read_and_retracted(site, client):
     for number in range(51):
         client.push(note(f"lot {number}"), name=f"<b>{number}</b>")

@@ -65,6 +65,11 @@ def test_a_parameter_below_a_prefix_filters_and_its_default_of_false_stays(page)
     expect(page.locator("#results td")).to_have_text(["oak"])
 
 
+def test_a_term_of_another_vocabulary_is_suggested(page):
+    page.goto(url("/query", query="SELECT * { ?dataset kg:keyword ?tag }"))
+    expect(page.locator("#results .hint")).to_contain_text("Did you mean dcat:keyword?")
+
+
 def test_a_declaration_within_a_string_is_text():
     query = read_query("", 'ASK { ?s <urn:x#@param> """\n# @param no string\n""" } # @param yes string')
     assert [each.name for each in query.parameters] == ["yes"]

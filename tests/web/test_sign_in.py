@@ -32,7 +32,7 @@ def test_the_cookie_is_hidden_from_scripts_and_stops_counting_on_revocation(guar
     refused = http.get("/api/search")
     assert refused.status_code == 401
     assert "Basic" not in refused.headers["WWW-Authenticate"]
-    assert "the token is revoked" in http.get("/", headers=HTML).text
+    assert "The token is revoked" in http.get("/", headers=HTML).text
     client.change_catalog("default", public=True)
     assert ">Sign in</a>" in http.get("/", headers=HTML).raise_for_status().text
 

@@ -32,7 +32,7 @@ _CORE = (
 _FIRST_EXAMPLES = ("datasets-with-column", "personal-data", "dcat-datasets")
 _MOST_EXAMPLES = 3
 _RESERVED = {
-    "rdf:type": "The class of anything. A query may write it as a.",
+    "rdf:type": 'The class of anything. In a query, the word "a" stands for it.',
     "rdfs:label": "The name of a Dataset, a column, a process, a Project or anything else.",
     "rdfs:comment": "The definition of a term of the ontology. What people write about data is dct:description.",
     "rdfs:subClassOf": "A more general class, in this ontology or a pushed one.",

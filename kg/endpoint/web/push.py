@@ -49,6 +49,8 @@ def push(call: Call) -> Response:
         pushed = push_document(call, content, None, graph, name, replace=replace, dry_run=check, expects_known=True)
     except KgError as problem:
         return _page(call, sent, problem=problem)
+    if pushed.warnings and not (check or name) and pushed.document and call.view.documents().of(pushed.document):
+        sent = PushForm(sent.text, pushed.document, is_default_name=True)  # so that a correction can replace it
     if check or pushed.warnings:
         return _page(call, sent, pushed, _outcome(pushed, check))
     forms.kept_upload(fields.get("kept", ""), remove=True)

@@ -17,7 +17,8 @@ class PushForm:
     name: str = ""
     upload: forms.Upload | None = None
     is_upload_lost: bool = False
-    is_named_by_file: bool = False
+    is_default_name: bool = False
+    """Whether the name came with the document, and was not typed. It must not pass to the next file."""
 
     def content(self) -> bytes:
         if self.is_upload_lost:
@@ -41,7 +42,7 @@ class PushForm:
             "kept": kept,
             "key": forms.keep_upload(kept) if kept else "",
             "name": self.name,
-            "file_name": self.name if self.is_named_by_file else "",
+            "default_name": self.name if self.is_default_name else "",
         }
 
 
@@ -49,18 +50,18 @@ def read_form() -> PushForm:
     """Read the request. A newly chosen file takes the place of an earlier one, with the name and text that it gave."""
     fields, file = request.form, request.files.get("file")
     text, name = fields.get("document", "").replace("\r\n", "\n"), fields.get("name", "").strip()
-    is_named_by_file = bool(name) and name == fields.get("file_name")
+    is_default_name = bool(name) and name == fields.get("default_name")
     if file:
         upload = forms.Upload(file.filename or "", file.read())
         text = "" if _is_from_file(text) else text
-        is_named_by_file = is_named_by_file or not name
-        return PushForm(text, upload.name if is_named_by_file else name, upload, is_named_by_file=is_named_by_file)
+        is_default_name = is_default_name or not name
+        return PushForm(text, upload.name if is_default_name else name, upload, is_default_name=is_default_name)
     if "kept" in fields:
         kept = forms.kept_upload(fields["kept"])
-        return PushForm(text, name, kept, kept is None, is_named_by_file)
-    if is_named_by_file and "had_file" in fields:  # it was unticked, and its name goes with it
+        return PushForm(text, name, kept, kept is None, is_default_name)
+    if is_default_name and "had_file" in fields:  # it was unticked, and its name goes with it
         return PushForm(text)
-    return PushForm(text, name, is_named_by_file=is_named_by_file)
+    return PushForm(text, name, is_default_name=is_default_name)
 
 
 def _is_from_file(text: str) -> bool:
