@@ -83,7 +83,7 @@ def test_text_from_files_and_pushes_stays_text(demo, own):
 def test_a_refused_edit_keeps_what_was_typed_and_stores_none_of_it(demo, own):
     reply = post(demo, "/edit", {"description": "Half done", "term": "no such term"}, iri="notes.txt")
     assert reply.status_code == 404
-    assert ">Half done</textarea>" in reply.text and "no loaded ontology has the term" in reply.text
+    assert ">Half done</textarea>" in reply.text and "No loaded ontology has the term" in reply.text
     assert demo.client.show("notes.txt").description is None
 
 

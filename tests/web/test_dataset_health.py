@@ -94,7 +94,7 @@ def test_a_verdict_on_nothing_or_over_another_is_refused_and_keeps_its_note(page
     page.goto(HEALTH)
     page.get_by_label("Note", exact=True).fill("Mine")
     page.get_by_role("button", name="Acknowledge").click()
-    expect(page.get_by_role("alert")).to_contain_text("no anomaly was chosen")
+    expect(page.get_by_role("alert")).to_contain_text("No anomaly was chosen")
     demo.client.review_anomalies("catches", "expected", kind="volume", note="Theirs")
     page.get_by_label(f"{days[-9]}: volume").check()
     page.get_by_role("button", name="Acknowledge").click()

@@ -136,7 +136,7 @@ def test_each_other_refusal_names_its_cause(site, tabs, monkeypatch, free_port):
     expect(tab.get_by_role("alert")).to_contain_text("The provider named these groups: visitors")
     tab.get_by_role("link", name="single sign-on").click()
     tab.get_by_role("button", name="Deny").click()
-    expect(tab.get_by_role("alert")).to_contain_text("the provider did not sign you in")
+    expect(tab.get_by_role("alert")).to_contain_text("The provider did not sign you in")
     tab.goto(f"{site.url}/sign-in/callback?state=of-another-browser&code=theirs")
     expect(tab.get_by_role("alert")).to_contain_text("did not start in this browser")
     monkeypatch.setenv("KG_SSO_CLIENT_SECRET", "wrong")
@@ -193,7 +193,7 @@ def test_two_tabs_sign_on_at_once_and_a_form_survives_the_trip(site, tabs):
 def test_a_session_expires_and_an_administrator_can_end_one(site, tabs, eventually):
     tab = sign_on(site, tabs, "chief", "platform", start="/admin?tab=tokens")
     tab.locator("#sessions li", has_text="this browser").get_by_role("button", name="End").click()
-    expect(tab.get_by_role("alert")).to_contain_text("your session has ended")
+    expect(tab.get_by_role("alert")).to_contain_text("Your session has ended")
     site.configure(groups=GROUPS + "[sessions]\nhours = 0.0003\n")
     authorize(tab, "chief")
     eventually(lambda: "your session has ended" in tab.request.get(f"{site.url}/api/catalogs").text())
