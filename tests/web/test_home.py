@@ -45,6 +45,8 @@ def test_what_is_unhealthy_comes_worst_first_until_it_is_mended(serve, client, w
     expect(worst.locator(".spread a")).to_have_text(["berths.csv", "quays", "aprons", "b.parquet", "a.csv", "tides"])
     expect(worst.first).to_contain_text(re.compile("Harbour office.*column of depth", re.S))
     expect(worst.last).to_contain_text("volume on 2023-05-17")
+    worst.last.get_by_role("link").click()
+    expect(page.locator("#anomalies")).to_contain_text("2023-05-17")
 
     page.get_by_role("navigation", name="Main").get_by_role("link", name="Attention").click()
     expect(page.locator(".tabs .badge")).to_have_text(["1", "2", "1", "1", "1", "0"])
