@@ -87,7 +87,7 @@ def _broken_contracts(view: GraphView, sample: _Sample) -> Iterator[Fault]:
     for dataset in sample.subjects(KG.contractBroken, _TRUE):
         report = contract_report(view, dataset)
         for each in report.having("broken") if report else ():
-            yield Fault(dataset, f"{_of(each.clause, each.column)}: expected {each.expected}; {each.found}")
+            yield Fault(dataset, f"{_of(each.clause, each.column)}: {each.found} (expected: {each.expected})")
 
 
 def _failed_tests(view: GraphView, sample: _Sample) -> Iterator[Fault]:

@@ -13,7 +13,7 @@ from tests.demo import served_demo
 from tests.web.openlineage import report, run_id, table
 from tests.web.test_home import CONTRACT, checked
 
-pytestmark = [pytest.mark.slow, pytest.mark.thorough]
+pytestmark = pytest.mark.slow
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 740}
 TERM = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
 <urn:x:berth> a skos:Concept ; skos:prefLabel "Berth" ; skos:definition "Where a ship lies" ."""
@@ -35,7 +35,15 @@ ADDRESSES = [
     *(url("/run", iri=name) for name in ("rain-check-2024-04-01", run_id("nightly"), run_id("load"))),
     *("/glossary", "/glossary/term?iri=urn:x:berth", "/notes", "/personal", "/resource?iri=urn:x:berth&format=html"),
     *("/query", "/query?saved=dataset-columns&p.dataset=customers.csv", "/model", "/model?term=kg:Dataset"),
-    *("/push", "/push/dbt", "/account", "/sign-in", "/no-such-page"),
+    *(
+        "/push",
+        "/push/dbt",
+        "/documents",
+        "/document?name=hospital/hospital.ttl",
+        "/account",
+        "/sign-in",
+        "/no-such-page",
+    ),
     *(url("/admin", tab=tab) for tab in ("catalogs", "tokens", "triggers", "schedule", "mirrors", "move")),
 ]
 NO_PAGES = {"/static/<path:name>", "/sign-in/sso", "/sign-in/callback", "/query/download", "/terms"}
@@ -102,10 +110,12 @@ def test_every_page_and_tab_is_visited():
     visited = [urlsplit(address) for address in (*ADDRESSES, "/resume")]
     for route in (each for each in PAGES if each.method == "GET" and each.path not in NO_PAGES):
         queries = [parse_qs(each.query) for each in visited if each.path == route.path]
-        tabs = set(get_args(get_type_hints(route.handler).get("tab")))
+        hint = get_type_hints(route.handler).get("tab")
+        tabs = {name for each in (hint, *get_args(hint)) for name in get_args(each) if isinstance(name, str)}
         assert queries and tabs <= {tab for query in queries for tab in query.get("tab", ())}, route.path
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("colours", "viewport"), [("light", DESKTOP), ("dark", DESKTOP), ("light", PHONE)])
 def test_axe_finds_nothing_serious_and_no_page_is_wider_than_the_screen(browser, site, colours, viewport):
     found = []
@@ -121,6 +131,7 @@ def test_axe_finds_nothing_serious_and_no_page_is_wider_than_the_screen(browser,
     assert not found, "\n".join(found)
 
 
+@pytest.mark.thorough
 def test_tab_reaches_every_control_and_shows_where_it_is(browser, site):
     found = []
     for page in visit_each(browser, site, viewport=DESKTOP):

@@ -63,3 +63,9 @@ def test_the_tree_opens_by_keyboard_down_to_a_partition(page):
     for name in ("harbor", "shop", "Parts of orders"):
         page.locator("summary:visible", has_text=name).first.press("Enter")
     expect(page.get_by_role("link", name="year=2024/month=1")).to_be_visible()
+
+
+def test_a_folder_leads_up_to_its_place_in_the_tree(page):
+    page.goto("/dataset?iri=landing/shop")
+    page.get_by_role("navigation", name="Place").get_by_role("link", name="landing").click()
+    expect(page.locator("summary", has_text="farm")).to_be_visible()

@@ -24,7 +24,7 @@ from kg.endpoint.web.resource import rdf_if_preferred
 from kg.endpoint.web.search import Page, page_of
 from kg.explore.facts import rejections_about
 from kg.explore.lineage.readers import readers_of
-from kg.explore.names import find_dataset_or_folder
+from kg.explore.names import find_dataset_or_folder, path_of
 from kg.explore.notes import note_changes
 from kg.explore.overview import summarise
 from kg.explore.profile.folders import profile_place
@@ -100,7 +100,7 @@ def render_dataset(call: Call, profile: DatasetProfile, tab: str, **values: Any)
         has_partitions=any(view.has(NamedNode(part.iri), RDF.type, KG.DataUnit) for part in profile.parts[:1]),
         json_ld=_json_ld(call, node) if tab == "overview" and not (is_folder or profile.deleted) else None,
         home=view.catalogs().of(node),
-        folders=folders_of(profile.path or profile.iri),
+        folders=folders_of(_place_in_tree(call.view, profile)),
         may_edit=may_edit(view, node),
         missing=view.describe(node).texts(KG.missingFacet),
         label=lambda iri: view.label(NamedNode(iri)),
@@ -110,6 +110,14 @@ def render_dataset(call: Call, profile: DatasetProfile, tab: str, **values: Any)
         written=written,
         **values,
     )
+
+
+def _place_in_tree(view: GraphView, profile: DatasetProfile) -> str:
+    """Return the path under which Browse files it. A folder has none of its own, but what it holds does."""
+    for part in profile.parts[:1] if profile.category == "folder" else ():
+        if path := path_of(view, NamedNode(part.iri)):
+            return path.removesuffix(part.name).rstrip("/")
+    return profile.path or profile.iri
 
 
 def _json_ld(call: Call, node: NamedNode) -> dict[str, Any] | None:
