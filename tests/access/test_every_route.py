@@ -118,7 +118,7 @@ CALLS = {
     "GET /edit": [url(iri="{iri}"), url(iri="{iri}", column="email")],
     "POST /edit": [ask(query_string={"iri": "{iri}"}, data={"keywords": "edited"})],
     "POST /suggestions": [url(iri="{iri}", column="email", term="urn:x:t", verdict="accept", namesakes="true")],
-    "POST /dataset/anomalies": [ask(query_string={"iri": "{iri}", "verdict": "expected"}, data={"anomaly": "{iri}"})],
+    "POST /dataset/anomalies": [ask(query_string={"iri": "{iri}", "verdict": "open"}, data={"anomaly": "{anomaly}"})],
     "POST /why": [url(**FACT, verdict="accept")],
     "POST /sign-out": [ask()],
     "POST /api/anomalies": [ask(json={"dataset": "{iri}", "verdict": "acknowledged"})],
@@ -247,6 +247,8 @@ class Lake:
         node, (method, _, path) = NamedNode(f"{self.root.as_uri()}/{dataset}"), name.partition(" ")
         values = {"iri": node.value, "id": id_of(node), "file": f"{self.root}/{dataset}", "saved": "everything"}
         values["link"] = id_of(node, KG.column, NamedNode(f"{node.value}#column=email"))
+        if name == "POST /dataset/anomalies":
+            values["anomaly"] = self.send("member", "GET", "/api/anomalies").json["results"][0]["id"]
         if "<transaction>" in path:
             values["tx"] = self.send("member", "POST", "/api/transaction").json["id"]
         options = filled(request, values)
@@ -327,7 +329,9 @@ def lake(tmp_path_factory):
             assert reply.status_code < 300, reply.text
 
         client.create_catalog("open", root / "open")
-        client.crawl(root)
+        for text in (people.replace("\n", ",gone\n"), people):  # a column that goes is an anomaly
+            (root / "open/staff.csv").write_text(text)
+            client.crawl(root)
         as_owner("POST", "/api/v1/lineage", json=event("zanzibar-early", [staff], [pay], sql={"query": "SELECT 1"}))
         client.create_catalog(SECRET, root / SECRET)
         (root / "zanzibar/moving.csv").rename(root / "open/moved.csv")
@@ -338,6 +342,7 @@ def lake(tmp_path_factory):
         as_owner("POST", "/api/v1/lineage", json=event("publish", [pay, staff], [report]))
         for location in ("", pay):  # the run moves once it has an output
             as_owner("POST", "/workflowexecutions/insert", json=trace("zanzibar-flow", staff, location))
+        client.reject(staff, "kg:joinsWith", f"{pay}#column=email", column="email")
         client.add_term("Pay", definition="What staff are paid")
         client.tag(pay, column="zanzibar_id", terms="Pay")
         client.tag(pay, owners="zanzibar-team <desk@zanzibar.example>", status="certified")

@@ -126,3 +126,12 @@ def test_the_overview_and_the_tab_agree_and_call_only_judged_data_healthy(page, 
     expect(page.get_by_role("region", name="At a glance")).to_contain_text(detail)
     page.get_by_role("link", name=verdict).click()
     expect(page.get_by_role("region", name="Verdict").get_by_role("heading")).to_have_text(verdict)
+
+
+@pytest.mark.thorough
+def test_a_table_made_from_a_faulty_one_leads_to_it(page, demo, days):
+    demo.client.update(f"INSERT DATA {{ <urn:x:landings> a kg:Dataset ; kg:upstream <{demo.iri('catches')}> }}")
+    page.goto("/dataset?iri=urn:x:landings")
+    page.get_by_role("link", name="Not fit to use").click()
+    page.get_by_role("region", name="Verdict").get_by_role("link", name="catches").click()
+    expect(page.locator("#contract")).to_contain_text("1 broken")

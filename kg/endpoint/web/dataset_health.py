@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 from pyoxigraph import NamedNode
 
-from kg.api.advice import Reason
+from kg.api.advice import Cause, Reason
 from kg.api.anomalies import Anomaly, Health, Point
 from kg.api.contracts import ContractReport
 from kg.api.profile import DatasetProfile
@@ -32,6 +32,7 @@ class Standing(NamedTuple):
 
     faults: list[Reason]
     """Why `kg advise fit` would fail."""
+    cause: Cause | None
     anomalies: list[Anomaly]
     """Those that are open."""
     acknowledged: int
@@ -47,9 +48,10 @@ class Chart(NamedTuple):
 
 def standing_of(view: GraphView, dataset: NamedNode) -> Standing:
     view = view.cached()
-    found = all_anomalies(view, [dataset])
+    verdict, found = fitness(view, dataset, None, None, None), all_anomalies(view, [dataset])
     return Standing(
-        faults=[reason for reason in fitness(view, dataset, None, None, None).reasons if not reason.holds],
+        faults=[reason for reason in verdict.reasons if not reason.holds],
+        cause=verdict.cause,
         anomalies=[each for each in found if each.status == "open"],
         acknowledged=sum(each.status == "acknowledged" for each in found),
         contract=contract_report(view, dataset),
