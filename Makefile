@@ -3,7 +3,7 @@ VENV ?= .venv
 LOWEST ?= $(VENV)/lowest
 BIN := $(VENV)/bin
 
-.PHONY: demo test thorough quick lowest lint bench install
+.PHONY: demo test thorough quick lowest lint bench bench-short docs install
 
 demo: $(VENV)/.installed
 	$(BIN)/kg demo
@@ -36,6 +36,16 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.bench
 	$(BIN)/python -m compileall -q kg
 	$(BIN)/python benchmarks/speed.py $(BENCH)
+
+# Under ten minutes: a lake of 3,000 files in place of 100,000, and neither growth nor search by questions.
+bench-short:
+	$(MAKE) bench BENCH='--files 3000 small-files large-files large-push many-files large-store'
+
+# Writes the generated pages of the manual again, and builds it as a site in site/.
+docs: $(VENV)/.dev
+	$(BIN)/python -m kg.explore.reference > docs/ontology.md
+	$(BIN)/python scripts/write_reference.py > docs/reference.md
+	$(BIN)/mkdocs build --strict --quiet
 
 install: $(VENV)/.installed
 

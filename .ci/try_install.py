@@ -39,4 +39,7 @@ with tempfile.TemporaryDirectory() as scratch:
     subprocess.run([sys.executable, "-m", "venv", f"{scratch}/venv"], check=True)
     subprocess.run([f"{scratch}/venv/bin/python", "-m", "pip", "install", "-q", sys.argv[1]], check=True)
     try_demo(Path(scratch, "venv/bin/kg"), scratch)
+    # Errors advise this line. It works although lake-kg is on no index, since pip takes the copy that is installed.
+    subprocess.run([f"{scratch}/venv/bin/python", "-m", "pip", "install", "-q", "lake-kg[nats]"], check=True)
+    subprocess.run([f"{scratch}/venv/bin/python", "-c", "import nats"], check=True)
 print(f"kg demo runs when installed from {sys.argv[1]}")

@@ -41,7 +41,7 @@ def small_files(place: Path) -> None:
         sys.exit(f"only {profiled} columns were profiled")
     rate = SMALL / first.seconds
     figure = f"{rate:.1f} files/s, {rate / peer:.2f} times DuckDB's {peer:.1f}; frictionless {described:.1f}"
-    report(f"A crawl of {SMALL:,} small files", figure, rate >= 3 * peer)
+    report(f"A crawl of {SMALL:,} small files", figure, rate >= 4 * peer)
     second_crawl(store, lake, first, SMALL, 0.15)
 
 
@@ -54,7 +54,7 @@ def large_files(place: Path) -> None:
         peer, ours = cost_of(sys.executable, "-c", summarise, path), first_crawl(place / "one", path)
         ratio = ours.seconds / peer.seconds
         figure = f"{ours.seconds:.1f} s, {ratio:.2f} times DuckDB's {peer.seconds:.1f}, in {ours.megabytes:.0f} MB"
-        report(f"{path.name}, {path.stat().st_size / 1e6:,.0f} MB", figure, ratio <= 2 and ours.megabytes < 1000)
+        report(f"{path.name}, {path.stat().st_size / 1e6:,.0f} MB", figure, ratio <= 1 and ours.megabytes < 600)
 
 
 def many_files(place: Path, files: int) -> None:
@@ -64,7 +64,7 @@ def many_files(place: Path, files: int) -> None:
     whole = first_crawl(store, lake)
     ratio = whole.seconds / tenth.seconds
     figure = f"{whole.seconds:.0f} s, {ratio:.1f} times {tenth.seconds:.0f}, in {whole.megabytes:,.0f} MB"
-    report(f"{files:,} files against {files // 10:,}", figure, ratio <= 12 and whole.megabytes < 4000)
+    report(f"{files:,} files against {files // 10:,}", figure, ratio <= 12 and whole.megabytes < 2000)
     second_crawl(store, lake, whole, files, 0.05)
     # Users' queries have a time limit, so the triples are counted in the smaller store.
     triples = count(place / "tenth", "?s ?p ?o") / (files // 10 * COLUMNS)

@@ -27,9 +27,11 @@ def large_push(place: Path) -> None:
     text, store = document(TRIPLES, "large"), place / "pushed"
     shutil.rmtree(store, ignore_errors=True)
     with kg.connect(store) as client:
-        ours = milliseconds(client.push, [text])[0] / 1000
+        ours = milliseconds(lambda text: client.push(text, name="large"), [text])[0] / 1000
+        back = milliseconds(lambda name: client.push("", name=name, retract=True), ["large"])[0] / 1000
     data, shapes = rdflib.Graph().parse(data=text), rdflib.Graph()
     for file in shipped("shapes").glob("*.ttl"):
         shapes.parse(file)
     peer = milliseconds(lambda graph: pyshacl.validate(graph, shacl_graph=shapes), [data])[0] / 1000
-    report(f"A push of {TRIPLES:,} triples", f"{ours:.1f} s; pySHACL validates it in {peer:.1f}", ours < peer)
+    report(f"A push of {TRIPLES:,} triples", f"{ours:.1f} s; pySHACL validates it in {peer:.1f}", 6 * ours <= peer)
+    report("Retracting them", f"{back:.1f} s, {back / ours:.2f} times the push", back <= 1.5 * ours)

@@ -24,6 +24,11 @@ CNT = Namespace("http://www.w3.org/2011/content#")
 UT = Namespace("http://www.w3.org/2009/sparql/tests/test-update#")
 SD = Namespace("http://www.w3.org/ns/sparql-service-description#")
 STATUSES = {status.phrase.replace(" ", ""): str(status.value) for status in HTTPStatus}
+KNOWN_FAILURES = {
+    *("put__graph_already_in_store", "delete__existing_graph", "post__existing_graph", "get_of_post__existing_graph"),
+    *("post__multipart_formdata", "get_of_post__multipart_formdata"),
+}
+"""Cases of the deprecated suite `http-rdf-update`. The manual says why each fails."""
 
 
 class Failed(Exception):
@@ -135,10 +140,11 @@ def cases(path: Path) -> Iterator[tuple[Graph, URIRef]]:
         yield from ((manifest, case) for case in manifest.items(listed))
 
 
-def run_suite(http: httpx.Client, path: Path) -> None:
+def run_suite(http: httpx.Client, path: Path) -> bool:
+    """Tell whether every case passed that should."""
     http.post("/sparql", data={"update": "DROP ALL"}).raise_for_status()
     values = {"$HOST$": http.base_url.netloc.decode(), "$GRAPHSTORE$": "/store"}
-    found, failures = list(cases(path)), []
+    found, failures = list(cases(path)), {}
     for manifest, case in found:
         try:
             if (case, RDF.type, MF.ServiceDescriptionTest) in manifest:
@@ -148,11 +154,12 @@ def run_suite(http: httpx.Client, path: Path) -> None:
             else:
                 run_written(http, max(map(str, manifest.objects(case, RDFS.comment)), key=len), values)
         except (Failed, SyntaxError) as failure:
-            failures.append(f"  {case.fragment}: {failure}")
-    print(f"{path.parent.name}: {len(found) - len(failures)} of {len(found)}", *failures, sep="\n")
+            failures[case.fragment] = f"  {case.fragment}: {failure}"
+    print(f"{path.parent.name}: {len(found) - len(failures)} of {len(found)}", *failures.values(), sep="\n")
+    return bool(found) and failures.keys() <= KNOWN_FAILURES
 
 
-def main(suites: Path) -> None:
+def main(suites: Path) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         folder = StoreFolder(Path(scratch) / "store")
         folder.create()
@@ -160,11 +167,11 @@ def main(suites: Path) -> None:
             serving(folder, ServerOptions(port=0)) as url,
             httpx.Client(base_url=url, timeout=60, trust_env=False) as http,
         ):
-            for path in sorted(suites.glob("*/manifest.ttl")):
-                run_suite(http, path)
+            passed = [run_suite(http, path) for path in sorted(suites.glob("*/manifest.ttl"))]
+    return bool(passed) and all(passed)
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    sys.exit(not main(Path(sys.argv[1])))

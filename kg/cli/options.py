@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from kg.cli.jobs import JOBS
 from kg.model.spans import HOW_TO_WRITE, span_seconds
 from kg.store.finding import DEFAULT_STORE, default_store
 
@@ -35,7 +36,16 @@ class _Command(click.Command):
 
 class _Group(_Command, click.Group):
     command_class = _Command
-    group_class = type
+
+
+class _Root(_Group):
+    group_class = _Group
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, summaries in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])
 
 
 def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
@@ -43,7 +53,7 @@ def _remember(context: click.Context, option: click.Parameter, value: str | None
         context.meta[f"kg.{option.name}"] = value
 
 
-@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="lake-kg", prog_name="kg")
 def kg() -> None:
     """A catalog for a data lake. Try `kg demo`, or `kg crawl FOLDER` and then `kg serve`."""

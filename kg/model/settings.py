@@ -30,10 +30,16 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class QuerySettings(Section, frozen=True, kw_only=True):
+    """Limits of SPARQL queries."""
+
     timeout: Seconds = 30
+    """Seconds that one query may take, waiting included."""
     memory_mb: Positive = 2048
+    """Memory that one query may use, and the size of its answer."""
     workers: Positive = 8
+    """Queries that may run at once."""
     per_caller: Positive | None = None
+    """Those of them that one caller may run, once the store is guarded. By default half."""
 
     @property
     def caller_limit(self) -> int:
@@ -42,28 +48,48 @@ class QuerySettings(Section, frozen=True, kw_only=True):
 
 
 class NetworkSettings(Section, frozen=True, kw_only=True):
+    """Whom the server may call, and how it is reached."""
+
     allow_hosts: tuple[Name, ...] = ()
+    """Hosts that may be called, as `host` or `host:port`."""
     cors: tuple[Name, ...] = ()
+    """Web origins that may read, or `"*"`."""
     public_url: Annotated[str, Meta(pattern=r"^https?://[\w.:\[\]-]+/?$")] | None = None
+    """The scheme and host that users see behind a proxy."""
 
 
 class GroupRights(Section, frozen=True, kw_only=True):
+    """The rights of one group of the provider."""
+
     read: tuple[Name, ...] = ()
+    """The Catalogs that its members may read."""
     write: tuple[Name, ...] = ()
+    """Those that they may write."""
     administer: tuple[Name, ...] = ()
+    """Those for which they may issue tokens."""
     admin: bool = False
+    """Whether they may do anything."""
 
 
 class SsoSettings(Section, frozen=True, kw_only=True):
+    """The OpenID Connect provider of single sign-on."""
+
     issuer: Name
+    """The provider's URL."""
     client_id: Name
+    """The catalog's name at the provider. Its secret is read from `KG_SSO_CLIENT_SECRET`."""
     audience: Name | None = None
     """What a bearer token must name as its audience, if not `client_id`."""
     scopes: tuple[Name, ...] = ("profile", "email")
+    """The scopes that are asked for, beside `openid`."""
     name_claim: Name = "email"
+    """The claim that names a person."""
     groups_claim: Name = "groups"
+    """The claim that lists a person's groups."""
     token_days: Annotated[float, Meta(gt=0, le=366)] = 30
+    """The longest life of a token that people issue themselves."""
     groups: dict[Name, GroupRights] = field(default_factory=dict)
+    """The rights of each group."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(
@@ -75,46 +101,81 @@ class SsoSettings(Section, frozen=True, kw_only=True):
 
 
 class SessionSettings(Section, frozen=True, kw_only=True):
+    """The sessions of browsers."""
+
     hours: Annotated[float, Meta(gt=0, le=24 * 366)] = 12
+    """How long a browser stays signed in."""
 
 
 class OntologySettings(Section, frozen=True, kw_only=True):
+    """Outside ontologies."""
+
     endpoint: Name | None = None
+    """The SPARQL endpoint that `kg term` fetches from."""
     timeout: Seconds = 60
+    """Seconds that HermiT may take, and that the endpoint may stay silent."""
 
 
 class ApiSettings(Section, frozen=True, kw_only=True):
+    """The REST API."""
+
     transaction_timeout: Seconds = 600
+    """Seconds after which an idle transaction is rolled back."""
 
 
 class LineageSettings(Section, frozen=True, kw_only=True):
+    """How runs meet versions."""
+
     slack: Annotated[float, Meta(ge=0)] = 60
+    """Seconds by which a file's time may lie outside the run that wrote it, and provenance may be out of order."""
 
 
 class UsageSettings(Section, frozen=True, kw_only=True):
+    """The record of who used what."""
+
     track: bool = True
+    """Whether usage is recorded."""
     retention_days: Annotated[float, Meta(gt=0)] = 90
+    """Days after which a record is deleted."""
 
 
 class EventSettings(Section, frozen=True, kw_only=True):
+    """Events, triggers and their delivery."""
+
     retention_days: Annotated[float, Meta(gt=0, le=100_000)] = 365
+    """How long events are kept."""
     trigger_timeout: Seconds = 10
+    """Seconds that checking one trigger may take."""
     delivery_timeout: Seconds = 10
+    """Seconds that a subscriber may take to accept an event."""
     alert_delay: Seconds = 10
+    """Seconds without a write before an alert is sent."""
 
 
 class MailSettings(Section, frozen=True, kw_only=True):
+    """The server that sends alerts by e-mail."""
+
     host: Name
+    """The mail server's name."""
     sender: Name
+    """The address that alerts come from."""
     port: Annotated[int, Meta(gt=0, lt=65536)] = 587
+    """465 is TLS from the start, and any other port uses STARTTLS."""
     user: Name | None = None
+    """The login, whose password is read from `KG_SMTP_PASSWORD`."""
 
 
 class CrawlSettings(Section, frozen=True, kw_only=True):
+    """Limits of crawls."""
+
     timeout: Seconds = 60
+    """Seconds that reading one file may take. Large files get more."""
     memory_mb: Positive = 4096
+    """Memory that reading one file may use."""
     poll_interval: Seconds = 30
+    """Seconds between crawls of a watched root that is not local."""
     ignore: tuple[Name, ...] = ()
+    """Patterns to leave out."""
 
 
 class InferenceSwitches(Section, frozen=True, kw_only=True):
@@ -127,20 +188,30 @@ class InferenceSwitches(Section, frozen=True, kw_only=True):
 
 
 class PushSettings(Section, frozen=True, kw_only=True):
+    """Pushed documents."""
+
     max_mb: Annotated[int, Meta(gt=0, le=MAX_DOCUMENT_MB)] = 64
+    """The size of one document, at most 256."""
     contexts: dict[Name, Name] = field(default_factory=dict)
-    """The file that stands for each remote JSON-LD context."""
+    """The absolute path of the file that stands for the URL of each remote JSON-LD context."""
 
 
 class ProjectSettings(Section, frozen=True, kw_only=True):
+    """A project's folder."""
+
     folder: Name | None = None
     """Holds queries, rules, shapes and domains, beside the store's own."""
 
 
 class PublishSettings(Section, frozen=True, kw_only=True):
+    """The published catalog."""
+
     title: Name | None = None
+    """Its title."""
     description: Name | None = None
+    """Its description."""
     publisher: Name | None = None
+    """Who publishes it."""
     urls: dict[Name, Name] = field(default_factory=dict)
     """The public address of each folder, file or bucket."""
 
@@ -156,11 +227,17 @@ class JobSettings(Section, frozen=True, kw_only=True):
     """A crawl or a backup that a server runs by itself."""
 
     name: str
+    """Names the job."""
     crawl: Name | None = None
+    """The root to crawl. Give this or `backup`."""
     backup: Name | None = None
+    """The existing folder to put backups in."""
     every: str | None = None
+    """A span such as `"6h"`. Give this or `at`."""
     at: str | None = None
+    """A time of day such as `"02:30"`."""
     keep: Positive | None = None
+    """How many backups stay, by default 7."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_.-]{0,63}", self.name):
@@ -207,29 +284,49 @@ class Rule(Section, frozen=True, kw_only=True):
     """Settings for the files that `match` covers. Where several rules set a key, the last one wins."""
 
     match: Name
+    """A pattern of paths, or a location."""
     area: Name | None = None
+    """The Area that the Dataset belongs to."""
     projects: tuple[Name, ...] | None = None
+    """Its Projects."""
     object_type: Name | None = None
+    """What it is."""
     wrapper: Name | None = None
+    """The wrapper that reads the file."""
     statistics: bool | None = None
+    """`false` keeps names, types and row counts only."""
     values: bool | None = None
+    """`false` keeps a column's counts and sketch, but no minimum, maximum, frequent values or preview."""
     personal_values: bool | None = None
+    """`true` keeps those even for personal columns."""
     encoding: Name | None = None
+    """Overrules the detected encoding."""
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    """Overrules the detected delimiter."""
     skip_rows: Count | None = None
+    """How many rows lie above the table."""
     header_rows: Count | None = None
+    """How many rows the header has."""
     footer_rows: Count | None = None
+    """How many rows at the end are no data."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark, where numbers could be read two ways."""
     day_first: bool | None = None
+    """Whether the day precedes the month, where dates could be read two ways."""
     records: Name | None = None
+    """The path of the rows in a JSON document."""
     orient: Literal["columns", "index"] | None = None
+    """How the rows of a JSON object of objects lie."""
     last_year: Annotated[int, Meta(ge=100, le=9999)] | None = None
+    """The latest year that a year of two digits can mean."""
     feed: Literal["increments", "copies", "off"] | None = None
+    """Overrules how files are grouped into a table."""
     layout: Name | None = None
     """The end of each file's path, with `{table}`, `{date}` and partition keys in braces."""
     sensitivity: Annotated[float, Meta(ge=0.01, le=100)] | None = None
-    """Narrows the bands outside which data is an anomaly."""
+    """From 0.01 to 100, by default 1. For example, 2 halves the bands outside which data is an anomaly."""
     infer: InferenceSwitches = InferenceSwitches()
+    """Switches inference off or on again, as in `infer = { joins = false }`."""
 
     def __post_init__(self) -> None:
         if self.layout is None:
@@ -262,7 +359,7 @@ class Settings(Section, frozen=True, kw_only=True):
     publish: PublishSettings = field(default_factory=PublishSettings)
     push: PushSettings = field(default_factory=PushSettings)
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
-    """Each area, with the names of the folders that stand for it."""
+    """Each Area, with the names of the folders that stand for it. Giving the table replaces all five."""
     rule: tuple[Rule, ...] = ()
     schedule: tuple[JobSettings, ...] = ()
 
@@ -299,7 +396,7 @@ def load_settings(path: Path) -> Settings:
         return Settings()
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
         cause = re.sub(r"`\$\.", "`", str(error)).replace("Object contains unknown field", "unknown setting")
-        raise BadInput(f"{path}: {cause}", "Correct the file; docs/settings.md lists every setting.") from error
+        raise BadInput(f"{path}: {cause}", "Correct the file; docs/reference.md lists every setting.") from error
 
 
 def is_allowed(url: str, allowed: Sequence[str]) -> bool:

@@ -10,6 +10,7 @@ import kg
 from kg.admin.restore import restore
 from kg.infer.measures.contracts import judge
 from kg.model.errors import Forbidden, NotFound
+from kg.store.folder import StoreFolder
 
 pytestmark = pytest.mark.usefixtures("count_here")
 KEY = {"name": "no", "required": True, "unique": True}
@@ -122,7 +123,7 @@ def test_a_rebuild_and_a_restore_keep_the_verdict(client, write, contract_file, 
     assert told(client) == [("contract.broken", "t.csv")]
     with (tmp_path / "all.nq").open("wb") as output:
         client.export(output)
-    restore(tmp_path / "all.nq", tmp_path / "restored")
+    restore(tmp_path / "all.nq", StoreFolder(tmp_path / "restored"))
     with kg.connect(tmp_path / "restored") as restored:
         assert restored.contracts()[0].clauses == report.clauses
 
