@@ -35,6 +35,7 @@ HTTP = """## Routes
 A caller needs the right under *Needs*. A parameter in bold is required, and `body` is JSON. `/api/openapi.json` has the
 schemas. Routes under `/internal/` serve the client of the same release, and are left out.
 """
+SHARED = ("--store", "--url")
 
 
 def table(header, rows):
@@ -55,9 +56,7 @@ def command_blocks(command, name):
     usage = " ".join(piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]")
     yield f"**`{f'{name} {usage}'.strip()}`**: {flowed(command.help)}\n"
     records = filter(None, (each.get_help_record(context) for each in command.params if isinstance(each, click.Option)))
-    options = [
-        f"- `{flags}` {flowed(text)}\n" for flags, text in records if flags.split()[0] not in ("--store", "--url")
-    ]
+    options = [f"- `{flags}` {flowed(text)}\n" for flags, text in records if flags.split()[0] not in SHARED]
     yield from ["".join(options)] if options else []
 
 
