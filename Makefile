@@ -45,7 +45,7 @@ bench-short:
 docs: $(VENV)/.dev
 	$(BIN)/python -m kg.explore.reference > docs/ontology.md
 	$(BIN)/python scripts/write_reference.py > docs/reference.md
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/mkdocs build --strict
 
 install: $(VENV)/.installed
 

@@ -90,7 +90,7 @@ def error_response(error: Exception) -> Response:
         return problem(error)
     if isinstance(error, HTTPException):
         cause = f"{request.method} {request.path}: {error.description}"
-        response = problem(KgError(cause, "docs/http.md lists the routes."), error.code)
+        response = problem(KgError(cause, "docs/reference.md lists the routes."), error.code)
         response.headers.extend((name, value) for name, value in error.get_headers() if name == "Allow")
         return response
     _log.error("%s %s failed", request.method, request.path, exc_info=error)

@@ -91,7 +91,7 @@ def test_a_file_of_traces_can_be_pushed(recording, client):
 
 def test_the_manuals_first_example_and_configuration_work(client, folder, monkeypatch, recording):
     monkeypatch.setenv("KG_STORE", str(folder.path))
-    page = (PROJECT / "docs/capture.md").read_text()
+    page = (PROJECT / "docs/capture.md").read_text().partition("\n## Capturing from Python\n")[2]
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     query = "SELECT ?v { [ prov:hadMember [ ?p 22.5e0 ] ] prov:wasDerivedFrom/prov:hadMember [ ?p ?v ] }"
     assert sorted(rows(client, query)) == [(21.5,), (23.5,)]

@@ -1,20 +1,24 @@
-"""The manual names every command, flag, route and setting, and none that is gone."""
+"""The manual names every command, route and public name, none that is gone, and builds with no broken link."""
 
 import inspect
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import click
-import msgspec
+import pytest
 
 import kg
 import kg.capture
 from kg.cli import kg as root_command
+from kg.cli.jobs import JOBS
 from kg.endpoint.routes import ROUTES
-from kg.model.settings import Settings
+from scripts.write_reference import reference
 
 PROJECT = Path(__file__).parents[2]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+REFERENCE = PROJECT / "docs/reference.md"
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
@@ -24,17 +28,14 @@ def commands(command, words):
         yield from commands(below, f"{words} {name}")
 
 
-def settings(kind):
-    if isinstance(kind, msgspec.inspect.StructType):
-        for field in kind.fields:
-            yield field.encode_name
-            yield from settings(getattr(field.type, "item_type", field.type))
+def test_the_reference_is_what_the_code_says():
+    assert reference() == REFERENCE.read_text(), "run: make docs"
 
 
-def test_every_command_and_flag_is_documented():
-    found = dict(commands(root_command, "kg"))
-    flags = {max(p.opts, key=len) for c in found.values() for p in c.params if isinstance(p, click.Option)}
-    assert not [name for name in (*found, *flags) if not re.search(rf"{name}(?![\w-])", MANUAL)]
+def test_every_command_has_a_job_in_the_help_and_a_place_in_a_guide():
+    assert sorted(name for names in JOBS.values() for name in names) == sorted(root_command.commands)
+    guides = "\n".join(page.read_text() for page in PAGES if page != REFERENCE)
+    assert not [name for name in root_command.commands if not re.search(rf"kg {name}(?![\w-])", guides)]
 
 
 def test_the_commands_in_the_text_exist_with_their_flags():
@@ -62,7 +63,7 @@ def test_the_methods_in_the_text_take_their_keywords():
 
 
 def test_every_route_is_documented():
-    paths = {route.path.partition("<")[0] for route in ROUTES}
+    paths = {route.path.partition("<")[0] for route in ROUTES if not route.path.startswith("/internal/")}
     assert not [path for path in paths if path not in MANUAL]
 
 
@@ -70,13 +71,6 @@ def test_the_routes_in_the_text_exist():
     patterns = [re.sub(r"<.*?>", "[^/]+", route.path) for route in ROUTES]
     named = set(re.findall(r"[` ](/api/[\w./-]*\w)[`?]", MANUAL))
     assert not [path for path in named if not any(re.fullmatch(pattern, path) for pattern in patterns)]
-
-
-def test_every_setting_is_documented():
-    page = (PROJECT / "docs/settings.md").read_text()
-    assert not [
-        name for name in settings(msgspec.inspect.type_info(Settings)) if not re.search(rf"[`\[]{name}\b", page)
-    ]
 
 
 def test_every_public_name_is_documented():
@@ -87,19 +81,24 @@ def test_every_public_name_is_documented():
     ]
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    links = {
-        page: {(page.parent / link).resolve() for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())}
-        for page in PAGES
-    }
-    assert not [link for found in links.values() for link in found if not link.exists()]
-    assert set(PAGES[1:]) <= links[PAGES[0]]
+@pytest.mark.slow
+def test_the_site_builds_with_every_page_and_no_broken_link(tmp_path):
+    words = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    built = subprocess.run(words, cwd=PROJECT, capture_output=True, text=True)
+    assert built.returncode == 0, built.stderr
 
 
-def test_links_lead_to_headings_that_exist():
+def test_the_index_lists_every_page():
+    index = PROJECT / "docs/index.md"
+    assert {page.name for page in PAGES[1:] if page != index} <= set(re.findall(r"\]\(([\w.-]+)", index.read_text()))
+
+
+@pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md"])
+def test_links_from_outside_the_site_lead_to_files_and_headings(name):
     def anchors(page):
         headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
         return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
-    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\(([\w/-]+\.md)#([^)]+)", page.read_text())]
-    assert not [(page.name, to, anchor) for page, to, anchor in links if anchor not in anchors(page.parent / to)]
+    links = re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)", (PROJECT / name).read_text())
+    assert links and not [to for to, _ in links if not (PROJECT / to).exists()]
+    assert not [(to, anchor) for to, anchor in links if anchor and anchor not in anchors(PROJECT / to)]

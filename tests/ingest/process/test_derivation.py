@@ -168,7 +168,7 @@ def test_a_name_is_looked_up_at_each_push_and_never_guessed(client, write):
 
 
 def test_the_example_of_the_manual_is_accepted(client):
-    page = (Path(__file__).parents[3] / "docs/processes.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/lineage.md").read_text().partition("\n## Processes\n")[2]
     client.push(re.search(r"(?s)```turtle\n(.*?)```", page)[1])
     assert client.process("Totals by city").operators == ["AGGR", "JOIN"]
 
