@@ -17,8 +17,8 @@ from kg.model.settings import Settings
 
 INTRODUCTION = """# Commands, settings and routes
 
-Look up any command, key of `kg.toml` or route here. For example, `kg search --help` prints what this page says of
-`kg search`. `make docs` generates the page from the code.
+Look up any command, key of `kg.toml` or route here. For example, `kg search` has the flag `--limit`, and prints its
+part of this page with `--help`. `make docs` generates the page from the code.
 """
 COMMANDS = """## Commands
 
