@@ -111,6 +111,8 @@ class TrustReport(Listing[Party], kw_only=True):
     """The processes behind it that may read more than is recorded."""
     restricted: bool
     """Whether the caller's rights confine the answer to some Catalogs."""
+    hidden: bool = False
+    """Whether something behind it is made from data that the caller may not read."""
 
 
 class Rerun(Struct, kw_only=True):

@@ -10,6 +10,7 @@ from kg.api.events import EventFilter
 from kg.api.filters import parse_search
 from kg.events.reading import read_events
 from kg.explore.advice.fitness import fitness
+from kg.explore.advice.history import resources
 from kg.explore.search.hits import find
 from kg.ingest.catalogs import create_catalog
 from kg.ingest.openlineage.events import parse_events
@@ -243,3 +244,24 @@ def test_advice_and_events_tell_nothing_of_a_hidden_input(shared):
         (fitness(view, orders, None, None, None), read_events(view, shared.log, None, 100, EventFilter()).results)
     )
     assert "sales/orders" in told and "agency" not in told and "lake/hr" not in told and "catalog:hr" not in told
+
+
+def test_a_hidden_source_does_not_pass_a_minimum_of_trust(shared):
+    push(shared, HR, f"<s3://lake/hr/agency> a kg:Source ; kg:trust 0.1 . {PAY} kg:upstream <s3://lake/hr/agency> .")
+    push(shared, SALES, "<s3://lake/sales/till> a kg:Source ; kg:trust 0.9 .")
+    push(shared, SALES, f"<urn:x:a> a kg:Operation ; kg:input <s3://lake/sales/till> ; kg:output {ORDERS} .")
+    assert fitness(shared.view(SALES), NamedNode(ORDERS[1:-1]), 0.8, None, None).fit
+    push(shared, SALES, f"<urn:x:b> a kg:Operation ; kg:input <s3://lake/sales/till>, {PAY} ; kg:output {ORDERS} .")
+    told = fitness(shared.view(SALES), NamedNode(ORDERS[1:-1]), 0.8, None, None)
+    assert not told.fit and "outside your Catalogs" in str(told) and "lake/hr" not in str(told)
+
+
+def test_a_run_with_a_hidden_input_is_not_scaled_by_the_rest(shared):
+    for caller, folder in ((SALES, "sales"), (HR, "hr")):
+        push(shared, caller, f"<s3://lake/{folder}/part> a kg:Object ; kg:size 100 .")
+    for number in range(3):
+        run = f"""<urn:x:{number}> a kg:Operation ; kg:operationType <urn:x:job> ; kg:peakMemory 1000 ;
+            kg:readsFrom <s3://lake/sales/part>, <s3://lake/hr/part> ; kg:output {ORDERS} ."""
+        push(shared, SALES, f'{run} <urn:x:job> a kg:OperationType ; rdfs:label "job" .')
+    whole, part = (resources(shared.view(each), NamedNode("urn:x:job"), [], 200).memory_bytes for each in (BOTH, SALES))
+    assert (whole.expected, whole.scaled, part.expected, part.scaled) == (1000, True, 1000, False)

@@ -53,11 +53,10 @@ def _state(read: Reader, version: NamedNode) -> Reason:
 
 def _trust(view: GraphView, root: NamedNode, minimum: float | None) -> Reason:
     report, needed = trust(view, root, NODES_WALKED), USUAL_MINIMUM if minimum is None else minimum
-    if minimum and (report.unknown or report.truncated):
-        cause = (
-            f"the lineage of {report.unknown[0].label} is not known" if report.unknown else "its history is too long"
-        )
-        return Reason(aspect="trust", holds=False, text=f"not all that lies behind it can be rated: {cause}")
+    gaps = [f"the lineage of {each.label} is not known" for each in report.unknown]
+    gaps += ["its history is too long"] * report.truncated + ["some of it lies outside your Catalogs"] * report.hidden
+    if minimum and gaps:
+        return Reason(aspect="trust", holds=False, text=f"not all that lies behind it can be rated: {gaps[0]}")
     if report.weakest is None or report.weakest.trust is None:
         return Reason(aspect="trust", holds=not minimum, text="no Source or Agent behind it is rated")
     weakest, rating = report.weakest, report.weakest.trust

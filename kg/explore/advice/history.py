@@ -61,7 +61,8 @@ def resources(view: GraphView, process: NamedNode, inputs: list[NamedNode], size
     runs = read.into(process, KG.operationType, _RUNS_SEARCHED)
     runs = [run for run in runs if read.text(run, KG.status) in (None, "completed")]
     runs = sorted(runs, key=lambda run: instant(read.run_time(run)))[-_LATEST_RUNS:]
-    sizes = [_size(read, read.out(run, KG.readsFrom)) for run in runs]
+    whole = Reader(view.unrestricted())
+    sizes = [_input_size(read, whole, run) for run in runs]
     memory, cpu = ([read.number(run, predicate) for run in runs] for predicate in (KG.peakMemory, KG.cpuTime))
     seconds = [_duration(read, run) for run in runs]
     estimates = [estimate(list(zip(sizes, needs, strict=True)), size) for needs in (memory, cpu, seconds)]
@@ -104,6 +105,12 @@ def _line(points: list[tuple[int, float]]) -> tuple[float, float]:
     slope = max(0.0, median(slopes)) if slopes else math.inf
     base = median(need - slope * x for x, need in points)
     return (base, slope) if base > 0 else (0.0, median(need / x for x, need in points))
+
+
+def _input_size(read: Reader, whole: Reader, run: NamedNode) -> int | None:
+    """Sum what a run read, unless some is hidden from the caller: a part of the size would tilt the line."""
+    inputs = read.out(run, KG.readsFrom)
+    return _size(read, inputs) if {*inputs} == {*whole.out(run, KG.readsFrom)} else None
 
 
 def _size(read: Reader, versions: list[NamedNode]) -> int | None:

@@ -26,7 +26,7 @@ from kg.explore.lineage.reader import (
     kind_of,
 )
 from kg.explore.lineage.roots import present_state
-from kg.explore.lineage.unknown import gaps
+from kg.explore.lineage.unknown import gaps, with_hidden_parents
 from kg.explore.lineage.walk import walk
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.view import GraphView
@@ -136,6 +136,7 @@ def trust(view: GraphView, root: NamedNode, limit: int) -> TrustReport:
         truncated=graph.truncated or len(further) > limit,
         unknown=[gap.told for gap in gaps(links) if gap.outputs & datasets],
         restricted=view.graphs is not None,
+        hidden=any(with_hidden_parents(links, datasets)),
     )
 
 

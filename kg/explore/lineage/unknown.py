@@ -1,5 +1,6 @@
 """Finds the processes whose lineage could not be worked out, with what each is known to read and write."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, cast
 
 from pyoxigraph import NamedNode
@@ -34,6 +35,15 @@ def gaps_in(links: DatasetLinks, graph: Lineage) -> list[UnknownLineage]:
         for sign, away in ((-1, "down"), (1, "up"))
     )
     return [gap.told for gap in gaps(links) if gap.outputs & up or gap.inputs & down]
+
+
+def with_hidden_parents(links: DatasetLinks, datasets: Iterable[NamedNode]) -> Iterator[NamedNode]:
+    """Yield the Datasets that have a parent which the caller may not read, so that it does not pass for trusted."""
+    if (view := links.read.view).graphs is not None:
+        whole = DatasetLinks(view.unrestricted())
+        yield from (
+            each for each in datasets if {*whole.neighbours(each, up=True)} - {*links.neighbours(each, up=True)}
+        )
 
 
 def _gaps(links: DatasetLinks) -> list[Gap]:

@@ -6,7 +6,7 @@ from pyoxigraph import NamedNode
 
 from kg.backend.reading import QuadSource
 from kg.explore.lineage.datasets import DatasetLinks
-from kg.explore.lineage.unknown import gaps
+from kg.explore.lineage.unknown import gaps, with_hidden_parents
 from kg.store.graph.view import GraphView
 
 Rows = Iterator[tuple[NamedNode, ...]]
@@ -14,7 +14,6 @@ Rows = Iterator[tuple[NamedNode, ...]]
 
 class Relations:
     def __init__(self, source: QuadSource, readable: list[str] | None) -> None:
-        self._source = source
         self._links = DatasetLinks(GraphView(source, graphs=None if readable is None else [*map(NamedNode, readable)]))
 
     def ancestors(self, dataset: NamedNode) -> Rows:
@@ -32,11 +31,9 @@ class Relations:
         """Yield the Dataset and those of its ancestors whose parents are not all known, or not all readable."""
         links = self._links
         unknown = {output for gap in gaps(links) for output in gap.outputs}
-        # Of what is hidden, this tells only that there is some: without it, a hidden Source would pass for trusted.
-        whole = None if links.read.view.graphs is None else DatasetLinks(GraphView(self._source))
-        for node in (dataset, *links.reachable([dataset], up=True)):
-            if node in unknown or (whole and {*whole.neighbours(node, up=True)} - {*links.neighbours(node, up=True)}):
-                yield (node,)
+        behind = (dataset, *links.reachable([dataset], up=True))
+        unknown.update(with_hidden_parents(links, behind))
+        return ((node,) for node in behind if node in unknown)
 
 
 RELATIONS: dict[str, Callable[[Relations, NamedNode], Rows]] = {

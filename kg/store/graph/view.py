@@ -72,6 +72,10 @@ class GraphView:
         source = cache or (self._source if isinstance(self._source, ReadCache) else ReadCache(self._source))
         return GraphView(source, self.caller, self.graphs, self._sparql, self.memo)
 
+    def unrestricted(self) -> "GraphView":
+        """Return a view of every graph, only to tell that an answer lacks something. Nothing in it may be shown."""
+        return self if self.graphs is None else GraphView(self._source)
+
     def catalogs(self) -> CatalogResolver:
         return CatalogResolver(self._source)
 
