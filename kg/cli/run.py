@@ -30,7 +30,8 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
     store = Path(context.meta.get("kg.store") or default_store()).resolve()
     shown = record.shown_command(words, os.environ)
     process = record.process_of(shown)
-    given = {file for path in _paths(inputs) for file in files.files_in(path)}
+    stdin, stdout = files.redirected()
+    given = stdin | {file for path in _paths(inputs) for file in files.files_in(path)}
     with suppress(Exception):  # it is tried again afterwards, and reported then
         storage.catalog(lake, given)
     with tempfile.NamedTemporaryFile(prefix="kg-run-") as log:
@@ -67,6 +68,7 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
             if not made and not _is_url(name):
                 say(f"kg: the command did not write {Path(name).resolve()}")
             found.written |= made
+        found.written |= {file for path in stdout for file in files.changed_in(path, completion.started.timestamp())}
         storage.catalog(lake, found.read, found.written)
         found.written = storage.whole_tables(lake, found.written)
         lake.push(document())

@@ -109,3 +109,17 @@ def test_many_files_share_one_worker_and_their_neighbours_are_left_alone(client,
     storage.catalog(client, [root / f"{n}.csv" for n in (0, 1, 2, 3, 9)])
     assert len(started) == 1
     assert len(list(client.query("SELECT ?o { ?o a kg:Object ; kg:rowCount 1 }"))) == 4
+
+
+@pytest.mark.thorough
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux names the file behind a stream")
+@pytest.mark.parametrize(("errors", "made"), [("", ["out.csv"]), ("2>&1", [])], ids=["data", "log"])
+def test_files_that_the_shell_redirects_are_recorded(command, write, client, errors, made):
+    client.crawl(write({"in.csv": "n\n1\n"}))
+    line = f"'{sys.executable}' -m kg run -- '{sys.executable}' -c 'print(open(0).read())' < lake/in.csv > lake/out.csv"
+    subprocess.run(f"{line} {errors}", shell=True, check=True, **command.options)
+    read, written = (
+        [row["path"] for row in client.query(f"SELECT ?path {{ ?run kg:{link}/prov:specializationOf/kg:path ?path }}")]
+        for link in ("readsFrom", "writesTo")
+    )
+    assert (read, written) == (["in.csv"], made)

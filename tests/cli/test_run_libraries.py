@@ -75,14 +75,14 @@ def test_files_opened_in_native_code_are_seen(watch, script, made):
 
 def test_what_cannot_be_seen_is_said(watch):
     _, doubts = watch("""
-import duckdb, h5py, pyarrow.fs as fs, subprocess
+import duckdb, h5py, psycopg, pyarrow.fs as fs, subprocess
 fs.SubTreeFileSystem("days", fs.LocalFileSystem()).open_input_file("1.csv")
 duckdb.sql("FROM read_csv('a' || '.csv')")
 for _ in range(2): duckdb.connect("kept.duckdb").close()
 subprocess.run(["cp", "a.csv", "copy.csv"])
 """)
-    causes = ("expression", "views", "started cp", "h5py", "file system")
-    assert [sum(word in doubt for doubt in doubts) for word in causes] == [1] * 5
+    causes = ("expression", "views", "started cp", "h5py", "psycopg", "file system")
+    assert [sum(word in doubt for doubt in doubts) for word in causes] == [1] * 6
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,12 @@ def is_shell(program: str) -> bool:
     return bool(_SHELL.search(name))
 
 
+def redirected() -> tuple[set[Path], set[Path]]:
+    """Return the files that the shell's `<` and `>` opened, as Linux names them. One that takes errors too is a log."""
+    given, made, errors = (Path(f"/proc/self/fd/{number}").resolve() for number in range(3))
+    return {given} if given.is_file() else set(), {made} if made.is_file() and made != errors else set()
+
+
 def touched(log: bytes, since: float, store: Path) -> TouchedFiles:
     """Parse the hook's log. A file that was opened for writing counts only if it has changed."""
     fields = map(os.fsdecode, log.split(b"\0"))

@@ -73,9 +73,12 @@ _CALLS = {
 }
 """For each callable: what it does with its argument, and that argument's place unless it is the first."""
 _UNSEEN = (
-    "adbc_driver_manager cv2 datafusion deltalake fiona h5py lance netCDF4 osgeo pyogrio pyreadstat rasterio tables"
+    "adbc_driver_manager cv2 datafusion deltalake fiona h5py lance netCDF4 osgeo pyogrio pyreadstat rasterio tables "
+    "MySQLdb adlfs asyncpg azure.storage.blob botocore clickhouse_connect databricks.sql gcsfs google.cloud.bigquery "
+    "google.cloud.storage minio mysql.connector oracledb paramiko pg8000 psycopg psycopg2 pymongo pymssql pymysql "
+    "pyodbc pyspark redshift_connector snowflake.connector trino"
 )
-"""Other libraries that open data files in native code."""
+"""Other libraries that open data files in native code, and the clients of databases and of remote storage."""
 _KEYWORDS = (
     "source input_file output_file where dest sink base_dir base_path path path_or_paths path_or_buffer file target "
     "file_name file_glob file_globs database query sql_query table_name"
@@ -107,14 +110,14 @@ class _Finder:
 
             loader.exec_module = execute_and_watch
         elif spec:
-            doubt(f"it uses {name}, whose files cannot be seen")
+            doubt(f"it uses {name}, whose data cannot be seen")
         return spec
 
 
 def _watch(module: Any) -> None:
     library = module.__name__.partition(".")[0]
     if module.__name__ not in _CALLS:
-        doubt(f"it uses {library}, whose files cannot be seen")
+        doubt(f"it uses {module.__name__}, whose data cannot be seen")
     for path, how in _CALLS.get(module.__name__, {}).items():
         holder, _, name = path.rpartition(".")
         owner = getattr(module, holder, None) if holder else module
