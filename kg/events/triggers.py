@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import threading
 import time
 from collections.abc import Iterator
@@ -77,11 +76,10 @@ class Triggers:
     def remove(self, name: str) -> None:
         self._registry.remove(self._registry.number_of(name))
 
-    def naming(self, location: str) -> list[str]:
-        """Warn of each trigger whose condition spells out a location."""
-        named = re.compile(re.escape(location) + r"(?![\w.%-])")
-        found = (each for each in self.listed() if named.search(each.condition.query or ""))
-        return [f"the trigger {each.name} names {location}; add it again with the new location" for each in found]
+    def naming(self, move: Move) -> list[str]:
+        """Warn of each trigger whose condition spells out the old location."""
+        found = (each for each in self.listed() if move.is_spelled_in(each.condition.query or ""))
+        return [f"the trigger {each.name} names {move.old}; add it again with the new location" for each in found]
 
     def check(self, failing_too: bool = True) -> None:
         """Evaluate every trigger that is not resting after a failure."""

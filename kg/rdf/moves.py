@@ -32,6 +32,10 @@ class Move(Struct, frozen=True):
     mounts: tuple[str, ...] = ()
     """Where the mount points now lie. A crawl finds out whether they still are any."""
 
+    def is_spelled_in(self, text: str) -> bool:
+        """Tell whether a text names the old location, or something under it."""
+        return bool(re.search(re.escape(self.old) + r"(?![\w.%-])", text))
+
     def place(self, location: str) -> str:
         return self.new + location.removeprefix(self.old) if holds(self.old, location) else location
 

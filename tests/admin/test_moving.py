@@ -298,6 +298,15 @@ def test_a_rule_that_would_stop_holding_refuses_the_move_with_its_remedy(client,
     assert client.move(old / folder_name, old.with_name("new")).warnings == []
 
 
+def test_queries_and_triggers_that_spell_out_the_old_place_are_warned_of(client, old):
+    for name, place in (("here", f"{old.as_uri()}/shop/orders.csv"), ("beside", f"{old.as_uri()}-2/orders.csv")):
+        client.save_query(name, text := f"SELECT ?size {{ <{place}> kg:current/kg:size ?size }}")
+        client.add_trigger(name, text)
+    trigger, query = client.move(old, new := old.with_name("new"), dry_run=True).warnings
+    assert trigger.startswith("the trigger here names")
+    assert query == f"queries/here.rq names {old.as_uri()}; change it to {new.as_uri()}"
+
+
 def test_relative_rules_hold_and_others_are_warned_of(client, old, folder):
     rules = f'[[rule]]\nmatch = "hr"\nvalues = false\n[[rule]]\nmatch = "{old}/shop"\narea = "harbor"'
     folder.settings.write_text(f'[crawl]\nignore = ["*.bak", "shop/tmp"]\n{rules}')

@@ -19,6 +19,8 @@ from kg.rdf.locations import ancestry, holds, name_of, normalise, relative_path,
 from kg.rdf.moves import Move
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.catalogs.exposure import Definitions, directories_of, owner
+from kg.store.extensions import EXTENSIONS
+from kg.store.folder import StoreFolder
 from kg.store.graph.records import MOUNTS, ROOTS, read_record
 from kg.store.graph.view import GraphView
 from kg.store.state.crawl_state import CrawlState
@@ -142,6 +144,13 @@ class Planner:
                 if stays and resolver.of(node) == around:
                     cause = f"{shown(directory)} would join the Catalog {name!r}, but holds data of {around!r}"
                     raise Conflict(cause, "Move to a folder of its own, or first give both places the same Catalog.")
+
+
+def files_naming(folder: StoreFolder, move: Move) -> list[str]:
+    """Warn of each query, rule, shape and domain that spells out the old location, where it would match nothing."""
+    files = (each for kind in EXTENSIONS for each in folder.files(kind).items())
+    found = (name for name, path in files if move.is_spelled_in(path.read_text("utf-8", "replace")))
+    return [f"{name} names {move.old}; change it to {move.new}" for name in found]
 
 
 def base_among(roots: Iterable[str], location: str) -> str:

@@ -11,7 +11,7 @@ from werkzeug.wsgi import wrap_file
 
 from kg.admin.export import write_quads
 from kg.admin.moving.job import start_move
-from kg.admin.moving.planning import Planner
+from kg.admin.moving.planning import Planner, files_naming
 from kg.admin.pruning import erase_withdrawn, forget, old_runs, old_versions
 from kg.api.maintenance import Embedding, ExportFormat, Moved, NewModel, NewMove, Prunable, Pruned, Pruning
 from kg.api.schedule import ScheduledJobs
@@ -112,7 +112,7 @@ def move(call: Call, body: NewMove) -> Moved:
         job, moved = planner.plan(body.old, body.new, overwrite=body.overwrite)
         known = (node.value for node in planner.located(moved.old))
         moved.warnings = check_rules(services.settings(), job.move, (bases_of(view), job.roots), known)
-        moved.warnings += call.dispatcher.triggers.naming(job.move.old)
+        moved.warnings += call.dispatcher.triggers.naming(job.move) + files_naming(services.folder, job.move)
         moved.dry_run = body.dry_run
         if not body.dry_run:
             start_move(services.writer, call.caller, job)
