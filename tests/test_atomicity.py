@@ -6,9 +6,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from click.testing import CliRunner
 from pyoxigraph import Literal, NamedNode
 
 import kg
+from kg.cli import kg as root_command
 from kg.infer.inference import MOST_ROUNDS
 from kg.model.change import Change, Claim, Origin
 
@@ -71,7 +73,7 @@ def test_a_fault_in_any_step_of_inference_leaves_the_store_as_it_was(client, fol
         for dry_run in (True, False):
             with pytest.raises(kg.KgError, match=f"step '{name}'.*made up"):
                 client.push(TABLE, dry_run=dry_run)
-        assert len(client.crawl(root).unreadable) == 2
+        assert len(client.crawl(root).refused) == 2
         assert everything(client, folder) == before
     with_steps(lambda steps: steps)
     assert not client.search("walnut").total and not client.check().results
@@ -84,10 +86,18 @@ def test_a_refused_batch_is_split_so_that_only_the_bad_file_stays_out(client, wr
     bad = NamedNode((root / "t4.csv").as_uri())
     with_steps(failing_after(-1, lambda view: view.has(bad)))
     summary = client.crawl(root)
-    assert summary.created == 6 and [each.path for each in summary.unreadable] == ["t4.csv"]
-    assert "made up" in summary.unreadable[0].cause
+    assert summary.created == 6 and [each.path for each in summary.refused] == ["t4.csv"]
+    assert "made up" in summary.refused[0].cause
     with_steps(lambda steps: steps)
     assert client.crawl(root).created == 1
+
+
+def test_the_command_fails_if_a_file_stays_out(folder, write, read_here, with_steps):
+    root = write({"a.csv": "x\n1\n", "odd.csv": "y\n2\n"})
+    with_steps(failing_after(-1, lambda view: view.has(NamedNode((root / "odd.csv").as_uri()))))
+    crawled = CliRunner().invoke(root_command, ["crawl", "--store", str(folder.path), str(root)])
+    assert crawled.exit_code == 1 and "1 new" in crawled.stdout and "1 refused" in crawled.stdout
+    assert "refused: odd.csv" in crawled.stderr and "made up" in crawled.stderr
 
 
 def test_a_reported_run_whose_inference_fails_is_stored_with_a_warning(serve, with_steps, client):

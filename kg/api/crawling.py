@@ -229,6 +229,8 @@ class CrawlSummary(Displayed, Struct):
     unreadable: list[Fault] = []
     ambiguous: list[Fault] = []
     warnings: list[str] = []
+    refused: list[Fault] = []
+    """The files whose commit failed, so that the catalog lacks them or holds an older state."""
 
 
 class PlannedGroup(Struct):

@@ -11,6 +11,7 @@ import click
 
 from kg.cli.options import client, kg
 from kg.cli.terminal import clipped, print_json, print_text, say
+from kg.model.errors import KgError
 from kg.values.amounts import counted
 
 if TYPE_CHECKING:
@@ -67,6 +68,9 @@ def crawl(
     )
     if as_json:
         print_json({"results": summaries})
+    if refused := [fault for summary in summaries for fault in summary.refused]:
+        cause = f"{counted(len(refused), 'file')} could not be stored, such as {refused[0].path}: {refused[0].cause}"
+        raise KgError(clipped(cause, 400), "The rest is stored. Mend the cause, and crawl again.")
 
 
 def crawl_roots(
@@ -157,6 +161,8 @@ def _warn(summary: "CrawlSummary") -> None:
 
     for warning in summary.warnings:
         say(f"warning: {warning}")
+    for fault in summary.refused[:FAULTS_SHOWN]:
+        say(f"refused: {fault.path}: {clipped(fault.cause, 300)}")
     for kind, faults, term in (
         ("unreadable", summary.unreadable, "kg:readError"),
         ("ambiguous", summary.ambiguous, "kg:ambiguity"),
@@ -195,4 +201,5 @@ def closing_line(summary: "CrawlSummary") -> str:
     from kg.display.crawls import amount_read, dataset_counts, root_name
 
     unreadable = f"; {len(summary.unreadable):,} unreadable" if summary.unreadable else ""
-    return f"{root_name(summary)}: {dataset_counts(summary)}; read {amount_read(summary)}{unreadable}"
+    refused = f"; {len(summary.refused):,} refused" if summary.refused else ""
+    return f"{root_name(summary)}: {dataset_counts(summary)}; read {amount_read(summary)}{unreadable}{refused}"

@@ -21,7 +21,8 @@ def _summary(summary: CrawlSummary) -> Iterator[Block]:
     yield Paragraph(root_name(summary), is_heading=True)
     warnings = [("warning", warning) for warning in summary.warnings]
     yield Facts([("datasets", dataset_counts(summary)), ("read", amount_read(summary)), *warnings])
-    for kind, faults in (("unreadable", summary.unreadable), ("ambiguous", summary.ambiguous)):
+    kinds = {"refused": summary.refused, "unreadable": summary.unreadable, "ambiguous": summary.ambiguous}
+    for kind, faults in kinds.items():
         if faults:
             yield Grid((kind, "cause"), [(fault.path, clipped(fault.cause, 300)) for fault in faults[:FAULTS_SHOWN]])
         if len(faults) > FAULTS_SHOWN:

@@ -298,7 +298,7 @@ class Crawl:
         for outcome in outcomes:
             for at, texts in outcome.ambiguous.items():
                 summary.ambiguous += [Fault(relative_path(state.base, at), text) for text in texts]
-            summary.unreadable += [Fault(relative_path(state.base, at), cause) for at, cause in outcome.refused.items()]
+            summary.refused += [Fault(relative_path(state.base, at), cause) for at, cause in outcome.refused.items()]
         note_outcomes(outcomes, plan, summary)
 
 

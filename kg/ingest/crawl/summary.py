@@ -35,5 +35,5 @@ def note_outcomes(outcomes: list[BatchOutcome], plan: Plan, summary: CrawlSummar
     summary.unchanged = sum(outcome.unchanged for outcome in outcomes) + len(plan.unchanged)
     summary.deleted = sum(outcome.deleted for outcome in outcomes)
     summary.folded = sum(outcome.folded for outcome in outcomes)
-    for faults in (summary.unreadable, summary.ambiguous):
+    for faults in (summary.unreadable, summary.ambiguous, summary.refused):
         faults[:] = sorted(dict.fromkeys(faults), key=lambda fault: fault.path)

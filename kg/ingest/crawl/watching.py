@@ -192,7 +192,8 @@ class _Watch:
     def _tell(self, summary: CrawlSummary) -> None:
         last, self._last = self._last, summary
         changed = summary.created or summary.updated or summary.deleted
-        if last is None or changed or (summary.warnings and summary.warnings != last.warnings):
+        problems = [*summary.warnings, *summary.refused]
+        if last is None or changed or (problems and problems != [*last.warnings, *last.refused]):
             self.summaries.put(summary)
 
     def _rest(self, seconds: float) -> None:

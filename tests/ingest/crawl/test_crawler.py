@@ -146,10 +146,10 @@ def test_a_change_of_one_nanosecond_in_time_is_noticed(lake, write, ledger):
     assert crawl(lake, ledger).files_read == 1
 
 
-def test_a_file_that_the_store_refuses_is_listed_as_unreadable(lake, write, ledger):
+def test_a_file_that_the_store_refuses_is_listed_as_refused(lake, write, ledger):
     write("a.csv", "x/b.csv")
     refused = {(lake / "x/b.csv").as_uri(): "its commit failed"}
     ledger.post_batch = lambda batch: BatchOutcome(created=1, refused=refused)
-    assert [(fault.path, fault.cause) for fault in crawl(lake, ledger).unreadable] == [("x/b.csv", "its commit failed")]
+    assert [(fault.path, fault.cause) for fault in crawl(lake, ledger).refused] == [("x/b.csv", "its commit failed")]
     faults = crawl_files([lake / "a.csv", lake / "x/b.csv"], ledger)
     assert {file.name: str(error) for file, error in faults.items()} == {"b.csv": "its commit failed"}
