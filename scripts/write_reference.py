@@ -1,4 +1,4 @@
-"""Prints the manual's reference of commands, settings and routes, from the code: `make docs`."""
+"""Prints the manual's reference of commands, settings, routes and queries, from the code: `make docs`."""
 
 import ast
 import inspect
@@ -10,15 +10,17 @@ import click
 import msgspec
 from msgspec.inspect import DictType, LiteralType, StructType, UnionType, VarTupleType
 
+from kg.api.saved import read_query
 from kg.cli import kg
 from kg.cli.jobs import JOBS
 from kg.endpoint.routes import ROUTES
 from kg.model.settings import Settings
+from kg.rdf.ontology import shipped
 
 INTRODUCTION = """# Commands, settings and routes
 
-Look up any command, key of `kg.toml` or route here. For example, `kg search` has the flag `--limit`, and prints its
-part of this page with `--help`. `make docs` generates the page from the code.
+Look up any command, key of `kg.toml`, route or built-in query here. For example, `kg search` has the flag `--limit`,
+and prints its part of this page with `--help`. `make docs` generates the page from the code.
 """
 COMMANDS = """## Commands
 
@@ -34,6 +36,12 @@ HTTP = """## Routes
 
 A caller needs the right under *Needs*. A parameter in bold is required, and `body` is JSON. `/api/openapi.json` has the
 schemas. Routes under `/internal/` serve the client of the same release, and are left out.
+"""
+QUERIES = """## Built-in queries
+
+`kg query NAME -p KEY=VALUE` runs one of these [saved queries](queries.md#saved-queries).
+`kg queries NAME` prints it.
+A parameter in bold is required, and one with `[]` takes a list.
 """
 SHARED = ("--store", "--url")
 
@@ -112,6 +120,13 @@ def route_row(route):
     return [f"`{route.method} {route.path}`", route.access, ", ".join(names), does]
 
 
+def query_row(path):
+    query = read_query(path.stem, path.read_text(encoding="utf-8"))
+    names = {f"`{each.name}{'[]' * each.is_list}`": each.default is None for each in query.parameters}
+    parameters = ", ".join(f"**{name}**" if is_required else name for name, is_required in names.items())
+    return [f"`{query.name}`", parameters, flowed(f"{query.description} {query.partial}")]
+
+
 def reference():
     blocks = [INTRODUCTION, COMMANDS]
     for job, names in JOBS.items():
@@ -121,7 +136,8 @@ def reference():
         ]
     public = [each for each in ROUTES if ".web." not in each.handler.__module__ and "/internal/" not in each.path]
     routes = table(["Route", "Needs", "Parameters", "Does"], map(route_row, sorted(public, key=lambda each: each.path)))
-    return "\n".join([*blocks, SETTINGS, *setting_blocks(), HTTP, routes])
+    queries = table(["Name", "Parameters", "Answers"], map(query_row, sorted(shipped("queries").glob("*.rq"))))
+    return "\n".join([*blocks, SETTINGS, *setting_blocks(), HTTP, routes, QUERIES, queries])
 
 
 if __name__ == "__main__":

@@ -218,7 +218,7 @@ def test_copies_deletions_and_pushed_links_are_answered(client, write, read_here
 
 
 def test_every_built_in_query_is_described_listed_in_the_manual_and_tested(lake, request):
-    manual = "".join((shipped("docs") / page).read_text() for page in ("queries.md", "standards.md"))
+    manual = (shipped("docs") / "reference.md").read_text()
     tests = request.path.read_text() + request.path.with_name("test_standard.py").read_text()
     for other in ("backend/test_functions.py", "ingest/wrappers/test_graphs.py"):
         tests += (request.path.parents[2] / other).read_text()
