@@ -3,7 +3,7 @@
 from pyoxigraph import NamedNode, Quad
 
 from kg.api.writes import Written
-from kg.ingest.ontologies.extensions import check_extension
+from kg.ingest.ontologies.extensions import checked_extension
 from kg.ingest.rdf.pushed import into_graph, pushed_change
 from kg.model.caller import Caller
 from kg.model.change import Change
@@ -34,9 +34,9 @@ def write_graph(writer: Writer, caller: Caller, graph: Graph, quads: list[Quad],
         was_empty = not view.graph_contents(graph, limit=1)
         return pushed_change(view, placed, displaced(view))
 
-    before = writer.view(caller)
-    warnings = check_extension(before, placed, displaced(before), writer.settings)
-    receipt = writer.commit(caller, build)
+    removed = displaced(writer.view(caller))
+    with checked_extension(lambda: writer.view(caller), placed, removed, writer.settings) as warnings:
+        receipt = writer.commit(caller, build)
     return Written(receipt.added, receipt.removed, warnings + receipt.warnings), was_empty
 
 

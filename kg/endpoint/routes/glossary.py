@@ -16,7 +16,7 @@ from kg.endpoint.routing import Call, Routes
 from kg.explore.glossary import list_terms, profile_term
 from kg.ingest.glossary.editor import GlossaryEditor
 from kg.ingest.glossary.skos import import_skos
-from kg.ingest.ontologies.extensions import check_extension
+from kg.ingest.ontologies.extensions import checked_extension
 from kg.ingest.rdf.documents import format_named, parse_document
 from kg.ingest.rdf.pushed import normalize_iris
 from kg.ingest.rdf.syntax import check_size
@@ -80,9 +80,11 @@ def import_terms(call: Call, name: str | None = None, base: str | None = None, d
     is_sheet = request.mimetype == "text/csv" or (name or "").lower().endswith((".csv", ".tsv"))
     if not is_sheet and (format_named(None, name) or _OPENS_LIKE_RDF.match(text)):
         parsed = parse_document(content, request.content_type, name=name, base=base, settings=settings)
-        result.warnings += [*parsed.warnings, *check_extension(call.view, parsed.quads, [], call.services.settings)]
-        read = partial(import_skos, quads=normalize_iris(parsed.quads))
+        result.warnings += parsed.warnings
+        quads = parsed.quads
+        read = partial(import_skos, quads=normalize_iris(quads))
     else:
+        quads = []
         read = partial(import_sheet, text=text)
 
     def build(view: GraphView) -> Change:
@@ -93,7 +95,9 @@ def import_terms(call: Call, name: str | None = None, base: str | None = None, d
         result.unchanged = len(places) - result.added - result.changed
         return change
 
-    result.warnings += call.commit(build, dry_run).warnings
+    view_now = partial(call.services.view, call.caller)
+    with checked_extension(view_now, quads, [], call.services.settings) as unchecked:
+        result.warnings += [*unchecked, *call.commit(build, dry_run).warnings]
     return result
 
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import zlib
+from functools import partial
 from typing import TypeVar
 from urllib.parse import unquote_to_bytes
 
@@ -21,7 +22,7 @@ from kg.endpoint.routing import Call, Routes
 from kg.explore.documents.misses import near_misses, unreached
 from kg.explore.names import as_iri, find_dataset, find_dataset_or_folder
 from kg.index.paths import PathIndex
-from kg.ingest.ontologies.extensions import check_extension, withdrawn_by
+from kg.ingest.ontologies.extensions import checked_extension, withdrawn_by
 from kg.ingest.ontologies.terms import fetch_term
 from kg.ingest.openlineage.events import looks_like_events, parse_events
 from kg.ingest.openlineage.runs import commit_events
@@ -119,8 +120,9 @@ def push_document(
 
     warnings = parsed.warnings if quads else [*parsed.warnings, "the document holds no statements"]
     displaced = withdrawn_by(draft(call.view)) if replace else []
-    warnings = [*warnings, *check_extension(call.view, quads, displaced, call.services.settings)]
-    return _pushed(call.commit(checked, dry_run=dry_run), warnings, document)
+    view_now = partial(call.services.view, call.caller)
+    with checked_extension(view_now, quads, displaced, call.services.settings) as unchecked:
+        return _pushed(call.commit(checked, dry_run=dry_run), [*warnings, *unchecked], document)
 
 
 @routes.add("POST", "/api/tag", "write")

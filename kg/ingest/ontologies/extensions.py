@@ -1,4 +1,4 @@
-"""Checks with HermiT a write that extends our ontology. Call it before `commit`: reasoning is too slow for the lock."""
+"""Checks with HermiT a write that extends our ontology, before its commit: reasoning is too slow for the lock."""
 
 import json
 import os
@@ -7,9 +7,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +32,24 @@ _NO_LOGIC = {
     OWL.IRI + name for name in ("imports", "sameAs", "versionInfo", "versionIRI", "priorVersion", "deprecated")
 }
 _UNCHECKED = "this extends the ontology, and only its hierarchy was checked for consistency: "
+_ONE_AT_A_TIME = threading.Lock()
 
 
-def check_extension(
-    view: GraphView, add: list[Quad], remove: list[Quad], settings: Callable[[], Settings]
-) -> list[str]:
+@contextmanager
+def checked_extension(
+    view: Callable[[], GraphView], add: list[Quad], remove: list[Quad], settings: Callable[[], Settings]
+) -> Iterator[list[str]]:
+    """Check a write's axioms, and yield warnings. Commit within the block, so that the next check sees them."""
+    new = list(filter(_is_axiom, add))
+    if all(quad.predicate in (RDF.type, RDF.first, RDF.rest) for quad in new):
+        yield []
+        return
+    with _ONE_AT_A_TIME:
+        yield _check(_extension(view(), new, remove), settings)
+
+
+def _check(axioms: list[Triple], settings: Callable[[], Settings]) -> list[str]:
     """Raise `Invalid` if the axioms contradict ours or leave a class that can have no member. Returns warnings."""
-    axioms = _extension(view, add, remove)
     if not axioms:
         return []
     if not shutil.which("java"):
@@ -67,11 +79,8 @@ def _is_axiom(quad: Quad) -> bool:
     return quad.predicate in _AXIOMS or (name.startswith(OWL.IRI) and name not in _NO_LOGIC)
 
 
-def _extension(view: GraphView, add: list[Quad], remove: list[Quad]) -> list[Triple]:
+def _extension(view: GraphView, new: list[Quad], remove: list[Quad]) -> list[Triple]:
     """Collect the axioms, new or stored, that bear on the new ones; or none, if they mention no term of ours."""
-    new = list(filter(_is_axiom, add))
-    if all(quad.predicate in (RDF.type, RDF.first, RDF.rest) for quad in new):
-        return []
     gone = {quad.triple for quad in remove}
     ours = {triple.subject for triple in ontology().triples}
     about, mentioning = defaultdict(list), defaultdict(list)

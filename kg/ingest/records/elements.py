@@ -14,7 +14,7 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.api.records import Created, NewNode, NewRelationship, Properties, Scalar, TermValue, Transaction
 from kg.api.writes import Written
-from kg.ingest.ontologies.extensions import check_extension
+from kg.ingest.ontologies.extensions import checked_extension
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller
 from kg.model.errors import BadInput, LimitExceeded, NotFound, TooLarge
@@ -133,8 +133,8 @@ def describe_relationship(record: NewRelationship) -> tuple[Created, list[Quad]]
 
 
 def store_elements(writer: Writer, caller: Caller, quads: list[Quad]) -> Written:
-    warnings = check_extension(writer.view(caller), quads, [], writer.settings)
-    receipt = writer.commit(caller, lambda view: pushed_change(view, quads, []))
+    with checked_extension(lambda: writer.view(caller), quads, [], writer.settings) as warnings:
+        receipt = writer.commit(caller, lambda view: pushed_change(view, quads, []))
     return Written(receipt.added, receipt.removed, warnings + receipt.warnings)
 
 

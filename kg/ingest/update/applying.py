@@ -11,7 +11,7 @@ from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
 
 from kg.api.writes import Written
 from kg.backend.workers import Workers
-from kg.ingest.ontologies.extensions import check_extension
+from kg.ingest.ontologies.extensions import checked_extension
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.skolem import skolemise
 from kg.ingest.update.evaluation import Update, UpdateResult, UpdateTask, evaluate, evaluate_data
@@ -47,7 +47,6 @@ def apply_update(
     writer.catch_up()
     generation = writer.generation
     pending = _Pending(evaluated(writer.view(caller), account))
-    unchecked = check_extension(writer.view(caller), pending.insert, pending.delete, writer.settings)
 
     def build(view: GraphView) -> Change:
         nonlocal pending
@@ -55,7 +54,8 @@ def apply_update(
             pending = _Pending(evaluated(view))
         return pending.change(view)
 
-    receipt = writer.commit(caller, build)
+    with checked_extension(lambda: writer.view(caller), pending.insert, pending.delete, writer.settings) as unchecked:
+        receipt = writer.commit(caller, build)
     warnings = [*pending.warnings, *unchecked, *receipt.warnings, *pending.survivors(writer.view(caller))]
     return Written(receipt.added, receipt.removed, warnings)
 

@@ -1,6 +1,7 @@
 """Extensions under HermiT, and terms and SERVICE from a second server."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -80,6 +81,20 @@ def test_a_pushed_extension_is_judged_without_the_text_it_replaces(serve):
     assert push("Dataset").status_code == 200
     assert push("Operation").status_code == 422
     assert push("Operation", replace=True).json()["warnings"] == []
+
+
+@needs_java
+@pytest.mark.thorough
+def test_extensions_sent_at_once_are_checked_against_each_other(client):
+    def extend(limit):
+        restriction = f"[ a owl:Restriction ; owl:onProperty <urn:x:wave> ; {limit} ]"
+        axioms = f"<urn:x:wave> a owl:ObjectProperty . <urn:x:Survey> rdfs:subClassOf kg:Dataset, {restriction}"
+        return client.update(f"INSERT DATA {{ {axioms} }}")
+
+    with ThreadPoolExecutor() as pool:
+        sent = [pool.submit(extend, limit) for limit in ("owl:minCardinality 2", "owl:maxCardinality 1")]
+    (refusal,) = filter(None, (each.exception() for each in sent))
+    assert "nothing could be a member" in str(refusal)
 
 
 @needs_java
