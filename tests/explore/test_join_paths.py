@@ -149,6 +149,18 @@ def test_rows_whose_values_occur_but_not_together_are_not_counted_as_kept(client
     assert (path.rows, path.rows_kept) == true_counts(path.sql) == (90, 30)
 
 
+def test_a_detour_by_a_key_of_several_columns_keeps_no_value_that_the_last_table_lacks(client, write, read_here):
+    halls = [(f"h-{hall}", hall + 0.5) for hall in range(20)]
+    seats = [(f"h-{hall}", seat, seat + 0.5) for hall in range(20) for seat in range(1, 11)]
+    tickets = [(f"h-{n % 10}", n // 10 % 10 + 1, n + 0.25) for n in range(300)]
+    files = {"halls.csv": table("hall,area", halls), "seats.csv": table("hall,seat,width", seats)}
+    client.crawl(write(files | {"tickets.csv": table("hall,seat,price", tickets)}))
+    path = client.join_path("halls.csv", "tickets.csv")
+    assert [len(each.steps) for each in (path, *path.alternatives)] == [1, 2]
+    for each in (path, *path.alternatives):
+        assert (each.rows, each.rows_kept) == true_counts(each.sql) == (300, 10)
+
+
 def test_agents_get_a_key_of_several_columns_as_one_condition(lake):
     context = lake.sql_context("under:school")
     [join], tables = context.joins, {each.alias: each for each in context.tables}

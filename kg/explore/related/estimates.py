@@ -4,7 +4,8 @@ A column's frequent values have their own counts, and its other values are taken
 through a table by the same column are estimated together. Different columns are taken to be independent.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import prod
 from typing import NamedTuple
@@ -103,7 +104,23 @@ def _surviving(links: Sequence[Link]) -> float:
     share = 1.0
     for matched, made in reversed(_stages(links)):
         share = matched and matched * (1 - (1 - share) ** max(made / matched, 1))
+    # A key of several columns begins a new stage, yet a value that passes through it must be in every table.
+    for columns in _equated(links) if any(left.columns[1:] for left, _ in links) else ():
+        with suppress(NoEstimate):
+            share = min(share, _by_value(columns).matched)
     return share
+
+
+def _equated(links: Sequence[Link]) -> Iterator[list[Counts]]:
+    """Yield each column of the first table that several joins in a row equate, with its counterparts."""
+    for first in links[0][0].columns:
+        columns = [first]
+        for left, right in links:
+            if columns[-1] not in left.columns:
+                break
+            columns.append(right.columns[left.columns.index(columns[-1])])
+        if columns[2:]:
+            yield columns
 
 
 def _stages(links: Sequence[Link]) -> list[_Stage]:
