@@ -34,9 +34,12 @@ class Anomaly(Struct, kw_only=True):
     id: str
     """The IRI of its measurement."""
 
+    @property
+    def title(self) -> str:
+        return f"{self.kind} of {self.column} on {self.date}" if self.column else f"{self.kind} on {self.date}"
+
     def __str__(self) -> str:
-        what = f"{self.kind} of {self.column}" if self.column else self.kind
-        return f"{what} on {self.date}: expected {self.expected}, found {self.found}"
+        return f"{self.title}: expected {self.expected}, found {self.found}"
 
 
 class Anomalies(Listing[Anomaly]):

@@ -27,6 +27,10 @@ class ClauseResult(Struct, kw_only=True):
     pending: bool = False
     """Whether it was not checked although a clause of its kind can be, unlike SQL."""
 
+    @property
+    def title(self) -> str:
+        return f"{self.clause} of {self.column}" if self.column else self.clause
+
 
 class ContractReport(Tabular, Struct, kw_only=True):
     """How a Dataset keeps its contract."""

@@ -189,7 +189,8 @@ def _send(settings: Settings, subscriber: Subscriber, message: Message) -> None:
 
 def _remember(told: list[Incident], subscriber: Subscription) -> None:
     ended = {key for incident in told for key in incident.ended}
-    known = subscriber.told | {key: notice for incident in told for key, notice in incident.began.items()}
+    began = {key: notice for incident in told for key, notice in incident.began.items()}
+    known = subscriber.told | {key: msgspec.structs.replace(each, text=each.gist) for key, each in began.items()}
     subscriber.told = dict([each for each in known.items() if each[0] not in ended][-_REMEMBERED:])
 
 

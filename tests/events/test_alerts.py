@@ -3,7 +3,7 @@
 import json
 import ssl
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from email import message_from_bytes, policy
 from urllib.parse import parse_qs, urlsplit
 
@@ -14,6 +14,7 @@ from aiosmtpd.smtp import AuthResult
 
 import kg
 from kg.model.errors import BadInput
+from kg.store.state.state import open_state
 
 pytestmark = pytest.mark.slow
 CLEAN = "clean/dt={}/part.csv"
@@ -94,6 +95,21 @@ def test_one_cause_makes_one_message_and_its_end_another(lake, chat, days):
     _, (title, *lines, _) = chat.lines("all")
     assert title == "orders: ended" and sum(line.startswith("Ended: ") for line in lines) == 3
     assert chat.lines("finance")[1][0] == "clean: ended"
+
+
+def test_an_end_quotes_no_value_and_says_if_nothing_was_mended(lake, chat, days, folder):
+    lake.crawl(days.fill(-100, -81))
+    chat.add("all")
+    days.drop(-80, rows=20, shops="abcz")
+    lake.crawl(days.root)
+    assert "shop z" in str(chat.lines("all"))
+    with closing(open_state(folder.sidecar)) as state:
+        assert "shop z" not in str(state.select("SELECT * FROM subscribers"))
+    lake.tag("orders", column="shop", personal=True)
+    ended = f"Ended: values of shop on {days[-80]}, as the column is now withheld and not watched"
+    assert chat.lines("all")[1][1] == ended
+    lake.review_anomalies("orders", "acknowledged")
+    assert chat.lines("all")[2][1] == f"Ended: volume on {days[-80]}, which was acknowledged and not mended"
 
 
 def test_a_message_names_nothing_of_another_private_catalog(lake, chat, days, url):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
 from kg.api.events import LoggedEvent
@@ -13,6 +14,8 @@ from kg.explore.contracts.reports import contract_report
 from kg.explore.health.anomalies import read_anomaly
 from kg.explore.lineage.reader import instant
 from kg.explore.lineage.roots import present_state
+from kg.infer.measures.anomalies.findings import named_by
+from kg.infer.measures.domains.personal import is_withheld
 from kg.rdf import iris
 from kg.store.graph.anomaly_events import ANOMALY_CLOSED, ANOMALY_OPENED
 from kg.store.graph.contract_events import CONTRACT_BROKEN, CONTRACT_MENDED
@@ -22,6 +25,7 @@ USUAL_TYPES = ("anomaly", "contract")
 _SAME_INCIDENT = timedelta(days=1)
 _ARRIVALS = ("late", "missing")
 _FOLLOW_FROM_ARRIVALS = (*_ARRIVALS, "volume", "contract")
+_REVIEWED = {"acknowledged": "acknowledged", "expected": "marked as expected"}
 
 
 class Notice(Struct, kw_only=True):
@@ -31,6 +35,8 @@ class Notice(Struct, kw_only=True):
     name: str
     kind: str
     text: str
+    gist: str = ""
+    """A fault's name. Only this is kept, since the values in its text may be withheld before it ends."""
     time: str
     root: str
     """The Dataset whose message tells of it."""
@@ -69,7 +75,7 @@ def incidents(
         if event.type in (ANOMALY_CLOSED, CONTRACT_MENDED):
             began.pop(key, None)
             if key in told and not _fault(view, event):
-                incident(told[key].root, view).ended[key] = told[key]
+                incident(told[key].root, view).ended[key] = _ending(view, event, told[key])
         elif event.type not in (ANOMALY_OPENED, CONTRACT_BROKEN):
             notice = _notice(view, event, event.type, _in_words(event))
             incident(notice.root, view).other.append(notice)
@@ -104,13 +110,28 @@ def _fault(view: GraphView, event: LoggedEvent) -> Notice | None:
     """Describe an event's anomaly or contract as it is now, unless all is well with it."""
     if event.about:
         anomaly = read_anomaly(view, NamedNode(event.about))
-        return _notice(view, event, anomaly.kind, str(anomaly)) if anomaly and anomaly.status == "open" else None
+        if anomaly is None or anomaly.status != "open":
+            return None
+        return replace(_notice(view, event, anomaly.kind, str(anomaly)), gist=anomaly.title)
     report = contract_report(view, NamedNode(event.subject))
-    clauses = [
-        f"{each.clause}{f' of {each.column}' * bool(each.column)}: expected {each.expected}, but {each.found}"
-        for each in (report.having("broken") if report else ())
-    ]
-    return _notice(view, event, "contract", f"contract broken: {'; '.join(clauses)}") if clauses else None
+    if not (broken := report.having("broken") if report else []):
+        return None
+    clauses = "; ".join(f"{each.title}: expected {each.expected}, but {each.found}" for each in broken)
+    gist = f"contract broken: {'; '.join(each.title for each in broken)}"
+    return replace(_notice(view, event, "contract", f"contract broken: {clauses}"), gist=gist)
+
+
+def _ending(view: GraphView, event: LoggedEvent, fault: Notice) -> Notice:
+    """Say why a fault has ended, where that is not because its data was mended."""
+    if not event.about:
+        return fault
+    node = NamedNode(event.about)
+    anomaly, (kind, _, column) = read_anomaly(view, node), named_by(node)
+    if anomaly and anomaly.status in _REVIEWED:
+        return replace(fault, text=f"{fault.text}, which was {_REVIEWED[anomaly.status]} and not mended")
+    if kind == "values" and column and is_withheld(view, iris.column(iris.owner_of(node), column)):
+        return replace(fault, text=f"{fault.text}, as the column is now withheld and not watched")
+    return fault
 
 
 def _notice(view: GraphView, event: LoggedEvent, kind: str, text: str) -> Notice:

@@ -27,8 +27,8 @@ def contract_shapes(view: GraphView) -> Iterator[Triple]:
                 if finding.condition and finding.outcome != "not checked":
                     result = clause_result(judge, finding)
                     shape = iris.within(dataset, "clause", finding.clause.key)
-                    subject = " of ".join(filter(None, (result.clause, result.column)))
-                    yield Triple(shape, sh("message"), Literal(f"{contract.id}: {subject}: expected {result.expected}"))
+                    message = f"{contract.id}: {result.title}: expected {result.expected}"
+                    yield Triple(shape, sh("message"), Literal(message))
                     yield Triple(shape, NamedNode(DCT.IRI + "subject"), dataset)
                     yield from _Writer().shape(shape, finding.condition)
 
