@@ -17,6 +17,7 @@ import httpx
 
 import kg
 from kg.endpoint.server import ServerOptions, serving
+from kg.model.settings import Settings
 from kg.store.folder import StoreFolder
 from kg.store.state.state import open_state
 from kg.store.state.tokens import TokenStore
@@ -85,7 +86,7 @@ def main(tables: int, repeats: int) -> None:
                     seconds = timed([partial(ask, token, query) for token in tokens.values()], repeats)
                     click.echo(f"| {name}, ms | {' | '.join(f'{each * 1000:.1f}' for each in seconds)} |")
         with closing(open_state(folder.sidecar)) as state:
-            [check] = timed([partial(TokenStore(state).authenticate, tokens["Reads 20"])], 1000)
+            [check] = timed([partial(TokenStore(state, Settings).authenticate, tokens["Reads 20"])], 1000)
         click.echo(f"Checking a token takes {check * 1e6:.0f} microseconds.")
 
 
