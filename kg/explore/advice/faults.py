@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pyoxigraph import NamedNode
+from pyoxigraph import Literal, NamedNode
 
 from kg.api.advice import Reason
 from kg.api.anomalies import Anomaly
@@ -81,14 +81,18 @@ def tests_reason(view: GraphView, version: NamedNode, asked: bool) -> Reason:
 
 
 def contract_reasons(view: GraphView, dataset: NamedNode, version: NamedNode) -> list[Reason]:
-    """Fail on a broken clause. Only a Dataset's present version is tested against its contract."""
+    """Fail on a broken clause, until it passes. Only a Dataset's present version is tested against its contract."""
     if (report := contract_report(view, dataset)) is None:
         return []
     if _is_earlier(view, dataset, version):
         return [Reason(aspect="contract", holds=True, text="not checked, since this is an earlier version")]
     broken = report.having("broken")
-    named = (f"; {each.clause}{f' of {each.column}' * bool(each.column)}: {each.found}" for each in broken[:_NAMED])
-    return [Reason(aspect="contract", holds=not broken, text=report.summary() + "".join(named))]
+    pending = [] if broken else [each for each in report.clauses if each.pending]
+    is_unmended = bool(pending) and view.has(dataset, KG.contractBroken, Literal(True))
+    findings = [report.summary(), *["it was broken, and has not passed since"] * is_unmended]
+    findings += (f"{each.title}: {each.found}" for each in broken[:_NAMED])
+    findings += (f"{each.title} is not checked: {each.found}" for each in pending[:1])
+    return [Reason(aspect="contract", holds=not (broken or is_unmended), text="; ".join(findings))]
 
 
 def _named(tests: list[TestResult]) -> str:

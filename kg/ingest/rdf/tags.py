@@ -22,6 +22,7 @@ from kg.rdf import iris
 from kg.rdf.locations import normalize_iri
 from kg.rdf.terms import Statement, Term, statement_in
 from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS
+from kg.store.graph.contracts import contract_of, warn_of_listed_values
 from kg.store.graph.glossary import Glossary
 from kg.store.graph.view import GraphView
 
@@ -56,6 +57,8 @@ class Tagger:
             is_term = predicate == KG.term and isinstance(term, NamedNode)
             if is_term and view.has(node := cast(NamedNode, term), KG.termStatus, Literal("deprecated")):
                 warnings.append(f"the term {view.label(node)!r} is deprecated")
+        if tags.personal:
+            warnings += warn_of_listed_values(contract_of(view, iris.owner_of(entity)), [view.label(entity)])
         self._add += add
         self._remove += _contradicted(view, entity, tags, warnings)
 

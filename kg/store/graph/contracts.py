@@ -1,5 +1,6 @@
 """Reads what the graph holds of a contract: its clauses, the tables that it refers to, and the crawler's counts."""
 
+from collections.abc import Container
 from functools import lru_cache
 
 import msgspec
@@ -25,6 +26,16 @@ def holder_of(view: GraphView, dataset: NamedNode) -> NamedNode:
     """Return the Dataset to which this one's contract has passed, or else itself."""
     line = closure([dataset], lambda node: heirs_of(view, node)) if view.has(dataset, KG.contract) else ()
     return next((each for each in line if contract_of(view, each)), dataset)
+
+
+def warn_of_listed_values(contract: Contract | None, personal: Container[str]) -> list[str]:
+    """Warn of each personal column whose values a contract lists. Its clauses are pushed, so nothing withholds them."""
+    listing = (each for each in (contract.clauses if contract else ()) if each.kind == "values" and each.values)
+    return [
+        f"the contract lists values of the personal column {name!r}, which all who read the Dataset can query; "
+        "take them out, and add the contract again"
+        for name in sorted({name for each in listing for name in each.columns if name in personal})
+    ]
 
 
 def under_contract(view: GraphView) -> list[NamedNode]:

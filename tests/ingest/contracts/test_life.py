@@ -9,6 +9,7 @@ import pytest
 import kg
 from kg.admin.restore import restore
 from kg.infer.measures.contracts import judge
+from kg.ingest.contracts import worker
 from kg.model.errors import Forbidden, NotFound
 from kg.store.folder import StoreFolder
 
@@ -49,6 +50,32 @@ def test_a_file_that_changed_since_the_crawl_is_not_counted(client, write, contr
     assert (clause.found, clause.pending) == ("t.csv has changed since it was crawled", True)
     client.crawl(root)
     assert outcomes(client) == [("t.csv", "passed")]
+
+
+def test_a_broken_clause_that_cannot_be_counted_again_leaves_the_table_unfit(client, write, contract_file, monkeypatch):
+    client.crawl(write({"t.csv": table(1, 1)}))
+    client.add_contract("t.csv", contract_file(KEY))
+    counting = worker.run_counts
+
+    def overtaken(work):
+        write({"t.csv": table(1, 1, 2, 3)})
+        return counting(work)
+
+    monkeypatch.setattr(worker, "run_counts", overtaken)
+    client.crawl(write({"t.csv": table(1, 1, 2)}))
+    assert outcomes(client) == [("t.csv", "not checked")]
+    [reason] = [each for each in client.fitness("t.csv").reasons if not each.holds]
+    assert "has not passed since; unique of no is not checked: t.csv has changed" in reason.text
+
+
+def test_whoever_leaves_personal_values_in_a_contract_is_warned(client, write, contract_file):
+    client.crawl(write({"t.csv": table(1, 2)}))
+    file = contract_file(KEY, {"name": "note", "enum": [{"value": "item 1"}, {"value": "item 2"}]})
+    assert not client.add_contract("t.csv", file).warnings
+    assert not client.tag("t.csv", column="no", personal=True).warnings
+    [warning] = client.tag("t.csv", column="note", personal=True).warnings
+    assert "lists values of the personal column 'note'" in warning and "item" not in warning
+    assert client.add_contract("t.csv", file).warnings == [warning]
 
 
 def test_a_contract_follows_a_move_and_is_broken_by_a_deletion(client, write, contract_file):
