@@ -42,6 +42,7 @@ def test_a_column_leads_to_its_impact_with_owners_and_what_is_not_known(page, po
     expect(page.get_by_role("heading", level=2)).to_have_text("Nothing recorded depends on it")
 
 
+@pytest.mark.thorough
 def test_a_date_holds_for_a_column_too(page, port):
     page.goto(url("/lineage", iri=f"s3://port/{SILVER}", column="ship"))
     assert labels(page, '[kind = "column"]') == [f"{BRONZE}.imo", f"{GOLD}.ship", f"{SILVER}.ship"]
@@ -51,6 +52,7 @@ def test_a_date_holds_for_a_column_too(page, port):
     assert labels(page, '[kind = "column"]') == [f"{BRONZE}.vessel", f"{SILVER}.ship"]
 
 
+@pytest.mark.thorough
 def test_tables_of_one_name_are_told_apart(page, port, demo, write, read_here):
     page.goto(url("/lineage", iri=f"s3://port/{SILVER}"))
     assert labels(page, '[kind = "dataset"]') == [BRONZE, "customs", GOLD, SILVER]
