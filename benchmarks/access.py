@@ -11,9 +11,11 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 from statistics import median
+from timeit import timeit
 
 import click
 import httpx
+import psutil
 
 import kg
 from kg.endpoint.server import ServerOptions, serving
@@ -35,13 +37,15 @@ def fill(root: Path, tables: int) -> None:
 
 
 def timed(calls: list[Callable[[], object]], repeats: int) -> list[float]:
-    """Return the median seconds of each. They take turns, so that a busy machine slows all alike."""
+    """Return the median CPU seconds of each, in this process and its query workers."""
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(repeats + 1):
         for call, taken in zip(calls, times, strict=True):
-            start = time.perf_counter()
+            # Linux has a clock for each process, which is finer than the ticks that psutil gives.
+            clocks = [~each.pid << 3 | 2 for each in (psutil.Process(), *psutil.Process().children(recursive=True))]
+            start = sum(map(time.clock_gettime, clocks))
             call()
-            taken.append(time.perf_counter() - start)
+            taken.append(sum(map(time.clock_gettime, clocks)) - start)
     return [median(taken[1:]) for taken in times]
 
 
@@ -86,7 +90,7 @@ def main(tables: int, repeats: int) -> None:
                     seconds = timed([partial(ask, token, query) for token in tokens.values()], repeats)
                     click.echo(f"| {name}, ms | {' | '.join(f'{each * 1000:.1f}' for each in seconds)} |")
         with closing(open_state(folder.sidecar)) as state:
-            [check] = timed([partial(TokenStore(state, Settings).authenticate, tokens["Reads 20"])], 1000)
+            check = timeit(partial(TokenStore(state, Settings).authenticate, tokens["Reads 20"]), number=1000) / 1000
         click.echo(f"Checking a token takes {check * 1e6:.0f} microseconds.")
 
 
