@@ -11,10 +11,11 @@ from kg.explore.traversal import reachable
 from kg.index.paths import PathIndex
 from kg.infer.measures.versions.full_copies import newest_copy
 from kg.rdf import iris
-from kg.rdf.vocabulary import DCT, KG, RDF
+from kg.rdf.vocabulary import KG, RDF
 from kg.store.catalogs.resolver import CatalogResolver
 from kg.store.graph.glossary import name_key
 from kg.store.graph.notes import agent_name
+from kg.store.graph.tables import moved_to
 from kg.store.graph.view import GraphView
 
 
@@ -109,7 +110,7 @@ class Stewards:
         view = self._view
         if not (named := view.nodes(holder, KG.successor)):
             return None
-        moves = reachable(named[:1], lambda old: [] if view.has(old, KG.current) else view.subjects(DCT.replaces, old))
+        moves = reachable(named[:1], lambda old: moved_to(view, old))
         node = newest_copy(view, moves[-1]) or moves[-1]
         return Successor(iri=node.value, name=view.text(node, KG.path) or view.label(node))
 

@@ -91,3 +91,14 @@ def test_a_cell_that_someone_else_changed_meanwhile_is_a_conflict(lake):
     assert lake.show("mills.csv").columns[0].description is None
     lake.import_notes(saved(rows), overwrite=True)
     assert lake.show("mills.csv").description == "Mine"
+
+
+def test_the_edits_of_a_file_that_moved_meanwhile_reach_it_or_are_warned_of(lake, write):
+    rows, root = exported(lake), write({})
+    rows[0]["description"], rows[1]["description"] = "Mills", "As on the map"
+    (root / "mills.csv").rename(root / "moved.csv")
+    lake.crawl(root)
+    assert not lake.import_notes(saved(rows)).warnings
+    moved = lake.show("moved.csv")
+    assert (moved.description, moved.columns[0].description) == ("Mills", "As on the map")
+    assert f"has moved to <{moved.iri}>" in lake.tag("mills.csv", keywords="dry").warnings[0]

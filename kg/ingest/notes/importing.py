@@ -19,6 +19,7 @@ from kg.rdf.vocabulary import KG
 from kg.store.graph.glossary import Glossary, name_key
 from kg.store.graph.note_cells import cells_of
 from kg.store.graph.notes import FACET, Notes, comparable
+from kg.store.graph.tables import present_place
 from kg.store.graph.view import GraphView
 
 _LONGEST_CELL = 32_767
@@ -60,7 +61,9 @@ class SheetImport:
         return change
 
     def _node(self, row: EditedRow) -> NamedNode:
-        dataset = self._find(row.dataset)
+        dataset = present_place(self._view, named := self._find(row.dataset))
+        if not self._catalogs.may_tell(named, dataset):  # notes stay in their Catalog
+            dataset = named
         if not row.column:
             return dataset
         if self._view.has(exact := iris.column(dataset, row.column)):

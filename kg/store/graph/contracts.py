@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 from kg.model.contracts import Contract, digest_of
 from kg.rdf import iris
 from kg.rdf.vocabulary import DCT, KG
-from kg.store.graph.tables import crawled_columns, last_crawled
+from kg.store.graph.tables import crawled_columns, last_crawled, moved_to
 from kg.store.graph.view import GraphView
 from kg.values.closure import closure
 
@@ -94,8 +94,7 @@ def basis_of(view: GraphView, dataset: NamedNode) -> str:
 
 def heirs_of(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
     """List what has taken a Dataset's place: a moved file, a feed or a newer copy."""
-    moved = [] if view.has(dataset, KG.current) else view.subjects(DCT.replaces, dataset)
-    return [*moved, *view.nodes(dataset, KG.foldedInto), *view.nodes(dataset, KG.supersededBy)]
+    return [*moved_to(view, dataset), *view.nodes(dataset, KG.foldedInto), *view.nodes(dataset, KG.supersededBy)]
 
 
 @lru_cache(maxsize=1024)

@@ -7,8 +7,9 @@ from pyoxigraph import NamedNode
 
 from kg.model.change import Origin
 from kg.model.reading import Datatype
-from kg.rdf.vocabulary import KG, RDFS, XSD
+from kg.rdf.vocabulary import DCT, KG, RDFS, XSD
 from kg.store.graph.view import GraphView
+from kg.values.closure import closure
 
 
 class CrawledColumn(NamedTuple):
@@ -45,3 +46,14 @@ def is_only_table(view: GraphView, file: NamedNode, name: str) -> bool:
     """Tell whether a file is itself the table of some name, as a file with only one table is."""
     listed = (view.text(version, KG.tableNames) for version in view.nodes(file, KG.current))
     return view.has(file, KG.column) and msgspec.json.encode([name]).decode() in listed
+
+
+def moved_to(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
+    """List where a crawl found a file that has left its place."""
+    return [] if view.has(dataset, KG.current) else list(view.subjects(DCT.replaces, dataset))
+
+
+def present_place(view: GraphView, dataset: NamedNode) -> NamedNode:
+    """Follow a file through its moves. One that has not moved, or is gone, keeps its place."""
+    places = [each for each in closure([dataset], lambda old: moved_to(view, old)) if view.has(each, KG.current)]
+    return places[0] if len(places) == 1 else dataset
