@@ -13,6 +13,7 @@ from kg.api.crawling import BatchOutcome, CrawlBatch, CrawlSummary, KnownFiles
 from kg.ingest.crawl.addresses import is_database, is_local, refuse_unsafe
 from kg.ingest.crawl.crawler import Crawl, Destination, PoolOptions
 from kg.ingest.crawl.listing import HUDI_FOLDER, STORE_FILES, is_hidden, is_housekeeping
+from kg.ingest.crawl.network_mounts import reaches_network
 from kg.ingest.crawl.storage import LOG_SUFFIXES, LocalStorage
 from kg.ingest.crawl.table_folders import LOG_FOLDERS, table_at
 from kg.model.errors import KgError
@@ -131,7 +132,7 @@ class _Watch:
         import watchfiles
 
         path = Path(LocalStorage().local_path(self._root))
-        if (identity := _identity(path)) is None:
+        if (identity := _identity(path)) is None or reaches_network(path):
             return False
         # A file is watched through its folder, since saving it may put another in its place.
         notices = watchfiles.watch(

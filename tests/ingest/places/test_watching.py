@@ -5,11 +5,12 @@ import signal
 import threading
 import time
 from contextlib import closing, contextmanager
+from itertools import repeat
 
 import httpx
 import pytest
 
-from kg.ingest.crawl import watching
+from kg.ingest.crawl import network_mounts, watching
 from kg.ingest.crawl.storage import LocalStorage
 from kg.ingest.crawl.watching import scopes_of
 
@@ -53,6 +54,20 @@ def test_one_change_lists_no_other_folder(watched, write, ask, monkeypatch):
         moved = next(summaries)
         assert (moved.created, moved.deleted) == (1, 1)
     assert ask(CURRENT) == [("a/new.csv", "1"), ("a/one.csv", "1"), ("c/two.csv", "1"), ("t", "2")]
+
+
+@pytest.mark.parametrize("mount", ["", "/far away"])
+def test_a_root_with_a_network_mount_is_polled(watched, write, folder, monkeypatch, tmp_path, mount):
+    lake = write({"far away/a.csv": ONE})
+    point = f"{lake}{mount}".replace(" ", r"\040")
+    (table := tmp_path / "mounts").write_text(f"/dev/sda / ext4 rw 0 0\nfiler:/data {point} nfs4 rw 0 0\n")
+    monkeypatch.setattr(network_mounts, "MOUNT_TABLE", table)
+    monkeypatch.setattr("watchfiles.watch", lambda *_, **__: (time.sleep(0.05) or set() for _ in repeat(None)))
+    folder.settings.write_text("[crawl]\npoll_interval = 1")
+    assert not network_mounts.reaches_network(tmp_path / "beside")
+    with watched(lake) as summaries:
+        write({"far away/b.csv": ONE})
+        assert next(summaries).created == 1
 
 
 def test_a_file_is_read_once_it_has_stopped_growing(watched, write, ask, monkeypatch):
