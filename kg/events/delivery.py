@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from kg.api.events import NewSubscriber, Subscriber, SubscriberFormat, cloud_event
+from kg.api.events import Events, NewSubscriber, Subscriber, SubscriberFormat, cloud_event
 from kg.events.alerts.chat import LAYOUTS
-from kg.events.alerts.incidents import USUAL_TYPES, Incident, Notice, incidents
+from kg.events.alerts.incidents import USUAL_TYPES, Incident, Notice, awaits_counts, incidents
 from kg.events.alerts.mail import PartlyDelivered, mail_server, recipients, send_mail
 from kg.events.alerts.messages import Message, messages
 from kg.events.filters import check_filter
@@ -139,13 +139,19 @@ class Deliveries:
     def _alert(self, number: int, subscriber: Subscription) -> None:
         """Wait for the writes to pause, since one cause often takes several, and then tell of them together."""
         settings = self._settings()
+
+        def waiting() -> Events:
+            return read_events(self._view(), self._log, subscriber.cursor, _GROUPED_AT_ONCE, subscriber.filter)
+
         for _ in range(_LONGEST_GATHERING):
             last = self._log.last
-            if self._stopped.wait(settings.events.alert_delay) or self._log.last == last:
+            if self._stopped.wait(settings.events.alert_delay):
+                break
+            if self._log.last == last and not awaits_counts(self._view(), waiting()):
                 break
         if self._stopped.is_set() or self._registry.get(number) is None:
             return
-        page = read_events(self._view(), self._log, subscriber.cursor, _GROUPED_AT_ONCE, subscriber.filter)
+        page = waiting()
         self._check_token(subscriber)
         found = incidents(page, subscriber.told, cache(self._view_of))
         refusal = None

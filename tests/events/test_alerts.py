@@ -3,6 +3,7 @@
 import json
 import ssl
 import subprocess
+import time
 from contextlib import ExitStack, closing
 from email import message_from_bytes, policy
 from urllib.parse import parse_qs, urlsplit
@@ -13,6 +14,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
 import kg
+from kg.ingest.contracts import worker
 from kg.model.errors import BadInput
 from kg.store.state.state import open_state
 
@@ -110,6 +112,23 @@ def test_an_end_quotes_no_value_and_says_if_nothing_was_mended(lake, chat, days,
     assert chat.lines("all")[1][1] == ended
     lake.review_anomalies("orders", "acknowledged")
     assert chat.lines("all")[2][1] == f"Ended: volume on {days[-80]}, which was acknowledged and not mended"
+
+
+@pytest.mark.thorough
+def test_an_anomaly_waits_for_the_counts_of_its_contract(lake, chat, days, folder, tmp_path, monkeypatch):
+    folder.settings.write_text("[events]\nalert_delay = 2\n")
+    lake.crawl(days.fill(-100, -81))
+    (contract := tmp_path / "contract.yaml").write_text(
+        "{apiVersion: v3.1.0, kind: DataContract, id: c, version: '1', schema: [{name: t, properties: "
+        "[{name: shop, logicalTypeOptions: {pattern: '[abc]$'}}]}]}"
+    )
+    lake.add_contract("orders", contract)
+    chat.add("all")
+    counting = worker.run_counts
+    monkeypatch.setattr(worker, "run_counts", lambda work: time.sleep(5) or counting(work))  # as for a large table
+    days.drop(-80, shops="abcz")
+    lake.crawl(days.root)
+    assert [lines[0] for lines in chat.lines("all")] == ["orders: values, contract"]
 
 
 def test_a_message_names_nothing_of_another_private_catalog(lake, chat, days, url):

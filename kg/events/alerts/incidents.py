@@ -15,10 +15,12 @@ from kg.explore.health.anomalies import read_anomaly
 from kg.explore.lineage.reader import instant
 from kg.explore.lineage.roots import present_state
 from kg.infer.measures.anomalies.findings import named_by
+from kg.infer.measures.contracts.judge import Judge
 from kg.infer.measures.domains.personal import is_withheld
 from kg.rdf import iris
 from kg.store.graph.anomaly_events import ANOMALY_CLOSED, ANOMALY_OPENED
 from kg.store.graph.contract_events import CONTRACT_BROKEN, CONTRACT_MENDED
+from kg.store.graph.contracts import contract_of
 from kg.store.graph.view import GraphView
 
 USUAL_TYPES = ("anomaly", "contract")
@@ -98,6 +100,13 @@ def incidents(
         if notice.root == notice.dataset:
             whole.view, whole.cause = view, f"{causes[0].name}, with {causes[0].text}" if causes else None
     return list(found.values())
+
+
+def awaits_counts(view: GraphView, events: Iterable[LoggedEvent]) -> bool:
+    """Tell whether a table with a new anomaly is still being counted, so that its contract may yet break too."""
+    tables = {NamedNode(each.subject) for each in events if each.type == ANOMALY_OPENED and not each.history}
+    judges = (Judge(view.cached(), each, contract) for each in tables if (contract := contract_of(view, each)))
+    return any(finding.is_uncounted for judge in judges for finding in judge.findings())
 
 
 def _explains(upstream: Notice, fault: Notice) -> bool:
