@@ -101,7 +101,9 @@ def growth(samples: list[dict[str, float]]) -> Iterator[str]:
     for name, allowed in ALLOWED_GROWTH.items():
         values = [sample[name] for sample in samples]
         early, late = median(values[quarter : 2 * quarter] or values), median(values[-quarter:])
-        print(f"{name}: {early:.0f} early, {late:.0f} late, {max(values):.0f} at most")
+        eighths = (values[len(values) * n // 8 :][: max(quarter // 2, 1)] for n in range(8))
+        course = " ".join(f"{median(each):.0f}" for each in eighths)
+        print(f"{name}: {early:.0f} early, {late:.0f} late, {max(values):.0f} at most; by eighths {course}")
         if late - early > allowed:
             yield f"{name} grew by more than {allowed}"
 

@@ -42,6 +42,7 @@ class Committer:
     settings: Callable[[], Settings]
     lock: RLock = field(default_factory=RLock)
 
+    @batch_mode()
     def commit(
         self, caller: Caller, build: BuildChange, *, dry_run: bool = False, trusted: bool = False, lenient: bool = False
     ) -> Receipt:
@@ -49,7 +50,7 @@ class Committer:
 
         A `trusted` Change, such as a crawl's, is not validated. A `lenient` one goes in even if its inference fails.
         """
-        with self.lock, batch_mode(), self.indexes.pending(), self.state.database.pending():
+        with self.lock, self.indexes.pending(), self.state.database.pending():
             tx = Transaction(self.quads)
             before = self.views.view(caller).cached(tx.stored)
             change = build(before)
@@ -88,4 +89,5 @@ class Committer:
         self.state.usage.record_events(caller, entry.events, stated)
         self.indexes.text.follow(tx.view, entry.number, entry.touched)
         self.log.publish(entry.last_event)
+        tx.drop_caches()
         return Receipt(entry.number, len(stated.added), len(stated.removed), warnings)

@@ -90,7 +90,7 @@ class ShaclParameter:
 
 def _class(given: ShaclParameter) -> OnEach:
     kind = given.iri()
-    return OnEach("Class", f"must be a {shown(kind)}", lambda graph, value: kind in graph.classes(value))
+    return OnEach("Class", f"must be a {shown(kind)}", lambda graph, value: kind in graph.classes(value), kind=kind)
 
 
 def _datatype(given: ShaclParameter) -> OnEach:

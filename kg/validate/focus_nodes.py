@@ -34,15 +34,16 @@ class FocusNodes:
         self._affected: dict[Shape, Affected] = {}
         self._joined: dict[Node, list[Node]] = defaultdict(list)
         self._retyped: list[Node] = []
-        self._reclassed: list[Node] = []
-        """Those of the retyped nodes that joined or left a class which some shape asks about."""
+        self._reclassed: dict[Node, list[Node]] = defaultdict(list)
+        """The retyped nodes that joined or left each class."""
         for node in dict.fromkeys(self._with_other_classes(shapes.classes)):
             was, now = self.before.classes(node), self.after.classes(node)
             for kind in now - was:
                 self._joined[kind].append(node)
             if was != now and self._is_known(node):
                 self._retyped.append(node)
-                self._reclassed += [node] * (not shapes.classes.isdisjoint(was ^ now))
+                for kind in was ^ now:
+                    self._reclassed[kind].append(node)
         subjects = dict.fromkeys(subject for pairs in self._changed.values() for subject, _ in pairs)
         self._edited = list(filter(self._is_known, subjects))
         self._changed_inputs: set[object] = {(link, True) for link in self._changed}
@@ -103,7 +104,7 @@ class FocusNodes:
         """Yield the values whose result has changed. Only their referrers are sought, since a value may be a hub."""
         link = shape.path.predicate if shape.path else None
         for each in shape.on_each:
-            for value in self._reclassed if each.name == "Class" else self._within(each.shapes):
+            for value in self._reclassed.get(each.kind, ()) if each.kind else self._within(each.shapes):
                 linked = not link or (self._stored.may_link(link, value) and self.before.subjects(link, value, 1))
                 if shape.path is None or (linked and self._flips(each, value, faults_only)):
                     yield value

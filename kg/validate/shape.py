@@ -123,6 +123,8 @@ class OnEach:
     message: str
     holds: Callable[[Graph, Node], bool]
     shapes: list["Shape"] = field(default_factory=list)
+    kind: Node | None = None
+    """The class that a value must have."""
 
 
 @dataclass
@@ -154,7 +156,7 @@ class Shape:
         """Return what it depends on: each (predicate, backwards) that it crosses, `CLASSES`, or `EVERYTHING`."""
         own: set[object] = {step[1:] for step in self.path.steps()} if self.path else set()
         own |= {(whole.compared, False) for whole in self.on_all if whole.compared}
-        own |= {CLASSES for each in self.on_each if each.name == "Class"}
+        own |= {CLASSES for each in self.on_each if each.kind}
         if self.closed_to is not None:
             own.add(EVERYTHING)
         inner = [shape for each in self.on_each for shape in each.shapes]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from kg.model.reading import ReadOptions
@@ -34,7 +35,12 @@ def _last_years(column: str, options: ReadOptions) -> tuple[int, int]:
     """Follow the setting, or else the column's name: nobody's birth lies ahead."""
     if options.last_year is not None:
         return options.last_year, options.last_year
-    words, now = _WORD_GAP.sub(" ", column).lower(), datetime.now(UTC).year
+    return _by_name(column, datetime.now(UTC).year)
+
+
+@lru_cache(4096)
+def _by_name(column: str, now: int) -> tuple[int, int]:
+    words = _WORD_GAP.sub(" ", column).lower()
     if _FUTURE.search(words):
         return now + _AHEAD_YEARS, now + _AHEAD_YEARS
     return (now, now) if _PAST.search(words) else (_USUAL_END, now + _NEAR_YEARS)

@@ -1,5 +1,8 @@
 """Choose a wrapper and read a file with it (MOSES, Algorithm 1)."""
 
+import re
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from kg.ingest.wrappers.documentation.reading import add_passages
@@ -20,6 +23,8 @@ _WRITTEN_EXTENSIONS = {
     *("md", "markdown", "rst", "adoc", "org", "tex", "htm", "html", "xml", "yaml", "yml", "toml", "ini", "cfg"),
     *("ttl", "nt", "sql", "py", "r", "rmd", "sh", "js", "ts", "css", "java", "scala", "c", "h"),
 }
+_LETTER = re.compile(rb"[A-Za-z]")
+"""No blank has this byte in any encoding, so a binary file need not be decoded to see that it is not empty."""
 
 
 class _Failure(Struct, frozen=True):
@@ -32,7 +37,7 @@ def read_file(source: Source) -> Reading:
     compression = None
     try:
         compression = source.compression
-        if source.complete and not decode_head(source.head).strip():
+        if source.complete and not _LETTER.search(source.head) and not decode_head(source.head).strip():
             reading = unknown_format(format_of(b"", source.extension))
             reading.remarks.append(Remark("The file is empty."))
         elif source.options.wrapper:
@@ -62,9 +67,12 @@ def _read_by_trial(source: Source) -> Reading:
     wrappers = list(load_plugins().wrappers.values())
     promised = source.extension not in _VAGUE_EXTENSIONS
     owners = [wrapper for wrapper in wrappers if promised and source.extension in wrapper.extensions]
-    applicable = [wrapper for wrapper in wrappers if _applies(wrapper, source, remarks)]
     if source.extension in _WRITTEN_EXTENSIONS and not signature_format(source.head):
-        applicable = [each for each in applicable if each in owners or each.specificity != Specificity.RESEMBLANCE]
+        wrappers = [each for each in wrappers if each in owners or each.specificity != Specificity.RESEMBLANCE]
+
+    def applicable(specificity: Specificity) -> list[Wrapper]:
+        return [each for each in wrappers if each.specificity == specificity and _applies(each, source, remarks)]
+
     readings, failures = _try_applicable(source, applicable, owners)
     if not readings and not failures and owners and _name_is_credible(source):
         # Only the wrapper that the name promises can say what is wrong with the file.
@@ -90,14 +98,13 @@ def _read_by_trial(source: Source) -> Reading:
 
 
 def _try_applicable(
-    source: Source, applicable: list[Wrapper], owners: list[Wrapper]
+    source: Source, applicable: Callable[[Specificity], list[Wrapper]], owners: list[Wrapper]
 ) -> tuple[list[Reading], list[_Failure]]:
     """Try the most specific wrappers first and stop at the first schema, so that a file is seldom read twice."""
     readings: list[Reading] = []
     failures: list[_Failure] = []
     for specificity in sorted(Specificity, reverse=True):
-        peers = [wrapper for wrapper in applicable if wrapper.specificity == specificity]
-        for wrapper in sorted(peers, key=lambda wrapper: wrapper not in owners):
+        for wrapper in sorted(applicable(specificity), key=lambda wrapper: wrapper not in owners):
             result = _attempt(wrapper, source)
             if isinstance(result, _Failure):
                 failures.append(result)

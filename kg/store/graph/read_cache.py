@@ -90,6 +90,9 @@ class ReadCache:
     def graph_names(self) -> list[NamedNode]:
         return self._source.graph_names()
 
+    def clear(self) -> None:
+        self._subjects.clear()
+
     def note(self, insert: Iterable[Quad], delete: Iterable[Quad]) -> None:
         subjects = self._subjects
         for quad in delete:
