@@ -27,7 +27,7 @@ from kg.store.graph.view import Description, GraphView
 # A pushed Dataset need not name the default Catalog.
 _DATASETS = """SELECT ?catalog (COUNT(*) AS ?n) {
     { SELECT ?d { ?d a kg:Dataset } } OPTIONAL { SELECT ?d ?named { ?d kg:catalog ?named } }
-    MINUS { ?d prov:invalidatedAtTime [] }
+    MINUS { ?d prov:invalidatedAtTime [] } MINUS { ?d kg:supersededBy [] }
 } GROUP BY (COALESCE(?named, <urn:kg:catalog:default>) AS ?catalog)"""
 _FAULTY = """SELECT ?catalog (COUNT(*) AS ?n) {
     { SELECT DISTINCT ?d { ?d kg:missingFacet [] } } LATERAL { ?d kg:catalog ?catalog }

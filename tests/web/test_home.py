@@ -98,6 +98,15 @@ def test_sheets_and_pushed_datasets_are_counted_everywhere(serve, client, write,
     assert len(client.query(client.search_sparql(asked["q"]))) == 5
 
 
+def test_older_full_copies_are_counted_nowhere(serve, client, write, read_here, tabs):
+    http = serve()
+    rows = ["berth,depth", *(f"b{n},{n % 9}" for n in range(60))]
+    client.crawl(write({f"port/berths_2031-01-0{day}.csv": "\n".join(rows[: 50 + day]) for day in range(1, 6)}))
+    assert len(client.query("SELECT ?d { ?d kg:supersededBy [] }")) == 4
+    assert [each.datasets for each in client.catalogs()] == [1]
+    expect(tabs(http.base_url).get_by_role("link", name="1 dataset", exact=True)).to_be_visible()
+
+
 def test_only_a_table_whose_notes_changed_is_called_edited(serve, client, write, read_here, tabs):
     http, root = serve(), write({"a.csv": "id\n1\n", "b.csv": "key\nx\n"})
     client.crawl(root)

@@ -10,7 +10,7 @@ from pyoxigraph import NamedNode
 from kg.api.profile import ColumnProfile, DatasetProfile, Part, Representation, Version
 from kg.explore.lineage.reader import Reader
 from kg.explore.profile.credit import credit
-from kg.explore.profile.origins import LISTED, Links, Sourced, as_number
+from kg.explore.profile.origins import Links, Sourced, as_number
 from kg.explore.profile.partitions import newest_first
 from kg.explore.profile.terms import fold_terms
 from kg.explore.results import latest_tests
@@ -70,7 +70,7 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
         object_type=about.label("object_type", KG.objectType),
         part_of=about.field("part_of", KG.partOf),
         describes=about.fields("describes", KG.describes),
-        described_by=sorted(node.value for node in _subjects(view, KG.describes, dataset, LISTED)),
+        described_by=sorted({node.value for node in view.subjects(KG.describes, dataset)}),
         **_notes(view, about),
         version_count=about.count("version_count", KG.versionCount),
         representation_count=about.count("representation_count", KG.representationCount),
