@@ -42,6 +42,8 @@ class TableProfiler:
         self._delimiter = delimiter
         self._columns: dict[str, ColumnProfiler] = {}
         self._pending_bytes = self._kept_bytes = 0
+        # Whoever reads from disk is short of memory, and counting takes several times the bytes that are counted.
+        self._room = _PENDING_BYTES // 3 if options.wanted and options.wanted.on_disk else _PENDING_BYTES
         self._fed = False
         self._first = FirstRows()
         self._leading = LeadingRows()
@@ -155,7 +157,7 @@ class TableProfiler:
                     if wanted.has_column(leaf):
                         self._kept[leaf].add(array, wanted.rows)
                         self._kept_bytes += array.nbytes
-            if wanted.on_disk and self._kept_bytes > _PENDING_BYTES:
+            if wanted.on_disk and self._kept_bytes > self._room:
                 self._kept_bytes = 0
                 for cells in self._kept.values():
                     cells.spill()
@@ -175,7 +177,7 @@ class TableProfiler:
                 self._pending_bytes += array.nbytes + _ARRAY_OVERHEAD
 
     def _count_if_full(self) -> None:
-        if self._pending_bytes > _PENDING_BYTES:
+        if self._pending_bytes > self._room:
             self._each(ColumnProfiler.count)
 
     def _each(self, step: Callable[[ColumnProfiler, Budget], None]) -> Budget:
