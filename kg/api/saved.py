@@ -91,6 +91,14 @@ def with_description(text: str, description: str) -> str:
     return "\n".join([f"# {' '.join(description.split())}", *kept, body])
 
 
+def without_declarations(text: str) -> str:
+    """Make plain comments of a query's `@param` lines, for a copy that has their values filled in."""
+    for comment in comments(text):
+        if _said(comment).startswith("@param"):
+            text = text.replace(comment, comment.replace("@param", "Filled in:", 1))
+    return text
+
+
 def _split(text: str) -> tuple[list[str], str]:
     """Split a query into the comments at its top, and the rest."""
     end = found.end() if (found := _HEADER.match(text)) else 0

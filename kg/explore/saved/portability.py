@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import IO
 
-from kg.api.saved import LIMIT, Need
+from kg.api.saved import LIMIT, Need, without_declarations
 from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import parse_query, tokens
 from kg.explore.saved.limits import use_of_limit
@@ -33,7 +33,7 @@ def needs_of(text: str) -> tuple[Need, ...]:
 def write_standalone(database: ScratchStore, request: BoundQuery, output: IO[bytes]) -> None:
     """Write a query with its prefixes declared, and its parameters and lineage calls filled in. Runs in a worker."""
     query, limit = request.query, request.arguments.get(LIMIT.name)
-    text = bound_text(query.text, request.arguments, lambda: Relations(database, query.readable))
+    text = bound_text(without_declarations(query.text), request.arguments, lambda: Relations(database, query.readable))
     if limit and use_of_limit(query.text) == "unnamed":
         text = f"{text.rstrip()}\nLIMIT {limit.value}\n"
         try:
