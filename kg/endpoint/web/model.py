@@ -36,6 +36,8 @@ _RESERVED = {
     "rdfs:label": "The name of a Dataset, a column, a process, a Project or anything else.",
     "rdfs:comment": "The definition of a term of the ontology. What people write about data is dct:description.",
     "rdfs:subClassOf": "A more general class, in this ontology or a pushed one.",
+    "rdfs:seeAlso": "A link that someone pushed to more about a Dataset or a column, for example in DBpedia.",
+    "owl:sameAs": "Another name of the same thing. What is said under one holds under the other.",
 }
 """OWL forbids an ontology to declare these, so no region has them."""
 
