@@ -43,6 +43,8 @@ class _Root(_Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
+        with formatter.section("Commands"):
+            formatter.write_text("They are grouped by job. The first six are all that you need to begin.")
         for job, summaries in JOBS.items():
             with formatter.section(job):
                 formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])
