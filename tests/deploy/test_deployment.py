@@ -17,7 +17,7 @@ import pytest
 
 import kg
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 DEPLOY = Path(__file__).parents[2] / "deploy"
 HOST = "kg.example.org"
 MAIN = """daemon off; master_process off; pid {0}/nginx.pid; events {{}}

@@ -23,7 +23,7 @@ from kg.rdf.ids import id_of
 from kg.rdf.vocabulary import XSD
 from kg.store.lock import StoreLock
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 HUGE = "1" + "0" * 400
 WHOLE = (HUGE, "9" * 5000, str(2**63), str(2**63 - 1), str(2**31), "0", "-1", f"-{HUGE}", "+007")
 REAL = ("INF", "-INF", "NaN", "1e308", "-1e308", "5e-324", "-0.0", "1e999")

@@ -12,7 +12,7 @@ from standardwebhooks import Webhook
 import kg
 from kg.events.jetstream import JetStream
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 
 
 @contextmanager

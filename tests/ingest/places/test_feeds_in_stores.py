@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("read_here")
+pytestmark = [pytest.mark.usefixtures("read_here"), pytest.mark.thorough]
 TABLES = "SELECT ?path ?rows { ?d kg:path ?path ; kg:current/kg:rowCount ?rows }"
 
 

@@ -8,7 +8,7 @@ import pytest
 from kg.ingest.crawl import task
 from kg.model.errors import BadInput, NotFound
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 CURRENT = "SELECT ?path ?rows { ?d kg:path ?path ; kg:current/kg:rowCount ?rows }"
 
 
