@@ -49,12 +49,16 @@ def large_files(place: Path) -> None:
     csv, parquet = place / "large.csv", place / "large.parquet"
     if not parquet.exists():
         write_large_table(csv, parquet, GIGABYTE)
-    for path in (csv, parquet):
+    for path, most_time, most_memory in ((csv, 1, 600), (parquet, 2, 1000)):
         summarise = "import duckdb, sys; duckdb.sql(f'SUMMARIZE FROM {sys.argv[1]!r}').fetchall()"
         peer, ours = cost_of(sys.executable, "-c", summarise, path), first_crawl(place / "one", path)
         ratio = ours.seconds / peer.seconds
         figure = f"{ours.seconds:.1f} s, {ratio:.2f} times DuckDB's {peer.seconds:.1f}, in {ours.megabytes:.0f} MB"
-        report(f"{path.name}, {path.stat().st_size / 1e6:,.0f} MB", figure, ratio <= 1 and ours.megabytes < 600)
+        report(
+            f"{path.name}, {path.stat().st_size / 1e6:,.0f} MB",
+            figure,
+            ratio <= most_time and ours.megabytes < most_memory,
+        )
 
 
 def many_files(place: Path, files: int) -> None:

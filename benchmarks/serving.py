@@ -144,7 +144,8 @@ def slowest(line: Line, work: str, targets: dict[str, str]) -> None:
 
 def every_saved_query(line: Line, dataset: str) -> None:
     def given(query: SavedQuery) -> dict[str, str]:
-        values = {name: term.value for name, term in example_arguments(query).items()}
+        terms = example_arguments(query)
+        values = {name: (term[0] if isinstance(term, list) else term).value for name, term in terms.items()}
         values |= {each.name: f"<{values[each.name]}>" for each in query.parameters if each.type == "iri"}
         return values | ({"dataset": dataset} if "dataset" in values else {})
 
