@@ -26,7 +26,7 @@ from timing import KG, milliseconds, p95, report, served
 import kg
 from kg.api.saved import SavedQuery, read_query
 from kg.explore.saved.arguments import example_arguments
-from kg.explore.saved.relations import RELATIONS
+from kg.explore.saved.portability import needs_of
 from kg.explore.saved.tasks import Argument, bound_text
 from kg.rdf.ontology import shipped
 from kg.rdf.vocabulary import PREFIXES
@@ -34,7 +34,6 @@ from kg.rdf.vocabulary import PREFIXES
 VALUES = {"area": "landing", "column": "currency", "domain": "domain:email", "project": "project1", "keyword": "pushed"}
 VALUES |= {
     "since": "2024-01-05T00:00:00Z",
-    "process": f"make_{WORDS[1]}",
     "operator": "kg:JOIN",
     "term": "dbo:Currency",
 }
@@ -142,26 +141,32 @@ def slowest(line: Line, work: str, targets: dict[str, str]) -> None:
     report(f"The slowest of {len(times)} {work}", figure, times[worst[0]] < 1000)
 
 
+def made_by(line: Line, dataset: str) -> dict[str, str]:
+    """Find the `run` and the `process` that wrote a Dataset."""
+    text = f"SELECT * {{ ?run kg:output <{dataset}> ; kg:operationType ?process }}"
+    return {name: term["value"] for name, term in json.loads(line.query(text))["results"]["bindings"][0].items()}
+
+
 def every_saved_query(line: Line, dataset: str) -> None:
+    real = {"dataset": dataset, "process": made_by(line, dataset)["process"]}
+
     def given(query: SavedQuery) -> dict[str, str]:
         terms = example_arguments(query)
         values = {name: (term[0] if isinstance(term, list) else term).value for name, term in terms.items()}
         values |= {each.name: f"<{values[each.name]}>" for each in query.parameters if each.type == "iri"}
-        return values | ({"dataset": dataset} if "dataset" in values else {})
+        return values | {name: value for name, value in real.items() if name in values}
 
     targets = {query.name: at(f"/api/queries/{query.name}/results", **given(query)) for query in saved_queries()}
     slowest(line, "saved queries", targets)
 
 
 def every_page(line: Line, dataset: str) -> None:
-    text = f"SELECT * {{ ?run kg:output <{dataset}> ; kg:operationType ?process }}"
-    found = json.loads(line.query(text))["results"]["bindings"][0]
     pages = {name: name for name in ("/", "/browse", "/search", "/processes", "/query", "/push", "/model", "/admin")}
     pages |= {f"/attention {kind}": at("/attention", kind=kind) for kind in ("unreadable", "facets", "breaking")}
     pages |= {f"/dataset {tab}": at("/dataset", iri=dataset, tab=tab) for tab in ("overview", "related", "versions")}
     pages |= {name: at(name, iri=dataset) for name in ("/lineage", "/edit")}
     pages["/resource"] = at("/resource", iri=dataset, format="html")
-    pages |= {f"/{name}": at(f"/{name}", iri=found[name]["value"]) for name in ("run", "process")}
+    pages |= {f"/{name}": at(f"/{name}", iri=iri) for name, iri in made_by(line, dataset).items()}
     pages |= {
         f"/resource {node}": at("/resource", iri=node) for node in ("urn:kg:area:landing", PREFIXES["kg"] + "Attribute")
     }
@@ -173,8 +178,8 @@ def every_page(line: Line, dataset: str) -> None:
 
 def sparql_beside_oxigraph(url: str, peer_url: str, linked: list[str]) -> None:
     ours, peer, draw = Line(url), Line(peer_url), Random(5)
-    # Another server cannot fill in lineage, nor find a process by its name.
-    plain = (query for query in saved_queries() if not any(f"{name}(" in query.text for name in RELATIONS))
+    # Another server has neither our functions nor our lineage, and cannot find a process by its name.
+    plain = (query for query in saved_queries() if set(needs_of(query.text)) <= {"Oxigraph"})
     queries = [query for query in plain if all(each.type != "process" for each in query.parameters)]
     narrow = [query for query in queries if any(each.type == "dataset" for each in query.parameters)]
     for work, mix in (("all saved queries", queries * 3), ("those about one Dataset", narrow * 20)):
