@@ -77,7 +77,7 @@ class Services:
             self.reasoner = reasoner = Reasoner(folder, views.view, workers, settings)
             self.explainer = Explainer(reasoner, indexes, views.view)
             self.validator = Validator(folder, workers, settings, indexes.paths)
-            self.inference = Inference(reasoner, indexes, state.crawls)
+            self.inference = Inference(reasoner, indexes, state.crawls, state.clauses)
             committer = Committer(quads, views, log, state, indexes, self.validator, self.inference, settings)
             self.writer = writer = Writer(committer, reasoner, finish_move)
             self.domain_files = DomainFiles(folder, writer)

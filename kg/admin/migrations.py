@@ -14,6 +14,7 @@ from kg.model.settings import Settings
 from kg.rdf import iris
 from kg.rdf.vocabulary import OWL
 from kg.store.folder import FORMAT, StoreFolder
+from kg.store.state import clauses
 from kg.store.state.state import SCHEMA, VERSION, State, identity_in, lost_state, open_state, renew_identity
 
 
@@ -34,6 +35,7 @@ def prepare_store(folder: StoreFolder, quads: QuadStore, settings: Callable[[], 
             format_1.migrate(folder, quads, database)
         if is_new:
             database.execute_script(SCHEMA)
+        database.execute(clauses.SCHEMA)
         load_ontology(quads)
         if not identity_in(database):
             quads.sync()  # a state with an identity has had a graph

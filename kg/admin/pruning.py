@@ -9,6 +9,7 @@ from pyoxigraph import NamedNode
 from kg.backend.quad_store import QuadStore
 from kg.backend.workers import Workers
 from kg.index.indexes import Indexes
+from kg.infer.measures.contracts.withholding import withheld_keys
 from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import STATED, Change, Claim, Event, Origin
 from kg.model.graphs import claim_in
@@ -18,6 +19,7 @@ from kg.rdf.vocabulary import DCT, KG, PROV, RDF
 from kg.store.graph.quotations import redaction
 from kg.store.graph.records import column_reports_key, report_times_key
 from kg.store.graph.view import GraphView
+from kg.store.state.clauses import WithheldClauses
 from kg.store.state.database import Database
 from kg.writer import Writer
 
@@ -49,7 +51,12 @@ def forget(writer: Writer, caller: Caller, nodes: set[NamedNode]) -> None:
 
 def erase_withdrawn(writer: Writer, quads: QuadStore, workers: Workers, state: Database, indexes: Indexes) -> None:
     """Rewrite each of the store's files with only what it holds now. Each step is whole or undone after a kill."""
-    writer.commit(SYSTEM_CALLER, lambda view: Change(edit=redaction(view)), trusted=True)
+
+    def redact(view: GraphView) -> Change:
+        WithheldClauses(state).keep_only(withheld_keys(view))
+        return Change(edit=redaction(view))
+
+    writer.commit(SYSTEM_CALLER, redact, trusted=True)
     quads.compact()
     workers.drop_outdated()
     indexes.compact()

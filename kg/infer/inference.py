@@ -8,6 +8,7 @@ from kg.index.indexes import Indexes
 from kg.infer.measures.anomalies.step import list_open, measure_anomalies
 from kg.infer.measures.compliance import assess_facets
 from kg.infer.measures.contracts.step import judge_contracts
+from kg.infer.measures.contracts.withholding import withhold_clauses
 from kg.infer.measures.copies import measure_copies
 from kg.infer.measures.descriptions import adopt_descriptions
 from kg.infer.measures.documentation.step import apply_documentation
@@ -32,6 +33,7 @@ from kg.model.errors import BadInput, InferenceFailed, KgError, StoreError
 from kg.rdf.vocabulary import KG
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
+from kg.store.state.clauses import WithheldClauses
 from kg.store.state.crawl_state import CrawlState
 
 Step = Callable[[GraphView, Delta], Change]
@@ -42,8 +44,8 @@ RULES = "rules"
 
 
 class Inference:
-    def __init__(self, reasoner: Reasoner, indexes: Indexes, crawls: CrawlState) -> None:
-        self._reasoner, self._indexes, self._crawls = reasoner, indexes, crawls
+    def __init__(self, reasoner: Reasoner, indexes: Indexes, crawls: CrawlState, clauses: WithheldClauses) -> None:
+        self._reasoner, self._indexes, self._crawls, self._clauses = reasoner, indexes, crawls, clauses
 
     def steps(self, rules: RuleStep) -> list[tuple[str, Step]]:
         """List one round. The rules run twice in it, so that a new file's similarity is measured with its Domains."""
@@ -72,6 +74,7 @@ class Inference:
             ("documentation", partial(apply_documentation, paths=indexes.paths)),
             ("folders", partial(mark_folders, paths=indexes.paths)),
             ("groupings", measure_groupings),
+            ("personal clauses", partial(withhold_clauses, kept=self._clauses)),
             ("contracts", judge_contracts),
         ]
 

@@ -73,11 +73,18 @@ class Clause(Struct, frozen=True, omit_defaults=True):
     """What it asks, where its other fields do not say."""
     unchecked: str = ""
     """Why it can never be checked."""
+    withheld: str = ""
+    """The key under which its values, bound and pattern are kept beside the graph, since its column is personal."""
+
+    @property
+    def quotes_values(self) -> bool:
+        """Tell whether it holds something that may have come from the data."""
+        return self.kind in ("values", "missing", "range", "pattern") and not (self.withheld or self.text)
 
     @property
     def key(self) -> str:
         """Identify the clause, wherever it stands in its document."""
-        return digest_of(replace(self, line=0))
+        return self.withheld or digest_of(replace(self, line=0))
 
 
 class Contract(Struct, frozen=True, omit_defaults=True):

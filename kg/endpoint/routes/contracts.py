@@ -63,10 +63,11 @@ def remove(call: Call, dataset: str) -> None:
 @routes.add("GET", "/internal/counts", "write")
 def counts_needed(call: Call, dataset: str | None = None, retry: str | None = None) -> CountTasks:
     """List the counts that the caller may record. Those that failed under the location `retry` are listed again."""
-    view, caller, writer, parts = call.view, call.caller, call.services.writer, call.services.state.crawls.parts
+    view, caller, writer, state = call.view, call.caller, call.services.writer, call.services.state
     datasets, settings = under_contract(view) if dataset is None else [_find(view, dataset)], writer.settings()
     own = (each for each in datasets if caller.admin or view.catalogs().of(each) in caller.writes)
-    planner = CountPlanner(view, parts, lambda node: plan_load(view, writer.view(), parts, settings, node, None))
+    parts = state.crawls.parts
+    planner = CountPlanner(view, state, lambda node: plan_load(view, writer.view(), parts, settings, node, None))
     return CountTasks(list(planner.tasks(own, retry)), settings.crawl)
 
 

@@ -11,16 +11,14 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.api.contracts import Tallies
 from kg.infer.measures.contracts.judge import Judge
-from kg.infer.measures.domains.personal import is_withheld
 from kg.ingest.contracts.document import Value
 from kg.ingest.contracts.odcs import read_contract
 from kg.model.change import Change, Origin
 from kg.model.contracts import Contract
 from kg.model.errors import NotFound
-from kg.rdf import iris
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG, RDF
-from kg.store.graph.contracts import contract_of, heirs_of, is_called, warn_of_listed_values, with_predecessors
+from kg.store.graph.contracts import contract_of, heirs_of, is_called, with_predecessors
 from kg.store.graph.view import GraphView
 from kg.values.gate import mask
 
@@ -31,8 +29,6 @@ def bind(
     """Put a contract in the place of a Dataset's last. `everything` shows what that left in other Catalogs."""
     columns = [view.label(column) for column in view.nodes(dataset, KG.column)]
     contract = read_contract(document, table, partial(is_called, view, dataset), columns)
-    personal = {name for name in columns if is_withheld(view, iris.column(dataset, name))}
-    warnings += warn_of_listed_values(contract, personal)
     said: set[Statement] = {(dataset, KG.contract, Literal(msgspec.json.encode(contract).decode()))}
     said.update((dataset, KG.contractRefers, each) for each in _referenced(view, dataset, contract, warnings))
     change = Change(authorized_subjects=[dataset])

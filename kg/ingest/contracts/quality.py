@@ -153,6 +153,6 @@ def _range(options: Value, name: str, base: Clause) -> Iterator[Clause]:
     sign = _RANGES[f"exclusive{name.title()}" if flag and flag.truth else name]
     zone = options.text_of("defaultTimezone")
     if not isinstance(bound, Decimal) and zone not in ("", "UTC", "Etc/UTC"):
-        yield unchecked(base, value, f"{name}: {value.text}", "times are compared in UTC only")
+        yield unchecked(base, value, f"its {name}", "times are compared in UTC only")
     else:
         yield replace(base, kind="range", operator=sign, bound=value.text)

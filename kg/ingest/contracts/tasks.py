@@ -12,12 +12,14 @@ from kg.rdf.vocabulary import KG
 from kg.store.graph.contracts import contract_of
 from kg.store.graph.tables import last_crawled
 from kg.store.graph.view import GraphView
-from kg.store.state.parts import PartStore
+from kg.store.state.state import State
+
+_LOST = "the values that it quotes are withheld, so the export did not hold them; add the contract again"
 
 
 class CountPlanner:
-    def __init__(self, view: GraphView, parts: PartStore, plan: Callable[[NamedNode], LoadPlan]) -> None:
-        self._view, self._parts, self._plan = view, parts, plan
+    def __init__(self, view: GraphView, state: State, plan: Callable[[NamedNode], LoadPlan]) -> None:
+        self._view, self._parts, self._clauses, self._plan = view, state.crawls.parts, state.clauses, plan
 
     def tasks(self, datasets: Iterable[NamedNode], retry: str | None) -> Iterator[CountTask]:
         """A count that failed is tried again only if one of its tables lies under `retry`."""
@@ -34,9 +36,13 @@ class CountPlanner:
                 yield self._task(dataset, wanted)
 
     def _task(self, dataset: NamedNode, findings: list[Finding]) -> CountTask:
-        task = CountTask(dataset.value, [each.clause for each in findings], {})
+        task = CountTask(dataset.value, [], {})
         task.bases = {each.clause.key: each.basis for each in findings}
         for each in findings:
+            if (clause := self._clauses.restored(each.clause)) is None:
+                task.faults[each.clause.key] = _LOST
+                continue
+            task.clauses.append(clause)
             try:
                 task.rows = task.rows or self._rows(dataset)
                 if each.referenced:

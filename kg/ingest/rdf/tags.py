@@ -22,7 +22,6 @@ from kg.rdf import iris
 from kg.rdf.locations import normalize_iri
 from kg.rdf.terms import Statement, Term, statement_in
 from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS
-from kg.store.graph.contracts import contract_of, warn_of_listed_values
 from kg.store.graph.glossary import Glossary
 from kg.store.graph.tables import present_place
 from kg.store.graph.view import GraphView
@@ -60,8 +59,6 @@ class Tagger:
                 warnings.append(f"the term {view.label(node)!r} is deprecated")
         if (place := present_place(view, named := iris.owner_of(entity))) != named:
             warnings.append(f"{named} has moved to {place}, which this edit does not reach; tag that too")
-        if tags.personal:
-            warnings += warn_of_listed_values(contract_of(view, iris.owner_of(entity)), [view.label(entity)])
         self._add += add
         self._remove += _contradicted(view, entity, tags, warnings)
 

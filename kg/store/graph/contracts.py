@@ -1,6 +1,5 @@
 """Reads what the graph holds of a contract: its clauses, the tables that it refers to, and the crawler's counts."""
 
-from collections.abc import Container
 from functools import lru_cache
 
 import msgspec
@@ -19,7 +18,7 @@ def contract_of(view: GraphView, dataset: NamedNode) -> Contract | None:
     text = view.text(dataset, KG.contract)
     if text is None or any(view.has(heir, KG.contract) for heir in heirs_of(view, dataset)):
         return None
-    return _decoded(text)
+    return decode_contract(text)
 
 
 def holder_of(view: GraphView, dataset: NamedNode) -> NamedNode:
@@ -28,23 +27,13 @@ def holder_of(view: GraphView, dataset: NamedNode) -> NamedNode:
     return next((each for each in line if contract_of(view, each)), dataset)
 
 
-def warn_of_listed_values(contract: Contract | None, personal: Container[str]) -> list[str]:
-    """Warn of each personal column whose values a contract lists. Its clauses are pushed, so nothing withholds them."""
-    listing = (each for each in (contract.clauses if contract else ()) if each.kind == "values" and each.values)
-    return [
-        f"the contract lists values of the personal column {name!r}, which all who read the Dataset can query; "
-        "take them out, and add the contract again"
-        for name in sorted({name for each in listing for name in each.columns if name in personal})
-    ]
-
-
 def under_contract(view: GraphView) -> list[NamedNode]:
     return sorted((each for each in set(view.subjects(KG.contract)) if contract_of(view, each)), key=str)
 
 
 def is_called(view: GraphView, dataset: NamedNode, name: str) -> bool:
     """Tell whether a contract would call a Dataset so: as its own contract does, or by its file's or table's name."""
-    own = _decoded(view.text(dataset, KG.contract) or "")
+    own = decode_contract(view.text(dataset, KG.contract) or "")
     label = view.label(dataset).casefold()
     is_table = "#table=" in dataset.value or not view.has(dataset, KG.path) or view.has(dataset, KG.partOf)
     names = {label, label.partition(".")[0], *([label.rpartition(".")[2]] if is_table else [])}
@@ -98,7 +87,7 @@ def heirs_of(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
 
 
 @lru_cache(maxsize=1024)
-def _decoded(text: str) -> Contract | None:
+def decode_contract(text: str) -> Contract | None:
     try:
         return msgspec.json.decode(text, type=Contract)
     except msgspec.DecodeError:

@@ -7,6 +7,7 @@ from pathlib import Path
 from kg.model.errors import StoreError
 from kg.model.settings import Settings
 from kg.store.state import parts
+from kg.store.state.clauses import WithheldClauses
 from kg.store.state.contents import ContentStore
 from kg.store.state.crawl_state import CrawlState
 from kg.store.state.database import Database
@@ -49,6 +50,7 @@ class State:
         self.sessions = SessionStore(database, self.tokens, settings)
         self.crawls = CrawlState(database)
         self.contents = ContentStore(database)
+        self.clauses = WithheldClauses(database)
         self.usage = Usage(database, settings)
 
     def triggers(self, kind: type[Record]) -> TriggerRegistry[Record]:

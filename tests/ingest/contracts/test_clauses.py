@@ -176,3 +176,11 @@ def test_what_cannot_be_tested_is_never_passed_and_sql_is_not_kept(client, write
     assert [each.pending for each in added.report.having("not checked")] == [False, True, True, False, False]
     assert added.warnings == ["no table is called absent; crawl it, and add the contract again"]
     assert "marker" not in str(list(client.query("SELECT ?c { ?d kg:contract ?c }")))
+
+
+def test_a_nan_breaks_a_range(client, write, contract_file):
+    file = contract_file({"name": "share", **options(minimum=0)})
+    for last, outcome in ((0.5, "passed"), (float("nan"), "broken")):
+        pq.write_table(pa.table({"share": [0.1, last]}), written := io.BytesIO())
+        client.crawl(write({"t.parquet": written.getvalue()}))
+        assert client.add_contract("t.parquet", file).report.outcome == outcome

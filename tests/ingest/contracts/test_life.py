@@ -68,16 +68,6 @@ def test_a_broken_clause_that_cannot_be_counted_again_leaves_the_table_unfit(cli
     assert "has not passed since; unique of no is not checked: t.csv has changed" in reason.text
 
 
-def test_whoever_leaves_personal_values_in_a_contract_is_warned(client, write, contract_file):
-    client.crawl(write({"t.csv": table(1, 2)}))
-    file = contract_file(KEY, {"name": "note", "enum": [{"value": "item 1"}, {"value": "item 2"}]})
-    assert not client.add_contract("t.csv", file).warnings
-    assert not client.tag("t.csv", column="no", personal=True).warnings
-    [warning] = client.tag("t.csv", column="note", personal=True).warnings
-    assert "lists values of the personal column 'note'" in warning and "item" not in warning
-    assert client.add_contract("t.csv", file).warnings == [warning]
-
-
 def test_a_contract_follows_a_move_and_is_broken_by_a_deletion(client, write, contract_file):
     client.crawl(root := write({"t.csv": table(1, 1), "other.csv": "a\n1\n"}))
     client.add_contract("t.csv", contract_file(KEY))

@@ -81,7 +81,7 @@ class Judge:
 
     def is_personal(self, clause: Clause) -> bool:
         columns = (self._columns.get(name) or iris.column(self._dataset, name) for name in clause.columns)
-        return any(self._view.has(column, link) for column in columns for link in GROUNDS)
+        return bool(clause.withheld) or any(self._view.has(column, link) for column in columns for link in GROUNDS)
 
     def _decided(self, clause: Clause, decider: Condition, found: str) -> Finding:
         return Finding(clause, "passed" if decider.holds(self._view) else "broken", found, decider)
@@ -208,6 +208,8 @@ class Judge:
         column = self._columns[clause.columns[0]]
         if empty := self._is_empty(column):
             return self._decided(clause, empty, "it has no values")
+        if clause.withheld:
+            return self._counted(clause)
         datatype = self._datatype(column) or "string"
         link, word = (KG.minimum, "minimum") if ">" in clause.operator else (KG.maximum, "maximum")
         extreme = self._view.describe(column).one(link)
@@ -221,7 +223,10 @@ class Judge:
         else:
             literal = Literal(bound) if isinstance(bound, float) else number(bound)
         shown = "withheld" if self.is_personal(clause) else extreme.value
-        return self._decided(clause, compared(column, link, sign, literal), f"its {word} is {shown}")
+        finding = self._decided(clause, compared(column, link, sign, literal), f"its {word} is {shown}")
+        # A NaN lies in no range, and is neither minimum nor maximum. In a format without types it is a null.
+        may_have_nan = datatype == "double" and self._facts.text(KG.wrapper) not in _UNTYPED
+        return self._counted(clause) if may_have_nan and finding.outcome == "passed" else finding
 
     def _freshness(self, clause: Clause) -> Finding:
         if clause.columns:

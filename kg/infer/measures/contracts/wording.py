@@ -71,6 +71,8 @@ def _wanted(clause: Clause, is_personal: bool) -> str:
 
 
 def _listed(values: tuple[str, ...], is_personal: bool) -> str:
-    if is_personal or len(values) > _LISTED:
+    if is_personal:
+        return "one of its listed values"
+    if len(values) > _LISTED:
         return f"one of {counted(len(values), 'listed value')}"
     return f"one of {', '.join(values)}"
