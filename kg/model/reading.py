@@ -65,6 +65,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The latest year that two digits can mean."""
     wanted: Wanted | None = None
     """Set only when rows are loaded."""
+    pooled: bool = False
+    """Set for the later parts of a group, which need no first rows, and whose values are measured together."""
 
     def skips(self, name: str) -> bool:
         """Tell whether a member, a sheet or a table need not be read."""
@@ -146,6 +148,8 @@ class Column(Struct, kw_only=True, omit_defaults=True):
     """A number for each declared foreign key of several columns that this one is part of."""
     cells: Any = None
     """The `KeptCells` of a reading that was asked for them. They never leave the process that reads the file."""
+    unmeasured: Any = None
+    """The counted values of a pooled part, until its group measures them. They never leave that process either."""
 
     def withhold(self) -> None:
         """Forget all that shows a value."""

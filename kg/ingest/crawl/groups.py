@@ -17,7 +17,7 @@ from kg.model.parts import (
     PartRecord,
     is_categorical,
 )
-from kg.model.preview import LONGEST_CELL
+from kg.model.preview import LONGEST_CELL, ROWS
 from kg.model.reading import NO_HEADER, Column, Reading, ReadOptions
 from kg.values.conventions import decide, evidence_in, is_data, is_misread, pooled
 from kg.values.gate import Gate, mask
@@ -79,14 +79,19 @@ def read_group(
 ) -> FileReport:
     """Read some parts by the table's conventions or, where none is given yet, by what they show together."""
     from kg.ingest.profile.merge import merge_readings
+    from kg.ingest.profile.pooling import pool_values
 
-    parts = [_Part(read, options, given) for read in reads]
+    parts, rows = [], 0
+    for read in reads:  # the first rows give the preview and the evidence for keys
+        parts.append(_Part(read, replace(options, pooled=rows >= ROWS), given))
+        rows += sum(table.rows or 0 for table in parts[-1].report.reading.tables)
     own = decide(pooled(part.evidence for part in parts))
     conventions = replace(own, **{name: value for name, value in asdict(given).items() if value is not None})
     for part in parts:
         part.conform(conventions)
     reports = [part.report for part in parts]
     records = list(map(record_of, reports))
+    pool_values((table for report in reports for table in report.reading.tables), options)
     reading = merge_readings([report.reading for report in reports])
     merged = [column for table in reading.tables for column in table.columns]
     columns = {column.name.casefold(): column for column in merged} | {column.name: column for column in merged}

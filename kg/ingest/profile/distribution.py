@@ -100,6 +100,17 @@ class Distribution:
         return points, np.bincount(places, np.concatenate([run[1] for run in self._runs]))
 
 
+def mean_only(data: NDArray[Any], counts: NDArray[Any]) -> Spread | None:
+    """Return a spread that has only a mean. NaN is left out, and numbers that are not finite have none."""
+    points = data.astype(np.float64, copy=False)
+    with np.errstate(all="ignore"):
+        if math.isnan(total := points.dot(counts)):
+            counts = counts[known := points == points]
+            total = points[known].dot(counts)
+        mean = float(total / counts.sum())
+    return Spread(mean=mean, quartiles=[]) if math.isfinite(mean) else None
+
+
 def _condensed(points: NDArray[Any], counts: NDArray[Any], size: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """Merge sorted points into runs of about equal weight. A point that spans two runs stays alone."""
     ends = counts.cumsum()

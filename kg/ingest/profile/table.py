@@ -25,6 +25,8 @@ _SLICE_ROWS = 1 << 17
 _PENDING_BYTES = 24 << 20
 _ARRAY_OVERHEAD = 512
 _THREADED_BYTES = 2 << 20
+_POOLED_BYTES = 1 << 20
+"""A group holds the values of all its pooled parts. A larger part is measured alone, which then costs no more."""
 _THREADS = min(os.cpu_count() or 1, 4)
 _OPEN_TO_NOTATION = r"^\s*\d\d?[-/.] ?\d\d?[-/.]|\d[.,]\d{3}(?:\D|$)"
 
@@ -44,7 +46,7 @@ class TableProfiler:
         self._pending_bytes = self._kept_bytes = 0
         # Whoever reads from disk is short of memory, and counting takes several times the bytes that are counted.
         self._room = _PENDING_BYTES // 3 if options.wanted and options.wanted.on_disk else _PENDING_BYTES
-        self._fed = False
+        self._fed = self._has_counted = False
         self._first = FirstRows()
         self._leading = LeadingRows()
         self._dotted: set[str] = set()
@@ -95,6 +97,9 @@ class TableProfiler:
 
     def finish(self, rows: int, name: str | None = None) -> Table:
         """Return the profile. A column that was given fewer values than `rows` is null in the rest."""
+        if self._options.pooled and not self._has_counted and self._pending_bytes <= _POOLED_BYTES:
+            for profiler in self._columns.values():
+                profiler.pool()
         budget = self._each(ColumnProfiler.close)
         profilers = [profiler for profiler in self._columns.values() if not self._is_only_a_parent(profiler)]
         proven = {fitting[0] for each in profilers if len(fitting := each.notations()) == 1} & {*MARKS, *ORDERS}
@@ -166,12 +171,12 @@ class TableProfiler:
         self._fed |= len(values) > 0
         chunks = (values.chunks or [pa.nulls(0, values.type)]) if isinstance(values, pa.ChunkedArray) else [values]
         for chunk in chunks:
-            if self._options.statistics and self._options.values:
+            if self._options.statistics and self._options.values and not self._options.pooled:
                 self._first.add(name, chunk)
             for leaf, array in leaves(name, chunk):
                 if (self._options.wanted or not self._options.statistics) and array.type != pa.string():
                     array = array if pa.types.is_time(array.type) else array.drop_null()[:1]  # One tells the type.
-                elif self._options.statistics and not self._options.wanted:
+                elif self._options.statistics and not (self._options.wanted or self._options.pooled):
                     self._leading.add(leaf, array)
                 self._column(leaf).add(array)
                 self._pending_bytes += array.nbytes + _ARRAY_OVERHEAD
@@ -189,7 +194,7 @@ class TableProfiler:
         else:
             for column in self._columns.values():
                 step(column, budget)
-        self._pending_bytes = 0
+        self._pending_bytes, self._has_counted = 0, True
         return budget
 
     def _is_only_a_parent(self, column: ColumnProfiler) -> bool:
@@ -227,9 +232,16 @@ def _unique(names: list[str]) -> list[str]:
 def profile_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int, options: ReadOptions) -> Table:
     """Profile Arrow batches. Without statistics none is drawn, so a lazy `batches` leaves all but a footer unread."""
     profiler, drawn = TableProfiler(options, strings="dates"), 0
-    profiler.add_batch(pa.record_batch([pa.nulls(0, field.type) for field in schema], names=schema.names))
     for batch in batches if options.statistics else ():
+        if not drawn and batch.schema != schema:
+            profiler.add_batch(empty_batch(schema))
         profiler.add_batch(batch)
         if profiler.has_enough(drawn := drawn + batch.num_rows):
             break
+    if not drawn:
+        profiler.add_batch(empty_batch(schema))
     return profiler.finish(rows)
+
+
+def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.record_batch([pa.nulls(0, field.type) for field in schema], names=schema.names)

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Generator
 from contextlib import suppress
 from functools import lru_cache
@@ -17,11 +18,14 @@ from kg.values.encodings import UNICODE, detect_encoding
 _LEGACY = ("cp1252", "cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp932", "euc_jp", "gb18030", "big5", "cp949")
 _WORD_BREAKS = bytes.maketrans(b' \t\r,";:0123456789', b"\n" * 17)
 _LONGEST_CHARACTER = 4
+_BINARY_TABLE = re.compile(rb"(?:PAR[1E]|ORC|Obj|ARROW1)[\x00-\x08\x0e-\x1f]")
 
 
 @lru_cache(maxsize=1)
 def decode_head(head: bytes) -> str:
     """Decode the first bytes of a file, dropping a character that was cut in half."""
+    if _BINARY_TABLE.match(head):  # detecting that it has no encoding would take longer than reading a small one
+        return head[:1024].decode("ascii", "replace")
     return codecs.getincrementaldecoder(_encoding_of(head) or "ascii")("replace").decode(head).lstrip("\ufeff")
 
 

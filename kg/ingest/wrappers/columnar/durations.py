@@ -11,23 +11,24 @@ _INTERVAL = struct.Struct("<iii")
 """Months, days and milliseconds."""
 
 
-def duration_restorer(file: pq.ParquetFile) -> Callable[[pa.RecordBatch], pa.RecordBatch]:
-    """Return a function that retypes such columns in a batch of the file."""
-    intervals = {leaf.path for leaf in file.schema if str(leaf.logical_type) == "Interval"}
+def duration_restorer(file: pq.ParquetFile, schema: pa.Schema) -> Callable[[pa.RecordBatch], pa.RecordBatch] | None:
+    """Return a function that retypes such columns in a batch of the file, if it has any."""
+    leaves = file.schema if pa.binary(_INTERVAL.size) in schema.types else ()
+    intervals = {leaf.path for leaf in leaves if str(leaf.logical_type) == "Interval"}
     timedeltas: set[str] = set()
     with suppress(ValueError, LookupError, TypeError):  # fastparquet stores a timedelta as a time
-        described = file.schema_arrow.pandas_metadata["columns"]
+        described = schema.pandas_metadata["columns"] if any(map(pa.types.is_time64, schema.types)) else ()
         timedeltas = {each["name"] for each in described if str(each["numpy_type"]).startswith("timedelta64")}
 
     def restore(batch: pa.RecordBatch) -> pa.RecordBatch:
-        for at, field in enumerate(batch.schema if intervals or timedeltas else ()):
+        for at, field in enumerate(batch.schema):
             if field.name in intervals and field.type == pa.binary(_INTERVAL.size):
                 batch = batch.set_column(at, field.name, _intervals(batch[at]))
             elif field.name in timedeltas and pa.types.is_time64(field.type):
                 batch = batch.set_column(at, field.name, batch[at].view(pa.duration(field.type.unit)))
         return batch
 
-    return restore
+    return restore if intervals or timedeltas else None
 
 
 def _intervals(array: pa.Array) -> pa.Array:

@@ -91,7 +91,7 @@ class Parquet(Wrapper):
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        from kg.ingest.profile.table import profile_batches
+        from kg.ingest.profile.table import empty_batch, profile_batches
         from kg.ingest.wrappers.columnar.durations import duration_restorer
         from kg.ingest.wrappers.columnar.geoparquet import locate
 
@@ -106,14 +106,15 @@ class Parquet(Wrapper):
                 batch_rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // max(row_bytes, 1)))
                 rows, schema = sum(group.num_rows for group in groups), file.schema_arrow
 
-                restore = duration_restorer(file)
+                restore = duration_restorer(file, schema)
 
                 def profile(names: list[str] | None) -> Table:
                     fields = schema if names is None else pa.schema(map(schema.field, names))
                     is_needed = groups and fields
                     batches = file.iter_batches(batch_rows, columns=names, use_threads=False) if is_needed else ()
-                    empty = pa.record_batch([pa.nulls(0, field.type) for field in fields], names=fields.names)
-                    return profile_batches(restore(empty).schema, map(restore, batches), rows, source.options)
+                    if restore:
+                        fields, batches = restore(empty_batch(fields)).schema, map(restore, batches)
+                    return profile_batches(fields, batches, rows, source.options)
 
                 table = profile(chosen := _wanted_fields(schema.names, source.options.wanted))
                 if chosen and table.open:  # another column may prove whether the day or the month comes first
@@ -121,7 +122,7 @@ class Parquet(Wrapper):
                 if source.compression:
                     table.layout = FileLayout(obstacle=f"it is compressed with {source.compression}")
                 reading = Reading(format="parquet", structure="structured", tables=[table])
-                if b"geo" in (file.schema_arrow.metadata or ()):
+                if b"geo" in (schema.metadata or ()):
                     locate(reading, file, source.options)
         except (pa.ArrowException, OSError) as error:
             raise Unreadable(f"not a readable Parquet file: {error}") from error

@@ -39,10 +39,12 @@ class Spreadsheet(Wrapper):
             return True
         if head.startswith(_ZIP):
             return source.extension in self.extensions or bool(_EXCEL_PART.search(head)) or _OPEN_DOCUMENT in head[:200]
+        if not head.startswith(_COMPOUND):
+            return False
         streams = (name.encode("utf-16-le") for name in ("Workbook\0", "Book\0"))
         # The directory of a large compound file lies beyond the head, but the workbook's first record does not.
         is_workbook = any(name in head for name in streams) or b"\x09\x08\x10\x00\x00\x06\x05\x00" in head
-        return head.startswith(_COMPOUND) and (source.extension in self.extensions or is_workbook)
+        return source.extension in self.extensions or is_workbook
 
     def read(self, source: Source) -> Reading:
         from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
