@@ -11,7 +11,7 @@ from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 
 from kg.model.change import DERIVED, Claim, Origin
 from kg.model.errors import Forbidden
-from kg.rdf.terms import Statement, parse_statements, statement_in
+from kg.rdf.terms import Row, Statement, parse_statements
 from kg.rdf.vocabulary import KG
 
 Graph = NamedNode | DefaultGraph
@@ -79,11 +79,11 @@ def outranked(claim: Claim) -> Statement:
     return subject, KG.outranked, Literal(f"{claim.origin} {predicate} {value}")
 
 
-def claim_in(quad: Quad) -> Claim | None:
+def claim_in(quad: Quad | Row) -> Claim | None:
     """Return the claim that a stored quad makes, visible or outranked, if it lies in the graph of an origin."""
-    if (origin := origin_in(quad)) is None:
+    subject, predicate, value, name = cast(Row, quad)
+    if (origin := origin_of(name)) is None:
         return None
-    if quad.predicate == KG.outranked:
-        said = cast(Literal, quad.object).value.partition(" ")[2]
-        return Claim(origin, parse_statements(f"{quad.subject} {said} .")[0])
-    return Claim(origin, statement_in(quad))
+    if predicate == KG.outranked:
+        return Claim(origin, parse_statements(f"{subject} {value.value.partition(' ')[2]} .")[0])
+    return Claim(origin, (subject, predicate, value))

@@ -24,7 +24,8 @@ def _segment(name: str) -> str:
 
 def within(owner: NamedNode, key: str, name: str) -> NamedNode:
     """Return `OWNER#key=name`, or `OWNER&key=name` where the owner already has a fragment."""
-    return NamedNode(f"{owner.value}{'&' if '#' in owner.value else '#'}{key}={_segment(name)}")
+    start = owner.value
+    return NamedNode(f"{start}{'&' if '#' in start else '#'}{key}={_segment(name)}")
 
 
 def column(owner: NamedNode, name: str) -> NamedNode:
@@ -82,6 +83,7 @@ def link_target(node: NamedNode) -> NamedNode | None:
         return None
 
 
+@lru_cache(1 << 14)
 def owner_of(node: NamedNode) -> NamedNode:
     """Return the Dataset or Data Unit of a column, Object, Schema, Facet or link. Any other node owns itself."""
     return NamedNode(_OWN_FRAGMENT.sub("", node.value)) if "#" in node.value else node

@@ -15,6 +15,8 @@ from kg.rdf.vocabulary import PREFIXES, XSD
 Term: TypeAlias = NamedNode | Literal
 Statement: TypeAlias = tuple[NamedNode, NamedNode, Term]
 """A stored triple. The store holds no blank nodes, since `DELETE DATA` could not name them."""
+Row: TypeAlias = tuple[NamedNode, NamedNode, Term, NamedNode]
+"""A stored quad as a tuple, which is far quicker to make than a Quad."""
 Value: TypeAlias = str | bool | int | float | Decimal | date | datetime | time
 
 _PARAMETER = re.compile(r"\$(\w+)")
@@ -36,6 +38,10 @@ _FROM_LEXICAL: dict[str, Callable[[str], Value]] = {
 
 def statement_in(quad: Quad) -> Statement:
     return cast(Statement, (quad.subject, quad.predicate, quad.object))
+
+
+def rows_of(quads: Iterable[Quad]) -> list[Row]:
+    return cast(list[Row], [(quad.subject, quad.predicate, quad.object, quad.graph_name) for quad in quads])
 
 
 def n_triples(statements: Iterable[tuple[Term | BlankNode, NamedNode, Term | BlankNode]]) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, lru_cache
-from typing import Any, cast
+from typing import Any
 from urllib.parse import unquote
 from zlib import crc32
 
 import msgspec
-from pyoxigraph import Literal, NamedNode, Quad
+from pyoxigraph import Literal, NamedNode
 
 from kg.api.ranges import microseconds
 from kg.explore.ranges import creation_time
@@ -21,7 +21,7 @@ from kg.infer.measures.domains.personal import is_withheld
 from kg.infer.measures.versions.changes import measured_version
 from kg.model.graphs import DEFAULT_CATALOG, ONTOLOGY, catalogs_of
 from kg.rdf.iris import owner_of
-from kg.rdf.terms import Term, python_value
+from kg.rdf.terms import Row, Term, python_value
 from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, PROV, RDF, RDFS, SKOS, VOID
 from kg.store.catalogs.definitions import catalog_node
 from kg.store.graph.facets import facets_of
@@ -78,11 +78,11 @@ def text_rows(view: GraphView, nodes: Collection[NamedNode], contents: ContentSt
 
 def entries_of(view: GraphView, contents: ContentStore, node: NamedNode) -> Iterator[tuple[Entry, str]]:
     """Yield one entry, with its document's text; or two, where other graphs than its Catalog's say something of it."""
-    quads = {node: view.quads(node)}
+    quads = {node: list(view.rows(node))}
     full = _EntryBuilder(view, contents, quads, None)
     if not (made := full.entry(node)):
         return
-    homes = {name for quad in quads[node] if quad.predicate == RDF.type for name in _needs(quad.graph_name) or ()}
+    homes = {name for _, predicate, _, graph in quads[node] if predicate == RDF.type for name in _needs(graph) or ()}
     audience = min(homes, default=EVERYONE)
     own = {graph for graph in full.graphs if graph == ONTOLOGY or _needs(graph) == frozenset([audience])}
     made[0].audiences = [ADMINISTRATORS, audience] if own == full.graphs else [ADMINISTRATORS]
@@ -110,7 +110,7 @@ class _EntryBuilder:
         self,
         view: GraphView,
         contents: ContentStore,
-        quads: dict[NamedNode, list[Quad]],
+        quads: dict[NamedNode, list[Row]],
         allowed: set[NamedNode] | None,
     ) -> None:
         self._view, self._contents, self._quads, self._allowed = view, contents, quads, allowed
@@ -123,12 +123,12 @@ class _EntryBuilder:
         if (facts := self._described.get(node)) is None:
             facts = self._described[node] = Description(list)
             if node not in self._quads:
-                self._quads[node] = self._view.quads(node)
-            for quad in self._quads[node]:
-                if (predicate := quad.predicate) in _STATISTICS:
-                    continue
-                if (graph := quad.graph_name) in self.graphs or self._admit(cast(NamedNode, graph)):
-                    facts[predicate].append(quad.object)  # type: ignore[arg-type]
+                self._quads[node] = list(self._view.rows(node))
+            admitted = None
+            for _, predicate, value, graph in self._quads[node]:
+                if predicate not in _STATISTICS and (graph is admitted or graph in self.graphs or self._admit(graph)):
+                    admitted = graph
+                    facts[predicate].append(value)
         return facts
 
     def entry(self, node: NamedNode) -> tuple[Entry, str] | None:
@@ -228,7 +228,7 @@ class _EntryBuilder:
     def _annotate(self, facts: Description, column: str | None) -> None:
         if DCAT.keyword in facts:
             self._keys["keyword"].update(keyword.lower() for keyword in facts.texts(DCAT.keyword))
-        for predicate in sorted(facts.keys() & _FIELD_OF.keys(), key=str):
+        for predicate in sorted(filter(_FIELD_OF.__contains__, facts), key=str):
             for text in facts.texts(predicate):
                 self._add_passage(_FIELD_OF[predicate], text, column)
         for name, predicate in (("term", KG.term), ("domain", KG.domain)):

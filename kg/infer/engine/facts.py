@@ -1,7 +1,7 @@
 """The working set of the engine: the facts that it has read, less those it has withdrawn, plus those it derived."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, TypeAlias, cast
 
@@ -9,9 +9,10 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.backend.reading import QuadSource
 from kg.model.change import Origin
-from kg.model.graphs import SYSTEM, is_event_log, origin_in, origin_of
+from kg.model.graphs import SYSTEM, is_event_log, origin_of
 from kg.rdf.terms import Statement, Term, statement_in
 from kg.rdf.vocabulary import KG
+from kg.store.graph.view import GraphView
 
 Pattern: TypeAlias = tuple[Term | None, Term | None, Term | None]
 _FEW = 8
@@ -20,9 +21,9 @@ _FEW = 8
 class Facts:
     """The store must not change while this is in use, since what was read is remembered."""
 
-    def __init__(self, database: QuadSource, graphs: Collection[NamedNode] | None = None) -> None:
-        self._database = database
-        self._graphs = None if graphs is None else frozenset(graphs)
+    def __init__(self, database: QuadSource, graphs: list[NamedNode] | None = None) -> None:
+        self._all = database if isinstance(database, GraphView) else GraphView(database)
+        self._view = self._all if graphs is None else GraphView(database, graphs=graphs)
         self._read: dict[Pattern, list[Statement]] = {}
         self._more_than: dict[Pattern, int] = {}
         self._shown: defaultdict[Pattern, dict[Statement, None]] = defaultdict(dict)
@@ -33,8 +34,12 @@ class Facts:
     def match(self, pattern: Pattern) -> list[Statement]:
         stored = self._read.get(pattern)
         if stored is None:
-            stored = self._read[pattern] = list(dict.fromkeys(self._stored(pattern)))
-        if len(stored) + len(self._shown.get(pattern, ())) <= _FEW:
+            stored = list(self._stored(pattern))
+            self._read[pattern] = stored = list(dict.fromkeys(stored)) if len(stored) > 1 else stored
+        shown = self._shown.get(pattern, ()) if self._shown else ()
+        if not shown and not self._hidden:
+            return stored
+        if len(stored) + len(shown) <= _FEW:
             return self._overlaid(pattern, stored)
         if pattern not in self.memo:
             self.memo[pattern] = self._overlaid(pattern, stored)
@@ -42,7 +47,7 @@ class Facts:
 
     def at_most(self, pattern: Pattern, most: int) -> list[Statement] | None:
         """Return the matches, or `None` if there are over `most`; in which case not all are read."""
-        if pattern not in self._read:
+        if pattern not in self._read and not self._is_few(pattern):
             if self._more_than.get(pattern, -1) >= most:
                 return None
             seen: dict[Statement, bool] = {}
@@ -63,16 +68,17 @@ class Facts:
 
     def origin(self, fact: Statement) -> Origin | None:
         """Return the origin of a stored fact. One in a user's graph counts as pushed."""
-        quads = self._database.match(*fact)
-        return next((origin_in(quad) or Origin.PUSHED for quad in quads), None)
+        for _, _, _, graph in self._all.rows(*fact):
+            return origin_of(graph) or Origin.PUSHED
+        return None
 
     def conclusions(self, pattern: Pattern) -> Iterator[Statement]:
         """Yield the stored facts that fit a pattern and that rules concluded."""
         if pattern[0] is not None:
-            inferred = (statement_in(quad) for quad in self._database.match(*pattern) if _is_inferred(quad.graph_name))
+            inferred = (statement_in(quad) for quad in self._all.match(*pattern) if _is_inferred(quad.graph_name))
             return (fact for fact in inferred if fact[1] != KG.outranked and self.origin(fact) == Origin.INFERRED)
-        graphs = [name for name in self._database.graph_names() if _is_inferred(name)]
-        return (statement_in(quad) for name in graphs for quad in self._database.match(*pattern, name))
+        graphs = [name for name in self._all.graph_names() if _is_inferred(name)]
+        return (statement_in(quad) for name in graphs for quad in self._all.match(*pattern, name))
 
     def show(self, facts: Iterable[Statement]) -> None:
         self.memo.clear()
@@ -90,24 +96,27 @@ class Facts:
                 for key in _keys(fact):
                     self._shown[key].pop(fact, None)
 
+    def _is_few(self, pattern: Pattern) -> bool:
+        """Tell whether a pattern is known to have few stored matches, without reading them."""
+        subject, predicate, _ = pattern
+        held = self._view.held(subject) if type(subject) is NamedNode and predicate else None
+        return held is not None and len(held.get(cast(NamedNode, predicate), ())) <= _FEW
+
     def _overlaid(self, pattern: Pattern, stored: list[Statement]) -> list[Statement]:
         if self._hidden and stored:
             stored = [fact for fact in stored if fact not in self._hidden]
         shown = self._shown.get(pattern)
         return list(dict.fromkeys((*stored, *shown))) if shown else stored
 
-    def _stored(self, pattern: Pattern) -> Iterator[Statement]:
-        subject, predicate, value = pattern
-        if isinstance(subject, Literal) or isinstance(predicate, Literal):
-            return
-        for quad in self._database.match(subject, predicate, value):
-            # Reading a term from a quad copies it, so those that are known are not read.
-            s, p, graph = subject or quad.subject, predicate or quad.predicate, quad.graph_name
-            o = value if isinstance(value, NamedNode) else quad.object
-            if self._graphs is not None and graph not in self._graphs:
-                continue
-            if _holds_facts(graph) and type(s) is NamedNode and isinstance(o, _TERMS) and p != KG.outranked:
-                yield s, p, o
+    def _stored(self, pattern: Pattern) -> Iterable[Statement]:
+        subject, predicate, _ = pattern
+        if type(subject) is Literal or type(predicate) is Literal or not (rows := self._view.rows(*pattern)):
+            return ()
+        return (
+            (s, p, o)
+            for s, p, o, graph in rows
+            if _holds_facts(graph) and type(s) is NamedNode and type(o) in _TERMS and p != KG.outranked
+        )
 
 
 def _keys(fact: Statement) -> tuple[Pattern, ...]:

@@ -8,6 +8,8 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
 from typing import Any, Protocol
 
 from pyoxigraph import NamedNode
@@ -124,15 +126,16 @@ class Fixpoint:
 
     def _using(self, changed: Mapping[Any, list[Statement]]) -> Iterator[tuple[Statement, str]]:
         self._watch([predicate for predicate, facts in changed.items() if facts])
+        as_set = cache(lambda predicate: set(changed[predicate]))
         for clause in self._clauses:
             done: dict[Atom, set[Statement]] = {}
             for at, condition in enumerate(clause.body):
                 if isinstance(condition, Atom | Walk):
                     predicates = self._matcher.predicates_for(clause, condition, changed.keys())
-                    if seeds := [fact for predicate in predicates for fact in changed.get(predicate, ())]:
+                    if seeds := list(chain.from_iterable(changed.get(predicate, ()) for predicate in predicates)):
                         yield from self._conclusions(clause, clause.heads, self._matcher.using(clause, at, seeds, done))
                         if isinstance(condition, Atom) and not isinstance(condition.predicate, str):
-                            done[condition] = set(seeds)
+                            done[condition] = as_set(condition.predicate)
 
     def _concluding(self, goals: list[Pattern]) -> Iterator[tuple[Statement, str]]:
         groups = _grouped(goals)

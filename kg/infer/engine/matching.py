@@ -32,7 +32,7 @@ from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import RDF
 
 Seed = TypeVar("Seed", Statement, Pattern)
-Done = Mapping[Atom, Collection[Statement]]
+Done = Mapping[Atom, set[Statement]]
 """For conditions of one Clause, the facts whose solutions have been found already."""
 _FEW, _MANY = 4, 16
 _OUT_OF_TIME = "it ran over `timeout` under [query] in kg.toml"
@@ -77,7 +77,7 @@ class Matcher:
         found: set[Term | None] = set(among)
         for other, pattern in others:
             if name in other and pattern[1] is not None:
-                found &= self._met(other, name, found, ())
+                found &= self._met(other, name, found, set())
         return found
 
     def concluding(self, clause: Clause, head: Atom, goals: list[Pattern]) -> Iterator[Binding]:
@@ -96,31 +96,33 @@ class Matcher:
 
     def _promising(self, clause: Clause, atom: Atom, seeds: list[Seed], done: Done) -> list[Seed]:
         """Drop in bulk the seeds that another condition rules out or has dealt with, which is most of a crawl's."""
-        if not isinstance(atom[2], str):
-            seeds = [seed for seed in seeds if seed[2] is None or seed[2] == atom[2]]
         others = [(other, pattern) for other, pattern in clause.patterns if other is not atom]
-        if not seeds or not all(self._facts.exists(pattern) for _, pattern in others):
+        if not all(self._facts.exists(pattern) for _, pattern in others):
             return []
+        if not isinstance(value := atom[2], str):
+            seeds = [seed for seed in seeds if seed[2] is None or seed[2] == value]
         # A look-up by subject is the cheaper, and often leaves no seed for the rest.
         for other, pattern in sorted(others, key=lambda each: each[0][0] != atom[0]):
             for here, slot in enumerate(atom):
                 if seeds and isinstance(slot, str) and slot in other and pattern[1] is not None:
-                    met = self._met(other, slot, {seed[here] for seed in seeds}, done.get(other, ()))
+                    met = self._met(other, slot, {seed[here] for seed in seeds}, done.get(other, set()))
                     seeds = [seed for seed in seeds if seed[here] in met]
         return seeds
 
-    def _met(self, atom: Atom, name: str, values: set[Term | None], done: Collection[Statement]) -> set[Term | None]:
+    def _met(self, atom: Atom, name: str, values: set[Term | None], done: set[Statement]) -> set[Term | None]:
         """Return those values of a variable that may meet an Atom, found from whichever side is smaller."""
         if (rare := self._facts.at_most(_filled(atom, {}), len(values) // _FEW)) is not None:
             return {None, *(fact[atom.index(name)] for fact in rare if fact not in done)}
 
-        def is_met(value: Term) -> bool:
-            if (pattern := _filled(atom, {name: value})) in done:
-                return False
-            facts = self._facts.at_most(pattern, _FEW)
-            return facts is None or any(fact not in done for fact in facts)
-
-        return {value for value in values if value is None or is_met(value)}
+        met = values & {None}
+        place, known = atom.index(name), _filled(atom, {})
+        for value in values - met:
+            pattern = cast(Pattern, (*known[:place], value, *known[place + 1 :]))
+            if pattern not in done and (
+                (facts := self._facts.at_most(pattern, _FEW)) is None or not done.issuperset(facts)
+            ):
+                met.add(value)
+        return met
 
     def _extend(self, plan: Plan, binding: Binding) -> Iterator[Binding]:
         if self.deadline and time.monotonic() > self.deadline:
@@ -237,7 +239,12 @@ def instance(atom: Atom, binding: Binding) -> Statement:
 
 
 def _filled(atom: Atom, binding: Binding) -> Pattern:
-    return value_of(atom[0], binding), value_of(atom[1], binding), value_of(atom[2], binding)
+    subject, predicate, value = atom
+    return (
+        binding.get(subject) if isinstance(subject, str) else subject,
+        binding.get(predicate) if isinstance(predicate, str) else predicate,
+        binding.get(value) if isinstance(value, str) else value,
+    )
 
 
 def unified(

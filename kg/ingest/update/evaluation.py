@@ -77,8 +77,8 @@ class Sandbox:
         if self._behind:
             if self._copy is None:
                 self._copy = self._checkpoint.writable_copy(self._scratch / "copy")
-            edit, _ = resolve(self._copy, self._catching_up(), CatalogResolver(self._copy).graph_for)
-            self._copy.write(edit.insert, edit.delete)
+            insert, delete, _ = resolve(self._copy, self._catching_up(), CatalogResolver(self._copy).graph_for)
+            self._copy.write([Quad(*row) for row in insert], delete)
             self._behind = {}
         return self._checkpoint if self._copy is None else self._copy
 

@@ -18,9 +18,9 @@ from kg.model.change import Change, Claim, Edit, Origin
 from kg.model.delta import Delta
 from kg.model.graphs import claim_in, origin_in, outranked
 from kg.rdf.ontology import ontology
-from kg.rdf.terms import Statement, statement_in
+from kg.rdf.terms import Row, Statement, rows_of, statement_in
 from kg.rdf.vocabulary import DCT, KG, RDFS, SCHEMA
-from kg.store.graph.read_cache import ReadCache
+from kg.store.graph.read_cache import CachedSource
 
 GraphFor = Callable[[Origin, Statement], NamedNode]
 
@@ -48,9 +48,9 @@ def slot_of(statement: Statement) -> tuple[NamedNode, str | None] | None:
     return predicate, value.language if isinstance(value, Literal) else None
 
 
-def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[Edit, Delta]:
-    """Return the Edit that makes and withdraws a Change's claims and quads, and what it changes for readers."""
-    edit, delta = Edit(), Delta()
+def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[list[Row], list[Quad], Delta]:
+    """Return what to insert and delete for a Change's claims and quads, and what that changes for readers."""
+    uncontested, edit, delta = list[Row](), Edit(), Delta()
     by_subject: dict[NamedNode, tuple[list[Claim], list[Claim]]] = defaultdict(lambda: ([], []))
     for claim in change.add:
         by_subject[claim.statement[0]][0].append(claim)
@@ -69,22 +69,23 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[Ed
         return slot_of(claim.statement) or (predicate, value)
 
     for subject, (add, remove) in by_subject.items():
-        is_new = not exists(source, subject)
-        if len({claim.origin for claim in add}) > 1 or not (is_new or (not remove and _is_vacant(source, add))):
+        held = source.values(subject) if isinstance(source, CachedSource) else None
+        is_new = not (exists(source, subject) if held is None else held)
+        if len({origin for origin, _ in add}) > 1 or not (is_new or (not remove and _is_vacant(source, add))):
             _resolve_conflicts(source, graph_for, slot, subject, _canonical(add), _canonical(remove), edit, delta)
         else:
             made = add if is_new else _canonical(add)
-            edit.insert += [Quad(*statement, graph_for(origin, statement)) for origin, statement in made]
+            uncontested += [(subject, each[1], each[2], graph_for(origin, each)) for origin, each in made]
             delta.added += [claim.statement for claim in made]
     if change.add_quads or change.remove_quads:
         _edit_named_graphs(source, change, edit, delta)
-    return edit, delta
+    return uncontested + rows_of(edit.insert), edit.delete, delta
 
 
 def _is_vacant(source: QuadSource, claims: list[Claim]) -> bool:
     """Tell whether none of some claims about one subject meets a stored one, visible or outranked."""
     subject, single = claims[0].statement[0], _contested()
-    held = source.values(subject) if isinstance(source, ReadCache) else None
+    held = source.values(subject) if isinstance(source, CachedSource) else None
     if held and held.keys().isdisjoint((KG.outranked, *(claim.statement[1] for claim in claims))):
         return True
     patterns = {(KG.outranked, None), *((p, None if p in single else value) for _, (_, p, value) in claims)}

@@ -1,62 +1,57 @@
 """Keeps subjects that were read whole in memory, so that later questions about them do not go to the disk."""
 
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, cast
 
-from pyoxigraph import Literal, NamedNode, Quad
+from pyoxigraph import NamedNode, Quad
 
 from kg.backend.reading import QuadSource, canonical
+from kg.rdf.terms import Row, Term
 
+Properties = Mapping[NamedNode, Collection[Term]]
 _MOST_QUADS = 64
-"""A subject is read up to this many quads, and kept if that was all. No longer list of values is scanned, either."""
+"""A subject is read up to this many quads, and kept if that was all."""
+
+
+class CachedSource(QuadSource, ABC):
+    """A source that has some of its subjects at hand."""
+
+    @abstractmethod
+    def values(self, subject: NamedNode) -> Properties | None:
+        """Return the values of each property of a subject, if it is at hand. They must not be changed or kept."""
+
+    def rows(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterable[Row]:
+        """Match, for a reader that only unpacks what it finds."""
+        return cast(Iterable[Row], self.match(subject, predicate, value, graph))
 
 
 class _Subject:
-    """All the quads of one subject. Many are never read back, so they are grouped by predicate only on demand."""
-
-    __slots__ = ("_groups", "_values", "has_long_list", "ungrouped")
+    """All the quads of one subject. Many are never read again, so they are grouped by predicate only on demand."""
 
     def __init__(self, quads: list[Quad]) -> None:
-        self.ungrouped = quads
-        self.has_long_list = False
-        self._groups: dict[NamedNode, list[Quad]] = {}
-        self._values: dict[NamedNode, list[Any]] = {}
+        self.quads = quads
 
+    @cached_property
+    def groups(self) -> dict[NamedNode, list[Quad]]:
+        groups: dict[NamedNode, list[Quad]] = {}
+        for quad in self.quads:
+            groups.setdefault(quad.predicate, []).append(quad)
+        return groups
+
+    @cached_property
     def values(self) -> dict[NamedNode, list[Any]]:
         """These are kept beside the quads, because pyoxigraph copies a term each time that it is read from one."""
-        if self.ungrouped:
-            self._group()
-        return self._values
-
-    def having(self, predicate: NamedNode | None) -> list[Quad]:
-        if self.ungrouped:
-            self._group()
-        return (
-            list(chain.from_iterable(self._groups.values())) if predicate is None else self._groups.get(predicate, [])
-        )
-
-    def _group(self) -> None:
-        new: dict[NamedNode, list[tuple[Quad, Any]]] = {}
-        for quad in self.ungrouped:
-            predicate, value = quad.predicate, quad.object
-            if type(value) is Literal and (stored := canonical(value)) is not value:
-                new.setdefault(predicate, []).append((Quad(quad.subject, predicate, stored, quad.graph_name), stored))
-            else:
-                new.setdefault(predicate, []).append((quad, value))
-        for predicate, pairs in new.items():
-            if len(pairs) > 1 or predicate in self._groups:  # a quad that is written twice is stored once
-                both = dict(zip(self._groups.get(predicate, ()), self._values.get(predicate, ()), strict=True))
-                both.update(pairs)
-                self._groups[predicate], self._values[predicate] = list(both), list(both.values())
-                self.has_long_list |= len(both) > _MOST_QUADS
-            else:
-                self._groups[predicate], self._values[predicate] = [pairs[0][0]], [pairs[0][1]]
-        self.ungrouped = []
+        return {predicate: [quad.object for quad in quads] for predicate, quads in self.groups.items()}
 
 
-class ReadCache:
-    """Answers as its source would, provided that it is told of every write with `note`."""
+_ABSENT = _Subject([])
+
+
+class ReadCache(CachedSource):
+    """Answers as its source would, provided that the source does not change."""
 
     def __init__(self, source: QuadSource) -> None:
         self._source = source
@@ -65,12 +60,11 @@ class ReadCache:
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
         if held := self._subjects.get(subject):
-            quads = held.having(predicate)
-            if not quads or (value is None and graph is None):
-                return iter(quads)
-            if len(quads) <= _MOST_QUADS and value is not None and graph is None:
+            quads = held.quads if predicate is None or held is _ABSENT else held.groups.get(predicate, [])
+            if quads and value is not None:
                 value = canonical(value)
-                return iter([quad for quad in quads if quad.object == value])
+                quads = [quad for quad in quads if quad.object == value]
+            return iter(quads if graph is None else [quad for quad in quads if quad.graph_name == graph])
         found = self._source.match(subject, predicate, value, graph)
         if subject is None or predicate is not None or value is not None or graph is not None:
             return found
@@ -80,26 +74,18 @@ class ReadCache:
         if len(first) == _MOST_QUADS:
             self._too_large.add(subject)
             return chain(first, found)
-        self._subjects[subject] = _Subject(first.copy())
+        self._subjects[subject] = _Subject(first) if first else _ABSENT
         return iter(first)
 
-    def values(self, subject: NamedNode) -> dict[NamedNode, list[Any]] | None:
-        """Return the values of each property of a subject, if it is held. They must not be changed."""
-        return held.values() if (held := self._subjects.get(subject)) else None
+    def values(self, subject: NamedNode) -> Properties | None:
+        return held.values if (held := self._subjects.get(subject)) else None
+
+    def lacks(self, subject: Any) -> bool:
+        """Tell whether a subject is known to have no quads."""
+        return self._subjects.get(subject) is _ABSENT
 
     def graph_names(self) -> list[NamedNode]:
         return self._source.graph_names()
 
     def clear(self) -> None:
         self._subjects.clear()
-
-    def note(self, insert: Iterable[Quad], delete: Iterable[Quad]) -> None:
-        subjects = self._subjects
-        for quad in delete:
-            subjects.pop(quad.subject, None)
-        for quad in insert:
-            if held := subjects.get(quad.subject):
-                if held.has_long_list:  # it would be copied at each addition
-                    del subjects[quad.subject]
-                else:
-                    held.ungrouped.append(quad)

@@ -4,62 +4,35 @@ import gc
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
-from typing import Any, cast
+from typing import cast
 
 from pyoxigraph import NamedNode, Quad
 
-from kg.backend.reading import QuadSource, ScratchStore, exists
+from kg.backend.reading import QuadSource, exists
 from kg.model.change import Change, Edit
 from kg.model.delta import Delta, combined
 from kg.model.graphs import SYSTEM, origin_in
+from kg.rdf.terms import rows_of
 from kg.store.catalogs.placement import Placement
 from kg.store.catalogs.relocation import co_parent_moves, names_in, share
 from kg.store.catalogs.resolver import CatalogResolver, is_shared
 from kg.store.graph.copies import copy_edit
 from kg.store.graph.documents import document_edit
+from kg.store.graph.overlay import Overlay
 from kg.store.graph.precedence import GraphFor, resolve
-from kg.store.graph.read_cache import ReadCache
 from kg.store.graph.records import record_edit
 from kg.store.graph.view import GraphView
-
-
-class _Overlay:
-    """The stored quads, less `removed`, plus `added`. No stored quad is added, and only stored ones are removed."""
-
-    def __init__(self, stored: QuadSource) -> None:
-        self.stored = ReadCache(stored)
-        self.added = ScratchStore()
-        self.removed: set[Quad] = set()
-
-    def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
-        stored, removed = self.stored.match(subject, predicate, value, graph), self.removed
-        kept = (quad for quad in stored if quad not in removed) if removed else stored
-        return chain(self.added.match(subject, predicate, value, graph), kept)
-
-    def graph_names(self) -> list[NamedNode]:
-        return list(dict.fromkeys((*self.stored.graph_names(), *self.added.graph_names())))
-
-    def write(self, insert: list[Quad], delete: list[Quad]) -> None:
-        undone = {quad for quad in delete if quad in self.added}
-        self.removed.update(quad for quad in delete if quad not in undone)
-        if self.removed and (restored := self.removed.intersection(insert)):
-            self.removed -= restored
-            insert = [quad for quad in insert if quad not in restored]
-        self.added.write(insert, undone)
 
 
 class Transaction:
     """Collects the changes of one commit. What it is laid over must not change meanwhile, since reads are cached."""
 
     def __init__(self, stored: QuadSource) -> None:
-        self._base = stored
-        self._overlay = _Overlay(stored)
-        self._cache = ReadCache(self._overlay)
+        self._overlay = Overlay(stored)
         self._deltas: list[Delta] = []
         self.stored = self._overlay.stored
         """The graph as it was before."""
-        self.view = GraphView(self._cache)
+        self.view = GraphView(self._overlay)
         """All graphs as they are now."""
         self.moved: set[NamedNode] = set()
         """The subjects of statements that went to another graph, of which no Delta tells."""
@@ -76,30 +49,30 @@ class Transaction:
 
     def pending(self) -> tuple[bytes, set[Quad]]:
         """Return the quads to insert, as N-Quads, and those to delete."""
-        return self._overlay.added.dump(), self._overlay.removed
+        return self._overlay.added.n_quads(), self._overlay.removed
 
     def apply(self, change: Change, graph_for: GraphFor | None = None) -> None:
         if change.add or change.remove or change.add_quads or change.remove_quads:
-            edit, delta = resolve(self._cache, change, graph_for or CatalogResolver(self._cache).graph_for)
-            self.write_exact(edit)
-            self.has_changes |= bool(edit.insert or edit.delete)
+            insert, delete, delta = resolve(self._overlay, change, graph_for or self.view.catalogs().graph_for)
+            self._overlay.write(insert, delete)
+            self.has_changes |= bool(insert or delete)
             self.revisit(delta)
         if change.define or change.undefine:
             self.write(Edit(*([Quad(*each, SYSTEM) for each in some] for some in (change.define, change.undefine))))
             self.has_changes = True
         if change.document:
-            self.write_exact(document_edit(self._cache, change.document, time.time_ns()))
+            self.write_exact(document_edit(self._overlay, change.document, time.time_ns()))
         if change.records:
-            self.write(record_edit(self._cache, change.records))
+            self.write(record_edit(self._overlay, change.records))
         if change.copied:
-            self.write(copy_edit(self._cache, change.copied))
+            self.write(copy_edit(self._overlay, change.copied))
         self.write(change.edit)
 
     def apply_placed(self, change: Change, placement: Placement) -> None:
         """Apply a Change that may bring new nodes into a Catalog, or move known ones to another."""
         placement.amend(change)
         self.apply(change, placement.resolver.graph_for)
-        self.write(placement.relocation(self._cache))
+        self.write(placement.relocation(self._overlay))
         self.moved |= placement.moved
 
     def revisit(self, delta: Delta) -> None:
@@ -117,24 +90,22 @@ class Transaction:
 
     def write_exact(self, edit: Edit) -> None:
         """Like `write`, with no look-ups, for an Edit that inserts nothing present and deletes nothing absent."""
-        self._overlay.write(edit.insert, edit.delete)
-        self._cache.note(edit.insert, edit.delete)
+        self._overlay.write(rows_of(edit.insert), edit.delete)
 
     def relocate_shared(self) -> None:
         """Move the names that Catalogs share, and co-parent links, to the graphs that their readers may now read."""
-        if CatalogResolver(self._cache).has_catalogs:
+        if CatalogResolver(self._overlay).has_catalogs:
             delta, moved = self.changes_since(), set(self.moved)
-            self.write(share(self._cache, names_in(delta) | set(filter(is_shared, moved))))
-            self.write(co_parent_moves(self._cache, moved, delta))
+            self.write(share(self._overlay, names_in(delta) | set(filter(is_shared, moved))))
+            self.write(co_parent_moves(self._overlay, moved, delta))
 
     def drop_caches(self) -> None:
         """Free what was read at once. Steps leave cycles that lead to it, and the collector would walk it all."""
-        self._cache.clear()
-        self.stored.clear()
+        self._overlay.clear()
 
     def mark_written(self) -> None:
         """Say that the pending changes are stored. `view` then reads the store, with this Transaction's cache."""
-        self._overlay.stored, self._overlay.added, self._overlay.removed = ReadCache(self._base), ScratchStore(), set()
+        self._overlay.mark_written()
 
 
 @contextmanager

@@ -11,13 +11,13 @@ from kg.backend.reading import QuadSource, Queryable
 from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import Claim, Origin
 from kg.model.graphs import Graph, claim_in, origin_of
-from kg.rdf.terms import Statement, Term, bind, integer, statement_in
+from kg.rdf.terms import Row, Statement, Term, bind, integer
 from kg.rdf.vocabulary import KG, PREFIXES, RDFS, SKOS
 from kg.store.catalogs.resolver import CatalogResolver, public_catalogs, readable
 from kg.store.graph.copies import was_copied
 from kg.store.graph.documents import DocumentStatements
 from kg.store.graph.forwarding import Forwarding
-from kg.store.graph.read_cache import ReadCache
+from kg.store.graph.read_cache import CachedSource, ReadCache
 from kg.store.graph.records import APPLIED, record_text
 
 
@@ -25,7 +25,7 @@ class Description(defaultdict[NamedNode, list[Term]]):
     """The values of each property of one node."""
 
     def one(self, predicate: NamedNode) -> Term | None:
-        return next(iter(self[predicate]), None)
+        return values[0] if (values := self.get(predicate)) else None
 
     def node(self, predicate: NamedNode) -> NamedNode | None:
         return next(iter(self.nodes(predicate)), None)
@@ -34,7 +34,7 @@ class Description(defaultdict[NamedNode, list[Term]]):
         return [value for value in self[predicate] if isinstance(value, NamedNode)]
 
     def text(self, predicate: NamedNode) -> str | None:
-        return None if (value := self.one(predicate)) is None else value.value
+        return values[0].value if (values := self.get(predicate)) else None
 
     def texts(self, predicate: NamedNode) -> list[str]:
         return sorted(value.value for value in self[predicate])
@@ -65,11 +65,13 @@ class GraphView:
         self._source = source
         self._allowed = None if graphs is None else frozenset(graphs)
         self._sparql = sparql
-        self._held = source.values if graphs is None and isinstance(source, ReadCache) else lambda _: None
+        self.held = source.values if graphs is None and isinstance(source, CachedSource) else lambda _: None
+        """Gives the values of each property of a subject, if it is in memory. They must not be changed or kept."""
+        self._rows: Callable[..., Any] = source.rows if isinstance(source, CachedSource) else source.match
 
     def cached(self, cache: ReadCache | None = None) -> "GraphView":
         """Return a view for one task, which reads no subject twice."""
-        source = cache or (self._source if isinstance(self._source, ReadCache) else ReadCache(self._source))
+        source = cache or (self._source if isinstance(self._source, CachedSource) else ReadCache(self._source))
         return GraphView(source, self.caller, self.graphs, self._sparql, self.memo)
 
     def unrestricted(self) -> "GraphView":
@@ -96,6 +98,13 @@ class GraphView:
         found, allowed = self._source.match(subject, predicate, value, graph), self._allowed
         return found if allowed is None else (quad for quad in found if quad.graph_name in allowed)
 
+    def rows(self, subject: Any, predicate: Any = None, value: Any = None) -> Iterable[Row]:
+        """Match, for a reader that only unpacks what it finds."""
+        found: Iterable[Row] = self._rows(subject, predicate, value)
+        if (allowed := self._allowed) is None:
+            return found
+        return ((s, p, o, graph) for s, p, o, graph in found if graph in allowed)
+
     def graph_names(self) -> list[NamedNode]:
         return self._source.graph_names() if self.graphs is None else self.graphs
 
@@ -110,20 +119,28 @@ class GraphView:
         return list(found if limit is None else islice(found, limit))
 
     def has(self, subject: NamedNode | None, predicate: NamedNode | None = None, value: Term | None = None) -> bool:
-        if subject and predicate and value is None and (held := self._held(subject)) is not None:
-            return predicate in held
-        return next(self.match(subject, predicate, value), None) is not None
+        if subject and type(value) is not Literal and (held := self.held(subject)) is not None:
+            if predicate:
+                return predicate in held if value is None else value in held.get(predicate, ())
+            if value is None:
+                return bool(held)
+        return next(iter(self.rows(subject, predicate, value)), None) is not None
+
+    def has_any(self, subject: NamedNode, predicates: Iterable[NamedNode]) -> bool:
+        if (held := self.held(subject)) is not None:
+            return not held.keys().isdisjoint(predicates)
+        return any(self.has(subject, predicate) for predicate in predicates)
 
     def mentions(self, node: NamedNode) -> bool:
         return self.has(node) or self.has(None, node) or self.has(None, None, node)
 
     def values(self, subject: NamedNode, predicate: NamedNode) -> list[Term]:
-        if (held := self._held(subject)) is not None:
+        if (held := self.held(subject)) is not None:
             return list(held.get(predicate, ()))
-        return [quad.object for quad in self.match(subject, predicate)]  # type: ignore[misc]
+        return [value for _, _, value, _ in self.rows(subject, predicate)]
 
     def text(self, subject: NamedNode, predicate: NamedNode) -> str | None:
-        return next((value.value for value in self.values(subject, predicate)), None)
+        return values[0].value if (values := self.values(subject, predicate)) else None
 
     def label(self, node: NamedNode) -> str:
         """Return what people call a node, or else its IRI."""
@@ -132,18 +149,28 @@ class GraphView:
         return min(labels, key=lambda label: label.language or "").value if labels else node.value
 
     def nodes(self, subject: NamedNode, predicate: NamedNode) -> list[NamedNode]:
-        return [value for value in self.values(subject, predicate) if isinstance(value, NamedNode)]
+        values = self.values(subject, predicate) if (held := self.held(subject)) is None else held.get(predicate)
+        return [value for value in values if type(value) is NamedNode] if values else []
+
+    def unmeasured(self, subject: NamedNode, predicate: NamedNode) -> list[NamedNode]:
+        """Return the nodes that a person, a source or a rule has given as values of a property."""
+        if (held := self.held(subject)) is not None and predicate not in held:
+            return []
+        rows = self.rows(subject, predicate)
+        return [node for _, _, node, name in rows if type(node) is NamedNode and origin_of(name) != Origin.MEASURED]
 
     def subjects(self, predicate: NamedNode, value: Term | None = None) -> list[NamedNode]:
-        return [node for quad in self.match(None, predicate, value) if isinstance(node := quad.subject, NamedNode)]
+        return [node for node, _, _, _ in self.rows(None, predicate, value) if type(node) is NamedNode]
 
     def statements(self, subject: NamedNode) -> list[Statement]:
-        return [statement for statement in map(statement_in, self.match(subject)) if statement[1] != KG.outranked]
+        return [
+            (subject, predicate, value) for _, predicate, value, _ in self.rows(subject) if predicate != KG.outranked
+        ]
 
     def describe(self, subject: NamedNode, origin: Origin | None = None) -> Description:
         """Return what readers see of a node; or, given an origin, all that it claims, even where it is outranked."""
-        if origin is None and (held := self._held(subject)) is not None and KG.outranked not in held:
-            return Description(list, {predicate: values.copy() for predicate, values in held.items()})
+        if (held := self.held(subject)) is not None and (not held or (origin is None and KG.outranked not in held)):
+            return Description(list, zip(held, map(list, held.values()), strict=True))
         description = Description(list)
         for _, predicate, value in self.statements(subject) if origin is None else self.claimed(origin, subject):
             description[predicate].append(value)
@@ -152,12 +179,16 @@ class GraphView:
     def claims(self, subject: NamedNode, *predicates: NamedNode) -> list[Claim]:
         """Return what each origin claims of a node, visible or outranked: by some properties, or by all."""
         if not predicates:
-            return [claim for quad in self.match(subject) if (claim := claim_in(quad))]
-        quads = (quad for predicate in (*predicates, KG.outranked) for quad in self.match(subject, predicate))
-        return [claim for quad in quads if (claim := claim_in(quad)) and claim.statement[1] in predicates]
+            return [claim for row in self.rows(subject) if (claim := claim_in(row))]
+        held, claims = self.held(subject), []
+        for predicate in (*predicates, KG.outranked):
+            if held is None or predicate in held:
+                found = map(claim_in, self.rows(subject, predicate))
+                claims += [claim for claim in found if claim and claim.statement[1] in predicates]
+        return claims
 
     def claimed(self, origin: Origin, subject: NamedNode, *predicates: NamedNode) -> list[Statement]:
-        return [claim.statement for claim in self.claims(subject, *predicates) if claim.origin == origin]
+        return [statement for its, statement in self.claims(subject, *predicates) if its is origin]
 
     def graph_contents(self, name: Graph, limit: int | None = None) -> list[Quad]:
         """Return the quads of a graph. Those of the default graph are what was pushed."""

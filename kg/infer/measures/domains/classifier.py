@@ -11,9 +11,7 @@ from pyoxigraph import NamedNode
 from kg.index.column_names import ANY, ANY_STATED, ColumnName, ColumnNameIndex, NamedColumn, Role
 from kg.infer.measures.domains.definitions import domains_in
 from kg.infer.rejections import Switches, is_rejected, personal_mark
-from kg.model.change import Origin
 from kg.model.domains import Domain, Evidence, Fit, ValueTest
-from kg.model.graphs import origin_in
 from kg.model.personal import PERSONAL_DATA
 from kg.rdf import iris
 from kg.rdf.vocabulary import KG, RDFS, XSD
@@ -107,8 +105,8 @@ class DomainClassifier:
 
     def stated_domain(self, column: NamedNode) -> str | None:
         """Return the Domain that a person, a source or a rule gave a column."""
-        given = (quad.object for quad in self.view.match(column, KG.domain) if origin_in(quad) != Origin.MEASURED)
-        return min((domain.value for domain in given if isinstance(domain, NamedNode)), default=None)
+        given = self.view.unmeasured(column, KG.domain)
+        return min(domain.value for domain in given) if given else None
 
     def own_domain(self, column: ColumnResult) -> Choice | None:
         """Return the best of the candidates that rules have concluded from the column's own evidence."""
@@ -183,7 +181,9 @@ class DomainClassifier:
         )
 
     def _concluded(self, column: ColumnResult, predicate: NamedNode) -> list[Domain]:
-        domains = (self.chooser.domains.get(node.value) for node in self.view.nodes(column.node, predicate))
+        if not (nodes := self.view.nodes(column.node, predicate)):
+            return []
+        domains = (self.chooser.domains.get(node.value) for node in nodes)
         return [domain for domain in domains if domain and self._allows(column, domain)]
 
     def _column(self, node: NamedNode, catalog: str, evidence: Evidence | None, untried: list[Domain]) -> ColumnResult:

@@ -13,7 +13,7 @@ from kg.model.change import Change, Claim, Origin
 from kg.model.delta import Delta
 from kg.model.domains import Evidence, Fit, ValueTest
 from kg.model.errors import WouldPublish
-from kg.model.graphs import is_stated, origin_in
+from kg.model.graphs import is_stated
 from kg.model.parts import decode_records, encode_records, without_values
 from kg.model.personal import GROUNDS, JUDGEMENTS, PERSONAL_DATA
 from kg.model.preview import Preview
@@ -34,7 +34,7 @@ _NAMED = 5
 
 def is_withheld(view: GraphView, column: NamedNode) -> bool:
     """Tell whether the values of a column must stay out of indexes. They need not where `personal_values` is set."""
-    if not any(view.has(column, link) for link in GROUNDS):
+    if not view.has_any(column, GROUNDS):
         return False
     evidence = evidence_of(view, iris.owner_of(column))
     return not (evidence and evidence.keep_personal)
@@ -56,10 +56,8 @@ def own_grounds(
 
 def copied_domain(classifier: DomainClassifier, column: ColumnResult) -> NamedNode | None:
     """Return the Domain of a column that is personal only as a copy. Its source's holds if its values still fit."""
-    given = [
-        quad.object for quad in classifier.view.quads(column.node, KG.personalAs) if origin_in(quad) != Origin.MEASURED
-    ]
-    domain = classifier.chooser.domains.get(given[0].value) if len(given) == 1 else None  # type: ignore[union-attr]
+    given = classifier.view.unmeasured(column.node, KG.personalAs)
+    domain = classifier.chooser.domains.get(given[0].value) if len(given) == 1 else None
     fit = column.candidate.fit
     if domain and (not fit or not fit.sampled or domain.test == ValueTest() or fit.passed.get(domain.key)):
         return NamedNode(domain.iri)
@@ -71,7 +69,7 @@ def refuse_publishing(view: GraphView, delta: Delta, caller: Caller) -> None:
     cleared = [
         (dataset, column)
         for column in {subject for subject, _, _ in delta.removed_with(*GROUNDS)}
-        if not any(view.has(column, link) for link in GROUNDS)
+        if not view.has_any(column, GROUNDS)
         for dataset in view.subjects(KG.column, column)
         if (evidence := evidence_of(view, dataset)) and not evidence.keep_personal
     ]
@@ -126,7 +124,7 @@ def crawl_hints(classifier: DomainClassifier, table: TableResult) -> Iterator[Cr
 
 
 def loose_hints(classifier: DomainClassifier, column: NamedNode) -> list[CrawlHint]:
-    personal = any(classifier.view.has(column, link) for link in GROUNDS)
+    personal = classifier.view.has_any(column, GROUNDS)
     if not personal and not _is_cleared(classifier.view, column):
         return []
     return [CrawlHint(column.value, column.value, PERSONAL if personal else NOT_PERSONAL)]
@@ -136,21 +134,20 @@ def crawl_hint_rows(view: GraphView, nodes: Collection[NamedNode]) -> Iterator[C
     classifier = DomainClassifier(view)
     for node in nodes:
         yield from crawl_hints(classifier, classifier.classify(node))
-        if any(view.has(node, link) for link in JUDGEMENTS) and not view.has(None, KG.column, node):
+        if view.has_any(node, JUDGEMENTS) and not view.has(None, KG.column, node):
             yield from loose_hints(classifier, node)
 
 
 def _is_personal(classifier: DomainClassifier, column: ColumnResult) -> bool:
     view, node = classifier.view, column.node
-    return any(view.has(node, link) for link in GROUNDS) or bool(own_grounds(classifier, node, None, column.suspected))
+    return view.has_any(node, GROUNDS) or bool(own_grounds(classifier, node, None, column.suspected))
 
 
 def _given_domains(classifier: DomainClassifier, column: NamedNode) -> list[NamedNode]:
     """Return the personal Domains that a person, a source or a rule gave a column."""
-    if not classifier.view.has(column, KG.domain):
-        return []
-    given = (quad.object for quad in classifier.view.quads(column, KG.domain) if origin_in(quad) != Origin.MEASURED)
-    domains = (classifier.chooser.domains.get(node.value) for node in given if isinstance(node, NamedNode))
+    domains = map(
+        classifier.chooser.domains.get, (node.value for node in classifier.view.unmeasured(column, KG.domain))
+    )
     return [NamedNode(domain.iri) for domain in domains if domain and domain.personal]
 
 

@@ -146,7 +146,7 @@ class DomainSteps:
             if domain := PERSONAL_DATA if personal_mark(view, node) else copied:
                 picked = {(node, KG.domain, domain)}
         grounds = own_grounds(classifier, node, choice, column.suspected)
-        if grounds or any(view.has(node, link) for link in GROUNDS):
+        if grounds or view.has_any(node, GROUNDS):
             change.replace(Origin.MEASURED, set(view.claimed(Origin.MEASURED, node, *GROUNDS)), grounds)
         if picked or view.has(node, KG.domainConfidence) or view.has(node, KG.domain):
             change.replace(Origin.MEASURED, set(view.claimed(Origin.MEASURED, node, *_PICKED)), picked)
