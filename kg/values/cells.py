@@ -20,6 +20,8 @@ class Cells:
         self.array = array
         self.listed: list[str] | None = array.to_pylist() if listed is None and len(array) <= FEW else listed
         self.first: str = self.listed[0] if self.listed else array[0].as_py() if len(array) else ""
+        self._lines: str | None = None
+        """The listed cells, a line each, or nothing if one has a line break."""
 
     def __len__(self) -> int:
         return len(self.array)
@@ -32,8 +34,9 @@ class Cells:
             return False
         if self.listed is None:
             return bool(self.matching(pattern).all())
-        lines = "\n".join(self.listed) + "\n"
-        return lines.count("\n") == len(self) and _compiled(f"(?:(?:{pattern})\n)*+").fullmatch(lines) is not None
+        if self._lines is None:
+            self._lines = lines if (lines := "\n".join(self.listed) + "\n").count("\n") == len(self.listed) else ""
+        return bool(self._lines) and _repeated(pattern).fullmatch(self._lines) is not None
 
     def matching(self, pattern: str) -> NDArray[np.bool_]:
         if self.listed is None:
@@ -74,3 +77,8 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
+
+
+@cache
+def _repeated(pattern: str) -> re.Pattern[str]:
+    return _compiled(f"(?:(?:{pattern})\n)*+")

@@ -14,9 +14,9 @@ from kg.values.cells import Cells, to_numpy
 
 Hashes = NDArray[np.uint64]
 
-_INTEGER, _FRACTION, _TEMPORAL, _BYTES = (np.uint64(0x9E3779B97F4A7C15 * n % 2**64) for n in range(1, 5))
-_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_SHIFT = np.uint64(31)
+# These are arrays with no dimension, since numpy would convert a scalar to one at each use.
+_INTEGER, _FRACTION, _TEMPORAL, _BYTES = (np.array(0x9E3779B97F4A7C15 * n % 2**64, np.uint64) for n in range(1, 5))
+_FIRST, _SECOND, _SHIFT = (np.array(n, np.uint64) for n in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 31))
 _DAY = 86_400 * 10**9
 _LONGEST = 128
 _BLOCK = 8192
@@ -32,10 +32,14 @@ def hash_integers(values: NDArray[Any]) -> Hashes:
 
 def hash_floats(values: NDArray[np.float64]) -> Hashes:
     """Hash floats. A whole number hashes as the integer that it equals."""
-    with np.errstate(invalid="ignore"):
-        whole = values.astype(np.int64)
-    bits = np.where(values == values, values, np.nan).view(np.uint64)
-    return _mix(np.where((whole == values) & (values < 2.0**63), whole.view(np.uint64) + _INTEGER, bits + _FRACTION))
+    hashes = values.view(np.uint64) + _FRACTION
+    at = (np.trunc(values) == values).nonzero()[0]
+    if len(at):
+        at = at[((whole := values[at]) < 2.0**63) & (whole >= -(2.0**63))]
+        hashes[at] = values[at].astype(np.int64).view(np.uint64) + _INTEGER
+    if np.count_nonzero(unknown := np.isnan(values)):
+        hashes[unknown] = np.array([np.nan]).view(np.uint64) + _FRACTION
+    return _mix(hashes)
 
 
 def hash_wide_numbers(values: list[Any]) -> Hashes:
@@ -103,7 +107,7 @@ def _hash_spans(data: NDArray[np.uint8], starts: NDArray[Any], lengths: NDArray[
     word_at = np.ndarray((len(data) - 7,), "<u8", data, strides=(1,))
     hashes = lengths.view(np.uint64) * _SECOND + _BYTES
     for block in (slice(at, at + _BLOCK) for at in range(0, len(starts), _BLOCK)):
-        longest = int(lengths[block].max())
+        longest = lengths.item(block.start + lengths[block].argmax())
         count = (longest + 7) // 8
         words = word_at[starts[block] + _WORD_STARTS[:count]]
         words &= _BYTE_MASKS.take(lengths[block] - _WORD_STARTS[:count], mode="clip")
@@ -112,7 +116,7 @@ def _hash_spans(data: NDArray[np.uint8], starts: NDArray[Any], lengths: NDArray[
         words *= _WORD_FACTORS[:count]
         words ^= words >> _SHIFT
         words *= _FIRST
-        hashes[block] += words.sum(axis=0, dtype=np.uint64)
+        hashes[block] += words[0] if count == 1 else np.add.reduce(words)
         if longest > _LONGEST:
             for at in (lengths[block] > _LONGEST).nonzero()[0] + block.start:
                 digest = blake2b(data[starts[at] : starts[at] + lengths[at]].data, digest_size=8).digest()

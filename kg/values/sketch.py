@@ -22,7 +22,7 @@ KEY_SIZE = 1 << 18
 _VERSION = 1
 _HEADER = struct.Struct("<BBI")
 _PLAIN, _PACKED = 0, 1
-_HALF = np.uint64(32)
+_HALF = np.array(32, np.uint64)
 T = TypeVar("T", bound=np.generic)
 
 

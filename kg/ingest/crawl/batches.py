@@ -14,7 +14,7 @@ from kg.ingest.crawl.task import TRY_AGAIN, Task
 BATCH_FILES = 400
 FIRST_BATCH_FILES = 50
 """Each batch may be twice the one before. Commits set the pace, so the first should not wait for many files."""
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 8 << 20
 BATCH_SECONDS = 2.0
 BATCH_GONE = 1000
 _ROUNDS = 5

@@ -76,6 +76,9 @@ def examine(task: Task, storage: Storage, domains: bytes = b"") -> FileReport:
         return replace(report, location=task.file.location, fingerprint=task.fingerprint)
     report = _examine_table(task, storage) if task.file.is_table else _examine(task, storage)
     gate_for(domains).screen(report.reading, task.options, task.overrides)
+    for column in (column for table in report.reading.tables for column in table.columns):
+        if column.spread:  # Its points are half of a report, and only a feed's are merged.
+            column.spread.points = b""
     if report.fingerprint != TRY_AGAIN:
         report.fingerprint = with_needs(report.fingerprint, report.reading.needs)
     return report

@@ -18,10 +18,10 @@ def main() -> None:
     channel = Channel(die_with_thread=True)
     # Commits are made one at a time and so set the pace. Reading takes what they leave of the cores.
     os.nice(_NICENESS)
+    gc.set_threshold(50_000)  # modules and rows are many objects, and leave few cycles
     # Loaded now, so that it does not count against the time limit of the first file.
     load_arrow()
     gc.freeze()
-    gc.set_threshold(50_000)  # rows are many lists, and make no cycles
     # The caller reads standard error only to say why a worker did not start.
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
     channel.send(frame(b"ready"))

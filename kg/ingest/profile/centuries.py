@@ -1,7 +1,7 @@
 """Choose the century of years that are written with two digits."""
 
 import re
-from datetime import UTC, datetime
+import time
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,19 +28,15 @@ class Century(NamedTuple):
 
 
 def century_of(column: str, options: ReadOptions) -> Century:
-    return Century(*_last_years(column, options), may_lead=options.day_first is None)
-
-
-def _last_years(column: str, options: ReadOptions) -> tuple[int, int]:
     """Follow the setting, or else the column's name: nobody's birth lies ahead."""
     if options.last_year is not None:
-        return options.last_year, options.last_year
-    return _by_name(column, datetime.now(UTC).year)
+        return Century(options.last_year, options.last_year, options.day_first is None)
+    return _by_name(column, time.gmtime().tm_year, options.day_first is None)
 
 
 @lru_cache(4096)
-def _by_name(column: str, now: int) -> tuple[int, int]:
+def _by_name(column: str, now: int, may_lead: bool) -> Century:
     words = _WORD_GAP.sub(" ", column).lower()
     if _FUTURE.search(words):
-        return now + _AHEAD_YEARS, now + _AHEAD_YEARS
-    return (now, now) if _PAST.search(words) else (_USUAL_END, now + _NEAR_YEARS)
+        return Century(now + _AHEAD_YEARS, now + _AHEAD_YEARS, may_lead)
+    return Century(now, now, may_lead) if _PAST.search(words) else Century(_USUAL_END, now + _NEAR_YEARS, may_lead)

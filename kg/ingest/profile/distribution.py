@@ -26,9 +26,9 @@ class Distribution:
     def add(self, data: NDArray[Any], counts: NDArray[Any]) -> None:
         """Add numbers, leaving out NaN."""
         points = data.astype(np.float64, copy=False)
-        if data.dtype.kind == "f" and not (known := points == points).all():
+        if data.dtype.kind == "f" and np.count_nonzero(known := points == points) < len(points):
             points, counts = points[known], counts[known]
-        if count := int(counts.sum()):
+        if count := int(np.add.reduce(counts)):
             weights = counts.astype(np.float64)
             with np.errstate(all="ignore"):
                 gaps = points - (mean := float(points.dot(weights)) / count)
@@ -72,7 +72,7 @@ class Distribution:
             quartiles = np.where(counts[nearest] > self._count / _HANDED_ON * 4, points[nearest], found).tolist()
         else:
             around = points[counts.cumsum().searchsorted([*map(math.floor, ranks), *map(math.ceil, ranks)], "right")]
-            pairs = zip(around[:3].tolist(), around[3:].tolist(), ranks, strict=True)
+            pairs = zip((ends := around.tolist())[:3], ends[3:], ranks, strict=True)
             quartiles = [low + (high - low) * (rank % 1) for low, high, rank in pairs]
         is_many = len(points) > _HANDED_ON
         return Spread(

@@ -55,7 +55,7 @@ class Histogram:
         if value_range.datatype == "double":
             points, counts = points[known := points == points], counts[known]
         totals = np.bincount(_bins(points, low, high, bins), counts, bins)
-        return [round(total) for total in totals.tolist()]
+        return list(map(round, totals.tolist()))
 
     def _joined(self) -> tuple[NDArray[Any], NDArray[Any]]:
         if len(self._runs) == 1:

@@ -15,6 +15,7 @@ MARKS = (".", ",")
 
 # The bound on digits keeps a number within what every consumer can convert; a longer one is a string.
 _WHOLE = r"(?:0|[1-9]\d{0,99})"
+_INTEGER, _DECIMAL = f"-?{_WHOLE}", rf"-?{_WHOLE}(?:\.\d+)?"
 _EXPONENT = r"[eE][-+]?\d{1,3}"
 _INFINITY = "[-+]?(?:[iI]nf(?:inity)?|INF(?:INITY)?)"
 _SPACES = " \u00a0\u202f"
@@ -51,9 +52,9 @@ def read_booleans(cells: Cells) -> dict[str, Values]:
 
 def read_numbers(cells: Cells) -> dict[str, Values]:
     """Parse the cells under each decimal mark that fits them all."""
-    if cells.all_match(f"-?{_WHOLE}"):
+    if cells.all_match(_INTEGER):
         return dict.fromkeys(MARKS, from_digits(cells.array, "integer"))
-    if cells.all_match(rf"-?{_WHOLE}(?:\.\d+)?"):
+    if cells.all_match(_DECIMAL):
         readings = {".": Values("decimal", to_numpy(cells.array.cast(pa.float64())))}
         if cells.all_match(rf"-?(?:{_WHOLE}|[1-9]\d?\d?\.\d\d\d)"):
             readings[","] = _read_spelled(cells, ",")

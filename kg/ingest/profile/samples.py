@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -19,14 +20,15 @@ _CHARACTERS = 400
 _AS_THEY_ARE = frozenset({pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.binary(), pa.null()})
 _STRING = pa.string()
 _ELEMENTS = 20
+_magnitude = cache("<{}>".format)
 
 
 def sample_of(runs: list[Counted]) -> list[str | int | float]:
-    """Sample the distinct values of least hash: a uniform choice that the order of the rows cannot change."""
+    """Sample the distinct values of least hash."""
     if not runs:
         return []
     values = max(runs, key=lambda run: len(run.counts)).values
-    places = values.hashes().argsort()[:SAMPLE_SIZE]
+    places = values.by_hash()[:SAMPLE_SIZE]
     if values.datatype == "string":
         listed = values.data.listed
         return [listed[at] for at in places.tolist()] if listed else list(values.data.array.take(places).to_pylist())
@@ -36,7 +38,7 @@ def sample_of(runs: list[Counted]) -> list[str | int | float]:
     if values.datatype in ("date", "dateTime"):
         seconds = np.floor(values.data[places].astype(np.float64) * (values.tick / 1e9)).astype(np.int64)
         times = seconds.astype("datetime64[s]")
-        return list((times.astype("datetime64[D]") if values.datatype == "date" else times).astype(str).tolist())
+        return list(np.datetime_as_string(times, "D" if values.datatype == "date" else "s").tolist())
     return []
 
 
@@ -44,7 +46,7 @@ def long_texts_of(runs: list[Counted]) -> list[str]:
     """Choose the values that search will index, of a column of long text."""
     found: list[str] = []
     for values in (run.values for run in runs if run.values.datatype == "string"):
-        places, cells = values.hashes().argsort()[: long_texts.MOST_VALUES], values.data
+        places, cells = values.by_hash()[: long_texts.MOST_VALUES], values.data
         found += [cells.listed[at] for at in places.tolist()] if cells.listed else cells.array.take(places).to_pylist()
     return long_texts.chosen(found)
 
@@ -66,7 +68,7 @@ def _sample(run: Counted) -> list[str]:
     cells = run.values.data
     if len(cells) <= _SAMPLE:
         return list(cells.listed or cells.array.to_pylist())
-    order = run.values.hashes().argsort()
+    order = run.values.by_hash()
     rest = order[_SAMPLE - _FREQUENT :]
     rest = rest[run.counts[rest] > 1]
     chosen = np.concatenate(
@@ -79,7 +81,7 @@ def _magnitudes(run: Counted) -> list[str]:
     """Describe each number by its sign, its power of two and whether it is whole. Equal numbers are mostly chance."""
     numbers = run.values.data.astype(np.float64, copy=False)
     kinds = np.frexp(numbers)[1] * 4 + (numbers < 0) * 2 + (numbers == np.trunc(numbers))
-    return [f"<{kind}>" for kind in set(kinds.tolist())]
+    return list(map(_magnitude, set(kinds.tolist())))
 
 
 class FirstRows:

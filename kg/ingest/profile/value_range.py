@@ -46,7 +46,8 @@ class ValueRange(NamedTuple):
     def lexical(self, key: Any) -> str:
         match self.datatype:
             case "integer" | "decimal":
-                return format(Decimal(str(key)), "f").removesuffix(".0") if key else "0"
+                text = str(key)
+                return (format(Decimal(text), "f") if "e" in text.lower() else text).removesuffix(".0") if key else "0"
             case "double":
                 number = float(Decimal(key)) + 0.0
                 return repr(number) if math.isfinite(number) else str(number).upper().replace("NAN", "NaN")

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from kg.ingest.profile.currencies import common_symbol
 from kg.ingest.profile.value_range import DAY, SECOND, ValueRange
@@ -44,6 +45,7 @@ class Values:
     symbols: frozenset[str] = frozenset()
     """The currencies and the percent sign that they are written with."""
     _hashes: hashing.Hashes | None = field(default=None, init=False)
+    _order: Any = field(default=None, init=False)
 
     def key(self, at: int) -> Any:
         """Return one value, as `ValueRange` orders and writes it."""
@@ -75,6 +77,12 @@ class Values:
         if self._hashes is None:
             self._hashes = self._hash()
         return self._hashes
+
+    def by_hash(self) -> NDArray[np.intp]:
+        """Order the values by their hashes: a uniform order that the order of the rows cannot change."""
+        if self._order is None:
+            self._order = self.hashes().argsort()
+        return cast(NDArray[np.intp], self._order)
 
     def _hash(self) -> hashing.Hashes:
         if self.datatype == "string":

@@ -1,6 +1,6 @@
 """Measures whether a dated file repeats the one before it, and follows the full copies that the rule finds."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from pyoxigraph import Literal, NamedNode
 
@@ -23,7 +23,7 @@ class RepetitionMeasure:
 
     def __init__(self, view: GraphView, contents: ContentStore) -> None:
         self._view, self._contents, self._catalogs = view, contents, view.catalogs()
-        self._table = lru_cache(maxsize=4)(self._read)
+        self._table = lru_cache(maxsize=4)(partial(_table_of, view, contents))
 
     def evidence(self, old: NamedNode, new: NamedNode) -> set[Statement]:
         """Return the figures of the series link for the rule `full-copy`, if there is anything to tell by."""
@@ -45,24 +45,26 @@ class RepetitionMeasure:
 
     def is_faulty(self, dataset: NamedNode, before: NamedNode) -> bool:
         """Tell whether a file cannot be a full copy of a table before it, since it has under half as many rows."""
-        return 2 * self._rows(dataset) <= self._rows(before) > 0
+        return 2 * _rows(self._view, dataset) <= _rows(self._view, before) > 0
 
-    def _rows(self, dataset: NamedNode) -> int:
-        return self._view.describe(measured_version(self._view, dataset) or dataset).integer(KG.rowCount) or 0
 
-    def _read(self, dataset: NamedNode, version: NamedNode) -> Table:
-        sketches, placed = self._contents.sketches(version), []
-        for node in self._view.nodes(dataset, KG.column):
-            facts, name = self._view.describe(node), iris.column_name(node) or node.value
-            column = Column(
-                name=name,
-                datatype=(facts.text(KG.datatype) or "string").removeprefix(XSD.IRI),  # type: ignore[arg-type]
-                distinct=facts.integer(KG.distinctCount),
-                sketch=sketches.get(name, b""),
-                primary_key=facts.text(KG.primaryKey) == "true",
-            )
-            placed.append((facts.integer(KG.position) or 0, name, column))
-        return Table(rows=self._rows(dataset), columns=[each[2] for each in sorted(placed, key=lambda each: each[:2])])
+def _rows(view: GraphView, dataset: NamedNode) -> int:
+    return view.describe(measured_version(view, dataset) or dataset).integer(KG.rowCount) or 0
+
+
+def _table_of(view: GraphView, contents: ContentStore, dataset: NamedNode, version: NamedNode) -> Table:
+    sketches, placed = contents.sketches(version), []
+    for node in view.nodes(dataset, KG.column):
+        facts, name = view.describe(node), iris.column_name(node) or node.value
+        column = Column(
+            name=name,
+            datatype=(facts.text(KG.datatype) or "string").removeprefix(XSD.IRI),  # type: ignore[arg-type]
+            distinct=facts.integer(KG.distinctCount),
+            sketch=sketches.get(name, b""),
+            primary_key=facts.text(KG.primaryKey) == "true",
+        )
+        placed.append((facts.integer(KG.position) or 0, name, column))
+    return Table(rows=_rows(view, dataset), columns=[each[2] for each in sorted(placed, key=lambda each: each[:2])])
 
 
 def is_superseded(view: GraphView, dataset: NamedNode) -> bool:

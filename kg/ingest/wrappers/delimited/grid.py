@@ -28,7 +28,7 @@ class Grid:
 
     def add_rows(self, rows: Sequence[Row]) -> None:
         """Add rows of any length."""
-        self._short += sum(len(row) < self._named for row in rows)
+        self._short += sum(map(self._named.__gt__, map(len, rows)))
         self._add([pa.array(column, pa.string()) for column in zip_longest(*rows, fillvalue="")], len(rows))
 
     def add_columns(self, columns: list[pa.Array]) -> None:

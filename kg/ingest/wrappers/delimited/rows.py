@@ -1,7 +1,6 @@
 """Tell what a cell or a row roughly is, before any column has a type."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise, zip_longest
@@ -34,6 +33,8 @@ def kind(cell: str) -> Kind:
 
 @lru_cache(4096)
 def _kind(cell: str) -> Kind:
+    if cell.removeprefix("-").replace(".", "", 1).isdecimal():  # the commonest, which the pattern is slow to reach
+        return "number"
     match = _KINDS.fullmatch(cell)
     return match.lastgroup if match else "text"  # type: ignore[return-value]
 
@@ -71,11 +72,10 @@ def has_values(row: Row) -> bool:
 def typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[int, Kind]]:
     """Yield the columns in which at least `share` of the values are of one kind other than text."""
     for at, column in zip(range(200), zip_longest(*body[:BODY_ROWS], fillvalue=""), strict=False):
-        kinds = Counter(map(kind, column))
-        del kinds["blank"]
-        for commonest, count in kinds.most_common(1):
-            if commonest != "text" and count >= share * kinds.total():
-                yield at, commonest
+        kinds = [each for each in map(kind, column) if each != "blank"]
+        commonest = max(dict.fromkeys(kinds), key=kinds.count, default="text")
+        if commonest != "text" and kinds.count(commonest) >= share * len(kinds):
+            yield at, commonest
 
 
 def names_values(row: Row, body: Sequence[Row]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property, reduce
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,8 +39,9 @@ class RowShape:
     """The usual row of one table."""
 
     def __init__(self, layout: Layout, rows: Sequence[Row]) -> None:
-        self._sample = rows = _own_rows(rows)
-        full = [row for row in rows if filled(row) > 1 and not is_rule(row)] or [row for row in rows if filled(row)]
+        self._sample = rows = _own_rows(rows, counts := list(map(filled, rows)))
+        full = [row for row, count in zip(rows, counts, strict=False) if count > 1 and not is_rule(row)]
+        full = full or list(compress(rows, counts))
         labels = set(
             filter(totals.is_bare_label, totals.labels_among([c for row in full for c in row[:_LABEL_COLUMNS]]))
         )
@@ -158,7 +159,8 @@ class RowShape:
                 marked = totals.labels_among(column) | ({""} if with_gaps and "" in column else set())
                 text = "\n".join(column) + "\n"
                 marks = [*_MARKS, *(each[0] for each in self._headings if place == 0 and each[0])]
-                marked.update(cell for mark in marks if mark in text for cell in column if mark in f"{cell}\n")
+                marks = [mark for mark in marks if mark[0] in text and mark in text]
+                marked.update(cell for mark in marks for cell in column if mark in f"{cell}\n")
             odd.update(at for at, cell in enumerate(column if marked else ()) if cell in marked)
         return sorted(start + at for at in odd)
 
@@ -195,9 +197,9 @@ def filled_counts(columns: list[pa.Array]) -> pa.Array:
     return reduce(pc.add, (pc.cast(pc.not_equal(pc.ascii_trim_whitespace(each), ""), pa.int32()) for each in columns))
 
 
-def _own_rows(rows: Sequence[Row]) -> Sequence[Row]:
+def _own_rows(rows: Sequence[Row], counts: list[int]) -> Sequence[Row]:
     """Leave out all from the first row that looks like the header of another table."""
-    has_records, counts = False, list(map(filled, rows))
+    has_records = False
     for at, (above, row) in enumerate(pairwise(rows), 1):
         is_apart = counts[at - 1] < 2
         has_records = has_records or not is_apart

@@ -25,6 +25,8 @@ _OTHER = f"{_EXTREMES}|count|rows|records|row count|record count|trailer"
 LABEL = rf"^[ *(=-]*(?:(?:{_SUM}|all|{_MEAN})(?:[ :.*(),=-].*)?|(?:{_OTHER}):? *|.*[ :(-](?:{_SUM}|{_MEAN})[ :.*)]*)$"
 """Matches the lower-case label of a row that may sum up others, in Python and in Arrow."""
 _WORDS = f"{_SUM_WORDS}|all|{_MEAN}|{_OTHER}".split("|")
+_STEMS = [word for word in _WORDS if not any(other in word for other in _WORDS if other != word)]
+"""Each label holds one of these."""
 _LABEL = re.compile(LABEL)
 _BARE = re.compile(rf"\W*({_SUM}|{_MEAN}|{_OTHER})\W*")
 _WORD = re.compile(rf"\b(?:{_SUM}|all|{_MEAN}|{_OTHER})\b", re.IGNORECASE)
@@ -50,7 +52,7 @@ def is_label(cell: str) -> bool:
 def labels_among(cells: Sequence[str]) -> set[str]:
     """Pick the labels from many cells, of which few are asked one by one."""
     text = "\n".join(cells).lower()
-    words = [word for word in _WORDS if word in text]
+    words = [word for word in _STEMS if word[0] in text and word[-1] in text and word in text]
     return {cell for word in words for cell in cells if word in cell.lower() and is_label(cell)}
 
 

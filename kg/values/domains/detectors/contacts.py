@@ -37,7 +37,7 @@ def phone_numbers(values: list[str]) -> Counts:
 
 def contact_texts(values: list[str]) -> Counts:
     """Count the values with an address or a number in them, unless the column is simply one of those."""
-    if not _MAY_HOLD_CONTACT.search("\n".join(values)) or all(map(_BARE.fullmatch, values[: 2 * _PROBE])):
+    if all(map(_BARE.fullmatch, values[: 2 * _PROBE])) or not _MAY_HOLD_CONTACT.search("\n".join(values)):
         return Counts()
     if sum(1 for value in values if _LETTERS.search(value)) < len(values) / 4:
         return Counts()
