@@ -12,7 +12,7 @@ NODES = [NamedNode(f"urn:x:{name}") for name in "abc"]
 VALUES = [*NODES, Literal("1"), Literal(1), Literal("01", datatype=XSD.integer), Literal("1", language="en")]
 nodes, values = st.sampled_from(NODES), st.sampled_from(VALUES)
 quads = st.lists(st.builds(Quad, nodes, nodes, values, nodes).map(as_stored), max_size=5)
-patterns = st.tuples(st.none() | nodes, st.none() | nodes, st.none() | values)
+patterns = st.tuples(st.none() | nodes, st.none() | nodes, st.none() | values, st.none() | nodes)
 
 
 def found(source, pattern):
@@ -29,8 +29,10 @@ def test_a_transaction_reads_as_the_store_will_once_it_is_written(store, stored,
     for insert, delete, asked in steps:
         tx.write(Edit(insert, delete))
         expected.write(insert, delete)
-        for pattern in (*(each for each in asked if any(each[:2])), NODES[:1]):
+        for pattern in (*(each for each in asked if any(each[:2]) or each[3] or each[2] in NODES), NODES[:1]):
             assert found(tx.view, pattern) == found(expected, pattern)
+        for node in NODES:
+            assert set(tx.view.values(NODES[0], node)) == {quad.object for quad in expected.match(NODES[0], node)}
     assert found(store.quads, NODES[:1]) == before
     store.quads.apply(*tx.pending())
     tx.mark_written()
