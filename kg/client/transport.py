@@ -10,6 +10,7 @@ import msgspec
 
 from kg.api.tabular import with_tables
 from kg.model.errors import BadInput, EditConflict, Invalid, KgError, NoteConflict, StoreError, Violation, error_named
+from kg.model.hosts import is_loopback
 
 Record = TypeVar("Record")
 
@@ -89,7 +90,7 @@ class RemoteTransport(Transport):
         self._shown = address.copy_with(userinfo=b"")
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
         # A proxy from the environment would not find this machine's own server.
-        far = address.host not in ("localhost", "127.0.0.1", "::1")
+        far = not is_loopback(address.host)
         timeout = httpx.Timeout(None, connect=10)
         trusted = httpx.create_ssl_context()  # by SSL_CERT_FILE, on loopback too
         self._client = httpx.Client(base_url=address, headers=headers, timeout=timeout, verify=trusted, trust_env=far)

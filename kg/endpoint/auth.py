@@ -1,7 +1,6 @@
 """Authenticates the caller, and refuses writes from web pages of other sites."""
 
 import getpass
-import ipaddress
 import math
 import os
 import time
@@ -19,6 +18,7 @@ from kg.endpoint import cookies
 from kg.endpoint.routing import Access
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import BadInput, Forbidden, KgError, Unauthorized
+from kg.model.hosts import is_loopback
 from kg.services import Services
 from kg.store.state.tokens import SECRET_PREFIX
 
@@ -26,13 +26,6 @@ LOCAL = "kg.local"
 """Set in the WSGI environment of a request from the owner's own process or its owner-only socket."""
 _PAUSE = 1800.0
 _last_seen: WeakKeyDictionary[Services, dict[str, float]] = WeakKeyDictionary()
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
 
 
 def admit(services: Services, access: Access) -> Caller:

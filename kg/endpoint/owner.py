@@ -70,7 +70,7 @@ class Owner:
         self._opened.callback(Listener(self._admit, bound).stop)
         host, port = bound.getsockname()[:2]
         host = socket.gethostname() if ip_address(host).is_unspecified else f"[{host}]" if ":" in host else host
-        self._dispatcher.deliveries.address = f"http://{host}:{port}"
+        self._dispatcher.deliveries.start_alerts(f"http://{host}:{port}")
         self.clock.every(CHECK_EVERY, "overdue", partial(notice_overdue, self.services.writer))
         self.services.schedule.start(self.clock)
 

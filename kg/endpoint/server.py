@@ -11,9 +11,9 @@ from typing import IO
 from msgspec.structs import replace
 
 from kg.admin.migrations import has_tokens
-from kg.endpoint.auth import is_loopback
 from kg.endpoint.owner import Owner
 from kg.model.errors import BadInput, Conflict, Forbidden, StoreError
+from kg.model.hosts import is_loopback
 from kg.model.settings import Settings, load_settings
 from kg.store.folder import StoreFolder
 from kg.store.lock import HANDOVER, StoreLock

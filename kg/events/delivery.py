@@ -6,34 +6,28 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import closing, suppress
-from functools import cache, partial
+from functools import partial
 from typing import Protocol
 from urllib.parse import urlsplit
 
 import msgspec
 
-from kg.api.events import Events, NewSubscriber, Subscriber, SubscriberFormat, cloud_event
-from kg.events.alerts.chat import LAYOUTS
-from kg.events.alerts.incidents import USUAL_TYPES, Incident, Notice, awaits_counts, incidents
-from kg.events.alerts.mail import PartlyDelivered, mail_server, recipients, send_mail
-from kg.events.alerts.messages import Message, messages
+from kg.api.events import NewSubscriber, Subscriber, SubscriberFormat, cloud_event
+from kg.events.alerts.alerter import Alerter, Subscription, remember
+from kg.events.alerts.incidents import USUAL_TYPES
+from kg.events.alerts.mail import mail_server, recipients
 from kg.events.filters import check_filter
 from kg.events.reading import read_events
 from kg.events.webhook import Webhook, new_secret
-from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.errors import BadInput, KgError, StoreError
 from kg.model.settings import Settings
 from kg.store.graph.commit_log import CommitLog
-from kg.store.graph.view import GraphView, ReadableGraphsCache
+from kg.store.graph.view import ReadableGraphsCache
 from kg.store.state.state import State
 from kg.values.secrets import MASK, mask_known, mask_secrets
 
 FIRST_REST, LONGEST_REST = 0.5, 300.0
 _AT_ONCE = 100
-_GROUPED_AT_ONCE = 10_000
-_REMEMBERED = 2000
-_LONGEST_GATHERING = 12
-"""How many times `alert_delay` a message may wait while writes go on."""
 _IDLE = 30.0
 _WEBHOOKS = ("http", "https")
 _SHORTEST_SECRET = 8
@@ -48,23 +42,16 @@ class Destination(Protocol):
     def close(self) -> None: ...
 
 
-class Subscription(Subscriber, kw_only=True):
-    """A subscriber as it is stored."""
-
-    told: dict[str, Notice] = {}  # noqa: RUF012 (msgspec copies it)
-    """The faults that it has been told of, and that have not ended."""
-
-
 class Deliveries:
     def __init__(
         self, log: CommitLog, views: ReadableGraphsCache, state: State, settings: Callable[[], Settings]
     ) -> None:
-        self._log, self._views, self._view, self._settings = log, views, views.view, settings
+        self._log, self._view, self._settings = log, views.view, settings
         self._registry = state.subscribers(Subscription)
         self._tokens = state.tokens
         self._stopped = threading.Event()
-        self.address: str | None = None
-        """Where this process serves the pages that messages link to. Without one, messages wait for a server."""
+        self._alerter, self._address = Alerter(log, views, state.tokens, settings), ""
+        self._may_alert = threading.Event()
 
     def listed(self) -> list[Subscriber]:
         return [msgspec.structs.replace(_listed(each), secret=None) for each in self._registry.all().values()]
@@ -96,9 +83,15 @@ class Deliveries:
         for number in self._registry.all():
             self._start(number)
 
+    def start_alerts(self, address: str) -> None:
+        """Say where this process serves the pages that messages link to. Until then, messages wait for a server."""
+        self._address = address
+        self._may_alert.set()
+
     def stop(self) -> None:
         """Stop delivering. A delivery under way is not waited for, since it will be made again."""
         self._stopped.set()
+        self._may_alert.set()  # wakes the threads that wait for it
 
     def _start(self, number: int) -> None:
         threading.Thread(target=self._run, args=(number,), name=_THREAD, daemon=True).start()
@@ -109,8 +102,8 @@ class Deliveries:
             try:
                 if (subscriber := self._registry.get(number)) is None:
                     return
-                if subscriber.format != "cloudevents" and self.address is None:
-                    self._stopped.wait(FIRST_REST)
+                if subscriber.format != "cloudevents" and not self._address:
+                    self._may_alert.wait()
                 elif self._log.wait(subscriber.cursor, _IDLE):
                     (self._deliver if subscriber.format == "cloudevents" else self._alert)(number, subscriber)
                     rest = FIRST_REST
@@ -137,31 +130,14 @@ class Deliveries:
         self._registry.update(number, partial(_advance, page.cursor))
 
     def _alert(self, number: int, subscriber: Subscription) -> None:
-        """Wait for the writes to pause, since one cause often takes several, and then tell of them together."""
-        settings = self._settings()
-
-        def waiting() -> Events:
-            return read_events(self._view(), self._log, subscriber.cursor, _GROUPED_AT_ONCE, subscriber.filter)
-
-        for _ in range(_LONGEST_GATHERING):
-            last = self._log.last
-            if self._stopped.wait(settings.events.alert_delay):
-                break
-            if self._log.last == last and not awaits_counts(self._view(), waiting()):
-                break
-        if self._stopped.is_set() or self._registry.get(number) is None:
+        page = self._alerter.gather(subscriber, self._stopped)
+        if page is None or self._registry.get(number) is None:
             return
-        page = waiting()
         self._check_token(subscriber)
-        found = incidents(page, subscriber.told, cache(self._view_of))
         refusal = None
-        for message, told in messages(found, (settings.network.public_url or self.address or "").rstrip("/")):
-            try:
-                if message:
-                    _send(settings, subscriber, message)
-            except PartlyDelivered as error:
-                refusal = error
-            if self._stopped.is_set() or not self._registry.update(number, partial(_remember, told)):
+        for told, refused in self._alerter.send(subscriber, page, self._address):
+            refusal = refused or refusal
+            if self._stopped.is_set() or not self._registry.update(number, partial(remember, told)):
                 return
         if page.results or not subscriber.error:
             self._registry.update(number, partial(_advance, page.cursor))
@@ -170,12 +146,6 @@ class Deliveries:
         if refusal:
             self._registry.update(number, partial(_fail, refusal))
 
-    def _view_of(self, catalog: str | None) -> GraphView:
-        """Show what a Catalog's readers see, since a message about it may go to people who can read no other."""
-        if catalog is None or not self._tokens.requires_auth:
-            return self._view()
-        return self._view(Caller(SYSTEM_CALLER.name, reads=self._views.public_catalogs() | {catalog}))
-
     def _open(self, subscriber: Subscriber) -> Destination:
         timeout = self._settings().events.delivery_timeout
         if subscriber.secret:
@@ -183,21 +153,6 @@ class Deliveries:
         from kg.events.jetstream import JetStream
 
         return JetStream(subscriber.url, timeout)
-
-
-def _send(settings: Settings, subscriber: Subscriber, message: Message) -> None:
-    if subscriber.format == "email":
-        send_mail(settings, subscriber.url, message)
-        return
-    with closing(Webhook(subscriber.url, None, settings.events.delivery_timeout)) as webhook:
-        webhook.post(msgspec.json.encode(LAYOUTS[subscriber.format](message)), {"Content-Type": "application/json"})
-
-
-def _remember(told: list[Incident], subscriber: Subscription) -> None:
-    ended = {key for incident in told for key in incident.ended}
-    began = {key: notice for incident in told for key, notice in incident.began.items()}
-    known = subscriber.told | {key: msgspec.structs.replace(each, text=each.gist) for key, each in began.items()}
-    subscriber.told = dict([each for each in known.items() if each[0] not in ended][-_REMEMBERED:])
 
 
 def _listed(stored: Subscription) -> Subscriber:

@@ -6,8 +6,8 @@ import secrets
 import time
 
 from kg.model.errors import KgError
+from kg.model.hosts import is_loopback
 
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SECRET_PREFIX = "whsec_"
 
 
@@ -22,7 +22,7 @@ class Webhook:
         import httpx
 
         self._url, self._key = url, base64.b64decode((secret or "").removeprefix(_SECRET_PREFIX))
-        far = httpx.URL(url).host not in LOOPBACK
+        far = not is_loopback(httpx.URL(url).host)
         self._client = httpx.Client(timeout=timeout, follow_redirects=False, trust_env=far)
 
     def send(self, identifier: str, kind: str, body: bytes) -> None:

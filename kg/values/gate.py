@@ -19,6 +19,7 @@ from kg.model.reading import LONGEST_TEXT, Column, GraphSummary, Reading, ReadOp
 from kg.values import languages, long_texts, passages
 from kg.values.contact import mask_personal
 from kg.values.domains.recognition import Recogniser
+from kg.values.free_text import mask_searched, mask_shown
 from kg.values.people import mask_people
 from kg.values.secrets import MASK, is_secret_column, is_secret_name, mask_secrets, may_number_things
 from kg.values.words import words_of
@@ -93,13 +94,16 @@ class Gate:
             if not options.values or (_is_named_as_secret(column) and column.name not in cleared):
                 column.withhold()
             elif column.datatype == "string":
-                _mask_values(column, _sparing_codes(own) if self._recogniser.names_codes(column.name) else own)
+                own = _sparing_codes(own) if self._recogniser.names_codes(column.name) else own
+                _mask_values(column, own, is_cleared=options.personal_values or column.name in cleared)
             else:
                 if column.datatype == "integer" and not self._recogniser.names_codes(column.name):
                     _mask_card_numbers(column, own)
                 column.first = [text and shortened(text, LONGEST_CELL) for text in column.first]
         for column, share in long_texts.shares(table.columns):
-            _mask_texts(column, share, mask_secrets if column.name in cleared else hide)
+            _mask_texts(
+                column, share, mask_secrets if options.personal_values or column.name in cleared else _mask_long
+            )
         if table.passages:
             shown = {column.name for column in table.columns if column.minimum is not None}
             said = [each for each in table.passages if each.read_from in shown]
@@ -156,6 +160,10 @@ def _mask_for(options: ReadOptions) -> Mask:
     return mask_secrets if options.personal_values else mask
 
 
+def _mask_long(text: str) -> str:
+    return mask_searched(mask(text))
+
+
 def _is_named_as_secret(column: Column) -> bool:
     return is_secret_name(column.name) and not (column.datatype == "integer" and may_number_things(column.name))
 
@@ -178,9 +186,11 @@ def _mask_card_numbers(column: Column, hide: Mask) -> None:
         column.spread = None
 
 
-def _mask_values(column: Column, hide: Mask) -> None:
+def _mask_values(column: Column, hide: Mask, *, is_cleared: bool) -> None:
     shown = {*column.first, column.minimum, column.maximum, *(value for value, _ in column.frequent)}
     masked = {text: hide(text) for text in shown if text}
+    if not is_cleared:
+        masked = dict(zip(masked, mask_shown(masked.values()), strict=True))
     column.first = [text and shortened(masked[text], LONGEST_CELL) for text in column.first]
     column.minimum = column.minimum and shortened(masked[column.minimum], _LONGEST_VALUE)
     column.maximum = column.maximum and shortened(masked[column.maximum], _LONGEST_VALUE)

@@ -8,6 +8,7 @@ import httpx
 from pyoxigraph import Literal, NamedNode
 
 from kg.model.errors import BadInput, Forbidden, Unavailable
+from kg.model.hosts import is_loopback
 from kg.model.plain_text import clipped
 from kg.rdf.terms import Term
 
@@ -39,7 +40,7 @@ class Triplestore:
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=httpx.Timeout(600, connect=10),
-            trust_env=url.host not in ("localhost", "127.0.0.1", "::1"),
+            trust_env=not is_loopback(url.host),
         )
 
     def close(self) -> None:

@@ -86,7 +86,7 @@ def quality(call: Call, dataset: str, limit: Limit = _THOROUGH) -> QualityReport
 @routes.add("GET", "/api/lineage/trust", "read")
 def trust(call: Call, dataset: str, limit: Limit = _THOROUGH) -> TrustReport:
     """List the Sources and Agents behind a version, and the least trusted of them."""
-    return reports.trust(call.view, find_root(call.view, dataset), limit)
+    return reports.trust(call.view, reports.history_of(call.view, find_root(call.view, dataset), limit), limit)
 
 
 @routes.add("GET", "/api/lineage/reruns", "read")

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
 from kg.api.events import LoggedEvent
-from kg.explore.advice.upstream import upstream_of
+from kg.explore.advice.upstream import NODES_WALKED, upstream_of
 from kg.explore.contracts.reports import contract_report
 from kg.explore.health.anomalies import read_anomaly
 from kg.explore.lineage.reader import instant
-from kg.explore.lineage.roots import present_state
+from kg.explore.lineage.reports import history_of
 from kg.infer.measures.anomalies.findings import named_by
 from kg.infer.measures.contracts.judge import Judge
 from kg.infer.measures.domains.personal import is_withheld
@@ -88,7 +88,7 @@ def incidents(
     for notice in (*(each for each, _ in began.values()), *(told[key] for key in told.keys() - ended)):
         known.setdefault(notice.dataset, []).append(notice)
     upstreams = {
-        dataset: upstream_of(view, present_state(view, NamedNode(dataset))).causes
+        dataset: upstream_of(view, history_of(view, NamedNode(dataset), NODES_WALKED)).causes
         for dataset, view in {notice.dataset: view for notice, view in began.values()}.items()
     }
     for key, (notice, view) in began.items():

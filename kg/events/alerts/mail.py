@@ -9,8 +9,8 @@ from email.utils import formatdate, make_msgid
 from urllib.parse import unquote
 
 from kg.events.alerts.messages import Message
-from kg.events.webhook import LOOPBACK
 from kg.model.errors import BadInput, KgError
+from kg.model.hosts import is_loopback
 from kg.model.settings import MailSettings, Settings
 
 _ADDRESS = re.compile(r"[A-Za-z0-9._%+'=-]+@[A-Za-z0-9.-]+")
@@ -46,7 +46,7 @@ def send_mail(settings: Settings, url: str, message: Message) -> None:
         else smtplib.SMTP(server.host, server.port, timeout=timeout)
     ) as smtp:
         smtp.ehlo()
-        if server.port != _IMPLICIT_TLS and (server.host not in LOOPBACK or server.user):
+        if server.port != _IMPLICIT_TLS and (not is_loopback(server.host) or server.user):
             smtp.starttls(context=tls)
         if server.user:
             if not (password := os.environ.get("KG_SMTP_PASSWORD")):

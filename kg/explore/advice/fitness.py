@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 from pyoxigraph import NamedNode
 
 from kg.api.advice import Fitness, Reason
-from kg.api.lineage import FAILED
+from kg.api.lineage import FAILED, Lineage
 from kg.explore.advice.deprecation import status_reasons
 from kg.explore.advice.faults import anomalies_reason, contract_reasons, tests_reason
 from kg.explore.advice.upstream import NODES_WALKED, upstream_of, upstream_reason
 from kg.explore.lineage.reader import Reader, instant
-from kg.explore.lineage.reports import trust
+from kg.explore.lineage.reports import history_of, trust
 from kg.explore.lineage.roots import present_state
 from kg.rdf.vocabulary import KG, PROV
 from kg.store.graph.view import GraphView
@@ -23,11 +23,12 @@ def fitness(
 ) -> Fitness:
     """Check an Object and what it was made from. What nobody has rated passes, unless it has a minimum."""
     read, version = Reader(view), present_state(view, root)
-    dataset, upstream = read.dataset_of(version), upstream_of(view, version)
+    history = history_of(view, version, NODES_WALKED)
+    dataset, upstream = read.dataset_of(version), upstream_of(view, history)
     reasons = [
         _state(read, version),
         *status_reasons(view, dataset),
-        _trust(view, root, min_trust),
+        _trust(view, history, min_trust),
         _quality(read.number(version, KG.quality), min_quality),
         tests_reason(view, version, asked=bool(min_quality)),
         *contract_reasons(view, dataset, version),
@@ -51,8 +52,8 @@ def _state(read: Reader, version: NamedNode) -> Reason:
     return Reason(aspect="state", holds=not fault, text=fault or "no fault is known")
 
 
-def _trust(view: GraphView, root: NamedNode, minimum: float | None) -> Reason:
-    report, needed = trust(view, root, NODES_WALKED), USUAL_MINIMUM if minimum is None else minimum
+def _trust(view: GraphView, history: Lineage, minimum: float | None) -> Reason:
+    report, needed = trust(view, history, NODES_WALKED), USUAL_MINIMUM if minimum is None else minimum
     gaps = [f"the lineage of {each.label} is not known" for each in report.unknown]
     gaps += ["its history is too long"] * report.truncated + ["some of it lies outside your Catalogs"] * report.hidden
     if minimum and gaps:

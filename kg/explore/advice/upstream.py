@@ -7,13 +7,12 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode
 
 from kg.api.advice import Cause, Reason
+from kg.api.lineage import Lineage
 from kg.explore.advice.faults import faults_of
 from kg.explore.lineage.datasets import DatasetLinks
-from kg.explore.lineage.links import VersionLinks
 from kg.explore.lineage.reader import Reader, instant
 from kg.explore.lineage.roots import present_state
 from kg.explore.lineage.unknown import gaps
-from kg.explore.lineage.walk import walk
 from kg.explore.names import path_of
 from kg.store.graph.view import GraphView
 from kg.values.amounts import counted
@@ -31,12 +30,11 @@ class Upstream(NamedTuple):
     """Why there may be more behind it."""
 
 
-def upstream_of(view: GraphView, version: NamedNode) -> Upstream:
+def upstream_of(view: GraphView, graph: Lineage) -> Upstream:
     """Judge each ancestor by the version that was read or, where no run says which, by its present one."""
     read, links = Reader(view), DatasetLinks(view)
-    dataset = read.dataset_of(version)
+    dataset = read.dataset_of(NamedNode(graph.root))
     ancestors = list(islice(links.reachable([dataset], up=True), NODES_WALKED + 1))
-    graph = walk(VersionLinks(read), version, "up", None, NODES_WALKED)
     by_age = sorted(graph.nodes, key=lambda node: instant(node.time))
     used = {NamedNode(node.dataset): NamedNode(node.iri) for node in by_age if node.kind == "object" and node.dataset}
     causes = {}

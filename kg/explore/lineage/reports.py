@@ -98,10 +98,14 @@ def quality(view: GraphView, root: NamedNode, limit: int) -> QualityReport:
     )
 
 
-def trust(view: GraphView, root: NamedNode, limit: int) -> TrustReport:
-    """Rank the Sources and Agents behind a version. Where no run tells what lies behind one, its Dataset does."""
+def history_of(view: GraphView, root: NamedNode, limit: int) -> Lineage:
+    """Walk the versions and runs behind a version, or behind the present one of a Dataset."""
+    return walk(VersionLinks(Reader(view)), present_state(view, root), "up", None, limit)
+
+
+def trust(view: GraphView, graph: Lineage, limit: int) -> TrustReport:
+    """Rank the Sources and Agents in a history. Where no run tells what lies behind a version, its Dataset does."""
     read, links = Reader(view), DatasetLinks(view)
-    graph = walk(VersionLinks(read), present_state(view, root), "up", None, limit)
     nodes = [NamedNode(node.iri) for node in graph.nodes]
     datasets = {read.dataset_of(node) for node in nodes}
     made = {edge.target for edge in graph.edges}

@@ -26,6 +26,14 @@ def test_a_first_crawl_finds_each_kind(client, days):
     assert [each[0] for each in days.found(client, since=days[-8])] == [-8, -4]
 
 
+def test_a_flip_of_sign_is_found_once_and_a_drift_through_zero_is_not(client, days):
+    for day in range(-15, 0):
+        days.drop(day, "cooling/dt={}/part.csv", unit=(-3.5 - day) / 10)
+    client.crawl(days.fill(-15, odd={-3: {"unit": -1}}))
+    assert days.found(client, "orders") == [(-3, "values", "price", "open")]
+    assert [each.found for each in client.anomalies() if each.found == "negative numbers"] == ["negative numbers"]
+
+
 def test_growth_weekends_skipped_days_and_noise_are_no_anomalies(client, days):
     draw = random.Random(1)
     for day in range(-42, 0):

@@ -1,18 +1,21 @@
-"""Watches which columns a table has, and which categories each holds."""
+"""Watches which columns a table has, which categories each holds, and the sign of its numbers."""
 
 from collections.abc import Iterator
 from itertools import islice, pairwise
+from statistics import median
 
 from kg.api.profile import SchemaChange
 from kg.infer.measures.anomalies.baseline import LEAST_HISTORY
 from kg.infer.measures.anomalies.findings import CERTAIN, Finding
 from kg.infer.measures.anomalies.history import Arrival, History
 from kg.infer.measures.versions.partitions import TYPED_FORMATS, changes_in_columns
+from kg.model.parts import ColumnRecord
 
 _REMEMBERED = 56
 _BRIEF = 3
 """A column that came for at most so many arrivals is not missed."""
 _ADDED, _CATEGORY = 1.2, 1.5
+_SAME_SIZE = 1.5
 _NAMED = 5
 _ABSENT, _PRESENT = "no such column", "a column"
 
@@ -101,6 +104,35 @@ def category_findings(history: History, at: int) -> Iterator[Finding]:
             finding = Finding.at(arrival, "values", score, len(new + gone), categories_in_words(sorted(seen)), found)
             finding.column = name
             yield finding
+
+
+def sign_findings(history: History, at: int) -> Iterator[Finding]:
+    """Find columns whose numbers have all changed their sign. One that drifts through 0 is small as it does."""
+    arrival = history.arrivals[at]
+    for name, record in arrival.columns.items() if at >= LEAST_HISTORY else ():
+        last = history.arrivals[at - 1].columns.get(name)
+        if last is None or (size := _signed_size(record)) * (usual := _signed_size(last)) >= 0:
+            continue
+        sizes = [_signed_size(each.columns[name]) for each in _earlier(history, at) if each.filled(name)]
+        alike = [abs(each) for each in sizes if each * usual > 0]
+        if len(alike) >= max(LEAST_HISTORY, 0.9 * len(sizes)) and _SAME_SIZE * abs(size) >= median(alike):
+            score = _CATEGORY * history.sensitivity
+            finding = Finding.at(arrival, "values", score, size, sign_in_words(last), sign_in_words(record))
+            finding.column = name
+            yield finding
+
+
+def _signed_size(record: ColumnRecord) -> float:
+    """Return the number that is furthest from 0, or 0 unless all lie on one side of it."""
+    if record.datatype not in ("integer", "decimal", "double") or not (record.minimum and record.maximum):
+        return 0
+    low, high = float(record.minimum), float(record.maximum)
+    return high if low >= 0 else low if high <= 0 else 0
+
+
+def sign_in_words(record: ColumnRecord) -> str:
+    size = _signed_size(record)
+    return "positive numbers" if size > 0 else "negative numbers" if size < 0 else ""
 
 
 def categories_in_words(categories: list[str]) -> str:

@@ -8,7 +8,14 @@ from contextlib import suppress
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.explanation import Explanation
-from kg.infer.measures.anomalies.columns import categories_in_words, category_findings, is_as_expected, schema_findings
+from kg.infer.measures.anomalies.columns import (
+    categories_in_words,
+    category_findings,
+    is_as_expected,
+    schema_findings,
+    sign_findings,
+    sign_in_words,
+)
 from kg.infer.measures.anomalies.figures import Figures
 from kg.infer.measures.anomalies.findings import Finding, measurement, named_by
 from kg.infer.measures.anomalies.history import Arrival, History, newest_of_copies, read_history, seconds_in
@@ -136,7 +143,11 @@ class _Watch:
         for at in range(max(history.start, 1), last + 1):
             found = [*self._timing.findings(at), *schema_findings(history, at)]
             if at < last or until <= self._now:
-                found += [*self._figures.findings(at), *category_findings(history, at)]
+                flips = {each.column: each for each in sign_findings(history, at)}
+                figures = filter(None, self._figures.findings(at))
+                # A column has one finding of each kind.
+                found += (each for each in figures if each.kind != "values" or each.column not in flips)
+                found += [*flips.values(), *category_findings(history, at)]
             counts = defaultdict[str, int](int)
             for finding in sorted(filter(None, found), key=lambda each: -each.score):
                 counts[finding.kind] += 1
@@ -187,7 +198,10 @@ class _Watch:
             return kind == "late" and bool(later)
         if bounds is None:
             records = (each.columns.get(column or "") for each in later)
-            return any(each and categories_in_words(each.categories or []) == expected for each in records)
+            return any(
+                each and expected in (categories_in_words(each.categories or []), sign_in_words(each))
+                for each in records
+            )
         values = map(self._figures.value_like(kind, column), later)
         return any(value is not None and bounds[0] <= value <= bounds[1] for value in values)
 

@@ -61,7 +61,7 @@ def street_addresses(values: list[str]) -> Counts:
     texts = [value for value in values if not _NO_ADDRESS.search(value)]
     if not any(map(_DIGIT.search, texts[:_PROBE])):
         return Counts(len(texts))
-    worded = sum(map(_is_address, texts)) if any(map(_is_address, texts[:_PROBE])) else 0
+    worded = sum(map(is_address, texts)) if any(map(is_address, texts[:_PROBE])) else 0
     return Counts(len(texts), worded if 2 * worded > len(texts) else max(worded, _numbered_names(texts)))
 
 
@@ -81,7 +81,7 @@ def _numbered_names(texts: list[str]) -> int:
     return len(found) if is_varied else 0
 
 
-def _is_address(value: str) -> bool:
+def is_address(value: str) -> bool:
     if not _DIGIT.search(value):
         return False
     text = folded(value).replace("\n", ", ")
