@@ -73,10 +73,10 @@ class SimilarityIndex(TableIndex[Signature]):
         query = "SELECT rowid FROM signature_terms WHERE signature_terms MATCH ? ORDER BY rowid DESC LIMIT ?"
         return [row[0] for row in self._database.select(query, term.to_bytes(4, "little").hex(), limit)]
 
-    def sample(self, size: int) -> list[bytes]:
+    def sample(self, size: int) -> dict[str, bytes]:
         """Return the features of some Datasets, drawn by a hash of their names."""
-        query = "SELECT features FROM signatures WHERE length(features) ORDER BY lot LIMIT ?"
-        return [row[0] for row in self._database.select(query, size)]
+        query = "SELECT entity, features FROM signatures WHERE length(features) ORDER BY lot LIMIT ?"
+        return dict(self._database.select(query, size))
 
     def _select(self, condition: str, value: str) -> dict[int, Signature]:
         query = f"SELECT id, entity, version, checksum, features, terms FROM signatures WHERE {condition}"

@@ -176,12 +176,12 @@ class CatalogResolver:
 
     def __init__(self, database: QuadSource) -> None:
         self._database = database
-        self._directories = {
+        self.directories = {
             cast(NamedNode, quad.object).value.removesuffix("/"): iris.last_name(cast(NamedNode, quad.subject))
             for quad in database.match(None, KG.directory, None, SYSTEM)
         }
-        self.has_catalogs = bool(self._directories)
-        self._directories |= {iris.named("catalog", name).value: name for name in self._directories.values()}
+        self.has_catalogs = bool(self.directories)
+        self.directories |= {iris.named("catalog", name).value: name for name in self.directories.values()}
         self._claimed: dict[str, str | None] = {}
         self._anchors: dict[NamedNode, Anchor | None] = {}
         self._names: dict[NamedNode, str] = {}
@@ -203,7 +203,7 @@ class CatalogResolver:
 
     def boundaries(self) -> list[str]:
         """List the directories whose Catalog is not that of the folder around them."""
-        claims = self._directories
+        claims = self.directories
         around = {place: nearest_claim(claims, place.rpartition("/")[0]) for place in claims if "://" in place}
         return [place for place, outer in around.items() if claims[place] != (outer or DEFAULT_CATALOG)]
 
@@ -271,7 +271,7 @@ class CatalogResolver:
 
     def _claiming(self, location: str) -> str | None:
         if (whole := location.partition("#")[0]) not in self._claimed:
-            self._claimed[whole] = nearest_claim(self._directories, whole)
+            self._claimed[whole] = nearest_claim(self.directories, whole)
         return self._claimed[whole]
 
     def _audience(self, node: NamedNode) -> str:

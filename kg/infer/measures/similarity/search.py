@@ -25,6 +25,7 @@ from kg.infer.measures.similarity.features import (
 from kg.infer.measures.versions.changes import is_measured
 from kg.infer.rejections import is_rejected
 from kg.rdf.vocabulary import KG, XSD
+from kg.store.catalogs.resolver import CatalogResolver
 from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
 from kg.values.term_hashes import unpacked
@@ -32,7 +33,6 @@ from kg.values.term_hashes import unpacked
 _SAMPLE = 1024
 _PROBES = {Channel.ATTRIBUTES: 2, Channel.WORDS: 2, Channel.VALUES: 4}
 _POSTINGS = 100_000
-_idfs: WeakKeyDictionary[SimilarityIndex, tuple[int, Idf]] = WeakKeyDictionary()
 _LEAST = 0.3
 _COMMONPLACE = 50
 """What more columns of one table than this have in common cannot tell them apart."""
@@ -53,6 +53,28 @@ class SimilarityMatch(NamedTuple):
     likeness: Score
 
 
+class _Sample:
+    """Tells how common features are. Each Catalog is weighed apart, or a score would tell what a hidden one holds."""
+
+    def __init__(self, index: SimilarityIndex, catalogs: CatalogResolver) -> None:
+        self.changes, self.directories, drawn = index.changes, catalogs.directories, index.sample(_SAMPLE)
+        self.whole, self._members = Idf(list(drawn.values())), defaultdict[str, list[bytes]](list)
+        self._idfs = dict[str, Idf]()
+        for name, features in drawn.items() if self.directories else ():
+            self._members[catalogs.of(NamedNode(name))].append(features)
+
+    def vector(self, features: bytes, catalog: str) -> Vector:
+        if not self.directories:
+            return self.whole.vector(features)
+        if catalog not in self._idfs:
+            self._idfs[catalog] = Idf(self._members[catalog])
+        own = self._idfs[catalog].vector(features)
+        return own._replace(counts=self.whole.counts(own.features))  # they only choose the candidates
+
+
+_samples: WeakKeyDictionary[SimilarityIndex, _Sample] = WeakKeyDictionary()
+
+
 class SimilaritySearch:
     """The index as one view may see it, for one commit or request: it remembers what it has read."""
 
@@ -60,11 +82,14 @@ class SimilaritySearch:
         """Unless `fresh`, rarity is sampled again only when a good part of the sample may have changed."""
         self._view = view
         self._signatures = index
-        changes, (then, idf) = index.changes, _idfs.get(index, (0, None))
-        if idf is None or changes - then > (0 if fresh else idf.size // 2):
-            idf = Idf(index.sample(_SAMPLE))
-            _idfs[index] = changes, idf
-        self._idf = idf
+        self._catalogs, sample = view.catalogs(), _samples.get(index)
+        if (
+            sample is None
+            or index.changes - sample.changes > (0 if fresh else sample.whole.size // 2)
+            or sample.directories != self._catalogs.directories
+        ):
+            sample = _samples[index] = _Sample(index, self._catalogs)
+        self._sample = sample
         self._entries: dict[int, IndexedDataset | None] = {}
         self._holders: dict[tuple[int, int], list[int]] = {}
         self._rejections = view.has(None, KG.rejected)
@@ -76,7 +101,7 @@ class SimilaritySearch:
 
     def with_signature(self, entry: IndexedDataset, signature: Signature) -> IndexedDataset:
         """Give an older copy the features that the index leaves out."""
-        return entry._replace(signature=signature, vector=self._idf.vector(signature.features))
+        return entry._replace(signature=signature, vector=self._vector(signature))
 
     def duplicates(self, entry: IndexedDataset, limit: int) -> list[IndexedDataset]:
         """Find Datasets with the same bytes, of which `limit` are read on either side. -1 is no limit."""
@@ -120,6 +145,9 @@ class SimilaritySearch:
             is_rejected(self._view, (one, predicate, other)) or is_rejected(self._view, (other, predicate, one))
         )
 
+    def _vector(self, signature: Signature) -> Vector:
+        return self._sample.vector(signature.features, self._catalogs.of(NamedNode(signature.dataset)))
+
     def _probes(self, entry: IndexedDataset) -> list[int]:
         """In each channel, half are the rarest features known to be shared, and half are unknown to the sample."""
         terms = np.frombuffer(entry.signature.terms, "<u4")
@@ -133,7 +161,7 @@ class SimilaritySearch:
             ranked = terms[start:end][counts[start:end].argsort(kind="stable")].tolist()
             unknown = int(np.count_nonzero(counts[start:end] == 1))
             # Where the sample is the whole store, what it does not know is shared with nobody.
-            blind = min(unknown, size // 2 if self._idf.size == _SAMPLE else 0)
+            blind = min(unknown, size // 2 if self._sample.whole.size == _SAMPLE else 0)
             probes += [*ranked[:blind], *ranked[unknown:], *ranked[blind:unknown]][:size]
         return probes
 
@@ -172,7 +200,7 @@ class SimilaritySearch:
                 is_measured(self._view, dataset, NamedNode(version)) if version else self._view.has(dataset, KG.column)
             )
             self._entries[number] = (
-                IndexedDataset(number, dataset, signature, self._idf.vector(signature.features)) if seen else None
+                IndexedDataset(number, dataset, signature, self._vector(signature)) if seen else None
             )
         return self._entries[number]
 
