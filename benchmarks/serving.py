@@ -6,11 +6,11 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -115,7 +115,7 @@ def starts(store: Path, log: Path) -> None:
     report("kg --help", f"{helped:.2f} s", helped < 0.3)
 
 
-def everyday_reads(line: Line, anywhere: list[str], linked: list[str]) -> None:
+def searches(line: Line) -> None:
     draw = Random(4)
     forms = (
         lambda: draw.choice(WORDS),
@@ -124,14 +124,9 @@ def everyday_reads(line: Line, anywhere: list[str], linked: list[str]) -> None:
         lambda: f"{draw.choice(WORDS)} area:{draw.choice(AREAS)} size>10kB",
         lambda: f"project:project{draw.randrange(50)} format:csv",
     )
-    ways = [(dataset, direction) for dataset in linked for direction in ("up", "down")]
-    for work, targets, reach in (
-        ("Dataset lookup", [at("/api/dataset", dataset=dataset) for dataset in anywhere], 10),
-        ("Three-hop lineage", [at("/api/lineage", dataset=each, direction=way, depth=3) for each, way in ways], 10),
-        ("Search", [at("/api/search", q=form()) for _ in range(len(anywhere) // 5) for form in forms], 15),
-    ):
-        times = milliseconds(line.get, targets)[len(targets) // 10 :]
-        report(work, f"p50 {median(times):.1f} ms, p95 {p95(times):.1f}", p95(times) < reach)
+    targets = [at("/api/search", q=form()) for _ in range(100) for form in forms]
+    times = milliseconds(line.get, targets)[len(targets) // 10 :]
+    report("Search", f"p50 {median(times):.1f} ms, p95 {p95(times):.1f}", p95(times) < 15)
 
 
 def slowest(line: Line, work: str, targets: dict[str, str]) -> None:
@@ -176,22 +171,46 @@ def every_page(line: Line, dataset: str) -> None:
     slowest(line, "pages", pages)
 
 
-def sparql_beside_oxigraph(url: str, peer_url: str, linked: list[str]) -> None:
-    ours, peer, draw = Line(url), Line(peer_url), Random(5)
-    # Another server has neither our functions nor our lineage, and cannot find a process by its name.
+def portable_queries() -> list[SavedQuery]:
+    """Another server has neither our functions nor our lineage, and cannot find a process by its name."""
     plain = (query for query in saved_queries() if set(needs_of(query.text)) <= {"Oxigraph"})
-    queries = [query for query in plain if all(each.type != "process" for each in query.parameters)]
-    narrow = [query for query in queries if any(each.type == "dataset" for each in query.parameters)]
-    for work, mix in (("all saved queries", queries * 3), ("those about one Dataset", narrow * 20)):
-        texts = [plain_sparql(query, draw.choice(linked)) for query in draw.sample(mix, len(mix))]
-        milliseconds(ours.query, texts[:10])
-        milliseconds(peer.query, texts[:10])
-        pairs = [(*milliseconds(ours.query, [text]), *milliseconds(peer.query, [text])) for text in texts]
-        mine, theirs = (p95(list(times)) for times in zip(*pairs, strict=True))
-        with steady_pushes(url):
-            pushed = p95(milliseconds(ours.query, texts))
-        figure = f"p95 {mine:.1f} ms; oxigraph serve {theirs:.1f}; during five pushes a second {pushed:.1f}"
-        report(f"SPARQL, {work}", figure, mine <= 2 * theirs + 3)
+    return [query for query in plain if all(each.type != "process" for each in query.parameters)]
+
+
+def beside(work: Callable[[str], object], items: list[str], peer: Line, texts: list[str]) -> tuple[list[float], float]:
+    """Time some work and the peer's queries in turns, as the machine's speed varies. Return ours, and its p95."""
+    pairs = [milliseconds(work, [item]) + milliseconds(peer.query, [text]) for item, text in zip(items, cycle(texts))]
+    ours, theirs = zip(*pairs[len(pairs) // 10 :], strict=True)
+    return list(ours), p95(list(theirs))
+
+
+def report_ratio(work: str, times: list[float], peer: float, aim: float) -> None:
+    ours = p95(times)
+    figure = f"p50 {median(times):.1f} ms, p95 {ours:.1f}, {ours / peer:.2f} times oxigraph serve's {peer:.1f}"
+    report(work, figure, ours <= aim * peer)
+
+
+def point_reads(url: str, peer_url: str, anywhere: list[str], linked: list[str]) -> None:
+    """Time reads against point queries to `oxigraph serve`, which are the saved queries about one Dataset."""
+    ours, peer, draw = Line(url), Line(peer_url), Random(5)
+    narrow = [query for query in portable_queries() if any(each.type == "dataset" for each in query.parameters)] * 50
+    points = [plain_sparql(query, draw.choice(linked)) for query in draw.sample(narrow, len(narrow))]
+    profiles = [at("/api/dataset", dataset=dataset) for dataset in anywhere]
+    graphs = [at("/api/lineage", dataset=each, direction=way, depth=3) for each in linked for way in ("up", "down")]
+    report_ratio("A profile", *beside(ours.get, profiles, peer, points), 2)
+    report_ratio("Three hops of lineage", *beside(ours.get, graphs, peer, points), 2)
+    times, alone = beside(ours.query, points, peer, points)
+    report_ratio("A point query by SPARQL", times, alone, 1.5)
+    # The peer takes no pushes, so it is not timed while ours load the machine.
+    with steady_pushes(url):
+        times = milliseconds(ours.query, points * 2)
+    report_ratio("A point query during five pushes a second", times, alone, 5)
+
+
+def mixed_queries(url: str, peer_url: str, linked: list[str]) -> None:
+    draw, mix = Random(5), portable_queries() * 3
+    texts = [plain_sparql(query, draw.choice(linked)) for query in draw.sample(mix, len(mix))]
+    report_ratio("SPARQL, all saved queries", *beside(Line(url).query, texts, Line(peer_url), texts), 2)
 
 
 @contextmanager
@@ -233,8 +252,9 @@ def large_store(place: Path, files: int) -> None:
     middle, some = linked[len(linked) // 2 + 1], draw.choices(linked, k=250)
     starts(store, log)
     with oxigraph_on(store, place / "peer") as peer_url, served(store, log) as (url, _):
-        everyday_reads(Line(url), anywhere, some)
+        searches(Line(url))
         every_saved_query(Line(url), middle)
         every_page(Line(url), middle)
-        sparql_beside_oxigraph(url, peer_url, some)
+        mixed_queries(url, peer_url, some)
+        point_reads(url, peer_url, anywhere, some)
         small_pushes(url, place)
