@@ -89,5 +89,4 @@ class Committer:
         self.state.usage.record_events(caller, entry.events, stated)
         self.indexes.text.follow(tx.view, entry.number, entry.touched)
         self.log.publish(entry.last_event)
-        tx.drop_caches()
         return Receipt(entry.number, len(stated.added), len(stated.removed), warnings)

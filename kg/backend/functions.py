@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -19,6 +19,7 @@ from kg.model.reading import Spread
 from kg.rdf.locations import child, normalise, normalize_iri
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import FUNCTIONS, KG, RDFS, XSD
+from kg.values.caching import cached_method
 
 _INTEGER, _DATE = NamedNode(XSD.IRI + "integer"), NamedNode(XSD.IRI + "date")
 _PAIRS = msgspec.json.Decoder(list[tuple[str, int]])
@@ -65,7 +66,7 @@ class _Facts:
     def __init__(self, database: QuadSource, readable: Iterable[str] | None) -> None:
         self._database = database
         self._readable = None if readable is None else set(readable)
-        self._preview = lru_cache(256)(self._read_preview)
+        self._preview = cached_method(self._read_preview, 256)
 
     def pairs(self, node: Term) -> list[tuple[str, int]]:
         """Read a column's frequent values, a document's bag of words, or such a literal itself."""

@@ -1,6 +1,5 @@
 """Run inside a query worker: perform each job that the owner sends, and answer it in frames."""
 
-import gc
 import os
 import signal
 from collections.abc import Callable
@@ -54,14 +53,11 @@ class Output:
 def _task(name: str) -> tuple[Callable[..., object], msgspec.msgpack.Decoder[Any]]:
     module, _, function = name.partition(":")
     task = getattr(import_module(module), function)
-    gc.collect()
-    gc.freeze()  # Later collections then pass over the modules, and take microseconds.
     return task, msgspec.msgpack.Decoder(get_type_hints(task)["request"])
 
 
 @lru_cache(maxsize=1)
 def _database(checkpoint: bytes) -> ScratchStore:
-    gc.collect()  # A query leaves cycles that keep its checkpoint open, at megabytes each.
     return ScratchStore.read_only(os.fsdecode(checkpoint))
 
 

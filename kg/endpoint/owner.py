@@ -1,6 +1,5 @@
 """Runs the app in the process that has the store open, and offers it to the others on a local socket."""
 
-import logging
 import socket
 import threading
 import time
@@ -14,6 +13,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Response
 from waitress import wasyncore
 from waitress.server import create_server
+from waitress.task import ThreadedTaskDispatcher
 
 from kg.endpoint.app import MAX_BODY, create_app
 from kg.endpoint.auth import LOCAL
@@ -29,7 +29,7 @@ from kg.store.lock import HANDOVER, StoreLock
 
 if TYPE_CHECKING:
     from kg.endpoint.metrics import Metrics
-_THREADS = 128
+_MOST_THREADS = 128
 _TIMEOUT = 3.0
 
 
@@ -121,17 +121,30 @@ class Owner:
         return self.app(environ, start)
 
 
+class _ThreadPool(ThreadedTaskDispatcher):
+    """Starts a thread only when all are busy. Each costs memory, and Waitress takes them in turn."""
+
+    def add_task(self, task: Any) -> None:
+        with self.lock:
+            self.queue.append(task)
+            self.queue_cv.notify()
+            # A thread that has just started counts as active until it first waits.
+            if len(self.queue) > len(self.threads) - self.active_count and len(self.threads) < _MOST_THREADS:
+                self.threads.add(number := len(self.threads))
+                self.active_count += 1
+                self.start_new_thread(self.handler_thread, number)
+
+
 class Listener:
     """Runs Waitress on one socket, in threads of this process, since the store cannot be shared with another."""
 
     def __init__(self, app: WSGIApplication, bound: socket.socket) -> None:
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._channels: dict[int, Any] = {}
         self._server: Any = create_server(
             app,
             map=self._channels,
             sockets=[bound],
-            threads=_THREADS,
+            _dispatcher=_ThreadPool(),
             connection_limit=1000,
             asyncore_use_poll=True,
             # The app refuses a smaller excess itself, with a proper explanation.

@@ -11,6 +11,7 @@ from typing import IO
 from msgspec.structs import replace
 
 from kg.admin.migrations import has_tokens
+from kg.endpoint import memory
 from kg.endpoint.owner import Owner
 from kg.model.errors import BadInput, Conflict, Forbidden, StoreError
 from kg.model.hosts import is_loopback
@@ -41,6 +42,7 @@ def serving(folder: StoreFolder, options: ServerOptions) -> Iterator[str]:
     if not is_loopback(options.host) and not (has_tokens(folder) or load_settings(folder.settings).sso):
         cause = f"a server on {options.host} would be open to the network, with nothing to keep strangers out"
         raise Forbidden(cause, "Make a token first, with `kg token create NAME --admin`; or serve on 127.0.0.1.")
+    memory.limit_arenas()
     folder.create()
     if load_settings(folder.settings).sso:
         import_module("kg.endpoint.oidc")  # says now, and not at the first sign-in, if Authlib is missing
@@ -52,6 +54,7 @@ def serving(folder: StoreFolder, options: ServerOptions) -> Iterator[str]:
         owner = Owner(folder, _take_over(store_lock, folder), options.over)
         held.callback(owner.close)
         owner.listen(bound)
+        owner.clock.every(memory.TRIM_EVERY, "trim", memory.trim)
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 

@@ -21,6 +21,7 @@ from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.editor import Editor
 from kg.store.graph.feeds import feeds_at
 from kg.store.graph.records import column_reports_key
+from kg.values.caching import cached_method
 
 PUSHED = Origin.PUSHED
 THE_DATASET = ""
@@ -69,7 +70,7 @@ class ColumnLineage:
         names = (dataset, *map(NamedNode, editor.forwarding.former_names(dataset.value)))
         stored = (editor.record(column_reports_key(name), _Reports) for name in names)
         self._reports = next(filter(None, stored), _Reports())
-        self._names, self._meant = cache(partial(ColumnNames, editor)), cache(self._dataset_at)
+        self._names, self._meant = cache(partial(ColumnNames, editor)), cached_method(self._dataset_at)
 
     @property
     def is_told(self) -> bool:

@@ -4,7 +4,7 @@ Each Catalog has its own Grouping for a value, made from its own graphs, so none
 """
 
 from collections import defaultdict
-from functools import cache, lru_cache
+from functools import cache
 from typing import cast
 
 from pyoxigraph import Literal, NamedNode
@@ -22,6 +22,7 @@ from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PROV, RDF, RDFS
 from kg.store.graph.facets import UPWARD, nearest_facets
 from kg.store.graph.records import read_record
 from kg.store.graph.view import Description, GraphView
+from kg.values.caching import cached_method
 from kg.values.closure import closure
 
 _KEPT = iris.named("system", "groupings")
@@ -110,10 +111,10 @@ class _Grouper:
     """Groups by one thing."""
 
     def __init__(self, view: GraphView, by: str) -> None:
-        self._view, self._by, self._resolver = view, by, view.catalogs()
+        self._view, self._by, self._resolver = view, by, (resolver := view.catalogs())
         self._properties = grouped_properties(view, by) if by.startswith("facet:") or by in _NAMED else (NamedNode(by),)
-        self._own = lru_cache(_REMEMBERED)(self._read)
-        self._needs = cache(lambda graph: catalogs_of(graph) or {self._resolver.of(graph)})
+        self._own = cached_method(self._read, _REMEMBERED)
+        self._needs = cache(lambda graph: catalogs_of(graph) or {resolver.of(graph)})
 
     def affected(self, delta: Delta) -> set[NamedNode]:
         view, nodes = self._view, delta.subjects_with(*_OF_MEMBERS)

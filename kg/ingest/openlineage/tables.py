@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 
 from pyoxigraph import NamedNode
 
@@ -15,6 +14,7 @@ from kg.rdf.locations import decoded, normalise
 from kg.rdf.terms import integer
 from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.store.graph.feeds import feeds_at
+from kg.values.caching import cached_method
 
 
 class RunTables:
@@ -30,7 +30,7 @@ class RunTables:
                     self._by_ending[ending].append(dataset)
         self.written: Sequence[str] = ()
         """The tables that the SQL writes. Where a name fits an input and an output, these mean the output."""
-        self._matching = cache(self._match)
+        self._matching = cached_method(self._match)
 
     def datasets(self, table: str) -> list[NamedNode]:
         """List what a name stands for: one Dataset, or each of those that a path with wildcards fits."""

@@ -75,11 +75,6 @@ class Overlay(CachedSource):
         """Say that the store now has the changes. Only the subjects at hand are still read through them."""
         self._written = ReadCache(self._base)
 
-    def clear(self) -> None:
-        self.stored.clear()
-        self.added, self.removed, self._merged, self._new = PendingQuads(), set(), {}, {}
-        self.mark_written()
-
     def _both(self, subject: Any, predicate: Any, value: Any, graph: Any) -> tuple[Iterable[Row], Iterable[Quad]]:
         if self.stored.lacks(subject):
             return self.added.match(subject, predicate, value, graph), ()

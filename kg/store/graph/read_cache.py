@@ -86,6 +86,3 @@ class ReadCache(CachedSource):
 
     def graph_names(self) -> list[NamedNode]:
         return self._source.graph_names()
-
-    def clear(self) -> None:
-        self._subjects.clear()

@@ -99,10 +99,6 @@ class Transaction:
             self.write(share(self._overlay, names_in(delta) | set(filter(is_shared, moved))))
             self.write(co_parent_moves(self._overlay, moved, delta))
 
-    def drop_caches(self) -> None:
-        """Free what was read at once. Steps leave cycles that lead to it, and the collector would walk it all."""
-        self._overlay.clear()
-
     def mark_written(self) -> None:
         """Say that the pending changes are stored. `view` then reads the store, with this Transaction's cache."""
         self._overlay.mark_written()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
+from weakref import proxy
 
 from kg.api.anomalies import AnomalyKind
 from kg.infer.measures.anomalies.baseline import KEPT_SCORE, LEAST_HISTORY, Baseline, Range
@@ -96,11 +97,12 @@ class Figure:
         grain, arrivals = self.history.grain, self.history.arrivals
         values = {at: value for at, each in enumerate(arrivals) if (value := self.value(each)) is not None}
         known = [arrivals[at] for at in values]
+        figure = proxy(self)  # a reference cycle would keep the Transaction in memory
         baseline = Baseline(
             list(map(self.scaled, values.values())),
             list(map(self.season, known)),
             grain.cycle if grain else 7,
-            lambda at, expected: self.floor(known[at], expected),
+            lambda at, expected: figure.floor(known[at], expected),
             self.history.sensitivity,
         )
         return {at: place for place, at in enumerate(values)}, baseline

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import chain, islice
+from weakref import proxy
 
 import msgspec
 from pyoxigraph import Literal, NamedNode
@@ -174,7 +175,8 @@ class _Library:
     def __init__(self, view: GraphView, paths: PathIndex, delta: Delta) -> None:
         self.view, self.paths, self.catalogs, self._delta = view, paths, view.catalogs(), delta
         self.rewritten = set[NamedNode]()
-        self.document = cache(lambda node: _Document(self, node))
+        library = proxy(self)  # a reference cycle would keep the Transaction in memory
+        self.document = cache(lambda node: _Document(library, node))
         self._linked = cache(lambda place: view.subjects(KG.documents, place))
         self._former = _texts(_passages(text.value for _, _, text in delta.removed_with(KG.documentation)))
 

@@ -26,8 +26,9 @@ class PersonalReasons:
 
     def __init__(self, classifier: DomainClassifier, index: ColumnNameIndex) -> None:
         self._classifier, self._index, self._view = classifier, index, classifier.view
+        view = classifier.view
         self._columns = cache(lambda dataset: {each.node: each for each in classifier.classify(dataset).columns})
-        self._keeps = cache(lambda dataset: bool((found := evidence_of(self._view, dataset)) and found.keep_personal))
+        self._keeps = cache(lambda dataset: bool((found := evidence_of(view, dataset)) and found.keep_personal))
 
     def of(self, column: NamedNode) -> Personal | None:
         view = self._view
