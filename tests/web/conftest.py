@@ -4,11 +4,12 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.demo import served_demo
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from kg.endpoint.web import PAGES
 from kg.endpoint.web.formatting import url
 from tests.demo import served_demo
+from tests.web.navigation import click, press
 from tests.web.openlineage import report, run_id, table
 from tests.web.test_home import CONTRACT, checked
 
@@ -88,15 +89,14 @@ def visit_each(browser, site, **options):
 
         def sign_in():
             page.get_by_label("token").fill(site.token)
-            with page.expect_navigation():
-                page.keyboard.press("Enter")
+            press(page, "Enter")
 
         page.goto("/edit?iri=customers.csv")
         yield page
         sign_in()
         page.get_by_label("Description").fill("Those who buy")
         context.clear_cookies()
-        page.get_by_role("button", name="Save").click()
+        click(page, "Save")
         sign_in()
         assert "/resume" in page.url
         yield page

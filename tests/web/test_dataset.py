@@ -7,6 +7,8 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.navigation import follow
+
 pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=alert(1)>"
 MEMBERS = "contact,badge\n" + "".join(f"m{n}@example.org,{n}\n" for n in range(30))
@@ -113,8 +115,8 @@ def test_a_reader_is_offered_no_editing(serve, client, write):
 
 def test_a_writer_edits_with_completion_and_removes_again(page, demo, own):
     page.goto("/search?q=members")
-    page.get_by_role("link", name="members.csv").click()
-    page.get_by_role("link", name="Edit", exact=True).click()
+    follow(page.get_by_role("link", name="members.csv"))
+    follow(page.get_by_role("link", name="Edit", exact=True))
     page.get_by_label("Description").fill("Who rows.\nUpdated weekly.")
     page.get_by_label("Add tags").fill("sport, people")
     page.get_by_label("Key of new facet 1").fill("owner")
@@ -128,7 +130,7 @@ def test_a_writer_edits_with_completion_and_removes_again(page, demo, own):
     assert (said.description, said.keywords) == ("Who rows.\nUpdated weekly.", ["people", "sport"])
     assert ("owner", "secretary") in said.facets and said.terms == ["urn:x:club"]
 
-    page.get_by_role("link", name="Edit", exact=True).click()
+    follow(page.get_by_role("link", name="Edit", exact=True))
     page.get_by_label("Description").clear()
     for name in ("sport", "owner", "Rowing club"):
         page.get_by_label(f"Remove {name}").check()
@@ -141,7 +143,7 @@ def test_a_writer_edits_with_completion_and_removes_again(page, demo, own):
 def test_an_inference_is_explained_rejected_restored_and_accepted(page, demo, own):
     def judge(link, button):
         link.click()
-        page.get_by_role("dialog").get_by_role("button", name=button).click()
+        follow(page.get_by_role("dialog").get_by_role("button", name=button))
         expect(page.get_by_role("dialog")).to_be_hidden()
         return demo.client.show("members.csv").columns[0].origins.get("domain")
 
@@ -152,7 +154,7 @@ def test_an_inference_is_explained_rejected_restored_and_accepted(page, demo, ow
     page.keyboard.press("Escape")
     assert judge(why, "Reject") == "inferred"
     page.errors.clear()  # the question comes with the status 409
-    page.get_by_role("button", name="Publish the values").click()
+    follow(page.get_by_role("button", name="Publish the values"))
     assert demo.client.show("members.csv").columns[0].domain is None
     assert judge(page.get_by_role("link", name="contact · kg:domain"), "Lift the rejection") == "inferred"
     assert judge(why, "Accept") == "pushed"
@@ -194,9 +196,9 @@ def test_a_suggested_term_is_dismissed_restored_and_accepted(page, demo, own):
     page.get_by_role("link", name="Suggested terms").click()
     evidence = page.get_by_text("the name “badge” is its label “Badge”")
     expect(evidence).to_be_visible()
-    page.get_by_role("button", name="Dismiss: Badge for badge").click()
+    follow(page.get_by_role("button", name="Dismiss: Badge for badge"))
     expect(evidence).to_have_count(0)
-    page.get_by_role("button", name="Restore: Badge for badge").click()
+    follow(page.get_by_role("button", name="Restore: Badge for badge"))
     page.get_by_role("button", name="Accept for all namesakes: Badge for badge").click()
     expect(page.get_by_role("status")).to_contain_text("Accepted in 1 place")
     assert demo.client.show("members.csv").columns[1].terms == ["urn:x:badge"]

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.days import Days
+from tests.web.navigation import follow
 
 pytestmark = pytest.mark.slow
 HEALTH = "/dataset?iri=catches&tab=health"
@@ -77,7 +78,7 @@ def test_anomalies_are_acknowledged_expected_and_reopened(page, days, statuses):
     expect(page.get_by_role("row", name="volume")).to_contain_text("<b>Storm</b>")
     expect(page.locator(".history").first.locator(".closed")).to_have_count(2)
     page.get_by_role("checkbox", name="nulls of weight").check()
-    page.get_by_role("button", name="Acknowledge").click()
+    follow(page.get_by_role("button", name="Acknowledge"))
     page.get_by_role("button", name=f"Reopen {days[-7]}: missing").click()
     expect(page.get_by_role("status")).to_have_text("Reopened 1 anomaly.")
     assert [statuses()[kind] for kind in ("volume", "missing", "nulls")] == [
@@ -93,11 +94,11 @@ def test_anomalies_are_acknowledged_expected_and_reopened(page, days, statuses):
 def test_a_verdict_on_nothing_or_over_another_is_refused_and_keeps_its_note(page, demo, days, statuses):
     page.goto(HEALTH)
     page.get_by_label("Note", exact=True).fill("Mine")
-    page.get_by_role("button", name="Acknowledge").click()
+    follow(page.get_by_role("button", name="Acknowledge"))
     expect(page.get_by_role("alert")).to_contain_text("No anomaly was chosen")
     demo.client.review_anomalies("catches", "expected", kind="volume", note="Theirs")
     page.get_by_label(f"{days[-9]}: volume").check()
-    page.get_by_role("button", name="Acknowledge").click()
+    follow(page.get_by_role("button", name="Acknowledge"))
     expect(page.get_by_role("alert")).to_contain_text("1 anomaly has changed")
     expect(page.get_by_role("row", name="volume")).to_contain_text("Theirs")
     expect(page.get_by_label("Note", exact=True)).to_have_value("Mine")

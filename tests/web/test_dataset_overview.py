@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from kg.endpoint.web.formatting import url
 from tests.web import snippets
+from tests.web.navigation import follow
 
 pytestmark = pytest.mark.slow
 ODD, SLANTED = 'it\'s "odd" [ü] 50%.csv', "back\\slash [1].csv"
@@ -152,7 +153,7 @@ def test_a_rejection_is_listed_at_both_ends_whichever_columns_are_shown(page, de
         page.goto(f"/dataset?iri={address}")
         expect(page.locator("#rejected a")).to_have_text("pings.csv · buoy_code · kg:joinsWith · buoys.csv · buoy_code")
     page.locator("#rejected a").click()
-    page.get_by_role("button", name="Lift the rejection").click()
+    follow(page.get_by_role("button", name="Lift the rejection"))
     expect(page.get_by_role("status")).to_have_text("The rejection is lifted.")
     expect(page.get_by_role("heading", level=1)).to_have_text("buoys.csv")
     expect(page.locator("#rejected")).to_have_count(0)
@@ -172,7 +173,7 @@ def test_long_lists_go_on(tabs, serve, client, write, read_here):
     expect(page.locator("[data-name=Rows]")).to_have_text(["42", "41", "40"])
     page.goto(server + url("/dataset", iri=hub, tab="related"))
     expect(page.locator("#joins tbody tr")).to_have_count(20)
-    page.locator("#joins").get_by_role("link", name="Show more").click()
+    follow(page.locator("#joins").get_by_role("link", name="Show more"))
     expect(page.locator("#joins tbody tr")).to_have_count(23)
     expect(page.get_by_role("link", name="Show more")).to_have_count(0)
 

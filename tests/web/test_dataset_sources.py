@@ -9,6 +9,7 @@ from kg.endpoint.web.formatting import url
 from tests.ingest.places.conftest import s3, s3_server  # noqa: F401
 from tests.ingest.places.test_postgres import PASSWORD, port, shop  # noqa: F401
 from tests.web import snippets
+from tests.web.navigation import follow
 
 pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 ROWS = [(1, "north"), (2, "south")]
@@ -60,6 +61,6 @@ def test_every_page_shows_it_and_its_snippets_load_it(source, request, tabs, ser
     for address in links:
         assert page.goto(address).status == 200 and hidden not in page.content(), address
     page.goto(f"{server}/search?q=cranes")
-    page.locator(".hits").get_by_role("link", name="cranes").first.click()
-    page.locator(".crumbs a").last.click()
+    follow(page.locator(".hits").get_by_role("link", name="cranes").first)
+    follow(page.locator(".crumbs a").last)
     expect(page.get_by_role("link", name="cranes").first).to_be_visible()

@@ -8,6 +8,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.navigation import click, follow
+
 pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 SALES = "s3://lake/shop/sales"
 
@@ -18,10 +20,6 @@ def site(serve, client):
     client.create_catalog("shop", "s3://lake/shop")
     client.update(f"INSERT DATA {{ <{SALES}> a kg:Dataset ; rdfs:label 'sales' }}")
     return SimpleNamespace(url=str(http.base_url), http=http, client=client)
-
-
-def click(where, name):
-    where.get_by_role("button", name=name, exact=True).click()
 
 
 def sign_in(tab, token):
@@ -39,7 +37,7 @@ def send_twice(tab, button):
             await fetch(action, { method: "POST", body, credentials: "same-origin" });
         }"""
     )
-    button.click()
+    follow(button)
 
 
 def live(site):
@@ -223,6 +221,7 @@ def test_the_link_to_sign_in_leaves_typed_text_alone(site, tabs):
     tab.keyboard.type("# half a thought")
     with tab.context.expect_page() as opened:
         tab.get_by_role("link", name="Sign in").click()
+    opened.value.wait_for_load_state()
     sign_in(opened.value, token)
     expect(tab.locator(".CodeMirror")).to_contain_text("half a thought")
 

@@ -8,6 +8,7 @@ import pytest
 from openpyxl import Workbook
 from playwright.sync_api import expect
 
+from tests.web.navigation import follow
 from tests.web.openlineage import report, table
 
 pytestmark = pytest.mark.slow
@@ -69,7 +70,7 @@ def test_a_long_list_of_faults_has_pages(serve, client, tabs):
     report(http, "fill", outputs=[table(f"t{n}") for n in range(53)])
     client.create_catalog("port", "s3://port", require="tier")
     page = tabs(http.base_url)
-    page.get_by_role("link", name="The worst 6 of 53 datasets").click()
+    follow(page.get_by_role("link", name="The worst 6 of 53 datasets"))
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".fault")).to_contain_text(["lacks tier"] * 3)
     page.goto(str(http.base_url))

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from kg.endpoint.web.formatting import url
+from tests.web.navigation import follow
 from tests.web.openlineage import report, run_id, table
 
 pytestmark = pytest.mark.slow
@@ -24,16 +25,15 @@ def port(demo):
 
 
 def labels(page, selector=""):
-    page.locator(".diagram canvas").first.wait_for()
     return sorted(page.evaluate(f"which => {CY}.nodes(which || undefined).map(node => node.data('label'))", selector))
 
 
 def test_a_column_leads_to_its_impact_with_owners_and_what_is_not_known(page, port):
     page.goto(url("/lineage", iri=f"s3://port/{BRONZE}"))
     page.get_by_label("Column").select_option("imo")
-    page.get_by_role("button", name="Apply").click()
+    follow(page.get_by_role("button", name="Apply"))
     expect(page.locator("#left-out")).to_contain_text("customs (not known)")
-    page.get_by_role("link", name="See its impact").click()
+    follow(page.get_by_role("link", name="See its impact"))
     rows = page.locator("#affected tbody tr")
     expect(rows).to_contain_text([f"{SILVER} ship none", "customs not known Customs desk", f"{GOLD} ship none"])
     assert labels(page) == [BRONZE, "customs", GOLD, SILVER]
@@ -47,8 +47,7 @@ def test_a_date_holds_for_a_column_too(page, port):
     page.goto(url("/lineage", iri=f"s3://port/{SILVER}", column="ship"))
     assert labels(page, '[kind = "column"]') == [f"{BRONZE}.imo", f"{GOLD}.ship", f"{SILVER}.ship"]
     page.get_by_label("As of").fill("2024-01-05")
-    page.get_by_role("button", name="Apply").click()
-    page.wait_for_url("**as_of=2024*")
+    follow(page.get_by_role("button", name="Apply"))
     assert labels(page, '[kind = "column"]') == [f"{BRONZE}.vessel", f"{SILVER}.ship"]
 
 
@@ -74,7 +73,7 @@ def test_a_failed_workflow_leads_to_its_step_its_stack_trace_and_its_spoilt_outp
     report(demo.http, "load", state="FAIL", within="stage", outputs=[table("berths")], errorMessage=error)
     page.goto(url("/run", iri=run_id("nightly")))
     expect(page.locator("#failures li")).to_contain_text(["no berth"])
-    page.locator("#failures").get_by_role("link", name="load").click()
+    follow(page.locator("#failures").get_by_role("link", name="load"))
     assert page.locator("#stack-trace pre").inner_text() == TRACE
     expect(page.get_by_role("main")).not_to_contain_text("stackTrace")
     expect(page.get_by_role("listitem").filter(has_text="berths")).to_contain_text("left by a failed run")
@@ -102,6 +101,6 @@ def test_a_list_of_runs_leads_on_to_the_earlier_ones(page, demo):
     for address, item in ((url("/lineage", iri="s3://port/channel"), "tbody tr"), ("/lineage", "li")):
         page.goto(address)
         expect(page.locator(f"#runs {item}")).to_have_count(15)
-        page.get_by_role("link", name="Show earlier runs").click()
+        follow(page.get_by_role("link", name="Show earlier runs"))
         expect(page.locator(f"#runs {item}").filter(has_text="dredge")).to_have_count(17)
         expect(page.get_by_role("link", name="Show earlier runs")).to_have_count(0)

@@ -10,15 +10,12 @@ from playwright.sync_api import expect
 
 from kg.endpoint.web.messages import remedy
 from kg.model.errors import BadInput, StoreError
+from tests.web.navigation import click
 
 pytestmark = pytest.mark.slow
 COMMAND_LINE = re.compile(r"--[a-z]|\bkg [a-z]")
 PREFIXES = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix dct: <http://purl.org/dc/terms/> .
     @prefix xsd: <http://www.w3.org/2001/XMLSchema#> . """
-
-
-def click(where, name):
-    where.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_refused_form_names_its_own_controls(tabs, demo):

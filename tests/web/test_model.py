@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from kg.endpoint.web.formatting import url
 from kg.explore.reference import regions
 from kg.rdf.terms import short
+from tests.web.navigation import follow
 
 pytestmark = pytest.mark.slow
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.slow
 def test_an_example_is_tried_from_the_overview(page):
     page.goto("/model")
     expect(page.locator("#examples details")).to_have_count(3)
-    page.get_by_role("link", name="Try datasets-with-column").click()
+    follow(page.get_by_role("link", name="Try datasets-with-column"))
     page.locator("[name^='p.']").first.fill("email")
     page.get_by_role("button", name="Run").click()
     expect(page.locator("#results")).to_contain_text("customers")

@@ -5,6 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.navigation import follow
+
 pytestmark = pytest.mark.slow
 MARKUP = '</textarea><b id="x">\'"'
 
@@ -19,7 +21,7 @@ def own(demo, tmp_path_factory):
 
 
 def save(page):
-    page.get_by_role("button", name="Save").click()
+    follow(page.get_by_role("button", name="Save"))
 
 
 def forgive_conflicts(page):
@@ -96,7 +98,7 @@ def test_changing_an_extracted_facet_replaces_it_until_the_change_is_removed(pag
 
 def test_the_sheet_of_a_search_is_downloaded_and_imported(page, demo):
     page.goto("/search?q=presses")
-    page.get_by_role("link", name="Edit notes in a spreadsheet").click()
+    follow(page.get_by_role("link", name="Edit notes in a spreadsheet"))
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the notes").click()
     sheet = download.value.path().read_bytes().replace(b'presses.csv","",""', b'presses.csv","","For apples"')

@@ -5,6 +5,8 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.navigation import follow
+
 pytestmark = pytest.mark.slow
 ODD = "=<img src=x onerror=alert(1)>"
 
@@ -22,14 +24,14 @@ def own(demo, tmp_path_factory):
 
 def test_a_column_is_marked_reported_with_its_copy_and_cleared_after_a_question(page, demo, own):
     page.goto("/dataset?iri=lockers.csv")
-    page.get_by_label(f"Edit {ODD}").click()
+    follow(page.get_by_label(f"Edit {ODD}"))
     page.locator("select[name=personal]").select_option("true")
-    page.get_by_role("button", name="Save").click()
+    follow(page.get_by_role("button", name="Save"))
     expect(page.locator(".personal")).to_contain_text("personal, values withheld")
     expect(page.locator(".personal")).to_contain_text("marked it as personal")
     expect(page.locator("main")).not_to_contain_text("quokka")
 
-    page.get_by_role("link", name="Personal data", exact=True).click()
+    follow(page.get_by_role("link", name="Personal data", exact=True))
     row = page.get_by_role("row").filter(has=page.get_by_role("link", name="lockers.csv"))
     expect(row.get_by_role("rowheader")).to_have_text(ODD)
     expect(row).to_contain_text("held in moved.csv")
@@ -41,11 +43,11 @@ def test_a_column_is_marked_reported_with_its_copy_and_cleared_after_a_question(
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
-    row.get_by_role("link", name="lockers.csv").click()
-    page.get_by_role("link", name="Not personal?").click()
+    follow(row.get_by_role("link", name="lockers.csv"))
+    follow(page.get_by_role("link", name="Not personal?"))
     page.locator("select[name=personal]").select_option("false")
     page.get_by_label("Description").fill('Two "lines"\nof text')
-    page.get_by_role("button", name="Save").click()
+    follow(page.get_by_role("button", name="Save"))
     expect(page.get_by_role("alert")).to_contain_text(f"{ODD} in lockers.csv, held in moved.csv")
     assert demo.client.show("moved.csv").columns[1].personal
     assert "409" in page.errors.pop()
@@ -59,7 +61,7 @@ def test_the_push_page_asks_before_it_publishes(page, demo, own):
     column = demo.client.show("tenants.csv").columns[1].iri
     page.goto("/push")
     page.get_by_label("Document").first.fill(f"<{column}> <https://w3id.org/lake-kg#personal> false .")
-    page.get_by_role("button", name="Push", exact=True).click()
+    follow(page.get_by_role("button", name="Push", exact=True))
     expect(page.get_by_role("alert")).to_contain_text("reach in tenants.csv")
     assert demo.client.show("tenants.csv").columns[1].personal
     page.get_by_role("button", name="Push, and publish").click()

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from kg.endpoint.web import forms
+from tests.web.navigation import click, follow
 
 pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 MILL = "s3://lake/mill"
@@ -26,11 +27,6 @@ def note(word, subject=MILL):
 
 def choose(tab, name, text):
     tab.locator("[name=file]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
-
-
-def click(tab, name):
-    with tab.expect_navigation():
-        tab.get_by_role("button", name=name, exact=True).click()
 
 
 @pytest.mark.parametrize("between", ["nothing", "a check"])
@@ -115,9 +111,9 @@ def test_documents_are_listed_read_and_retracted(site, client):
     for number in range(51):
         client.push(note(f"lot {number}"), name=f"<b>{number}</b>")
     site.tab.reload()
-    site.tab.get_by_role("link", name="All documents").click()
-    site.tab.get_by_role("link", name="Older").click()
-    site.tab.get_by_role("link", name="<b>0</b>").click()
+    follow(site.tab.get_by_role("link", name="All documents"))
+    follow(site.tab.get_by_role("link", name="Older"))
+    follow(site.tab.get_by_role("link", name="<b>0</b>"))
     expect(site.tab.locator("pre")).to_contain_text('dcat:keyword "lot 0"')
     site.tab.go_back()
     site.tab.get_by_text("Retract", exact=True).click()

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 import kg.endpoint.web
 from kg.api.saved import read_query
 from kg.endpoint.web.formatting import url
+from tests.web.navigation import follow
 
 pytestmark = pytest.mark.slow
 
@@ -19,8 +20,7 @@ def type_query(page, text):
 
 
 def run(page):
-    with page.expect_navigation():
-        page.get_by_role("button", name="Run").click()
+    follow(page.get_by_role("button", name="Run"))
 
 
 def test_back_shows_and_runs_the_earlier_query_and_keeps_a_draft(page):
@@ -49,7 +49,7 @@ def test_saving_over_a_query_replaces_its_description_and_keeps_its_parameters(p
         page.get_by_label("Name", exact=True).fill("trees")
         page.get_by_label("Description").fill(typed)
         page.get_by_label("Replace one of that name").check()
-        page.get_by_role("button", name="Save").click()
+        follow(page.get_by_role("button", name="Save"))
         expect(page.locator("#results td")).to_have_text("3")
         assert demo.client.saved_query("trees").description == "New words."
 

@@ -6,6 +6,8 @@ from html import unescape
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.navigation import follow, press
+
 pytestmark = pytest.mark.slow
 
 
@@ -45,14 +47,14 @@ def test_a_malformed_search_is_kept_and_explained(demo):
 def test_a_search_is_narrowed_by_a_facet_and_shared_by_its_address(page):
     page.goto("/")
     page.get_by_role("searchbox").fill("customer")
-    page.keyboard.press("Enter")
-    page.get_by_role("region", name="Format").get_by_role("link", name="parquet").click()
+    press(page, "Enter")
+    follow(page.get_by_role("region", name="Format").get_by_role("link", name="parquet"))
     page.goto(page.url)
     expect(page.get_by_role("status")).to_have_text("2 results")
     expect(page.locator("h2 mark").first).to_have_text("customers")
-    page.get_by_role("link", name="Remove the filter format:parquet").click()
+    follow(page.get_by_role("link", name="Remove the filter format:parquet"))
     expect(page.get_by_role("searchbox")).to_have_value("customer")
-    page.get_by_role("link", name="customers.parquet").click()
+    follow(page.get_by_role("link", name="customers.parquet"))
     expect(page.get_by_role("heading", level=1)).to_have_text("customers.parquet")
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()

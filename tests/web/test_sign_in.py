@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.navigation import click, press
+
 pytestmark = pytest.mark.slow
 HTML = {"Accept": "text/html"}
 NOTE = {"content": '<urn:x:a> <urn:x:note> "b" .'}
@@ -68,8 +70,8 @@ def test_a_person_signs_in_and_out(guarded, page):
     http, token = guarded
     page.goto(f"{http.base_url}/sign-in?next=/sign-in")
     page.get_by_label("Token").fill(token)
-    page.keyboard.press("Enter")
+    press(page, "Enter")
     expect(page.get_by_role("banner")).to_contain_text("steward")
     assert page.evaluate("document.cookie") == ""
-    page.get_by_role("button", name="Sign out").click()
+    click(page, "Sign out")
     expect(page.get_by_role("banner")).not_to_contain_text("steward")

@@ -16,6 +16,7 @@ import kg
 from kg.endpoint import oidc
 from kg.endpoint.server import ServerOptions, serving
 from kg.store.folder import StoreFolder
+from tests.web.navigation import follow
 from tests.web.provider import new_key, running_provider
 
 pytestmark = [pytest.mark.slow, pytest.mark.thorough, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
@@ -65,9 +66,9 @@ def sign_on(site, tabs, who, *groups, start="/account", **claims):
 
 
 def authorize(tab, who):
-    tab.get_by_role("link", name="single sign-on").click()
+    follow(tab.get_by_role("link", name="single sign-on"))
     tab.get_by_placeholder("sub").fill(who)
-    tab.get_by_role("button", name="Authorize").click()
+    follow(tab.get_by_role("button", name="Authorize"))
 
 
 def get(site, token, path="/api/catalogs"):
@@ -80,7 +81,7 @@ def readable(site, token):
 
 def issue(tab, right):
     tab.get_by_label("Right on shop").select_option(right)
-    tab.get_by_role("button", name="Issue").click()
+    follow(tab.get_by_role("button", name="Issue"))
     return tab.locator("#secret").inner_text()
 
 
@@ -134,8 +135,8 @@ def test_a_wrong_id_token_signs_nobody_in(site, tabs, claims, named):
 def test_each_other_refusal_names_its_cause(site, tabs, monkeypatch, free_port):
     tab = sign_on(site, tabs, "guest", "visitors")
     expect(tab.get_by_role("alert")).to_contain_text("The provider named these groups: visitors")
-    tab.get_by_role("link", name="single sign-on").click()
-    tab.get_by_role("button", name="Deny").click()
+    follow(tab.get_by_role("link", name="single sign-on"))
+    follow(tab.get_by_role("button", name="Deny"))
     expect(tab.get_by_role("alert")).to_contain_text("The provider did not sign you in")
     tab.goto(f"{site.url}/sign-in/callback?state=of-another-browser&code=theirs")
     expect(tab.get_by_role("alert")).to_contain_text("did not start in this browser")
@@ -143,10 +144,10 @@ def test_each_other_refusal_names_its_cause(site, tabs, monkeypatch, free_port):
     authorize(tab, "guest")
     expect(tab.get_by_role("alert")).to_contain_text("KG_SSO_CLIENT_SECRET")
     site.configure(issuer=site.provider.url + "/")
-    tab.get_by_role("link", name="single sign-on").click()
+    follow(tab.get_by_role("link", name="single sign-on"))
     expect(tab.get_by_role("alert")).to_contain_text("does not match")
     site.configure(issuer=f"http://127.0.0.1:{free_port}")
-    tab.get_by_role("link", name="single sign-on").click()
+    follow(tab.get_by_role("link", name="single sign-on"))
     expect(tab.get_by_role("alert")).to_contain_text("gave no usable answer")
     tab.get_by_label("Token").fill(site.client.create_token("fallback", read="shop"))
     tab.keyboard.press("Enter")
@@ -178,14 +179,14 @@ def test_two_tabs_sign_on_at_once_and_a_form_survives_the_trip(site, tabs):
     tab = sign_on(site, tabs, "writer", "engineers", start="/push")
     tab.locator("#document").fill('<s3://lake/shop/a> <http://purl.org/dc/terms/description> "Written slowly" .')
     site.client.end_session("writer@example.org")
-    tab.get_by_role("button", name="Push").click()
+    follow(tab.get_by_role("button", name="Push"))
     other = tabs(f"{site.url}/browse")
-    tab.get_by_role("link", name="single sign-on").click()
+    follow(tab.get_by_role("link", name="single sign-on"))
     authorize(other, "writer")
     expect(other).to_have_url(f"{site.url}/browse")
     tab.get_by_placeholder("sub").fill("writer")
-    tab.get_by_role("button", name="Authorize").click()
-    tab.get_by_role("button", name="Send it now").click()
+    follow(tab.get_by_role("button", name="Authorize"))
+    follow(tab.get_by_role("button", name="Send it now"))
     expect(tab.get_by_role("status")).to_be_visible()
     assert site.client.query('ASK { ?s dct:description "Written slowly" }')
 
@@ -202,7 +203,7 @@ def test_a_session_expires_and_an_administrator_can_end_one(site, tabs, eventual
 
 def test_a_self_issued_token_follows_its_person(site, tabs):
     tab = sign_on(site, tabs, "maker", "engineers")
-    assert tab.get_by_label("Right on shop").locator("option").all_inner_texts() == ["none", "read", "write"]
+    expect(tab.get_by_label("Right on shop").locator("option")).to_have_text(["none", "read", "write"])
     token = issue(tab, "write")
     with kg.connect(site.url, token=token) as own:
         for more in ({"read": "hr"}, {"read": "default"}, {"administer": "shop"}, {"admin": True}):

@@ -16,12 +16,12 @@ from kg.endpoint.web.formatting import url
 from kg.explore.reference import regions
 from kg.rdf.vocabulary import PREFIXES
 from kg.store.folder import StoreFolder
+from tests.web.navigation import follow, press
 
 pytestmark = pytest.mark.slow
 PROLOGUE = "".join(f"@prefix {name}: <{PREFIXES[name]}> . " for name in ("kg", "rdfs", "dcat"))
 TRAP = "javascript:alert(1)"
 MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=30_000)
 CY = "document.querySelector('.diagram').diagram.cy"
 
 
@@ -60,12 +60,10 @@ def test_the_browser_builds_are_the_pinned_ones():
 
 def test_a_dataset_leads_to_its_lineage_with_runs_and_columns(page, demo):
     page.goto(url("/dataset", iri=demo.iri("revenue_by_country.csv")))
-    page.get_by_role("main").get_by_role("link", name="Lineage", exact=True).click()
-    page.wait_for_url("**/lineage?**")
+    follow(page.get_by_role("main").get_by_role("link", name="Lineage", exact=True))
     assert {"customers.parquet", "Sum revenue by country"} <= set(labels(page))
     page.locator("[name=column]").select_option(index=1)
-    page.get_by_role("button", name="Apply").click()
-    page.wait_for_url("**column=**")
+    follow(page.get_by_role("button", name="Apply"))
     assert page.evaluate(f"{CY}.nodes('[kind = \"column\"]').length") > 1
 
 
@@ -105,8 +103,7 @@ def test_a_failed_run_leads_to_its_error_and_its_process(page, demo):
     run = next(run for run in failed if run["error"] and run["process"])
     page.goto(url("/run", iri=run["iri"]))
     expect(page.locator(".notice.bad")).to_have_text(run["error"])
-    page.get_by_role("main").get_by_role("link", name="Lineage").click()
-    page.wait_for_load_state()
+    follow(page.get_by_role("main").get_by_role("link", name="Lineage"))
     assert page.evaluate(f"{CY}.nodes('[?failed]').length")
     page.goto(url("/resource", iri=run["process"]))
     expect(page.get_by_role("heading", name="History")).to_be_visible()
@@ -138,13 +135,13 @@ def test_the_editor_completes_terms_runs_and_saves_without_leaving_the_server(pa
     expect(page.locator(".CodeMirror-hint")).to_have_text(["kg:rowCount"])
     page.keyboard.press("Enter")
     page.keyboard.type(" [] } LIMIT 2")
-    page.keyboard.press("Control+Enter")
+    press(page, "Control+Enter")
     expect(page.locator("#results h2")).to_have_text("2 rows")
     head, cell = (page.locator(f"#results {tag}").first.bounding_box() for tag in ("th", "td"))
     assert head["x"] == cell["x"] and head["y"] < cell["y"]
     page.get_by_text("Save this query").click()
     page.get_by_label("Name", exact=True).fill("two-tables")
-    page.get_by_role("button", name="Save").click()
+    follow(page.get_by_role("button", name="Save"))
     expect(page.get_by_role("heading", level=1)).to_have_text("two-tables")
     page.locator("#results td a").first.click()
     expect(page.get_by_role("row").filter(has_text="kg:rowCount")).to_contain_text("extracted")
@@ -153,12 +150,12 @@ def test_the_editor_completes_terms_runs_and_saves_without_leaving_the_server(pa
 
 def test_an_empty_answer_in_the_editor_says_why(page, demo):
     page.goto(url("/query", query='SELECT * { ?d a kg:Dataset ; kg:format "csv" }', edit=1))
-    page.get_by_role("button", name="Run").click()
+    follow(page.get_by_role("button", name="Run"))
     expect(page.locator("#results h2")).to_have_text("0 rows")
     expect(page.locator("#results .hint")).to_contain_text("Write kg:current/kg:format.")
     page.goto(url("/query", query='SELECT * { ?d kg:path ?p FILTER(?p = "<img src=x>") }'))
     expect(page.locator("#results .hint")).to_have_count(0)
-    page.get_by_role("link", name="Find the first pattern").click()
+    follow(page.get_by_role("link", name="Find the first pattern"))
     expect(page.locator("#results .hint")).to_contain_text('FILTER(?p = "<img src=x>")')
     assert page.locator("main img").count() == 0
 
@@ -166,7 +163,7 @@ def test_an_empty_answer_in_the_editor_says_why(page, demo):
 def test_a_saved_query_is_a_form_with_downloads(page, demo):
     page.goto("/query?saved=dataset-columns")
     page.locator("[name='p.dataset']").fill("customers.csv")
-    page.get_by_role("button", name="Run").click()
+    follow(page.get_by_role("button", name="Run"))
     expect(page.locator("#results")).to_contain_text("email")
     download = demo.http.get(page.get_by_role("link", name="CSV").get_attribute("href"))
     assert "dataset-columns.csv" in download.headers["Content-Disposition"]
@@ -214,7 +211,7 @@ def test_a_push_shows_violations_beside_the_document_until_it_is_mended(page, de
     document = PROLOGUE + '\n<s3://web/pushed> a kg:Dataset ;\n  rdfs:label "pushed" ;\n  kg:area "not an area" .'
     page.goto("/push")
     page.locator("#document").fill(document)
-    page.get_by_role("button", name="Push").click()
+    follow(page.get_by_role("button", name="Push"))
     page.get_by_role("button", name="Near line 4").first.click()
     assert "not an area" in page.evaluate("getSelection().toString()")
     mended = document.replace('kg:area "not an area"', 'dcat:keyword "mended"')
@@ -222,10 +219,10 @@ def test_a_push_shows_violations_beside_the_document_until_it_is_mended(page, de
     page.get_by_label("Or a file").set_input_files(
         {"name": "a.ttl", "mimeType": "text/plain", "buffer": mended.encode()}
     )
-    page.get_by_role("button", name="Check").click()
+    follow(page.get_by_role("button", name="Check"))
     expect(page.locator("#verdict")).to_contain_text("Nothing is stored yet")
     assert not demo.client.query("ASK { <s3://web/pushed> ?p ?o }")
-    page.get_by_role("button", name="Push").click()
+    follow(page.get_by_role("button", name="Push"))
     expect(page.get_by_role("status")).to_contain_text("Stored as commit")
     assert demo.client.query("ASK { <s3://web/pushed> dcat:keyword 'mended' }")
 
