@@ -8,7 +8,7 @@ from typing import Any
 
 from kg.capture.component import Instance
 from kg.capture.invocation import Invocation, running
-from kg.capture.origins import DataOrigin, Tagged, find, is_shared
+from kg.capture.origins import DataOrigin, Tagged, find, registry
 from kg.capture.process import warn_once
 
 _SCALARS = (bool, int, float, type(None))
@@ -38,10 +38,9 @@ class ArgumentPorts:
         except (TypeError, ValueError):
             listed = []
         self.names = [p.name for p in listed if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-        self.settings = {p.name for p in listed if p.default is not p.empty and p.default is not None}
         self.defaults: dict[str, Any] = {}
         for parameter in listed:
-            if parameter.name in self.settings:
+            if parameter.default is not parameter.empty and parameter.default is not None:
                 self.defaults |= as_parameter(parameter.name, parameter.default)
 
     def name(self, position: int) -> str:
@@ -60,8 +59,8 @@ class TracedCall:
     def run(self, function: Callable[..., Any], signature: ArgumentPorts, args: Any, kwargs: dict[str, Any]) -> Any:
         token = running.set(self._invocation)
         try:
-            args = [self._take(signature.name(at), value, signature, len(args)) for at, value in enumerate(args)]
-            kwargs = {name: self._take(name, value, signature, 0) for name, value in kwargs.items()}
+            args = [self._take(signature.name(at), value, len(args)) for at, value in enumerate(args)]
+            kwargs = {name: self._take(name, value, 0) for name, value in kwargs.items()}
             result = function(*args, **kwargs)
             if type(result) is GeneratorType:
                 return self._trace_generator(result)
@@ -74,18 +73,14 @@ class TracedCall:
         finally:
             running.reset(token)
 
-    def _take(self, name: str, value: Any, signature: ArgumentPorts, positional: int) -> Any:
+    def _take(self, name: str, value: Any, positional: int) -> Any:
         """Note an argument as an input or a parameter, and give it back without its tags."""
         invocation = self._invocation
         try:
             if self._ports is not None and positional == 1 and type(value) is dict and name == "inputs":
                 plain = {port: self._read(str(port), item)[0] for port, item in value.items()}
                 return value if all(plain[port] is item for port, item in value.items()) else plain
-            is_setting = name in signature.settings or (not positional and bool(invocation.values))
-            if value is None or (is_setting and is_shared(value)):
-                known = False
-            else:
-                value, known = self._read(name, value)
+            value, known = (None, False) if value is None else self._read(name, value)
             if not known and self._ports is None:
                 invocation.parameters.pop(name, None)
                 invocation.parameters |= as_parameter(name, value)
@@ -95,11 +90,12 @@ class TracedCall:
 
     def _read(self, port: str, value: Any) -> tuple[Any, bool]:
         value, origins = find(value)
-        origins = origins or self._invocation.source_of(value, port)
+        if not any(origin.is_certain for origin in origins):
+            origins = self._invocation.source_of(value, port) or origins
         if type(value) is not GeneratorType:
             self._invocation.read(port, value, origins)
             self._given.append((port, value, origins))
-        return value, bool(origins)
+        return value, any(origin.is_certain for origin in origins)
 
     def _finish(self, result: Any) -> Any:
         if self._ports and type(result) is dict and result and all(port in self._ports for port in result):
@@ -151,6 +147,7 @@ class TracedCall:
                     consumer.reader(id(self), port, plain, origin)
                 else:
                     consumer.read(port, plain, [origin])
+                registry.note_taken(plain)
                 item = plain
             try:
                 resume, sent = generator.send, (yield item)

@@ -46,8 +46,13 @@ class Invocation(InvocationState):
     def read(self, port: str, value: Any, origins: Iterable[DataOrigin]) -> None:
         self.values[port] = value
         for origin in origins:
-            self.flow += [(port, data) for data in origin.ids]
-            self.instance.connect(origin, port)
+            if origin.is_certain:
+                self.flow += [(port, data) for data in origin.ids]
+                self.instance.connect(origin, port)
+            else:
+                doubt = f"{port} of {self.component.name} may be an output of {origin.component}, or only equal one"
+                self._message = f"lineage may be incomplete: {doubt}"
+                warn_once(doubt, f"No link is recorded. To follow it, trace {origin.component} with tagged=True.")
 
     def source_of(self, value: Any, port: str) -> list[DataOrigin]:
         """Ask the Provenance Type for the origins of an input that no component of this process gave."""
@@ -76,7 +81,7 @@ class Invocation(InvocationState):
             dependencies = self._dependencies(past + present + self.nested, [*self.lookups, *_tags(about.get("dep"))])
             ids = self._record(port, data, about, dependencies, about.get("lookup"))
             origin = DataOrigin(ids, self.component.configuration.run_id, self.component.name, port)
-            registry.put(data, origin)
+            registry.put(data, origin, self.values.values())
         except Exception as error:  # noqa: BLE001
             self._fault("recording an output", error)
         self.lookups, self.ignored, self.nested = [], set(), []

@@ -1,15 +1,16 @@
 """Tracks which Data a value is. Values travel unchanged, so within a process they are known by their identity."""
 
+import marshal
 import os
 import sys
 import threading
 import weakref
 from collections import deque
+from collections.abc import Iterable
+from enum import Enum
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
-
-from kg.capture.process import warn_once
 
 Value = TypeVar("Value")
 
@@ -20,6 +21,8 @@ class DataOrigin(NamedTuple):
     run: str = ""
     component: str = ""
     port: str = ""
+    is_certain: bool = True
+    """False, and with no ids, for a value that only equals an output of the component."""
 
 
 class Tagged(Struct, Generic[Value], frozen=True):
@@ -34,19 +37,31 @@ class Tagged(Struct, Generic[Value], frozen=True):
         return next((data for origin in self._origins for data in origin.ids), None)
 
 
+_INTERNED, _LONGEST_NAME = b"tAZ", 256
+"""The type codes that `marshal` gives to interned strings. Asking `sys.intern` would intern the string."""
+_IMMUTABLE = (int, float, complex, str, bytes, tuple, frozenset)
+
+
 def is_shared(value: object) -> bool:
     """Tell whether Python keeps one object for every value equal to this."""
     if type(value) is int:
         return -5 <= value <= 256
-    return (type(value) is str or type(value) is bytes) and len(value) < 2
+    if type(value) is str:
+        return len(value) < 2 or (len(value) <= _LONGEST_NAME and marshal.dumps(value)[0] & 0x7F in _INTERNED)
+    if type(value) is bytes:
+        return len(value) < 2
+    return not value if type(value) is tuple else isinstance(value, bool | Enum)
 
 
 class _Output:
-    __slots__ = ("ambiguous", "held", "origin", "read")
+    __slots__ = ("held", "is_certain", "origin", "untagged")
 
-    def __init__(self, origin: DataOrigin, held: object) -> None:
+    def __init__(self, origin: DataOrigin, held: object, is_certain: bool = True) -> None:
         self.origin, self.held = origin, held
-        self.read = self.ambiguous = False
+        self.is_certain = is_certain
+        """Whether whoever has this object must have it from that origin."""
+        self.untagged = 1
+        """How many outputs this object has been, less those whose use is known."""
 
 
 _RECENT = 4
@@ -66,32 +81,38 @@ class OriginRegistry:
     def renew_lock(self) -> None:
         self._lock = threading.RLock()
 
-    def get(self, value: object) -> DataOrigin | None:
+    def get(self, value: object, tagging: bool = False) -> DataOrigin | None:
+        """Find a value's origin. Whoever tags a value vouches that it is an output, so a sole candidate is certain."""
         entry = self._entries.get(id(value))
         if entry is None:
             return None
-        if entry.ambiguous and entry.read:
-            remedy = "Python makes one object of equal small values. Trace it with tagged=True."
-            warn_once(f"equal outputs of {entry.origin.component} cannot be told apart", remedy)
-        entry.read = True
-        return entry.origin
+        if entry.is_certain or (tagging and entry.untagged == 1):
+            entry.untagged = 0 if tagging else entry.untagged
+            return entry.origin
+        return entry.origin._replace(ids=(), is_certain=False)
 
-    def __contains__(self, value: object) -> bool:
-        return id(value) in self._entries
+    def note_taken(self, value: object) -> None:
+        """Note that an output went straight to a traced component, so that a later `tag` does not mean it."""
+        if (entry := self._entries.get(id(value))) and entry.untagged:
+            entry.untagged -= 1
 
-    def put(self, value: object, origin: DataOrigin) -> None:
-        if value is None or type(value) is bool or (type(value) is tuple and not value):
+    def put(self, value: object, origin: DataOrigin, inputs: Iterable[object]) -> None:
+        if value is None:
             return
         key, entries = id(value), self._entries
         with self._lock:
             if entry := entries.get(key):
-                entry.ambiguous = not entry.read and entry.origin.component == origin.component and is_shared(value)
-                entry.origin, entry.read = origin, False
+                # A constant that is given twice is two outputs. What is passed on or changed in place is the later.
+                if type(value) in _IMMUTABLE and not any(value is each for each in inputs):
+                    entry.is_certain = False
+                entry.origin, entry.untagged = origin, 1 if entry.is_certain else entry.untagged + 1
             elif type(value).__weakrefoffset__:
-                entries[key] = _Output(origin, weakref.ref(value, lambda _: entries.pop(key, None)))
+                entries[key] = _Output(
+                    origin, weakref.ref(value, lambda _: entries.pop(key, None)), not is_shared(value)
+                )
             else:
                 # Lists, dicts and numbers take no weak reference. Holding them keeps their address from being reused.
-                entries[key] = _Output(origin, value)
+                entries[key] = _Output(origin, value, not is_shared(value))
                 self._recent.append(key)
             self._sweep()
 
@@ -122,33 +143,30 @@ _CONTAINERS = (list, tuple, dict)
 _GLANCE = 8
 
 
-def find(value: Any, depth: int = 2) -> tuple[Any, list[DataOrigin]]:
+def find(value: Any, depth: int = 2, tagging: bool = False) -> tuple[Any, list[DataOrigin]]:
     """Strip a value of its tags, and find the outputs that it is or holds."""
     kind = type(value)
     if kind is Tagged:
         return value.value, list(value._origins)
-    if origin := registry.get(value):
+    if origin := registry.get(value, tagging):
         return value, [origin]
     if not depth or kind not in _CONTAINERS:
         return value, []
     origins: list[DataOrigin] = []
-    plain, changed, chance = [], False, False
+    plain, changed = [], False
     for item in value.values() if kind is dict else value:
-        inner, found = find(item, depth - 1)
+        inner, found = find(item, depth - 1, tagging)
         plain.append(inner)
         changed = changed or inner is not item
         origins += found
-        chance = chance or (not found and is_shared(item))
         if not origins and len(plain) == _GLANCE:
             return value, []
     if changed:
         return (dict(zip(value, plain, strict=True)) if kind is dict else kind(plain)), origins
-    if chance and kind is not dict and all(is_shared(item) for item in value):
-        return value, []  # plain small numbers, of which some happen to equal an output
     return value, origins
 
 
 def tag(value: Value) -> Tagged[Value]:
-    """Wrap an output with its lineage, to send to another process."""
-    plain, origins = find(value)
+    """Wrap an output with its lineage, to send to another process or to tell it from equal values."""
+    plain, origins = find(value, tagging=True)
     return Tagged(plain, tuple(origins))

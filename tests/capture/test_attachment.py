@@ -6,12 +6,13 @@ import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 
 import numpy as np
 import pytest
 
 from kg import BadInput
-from kg.capture import AccumulateFlow, ProvenanceType, Run, SlideFlow, current
+from kg.capture import AccumulateFlow, ProvenanceType, Run, SlideFlow, current, tag
 
 
 def emit(number):
@@ -166,14 +167,35 @@ def test_a_faulty_type_or_an_unwritable_file_never_fails_the_computation(recordi
     assert "traces are being lost" in caplog.text
 
 
-def test_equal_small_values_are_warned_of_and_exact_when_tagged(recording, caplog):
+def sink(value):
+    return 0.25 * len(repr(value))
+
+
+def used_by_sink(recorded):
+    return [[each["DerivedFromDatasetID"] for each in output["derivationIds"]] for output in recorded.outputs("sink")]
+
+
+@pytest.mark.parametrize(
+    ("constant", "outputs"), [(2, 1), ("x", 1), ("ready", 1), (True, 1), (HTTPStatus.OK, 1), (0.75, 2), ((1, 9), 2)]
+)
+def test_a_value_that_only_equals_an_output_gets_no_link_and_says_so(recording, caplog, constant, outputs):
     recorded = recording()
-    plain, tagged, sink = recorded.run.trace(abs), recorded.run.trace(abs, tagged=True), recorded.run.trace(emit)
-    assert list(map(sink, [tagged(2), tagged(-2)])) == [2.5, 2.5] and not caplog.text
-    used = [output["derivationIds"][0]["DerivedFromDatasetID"] for output in recorded.outputs("emit")]
-    assert used == [output["id"] for output in recorded.outputs("abs2")]
-    list(map(sink, [plain(2), plain(-2)]))
-    assert "tagged=True" in caplog.text
+    source, traced = recorded.run.trace(lambda: constant, name="source"), recorded.run.trace(sink)
+    first, *_ = [source() for _ in range(outputs)]
+    traced(first)
+    traced([constant, constant])
+    assert used_by_sink(recorded) == [[], []] and "trace source with tagged=True" in caplog.text
+    assert all("may be an output of source" in each["message"] for each in recorded.documents()[-2:])
+
+
+@pytest.mark.parametrize("way", ["tagged", "tag"])
+def test_equal_small_values_are_exact_when_tagged(recording, caplog, way):
+    recorded = recording()
+    source, traced = recorded.run.trace(abs, tagged=way == "tagged"), recorded.run.trace(sink)
+    list(map(traced, [tag(source(number)) for number in (2, -2)]))
+    assert used_by_sink(recorded) == [[output["id"]] for output in recorded.outputs("abs")] and not caplog.text
+    list(map(traced, map(tag, [recorded.run.trace(len)(word) for word in ("oak", "ash")])))
+    assert used_by_sink(recorded)[2:] == [[], []]
 
 
 def test_outputs_are_not_kept_alive(recording):

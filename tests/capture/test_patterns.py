@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kg.capture import AccumulateFlow, ASTGrouped, Nby1Flow, SingleInvocationFlow, SlideFlow
+from kg.capture import AccumulateFlow, ASTGrouped, Nby1Flow, SingleInvocationFlow, SlideFlow, tag
 
 brief = settings(max_examples=40, deadline=None)
 choices = st.lists(st.booleans(), max_size=20)
@@ -168,7 +168,7 @@ def test_a_total_after_the_last_input_derives_from_its_own_group(recording, tota
     list(recorded.run.trace(totals, ASTGrouped, group_by=side)(source()))
     element = recorded.run.trace(Counting, ASTGrouped, group_by=side)()
     for reading in source():
-        element.process(reading)
+        element.process(tag(reading))
     element.postprocess()
     assert inputs_of(recorded, "totals") == inputs_of(recorded, "Counting") == expected
     assert ("names no group" in recorded.path.read_text()) == (expected[0] != NORTH)
