@@ -23,6 +23,7 @@ from kg.store.finding import default_store
 def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...]) -> None:
     """Run a command unchanged, and record it with the data files that it reads and writes."""
     from kg.cli.recording import child, files, record, storage
+    from kg.cli.recording.hook._kg_run.log import NETWORK, PIPE
 
     if missing := [path for path in _paths(inputs) if not path.exists()]:
         raise click.UsageError(f"the input {missing[0]} does not exist")
@@ -58,7 +59,9 @@ def run(inputs: tuple[str, ...], outputs: tuple[str, ...], words: tuple[str, ...
         found = files.touched(noted, completion.started.timestamp(), store)
         found.read |= given
         is_watched = str(completion.pid) in found.processes and not files.is_shell(words[0])
-        if not (is_watched or (inputs and outputs)):
+        if inputs and outputs:
+            found.doubts -= {NETWORK, PIPE}
+        elif not is_watched:
             found.doubts.add(f"the files that {Path(shown[0]).name} itself opens cannot be seen")
         if found.doubts:
             say(f"kg: some files may have been missed: {'; '.join(sorted(found.doubts))}")

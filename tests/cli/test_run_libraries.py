@@ -85,6 +85,33 @@ subprocess.run(["cp", "a.csv", "copy.csv"])
     assert [sum(word in doubt for doubt in doubts) for word in causes] == [1] * 6
 
 
+@pytest.mark.thorough
+def test_a_file_in_a_fragment_of_sql_is_seen(watch):
+    seen = watch("""import duckdb; duckdb.read_csv("a.csv").filter("n IN (SELECT n FROM 'b.csv')").fetchall()""")
+    assert seen == ([{"a.csv", "b.csv"}, set()], set())
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("script", "flags", "cause"),
+    [
+        ("import sys; assert sys.stdin.read() == 'n'", [], "pipe"),
+        ("assert input() == 'n'", [], "pipe"),
+        ("assert open('/dev/stdin').read() == 'n'", [], "pipe"),
+        ("assert open(0).read() == 'n'", [], "pipe"),
+        ("import httpx; httpx.get('URL/health', trust_env=False)", [], "network"),
+        ("input()", ["--input", "s3://port/in", "--output", "s3://port/out"], None),
+        ("import subprocess, sys; subprocess.run([sys.executable, '-c', 'input()'], input=b'n')", [], None),
+    ],
+)
+def test_data_that_comes_by_a_pipe_or_the_network_is_a_doubt(serve, client, script, flags, cause):
+    url = str(serve().base_url)
+    words = ["run", "--url", url, *flags, "--", sys.executable, "-c", script.replace("URL", url)]
+    subprocess.run([sys.executable, "-m", "kg", *words], input=b"n", check=True)
+    causes = [str(row["cause"]) for row in client.query("SELECT ?cause { [] kg:unknownLineage ?cause }")]
+    assert [cause in each for each in causes] == [True] * bool(cause)
+
+
 @pytest.mark.parametrize(
     ("sql", "parameters", "named"),
     [

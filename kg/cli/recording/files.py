@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,7 +31,15 @@ class TouchedFiles:
 def watching(environment: Mapping[str, str], log: Path) -> dict[str, str]:
     """Return an environment in which any Python process logs the files that it opens."""
     paths = filter(None, (str(Path(__file__).with_name("hook")), environment.get("PYTHONPATH")))
-    return {**environment, "PYTHONPATH": os.pathsep.join(paths), "KG_RUN_LOG": str(log)}
+    return {**environment, "PYTHONPATH": os.pathsep.join(paths), "KG_RUN_LOG": str(log), "KG_RUN_PIPE": _pipe()}
+
+
+def _pipe() -> str:
+    """Identify standard input, if it is a pipe or a socket."""
+    with suppress(OSError):
+        if stat.S_ISFIFO((status := os.fstat(0)).st_mode) or stat.S_ISSOCK(status.st_mode):
+            return str(status.st_ino)
+    return ""
 
 
 def is_shell(program: str) -> bool:

@@ -1,4 +1,4 @@
-"""Notes the files that Python itself opens, and the other programs that it starts."""
+"""Notes the files that Python itself opens, and its use of other programs, pipes and the network."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 
-from .log import LOG, doubt, note, once
+from .log import LOG, NETWORK, PIPE, doubt, note, once
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,18 +16,45 @@ _STARTS = {"subprocess.Popen": 1, "os.exec": 1, "os.posix_spawn": 1, "os.system"
 """The events that start a program, and which of their arguments is the command."""
 _ENQUIRIES = ("uname", "lscpu", "sysctl", "ldconfig", "getconf", "nproc", "file", "git", "fc-list", "nvidia-smi")
 """Libraries run these to learn about the machine."""
+_TCP = 1
+"""`socket.SOCK_STREAM`, without the cost of importing it."""
 
 
 def start() -> None:
     with suppress(OSError):
         once("p", str(os.getpid()))
+    with suppress(Exception):
+        _watch_input()
     sys.addaudithook(_audit)
+
+
+def _is_piped_input() -> bool:
+    """Tell whether standard input is the pipe that `kg run` was given, and not one from a process that is watched."""
+    return str(os.fstat(0).st_ino) == os.environ.get("KG_RUN_PIPE")
+
+
+def _watch_input() -> None:
+    """Note when data comes by standard input. Schedulers often leave a pipe there that nobody reads."""
+
+    def watched(read: Any) -> Any:
+        def reading(*arguments: Any) -> Any:
+            if result := read(*arguments):
+                doubt(PIPE)
+            return result
+
+        return reading
+
+    if _is_piped_input():
+        raw = sys.stdin.buffer.raw  # type: ignore[attr-defined]
+        raw.readinto, raw.readall = watched(raw.readinto), watched(raw.readall)
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _STARTS:
         with suppress(Exception):
             _note_program(arguments[_STARTS[event]], arguments[-1])
+    if event == "socket.connect" and isinstance(arguments[1], tuple) and arguments[0].type == _TCP:
+        doubt(NETWORK)
     if event not in ("open", "os.rename", "sqlite3.connect") or arguments[0] == LOG:
         return
     with suppress(Exception):
@@ -37,6 +64,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         path = _database(arguments[0]) if event == "sqlite3.connect" else arguments[0]
         if event == "os.rename":
             note("m", path, arguments[1])
+        elif path == 0 and _is_piped_input():
+            doubt(PIPE)
         elif not os.path.isdir(path):
             flags = arguments[2] if event == "open" else os.O_RDWR
             if not flags & (os.O_WRONLY | os.O_TRUNC):

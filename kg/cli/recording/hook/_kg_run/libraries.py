@@ -67,6 +67,7 @@ _CALLS = {
         **_DUCKDB,
         **{f"DuckDBPyConnection.{name}": f"{how}1" for name, how in _DUCKDB.items()},
         **_each("w1", "to_csv to_parquet write_csv write_parquet", "DuckDBPyRelation."),
+        **_each("fragment1", "filter project select aggregate", "DuckDBPyRelation."),
         "DuckDBPyRelation.query": "sql2",
         "connect": "d",
     },
@@ -220,6 +221,10 @@ def _uses(kind: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> It
     system = keywords.get("filesystem")
     if kind == "?" or (system is not None and type(system).__name__ != "LocalFileSystem"):
         yield "?", _OPAQUE
+    elif kind == "fragment":
+        for each in (*arguments, *keywords.values()):
+            if isinstance(each, str) and "from" in each.lower():
+                yield from _uses("sql", (f"SELECT {each}",), {})
     elif kind in ("sql", "many", "table") and given is not None:
         from .sql import files_named
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from contextlib import suppress
 
 TYPE_CHECKING = False
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 LOG = os.environ.get("KG_RUN_LOG", "")
+PIPE = "it used a pipe, whose other end cannot be seen"
+NETWORK = "it used the network, whose data cannot be seen"
 _HOME = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 _CODE = (".py", ".pyc", ".pyi", ".pth", ".so", ".egg-link", "pyvenv.cfg")
 _noted: set[tuple[str, str]] = set()
@@ -18,6 +21,10 @@ _noted: set[tuple[str, str]] = set()
 def note(kind: str, path: Any, other: Any = "") -> None:
     """Log a read `r` or a write `w` with the file's state, or a rename `m` with its target."""
     if not isinstance(path, (str, bytes, os.PathLike)):
+        return
+    if _is_pipe(path):
+        if os.fsdecode(path) not in ("/dev/stdout", "/dev/stderr"):
+            doubt(PIPE)
         return
     name = os.path.realpath(os.fsdecode(path))
     if (kind, name) in _noted or name.startswith(_HOME) or name.endswith(_CODE) or "__pycache__" in name:
@@ -30,6 +37,13 @@ def note(kind: str, path: Any, other: Any = "") -> None:
         once(kind, name, f"{status.st_mtime_ns} {status.st_size}")
     elif kind == "w":
         once(kind, name)
+
+
+def _is_pipe(path: Any) -> bool:
+    try:
+        return stat.S_ISFIFO(os.stat(path).st_mode)
+    except OSError:
+        return False
 
 
 def note_location(kind: str, location: str) -> bool:
