@@ -12,6 +12,7 @@ from kg.explore.lineage.unknown import Gap, gaps
 from kg.explore.lineage.walk import walk
 from kg.explore.stewardship import owners_named
 from kg.explore.traversal import reachable
+from kg.infer.history.column_lineage import unreported_columns
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.view import GraphView
 
@@ -125,7 +126,10 @@ def _of_column(
         child
         for parent in dict.fromkeys((start, *columns))
         for child in children[parent]
-        if is_unknown(parent, child) or not is_traced(parent, child) or _has_silent_job(links, parent, child)
+        if is_unknown(parent, child)
+        or not is_traced(parent, child)
+        or _has_silent_job(links, parent, child)
+        or unreported_columns(read.view, child) - columns.get(child, set())
     ]
     doubted = set(reachable(untraced, lambda dataset: children[dataset])) - {start}
     # Rows change in a Dataset whose columns nobody has listed.

@@ -5,7 +5,7 @@ An account takes the place of its job's last when its run completes. Until then,
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -20,7 +20,9 @@ from kg.rdf.terms import moment_at
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.editor import Editor
 from kg.store.graph.feeds import feeds_at
-from kg.store.graph.records import column_reports_key
+from kg.store.graph.forwarding import Forwarding
+from kg.store.graph.records import column_reports_key, read_record
+from kg.store.graph.view import GraphView
 from kg.values.caching import cached_method
 
 PUSHED = Origin.PUSHED
@@ -35,6 +37,7 @@ class ColumnLink(NamedTuple):
     column: str
     """Empty for every column of the Dataset."""
     link: str
+    """Empty for a column that is said to come from no other."""
     source: str
     source_column: str
 
@@ -64,12 +67,30 @@ def indirect_link(column: str | None, source: NamedNode, source_column: str) -> 
     return ColumnLink(column or "", KG.influencedBy.value, source.value, source_column)
 
 
+def constant(column: str) -> ColumnLink:
+    return ColumnLink(column, "", "", "")
+
+
+def unreported_columns(view: GraphView, dataset: NamedNode) -> set[NamedNode]:
+    """Find the columns of which jobs have said nothing, though they have reported the lineage of others."""
+    bare = [each for each in view.nodes(dataset, KG.column) if not any(view.has(each, link) for link in COLUMN_LINKS)]
+    reports = _stored(partial(read_record, view.unrestricted()), view.forwarding(), dataset) if bare else _Reports()
+    current = [link for link, periods in _periods(reports).items() if periods[-1][1] == math.inf]
+    constants = {spelt_as(link.column) for link in current if not link.link}
+    return {each for each in bare if current and spelt_as(iris.column_name(each) or "") not in constants}
+
+
+def _stored(
+    read: Callable[[NamedNode, type[_Reports]], _Reports | None], forwarding: Forwarding, dataset: NamedNode
+) -> _Reports:
+    names = (dataset, *map(NamedNode, forwarding.former_names(dataset.value)))
+    return next(filter(None, (read(column_reports_key(name), _Reports) for name in names)), _Reports())
+
+
 class ColumnLineage:
     def __init__(self, editor: Editor, dataset: NamedNode) -> None:
         self._editor, self._dataset = editor, dataset
-        names = (dataset, *map(NamedNode, editor.forwarding.former_names(dataset.value)))
-        stored = (editor.record(column_reports_key(name), _Reports) for name in names)
-        self._reports = next(filter(None, stored), _Reports())
+        self._reports = _stored(editor.record, editor.forwarding, dataset)
         self._names, self._meant = cache(partial(ColumnNames, editor)), cached_method(self._dataset_at)
 
     @property
@@ -95,7 +116,7 @@ class ColumnLineage:
 
         One that its run has already followed with another is dropped, unless it `adds` to that.
         """
-        reports, before, links = self._reports, self._periods(), sorted(set(links))
+        reports, before, links = self._reports, _periods(self._reports), sorted(set(links))
         same = [a for a in reports.accounts if (a.teller, a.run) == (teller, run) and (run or a.time == time)]
         if later := max((account for account in same if account.told > told), default=None):
             if not adds:
@@ -111,7 +132,7 @@ class ColumnLineage:
         accounts = self._reports.accounts
         if any(account.run == run for account in accounts):
             done = [Account(max(end, a.told), a.told, a.teller, a.links) if a.run == run else a for a in accounts]
-            self._store(done, self._periods())
+            self._store(done, _periods(self._reports))
 
     def _store(self, accounts: list[Account], before: dict[ColumnLink, list[_Period]]) -> None:
         """Keep only the first and last of equal accounts in a row, so that the record grows with changes, not runs."""
@@ -127,20 +148,7 @@ class ColumnLineage:
             row.append(account)
         self._reports.accounts = sorted([*kept, *(account for row in rows.values() for account in row)])
         self._editor.change.records[column_reports_key(self._dataset)] = self._reports
-        self._write(before, self._periods())
-
-    def _periods(self) -> dict[ColumnLink, list[_Period]]:
-        """Work out when each link held. Those of the first account held from the beginning."""
-        accounts, periods = self._reports.accounts, defaultdict(list)
-        ends, anyone = dict[str, float](), math.inf
-        for account in reversed(accounts):
-            teller = account.teller
-            end = anyone if teller == THE_DATASET else min(ends.get(each, math.inf) for each in (teller, THE_DATASET))
-            for link in self._reports.links[account.links] if end > account.time else ():
-                periods[link].append((-math.inf if account.time == accounts[0].time else account.time, end))
-            if not account.run:
-                ends[teller] = anyone = account.time
-        return {link: _joined(found) for link, found in periods.items()}
+        self._write(before, _periods(self._reports))
 
     def _write(self, before: dict[ColumnLink, list[_Period]], after: dict[ColumnLink, list[_Period]]) -> None:
         editor, facts = self._editor, defaultdict[_Fact, list[_Period]](list)
@@ -174,6 +182,8 @@ class ColumnLineage:
 
     def _facts(self, link: ColumnLink, in_pairs: bool = True) -> Iterator[_Fact]:
         """Yield a link between the columns that it means. Of two nested fields, leaves of one name go together."""
+        if not link.link:
+            return
         dataset, source = self._dataset, self._meant(link.source)
         theirs = self._names(source).find(link.source_column)
         leaves = {spelt_as(name).removeprefix(spelt_as(link.source_column)): name for name in theirs}
@@ -193,6 +203,20 @@ class ColumnLineage:
         if KG.Dataset in editor.values(node, RDF.type) and not editor.values(node, KG.foldedInto):
             return node
         return next(iter(feeds_at(editor.before, node) or editor.subjects(KG.alias, node)), node)
+
+
+def _periods(reports: _Reports) -> dict[ColumnLink, list[_Period]]:
+    """Work out when each link held. Those of the first account held from the beginning."""
+    accounts, periods = reports.accounts, defaultdict(list)
+    ends, anyone = dict[str, float](), math.inf
+    for account in reversed(accounts):
+        teller = account.teller
+        end = anyone if teller == THE_DATASET else min(ends.get(each, math.inf) for each in (teller, THE_DATASET))
+        for link in reports.links[account.links] if end > account.time else ():
+            periods[link].append((-math.inf if account.time == accounts[0].time else account.time, end))
+        if not account.run:
+            ends[teller] = anyone = account.time
+    return {link: _joined(found) for link, found in periods.items()}
 
 
 def _joined(periods: list[_Period]) -> list[_Period]:

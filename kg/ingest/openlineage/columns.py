@@ -6,7 +6,14 @@ from functools import partial
 
 from pyoxigraph import NamedNode
 
-from kg.infer.history.column_lineage import THE_DATASET, ColumnLineage, ColumnLink, direct_links, indirect_link
+from kg.infer.history.column_lineage import (
+    THE_DATASET,
+    ColumnLineage,
+    ColumnLink,
+    constant,
+    direct_links,
+    indirect_link,
+)
 from kg.infer.history.runs import run_of
 from kg.ingest.openlineage.events import JobOrDataset, at, items, pairs, text
 from kg.ingest.openlineage.names import resolve
@@ -21,7 +28,9 @@ def describe_column_lineage(report: Report, holder: NamedNode | None, dataset: N
     """Record a `columnLineage` facet. An empty one says nothing: its producer could not analyse the job."""
     links = list(_links(report, at(named.facets, "columnLineage")))
     if links or at(named.facets, "columnLineage", "_deleted") is True:
-        tell_links(report, holder, dataset, "facet", links)
+        fields = pairs(at(named.facets, "columnLineage"), "fields", private=True) if links else {}
+        constants = [constant(name) for name, lineage in fields.items() if at(lineage, "inputFields") == []]
+        tell_links(report, holder, dataset, "facet", links + constants)
 
 
 def tell_links(

@@ -4,7 +4,7 @@ import re
 
 from pyoxigraph import NamedNode
 
-from kg.infer.history.column_lineage import ColumnLink, direct_links, indirect_link
+from kg.infer.history.column_lineage import ColumnLink, constant, direct_links, indirect_link
 from kg.ingest.openlineage.columns import tell_links
 from kg.ingest.openlineage.dbt import is_from_dbt
 from kg.ingest.openlineage.events import LineageEvent, pairs, stored_text, text
@@ -15,8 +15,10 @@ from kg.ingest.process.flows import claimed_flows, flow_statements
 from kg.ingest.process.sql import SqlAnalysis, analyse_sql
 from kg.ingest.process.steps import step_statements, structure_of_node, with_conversions
 from kg.model.change import Origin
+from kg.rdf import iris
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG
+from kg.store.graph.editor import Editor
 
 PUSHED, EXTRACTED = Origin.PUSHED, Origin.EXTRACTED
 _MOMENT = 1e-3
@@ -56,7 +58,7 @@ def describe_sql(report: Report, event: LineageEvent, job: NamedNode, run: Named
         _keep_unknown(report, job, run, _unknown(event, ran, tables, outputs), is_own=bool(given))
     _suggest_writing_types(report, run, {tables.dataset(table): kind for table, kind in ran.writing_types.items()})
     _put_flows(report, job, run, flow_statements(run, latest if run == job else ran, tables.dataset, inputs, outputs))
-    for output, links in _column_links(ran, tables, outputs).items():
+    for output, links in _column_links(editor, ran, tables, outputs).items():
         if report.may_write(output):
             tell_links(report, run, output, "sql", links)
 
@@ -134,7 +136,7 @@ def _put_flows(report: Report, job: NamedNode, run: NamedNode, flows: list[State
 
 
 def _column_links(
-    analysis: SqlAnalysis, tables: RunTables, outputs: list[NamedNode]
+    editor: Editor, analysis: SqlAnalysis, tables: RunTables, outputs: list[NamedNode]
 ) -> dict[NamedNode, list[ColumnLink]]:
     links: dict[NamedNode, list[ColumnLink]] = {}
     written = set(outputs)
@@ -147,6 +149,11 @@ def _column_links(
                 direct = direct_links(edge.column, source, edge.source_column, edge.shows_values)
                 found = direct if is_direct else [indirect_link(edge.column, source, edge.source_column)]
                 links.setdefault(output, []).extend(found)
+    if not (analysis.unknown or _unmatched(analysis, tables, outputs)):
+        for output, known in links.items():
+            linked = {link.column for link in known}
+            names = (iris.column_name(column) for column in editor.nodes(output, KG.column))
+            known.extend(constant(name) for name in names if name and name not in linked)
     return links
 
 

@@ -183,3 +183,22 @@ def test_a_column_is_traced_by_the_links_that_held_at_a_date(client):
     dates = ("2030-01-02", "2030-01-06", None)
     assert [traced("sums", "total", "up", date) for date in dates] == [["net"], ["gross"], ["gross"]]
     assert [traced("sales", "net", "down", date) for date in dates] == [["total"], [], []]
+
+
+@pytest.mark.parametrize(("told", "is_doubted"), [("nothing", True), ("no inputs", False), ("sql", False)])
+def test_a_column_that_a_job_leaves_out_of_its_lineage_may_be_affected(client, told, is_doubted):
+    def table(name, *columns):
+        schema = {"fields": [{"name": column, "type": "int"} for column in columns]}
+        return {"namespace": "s3://t", "name": name, "facets": {"schema": schema}}
+
+    fields = {"ship": {"inputFields": [{"namespace": "s3://t", "name": "calls", "field": "vessel"}]}}
+    output = table("fees", "ship", "fee")
+    output["facets"]["columnLineage"] = {
+        "fields": fields | ({"fee": {"inputFields": []}} if told == "no inputs" else {})
+    }
+    facets = {"sql": {"query": "INSERT INTO fees SELECT vessel, 5 FROM calls"}} if told == "sql" else {}
+    event = {"eventType": "COMPLETE", "eventTime": "2031-01-01T00:00:00Z", "run": {"runId": "1"}, "outputs": [output]}
+    event |= {"job": {"namespace": "t", "name": "bill", "facets": facets}, "inputs": [table("calls", "vessel", "tons")]}
+    client.push(json.dumps(event))
+    for column, listed in (("tons", [([], False)] * is_doubted), ("vessel", [(["ship"], not is_doubted)])):
+        assert [(each.columns, each.certain) for each in client.impact("s3://t/calls", column=column)] == listed
