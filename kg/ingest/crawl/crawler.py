@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,6 +74,7 @@ def crawl(
 class Crawl:
     """Runs one crawl. Local files that change within `quiet` seconds are skipped, and listed in `growing`.
 
+    Those that are `overdue` are read all the same.
     Folders whose storage seems to be away keep their Datasets and are listed in `absent`, unless `confirm_deleted`.
     """
 
@@ -86,6 +87,7 @@ class Crawl:
         quiet: float = 0,
         *,
         confirm_deleted: bool = False,
+        overdue: Set[str] = frozenset(),
     ) -> None:
         refuse_unsafe(root)
         self.growing: set[str] = set()
@@ -95,7 +97,7 @@ class Crawl:
         self._destination = destination
         self._pool_options = pool_options
         self._progress = progress
-        self._quiet = quiet
+        self._quiet, self._overdue = quiet, overdue
         self._started = time.monotonic()
         self._summary = CrawlSummary("" if is_database(root) else normalise(root))
 
@@ -259,7 +261,7 @@ class Crawl:
     def _plan(self, scope: Scope, listing: Listing, storage: Storage, state: KnownFiles, rules: PathRules) -> Plan:
         hold_back_moved(scope.folder, listing, state, self._destination.crawl_state)
         if self._quiet and storage.local_path(scope.folder):
-            listing.growing = _growing(listing, storage, self._quiet)
+            listing.growing = _growing(listing, storage, self._quiet).difference(self._overdue)
             self.growing |= listing.growing
         listing.unlisted += links_to_lost_folders(listing, state)
         grouping = self._group(scope, listing, storage, state, rules)

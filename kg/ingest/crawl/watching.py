@@ -17,10 +17,13 @@ from kg.ingest.crawl.network_mounts import reaches_network
 from kg.ingest.crawl.storage import LOG_SUFFIXES, LocalStorage
 from kg.ingest.crawl.table_folders import LOG_FOLDERS, table_at
 from kg.model.errors import KgError
+from kg.model.settings import Settings
 from kg.rdf.locations import child, holds, name_of, normalise, outermost
 
 QUIET_SECONDS = 1.0
 """How long a file must stay as it is before it is read."""
+RESTLESS_SECONDS = 60.0
+"""How long a file that never rests waits until it is read as it is."""
 
 _TICK_MS = 50
 _REST_PER_SECOND = 4
@@ -87,9 +90,12 @@ class _Watch:
         self._lock = lock
         self._last: CrawlSummary | None = None
         self._interval = 0.0
+        self._settings: Settings | None = None
         self._is_polled = False
         self._pending: dict[str, float] = {}
         """When each location that changed is next worth a look."""
+        self._deadlines: dict[str, float] = {}
+        """When each location that changed is read at the latest."""
         self._mounts: dict[Path, tuple[int, int] | None] = {}
         """The identity of each mount point below the root. Notifications do not outlast a change of it."""
 
@@ -102,6 +108,9 @@ class _Watch:
         with self._lock:
             self._check()
             state = self._destination.crawl_state(root)
+        if self._settings not in (None, state.settings):  # a new rule may cover files that have not changed
+            self._pending[self._root] = time.monotonic()
+        self._settings = state.settings
         self._interval = state.settings.crawl.poll_interval
         self._note_mounts(state.mounts)
         return state
@@ -152,8 +161,7 @@ class _Watch:
                     if any(_identity(each) != was for each, was in {**self._mounts, path: identity}.items()):
                         self._mounts.clear()
                         return True
-                    due = time.monotonic() + QUIET_SECONDS
-                    self._pending |= {Path(name).as_uri(): due for _, name in changes}
+                    self._postpone(Path(name).as_uri() for _, name in changes)
                     if number == 0:  # only now is no change missed
                         self._crawl(None)
                     else:
@@ -167,6 +175,13 @@ class _Watch:
                 self._is_polled = True
         return False
 
+    def _postpone(self, locations: Iterable[str]) -> None:
+        now = time.monotonic()
+        for location in locations:
+            deadline = self._deadlines.setdefault(location, now + RESTLESS_SECONDS)
+            # Past the deadline by the lead of what is nearly due, so that it is overdue when it is taken.
+            self._pending[location] = min(now + QUIET_SECONDS, deadline + QUIET_SECONDS / 4)
+
     def _crawl_what_is_due(self) -> None:
         now = time.monotonic()
         if any(due <= now for due in self._pending.values()):
@@ -176,9 +191,11 @@ class _Watch:
                 del self._pending[location]
             if scopes := scopes_of(ripe, self._root):
                 self._crawl(scopes)
+            self._deadlines = {each: at for each, at in self._deadlines.items() if each in self._pending}
 
     def _crawl(self, scopes: list[str] | None) -> None:
-        crawl = Crawl(self._root, self, self._pool_options, self._advance, QUIET_SECONDS)
+        overdue = {location for location, deadline in self._deadlines.items() if deadline <= time.monotonic()}
+        crawl = Crawl(self._root, self, self._pool_options, self._advance, QUIET_SECONDS, overdue=overdue)
         try:
             summary = crawl.run() if scopes is None else crawl.run_within(scopes)
         except KgError as error:
@@ -186,7 +203,9 @@ class _Watch:
                 raise
             summary = CrawlSummary(self._last.root, warnings=[f"{error.cause} It will be tried again."])
             self._pending |= dict.fromkeys(scopes or [self._last.root], time.monotonic() + self._interval)
-        self._pending |= dict.fromkeys(crawl.growing, time.monotonic() + QUIET_SECONDS)
+        waiting = crawl.growing if scopes is None else crawl.growing | self._pending.keys()
+        self._deadlines = {each: at for each, at in self._deadlines.items() if each in waiting and each not in overdue}
+        self._postpone(crawl.growing)
         self._pending |= dict.fromkeys(crawl.absent, time.monotonic() + self._interval)
         self._tell(summary)
 

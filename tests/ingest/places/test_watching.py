@@ -84,6 +84,36 @@ def test_a_file_is_read_once_it_has_stopped_growing(watched, write, ask, monkeyp
     assert ask("SELECT ?path ?n { ?o kg:rowCount ?n ; prov:specializationOf/kg:path ?path }") == [("new/log.csv", "36")]
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("is_polled", [False, True])
+def test_a_file_that_never_rests_is_read_as_it_is(watched, write, folder, monkeypatch, is_polled):
+    monkeypatch.setattr(watching, "RESTLESS_SECONDS", 1)
+    monkeypatch.setattr(watching, "reaches_network", lambda _: is_polled)
+    folder.settings.write_text("[crawl]\npoll_interval = 1")
+    lake, stop = write({"log.csv": ONE}), threading.Event()
+
+    def append():
+        with (lake / "log.csv").open("a", buffering=1) as log:
+            while not stop.wait(0.02):
+                log.write("2\n")
+
+    with watched(lake) as summaries:
+        threading.Thread(target=append).start()
+        try:
+            assert [next(summaries).updated, next(summaries).updated] == [1, 1]
+        finally:
+            stop.set()
+
+
+@pytest.mark.thorough
+def test_a_new_rule_reaches_the_files_that_have_not_changed(watched, write, folder, ask):
+    lake = write({"a/old.csv": ONE, "b/other.csv": ONE})
+    with watched(lake) as summaries:
+        folder.settings.write_text('[[rule]]\nmatch = "old.csv"\nheader_rows = 0')
+        write({"b/new.csv": ONE})
+        assert any(("a/old.csv", "2") in ask(CURRENT) for _ in summaries)
+
+
 def test_a_root_that_goes_deletes_nothing_and_is_followed_when_it_is_back(watched, write, ask):
     lake = write({"a.csv": ONE})
     with watched(lake) as summaries:
