@@ -258,6 +258,24 @@ def test_full_copies_stay_datasets_and_are_compared_once(lake, write, ledger, pr
     assert (ledger.paths, probes) == ({path.format(day) for day in range(1, 10)}, [])
 
 
+@pytest.mark.parametrize("partition", ["snapshot_date=2031-03-0{}", "version={}"])
+def test_snapshots_in_key_value_folders_are_no_feed(lake, write, ledger, partition):
+    for day in (1, 2, 3):
+        write(f"t/{partition.format(day)}/members.csv", text=f"{MEMBERS}{100 + day},newcomer\n")
+        crawl(lake, ledger)
+    assert ledger.paths == {f"t/{partition.format(day)}/members.csv" for day in (1, 2, 3)}
+
+
+def test_partitions_that_repeat_each_other_are_warned_of_and_compared_once(lake, drop, write, ledger, probes):
+    drop("sales/as_of={d:%F}/part-0.csv")
+    for days in (range(1, 8), [8]):
+        probes.clear()
+        write(*(f"t/dt=2031-03-0{day}/part-0.csv" for day in days), text=MEMBERS)
+        (warning,) = crawl(lake, ledger).warnings
+        assert warning.startswith("t may hold full copies")
+    assert (ledger.paths, probes) == ({"sales", "t"}, [])
+
+
 @pytest.mark.parametrize("how", ["root", "watch", "run", "glob"])
 @pytest.mark.parametrize("layout", ["sales_{d:%F}.csv", "{d:%Y/%m/%d}/sales.csv", "dt={d:%F}/sales/part-0.csv"])
 def test_one_file_stands_for_its_feed_and_for_nothing_else(lake, drop, write, ledger, layout, how):

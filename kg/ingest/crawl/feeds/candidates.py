@@ -1,5 +1,6 @@
 """Sorts files by the shape of their names into candidates for feeds, and says what the names prove of each."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from kg.values.dated_names import DAY, MONTH, YEAR, When, in_one_order
 
 ENOUGH_DATES = 7
 """Fewer dated names are a series of versions, unless an engine made them."""
+
+_COPY_KEY = re.compile(r"snap|as_?of|version|backup|dump", re.IGNORECASE)
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)
@@ -69,6 +72,24 @@ class Candidate:
             if len(when.date) > YEAR:
                 dated[when.date, (when.time or "")[:5]].append(member)
         return [dated[key] for key in sorted(dated)]
+
+    @cached_property
+    def copy_key(self) -> str | None:
+        """Find a partition key, such as `snapshot_date`, whose name says that each value may hold a full copy."""
+        return next((key for key, _ in self.members[0].trail.keys if _COPY_KEY.search(key)), None)
+
+    @cached_property
+    def by_arrival(self) -> list[list[Member]]:
+        """List the members of each date or, failing that, of each value of the `copy_key`, from the oldest."""
+        if self.by_date or not self.copy_key:
+            return self.by_date
+        values = grouped(self.members, lambda member: dict(member.trail.keys).get(self.copy_key or "") or "")
+        return [values[value] for value in sorted(values, key=lambda value: (len(value), value))]
+
+    @property
+    def is_partitioned(self) -> bool:
+        """Tell whether its folders make it one table, unless they hold full copies."""
+        return not self.is_mixed and self.is_keyed
 
     @property
     def is_sharded(self) -> bool:

@@ -174,24 +174,39 @@ class Grouper:
         return bool(trail.keys) and not any(each.when.date for each in self._folders.trails(folder))
 
     def _decide(self, candidates: list[Candidate]) -> None:
-        doubtful = []
+        doubtful, partitioned = [], []
         for candidate in candidates:
             if not candidate.reason and not self._is_stray(candidate):
                 candidate.reason = proof_in_names(candidate) or ""
-            if candidate.reason:
+            if self._may_be_copies(candidate):
+                partitioned.append(candidate)
+            elif candidate.reason:
                 self._accept(candidate)
             elif is_plausible(candidate) and self._is_asked(candidate):
                 doubtful.append(candidate)
-        verdicts = {each: self._remembered(each) for each in doubtful}
-        unknown = [each for each in doubtful if not verdicts[each]]
+        verdicts = {each: self._remembered(each) for each in (*doubtful, *partitioned)}
+        unknown = [each for each, verdict in verdicts.items() if not verdict]
         for candidate, verdict in zip(unknown, probe(unknown, self._rules, self._read), strict=True):
             verdicts[candidate] = verdict = verdict and replace(verdict, evidence=self._evidence(candidate))
-            if verdict and verdict.kind != "feed":
+            if verdict and (verdict.kind != "feed" or candidate.is_partitioned):
                 self._result.verdicts[_key(candidate)] = verdict
         for candidate, verdict in verdicts.items():
             self._apply(candidate, verdict or Verdict("apart", "they cannot be read just now"))
 
+    def _may_be_copies(self, candidate: Candidate) -> bool:
+        is_guessed = candidate.members[0].file.location not in self._increments
+        return is_guessed and candidate.is_partitioned and len(candidate.by_arrival) > 1 and self._is_asked(candidate)
+
     def _apply(self, candidate: Candidate, verdict: Verdict) -> None:
+        if candidate.is_partitioned and not (verdict.kind == "copies" and candidate.copy_key):
+            self._seen.add(_key(candidate))
+            self._accept(candidate)
+            if verdict.kind == "copies":  # so do daily totals by store, and only the user can tell which it is
+                self._listing.warnings.append(
+                    f"{relative_path(self._state.base, candidate.folder)} may hold full copies, whose rows would count "
+                    f'more than once: {verdict.reason}. Give it a rule with feed = "copies" or feed = "increments"'
+                )
+            return
         if verdict.kind == "feed":
             candidate.reason = verdict.reason
             self._accept(candidate)

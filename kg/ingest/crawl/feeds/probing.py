@@ -23,6 +23,12 @@ _PROBED = "probed"
 
 def samples_of(candidate: Candidate) -> list[list[Member]]:
     """Choose the oldest date and the newest few, or else some files from all over. Empty files say nothing."""
+    if candidate.is_partitioned:  # the newest may still be arriving, so it serves only where there are just two
+        return [
+            full
+            for each in candidate.by_arrival[-3:][:2]
+            if (full := [one for one in each if one.file.size][:_MOST_PARTS])
+        ]
     if candidate.by_date and not candidate.is_mixed:
         dates = [full[:_MOST_PARTS] for each in candidate.by_date if (full := [one for one in each if one.file.size])]
         return [*dates[:-_NEWEST][:1], *dates[-_NEWEST:]]
@@ -58,6 +64,8 @@ def _judge(candidate: Candidate, reports: list[FileReport]) -> Verdict | None:
     if len(tables) < 2 or len(tables) * 2 <= len(reports):
         is_passing = any(part.fingerprint == TRY_AGAIN for each in reports if each.group for part in each.group.parts)
         return None if is_passing else Verdict("apart", "too few of them are tables")
+    if candidate.is_partitioned:
+        return _of_partitions(candidate, *tables)
     is_dated = bool(candidate.by_date) and not candidate.is_mixed
     alike = [pair for pair in pairwise(tables) if _are_alike(*pair, candidate, may_drift=is_dated)]
     if len(alike) < (len(tables) // 2 if is_dated else len(tables) - 1):
@@ -66,6 +74,14 @@ def _judge(candidate: Candidate, reports: list[FileReport]) -> Verdict | None:
         shape = "lie in key=value folders" if candidate.is_mixed else "are named as the shards of one table"
         return Verdict("feed", f"Its files {shape}, and the {len(tables)} that were compared have the same columns.")
     return _by_keys(candidate, alike[1:] if len(alike) == _NEWEST else alike)
+
+
+def _of_partitions(candidate: Candidate, old: FileReport, new: FileReport) -> Verdict:
+    found = repetition(_table(old), _table(new), same_bytes=_bytes(old) == _bytes(new))
+    is_large = (_table(old).rows or 0) >= _ROWS_OF_FEW_COPIES
+    is_copy = found is not None and found.is_copy and (is_large or candidate.copy_key is not None)
+    is_lasting = len(candidate.by_arrival) >= ENOUGH_DATES
+    return Verdict("copies" if is_copy else "feed", in_words(found, "a recent partition"), is_lasting=is_lasting)
 
 
 def _by_keys(candidate: Candidate, pairs: list[tuple[FileReport, FileReport]]) -> Verdict:
