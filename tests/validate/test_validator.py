@@ -68,9 +68,12 @@ def test_a_date_that_does_not_exist_is_refused_and_free_text_is_not(refused, pus
         ("created", '"2031-02-29"^^xsd:date'),
         ("issued", '"2031-13-05"'),
         ("available", '"2031-04-31"'),
+        ("modified", '"2031-02-29"'),
+        ("modified", '"2100-02-29T10:00"'),
     ]:
         assert f"needs a date that exists as dct:{link}" in refused(f":a dct:{link} {value} .").cause
     push(':a dct:issued "2032-02-29"^^xsd:date, "2031"^^xsd:gYear, "2031-12-31", "spring 2031"@en, "2030-31", 2031 .')
+    push(':a dct:created "2032-02-29", "2000-02-29", "1996-02-29" .')
 
 
 def test_unknown_terms_get_a_suggestion(refused):
