@@ -42,6 +42,8 @@ class Writer:
         self.view = committer.views.view
         self.settings = committer.settings
         self.paths = committer.indexes.paths
+        self.before_write: Callable[[], None] = lambda: None
+        """Called before each commit that a user asks for."""
         self._committer, self._reasoner, self._finish_move = committer, reasoner, finish_move
         self._quads, self._log, self._indexes = committer.quads, committer.log, committer.indexes
 
@@ -57,6 +59,8 @@ class Writer:
     def commit(self, caller: Caller, build: BuildChange, *, dry_run: bool = False, trusted: bool = False) -> Receipt:
         """Build a Change from the caller's view, under the write lock, and commit it."""
         self.catch_up()
+        if caller is not SYSTEM_CALLER and not dry_run:
+            self.before_write()
         return self._committer.commit(caller, build, dry_run=dry_run, trusted=trusted)
 
     def report(self, caller: Caller, build: BuildChange, *, dry_run: bool = False) -> Receipt:
@@ -65,6 +69,8 @@ class Writer:
         It is built from all graphs, since the history of an input must stay whole where the caller may not read it.
         """
         self.catch_up()
+        if not dry_run:
+            self.before_write()
         everything: BuildChange = lambda _: build(self.view().cached())  # noqa: E731
         return self._committer.commit(caller, everything, dry_run=dry_run, trusted=True, lenient=True)
 

@@ -81,6 +81,8 @@ class Trigger(Struct, kw_only=True):
     fired: int = 0
     error: str | None = None
     """Why it is failing."""
+    skipped: int = 0
+    """How many commits it was not checked after. A match that came and went within those did not fire."""
 
 
 class NewSubscriber(Struct, kw_only=True, forbid_unknown_fields=True):

@@ -170,8 +170,8 @@ def list_triggers(as_json: bool) -> None:
     rows = []
     for each in found:
         condition = " ".join((each.condition.query or each.condition.search or "").split())
-        rows.append((each.name, each.fired, clipped(condition, 60), _state(each.error)))
-    print_table(("trigger", "fired", "condition", "state"), rows)
+        rows.append((each.name, each.fired, each.skipped, clipped(condition, 60), _state(each.error)))
+    print_table(("trigger", "fired", "commits skipped", "condition", "state"), rows)
 
 
 @trigger.command("test")

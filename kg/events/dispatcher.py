@@ -20,6 +20,8 @@ _TICK = 30.0
 """Conditions may depend on the time, so they are checked this often even if nothing changes."""
 _PAUSE = 0.2
 _HOUR = 3600.0
+_LONGEST_WAIT, _WAITING_SHARE = 2.0, 0.1
+"""Writes wait for triggers for so many seconds in a row, and in the long run for this share of the time."""
 
 
 class Dispatcher:
@@ -37,11 +39,29 @@ class Dispatcher:
         self.deliveries = Deliveries(log, views, state, writer.settings)
         self._checked = log.last
         self._stopped = threading.Event()
+        self._hurried, self._progress = threading.Event(), threading.Condition()
+        self._allowance, self._allowed_at = _LONGEST_WAIT, time.monotonic()
         self._thread = threading.Thread(target=self._run, name="kg-triggers", daemon=True)
 
     def start(self) -> None:
         self.deliveries.start()
         self._thread.start()
+        self._writer.before_write = self._await_check
+
+    def _await_check(self) -> None:
+        """Hold a write until the triggers have seen what the last one left, since it may undo a match."""
+        last = self._log.last
+        if last <= self._checked or all(each.error for each in self.triggers.listed()):
+            return
+        with self._progress:
+            started = time.monotonic()
+            allowance = min(_LONGEST_WAIT, self._allowance + _WAITING_SHARE * (started - self._allowed_at))
+            if allowance < _PAUSE:
+                return
+            self._hurried.set()
+            self._progress.wait_for(lambda: self._checked >= last or self._stopped.is_set(), allowance)
+            self._allowed_at = time.monotonic()
+            self._allowance = allowance - (self._allowed_at - started)
 
     def drain(self) -> None:
         """Fire the triggers that this process's writes have made true, before it closes the store."""
@@ -50,6 +70,7 @@ class Dispatcher:
 
     def stop(self) -> None:
         self._stopped.set()
+        self._hurried.set()
         self.deliveries.stop()
         self._log.close()
         self._workers.interrupt()
@@ -67,8 +88,10 @@ class Dispatcher:
 
     def _run(self) -> None:
         log, seen, next_expiry, rest = self._log, -1, time.monotonic() + _TICK, _PAUSE
-        while not self._stopped.wait(rest):
+        while not self._stopped.is_set():
+            self._hurried.wait(rest)
             log.wait(seen, _TICK)
+            self._hurried.clear()
             if self._stopped.is_set():
                 return
             started, seen = time.monotonic(), log.last
@@ -83,7 +106,9 @@ class Dispatcher:
             if self._writer.is_behind:  # a condition must not be tried on conclusions that are out of date
                 return
             self.triggers.check(failing_too)
-            self._checked = last
+            with self._progress:
+                self._checked = last
+                self._progress.notify_all()
             if expiring:
                 self.expire()
         except Exception as error:

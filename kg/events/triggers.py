@@ -48,6 +48,7 @@ class _TriggerState(Struct):
     rests_until: float = 0
     firing_after: int | None = None
     """Set while events are being written, so that after a crash the log can say which matches have fired."""
+    checked_commit: int | None = None
 
 
 class Triggers:
@@ -64,13 +65,14 @@ class Triggers:
 
     def add(self, new: NewTrigger) -> Trigger:
         """Add a trigger. A malformed condition is refused; one that is only too slow is kept, and shows as failing."""
+        commit = self._log.last_commit
         try:
             outcome: list[Match] | KgError = self.matches(new.condition)
         except LimitExceeded as error:
             outcome = error
         with self._checking:
             entry = _TriggerState(Trigger(name=new.name, condition=new.condition), armed=new.existing)
-            self._record(self._registry.add(new.name, entry), outcome)
+            self._record(self._registry.add(new.name, entry), outcome, commit)
         return self.get(new.name)
 
     def remove(self, name: str) -> None:
@@ -86,6 +88,7 @@ class Triggers:
         for number, entry in self._registry.all().items():
             if entry.failures and (not failing_too or time.time() < entry.rests_until):
                 continue
+            commit = self._log.last_commit
             try:
                 outcome: list[Match] | KgError = self.matches(entry.trigger.condition)
             except StoreError:
@@ -93,7 +96,7 @@ class Triggers:
             except KgError as error:
                 outcome = error
             with self._checking:
-                self._record(number, outcome)
+                self._record(number, outcome, commit)
 
     def matches(self, condition: Condition) -> list[Match]:
         settings = self._writer.settings()
@@ -113,12 +116,15 @@ class Triggers:
             raise TooLarge(f"the condition has more than {MOST_MATCHES:,} matches", "Narrow it.")
         return [_match([(name, row[name]) for name in results["head"]["vars"] if name in row]) for row in rows]
 
-    def _record(self, number: int, outcome: list[Match] | KgError) -> None:
+    def _record(self, number: int, outcome: list[Match] | KgError, commit: int) -> None:
         def note(entry: _TriggerState) -> None:
             failed = isinstance(outcome, KgError)
             entry.failures = entry.failures + 1 if failed else 0
             entry.trigger.error = " ".join(str(outcome).replace("\n", ". ").split()) if failed else None
             entry.rests_until = time.time() + min(_LONGEST_REST, 2.0 ** min(entry.failures + 2, 20)) if failed else 0
+            if not failed:
+                entry.trigger.skipped += max(0, commit - (entry.checked_commit or commit) - 1)
+                entry.checked_commit = max(commit, entry.checked_commit or 0)
 
         if (entry := self._registry.update(number, note)) is None or isinstance(outcome, KgError):
             return

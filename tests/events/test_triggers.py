@@ -4,6 +4,7 @@ import pytest
 
 import kg
 from kg.api.events import Condition, EventFilter, NewTrigger
+from kg.events import dispatcher
 from kg.events.reading import read_events
 from kg.events.triggers import Triggers
 from kg.model.change import Event
@@ -42,6 +43,25 @@ def test_conditions_are_searches_or_combine_events(client, write, read_here, eve
     client.crawl(root)
     assert [event.match for event in eventually(lambda: client.events(trigger="day"))] == [{"day": "mon"}]
     assert [event.path for event in eventually(lambda: client.events(trigger="json"))] == ["mon/c.json"]
+
+
+@pytest.mark.thorough
+def test_a_match_that_the_next_write_undoes_fires_or_is_counted_as_skipped(client, monkeypatch, eventually):
+    def flicker(name):
+        for verb in ("INSERT", "DELETE"):
+            client.update(f'{verb} DATA {{ <urn:x:{name}> dct:title "Brief" }}')
+
+    monkeypatch.setattr(dispatcher, "_WAITING_SHARE", 1e6)
+    monkeypatch.setattr(dispatcher, "_LONGEST_WAIT", 60)
+    client.add_trigger("brief", TITLED)
+    for name in "abc":
+        flicker(name)
+    assert [event.subject for event in client.events(trigger="brief")] == ["urn:x:a", "urn:x:b", "urn:x:c"]
+    assert client.triggers()[0].skipped == 0
+    monkeypatch.setattr(dispatcher, "_LONGEST_WAIT", 0)
+    for number in range(20):
+        flicker(number)
+    eventually(lambda: (trigger := client.triggers()[0]).fired + trigger.skipped >= 23)
 
 
 def test_a_slow_condition_shows_as_failing(client, folder):
