@@ -28,6 +28,8 @@ class ExplainedFact(Struct, kw_only=True):
     explanation: Explanation | None = None
     documents: list[DocumentSource] = []
     """Those that say it, the newest first. A tag, an update or a reported run is none."""
+    in_words: list[str] = []
+    """The statement and then each line of evidence, with Datasets and columns by name."""
 
 
 class RuleStatus(Struct):

@@ -38,7 +38,7 @@ def why(subject: str, words: tuple[str, ...], as_json: bool) -> None:
     if not facts:
         say("Nothing is inferred of it.")
     for each in facts:
-        print_text(f"{each.subject} {each.predicate} {each.object}")
+        print_text(each.in_words[0])
         for line in _reasons(each):
             print_text("  " + one_line(line))
 
@@ -112,7 +112,7 @@ def group(by: str, limit: int, members: int, keep: bool | None, as_json: bool) -
 
 def _reasons(fact: "ExplainedFact") -> list[str]:
     if reason := fact.explanation:
-        evidence = reason.evidence or ["(its evidence is not open to you)"]
+        evidence = fact.in_words[1:] or ["(its evidence is not open to you)"]
         return [f"by {reason.rule}: {reason.summary}".rstrip(": "), *(f"  {line}" for line in evidence)]
     if fact.origin == "inferred":
         return ["inferred, but no evidence for it is open to you"]

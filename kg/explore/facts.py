@@ -10,6 +10,7 @@ from kg.api.explanation import ExplainedFact, FactName
 from kg.backend.reading import canonical
 from kg.explore.documents.listing import Library
 from kg.explore.names import find_dataset
+from kg.explore.node_names import DOT, with_names
 from kg.infer.measures.documentation.step import explain_documented
 from kg.infer.rejections import BINDING, is_rejected, rejected_in, rejection_of
 from kg.infer.why import EVIDENCE, Explainer
@@ -24,7 +25,7 @@ from kg.rdf.vocabulary import DQV, KG, RDFS
 from kg.store.graph.view import GraphView
 
 _REJECTED = "rejected"
-_COLUMN_OF = re.compile(r"([^<].*?)#column=(.+)", re.DOTALL)
+_COLUMN_OF = re.compile(f"([^<].*?)(?:#column=|{DOT})(.+)", re.DOTALL)
 _FIGURES = EVIDENCE | {KG.versionLink, KG.domainConfidence, KG.candidateDomain, KG.namesakeDomain, KG.personalAs}
 _FIGURES |= {DQV.hasQualityMeasurement, KG.openAnomaly, KG.crawlDelay}
 """Each has the same explanation as the fact whose figures it holds, so a listing leaves it out."""
@@ -115,6 +116,8 @@ def _explained(view: GraphView, explainer: Explainer, library: Library, statemen
     else:
         fact.explanation = explain_documented(view, statement)
     fact.documents = library.saying(statement)
+    lines = (written(*statement), *(fact.explanation.evidence if fact.explanation else ()))
+    fact.in_words = [with_names(view, line) for line in lines]
     return fact
 
 

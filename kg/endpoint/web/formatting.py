@@ -4,11 +4,11 @@ import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, urlencode
 
 from kg.api.filters import Field, Filter
 from kg.api.profile import ColumnProfile
-from kg.rdf.terms import short, zoned
+from kg.rdf.terms import zoned
 from kg.values.amounts import counted, rounded
 
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(:\d\d)?(\.\d+)?(Z|[-+][\d:]+)?")
@@ -22,13 +22,6 @@ def url(path: str, /, **parameters: object) -> str:
     """Build a URL on this server, leaving out parameters that are None or empty."""
     given = {name: value for name, value in parameters.items() if value is not None and value != ""}
     return f"{path}?{urlencode(given, doseq=True, quote_via=quote, safe=':/')}" if given else path
-
-
-def name_of(iri: str) -> str:
-    """Shorten an IRI to a prefixed name, or else to the last part of its location."""
-    if (prefixed := short(iri)) != iri:
-        return prefixed
-    return unquote(iri.rstrip("/").rpartition("/")[2]) or iri
 
 
 def number(value: float | None) -> str:

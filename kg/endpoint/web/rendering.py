@@ -17,6 +17,7 @@ from kg.endpoint import auth, cookies
 from kg.endpoint.responses import error_response
 from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web import formatting, forms, messages
+from kg.explore.node_names import name_of
 from kg.model.caller import ANONYMOUS, Caller
 from kg.model.errors import KgError, Unauthorized, WouldPublish
 from kg.rdf.terms import short
@@ -105,7 +106,7 @@ def _templates() -> Environment:
     words = (
         formatting.ago,
         formatting.moment,
-        formatting.name_of,
+        name_of,
         formatting.number,
         formatting.percent,
         messages.remedy,
