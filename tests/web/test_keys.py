@@ -3,8 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.navigation import follow
-
 pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=alert(1)>"
 
