@@ -33,12 +33,14 @@ from kg.cli import (  # noqa: F401
 from kg.cli.options import kg as kg
 from kg.cli.terminal import say
 from kg.model.errors import KgError
+from kg.values.arrow_import import IS_OWN_PROCESS
 
 
 def main() -> None:
     # Both signals unwind the stack, which stops the workers and closes the store.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
+    IS_OWN_PROCESS.set(True)
     try:
         kg(prog_name="kg")
     except KgError as error:

@@ -11,7 +11,6 @@ import msgspec
 from kg.api.contracts import CountTask, CountTasks, Tallies, Tally
 from kg.backend.process import Channel, WorkerLost, WorkerProcess, frame
 from kg.ingest.crawl.pool import START_TIMEOUT, explain_loss, time_limit
-from kg.ingest.crawl.worker import load_arrow
 
 _MODULE = "kg.ingest.contracts.worker"
 

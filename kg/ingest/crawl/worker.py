@@ -1,7 +1,6 @@
 """Run inside a crawl worker: read the files of each order, and answer with their reports."""
 
 import gc
-import importlib
 import os
 import sys
 
@@ -10,6 +9,7 @@ import msgspec
 from kg.backend.process import Channel, frame
 from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import Order, Task, examine, failure
+from kg.values.arrow_import import load_arrow
 
 _NICENESS = 5
 
@@ -28,21 +28,6 @@ def main() -> None:
     for order in channel.messages(Order):
         for task in order.tasks:
             channel.send(frame(_answer(task, order)))
-
-
-class _NoPandas:
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
-def load_arrow() -> None:
-    """Import Arrow while hiding pandas, which Arrow would import to check its first list, doubling the start-up."""
-    sys.meta_path.insert(0, refusal := _NoPandas())
-    try:
-        importlib.import_module("pyarrow.compute").sum(importlib.import_module("pyarrow").array([0]))
-    finally:
-        sys.meta_path.remove(refusal)
 
 
 def _answer(task: Task, order: Order) -> bytes:

@@ -18,6 +18,7 @@ from kg.model.parts import MOST_CATEGORIES, ColumnRecord, ColumnRecords
 from kg.model.preview import ROWS
 from kg.model.reading import SAMPLE_SIZE, Column, Datatype, Reading, ReadOptions, Remark, Shape, Table
 from kg.values import long_texts, row_hashes, term_hashes
+from kg.values.arrow_import import IS_OWN_PROCESS, load_arrow
 from kg.values.sketch import Sketch, size_for
 
 _CANDIDATES = 1000
@@ -250,6 +251,8 @@ def merge_records(parts: list[tuple[ColumnRecords, int | None]]) -> ColumnRecord
 
 def key_column(name: str, counts: dict[str | None, int], options: ReadOptions) -> Column:
     """Profile the column of a partition key, from the number of rows under each of its values."""
+    if IS_OWN_PROCESS.get():
+        load_arrow()
     from kg.ingest.profile.column import profile_counts
 
     return profile_counts(name, counts, options)

@@ -28,13 +28,15 @@ def facets_of(describe: Describe, node: NamedNode) -> dict[str, set[str]]:
 
 def nearest_facets(describe: Describe, node: NamedNode) -> dict[str, set[NamedNode]]:
     own: dict[str, dict[NamedNode, set[NamedNode]]] = defaultdict(lambda: defaultdict(set))
-    for holder in {node, *_holders(describe, node)}:
+    above = {node: _holders(describe, node)}
+    for holder in {node, *above[node]}:
         for facet in describe(holder).nodes(KG.facet):
             for key in describe(facet).texts(KG.key):
                 own[key][holder].add(facet)
     found = {}
     for key, facets in own.items():
-        overridden = {above for holder in facets for above in _holders(describe, holder)}
+        above |= {holder: _holders(describe, holder) for holder in facets if holder not in above}
+        overridden = {each for holder in facets for each in above[holder]}
         if nearest := {facet for holder in facets.keys() - overridden for facet in facets[holder]}:
             found[key] = nearest
     return found

@@ -80,7 +80,8 @@ def measure_series(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
     touched = delta.subjects_with(
         KG.current, KG.column, KG.seriesLink, KG.arrivesAs, KG.catalog, PROV.invalidatedAtTime
     )
-    touched |= {*map(iris.owner_of, delta.subjects_with(KG.rowCount)), *switched(delta, "versions")}
+    counted = map(iris.owner_of, delta.subjects_with(KG.rowCount))  # partitions have rows too, and are in no series
+    touched |= {*(each for each in counted if view.has(each, KG.current)), *switched(delta, "versions")}
     change, index = Change(), indexes.series
     if not touched:
         return change
