@@ -11,6 +11,7 @@ import msgspec
 from kg.api.contracts import CountTask, CountTasks, Tallies, Tally
 from kg.backend.process import Channel, WorkerLost, WorkerProcess, frame
 from kg.ingest.crawl.pool import START_TIMEOUT, explain_loss, time_limit
+from kg.values.arrow_import import load_arrow
 
 _MODULE = "kg.ingest.contracts.worker"
 

@@ -1,35 +1,25 @@
 """Profile one column, whose values may arrive in several Arrow types."""
 
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from kg.ingest.profile.centuries import century_of
 from kg.ingest.profile.dates import OPEN_CENTURY, OPEN_YEAR, ORDERS
-from kg.ingest.profile.distribution import Distribution, mean_only
+from kg.ingest.profile.distribution import Distribution
 from kg.ingest.profile.durations import MONTHS
 from kg.ingest.profile.histogram import CHARTED, Histogram
 from kg.ingest.profile.numbers import MARKS, TRUTH_WORDS
+from kg.ingest.profile.outlines import outline
 from kg.ingest.profile.samples import column_term_hashes, long_texts_of, sample_of
 from kg.ingest.profile.value_counts import AS_IS, Budget, Counted, Counts, Strings, Summary, ValueCounter
 from kg.ingest.profile.value_range import FREQUENT_VALUES, NUMBERS, ValueRange, most_frequent, widen
-from kg.ingest.profile.values import Values, datatype_of
-from kg.model.parts import MOST_CATEGORIES
+from kg.ingest.profile.values import datatype_of
 from kg.model.reading import Column, ReadOptions, Spread
 from kg.values.hashing import Hashes
 from kg.values.long_texts import is_long_text
 from kg.values.sketch import size_for
-
-
-class Unmeasured(NamedTuple):
-    """The values of a pooled part's column. Strings are a bare Arrow array, which takes the least memory."""
-
-    values: Values
-    counts: Counts
-    is_open: bool
-    """Whether they were read by a guess, and so get no range."""
 
 
 class ColumnProfiler:
@@ -65,8 +55,7 @@ class ColumnProfiler:
     def pool(self) -> None:
         """Leave the measuring to `pool_values`, unless the values have several types. Call this before any count."""
         if len(self.counters) == 1:
-            self._is_pooled = True
-            next(iter(self.counters.values())).pool()
+            self._is_pooled, next(iter(self.counters.values())).statistics = True, False
 
     def count(self, budget: Budget) -> None:
         for counter in self.counters.values():
@@ -112,7 +101,9 @@ class ColumnProfiler:
         if not summaries:
             column.distinct = 0
         elif self._is_pooled:
-            self._outline(column, value_range, is_open)
+            outline(column, self.counted[0], value_range, self.options, is_open)
+            if self.strings == "text" and column.datatype == "string" and self.options.values:
+                column.frequent = self._frequent(value_range, column.distinct or 0)  # a frequent total is remarked on
         else:
             self.measure(column, summary, is_open)
         return column
@@ -131,20 +122,6 @@ class ColumnProfiler:
                 column.texts = long_texts_of(self.counted)
             column.histogram = self._histogram(value_range) if value_range.datatype in CHARTED else []
             column.spread = self._spread() if value_range.datatype in NUMBERS else None
-
-    def _outline(self, column: Column, value_range: ValueRange, is_open: bool) -> None:
-        """Give a column only what its part's record and its wrapper need."""
-        [(values, counts)] = self.counted
-        column.distinct, is_string = len(counts), values.datatype == "string"
-        column.unmeasured = Unmeasured(Values("string", values.data.array) if is_string else values, counts, is_open)
-        if is_string and len(counts) <= MOST_CATEGORIES:
-            column.sample = values.data.listed or values.data.array.to_pylist()
-        if self.options.values and not is_open:
-            column.minimum, column.maximum = value_range.bounds()
-            if column.datatype in NUMBERS:
-                column.spread = mean_only(values.data, counts)
-            elif is_string and self.strings == "text":  # a frequent `Total` is remarked on
-                column.frequent = self._frequent(value_range, len(counts))
 
     def _spread(self) -> Spread | None:
         for values, counts in self.counted:

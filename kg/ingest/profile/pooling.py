@@ -1,7 +1,7 @@
 """Measure the values of several small parts together, which costs little more than measuring one.
 
-A part that is read with `ReadOptions.pooled` decides its own types, and has its nulls, bounds and mean. Its columns
-hand on their counted values in place of sketches, samples and histograms.
+A part that is read with `ReadOptions.pooled` is only outlined: it decides its own types, and has its nulls, bounds and
+mean. Its columns hand on their values in place of sketches, samples and histograms.
 """
 
 from collections import defaultdict
@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from kg.ingest.profile.column import ColumnProfiler, Unmeasured
+from kg.ingest.profile.column import ColumnProfiler
+from kg.ingest.profile.outlines import Unmeasured
 from kg.ingest.profile.value_counts import Counted, Summary
 from kg.model.reading import Column, ReadOptions, Table
 from kg.values.cells import Cells, to_numpy
@@ -43,10 +44,14 @@ def _kind(column: Column) -> Hashable:
 
 def _united(parts: list[Unmeasured]) -> Counted:
     values, arrays = parts[0].values, [part.values.data for part in parts]
+    counts = np.concatenate([part.counts for part in parts])
+    if isinstance(values.data, np.ndarray) and counts.max() == 1:  # sorting alone is several times quicker
+        data, counts = np.unique(np.concatenate(arrays), return_counts=True)
+        return Counted(replace(values, data=data), counts)
     if isinstance(values.data, np.ndarray):
         data, places = np.unique(np.concatenate(arrays), return_inverse=True)
     else:
         encoded = pa.concat_arrays(arrays).dictionary_encode()
         data, places = encoded.dictionary, to_numpy(encoded.indices)
-    counts = np.bincount(places, np.concatenate([part.counts for part in parts])).astype(np.int64)
+    counts = np.bincount(places, counts).astype(np.int64)
     return Counted(replace(values, data=Cells(data) if values.datatype == "string" else data), counts)

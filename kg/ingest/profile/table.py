@@ -16,6 +16,7 @@ from kg.ingest.profile.kept import KeptCells, array_of, kept_leaves
 from kg.ingest.profile.leading_rows import LeadingRows
 from kg.ingest.profile.leaves import arrow_arrays, leaves
 from kg.ingest.profile.numbers import MARKS
+from kg.ingest.profile.outlines import POOLED_BYTES, outline_typed
 from kg.ingest.profile.samples import FirstRows
 from kg.ingest.profile.value_counts import AS_IS, Budget, Strings
 from kg.model.file_layout import FileLayout
@@ -25,8 +26,6 @@ _SLICE_ROWS = 1 << 17
 _PENDING_BYTES = 24 << 20
 _ARRAY_OVERHEAD = 512
 _THREADED_BYTES = 2 << 20
-_POOLED_BYTES = 1 << 20
-"""A group holds the values of all its pooled parts. A larger part is measured alone, which then costs no more."""
 _THREADS = min(os.cpu_count() or 1, 4)
 _OPEN_TO_NOTATION = r"^\s*\d\d?[-/.] ?\d\d?[-/.]|\d[.,]\d{3}(?:\D|$)"
 
@@ -97,7 +96,7 @@ class TableProfiler:
 
     def finish(self, rows: int, name: str | None = None) -> Table:
         """Return the profile. A column that was given fewer values than `rows` is null in the rest."""
-        if self._options.pooled and not self._has_counted and self._pending_bytes <= _POOLED_BYTES:
+        if self._options.pooled and not self._has_counted and self._pending_bytes <= POOLED_BYTES:
             for profiler in self._columns.values():
                 profiler.pool()
         budget = self._each(ColumnProfiler.close)
@@ -235,6 +234,11 @@ def profile_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: 
     for batch in batches if options.statistics else ():
         if not drawn and batch.schema != schema:
             profiler.add_batch(empty_batch(schema))
+        elif options.pooled and batch.num_rows == rows > 0:
+            names = _unique(schema.names)
+            if columns := outline_typed(dict(zip(names, batch.columns, strict=True)), options):
+                layout = FileLayout(dotted=tuple(sorted(name for name in names if "." in name)))
+                return Table(rows=rows, columns=columns, layout=layout)
         profiler.add_batch(batch)
         if profiler.has_enough(drawn := drawn + batch.num_rows):
             break

@@ -124,13 +124,6 @@ class ValueCounter:
         """Begin with strings that are already counted."""
         self._distinct, self._counts = pa.array(list(counts), pa.string()), np.array(list(counts.values()), np.int64)
 
-    def pool(self) -> None:
-        """Hash nothing, and count only strings, which are then parsed once each. The part's group does the rest."""
-        self.statistics = False
-        if len(self.pending) == 1 and not pa.types.is_string(self.pending[0].type):
-            self._distinct = self.pending.pop()
-            self._counts = np.ones(len(self._distinct), np.uint8)
-
     def count(self, budget: Budget) -> None:
         """Count the pending arrays, and evict values if the budget is exceeded."""
         self._count_pending()

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
@@ -32,6 +33,14 @@ def columns_of(part):
 
 
 def write_part(path, columns):
+    if path.suffix == ".orc":  # no text that could be a date, so that its types need no working out
+        del columns["day"], columns["sparse"]
+        more = {
+            "on": [date(2031, 1, n % 28 + 1) for n in columns["id"]],
+            "tags": [[n % 4, None] for n in columns["id"]],
+        }
+        pyarrow.orc.write_table(pa.table(columns | more | {"empty": pa.nulls(30, pa.int32())}), path)
+        return
     rows = list(zip(*columns.values(), strict=True))
     if path.suffix == ".parquet":
         more = {"price": [Decimal(n) / 4 for n in columns["id"]], "tags": [[n % 4, 9] for n in columns["id"]]}
@@ -43,7 +52,7 @@ def write_part(path, columns):
         path.write_text("\n".join(lines) + "\n")
 
 
-@pytest.mark.parametrize("extension", ["parquet", "csv", "jsonl"])
+@pytest.mark.parametrize("extension", ["parquet", "orc", "csv", "jsonl"])
 def test_parts_that_are_measured_together_give_the_records_and_the_summary_of_single_ones(tmp_path, extension):
     storage, options, tasks = LocalStorage(), ReadOptions(), []
     for part in range(6):

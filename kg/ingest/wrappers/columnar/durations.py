@@ -9,15 +9,17 @@ import pyarrow.parquet as pq
 
 _INTERVAL = struct.Struct("<iii")
 """Months, days and milliseconds."""
+_STAND_INS = frozenset((pa.binary(_INTERVAL.size).id, pa.time64("us").id))
 
 
 def duration_restorer(file: pq.ParquetFile, schema: pa.Schema) -> Callable[[pa.RecordBatch], pa.RecordBatch] | None:
-    """Return a function that retypes such columns in a batch of the file, if it has any."""
-    leaves = file.schema if pa.binary(_INTERVAL.size) in schema.types else ()
-    intervals = {leaf.path for leaf in leaves if str(leaf.logical_type) == "Interval"}
+    """Return a function that retypes such columns in a batch of the file, if it may have any."""
+    if _STAND_INS.isdisjoint(kind.id for kind in schema.types):
+        return None
+    intervals = {leaf.path for leaf in file.schema if str(leaf.logical_type) == "Interval"}
     timedeltas: set[str] = set()
     with suppress(ValueError, LookupError, TypeError):  # fastparquet stores a timedelta as a time
-        described = schema.pandas_metadata["columns"] if any(map(pa.types.is_time64, schema.types)) else ()
+        described = schema.pandas_metadata["columns"]
         timedeltas = {each["name"] for each in described if str(each["numpy_type"]).startswith("timedelta64")}
 
     def restore(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -28,7 +30,7 @@ def duration_restorer(file: pq.ParquetFile, schema: pa.Schema) -> Callable[[pa.R
                 batch = batch.set_column(at, field.name, batch[at].view(pa.duration(field.type.unit)))
         return batch
 
-    return restore if intervals or timedeltas else None
+    return restore
 
 
 def _intervals(array: pa.Array) -> pa.Array:
