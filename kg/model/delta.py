@@ -61,8 +61,9 @@ def combined(deltas: Iterable[Delta]) -> Delta:
                 mine[predicate] += statements
     added, removed, restated = groups
     for predicate in added.keys() & removed.keys():
-        added[predicate], removed[predicate], back = _net(parts, predicate)
-        restated[predicate] += back
+        if len(holders := [part for part in parts if any(each.get(predicate) for each in part.by_predicate[:2])]) > 1:
+            added[predicate], removed[predicate], back = _net(holders, predicate)
+            restated[predicate] += back
     delta = Delta()
     for statements, group in zip((delta.added, delta.removed, delta.restated), groups, strict=True):
         for some in group.values():

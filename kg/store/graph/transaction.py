@@ -30,6 +30,8 @@ class Transaction:
     def __init__(self, stored: QuadSource) -> None:
         self._overlay = Overlay(stored)
         self._deltas: list[Delta] = []
+        self._whole = 0, Delta()
+        """How many Deltas have been combined from the start, and their net effect, which most steps ask for."""
         self.stored = self._overlay.stored
         """The graph as it was before."""
         self.view = GraphView(self._overlay)
@@ -45,7 +47,11 @@ class Transaction:
         return len(self._deltas)
 
     def changes_since(self, position: int = 0) -> Delta:
-        return combined(self._deltas[position:])
+        if position:
+            return combined(self._deltas[position:])
+        count, known = self._whole
+        self._whole = self.position, combined([known, *self._deltas[count:]])
+        return self._whole[1]
 
     def pending(self) -> tuple[bytes, set[Quad]]:
         """Return the quads to insert, as N-Quads, and those to delete."""
