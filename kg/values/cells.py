@@ -1,7 +1,7 @@
 """Match strings against patterns, in Python or in Arrow, whichever is quicker for their number."""
 
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,6 @@ class Cells:
         self.array = array
         self.listed: list[str] | None = array.to_pylist() if listed is None and len(array) <= FEW else listed
         self.first: str = self.listed[0] if self.listed else array[0].as_py() if len(array) else ""
-        self._lines: str | None = None
-        """The listed cells, a line each, or nothing if one has a line break."""
 
     def __len__(self) -> int:
         return len(self.array)
@@ -32,11 +30,20 @@ class Cells:
     def all_match(self, pattern: str) -> bool:
         if not self.first_matches(pattern):
             return False
-        if self.listed is None:
-            return bool(self.matching(pattern).all())
-        if self._lines is None:
-            self._lines = lines if (lines := "\n".join(self.listed) + "\n").count("\n") == len(self.listed) else ""
-        return bool(self._lines) and _repeated(pattern).fullmatch(self._lines) is not None
+        if (lines := self._lines) is None:
+            return False
+        if isinstance(lines, str):
+            return _compiled(f"(?:(?:{pattern})\n)*+").fullmatch(lines) is not None
+        return bool(pc.match_substring_regex(lines, f"^(?:(?:{pattern})\n)*$")[0].as_py())
+
+    @cached_property
+    def _lines(self) -> "str | pa.Array | None":
+        """All in one text, since a call of a pattern costs more than a cell does. None if one has a line break."""
+        if self.listed is not None:
+            return lines if (lines := "\n".join(self.listed) + "\n").count("\n") == len(self) else None
+        cells = pa.concat_arrays([self.array, pa.array([""])])
+        joined = pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), "\n")
+        return joined if np.count_nonzero(np.frombuffer(joined[0].as_buffer(), np.uint8) == 10) == len(self) else None
 
     def matching(self, pattern: str) -> NDArray[np.bool_]:
         if self.listed is None:
@@ -77,8 +84,3 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
-
-
-@cache
-def _repeated(pattern: str) -> re.Pattern[str]:
-    return _compiled(f"(?:(?:{pattern})\n)*+")

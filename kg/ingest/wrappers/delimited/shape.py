@@ -178,7 +178,8 @@ class RowShape:
             if self.width > 1 and not self.has_lone_values and pc.any(pc.equal(counts, 1)).as_py():
                 return True
         for at in self._probes:
-            words = columns[at].filter(pc.match_substring_regex(columns[at], r"^\s*(?:\pL|---|===|\x{feff})"))
+            words = columns[at].filter(pc.or_(pc.less(columns[at], "0"), pc.greater_equal(columns[at], ":")))
+            words = words.filter(pc.match_substring_regex(words, r"^\s*(?:\pL|---|===|\x{feff})"))
             if not pc.all(pc.is_in(words, pa.array(_NULLS)), min_count=0).as_py():
                 return True
         for heading in () if self._probes else self._headings:
@@ -186,7 +187,8 @@ class RowShape:
                 return True
         for at in self._label_columns if values is not None else ():
             if self.typed.get(at) != "number":
-                labels = columns[at].filter(pc.match_substring_regex(columns[at], totals.LABEL, ignore_case=True))
+                cells = columns[at].unique() if at in self.typed else columns[at]
+                labels = cells.filter(pc.match_substring_regex(cells, totals.LABEL, ignore_case=True))
                 if set(labels.unique().to_pylist()).difference(values or ()):
                     return True
         return False
