@@ -39,7 +39,7 @@ bench: $(VENV)/.bench
 
 # Under ten minutes: a lake of 3,000 files in place of 100,000, and neither growth nor search by questions.
 bench-short:
-	$(MAKE) bench BENCH='--files 3000 small-files large-files large-push many-files large-store'
+	$(MAKE) bench BENCH='--files 3000 small-files feeds large-files large-push many-files large-store'
 
 # Writes the generated pages of the manual again, and builds it as a site in site/.
 docs: $(VENV)/.dev

@@ -7,12 +7,13 @@ from statistics import mean
 
 import duckdb
 import frictionless
-from lakes import COLUMNS, write_lake, write_large_table
+from lakes import COLUMNS, PART_ROWS, write_lake, write_large_table, write_part
 from timing import KG, Cost, cost_of, milliseconds, report
 
 import kg
 
 SMALL, GIGABYTE = 3000, 10**9
+FEEDS, DAYS = 10, 1000
 
 
 def first_crawl(store: Path, root: Path) -> Cost:
@@ -43,6 +44,24 @@ def small_files(place: Path) -> None:
     figure = f"{rate:.1f} files/s, {rate / peer:.2f} times DuckDB's {peer:.1f}; frictionless {described:.1f}"
     report(f"A crawl of {SMALL:,} small files", figure, rate >= 4 * peer)
     second_crawl(store, lake, first, SMALL, 0.15)
+
+
+def feeds(place: Path) -> None:
+    """Time a crawl of feeds against DuckDB's summary of each, and then a crawl that finds one more day."""
+    lake, store = place / "feeds", place / "of-feeds"
+    shutil.rmtree(write_part(lake, 0, DAYS).parent)  # a run with --keep has left it
+    folders = {write_part(lake, feed, day).parents[1] for feed in range(FEEDS) for day in range(DAYS)}
+    peer = sum(milliseconds(lambda each: duckdb.sql(f"SUMMARIZE FROM '{each}/*/*.parquet'").fetchall(), folders)) / 1000
+    first = first_crawl(store, lake)
+    ratio = first.seconds / peer
+    figure = f"{first.seconds:.1f} s, {ratio:.1f} times DuckDB's {peer:.1f}, in {first.megabytes:.0f} MB"
+    report(f"A crawl of {FEEDS * DAYS:,} parts in {FEEDS} feeds", figure, ratio <= 3)
+    write_part(lake, 0, DAYS)
+    more = cost_of(*KG, "--store", store, "crawl", lake)
+    if (whole := count(store, f"?feed kg:current/kg:rowCount ?rows FILTER (?rows >= {DAYS * PART_ROWS})")) != FEEDS:
+        sys.exit(f"only {whole} feeds were read whole")
+    share = more.cpu_seconds / first.cpu_seconds
+    report("One more part", f"{more.seconds:.1f} s, with {share:.0%} of the first crawl's CPU time", share <= 0.15)
 
 
 def large_files(place: Path) -> None:

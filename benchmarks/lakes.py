@@ -1,4 +1,4 @@
-"""Generates seeded data to measure on: lakes of small tables, one large table, and runs that link the small ones."""
+"""Generates seeded data to measure on: small tables, runs that link them, feeds, and one large table."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -13,6 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 ROWS, COLUMNS, FAMILY = 200, 12, 25
+PART_ROWS = 1000
 AREAS = ("landing", "working", "access")
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aeiou"]
 WORDS = ["".join(Random(number).choices(_SYLLABLES, k=3)) for number in range(5000)]
@@ -56,6 +57,22 @@ def write_lake(root: Path, files: int) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(small_table(number))
     return root
+
+
+def write_part(root: Path, feed: int, day: int) -> Path:
+    """Write one day of a feed as Parquet, unless it is there already."""
+    subject, draw = _family(feed)[0], np.random.default_rng([feed, day])
+    path = root / f"{subject}{feed}" / f"day={date(2022, 1, 1) + timedelta(day)}" / "part-00000.parquet"
+    if not path.exists():
+        columns = {
+            f"{subject}_id": np.arange(day * PART_ROWS, (day + 1) * PART_ROWS),
+            "weight": draw.gamma(4, 12, PART_ROWS).round(1),
+            "parcels": pa.array(draw.poisson(6, PART_ROWS), mask=draw.random(PART_ROWS) < 0.05),
+            "depot": pa.array(WORDS[feed : feed + 8]).take(draw.integers(0, 8, PART_ROWS)),
+        }
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pa.parquet.write_table(pa.table(columns), path)
+    return path
 
 
 def write_large_table(csv: Path, parquet: Path, size: int) -> None:

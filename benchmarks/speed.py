@@ -13,6 +13,7 @@ import serving
 
 PARTS = {
     "small-files": lambda place, _: crawling.small_files(place),
+    "feeds": lambda place, _: crawling.feeds(place),
     "large-files": lambda place, _: crawling.large_files(place),
     "large-push": lambda place, _: pushing.large_push(place),
     "growth": lambda *_: growth.growth(),

@@ -1,6 +1,7 @@
 """Measures time and memory, and starts servers, for all the benchmarks."""
 
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -20,10 +21,11 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     """The most that the command and its children held together."""
+    cpu_seconds: float
 
 
 def cost_of(*words: str | Path) -> Cost:
-    started, peak = time.perf_counter(), 0
+    started, used, peak = time.perf_counter(), _children_cpu(), 0
     with psutil.Popen(words, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
@@ -32,7 +34,11 @@ def cost_of(*words: str | Path) -> Cost:
                 process.wait(0.2)
     if process.returncode:
         sys.exit(f"{' '.join(map(str, words))} ended with status {process.returncode}")
-    return Cost(time.perf_counter() - started, peak / 1e6)
+    return Cost(time.perf_counter() - started, peak / 1e6, _children_cpu() - used)
+
+
+def _children_cpu() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def milliseconds(work: Callable[[Item], object], items: Iterable[Item]) -> list[float]:

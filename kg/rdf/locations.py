@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
@@ -44,7 +45,13 @@ def normalize_iri(iri: str) -> str:
 
 def child(folder: str, relative: str) -> str:
     """Return the location of a relative path under a folder's location."""
-    return f"{folder.removesuffix('/')}/{quote(os.fsencode(relative))}"
+    return f"{folder.removesuffix('/')}/{_quoted(relative)}"
+
+
+@lru_cache(1 << 12)
+def _quoted(relative: str) -> str:
+    """Escape a relative path. Feeds repeat the names of their partitions and parts."""
+    return quote(os.fsencode(relative))
 
 
 def outermost(locations: Iterable[str | None]) -> list[str]:

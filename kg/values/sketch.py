@@ -6,6 +6,7 @@ comparable, below the lower of their ceilings.
 
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
@@ -77,8 +78,8 @@ class Sketch:
             raise StoreError(f"a value sketch is damaged: {error}", "restore the store from a backup") from error
         return cls(planes.T.copy().view("<u4").ravel().cumsum(dtype=np.uint32), highest + 1)
 
-    def to_bytes(self) -> bytes:
-        if len(self.hashes) <= USUAL_SIZE:
+    def to_bytes(self, *, compress: bool = True) -> bytes:
+        if len(self.hashes) <= USUAL_SIZE or not compress:
             return _HEADER.pack(_VERSION, _PLAIN, self.ceiling - 1) + self.hashes.astype("<u4").tobytes()
         # The gaps between many sorted hashes are small, so their high bytes compress well once laid side by side.
         planes = np.diff(self.hashes, prepend=np.uint32(0)).astype("<u4").view(np.uint8).reshape(-1, 4).T
@@ -94,10 +95,11 @@ class Sketch:
         """Cut the sketch down to at most `size` hashes."""
         return self if len(self.hashes) <= size else Sketch(self.hashes[:size].copy(), int(self.hashes[size]))
 
-    def merge(self, other: "Sketch", size: int = KEY_SIZE) -> "Sketch":
-        """Return the sketch of both columns' values together."""
-        both = sorted_set(np.concatenate(self._comparable(other)))
-        return Sketch(both, min(self.ceiling, other.ceiling)).trimmed(size)
+    @classmethod
+    def union(cls, sketches: Sequence["Sketch"]) -> "Sketch":
+        """Return the sketch of some columns' values together."""
+        ceiling = min(each.ceiling for each in sketches)
+        return cls(sorted_set(np.concatenate([each._below(ceiling) for each in sketches])), ceiling).trimmed(KEY_SIZE)
 
     def distinct(self) -> int:
         """Estimate the number of distinct values."""

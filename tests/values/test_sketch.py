@@ -13,7 +13,7 @@ def sketched(hashes, size=USUAL_SIZE):
 
 def test_small_columns_are_compared_exactly():
     one, other = sketched(HASHES[:40]), sketched(np.tile(HASHES[30:50], 2))
-    assert (one.distinct(), other.distinct(), one.merge(other).distinct()) == (40, 20, 50)
+    assert (one.distinct(), other.distinct(), Sketch.union([one, other]).distinct()) == (40, 20, 50)
     assert (one.containment(other), other.containment(one)) == (0.25, 0.5)
 
 
@@ -21,7 +21,7 @@ def test_large_columns_are_estimated():
     one, other = sketched(HASHES[:200_000]), sketched(HASHES[100_000:])
     assert one.distinct() == pytest.approx(200_000, rel=0.1)
     assert one.containment(other) == pytest.approx(0.5, abs=0.06)
-    assert one.merge(other, 1024).to_bytes() == sketched(HASHES).to_bytes()
+    assert Sketch.union([one, other]).trimmed(1024).to_bytes() == sketched(HASHES).to_bytes()
 
 
 def test_a_key_tells_its_few_references_from_strangers():

@@ -79,6 +79,7 @@ def read_group(
 ) -> FileReport:
     """Read some parts by the table's conventions or, where none is given yet, by what they show together."""
     from kg.ingest.profile.merge import merge_readings
+    from kg.ingest.profile.outlines import outline_arrays
     from kg.ingest.profile.pooling import pool_values
 
     parts, rows = [], 0
@@ -90,8 +91,9 @@ def read_group(
     for part in parts:
         part.conform(conventions)
     reports = [part.report for part in parts]
+    outline_arrays(tables := [table for report in reports for table in report.reading.tables], options)
     records = list(map(record_of, reports))
-    pool_values((table for report in reports for table in report.reading.tables), options)
+    pool_values(tables, replace(options, pooled=True))
     reading = merge_readings([report.reading for report in reports])
     merged = [column for table in reading.tables for column in table.columns]
     columns = {column.name.casefold(): column for column in merged} | {column.name: column for column in merged}

@@ -218,6 +218,8 @@ class PathRules:
         return numbers
 
     def _matching(self, location: str, end: str = "") -> _Matches:
+        if not self._rules:
+            return _Matches()
         path = relative_path(self.base, location) if holds(self.base, location) else name_of(location)
         exact = frozenset(n for n, glob in enumerate(self._globs) if glob.covers(path + end, location + end))
         wide = (n for n, each in self._withholding.items() if n not in exact and self._reaches(each, location, end))

@@ -82,7 +82,10 @@ class LocalStorage:
             for item in found:
                 location = child(folder, item.name)
                 try:
-                    yield self._describe(location, item.name, item.stat(), item.is_symlink())
+                    if item.is_dir(follow_symlinks=False):  # which the listing tells without a further call
+                        yield FileInfo(location, item.name, "folder")
+                    else:
+                        yield self._describe(location, item.name, item.stat(), item.is_symlink())
                 except OSError as error:
                     if item.is_symlink():
                         yield FileInfo(location, item.name, "broken", link=True)

@@ -112,7 +112,8 @@ class ColumnProfiler:
         """Give a column the statistics of the counted values."""
         value_range = summary.value_range
         column.distinct = min(summary.distinct(), self.present)
-        column.sketch = summary.sketch(size_for(value_range.datatype, column.distinct, self.present)).to_bytes()
+        sketch = summary.sketch(size_for(value_range.datatype, column.distinct, self.present))
+        column.sketch = sketch.to_bytes(compress=not self.options.pooled)  # a pooled one is merged at once
         column.sample = sample_of(self.counted)
         column.tokens = column_term_hashes(self.counted)
         if self.options.values and not is_open:

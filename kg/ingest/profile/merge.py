@@ -19,9 +19,10 @@ from kg.model.preview import ROWS
 from kg.model.reading import SAMPLE_SIZE, Column, Datatype, Reading, ReadOptions, Remark, Shape, Table
 from kg.values import long_texts, row_hashes, term_hashes
 from kg.values.arrow_import import IS_OWN_PROCESS, load_arrow
-from kg.values.sketch import Sketch, size_for
+from kg.values.sketch import KEY_SIZE, Sketch, size_for
 
 _CANDIDATES = 1000
+_SKETCHES_HELD = 16
 _SHAPES = 20
 _REMARKS = 20
 _UNITED = Remark('Some files hold several tables, whose rows are united. Set `feed = "off"` to keep them apart.', True)
@@ -38,7 +39,7 @@ class _MergedColumn:
         self.bounded = True
         self.most_distinct = 0
         self.total_distinct = 0
-        self.sketch = Sketch.from_bytes(b"")
+        self.sketches = [Sketch.from_bytes(b"")]
         self.term_hashes = b""
         self.first: list[str | None] = []
         self.texts: list[str] = []
@@ -71,7 +72,7 @@ class _MergedColumn:
         value_range = ValueRange.parse(column.datatype, column.minimum, column.maximum)._replace(symbol=column.symbol)
         if column.symbol:
             amounts = Sketch.from_bytes(column.sketch)
-            self.symbols[column.symbol] = amounts.merge(self.symbols.get(column.symbol, amounts))
+            self.symbols[column.symbol] = Sketch.union([amounts, self.symbols.get(column.symbol, amounts)])
         self.value_range = widen([self.value_range, value_range]) if self.value_range else value_range
         self.bounded &= self.value_range.datatype == "double" or (
             value_range.low is not None and self.value_range.low is not None
@@ -87,7 +88,9 @@ class _MergedColumn:
             self.texts = long_texts.chosen([*self.texts, *column.texts])
         self.most_distinct = max(self.most_distinct, column.distinct or 0)
         self.total_distinct += column.distinct or 0
-        self.sketch = self.sketch.merge(Sketch.from_bytes(column.sketch))
+        self.sketches.append(Sketch.from_bytes(column.sketch))
+        if len(self.sketches) > _SKETCHES_HELD or sum(len(each.hashes) for each in self.sketches[1:]) > KEY_SIZE:
+            self.sketches = [Sketch.union(self.sketches)]
         self.term_hashes = term_hashes.merged(self.term_hashes, column.tokens)
         self.frequent.update({(column.datatype, value): count for value, count in column.frequent})
         if len(self.frequent) > 2 * _CANDIDATES:
@@ -107,12 +110,13 @@ class _MergedColumn:
         if not self.measured:
             return column
         column.nulls = self.nulls + (0 if "[]" in self.name else rows - self.rows)
-        column.distinct = min(max(self.sketch.distinct(), self.most_distinct), self.total_distinct)
+        sketch = Sketch.union(self.sketches)
+        column.distinct = min(max(sketch.distinct(), self.most_distinct), self.total_distinct)
         if self.has_several_currencies():
             column.distinct = max(column.distinct, sum(each.distinct() for each in self.symbols.values()))
-        if len(self.sketch.hashes):
+        if len(sketch.hashes):
             size = size_for(value_range.datatype, column.distinct, self.rows - self.nulls)
-            column.sketch = self.sketch.trimmed(size).to_bytes()
+            column.sketch = sketch.trimmed(size).to_bytes()
         column.tokens, column.first, column.texts = self.term_hashes, self.first, self.texts
         mixed = (value for values in zip_longest(*self.samples) for value in values if value is not None)
         is_text = is_text or any(isinstance(sample[0], str) for sample in self.samples)

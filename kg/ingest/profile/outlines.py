@@ -1,5 +1,6 @@
 """Outline the columns of a pooled part: give them only what the part's record needs, and keep their values."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from kg.ingest.profile.value_counts import NULL_SPELLINGS, Counted, Counts
 from kg.ingest.profile.value_range import NUMBERS, ValueRange
 from kg.ingest.profile.values import Values, datatype_of, from_arrow
 from kg.model.parts import MOST_CATEGORIES
-from kg.model.reading import Column, ReadOptions
-from kg.values.cells import Cells, decoded, to_numpy
+from kg.model.reading import Column, ReadOptions, Table
+from kg.values.cells import decoded, to_numpy
 
 POOLED_BYTES = 1 << 20
 """A group holds the values of all its pooled parts. A larger part is measured alone, which then costs no more."""
@@ -42,32 +43,40 @@ def outline(column: Column, run: Counted, value_range: ValueRange, options: Read
         column.spread = mean_only(values.data, counts) if column.datatype in NUMBERS else None
 
 
-def outline_typed(arrays: dict[str, pa.Array], options: ReadOptions) -> list[Column] | None:
-    """Outline a whole part of a typed format. Return `None` if it is large, or a type has yet to be worked out."""
+def declared_columns(arrays: dict[str, pa.Array], options: ReadOptions) -> list[Column] | None:
+    """List the columns of a whole part of a typed format, each with its bare array for `outline_arrays`.
+
+    Return `None` if the part is large, or if some type has yet to be worked out from the text.
+    """
     columns: dict[str, Column] = {}
     size = 0
     for name, array in (leaf for each in arrays.items() for leaf in leaves(*each)):
         if name in columns or (size := size + array.get_total_buffer_size()) > POOLED_BYTES:
             return None
-        nulls = array.null_count
-        column = columns[name] = Column(name=name, datatype=datatype_of(array.type), nulls=nulls, distinct=0)
-        if nulls == len(array):
-            continue
-        if (run := _counted(array.drop_null() if nulls else array, column, options)) is None:
-            return None
-        column.datatype = run.values.datatype
-        outline(column, run, run.values.value_range(), options)
+        column = columns[name] = Column(name=name, datatype=datatype_of(array.type), nulls=array.null_count, distinct=0)
+        if column.nulls != len(array):
+            column.unmeasured = array
+            if column.datatype == "string" and _may_be_temporal(name, array, options):
+                return None
     return list(columns.values())
 
 
-def _counted(array: pa.Array, column: Column, options: ReadOptions) -> Counted | None:
-    if column.datatype != "string":
-        return Counted(from_arrow(array), np.ones(len(array), np.uint8))
-    encoded = array.dictionary_encode()
-    cells = decoded(encoded.dictionary)
-    # One cell that is no date or time makes the column one of strings.
-    first = Cells(cells.array.slice(0, 1), [cells.first]).trimmed()
-    century = century_of(column.name, options)
-    if first.first in NULL_SPELLINGS or read_dates(first, century) or read_times_or_durations(first):
-        return None
-    return Counted(Values("string", cells), np.bincount(to_numpy(encoded.indices)))
+def outline_arrays(tables: Iterable[Table], options: ReadOptions) -> None:
+    """Outline the declared columns of many parts. One loop takes half the time that it would between their readings."""
+    for column in (column for table in tables for column in table.columns if isinstance(column.unmeasured, pa.Array)):
+        array = column.unmeasured.drop_null() if column.nulls else column.unmeasured
+        if column.datatype == "string":
+            encoded = array.dictionary_encode()
+            run = Counted(Values("string", decoded(encoded.dictionary)), np.bincount(to_numpy(encoded.indices)))
+        else:
+            run = Counted(from_arrow(array), np.ones(len(array), np.uint8))
+        column.datatype = run.values.datatype
+        outline(column, run, run.values.value_range(), options)
+
+
+def _may_be_temporal(name: str, strings: pa.Array, options: ReadOptions) -> bool:
+    """Judge by the first value, since one that is no date or time makes the column one of strings."""
+    first = decoded((strings if strings[0].is_valid else strings.drop_null()).slice(0, 1)).trimmed()
+    if first.first in NULL_SPELLINGS:
+        return True
+    return bool(read_dates(first, century_of(name, options)) or read_times_or_durations(first))

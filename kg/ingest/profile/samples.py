@@ -12,6 +12,7 @@ from kg.ingest.profile.value_counts import Counted
 from kg.model.preview import LONGEST_UNSCREENED, ROWS, cell, joined
 from kg.model.reading import SAMPLE_SIZE
 from kg.values import long_texts, term_hashes
+from kg.values.cells import FEW
 from kg.values.words import stems
 
 _SAMPLE = 64
@@ -81,6 +82,8 @@ def _magnitudes(run: Counted) -> list[str]:
     """Describe each number by its sign, its power of two and whether it is whole. Equal numbers are mostly chance."""
     numbers = run.values.data.astype(np.float64, copy=False)
     kinds = np.frexp(numbers)[1] * 4 + (numbers < 0) * 2 + (numbers == np.trunc(numbers))
+    if len(kinds) > FEW:
+        kinds = np.bincount(kinds - (least := kinds.min())).nonzero()[0] + least
     return list(map(_magnitude, set(kinds.tolist())))
 
 

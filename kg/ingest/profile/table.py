@@ -16,7 +16,7 @@ from kg.ingest.profile.kept import KeptCells, array_of, kept_leaves
 from kg.ingest.profile.leading_rows import LeadingRows
 from kg.ingest.profile.leaves import arrow_arrays, leaves
 from kg.ingest.profile.numbers import MARKS
-from kg.ingest.profile.outlines import POOLED_BYTES, outline_typed
+from kg.ingest.profile.outlines import POOLED_BYTES, declared_columns
 from kg.ingest.profile.samples import FirstRows
 from kg.ingest.profile.value_counts import AS_IS, Budget, Strings
 from kg.model.file_layout import FileLayout
@@ -236,7 +236,7 @@ def profile_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: 
             profiler.add_batch(empty_batch(schema))
         elif options.pooled and batch.num_rows == rows > 0:
             names = _unique(schema.names)
-            if columns := outline_typed(dict(zip(names, batch.columns, strict=True)), options):
+            if columns := declared_columns(dict(zip(names, batch.columns, strict=True)), options):
                 layout = FileLayout(dotted=tuple(sorted(name for name in names if "." in name)))
                 return Table(rows=rows, columns=columns, layout=layout)
         profiler.add_batch(batch)

@@ -98,7 +98,7 @@ class Parquet(Wrapper):
         try:
             # Buffered reads keep a huge row group out of memory. Microseconds reach the year 9999 of old timestamps.
             with (
-                source.in_place() as stream,
+                pa.BufferReader(source.head) if source.complete else source.in_place() as stream,
                 pq.ParquetFile(stream, buffer_size=65_536, pre_buffer=False, coerce_int96_timestamp_unit="us") as file,
             ):
                 groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
