@@ -52,7 +52,7 @@ def test_a_script_is_recorded_with_the_versions_it_read_and_wrote(command, write
     with kg.connect(folder.path) as client:
         client.crawl(root)
         done = command("run", "--", sys.executable, "job.py", "--token", "hush", input="2")
-        assert (done.returncode, done.stdout, done.stderr) == (3, "said\n", "")
+        assert (done.returncode, done.stdout, "it used a pipe" in done.stderr) == (3, "said\n", True)
         (run,) = client.query("""SELECT * { ?run kg:command ?command ; kg:exitStatus 3 ; kg:status "failed" ;
             kg:peakMemory ?memory ; kg:cpuTime ?cpu ; kg:operationType/rdfs:label "job.py" ; kg:writesTo ?object .
             ?object kg:rowCount 2 ; ^kg:current/kg:path "raw/out.csv" }""")

@@ -106,12 +106,12 @@ def test_a_file_that_never_rests_is_read_as_it_is(watched, write, folder, monkey
 
 
 @pytest.mark.thorough
-def test_a_new_rule_reaches_the_files_that_have_not_changed(watched, write, folder, ask):
+def test_a_new_rule_reaches_the_files_that_have_not_changed(watched, write, folder, ask, eventually):
     lake = write({"a/old.csv": ONE, "b/other.csv": ONE})
-    with watched(lake) as summaries:
+    with watched(lake):
         folder.settings.write_text('[[rule]]\nmatch = "old.csv"\nheader_rows = 0')
         write({"b/new.csv": ONE})
-        assert any(("a/old.csv", "2") in ask(CURRENT) for _ in summaries)
+        eventually(lambda: ("a/old.csv", "2") in ask(CURRENT))
 
 
 def test_a_root_that_goes_deletes_nothing_and_is_followed_when_it_is_back(watched, write, ask):
