@@ -18,6 +18,8 @@ _PROPER_NOUN = re.compile(
     rf"(?=[\d{_UPPER}])(?<![\w'’-])(?:{_NUMBER},? )?[{_UPPER}][\w'’-]*+"
     rf"(?:(?:(?<=\b\w)\.)? (?:(?:{_PARTICLE}) ){{0,2}}[{_UPPER}][\w'’-]*+)*+(?: {_NUMBER})?"
 )
+_LONG_NUMBER = re.compile(r"(?<![\w.,:/-])(?!\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4})\d(?:[ -]?\d){6,}+(?![\w/]|[.,]\d)")
+"""It may be a phone number. A date is none."""
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{16,}+")
 _TOKEN = re.compile(r"[A-Za-z0-9+/_=-]{16,}+")
 _SWITCH = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
@@ -44,7 +46,7 @@ def _mask_sentence(text: str) -> str:
     plain = len(_PLAIN_WORD.findall(text))
     if plain < 2:  # more likely the name of a thing than a sentence
         return _mask_known(text) if plain else text
-    return _PROPER_NOUN.sub(lambda found: found[0] if _is_common(found) else MASK, text)
+    return _LONG_NUMBER.sub(MASK, _PROPER_NOUN.sub(lambda found: found[0] if _is_common(found) else MASK, text))
 
 
 def _is_common(found: re.Match[str]) -> bool:

@@ -14,6 +14,7 @@ from kg.values.free_text import mask_searched, mask_shown
     [
         ("left with Oyelaran Wongsakul at 12 Quarry Lane", "left with *** at ***"),
         ("Ingrid asked about the VAT. Then she rang Mr. Okafor", "*** asked about the VAT. Then she rang ***. ***"),
+        ("ring me on 0412 345 678 before 2031-05-04", "ring me on *** before 2031-05-04"),
         ("call Maria Lindqvist", "call ***"),
         ("Paket liegt bei Jörg Weiß, Lindenstraße 5", "Paket liegt bei ***, ***"),
         ("Saint Vincent and the Grenadines", None),
