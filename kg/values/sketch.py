@@ -35,8 +35,10 @@ def sorted_set(values: NDArray[T]) -> NDArray[T]:
 
 
 def _without_repeats(values: NDArray[T]) -> NDArray[T]:
-    repeated = (values[1:] == values[:-1]).nonzero()[0]
-    return np.delete(values, repeated) if len(repeated) else values
+    is_last = np.empty(len(values), np.bool_)
+    is_last[-1:] = True
+    np.not_equal(values[:-1], values[1:], out=is_last[:-1])
+    return values if is_last.all() else values[is_last]
 
 
 def size_for(datatype: str, distinct: int, values: int) -> int:

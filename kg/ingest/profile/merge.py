@@ -65,6 +65,7 @@ class _MergedColumn:
         self.rows += rows or 0
         self.nulls += column.nulls or 0
         self.measured &= column.nulls is not None and column.distinct is not None
+        self.samples += [column.sample] if column.sample and rows != 0 else []
         if column.distinct == 0 or rows == 0:
             # A part without values says nothing about the type that the others have.
             self.declared = column.datatype if self.declared == "string" else self.declared
@@ -83,7 +84,6 @@ class _MergedColumn:
             self.distribution.add_spread(column.spread)
         elif column.datatype != "double" or column.minimum is not None:  # a part that holds only NaN adds nothing
             self.distribution = None
-        self.samples += [column.sample] if column.sample else []
         if column.texts:
             self.texts = long_texts.chosen([*self.texts, *column.texts])
         self.most_distinct = max(self.most_distinct, column.distinct or 0)

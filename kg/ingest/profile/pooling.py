@@ -5,32 +5,38 @@ mean. Its columns hand on their values in place of sketches, samples and histogr
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from kg.ingest.profile.column import ColumnProfiler
 from kg.ingest.profile.outlines import Unmeasured
+from kg.ingest.profile.samples import sample_at
 from kg.ingest.profile.value_counts import Counted, Summary
-from kg.model.reading import Column, ReadOptions, Table
+from kg.ingest.profile.values import Values
+from kg.model.reading import SAMPLE_SIZE, Column, ReadOptions, Table
 from kg.values.cells import Cells, to_numpy
+from kg.values.hashing import Hashes
+from kg.values.sketch import sorted_set
 
 
 def pool_values(tables: Iterable[Table], options: ReadOptions) -> None:
-    """Measure the values of like columns in the first of them. The others keep only their nulls, for merging."""
+    """Measure the values of like columns in the first of them. The others keep their nulls and samples."""
     pools: dict[Hashable, list[Column]] = defaultdict(list)
     for column in (column for table in tables for column in table.columns if column.unmeasured):
         pools[_kind(column)].append(column)
-    for first, *others in pools.values():
-        profiler, is_open = ColumnProfiler(first.name, options, "opaque"), first.unmeasured.is_open
-        run = _united([column.unmeasured for column in (first, *others)])
+    for columns in pools.values():
+        first, parts = columns[0], [column.unmeasured for column in columns]
+        run, hashes = _united(parts)
+        samples = _samples(run.values, hashes, [len(part.counts) for part in parts])
+        profiler = ColumnProfiler(first.name, options, "opaque")
         profiler.counted, profiler.present = [run], int(run.counts.sum())
-        profiler.measure(first, Summary.of(run.values, statistics=True), is_open)
-        first.unmeasured = None
-        for column in others:
-            column.distinct, column.unmeasured = 0, None
+        profiler.measure(first, Summary.of(run.values, statistics=True), parts[0].is_open)
+        for column, sample in zip(columns, samples, strict=True):
+            column.distinct, column.sample, column.unmeasured = first.distinct if column is first else 0, sample, None
 
 
 def _kind(column: Column) -> Hashable:
@@ -42,16 +48,26 @@ def _kind(column: Column) -> Hashable:
     return column.name, column.datatype, values.datatype, held_as, values.tick, values.zoned, values.symbols, is_open
 
 
-def _united(parts: list[Unmeasured]) -> Counted:
+def _united(parts: list[Unmeasured]) -> tuple[Counted, Hashes]:
+    """Count the values of all parts. Also return the hashes of the parts' own values, laid end to end."""
     values, arrays = parts[0].values, [part.values.data for part in parts]
-    counts = np.concatenate([part.counts for part in parts])
-    if isinstance(values.data, np.ndarray) and counts.max() == 1:  # sorting alone is several times quicker
-        data, counts = np.unique(np.concatenate(arrays), return_counts=True)
-        return Counted(replace(values, data=data), counts)
-    if isinstance(values.data, np.ndarray):
-        data, places = np.unique(np.concatenate(arrays), return_inverse=True)
-    else:
+    weights = np.concatenate([part.counts for part in parts])
+    if not isinstance(values.data, np.ndarray):
         encoded = pa.concat_arrays(arrays).dictionary_encode()
         data, places = encoded.dictionary, to_numpy(encoded.indices)
-    counts = np.bincount(places, counts).astype(np.int64)
-    return Counted(replace(values, data=Cells(data) if values.datatype == "string" else data), counts)
+    elif weights.max() > 1:
+        data, places = np.unique(np.concatenate(arrays), return_inverse=True)
+    else:  # sorting alone is several times quicker
+        data, counts = np.unique(every := np.concatenate(arrays), return_counts=True)
+        return Counted(replace(values, data=data), counts), replace(values, data=every).hashes()
+    united = replace(values, data=Cells(data) if values.datatype == "string" else data)
+    return Counted(united, np.bincount(places, weights).astype(np.int64)), united.hashes()[places]
+
+
+def _samples(values: Values, hashes: Hashes, sizes: list[int]) -> Iterator[list[str | int | float]]:
+    """Sample each part apart, so that a few large ones cannot hide the personal values of the others."""
+    order, ends = values.by_hash(), list(accumulate(sizes))
+    least = [sorted_set(hashes[start:end])[:SAMPLE_SIZE] for start, end in pairwise([0, *ends])]
+    ranks = values.hashes()[order].searchsorted(np.concatenate(least))
+    found = iter(sample_at(values, order.take(ranks, mode="clip")))
+    return (list(islice(found, len(each))) for each in least)

@@ -6,9 +6,11 @@ from functools import cache
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from kg.ingest.profile.leaves import leaves
 from kg.ingest.profile.value_counts import Counted
+from kg.ingest.profile.values import Values
 from kg.model.preview import LONGEST_UNSCREENED, ROWS, cell, joined
 from kg.model.reading import SAMPLE_SIZE
 from kg.values import long_texts, term_hashes
@@ -29,7 +31,11 @@ def sample_of(runs: list[Counted]) -> list[str | int | float]:
     if not runs:
         return []
     values = max(runs, key=lambda run: len(run.counts)).values
-    places = values.by_hash()[:SAMPLE_SIZE]
+    return sample_at(values, values.by_hash()[:SAMPLE_SIZE])
+
+
+def sample_at(values: Values, places: NDArray[np.intp]) -> list[str | int | float]:
+    """Give some values the form in which Domains are tried on them."""
     if values.datatype == "string":
         listed = values.data.listed
         return [listed[at] for at in places.tolist()] if listed else list(values.data.array.take(places).to_pylist())

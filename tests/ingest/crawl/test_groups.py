@@ -4,6 +4,7 @@ import json
 import math
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.orc
@@ -13,6 +14,10 @@ import pytest
 from kg.ingest.crawl.storage import LocalStorage
 from kg.ingest.crawl.task import Task, examine
 from kg.ingest.profile.merge import merge_readings
+from kg.ingest.profile.outlines import outline_arrays
+from kg.ingest.profile.pooling import pool_values
+from kg.ingest.wrappers.dispatch import read_file
+from kg.ingest.wrappers.source import Source
 from kg.model.reading import ReadOptions
 from kg.rdf.locations import normalise
 
@@ -78,3 +83,18 @@ def test_parts_that_are_measured_together_give_the_records_and_the_summary_of_si
             assert record.columns[name] == wanted[name]
     kinds = next(column for column in ours.columns if column.name == "kind")
     assert kinds.frequent == [("lorry", 75), ("van", 75), ("bike", 30)]
+
+
+def test_a_few_large_parts_do_not_crowd_the_others_out_of_the_sample_that_tells_what_is_personal(tmp_path):
+    options, readings = ReadOptions(pooled=True), []
+    for part in range(20):
+        owners = [f"depot-{part}-{n}" for n in range(2000)] if part < 2 else [f"{part}.{n}@example.org" for n in "abc"]
+        pq.write_table(pa.table({"owner": owners}), path := tmp_path / f"{part}.parquet")
+        readings.append(read_file(Source(path.name, partial(path.open, "rb"), options)))
+
+    outline_arrays(tables := [each.tables[0] for each in readings], options)
+    pool_values(tables, options)
+
+    [column] = merge_readings(readings).tables[0].columns
+    assert (column.distinct, len(column.sample)) == (4054, 50)
+    assert sum("@" in value for value in column.sample) == 44
