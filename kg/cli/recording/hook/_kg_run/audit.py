@@ -45,7 +45,7 @@ def _watch_input() -> None:
         return reading
 
     if _is_piped_input():
-        raw = sys.stdin.buffer.raw  # type: ignore[attr-defined]
+        raw = sys.stdin.buffer.raw  # type: ignore[union-attr]
         raw.readinto, raw.readall = watched(raw.readinto), watched(raw.readall)
 
 
