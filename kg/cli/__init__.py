@@ -1,5 +1,6 @@
 """The `kg` command: parses, calls the client, prints. Nothing heavy is imported until a command runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -49,3 +50,5 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
+    finally:
+        gc.freeze()  # Or Python would search all its modules for garbage as it exits.

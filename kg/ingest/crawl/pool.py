@@ -28,6 +28,13 @@ _BYTES_PER_TIMEOUT = 30_000_000
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet", ".orc", ".avro", ".xlsx", ".ods")
 _EXPANSION = 10
 START_TIMEOUT = 120
+_HEAP = {
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_ARENA_MAX": "2",
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+}
+"""Arrow and numpy share one heap, which keeps a block's memory for the next. Fresh pages would cost a sixth more."""
 
 _decode_report = msgspec.msgpack.Decoder(FileReport).decode
 
@@ -103,7 +110,7 @@ class WorkerPool:
     def _start_worker(self) -> WorkerProcess:
         threads = {"OMP_NUM_THREADS": str(max(1, self._cores // len(self._threads))), "ARROW_IO_THREADS": "2"}
         # A killed reader cannot remove its temporary files, so they go where the caller can.
-        environment = {**threads, **os.environ, "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self._scratch.name}
+        environment = {**threads, **_HEAP, **os.environ, "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self._scratch.name}
         with tempfile.TemporaryFile(dir=self._scratch.name) as errors, contextlib.ExitStack() as on_failure:
             worker = WorkerProcess("kg.ingest.crawl.worker", environment, self._limits.memory_mb, errors)
             on_failure.callback(worker.close)
