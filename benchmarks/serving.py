@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
-from itertools import count, cycle
+from itertools import count, cycle, takewhile
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -37,6 +37,7 @@ VALUES |= {
     "operator": "kg:JOIN",
     "term": "dbo:Currency",
 }
+PUSHING_SECONDS = 15
 PROLOGUE = "".join(f"PREFIX {prefix}: <{iri}>\n" for prefix, iri in PREFIXES.items())
 
 
@@ -203,7 +204,8 @@ def point_reads(url: str, peer_url: str, anywhere: list[str], linked: list[str])
     report_ratio("A point query by SPARQL", times, alone, 1.5)
     # The peer takes no pushes, so it is not timed while ours load the machine.
     with steady_pushes(url):
-        times = milliseconds(ours.query, points * 2)
+        until = time.monotonic() + PUSHING_SECONDS
+        times = milliseconds(ours.query, takewhile(lambda _: time.monotonic() < until, cycle(points)))
     report_ratio("A point query during five pushes a second", times, alone, 5)
 
 

@@ -93,13 +93,11 @@ class Writer:
 
     @property
     def is_behind(self) -> bool:
-        if self._is_unreadable:
-            return True
-        return self._reasoner.is_outdated() or bool(record_text(self._quads, UNFINISHED) or pending_jobs(self._quads))
+        return self._is_unreadable or self._reasoner.is_outdated() or self.view().remembered(_has_jobs)
 
     @property
     def _is_unreadable(self) -> bool:
-        return self._quads.needs_reopen or self._indexes.is_behind or record_text(self._quads, MOVING) is not None
+        return self._quads.needs_reopen or self._indexes.is_behind or self.view().remembered(_is_moving)
 
     def catch_up(self) -> None:
         """Recover from a failed write, level the indexes, finish a move, and apply changed rules and Catalogs."""
@@ -184,3 +182,11 @@ class Writer:
     def _job(self, build: Callable[[GraphView], Change]) -> None:
         for warning in self._committer.commit(SYSTEM_CALLER, build, trusted=True, lenient=True).warnings:
             logging.getLogger(__name__).warning("%s", warning)
+
+
+def _has_jobs(view: GraphView) -> bool:
+    return bool(record_text(view, UNFINISHED) or pending_jobs(view))
+
+
+def _is_moving(view: GraphView) -> bool:
+    return record_text(view, MOVING) is not None

@@ -79,10 +79,11 @@ def refuse_services(text: str, allowed: Sequence[str], parse: Callable[[str], No
 
 def dataset_clauses(text: str, base: str | None) -> tuple[list[NamedNode], list[NamedNode]]:
     """The graphs of FROM and of FROM NAMED. Oxigraph ignores both once it is given a dataset."""
-    if "from" not in text.lower():
+    words = tokens(text) if "from" in text.lower() else []
+    if "FROM" not in map(str.upper, words):
         return [], []
     parse_query(text, base)
-    words, start = tokens(text), 0
+    start = 0
     while words[start].upper() in ("PREFIX", "BASE", "VERSION"):
         start += 3 if words[start].upper() == "PREFIX" else 2
 

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable
+from functools import lru_cache
 from http import HTTPStatus
 
 import msgspec
@@ -10,6 +11,7 @@ from flask import Response, request
 from pyoxigraph import Quad, RdfFormat, Triple, parse, serialize
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.exceptions import HTTPException
+from werkzeug.http import parse_accept_header
 
 from kg.model.errors import EditConflict, Invalid, KgError, NotAcceptable, TooManyRequests
 from kg.rdf.vocabulary import PREFIXES
@@ -42,10 +44,15 @@ _log = logging.getLogger(__name__)
 
 def preferred(offered: tuple[str, ...]) -> str | None:
     """Return the offered media type that `Accept` ranks highest, or the first if there is no such header."""
-    if not request.accept_mimetypes:
+    return _best_match(request.headers.get("Accept"), offered)
+
+
+@lru_cache(64)
+def _best_match(header: str | None, offered: tuple[str, ...]) -> str | None:
+    if not (asked := parse_accept_header(header, MIMEAccept)):
         return offered[0]
     # Werkzeug would let a parameter such as `charset` or `profile` spoil a match.
-    accept = MIMEAccept([(value.partition(";")[0], quality) for value, quality in request.accept_mimetypes])
+    accept = MIMEAccept([(value.partition(";")[0], quality) for value, quality in asked])
     meant = {media: media for media in offered}
     meant |= {alias: media for media in offered for alias in _ALSO_KNOWN_AS.get(media, ())}
     return meant.get(accept.best_match(meant) or "")

@@ -1,6 +1,7 @@
 """Runs `kg serve`: owns the store for as long as the process lives, and offers it on a TCP port."""
 
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,6 +21,8 @@ from kg.store.folder import StoreFolder
 from kg.store.lock import HANDOVER, StoreLock
 
 _TIMEOUT = 120.0
+_SWITCH_INTERVAL = 0.0005
+"""A read gives up Python's lock at each system call, and during a commit waits so long to have it back."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ def serving(folder: StoreFolder, options: ServerOptions) -> Iterator[str]:
         cause = f"a server on {options.host} would be open to the network, with nothing to keep strangers out"
         raise Forbidden(cause, "Make a token first, with `kg token create NAME --admin`; or serve on 127.0.0.1.")
     memory.limit_arenas()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     folder.create()
     if load_settings(folder.settings).sso:
         import_module("kg.endpoint.oidc")  # says now, and not at the first sign-in, if Authlib is missing

@@ -86,7 +86,8 @@ class Explainer:
         )
 
     def personal(self, view: GraphView) -> PersonalReasons:
-        return PersonalReasons(DomainClassifier(view, domains_in(self._everything())), self._indexes.column_names)
+        classifier = DomainClassifier(view, self._everything().remembered(domains_in))
+        return PersonalReasons(classifier, self._indexes.column_names)
 
     def _by_rule(self, view: GraphView, conclusion: Statement, measured: list[str]) -> Explanation | None:
         why = self._reasoner.explain(view, conclusion)

@@ -1,8 +1,10 @@
 """Tells this machine from others."""
 
+from functools import lru_cache
 from ipaddress import ip_address
 
 
+@lru_cache(256)
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback

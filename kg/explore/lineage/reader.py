@@ -69,7 +69,7 @@ class Reader:
         self._relations = _relations_in_use(view, stated_only)
         self._followed: dict[tuple[NamedNode, ProvRelation, bool], list[NamedNode]] = {}
         self._texts: dict[tuple[NamedNode, NamedNode], str | None] = {}
-        self._current: dict[NamedNode, NamedNode | None] = {}
+        self._links: dict[tuple[NamedNode, NamedNode, bool], tuple[int, list[object]]] = {}
         self._last_runs: dict[NamedNode, NamedNode | None] = {}
 
     @cached_property
@@ -77,12 +77,10 @@ class Reader:
         return Stewards(self.view)
 
     def out(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
-        quads = self._quads(node, predicate, None, limit)
-        return [value for quad in quads if isinstance(value := quad.object, NamedNode)]
+        return self._linked(node, predicate, limit, back=False)
 
     def into(self, node: NamedNode, predicate: NamedNode, limit: int = ALL) -> list[NamedNode]:
-        quads = self._quads(None, predicate, node, limit)
-        return [subject for quad in quads if isinstance(subject := quad.subject, NamedNode)]
+        return self._linked(node, predicate, limit, back=True)
 
     def one(self, node: NamedNode, predicate: NamedNode) -> NamedNode | None:
         return next(iter(self.out(node, predicate, 1)), None)
@@ -134,9 +132,7 @@ class Reader:
         return decoded(found[0]) if (found := _LAST_NAME.search(node.value)) else node.value
 
     def current(self, dataset: NamedNode) -> NamedNode | None:
-        if dataset not in self._current:
-            self._current[dataset] = self.one(dataset, KG.current)
-        return self._current[dataset]
+        return self.one(dataset, KG.current)
 
     def dataset_of(self, node: NamedNode) -> NamedNode:
         """Return the Dataset of a version, or any other node unchanged."""
@@ -185,6 +181,17 @@ class Reader:
         """Return the status of the last run that wrote a version."""
         runs = sorted(self.follow(version, GENERATED_BY), key=lambda run: instant(self.run_time(run)))
         return self.text(runs[-1], KG.status) if runs else None
+
+    def _linked(self, node: NamedNode, predicate: NamedNode, limit: int, back: bool) -> list[NamedNode]:
+        """Look a link up only once, unless more of it is wanted than was read."""
+        read_up_to, ends = self._links.get(key := (node, predicate, back), (0, []))
+        if len(ends) == read_up_to < limit:
+            if back:
+                ends = [quad.subject for quad in self._quads(None, predicate, node, limit)]
+            else:
+                ends = [quad.object for quad in self._quads(node, predicate, None, limit)]
+            self._links[key] = limit, ends
+        return [end for end in ends[:limit] if type(end) is NamedNode]
 
     def _quads(self, node: NamedNode | None, predicate: NamedNode, value: NamedNode | None, limit: int) -> list[Quad]:
         if predicate not in RESTATING:

@@ -29,16 +29,17 @@ def lineage(
     as_of: datetime | None = None,
 ) -> Lineage:
     """Walk the lineage of a root, whose kind decides the grain: Datasets, columns, or versions and runs."""
-    kind = kind_of(Reader(view, stated_only=True), root)
+    datasets = DatasetLinks(view)
+    kind = kind_of(datasets.read, root)
     links: Links
     if kind == "column":
         links = ColumnLinks(view, as_of)
     elif kind in ("dataset", "source") and as_of is None:
-        links = DatasetLinks(view)
+        links = datasets
     else:
         links = VersionLinks(Reader(view), as_of)
     graph = walk(links, root, direction, depth, limit, _SHARE)
-    graph.unknown = gaps_in(DatasetLinks(view), graph)
+    graph.unknown = gaps_in(datasets, graph)
     return graph
 
 

@@ -173,11 +173,12 @@ def _state(state: Sourced) -> dict[str, Any]:
 
 
 def _version(view: GraphView, node: NamedNode, facts: Description, links: Links) -> Version:
+    read = Reader(view)
     return Version(
         iri=node.value,
         number=facts.text(KG.semanticVersion),
-        modified=Reader(view).modified(node),
-        status=Reader(view).status(node),
+        modified=read.modified(node),
+        status=read.status(node),
         size=facts.integer(KG.size),
         rows=facts.integer(KG.rowCount),
         checksum=facts.text(KG.checksum),

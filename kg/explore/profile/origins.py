@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TypeVar, cast
 
 from pyoxigraph import NamedNode, Quad
 
 from kg.api.profile import JoinedColumn, LastRun, Neighbour
 from kg.explore.lineage.datasets import DatasetLinks
-from kg.explore.lineage.reader import GENERATED_BY, Reader
+from kg.explore.lineage.reader import GENERATED_BY
 from kg.explore.lineage.settings import pairs
 from kg.infer.measures.versions.full_copies import is_superseded
 from kg.model.change import Origin
@@ -18,7 +18,7 @@ from kg.model.graphs import origin_of
 from kg.rdf import iris
 from kg.rdf.terms import Term, integer, zoned
 from kg.rdf.vocabulary import DCT, KG, PROV
-from kg.store.graph.restated import is_restated
+from kg.store.graph.restated import RESTATING, is_restated
 from kg.store.graph.view import Description, GraphView
 
 LISTED = 10
@@ -51,20 +51,18 @@ class Sourced(Description):
         self._view = view
         self._quads: dict[NamedNode, list[Quad]] = {}
         for quad in view.quads(node) if node else ():
-            if is_restated(view, quad):
-                continue
-            predicate = quad.predicate
-            self._quads.setdefault(predicate, []).append(quad)
-            self[predicate].append(cast(Term, quad.object))
+            if (predicate := quad.predicate) not in RESTATING or not is_restated(view, quad):
+                self._quads.setdefault(predicate, []).append(quad)
+                self[predicate].append(cast(Term, quad.object))
 
     def origin(self, predicate: NamedNode, value: Term | None = None) -> str:
         quads = self._quads[predicate]
         return origin_in(quads[0 if len(quads) == 1 else self[predicate].index(value or self._plainest(predicate))])
 
     def field(self, name: str, predicate: NamedNode) -> str | None:
-        if not self.get(predicate):
+        if not (values := self.get(predicate)):
             return None
-        value = self._plainest(predicate)
+        value = values[0] if len(values) == 1 else self._plainest(predicate)
         self.origins[name] = self.origin(predicate, value)
         return value.value
 
@@ -88,8 +86,7 @@ class Sourced(Description):
 
     def _plainest(self, predicate: NamedNode) -> Term:
         """Return the value without a language, if there is one."""
-        values = self[predicate]
-        return values[0] if len(values) == 1 else min(values, key=lambda text: getattr(text, "language", None) or "")
+        return min(self[predicate], key=lambda text: getattr(text, "language", None) or "")
 
 
 class Links:
@@ -98,6 +95,10 @@ class Links:
         self._dataset = dataset
         self.more: list[str] = []
         """The lists that were cut."""
+
+    @cached_property
+    def _datasets(self) -> DatasetLinks:
+        return DatasetLinks(self._view)
 
     def cut(self, name: str, items: list[Item], size: int = LISTED) -> list[Item]:
         if len(items) > size and name not in self.more:
@@ -161,7 +162,7 @@ class Links:
 
     def last_run(self, versions: Iterable[NamedNode]) -> LastRun | None:
         """Describe the run that began last, of those that wrote these versions or, in plain PROV-O, the Dataset."""
-        read = Reader(self._view, stated_only=True)
+        read = self._datasets.read
         runs = {run: state for state in (self._dataset, *versions) for run in read.follow(state, GENERATED_BY)}
         if not runs:
             return None
@@ -188,9 +189,7 @@ class Links:
     def _lineage(self, name: str, up: bool) -> list[Neighbour]:
         """List parents or children. One that no `kg:upstream` states has no origin of its own."""
         found = []
-        for other in self.cut(
-            name, sorted(DatasetLinks(self._view).neighbours(self._dataset, up, LISTED + 1), key=str)
-        ):
+        for other in self.cut(name, sorted(self._datasets.neighbours(self._dataset, up, LISTED + 1), key=str)):
             child, parent = (self._dataset, other) if up else (other, self._dataset)
             stated = self._view.quads(child, KG.upstream, parent, 1)
             found.append(self._neighbour(other, origin_in(stated[0]) if stated else ""))

@@ -46,7 +46,7 @@ class Reasoner:
 
     def is_outdated(self) -> bool:
         """Tell whether the rule files, or the release, are not those that the stored conclusions follow from."""
-        applied = applied_rules(self._everything())
+        applied = self._everything().remembered(applied_rules)
         return applied.release != release_digest() or _texts(applied.users) != _texts(read_rules(self._folder))
 
     def load(self, *, retry: bool = False) -> RuleSet:

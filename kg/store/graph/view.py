@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from pyoxigraph import Literal, NamedNode, Quad, QuerySolution
 
@@ -19,6 +19,8 @@ from kg.store.graph.documents import DocumentStatements
 from kg.store.graph.forwarding import Forwarding
 from kg.store.graph.read_cache import CachedSource, ReadCache
 from kg.store.graph.records import APPLIED, record_text
+
+Answer = TypeVar("Answer")
 
 
 class Description(defaultdict[NamedNode, list[Term]]):
@@ -73,6 +75,12 @@ class GraphView:
         """Return a view for one task, which reads no subject twice."""
         source = cache or (self._source if isinstance(self._source, CachedSource) else ReadCache(self._source))
         return GraphView(source, self.caller, self.graphs, self._sparql, self.memo)
+
+    def remembered(self, read: Callable[["GraphView"], Answer]) -> Answer:
+        """Call a function of the stored graph only once until the next write. Never use it within a commit."""
+        if read not in self.memo:
+            self.memo[read] = read(self)
+        return cast(Answer, self.memo[read])
 
     def unrestricted(self) -> "GraphView":
         """Return a view of every graph, only to tell that an answer lacks something. Nothing in it may be shown."""
