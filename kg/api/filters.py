@@ -13,7 +13,7 @@ from kg.model.errors import BadInput
 Field = Literal[
     "kind", "is", "name", "area", "project", "type", "catalog", "format", "size", "rows", "modified", "created",
     "facet", "keyword", "under", "column", "domain", "term", "from", "into", "process", "agent", "like", "joins",
-    "group", "owner", "status",
+    "group", "owner", "status", "word",
 ]  # fmt: skip
 Operator = Literal[":", "<", "<=", ">", ">="]
 Kind = Literal["dataset", "operation", "process", "source", "agent", "project", "folder", "unit"]
@@ -28,7 +28,7 @@ FILTER_NAMES = (*get_args(Field), *_ALIASES)
 _TOKEN = re.compile(
     rf"(?P<minus>-?)(?:(?P<ordered>{'|'.join(ORDERED)}) ?:? ?(?P<sign>[<>]=?|=) ?(?P<bound>\d\S*(?: [kmgt]i?b\b)?)"
     rf"|(?P<field>{'|'.join(FILTER_NAMES)})(?P<operator>:?[<>]=?|:)(?=\S)(?P<values>(?:{_QUOTED}|\S)+))"
-    r'|"[^"]*"|\S+',
+    r'|-(?P<unwanted>"[^"\\]+"|(?u:[^\W\d][\w.-]*))(?!\S)|"[^"]*"|\S+',
     re.ASCII | re.DOTALL | re.IGNORECASE,
 )
 _VALUE = re.compile(rf"(?:{_QUOTED}|[^,])+", re.DOTALL)
@@ -94,6 +94,8 @@ def parse_search(text: str) -> Search:
             operator = cast(Operator, (token["sign"] or token["operator"]).lstrip(":=") or ":")
             values = tuple(map(_unquoted, _VALUE.findall(token["values"] or token["bound"].removesuffix("?"))))
             filters.append(Filter(cast(Field, _ALIASES.get(name, name)), values, operator, bool(token["minus"])))
+        elif token["unwanted"]:
+            filters.append(Filter("word", (_unquoted(token["unwanted"]),), negated=True))
         else:
             words.append(token[0])
     return Search(" ".join(words), tuple(filters))

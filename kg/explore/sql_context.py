@@ -36,10 +36,13 @@ def sql_context(
     if not (search.words or search.filters):
         raise BadInput("there is no question", "Give one in `q`, such as: What is the revenue per country?")
     search = replace(search, filters=(*search.filters, Filter("kind", ("dataset",))))
-    hits = find(view, indexes, search, _HITS_READ, views=views).results
-    hits = [hit for hit in hits if view.has(NamedNode(hit.iri), KG.column)][:limit]
+    found = find(view, indexes, search, _HITS_READ, views=views)
+    notices = [ContextWarning(None, found.notice)] if found.notice else []
+    hits = [hit for hit in found.results if view.has(NamedNode(hit.iri), KG.column)][:limit]
     if not hits:
-        return SqlContext([], [], [ContextWarning(None, "No table matches. Try other words, or fewer filters.")])
+        return SqlContext(
+            [], [], [ContextWarning(None, "No table matches. Try other words, or fewer filters."), *notices]
+        )
     graph, counts = JoinGraph(view, indexes, [NamedNode(hit.iri) for hit in hits]), JoinCounts(view, indexes.contents)
     joins = {hit.iri: graph.steps(NamedNode(hit.iri)) for hit in hits}
     tables: dict[str, _Table] = {}
@@ -47,7 +50,7 @@ def sql_context(
         profile = profile_dataset(view, explainer, NamedNode(iri))
         tables[iri] = _Table(view, profile, _alias(profile.name, {each.alias for each in tables.values()}), matched)
     described = [table.described() for table in tables.values()]
-    steps = (step.reversed() if step.referenced else step for found in joins.values() for step in found)
+    steps = (step.reversed() if step.referenced else step for some in joins.values() for step in some)
     between = {frozenset((*step.columns, *step.other_columns)): step for step in steps}.values()
     conditions = [
         tables[step.source.value].joined(step, tables[step.target.value], counts)
@@ -60,7 +63,7 @@ def sql_context(
         warnings.append(ContextWarning(None, message))
     if len({table.database for table in described if table.source}) > 1:
         warnings.append(ContextWarning(None, "The tables lie in different places. One query must attach them all."))
-    return SqlContext(described, list(filter(None, conditions)), warnings)
+    return SqlContext(described, list(filter(None, conditions)), warnings + notices)
 
 
 def _bridges(joins: dict[str, list[Step]]) -> list[str]:

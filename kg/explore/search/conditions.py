@@ -143,8 +143,8 @@ class FilterCompiler:
                 pattern = _or_of_collection(written(PLACES[field]), "?end") + _IN_DEFAULT * (field == "catalog")
                 pattern += f" FILTER ({_among('?end', places)})"
                 return CompiledFilter(f"EXISTS {{ {pattern} }}", self._matcher.keyed(field, [p.value for p in places]))
-            case "format" | "keyword" | "column":
-                return self._text(field, value.lower())
+            case "format" | "keyword" | "column" | "word":
+                return self._word(value) if field == "word" else self._text(field, value.lower())
             case "size" | "rows" | "modified" | "created":
                 return self._range(field, *asked.bounds(value))
             case "facet":
@@ -223,6 +223,11 @@ class FilterCompiler:
             return CompiledFilter(_of_version(KG.format, test), query)
         path = "kg:column?/dcat:keyword" if field == "keyword" else "kg:column/rdfs:label"
         return CompiledFilter(f"EXISTS {{ ?entity {path} ?held FILTER ({test}) }}", query)
+
+    def _word(self, value: str) -> CompiledFilter:
+        text = f'"{value}"' if " " in value else value
+        sparql = bind("kg:textScore(?entity, $words) > 0", words=Literal(text))
+        return CompiledFilter(sparql, self._matcher.matching(text))
 
     def _name(self, part: str) -> CompiledFilter:
         pattern = "?entity rdfs:label ?name FILTER (CONTAINS(LCASE(STR(?name)), $part))"

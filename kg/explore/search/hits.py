@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import cache
 
 from pyoxigraph import NamedNode
 from tantivy import Occur, Query
@@ -12,6 +13,7 @@ from kg.explore.related.similar import groups_of
 from kg.explore.search.conditions import FilterCompiler, as_sparql, default_states, filters_of
 from kg.explore.search.documents import PLACES, local_name
 from kg.explore.search.meaning import fault_notice, fused
+from kg.explore.search.notices import misread_words, unknown_values
 from kg.explore.search.ranking import Ranked, by_path, by_score, with_joined
 from kg.explore.search.reasons import reasons_for
 from kg.explore.search.standing import weighed_by_status
@@ -46,7 +48,7 @@ def find(
     `views` counts how often each IRI was viewed.
     """
     matcher = matcher_for(view, indexes)
-    clauses = _clauses(FilterCompiler(view, indexes, matcher), search)
+    clauses = _clauses(compiler := FilterCompiler(view, indexes, matcher), search)
     has_older = default_states(search) == ("present",) and view.has(None, KG.supersededBy)
 
     def filtered(words: Query) -> Query:
@@ -109,6 +111,8 @@ def find(
         for score, entry in page
     ]
     facets, partial = _facets(view, matcher, unscored(query)), partial and total > 0
+    unknown = unknown_values(compiler, matcher, search, total, cache(lambda: _facets(view, matcher, matcher.visible)))
+    notice = " ".join(filter(None, (*misread_words(search.words), *unknown, notice))) or None
     return Hits(
         results=results, total=total, facets=facets, offset=offset, superseded=left_out, partial=partial, notice=notice
     )

@@ -132,3 +132,29 @@ def test_the_context_of_a_question_makes_sql_that_runs(lake):
     assert any(each.table == "members" and "personal" in each.message for each in context.warnings)
     assert "example.org" not in repr(context)
     assert "No table matches" in lake.sql_context("zeppelins").warnings[0].message
+
+
+def test_a_minus_leaves_out_what_a_word_finds(lake):
+    assert strictly(lake, "budget -travelling kind:dataset") == "it_budget"
+    assert strictly(lake, 'budget -"it budget" kind:dataset') == "travel_budget"
+    assert [hit.name for hit in lake.search("genre revenue -countries")] == ["titles.csv"]
+    assert parse_search("below -5 --fast e-mail").filters == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("format:.csv", "Nothing has format:.csv. Did you mean format:csv?"),
+        ("stock -tag:crms", "Nothing has keyword:crms. Did you mean keyword:crm?"),
+        ("column:genre,gnere", "Nothing has column:gnere."),
+        ("term:Turnover", "Nothing has term:Turnover."),
+        ("colum:genre", "colum:genre is no filter, and was taken as words. Write column:VALUE."),
+        ("rows=>5", "rows=>5 is no filter, and was taken as words. Write rows>=VALUE."),
+        ("budget NOT travel", "NOT was taken as a word. Write -WORD to leave a word out."),
+        ("column:genre column:shelf", None),
+        ('dc:title "formt:csv"', None),
+    ],
+)
+def test_a_search_that_was_misread_says_so(lake, text, notice):
+    assert lake.search(text).notice == notice
+    assert not notice or notice in [each.message for each in lake.sql_context(text).warnings]
