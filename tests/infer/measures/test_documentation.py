@@ -203,3 +203,12 @@ def test_no_secret_or_person_is_taken_into_a_description(client, write, folder):
     client.crawl(lake)
     assert described(client) == {}
     assert not list(client.query("SELECT * { ?version kg:documentation ?text }"))
+
+
+def test_a_readmes_own_citation_describes_no_column(client, write):
+    readme = (
+        "# Shelf\n\n## How to cite\n\n- title: The Shelf Survey\n- year: 2021\n\n## Authors\n\n- born: Year of birth\n"
+    )
+    tables = {"books.csv": "title,year\nEmma,1815\n", "authors.csv": "pen,born\nAusten,1775\n"}
+    client.crawl(write({"README.md": readme, **tables}))
+    assert described(client) == {"authors.csv": {"born": "Year of birth"}}

@@ -16,6 +16,12 @@ NEAR = ("", "data")
 """The folders, from a document's own, whose tables it describes without giving their paths."""
 _EXTENSIONS = re.compile(r"(?:\.[a-z][a-z0-9]{0,7})?(?:\.(?:gz|bz2|xz|zst))?$")
 _FILLERS = frozenset(("the", "table", "file", "data", "dataset", "sheet", "columns", "fields", "of", "in", "schema"))
+_CREDITS = re.compile(
+    r"(?:how to |suggested )?(?:cit(?:e|ations?|ing)|licen[cs](?:es?|ing)|copyright|contacts?|authors?|maintainers?"
+    r"|credits|acknowledge?ments?|references|funding|change ?log)(?: (?:and|&) \w+| information| us)?",
+    re.IGNORECASE,
+)
+"""Headings over lists such as `title: ...` and `year: ...`, which are of the publication and not of a table."""
 _FOLDER, _FITTING, _NAMED = range(3)
 
 
@@ -118,6 +124,8 @@ class Matcher:
         own, listed = frozenset(map(spelling_of, table.described_by(passage))), len(passage.columns)
         if standing == _NAMED:
             return passage.kind != "readme" or len(own) > 1 or 2 * len(own) >= listed
+        if any(map(_CREDITS.fullmatch, passage.headings[:1])):
+            return False
         if self._tables is None:
             return len(own) == listed > 1 and not passage.headings
         if len(own) < min(listed, 2) or 2 * len(own) <= min(listed, len(table.columns)):
