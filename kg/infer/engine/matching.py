@@ -178,7 +178,9 @@ class Matcher:
             node = facet_name(*(value_of(slot, binding) for slot in condition[:3]))
             return _assigned(condition.target, node, binding, required=False)
         if isinstance(condition, Table):
-            return unified(condition.names, condition.rows, binding)
+            first = binding.get(condition.names[0])
+            rows = condition.rows if first is None else [row for row in condition.rows if row[0] in (first, None)]
+            return unified(condition.names, rows, binding)
         if isinstance(condition, Same):
             known = value_of(condition.left, binding) or value_of(condition.right, binding)
             return unified(condition, [(known, known)] if known else [], binding)

@@ -73,3 +73,11 @@ def test_a_question_in_standard_terms_alone_gets_its_whole_answer(lake, name, co
 
 def test_a_plan_is_told_with_who_ran_it(lake):
     assert ("urn:x:clean", "urn:x:ada") in [(row["plan"], row["agent"]) for row in lake.query("prov-plans")]
+
+
+def test_a_file_that_no_wrapper_reads_has_its_registered_media_type(client, write):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("ppt/presentation.xml", "<p/>")
+    client.crawl(write({"talk.pptx": packed.getvalue(), "song.flac": b"fLaC\0\0\0\x22" + bytes(60)}), jobs=1)
+    rows = client.query("SELECT ?type { [] dcat:distribution/dcat:mediaType ?type }")
+    assert {re.split("[./]", row["type"])[-1] for row in rows} == {"presentation", "flac"}
