@@ -21,6 +21,7 @@ _WHOLE_IRI = re.compile(
     re.IGNORECASE,
 )
 """A slash after the colon tells a scheme from a prefix. The schemes that need none are listed."""
+_OTHER_PREFIXES = {"dbpedia": ["dbr", "dbo"], "dbpedia-owl": ["dbo"], "wikidata": ["wd"], "sdo": ["schema"]}
 
 
 def iri(text: str) -> NamedNode:
@@ -51,8 +52,8 @@ def read_term(text: str, is_known: Callable[[NamedNode], bool] = lambda _: False
     with suppress(ValueError):
         if is_known(node := NamedNode(text)):
             return node
-    close = get_close_matches(prefix.lower()[:100], PREFIXES, 1)
-    guess = f"Did you mean {close[0]}:{local}? " if close else ""
+    close = _OTHER_PREFIXES.get(prefix.lower()) or get_close_matches(prefix.lower()[:100], PREFIXES, 1)
+    guess = f"Did you mean {' or '.join(f'{each}:{local}' for each in close)}? " if close else ""
     remedy = f"{guess}Give the whole IRI, in <> if its scheme is a rare one, or use one of {', '.join(PREFIXES)}."
     raise BadInput(f"the prefix {prefix!r} of {text} is not known", remedy)
 

@@ -1,5 +1,6 @@
 """Warns of each term that a write links to and that its vocabulary, as far as it is loaded, lacks."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -13,12 +14,18 @@ from kg.model.notation import has_scheme, written
 from kg.model.settings import Settings
 from kg.rdf.axioms import DECLARATIONS, PARENTS, VOCABULARIES
 from kg.rdf.spelling import local_name
-from kg.rdf.vocabulary import KG, RDF, RDFS, SKOS
+from kg.rdf.vocabulary import KG, PREFIXES, RDF, RDFS, SKOS
 from kg.store.graph.view import GraphView
 
 _MOST_WARNINGS = 20
 _KINDS = (*DECLARATIONS, NamedNode(SKOS.IRI + "Concept"))
 _DEFINING = (RDFS.label, SKOS.prefLabel, RDFS.comment, *PARENTS)
+_PAGES = {
+    "dbr": re.compile(r"(?:https?://dbpedia\.org/page|https://dbpedia\.org/resource)/(.+)"),
+    "dbo": re.compile(r"https://dbpedia\.org/ontology/(.+)"),
+    "wd": re.compile(r"(?:https?://www\.wikidata\.org/wiki|https://www\.wikidata\.org/entity)/(Q\d+)"),
+}
+"""What a browser's address bar shows for a term. No other data uses that address, so it links to nothing."""
 
 
 def missing_terms(view: GraphView, stated: Delta, settings: Callable[[], Settings]) -> list[str]:
@@ -50,6 +57,11 @@ class _Vocabularies:
                             self._terms[namespace][local_name(each.value)] = each
 
     def warning(self, term: NamedNode) -> str | None:
+        for prefix, page in _PAGES.items():
+            if found := page.fullmatch(term.value):
+                return f"{term} is the address of a web page; the term is {prefix}:{found[1]}"
+        if term.value in PREFIXES.values():
+            return f"{term} is a whole vocabulary; add the name of one of its terms"
         if not (loaded := self._terms.get(namespace := _namespace(term))):
             spelt = f"the term {term} looks like a prefixed name, but is stored as spelt; give the whole IRI"
             return None if has_scheme(term.value) else spelt

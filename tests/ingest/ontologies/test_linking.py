@@ -136,3 +136,15 @@ def test_axioms_are_applied_to_data_and_not_to_vocabularies(lake):
     assert not holds(lake, "{ ?term a :Thing } UNION { :Fish :text ?text } UNION { schema:Monday a :Fish }")
     lake.push(b"", name="zoo", retract=True)
     assert holds(lake, ":Fish :text ?text")
+
+
+def test_a_web_page_or_a_bare_prefix_is_told_from_a_term(lake):
+    for typed, advice in [
+        ("https://dbpedia.org/page/Cod", "the term is dbr:Cod"),
+        ("https://www.wikidata.org/wiki/Q199788", "the term is wd:Q199788"),
+        ("dbo:", "is a whole vocabulary"),
+    ]:
+        (warning,) = lake.tag("fish.csv", terms=[typed]).warnings
+        assert advice in warning
+    with pytest.raises(kg.BadInput, match="Did you mean dbr:Cod or dbo:Cod"):
+        lake.tag("fish.csv", terms=["dbpedia:Cod"])
