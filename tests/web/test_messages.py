@@ -36,14 +36,17 @@ def test_a_refused_form_names_its_own_controls(tabs, demo):
 def test_an_error_page_gives_no_commands(demo, address):
     shown = demo.http.get(address)
     assert shown.status_code == 404
-    assert not COMMAND_LINE.search(shown.text.partition('role="alert"')[2])
+    alert = shown.text.partition('role="alert"')[2].partition("</div>")[0]
+    assert not COMMAND_LINE.search(alert)
+    assert "The page" in alert
     assert COMMAND_LINE.search(demo.http.get(address, headers={"Accept": "application/json"}).json()["remedy"])
 
 
 @pytest.mark.parametrize(
     ("error", "shown"),
     [
-        (BadInput("", "Did you mean a--b? `kg queries` lists them."), "Did you mean a--b?"),
+        (BadInput("", "Did you mean a--b? `kg mirror` lists them."), "Did you mean a--b?"),
+        (BadInput("", "`kg show` lists its columns."), "The Dataset's page lists its columns."),
         (BadInput("", "Redo it; or add --overwrite."), "Redo it."),
         (BadInput("", "Raise `timeout` in kg.toml (or `kg serve --query-timeout`)."), "Raise `timeout` in kg.toml."),
         (StoreError("", "Run `kg restore`."), "Run `kg restore`."),

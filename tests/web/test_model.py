@@ -2,6 +2,7 @@
 
 import html
 import re
+from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect
@@ -47,3 +48,13 @@ def test_the_outside_properties_of_the_data_are_shown(page, demo):
     assert {"rdfs:label", "dct:modified"} <= outside <= set(page.locator("#borrowed :is(dt, a)").all_inner_texts())
     page.get_by_role("link", name="Uses of rdfs:label").click()
     expect(page.locator("#results h2")).to_contain_text("100 rows")
+
+
+def test_no_label_of_the_overview_covers_another(page):
+    page.goto("/model")
+    page.wait_for_function("() => document.querySelector('.diagram').diagram")
+    boxes = page.evaluate("""() => document.querySelector('.diagram').diagram.cy.elements()
+        .map((each) => each.boundingBox({ includeEdges: false, includeOverlays: false }))""")
+    assert len(boxes) > 15
+    for one, other in combinations(boxes, 2):
+        assert any(one[f"{axis}2"] <= other[f"{axis}1"] or other[f"{axis}2"] <= one[f"{axis}1"] for axis in "xy")

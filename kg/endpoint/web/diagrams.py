@@ -74,7 +74,9 @@ def model_diagram(known: Iterable[Term], shown: Collection[Term]) -> str:
         for pair in ((one, other) for one in term.domain for other in term.range):
             if classes.keys() >= set(pair) and pair[0] != pair[1]:
                 links[pair].append(term.name.removeprefix("kg:"))
-    arrows = [Edge(*pair, label=", ".join(names[:2]) + ", …" * (len(names) > 2)) for pair, names in links.items()]
+    arrows = [
+        Edge(*pair, label=", ".join(names[:2]) + ", …" * (len(names) > 2)) for pair, names in sorted(links.items())
+    ]
     arrows += [Edge(name, up, dashed=True) for name in sorted(own) for up in classes[name].parents if up in classes]
     names = sorted(own.union(*((arrow.source, arrow.target) for arrow in arrows)))
     boxes = [

@@ -18,16 +18,9 @@ from kg.rdf.vocabulary import PREFIXES
 routes = Routes()
 _regions = cache(regions)
 _CORE = (
-    "Dataset",
-    "Object",
-    "Schema",
-    "Attribute",
-    "Domain",
-    "Operation",
-    "OperationType",
-    "Area",
-    "Project",
-    "Catalog",
+    *("Dataset", "Object", "Schema", "Attribute", "Domain", "Operation", "OperationType", "Area", "Project", "Catalog"),
+    *("current", "column", "schema", "attribute", "domain", "readsFrom", "writesTo", "operationType"),
+    *("area", "project", "catalog"),
 )
 _FIRST_EXAMPLES = ("datasets-with-column", "personal-data", "dcat-datasets")
 _MOST_EXAMPLES = 3
@@ -52,7 +45,7 @@ def model(call: Call, region: str = "", term: str = "") -> Response:
     shown = next((each for each in ontology if each.title == title), None)
     if title and shown is None:
         raise NotFound(f"the ontology has no {'term' if term else 'region'} {title!r}", "/model lists them.")
-    core = [each for each in terms if each.kind == "property" or each.name.removeprefix("kg:") in _CORE]
+    core = [each for each in terms if each.name.removeprefix("kg:") in _CORE]
     drawing = model_diagram(terms, shown.terms) if shown else model_diagram(core, core)
     return render(
         call,
