@@ -2,6 +2,7 @@
 
 The writers go round a fixed set of Datasets, so only the history grows. Growth is the median of the last quarter of
 the run against that of the second, by when caches are warm. Exits 1 on an error, a lost write, a fault or growth.
+The default is an hour, since RocksDB's two block caches take up to twenty minutes to reach their 160 MB.
 """
 
 import argparse
@@ -131,7 +132,7 @@ def soak(scratch: Path, seconds: float) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seconds", type=float, nargs="?", default=600)
+    parser.add_argument("seconds", type=float, nargs="?", default=3600)
     seconds = parser.parse_args().seconds
     with tempfile.TemporaryDirectory() as scratch:
         faults = soak(Path(scratch).resolve(), seconds)
