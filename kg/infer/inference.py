@@ -124,9 +124,9 @@ class _Progress:
         self._seen[name] = tx.position
         if name == RULES:
             # A conclusion can outrank a measured value, or let one come back, and the rules must hear of that.
-            effect, named = tx.changes_since(start), {claim.statement for claim in (*change.add, *change.remove)}
             # So must they of the parents that they concluded, which may close or open a cycle.
-            named = {statement for statement in named if statement[1] != KG.upstream}
+            effect = tx.changes_since(start)
+            named = {statement for _, statement in (*change.add, *change.remove) if statement[1] != KG.upstream}
             self._unforeseen = Delta(*([s for s in some if s not in named] for some in (effect.added, effect.removed)))
         return tx.position > start
 

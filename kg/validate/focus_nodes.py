@@ -30,7 +30,7 @@ class FocusNodes:
             self._changed[predicate].append((subject, value))
         self._known: dict[Node, bool] = {}
         self._links: dict[tuple[NamedNode, bool], list[tuple[Node, Node]]] = {}
-        self._remaining: dict[tuple[NamedNode, bool], list[tuple[Node, Node]]] = {}
+        self._by_classes: dict[NamedNode, dict[frozenset[Node], list[tuple[Node, Node]]]] = {}
         self._affected: dict[Shape, Affected] = {}
         self._joined: dict[Node, list[Node]] = defaultdict(list)
         self._retyped: list[Node] = []
@@ -68,7 +68,6 @@ class FocusNodes:
         if self._changed_inputs.isdisjoint(shape.reads):
             return found
         plain = shape.path is not None and shape.path.predicate is not None
-        needs_facts = rule is not None and not (rule.nodes or rule.objects_of)
 
         def mark(focus: Node, value: Node | None) -> None:
             if value is None:
@@ -79,8 +78,8 @@ class FocusNodes:
         compared = [Path(whole.compared) for whole in shape.on_all if whole.compared]
         for path in filter(None, (shape.path, *compared)):
             for way, predicate, backwards in path.steps():
-                is_focus = needs_facts and path.predicate is not None
-                for node, other in (self._remaining_links if is_focus else self._known_links)(predicate, backwards):
+                own = self._links_of(rule, predicate) if rule and path.predicate else None
+                for node, other in self._known_links(predicate, backwards) if own is None else own:
                     for focus in way.follow(self.before, [node], back=True):
                         mark(focus, other if plain and path is shape.path else None)
         for value in self._affected_values(shape, faults_only=rule is not None):
@@ -139,13 +138,16 @@ class FocusNodes:
             self._links[predicate, backwards] = [pair for pair in pairs if self._is_known(pair[0])]
         return self._links[predicate, backwards]
 
-    def _remaining_links(self, predicate: NamedNode, backwards: bool) -> list[tuple[Node, Node]]:
-        """Leave out the nodes of which nothing is said any more, as are most of those of a retracted document."""
-        if (predicate, backwards) not in self._remaining:
-            pairs = self._known_links(predicate, backwards)
-            remaining = {node for node in dict(pairs) if any(self.after.about(node))}
-            self._remaining[predicate, backwards] = [pair for pair in pairs if pair[0] in remaining]
-        return self._remaining[predicate, backwards]
+    def _links_of(self, rule: TargetedShape, predicate: NamedNode) -> list[tuple[Node, Node]]:
+        """List the changed links of the known nodes that a rule may still target. Most rules share `rdfs:label`."""
+        pairs = self._known_links(predicate, False)
+        if rule.nodes or rule.subjects_of or rule.objects_of:
+            return pairs
+        if predicate not in self._by_classes:
+            self._by_classes[predicate] = defaultdict(list)
+            for pair in pairs:
+                self._by_classes[predicate][self.after.classes(pair[0])].append(pair)
+        return [pair for kinds, some in self._by_classes[predicate].items() if kinds & rule.classes for pair in some]
 
     def _is_known(self, node: Node) -> bool:
         if (known := self._known.get(node)) is None:

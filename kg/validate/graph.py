@@ -4,7 +4,7 @@ Unlike a Transaction, a Graph holds blank nodes, and literals as they were writt
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
 from typing import TypeAlias, cast
@@ -17,6 +17,7 @@ from kg.model.errors import BadInput
 from kg.rdf.spelling import is_undeclared
 from kg.rdf.terms import short
 from kg.rdf.vocabulary import KG, PREFIXES, RDF, RDFS
+from kg.store.graph.view import GraphView
 from kg.values.closure import closure
 
 Node: TypeAlias = NamedNode | BlankNode | Literal
@@ -36,6 +37,7 @@ class Stored:
 
     def __init__(self, database: QuadSource) -> None:
         self.database = database
+        self._held = database.held if isinstance(database, GraphView) else lambda _: None
         self._described: dict[Node, bool] = {}
         self._referrers: dict[Node, frozenset[NamedNode] | None] = {}
         self.reads = 0
@@ -56,6 +58,11 @@ class Stored:
                 if quad.predicate != KG.outranked:
                     self.reads += 1
                     yield cast(Fact, (quad.subject, quad.predicate, quad.object))
+
+    def at_hand(self, subject: Node, predicate: NamedNode) -> Collection[Node] | None:
+        """Return a property's values, perhaps twice, if the subject has been read whole."""
+        held = self._held(cast(NamedNode, subject))
+        return None if held is None or predicate == KG.outranked else held.get(predicate, ())
 
     def may_link(self, predicate: NamedNode | None, value: Node | None) -> bool:
         """Tell whether a property may lead to a node. Every shape asks, so a node's few links are read only once."""
@@ -87,6 +94,9 @@ class Graph:
         added = own.get(predicate, ()) if own else ()
         if self._stored is None or not self._stored.describes(subject):
             return list(added)
+        if (held := self._stored.at_hand(subject, predicate)) is not None:
+            kept = [value for value in held if (subject, predicate, value) not in self._removed] if held else []
+            return _distinct(added, kept, limit) if added or len(kept) > 1 else kept[:limit]
         return _distinct(added, (fact[2] for fact in self._kept(subject, predicate, None)), limit)
 
     def subjects(self, predicate: NamedNode, value: Node, limit: int | None = None) -> list[Node]:
@@ -155,7 +165,7 @@ class Graph:
         return (fact for fact in found if fact not in self._removed) if self._removed else found
 
 
-def _distinct(added: Iterable[Node], stored: Iterator[Node], limit: int | None) -> list[Node]:
+def _distinct(added: Iterable[Node], stored: Iterable[Node], limit: int | None) -> list[Node]:
     found = dict.fromkeys(islice(added, limit))
     for node in stored:
         if limit is not None and len(found) >= limit:

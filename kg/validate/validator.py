@@ -161,7 +161,7 @@ def new_results(
 
 
 def _stays(rule: TargetedShape, focus_nodes: FocusNodes, focus: Node) -> bool:
-    return rule.targets(focus_nodes.before, focus) and rule.targets(focus_nodes.after, focus)
+    return rule.targets(focus_nodes.after, focus) and rule.targets(focus_nodes.before, focus)
 
 
 def _enough(results: Iterator[Result]) -> list[Result]:

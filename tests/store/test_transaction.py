@@ -36,7 +36,8 @@ def test_a_transaction_reads_as_the_store_will_once_it_is_written(store, stored,
     assert found(store.quads, NODES[:1]) == before
     store.quads.apply(*tx.pending())
     tx.mark_written()
-    assert all(found(store.quads, [n]) == found(tx.view, [n]) == found(expected, [n]) for n in NODES)
+    for pattern in (each for n in NODES for each in ([n], [None, NODES[0], n], [None, None, n])):
+        assert found(store.quads, pattern) == found(tx.view, pattern) == found(expected, pattern)
 
 
 @pytest.mark.parametrize("count", [63, 64, 200])
@@ -45,3 +46,12 @@ def test_a_subject_with_many_quads_is_read_whole(store, count):
     view = store.view().cached()
     assert view.has(NODES[0])
     assert len(view.quads(NODES[0])) == len(view.quads(NODES[0], NODES[1])) == count
+
+
+@pytest.mark.parametrize("count", [0, 15, 16, 40])
+def test_the_links_to_a_node_are_read_whole(store, count):
+    store.write([Quad(NamedNode(f"urn:x:{n}"), NODES[n % 2], NODES[2], NODES[0]) for n in range(count)], [])
+    view = store.view().cached()
+    assert not view.has(NODES[2])
+    assert len(view.subjects(NODES[1], NODES[2])) == count // 2
+    assert len(view.quads(None, None, NODES[2])) == count

@@ -27,6 +27,7 @@ class Facts:
         self._read: dict[Pattern, list[Statement]] = {}
         self._more_than: dict[Pattern, int] = {}
         self._shown: defaultdict[Pattern, dict[Statement, None]] = defaultdict(dict)
+        self._keys = _keys_with_property
         self._hidden: set[Statement] = set()
         self.memo: dict[object, Any] = {}
         """For what is worked out from the facts. It is emptied when they change."""
@@ -36,6 +37,8 @@ class Facts:
         if stored is None:
             stored = list(self._stored(pattern))
             self._read[pattern] = stored = list(dict.fromkeys(stored)) if len(stored) > 1 else stored
+        if pattern[1] is None and self._keys is _keys_with_property:
+            self._index_all()
         shown = self._shown.get(pattern, ()) if self._shown else ()
         if not shown and not self._hidden:
             return stored
@@ -84,7 +87,7 @@ class Facts:
         self.memo.clear()
         for fact in facts:
             self._hidden.discard(fact)
-            for key in _keys(fact):
+            for key in self._keys(fact):
                 self._shown[key][fact] = None
 
     def hide(self, facts: Iterable[Statement]) -> None:
@@ -93,8 +96,15 @@ class Facts:
         for fact in facts:
             self._hidden.add(fact)
             if fact in self._shown:
-                for key in _keys(fact):
+                for key in self._keys(fact):
                     self._shown[key].pop(fact, None)
+
+    def _index_all(self) -> None:
+        """Index the shown facts for patterns with no property too, which few commits ask for."""
+        self._keys = _all_keys
+        for fact in [fact for key, facts in self._shown.items() if key[0] is key[2] is None for fact in facts]:
+            for key in _all_keys(fact):
+                self._shown[key][fact] = None
 
     def _is_few(self, pattern: Pattern) -> bool:
         """Tell whether a pattern is known to have few stored matches, without reading them."""
@@ -119,9 +129,14 @@ class Facts:
         )
 
 
-def _keys(fact: Statement) -> tuple[Pattern, ...]:
+def _keys_with_property(fact: Statement) -> tuple[Pattern, ...]:
     s, p, o = fact
-    return fact, (s, p, None), (None, p, o), (None, p, None), (s, None, o), (s, None, None), (None, None, o), EVERYTHING
+    return fact, (s, p, None), (None, p, o), (None, p, None)
+
+
+def _all_keys(fact: Statement) -> tuple[Pattern, ...]:
+    s, _, o = fact
+    return *_keys_with_property(fact), (s, None, o), (s, None, None), (None, None, o), EVERYTHING
 
 
 EVERYTHING: Pattern = (None, None, None)

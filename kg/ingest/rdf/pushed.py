@@ -207,7 +207,7 @@ def _revise(view: GraphView, document: str, earlier: list[Quad], quads: list[Qua
             is_outgoing = heirs and heirs != [quad] and (subject, slot) not in filled
             if is_outgoing and pushed_statements(view, *statement_in(quad)):
                 restore += [*heirs, *_of_facets(view, document, heirs)]
-    change = pushed_change(view, quads + restore, remove)
+    change = pushed_change(view, quads + restore, remove, document)
     change.document = DocumentChange(view.caller.document(document), quads, earlier, user=view.caller.name)
     change.retracted = [statement_in(quad) for quad in remove if quad.graph_name == DefaultGraph()]
     return change

@@ -78,9 +78,14 @@ class Overlay(CachedSource):
     def _both(self, subject: Any, predicate: Any, value: Any, graph: Any) -> tuple[Iterable[Row], Iterable[Quad]]:
         if self.stored.lacks(subject):
             return self.added.match(subject, predicate, value, graph), ()
-        if self._written and self.stored.values(subject) is None:
+        if self._written and not self._is_at_hand(subject, value, graph):
             return (), self._written.match(subject, predicate, value, graph)
         stored, removed = self.stored.match(subject, predicate, value, graph), self.removed
         if removed and (subject is None or subject in self._thinned):
             stored = (quad for quad in stored if quad not in removed)
         return self.added.match(subject, predicate, value, graph), stored
+
+    def _is_at_hand(self, subject: Any, value: Any, graph: Any) -> bool:
+        if subject is None:
+            return graph is None and self.stored.has_links_to(value)
+        return self.stored.values(subject) is not None

@@ -10,6 +10,7 @@ A node's links to Facets with the same key compete in the same way, except that 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
+from itertools import chain
 
 from pyoxigraph import Literal, NamedNode, Quad
 
@@ -71,7 +72,10 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[li
     for subject, (add, remove) in by_subject.items():
         held = source.values(subject) if isinstance(source, CachedSource) else None
         is_new = not (exists(source, subject) if held is None else held)
-        if len({origin for origin, _ in add}) > 1 or not (is_new or (not remove and _is_vacant(source, add))):
+        if not add and held and (gone := _uncontested_removals(source, subject, _canonical(remove))) is not None:
+            edit.delete += gone.values()
+            delta.removed += gone
+        elif len({origin for origin, _ in add}) > 1 or not (is_new or (not remove and _is_vacant(source, add))):
             _resolve_conflicts(source, graph_for, slot, subject, _canonical(add), _canonical(remove), edit, delta)
         else:
             made = add if is_new else _canonical(add)
@@ -80,6 +84,21 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[li
     if change.add_quads or change.remove_quads:
         _edit_named_graphs(source, change, edit, delta)
     return uncontested + rows_of(edit.insert), edit.delete, delta
+
+
+def _uncontested_removals(source: QuadSource, subject: NamedNode, claims: set[Claim]) -> dict[Statement, Quad] | None:
+    """Find the quads of some claims about one subject, or `None` if another claim may take the place of one."""
+    predicates, gone = {claim.statement[1] for claim in claims}, dict[Statement, Quad]()
+    if KG.facet in predicates or exists(source, subject, KG.outranked):
+        return None
+    statements = {claim.statement for claim in claims}
+    for quad in chain.from_iterable(source.match(subject, predicate) for predicate in predicates):
+        if claim := claim_in(quad):
+            if claim in claims and claim.statement not in gone:
+                gone[claim.statement] = quad
+            elif claim.statement in statements or claim.statement[1] in _contested():
+                return None
+    return gone
 
 
 def _is_vacant(source: QuadSource, claims: list[Claim]) -> bool:

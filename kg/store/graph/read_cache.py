@@ -14,6 +14,8 @@ from kg.rdf.terms import Row, Term
 Properties = Mapping[NamedNode, Collection[Term]]
 _MOST_QUADS = 64
 """A subject is read up to this many quads, and kept if that was all."""
+_MOST_LINKS = 16
+_Links = list[tuple[NamedNode, Quad]]
 
 
 class CachedSource(QuadSource, ABC):
@@ -57,6 +59,8 @@ class ReadCache(CachedSource):
         self._source = source
         self._subjects: dict[Any, _Subject] = {}
         self._too_large: set[Any] = set()
+        self._links: dict[NamedNode, _Links | None] = {}
+        """The quads that lead to a node, or `None` if they are many."""
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
         if held := self._subjects.get(subject):
@@ -65,6 +69,8 @@ class ReadCache(CachedSource):
                 value = canonical(value)
                 quads = [quad for quad in quads if quad.object == value]
             return iter(quads if graph is None else [quad for quad in quads if quad.graph_name == graph])
+        if subject is None and graph is None and (links := self._links_to(value, predicate)) is not None:
+            return iter([quad for link, quad in links if predicate is None or link == predicate] if links else ())
         found = self._source.match(subject, predicate, value, graph)
         if subject is None or predicate is not None or value is not None or graph is not None:
             return found
@@ -84,5 +90,18 @@ class ReadCache(CachedSource):
         """Tell whether a subject is known to have no quads."""
         return self._subjects.get(subject) is _ABSENT
 
+    def has_links_to(self, node: Any) -> bool:
+        """Tell whether all the quads that lead to a node are at hand."""
+        return self._links.get(node) is not None
+
     def graph_names(self) -> list[NamedNode]:
         return self._source.graph_names()
+
+    def _links_to(self, node: Any, predicate: Any) -> _Links | None:
+        """Read all links to a node at once if all are wanted, or if the node is new and so unlikely to have any."""
+        if node not in self._links:
+            if type(node) is not NamedNode or not (predicate is None or self.lacks(node)):
+                return None
+            first = [(quad.predicate, quad) for quad in islice(self._source.match(None, None, node), _MOST_LINKS)]
+            self._links[node] = first if len(first) < _MOST_LINKS else None
+        return self._links[node]
