@@ -1,29 +1,32 @@
 """The working set of the engine: the facts that it has read, less those it has withdrawn, plus those it derived."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, TypeAlias, cast
+from typing import Any, Protocol, TypeAlias, cast
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.backend.reading import QuadSource
 from kg.model.change import Origin
 from kg.model.graphs import SYSTEM, is_event_log, origin_of
-from kg.rdf.terms import Statement, Term, statement_in
+from kg.rdf.terms import Row, Statement, Term, statement_in
 from kg.rdf.vocabulary import KG
-from kg.store.graph.view import GraphView
 
 Pattern: TypeAlias = tuple[Term | None, Term | None, Term | None]
 _FEW = 8
 
 
+class View(QuadSource, Protocol):
+    def rows(self, subject: Any, predicate: Any = None, value: Any = None) -> Iterable[Row]: ...
+    def held(self, subject: NamedNode, /) -> Mapping[NamedNode, Collection[Term]] | None: ...
+
+
 class Facts:
     """The store must not change while this is in use, since what was read is remembered."""
 
-    def __init__(self, database: QuadSource, graphs: list[NamedNode] | None = None) -> None:
-        self._all = database if isinstance(database, GraphView) else GraphView(database)
-        self._view = self._all if graphs is None else GraphView(database, graphs=graphs)
+    def __init__(self, whole: View, readable: View | None = None) -> None:
+        self._all, self._view = whole, readable or whole
         self._read: dict[Pattern, list[Statement]] = {}
         self._more_than: dict[Pattern, int] = {}
         self._shown: defaultdict[Pattern, dict[Statement, None]] = defaultdict(dict)

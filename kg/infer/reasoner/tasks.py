@@ -20,6 +20,7 @@ from kg.model.errors import BadInput
 from kg.rdf.terms import Term, n_triples, parse_statements
 from kg.store.catalogs.resolver import CatalogResolver
 from kg.store.graph.transaction import Transaction
+from kg.store.graph.view import GraphView
 
 
 class RuleChanges(Struct):
@@ -55,7 +56,7 @@ class Question(Struct):
 
 
 def conclude(
-    source: QuadSource,
+    source: GraphView,
     rules: list[Rule],
     delta: Delta,
     changes: RuleChanges,
@@ -98,15 +99,15 @@ def derive(database: QuadSource, request: Derivation, _output: IO[bytes]) -> Der
 def explain(database: QuadSource, request: Question, _output: IO[bytes] | None = None) -> Proof | None:
     """The whole store decides which rule it was, and the premises are those that the caller may read."""
     rules, fact = _in_force(request.rules), parse_statements(request.fact)[0]
-    proof = prove(Facts(database), rules, fact)
+    proof = prove(Facts(GraphView(database)), rules, fact)
     if proof is None or request.graphs is None:
         return proof
-    readable = Facts(database, list(map(NamedNode, request.graphs)))
+    readable = Facts(GraphView(database), GraphView(database, graphs=list(map(NamedNode, request.graphs))))
     return prove(readable, [rule for rule in rules if rule.name == proof.rule], fact) or Proof(proof.rule, [])
 
 
 def count(database: QuadSource, request: Question, _output: IO[bytes] | None = None) -> dict[str, int]:
-    return dict(count_conclusions(Facts(database), _in_force(request.rules)))
+    return dict(count_conclusions(Facts(GraphView(database)), _in_force(request.rules)))
 
 
 def _in_force(rules: list[UsersRule]) -> list[Rule]:
