@@ -72,8 +72,9 @@ def has_values(row: Row) -> bool:
 def typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[int, Kind]]:
     """Yield the columns in which at least `share` of the values are of one kind other than text."""
     for at, column in zip(range(200), zip_longest(*body[:BODY_ROWS], fillvalue=""), strict=False):
-        if kinds := [each for each in map(kind, column) if each != "blank"]:
-            commonest: Kind = max(dict.fromkeys(kinds), key=kinds.count)
+        kinds: list[Kind] = [each for each in map(kind, column) if each != "blank"]
+        if kinds:
+            commonest = max(dict.fromkeys(kinds), key=kinds.count)
             if commonest != "text" and kinds.count(commonest) >= share * len(kinds):
                 yield at, commonest
 
