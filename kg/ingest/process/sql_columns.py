@@ -6,9 +6,10 @@ from dataclasses import replace
 from sqlglot import exp
 
 from kg.ingest.process.sql_forms import GUARD
-from kg.ingest.process.sql_queries import QueryTracer, Scope, union
+from kg.ingest.process.sql_queries import QueryTracer
+from kg.ingest.process.sql_scopes import QueryScope
 from kg.ingest.process.sql_syntax import Write, clauses_of, sources_of, table_name, target_of, write_of
-from kg.ingest.process.sql_tables import NONE, Effect, Origins, Relation, ScriptTables, weakened
+from kg.ingest.process.sql_tables import NONE, Effect, Origins, Relation, ScriptTables, union, weakened
 
 
 class ColumnTracer(QueryTracer):
@@ -28,16 +29,16 @@ class ColumnTracer(QueryTracer):
             self._copy(statement)
         elif isinstance(statement, exp.Set):
             for item in statement.expressions:
-                self._assign_variables(item.this, Scope(), NONE)
+                self._assign_variables(item.this, QueryScope(), NONE)
         elif isinstance(statement, exp.Select) and statement.expressions and _sets_variable(statement.expressions[0]):
             scope, rows = (
-                self.enter(statement, self.declare(statement, Scope())),
-                self.relation(statement, Scope()).rows,
+                self.enter(statement, self.declare(statement, QueryScope())),
+                self.relation(statement, QueryScope()).rows,
             )
             for pair in statement.expressions:
                 self._assign_variables(pair, scope, rows)
         else:
-            self.change(statement, Scope())
+            self.change(statement, QueryScope())
         if not (isinstance(statement, exp.Create) and statement.kind == "VIEW"):
             self._fresh.clear()
 
@@ -55,10 +56,10 @@ class ColumnTracer(QueryTracer):
             self._fresh.add(key)
             name, statement = self._views[key]
             table = self.tables.state(name).table
-            self.change(statement, Scope())
+            self.change(statement, QueryScope())
             self.tables.state(name).table = table
 
-    def change(self, statement: exp.Expr, scope: Scope) -> Relation:
+    def change(self, statement: exp.Expr, scope: QueryScope) -> Relation:
         if write := write_of(statement):
             if write.query is statement and not write.table:
                 self.tables.selections.append(self.relation(statement, scope))
@@ -77,13 +78,13 @@ class ColumnTracer(QueryTracer):
             return Relation()
         if not (returning := statement.args.get("returning")):
             return Relation()
-        inner = Scope(scope.tables, scope, [(statement.this.alias_or_name.lower(), held := self.read(table))])
+        inner = QueryScope(scope.tables, scope, [(statement.this.alias_or_name.lower(), held := self.read(table))])
         return replace(self._select(exp.Select(expressions=returning.copy().expressions), inner), rows=rows | held.rows)
 
     def _guarded(self, relation: Relation) -> Relation:
         return replace(relation, rows=relation.rows | weakened(self.variables.get(GUARD[1:], NONE), Effect.INFLUENCES))
 
-    def _assign_variables(self, pair: exp.Expr | None, scope: Scope, rows: Origins) -> None:
+    def _assign_variables(self, pair: exp.Expr | None, scope: QueryScope, rows: Origins) -> None:
         if isinstance(pair, exp.EQ | exp.PropertyEQ):
             origins = self.origins(pair.expression, scope) | rows
             for variable in pair.this.expressions if isinstance(pair.this, exp.Tuple) else [pair.this]:
@@ -96,7 +97,7 @@ class ColumnTracer(QueryTracer):
         elif not statement.args.get("partition"):
             self.tables.empty(name)
 
-    def _create(self, statement: exp.Expr, table: str, write: Write, scope: Scope) -> None:
+    def _create(self, statement: exp.Expr, table: str, write: Write, scope: QueryScope) -> None:
         renames = statement.meta.get("renames")
         if write.query:
             content = self.renamed(self.relation(write.query, scope), write.columns)
@@ -134,10 +135,10 @@ class ColumnTracer(QueryTracer):
             if self.tables.state(table).table.temporary:
                 self.tables.unknown.append(f"{table} has a generated column")
 
-    def _alone(self, table: str) -> Scope:
-        return Scope(sources=[(table.rpartition(".")[2].lower(), self.read(table))])
+    def _alone(self, table: str) -> QueryScope:
+        return QueryScope(sources=[(table.rpartition(".")[2].lower(), self.read(table))])
 
-    def _insert(self, statement: exp.Expr, table: str, write: Write, scope: Scope) -> None:
+    def _insert(self, statement: exp.Expr, table: str, write: Write, scope: QueryScope) -> None:
         relation = self.relation(write.query, scope) if write.query else Relation()
         target = statement.this.this if isinstance(statement.this, exp.Schema) else statement.this
         partition = target.args.get("partition") or statement.args.get("partition")
@@ -156,7 +157,7 @@ class ColumnTracer(QueryTracer):
         conflict = statement.args.get("conflict")
         if conflict or statement.args.get("alternative") or statement.args.get("ignore"):
             own = (target.alias_or_name.lower(), before)
-            inner = Scope(scope.tables, Scope(sources=[("excluded", relation)]), [own])
+            inner = QueryScope(scope.tables, QueryScope(sources=[("excluded", relation)]), [own])
             keys = [
                 key.name
                 for each in clauses_of(conflict or target, "conflict_keys")
@@ -190,7 +191,7 @@ class ColumnTracer(QueryTracer):
             self.tables.unknown.append(f"the columns of {table} are not known, and are filled by position")
         return relation
 
-    def _modify(self, statement: exp.Expr, table: str, scope: Scope) -> Origins:
+    def _modify(self, statement: exp.Expr, table: str, scope: QueryScope) -> Origins:
         """Trace an UPDATE, DELETE or MERGE, and return what decides which rows it changes."""
         if not table:
             self.tables.unknown.append("the table that a statement writes cannot be told")
@@ -210,7 +211,7 @@ class ColumnTracer(QueryTracer):
                 self.tables.add(other or table, Relation([(name, origins | chosen) for name, origins in columns]))
         else:
             whens = statement.args["whens"].expressions
-            incoming = Scope(scope.tables, None, scope.sources[1:])
+            incoming = QueryScope(scope.tables, None, scope.sources[1:])
             for when in whens:  # A row takes the first branch that fits, so each depends on the conditions before it.
                 inner = incoming if isinstance(when.args["then"], exp.Insert) else scope
                 chosen |= self.influence(clauses_of(when, "condition"), inner)
@@ -218,7 +219,9 @@ class ColumnTracer(QueryTracer):
                 self.tables.add(table, self._merged(when.args["then"], table, scope, incoming, chosen))
         return chosen
 
-    def _merged(self, action: exp.Expr, table: str, scope: Scope, incoming: Scope, chosen: Origins) -> Relation:
+    def _merged(
+        self, action: exp.Expr, table: str, scope: QueryScope, incoming: QueryScope, chosen: Origins
+    ) -> Relation:
         """Trace one branch of a MERGE."""
         if not isinstance(action, exp.Update | exp.Insert):
             return Relation(rows=chosen if action.name.upper() == "DELETE" else NONE)
@@ -237,7 +240,7 @@ class ColumnTracer(QueryTracer):
             return replace(found, rows=chosen)
         return Relation([(name, origins | chosen) for name, origins in found.columns])
 
-    def _assignments(self, action: exp.Expr, scope: Scope) -> Iterator[tuple[str, Origins]]:
+    def _assignments(self, action: exp.Expr, scope: QueryScope) -> Iterator[tuple[str, Origins]]:
         for pair in clauses_of(action, "expressions"):
             if not isinstance(pair, exp.EQ):
                 self.tables.unknown.append("an assignment is not understood")
@@ -279,14 +282,14 @@ class ColumnTracer(QueryTracer):
         listed = [column.name for column in copy.this.expressions] if isinstance(copy.this, exp.Schema) else []
         table = table_name(copy.this)
         if not copy.args.get("kind"):
-            found = self.read(table) if table else self.relation(copy.this, Scope())
+            found = self.read(table) if table else self.relation(copy.this, QueryScope())
             if listed:
                 found = Relation([(name, found.origins(name)) for name in listed], found.rows)
             for file in files:
                 self.tables.create(file, self._guarded(found), temporary=False)
         elif table:
             for source in clauses_of(copy, "files"):
-                found = self.read(source.name) if source.name in files else self.relation(source, Scope())
+                found = self.read(source.name) if source.name in files else self.relation(source, QueryScope())
                 by_name = found.complete and found.listed.keys() == self.tables.state(table).content.listed.keys()
                 if by_name and not listed:  # whether names or positions count depends on the format and the engine
                     self.tables.add(table, found)
@@ -302,7 +305,7 @@ def _sets_variable(column: exp.Expr) -> bool:
     return isinstance(column, exp.EQ | exp.PropertyEQ) and isinstance(column.this, exp.Parameter)
 
 
-def _assigned(target: exp.Expr, scope: Scope) -> str:
+def _assigned(target: exp.Expr, scope: QueryScope) -> str:
     """Return the column that an assignment changes, though it may set only an element or a field of it."""
     column = target.find(exp.Column)
     parts = [part.name for part in column.parts] if column else [target.name]

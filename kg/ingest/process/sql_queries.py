@@ -5,13 +5,14 @@ sqlglot's own `lineage` takes one column of one query at a time, folds the case 
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from sqlglot import exp
 
+from kg.ingest.process.sql_scopes import QueryScope, column_origins
 from kg.ingest.process.sql_syntax import (
     aggregates,
     clauses_of,
@@ -22,44 +23,24 @@ from kg.ingest.process.sql_syntax import (
     sources_of,
     table_name,
 )
-from kg.ingest.process.sql_tables import ANY, NONE, Effect, Origins, Relation, ScriptTables, weakened
+from kg.ingest.process.sql_tables import (
+    NONE,
+    Effect,
+    Origins,
+    Relation,
+    ScriptTables,
+    all_origins,
+    union,
+    weakened,
+)
 
 _SUMMARIES = (exp.Count, exp.CountIf, exp.ApproxDistinct, exp.Length)
 _ORDERED_SETS = (exp.PercentileCont, exp.PercentileDisc, exp.Mode, exp.Quantile)
 """Aggregates whose values are those of their WITHIN GROUP clause."""
 _MULTIPLYING = (exp.Explode, exp.Unnest, exp.Inline, exp.GenerateSeries)
 _GENERATORS = re.compile(r"range|generate_\w+|generator|sequence|explode\w*|stack|repeat|values", re.IGNORECASE)
-_PSEUDO_COLUMNS = re.compile(
-    r"rownum|rowid|level|sysdate|systimestamp|(current|session|system)_\w+|user|default|ctid|xmin|xmax|filename|_\w+"
-    r"|metadata\$\w+|\$action|year|quarter|month|week|day|hour|minute|second",
-    re.IGNORECASE,
-)
 _BEFORE_COLUMNS = ("where", "prewhere", "connect")
 _AFTER_COLUMNS = ("group", "having", "qualify", "order", "sort", "cluster", "distribute", "limit", "offset")
-
-
-@dataclass
-class Scope:
-    tables: dict[str, Relation] = field(default_factory=dict)
-    """The common table expressions."""
-    outer: "Scope | None" = None
-    sources: list[tuple[str, Relation]] = field(default_factory=list)
-    rows: Origins = NONE
-    """What decides the rows of the joined sources."""
-    shared: set[str] = field(default_factory=set)
-    """The columns of USING."""
-    keeps_right_rows: bool = False
-    aliases: dict[str, Origins] = field(default_factory=dict)
-    prefers_aliases: bool = False
-    windows: dict[str, exp.Expr] = field(default_factory=dict)
-
-
-def union(parts: Iterable[Origins]) -> Origins:
-    return NONE.union(*parts)
-
-
-def _everything(relation: Relation) -> Origins:
-    return union(origins for _, origins in relation.columns) | (NONE if relation.complete else relation.others)
 
 
 class QueryTracer(ABC):
@@ -71,13 +52,13 @@ class QueryTracer(ABC):
         return self.tables.read(name)
 
     @abstractmethod
-    def change(self, statement: exp.Expr, scope: Scope) -> Relation:
+    def change(self, statement: exp.Expr, scope: QueryScope) -> Relation:
         """Trace a statement that changes a table within a query, and return the rows that it gives back."""
 
-    def declare(self, node: exp.Expr, scope: Scope) -> Scope:
+    def declare(self, node: exp.Expr, scope: QueryScope) -> QueryScope:
         if not (tables := common_tables(node)):
             return scope
-        scope = Scope(dict(scope.tables), scope)
+        scope = QueryScope(dict(scope.tables), scope)
         for table in tables:
             query, name, names = table.this.unnest(), table.alias.lower(), table.alias_column_names
             recursive = table.parent and table.parent.args.get("recursive") and isinstance(query, exp.Union)
@@ -102,9 +83,9 @@ class QueryTracer(ABC):
         columns = [(name, origins) for name, (_, origins) in zip(names, relation.columns, strict=False)]
         return replace(relation, columns=columns + relation.columns[len(names) :])
 
-    def enter(self, node: exp.Expr, outer: Scope) -> Scope:
+    def enter(self, node: exp.Expr, outer: QueryScope) -> QueryScope:
         """Bring a statement's sources into scope, and trace the conditions that join them."""
-        scope = Scope(outer.tables, outer)
+        scope = QueryScope(outer.tables, outer)
         scope.windows = {window.name.lower(): window for window in clauses_of(node, "windows")}
         joins, hidden = [], []
         for source, join in sources_of(node):
@@ -124,7 +105,7 @@ class QueryTracer(ABC):
         scope.sources = [source for source in scope.sources if not any(source is each for each in hidden)]
         return scope
 
-    def match(self, scope: Scope, names: list[str], natural: bool = False) -> None:
+    def match(self, scope: QueryScope, names: list[str], natural: bool = False) -> None:
         """Join the last source of a scope to the others on columns of the same name."""
         *earlier, last = (relation for _, relation in scope.sources)
         if natural:
@@ -136,7 +117,7 @@ class QueryTracer(ABC):
             holders = [r for r in earlier if name.lower() in r.listed] or [r for r in earlier if not r.complete]
             scope.rows |= weakened(union(each.origins(name) for each in (*holders, last)), Effect.INFLUENCES)
 
-    def relation(self, node: exp.Expr, scope: Scope) -> Relation:
+    def relation(self, node: exp.Expr, scope: QueryScope) -> Relation:
         self.tables.spend(1)
         if isinstance(node, exp.DML):
             return self.change(node, scope)
@@ -161,7 +142,7 @@ class QueryTracer(ABC):
             return self._united([Relation([("", self.origins(value, scope)) for value in row]) for row in rows])
         return self._function(node, scope)
 
-    def _table(self, node: exp.Expr, name: str, scope: Scope) -> Relation:
+    def _table(self, node: exp.Expr, name: str, scope: QueryScope) -> Relation:
         # Redshift and BigQuery join an array of an earlier source as if it were a table.
         parts = name.split(".")
         for alias, source in scope.sources if len(parts) > 1 else ():
@@ -170,7 +151,7 @@ class QueryTracer(ABC):
                 return Relation([(node.alias, origins)], weakened(origins, Effect.INFLUENCES), origins)
         return self.read(name)
 
-    def _function(self, node: exp.Expr, scope: Scope) -> Relation:
+    def _function(self, node: exp.Expr, scope: QueryScope) -> Relation:
         """Trace a table function, such as UNNEST: whatever it gives comes from its arguments."""
         parts = clauses_of(node, "this", "expressions")
         origins = union(self.origins(part, scope) for part in parts)
@@ -183,8 +164,8 @@ class QueryTracer(ABC):
         names = node.alias_column_names or [node.alias]
         return Relation([(name, origins) for name in names], weakened(origins, Effect.INFLUENCES), origins)
 
-    def _pivot(self, pivot: exp.Expr, alias: str, source: Relation, outer: Scope) -> Relation:
-        scope = Scope(outer.tables, outer, [(alias, source)])
+    def _pivot(self, pivot: exp.Expr, alias: str, source: Relation, outer: QueryScope) -> Relation:
+        scope = QueryScope(outer.tables, outer, [(alias, source)])
         fields, into = clauses_of(pivot, "fields"), pivot.args.get("into")
         if pivot.args.get("unpivot"):
             used = [value for each in fields for value in each.expressions] if fields else pivot.expressions
@@ -206,7 +187,7 @@ class QueryTracer(ABC):
         if not pivot.args.get("unpivot"):
             if group := pivot.args.get("group"):
                 kept = [(_output_name(key), self.origins(key, scope)) for key in group.expressions]
-            rows = _everything(replace(source, columns=kept))
+            rows = all_origins(replace(source, columns=kept))
         found = Relation(kept + made, source.rows | weakened(rows, Effect.INFLUENCES), others, complete)
         return self.renamed(found, pivot.alias_column_names)
 
@@ -227,21 +208,21 @@ class QueryTracer(ABC):
         self.tables.spend(sum(len(parts) + len(origins) for _, origins in columns))
         return Relation(columns, union(p.rows for p in parts), union(p.others for p in parts), complete)
 
-    def _set(self, node: exp.SetOperation, scope: Scope) -> Relation:
+    def _set(self, node: exp.SetOperation, scope: QueryScope) -> Relation:
         left, right = self.relation(node.this, scope), self.relation(node.expression, scope)
         if left.complete != right.complete and not node.args.get("by_name"):
             self.tables.unknown.append("a set operation has a table whose columns are not known")
         both = self._united([left, right], bool(node.args.get("by_name")))
         compares = node.args.get("distinct") or not isinstance(node, exp.Union)
-        rows = both.rows | (weakened(_everything(both), Effect.INFLUENCES) if compares else NONE)
+        rows = both.rows | (weakened(all_origins(both), Effect.INFLUENCES) if compares else NONE)
         return replace(left if isinstance(node, exp.Except) else both, rows=rows)
 
-    def _ordered(self, node: exp.Expr, relation: Relation, outer: Scope) -> Relation:
+    def _ordered(self, node: exp.Expr, relation: Relation, outer: QueryScope) -> Relation:
         """Apply the ORDER BY and LIMIT that follow a set operation or a query in brackets."""
-        scope = Scope(outer.tables, outer, [("", relation)])
+        scope = QueryScope(outer.tables, outer, [("", relation)])
         return replace(relation, rows=relation.rows | self._arranging(node, relation, scope))
 
-    def _select(self, select: exp.Select, scope: Scope) -> Relation:
+    def _select(self, select: exp.Select, scope: QueryScope) -> Relation:
         columns: list[tuple[str, Origins]] = []
         rows, others, complete = scope.rows, NONE, True
         for column in select.expressions:
@@ -273,25 +254,25 @@ class QueryTracer(ABC):
         scope.prefers_aliases = True
         return replace(relation, rows=rows | self._arranging(select, relation, scope))
 
-    def _arranging(self, node: exp.Expr, result: Relation, scope: Scope) -> Origins:
+    def _arranging(self, node: exp.Expr, result: Relation, scope: QueryScope) -> Origins:
         """Trace what groups, sorts and thins out the rows of a query, where a key may be a position or ALL."""
         clauses = clauses_of(node, *_AFTER_COLUMNS, "distinct")
         found = self.influence(clauses, scope)
         for clause in clauses:
             if isinstance(clause, exp.Distinct) and not clause.args.get("on"):
-                found |= _everything(result)
+                found |= all_origins(result)
             elif isinstance(clause, exp.Group) and clause.args.get("all") and not clause.expressions:
                 keys = [column for column in node.expressions if not aggregates(column)]
-                found |= union(_everything(result) if key.is_star else self.origins(key, scope) for key in keys)
+                found |= union(all_origins(result) if key.is_star else self.origins(key, scope) for key in keys)
             elif isinstance(clause, exp.Group | exp.Order | exp.Cluster | exp.Distinct):
                 for key in clause.walk(prune=lambda inner: isinstance(inner, exp.Condition | exp.Query)):
                     if key.is_int and result.complete and 0 < int(key.to_py()) <= len(result.columns):
                         found |= result.columns[int(key.to_py()) - 1][1]
                     elif key.is_int or (isinstance(key, exp.Var | exp.Column) and key.name.upper() == "ALL"):
-                        found |= _everything(result)
+                        found |= all_origins(result)
         return weakened(found, Effect.INFLUENCES)
 
-    def star(self, star: exp.Expr, table: str, scope: Scope) -> Relation:
+    def star(self, star: exp.Expr, table: str, scope: QueryScope) -> Relation:
         """Expand `*` or `table.*`."""
         sources = [source for alias, source in scope.sources if table.lower() in ("", alias)]
         if table and not sources:  # the fields of a structured column
@@ -318,7 +299,7 @@ class QueryTracer(ABC):
         likely = partial or sources
         return Relation(columns, NONE, likely[0].others if len(likely) == 1 else NONE, not partial)
 
-    def _picked(self, call: exp.Expr, scope: Scope) -> list[tuple[str, Origins]]:
+    def _picked(self, call: exp.Expr, scope: QueryScope) -> list[tuple[str, Origins]]:
         """Expand DuckDB's COLUMNS. A pattern is never run as a regular expression, which could take without end."""
         given = call.this
         found = self.star(given if isinstance(given, exp.Star) else exp.Star(), "", scope)
@@ -330,10 +311,10 @@ class QueryTracer(ABC):
         globs = [f"*{each}*".replace("*^", "").replace("$*", "") for each in pattern.split("|")]
         return [(name, origins) for name, origins in found.columns if any(fnmatchcase(name.lower(), g) for g in globs)]
 
-    def influence(self, clauses: Iterable[exp.Expr], scope: Scope) -> Origins:
+    def influence(self, clauses: Iterable[exp.Expr], scope: QueryScope) -> Origins:
         return weakened(union(self.origins(clause, scope) for clause in clauses), Effect.INFLUENCES)
 
-    def origins(self, expression: exp.Expr, scope: Scope, skip: exp.Expr | None = None) -> Origins:
+    def origins(self, expression: exp.Expr, scope: QueryScope, skip: exp.Expr | None = None) -> Origins:
         found: set[Origins] = set()
         waiting = [(expression, Effect.SHOWS)]
         while waiting:
@@ -348,86 +329,32 @@ class QueryTracer(ABC):
                     waiting += [(named, Effect.INFLUENCES)] * (named is not node)
         return union(found)
 
-    def _leaf(self, node: exp.Expr, scope: Scope) -> Origins | None:
+    def _leaf(self, node: exp.Expr, scope: QueryScope) -> Origins | None:
         """Return the origins of a node that is not merely computed from its children."""
         if isinstance(node, exp.Column) and node.is_star:
-            return _everything(self.star(node.this, node.table, scope))
+            return all_origins(self.star(node.this, node.table, scope))
         if isinstance(node, exp.Column):
             return self._column([part.name for part in node.parts], scope)
         if isinstance(node, exp.Star):
-            return NONE if isinstance(node.parent, exp.Count) else _everything(self.star(node, "", scope))
+            return NONE if isinstance(node.parent, exp.Count) else all_origins(self.star(node, "", scope))
         if isinstance(node, exp.Columns):
             return union(origins for _, origins in self._picked(node, scope))
         if isinstance(node, exp.Query):
             relation = self.relation(node, scope)
-            return relation.rows | (NONE if isinstance(node.parent, exp.Exists) else _everything(relation))
+            return relation.rows | (NONE if isinstance(node.parent, exp.Exists) else all_origins(relation))
         if isinstance(node, exp.PositionalColumn | exp.Parameter) and node.name.isdigit():
             whole = self.star(exp.Star(), "", scope)
             if whole.complete and 0 < int(node.name) <= len(whole.columns):
                 return whole.columns[int(node.name) - 1][1]
-            return _everything(whole) if isinstance(node.parent, exp.Alias | exp.Select | exp.Cast) else NONE
+            return all_origins(whole) if isinstance(node.parent, exp.Alias | exp.Select | exp.Cast) else NONE
         if isinstance(node, exp.Parameter | exp.Placeholder):
             return self.variables.get(node.name.lower(), NONE)
         if isinstance(node, exp.Anonymous) and node.name.lower() == "getvariable" and node.expressions:
             return self.variables.get(node.expressions[0].name.lower(), NONE)
         return None
 
-    def _column(self, parts: list[str], innermost: Scope) -> Origins:
-        """Find a column's origins. A name that could belong to several tables is unknown: a guess would mislead."""
-        scopes = list(_outwards(innermost))
-        self.tables.spend(sum(len(scope.sources) for scope in scopes))
-        lowered = [part.lower() for part in parts]
-        for alias, source in (source for scope in scopes for source in scope.sources):
-            if alias in lowered[:-1]:
-                return source.origins(_column_name(parts[lowered.index(alias) + 1 :], source))
-        key = lowered[0].removeprefix("$")  # What follows is a field of a structured column.
-        for scope in scopes:
-            sources = [source for _, source in scope.sources]
-            listing = [source for source in sources if _column_name(parts, source).lower() in source.listed]
-            partial = [source for source in sources if not source.complete]
-            aliased = scope.aliases.get(key)
-            if listing:
-                holders = listing + partial * (key in scope.shared)
-                found = union(source.origins(_column_name(parts, source)) for source in holders)
-                return found | (aliased if aliased and scope.prefers_aliases else NONE)
-            if aliased is not None and (scope.prefers_aliases or len(partial) != 1):
-                return aliased
-            if key in self.variables:
-                return self.variables[key]
-            if whole := [source for alias, source in scope.sources if alias == key and source.complete]:
-                return _everything(whole[0])
-            if len(partial) == 1 or (partial and key in scope.shared):
-                return union(source.origins(parts[0]) for source in partial) | (aliased or NONE)
-            if partial:
-                self.tables.unknown.append(f"the column {parts[0][:60]} could belong to several tables")
-                return NONE
-        return self._unlisted(parts[0], scopes)
-
-    def _unlisted(self, name: str, scopes: list[Scope]) -> Origins:
-        """Find a column that no source lists: a table function's, or one that a partial schema has left out."""
-        sources = next(([source for _, source in scope.sources] for scope in scopes if scope.sources), [])
-        functions = [s for s in sources if s.others and all(origin.column != ANY for origin in s.others)]
-        if functions:
-            return union(source.others for source in functions)
-        if name.lower() in self.variables or _PSEUDO_COLUMNS.fullmatch(name) or not any(s.rows for s in sources):
-            return self.variables.get(name.lower(), NONE)
-        if len(sources) == 1 and sources[0].others:
-            return sources[0].origins(name)
-        if all(source.rows for source in sources):
-            self.tables.unknown.append(f"no table is known to have the column {name[:60]}")
-        return NONE
-
-
-def _outwards(scope: Scope | None) -> Iterator[Scope]:
-    while scope:
-        yield scope
-        scope = scope.outer
-
-
-def _column_name(parts: list[str], source: Relation) -> str:
-    """Return the longest start of a dotted name that a source lists, since a schema may list nested fields."""
-    names = (".".join(parts[:length]) for length in range(len(parts), 1, -1))
-    return next((name for name in names if name.lower() in source.listed), parts[0])
+    def _column(self, parts: list[str], scope: QueryScope) -> Origins:
+        return column_origins(parts, scope, self.tables, self.variables)
 
 
 def _alias(source: exp.Expr, pivoted: bool = True) -> str:

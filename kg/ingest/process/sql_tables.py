@@ -24,18 +24,18 @@ class Effect(IntEnum):
     SHOWS = 2
 
 
-class Origin(NamedTuple):
+class ColumnOrigin(NamedTuple):
     state: "TableState"
     column: str
     effect: Effect
 
 
-Origins = frozenset[Origin]
+Origins = frozenset[ColumnOrigin]
 NONE: Origins = frozenset()
 
 
-def weakened(origins: Iterable[Origin], effect: Effect) -> Origins:
-    return frozenset(Origin(state, column, min(effect, own)) for state, column, own in origins)
+def weakened(origins: Iterable[ColumnOrigin], effect: Effect) -> Origins:
+    return frozenset(ColumnOrigin(state, column, min(effect, own)) for state, column, own in origins)
 
 
 def _named(origins: Origins, name: str) -> Origins:
@@ -62,8 +62,16 @@ class Relation:
         return self.listed[name.lower()] if name.lower() in self.listed else _named(self.others, name)
 
 
+def union(parts: Iterable[Origins]) -> Origins:
+    return NONE.union(*parts)
+
+
+def all_origins(relation: Relation) -> Origins:
+    return union(origins for _, origins in relation.columns) | (NONE if relation.complete else relation.others)
+
+
 @dataclass(eq=False)
-class Table:
+class ScriptTable:
     """A table from when it is created or emptied until it is dropped, replaced or emptied again."""
 
     name: str | None
@@ -77,7 +85,7 @@ class Table:
 class TableState:
     """A table between two statements. Its content has only what the script has put there."""
 
-    table: Table
+    table: ScriptTable
     content: Relation
 
 
@@ -120,7 +128,7 @@ class ScriptTables:
             columns = [(column, NONE) for column in self.known_columns(name)]
             if name.startswith("#"):
                 self.unknown.append(f"{name} is filled elsewhere")
-            self._states[key] = TableState(Table(name, existed=True), Relation(columns, complete=bool(columns)))
+            self._states[key] = TableState(ScriptTable(name, existed=True), Relation(columns, complete=bool(columns)))
             self._existed.add(key)
         return self._states[key]
 
@@ -128,10 +136,10 @@ class ScriptTables:
         state = self.state(name)
         content = state.content
         self.spend(len(content.columns))
-        columns = [(column, frozenset({Origin(state, column, Effect.SHOWS)})) for column, _ in content.columns]
+        columns = [(column, frozenset({ColumnOrigin(state, column, Effect.SHOWS)})) for column, _ in content.columns]
         # A schema from outside the script may be partial.
-        others = frozenset({Origin(state, ANY, Effect.SHOWS)}) if state.table.existed or content.others else NONE
-        return Relation(columns, frozenset({Origin(state, ROWS, Effect.INFLUENCES)}), others, content.complete)
+        others = frozenset({ColumnOrigin(state, ANY, Effect.SHOWS)}) if state.table.existed or content.others else NONE
+        return Relation(columns, frozenset({ColumnOrigin(state, ROWS, Effect.INFLUENCES)}), others, content.complete)
 
     def has(self, name: str) -> bool:
         return self.key(name) in self._states
@@ -143,12 +151,12 @@ class ScriptTables:
                 columns = content.columns + [(column, content.origins(column)) for column in rest]
                 content = replace(content, columns=columns, complete=True)
         self._made.add(self.key(name))
-        self._states[self.key(name)] = TableState(Table(name, False, temporary, written), content)
+        self._states[self.key(name)] = TableState(ScriptTable(name, False, temporary, written), content)
 
     def empty(self, name: str) -> None:
         state = self.state(name)
         columns = [(column, NONE) for column, _ in state.content.columns]
-        table = Table(state.table.name, False, state.table.temporary, state.table.written)
+        table = ScriptTable(state.table.name, False, state.table.temporary, state.table.written)
         self._states[self.key(name)] = TableState(table, Relation(columns, complete=state.content.complete))
 
     def drop(self, name: str) -> None:
@@ -189,7 +197,7 @@ class ScriptTables:
         kept = {state.table for state in remaining}
         links: dict[Link, Effect] = {}
         # Beside outputs, a bare SELECT only checks or shows something.
-        results = remaining or [TableState(Table(None), relation) for relation in self.selections]
+        results = remaining or [TableState(ScriptTable(None), relation) for relation in self.selections]
         for state in results:
             name, content = state.table.name, state.content
             spelling = {column.lower(): column for column in self.known_columns(name)} if name else {}
@@ -212,7 +220,7 @@ class ScriptTables:
             if effect != Effect.INFLUENCES or link[1] == ROWS or (link[0], ROWS, *link[2:]) not in links
         }
 
-    def _sources(self, origins: Origins, kept: set[Table], own: Table) -> Iterator[tuple[str, str, Effect]]:
+    def _sources(self, origins: Origins, kept: set[ScriptTable], own: ScriptTable) -> Iterator[tuple[str, str, Effect]]:
         """Follow origins through the tables that do not remain, and through earlier states of the table itself."""
         seen, waiting = set(origins), list(origins)
         while waiting:
