@@ -31,7 +31,8 @@ from kg.infer.why import Explainer
 from kg.ingest.describe.batches import CrawlReceiver
 from kg.ingest.domain_files import DomainFiles
 from kg.ingest.records.elements import OpenTransactions
-from kg.model.settings import Settings, SettingsFile
+from kg.model.settings import Settings
+from kg.model.settings_file import SettingsFile
 from kg.store.folder import StoreFolder
 from kg.store.graph.commit_log import CommitLog
 from kg.store.graph.view import ReadableGraphsCache

@@ -9,7 +9,7 @@ import pyoxigraph
 from pyoxigraph import Literal, NamedNode, QuerySolutions, Variable
 
 from kg.model.errors import BadInput, Forbidden
-from kg.model.settings import is_allowed
+from kg.model.hosts import is_allowed
 from kg.rdf.sparql_tokens import TOKEN
 from kg.rdf.spelling import describe_undeclared, is_undeclared
 from kg.rdf.vocabulary import PREFIXES

@@ -16,7 +16,8 @@ from kg.endpoint import memory
 from kg.endpoint.owner import Owner
 from kg.model.errors import BadInput, Conflict, Forbidden, StoreError
 from kg.model.hosts import is_loopback
-from kg.model.settings import Settings, load_settings
+from kg.model.settings import Settings
+from kg.model.settings_file import load_settings
 from kg.store.folder import StoreFolder
 from kg.store.lock import HANDOVER, StoreLock
 

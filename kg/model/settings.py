@@ -1,17 +1,11 @@
-"""`kg.toml`: the settings of one store."""
+"""Declares the settings of one store, as `kg.toml` gives them."""
 
 import re
-import tomllib
-from collections.abc import Callable, Sequence
 from datetime import time
-from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
-import msgspec
 from msgspec import Meta, Struct, field
 
-from kg.model.errors import BadInput
 from kg.model.spans import HOW_TO_WRITE, SECONDS, span_seconds
 
 Positive = Annotated[int, Meta(gt=0)]
@@ -280,7 +274,7 @@ class JobSettings(Section, frozen=True, kw_only=True):
         return self.keep or 7
 
 
-class Rule(Section, frozen=True, kw_only=True):
+class RuleSettings(Section, frozen=True, kw_only=True):
     """Settings for the files that `match` covers. Where several rules set a key, the last one wins."""
 
     match: Name
@@ -360,54 +354,9 @@ class Settings(Section, frozen=True, kw_only=True):
     push: PushSettings = field(default_factory=PushSettings)
     areas: dict[Name, tuple[Name, ...]] = field(default_factory=lambda: {area: (area,) for area in AREAS})
     """Each Area, with the names of the folders that stand for it. Giving the table replaces all five."""
-    rule: tuple[Rule, ...] = ()
+    rule: tuple[RuleSettings, ...] = ()
     schedule: tuple[JobSettings, ...] = ()
 
     def __post_init__(self) -> None:
         if len({job.name for job in self.schedule}) < len(self.schedule):
             raise ValueError("two jobs under [[schedule]] have the same name")
-
-
-class SettingsFile:
-    """Gives the settings as `kg.toml` has them now. `adjust` lays command-line flags over the file."""
-
-    def __init__(self, path: Path, adjust: Callable[[Settings], Settings] | None = None) -> None:
-        self._path = path
-        self._adjust = adjust
-        self._loaded: tuple[object, Settings] | None = None
-
-    def __call__(self) -> Settings:
-        try:
-            status = self._path.stat()
-            fingerprint: object = (status.st_mtime_ns, status.st_size)
-        except FileNotFoundError:
-            fingerprint = None
-        if self._loaded is None or self._loaded[0] != fingerprint:
-            settings = load_settings(self._path)
-            self._loaded = (fingerprint, self._adjust(settings) if self._adjust else settings)
-        return self._loaded[1]
-
-
-def load_settings(path: Path) -> Settings:
-    """Read a settings file. A missing file gives the defaults."""
-    try:
-        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Settings)
-    except FileNotFoundError:
-        return Settings()
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
-        cause = re.sub(r"`\$\.", "`", str(error)).replace("Object contains unknown field", "unknown setting")
-        raise BadInput(f"{path}: {cause}", "Correct the file; docs/reference.md lists every setting.") from error
-
-
-def is_allowed(url: str, allowed: Sequence[str]) -> bool:
-    """Tell whether an HTTP URL points to one of the hosts, each written `host` (any port) or `host:port`."""
-    try:
-        parts = urlsplit(url)
-        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
-    except ValueError:
-        return False
-    # Parsers disagree on where the host of `a@b` or `a\\b` is, so those are never allowed.
-    if parts.scheme not in ("http", "https") or not parts.hostname or {"@", "\\"} & set(parts.netloc):
-        return False
-    host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
-    return not {host, f"{host}:{port}"}.isdisjoint(entry.lower() for entry in allowed)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kg.backend.files import write_atomically
 from kg.model.errors import BadInput, StoreError
-from kg.model.settings import SettingsFile
+from kg.model.settings_file import SettingsFile
 from kg.store.extensions import EXTENSIONS, files_in
 
 FORMAT = 2

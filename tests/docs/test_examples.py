@@ -25,7 +25,7 @@ import kg
 from kg.cli import kg as root_command
 from kg.cli.sample_lake import date_sample_lake, push_sample_lineage, write_sample_lake
 from kg.endpoint.server import ServerOptions, serving
-from kg.model.settings import load_settings
+from kg.model.settings_file import load_settings
 from kg.store.folder import StoreFolder
 
 pytestmark = pytest.mark.slow

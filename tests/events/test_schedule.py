@@ -15,7 +15,8 @@ from kg.endpoint.server import ServerOptions, serving
 from kg.events.jobs import _output_of, run_backup
 from kg.events.schedule import next_due
 from kg.model.errors import BadInput, KgError, StoreClosing
-from kg.model.settings import JobSettings, load_settings
+from kg.model.settings import JobSettings
+from kg.model.settings_file import load_settings
 from kg.store.folder import StoreFolder
 
 

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from kg.ingest.crawl.rules import PathRules
-from kg.model.settings import Rule, Settings
+from kg.model.settings import RuleSettings, Settings
 
 pytestmark = pytest.mark.usefixtures("read_here")
 WARD = "landing/ward"
@@ -58,13 +58,17 @@ def test_a_rule_holds_for_the_files_of_a_run(client, lake, withhold):
     ],
 )
 def test_only_what_a_rule_withholds_reaches_beyond_its_path(pattern, base, location):
-    rules = PathRules(Settings(rule=(Rule(match=pattern, values=False, area="vault", delimiter=";"),)), base)
+    rules = PathRules(Settings(rule=(RuleSettings(match=pattern, values=False, area="vault", delimiter=";"),)), base)
     placement, options = rules.for_dataset(location)
     assert not options.values and options.delimiter is None and placement.area != "vault"
 
 
 def test_patterns_keep_their_meaning_and_an_exception_gains_no_reach():
-    rules = [Rule(match="./hr", values=False), Rule(match="pay", values=False), Rule(match="open", values=True)]
+    rules = [
+        RuleSettings(match="./hr", values=False),
+        RuleSettings(match="pay", values=False),
+        RuleSettings(match="open", values=True),
+    ]
     applied = PathRules(Settings(rule=tuple(rules)), "s3://open/lake")
     paths = ("hr/a", "x/hr/a", "pay/a", "pay/open/a", "payroll/a")
     kept = [path for path in paths if applied.for_dataset(f"s3://open/lake/{path}")[1].values]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyoxigraph import NamedNode
 
-from kg.model.settings import is_allowed
+from kg.model.hosts import is_allowed
 from kg.rdf.locations import normalise
 
 

@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 import kg
 from kg.endpoint import oidc
 from kg.endpoint.server import ServerOptions, serving
+from kg.model.settings_file import load_settings
 from kg.store.folder import StoreFolder
 from tests.web.navigation import follow
 from tests.web.provider import new_key, running_provider
@@ -231,7 +232,7 @@ def test_a_self_issued_token_follows_its_person(site, tabs):
 def test_the_id_token_of_a_real_sign_in_works_on_the_api(site):
     site.provider.add_user("scripted", email="scripted@example.org", groups=["engineers"])
     with httpx.Client(trust_env=False) as browser:
-        sso = kg.model.settings.load_settings(site.folder.settings).sso
+        sso = load_settings(site.folder.settings).sso
         address, attempt = oidc.begin(sso, f"{site.url}/sign-in/callback", "/")
         code = httpx.URL(browser.post(address, data={"sub": "scripted"}).headers["Location"]).params["code"]
         form = {"grant_type": "authorization_code", "code": code, "code_verifier": attempt.code_verifier}

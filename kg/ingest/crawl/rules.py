@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from kg.api.crawling import Placement
 from kg.model.errors import BadInput
 from kg.model.reading import ReadOptions
-from kg.model.settings import Rule, Settings
+from kg.model.settings import RuleSettings, Settings
 from kg.rdf.locations import child, decoded, folders_above, holds, name_of, normalise, relative_path
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*://")
@@ -297,7 +297,7 @@ def _given(section: Struct) -> dict[str, Any]:
     return {key: value for key, value in structs.asdict(section).items() if value is not None}
 
 
-def _withheld_by(rule: Rule) -> dict[str, bool]:
+def _withheld_by(rule: RuleSettings) -> dict[str, bool]:
     return {key: False for key in _WITHHOLDING if getattr(rule, key) is False}
 
 

@@ -12,8 +12,9 @@ from kg.infer.measures.versions.changes import is_measured
 from kg.infer.reasoner.loader import applied_rules
 from kg.ingest.describe.builder import ChangeBuilder
 from kg.ingest.describe.confinement import Confinement
-from kg.ingest.describe.datasets import describe_file, mark_deleted
+from kg.ingest.describe.datasets import mark_deleted
 from kg.ingest.describe.feeds import describe_feed
+from kg.ingest.describe.files import describe_file
 from kg.ingest.describe.folding import Folding, FormerFeeds
 from kg.ingest.describe.partitions import UnitChanges
 from kg.ingest.describe.renames import screen_group

@@ -10,7 +10,8 @@ from pyoxigraph import NamedNode
 from kg.api.crawling import FeedDataset, FileReport
 from kg.infer.measures.domains.definitions import domains_in
 from kg.ingest.describe.builder import ChangeBuilder, Fact
-from kg.ingest.describe.datasets import CrawlStatus, Found, checksum_of, describe_dataset
+from kg.ingest.describe.crawled import CrawledDataset, checksum_of
+from kg.ingest.describe.datasets import CrawlStatus, describe_dataset
 from kg.ingest.describe.partitions import Partitions, UnitChanges
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.describe.summaries import FeedSummary
@@ -40,7 +41,9 @@ def describe_feed(
     more += [(KG.groupedBecause, layout.reason or None), *((KG.filePattern, each) for each in layout.patterns)]
     more += [(KG.partitionKey, key) for key in keys]
     withheld = withheld_by(feed.statistics, feed.values)
-    found = Found(node, layout.name, feed.placement.path, feed.placement, report, "folder", withheld, table, more)
+    found = CrawledDataset(
+        node, layout.name, feed.placement.path, feed.placement, report, "folder", withheld, table, more
+    )
     found.is_dated = any(partition.date for partition in feed.partitions)
     if table:
         _append_keys(builder, table, keys, feed, summary)

@@ -10,7 +10,7 @@ from pyoxigraph import NamedNode
 
 from kg.ingest.describe.withholding import LakeRules
 from kg.model.errors import Conflict
-from kg.model.settings import CrawlSettings, Rule, Settings
+from kg.model.settings import CrawlSettings, RuleSettings, Settings
 from kg.rdf import iris
 from kg.rdf.locations import child, decoded, shown
 from kg.rdf.moves import Move
@@ -75,7 +75,7 @@ def _covering(lake: LakeRules, iri: str) -> set[int]:
     return rules.covering(location, names) | rules.covering(location, names, folder=True)
 
 
-def _effect(rule: Rule) -> object:
+def _effect(rule: RuleSettings) -> object:
     """Return what must still hold: all that a rule withholds, or else all that it sets."""
     withheld = (rule.values is False, rule.statistics is False)
     return withheld if any(withheld) else replace(rule, match="*")

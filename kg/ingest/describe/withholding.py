@@ -14,7 +14,7 @@ from kg.model.caller import SYSTEM_CALLER
 from kg.model.change import STATED, Change
 from kg.model.parts import decode_records, encode_records, without_values
 from kg.model.reading import Reading, Remark, Table
-from kg.model.settings import CrawlSettings, Rule, Settings
+from kg.model.settings import CrawlSettings, RuleSettings, Settings
 from kg.rdf import iris
 from kg.rdf.locations import ancestry, folders_above
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, SPROV
@@ -32,13 +32,13 @@ _REMARK = "What was assumed in reading this is withheld with its values."
 class _Enforced(Struct, frozen=True):
     """The part of the settings that the stored values are known to follow."""
 
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[RuleSettings, ...] = ()
     ignore: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, settings: Settings) -> "_Enforced":
         rules = (each for each in settings.rule if (each.values, each.statistics) != (None, None))
-        kept = tuple(Rule(match=each.match, values=each.values, statistics=each.statistics) for each in rules)
+        kept = tuple(RuleSettings(match=each.match, values=each.values, statistics=each.statistics) for each in rules)
         return cls(kept, settings.crawl.ignore)
 
     def settings(self) -> Settings:

@@ -11,7 +11,8 @@ from pyoxigraph import QueryResultsFormat, QuerySolution, QuerySolutions, parse_
 
 from kg.backend.workers import Workers
 from kg.model.errors import BadInput, Forbidden, Unavailable
-from kg.model.settings import Settings, is_allowed
+from kg.model.hosts import is_allowed
+from kg.model.settings import Settings
 
 _MAX_SIZE = 16 << 20
 _REMEDY = "Try again later, or check `endpoint` under [ontology] in kg.toml."

@@ -21,8 +21,9 @@ from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 from kg.ingest.rdf.parsers import DocumentText, load_json
 from kg.ingest.rdf.syntax import JSON_TOKENS, check_brackets, position, position_in_json, syntax_error
 from kg.model.errors import BadInput, TooLarge
+from kg.model.hosts import is_allowed
 from kg.model.notation import iri, read_term
-from kg.model.settings import Settings, is_allowed
+from kg.model.settings import Settings
 from kg.rdf.ontology import ontology
 from kg.rdf.vocabulary import KG, OWL, PREFIXES, RDF, RDFS, XSD
 

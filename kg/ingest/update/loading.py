@@ -5,7 +5,8 @@ import httpx
 from kg.ingest.rdf.documents import ParsedDocument, parse_document
 from kg.ingest.rdf.syntax import check_size
 from kg.model.errors import BadInput, Forbidden
-from kg.model.settings import Settings, is_allowed
+from kg.model.hosts import is_allowed
+from kg.model.settings import Settings
 
 _ACCEPT = "text/turtle, application/n-triples, application/rdf+xml;q=0.9, application/ld+json;q=0.8, */*;q=0.1"
 

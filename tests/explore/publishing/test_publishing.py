@@ -17,7 +17,7 @@ from rdflib import DCAT, DCTERMS, FOAF, RDF, SDO, VOID, Graph, Literal, Namespac
 import kg
 from kg.endpoint.server import ServerOptions, serving
 from kg.model.errors import BadInput, NotFound
-from kg.model.settings import load_settings
+from kg.model.settings_file import load_settings
 from kg.store.folder import StoreFolder
 
 CC_BY = "https://creativecommons.org/licenses/by/4.0/"

@@ -17,7 +17,7 @@ from kg.ingest.crawl import crawler
 from kg.ingest.crawl.crawler import Crawl, PoolOptions, crawl
 from kg.ingest.crawl.planning import crawl_files, preview_crawl
 from kg.model.errors import BadInput
-from kg.model.settings import SettingsFile
+from kg.model.settings_file import SettingsFile
 
 pytestmark = pytest.mark.usefixtures("inline_reading")
 FIRST = datetime(2031, 3, 5)
