@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _RUN_HEADER = ("time", "process", "status", "by", "read", "wrote")
 _limit_option = click.option("--limit", type=click.IntRange(1), default=100, metavar="N", help="List at most N.")
-"""Not 1, so that a scheduler can tell unfit data from a catalog that did not answer."""
 
 
 @kg.group()

@@ -35,10 +35,6 @@ def contract_reports(view: GraphView) -> ContractReports:
     )
 
 
-def broken_contracts(view: GraphView) -> list[ContractReport]:
-    return [report for report in contract_reports(view) if report.outcome == "broken"]
-
-
 def clause_result(judge: Judge, finding: Finding) -> ClauseResult:
     clause = finding.clause
     return ClauseResult(

@@ -55,10 +55,6 @@ class ColumnResult:
     suspected: Choice | None = None
     """The personal Domain that it has or may have, unless a person has rejected that."""
 
-    @property
-    def is_personal_by_test(self) -> bool:
-        return self.suspected is not None
-
 
 @dataclass(slots=True)
 class TableResult:
