@@ -8,14 +8,15 @@ import base64
 import shutil
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import Any, cast
 
 import msgspec
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
+from kg.admin.direct import direct_write
 from kg.admin.screening import screen_graph, screen_state
 from kg.backend.quad_store import QuadStore
+from kg.model.batching import batched
 from kg.model.change import Claim, DocumentChange, Edit, Origin
 from kg.model.graphs import SYSTEM, catalogs_of, claim_in, graph, is_stated, origin_of, outranked
 from kg.rdf import iris
@@ -160,12 +161,10 @@ def _record(key: NamedNode, record: Any) -> Step:
 
 
 def _write(quads: QuadStore, steps: Iterable[Step]) -> None:
-    waiting = iter(steps)
-    while batch := list(islice(waiting, _BATCH)):
-        tx = Transaction(quads)
-        for step in batch:
-            tx.write(step(tx))
-        quads.apply(*tx.pending())
+    for batch in batched(steps, _BATCH):
+        with direct_write(quads) as tx:
+            for step in batch:
+                tx.write(step(tx))
 
 
 def _quads(lines: list[str]) -> list[Quad]:

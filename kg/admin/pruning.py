@@ -10,6 +10,7 @@ from kg.backend.quad_store import QuadStore
 from kg.backend.workers import Workers
 from kg.index.indexes import Indexes
 from kg.infer.measures.contracts.withholding import withheld_keys
+from kg.model.batching import batched
 from kg.model.caller import SYSTEM_CALLER, Caller
 from kg.model.change import STATED, Change, Claim, Event, Origin
 from kg.model.graphs import claim_in
@@ -43,9 +44,7 @@ def old_versions(view: GraphView, before: datetime, without: set[NamedNode]) -> 
 
 
 def forget(writer: Writer, caller: Caller, nodes: set[NamedNode]) -> None:
-    ordered = sorted(nodes, key=str)
-    for start in range(0, len(ordered), _AT_ONCE):
-        batch = ordered[start : start + _AT_ONCE]
+    for batch in batched(sorted(nodes, key=str), _AT_ONCE):
         writer.commit(caller, partial(_removal, set(batch)), trusted=True)
 
 

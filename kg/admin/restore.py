@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kg.admin import format_1
 from kg.admin.backup import DERIVED, copy_files, new_folder, verify
+from kg.admin.direct import direct_write
 from kg.admin.export import FILES
 from kg.admin.migrations import prepare_store
 from kg.backend.oxigraph import OxigraphStore
@@ -20,7 +21,6 @@ from kg.rdf.vocabulary import KG, OWL, RDF
 from kg.store.extensions import EXTENSIONS
 from kg.store.folder import StoreFolder
 from kg.store.graph.records import ROOTS, read_record
-from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
 from kg.store.state.state import SCHEMA, open_state, renew_identity, require_state
 
@@ -107,6 +107,5 @@ def _begin_state(folder: StoreFolder, quads: QuadStore) -> None:
 
 
 def _apply(quads: QuadStore, change: Change) -> None:
-    tx = Transaction(quads)
-    tx.apply(change)
-    quads.apply(*tx.pending())
+    with direct_write(quads) as tx:
+        tx.apply(change)

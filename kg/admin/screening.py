@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 from pyoxigraph import NamedNode
 
+from kg.admin.direct import direct_write
 from kg.admin.ontology import load_ontology
 from kg.backend.quad_store import QuadStore
 from kg.index.index import batches
@@ -44,13 +45,12 @@ def screen_graph(quads: QuadStore) -> None:
         dataset for version in view.subjects(KG.storage) for dataset in view.nodes(version, PROV.specializationOf)
     }
     for datasets in batches(crawled):
-        tx = Transaction(quads)
-        editor = Editor(tx.view, Change())
-        for dataset in datasets:
-            _StoredDataset(editor, gate, classifier, dataset).screen()
-        tx.apply(editor.finish())
-        _leave_to_inference(tx)
-        quads.apply(*tx.pending())
+        with direct_write(quads) as tx:
+            editor = Editor(tx.view, Change())
+            for dataset in datasets:
+                _StoredDataset(editor, gate, classifier, dataset).screen()
+            tx.apply(editor.finish())
+            _leave_to_inference(tx)
 
 
 def screen_state(database: Database) -> None:

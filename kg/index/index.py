@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pyoxigraph import NamedNode
 
+from kg.model.batching import batched
 from kg.model.errors import StoreError
 from kg.model.personal import JUDGEMENTS
 from kg.rdf.vocabulary import DCAT, KG, RDF, SCHEMA
@@ -124,8 +125,7 @@ class TableIndex(Index[TableRow]):
 
 
 def batches(nodes: Iterable[NamedNode]) -> Iterator[list[NamedNode]]:
-    ordered = sorted(nodes, key=str)
-    return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
+    return batched(sorted(nodes, key=str), _BATCH)
 
 
 def _entities(view: GraphView) -> set[NamedNode]:

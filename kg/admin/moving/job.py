@@ -1,12 +1,10 @@
 """Carries out a move. It is noted in the graph first, and each step can be done twice, so a kill costs only time."""
 
-from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
-from typing import TypeVar
 
 from pyoxigraph import NamedNode
 
+from kg.admin.direct import direct_write
 from kg.admin.moving.merging import doubles, dropped_versions, give_way, settlement
 from kg.admin.moving.planning import MoveJob
 from kg.admin.moving.renaming import carry, renamer
@@ -15,6 +13,7 @@ from kg.admin.moving.survey import Survey, surveyed
 from kg.commit import BuildChange, Committer
 from kg.index.index import batches
 from kg.infer.reasoner.loader import applied_rules
+from kg.model.batching import batched
 from kg.model.caller import Caller
 from kg.model.change import Change, Contents, Event
 from kg.model.delta import Delta
@@ -27,11 +26,10 @@ from kg.store.catalogs.resolver import moved_anchors
 from kg.store.graph.copies import rename_copies
 from kg.store.graph.documents import rename_said, said_pairs
 from kg.store.graph.records import MOUNTS, MOVES, MOVING, ROOTS, read_record
-from kg.store.graph.transaction import Transaction, batch_mode
+from kg.store.graph.transaction import batch_mode
 from kg.store.graph.view import GraphView
 from kg.writer import Writer
 
-T = TypeVar("T")
 MOVED = "location.moved"
 NODES_AT_ONCE = 2000
 
@@ -73,11 +71,10 @@ class _Mover:
             move_state(self._state.database, self._move)
             self._rename_documents()
             self._rename_nodes(survey)
-        for edits in _chunks(moved_anchors(self._quads, self._move.iri)):
-            tx = Transaction(self._quads)
-            for edit in edits:
-                tx.write(edit)
-            self._write(tx)
+        for edits in batched(moved_anchors(self._quads, self._move.iri), NODES_AT_ONCE):
+            with direct_write(self._quads) as tx:
+                for edit in edits:
+                    tx.write(edit)
         self._indexes.rebuild(self._committer.views.view())
         self._measure_again()
         self._commit(self._conclusion)
@@ -91,18 +88,17 @@ class _Mover:
             with self._state.database.transaction():
                 self._state.contents.discard(contents)
                 crawls.mark_done({}, [double.location])
-            give_way(tx := Transaction(self._quads), double)
-            self._write(tx)
+            with direct_write(self._quads) as tx:
+                give_way(tx, double)
 
     def _rename_documents(self) -> None:
         rename = renamer(self._quads, self._move)
-        for pairs in _chunks(said_pairs(self._quads)):
-            tx = Transaction(self._quads)
-            for pair in pairs:
-                said, edit = rename_said(tx.view, pair, partial(renamed_quad, rename=rename))
-                tx.write(edit)
-                tx.write(rename_copies(tx.view, said, rename))
-            self._write(tx)
+        for pairs in batched(said_pairs(self._quads), NODES_AT_ONCE):
+            with direct_write(self._quads) as tx:
+                for pair in pairs:
+                    said, edit = rename_said(tx.view, pair, partial(renamed_quad, rename=rename))
+                    tx.write(edit)
+                    tx.write(rename_copies(tx.view, said, rename))
 
     def _rename_nodes(self, survey: Survey) -> None:
         """Each write holds whole Datasets."""
@@ -115,9 +111,8 @@ class _Mover:
         self._carry(waiting)
 
     def _carry(self, nodes: list[NamedNode]) -> None:
-        with batch_mode():
-            carry(tx := Transaction(self._quads), nodes, self._move, self._base_of)
-            self._write(tx)
+        with batch_mode(), direct_write(self._quads) as tx:
+            carry(tx, nodes, self._move, self._base_of)
 
     def _base_of(self, location: str) -> str:
         return next((each for each in reversed(ancestry(location)) if each in self._roots), location)
@@ -128,7 +123,7 @@ class _Mover:
         moved = (
             node for some in ([NamedNode(self._move.new)], self._indexes.paths.under(self._move.new)) for node in some
         )
-        for nodes in _chunks(moved, 500):
+        for nodes in batched(moved, 500):
             self._commit(partial(settlement, nodes, slack) if self._job.merges else partial(_series, nodes))
         for nodes in batches(set(view.subjects(KG.seriesLink))):
             self._commit(partial(_series, nodes))
@@ -144,17 +139,9 @@ class _Mover:
         change.undefine = [(catalog_node(name), KG.directory, NamedNode(each)) for each, name in move.vacated.items()]
         return change
 
-    def _write(self, tx: Transaction) -> None:
-        self._quads.apply(*tx.pending())
-
     def _commit(self, build: BuildChange) -> None:
         self._committer.commit(Caller(self._job.user, admin=True), build, trusted=True, lenient=True)
 
 
 def _series(nodes: list[NamedNode], _: GraphView) -> Change:
     return Change(revisit=Delta(restated=[(node, KG.seriesLink, node) for node in nodes]))
-
-
-def _chunks(items: Iterable[T], size: int = NODES_AT_ONCE) -> Iterator[list[T]]:
-    rest = iter(items)
-    return iter(lambda: list(islice(rest, size)), [])
