@@ -115,7 +115,7 @@ def _split(quad: Quad, is_derived: Callable[[Statement], bool]) -> Step:
     subject, predicate, value = statement
     measured = graph(Origin.MEASURED, *catalogs_of(cast(NamedNode, quad.graph_name)) or ())
     edit, is_outranked = Edit(), quad.predicate == KG.outranked
-    is_part = iris.link_target(subject) or "step=" in subject.value.partition("#")[2]
+    is_part = iris.link_target(subject) or "step=" in iris.fragment_text(subject)
     if (
         (predicate in _MEASURED or is_part)
         and predicate not in _NOW_CONCLUDED

@@ -204,14 +204,14 @@ class _StoredDataset:
             self._put(self._node, DCAT.keyword, *reading.keywords)
 
     def _screen_facets(self) -> None:
-        prefix = iris.within(self._node, "facet", "stated-").value
+        prefix = iris.stated_facet(self._node).value
         nodes = [each for each in self._editor.nodes(self._node, KG.facet, _READ) if each.value.startswith(prefix)]
         stated = {self._text(node, KG.key) or "": self._text(node, KG.value) or "" for node in nodes}
         for node, (key, value) in zip(nodes, self._gate.screen_facets(stated, self._options).items(), strict=True):
             self._put(node, KG.value, value)
             if key not in stated:
                 self._put(node, KG.key, key)
-                self._rename(node, iris.within(self._node, "facet", f"stated-{key}"))
+                self._rename(node, iris.stated_facet(self._node, key))
 
     def _screen_partition(self, unit: NamedNode, personal: set[str]) -> None:
         label = self._text(unit, RDFS.label) or ""

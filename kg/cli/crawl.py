@@ -175,7 +175,7 @@ def _warn(summary: "CrawlSummary") -> None:
 
 
 def _preview_lines(preview: "CrawlPreview") -> Iterator[str]:
-    from kg.rdf.locations import decoded
+    from kg.rdf.locations import plain_path
 
     for group in preview.groups:
         facts = [
@@ -193,7 +193,7 @@ def _preview_lines(preview: "CrawlPreview") -> Iterator[str]:
         yield f"        {group.reason}"
     feeds = counted(sum(group.kind == "feed" for group in preview.groups), "feed")
     deleted = f"; {preview.deleted:,} would be marked as deleted" if preview.deleted else ""
-    root = decoded(preview.root).removeprefix("file://")
+    root = plain_path(preview.root)
     yield f"{root}: {feeds} and {counted(preview.single, 'other dataset')}{deleted}; nothing was stored"
 
 

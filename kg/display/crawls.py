@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from kg.api.blocks import Block, Facts, Grid, Paragraph, blocks_of
 from kg.api.crawling import CrawlSummary
 from kg.model.plain_text import clipped
-from kg.rdf.locations import decoded
+from kg.rdf.locations import plain_path
 from kg.values.amounts import counted, in_bytes
 
 Progress = Callable[[int, int], None]
@@ -30,7 +30,7 @@ def _summary(summary: CrawlSummary) -> Iterator[Block]:
 
 
 def root_name(summary: CrawlSummary) -> str:
-    return decoded(summary.root).removeprefix("file://")
+    return plain_path(summary.root)
 
 
 def dataset_counts(summary: CrawlSummary) -> str:

@@ -46,6 +46,15 @@ def fragment_of(node: NamedNode) -> tuple[str, list[tuple[str, str]]]:
     return location, [(key, unquote(name)) for key, _, name in pairs]
 
 
+def location_of(node: NamedNode) -> str:
+    """Return an IRI without its fragment: the file of a table or a column, for example."""
+    return node.value.partition("#")[0]
+
+
+def fragment_text(node: NamedNode) -> str:
+    return node.value.partition("#")[2]
+
+
 def table(file: NamedNode, name: str) -> NamedNode:
     return within(file, "table", name)
 
@@ -56,6 +65,17 @@ def member(archive: NamedNode, name: str) -> NamedNode:
 
 def version(dataset: NamedNode, key: str) -> NamedNode:
     return within(dataset, "version", key)
+
+
+def version_around(node: NamedNode) -> str:
+    """Return the IRI of the Object that a Schema or a frozen column is named under."""
+    start, mark, rest = node.value.partition("version=")
+    return start + mark + rest.partition("&")[0]
+
+
+def stated_facet(dataset: NamedNode, key: str = "") -> NamedNode:
+    """Name a Facet that a file states of itself. Without a key, give how the names of all those begin."""
+    return within(dataset, "facet", f"stated-{key}")
 
 
 def link(subject: NamedNode, kind: str, target: NamedNode) -> NamedNode:

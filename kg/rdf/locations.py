@@ -95,6 +95,16 @@ def relative_path(base: str, location: str) -> str:
     return name_of(location) if location == base else decoded(location.removeprefix(base).removeprefix("/"))
 
 
+def plain_path(location: str) -> str:
+    """Decode a location, and leave out the scheme of a local one."""
+    return decoded(location.removeprefix("file://"))
+
+
 def shown(location: str) -> str:
     """Spell a location as it is given to a command: a path for a local one, and else its URL."""
-    return decoded(location.removeprefix("file://")) if location.startswith("file:///") else location
+    return plain_path(location) if location.startswith("file:///") else location
+
+
+def base_among(roots: Iterable[str], location: str) -> str:
+    """Return the outermost of some roots that holds a location, or nothing."""
+    return min((root for root in roots if root and holds(root, location)), key=len, default="")

@@ -76,7 +76,7 @@ def give_way(tx: Transaction, double: Double) -> None:
             return None
         if predicate == DCT.description and view.has(subject, KG.describedIn):
             return None
-        if _version_of(subject) in written:
+        if iris.version_around(subject) in written:
             return None if predicate in (KG.isVersionOf, KG.writingType) else old
         return old if predicate in _REPORTED or "facet=reported." in subject.value + value.value else None
 
@@ -101,12 +101,6 @@ def settlement(datasets: list[NamedNode], slack: float, view: GraphView) -> Chan
 
 def _is_described(view: GraphView, location: str) -> bool:
     return bool(view.claimed(Origin.EXTRACTED, NamedNode(location), RDF.type))
-
-
-def _version_of(node: NamedNode) -> str:
-    """Return the Object that a Schema or a frozen column is named under."""
-    start, mark, rest = node.value.partition("version=")
-    return start + mark + rest.partition("&")[0]
 
 
 def _twin(view: GraphView, version: NamedNode, to_other: Move) -> NamedNode | None:

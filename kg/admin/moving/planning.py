@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +15,7 @@ from kg.index.paths import PathIndex
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.graphs import DEFAULT_CATALOG
 from kg.model.notation import iri
-from kg.rdf.locations import ancestry, holds, name_of, normalise, relative_path, shown
+from kg.rdf.locations import ancestry, base_among, holds, name_of, normalise, relative_path, shown
 from kg.rdf.moves import Move
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.catalogs.exposure import Definitions, directories_of, owner
@@ -151,11 +151,6 @@ def files_naming(folder: StoreFolder, move: Move) -> list[str]:
     files = (each for kind in EXTENSIONS for each in folder.files(kind).items())
     found = (name for name, path in files if move.is_spelled_in(path.read_text("utf-8", "replace")))
     return [f"{name} names {move.old}; change it to {move.new}" for name in found]
-
-
-def base_among(roots: Iterable[str], location: str) -> str:
-    """Return the outermost of some roots that holds a location, or nothing."""
-    return min((root for root in roots if root and holds(root, location)), key=len, default="")
 
 
 def _checked(location: str) -> str:

@@ -80,7 +80,7 @@ def carry(tx: Transaction, nodes: list[NamedNode], move: Move, base_of: Callable
         is_title = old.origin == Origin.INFERRED and predicate == DCT.title and was.value == move.old
         if is_title and value.value == name_of(move.old) and not view.claimed(Origin.PUSHED, was, RDFS.label):
             return Claim(new.origin, (subject, predicate, Literal(name_of(move.new))))
-        if new.origin != Origin.EXTRACTED or not holds(move.old, was.value.partition("#")[0]):
+        if new.origin != Origin.EXTRACTED or not holds(move.old, iris.location_of(was)):
             return new
         if predicate == KG.path:
             location, names = iris.fragment_of(subject)
@@ -115,7 +115,7 @@ def _is_loop(old: Claim, new: Claim) -> bool:
 
     def count(claim: Claim) -> int:
         nodes = [node for node in claim.statement[::2] if isinstance(node, NamedNode)]
-        return len({node.value.partition("#")[0] for node in (*nodes, *filter(None, map(iris.link_target, nodes)))})
+        return len({iris.location_of(node) for node in (*nodes, *filter(None, map(iris.link_target, nodes)))})
 
     return new.origin in DERIVED and count(new) < count(old)
 

@@ -100,7 +100,7 @@ def _is_note(predicate: NamedNode) -> bool:
 
 def _is_folder(view: GraphView, likeness: Likeness, node: NamedNode) -> bool:
     """Tell whether a node is a folder with data in it, or lies in one of the files of a feed."""
-    file = NamedNode(node.value.partition("#")[0])
+    file = NamedNode(iris.location_of(node))
     return not view.has(file, RDF.type) and likeness.is_covered(file)
 
 

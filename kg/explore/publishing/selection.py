@@ -71,7 +71,7 @@ class Selection:
 
     def address(self, node: NamedNode) -> NamedNode:
         """Map a location, or a node within one, by the longest entry of `urls` that holds it."""
-        place = node.value.partition("#")[0]
+        place = iris.location_of(node)
         for folder, url in self._urls:
             if holds(folder, place):
                 return NamedNode(url + node.value.removeprefix(folder.removesuffix("/")))

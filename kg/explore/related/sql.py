@@ -10,7 +10,7 @@ from kg.model.change import Origin
 from kg.model.file_layout import TEXT_FORMATS, FileLayout
 from kg.rdf import iris
 from kg.rdf.addresses import schema_and_table
-from kg.rdf.locations import decoded
+from kg.rdf.locations import decoded, plain_path
 from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.tables import CrawledColumn, crawled_columns, last_crawled
 from kg.store.graph.view import GraphView
@@ -115,7 +115,7 @@ class SqlTable:
 
     def _files(self) -> str:
         view, dataset = self._view, self._dataset
-        place = decoded((view.text(dataset, KG.folder) or dataset.value).removeprefix("file://"))
+        place = plain_path(view.text(dataset, KG.folder) or dataset.value)
         is_feed = view.has(dataset, RDF.type, KG.DataCollection)
         place, wildcards = re.subn(r"[*?\[]", r"[\g<0>]", place)
         if "\\" in place and (wildcards or is_feed):

@@ -214,7 +214,7 @@ class CrawlReceiver:
         again = [
             version
             for version in builder.read_again
-            if iris.fragment_of(version)[0] in interrupted or self._contents.would_change(contents, version)
+            if iris.location_of(version) in interrupted or self._contents.would_change(contents, version)
         ]
         change.revisit = Delta(restated=[(iris.owner_of(version), KG.current, version) for version in again])
         change.always_logged |= bool(again)

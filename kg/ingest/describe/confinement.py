@@ -22,7 +22,7 @@ from kg.model.parts import without_values
 from kg.model.reading import ReadOptions
 from kg.model.settings import Settings
 from kg.rdf.globs import overlap
-from kg.rdf.locations import child, decoded, holds, name_of, normalise, relative_path, shown
+from kg.rdf.locations import base_among, child, decoded, holds, name_of, normalise, relative_path, shown
 from kg.store.catalogs.exposure import directories_of
 from kg.store.graph.view import GraphView
 from kg.values.gate import Gate
@@ -117,7 +117,7 @@ class Confinement:
         parts = (part.location for report in batch.groups if report.group for part in report.group.parts)
         rules: dict[str, PathRules] = {}
         for location in (*(found.file.location for found in batch.files), *parts):
-            base = min((each for each in self._bases if holds(each, location)), key=len, default=location)
+            base = base_among(self._bases, location) or location
             if base not in rules:
                 rules[base] = PathRules(self._untold, base, bases=self._bases)
             if rules[base].covering(location, ()) or rules[base].ignores(location, folder=False):

@@ -141,16 +141,16 @@ def _name_document(builder: ChangeBuilder, found: CrawledDataset, current: Named
     names: list[Fact] = [(DCT.title, reading.title), *((DCAT.keyword, keyword) for keyword in reading.keywords)]
     if found.category == "table":
         return
-    states_title = current and builder.view.has(iris.within(found.node, "facet", "stated-title"))
+    states_title = current and builder.view.has(iris.stated_facet(found.node, "title"))
     if reading.title or reading.keywords or (current and (states_title or builder.view.has(current, KG.bagOfWords))):
         builder.restate(found.node, () if found.withheld else names, only=_NAMES)
 
 
 def _state_facets(builder: ChangeBuilder, dataset: NamedNode, stated: dict[str, str]) -> None:
     """Restate the Facets that the file itself states. Runs give Facets too, so these are told apart by name."""
-    prefix, had = iris.within(dataset, "facet", "stated-").value, builder.extracted(dataset).nodes(KG.facet)
+    prefix, had = iris.stated_facet(dataset).value, builder.extracted(dataset).nodes(KG.facet)
     own = {facet for facet in had if facet.value.startswith(prefix)}
-    facets = {iris.within(dataset, "facet", f"stated-{key}"): (key, value) for key, value in stated.items()}
+    facets = {iris.stated_facet(dataset, key): (key, value) for key, value in stated.items()}
     for facet, (key, value) in facets.items():
         builder.restate(facet, [(RDF.type, KG.Facet), (KG.key, key), (KG.value, value)])
     for facet in own - facets.keys():

@@ -12,7 +12,7 @@ from kg.ingest.describe.withholding import LakeRules
 from kg.model.errors import Conflict
 from kg.model.settings import CrawlSettings, RuleSettings, Settings
 from kg.rdf import iris
-from kg.rdf.locations import child, decoded, shown
+from kg.rdf.locations import child, plain_path, shown
 from kg.rdf.moves import Move
 
 _WILDCARD = re.compile(r"\*+|\?|\[([^!^])[^]]*]|\[[^]]+]")
@@ -82,7 +82,7 @@ def _effect(rule: RuleSettings) -> object:
 
 
 def _pattern(location: str) -> str:
-    return glob.escape(decoded(location.removeprefix("file://")))
+    return glob.escape(plain_path(location))
 
 
 def _quoted(pattern: str) -> str:

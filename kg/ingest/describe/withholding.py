@@ -63,7 +63,7 @@ class LakeRules:
 
     def withholds(self, dataset: NamedNode) -> bool:
         """Tell whether a rule withholds the values of a file or folder that need not have been crawled."""
-        location = iris.fragment_of(dataset)[0]
+        location = iris.location_of(dataset)
         if "://" not in location or all(rule.values is not False for rule in self._settings.rule):
             return False
         return not self.at(location).for_dataset(location)[1].values
@@ -131,7 +131,7 @@ def enforce_rules(writer: Writer, crawls: CrawlState, contents: ContentStore) ->
                     changed[node] = limits
             if changed:
                 writer.commit(SYSTEM_CALLER, partial(_withdrawal, changed, contents), trusted=True)
-                crawls.forget({iris.fragment_of(node)[0] for node in changed})
+                crawls.forget({iris.location_of(node) for node in changed})
         for nodes in batches(set(writer.view().subjects(PROV.atLocation))):
             writer.commit(SYSTEM_CALLER, partial(_without_granules, after, nodes), trusted=True)
         writer.commit(SYSTEM_CALLER, lambda _: Change(records={_ENFORCED: wanted}), trusted=True)
@@ -223,9 +223,9 @@ def _withdraw(builder: ChangeBuilder, dataset: NamedNode, withheld: tuple[NamedN
             builder.change.contents.sketches[version] = row_hashes.withheld(
                 sketches, schemas.columns_of(builder, version)
             )
-    if any(view.has(version, KG.bagOfWords) for version in versions) or view.has(_stated(dataset, "title")):
+    if any(view.has(version, KG.bagOfWords) for version in versions) or view.has(iris.stated_facet(dataset, "title")):
         builder.restate(dataset, (), only=(DCT.title, DCAT.keyword))
-    stated = [facet for facet in facts.nodes(KG.facet) if facet.value.startswith(_stated(dataset, "").value)]
+    stated = [facet for facet in facts.nodes(KG.facet) if facet.value.startswith(iris.stated_facet(dataset).value)]
     builder.restate(dataset, [(KG.facet, each) for each in facts[KG.facet] if each not in stated], only=[KG.facet])
     for facet in stated:
         builder.erase(facet)
@@ -241,10 +241,6 @@ def _without_granules(lake: LakeRules, nodes: list[NamedNode], view: GraphView) 
                 change.remove += [claim for claim in view.claims(granule) if claim.origin in STATED]
             change.remove += [claim for claim in view.claims(data, PROV.hadMember) if claim.origin in STATED]
     return change
-
-
-def _stated(dataset: NamedNode, key: str) -> NamedNode:
-    return iris.within(dataset, "facet", f"stated-{key}")
 
 
 def _is_server_database(view: GraphView, dataset: NamedNode) -> bool:

@@ -58,21 +58,21 @@ class Report:
 
     def is_latest(self, node: NamedNode, fact: str, lead: float = 0) -> bool:
         return self._times.advance(
-            iris.owner_of(node), f"{node.value.partition('#')[2]} {fact}", self.time.timestamp() + lead
+            iris.owner_of(node), f"{iris.fragment_text(node)} {fact}", self.time.timestamp() + lead
         )
 
     def when(self, node: NamedNode, fact: str) -> float | None:
         """Return the time of the latest report about a fact, if there has been one."""
-        return self._times.of(iris.owner_of(node)).get(f"{node.value.partition('#')[2]} {fact}")
+        return self._times.of(iris.owner_of(node)).get(f"{iris.fragment_text(node)} {fact}")
 
     def facts(self, node: NamedNode, kind: str) -> list[str]:
         """List the rest of each reported fact that begins with a word, the latest last."""
-        start, times = f"{node.value.partition('#')[2]} {kind} ", self._times.of(iris.owner_of(node))
+        start, times = f"{iris.fragment_text(node)} {kind} ", self._times.of(iris.owner_of(node))
         found = sorted((time, fact) for fact, time in times.items() if fact.startswith(start))
         return [fact.removeprefix(start) for _, fact in found]
 
     def forget(self, node: NamedNode, fact: str) -> None:
-        self._times.forget(iris.owner_of(node), f"{node.value.partition('#')[2]} {fact}")
+        self._times.forget(iris.owner_of(node), f"{iris.fragment_text(node)} {fact}")
 
     def put_facet(self, node: NamedNode, facets: Any, name: str, link: NamedNode, *values: Term | str | None) -> None:
         """Make the values of a facet those of a job or a Dataset. An empty or deleted facet takes the old ones away."""

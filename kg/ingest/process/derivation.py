@@ -18,7 +18,7 @@ from kg.model.caller import Caller
 from kg.model.change import STATED, Change, Claim, Event, Origin
 from kg.model.errors import BadInput, Forbidden, InferenceFailed, Invalid
 from kg.rdf import iris
-from kg.rdf.locations import decoded, normalise
+from kg.rdf.locations import normalise, plain_path
 from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS
 from kg.store.graph.editor import Editor
@@ -272,7 +272,7 @@ def _naming(view: GraphView, dataset: NamedNode) -> Iterator[NamedNode]:
     names = {text.value for link in (KG.path, RDFS.label) for text in view.values(dataset, link)}
     names |= {name.removesuffix(extension) for name in names for extension in EXTENSIONS}
     names |= {spelt for name in names for spelt in (name.upper(), name.capitalize())}
-    names |= {dataset.value, decoded(dataset.value.removeprefix("file://"))}
+    names |= {dataset.value, plain_path(dataset.value)}
     for link in (KG.inputName, KG.outputName):
         for step in (step for name in names for step in view.subjects(link, Literal(name))):
             yield from view.subjects(KG.step, step)

@@ -23,6 +23,7 @@ from kg.ingest.traces.structure import RunStructure, Terms
 from kg.model.caller import Caller
 from kg.model.change import Change, Event, Receipt
 from kg.model.settings import Settings
+from kg.rdf import iris
 from kg.rdf.terms import python_value
 from kg.rdf.vocabulary import DCT, KG, PROV, PROVONE, RDF, SPROV
 from kg.store.graph.feeds import feeds_at
@@ -252,7 +253,7 @@ def _change(view: GraphView, traces: list[Trace], settings: Settings) -> Change:
     name_feeds(view, change)
     outputs = (dataset for _, each in runs.values() for dataset in each.outputs)
     change.authorized_subjects = [*(table for each in outputs for table in feeds_at(view, each) or [each]), *runs]
-    changed = {claim.statement[0].value.partition("#")[0] for claim in (*change.add, *change.remove)}
+    changed = {iris.location_of(claim.statement[0]) for claim in (*change.add, *change.remove)}
     for run, (_, invocations) in runs.items():
         if run.value in changed:
             change.events.append(Event(_event_type(facts, run), run))

@@ -246,7 +246,7 @@ def overdue(view: GraphView, now: float, crawled: str | None = None) -> Change:
     due = []
     for dataset, _, when in map(statement_in, view.quads(None, KG.due)):
         if (seconds := seconds_in(when.value)) is not None and seconds <= now:
-            is_seen = crawled is not None and holds(crawled, dataset.value.partition("#")[0])
+            is_seen = crawled is not None and holds(crawled, iris.location_of(dataset))
             if is_seen or seconds + (integer(view.text(dataset, KG.crawlDelay)) or 0) <= now:
                 due.append((dataset, KG.due, when))
     return Change(revisit=Delta(restated=due))
