@@ -3,7 +3,7 @@
 import click
 
 from kg.cli.options import CHECK_FAILED, client, kg
-from kg.cli.terminal import exit_if_json, print_json, print_record, print_text, say
+from kg.cli.terminal import exit_if_json, print_json, print_record, print_text, warn
 from kg.model.errors import KgError, NotFound
 
 
@@ -28,8 +28,7 @@ def add(file: str, dataset: str, table: str | None, as_json: bool) -> None:
     added = client().add_contract(dataset, file, table=table)
     exit_if_json(added, as_json)
     print_record(added.report)
-    for warning in added.warnings:
-        say(f"warning: {warning}")
+    warn(added.warnings)
 
 
 @contract.command()

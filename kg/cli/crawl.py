@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kg.cli.options import client, kg
-from kg.cli.terminal import clipped, print_json, print_text, say
+from kg.cli.terminal import clipped, print_json, print_text, say, warn
 from kg.model.errors import KgError
 from kg.values.amounts import counted
 
@@ -51,8 +51,7 @@ def crawl(
         previews = [
             lake.preview_crawl(root, jobs=jobs, cluster=cluster, confirm_deleted=confirm_deleted) for root in roots
         ]
-        for warning in (warning for preview in previews for warning in preview.warnings):
-            say(f"warning: {warning}")
+        warn((warning for preview in previews for warning in preview.warnings))
         if as_json:
             print_json({"results": previews})
         else:
@@ -159,8 +158,7 @@ def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
 def _warn(summary: "CrawlSummary") -> None:
     from kg.display.crawls import FAULTS_SHOWN
 
-    for warning in summary.warnings:
-        say(f"warning: {warning}")
+    warn(summary.warnings)
     for fault in summary.refused[:FAULTS_SHOWN]:
         say(f"refused: {fault.path}: {clipped(fault.cause, 300)}")
     for kind, faults, term in (

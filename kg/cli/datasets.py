@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kg.cli.options import client, kg
-from kg.cli.terminal import exit_if_json, print_facts, print_record, print_table, print_text, say
+from kg.cli.terminal import exit_if_json, print_facts, print_record, print_table, print_text, say, warn
 from kg.model.errors import NotFound
 from kg.values.amounts import in_bytes
 
@@ -35,8 +35,7 @@ def show(dataset: str, group: str | None, as_json: bool) -> None:
 def represent(dataset: str, name: str, transformation: str, **more: Any) -> None:
     """Record a representation of the current version of a DATASET, under a NAME."""
     pushed = client().represent(dataset, name, transformation, **more)
-    for warning in pushed.warnings:
-        say(f"warning: {warning}")
+    warn(pushed.warnings)
     say(f"recorded {name}" if pushed.added or pushed.removed else f"{name} was recorded already")
 
 

@@ -10,7 +10,7 @@ import click
 
 from kg.api.maintenance import ExportFormat, Prunable
 from kg.cli.options import client, kg, seconds_in, store_folder
-from kg.cli.terminal import exit_if_json, print_json, print_table_or, print_text, say
+from kg.cli.terminal import exit_if_json, print_json, print_table_or, print_text, say, warn
 from kg.model.errors import StoreError
 from kg.values.amounts import counted
 
@@ -104,8 +104,7 @@ def move(old: str, new: str, overwrite: bool, dry_run: bool, as_json: bool) -> N
     if moved.new.startswith("file:///") and not os.path.lexists(shown(moved.new)):
         moved.warnings.append(f"{shown(moved.new)} does not exist here")
     exit_if_json(moved, as_json)
-    for warning in moved.warnings:
-        say(f"warning: {warning}")
+    warn(moved.warnings)
     merged = f", merging {moved.merged:,} with what was known there" if moved.merged else ""
     count = counted(moved.datasets, "dataset")
     print_text(f"{'Would move' if dry_run else 'Moved'} {count} from {shown(moved.old)} to {shown(moved.new)}{merged}")

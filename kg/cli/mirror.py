@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kg.cli.options import client, kg
-from kg.cli.terminal import clipped, exit_if_json, print_json, print_table_or, print_text, say
+from kg.cli.terminal import clipped, exit_if_json, print_json, print_table_or, print_text, say, warn
 from kg.values.amounts import counted
 
 if TYPE_CHECKING:
@@ -66,8 +66,7 @@ def _print_pass(done: "Mirrored", as_json: bool) -> None:
     else:
         sent = f"copied {counted(done.copied, 'triple')} and sent {counted(done.changes, 'change')}"
         print_text(f"The mirror has {counted(done.graphs, 'graph')}: {sent}")
-    for text in (*done.problems, *done.warnings):
-        say(f"warning: {text}")
+    warn((*done.problems, *done.warnings))
 
 
 def _print_comparison(found: "MirrorComparison", as_json: bool) -> None:

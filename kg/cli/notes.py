@@ -6,7 +6,7 @@ from typing import IO, TYPE_CHECKING
 import click
 
 from kg.cli.options import client, kg
-from kg.cli.terminal import exit_if_json, print_table, print_table_or, print_text, say
+from kg.cli.terminal import exit_if_json, print_table, print_table_or, print_text, say, warn
 
 if TYPE_CHECKING:
     from kg.api.stewardship import Edits
@@ -67,8 +67,7 @@ def readers(dataset: str, limit: int, as_json: bool) -> None:
 
 
 def print_edits(edits: "Edits", dry_run: bool, as_json: bool) -> None:
-    for warning in edits.warnings:
-        say(f"warning: {warning}")
+    warn(edits.warnings)
     exit_if_json(edits, as_json)
     if edits.results:
         print_table(("dataset", "column", "notes"), [(e.name, e.column, ", ".join(e.notes)) for e in edits])

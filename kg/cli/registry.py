@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from kg.cli.options import client, facet_option, kg
-from kg.cli.terminal import exit_if_json, print_json, print_table, print_text, say
+from kg.cli.terminal import exit_if_json, print_json, print_table, print_text, warn
 
 
 def _time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
@@ -30,8 +30,7 @@ def register(location: str, columns: tuple[str, ...], as_json: bool, **said: Any
     """Say that a file or a whole directory is available. Within a Data Collection it becomes a Data Unit."""
     schema = [dict(zip(("name", "datatype"), column.rsplit(":", 1), strict=False)) for column in columns]
     registered = client().register(location, columns=schema, **said)
-    for warning in registered.warnings:
-        say(f"warning: {warning}")
+    warn(registered.warnings)
     print_json(registered) if as_json else print_text(registered.iri)
 
 

@@ -3,7 +3,7 @@
 import click
 
 from kg.cli.options import client, kg
-from kg.cli.terminal import exit_if_json, print_record, print_text, say
+from kg.cli.terminal import exit_if_json, print_record, print_text, warn
 from kg.values.amounts import counted
 
 
@@ -39,7 +39,6 @@ def suggest(
     verb, review = verdicts.get(given[0], ("Restored", lake.restore_term))
     done = review(dataset, given[0], column=column, namesakes=namesakes)
     exit_if_json(done, as_json)
-    for warning in done.warnings:
-        say(f"warning: {warning}")
+    warn(done.warnings)
     changed = counted(len(done.changed), "table" if column is None else "column")
     print_text(f"{verb} for {changed}." if done.changed else "Nothing changed.")

@@ -20,6 +20,11 @@ def say(text: str) -> None:
     click.echo(inert(text), err=True)
 
 
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"warning: {warning}")
+
+
 def print_text(text: str = "") -> None:
     click.echo(inert(text))
 

@@ -15,7 +15,7 @@ class Inference(Connection):
         column: str | None = None,
     ) -> ExplainedFacts:
         """Explain the inferred and rejected facts of a Dataset, column or other node; with a predicate, any fact."""
-        name = {"subject": self._name(subject), "column": column, "predicate": predicate, "object": _term(object)}
+        name = self._fact(subject, column, predicate, object)
         return self._transport.get("/api/why", ExplainedFacts, **name)
 
     def reject(
@@ -28,7 +28,7 @@ class Inference(Connection):
         publish: bool = False,
     ) -> None:
         """Remove an inferred fact for good. If that would publish withheld values, `publish` must confirm it."""
-        name = {"subject": self._name(subject), "column": column, "predicate": predicate, "object": _term(object)}
+        name = self._fact(subject, column, predicate, object)
         self._transport.send(Request("PUT", "/api/rejection", name | {"publish": publish}))
 
     def unreject(
@@ -41,7 +41,7 @@ class Inference(Connection):
         publish: bool = False,
     ) -> None:
         """Let a rejected fact be inferred again."""
-        name = {"subject": self._name(subject), "column": column, "predicate": predicate, "object": _term(object)}
+        name = self._fact(subject, column, predicate, object)
         self._transport.send(Request("DELETE", "/api/rejection", name | {"publish": publish}, repeatable=False))
 
     def rules(self, *, rebuild: bool = False) -> Rules:
@@ -49,6 +49,8 @@ class Inference(Connection):
         request = Request("POST", "/api/rules/rebuild") if rebuild else Request("GET", "/api/rules")
         return self._transport.call(request, Rules)
 
-
-def _term(given: str | Record | None) -> str | None:
-    return None if given is None else name_of(given)
+    def _fact(
+        self, subject: DatasetName, column: str | None, predicate: str | None, value: str | Record | None
+    ) -> dict[str, str | None]:
+        term = None if value is None else name_of(value)
+        return {"subject": self._name(subject), "column": column, "predicate": predicate, "object": term}

@@ -106,11 +106,11 @@ def _step_row(step: PathStep) -> tuple[object, ...]:
 
 
 def _figures(of: PathStep | JoinChain) -> tuple[str, str]:
-    return ("unknown", "unknown") if of.kept is None else (_percent(of.kept), f"{of.fan_out:,.2f}")
+    return ("unknown", "unknown") if of.kept is None else (percent(of.kept), f"{of.fan_out:,.2f}")
 
 
-def _percent(share: float) -> str:
-    """Never round to all or to none."""
+def percent(share: float) -> str:
+    """Format a share, without rounding some to 0% or most to 100%."""
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
@@ -120,9 +120,9 @@ def _outcome(path: JoinPath) -> str:
     if not path.kept:
         return f"Estimate: it keeps none of {counted(path.start_rows, 'row')}."
     return (
-        f"Estimate: it keeps {path.rows_kept:,} of {counted(path.start_rows, 'row')} ({_percent(path.kept)}) with a "
+        f"Estimate: it keeps {path.rows_kept:,} of {counted(path.start_rows, 'row')} ({percent(path.kept)}) with a "
         f"fan-out of {path.fan_out:,.2f}, which gives {counted(path.rows, 'row')}. "
-        f"It keeps {_percent(path.other_kept)} of the last table."
+        f"It keeps {percent(path.other_kept)} of the last table."
     )
 
 

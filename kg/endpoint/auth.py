@@ -1,13 +1,10 @@
 """Authenticates the caller, and refuses writes from web pages of other sites."""
 
-import getpass
 import math
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -16,7 +13,7 @@ from flask import Response, request
 
 from kg.endpoint import cookies
 from kg.endpoint.routing import Access
-from kg.model.caller import ANONYMOUS, Caller
+from kg.model.caller import ANONYMOUS, Caller, local_user
 from kg.model.errors import BadInput, Forbidden, KgError, Unauthorized
 from kg.model.hosts import is_loopback
 from kg.services import Services
@@ -35,7 +32,7 @@ def admit(services: Services, access: Access) -> Caller:
 
 def _identified(services: Services, access: Access) -> Caller:
     if request.environ.get(LOCAL):
-        return Caller(_local_user(), admin=True)
+        return Caller(local_user(), admin=True)
     if not services.state.tokens.requires_auth:
         return _admit_to_open_server(access)
     public = services.views.public_catalogs()
@@ -139,11 +136,3 @@ def _hostname(host: str) -> str:
         return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""
-
-
-@cache
-def _local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return f"uid {os.getuid()}"

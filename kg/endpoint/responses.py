@@ -2,9 +2,13 @@
 
 import json
 import logging
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import lru_cache
 from http import HTTPStatus
+from pathlib import Path
+from typing import IO
 
 import msgspec
 from flask import Response, request
@@ -12,8 +16,9 @@ from pyoxigraph import Quad, RdfFormat, Triple, parse, serialize
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import parse_accept_header
+from werkzeug.wsgi import wrap_file
 
-from kg.model.errors import EditConflict, Invalid, KgError, NotAcceptable, TooManyRequests
+from kg.model.errors import EditConflict, Invalid, KgError, NotAcceptable, StoreError, TooManyRequests
 from kg.rdf.vocabulary import PREFIXES
 
 TABLE_TYPES = (
@@ -64,6 +69,27 @@ def rdf_response(triples: Iterable[Triple] | Iterable[Quad], status: int = 200) 
         raise NotAcceptable("this is RDF, and `Accept` names no RDF format", f"Accept one of {', '.join(GRAPH_TYPES)}.")
     content = serialize(triples, format=RdfFormat.from_media_type(media), prefixes=PREFIXES)
     return Response(content, status, {"Vary": "Accept"}, mimetype=media)
+
+
+def csv_download(content: bytes, filename: str) -> Response:
+    response = Response(content, mimetype="text/csv")
+    response.headers.set("Content-Disposition", "attachment", filename=filename)
+    return response
+
+
+def spooled_response(write: Callable[[IO[bytes]], object], folder: Path, media_type: str, failure: str) -> Response:
+    """Write an answer to a temporary file before sending it, so that a failure is an error and never a short file."""
+    with ExitStack() as opened:
+        output = opened.enter_context(tempfile.TemporaryFile(dir=folder))
+        try:
+            write(output)
+            headers = {"Content-Length": str(output.tell())}
+            output.seek(0)
+        except OSError as error:
+            raise StoreError(f"{failure}: {error}", "It needs room on the store's disk.") from error
+        opened.pop_all()  # the response closes it
+    stream = wrap_file(request.environ, output, 1 << 20)
+    return Response(stream, headers=headers, mimetype=media_type, direct_passthrough=True)
 
 
 def problem(error: KgError, status: int | None = None) -> Response:

@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_origin, get_type_hints
 
 import msgspec
 from flask import Response, request
+from msgspec import Meta
 
 from kg.backend.workers import TaskResult
 from kg.commit import BuildChange
@@ -22,6 +23,7 @@ from kg.store.graph.view import GraphView
 Access = Literal["open", "read", "account", "write", "admin"]
 """`account` is for anyone who has signed in or brings a token, whatever their rights."""
 Handler = TypeVar("Handler", bound=Callable[..., object])
+Limit = Annotated[int, Meta(ge=1, le=100_000)]
 MSGPACK = "application/msgpack"
 _LARGEST_NUMBER = 2**53
 

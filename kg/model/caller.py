@@ -1,7 +1,10 @@
 """Who is asking, and what they may do."""
 
+import getpass
+import os
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 ANONYMOUS = "anonymous"
 
@@ -29,6 +32,15 @@ class Caller:
     def document(self, name: str) -> str:
         """What a pushed document's name is filed under. Administrators share their names; others have their own."""
         return name if self.admin else f"{self.name}\n{name}"
+
+
+@cache
+def local_user() -> str:
+    """Name the account that this process runs under."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"
 
 
 SYSTEM_CALLER = Caller("lake-kg", admin=True)

@@ -1,6 +1,5 @@
 """Describes one run of a command in RDF."""
 
-import getpass
 import hashlib
 import os
 import re
@@ -17,6 +16,7 @@ from pathlib import Path
 from pyoxigraph import Literal, NamedNode
 
 from kg.cli.recording.child import Completion
+from kg.model.caller import local_user
 from kg.rdf import iris
 from kg.rdf.terms import Term, moment
 from kg.rdf.vocabulary import DCT, KG, PROV, RDF, RDFS, XSD
@@ -67,7 +67,7 @@ def operation(
 ) -> str:
     """Describe the run as an Operation, in N-Triples."""
     name = str(uuid.uuid4())
-    run, agent = iris.named("run", name), iris.named("agent", user := _user())
+    run, agent = iris.named("run", name), iris.named("agent", user := _printable(local_user()))
     stopped = completion.code in (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
     cause = f"exit status {completion.code}" if completion.code > 0 else f"signal {-completion.code}"
     facts: list[tuple[NamedNode, Term | None]] = [
@@ -98,13 +98,6 @@ def operation(
 
 def _printable(text: str) -> str:
     return os.fsencode(text).decode("utf-8", "backslashreplace")
-
-
-def _user() -> str:
-    try:
-        return _printable(getpass.getuser())
-    except (KeyError, OSError):
-        return f"uid {os.getuid()}"
 
 
 def _revision(folder: Path) -> str | None:

@@ -13,7 +13,8 @@ from kg.api.loading import LoadPlan
 from kg.api.partitions import Partitions
 from kg.api.personal import PersonalColumns
 from kg.api.profile import DatasetProfile, Diff, Groupings, GroupProfile, StableMark, VersionEntry, Versions
-from kg.endpoint.routing import Call, Routes
+from kg.endpoint.responses import csv_download
+from kg.endpoint.routing import Call, Limit, Routes
 from kg.explore.names import find_dataset, find_dataset_or_folder
 from kg.explore.overview import history_of, most_used
 from kg.explore.personal import personal_columns
@@ -31,7 +32,6 @@ from kg.store.graph.view import GraphView
 
 routes = Routes()
 Days = Annotated[float, Meta(gt=0)]
-Limit = Annotated[int, Meta(ge=1, le=100_000)]
 
 
 class Resolved(Struct):
@@ -53,11 +53,7 @@ def personal_data(
 ) -> PersonalColumns | Response:
     """List every personal or suspected column by Catalog, with its category, its evidence and where it flows."""
     report = personal_columns(call.view, call.services.explainer, catalog)
-    if format == "json":
-        return report
-    response = Response(report.to_csv(), mimetype="text/csv")
-    response.headers.set("Content-Disposition", "attachment", filename="personal-data.csv")
-    return response
+    return report if format == "json" else csv_download(report.to_csv(), "personal-data.csv")
 
 
 @routes.add("GET", "/api/resolve", "read")

@@ -1,10 +1,7 @@
 """Serves lineage graphs, their exports, and the questions that lineage answers."""
 
-from typing import Annotated
-
 import msgspec
 from flask import Response
-from msgspec import Meta
 
 from kg.api.lineage import (
     NODES,
@@ -18,7 +15,7 @@ from kg.api.lineage import (
     Reruns,
     TrustReport,
 )
-from kg.endpoint.routing import Call, Routes
+from kg.endpoint.routing import Call, Limit, Routes
 from kg.explore.lineage import operations, reports, walk
 from kg.explore.lineage.export import MEDIA_TYPES, export
 from kg.explore.lineage.impact import impact as impact_of
@@ -28,7 +25,6 @@ from kg.model.errors import BadInput
 from kg.model.settings import Count
 
 routes = Routes()
-Limit = Annotated[int, Meta(ge=1, le=100_000)]
 _THOROUGH = 10_000
 
 

@@ -1,13 +1,12 @@
 """Serves the routes that back up, export, prune, move and rebuild a store, and its metrics."""
 
-import tempfile
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated, get_args
 
 from flask import Response, request
 from msgspec import Meta
-from werkzeug.wsgi import wrap_file
 
 from kg.admin.export import write_quads
 from kg.admin.moving.job import start_move
@@ -15,12 +14,13 @@ from kg.admin.moving.planning import Planner, files_naming
 from kg.admin.pruning import erase_withdrawn, forget, old_runs, old_versions
 from kg.api.maintenance import Embedding, ExportFormat, Moved, NewModel, NewMove, Prunable, Pruned, Pruning
 from kg.api.schedule import ScheduledJobs
+from kg.endpoint.responses import spooled_response
 from kg.endpoint.routing import Call, Routes
 from kg.explore.publishing.selection import Selection
 from kg.index.meaning.model import Choice
 from kg.ingest.describe.moved_rules import check_rules
 from kg.ingest.describe.withholding import bases_of
-from kg.model.errors import BadInput, KgError, NotFound, StoreError
+from kg.model.errors import BadInput, KgError, NotFound
 
 routes = Routes()
 _EXPORTS = {
@@ -61,23 +61,12 @@ def export(
         chosen = Selection(call.view, services.settings(), services.log.source, dataset, catalog)
     elif dataset is not None or catalog is not None:
         raise BadInput("N-Quads cannot be limited to a Dataset or a Catalog", "Choose another format, such as dcat-ap.")
-    # Written out first, so that a failure is an error and never a short file.
-    output = tempfile.TemporaryFile(dir=call.services.folder.run)  # noqa: SIM115 (the response closes it)
-    try:
-        if chosen:
-            publish(chosen, format, output)
-        else:
-            write_quads(call.view, call.services.workers, call.services.folder, output)
-        headers = {"Content-Length": str(output.tell())}
-        output.seek(0)
-    except OSError as error:
-        output.close()
-        raise StoreError(f"cannot write the export: {error}", "It needs room on the store's disk.") from error
-    except KgError:
-        output.close()
-        raise
-    stream = wrap_file(request.environ, output, 1 << 20)
-    return Response(stream, headers=headers, mimetype=_EXPORTS[format], direct_passthrough=True)
+    write = (
+        partial(publish, chosen, format)
+        if chosen
+        else partial(write_quads, call.view, services.workers, services.folder)
+    )
+    return spooled_response(write, services.folder.run, _EXPORTS[format], "cannot write the export")
 
 
 @routes.add("POST", "/api/prune", "admin")

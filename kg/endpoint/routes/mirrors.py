@@ -1,17 +1,17 @@
 """Serves what `kg mirror` copies to another triplestore, and lists the mirrors."""
 
-import tempfile
+from typing import IO
 
-from flask import Response, request
+from flask import Response
 from pyoxigraph import RdfFormat, serialize
-from werkzeug.wsgi import wrap_file
 
 from kg.api.mirrors import MirrorChanges, MirrorPosition, Mirrors, MirrorScope
 from kg.endpoint import cookies
+from kg.endpoint.responses import spooled_response
 from kg.endpoint.routing import Call, Routes
 from kg.events.mirroring import changes_after, scope_of, triples_of
 from kg.model.caller import ANONYMOUS
-from kg.model.errors import StoreError, Unauthorized
+from kg.model.errors import Unauthorized
 from kg.model.notation import iri
 
 routes = Routes()
@@ -46,17 +46,13 @@ def changes(call: Call, body: MirrorPosition, catalog: tuple[str, ...] = ()) -> 
 def whole_graph(call: Call, graph: str) -> Response:
     """Return one graph as it is stored. One that the caller may not read is empty."""
     name = iri(graph)
-    output = tempfile.TemporaryFile(dir=call.services.folder.run)  # noqa: SIM115 (the response closes it)
-    try:
+
+    def write(output: IO[bytes]) -> None:
         serialize(triples_of(call.view, name), output, RdfFormat.N_TRIPLES)
-        headers = {"Content-Length": str(output.tell())}
-        output.seek(0)
-    except OSError as error:
-        output.close()
-        raise StoreError(f"cannot write out the graph: {error}", "It needs room on the store's disk.") from error
+
+    response = spooled_response(write, call.services.folder.run, "application/n-triples", "cannot write out the graph")
     call.services.quads.sync()
-    stream = wrap_file(request.environ, output, 1 << 20)
-    return Response(stream, headers=headers, mimetype="application/n-triples", direct_passthrough=True)
+    return response
 
 
 @routes.add("DELETE", "/api/mirrors", "read", 204)

@@ -4,17 +4,16 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated
 
 from flask import Response, request
-from msgspec import Meta
 from pyoxigraph import NamedNode
 
 from kg.api.filters import parse_search
 from kg.api.stewardship import DataReaders, Edited, Edits, NoteChanges
 from kg.api.writes import NoteEdit
+from kg.endpoint.responses import csv_download
 from kg.endpoint.routes.push import with_successor
-from kg.endpoint.routing import Call, Routes
+from kg.endpoint.routing import Call, Limit, Routes
 from kg.explore.lineage.readers import readers_of
 from kg.explore.names import find_dataset, find_dataset_or_folder
 from kg.explore.notes import note_changes, notes_sheet
@@ -28,7 +27,6 @@ from kg.store.graph.note_history import changed_notes
 from kg.store.graph.view import GraphView
 
 routes = Routes()
-Limit = Annotated[int, Meta(ge=1, le=100_000)]
 
 
 @routes.add("POST", "/api/tag/hits", "write")
@@ -53,9 +51,7 @@ def export_notes(call: Call, q: str = "") -> Response:
     from kg.explore.search.hits import every_hit
 
     hits = every_hit(call.view, call.services.indexes, parse_search(q), ("dataset", "folder"))
-    response = Response(notes_sheet(call.view, hits), mimetype="text/csv")
-    response.headers.set("Content-Disposition", "attachment", filename="notes.csv")
-    return response
+    return csv_download(notes_sheet(call.view, hits), "notes.csv")
 
 
 @routes.add("POST", "/api/notes", "write", takes=("text/csv", "*/*"))

@@ -10,8 +10,9 @@ from kg.api.advice import Cause, Reason
 from kg.api.anomalies import Anomaly, Health, Point
 from kg.api.contracts import ContractReport
 from kg.api.profile import DatasetProfile
+from kg.display.discovery import percent
 from kg.display.time_chart import draw_history
-from kg.endpoint.web.formatting import number, percent
+from kg.endpoint.web.formatting import number
 from kg.endpoint.web.paging import paged
 from kg.explore.advice.fitness import fitness
 from kg.explore.contracts.reports import contract_report

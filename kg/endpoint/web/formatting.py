@@ -65,11 +65,6 @@ def filter_by(value: str, field: Field) -> str:
     return str(Filter(field, (value,))) if value else ""
 
 
-def percent(share: float) -> str:
-    """Format a share, without rounding some to 0% or most to 100%."""
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
-
-
 def moment(time: datetime | str | None) -> datetime | None:
     try:
         parsed = datetime.fromisoformat(time) if isinstance(time, str) else time

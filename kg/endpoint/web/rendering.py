@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from werkzeug.exceptions import NotFound
 
 from kg.api.blocks import Histogram
+from kg.display.discovery import percent
 from kg.endpoint import auth, cookies
 from kg.endpoint.responses import error_response
 from kg.endpoint.routing import Call, Routes
@@ -108,7 +109,7 @@ def _templates() -> Environment:
         formatting.moment,
         name_of,
         formatting.number,
-        formatting.percent,
+        percent,
         messages.remedy,
         messages.sentence,
         counted,

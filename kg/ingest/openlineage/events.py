@@ -15,6 +15,7 @@ from msgspec import Struct
 from pyoxigraph import NamedNode
 
 from kg.infer.history.schemas import Fields
+from kg.ingest.json_documents import json_documents
 from kg.model.errors import BadInput
 from kg.rdf.addresses import standard_address, table_location
 from kg.rdf.locations import normalise
@@ -24,7 +25,6 @@ from kg.values.duckdb_locations import reported_location
 from kg.values.masking import mask_value, without_credentials
 
 Facets = dict[str, Any] | None
-_NOT_SPACE = re.compile(r"\S")
 _SPEC = "An event has `eventTime`, and a `job` or a `dataset` with `namespace` and `name`."
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|file:/")
 _DEEPEST = 40
@@ -110,14 +110,6 @@ def looks_like_events(content: bytes) -> bool:
     except (BadInput, UnicodeDecodeError):
         return False
     return isinstance(first, dict) and "eventTime" in first and "@context" not in first
-
-
-def json_documents(content: bytes) -> Iterator[Any]:
-    """Yield one JSON document, the members of an array, or one document after another as in JSON Lines."""
-    text, offset, decoder = content.decode(json.detect_encoding(content)), 0, json.JSONDecoder()
-    while start := _NOT_SPACE.search(text, offset):
-        document, offset = decoder.raw_decode(text, start.start())
-        yield from document if isinstance(document, list) else [document]
 
 
 def _documents(content: bytes) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from kg.api.traces import LineageDocument, RunDocument, Time, Trace
-from kg.ingest.openlineage.events import json_documents
+from kg.ingest.json_documents import json_documents
 from kg.model.errors import BadInput
 from kg.rdf.terms import zoned
 
