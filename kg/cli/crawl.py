@@ -51,7 +51,7 @@ def crawl(
         previews = [
             lake.preview_crawl(root, jobs=jobs, cluster=cluster, confirm_deleted=confirm_deleted) for root in roots
         ]
-        warn((warning for preview in previews for warning in preview.warnings))
+        warn(warning for preview in previews for warning in preview.warnings)
         if as_json:
             print_json({"results": previews})
         else:

@@ -27,7 +27,7 @@ _EXAMINED = 3000
 _TRUE = pyoxigraph.Literal(True)
 
 
-class Fault(NamedTuple):
+class DatasetFault(NamedTuple):
     dataset: NamedNode
     text: str
     weight: tuple[int, str] = (0, "")
@@ -47,7 +47,7 @@ def concerns(view: GraphView) -> dict[Kind, Concerns]:
     found = {}
     for kind, find in _FINDERS.items():
         sample = _Sample(view)
-        faults = defaultdict[NamedNode, list[Fault]](list)
+        faults = defaultdict[NamedNode, list[DatasetFault]](list)
         for fault in sorted(find(view, sample), key=lambda each: each.weight, reverse=True):
             faults[fault.dataset].append(fault)
         present = sorted((dataset for dataset in faults if _is_present(view, dataset)), key=str)
@@ -83,14 +83,14 @@ class _Sample:
         return quads
 
 
-def _broken_contracts(view: GraphView, sample: _Sample) -> Iterator[Fault]:
+def _broken_contracts(view: GraphView, sample: _Sample) -> Iterator[DatasetFault]:
     for dataset in sample.subjects(KG.contractBroken, _TRUE):
         report = contract_report(view, dataset)
         for each in report.having("broken") if report else ():
-            yield Fault(dataset, f"{_of(each.clause, each.column)}: {each.found} (expected: {each.expected})")
+            yield DatasetFault(dataset, f"{_of(each.clause, each.column)}: {each.found} (expected: {each.expected})")
 
 
-def _failed_tests(view: GraphView, sample: _Sample) -> Iterator[Fault]:
+def _failed_tests(view: GraphView, sample: _Sample) -> Iterator[DatasetFault]:
     """List the failures among each Dataset's latest results. A mere warning weighs less."""
     results = (each for word in ("failed", "error") for each in sample.subjects(KG.outcome, pyoxigraph.Literal(word)))
     tested = (version for result in results for version in view.subjects(KG.testResult, result))
@@ -99,16 +99,16 @@ def _failed_tests(view: GraphView, sample: _Sample) -> Iterator[Fault]:
             for each in (result for result in tests.results if result.fails):
                 name = _of(each.name, each.column) + ", on an earlier version" * (not tests.current)
                 text = ": ".join(filter(None, (name, each.finding)))
-                yield Fault(dataset, text, (each.severity != "warn", each.time or ""))
+                yield DatasetFault(dataset, text, (each.severity != "warn", each.time or ""))
 
 
-def _unreadable_files(view: GraphView, sample: _Sample) -> Iterator[Fault]:
+def _unreadable_files(view: GraphView, sample: _Sample) -> Iterator[DatasetFault]:
     for version in sample.subjects(KG.readError):
         if view.has(dataset := iris.owner_of(version), KG.current, version):
-            yield from (Fault(dataset, error.value) for error in view.values(version, KG.readError))
+            yield from (DatasetFault(dataset, error.value) for error in view.values(version, KG.readError))
 
 
-def _breaking_changes(view: GraphView, sample: _Sample) -> Iterator[Fault]:
+def _breaking_changes(view: GraphView, sample: _Sample) -> Iterator[DatasetFault]:
     """List those that led to a current version or to the last file of a series, and earlier ones that are open."""
     latest = [fault for link in sample.subjects(KG.breaking, _TRUE) for fault in _unreviewed(view, link)]
     yield from latest
@@ -116,10 +116,10 @@ def _breaking_changes(view: GraphView, sample: _Sample) -> Iterator[Fault]:
     still_open = (node for node in sample.subjects(KG.breaksReaders) if view.has(None, KG.openAnomaly, node))
     for dataset, each in _anomalies(view, still_open):
         if dataset not in told:
-            yield Fault(dataset, f"{each.column} on {each.date}: {each.found}")
+            yield DatasetFault(dataset, f"{each.column} on {each.date}: {each.found}")
 
 
-def _unreviewed(view: GraphView, link: NamedNode) -> list[Fault]:
+def _unreviewed(view: GraphView, link: NamedNode) -> list[DatasetFault]:
     dataset = iris.owner_of(link)
     in_series = [] if view.has(None, DCAT.previousVersion, dataset) else [dataset]
     if not any(view.has(each, KG.versionLink, link) for each in (*view.nodes(dataset, KG.current), *in_series)):
@@ -127,19 +127,19 @@ def _unreviewed(view: GraphView, link: NamedNode) -> list[Fault]:
     statuses = {each.status for each in all_anomalies(view, [dataset]) if each.breaking} - {"mended"}
     if statuses and "open" not in statuses:
         return []
-    return [Fault(dataset, change) for change in sorted(view.describe(link).texts(KG.schemaChange))]
+    return [DatasetFault(dataset, change) for change in sorted(view.describe(link).texts(KG.schemaChange))]
 
 
-def _open_anomalies(view: GraphView, sample: _Sample) -> Iterator[Fault]:
+def _open_anomalies(view: GraphView, sample: _Sample) -> Iterator[DatasetFault]:
     for dataset, each in _anomalies(view, sample.values(KG.openAnomaly)):
         if not each.breaking:
-            yield Fault(dataset, str(each), (int(min(each.score, CERTAIN)), each.date))
+            yield DatasetFault(dataset, str(each), (int(min(each.score, CERTAIN)), each.date))
 
 
-def _missing_facets(view: GraphView, sample: _Sample) -> Iterator[Fault]:
+def _missing_facets(view: GraphView, sample: _Sample) -> Iterator[DatasetFault]:
     for node in sample.subjects(KG.missingFacet):
         keys = sorted(view.describe(node).texts(KG.missingFacet))
-        yield from (Fault(iris.owner_of(node), f"lacks {key}") for key in keys)
+        yield from (DatasetFault(iris.owner_of(node), f"lacks {key}") for key in keys)
 
 
 def _anomalies(view: GraphView, nodes: Iterable[NamedNode]) -> Iterator[tuple[NamedNode, Anomaly]]:
@@ -164,7 +164,7 @@ def _nodes(terms: Iterable[object]) -> list[NamedNode]:
     return sorted({term for term in terms if isinstance(term, NamedNode)}, key=str)
 
 
-_FINDERS: dict[Kind, Callable[[GraphView, _Sample], Iterator[Fault]]] = {
+_FINDERS: dict[Kind, Callable[[GraphView, _Sample], Iterator[DatasetFault]]] = {
     "contracts": _broken_contracts,
     "tests": _failed_tests,
     "unreadable": _unreadable_files,

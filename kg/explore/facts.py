@@ -8,7 +8,7 @@ from pyoxigraph import Literal, NamedNode
 
 from kg.api.explanation import ExplainedFact, FactName
 from kg.backend.reading import canonical
-from kg.explore.documents.listing import Library
+from kg.explore.documents.listing import DocumentLibrary
 from kg.explore.names import find_dataset
 from kg.explore.node_names import DOT, with_names
 from kg.infer.measures.documentation.step import explain_documented
@@ -33,7 +33,7 @@ _FIGURES |= {DQV.hasQualityMeasurement, KG.openAnomaly, KG.crawlDelay}
 
 def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[ExplainedFact]:
     """Explain a property's facts of any origin or, with no property, what is inferred, rejected or in a document."""
-    library = Library(view)
+    library = DocumentLibrary(view)
     if name.predicate is not None:
         return [_explained(view, explainer, library, statement) for statement in _named(view, name)]
     if name.object is not None:
@@ -46,7 +46,7 @@ def explain(view: GraphView, explainer: Explainer, name: FactName) -> list[Expla
     inferred += [fact for fact in stated if fact[1] == KG.groupedBecause]
     inferred += [(older, KG.supersededBy, subject) for older in view.subjects(KG.supersededBy, subject)]
     inferred += [fact for fact in stated if explain_documented(view, fact)]
-    facts = {*inferred, *rejected_in(stated), *filter(library.saying, stated)}
+    facts = {*inferred, *rejected_in(stated), *filter(library.sources_of, stated)}
     return [_explained(view, explainer, library, fact) for fact in sorted(facts, key=str)]
 
 
@@ -108,14 +108,14 @@ def lift_rejection(view: GraphView, name: FactName) -> Change:
     return Change(remove=[Claim(Origin.PUSHED, rejection_of(statement))])
 
 
-def _explained(view: GraphView, explainer: Explainer, library: Library, statement: Statement) -> ExplainedFact:
+def _explained(view: GraphView, explainer: Explainer, library: DocumentLibrary, statement: Statement) -> ExplainedFact:
     subject, predicate, value = map(written, statement)
     fact = ExplainedFact(subject=subject, predicate=predicate, object=value, origin=_origin(view, statement))
     if fact.origin == Origin.INFERRED or statement[1] == KG.groupedBecause:
         fact.explanation = explainer.explain(view, statement)
     else:
         fact.explanation = explain_documented(view, statement)
-    fact.documents = library.saying(statement)
+    fact.documents = library.sources_of(statement)
     lines = (written(*statement), *(fact.explanation.evidence if fact.explanation else ()))
     fact.in_words = [with_names(view, line) for line in lines]
     return fact

@@ -7,8 +7,8 @@ import pytest
 from pyoxigraph import Quad
 
 from kg.cli.terminal import inert
-from kg.explore.documents.likeness import MOST_FILES
-from kg.explore.documents.listing import Library
+from kg.explore.documents.corrector import MOST_FILES
+from kg.explore.documents.listing import DocumentLibrary
 from kg.explore.documents.misses import near_misses, unattached_notes
 from kg.ingest.rdf.pushed import pushed_change
 from kg.model.caller import Caller
@@ -259,14 +259,14 @@ def test_nothing_tells_of_a_catalog_that_cannot_be_read(client, folder, lake, pu
         for caller in (ann, bob):
             services.writer.commit(caller, lambda view: pushed_change(view, [Quad(*fact)], [], "mine"))
         view, paths = services.writer.view(ann), services.indexes.paths
-        library = Library(view)
+        library = DocumentLibrary(view)
         assert [each.name for each in library.listed(None)] == ["mine", "mine", shared]
-        assert [each.name for each in library.saying(fact)] == ["mine", "mine", shared]
+        assert [each.name for each in library.sources_of(fact)] == ["mine", "mine", shared]
         assert [library.read("mine", user)[0].user for user in (None, "bob")] == ["ann", "bob"]
         with pytest.raises(NotFound):
             library.read("mixed.ttl", None)
         with pytest.raises(Conflict):
-            Library(services.writer.view(Caller("root", admin=True))).read("mine", None)
+            DocumentLibrary(services.writer.view(Caller("root", admin=True))).read("mine", None)
         assert near_misses(view, paths, [Quad(*slip)]) == []
         (note,) = unattached_notes(view, paths)
         assert "/hr/" not in note.message

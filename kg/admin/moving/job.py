@@ -5,7 +5,7 @@ from functools import partial
 from pyoxigraph import NamedNode
 
 from kg.admin.direct import direct_write
-from kg.admin.moving.merging import doubles, dropped_versions, give_way, settlement
+from kg.admin.moving.merging import doubles, dropped_versions, give_way, reconciliation
 from kg.admin.moving.planning import MoveJob
 from kg.admin.moving.renaming import carry, renamer
 from kg.admin.moving.state import move_state
@@ -124,7 +124,7 @@ class _Mover:
             node for some in ([NamedNode(self._move.new)], self._indexes.paths.under(self._move.new)) for node in some
         )
         for nodes in batched(moved, 500):
-            self._commit(partial(settlement, nodes, slack) if self._job.merges else partial(_series, nodes))
+            self._commit(partial(reconciliation, nodes, slack) if self._job.merges else partial(_series, nodes))
         for nodes in batches(set(view.subjects(KG.seriesLink))):
             self._commit(partial(_series, nodes))
 

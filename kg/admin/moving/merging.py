@@ -85,7 +85,7 @@ def give_way(tx: Transaction, double: Double) -> None:
     rewrite(tx, dict.fromkeys(quads), lambda iri: heirs.get(iri, iri), revise)
 
 
-def settlement(datasets: list[NamedNode], slack: float, view: GraphView) -> Change:
+def reconciliation(datasets: list[NamedNode], slack: float, view: GraphView) -> Change:
     """Put the runs of merged Datasets in one history, and have inference look at them and at their notes again."""
     editor = HistoryEditor(view, Change(), slack)
     datasets = [node for node in datasets if view.has(node, RDF.type, KG.Dataset)]

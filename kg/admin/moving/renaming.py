@@ -125,5 +125,7 @@ def _is_taken(view: GraphView, claim: Claim, leaving: set[Claim]) -> bool:
     subject, predicate, _ = claim.statement
     if not ((slot := slot_of(claim.statement)) and view.has(subject)):
         return False
-    rivals = (each for each in view.claims(subject, predicate) if each.origin == claim.origin and each not in leaving)
-    return any(slot_of(each.statement) == slot for each in rivals)
+    competing = (
+        each for each in view.claims(subject, predicate) if each.origin == claim.origin and each not in leaving
+    )
+    return any(slot_of(each.statement) == slot for each in competing)

@@ -9,7 +9,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
 from kg.api.mirrors import GraphDifference, MirrorComparison
 from kg.client.mirror.bookmark import Bookmark
-from kg.client.mirror.source import Source
+from kg.client.mirror.source import MirrorSource
 from kg.client.mirror.triplestore import Triplestore
 from kg.client.mirror.updates import batches
 from kg.rdf.terms import Term
@@ -23,7 +23,7 @@ Values = dict[str, set[Term]]
 """By subject and property."""
 
 
-def compare(source: Source, target: Triplestore, bookmark: Bookmark) -> MirrorComparison:
+def compare(source: MirrorSource, target: Triplestore, bookmark: Bookmark) -> MirrorComparison:
     graphs = source.scope().graphs
     found = MirrorComparison(graphs=len(graphs))
     for graph in (*graphs, *sorted(bookmark.copied.keys() - graphs)):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from kg.api.mirrors import MirrorChanges, Mirrored, MirrorPosition, MirrorScope
 from kg.client.mirror.bookmark import PARTS, Bookmark
-from kg.client.mirror.source import Source
+from kg.client.mirror.source import MirrorSource
 from kg.client.mirror.triplestore import Triplestore
 from kg.client.mirror.updates import Updates
 from kg.model.errors import Conflict, NotFound, Unavailable
@@ -17,7 +17,9 @@ _ATTEMPTS = 3
 class Pass:
     """One catching up. It can be broken off anywhere, since the Bookmark is written after what it vouches for."""
 
-    def __init__(self, source: Source, target: Triplestore, replace: bool, progress: Callable[[str], object]) -> None:
+    def __init__(
+        self, source: MirrorSource, target: Triplestore, replace: bool, progress: Callable[[str], object]
+    ) -> None:
         self._source, self._target, self._replace, self._progress = source, target, replace, progress
         self._updates, self._bookmark = Updates(target), Bookmark(target)
         self._done, self._taken = Mirrored(), set[str]()

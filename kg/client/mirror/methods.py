@@ -8,7 +8,7 @@ from kg.api.mirrors import MirrorComparison, Mirrored, Mirrors
 from kg.client.connection import Connection
 from kg.client.mirror.bookmark import GRAPH, Bookmark
 from kg.client.mirror.follower import Pass, other_store
-from kg.client.mirror.source import Source
+from kg.client.mirror.source import MirrorSource
 from kg.client.mirror.triplestore import Triplestore
 from kg.client.transport import Request
 from kg.model.errors import NotFound, StoreError, Unauthorized, Unavailable
@@ -35,7 +35,7 @@ class Mirroring(Connection):
         `replace` copies everything anew, even over graphs of the same names that are not this store's.
         """
         with closing(Triplestore(url, query_url)) as target:
-            return Pass(Source(self._transport, catalogs), target, replace, progress).run()
+            return Pass(MirrorSource(self._transport, catalogs), target, replace, progress).run()
 
     def follow_mirror(
         self,
@@ -47,7 +47,7 @@ class Mirroring(Connection):
         progress: Callable[[str], object] = lambda text: None,
     ) -> Iterator[Mirrored]:
         """Do as `mirror` does every second, and yield each result. While either side is down, keep trying."""
-        source, pause = Source(self._transport, catalogs), _INTERVAL
+        source, pause = MirrorSource(self._transport, catalogs), _INTERVAL
         with closing(Triplestore(url, query_url)) as target:
             while True:
                 try:
@@ -66,7 +66,7 @@ class Mirroring(Connection):
         """Compare every triple of a mirror with the graph, and change neither."""
         from kg.client.mirror.comparison import compare
 
-        source = Source(self._transport, catalogs)
+        source = MirrorSource(self._transport, catalogs)
         with closing(Triplestore(url, query_url)) as target:
             bookmark, scope = Bookmark(target), source.scope()
             if bookmark.store not in (None, scope.store):
@@ -78,7 +78,7 @@ class Mirroring(Connection):
         with closing(Triplestore(url, query_url)) as target:
             store = None
             with suppress(Unauthorized, NotFound):
-                store = Source(self._transport, ()).scope().store
+                store = MirrorSource(self._transport, ()).scope().store
                 self._transport.send(Request("DELETE", "/api/mirrors", {"name": target.name}))
             bookmark = Bookmark(target)
             if store and bookmark.store not in (None, store):

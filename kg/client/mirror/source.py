@@ -12,7 +12,7 @@ from kg.client.transport import Request, Transport
 from kg.model.errors import DISK_REMEDY, StoreError
 
 
-class Source:
+class MirrorSource:
     def __init__(self, transport: Transport, catalogs: Sequence[str]) -> None:
         self._transport = transport
         self._catalogs = {"catalog": [catalogs] if isinstance(catalogs, str) else list(catalogs)}

@@ -16,7 +16,7 @@ _NOT_A_NUMBER = tuple(f' "NaN"^^<{XSD.IRI}{name}>' for name in ("double", "float
 """Virtuoso can never delete these, and may crash on a later write, so they are sent as text."""
 
 
-class Operation(NamedTuple):
+class UpdateOperation(NamedTuple):
     kind: Literal["cleared", "deleted", "inserted"]
     graph: NamedNode
     items: list[str]
@@ -39,7 +39,7 @@ class Updates:
 
     def edit(self, edits: Mapping[str, GraphEdit], closing: str) -> None:
         """Send all that goes, then all that comes, then a closing update. A small change is one request."""
-        waiting: list[Operation] = []
+        waiting: list[UpdateOperation] = []
         for kind in ("cleared", "deleted", "inserted"):
             for graph, edit in edits.items():
                 for batch in batches(getattr(edit, kind)):
@@ -47,17 +47,17 @@ class Updates:
                     if len(items) > _MOST_ITEMS or (waiting and sum(map(len, items)) > _MOST_CHARACTERS):
                         self._send(waiting)
                         waiting = []
-                    waiting.append(Operation(kind, NamedNode(graph), batch))
+                    waiting.append(UpdateOperation(kind, NamedNode(graph), batch))
         self._send(waiting, closing)
 
     def insert(self, graph: str, triples: Iterable[str]) -> int:
         count = 0
         for batch in batches(triples):
-            self._send_alone(Operation("inserted", NamedNode(graph), batch))
+            self._send_alone(UpdateOperation("inserted", NamedNode(graph), batch))
             count += len(batch)
         return count
 
-    def _send(self, operations: list[Operation], *closing: str) -> None:
+    def _send(self, operations: list[UpdateOperation], *closing: str) -> None:
         try:
             self._target.update(";\n".join([*map(str, operations), *closing]))
         except Rejected:
@@ -66,7 +66,7 @@ class Updates:
             for text in closing:
                 self._target.update(text)
 
-    def _send_alone(self, operation: Operation) -> None:
+    def _send_alone(self, operation: UpdateOperation) -> None:
         """Halve what is rejected, until it is small enough or the triple at fault stands alone."""
         try:
             self._target.update(str(operation))
@@ -81,7 +81,7 @@ class Updates:
                 triple = " ".join(first.split(" ")[:2])
                 raise Rejected(f"cannot change {triple} in {operation.graph}: {refusal.cause}") from None
 
-    def _send_typed(self, operation: Operation) -> None:
+    def _send_typed(self, operation: UpdateOperation) -> None:
         """Try a typed literal once more, in case the fault has passed, and then send its text."""
         try:
             self._target.update(str(operation))

@@ -121,7 +121,7 @@ def mark_stable(call: Call, body: StableMark) -> VersionEntry:
     """Mark a version as one to rely on, or take the mark away."""
     version = find_version(call.view, body.version)
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         said = view.describe(version, Origin.PUSHED)[KG.stable]
         return Change(
             add=[Claim(Origin.PUSHED, (version, KG.stable, Literal(True)))] if body.stable else [],
@@ -129,7 +129,7 @@ def mark_stable(call: Call, body: StableMark) -> VersionEntry:
             events=[Event("metadata.changed", owner_of(version))],
         )
 
-    call.commit(draft)
+    call.commit(build)
     return entry(call.view, version, in_series=True)
 
 

@@ -8,7 +8,7 @@ from pyoxigraph import DefaultGraph, RdfFormat, serialize
 from kg.api.documents import Documents, DocumentText
 from kg.api.registry import Count
 from kg.endpoint.routing import Call, Routes
-from kg.explore.documents.listing import Library
+from kg.explore.documents.listing import DocumentLibrary
 from kg.ingest.rdf.skolem import unskolemise
 from kg.rdf.vocabulary import PREFIXES
 
@@ -19,13 +19,13 @@ _CONTROL = re.compile("[\x7f-\x9f]")
 @routes.add("GET", "/api/documents", "read")
 def list_documents(call: Call, limit: Count | None = None) -> Documents:
     """List the pushed documents, the newest first, with who pushed each and when."""
-    return Library(call.view).listed(limit)
+    return DocumentLibrary(call.view).listed(limit)
 
 
 @routes.add("GET", "/api/document", "read")
 def get_document(call: Call, name: str, user: str | None = None) -> DocumentText:
     """Return what one document says, as Turtle or TriG. `user` chooses among documents of one name."""
-    document, quads, replaced = Library(call.view).read(name, user)
+    document, quads, replaced = DocumentLibrary(call.view).read(name, user)
     quads = sorted(unskolemise(quads), key=lambda quad: (str(quad.graph_name), str(quad)))
     form = RdfFormat.TURTLE if all(quad.graph_name == DefaultGraph() for quad in quads) else RdfFormat.TRIG
     plain = serialize(quads, format=RdfFormat.N_QUADS) or b""

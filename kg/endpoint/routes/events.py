@@ -35,7 +35,7 @@ _FILTERS = ("type", "catalog", "project", "path", "owner", "trigger")
 _STREAM = "text/event-stream"
 _HEARTBEAT = 5.0
 ATOM = "application/atom+xml"
-_ANNOUNCED = {"dataset.created": "New", "dataset.updated": "Updated", "data.available": "Available"}
+_FEED_TITLES = {"dataset.created": "New", "dataset.updated": "Updated", "data.available": "Available"}
 _ENTRIES = 50
 _SEARCHED = 20_000
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -162,7 +162,7 @@ def remove_subscriber(call: Call, name: str) -> Response:
 
 def atom_feed(view: GraphView, log: CommitLog, wanted: EventFilter, url: str, root: str) -> bytes:
     recent = range(log.last, max(log.expired, log.last - _SEARCHED), -1)
-    events = list(islice(events_at(view, recent, replace(wanted, types=tuple(_ANNOUNCED))), _ENTRIES))
+    events = list(islice(events_at(view, recent, replace(wanted, types=tuple(_FEED_TITLES))), _ENTRIES))
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = events[0].time if events else datetime.fromtimestamp(0, UTC).isoformat()
     _fill(feed, id=log.source, title="New data in the lake", updated=updated)
@@ -170,7 +170,7 @@ def atom_feed(view: GraphView, log: CommitLog, wanted: EventFilter, url: str, ro
     SubElement(feed, "link", rel="self", href=url)
     for event in events:
         entry, name = SubElement(feed, "entry"), event.path or view.label(NamedNode(event.subject))
-        title = f"{_ANNOUNCED[event.type]}: {name}"
+        title = f"{_FEED_TITLES[event.type]}: {name}"
         _fill(entry, id=f"{log.source}#{event.seq}", title=title, updated=event.time, summary=event.subject)
         SubElement(entry, "link", href=f"{root}dataset?{urlencode({'iri': event.subject})}")
         SubElement(entry, "category", term=event.type)

@@ -108,18 +108,18 @@ def push_document(
     if replace and not quads:
         raise BadInput("the document holds no statements to replace the old ones", "To take it back, retract it.")
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         return replacement(view, document, target, quads) if replace else pushed_change(view, quads, [], document)
 
     def checked(view: GraphView) -> Change:
-        change = draft(view)
+        change = build(view)
         paths, added = call.services.indexes.paths, change.document.added if change.document else ()
         change.warnings += near_misses(view, paths, added)
         change.warnings += unreached(view, paths, added) if expects_known else []
         return change
 
     warnings = parsed.warnings if quads else [*parsed.warnings, "the document holds no statements"]
-    displaced = withdrawn_by(draft(call.view)) if replace else []
+    displaced = withdrawn_by(build(call.view)) if replace else []
     view_now = partial(call.services.view, call.caller)
     with checked_extension(view_now, quads, displaced, call.services.settings) as unchecked:
         return _pushed(call.commit(checked, dry_run=dry_run), [*warnings, *unchecked], document)

@@ -152,10 +152,10 @@ def _output(view: GraphView, name: str) -> NamedNode:
 def _store(call: Call, describe: Callable[[GraphView], regions.Region]) -> Created:
     described = []
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         node, change = describe(view)
         described.append(node)
         return change
 
-    receipt = call.commit(draft)
+    receipt = call.commit(build)
     return Created(id_of(described[-1]), described[-1].value, receipt.warnings)

@@ -49,9 +49,9 @@ def review(call: Call, body: Review) -> Reviewed:
     namesakes = namesakes_of(call.view, call.services.indexes, node) if body.namesakes else []
     done = Reviewed([], [])
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         done.warnings.clear()
         return review_change(view, node, namesakes, find_term(view, body.term), body.verdict, done)
 
-    receipt = call.commit(draft)
+    receipt = call.commit(build)
     return Reviewed(done.changed, [*done.warnings, *receipt.warnings])

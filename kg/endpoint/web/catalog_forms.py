@@ -34,7 +34,7 @@ def listings(call: Call) -> dict[str, object]:
         name: {other: _audience(Transfer(name, source, target), grants) for other, target in catalogs.items()}
         for name, source in catalogs.items()
     }
-    fates = {name: _fate(catalogs, name, grants) for name in catalogs}
+    fates = {name: _destinations(catalogs, name, grants) for name in catalogs}
     seen = _seen()
     wanted = seen and _changed_public(seen)
     return {"audiences": audiences, "fates": fates, "snapshot": _snapshot, "wanted_public": wanted}
@@ -91,7 +91,7 @@ def _remove(call: Call, name: str) -> Response:
     return see(_PAGE, f"Removed the Catalog {name}.")
 
 
-def _fate(catalogs: Definitions, name: str, grants: Sequence[Grant]) -> str:
+def _destinations(catalogs: Definitions, name: str, grants: Sequence[Grant]) -> str:
     """Say where a Catalog's directories would fall without it, and who would see them there."""
     rest = {other: each for other, each in catalogs.items() if other != name}
     fates = {f"{each.target.name} ({_audience(each, grants)})" for each in transfers(catalogs, rest)}

@@ -141,13 +141,13 @@ def review(
     name = FactName(subject=subject, predicate=predicate, object=object)
     statement = named_fact(call.view, name)
 
-    def draft(view: GraphView) -> Change:
+    def build(view: GraphView) -> Change:
         if verdict in ("reject", "restore"):
             return reject(view, name) if verdict == "reject" else lift_rejection(view, name)
         fact = [Quad(*named_fact(view, name))]
         return pushed_change(view, fact, []) if verdict == "accept" else pushed_change(view, [], fact)
 
-    call.commit(draft)
+    call.commit(build)
     owner = owner_of(statement[0])
     if not on and not call.view.has(owner, RDF.type, KG.Dataset):
         return see(url("/resource", iri=owner.value), _DONE[verdict])

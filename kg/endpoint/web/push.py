@@ -14,7 +14,7 @@ from kg.endpoint.routing import Call, Routes
 from kg.endpoint.web import forms
 from kg.endpoint.web.push_form import PushForm, read_form
 from kg.endpoint.web.rendering import render, see
-from kg.explore.documents.listing import Library
+from kg.explore.documents.listing import DocumentLibrary
 from kg.ingest.rdf.syntax import check_size
 from kg.model.errors import BadInput, Invalid, KgError, Violation, WouldPublish
 from kg.values.amounts import counted
@@ -84,7 +84,7 @@ def _page(
             LocatedViolation(each, _line_of(each, str(fields["text"]))) for each in violations[:_SHOWN_VIOLATIONS]
         ],
         "total": len(violations),
-        "documents": Library(call.view).between(0, _SHOWN_DOCUMENTS),
+        "documents": DocumentLibrary(call.view).between(0, _SHOWN_DOCUMENTS),
     }
     return render(call, "push.html", status=200, allow=None, **fields, **told)
 

@@ -18,18 +18,18 @@ from kg.store.graph.view import GraphView
 _NAMED = 10
 
 
-class Fault(NamedTuple):
+class VersionFault(NamedTuple):
     text: str
     since: str
     """A date, or nothing if it is not known."""
 
 
-def faults_of(read: Reader, dataset: NamedNode, version: NamedNode) -> list[Fault]:
+def faults_of(read: Reader, dataset: NamedNode, version: NamedNode) -> list[VersionFault]:
     """List a version's faults, the worst first."""
     view, written = read.view, (read.modified(version) or "")[:10]
     reasons = [*contract_reasons(view, dataset, version), tests_reason(view, version, asked=False)]
-    faults = [Fault(str(each), each.date) for each in _anomalies(read, dataset, version)]
-    return faults + [Fault(f"{each.aspect}: {each.text}", written) for each in reasons if not each.holds]
+    faults = [VersionFault(str(each), each.date) for each in _anomalies(read, dataset, version)]
+    return faults + [VersionFault(f"{each.aspect}: {each.text}", written) for each in reasons if not each.holds]
 
 
 def anomalies_reason(read: Reader, dataset: NamedNode, version: NamedNode) -> Reason:

@@ -26,7 +26,7 @@ _VALUES = frozenset((KG.minimum, KG.maximum, KG.frequentValues, KG.preview, KG.b
 _CANDIDATES_SHOWN = 20
 
 
-class Library:
+class DocumentLibrary:
     """A caller sees their own documents, and those of others if they may read every statement in them."""
 
     def __init__(self, view: GraphView) -> None:
@@ -58,7 +58,7 @@ class Library:
         document = Document(**asdict(_source(header)), statements=len(quads))
         return document, masked_quads(self._view, quads), sum(not self._stands(quad) for quad in quads)
 
-    def saying(self, statement: Statement) -> list[DocumentSource]:
+    def sources_of(self, statement: Statement) -> list[DocumentSource]:
         """List the documents that say a statement, the newest first."""
         subject, predicate, value = statement
         if subject not in self._said:

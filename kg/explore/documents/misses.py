@@ -7,8 +7,8 @@ from itertools import islice
 
 from pyoxigraph import NamedNode, Quad
 
-from kg.explore.documents.likeness import Likeness
-from kg.explore.documents.listing import Library
+from kg.explore.documents.corrector import NameCorrector
+from kg.explore.documents.listing import DocumentLibrary
 from kg.index.paths import PathIndex
 from kg.infer.history.timeline import EARLIEST
 from kg.model.change import Origin
@@ -38,14 +38,14 @@ def near_misses(view: GraphView, paths: PathIndex, quads: Sequence[Quad]) -> lis
     if not (unknown := [node for node in places if not _is_known(view, node)]) or not view.has(None, KG.current):
         return []
     new = declared_as_no_data(quads) | {quad.object for quad in quads if quad.predicate == KG.output}
-    likeness = Likeness(view, paths)
-    pairs = ((node, likeness.meant_by(node)) for node in unknown if iris.owner_of(node) not in new and node not in new)
+    corrector = NameCorrector(view, paths)
+    pairs = ((node, corrector.meant_by(node)) for node in unknown if iris.owner_of(node) not in new and node not in new)
     found = (f"{node} is not in the catalog; did you mean {meant}?" for node, meant in pairs if meant)
     warnings = list(islice(found, _MOST_WARNINGS + 1))
     if len(warnings) > _MOST_WARNINGS:
         warnings[-1] = "there are more like these; `kg check` lists the notes that are attached to nothing"
-    elif likeness.passed_over:
-        more = counted(len(likeness.passed_over), "more unknown file")
+    elif corrector.passed_over:
+        more = counted(len(corrector.passed_over), "more unknown file")
         warnings.append(f"{more} went unchecked for slips; after the crawl, `kg check` lists notes attached to nothing")
     return warnings
 
@@ -58,8 +58,8 @@ def unreached(view: GraphView, paths: PathIndex, quads: Sequence[Quad]) -> list[
     unknown = [node for node in subjects if node not in declared and not view.has(node, RDF.type)]
     # Beside notes that do reach something, a web address is taken for a term.
     lost = unknown if len(unknown) == len(subjects) else filter(_is_location, unknown)
-    likeness = Likeness(view, paths)
-    found = (node for node in lost if not likeness.meant_by(node) and not _is_folder(view, likeness, node))
+    corrector = NameCorrector(view, paths)
+    found = (node for node in lost if not corrector.meant_by(node) and not _is_folder(view, corrector, node))
     warnings = [
         f"{node} is not in the catalog, so its notes reach no Dataset" for node in islice(found, _MOST_WARNINGS + 1)
     ]
@@ -68,17 +68,17 @@ def unreached(view: GraphView, paths: PathIndex, quads: Sequence[Quad]) -> list[
 
 def unattached_notes(view: GraphView, paths: PathIndex) -> Iterator[Violation]:
     """Yield a warning for each location that has pushed notes, and is no Dataset, column or folder."""
-    likeness, library = Likeness(view, paths), Library(view)
+    corrector, library = NameCorrector(view, paths), DocumentLibrary(view)
     for node, quads in sorted(_notes_on_unknown(view).items(), key=lambda each: each[0].value):
-        if _is_folder(view, likeness, node):
+        if _is_folder(view, corrector, node):
             continue
         if view.has(iris.owner_of(node), PROV.invalidatedAtTime):  # a deleted Dataset keeps its notes
             continue
         properties = ", ".join(sorted({written(quad.predicate) for quad in quads}))
-        names = sorted({each.name for quad in quads for each in library.saying(statement_in(quad))})
+        names = sorted({each.name for quad in quads for each in library.sources_of(statement_in(quad))})
         message = f"is not in the catalog, so its notes ({properties}) are attached to nothing"
         message += f"\npushed in:  {', '.join(names)}" if names else ""
-        meant = likeness.meant_by(node)
+        meant = corrector.meant_by(node)
         message += f"\ndid you mean {meant}?" if meant else "\ncrawl it, or correct the name and push with --replace"
         yield Violation(str(node), message, severity="Warning", constraint="unattached")
 
@@ -98,10 +98,10 @@ def _is_note(predicate: NamedNode) -> bool:
     return predicate not in _LINEAGE and not predicate.value.startswith(PROV.IRI)
 
 
-def _is_folder(view: GraphView, likeness: Likeness, node: NamedNode) -> bool:
+def _is_folder(view: GraphView, corrector: NameCorrector, node: NamedNode) -> bool:
     """Tell whether a node is a folder with data in it, or lies in one of the files of a feed."""
     file = NamedNode(iris.location_of(node))
-    return not view.has(file, RDF.type) and likeness.is_covered(file)
+    return not view.has(file, RDF.type) and corrector.is_covered(file)
 
 
 def _is_location(node: NamedNode) -> bool:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from pyoxigraph import Literal, NamedNode, Variable
 
 from kg.api.hints import Hint
-from kg.explore.hints.evidence import Evidence
+from kg.explore.hints.evidence import ReadableQuads
 from kg.explore.hints.model import Classes, model
-from kg.explore.hints.patterns import Node, Scope
+from kg.explore.hints.patterns import Node, PatternScope
 from kg.rdf.spelling import mentions
 from kg.rdf.vocabulary import RDF
 from kg.validate.graph import shown
@@ -37,7 +37,7 @@ class _Step(NamedTuple):
     cost: int
 
 
-def class_hints(scope: Scope, evidence: Evidence) -> Iterator[Hint]:
+def class_hints(scope: PatternScope, evidence: ReadableQuads) -> Iterator[Hint]:
     for roles in _roles(scope, evidence).values():
         known = [role for role in dict.fromkeys(roles) if role.classes]
         if not known:
@@ -48,7 +48,7 @@ def class_hints(scope: Scope, evidence: Evidence) -> Iterator[Hint]:
                 yield Hint("class", message)
 
 
-def _roles(scope: Scope, evidence: Evidence) -> dict[Node, list[_Role]]:
+def _roles(scope: PatternScope, evidence: ReadableQuads) -> dict[Node, list[_Role]]:
     roles: dict[Node, list[_Role]] = defaultdict(list)
     for subject, predicate, value in scope.patterns:
         if predicate == RDF.type:
@@ -68,7 +68,7 @@ def _roles(scope: Scope, evidence: Evidence) -> dict[Node, list[_Role]]:
     return {node: found for node, found in roles.items() if not isinstance(node, Literal)}
 
 
-def _conflict(anchor: _Role, role: _Role, evidence: Evidence) -> str | None:
+def _conflict(anchor: _Role, role: _Role, evidence: ReadableQuads) -> str | None:
     """Explain why no node has both roles. Where the ontology leaves that open, a path must be seen to work."""
     if role.predicate is None:
         return None

@@ -14,7 +14,7 @@ from kg.rdf.vocabulary import PREFIXES
 _COMPARED = 5000
 
 
-class Evidence:
+class ReadableQuads:
     def __init__(self, database: ScratchStore, readable: list[str] | None) -> None:
         self._database = database
         graphs = None if readable is None else list(map(NamedNode, readable))

@@ -12,9 +12,9 @@ from rdflib import namespace
 
 from kg.api.hints import Hint
 from kg.backend.sparql_text import tokens
-from kg.explore.hints.evidence import Evidence
+from kg.explore.hints.evidence import ReadableQuads
 from kg.explore.hints.model import TEXT, kind_of, model
-from kg.explore.hints.patterns import Pattern, Scope
+from kg.explore.hints.patterns import Pattern, PatternScope
 from kg.rdf.spelling import is_undeclared, local_name, mentions, nearest
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, RDF
@@ -26,7 +26,7 @@ _LIKE_OURS = re.compile(r"https?://w3id\.org/lake-kg[/#]{1,2}\w+")
 _VARIABLE = re.compile(r"[?$]\w+")
 
 
-def variable_hints(text: str, scopes: list[Scope]) -> Iterator[Hint]:
+def variable_hints(text: str, scopes: list[PatternScope]) -> Iterator[Hint]:
     """Find each `$name` that was left a variable, and each variable that only a FILTER names."""
     words = [found[0] if (found := _VARIABLE.match(word)) else word.upper() for word in tokens(text)]
     uses = Counter(words)
@@ -49,7 +49,7 @@ def variable_hints(text: str, scopes: list[Scope]) -> Iterator[Hint]:
             yield Hint("value", f"No pattern gives {word} a value, so its FILTER is never true.{remedy}")
 
 
-def name_hints(scope: Scope, parameters: Mapping[Term, str], evidence: Evidence) -> Iterator[Hint]:
+def name_hints(scope: PatternScope, parameters: Mapping[Term, str], evidence: ReadableQuads) -> Iterator[Hint]:
     listed = (
         each._replace(value=term) for each in scope.patterns for term in scope.values.get(each.value, [])[:_MOST_VALUES]
     )
@@ -65,7 +65,7 @@ def name_hints(scope: Scope, parameters: Mapping[Term, str], evidence: Evidence)
             yield from _absent(value, pattern, parameters, evidence)
 
 
-def _absent(term: Term, pattern: Pattern, parameters: Mapping[Term, str], evidence: Evidence) -> Iterator[Hint]:
+def _absent(term: Term, pattern: Pattern, parameters: Mapping[Term, str], evidence: ReadableQuads) -> Iterator[Hint]:
     """Report a term that the catalog lacks, if it is a parameter's, a subject, or close to one that is there."""
     is_iri, is_subject = isinstance(term, NamedNode), term == pattern.subject
     if is_iri and (is_undeclared(term.value) or term.value in mentions()):

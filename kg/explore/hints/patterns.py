@@ -27,7 +27,7 @@ class Pattern(NamedTuple):
 
 
 @dataclass
-class Scope:
+class PatternScope:
     """Conditions that hold together. Each branch of a UNION and each subquery is a scope of its own."""
 
     patterns: list[Pattern] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Scope:
     """What VALUES lists for a single variable."""
 
 
-def read_scopes(text: str) -> list[Scope]:
+def read_scopes(text: str) -> list[PatternScope]:
     """Return the scopes of a query, or none if rdflib cannot read it. What is optional or negated is left out."""
     pieces, end = [], 0
     for token in scan(text):
@@ -55,16 +55,16 @@ def read_scopes(text: str) -> list[Scope]:
 
 class _Reader:
     def __init__(self, prefixes: dict[str, str]) -> None:
-        self.scopes: list[Scope] = []
+        self.scopes: list[PatternScope] = []
         self._prefixes = prefixes
         self._numbers = count()
 
     def query(self, query: Any) -> None:
-        self.scopes.append(scope := Scope())
+        self.scopes.append(scope := PatternScope())
         if query.where:
             self._group(query.where, scope)
 
-    def _group(self, group: Any, scope: Scope) -> None:
+    def _group(self, group: Any, scope: PatternScope) -> None:
         if group.name == "SubSelect":
             self.query(group)
             return
@@ -85,7 +85,7 @@ class _Reader:
             elif part.name == "GroupOrUnionGraphPattern":
                 unions += part.graph
         for branch in unions:
-            self.scopes.append(inner := Scope(list(scope.patterns)))
+            self.scopes.append(inner := PatternScope(list(scope.patterns)))
             self._group(branch, inner)
 
     def _steps(self, subject: Node, path: Any, value: Node) -> Iterator[Pattern]:
@@ -107,7 +107,7 @@ class _Reader:
         elif isinstance(predicate := self._node(path), NamedNode):
             yield Pattern(subject, predicate, value)
 
-    def _condition(self, expression: Any, scope: Scope) -> None:
+    def _condition(self, expression: Any, scope: PatternScope) -> None:
         if not isinstance(test := _unwrapped(expression), CompValue):
             return
         if test.name in ("ConditionalAndExpression", "ConditionalOrExpression"):
@@ -119,7 +119,7 @@ class _Reader:
             others = test.other if test.op == "IN" else [test.other]
             scope.comparisons += [(self._operand(test.expr), self._operand(other)) for other in others]
         elif test.name == "Builtin_EXISTS":
-            self.scopes.append(inner := Scope(list(scope.patterns)))
+            self.scopes.append(inner := PatternScope(list(scope.patterns)))
             self._group(test.graph, inner)
         elif test.name in _TEXT_TESTS:
             text = _unwrapped(test.text if test.name == "Builtin_REGEX" else test.arg1)

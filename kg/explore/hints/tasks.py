@@ -21,7 +21,7 @@ _MOST_HINTS = 10
 
 def find_mistakes(database: ScratchStore, request: BoundQuery, _output: IO[bytes]) -> list[Hint]:
     from kg.explore.hints.classes import class_hints
-    from kg.explore.hints.evidence import Evidence
+    from kg.explore.hints.evidence import ReadableQuads
     from kg.explore.hints.names import name_hints, variable_hints
     from kg.explore.hints.patterns import read_scopes
     from kg.explore.hints.values import value_hints
@@ -30,7 +30,7 @@ def find_mistakes(database: ScratchStore, request: BoundQuery, _output: IO[bytes
     unknown = map(describe_undeclared, undeclared_terms(text)[:_MOST_HINTS])
     hints = [Hint("term", f"{cause}. {remedy}") for cause, remedy in unknown]
     if len(text) <= _LONGEST_QUERY and (scopes := read_scopes(text)):
-        evidence = Evidence(database, request.query.readable)
+        evidence = ReadableQuads(database, request.query.readable)
         parameters = {term: name for name, argument in request.arguments.items() for term in argument.terms()}
         hints += variable_hints(text, scopes)
         for scope in scopes:

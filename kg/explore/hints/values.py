@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pyoxigraph import Literal, NamedNode, Variable
 
 from kg.api.hints import Hint
-from kg.explore.hints.evidence import Evidence
+from kg.explore.hints.evidence import ReadableQuads
 from kg.explore.hints.model import DATE, IRI, NUMBER, TEXT, TIME, kind_of, model
 from kg.explore.hints.names import nearest_value
-from kg.explore.hints.patterns import Node, Scope
+from kg.explore.hints.patterns import Node, PatternScope
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, RDFS
 from kg.validate.graph import shown
 
 
-def value_hints(scope: Scope, evidence: Evidence) -> Iterator[Hint]:
+def value_hints(scope: PatternScope, evidence: ReadableQuads) -> Iterator[Hint]:
     kinds: dict[Node, str] = {}
     for subject, predicate, value in scope.patterns:
         wanted = model().kinds.get(predicate) or _usual_kind(predicate, evidence)
@@ -47,14 +47,14 @@ def value_hints(scope: Scope, evidence: Evidence) -> Iterator[Hint]:
             yield Hint("value", f"{variable} is {kind}, on which a function of text fails. Write STR({variable}).")
 
 
-def _usual_kind(predicate: NamedNode, evidence: Evidence) -> str | None:
+def _usual_kind(predicate: NamedNode, evidence: ReadableQuads) -> str | None:
     """Tell the kind of a property that the model leaves open, if the stored values agree on one."""
     values = (quad.object for quad in evidence.sample(None, predicate))
     kinds = {kind_of(value) for value in values if isinstance(value, NamedNode | Literal)}
     return kinds.pop() if len(kinds) == 1 else None
 
 
-def _as_link(predicate: NamedNode, value: Term, evidence: Evidence) -> str:
+def _as_link(predicate: NamedNode, value: Term, evidence: ReadableQuads) -> str:
     by_name = f"{shown(predicate)}/{_naming(value, evidence)}"
     if not evidence.ask(f"[] {predicate}/(rdfs:label|kg:path) {value}"):
         links = (quad.object for quad in evidence.sample(None, predicate))
@@ -63,7 +63,7 @@ def _as_link(predicate: NamedNode, value: Term, evidence: Evidence) -> str:
     return f"Write {by_name}."
 
 
-def _naming(value: NamedNode | Literal, evidence: Evidence) -> str:
+def _naming(value: NamedNode | Literal, evidence: ReadableQuads) -> str:
     """Write the property and value by which a text names a thing."""
     is_path = evidence.has(None, KG.path, value) and not evidence.has(None, RDFS.label, value)
     return f"{shown(KG.path if is_path else RDFS.label)} {shown(value)}"

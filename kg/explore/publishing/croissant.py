@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pyoxigraph import NamedNode
 
 from kg.explore.publishing.dcat import sha256
-from kg.explore.publishing.entry import Column, Entry
+from kg.explore.publishing.entry import PublishedColumn, PublishedDataset
 from kg.explore.publishing.schema_org import (
     Json,
     describe_catalog,
@@ -61,10 +61,10 @@ def croissant(chosen: Selection) -> Json:
     """Describe the selection as one dataset, with a record set for each table that a loader can read."""
     files: dict[NamedNode, Json] = {}
     names: set[str] = set()
-    tables = [_Table(chosen, Entry(chosen, node), files, names) for node in chosen.datasets]
+    tables = [_Table(chosen, PublishedDataset(chosen, node), files, names) for node in chosen.datasets]
     record_sets = [found for table in tables if (found := table.describe())]
     if chosen.only:
-        head = describe_dataset(chosen, Entry(chosen, chosen.only))
+        head = describe_dataset(chosen, PublishedDataset(chosen, chosen.only))
     else:
         credits = [describe_credit(table.entry) for table in tables]
         shared = (
@@ -99,7 +99,9 @@ def _inert(part: Json) -> Json:
 class _Table:
     """Adds a Dataset's files to `files`, under ids that are not yet among `names`."""
 
-    def __init__(self, chosen: Selection, entry: Entry, files: dict[NamedNode, Json], names: set[str]) -> None:
+    def __init__(
+        self, chosen: Selection, entry: PublishedDataset, files: dict[NamedNode, Json], names: set[str]
+    ) -> None:
         self.entry, self._chosen, self._files, self._names = entry, chosen, files, names
         self._version = last_crawled(entry.view, entry.node)
         self._state = entry.view.describe(self._version) if self._version else entry.state
@@ -213,7 +215,7 @@ class _Table:
             )
         return self._files[node]
 
-    def _extraction(self, column: Column) -> Json | None:
+    def _extraction(self, column: PublishedColumn) -> Json | None:
         name, about = column.name, self.entry.about
         if name in about.texts(KG.partitionKey) and not self._layout.holds_keys:
             if not all(f"/{name}=" in f"/{each}" for each in about.texts(KG.filePattern)):
@@ -230,7 +232,7 @@ class _Table:
             return None if re.search(r"['\\*]", name) else {"extract": {"jsonPath": f"$[*]['{name}']"}}
         return {"extract": {"column": name}}
 
-    def _type(self, column: Column, datatype: str) -> str:
+    def _type(self, column: PublishedColumn, datatype: str) -> str:
         """Type a column as a loader can cast its cells. It would take `no` for true, and fail on `1.234,5`."""
         if column.name in self._layout.spelled or column.name in self._layout.untidy:
             return "sc:Text"

@@ -10,7 +10,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 from kg.explore.names import as_iri
 from kg.explore.profile.credit import name_of
 from kg.explore.publishing.dcat import SPDX, checksum, standard_facts
-from kg.explore.publishing.entry import Entry
+from kg.explore.publishing.entry import PublishedDataset
 from kg.explore.publishing.selection import Selection
 from kg.model.errors import BadInput
 from kg.rdf import iris
@@ -97,9 +97,9 @@ class _Profile:
         yield from self._fitted(chosen.node, [*texts, (_term("dct:publisher"), publisher)])
         yield Triple(_term("spdx:checksumAlgorithm_sha256"), RDF.type, _term("spdx:ChecksumAlgorithm"))
         for dataset in chosen.datasets:
-            yield from self._dataset(Entry(chosen, dataset))
+            yield from self._dataset(PublishedDataset(chosen, dataset))
 
-    def _dataset(self, entry: Entry) -> Iterator[Triple]:
+    def _dataset(self, entry: PublishedDataset) -> Iterator[Triple]:
         chosen, subject = self._chosen, self._chosen.address(entry.node)
         facts = [each for each in standard_facts(chosen, entry.node, DCAT.Dataset) if each[0] not in _RESTATED]
         said = {predicate for predicate, value in facts if isinstance(value, Literal)}
@@ -115,7 +115,7 @@ class _Profile:
         for distribution in sorted(set(entry.facts.nodes(DCAT.distribution)), key=str):
             yield from self._distribution(subject, distribution, entry)
 
-    def _distribution(self, dataset: NamedNode, node: NamedNode, entry: Entry) -> Iterator[Triple]:
+    def _distribution(self, dataset: NamedNode, node: NamedNode, entry: PublishedDataset) -> Iterator[Triple]:
         facts = list(standard_facts(self._chosen, node, DCAT.Distribution))
         places = [
             (p, url) for p, url in facts if p in (DCAT.accessURL, DCAT.downloadURL) and isinstance(url, NamedNode)
@@ -135,7 +135,7 @@ class _Profile:
         yield from self._fitted(subject, facts)
         yield from checksum(self._chosen, node)
 
-    def _owners(self, dataset: NamedNode, entry: Entry) -> Iterator[Triple]:
+    def _owners(self, dataset: NamedNode, entry: PublishedDataset) -> Iterator[Triple]:
         for owner in entry.owners:
             yield Triple(dataset, _term("dcat:contactPoint"), card := _blank(owner))
             if self._is_new(card, kind := _term("vcard:Kind")):
@@ -146,7 +146,7 @@ class _Profile:
                 if owner.other_contact:
                     yield Triple(card, _term("vcard:note"), Literal(owner.other_contact))
 
-    def _columns(self, dataset: NamedNode, entry: Entry) -> Iterator[Triple]:
+    def _columns(self, dataset: NamedNode, entry: PublishedDataset) -> Iterator[Triple]:
         """Describe the columns in CSVW, since DCAT has no terms for them."""
         if not entry.columns:
             return

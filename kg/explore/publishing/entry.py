@@ -20,7 +20,7 @@ _EMAIL = re.compile(r"(?:mailto:)?([^\s@:/]+@[^\s@:/]+)")
 
 
 @dataclass(frozen=True)
-class Column:
+class PublishedColumn:
     node: NamedNode
     name: str
     datatype: str | None
@@ -30,7 +30,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Owner:
+class PublishedOwner:
     name: str
     email: str | None = None
     url: str | None = None
@@ -38,7 +38,7 @@ class Owner:
     """Such as a chat channel."""
 
     @classmethod
-    def reached_at(cls, name: str, contact: str | None) -> "Owner":
+    def reached_at(cls, name: str, contact: str | None) -> "PublishedOwner":
         if found := _EMAIL.fullmatch(contact or ""):
             return cls(name, email=found[1])
         if contact and contact.startswith(("http://", "https://")) and (urls := as_iri(contact)):
@@ -50,7 +50,7 @@ class Owner:
         return self.email and "mailto:" + quote(self.email, safe="@+")
 
 
-class Entry:
+class PublishedDataset:
     def __init__(self, chosen: Selection, node: NamedNode) -> None:
         self.node, self.view = node, chosen.view.cached()
         self._stewards = chosen.stewards
@@ -64,12 +64,12 @@ class Entry:
         )
 
     @cached_property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[PublishedColumn]:
         schemas = self.state.nodes(KG.schema)
         nodes = self.about.nodes(KG.column) or [c for each in schemas for c in self.view.nodes(each, KG.attribute)]
         described = {node: Sourced(self.view, node) for node in nodes}
         return [
-            Column(
+            PublishedColumn(
                 node,
                 name,
                 (facts.text(KG.datatype) or "").removeprefix(XSD.IRI) or None,
@@ -106,5 +106,5 @@ class Entry:
         return sorted({value for value, _ in credited(self.view, self.node, self.about, "creators")}, key=str)
 
     @property
-    def owners(self) -> list[Owner]:
-        return [Owner.reached_at(each.name, each.contact) for each in self._stewards.owners(self.node)]
+    def owners(self) -> list[PublishedOwner]:
+        return [PublishedOwner.reached_at(each.name, each.contact) for each in self._stewards.owners(self.node)]

@@ -6,7 +6,7 @@ from pyoxigraph import NamedNode
 
 from kg.explore.profile.credit import name_of
 from kg.explore.publishing.dcat import sha256
-from kg.explore.publishing.entry import Column, Entry, Owner
+from kg.explore.publishing.entry import PublishedColumn, PublishedDataset, PublishedOwner
 from kg.explore.publishing.selection import Selection
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, SCHEMA
@@ -20,7 +20,7 @@ _CONTEXT = {"@context": {"@vocab": SCHEMA.IRI}}
 def schema_org(chosen: Selection, parts: bool = True) -> Json:
     """Describe one Dataset, as a rule with its parts, or else a catalog."""
     nodes = [chosen.only] if chosen.only and not parts else chosen.datasets
-    described = {node: describe_dataset(chosen, Entry(chosen, node)) for node in nodes}
+    described = {node: describe_dataset(chosen, PublishedDataset(chosen, node)) for node in nodes}
     if chosen.only:
         return present(_CONTEXT | described.pop(chosen.only) | {"hasPart": list(described.values())})
     return _CONTEXT | {"@type": "DataCatalog", **describe_catalog(chosen), "dataset": list(described.values())}
@@ -31,7 +31,7 @@ def describe_catalog(chosen: Selection) -> Json:
     return present(described | {"publisher": _publisher(chosen)})
 
 
-def describe_dataset(chosen: Selection, entry: Entry) -> Json:
+def describe_dataset(chosen: Selection, entry: PublishedDataset) -> Json:
     about, view = entry.facts, entry.view
 
     def links(predicate: NamedNode) -> list[Json]:
@@ -62,7 +62,7 @@ def describe_dataset(chosen: Selection, entry: Entry) -> Json:
     )
 
 
-def describe_credit(entry: Entry) -> Json:
+def describe_credit(entry: PublishedDataset) -> Json:
     def licence(value: Term) -> str | Json:
         if value.value.startswith(("http://", "https://")):
             return value.value
@@ -77,7 +77,7 @@ def describe_credit(entry: Entry) -> Json:
     )
 
 
-def describe_column(chosen: Selection, column: Column) -> Json:
+def describe_column(chosen: Selection, column: PublishedColumn) -> Json:
     described = {"@type": "PropertyValue", "name": column.name, "description": column.description}
     return present(described | {"unitText": column.unit, "propertyID": [chosen.address(t).value for t in column.terms]})
 
@@ -107,7 +107,7 @@ def _download(chosen: Selection, distribution: NamedNode) -> Json:
     )
 
 
-def _owner(owner: Owner) -> Json:
+def _owner(owner: PublishedOwner) -> Json:
     """Leave its type open, since the catalog does not know a person from a team."""
     point = {"@type": "ContactPoint", "name": owner.other_contact} if owner.other_contact else None
     return present({"name": owner.name, "email": owner.email, "url": owner.url, "contactPoint": point})

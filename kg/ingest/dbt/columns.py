@@ -9,7 +9,7 @@ Types = dict[str, str | None]
 """The warehouse's type of each column, in order."""
 
 
-class Columns:
+class ModelColumns:
     """Takes nodes in the order of their making, since `select *` needs the columns of what a model reads."""
 
     def __init__(self, project: Project, crawled: Callable[[Node], list[str]]) -> None:

@@ -17,7 +17,7 @@ _FILES = re.compile(
 )
 
 
-class Name(NamedTuple):
+class LineageName(NamedTuple):
     """A Dataset as OpenLineage names it."""
 
     namespace: str
@@ -28,7 +28,7 @@ class Project:
     """`folder` is where dbt ran, and so what relative paths start from."""
 
     def __init__(
-        self, artifacts: Artifacts, namespace: str, folder: str | None, is_crawled: Callable[[Name], bool]
+        self, artifacts: Artifacts, namespace: str, folder: str | None, is_crawled: Callable[[LineageName], bool]
     ) -> None:
         manifest = artifacts.manifest
         self.artifacts = artifacts
@@ -56,35 +56,35 @@ class Project:
     def parents(self, node: Node) -> list[Node]:
         return self._parents[node.unique_id]
 
-    def names(self, node: Node) -> list[Name]:
+    def names(self, node: Node) -> list[LineageName]:
         """Name a node's Dataset. There are several only for a source that lists files."""
         if node.resource_type == "exposure":
-            return [Name(self.namespace, node.unique_id)]
+            return [LineageName(self.namespace, node.unique_id)]
         return self._files[node.unique_id] or [self.table(_dotted(node, node.identifier or node.alias or node.name))]
 
-    def aliases(self, node: Node) -> list[Name]:
+    def aliases(self, node: Node) -> list[LineageName]:
         """List a Dataset's other names. `dbt-ol` takes a source's name for its table's, and knows of no files."""
         if node.resource_type == "exposure" or len(names := self.names(node)) > 1:
             return []
         tables = [_dotted(node, table) for table in (node.alias or node.name, node.identifier) if table]
-        spelt = (name for table in tables for name in (Name(self.namespace, table), self.table(table)))
+        spelt = (name for table in tables for name in (LineageName(self.namespace, table), self.table(table)))
         return [name for name in dict.fromkeys(spelt) if name not in names]
 
-    def table(self, name: str) -> Name:
+    def table(self, name: str) -> LineageName:
         """Name a table of the warehouse. A profile may give a DuckDB file by a relative path."""
         scheme, _, path = self.namespace.partition("://")
         if scheme == "duckdb" and ":" not in path and (file := self.file(path)):
-            return Name(f"duckdb://{file.name}", name)
-        return Name(self.namespace, name)
+            return LineageName(f"duckdb://{file.name}", name)
+        return LineageName(self.namespace, name)
 
-    def file(self, path: str) -> Name | None:
+    def file(self, path: str) -> LineageName | None:
         """Name a file, unless its path is relative to a folder that is not known."""
         if found := re.fullmatch(r"([A-Za-z][\w+.-]*://[^/]*)(.*)", path):
-            return Name(found[1], found[2])
+            return LineageName(found[1], found[2])
         path = posixpath.normpath(posixpath.join(self._folder or "", path))
-        return Name("file", path) if path.startswith("/") else None
+        return LineageName("file", path) if path.startswith("/") else None
 
-    def seed_file(self, node: Node) -> Name | None:
+    def seed_file(self, node: Node) -> LineageName | None:
         """Find a seed's file if it is crawled. A checkout that lasts for one build is not worth a Dataset."""
         roots = (node.root_path, self._folder) if node.resource_type == "seed" else ()
         files = (self.file(posixpath.join(root, node.original_file_path or "")) for root in roots if root)
@@ -142,7 +142,7 @@ class Project:
         except CycleError as error:
             raise BadInput(f"the models form a cycle: {' -> '.join(error.args[1])}", "Mend the project.") from error
 
-    def _files_of(self, node: Node) -> list[Name]:
+    def _files_of(self, node: Node) -> list[LineageName]:
         if node.config.materialized == "external" and not node.config.location:
             file = self.file(f"{node.alias or node.name}.{node.config.format or 'parquet'}")
             if file and self._is_crawled(file):

@@ -10,8 +10,8 @@ from kg.api.dbt import Artifacts, Node
 from kg.infer.history.columns import ColumnNames
 from kg.infer.history.quality import forget_tests
 from kg.infer.history.reconciling import HistoryEditor
-from kg.ingest.dbt.columns import Columns, Types, unquoted
-from kg.ingest.dbt.project import Name, Project, meta_of
+from kg.ingest.dbt.columns import ModelColumns, Types, unquoted
+from kg.ingest.dbt.project import LineageName, Project, meta_of
 from kg.ingest.dbt.reporter import Reporter
 from kg.ingest.dbt.results import build_results, record_build, record_test_results, times_of
 from kg.ingest.openlineage.events import JobOrDataset
@@ -37,9 +37,9 @@ class Declared(Struct):
     """What the latest manifest of a project had, so that the next one shows what is gone."""
 
     time: float = 0
-    datasets: dict[str, list[Name]] = {}
+    datasets: dict[str, list[LineageName]] = {}
     """By the node's id."""
-    tests: list[tuple[Name, str]] = []
+    tests: list[tuple[LineageName, str]] = []
 
 
 def commit_artifacts(
@@ -60,7 +60,7 @@ class _Reading:
     def __init__(self, reporter: Reporter, project: Project) -> None:
         self._reporter, self._project, self._editor = reporter, project, reporter.editor
         self._time = zoned(project.artifacts.manifest.metadata.generated_at)
-        self._columns = Columns(project, self._crawled_columns)
+        self._columns = ModelColumns(project, self._crawled_columns)
         self._names: dict[NamedNode, ColumnNames] = {}
         self._results = build_results(project)
 
@@ -156,7 +156,7 @@ class _Reading:
     def _inputs(self, node: Node, sql: str | None) -> list[JobOrDataset]:
         """List a node's parents, and what its SQL reads without `ref` or `source`."""
         project = self._project
-        names: list[Name | None] = [name for parent in project.parents(node) for name in project.names(parent)]
+        names: list[LineageName | None] = [name for parent in project.parents(node) for name in project.names(parent)]
         for table in analyse_sql(sql, project.dialect).inputs if sql else ():
             if "/" in table:
                 names.append(project.file(table))

@@ -7,7 +7,7 @@ from pyoxigraph import NamedNode
 
 from kg.index.paths import PathIndex
 from kg.infer.history.reconciling import HistoryEditor
-from kg.ingest.dbt.project import Name
+from kg.ingest.dbt.project import LineageName
 from kg.ingest.openlineage.events import JobOrDataset, LineageEvent
 from kg.ingest.openlineage.names import resolve
 from kg.ingest.openlineage.report import Report, ReportTimes
@@ -43,13 +43,13 @@ class Reporter:
         declare(self._report(time), job := self.job(named), {KG.input: [], KG.output: []})
         self.editor.put(Origin.EXTRACTED, job, KG.unknownLineage)
 
-    def dataset(self, name: Name) -> NamedNode:
+    def dataset(self, name: LineageName) -> NamedNode:
         return resolve(self.editor, *name)
 
     def job(self, named: JobOrDataset) -> NamedNode:
         return iris.named("job", named.namespace, named.name)
 
-    def is_crawled(self, name: Name) -> bool:
+    def is_crawled(self, name: LineageName) -> bool:
         return self.may_read(dataset := self.dataset(name)) and bool(self.editor.values(dataset, KG.path))
 
     def _report(self, time: datetime) -> Report:

@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 from kg.api.dbt import Node, NodeResult, Results
 from kg.infer.history.quality import Result, record_tests
 from kg.infer.history.runs import time_of
-from kg.ingest.dbt.project import Name, Project, column_of
+from kg.ingest.dbt.project import LineageName, Project, column_of
 from kg.ingest.dbt.reporter import Reporter
 from kg.ingest.openlineage.dbt import dbt_run_id
 from kg.ingest.openlineage.events import JobOrDataset, RunReference
@@ -53,7 +53,10 @@ def record_build(
 ) -> None:
     """Record the run that built a node, unless it is known already, as it is if `dbt-ol` has reported it."""
     invocation, (start, end) = _invocation(results), times_of(results, result)
-    run_id, dataset = dbt_run_id(invocation, result.unique_id), reporter.dataset(Name(output.namespace, output.name))
+    run_id, dataset = (
+        dbt_run_id(invocation, result.unique_id),
+        reporter.dataset(LineageName(output.namespace, output.name)),
+    )
     if reporter.editor.values(iris.named("run", run_id), RDF.type) or _is_reported(
         reporter, dataset, invocation, start
     ):

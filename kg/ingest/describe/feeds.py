@@ -12,7 +12,7 @@ from kg.infer.measures.domains.definitions import domains_in
 from kg.ingest.describe.builder import ChangeBuilder, Fact
 from kg.ingest.describe.crawled import CrawledDataset, checksum_of
 from kg.ingest.describe.datasets import CrawlStatus, describe_dataset
-from kg.ingest.describe.partitions import Partitions, UnitChanges
+from kg.ingest.describe.partitions import FeedPartitions, UnitChanges
 from kg.ingest.describe.schemas import withheld_by
 from kg.ingest.describe.summaries import FeedSummary
 from kg.model.change import Event
@@ -34,7 +34,7 @@ def describe_feed(
 ) -> tuple[CrawlStatus, UnitChanges]:
     """Describe a feed and its partitions. `afresh` says that the stored digests of those cannot be trusted."""
     node, size, layout = NamedNode(feed.location), builder.size, feed.layout
-    partitions, report = Partitions(feed, summary.parts, store), _report(feed, summary)
+    partitions, report = FeedPartitions(feed, summary.parts, store), _report(feed, summary)
     keys = list(dict.fromkeys(key for partition in feed.partitions for key, _ in partition.keys))
     table = next(iter(report.reading.tables), None)
     more: list[Fact] = [(RDF.type, KG.DataCollection), (KG.folder, NamedNode(layout.folder))]

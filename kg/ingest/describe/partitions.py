@@ -36,7 +36,7 @@ class UnitChanges(NamedTuple):
     dropped: list[str] | None
 
 
-class Partitions:
+class FeedPartitions:
     """The partitions of one feed, with what the store keeps of their parts."""
 
     def __init__(self, feed: FeedDataset, parts: dict[str, StoredPart], store: PartStore) -> None:

@@ -24,7 +24,7 @@ _NUMBER = re.compile(r"(\d+)")
 _EXTENSIONS = re.compile(r"\.\w+(?:\.(?:gz|bz2|xz|zst))?$")
 
 
-class Likeness:
+class NameCorrector:
     """Suggests only what the view shows. It remembers its answers, so make one for each request."""
 
     def __init__(self, view: GraphView, paths: PathIndex) -> None:
