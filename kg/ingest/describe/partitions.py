@@ -1,7 +1,7 @@
 """Describes a feed's partitions as Data Units, each with its own record, and restates only those that changed."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from itertools import islice
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from kg.values.secrets import MASK
 
 _WIDER = {("integer", "decimal"), ("integer", "double"), ("decimal", "double"), ("date", "dateTime")}
 _BY_CHANCE = 0.01
+_masked = lru_cache(4096)(mask)  # feeds share their dates, and partitions their other keys
 
 
 class UnitChanges(NamedTuple):
@@ -140,7 +141,7 @@ class FeedPartitions:
 
     def _describe(self, builder: ChangeBuilder, partition: Partition, personal: set[str], hidden: set[str]) -> None:
         unit, parts = NamedNode(partition.location), [self._parts[name] for name in partition.parts]
-        shown = [(key, value and (MASK if key in personal else mask(value))) for key, value in partition.keys]
+        shown = [(key, value and (MASK if key in personal else _masked(value))) for key, value in partition.keys]
         label = relative_path(self._feed.layout.folder, partition.location)
         stated = dict(shown)
         if masked := [(key, value) for key, value in partition.keys if stated[key] != value]:
