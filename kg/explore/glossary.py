@@ -1,6 +1,7 @@
 """Lists and searches the glossary's terms, and finds the columns and Datasets that carry one."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from msgspec.structs import asdict
 from pyoxigraph import Literal, NamedNode
@@ -64,10 +65,13 @@ def _matching(glossary: Glossary, nodes: list[NamedNode], text: str) -> list[Nam
     """Rank terms by the words that their names and definitions hold. A word in a name counts for more."""
 
     def held(node: NamedNode, *links: NamedNode) -> set[str]:
-        texts = (each.value for link in links for each in glossary.view.values(node, link) if isinstance(each, Literal))
-        found = {word for each in texts for word in words.indexed(each).split()}
-        stems, spaced = set(map(stem, found)), " " + " ".join(found)
-        return {word for word in wanted if stem(word) in stems or f" {word}" in spaced}
+        texts = (each.value for link in links for each in glossary.values(link)[node] if isinstance(each, Literal))
+        return {word for text in texts for chunk in text.split() for word in met_by(chunk)}
+
+    @cache
+    def met_by(chunk: str) -> list[str]:
+        found = words.indexed(chunk).split()
+        return [word for word in wanted if any(stem(word) == stem(each) or each.startswith(word) for each in found)]
 
     wanted, ranks = {word for unit in wording_of(text).units if unit.needed for word in words.parts(unit.text)}, {}
     for node in nodes:

@@ -36,6 +36,7 @@ class Glossary:
 
     def __init__(self, view: GraphView) -> None:
         self.view = view
+        self._scanned: dict[NamedNode, defaultdict[object, list[Term]]] = {}
 
     @cached_property
     def labels(self) -> dict[NamedNode, str]:
@@ -44,7 +45,7 @@ class Glossary:
             quad.subject for quad in self.view.quads(None, RDF.type, SKOS.Concept) if origin_in(quad) == Origin.PUSHED
         )
         domains = set(self.view.subjects(RDF.type, KG.Domain))
-        texts = self._values(SKOS.prefLabel)
+        texts = self.values(SKOS.prefLabel)
         terms = (node for node in typed if isinstance(node, NamedNode) and node not in domains)
         return {node: found.value if (found := preferred(texts[node])) else self.view.label(node) for node in terms}
 
@@ -82,12 +83,13 @@ class Glossary:
         is_iri = colon and " " not in text and (prefix in PREFIXES or text.startswith("<") or has_scheme(text))
         return None if is_iri else self.find(text)
 
-    def _values(self, predicate: NamedNode) -> defaultdict[object, list[Term]]:
+    def values(self, predicate: NamedNode) -> defaultdict[object, list[Term]]:
         """Read a property of all nodes in one scan."""
-        found = defaultdict[object, list[Term]](list)
-        for subject, _, value in map(statement_in, self.view.quads(None, predicate)):
-            found[subject].append(value)
-        return found
+        if predicate not in self._scanned:
+            found = self._scanned[predicate] = defaultdict(list)
+            for subject, _, value in map(statement_in, self.view.quads(None, predicate)):
+                found[subject].append(value)
+        return self._scanned[predicate]
 
     @cached_property
     def _by_label(self) -> dict[str, list[NamedNode]]:
@@ -95,7 +97,7 @@ class Glossary:
 
     @cached_property
     def _by_other_name(self) -> dict[str, list[NamedNode]]:
-        names = map(self._values, (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel))
+        names = map(self.values, (SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel))
         return _grouped((node, name.value) for of in names for node in self.labels for name in of[node])
 
     @cached_property
