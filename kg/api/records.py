@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from kg.api.registry import DeclaredDatatype
 from kg.model.settings import Count, Name
 
 
@@ -96,7 +97,7 @@ class CreatedObject(Created, kw_only=True):
 
 class NewAttribute(Strict, kw_only=True):
     name: Name
-    datatype: Literal["string", "boolean", "integer", "decimal", "double", "date", "dateTime", "time"] = "string"
+    datatype: DeclaredDatatype = "string"
     properties: Properties = {}
 
 

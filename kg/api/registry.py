@@ -9,12 +9,12 @@ from kg.api.tabular import Listing
 
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Name = Annotated[str, Meta(pattern=r"\S")]
-Datatype = Literal["string", "boolean", "integer", "decimal", "double", "date", "dateTime", "time"]
+DeclaredDatatype = Literal["string", "boolean", "integer", "decimal", "double", "date", "dateTime", "time"]
 
 
 class RegisteredColumn(Struct, forbid_unknown_fields=True):
     name: Name
-    datatype: Datatype = "string"
+    datatype: DeclaredDatatype = "string"
     nulls: Count | None = None
     distinct: Count | None = None
 

@@ -16,7 +16,7 @@ from kg.explore.search.meaning import fault_notice, fused
 from kg.explore.search.notices import misread_words, unknown_values
 from kg.explore.search.ranking import Ranked, by_path, by_score, with_joined
 from kg.explore.search.reasons import reasons_for
-from kg.explore.search.standing import weighed_by_status
+from kg.explore.search.status_weights import weighed_by_status
 from kg.explore.stewardship import Stewards
 from kg.index.indexes import Indexes
 from kg.index.text.entries import COUNTED, audiences_of, entry_at

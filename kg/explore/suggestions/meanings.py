@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kg.explore.suggestions.terms import Term, Vocabulary
+from kg.explore.suggestions.terms import Vocabulary, VocabularyTerm
 from kg.index.meaning.encoder import Encoder
 from kg.index.meaning.term_vectors import TermVectors
 from kg.values.words import words_of
@@ -34,7 +34,7 @@ def spoken(name: str) -> str:
     return " ".join(word for word in words_of(name) if not word.isdigit())
 
 
-def _texts(term: Term) -> list[str]:
+def _texts(term: VocabularyTerm) -> list[str]:
     """A concept is also known by its synonyms and its definition."""
     names = [spoken(label.text) for label in term.labels if not label.is_translation] or [term.labels[0].text]
     if term.kind != "concept":

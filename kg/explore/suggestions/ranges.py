@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from kg.explore.suggestions.terms import Term, Vocabulary
+from kg.explore.suggestions.terms import Vocabulary, VocabularyTerm
 from kg.rdf.spelling import local_name
 
 Holds = Literal["numbers", "years", "dates", "true or false", "text"]
@@ -33,7 +33,7 @@ def column_holds(datatype: str | None, cells: list[str]) -> Holds | None:
     return "numbers" if holds == "text" and is_figures else holds
 
 
-def fitting_range(vocabulary: Vocabulary, term: Term, holds: Holds) -> str | None:
+def fitting_range(vocabulary: Vocabulary, term: VocabularyTerm, holds: Holds) -> str | None:
     """Return the range of a property that takes such values, if one does."""
     for each in term.ranges:
         # A range that is no datatype of XSD is a class, whose members have names, or else a unit.

@@ -62,12 +62,7 @@ class TableScorer:
         for column in (each for each in outline.columns if each is not outline.subject):
             weight = 0.1 + 0.5 * outline.fitness.get(column.iri, 0)
             for at, match in self._labels.like(column.name).items():
-                if (
-                    weight
-                    and match.score >= 0.6
-                    and self._terms[at].kind == "class"
-                    and spoken(match.label) not in _NAMING
-                ):
+                if match.score >= 0.6 and self._terms[at].kind == "class" and spoken(match.label) not in _NAMING:
                     found[at].support(weight * match.score, f"the column “{column.name}” is like its label")
 
     def _by_subclasses(self) -> None:

@@ -30,7 +30,7 @@ _ANYTHING = OWL.IRI + "Thing", RDFS.IRI + "Resource", RDFS.IRI + "Literal", SCHE
 
 
 @dataclass(frozen=True)
-class Term:
+class VocabularyTerm:
     iri: str
     kind: TermKind
     labels: tuple[Label, ...]
@@ -47,7 +47,7 @@ class Term:
 class Vocabulary:
     """Holds terms by their position in `terms`, with the indexes that find them."""
 
-    def __init__(self, terms: tuple[Term, ...]) -> None:
+    def __init__(self, terms: tuple[VocabularyTerm, ...]) -> None:
         self.terms = terms
         self.position = {term.iri: at for at, term in enumerate(terms)}
         self.labels = LabelIndex([term.labels for term in terms])
@@ -91,7 +91,7 @@ def vocabulary_of(view: GraphView) -> Vocabulary:
 _indexed = lru_cache(maxsize=2)(Vocabulary)
 
 
-def _terms(view: GraphView) -> Iterator[Term]:
+def _terms(view: GraphView) -> Iterator[VocabularyTerm]:
     kinds = {
         quad.subject: kind
         for declaration, kind in _DECLARED.items()
@@ -103,7 +103,7 @@ def _terms(view: GraphView) -> Iterator[Term]:
         if node.value.startswith(KG.IRI) or node.value in _ANYTHING or _is_unusable(node, facts):
             continue
         definitions = _labels(facts, SKOS.definition, RDFS.comment)
-        yield Term(
+        yield VocabularyTerm(
             iri=node.value,
             kind=kinds[node],
             labels=_with_local_name(node, kinds[node], _labels(facts, *_NAMES)),
