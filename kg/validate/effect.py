@@ -47,7 +47,7 @@ def effect_of(view: GraphView, change: Change, tx: Transaction, paths: PathIndex
     added |= {fact: None for statement in added for fact in related(statement, forward=True)}
 
     def stays(statement: Statement) -> bool:
-        return statement not in removed and any(map(is_stated, view.quads(*statement)))
+        return statement not in removed and view.has(*statement) and any(map(is_stated, view.quads(*statement)))
 
     affected = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
     gone = [fact for fact in affected if not any(map(stays, (fact, *related(fact, forward=False))))]

@@ -18,6 +18,7 @@ from kg.validate.shape import CLASSES, EVERYTHING, OnEach, Path, Shape
 
 Affected: TypeAlias = dict[Node, set[Node] | None]
 """Focus nodes to judge, each with the values to look at, or `None` for all."""
+_MANY_NODES = 200
 
 
 class FocusNodes:
@@ -61,6 +62,14 @@ class FocusNodes:
             for node in nodes
             if not self._is_known(node) or (rule.targets(self.after, node) and not rule.targets(self.before, node))
         }
+
+    def may_have_targets(self, rule: TargetedShape) -> bool:
+        """Tell whether a rule may target a stored node. Only a large change makes it worth looking."""
+        if len(self._edited) < _MANY_NODES or rule.nodes:
+            return True
+        patterns: list[tuple[NamedNode, Node | None]] = [(link, None) for link in (*rule.subjects_of, *rule.objects_of)]
+        patterns += [(RDF.type, kind) for kind in self.before.descendants(*rule.classes)]
+        return any(any(self._stored.match(None, *pattern)) for pattern in patterns)
 
     def affected(self, shape: Shape, rule: TargetedShape | None = None) -> Affected:
         """Find the known nodes whose results for a shape may differ, or, as a part of `rule`, may have grown."""

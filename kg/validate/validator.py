@@ -150,10 +150,11 @@ def new_results(
         if rule.parts is None:
             fresh += [(rule.node, focus) for focus in newcomers]
             known += [(rule.node, focus) for focus in focus_nodes.around(rule) if _stays(rule, focus_nodes, focus)]
+        has_targets = focus_nodes.may_have_targets(rule)
         for part in rule.parts or ():
             for focus in newcomers:
                 yield from part.results(focus_nodes.after, focus)
-            for focus, values in focus_nodes.affected(part, rule).items():
+            for focus, values in focus_nodes.affected(part, rule).items() if has_targets else ():
                 if _stays(rule, focus_nodes, focus) and (now := list(part.results(focus_nodes.after, focus, values))):
                     yield from caused(now, list(part.results(focus_nodes.before, focus, values)))
     if now := ask_pyshacl(view, shapes, effect, fresh + known):

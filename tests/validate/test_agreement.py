@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from pyoxigraph import Quad, RdfFormat, parse
 
 from benchmarks.w3c_shacl import fast_results, gist, outcomes
+from kg.backend.reading import ScratchStore
 from kg.rdf.vocabulary import PREFIXES
+from kg.store.graph.view import GraphView
 from kg.validate.compiler import Shapes
 from kg.validate.effect import Effect
 from kg.validate.fallback import PyShacl, results_in
@@ -129,7 +131,7 @@ def test_judging_a_change_finds_every_new_fault_and_no_false_one(shapes, data, a
     database = pyoxigraph.Store()
     database.extend(Quad(*fact) for fact in before)
     view = SimpleNamespace(graphs=None)
-    effect, stored = Effect(new, before[:dropped]), Stored(SimpleNamespace(match=database.quads_for_pattern))
+    effect, stored = Effect(new, before[:dropped]), Stored(GraphView(ScratchStore(database)).cached())
     found = {result[:5] for result in new_results(view, compiled, effect, PyShacl(None, None), stored)}
     was, now = ({result[:5] for result in fast_results(compiled, state)} for state in (before, before[dropped:] + new))
     assert now - was <= found <= now

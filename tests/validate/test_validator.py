@@ -228,3 +228,10 @@ assert Services(StoreFolder(sys.argv[1])).writer.commit(SYSTEM_CALLER, lambda vi
 assert "rdflib" not in sys.modules"""
     text = ':g { :r a kg:Operation ; kg:cpuTime 1.5 ; prov:endedAtTime "2030-01-01T10:00:00Z"^^xsd:dateTime }'
     subprocess.run([sys.executable, "-c", program, folder.path, HEAD + text], check=True)
+
+
+def test_one_fault_is_found_in_a_large_removal(push, refused, own_shapes):
+    own_shapes(":S sh:targetClass :Job ; sh:property [ sh:path :owner ; sh:minCount 1 ] .")
+    owners = " ".join(f":j{n} :owner :team ." for n in range(250))
+    push(f"{owners} :Nightly rdfs:subClassOf :Job . :j7 a :Nightly .")
+    assert "<urn:x:j7>" in refused("", owners).cause
