@@ -38,7 +38,7 @@ def why(subject: str, words: tuple[str, ...], as_json: bool) -> None:
     if not facts:
         say("Nothing is inferred of it.")
     for each in facts:
-        print_text(f"{each.subject} {each.predicate} {each.object}")
+        print_text(each.in_words[0])
         for line in _reasons(each):
             print_text("  " + one_line(line))
 

@@ -30,7 +30,7 @@ def origins(client):
 def test_a_fact_is_explained_and_stays_rejected_until_that_is_lifted(client, tagged, write, command):
     printed = command("why", "fish.csv", "kind").stdout
     assert "by wider-term" in printed and "<urn:x:Cod> rdfs:subClassOf <urn:x:Fish>" in printed
-    assert "    sea/fish.csv · kind kg:term <urn:x:Cod>" in printed
+    assert "sea/fish.csv · kind kg:term <urn:x:Fish>" in printed and "file:" not in printed
     assert client.why("fish.csv", "kg:path", "sea/fish.csv")[0].origin == "extracted"
     with pytest.raises(kg.Conflict, match="pushed"):
         client.reject("fish.csv", "kg:term", "urn:x:Cod", column="kind")
