@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import kg
+from kg.rdf.vocabulary import KG
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("read_here")]
 SAME = "<http://www.w3.org/2002/07/owl#sameAs>"
@@ -124,3 +125,14 @@ def test_at_most_a_hundred_nodes_are_the_same(client):
     assert not client.query(f"ASK {{ <urn:x:1> {SAME} <urn:x:101> }}")
     client.push(chain(2, 101), name="halves", replace=True)
     assert [row["n"] for row in client.query(f"SELECT (COUNT(*) AS ?n) {{ ?a {SAME} ?b }}")] == [100 * 99]
+
+
+def test_a_small_push_costs_the_same_in_a_larger_catalog(client):
+    def calls_beside(stem, count):
+        client.push("".join(f"<urn:x:{name}> a <{KG.Dataset.value}> .\n" for name in names(stem, count)))
+        profile = cProfile.Profile()
+        profile.runcall(client.push, f"<urn:x:{stem}> a <{KG.Dataset.value}> .")
+        return pstats.Stats(profile).total_calls
+
+    calls_beside("first", 1)
+    assert calls_beside("few", 70) + 500 > calls_beside("many", 1000)

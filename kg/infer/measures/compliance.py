@@ -26,6 +26,7 @@ _DATASETS = frozenset((KG.Dataset, DCAT.Dataset, DCAT.DatasetSeries, SCHEMA.Data
 _HANDED_DOWN = frozenset((KG.facet, KG.partOf))
 _OWN = frozenset((KG.partitionKey, PROV.invalidatedAtTime, KG.catalog))
 _READ = _HANDED_DOWN | _OWN | {RDF.type, KG.key, KG.value, RDFS.subClassOf}
+_CATALOGS = catalog_node(DEFAULT_CATALOG).value.removesuffix(DEFAULT_CATALOG)
 _SUMMARIES = {
     KG.catalog: "Data is in the Catalog with the nearest directory above it.",
     KG.inheritsFrom: "Data inherits from the nearest folder of its Catalog that has Facets, or else from the Catalog.",
@@ -171,7 +172,11 @@ class _Assessor:
 
     def _said(self, node: NamedNode) -> Description:
         if (facts := self._facts.get(node)) is None:
-            facts = self._facts[node] = self.view.describe(node)
+            if node.value.startswith(_CATALOGS):  # it links to each of its Datasets, so it is never read whole
+                facts = Description(list, {link: self.view.values(node, link) for link in _READ})
+            else:
+                facts = self.view.describe(node)
+            self._facts[node] = facts
             facts.pop(KG.inheritsFrom, None)
         return facts
 
