@@ -69,7 +69,8 @@ class Body:
         self, layout: Layout, sample: Sequence[Row], profiler: TableProfiler, keep_sums: bool, verbatim: bool
     ) -> None:
         self._layout, self._shape, self._verbatim = layout, RowShape(layout, sample), verbatim
-        self._sums = Sums(lambda: self._shape.amounts, keep_sums)
+        shape = self._shape  # A closure over `self` would be a cycle, which keeps the rows after the file is done.
+        self._sums = Sums(lambda: shape.amounts, keep_sums)
         self.grid = Grid(layout.header, profiler)
         self._records: list[Row] = []
         """Those that the grid has yet to be given."""

@@ -1,7 +1,10 @@
+import gc
 import io
+import weakref
 
 import pytest
 
+from kg.ingest.profile.table import TableProfiler
 from kg.ingest.wrappers.delimited import text as delimited
 from kg.ingest.wrappers.delimited.text import Delimited
 from kg.ingest.wrappers.source import Source
@@ -208,3 +211,19 @@ def test_a_table_is_recognised_without_an_extension(form):
 )
 def test_other_text_is_not_a_table(text):
     assert not Delimited().applies(source(text, "notes.txt"))
+
+
+def test_a_files_values_are_freed_without_the_garbage_collector(monkeypatch):
+    profilers, finish = [], TableProfiler.finish
+
+    def watched(profiler, *arguments):
+        profilers.append(weakref.ref(profiler))
+        return finish(profiler, *arguments)
+
+    monkeypatch.setattr(TableProfiler, "finish", watched)
+    gc.disable()
+    try:
+        assert table(CLEAN).rows == 4
+        assert [each() for each in profilers] == [None]
+    finally:
+        gc.enable()
