@@ -17,7 +17,7 @@ from kg.model.change import Change, Origin
 from kg.model.delta import Delta
 from kg.model.graphs import is_stated
 from kg.rdf.ontology import ontology
-from kg.rdf.terms import Statement, statement_in
+from kg.rdf.terms import Statement, Term, statement_in
 from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
@@ -49,8 +49,20 @@ def effect_of(view: GraphView, change: Change, tx: Transaction, paths: PathIndex
     def stays(statement: Statement) -> bool:
         return statement not in removed and view.has(*statement) and any(map(is_stated, view.quads(*statement)))
 
+    @cache
+    def above(kind: Term) -> list[NamedNode]:
+        """List a class with its superclasses, those of users' own hierarchies too."""
+        return closure([kind], lambda each: view.nodes(each, RDFS.subClassOf)) if isinstance(kind, NamedNode) else []
+
+    def grounds(fact: Statement) -> Iterator[Statement]:
+        node, predicate, value = fact
+        if predicate == RDF.type:
+            yield from ((node, predicate, kind) for kind in view.values(node, predicate) if value in above(kind))
+        yield from (fact, *related(fact, forward=False))
+
     affected = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
-    gone = [fact for fact in affected if not any(map(stays, (fact, *related(fact, forward=False))))]
+    affected.update((node, link, wider) for node, link, kind in removed if link == RDF.type for wider in above(kind))
+    gone = [fact for fact in affected if not any(map(stays, grounds(fact)))]
     return _with_facets_in_force(view, change, Delta(list(added), [fact for fact in gone if fact not in added]), paths)
 
 

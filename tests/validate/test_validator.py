@@ -124,6 +124,14 @@ def test_subclasses_and_alignments_count(push, refused, own_shapes):
     refused("", ":o a kg:Object .")
 
 
+def test_a_node_that_leaves_a_users_subclass_leaves_its_superclass_too(push, refused, own_shapes):
+    own_shapes(":S sh:targetClass :Job ; sh:property [ sh:path :owner ; sh:minCount 1 ] .")
+    push(":Nightly rdfs:subClassOf :Job . :Weekly rdfs:subClassOf :Job .")
+    push(":j a :Nightly ; :owner :team . :k a :Nightly, :Weekly ; :owner :team .")
+    push("", ":j a :Nightly ; :owner :team .")
+    assert "<urn:x:k>" in refused("", ":k a :Nightly ; :owner :team .").cause
+
+
 def test_an_old_fault_blocks_only_what_makes_it_worse(push, refused, store):
     push(':o a kg:Object ; kg:size "large" ; kg:format "a", "b" .', trusted=True)
     push(':o dct:description "a note" ; kg:rowCount 1 .')
