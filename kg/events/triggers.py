@@ -49,6 +49,8 @@ class _TriggerState(Struct):
     firing_after: int | None = None
     """Set while events are being written, so that after a crash the log can say which matches have fired."""
     checked_commit: int | None = None
+    firings: int = 0
+    """How many commits since that one only logged a trigger's events, and so have no state to miss."""
 
 
 class Triggers:
@@ -123,8 +125,8 @@ class Triggers:
             entry.trigger.error = " ".join(str(outcome).replace("\n", ". ").split()) if failed else None
             entry.rests_until = time.time() + min(_LONGEST_REST, 2.0 ** min(entry.failures + 2, 20)) if failed else 0
             if not failed:
-                entry.trigger.skipped += max(0, commit - (entry.checked_commit or commit) - 1)
-                entry.checked_commit = max(commit, entry.checked_commit or 0)
+                entry.trigger.skipped += max(0, commit - (entry.checked_commit or commit) - entry.firings - 1)
+                entry.checked_commit, entry.firings = max(commit, entry.checked_commit or 0), 0
 
         if (entry := self._registry.update(number, note)) is None or isinstance(outcome, KgError):
             return
@@ -142,6 +144,8 @@ class Triggers:
             self._registry.update(number, lambda entry: setattr(entry, "firing_after", self._log.last))
             self._writer.emit_events([_event(view, entry.trigger.name, match) for match in fresh.values()])
             self._remember(number, list(fresh), fired=len(fresh))
+            for each in self._registry.all():
+                self._registry.update(each, lambda entry: setattr(entry, "firings", entry.firings + 1))
 
     def _catch_up(self, number: int, entry: _TriggerState) -> None:
         if entry.firing_after is not None:

@@ -54,10 +54,11 @@ def test_a_match_that_the_next_write_undoes_fires_or_is_counted_as_skipped(clien
     monkeypatch.setattr(dispatcher, "_WAITING_SHARE", 1e6)
     monkeypatch.setattr(dispatcher, "_LONGEST_WAIT", 60)
     client.add_trigger("brief", TITLED)
+    client.add_trigger("twin", TITLED)
     for name in "abc":
         flicker(name)
     assert [event.subject for event in client.events(trigger="brief")] == ["urn:x:a", "urn:x:b", "urn:x:c"]
-    assert client.triggers()[0].skipped == 0
+    assert [trigger.skipped for trigger in client.triggers()] == [0, 0]
     monkeypatch.setattr(dispatcher, "_LONGEST_WAIT", 0)
     for number in range(20):
         flicker(number)
