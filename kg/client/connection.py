@@ -31,8 +31,8 @@ _COLUMN, _VERSION = re.compile("[#&]column="), re.compile("[#&]version=[^&]*$")
 class Connection:
     _closed = False
 
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
+    def __init__(self, link: Transport) -> None:
+        self._transport = link
 
     def close(self) -> None:
         """Close the connection. If this process owns the store, another that is using it takes it over."""
