@@ -8,23 +8,24 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/kg demo
 
+# One worker runs a file's tests, in their order, so that what they share does not depend on the scheduling.
 # Tests start many processes, which would each compile the package where Python is told to write no bytecode.
 test: $(VENV)/.dev $(VENV)/.dbt $(VENV)/.comunica
 	$(BIN)/python -m compileall -q kg
-	$(BIN)/python -m pytest -q -n 4 --dist worksteal -m 'not thorough'
+	$(BIN)/python -m pytest -q -n 4 --dist loadfile -m 'not thorough'
 
 thorough: $(VENV)/.dev
 	$(BIN)/python -m compileall -q kg
-	$(BIN)/python -m pytest -q -n 4 --dist worksteal -m thorough
+	$(BIN)/python -m pytest -q -n 4 --dist loadfile -m thorough
 
 quick: $(VENV)/.dev
 	$(BIN)/python -m compileall -q kg
-	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m 'not slow and not thorough'
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile -m 'not slow and not thorough'
 
 # Tests the lowest version of each library that pyproject.toml allows. TESTS takes the arguments of pytest.
 lowest: $(LOWEST)/.installed
 	$(LOWEST)/bin/python -m compileall -q kg
-	$(LOWEST)/bin/python -m pytest -q $(or $(TESTS),-n 4 --dist worksteal --ignore tests/ingest/dbt --ignore tests/endpoint/comunica)
+	$(LOWEST)/bin/python -m pytest -q $(or $(TESTS),-n 4 --dist loadfile --ignore tests/ingest/dbt --ignore tests/endpoint/comunica)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

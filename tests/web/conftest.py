@@ -1,4 +1,4 @@
-"""One served demo and one Chromium for all the tests of the pages."""
+"""A served demo and a Chromium for each module of the tests of the pages."""
 
 import re
 from types import SimpleNamespace
@@ -12,10 +12,11 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    """What `kg demo` serves: its `url`, `root`, a `client`, `http`, and `iri(name)`. Tests may add to it."""
-    with served_demo(tmp_path_factory.mktemp("demo"), headers={"Accept": "text/html"}) as (url, root, client, http):
+    """What `kg demo` serves: its `url`, `root`, a `client`, `http`, and `iri(name)`. A module may add to it."""
+    home = tmp_path_factory.mktemp("demo")
+    with served_demo(home, jobs=1, headers={"Accept": "text/html"}) as (url, root, client, http):
 
         def iri(name):
             return http.get("/api/resolve", params={"dataset": name}).json()["iri"]
