@@ -32,7 +32,8 @@ class KnownFeed(Struct):
 class Verdict(Struct, frozen=True):
     """What the content of some files showed, where their names would make them a feed."""
 
-    kind: Literal["feed", "copies", "apart"]
+    kind: Literal["feed", "copies", "apart", "doubtful"]
+    """Partitions are `doubtful` if their keys repeat but not their rows, as in copies and in daily totals alike."""
     reason: str
     evidence: str = ""
     """Opaque. It stands for the files that were read; when others would be read, the verdict is reached anew."""

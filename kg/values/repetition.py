@@ -1,9 +1,10 @@
 """Measures how far a table repeats the keys of an earlier one, which tells full copies from increments.
 
-Only each column's counts and sketch are known, and never a row. A unique column is therefore a guess at the key, which
-the other columns can refute.
+Only each column's counts and sketch are known, and the hashes of some first rows. A unique column is therefore a guess
+at the key, which the other columns can refute.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 from kg.model.reading import Column, Table
@@ -30,6 +31,8 @@ class Repetition(NamedTuple):
     """The columns that were compared. There are none if the bytes are the same."""
     share: float
     """Of the earlier table's keys, the share that the later one has too."""
+    is_of_rows: bool = False
+    """Whether whole rows were compared, for want of a key."""
 
     @property
     def is_copy(self) -> bool:
@@ -39,7 +42,8 @@ class Repetition(NamedTuple):
 def repetition(earlier: Table, later: Table, *, same_bytes: bool = False) -> Repetition | None:
     """Find the key of two tables, and how much of it the later one repeats. Return None if no key can tell.
 
-    Of a Table it reads `rows`, and each column's `name`, `datatype`, `distinct`, `sketch` and `primary_key`.
+    Of a Table it reads `rows`, and each column's `name`, `datatype`, `distinct`, `sketch`, `row_hashes` and
+    `primary_key`.
     """
     if not earlier.rows or not later.rows:
         return None
@@ -54,15 +58,26 @@ def repetition(earlier: Table, later: Table, *, same_bytes: bool = False) -> Rep
     return Repetition((key.name, rival.name), rival.share) if rival else Repetition((key.name,), key.share)
 
 
+def keeps_rows(earlier: Table, later: Table, found: Repetition) -> bool:
+    """Tell whether the other cells repeat with the keys. In daily totals by store, only the stores do."""
+    if not found.key or found.is_of_rows:
+        return True
+    pairs = _pairs(earlier, later)
+    key = next(pair for pair in pairs if pair.name == found.key[0])
+    # A column with one value to a file, such as the date of the export, says nothing of a row.
+    kept = Counter(_is_kept(pair, key) for pair in pairs if pair is not key and pair.distinct > 1)
+    return found.share >= _NEARLY_ALL and not kept[False] and kept[True] > kept[None]
+
+
 def in_words(found: Repetition | None, later: str = "it", earlier: str = "the one before") -> str:
     """Word a finding as a clause: `it repeats 98% of the values of "id" in the one before`."""
     if found is None:
         return f"{later} has no key by which to tell whether it repeats {earlier}"
     if not found.key:
         return f"{later} has the same bytes as {earlier}"
-    names = " with ".join(f'"{name}"' for name in found.key)
+    what = "rows" if found.is_of_rows else "values of " + " with ".join(f'"{name}"' for name in found.key)
     amount = "none" if found.share == 0 else "all" if found.share == 1 else f"{min(max(found.share, 0.01), 0.99):.0%}"
-    return f"{later} repeats {amount} of the values of {names} in {earlier}"
+    return f"{later} repeats {amount} of the {what} in {earlier}"
 
 
 class _Pair(NamedTuple):
@@ -75,6 +90,8 @@ class _Pair(NamedTuple):
     variety: float
     """Distinct values for each row, in the table that has fewer."""
     is_declared: bool
+    cells: tuple[list[int], list[int]]
+    """The hashes of its first cells in each table, if they were kept."""
 
     @property
     def is_identifier(self) -> bool:
@@ -99,12 +116,16 @@ def _pairs(earlier: Table, later: Table) -> list[_Pair]:
         new = theirs.get(old.name.casefold())
         if new is None or not old.distinct or not new.distinct or _says_nothing(new):
             continue
-        from kg.values.sketch import Sketch  # it loads NumPy, which a crawl that finds nothing new can do without
+        # These load NumPy, which a crawl that finds nothing new can do without.
+        from kg.values.row_hashes import SAMPLE_ROWS, unpacked
+        from kg.values.sketch import Sketch
 
         found, tried = Sketch.from_bytes(old.sketch).overlap(Sketch.from_bytes(new.sketch))
         if tried and new.sketch:
             variety = min(old.distinct / (earlier.rows or 1), new.distinct / (later.rows or 1))
-            pairs.append(_Pair(new.name, new.datatype, round(found / tried, 3), old.distinct, variety, new.primary_key))
+            before, after = (unpacked(each.row_hashes)[:SAMPLE_ROWS].tolist() for each in (old, new))
+            share, cells = round(found / tried, 3), (before, after) if before and after else ([], [])
+            pairs.append(_Pair(new.name, new.datatype, share, old.distinct, variety, new.primary_key, cells))
     return pairs
 
 
@@ -156,7 +177,33 @@ def _without_key(pairs: list[_Pair]) -> Repetition | None:
     telling = [
         pair for pair in pairs if pair.distinct >= _MANY_VALUES and (pair.is_distinctive or pair.datatype in _MOMENTS)
     ]
-    if not telling or any(pair.share < _NEARLY_ALL for pair in pairs):
+    if any(pair.share < _NEARLY_ALL for pair in pairs):
         return None
-    best = max(telling, key=lambda pair: pair.distinct)
-    return Repetition((best.name,), best.share)
+    best = max(telling, key=lambda pair: pair.distinct, default=None)
+    return Repetition((best.name,), best.share) if best else _by_rows(pairs)
+
+
+def _by_rows(pairs: list[_Pair]) -> Repetition | None:
+    """Compare the first rows. Two columns alone may be the stores and products of a measure that has no hashes."""
+    hashed = [pair for pair in pairs if pair.cells[0]]
+    if len(hashed) <= 2 * (len(pairs) - len(hashed)):
+        return None
+    before, after = (list(zip(*(pair.cells[side] for pair in hashed), strict=False)) for side in (0, 1))
+    if len(rows := set(before)) < max(_MANY_VALUES, len(before) / 2):
+        return None
+    share = round(len(rows.intersection(after)) / len(rows), 3)
+    return Repetition(tuple(pair.name for pair in hashed), share, is_of_rows=True) if share >= _UNIQUE else None
+
+
+def _is_kept(pair: _Pair, key: _Pair) -> bool | None:
+    """Tell whether most keys keep their value in a column, and not by chance. Return None if nothing shows it."""
+    before, after = (dict(zip(keys, cells, strict=False)) for keys, cells in zip(key.cells, pair.cells, strict=True))
+    shared = before.keys() & after.keys()
+    if len(shared) >= max(_FEW_ROWS, min(_MANY_VALUES, len(before) / 2)):
+        same = sum(before[each] == after[each] for each in shared) / len(shared)
+        old, new = (Counter(cells[each] for each in shared) for cells in (before, after))
+        chance = sum(count * new[cell] for cell, count in old.items()) / len(shared) ** 2
+        return None if chance == 1 else same - chance > MOST * (1 - chance)  # Cohen's kappa
+    if pair.share <= MOST:
+        return False
+    return pair.variety >= _NEARLY_ALL or (pair.is_distinctive and pair.share >= _NEARLY_ALL) or None

@@ -225,3 +225,13 @@ def test_a_series_knows_the_dates_that_the_crawler_does(dates):
     earlier, later = (member_of(NamedNode(f"file:///lake/members_{each}.csv")) for each in dates)
 
     assert earlier.family == later.family and "" < earlier.rank < later.rank
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_copies_under_date_keys_are_not_summed(client, write, shards):
+    for day in (1, 2, 3):  # the first day alone is a feed
+        header, *rows = copies(day)[name(day)].splitlines(keepends=True)
+        files = {f"crm/dt=2024-03-0{day}/part-{n}.csv": header + "".join(rows[n::shards]) for n in range(shards)}
+        assert not client.crawl(write(files)).warnings
+    (hit,) = client.search("column:plan")
+    assert ("2024-03-03" in hit.path, hit.older_copies, client.show(hit.iri).rows) == (True, 2, 43)

@@ -11,10 +11,14 @@ import pytest
 from kg.ingest.wrappers.dispatch import read_file
 from kg.ingest.wrappers.source import Source
 from kg.model.reading import ReadOptions, Table
-from kg.values.repetition import Repetition, in_words, repetition
+from kg.values.repetition import Repetition, in_words, keeps_rows, repetition
 
 Row = Callable[[int, int], dict[str, object]]
 """Gives a row from its day and its number."""
+
+
+def one_of(count: int, *seed: int) -> int:
+    return random.Random(str(seed)).randrange(count)
 
 
 def amount(*seed: int) -> float:
@@ -34,6 +38,7 @@ COPIES: dict[str, Row] = {
     "loader's id": lambda d, n: {"_raw_id": f"r{d}-{n}", "id": n, "city": f"city {n}"},
     "history": lambda d, n: {"day": f"20{n + 10}-01-01", "rate": amount(n)},
     "two-column key": lambda d, n: {"order_id": n // 2, "item": n % 2, "total": amount(n // 2)},
+    "no varied column": lambda d, n: {"order_id": n // 3, "item": f"p{n * n % 7}", "units": n % 4},
 }
 INCREMENTS: dict[str, Row] = {
     "plain": lambda d, n: {"order_id": d * 100 + n, "total": amount(d, n)},
@@ -86,3 +91,21 @@ def test_the_share_is_of_the_earlier_keys(tables):
 def test_the_same_bytes_are_a_copy_unless_they_hold_no_rows(tables):
     assert repetition(*tables(INCREMENTS["no key"]), same_bytes=True) == Repetition((), 1)
     assert repetition(Table(rows=0), Table(rows=0), same_bytes=True) is None
+
+
+@pytest.mark.parametrize(
+    ("row", "kept"),
+    [
+        (lambda d, n: {"id": n, "name": f"firm {n}", "on": day(d), "tier": one_of(4, n, d * (n % 9 == 0))}, True),
+        (lambda d, n: {"id": (k := (n * 7 + d * 3) % 50), "tier": one_of(4, k), "limit": amount(k)}, True),
+        (COPIES["no varied column"], True),
+        (lambda d, n: {"store_id": n, "store": f"shop {n}", "revenue": amount(d, n)}, False),
+        (lambda d, n: {"store_id": n, "store": f"shop {n}", "visits": one_of(5, d, n)}, False),
+        (lambda d, n: {"store_id": n, "store": f"shop {n}", "refunds": int(one_of(12, d, n) == 0)}, False),
+        (lambda d, n: {"pupil_id": n, "desk": f"desk {n}", "present": one_of(5, d, n) > 0}, False),
+        (lambda d, n: {"visitor_id": n + 15 * d, "town": f"town {n + 15 * d}"}, False),
+    ],
+)
+def test_a_copy_keeps_its_rows_and_daily_figures_only_their_keys(tables, row, kept):
+    found = repetition(*(both := tables(row)))
+    assert (found.is_copy, keeps_rows(*both, found)) == (True, kept)

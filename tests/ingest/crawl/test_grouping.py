@@ -258,7 +258,7 @@ def test_full_copies_stay_datasets_and_are_compared_once(lake, write, ledger, pr
     assert (ledger.paths, probes) == ({path.format(day) for day in range(1, 10)}, [])
 
 
-@pytest.mark.parametrize("partition", ["snapshot_date=2031-03-0{}", "version={}"])
+@pytest.mark.parametrize("partition", ["snapshot_date=2031-03-0{}", "version={}", "dt=2031-03-0{}"])
 def test_snapshots_in_key_value_folders_are_no_feed(lake, write, ledger, partition):
     for day in (1, 2, 3):
         write(f"t/{partition.format(day)}/members.csv", text=f"{MEMBERS}{100 + day},newcomer\n")
@@ -266,13 +266,15 @@ def test_snapshots_in_key_value_folders_are_no_feed(lake, write, ledger, partiti
     assert ledger.paths == {f"t/{partition.format(day)}/members.csv" for day in (1, 2, 3)}
 
 
-def test_partitions_that_repeat_each_other_are_warned_of_and_compared_once(lake, drop, write, ledger, probes):
+def test_partitions_that_repeat_only_their_keys_are_warned_of_and_compared_once(lake, drop, write, ledger, probes):
     drop("sales/as_of={d:%F}/part-0.csv")
     for days in (range(1, 8), [8]):
         probes.clear()
-        write(*(f"t/dt=2031-03-0{day}/part-0.csv" for day in days), text=MEMBERS)
+        for day in days:
+            rows = "".join(f"{n},member {n},{(n * n + n * day + day) % 7}\n" for n in range(40))
+            write(f"t/dt=2031-03-0{day}/part-0.csv", text=f"member_id,name,visits\n{rows}")
         (warning,) = crawl(lake, ledger).warnings
-        assert warning.startswith("t may hold full copies")
+        assert warning.startswith("t is taken for daily figures")
     assert (ledger.paths, probes) == ({"sales", "t"}, [])
 
 

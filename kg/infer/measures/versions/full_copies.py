@@ -13,6 +13,7 @@ from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
 from kg.values.closure import closure
 from kg.values.repetition import in_words, repetition
+from kg.values.row_hashes import entry_of
 
 _DECLARED = "a rule in kg.toml says that these files are full copies"
 _FIGURES = (KG.repeatedShare, KG.repetition)
@@ -61,6 +62,7 @@ def _table_of(view: GraphView, contents: ContentStore, dataset: NamedNode, versi
             datatype=(facts.text(KG.datatype) or "string").removeprefix(XSD.IRI),  # type: ignore[arg-type]
             distinct=facts.integer(KG.distinctCount),
             sketch=sketches.get(name, b""),
+            row_hashes=sketches.get(entry_of(name), b""),
             primary_key=facts.text(KG.primaryKey) == "true",
         )
         placed.append((facts.integer(KG.position) or 0, name, column))

@@ -198,13 +198,14 @@ class Grouper:
         return is_guessed and candidate.is_partitioned and len(candidate.by_arrival) > 1 and self._is_asked(candidate)
 
     def _apply(self, candidate: Candidate, verdict: Verdict) -> None:
-        if candidate.is_partitioned and not (verdict.kind == "copies" and candidate.copy_key):
+        if candidate.is_partitioned and verdict.kind != "copies":
             self._seen.add(_key(candidate))
             self._accept(candidate)
-            if verdict.kind == "copies":  # so do daily totals by store, and only the user can tell which it is
+            if verdict.kind == "doubtful":
                 self._listing.warnings.append(
-                    f"{relative_path(self._state.base, candidate.folder)} may hold full copies, whose rows would count "
-                    f'more than once: {verdict.reason}. Give it a rule with feed = "copies" or feed = "increments"'
+                    f"{relative_path(self._state.base, candidate.folder)} is taken for daily figures, though it may be "
+                    f"full copies: {verdict.reason}, but not its rows. "
+                    'Give it a rule with feed = "copies" or feed = "increments"'
                 )
             return
         if verdict.kind == "feed":

@@ -11,13 +11,15 @@ from kg.ingest.crawl.rules import PathRules
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 from kg.model.reading import Table
 from kg.values.amounts import counted
-from kg.values.repetition import in_words, repetition
+from kg.values.repetition import in_words, keeps_rows, repetition
 
 Read = Callable[[list[Task]], list[FileReport]]
 
 _NEWEST, _SHARDS, _MOST_PARTS = 4, 6, 256
 _ROWS_OF_FEW_COPIES = 20
 """With fewer than `ENOUGH_DATES` to go by, smaller tables may share their keys by chance."""
+_ROWS_OF_MANY_COPIES = 5
+"""A smaller partition, such as a day's status, may well be the same each day."""
 _PROBED = "probed"
 
 
@@ -78,10 +80,15 @@ def _judge(candidate: Candidate, reports: list[FileReport]) -> Verdict | None:
 
 def _of_partitions(candidate: Candidate, old: FileReport, new: FileReport) -> Verdict:
     found = repetition(_table(old), _table(new), same_bytes=_bytes(old) == _bytes(new))
-    is_large = (_table(old).rows or 0) >= _ROWS_OF_FEW_COPIES
-    is_copy = found is not None and found.is_copy and (is_large or candidate.copy_key is not None)
     is_lasting = len(candidate.by_arrival) >= ENOUGH_DATES
-    return Verdict("copies" if is_copy else "feed", in_words(found, "a recent partition"), is_lasting=is_lasting)
+    verdict = Verdict("feed", in_words(found, "a recent partition"), is_lasting=is_lasting)
+    if found is None or not found.is_copy:
+        return verdict
+    rows = _table(old).rows or 0
+    is_enough = rows >= (_ROWS_OF_MANY_COPIES if is_lasting else _ROWS_OF_FEW_COPIES)
+    if candidate.copy_key or (is_enough and keeps_rows(_table(old), _table(new), found)):
+        return replace(verdict, kind="copies")
+    return replace(verdict, kind="doubtful") if rows >= _ROWS_OF_FEW_COPIES else verdict
 
 
 def _by_keys(candidate: Candidate, pairs: list[tuple[FileReport, FileReport]]) -> Verdict:
