@@ -1,7 +1,10 @@
-"""Match strings against patterns, in Python or in Arrow, whichever is quicker for their number."""
+"""Count strings and match them against patterns, in Python or in Arrow, whichever is quicker for their number."""
 
 import re
-from functools import cache, cached_property
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,39 +14,74 @@ from numpy.typing import NDArray
 
 FEW = 1000
 """Up to this many strings, Python is quicker than an Arrow kernel, which compiles its pattern at every call."""
+STRING = pa.string()
 
 
 class Cells:
-    """Strings without nulls. Patterns keep to the syntax that Python and RE2 share, and match no line break."""
+    """Strings without nulls. Patterns keep to the syntax that Python and RE2 share, and match no line break.
 
-    def __init__(self, array: pa.Array, listed: list[str] | None = None) -> None:
-        self.array = array
-        self.listed: list[str] | None = array.to_pylist() if listed is None and len(array) <= FEW else listed
-        self.first: str = self.listed[0] if self.listed else array[0].as_py() if len(array) else ""
+    A few are `listed`, and get an Arrow array only when it is asked for. Cells can stand in for that array where
+    nothing is computed on it: they have its `type`, `null_count`, `nbytes`, `slice` and `to_pylist`.
+    """
+
+    __slots__ = ("_array", "_lines", "first", "listed")
+    type, null_count = STRING, 0
+
+    def __init__(self, strings: "pa.Array | Sequence[str]") -> None:
+        self._array = strings if isinstance(strings, pa.Array) else None
+        self._lines: str | pa.Array | None = None
+        self.listed: Sequence[str] | None = None
+        if len(strings) <= FEW:
+            self.listed = strings if self._array is None else self._array.to_pylist()
+        elif self._array is None:
+            self._array = pa.array(strings, STRING)
+        self.first: str = self.listed[0] if self.listed else self.array[0].as_py() if len(strings) else ""
 
     def __len__(self) -> int:
-        return len(self.array)
+        return len(self.array if self.listed is None else self.listed)
+
+    @property
+    def array(self) -> pa.Array:
+        if self._array is None:
+            self._array = pa.array(self.listed, STRING)
+        return self._array
+
+    @property
+    def nbytes(self) -> int:
+        if self._array is not None:
+            return int(self._array.nbytes)
+        return 4 * len(listed := self.listed or ()) + len("".join(listed).encode())
+
+    def slice(self, offset: int, length: int) -> "Cells":
+        return Cells(self.array.slice(offset, length) if self.listed is None else self.listed[offset : offset + length])
+
+    def to_pylist(self) -> list[str]:
+        return list(self.array.to_pylist() if self.listed is None else self.listed)
+
+    def at(self, places: NDArray[np.intp]) -> list[str]:
+        if (listed := self.listed) is None:
+            return list(self.array.take(places).to_pylist())
+        return [listed[at] for at in places.tolist()]
 
     def first_matches(self, pattern: str) -> bool:
         return _compiled(pattern).fullmatch(self.first) is not None
 
     def all_match(self, pattern: str) -> bool:
-        if not self.first_matches(pattern):
+        if not _compiled(pattern).fullmatch(self.first):
             return False
-        if (lines := self._lines) is None:
-            return False
-        if isinstance(lines, str):
-            return _compiled(f"(?:(?:{pattern})\n)*+").fullmatch(lines) is not None
-        return bool(pc.match_substring_regex(lines, f"^(?:(?:{pattern})\n)*$")[0].as_py())
+        if self._lines is None:
+            self._lines = self._joined()
+        if isinstance(self._lines, str):
+            return _compiled_for_lines(pattern).fullmatch(self._lines) is not None
+        return bool(pc.match_substring_regex(self._lines, f"^(?:(?:{pattern})\n)*$")[0].as_py())
 
-    @cached_property
-    def _lines(self) -> "str | pa.Array | None":
-        """All in one text, since a call of a pattern costs more than a cell does. None if one has a line break."""
+    def _joined(self) -> "str | pa.Array":
+        """Put all in one text, since a call of a pattern costs more than a cell does. Empty if one has a line break."""
         if self.listed is not None:
-            return lines if (lines := "\n".join(self.listed) + "\n").count("\n") == len(self) else None
+            return lines if (lines := "\n".join(self.listed) + "\n").count("\n") == len(self.listed) else ""
         cells = pa.concat_arrays([self.array, pa.array([""])])
         joined = pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), "\n")
-        return joined if np.count_nonzero(np.frombuffer(joined[0].as_buffer(), np.uint8) == 10) == len(self) else None
+        return joined if np.count_nonzero(np.frombuffer(joined[0].as_buffer(), np.uint8) == 10) == len(self) else ""
 
     def matching(self, pattern: str) -> NDArray[np.bool_]:
         if self.listed is None:
@@ -54,26 +92,50 @@ class Cells:
         """Mark the cells that are one of the words, or return None if none is."""
         if self.listed is not None:
             return None if words.isdisjoint(self.listed) else np.array([cell in words for cell in self.listed])
-        found = to_numpy(pc.is_in(self.array, pa.array(words, pa.string())))
+        found = to_numpy(pc.is_in(self.array, pa.array(words, STRING)))
         return found if found.any() else None
 
     def trimmed(self) -> "Cells":
         if self.listed is None:
             return Cells(pc.utf8_trim_whitespace(self.array))
         listed = list(map(str.strip, self.listed))
-        return self if listed == self.listed else Cells(pa.array(listed, pa.string()), listed)
+        return self if listed == self.listed else Cells(listed)
 
     def where(self, wanted: NDArray[np.bool_]) -> "Cells":
-        return Cells(self.array.filter(wanted))
+        return Cells(self.array.filter(wanted) if self.listed is None else list(compress(self.listed, wanted.tolist())))
 
 
-def decoded(array: pa.Array) -> Cells:
+def as_array(values: "pa.Array | Cells") -> pa.Array:
+    return values.array if isinstance(values, Cells) else values
+
+
+def concatenated(pieces: "Sequence[pa.Array | Cells]") -> pa.Array:
+    return pa.concat_arrays(list(map(as_array, pieces))) if len(pieces) > 1 else as_array(pieces[0])
+
+
+def value_counts(pieces: "Sequence[pa.Array | Cells]") -> "tuple[pa.Array | Cells, NDArray[np.int64]]":
+    """List the distinct values of some pieces without nulls by first appearance, and count each."""
+    if len(pieces) == 1 and isinstance(pieces[0], Cells) and pieces[0].listed:
+        counts = Counter(pieces[0].listed)
+        return Cells(list(counts)), np.fromiter(counts.values(), np.int64, len(counts))
+    encoded = concatenated(pieces).dictionary_encode()
+    return encoded.dictionary, np.bincount(to_numpy(encoded.indices))
+
+
+def decoded(array: "pa.Array | Cells") -> Cells:
     """Wrap a string array as cells, replacing any invalid UTF-8."""
+    if isinstance(array, Cells):
+        return array
     try:
         array.validate(full=True)
     except pa.ArrowInvalid:
-        array = pa.array([raw.decode(errors="replace") for raw in array.view(pa.binary()).to_pylist()], pa.string())
+        return Cells([raw.decode(errors="replace") for raw in array.view(pa.binary()).to_pylist()])
     return Cells(array)
+
+
+def cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Cast as `Array.cast` does, which would spend as long on its options as on 200 values."""
+    return _CAST.call([array], _cast_options(kind))
 
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:
@@ -81,6 +143,15 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
     return values
 
 
+_CAST = pc.get_function("cast")
+_cast_options = cache(pc.CastOptions.safe)
+
+
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
+
+
+@cache
+def _compiled_for_lines(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"(?:(?:{pattern})\n)++", re.ASCII)

@@ -46,7 +46,7 @@ def hash_wide_numbers(values: list[Any]) -> Hashes:
     """Hash Python integers and decimals. One that is whole and beyond 64 bits hashes as its digits."""
     hashes = hash_floats(np.array([float(str(value)) for value in values]))
     if whole := [at for at, value in enumerate(values) if value == int(value)]:
-        hashes[whole] = hash_strings(Cells(pa.array([format(values[at], ".0f") for at in whole], pa.string())))
+        hashes[whole] = hash_strings(pa.array([format(values[at], ".0f") for at in whole], pa.string()))
     return hashes
 
 
@@ -55,13 +55,13 @@ def hash_ticks(ticks: NDArray[Any], nanoseconds: int) -> Hashes:
     return _mix(ticks.view(np.uint64) * np.uint64(nanoseconds) + _TEMPORAL)
 
 
-def hash_strings(cells: Cells) -> Hashes:
+def hash_strings(array: pa.Array) -> Hashes:
     """Hash strings. The plain spelling of an integer or of an ISO date hashes as that value."""
-    data, starts, lengths = _layout(cells.array)
+    data, starts, lengths = _layout(array)
     hashes = _hash_spans(data, starts, lengths)
     suspects = (_CAN_START_NUMBER.take(data.take(starts)) & (lengths <= 20)).nonzero()[0]
     if len(suspects):
-        some = cells if len(suspects) == len(cells) else Cells(cells.array.take(suspects))
+        some = Cells(array if len(suspects) == len(array) else array.take(suspects))
         plain = some.matching(r"0|-?[1-9]\d{0,18}|\d{4}-\d\d-\d\d")
         if plain.any():
             _rehash_plain(hashes, suspects[plain], some.where(plain))

@@ -167,7 +167,7 @@ def has_secret(text: str) -> bool:
 
 def mask_secrets(text: str) -> str:
     """Replace each secret in a text with `***`. A text that is masked already stays as it is."""
-    return with_masks(text, secret_spans(text))
+    return with_masks(text, secret_spans(text)) if _HINT.search(text) else text
 
 
 def mask_known(text: str, secrets: Iterable[str]) -> str:

@@ -35,10 +35,8 @@ def sorted_set(values: NDArray[T]) -> NDArray[T]:
 
 
 def _without_repeats(values: NDArray[T]) -> NDArray[T]:
-    is_last = np.empty(len(values), np.bool_)
-    is_last[-1:] = True
-    np.not_equal(values[:-1], values[1:], out=is_last[:-1])
-    return values if is_last.all() else values[is_last]
+    differs = values[:-1] != values[1:]
+    return values if np.count_nonzero(differs) == len(differs) else values[np.concatenate((differs, [True]))]
 
 
 def size_for(datatype: str, distinct: int, values: int) -> int:
@@ -61,7 +59,9 @@ class Sketch:
     def from_sorted(cls, hashes: NDArray[np.uint64], ceiling: int, size: int) -> "Sketch":
         """Sketch a column from all of its 64-bit hashes below `ceiling`, in ascending order."""
         short = _without_repeats((hashes >> _HALF).astype(np.uint32))
-        return cls(cls(short)._below(ceiling // SPACE), ceiling // SPACE).trimmed(size)
+        if (ceiling := ceiling // SPACE) < SPACE:
+            short = cls(short)._below(ceiling)
+        return cls(short, ceiling).trimmed(size)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

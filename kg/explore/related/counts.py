@@ -18,7 +18,6 @@ from kg.store.graph.tables import last_crawled
 from kg.store.graph.view import Description, GraphView
 from kg.store.state.contents import ContentStore
 from kg.values import row_hashes
-from kg.values.cells import Cells
 from kg.values.hashing import hash_strings
 from kg.values.sketch import Sketch, sorted_set
 
@@ -88,6 +87,6 @@ def _frequent(facts: Description, sketch: Sketch) -> dict[int, int]:
         return {}
     is_real = facts.text(KG.datatype) in (f"{XSD.IRI}decimal", f"{XSD.IRI}double")
     texts = [text.removesuffix(".0") if is_real else text for text in listed]
-    hashes = (value >> 32 for value in hash_strings(Cells(pa.array(texts, pa.string()))).tolist())
+    hashes = (value >> 32 for value in hash_strings(pa.array(texts, pa.string())).tolist())
     counts = zip(hashes, listed.values(), strict=True)
     return {value: count for value, count in counts if value >= sketch.ceiling or sketch.holds(value)}

@@ -1,5 +1,6 @@
 """Profile one column, whose values may arrive in several Arrow types."""
 
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
@@ -13,10 +14,20 @@ from kg.ingest.profile.histogram import CHARTED, Histogram
 from kg.ingest.profile.numbers import MARKS, TRUTH_WORDS
 from kg.ingest.profile.outlines import outline
 from kg.ingest.profile.samples import column_term_hashes, long_texts_of, sample_of
-from kg.ingest.profile.value_counts import AS_IS, Budget, Counted, Counts, Strings, Summary, ValueCounter
+from kg.ingest.profile.value_counts import (
+    AS_IS,
+    Budget,
+    Counted,
+    Counts,
+    Strings,
+    Summary,
+    ValueCounter,
+    close_counters,
+)
 from kg.ingest.profile.value_range import FREQUENT_VALUES, NUMBERS, ValueRange, most_frequent, widen
 from kg.ingest.profile.values import datatype_of
 from kg.model.reading import Column, ReadOptions, Spread
+from kg.values.cells import Cells, as_array
 from kg.values.hashing import Hashes
 from kg.values.long_texts import is_long_text
 from kg.values.sketch import size_for
@@ -40,15 +51,16 @@ class ColumnProfiler:
         self.counted: list[Counted] = []
         """After `finish`: the distinct values with their counts, one run per Arrow type; see `ValueCounter.held`."""
 
-    def add(self, array: pa.Array) -> None:
+    def add(self, array: pa.Array | Cells) -> None:
         kind = array.type
-        self.cells += len(array)
-        if array.null_count < len(array):
-            array = array.drop_null() if array.null_count else array
-            self.present += len(array)
+        self.cells += (size := len(array))
+        if present := size - array.null_count:
+            array = as_array(array).drop_null() if present < size else array
+            self.present += present
             if (counter := self.counters.get(kind)) is None:
                 counter = self.counters[kind] = ValueCounter(self.strings, self.options.statistics, self.century)
-            counter.pending.append(array)
+            # Python strings take several times the room that they are counted with, so only a first piece stays so.
+            counter.pending.append(array if self.cells == size else as_array(array))
         elif kind != pa.null():
             self.types.add(kind)
 
@@ -56,14 +68,6 @@ class ColumnProfiler:
         """Leave the measuring to `pool_values`, unless the values have several types. Call this before any count."""
         if len(self.counters) == 1:
             self._is_pooled, next(iter(self.counters.values())).statistics = True, False
-
-    def count(self, budget: Budget) -> None:
-        for counter in self.counters.values():
-            counter.count(budget)
-
-    def close(self, budget: Budget) -> None:
-        for counter in self.counters.values():
-            counter.close(budget)
 
     def notations(self) -> list[str]:
         """List the notations in which all the strings of this closed column are typed values."""
@@ -75,8 +79,9 @@ class ColumnProfiler:
             return fitting if value_range.low != value_range.high else []
         return fitting
 
-    def is_ambiguous(self) -> bool:
-        return len(self.notations()) > 1 and self.counters[pa.string()].differs
+    def notations_differ(self) -> bool:
+        """Tell whether its several notations give some string different values."""
+        return self.counters[pa.string()].differs
 
     def finish(self, rows: int, notation: str, budget: Budget, is_guess: bool) -> Column:
         """Build the column, reading its strings in the given notation. Dates that are guessed get no range."""
@@ -180,6 +185,15 @@ class ColumnProfiler:
         )
 
 
+def count_columns(columns: Iterable[ColumnProfiler], budget: Budget) -> None:
+    for counter in (counter for column in columns for counter in column.counters.values()):
+        counter.count(budget)
+
+
+def close_columns(columns: Iterable[ColumnProfiler], budget: Budget) -> None:
+    close_counters([counter for column in columns for counter in column.counters.values()], budget)
+
+
 def _top(hashes: Hashes, counts: Counts) -> list[int]:
     """Find the indices of the greatest counts. Ties go to the least hash, which row order cannot change."""
     repeated = (counts > 1).nonzero()[0]
@@ -203,10 +217,10 @@ def profile_counts(name: str, counts: dict[str | None, int], options: ReadOption
     if texts := {text: count for text, count in texts.items() if count} or texts:
         counter = profiler.counters[pa.string()] = ValueCounter("text", options.statistics, profiler.century)
         counter.start_from(texts)
-        counter.close(budget)
+        close_columns([profiler], budget)
     profiler.present = sum(texts.values())
     fitting = profiler.notations() or [AS_IS]
     wanted = (options.decimal, "month first" if options.day_first is False else None)
     notation = next((each for each in fitting if each in wanted), fitting[0])
-    is_guess = profiler.is_ambiguous() and options.day_first is None
+    is_guess = len(fitting) > 1 and profiler.notations_differ() and options.day_first is None
     return profiler.finish(sum(counts.values()), notation, budget, is_guess)

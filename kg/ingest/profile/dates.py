@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kg.ingest.profile.centuries import Century
 from kg.ingest.profile.value_range import DAY
 from kg.ingest.profile.values import Values, from_arrow
-from kg.values.cells import Cells, to_numpy
+from kg.values.cells import Cells, cast, to_numpy
 
 ORDERS = ("day first", "month first")
 TIME = "time"
@@ -157,7 +157,7 @@ def read_dates(cells: Cells, century: Century) -> dict[str, Values]:
     for pattern, arrow_type in _ISO:
         if cells.all_match(pattern):
             try:
-                iso = from_arrow(cells.array.cast(arrow_type))
+                iso = from_arrow(cast(cells.array, arrow_type))
                 is_offset = iso.zoned and not cells.all_match(".*Z")
                 iso.assumed = frozenset({SPELLED} if is_offset else ())
                 return dict.fromkeys(ORDERS, iso)

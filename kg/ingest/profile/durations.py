@@ -42,7 +42,7 @@ def read_durations(cells: Cells) -> dict[str, Values]:
     if not cells.all_match(_COULD_BE):
         return {}
     lengths, assumed = [], {SPELLED}
-    for text in cells.listed or cells.array.to_pylist():
+    for text in cells.to_pylist():
         if not (found := next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)):
             return {}
         parts = {name: value for name, value in found.groupdict().items() if value}

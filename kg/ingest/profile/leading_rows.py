@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg.model.reading import Column
+from kg.values.cells import concatenated
 from kg.values.hashing import hash_bytes
 from kg.values.row_hashes import (
     BESIDE_KEY,
@@ -100,7 +101,7 @@ class LeadingRows:
                     head = piece if len(piece) <= room else piece.slice(0, room)
                     texts.append(head if head.type == pa.string() else _as_text(head))
                     room -= len(head)
-        hashes = hash_bytes(pc.ascii_trim_whitespace(pa.concat_arrays(texts))) >> np.uint64(32)
+        hashes = hash_bytes(pc.ascii_trim_whitespace(concatenated(texts))) >> np.uint64(32)
         return list(hashes.astype(np.uint32).reshape(len(columns), rows))
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from kg.ingest.profile.currencies import CODES, SYMBOLS, WORDS
 from kg.ingest.profile.dates import SPELLED
 from kg.ingest.profile.values import Values, from_digits
-from kg.values.cells import Cells, to_numpy
+from kg.values.cells import Cells, cast, to_numpy
 
 TRUTH_WORDS = {"true": "false", "yes": "no", "y": "n", "t": "f"}
 MARKS = (".", ",")
@@ -55,11 +55,11 @@ def read_numbers(cells: Cells) -> dict[str, Values]:
     if cells.all_match(_INTEGER):
         return dict.fromkeys(MARKS, from_digits(cells.array, "integer"))
     if cells.all_match(_DECIMAL):
-        readings = {".": Values("decimal", to_numpy(cells.array.cast(pa.float64())))}
+        readings = {".": Values("decimal", to_numpy(cast(cells.array, pa.float64())))}
         if cells.all_match(rf"-?(?:{_WHOLE}|[1-9]\d?\d?\.\d\d\d)"):
             readings[","] = _read_spelled(cells, ",")
         return readings
-    if cells.all_match("[-.,0-9－．，０-９]+") and cells.matching(".*[－．，０-９].*").any():
+    if cells.all_match("[-.,0-9－．，０-９]+") and not cells.all_match("[-.,0-9]+"):
         return read_numbers(Cells(pc.utf8_normalize(cells.array, "NFKC")))
     marks = [mark for mark in MARKS if cells.all_match(_SPELLINGS[mark])]
     if not marks or cells.matching(_PHONE).any() or cells.all_match(_IP_ADDRESS):

@@ -16,7 +16,7 @@ from kg.ingest.profile.value_range import NUMBERS, ValueRange
 from kg.ingest.profile.values import Values, datatype_of, from_arrow
 from kg.model.parts import MOST_CATEGORIES
 from kg.model.reading import Column, ReadOptions, Table
-from kg.values.cells import decoded, to_numpy
+from kg.values.cells import decoded, value_counts
 
 POOLED_BYTES = 1 << 20
 """A group holds the values of all its pooled parts. A larger part is measured alone, which then costs no more."""
@@ -37,7 +37,7 @@ def outline(column: Column, run: Counted, value_range: ValueRange, options: Read
     column.distinct, is_string = len(counts), values.datatype == "string"
     column.unmeasured = Unmeasured(Values("string", values.data.array) if is_string else values, counts, is_open)
     if is_string and len(counts) <= MOST_CATEGORIES:
-        column.sample = values.data.listed or values.data.array.to_pylist()
+        column.sample = values.data.to_pylist()
     if options.values and not is_open:
         column.minimum, column.maximum = value_range.bounds()
         column.spread = mean_only(values.data, counts) if column.datatype in NUMBERS else None
@@ -66,8 +66,8 @@ def outline_arrays(tables: Iterable[Table], options: ReadOptions) -> None:
     for column in (column for table in tables for column in table.columns if isinstance(column.unmeasured, pa.Array)):
         array = column.unmeasured.drop_null() if column.nulls else column.unmeasured
         if column.datatype == "string":
-            encoded = array.dictionary_encode()
-            run = Counted(Values("string", decoded(encoded.dictionary)), np.bincount(to_numpy(encoded.indices)))
+            distinct, counts = value_counts([array])
+            run = Counted(Values("string", decoded(distinct)), counts)
         else:
             run = Counted(from_arrow(array), np.ones(len(array), np.uint8))
         column.datatype = run.values.datatype

@@ -14,14 +14,13 @@ from kg.ingest.profile.values import Values
 from kg.model.preview import LONGEST_UNSCREENED, ROWS, cell, joined
 from kg.model.reading import SAMPLE_SIZE
 from kg.values import long_texts, term_hashes
-from kg.values.cells import FEW
+from kg.values.cells import FEW, STRING, Cells, as_array
 from kg.values.words import stems
 
 _SAMPLE = 64
 _FREQUENT = 16
 _CHARACTERS = 400
 _AS_THEY_ARE = frozenset({pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.binary(), pa.null()})
-_STRING = pa.string()
 _ELEMENTS = 20
 _magnitude = cache("<{}>".format)
 
@@ -37,8 +36,7 @@ def sample_of(runs: list[Counted]) -> list[str | int | float]:
 def sample_at(values: Values, places: NDArray[np.intp]) -> list[str | int | float]:
     """Give some values the form in which Domains are tried on them."""
     if values.datatype == "string":
-        listed = values.data.listed
-        return [listed[at] for at in places.tolist()] if listed else list(values.data.array.take(places).to_pylist())
+        return list(values.data.at(places))
     if values.datatype in ("integer", "decimal", "double"):
         chosen = values.data[places].tolist()
         return list(map(str, chosen) if values.data.dtype == object else chosen)
@@ -53,8 +51,7 @@ def long_texts_of(runs: list[Counted]) -> list[str]:
     """Choose the values that search will index, of a column of long text."""
     found: list[str] = []
     for values in (run.values for run in runs if run.values.datatype == "string"):
-        places, cells = values.by_hash()[: long_texts.MOST_VALUES], values.data
-        found += [cells.listed[at] for at in places.tolist()] if cells.listed else cells.array.take(places).to_pylist()
+        found += values.data.at(values.by_hash()[: long_texts.MOST_VALUES])
     return long_texts.chosen(found)
 
 
@@ -72,16 +69,16 @@ def column_term_hashes(runs: list[Counted]) -> bytes:
 
 def _sample(run: Counted) -> list[str]:
     """Pick the values of least hash and the most frequent, neither of which depends on the order of the rows."""
-    cells = run.values.data
+    cells: Cells = run.values.data
     if len(cells) <= _SAMPLE:
-        return list(cells.listed or cells.array.to_pylist())
+        return cells.to_pylist()
     order = run.values.by_hash()
     rest = order[_SAMPLE - _FREQUENT :]
     rest = rest[run.counts[rest] > 1]
     chosen = np.concatenate(
         (order[: _SAMPLE - _FREQUENT], rest[(-run.counts[rest]).argsort(kind="stable")[:_FREQUENT]])
     )
-    return [cells.listed[at] for at in chosen.tolist()] if cells.listed else list(cells.array.take(chosen).to_pylist())
+    return cells.at(chosen)
 
 
 def _magnitudes(run: Counted) -> list[str]:
@@ -99,19 +96,19 @@ class FirstRows:
         """By leaf."""
         self._seen: dict[str, int] = {}
 
-    def add(self, name: str, array: pa.Array) -> None:
+    def add(self, name: str, array: pa.Array | Cells) -> None:
         seen = self._seen.get(name, 0)
         if seen >= ROWS:
             return
         head = array.slice(0, ROWS - seen)
         self._seen[name] = seen + len(head)
-        if head.type == _STRING and seen == len(self.cells[name]):  # most of a crawl, so spared the general way
+        if head.type == STRING and seen == len(self.cells[name]):  # most of a crawl, so spared the general way
             with suppress(UnicodeDecodeError):
                 self.cells[name] += [
                     text if text and len(text) <= LONGEST_UNSCREENED else cell(text) for text in head.to_pylist()
                 ]
                 return
-        for leaf, values in leaves(name, head):
+        for leaf, values in leaves(name, head := as_array(head)):
             cells = self.cells[leaf]
             cells += [None] * (seen - len(cells))
             if "[]" in leaf[len(name) :] or len(values) != len(head):

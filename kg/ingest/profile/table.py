@@ -4,13 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg.ingest.profile import remarks
-from kg.ingest.profile.column import ColumnProfiler
+from kg.ingest.profile.column import ColumnProfiler, close_columns, count_columns
 from kg.ingest.profile.dates import OPEN_CENTURY, OPEN_YEAR, ORDERS, SPELLED
 from kg.ingest.profile.kept import KeptCells, array_of, kept_leaves
 from kg.ingest.profile.leading_rows import LeadingRows
@@ -21,6 +21,9 @@ from kg.ingest.profile.samples import FirstRows
 from kg.ingest.profile.value_counts import AS_IS, Budget, Strings
 from kg.model.file_layout import FileLayout
 from kg.model.reading import Column, ReadOptions, Table
+from kg.values.cells import Cells, as_array
+
+Piece: TypeAlias = pa.Array | pa.ChunkedArray | Cells
 
 _SLICE_ROWS = 1 << 17
 _PENDING_BYTES = 24 << 20
@@ -67,7 +70,7 @@ class TableProfiler:
         for leaf, empty in leaves(name, pa.nulls(0, type)):
             self._column(leaf).add(empty)
 
-    def add(self, name: str, values: pa.Array | pa.ChunkedArray) -> None:
+    def add(self, name: str, values: Piece) -> None:
         """Add values to a column. Their type may differ from call to call."""
         self._keep(name, values)
         self._add(name, values)
@@ -99,19 +102,20 @@ class TableProfiler:
         if self._options.pooled and not self._has_counted and self._pending_bytes <= POOLED_BYTES:
             for profiler in self._columns.values():
                 profiler.pool()
-        budget = self._each(ColumnProfiler.close)
+        budget = self._each(close_columns)
         profilers = [profiler for profiler in self._columns.values() if not self._is_only_a_parent(profiler)]
-        proven = {fitting[0] for each in profilers if len(fitting := each.notations()) == 1} & {*MARKS, *ORDERS}
+        notations = [each.notations() or [AS_IS] for each in profilers]
+        proven = {fitting[0] for fitting in notations if len(fitting) == 1} & {*MARKS, *ORDERS}
         preferred, certain = self._preferences(proven)
         table = Table(name=name, rows=rows, proven=sorted(proven))
         assumed: dict[str, list[str]] = defaultdict(list)
         guessed: dict[str, list[str]] = defaultdict(list)
         centuries: dict[int, list[str]] = defaultdict(list)
         spelled, untidy = [], []
-        for profiler in profilers:
-            fitting = profiler.notations() or [AS_IS]
+        for profiler, fitting in zip(profilers, notations, strict=True):
+            is_ambiguous = len(fitting) > 1 and profiler.notations_differ()
             notation = next((each for each in fitting if each in preferred), fitting[0])
-            column = profiler.finish(rows, notation, budget, profiler.is_ambiguous() and notation not in certain)
+            column = profiler.finish(rows, notation, budget, is_ambiguous and notation not in certain)
             spelled += [column.name] if profiler.assumed - {"nulls", "mixed", "currencies"} else []
             untidy += [column.name] if profiler.assumed and spelled[-1:] != [column.name] else []
             profiler.assumed.discard(SPELLED)
@@ -120,7 +124,7 @@ class TableProfiler:
                 column.cells = self._kept[column.name]
                 column.cells.notation, column.cells.datatype = notation, column.datatype
                 column.cells.century, column.cells.is_guess = profiler.century, profiler.has_guessed_dates
-            if column.datatype != "string" and profiler.is_ambiguous():
+            if column.datatype != "string" and is_ambiguous:
                 table.open += [] if notation in (*proven, *table.open) else [notation]
                 if notation not in certain:
                     guessed[notation].append(column.name)
@@ -154,10 +158,10 @@ class TableProfiler:
             self._columns[name] = ColumnProfiler(name, self._options, self._strings)
         return self._columns[name]
 
-    def _keep(self, name: str, values: pa.Array | pa.ChunkedArray) -> None:
+    def _keep(self, name: str, values: Piece) -> None:
         if wanted := self._options.wanted:
             for chunk in values.chunks if isinstance(values, pa.ChunkedArray) else [values]:
-                for leaf, array in kept_leaves(name, chunk):
+                for leaf, array in kept_leaves(name, as_array(chunk)):
                     if wanted.has_column(leaf):
                         self._kept[leaf].add(array, wanted.rows)
                         self._kept_bytes += array.nbytes
@@ -166,7 +170,7 @@ class TableProfiler:
                 for cells in self._kept.values():
                     cells.spill()
 
-    def _add(self, name: str, values: pa.Array | pa.ChunkedArray) -> None:
+    def _add(self, name: str, values: Piece) -> None:
         self._fed |= len(values) > 0
         chunks = (values.chunks or [pa.nulls(0, values.type)]) if isinstance(values, pa.ChunkedArray) else [values]
         for chunk in chunks:
@@ -182,17 +186,16 @@ class TableProfiler:
 
     def _count_if_full(self) -> None:
         if self._pending_bytes > self._room:
-            self._each(ColumnProfiler.count)
+            self._each(count_columns)
 
-    def _each(self, step: Callable[[ColumnProfiler, Budget], None]) -> Budget:
+    def _each(self, step: Callable[[Iterable[ColumnProfiler], Budget], None]) -> Budget:
         """Run a step that takes in every column's pending values."""
         budget = Budget.shared_by(len(self._columns))
         if self._pending_bytes > _THREADED_BYTES:
             with ThreadPoolExecutor(_THREADS) as pool:
-                list(pool.map(lambda column: step(column, budget), self._columns.values()))
+                list(pool.map(lambda column: step([column], budget), self._columns.values()))
         else:
-            for column in self._columns.values():
-                step(column, budget)
+            step(self._columns.values(), budget)
         self._pending_bytes, self._has_counted = 0, True
         return budget
 

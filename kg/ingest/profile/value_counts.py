@@ -19,8 +19,8 @@ from kg.ingest.profile.durations import read_times_or_durations
 from kg.ingest.profile.histogram import CHARTED, Histogram
 from kg.ingest.profile.numbers import read_booleans, read_numbers
 from kg.ingest.profile.value_range import NUMBERS, ValueRange, widen
-from kg.ingest.profile.values import Values, from_arrow
-from kg.values.cells import Cells, decoded, to_numpy
+from kg.ingest.profile.values import Values, from_arrow, hash_together
+from kg.values.cells import Cells, as_array, decoded, value_counts
 from kg.values.hashing import Hashes
 from kg.values.sketch import Sketch, sorted_set
 
@@ -101,7 +101,7 @@ class ValueCounter:
         self.strings = strings
         self.century = century
         self.statistics = statistics
-        self.pending: list[pa.Array] = []
+        self.pending: list[pa.Array | Cells] = []
         self.summaries: dict[str, Summary] = {}
         """By notation, for those that fit every value so far."""
         self.held: dict[str, Counted] = {}
@@ -117,45 +117,45 @@ class ValueCounter:
         """Whether every cell so far could be a null."""
         self.differs = False
         """Whether two notations have given some cell different values."""
-        self._distinct: pa.Array | None = None
+        self._distinct: pa.Array | Cells | None = None
         self._counts: Counts = np.empty(0, np.int64)
 
     def start_from(self, counts: dict[str, int]) -> None:
         """Begin with strings that are already counted."""
-        self._distinct, self._counts = pa.array(list(counts), pa.string()), np.array(list(counts.values()), np.int64)
+        self._distinct, self._counts = Cells(list(counts)), np.array(list(counts.values()), np.int64)
 
     def count(self, budget: Budget) -> None:
         """Count the pending arrays, and evict values if the budget is exceeded."""
-        self._count_pending()
+        self.count_pending()
         if self._distinct is not None and (len(self._distinct) > budget.values or self._distinct.nbytes > budget.size):
-            self._spill(self._distinct, budget)
+            self._spill(as_array(self._distinct), budget)
 
-    def close(self, budget: Budget) -> None:
-        self._count_pending()
+    def close(self) -> dict[str, Counted]:
+        """Parse the held values, and return the readings that are to be summarised now."""
+        self.count_pending()
         if self._distinct is not None:
             self.held, _ = self._read(self._distinct)
-            # Where a typed notation fits, the summary as strings is rarely wanted, so it waits for `summary`.
-            self._summarise({name: each for name, each in self.held.items() if name != AS_IS} or self.held, budget)
+        # Where a typed notation fits, the summary as strings is rarely wanted, so it waits for `summary`.
+        return {name: each for name, each in self.held.items() if name != AS_IS} or self.held
 
     def summary(self, notation: str, budget: Budget) -> Summary:
         """Return the summary of a closed counter under one of the notations in `held`."""
         if notation == AS_IS and len(self.held) > 1:
-            self._summarise({AS_IS: self.held[AS_IS]}, budget)
+            self.summarise({AS_IS: self.held[AS_IS]}, budget)
         return self.summaries[notation]
 
-    def _count_pending(self) -> None:
+    def count_pending(self) -> None:
         if not self.pending:
             return
         arrays = self.pending if self._distinct is None else [self._distinct, *self.pending]
         self.pending = []
-        encoded = (pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0]).dictionary_encode()
-        counts = np.bincount(to_numpy(encoded.indices))
-        # A dictionary lists values by first appearance, so those that were held keep their places.
+        distinct, counts = value_counts(arrays)
+        # Values are listed by first appearance, so those that were held keep their places.
         if len(self._counts):
             counts[: len(self._counts)] += self._counts - 1
-        self._distinct, self._counts = encoded.dictionary, counts
+        self._distinct, self._counts = distinct, counts
 
-    def _read(self, distinct: pa.Array) -> tuple[dict[str, Counted], NDArray[np.bool_] | None]:
+    def _read(self, distinct: pa.Array | Cells) -> tuple[dict[str, Counted], NDArray[np.bool_] | None]:
         """Parse the held values under each notation that still fits, and mark those that could be nulls."""
         if distinct.type != pa.string():
             self.typeless = False
@@ -196,7 +196,7 @@ class ValueCounter:
         self.summaries = {name: each for name, each in self.summaries.items() if name in readings or name == AS_IS}
         return readings
 
-    def _summarise(self, readings: dict[str, Counted], budget: Budget) -> None:
+    def summarise(self, readings: dict[str, Counted], budget: Budget) -> None:
         done: dict[tuple[int, int], tuple[Summary | None, Summary]] = {}
         for notation, (values, _) in readings.items():
             before = self.summaries.get(notation)
@@ -209,7 +209,7 @@ class ValueCounter:
     def _spill(self, distinct: pa.Array, budget: Budget) -> None:
         """Summarise the held values, then keep the most frequent, those of least hash and the spellings of null."""
         readings, nullable = self._read(distinct)
-        self._summarise(readings, budget)
+        self.summarise(readings, budget)
         size = max(1, min(budget.values, budget.size * len(distinct) // distinct.nbytes, len(distinct)) // 16)
         as_is = readings.get(AS_IS)
         whole = as_is is not None and len(as_is.counts) == len(distinct)
@@ -229,3 +229,13 @@ class ValueCounter:
                 self.distributions[notation].add(values.data[gone], counts[gone])
                 self.distributions[notation].shrink()
         self._distinct, self._counts = distinct.filter(keep), self._counts[keep]
+
+
+def close_counters(counters: list[ValueCounter], budget: Budget) -> None:
+    """Count, parse and summarise the last values. Each step is taken for all counters, which keeps its code cached."""
+    for counter in counters:
+        counter.count_pending()
+    closed = {counter: counter.close() for counter in counters}
+    hash_together(run.values for counter, runs in closed.items() if counter.statistics for run in runs.values())
+    for counter, readings in closed.items():
+        counter.summarise(readings, budget)

@@ -1,9 +1,11 @@
 """Hold typed values in one form, whatever format or spelling they came from."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +16,7 @@ from kg.ingest.profile.currencies import common_symbol
 from kg.ingest.profile.value_range import DAY, SECOND, ValueRange
 from kg.model.reading import Datatype
 from kg.values import hashing
-from kg.values.cells import to_numpy
+from kg.values.cells import FEW, cast, concatenated, to_numpy
 
 _NANOSECONDS = {"s": SECOND, "ms": 10**6, "us": 1000, "ns": 1}
 _DATATYPES: tuple[tuple[Any, Datatype], ...] = (
@@ -45,7 +47,7 @@ class Values:
     symbols: frozenset[str] = frozenset()
     """The currencies and the percent sign that they are written with."""
     _hashes: hashing.Hashes | None = field(default=None, init=False)
-    _order: Any = field(default=None, init=False)
+    _order: NDArray[np.intp] | None = field(default=None, init=False)
 
     def key(self, at: int) -> Any:
         """Return one value, as `ValueRange` orders and writes it."""
@@ -82,11 +84,11 @@ class Values:
         """Order the values by their hashes: a uniform order that the order of the rows cannot change."""
         if self._order is None:
             self._order = self.hashes().argsort()
-        return cast(NDArray[np.intp], self._order)
+        return self._order
 
     def _hash(self) -> hashing.Hashes:
         if self.datatype == "string":
-            return hashing.hash_strings(self.data)
+            return hashing.hash_strings(self.data.array)
         if self.datatype == "base64Binary":
             return hashing.hash_bytes(self.data)
         if self.datatype == "boolean":
@@ -97,6 +99,23 @@ class Values:
         if self.data.dtype == object:
             return hashing.hash_wide_numbers(self.data.tolist())
         return hashing.hash_floats(self.data) if self.data.dtype.kind == "f" else hashing.hash_integers(self.data)
+
+
+def hash_together(several: Iterable[Values]) -> None:
+    """Hash the short runs of each kind in one call, since a call costs as much as hundreds of values do."""
+    kinds: dict[Hashable, list[Values]] = defaultdict(list)
+    for values in dict.fromkeys(several):
+        if values.datatype != "base64Binary" and len(values.data) <= FEW:
+            kinds[values.datatype, values.tick, getattr(values.data, "dtype", None)].append(values)
+    for alike in kinds.values():
+        first, runs = alike[0], [each.data for each in alike]
+        if first.datatype == "string":
+            hashes = hashing.hash_strings(concatenated(runs))
+        else:
+            hashes = Values(first.datatype, np.concatenate(runs), first.tick).hashes()
+        end = 0
+        for values in alike:
+            values._hashes = hashes[end : (end := end + len(values.data))]
 
 
 @cache
@@ -131,7 +150,7 @@ def from_digits(texts: pa.Array, datatype: Datatype) -> Values:
     """Parse plain numbers exactly, into a machine type where one can hold them."""
     if datatype == "integer":
         try:
-            return Values(datatype, to_numpy(texts.cast(pa.int64())))
+            return Values(datatype, to_numpy(cast(texts, pa.int64())))
         except pa.ArrowInvalid:
             pass
     elif pc.max(pc.binary_length(pc.ascii_rtrim(texts, "0"))).as_py() <= 16:

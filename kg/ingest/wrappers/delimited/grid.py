@@ -10,6 +10,7 @@ from kg.ingest.profile.table import TableProfiler
 from kg.ingest.wrappers.delimited.rows import Row
 from kg.model.reading import Remark, Table
 from kg.values.amounts import counted
+from kg.values.cells import Cells, as_array
 
 
 class Grid:
@@ -29,7 +30,7 @@ class Grid:
     def add_rows(self, rows: Sequence[Row]) -> None:
         """Add rows of any length."""
         self._short += sum(map(self._named.__gt__, map(len, rows)))
-        self._add([pa.array(column, pa.string()) for column in zip_longest(*rows, fillvalue="")], len(rows))
+        self._add(list(map(Cells, zip_longest(*rows, fillvalue=""))), len(rows))
 
     def add_columns(self, columns: list[pa.Array]) -> None:
         """Add rows of equal length."""
@@ -49,9 +50,9 @@ class Grid:
         table.remarks = [*self._remarks(), *table.remarks]
         return table
 
-    def _add(self, columns: list[pa.Array], rows: int) -> None:
+    def _add(self, columns: list[pa.Array] | list[Cells], rows: int) -> None:
         for at, column in enumerate(columns):
-            if at not in self._used and pc.any(pc.not_equal(pc.ascii_trim_whitespace(column), "")).as_py():
+            if at not in self._used and pc.any(pc.not_equal(pc.ascii_trim_whitespace(as_array(column)), "")).as_py():
                 self._used.add(at)
         self._widen(max(self._used, default=-1) + 1)
         for name, column in zip(self._names, columns, strict=False):

@@ -28,13 +28,13 @@ _STROKE = re.compile(r"[-=_─═]{3}")
 
 def kind(cell: str) -> Kind:
     """Guess a cell's rough type, which is enough to tell a name from a value."""
-    return _kind(cell.strip()[:200])
+    cell = cell.strip()[:200]
+    # Plain numbers are the commonest, seldom repeat, and are slow for the pattern to reach.
+    return "number" if cell.removeprefix("-").replace(".", "", 1).isdecimal() else _kind(cell)
 
 
 @lru_cache(4096)
 def _kind(cell: str) -> Kind:
-    if cell.removeprefix("-").replace(".", "", 1).isdecimal():  # the commonest, which the pattern is slow to reach
-        return "number"
     match = _KINDS.fullmatch(cell)
     return match.lastgroup if match else "text"  # type: ignore[return-value]
 

@@ -19,7 +19,8 @@ _TRUNK_LEFT_OUT = ("US", "BR", "CN", "IN")
 _PROBE = 4
 _MANY_PREFIXES = 8
 
-_MAY_HOLD_CONTACT = re.compile(r"[@＠]|\d\d[ ()./-]{1,2}\d\d[ ./-]?\d\d|\d{7}")
+# It opens with one class of characters, since a search skips quickly to those.
+_MAY_HOLD_CONTACT = re.compile(r"[@＠\d](?:(?<!\d)|\d(?:[ ()./-]{1,2}\d\d[ ./-]?\d\d|\d{5}))")
 _WITH_TRUNK = re.compile(r"(?<![\w./-])(?!\d\d?[./-]\d\d?[./-]\d{4})\(?0\d{1,4}\)?[ ./-](?:\d[ .-]?){5,8}\d(?![\d:])")
 _BARE = re.compile(r"[!-~]+@[!-~]+")
 _LETTERS = re.compile(r"[^\W\d]{2}")
