@@ -16,8 +16,8 @@ from kg.backend.query import Query
 from kg.backend.reading import ScratchStore
 from kg.backend.sparql_text import parse_query, refuse_undeclared_terms, scan, syntax_error
 from kg.explore.saved.limits import Limit, use_of_limit
+from kg.explore.saved.ordering import answer_sorted
 from kg.explore.saved.relations import RELATIONS, Relations
-from kg.index.text.function import answer
 from kg.model.errors import BadInput
 from kg.rdf.terms import Term, bind, short
 from kg.rdf.vocabulary import XSD
@@ -69,9 +69,9 @@ def answer_bound(database: ScratchStore, request: BoundQuery, output: IO[bytes])
         arguments[LIMIT.name] = Argument.of(Literal(limit.asked))
     query.text = bound_text(query.text, arguments, lambda: Relations(database, query.readable))
     if not request.spreadsheet and (limit is None or wanted is None):
-        return answer(database, query, output), False
+        return answer_sorted(database, query, output), False
     query.table_type = TABLE_TYPE
-    media_type = answer(database, query, standard := io.BytesIO())
+    media_type = answer_sorted(database, query, standard := io.BytesIO())
     content, is_table, is_cut = standard.getvalue(), media_type == TABLE_TYPE, False
     if limit and is_table:
         content, is_cut = limit.cut(content)
