@@ -1,6 +1,5 @@
 """Lists and searches the glossary's terms, and finds the columns and Datasets that carry one."""
 
-from collections.abc import Iterator
 from functools import cache
 
 from msgspec.structs import asdict
@@ -9,11 +8,17 @@ from pyoxigraph import Literal, NamedNode
 from kg.api.glossary import Carrier, GlossaryTerm, GlossaryTerms, TermLink, TermProfile
 from kg.index.text.stems import stem
 from kg.index.text.wording import wording_of
-from kg.rdf.vocabulary import KG, PROV, RDF, SKOS
+from kg.rdf.vocabulary import KG, SKOS
 from kg.store.graph.glossary import Glossary, name_key, preferred
 from kg.store.graph.view import GraphView
 from kg.values import words
 from kg.values.closure import closure
+
+_BEARERS = """SELECT DISTINCT ?bearer {
+    { SELECT * { ?bearer kg:term $term OPTIONAL { ?of kg:column ?bearer } BIND(COALESCE(?of, ?bearer) AS ?table) } }
+    { SELECT * { ?table a kg:Dataset } }
+    MINUS { ?table prov:invalidatedAtTime [] FILTER NOT EXISTS { ?table kg:current [] } }
+}"""
 
 
 def list_terms(view: GraphView, text: str = "", limit: int | None = None, offset: int = 0) -> GlossaryTerms:
@@ -30,15 +35,16 @@ def profile_term(view: GraphView, name: str, limit: int | None = None, offset: i
     """Describe a term, with what carries it or a narrower one."""
     glossary = Glossary(view)
     node = glossary.require(name)
-    carriers: dict[tuple[str, str, str], Carrier] = {}
+    carriers: dict[NamedNode, TermLink] = {}
     for term in closure([node], glossary.narrower):
-        for each in _carriers(view, term, TermLink(term.value, glossary.label(term))):
-            carriers.setdefault((each.path, each.dataset, each.column or ""), each)
-    page = sorted(carriers)[offset : None if limit is None else offset + limit]
+        link = TermLink(term.value, glossary.label(term))
+        for bearer in _bearers(view, term):
+            carriers.setdefault(bearer, link)
+    page = sorted(carriers, key=lambda bearer: bearer.value)[offset : None if limit is None else offset + limit]
     return TermProfile(
         **asdict(_term(glossary, node)),
         narrower=_links(glossary, glossary.narrower(node)),
-        carriers=[carriers[key] for key in page],
+        carriers=[_carrier(view, bearer, carriers[bearer]) for bearer in page],
         total=len(carriers),
     )
 
@@ -83,11 +89,12 @@ def _matching(glossary: Glossary, nodes: list[NamedNode], text: str) -> list[Nam
     return sorted(full or ranks, key=ranks.__getitem__, reverse=True)
 
 
-def _carriers(view: GraphView, term: NamedNode, link: TermLink) -> Iterator[Carrier]:
-    """Yield the present Datasets and their present columns that have this very term."""
-    for bearer in view.subjects(KG.term, term):
-        for table in view.subjects(KG.column, bearer) or [bearer]:
-            is_deleted = view.has(table, PROV.invalidatedAtTime) and not view.has(table, KG.current)
-            if view.has(table, RDF.type, KG.Dataset) and not is_deleted:
-                path, column = view.text(table, KG.path) or view.label(table), view.label(bearer)
-                yield Carrier(dataset=table.value, path=path, column=None if table == bearer else column, term=link)
+def _bearers(view: GraphView, term: NamedNode) -> list[NamedNode]:
+    """List the present Datasets and their present columns that have this very term."""
+    return [bearer for (bearer,) in view.select(_BEARERS, term=term)]
+
+
+def _carrier(view: GraphView, bearer: NamedNode, link: TermLink) -> Carrier:
+    table = min(view.subjects(KG.column, bearer), key=str, default=bearer)
+    path, column = view.text(table, KG.path) or view.label(table), view.label(bearer)
+    return Carrier(dataset=table.value, path=path, column=None if table == bearer else column, term=link)

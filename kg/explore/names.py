@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from difflib import get_close_matches
-from typing import cast
+from functools import cached_property
 
 from pyoxigraph import Literal, NamedNode
 
@@ -12,6 +12,7 @@ from kg.index.paths import PathIndex
 from kg.model.errors import Conflict, NotFound
 from kg.rdf import ids, iris
 from kg.rdf.locations import decoded, normalise
+from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.store.graph.feeds import feeds_at, feeds_by_path
 from kg.store.graph.tables import is_only_table
@@ -20,9 +21,9 @@ from kg.store.graph.view import GraphView
 _CANDIDATES_SHOWN = 20
 _SUGGESTED = 3
 _LIKENESS = 0.8
-_NAMES = "names of datasets"
 _FILE_SCHEMES = ("file:", "s3:", "gs:", "abfs", "wasb", "hdfs:", "dbfs:", "http")
 _LONGEST_COMPARED = 300
+_LABELS = "SELECT DISTINCT ?label { { SELECT * { ?node a kg:Dataset } } { SELECT * { ?node rdfs:label ?label } } }"
 
 
 def find_dataset(view: GraphView, name: str) -> NamedNode:
@@ -30,6 +31,10 @@ def find_dataset(view: GraphView, name: str) -> NamedNode:
 
     A part file, a partition or a wildcard over them gives its feed.
     """
+    return _find_dataset(view, name, suggest=True)
+
+
+def _find_dataset(view: GraphView, name: str, suggest: bool) -> NamedNode:
     found = _by_place(view, name) or _by_only_table(view, name)
     # Other things are looked for among Datasets first, and should not pay for a reading of every name.
     is_other = not found and _names_another_kind(view, name)
@@ -39,18 +44,17 @@ def find_dataset(view: GraphView, name: str) -> NamedNode:
         return found[0]
     if not found:
         remedy = "Give its IRI, its file path, or its path under the crawled root; crawl it first if it is new."
-        near = "" if is_other else " or ".join(_suggestions(view, name))
+        near = " or ".join(_suggestions(view, name)) if suggest and not is_other else ""
         raise NotFound(f"no dataset is called {name!r}", f"Did you mean {near}? {remedy}" if near else remedy)
     raise ambiguous(name, "datasets", found)
 
 
 def find_dataset_or_folder(view: GraphView, paths: PathIndex, name: str) -> NamedNode:
     """Find a Dataset, or else a folder that holds data, by its absolute path, its URL or its path under a root."""
-    try:
+    with suppress(NotFound, Conflict):
+        return _find_dataset(view, name, suggest=False)
+    if not (folders := _folders(view, paths, name)):
         return find_dataset(view, name)
-    except (NotFound, Conflict):
-        if not (folders := _folders(view, paths, name)):
-            raise
     if len(folders) > 1:
         raise ambiguous(name, "folders", folders)
     return folders.pop()
@@ -146,11 +150,9 @@ def _by_dotted_name(view: GraphView, name: str) -> list[NamedNode]:
     """Find the tables whose name or alias ends so, in that letter case or else in any. `csv` does not name `a.csv`."""
     if not name or is_location(name):
         return []
-    end, names = f".{name}", _names(view)
-    found = [
-        (whole, node) for whole in names if f".{whole}".casefold().endswith(end.casefold()) for node in names[whole]
-    ]
-    found = [(whole, node) for whole, node in found if not _is_file(node, whole)]
+    end, folded, names = f".{name}", f".{name}".casefold(), view.remembered(_Names)
+    wholes = (whole for whole in names.all if f".{whole}".casefold().endswith(folded))
+    found = [(whole, node) for whole in wholes for node in names.bearers(view, whole) if not _is_file(node, whole)]
     return list({node for whole, node in found if f".{whole}".endswith(end)} or {node for _, node in found})
 
 
@@ -162,25 +164,42 @@ def _is_file(dataset: NamedNode, name: str) -> bool:
 def _suggestions(view: GraphView, name: str) -> list[str]:
     """List the names of the readable Datasets that are most like one, as each may be given."""
     wanted = name.rstrip("/").rpartition("/")[2].rpartition("#")[2].casefold()[:_LONGEST_COMPARED]
-    spellings: dict[str, list[NamedNode]] = defaultdict(list)
-    for whole, nodes in _names(view).items():
-        last = whole.rpartition("/")[2].casefold()
-        for spelling in {last, *last.rsplit(".", 1), ".".join(last.split(".")[-2:])}:
-            spellings[spelling] += nodes
-    near = get_close_matches(wanted, spellings, _SUGGESTED, _LIKENESS)
-    nodes = list(dict.fromkeys(node for spelling in near for node in spellings[spelling]))
+    names = view.remembered(_Names)
+    letters = str.maketrans("", "", wanted)
+
+    def may_be_like(spelling: str) -> bool:
+        """Bound the likeness by the letters that it shares, at a twentieth of the cost of difflib's own bound."""
+        shared = min(len(spelling) - len(spelling.translate(letters)), len(wanted))
+        return 2 * shared >= _LIKENESS * (len(spelling) + len(wanted))
+
+    near = get_close_matches(wanted, list(filter(may_be_like, names.by_spelling)), _SUGGESTED, _LIKENESS)
+    wholes = (whole for spelling in near for whole in sorted(names.by_spelling[spelling])[:_SUGGESTED])
+    nodes = list(dict.fromkeys(node for whole in wholes for node in names.bearers(view, whole)))
     return list(dict.fromkeys(path_of(view, node) or view.label(node) for node in nodes[:_SUGGESTED]))
 
 
-def _names(view: GraphView) -> dict[str, list[NamedNode]]:
-    """Map each label, and the last part of each alias, to its Datasets. They are read once after each write."""
-    if _NAMES not in view.memo:
-        names = defaultdict(list)
-        for dataset in sorted(set(view.subjects(RDF.type, KG.Dataset)), key=str):
-            for label in view.values(dataset, RDFS.label):
-                names[label.value].append(dataset)
+class _Names:
+    """Holds each label of a Dataset, and the last part of each alias. Only those that match are looked up."""
+
+    def __init__(self, view: GraphView) -> None:
+        self._labels, self._aliased = defaultdict[str, list[Term]](list), defaultdict[str, list[NamedNode]](list)
+        for (label,) in view.select(_LABELS):
+            self._labels[label.value].append(label)
         for dataset in set(view.subjects(KG.alias)):
             for alias in view.nodes(dataset, KG.alias):
-                names[decoded(alias.value.rpartition("/")[2])].append(dataset)
-        view.memo[_NAMES] = dict(names)
-    return cast(dict[str, list[NamedNode]], view.memo[_NAMES])
+                self._aliased[decoded(alias.value.rpartition("/")[2])].append(dataset)
+        self.all = self._labels.keys() | self._aliased.keys()
+
+    @cached_property
+    def by_spelling(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for whole in self.all:
+            last = whole.rpartition("/")[2].casefold()
+            for spelling in {last, *last.rsplit(".", 1), ".".join(last.split(".")[-2:])}:
+                found[spelling].append(whole)
+        return dict(found)
+
+    def bearers(self, view: GraphView, name: str) -> list[NamedNode]:
+        labelled = {node for label in self._labels.get(name, ()) for node in view.subjects(RDFS.label, label)}
+        datasets = (node for node in labelled if view.has(node, RDF.type, KG.Dataset))
+        return [*sorted(datasets, key=str), *self._aliased.get(name, ())]

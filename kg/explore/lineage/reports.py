@@ -33,7 +33,7 @@ from kg.store.graph.view import GraphView
 from kg.values.closure import closure
 
 _DEPENDED_ON = """
-SELECT ?parent {
+SELECT ?parent (COUNT(DISTINCT ?child) AS ?children) {
   { ?child kg:upstream ?parent }
   UNION {
     ?process a kg:OperationType
@@ -44,13 +44,22 @@ SELECT ?parent {
     { SELECT DISTINCT ?run { ?run kg:writesTo [] MINUS { ?run kg:pairwise [] } } }
     LATERAL { ?run kg:readsFrom/prov:specializationOf ?parent ; kg:writesTo/prov:specializationOf ?child }
   }
-  UNION { ?parent a kg:Dataset LATERAL { ?parent ^prov:wasDerivedFrom|^prov:used/^prov:wasGeneratedBy ?child } }
-  UNION { ?state a prov:Entity MINUS { ?state a kg:Object }
-    LATERAL { ?state prov:specializationOf ?parent . ?child prov:wasDerivedFrom ?state } }
-  FILTER (?child != ?parent && EXISTS { ?parent a kg:Dataset })
-} GROUP BY ?parent ORDER BY DESC(COUNT(DISTINCT ?child)) ?parent
+  UNION { ?child prov:wasDerivedFrom ?parent }
+  UNION { { SELECT * { ?run prov:used ?parent } } { SELECT * { ?child prov:wasGeneratedBy ?run } } }
+  UNION {
+    { SELECT * { ?child prov:wasDerivedFrom ?state MINUS { ?state a kg:Object } } }
+    LATERAL { ?state a prov:Entity ; prov:specializationOf ?parent }
+  }
+  { SELECT * { ?parent a kg:Dataset } }
+  FILTER (!sameTerm(?child, ?parent))
+} GROUP BY ?parent
 """
-"""Picks the candidates, since the links of every Dataset would take too long to follow."""
+
+
+def _depended_on(view: GraphView) -> list[NamedNode]:
+    """List the candidates, with the most children first: the links of every Dataset would take too long to follow."""
+    rows = sorted(view.select(_DEPENDED_ON), key=lambda row: (-int(row["children"].value), row["parent"].value))
+    return [parent for parent, _ in rows if isinstance(parent, NamedNode)]
 
 
 def canonical(view: GraphView, limit: int) -> list[CanonicalDataset]:
@@ -63,8 +72,7 @@ def canonical(view: GraphView, limit: int) -> list[CanonicalDataset]:
             dependents=len(links.neighbours(dataset, up=False)),
             owners=owners_of(links.read, dataset),
         )
-        for (dataset,) in view.select(_DEPENDED_ON)[: 2 * limit]
-        if isinstance(dataset, NamedNode)
+        for dataset in _depended_on(view)[: 2 * limit]
     ]
     return sorted((each for each in found if each.dependents), key=lambda each: (-each.dependents, each.iri))[:limit]
 
@@ -79,9 +87,7 @@ def originals(view: GraphView) -> list[NamedNode]:
             links.neighbours(dataset, False, 1)
         )
 
-    return [
-        dataset for (dataset,) in view.select(_DEPENDED_ON) if isinstance(dataset, NamedNode) and is_original(dataset)
-    ]
+    return list(filter(is_original, _depended_on(view)))
 
 
 def quality(view: GraphView, root: NamedNode, limit: int) -> QualityReport:
