@@ -81,7 +81,7 @@ def crawl_roots(
     *,
     confirm_deleted: bool = False,
 ) -> list["CrawlSummary"]:
-    gc.set_threshold(50_000)  # readings are many small objects with no cycles, which Python would scan again and again
+    gc.set_threshold(200_000)  # readings are many small objects with no cycles, which Python would scan again and again
     summaries = []
     for root in roots:
         try:

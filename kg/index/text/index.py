@@ -208,7 +208,7 @@ def _affected(view: GraphView, touched: Touched) -> set[NamedNode]:
     nodes, waiting = set(touched), [node for node, inherited in touched.items() if inherited]
     for node, inherited in touched.items():
         if not view.has(node, KG.path):
-            if not view.has(None, None, node):  # one look-up settles it for most partitions
+            if view.has(node, KG.partOf) and not view.has(None, None, node):  # this settles it for most partitions
                 nodes.update(view.nodes(node, PROV.specializationOf), view.nodes(node, KG.operationType))
                 continue
             holders = [holder for link in _HELD_BY for holder in view.subjects(link, node)]

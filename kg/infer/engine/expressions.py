@@ -14,6 +14,7 @@ from kg.rdf.terms import Term
 from kg.rdf.vocabulary import PREFIXES
 
 _LONGEST_VALUE = 10_000
+_EMPTY = ScratchStore()
 _FACET = re.compile(r"(.+)[#&]facet=[^&=]*&inferred=\w+")
 
 
@@ -26,14 +27,14 @@ def passes(test: Test, values: tuple[Term | None, ...]) -> bool:
     if test.is_inequality and all(isinstance(value, NamedNode) for value in values):
         return values[0] != values[1]
     query = f"{test.prologue} ASK {{ {_given(test.names, values)} FILTER {test.expression} }}"
-    return bool(ScratchStore().query(query, prefixes=PREFIXES))
+    return bool(_EMPTY.query(query, prefixes=_prefixes_in(test.expression)))
 
 
 @lru_cache(maxsize=1 << 12)
 def compute(bind: Computed, values: tuple[Term | None, ...]) -> Term | None:
     """Return the value as the store will hold it, or `None` for an error such as a division by zero."""
     where = f"{_given(bind.names, values)} BIND ({bind.expression} AS ?{bind.target})"
-    rows = ScratchStore().query(f"{bind.prologue} SELECT ?{bind.target} {{ {where} }}", prefixes=PREFIXES)
+    rows = _EMPTY.query(f"{bind.prologue} SELECT ?{bind.target} {{ {where} }}", prefixes=_prefixes_in(bind.expression))
     value = next(cast(QuerySolutions, rows))[0]
     if not isinstance(value, NamedNode | Literal):
         return None
@@ -54,6 +55,12 @@ def facet_owner(facet: Term) -> NamedNode | None:
     """Return the owner, if `facet_name` made this name."""
     found = _FACET.fullmatch(facet.value) if isinstance(facet, NamedNode) else None
     return NamedNode(found[1]) if found else None
+
+
+@lru_cache(maxsize=1 << 10)
+def _prefixes_in(expression: str) -> dict[str, str]:
+    """Pick the prefixes that may be used, since Oxigraph checks each one anew for every query."""
+    return {prefix: iri for prefix, iri in PREFIXES.items() if f"{prefix}:" in expression}
 
 
 def _given(names: tuple[str, ...], values: tuple[Term | None, ...]) -> str:

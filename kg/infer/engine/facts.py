@@ -1,7 +1,7 @@
 """The working set of the engine: the facts that it has read, less those it has withdrawn, plus those it derived."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, Protocol, TypeAlias, cast
 
@@ -18,8 +18,8 @@ _FEW = 8
 
 
 class View(QuadSource, Protocol):
-    def rows(self, subject: Any, predicate: Any = None, value: Any = None) -> Iterable[Row]: ...
-    def held(self, subject: NamedNode, /) -> Mapping[NamedNode, Collection[Term]] | None: ...
+    def rows(self, subject: Any, predicate: Any = None, value: Any = None) -> Iterable[Row]:
+        """Match. The answer is a list where it is known to be short."""
 
 
 class Facts:
@@ -36,36 +36,19 @@ class Facts:
         """For what is worked out from the facts. It is emptied when they change."""
 
     def match(self, pattern: Pattern) -> list[Statement]:
-        stored = self._read.get(pattern)
-        if stored is None:
-            stored = list(self._stored(pattern))
-            self._read[pattern] = stored = list(dict.fromkeys(stored)) if len(stored) > 1 else stored
-        if pattern[1] is None and self._keys is _keys_with_property:
-            self._index_all()
-        shown = self._shown.get(pattern, ()) if self._shown else ()
-        if not shown and not self._hidden:
-            return stored
-        if len(stored) + len(shown) <= _FEW:
-            return self._overlaid(pattern, stored)
-        if pattern not in self.memo:
-            self.memo[pattern] = self._overlaid(pattern, stored)
-        return cast(list[Statement], self.memo[pattern])
+        if (stored := self._read.get(pattern)) is None:
+            stored = self._read[pattern] = _facts_in(self._rows(pattern))
+        return self._overlaid(pattern, stored)
 
     def at_most(self, pattern: Pattern, most: int) -> list[Statement] | None:
         """Return the matches, or `None` if there are over `most`; in which case not all are read."""
-        if pattern not in self._read and not self._is_few(pattern):
-            if self._more_than.get(pattern, -1) >= most:
+        if (stored := self._read.get(pattern)) is None:
+            rows = self._rows(pattern)
+            stored = _facts_in(rows) if isinstance(rows, list) else self._read_up_to(pattern, rows, most)
+            if stored is None:
                 return None
-            seen: dict[Statement, bool] = {}
-            counted = 0
-            for fact in self._stored(pattern):
-                counted += fact not in seen and fact not in self._hidden
-                seen[fact] = True
-                if counted > most:
-                    self._more_than[pattern] = most
-                    return None
-            self._read[pattern] = list(seen)
-        matches = self.match(pattern)
+            self._read[pattern] = stored
+        matches = self._overlaid(pattern, stored)
         return matches if len(matches) <= most else None
 
     def exists(self, pattern: Pattern) -> bool:
@@ -109,27 +92,48 @@ class Facts:
             for key in _all_keys(fact):
                 self._shown[key][fact] = None
 
-    def _is_few(self, pattern: Pattern) -> bool:
-        """Tell whether a pattern is known to have few stored matches, without reading them."""
-        subject, predicate, _ = pattern
-        held = self._view.held(subject) if type(subject) is NamedNode and predicate else None
-        return held is not None and len(held.get(cast(NamedNode, predicate), ())) <= _FEW
-
     def _overlaid(self, pattern: Pattern, stored: list[Statement]) -> list[Statement]:
-        if self._hidden and stored:
-            stored = [fact for fact in stored if fact not in self._hidden]
-        shown = self._shown.get(pattern)
-        return list(dict.fromkeys((*stored, *shown))) if shown else stored
+        if pattern[1] is None and self._keys is _keys_with_property:
+            self._index_all()
+        shown, hidden = self._shown.get(pattern, ()) if self._shown else (), self._hidden
+        if not shown and not (hidden and stored):
+            return stored
+        if len(stored) + len(shown) > _FEW and pattern in self.memo:
+            return cast(list[Statement], self.memo[pattern])
+        found = [fact for fact in stored if fact not in hidden] if hidden else stored
+        if shown:
+            found = list(dict.fromkeys((*found, *shown))) if found else list(shown)
+        if len(stored) + len(shown) > _FEW:
+            self.memo[pattern] = found
+        return found
 
-    def _stored(self, pattern: Pattern) -> Iterable[Statement]:
-        subject, predicate, _ = pattern
-        if type(subject) is Literal or type(predicate) is Literal or not (rows := self._view.rows(*pattern)):
-            return ()
-        return (
-            (s, p, o)
-            for s, p, o, graph in rows
-            if _holds_facts(graph) and type(s) is NamedNode and type(o) in _TERMS and p != KG.outranked
-        )
+    def _rows(self, pattern: Pattern) -> Iterable[Row]:
+        return [] if type(pattern[0]) is Literal or type(pattern[1]) is Literal else self._view.rows(*pattern)
+
+    def _read_up_to(self, pattern: Pattern, rows: Iterable[Row], most: int) -> list[Statement] | None:
+        if self._more_than.get(pattern, -1) >= most:
+            return None
+        seen: dict[Statement, None] = {}
+        counted = 0
+        for row in rows:
+            for fact in _facts_in([row]):
+                counted += fact not in seen and fact not in self._hidden
+                seen[fact] = None
+            if counted > most:
+                self._more_than[pattern] = most
+                return None
+        return list(seen)
+
+
+def _facts_in(rows: Iterable[Row]) -> list[Statement]:
+    if not rows:
+        return []
+    facts = [
+        (s, p, o)
+        for s, p, o, graph in rows
+        if _holds_facts(graph) and type(s) is NamedNode and type(o) in _TERMS and p != KG.outranked
+    ]
+    return list(dict.fromkeys(facts)) if len(facts) > 1 else facts
 
 
 def _keys_with_property(fact: Statement) -> tuple[Pattern, ...]:

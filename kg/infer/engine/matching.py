@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from kg.infer.engine.clauses import (
     Atom,
@@ -101,12 +101,14 @@ class Matcher:
             return []
         if not isinstance(value := atom[2], str):
             seeds = [seed for seed in seeds if seed[2] is None or seed[2] == value]
-        # A look-up by subject is the cheaper, and often leaves no seed for the rest.
-        for other, pattern in sorted(others, key=lambda each: each[0][0] != atom[0]):
+        # A condition that has been dealt with often leaves no seed for the rest, and a look-up by subject is cheaper.
+        for other, pattern in sorted(others, key=lambda each: (each[0] not in done, each[0][0] != atom[0])):
             for here, slot in enumerate(atom):
                 if seeds and isinstance(slot, str) and slot in other and pattern[1] is not None:
-                    met = self._met(other, slot, {seed[here] for seed in seeds}, done.get(other, set()))
-                    seeds = [seed for seed in seeds if seed[here] in met]
+                    values = {seed[here] for seed in seeds}
+                    met = self._met(other, slot, values, done.get(other, set()))
+                    if met != values:
+                        seeds = [seed for seed in seeds if seed[here] in met] if met else []
         return seeds
 
     def _met(self, atom: Atom, name: str, values: set[Term | None], done: set[Statement]) -> set[Term | None]:
@@ -115,12 +117,14 @@ class Matcher:
             return {None, *(fact[atom.index(name)] for fact in rare if fact not in done)}
 
         met = values & {None}
-        place, known = atom.index(name), _filled(atom, {})
-        for value in values - met:
-            pattern = cast(Pattern, (*known[:place], value, *known[place + 1 :]))
-            if pattern not in done and (
-                (facts := self._facts.at_most(pattern, _FEW)) is None or not done.issuperset(facts)
-            ):
+        place, slots, at_most = atom.index(name), list(_filled(atom, {})), self._facts.at_most
+        is_whole = bool(done) and slots.count(None) == 1
+        for value in values - met if met else values:
+            slots[place] = value
+            pattern: Any = tuple(slots)
+            if is_whole and pattern in done:
+                continue
+            if (facts := at_most(pattern, _FEW)) is None or (facts and not (done and done.issuperset(facts))):
                 met.add(value)
         return met
 

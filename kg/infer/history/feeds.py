@@ -22,7 +22,7 @@ _LINKS = frozenset((*BETWEEN_DATA, *TO_DATA))
 
 def name_feeds(view: GraphView, change: Change) -> None:
     """Put feeds in the place of their parts in the lineage that a Change pushes."""
-    if not any(claim.statement[1] in _LINKS for claim in change.add):
+    if not any(origin is Origin.PUSHED and statement[1] in _LINKS for origin, statement in change.add):
         return
     meant, claims = cache(partial(_meant_by, view)), list[Claim]()
     for claim in change.add:
@@ -55,10 +55,9 @@ def is_whole(location: NamedNode) -> bool:
 
 
 def parts_named_early(
-    before: GraphView, after: GraphView, change: Change, paths: PathIndex
+    before: GraphView, after: GraphView, feeds: set[NamedNode], paths: PathIndex
 ) -> Iterator[tuple[NamedNode, list[NamedNode]]]:
     """Yield the Datasets that only runs have told of, and that a crawl now finds to be parts, each with its feeds."""
-    feeds = {claim.statement[0] for claim in change.add if claim.statement[1] in (KG.folder, KG.filePattern)}
     folders = {folder.value for feed in feeds for folder in after.nodes(feed, KG.folder)}
     for node in dict.fromkeys(node for folder in sorted(folders) for node in paths.under(folder)):
         is_mentioned = before.has(node, RDF.type, KG.Dataset) and not before.has(node, KG.path)

@@ -29,6 +29,8 @@ from kg.store.graph.view import GraphView
 
 EXTRACTED = Origin.EXTRACTED
 _RUN_FACTS = frozenset({KG.input, KG.output, KG.writesTo, KG.status, PROV.startedAtTime, PROV.endedAtTime})
+_OF_FEEDS = (KG.folder, KG.filePattern)
+_HISTORY = _RUN_FACTS | {KG.quality, PROV.specializationOf, KG.current, *_OF_FEEDS}
 _NAMING = (KG.input, KG.output, PROV.specializationOf)
 _MENTIONED = frozenset({RDF.type, KG.catalog, RDFS.label})
 
@@ -62,7 +64,9 @@ def add_history(tx: Transaction, change: Change, settings: Callable[[], Settings
         return
     before = GraphView(tx.stored)
     runs, rated, versions = set(), set(), defaultdict(list)
-    for _, (subject, predicate, value) in (*change.add, *change.remove):
+    said = [statement for _, statement in change.add if statement[1] in _HISTORY]
+    placed = {subject for subject, predicate, _ in said if predicate in _OF_FEEDS}
+    for subject, predicate, value in (*said, *(statement for _, statement in change.remove)):
         if predicate in _RUN_FACTS:
             runs.add(subject)
         elif predicate == KG.quality:
@@ -73,7 +77,7 @@ def add_history(tx: Transaction, change: Change, settings: Callable[[], Settings
             versions.setdefault(subject, [])
     any_runs = bool(versions) and any(before.has(None, link) for link in (KG.input, KG.output, KG.writesTo))
     versions_used = {dataset: found for dataset, found in versions.items() if _has_runs(before, dataset, any_runs)}
-    parts = list(parts_named_early(before, tx.view, change, paths))
+    parts = list(parts_named_early(before, tx.view, placed, paths))
     for dataset in versions if any_runs else ():
         twins = map(NamedNode, other_spellings(dataset.value) if tx.view.has(dataset, KG.path) else ())
         parts += [(twin, [dataset]) for twin in twins if before.has(twin, KG.current) and not before.has(twin, KG.path)]

@@ -70,7 +70,9 @@ class ChangeBuilder:
         node = iris.named(word, name)
         if node not in self._named:
             self._named.add(node)
-            self.restate(node, ((RDF.type, kind), (RDFS.label, name)), only=(RDF.type, RDFS.label))
+            # Only these two properties are read, since a Catalog also has a link to each of its Datasets.
+            had = set(self.view.claimed(_EXTRACTED, node, RDF.type, RDFS.label))
+            self.change.replace(_EXTRACTED, had, {(node, RDF.type, kind), (node, RDFS.label, Literal(name))})
         return node
 
     def catalog_of(self, node: NamedNode) -> NamedNode | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from operator import itemgetter
 
 from pyoxigraph import Literal, NamedNode, Quad
 
@@ -46,7 +47,7 @@ _OF_UNITS = (KG.path, KG.catalog, KG.area, KG.project, KG.objectType)
 """What the search index gives a Data Unit of its collection's."""
 _FORGOTTEN_AT_ONCE = 200
 METADATA_CHANGED = "metadata.changed"
-UNANNOUNCED = (KG.snapshot, KG.tally, KG.tallyBasis, KG.tallyCount, KG.tallyFault)
+UNANNOUNCED = frozenset((KG.snapshot, KG.tally, KG.tallyBasis, KG.tallyCount, KG.tallyFault))
 """A copy of the same bytes may get another ETag, which is no news. A count is news if it breaks a contract."""
 _ANNOUNCED = (KG.domain, KG.missingFacet, KG.catalog, DCT.description)
 """What inference decides of a Dataset that others act upon. Links are left out, since each new file changes many."""
@@ -173,7 +174,10 @@ class ChangeEvents:
         in_named_graphs = {quad.subject for quad in (*change.add_quads, *change.remove_quads)}
         if delta.added_with(KG.foldedInto):  # the feed's event stands for its files and for their runs
             self._told.update(delta.subjects_with(KG.foldedInto, KG.input, KG.output, KG.readsFrom, KG.writesTo))
-        subjects = dict.fromkeys(each[0] for each in (*delta.added, *delta.removed) if each[1] not in UNANNOUNCED)
+        changed = [*delta.added, *delta.removed]
+        if delta.changed_with(*UNANNOUNCED):
+            changed = [each for each in changed if each[1] not in UNANNOUNCED]
+        subjects = dict.fromkeys(map(itemgetter(0), changed))
         return self._for(node for node in subjects if node not in in_named_graphs and not _is_name(node))
 
     def for_inferences(self, delta: Delta) -> list[Event]:

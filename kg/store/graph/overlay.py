@@ -1,14 +1,14 @@
 """Shows the stored quads, less those that a Transaction removes, plus those that it adds."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, starmap
+from itertools import chain, filterfalse, starmap
 from typing import Any, cast
 
 from pyoxigraph import NamedNode, Quad
 
 from kg.backend.reading import QuadSource, as_stored
 from kg.rdf.terms import Row, Term
-from kg.store.graph.pending import PendingQuads
+from kg.store.graph.pending import PendingProperties, PendingQuads, rows_in
 from kg.store.graph.read_cache import CachedSource, Properties, ReadCache
 
 
@@ -24,18 +24,20 @@ class Overlay(CachedSource):
         self._thinned: set[Any] = set()
         """The subjects that have lost quads."""
         self._merged: dict[Any, Properties] = {}
-        self._new: dict[Any, Properties] = {}
-        """The subjects that the store is known to lack. Most questions of a crawl are about these."""
+        self._new: dict[Any, PendingProperties] = {}
+        """What is added to the subjects that the store lacks, one look-up away: most questions are about these."""
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
         added, stored = self._both(subject, predicate, value, graph)
         return chain(starmap(Quad, added), stored) if added else iter(stored)
 
     def rows(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterable[Row]:
-        if subject in self._new:
-            return self.added.match(subject, predicate, value, graph)
+        if graph is None and (new := self._new.get(subject)) is not None:
+            return rows_in(subject, new, predicate, value)
         added, stored = self._both(subject, predicate, value, graph)
-        return chain(added, cast(Iterable[Row], stored)) if stored else added
+        if not stored or not added:
+            return added or cast(Iterable[Row], stored)
+        return chain(added, cast(Iterable[Row], stored))
 
     def values(self, subject: NamedNode) -> Properties | None:
         if (new := self._new.get(subject)) is not None:
@@ -76,13 +78,12 @@ class Overlay(CachedSource):
         self._written = ReadCache(self._base)
 
     def _both(self, subject: Any, predicate: Any, value: Any, graph: Any) -> tuple[Iterable[Row], Iterable[Quad]]:
-        if self.stored.lacks(subject):
-            return self.added.match(subject, predicate, value, graph), ()
         if self._written and not self._is_at_hand(subject, value, graph):
-            return (), self._written.match(subject, predicate, value, graph)
-        stored, removed = self.stored.match(subject, predicate, value, graph), self.removed
-        if removed and (subject is None or subject in self._thinned):
-            stored = (quad for quad in stored if quad not in removed)
+            return [], self._written.found(subject, predicate, value, graph)
+        stored = self.stored.found(subject, predicate, value, graph)
+        if stored and self.removed and (subject is None or subject in self._thinned):
+            kept = filterfalse(self.removed.__contains__, stored)
+            stored = list(kept) if isinstance(stored, list) else kept
         return self.added.match(subject, predicate, value, graph), stored
 
     def _is_at_hand(self, subject: Any, value: Any, graph: Any) -> bool:

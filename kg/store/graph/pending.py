@@ -11,16 +11,17 @@ from kg.rdf.terms import Row, Term
 
 _Values = dict[Term, tuple[NamedNode, ...]]
 """The values of one property of one subject, each with the graphs that hold it."""
-_Properties = dict[NamedNode, _Values]
+PendingProperties = dict[NamedNode, _Values]
 _Index = dict[Term, dict[Row, None]]
 _VALUE, _GRAPH = 2, 3
+_FEW = 16
 
 
 class PendingQuads:
     """Spells literals as the store will. An index by value or by graph is made when it is first asked for."""
 
     def __init__(self) -> None:
-        self.subjects: dict[NamedNode, _Properties] = {}
+        self.subjects: dict[NamedNode, PendingProperties] = {}
         self.graph_names: dict[NamedNode, None] = {}
         self._by_predicate: dict[NamedNode, list[tuple[NamedNode, _Values]]] = defaultdict(list)
         self._indexes: dict[NamedNode | None, dict[int, _Index]] = {}
@@ -59,12 +60,13 @@ class PendingQuads:
         return True
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None) -> Iterable[Row]:
-        if type(value) is Literal:
-            value = canonical(value)
+        """Answer with a list where the matches are few, and else lazily."""
+        found: Iterable[Row]
         if subject is not None:
-            found = _rows(subject, self.subjects.get(subject), predicate, value)
+            found = rows_in(subject, self.subjects.get(subject), predicate, value)
         elif value is not None:
-            found = self._index(predicate, _VALUE).get(value, ())
+            entries = self._index(predicate, _VALUE).get(canonical(value) if type(value) is Literal else value, ())
+            found = list(entries) if len(entries) <= _FEW else entries
         elif graph is not None:
             return self._index(predicate, _GRAPH).get(graph, ())
         else:
@@ -105,15 +107,20 @@ class PendingQuads:
                 yield index[row[place]]
 
 
-def _rows(subject: NamedNode, properties: _Properties | None, predicate: Any, value: Any) -> Iterable[Row]:
+def rows_in(subject: NamedNode, properties: PendingProperties | None, predicate: Any, value: Any) -> Iterable[Row]:
+    """Match within the properties of one subject."""
     if not properties:
-        return ()
+        return []
+    if type(value) is Literal:
+        value = canonical(value)
     if predicate is None:
         if value is not None:
             return [(subject, p, value, graph) for p, values in properties.items() for graph in values.get(value, ())]
         return ((subject, p, o, g) for p, values in properties.items() for o, graphs in values.items() for g in graphs)
     if (values := properties.get(predicate)) is None:
-        return ()
+        return []
     if value is not None:
         return [(subject, predicate, value, graph) for graph in values.get(value, ())]
+    if len(values) <= _FEW:
+        return [(subject, predicate, each, graph) for each, graphs in values.items() for graph in graphs]
     return ((subject, predicate, each, graph) for each, graphs in values.items() for graph in graphs)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any, cast
 
@@ -33,20 +32,26 @@ class CachedSource(QuadSource, ABC):
 class _Subject:
     """All the quads of one subject. Many are never read again, so they are grouped by predicate only on demand."""
 
+    __slots__ = ("_groups", "_values", "quads")
+
     def __init__(self, quads: list[Quad]) -> None:
         self.quads = quads
+        self._groups: dict[NamedNode, list[Quad]] | None = None
+        self._values: Properties | None = None
 
-    @cached_property
     def groups(self) -> dict[NamedNode, list[Quad]]:
-        groups: dict[NamedNode, list[Quad]] = {}
-        for quad in self.quads:
-            groups.setdefault(quad.predicate, []).append(quad)
-        return groups
+        if self._groups is None:
+            groups: dict[NamedNode, list[Quad]] = {}
+            for quad in self.quads:
+                groups.setdefault(quad.predicate, []).append(quad)
+            self._groups = groups
+        return self._groups
 
-    @cached_property
-    def values(self) -> dict[NamedNode, list[Any]]:
-        """These are kept beside the quads, because pyoxigraph copies a term each time that it is read from one."""
-        return {predicate: [quad.object for quad in quads] for predicate, quads in self.groups.items()}
+    def values(self) -> Properties:
+        """Keep these beside the quads, because pyoxigraph copies a term each time that it is read from one."""
+        if self._values is None:
+            self._values = {predicate: [cast(Term, q.object) for q in some] for predicate, some in self.groups().items()}
+        return self._values
 
 
 _ABSENT = _Subject([])
@@ -63,14 +68,18 @@ class ReadCache(CachedSource):
         """The quads that lead to a node, or `None` if they are many."""
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
+        return iter(self.found(subject, predicate, value, graph))
+
+    def found(self, subject: Any, predicate: Any, value: Any, graph: Any) -> Iterable[Quad]:
+        """Match. What is at hand comes as a list, which must not be changed."""
         if held := self._subjects.get(subject):
-            quads = held.quads if predicate is None or held is _ABSENT else held.groups.get(predicate, [])
+            quads = held.quads if predicate is None or held is _ABSENT else held.groups().get(predicate, [])
             if quads and value is not None:
                 value = canonical(value)
                 quads = [quad for quad in quads if quad.object == value]
-            return iter(quads if graph is None else [quad for quad in quads if quad.graph_name == graph])
+            return quads if graph is None else [quad for quad in quads if quad.graph_name == graph]
         if subject is None and graph is None and (links := self._links_to(value, predicate)) is not None:
-            return iter([quad for link, quad in links if predicate is None or link == predicate] if links else ())
+            return [quad for link, quad in links if predicate is None or link == predicate] if links else []
         found = self._source.match(subject, predicate, value, graph)
         if subject is None or predicate is not None or value is not None or graph is not None:
             return found
@@ -81,14 +90,10 @@ class ReadCache(CachedSource):
             self._too_large.add(subject)
             return chain(first, found)
         self._subjects[subject] = _Subject(first) if first else _ABSENT
-        return iter(first)
+        return first
 
     def values(self, subject: NamedNode) -> Properties | None:
-        return held.values if (held := self._subjects.get(subject)) else None
-
-    def lacks(self, subject: Any) -> bool:
-        """Tell whether a subject is known to have no quads."""
-        return self._subjects.get(subject) is _ABSENT
+        return held.values() if (held := self._subjects.get(subject)) else None
 
     def has_links_to(self, node: Any) -> bool:
         """Tell whether all the quads that lead to a node are at hand."""
@@ -100,7 +105,7 @@ class ReadCache(CachedSource):
     def _links_to(self, node: Any, predicate: Any) -> _Links | None:
         """Read all links to a node at once if all are wanted, or if the node is new and so unlikely to have any."""
         if node not in self._links:
-            if type(node) is not NamedNode or not (predicate is None or self.lacks(node)):
+            if type(node) is not NamedNode or not (predicate is None or self._subjects.get(node) is _ABSENT):
                 return None
             first = [(quad.predicate, quad) for quad in islice(self._source.match(None, None, node), _MOST_LINKS)]
             self._links[node] = first if len(first) < _MOST_LINKS else None
