@@ -77,10 +77,12 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[li
             delta.removed += gone
         elif len({origin for origin, _ in add}) > 1 or not (is_new or (not remove and _is_vacant(source, add))):
             _resolve_conflicts(source, graph_for, slot, subject, _canonical(add), _canonical(remove), edit, delta)
-        else:
-            made = add if is_new else _canonical(add)
-            uncontested += [(subject, each[1], each[2], graph_for(origin, each)) for origin, each in made]
-            delta.added += [claim.statement for claim in made]
+        elif add:
+            origin, made = add[0].origin, [statement for _, statement in add]
+            if not is_new:
+                made = list(dict.fromkeys([(subject, predicate, canonical(value)) for _, predicate, value in made]))
+            uncontested += [(subject, each[1], each[2], graph_for(origin, each)) for each in made]
+            delta.added += made
     if change.add_quads or change.remove_quads:
         _edit_named_graphs(source, change, edit, delta)
     return uncontested + rows_of(edit.insert), edit.delete, delta
@@ -105,8 +107,10 @@ def _is_vacant(source: QuadSource, claims: list[Claim]) -> bool:
     """Tell whether none of some claims about one subject meets a stored one, visible or outranked."""
     subject, single = claims[0].statement[0], _contested()
     held = source.values(subject) if isinstance(source, CachedSource) else None
-    if held and held.keys().isdisjoint((KG.outranked, *(claim.statement[1] for claim in claims))):
-        return True
+    if held and KG.outranked not in held:
+        met = [(p, value) for _, (_, p, value) in claims if p in held]
+        if not any(p in single or canonical(value) in held[p] for p, value in met):
+            return True
     patterns = {(KG.outranked, None), *((p, None if p in single else value) for _, (_, p, value) in claims)}
     return not any(exists(source, subject, *pattern) for pattern in patterns)
 

@@ -50,7 +50,9 @@ class _Subject:
     def values(self) -> Properties:
         """Keep these beside the quads, because pyoxigraph copies a term each time that it is read from one."""
         if self._values is None:
-            self._values = {predicate: [cast(Term, q.object) for q in some] for predicate, some in self.groups().items()}
+            self._values = {
+                predicate: [cast(Term, q.object) for q in some] for predicate, some in self.groups().items()
+            }
         return self._values
 
 

@@ -17,7 +17,7 @@ from kg.store.catalogs.resolver import CatalogResolver, public_catalogs, readabl
 from kg.store.graph.copies import was_copied
 from kg.store.graph.documents import DocumentStatements
 from kg.store.graph.forwarding import Forwarding
-from kg.store.graph.read_cache import CachedSource, ReadCache
+from kg.store.graph.read_cache import CachedSource, Properties, ReadCache
 from kg.store.graph.records import APPLIED, record_text
 
 Answer = TypeVar("Answer")
@@ -148,7 +148,10 @@ class GraphView:
         return [value for _, _, value, _ in self.rows(subject, predicate)]
 
     def text(self, subject: NamedNode, predicate: NamedNode) -> str | None:
-        return values[0].value if (values := self.values(subject, predicate)) else None
+        held = self.held(subject)
+        for value in self.values(subject, predicate) if held is None else held.get(predicate, ()):
+            return value.value
+        return None
 
     def label(self, node: NamedNode) -> str:
         """Return what people call a node, or else its IRI."""
@@ -183,6 +186,10 @@ class GraphView:
         for _, predicate, value in self.statements(subject) if origin is None else self.claimed(origin, subject):
             description[predicate].append(value)
         return description
+
+    def properties(self, subject: NamedNode) -> Properties:
+        """Like `describe`, with no copy of a subject that is in memory. The answer must not be changed or kept."""
+        return self.describe(subject) if (held := self.held(subject)) is None else held
 
     def claims(self, subject: NamedNode, *predicates: NamedNode) -> list[Claim]:
         """Return what each origin claims of a node, visible or outranked: by some properties, or by all."""

@@ -30,6 +30,7 @@ from kg.values.secrets import MASK
 
 VALUES = (KG.minimum, KG.maximum, KG.frequentValues)
 _NAMED = 5
+_TELLING = (*GROUNDS, KG.domain, KG.personal)
 
 
 def is_withheld(view: GraphView, column: NamedNode) -> bool:
@@ -140,6 +141,8 @@ def crawl_hint_rows(view: GraphView, nodes: Collection[NamedNode]) -> Iterator[C
 
 def _is_personal(classifier: DomainClassifier, column: ColumnResult) -> bool:
     view, node = classifier.view, column.node
+    if not (column.suspected or view.has_any(node, _TELLING)):
+        return False
     return view.has_any(node, GROUNDS) or bool(own_grounds(classifier, node, None, column.suspected))
 
 

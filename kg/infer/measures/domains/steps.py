@@ -33,6 +33,8 @@ from kg.values.domains.chooser import Choice, distinctive_count
 _OF_TABLES = (KG.column, KG.domainEvidence, KG.inferenceOff, KG.catalog)
 _TRUE = Literal(True)
 _PICKED = (KG.domain, KG.domainConfidence)
+_ABOUT_DOMAINS = frozenset((*_PICKED, *GROUNDS, KG.personal, KG.candidateDomain, KG.namesakeFit))
+"""Most columns have none of these, and so nothing to choose from or to withdraw."""
 
 
 class DomainSteps:
@@ -125,6 +127,8 @@ class DomainSteps:
 
     def _choose(self, classifier: DomainClassifier, table: TableResult, column: ColumnResult, change: Change) -> None:
         view, node = classifier.view, column.node
+        if not (column.suspected or view.has_any(node, _ABOUT_DOMAINS) or classifier.known(column.name, self._names)):
+            return
         is_open = table.is_on and not classifier.stated_domain(node)
         own = classifier.own_domain(column) if is_open else None
         options = (

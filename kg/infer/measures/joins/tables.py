@@ -14,9 +14,10 @@ from kg.infer.measures.joins.names import Name, agreement, column_name, naming_s
 from kg.infer.measures.versions.changes import measured_version
 from kg.rdf import iris
 from kg.rdf.locations import decoded
-from kg.rdf.terms import Term, integer
+from kg.rdf.terms import integer
 from kg.rdf.vocabulary import KG, XSD
-from kg.store.graph.view import Description, GraphView
+from kg.store.graph.read_cache import Properties
+from kg.store.graph.view import GraphView
 from kg.store.state.contents import ContentStore
 from kg.values import row_hashes
 from kg.values.row_hashes import UNIQUE, Cells
@@ -25,7 +26,7 @@ from kg.values.sketch import Sketch
 COLUMN_FACTS = frozenset(
     {KG.position, KG.datatype, KG.distinctCount, KG.nullCount, KG.minimum, KG.maximum, KG.primaryKey}
 )
-_JOINABLE = {NamedNode(XSD.IRI + name): name for name in ("integer", "string", "date", "dateTime")}
+_JOINABLE = {XSD.IRI + name: name for name in ("integer", "string", "date", "dateTime")}
 _COUNTERS_START_BELOW = 1000
 _SPARSE = 20
 _COPY = re.compile(r"(?i)(?<![a-z])(copy|backup)(?![a-z])")
@@ -154,12 +155,12 @@ def read_table(view: GraphView, contents: ContentStore, dataset: NamedNode) -> T
     nodes = view.nodes(dataset, KG.column) if version else []
     if not version or not nodes:
         return None
-    rows = _integer(view.describe(version).one(KG.rowCount))
+    rows = _integer(view.properties(version), KG.rowCount)
     described = []
     for node in nodes:
-        facts = view.describe(node)
+        facts = view.properties(node)
         # A person may have relabelled the column, but its IRI and its sketch keep the name in the file.
-        described.append((_integer(facts.one(KG.position)) or 0, iris.column_name(node) or node.value, facts))
+        described.append((_integer(facts, KG.position) or 0, iris.column_name(node) or node.value, facts))
     described.sort(key=lambda each: each[:2])
     columns = [column for _, name, facts in described if (column := _column(name, facts, rows or 0))]
     if not columns:
@@ -174,31 +175,36 @@ def read_table(view: GraphView, contents: ContentStore, dataset: NamedNode) -> T
     return table
 
 
-def _column(name: str, facts: Description, rows: int) -> ColumnRecord | None:
-    kind = facts.one(KG.datatype)
-    datatype = _JOINABLE.get(kind) if isinstance(kind, NamedNode) else None
+def _column(name: str, facts: Properties, rows: int) -> ColumnRecord | None:
+    datatype = _JOINABLE.get(_text(facts, KG.datatype))
     if datatype is None and column_name(name).marked:
         datatype = "integer"  # data frames write identifiers with gaps as 1.0, 2.0
-    if datatype is None or not (distinct := _integer(facts.one(KG.distinctCount))):
+    if datatype is None or not (distinct := _integer(facts, KG.distinctCount)):
         return None
     # A list of codes may have one row for "none".
-    has_one_blank = distinct == rows - 1 > 3 and _integer(facts.one(KG.nullCount)) == 1 and column_name(name).marked
+    has_one_blank = distinct == rows - 1 > 3 and _integer(facts, KG.nullCount) == 1 and column_name(name).marked
     unique = (distinct >= UNIQUE * rows > 0 or has_one_blank) and "[]" not in name
     serial = dense = datatype == "integer"
-    span, terse = 0, datatype == "string" and all(0 < len((facts.text(end) or "").strip()) <= 2 for end in _BOUNDS)
+    span, terse = 0, datatype == "string" and all(0 < len(_text(facts, end).strip()) <= 2 for end in _BOUNDS)
     if dense:
-        low, high = _integer(facts.one(KG.minimum)), _integer(facts.one(KG.maximum))
+        low, high = _integer(facts, KG.minimum), _integer(facts, KG.maximum)
         if low is not None and high is not None:
             dense = high - low <= _SPARSE * distinct or high < _COUNTERS_START_BELOW
             serial = dense and low < _COUNTERS_START_BELOW
             is_stepped = distinct > 2 and ((high - low) % (distinct - 1) == 0 or low % 10 == high % 10 == 0)
             span = 0 if is_stepped else max(0, min(high - low + 1, _MOST_VALUES))
-    declared = (said := facts.one(KG.primaryKey)) is not None and said.value == "true"
+    declared = _text(facts, KG.primaryKey) == "true"
     return ColumnRecord(name, datatype, min(distinct, _MOST_VALUES), unique, declared, serial, dense, span, terse)
 
 
-def _integer(value: Term | None) -> int | None:
-    return None if value is None else integer(value.value)
+def _text(facts: Properties, predicate: NamedNode) -> str:
+    for value in facts.get(predicate, ()):
+        return value.value
+    return ""
+
+
+def _integer(facts: Properties, predicate: NamedNode) -> int | None:
+    return integer(_text(facts, predicate))
 
 
 def _without_extension(name: str, location: str) -> str:

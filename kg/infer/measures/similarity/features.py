@@ -36,6 +36,8 @@ _SHARES = np.array([0.12, 0.36, 0.52])
 """Of the score, by channel."""
 _POWERS = np.array([0.5, 0.5, 1.0])
 """How much rarity counts, by channel: a common name still says that two columns align, and a common word little."""
+_PARTS = np.array([[1.0, 1, 0], [1, 1, 0], [1, 0, 1]])
+"""By channel, whether it counts for each figure of a Score."""
 _PRIOR = 10
 """Imagined further Datasets, without which all that the only two of a store share would look commonplace."""
 
@@ -172,14 +174,13 @@ def compare(one: Vector, others: list[Vector]) -> list[Score]:
     features = np.concatenate([other.features for other in others])
     places = one.features.searchsorted(features)
     shared = (one.features.take(places, mode="clip") == features).nonzero()[0]
-    owners = np.cumsum([len(other.features) for other in others]).searchsorted(shared, "right")
+    owners = np.array([len(other.features) for other in others]).cumsum().searchsorted(shared, "right")
     products = one.weights[places[shared]] * np.concatenate([other.weights for other in others])[shared]
     width = len(_SHARES)
     cosines = np.bincount(owners * width + (features[shared] >> SHIFT), products, len(others) * width).reshape(
         -1, width
     )
     # A channel that both lack is left out, so that two documents can be as alike as two tables.
-    parts = np.array([[1, 1, 0] if channel != Channel.VALUES else [1, 0, 1] for channel in range(width)])
-    scales = np.sqrt((one.shares @ parts) * (np.array([other.shares for other in others]) @ parts))
-    scores = (cosines * _SHARES) @ parts / np.maximum(scales, 1e-9)
+    scales = np.sqrt((one.shares @ _PARTS) * (np.array([other.shares for other in others]) @ _PARTS))
+    scores = (cosines * _SHARES) @ _PARTS / np.maximum(scales, 1e-9)
     return [Score(*row) for row in scores.round(3).tolist()]
