@@ -136,3 +136,14 @@ def test_a_small_push_costs_the_same_in_a_larger_catalog(client):
 
     calls_beside("first", 1)
     assert calls_beside("few", 70) + 500 > calls_beside("many", 1000)
+
+
+def test_one_more_file_reads_no_more_of_a_larger_catalog(client, write):
+    def calls_beside(stem, count):
+        client.push("".join(f"<urn:x:{name}> a <{KG.Dataset.value}> .\n" for name in names(stem, count)))
+        profile = cProfile.Profile()
+        profile.runcall(client.crawl, write({f"{stem}/notes.bin": stem.encode() + bytes(9)}) / stem)
+        return pstats.Stats(profile).total_calls
+
+    calls_beside("first", 1)
+    assert calls_beside("few", 300) + 1000 > calls_beside("many", 2000)

@@ -83,6 +83,8 @@ class Trigger(Struct, kw_only=True):
     """Why it is failing."""
     skipped: int = 0
     """How many commits it was not checked after. A match that came and went within those did not fire."""
+    notice: str | None = None
+    """Names a misspelt filter of its search, or a value that nothing has yet."""
 
 
 class NewSubscriber(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -118,6 +120,8 @@ class SubscriberList(Listing[Subscriber]):
 
 
 class TriggerMatches(Listing[dict[str, str]]):
+    notice: str | None = None
+
     def _table(self) -> Table:
         names = list(dict.fromkeys(name for match in self for name in match))
         return names, [[match.get(name) for name in names] for match in self]

@@ -71,7 +71,7 @@ class Hits(Displayed, Listing[Hit], kw_only=True):
     partial: bool = False
     """Whether these are the best partial matches, for a sentence or for words that nothing matches in full."""
     notice: str | None = None
-    """Says so if the store has a model that could not be used, or not for every entry."""
+    """Names misspelt filters and values, texts that were searched only in part, and a model that could not be used."""
 
 
 class SearchSparql(Struct):

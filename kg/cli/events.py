@@ -12,7 +12,7 @@ import click
 
 from kg.cli.options import Command, client, kg, state_folder
 from kg.cli.query import query_text
-from kg.cli.terminal import clipped, exit_if_json, one_line, print_table, print_text, say
+from kg.cli.terminal import clipped, exit_if_json, one_line, print_table, print_text, say, warn
 from kg.model.errors import BadInput, StoreError
 from kg.values.amounts import counted
 
@@ -159,6 +159,7 @@ def add_trigger(name: str, query: str | None, search: str | None, existing: bool
     if (query is None) == (search is None):
         raise click.UsageError("give either --query or --search")
     added = client().add_trigger(name, query and query_text(query), search=search, existing=existing)
+    warn([added.notice] if added.notice else [])
     say(f"warning: it is failing: {added.error}" if added.error else f"Follow it with: kg events --trigger {name}")
 
 
@@ -172,6 +173,7 @@ def list_triggers(as_json: bool) -> None:
         condition = " ".join((each.condition.query or each.condition.search or "").split())
         rows.append((each.name, each.fired, each.skipped, clipped(condition, 60), _state(each.error)))
     print_table(("trigger", "fired", "commits skipped", "condition", "state"), rows)
+    warn([f"{each.name}: {each.notice}" for each in found if each.notice])
 
 
 @trigger.command("test")
@@ -182,6 +184,7 @@ def test_trigger(name: str | None, query: str | None, search: str | None, as_jso
     if [name, query, search].count(None) != 2:
         raise click.UsageError("give one of NAME, --query and --search")
     found = client().test_trigger(name, query=query and query_text(query), search=search)
+    warn([found.notice] if found.notice else [])
     exit_if_json(found, as_json)
     if columns := list(dict.fromkeys(column for match in found for column in match)):
         print_table(columns, ([match.get(column) for column in columns] for match in found))

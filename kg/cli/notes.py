@@ -26,6 +26,8 @@ def export_notes(search: str, output: IO[bytes]) -> None:
     """Print CSV with a row for each Dataset and column."""
     sheet = client().export_notes(search)  # first, so that a refusal leaves an earlier file as it is
     output.write(sheet)
+    if search and (notice := client().search(search, limit=0, match="all").notice):
+        warn([notice])
 
 
 @notes.command("import")

@@ -96,7 +96,8 @@ def _admit_to_open_server(access: Access) -> Caller:
         cause = "a store with no tokens answers its own machine only"
         raise Forbidden(cause, "Run `kg token create` there.", page_remedy="Issue the first token there, under Admin.")
     # A page whose own name has been pointed at 127.0.0.1 would count as the same origin, but it cannot change Host.
-    if not is_loopback(_hostname(request.headers.get("Host", "localhost"))):
+    # Browsers ask no DNS for a name under `.localhost`, though other programs may.
+    if not (is_loopback(name := _hostname(request.headers.get("Host", "localhost"))) or name.endswith(".localhost")):
         cause = f"this server does not answer to the name {request.headers.get('Host')!r}"
         raise Forbidden(cause, "Address it as localhost or 127.0.0.1; or guard it with `kg token create`.")
     if access not in ("open", "read"):

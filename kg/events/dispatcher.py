@@ -51,7 +51,7 @@ class Dispatcher:
     def _await_check(self) -> None:
         """Hold a write until the triggers have seen what the last one left, since it may undo a match."""
         last = self._log.last
-        if last <= self._checked or all(each.error for each in self.triggers.listed()):
+        if last <= self._checked or not self.triggers.any_working:
             return
         with self._progress:
             started = time.monotonic()

@@ -19,7 +19,7 @@ from kg.events.reading import events_at
 from kg.index.indexes import Indexes
 from kg.index.text.function import answer
 from kg.model.change import Event
-from kg.model.errors import BadInput, KgError, LimitExceeded, NotAcceptable, StoreError, TooLarge
+from kg.model.errors import BadInput, KgError, LimitExceeded, NotAcceptable, NotFound, StoreError, TooLarge
 from kg.rdf import iris
 from kg.rdf.moves import Move
 from kg.rdf.vocabulary import KG
@@ -58,6 +58,12 @@ class Triggers:
         self._writer, self._log, self._workers, self._indexes = writer, log, workers, indexes
         self._registry = state.triggers(_TriggerState)
         self._checking = threading.Lock()
+        self._working = {number for number, entry in self._registry.all().items() if not entry.trigger.error}
+
+    @property
+    def any_working(self) -> bool:
+        """Tell whether some trigger is not failing. Every write asks, so the state is not read."""
+        return bool(self._working)
 
     def listed(self) -> list[Trigger]:
         return [entry.trigger for entry in self._registry.all().values()]
@@ -78,7 +84,20 @@ class Triggers:
         return self.get(new.name)
 
     def remove(self, name: str) -> None:
-        self._registry.remove(self._registry.number_of(name))
+        with self._checking:
+            self._registry.remove(number := self._registry.number_of(name))
+            self._working.discard(number)
+
+    def notice(self, condition: Condition) -> str | None:
+        """Say where a search is probably not read as it was meant. A value may also be one that is yet to come."""
+        if condition.search is None:
+            return None
+        from kg.api.filters import parse_search
+        from kg.explore.search.hits import slips_in
+
+        with suppress(BadInput, NotFound):  # the trigger's error says so
+            return " ".join(slips_in(self._writer.view(), self._indexes, parse_search(condition.search))) or None
+        return None
 
     def naming(self, move: Move) -> list[str]:
         """Warn of each trigger whose condition spells out the old location."""
@@ -129,7 +148,9 @@ class Triggers:
                 entry.checked_commit, entry.firings = max(commit, entry.checked_commit or 0), 0
 
         if (entry := self._registry.update(number, note)) is None or isinstance(outcome, KgError):
+            self._working.discard(number)
             return
+        self._working.add(number)
         self._catch_up(number, entry)
         known = self._registry.matches(number)
         fresh = {key: match for match in outcome if (key := _key(match.values)) not in known}

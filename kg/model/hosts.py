@@ -11,7 +11,7 @@ def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+        return host == "localhost"
 
 
 def is_allowed(url: str, allowed: Sequence[str]) -> bool:

@@ -1,11 +1,10 @@
-"""Works out the statements that a commit would add and remove, with what the ontology's alignments imply.
+"""Works out the statements that a commit would add and remove, with what their classes and properties imply.
 
 Validation must know those before the rules have run.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from pyoxigraph import Literal, NamedNode
@@ -16,8 +15,7 @@ from kg.infer.measures.compliance import predict_facets
 from kg.model.change import Change, Origin
 from kg.model.delta import Delta
 from kg.model.graphs import is_stated
-from kg.rdf.ontology import ontology
-from kg.rdf.terms import Statement, Term, statement_in
+from kg.rdf.terms import Statement, statement_in
 from kg.rdf.vocabulary import KG, OWL, RDF, RDFS
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
@@ -39,30 +37,23 @@ def stated_in(change: Change) -> list[Statement]:
 
 def effect_of(view: GraphView, change: Change, tx: Transaction, paths: PathIndex) -> Effect:
     delta = tx.changes_since()
-    added, removed = _as_parsed(stated_in(change), delta.added), dict.fromkeys(delta.removed)
+    added, removed = _as_parsed(listed := stated_in(change), delta.added), dict.fromkeys(delta.removed)
+    stated = set(listed)
+    after = GraphView(tx.view, view.caller, view.graphs)
     if view.graphs is not None:
         # A withdrawal can bring back a value that it had outranked, in a graph which the caller may only write.
-        stated, after = set(stated_in(change)), GraphView(tx.view, view.caller, view.graphs)
         added = {statement: None for statement in added if statement in stated or after.has(*statement)}
-    added |= {fact: None for statement in added for fact in related(statement, forward=True)}
+    implied = _Implications(after)
+    added |= {fact: None for statement in added for fact in implied.following(statement)}
 
     def stays(statement: Statement) -> bool:
-        return statement not in removed and view.has(*statement) and any(map(is_stated, view.quads(*statement)))
+        if statement in removed or not view.has(*statement):
+            return False
+        return statement in stated or any(map(is_stated, view.quads(*statement)))
 
-    @cache
-    def above(kind: Term) -> list[NamedNode]:
-        """List a class with its superclasses, those of users' own hierarchies too."""
-        return closure([kind], lambda each: view.nodes(each, RDFS.subClassOf)) if isinstance(kind, NamedNode) else []
-
-    def grounds(fact: Statement) -> Iterator[Statement]:
-        node, predicate, value = fact
-        if predicate == RDF.type:
-            yield from ((node, predicate, kind) for kind in view.values(node, predicate) if value in above(kind))
-        yield from (fact, *related(fact, forward=False))
-
-    affected = {fact for statement in removed for fact in (statement, *related(statement, forward=True))}
-    affected.update((node, link, wider) for node, link, kind in removed if link == RDF.type for wider in above(kind))
-    gone = [fact for fact in affected if not any(map(stays, grounds(fact)))]
+    before = _Implications(view)
+    affected = {fact for statement in removed for fact in (statement, *before.following(statement))}
+    gone = [fact for fact in affected if not any(map(stays, before.grounds(fact)))]
     return _with_facets_in_force(view, change, Delta(list(added), [fact for fact in gone if fact not in added]), paths)
 
 
@@ -99,37 +90,46 @@ def _as_parsed(stated: list[Statement], added: list[Statement]) -> dict[Statemen
     return found
 
 
-def related(statement: Statement, forward: bool) -> Iterator[Statement]:
-    """Yield the statements that this one implies, or that would imply it."""
-    subject, predicate, value = statement
-    if predicate == RDF.type:
-        if isinstance(value, NamedNode):
-            yield from ((subject, predicate, kind) for kind, _ in _table(RDFS.subClassOf, forward).get(value, ()))
-        return
-    for other, swapped in _table(RDFS.subPropertyOf, forward).get(predicate, ()):
-        if not swapped:
-            yield subject, other, value
+class _Implications:
+    """Follows subclasses, subproperties and inverses, of the ontology and of users alike, as the rules will."""
+
+    def __init__(self, view: GraphView) -> None:
+        self._view = view
+        self._walked: dict[tuple[NamedNode, NamedNode, bool], list[Directed]] = {}
+
+    def following(self, statement: Statement) -> Iterator[Statement]:
+        """Yield the other statements that this one implies."""
+        subject, predicate, value = statement
+        if predicate != RDF.type:
+            yield from self._by_properties(statement, up=True)
         elif isinstance(value, NamedNode):
-            yield value, other, subject
+            yield from ((subject, predicate, kind) for kind, _ in self._walk(value, RDFS.subClassOf, up=True))
 
+    def grounds(self, fact: Statement) -> Iterator[Statement]:
+        """Yield a fact, and the statements that would imply it. A class may have thousands below it, a node few."""
+        yield fact
+        if fact[1] == RDF.type:
+            typed = ((fact[0], RDF.type, kind) for kind in self._view.values(fact[0], RDF.type))
+            yield from (each for each in typed if fact in self.following(each))
+        else:
+            yield from self._by_properties(fact, up=False)
 
-@cache
-def _table(narrower: NamedNode, forward: bool) -> dict[NamedNode, set[Directed]]:
-    """Map each class or property to those that it implies, or that imply it, through any number of alignments."""
-    steps: dict[NamedNode, set[Directed]] = defaultdict(set)
-    for term, parents in ontology().links(narrower).items():
-        steps[term] |= {(parent, False) for parent in parents}
-    if narrower == RDFS.subPropertyOf:
-        for term, inverses in ontology().links(OWL.inverseOf).items():
-            for inverse in inverses:
-                steps[term].add((inverse, True))
-                steps[inverse].add((term, True))
+    def _by_properties(self, statement: Statement, up: bool) -> Iterator[Statement]:
+        subject, predicate, value = statement
+        for other, swapped in self._walk(predicate, RDFS.subPropertyOf, up):
+            if not swapped:
+                yield subject, other, value
+            elif isinstance(value, NamedNode):
+                yield value, other, subject
 
-    def step(at: Directed) -> Iterator[Directed]:
-        return ((other, at[1] != swaps) for other, swaps in steps[at[0]])
+    def _walk(self, term: NamedNode, link: NamedNode, up: bool) -> list[Directed]:
+        if (found := self._walked.get((term, link, up))) is None:
+            found = self._walked[term, link, up] = closure([(term, False)], partial(self._step, link, up))[1:]
+        return found
 
-    table = defaultdict(set)
-    for term in list(steps):
-        for other, swapped in closure([(term, False)], step)[1:]:
-            table[term if forward else other].add((other if forward else term, swapped))
-    return dict(table)
+    def _step(self, link: NamedNode, up: bool, at: Directed) -> Iterator[Directed]:
+        view, (term, swapped) = self._view, at
+        yield from ((other, swapped) for other in (view.nodes(term, link) if up else view.subjects(link, term)))
+        if link == RDFS.subPropertyOf:
+            inverses = (*view.nodes(term, OWL.inverseOf), *view.subjects(OWL.inverseOf, term))
+            yield from ((other, not swapped) for other in inverses)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
@@ -16,7 +17,7 @@ from kg.rdf import iris
 from kg.rdf.ontology import shipped
 from kg.rdf.spelling import nearest, suggestion
 from kg.rdf.terms import bind
-from kg.rdf.vocabulary import PREFIXES
+from kg.rdf.vocabulary import OWL, PREFIXES
 from kg.store.catalogs.definitions import catalog_node
 from kg.store.folder import StoreFolder
 from kg.store.graph.view import GraphView
@@ -33,6 +34,10 @@ _OTHER_PROPERTIES = """path property severity message deactivated closed ignored
     order group defaultValue sparql select ask prefixes declare prefix namespace parameter optional labelTemplate
     validator nodeValidator propertyValidator shapesGraph suggestedShapesGraph"""
 _UNDERSTOOD = frozenset([*COMPONENTS, *TARGETS, *_OTHER_PROPERTIES.split()])
+_LOCAL = "https://w3id.org/lake-kg/shape/local/"
+_IMPORTS, _VERSION_IRI = NamedNode(OWL.IRI + "imports"), NamedNode(OWL.IRI + "versionIRI")
+_ALSO_WITHOUT_SHAPES = ("http://www.w3.org/ns/prov-o", "http://schema.org", "http://purl.org/dc/elements/1.1")
+"""These vocabularies hold no shapes, like those that have a prefix, so to import one adds nothing."""
 _HEAD = "".join(f"@prefix {name}: <{PREFIXES[name]}> .\n" for name in ("kg", "prov", "sh"))
 _PRESENT = """$shape a sh:NodeShape ; sh:targetSubjectsOf kg:catalog ; sh:message $message ;
     sh:or (
@@ -93,6 +98,7 @@ def _built_in() -> dict[str, list[Fact]]:
 @lru_cache(maxsize=8)
 def _compiled(documents: tuple[ShapesFile, ...]) -> Shapes:
     files = {document.name: _read(document) for document in documents} | _built_in()
+    _check_imports(files)
     try:
         shapes = Shapes(list(dict.fromkeys(fact for facts in files.values() for fact in facts)))
     except MalformedShape as error:
@@ -102,9 +108,26 @@ def _compiled(documents: tuple[ShapesFile, ...]) -> Shapes:
     return shapes
 
 
+def _check_imports(files: Mapping[str, list[Fact]]) -> None:
+    """Raise for an `owl:imports` that no file in force answers, since data would pass the shapes that it holds."""
+    facts = [fact for some in files.values() for fact in some]
+    declared = {subject.value for subject, _, _ in facts} | {o.value for _, p, o in facts if p == _VERSION_IRI}
+    known = {each.rstrip("#/") for each in (*declared, *PREFIXES.values(), *_ALSO_WITHOUT_SHAPES)}
+    for name, some in files.items():
+        for imported in (value.value for _, predicate, value in some if predicate == _IMPORTS):
+            others = {Path(other).name for other in files if other != name}
+            if imported.rstrip("#/") not in known and unquote(imported.rpartition("/")[2]) not in others:
+                shown_as = imported.removeprefix(_LOCAL)
+                raise broken(
+                    name,
+                    f"it imports <{shown_as}>, which no file in shapes/ is named after or declares as an owl:Ontology. "
+                    "Nothing is fetched: save that file there, or remove the owl:imports",
+                )
+
+
 def _read(document: ShapesFile) -> list[Fact]:
     syntax = _FORMATS.get(Path(document.name).suffix.lower(), RdfFormat.TRIG)
-    base = "https://w3id.org/lake-kg/shape/local/" + "".join(filter(str.isalnum, ascii(document.name)))
+    base = _LOCAL + "".join(filter(str.isalnum, ascii(document.name)))
     try:
         facts = facts_in(parse(document.content.decode("utf-8-sig"), syntax, base_iri=base, rename_blank_nodes=True))
     except SyntaxError as error:

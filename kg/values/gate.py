@@ -262,7 +262,7 @@ def _mask_document(reading: Reading, hide: Mask) -> None:
     if text != reading.text or len(text) >= LONGEST_TEXT:
         folded = unicodedata.normalize("NFKC", text).lower()
         lost = {word for word, _ in reading.words if word not in folded}
-    reading.text = text[:LONGEST_TEXT]
+    reading.text = (long_texts.CUT * (max(len(reading.text), len(text)) > LONGEST_TEXT) + text)[:LONGEST_TEXT]
     reading.words = [each for each in reading.words if each[0] not in lost]
     reading.keywords = [each[:_LONGEST_NAME] for each in reading.keywords if each not in lost and hide(each) == each]
 

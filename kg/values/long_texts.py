@@ -15,6 +15,8 @@ _SHORTEST = 50
 _FEWEST_SPACES = 5
 _MARK = "\uffff"
 """Opens a column's text. It is no character, so no word is lost where it is taken out."""
+CUT = "\ufffe"
+"""Opens a text that is only a part, or a sample, of the document or column."""
 
 
 def is_long_text(sample: Sequence[object]) -> bool:
@@ -49,7 +51,11 @@ def packed(document: str, columns: Collection[Column]) -> str:
     """Join a document's text and the texts of its columns, within `LONGEST_TEXT`."""
     room = LONGEST_TEXT - len(document) - sum(len(_heading(column.name)) for column in columns if column.texts)
     texts: dict[str | None, str] = {None: document}
-    texts |= {column.name: "\n".join(column.texts)[:share] for column, share in shares(columns, room) if share}
+    for column, share in shares(columns, room):
+        text = "\n".join(column.texts)
+        is_part = len(text) > share or len(column.texts) < (column.distinct or 0)
+        if share:
+            texts[column.name] = (CUT * is_part + text)[:share]
     return repacked(texts)
 
 

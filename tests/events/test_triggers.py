@@ -110,3 +110,15 @@ def test_triggers_their_matches_and_subscribers_convert_to_tables(folder, note):
         assert client.triggers().to_pandas()["name"].tolist() == ["titled"]
         assert b'"titled"' in client.triggers().to_csv()
         assert client.test_trigger("titled").to_pandas()["thing"].tolist() == ["urn:x:old"]
+
+
+def test_a_misspelt_value_is_named_to_whoever_acts_on_a_search(client, write, read_here, command):
+    client.crawl(write({"landing/tides/a.csv": "n\n1\n"}))
+    notice = "Nothing has area:landng. Did you mean area:landing?"
+    assert client.add_trigger("typo", search="area:landng").notice == notice
+    assert client.test_trigger("typo").notice == client.triggers()[0].notice == notice
+    assert client.add_trigger("right", search="area:landing").notice is None
+    assert client.tag_hits("-area:landng", keywords="old", dry_run=True).warnings == [notice]
+    assert "no filter" in client.tag_hits("formt:csv", keywords="old").warnings[0]
+    for words in (("trigger", "list"), ("trigger", "test", "typo"), ("notes", "export", "--search", "area:landng")):
+        assert notice in command(*words).stderr

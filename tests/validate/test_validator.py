@@ -174,8 +174,7 @@ def test_a_broken_shapes_file_is_named(push, own_shapes, text, named):
 
 
 def test_sparql_constraints_see_the_whole_store_in_a_worker_that_can_be_stopped(push, refused, own_shapes, store):
-    shape = """<urn:x:> owl:imports <file:///absent.ttl> .
-        :S sh:targetClass :A ; sh:sparql [ sh:message "shares its id with {?other}" ;
+    shape = """:S sh:targetClass :A ; sh:sparql [ sh:message "shares its id with {?other}" ;
             sh:select "SELECT $this ?other { %s }" ] ."""
     own_shapes(shape % "$this <urn:x:has>/<urn:x:id> ?id . ?other <urn:x:id> ?id ; a <urn:x:Taken>")
     push(":a a :A ; :has :part . :old a :Taken ; :id 1 .")
@@ -243,3 +242,26 @@ def test_one_fault_is_found_in_a_large_removal(push, refused, own_shapes):
     owners = " ".join(f":j{n} :owner :team ." for n in range(250))
     push(f"{owners} :Nightly rdfs:subClassOf :Job . :j7 a :Nightly .")
     assert "<urn:x:j7>" in refused("", owners).cause
+
+
+@pytest.mark.parametrize("imported", ["<https://shapes.example/jobs/>", "<common/job%20rules.ttl>"])
+def test_an_import_of_shapes_is_local_or_refused(push, refused, own_shapes, folder, imported):
+    own_shapes(f"<> owl:imports {imported}, sh:, <https://w3id.org/lake-kg> .")
+    with pytest.raises(kg.KgError, match=r"ours.ttl.*it imports <.*save that file there"):
+        push(":j a :Job .")
+    (folder.path / "shapes/common").mkdir()
+    (folder.path / "shapes/common/job rules.ttl").write_text(
+        f"{HEAD} <https://shapes.example/jobs> a owl:Ontology ."
+        ":S sh:targetClass :Job ; sh:property [ sh:path :owner ; sh:minCount 1 ] ."
+    )
+    assert "<urn:x:j>" in refused(":j a :Job .").cause
+    push(":j a :Job ; :owner :team .")
+
+
+def test_users_subproperties_and_inverses_count_as_their_subclasses_do(push, refused, own_shapes):
+    own_shapes(":S sh:targetClass :Job ; sh:property [ sh:path :owner ; sh:minCount 1 ; sh:maxCount 1 ] .")
+    push(":lead rdfs:subPropertyOf :owner . :leads owl:inverseOf :lead .")
+    push(":j a :Job ; :lead :team . :k a :Job . :team :leads :k .")
+    assert "<urn:x:j>" in refused(":j :lead :other .").cause
+    assert "<urn:x:k>" in refused("", ":team :leads :k .").cause
+    push(":j :owner :team .", ":j :lead :team .")

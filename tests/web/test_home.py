@@ -29,7 +29,8 @@ def checked(name, passed, severity="error"):
 def tides(short_day):
     days = [date(2023, 5, 1) + timedelta(n) for n in range(20)]
     return {
-        f"tides/day={day}/part.csv": "height\n" + "".join(f"{n % 7}.5\n" for n in range(5 if at == short_day else 200))
+        f"tides/day={day}/part.csv": "height\n"
+        + "".join(f"{(n + at) % 7}.5\n" for n in range(5 if at == short_day else 200))
         for at, day in enumerate(days)
     }
 

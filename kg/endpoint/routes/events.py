@@ -17,7 +17,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 from pyoxigraph import NamedNode
 
-from kg.api.events import Condition, EventFilter, Events, NewSubscriber, NewTrigger, Subscriber, Trigger
+from kg.api.events import Condition, EventFilter, Events, NewSubscriber, NewTrigger, Subscriber, Trigger, TriggerMatches
 from kg.api.tabular import Listing
 from kg.endpoint import auth
 from kg.endpoint.routing import Call, Routes
@@ -118,19 +118,24 @@ def _messages(call: Call, start: int, page: Events) -> Iterator[bytes]:
 @routes.add("GET", "/api/triggers", "admin")
 def list_triggers(call: Call) -> Listing[Trigger]:
     """List every trigger, with how often it has fired and why it is failing, if it is."""
-    return Listing(call.dispatcher.triggers.listed())
+    return Listing([_with_notice(call, each) for each in call.dispatcher.triggers.listed()])
 
 
 @routes.add("POST", "/api/triggers", "admin", 201)
 def add_trigger(call: Call, body: NewTrigger) -> Trigger:
     """Add a named condition, which fires once for each new match."""
-    return call.dispatcher.triggers.add(body)
+    return _with_notice(call, call.dispatcher.triggers.add(body))
+
+
+def _with_notice(call: Call, trigger: Trigger) -> Trigger:
+    return replace(trigger, notice=call.dispatcher.triggers.notice(trigger.condition))
 
 
 @routes.add("POST", "/api/triggers/test", "admin")
-def test_trigger(call: Call, body: Condition) -> Listing[dict[str, str]]:
+def test_trigger(call: Call, body: Condition) -> TriggerMatches:
     """List what a condition matches now. Nothing fires."""
-    return Listing([match.values for match in call.dispatcher.triggers.matches(body)])
+    triggers = call.dispatcher.triggers
+    return TriggerMatches([match.values for match in triggers.matches(body)], triggers.notice(body))
 
 
 @routes.add("DELETE", "/api/triggers", "admin", 204)

@@ -32,17 +32,19 @@ routes = Routes()
 @routes.add("POST", "/api/tag/hits", "write")
 def tag_hits(call: Call, q: str, body: NoteEdit, dry_run: bool = False) -> Edits:
     """Set and remove notes on every Dataset that has all the words of a search and passes its filters, or on none."""
-    from kg.explore.search.hits import every_hit
+    from kg.explore.search.hits import every_hit, slips_in
 
     if not q.strip():
         raise BadInput("the search is empty", "Give words or filters; kind:dataset finds every Dataset.")
     if body.personal is False:
         call.caller = dataclasses.replace(call.caller, publishes=True)
-    indexes = call.services.indexes
-    hits = every_hit(call.view, indexes, parse_search(q), ("dataset",))
-    return _commit(
+    indexes, search = call.services.indexes, parse_search(q)
+    hits, slips = every_hit(call.view, indexes, search, ("dataset",)), slips_in(call.view, indexes, search)
+    edits = _commit(
         call, lambda view: tag_all(view, hits, with_successor(view, indexes.paths, body)), len(hits), dry_run
     )
+    edits.warnings = [*slips, *edits.warnings]
+    return edits
 
 
 @routes.add("GET", "/api/notes", "read", gives=("text/csv",))

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from flask import Response, request
 
-from kg.api.events import Condition, NewSubscriber, NewTrigger
+from kg.api.events import Condition, NewSubscriber, NewTrigger, TriggerMatches
 from kg.api.maintenance import Moved, NewMove
 from kg.endpoint.routes import access, events, maintenance, mirrors
 from kg.endpoint.routing import Call, Routes
@@ -47,7 +47,7 @@ def change_triggers(call: Call) -> Response:
             return None
         condition = {"query" if form.get("kind") == "query" else "search": form.get("condition", "")}
         if action == "test":
-            return _page(call, "triggers", matches=events.test_trigger(call, Condition(**condition)).results)
+            return _page(call, "triggers", matches=events.test_trigger(call, Condition(**condition)))
         events.add_trigger(call, _record(NewTrigger, name=name, condition=condition, existing="existing" in form))
         return None
 
@@ -109,7 +109,7 @@ def _page(
     call: Call,
     tab: Tab,
     problem: KgError | None = None,
-    matches: list[dict[str, str]] | None = None,
+    matches: TriggerMatches | None = None,
     moved: Moved | None = None,
 ) -> Response:
     if not (call.caller.admin or (tab == "tokens" and call.caller.administers)):

@@ -176,9 +176,10 @@ def _cloud(words: list[tuple[str, int]]) -> list[tuple[str, int, int]]:
 
 
 def _related(view: GraphView, indexes: Indexes, node: NamedNode, limit: int) -> dict[str, Any]:
-    from kg.explore.related.similar import alike
+    from kg.explore.related.similar import aligned, alike
 
-    similar, joins = alike(view, indexes, node, limit + 1), joins_of(view, indexes, node, limit + 1)
+    similar = aligned(view, indexes, node, alike(view, indexes, node, limit + 1))
+    joins = joins_of(view, indexes, node, limit + 1)
     keys = composite_keys(view, node)
     cut = {"similar": len(similar) > limit, "joins": max(len(joins), len(keys)) > limit}
     similar, joins = similar[:limit], joins[:limit]

@@ -46,8 +46,7 @@ def send_mail(settings: Settings, url: str, message: Message) -> None:
         else smtplib.SMTP(server.host, server.port, timeout=timeout)
     ) as smtp:
         smtp.ehlo()
-        is_here = is_loopback(server.host) and not server.host.endswith(".localhost")  # DNS may answer for those
-        if server.port != _IMPLICIT_TLS and (not is_here or server.user):
+        if server.port != _IMPLICIT_TLS and (not is_loopback(server.host) or server.user):
             smtp.starttls(context=tls)
         if server.user:
             if not (password := os.environ.get("KG_SMTP_PASSWORD")):

@@ -32,6 +32,21 @@ _PROBES = 500
 
 
 def similar_datasets(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> SimilarDatasets:
+    return SimilarDatasets(aligned(view, indexes, dataset, _nearest(view, indexes, dataset, limit)))
+
+
+def aligned(
+    view: GraphView, indexes: Indexes, dataset: NamedNode, others: list[SimilarDataset]
+) -> list[SimilarDataset]:
+    """Fill in the paths of some similar Datasets, and the columns that align, which only those shown need."""
+    columns = Columns(view, indexes.contents, dataset)
+    for each in others:
+        each.path = path_of(view, other := NamedNode(each.iri))
+        each.columns = columns.align(Columns(view, indexes.contents, other))
+    return others
+
+
+def _nearest(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> list[SimilarDataset]:
     found = _measured(view, indexes, dataset, limit)
     for predicate in (KG.similarTo, KG.duplicateOf):
         for other in _declared(view, dataset, predicate):
@@ -45,16 +60,12 @@ def similar_datasets(view: GraphView, indexes: Indexes, dataset: NamedNode, limi
             result.score, result.metric, result.date = _declared_figures(view, *ends)
         result.pushed = True
     best = sorted(found, key=lambda other: (-found[other].score, not found[other].duplicate, other.value))[:limit]
-    columns = Columns(view, indexes.contents, dataset)
-    for other in best:
-        found[other].path = path_of(view, other)
-        found[other].columns = columns.align(Columns(view, indexes.contents, other))
-    return SimilarDatasets([found[other] for other in best])
+    return [found[other] for other in best]
 
 
 def alike(view: GraphView, indexes: Indexes, dataset: NamedNode, limit: int) -> list[SimilarDataset]:
     """List those of the nearest Datasets that the rule `similarity` would link, or that are linked already."""
-    least, nearest = threshold(view, "similarity"), similar_datasets(view, indexes, dataset, limit).results
+    least, nearest = threshold(view, "similarity"), _nearest(view, indexes, dataset, limit)
     linked = {other.value for other in view.nodes(dataset, KG.similarTo)}
     return [each for each in nearest if each.pushed or each.duplicate or each.score >= least or each.iri in linked]
 

@@ -53,7 +53,7 @@ _WROTE = "(kg:writesTo/prov:specializationOf)?"
 _UNQUOTED_RANGE = re.compile(r'"[^"]*"|(?<!\S)-?([^\s<>=:"]*) ?:?([<>]=? ?\d\S*|[=:]\d[^\s.]*\.\.\S*)')
 _LATEST = moment(datetime.max.replace(tzinfo=UTC))
 _ALL_DOMAINS = "The facet `domain` of a search lists those that are in use."
-_MOST_MEASURED = 200
+_FIRST_MEASURED = 200
 _MOST_NAMESAKES = 200
 _NAMEABLE = (KG.Area, KG.Project, KG.ObjectType, KG.Catalog, KG.Domain, KG.Source, KG.OperationType, KG.Agent)
 
@@ -301,10 +301,12 @@ class FilterCompiler:
         return CompiledFilter(_among("?entity", found), self._matcher.having("iri", [node.value for node in found]))
 
     def _measured(self, field: str, dataset: NamedNode) -> set[str]:
-        if field == "joins":
-            return {join.iri for join in joins_of(self._view, self._indexes, dataset, _MOST_MEASURED)}
-        if field == "like":
-            return {other.iri for other in alike(self._view, self._indexes, dataset, _MOST_MEASURED)}
+        if field != "group":
+            best, limit = joins_of if field == "joins" else alike, _FIRST_MEASURED
+            # More are asked for until some are missing, so that the cost follows the answer and not the store.
+            while len(found := best(self._view, self._indexes, dataset, limit)) == limit:
+                limit *= 8
+            return {each.iri for each in found}
         groups = groups_of(self._view, self._indexes)
         return {dataset.value, *(iri for iri, group in groups.items() if group == groups.get(dataset.value))}
 

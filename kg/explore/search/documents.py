@@ -292,6 +292,8 @@ class _EntryBuilder:
         self._add_figures(entry, newest, facts)
         if text := self._contents.text(version):
             entry.document, entry.text_digest = version.value, crc32(text.encode())
+            if long_texts.CUT in text:
+                self._keys["text"].add("cut")
         return "\n".join(long_texts.unpacked(text).values()) if text else ""
 
     def _concept(self, node: NamedNode, facts: Description) -> tuple[Entry, str] | None:

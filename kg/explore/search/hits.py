@@ -13,7 +13,7 @@ from kg.explore.related.similar import groups_of
 from kg.explore.search.conditions import FilterCompiler, as_sparql, default_states, filters_of
 from kg.explore.search.documents import PLACES, local_name
 from kg.explore.search.meaning import fault_notice, fused
-from kg.explore.search.notices import misread_words, unknown_values
+from kg.explore.search.notices import misread_words, partly_indexed, unknown_values
 from kg.explore.search.ranking import Ranked, by_path, by_score, with_joined
 from kg.explore.search.reasons import reasons_for
 from kg.explore.search.status_weights import weighed_by_status
@@ -111,8 +111,8 @@ def find(
         for score, entry in page
     ]
     facets, partial = _facets(view, matcher, unscored(query)), partial and total > 0
-    unknown = unknown_values(compiler, matcher, search, total, cache(lambda: _facets(view, matcher, matcher.visible)))
-    notice = " ".join(filter(None, (*misread_words(search.words), *unknown, notice))) or None
+    unsearched = partly_indexed(matcher, filtered(matcher.visible), query) if asked else None
+    notice = " ".join(filter(None, (*_slips(view, matcher, compiler, search, total), notice, unsearched))) or None
     return Hits(
         results=results, total=total, facets=facets, offset=offset, superseded=left_out, partial=partial, notice=notice
     )
@@ -125,6 +125,17 @@ def every_hit(view: GraphView, indexes: Indexes, search: Search, kinds: tuple[Ki
     clauses = _clauses(FilterCompiler(view, indexes, matcher), search)
     query = Query.boolean_query([(Occur.Must, words), (Occur.Must, matcher.keyed("kind", kinds)), *clauses])
     return [NamedNode(entry.iri) for _, entry in by_path(matcher, query, matcher.count(query), 0)[0]]
+
+
+def slips_in(view: GraphView, indexes: Indexes, search: Search) -> list[str]:
+    """List the notices of misspelt filters and values, for a search whose hits are acted on and not shown."""
+    matcher = matcher_for(view, indexes)
+    return _slips(view, matcher, FilterCompiler(view, indexes, matcher), search, 0)
+
+
+def _slips(view: GraphView, matcher: Matcher, compiler: FilterCompiler, search: Search, total: int) -> list[str]:
+    in_use = cache(lambda: _facets(view, matcher, matcher.visible))
+    return [*misread_words(search.words), *unknown_values(compiler, matcher, search, total, in_use)]
 
 
 def _clauses(compiler: FilterCompiler, search: Search) -> list[tuple[Occur, Query]]:

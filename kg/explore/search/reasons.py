@@ -39,7 +39,7 @@ def reasons_for(contents: ContentStore, entry: Entry, parsed: ParsedQuery) -> li
 def _passages(contents: ContentStore, entry: Entry) -> list[Passage]:
     passages = sorted(entry.passages, key=lambda passage: -WEIGHTS[passage.field])
     if entry.document:
-        texts = long_texts.unpacked(contents.text(NamedNode(entry.document)))
+        texts = long_texts.unpacked(contents.text(NamedNode(entry.document)).replace(long_texts.CUT, ""))
         passages += [Passage("text", text, column, words.indexed(text)) for column, text in texts.items()]
     return passages
 

@@ -105,7 +105,7 @@ class Matcher:
         for other, pattern in sorted(others, key=lambda each: (each[0] not in done, each[0][0] != atom[0])):
             for here, slot in enumerate(atom):
                 if seeds and isinstance(slot, str) and slot in other and pattern[1] is not None:
-                    values = {seed[here] for seed in seeds}
+                    values: set[Term | None] = {seed[here] for seed in seeds}
                     met = self._met(other, slot, values, done.get(other, set()))
                     if met != values:
                         seeds = [seed for seed in seeds if seed[here] in met] if met else []

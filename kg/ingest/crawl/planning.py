@@ -79,9 +79,9 @@ def _feed(feed: Feed, base: str) -> PlannedGroup:
 
 
 def _run(run: Run, base: str) -> PlannedGroup:
-    patterns, kind = _from_base(run.patterns, run.folder, base), run.verdict.kind
-    fate = "are taken for full copies" if kind == "copies" else "stay apart"
-    return PlannedGroup(kind, patterns[0], run.files, patterns, f"These files {fate}: {run.verdict.reason}.")
+    patterns, is_copies = _from_base(run.patterns, run.folder, base), run.verdict.kind == "copies"
+    reason = f"These files {'are taken for full copies' if is_copies else 'stay apart'}: {run.verdict.reason}."
+    return PlannedGroup("copies" if is_copies else "apart", patterns[0], run.files, patterns, reason)
 
 
 def _from_base(patterns: tuple[str, ...], folder: str, base: str) -> list[str]:

@@ -6,7 +6,9 @@ import re
 import zipfile
 from datetime import UTC, datetime
 
+import pyarrow as pa
 import pytest
+from pyarrow import orc
 
 import kg
 from kg.rdf.vocabulary import PREFIXES
@@ -81,3 +83,20 @@ def test_a_file_that_no_wrapper_reads_has_its_registered_media_type(client, writ
     client.crawl(write({"talk.pptx": packed.getvalue(), "song.flac": b"fLaC\0\0\0\x22" + bytes(60)}), jobs=1)
     rows = client.query("SELECT ?type { [] dcat:distribution/dcat:mediaType ?type }")
     assert {re.split("[./]", row["type"])[-1] for row in rows} == {"presentation", "flac"}
+
+
+def test_tables_without_a_single_registered_media_type_have_the_right_one(client, write):
+    table, files = pa.table({"n": [1, 2]}), {"lines.jsonl": b'{"n": 1}\n{"n": 2}\n'}
+    for name, opened in (("whole.arrow", pa.ipc.new_file), ("piped.arrow", pa.ipc.new_stream)):
+        with opened(sink := io.BytesIO(), table.schema) as writer:
+            writer.write_table(table)
+        files[name] = sink.getvalue()
+    orc.write_table(table, sink := io.BytesIO())
+    client.crawl(write(files | {"striped.orc": sink.getvalue()}), jobs=1)
+    rows = client.query("SELECT ?path ?type { [] kg:path ?path ; dcat:distribution/dcat:mediaType ?type }")
+    assert {row["path"]: row["type"].rpartition("/")[2] for row in rows} == {
+        "lines.jsonl": "jsonl",
+        "whole.arrow": "vnd.apache.arrow.file",
+        "piped.arrow": "vnd.apache.arrow.stream",
+        "striped.orc": "vnd.apache.orc",
+    }

@@ -191,3 +191,10 @@ def test_the_client_asks_for_a_subgraph(client, write, read_here):
     found = client.search_graph(["Dataset"], [{"property": "current/rowCount", "operator": ">", "value": 5}])
     assert found.total == 1
     assert found.nodes[0].iri.endswith("long.csv")
+
+
+def test_like_and_joins_find_more_than_they_first_ask_for(client, write, read_here, monkeypatch):
+    monkeypatch.setattr("kg.explore.search.conditions._FIRST_MEASURED", 2)
+    rows = [f"berth-{n},{n * 7}\n" for n in range(40)]
+    client.crawl(write({f"{name}.csv": "berth_id,depth\n" + "".join(rows[n:]) for n, name in enumerate("abcdef")}))
+    assert client.search("like:a.csv").total == client.search("joins:a.csv").total == 5

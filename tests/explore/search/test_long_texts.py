@@ -65,3 +65,13 @@ def test_columns_share_a_bounded_room():
 def test_codes_and_addresses_are_no_long_text():
     assert not long_texts.is_long_text(["f" * 64, "https://example.org/" + "a/" * 40, "a few short words"])
     assert long_texts.is_long_text(["渡し船は毎朝港を出ます。" * 5])
+
+
+def test_a_search_names_the_texts_that_it_saw_only_in_part(client, write, read_here):
+    many = [f"the load no {n} was still there when the driver came back for it" for n in range(2000)]
+    files = {"short.csv": table(remark=remarks("quokka")), "long.csv": table(remark=many)}
+    client.crawl(write(files | {"diary.txt": "Rain again today. " * 6000 + "quokka", "note.txt": "Rain again."}))
+    assert "text of diary.txt, long.csv is indexed" in client.search("quokka").notice
+    assert "text of long.csv is indexed" in (rain := client.search("rain")).notice
+    assert [why.text[:4] for hit in rain for why in hit.why if why.field == "text"] == ["Rain", "Rain"]
+    assert client.search("driver format:csv").notice is None

@@ -153,3 +153,10 @@ def test_writing_an_old_partition_again_does_not_make_it_late(client, days):
     os.utime(days.drop(-3, rows=61))
     client.crawl(days.root)
     assert days.found(client) == []
+
+
+def test_every_lost_column_of_a_wide_table_is_reported(client, write):
+    for day, width in ((1, 30), (2, 16)):
+        text = "".join(",".join(f"{mark}{n}" for n in range(width)) + "\n" for mark in ("gauge", day))
+        client.crawl(write({f"wide/dt=2024-03-0{day}/part.csv": text}))
+    assert {each.column for each in client.anomalies(kind="schema")} == {f"gauge{n}" for n in range(16, 30)}

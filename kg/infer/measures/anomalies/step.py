@@ -32,8 +32,6 @@ from kg.rdf.terms import Statement, integer, moment_at, statement_in
 from kg.rdf.vocabulary import DCAT, DCT, DQV, KG, PROV
 from kg.store.graph.view import GraphView
 
-_COLUMNS_KEPT = 10
-"""How many columns of one arrival keep a finding of one kind."""
 _ENDED_AFTER_DAYS, _ENDED_AFTER_INTERVALS = 30, 5
 _DELAY_KEPT = 0.8
 _TRUE = Literal(True)
@@ -108,6 +106,7 @@ class _Watch:
         self._figures, self._timing = Figures(history), timing_of(history)
         self._due: list[float] = []
         self._positions = {each.key: at for at, each in enumerate(history.arrivals)}
+        self._sources: dict[NamedNode, Arrival] = {}
 
     def write(self, change: Change, delta: Delta) -> None:
         view, history = self._view, self._history
@@ -148,11 +147,7 @@ class _Watch:
                 # A column has one finding of each kind.
                 found += (each for each in figures if each.kind != "values" or each.column not in flips)
                 found += [*flips.values(), *category_findings(history, at)]
-            counts = defaultdict[str, int](int)
-            for finding in sorted(filter(None, found), key=lambda each: -each.score):
-                counts[finding.kind] += 1
-                if counts[finding.kind] <= _COLUMNS_KEPT:
-                    yield finding
+            yield from sorted(filter(None, found), key=lambda each: -each.score)
         if awaited := self._timing.awaited():
             patience = max(_ENDED_AFTER_DAYS * DAY, _ENDED_AFTER_INTERVALS * awaited.interval)
             was_awaited = awaited.finding.node in stored or self._view.has(history.dataset, KG.due)
@@ -180,6 +175,7 @@ class _Watch:
         if any(is_withheld(view, iris.column(each, column)) for each in (dataset, self._history.dataset)):
             return False
         arrival = Arrival(view, dataset, [source], "", "", None, 0, self._history.basis == "partitions")
+        arrival = self._sources.setdefault(source, arrival)  # which reads its columns once
         if (record := arrival.columns.get(column)) is None:
             return arrival.is_partition
         return bool(record.minimum or record.categories or not record.datatype)

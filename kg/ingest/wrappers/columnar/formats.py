@@ -171,4 +171,5 @@ class Arrow(Wrapper):
                 table = profile_batches(reader.schema, reader, rows, source.options)
         except (pa.ArrowException, OSError) as error:
             raise Unreadable(f"not a readable Arrow file: {error}") from error
-        return Reading(format="arrow", structure="structured", tables=[table])
+        facets = {"arrow_ipc": "file" if is_file else "stream"}
+        return Reading(format="arrow", structure="structured", tables=[table], facets=facets)

@@ -260,7 +260,14 @@ def _aligned(lines: list[str]) -> Dialect | None:
 def _spaced(lines: list[str]) -> Dialect | None:
     """Detect cells between spaces: every line has as many words, and they are padded or some are numbers."""
     padded = sum("  " in line.strip() for line in lines) > len(lines) / 2
-    return Dialect(" ") if _is_even(lines) and (padded or _has_numbers(lines)) else None
+    return Dialect(" ") if _is_even(lines) and (padded or (_has_numbers(lines) and not _are_messages(lines))) else None
+
+
+def _are_messages(lines: list[str]) -> bool:
+    """Detect sentences made from one template: the same words stand in every line, with no header above them."""
+    rows = _words(lines)
+    columns = zip(*(row for row in rows if len(row) >= max(len(rows[-1]) - 1, 2)), strict=False)
+    return sum(len(set(cells)) == 1 and cells[0].isalpha() and cells[0].islower() for cells in columns) >= 3
 
 
 def _words(lines: list[str]) -> list[list[str]]:

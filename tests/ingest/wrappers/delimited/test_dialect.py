@@ -72,3 +72,10 @@ def test_two_equally_good_delimiters_are_reported():
 
 def test_arrow_is_not_trusted_with_an_unclosed_quote():
     assert parse_block('1,"open\n2,b\n3,"c"\n', Dialect(), 2) is None
+
+
+@pytest.mark.parametrize("header", ["message\n", ""])
+def test_messages_from_one_template_are_one_column(header):
+    text = "".join(f"Pump {n} was stopped by hand\n" for n in range(60))
+    assert detect_dialect(header + text)[0].delimiter == "\n"
+    assert detect_dialect("kind id verb state how who\n" + text)[0].delimiter == " "
