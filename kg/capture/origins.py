@@ -8,6 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Iterable
 from enum import Enum
+from inspect import isclass, isroutine, unwrap
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -40,10 +41,20 @@ class Tagged(Struct, Generic[Value], frozen=True):
 _INTERNED, _LONGEST_NAME = b"tAZ", 256
 """The type codes that `marshal` gives to interned strings. Asking `sys.intern` would intern the string."""
 _IMMUTABLE = (int, float, complex, str, bytes, tuple, frozenset)
+_literals: dict[int, object] = {}
+
+
+def note_literals(program: object) -> None:
+    """Remember the literals in a component's code, since Python makes one object of equal ones in a module."""
+    members = [member for kind in program.__mro__ for member in vars(kind).values()] if isclass(program) else [program]
+    for code in filter(None, (getattr(unwrap(each), "__code__", None) for each in members if isroutine(each))):
+        _literals.update((id(each), each) for each in code.co_consts if type(each) in _IMMUTABLE)
 
 
 def is_shared(value: object) -> bool:
-    """Tell whether Python keeps one object for every value equal to this."""
+    """Tell whether Python may give this very object for any value that equals it."""
+    if id(value) in _literals:
+        return True
     if type(value) is int:
         return -5 <= value <= 256
     if type(value) is str:

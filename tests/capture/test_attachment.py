@@ -188,6 +188,21 @@ def test_a_value_that_only_equals_an_output_gets_no_link_and_says_so(recording, 
     assert all("may be an output of source" in each["message"] for each in recorded.documents()[-2:])
 
 
+def test_a_literal_that_a_component_also_returns_gets_no_link(recording, caplog):
+    class Gauge:
+        def process(self):
+            return 0.625
+
+    recorded = recording()
+    traced = recorded.run.trace(sink)
+    recorded.run.trace(lambda: 0.375, name="source")()
+    recorded.run.trace(Gauge)().process()
+    traced(0.375)
+    traced(0.625)
+    traced(recorded.run.trace(lambda: float("0.375"), name="computed")())
+    assert [len(used) for used in used_by_sink(recorded)] == [0, 0, 1] and "may be an output of Gauge" in caplog.text
+
+
 @pytest.mark.parametrize("way", ["tagged", "tag"])
 def test_equal_small_values_are_exact_when_tagged(recording, caplog, way):
     recorded = recording()

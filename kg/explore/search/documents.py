@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, lru_cache
@@ -61,6 +61,8 @@ _STEP = re.compile(r"(?<=[^/])/(?=[^/])")
 _TABLES = (KG.input, KG.output, KG.readsFrom, KG.writesTo)
 _RUNS_READ = 20
 _LONGEST_PASSAGE = 20_000
+_Whole = Callable[[NamedNode], tuple[Description, set[NamedNode]]]
+"""Describes a collection once for all its parts, and names the graphs that had something to say."""
 _needs = cache(catalogs_of)
 _indexed_name = lru_cache(maxsize=1 << 14)(words.indexed)
 _whole_name = lru_cache(maxsize=1 << 14)(words.whole)
@@ -73,13 +75,18 @@ def searchable(view: GraphView) -> set[NamedNode]:
 
 
 def text_rows(view: GraphView, nodes: Collection[NamedNode], contents: ContentStore) -> list[tuple[Entry, str]]:
-    return [row for node in nodes for row in entries_of(view, contents, node)]
+    @lru_cache(maxsize=64)
+    def whole(node: NamedNode) -> tuple[Description, set[NamedNode]]:
+        reader = _EntryBuilder(view, contents, {}, None)
+        return reader.describe(node), reader.graphs
+
+    return [row for node in nodes for row in _entries_of(view, contents, node, whole)]
 
 
-def entries_of(view: GraphView, contents: ContentStore, node: NamedNode) -> Iterator[tuple[Entry, str]]:
+def _entries_of(view: GraphView, contents: ContentStore, node: NamedNode, whole: _Whole) -> Iterator[tuple[Entry, str]]:
     """Yield one entry, with its document's text; or two, where other graphs than its Catalog's say something of it."""
     quads = {node: list(view.rows(node))}
-    full = _EntryBuilder(view, contents, quads, None)
+    full = _EntryBuilder(view, contents, quads, None, whole)
     if not (made := full.entry(node)):
         return
     homes = {name for _, predicate, _, graph in quads[node] if predicate == RDF.type for name in _needs(graph) or ()}
@@ -112,7 +119,9 @@ class _EntryBuilder:
         contents: ContentStore,
         quads: dict[NamedNode, list[Row]],
         allowed: set[NamedNode] | None,
+        whole: _Whole | None = None,
     ) -> None:
+        self._whole = whole
         self._view, self._contents, self._quads, self._allowed = view, contents, quads, allowed
         self._described: dict[NamedNode, Description] = {}
         self._passages: list[Passage] = []
@@ -141,6 +150,10 @@ class _EntryBuilder:
         path = min(facts.texts(KG.path), default=None)
         entry = Entry(node.value, kinds[0], names[0] if names else local_name(node.value), path, [], [], {}, {})
         self._keys["kind"].update(kinds)
+        if self._whole and "unit" in kinds:
+            for each in facts.nodes(KG.partOf):
+                self._described[each], graphs = self._whole(each)
+                self.graphs |= graphs
         self._identify(entry, names, facts)
         self._annotate(facts, None)
         for key, values in sorted(facets_of(self.describe, node).items()):

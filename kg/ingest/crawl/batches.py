@@ -72,6 +72,7 @@ class Batcher:
         self._since = time.monotonic()
         self._groups = {task.file.location: (task.feed, task) for task in plan.tasks if task.feed}
         self._awaited = Counter(feed for feed, _ in self._groups.values())
+        self._parts_read = Counter[str]()
 
     def begin(self) -> None:
         """Queue the deletions, and the feeds that have no part to read."""
@@ -103,6 +104,7 @@ class Batcher:
         if any(part.fingerprint == TRY_AGAIN for part in report.group.parts):
             feed.dataset.fingerprint = _INCOMPLETE
         self._batch.groups.append(report)
+        self._parts_read[location] += len(task.parts)
         self._add_feed_if_read(location)
         return report
 
@@ -121,4 +123,4 @@ class Batcher:
     def _add_feed_if_read(self, location: str) -> None:
         if not self._awaited[location] and location not in self.unsettled:
             self._batch.feeds.append(self._plan.feeds[location].dataset)
-            self._count += 1
+            self._count += 1 + self._parts_read[location]  # a commit describes each part, as it does each file
