@@ -1,7 +1,6 @@
 """Writes each column's best key as evidence, for the rules `join-containment` and `declared-key`."""
 
 from collections import defaultdict
-from collections.abc import Set
 from dataclasses import replace
 
 from pyoxigraph import Literal, NamedNode
@@ -39,7 +38,7 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
     change = Change()
     if not (touched := _touched(view, delta)):
         return change
-    search, names = JoinSearch(indexes), {dataset.value for dataset in touched}
+    search = JoinSearch(indexes)
     any_declared, any_linked = view.has(None, KG.references), view.has(None, KG.joinLink)
     any_composite = view.has(None, KG.compositeKeyLink)
     lost: dict[NamedNode, list[NamedNode]] = defaultdict(list)
@@ -63,7 +62,7 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
         had |= stored_composite_links(view, dataset) if any_composite else set()
         composite: list[CompositeMatch] = []
         # A table that joined nothing, and has not changed, can only have found a key among the newcomers.
-        among = names if update.only_added and not had and dataset not in touched else None
+        only_updated = update.only_added and not had and dataset not in touched
         if table := search.table(dataset.value):
             taken = {column for column, _ in declared}
             kept = _kept(view, search, table, taken) if had else []
@@ -71,7 +70,7 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
             wanted |= {fact for fact in had if not kept_links.isdisjoint(fact)}
             taken |= {column for column, _ in kept}
             wanted |= kept_composite_links(view, search, table) if had and any_composite else set()
-            single, composite = _all_keys(view, search, table, _LEAST_SCORE, among)
+            single, composite = _all_keys(view, search, table, _LEAST_SCORE, only_updated)
             for match in _stored(single, taken):
                 wanted.update(_link(match.column.node, match.other.node, match.score, MEASURED, match.foreign_key))
         wanted |= composite_links(dataset, declared_composite_keys(view, declaring) if declaring else [], composite)
@@ -85,9 +84,10 @@ def measured_keys(view: GraphView, search: JoinSearch, table: Table, least: floa
 
 
 def _all_keys(
-    view: GraphView, search: JoinSearch, table: Table, least: float, among: Set[str] | None = None
+    view: GraphView, search: JoinSearch, table: Table, least: float, only_updated: bool = False
 ) -> tuple[list[JoinMatch], list[CompositeMatch]]:
-    others = [other for other in search.key_holders(table, among) if view.graphs is None or is_visible(view, other)]
+    holders = search.key_holders(table, only_updated)
+    others = [other for other in holders if view.graphs is None or is_visible(view, other)]
     single = best_keys(table, others, lambda match: not is_refused(view, match.column.node, match.other.node), least)
     composite = composite_keys(table, others, _LEAST_SCORE)
     # A part of a key may be nearly unique, and yet does not name one row.

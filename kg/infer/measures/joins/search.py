@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Collection, Set
+from collections.abc import Collection
 from functools import lru_cache
 
 import msgspec
@@ -35,12 +35,16 @@ class JoinSearch:
         self._tables: dict[str, Table | None] = {}
         self._tokens: dict[str, _Tokens] = {}
         self._key_holders: dict[int, list[str]] = {}
+        self._updated: set[str] = set()
+        self._posted: set[int] = set()
 
     def update(self, view: GraphView, datasets: Collection[NamedNode]) -> JoinUpdate:
         """Index these Datasets as they now are."""
         tables = _tables(view, datasets, self._contents)
         self._tables |= {dataset.value: None for dataset in datasets} | {each.record.dataset: each for each in tables}
         self._tokens |= {table.record.dataset: _tokens_of(table) for table in tables}
+        self._updated |= {table.record.dataset for table in tables}
+        self._posted.update(*(self._tokens[table.record.dataset][0] for table in tables))
         return self._index.replace(datasets, [_row(table, self._tokens[table.record.dataset]) for table in tables])
 
     def table(self, dataset: str) -> Table | None:
@@ -58,15 +62,17 @@ class JoinSearch:
             self._tables[dataset.value], self._tokens[dataset.value] = table, _tokens_of(table)
         return self.table(dataset.value)
 
-    def key_holders(self, table: Table, among: Set[str] | None = None) -> list[Table]:
-        """Find the table itself, and those with a key that it may refer to; or just those of them `among` some."""
+    def key_holders(self, table: Table, only_updated: bool = False) -> list[Table]:
+        """Find the table itself, and those with a key that it may refer to; or just those of them given to `update`."""
         probes = self._tokens[table.record.dataset][1]
+        if only_updated:
+            probes = probes & self._posted
         if unknown := [token for token in probes if token not in self._key_holders]:
             self._key_holders |= {token: [] for token in unknown}
             for token, dataset in self._index.key_holders(unknown):
                 self._key_holders[token].append(dataset)
         holders = {table.record.dataset}.union(*(self._key_holders[token] for token in probes))
-        return self._loaded(holders if among is None else {each for each in holders if each in among})
+        return self._loaded(holders & self._updated if only_updated else holders)
 
     def neighbours(self, table: Table, most: int) -> list[Table]:
         """Find tables that may share values with this one in any way: by rare tokens first, then in its folder."""
