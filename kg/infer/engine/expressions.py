@@ -8,9 +8,10 @@ from typing import cast
 from pyoxigraph import Literal, NamedNode, QuerySolutions
 
 from kg.backend.reading import ScratchStore, canonical
-from kg.infer.engine.clauses import Computed, Test
+from kg.infer.engine.clauses import Computed, Rule, Test
+from kg.model.errors import BadInput
 from kg.rdf import iris
-from kg.rdf.terms import Term
+from kg.rdf.terms import Term, short
 from kg.rdf.vocabulary import PREFIXES
 
 _LONGEST_VALUE = 10_000
@@ -41,6 +42,19 @@ def compute(bind: Computed, values: tuple[Term | None, ...]) -> Term | None:
     if len(value.value) > _LONGEST_VALUE:
         raise OverBudget(f"its BIND made a value of over {_LONGEST_VALUE:,} characters")
     return canonical(value)
+
+
+def refuse_unknown_functions(rule: Rule) -> None:
+    """Try each expression with no values, since Oxigraph looks up all its functions before it calls any."""
+    expressions = (each for clause in rule.clauses for each in clause.body if isinstance(each, Test | Computed))
+    for each in dict.fromkeys(expressions):
+        try:
+            list(_EMPTY.query(f"{each.prologue} SELECT ({each.expression} AS ?kg_tried) {{}}", prefixes=PREFIXES))
+        except RuntimeError as error:
+            named = re.search(r"<(\S+)> is not supported", str(error))
+            cause = f"it calls {short(named[1])}, which rules cannot" if named else f"it cannot be evaluated: {error}"
+            remedy = "Use SPARQL's own functions and casts. The catalog's functions work in a query or an update."
+            raise BadInput(cause, remedy) from error
 
 
 def facet_name(owner: Term | None, key: Term | None, value: Term | None) -> NamedNode | None:

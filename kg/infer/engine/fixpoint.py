@@ -54,7 +54,7 @@ class Conclusions:
 
 
 class RuleLimitExceeded(Exception):
-    """A user's rule went over its budget. The arguments are its name and the cause."""
+    """A user's rule went over its budget, or failed. The arguments are its name and the cause."""
 
 
 class Fixpoint:
@@ -162,6 +162,10 @@ class Fixpoint:
                         yield fact, rule
         except OverBudget as error:
             raise RuleLimitExceeded(rule, error.args[0]) from None
+        except (RuntimeError, SyntaxError, ValueError) as error:
+            if budget is None:
+                raise
+            raise RuleLimitExceeded(rule, f"it failed: {error}") from error
         if deadline is not None:
             self._budgets[rule] = deadline - time.monotonic()
 

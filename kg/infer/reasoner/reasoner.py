@@ -99,6 +99,10 @@ class _NeedsWorker(Exception):
     """A user's rule reads or concludes one of the facts in play."""
 
 
+class _WorkerDied(RuleLimitExceeded):
+    """The rule that is named is only a suspect."""
+
+
 class RuleStep:
     """The rules as a step of one commit. It runs in the store's owner until a user's rule is concerned."""
 
@@ -110,12 +114,19 @@ class RuleStep:
         self._wanted = applied_rules(tx.view)
 
     def __call__(self, _view: GraphView, delta: Delta) -> Change:
-        change = Change()
+        change, suspects, may_retry = Change(), list[UsersRule](), True
         while delta.added or delta.removed or self._applied != self._wanted:
             try:
                 result = self._evaluate(delta, _changes(self._applied, self._wanted))
             except RuleLimitExceeded as stopped:
+                if isinstance(stopped, _WorkerDied):
+                    suspects += [rule for rule in self._wanted.users if rule.name == stopped.args[0]]
                 self._wanted = change.records[APPLIED] = suspended(self._wanted, [stopped.args[0]], stopped.args[1])
+                continue
+            if suspects[1:] and may_retry:
+                # Only the last to be set aside is shown to be at fault. The others get one more try.
+                self._wanted = change.records[APPLIED] = _restored(self._wanted, suspects[:-1])
+                may_retry = False
                 continue
             self._applied = self._wanted
             self.concluded += dict.fromkeys(result.derived.values())
@@ -145,7 +156,7 @@ class RuleStep:
             raise
         except KgError as error:
             # A worker that died cannot say which rule was at fault, so they are set aside in turn, the new ones first.
-            raise RuleLimitExceeded((new or [active[0].name])[0], error.cause) from error
+            raise _WorkerDied((new or [active[0].name])[0], error.cause) from error
         if result.exceeded:
             raise RuleLimitExceeded(*result.exceeded)
         derived = dict(zip(parse_statements(result.facts), result.rules, strict=True))
@@ -156,6 +167,11 @@ def suspended(rules: RuleSet, names: Collection[str], cause: str) -> RuleSet:
     problem = f"it is suspended, since {cause}. Narrow it, or try it again with `kg rules --rebuild`."
     users = (structs.replace(rule, problem=problem) if rule.name in names else rule for rule in rules.users)
     return RuleSet(rules.release, tuple(users))
+
+
+def _restored(rules: RuleSet, originals: Collection[UsersRule]) -> RuleSet:
+    by_name = {rule.name: rule for rule in originals}
+    return RuleSet(rules.release, tuple(by_name.get(rule.name, rule) for rule in rules.users))
 
 
 def _changes(old: RuleSet, new: RuleSet) -> tasks.RuleChanges:

@@ -9,6 +9,7 @@ from pyoxigraph import NamedNode, RdfFormat, parse
 from kg.backend.reading import QuadSource
 from kg.backend.sparql_text import refuse_undeclared_terms
 from kg.infer.engine.clauses import Rule
+from kg.infer.engine.expressions import refuse_unknown_functions
 from kg.infer.engine.facts import EVERYTHING, Facts, Pattern
 from kg.infer.engine.fixpoint import Conclusions, Fixpoint, RuleLimitExceeded, Work
 from kg.infer.engine.proofs import Proof, count_conclusions, prove
@@ -76,6 +77,7 @@ def check(_database: QuadSource, request: UsersRule, _output: IO[bytes]) -> User
     try:
         rule = parsed(request.name, request.text)
         refuse_undeclared_terms(request.text)
+        refuse_unknown_functions(rule)
     except BadInput as error:
         return structs.replace(request, problem=f"{error.cause}. {error.remedy}".strip())
     learnt = structs.replace(request, summary=rule.summary, predicates=rule.predicates, concludes=rule.concludes)

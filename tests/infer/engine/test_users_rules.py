@@ -1,6 +1,7 @@
 import pytest
 
-from kg.infer.reasoner.loader import parsed
+from kg.infer.reasoner import tasks
+from kg.infer.reasoner.loader import UsersRule, parsed
 from kg.model.errors import BadInput
 
 
@@ -59,3 +60,47 @@ def test_a_runaway_or_crashing_rule_is_set_aside_and_the_others_go_on(lake):
     lake.rule("endless", "CONSTRUCT { ?z a :Odd } { ?z :parent ?y }")
     lake.store.writer.catch_up()
     assert lake.holds(":a a :Odd")
+
+
+SOUND = "CONSTRUCT { ?b :child ?a } { ?a :parent ?b }"
+
+
+@pytest.mark.parametrize(
+    ("condition", "reason"),
+    [
+        ("FILTER (kg:deviation(?b) > 1)", "it calls kg:deviation, which rules cannot"),
+        ('FILTER kg:textScore(?b, "x")', "it calls kg:textScore"),
+        ("BIND (IF(?b = 1, 2, <urn:x:half>(?b)) AS ?c)", "it calls urn:x:half"),
+        ("FILTER (xsd:integer(?a, ?b))", "it c"),
+    ],
+)
+def test_a_rule_that_calls_a_function_that_rules_lack_is_refused(condition, reason):
+    text = "CONSTRUCT { ?a a <urn:x:A> } { ?a <urn:x:parent> ?b %s }"
+    problem = tasks.check(None, UsersRule("rules/r.rq", text % condition), None).problem
+    assert problem.startswith(reason) and "Use SPARQL's own functions" in problem
+    assert tasks.check(None, UsersRule("rules/r.rq", text % "FILTER (xsd:integer(?b) > 1)"), None).problem is None
+
+
+def test_a_rule_that_fails_as_it_runs_is_the_one_that_is_named(lake, monkeypatch):
+    lake.add(":a :parent :b")
+    monkeypatch.setattr(lake.store.reasoner, "checked", lambda file: file)
+    lake.rule("first", SOUND)
+    lake.rule("second", "CONSTRUCT { ?a a :Odd } { ?a :parent ?b FILTER :odd(?b) }")
+    lake.store.writer.catch_up()
+    ((name, problem),) = problems(lake.store).items()
+    assert name == "rules/second.rq" and "it failed" in problem and lake.holds(":b :child :a")
+
+
+def test_a_rule_that_ends_its_worker_takes_no_other_with_it(lake, monkeypatch):
+    in_worker = lake.store.reasoner.in_worker
+
+    def dying(task, request, *rest, **options):
+        if task is tasks.derive and any(rule.name == "rules/second.rq" for rule in request.rules):
+            raise BadInput("it ran out of memory")
+        return in_worker(task, request, *rest, **options)
+
+    monkeypatch.setattr(lake.store.reasoner, "in_worker", dying)
+    lake.rule("first", SOUND)
+    lake.rule("second", "CONSTRUCT { ?a a :Odd } { ?a :parent ?b }")
+    lake.add(":a :parent :b")
+    assert set(problems(lake.store)) == {"rules/second.rq"} and lake.holds(":b :child :a")
