@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import cast
 
-from pyoxigraph import NamedNode, Quad
+from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.rdf.terms import zoned
 from kg.rdf.vocabulary import KG, PROV
@@ -93,17 +93,21 @@ class Chronology:
         """Return two times that are in the wrong order. Beside a time with a zone, one without may be in any."""
         if not (later and earlier):
             return None
-        last, first = max(later, key=_seconds), min(earlier, key=_seconds)
+        last, first = max(later, key=_latest), min(earlier, key=_earliest)
         margin = self._slack + _ANY_ZONE * ((last.time.tzinfo is None) != (first.time.tzinfo is None))
-        return (last, first) if _seconds(first) - _seconds(last) > margin else None
+        return (last, first) if _earliest(first) - _latest(last) > margin else None
 
     def _remedy(self) -> str:
         return f"correct the times or their zones; clocks may differ by [lineage] slack, now {self._slack:g} s"
 
 
-def _seconds(moment: Moment) -> float:
+def _earliest(moment: Moment) -> float:
     return zoned(moment.time).timestamp()
 
 
+def _latest(moment: Moment) -> float:
+    return _earliest(moment) + moment.span
+
+
 def _text(moment: Moment) -> str:
-    return moment.time.isoformat()
+    return cast(Literal, moment.quad.object).value if moment.span else moment.time.isoformat()

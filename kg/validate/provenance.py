@@ -3,7 +3,7 @@
 No shape can do this: SHACL compares times without slack, and would follow a derivation through the whole history.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import cast
 
@@ -11,7 +11,7 @@ from pyoxigraph import NamedNode, Quad
 
 from kg.model.change import Change, Origin
 from kg.model.graphs import claim_in, is_stated, origin_in
-from kg.rdf.vocabulary import KG, PROV, RDF, RDFS
+from kg.rdf.vocabulary import KG, OWL, PROV, RDF, RDFS
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
 from kg.validate.chronology import END, START, TIMES, Chronology
@@ -56,8 +56,14 @@ def new_faults(tx: Transaction, slack: float, *, is_report: bool) -> Iterator[tu
     for role, (outward, inward) in _ROLES.items():
         cast_as += [(s, role) for s, _, _ in delta.added_with(*graph.properties(outward))]
         cast_as += [(o, role) for _, _, o in delta.added_with(*graph.properties(inward)) if isinstance(o, NamedNode)]
+    cast_as += [(s, PROV.Entity) for s, _, _ in delta.added_with(*graph.properties((OWL.sameAs,)))]
+    judged = set[NamedNode]()
     for node, role in dict(cast_as).items():
-        yield from ((fault, False) for fault in _both(graph, node, role) if not any(_both(before, node, role)))
+        if node not in judged:
+            judged.update(twins := graph.twins(node))
+            for fault in _both(graph, node, role):
+                if not any(any(_both(before, twin, role)) for twin in twins):
+                    yield fault, False
 
     now, then = Chronology(graph, slack), Chronology(before, slack)
     runs, uses = now.affected(graph.quads_of(delta.added_with(*graph.properties(TIMES))), links)
@@ -97,23 +103,31 @@ def stored_faults(view: GraphView, slack: float) -> Iterator[Fault]:
 def _both(graph: ProvenanceGraph, node: NamedNode, known: NamedNode) -> Iterator[Fault]:
     """Yield the fault of a node that has a role, if it also has the other."""
     other = PROV.Entity if known == PROV.Activity else PROV.Activity
-    if (second := _proof(graph, node, other)) and (first := _proof(graph, node, known)):
+    twins = graph.twins(node)
+    if (second := _proof(graph, twins, other)) and (first := _proof(graph, twins, known)):
         entity, activity = (first, second) if known == PROV.Entity else (second, first)
-        message = f"is both an entity ({_role(node, entity)}) and an activity ({_role(node, activity)})"
+        message = f"is both an entity ({_role(node, *entity)}) and an activity ({_role(node, *activity)})"
+        links = (*twins[entity[0]], *twins[activity[0]])
         message += "\ngive the data or the plan one IRI, and the run another"
-        yield Fault("EntityAndActivity", node, message, (entity, activity))
+        message += ", with no owl:sameAs between them" if links else ""
+        yield Fault("EntityAndActivity", node, message, (entity[1], activity[1], *links))
 
 
-def _proof(graph: ProvenanceGraph, node: NamedNode, role: NamedNode) -> Quad | None:
+def _proof(graph: ProvenanceGraph, twins: Iterable[NamedNode], role: NamedNode) -> tuple[NamedNode, Quad] | None:
+    """Return the first of some nodes that has a role, with the quad that says so."""
     outward, inward = _ROLES[role]
-    typed = (quad for quad in graph.at(node, (RDF.type,)) if role in graph.superclasses(quad.object))
-    return next(chain(typed, graph.at(node, outward), graph.at(node, inward, inward=True)), None)
+    for node in twins:
+        typed = (quad for quad in graph.at(node, (RDF.type,)) if role in graph.superclasses(quad.object))
+        if quad := next(chain(typed, graph.at(node, outward), graph.at(node, inward, inward=True)), None):
+            return node, quad
+    return None
 
 
-def _role(node: NamedNode, quad: Quad) -> str:
+def _role(node: NamedNode, twin: NamedNode, quad: Quad) -> str:
+    by_way = "" if twin == node else f"as {shown(twin)}, "
     if quad.predicate == RDF.type:
-        return f"a {shown(cast(NamedNode, quad.object))}"
-    return f"{'it has' if quad.subject == node else 'a value of'} {shown(quad.predicate)}"
+        return f"{by_way}a {shown(cast(NamedNode, quad.object))}"
+    return f"{by_way}{'it has' if quad.subject == twin else 'a value of'} {shown(quad.predicate)}"
 
 
 def _same(graph: ProvenanceGraph, link: Link) -> Iterator[Link]:

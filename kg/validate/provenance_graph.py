@@ -3,21 +3,24 @@
 Conclusions are passed over, since during a commit they may rest on what has just been withdrawn.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, cast
 
-from pyoxigraph import NamedNode, Quad
+from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.model.graphs import is_stated
-from kg.rdf.terms import Statement, python_value
+from kg.rdf.terms import Statement
 from kg.rdf.vocabulary import KG, OWL, PREFIXES, PROV, RDF, RDFS, SPROV
 from kg.store.graph.view import GraphView
+from kg.validate.sameness import MOST_SAME
 from kg.values.closure import closure
 
 _FEW = 48
+_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)?(Z|[+-]\d\d(?::?\d\d)?)?")
 _CHANGING = frozenset({NamedNode(PREFIXES["dcat"] + "Dataset"), KG.Dataset, KG.DataUnit, KG.Source})
 
 
@@ -61,6 +64,8 @@ class Link(NamedTuple):
 
 class Moment(NamedTuple):
     time: datetime
+    span: int
+    """How many seconds later it may be, since a date stands for its whole day."""
     quad: Quad
 
 
@@ -158,8 +163,18 @@ class ProvenanceGraph:
         quads = list(self.at(node, (direct,)))
         for quad in self.at(node, qualifiers):
             quads += self.at(quad.object, (PROV.atTime,)) if isinstance(quad.object, NamedNode) else ()
-        values = ((python_value(cast(NamedNode, quad.object)), quad) for quad in quads)
-        return [Moment(time, quad) for time, quad in values if isinstance(time, datetime)]
+        return list(filter(None, map(_moment, quads)))
+
+    def twins(self, node: NamedNode) -> dict[NamedNode, tuple[Quad, ...]]:
+        """Return a node and those that are said to be the same, each with the links that lead to it."""
+        found, order = {node: tuple[Quad, ...]()}, [node]
+        for each in order:
+            for quad in (*self.at(each, (OWL.sameAs,)), *self.at(each, (OWL.sameAs,), inward=True)):
+                twin = quad.object if quad.subject == each else quad.subject
+                if isinstance(twin, NamedNode) and twin not in found and len(found) < MOST_SAME:
+                    found[twin] = (*found[each], quad)
+                    order.append(twin)
+        return found
 
     def forget_nodes(self, most: int) -> None:
         """Bound the memory of a walk over the whole store."""
@@ -186,6 +201,18 @@ class ProvenanceGraph:
             for other in self.at(middle, relation.qualifiers if inward else (relation.target,), inward=inward):
                 first, second = (other, half) if inward else (half, other)
                 yield from _link(relation, first.subject, second.object, first, second)
+
+
+def _moment(quad: Quad) -> Moment | None:
+    """Read a date or a time in ISO 8601, whatever its datatype."""
+    if not isinstance(quad.object, Literal) or not (found := _ISO_TIME.fullmatch(quad.object.value)):
+        return None
+    day, clock, seconds, zone = found.groups("")
+    try:
+        time = datetime.fromisoformat(f"{day}T{clock or '00:00'}{seconds}{zone}")
+    except ValueError:
+        return None
+    return Moment(time, 0 if seconds else 60 if clock else 24 * 3600, quad)
 
 
 def _link(relation: Relation, node: object, target: object, *quads: Quad) -> tuple[Link, ...]:

@@ -10,6 +10,7 @@ from kg.validate import validator
 
 HEAD = """PREFIX kg: <https://w3id.org/lake-kg#> PREFIX prov: <http://www.w3.org/ns/prov#> PREFIX : <urn:t:>
 PREFIX xsd: <http://www.w3.org/2001/XMLSchema#> PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#>
+PREFIX owl: <http://www.w3.org/2002/07/owl#>
 """
 OBJECTS = ":d a kg:Dataset . " + "".join(f":{o} a kg:Object ; prov:specializationOf :d . " for o in "xy")
 RUNS = OBJECTS + ":r a kg:Operation . :s a kg:Operation . "
@@ -25,6 +26,15 @@ IMPOSSIBLE = [
     ("both an entity", ":d a kg:Dataset .", ":d a prov:Activity ."),
     ("both an entity", ":r prov:used :x .", ":x prov:used :y ."),
     ("both an entity", ":Job rdfs:subClassOf kg:Operation . :x a prov:Plan .", ":x a :Job ."),
+    ("both an entity", ":e a prov:Entity . :a a prov:Activity .", ":e owl:sameAs :a ."),
+    ("both an entity", ":e a prov:Entity . :m owl:sameAs :e, :a .", ":a prov:used :y ."),
+    (
+        "before it starts",
+        ':r prov:startedAtTime "2031-05-03"^^xsd:date .',
+        ':r prov:endedAtTime "2031-05-01Z"^^xsd:date .',
+    ),
+    ("before it starts", ':r prov:startedAtTime "2031-05-01T10:00:00" .', ':r prov:endedAtTime "2031-05-01 09:00" .'),
+    ("not generated", ':r prov:used :x ; prov:endedAtTime "2031-04-01" .', f":x prov:generatedAtTime {TEN} ."),
     ("before it starts", f":r prov:startedAtTime {TEN} .", f":r prov:endedAtTime {NINE} ."),
     ("before it starts", f":r prov:startedAtTime {TEN} .", f":r prov:endedAtTime {at('11:00:00', '+02:00')} ."),
     ("not generated before", f":r prov:used :x ; prov:endedAtTime {NINE} .", f":x prov:generatedAtTime {TEN} ."),
@@ -56,6 +66,9 @@ IMPOSSIBLE = [
     ("from itself", ":from rdfs:subPropertyOf prov:wasDerivedFrom .", ":x :from :x ."),
 ]
 ORDINARY = [
+    f':r prov:startedAtTime {at("23:00:00")} ; prov:endedAtTime "2031-05-01Z"^^xsd:date .',
+    ':r prov:startedAtTime "2031-05-01T23:00:00" ; prov:endedAtTime "2031-05-01", "last week", "2031-13-01" .',
+    ":e a prov:Entity ; owl:sameAs :f . :f a prov:Plan . :a a prov:Activity ; owl:sameAs :b ; prov:used :f .",
     f":r prov:startedAtTime {at('10:00:59')} ; prov:endedAtTime {TEN} .",
     f":r prov:startedAtTime {at('10:00:00', '+02:00')} ; prov:endedAtTime {NINE} .",
     f":r prov:startedAtTime {at('10:00:00', '')} ; prov:endedAtTime {NINE} .",
