@@ -33,7 +33,7 @@ class Verdict(Struct, frozen=True):
     """What the content of some files showed, where their names would make them a feed."""
 
     kind: Literal["feed", "copies", "apart", "doubtful"]
-    """Partitions are `doubtful` if their keys repeat but not their rows, as in copies and in daily totals alike."""
+    """Partitions are `doubtful` if what repeats would do so in copies and in daily totals alike."""
     reason: str
     evidence: str = ""
     """Opaque. It stands for the files that were read; when others would be read, the verdict is reached anew."""

@@ -50,6 +50,8 @@ class Conventions(Struct, frozen=True, omit_defaults=True):
     decimal: str | None = None
     header: tuple[str, ...] | None = None
     """The names for a part that has no header. It is empty where no part has one, so that the columns are numbered."""
+    truths: tuple[str, ...] | None = None
+    """The marks of the columns in which a lone `no` is a boolean, since some part has `yes` beside it."""
 
 
 class Header(Struct, frozen=True, array_like=True):

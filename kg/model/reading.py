@@ -65,6 +65,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The latest year that two digits can mean."""
     wanted: Wanted | None = None
     """Set only when rows are loaded."""
+    truths: tuple[str, ...] = ()
+    """Marks the columns that have both `yes` and `no` in some part of the table, as `truth_mark` does."""
     pooled: bool = False
     """Set for the later parts of a group, which need no first rows, and whose values are measured together."""
 

@@ -1,8 +1,9 @@
-"""Decides, over all parts of a table, the order of day and month, the decimal mark, and which parts have a header."""
+"""Decides, over all parts of a table, the order of day and month, the decimal mark, truth words and the header."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from zlib import crc32
 
 from kg.model.parts import ConventionEvidence, Conventions, Header
 from kg.model.reading import Reading
@@ -12,6 +13,12 @@ _MARKS = frozenset({".", ","})
 _NUMBERED = re.compile(r"column_\d+")
 _NO_NAME = re.compile(r"|column_\d+|n/?a|null|none|nan|\\N|\W+", re.IGNORECASE)
 _MOST_HEADERS = 64
+_TRUTH = "truth "
+
+
+def truth_mark(column: str, word: str) -> str:
+    """Stand for a column of truth words among a table's notations, without its name, which may have to be masked."""
+    return f"{_TRUTH}{word} {crc32(column.casefold().encode(errors='replace'))}"
 
 
 def evidence_in(reading: Reading) -> ConventionEvidence:
@@ -48,6 +55,7 @@ def decide(evidence: ConventionEvidence) -> Conventions:
         day_first=_ORDERS[min(orders)] if len(orders) == 1 else None,
         decimal=min(marks) if len(marks) == 1 else None,
         header=_header(evidence),
+        truths=tuple(sorted(each for each in evidence.proven if each.startswith(_TRUTH))) or None,
     )
 
 
@@ -87,6 +95,7 @@ def is_misread(evidence: ConventionEvidence, applied: Conventions, decided: Conv
     return (
         (applied.day_first != decided.day_first and not evidence.open.isdisjoint(_ORDERS))
         or (applied.decimal != decided.decimal and not evidence.open.isdisjoint(_MARKS))
+        or not evidence.open.isdisjoint(set(applied.truths or ()) ^ set(decided.truths or ()))
         or (bool(evidence.headerless) and (applied.header or ()) != (decided.header or ()))
         or any(is_data(header, decided) for header, _ in evidence.headers)
     )

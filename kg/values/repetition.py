@@ -60,7 +60,9 @@ def repetition(earlier: Table, later: Table, *, same_bytes: bool = False) -> Rep
 
 def keeps_rows(earlier: Table, later: Table, found: Repetition) -> bool:
     """Tell whether the other cells repeat with the keys. In daily totals by store, only the stores do."""
-    if not found.key or found.is_of_rows:
+    if not found.key:  # on a quiet day, there is nothing but constants beside the key
+        return sum((column.distinct or 0) > 1 for column in earlier.columns) > 1
+    if found.is_of_rows:
         return True
     pairs = _pairs(earlier, later)
     key = next(pair for pair in pairs if pair.name == found.key[0])

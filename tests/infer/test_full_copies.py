@@ -235,3 +235,19 @@ def test_copies_under_date_keys_are_not_summed(client, write, shards):
         assert not client.crawl(write(files)).warnings
     (hit,) = client.search("column:plan")
     assert ("2024-03-03" in hit.path, hit.older_copies, client.show(hit.iri).rows) == (True, 2, 43)
+
+
+@pytest.mark.parametrize(("days", "twice"), [(2, 2), (3, 2), (4, 3), (9, 8)])
+def test_a_day_that_is_delivered_twice_leaves_a_feed_whole(client, write, days, twice):
+    def orders(day):
+        return "order_id,units\n" + "".join(f"{day}{n:02},{(n * day) % 11}\n" for n in range(40))
+
+    files = {f"sales/dt=2024-03-0{day}/part.csv": orders(day - (day == twice)) for day in range(1, days + 1)}
+    client.crawl(write(files))
+    assert [hit.path for hit in client.search("column:units is:present,superseded")] == ["sales"]
+
+
+def test_quiet_days_are_no_copies(client, write):
+    dry = "gauge,mm\n" + "".join(f"g{n},0\n" for n in range(30))
+    client.crawl(write({f"rain/dt=2024-03-0{day}/part.csv": dry for day in range(1, 9)}))
+    assert client.show("rain").rows == 240

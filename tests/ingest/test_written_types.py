@@ -202,3 +202,14 @@ def test_a_profile_has_the_mean_the_deviation_and_the_quartiles(client, write, s
     client.close()
     page = serve().get("/dataset", params={"iri": "feed"}).text
     assert "mean 3, deviation 2.64575" in page and "quartiles 1.5; 2; 4" in page
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 2, 0)])
+def test_a_day_of_nothing_but_no_is_boolean_like_the_others(client, write, read_here, order):
+    for day, kind in enumerate(order, 1):
+        rows = "".join(f"{day}{n:02},{'Y' if n < kind else 'N'},NO\n" for n in range(30))
+        client.crawl(write({f"fees/dt=2024-05-0{day}/part-0.csv": f"fee_id,waived,land\n{rows}"}))
+    _, waived, land, _ = client.show("fees").columns
+    assert (waived.datatype, waived.distinct, land.datatype) == ("boolean", 2, "string")
+    assert not client.anomalies(kind="schema")
+    assert sum(client.load("fees")["waived"].to_pylist()) == 3

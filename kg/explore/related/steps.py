@@ -9,6 +9,7 @@ from pyoxigraph import NamedNode
 from kg.explore.related.composite_keys import composite_edges
 from kg.explore.related.joins import JoinsByPair, measured_joins, stored_joins
 from kg.index.indexes import Indexes
+from kg.infer.measures.joins.signals import COVERS
 from kg.infer.reasoner.loader import threshold
 from kg.store.graph.view import GraphView
 
@@ -50,7 +51,8 @@ class JoinGraph:
         for dataset in measured:
             for step in _single(dataset, measured_joins(view, indexes, dataset, also=measured)):
                 # The rows that a join loses are weighed apart, so here it need only be more than chance.
-                if step.score / (step.containment or 1) >= least:
+                # Counters of one length prove a join only as the column's best key, and that is stored.
+                if step.score / (step.containment or 1) >= least and step.reason != COVERS:
                     self._measured[dataset].append(step)
                     self._measured[step.target].append(step.reversed())
 

@@ -174,8 +174,9 @@ class Matcher:
             return []
         carried = [self._carried] if many > _MOST_CONCEPTS else []
         found = self.every(all_of([self.keyed("defined", [stemmed]), self._concepts, *carried]))
-        self.parsed.terms |= {concept.iri: concept.name for _, concept in found}
-        tagged, holders = self.keyed("term", [concept.iri for _, concept in found]), any_of(own)
+        concepts = self._with_narrower([concept for _, concept in found])
+        self.parsed.terms |= {iri: concept.name for iri, concept in concepts.items()}
+        tagged, holders = self.keyed("term", list(concepts)), any_of(own)
         return [by_field({"description": tagged.and_must_not_match(holders)}, self.rarity(any_of([tagged, holders])))]
 
     @cached_property
@@ -236,14 +237,18 @@ class Matcher:
                     meanings[at].append(expanded)
         return meanings
 
-    def _expanded(self, concepts: list[Entry]) -> Query:
-        """Whatever has the concepts, or narrower ones, as its term or holds one of their labels."""
+    def _with_narrower(self, concepts: list[Entry]) -> dict[str, Entry]:
         found = {concept.iri: concept for concept in concepts}
         while concepts and len(found) < _MOST_CONCEPTS:
             listed = [iri for concept in concepts for iri in concept.keys.get("narrower", ())]
             below = any_of([self.keyed("broader", [concept.iri for concept in concepts]), self.having("iri", listed)])
             concepts = [concept for concept in self._concepts_with(below) if concept.iri not in found]
             found |= {concept.iri: concept for concept in concepts}
+        return found
+
+    def _expanded(self, concepts: list[Entry]) -> Query:
+        """Whatever has the concepts, or narrower ones, as its term or holds one of their labels."""
+        found = self._with_narrower(concepts)
         labels = dict.fromkeys(label for concept in found.values() for label in concept.keys.get("synonym", ()))
         synonyms = [parts for label in labels if (parts := words.parts(label))][:_MOST_SYNONYMS]
         self.parsed.synonyms += synonyms

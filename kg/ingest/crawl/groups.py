@@ -46,7 +46,7 @@ class _Part(Generic[_Result]):
 
     def _apply(self, conventions: Conventions) -> None:
         """Read the part. What a rule of `kg.toml` sets comes before the conventions."""
-        options, names = self._options, conventions.header or ()
+        options, names = replace(self._options, truths=conventions.truths or ()), conventions.header or ()
         given = {"day_first": conventions.day_first, "decimal": conventions.decimal}
         given["header_rows"] = None if self._has_header else 0  # type: ignore[assignment]
         self.report: _Result = self._read(

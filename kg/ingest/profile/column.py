@@ -28,6 +28,7 @@ from kg.ingest.profile.value_range import FREQUENT_VALUES, NUMBERS, ValueRange, 
 from kg.ingest.profile.values import datatype_of
 from kg.model.reading import Column, ReadOptions, Spread
 from kg.values.cells import Cells, as_array
+from kg.values.conventions import truth_mark
 from kg.values.hashing import Hashes
 from kg.values.long_texts import is_long_text
 from kg.values.sketch import size_for
@@ -73,11 +74,17 @@ class ColumnProfiler:
         """List the notations in which all the strings of this closed column are typed values."""
         counter = self.counters.get(pa.string())
         fitting = [name for name in counter.held if name != AS_IS] if counter else []
-        if counter and fitting and fitting[0] in TRUTH_WORDS and fitting[0] != "true":
-            # NO alone may be Norway, and F alone a grade.
-            value_range = counter.summaries[fitting[0]].value_range
-            return fitting if value_range.low != value_range.high else []
-        return fitting
+        mark, is_proven = self.truth_words()
+        return [] if mark and not is_proven and mark not in self.options.truths else fitting
+
+    def truth_words(self) -> tuple[str | None, bool]:
+        """Mark a column of words such as `yes` and `no`, and tell whether it has both. NO alone may be Norway."""
+        counter = self.counters.get(pa.string())
+        word = next((name for name in counter.held if name != AS_IS), "") if counter else ""
+        if not counter or word not in TRUTH_WORDS or word == "true":
+            return None, False
+        value_range = counter.summaries[word].value_range
+        return truth_mark(self.name, word), value_range.low != value_range.high
 
     def notations_differ(self) -> bool:
         """Tell whether its several notations give some string different values."""

@@ -108,6 +108,8 @@ class TableProfiler:
         proven = {fitting[0] for fitting in notations if len(fitting) == 1} & {*MARKS, *ORDERS}
         preferred, certain = self._preferences(proven)
         table = Table(name=name, rows=rows, proven=sorted(proven))
+        for mark, is_proven in map(ColumnProfiler.truth_words, profilers):
+            (table.proven if is_proven else table.open).extend(filter(None, [mark]))
         assumed: dict[str, list[str]] = defaultdict(list)
         guessed: dict[str, list[str]] = defaultdict(list)
         centuries: dict[int, list[str]] = defaultdict(list)

@@ -113,7 +113,7 @@ def _without_name(column: Column, key: Column) -> Signal:
         if not mine.unique and mine.distinct >= 12:
             if not theirs.serial:
                 return 0.65, VALUES
-            if kin and mine.distinct >= 0.9 * theirs.distinct:
+            if kin and 0.9 * theirs.distinct <= mine.distinct <= 1.1 * theirs.distinct:
                 return 0.56, COVERS
     return _NONE
 

@@ -29,7 +29,7 @@ from kg.ingest.crawl.feeds.hudi import hudi_files
 from kg.ingest.crawl.feeds.layouts import member_by_layout
 from kg.ingest.crawl.feeds.names import Name, any_name, parse_name
 from kg.ingest.crawl.feeds.patterns import Globber
-from kg.ingest.crawl.feeds.probing import Read, probe, samples_of
+from kg.ingest.crawl.feeds.probing import Read, further_pairs, probe, samples_of
 from kg.ingest.crawl.feeds.scope import DECLARED, Scope
 from kg.ingest.crawl.listing import Listing
 from kg.ingest.crawl.rules import PathRules
@@ -204,7 +204,7 @@ class Grouper:
             if verdict.kind == "doubtful":
                 self._listing.warnings.append(
                     f"{relative_path(self._state.base, candidate.folder)} is taken for daily figures, though it may be "
-                    f"full copies: {verdict.reason}, but not its rows. "
+                    f"full copies: {verdict.reason}. "
                     'Give it a rule with feed = "copies" or feed = "increments"'
                 )
             return
@@ -236,7 +236,8 @@ class Grouper:
         return verdict if verdict and (verdict.is_lasting or verdict.evidence == self._evidence(candidate)) else None
 
     def _evidence(self, candidate: Candidate) -> str:
-        files = [member.file for sample in samples_of(candidate) for member in sample]
+        samples = [*samples_of(candidate), *(sample for pair in further_pairs(candidate) for sample in pair)]
+        files = [member.file for sample in samples for member in sample]
         facts = [(each.location, each.version, self._rules.for_part(each.location, candidate.folder)) for each in files]
         return blake2b(repr(facts).encode(), digest_size=8).hexdigest()
 

@@ -26,11 +26,7 @@ _PROBED = "probed"
 def samples_of(candidate: Candidate) -> list[list[Member]]:
     """Choose the oldest date and the newest few, or else some files from all over. Empty files say nothing."""
     if candidate.is_partitioned:  # the newest may still be arriving, so it serves only where there are just two
-        return [
-            full
-            for each in candidate.by_arrival[-3:][:2]
-            if (full := [one for one in each if one.file.size][:_MOST_PARTS])
-        ]
+        return _pair_from(candidate, max(len(candidate.by_arrival) - 3, 0))
     if candidate.by_date and not candidate.is_mixed:
         dates = [full[:_MOST_PARTS] for each in candidate.by_date if (full := [one for one in each if one.file.size])]
         return [*dates[:-_NEWEST][:1], *dates[-_NEWEST:]]
@@ -42,15 +38,52 @@ def samples_of(candidate: Candidate) -> list[list[Member]]:
     ]
 
 
+def _pair_from(candidate: Candidate, at: int) -> list[list[Member]]:
+    pair = candidate.by_arrival[at : at + 2]
+    return [full for each in pair if (full := [one for one in each if one.file.size][:_MOST_PARTS])]
+
+
+def further_pairs(candidate: Candidate) -> list[list[list[Member]]]:
+    """Choose other neighbouring partitions, to tell full copies from a day that came twice or two quiet days."""
+    if not candidate.is_partitioned or candidate.copy_key or (recent := len(candidate.by_arrival) - 3) < 0:
+        return []
+    pairs = (_pair_from(candidate, at) for at in sorted({0, recent // 2} - {recent} or {1}))
+    return [pair for pair in pairs if len(pair) == 2]
+
+
 def probe(candidates: list[Candidate], rules: PathRules, read: Read) -> list[Verdict | None]:
-    """Judge some candidates with one reading. There is no verdict on one whose files cannot be read just now."""
-    tasks = [[_task(sample, candidate, rules) for sample in samples_of(candidate)] for candidate in candidates]
-    everything = [task for some in tasks for task in some]
-    reports = {report.location: report for report in (read(everything) if everything else ())}
-    return [
-        _judge(candidate, [reports[task.file.location] for task in some])
-        for candidate, some in zip(candidates, tasks, strict=True)
-    ]
+    """Judge some candidates. There is no verdict on one whose files cannot be read just now."""
+
+    def reports_of(samples: list[tuple[Candidate, list[list[Member]]]]) -> list[list[FileReport]]:
+        tasks = [[_task(sample, candidate, rules) for sample in some] for candidate, some in samples]
+        everything = list({task.file.location: task for some in tasks for task in some}.values())
+        reports = {report.location: report for report in (read(everything) if everything else ())}
+        return [[reports[task.file.location] for task in some] for some in tasks]
+
+    first = dict(zip(candidates, reports_of([(each, samples_of(each)) for each in candidates]), strict=True))
+    verdicts = {candidate: _judge(candidate, reports) for candidate, reports in first.items()}
+    copied = {each: [first[each]] for each, verdict in verdicts.items() if verdict and _needs_proof(each, verdict)}
+    pairs = [(candidate, pair) for candidate in copied for pair in further_pairs(candidate)]
+    for (candidate, _), reports in zip(pairs, reports_of(pairs), strict=True):
+        copied[candidate] += [reports] if all(map(_is_table, reports)) else []
+    return list((verdicts | {candidate: _by_all(candidate, some) for candidate, some in copied.items()}).values())
+
+
+def _needs_proof(candidate: Candidate, verdict: Verdict) -> bool:
+    return verdict.kind in ("copies", "doubtful") and candidate.is_partitioned and not candidate.copy_key
+
+
+def _by_all(candidate: Candidate, pairs: list[list[FileReport]]) -> Verdict:
+    """Partitions are copies only if each pair says so. A table may have begun too small to tell by."""
+    recent, *others = pairs
+    least = _least_rows(candidate)
+    telling = [recent, *(pair for pair in others if (_table(pair[0]).rows or 0) >= least)]
+    verdicts = [_of_partitions(candidate, *pair) for pair in telling]
+    weakest = min(verdicts, key=lambda verdict: ("feed", "doubtful", "copies").index(verdict.kind))
+    if weakest.kind != "copies" or any(_bytes(old) != _bytes(new) for old, new in telling):
+        return weakest
+    # Nothing has changed so far, which later partitions may yet explain otherwise.
+    return replace(weakest, kind="copies" if len(telling) > 1 else "doubtful", is_lasting=False)
 
 
 def _task(sample: list[Member], candidate: Candidate, rules: PathRules) -> Task:
@@ -62,7 +95,7 @@ def _task(sample: list[Member], candidate: Candidate, rules: PathRules) -> Task:
 
 
 def _judge(candidate: Candidate, reports: list[FileReport]) -> Verdict | None:
-    tables = [each for each in reports if each.group and len(each.reading.tables) == 1 and _table(each).columns]
+    tables = list(filter(_is_table, reports))
     if len(tables) < 2 or len(tables) * 2 <= len(reports):
         is_passing = any(part.fingerprint == TRY_AGAIN for each in reports if each.group for part in each.group.parts)
         return None if is_passing else Verdict("apart", "too few of them are tables")
@@ -85,10 +118,13 @@ def _of_partitions(candidate: Candidate, old: FileReport, new: FileReport) -> Ve
     if found is None or not found.is_copy:
         return verdict
     rows = _table(old).rows or 0
-    is_enough = rows >= (_ROWS_OF_MANY_COPIES if is_lasting else _ROWS_OF_FEW_COPIES)
-    if candidate.copy_key or (is_enough and keeps_rows(_table(old), _table(new), found)):
+    if candidate.copy_key or (rows >= _least_rows(candidate) and keeps_rows(_table(old), _table(new), found)):
         return replace(verdict, kind="copies")
     return replace(verdict, kind="doubtful") if rows >= _ROWS_OF_FEW_COPIES else verdict
+
+
+def _least_rows(candidate: Candidate) -> int:
+    return _ROWS_OF_MANY_COPIES if len(candidate.by_arrival) >= ENOUGH_DATES else _ROWS_OF_FEW_COPIES
 
 
 def _by_keys(candidate: Candidate, pairs: list[tuple[FileReport, FileReport]]) -> Verdict:
@@ -128,6 +164,10 @@ def _may_lack_header(one: FileReport, other: FileReport, candidate: Candidate) -
     is_counted = candidate.is_sharded and not candidate.members[0].name.is_random
     is_unsure = any(not header.is_sure for each in evidence for header, _ in each.headers)
     return any(each.headerless for each in evidence) or (is_counted and is_unsure)
+
+
+def _is_table(report: FileReport) -> bool:
+    return bool(report.group and len(report.reading.tables) == 1 and _table(report).columns)
 
 
 def _table(report: FileReport) -> Table:
