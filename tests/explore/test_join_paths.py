@@ -245,3 +245,16 @@ def test_the_rejection_of_a_measured_join_follows_a_file_that_moves(client, writ
         client.join_path("people.csv", "gross.csv")
     client.unreject("people.csv", "kg:joinsWith", "gross.csv#column=Country Name", column="country")
     assert client.join_path("people.csv", "gross.csv").rows == 100
+
+
+@pytest.mark.parametrize("buyers", [40, 55])
+def test_a_counter_of_like_length_is_no_short_cut_past_the_keys(client, write, read_here, buyers):
+    files = {
+        "buyers.csv": table("buyer_id,credit", [(n, n + 0.5) for n in range(1, buyers + 1)]),
+        "sales.csv": table("sale_id,buyer_id", [(n, n % buyers + 1) for n in range(1, 401)]),
+        "items.csv": table("sale_id,good_id", [(n % 400 + 1, n % 30 + 1) for n in range(900)]),
+        "goods.csv": table("id,weight", [(n, n + 0.5) for n in range(1, 41)]),
+    }
+    client.crawl(write(files))
+    steps = client.join_path("buyers.csv", "goods.csv").steps
+    assert [step.path for step in steps] == ["sales.csv", "items.csv", "goods.csv"]

@@ -163,3 +163,12 @@ def test_hidden_tables_are_no_hits_and_change_no_score(client, lake, serve):
     assert ask() == before
     assert "by meaning" in server.get("/search?q=doctors", headers=reader).text
     assert server.get("/api/embedding", headers=reader).status_code == 403
+
+
+def test_hits_that_join_each_other_are_still_marked_as_found_by_meaning(client, write, model):
+    files = {"physicians.csv": "physician_id,specialty\n" + "".join(f"{n},s{n % 3}\n" for n in range(1, 31))}
+    files["surgeons.csv"] = "operation,physician_id\n" + "".join(f"o{n % 7},{n % 30 + 1}\n" for n in range(90))
+    client.crawl(write(files))
+    client.embed(model)
+    first = client.search("who are the doctors here?")[0]
+    assert first.joins and first.by_meaning

@@ -121,3 +121,11 @@ def test_skos_keeps_its_iris_and_languages(client):
         client.glossary_term("client")
     with pytest.raises(BadInput, match="<urn:x:bare>: the concept has no label"):
         client.import_terms(SKOS + b":bare a skos:Concept .")
+
+
+def test_a_definition_finds_what_has_a_narrower_term(client, write, read_here):
+    client.crawl(write({"tills.csv": "till,sum\n1,5\n"}))
+    client.add_term("Takings", definition="Money earned")
+    client.add_term("Cash", broader="Takings")
+    client.tag("tills.csv", terms=["Cash"])
+    assert [hit.path for hit in client.search("earned")] == ["tills.csv"]

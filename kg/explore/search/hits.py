@@ -66,10 +66,11 @@ def find(
     if asked and partial and (len(asked.each) > 1 or asked.wording.is_sentence):
         asked = loosened(matcher, asked, filtered(matcher.visible))
         words = asked.query
-    left_out, joins = older(words), dict[str, str]()
+    left_out, joins, unjoined = older(words), dict[str, str](), dict[str, Query]()
     if asked and partial and not all(unit.quoted for unit in asked.each):
         allowed = filtered(all_of([matcher.visible, *asked.required]))
         words, notice = fused(indexes.meaning, matcher, search.words, words, allowed)
+        unjoined = {search.words: words}
         if asked.wording.is_sentence:
             words, joins = with_joined(view, matcher, words, allowed)
     query = filtered(words)
@@ -87,6 +88,7 @@ def find(
         page, total = page_of(limit, offset)
     each = {unit.text: any_of([query, asked.named]) for unit, query in asked.each.items()} if asked else {}
     matched = _words_matched(matcher, each, [entry.iri for _, entry in page])
+    found_itself = _words_matched(matcher, unjoined, [entry.iri for _, entry in page if entry.iri in joins])
     stewards = Stewards(view)
     results = [
         Hit(
@@ -103,7 +105,7 @@ def find(
             matched=matched[entry.iri],
             missing=[word for word in each if word not in matched[entry.iri]],
             partial=len(matched[entry.iri]) < len(each),
-            by_meaning=partial and not matched[entry.iri] and entry.iri not in joins,
+            by_meaning=partial and not matched[entry.iri] and found_itself.get(entry.iri) != [],
             joins=joins.get(entry.iri),
             why=reasons_for(indexes.contents, entry, matcher.parsed) if search.words else [],
             similar=others[entry.iri],
