@@ -2,13 +2,16 @@
 
 import math
 import posixpath
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
+from itertools import islice
 from typing import Any
+from urllib.parse import quote, unquote
 
 import msgspec
 from pyoxigraph import Literal, NamedNode
@@ -17,12 +20,15 @@ from kg.backend.reading import QuadSource
 from kg.model.preview import Preview
 from kg.model.reading import Spread
 from kg.rdf.locations import child, normalise, normalize_iri
+from kg.rdf.table_paths import table_named
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import FUNCTIONS, KG, RDFS, XSD
 from kg.values.caching import cached_method
 
 _INTEGER, _DATE = NamedNode(XSD.IRI + "integer"), NamedNode(XSD.IRI + "date")
 _PAIRS = msgspec.json.Decoder(list[tuple[str, int]])
+_KEY = re.compile(r"((?:^|&)(?:table|member|column|version|facet|node|link|target|step|schema)=)")
+_MOST_MARKS = 8
 _UNCRAWLED = 1000
 """How many versions that runs wrote are passed in search of the last crawled one."""
 
@@ -44,6 +50,11 @@ def functions_for(database: QuadSource, readable: Iterable[str] | None) -> dict[
         FUNCTIONS.locationIri: lambda text: facts.location(text.value),
     }
     return {name: partial(_or_unbound, body) for name, body in bodies.items()}
+
+
+def location_iri(database: QuadSource, readable: Iterable[str] | None, text: str) -> Term | None:
+    """Return what `kg:locationIri` gives for a text."""
+    return _or_unbound(_Facts(database, readable).location, text)
 
 
 def _or_unbound(body: Callable[..., Term | None], *arguments: object) -> Term | None:
@@ -87,9 +98,47 @@ class _Facts:
         return _bounds(low, high, _nth([*range(bins)], number), bins)
 
     def location(self, text: str) -> NamedNode:
-        """Find the IRI of a URL, an absolute path, or a path in the lake."""
-        if "://" in text and not text.lower().startswith("file:"):
-            return NamedNode(normalize_iri(text) if "#" in text else normalise(text))
+        """Find the IRI of a URL, an absolute path, or a path in the lake.
+
+        A `#` may belong to the name of a file or of a table, so the first reading that the catalog knows is taken.
+        """
+        readings = self._readings(text)
+        return next((node for node in readings if self.has(node, None)), None) or readings[0]
+
+    def has(self, subject: NamedNode, predicate: NamedNode | None) -> bool:
+        return bool(self._quads(subject, predicate, None))
+
+    def nodes(self, subject: NamedNode, predicate: NamedNode) -> list[NamedNode]:
+        return [value for value in self._values(subject, predicate) if isinstance(value, NamedNode)]
+
+    def text(self, subject: NamedNode, predicate: NamedNode) -> str | None:
+        return next((value.value for value in self._values(subject, predicate)), None)
+
+    def _readings(self, text: str) -> list[NamedNode]:
+        """List what a text may name, the likeliest first. In a URL a `#` usually begins a fragment."""
+        is_remote = _is_remote(text)
+        is_url = is_remote or text.lower().startswith("file:")
+        in_name = "%23" if is_url else "#"
+        tables, others = list[NamedNode](), list[NamedNode]()
+        if is_remote and "#" in text:
+            with suppress(ValueError):
+                others.append(NamedNode(normalize_iri(text)))
+        for mark in islice(re.finditer("#", text), _MOST_MARKS):
+            with suppress(ValueError):
+                file = self._place(text[: mark.start()].replace("#", in_name))
+                written = text[mark.end() :]
+                fragment = _escaped(unquote(written) if is_url else written)
+                if table := table_named(self, file, fragment):
+                    tables.append(table)
+                elif is_url or _KEY.match(fragment):
+                    others.append(NamedNode(f"{file.value}#{fragment if _KEY.match(fragment) else written}"))
+        with suppress(ValueError):
+            others.append(self._place(text.replace("#", in_name)))
+        return tables + others
+
+    def _place(self, text: str) -> NamedNode:
+        if _is_remote(text):
+            return NamedNode(normalise(text))
         if not text.startswith("/") and not text.lower().startswith("file:"):
             return self._in_lake(posixpath.normpath(text))
         # Where a symbolic link on this machine leads is told only if the caller may read what lies there.
@@ -131,6 +180,15 @@ class _Facts:
     def _quads(self, *pattern: Term | None) -> list[Any]:
         quads: Iterable[Any] = self._database.match(*pattern)
         return [quad for quad in quads if self._readable is None or quad.graph_name.value in self._readable]
+
+
+def _is_remote(text: str) -> bool:
+    return "://" in text and not text.lower().startswith("file:")
+
+
+def _escaped(fragment: str) -> str:
+    """Escape the names in a fragment such as `Order lines&column=unit price`."""
+    return "".join(part if at % 2 else quote(part, safe="") for at, part in enumerate(_KEY.split(fragment)))
 
 
 def _bounds(low: Literal, high: Literal, index: int, bins: int) -> tuple[Literal, Literal]:

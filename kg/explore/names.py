@@ -12,10 +12,10 @@ from kg.index.paths import PathIndex
 from kg.model.errors import Conflict, NotFound
 from kg.rdf import ids, iris
 from kg.rdf.locations import decoded, normalise
+from kg.rdf.table_paths import is_only_table
 from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.store.graph.feeds import feeds_at, feeds_by_path
-from kg.store.graph.tables import is_only_table
 from kg.store.graph.view import GraphView
 
 _CANDIDATES_SHOWN = 20

@@ -1,6 +1,8 @@
 """SPARQL reads frequent values, histograms, statistics and bags of words, and finds the IRI of a location."""
 
+import sqlite3
 import statistics
+from contextlib import closing
 
 import pytest
 
@@ -63,6 +65,29 @@ def test_a_location_is_found_as_it_is_typed(client, root):
     assert value(client, 'kg:locationIri("nowhere.csv")') is None
     assert rows(client, "facts-at-location", location="nowhere.csv") == []
     assert {row[0] for row in rows(client, "facts-at-location", location="sales/day=2024-01-01")} == {partition}
+
+
+def test_a_table_is_found_by_its_printed_path_and_a_file_may_have_a_hash_in_its_name(client, write, read_here):
+    root = write({"no#1.csv": "a b\n1\n", "old.db#2.csv": "a\n1\n"})
+    for name, tables in (("farm#2.db", ("Herd", "Hay #3")), ("one.db", ("Barn",))):
+        with closing(sqlite3.connect(root / name)) as database:
+            database.executescript("".join(f'CREATE TABLE "{table}" ("head count" INT);' for table in tables))
+    client.crawl(root)
+    for typed, iri in {
+        "farm#2.db#Herd": "farm%232.db#table=Herd",
+        "farm#2.db#table=Herd": "farm%232.db#table=Herd",
+        "farm#2.db#Hay #3&column=head count": "farm%232.db#table=Hay%20%233&column=head%20count",
+        "one.db#Barn": "one.db",
+        "one.db#column=head count": "one.db#column=head%20count",
+        "no#1.csv": "no%231.csv",
+        "old.db#2.csv": "old.db%232.csv",
+    }.items():
+        for text in (typed, f"{root}/{typed}", f"file://{root}/{typed}", f"{root.as_uri()}/{iri}"):
+            assert value(client, f'kg:locationIri("{text}")') == f"{root.as_uri()}/{iri}", text
+    assert rows(client, "facts-at-location", location=f"{root}/farm#2.db#Herd")
+    assert value(client, 'kg:locationIri("s3://b/new.xlsx#Sheet 1")') == "s3://b/new.xlsx#table=Sheet%201"
+    assert value(client, 'kg:locationIri("https://zoo.example/terms#Cod")') == "https://zoo.example/terms#Cod"
+    assert value(client, 'kg:locationIri("/nowhere/no#2.csv")') == "file:///nowhere/no%232.csv"
 
 
 def test_an_update_can_call_them(client, root):

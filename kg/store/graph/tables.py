@@ -2,7 +2,6 @@
 
 from typing import NamedTuple, cast
 
-import msgspec
 from pyoxigraph import NamedNode
 
 from kg.model.change import Origin
@@ -40,12 +39,6 @@ def crawled_columns(view: GraphView, dataset: NamedNode) -> list[CrawledColumn]:
         )
         for node, facts in sorted(columns.items(), key=lambda each: each[1].integer(KG.position) or 0)
     ]
-
-
-def is_only_table(view: GraphView, file: NamedNode, name: str) -> bool:
-    """Tell whether a file is itself the table of some name, as a file with only one table is."""
-    listed = (view.text(version, KG.tableNames) for version in view.nodes(file, KG.current))
-    return view.has(file, KG.column) and msgspec.json.encode([name]).decode() in listed
 
 
 def moved_to(view: GraphView, dataset: NamedNode) -> list[NamedNode]:
