@@ -85,6 +85,18 @@ def test_a_slip_in_a_name_gets_the_likely_one(root, push):
         assert "field/lichens.csv" in push(reads("field/lichen.csv")).warnings[0]
 
 
+def test_a_check_lists_a_declared_dataset_only_if_its_name_is_close_to_a_crawled_one(client, root, push):
+    new = [f"new/{n}.csv" for n in range(MOST_FILES)]
+    names = [*new, "other/lihcens.csv", "herbarium.sqlite#table=Shet", "field/lichens.csv", "clean/lichens.csv"]
+    declared = "".join(f'<{name}> a kg:Dataset ; dct:description "x" .' for name in names)
+    push(declared + fit(1, "; kg:output <clean/lichens.csv>"))
+    found = {each.focus: each.message.rpartition("did you mean ")[2] for each in client.check().results}
+    assert found == {
+        f"<{root.as_uri()}/other/lihcens.csv>": f"<{root.as_uri()}/field/lichens.csv>?",
+        f"<{root.as_uri()}/herbarium.sqlite#table=Shet>": f"<{root.as_uri()}/herbarium.sqlite#table=Sheet>?",
+    }
+
+
 def test_what_is_known_or_plainly_new_gets_no_warning(root, push):
     notes = (f'<{name}> dct:description "x" .' for name in ("field/mosses.csv", "field", "field/lichens.csv"))
     assert push("".join(notes) + fit(1, "; kg:output <clean/lichens.csv>")).warnings == []

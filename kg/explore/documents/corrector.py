@@ -27,12 +27,12 @@ _EXTENSIONS = re.compile(r"\.\w+(?:\.(?:gz|bz2|xz|zst))?$")
 class NameCorrector:
     """Suggests only what the view shows. It remembers its answers, so make one for each request."""
 
-    def __init__(self, view: GraphView, paths: PathIndex) -> None:
-        self._view, self._paths = view, paths
+    def __init__(self, view: GraphView, paths: PathIndex, most_files: int = MOST_FILES) -> None:
+        self._view, self._paths, self._most_files = view, paths, most_files
         self._files: dict[str, NamedNode | None] = {}
         self._parts: dict[tuple[NamedNode, bool], Names[NamedNode]] = {}
         self.passed_over: set[str] = set()
-        """The unknown files that came after `MOST_FILES` others."""
+        """The unknown files that came after `most_files` others."""
 
     def is_covered(self, location: NamedNode) -> bool:
         """Tell whether a location is a folder with data in it, or one of the files of a feed."""
@@ -68,7 +68,7 @@ class NameCorrector:
 
     def _file(self, location: str) -> NamedNode | None:
         if location not in self._files:
-            if len(self._files) >= MOST_FILES:
+            if len(self._files) >= self._most_files:
                 self.passed_over.add(location)
                 return None
             is_unknown = not self.is_covered(NamedNode(location))

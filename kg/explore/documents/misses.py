@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 from pyoxigraph import NamedNode, Quad
@@ -23,6 +24,7 @@ from kg.store.graph.view import GraphView
 from kg.values.amounts import counted
 
 _MOST_WARNINGS = 20
+_MOST_CHECKED = 2000
 _LOCATION = re.compile(r"(?!https?:)[\w+.-]++://|https://w3id\.org/lake-kg/document/|[^#]++#(?:column|table|member)=")
 """A web address is taken for a term, unless it names a part, or was relative in a document with no base."""
 _MINTED = re.compile(r"[#&](?:version|facet|node|link|step|schema)=")
@@ -67,31 +69,47 @@ def unreached(view: GraphView, paths: PathIndex, quads: Sequence[Quad]) -> list[
 
 
 def unattached_notes(view: GraphView, paths: PathIndex) -> Iterator[Violation]:
-    """Yield a warning for each location that has pushed notes, and is no Dataset, column or folder."""
-    corrector, library = NameCorrector(view, paths), DocumentLibrary(view)
-    for node, quads in sorted(_notes_on_unknown(view).items(), key=lambda each: each[0].value):
+    """Yield a warning for each location that has pushed notes, and is no Dataset, column or folder.
+
+    A Dataset that only documents made may be yet to come, so it counts only if a crawled name is close to its own.
+    """
+    corrector, library = NameCorrector(view, paths, _MOST_CHECKED), DocumentLibrary(view)
+    notes = _notes_on_unknown(view)
+    for is_declared, _, node in sorted((view.has(node, RDF.type), node.value, node) for node in notes):
         if _is_folder(view, corrector, node):
             continue
         if view.has(iris.owner_of(node), PROV.invalidatedAtTime):  # a deleted Dataset keeps its notes
             continue
+        if not (meant := corrector.meant_by(node)) and is_declared:
+            continue
+        quads = notes[node]
         properties = ", ".join(sorted({written(quad.predicate) for quad in quads}))
         names = sorted({each.name for quad in quads for each in library.sources_of(statement_in(quad))})
         message = f"is not in the catalog, so its notes ({properties}) are attached to nothing"
+        if is_declared:
+            message = f"is a Dataset that only a document names, so its notes ({properties}) reach no crawled data"
         message += f"\npushed in:  {', '.join(names)}" if names else ""
-        meant = corrector.meant_by(node)
         message += f"\ndid you mean {meant}?" if meant else "\ncrawl it, or correct the name and push with --replace"
         yield Violation(str(node), message, severity="Warning", constraint="unattached")
 
 
 def _notes_on_unknown(view: GraphView) -> dict[NamedNode, list[Quad]]:
     found = defaultdict(list)
+    is_unknown = cache(lambda node: not view.has(node, RDF.type) or _is_only_declared(view, node))
     for graph in [each for each in view.graph_names() if origin_of(each) == Origin.PUSHED or is_users(each)]:
         for quad in view.match(None, None, None, graph):
             node, predicate, _ = statement = statement_in(quad)
             is_note = _is_note(predicate) and _is_location(node)
-            if is_note and not view.has(node, RDF.type) and not view.was_copied(statement):
+            if is_note and is_unknown(node) and not view.was_copied(statement):
                 found[node].append(quad)
     return found
+
+
+def _is_only_declared(view: GraphView, node: NamedNode) -> bool:
+    """Tell whether a node is a Dataset that no crawl has found and no run has written."""
+    if view.has(node, KG.path) or not view.has(node, RDF.type, KG.Dataset):
+        return False
+    return set(view.nodes(node, KG.current)) <= {iris.version(node, EARLIEST)}
 
 
 def _is_note(predicate: NamedNode) -> bool:
