@@ -1,7 +1,7 @@
 """Validates a Change, which it accepts with any warnings or refuses, and audits a whole store."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, cast
 
 from pyoxigraph import Literal, NamedNode, Quad
@@ -10,10 +10,11 @@ from kg.backend.workers import Workers
 from kg.index.paths import PathIndex
 from kg.model.change import Change
 from kg.model.errors import Violation
+from kg.model.notation import has_scheme
 from kg.model.settings import Settings
 from kg.rdf.spelling import suggestion
 from kg.rdf.terms import statement_in
-from kg.rdf.vocabulary import KG, RDF
+from kg.rdf.vocabulary import KG, PREFIXES, RDF
 from kg.store.folder import StoreFolder
 from kg.store.graph.transaction import Transaction
 from kg.store.graph.view import GraphView
@@ -74,7 +75,7 @@ class Validator:
             seen = set(found(view))
             visible = [result for result in results if result in seen]
             results = visible + [_WITHHELD] * any(result.refuses for result in results if result not in seen)
-        results = [*islice(_misused_terms(change), MOST_RESULTS), *results]
+        results = [*islice(chain(_misused_terms(change), _unexpanded_terms(view, change)), MOST_RESULTS), *results]
         results += self._impossible(view, change, tx, is_report=False)
         if any(result.refuses for result in results):
             raise validation_error(results, change)
@@ -191,6 +192,17 @@ def _misused_terms(change: Change) -> Iterator[Result]:
         if predicate == KG.outranked:
             message = "uses kg:outranked, which only the store writes\nleave that statement out"
             yield _misuse(subject, predicate, "ClosedConstraintComponent", message)
+
+
+def _unexpanded_terms(view: GraphView, change: Change) -> Iterator[Result]:
+    """Report a link to a term such as `<dbr:Lyon>`. One that is already stored may still be copied or moved."""
+    for subject, predicate, value in stated_in(change):
+        if predicate == KG.term and isinstance(value, NamedNode) and not has_scheme(value.value):
+            prefix, _, name = value.value.partition(":")
+            if prefix in PREFIXES and not view.has(None, KG.term, value):
+                message = f"has the term {value}, a prefixed name in angle brackets, which links to nothing"
+                message += f"\nwrite:  kg:term <{PREFIXES[prefix]}{name}>"
+                yield _misuse(subject, predicate, "PatternConstraintComponent", message)
 
 
 def _misuse(subject: Node, predicate: NamedNode, component: str, message: str) -> Result:

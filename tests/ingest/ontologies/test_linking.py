@@ -109,9 +109,20 @@ def test_an_unknown_prefix_is_refused_wherever_a_term_is_typed(lake):
             attempt()
 
 
-def test_a_term_that_was_stored_as_spelt_can_be_found_and_removed(lake):
+def test_a_well_known_prefix_in_angle_brackets_is_refused(lake):
+    for attempt in (
+        lambda: lake.push(f"{HEAD} <urn:x:a> kg:term <wd:Q456> ."),
+        lambda: lake.update("INSERT DATA { <urn:x:a> kg:term <wd:Q456> }"),
+    ):
+        with pytest.raises(kg.Invalid, match=f"kg:term <{PREFIXES['wd']}Q456>"):
+            attempt()
+
+
+def test_a_term_that_was_stored_as_spelt_can_be_found_and_removed(lake, monkeypatch):
     iri = lake.show("fish.csv").iri
-    assert len(lake.push(f"{HEAD} <{iri}> kg:term <dbr:Lyon>, <dbx:Lyon> .").warnings) == 2
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr("kg.validate.validator._unexpanded_terms", lambda *_: ())
+        assert len(lake.push(f"{HEAD} <{iri}> kg:term <dbr:Lyon>, <dbx:Lyon> .").warnings) == 2
     assert len(lake.search("term:dbx:Lyon")) == 1
     assert lake.tag("fish.csv", remove_terms=["dbr:Lyon", "dbx:Lyon"]).removed == 2
 
