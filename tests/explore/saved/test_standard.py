@@ -73,6 +73,14 @@ def test_a_question_in_standard_terms_alone_gets_its_whole_answer(lake, name, co
     assert [tuple(row[column] for column in columns.split()) for row in found] == rows
 
 
+def test_sources_are_followed_through_plain_usage_and_generation(client, write, read_here):
+    root = write({f"{name}.csv": f"{name}\n1\n" for name in "abcd"})
+    client.crawl(root)
+    links = "<b.csv> prov:wasGeneratedBy [ prov:used <a.csv> ] . [ prov:used <b.csv> ; prov:generated <c.csv> ] ."
+    client.push(f"@base <{root.as_uri()}/> . {DECLARED} {links} <d.csv> prov:wasDerivedFrom <c.csv> .")
+    assert [row["title"] for row in client.query("prov-sources", dataset="d.csv")] == ["a.csv", "b.csv", "c.csv"]
+
+
 def test_a_plan_is_told_with_who_ran_it(lake):
     assert ("urn:x:clean", "urn:x:ada") in [(row["plan"], row["agent"]) for row in lake.query("prov-plans")]
 
