@@ -1,4 +1,4 @@
-"""Hints, which say why a query has no rows."""
+"""Hints, which say why a query has no rows, or a column with no values."""
 
 from contextlib import suppress
 from typing import Literal

@@ -162,7 +162,7 @@ def _explaining(tool: Callable[..., Reply]) -> Callable[..., Reply]:
 
 
 def _rows(results: Results, most: int, why: bool = False) -> Reply:
-    hints = results.why() if why else [] if results else results.hints
+    hints = results.why() if why else results.hints if results._needs_hints() else []
     return _answer(results, most) | ({"hints": list(map(str, hints))} if hints else {})
 
 

@@ -57,8 +57,8 @@ def query(source: str, pairs: tuple[str, ...], form: str, why: bool, sparql: boo
         _print_results(results := lake._results(text, parameters))
         if results.truncated:
             _note_more(lake, text, parameters.get("limit"), len(results))
-        if why or not results:
-            _print_hints(lake, text, parameters, why)
+        if why or results._needs_hints():
+            _print_hints(lake, text, parameters, why, has_rows=bool(results))
         return
     with warnings.catch_warnings(record=True) as caught:
         content = client().query_as(text, "json" if as_json else form, **parameters)
@@ -147,7 +147,7 @@ def _print_results(results: "Results") -> None:
     say(counted(len(results), "row"))
 
 
-def _print_hints(lake: "Client", text: str, parameters: dict[str, Any], why: bool) -> None:
+def _print_hints(lake: "Client", text: str, parameters: dict[str, Any], why: bool, has_rows: bool = False) -> None:
     try:
         hints = lake._hints(text, parameters, why)
     except KgError:
@@ -156,7 +156,7 @@ def _print_hints(lake: "Client", text: str, parameters: dict[str, Any], why: boo
         return
     for hint in hints:
         say(f"Hint: {one_line(hint.message)}")
-    if not hints and not why and sys.stderr.isatty():
+    if not (hints or why or has_rows) and sys.stderr.isatty():
         say("Add --why to find the first pattern that leaves no row.")
 
 

@@ -50,7 +50,9 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False,
         bound = bound_query(call, chosen, _arguments(call, chosen), None)
         with call.run(first_rows, bound).output as output:
             rows = msgspec.msgpack.decode(output.read(), type=ResultPreview)
-        return _page(call, chosen, rows, hints=() if rows.total or rows.answer else hints_for(call, bound, why))
+        has_blank = not saved and any(not any(cell.text for cell in each) for each in zip(*rows.rows, strict=True))
+        is_suspect = has_blank or not (rows.total or rows.answer)
+        return _page(call, chosen, rows, hints=hints_for(call, bound, why) if is_suspect else ())
     except KgError as problem:
         return _page(call, chosen, problem=problem)
 

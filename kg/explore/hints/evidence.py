@@ -6,6 +6,7 @@ from typing import Any
 
 from pyoxigraph import NamedNode, Quad
 
+from kg.backend.functions import location_iri
 from kg.backend.query import dataset
 from kg.backend.reading import ScratchStore
 from kg.rdf.terms import Term
@@ -16,7 +17,7 @@ _COMPARED = 5000
 
 class ReadableQuads:
     def __init__(self, database: ScratchStore, readable: list[str] | None) -> None:
-        self._database = database
+        self._database, self._graph_names = database, readable
         graphs = None if readable is None else list(map(NamedNode, readable))
         self._options = dataset(graphs, [], [])
         self._readable = None if graphs is None else set(graphs)
@@ -32,6 +33,11 @@ class ReadableQuads:
 
     def mentions(self, term: Term) -> bool:
         return self.has(None, None, term) or (isinstance(term, NamedNode) and (self.has(term) or self.has(None, term)))
+
+    def located(self, text: str) -> Term | None:
+        """Return what lies at a location that is written as people type it."""
+        found = location_iri(self._database, self._graph_names, text)
+        return found if found and self.has(found) else None
 
     def _match(self, subject: Any, predicate: Any, value: Any) -> Iterator[Quad]:
         quads = self._database.match(subject, predicate, value)

@@ -1,9 +1,11 @@
 """Reads the triple patterns and comparisons that the rows of a query must satisfy, with rdflib's parser."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, pairwise
 from typing import Any, NamedTuple
+from urllib.parse import urljoin
 
 import rdflib
 from pyoxigraph import Literal, NamedNode, Variable
@@ -28,7 +30,7 @@ class Pattern(NamedTuple):
 
 @dataclass
 class PatternScope:
-    """Conditions that hold together. Each branch of a UNION and each subquery is a scope of its own."""
+    """Conditions that hold together. Each branch of a UNION, each OPTIONAL and each subquery is a scope of its own."""
 
     patterns: list[Pattern] = field(default_factory=list)
     comparisons: list[tuple[Node, Node]] = field(default_factory=list)
@@ -36,31 +38,39 @@ class PatternScope:
     """The variables that are given to a function of text."""
     values: dict[Node, list[Node]] = field(default_factory=dict)
     """What VALUES lists for a single variable."""
+    starts: list[NamedNode] = field(default_factory=list)
+    """The subjects that are named with no one property, as in `<x> ?p ?o`, or that DESCRIBE names."""
+    ends: list[NamedNode] = field(default_factory=list)
+    """The values that are named with no one property."""
 
 
-def read_scopes(text: str) -> list[PatternScope]:
-    """Return the scopes of a query, or none if rdflib cannot read it. What is optional or negated is left out."""
+def read_scopes(text: str, base: str | None = None) -> list[PatternScope]:
+    """Return the scopes of a query, or none if rdflib cannot read it. What is negated is left out."""
     pieces, end = [], 0
     for token in scan(text):
         if token[0].upper() == "LATERAL":  # rdflib lacks it, and a plain group asks the same of its variables
             pieces.append(text[end : token.start()])
             end = token.end()
-    reader = _Reader(prefixes_of(text))
     try:
-        reader.query(parseQuery("".join(pieces) + text[end:])[1])
+        prologue, query = parseQuery("".join(pieces) + text[end:])
+        base = next((str(each.iri) for each in prologue if each.name == "Base"), base)
+        reader = _Reader(prefixes_of(text), base)
+        reader.query(query)
     except Exception:  # noqa: BLE001 (rdflib raises plain exceptions too)
         return []
     return reader.scopes
 
 
 class _Reader:
-    def __init__(self, prefixes: dict[str, str]) -> None:
+    def __init__(self, prefixes: dict[str, str], base: str | None) -> None:
         self.scopes: list[PatternScope] = []
-        self._prefixes = prefixes
+        self._prefixes, self._base = prefixes, base
         self._numbers = count()
 
     def query(self, query: Any) -> None:
         self.scopes.append(scope := PatternScope())
+        if query.name == "DescribeQuery":
+            scope.starts += [node for node in map(self._node, query.var or ()) if isinstance(node, NamedNode)]
         if query.where:
             self._group(query.where, scope)
 
@@ -68,12 +78,12 @@ class _Reader:
         if group.name == "SubSelect":
             self.query(group)
             return
-        unions = []
+        branches = []
         for part in group.part or ():
             if part.name == "TriplesBlock":
                 terms = [term for run in part.triples for term in run]
                 for subject, path, value in zip(terms[::3], terms[1::3], terms[2::3], strict=True):
-                    scope.patterns += self._steps(self._node(subject), path, self._node(value))
+                    self._triple(self._node(subject), path, self._node(value), scope)
             elif part.name == "Filter":
                 self._condition(part.expr, scope)
             elif part.name == "InlineData" and len(part.var or ()) == 1:
@@ -83,10 +93,18 @@ class _Reader:
             elif part.name == "GroupOrUnionGraphPattern" and len(part.graph) == 1:
                 self._group(part.graph[0], scope)
             elif part.name == "GroupOrUnionGraphPattern":
-                unions += part.graph
-        for branch in unions:
+                branches += part.graph
+            elif part.name == "OptionalGraphPattern":
+                branches.append(part.graph)
+        for branch in branches:
             self.scopes.append(inner := PatternScope(list(scope.patterns)))
             self._group(branch, inner)
+
+    def _triple(self, subject: Node, path: Any, value: Node, scope: PatternScope) -> None:
+        scope.patterns += (steps := list(self._steps(subject, path, value)))
+        for node, named in ((subject, scope.starts), (value, scope.ends)):
+            if isinstance(node, NamedNode) and not any(node in step for step in steps):
+                named.append(node)
 
     def _steps(self, subject: Node, path: Any, value: Node) -> Iterator[Pattern]:
         """Split a path into patterns. A step that may be skipped, or has alternatives, tells nothing."""
@@ -146,6 +164,9 @@ class _Reader:
             return Variable(_UNNAMED + term.encode().hex())
         if isinstance(term, rdflib.URIRef) and ":" in term:
             return NamedNode(str(term))
+        if isinstance(term, rdflib.URIRef) and self._base:
+            with suppress(ValueError):
+                return NamedNode(urljoin(self._base, str(term)))
         if isinstance(term, rdflib.Literal):
             return Literal(str(term), datatype=NamedNode(str(term.datatype or XSD.string.value)))
         if isinstance(term, CompValue) and term.name == "pname":

@@ -29,7 +29,7 @@ def find_mistakes(database: ScratchStore, request: BoundQuery, _output: IO[bytes
     text = bound_text(request.query.text, request.arguments)
     unknown = map(describe_undeclared, undeclared_terms(text)[:_MOST_HINTS])
     hints = [Hint("term", f"{cause}. {remedy}") for cause, remedy in unknown]
-    if len(text) <= _LONGEST_QUERY and (scopes := read_scopes(text)):
+    if len(text) <= _LONGEST_QUERY and (scopes := read_scopes(text, request.query.base)):
         evidence = ReadableQuads(database, request.query.readable)
         parameters = {term: name for name, argument in request.arguments.items() for term in argument.terms()}
         hints += variable_hints(text, scopes)

@@ -1,4 +1,6 @@
 import pickle
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -23,6 +25,8 @@ def lake(tmp_path_factory):
     root = tmp_path_factory.mktemp("hints") / "lake"
     (root / "landing").mkdir(parents=True)
     (root / "landing/birds.csv").write_text("id,email\n" + "".join(f"{n},b{n}@example.org\n" for n in range(30)))
+    with closing(sqlite3.connect(root / "nests.db")) as database:
+        database.executescript("CREATE TABLE Nest (twigs INT); CREATE TABLE Egg (hue TEXT)")
     with kg.connect(root.parent / "store") as client:
         client.crawl(root, jobs=1)
         yield client
@@ -41,6 +45,9 @@ def select(patterns):
         ('VALUES ?name { "emial" } ?c rdfs:label ?name', 'Did you mean "email"?'),
         ("?d a kg:Table", "Did you mean kg:Dataset?"),
         ("?d a kg:dataset", "Did you mean kg:Dataset"),
+        ("?d a dcat:DataSet", "Did you mean dcat:Dataset?"),
+        ("?d a dcat:dataset", "is a property, not a class. Did you mean dcat:Dataset?"),
+        ("?d dcat:Distributon ?o", "Did you mean dcat:distribution?"),
         ("?d kg:name ?n", "Did you mean rdfs:label"),
         ("?d kg:description ?n", "Did you mean dct:description?"),
         ("?d rdfs:description ?n", "Did you mean dct:description?"),
@@ -82,12 +89,45 @@ def test_a_mistake_gets_one_hint_with_its_remedy(lake, patterns, hint):
         select("?d kg:upstream* ?e . ?e kg:alias ?a FILTER NOT EXISTS { ?d kg:format [] }"),
         select("?d <urn:t:own> <<( ?a ?b ?c )>>"),
         "SELECT $d { $d kg:alias $a }",
+        "SELECT ?k (COUNT(?d) AS ?n) ?v { ?d kg:alias ?a } GROUP BY (STR(?a) AS ?k) ?v HAVING (?n > 0) VALUES ?v { 1 }",
+        select("?d kg:alias ?a OPTIONAL { ?d dct:description ?text }"),
         "PREFIX kg: <urn:t:> SELECT * { ?d kg:colum ?c }",
     ],
 )
 def test_a_right_query_without_rows_gets_no_hint(lake, query):
     assert not lake.query(query)
     assert lake._hints(query, {}, False) == []
+
+
+@pytest.mark.parametrize(
+    ("query", "meant"),
+    [
+        ("SELECT * { <ROOT/landing/brids.csv> ?p ?o }", "landing/birds.csv"),
+        ("SELECT * { ?s ?p <ROOT/landing/brids.csv> }", "landing/birds.csv"),
+        ("SELECT * { <landing/birds.csv> ?p ?o }", "landing/birds.csv"),
+        ("SELECT * { <birds.csv> kg:column ?c }", "landing/birds.csv"),
+        ("BASE <ROOT/> DESCRIBE <landing/brids.csv>", "landing/birds.csv"),
+        ("SELECT * { <ROOT/landing/birds.csv#column=emial> ?p ?o }", "landing/birds.csv#column=email"),
+        ("SELECT * { <ROOT/nests.db#Egg> ?p ?o }", "nests.db#table=Egg"),
+        ("SELECT * { <ROOT/nests.db#Egg> kg:column ?c }", "nests.db#table=Egg"),
+    ],
+)
+def test_an_iri_that_names_nothing_gets_the_likely_one(lake, query, meant):
+    root = lake.show("birds.csv").iri.removesuffix("/landing/birds.csv")
+    (hint,) = lake.query(query.replace("ROOT", root)).hints
+    assert hint.message.endswith(f"Did you mean <{root}/{meant}>?")
+
+
+@pytest.mark.parametrize(
+    ("query", "hint"),
+    [
+        ("SELECT ?pth { ?d kg:path ?path } ORDER BY ?pth", "so it stays empty. Did you mean ?path?"),
+        (select("?d a kg:Dataset OPTIONAL { ?d kg:format ?f }"), "Write kg:current/kg:format."),
+    ],
+)
+def test_a_column_with_no_value_shows_its_hint(lake, query, hint):
+    results = lake.query(query)
+    assert len(results) > 0 and repr(results).endswith(hint)
 
 
 def test_a_parameter_that_names_nothing(lake):
@@ -113,7 +153,7 @@ def test_on_request_the_first_pattern_that_leaves_no_row_is_named(lake, query, e
 
 
 def test_only_an_empty_result_shows_hints_and_it_can_be_pickled(lake):
-    empty, full = lake.query(select('?d kg:area "<b>"')), lake.query(select("?d kg:path ?p OPTIONAL { ?d kg:no ?c }"))
+    empty, full = lake.query(select('?d kg:area "<b>"')), lake.query(select("?d kg:path ?p OPTIONAL { ?d kg:no [] }"))
     assert "&lt;b&gt;" in empty._repr_html_() and "<b>" not in empty._repr_html_()
     assert "Hint: " in repr(empty) and "Hint" not in repr(full) + full._repr_html_()
     assert "hints" not in vars(full)
