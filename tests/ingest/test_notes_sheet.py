@@ -102,3 +102,31 @@ def test_the_edits_of_a_file_that_moved_meanwhile_reach_it_or_are_warned_of(lake
     moved = lake.show("moved.csv")
     assert (moved.description, moved.columns[0].description) == ("Mills", "As on the map")
     assert f"has moved to <{moved.iri}>" in lake.tag("mills.csv", keywords="dry").warnings[0]
+
+
+def test_a_sheet_whose_encoding_is_guessed_wrongly_garbles_no_note(lake):
+    for text, encoding in (("Żółć młynów", "cp1250"), ("Größe der Mühle", "mac-roman"), ("Größe der Mühle", "cp850")):
+        lake.tag("mills.csv", description=text)
+        for cell in (text, f"{text}, by year"):
+            rows = exported(lake)
+            rows[0]["description"] = cell
+            with pytest.raises(kg.BadInput, match=r"row 2: ") as refusal:
+                lake.import_notes(saved(rows, encoding))
+            assert "CSV UTF-8" in refusal.value.remedy
+        assert lake.show("mills.csv").description == text
+
+
+def test_a_garbled_heading_makes_no_second_facet(lake):
+    lake.tag("mills.csv", description="Mills", facets={"młyn": "1"})
+    with pytest.raises(kg.BadInput, match="heading facet:młyn"):
+        lake.import_notes(saved(exported(lake), "cp1250"))
+
+
+def test_an_accent_is_corrected_in_unicode_and_new_text_in_a_guessed_encoding_is_warned_of(lake):
+    rows = exported(lake)
+    rows[0]["description"] = "Mählen"
+    assert not lake.import_notes(saved(rows)).warnings
+    rows = exported(lake)
+    rows[0]["description"] = "Mählen à côté"
+    assert "read as cp1252: check the letters of row 2" in lake.import_notes(saved(rows, "cp1252")).warnings[0]
+    assert lake.show("mills.csv").description == "Mählen à côté"

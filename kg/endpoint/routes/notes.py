@@ -25,6 +25,7 @@ from kg.rdf import iris
 from kg.rdf.vocabulary import KG
 from kg.store.graph.note_history import changed_notes
 from kg.store.graph.view import GraphView
+from kg.values.encodings import UNICODE
 
 routes = Routes()
 
@@ -67,15 +68,18 @@ def import_sheet(call: Call, content: bytes, dry_run: bool, overwrite: bool) -> 
     from kg.ingest.notes.importing import SheetImport, facet_key
     from kg.ingest.notes.rows import edited_rows
     from kg.ingest.sheets import WORKBOOKS
-    from kg.ingest.wrappers.encoding import decode_head
+    from kg.ingest.wrappers.encoding import decode_head, encoding_of
 
     if content.startswith(WORKBOOKS):
         raise BadInput("the file is a workbook or an archive", "Save the sheet with the notes as CSV.")
     warnings, places = list[str](), dict[NamedNode, int]()
     rows = list(edited_rows(decode_head(content), partial(facet_key, call.view), warnings))
+    guessed = None if (encoding := encoding_of(content)) in UNICODE else encoding
 
     def build(view: GraphView) -> Change:
-        sheet = SheetImport(view, partial(find_dataset_or_folder, view, call.services.indexes.paths), overwrite)
+        sheet = SheetImport(
+            view, partial(find_dataset_or_folder, view, call.services.indexes.paths), overwrite, guessed
+        )
         change = sheet.change(rows)
         change.warnings[:0] = warnings
         places.update(sheet.rows)

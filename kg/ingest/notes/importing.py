@@ -1,12 +1,12 @@
 """Builds the Change for the edited cells of a sheet. One that someone else has changed meanwhile is a conflict."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.api.writes import NoteEdit
+from kg.ingest.notes.damage import refuse_damage, refuse_misreading
 from kg.ingest.notes.rows import EditedRow
 from kg.ingest.rdf.agents import name_and_contact
 from kg.ingest.rdf.expectations import edit_conflict
@@ -22,15 +22,13 @@ from kg.store.graph.notes import FACET, Notes, comparable
 from kg.store.graph.tables import present_place
 from kg.store.graph.view import GraphView
 
-_LONGEST_CELL = 32_767
-"""Excel cuts a text here."""
 _REMEDY = "Nothing was imported. Export again and redo these cells; or add --overwrite to replace theirs."
 
 
 class SheetImport:
-    def __init__(self, view: GraphView, find: Callable[[str], NamedNode], overwrite: bool) -> None:
-        """`find` gives the Dataset or the folder that a name means."""
-        self._view, self._find, self._overwrite = view, cache(find), overwrite
+    def __init__(self, view: GraphView, find: Callable[[str], NamedNode], overwrite: bool, guessed: str | None) -> None:
+        """`find` gives the Dataset or the folder that a name means. `guessed` is the encoding, if not Unicode."""
+        self._view, self._find, self._overwrite, self._guessed = view, cache(find), overwrite, guessed
         self._glossary, self._catalogs = Glossary(view), view.catalogs()
         self._conflicts: list[NoteConflict] = []
         self._written: dict[tuple[NamedNode, str], tuple[int, list[str]]] = {}
@@ -38,7 +36,7 @@ class SheetImport:
         """The row of each node that has an edited cell."""
 
     def change(self, rows: Sequence[EditedRow]) -> Change:
-        warnings, noted = list[str](), list[str]()
+        warnings, noted, doubted = list[str](), list[str](), list[int]()
         tagger = Tagger(self._view, noted)
         for row in rows:
             with naming(f"row {row.number}"):
@@ -52,12 +50,19 @@ class SheetImport:
                             )
                         tagger.tag(node, self._edit(now, wanted))
                         self.rows[node] = row.number
+                        if self._guessed and not all(text.isascii() for each in wanted.values() for text in each):
+                            doubted.append(row.number)
             warnings += [f"row {row.number}: {text}" for text in noted]
             noted.clear()
         if self._conflicts:
             raise edit_conflict(self._conflicts, _REMEDY)
         change = tagger.change()
         change.warnings += warnings
+        if doubted:
+            rows_named = ", ".join(map(str, doubted[:20]))
+            change.warnings.append(
+                f"the file is not Unicode, and was read as {self._guessed}: check the letters of row {rows_named}"
+            )
         return change
 
     def _node(self, row: EditedRow) -> NamedNode:
@@ -81,7 +86,7 @@ class SheetImport:
             theirs = now.get(heading, [])
             if earlier != row.number or _same(heading, theirs, values):
                 continue
-            _refuse_damage(heading, "; ".join(theirs), "; ".join(values))
+            self._check_text(heading, now, "; ".join(values))
             only_contacts = heading == "owners" and _same(heading, theirs, [name_and_contact(v)[0] for v in values])
             if self._overwrite or only_contacts or row.baseline.had(heading, theirs):
                 wanted[heading] = values
@@ -89,6 +94,14 @@ class SheetImport:
                 conflict = NoteConflict(entity=node.value, note=heading, theirs=theirs, yours=values, row=row.number)
                 self._conflicts.append(conflict)
         return wanted
+
+    def _check_text(self, heading: str, now: Notes, new: str) -> None:
+        old = "; ".join(now.get(heading, []))
+        refuse_damage(heading, old, new)
+        if self._guessed:
+            refuse_misreading(heading, old, new, self._guessed)
+            for name in () if old else now:  # a Facet's key is in its heading
+                refuse_misreading(f"heading {name}", name, heading, self._guessed)
 
     def _edit(self, now: Notes, wanted: Notes) -> NoteEdit:
         def difference(heading: str, key: Callable[[str], object]) -> tuple[list[str], list[str]]:
@@ -125,18 +138,3 @@ def facet_key(view: GraphView, typed: str) -> str:
 def _same(heading: str, theirs: list[str], yours: list[str]) -> bool:
     fold = name_key if heading in ("owners", "status", "terms") else str
     return comparable(map(fold, theirs)) == comparable(map(fold, yours))
-
-
-def _refuse_damage(heading: str, old: str, new: str) -> None:
-    """Raise for a cell that differs because the file could not hold its text."""
-    if "\ufffd" in new and "\ufffd" not in old:
-        raise BadInput(f"the {heading} holds a character that cannot be read", "Save the file as UTF-8.")
-    lost = [letter for letter in old if not letter.isascii() and letter not in new]
-    is_respelt = lost and re.sub(r"[^\0-\x7f]|\?", "", old) == re.sub(r"[^\0-\x7f]|\?", "", new)
-    if lost and new.count("?") - old.count("?") >= (1 if is_respelt else max(len(lost), 2)):
-        raise BadInput(f"the {heading} has ? in place of {lost[0]!r}", "Export again, and save the file as UTF-8.")
-    if len(new) == _LONGEST_CELL < len(old):
-        raise BadInput(
-            f"the {heading} was cut at {_LONGEST_CELL:,} characters",
-            "Delete the row, and edit that note by itself. `kg tag` does so.",
-        )

@@ -26,7 +26,7 @@ def decode_head(head: bytes) -> str:
     """Decode the first bytes of a file, dropping a character that was cut in half."""
     if _BINARY_TABLE.match(head):  # detecting that it has no encoding would take longer than reading a small one
         return head[:1024].decode("ascii", "replace")
-    return codecs.getincrementaldecoder(_encoding_of(head) or "ascii")("replace").decode(head).lstrip("\ufeff")
+    return codecs.getincrementaldecoder(encoding_of(head) or "ascii")("replace").decode(head).lstrip("\ufeff")
 
 
 def open_text(source: Source, declared: str | None = None) -> tuple[TextIO, list[Remark]]:
@@ -49,7 +49,7 @@ def open_text(source: Source, declared: str | None = None) -> tuple[TextIO, list
 
 
 @lru_cache(maxsize=1)
-def _encoding_of(block: bytes) -> str | None:
+def encoding_of(block: bytes) -> str | None:
     """Detect the encoding of a block, unless it is plain ASCII, which leaves that to a later one.
 
     chardet knows prose. It is given each word once, since the numbers and repeated keys of a table make it misread
@@ -77,7 +77,7 @@ def _as_utf8(source: Source, encoding: str | None, remarks: list[Remark]) -> Gen
         for number, block in enumerate(chain(iter(lambda: stream.read(HEAD_BYTES), b""), [b""])):
             if not encoding and not block[-_LONGEST_CHARACTER:].isascii():
                 block += stream.read(_LONGEST_CHARACTER)  # half a character would mislead detection
-            if not encoding and (encoding := _encoding_of(block)):
+            if not encoding and (encoding := encoding_of(block)):
                 decoder = codecs.getincrementaldecoder(encoding)()
                 remarks += [] if encoding.startswith("utf-8") else [_detected(encoding)]
             state = decoder.getstate()
