@@ -8,6 +8,8 @@ class Pushed(Struct, kw_only=True):
 
     document: str | None = None
     """The name by which the document can be replaced or retracted."""
+    tagged: str | None = None
+    """The path or the name of what a tag was put on."""
     commit: int | None
     added: int
     removed: int

@@ -105,7 +105,7 @@ def tag(dataset: str | None, search: str | None, dry_run: bool, publish: bool, a
         print_edits(asking_first(partial(client().tag_hits, search or "", **tags), publish), dry_run, as_json)
         return
     result = asking_first(partial(client().tag, dataset, **tags), publish)
-    _report(dataset, result, as_json, dry_run)
+    _report(result.tagged or dataset, result, as_json, dry_run)
     if tags["personal"] is False and not dry_run:
         say("The next crawl publishes its values, and those of columns that are personal only as its copies.")
     if as_json:

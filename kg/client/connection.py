@@ -50,22 +50,31 @@ class Connection:
 
     def _name(self, dataset: DatasetName) -> str:
         """Turn a relative path into a name that the server can resolve, since only this process knows what it means."""
+        return self._names(dataset)[1]
+
+    def _exact_name(self, dataset: DatasetName) -> str:
+        """Do as `_name` does, but keep the name of a feed's part, so that a write does not pass for one to the feed."""
+        return self._names(dataset)[0]
+
+    def _names(self, dataset: DatasetName) -> tuple[str, str]:
+        """Return the spelling that the server knows, and the Dataset's IRI if that had to be asked for."""
         name = name_of(dataset)
         file, _, table = (name, "", "") if os.path.lexists(name) else name.partition("#")
         if name.startswith("/") or not os.path.lexists(Path(file).parent) or not file or "://" in name:
-            return name
+            return name, name
         if not os.path.lexists(file) and not has_wildcard(file):
             # Within a feed's folder, the name of another Dataset could pass for that of a part to come.
             with suppress(NotFound, Conflict):
                 here = self._resolve(normalise(file))
                 if not here.startswith(normalise(file)):
-                    return self._resolve(name)
+                    return name, self._resolve(name)
         for location in dict.fromkeys((normalise(file), Path(os.path.abspath(file)).as_uri())):  # noqa: PTH100
             with suppress(NotFound):
-                return self._resolve(f"{location}#{table}" if table else location)
+                spelling = f"{location}#{table}" if table else location
+                return spelling, self._resolve(spelling)
         if Path(name).is_dir() and ("/" in name or name == "."):
-            return normalise(name)
-        return name
+            name = normalise(name)
+        return name, name
 
     def _version(self, version: DatasetName) -> str:
         """Resolve the Dataset in `DATASET@VERSION` as `_name` does."""

@@ -127,7 +127,7 @@ class Metadata(Connection):
         """
         own_column = None if column else column_iri(dataset)
         tags = Tags(
-            dataset=own_column or self._name(dataset),
+            dataset=own_column or self._exact_name(dataset),
             column=column,
             description=description,
             keywords=listed(keywords),

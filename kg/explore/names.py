@@ -9,7 +9,7 @@ from functools import cached_property
 from pyoxigraph import Literal, NamedNode
 
 from kg.index.paths import PathIndex
-from kg.model.errors import Conflict, NotFound
+from kg.model.errors import BadInput, Conflict, NotFound
 from kg.rdf import ids, iris
 from kg.rdf.locations import decoded, normalise
 from kg.rdf.table_paths import is_only_table
@@ -60,6 +60,23 @@ def find_dataset_or_folder(view: GraphView, paths: PathIndex, name: str) -> Name
     return folders.pop()
 
 
+def find_to_edit(view: GraphView, paths: PathIndex, name: str) -> NamedNode:
+    """Find a Dataset or a folder to change its notes. The name of a part does not stand for its feed here."""
+    node = find_dataset_or_folder(view, paths, name)
+    if names_part(view, name, node):
+        feed = path_of(view, node) or node.value
+        raise BadInput(
+            f"{name!r} names files of the feed {feed}, and the edit would apply to all of that feed",
+            f"To mean the whole feed, name it: {feed}. A partition takes a description or a Facet by its IRI.",
+        )
+    return node
+
+
+def names_part(view: GraphView, name: str, dataset: NamedNode) -> bool:
+    """Tell whether a name gives a Dataset only by being that of a part file, a partition or a wildcard over them."""
+    return dataset in _by_place(view, name) and dataset not in _by_place(view, name, parts=False)
+
+
 def _folders(view: GraphView, paths: PathIndex, name: str) -> set[NamedNode]:
     if is_location(name):
         with suppress(ValueError):
@@ -94,8 +111,9 @@ def path_of(view: GraphView, node: NamedNode) -> str | None:
     return min((path.value for path in view.values(node, KG.path)), default=None)
 
 
-def _by_place(view: GraphView, name: str) -> list[NamedNode]:
-    return _by_location(view, name) or _by_path(view, name.removeprefix("./").rstrip("/"))
+def _by_place(view: GraphView, name: str, parts: bool = True) -> list[NamedNode]:
+    path = name.removeprefix("./").rstrip("/")
+    return _by_location(view, name, parts) or _by_path(view, path) or (feeds_by_path(view, path) if parts else [])
 
 
 def _by_only_table(view: GraphView, name: str) -> list[NamedNode]:
@@ -103,7 +121,7 @@ def _by_only_table(view: GraphView, name: str) -> list[NamedNode]:
     return [node for node in _by_place(view, file) if is_only_table(view, node, table)] if file else []
 
 
-def _by_location(view: GraphView, name: str) -> list[NamedNode]:
+def _by_location(view: GraphView, name: str, parts: bool) -> list[NamedNode]:
     spellings = as_iri(name)
     if is_location(name):
         file, _, table = name.rpartition("#")
@@ -114,7 +132,7 @@ def _by_location(view: GraphView, name: str) -> list[NamedNode]:
     spellings = list(map(view.forwarding().node, spellings))
     for node in spellings:
         is_deleted = view.has(node, KG.path) and not view.has(node, KG.current)
-        if not is_deleted and (feeds := feeds_at(view, node)):
+        if parts and not is_deleted and (feeds := feeds_at(view, node)):
             return feeds
         if view.has(node, RDF.type, KG.Dataset):
             return [node]
@@ -130,13 +148,12 @@ def _by_path(view: GraphView, path: str) -> list[NamedNode]:
         return exact
     last = path.rpartition("/")[2]
     named = [node for label in {last, last.rpartition("#")[2]} for node in datasets(RDFS.label, label)]
-    found = [
+    return [
         node
         for node in named
         if path == last == view.label(node)
         or any(f"/{whole.value}".endswith(f"/{path}") for whole in view.values(node, KG.path))
     ]
-    return found or feeds_by_path(view, path)
 
 
 def _names_another_kind(view: GraphView, name: str) -> bool:

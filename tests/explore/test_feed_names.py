@@ -2,7 +2,7 @@
 
 import pytest
 
-from kg.model.errors import NotFound
+from kg.model.errors import BadInput, NotFound
 from kg.rdf.globs import overlap
 
 pytestmark = pytest.mark.usefixtures("read_here")
@@ -49,14 +49,27 @@ def test_other_names_do_not_pass_for_parts(client, lake, monkeypatch):
     assert client.show("part-0.csv").path == "raw/orders"
 
 
-def test_a_part_takes_notes_and_versions_for_its_feed(client, lake, write):
+def test_the_notes_of_a_part_never_pass_for_those_of_its_feed(client, lake, monkeypatch):
+    monkeypatch.chdir(lake.parent)
+    for name in ("year=2031/day=2", "year=2031/day=9", "year=2031/day=2/part-0.csv", "year=2031/day=[12]"):
+        for spelling in (f"{lake.name}/raw/orders/{name}", lake / "raw/orders" / name, f"orders/{name}"):
+            with pytest.raises(BadInput, match=r"files of the feed raw/orders|only a Dataset or a folder has a status"):
+                client.tag(spelling, status="deprecated", description="A bad day")
+    with pytest.raises(BadInput, match="files of the feed"):
+        client.import_notes(b"dataset,description\norders/year=2031/day=2,A bad day\n")
+    day = f"{lake.name}/raw/orders/year=2031/day=2"
+    client.tag(day, description="A bad day")
+    assert [row["d"] for row in client.query('SELECT ?d { ?d a kg:DataUnit; dct:description "A bad day" }')]
+    assert (client.show("orders").description, client.show("orders").stewardship.status) == (None, None)
+    assert "whole feed" in client.tag(day, column="size", description="In boxes").warnings[0]
+    for whole in ("orders", f"{lake.name}/raw/orders/", lake / "raw/orders"):
+        assert client.tag(whole, keywords="sales").tagged == "raw/orders"
+
+
+def test_a_part_gives_the_versions_of_its_feed(client, lake, write):
     part = lake / "raw/orders/year=2031/day=2/part-0.csv"
-    client.tag(part, description="What was ordered")
     client.crawl(write({"raw/orders/year=2031/day=4/part-0.csv": "order_no,size\n4,4\n"}))
 
-    assert [row["d"] for row in client.query('SELECT ?d { ?d dct:description "What was ordered" }')] == [
-        (lake / "raw/orders").as_uri()
-    ]
     first = client.versions(part).results[-1]
     assert client.mark_stable(f"{part}@{first.iri.rpartition('=')[2]}").iri == first.iri
 

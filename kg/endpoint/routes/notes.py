@@ -15,7 +15,7 @@ from kg.endpoint.responses import csv_download
 from kg.endpoint.routes.push import with_successor
 from kg.endpoint.routing import Call, Limit, Routes
 from kg.explore.lineage.readers import readers_of
-from kg.explore.names import find_dataset, find_dataset_or_folder
+from kg.explore.names import find_dataset, find_dataset_or_folder, find_to_edit
 from kg.explore.notes import note_changes, notes_sheet
 from kg.ingest.notes.tagging import tag_all
 from kg.ingest.rdf.syntax import check_size
@@ -77,9 +77,7 @@ def import_sheet(call: Call, content: bytes, dry_run: bool, overwrite: bool) -> 
     guessed = None if (encoding := encoding_of(content)) in UNICODE else encoding
 
     def build(view: GraphView) -> Change:
-        sheet = SheetImport(
-            view, partial(find_dataset_or_folder, view, call.services.indexes.paths), overwrite, guessed
-        )
+        sheet = SheetImport(view, partial(find_to_edit, view, call.services.indexes.paths), overwrite, guessed)
         change = sheet.change(rows)
         change.warnings[:0] = warnings
         places.update(sheet.rows)

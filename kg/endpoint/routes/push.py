@@ -20,7 +20,8 @@ from kg.api.writes import FetchedTerm, NoteEdit, Pushed, Tags
 from kg.endpoint.responses import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
 from kg.explore.documents.misses import near_misses, unreached
-from kg.explore.names import as_iri, find_dataset, find_dataset_or_folder
+from kg.explore.names import as_iri, find_dataset, find_dataset_or_folder, find_to_edit, names_part
+from kg.explore.node_names import name_of_node
 from kg.index.paths import PathIndex
 from kg.ingest.ontologies.extensions import checked_extension, withdrawn_by
 from kg.ingest.ontologies.terms import fetch_term
@@ -47,7 +48,8 @@ from kg.ingest.traces.runs import commit_traces
 from kg.model.change import Change, Receipt
 from kg.model.errors import BadInput, TooLarge, UnsupportedFormat
 from kg.model.notation import iri
-from kg.rdf.vocabulary import RDF
+from kg.rdf import iris
+from kg.rdf.vocabulary import KG, RDF
 from kg.store.graph.feeds import heir_in_feed
 from kg.store.graph.view import GraphView
 
@@ -134,12 +136,14 @@ def tag(call: Call, body: Tags, dry_run: bool = False) -> Pushed:
     warnings: list[str] = []
     if body.personal is False:
         call.caller = dataclasses.replace(call.caller, publishes=True)
-    paths = call.services.indexes.paths
+    paths, tagged = call.services.indexes.paths, list[str]()
 
     def build(view: GraphView) -> Change:
-        return tag_change(view, _entity(view, paths, body.dataset), with_successor(view, paths, body), warnings)
+        entity = _entity(view, paths, body, warnings)
+        tagged.append(name_of_node(view, entity))
+        return tag_change(view, entity, with_successor(view, paths, body), warnings)
 
-    return _pushed(call.commit(build, dry_run), warnings)
+    return msgspec.structs.replace(_pushed(call.commit(build, dry_run), warnings), tagged=tagged[-1])
 
 
 def with_successor(view: GraphView, paths: PathIndex, tags: Edit) -> Edit:
@@ -162,13 +166,22 @@ def context(call: Call) -> Response:
     return Response(json.dumps({"@context": own_context()}, indent=1), mimetype="application/ld+json")
 
 
-def _entity(view: GraphView, paths: PathIndex, name: str) -> NamedNode:
+def _entity(view: GraphView, paths: PathIndex, tags: Tags, warnings: list[str]) -> NamedNode:
+    name = tags.dataset
     for node in map(view.forwarding().node, as_iri(name)):
         if not view.has(node, RDF.type) and (heir := heir_in_feed(view, node)):
-            return heir
-        if view.has(node):
+            if iris.owner_of(node) != node:
+                return heir
+        elif view.has(node, RDF.type, KG.DataUnit):
+            if tags.column is None:
+                return node
+        elif view.has(node):
             return node
-    return find_dataset_or_folder(view, paths, name)
+    if tags.column is None:
+        return find_to_edit(view, paths, name)
+    if names_part(view, name, dataset := find_dataset_or_folder(view, paths, name)):
+        warnings.append(f"a column belongs to the whole feed, so this applies to every file of {dataset}")
+    return dataset
 
 
 def _pushed(receipt: Receipt, warnings: list[str], document: str | None = None) -> Pushed:

@@ -17,7 +17,7 @@ from kg.endpoint.web.naming import named, named_in
 from kg.endpoint.web.note_form import edits_in_form, form_state
 from kg.endpoint.web.rendering import render, see
 from kg.explore.facts import explain, lift_rejection, named_fact, reject
-from kg.explore.names import find_dataset_or_folder
+from kg.explore.names import find_to_edit
 from kg.explore.profile.folders import profile_place
 from kg.ingest.rdf.pushed import pushed_change
 from kg.ingest.rdf.tags import tag_change
@@ -56,12 +56,12 @@ def may_edit(view: GraphView, node: NamedNode) -> bool:
 
 @routes.add("GET", "/edit", "write")
 def form(call: Call, iri: str, column: str | None = None) -> Response:
-    return _form(call, find_dataset_or_folder(call.view, call.services.indexes.paths, iri), column, None)
+    return _form(call, find_to_edit(call.view, call.services.indexes.paths, iri), column, None)
 
 
 @routes.add("POST", "/edit", "write")
 def save(call: Call, iri: str, column: str | None = None) -> Response:
-    node = find_dataset_or_folder(call.view, call.services.indexes.paths, iri)
+    node = find_to_edit(call.view, call.services.indexes.paths, iri)
 
     def build(view: GraphView) -> Change:
         tags = with_successor(view, call.services.indexes.paths, edits_in_form(call, node, column))
