@@ -83,7 +83,7 @@ def _print_comparison(found: "MirrorComparison", as_json: bool) -> None:
             f"Compared {counted(found.triples, 'triple')} in {counted(found.graphs, 'graph')}: {verdict}{as_text}"
         )
     if found.differences:
-        say("Catch up with --once and compare again. If they still differ, copy anew with --replace.")
+        say("Catch up with --once and compare again. If they still differ, copy anew with --replace and its --catalog.")
         raise click.exceptions.Exit(1)
 
 

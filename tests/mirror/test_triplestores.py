@@ -154,6 +154,16 @@ def test_it_holds_what_a_reader_of_its_catalogs_sees_and_no_longer(client, other
         client.mirror(other.url, catalogs=["opne"])
     catch_up(client, other, catalogs=["open", "zanzibar"])
     assert any("open+zanzibar" in name for name in other.graphs()) and not other.mentions("/third/")
+    graphs = other.graphs()
+    for slip in ([], ["open"], ["open", "third", "zanzibar"]):
+        with pytest.raises(kg.Conflict, match="is a mirror of open, zanzibar"):
+            client.mirror(other.url, catalogs=slip)
+    for replace in (False, True):
+        with pytest.raises(kg.NotFound, match="'opne'"):
+            client.mirror(other.url, catalogs=["opne"], replace=replace)
+    assert other.graphs() == graphs and not client.verify_mirror(other.url).differences
+    assert not client.mirror(other.url, catalogs=["zanzibar", "open"]).copied
+    client.mirror(other.url, catalogs=["open"], replace=True)
     catch_up(client, other, catalogs=["open"])
     assert not other.mentions("zanzibar")
     assert other.values(
@@ -186,6 +196,23 @@ def test_a_token_limits_the_mirror_and_its_lag_is_a_metric(serve, other, write, 
                 reader.mirror(other.url)
             reader.remove_mirror(other.url)
             assert not other.graphs()
+
+
+def test_a_mirror_that_never_worked_is_not_kept_and_is_removed_without_an_update(client, other, monkeypatch):
+    def refuse(self, text):
+        raise kg.Forbidden("read-only")
+
+    note(client, "kept")
+    with monkeypatch.context() as patch:
+        patch.setattr(Triplestore, "update", refuse)
+        with pytest.raises(kg.Forbidden):
+            client.mirror(other.url)
+        assert list(client.mirrors()) == []
+        client.remove_mirror(other.url)
+    client.mirror(other.url)
+    monkeypatch.setattr(Triplestore, "update", refuse)
+    with pytest.raises(kg.Forbidden, match=r"no longer keeps changes .* not dropped: read-only"):
+        client.remove_mirror(other.url)
 
 
 def test_it_resumes_from_a_break_before_any_request(client, other, monkeypatch):

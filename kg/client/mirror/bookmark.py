@@ -1,12 +1,16 @@
 """Keeps a mirror's progress in the triplestore itself, so that one which loses writes loses the record of them too."""
 
+import json
+
 from pyoxigraph import Literal, NamedNode
 
 from kg.client.mirror.triplestore import Triplestore
 from kg.rdf.terms import Term
 
 GRAPH = NamedNode("urn:kg:mirror")
-_STORE, _CURSOR, _COPIED = (NamedNode(f"urn:kg:mirror:{name}") for name in ("store", "cursor", "copied"))
+_STORE, _CURSOR, _COPIED, _CATALOGS = (
+    NamedNode(f"urn:kg:mirror:{name}") for name in ("store", "cursor", "copied", "catalogs")
+)
 PARTS = 64
 """A graph is copied in so many parts, and a copy that was broken off goes on with the next."""
 
@@ -16,6 +20,8 @@ class Bookmark:
         self._target = target
         self.store: str | None = None
         self.cursor: str | None = None
+        self.catalogs: list[str] | None = None
+        """Those that it was given, in order. Empty means all that its token may read."""
         self.copied: dict[str, int] = {}
         """The mirror's own graphs, each with how many of its parts are there."""
         for row in target.triples(f"GRAPH {GRAPH} {{ ?s ?p ?o }}"):
@@ -25,6 +31,8 @@ class Bookmark:
                 self.store = row["o"].value
             elif row["p"] == _CURSOR:
                 self.cursor = row["o"].value
+            elif row["p"] == _CATALOGS:
+                self.catalogs = json.loads(row["o"].value)
         self._as_read = self.cursor, dict(self.copied)
 
     @property
@@ -35,16 +43,18 @@ class Bookmark:
     def unfinished(self) -> list[str]:
         return [graph for graph, parts in self.copied.items() if parts < PARTS]
 
-    def begin(self, store: str, cursor: str) -> None:
+    def begin(self, store: str, catalogs: list[str], cursor: str) -> None:
         """Start afresh at a cursor. The graphs stay the mirror's own, and each is emptied when its copy begins."""
         self._target.update(
             f"DELETE WHERE {{ GRAPH {GRAPH} {{ {GRAPH} {_CURSOR} ?cursor }} }}; "
+            f"DELETE WHERE {{ GRAPH {GRAPH} {{ {GRAPH} {_CATALOGS} ?catalogs }} }}; "
+            f"{_insertion(GRAPH, _CATALOGS, json.dumps(catalogs))}; "
             f"DELETE WHERE {{ GRAPH {GRAPH} {{ {GRAPH} {_STORE} ?store }} }}; {_insertion(GRAPH, _STORE, store)}"
         )
         for graph in self.copied:
             self.note_copied(graph, 0)
         self._target.update(_insertion(GRAPH, _CURSOR, cursor))
-        self.store, self.cursor = store, cursor
+        self.store, self.catalogs, self.cursor = store, catalogs, cursor
 
     def advance(self, cursor: str) -> str:
         """Return the update that moves the cursor, to be sent with the last of the changes before it."""

@@ -1,13 +1,14 @@
 """Brings a mirror up to date: drops what it may no longer hold, sends changes, and copies the graphs that it lacks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from kg.api.mirrors import MirrorChanges, Mirrored, MirrorPosition, MirrorScope
 from kg.client.mirror.bookmark import PARTS, Bookmark
 from kg.client.mirror.source import MirrorSource
 from kg.client.mirror.triplestore import Triplestore
 from kg.client.mirror.updates import Updates
-from kg.model.errors import Conflict, NotFound, Unavailable
+from kg.model.errors import Conflict, KgError, NotFound, Unavailable
 from kg.rdf.terms import short
 
 _BATCHED = 1000
@@ -25,11 +26,28 @@ class Pass:
         self._done, self._taken = Mirrored(), set[str]()
 
     def run(self) -> Mirrored:
-        if self._bookmark.store is None or self._replace:
-            if unreadable := self._source.scope().unreadable:
-                raise NotFound(_unreadable(unreadable[0]), "`kg catalog list` shows those that you may read.")
-        elif self._bookmark.store != self._source.scope().store:
+        self._check_scope()
+        try:
+            return self._catch_up()
+        except KgError:
+            if self._bookmark.store is None:  # it has nothing to resume from, so no changes need to be kept
+                with suppress(KgError):
+                    self._source.forget(self._target.name)
+            raise
+
+    def _check_scope(self) -> None:
+        """Refuse what would publish or drop graphs by a slip. A Catalog that has gone since must still be withdrawn."""
+        scope, bookmark = self._source.scope(), self._bookmark
+        is_resumed = bookmark.store is not None and not self._replace
+        if is_resumed and bookmark.store != scope.store:
             raise other_store(self._target)
+        held = (bookmark.catalogs or []) if is_resumed else []
+        if unknown := [name for name in scope.unreadable if name not in held]:
+            raise NotFound(_unreadable(unknown[0]), "`kg catalog list` shows those that you may read.")
+        if is_resumed and bookmark.catalogs != self._source.catalogs:
+            raise _other_scope(self._target, bookmark.catalogs, self._source.catalogs)
+
+    def _catch_up(self) -> Mirrored:
         if self._replace:
             self._bookmark.cursor = None
         for _ in range(_ATTEMPTS):
@@ -61,7 +79,7 @@ class Pass:
         if changes.edits is None:
             if bookmark.cursor:
                 self._progress("The store no longer has the changes since this mirror's last. Copying anew")
-            bookmark.begin(changes.scope.store, changes.cursor)
+            bookmark.begin(changes.scope.store, self._source.catalogs, changes.cursor)
         elif changes.cursor != bookmark.cursor:
             edits = {graph: edit for graph, edit in changes.edits.items() if graph in bookmark.copied}
             self._updates.edit(edits, bookmark.advance(changes.cursor))
@@ -121,6 +139,17 @@ class Pass:
 def other_store(target: Triplestore) -> Conflict:
     remedy = "Check --store or --url. If this store takes that one's place, as a restored one does, add --replace."
     return Conflict(f"{target.name} holds the mirror of another store", remedy)
+
+
+def _other_scope(target: Triplestore, held: list[str] | None, asked: list[str]) -> Conflict:
+    def listed(catalogs: list[str]) -> str:
+        return ", ".join(catalogs) or "every Catalog that you may read"
+
+    change = f"add --replace to have it hold {listed(asked)}."
+    if held is None:
+        return Conflict(f"{target.name} does not say which Catalogs it mirrors", f"Check --catalog, and {change}")
+    same = " ".join(f"--catalog {name}" for name in held) or "no --catalog"
+    return Conflict(f"{target.name} is a mirror of {listed(held)}", f"Give {same} to go on as before, or {change}")
 
 
 def _unreadable(catalog: str) -> str:

@@ -10,8 +10,7 @@ from kg.client.mirror.bookmark import GRAPH, Bookmark
 from kg.client.mirror.follower import Pass, other_store
 from kg.client.mirror.source import MirrorSource
 from kg.client.mirror.triplestore import Triplestore
-from kg.client.transport import Request
-from kg.model.errors import NotFound, StoreError, Unauthorized, Unavailable
+from kg.model.errors import KgError, NotFound, StoreError, Unauthorized, Unavailable
 
 _INTERVAL, _LONGEST_PAUSE = 1.0, 30.0
 
@@ -32,7 +31,8 @@ class Mirroring(Connection):
     ) -> Mirrored:
         """Bring the triplestore with this update endpoint up to date with some Catalogs, or all that you may read.
 
-        `replace` copies everything anew, even over graphs of the same names that are not this store's.
+        `replace` copies everything anew, even over graphs of the same names that are not this store's. Without it,
+        `catalogs` must be those that the mirror has.
         """
         with closing(Triplestore(url, query_url)) as target:
             return Pass(MirrorSource(self._transport, catalogs), target, replace, progress).run()
@@ -63,26 +63,41 @@ class Mirroring(Connection):
     def verify_mirror(
         self, url: str, *, catalogs: Sequence[str] = (), query_url: str | None = None
     ) -> MirrorComparison:
-        """Compare every triple of a mirror with the graph, and change neither."""
+        """Compare every triple of a mirror with the graph, and change neither. `catalogs` defaults to its own."""
         from kg.client.mirror.comparison import compare
 
-        source = MirrorSource(self._transport, catalogs)
         with closing(Triplestore(url, query_url)) as target:
-            bookmark, scope = Bookmark(target), source.scope()
-            if bookmark.store not in (None, scope.store):
+            bookmark = Bookmark(target)
+            source = MirrorSource(self._transport, catalogs or bookmark.catalogs or ())
+            if bookmark.store not in (None, source.scope().store):
                 raise other_store(target)
             return compare(source, target, bookmark)
 
     def remove_mirror(self, url: str, *, query_url: str | None = None) -> None:
         """Stop keeping changes for a mirror, then drop its graphs. That works even once your token is revoked."""
         with closing(Triplestore(url, query_url)) as target:
-            store = None
+            source, store, is_forgotten = MirrorSource(self._transport, ()), None, False
             with suppress(Unauthorized, NotFound):
-                store = MirrorSource(self._transport, ()).scope().store
-                self._transport.send(Request("DELETE", "/api/mirrors", {"name": target.name}))
-            bookmark = Bookmark(target)
-            if store and bookmark.store not in (None, store):
-                raise other_store(target)
-            for graph in list(bookmark.copied):
-                bookmark.drop(graph)
-            target.drop(GRAPH.value)
+                store = source.scope().store
+                source.forget(target.name)
+                is_forgotten = True
+            try:
+                _empty(target, store)
+            except KgError as error:
+                if not is_forgotten:
+                    raise
+                cause = (
+                    f"the store no longer keeps changes for the mirror, but its graphs were not dropped: {error.cause}"
+                )
+                raise type(error)(cause, error.remedy) from error
+
+
+def _empty(target: Triplestore, store: str | None) -> None:
+    """Drop a mirror's graphs. A triplestore that holds none is sent no update."""
+    bookmark = Bookmark(target)
+    if store and bookmark.store not in (None, store):
+        raise other_store(target)
+    for graph in list(bookmark.copied):
+        bookmark.drop(graph)
+    if target.has_graph(GRAPH.value):
+        target.drop(GRAPH.value)

@@ -15,14 +15,18 @@ from kg.model.errors import DISK_REMEDY, StoreError
 class MirrorSource:
     def __init__(self, transport: Transport, catalogs: Sequence[str]) -> None:
         self._transport = transport
-        self._catalogs = {"catalog": [catalogs] if isinstance(catalogs, str) else list(catalogs)}
+        self.catalogs = [catalogs] if isinstance(catalogs, str) else sorted(set(catalogs))
 
     def scope(self) -> MirrorScope:
-        return self._transport.call(Request("GET", "/api/mirrors/scope", self._catalogs), MirrorScope)
+        return self._transport.call(Request("GET", "/api/mirrors/scope", {"catalog": self.catalogs}), MirrorScope)
 
     def changes(self, position: MirrorPosition) -> MirrorChanges:
-        request = Request("POST", "/api/mirrors/changes", self._catalogs, json=position)
+        request = Request("POST", "/api/mirrors/changes", {"catalog": self.catalogs}, json=position)
         return self._transport.call(request, MirrorChanges)
+
+    def forget(self, name: str) -> None:
+        """Have the store keep no more changes for a mirror."""
+        self._transport.send(Request("DELETE", "/api/mirrors", {"name": name}))
 
     def parts(self, graph: str) -> Iterator[Iterator[str]]:
         """Yield a graph's triples in parts, from temporary files. A subject always falls in the same part."""
