@@ -92,8 +92,11 @@ def croissant(chosen: Selection) -> Json:
 
 
 def _inert(part: Json) -> Json:
-    """Make a part a plain work, since a loader takes any `Dataset` in the document for the one to load."""
-    return {key: value for key, value in part.items() if key != "@id"} | {"@type": "CreativeWork"}
+    """Make a part a plain work, since a loader takes any `Dataset` in the document for the one to load.
+
+    It does not link back to the whole, since a loader would follow that cycle.
+    """
+    return {key: value for key, value in part.items() if key not in ("@id", "isPartOf")} | {"@type": "CreativeWork"}
 
 
 class _Table:
