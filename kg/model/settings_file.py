@@ -39,4 +39,7 @@ def load_settings(path: Path) -> Settings:
         return Settings()
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeDecodeError) as error:
         cause = re.sub(r"`\$\.", "`", str(error)).replace("Object contains unknown field", "unknown setting")
-        raise BadInput(f"{path}: {cause}", "Correct the file; docs/reference.md lists every setting.") from error
+        remedy = "Correct the file; docs/reference.md lists every setting."
+        if cause.startswith("Cannot declare"):
+            remedy = "A [heading] may appear only once. Move these settings under the first, and delete the second."
+        raise BadInput(f"{path}: {cause}", remedy) from error
