@@ -64,6 +64,7 @@ class SqlTable:
         self._state = view.describe(version, Origin.EXTRACTED)
         self._format = self._state.text(KG.format) or ""
         self._columns = crawled_columns(view, dataset)
+        self._names = _distinct([column.name for column in self._columns])
         self._keys = view.describe(dataset).texts(KG.partitionKey)
         self._layout = FileLayout.parse(self._state.text(KG.fileLayout)) or FileLayout()
         self.database = view.text(dataset, KG.partOf) if self._format in _DATABASES else None
@@ -82,7 +83,11 @@ class SqlTable:
             raise self._refusal(f"it has no column {self._view.label(node)}")
         if column.name in self._layout.spelled and column.datatype != "string":
             raise self._refusal(f"DuckDB cannot parse the values of {column.name} as they are written")
-        steps = self._steps(column.name) if self._format == "parquet" else [column.name]
+        steps = [column.name if self.database else self._names[column.name]]
+        if self._format == "parquet":
+            if steps != [column.name]:
+                raise self._refusal(f"DuckDB takes {column.name} for a column whose name differs only in letter case")
+            steps = self._steps(column.name)
         return ".".join(map(identifier, steps)), column.datatype
 
     def source(self) -> str:
@@ -111,6 +116,10 @@ class SqlTable:
             return "its rows are not those of its files"
         if self._format in TEXT_FORMATS and not self._state[KG.fileLayout]:
             return "it was crawled by an earlier release, and must be crawled again"
+        renamed = {name.lower() for name, given in self._names.items() if name != given}
+        is_by_name = self._layout.by_name and self._format in ("csv", "tsv")
+        if renamed and (is_by_name or not renamed.isdisjoint(map(str.lower, self._keys))):
+            return "the names of some of its columns differ only in letter case"
         return self._layout.obstacle
 
     def _files(self) -> str:
@@ -154,7 +163,7 @@ class SqlTable:
                 "union_by_name = true",
                 "all_varchar = true",
             ]
-        names = {each.name: "VARCHAR" for each in self._columns if each.name not in self._keys}
+        names = {self._names[each.name]: "VARCHAR" for each in self._columns if each.name not in self._keys}
         return [
             *options,
             f"skip = {layout.skip}",
@@ -165,13 +174,13 @@ class SqlTable:
 
     def _selection(self, column: CrawledColumn) -> str:
         """Read a column as text, and then cast it, since DuckDB would guess its type from the first rows alone."""
-        value, kind = identifier(column.name), self._type(column)
+        name, kind = identifier(self._names[column.name]), self._type(column)
         if self._format in ("json", "jsonl") and (self._layout.holds_keys or column.name not in self._keys):
             value = f"json ->> {_text(self._json_path(column.name))}"
             kind = kind and kind + "[]" * ("[]" in column.name)
         else:  # DuckDB moves the cast of a bare column into the reader, where `NA` is an error
-            value = f"trim({value})" if kind else f"NULLIF(trim({value}), '')"
-        return f"{f'TRY_CAST({value} AS {kind})' if kind else value} AS {identifier(column.name)}"
+            value = f"trim({name})" if kind else f"NULLIF(trim({name}), '')"
+        return f"{f'TRY_CAST({value} AS {kind})' if kind else value} AS {name}"
 
     def _type(self, column: CrawledColumn) -> str | None:
         if column.name in self._layout.spelled:
@@ -194,6 +203,19 @@ class SqlTable:
 
     def _refusal(self, why: str) -> NoSql:
         return NoSql(f"SQL cannot read {self._view.text(self._dataset, KG.path) or self._dataset.value}: {why}")
+
+
+def _distinct(names: list[str]) -> dict[str, str]:
+    """Number each name that differs from an earlier one only in the case of ASCII letters, which DuckDB ignores."""
+    taken, seen, found = {name.encode().lower() for name in names}, set[bytes](), {}
+    for name in names:
+        given, number = name, 0
+        while given.encode().lower() in (taken if number else seen):
+            given = f"{name}_{(number := number + 1)}"
+        seen.add(given.encode().lower())
+        taken.add(given.encode().lower())
+        found[name] = given
+    return found
 
 
 def _struct(fields: dict[str, str]) -> str:
