@@ -1,7 +1,7 @@
 """`kg lineage`."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -132,7 +132,8 @@ def _print_reruns(steps: "records.Reruns") -> None:
 
 
 def _print_impact(report: "records.Impact") -> None:
-    rows = [(each.path or each.label, _affected_columns(each), ", ".join(each.owners)) for each in report.results]
+    names = _names(report.results)
+    rows = [(names[each.iri], _affected_columns(each), ", ".join(each.owners)) for each in report.results]
     is_whole = not (report.unknown or report.truncated or report.restricted)
     nothing = "Nothing recorded depends on it." if is_whole else "What depends on it is not known for sure."
     if rows or not report.readers:
@@ -140,6 +141,12 @@ def _print_impact(report: "records.Impact") -> None:
     if report.readers:
         say(one_line(f"It is read, with no output recorded, by: {clipped(', '.join(report.readers), 400)}"))
     _print_unknown(report, "may depend on it")
+
+
+def _names(datasets: "Iterable[records.Affected | records.CanonicalDataset]") -> dict[str, str]:
+    from kg.display.names import told_apart
+
+    return told_apart({each.iri: each.path or each.label for each in datasets})
 
 
 def _affected_columns(affected: "records.Affected") -> str:
@@ -157,7 +164,8 @@ def _print_unknown(report: "records.Impact | records.TrustReport", doubt: str) -
 
 
 def _print_canonical(datasets: "records.CanonicalDatasets") -> None:
-    rows = [(each.path or each.label, each.dependents, ", ".join(each.owners)) for each in datasets]
+    names = _names(datasets.results)
+    rows = [(names[each.iri], each.dependents, ", ".join(each.owners)) for each in datasets]
     print_table_or(("dataset", "dependents", "owners"), rows, "No lineage is recorded.")
 
 

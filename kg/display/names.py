@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
 from kg.api.lineage import LineageNode
+from kg.api.processes import Named
 
 
 def told_apart(names: Mapping[str, str]) -> dict[str, str]:
@@ -16,6 +17,10 @@ def told_apart(names: Mapping[str, str]) -> dict[str, str]:
         for iri, end in _distinct_ends(iris).items() if len(iris) > 1 else ():
             distinct[iri] = end if end.endswith(name) else f"{name} ({end})"
     return distinct
+
+
+def distinct_names(things: Iterable[Named]) -> dict[str, str]:
+    return told_apart({each.iri: each.name for each in things})
 
 
 def lineage_names(nodes: Iterable[LineageNode], by_path: bool) -> dict[str, str]:

@@ -63,6 +63,8 @@ def test_tables_of_one_name_are_told_apart(page, port, demo, write, read_here):
     page.goto(url("/lineage", iri=west["name"]))
     assert labels(page, '[kind = "dataset"]') == ["east/in/calls.csv", "west/in/calls.csv"]
     expect(page.locator(".about > a:first-child")).to_have_text(["east/in/calls.csv", "west/in/calls.csv"])
+    expect(page.locator("#runs [data-name=Read]")).to_have_text("east/in/calls.csv")
+    expect(page.locator("#runs [data-name=Wrote]")).to_have_text("west/in/calls.csv")
 
 
 def test_a_failed_workflow_leads_to_its_step_its_stack_trace_and_its_spoilt_output(page, demo):

@@ -14,6 +14,7 @@ from werkzeug.exceptions import NotFound
 
 from kg.api.blocks import Histogram
 from kg.display.discovery import percent
+from kg.display.names import distinct_names
 from kg.endpoint import auth, cookies
 from kg.endpoint.responses import error_response
 from kg.endpoint.routing import Call, Routes
@@ -116,7 +117,7 @@ def _templates() -> Environment:
         in_bytes,
         short,
     )
-    templates.globals.update(Histogram=Histogram)
+    templates.globals.update(Histogram=Histogram, distinct_names=distinct_names)
     templates.filters.update(
         {
             word.__name__: word
