@@ -190,3 +190,14 @@ def test_an_upgrade_withdraws_copies_that_crossed_and_makes_the_rest_retractable
         assert found == [("c.csv", "open!"), ("d.csv", "open!"), ("a.csv", "private!"), ("b.csv", "private!")]
         client.push(document, retract=True)
         assert not list(client.query(words))
+
+
+def test_a_writer_replaces_or_ends_a_successor_that_they_may_not_read(client, serve, root):
+    server = serve()
+    with kg.connect(str(server.base_url), token=client.create_token("clerk", write="shop")) as clerk:
+        for edit, left in (({"successor": "c.csv"}, ["c.csv"]), ({"status": "certified"}, [])):
+            client.tag("b.csv", status="deprecated", successor="hr/a.csv")
+            assert "hr/" not in repr(clerk.tag("b.csv", **edit))
+            assert [row["s"].rpartition("/")[2] for row in client.query("SELECT ?s { ?d kg:successor ?s }")] == left
+        with pytest.raises(kg.NotFound):
+            clerk.tag("b.csv", status="deprecated", successor="hr/a.csv")

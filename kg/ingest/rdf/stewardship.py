@@ -54,9 +54,20 @@ def stewardship_removals(view: GraphView, entity: NamedNode, tags: NoteEdit) -> 
         yield f"owner {text!r}", pushed_statements(view, entity, KG.owner, owner) if owner else []
     if tags.remove_status:
         yield "status", pushed_statements(view, entity, KG.dataStatus)
-    is_revived = tags.remove_status if tags.status is None else _status(tags.status) != "deprecated"
-    if tags.remove_successor or (is_revived and view.has(entity, KG.successor)):
+    if tags.remove_successor or (_is_revived(tags) and view.has(entity, KG.successor)):
         yield "successor", pushed_statements(view, entity, KG.successor)
+
+
+def unreadable_successors(view: GraphView, entity: NamedNode, tags: NoteEdit) -> list[Statement]:
+    """Return the link that an edit ends, if it leads to data that the caller may not read. It must not be shown."""
+    if view.graphs is None or not (tags.successor or tags.remove_successor or _is_revived(tags)):
+        return []
+    links = pushed_statements(view.unrestricted(), entity, KG.successor)
+    return [link for link in links if not view.has(*link) and link[2].value != tags.successor]
+
+
+def _is_revived(tags: NoteEdit) -> bool:
+    return tags.remove_status if tags.status is None else _status(tags.status) != "deprecated"
 
 
 def _owners(view: GraphView, entity: NamedNode) -> dict[str, NamedNode]:

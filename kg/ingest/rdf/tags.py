@@ -13,8 +13,8 @@ from kg.infer.rejections import personal_mark
 from kg.ingest.rdf.agents import Agents
 from kg.ingest.rdf.expectations import check_expected
 from kg.ingest.rdf.pushed import pushed_change, pushed_statements
-from kg.ingest.rdf.stewardship import stewardship_additions, stewardship_removals
-from kg.model.change import Change, Origin
+from kg.ingest.rdf.stewardship import stewardship_additions, stewardship_removals, unreadable_successors
+from kg.model.change import Change, Claim, Origin
 from kg.model.errors import BadInput, Conflict, NotFound
 from kg.model.graphs import is_stated, origin_in
 from kg.model.notation import iri, read_term, written
@@ -44,13 +44,15 @@ class Tagger:
         self._view, self._warnings, self._agents = view, warnings, Agents(view)
         self._add: list[Statement] = []
         self._remove: list[Statement] = []
+        self._unreadable: list[Statement] = []
 
     def tag(self, entity: NamedNode, tags: NoteEdit) -> None:
         view, warnings = self._view, self._warnings
         self._remove += [statement for key in tags.facets for statement in pushed_facet(view, entity, key)]
+        self._unreadable += (unreadable := unreadable_successors(view, entity, tags))
         for what, statements in chain(_removals(view, entity, tags), stewardship_removals(view, entity, tags)):
             self._remove += statements
-            if not statements:
+            if not statements and not (unreadable and what == "successor"):
                 warnings.append(f"{entity} has no pushed {what} to remove")
         add = [*_additions(view, entity, tags), *stewardship_additions(view, self._agents, entity, tags, warnings)]
         for _, predicate, term in add:
@@ -63,8 +65,9 @@ class Tagger:
         self._remove += _contradicted(view, entity, tags, warnings)
 
     def change(self) -> Change:
-        add, remove = self._add + self._agents.add, self._remove + self._agents.remove
+        add, remove = self._add + self._agents.add, self._remove + self._agents.remove + self._unreadable
         change = pushed_change(self._view, [Quad(*each) for each in add], [Quad(*each) for each in remove])
+        change.remove += [Claim(Origin.PUSHED, each) for each in self._unreadable]  # the view does not find them
         change.warnings += self._agents.warnings.values()
         return change
 

@@ -52,7 +52,8 @@ def authorize(database: QuadSource, caller: Caller, change: Change, placement: P
     for name in {cast(NamedNode, quad.graph_name) for quad in quads}:
         if resolver.of(name) not in caller.writes:
             raise _refusal(caller, name)
-    claims = [claim for claim in change.add if not _is_plain_name(claim.statement)] + change.remove
+    claims = [claim for claim in change.add if not _is_plain_name(claim.statement)]
+    claims += [claim for claim in change.remove if not _is_own_successor(resolver, caller, claim)]
     for claim in (*claims, *(Claim(Origin.PUSHED, statement_in(quad)) for quad in quads)):
         _refuse_store_wide(database, claim)
         _check(resolver, caller, claim)
@@ -80,6 +81,12 @@ def _changes_both_ends(predicate: NamedNode) -> bool:
     """Such as an output, a version or a part. Anybody's own property only points."""
     only_points = predicate in (KG.operationType, KG.successor)
     return not only_points and predicate.value.startswith((KG.IRI, PROV.IRI, DCT.replaces.value))
+
+
+def _is_own_successor(resolver: CatalogResolver, caller: Caller, claim: Claim) -> bool:
+    """A Dataset's writer may take its successor away, even one that they may not read."""
+    subject, predicate, _ = claim.statement
+    return predicate == KG.successor and resolver.of(subject) in caller.writes
 
 
 def _is_plain_name(statement: Statement) -> bool:
