@@ -62,3 +62,15 @@ def test_each_run_of_the_demo_wrote_the_version_that_was_crawled(lineage):
 )
 def test_options_that_do_not_go_together_are_wrong_usage(lineage, words):
     assert lineage(*words.split()).exit_code == 2
+
+
+def test_an_impact_tells_tables_of_one_name_apart(tmp_path):
+    made = (
+        f'<s3://b/{area}/events> a kg:Dataset; rdfs:label "events"; kg:upstream <s3://b/in> .'
+        for area in ("mart", "raw")
+    )
+    with kg.connect(tmp_path / "store") as lake:
+        lake.update(f"INSERT DATA {{ <s3://b/in> a kg:Dataset . {' '.join(made)} }}")
+        words = ["--store", str(tmp_path / "store"), "lineage", "s3://b/in", "--impact"]
+        lines = CliRunner().invoke(root_command, words).stdout.splitlines()
+    assert sorted(line.split()[0] for line in lines[2:]) == ["mart/events", "raw/events"]

@@ -216,6 +216,25 @@ def test_the_loader_reads_the_rows_of_every_record_set(lake, load):
     assert read == {name: [(1, b"Oslo"), (2, b"Bergen")] for name in plain}
 
 
+def test_the_loader_opens_a_workbook_whose_sheets_inherit_an_owner(client, write, read_here, tmp_path):
+    import mlcroissant
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Later")):
+        for row in (("n", "town"), (1, "Oslo"), (2, "Bergen")):
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    client.crawl(root := write({"desk/towns.xlsx": content.getvalue()}))
+    client.tag(root / "desk", owners="Records <records@example.org>")
+    (path := tmp_path / "book.json").write_text(
+        exported(SimpleNamespace(client=client), "croissant", dataset="towns.xlsx")
+    )
+
+    assert len(json.loads(path.read_text())["hasPart"]) == 2
+    assert mlcroissant.Dataset(path).metadata.name == "towns.xlsx"
+
+
 def test_a_table_that_the_loader_would_misread_has_no_record_set_and_says_why(lake, load):
     assert load(dataset="semicolons.csv") == {}
     described = json.loads(exported(lake, "croissant", dataset="semicolons.csv"))
