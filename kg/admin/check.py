@@ -7,7 +7,11 @@ from itertools import chain
 from kg.api.maintenance import CheckReport
 from kg.index.indexes import Indexes
 from kg.model.errors import Violation
+from kg.model.settings import SsoSettings
+from kg.rdf import iris
+from kg.store.catalogs.definitions import definitions
 from kg.store.graph.view import GraphView
+from kg.store.state.grants import group_grants
 from kg.validate.validator import Validator
 
 
@@ -29,6 +33,17 @@ def check_store(
             kept[is_fault].append(result)
     results = [result for some in kept.values() for result in sorted(some, key=lambda each: (each.focus, each.message))]
     return CheckReport(results[:limit], counts[True], counts[False])
+
+
+def unknown_catalogs(view: GraphView, sso: SsoSettings | None) -> Iterator[Violation]:
+    """Warn an administrator of each Catalog that a sign-on group names and that does not exist."""
+    if view.caller.admin:
+        known = set(definitions(view))
+        for grant in group_grants(sso):
+            for name in sorted(grant.catalogs - known):
+                message = f"is no Catalog, so the sign-on group {grant.name!r} gets no right from it"
+                message += "\ncorrect the name under [sso.groups] in kg.toml, or create the Catalog"
+                yield Violation(str(iris.named("catalog", name)), message, severity="Warning", constraint="sso")
 
 
 def _index_faults(view: GraphView, indexes: Indexes, lock: AbstractContextManager[object]) -> Iterator[Violation]:

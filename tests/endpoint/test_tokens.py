@@ -185,3 +185,11 @@ def test_behind_a_proxy_the_address_comes_from_the_settings_and_not_from_headers
     }
     made = http.post("/store", content="<urn:x:a> <urn:x:p> 1 .", auth=("", token), headers=headers)
     assert made.headers["Location"].startswith("https://kg.example.org/store/")
+
+
+def test_a_check_warns_of_a_sign_on_group_that_names_an_unknown_catalog(client, folder):
+    client.create_catalog("hr", "s3://lake/hr")
+    sso = '[sso]\nissuer = "http://127.0.0.1:1"\nclient_id = "kg"\n'
+    folder.settings.write_text(sso + '[sso.groups]\nstaff = { read = ["default", "hr", "hrr"] }\n')
+    (warning,) = client.check().results
+    assert (warning.severity, warning.focus) == ("Warning", "<urn:kg:catalog:hrr>") and "'staff'" in warning.message

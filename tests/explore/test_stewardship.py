@@ -110,3 +110,11 @@ def test_a_hit_that_may_not_be_written_stops_all_and_changes_name_their_user(cli
             ("clerk", "hour", "description", "changed"),
             ("clerk", "hour", "description", "added"),
         ]
+
+
+def test_a_pushed_status_is_marked_on_its_page(client, serve, write, read_here):
+    server = serve()
+    client.crawl(root := write({"kilns.csv": "n\n1\n"}))
+    client.tag("kilns.csv", status="certified")
+    page = server.get("/dataset", params={"iri": (root / "kilns.csv").as_uri()}).text
+    assert 'aria-label="pushed"' in page.partition("<dt>Status</dt>")[2].partition("</dd>")[0]

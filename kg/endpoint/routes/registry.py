@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from kg.admin.check import check_store
+from kg.admin.check import check_store, unknown_catalogs
 from kg.api.crawling import BatchOutcome, CrawlBatch, KnownFiles
 from kg.api.maintenance import CheckReport
 from kg.api.registry import Count, Holdings, Registered, Registration
@@ -62,8 +62,11 @@ def find_data(
 def check(call: Call, limit: Count | None = None) -> CheckReport:
     """List every fault in what the caller may read, such as a Dataset without a Facet that its Catalog requires."""
     services = call.services
-    notes = unattached_notes(call.view, services.indexes.paths)
-    return check_store(call.view, services.validator, services.indexes, services.writer.lock, limit, notes)
+    others = [
+        *unattached_notes(call.view, services.indexes.paths),
+        *unknown_catalogs(call.view, services.settings().sso),
+    ]
+    return check_store(call.view, services.validator, services.indexes, services.writer.lock, limit, others)
 
 
 # A crawler reads files in its own process, with its own credentials, and makes only these calls.

@@ -52,6 +52,7 @@ def profile_dataset(view: GraphView, explainer: Explainer, dataset: NamedNode) -
         tests.results = links.cut("tests", tests.results, _TESTS)
     credited, stewardship = credit(view, dataset, about), Stewards(view).of(dataset)
     about.labels("owners", KG.owner)  # notes the origin of each that is its own
+    about.field("status", KG.dataStatus)
     return DatasetProfile(
         iri=dataset.value,
         name=view.label(dataset),
