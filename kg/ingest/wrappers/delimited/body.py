@@ -15,7 +15,7 @@ from kg.ingest.wrappers.delimited.boundary import begins_table
 from kg.ingest.wrappers.delimited.footers import is_footnote, may_be_note, role_between
 from kg.ingest.wrappers.delimited.grid import Grid
 from kg.ingest.wrappers.delimited.layout import Layout
-from kg.ingest.wrappers.delimited.notes import LABEL, NOTE, quoted
+from kg.ingest.wrappers.delimited.notes import LABEL, NOTE, STAMP, quoted
 from kg.ingest.wrappers.delimited.rows import Row, cell_at, filled, first_cell, is_blank, is_rule, used
 from kg.ingest.wrappers.delimited.shape import SAMPLE, RowShape, filled_counts
 from kg.ingest.wrappers.delimited.total_rows import (
@@ -34,6 +34,8 @@ from kg.ingest.wrappers.delimited.totals import (
 from kg.model.reading import Remark, Table
 from kg.values.amounts import counted
 
+LAST_ROWS = 5
+"""How many of a table's last rows may be notes that are shaped like its records."""
 _FIRST_SCAN = 2000
 _PORTION_CELLS = 20_000
 _MOST_DOUBTFUL = 200
@@ -86,12 +88,12 @@ class Body:
     def take(self, rows: Sequence[Row], start: int, stop: int, may_end: bool) -> int:
         """Take rows up to `stop`, and return the place of the first that is left, as another table's header is."""
         at, odd = start, list[int]()
-        scanned = start
+        scanned, tail = start, self._find_tail(rows)
         while at < stop:
             if at >= scanned:  # in growing steps, since the table may soon end
                 scanned = min(stop, 2 * at - start + _FIRST_SCAN)
                 odd = [*self._shape.odd_rows(rows, at, scanned, self._totals.looks_for_gaps()), scanned]
-            plain = min(odd[bisect_left(odd, at)], len(rows) - 1)  # The last row is always looked at closely.
+            plain = min(odd[bisect_left(odd, at)], tail)
             if plain > at and not (self._is_apart or self._doubtful):
                 self._keep(rows[at:plain])
                 at = plain
@@ -150,6 +152,12 @@ class Body:
         if self.grid.has_margin() or self._skipped.total() > self._skipped["blank"]:
             table.layout = table.layout.obstructed("it has notes, totals, repeated headers or an empty first column")
         return table
+
+    def _find_tail(self, rows: Sequence[Row]) -> int:
+        """Find the place from which each row is looked at closely: the last row, or a note shortly above it."""
+        last, first = len(rows) - 1, self._shape.first
+        places = range(max(len(rows) - LAST_ROWS, 0), last)
+        return next((at for at in places if len(rows[at]) > first and STAMP.match(rows[at][first])), last)
 
     def _sort(self, rows: Sequence[Row], at: int, may_end: bool) -> bool:
         """Deal with one row that may be no record. Return False if it begins another table."""
@@ -259,7 +267,10 @@ class Body:
                 role = role_between(row, self._shape, is_apart)
             if role:
                 is_padded = self._shape.width > 1 and len(row) > self._shape.last and filled(row) == 1
-                if is_padded and not (is_apart or self._is_apart or _is_marked(first_cell(row))):
+                is_like_record = is_padded and not _is_marked(first_cell(row))
+                if STAMP.match(first_cell(row)):
+                    is_like_record = self._shape.is_whole(row) and not self._shape.misfits(row)
+                if is_like_record and not (is_apart or self._is_apart):
                     self._remarks[MAY_BE_RECORDS] = None
                 self._skip(role, row)
                 self._is_apart = True

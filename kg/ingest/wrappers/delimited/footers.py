@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from kg.ingest.wrappers.delimited.notes import COUNT, LABEL, NOTE
+from kg.ingest.wrappers.delimited.notes import COUNT, LABEL, NOTE, STAMP
 from kg.ingest.wrappers.delimited.rows import Row, cell_at, filled, first_cell, kind, used
 from kg.ingest.wrappers.delimited.shape import RowShape
 
@@ -20,9 +20,11 @@ def may_be_note(row: Row, shape: RowShape, is_apart: bool) -> bool:
     if kind(first) != "text":
         return False
     is_cut = _is_cut_sentence(row) and not any(map(_is_cut_sentence, shape.records[:1]))
-    is_unlike = any(kind(cell_at(row, at)) not in (each, "blank") for at, each in shape.typed.items())
+    is_unlike = _has_other_kinds(row, shape)
     if (NOTE.match(first) or LABEL.match(first)) and not shape.has_labelled_values:
-        is_pair = len(places) == 2 and (first.endswith(":") or (is_apart and shape.width > 2))
+        is_pair = len(places) == 2 and (
+            first.endswith(":") or bool(STAMP.match(first)) or (is_apart and shape.width > 2)
+        )
         return is_cut or is_unlike or is_pair
     return is_apart and (is_cut or (is_unlike and len(places) == 2 and (shape.width > 2 or " " in first)))
 
@@ -44,12 +46,18 @@ def is_footnote(row: Row, shape: RowShape, is_apart: bool, after_total: bool) ->
 
 def role_between(row: Row, shape: RowShape, is_apart: bool) -> Literal["note", "heading"] | None:
     """Decide a row that may be a note, and that a record follows. A record has no role."""
+    if filled(row) == 2 and STAMP.match(first_cell(row)) and not (is_apart or _has_other_kinds(row, shape)):
+        return None
     if _is_worded_as_note(first_cell(row), shape):
         return "note"
     if filled(row) > 1 or shape.has_lone_values:
         return None
     stands_out = bool(shape.typed) and (shape.width > 2 or len(row) <= shape.last or shape.has_sections)
     return "heading" if (is_apart and stands_out) or _is_misfit(row, shape) else None
+
+
+def _has_other_kinds(row: Row, shape: RowShape) -> bool:
+    return any(kind(cell_at(row, at)) not in (each, "blank") for at, each in shape.typed.items())
 
 
 def _is_worded_as_note(text: str, shape: RowShape) -> bool:

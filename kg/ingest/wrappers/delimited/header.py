@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
 from kg.ingest.wrappers.delimited.rows import (
     BODY_ROWS,
@@ -19,6 +19,8 @@ from kg.ingest.wrappers.delimited.rows import (
 from kg.values.domains.detectors.names import full_names, is_known_person
 
 TALLEST_HEADER = 5
+MARGIN = "All"
+"""What pandas calls the last row and the last column of a pivot table, whatever their function."""
 # Text that passed through Latin-1 on its way to UTF-8 has control characters where Windows had punctuation.
 _WINDOWS_PUNCTUATION = {code: bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 _UNIT = re.compile(
@@ -57,14 +59,33 @@ def count_pandas_rows(table: Sequence[Row]) -> int:
             or not all(filled(each[end:]) for each in levels)
         ):
             continue
-        if len(used(levels[-1][end:])) < filled(record[end:]) or len(places) < end - places[0]:
+        margins = sum(cell == MARGIN for each in levels[:-1] for cell in each[end:])
+        if filled(levels[-1][end:]) + margins < filled(record[end:]) or len(places) < end - places[0]:
             continue
-        corner = [cell_at(level, end - 1) for level in levels]
-        is_named = all(kind(name) == "text" for name in corner) and any(groups(each[end:]) for each in levels)
-        is_named = is_named and not (has_values(levels[-1]) and not numbers_are_names(levels[-1], table[at + 1 :]))
-        if (is_named or not any(corner)) and cell_at(levels[0], end):
+        has_corner = any(cell_at(level, end - 1) for level in levels)
+        if cell_at(levels[0], end) and (not has_corner or _are_named_levels(levels, table[at + 1 :], end)):
             return at + 1
     return 0
+
+
+def _are_named_levels(levels: Sequence[Row], body: Sequence[Row], end: int) -> bool:
+    """Test whether the cells just left of the place `end` name levels of columns. A pivot's values have no name."""
+    corner, lowest = [cell_at(level, end - 1) for level in levels], levels[-1]
+    labels = [cell for cell in lowest[end:] if cell.strip()]
+    is_one_group = not corner[0] and len(set(levels[0]) - {""}) == 1 < len(set(labels)) == len(labels)
+    is_grouped = is_one_group or any(groups(each[end:]) for each in levels)
+    if not is_grouped or any(name and kind(name) != "text" for name in corner):
+        return False
+    if not all(corner) and _has_sections(body, end):
+        return False  # The row under the levels is the first of several headings of sections.
+    recurs = 1 < len(set(labels)) <= len(labels) / 2 and any(groups(each[end:]) for each in levels[:-1])
+    return is_one_group or recurs or not has_values(lowest) or numbers_are_names(lowest, body)
+
+
+def _has_sections(body: Sequence[Row], end: int) -> bool:
+    """Test for a row with no cell from the place `end` on, between records and above any further header."""
+    own = takewhile(lambda row: filled(row[:end]), body)
+    return "vhv" in "".join("v" if has_values(row[end:]) else "t" if filled(row[end:]) else "h" for row in own)
 
 
 def count_scattered_notes(table: Sequence[Row]) -> int:

@@ -11,16 +11,18 @@ from kg.ingest.wrappers.delimited.header import (
     count_header_rows,
     count_pandas_rows,
     count_scattered_notes,
+    groups,
     has_row_names,
     heads_groups,
     join_names,
     resembles_body,
     spans,
 )
-from kg.ingest.wrappers.delimited.notes import SETTING, quoted
+from kg.ingest.wrappers.delimited.notes import HEADER_RECORD, SETTING, quoted
 from kg.ingest.wrappers.delimited.rows import (
     BODY_ROWS,
     Row,
+    cell_at,
     filled,
     first_cell,
     has_values,
@@ -30,6 +32,7 @@ from kg.ingest.wrappers.delimited.rows import (
     names_values,
     numbers_are_names,
     typed_columns,
+    used,
 )
 from kg.model.reading import NO_HEADER, ReadOptions, Remark
 from kg.values.amounts import counted
@@ -37,6 +40,7 @@ from kg.values.amounts import counted
 SAMPLE_ROWS = 120
 _MOST_SETTINGS = 60
 _MOST_TITLES = 10
+_LONG_BODY = 10
 
 
 class Layout(Struct):
@@ -65,6 +69,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, titles: Sequence[Row]
     height = options.header_rows
     if height is None:
         height = count_header_rows(table)
+        if height > 2 and count_pandas_rows(table):  # Its last row may head a section, as one below a gap would tell.
+            height = count_header_rows([rows[at] for at in places[: BODY_ROWS + 5]])
         if height > 1:
             note = f"The first {height} rows were joined as the header. Set `header_rows` if that is wrong."
             remarks.append(Remark(note, ambiguous=True))
@@ -162,8 +168,9 @@ def _are_settings(rows: Sequence[Row]) -> bool:
 
 def _count_rows_above(rows: Sequence[Row], places: list[int]) -> int:
     """Count the settings, titles and lines above the header, among the rows that are not blank (`places`)."""
-    count = _count_settings(rows, places)
-    count += _count_titles(rows, _first_table(rows, places[count:]))
+    count = _count_settings(rows, places) or _count_adjoining_settings(rows, places)
+    first = _first_table(rows, places[count:])
+    count += 1 if _has_header_record([rows[at] for at in first[:BODY_ROWS]]) else _count_titles(rows, first)
     while count < len(places) - 1 and is_rule(rows[places[count]]):
         count += 1
     while count and places[count] - places[count - 1] == 1:
@@ -179,7 +186,7 @@ def _count_rows_above(rows: Sequence[Row], places: list[int]) -> int:
 
 
 def _count_settings(rows: Sequence[Row], places: list[int]) -> int:
-    """Count the rows of labels and values above the first table. Without a blank row, their labels must tell."""
+    """Count the rows of labels and values that a blank row sets apart from the first table."""
     count = 0
     for above, block in pairwise(_blocks(places[: 2 * SAMPLE_ROWS])):
         settings, below = [rows[at] for at in above], [rows[at] for at in block]
@@ -196,9 +203,34 @@ def _count_settings(rows: Sequence[Row], places: list[int]) -> int:
         )
         if is_wider or is_labelled or (_is_table(below) and _has_header(below)):
             return count
-    table = [rows[at] for at in places[: _MOST_TITLES + BODY_ROWS]]
-    if filled(table[0]) != 2 or not _is_setting(table[0]):
+    return 0
+
+
+def _count_adjoining_settings(rows: Sequence[Row], places: list[int]) -> int:
+    """Count the rows of labels and values directly above a header. Their labels must tell, or else a long body."""
+    table = [rows[at] for at in places[: 2 * BODY_ROWS]]
+    if filled(table[0]) > 2:
         return 0
+    if filled(table[0]) == 2 and _is_setting(table[0]) and (count := _count_known_settings(table)):
+        return count
+    end = next((at for at, row in enumerate(table[:BODY_ROWS]) if kind(row[0]) != "text" or filled(row) > 2), 0)
+    at = end if kind(table[end][0]) == "text" else end - 1
+    if at < 2 or len(table) - at <= _LONG_BODY or has_values(table[at]):
+        return 0
+    pairs, names, body = [row for row in table[:at] if filled(row) > 1], table[at], table[at + 1 :]
+    # Rows of words alone may be levels of the header, and a blank row or a total ends a small table.
+    if len(pairs) < 2 or not any(map(has_values, pairs)) or any(used(row) != [0, 1] for row in pairs):
+        return 0
+    if places[at] - places[at - len(pairs)] > len(pairs) or table[at - len(pairs) : at] != pairs:
+        return 0
+    if "total" in pairs[-1][0].lower().split() or (len(pairs) > _MOST_TITLES and _is_table(pairs)):
+        return 0
+    typed = dict(typed_columns(body[:-2], share=1))
+    is_whole = all(filled(row) == filled(names) for row in body[:3])
+    return at if is_whole and (0 in typed or max(typed, default=0) > 1) and names_values(names, body) else 0
+
+
+def _count_known_settings(table: Sequence[Row]) -> int:
     for at in range(2, min(_MOST_TITLES, len(table) - 2)):
         row, body = table[at], table[at + 1 :]
         is_header = filled(row) == 2 and not has_values(row) and has_values(body[0]) and not _is_setting(body[0])
@@ -245,6 +277,8 @@ def _count_titles(rows: Sequence[Row], places: list[int]) -> int:
         apart = places[at] - places[at - 1] > 1
         narrow = all(2 * counts[each] <= counts[at] for each in above)
         unlike = len(table[at]) == length and all(len(table[each]) != length for each in above)
+        # A delimiter at the end of each record does not make a title of the names above.
+        unlike = unlike and not (has_values(table[at]) and counts[at - 1] == counts[at] == len(table[at - 1]))
         if names_values(table[at], table[at + 1 :]):
             if apart or unlike or (at == 1 and _is_sentence(table[0], table[1])):
                 return comments + at
@@ -255,6 +289,22 @@ def _count_titles(rows: Sequence[Row], places: list[int]) -> int:
         if all(len(table[each]) == length for each in above) and at > lone + 5:
             break
     return comments + lone
+
+
+def _has_header_record(table: Sequence[Row]) -> bool:
+    """Test whether a first row with a code or a date stamps the file, above a whole row of names."""
+    if len(table) < 3 or not has_values(table[0]):
+        return False
+    row, names, *body = table
+    if any(kind(name) != "text" for name in names) or not filled(body[0]) <= len(set(names)) == len(names) > 1:
+        return False
+    if HEADER_RECORD.fullmatch(row[0].strip()):
+        return all(each[0] != row[0] for each in body)
+    typed = dict(typed_columns(body[:-1], share=1))
+    values = [cell.strip() for cell in row if has_values([cell])]
+    is_dated = len(values) == 1 and (kind(values[0]) == "time" or (values[0].isdecimal() and len(values[0]) >= 8))
+    is_record = all(kind(cell_at(row, at)) in (each, "blank") for at, each in typed.items())
+    return is_dated and len(typed) > 1 and not (is_record or groups(row)) and names_values(names, body)
 
 
 def _is_sentence(row: Row, below: Row) -> bool:

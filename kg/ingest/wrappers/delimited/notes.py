@@ -30,6 +30,14 @@ SETTING = re.compile(
     re.IGNORECASE,
 )
 """The label of a setting."""
+STAMP = re.compile(
+    r"(?:report )?(?:generated|exported|printed|prepared|downloaded|extracted|run) (?:on|by|at|from|date)$",
+    re.IGNORECASE,
+)
+"""The label of a note on how the file was made."""
+HEADER_RECORD = re.compile(r"F?HDR|HEADER")
+TRAILER_RECORD = re.compile(r"TRL|TRLR|TLR|FTR|FOOTER|TAIL|EOF")
+"""The codes of the control records that enclose a batch file."""
 _QUOTED_ROWS = 12
 _QUOTED_CHARACTERS = 1200
 

@@ -103,7 +103,7 @@ def numbers_are_names(row: Row, body: Sequence[Row]) -> bool:
         return False
     # A first row of 1, 2, 3 above 4, 5, 6 is data.
     counting = bool(body) and all(cell.isdecimal() and len(cell) < 3 for cell in below[: len(numbers)])
-    return not counting or len(numbers) < len(row)
+    return not counting or len(numbers) <= used(row)[-1]
 
 
 def first_block(rows: Sequence[Row]) -> list[Row]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from kg.ingest.wrappers.delimited import totals
 from kg.ingest.wrappers.delimited.layout import Layout
-from kg.ingest.wrappers.delimited.notes import LABEL, NOTE
+from kg.ingest.wrappers.delimited.notes import LABEL, NOTE, STAMP
 from kg.ingest.wrappers.delimited.rows import (
     Kind,
     Row,
@@ -50,6 +50,7 @@ class RowShape:
         places += [at for row in self.records[:5] for at in used(row)]
         self.first, self.width = min(places[bool(not layout.header and self.records) :]), len(set(places))
         self.last = max(places)
+        self.names = layout.header
         # Files that were joined, and paged reports, repeat the header. A lone word may as well be a value.
         self._headings = [each for each in map(_trimmed, layout.written) if len(each) > 1 and "text" in map(kind, each)]
 
@@ -94,6 +95,8 @@ class RowShape:
     def has_labelled_values(self) -> bool:
         """Whether records begin as notes do."""
         cells = [cell_at(row, self.first) for row in self.records[:-2] or self.records[:1]]
+        while len(cells) > 1 and STAMP.match(cells[-1]):
+            cells.pop()
         return any(NOTE.match(cell) or LABEL.match(cell) for cell in cells)
 
     @cached_property

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from kg.ingest.profile.table import TableProfiler
 from kg.ingest.wrappers.delimited.beside import find_edges
-from kg.ingest.wrappers.delimited.body import Body
+from kg.ingest.wrappers.delimited.body import LAST_ROWS, Body
 from kg.ingest.wrappers.delimited.header import heads_groups
 from kg.ingest.wrappers.delimited.layout import SAMPLE_ROWS, find_layout
 from kg.ingest.wrappers.delimited.rows import Row, is_blank
@@ -97,8 +97,8 @@ class _Stack:
             self.add_rows(_rows([column[:SAMPLE] for column in columns]))
             if self._body is body:
                 self._waiting = []  # They are the first of these rows.
-                body.take_columns([column[:-1] for column in columns])
-                self._waiting = _rows([column[-1:] for column in columns])
+                body.take_columns([column[:-LAST_ROWS] for column in columns])
+                self._waiting = _rows([column[-LAST_ROWS:] for column in columns])
             else:
                 self.add_columns([column[SAMPLE:] for column in columns])
         elif count > _FEW_ROWS:

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kg.ingest.wrappers.delimited.rows import Row, cell_at, filled, is_blank, kind, used
+from kg.ingest.wrappers.delimited.header import MARGIN
+from kg.ingest.wrappers.delimited.notes import TRAILER_RECORD
+from kg.ingest.wrappers.delimited.rows import Row, cell_at, filled, first_cell, is_blank, kind, used
 from kg.ingest.wrappers.delimited.shape import SAMPLE, RowShape
 from kg.ingest.wrappers.delimited.totals import (
     Sums,
@@ -12,6 +14,8 @@ from kg.ingest.wrappers.delimited.totals import (
     is_bare_label,
     is_checkable,
     is_label,
+    is_mean_label,
+    is_statistic,
     is_sum_label,
     is_telling,
 )
@@ -22,6 +26,9 @@ _MOST_GAPS = 10
 REMEDY = "Set `footer_rows` if that is wrong."
 MAY_BE_RECORDS = Remark(
     "Some rows that were set aside could be records. Set `footer_rows` to 0 to keep them.", ambiguous=True
+)
+_MAY_BE_SUMMARY = Remark(
+    f"The last rows may sum up the others, but their numbers do not agree, so they count as data. {REMEDY}", True
 )
 
 
@@ -46,6 +53,8 @@ class TotalRows:
         self._values: set[str] = set()
         self._gaps = Counter[bool]()
         """How many rows that lack a label were subtotals, and how many were not."""
+        self._mean_at = -1
+        """How many records stand above the latest mean."""
         self.waiting: tuple[Row, int] | None = None
         """A first row that may be the total of more rows than were at hand, and the place of its label."""
 
@@ -63,10 +72,13 @@ class TotalRows:
         is_last = all(filled(each) < 2 or any(map(is_bare_label, each)) for each in rows[at + 1 : at + 2])
         if not (is_last or self._looks_for_totals()):
             return False
+        if self._mean_at == above.records and is_statistic(first_cell(row)) and _ends_table(rows, at):
+            return True
         labels = (place for place, cell in enumerate(row) if kind(cell) == "text" and is_label(cell))
         place = next((place for place in labels if row[place] not in self._values), None)
         if place is None:
-            is_final = is_last and above.records > 1 and self._is_total_without_label(row)
+            is_final = is_last and above.records > 1
+            is_final = is_final and (self._is_trailer(row, above.records) or self._is_total_without_label(row))
             return is_final or self._is_subtotal_without_label(row, above)
         is_like_record = self._shape.is_whole(row) and not above.is_apart
         if is_like_record and self._has_a_value_for_label(rows, at, place, above):
@@ -84,14 +96,24 @@ class TotalRows:
             or label in self._proven
             or (is_bare and (has_totals or (is_last and above.records == 1)))
         )
-        if self._sums.is_total(row, label, place, lone_row, is_likely=is_bare or is_last or names_group):
+        is_summary = place == self._shape.first and above.records > 1 and _ends_table(rows, at)
+        is_margin = is_summary and label == MARGIN
+        if is_margin and any(name.split()[-1:] == [MARGIN] for name in self._shape.names[-1:]):
+            return True
+        if self._sums.is_total(row, label, place, lone_row, is_likely=is_bare or is_last or names_group) or (
+            is_margin and self._sums.is_total(row, "mean", place)
+        ):
             self._proven.add(label)
+            if is_mean_label(label):
+                self._mean_at = above.records
             is_sure = is_sum_label(label) or any(map(is_telling, self._amounts_in(row).values()))
             if is_like_record and (place > self._shape.first or not is_sure):
                 self._remarks[MAY_BE_RECORDS] = None
             return True
         if is_bare and filled(row) > 1 and self._is_total_that_disagrees(row, place, is_last, above):
             return True
+        if (is_margin or (is_summary and is_mean_label(label))) and self._amounts_in(row):
+            self._remarks[_MAY_BE_SUMMARY] = None
         self._deny(label)
         return False
 
@@ -119,9 +141,7 @@ class TotalRows:
             return True  # The column names statistics.
         if is_sum_label(label):
             return False
-        below = [each for each in rows[at + 1 : at + 10] if filled(each) > 1]
-        ends_table = is_blank(rows[at + 1]) if at + 1 < len(rows) else True
-        ends_table = ends_table or all(any(map(is_label, each)) for each in below)
+        ends_table = _ends_table(rows, at)
         if not is_checkable(label):
             return not (ends_table and place in shape.typed and not self.denied)
         is_telling_pair = sum(is_telling(cell) for each, cell in self._amounts_in(rows[at]).items() if each > place) > 1
@@ -140,6 +160,14 @@ class TotalRows:
             note = f"A row is labelled as a total, but the sums do not agree, so it counts as data. {REMEDY}"
             self._remarks[Remark(note, ambiguous=True)] = None
         return False
+
+    def _is_trailer(self, row: Row, records: int) -> bool:
+        """Test for a last row with a code and the count of the records, or of all the file's rows."""
+        shape, code = self._shape, cell_at(row, self._shape.first)
+        is_foreign = code.isupper() and code.isalpha() and shape.first in shape.misfits(row) and not shape.is_whole(row)
+        if not (is_foreign or TRAILER_RECORD.fullmatch(code)):
+            return False
+        return any(cell.strip().lstrip("0") == str(records + more) for cell in row for more in range(4))
 
     def _is_total_without_label(self, row: Row) -> bool:
         """Test a row of numbers that lacks the name or the key of a record, or has some word for its key."""
@@ -192,6 +220,13 @@ class TotalRows:
             return True
         self._deny(label)
         return False
+
+
+def _ends_table(rows: Sequence[Row], at: int) -> bool:
+    """Test whether a gap follows a row, or nothing but further totals and statistics."""
+    below = (each for each in rows[at + 1 : at + 10] if filled(each) > 1)
+    has_gap = at + 1 == len(rows) or is_blank(rows[at + 1])
+    return has_gap or all(any(map(is_label, each)) or is_statistic(first_cell(each)) for each in below)
 
 
 def categories_of_totals(table: Table) -> list[Remark]:

@@ -31,6 +31,10 @@ _LABEL = re.compile(LABEL)
 _BARE = re.compile(rf"\W*({_SUM}|{_MEAN}|{_OTHER})\W*")
 _WORD = re.compile(rf"\b(?:{_SUM}|all|{_MEAN}|{_OTHER})\b", re.IGNORECASE)
 _AVERAGE = re.compile(rf"\b(?:{_MEAN})\b")
+_STATISTIC = re.compile(
+    rf"\W*(?:{_OTHER}|n|s\.?d|s\.?e\.?m?|cv|iqr|q[13]|\d\d%|var|variance|range|mode"
+    r"|(?:st|std|standard)\.? ?(?:dev|deviation|err|error))\W*"
+)
 _COUNTING = re.compile(r"count|rows|records|trailer")
 _HOURS = re.compile(r"(\d{1,9}):(\d\d)(?::(\d\d))?")
 _AMOUNT = re.compile(r"[^\d.,]{0,24}?(\d[\d.,' \xa0\u202f]{0,40}|[.,]\d{1,20})[^\d.,]{0,6}")
@@ -62,6 +66,15 @@ def is_bare_label(cell: str) -> bool:
 
 def is_sum_label(cell: str) -> bool:
     return re.search(_SUM, cell.lower()) is not None
+
+
+def is_mean_label(cell: str) -> bool:
+    return is_bare_label(cell) and _AVERAGE.search(cell.lower()) is not None
+
+
+def is_statistic(cell: str) -> bool:
+    """Test for a word such as `SD` or `N`, which labels a summary only where it follows a mean."""
+    return len(cell) < 100 and _STATISTIC.fullmatch(cell.lower()) is not None
 
 
 def is_checkable(label: str) -> bool:

@@ -35,6 +35,10 @@ AROUND = {
     "total with decimal commas": (PIERS + "Gesamt,51,23.00\n").replace(",", ";").replace(".", ","),
     "statistics": PIERS + "\nSum,51,23\nAverage,12.75,5.75\nMax,30,8.75\nMin,2,3.25\n",
     "average": PIERS + "Average,12.8,5.8\n",
+    "mean, deviation and count": PIERS + "Mean,12.75,5.75\nSD,12.2,2.4\nMin,2,3.25\nN,4,4\n",
+    "margin of means": PIERS + "All,12.75,5.75\n",
+    "control records": "HDR,20310501,v2\n" + PIERS + "TRL,000004\n",
+    "dated title": "Piers,2031-05-01,Page 1\n" + PIERS,
     "subtotals": PIERS.replace("Ferry", "Town Total,19,7.75\nFerry") + "Bay Total,32,15.25\nGrand Total,51,23\n",
     "sections": HEADER
     + "Town,,\n"
@@ -110,6 +114,9 @@ def test_a_record_that_resembles_a_total_or_a_note_is_data(last):
         ("pier,share\nA,33.3%\nB,33.3%\nC,33.3%\nTotal,100.0%\n", 3),
         ("pier,fees\nA,1650\nB,1700\n\nC,2031\nD,2400\nE,2500\n", 5),
         ("pier,fees\nA,4\nB,5\nSubtotal,8\nC,6\nD,7\nSubtotal,13\n", 5),
+        ("pier,am,pm,All\nA,4,6,5.5\nB,1,3,1.5\nC,8,2,4\nAll,3.9,4.2,4.1\n", 3),
+        ("id,pier,boats\n1,A,40\n2,B,7\n3,C,12\n4,D,9\nZ,4\n", 4),
+        ("state,boats\nME,40\nRI,7\nNY,12\nSD,3\n", 4),
         ("boats\n4\n5\n6\n(3 rows)\n", 3),
         ("pier,owner\nNorth,town\nSouth,port\n(2 rows)\n", 2),
         ("pier,owner\nNorth,\nEast,\nWest,\nSouth,town\nThe pier at the end of the long road,\n", 5),
@@ -140,6 +147,9 @@ def test_a_total_that_does_not_agree_is_kept_and_doubted():
         ("pier,in,\n,day,\n,boats,fees\n", "pier|in day boats|in day fees"),
         ("pier,boats,fees\n-,1,m2\n", "pier|boats 1|fees m2"),
         ("what,boats,fees\nway,in,in\npier,,\n", "pier|boats in|fees in"),
+        (",in,in\nwhat,boats,fees\npier,,\n", "pier|in boats|in fees"),
+        (",fees,\nmonth,5,8\npier,,\n", "pier|fees 5|fees 8"),
+        ("way,in,in\n,boats,fees\npier,,\n", "pier|in boats|in fees"),
         ("boats,fees\n", "column_1|boats|fees"),
         ("Some,,\nnotes,,lie\nhere,and,\nthere,,too\n" + HEADER, NAMES),
     ],
@@ -156,6 +166,13 @@ def test_names_stand_over_their_own_values(head, names):
         ("Report,Piers\nDate,2031-05-01\nOffice,Bay\npier,boats\nA,4\nB,5\nC,7\n", "pier|boats"),
         ("Report,Piers\nAuthor,ops\n\npier,owner\nA,town\nB,port\nC,navy\n", "pier|owner"),
         ("day,fees\n2031-01-01,4,late\n2031-01-02,5,paid\n2031-01-03,6,paid\n", "day|fees|column_3"),
+        ("x,y,z\n1,2,3,\n4,5,6,\n9,7,8,\n", "x|y|z"),
+        ("x,y,z\n1,2,3,\n400,5.5,6,\n900,7,8,\n", "x|y|z"),
+        (",in,,out,\nmonth,5,8,5,8\npier,,,,\nA,1,2,3,4\nB,4,7,1,2\nC,9,3,5,5\n", "pier|in 5|in 8|out 5|out 8"),
+        (
+            "way,in,,out,,All\nmonth,5,8,5,8,\npier,,,,,\nA,1,2,3,4,2\nB,4,7,1,2,3\nC,9,3,5,5,6\nAll,4,4,3,4,4\n",
+            "pier|in 5|in 8|out 5|out 8|All",
+        ),
         ("id,pier\n1,North,4\n2,South,5\n3,West,6\n", "id|pier|column_3"),
         (",,in,in\n,,am,pm\nport,pier,,\nHull,A,1,2\nHull,B,3,4\nCork,A,5,6\n", "port|pier|in am|in pm"),
     ],
@@ -187,6 +204,39 @@ def test_row_names_indexes_and_settings_leave_the_right_names(text, names):
 )
 def test_each_table_of_a_file_is_found(text, wanted):
     assert found(text) == wanted
+
+
+@pytest.mark.parametrize("last", ["All,11,6.1\n", "N,4,4\nMean,12.75,5.75\nSD,12.2,2.4\n"])
+def test_a_summary_that_cannot_be_proved_is_kept_and_doubted(last):
+    assert found(PIERS + last) == [(NAMES, 4 + last.count("\n"))]
+    assert "may sum up the others" in remarks(PIERS + last)
+
+
+@pytest.mark.parametrize("rows", [4, 20_000])
+def test_stamps_under_a_table_of_texts_are_set_aside_and_doubted(rows):
+    text = "pier,owner\n" + "".join(f"pier {at},town\n" for at in range(rows))
+    text += "Printed by,ops\nPrinted on,2031-05-01\nExtracted from,ledger\n"
+    assert found(text) == [("pier|owner", rows)]
+    assert "could be records" in remarks(text)
+
+
+@pytest.mark.parametrize("settings", ["Gauge,G7\nGain,2.5\nPoints,12\n", "Tides\nGauge,G7,\nGain,2.5,\n"])
+@pytest.mark.parametrize(("names", "row"), [("t,level", "{0},{0}.5"), ("pier,level,wind", "P{0},{0}.5,7")])
+def test_any_settings_may_stand_directly_above_a_long_table(settings, names, row):
+    text = settings + names + "".join("\n" + row.format(at) for at in range(12))
+    assert found(text) == [(names.replace(",", "|"), 12)]
+    assert "Set `skip_rows`" in remarks(text)
+
+
+@pytest.mark.parametrize("end", ["\n", "Total,65\n"])
+def test_a_small_table_above_a_long_one_is_no_list_of_settings(end):
+    text = f"pier,boats\nA,40\nB,25\n{end}t,level\n" + "".join(f"{at},{at}.5\n" for at in range(12))
+    assert found(text) == [("pier|boats", 2), ("t|level", 12)]
+
+
+def test_the_heading_of_a_first_section_names_no_column():
+    text = ",in,,out,\npier,am,pm,am,pm\nTown,,,,\nA,1,2,3,4\nB,4,7,1,2\n\nBay,,,,\nC,9,3,5,5\nD,2,2,6,1\n"
+    assert found(text)[0][0] == "pier|in am|in pm|out am|out pm"
 
 
 def test_a_last_row_of_one_word_is_kept_and_doubted():
@@ -225,6 +275,8 @@ RECORDS = {
     "a grade": "id,quality,rooms\n1,Good,2\n2,Poor,4\n3,Average,3\n4,Good,5\n5,Average,4\n",
     "a rating": "rating,votes\nGood,10\nPoor,20\nAverage,15\nGreat,3\n",
     "a status": "status,owner,due\nOpen,ann,2031-01-01\nShut,bo,2031-01-02\nCreated,,\nOpen,cy,2031-01-03\n",
+    "a dictionary": "field,meaning\nid,the key\nRun date,when it ran\nname,who ran it\nage,how old\n",
+    "a row of nulls": ",boats,fees\nA,1,2\nB,,\nC,3,4\nD,5,6\n",
     "packs": "pack\n1 item\n2 items\n5 items\n10 items\n",
 }
 
