@@ -14,7 +14,7 @@ test: $(VENV)/.dev $(VENV)/.dbt $(VENV)/.comunica
 	$(BIN)/python -m compileall -q kg
 	$(BIN)/python -m pytest -q -n 4 --dist loadfile -m 'not thorough'
 
-thorough: $(VENV)/.dev
+thorough: $(VENV)/.dev $(VENV)/.dbt
 	$(BIN)/python -m compileall -q kg
 	$(BIN)/python -m pytest -q -n 4 --dist loadfile -m thorough
 

@@ -103,6 +103,7 @@ def test_the_server_logs_each_request_without_secrets_and_counts_it(client, comm
     assert ({"route": "GET /sparql", "status": "200"}, 1) in [(s.labels, s.value) for s in families["kg_requests"]]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("damage", "named"),
     [
@@ -120,6 +121,7 @@ def test_a_damaged_backup_is_refused(client, root, tmp_path, damage, named):
     assert not (tmp_path / "restored").exists()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")], ids=["missing", "empty"])
 def test_lost_state_is_an_error_whose_remedy_saves_the_graph(folder, write, command, tmp_path, lose):
     with kg.connect(folder.path) as client:
@@ -136,6 +138,7 @@ def test_lost_state_is_an_error_whose_remedy_saves_the_graph(folder, write, comm
         assert saved.crawl(root).unchanged == 2 and saved.joins("orders.csv") and not saved.check().results
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("damage", [shutil.rmtree, lambda top: [p.write_bytes(b"x" * 999) for p in top.rglob("*.*")]])
 def test_missing_or_damaged_indexes_are_made_again(folder, write, damage):
     with kg.connect(folder.path) as client:

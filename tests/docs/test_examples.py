@@ -185,6 +185,7 @@ def reader(demo, monkeypatch, tmp_path, read_here):
         yield Reader(url, stack.enter_context(kg.connect()))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("page", [page for page in PAGES if page != TUTORIAL], ids=lambda page: page.stem)
 def test_the_examples_work_on_the_demo(page, reader, program):
     if "\ncurl " in page.read_text(encoding="utf-8"):

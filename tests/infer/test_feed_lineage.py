@@ -58,6 +58,7 @@ def assert_counts_for_the_feeds(client, lake):
     assert client.check().results == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("part", PARTS)
 @pytest.mark.parametrize("report", [by_rdf, by_openlineage])
 @pytest.mark.parametrize("crawled_first", [True, False])

@@ -51,6 +51,7 @@ def test_the_threshold_of_similarity_is_a_one_line_edit(client, command, write, 
     assert pairs(client, "kg:similarTo") == usual
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "predicate"),
     [

@@ -78,6 +78,7 @@ def test_an_older_dataset_learns_of_a_newcomer_and_the_documented_query_reads_th
     assert (row["metric"], row["date"].tzinfo is not None) == ("schema-and-values-cosine", True)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("fate", ["changed", "deleted", "switched off"])
 def test_links_go_with_the_evidence_at_either_end(client, write, folder, fate):
     root = write({"one/a.csv": BIRDS, "two/b.csv": BIRDS})

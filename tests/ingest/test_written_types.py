@@ -34,6 +34,7 @@ def both_ways(label, cells):
     return parts | {"one.csv": f"no,{label}\n{''.join(rows)}"}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("label", "cells", "wanted", "loaded"),
     [

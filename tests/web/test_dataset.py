@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.web.navigation import follow
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 MARKUP = "<img src=x onerror=alert(1)>"
 MEMBERS = "contact,badge\n" + "".join(f"m{n}@example.org,{n}\n" for n in range(30))
 

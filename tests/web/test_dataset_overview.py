@@ -10,7 +10,7 @@ from kg.endpoint.web.formatting import url
 from tests.web import snippets
 from tests.web.navigation import follow
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 ODD, SLANTED = 'it\'s "odd" [ü] 50%.csv', "back\\slash [1].csv"
 BUOYS = "buoy_code,keeper\n" + "".join(f"BY-{n:03},k{n}@example.org\n" for n in range(40))
 GAUGE = "level,fine,at\n1000.12,1000.120001,2031-05-06T07:15:00\n1000.17,1000.120009,2031-05-06T19:45:30\n"
@@ -70,7 +70,6 @@ def test_the_snippets_run_whatever_the_name(page, demo, lake, name, language):
     assert page.evaluate("navigator.clipboard.readText()") == snippets.shown(page, "SPARQL")[0]
 
 
-@pytest.mark.thorough
 def test_what_is_no_table_offers_only_sparql_and_says_why(page, lake):
     page.goto("/dataset?iri=log.txt")
     expect(page.get_by_role("radio")).to_have_count(1)
@@ -146,7 +145,6 @@ def test_links_to_dbpedia_show_on_a_dataset_and_a_column(page, demo, lake):
     expect(page.get_by_role("row", name="fee").get_by_role("link", name="dbr:Fee")).to_be_visible()
 
 
-@pytest.mark.thorough
 def test_a_rejection_is_listed_at_both_ends_whichever_columns_are_shown(page, demo, lake):
     demo.client.reject("pings.csv", "kg:joinsWith", "buoys.csv#column=buoy_code", column="buoy_code")
     for address in ("pings.csv&find=volts", "buoys.csv", "buoys.csv&tab=related"):
@@ -159,7 +157,6 @@ def test_a_rejection_is_listed_at_both_ends_whichever_columns_are_shown(page, de
     expect(page.locator("#rejected")).to_have_count(0)
 
 
-@pytest.mark.thorough
 def test_long_lists_go_on(tabs, serve, client, write, read_here):
     for n in range(23):
         client.crawl(write({"hub.csv": BUOYS + "".join(f"BX-{more},x@example.org\n" for more in range(n))}))

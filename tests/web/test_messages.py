@@ -12,7 +12,7 @@ from kg.endpoint.web.messages import remedy
 from kg.model.errors import BadInput, StoreError
 from tests.web.navigation import click
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 COMMAND_LINE = re.compile(r"--[a-z]|\bkg [a-z]")
 PREFIXES = """@prefix kg: <https://w3id.org/lake-kg#> . @prefix dct: <http://purl.org/dc/terms/> .
     @prefix xsd: <http://www.w3.org/2001/XMLSchema#> . """
@@ -84,7 +84,6 @@ def test_a_push_is_refused_with_what_to_write(page, demo, statement, told):
     assert not demo.client.query("ASK { <s3://told/mill> ?p ?o }")
 
 
-@pytest.mark.thorough
 def test_the_empty_pages_command_fills_the_served_store(serve, tabs, write, tmp_path):
     tab, lake = tabs(serve().base_url), write({"kilns.csv": "kiln,heat\nold,900\n"})
     _, *words = shlex.split(tab.locator(".welcome pre").inner_text().replace("/path/to/your/lake", str(lake)))

@@ -18,7 +18,7 @@ from kg.rdf.vocabulary import PREFIXES
 from kg.store.folder import StoreFolder
 from tests.web.navigation import follow, press
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 PROLOGUE = "".join(f"@prefix {name}: <{PREFIXES[name]}> . " for name in ("kg", "rdfs", "dcat"))
 TRAP = "javascript:alert(1)"
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -139,6 +139,7 @@ def test_only_a_column_is_marked_and_not_against_the_domain_given_with_it(client
         client.tag("a.csv", column="contact", personal=False, domain="email")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "clear",
     [

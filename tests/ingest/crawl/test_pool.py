@@ -94,6 +94,7 @@ def workers_of(process):
     return [child for child in process.children() if "kg.ingest.crawl.worker" in child.cmdline()]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("mood", "limit", "cause"),
     [

@@ -76,6 +76,7 @@ HARVEST, PICKS = 'rdfs:label "farm.main.harvest"', 'kg:path "landing/picks.csv"'
 KEYS = "[] rdfs:label ?table ; kg:column [ kg:references [ ^kg:column/rdfs:label ?parent ; rdfs:label ?key ] ]"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("order", ["crawl dbt events", "events dbt crawl"])
 def test_artifacts_events_and_crawls_tell_of_the_same_datasets(client, read_here, project, namespace, order):
     steps = {

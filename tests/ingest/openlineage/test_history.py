@@ -29,6 +29,7 @@ def save(write):
     return save_at
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(3))
 def test_any_order_and_any_repeats_give_the_same_graph(client, tmp_path, event, send, seed):
     draw, events = random.Random(seed), []
@@ -56,6 +57,7 @@ def test_runs_that_feed_each_other_at_one_instant_make_no_cycle(client, event, s
     assert not client.query("ASK { ?o prov:wasDerivedFrom+ ?o }")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("crawl_first", [True, False])
 @pytest.mark.parametrize("door", ["openlineage", "datasets", "objects"])
 def test_an_output_and_the_crawled_version_are_one_object(client, event, send, save, ask, crawl_first, door):

@@ -71,6 +71,7 @@ def test_without_statistics_the_log_alone_gives_the_rows(read_here, client, fold
     assert [(row[1], row[3]) for row in ask(STATE)] == [("delta", "3"), ("iceberg", "2")]
 
 
+@pytest.mark.thorough
 def test_tables_are_read_on_s3(s3, client, ask, iceberg, tmp_path):
     warehouse = tmp_path / "warehouse"
     write_deltalake(warehouse / "delta", rows(1, 2, 99))
@@ -170,6 +171,7 @@ def test_type_widening_leaves_the_columns(read_here, client, ask, lake):
         client.load((lake / "sales").as_uri())
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("storage", ["local", "s3", "memory"])
 def test_delta_opens_under_any_path(read_here, client, ask, lake, storage, request):
     names = ["a#b?c ", "back\\slash", "p%41", "pA"]

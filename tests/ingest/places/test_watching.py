@@ -56,6 +56,7 @@ def test_one_change_lists_no_other_folder(watched, write, ask, monkeypatch):
     assert ask(CURRENT) == [("a/new.csv", "1"), ("a/one.csv", "1"), ("c/two.csv", "1"), ("t", "2")]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("mount", ["", "/far away"])
 def test_a_root_with_a_network_mount_is_polled(watched, write, folder, monkeypatch, tmp_path, mount):
     lake = write({"far away/a.csv": ONE})
@@ -165,6 +166,7 @@ def test_the_command_reports_each_change_and_ends_well_on_a_signal(command, writ
         assert (process.wait(30), "Traceback" in process.stderr.read()) == (0, False)
 
 
+@pytest.mark.thorough
 def test_a_server_crawls_its_root_and_keeps_up_with_it(command, write, eventually):
     lake = write({"a.csv": ONE})
     with command.start("serve", "--port", "0", lake) as server:
