@@ -177,7 +177,10 @@ class Matcher:
         concepts = self._with_narrower([concept for _, concept in found])
         self.parsed.terms |= {iri: concept.name for iri, concept in concepts.items()}
         tagged, holders = self.keyed("term", list(concepts)), any_of(own)
-        return [by_field({"description": tagged.and_must_not_match(holders)}, self.rarity(any_of([tagged, holders])))]
+        lacking, rarity = tagged.and_must_not_match(holders), self.rarity(any_of([tagged, holders]))
+        direct = all_of([lacking, self.keyed("term", [concept.iri for _, concept in found])])
+        # A narrower term counts for half.
+        return [by_field({"description": each}, rarity / 2) for each in (lacking, direct)]
 
     @cached_property
     def _carried(self) -> Query:
