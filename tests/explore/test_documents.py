@@ -136,6 +136,15 @@ def test_a_push_says_how_many_files_it_did_not_compare(root, push):
     assert warning.startswith("7 more unknown files")
 
 
+def test_a_check_says_how_many_declared_datasets_it_did_not_compare(client, root, push, monkeypatch):
+    push("".join(f'<new/{name}.csv> a kg:Dataset ; dct:title "x" .' for name in ("ant", "bee", "cat", "dog", "eel")))
+    assert client.check().results == []
+    monkeypatch.setattr("kg.explore.documents.misses._MOST_CHECKED", 2)
+    (warning,) = client.check().results
+    assert warning.focus == f"<{root.as_uri()}/new/cat.csv>"
+    assert "unchecked for slips in its name, with 2 other Datasets" in warning.message
+
+
 @pytest.mark.parametrize("is_early", [False, True])
 def test_a_table_goes_by_its_printed_path(client, lake, push, is_early):
     is_early or client.crawl(lake)

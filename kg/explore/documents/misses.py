@@ -75,12 +75,14 @@ def unattached_notes(view: GraphView, paths: PathIndex) -> Iterator[Violation]:
     """
     corrector, library = NameCorrector(view, paths, _MOST_CHECKED), DocumentLibrary(view)
     notes = _notes_on_unknown(view)
+    unchecked: list[NamedNode] = []
     for is_declared, _, node in sorted((view.has(node, RDF.type), node.value, node) for node in notes):
         if _is_folder(view, corrector, node):
             continue
         if view.has(iris.owner_of(node), PROV.invalidatedAtTime):  # a deleted Dataset keeps its notes
             continue
         if not (meant := corrector.meant_by(node)) and is_declared:
+            unchecked += [node] if iris.location_of(node) in corrector.passed_over else []
             continue
         quads = notes[node]
         properties = ", ".join(sorted({written(quad.predicate) for quad in quads}))
@@ -91,6 +93,10 @@ def unattached_notes(view: GraphView, paths: PathIndex) -> Iterator[Violation]:
         message += f"\npushed in:  {', '.join(names)}" if names else ""
         message += f"\ndid you mean {meant}?" if meant else "\ncrawl it, or correct the name and push with --replace"
         yield Violation(str(node), message, severity="Warning", constraint="unattached")
+    if unchecked:
+        message = f"went unchecked for slips in its name, with {counted(len(unchecked) - 1, 'other Dataset')}"
+        message += f" that only documents name: a check compares {_MOST_CHECKED:,} unknown files"
+        yield Violation(str(unchecked[0]), message, severity="Warning", constraint="unattached")
 
 
 def _notes_on_unknown(view: GraphView) -> dict[NamedNode, list[Quad]]:
