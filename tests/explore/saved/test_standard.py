@@ -81,6 +81,16 @@ def test_sources_are_followed_through_plain_usage_and_generation(client, write, 
     assert [row["title"] for row in client.query("prov-sources", dataset="d.csv")] == ["a.csv", "b.csv", "c.csv"]
 
 
+def test_sources_are_followed_through_qualified_relations(client, write, read_here):
+    root = write({f"{name}.csv": f"{name}\n1\n" for name in "abcd"})
+    client.crawl(root)
+    links = """<b.csv> prov:wasGeneratedBy [ prov:qualifiedUsage [ prov:entity <a.csv> ] ] .
+        <c.csv> prov:qualifiedGeneration [ prov:activity [ prov:used <b.csv> ] ] .
+        <d.csv> prov:qualifiedDerivation [ prov:entity <c.csv> ] ."""
+    client.push(f"@base <{root.as_uri()}/> . {DECLARED} {links}")
+    assert [row["title"] for row in client.query("prov-sources", dataset="d.csv")] == ["a.csv", "b.csv", "c.csv"]
+
+
 def test_a_plan_is_told_with_who_ran_it(lake):
     assert ("urn:x:clean", "urn:x:ada") in [(row["plan"], row["agent"]) for row in lake.query("prov-plans")]
 
