@@ -111,6 +111,7 @@ class _Profile:
         yield Triple(subject, RDF.type, DCAT.Dataset)
         yield from self._fitted(subject, facts)
         yield from self._owners(subject, entry)
+        yield from self._deprecation(subject, entry)
         yield from self._columns(subject, entry)
         for distribution in sorted(set(entry.facts.nodes(DCAT.distribution)), key=str):
             yield from self._distribution(subject, distribution, entry)
@@ -145,6 +146,13 @@ class _Profile:
                     yield from [Triple(card, _term(predicate), NamedNode(address))] if address else []
                 if owner.other_contact:
                     yield Triple(card, _term("vcard:note"), Literal(owner.other_contact))
+
+    def _deprecation(self, dataset: NamedNode, entry: PublishedDataset) -> Iterator[Triple]:
+        found = self._chosen.stewards.of(entry.node)
+        if found.status == "deprecated":
+            yield Triple(dataset, _term("owl:deprecated"), Literal(True))
+            if found.successor and (successor := NamedNode(found.successor.iri)) in self._members:
+                yield Triple(dataset, _term("dct:isReplacedBy"), self._chosen.address(successor))
 
     def _columns(self, dataset: NamedNode, entry: PublishedDataset) -> Iterator[Triple]:
         """Describe the columns in CSVW, since DCAT has no terms for them."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyshacl import validate
-from rdflib import DCAT, DCTERMS, FOAF, RDF, SDO, VOID, Graph, Literal, Namespace, URIRef
+from rdflib import DCAT, DCTERMS, FOAF, OWL, RDF, SDO, VOID, Graph, Literal, Namespace, URIRef
 
 import kg
 from kg.endpoint.server import ServerOptions, serving
@@ -89,6 +89,8 @@ def lake(tmp_path_factory):
         client.tag(root / "open", owners=["Records <records@example.org>", "Desk <#data desk>"])
         client.tag(people, owners="Registry <https://example.org/registry>")
         client.tag(root / "vault", owners="Payroll <payroll@example.org>")
+        client.tag("packed.csv.gz", status="deprecated", successor="tabs.txt")
+        client.tag("marked.csv", status="deprecated", successor="salaries.csv")
         token = client.create_token("root", admin=True)
         with httpx.Client(base_url=url, trust_env=False) as http:
             yield SimpleNamespace(client=client, root=root, folder=folder, http=http, people=people, token=token)
@@ -143,6 +145,18 @@ def test_owners_are_published_with_their_contacts_and_the_nearest_ones_win(lake)
         assert (desk["contactPoint"]["name"], records["email"]) == ("#data desk", "records@example.org")
         text = exported(lake, format, catalog="open")
         assert "Registry" in text and "records@example.org" in text and "Payroll" not in text
+
+
+def test_deprecated_data_is_marked_and_names_only_a_published_successor(lake):
+    graph = Graph().parse(data=exported(lake, "dcat-ap", catalog="open"))
+    packed, marked, tabs = (
+        URIRef((lake.root / "open" / name).as_uri()) for name in ("packed.csv.gz", "marked.csv", "tabs.txt")
+    )
+    assert set(graph.subjects(OWL.deprecated, Literal(True))) == {packed, marked}
+    assert list(graph.subject_objects(DCTERMS.isReplacedBy)) == [(packed, tabs)]
+    for format in ("croissant", "schema-org"):
+        assert json.loads(exported(lake, format, dataset="marked.csv"))["creativeWorkStatus"] == "Deprecated"
+        assert "creativeWorkStatus" not in json.loads(exported(lake, format, dataset="tabs.txt"))
 
 
 def test_a_publisher_is_asked_for_and_never_made_up(lake):
