@@ -65,6 +65,8 @@ def test_an_agent_reads_what_its_token_may_and_writes_nothing(serve, client, wri
             assert paths == {"rows": [{"path": "shop/customers.csv"}], "total": 2, "truncated": True}
             empty = await ask("sparql", query="SELECT * { ?d kg:colum ?c }")
             assert (empty["rows"], len(empty["hints"])) == ([], 1) and "kg:column?" in empty["hints"][0]
+            blank = await ask("sparql", query="SELECT ?pth { ?d kg:path ?path }")
+            assert blank["rows"] and "Did you mean ?path?" in blank["hints"][0]
             denied = await ask("sparql", query='ASK { ?d kg:path ?p FILTER(?p = "x") }', why=True)
             assert denied["answer"] is False and 'FILTER(?p = "x")' in denied["hints"][0]
             assert "expected SELECT" in await ask("sparql", query="DELETE WHERE { ?s ?p ?o }")

@@ -40,3 +40,9 @@ def test_a_misspelt_setting_is_named(folder, client):
     folder.settings.write_text('[[rule]]\nmatch = "hr"\nvalus = false\n')
     with pytest.raises(kg.BadInput, match="unknown setting `valus`"):
         client.query("ASK {}")
+
+
+def test_a_repeated_heading_is_refused_with_the_remedy(folder, client):
+    folder.settings.write_text('[publish]\ntitle = "Town"\n\n[publish]\npublisher = "Town hall"\n')
+    with pytest.raises(kg.BadInput, match=r"(?s)line 4.*may appear only once"):
+        client.query("ASK {}")

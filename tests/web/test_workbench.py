@@ -148,6 +148,11 @@ def test_the_editor_completes_terms_runs_and_saves_without_leaving_the_server(pa
     assert not [each for each in asked if not each.startswith((demo.url, "data:"))]
 
 
+def test_a_blank_column_in_the_editor_says_why(page, demo):
+    page.goto(url("/query", query="SELECT ?pth { ?d kg:path ?path }"))
+    expect(page.locator("#results .hint")).to_contain_text("Did you mean ?path?")
+
+
 def test_an_empty_answer_in_the_editor_says_why(page, demo):
     page.goto(url("/query", query='SELECT * { ?d a kg:Dataset ; kg:format "csv" }', edit=1))
     follow(page.get_by_role("button", name="Run"))
