@@ -79,6 +79,8 @@ class NoteChange(Struct, kw_only=True):
     note: str
     """Such as `description`, `owners` or `facet:priority`."""
     action: Literal["added", "changed", "removed"]
+    inherited_from: str | None = None
+    """The IRI of the folder or file that was changed, if the Dataset has the note from there."""
 
 
 class NoteChanges(Listing[NoteChange]):

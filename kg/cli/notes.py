@@ -47,8 +47,9 @@ def changes(dataset: str, limit: int, as_json: bool) -> None:
     """List who changed which note of a DATASET or a folder, newest first."""
     found = client().note_changes(dataset, limit=limit)
     exit_if_json(found, as_json)
-    rows = [(each.time[:19], each.user, each.action, each.note, each.column) for each in found]
-    print_table_or(("time (UTC)", "user", "action", "note", "column"), rows, "No change of its notes is recorded.")
+    rows = [(each.time[:19], each.user, each.action, each.note, each.column, each.inherited_from) for each in found]
+    headings = ("time (UTC)", "user", "action", "note", "column", "inherited from")
+    print_table_or(headings, rows, "No change of its notes is recorded.")
 
 
 @kg.command()

@@ -16,7 +16,7 @@ from kg.rdf.terms import integer
 from kg.rdf.vocabulary import DCAT, DCT, KG
 from kg.store.graph.glossary import Glossary
 from kg.store.graph.note_cells import HEADINGS, Baseline, as_cell, cells_of, dataset_name
-from kg.store.graph.note_history import history_of
+from kg.store.graph.note_history import Entry, history_of
 from kg.store.graph.notes import FACET
 from kg.store.graph.view import GraphView
 
@@ -43,18 +43,25 @@ def notes_sheet(view: GraphView, datasets: Iterable[NamedNode]) -> bytes:
 
 
 def note_changes(view: GraphView, records: QuadSource, dataset: NamedNode, limit: int) -> NoteChanges:
-    """List the changes of a Dataset's notes, with those at its earlier places, whose notes have followed it."""
+    """List the changes of a Dataset's notes: here, at its earlier places, and where it inherits them from."""
 
     def earlier(node: NamedNode) -> list[NamedNode]:
         return [*view.nodes(node, DCT.replaces), *view.nodes(node, DCAT.previousVersion)]
 
     places = [each for each in reachable([dataset], earlier) if view.has(each)]
-    entries = sorted((entry for place in places for entry in history_of(records, place)), key=lambda each: -each.time)
-    return NoteChanges(
-        [
-            NoteChange(time=datetime.fromtimestamp(time, UTC).isoformat(), user=user, column=at, note=note, action=did)
-            for time, user, at, note, did in entries[:limit]
-        ]
+    entries: list[tuple[Entry, str | None]] = [(each, None) for place in places for each in history_of(records, place)]
+    held = Stewards(view).of(dataset)
+    for source, notes in ((held.owners_from, {"owners"}), (held.status_from, {"status", "successor"})):
+        history = history_of(records, NamedNode(source)) if source else []
+        entries += [(each, source) for each in history if each.note in notes and each.column is None]
+    entries.sort(key=lambda each: -each[0].time)
+    return NoteChanges([_note_change(*each) for each in entries[:limit]])
+
+
+def _note_change(entry: Entry, source: str | None) -> NoteChange:
+    time = datetime.fromtimestamp(entry.time, UTC).isoformat()
+    return NoteChange(
+        time=time, user=entry.user, column=entry.column, note=entry.note, action=entry.action, inherited_from=source
     )
 
 

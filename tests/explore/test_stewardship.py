@@ -112,6 +112,21 @@ def test_a_hit_that_may_not_be_written_stops_all_and_changes_name_their_user(cli
         ]
 
 
+def test_a_dataset_lists_the_changes_of_the_notes_that_it_inherits(client, root, serve):
+    server, north = serve(), root / "sea/north"
+    client.tag(str(root / "sea"), owners="Outer office", description="Salt")
+    client.tag(str(north), owners="Pilots", status="certified")
+    client.tag("tides_b.csv", status="deprecated")
+
+    def changes(name):
+        return [(each.note, each.inherited_from) for each in client.note_changes(name)]
+
+    assert changes("tides_b.csv") == [("status", None), ("owners", north.as_uri())]
+    assert changes("tides_c.csv") == [("owners", north.parent.as_uri())]
+    page = server.get("/dataset", params={"iri": (north / "tides_a.csv").as_uri()}).text
+    assert "north</a>" in page.partition("added status, inherited")[2].partition("</li>")[0]
+
+
 def test_a_pushed_status_is_marked_on_its_page(client, serve, write, read_here):
     server = serve()
     client.crawl(root := write({"kilns.csv": "n\n1\n"}))
