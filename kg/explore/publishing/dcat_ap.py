@@ -15,7 +15,7 @@ from kg.explore.publishing.selection import Selection
 from kg.model.errors import BadInput
 from kg.rdf import iris
 from kg.rdf.terms import Term, short
-from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS, XSD
+from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, RDF, RDFS, XSD
 
 AP_PREFIXES = PREFIXES | {
     "spdx": SPDX,
@@ -148,9 +148,9 @@ class _Profile:
                     yield Triple(card, _term("vcard:note"), Literal(owner.other_contact))
 
     def _deprecation(self, dataset: NamedNode, entry: PublishedDataset) -> Iterator[Triple]:
-        found = self._chosen.stewards.of(entry.node)
+        found = entry.stewardship
         if found.status == "deprecated":
-            yield Triple(dataset, _term("owl:deprecated"), Literal(True))
+            yield Triple(dataset, OWL.deprecated, Literal(True))
             if found.successor and (successor := NamedNode(found.successor.iri)) in self._members:
                 yield Triple(dataset, _term("dct:isReplacedBy"), self._chosen.address(successor))
 

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from pyoxigraph import NamedNode
 
+from kg.api.stewardship import Stewardship
 from kg.explore.names import as_iri
 from kg.explore.profile.credit import credited
 from kg.explore.profile.origins import Sourced
@@ -105,6 +106,10 @@ class PublishedDataset:
     def creators(self) -> list[Term]:
         return sorted({value for value, _ in credited(self.view, self.node, self.about, "creators")}, key=str)
 
+    @cached_property
+    def stewardship(self) -> Stewardship:
+        return self._stewards.of(self.node)
+
     @property
     def owners(self) -> list[PublishedOwner]:
-        return [PublishedOwner.reached_at(each.name, each.contact) for each in self._stewards.owners(self.node)]
+        return [PublishedOwner.reached_at(each.name, each.contact) for each in self.stewardship.owners]

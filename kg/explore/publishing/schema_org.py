@@ -52,7 +52,7 @@ def describe_dataset(chosen: Selection, entry: PublishedDataset) -> Json:
             "version": about.text(DCAT.version),
             "dateModified": about.text(DCT.modified),
             "datePublished": about.text(NamedNode(DCT.IRI + "issued")),
-            "creativeWorkStatus": (status := chosen.stewards.status(entry.node)) and status.capitalize(),
+            "creativeWorkStatus": (status := entry.stewardship.status) and status.capitalize(),
             **describe_credit(entry),
             "publisher": _publisher(chosen),
             "isPartOf": links(DCT.isPartOf),
