@@ -51,6 +51,11 @@ def feed_xml(
         raise Unreadable(f"not well-formed XML at line {error.lineno}: {expat.ErrorString(error.code)}") from error
 
 
+def without_prefixes(name: str, attributes: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """Return the local names of an element and of its attributes."""
+    return name.rpartition(":")[2], {key.rpartition(":")[2]: value for key, value in attributes.items()}
+
+
 def _check_entity(name: str, is_parameter: bool, value: str | None, *_: object) -> None:
     if value and (len(value) > _LONGEST_ENTITY or _REFERENCE.search(value)):
         raise Unreadable(f"the XML entity {name} is long or made of other entities, which could expand without bound")

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from kg.ingest.profile.currencies import SYMBOLS, common_symbol
 from kg.ingest.wrappers.delimited.markup.sheets import whole_number
-from kg.ingest.wrappers.xml_parsing import parse_xml
+from kg.ingest.wrappers.xml_parsing import parse_xml, without_prefixes
 from kg.model.errors import Unreadable
 
 Currencies = dict[int, dict[int, str]]
@@ -25,15 +25,16 @@ _LONGEST_FORMAT = 255
 _ODS_CURRENCY = re.compile(rb":currency=[\"']([A-Z]{3})")
 
 
-def mixed_currencies(path: Path, format_name: str) -> dict[str, Currencies]:
+def mixed_currencies(path: Path, format_name: str, skips: Callable[[str], bool]) -> dict[str, Currencies]:
     """Return, for each sheet, the columns whose cells are shown in more than one currency."""
-    if not (read := {"xlsx": _read_xlsx, "ods": _read_ods}.get(format_name)):
+    if format_name not in ("xlsx", "ods"):
         return {}
     with ZipFile(path) as archive:
-        return {
-            name: {at: cells for at, cells in columns.items() if _are_several(set(cells.values()))}
-            for name, columns in read(archive).items()
-        }
+        sheets = _read_xlsx(archive, skips) if format_name == "xlsx" else _read_ods(archive)
+    return {
+        name: {at: cells for at, cells in columns.items() if _are_several(set(cells.values()))}
+        for name, columns in sheets.items()
+    }
 
 
 def _are_several(symbols: set[str]) -> bool:
@@ -46,16 +47,16 @@ def _currency_of(code: str) -> str | None:
     return next((word for word in words if word in SYMBOLS), None)
 
 
-def _read_xlsx(archive: ZipFile) -> dict[str, Currencies]:
+def _read_xlsx(archive: ZipFile, skips: Callable[[str], bool]) -> dict[str, Currencies]:
     styles = _styles(archive)
     if not _are_several(set(styles.values())):
         return {}
     links = _elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")
     parts = {link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.get("Target", "")))[1:] for link in links}
     return {
-        sheet.get("name", ""): _styled_cells(archive, part, styles)
+        name: _styled_cells(archive, part, styles)
         for sheet in _elements(archive, "xl/workbook.xml", "sheet")
-        if (part := parts.get(sheet.get("id")))
+        if not skips(name := sheet.get("name", "")) and (part := parts.get(sheet.get("id")))
     }
 
 
@@ -139,7 +140,7 @@ def _walk(archive: ZipFile, part: str, visit: _Visitor) -> None:
     """Visit each element of a part, with the prefixes taken off its name and its attributes."""
 
     def start(name: str, given: dict[str, str]) -> None:
-        visit(name.rpartition(":")[2], {key.rpartition(":")[2]: value for key, value in given.items()})
+        visit(*without_prefixes(name, given))
 
     if part in archive.namelist():
         parse_xml(_chunks(archive, part), start, lambda _: None, lambda _: None)

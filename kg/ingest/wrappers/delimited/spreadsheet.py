@@ -61,7 +61,7 @@ class Spreadsheet(Wrapper):
             # Opened as a stream, since a path would make the library trust the extension.
             with source.on_disk() as path, _open(path) as file, CalamineWorkbook.from_filelike(file) as book:
                 format_name = _format(path)
-                currencies = mixed_currencies(path, format_name)
+                currencies = mixed_currencies(path, format_name, source.options.skips)
                 for sheet in book.sheets_metadata:
                     if sheet.typ != SheetTypeEnum.WorkSheet or source.options.skips(sheet.name):
                         continue

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, time
 
 from kg.ingest.wrappers.delimited.markup.sheets import Cell, Padding, Sheet, whole_number
-from kg.ingest.wrappers.xml_parsing import parse_xml
+from kg.ingest.wrappers.xml_parsing import parse_xml, without_prefixes
 
 _DAY_OF_TIMES = "1899-12-31"
 
@@ -21,8 +21,8 @@ class _Workbook:
         self._type = ""
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
-        self._path.append(name.rpartition(":")[2])
-        given = {key.rpartition(":")[2]: value for key, value in attributes.items()}
+        local, given = without_prefixes(name, attributes)
+        self._path.append(local)
         match self._path:
             case [_, "Worksheet"]:
                 self.sheets.append(Sheet(given.get("Name") or f"Sheet{len(self.sheets) + 1}", self._padding))
