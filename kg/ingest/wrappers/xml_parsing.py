@@ -59,3 +59,8 @@ def without_prefixes(name: str, attributes: dict[str, str]) -> tuple[str, dict[s
 def _check_entity(name: str, is_parameter: bool, value: str | None, *_: object) -> None:
     if value and (len(value) > _LONGEST_ENTITY or _REFERENCE.search(value)):
         raise Unreadable(f"the XML entity {name} is long or made of other entities, which could expand without bound")
+
+
+def whole_number(text: str | None, default: int) -> int:
+    digits = (text or "").strip()
+    return int(digits) if digits.isdecimal() and len(digits) < 10 else default

@@ -4,12 +4,12 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from kg.ingest.wrappers.delimited.currencies.shown import Currencies, with_currencies
 from kg.ingest.wrappers.delimited.markup.workbook import is_markup_workbook, read_markup_workbook
 from kg.ingest.wrappers.source import Source
 from kg.ingest.wrappers.wrapper import Specificity, Wrapper
@@ -18,8 +18,6 @@ from kg.model.reading import Reading, ReadOptions, Remark, Table
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
-
-    from kg.ingest.wrappers.delimited.currency_formats import Currencies
 
 _ZIP = b"PK\x03\x04"
 _COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -52,8 +50,6 @@ class Spreadsheet(Wrapper):
     def read(self, source: Source) -> Reading:
         from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-        from kg.ingest.wrappers.delimited.currency_formats import mixed_currencies
-
         if is_markup_workbook(source):
             return read_markup_workbook(source, lambda cell: _spell(cell, source.options.decimal or "."))
         tables = []
@@ -61,7 +57,7 @@ class Spreadsheet(Wrapper):
             # Opened as a stream, since a path would make the library trust the extension.
             with source.on_disk() as path, _open(path) as file, CalamineWorkbook.from_filelike(file) as book:
                 format_name = _format(path)
-                currencies = mixed_currencies(path, format_name, source.options.skips)
+                currencies = _currencies(path, format_name, source.options)
                 for sheet in book.sheets_metadata:
                     if sheet.typ != SheetTypeEnum.WorkSheet or source.options.skips(sheet.name):
                         continue
@@ -102,24 +98,23 @@ def _open(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def _read_sheet(sheet: "CalamineSheet", currencies: "Currencies", options: ReadOptions) -> list[Table]:
+def _currencies(path: Path, format_name: str, options: ReadOptions) -> dict[str, Currencies]:
+    from kg.ingest.wrappers.delimited.currencies import binary, zipped
+
+    readers = {"xlsx": zipped.read_xlsx, "ods": zipped.read_ods, "xls": binary.read_xls, "xlsb": binary.read_xlsb}
+    return readers[format_name](path, options.skips)
+
+
+def _read_sheet(sheet: "CalamineSheet", currencies: Currencies, options: ReadOptions) -> list[Table]:
     from kg.ingest.wrappers.delimited.tables import read_sheet
 
     if sheet.start is None:
         return []
-    rows = _spelled_rows(sheet, currencies, options.decimal or ".")
-    return read_sheet(sheet.name, islice(rows, options.skip_rows or 0, None), options)
-
-
-def _spelled_rows(sheet: "CalamineSheet", currencies: "Currencies", point: str) -> Iterator[list[str]]:
+    point = options.decimal or "."
+    spelled = ([cell if isinstance(cell, str) else _spell(cell, point) for cell in row] for row in sheet.iter_rows())
     # The library gives the empty rows above a sheet's first cell, but not the empty columns beside it.
-    _, margin = sheet.start or (0, 0)
-    for number, cells in enumerate(sheet.iter_rows()):
-        row = [cell if isinstance(cell, str) else _spell(cell, point) for cell in cells]
-        for column, shown in currencies.items():
-            if number in shown and 0 <= (at := column - margin) < len(row) and row[at]:
-                row[at] += f" {shown[number]}"
-        yield row
+    rows = with_currencies(spelled, currencies, margin=sheet.start[1])
+    return read_sheet(sheet.name, islice(rows, options.skip_rows or 0, None), options)
 
 
 def _spell(cell: object, point: str) -> str:

@@ -1,10 +1,12 @@
 """Typing `$5` in a spreadsheet stores 5, and puts the sign in the cell's number format."""
 
 import io
+import struct
 import zipfile
 
 import openpyxl
 import pytest
+import xlwt
 
 from kg.ingest.wrappers.delimited.spreadsheet import Spreadsheet
 from kg.ingest.wrappers.source import Source
@@ -80,3 +82,74 @@ def test_open_document_cells_name_their_currencies():
     [fares] = read(saved.getvalue(), "fares.ods")
     assert ranges(fares) == [("string", None), ("integer", "2")]
     assert fares.columns[1].first == ["5 USD", "5 USD", "7 EUR"]
+
+
+FARES = [("bus", 5), ("tram", 7), ("cab", 20)]
+
+
+def as_xls(formats):
+    book, saved = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("fares")
+    sheet.write(2, 1, "route")
+    sheet.write(2, 2, "fare")
+    for row, ((route, fare), code) in enumerate(zip(FARES, formats, strict=True), 3):
+        sheet.write(row, 1, route)
+        sheet.write(row, 2, fare, xlwt.easyxf(num_format_str=code))
+    book.save(saved)
+    return saved.getvalue()
+
+
+def record(kind, layout="", *values, tail=b""):
+    def number(value):
+        return bytes([value] if value < 128 else [value & 127 | 128, value >> 7])
+
+    body = struct.pack(f"<{layout}", *values) + tail
+    return number(kind) + number(len(body)) + body
+
+
+def wide(text):
+    return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+
+def as_xlsb(formats):
+    styles = [record(615, "I", 3), *(record(44, "H", 164 + at, tail=wide(code)) for at, code in enumerate(formats))]
+    styles += record(616), record(626, "I", 1), record(47, "HH12x", 0xFFFF, 0), record(627), record(617, "I", 4)
+    styles += *(record(47, "HH12x", 0, number) for number in (0, 164, 165, 166)), record(618)
+    cells = [record(129), record(148, "4I", 2, 5, 1, 2), record(145), record(0, "I21x", 2)]
+    cells += record(6, "II", 1, 0, tail=wide("route")), record(6, "II", 2, 0, tail=wide("fare"))
+    for at, (route, fare) in enumerate(FARES, 1):
+        cells += record(0, "I21x", 2 + at), record(6, "II", 1, 0, tail=wide(route)), record(5, "IId", 2, at, fare)
+    sheets = record(143), record(156, "II", 0, 1, tail=wide("rId1") + wide("fares")), record(144), record(132)
+    link = '<Relationships><Relationship Id="rId1" Target="worksheets/sheet1.bin"/></Relationships>'
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        archive.writestr("xl/workbook.bin", b"".join(sheets))
+        archive.writestr("xl/_rels/workbook.bin.rels", link)
+        archive.writestr("xl/styles.bin", b"".join(styles))
+        archive.writestr("xl/worksheets/sheet1.bin", b"".join([*cells, record(146), record(130)]))
+    return saved.getvalue()
+
+
+def as_xml(formats):
+    """The first fare has the style of its column, the second its own, and the third that of its row."""
+    styles = "".join(
+        f"<Style ss:ID='s{at}'><NumberFormat ss:Format='{code}'/></Style>" for at, code in enumerate(formats)
+    )
+    text = "<Cell><Data ss:Type='String'>{}</Data></Cell>".format
+    rows = [f"<Row>{text('route')}{text('fare')}</Row>"]
+    own = [("", ""), ("", "ss:StyleID='s1'"), ("ss:StyleID='s2'", "")]
+    for (route, fare), (of_row, of_cell) in zip(FARES, own, strict=True):
+        rows.append(f"<Row {of_row}>{text(route)}<Cell {of_cell}><Data ss:Type='Number'>{fare}</Data></Cell></Row>")
+    space = "urn:schemas-microsoft-com:office:spreadsheet"
+    return (
+        f"<?xml version='1.0'?><Workbook xmlns='{space}' xmlns:ss='{space}'><Styles>{styles}</Styles>"
+        f"<Worksheet ss:Name='fares'><Table><Column ss:Index='2' ss:StyleID='s0'/>{''.join(rows)}</Table></Worksheet>"
+        "</Workbook>"
+    ).encode()
+
+
+@pytest.mark.parametrize(("saved", "name"), [(as_xls, "f.xls"), (as_xlsb, "f.xlsb"), (as_xml, "f.xls")])
+def test_every_kind_of_workbook_shows_its_currencies(saved, name):
+    [mixed] = read(saved([DOLLARS, EUROS, "[$£-809]0"]), name)
+    assert (ranges(mixed), mixed.columns[1].first) == ([("string", None)], ["5 $", "7 €", "20 £"])
+    [alike] = read(saved([EUROS, "0.00", "[$EUR] 0"]), name)
+    assert ranges(alike) == [("integer", "20")]

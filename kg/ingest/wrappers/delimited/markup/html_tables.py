@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from html.parser import HTMLParser
 
-from kg.ingest.wrappers.delimited.markup.sheets import Cell, Padding, Sheet, whole_number
+from kg.ingest.wrappers.delimited.markup.sheets import Cell, Padding, Sheet
 from kg.ingest.wrappers.documents.html import INLINE, UNSEEN
+from kg.ingest.wrappers.xml_parsing import whole_number
 from kg.model.errors import Unreadable
 
 # The limits of the HTML standard.

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from kg.ingest.wrappers.delimited.currencies.shown import Currencies
 from kg.model.errors import Unreadable
 
 _FREE_PADDING = 100_000
@@ -16,6 +17,8 @@ class Cell(NamedTuple):
     column: int = 0
     """Its place in the row, counted from 0, if it leaves a gap before it."""
     is_heading: bool = False
+    currency: str | None = None
+    """The one that its number format shows."""
 
 
 class Padding:
@@ -34,6 +37,7 @@ class Sheet:
     def __init__(self, name: str, padding: Padding) -> None:
         self.name = name
         self.rows: list[list[str]] = []
+        self.currencies: Currencies = {}
         self.has_headings = self.is_hidden = False
         self._padding = padding
         self._spans: dict[int, tuple[str, int]] = {}
@@ -53,6 +57,8 @@ class Sheet:
             while at in placed:
                 at += 1
             placed[at] = cell.text
+            if cell.currency:
+                self.currencies.setdefault(at, {})[number] = cell.currency
             if cell.down > 1:
                 self._padding.add(cell.across)
                 self._spans |= dict.fromkeys(range(at, at + cell.across), ("", number + cell.down))
@@ -68,8 +74,3 @@ class Sheet:
     @property
     def width(self) -> int:
         return max((sum(map(bool, row)) for row in self.rows), default=0)
-
-
-def whole_number(text: str | None, default: int) -> int:
-    digits = (text or "").strip()
-    return int(digits) if digits.isdecimal() and len(digits) < 10 else default

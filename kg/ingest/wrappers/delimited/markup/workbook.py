@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TextIO
 
+from kg.ingest.wrappers.delimited.currencies.shown import with_currencies
 from kg.ingest.wrappers.delimited.markup.html_tables import read_tables
 from kg.ingest.wrappers.delimited.markup.xml_workbook import read_sheets
 from kg.ingest.wrappers.documents.html import open_page
@@ -52,8 +53,8 @@ def read_markup_workbook(source: Source, spell: Callable[[object], str]) -> Read
             remarks.append(Remark(f"Set aside around the tables: {words}"))
     for sheet in (each for each in sheets if not options.skips(each.name)):
         width = max(map(len, sheet.rows), default=0)
-        rows = (row + [""] * (width - len(row)) for row in islice(sheet.rows, options.skip_rows or 0, None))
-        for table in read_sheet(sheet.name, rows, options):
+        rows = with_currencies((row + [""] * (width - len(row)) for row in sheet.rows), sheet.currencies)
+        for table in read_sheet(sheet.name, islice(rows, options.skip_rows or 0, None), options):
             table.remarks += [Remark("The sheet is hidden.")] * sheet.is_hidden
             reading.tables.append(table)
     reading.structure = "structured"

@@ -1,13 +1,16 @@
 """Read the sheets of an XML Spreadsheet 2003."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, time
 
-from kg.ingest.wrappers.delimited.markup.sheets import Cell, Padding, Sheet, whole_number
-from kg.ingest.wrappers.xml_parsing import parse_xml, without_prefixes
+from kg.ingest.wrappers.delimited.currencies.shown import currency_of
+from kg.ingest.wrappers.delimited.markup.sheets import Cell, Padding, Sheet
+from kg.ingest.wrappers.xml_parsing import parse_xml, whole_number, without_prefixes
 
 _DAY_OF_TIMES = "1899-12-31"
+_NAMED_FORMATS = {"Currency": "$", "Euro Currency": "€"}
 
 
 class _Workbook:
@@ -18,20 +21,40 @@ class _Workbook:
         self._path: list[str] = []
         self._cells: list[Cell] = []
         self._texts: list[str] | None = None
-        self._type = ""
+        self._type = self._style = self._row_style = ""
+        self._column_ends: list[int] = []
+        self._column_styles: list[str] = []
+        """The style of each run of the sheet's columns. A cell without one has its row's, or else its column's."""
+        self._currencies: dict[str, str | None] = {}
+        """By the id of each style."""
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
         local, given = without_prefixes(name, attributes)
         self._path.append(local)
         match self._path:
+            case [_, "Styles", "Style"]:
+                self._style = given.get("ID", "")
+                self._currencies[self._style] = self._currencies.get(given.get("Parent", ""))
+            case [_, "Styles", "Style", "NumberFormat"]:
+                code = given.get("Format", "")
+                self._currencies[self._style] = _NAMED_FORMATS.get(code) or currency_of(code)
             case [_, "Worksheet"]:
                 self.sheets.append(Sheet(given.get("Name") or f"Sheet{len(self.sheets) + 1}", self._padding))
+                self._column_ends, self._column_styles = [0], [""]
+            case [_, "Worksheet", "Table", "Column"]:
+                first = max(whole_number(given.get("Index"), 1) - 1, self._column_ends[-1])
+                self._column_ends += first, first + whole_number(given.get("Span"), 0) + 1
+                self._column_styles += "", given.get("StyleID", "")
             case [_, "Worksheet", "Table", "Row"]:
+                self._row_style = given.get("StyleID", "")
                 for _ in range(len(self.sheets[-1].rows) + 1, whole_number(given.get("Index"), 0)):
                     self.sheets[-1].add_row([])
             case [_, "Worksheet", "Table", "Row", "Cell"]:
                 across, down = (whole_number(given.get(key), 0) + 1 for key in ("MergeAcross", "MergeDown"))
-                self._cells.append(Cell("", across, down, whole_number(given.get("Index"), 1) - 1))
+                after = self._cells[-1].column + self._cells[-1].across if self._cells else 0
+                column = max(whole_number(given.get("Index"), 1) - 1, after)
+                self._cells.append(Cell("", across, down, column))
+                self._style = given.get("StyleID") or self._row_style or self._style_of(column)
             case [_, "Worksheet", "Table", "Row", "Cell", "Data"] | [_, "Worksheet", "WorksheetOptions", "Visible"]:
                 self._texts, self._type = [], given.get("Type", "")
 
@@ -42,7 +65,9 @@ class _Workbook:
     def end(self, name: str) -> None:
         match self._path:
             case [_, "Worksheet", "Table", "Row", "Cell", "Data"]:
-                self._cells[-1] = Cell(self._typed("".join(self._texts or ())), *self._cells[-1][1:])
+                text = self._typed("".join(self._texts or ()))
+                currency = self._currencies.get(self._style) if self._type == "Number" else None
+                self._cells[-1] = self._cells[-1]._replace(text=text, currency=currency)
                 self._texts = None
             case [_, "Worksheet", "Table", "Row"]:
                 self.sheets[-1].add_row(self._cells)
@@ -50,6 +75,10 @@ class _Workbook:
             case [_, "Worksheet", "WorksheetOptions", "Visible"]:
                 self.sheets[-1].is_hidden, self._texts = "Hidden" in "".join(self._texts or ()), None
         self._path.pop()
+
+    def _style_of(self, column: int) -> str:
+        at = bisect_right(self._column_ends, column)
+        return self._column_styles[at] if at < len(self._column_styles) else ""
 
     def _typed(self, text: str) -> str:
         with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""Find the currencies that a workbook shows by number formats alone, which the library for cells does not read."""
+"""Find the currencies of cells in xlsx and ods workbooks."""
 
 import posixpath
 import re
@@ -9,60 +9,38 @@ from functools import cache
 from pathlib import Path
 from zipfile import ZipFile
 
-from kg.ingest.profile.currencies import SYMBOLS, common_symbol
-from kg.ingest.wrappers.delimited.markup.sheets import whole_number
-from kg.ingest.wrappers.xml_parsing import parse_xml, without_prefixes
+from kg.ingest.profile.currencies import SYMBOLS
+from kg.ingest.wrappers.delimited.currencies.shown import BUILT_IN, Currencies, are_several, currency_of
+from kg.ingest.wrappers.xml_parsing import parse_xml, whole_number, without_prefixes
 from kg.model.errors import Unreadable
 
-Currencies = dict[int, dict[int, str]]
-"""The currency of a sheet's cells, by column and then by row, both counted from 0."""
 _Visitor = Callable[[str, dict[str, str]], None]
-
-# In a format, `[$€-407]` names a currency, other brackets hold colours, and `_€` only leaves room for a sign.
-_TOKEN = re.compile(r'\[\$([^\]-]*+)[^\]]*+\]|\[[^\]]*+\]|[_*].|"([^"]*+)"|\\?(.)', re.DOTALL)
-_BUILT_IN = dict.fromkeys(("5", "6", "7", "8", "42", "44"), "$")
-_LONGEST_FORMAT = 255
 _ODS_CURRENCY = re.compile(rb":currency=[\"']([A-Z]{3})")
 
 
-def mixed_currencies(path: Path, format_name: str, skips: Callable[[str], bool]) -> dict[str, Currencies]:
-    """Return, for each sheet, the columns whose cells are shown in more than one currency."""
-    if format_name not in ("xlsx", "ods"):
-        return {}
+def read_xlsx(path: Path, skips: Callable[[str], bool]) -> dict[str, Currencies]:
     with ZipFile(path) as archive:
-        sheets = _read_xlsx(archive, skips) if format_name == "xlsx" else _read_ods(archive)
+        if not are_several((styles := _styles(archive)).values()):
+            return {}
+        parts = linked_parts(archive, "xl/_rels/workbook.xml.rels")
+        return {
+            name: _styled_cells(archive, part, styles)
+            for sheet in _elements(archive, "xl/workbook.xml", "sheet")
+            if not skips(name := sheet.get("name", "")) and (part := parts.get(sheet.get("id", "")))
+        }
+
+
+def linked_parts(archive: ZipFile, links: str) -> dict[str, str]:
+    """Map the id of each of a workbook's links to the part that it leads to."""
     return {
-        name: {at: cells for at, cells in columns.items() if _are_several(set(cells.values()))}
-        for name, columns in sheets.items()
-    }
-
-
-def _are_several(symbols: set[str]) -> bool:
-    return len(symbols) > 1 and common_symbol(symbols) is None
-
-
-def _currency_of(code: str) -> str | None:
-    shown = "".join(map("".join, _TOKEN.findall(code[:_LONGEST_FORMAT])))
-    words = (word.strip(".") for word in re.split(r"[-+0#?,;()\s]+", shown))
-    return next((word for word in words if word in SYMBOLS), None)
-
-
-def _read_xlsx(archive: ZipFile, skips: Callable[[str], bool]) -> dict[str, Currencies]:
-    styles = _styles(archive)
-    if not _are_several(set(styles.values())):
-        return {}
-    links = _elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")
-    parts = {link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.get("Target", "")))[1:] for link in links}
-    return {
-        name: _styled_cells(archive, part, styles)
-        for sheet in _elements(archive, "xl/workbook.xml", "sheet")
-        if not skips(name := sheet.get("name", "")) and (part := parts.get(sheet.get("id")))
+        link.get("Id", ""): posixpath.normpath(posixpath.join("/xl", link.get("Target", "")))[1:]
+        for link in _elements(archive, links, "Relationship")
     }
 
 
 def _styles(archive: ZipFile) -> dict[str, str]:
     """Map the number of each cell style that shows a currency to it."""
-    currencies: dict[str, str | None] = dict(_BUILT_IN)
+    currencies: dict[str, str | None] = {str(key): sign for key, sign in BUILT_IN.items()}
     formats: list[str] = []
     section = ""
 
@@ -71,7 +49,7 @@ def _styles(archive: ZipFile) -> dict[str, str]:
         if name in ("numFmts", "cellStyleXfs", "cellXfs", "dxfs"):
             section = name
         elif (section, name) == ("numFmts", "numFmt"):
-            currencies[given.get("numFmtId", "")] = _currency_of(given.get("formatCode", ""))
+            currencies[given.get("numFmtId", "")] = currency_of(given.get("formatCode", ""))
         elif (section, name) == ("cellXfs", "xf"):
             formats.append(given.get("numFmtId", ""))
 
@@ -104,12 +82,17 @@ def _column(letters: str) -> int:
     return sum((ord(letter) - ord("@")) * 26**place for place, letter in enumerate(letters.upper()[:-4:-1])) - 1
 
 
-def _read_ods(archive: ZipFile) -> dict[str, Currencies]:
+def read_ods(path: Path, skips: Callable[[str], bool]) -> dict[str, Currencies]:
+    with ZipFile(path) as archive:
+        return {name: cells for name, cells in _valued_cells(archive).items() if not skips(name)}
+
+
+def _valued_cells(archive: ZipFile) -> dict[str, Currencies]:
     codes, tail = set[str](), b""
     for chunk in _chunks(archive, "content.xml"):
         codes.update(code.decode() for code in _ODS_CURRENCY.findall(tail + chunk))
         tail = chunk[-16:]
-    if not _are_several(codes):
+    if not are_several(codes):
         return {}
     sheets: dict[str, Currencies] = {}
     found: Currencies = {}
