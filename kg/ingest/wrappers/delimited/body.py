@@ -14,6 +14,7 @@ from kg.ingest.profile.table import TableProfiler
 from kg.ingest.wrappers.delimited.boundary import begins_table
 from kg.ingest.wrappers.delimited.footers import is_footnote, may_be_note, role_between
 from kg.ingest.wrappers.delimited.grid import Grid
+from kg.ingest.wrappers.delimited.kept_totals import categories_of_totals, named_totals
 from kg.ingest.wrappers.delimited.layout import Layout
 from kg.ingest.wrappers.delimited.notes import LABEL, NOTE, STAMP, quoted
 from kg.ingest.wrappers.delimited.rows import Row, cell_at, filled, first_cell, is_blank, is_rule, used
@@ -23,7 +24,6 @@ from kg.ingest.wrappers.delimited.total_rows import (
     REMEDY,
     Above,
     TotalRows,
-    categories_of_totals,
 )
 from kg.ingest.wrappers.delimited.totals import (
     Sums,
@@ -146,7 +146,7 @@ class Body:
                 is_guess = role == "heading" and not self._skipped["total"]
                 note = f"Skipped {text}. {REMEDY}" if is_guess else f"Skipped {text}."
                 remarks.append(Remark(note, is_guess, quoted(self._quotes.get(role, ()))))
-        remarks += () if self._verbatim else categories_of_totals(table)
+        remarks += () if self._verbatim else [*categories_of_totals(table), *named_totals(table)]
         table.remarks = [*self._layout.remarks, *remarks, *self._remarks, *table.remarks]
         table.layout = replace(table.layout, skip=self._layout.start)
         if self.grid.has_margin() or self._skipped.total() > self._skipped["blank"]:

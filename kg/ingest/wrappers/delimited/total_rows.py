@@ -19,7 +19,7 @@ from kg.ingest.wrappers.delimited.totals import (
     is_sum_label,
     is_telling,
 )
-from kg.model.reading import Remark, Table
+from kg.model.reading import Remark
 
 _MOST_DENIED = 1000
 _MOST_GAPS = 10
@@ -227,13 +227,3 @@ def _ends_table(rows: Sequence[Row], at: int) -> bool:
     below = (each for each in rows[at + 1 : at + 10] if filled(each) > 1)
     has_gap = at + 1 == len(rows) or is_blank(rows[at + 1])
     return has_gap or all(any(map(is_label, each)) or is_statistic(first_cell(each)) for each in below)
-
-
-def categories_of_totals(table: Table) -> list[Remark]:
-    """Point out the columns in which a total is one of the categories, as in statistics in long format."""
-    return [
-        Remark(f'Rows with a total for their category in "{column.name}" count as data, so a sum may count twice.')
-        for column in table.columns
-        if column.datatype == "string"
-        and any(count > 1 and is_bare_label(value) and is_sum_label(value) for value, count in column.frequent)
-    ]

@@ -326,3 +326,26 @@ def test_remarks_name_no_person():
     assert "Fees by Pier for" in shown and "Printed by" in shown
     assert not any(name in shown for name in ("John", "Smith", "Qarn", "jdoe", "Oblek"))
     assert "John Smith" in remarks(text, personal_values=True)
+
+
+COASTS = ["North,1204,31.5", "East,877,12.25", "South,2310,40", "West,95,7.5", "Isles,460,3"]
+
+
+@pytest.mark.parametrize("place", [0, 2, 5])
+def test_a_total_under_a_name_is_pointed_out(place):
+    text = "coast,boats,fees\n" + "\n".join([*COASTS[:place], "Scotland,4946,18.9", *COASTS[place:]])
+    assert found(text) == [("coast|boats|fees", 6)]
+    assert 'The largest number in "boats" is the sum of the others' in remarks(text)
+    assert "sum of the others" not in remarks(text, footer_rows=0)
+
+
+def test_two_columns_prove_a_named_total_of_few_rows():
+    assert "sum of the others" in remarks("sex,boats,fees\nPersons,71,9.5\nWomen,31,4\nMen,40,5.5\n")
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [(100, 200, 300, 600), (0, 0, 0, 0, 0, 500, 500), (1, 2, 3, 5, 13, 24), [2**power for power in range(20)]],
+)
+def test_a_sum_by_chance_is_not_pointed_out(numbers):
+    assert "sum of" not in remarks("pier,size\n" + "".join(f"pier {at},{each}\n" for at, each in enumerate(numbers)))
