@@ -94,8 +94,10 @@ def unattached_notes(view: GraphView, paths: PathIndex) -> Iterator[Violation]:
         message += f"\ndid you mean {meant}?" if meant else "\ncrawl it, or correct the name and push with --replace"
         yield Violation(str(node), message, severity="Warning", constraint="unattached")
     if unchecked:
-        message = f"went unchecked for slips in its name, with {counted(len(unchecked) - 1, 'other Dataset')}"
-        message += f" that only documents name: a check compares {_MOST_CHECKED:,} unknown files"
+        message = "went unchecked for slips in its name"
+        if others := len(unchecked) - 1:
+            message += f", with {counted(others, 'other Dataset')} that only documents name"
+        message += f": a check compares {_MOST_CHECKED:,} unknown files"
         yield Violation(str(unchecked[0]), message, severity="Warning", constraint="unattached")
 
 
