@@ -21,10 +21,12 @@ _KEY_OF = (
     "ssh|licen[sc]e|subscription|storage|service|shared|sas|hmac|aes|jwt|admin"
 )
 _SECRET_WORD = re.compile(
-    rf"\b(?:{_PASSWORD}|\w*secret|secrets|credentials?|creds|(?:api|auth|access|refresh|session|sas|id)?token|"
+    r"\b(?:(?:(?:password|pwd) )?reset (?:code|key|hash)|"
+    rf"{_PASSWORD}|\w*secret|secrets|credentials?|creds|(?:api|auth|access|refresh|session|sas|id)?token|"
     rf"(?:{_KEY_OF}) ?keys?|(?:db|user|admin|root|login|smtp|mail|ftp|sql|mysql|pg|redis|proxy|key|store) ?(?:pass|pw)|"
     r"pw ?hash|pass ?hash|(?:recovery|seed) phrase|(?:recovery|backup) codes?|security answer|(?:totp|otp|mfa) seed|"
-    r"cvv ?2?|cvc ?2|card (?:cvc|security code)|(?:card|atm|login|security) pin)\b"
+    r"(?:verification|activation|otp|mfa|one time) (?:codes?|keys?)|"
+    r"(?:session|auth) cookie|cvv ?2?|cvc ?2|card (?:cvc|security code)|(?:card|atm|login|security) pin)\b"
 )
 _ABOUT_IT = re.compile(
     r"\b(?:at|on|date|time|timestamp|ts|age|days|ttl|timeout|lifetime|expir\w*|changed?|updated?|modified|created|last|"

@@ -4,10 +4,11 @@ from kg.values.secrets import has_secret, is_secret_name, mask_secrets
 
 NAMES = """password PGPASSWORD pwd user_pwd client_secret apiKey APIKey X-API-Key private_key access_token password_hash
     aws_secret_access_key fs.s3a.secret.key Passwort contraseña mot_de_passe senha hasło Пароль 密码 パスワード
-    비밀번호 db_pass password_reset_token credentials password2 şifre cvv card_pin"""
+    비밀번호 db_pass password_reset_token credentials password2 şifre cvv card_pin password_reset_code resetKey
+    email_verification_code activation_key otp_code session_cookie"""
 OTHER_NAMES = """token_count primary_key sort_key key password_changed_at has_password max_tokens tokenizer
     secretary pass passenger passport public_key token_type password_file secret_name next_page_token bypass compass
-    api_key_id"""
+    api_key_id password_reset_at verification_code_sent_at activation_date otp"""
 # Each § is a secret.
 TEXTS = [
     "could not connect to postgresql://etl:§@db:5432/shop",
