@@ -82,5 +82,6 @@ def shortened(text: str, length: int) -> str:
 
 
 def joined(cells: Iterable[str | None]) -> str | None:
-    """The values that one row has in a list."""
-    return cell(", ".join(each for each in cells if each is not None) or None)
+    """The values that one row has in a list. A list of nothing but nulls is blank."""
+    cells = list(cells)
+    return cell(", ".join("null" if each is None else each for each in cells)) if any(cells) else None

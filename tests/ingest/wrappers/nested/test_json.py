@@ -188,3 +188,8 @@ def test_a_document_of_json_lines_may_span_lines_and_windows(monkeypatch):
     table = only_table(read("a.jsonl", '{"a": 1}\n{"a":\n\n\n\n\n\n 2}\n{"a": 3}{"a": 4}\nnoise\n'))
     assert table.rows == 4
     assert "Skipped 1 line; the first is not valid JSON at line 10" in said(table)
+
+
+def test_the_preview_keeps_the_place_of_a_null_in_a_list():
+    table = only_table(read("tides.jsonl", '{"depths": [1, null, 3]}\n{"depths": [null, null]}\n'))
+    assert table.columns[0].first == ["1, null, 3", None]
