@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 LEAST_HISTORY = 10
 """How many earlier arrivals a prediction needs."""
@@ -15,6 +14,7 @@ _RESIDUALS = 56
 _LEVELS_REMEMBERED = 4
 _NOISE_WIDTHS = 4
 _RECURRING, _RECURRING_MARGIN = 3, 1.3
+_Answer = TypeVar("_Answer")
 
 
 class Range(NamedTuple):
@@ -39,6 +39,17 @@ class Range(NamedTuple):
         return (value - min(max(value, self.lowest), self.highest)) / self.tolerance
 
 
+def _remembered(method: Callable[["Baseline", int], _Answer]) -> Callable[["Baseline", int], _Answer]:
+    """Caching a bound method would make a reference cycle, which keeps a table's whole history in memory."""
+
+    def recall(baseline: "Baseline", at: int) -> _Answer:
+        if (key := (method, at)) not in baseline.answers:
+            baseline.answers[key] = method(baseline, at)
+        return cast(_Answer, baseline.answers[key])
+
+    return recall
+
+
 class Baseline:
     """Predicts by the median of the last `cycle` numbers, plus what the last few of the same slot differed by.
 
@@ -61,8 +72,7 @@ class Baseline:
         for at, slot in enumerate(slots):
             self._peers.append(by_slot[slot][-_PEERS:])
             by_slot[slot].append(at)
-        self._level, self._offsets = cache(self._level_at), cache(self._offsets_at)
-        self._surprise, self.range = cache(self._surprise_at), cache(self._range_at)
+        self.answers: dict[tuple[object, int], Any] = {}
 
     def score(self, at: int) -> float:
         return found.score(self.values[at]) if (found := self.range(at)) else 0
@@ -90,10 +100,12 @@ class Baseline:
                 return 0
         return score
 
-    def _level_at(self, at: int) -> float:
+    @_remembered
+    def _level(self, at: int) -> float:
         return median(self.values[max(at - self._cycle, 0) : max(at, min(self._cycle, LEAST_HISTORY))])
 
-    def _offsets_at(self, at: int) -> list[float]:
+    @_remembered
+    def _offsets(self, at: int) -> list[float]:
         """With under three peers there is no telling which was odd, so each is a prediction, beside none."""
         offsets = [self.values[peer] - self._level(peer) for peer in self._peers[at]]
         return [median(offsets)] if len(offsets) > 2 else [0, *offsets]
@@ -104,12 +116,14 @@ class Baseline:
     def _residual(self, at: int) -> float:
         return self.values[at] - self._expected(at)
 
-    def _surprise_at(self, at: int) -> float:
+    @_remembered
+    def _surprise(self, at: int) -> float:
         """A lasting change surprises only once."""
         residual = self._residual(at)
         return min(abs(residual), abs(residual - self._residual(at - 1)))
 
-    def _range_at(self, at: int) -> Range | None:
+    @_remembered
+    def range(self, at: int) -> Range | None:
         if at < LEAST_HISTORY:
             return None
         noise = sorted(map(self._surprise, range(max(at - _RESIDUALS, 1), at)))
