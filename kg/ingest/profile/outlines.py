@@ -1,12 +1,13 @@
 """Outline the columns of a pooled part: give them only what the part's record needs, and keep their values."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from kg.ingest.profile.centuries import century_of
+from kg.ingest.profile.centuries import Century, century_of
 from kg.ingest.profile.dates import read_dates
 from kg.ingest.profile.distribution import mean_only
 from kg.ingest.profile.durations import read_times_or_durations
@@ -16,10 +17,11 @@ from kg.ingest.profile.value_range import NUMBERS, ValueRange
 from kg.ingest.profile.values import Values, datatype_of, from_arrow
 from kg.model.parts import MOST_CATEGORIES
 from kg.model.reading import Column, ReadOptions, Table
-from kg.values.cells import decoded, value_counts
+from kg.values.cells import Cells, decoded, value_counts
 
 POOLED_BYTES = 1 << 20
 """A group holds the values of all its pooled parts. A larger part is measured alone, which then costs no more."""
+_LONGEST_TIME = 200
 
 
 class Unmeasured(NamedTuple):
@@ -76,7 +78,10 @@ def outline_arrays(tables: Iterable[Table], options: ReadOptions) -> None:
 
 def _may_be_temporal(name: str, strings: pa.Array, options: ReadOptions) -> bool:
     """Judge by the first value, since one that is no date or time makes the column one of strings."""
-    first = decoded((strings if strings[0].is_valid else strings.drop_null()).slice(0, 1)).trimmed()
-    if first.first in NULL_SPELLINGS:
-        return True
-    return bool(read_dates(first, century_of(name, options)) or read_times_or_durations(first))
+    first = decoded((strings if strings[0].is_valid else strings.drop_null()).slice(0, 1)).first.strip()
+    return first in NULL_SPELLINGS or (len(first) <= _LONGEST_TIME and _is_temporal(first, century_of(name, options)))
+
+
+@lru_cache(1024)
+def _is_temporal(text: str, century: Century) -> bool:
+    return bool(read_dates(cells := Cells([text]), century) or read_times_or_durations(cells))
