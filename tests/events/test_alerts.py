@@ -129,6 +129,9 @@ def test_an_anomaly_waits_for_the_counts_of_its_contract(lake, chat, days, folde
     days.drop(-80, shops="abcz")
     lake.crawl(days.root)
     assert [lines[0] for lines in chat.lines("all")] == ["orders: values, contract"]
+    days.drop(-80)
+    lake.crawl(days.root)
+    assert [lines[0] for lines in chat.lines("all")] == ["orders: values, contract", "orders: ended"]
 
 
 def test_a_message_names_nothing_of_another_private_catalog(lake, chat, days, url):

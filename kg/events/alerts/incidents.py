@@ -103,8 +103,9 @@ def incidents(
 
 
 def awaits_counts(view: GraphView, events: Iterable[LoggedEvent]) -> bool:
-    """Tell whether a table with a new anomaly is still being counted, so that its contract may yet break too."""
-    tables = {NamedNode(each.subject) for each in events if each.type == ANOMALY_OPENED and not each.history}
+    """Tell whether a table whose anomaly began or ended is still being counted, so that its contract may follow."""
+    turns = (each for each in events if each.type in (ANOMALY_OPENED, ANOMALY_CLOSED) and not each.history)
+    tables = {NamedNode(each.subject) for each in turns}
     judges = (Judge(view.cached(), each, contract) for each in tables if (contract := contract_of(view, each)))
     return any(finding.is_uncounted for judge in judges for finding in judge.findings())
 
