@@ -258,6 +258,8 @@ def test_the_command_outlives_kills_of_itself_the_store_and_the_triplestore(othe
         with kg.connect(folder.path) as client:
             note(client, text)
 
+    write("zero")
+    assert command("mirror", other.url, "--once").returncode == 0  # A kill within the first copy would repeat a part.
     write("one")
     follower = command.start("mirror", other.url)
     try:
