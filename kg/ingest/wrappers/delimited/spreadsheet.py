@@ -101,7 +101,9 @@ def _open(path: Path) -> BinaryIO:
 def _currencies(path: Path, format_name: str, options: ReadOptions) -> dict[str, Currencies]:
     from kg.ingest.wrappers.delimited.currencies import binary, zipped
 
-    readers = {"xlsx": zipped.read_xlsx, "ods": zipped.read_ods, "xls": binary.read_xls, "xlsb": binary.read_xlsb}
+    if format_name == "ods":  # Its sheets lie in one part, so none can be left unread.
+        return zipped.read_ods(path)
+    readers = {"xlsx": zipped.read_xlsx, "xls": binary.read_xls, "xlsb": binary.read_xlsb}
     return readers[format_name](path, options.skips)
 
 

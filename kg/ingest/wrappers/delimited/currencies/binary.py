@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from zipfile import ZipFile
 
-from kg.ingest.wrappers.delimited.currencies.shown import BUILT_IN, Currencies, are_several, currency_of
+from kg.ingest.wrappers.delimited.currencies.shown import Currencies, are_several, currencies_of_styles
 from kg.ingest.wrappers.delimited.currencies.zipped import linked_parts
 
 # The numbers of records in [MS-XLSB].
@@ -22,10 +22,9 @@ def read_xls(path: Path, skips: Callable[[str], bool]) -> dict[str, Currencies]:
     sheets: dict[str, Currencies] = {}
     # The library for cells is the judge of whether a file is sound, and this one has errors of every class.
     with suppress(Exception), xlrd.open_workbook(path, io.StringIO(), formatting_info=True, on_demand=True) as book:
-        shown = BUILT_IN | {key: currency_of(each.format_str or "") for key, each in book.format_map.items()}
-        styles = {
-            each.xf_index: sign for each in book.xf_list if not each.is_style and (sign := shown.get(each.format_key))
-        }
+        codes = {number: each.format_str or "" for number, each in book.format_map.items()}
+        # A named style has a place among those of cells, but no cell is shown by it.
+        styles = currencies_of_styles((-1 if each.is_style else each.format_key for each in book.xf_list), codes)
         for name in book.sheet_names() if are_several(styles.values()) else ():
             if skips(name):
                 continue
@@ -54,16 +53,16 @@ def read_xlsb(path: Path, skips: Callable[[str], bool]) -> dict[str, Currencies]
 
 def _styles(archive: ZipFile) -> dict[int, str]:
     """Map the number of each cell style that shows a currency to it."""
-    currencies: dict[int, str | None] = dict(BUILT_IN)
+    codes: dict[int, str] = {}
     formats: list[int] = []
     for kind, data in _records(archive, "xl/styles.bin"):
         if kind == _FORMAT:
-            currencies[struct.unpack_from("<H", data)[0]] = currency_of(_text(data, 2)[0])
+            codes[struct.unpack_from("<H", data)[0]] = _text(data, 2)[0]
         elif kind == _CELL_STYLES:  # Those before it are the named styles.
             formats.clear()
         elif kind == _STYLE:
             formats += struct.unpack_from("<H", data, 2)
-    return {at: currency for at, each in enumerate(formats) if (currency := currencies.get(each))}
+    return currencies_of_styles(formats, codes)
 
 
 def _styled_cells(archive: ZipFile, part: str, styles: dict[int, str]) -> Currencies:

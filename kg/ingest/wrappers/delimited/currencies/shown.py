@@ -7,7 +7,7 @@ from kg.ingest.profile.currencies import SYMBOLS, common_symbol
 
 Currencies = dict[int, dict[int, str]]
 """The currency of a sheet's cells, by column and then by row, both counted from 0."""
-BUILT_IN = dict.fromkeys((5, 6, 7, 8, 42, 44), "$")
+_BUILT_IN = dict.fromkeys((5, 6, 7, 8, 42, 44), "$")
 """The currency of each numbered format that a workbook need not spell out."""
 
 # In a format, `[$€-407]` names a currency, other brackets hold colours, and `_€` only leaves room for a sign.
@@ -19,6 +19,12 @@ def currency_of(code: str) -> str | None:
     shown = "".join(map("".join, _TOKEN.findall(code[:_LONGEST_FORMAT])))
     words = (word.strip(".") for word in re.split(r"[-+0#?,;()\s]+", shown))
     return next((word for word in words if word in SYMBOLS), None)
+
+
+def currencies_of_styles(formats: Iterable[int], codes: dict[int, str]) -> dict[int, str]:
+    """Map the place of each style that shows a currency to it, given each style's format and the formats' codes."""
+    shown = _BUILT_IN | {number: currency_of(code) for number, code in codes.items()}
+    return {at: currency for at, number in enumerate(formats) if (currency := shown.get(number))}
 
 
 def are_several(symbols: Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from kg.ingest.profile.currencies import SYMBOLS
-from kg.ingest.wrappers.delimited.currencies.shown import BUILT_IN, Currencies, are_several, currency_of
+from kg.ingest.wrappers.delimited.currencies.shown import Currencies, are_several, currencies_of_styles
 from kg.ingest.wrappers.xml_parsing import parse_xml, whole_number, without_prefixes
 from kg.model.errors import Unreadable
 
@@ -40,8 +40,8 @@ def linked_parts(archive: ZipFile, links: str) -> dict[str, str]:
 
 def _styles(archive: ZipFile) -> dict[str, str]:
     """Map the number of each cell style that shows a currency to it."""
-    currencies: dict[str, str | None] = {str(key): sign for key, sign in BUILT_IN.items()}
-    formats: list[str] = []
+    codes: dict[int, str] = {}
+    formats: list[int] = []
     section = ""
 
     def visit(name: str, given: dict[str, str]) -> None:
@@ -49,13 +49,13 @@ def _styles(archive: ZipFile) -> dict[str, str]:
         if name in ("numFmts", "cellStyleXfs", "cellXfs", "dxfs"):
             section = name
         elif (section, name) == ("numFmts", "numFmt"):
-            currencies[given.get("numFmtId", "")] = currency_of(given.get("formatCode", ""))
+            codes[whole_number(given.get("numFmtId"), -1)] = given.get("formatCode", "")
         elif (section, name) == ("cellXfs", "xf"):
-            formats.append(given.get("numFmtId", ""))
+            formats.append(whole_number(given.get("numFmtId"), -1))
 
     with suppress(Unreadable):  # The cells can be read without their styles.
         _walk(archive, "xl/styles.xml", visit)
-    return {str(at): currency for at, each in enumerate(formats) if (currency := currencies.get(each))}
+    return {str(at): currency for at, currency in currencies_of_styles(formats, codes).items()}
 
 
 def _styled_cells(archive: ZipFile, part: str, styles: dict[str, str]) -> Currencies:
@@ -82,18 +82,20 @@ def _column(letters: str) -> int:
     return sum((ord(letter) - ord("@")) * 26**place for place, letter in enumerate(letters.upper()[:-4:-1])) - 1
 
 
-def read_ods(path: Path, skips: Callable[[str], bool]) -> dict[str, Currencies]:
+def read_ods(path: Path) -> dict[str, Currencies]:
     with ZipFile(path) as archive:
-        return {name: cells for name, cells in _valued_cells(archive).items() if not skips(name)}
+        return _valued_cells(archive) if are_several(_named_currencies(archive)) else {}
 
 
-def _valued_cells(archive: ZipFile) -> dict[str, Currencies]:
+def _named_currencies(archive: ZipFile) -> set[str]:
     codes, tail = set[str](), b""
     for chunk in _chunks(archive, "content.xml"):
         codes.update(code.decode() for code in _ODS_CURRENCY.findall(tail + chunk))
         tail = chunk[-16:]
-    if not are_several(codes):
-        return {}
+    return codes
+
+
+def _valued_cells(archive: ZipFile) -> dict[str, Currencies]:
     sheets: dict[str, Currencies] = {}
     found: Currencies = {}
     rows = columns = range(0)

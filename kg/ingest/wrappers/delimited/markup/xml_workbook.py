@@ -21,10 +21,9 @@ class _Workbook:
         self._path: list[str] = []
         self._cells: list[Cell] = []
         self._texts: list[str] | None = None
-        self._type = self._style = self._row_style = ""
-        self._column_ends: list[int] = []
-        self._column_styles: list[str] = []
-        """The style of each run of the sheet's columns. A cell without one has its row's, or else its column's."""
+        self._type = self._open_style = self._row_style = self._cell_style = ""
+        self._column_styles: list[tuple[int, str]] = []
+        """Where each run of columns begins, and its style. A cell without one has its row's, or else its column's."""
         self._currencies: dict[str, str | None] = {}
         """By the id of each style."""
 
@@ -33,18 +32,18 @@ class _Workbook:
         self._path.append(local)
         match self._path:
             case [_, "Styles", "Style"]:
-                self._style = given.get("ID", "")
-                self._currencies[self._style] = self._currencies.get(given.get("Parent", ""))
+                self._open_style = given.get("ID", "")
+                self._currencies[self._open_style] = self._currencies.get(given.get("Parent", ""))
             case [_, "Styles", "Style", "NumberFormat"]:
                 code = given.get("Format", "")
-                self._currencies[self._style] = _NAMED_FORMATS.get(code) or currency_of(code)
+                self._currencies[self._open_style] = _NAMED_FORMATS.get(code) or currency_of(code)
             case [_, "Worksheet"]:
                 self.sheets.append(Sheet(given.get("Name") or f"Sheet{len(self.sheets) + 1}", self._padding))
-                self._column_ends, self._column_styles = [0], [""]
+                self._column_styles = [(0, "")]
             case [_, "Worksheet", "Table", "Column"]:
-                first = max(whole_number(given.get("Index"), 1) - 1, self._column_ends[-1])
-                self._column_ends += first, first + whole_number(given.get("Span"), 0) + 1
-                self._column_styles += "", given.get("StyleID", "")
+                first = max(whole_number(given.get("Index"), 1) - 1, self._column_styles[-1][0])
+                end = first + whole_number(given.get("Span"), 0) + 1
+                self._column_styles += (first, given.get("StyleID", "")), (end, "")
             case [_, "Worksheet", "Table", "Row"]:
                 self._row_style = given.get("StyleID", "")
                 for _ in range(len(self.sheets[-1].rows) + 1, whole_number(given.get("Index"), 0)):
@@ -54,7 +53,7 @@ class _Workbook:
                 after = self._cells[-1].column + self._cells[-1].across if self._cells else 0
                 column = max(whole_number(given.get("Index"), 1) - 1, after)
                 self._cells.append(Cell("", across, down, column))
-                self._style = given.get("StyleID") or self._row_style or self._style_of(column)
+                self._cell_style = given.get("StyleID") or self._row_style or self._style_of(column)
             case [_, "Worksheet", "Table", "Row", "Cell", "Data"] | [_, "Worksheet", "WorksheetOptions", "Visible"]:
                 self._texts, self._type = [], given.get("Type", "")
 
@@ -66,7 +65,7 @@ class _Workbook:
         match self._path:
             case [_, "Worksheet", "Table", "Row", "Cell", "Data"]:
                 text = self._typed("".join(self._texts or ()))
-                currency = self._currencies.get(self._style) if self._type == "Number" else None
+                currency = self._currencies.get(self._cell_style) if self._type == "Number" else None
                 self._cells[-1] = self._cells[-1]._replace(text=text, currency=currency)
                 self._texts = None
             case [_, "Worksheet", "Table", "Row"]:
@@ -77,8 +76,7 @@ class _Workbook:
         self._path.pop()
 
     def _style_of(self, column: int) -> str:
-        at = bisect_right(self._column_ends, column)
-        return self._column_styles[at] if at < len(self._column_styles) else ""
+        return self._column_styles[bisect_right(self._column_styles, column, key=lambda run: run[0]) - 1][1]
 
     def _typed(self, text: str) -> str:
         with suppress(ValueError):
