@@ -22,6 +22,7 @@ from kg.values.cells import Cells, decoded, value_counts
 POOLED_BYTES = 1 << 20
 """A group holds the values of all its pooled parts. A larger part is measured alone, which then costs no more."""
 _LONGEST_TIME = 200
+"""A longer text is no date or time, and is kept out of the cache."""
 
 
 class Unmeasured(NamedTuple):
@@ -78,7 +79,7 @@ def outline_arrays(tables: Iterable[Table], options: ReadOptions) -> None:
 
 def _may_be_temporal(name: str, strings: pa.Array, options: ReadOptions) -> bool:
     """Judge by the first value, since one that is no date or time makes the column one of strings."""
-    first = decoded((strings if strings[0].is_valid else strings.drop_null()).slice(0, 1)).first.strip()
+    first = decoded((strings if strings[0].is_valid else strings.drop_null()).slice(0, 1)).trimmed().first
     return first in NULL_SPELLINGS or (len(first) <= _LONGEST_TIME and _is_temporal(first, century_of(name, options)))
 
 
