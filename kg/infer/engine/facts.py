@@ -1,7 +1,7 @@
 """The working set of the engine: the facts that it has read, less those it has withdrawn, plus those it derived."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Protocol, TypeAlias, cast
 
@@ -18,8 +18,10 @@ _FEW = 8
 
 
 class View(QuadSource, Protocol):
-    def rows(self, subject: Any, predicate: Any = None, value: Any = None) -> Iterable[Row]:
-        """Match. The answer is a list where it is known to be short."""
+    rows: Callable[..., Iterable[Row]]
+    """Matches. The answer is a list where it is known to be short."""
+    held: Callable[[Any], Mapping[NamedNode, Collection[Term]] | None]
+    """Gives the values of each property of a subject, if that takes no reading."""
 
 
 class Facts:
@@ -37,7 +39,7 @@ class Facts:
 
     def match(self, pattern: Pattern) -> list[Statement]:
         if (stored := self._read.get(pattern)) is None:
-            stored = self._read[pattern] = _facts_in(self._rows(pattern))
+            stored = self._read[pattern] = _facts_in(rows) if (rows := self._rows(pattern)) else []
         return self._overlaid(pattern, stored)
 
     def at_most(self, pattern: Pattern, most: int) -> list[Statement] | None:
@@ -50,6 +52,12 @@ class Facts:
             self._read[pattern] = stored
         matches = self._overlaid(pattern, stored)
         return matches if len(matches) <= most else None
+
+    def possible_values(self, subject: Any, predicate: Any) -> Collection[Term] | None:
+        """Return some values that include all those of a property, or `None` if that would take reading."""
+        if (held := self._view.held(subject)) is None or (self._shown and (subject, predicate, None) in self._shown):
+            return None
+        return held.get(predicate, ())
 
     def exists(self, pattern: Pattern) -> bool:
         """Tell whether a pattern has a match. For `EVERYTHING`, to look would mean passing what a write deletes."""
@@ -93,9 +101,11 @@ class Facts:
                 self._shown[key][fact] = None
 
     def _overlaid(self, pattern: Pattern, stored: list[Statement]) -> list[Statement]:
+        if not (self._shown or self._hidden):
+            return stored
         if pattern[1] is None and self._keys is _keys_with_property:
             self._index_all()
-        shown, hidden = self._shown.get(pattern, ()) if self._shown else (), self._hidden
+        shown, hidden = self._shown.get(pattern, ()), self._hidden
         if not shown and not (hidden and stored):
             return stored
         if len(stored) + len(shown) > _FEW and pattern in self.memo:
@@ -126,13 +136,10 @@ class Facts:
 
 
 def _facts_in(rows: Iterable[Row]) -> list[Statement]:
-    if not rows:
-        return []
-    facts = [
-        (s, p, o)
-        for s, p, o, graph in rows
-        if _holds_facts(graph) and type(s) is NamedNode and type(o) in _TERMS and p != KG.outranked
-    ]
+    facts = []
+    for s, p, o, graph in rows:
+        if _holds_facts(graph) and type(s) is NamedNode and type(o) in _TERMS and p != KG.outranked:
+            facts.append((s, p, o))
     return list(dict.fromkeys(facts)) if len(facts) > 1 else facts
 
 

@@ -8,7 +8,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import chain
 from typing import Any, Protocol
 
@@ -18,6 +17,7 @@ from kg.infer.engine.clauses import Atom, Binding, Clause, Rule, Walk
 from kg.infer.engine.expressions import OverBudget
 from kg.infer.engine.facts import EVERYTHING, Facts, Pattern
 from kg.infer.engine.matching import Matcher, Seed, instance
+from kg.infer.engine.rounds import Round
 from kg.model.change import Origin
 from kg.model.delta import Delta
 from kg.rdf.terms import Statement, Term
@@ -126,16 +126,18 @@ class Fixpoint:
 
     def _using(self, changed: Mapping[Any, list[Statement]]) -> Iterator[tuple[Statement, str]]:
         self._watch([predicate for predicate, facts in changed.items() if facts])
-        as_set = cache(lambda predicate: set(changed[predicate]))
+        round_ = Round(changed)
         for clause in self._clauses:
-            done: dict[Atom, set[Statement]] = {}
+            done: set[Atom] = set()
             for at, condition in enumerate(clause.body):
                 if isinstance(condition, Atom | Walk):
+                    value = None if isinstance(condition, Walk) or isinstance(condition[2], str) else condition[2]
                     predicates = self._matcher.predicates_for(clause, condition, changed.keys())
-                    if seeds := list(chain.from_iterable(changed.get(predicate, ()) for predicate in predicates)):
-                        yield from self._conclusions(clause, clause.heads, self._matcher.using(clause, at, seeds, done))
+                    if seeds := list(chain.from_iterable(round_.seeds(predicate, value) for predicate in predicates)):
+                        solutions = self._matcher.using(clause, at, seeds, round_, done)
+                        yield from self._conclusions(clause, clause.heads, solutions)
                         if isinstance(condition, Atom) and not isinstance(condition.predicate, str):
-                            done[condition] = as_set(condition.predicate)
+                            done.add(condition)
 
     def _concluding(self, goals: list[Pattern]) -> Iterator[tuple[Statement, str]]:
         groups = _grouped(goals)
@@ -178,6 +180,9 @@ class Fixpoint:
         return all(self._facts.origin(other) in beside for other in self._competing(fact))
 
     def _competing(self, fact: Statement) -> list[Statement]:
+        values = self._facts.possible_values(fact[0], fact[1])
+        if values is not None and (not values or (len(values) == 1 and fact[2] in values)):
+            return []
         if (slot := self._policy.exclusive_slot(fact)) is None:
             return []
         others = self._facts.match((fact[0], fact[1], None))

@@ -6,8 +6,9 @@ store for such joins.
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, TypeVar, cast
 
 from kg.infer.engine.clauses import (
@@ -28,12 +29,11 @@ from kg.infer.engine.clauses import (
 )
 from kg.infer.engine.expressions import OverBudget, compute, facet_name, facet_owner, passes
 from kg.infer.engine.facts import Facts, Pattern
+from kg.infer.engine.rounds import Round
 from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import RDF
 
 Seed = TypeVar("Seed", Statement, Pattern)
-Done = Mapping[Atom, set[Statement]]
-"""For conditions of one Clause, the facts whose solutions have been found already."""
 _FEW, _MANY = 4, 16
 _OUT_OF_TIME = "it ran over `timeout` under [query] in kg.toml"
 
@@ -55,13 +55,19 @@ class Matcher:
             clause.plans[key] = _plan(tuple(each for at, each in enumerate(clause.body) if at != matched), key[0])
         return self._extend(clause.plans[key], binding)
 
-    def using(self, clause: Clause, at: int, changed: list[Statement], done: Done) -> Iterator[Binding]:
-        """Yield the solutions in which a changed fact meets the condition at this place, but perhaps none of `done`."""
+    def using(
+        self, clause: Clause, at: int, changed: list[Statement], round_: Round, done: Collection[Atom]
+    ) -> Iterator[Binding]:
+        """Yield the solutions in which a changed fact meets the condition at this place.
+
+        Those in which a fact of the round meets a condition that is `done` have been found, and may be left out.
+        """
         condition = clause.body[at]
         if isinstance(condition, Walk):
             starts = self._walks_through(condition, changed)
         else:
-            starts = unified(cast(Atom, condition), self._promising(clause, cast(Atom, condition), changed, done))
+            atom = cast(Atom, condition)
+            starts = unified(atom, self._promising(clause, atom, changed, round_, done))
         for binding in starts:
             yield from self.solutions(clause, binding, at)
 
@@ -77,12 +83,14 @@ class Matcher:
         found: set[Term | None] = set(among)
         for other, pattern in others:
             if name in other and pattern[1] is not None:
-                found &= self._met(other, name, found, set())
+                found &= self._met(other, name, found, Round({}), is_done=False)
         return found
 
     def concluding(self, clause: Clause, head: Atom, goals: list[Pattern]) -> Iterator[Binding]:
         """Yield solutions that conclude a goal: one where the goal is a whole statement, and else all."""
-        goals = self._promising(clause, head, goals, {})
+        if not isinstance(value := head[2], str):
+            goals = [goal for goal in goals if goal[2] is None or goal[2] == value]
+        goals = self._promising(clause, head, goals, Round({}), ())
         if len(goals) > 1 and any(isinstance(each, Computed) and each.target == head[0] for each in clause.body):
             # A computed subject leads back to no fact, so each goal would cost as much as all solutions do.
             yield from self.solutions(clause, {})
@@ -94,38 +102,62 @@ class Matcher:
                     if None not in goal:
                         break
 
-    def _promising(self, clause: Clause, atom: Atom, seeds: list[Seed], done: Done) -> list[Seed]:
+    def _promising(
+        self, clause: Clause, atom: Atom, seeds: list[Seed], round_: Round, done: Collection[Atom]
+    ) -> list[Seed]:
         """Drop in bulk the seeds that another condition rules out or has dealt with, which is most of a crawl's."""
         others = [(other, pattern) for other, pattern in clause.patterns if other is not atom]
-        if not all(self._facts.exists(pattern) for _, pattern in others):
+        if not seeds or not all(self._facts.exists(pattern) for _, pattern in others):
             return []
-        if not isinstance(value := atom[2], str):
-            seeds = [seed for seed in seeds if seed[2] is None or seed[2] == value]
-        # A condition that has been dealt with often leaves no seed for the rest, and a look-up by subject is cheaper.
-        for other, pattern in sorted(others, key=lambda each: (each[0] not in done, each[0][0] != atom[0])):
+        # A look-up by subject is the cheapest, and a condition that has been dealt with often leaves no seed.
+        for other, pattern in sorted(others, key=lambda each: (each[0][0] not in atom, each[0] not in done)):
             for here, slot in enumerate(atom):
                 if seeds and isinstance(slot, str) and slot in other and pattern[1] is not None:
-                    values: set[Term | None] = {seed[here] for seed in seeds}
-                    met = self._met(other, slot, values, done.get(other, set()))
-                    if met != values:
+                    values: set[Term | None] = set(map(itemgetter(here), seeds))
+                    met = self._met(other, slot, values, round_, is_done=other in done)
+                    if len(met) < len(values):
                         seeds = [seed for seed in seeds if seed[here] in met] if met else []
         return seeds
 
-    def _met(self, atom: Atom, name: str, values: set[Term | None], done: set[Statement]) -> set[Term | None]:
-        """Return those values of a variable that may meet an Atom, found from whichever side is smaller."""
-        if (rare := self._facts.at_most(_filled(atom, {}), len(values) // _FEW)) is not None:
-            return {None, *(fact[atom.index(name)] for fact in rare if fact not in done)}
+    def _met(self, atom: Atom, name: str, values: set[Any], round_: Round, *, is_done: bool) -> set[Term | None]:
+        """Return those values of a variable that may meet an Atom; if it `is_done`, by a fact of an earlier round."""
+        pattern, place = _filled(atom, {}), atom.index(name)
+        known = round_.met[pattern, place, is_done]
+        if unknown := values.difference(known):
+            done = round_.matching(pattern) if is_done else set()
+            if place == 0:
+                unknown = self._judge_at_hand(pattern, unknown, done, known)
+            known |= self._judge_by_reading(pattern, place, unknown, done) if unknown else {}
+        return set(filter(known.__getitem__, values))
 
-        met = values & {None}
-        place, slots, at_most = atom.index(name), list(_filled(atom, {})), self._facts.at_most
+    def _judge_at_hand(self, pattern: Any, subjects: set[Any], done: set[Any], met: dict[Any, bool]) -> set[Any]:
+        """Note whether each subject that is in memory may meet a pattern, and return the others."""
+        (_, predicate, value), possible_values, left = pattern, self._facts.possible_values, set()
+        for subject in subjects:
+            if (values := possible_values(subject, predicate)) is None:
+                left.add(subject)
+            elif value is not None:
+                met[subject] = value in values and (subject, predicate, value) not in done
+            elif done and len(values) == 1:
+                met[subject] = (subject, predicate, *values) not in done
+            else:
+                met[subject] = bool(values)
+        return left
+
+    def _judge_by_reading(self, pattern: Pattern, place: int, values: set[Any], done: set[Any]) -> dict[Any, bool]:
+        """Tell whether each value may meet a pattern in one place, from whichever side is smaller."""
+        if (rare := self._facts.at_most(pattern, len(values) // _FEW)) is not None:
+            found = {None, *(fact[place] for fact in rare if fact not in done)}
+            return {value: value in found for value in values}
+        met, slots, at_most = {}, list(pattern), self._facts.at_most
         is_whole = bool(done) and slots.count(None) == 1
-        for value in values - met if met else values:
+        for value in values:
             slots[place] = value
-            pattern: Any = tuple(slots)
-            if is_whole and pattern in done:
-                continue
-            if (facts := at_most(pattern, _FEW)) is None or (facts and not (done and done.issuperset(facts))):
-                met.add(value)
+            narrowed: Any = tuple(slots)
+            if is_whole and narrowed in done:
+                met[value] = False
+            else:
+                met[value] = value is None or (facts := at_most(narrowed, _FEW)) is None or not done.issuperset(facts)
         return met
 
     def _extend(self, plan: Plan, binding: Binding) -> Iterator[Binding]:

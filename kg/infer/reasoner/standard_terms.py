@@ -78,7 +78,7 @@ class StandardTerms:
     def reconsidered(self, delta: Delta) -> list[Pattern]:
         """Return what a Delta may newly allow or forbid. A new fact matters only where something is concluded."""
         lapsed = set(self._at_stake(Delta(removed=delta.removed, restated=delta.restated)))
-        new = filter(self._is_concluded, set(self._at_stake(Delta(delta.added))) - lapsed)
+        new = filter(self._is_concluded, set(self._at_stake(delta)) - lapsed)
         return [*lapsed, *new, *misjudged(self._facts, delta.subjects_with(KG.upstream))]
 
     def _at_stake(self, delta: Delta) -> Iterator[Pattern]:
