@@ -11,10 +11,11 @@ from kg.ingest.crawl.groups import record_of
 from kg.ingest.crawl.plan import Plan
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 
-BATCH_FILES = 400
-FIRST_BATCH_FILES = 50
-"""Each batch may be twice the one before. Commits set the pace, so the first should not wait for many files."""
-BATCH_BYTES = 8 << 20
+BATCH_FILES = 1000
+"""A batch takes all the reports that are waiting, up to this many, since RocksDB merges its tables after each load."""
+_AWAITED_FILES = (50, 100, 200, 400)
+"""How many reports each batch waits for. Commits set the pace, so the first should not wait long."""
+BATCH_BYTES = 16 << 20
 BATCH_SECONDS = 2.0
 BATCH_GONE = 1000
 _ROUNDS = 5
@@ -45,7 +46,7 @@ def carry_out(
             batcher.begin()
             for answer in pool.reports():
                 observe(batcher.add(*answer) if answer else None)
-                batcher.flush_if_due()
+                batcher.flush_if_due(is_idle=answer is None)
             batcher.flush()
         outcomes += batcher.outcomes
         unsettled = batcher.unsettled | {at: again for each in batcher.outcomes for at, again in each.unsettled.items()}
@@ -108,8 +109,8 @@ class Batcher:
         self._add_feed_if_read(location)
         return report
 
-    def flush_if_due(self) -> None:
-        most = min(FIRST_BATCH_FILES << len(self.outcomes), BATCH_FILES)
+    def flush_if_due(self, *, is_idle: bool = False) -> None:
+        most = _AWAITED_FILES[: len(self.outcomes) + 1][-1] if is_idle else BATCH_FILES
         if self._count >= most or self._bytes >= BATCH_BYTES or time.monotonic() - self._since >= BATCH_SECONDS:
             self.flush()
 

@@ -77,13 +77,14 @@ class WorkerPool:
         self._scratch.cleanup()
 
     def reports(self) -> Iterator[tuple[FileReport, int] | None]:
-        """Yield each file's report and its size in bytes as they arrive, and `None` now and then while waiting."""
+        """Yield each file's report and its size in bytes as they arrive, and `None` whenever none is waiting."""
         left = self._total
         while left:
+            if self._answers.empty():
+                yield None
             try:
                 answer = self._answers.get(timeout=TICK * 4)
             except queue.Empty:
-                yield None
                 continue
             if isinstance(answer, Exception):
                 raise answer
