@@ -8,6 +8,7 @@ import json
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
+import msgspec
 from pyoxigraph import NamedNode
 
 from kg.index.index import TableIndex
@@ -17,7 +18,7 @@ MAX_POSTINGS = 64
 _EACH = "(SELECT value FROM json_each(?))"
 _SELECTIVE = """SELECT value FROM json_each(?1)
     WHERE NOT EXISTS (SELECT 1 FROM key_postings WHERE token = value LIMIT 1 OFFSET ?2)"""
-_SIDES = ("key_postings", "probe_postings")
+_SIDES = {"key_postings": "key_tokens", "probe_postings": "probe_tokens"}
 
 
 class JoinRow(NamedTuple):
@@ -61,9 +62,9 @@ class JoinIndex(TableIndex[JoinRow]):
                 database.execute_many(delete, [(row[side], row[0]) for row in old])
             database.execute_many("DELETE FROM join_tables WHERE id = ?", [row[:1] for row in old])
             numbers = [database.execute("INSERT INTO join_tables VALUES (?, ?, ?, ?, ?, NULL)", *row) for row in rows]
-            for side, table in enumerate(_SIDES, 3):
-                insert = f"INSERT INTO {table} SELECT value, ? FROM json_each(?)"
-                database.execute_many(insert, [(n, row[side]) for n, row in zip(numbers, rows, strict=True)])
+            for table, tokens in _SIDES.items():  # in order, so that each page is visited once
+                postings = f"SELECT value, t.id FROM join_tables AS t, json_each(t.{tokens}) WHERE t.id IN {_EACH}"
+                database.execute(f"INSERT INTO {table} {postings} ORDER BY 1, 2", _array(numbers))
             selective += database.select(_SELECTIVE, at_stake, MAX_POSTINGS)
             query = f"SELECT DISTINCT entity FROM probe_postings JOIN join_tables USING (id) WHERE token IN {_EACH}"
             affected = {row[0] for row in database.select(query, _array(row[0] for row in selective))}
@@ -94,4 +95,4 @@ class JoinIndex(TableIndex[JoinRow]):
 
 
 def _array(values: Iterable[int] | Iterable[str]) -> str:
-    return json.dumps(sorted(set(values)))
+    return msgspec.json.encode(sorted(set(values))).decode()
