@@ -87,9 +87,9 @@ class ScratchStore:
 
 def canonical(value: Term) -> Term:
     """Return a term as Oxigraph will give it back: it turns "01" into "1" and `xsd:int` into `xsd:integer`."""
-    if isinstance(value, NamedNode) or (datatype := value.datatype) == XSD.string or value.language:
+    if isinstance(value, NamedNode) or (datatype := value.datatype) == XSD.string:
         return value
-    if (plain := _AS_STORED.get(datatype)) and plain.fullmatch(value.value):
+    if ((plain := _AS_STORED.get(datatype)) and plain.fullmatch(value.value)) or value.language:
         return value
     return _stored_form(value)
 

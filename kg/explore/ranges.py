@@ -28,7 +28,7 @@ def creation_time(view: GraphView, node: NamedNode, facts: Description) -> int |
     times = [*facts.get(DCT.created, ()), *facts.get(DCT.modified, ())]
     for version in view.subjects(PROV.specializationOf, node):
         times += [*view.values(version, DCT.modified), *view.values(version, PROV.generatedAtTime)]
-    dated = (time.value for time in times if isinstance(time, Literal) and time.datatype in _DATED)
+    dated = {time.value for time in times if isinstance(time, Literal) and time.datatype in _DATED}
     # A date may have a zone, which only a time can be parsed with.
     spans = (period(text if "T" in text else f"{text[:10]}T00:00{text[10:]}") for text in dated)
     return min((span[0] for span in spans if span), default=None)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 from pyoxigraph import NamedNode
 
@@ -46,7 +47,7 @@ class Delta:
         return _having(self.by_predicate, predicates)
 
     def subjects_with(self, *predicates: NamedNode) -> set[NamedNode]:
-        return {statement[0] for statement in self.changed_with(*predicates)}
+        return set(map(itemgetter(0), self.changed_with(*predicates)))
 
 
 def combined(deltas: Iterable[Delta]) -> Delta:

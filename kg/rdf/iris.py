@@ -97,13 +97,18 @@ def link_target(node: NamedNode) -> NamedNode | None:
     """Return the far end, if the node is one that `link` names."""
     if "&target=" not in node.value or not (found := _LINK.search(node.value)):
         return None
+    return _unquoted(found[1])
+
+
+@lru_cache(4096)
+def _unquoted(name: str) -> NamedNode | None:
     try:
-        return NamedNode(unquote(found[1]))
+        return NamedNode(unquote(name))
     except ValueError:
         return None
 
 
-@lru_cache(1 << 14)
+@lru_cache(1 << 15)
 def owner_of(node: NamedNode) -> NamedNode:
     """Return the Dataset or Data Unit of a column, Object, Schema, Facet or link. Any other node owns itself."""
     return NamedNode(_OWN_FRAGMENT.sub("", node.value)) if "#" in node.value else node

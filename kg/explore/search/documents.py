@@ -53,6 +53,7 @@ _TEXTS = {
     "process": (KG.sql, KG.expression, KG.command, KG.sourceCode, KG.codeLocation, KG.status, KG.errorMessage),
 }
 _FIELD_OF = {predicate: field for field, predicates in _TEXTS.items() for predicate in predicates}
+_NOTES = frozenset((*_FIELD_OF, KG.term, KG.domain))
 _FREQUENT = msgspec.json.Decoder(list[tuple[Any, Any]])
 _LETTER = re.compile(r"[^\W\d_]{2}")
 _BOUNDARY = re.compile("[/#]")
@@ -287,7 +288,8 @@ class _EntryBuilder:
             self._passages.append(Passage("column", name, name, _indexed_name(name)))
             self._keys["column"].add(name.lower())
             self._keys["whole"].add(_whole_name(name) or name.strip())
-        self._annotate(facts, name)
+        if not _NOTES.isdisjoint(facts):
+            self._annotate(facts, name)
         for facet in map(self.describe, sorted(facts.nodes(KG.facet), key=str)) if KG.facet in facts else ():
             for key in sorted(facet.texts(KG.key)):
                 self._add_facet(key, facet.texts(KG.value), name)

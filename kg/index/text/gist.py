@@ -1,6 +1,7 @@
 """Says in a few words what an entity is about, for a model to read. It never holds a value or a document's text."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Protocol
 
@@ -38,6 +39,7 @@ def key_of(gist: str) -> int:
     return int.from_bytes(blake2b(gist.encode(), digest_size=8).digest(), signed=True)
 
 
+@lru_cache(maxsize=1 << 14)
 def _spoken(name: str) -> str:
     """Write a name as words. Years and serial numbers mean little to a model, and are left to search by words."""
     return " ".join([word for word in words_of(name) if len(word) < 3 or not word.isdigit()])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, partial
+from operator import itemgetter
 
 from pyoxigraph import NamedNode
 
@@ -22,7 +23,7 @@ _LINKS = frozenset((*BETWEEN_DATA, *TO_DATA))
 
 def name_feeds(view: GraphView, change: Change) -> None:
     """Put feeds in the place of their parts in the lineage that a Change pushes."""
-    if not any(origin is Origin.PUSHED and statement[1] in _LINKS for origin, statement in change.add):
+    if Origin.PUSHED not in map(itemgetter(0), change.add) or _LINKS.isdisjoint(c.statement[1] for c in change.add):
         return
     meant, claims = cache(partial(_meant_by, view)), list[Claim]()
     for claim in change.add:

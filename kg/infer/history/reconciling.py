@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from operator import itemgetter
 
 from pyoxigraph import NamedNode
 
@@ -64,7 +65,7 @@ def add_history(tx: Transaction, change: Change, settings: Callable[[], Settings
         return
     before = GraphView(tx.stored)
     runs, rated, versions = set(), set(), defaultdict(list)
-    said = [statement for _, statement in change.add if statement[1] in _HISTORY]
+    said = [statement for statement in map(itemgetter(1), change.add) if statement[1] in _HISTORY]
     placed = {subject for subject, predicate, _ in said if predicate in _OF_FEEDS}
     for subject, predicate, value in (*said, *(statement for _, statement in change.remove)):
         if predicate in _RUN_FACTS:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable
 from pyoxigraph import Literal, NamedNode
 
 from kg.backend.reading import canonical
-from kg.model.change import Change, Claim, Event, Origin
+from kg.model.change import Change, Event, Origin
 from kg.model.graphs import DEFAULT_CATALOG
 from kg.rdf import iris
-from kg.rdf.terms import Term
+from kg.rdf.terms import Statement, Term
 from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.store.graph.log_entry import UNANNOUNCED
 from kg.store.graph.view import Description, GraphView
@@ -16,6 +16,7 @@ from kg.store.graph.view import Description, GraphView
 Fact = tuple[NamedNode, Term | str | int | None]
 """A property and its value. Text and numbers become literals, and `None` says nothing."""
 _EXTRACTED = Origin.EXTRACTED
+_TERMS = (NamedNode, Literal)
 _HISTORY = frozenset((KG.foldedInto, KG.renamedFrom, KG.copies))
 """No later reading shows these, so they stay unless they are restated by name."""
 
@@ -32,7 +33,8 @@ class ChangeBuilder:
         """The Objects whose bytes were read once more."""
         self._resolver = view.catalogs()
         self._named: set[NamedNode] = set()
-        self._cleared: set[NamedNode] = set()
+        self._blank: set[NamedNode] = set()
+        """The nodes that are new to the store, or that this Change has cleared."""
         self._quiet = 0
 
     @property
@@ -41,19 +43,22 @@ class ChangeBuilder:
         return len(self.change.add) + len(self.change.remove) - self._quiet
 
     def extracted(self, node: NamedNode) -> Description:
-        return Description(list) if node in self._cleared else self.view.describe(node, Origin.EXTRACTED)
+        if node in self._blank or not self.view.has(node):
+            self._blank.add(node)
+            return Description(list)
+        return self.view.describe(node, _EXTRACTED)
 
     def restate(self, node: NamedNode, facts: Iterable[Fact], only: Collection[NamedNode] | None = None) -> None:
         """Make these the node's extracted facts: all of them, or those of the properties in `only`."""
-        wanted = {(p, Literal(v) if isinstance(v, (str, int)) else v) for p, v in facts if v is not None}
-        stored = self.extracted(node).items()
-        had = {(p, v) for p, values in stored if (p not in _HISTORY if only is None else p in only) for v in values}
+        wanted = {(node, p, v if isinstance(v, _TERMS) else Literal(v)) for p, v in facts if v is not None}
+        had: set[Statement] = set()
+        for predicate, values in self.extracted(node).items():
+            if predicate not in _HISTORY if only is None else predicate in only:
+                had.update((node, predicate, value) for value in values)
         if had:
-            wanted = {fact if fact in had else (fact[0], canonical(fact[1])) for fact in wanted}
-            self.change.remove += [Claim(_EXTRACTED, (node, p, v)) for p, v in had - wanted]
-            self._quiet += sum(predicate in UNANNOUNCED for predicate, _ in had ^ wanted)
-            wanted -= had
-        self.change.add += [Claim(_EXTRACTED, (node, p, v)) for p, v in wanted]
+            wanted = {fact if fact in had else (node, fact[1], canonical(fact[2])) for fact in wanted}
+            self._quiet += sum(predicate in UNANNOUNCED for _, predicate, _ in had ^ wanted)
+        self.change.replace(_EXTRACTED, had, wanted)
 
     def erase(self, node: NamedNode) -> None:
         self.restate(node, ())
@@ -61,7 +66,7 @@ class ChangeBuilder:
     def clear(self, node: NamedNode) -> None:
         """Erase a node wholly, so that this same Change may describe it as something else."""
         self.restate(node, (), only=self.extracted(node).keys())
-        self._cleared.add(node)
+        self._blank.add(node)
 
     def named(self, kind: NamedNode, word: str, name: str | None) -> NamedNode | None:
         """Return the node of an Area, Project or the like, and describe it the first time that it is needed."""

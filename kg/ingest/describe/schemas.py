@@ -1,7 +1,8 @@
 """Describes a Dataset's lasting columns, and the frozen copies that its superseded versions keep."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cache
 from typing import cast
 
 import msgspec
@@ -21,7 +22,7 @@ def describe_columns(builder: ChangeBuilder, dataset: NamedNode, table: Table | 
     """Make the table's columns the Dataset's, and return them."""
     columns = {iris.column(dataset, column.name): column for column in table.columns} if table else {}
     for position, (node, column) in enumerate(columns.items(), 1):
-        builder.restate(node, [*_column_facts(column, position), *_documented(builder, node, column)])
+        builder.restate(node, _column_facts(column, position) + _documented(builder, node, column))
     for node in builder.extracted(dataset).nodes(KG.column):
         if node not in columns:
             builder.erase(node)
@@ -113,7 +114,7 @@ def freeze_shared(builder: ChangeBuilder, dataset: NamedNode, version: NamedNode
     holder = iris.version(dataset, "schema-" + hashlib.sha256(msgspec.json.encode((columns, empty))).hexdigest()[:12])
     schema, copies = iris.within(holder, "schema", "all"), [iris.column(holder, name) for name, _ in columns]
     for position, (copy, (name, datatype)) in enumerate(zip(copies, columns, strict=True), 1):
-        facts: list[Fact] = [(RDFS.label, name), (KG.position, position), (KG.datatype, NamedNode(XSD.IRI + datatype))]
+        facts: list[Fact] = [(RDFS.label, name), (KG.position, position), (KG.datatype, _datatype_node(datatype))]
         builder.restate(copy, [(RDF.type, KG.Attribute), *facts, (KG.distinctCount, 0 if name in empty else None)])
     for own in _schemas(builder, version):
         builder.erase(own)
@@ -155,22 +156,29 @@ def _documented(builder: ChangeBuilder, node: NamedNode, column: Column) -> list
     return [(link, value) for link in (DCT.description, KG.describedIn) for value in facts[link]]
 
 
-def _column_facts(column: Column, position: int) -> Iterator[Fact]:
-    datatype = NamedNode(XSD.IRI + column.datatype)
-    yield RDF.type, KG.Attribute
-    yield RDFS.label, column.name
-    yield KG.position, position
-    yield KG.datatype, datatype
-    if column.primary_key:
-        yield KG.primaryKey, Literal(True)
-    yield from ((KG.references, iris.column(NamedNode(table), key)) for table, key in column.references)
-    yield from ((KG.keyNumber, number) for number in column.key_numbers)
-    if column.unit or column.description or column.dimensions:
-        yield from ((KG.unit, column.unit), (DCT.description, column.description), (KG.dimensions, column.dimensions))
-    yield KG.nullCount, column.nulls
-    yield KG.distinctCount, column.distinct
-    for predicate, bound in ((KG.minimum, column.minimum), (KG.maximum, column.maximum)):
-        if bound is not None:
-            yield predicate, Literal(bound, datatype=datatype)
+def _column_facts(column: Column, position: int) -> list[Fact]:
+    datatype = _datatype_node(column.datatype)
+    facts: list[Fact] = [
+        (RDF.type, KG.Attribute),
+        (RDFS.label, column.name),
+        (KG.position, position),
+        (KG.datatype, datatype),
+        (KG.nullCount, column.nulls),
+        (KG.distinctCount, column.distinct),
+        (KG.minimum, None if column.minimum is None else Literal(column.minimum, datatype=datatype)),
+        (KG.maximum, None if column.maximum is None else Literal(column.maximum, datatype=datatype)),
+    ]
     if column.frequent:
-        yield KG.frequentValues, msgspec.json.encode(column.frequent).decode()
+        facts.append((KG.frequentValues, msgspec.json.encode(column.frequent).decode()))
+    if column.primary_key or column.references or column.key_numbers:
+        facts += [(KG.primaryKey, Literal(True))] if column.primary_key else []
+        facts += [(KG.references, iris.column(NamedNode(table), key)) for table, key in column.references]
+        facts += [(KG.keyNumber, number) for number in column.key_numbers]
+    if column.unit or column.description or column.dimensions:
+        facts += [(KG.unit, column.unit), (DCT.description, column.description), (KG.dimensions, column.dimensions)]
+    return facts
+
+
+@cache
+def _datatype_node(datatype: str) -> NamedNode:
+    return NamedNode(XSD.IRI + datatype)

@@ -36,6 +36,7 @@ _ANCHORED = WORK | {KG.Object, NamedNode(RDF.IRI + "Statement")}
 _ANCHOR = NamedNode("urn:kg:system:anchor")
 _LOCATION = re.compile(r"(?!https?:)[^/]+://|urn:openlineage:")
 _RUNS_ASKED = 20
+_DEFAULT_GRAPHS = {origin: graph(origin, DEFAULT_CATALOG) for origin in Origin}
 AUDIENCE = NamedNode("urn:kg:system:audience")
 NOBODY = "~"
 """The key of no Catalog, and the start of every key that stands for several."""
@@ -248,7 +249,7 @@ class CatalogResolver:
 
     def graph_for(self, origin: Origin, statement: Statement) -> NamedNode:
         if not self.has_catalogs:
-            return graph(origin, DEFAULT_CATALOG)
+            return _DEFAULT_GRAPHS[origin]
         subject, predicate, target = statement
         if names_shared(statement):
             return graph(origin, self._audience(subject))

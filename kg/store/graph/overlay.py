@@ -31,13 +31,13 @@ class Overlay(CachedSource):
         added, stored = self._both(subject, predicate, value, graph)
         return chain(starmap(Quad, added), stored) if added else iter(stored)
 
-    def rows(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterable[Row]:
+    def rows(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterable[Any]:
         if graph is None and (new := self._new.get(subject)) is not None:
             return rows_in(subject, new, predicate, value)
         added, stored = self._both(subject, predicate, value, graph)
         if not stored or not added:
-            return added or cast(Iterable[Row], stored)
-        return chain(added, cast(Iterable[Row], stored))
+            return added or stored
+        return chain(added, stored)
 
     def values(self, subject: NamedNode) -> Properties | None:
         if (new := self._new.get(subject)) is not None:
@@ -79,8 +79,8 @@ class Overlay(CachedSource):
 
     def _both(self, subject: Any, predicate: Any, value: Any, graph: Any) -> tuple[Iterable[Row], Iterable[Quad]]:
         if self._written and not self._is_at_hand(subject, value, graph):
-            return [], self._written.found(subject, predicate, value, graph)
-        stored = self.stored.found(subject, predicate, value, graph)
+            return [], self._written.rows(subject, predicate, value, graph)
+        stored = self.stored.rows(subject, predicate, value, graph)
         if stored and self.removed and (subject is None or subject in self._thinned):
             kept = filterfalse(self.removed.__contains__, stored)
             stored = list(kept) if isinstance(stored, list) else kept

@@ -28,21 +28,22 @@ class PendingQuads:
         """By the one property that they cover, or `None` for all, and then by the place in a quad of their keys."""
 
     def add(self, rows: Iterable[Row]) -> None:
-        indexes, last_subject, last_graph = self._indexes, None, None
-        for subject, predicate, value, graph in rows:
+        subjects, by_predicate, indexes = self.subjects, self._by_predicate, self._indexes
+        last_subject = last_graph = None
+        for row in rows:
+            subject, predicate, value, graph = row
             if subject is not last_subject:
-                properties, last_subject = self.subjects.setdefault(subject, {}), subject
+                properties, last_subject = subjects.setdefault(subject, {}), subject
             if graph is not last_graph:
                 alone, last_graph, self.graph_names[graph] = (graph,), graph, None
-            if type(value) is Literal:
-                value = canonical(value)
-            if (values := properties.get(predicate)) is None:
-                values = properties[predicate] = {value: alone}
-                self._by_predicate[predicate].append((subject, values))
+            if type(value) is Literal and (stored := canonical(value)) is not value:
+                row = subject, predicate, (value := stored), graph
+            if (values := properties.setdefault(predicate, new := {value: alone})) is new:
+                by_predicate[predicate].append((subject, values))
             elif graph not in (graphs := values.get(value, ())):
                 values[value] = (*graphs, graph)
             if indexes and (predicate in indexes or None in indexes):
-                for entries in self._entries(row := (subject, predicate, value, graph)):
+                for entries in self._entries(row):
                     entries[row] = None
 
     def remove(self, subject: NamedNode, predicate: NamedNode, value: Term, graph: NamedNode) -> bool:

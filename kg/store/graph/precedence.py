@@ -7,10 +7,10 @@ way to any other claim of the same statement, and the rules derive it again when
 A node's links to Facets with the same key compete in the same way, except that a rule's Facet stands beside the rest.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 
 from pyoxigraph import Literal, NamedNode, Quad
 
@@ -21,10 +21,13 @@ from kg.model.graphs import claim_in, origin_in, outranked
 from kg.rdf.ontology import ontology
 from kg.rdf.terms import Row, Statement, rows_of, statement_in
 from kg.rdf.vocabulary import DCT, KG, RDFS, SCHEMA
-from kg.store.graph.read_cache import CachedSource
+from kg.store.graph.read_cache import CachedSource, Properties
 
 GraphFor = Callable[[Origin, Statement], NamedNode]
+_Claims = dict[Origin, list[Statement]]
+"""What each origin claims of one subject."""
 
+_NOTHING: _Claims = {}
 _RANK = {origin: rank for rank, origin in enumerate(Origin)}
 
 
@@ -52,11 +55,8 @@ def slot_of(statement: Statement) -> tuple[NamedNode, str | None] | None:
 def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[list[Row], list[Quad], Delta]:
     """Return what to insert and delete for a Change's claims and quads, and what that changes for readers."""
     uncontested, edit, delta = list[Row](), Edit(), Delta()
-    by_subject: dict[NamedNode, tuple[list[Claim], list[Claim]]] = defaultdict(lambda: ([], []))
-    for claim in change.add:
-        by_subject[claim.statement[0]][0].append(claim)
-    for claim in change.remove:
-        by_subject[claim.statement[0]][1].append(claim)
+    additions, removals = _by_subject(change.add), _by_subject(change.remove)
+    held_of = source.values if isinstance(source, CachedSource) else lambda _: None
 
     @cache
     def new_keys() -> dict[NamedNode, str]:
@@ -69,16 +69,16 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[li
             return predicate, new_keys().get(value) or min(stored, default=value)
         return slot_of(claim.statement) or (predicate, value)
 
-    for subject, (add, remove) in by_subject.items():
-        held = source.values(subject) if isinstance(source, CachedSource) else None
+    for subject in additions | removals:
+        add, remove, held = additions.get(subject, _NOTHING), removals.get(subject, _NOTHING), held_of(subject)
         is_new = not (exists(source, subject) if held is None else held)
         if not add and held and (gone := _uncontested_removals(source, subject, _canonical(remove))) is not None:
             edit.delete += gone.values()
             delta.removed += gone
-        elif len({origin for origin, _ in add}) > 1 or not (is_new or (not remove and _is_vacant(source, add))):
+        elif len(add) > 1 or not (is_new or (not remove and _is_vacant(source, held, *add.values()))):
             _resolve_conflicts(source, graph_for, slot, subject, _canonical(add), _canonical(remove), edit, delta)
         elif add:
-            origin, made = add[0].origin, [statement for _, statement in add]
+            [(origin, made)] = add.items()
             if not is_new:
                 made = list(dict.fromkeys([(subject, predicate, canonical(value)) for _, predicate, value in made]))
             uncontested += [(subject, each[1], each[2], graph_for(origin, each)) for each in made]
@@ -86,6 +86,18 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[li
     if change.add_quads or change.remove_quads:
         _edit_named_graphs(source, change, edit, delta)
     return uncontested + rows_of(edit.insert), edit.delete, delta
+
+
+def _by_subject(claims: list[Claim]) -> dict[NamedNode, _Claims]:
+    """Group claims. Those about one subject mostly come in a row, and are then taken at once."""
+    groups: dict[NamedNode, _Claims] = {}
+    for origin, of_origin in groupby(claims, itemgetter(0)):
+        for subject, statements in groupby(map(itemgetter(1), of_origin), itemgetter(0)):
+            if (known := groups.get(subject)) is None:
+                groups[subject] = {origin: list(statements)}
+            else:
+                known.setdefault(origin, []).extend(statements)
+    return groups
 
 
 def _uncontested_removals(source: QuadSource, subject: NamedNode, claims: set[Claim]) -> dict[Statement, Quad] | None:
@@ -103,15 +115,16 @@ def _uncontested_removals(source: QuadSource, subject: NamedNode, claims: set[Cl
     return gone
 
 
-def _is_vacant(source: QuadSource, claims: list[Claim]) -> bool:
-    """Tell whether none of some claims about one subject meets a stored one, visible or outranked."""
-    subject, single = claims[0].statement[0], _contested()
-    held = source.values(subject) if isinstance(source, CachedSource) else None
+def _is_vacant(source: QuadSource, held: Properties | None, statements: list[Statement]) -> bool:
+    """Tell whether none of some statements about one subject meets a stored claim, visible or outranked."""
+    subject, single = statements[0][0], _contested()
     if held and KG.outranked not in held:
-        met = [(p, value) for _, (_, p, value) in claims if p in held]
-        if not any(p in single or canonical(value) in held[p] for p, value in met):
+        for _, predicate, value in statements:
+            if predicate in held and (predicate in single or canonical(value) in held[predicate]):
+                break
+        else:
             return True
-    patterns = {(KG.outranked, None), *((p, None if p in single else value) for _, (_, p, value) in claims)}
+    patterns = {(KG.outranked, None), *((p, None if p in single else value) for _, p, value in statements)}
     return not any(exists(source, subject, *pattern) for pattern in patterns)
 
 
@@ -175,8 +188,8 @@ def _resolve_conflicts(
     delta.restated += [statement for statement, origin in after.items() if before.get(statement, origin) != origin]
 
 
-def _canonical(claims: list[Claim]) -> set[Claim]:
-    return {Claim(origin, (subject, predicate, canonical(value))) for origin, (subject, predicate, value) in claims}
+def _canonical(claims: _Claims) -> set[Claim]:
+    return {Claim(origin, (s, p, canonical(value))) for origin, some in claims.items() for s, p, value in some}
 
 
 def _quads(graph_for: GraphFor, competing: list[Claim]) -> Iterator[Quad]:

@@ -8,7 +8,7 @@ from typing import Any, cast
 from pyoxigraph import NamedNode, Quad
 
 from kg.backend.reading import QuadSource, canonical
-from kg.rdf.terms import Row, Term
+from kg.rdf.terms import Term
 
 Properties = Mapping[NamedNode, Collection[Term]]
 _MOST_QUADS = 64
@@ -24,9 +24,9 @@ class CachedSource(QuadSource, ABC):
     def values(self, subject: NamedNode) -> Properties | None:
         """Return the values of each property of a subject, if it is at hand. They must not be changed or kept."""
 
-    def rows(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterable[Row]:
-        """Match, for a reader that only unpacks what it finds."""
-        return cast(Iterable[Row], self.match(subject, predicate, value, graph))
+    @abstractmethod
+    def rows(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterable[Any]:
+        """Match, for a reader that only unpacks what it finds. What comes as a list must not be changed."""
 
 
 class _Subject:
@@ -70,10 +70,9 @@ class ReadCache(CachedSource):
         """The quads that lead to a node, or `None` if they are many."""
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
-        return iter(self.found(subject, predicate, value, graph))
+        return iter(self.rows(subject, predicate, value, graph))
 
-    def found(self, subject: Any, predicate: Any, value: Any, graph: Any) -> Iterable[Quad]:
-        """Match. What is at hand comes as a list, which must not be changed."""
+    def rows(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterable[Quad]:
         if held := self._subjects.get(subject):
             quads = held.quads if predicate is None or held is _ABSENT else held.groups().get(predicate, [])
             if quads and value is not None:

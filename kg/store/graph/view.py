@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar, cast
 
@@ -39,7 +40,7 @@ class Description(defaultdict[NamedNode, list[Term]]):
         return values[0].value if (values := self.get(predicate)) else None
 
     def texts(self, predicate: NamedNode) -> list[str]:
-        return sorted(value.value for value in self[predicate])
+        return sorted([value.value for value in values]) if (values := self.get(predicate)) else []
 
     def integer(self, predicate: NamedNode) -> int | None:
         return integer(self.text(predicate))
@@ -69,7 +70,9 @@ class GraphView:
         self._sparql = sparql
         self.held = source.values if graphs is None and isinstance(source, CachedSource) else lambda _: None
         """Gives the values of each property of a subject, if it is in memory. They must not be changed or kept."""
-        self._rows: Callable[..., Any] = source.rows if isinstance(source, CachedSource) else source.match
+        rows: Callable[..., Any] = source.rows if isinstance(source, CachedSource) else source.match
+        self.rows: Callable[..., Iterable[Row]] = rows if graphs is None else partial(_rows_in, self._allowed, rows)
+        """Matches a subject, a property and a value, for a reader that only unpacks what it finds."""
 
     def cached(self, cache: ReadCache | None = None) -> "GraphView":
         """Return a view for one task, which reads no subject twice."""
@@ -105,13 +108,6 @@ class GraphView:
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
         found, allowed = self._source.match(subject, predicate, value, graph), self._allowed
         return found if allowed is None else (quad for quad in found if quad.graph_name in allowed)
-
-    def rows(self, subject: Any, predicate: Any = None, value: Any = None) -> Iterable[Row]:
-        """Match, for a reader that only unpacks what it finds."""
-        found: Iterable[Row] = self._rows(subject, predicate, value)
-        if (allowed := self._allowed) is None:
-            return found
-        return ((s, p, o, graph) for s, p, o, graph in found if graph in allowed)
 
     def graph_names(self) -> list[NamedNode]:
         return self._source.graph_names() if self.graphs is None else self.graphs
@@ -194,7 +190,7 @@ class GraphView:
     def claims(self, subject: NamedNode, *predicates: NamedNode) -> list[Claim]:
         """Return what each origin claims of a node, visible or outranked: by some properties, or by all."""
         if not predicates:
-            return [claim for row in self.rows(subject) if (claim := claim_in(row))]
+            return list(filter(None, map(claim_in, self.rows(subject))))
         held, claims = self.held(subject), []
         for predicate in (*predicates, KG.outranked):
             if held is None or predicate in held:
@@ -203,7 +199,8 @@ class GraphView:
         return claims
 
     def claimed(self, origin: Origin, subject: NamedNode, *predicates: NamedNode) -> list[Statement]:
-        return [statement for its, statement in self.claims(subject, *predicates) if its is origin]
+        claims = self.claims(subject, *predicates)
+        return [claim.statement for claim in claims if claim.origin is origin] if claims else []
 
     def graph_contents(self, name: Graph, limit: int | None = None) -> list[Quad]:
         """Return the quads of a graph. Those of the default graph are what was pushed."""
@@ -223,6 +220,10 @@ class GraphView:
 
     def select(self, query: str, **values: Term | Iterable[Term]) -> list[QuerySolution]:
         return cast(list[QuerySolution], list(self.query(query, **values)))
+
+
+def _rows_in(graphs: Any, rows: Callable[..., Iterable[Row]], *pattern: Any) -> Iterable[Row]:
+    return ((s, p, o, graph) for s, p, o, graph in rows(*pattern) if graph in graphs)
 
 
 class ReadableGraphsCache:
