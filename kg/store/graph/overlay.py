@@ -45,7 +45,7 @@ class Overlay(CachedSource):
         if (stored := self.stored.values(subject)) is None:
             return self._written.values(subject) if self._written else None
         if not stored:
-            new = self._new[subject] = self.added.subjects.setdefault(subject, {})
+            new = self._new[subject] = self.added.subjects[subject]
             return new
         if subject not in self.added.subjects and subject not in self._thinned:
             return stored

@@ -9,53 +9,73 @@ from pyoxigraph import Literal, NamedNode
 from kg.backend.reading import canonical
 from kg.rdf.terms import Row, Term
 
-_Values = dict[Term, tuple[NamedNode, ...]]
-"""The values of one property of one subject, each with the graphs that hold it."""
-PendingProperties = dict[NamedNode, _Values]
+_Graphs = dict[Term, tuple[NamedNode, ...]]
+"""The graphs that hold each value of one property of one subject."""
 _Index = dict[Term, dict[Row, None]]
 _VALUE, _GRAPH = 2, 3
 _FEW = 16
+
+
+class PendingProperties(dict[NamedNode, tuple[Term] | _Graphs]):
+    """The values of each property of one subject.
+
+    Most properties have one value, in the subject's first graph. A tuple holds that in a fifth of the memory.
+    """
+
+    __slots__ = ("graph",)
+    graph: NamedNode
+
+    def graphs(self, predicate: NamedNode) -> _Graphs:
+        values = self.get(predicate, {})
+        return {values[0]: (self.graph,)} if isinstance(values, tuple) else values
 
 
 class PendingQuads:
     """Spells literals as the store will. An index by value or by graph is made when it is first asked for."""
 
     def __init__(self) -> None:
-        self.subjects: dict[NamedNode, PendingProperties] = {}
+        self.subjects: dict[NamedNode, PendingProperties] = defaultdict(PendingProperties)
         self.graph_names: dict[NamedNode, None] = {}
-        self._by_predicate: dict[NamedNode, list[tuple[NamedNode, _Values]]] = defaultdict(list)
+        self._by_predicate: dict[NamedNode, list[NamedNode]] = defaultdict(list)
+        """The subjects that have had each property."""
         self._indexes: dict[NamedNode | None, dict[int, _Index]] = {}
         """By the one property that they cover, or `None` for all, and then by the place in a quad of their keys."""
 
     def add(self, rows: Iterable[Row]) -> None:
-        subjects, by_predicate, indexes = self.subjects, self._by_predicate, self._indexes
+        by_predicate, indexes = self._by_predicate, self._indexes
         last_subject = last_graph = None
         for row in rows:
             subject, predicate, value, graph = row
-            if subject is not last_subject:
-                properties, last_subject = subjects.setdefault(subject, {}), subject
-            if graph is not last_graph:
-                alone, last_graph, self.graph_names[graph] = (graph,), graph, None
+            if subject is not last_subject or graph is not last_graph:
+                if not (properties := self.subjects[subject]):
+                    properties.graph = graph
+                last_subject, last_graph, self.graph_names[graph] = subject, graph, None
+                alone, is_first_graph = (graph,), graph == properties.graph
             if type(value) is Literal and (stored := canonical(value)) is not value:
                 row = subject, predicate, (value := stored), graph
-            if (values := properties.setdefault(predicate, new := {value: alone})) is new:
-                by_predicate[predicate].append((subject, values))
-            elif graph not in (graphs := values.get(value, ())):
-                values[value] = (*graphs, graph)
+            if predicate not in properties:
+                properties[predicate] = (value,) if is_first_graph else {value: alone}
+                by_predicate[predicate].append(subject)
+            else:
+                values = properties[predicate] = properties.graphs(predicate)
+                if graph not in (graphs := values.setdefault(value, alone)):
+                    values[value] = (*graphs, graph)
             if indexes and (predicate in indexes or None in indexes):
                 for entries in self._entries(row):
                     entries[row] = None
 
     def remove(self, subject: NamedNode, predicate: NamedNode, value: Term, graph: NamedNode) -> bool:
         """Take a quad out, and tell whether it was there."""
-        values = self.subjects.get(subject, {}).get(predicate)
-        if values is None or graph not in values.get(value := canonical(value), ()):
+        if not (properties := self.subjects.get(subject)):
+            return False
+        values = properties.graphs(predicate)
+        if graph not in values.get(value := canonical(value), ()):
             return False
         values[value] = tuple(each for each in values[value] if each != graph)
         if not values[value]:
             del values[value]
         if not values:
-            del self.subjects[subject][predicate]
+            del properties[predicate]
         for entries in self._entries(row := (subject, predicate, value, graph)):
             del entries[row]
         return True
@@ -77,22 +97,28 @@ class PendingQuads:
     def n_quads(self) -> bytes:
         """Write all, with each subject's quads together, as they load fastest."""
         names = {name: str(name) for name in (*self._by_predicate, *self.graph_names)}
-        return "".join(
-            [
-                f"{start} {names[predicate]} {value!s} {names[graph]} .\n"
-                for start, properties in zip(map(str, self.subjects), self.subjects.values(), strict=True)
-                for predicate, values in properties.items()
-                for value, graphs in values.items()
-                for graph in graphs
-            ]
-        ).encode()
-
-    def _all(self, predicate: NamedNode | None) -> Iterator[Row]:
-        for each in self._by_predicate if predicate is None else [predicate]:
-            for subject, values in self._by_predicate.get(each, ()):
+        lines = []
+        for subject, properties in self.subjects.items():
+            start, end = str(subject), properties and names[properties.graph]
+            for predicate, values in properties.items():
+                if isinstance(values, tuple):
+                    lines.append(f"{start} {names[predicate]} {values[0]!s} {end} .\n")
+                    continue
                 for value, graphs in values.items():
                     for graph in graphs:
-                        yield subject, each, value, graph
+                        lines.append(f"{start} {names[predicate]} {value!s} {names[graph]} .\n")
+        return "".join(lines).encode()
+
+    def _all(self, predicate: NamedNode | None) -> Iterator[Row]:
+        if predicate is None:
+            for subject, properties in self.subjects.items():
+                yield from _all_rows(subject, properties)
+            return
+        seen = set()
+        for subject in self._by_predicate.get(predicate, ()):
+            if subject not in seen:
+                seen.add(subject)
+                yield from rows_in(subject, self.subjects[subject], predicate, None)
 
     def _index(self, predicate: NamedNode | None, place: int) -> _Index:
         indexes = self._indexes.setdefault(predicate, {})
@@ -116,12 +142,24 @@ def rows_in(subject: NamedNode, properties: PendingProperties | None, predicate:
         value = canonical(value)
     if predicate is None:
         if value is not None:
-            return [(subject, p, value, graph) for p, values in properties.items() for graph in values.get(value, ())]
-        return ((subject, p, o, g) for p, values in properties.items() for o, graphs in values.items() for g in graphs)
+            return [row for each in properties for row in rows_in(subject, properties, each, value)]
+        return _all_rows(subject, properties)
     if (values := properties.get(predicate)) is None:
         return []
+    if isinstance(values, tuple):
+        return [(subject, predicate, values[0], properties.graph)] if value is None or value in values else []
     if value is not None:
         return [(subject, predicate, value, graph) for graph in values.get(value, ())]
     if len(values) <= _FEW:
         return [(subject, predicate, each, graph) for each, graphs in values.items() for graph in graphs]
     return ((subject, predicate, each, graph) for each, graphs in values.items() for graph in graphs)
+
+
+def _all_rows(subject: NamedNode, properties: PendingProperties) -> Iterator[Row]:
+    for predicate, values in properties.items():
+        if isinstance(values, tuple):
+            yield subject, predicate, values[0], properties.graph
+            continue
+        for value, graphs in values.items():
+            for graph in graphs:
+                yield subject, predicate, value, graph

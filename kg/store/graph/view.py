@@ -68,7 +68,9 @@ class GraphView:
         self._source = source
         self._allowed = None if graphs is None else frozenset(graphs)
         self._sparql = sparql
-        self.held = source.values if graphs is None and isinstance(source, CachedSource) else lambda _: None
+        self.held: Callable[[Any], Properties | None] = (
+            source.values if graphs is None and isinstance(source, CachedSource) else lambda _: None
+        )
         """Gives the values of each property of a subject, if it is in memory. They must not be changed or kept."""
         rows: Callable[..., Any] = source.rows if isinstance(source, CachedSource) else source.match
         self.rows: Callable[..., Iterable[Row]] = rows if graphs is None else partial(_rows_in, self._allowed, rows)
