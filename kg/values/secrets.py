@@ -42,6 +42,17 @@ _NOT_IT = re.compile(
 _SECRET_OPTION = re.compile(
     r"(?:^| )(?:pass|pw|auth|authorization|cookie|sig|signature)$|\b(?:openai|anthropic|aws|azure|stripe|deploy) key$"
 )
+_BEARER = re.compile(
+    r"(?:^| )(?:(?:j|php|asp)?sess(?:ion)?s?|s?sid|[cx]srf|nonce|cookies?|invit(?:e|ation)|reset|magic|unsubscribe|"
+    r"(?:confirmation|verification|activation|authorization|auth|share|login)(?= ?(?:code|key|link))|"
+    r"sitzung|sesion|sessao|sessione|token(?= ?[ug]?u?id))s?(?: ?(?:id|uuid|guid|key|code|hash|link|value))?s?$"
+)
+"""Whoever has a random value under such a name may be let in. A counter under it is harmless."""
+_RANDOM_ID = re.compile(
+    r"""\\?["'{]?((?=[\w%+/.:-]{0,60}?(?:[a-zA-Z]\d++[a-zA-Z]|[a-z][A-Z]++[a-z][A-Z]|\d{4}-\w{4}-\w{4}-))"""
+    r"[\w%+/.:-]{16,}+=*+)",
+    re.ASCII,
+)
 _SMALL_NUMBER = re.compile(r"-?\d{0,3}\.\d+|-?\d{1,3}")
 _AMOUNT = re.compile(r"[$€£]?\d{1,4}(?:[.,]\d{1,3})?%?")
 _LIKE_PASSWORD = re.compile(r"(?=\S*[^\W\d_])(?=\S*[\d!#$%&*?@^])\S{6,200}")
@@ -143,15 +154,23 @@ def is_secret_name(name: str) -> bool:
 def is_secret_setting(name: str, value: str = "") -> bool:
     """Tell whether an option or variable holds a secret. Here `pass` and `sig` count too, but not in `sig=0.05`."""
     words = _spelt(name)
-    return _is_secret(words) or (_may_be_secret(words) and not _SMALL_NUMBER.fullmatch(value))
+    is_bearer = _may_be_bearer(words) and _is_random(value)
+    return is_bearer or _is_secret(words) or (_may_be_secret(words) and not _SMALL_NUMBER.fullmatch(value))
 
 
 def is_secret_column(name: str, values: Sequence[str]) -> bool:
-    """Tell whether an unclear name, such as `pass` or `auth`, stands above values that are mostly like passwords."""
-    if not _may_be_secret(_spelt(name)):
+    """Tell whether values make a secret of an unclear name: passwords under `pass`, or UUIDs under `session_id`."""
+    words = _spelt(name)
+    if _may_be_bearer(words) and any(map(_is_random, values)):
+        return True
+    if not _may_be_secret(words):
         return False
     alike = sum(1 for value in values if _LIKE_PASSWORD.fullmatch(value) and not _is_term(value))
     return alike > len(values) / 2
+
+
+def _is_random(value: str) -> bool:
+    return _RANDOM_ID.match(value) is not None
 
 
 def _is_term(value: str) -> bool:
@@ -201,6 +220,11 @@ def _may_be_secret(words: str) -> bool:
     return _SECRET_OPTION.search(words) is not None and not _NOT_IT.match(words)
 
 
+@lru_cache(maxsize=1 << 12)
+def _may_be_bearer(words: str) -> bool:
+    return _BEARER.search(words) is not None
+
+
 def with_masks(text: str, spans: Iterable[Span]) -> str:
     parts, done = [], 0
     for start, end, *_ in sorted(spans):
@@ -235,6 +259,8 @@ def _named_values(text: str) -> Iterator[Span]:
         else:
             is_secret = is_secret_name(found["name"]) and (not found["pair"] or _opens_setting(text, found.start()))
         if not is_secret:
+            if _may_be_bearer(_spelt(found["name"])) and (bearer := _RANDOM_ID.match(text, at)):
+                yield Span(*bearer.span(1))
             at = found.end("name")
         elif found["element"]:
             if not _REFERENCE.fullmatch(text, at, end := text.index("<", at)):

@@ -102,3 +102,10 @@ def test_other_text_stays(text):
 def test_a_cookie_and_a_long_key_in_an_address_are_masked():
     assert mask_secrets("Cookie: sid=a1; seen=2") == "Cookie: ***"
     assert mask_secrets(f"https://example.org/v1?key={'a1B2' * 8}&q=oslo") == "https://example.org/v1?key=***&q=oslo"
+
+
+@pytest.mark.parametrize("text", ["GET /cart?session_id=§&n=2", '{"sessionId": "§"}', "/a;jsessionid=§", "run --sid §"])
+@pytest.mark.parametrize("bearer", ["01234567-1234-4123-8123-123456789012", "8f3kq0zt1mw7c2hx5d", "xKqPzRtWmNbVcLsD"])
+def test_a_random_id_is_masked_where_its_name_says_that_it_lets_one_in(text, bearer):
+    assert mask_secrets(text.replace("§", bearer)) == text.replace("§", "***")
+    assert not has_secret(text.replace("§", "4711")) and not has_secret(f"order_id={bearer}")
