@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise, starmap
 
 from kg.values.domains.detectors.lexicon import GIVEN, NAME, PLACE, WORD, folded, kinds_of
+from kg.values.domains.detectors.names import OPENERS
 from kg.values.domains.detectors.streets import is_address
 from kg.values.secrets import MASK
 
@@ -70,7 +71,7 @@ def _is_personal(noun: str) -> bool:
 
 def _is_name(one: str, other: str) -> bool:
     """Tell a given name with a family name, even one that is also a word or is unknown, from a place."""
-    if not kinds_of(folded(one)) & GIVEN or kinds_of(folded(f"{one} {other}")) & PLACE:
+    if not kinds_of(given := folded(one)) & GIVEN or given in OPENERS or kinds_of(folded(f"{one} {other}")) & PLACE:
         return False
     return kinds_of(folded(other)) & (NAME | WORD) != WORD
 

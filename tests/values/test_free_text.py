@@ -50,3 +50,7 @@ def test_a_crawl_stores_no_token_and_no_name_until_the_column_is_cleared(client,
     for column in ("ref", "remark"):
         client.tag("t.csv", column=column, personal=False)
     assert {"Lindqvist", tokens[0]} <= set(stored())
+
+
+def test_a_word_that_opens_a_sentence_is_no_given_name():
+    assert mask_searched("The Netherlands took it. An OpenLineage event came").count("***") == 0

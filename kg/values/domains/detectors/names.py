@@ -25,6 +25,8 @@ _TITLES = word_set(
 _PARTICLES = word_set(
     "van von der den de del della di da das do dos du la le los ter ten te af al el bin binti ben y بن آل"
 )
+OPENERS = word_set("the an any many my in on so do")
+"""Some people bear these names, but far more sentences open with them."""
 _OF_FIRMS = word_set(
     """inc ltd llc llp plc corp corporation co company limited group holding holdings partners associates sons and &
     gmbh mbh ag kg kgaa gbr ohg ev ug und stiftung sa sas sarl eurl et fils cie spa srl snc figli sl slu sll slne cia
@@ -107,7 +109,7 @@ def full_names(values: list[str]) -> Counts:
 def is_known_person(value: str) -> bool:
     """Tell whether one value is a full name on its own evidence, unlike `Nome Completo` or `Christian Name`."""
     kinds = [kinds_of(folded(word)) for word in value.split()]
-    is_full = len(kinds) > 1 and _read(value.strip()).part == "full"
+    is_full = len(kinds) > 1 and folded(value.split()[0]) not in OPENERS and _read(value.strip()).part == "full"
     return is_full and bool(kinds[0] & GIVEN and kinds[-1] & NAME) and kinds[-1] & (GIVEN | WORD) != WORD
 
 
@@ -153,7 +155,9 @@ def _read(value: str) -> _Reading:
     ):
         return _Reading(is_word=all(kinds_of(word) & WORD for word in words))
     if len(words) == 1 and (len(value) < 3 or value.islower() or _CODE.fullmatch(value)):
-        return _Reading("given" if kinds & GIVEN and len(value) > 2 else None, is_word=True)
+        is_given = bool(kinds & GIVEN) and len(value) > 2
+        is_only_name = is_given and value.islower() and len(value) > 3 and not kinds & (WORD | PLACE)
+        return _Reading("given" if is_given else None, is_word=not is_only_name)
     if _THAI_TITLE.match(value):
         return _Reading("full")
     is_titled = len(words) > 1 and words[0] in _TITLES
