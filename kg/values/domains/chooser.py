@@ -163,9 +163,9 @@ class Chooser:
             if not domain.personal:
                 continue
             telling = distinctive_count(domain, fit) / fit.sampled
-            # No list has every name, so `name` is doubtful beside an e-mail address.
+            # No list has every name, so `name` is doubtful beside an e-mail address, and `author` anywhere.
             is_accompanied = len(words_of(name)) == 1 and not beside.isdisjoint(domain.companions)
-            is_likely = telling > 0.3 or (share >= SHARE_WITH_NAME and is_accompanied)
+            is_likely = telling > 0.3 or (share >= SHARE_WITH_NAME and (is_accompanied or domain.iri in hinted.roles))
             if domain.iri in hinted.strong or (domain.iri in hinted.weak and domain.test.detector and is_likely):
                 yield Choice(domain, 0.3, "values and name", share)
             elif fit.sampled > 1 and telling >= SHARE_ALONE and self._may_go_by_values(domain, column, False):

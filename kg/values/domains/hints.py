@@ -31,6 +31,8 @@ class Hinted(NamedTuple):
     contrary: frozenset[str]
     named: frozenset[str]
     """Those whose hint ends the name, as in `work_email` and unlike `email_type`."""
+    roles: frozenset[str]
+    """Those of people's names, where the name says whose they are, as `author` and `guest_name` do."""
 
 
 class Hints:
@@ -40,6 +42,7 @@ class Hints:
         self._contrary: dict[str, list[str]] = {}
         self._domains = {domain.iri: domain for domain in domains}
         self._secret = [iri for iri, domain in self._domains.items() if domain.test.detector == "secret"]
+        self._people = {iri for iri, domain in self._domains.items() if domain.test.detector == "full-name"}
         for domain in self._domains.values():
             for index, hints in (
                 (self._strong, domain.hints),
@@ -58,9 +61,20 @@ class Hints:
         strong = _found(self._strong, spoken).union(secret)
         contrary = frozenset(iri for iri in _found(self._contrary, runs) if not self._prevails(iri, strong, endings))
         named = _found(self._strong, {ending for ending in endings if len(ending) > 4 or not ending.isascii()})
-        return Hinted(
-            strong - contrary, _found(self._weak, spoken) - contrary, contrary, named.union(secret) - contrary
-        )
+        weak = _found(self._weak, spoken) - contrary
+        roles = self._roles(spoken, endings) & weak if self._people & weak else frozenset()
+        return Hinted(strong - contrary, weak, contrary, named.union(secret) - contrary, roles)
+
+    def _roles(self, runs: set[str], endings: set[str]) -> frozenset[str]:
+        """Find a role that ends a name, or stands beside a word for "name" as in `guest_name` and `nom_client`.
+
+        A role is a weak hint that the Domain of full names has alone. It shares the words for "name" with others.
+        """
+        hints = {run: self._weak[run] for run in runs | endings if not self._people.isdisjoint(self._weak.get(run, ()))}
+        roles = {run for run, iris in hints.items() if len(iris) == 1}
+        if not roles or endings.isdisjoint(hints):
+            return frozenset()
+        return frozenset(iri for iris in hints.values() for iri in iris)
 
     def _prevails(self, iri: str, strong: frozenset[str], endings: set[str]) -> bool:
         """Tell whether a hint outweighs a contrary one.

@@ -11,6 +11,7 @@ BIRTHS = "|".join(f"{n + 13}.{n % 9 + 1:02}.{1941 + 5 * n}" for n in range(12))
 PESELS = "|".join(start + pesel.calc_check_digit(start) for start in (f"8{n}0{n}1{n}4{n}27" for n in range(1, 8)))
 CPFS = "|".join(cpf.format(n) for n in map(str, range(39053344700, 39053345400)) if cpf.is_valid(n))
 NOTES = "|".join(f"The parcel {n} was left at the gate." for n in range(20))
+THAI = "สมชาย ใจดี|มาลี บุญมา|วีระ ชัยชนะ"
 SPANISH_MOBILES = "612 34 56 78|699 01 22 33|655 87 12 09|722 45 67 01|633 90 18 27"
 
 
@@ -100,6 +101,11 @@ def test_a_name_and_values_prove_a_domain_together(judged, name, cells, domain):
         ("nir", "0.31245|0.41377"),
         ("lon", "10.75|5.32"),
         ("password_changed_at", "2024-01-05|2024-02-06"),
+        ("customer_name", "Halvorsen AS|Bianchi e figli|Okafor Ltd"),
+        ("customer_segment", "Enterprize|Midmarket|Smallbiz"),
+        ("created_by", "system|import|scheduler"),
+        ("owner", "Finance|Human Resources|Data Platform"),
+        ("c", "rose|violet|olive|hazel|ruby|amber|jade|ivy"),
     ],
 )
 def test_an_ordinary_column_keeps_its_values(recognised, name, cells):
@@ -113,6 +119,11 @@ def test_an_ordinary_column_keeps_its_values(recognised, name, cells):
         ("c", "Ingrid Halvorsen|Chinedu Okafor"),
         ("c", "a@example.org|b@example.org|x1|x2|x3"),
         ("ssn", "219-09-9991|refused|not given|lost"),
+        *((name, THAI) for name in ("customer_name", "author", "created_by", "ชื่อลูกค้า")),
+        ("guest_name", "tevita|kagiso|sione"),
+        ("nom_client", "gwenaël|maïwenn|soizic"),
+        ("name", GIVEN.lower()),
+        ("assignee", "செந்தில் குமரன்|மீனா சுந்தரம்"),
     ],
 )
 def test_weak_evidence_withholds_values(recognised, name, cells):
