@@ -20,7 +20,7 @@ from kg.values import languages, long_texts, passages
 from kg.values.contact import mask_personal
 from kg.values.domains.recognition import Recogniser
 from kg.values.free_text import mask_searched, mask_shown
-from kg.values.people import mask_people
+from kg.values.people import mask_full_names, mask_people
 from kg.values.secrets import MASK, is_secret_column, is_secret_name, mask_secrets, may_number_things
 from kg.values.words import words_of
 
@@ -31,6 +31,7 @@ _LONGEST_NAME = 200
 _LONGEST_CAUSE = 400
 _LONGEST_ATTRIBUTE = 500
 _SHORTEST_CARD = 15
+_LETTER = re.compile("[a-z]")
 _CODE = re.compile(r"\d[\d.-]*")
 _KEY_WORDS = frozenset(("key", "name", "setting", "property", "parameter", "param", "option", "variable"))
 _VALUE_WORDS = frozenset(("value", "values", "val", "v", "wert", "valeur", "valor", "valore", "waarde"))
@@ -70,7 +71,7 @@ class Gate:
             said = each.passages if options.values else []
             each.passages = passages.screened(said, hide, keep_people=options.personal_values)
             if options.values:
-                _mask_document(each, hide)
+                _mask_document(each, hide if options.personal_values else _mask_prose)
             else:
                 each.title, each.keywords, each.words, each.text, each.bounds = None, [], [], "", None
 
@@ -158,6 +159,10 @@ def shown_values(column: Column) -> list[str | int | float]:
 
 def _mask_for(options: ReadOptions) -> Mask:
     return mask_secrets if options.personal_values else mask
+
+
+def _mask_prose(text: str) -> str:
+    return mask_full_names(mask(text))
 
 
 def _mask_long(text: str) -> str:
@@ -261,10 +266,18 @@ def _mask_document(reading: Reading, hide: Mask) -> None:
     text, lost = hide(reading.text), set[str]()
     if text != reading.text or len(text) >= LONGEST_TEXT:
         folded = unicodedata.normalize("NFKC", text).lower()
-        lost = {word for word, _ in reading.words if word not in folded}
+        lost = {word for word, _ in reading.words if not _has_word(folded, word)}
     reading.text = (long_texts.CUT * (max(len(reading.text), len(text)) > LONGEST_TEXT) + text)[:LONGEST_TEXT]
     reading.words = [each for each in reading.words if each[0] not in lost]
     reading.keywords = [each[:_LONGEST_NAME] for each in reading.keywords if each not in lost and hide(each) == each]
+
+
+def _has_word(text: str, word: str) -> bool:
+    """Tell whether a word stands in a text by itself, unlike `mary` in `summary`."""
+    at = text.find(word)
+    while at >= 0 and _LETTER.search(text[max(at - 1, 0) : at] + text[at + len(word) : at + len(word) + 1]):
+        at = text.find(word, at + 1)
+    return at >= 0
 
 
 def _drop_revealing_terms(graph: GraphSummary, hide: Mask) -> None:

@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import zipfile
+from uuid import NAMESPACE_URL, uuid5
 
 import msgspec
 import pytest
@@ -171,3 +173,29 @@ def test_a_first_row_with_a_persons_name_is_no_header(client, write, read_here, 
 
     assert (list(columns(client, "guests.csv")) == first.split(",")) == is_header
     assert b"Halvorsen" not in exported(client)
+
+
+def test_a_document_keeps_no_known_full_name(client, write, read_here):
+    said = "Mary Lindqvist met Pieter de Jong in New York. Mary Lindqvist wrote a summary for Travis CI."
+    client.crawl(write({"minutes.md": f"# Minutes by Ingrid Halvorsen\n\n{said}\n"}))
+
+    assert client.show("minutes.md").title == "Minutes by ***"
+    for name in ("mary", "Lindqvist", "Jong", "Halvorsen"):
+        assert not re.search(rf"(?i)\b{name}\b", exported(client).decode()) and client.search(name).total == 0
+    assert client.search('"New York" Travis summary').total == 1
+
+
+def test_random_ids_that_let_one_in_are_withheld_and_still_join(client, write, read_here):
+    bearers = ("session_id", "JSESSIONID", "ASP.NET_SessionId", "sid", "invite_code", "csrf")
+    names = (*bearers, "order_id")
+    rows = [
+        [*(str(uuid5(NAMESPACE_URL, f"{name}{n}")) for name in names), str(n), f"2031-term-{n}-mornings"]
+        for n in range(30)
+    ]
+    sessions = "".join(",".join(row) + "\n" for row in ([*names, "login_session", "session"], *rows))
+    clicks = "session_id\n" + "".join(f"{row[0]}\n" for row in rows * 2)
+    client.crawl(write({"sessions.csv": sessions, "clicks.csv": clicks}))
+
+    assert [name for name, each in columns(client, "sessions.csv").items() if each.minimum is None] == list(bearers)
+    assert not any(cell.encode() in exported(client) for cell in rows[0][: len(bearers)])
+    assert [each.column for each in client.joins("clicks.csv")] == ["session_id"]
