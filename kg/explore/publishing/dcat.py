@@ -7,7 +7,7 @@ from pyoxigraph import Literal, NamedNode, Triple
 from kg.explore.publishing.selection import Selection
 from kg.rdf import iris
 from kg.rdf.terms import Term
-from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF, XSD
+from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PROV, RDF, XSD
 
 SPDX = "http://spdx.org/rdf/terms#"
 _RESOURCE_TERMS = (DCAT.IRI, DCT.IRI, PROV.wasDerivedFrom.value)
@@ -21,6 +21,7 @@ def dcat_catalog(chosen: Selection) -> Iterator[Triple]:
     yield from (Triple(chosen.node, DCAT.dataset, chosen.address(dataset)) for dataset in chosen.datasets)
     for dataset in chosen.datasets:
         yield from _resource(chosen, dataset, DCAT.Dataset)
+        yield from deprecation(chosen, dataset)
         for distribution in chosen.view.nodes(dataset, DCAT.distribution):
             yield from _resource(chosen, distribution, DCAT.Distribution)
             yield from checksum(chosen, distribution)
@@ -45,6 +46,15 @@ def standard_facts(chosen: Selection, node: NamedNode, kind: NamedNode) -> Itera
             yield predicate, value
     if kind == DCAT.Dataset and not chosen.view.has(node, DCT.identifier):
         yield DCT.identifier, Literal(chosen.address(node).value)
+
+
+def deprecation(chosen: Selection, dataset: NamedNode) -> Iterator[Triple]:
+    """Mark a Dataset that is deprecated, also by its folder, and name its successor if that is published too."""
+    found = chosen.stewards.of(dataset)
+    if found.status == "deprecated":
+        yield Triple(subject := chosen.address(dataset), OWL.deprecated, Literal(True))
+        if found.successor and (successor := NamedNode(found.successor.iri)) in chosen.members:
+            yield Triple(subject, NamedNode(DCT.IRI + "isReplacedBy"), chosen.address(successor))
 
 
 def sha256(chosen: Selection, distribution: NamedNode) -> str | None:

@@ -9,13 +9,13 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kg.explore.names import as_iri
 from kg.explore.profile.credit import name_of
-from kg.explore.publishing.dcat import SPDX, checksum, standard_facts
+from kg.explore.publishing.dcat import SPDX, checksum, deprecation, standard_facts
 from kg.explore.publishing.entry import PublishedDataset
 from kg.explore.publishing.selection import Selection
 from kg.model.errors import BadInput
 from kg.rdf import iris
 from kg.rdf.terms import Term, short
-from kg.rdf.vocabulary import DCAT, DCT, KG, OWL, PREFIXES, RDF, RDFS, XSD
+from kg.rdf.vocabulary import DCAT, DCT, KG, PREFIXES, RDF, RDFS, XSD
 
 AP_PREFIXES = PREFIXES | {
     "spdx": SPDX,
@@ -86,7 +86,7 @@ def dcat_ap_catalog(chosen: Selection) -> Iterator[Triple]:
 
 class _Profile:
     def __init__(self, chosen: Selection) -> None:
-        self._chosen, self._view, self._members = chosen, chosen.view, set(chosen.datasets)
+        self._chosen, self._view = chosen, chosen.view
         self._described: set[tuple[Node, NamedNode]] = set()
 
     def catalog(self, publisher: Literal) -> Iterator[Triple]:
@@ -111,7 +111,7 @@ class _Profile:
         yield Triple(subject, RDF.type, DCAT.Dataset)
         yield from self._fitted(subject, facts)
         yield from self._owners(subject, entry)
-        yield from self._deprecation(subject, entry)
+        yield from deprecation(self._chosen, entry.node)
         yield from self._columns(subject, entry)
         for distribution in sorted(set(entry.facts.nodes(DCAT.distribution)), key=str):
             yield from self._distribution(subject, distribution, entry)
@@ -146,13 +146,6 @@ class _Profile:
                     yield from [Triple(card, _term(predicate), NamedNode(address))] if address else []
                 if owner.other_contact:
                     yield Triple(card, _term("vcard:note"), Literal(owner.other_contact))
-
-    def _deprecation(self, dataset: NamedNode, entry: PublishedDataset) -> Iterator[Triple]:
-        found = entry.stewardship
-        if found.status == "deprecated":
-            yield Triple(dataset, OWL.deprecated, Literal(True))
-            if found.successor and (successor := NamedNode(found.successor.iri)) in self._members:
-                yield Triple(dataset, _term("dct:isReplacedBy"), self._chosen.address(successor))
 
     def _columns(self, dataset: NamedNode, entry: PublishedDataset) -> Iterator[Triple]:
         """Describe the columns in CSVW, since DCAT has no terms for them."""
@@ -192,7 +185,7 @@ class _Profile:
 
     def _fitting(self, predicate: NamedNode, value: Term) -> Term | None:
         """Return a value as the profile wants it, or `None` if it cannot be said there."""
-        if predicate in _TO_UNPUBLISHED or (predicate in _TO_DATASETS and value not in self._members):
+        if predicate in _TO_UNPUBLISHED or (predicate in _TO_DATASETS and value not in self._chosen.members):
             return None
         if predicate in _TEXTS and isinstance(value, NamedNode):
             return Literal(self._chosen.address(value).value)

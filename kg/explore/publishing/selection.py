@@ -37,8 +37,8 @@ class Selection:
             found = {node for node in found if self._resolver.of(node) == catalog}
             self.node = iris.within(self.node, "catalog", catalog)
         self.datasets = sorted((node for node in found if not view.has(node, PROV.invalidatedAtTime)), key=str)
-        self._members = set(self.datasets)
-        if self.only and self.only not in self._members:
+        self.members = set(self.datasets)
+        if self.only and self.only not in self.members:
             why = "is deleted" if self.only in found else f"is not in the Catalog {catalog}"
             raise NotFound(f"{dataset} {why}", "Name another Dataset.")
 
@@ -64,9 +64,7 @@ class Selection:
         """Tell whether a node is part of a Dataset that was not chosen, whose name must then not be given away."""
         owner = iris.owner_of(node)
         return (
-            bool(self.only or self.catalog)
-            and owner not in self._members
-            and self.view.has(owner, RDF.type, KG.Dataset)
+            bool(self.only or self.catalog) and owner not in self.members and self.view.has(owner, RDF.type, KG.Dataset)
         )
 
     def address(self, node: NamedNode) -> NamedNode:

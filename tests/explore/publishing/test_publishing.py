@@ -147,8 +147,9 @@ def test_owners_are_published_with_their_contacts_and_the_nearest_ones_win(lake)
         assert "Registry" in text and "records@example.org" in text and "Payroll" not in text
 
 
-def test_deprecated_data_is_marked_and_names_only_a_published_successor(lake):
-    graph = Graph().parse(data=exported(lake, "dcat-ap", catalog="open"))
+@pytest.mark.parametrize("dialect", ["dcat", "dcat-ap"])
+def test_deprecated_data_is_marked_and_names_only_a_published_successor(lake, dialect):
+    graph = Graph().parse(data=exported(lake, dialect, catalog="open"))
     packed, marked, tabs = (
         URIRef((lake.root / "open" / name).as_uri()) for name in ("packed.csv.gz", "marked.csv", "tabs.txt")
     )
