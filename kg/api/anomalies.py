@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from kg.api.tabular import Day, Listing, Moment
 
-AnomalyKind = Literal["late", "missing", "volume", "nulls", "values", "schema"]
+AnomalyKind = Literal["late", "missing", "volume", "duplicate", "nulls", "values", "schema"]
 AnomalyStatus = Literal["open", "acknowledged", "expected", "mended"]
 AnomalyVerdict = Literal["acknowledged", "expected", "open"]
 Basis = Literal["partitions", "versions", "copies"]

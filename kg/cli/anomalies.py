@@ -10,7 +10,7 @@ from kg.cli.terminal import exit_if_json, print_record, print_text
 if TYPE_CHECKING:
     from kg.api.anomalies import AnomalyKind, AnomalyVerdict
 
-_KINDS = click.Choice(("late", "missing", "volume", "nulls", "values", "schema"))
+_KINDS = click.Choice(("late", "missing", "volume", "duplicate", "nulls", "values", "schema"))
 
 
 @kg.command()

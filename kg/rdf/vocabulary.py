@@ -303,6 +303,7 @@ class KG(Namespace, iri="https://w3id.org/lake-kg#"):
     LateMetric: NamedNode
     MissingMetric: NamedNode
     VolumeMetric: NamedNode
+    DuplicateMetric: NamedNode
     NullsMetric: NamedNode
     ValuesMetric: NamedNode
     SchemaMetric: NamedNode

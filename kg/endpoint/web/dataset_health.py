@@ -96,8 +96,9 @@ def _charts(health: Health, columns: list[str]) -> list[Chart | None]:
         return Chart(title, Markup(draw_history(title, points, marked, words)))
 
     origin = "the version before" if health.basis == "versions" else "the start of the data's date, in UTC"
+    of_rows = (("volume", None), ("duplicate", None), ("missing", None))
     return [
-        chart("Rows", health.rows, lambda rows: number(round(rows)), ("volume", None), ("missing", None)),
+        chart("Rows", health.rows, lambda rows: number(round(rows)), *of_rows),
         chart(f"Arrival, in hours after {origin}", health.arrival, lambda hours: f"{hours:,.1f} h", ("late", None)),
         *(chart(f"Nulls in {name}", health.nulls[name], percent, ("nulls", name)) for name in columns),
     ]

@@ -160,3 +160,28 @@ def test_every_lost_column_of_a_wide_table_is_reported(client, write):
         text = "".join(",".join(f"{mark}{n}" for n in range(width)) + "\n" for mark in ("gauge", day))
         client.crawl(write({f"wide/dt=2024-03-0{day}/part.csv": text}))
     assert {each.column for each in client.anomalies(kind="schema")} == {f"gauge{n}" for n in range(16, 30)}
+
+
+def test_a_day_that_is_delivered_twice_is_a_duplicate_until_it_is_written_again(client, days):
+    root = days.fill(-16)
+    for day in (-4, -3):
+        (root / f"orders/dt={days[day]}/part.csv").write_bytes((root / f"orders/dt={days[-5]}/part.csv").read_bytes())
+    client.crawl(root)
+    assert days.found(client, kind="duplicate") == [(day, "duplicate", None, "open") for day in (-4, -3)]
+    assert {each.found for each in client.anomalies(kind="duplicate")} == {
+        f"60 rows with the size and the figures of {days[-5]}"
+    }
+    client.crawl(days.fill(-4, -3))
+    assert days.found(client, kind="duplicate") == []
+
+
+@pytest.mark.parametrize("levels", [range(1, 90), (1,)], ids=["dry days", "few figures"])
+def test_days_that_are_alike_by_nature_are_no_duplicates(client, days, write, levels):
+    draw = random.Random(3)
+
+    def rain(day):
+        is_dry = len(levels) > 1 and day in (-3, -2)
+        return "".join(f"{n},{0 if is_dry else draw.choice((0, *levels))}\n" for n in range(8))
+
+    client.crawl(write({f"rain/dt={days[day]}/part.csv": "gauge,mm\n" + rain(day) for day in range(-30, 0)}))
+    assert client.show("rain").rows == 240 and days.found(client, kind="duplicate") == []

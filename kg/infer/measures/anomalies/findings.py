@@ -15,6 +15,7 @@ METRICS: dict[AnomalyKind, NamedNode] = {
     "late": KG.LateMetric,
     "missing": KG.MissingMetric,
     "volume": KG.VolumeMetric,
+    "duplicate": KG.DuplicateMetric,
     "nulls": KG.NullsMetric,
     "values": KG.ValuesMetric,
     "schema": KG.SchemaMetric,

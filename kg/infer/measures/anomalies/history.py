@@ -47,6 +47,10 @@ class Arrival:
         return None if None in counts else max(sum(filter(None, counts)), 0)
 
     @cached_property
+    def size(self) -> int:
+        return sum(integer(self.view.text(node, KG.size)) or 0 for node in self.nodes)
+
+    @cached_property
     def arrived(self) -> float | None:
         """A partition that was written again keeps the time of its first arrival."""
         text, first = self.view.text, self.first_arrived

@@ -16,6 +16,7 @@ from kg.infer.measures.anomalies.columns import (
     sign_findings,
     sign_in_words,
 )
+from kg.infer.measures.anomalies.duplicates import duplicate_findings
 from kg.infer.measures.anomalies.figures import Figures
 from kg.infer.measures.anomalies.findings import Finding, measurement, named_by
 from kg.infer.measures.anomalies.history import Arrival, History, newest_of_copies, read_history, seconds_in
@@ -146,7 +147,7 @@ class _Watch:
                 figures = filter(None, self._figures.findings(at))
                 # A column has one finding of each kind.
                 found += (each for each in figures if each.kind != "values" or each.column not in flips)
-                found += [*flips.values(), *category_findings(history, at)]
+                found += [*flips.values(), *category_findings(history, at), *duplicate_findings(history, at)]
             yield from sorted(filter(None, found), key=lambda each: -each.score)
         if awaited := self._timing.awaited():
             patience = max(_ENDED_AFTER_DAYS * DAY, _ENDED_AFTER_INTERVALS * awaited.interval)
