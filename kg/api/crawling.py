@@ -150,6 +150,8 @@ class FeedLayout(Struct, frozen=True):
     """Why the files are taken for one table, for people."""
     uncounted: str | None = None
     """Why the rows of its files do not add up to the table's, if they do not."""
+    doubt: str | None = None
+    """Why its partitions may be full copies, if they may."""
 
 
 class FeedDataset(Struct):

@@ -251,3 +251,15 @@ def test_quiet_days_are_no_copies(client, write):
     dry = "gauge,mm\n" + "".join(f"g{n},0\n" for n in range(30))
     client.crawl(write({f"rain/dt=2024-03-0{day}/part.csv": dry for day in range(1, 9)}))
     assert client.show("rain").rows == 240
+
+
+def test_the_profile_of_partitions_that_may_be_copies_says_so_until_a_rule_decides(client, write, folder):
+    def members(day):
+        return "member_id,name,visits\n" + "".join(f"{n},member {n},{(n * n + n * day + day) % 7}\n" for n in range(40))
+
+    client.crawl(root := write({f"members/dt=2024-03-0{day}/part.csv": members(day) for day in range(1, 8)}))
+    assert ["may be full copies" in each for each in client.show("members").ambiguities] == [True]
+    with folder.settings.open("a") as settings:
+        settings.write('[[rule]]\nmatch = "members"\nfeed = "increments"\n')
+    client.crawl(root)
+    assert client.show("members").ambiguities == []

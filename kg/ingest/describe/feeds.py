@@ -53,6 +53,8 @@ def describe_feed(
         table.rows = None
         table.columns = [Column(name=column.name, datatype=column.datatype) for column in table.columns]
         table.remarks = [*table.remarks, Remark(layout.uncounted)]
+    if table and layout.doubt:
+        table.remarks = [*table.remarks, Remark(f"It {layout.doubt}.", ambiguous=True)]
     status = describe_dataset(builder, found)
     if status == "created" and found.is_dated and (changed := partitions.newest_changes(report.reading.format)):
         builder.change.events.append(Event("schema.changed", node, changes=tuple(map(str, changed))))

@@ -57,6 +57,7 @@ class Candidate:
     """Set if the store has it already."""
     label: str | None = None
     uncounted: str | None = None
+    doubt: str | None = None
     is_mixed: bool = False
     """Whether it joins names that have nothing in common, so that their columns must be the same."""
 

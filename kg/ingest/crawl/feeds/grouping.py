@@ -202,11 +202,11 @@ class Grouper:
             self._seen.add(_key(candidate))
             self._accept(candidate)
             if verdict.kind == "doubtful":
-                self._listing.warnings.append(
-                    f"{relative_path(self._state.base, candidate.folder)} is taken for daily figures, though it may be "
-                    f"full copies: {verdict.reason}. "
+                candidate.doubt = (
+                    f"is taken for daily figures, though it may be full copies: {verdict.reason}. "
                     'Give it a rule with feed = "copies" or feed = "increments"'
                 )
+                self._listing.warnings.append(f"{relative_path(self._state.base, candidate.folder)} {candidate.doubt}")
             return
         if verdict.kind == "feed":
             candidate.reason = verdict.reason
@@ -286,7 +286,7 @@ class Grouper:
                 result.outside.add(location)
                 continue
             patterns = self._globber.patterns(candidate.folder, candidate.members)
-            facts = (candidate.signature, patterns, candidate.reason, candidate.uncounted)
+            facts = (candidate.signature, patterns, candidate.reason, candidate.uncounted, candidate.doubt)
             layout = FeedLayout(identity.label_of(candidate), candidate.folder, *facts)
             partitions = identity.partitions_of(candidate, location, listing.growing)
             result.feeds.append(Feed(location, layout, parts, partitions, self._known.taken_in(candidate)))
