@@ -72,6 +72,16 @@ def find_to_edit(view: GraphView, paths: PathIndex, name: str) -> NamedNode:
     return node
 
 
+def find_successor(view: GraphView, paths: PathIndex, name: str) -> NamedNode:
+    """Find the Dataset or the folder to use in place of deprecated data."""
+    node = find_dataset_or_folder(view, paths, name)
+    if names_part(view, name, node):
+        feed = path_of(view, node) or node.value
+        cause = f"{name!r} names files of the feed {feed}, and a successor is a whole Dataset or a folder"
+        raise BadInput(cause, f"To mean the whole feed, name it: {feed}.")
+    return node
+
+
 def names_part(view: GraphView, name: str, dataset: NamedNode) -> bool:
     """Tell whether a name gives a Dataset only by being that of a part file, a partition or a wildcard over them."""
     return dataset in _by_place(view, name) and dataset not in _by_place(view, name, parts=False)

@@ -66,6 +66,15 @@ def test_the_notes_of_a_part_never_pass_for_those_of_its_feed(client, lake, monk
         assert client.tag(whole, keywords="sales").tagged == "raw/orders"
 
 
+def test_a_partition_is_no_successor(client, lake, write):
+    client.crawl(write({"old.csv": "n\n1\n"}))
+    for name in ("orders/year=2031/day=2", lake / "raw/orders/year=2031/day=2/part-0.csv"):
+        with pytest.raises(BadInput, match="a successor is a whole Dataset"):
+            client.tag("old.csv", status="deprecated", successor=name)
+    client.tag("old.csv", status="deprecated", successor="orders")
+    assert client.show("old.csv").stewardship.successor.name == "raw/orders"
+
+
 def test_a_part_gives_the_versions_of_its_feed(client, lake, write):
     part = lake / "raw/orders/year=2031/day=2/part-0.csv"
     client.crawl(write({"raw/orders/year=2031/day=4/part-0.csv": "order_no,size\n4,4\n"}))

@@ -20,7 +20,7 @@ from kg.api.writes import FetchedTerm, NoteEdit, Pushed, Tags
 from kg.endpoint.responses import GRAPH_TYPES
 from kg.endpoint.routing import Call, Routes
 from kg.explore.documents.misses import near_misses, unreached
-from kg.explore.names import as_iri, find_dataset, find_dataset_or_folder, find_to_edit, names_part
+from kg.explore.names import as_iri, find_dataset, find_dataset_or_folder, find_successor, find_to_edit, names_part
 from kg.explore.node_names import name_of_node
 from kg.index.paths import PathIndex
 from kg.ingest.ontologies.extensions import checked_extension, withdrawn_by
@@ -150,7 +150,7 @@ def with_successor(view: GraphView, paths: PathIndex, tags: Edit) -> Edit:
     """Turn the name of a successor into its IRI."""
     if tags.successor is None:
         return tags
-    return msgspec.structs.replace(tags, successor=find_dataset_or_folder(view, paths, tags.successor).value)
+    return msgspec.structs.replace(tags, successor=find_successor(view, paths, tags.successor).value)
 
 
 @routes.add("POST", "/api/representations", "write")
