@@ -130,3 +130,21 @@ def test_an_accent_is_corrected_in_unicode_and_new_text_in_a_guessed_encoding_is
     rows[0]["description"] = "Mählen à côté"
     assert "read as cp1252: check the letters of row 2" in lake.import_notes(saved(rows, "cp1252")).warnings[0]
     assert lake.show("mills.csv").description == "Mählen à côté"
+
+
+def test_headings_that_differ_only_in_case_are_one_note_unless_a_row_fills_both(lake):
+    rows = [row | {"facet:tier": "", "Description": ""} for row in exported(lake)]
+    rows[3] |= {"facet:tier": "2", "Description": "Wide"}
+    assert [sorted(each.notes) for each in lake.import_notes(saved(rows))] == [["description", "facet:Tier"]]
+    assert (lake.show("mills.csv").description, lake.show("wide.csv").description) == ("Mühlen", "Wide")
+    rows[0]["facet:tier"] = "3"
+    with pytest.raises(kg.BadInput, match="row 2: two columns have the heading 'facet:Tier', and differ"):
+        lake.import_notes(saved(rows))
+
+
+def test_keys_that_differ_only_in_case_come_back_apart_even_if_one_has_gone(lake):
+    lake.tag("wide.csv", facets={"tier": "2"})
+    rows = exported(lake)
+    assert not lake.import_notes(saved(rows))
+    lake.tag("wide.csv", remove_facets="tier")
+    assert not lake.import_notes(saved(rows))

@@ -1,7 +1,7 @@
 """Reads a sheet of notes, and keeps the cells that differ from what was exported."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from kg.api.tabular import unguarded
@@ -35,15 +35,26 @@ def edited_rows(text: str, facet_key: Callable[[str], str], warnings: list[str])
         cause = "no row of the file has the heading `dataset` and that of a note, such as `description`"
         raise BadInput(cause, "Start from an exported sheet; `kg notes export` writes one.")
     fields = {at: FACET + facet_key(f[len(FACET) :]) if f.startswith(FACET) else f for at, f in header.fields.items()}
-    if twice := [field for at, field in fields.items() if any(f == field and n < at for n, f in fields.items())]:
-        raise BadInput(f"row {header.number}: two columns have the heading {twice[0]!r}", "Delete or rename one.")
     warnings += header.warnings()
     for number, cells in rows_under(header, text):
         with naming(f"row {number}"):
-            # The missing end of a short row says nothing, so it clears no note.
-            row = {field: cells[at] for at, field in fields.items() if at < len(cells)}
-            edited = _edited(number, row)
+            edited = _edited(number, _by_field(cells, header.fields, fields))
         yield edited
+
+
+def _by_field(cells: list[str], typed: Mapping[int, str], fields: dict[int, str]) -> dict[str, str]:
+    """Name a row's cells. Of headings that mean one note, such as `Owners` and `owners`, the filled one counts."""
+    # The missing end of a short row says nothing, so it clears no note.
+    given = [(typed[at], field, cells[at]) for at, field in fields.items() if at < len(cells)]
+    baseline = Baseline(next((cell for _, field, cell in given if field == "baseline"), ""))
+    row: dict[str, str] = {}
+    for spelling, field, cell in given:
+        if cell and spelling != field and baseline.had(spelling, [unguarded(cell)]):
+            continue  # It was exported under a key that is no longer in use, and is no edit of a like one.
+        if cell and row.get(field, "") not in ("", cell):
+            raise BadInput(f"two columns have the heading {field!r}, and differ", "Empty one of the two cells.")
+        row[field] = row.get(field) or cell
+    return row
 
 
 def _edited(number: int, row: dict[str, str]) -> EditedRow:
