@@ -8,7 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Iterable
 from enum import Enum
-from inspect import isclass, isroutine, unwrap
+from inspect import getattr_static, isclass, isroutine, unwrap
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -41,19 +41,31 @@ class Tagged(Struct, Generic[Value], frozen=True):
 _INTERNED, _LONGEST_NAME = b"tAZ", 256
 """The type codes that `marshal` gives to interned strings. Asking `sys.intern` would intern the string."""
 _IMMUTABLE = (int, float, complex, str, bytes, tuple, frozenset)
-_literals: dict[int, object] = {}
+_constants: dict[int, object] = {}
 
 
-def note_literals(program: object) -> None:
-    """Remember the literals in a component's code, since Python makes one object of equal ones in a module."""
-    members = [member for kind in program.__mro__ for member in vars(kind).values()] if isclass(program) else [program]
-    for code in filter(None, (getattr(unwrap(each), "__code__", None) for each in members if isroutine(each))):
-        _literals.update((id(each), each) for each in code.co_consts if type(each) in _IMMUTABLE)
+def note_constants(program: object) -> None:
+    """Remember the constants that a component can return, since other code may have the very same objects."""
+    kinds = program.__mro__[:-1] if isclass(program) else ()
+    members = [member for kind in kinds for member in vars(kind).values()] or [program]
+    functions = (unwrap(each) for each in members if isroutine(each))
+    found = [*members, *(value for each in functions for value in _reachable_from(getattr(each, "__func__", each)))]
+    _constants.update((id(each), each) for each in found if type(each) in _IMMUTABLE)
+
+
+def _reachable_from(function: Any) -> list[object]:
+    """List a function's literals, defaults and globals, with what it names in those: `math.pi`, `LIMITS["a"]`."""
+    if (code := getattr(function, "__code__", None)) is None:
+        return []
+    names = {*code.co_names, *(each for each in code.co_consts if type(each) is str)}
+    found = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
+    found += [each.get(n) if type(each) is dict else getattr_static(each, n, None) for each in found for n in names]
+    return [*found, *code.co_consts, *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
 
 
 def is_shared(value: object) -> bool:
     """Tell whether Python may give this very object for any value that equals it."""
-    if id(value) in _literals:
+    if id(value) in _constants:
         return True
     if type(value) is int:
         return -5 <= value <= 256

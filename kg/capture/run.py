@@ -17,7 +17,7 @@ from kg.api.traces import ComponentSource, RunDocument, RunInput
 from kg.capture import attachment
 from kg.capture.component import Component, types_named
 from kg.capture.configuration import ConfigurationSource, TypeAssignment, read_configuration
-from kg.capture.origins import note_literals, registry
+from kg.capture.origins import note_constants, registry
 from kg.capture.patterns import SingleInvocationFlow
 from kg.capture.process import this, warn_once
 from kg.capture.provenance_type import ProvenanceType
@@ -99,7 +99,7 @@ class Run:
             tagged,
         )
         component.check()
-        note_literals(program)
+        note_constants(program)
         traced = _attach(target, program, component)
         self._names.update(names)
         self._components.add(component.name)

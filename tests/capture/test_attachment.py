@@ -1,6 +1,7 @@
 import asyncio
 import inspect
 import json
+import math
 import pickle
 import subprocess
 import sys
@@ -201,6 +202,27 @@ def test_a_literal_that_a_component_also_returns_gets_no_link(recording, caplog)
     traced(0.625)
     traced(recorded.run.trace(lambda: float("0.375"), name="computed")())
     assert [len(used) for used in used_by_sink(recorded)] == [0, 0, 1] and "may be an output of Gauge" in caplog.text
+
+
+FALLBACK, LIMITS = 0.4375, {"high": 912.5}
+
+
+def test_a_module_constant_that_a_component_also_returns_gets_no_link(recording, caplog):
+    class Gauge:
+        FLOOR = 0.1875
+
+        def process(self):
+            return self.FLOOR
+
+    recorded = recording()
+    traced = recorded.run.trace(sink)
+    for n, source in enumerate((lambda: FALLBACK, lambda: LIMITS["high"], lambda: math.tau)):
+        recorded.run.trace(source, name=f"source{n}")()
+    recorded.run.trace(Gauge)().process()
+    for constant in (FALLBACK, LIMITS["high"], math.tau, Gauge.FLOOR):
+        traced(constant)
+    traced(recorded.run.trace(lambda: FALLBACK * 3, name="computed")())
+    assert [len(used) for used in used_by_sink(recorded)] == [0, 0, 0, 0, 1] and "an output of source0" in caplog.text
 
 
 @pytest.mark.parametrize("way", ["tagged", "tag"])
