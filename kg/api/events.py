@@ -109,6 +109,8 @@ class Subscriber(Struct, kw_only=True):
     """A webhook's signing key. It is shown once, when the subscriber is added."""
     token: str | None = None
     """The id of the token that added it, and with which delivery ends."""
+    warning: str | None = None
+    """Says, when it is added, that nothing lies at its path yet."""
 
 
 class TriggerList(Listing[Trigger]):

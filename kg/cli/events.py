@@ -211,8 +211,11 @@ def subscriber() -> None:
 @filter_options
 def add_subscriber(name: str, address: str, **options: Any) -> None:
     """Deliver events to an ADDRESS: http://, https://, nats:// or mailto:. Prints a webhook's signing key."""
-    if secret := client().add_subscriber(name, address, **options).secret:
-        print_text(secret)
+    added = client().add_subscriber(name, address, **options)
+    if added.secret:
+        print_text(added.secret)
+    if added.warning:
+        say(f"warning: {added.warning}")
     say("Events are delivered while `kg serve` runs.")
 
 

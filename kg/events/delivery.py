@@ -16,7 +16,7 @@ from kg.api.events import NewSubscriber, Subscriber, SubscriberFormat, cloud_eve
 from kg.events.alerts.alerter import Alerter, Subscription, remember
 from kg.events.alerts.incidents import USUAL_TYPES
 from kg.events.alerts.mail import mail_server, recipients
-from kg.events.filters import check_filter
+from kg.events.filters import check_filter, path_warning
 from kg.events.reading import read_events
 from kg.events.webhook import Webhook, new_secret
 from kg.model.errors import BadInput, KgError, StoreError
@@ -68,7 +68,7 @@ class Deliveries:
             name=new.name, url=new.url, filter=wanted, cursor=cursor, format=form, secret=secret, token=token
         )
         self._start(self._registry.add(new.name, subscriber))
-        return _listed(subscriber)
+        return msgspec.structs.replace(_listed(subscriber), warning=path_warning(self._view(), wanted.path))
 
     def remove(self, name: str) -> None:
         self._registry.remove(self._registry.number_of(name))

@@ -1,13 +1,17 @@
-"""Refuses a subscriber's filter that cannot match, since the subscriber would wait in silence."""
+"""Refuses a subscriber's filter that cannot match, or warns of it, since the subscriber would wait in silence."""
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from typing import cast
 
 from kg.api.events import EVENT_TYPES, TRIGGER_FIRED, EventFilter
 from kg.events.reading import has_type
+from kg.explore.names import is_location
 from kg.explore.stewardship import Stewards, owners_named
 from kg.model.errors import BadInput
 from kg.model.graphs import DEFAULT_CATALOG
+from kg.rdf.locations import holds, normalise
+from kg.rdf.terms import Term
 from kg.rdf.vocabulary import KG, RDF, RDFS
 from kg.store.graph.view import GraphView
 
@@ -29,6 +33,24 @@ def check_filter(view: GraphView, wanted: EventFilter, triggers: Collection[str]
         _require("project", wanted.project, names)
     if wanted.path and "*" in wanted.path:
         raise BadInput("this filter can never match: its path is no pattern", "Give a folder, with no `*`.")
+
+
+def path_warning(view: GraphView, path: str | None) -> str | None:
+    """Say that no Dataset lies at a path. It is not refused, since the subscriber may be waiting for the first."""
+    if path is None:
+        return None
+    if is_location(path):
+        path, known = view.forwarding().iri(normalise(path)), set(view.subjects(RDF.type, KG.Dataset))
+        places = {node.value.partition("#")[0] for node in known}
+    else:
+        path, places = path.rstrip("/"), {cast(Term, quad.object).value for quad in view.quads(None, KG.path)}
+    if any(holds(path, place) for place in places):
+        return None
+    folders = {place.rpartition("/")[0] for place in places}
+    folders = {folder[:at] for folder in folders for at, sign in enumerate(f"{folder}/") if sign == "/"}
+    near = sorted(each for each in folders | places if each.endswith(f"/{path}")) or get_close_matches(path, folders, 1)
+    cause = f"nothing is catalogued under {path!r}, so no event matches until something is"
+    return f"{cause}; did you mean {near[0]!r}?" if near else cause
 
 
 def _require(noun: str, name: str | None, known: Collection[str]) -> None:

@@ -144,3 +144,11 @@ def test_a_command_gets_each_event_until_it_succeeds_and_resumes_after_a_kill(
         (tmp_path / "ready").touch()
     subjects = [json.loads(line)["subject"] for line in seen.read_text().splitlines()]
     assert subjects[:2] == ["urn:x:a"] * 2 and subjects[-1] == "urn:x:b" and subjects.count("urn:x:b") == 1
+
+
+def test_a_subscriber_is_warned_of_a_path_that_holds_nothing(client, write, read_here, free_port):
+    client.crawl(root := write({"landing/shop/a.csv": "n\n1\n"}))
+    paths = ("landing", "landing/shop/", str(root / "landing"), "shop", "landing/shpo", "s3://mill", str(root / "x"))
+    added = [client.add_subscriber(f"s{n}", f"http://127.0.0.1:{free_port}/", path=p) for n, p in enumerate(paths)]
+    assert [each.warning is not None for each in added] == [False] * 3 + [True] * 4
+    assert all(each.warning.endswith("did you mean 'landing/shop'?") for each in added[3:5])
