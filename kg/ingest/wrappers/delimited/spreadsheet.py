@@ -25,6 +25,9 @@ _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument.spreadsheet"
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 _EXCEL_PART = re.compile(rb"xl/(?:workbook|worksheets|_rels|styles|theme|sharedStrings|drawings|media)")
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_UNREAD_FORMATS = Remark(
+    "The number formats cannot be read, so a column of numbers may mix currencies. Save the file again.", ambiguous=True
+)
 
 
 class Spreadsheet(Wrapper):
@@ -62,7 +65,9 @@ class Spreadsheet(Wrapper):
                     if sheet.typ != SheetTypeEnum.WorkSheet or source.options.skips(sheet.name):
                         continue
                     cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-                    for table in _read_sheet(cells, currencies.get(sheet.name, {}), source.options):
+                    for table in _read_sheet(cells, (currencies or {}).get(sheet.name, {}), source.options):
+                        if currencies is None:
+                            table.remarks.append(_UNREAD_FORMATS)
                         if sheet.visible != SheetVisibleEnum.Visible:
                             table.remarks.append(Remark("The sheet is hidden."))
                         tables.append(table)
@@ -98,7 +103,7 @@ def _open(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def _currencies(path: Path, format_name: str, options: ReadOptions) -> dict[str, Currencies]:
+def _currencies(path: Path, format_name: str, options: ReadOptions) -> dict[str, Currencies] | None:
     from kg.ingest.wrappers.delimited.currencies import binary, zipped
 
     if format_name == "ods":  # Its sheets lie in one part, so none can be left unread.

@@ -153,3 +153,19 @@ def test_every_kind_of_workbook_shows_its_currencies(saved, name):
     assert (ranges(mixed), mixed.columns[1].first) == ([("string", None)], ["5 $", "7 €", "20 £"])
     [alike] = read(saved([EUROS, "0.00", "[$EUR] 0"]), name)
     assert ranges(alike) == [("integer", "20")]
+
+
+def test_an_xls_whose_formats_cannot_be_read_says_so():
+    sound = as_xls([DOLLARS, EUROS, DOLLARS])
+    # An unused entry of the table of sectors, which only the library for formats looks at.
+    [table] = read(sound[:84] + b"\0" + sound[85:], "f.xls")
+    assert [each.ambiguous for each in table.remarks if "may mix currencies" in each.text] == [True]
+    assert not any("cannot be read" in each.text for each in read(sound, "f.xls")[0].remarks)
+
+
+def test_an_xls_whose_streams_overlap_keeps_its_currencies():
+    data = bytearray(as_xls([DOLLARS, EUROS, DOLLARS]))
+    # Some exporters let the root entry claim the workbook's own sectors.
+    struct.pack_into("<iI", data, data.index("Root Entry".encode("utf-16-le")) + 116, 0, 4096)
+    [table] = read(bytes(data), "f.xls")
+    assert ranges(table) == [("string", None)]

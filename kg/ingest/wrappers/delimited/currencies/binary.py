@@ -16,12 +16,20 @@ _ROW, _FORMAT, _STYLE, _SHEET, _CELL_STYLES = 0, 44, 47, 156, 617
 _NUMBERS = (2, 5, 9)
 
 
-def read_xls(path: Path, skips: Callable[[str], bool]) -> dict[str, Currencies]:
+def read_xls(path: Path, skips: Callable[[str], bool]) -> dict[str, Currencies] | None:
+    """Return `None` if the formats cannot be read."""
+    # The library for cells is the judge of whether a file is sound, and this one has errors of every class.
+    with suppress(Exception):
+        return _read_xls(path, skips)
+    return None
+
+
+def _read_xls(path: Path, skips: Callable[[str], bool]) -> dict[str, Currencies]:
     import xlrd
 
     sheets: dict[str, Currencies] = {}
-    # The library for cells is the judge of whether a file is sound, and this one has errors of every class.
-    with suppress(Exception), xlrd.open_workbook(path, io.StringIO(), formatting_info=True, on_demand=True) as book:
+    lenient = {"on_demand": True, "ignore_workbook_corruption": True}
+    with xlrd.open_workbook(path, io.StringIO(), formatting_info=True, **lenient) as book:
         codes = {number: each.format_str or "" for number, each in book.format_map.items()}
         # A named style has a place among those of cells, but no cell is shown by it.
         styles = currencies_of_styles((-1 if each.is_style else each.format_key for each in book.xf_list), codes)
