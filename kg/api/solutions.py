@@ -28,7 +28,7 @@ class Results(Tabular):
         self._content = content
         self._is_graph = media_type.startswith(GRAPH_TYPE)
         self._explain: Callable[[bool], list[Hint]] | None = None
-        self._is_saved = False
+        self._is_built_in = False
 
     @cached_property
     def hints(self) -> list[Hint]:
@@ -72,9 +72,9 @@ class Results(Tabular):
         return [*more, *(f"Hint: {hint}" for hint in self.hints)] if self._needs_hints() else more
 
     def _needs_hints(self) -> bool:
-        """Tell whether there are no rows, or a column with no value. In a saved query, such a column is usual."""
+        """Tell whether there are no rows, or a column with no value. In a built-in query, such a column is usual."""
         blank = (all(row[at] is None for row in self._terms) for at in range(len(self.columns)))
-        return not self or (not self._is_saved and any(blank))
+        return not self or (not self._is_built_in and any(blank))
 
     def _row(self, terms: tuple[Any, ...]) -> dict[str, Value | None]:
         return dict(zip(self.columns, map(_value, terms), strict=True))

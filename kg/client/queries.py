@@ -45,7 +45,7 @@ class Queries(Connection):
         results = Results(reply.content, reply.headers["Content-Type"], reply.headers.get("Kg-Truncated") == "true")
         self._closed = False  # a local store is opened again on use
         results._explain = partial(self._hints, query, parameters)
-        results._is_saved = bool(QUERY_NAME.fullmatch(query))
+        results._is_built_in = "Kg-Built-In" in reply.headers
         return results
 
     def query_as(self, query: QuerySource, format: str, /, **parameters: Argument) -> bytes:

@@ -222,6 +222,8 @@ def bound_response(call: Call, saved: SavedQuery, bound: BoundQuery) -> Response
     media_type, is_cut = outcome.result
     response = results_response(outcome, media_type)
     response.headers["Kg-Truncated"] = "true" if is_cut or saved.partial else "false"
+    if saved.built_in:
+        response.headers["Kg-Built-In"] = "true"
     return response
 
 

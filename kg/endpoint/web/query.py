@@ -50,8 +50,8 @@ def query_page(call: Call, query: str = "", saved: str = "", edit: bool = False,
         bound = bound_query(call, chosen, _arguments(call, chosen), None)
         with call.run(first_rows, bound).output as output:
             rows = msgspec.msgpack.decode(output.read(), type=ResultPreview)
-        has_blank = not saved and any(not any(cell.text for cell in each) for each in zip(*rows.rows, strict=True))
-        is_suspect = has_blank or not (rows.total or rows.answer)
+        has_blank = any(not any(cell.text for cell in each) for each in zip(*rows.rows, strict=True))
+        is_suspect = (has_blank and not chosen.built_in) or not (rows.total or rows.answer)
         return _page(call, chosen, rows, hints=hints_for(call, bound, why) if is_suspect else ())
     except KgError as problem:
         return _page(call, chosen, problem=problem)

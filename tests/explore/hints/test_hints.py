@@ -222,3 +222,10 @@ def test_a_rule_with_an_undeclared_term_is_refused_unless_it_is_in_force(store, 
     store.writer._committer.commit(SYSTEM_CALLER, lambda _: Change(records={APPLIED: held}))
     new, old = store.reasoner.load().users
     assert "Did you mean kg:column?" in new.problem and old.problem is None
+
+
+def test_a_saved_query_with_a_blank_column_gets_hints_unless_it_is_built_in(lake):
+    lake.save_query("slip", "SELECT ?path ?rows { ?d kg:path ?path OPTIONAL { ?d kg:rowCount ?rows } }")
+    assert "kg:current/kg:rowCount" in repr(lake.query("slip"))
+    built_in = lake.query("dataset-columns", dataset="nests.db#Egg")
+    assert None in built_in[0].values() and not built_in._needs_hints()
