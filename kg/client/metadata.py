@@ -11,19 +11,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
+from msgspec import structs
 
 from kg.api.dbt import ARTIFACTS, parse_artifacts
 from kg.api.documents import Documents, DocumentText
 from kg.api.profile import NewRepresentation
+from kg.api.registry import Holdings
 from kg.api.tabular import Listing
 from kg.api.traces import Inserted, Trace
 from kg.api.writes import FetchedTerm, Pushed, Tags, Written
 from kg.client.connection import Connection, DatasetName, column_iri, listed, record_name
-from kg.client.projects import location_in, shared_location
+from kg.client.projects import ClonedFile, in_project, location_in, shared_location
 from kg.client.transport import Request
 from kg.model.errors import BadInput, NotFound, TooLarge
 from kg.model.settings import MAX_DOCUMENT_MB
-from kg.rdf.locations import normalise
+from kg.rdf.locations import child, normalise
 from kg.rdf.vocabulary import XSD
 
 if TYPE_CHECKING:
@@ -59,10 +61,24 @@ class Metadata(Connection):
         else:
             content = _serialised(document)
         flags = {"replace": replace, "retract": retract, "dry_run": dry_run, "publish": publish}
-        base = location if base is None else location_in(base, file)
+        warnings: list[str] = []
+        if base is None and file and not retract and (cloned := in_project(file)):
+            base = self._known_place(cloned, warnings)
+        else:
+            base = location if base is None else location_in(base, file)
         parameters = {"graph": graph, "name": name or location, "base": base} | flags
         request = Request("POST", "/api/push", parameters, content, writes=not retract, repeatable=not retract)
-        return self._transport.call(request, Pushed)
+        pushed = self._transport.call(request, Pushed)
+        return structs.replace(pushed, warnings=[*warnings, *pushed.warnings])
+
+    def _known_place(self, file: ClonedFile, warnings: list[str]) -> str:
+        """Place a project's file in the shared lake, or in the clone if this store has crawled only that."""
+        for folder in (file.base, file.clone):
+            with suppress(NotFound):  # the first push makes a store
+                if self._transport.get("/api/data", Holdings, path=folder, limit=1).results:
+                    return child(folder, file.path)
+        warnings.append(f"nothing is catalogued under the project's base {file.base}, where its relative paths lead")
+        return child(file.base, file.path)
 
     def documents(self, *, limit: int | None = None) -> Documents:
         """List the pushed documents, the newest first, with who pushed each and when."""

@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -52,14 +53,29 @@ class Projects(Connection):
         return self._transport.call(request, SavedFiles)
 
 
+class ClonedFile(NamedTuple):
+    """A file in a project that has a `base`."""
+
+    base: str
+    clone: str
+    """The location of the project's own folder."""
+    path: str
+    """Relative to either."""
+
+
 def shared_location(document: _Path) -> str:
     """Return a file's location, or where it lies in the lake if the project around it has a `base`."""
+    found = in_project(document)
+    return child(found.base, found.path) if found else normalise(document)
+
+
+def in_project(document: _Path) -> ClonedFile | None:
     path = Path(os.path.realpath(os.path.expanduser(document)))  # noqa: PTH111 (Path's own raises)
     for folder in () if ":/" in os.fspath(document) else own_folders_above(path):
         if os.path.lexists(folder / _PROJECT_FILE) and (base := _base_in(folder / _PROJECT_FILE)):
             place = base if ":/" in base or base.startswith("~") else folder / base
-            return child(normalise(place), path.relative_to(folder).as_posix())
-    return normalise(document)
+            return ClonedFile(normalise(place), normalise(folder), path.relative_to(folder).as_posix())
+    return None
 
 
 def location_in(base: _Path, document: _Path | None) -> str:

@@ -125,3 +125,15 @@ def test_a_clones_document_is_aimed_at_the_shared_lake(client, write):
     client.push(root / "ann/notes/n.ttl")
     client.push(root / "bob/notes/n.ttl", replace=True)
     assert notes() == [("s3://lake/churn/data/a%20b.csv", "bob")]
+
+
+def test_a_clones_document_reaches_the_clones_data_in_a_store_that_has_only_that(client, write, read_here):
+    note = '<../data/a.csv> <http://www.w3.org/ns/dcat#keyword> "wet" .'
+    root = write({"kg-project.toml": 'base = "s3://lake/churn"', "notes/n.ttl": note, "data/a.csv": "n\n1\n"})
+    assert "nothing is catalogued under the project's base" in client.push(root / "notes/n.ttl").warnings[0]
+    client.crawl(root / "data")
+    assert not client.push(root / "notes/n.ttl", replace=True).warnings
+    assert client.show(root / "data/a.csv").keywords == ["wet"]
+    client.register("s3://lake/churn/data/a.csv")
+    client.push(root / "notes/n.ttl", replace=True)
+    assert [client.show(each).keywords for each in (root / "data/a.csv", "s3://lake/churn/data/a.csv")] == [[], ["wet"]]
