@@ -259,9 +259,10 @@ def _named_values(text: str) -> Iterator[Span]:
         else:
             is_secret = is_secret_name(found["name"]) and (not found["pair"] or _opens_setting(text, found.start()))
         if not is_secret:
-            if _may_be_bearer(_spelt(found["name"])) and (bearer := _RANDOM_ID.match(text, at)):
+            bearer = _RANDOM_ID.match(text, at) if _may_be_bearer(_spelt(found["name"])) else None
+            at = bearer.end() if bearer else found.end("name")
+            if bearer:
                 yield Span(*bearer.span(1))
-            at = found.end("name")
         elif found["element"]:
             if not _REFERENCE.fullmatch(text, at, end := text.index("<", at)):
                 yield Span(at, end)
