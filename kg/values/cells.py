@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 FEW = 1000
 """Up to this many strings, Python is quicker than an Arrow kernel, which compiles its pattern at every call."""
 STRING = pa.string()
+_BREAKS_AND_TABS = bytes(code for code in range(128) if chr(code).isspace() and chr(code) != " ")
+_DTYPES = {pa.int64(): np.dtype(np.int64), pa.float64(): np.dtype(np.float64), pa.date32(): np.dtype("M8[D]")}
 
 
 class Cells:
@@ -24,21 +26,25 @@ class Cells:
     nothing is computed on it: they have its `type`, `null_count`, `nbytes`, `slice` and `to_pylist`.
     """
 
-    __slots__ = ("_array", "_lines", "first", "listed")
+    __slots__ = ("_array", "_is_trimmed", "_lines", "_size", "_text", "first", "listed")
     type, null_count = STRING, 0
 
     def __init__(self, strings: "pa.Array | Sequence[str]") -> None:
         self._array = strings if isinstance(strings, pa.Array) else None
+        self._size = size = len(strings)
+        self._is_trimmed = False
+        self._text = ""
         self._lines: str | pa.Array | None = None
         self.listed: Sequence[str] | None = None
-        if len(strings) <= FEW:
-            self.listed = strings if self._array is None else self._array.to_pylist()
-        elif self._array is None:
-            self._array = pa.array(strings, STRING)
-        self.first: str = self.listed[0] if self.listed else self.array[0].as_py() if len(strings) else ""
+        if size <= FEW:
+            self.listed = listed = strings if self._array is None else self._array.to_pylist()
+            self.first: str = listed[0] if size else ""
+        else:
+            self._array = pa.array(strings, STRING) if self._array is None else self._array
+            self.first = self._array[0].as_py()
 
     def __len__(self) -> int:
-        return len(self.array if self.listed is None else self.listed)
+        return self._size
 
     @property
     def array(self) -> pa.Array:
@@ -50,7 +56,7 @@ class Cells:
     def nbytes(self) -> int:
         if self._array is not None:
             return int(self._array.nbytes)
-        return 4 * len(listed := self.listed or ()) + len("".join(listed).encode())
+        return 3 * self._size + len(self._listed_text().encode())
 
     def slice(self, offset: int, length: int) -> "Cells":
         return Cells(self.array.slice(offset, length) if self.listed is None else self.listed[offset : offset + length])
@@ -69,16 +75,25 @@ class Cells:
     def all_match(self, pattern: str) -> bool:
         if not _compiled(pattern).fullmatch(self.first):
             return False
+        if isinstance(lines := self.lines(), str):
+            return _compiled_for_lines(pattern).fullmatch(lines) is not None
+        return bool(pc.match_substring_regex(lines, f"^(?:(?:{pattern})\n)*$")[0].as_py())
+
+    def lines(self) -> "str | pa.Array":
+        """Return all in one text, each with a line break. It is empty if a cell has a line break of its own."""
         if self._lines is None:
             self._lines = self._joined()
-        if isinstance(self._lines, str):
-            return _compiled_for_lines(pattern).fullmatch(self._lines) is not None
-        return bool(pc.match_substring_regex(self._lines, f"^(?:(?:{pattern})\n)*$")[0].as_py())
+        return self._lines
+
+    def _listed_text(self) -> str:
+        """End each listed cell with a line break. One call on this text costs less than a call for each cell."""
+        if not self._text and self.listed:
+            self._text = "\n".join(self.listed) + "\n"
+        return self._text
 
     def _joined(self) -> "str | pa.Array":
-        """Put all in one text, since a call of a pattern costs more than a cell does. Empty if one has a line break."""
         if self.listed is not None:
-            return lines if (lines := "\n".join(self.listed) + "\n").count("\n") == len(self.listed) else ""
+            return text if (text := self._listed_text()).count("\n") == self._size else ""
         cells = pa.concat_arrays([self.array, pa.array([""])])
         joined = pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), "\n")
         return joined if np.count_nonzero(np.frombuffer(joined[0].as_buffer(), np.uint8) == 10) == len(self) else ""
@@ -98,8 +113,16 @@ class Cells:
     def trimmed(self) -> "Cells":
         if self.listed is None:
             return Cells(pc.utf8_trim_whitespace(self.array))
-        listed = list(map(str.strip, self.listed))
-        return self if listed == self.listed else Cells(listed)
+        if self._is_trimmed:
+            return self
+        text = self._listed_text()
+        if text.isascii() and len(text.encode().translate(None, _BREAKS_AND_TABS)) == len(text) - self._size:
+            self._lines = text
+            self._is_trimmed = " " not in text or not (text[0] == " " or " \n" in text or "\n " in text)
+        if self._is_trimmed or (listed := list(map(str.strip, self.listed))) == list(self.listed):
+            self._is_trimmed = True
+            return self
+        return Cells(listed)
 
     def where(self, wanted: NDArray[np.bool_]) -> "Cells":
         return Cells(self.array.filter(wanted) if self.listed is None else list(compress(self.listed, wanted.tolist())))
@@ -117,6 +140,8 @@ def value_counts(pieces: "Sequence[pa.Array | Cells]") -> "tuple[pa.Array | Cell
     """List the distinct values of some pieces without nulls by first appearance, and count each."""
     if len(pieces) == 1 and isinstance(pieces[0], Cells) and pieces[0].listed:
         counts = Counter(pieces[0].listed)
+        if len(counts) == len(pieces[0].listed):
+            return pieces[0], np.ones(len(counts), np.int64)
         return Cells(list(counts)), np.fromiter(counts.values(), np.int64, len(counts))
     encoded = concatenated(pieces).dictionary_encode()
     return encoded.dictionary, np.bincount(to_numpy(encoded.indices))
@@ -131,6 +156,13 @@ def decoded(array: "pa.Array | Cells") -> Cells:
     except pa.ArrowInvalid:
         return Cells([raw.decode(errors="replace") for raw in array.view(pa.binary()).to_pylist()])
     return Cells(array)
+
+
+def parsed(texts: "pa.Array | Cells", kind: pa.DataType) -> NDArray[Any]:
+    """Parse plain numbers or ISO dates. One that the type cannot hold raises `ValueError` or `OverflowError`."""
+    if isinstance(texts, Cells) and texts.listed:
+        return np.array(texts.listed, _DTYPES[kind])
+    return to_numpy(cast(as_array(texts), kind))
 
 
 def cast(array: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -3,14 +3,16 @@
 Stored sketches depend on every constant here: a change needs a new sketch version.
 """
 
+from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kg.values.cells import Cells, to_numpy
+from kg.values.cells import Cells, concatenated, to_numpy
 
 Hashes = NDArray[np.uint64]
 
@@ -23,6 +25,7 @@ _BLOCK = 8192
 _WORD_STARTS = np.arange(0, _LONGEST, 8)[:, None]
 _WORD_FACTORS = np.array([[pow(0xD1342543DE82EF95, n + 1, 2**64)] for n in range(_LONGEST // 8)], np.uint64)
 _BYTE_MASKS = np.array([256**n - 1 for n in range(9)], np.uint64)
+_PADDING = "\0" * (_LONGEST + 8)
 _CAN_START_NUMBER = np.isin(np.arange(256), list(b"-0123456789"))
 
 
@@ -55,21 +58,29 @@ def hash_ticks(ticks: NDArray[Any], nanoseconds: int) -> Hashes:
     return _mix(ticks.view(np.uint64) * np.uint64(nanoseconds) + _TEMPORAL)
 
 
-def hash_strings(array: pa.Array) -> Hashes:
-    """Hash strings. The plain spelling of an integer or of an ISO date hashes as that value."""
-    data, starts, lengths = _layout(array)
+def hash_strings(*pieces: pa.Array | Cells) -> Hashes:
+    """Hash strings, laid end to end. The plain spelling of an integer or of an ISO date hashes as that value."""
+    data, starts, lengths = _layout(pieces)
     hashes = _hash_spans(data, starts, lengths)
     suspects = (_CAN_START_NUMBER.take(data.take(starts)) & (lengths <= 20)).nonzero()[0]
     if len(suspects):
-        some = Cells(array if len(suspects) == len(array) else array.take(suspects))
+        some = _taken(pieces, suspects)
         plain = some.matching(r"0|-?[1-9]\d{0,18}|\d{4}-\d\d-\d\d")
         if plain.any():
             _rehash_plain(hashes, suspects[plain], some.where(plain))
     return hashes
 
 
-def hash_bytes(array: pa.Array) -> Hashes:
-    return _hash_spans(*_layout(array))
+def hash_bytes(*pieces: pa.Array | Cells) -> Hashes:
+    return _hash_spans(*_layout(pieces))
+
+
+def _taken(pieces: Sequence[pa.Array | Cells], places: NDArray[np.intp]) -> Cells:
+    if all(isinstance(each, Cells) and each.listed for each in pieces):
+        listed = list(chain.from_iterable(each.listed or () for each in pieces))
+        return Cells([listed[at] for at in places.tolist()])
+    array = concatenated(pieces)
+    return Cells(array if len(places) == len(array) else array.take(places))
 
 
 def _rehash_plain(hashes: Hashes, places: NDArray[Any], cells: Cells) -> None:
@@ -92,12 +103,17 @@ def _is_value(text: str) -> bool:
         return False
 
 
-def _layout(array: pa.Array) -> tuple[NDArray[np.uint8], NDArray[Any], NDArray[Any]]:
-    """Return an array's bytes, padded so that words can be read past the end, and each value's start and length."""
+def _layout(pieces: Sequence[pa.Array | Cells]) -> tuple[NDArray[np.uint8], NDArray[Any], NDArray[Any]]:
+    """Return the values' bytes, padded so that words can be read past the end, and each value's start and length."""
+    if all(lines := [isinstance(each, Cells) and each.listed and each.lines() for each in pieces]):
+        data = np.frombuffer("".join(["\n", *map(str, lines), _PADDING]).encode(), np.uint8)
+        breaks = (data == ord("\n")).nonzero()[0]
+        return data, (starts := breaks[:-1] + 1), breaks[1:] - starts
+    array = concatenated(pieces)
     _, offset_buffer, data_buffer = array.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32, len(array) + 1, array.offset * 4).astype(np.int64)
     end = int(offsets[-1])
-    data = np.zeros(end + _LONGEST + 8, np.uint8)
+    data = np.zeros(end + len(_PADDING), np.uint8)
     if end:
         data[:end] = np.frombuffer(data_buffer, np.uint8, end)
     return data, offsets[:-1], offsets[1:] - offsets[:-1]

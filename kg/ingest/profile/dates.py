@@ -1,5 +1,6 @@
 """Parse dates and times as people write them."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from kg.ingest.profile.centuries import Century
 from kg.ingest.profile.value_range import DAY
 from kg.ingest.profile.values import Values, from_arrow
-from kg.values.cells import Cells, cast, to_numpy
+from kg.values.cells import Cells, cast, parsed, to_numpy
 
 ORDERS = ("day first", "month first")
 TIME = "time"
@@ -56,8 +57,7 @@ _TIME = f"(?i:{_CLOCK}{_ZONE})"
 _COULD_BE_DATE = r"[A-Za-z,. /-]{0,24}(?:\d{1,4}|\d{8})[A-Za-z,. /-].{3,80}"
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _ISO_MOMENT = rf"{_ISO_DATE}[T ]\d\d:\d\d:\d\d(?:\.\d{{1,6}})?"
-_ISO = (
-    (_ISO_DATE, pa.date32()),
+_ISO_MOMENTS = (
     (_ISO_MOMENT, pa.timestamp("us")),
     (rf"{_ISO_MOMENT}(?:Z|[-+][01]\d:[0-5]\d)", pa.timestamp("us", "UTC")),
 )
@@ -154,15 +154,8 @@ def read_dates(cells: Cells, century: Century) -> dict[str, Values]:
     """Parse the cells under each order of day and month that fits them all."""
     if not cells.first_matches(_COULD_BE_DATE):
         return {}
-    for pattern, arrow_type in _ISO:
-        if cells.all_match(pattern):
-            try:
-                iso = from_arrow(cast(cells.array, arrow_type))
-                is_offset = iso.zoned and not cells.all_match(".*Z")
-                iso.assumed = frozenset({SPELLED} if is_offset else ())
-                return dict.fromkeys(ORDERS, iso)
-            except pa.ArrowInvalid:
-                break
+    if iso := _read_iso(cells):
+        return dict.fromkeys(ORDERS, iso)
     groups = _group_by_spelling(cells)
     if not groups:
         return {}
@@ -170,6 +163,18 @@ def read_dates(cells: Cells, century: Century) -> dict[str, Values]:
     if len(readings) == 2 and np.array_equal(*(values.data for values in readings.values())):
         return dict.fromkeys(ORDERS, readings[ORDERS[0]])
     return readings
+
+
+def _read_iso(cells: Cells) -> Values | None:
+    with suppress(ValueError):  # such as the 30th of February
+        if cells.all_match(_ISO_DATE):
+            return Values("date", parsed(cells, pa.date32()).view(np.int64), DAY)
+        for pattern, arrow_type in _ISO_MOMENTS:
+            if cells.all_match(pattern):
+                iso = from_arrow(cast(cells.array, arrow_type))
+                iso.assumed = frozenset({SPELLED} if iso.zoned and not cells.all_match(".*Z") else ())
+                return iso
+    return None
 
 
 def _group_by_spelling(cells: Cells) -> list[tuple[Numbers, _Parts]]:

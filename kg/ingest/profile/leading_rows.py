@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg.model.reading import Column
-from kg.values.cells import concatenated
+from kg.values.cells import STRING, Cells, concatenated
 from kg.values.hashing import hash_bytes
 from kg.values.row_hashes import (
     BESIDE_KEY,
@@ -19,10 +19,10 @@ from kg.values.row_hashes import (
     SAMPLE,
     SAMPLE_ROWS,
     UNIQUE,
-    Cells,
     combined,
     packed,
 )
+from kg.values.row_hashes import Cells as RowHashes
 from kg.values.sketch import sorted_set
 
 _MOST_COLUMNS, _LEADING = 48, 8
@@ -45,11 +45,11 @@ class LeadingRows:
             if len(self._room) >= _MOST_COLUMNS or "[]" in name:
                 return
             self._pieces[name], self._room[name] = [], KEY_ROWS if len(self._room) < _LEADING else SAMPLE_ROWS
-        if (room := self._room[name]) and len(array):
-            piece = array if len(array) <= room else array.slice(0, room)
-            self._room[name] -= len(piece)
+        if size := min(self._room[name], len(array)):
+            piece = array if len(array) == size else array.slice(0, size)
+            self._room[name] -= size
             self._pieces[name].append(piece)
-            if piece.nbytes > _WIDEST_CELL * len(piece):
+            if piece.nbytes > _WIDEST_CELL * size:
                 self._pieces[name], self._room[name] = [], 0
 
     def finish(self, columns: list[Column], rows: int) -> None:
@@ -91,7 +91,7 @@ class LeadingRows:
         kinds = {piece.type for piece in self._pieces.get(name, ())}
         return len(kinds - {pa.null()}) == 1 and pa.binary() not in kinds
 
-    def _hashed(self, columns: list[Column], rows: int) -> list[Cells]:
+    def _hashed(self, columns: list[Column], rows: int) -> list[RowHashes]:
         """Hash the cells as text, so that formats agree, and all in one call."""
         texts = []
         for column in columns:
@@ -99,9 +99,11 @@ class LeadingRows:
             for piece in self._pieces[column.name]:
                 if room:
                     head = piece if len(piece) <= room else piece.slice(0, room)
-                    texts.append(head if head.type == pa.string() else _as_text(head))
+                    texts.append(head if head.type == STRING else _as_text(head))
                     room -= len(head)
-        hashes = hash_bytes(pc.ascii_trim_whitespace(concatenated(texts))) >> np.uint64(32)
+        if not all(isinstance(each, Cells) and each.listed and each.trimmed() is each for each in texts):
+            texts = [pc.ascii_trim_whitespace(concatenated(texts))]
+        hashes = hash_bytes(*texts) >> np.uint64(32)
         return list(hashes.astype(np.uint32).reshape(len(columns), rows))
 
 
@@ -110,5 +112,5 @@ def _as_text(array: pa.Array) -> pa.Array:
     return (array.view(pa.timestamp(array.type.unit)) if pa.types.is_timestamp(array.type) else array).cast(pa.string())
 
 
-def _distinct(block: list[Cells]) -> int:
+def _distinct(block: list[RowHashes]) -> int:
     return len(sorted_set(combined(block)))

@@ -8,14 +8,16 @@ import pyarrow.compute as pc
 from kg.ingest.profile.currencies import CODES, SYMBOLS, WORDS
 from kg.ingest.profile.dates import SPELLED
 from kg.ingest.profile.values import Values, from_digits
-from kg.values.cells import Cells, cast, to_numpy
+from kg.values.cells import Cells, parsed, to_numpy
 
 TRUTH_WORDS = {"true": "false", "yes": "no", "y": "n", "t": "f"}
 MARKS = (".", ",")
 
 # The bound on digits keeps a number within what every consumer can convert; a longer one is a string.
-_WHOLE = r"(?:0|[1-9]\d{0,99})"
-_INTEGER, _DECIMAL = f"-?{_WHOLE}", rf"-?{_WHOLE}(?:\.\d+)?"
+_WHOLE = r"(?:[1-9]\d{0,99}|0)"
+# Python matches an empty branch more quickly than an optional group.
+_INTEGER, _DECIMAL = f"-?{_WHOLE}", rf"-?{_WHOLE}(?:\.\d+|)"
+_MAY_BE_THOUSANDS = rf"-?(?:{_WHOLE}|[1-9]\d?\d?\.\d\d\d)"
 _EXPONENT = r"[eE][-+]?\d{1,3}"
 _INFINITY = "[-+]?(?:[iI]nf(?:inity)?|INF(?:INITY)?)"
 _SPACES = " \u00a0\u202f"
@@ -53,10 +55,10 @@ def read_booleans(cells: Cells) -> dict[str, Values]:
 def read_numbers(cells: Cells) -> dict[str, Values]:
     """Parse the cells under each decimal mark that fits them all."""
     if cells.all_match(_INTEGER):
-        return dict.fromkeys(MARKS, from_digits(cells.array, "integer"))
+        return dict.fromkeys(MARKS, from_digits(cells, "integer"))
     if cells.all_match(_DECIMAL):
-        readings = {".": Values("decimal", to_numpy(cast(cells.array, pa.float64())))}
-        if cells.all_match(rf"-?(?:{_WHOLE}|[1-9]\d?\d?\.\d\d\d)"):
+        readings = {".": Values("decimal", parsed(cells, pa.float64()))}
+        if cells.all_match(_MAY_BE_THOUSANDS):
             readings[","] = _read_spelled(cells, ",")
         return readings
     if cells.all_match("[-.,0-9－．，０-９]+") and not cells.all_match("[-.,0-9]+"):

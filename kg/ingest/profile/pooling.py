@@ -12,9 +12,9 @@ from itertools import accumulate, islice, pairwise
 import numpy as np
 import pyarrow as pa
 
-from kg.ingest.profile.column import ColumnProfiler
 from kg.ingest.profile.outlines import Unmeasured
 from kg.ingest.profile.samples import sample_at
+from kg.ingest.profile.statistics import CountedColumn, measure
 from kg.ingest.profile.value_counts import Counted, Summary
 from kg.ingest.profile.values import Values
 from kg.model.reading import SAMPLE_SIZE, Column, ReadOptions, Table
@@ -32,9 +32,8 @@ def pool_values(tables: Iterable[Table], options: ReadOptions) -> None:
         first, parts = columns[0], [column.unmeasured for column in columns]
         run, hashes = _united(parts)
         samples = _samples(run.values, hashes, [len(part.counts) for part in parts])
-        profiler = ColumnProfiler(first.name, options, "opaque")
-        profiler.counted, profiler.present = [run], int(run.counts.sum())
-        profiler.measure(first, Summary.of(run.values, statistics=True), parts[0].is_open)
+        summary = Summary.of(run.values, statistics=True)
+        measure([CountedColumn(first, [run], summary, int(run.counts.sum()), parts[0].is_open)], options)
         for column, sample in zip(columns, samples, strict=True):
             column.distinct, column.sample, column.unmeasured = first.distinct if column is first else 0, sample, None
 

@@ -1,6 +1,7 @@
 """Sample a column's values: the first for the preview, some to test Domains on, and hashed words for similarity."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from kg.ingest.profile.leaves import leaves
 from kg.ingest.profile.value_counts import Counted
+from kg.ingest.profile.value_range import NUMBERS
 from kg.ingest.profile.values import Values
 from kg.model.preview import LONGEST_UNSCREENED, ROWS, cell, joined
 from kg.model.reading import SAMPLE_SIZE
 from kg.values import long_texts, term_hashes
-from kg.values.cells import FEW, STRING, Cells, as_array
+from kg.values.cells import STRING, Cells, as_array
 from kg.values.words import stems
 
 _SAMPLE = 64
@@ -22,6 +24,8 @@ _FREQUENT = 16
 _CHARACTERS = 400
 _AS_THEY_ARE = frozenset({pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.binary(), pa.null()})
 _ELEMENTS = 20
+_TOGETHER = 8
+"""How many runs of numbers share their calls of numpy, which cost as much as hundreds of values do."""
 _magnitude = cache("<{}>".format)
 
 
@@ -29,7 +33,7 @@ def sample_of(runs: list[Counted]) -> list[str | int | float]:
     """Sample the distinct values of least hash."""
     if not runs:
         return []
-    values = max(runs, key=lambda run: len(run.counts)).values
+    values = (max(runs, key=lambda run: len(run.counts)) if len(runs) > 1 else runs[0]).values
     return sample_at(values, values.by_hash()[:SAMPLE_SIZE])
 
 
@@ -55,16 +59,27 @@ def long_texts_of(runs: list[Counted]) -> list[str]:
     return long_texts.chosen(found)
 
 
-def column_term_hashes(runs: list[Counted]) -> bytes:
-    found: set[str] = set()
-    for run in runs:
-        if run.values.datatype == "string":
-            found |= stems(" ".join([text[:_CHARACTERS] for text in _sample(run)]))
-        elif run.values.datatype in ("integer", "decimal", "double"):
-            found.update(_magnitudes(run))
-        else:
-            found.add(f"<{run.values.datatype.removesuffix('Time')}>")
-    return term_hashes.hashed(found)
+def columns_term_hashes(columns: Sequence[list[Counted]]) -> list[bytes]:
+    """Hash the terms that describe the values of each column."""
+    magnitudes = _magnitudes([run.values for runs in columns for run in runs if run.values.datatype in NUMBERS])
+    hashes = []
+    for runs in columns:
+        found: set[str] = set()
+        for run in runs:
+            if run.values.datatype == "string":
+                found |= stems(_words(_sample(run)))
+            elif run.values.datatype in NUMBERS:
+                found.update(next(magnitudes))
+            else:
+                found.add(f"<{run.values.datatype.removesuffix('Time')}>")
+        hashes.append(term_hashes.hashed(found))
+    return hashes
+
+
+def _words(texts: list[str]) -> str:
+    whole = " ".join(texts)
+    is_short = len(whole) <= _CHARACTERS or max(map(len, texts)) <= _CHARACTERS
+    return whole if is_short else " ".join([text[:_CHARACTERS] for text in texts])
 
 
 def _sample(run: Counted) -> list[str]:
@@ -81,13 +96,17 @@ def _sample(run: Counted) -> list[str]:
     return cells.at(chosen)
 
 
-def _magnitudes(run: Counted) -> list[str]:
+def _magnitudes(several: list[Values]) -> Iterator[Iterable[str]]:
     """Describe each number by its sign, its power of two and whether it is whole. Equal numbers are mostly chance."""
-    numbers = run.values.data.astype(np.float64, copy=False)
-    kinds = np.frexp(numbers)[1] * 4 + (numbers < 0) * 2 + (numbers == np.trunc(numbers))
-    if len(kinds) > FEW:
-        kinds = np.bincount(kinds - (least := kinds.min())).nonzero()[0] + least
-    return list(map(_magnitude, set(kinds.tolist())))
+    for start in range(0, len(several), _TOGETHER):
+        runs = [values.data.astype(np.float64, copy=False) for values in several[start : start + _TOGETHER]]
+        numbers = np.concatenate(runs)
+        kinds = np.frexp(numbers)[1] * 4 + (numbers < 0) * 2 + (numbers == np.trunc(numbers))
+        kinds -= (least := kinds.min(initial=0))
+        end = 0
+        for run in runs:
+            found = np.bincount(kinds[end : (end := end + len(run))]).nonzero()[0]
+            yield map(_magnitude, (found + least).tolist())
 
 
 class FirstRows:
@@ -100,15 +119,14 @@ class FirstRows:
         seen = self._seen.get(name, 0)
         if seen >= ROWS:
             return
-        head = array.slice(0, ROWS - seen)
-        self._seen[name] = seen + len(head)
-        if head.type == STRING and seen == len(self.cells[name]):  # most of a crawl, so spared the general way
+        self._seen[name] = min(seen + len(array), ROWS)
+        if array.type == STRING and seen == len(self.cells[name]):  # most of a crawl, so spared the general way
             with suppress(UnicodeDecodeError):
-                self.cells[name] += [
-                    text if text and len(text) <= LONGEST_UNSCREENED else cell(text) for text in head.to_pylist()
-                ]
+                listed = array.listed if isinstance(array, Cells) else None
+                texts = listed[: ROWS - seen] if listed else array.slice(0, ROWS - seen).to_pylist()
+                self.cells[name] += [text if text and len(text) <= LONGEST_UNSCREENED else cell(text) for text in texts]
                 return
-        for leaf, values in leaves(name, head := as_array(head)):
+        for leaf, values in leaves(name, head := as_array(array.slice(0, ROWS - seen))):
             cells = self.cells[leaf]
             cells += [None] * (seen - len(cells))
             if "[]" in leaf[len(name) :] or len(values) != len(head):

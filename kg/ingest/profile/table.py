@@ -18,6 +18,7 @@ from kg.ingest.profile.leaves import arrow_arrays, leaves
 from kg.ingest.profile.numbers import MARKS
 from kg.ingest.profile.outlines import POOLED_BYTES, declared_columns
 from kg.ingest.profile.samples import FirstRows
+from kg.ingest.profile.statistics import measure
 from kg.ingest.profile.value_counts import AS_IS, Budget, Strings
 from kg.model.file_layout import FileLayout
 from kg.model.reading import Column, ReadOptions, Table
@@ -109,18 +110,19 @@ class TableProfiler:
         preferred, certain = self._preferences(proven)
         table = Table(name=name, rows=rows, proven=sorted(proven))
         for mark, is_proven in map(ColumnProfiler.truth_words, profilers):
-            (table.proven if is_proven else table.open).extend(filter(None, [mark]))
+            if mark:
+                (table.proven if is_proven else table.open).append(mark)
         assumed: dict[str, list[str]] = defaultdict(list)
         guessed: dict[str, list[str]] = defaultdict(list)
         centuries: dict[int, list[str]] = defaultdict(list)
-        spelled, untidy = [], []
+        spelled, untidy = list[str](), list[str]()
         for profiler, fitting in zip(profilers, notations, strict=True):
             is_ambiguous = len(fitting) > 1 and profiler.notations_differ()
-            notation = next((each for each in fitting if each in preferred), fitting[0])
+            notation = next(filter(preferred.__contains__, fitting), fitting[0])
             column = profiler.finish(rows, notation, budget, is_ambiguous and notation not in certain)
-            spelled += [column.name] if profiler.assumed - {"nulls", "mixed", "currencies"} else []
-            untidy += [column.name] if profiler.assumed and spelled[-1:] != [column.name] else []
-            profiler.assumed.discard(SPELLED)
+            if profiler.assumed:
+                (spelled if profiler.assumed - {"nulls", "mixed", "currencies"} else untidy).append(column.name)
+                profiler.assumed.discard(SPELLED)
             column.first = self._first.cells[column.name]
             if self._options.wanted:
                 column.cells = self._kept[column.name]
@@ -138,12 +140,13 @@ class TableProfiler:
                 guessed[OPEN_CENTURY].append(column.name)
             elif "short year" in profiler.assumed:
                 centuries[profiler.century.last].append(column.name)
-            for kind in sorted(profiler.assumed - {OPEN_CENTURY, "short year"}):
+            for kind in sorted(profiler.assumed - {OPEN_CENTURY, "short year"}) if profiler.assumed else ():
                 assumed[kind].append(column.name)
             # Rows that were never shown, as when only a footer is read, are not known to be null.
             table.columns.append(
                 column if self._fed or not rows else Column(name=column.name, datatype=column.datatype)
             )
+        measure([each.counted for each in profilers if each.counted], self._options)
         self._leading.finish([each for each in table.columns if self._columns[each.name].cells == rows], rows)
         table.layout = FileLayout(spelled=tuple(spelled), untidy=tuple(untidy), dotted=tuple(sorted(self._dotted)))
         table.remarks = [remarks.assumption(*each) for each in assumed.items()]
@@ -173,15 +176,16 @@ class TableProfiler:
                     cells.spill()
 
     def _add(self, name: str, values: Piece) -> None:
-        self._fed |= len(values) > 0
+        self._fed = self._fed or len(values) > 0
+        options = self._options
         chunks = (values.chunks or [pa.nulls(0, values.type)]) if isinstance(values, pa.ChunkedArray) else [values]
         for chunk in chunks:
-            if self._options.statistics and self._options.values and not self._options.pooled:
+            if options.statistics and options.values and not options.pooled:
                 self._first.add(name, chunk)
             for leaf, array in leaves(name, chunk):
-                if (self._options.wanted or not self._options.statistics) and array.type != pa.string():
+                if (options.wanted or not options.statistics) and array.type != pa.string():
                     array = array if pa.types.is_time(array.type) else array.drop_null()[:1]  # One tells the type.
-                elif self._options.statistics and not (self._options.wanted or self._options.pooled):
+                elif options.statistics and not (options.wanted or options.pooled):
                     self._leading.add(leaf, array)
                 self._column(leaf).add(array)
                 self._pending_bytes += array.nbytes + _ARRAY_OVERHEAD

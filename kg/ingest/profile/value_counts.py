@@ -5,7 +5,6 @@ then summarises them under every notation that has fitted so far, so the last ro
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from kg.ingest.profile.histogram import CHARTED, Histogram
 from kg.ingest.profile.numbers import read_booleans, read_numbers
 from kg.ingest.profile.value_range import NUMBERS, ValueRange, widen
 from kg.ingest.profile.values import Values, from_arrow, hash_together
-from kg.values.cells import Cells, as_array, decoded, value_counts
+from kg.values.cells import STRING, Cells, as_array, decoded, value_counts
 from kg.values.hashing import Hashes
 from kg.values.sketch import Sketch, sorted_set
 
@@ -44,6 +43,7 @@ NULL_SPELLINGS = frozenset(
     )
 )
 _BLANK = frozenset({""})
+_NO_COUNTS: Counts = np.empty(0, np.int64)
 
 
 class Summary(NamedTuple):
@@ -118,7 +118,7 @@ class ValueCounter:
         self.differs = False
         """Whether two notations have given some cell different values."""
         self._distinct: pa.Array | Cells | None = None
-        self._counts: Counts = np.empty(0, np.int64)
+        self._counts = _NO_COUNTS
 
     def start_from(self, counts: dict[str, int]) -> None:
         """Begin with strings that are already counted."""
@@ -157,7 +157,7 @@ class ValueCounter:
 
     def _read(self, distinct: pa.Array | Cells) -> tuple[dict[str, Counted], NDArray[np.bool_] | None]:
         """Parse the held values under each notation that still fits, and mark those that could be nulls."""
-        if distinct.type != pa.string():
+        if distinct.type != STRING:
             self.typeless = False
             return {AS_IS: Counted(from_arrow(distinct), self._counts)}, None
         written = decoded(distinct)
@@ -175,25 +175,29 @@ class ValueCounter:
                 strings = Counted(Values("string", cells.where(~blank)), counts[~blank])
             cells, counts = cells.where(~nullable), counts[~nullable]
         readings = {notation: Counted(values, counts) for notation, values in self._typed(cells).items()}
-        return readings | ({AS_IS: strings} if len(strings.counts) else {}), nullable
+        if len(strings.counts):
+            readings[AS_IS] = strings
+        return readings, nullable
 
-    def _attempts(self, cells: Cells) -> Iterator[dict[str, Values]]:
-        if self.strings == "text":
-            yield read_numbers(cells)
-        yield read_dates(cells, self.century)
-        yield read_times_or_durations(cells)
-        if self.strings == "text":
-            yield read_booleans(cells)
+    def _parse(self, cells: Cells) -> dict[str, Values]:
+        is_text = self.strings == "text"
+        return (
+            (read_numbers(cells) if is_text else None)
+            or read_dates(cells, self.century)
+            or read_times_or_durations(cells)
+            or (read_booleans(cells) if is_text else {})
+        )
 
     def _typed(self, cells: Cells) -> dict[str, Values]:
         if not len(cells) or (not self.typeless and len(self.summaries) == 1):
             return {}
-        readings = next(filter(None, self._attempts(cells)), {})
+        readings = self._parse(cells)
         if not self.typeless:
             readings = {notation: values for notation, values in readings.items() if notation in self.summaries}
         self.typeless = False
-        self.differs |= len(set(readings.values())) > 1
-        self.summaries = {name: each for name, each in self.summaries.items() if name in readings or name == AS_IS}
+        self.differs |= len(readings) > 1 and len(set(readings.values())) > 1
+        if self.summaries:
+            self.summaries = {name: each for name, each in self.summaries.items() if name in readings or name == AS_IS}
         return readings
 
     def summarise(self, readings: dict[str, Counted], budget: Budget) -> None:

@@ -16,7 +16,7 @@ from kg.ingest.profile.currencies import common_symbol
 from kg.ingest.profile.value_range import DAY, SECOND, ValueRange
 from kg.model.reading import Datatype
 from kg.values import hashing
-from kg.values.cells import FEW, cast, concatenated, to_numpy
+from kg.values.cells import FEW, Cells, as_array, parsed, to_numpy
 
 _NANOSECONDS = {"s": SECOND, "ms": 10**6, "us": 1000, "ns": 1}
 _DATATYPES: tuple[tuple[Any, Datatype], ...] = (
@@ -88,7 +88,7 @@ class Values:
 
     def _hash(self) -> hashing.Hashes:
         if self.datatype == "string":
-            return hashing.hash_strings(self.data.array)
+            return hashing.hash_strings(self.data)
         if self.datatype == "base64Binary":
             return hashing.hash_bytes(self.data)
         if self.datatype == "boolean":
@@ -110,7 +110,7 @@ def hash_together(several: Iterable[Values]) -> None:
     for alike in kinds.values():
         first, runs = alike[0], [each.data for each in alike]
         if first.datatype == "string":
-            hashes = hashing.hash_strings(concatenated(runs))
+            hashes = hashing.hash_strings(*runs)
         else:
             hashes = Values(first.datatype, np.concatenate(runs), first.tick).hashes()
         end = 0
@@ -146,15 +146,15 @@ def from_arrow(array: pa.Array) -> Values:
     return Values(datatype, ticks, _NANOSECONDS[array.type.unit], bool(getattr(array.type, "tz", None)))
 
 
-def from_digits(texts: pa.Array, datatype: Datatype) -> Values:
+def from_digits(texts: pa.Array | Cells, datatype: Datatype) -> Values:
     """Parse plain numbers exactly, into a machine type where one can hold them."""
     if datatype == "integer":
         try:
-            return Values(datatype, to_numpy(cast(texts, pa.int64())))
-        except pa.ArrowInvalid:
+            return Values(datatype, parsed(texts, pa.int64()))
+        except (ValueError, OverflowError):
             pass
-    elif pc.max(pc.binary_length(pc.ascii_rtrim(texts, "0"))).as_py() <= 16:
-        floats = to_numpy(texts.cast(pa.float64()))
+    elif pc.max(pc.binary_length(pc.ascii_rtrim(as_array(texts), "0"))).as_py() <= 16:
+        floats = parsed(texts, pa.float64())
         if np.abs(floats).max() < 2**53:
             return Values(datatype, floats)
     return Values(datatype, np.array([Decimal(text) for text in texts.to_pylist()], object))
