@@ -51,6 +51,8 @@ def mask_personal(text: str) -> str:
     if _DIGITS.search(text):
         for pattern, check in ((_IBAN, "iban"), (_CARD, "luhn"), (_SOCIAL_SECURITY, "us.ssn")):
             text = pattern.sub(_if_valid(check), text)
+    elif not _AT.search(text):
+        return text
     return mask_contact(text)
 
 

@@ -215,13 +215,19 @@ def _mask_texts(column: Column, room: int, hide: Mask) -> None:
 
 def _masked_names(names: list[str], hide: Mask) -> dict[str, str]:
     """Map each name to its masked form, numbering those that would then be alike."""
-    masked, taken, number = {name: hide(name) for name in names}, set(names), 1
+    masked = {name: _masked_name(name, hide) if len(name) <= _LONGEST_NAME else hide(name) for name in names}
+    taken, number = set(names), 1
     for name, stem in masked.items():
         if stem != name:
             while masked[name] in taken:
                 masked[name] = f"{stem}_{(number := number + 1)}"
             taken.add(masked[name])
     return masked
+
+
+@lru_cache(8192)
+def _masked_name(name: str, hide: Mask) -> str:
+    return hide(name)
 
 
 def _mask_column_names(table: Table, hide: Mask) -> None:

@@ -46,6 +46,8 @@ class Chooser:
         self._by_datatype = {domain.datatype: domain for domain in self.domains.values() if domain.datatype}
         self._by_name = {words_of(re.split("[/#:]", iri)[-1]): domain for iri, domain in self.domains.items()}
         self._untested = {iri for iri, each in self.domains.items() if each.test == ValueTest() and not each.datatype}
+        self._personal = {iri for iri, each in self.domains.items() if each.personal}
+        self._personal_keys = {self.domains[iri].key for iri in self._personal}
         self.hints = Hints(self.domains.values()).of
 
     def choose(self, columns: Sequence[Candidate]) -> list[Choice | None]:
@@ -57,16 +59,32 @@ class Chooser:
 
         A Domain that surely fits leaves only what name and values both suggest, and a user's own leaves nothing.
         """
-        options = options or self.options(columns, FLOOR)
-        chosen = list(map(sure_choice, options))
-        beside, suspected = {choice.domain.iri for choice in chosen if choice}, []
-        for column, own, sure in zip(columns, options, chosen, strict=True):
+        suspected: list[Choice | None] = [None] * len(columns)
+        beside = None
+        for at, column in enumerate(columns):
+            if not self._may_be_personal(column):
+                continue
+            if not options and self._may_lean(column):
+                options = self.options(columns, FLOOR)
+            own = options[at] if options else list(self._choices(column, set(), FLOOR))
+            sure = sure_choice(own)
             if sure and (sure.domain.personal or not sure.domain.built_in):
-                suspected.append(sure if sure.domain.personal else None)
-            else:
-                doubts = [choice for choice in (*own, *self._doubts(column, beside)) if choice.domain.personal]
-                suspected.append(best_choice(c for c in doubts if not sure or c.basis == "values and name"))
+                suspected[at] = sure if sure.domain.personal else None
+                continue
+            if beside is None:  # only doubts and weak hints call for judging the other columns
+                options = options or self.options(columns, FLOOR)
+                beside = {choice.domain.iri for choice in map(sure_choice, options) if choice}
+            doubts = [choice for choice in (*own, *self._doubts(column, beside)) if choice.domain.personal]
+            suspected[at] = best_choice(c for c in doubts if not sure or c.basis == "values and name")
         return suspected
+
+    def _may_be_personal(self, column: Candidate) -> bool:
+        """Tell whether a column's values, name or datatype lead to any personal Domain."""
+        name, datatype, fit = column
+        if fit is None or not fit.sampled or not self._personal_keys.isdisjoint(fit.passed):
+            return True
+        hinted, typed = self.hints(name), self._by_datatype.get(datatype or "")
+        return not self._personal.isdisjoint(hinted.strong | hinted.named) or bool(typed and typed.personal)
 
     def is_worth_trying(self, domain: Domain, name: str) -> bool:
         """Tell whether any values could give a column of this name the Domain."""

@@ -12,7 +12,7 @@ from typing import Any
 from kg.model.domains import DISTINCTIVE, Domain, Fit, ValueTest
 from kg.values.checksums import passes
 from kg.values.domains.hints import Hinted, Hints
-from kg.values.domains.sources import DETECTORS, detected_by, listed_in
+from kg.values.domains.sources import DETECTORS, Screen, detected_by, listed_in, screen_of
 from kg.values.secrets import may_number_things
 
 Cell = str | int | float
@@ -53,6 +53,7 @@ class Fitter:
         self._loose = [_LooseTest(domain) for domain in shipped if domain.is_loose]
         self._hints = Hints(trial.domain for trial in self._loose)
         self._loose_for = lru_cache(8192)(self._worth_trying)
+        self._loose_by_hints = lru_cache(1024)(self._applicable)
         self._for_text = [_CompiledTest(domain) for domain in shipped if not domain.is_loose]
         numeric = [trial for trial in self._for_text if takes_numbers(trial.test)]
         either = "|".join(f"(?:{trial.test.pattern or '[-+.0-9]+'})" for trial in self._for_text)
@@ -75,8 +76,10 @@ class Fitter:
         for at, sample in enumerate(cleaned):
             if sample:
                 kind = "dates" if at in dated else _kind_of(sample[0])
-                for loose, is_hinted in self._loose_for(None if names is None else names[at], kind):
-                    loose.count(sample, fits[at].passed, is_hinted)
+                if trials := self._loose_for(None if names is None else names[at], kind):
+                    written = sample if isinstance(sample[0], str) else list(map(_text, sample))
+                    for loose, is_hinted in trials:
+                        loose.count(written, fits[at].passed, is_hinted)
         texts = [list(map(_text, sample)) for sample in cleaned] if self._own else []
         for trial in self._own:
             for fit, candidates in zip(fits, _matching(trial.test.pattern, texts), strict=True):
@@ -86,8 +89,11 @@ class Fitter:
     def _worth_trying(self, name: str | None, kind: str) -> list[tuple["_LooseTest", bool]]:
         """List the loose tests for a column, each with whether its name hints at the Domain."""
         hinted = None if name is None else self._hints.of(name)
+        return self._loose_by_hints(hinted, kind, bool(kind == "quantities" and name and may_number_things(name)))
+
+    def _applicable(self, hinted: Hinted | None, kind: str, numbers_things: bool) -> list[tuple["_LooseTest", bool]]:
         trials = [(trial, hinted is None or trial.is_hinted(hinted)) for trial in self._loose]
-        if kind == "quantities" and name and may_number_things(name):
+        if numbers_things:
             trials = [each for each in trials if each[0].domain.test.detector != "secret"]
         return [(trial, is_hinted) for trial, is_hinted in trials if trial.applies(kind, is_hinted, hinted)]
 
@@ -166,6 +172,10 @@ class _LooseTest:
     def _compiled(self) -> _CompiledTest:
         return _CompiledTest(self.domain)
 
+    @cached_property
+    def _screen(self) -> Screen | None:
+        return screen_of(self.domain.test.detector) if self.domain.test.detector else None
+
     def is_hinted(self, hinted: Hinted) -> bool:
         return self.domain.iri in hinted.strong or self.domain.iri in hinted.weak
 
@@ -179,12 +189,15 @@ class _LooseTest:
     def _takes_numbers(self) -> bool:
         return self._also_reads == "dates" or takes_numbers(self.domain.test)
 
-    def count(self, sample: list[Any], passed: dict[str, int], is_hinted: bool) -> None:
-        trial, texts = self._compiled, sample if isinstance(sample[0], str) else list(map(_text, sample))
-        if is_hinted or any(map(trial.first, texts[: _PROBE // 2])):
+    def count(self, texts: list[str], passed: dict[str, int], is_hinted: bool) -> None:
+        trial = self._compiled
+        if is_hinted or self._may_tell(texts, trial.first):
             trial.count(list(filter(trial.first, texts)), passed)
             if not is_hinted and trial.key + DISTINCTIVE not in passed:
                 passed.pop(trial.key, None)
+
+    def _may_tell(self, texts: list[str], fits: Callable[[str], object]) -> bool:
+        return any(map(fits, texts[: _PROBE // 2])) and (self._screen is None or self._screen(texts, fits))
 
 
 def _kind_of(cell: Cell) -> str:
@@ -201,7 +214,7 @@ def _matching(pattern: str | None, columns: list[list[str]]) -> list[list[str]]:
 
 
 def _cleaned(sample: Sequence[Cell]) -> list[Any]:
-    if not any(isinstance(cell, str) for cell in sample[:1]):
+    if not (sample and isinstance(sample[0], str)):
         return [cell for cell in sample if cell == cell]
     return [text for cell in sample if (text := str(cell)[:_LONGEST].strip()).lower() not in _PLACEHOLDERS]
 

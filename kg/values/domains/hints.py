@@ -1,7 +1,7 @@
 """Finds the Domains that a column's name speaks for or against."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,6 +35,9 @@ class Hinted(NamedTuple):
     """Those of people's names, where the name says whose they are, as `author` and `guest_name` do."""
 
 
+_NO_HINT = Hinted(*[frozenset[str]()] * 4)
+
+
 class Hints:
     def __init__(self, domains: Iterable[Domain]) -> None:
         self._strong: dict[str, list[str]] = {}
@@ -51,13 +54,16 @@ class Hints:
             ):
                 for hint in hints:
                     index.setdefault(_joined(hint), []).append(domain.iri)
+        self._known = {*self._strong, *self._weak, *self._contrary}
         self.of = lru_cache(8192)(self._of)
 
     def _of(self, name: str) -> Hinted:
         words = words_of(name)
         runs, endings = _runs(words), _endings(words[:-1] if words and words[-1].isdigit() else words)
-        spoken = _endings(words) if words and words[-1] in MEASURES else runs
         secret = self._secret if is_secret_name(name) else []
+        if not secret and self._known.isdisjoint(runs) and self._known.isdisjoint(endings):
+            return _NO_HINT
+        spoken = _endings(words) if words and words[-1] in MEASURES else runs
         strong = _found(self._strong, spoken).union(secret)
         contrary = frozenset(iri for iri in _found(self._contrary, runs) if not self._prevails(iri, strong, endings))
         named = _found(self._strong, {ending for ending in endings if len(ending) > 4 or not ending.isascii()})
@@ -76,7 +82,7 @@ class Hints:
             return frozenset()
         return frozenset(iri for iris in hints.values() for iri in iris)
 
-    def _prevails(self, iri: str, strong: frozenset[str], endings: set[str]) -> bool:
+    def _prevails(self, iri: str, strong: frozenset[str], endings: Set[str]) -> bool:
         """Tell whether a hint outweighs a contrary one.
 
         It does where it ends the name and is not shared, as in `store_manager` but not in `store_name`. A Domain that
@@ -93,23 +99,25 @@ def _joined(hint: str) -> str:
     return hint.replace(" ", "") if _PLAIN_HINT.fullmatch(hint) else "".join(words_of(hint))
 
 
-def _runs(words: tuple[str, ...]) -> set[str]:
+@lru_cache(1024)
+def _runs(words: tuple[str, ...]) -> Set[str]:
     """Join runs of words, so that `zip_code`, `zipcode` and `ZipCode` all hold the hint "zip code"."""
     starts = {word[:end] for word in words if _UNSPACED.match(word) for end in range(2, min(len(word), 20))}
     return starts.union(
-        *(_endings(words[:end]) for end in range(1, min(len(words), _LONGEST_NAME) + 1)), _endings(words)
+        *[_endings(words[:end]) for end in range(1, min(len(words), _LONGEST_NAME) + 1)], _endings(words)
     )
 
 
-def _endings(words: tuple[str, ...]) -> set[str]:
+@lru_cache(1024)
+def _endings(words: tuple[str, ...]) -> Set[str]:
     """List the ways that a name ends. A compound ends in its last part: `Lieferadresse`, `客户姓名`."""
     if not words:
         return set()
     last = words[-1][-40:]
     shortest = 2 if _UNSPACED.match(last[-1]) else _SHORTEST_ENDING
     parts = {last[start:] for start in range(len(last) - shortest + 1)}
-    return parts | {"".join(words[-size:]) for size in (*range(1, _MOST_WORDS + 1), len(words))}
+    return parts | {"".join(words[-size:]) for size in (*range(1, min(len(words), _MOST_WORDS + 1)), len(words))}
 
 
-def _found(index: dict[str, list[str]], runs: set[str]) -> frozenset[str]:
+def _found(index: dict[str, list[str]], runs: Set[str]) -> frozenset[str]:
     return frozenset(iri for run in runs for iri in index.get(run, ()))

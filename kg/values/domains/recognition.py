@@ -12,10 +12,11 @@ class Recogniser:
     def __init__(self, domains: Collection[Domain]) -> None:
         self._fitter = Fitter(domains)
         self._chooser = Chooser(domains)
+        self._phones = {iri for iri, domain in self._chooser.domains.items() if domain.test.detector == "phone"}
 
     def names_codes(self, name: str) -> bool:
         """Tell whether a column's name rules out that its numbers are phone numbers, as `sku` does."""
-        return any(self._chooser.domains[iri].test.detector == "phone" for iri in self._chooser.hints(name).contrary)
+        return not self._phones.isdisjoint(self._chooser.hints(name).contrary)
 
     def recognise(self, table: Table, options: ReadOptions, overrides: Iterable[PersonalOverride] = ()) -> None:
         """Attach the evidence to a table, then remove its samples and the values of its personal columns."""

@@ -11,6 +11,8 @@ from kg.model.domains import Counts
 from kg.values.words import CHUNK, without_accents
 
 Test = Callable[[str], bool]
+Screen = Callable[[list[str], Callable[[str], object]], bool]
+"""Takes the values, and the test that they must pass before the detector sees them."""
 
 _LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
 _ASIDE = re.compile(r"\(.*|\[.*|,.*")
@@ -99,19 +101,21 @@ class Detector(NamedTuple):
     """Its place in the package `detectors`."""
     also_reads: Literal["numbers", "dates"] | None = None
     """What it is tried on besides text."""
+    screen: str | None = None
+    """A quick function of the same module, which is false where no value would count as distinctive."""
 
 
 DETECTORS = {
     "given-name": Detector("names.given_names"),
     "family-name": Detector("names.family_names"),
     "full-name": Detector("names.full_names"),
-    "street-address": Detector("streets.street_addresses"),
+    "street-address": Detector("streets.street_addresses", screen="may_be_addresses"),
     "birth-date": Detector("births.birth_dates", "dates"),
-    "national-id": Detector("identifiers.national_ids", "numbers"),
-    "tax-id": Detector("identifiers.tax_ids", "numbers"),
+    "national-id": Detector("identifiers.national_ids", "numbers", "may_be_national_ids"),
+    "tax-id": Detector("identifiers.tax_ids", "numbers", "may_be_tax_ids"),
     "phone": Detector("contacts.phone_numbers", "numbers"),
-    "contact-text": Detector("contacts.contact_texts"),
-    "secret": Detector("credentials.secrets", "numbers"),
+    "contact-text": Detector("contacts.contact_texts", screen="may_hold_contacts"),
+    "secret": Detector("credentials.secrets", "numbers", "may_be_secrets"),
 }
 
 
@@ -122,3 +126,8 @@ def detected_by(detector: str) -> Callable[[list[str]], Counts]:
         importlib.import_module(f"kg.values.domains.detectors.{module}"), function
     )
     return detect
+
+
+def screen_of(detector: str) -> Screen | None:
+    module, screen = DETECTORS[detector].function.partition(".")[0], DETECTORS[detector].screen
+    return getattr(importlib.import_module(f"kg.values.domains.detectors.{module}"), screen) if screen else None

@@ -1,6 +1,7 @@
 """Recognises phone numbers as each country writes them, and text that holds contact details."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 
 from kg.model.domains import Counts
@@ -21,6 +22,7 @@ _MANY_PREFIXES = 8
 
 # It opens with one class of characters, since a search skips quickly to those.
 _MAY_HOLD_CONTACT = re.compile(r"[@＠\d](?:(?<!\d)|\d(?:[ ()./-]{1,2}\d\d[ ./-]?\d\d|\d{5}))")
+_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _WITH_TRUNK = re.compile(r"(?<![\w./-])(?!\d\d?[./-]\d\d?[./-]\d{4})\(?0\d{1,4}\)?[ ./-](?:\d[ .-]?){5,8}\d(?![\d:])")
 _BARE = re.compile(r"[!-~]+@[!-~]+")
 _LETTERS = re.compile(r"[^\W\d]{2}")
@@ -34,6 +36,12 @@ def phone_numbers(values: list[str]) -> Counts:
     if len(marked) >= max(2, len(values) / 10):
         return Counts(len(texts), len(texts))
     return Counts(len(texts), len(marked) + _most_of_one_plan(rest))
+
+
+def may_hold_contacts(values: list[str], _: Callable[[str], object]) -> bool:
+    """Test for an at sign or six digits in a row, far more quickly than a pattern would."""
+    text = "\n".join(values)
+    return "@" in text or not text.isascii() or b"000000" in text.encode().translate(_AS_ZEROS, b" ()./-")
 
 
 def contact_texts(values: list[str]) -> Counts:

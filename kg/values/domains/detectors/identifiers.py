@@ -1,8 +1,9 @@
 """Recognises the numbers that states give to people, by their form and the checks of python-stdnum."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import islice
 
 from kg.model.domains import Counts
 from kg.values.checksums import passes
@@ -52,6 +53,7 @@ _TAX = {
     r"[A-Z]{3}P[A-Z]\d{4}[A-Z]": "",  # India
     r"[A-Z&Ñ]{4}\d\d[01]\d[0-3]\d[A-Z\d]{3}": "",  # Mexico
 }
+_ANY_NATIONAL, _ANY_TAX = "|".join(_NATIONAL), "|".join(_TAX)
 _QUANTITY = re.compile(r"\d+\.\d+|\d{1,5}")
 _PROBE = 3
 
@@ -64,6 +66,18 @@ def tax_ids(values: list[str]) -> Counts:
     return _counts(values, _TAX)
 
 
+def may_be_national_ids(values: list[str], fits: Callable[[str], object]) -> bool:
+    return _opens_with(_ANY_NATIONAL, filter(fits, values))
+
+
+def may_be_tax_ids(values: list[str], fits: Callable[[str], object]) -> bool:
+    return _opens_with(_ANY_TAX, filter(fits, values))
+
+
+def _opens_with(form: str, values: Iterable[str]) -> bool:
+    return any(map(_compiled(form).fullmatch, islice(values, _PROBE)))
+
+
 def _counts(values: list[str], schemes: Mapping[str, str]) -> Counts:
     return Counts(len(values) - len(list(filter(_QUANTITY.fullmatch, values))), _most_of_one_scheme(values, schemes))
 
@@ -71,10 +85,10 @@ def _counts(values: list[str], schemes: Mapping[str, str]) -> Counts:
 def _most_of_one_scheme(values: list[str], schemes: Mapping[str, str]) -> int:
     """Count by one scheme at a time, since one number in ten passes a check by chance."""
     most = 0
-    if not any(map(_compiled("|".join(schemes)).fullmatch, values[:_PROBE])):
+    if not _opens_with("|".join(schemes), values):
         return most
     for form, checks in schemes.items():
-        if not any(map(_compiled(form).fullmatch, values[:_PROBE])):
+        if not _opens_with(form, values):
             continue
         formed = list(filter(_compiled(form).fullmatch, values))
         most = max(most, 0 if checks else len(formed))

@@ -1,6 +1,7 @@
 """Recognises street addresses by a word for a street, where its language puts it, and a number."""
 
 import re
+from collections.abc import Callable
 
 from kg.model.domains import Counts
 from kg.values.domains.detectors.lexicon import NAME, WORD, folded, kinds_of, word_set
@@ -51,9 +52,15 @@ _NUMBERED = re.compile(
 _WORD = re.compile(r"[^\s\d.,/()-]+")
 _DIGIT = re.compile(r"\d")
 _NO_ADDRESS = re.compile(r"@|://|^[!-~]*[\d:.][!-~]*$")
+_UNBROKEN = re.compile("[!-~]*")
 _PROBE = 8
 _MANY = 15
 _MOST_WORDS = 16
+
+
+def may_be_addresses(values: list[str], _: Callable[[str], object]) -> bool:
+    """Test for a digit, and for more than codes: an address has spaces, or else letters beyond ASCII."""
+    return not _UNBROKEN.fullmatch(text := "".join(values)) and _DIGIT.search(text) is not None
 
 
 def street_addresses(values: list[str]) -> Counts:
