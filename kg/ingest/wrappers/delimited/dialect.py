@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, islice, pairwise
+from itertools import groupby, islice, pairwise, repeat
 
 from msgspec import Struct
 
@@ -54,7 +54,7 @@ def split_rows(text: str, dialect: Dialect, final: bool = True) -> Split:
     if dialect.delimiter == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     elif dialect.quote not in text and not dialect.escape:
-        return Split([line.split(dialect.delimiter) for line in lines])
+        return Split(list(map(str.split, lines, repeat(dialect.delimiter))))
     if len(dialect.delimiter) > 1:
         return Split([_lenient(line, dialect) for line in lines])
     return _quoted(lines, dialect, final)
@@ -173,7 +173,7 @@ def detect_dialect(text: str, delimiter: str | None = None) -> tuple[Dialect, li
 def sample_lines(text: str) -> list[str]:
     """Return the first lines that are neither blank nor comments."""
     lines = [line for line in text.split("\n", 10 * _SAMPLE_LINES)[: 10 * _SAMPLE_LINES] if line.strip(" ")]
-    plain = [line for line in lines if not line.startswith(("# ", "##"))]
+    plain = [line for line in lines if not line.startswith(("# ", "##"))] if "#" in text else lines
     return (plain or lines)[:_SAMPLE_LINES]
 
 
@@ -187,7 +187,7 @@ def _spellings(sample: str, delimiter: str) -> Iterator[Dialect]:
             quotes.insert(0, "'")
     for quote in quotes:
         yield Dialect(delimiter, quote)
-        if "\\" + quote in sample or "\\" + delimiter in sample:
+        if "\\" in sample and ("\\" + quote in sample or "\\" + delimiter in sample):
             yield Dialect(delimiter, quote, "\\")
 
 

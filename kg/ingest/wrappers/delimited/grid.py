@@ -1,5 +1,6 @@
 """Gather the rows under a header into columns for the profiler, so that no cell is lost."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
 
@@ -29,7 +30,7 @@ class Grid:
 
     def add_rows(self, rows: Sequence[Row]) -> None:
         """Add rows of any length."""
-        self._short += sum(map(self._named.__gt__, map(len, rows)))
+        self._short += sum(count for width, count in Counter(map(len, rows)).items() if width < self._named)
         self._add(list(map(Cells, zip_longest(*rows, fillvalue=""))), len(rows))
 
     def add_columns(self, columns: list[pa.Array]) -> None:

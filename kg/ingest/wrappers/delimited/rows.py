@@ -22,7 +22,8 @@ _KINDS = re.compile(
 )
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 _NO_VALUES = frozenset(("text", "blank"))
-_RULE = re.compile(r"[-=:+|_─═ ]+")
+_DRAWN = "-=:+|_─═ "
+_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]{1,99}(?:\.[0-9]{1,99}|)\n)++")
 _STROKE = re.compile(r"[-=_─═]{3}")
 
 
@@ -54,7 +55,7 @@ def used(row: Row) -> list[int]:
 
 def is_rule(row: Row) -> bool:
     """Test whether a row is a line drawn with dashes. Single dashes are nulls."""
-    return _RULE.fullmatch("".join(row)) is not None and any(map(_STROKE.search, row))
+    return bool(row) and row[0][:1] in _DRAWN and not "".join(row).strip(_DRAWN) and any(map(_STROKE.search, row))
 
 
 def is_blank(row: Row) -> bool:
@@ -62,7 +63,7 @@ def is_blank(row: Row) -> bool:
 
 
 def filled(row: Row) -> int:
-    return len(row) - list(map(str.strip, row)).count("")
+    return len([*filter(str.strip, row)])
 
 
 def has_values(row: Row) -> bool:
@@ -72,11 +73,22 @@ def has_values(row: Row) -> bool:
 def typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[int, Kind]]:
     """Yield the columns in which at least `share` of the values are of one kind other than text."""
     for at, column in zip(range(200), zip_longest(*body[:BODY_ROWS], fillvalue=""), strict=False):
-        kinds: list[Kind] = [each for each in map(kind, column) if each != "blank"]
-        if kinds:
-            commonest = max(dict.fromkeys(kinds), key=kinds.count)
-            if commonest != "text" and kinds.count(commonest) >= share * len(kinds):
-                yield at, commonest
+        if (usual := _usual_kind(column, share)) != "text":
+            yield at, usual
+
+
+def _usual_kind(column: Sequence[str], share: float) -> Kind:
+    if _PLAIN_NUMBERS.fullmatch(lines := "\n".join(column) + "\n") and lines.count("\n") == len(column):
+        return "number"
+    kinds: list[Kind] = []
+    most = len(column)
+    for each in map(kind, column):
+        if each != "blank":
+            kinds.append(each)
+        if each == "text" and (most := most - 1) < share * len(column):  # too few are left for any other kind
+            return "text"
+    commonest = max(dict.fromkeys(kinds), key=kinds.count, default="text")
+    return commonest if kinds.count(commonest) >= share * len(kinds) else "text"
 
 
 def names_values(row: Row, body: Sequence[Row]) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property, reduce
 from itertools import compress, pairwise
+from operator import itemgetter
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -45,9 +46,9 @@ class RowShape:
         labels = set(
             filter(totals.is_bare_label, totals.labels_among([c for row in full for c in row[:_LABEL_COLUMNS]]))
         )
-        self.records = [row for row in full if labels.isdisjoint(row[:_LABEL_COLUMNS])] or full
-        places = used(layout.header) or [0]
-        places += [at for row in self.records[:5] for at in used(row)]
+        self.records = (labels and [row for row in full if labels.isdisjoint(row[:_LABEL_COLUMNS])]) or full
+        self._uses = Counter(uses := [at for row in self.records[:5] for at in used(row)])
+        places = (used(layout.header) or [0]) + uses
         self.first, self.width = min(places[bool(not layout.header and self.records) :]), len(set(places))
         self.last = max(places)
         self.names = layout.header
@@ -110,8 +111,8 @@ class RowShape:
     @cached_property
     def _keys(self) -> tuple[int, int]:
         """Two columns that records seldom leave empty: the first, and the fullest of the others."""
-        counts = Counter(at for row in self.records[:5] for at in used(row) if at != self.first)
-        return self.first, max(counts, key=lambda at: (counts[at], at), default=self.first)
+        others = [(count, at) for at, count in self._uses.items() if at != self.first]
+        return self.first, max(others)[1] if others else self.first
 
     @cached_property
     def _label_columns(self) -> list[int]:
@@ -151,20 +152,26 @@ class RowShape:
         (first, other), rows = self._keys, rows[start:stop]
         places = {0, *self._probes, *self._label_columns}
         reach = max(first, other, *places)
-        odd = {
-            at for at, row in enumerate(rows) if len(row) <= reach or not (row[first].strip() and row[other].strip())
-        }
+        if min(map(len, rows), default=0) <= reach:
+            rows = [row if len(row) > reach else [""] * (reach + 1) for row in rows]
+        columns = {place: list(map(itemgetter(place), rows)) for place in (first, other, *places)}
+        odd: set[int] = set()
+        for column in (columns[first], columns[other]):
+            if not all(map(str.strip, column)):
+                odd.update(at for at, cell in enumerate(column) if not cell.strip())
         for place in places:
-            column = [row[place] if len(row) > reach else "" for row in rows]
+            column = columns[place]
             if place in self._probes:
-                marked = {cell for cell in column if not cell[:1].isdigit() and kind(cell) in ("text", "blank")}
+                words = [cell for cell in column if not "0" <= cell < ":"]
+                marked = {cell for cell in words if not cell[:1].isdigit() and kind(cell) in ("text", "blank")}
             else:
-                marked = totals.labels_among(column) | ({""} if with_gaps and "" in column else set())
+                marked = totals.labels_among(column) | ({""} if with_gaps and not all(column) else set())
                 text = "\n".join(column) + "\n"
                 marks = [*_MARKS, *(each[0] for each in self._headings if place == 0 and each[0])]
                 marks = [mark for mark in marks if mark[0] in text and mark in text]
                 marked.update(cell for mark in marks for cell in column if mark in f"{cell}\n")
-            odd.update(at for at, cell in enumerate(column if marked else ()) if cell in marked)
+            if marked:
+                odd.update(at for at, cell in enumerate(column) if cell in marked)
         return sorted(start + at for at in odd)
 
     def has_odd_rows(self, columns: list[pa.Array], values: Collection[str] | None) -> bool:

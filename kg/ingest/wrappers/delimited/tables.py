@@ -1,7 +1,7 @@
 """Find the tables among rows of cells. Delimited text and every kind of sheet share this step."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import filterfalse, islice, pairwise
 
 import pyarrow as pa
 from msgspec.structs import replace
@@ -86,7 +86,7 @@ class _Stack:
         self._waiting += rows
         if (
             self._body
-            or sum(not is_blank(row) for row in self._waiting[-10 * SAMPLE_ROWS :]) >= SAMPLE_ROWS
+            or any(islice(filterfalse(is_blank, self._waiting[-10 * SAMPLE_ROWS :]), SAMPLE_ROWS - 1, None))
             or len(self._waiting) > _FEW_ROWS
         ):
             self._advance(min(len(self._waiting) - SAMPLE, self._footer_start()))

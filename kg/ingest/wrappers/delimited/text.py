@@ -28,7 +28,7 @@ HEAD_CHARACTERS = 1 << 16
 BLOCK_CHARACTERS = 1 << 22
 _LONGEST_LINE = 1 << 26
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
+_CONTROL = bytes((0, *range(0x02, 0x09), *range(0x0E, 0x1A)))
 _MARKUP = re.compile(r"""\s*(?:<[?!a-zA-Z]|\{\s*["}]|\[\s*[\[{"]|\#!|%PDF|@prefix|@base)""")
 _CODE = re.compile(r"[{}]\s*$|\w\([^)]*$|^\s*(?:[-*>] |import |from \S+ import |INSERT )|\s[=:]=?\s|^\s*\w+:(?: |$)")
 _MARKDOWN_RULE = re.compile(r"[ :|]*--[-: ]*\|[-:| ]*")
@@ -44,7 +44,8 @@ class Delimited(Wrapper):
     extensions = ("csv", "tsv", "tab", "psv")
 
     def applies(self, source: Source) -> bool:
-        text = decode_head(source.head).replace("\r\n", "\n").replace("\r", "\n")
+        if "\r" in (text := decode_head(source.head)):
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
         if _is_binary(text) or _MARKUP.match(text):
             return False
         if source.extension in self.extensions or source.options.delimiter or _DECLARATION.match(text):
@@ -95,7 +96,7 @@ def _read_tables(stream: TextIO, options: ReadOptions, keep_sums: bool) -> tuple
     above = split.rows[: tables[0].layout.skip]
     obstacles = (
         (dialect.delimiter == " ", "its columns are set apart by spaces"),
-        (repaired or f"{dialect.delimiter} {dialect.quote}" in head, "it has stray quotes"),
+        (repaired or (dialect.quote in head and f"{dialect.delimiter} {dialect.quote}" in head), "it has stray quotes"),
         (any("\n" in cell for row in above for cell in row), "its header has line breaks"),
     )
     for table in tables:
@@ -185,7 +186,8 @@ def _read_lines(stream: TextIO, size: int, quote: str = "", quotes_before: int =
 
 def _is_binary(text: str) -> bool:
     start = text[:2048].rstrip("\0") or text[:2048]
-    return len(_CONTROL.findall(start)) > max(len(start) / 50, 1)
+    encoded = start.encode(errors="replace")
+    return len(encoded) - len(encoded.translate(None, _CONTROL)) > max(len(start) / 50, 1)
 
 
 def _is_query_result(lines: list[str]) -> bool:
