@@ -120,19 +120,19 @@ def _layout(pieces: Sequence[pa.Array | Cells]) -> tuple[NDArray[np.uint8], NDAr
 
 
 def _hash_spans(data: NDArray[np.uint8], starts: NDArray[Any], lengths: NDArray[Any]) -> Hashes:
-    word_at = np.ndarray((len(data) - 7,), "<u8", data, strides=(1,))
     hashes = lengths.view(np.uint64) * _SECOND + _BYTES
     for block in (slice(at, at + _BLOCK) for at in range(0, len(starts), _BLOCK)):
         longest = lengths.item(block.start + lengths[block].argmax())
-        count = (longest + 7) // 8
-        words = word_at[starts[block] + _WORD_STARTS[:count]]
+        count = min(max((longest + 7) // 8, 1), _LONGEST // 8)
+        # Fetching all the words of a value at once costs no more than fetching one.
+        spans = np.ndarray((len(data) - 8 * count + 1,), f"V{8 * count}", data, strides=(1,))[starts[block]]
+        words = np.ascontiguousarray(spans.view("<u8").reshape(-1, count).T)
         words &= _BYTE_MASKS.take(lengths[block] - _WORD_STARTS[:count], mode="clip")
         # A word of padding stays zero through these steps, so a hash does not depend on its neighbours' lengths.
         words ^= words >> _SHIFT
         words *= _WORD_FACTORS[:count]
         words ^= words >> _SHIFT
-        words *= _FIRST
-        hashes[block] += words[0] if count == 1 else np.add.reduce(words)
+        hashes[block] += (words[0] if count == 1 else np.add.reduce(words)) * _FIRST
         if longest > _LONGEST:
             for at in (lengths[block] > _LONGEST).nonzero()[0] + block.start:
                 digest = blake2b(data[starts[at] : starts[at] + lengths[at]].data, digest_size=8).digest()

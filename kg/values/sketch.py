@@ -36,7 +36,7 @@ def sorted_set(values: NDArray[T]) -> NDArray[T]:
 
 def _without_repeats(values: NDArray[T]) -> NDArray[T]:
     differs = values[:-1] != values[1:]
-    return values if np.count_nonzero(differs) == len(differs) else values[np.concatenate((differs, [True]))]
+    return values if not len(differs) or differs[differs.argmin()] else values[np.concatenate((differs, [True]))]
 
 
 def size_for(datatype: str, distinct: int, values: int) -> int:

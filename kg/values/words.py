@@ -19,7 +19,7 @@ _PART = re.compile(r"U{2,}s(?![ls])|U+(?![ls])|U?[ls]+|0+|x")
 _NAME_PART = re.compile(_PART.pattern + "+")  # a name keeps a run of those signs whole
 # Five letters are a stem that serves any language with suffixes, and the prefix that codes of one kind share.
 _STEM = re.compile(r"(\w{1,5})\w*")
-_ASCII_STEM = re.compile(_STEM.pattern, re.ASCII)
+_ASCII_WORDS = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else ord(" ") for code in range(256))
 _ACCENT = re.compile("[\u0300-\u036f]")
 UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")
 """A run of Thai, Lao, Japanese or Chinese, which put no spaces between words."""
@@ -59,14 +59,14 @@ def stems(text: str) -> set[str]:
 
     Stores keep hashes of these, which only a crawl can make again, so the result for a text must never change.
     """
-    text = text.replace("_", " ")
     if text.isascii():
-        found = _ASCII_STEM.findall(text.lower())
+        text = text.encode().translate(_ASCII_WORDS).decode()
+        found = {word[:5] for word in text.split()}
     else:
-        text = without_accents(text).casefold()
-        found = [run[at : at + 2] for run in UNSPACED.findall(text) for at in range(max(len(run) - 1, 1))]
-        found += _STEM.findall(UNSPACED.sub(" ", text))
-    return {stem[:-1] if stem[-1] == "s" and len(stem) > 3 else stem for stem in set(found)}
+        text = without_accents(text.replace("_", " ")).casefold()
+        found = {run[at : at + 2] for run in UNSPACED.findall(text) for at in range(max(len(run) - 1, 1))}
+        found.update(_STEM.findall(UNSPACED.sub(" ", text)))
+    return {stem[:-1] if stem[-1] == "s" and len(stem) > 3 else stem for stem in found} if "s" in text else found
 
 
 def parts(text: str) -> list[str]:

@@ -26,7 +26,8 @@ class Distribution:
     def add(self, data: NDArray[Any], counts: NDArray[Any]) -> None:
         """Add numbers, leaving out NaN."""
         points = data.astype(np.float64, copy=False)
-        if data.dtype.kind == "f" and np.count_nonzero(known := points == points) < len(points):
+        if len(points) and math.isnan(points[points.argmax()]):  # a NaN counts as the greatest
+            known = points == points
             points, counts = points[known], counts[known]
         if count := int(np.add.reduce(counts)):
             weights = counts.astype(np.float64)

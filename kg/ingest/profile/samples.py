@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -16,7 +15,7 @@ from kg.ingest.profile.values import Values
 from kg.model.preview import LONGEST_UNSCREENED, ROWS, cell, joined
 from kg.model.reading import SAMPLE_SIZE
 from kg.values import long_texts, term_hashes
-from kg.values.cells import STRING, Cells, as_array
+from kg.values.cells import Cells, as_array
 from kg.values.words import stems
 
 _SAMPLE = 64
@@ -90,10 +89,8 @@ def _sample(run: Counted) -> list[str]:
     order = run.values.by_hash()
     rest = order[_SAMPLE - _FREQUENT :]
     rest = rest[run.counts[rest] > 1]
-    chosen = np.concatenate(
-        (order[: _SAMPLE - _FREQUENT], rest[(-run.counts[rest]).argsort(kind="stable")[:_FREQUENT]])
-    )
-    return cells.at(chosen)
+    frequent = rest[(-run.counts[rest]).argsort(kind="stable")[:_FREQUENT]] if len(rest) > _FREQUENT else rest
+    return cells.at(order[: _SAMPLE - _FREQUENT]) + cells.at(frequent)
 
 
 def _magnitudes(several: list[Values]) -> Iterator[Iterable[str]]:
@@ -120,12 +117,11 @@ class FirstRows:
         if seen >= ROWS:
             return
         self._seen[name] = min(seen + len(array), ROWS)
-        if array.type == STRING and seen == len(self.cells[name]):  # most of a crawl, so spared the general way
-            with suppress(UnicodeDecodeError):
-                listed = array.listed if isinstance(array, Cells) else None
-                texts = listed[: ROWS - seen] if listed else array.slice(0, ROWS - seen).to_pylist()
-                self.cells[name] += [text if text and len(text) <= LONGEST_UNSCREENED else cell(text) for text in texts]
-                return
+        # These are most of a crawl, so they are spared the way through Arrow.
+        if isinstance(array, Cells) and array.listed and seen == len(self.cells[name]):
+            texts = array.listed[: ROWS - seen]
+            self.cells[name] += [text if text and len(text) <= LONGEST_UNSCREENED else cell(text) for text in texts]
+            return
         for leaf, values in leaves(name, head := as_array(array.slice(0, ROWS - seen))):
             cells = self.cells[leaf]
             cells += [None] * (seen - len(cells))

@@ -54,12 +54,11 @@ class Fitter:
         self._hints = Hints(trial.domain for trial in self._loose)
         self._loose_for = lru_cache(8192)(self._worth_trying)
         self._loose_by_hints = lru_cache(1024)(self._applicable)
-        self._for_text = [_CompiledTest(domain) for domain in shipped if not domain.is_loose]
-        numeric = [trial for trial in self._for_text if takes_numbers(trial.test)]
-        either = "|".join(f"(?:{trial.test.pattern or '[-+.0-9]+'})" for trial in self._for_text)
-        self._resembles_any = re.compile(either).fullmatch
+        strict = [_CompiledTest(domain) for domain in shipped if not domain.is_loose]
+        numeric = [trial for trial in strict if takes_numbers(trial.test)]
         self._ranges = [trial for trial in numeric if is_range_only(trial.test)]
-        self._for_numbers = [trial for trial in numeric if trial not in self._ranges]
+        self._for_text = _Probe(strict)
+        self._for_numbers = _Probe([trial for trial in numeric if trial not in self._ranges])
 
     def fit(
         self, samples: Sequence[Sequence[Cell]], dated: Container[int] = (), names: Sequence[str] | None = None
@@ -100,20 +99,44 @@ class Fitter:
     def _passed(self, sample: list[Any]) -> dict[str, int]:
         passed: dict[str, int] = {}
         if isinstance(sample[0], str):
-            head = sample[:_PROBE]
-            trials = self._for_text if any(map(self._resembles_any, head)) else []
+            texts, trials = sample, self._for_text.passed_by(sample[:_PROBE])
         else:
-            # The shipped patterns that numbers can match are those of codes, which have no fraction.
-            head, ordered = [_text(number) for number in sample[:_PROBE] if number % 1 == 0], sorted(sample)
-            trials = self._for_numbers if len(head) > min(len(sample), _PROBE) // 2 else []
+            ordered = sorted(sample)
             for trial in self._ranges:
                 if count := bisect_right(ordered, trial.high) - bisect_left(ordered, trial.low):
                     passed[trial.key] = count
+            # The shipped patterns that numbers can match are those of codes, which have no fraction.
+            whole = [number for number in sample[:_PROBE] if number % 1 == 0]
+            is_coded = len(whole) > min(len(sample), _PROBE) // 2
+            trials = self._for_numbers.passed_by(list(map(_text, whole))) if is_coded else []
+            texts = list(map(_text, sample)) if trials else []
         for trial in trials:
-            if any(map(trial.first, head)):
-                texts = sample if isinstance(sample[0], str) else map(_text, sample)
-                trial.count(list(filter(trial.first, texts)), passed)
+            trial.count(list(filter(trial.first, texts)), passed)
         return passed
+
+
+class _Probe:
+    """Tries the patterns of many shipped tests in one call, which costs a quarter of a call for each."""
+
+    def __init__(self, trials: list["_CompiledTest"]) -> None:
+        self._trials = trials
+        patterns = (trial.test.pattern or "[-+.0-9]+" for trial in trials)
+        self._marks = re.compile("".join(rf"(?:(?=(?:{each})\Z)(?P<t{at}>)|)" for at, each in enumerate(patterns)))
+        self._marked = lru_cache(1024)(self._marked_in)
+
+    def passed_by(self, texts: list[str]) -> list["_CompiledTest"]:
+        """List the tests whose first filter some of the texts pass."""
+        marks = frozenset([found.groups() for found in map(self._marks.match, texts) if found and found.lastindex])
+        trials = self._marked(marks) if marks else ()
+        return [trial for trial in trials if trial.test.pattern or any(map(trial.first, texts))]
+
+    def _marked_in(self, marks: frozenset[tuple[str | None, ...]]) -> list["_CompiledTest"]:
+        places = self._marks.groupindex
+        return [
+            trial
+            for at, trial in enumerate(self._trials)
+            if not trial.test.pattern or any(groups[places[f"t{at}"] - 1] is not None for groups in marks)
+        ]
 
 
 class _CompiledTest:

@@ -27,6 +27,7 @@ LABEL = rf"^[ *(=-]*(?:(?:{_SUM}|all|{_MEAN})(?:[ :.*(),=-].*)?|(?:{_OTHER}):? *
 _WORDS = f"{_SUM_WORDS}|all|{_MEAN}|{_OTHER}".split("|")
 _STEMS = [word for word in _WORDS if not any(other in word for other in _WORDS if other != word)]
 """Each label holds one of these."""
+_STEM_BYTES = bytes(set("".join(_STEMS).encode()))
 _LABEL = re.compile(LABEL)
 _BARE = re.compile(rf"\W*({_SUM}|{_MEAN}|{_OTHER})\W*")
 _WORD = re.compile(rf"\b(?:{_SUM}|all|{_MEAN}|{_OTHER})\b", re.IGNORECASE)
@@ -56,8 +57,13 @@ def is_label(cell: str) -> bool:
 def labels_among(cells: Sequence[str]) -> set[str]:
     """Pick the labels from many cells, of which few are asked one by one."""
     text = "\n".join(cells).lower()
-    words = [word for word in _STEMS if word[0] in text and word[-1] in text and word in text]
+    words = [word for word in _stems_without(_STEM_BYTES.translate(None, text.encode(errors="ignore"))) if word in text]
     return {cell for word in words for cell in cells if word in cell.lower() and is_label(cell)}
+
+
+@lru_cache(1024)
+def _stems_without(absent: bytes) -> list[str]:
+    return [word for word in _STEMS if set(absent).isdisjoint(word.encode())]
 
 
 def is_bare_label(cell: str) -> bool:
