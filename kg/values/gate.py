@@ -92,7 +92,7 @@ class Gate:
             column.description = column.description and hide(column.description)
             column.dimensions = column.dimensions and hide(column.dimensions)
             own = mask_secrets if column.name in cleared else hide
-            if not options.values or (_is_named_as_secret(column) and column.name not in cleared):
+            if not options.values or (_is_named_as_secret(column.name, column.datatype) and column.name not in cleared):
                 column.withhold()
             elif column.datatype == "string":
                 own = _sparing_codes(own) if self._recogniser.names_codes(column.name) else own
@@ -169,8 +169,9 @@ def _mask_long(text: str) -> str:
     return mask_searched(mask(text))
 
 
-def _is_named_as_secret(column: Column) -> bool:
-    return is_secret_name(column.name) and not (column.datatype == "integer" and may_number_things(column.name))
+@lru_cache(8192)
+def _is_named_as_secret(name: str, datatype: str) -> bool:
+    return is_secret_name(name) and not (datatype == "integer" and may_number_things(name))
 
 
 def _sparing_codes(hide: Mask) -> Mask:
@@ -192,7 +193,7 @@ def _mask_card_numbers(column: Column, hide: Mask) -> None:
 
 
 def _mask_values(column: Column, hide: Mask, *, is_cleared: bool) -> None:
-    shown = {*column.first, column.minimum, column.maximum, *(value for value, _ in column.frequent)}
+    shown = {*column.first, column.minimum, column.maximum, *dict(column.frequent)}
     masked = {text: hide(text) for text in shown if text}
     if not is_cleared:
         masked = dict(zip(masked, mask_shown(masked.values()), strict=True))

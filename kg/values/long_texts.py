@@ -21,7 +21,7 @@ CUT = "\ufffe"
 
 def is_long_text(sample: Sequence[object]) -> bool:
     """Tell whether a tenth of a column's sampled values are sentences, unlike addresses, hashes and codes."""
-    long = (text for text in sample if isinstance(text, str) and len(text) >= _SHORTEST)
+    long = [text for text in sample if isinstance(text, str) and len(text) >= _SHORTEST]
     count = sum(text.count(" ") >= _FEWEST_SPACES or bool(UNSPACED.search(text)) for text in long)
     return count > 0 and count * 10 >= len(sample)
 

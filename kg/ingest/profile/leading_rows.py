@@ -1,6 +1,7 @@
 """Hash the first rows of a table, as evidence for keys of several columns."""
 
 import re
+from itertools import islice
 from math import prod
 
 import numpy as np
@@ -64,7 +65,7 @@ class LeadingRows:
         sample = self._hashed(usable, min(rows, SAMPLE_ROWS))
         for column, cells in zip(usable, sample, strict=True):
             column.row_hashes = packed(cells, SAMPLE)
-        leading = [each for each in usable[:MOST_PARTS] if each.name in list(self._room)[:_LEADING]]
+        leading = [each for each in usable[:MOST_PARTS] if each.name in islice(self._room, _LEADING)]
         # A table that begins with a key of one column needs no other.
         enough = rows if rows <= KEY_ROWS else UNIQUE * rows
         if len(leading) < 2 or any((each.distinct or 0) >= enough for each in leading[:2]):

@@ -3,6 +3,8 @@
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,8 +108,8 @@ def key_of(datatype: Datatype, lexical: str) -> Any:
 
 def most_frequent(counts: dict[str, int]) -> list[tuple[str, int]]:
     """Pick the few values that repeat most."""
-    repeated = [(value, count) for value, count in counts.items() if count > 1]
-    return sorted(repeated, key=lambda item: (-item[1], item[0]))[:FREQUENT_VALUES]
+    repeated = sorted([each for each in counts.items() if each[1] > 1])
+    return sorted(repeated, key=itemgetter(1), reverse=True)[:FREQUENT_VALUES]
 
 
 def clip(text: str) -> str:
@@ -116,6 +118,7 @@ def clip(text: str) -> str:
     return text if text.isprintable() else _NOT_XML.sub("\ufffd", text)
 
 
+@lru_cache(4096)
 def _date(days: int) -> str:
     year, month, day = str(np.datetime64(days, "D")).rsplit("-", 2)
     return f"{'-' if year[0] == '-' else ''}{abs(int(year)):04}-{month}-{day}"

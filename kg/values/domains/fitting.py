@@ -16,10 +16,12 @@ from kg.values.domains.sources import DETECTORS, Screen, detected_by, listed_in,
 from kg.values.secrets import may_number_things
 
 Cell = str | int | float
+_Marks = tuple[str | None, ...]
 
 _PROBE = 8
 """A shipped test that fails this many values in a row is not tried on the rest."""
 _LONGEST = 2048
+_LONGEST_KEPT = 64
 _LEAST_IDENTIFIER = 10**7
 _PLACEHOLDERS = frozenset(
     ("", "-", "--", "?", "n/a", "#n/a", "null", "none", "nan", "unknown", "other", "total", "missing", "(blank)", "tbd")
@@ -123,14 +125,21 @@ class _Probe:
         patterns = (trial.test.pattern or "[-+.0-9]+" for trial in trials)
         self._marks = re.compile("".join(rf"(?:(?=(?:{each})\Z)(?P<t{at}>)|)" for at, each in enumerate(patterns)))
         self._marked = lru_cache(1024)(self._marked_in)
+        # A sample opens with the values of least hash, so columns with one vocabulary open alike.
+        self._known_marks = lru_cache(1 << 13)(self._marks_of)
 
     def passed_by(self, texts: list[str]) -> list["_CompiledTest"]:
         """List the tests whose first filter some of the texts pass."""
-        marks = frozenset([found.groups() for found in map(self._marks.match, texts) if found and found.lastindex])
-        trials = self._marked(marks) if marks else ()
-        return [trial for trial in trials if trial.test.pattern or any(map(trial.first, texts))]
+        marks = frozenset(map(self._known_marks if max(map(len, texts)) <= _LONGEST_KEPT else self._marks_of, texts))
+        return [trial for trial in self._marked(marks) if trial.test.pattern or any(map(trial.first, texts))]
 
-    def _marked_in(self, marks: frozenset[tuple[str | None, ...]]) -> list["_CompiledTest"]:
+    def _marks_of(self, text: str) -> _Marks:
+        found = self._marks.match(text)
+        return found.groups() if found and found.lastindex else ()
+
+    def _marked_in(self, marks: frozenset[_Marks]) -> list["_CompiledTest"]:
+        if not (marks := marks - {()}):
+            return []
         places = self._marks.groupindex
         return [
             trial
@@ -150,7 +159,9 @@ class _CompiledTest:
         filters: list[Callable[[str], object]] = []
         if test.pattern and domain.built_in:
             filters.append(re.compile(test.pattern).fullmatch)
-        if test.minimum is not None or test.maximum is not None:
+        if isinstance(test.minimum, str) or isinstance(test.maximum, str):
+            filters.append(self._in_period)
+        elif test.minimum is not None or test.maximum is not None:
             filters.append(self._in_range)
         allowed, source, check = frozenset(test.allowed), test.source, test.check
         if source:
@@ -177,10 +188,11 @@ class _CompiledTest:
             if count := len(list(telling)):
                 passed[self.key + DISTINCTIVE] = count
 
+    def _in_period(self, text: str) -> bool:
+        low, high = str(self.test.minimum or "0"), str(self.test.maximum or "9")
+        return text[4:5] == "-" and low <= text and text[: len(high)] <= high
+
     def _in_range(self, text: str) -> bool:
-        low, high = self.test.minimum, self.test.maximum
-        if isinstance(low, str) or isinstance(high, str):
-            return text[4:5] == "-" and str(low or "0") <= text and text[: len(str(high or "9"))] <= str(high or "9")
         return bool(text[-1].isdigit() and "_" not in text and self.low <= _number(text) <= self.high)
 
 
@@ -213,14 +225,11 @@ class _LooseTest:
         return self._also_reads == "dates" or takes_numbers(self.domain.test)
 
     def count(self, texts: list[str], passed: dict[str, int], is_hinted: bool) -> None:
-        trial = self._compiled
-        if is_hinted or self._may_tell(texts, trial.first):
+        trial, head = self._compiled, texts[: _PROBE // 2]
+        if is_hinted or (any(map(trial.first, head)) and (not self._screen or self._screen(texts, trial.first))):
             trial.count(list(filter(trial.first, texts)), passed)
             if not is_hinted and trial.key + DISTINCTIVE not in passed:
                 passed.pop(trial.key, None)
-
-    def _may_tell(self, texts: list[str], fits: Callable[[str], object]) -> bool:
-        return any(map(fits, texts[: _PROBE // 2])) and (self._screen is None or self._screen(texts, fits))
 
 
 def _kind_of(cell: Cell) -> str:

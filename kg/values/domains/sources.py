@@ -5,7 +5,10 @@ import importlib
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from kg.model.domains import Counts
 from kg.values.words import CHUNK, without_accents
@@ -58,19 +61,18 @@ def _country_names() -> Test:
 
 
 def _languages() -> Test:
-    pycountry = _pycountry()
-    codes = _fields([*pycountry.languages, *pycountry.language_families], "alpha_2", "alpha_3", "bibliographic")
+    listed = [*_records("iso639-3.json", "639-3"), *_records("iso639-5.json", "639-5")]
+    codes = {each[field] for field in ("alpha_2", "alpha_3", "bibliographic") for each in listed if field in each}
     return lambda value: value.replace("_", "-").partition("-")[0].lower() in codes
 
 
 def _us_states() -> list[dict[str, str]]:
-    # Through pycountry's own interface, the 5,000 subdivisions of the world would each become an object first.
-    from pathlib import Path
+    return [state for state in _records("iso3166-2.json", "3166-2") if state["code"].startswith("US-")]
 
-    import msgspec
 
-    listed = msgspec.json.decode(Path(_pycountry().DATABASE_DIR, "iso3166-2.json").read_bytes())["3166-2"]
-    return [state for state in listed if state["code"].startswith("US-")]
+def _records(file: str, standard: str) -> list[dict[str, str]]:
+    """Read one of pycountry's long lists. Through its own interface, each record would become an object first."""
+    return list(msgspec.json.decode(Path(_pycountry().DATABASE_DIR, file).read_bytes())[standard])
 
 
 def _airports() -> Test:

@@ -218,13 +218,14 @@ def _continues_header(above: Row, row: Row, body: Sequence[Row]) -> bool:
 
 def join_names(rows: Sequence[Row]) -> list[str]:
     """Join header rows into one name per column. An upper name also covers the blank cells to its right."""
+    if len(rows) == 1:
+        return [_name(cell).translate(_WINDOWS_PUNCTUATION) for cell in rows[0]]
     index = used(rows[-1])[-1] + 1 if len(rows) > 2 and count_pandas_rows([*rows, _overlaid(rows)]) else 0
     names = []
     covering = [""] * len(rows)
     for at, column in enumerate(zip_longest(*rows, fillvalue="")):
-        parts = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in column]
-        if len(rows) > 1:
-            parts = parts[-1:] if at < index else ["" if _NO_NAME.fullmatch(part) else part for part in parts]
+        parts = list(map(_name, column))
+        parts = parts[-1:] if at < index else ["" if _NO_NAME.fullmatch(part) else part for part in parts]
         for level, part in enumerate(parts[:-1]):
             if part:
                 covering[level:] = [part] + [""] * (len(rows) - level - 1)
@@ -232,6 +233,10 @@ def join_names(rows: Sequence[Row]) -> list[str]:
                 parts[level] = covering[level]
         names.append(" ".join(dict.fromkeys(part for part in parts if part)).translate(_WINDOWS_PUNCTUATION))
     return names
+
+
+def _name(cell: str) -> str:
+    return " ".join(cell.split()) if "\n" in cell else cell.strip()
 
 
 def _overlaid(rows: Sequence[Row]) -> Row:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -102,7 +103,9 @@ def _begins_plainly(rows: Sequence[Row]) -> bool:
         and ("number" in kinds or "time" in kinds)
         and "blank" not in kinds
         and all(list(map(kind, row)) == kinds for row in rows[2:5])
-        and all(len(row) == len(names) and row[0] and row[-1] for row in rows[1:SAMPLE_ROWS])
+        and set(map(len, body := rows[1:SAMPLE_ROWS])) == {len(names)}
+        and all(map(itemgetter(0), body))
+        and all(map(itemgetter(-1), body))
         and not numbers_are_names(rows[1], rows[2:BODY_ROWS])
     )
 

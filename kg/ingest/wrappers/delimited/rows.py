@@ -67,7 +67,7 @@ def filled(row: Row) -> int:
 
 
 def has_values(row: Row) -> bool:
-    return not _NO_VALUES.issuperset(map(kind, row))
+    return bool(row and row[0].isdecimal()) or not _NO_VALUES.issuperset(map(kind, row))
 
 
 def typed_columns(body: Sequence[Row], share: float = 0.8) -> Iterator[tuple[int, Kind]]:

@@ -154,7 +154,7 @@ class RowShape:
         reach = max(first, other, *places)
         if min(map(len, rows), default=0) <= reach:
             rows = [row if len(row) > reach else [""] * (reach + 1) for row in rows]
-        columns = {place: list(map(itemgetter(place), rows)) for place in (first, other, *places)}
+        columns = {place: list(map(itemgetter(place), rows)) for place in {first, other, *places}}
         odd: set[int] = set()
         for column in (columns[first], columns[other]):
             if not all(map(str.strip, column)):

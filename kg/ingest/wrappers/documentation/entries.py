@@ -43,7 +43,7 @@ class Header(NamedTuple):
         places = {"".join(words_of(cell)): at for at, cell in reversed(list(enumerate(cells)))}
 
         def first(phrases: Iterable[str]) -> int | None:
-            return next((places[each] for each in phrases if each in places), None)
+            return next(map(places.get, filter(places.__contains__, phrases)), None)
 
         return cls(first((*_COLUMN, *_VAGUE)), first(_DESCRIPTION), first(_TABLE), first(_COLUMN) is not None)
 

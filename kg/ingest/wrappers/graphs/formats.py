@@ -4,7 +4,6 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
 
 from pyoxigraph import Quad, RdfFormat, parse
 
@@ -105,6 +104,8 @@ def _read(source: Source, format_name: str) -> Reading:
 
 def _plain_xml(chunks: Iterator[str]) -> Generator[bytes, None, None]:
     """Rewrite XML without its DTD. Oxigraph would expand entities without bound, and accept a truncated file."""
+    from xml.sax.saxutils import escape, quoteattr  # which imports urllib and ssl
+
     pieces: list[str] = []
 
     def start(name: str, attributes: dict[str, str]) -> None:
