@@ -18,6 +18,7 @@ _RELEASE = re.compile(r"@[v^~]?\d+\.\d+\.\d")
 _NO_TOP_LEVEL = frozenset(("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "git", "service"))
 
 _DIGITS = re.compile(r"\d(?:[ ()./-]{0,3}\d){6}")
+_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _INTERNATIONAL = re.compile(r"(?<![\w+.:])\+[ (]?[1-9](?:[ ()./-]{0,3}\d){6,17}")
 _CALLED = re.compile(
     r"\b(?P<kept>(?:tel|t[eé]l[eéi][fp]\w{0,9}|phone|mobile?|m[oó]vil|cell|celular|cellulare|fax|call|handy|whatsapp"
@@ -46,13 +47,23 @@ def has_contact(text: str) -> bool:
     return mask_contact(text) != text
 
 
+def may_be_personal(text: str) -> bool:
+    """Tell quickly whether `mask_personal` could change a text, or any part of it taken alone."""
+    if not text.isascii():
+        return bool(_AT.search(text) or _DIGITS.search(text))
+    return "@" in text or "%40" in text or "at)" in text or "at]" in text or has_digit_run(text, 7)
+
+
+def has_digit_run(text: str, length: int) -> bool:
+    """Test an ASCII text for so many digits with only spaces, brackets and the like between them."""
+    return b"0" * length in text.encode().translate(_AS_ZEROS, b" ()./-")
+
+
 def mask_personal(text: str) -> str:
     """Replace contact details, and the numbers of cards, bank accounts and US social security."""
     if _DIGITS.search(text):
         for pattern, check in ((_IBAN, "iban"), (_CARD, "luhn"), (_SOCIAL_SECURITY, "us.ssn")):
             text = pattern.sub(_if_valid(check), text)
-    elif not _AT.search(text):
-        return text
     return mask_contact(text)
 
 

@@ -17,7 +17,7 @@ from kg.model.domains import Domain, PersonalOverride
 from kg.model.preview import LONGEST_CELL, LONGEST_UNSCREENED, shortened
 from kg.model.reading import LONGEST_TEXT, Column, GraphSummary, Reading, ReadOptions, Remark, Shape, Table
 from kg.values import languages, long_texts, passages
-from kg.values.contact import mask_personal
+from kg.values.contact import mask_personal, may_be_personal
 from kg.values.domains.recognition import Recogniser
 from kg.values.free_text import mask_searched, mask_shown
 from kg.values.people import mask_full_names, mask_people
@@ -91,15 +91,14 @@ class Gate:
             column.symbol = column.symbol and hide(column.symbol)
             column.description = column.description and hide(column.description)
             column.dimensions = column.dimensions and hide(column.dimensions)
-            own = mask_secrets if column.name in cleared else hide
             if not options.values or (_is_named_as_secret(column.name, column.datatype) and column.name not in cleared):
                 column.withhold()
             elif column.datatype == "string":
-                own = _sparing_codes(own) if self._recogniser.names_codes(column.name) else own
-                _mask_values(column, own, is_cleared=options.personal_values or column.name in cleared)
+                is_cleared = options.personal_values or column.name in cleared
+                _mask_values(column, is_cleared=is_cleared, has_codes=self._recogniser.names_codes(column.name))
             else:
                 if column.datatype == "integer" and not self._recogniser.names_codes(column.name):
-                    _mask_card_numbers(column, own)
+                    _mask_card_numbers(column, mask_secrets if column.name in cleared else hide)
                 column.first = [text and shortened(text, LONGEST_CELL) for text in column.first]
         for column, share in long_texts.shares(table.columns):
             _mask_texts(
@@ -174,10 +173,6 @@ def _is_named_as_secret(name: str, datatype: str) -> bool:
     return is_secret_name(name) and not (datatype == "integer" and may_number_things(name))
 
 
-def _sparing_codes(hide: Mask) -> Mask:
-    return lambda text: text if _CODE.fullmatch(text) else hide(text)
-
-
 def _mask_card_numbers(column: Column, hide: Mask) -> None:
     """A bound must be a number, so a column that has a card's number for one goes without its range."""
 
@@ -192,9 +187,11 @@ def _mask_card_numbers(column: Column, hide: Mask) -> None:
         column.spread = None
 
 
-def _mask_values(column: Column, hide: Mask, *, is_cleared: bool) -> None:
-    shown = {*column.first, column.minimum, column.maximum, *dict(column.frequent)}
-    masked = {text: hide(text) for text in shown if text}
+def _mask_values(column: Column, *, is_cleared: bool, has_codes: bool) -> None:
+    shown = set(filter(None, (*column.first, column.minimum, column.maximum, *dict(column.frequent))))
+    masked = {text: text if has_codes and _CODE.fullmatch(text) else mask_secrets(text) for text in shown}
+    if not is_cleared and may_be_personal("\n".join(masked.values())):
+        masked |= {text: mask_personal(masked[text]) for text in shown if not (has_codes and _CODE.fullmatch(text))}
     if not is_cleared:
         masked = dict(zip(masked, mask_shown(masked.values()), strict=True))
     column.first = [text and shortened(masked[text], LONGEST_CELL) for text in column.first]

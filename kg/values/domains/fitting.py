@@ -78,10 +78,10 @@ class Fitter:
             if sample:
                 kind = "dates" if at in dated else _kind_of(sample[0])
                 if trials := self._loose_for(None if names is None else names[at], kind):
-                    written = sample if isinstance(sample[0], str) else list(map(_text, sample))
+                    written = _texts(sample)
                     for loose, is_hinted in trials:
                         loose.count(written, fits[at].passed, is_hinted)
-        texts = [list(map(_text, sample)) for sample in cleaned] if self._own else []
+        texts = list(map(_texts, cleaned)) if self._own else []
         for trial in self._own:
             for fit, candidates in zip(fits, _matching(trial.test.pattern, texts), strict=True):
                 trial.count(candidates, fit.passed)
@@ -110,8 +110,8 @@ class Fitter:
             # The shipped patterns that numbers can match are those of codes, which have no fraction.
             whole = [number for number in sample[:_PROBE] if number % 1 == 0]
             is_coded = len(whole) > min(len(sample), _PROBE) // 2
-            trials = self._for_numbers.passed_by(list(map(_text, whole))) if is_coded else []
-            texts = list(map(_text, sample)) if trials else []
+            trials = self._for_numbers.passed_by(_texts(whole)) if is_coded else []
+            texts = _texts(sample) if trials else []
         for trial in trials:
             trial.count(list(filter(trial.first, texts)), passed)
         return passed
@@ -251,8 +251,9 @@ def _cleaned(sample: Sequence[Cell]) -> list[Any]:
     return [text for cell in sample if (text := str(cell)[:_LONGEST].strip()).lower() not in _PLACEHOLDERS]
 
 
-def _text(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+def _texts(sample: list[Any]) -> list[str]:
+    """Write out a cleaned sample, which is all strings or all numbers."""
+    return sample if sample and isinstance(sample[0], str) else [repr(cell).removesuffix(".0") for cell in sample]
 
 
 def _number(text: str) -> float:

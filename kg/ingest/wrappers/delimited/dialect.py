@@ -180,10 +180,11 @@ def sample_lines(text: str) -> list[str]:
 def _spellings(sample: str, delimiter: str) -> Iterator[Dialect]:
     """Yield the ways of quoting and escaping that the sample hints at, the usual one first."""
     quotes = ['"']
-    if "'" in sample:
+    # An apostrophe within a word opens no cell.
+    if "'" in sample and (sample[0] == "'" or any(f"{before}'" in sample for before in ("\n", " ", delimiter))):
         edge = re.escape(delimiter)
-        single, double = (len(re.findall(rf"(?m)(?:^|{edge}) ?{q}[^\n]*?{q}(?={edge}|$)", sample)) for q in "'\"")
-        if single > double:
+        counts = (len(re.findall(rf"(?m)(?:^|{edge}) ?{q}[^\n]*?{q}(?={edge}|$)", sample)) for q in "'\"")
+        if (single := next(counts)) and single > next(counts):
             quotes.insert(0, "'")
     for quote in quotes:
         yield Dialect(delimiter, quote)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
+from string import whitespace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -53,7 +54,7 @@ class Grid:
 
     def _add(self, columns: list[pa.Array] | list[Cells], rows: int) -> None:
         for at, column in enumerate(columns):
-            if at not in self._used and pc.any(pc.not_equal(pc.ascii_trim_whitespace(as_array(column)), "")).as_py():
+            if at not in self._used and _has_values(column):
                 self._used.add(at)
         self._widen(max(self._used, default=-1) + 1)
         for name, column in zip(self._names, columns, strict=False):
@@ -93,3 +94,9 @@ class Grid:
             text = f"Some rows are longer than the header; their extra cells are in {counted(extra, 'added column')}."
             remarks.append(Remark(f"{text} Set `delimiter` or `skip_rows` if that is wrong.", ambiguous=True))
         return remarks
+
+
+def _has_values(column: pa.Array | Cells) -> bool:
+    if isinstance(column, Cells) and column.listed:
+        return bool("".join(column.listed).strip(whitespace))
+    return bool(pc.any(pc.not_equal(pc.ascii_trim_whitespace(as_array(column)), "")).as_py())

@@ -18,7 +18,6 @@ from kg.ingest.wrappers.delimited.totals import (
     is_statistic,
     is_sum_label,
     is_telling,
-    labels_among,
 )
 from kg.model.reading import Remark
 
@@ -75,8 +74,7 @@ class TotalRows:
             return False
         if self._mean_at == above.records and is_statistic(first_cell(row)) and _ends_table(rows, at):
             return True
-        found = labels_among(row)
-        labels = (place for place, cell in enumerate(row) if cell in found and kind(cell) == "text")
+        labels = (place for place, cell in enumerate(row) if kind(cell) == "text" and is_label(cell))
         place = next((place for place in labels if row[place] not in self._values), None)
         if place is None:
             is_final = is_last and above.records > 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from math import nan
 
 import numpy as np
@@ -63,7 +63,8 @@ def labels_among(cells: Sequence[str]) -> set[str]:
 
 @lru_cache(1024)
 def _stems_without(absent: bytes) -> list[str]:
-    return [word for word in _STEMS if set(absent).isdisjoint(word.encode())]
+    """List the stems that need none of these bytes."""
+    return list(compress(_STEMS, map(set(absent).isdisjoint, map(str.encode, _STEMS))))
 
 
 def is_bare_label(cell: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from kg.model.domains import Counts
-from kg.values.contact import has_contact
+from kg.values.contact import has_contact, has_digit_run
 
 _INTERNATIONAL = re.compile(r"\(?(?:\+|00(?=[1-9]\d{0,2}[ -]))")
 _WITH_AREA = re.compile(r"(?:1[ .-])?(?:\(\d{2,5}\) ?\d[\d .-]{5,}|\d{3}[.-]\d{3}[.-]\d{4})(?: ?[xe].*)?")
@@ -22,7 +22,6 @@ _MANY_PREFIXES = 8
 
 # It opens with one class of characters, since a search skips quickly to those.
 _MAY_HOLD_CONTACT = re.compile(r"[@＠\d](?:(?<!\d)|\d(?:[ ()./-]{1,2}\d\d[ ./-]?\d\d|\d{5}))")
-_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _WITH_TRUNK = re.compile(r"(?<![\w./-])(?!\d\d?[./-]\d\d?[./-]\d{4})\(?0\d{1,4}\)?[ ./-](?:\d[ .-]?){5,8}\d(?![\d:])")
 _BARE = re.compile(r"[!-~]+@[!-~]+")
 _LETTERS = re.compile(r"[^\W\d]{2}")
@@ -41,7 +40,7 @@ def phone_numbers(values: list[str]) -> Counts:
 def may_hold_contacts(values: list[str], _: Callable[[str], object]) -> bool:
     """Test for an at sign or six digits in a row, far more quickly than a pattern would."""
     text = "\n".join(values)
-    return "@" in text or not text.isascii() or b"000000" in text.encode().translate(_AS_ZEROS, b" ()./-")
+    return "@" in text or not text.isascii() or has_digit_run(text, 6)
 
 
 def contact_texts(values: list[str]) -> Counts:
