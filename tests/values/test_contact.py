@@ -1,6 +1,6 @@
 import pytest
 
-from kg.values.contact import has_contact, mask_contact, mask_personal
+from kg.values.contact import has_contact, mask_contact, mask_personal, may_be_personal
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,11 @@ def test_numbers_of_cards_accounts_and_social_security_are_masked():
 
     assert mask_personal(text) == "paid by *** from ***, for ***"
     assert not has_contact(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["a@b.no", "a＠b.no", "a%40b.no", "a [at] b.no", "a(at)b.no", "call 2 (1) 23-45.6", "é +47 22 12 34 56"]
+)
+def test_the_quick_test_misses_nothing_that_would_be_masked(text):
+    assert mask_personal(text) != text
+    assert may_be_personal(f"before\n{text}\nafter")

@@ -189,7 +189,7 @@ def _checksum(file: FileInfo, storage: Storage, spool: IO[bytes] | None = None) 
 
 def _read(task: Task, storage: Storage, snapshot: bytes | None, path: str | None) -> Reading:
     opener = partial(storage.open, task.file.location) if snapshot is None else partial(io.BytesIO, snapshot)
-    return read_file(Source(task.file.name, opener, task.options, local_path=Path(path) if path else None))
+    return read_file(Source(task.file.name, opener, task.options, local_path=path or None))
 
 
 def _report(file: FileInfo, fingerprint: str, checksum: str | None, reading: Reading) -> FileReport:

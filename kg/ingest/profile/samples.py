@@ -41,8 +41,8 @@ def sample_at(values: Values, places: NDArray[np.intp]) -> list[str | int | floa
     if values.datatype == "string":
         return list(values.data.at(places))
     if values.datatype in ("integer", "decimal", "double"):
-        chosen = values.data[places].tolist()
-        return list(map(str, chosen) if values.data.dtype == object else chosen)
+        chosen: list[str | int | float] = values.data[places].tolist()
+        return list(map(str, chosen)) if values.data.dtype.hasobject else chosen
     if values.datatype in ("date", "dateTime"):
         seconds = np.floor(values.data[places].astype(np.float64) * (values.tick / 1e9)).astype(np.int64)
         times = seconds.astype("datetime64[s]")

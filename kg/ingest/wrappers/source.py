@@ -36,7 +36,7 @@ class Source:
     """A file's name, content and reading options. Nothing is opened until content is asked for."""
 
     def __init__(
-        self, name: str, opener: Callable[[], BinaryIO], options: ReadOptions, local_path: Path | None = None
+        self, name: str, opener: Callable[[], BinaryIO], options: ReadOptions, local_path: Path | str | None = None
     ) -> None:
         self.name = name
         self.options = options
@@ -110,7 +110,7 @@ class Source:
     def on_disk(self) -> Iterator[Path]:
         """Give a path to a library that needs one. A remote or compressed file is copied to a temporary one."""
         if self._local_path is not None and not self.compression:
-            yield self._local_path
+            yield Path(self._local_path)
             return
         with tempfile.TemporaryDirectory(prefix="lake-kg-") as folder:
             path = Path(folder, f"content.{self.extension}" if self.extension.isalnum() else "content")

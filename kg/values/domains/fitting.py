@@ -248,7 +248,7 @@ def _matching(pattern: str | None, columns: list[list[str]]) -> list[list[str]]:
 def _cleaned(sample: Sequence[Cell]) -> list[Any]:
     if not (sample and isinstance(sample[0], str)):
         return [cell for cell in sample if cell == cell]
-    return [text for cell in sample if (text := str(cell)[:_LONGEST].strip()).lower() not in _PLACEHOLDERS]
+    return [text for cell in sample if (text := f"{cell}"[:_LONGEST].strip()).lower() not in _PLACEHOLDERS]
 
 
 def _texts(sample: list[Any]) -> list[str]:

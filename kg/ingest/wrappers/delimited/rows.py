@@ -87,7 +87,7 @@ def _usual_kind(column: Sequence[str], share: float) -> Kind:
             kinds.append(each)
         if each == "text" and (most := most - 1) < share * len(column):  # too few are left for any other kind
             return "text"
-    commonest = max(dict.fromkeys(kinds), key=kinds.count, default="text")
+    commonest: Kind = max(dict.fromkeys(kinds), key=kinds.count) if kinds else "text"
     return commonest if kinds.count(commonest) >= share * len(kinds) else "text"
 
 

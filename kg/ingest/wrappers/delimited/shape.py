@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property, reduce
-from itertools import compress, pairwise
+from itertools import chain, compress, pairwise
 from operator import itemgetter
 
 import pyarrow as pa
@@ -43,9 +43,8 @@ class RowShape:
         self._sample = rows = _own_rows(rows, counts := list(map(filled, rows)))
         full = [row for row, count in zip(rows, counts, strict=False) if count > 1 and not is_rule(row)]
         full = full or list(compress(rows, counts))
-        labels = set(
-            filter(totals.is_bare_label, totals.labels_among([c for row in full for c in row[:_LABEL_COLUMNS]]))
-        )
+        leading = list(chain.from_iterable(map(itemgetter(slice(_LABEL_COLUMNS)), full)))
+        labels = set(filter(totals.is_bare_label, totals.labels_among(leading)))
         self.records = (labels and [row for row in full if labels.isdisjoint(row[:_LABEL_COLUMNS])]) or full
         self._uses = Counter(uses := [at for row in self.records[:5] for at in used(row)])
         places = (used(layout.header) or [0]) + uses

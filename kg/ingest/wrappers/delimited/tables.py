@@ -84,11 +84,8 @@ class _Stack:
 
     def add_rows(self, rows: Sequence[Row]) -> None:
         self._waiting += rows
-        if (
-            self._body
-            or any(islice(filterfalse(is_blank, self._waiting[-10 * SAMPLE_ROWS :]), SAMPLE_ROWS - 1, None))
-            or len(self._waiting) > _FEW_ROWS
-        ):
+        full: Iterator[Row] = filterfalse(is_blank, self._waiting[-10 * SAMPLE_ROWS :])
+        if self._body or any(islice(full, SAMPLE_ROWS - 1, None)) or len(self._waiting) > _FEW_ROWS:
             self._advance(min(len(self._waiting) - SAMPLE, self._footer_start()))
 
     def add_columns(self, columns: list[pa.Array]) -> None:
