@@ -118,7 +118,7 @@ class Fitter:
 
 
 class _Probe:
-    """Tries the patterns of many shipped tests in one call, which costs a quarter of a call for each."""
+    """Tries the patterns of many shipped tests in one call, which costs far less than a call for each."""
 
     def __init__(self, trials: list["_CompiledTest"]) -> None:
         self._trials = trials
