@@ -35,7 +35,7 @@ class Hinted(NamedTuple):
     """Those of people's names, where the name says whose they are, as `author` and `guest_name` do."""
 
 
-_NO_HINT = Hinted(*[frozenset[str]()] * 4)
+_NO_HINT = Hinted(*[frozenset[str]()] * len(Hinted._fields))
 
 
 class Hints:
