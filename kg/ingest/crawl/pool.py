@@ -22,7 +22,7 @@ from kg.model.settings import CrawlSettings
 
 _ORDER_FILES = 32
 _ORDER_BYTES = 2 << 20
-_BACKLOG_BYTES = 32 << 20
+_LITTLE_BACKLOG, _BACKLOG_BYTES = 1 << 20, 32 << 20
 _BYTES_PER_TIMEOUT = 30_000_000
 """A file gets the time limit once, and once more for each of these."""
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet", ".orc", ".avro", ".xlsx", ".ods")
@@ -136,6 +136,9 @@ class WorkerPool:
                     _, body = worker.receive(time.monotonic() + self._time_limit(held[0]), self._check)
                     self._deliver(held.popleft(), body, worker)
                     is_fresh = False
+                # The caller commits while reports wait, which sets the pace, so one worker leaves it a core.
+                if 1 < self._cores <= len(self._threads) and threading.current_thread() is self._threads[-1]:
+                    self._await_backlog(_LITTLE_BACKLOG, worker)
                 held += self._take()
         except WorkerLost as loss:
             task = held[0]
@@ -160,7 +163,10 @@ class WorkerPool:
         with self._lock:
             self._backlog += len(body)
         self._answers.put((task, body))
-        while self._backlog > _BACKLOG_BYTES:
+        self._await_backlog(_BACKLOG_BYTES, worker)
+
+    def _await_backlog(self, most: int, worker: WorkerProcess) -> None:
+        while self._backlog > most:
             self._check()
             worker.enforce_memory_limit()
             self._stopping.wait(TICK)
