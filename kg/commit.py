@@ -81,12 +81,14 @@ class Committer:
             tx.relocate_shared()
             entry.finish(self.indexes.text.needs_log_after)
             self.state.database.commit()  # sketches reach the disk before the graph that needs them
-            self.quads.apply(*tx.pending())
+            insert, delete = tx.seal()
+            draft = self.indexes.text.draft(tx.view, entry.touched)  # on another core, while Oxigraph loads
+            self.quads.apply(insert, delete)
             entry.mark_written()
             self.indexes.commit(entry.number)
         self.quads.sync()
         self.state.contents.discard(change.contents)
         self.state.usage.record_events(caller, entry.events, stated)
-        self.indexes.text.follow(tx.view, entry.number, entry.touched)
+        self.indexes.text.follow(tx.view, entry.number, draft)
         self.log.publish(entry.last_event)
         return Receipt(entry.number, len(stated.added), len(stated.removed), warnings)

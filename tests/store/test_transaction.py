@@ -34,8 +34,9 @@ def test_a_transaction_reads_as_the_store_will_once_it_is_written(store, stored,
         for node in NODES:
             assert set(tx.view.values(NODES[0], node)) == {quad.object for quad in expected.match(NODES[0], node)}
     assert found(store.quads, NODES[:1]) == before
-    store.quads.apply(*tx.pending())
-    tx.mark_written()
+    pending = tx.seal()
+    assert found(tx.view, NODES[1:2]) == found(expected, NODES[1:2])
+    store.quads.apply(*pending)
     for pattern in (each for n in NODES for each in ([n], [None, NODES[0], n], [None, None, n])):
         assert found(store.quads, pattern) == found(tx.view, pattern) == found(expected, pattern)
 

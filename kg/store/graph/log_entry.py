@@ -96,7 +96,6 @@ class LogEntry:
         tx.write(edit)
 
     def mark_written(self) -> None:
-        self._tx.mark_written()
         if self.number is not None:
             self._log.last_commit, self._log.last_event = self.number, self.last_event
             self._log.forgotten = self._forgotten

@@ -19,8 +19,7 @@ class Overlay(CachedSource):
         self.stored = ReadCache(stored)
         self.added = PendingQuads()
         self.removed: set[Quad] = set()
-        self._base = stored
-        self._written: ReadCache | None = None
+        self._is_sealed = False
         self._thinned: set[Any] = set()
         """The subjects that have lost quads."""
         self._merged: dict[Any, Properties] = {}
@@ -43,7 +42,7 @@ class Overlay(CachedSource):
         if (new := self._new.get(subject)) is not None:
             return new
         if (stored := self.stored.values(subject)) is None:
-            return self._written.values(subject) if self._written else None
+            return None
         if not stored:
             new = self._new[subject] = self.added.subjects[subject]
             return new
@@ -73,20 +72,16 @@ class Overlay(CachedSource):
                 insert = [row for row in insert if row not in restored]
         self.added.add(insert)
 
-    def mark_written(self) -> None:
-        """Say that the store now has the changes. Only the subjects at hand are still read through them."""
-        self._written = ReadCache(self._base)
+    def seal(self) -> None:
+        """Say that the store may get the changes at any moment. Reads give the same before and after."""
+        self._is_sealed = True
 
     def _both(self, subject: Any, predicate: Any, value: Any, graph: Any) -> tuple[Iterable[Row], Iterable[Quad]]:
-        if self._written and not self._is_at_hand(subject, value, graph):
-            return [], self._written.rows(subject, predicate, value, graph)
+        added = self.added.match(subject, predicate, value, graph)
         stored = self.stored.rows(subject, predicate, value, graph)
         if stored and self.removed and (subject is None or subject in self._thinned):
             kept = filterfalse(self.removed.__contains__, stored)
             stored = list(kept) if isinstance(stored, list) else kept
-        return self.added.match(subject, predicate, value, graph), stored
-
-    def _is_at_hand(self, subject: Any, value: Any, graph: Any) -> bool:
-        if subject is None:
-            return graph is None and self.stored.has_links_to(value)
-        return self.stored.values(subject) is not None
+        if self._is_sealed and added and stored:
+            stored = (quad for quad in stored if not any(self.added.match(*quad)))
+        return added, stored

@@ -1,5 +1,6 @@
 """Holds the quads that a Transaction adds, as plain tuples: pyoxigraph takes longer to make a Quad than to store it."""
 
+import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -97,9 +98,9 @@ class PendingQuads:
     def n_quads(self) -> bytes:
         """Write all, with each subject's quads together, as they load fastest."""
         names = {name: str(name) for name in (*self._by_predicate, *self.graph_names)}
-        lines = []
+        output = io.BytesIO()
         for subject, properties in self.subjects.items():
-            start, end = str(subject), properties and names[properties.graph]
+            start, end, lines = str(subject), properties and names[properties.graph], []
             for predicate, values in properties.items():
                 if isinstance(values, tuple):
                     lines.append(f"{start} {names[predicate]} {values[0]!s} {end} .\n")
@@ -107,7 +108,8 @@ class PendingQuads:
                 for value, graphs in values.items():
                     for graph in graphs:
                         lines.append(f"{start} {names[predicate]} {value!s} {names[graph]} .\n")
-        return "".join(lines).encode()
+            output.write("".join(lines).encode())
+        return output.getvalue()
 
     def _all(self, predicate: NamedNode | None) -> Iterator[Row]:
         if predicate is None:

@@ -96,10 +96,6 @@ class ReadCache(CachedSource):
     def values(self, subject: NamedNode) -> Properties | None:
         return held.values() if (held := self._subjects.get(subject)) else None
 
-    def has_links_to(self, node: Any) -> bool:
-        """Tell whether all the quads that lead to a node are at hand."""
-        return self._links.get(node) is not None
-
     def graph_names(self) -> list[NamedNode]:
         return self._source.graph_names()
 

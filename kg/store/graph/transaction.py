@@ -105,9 +105,10 @@ class Transaction:
             self.write(share(self._overlay, names_in(delta) | set(filter(is_shared, moved))))
             self.write(co_parent_moves(self._overlay, moved, delta))
 
-    def mark_written(self) -> None:
-        """Say that the pending changes are stored. `view` then reads the store, with this Transaction's cache."""
-        self._overlay.mark_written()
+    def seal(self) -> tuple[bytes, set[Quad]]:
+        """Return the pending changes for the store. `view` reads the same before, while and after it takes them."""
+        self._overlay.seal()
+        return self.pending()
 
 
 @contextmanager

@@ -71,7 +71,7 @@ class Hints:
         roles = self._roles(spoken, endings) & weak if self._people & weak else frozenset()
         return Hinted(strong - contrary, weak, contrary, named.union(secret) - contrary, roles)
 
-    def _roles(self, runs: set[str], endings: set[str]) -> frozenset[str]:
+    def _roles(self, runs: Set[str], endings: Set[str]) -> frozenset[str]:
         """Find a role that ends a name, or stands beside a word for "name" as in `guest_name` and `nom_client`.
 
         A role is a weak hint that the Domain of full names has alone. It shares the words for "name" with others.
