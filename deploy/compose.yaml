@@ -1,4 +1,4 @@
-# lake-kg behind nginx with TLS. The variables come from .env beside this file. See docs/deployment.md.
+# lake-kg behind nginx with TLS. The variables come from .env beside this file. See docs/operating.md.
 name: lake-kg
 
 services:
