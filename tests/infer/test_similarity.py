@@ -72,7 +72,7 @@ def test_an_older_dataset_learns_of_a_newcomer_and_the_documented_query_reads_th
     assert client.query(
         "ASK { [] kg:schema/kg:similarSchema ?to ; kg:schema/kg:similarityLink [ kg:target ?to ; kg:score 1.0 ] }"
     )
-    manual = (Path(__file__).parents[2] / "docs/joins.md").read_text().partition("\n## Similarity\n")[2]
+    manual = (Path(__file__).parents[2] / "docs/joins.md").read_text().partition("\n## In the graph\n")[2]
     row = next(iter(client.query(re.search(r"```sparql\n(.*?)```", manual, re.DOTALL)[1])))
     assert 0.5 < row["score"] < 1
     assert (row["metric"], row["date"].tzinfo is not None) == ("schema-and-values-cosine", True)
