@@ -62,6 +62,7 @@ def crawl(
         line = _json_line if as_json else closing_line
         watch_roots(client(), roots, lambda summary: _print_now(line(summary)), jobs, cluster)
         return
+    gc.set_threshold(1_000_000)  # readings are many small objects with no cycles, which Python would scan in vain
     summaries = crawl_roots(
         client(), roots, jobs, print_text if not as_json else say, cluster, confirm_deleted=confirm_deleted
     )
@@ -81,7 +82,6 @@ def crawl_roots(
     *,
     confirm_deleted: bool = False,
 ) -> list["CrawlSummary"]:
-    gc.set_threshold(200_000)  # readings are many small objects with no cycles, which Python would scan again and again
     summaries = []
     for root in roots:
         try:

@@ -1,5 +1,6 @@
 """The root command, and the options that commands share."""
 
+import gc
 import inspect
 import os
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import click
 from kg.cli.jobs import JOBS
 from kg.model.spans import HOW_TO_WRITE, span_seconds
 from kg.store.finding import DEFAULT_STORE, default_store
+from kg.values.arrow_import import IS_OWN_PROCESS
 
 if TYPE_CHECKING:
     from kg.client.client import Client
@@ -85,7 +87,10 @@ def client() -> "Client":
     url = url or (None if store else os.environ.get("KG_URL"))
     if url and not url.lower().startswith(("http://", "https://")):
         raise click.UsageError("the server's URL must start with http:// or https://")
-    return context.with_resource(connect(url or store))
+    lake = context.with_resource(connect(url or store))
+    if IS_OWN_PROCESS.get():
+        context.call_on_close(gc.freeze)  # The process ends next, so the store need not search it for garbage.
+    return lake
 
 
 def seconds_in(context: click.Context, option: click.Parameter, text: str | None) -> float | None:

@@ -11,7 +11,7 @@ from kg.ingest.crawl.groups import record_of
 from kg.ingest.crawl.plan import Plan
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 
-BATCH_FILES = 1000
+BATCH_FILES = 800
 """A batch takes all the reports that are waiting, up to this many, since RocksDB merges its tables after each load."""
 _AWAITED_FILES = (50, 100, 200, 400)
 """How many reports each batch waits for. Commits set the pace, so the first should not wait long."""

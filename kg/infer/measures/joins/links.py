@@ -75,6 +75,7 @@ def measure_joins(view: GraphView, delta: Delta, indexes: Indexes) -> Change:
                 wanted.update(_link(match.column.node, match.other.node, match.score, MEASURED, match.foreign_key))
         wanted |= composite_links(dataset, declared_composite_keys(view, declaring) if declaring else [], composite)
         change.replace(Origin.MEASURED, had, wanted)
+    search.close()
     return change
 
 

@@ -84,6 +84,12 @@ class JoinSearch:
         best = sorted(votes, key=lambda each: (-votes[each], each))[:most]
         return self._loaded({*best, *self._index.in_folder(table.folder, most)})
 
+    def close(self) -> None:
+        """Free the tables now. Each is in a cycle with its columns, and a crawl seldom runs the cycle collector."""
+        while self._tables:
+            if table := self._tables.popitem()[1]:
+                vars(table).clear()
+
     def _loaded(self, datasets: set[str]) -> list[Table]:
         return [table for dataset in sorted(datasets) if (table := self.table(dataset))]
 
