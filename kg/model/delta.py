@@ -8,7 +8,8 @@ from operator import itemgetter
 
 from pyoxigraph import NamedNode
 
-from kg.rdf.terms import Statement
+from kg.rdf.terms import Statement, Term
+from kg.rdf.vocabulary import RDF
 
 _Groups = Mapping[NamedNode, list[Statement]]
 
@@ -48,6 +49,17 @@ class Delta:
 
     def subjects_with(self, *predicates: NamedNode) -> set[NamedNode]:
         return set(map(itemgetter(0), self.changed_with(*predicates)))
+
+    @cached_property
+    def by_class(self) -> Mapping[Term, list[NamedNode]]:
+        """The nodes that gained, lost or restated each class."""
+        groups = defaultdict(list)
+        for subject, _, kind in self.changed_with(RDF.type):
+            groups[kind].append(subject)
+        return groups
+
+    def typed(self, *classes: Term) -> set[NamedNode]:
+        return set[NamedNode]().union(*(self.by_class.get(kind, ()) for kind in classes))
 
 
 def combined(deltas: Iterable[Delta]) -> Delta:

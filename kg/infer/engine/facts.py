@@ -1,6 +1,5 @@
 """The working set of the engine: the facts that it has read, less those it has withdrawn, plus those it derived."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Protocol, TypeAlias, cast
@@ -8,6 +7,7 @@ from typing import Any, Protocol, TypeAlias, cast
 from pyoxigraph import Literal, NamedNode
 
 from kg.backend.reading import QuadSource
+from kg.infer.engine.fact_set import FactSet
 from kg.model.change import Origin
 from kg.model.graphs import SYSTEM, is_event_log, origin_of
 from kg.rdf.terms import Row, Statement, Term, statement_in
@@ -31,8 +31,7 @@ class Facts:
         self._all, self._view = whole, readable or whole
         self._read: dict[Pattern, list[Statement]] = {}
         self._more_than: dict[Pattern, int] = {}
-        self._shown: defaultdict[Pattern, dict[Statement, None]] = defaultdict(dict)
-        self._keys = _keys_with_property
+        self._shown = FactSet()
         self._hidden: set[Statement] = set()
         self.memo: dict[object, Any] = {}
         """For what is worked out from the facts. It is emptied when they change."""
@@ -55,7 +54,9 @@ class Facts:
 
     def possible_values(self, subject: Any, predicate: Any) -> Collection[Term] | None:
         """Return some values that include all those of a property, or `None` if that would take reading."""
-        if (held := self._view.held(subject)) is None or (self._shown and (subject, predicate, None) in self._shown):
+        if (held := self._view.held(subject)) is None:
+            return None
+        if predicate in self._shown.by_predicate and self._shown.match(subject, predicate, None):
             return None
         return held.get(predicate, ())
 
@@ -81,31 +82,19 @@ class Facts:
         self.memo.clear()
         for fact in facts:
             self._hidden.discard(fact)
-            for key in self._keys(fact):
-                self._shown[key][fact] = None
+            self._shown.add(fact)
 
     def hide(self, facts: Iterable[Statement]) -> None:
         self._more_than.clear()
         self.memo.clear()
         for fact in facts:
             self._hidden.add(fact)
-            if fact in self._shown:
-                for key in self._keys(fact):
-                    self._shown[key].pop(fact, None)
-
-    def _index_all(self) -> None:
-        """Index the shown facts for patterns with no property too, which few commits ask for."""
-        self._keys = _all_keys
-        for fact in [fact for key, facts in self._shown.items() if key[0] is key[2] is None for fact in facts]:
-            for key in _all_keys(fact):
-                self._shown[key][fact] = None
+            self._shown.discard(fact)
 
     def _overlaid(self, pattern: Pattern, stored: list[Statement]) -> list[Statement]:
-        if not (self._shown or self._hidden):
+        if not (self._shown.by_predicate or self._hidden):
             return stored
-        if pattern[1] is None and self._keys is _keys_with_property:
-            self._index_all()
-        shown, hidden = self._shown.get(pattern, ()), self._hidden
+        shown, hidden = self._shown.match(*pattern), self._hidden
         if not shown and not (hidden and stored):
             return stored
         if len(stored) + len(shown) > _FEW and pattern in self.memo:
@@ -141,16 +130,6 @@ def _facts_in(rows: Iterable[Row]) -> list[Statement]:
         if _holds_facts(graph) and type(s) is NamedNode and type(o) in _TERMS and p != KG.outranked:
             facts.append((s, p, o))
     return list(dict.fromkeys(facts)) if len(facts) > 1 else facts
-
-
-def _keys_with_property(fact: Statement) -> tuple[Pattern, ...]:
-    s, p, o = fact
-    return fact, (s, p, None), (None, p, o), (None, p, None)
-
-
-def _all_keys(fact: Statement) -> tuple[Pattern, ...]:
-    s, _, o = fact
-    return *_keys_with_property(fact), (s, None, o), (s, None, None), (None, None, o), EVERYTHING
 
 
 EVERYTHING: Pattern = (None, None, None)

@@ -166,16 +166,22 @@ class Matcher:
         if not plan:
             yield binding
             return
-        plan = self._narrowest_first(plan, binding)
-        condition, rest = plan[0], plan[1:]
-        for extended in self._meet(condition, binding, rest):
+        first, rest = plan[0], plan[1:]
+        if not isinstance(first, Atom):
+            ways = self._meet(first, binding, rest)
+        elif (few := self._facts.at_most(_filled(first, binding), _MANY)) is not None:
+            ways = unified(first, few, binding)
+        else:
+            plan = self._narrowest_first(first, plan, binding)
+            ways = self._meet(plan[0], binding, rest := plan[1:])
+        if not rest:
+            yield from ways
+            return
+        for extended in ways:
             yield from self._extend(rest, extended)
 
-    def _narrowest_first(self, plan: Plan, binding: Binding) -> Plan:
+    def _narrowest_first(self, first: Atom, plan: Plan, binding: Binding) -> Plan:
         """Where the next Atom meets a node with many links, go on by a neighbouring Atom that has fewer matches."""
-        first = plan[0]
-        if len(plan) == 1 or not isinstance(first, Atom):
-            return plan
         most = _MANY
         while self._facts.at_most(_filled(first, binding), most) is None:
             others = [

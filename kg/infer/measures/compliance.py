@@ -85,15 +85,10 @@ class _Assessor:
 
     def changed_in(self, delta: Delta) -> dict[NamedNode, bool]:
         """Return each node whose own facts changed, and whether others may inherit the change."""
-        changed = dict.fromkeys(delta.subjects_with(KG.inheritsFrom), False)
-        facets = set()
-        for subject, predicate, value in delta.changed_with(*_READ):
-            if predicate in _HANDED_DOWN:
-                changed[subject] = True
-            elif predicate in (KG.key, KG.value):
-                facets.add(subject)
-            elif predicate in _OWN or (predicate == RDF.type and isinstance(value, NamedNode) and self._is_data(value)):
-                changed.setdefault(subject, False)
+        typed = delta.typed(*(kind for kind in delta.by_class if isinstance(kind, NamedNode) and self._is_data(kind)))
+        changed = dict.fromkeys(typed | delta.subjects_with(KG.inheritsFrom, *_OWN), False)
+        changed |= dict.fromkeys(delta.subjects_with(*_HANDED_DOWN), True)
+        facets = delta.subjects_with(KG.key, KG.value)
         # Only requirements look at keys and values.
         holders = (holder for facet in facets if self.required for holder in self.view.subjects(KG.facet, facet))
         return changed | dict.fromkeys(holders, True)

@@ -60,16 +60,8 @@ def explain_description(view: GraphView, statement: Statement) -> Explanation | 
 
 
 def _affected(view: GraphView, delta: Delta) -> set[NamedNode]:
-    nodes, places, crawled, typed = set(), set(), set(), set()
-    for subject, predicate, value in delta.changed_with(*_OF_DATASETS, *_LOCATIONS, RDF.type, KG.path):
-        if predicate in _OF_DATASETS:
-            nodes.add(subject)
-        elif predicate == RDF.type and value in _KINDS:
-            typed.add(subject)
-        elif predicate in _LOCATIONS:
-            places.add(subject)
-        elif predicate == KG.path:
-            crawled.add(subject)
+    nodes, typed = delta.subjects_with(*_OF_DATASETS), delta.typed(*_KINDS)
+    places, crawled = delta.subjects_with(*_LOCATIONS), delta.subjects_with(KG.path)
     untyped = {subject for subject, _, _ in delta.removed_with(RDF.type)}
     nodes = {node for node in nodes | typed if node in untyped or _has_stated_kind(view, node)}
     in_use = [predicate for predicate in _LOCATIONS if crawled and view.has(None, predicate)]

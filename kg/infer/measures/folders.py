@@ -17,7 +17,7 @@ _NOTES = (DCT.description, DCT.title, RDFS.comment, DCAT.keyword, KG.term, KG.fa
 
 def mark_folders(view: GraphView, delta: Delta, paths: PathIndex) -> Change:
     """A note may come before the first crawl, so the folders around a new Dataset are looked at too."""
-    typed = {subject for subject, _, kind in delta.changed_with(RDF.type) if kind in (KG.Dataset, KG.DataUnit)}
+    typed = delta.typed(KG.Dataset, KG.DataUnit)
     above = {
         folder
         for one in {each.value.rpartition("/")[0]: each for each in typed}.values()

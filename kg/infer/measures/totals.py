@@ -11,7 +11,6 @@ from kg.store.graph.view import GraphView
 from kg.values.closure import closure
 
 TOTALS = (KG.versionCount, KG.representationCount, KG.totalSize)
-_WATCHED = frozenset((PROV.specializationOf, KG.representationOf, KG.size))
 
 
 def count_totals(view: GraphView, delta: Delta) -> Change:
@@ -48,17 +47,11 @@ def explain_total(view: GraphView, statement: Statement) -> Explanation | None:
 
 
 def _affected(view: GraphView, delta: Delta) -> set[NamedNode]:
-    datasets, placed, parts = set[NamedNode](), set[NamedNode](), set[NamedNode]()
-    for subject, predicate, value in delta.changed_with(*_WATCHED, RDF.type):
-        if predicate in _WATCHED:
-            if predicate == KG.size:
-                parts.add(subject)
-            elif isinstance(value, NamedNode) and predicate == KG.representationOf:
-                parts.add(value)
-            elif isinstance(value, NamedNode):
-                datasets.add(value)
-                placed.add(subject)
-        elif value == KG.Dataset:
-            datasets.add(subject)
+    datasets, placed, parts = delta.typed(KG.Dataset), set[NamedNode](), delta.subjects_with(KG.size)
+    parts.update(whole for _, _, whole in delta.changed_with(KG.representationOf) if isinstance(whole, NamedNode))
+    for version, _, dataset in delta.changed_with(PROV.specializationOf):
+        if isinstance(dataset, NamedNode):
+            datasets.add(dataset)
+            placed.add(version)
     above = closure(parts - placed, lambda node: view.nodes(node, KG.representationOf))
     return datasets.union(*(view.nodes(node, PROV.specializationOf) for node in above))

@@ -87,7 +87,7 @@ class CatalogPolicy:
 
     def _redeclared(self, delta: Delta) -> list[NamedNode]:
         """Find the nodes that have become terms and hold conclusions, or have ceased to be terms and remain."""
-        facts, nodes = self._facts, {node for node, _, kind in delta.changed_with(RDF.type) if kind in DECLARATIONS}
+        facts, nodes = self._facts, delta.typed(*DECLARATIONS)
         return [
             node
             for node in nodes

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from pyoxigraph import Literal, NamedNode, Quad
 
@@ -247,9 +247,12 @@ class CatalogResolver:
         """Whether a shared node has been given a type or a label."""
         return self._audience(node) != NOBODY
 
-    def graph_for(self, origin: Origin, statement: Statement) -> NamedNode:
-        if not self.has_catalogs:
-            return _DEFAULT_GRAPHS[origin]
+    @property
+    def graph_for(self) -> Callable[[Origin, Statement], NamedNode]:
+        """Gives the graph that holds a claim. With no Catalogs that takes no call of Python's, for each of many."""
+        return self._graph_for if self.has_catalogs else cast(Any, _DEFAULT_GRAPHS.get)
+
+    def _graph_for(self, origin: Origin, statement: Statement) -> NamedNode:
         subject, predicate, target = statement
         if names_shared(statement):
             return graph(origin, self._audience(subject))

@@ -41,7 +41,7 @@ def domains_in(view: GraphView) -> Chooser:
 
 def read_definitions(view: GraphView, delta: Delta) -> Change:
     """Record the Domains after a change to one, and have every table looked at again. A faulty one raises BadInput."""
-    typed = {subject for subject, _, kind in delta.changed_with(RDF.type) if kind == KG.Domain}
+    typed = delta.typed(KG.Domain)
     if not (described := typed | delta.subjects_with(*_DEFINING)):
         return Change()
     known = domains_in(view).domains if record_text(view, _IN_FORCE) else {}
