@@ -9,6 +9,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
@@ -18,6 +19,7 @@ import pyoxigraph
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, parse
 
 from kg.backend import compaction
+from kg.backend.locations import KnownLocations
 from kg.backend.write_log import bytes_in, is_long, sync_log
 from kg.model.errors import DISK_REMEDY, StoreError
 from kg.model.graphs import SYSTEM
@@ -47,13 +49,16 @@ class OxigraphStore:
         self._sync_lock = threading.Lock()
         self._flush_thread: threading.Thread | None = None
         self._store: pyoxigraph.Store | None = None
+        self._locations: KnownLocations | None = None
         self._open()
         with suppress(OSError):
             compaction.remove_leftovers(path)
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None, /) -> Iterator[Quad]:
-        loads = self._bulk_loads
-        found = self._database.quads_for_pattern(subject, predicate, value, graph)
+        loads, database, locations = self._bulk_loads, self._database, self._locations
+        if locations and locations.rules_out(subject or value):
+            return iter(())
+        found = database.quads_for_pattern(subject, predicate, value, graph)
         if self._is_whole(loads):
             return found
         with self._write_lock:
@@ -74,8 +79,11 @@ class OxigraphStore:
         count = insert.count(b"\n")
         self._before_write(insert, delete)
         with self._write_lock, self._writing():
+            if count < BULK_QUADS and self._locations:
+                self._locations.add(insert)
             if count >= BULK_QUADS:
-                self._bulk_apply(insert, delete)
+                with self._noting_locations(insert):
+                    self._bulk_apply(insert, delete)
             elif delete:
                 quads = parse(insert, RdfFormat.N_QUADS, lenient=True)
                 self._database.update(f"DELETE DATA {{ {_block(delete)} }} ; INSERT DATA {{ {_block(quads)} }}")
@@ -90,6 +98,7 @@ class OxigraphStore:
 
     def load(self, export: Path) -> None:
         with self._write_lock, self._writing():
+            self._locations = None
             self._database.bulk_load(path=export, format=RdfFormat.N_QUADS)
             self.generation += 1
 
@@ -215,6 +224,19 @@ class OxigraphStore:
             self._logged = 0
             self.generation += 1
             return old
+
+    @contextmanager
+    def _noting_locations(self, insert: bytes) -> Iterator[None]:
+        """Note those of a load on another core. Begin to know them where the store is small beside the load."""
+        locations, self._locations, texts = self._locations, None, [insert]
+        if not locations and bytes_in(self._path, "*.sst") + bytes_in(self._path, "*.log") < 2 * len(insert):
+            locations = KnownLocations()
+            texts.append(self._database.dump(format=RdfFormat.N_QUADS) or b"")
+        with ThreadPoolExecutor(1, "kg-locations") as executor:
+            noted = executor.map(locations.add, texts) if locations else ()
+            yield
+            list(noted)
+        self._locations = locations
 
     def _bulk_apply(self, insert: bytes, delete: Collection[Quad]) -> None:
         """A bulk load is atomic but cannot delete, so it carries a record of the deletes, which follow at once."""
