@@ -40,7 +40,8 @@ class Preview(Struct, omit_defaults=True):
             found = msgspec.json.decode(text or "", type=cls)
         except (msgspec.DecodeError, RecursionError):
             return None
-        return found if found.text() and all(len(row) == len(found.columns) for row in found.rows) else None
+        has_any = found.columns or found.histograms or found.spreads
+        return found if has_any and all(len(row) == len(found.columns) for row in found.rows) else None
 
     def text(self) -> str | None:
         return msgspec.json.encode(self).decode() if self.columns or self.histograms or self.spreads else None

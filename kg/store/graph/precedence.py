@@ -7,10 +7,10 @@ way to any other claim of the same statement, and the rules derive it again when
 A node's links to Facets with the same key compete in the same way, except that a rule's Facet stands beside the rest.
 """
 
+import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import chain, groupby, repeat
 
 from pyoxigraph import Literal, NamedNode, Quad
 
@@ -54,7 +54,8 @@ def slot_of(statement: Statement) -> tuple[NamedNode, str | None] | None:
 
 def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[list[Row], list[Quad], Delta]:
     """Return what to insert and delete for a Change's claims and quads, and what that changes for readers."""
-    uncontested, edit, delta = list[Row](), Edit(), Delta()
+    uncontested: _Claims = {}
+    edit, delta = Edit(), Delta()
     additions, removals = _by_subject(change.add), _by_subject(change.remove)
     held_of = source.values if isinstance(source, CachedSource) else lambda _: None
 
@@ -81,18 +82,21 @@ def resolve(source: QuadSource, change: Change, graph_for: GraphFor) -> tuple[li
             [(origin, made)] = add.items()
             if not is_new:
                 made = list(dict.fromkeys([(subject, predicate, canonical(value)) for _, predicate, value in made]))
-            uncontested += [(subject, each[1], each[2], graph_for(origin, each)) for each in made]
-            delta.added += made
+            uncontested.setdefault(origin, []).extend(made)
+    rows: list[Row] = []
+    for origin, made in uncontested.items():
+        rows += map(operator.add, made, zip(map(graph_for, repeat(origin), made)))
+        delta.added += made
     if change.add_quads or change.remove_quads:
         _edit_named_graphs(source, change, edit, delta)
-    return uncontested + rows_of(edit.insert), edit.delete, delta
+    return rows + rows_of(edit.insert), edit.delete, delta
 
 
 def _by_subject(claims: list[Claim]) -> dict[NamedNode, _Claims]:
     """Group claims. Those about one subject mostly come in a row, and are then taken at once."""
     groups: dict[NamedNode, _Claims] = {}
-    for origin, of_origin in groupby(claims, itemgetter(0)):
-        for subject, statements in groupby(map(itemgetter(1), of_origin), itemgetter(0)):
+    for origin, of_origin in groupby(claims, operator.itemgetter(0)):
+        for subject, statements in groupby(map(operator.itemgetter(1), of_origin), operator.itemgetter(0)):
             if (known := groups.get(subject)) is None:
                 groups[subject] = {origin: list(statements)}
             else:

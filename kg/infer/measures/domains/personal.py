@@ -214,7 +214,7 @@ def _redact_metrics(view: GraphView, version: NamedNode, names: set[str], change
 def _redact_preview(view: GraphView, version: NamedNode, names: set[str], change: Change) -> None:
     for claim in view.claims(version, KG.preview):
         preview = Preview.parse(claim.statement[2].value)
-        if preview is None or preview.without(names) == preview:
+        if preview is None or names.isdisjoint((*preview.columns, *preview.histograms, *preview.spreads)):
             continue
         # This Change may already have taken other columns out.
         if claim in change.remove:
