@@ -46,7 +46,7 @@ def search(
     """Find data by a question, or by WORDS and filters, such as: orders area:landing 'size>1MB' -format:csv
 
     The filters are kind, is, name, area, project, type, catalog, format, size, rows, modified, created, facet,
-    keyword, under, column, domain, term, from, into, process, agent, like, joins, group, owner and status.
+    keyword, under, column, domain, term, from, into, process, agent, like, joins, group, owner, status and word.
     """
     from kg.display.discovery import hits_counted, superseded_note
 

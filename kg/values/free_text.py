@@ -8,13 +8,13 @@ from itertools import pairwise, starmap
 from kg.values.domains.detectors.lexicon import GIVEN, NAME, PLACE, WORD, folded, kinds_of
 from kg.values.domains.detectors.names import OPENERS
 from kg.values.domains.detectors.streets import is_address
-from kg.values.secrets import MASK
+from kg.values.secrets import MASK, Span, with_masks
 
 _LETTERS = [chr(code) for code in (*range(0x41, 0x588), *range(0x1E00, 0x1F00))]
 _UPPER, _LOWER = ("".join(filter(is_so, _LETTERS)) for is_so in (str.isupper, str.islower))
 _PARTICLE = "v[ao]n|de[lnrs]?|d[aiou]|l[ae]|bin|al"
 _PLAIN_WORD = re.compile(rf"(?<!\S)(?!(?:of|the|and|und|et|y|{_PARTICLE})\b)[{_LOWER}]")
-_NUMBER = r"\d{1,5}[a-z]?\b"
+_NUMBER = r"\d{1,5}[A-Za-z]?\b"
 _PROPER_NOUN = re.compile(
     rf"(?=[\d{_UPPER}])(?<![\w'’-])(?:{_NUMBER},? )?[{_UPPER}][\w'’-]*+"
     rf"(?:(?:(?<=\b\w)\.)? (?:(?:{_PARTICLE}) ){{0,2}}[{_UPPER}][\w'’-]*+)*+(?: {_NUMBER})?"
@@ -41,6 +41,19 @@ def mask_shown(values: Collection[str]) -> list[str]:
 def mask_searched(text: str) -> str:
     """Mask a text that search will index. Places and products must still be found, so only known names go."""
     return _mask_known(_mask_random(text))
+
+
+def mask_addresses(text: str) -> str:
+    """Mask each street that is named with capitals and has a house number, as in `14 Elm Street` or `Via Roma 5`."""
+    spans, at = [], 0
+    while found := _PROPER_NOUN.search(text, at):
+        name, _, last = found[0].rpartition(" ")
+        at = found.end()
+        if name and is_address(found[0]):
+            spans.append(Span(*found.span()))
+        elif name and last[0].isdigit():  # In `At 14 Elm Street`, the number belongs to what follows.
+            at -= len(last)
+    return with_masks(text, spans)
 
 
 def _mask_sentence(text: str) -> str:

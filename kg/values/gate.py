@@ -19,7 +19,7 @@ from kg.model.reading import LONGEST_TEXT, Column, GraphSummary, Reading, ReadOp
 from kg.values import languages, long_texts, passages
 from kg.values.contact import mask_personal, may_be_personal
 from kg.values.domains.recognition import Recogniser
-from kg.values.free_text import mask_searched, mask_shown
+from kg.values.free_text import mask_addresses, mask_searched, mask_shown
 from kg.values.people import mask_full_names, mask_people
 from kg.values.secrets import MASK, is_secret_column, is_secret_name, mask_secrets, may_number_things
 from kg.values.words import words_of
@@ -161,7 +161,7 @@ def _mask_for(options: ReadOptions) -> Mask:
 
 
 def _mask_prose(text: str) -> str:
-    return mask_full_names(mask(text))
+    return mask_full_names(mask_addresses(mask(text)))
 
 
 def _mask_long(text: str) -> str:

@@ -185,6 +185,15 @@ def test_a_document_keeps_no_known_full_name(client, write, read_here):
     assert client.search('"New York" Travis summary').total == 1
 
 
+def test_a_document_keeps_no_street_address(client, write):
+    said = "At 14 Alder Road nobody answered, so try 221B Quince Street or Lindenstraße 12. Section 3 covers Route 66."
+    client.crawl(write({"visit.md": f"# Visit\n\n{said}\n"}))
+
+    for street in ("Alder", "Quince", "Lindenstra"):
+        assert street.lower() not in exported(client).decode().lower() and client.search(street).total == 0
+    assert client.search('"Section 3" "Route 66"').total == 1
+
+
 def test_random_ids_that_let_one_in_are_withheld_and_still_join(client, write, read_here):
     bearers = ("session_id", "JSESSIONID", "ASP.NET_SessionId", "sid", "invite_code", "csrf")
     names = (*bearers, "order_id")
