@@ -51,6 +51,17 @@ def test_long_texts_are_found_until_they_are_personal(client, folder, write, rea
     assert found(client, "wombat") == []
 
 
+def test_a_large_commit_indexes_the_texts_that_it_brings_and_not_those_that_it_withholds(client, write, folder):
+    client.crawl(write({"first.csv": "a,b\n1,2\n"}))
+    letters = {f"letter-{'abcdefg'[n // 7]}{'hijklmn'[n % 7]}.txt": f"The echidna dug hole {n}." for n in range(45)}
+    client.crawl(lake := write(letters))
+    assert client.search("echidna").total == 45
+
+    (folder.path / "kg.toml").write_text('[[rule]]\nmatch = "*.txt"\nvalues = false\n')
+    client.crawl(lake / "first.csv")  # applies the rule to all, and reads none of them again
+    assert (client.search("echidna").total, client.search("letter").total) == (0, 45)
+
+
 def test_columns_share_a_bounded_room():
     wordy = [f"{n} " + "word " * 200 for n in range(300)]
     columns = [Column(name="a", texts=wordy), Column(name="b\n", texts=["brief"]), Column(name="c", texts=wordy)]
