@@ -12,8 +12,11 @@ from kg.ingest.crawl.groups import record_of
 from kg.ingest.crawl.plan import Plan
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 
-BATCH_FILES = 800
-"""A batch takes all the reports that are waiting, up to this many, since RocksDB merges its tables after each load."""
+BATCH_FILES = 500
+"""A batch takes all the reports that are waiting, up to this many, since RocksDB merges its tables after each load.
+
+With 800, a crawl of 100,000 files would take over 2 GB.
+"""
 _AWAITED_FILES = (50, 100, 200, 400)
 """How many reports each batch waits for. Commits set the pace, so the first should not wait long."""
 BATCH_BYTES = 16 << 20
