@@ -155,9 +155,7 @@ def _read(value: str) -> _Reading:
     ):
         return _Reading(is_word=all(kinds_of(word) & WORD for word in words))
     if len(words) == 1 and (len(value) < 3 or value.islower() or _CODE.fullmatch(value)):
-        is_given = bool(kinds & GIVEN) and len(value) > 2
-        is_only_name = is_given and value.islower() and len(value) > 3 and not kinds & (WORD | PLACE)
-        return _Reading("given" if is_given else None, is_word=not is_only_name)
+        return _Reading("given" if kinds & GIVEN and len(value) > 2 else None, is_word=True)
     if _THAI_TITLE.match(value):
         return _Reading("full")
     is_titled = len(words) > 1 and words[0] in _TITLES
