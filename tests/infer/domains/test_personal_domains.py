@@ -105,6 +105,7 @@ def test_a_name_and_values_prove_a_domain_together(judged, name, cells, domain):
         ("customer_segment", "Enterprize|Midmarket|Smallbiz"),
         ("created_by", "system|import|scheduler"),
         ("owner", "Finance|Human Resources|Data Platform"),
+        ("shrub", "briar|linden|bryony"),
         ("c", "rose|violet|olive|hazel|ruby|amber|jade|ivy"),
     ],
 )

@@ -25,6 +25,7 @@ _TITLES = word_set(
 _PARTICLES = word_set(
     "van von der den de del della di da das do dos du la le los ter ten te af al el bin binti ben y بن آل"
 )
+_ENOUGH_IN_SMALL_LETTERS = 8
 OPENERS = word_set("the an any many my in on so do")
 """Some people bear these names, but far more sentences open with them."""
 _OF_FIRMS = word_set(
@@ -117,6 +118,11 @@ def is_known_person(value: str) -> bool:
 def _counts(values: tuple[str, ...]) -> dict[Part, Counts]:
     """Count the known names for the one kind that the column is most like."""
     readings = list(map(_read, values))
+    if len(values) < _ENOUGH_IN_SMALL_LETTERS:  # A few may be words that no list has, as names of plants are.
+        readings = [
+            each._replace(is_word=True) if v.islower() and v.isalpha() else each
+            for v, each in zip(values, readings, strict=True)
+        ]
     parts, firms, places, words = zip(*readings, strict=True)
     size, known = len(values), Counter(filter(None, parts))
     if sum(firms) >= _FIRMS * size and sum(firms) > known["full"] / 4:
@@ -155,7 +161,9 @@ def _read(value: str) -> _Reading:
     ):
         return _Reading(is_word=all(kinds_of(word) & WORD for word in words))
     if len(words) == 1 and (len(value) < 3 or value.islower() or _CODE.fullmatch(value)):
-        return _Reading("given" if kinds & GIVEN and len(value) > 2 else None, is_word=True)
+        is_given = bool(kinds & GIVEN) and len(value) > 2
+        is_only_name = is_given and value.islower() and len(value) > 3 and not kinds & (WORD | PLACE)
+        return _Reading("given" if is_given else None, is_word=not is_only_name)
     if _THAI_TITLE.match(value):
         return _Reading("full")
     is_titled = len(words) > 1 and words[0] in _TITLES
