@@ -8,11 +8,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from pyoxigraph import Quad, RdfFormat, parse, serialize
+from pyoxigraph import Quad, RdfFormat, parse
 
 import kg
+from kg.backend.pending import PendingQuads
 from kg.model.change import Origin
 from kg.model.graphs import graph
+from kg.rdf.terms import rows_of
 from kg.rdf.vocabulary import KG, PREFIXES
 from kg.services import Services
 from kg.store.folder import StoreFolder
@@ -81,7 +83,7 @@ def prepare(folder: StoreFolder, count: int, reindex: bool) -> None:
         if new := not store.view().has(None, KG.path):
             into = graph(Origin.EXTRACTED, "default")
             quads = (Quad(*quad.triple, into) for quad in parse(text, RdfFormat.TURTLE))
-            store.quads.apply(serialize(quads, format=RdfFormat.N_QUADS))
+            store.quads.apply(PendingQuads(rows_of(quads)))
         if new or reindex:
             started = time.process_time()
             store.writer.rebuild(indexes=True)

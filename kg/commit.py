@@ -81,14 +81,12 @@ class Committer:
             tx.relocate_shared()
             entry.finish(self.indexes.text.needs_log_after)
             self.state.database.commit()  # sketches reach the disk before the graph that needs them
-            insert, delete = tx.seal()
-            draft = self.indexes.text.draft(tx.view, entry.touched)  # on another core, while Oxigraph loads
-            self.quads.apply(insert, delete)
+            self.quads.apply(*tx.seal())
             entry.mark_written()
             self.indexes.commit(entry.number)
         self.quads.sync()
         self.state.contents.discard(change.contents)
         self.state.usage.record_events(caller, entry.events, stated)
-        self.indexes.text.follow(tx.view, entry.number, draft)
+        self.indexes.text.follow(tx.view, entry.number, entry.touched)
         self.log.publish(entry.last_event)
         return Receipt(entry.number, len(stated.added), len(stated.removed), warnings)

@@ -13,13 +13,14 @@ from types import SimpleNamespace
 import httpx
 import msgspec
 import pytest
-from pyoxigraph import RdfFormat, serialize
 
 import kg
+from kg.backend.pending import PendingQuads
 from kg.endpoint.server import ServerOptions, serving
 from kg.infer.inference import Inference
 from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import examine
+from kg.rdf.terms import rows_of
 from kg.services import Services
 from kg.store.folder import StoreFolder
 from tests.days import Days
@@ -48,7 +49,7 @@ def folder(tmp_path):
 class OpenStore(Services):
     def write(self, insert, delete):
         """Put quads in place as they are, with no commit."""
-        self.quads.apply(serialize(insert, format=RdfFormat.N_QUADS), delete)
+        self.quads.apply(PendingQuads(rows_of(insert)), delete)
 
 
 @pytest.fixture

@@ -6,17 +6,22 @@ from typing import Protocol
 
 from pyoxigraph import NamedNode, Quad
 
+from kg.backend.pending import PendingQuads
 from kg.backend.reading import Queryable
 
 
 class QuadStore(Queryable, Protocol):
     """Takes one writer at a time, and any number of readers."""
 
-    needs_reopen: bool
-    """A write has failed, and none will succeed before `reopen`."""
+    @property
+    def needs_reopen(self) -> bool:
+        """A write has failed, and none will succeed before `reopen`."""
 
-    def apply(self, insert: bytes, delete: Collection[Quad] = ()) -> None:
-        """Insert N-Quads and delete other quads, all or nothing. No reader sees a state in between."""
+    def apply(self, insert: PendingQuads, delete: Collection[Quad] = ()) -> None:
+        """Insert some quads and delete others, all or nothing. No reader sees a state in between.
+
+        The store may go on reading `insert`, which must not change.
+        """
 
     def load(self, export: Path) -> None:
         """Fill a new store from a file of N-Quads. Raises `SyntaxError`."""

@@ -54,6 +54,8 @@ class Request:
                     reply.read()
         except UnicodeEncodeError as error:
             raise BadInput(f"{error.object!r} is not valid Unicode text") from error
+        # httpx's own stream lies in a cycle with the reply, which would keep the request's body until a collection.
+        reply.stream = httpx.ByteStream(b"")
         if reply.is_success:
             return reply
         raise _error_in(reply)

@@ -19,12 +19,14 @@ from pathlib import Path
 from threading import Thread
 
 import pytest
-from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Store, parse, serialize
+from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Store, parse
 
 import kg
 from kg.admin.restore import restore
 from kg.backend import compaction
 from kg.backend.oxigraph import OxigraphStore
+from kg.backend.pending import PendingQuads
+from kg.rdf.terms import rows_of
 from kg.store.folder import StoreFolder
 from kg.store.graph.records import RECORD
 
@@ -152,7 +154,7 @@ def test_writes_during_the_copy_are_kept_and_a_reader_finishes(tmp_path, monkeyp
         return Quad(NamedNode(f"urn:{n}"), NamedNode("urn:p"), Literal(planted(n)), NamedNode(graph))
 
     def write(insert, delete=()):
-        graph.apply(serialize(insert, format=RdfFormat.N_QUADS), delete)
+        graph.apply(PendingQuads(rows_of(insert)), delete)
 
     def fill_between_writes(*arguments):
         write([quad(-1)], [quad(0)])

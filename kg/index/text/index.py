@@ -4,11 +4,9 @@ import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from pyoxigraph import NamedNode
 
@@ -30,14 +28,6 @@ _HEAP = 64 << 20
 _HELD_BY = (KG.column, KG.current, KG.facet, KG.step)
 _MANY_ENTITIES = 40
 _LONGEST_LAG = 1000
-_BATCHES_DRAFTED = 20
-
-
-class _Draft(NamedTuple):
-    """The entities to index, with the documents that have been made of some already, by IRI."""
-
-    nodes: set[NamedNode]
-    documents: "dict[str, list[tantivy.Document]]"
 
 
 class TextIndex(Index[tuple[Entry, str]]):
@@ -101,32 +91,18 @@ class TextIndex(Index[tuple[Entry, str]]):
             new, self._new_gists = self._new_gists, set()
             return index, new
 
-    def draft(self, view: GraphView, touched: Touched) -> "Future[_Draft | None] | None":
-        """Begin to make the entries of a large commit in a thread, from a view that has it in memory."""
-        if len(touched) < _MANY_ENTITIES:
-            return None
-        executor = ThreadPoolExecutor(1, "kg-text")
-        draft = executor.submit(self._draft, view, touched)
-        executor.shutdown(wait=False)
-        return draft
-
-    def follow(self, view: GraphView, commit: int | None, draft: "Future[_Draft | None] | None") -> None:
+    def follow(self, view: GraphView, commit: int | None, touched: Touched) -> None:
         """Index a large commit while `view` still has it in memory, and never fall very far behind."""
-        made = draft.result() if draft else None
         with suppress(StoreError):  # the next search tries again, and reports it
             if commit is None:
                 return
             if commit - self.needs_log_after > _LONGEST_LAG:
                 self.refresh()
-            elif draft:
+            elif len(touched) >= _MANY_ENTITIES:
                 with self._lock:
                     self._open()
-                    if commit != self._log.last_commit:
-                        return
-                    if made and self.held is not None and self.held < commit:
-                        self.catch_up(view, self._log, commit - 1)
-                        self._replace(view, made, commit)
-                    self.catch_up(view, self._log, commit)
+                    if commit == self._log.last_commit:
+                        self.catch_up(view, self._log, commit)
 
     def folder_for(self, query: str) -> str | None:
         """Return where a worker finds the index, brought up to date, if a user's query may call on it."""
@@ -136,7 +112,11 @@ class TextIndex(Index[tuple[Entry, str]]):
         return str(self._path)
 
     def update(self, view: GraphView, touched: Touched, commit: int) -> None:
-        self._replace(view, _Draft(_affected(view, touched), {}), commit)
+        nodes = _affected(view, touched)
+        with self._lock, self._writing() as writer:
+            for node in nodes:
+                writer.delete_documents_by_term("iri", node.value)
+            self._stage(view, nodes, commit)
 
     def rebuild(self, view: GraphView, commit: int) -> None:
         with self._lock, self._writing() as writer:
@@ -144,7 +124,7 @@ class TextIndex(Index[tuple[Entry, str]]):
             self._rebuilding_at = commit
             writer.rollback()  # what is staged would outlive the deletion
             writer.delete_all_documents()
-            self._stage(view, _Draft(self._entities(view), {}), commit)
+            self._stage(view, self._entities(view), commit)
 
     def compact(self) -> None:
         """Make the index anew and remove its old segments, in which deleted entries are only marked."""
@@ -183,36 +163,13 @@ class TextIndex(Index[tuple[Entry, str]]):
                 self._writer.wait_merging_threads()
             self._index = self._writer = None
 
-    def _draft(self, view: GraphView, touched: Touched) -> _Draft | None:
-        if self.held is None:
-            return None
-        with suppress(StoreError):
-            draft, with_text = _Draft(_affected(view, touched), {}), set()
-            for batch in islice(batches(draft.nodes), _BATCHES_DRAFTED):
-                made: dict[str, list[tantivy.Document]] = {node.value: [] for node in batch}
-                for entry, _ in self._rows(view, batch):
-                    if entry.document:  # The commit discards what it withholds only once it is written.
-                        with_text.add(entry.iri)
-                    else:
-                        made[entry.iri].append(document_of(entry, ""))
-                draft.documents.update((iri, documents) for iri, documents in made.items() if iri not in with_text)
-            return draft
-        return None
-
-    def _replace(self, view: GraphView, draft: _Draft, commit: int) -> None:
-        with self._lock, self._writing() as writer:
-            for node in draft.nodes:
-                writer.delete_documents_by_term("iri", node.value)
-            self._stage(view, draft, commit)
-
-    def _stage(self, view: GraphView, draft: _Draft, commit: int) -> None:
-        rest = batches(node for node in draft.nodes if node.value not in draft.documents)
-        made_now = (document_of(*row) for batch in rest for row in self._rows(view, batch))
+    def _stage(self, view: GraphView, nodes: set[NamedNode], commit: int) -> None:
         with self._writing() as writer:
-            for document in chain(*draft.documents.values(), made_now):
-                writer.add_document(document)
-                if self._new_gists is not None:
-                    self._new_gists.update(document.get_all("gist"))
+            for batch in batches(nodes):
+                for entry, text in self._rows(view, batch):
+                    writer.add_document(document := document_of(entry, text))
+                    if self._new_gists is not None:
+                        self._new_gists.update(document.get_all("gist"))
         self._staged = commit
 
     def _open(self) -> "tantivy.Index":

@@ -1,6 +1,5 @@
 """Gather reports into batches and post them, so that a crawl commits as it goes."""
 
-import gc
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -123,7 +122,6 @@ class Batcher:
             self.outcomes.append(self._post(self._batch))
             self._batch = CrawlBatch(root=self._batch.root)
             self._count = self._bytes = 0
-            gc.collect(1)  # The request lies in a cycle with its large body, and few other young objects are left.
         self._since = time.monotonic()
 
     def _add_feed_if_read(self, location: str) -> None:

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from pyoxigraph import NamedNode, Quad
 
+from kg.backend.pending import PendingProperties, PendingQuads, rows_in
 from kg.backend.reading import QuadSource, as_stored
 from kg.rdf.terms import Row, Term
-from kg.store.graph.pending import PendingProperties, PendingQuads, rows_in
 from kg.store.graph.read_cache import CachedSource, Properties, ReadCache
 
 
@@ -83,5 +83,5 @@ class Overlay(CachedSource):
             kept = filterfalse(self.removed.__contains__, stored)
             stored = list(kept) if isinstance(stored, list) else kept
         if self._is_sealed and added and stored:
-            stored = (quad for quad in stored if not any(self.added.match(*quad)))
+            stored = (quad for quad in stored if not self.added.holds(quad))
         return added, stored

@@ -8,6 +8,7 @@ from typing import cast
 
 from pyoxigraph import NamedNode, Quad
 
+from kg.backend.pending import PendingQuads
 from kg.backend.reading import QuadSource, exists
 from kg.model.change import Change, Edit
 from kg.model.delta import Delta, combined
@@ -53,9 +54,9 @@ class Transaction:
         self._whole = self.position, combined([known, *self._deltas[count:]])
         return self._whole[1]
 
-    def pending(self) -> tuple[bytes, set[Quad]]:
-        """Return the quads to insert, as N-Quads, and those to delete."""
-        return self._overlay.added.n_quads(), self._overlay.removed
+    def pending(self) -> tuple[PendingQuads, set[Quad]]:
+        """Return the quads to insert, and those to delete."""
+        return self._overlay.added, self._overlay.removed
 
     def apply(self, change: Change, graph_for: GraphFor | None = None) -> None:
         if change.add or change.remove or change.add_quads or change.remove_quads:
@@ -105,7 +106,7 @@ class Transaction:
             self.write(share(self._overlay, names_in(delta) | set(filter(is_shared, moved))))
             self.write(co_parent_moves(self._overlay, moved, delta))
 
-    def seal(self) -> tuple[bytes, set[Quad]]:
+    def seal(self) -> tuple[PendingQuads, set[Quad]]:
         """Return the pending changes for the store. `view` reads the same before, while and after it takes them."""
         self._overlay.seal()
         return self.pending()

@@ -1,18 +1,19 @@
-"""Holds the quads that a Transaction adds, as plain tuples: pyoxigraph takes longer to make a Quad than to store it."""
+"""Holds the quads that a write adds, as plain tuples: pyoxigraph takes longer to make a Quad than to store it."""
 
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import chain, compress
+from typing import Any, cast
 
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import Literal, NamedNode, Quad
 
 from kg.backend.reading import canonical
+from kg.rdf.lazy_indexes import LazyIndexes
 from kg.rdf.terms import Row, Term
 
 _Graphs = dict[Term, tuple[NamedNode, ...]]
 """The graphs that hold each value of one property of one subject."""
-_Index = dict[Term, dict[Row, None]]
 _VALUE, _GRAPH = 2, 3
 _FEW = 16
 
@@ -32,18 +33,19 @@ class PendingProperties(dict[NamedNode, tuple[Term] | _Graphs]):
 
 
 class PendingQuads:
-    """Spells literals as the store will. An index by value or by graph is made when it is first asked for."""
+    """Spells literals as the store will. Once nothing is added or removed, any thread may read."""
 
-    def __init__(self) -> None:
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
         self.subjects: dict[NamedNode, PendingProperties] = defaultdict(PendingProperties)
         self.graph_names: dict[NamedNode, None] = {}
         self._by_predicate: dict[NamedNode, list[NamedNode]] = defaultdict(list)
         """The subjects that have had each property."""
-        self._indexes: dict[NamedNode | None, dict[int, _Index]] = {}
-        """By the one property that they cover, or `None` for all, and then by the place in a quad of their keys."""
+        self._indexes = LazyIndexes[Row]()
+        self._linked: list[Term] = []
+        self.add(rows)
 
     def add(self, rows: Iterable[Row]) -> None:
-        by_predicate, indexes = self._by_predicate, self._indexes
+        by_predicate, indexes, link = self._by_predicate, self._indexes, self._linked.append
         last_subject = last_graph = None
         for row in rows:
             subject, predicate, value, graph = row
@@ -52,7 +54,9 @@ class PendingQuads:
                     properties.graph = graph
                 last_subject, last_graph, self.graph_names[graph] = subject, graph, None
                 alone, is_first_graph = (graph,), graph == properties.graph
-            if type(value) is Literal and (stored := canonical(value)) is not value:
+            if type(value) is not Literal:
+                link(value)
+            elif (stored := canonical(value)) is not value:
                 row = subject, predicate, (value := stored), graph
             if predicate not in properties:
                 properties[predicate] = (value,) if is_first_graph else {value: alone}
@@ -62,8 +66,7 @@ class PendingQuads:
                 if graph not in (graphs := values.setdefault(value, alone)):
                     values[value] = (*graphs, graph)
             if indexes and (predicate in indexes or None in indexes):
-                for entries in self._entries(row):
-                    entries[row] = None
+                indexes.add(row)
 
     def remove(self, subject: NamedNode, predicate: NamedNode, value: Term, graph: NamedNode) -> bool:
         """Take a quad out, and tell whether it was there."""
@@ -77,9 +80,17 @@ class PendingQuads:
             del values[value]
         if not values:
             del properties[predicate]
-        for entries in self._entries(row := (subject, predicate, value, graph)):
-            del entries[row]
+        self._indexes.remove((subject, predicate, value, graph))
         return True
+
+    def holds(self, quad: Quad) -> bool:
+        properties = self.subjects.get(subject := cast(NamedNode, quad.subject))
+        return bool(properties) and any(self.match(subject, quad.predicate, quad.object, quad.graph_name))
+
+    def names(self) -> set[str]:
+        """Return the IRIs that are subjects or values, and perhaps some that no longer are."""
+        nodes = chain(compress(self.subjects, self.subjects.values()), self._linked)
+        return {node.value for node in nodes if type(node) is NamedNode}
 
     def match(self, subject: Any, predicate: Any = None, value: Any = None, graph: Any = None) -> Iterable[Row]:
         """Answer with a list where the matches are few, and else lazily."""
@@ -87,10 +98,11 @@ class PendingQuads:
         if subject is not None:
             found = rows_in(subject, self.subjects.get(subject), predicate, value)
         elif value is not None:
-            entries = self._index(predicate, _VALUE).get(canonical(value) if type(value) is Literal else value, ())
+            key = canonical(value) if type(value) is Literal else value
+            entries = self._indexes.find(predicate, _VALUE, key, self._all)
             found = list(entries) if len(entries) <= _FEW else entries
         elif graph is not None:
-            return self._index(predicate, _GRAPH).get(graph, ())
+            return self._indexes.find(predicate, _GRAPH, graph, self._all)
         else:
             return self._all(predicate)
         return found if graph is None else (row for row in found if row[_GRAPH] == graph)
@@ -113,7 +125,7 @@ class PendingQuads:
 
     def _all(self, predicate: NamedNode | None) -> Iterator[Row]:
         if predicate is None:
-            for subject, properties in self.subjects.items():
+            for subject, properties in self.subjects.copy().items():  # a reader may add an empty one
                 yield from _all_rows(subject, properties)
             return
         seen = set()
@@ -121,19 +133,6 @@ class PendingQuads:
             if subject not in seen:
                 seen.add(subject)
                 yield from rows_in(subject, self.subjects[subject], predicate, None)
-
-    def _index(self, predicate: NamedNode | None, place: int) -> _Index:
-        indexes = self._indexes.setdefault(predicate, {})
-        if place not in indexes:
-            index = indexes[place] = defaultdict(dict)
-            for row in self._all(predicate):
-                index[row[place]][row] = None
-        return indexes[place]
-
-    def _entries(self, row: Row) -> Iterator[dict[Row, None]]:
-        for predicate in (row[1], None):
-            for place, index in self._indexes.get(predicate, {}).items():
-                yield index[row[place]]
 
 
 def rows_in(subject: NamedNode, properties: PendingProperties | None, predicate: Any, value: Any) -> Iterable[Row]:
