@@ -1,5 +1,6 @@
 """Carries requests to a store's app, and turns its problems back into errors."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -62,6 +63,9 @@ class Request:
 
 
 class Transport(ABC):
+    fingerprint = ""
+    """A digest of the server's address and the token, which gives away neither. Empty on a store's folder."""
+
     @abstractmethod
     def send(self, request: Request) -> httpx.Response:
         """Send a request and return the reply, or raise the error that the reply names."""
@@ -91,6 +95,7 @@ class RemoteTransport(Transport):
             raise BadInput(f"the server's URL is malformed: {error}") from error
         self._shown = address.copy_with(userinfo=b"")
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self.fingerprint = hashlib.sha256(f"{self._shown} {(token or '').strip()}".encode()).hexdigest()[:32]
         # A proxy from the environment would not find this machine's own server.
         far = not is_loopback(address.host)
         timeout = httpx.Timeout(None, connect=10)

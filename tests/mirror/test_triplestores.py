@@ -198,6 +198,35 @@ def test_a_token_limits_the_mirror_and_its_lag_is_a_metric(serve, other, write, 
             assert not other.graphs()
 
 
+def test_a_mirror_is_emptied_when_its_own_token_ends_and_by_no_other(serve, other, write, read_here, folder):
+    url, root = str(serve().base_url), write({"towns.csv": TOWNS})
+    with kg.connect(folder.path) as admin:
+        admin.create_catalog("open", root)
+        admin.crawl(root)
+        old, own, new = (admin.create_token(name, read="open") for name in ("old", "own", "new"))
+
+        def mirror(token, catalogs=("open",)):
+            with kg.connect(url, token=token) as reader:
+                return reader.mirror(other.url, catalogs=catalogs)
+
+        mirror(old)
+        with kg.connect(url, token=own) as reader:
+            passes = reader.follow_mirror(other.url, catalogs=["open"])
+            assert not next(passes).copied
+            admin.revoke_token("old")
+            for stranger in (old, own[:-1], None):
+                with pytest.raises(kg.Forbidden):
+                    mirror(stranger)
+            assert other.mentions("towns.csv") and not other.mentions(own)
+            admin.revoke_token("own")
+            with pytest.raises(kg.Forbidden, match="revoked, so the mirror was emptied"):
+                next(passes)
+        assert other.graphs() == {"urn:kg:mirror"}
+        with pytest.raises(kg.Conflict, match="is a mirror of open"):
+            mirror(new, ())
+        assert mirror(new).copied and other.mentions("towns.csv")
+
+
 def test_a_mirror_that_never_worked_is_not_kept_and_is_removed_without_an_update(client, other, monkeypatch):
     def refuse(self, text):
         raise kg.Forbidden("read-only")

@@ -8,8 +8,8 @@ from kg.client.mirror.triplestore import Triplestore
 from kg.rdf.terms import Term
 
 GRAPH = NamedNode("urn:kg:mirror")
-_STORE, _CURSOR, _COPIED, _CATALOGS = (
-    NamedNode(f"urn:kg:mirror:{name}") for name in ("store", "cursor", "copied", "catalogs")
+_STORE, _CURSOR, _COPIED, _CATALOGS, _READER = (
+    NamedNode(f"urn:kg:mirror:{name}") for name in ("store", "cursor", "copied", "catalogs", "reader")
 )
 PARTS = 64
 """A graph is copied in so many parts, and a copy that was broken off goes on with the next."""
@@ -22,6 +22,8 @@ class Bookmark:
         self.cursor: str | None = None
         self.catalogs: list[str] | None = None
         """Those that it was given, in order. Empty means all that its token may read."""
+        self.reader = ""
+        """The fingerprint of the connection by which it last read the store."""
         self.copied: dict[str, int] = {}
         """The mirror's own graphs, each with how many of its parts are there."""
         for row in target.triples(f"GRAPH {GRAPH} {{ ?s ?p ?o }}"):
@@ -33,6 +35,8 @@ class Bookmark:
                 self.cursor = row["o"].value
             elif row["p"] == _CATALOGS:
                 self.catalogs = json.loads(row["o"].value)
+            elif row["p"] == _READER:
+                self.reader = row["o"].value
         self._as_read = self.cursor, dict(self.copied)
 
     @property
@@ -56,6 +60,13 @@ class Bookmark:
         self._target.update(_insertion(GRAPH, _CURSOR, cursor))
         self.store, self.catalogs, self.cursor = store, catalogs, cursor
 
+    def note_reader(self, reader: str) -> None:
+        if reader != self.reader:
+            self._target.update(
+                f"DELETE WHERE {{ GRAPH {GRAPH} {{ {GRAPH} {_READER} ?old }} }}; {_insertion(GRAPH, _READER, reader)}"
+            )
+            self.reader = reader
+
     def advance(self, cursor: str) -> str:
         """Return the update that moves the cursor, to be sent with the last of the changes before it."""
         old, self.cursor = self.cursor or "", cursor
@@ -69,6 +80,10 @@ class Bookmark:
         if parts != self.copied[graph]:
             self._target.update(_replacement(NamedNode(graph), _COPIED, str(self.copied[graph]), str(parts)))
             self.copied[graph] = parts
+
+    def drop_all(self) -> None:
+        for graph in list(self.copied):
+            self.drop(graph)
 
     def drop(self, graph: str) -> None:
         """Remove one of the mirror's graphs from the triplestore."""

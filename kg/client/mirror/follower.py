@@ -8,7 +8,7 @@ from kg.client.mirror.bookmark import PARTS, Bookmark
 from kg.client.mirror.source import MirrorSource
 from kg.client.mirror.triplestore import Triplestore
 from kg.client.mirror.updates import Updates
-from kg.model.errors import Conflict, KgError, NotFound, Unavailable
+from kg.model.errors import Conflict, KgError, NotFound, Unauthorized, Unavailable
 from kg.rdf.terms import short
 
 _BATCHED = 1000
@@ -26,6 +26,17 @@ class Pass:
         self._done, self._taken = Mirrored(), set[str]()
 
     def run(self) -> Mirrored:
+        """Catch up; or empty the mirror if its own token has ended, since nothing could be withdrawn from it later."""
+        try:
+            return self._update()
+        except Unauthorized as refusal:
+            if self._bookmark.reader != self._source.fingerprint:  # a mistyped token or address must drop nothing
+                raise
+            self._bookmark.drop_all()
+            remedy = "Run it again with a new token, which copies it anew."
+            raise Unauthorized(f"{refusal.cause}, so the mirror was emptied", remedy) from refusal
+
+    def _update(self) -> Mirrored:
         self._check_scope()
         try:
             return self._catch_up()
@@ -66,6 +77,7 @@ class Pass:
             for graph in self._bookmark.copied.keys() - changes.scope.graphs:
                 self._bookmark.drop(graph)
             self._apply(changes)
+            self._bookmark.note_reader(self._source.fingerprint)
             if not changes.remaining or (waiting is not None and changes.remaining >= waiting):
                 return changes
             waiting = changes.remaining

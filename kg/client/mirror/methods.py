@@ -32,7 +32,7 @@ class Mirroring(Connection):
         """Bring the triplestore with this update endpoint up to date with some Catalogs, or all that you may read.
 
         `replace` copies everything anew, even over graphs of the same names that are not this store's. Without it,
-        `catalogs` must be those that the mirror has.
+        `catalogs` must be those that the mirror has. If the store no longer takes the mirror's token, it is emptied.
         """
         with closing(Triplestore(url, query_url)) as target:
             return Pass(MirrorSource(self._transport, catalogs), target, replace, progress).run()
@@ -97,7 +97,6 @@ def _empty(target: Triplestore, store: str | None) -> None:
     bookmark = Bookmark(target)
     if store and bookmark.store not in (None, store):
         raise other_store(target)
-    for graph in list(bookmark.copied):
-        bookmark.drop(graph)
+    bookmark.drop_all()
     if target.has_graph(GRAPH.value):
         target.drop(GRAPH.value)

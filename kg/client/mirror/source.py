@@ -15,6 +15,7 @@ from kg.model.errors import DISK_REMEDY, StoreError
 class MirrorSource:
     def __init__(self, transport: Transport, catalogs: Sequence[str]) -> None:
         self._transport = transport
+        self.fingerprint = transport.fingerprint
         self.catalogs = [catalogs] if isinstance(catalogs, str) else sorted(set(catalogs))
 
     def scope(self) -> MirrorScope:
