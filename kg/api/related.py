@@ -94,6 +94,7 @@ class PathStep(Join, kw_only=True):
     cardinality: Cardinality
     kept: float | None = None
     """With `fan_out` and `rows`, the estimate for the path up to and including this step."""
+    kept_is_upper_bound: bool = False
     fan_out: float | None = None
     rows: int | None = None
 
@@ -109,6 +110,9 @@ class JoinChain(Struct, kw_only=True):
     """The same as a share."""
     other_kept: float | None = None
     """The share of the last table's rows that are in the result."""
+    kept_is_upper_bound: bool = False
+    """Whether far fewer may be kept, because a key of several columns was compared only column by column."""
+    other_kept_is_upper_bound: bool = False
     fan_out: float | None = None
     """The rows of the result for each row kept, on average."""
     rows: int | None = None

@@ -59,6 +59,8 @@ class ContextJoin(Struct, kw_only=True):
     evidence: str
     kept: float | None = None
     """The estimated share of the rows of `table` that find a partner; `None` if it cannot be estimated."""
+    kept_is_upper_bound: bool = False
+    """Whether far fewer may find one, because a key of several columns was compared only column by column."""
     fan_out: float | None = None
     """The partners that each of those finds, on average."""
 

@@ -106,7 +106,9 @@ def _step_row(step: PathStep) -> tuple[object, ...]:
 
 
 def _figures(of: PathStep | JoinChain) -> tuple[str, str]:
-    return ("unknown", "unknown") if of.kept is None else (percent(of.kept), f"{of.fan_out:,.2f}")
+    if of.kept is None:
+        return "unknown", "unknown"
+    return "at most " * of.kept_is_upper_bound + percent(of.kept), f"{of.fan_out:,.2f}"
 
 
 def percent(share: float) -> str:
@@ -119,10 +121,12 @@ def _outcome(path: JoinPath) -> str:
         return f"The rows kept and the fan-out cannot be estimated: {path.no_estimate}."
     if not path.kept:
         return f"Estimate: it keeps none of {counted(path.start_rows, 'row')}."
+    first, last = "at most " * path.kept_is_upper_bound, "at most " * path.other_kept_is_upper_bound
+    why = " The columns of a key were compared one by one, so their values may not occur together."
     return (
-        f"Estimate: it keeps {path.rows_kept:,} of {counted(path.start_rows, 'row')} ({percent(path.kept)}) with a "
-        f"fan-out of {path.fan_out:,.2f}, which gives {counted(path.rows, 'row')}. "
-        f"It keeps {percent(path.other_kept)} of the last table."
+        f"Estimate: it keeps {first}{path.rows_kept:,} of {counted(path.start_rows, 'row')} ({percent(path.kept)}) "
+        f"with a fan-out of {path.fan_out:,.2f}, which gives {counted(path.rows, 'row')}. "
+        f"It keeps {last}{percent(path.other_kept)} of the last table.{why * bool(first or last)}"
     )
 
 

@@ -14,7 +14,7 @@ from kg.api.sql_context import ContextColumn, ContextJoin, ContextTable, Context
 from kg.explore.profile.dataset import profile_dataset
 from kg.explore.related.composite_keys import composite_edges
 from kg.explore.related.counts import JoinCounts
-from kg.explore.related.estimates import NoEstimate, estimate
+from kg.explore.related.estimates import NoEstimate, estimate, is_upper_bound
 from kg.explore.related.sql import NoSql, SqlTable, condition, identifier
 from kg.explore.related.steps import JoinGraph, Step
 from kg.explore.search.hits import find
@@ -137,8 +137,9 @@ class _Table:
             link = counts.link(step)
             rows, (kept, _) = estimate([link])
             join.kept, join.fan_out = round(kept / max(link[0].rows, 1), 4), round(rows / kept, 2) if kept else 0
+            join.kept_is_upper_bound = is_upper_bound([link])
             if step.is_key and (lost := link[0].rows - round(kept)):
-                share = f"about {lost:,} of its {link[0].rows:,} rows"
+                share = f"{'at least' if join.kept_is_upper_bound else 'about'} {lost:,} of its {link[0].rows:,} rows"
                 self._warn(f"{on} finds no partner for {share}. An inner join drops them.")
         return join
 

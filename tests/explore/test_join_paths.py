@@ -147,6 +147,19 @@ def test_rows_whose_values_occur_but_not_together_are_not_counted_as_kept(client
     path = client.join_path("seats.csv", "tickets.csv")
     assert path.steps[0].columns == ["hall", "seat"] and path.steps[0].cardinality == "one-to-many"
     assert (path.rows, path.rows_kept) == true_counts(path.sql) == (90, 30)
+    assert not path.kept_is_upper_bound and not path.other_kept_is_upper_bound
+
+
+def test_a_share_is_called_an_upper_bound_where_a_table_is_too_large_to_compare_rows(client, write, read_here):
+    berths = [(f"q-{quay}", quay % 2 * 150 + berth, 0.5) for quay in range(140) for berth in range(1, 151)]
+    calls = [(f"q-{n % 140}", n // 7 % 300 + 1, n + 0.25) for n in range(3000)]
+    client.crawl(write({"berths.csv": table("quay,berth,depth", berths), "calls.csv": table("quay,berth,fee", calls)}))
+    path = client.join_path("calls.csv", "berths.csv")
+    assert path.steps[0].columns == ["quay", "berth"] and true_counts(path.sql)[1] < 0.6 * path.rows_kept
+    assert path.kept_is_upper_bound and path.steps[0].kept_is_upper_bound
+    assert "it keeps at most 3,000 of 3,000 rows" in repr(path)
+    assert client.join_path("berths.csv", "calls.csv").other_kept_is_upper_bound
+    assert client.sql_context("quay").joins[0].kept_is_upper_bound
 
 
 def test_a_detour_by_a_key_of_several_columns_keeps_no_value_that_the_last_table_lacks(client, write, read_here):

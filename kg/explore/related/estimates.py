@@ -89,7 +89,7 @@ class _Stage(NamedTuple):
 
 
 def estimate(links: Sequence[Link]) -> Estimate:
-    back = [(right, left) for left, right in reversed(links)]
+    back = backward(links)
     used = []
     for at, rows in enumerate([links[0][0].rows, *(right.rows for _, right in links)]):
         shares = _surviving(links[at:]), _surviving(back[len(links) - at :])
@@ -97,6 +97,15 @@ def estimate(links: Sequence[Link]) -> Estimate:
         used.append(rows * (min(shares) if is_one_column else prod(shares)))
     rows_made = links[0][0].rows * prod(stage.made for stage in _stages(links))
     return Estimate(rows_made, [min(each, rows_made) for each in used])
+
+
+def is_upper_bound(links: Sequence[Link]) -> bool:
+    """Tell whether the first table's share is only the most that can be kept, as some rows could not be compared."""
+    return any(left.columns[1:] and not (right.is_whole and _by_rows(left, right, 1)) for left, right in links)
+
+
+def backward(links: Sequence[Link]) -> list[Link]:
+    return [(right, left) for left, right in reversed(links)]
 
 
 def _surviving(links: Sequence[Link]) -> float:

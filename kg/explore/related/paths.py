@@ -9,7 +9,7 @@ from pyoxigraph import NamedNode
 from kg.api.related import JoinChain, JoinPath, PathStep
 from kg.explore.names import path_of
 from kg.explore.related.counts import JoinCounts
-from kg.explore.related.estimates import NoEstimate, estimate
+from kg.explore.related.estimates import NoEstimate, backward, estimate, is_upper_bound
 from kg.explore.related.sql import NoSql, join_sql
 from kg.explore.related.steps import JoinGraph, Step
 from kg.index.indexes import Indexes
@@ -127,11 +127,14 @@ def _describe(view: GraphView, counts: JoinCounts, steps: tuple[Step, ...], chai
             continue
         shown.rows, shown.kept = round(rows), _share(used[0], links[0][0].rows)
         shown.fan_out = round(rows / used[0], 2) if used[0] else 0
+        shown.kept_is_upper_bound = is_upper_bound(links)
         if length == len(steps):
             chain.no_estimate = None
             chain.rows, chain.kept, chain.fan_out = shown.rows, shown.kept, shown.fan_out
             chain.rows_kept, chain.start_rows = round(used[0]), links[0][0].rows
             chain.other_kept = _share(used[-1], links[-1][1].rows)
+            chain.kept_is_upper_bound = shown.kept_is_upper_bound
+            chain.other_kept_is_upper_bound = is_upper_bound(backward(links))
     try:
         chain.sql = join_sql(view, steps)
     except NoSql as refusal:
