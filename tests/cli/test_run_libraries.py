@@ -85,6 +85,23 @@ subprocess.run(["cp", "a.csv", "copy.csv"])
     assert [sum(word in doubt for doubt in doubts) for word in causes] == [1] * 6
 
 
+@pytest.mark.parametrize(
+    ("script", "library"),
+    [
+        ("import python_calamine", "python_calamine"),
+        ("from lxml import etree, objectify", "lxml"),
+        ("import ctypes, _sqlite3; ctypes.CDLL(_sqlite3.__file__)", "_sqlite3"),
+    ],
+)
+def test_any_native_library_that_is_not_watched_is_named(watch, script, library):
+    assert watch(script)[1] == {f"it uses {library}, whose data cannot be seen"}
+
+
+def test_libraries_that_leave_their_files_to_python_raise_no_doubt(watch):
+    script = "import csv, ctypes, matplotlib.pyplot, numpy, pandas, requests, scipy.stats, sqlite3, ssl, yaml"
+    assert watch(script)[1] == set()
+
+
 @pytest.mark.thorough
 def test_a_file_in_a_fragment_of_sql_is_seen(watch):
     seen = watch("""import duckdb; duckdb.read_csv("a.csv").filter("n IN (SELECT n FROM 'b.csv')").fetchall()""")

@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 
-from .log import LOG, NETWORK, PIPE, doubt, note, once
+from .log import LOG, NETWORK, PIPE, UNSEEN, doubt, note, once
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,14 @@ _STARTS = {"subprocess.Popen": 1, "os.exec": 1, "os.posix_spawn": 1, "os.system"
 """The events that start a program, and which of their arguments is the command."""
 _ENQUIRIES = ("uname", "lscpu", "sysctl", "ldconfig", "getconf", "nproc", "file", "git", "fc-list", "nvidia-smi")
 """Libraries run these to learn about the machine."""
+_ACCOUNTED_FOR = (
+    "_duckdb duckdb polars _polars_runtime_32 _polars_runtime_64 _polars_runtime_compat pyarrow psycopg_binary "
+    "PIL _brotli _cffi_backend backports bottleneck chardet charset_normalizer contourpy cramjam cryptography "
+    "fastavro fontTools greenlet kiwisolver lz4 markupsafe matplotlib msgpack msgspec numexpr numpy orjson pandas "
+    "psutil pydantic_core regex rpds scipy simplejson sklearn sqlalchemy statsmodels tomli ujson wrapt yaml zstandard "
+    "libc libSystem libgomp"
+)
+"""Native libraries that are watched, that have a doubt of their own, or that leave their files to Python."""
 _TCP = 1
 """`socket.SOCK_STREAM`, without the cost of importing it."""
 
@@ -55,6 +63,9 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
             _note_program(arguments[_STARTS[event]], arguments[-1])
     if event == "socket.connect" and isinstance(arguments[1], tuple) and arguments[0].type == _TCP:
         doubt(NETWORK)
+    if event in ("import", "ctypes.dlopen"):
+        with suppress(Exception):
+            _note_native(*arguments[:2])
     if event not in ("open", "os.rename", "sqlite3.connect") or arguments[0] == LOG:
         return
     with suppress(Exception):
@@ -72,6 +83,15 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
                 note("r", path)
             if flags & (os.O_WRONLY | os.O_RDWR):
                 note("w", path)
+
+
+def _note_native(name: Any, file: str | None = "") -> None:
+    """Note that compiled code is loaded, which can open files unseen. An import names a `file` only if it is such."""
+    library = os.path.basename(os.fsdecode(name)).partition(".")[0]
+    if file is None or ("lib-dynload" in file and not library.endswith("dbm")):
+        return
+    if library not in _ACCOUNTED_FOR.split() and not library.endswith("__mypyc") and "openblas" not in library:
+        doubt(UNSEEN.format(library))
 
 
 def _note_program(command: Any, environment: Any) -> None:

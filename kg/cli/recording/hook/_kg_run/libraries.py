@@ -7,7 +7,7 @@ import os
 import sys
 from contextlib import suppress
 
-from .log import doubt, note_location
+from .log import UNSEEN, doubt, note_location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,12 +74,11 @@ _CALLS = {
 }
 """For each callable: what it does with its argument, and that argument's place unless it is the first."""
 _UNSEEN = (
-    "adbc_driver_manager cv2 datafusion deltalake fiona h5py lance netCDF4 osgeo pyogrio pyreadstat rasterio tables "
-    "MySQLdb adlfs asyncpg azure.storage.blob botocore clickhouse_connect databricks.sql gcsfs google.cloud.bigquery "
-    "google.cloud.storage minio mysql.connector oracledb paramiko pg8000 psycopg psycopg2 pymongo pymssql pymysql "
-    "pyodbc pyspark redshift_connector snowflake.connector trino"
+    "adlfs azure.storage.blob botocore clickhouse_connect databricks.sql gcsfs google.cloud.bigquery "
+    "google.cloud.storage minio mysql.connector oracledb paramiko pg8000 psycopg pymongo pymysql pyspark "
+    "redshift_connector scipy.io._fast_matrix_market._fmm_core snowflake.connector trino"
 )
-"""Other libraries that open data files in native code, and the clients of databases and of remote storage."""
+"""The clients of databases and of remote storage that need no native code, and the part of SciPy that opens files."""
 _KEYWORDS = (
     "source input_file output_file where dest sink base_dir base_path path path_or_paths path_or_buffer file target "
     "file_name file_glob file_globs database query sql_query table_name"
@@ -111,14 +110,14 @@ class _Finder:
 
             loader.exec_module = execute_and_watch
         elif spec:
-            doubt(f"it uses {name}, whose data cannot be seen")
+            doubt(UNSEEN.format(name))
         return spec
 
 
 def _watch(module: Any) -> None:
     library = module.__name__.partition(".")[0]
     if module.__name__ not in _CALLS:
-        doubt(f"it uses {module.__name__}, whose data cannot be seen")
+        doubt(UNSEEN.format(module.__name__))
     for path, how in _CALLS.get(module.__name__, {}).items():
         holder, _, name = path.rpartition(".")
         owner = getattr(module, holder, None) if holder else module

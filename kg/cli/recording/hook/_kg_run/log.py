@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 LOG = os.environ.get("KG_RUN_LOG", "")
 PIPE = "it used a pipe, whose other end cannot be seen"
 NETWORK = "it used the network, whose data cannot be seen"
+UNSEEN = "it uses {}, whose data cannot be seen"
 _HOME = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 _CODE = (".py", ".pyc", ".pyi", ".pth", ".so", ".egg-link", "pyvenv.cfg")
 _noted: set[tuple[str, str]] = set()
