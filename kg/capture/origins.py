@@ -3,12 +3,16 @@
 import marshal
 import os
 import sys
+import sysconfig
 import threading
 import weakref
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from enum import Enum
-from inspect import getattr_static, isclass, isroutine, unwrap
+from functools import cache, partial
+from inspect import getattr_static, isclass, unwrap
+from types import FunctionType, MethodType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -41,24 +45,43 @@ class Tagged(Struct, Generic[Value], frozen=True):
 _INTERNED, _LONGEST_NAME = b"tAZ", 256
 """The type codes that `marshal` gives to interned strings. Asking `sys.intern` would intern the string."""
 _IMMUTABLE = (int, float, complex, str, bytes, tuple, frozenset)
+_CACHED = type(cache(len))
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+"""Calls are not followed into these, which would make `trace` slow."""
 _constants: dict[int, object] = {}
 
 
-def note_constants(program: object) -> None:
+def note_constants(target: object, program: object) -> None:
     """Remember the constants that a component can return, since other code may have the very same objects."""
+    held: list[object] = []
+    while isinstance(target, partial):
+        held, target = [*held, *target.args, *target.keywords.values()], target.func
+    held.append(target.__self__ if type(target) is MethodType else target)
     kinds = program.__mro__[:-1] if isclass(program) else ()
-    members = [member for kind in kinds for member in vars(kind).values()] or [program]
-    functions = (unwrap(each) for each in members if isroutine(each))
-    found = [*members, *(value for each in functions for value in _reachable_from(getattr(each, "__func__", each)))]
-    _constants.update((id(each), each) for each in found if type(each) in _IMMUTABLE)
+    found = [member for kind in kinds for member in vars(kind).values()] or [program]
+    own, seen = len(found), set[FunctionType]()
+    for at, each in enumerate(found):  # it grows by what each function reaches
+        function = _function_in(each)
+        if function and function not in seen and (at < own or not function.__code__.co_filename.startswith(_LIBRARIES)):
+            seen.add(function)
+            found += _reachable_from(function, held)
+    _constants.update((id(each), each) for each in (*held, *found) if type(each) in _IMMUTABLE)
 
 
-def _reachable_from(function: Any) -> list[object]:
-    """List a function's literals, defaults and globals, with what it names in those: `math.pi`, `LIMITS["a"]`."""
-    if (code := getattr(function, "__code__", None)) is None:
-        return []
+def _function_in(value: Any) -> FunctionType | None:
+    value = value.__func__ if type(value) in (MethodType, staticmethod, classmethod) else value
+    value = unwrap(value) if type(value) in (FunctionType, _CACHED) else None
+    return value if type(value) is FunctionType else None
+
+
+def _reachable_from(function: FunctionType, held: list[object]) -> list[object]:
+    """List a function's literals, defaults and outer variables, with what it names in those: `LIMITS["a"]`."""
+    code = function.__code__
     names = {*code.co_names, *(each for each in code.co_consts if type(each) is str)}
-    found = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
+    found = [*held, *(function.__globals__[name] for name in code.co_names if name in function.__globals__)]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # the variable has no value yet
+            found.append(cell.cell_contents)
     found += [each.get(n) if type(each) is dict else getattr_static(each, n, None) for each in found for n in names]
     return [*found, *code.co_consts, *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
 
@@ -157,6 +180,7 @@ class OriginRegistry:
             self._entries.clear()
             self._recent.clear()
             self._older.clear()
+            _constants.clear()
 
 
 registry = OriginRegistry()

@@ -99,7 +99,7 @@ class Run:
             tagged,
         )
         component.check()
-        note_constants(program)
+        note_constants(target, program)
         traced = _attach(target, program, component)
         self._names.update(names)
         self._components.add(component.name)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http import HTTPStatus
 
 import numpy as np
@@ -223,6 +224,32 @@ def test_a_module_constant_that_a_component_also_returns_gets_no_link(recording,
         traced(constant)
     traced(recorded.run.trace(lambda: FALLBACK * 3, name="computed")())
     assert [len(used) for used in used_by_sink(recorded)] == [0, 0, 0, 0, 1] and "an output of source0" in caplog.text
+
+
+def test_a_constant_that_a_component_holds_or_gets_from_a_function_gets_no_link(recording, caplog):
+    class Gauge:
+        def __init__(self, floor):
+            self.floor = floor
+
+        def __call__(self):
+            return self.floor
+
+        def read(self):
+            return self.floor
+
+    def lowest():
+        return limits["low"] if limits else lowest()
+
+    constants = enclosed, low, bound, held, owned = [n + 0.125 for n in range(5)]
+    limits, recorded = {"low": low}, recording()
+    traced = recorded.run.trace(sink)
+    sources = lambda: enclosed, lambda: lowest() or 1, partial(max, bound, 0), Gauge(held), Gauge(owned).read
+    for n, source in enumerate(sources):
+        recorded.run.trace(source, name=f"source{n}")()
+    for constant in constants:
+        traced(constant)
+    traced(recorded.run.trace(lambda: enclosed * 3, name="computed")())
+    assert [len(used) for used in used_by_sink(recorded)] == [0, 0, 0, 0, 0, 1] and "output of source4" in caplog.text
 
 
 @pytest.mark.parametrize("way", ["tagged", "tag"])
