@@ -145,6 +145,8 @@ class Impact(Listing[Affected], kw_only=True):
     """The names of the processes that read it and write nothing that is recorded, such as a test or an export."""
     restricted: bool
     """Whether the caller's rights confine the answer to some Catalogs."""
+    unknown_filters: list[str]
+    """For a column, the Datasets that it may filter, join or group, since their lineage tells of no such use at all."""
 
 
 class CanonicalDataset(Struct, kw_only=True):

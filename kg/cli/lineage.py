@@ -134,12 +134,15 @@ def _print_reruns(steps: "records.Reruns") -> None:
 def _print_impact(report: "records.Impact") -> None:
     names = _names(report.results)
     rows = [(names[each.iri], _affected_columns(each), ", ".join(each.owners)) for each in report.results]
-    is_whole = not (report.unknown or report.truncated or report.restricted)
+    is_whole = not (report.unknown or report.truncated or report.restricted or report.unknown_filters)
     nothing = "Nothing recorded depends on it." if is_whole else "What depends on it is not known for sure."
     if rows or not report.readers:
         print_table_or(("dataset", "columns", "owners"), rows, nothing)
     if report.readers:
         say(one_line(f"It is read, with no output recorded, by: {clipped(', '.join(report.readers), 400)}"))
+    if report.unknown_filters:
+        named = clipped(", ".join(report.unknown_filters), 400)
+        say(one_line(f"It may filter, join or group the rows of these, whose lineage names no filter: {named}"))
     _print_unknown(report, "may depend on it")
 
 

@@ -65,7 +65,22 @@ def impact(view: GraphView, root: NamedNode, limit: int) -> Impact:
         unknown=[gap.told for gap in unknown if gap.outputs != {start} or of_column],
         readers=_mere_readers(links, start),
         restricted=view.graphs is not None,
+        unknown_filters=sorted(
+            read.text(each, KG.path) or read.label(each)
+            for each in ({child for parent in (start, *columns) for child in children[parent]} - doubted - {start})
+            if of_column and set(read.out(each, KG.column)) - columns.get(each, set()) and _omits_filters(links, each)
+        ),
     )
+
+
+def _omits_filters(links: DatasetLinks, dataset: NamedNode) -> bool:
+    """Tell whether a Dataset's lineage names no filter, with no SQL to show that there is none."""
+    read = links.read
+    if any(read.view.has(each, KG.influencedBy) for each in (dataset, *read.out(dataset, KG.column))):
+        return False
+    jobs = {next(iter(read.out(maker, KG.operationType)), maker) for maker in links.makers(dataset, up=True)}
+    jobs = {job for job in jobs if {KG.Step, KG.Flow}.isdisjoint(read.out(job, RDF.type))}
+    return not (jobs and all(read.view.has(job, KG.sql) for job in jobs))
 
 
 def _mere_readers(links: DatasetLinks, dataset: NamedNode) -> list[str]:

@@ -202,3 +202,29 @@ def test_a_column_that_a_job_leaves_out_of_its_lineage_may_be_affected(client, t
     client.push(json.dumps(event))
     for column, listed in (("tons", [([], False)] * is_doubted), ("vessel", [(["ship"], not is_doubted)])):
         assert [(each.columns, each.certain) for each in client.impact("s3://t/calls", column=column)] == listed
+
+
+@pytest.mark.parametrize(("told", "is_doubted"), [("nothing", True), ("a filter", False), ("sql", False)])
+def test_a_job_that_reports_no_filter_may_have_one(client, command, serve, told, is_doubted):
+    def field(name):
+        return {"namespace": "s3://t", "name": "calls", "field": name}
+
+    def table(name, *columns, **facets):
+        schema = {"fields": [{"name": column, "type": "int"} for column in columns]}
+        return {"namespace": "s3://t", "name": name, "facets": {"schema": schema, **facets}}
+
+    lineage = {"fields": {"ship": {"inputFields": [field("vessel")]}}, "dataset": [field("day")] * (told == "a filter")}
+    facets = {"sql": {"query": "INSERT INTO fees SELECT vessel FROM calls"}} if told == "sql" else {}
+    event = {"eventType": "COMPLETE", "eventTime": "2031-01-01T00:00:00Z", "run": {"runId": "1"}}
+    event |= {
+        "inputs": [table("calls", "vessel", "tons", "day")],
+        "outputs": [table("fees", "ship", columnLineage=lineage)],
+    }
+    client.push(json.dumps(event | {"job": {"namespace": "t", "name": "bill", "facets": facets}}))
+    assert client.impact("s3://t/calls", column="tons").unknown_filters == ["fees"] * is_doubted
+    assert client.impact("s3://t/calls", column="vessel").unknown_filters == []
+    assert client.impact("s3://t/calls").unknown_filters == []
+    said = command("lineage", "s3://t/calls", "--impact", "--column", "tons").stderr
+    page = serve().get("/impact", params={"iri": "s3://t/calls", "column": "tons"}).text
+    for text in (said, page):
+        assert ("names no filter" in text, "Nothing recorded" in text) == (is_doubted, not is_doubted)
