@@ -174,7 +174,7 @@ class Matcher:
         else:
             plan = self._narrowest_first(first, plan, binding)
             ways = self._meet(plan[0], binding, rest := plan[1:])
-        if not rest:
+        if not (rest or self.deadline):
             yield from ways
             return
         for extended in ways:
@@ -182,18 +182,15 @@ class Matcher:
 
     def _narrowest_first(self, first: Atom, plan: Plan, binding: Binding) -> Plan:
         """Where the next Atom meets a node with many links, go on by a neighbouring Atom that has fewer matches."""
+        others = [each for each in plan[1:] if isinstance(each, Atom) and (each[0] in binding or each[2] in binding)]
         most = _MANY
-        while self._facts.at_most(_filled(first, binding), most) is None:
-            others = [
-                each for each in plan[1:] if isinstance(each, Atom) and (each[0] in binding or each[2] in binding)
-            ]
-            if not others:
-                break
+        while others:
             for other in others:
                 if self._facts.at_most(_filled(other, binding), most) is not None:
                     rest = tuple(each for each in plan if each is not other)
                     return other, *_plan(rest, frozenset({*binding, *variables(other)}))
-            most *= _FEW
+            if self._facts.at_most(_filled(first, binding), most := most * _FEW) is not None:
+                break
         return plan
 
     def _passing(self, pattern: Pattern, tests: tuple[Test, ...]) -> list[Statement]:
