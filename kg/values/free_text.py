@@ -1,41 +1,54 @@
 """Masks what has no form to know it by: names and addresses within sentences, and random tokens."""
 
 import re
-from collections.abc import Collection
-from functools import lru_cache
-from itertools import pairwise, starmap
+from collections.abc import Callable, Collection, Iterator
 
-from kg.values.domains.detectors.lexicon import GIVEN, NAME, PLACE, WORD, folded, kinds_of
-from kg.values.domains.detectors.names import OPENERS
-from kg.values.domains.detectors.streets import is_address
+from kg.values.domains.detectors.lexicon import GIVEN, NAME, WORD, folded, kinds_of
+from kg.values.domains.detectors.streets import IN_ANY_CASE, is_address_in_prose
+from kg.values.people import PARTICLE, name_spans
 from kg.values.secrets import MASK, Span, with_masks
+from kg.values.words import STOP_WORDS
 
 _LETTERS = [chr(code) for code in (*range(0x41, 0x588), *range(0x1E00, 0x1F00))]
 _UPPER, _LOWER = ("".join(filter(is_so, _LETTERS)) for is_so in (str.isupper, str.islower))
-_PARTICLE = "v[ao]n|de[lnrs]?|d[aiou]|l[ae]|bin|al"
-_PLAIN_WORD = re.compile(rf"(?<!\S)(?!(?:of|the|and|und|et|y|{_PARTICLE})\b)[{_LOWER}]")
+_PLAIN_WORD = re.compile(rf"(?<!\S)(?!(?:of|the|and|und|et|y|{PARTICLE})\b)[{_LOWER}]")
 _NUMBER = r"\d{1,5}[A-Za-z]?\b"
 _PROPER_NOUN = re.compile(
     rf"(?=[\d{_UPPER}])(?<![\w'’-])(?:{_NUMBER},? )?[{_UPPER}][\w'’-]*+"
-    rf"(?:(?:(?<=\b\w)\.)? (?:(?:{_PARTICLE}) ){{0,2}}[{_UPPER}][\w'’-]*+)*+(?: {_NUMBER})?"
+    rf"(?:(?:(?<=\b\w)\.)? (?:(?:{PARTICLE}) ){{0,2}}[{_UPPER}][\w'’-]*+)*+(?: {_NUMBER})?"
 )
 _LONG_NUMBER = re.compile(r"(?<![\w.,:/-])(?!\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4})\d(?:[ -]?\d){6,}+(?![\w/]|[.,]\d)")
 """It may be a phone number. A date is none."""
+_AS_YEAR = re.compile(r"(?i)(?<=\b(?:in|of|by) )(?:19|20)\d\d |(?<=\b(?:since|until) )(?:19|20)\d\d ")
+_DIGIT = re.compile(r"\d")
+_CASELESS_WORD = re.compile(
+    r"(?<!\S)[\u05d0-\u0dff\u10d0-\u10ff\uac00-\ud7a3]|[\u3040-\u309f\u3400-\u9fff]{2}|[\u0e00-\u0eff]{5}"
+)
+"""Opens a word in a script without capitals, or is about as long as one in a script without spaces."""
+_PIECE = re.compile(
+    r"(?P<harmless>\d{4}-\d\d-\d\d|[a-zA-Z]{1,2}|[A-Z]{3}|[a-zA-Z]+n['’]t)(?![\w'’])"
+    r"|\w(?:[\w\u0300-\u036f\u0900-\u0eff]|['’](?!(?:s|d|m|ll|re|ve)\b))*+"
+)
+_MASKS = re.compile(r"\*{3}(?: ?\*{3})+")
+_FEWEST_WORDS = 5
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{16,}+")
 _TOKEN = re.compile(r"[A-Za-z0-9+/_=-]{16,}+")
 _SWITCH = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
 _KEPT_START = 4
 
 
-def mask_shown(values: Collection[str]) -> list[str]:
-    """Mask the values that a column would show. They are only examples, so whatever could be a name or a token goes."""
-    if not _UNBROKEN.search("\n".join(values)):
-        return [_mask_sentence(each) if " " in each else each for each in values]
-    cut = list(map(_mask_random, values))
-    # By chance, some tokens do not look random. Their neighbours give them away.
-    if 2 * sum(map(str.__ne__, cut, values)) >= len(values):
-        cut = [_TOKEN.sub(lambda found: found[0][:_KEPT_START] + MASK, each) for each in values]
-    return list(map(_mask_sentence, cut))
+def mask_shown(values: Collection[str], is_label: Callable[[str], bool] = lambda _: False) -> list[str]:
+    """Mask the values that a column would show. They are only examples, so whatever could be a name or a token goes.
+
+    A label, such as a category or a product, is worth more whole than a sentence is, and loses less.
+    """
+    if _UNBROKEN.search("\n".join(values)):
+        cut = list(map(_mask_random, values))
+        # By chance, some tokens do not look random. Their neighbours give them away.
+        if 2 * sum(map(str.__ne__, cut, values)) >= len(values):
+            cut = [_TOKEN.sub(lambda found: found[0][:_KEPT_START] + MASK, each) for each in values]
+        values = cut
+    return [_mask_sentence(each, is_label) if " " in each or not each.isascii() else each for each in values]
 
 
 def mask_searched(text: str) -> str:
@@ -43,24 +56,49 @@ def mask_searched(text: str) -> str:
     return _mask_known(_mask_random(text))
 
 
-def mask_addresses(text: str) -> str:
-    """Mask each street that is named with capitals and has a house number, as in `14 Elm Street` or `Via Roma 5`."""
-    spans, at = [], 0
+def _mask_known(text: str) -> str:
+    return with_masks(text, [*name_spans(text), *(_address_spans(text) if _DIGIT.search(text) else ())])
+
+
+def _address_spans(text: str) -> Iterator[Span]:
+    """Find each street that has a house number, as in `14 Elm Street`, `Via Roma 5` or `3 rue des lilas`."""
+    yield from (Span(*each.span()) for each in IN_ANY_CASE.finditer(text) if not _AS_YEAR.match(text, each.start()))
+    at = 0
     while found := _PROPER_NOUN.search(text, at):
         name, _, last = found[0].rpartition(" ")
         at = found.end()
-        if name and is_address(found[0]):
-            spans.append(Span(*found.span()))
+        if year := _AS_YEAR.match(text, found.start()):
+            at = year.end()
+        elif name and is_address_in_prose(found[0]):
+            yield Span(*found.span())
         elif name and last[0].isdigit():  # In `At 14 Elm Street`, the number belongs to what follows.
             at -= len(last)
-    return with_masks(text, spans)
 
 
-def _mask_sentence(text: str) -> str:
-    plain = len(_PLAIN_WORD.findall(text))
-    if plain < 2:  # more likely the name of a thing than a sentence
-        return _mask_known(text) if plain else text
-    return _LONG_NUMBER.sub(MASK, _PROPER_NOUN.sub(lambda found: found[0] if _is_common(found) else MASK, text))
+def _mask_sentence(text: str, is_label: Callable[[str], bool]) -> str:
+    plain, caseless = len(_PLAIN_WORD.findall(text)), 0 if text.isascii() else len(_CASELESS_WORD.findall(text))
+    if not (plain or caseless):
+        return text
+    masked = _mask_known(text)
+    if plain > 1:  # With fewer, it is more likely the name of a thing than a sentence.
+        masked = _PROPER_NOUN.sub(lambda found: found[0] if _is_common(found) else MASK, masked)
+        masked = _LONG_NUMBER.sub(MASK, masked)
+    if plain + caseless > 1 and max(len(text.split()), caseless) >= _FEWEST_WORDS and not is_label(text):
+        masked = with_masks(masked, _unvetted_spans(masked))
+    return masked if masked == text else _MASKS.sub(MASK, masked)
+
+
+def _unvetted_spans(text: str) -> Iterator[Span]:
+    """Find all but dates and English words, and those words too where they could be a full name, as `mark baker`."""
+    given = None
+    for piece in _PIECE.finditer(text):
+        word = folded(piece[0])
+        kinds = WORD if piece["harmless"] or word in STOP_WORDS else kinds_of(word)
+        if given and kinds & NAME and given.end() + 1 == piece.start():
+            yield Span(given.start(), piece.end())
+        elif not kinds & WORD:
+            yield Span(*piece.span())
+        given = piece if kinds & GIVEN else None
 
 
 def _is_common(found: re.Match[str]) -> bool:
@@ -70,23 +108,6 @@ def _is_common(found: re.Match[str]) -> bool:
         return " " not in word
     opens = not before or re.search(r"\w{3}[.!?] $", before) is not None
     return opens and kinds_of(folded(word)) & (NAME | WORD) != NAME
-
-
-def _mask_known(text: str) -> str:
-    return _PROPER_NOUN.sub(lambda found: MASK if " " in found[0] and _is_personal(found[0]) else found[0], text)
-
-
-@lru_cache(1 << 12)
-def _is_personal(noun: str) -> bool:
-    words = [word for word in noun.split() if word[0].isupper() and len(word.rstrip(".")) > 1]
-    return any(starmap(_is_name, pairwise(words))) or is_address(noun)
-
-
-def _is_name(one: str, other: str) -> bool:
-    """Tell a given name with a family name, even one that is also a word or is unknown, from a place."""
-    if not kinds_of(given := folded(one)) & GIVEN or given in OPENERS or kinds_of(folded(f"{one} {other}")) & PLACE:
-        return False
-    return kinds_of(folded(other)) & (NAME | WORD) != WORD
 
 
 def _mask_random(text: str) -> str:

@@ -7,7 +7,7 @@ that no part of one is left behind. A field that is added to a `Reading` must be
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from urllib.parse import unquote
 
 import msgspec
@@ -19,8 +19,8 @@ from kg.model.reading import LONGEST_TEXT, Column, GraphSummary, Reading, ReadOp
 from kg.values import languages, long_texts, passages
 from kg.values.contact import mask_personal, may_be_personal
 from kg.values.domains.recognition import Recogniser
-from kg.values.free_text import mask_addresses, mask_searched, mask_shown
-from kg.values.people import mask_full_names, mask_people
+from kg.values.free_text import mask_searched, mask_shown
+from kg.values.people import mask_people
 from kg.values.secrets import MASK, is_secret_column, is_secret_name, mask_secrets, may_number_things
 from kg.values.words import words_of
 
@@ -95,14 +95,15 @@ class Gate:
                 column.withhold()
             elif column.datatype == "string":
                 is_cleared = options.personal_values or column.name in cleared
-                _mask_values(column, is_cleared=is_cleared, has_codes=self._recogniser.names_codes(column.name))
+                has_codes, is_label = self._recogniser.names_codes(column.name), partial(self._is_label, table, column)
+                _mask_values(column, is_label, is_cleared=is_cleared, has_codes=has_codes)
             else:
                 if column.datatype == "integer" and not self._recogniser.names_codes(column.name):
                     _mask_card_numbers(column, mask_secrets if column.name in cleared else hide)
                 column.first = [text and shortened(text, LONGEST_CELL) for text in column.first]
         for column, share in long_texts.shares(table.columns):
             _mask_texts(
-                column, share, mask_secrets if options.personal_values or column.name in cleared else _mask_long
+                column, share, mask_secrets if options.personal_values or column.name in cleared else _mask_prose
             )
         if table.passages:
             shown = {column.name for column in table.columns if column.minimum is not None}
@@ -114,6 +115,13 @@ class Gate:
         table.layout = replace(
             layout, spelled=spelled, untidy=untidy, dotted=dotted, obstacle=layout.obstacle and hide(layout.obstacle)
         )
+
+    def _is_label(self, table: Table, column: Column, value: str) -> bool:
+        """Tell a category, which recurs, or the name of a product or a place, from a sentence that someone typed."""
+        frequent = dict(column.frequent)
+        other_rows = (table.rows or 0) - (column.nulls or 0) - sum(frequent.values())
+        others_recur = other_rows >= 2 * ((column.distinct or 0) - len(frequent)) > 0
+        return value in frequent or (others_recur and bool(frequent)) or self._recogniser.names_things(column.name)
 
     def _with_quotes(self, remark: Remark, options: ReadOptions) -> Remark:
         """Spell out the rows that a remark quotes. A labelled one is judged as a file's attribute is."""
@@ -161,10 +169,6 @@ def _mask_for(options: ReadOptions) -> Mask:
 
 
 def _mask_prose(text: str) -> str:
-    return mask_full_names(mask_addresses(mask(text)))
-
-
-def _mask_long(text: str) -> str:
     return mask_searched(mask(text))
 
 
@@ -187,13 +191,13 @@ def _mask_card_numbers(column: Column, hide: Mask) -> None:
         column.spread = None
 
 
-def _mask_values(column: Column, *, is_cleared: bool, has_codes: bool) -> None:
+def _mask_values(column: Column, is_label: Callable[[str], bool], *, is_cleared: bool, has_codes: bool) -> None:
     shown = set(filter(None, (*column.first, column.minimum, column.maximum, *dict(column.frequent))))
     masked = {text: text if has_codes and _CODE.fullmatch(text) else mask_secrets(text) for text in shown}
     if not is_cleared and may_be_personal("\n".join(masked.values())):
         masked |= {text: mask_personal(masked[text]) for text in shown if not (has_codes and _CODE.fullmatch(text))}
     if not is_cleared:
-        masked = dict(zip(masked, mask_shown(masked.values()), strict=True))
+        masked = dict(zip(masked, mask_shown(masked.values(), is_label), strict=True))
     column.first = [text and shortened(masked[text], LONGEST_CELL) for text in column.first]
     column.minimum = column.minimum and shortened(masked[column.minimum], _LONGEST_VALUE)
     column.maximum = column.maximum and shortened(masked[column.maximum], _LONGEST_VALUE)

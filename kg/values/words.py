@@ -27,6 +27,17 @@ _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "a
 _LONGEST = 80
 _PUNCTUATION = re.compile(r"[\s_.,:;/\\|'\"`?!()\[\]{}\u2010-\u201f\ufeff-]")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_.,:/-](?=\d)")
+_STOP_WORDS = """
+about above after again all also and any are because been before being below between both but can could did does don
+down during each few for from further had has have her here hers him his how into its just may might more most must
+nor not off once one only other our out over own same shall she should some such than that the their them then there
+these they this those through too under until upon very was were what when where which while who whom why will with
+would you your aber als auch auf aus bei das dass dem den der des die ein eine einem einen einer für hat ich ist mit
+nach nicht oder sich sie sind und von werden wie wir wird zum zur aux avec ces cette dans est été ils les leur mais
+nous ont par pas pour que qui ses son sont sur une vous como con del esta este las los más para pero por sus una alla
+anche che dei della delle gli nel nella non per più sono com dos mais não uma aan dat een het met niet van voor zijn
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 
 class Word(NamedTuple):

@@ -6,6 +6,7 @@ from kg.model.domains import Domain, Evidence, PersonalOverride
 from kg.model.reading import ReadOptions, Table
 from kg.values.domains.chooser import Candidate, Chooser
 from kg.values.domains.fitting import Fitter
+from kg.values.words import words_of
 
 
 class Recogniser:
@@ -13,10 +14,16 @@ class Recogniser:
         self._fitter = Fitter(domains)
         self._chooser = Chooser(domains)
         self._phones = {iri for iri, domain in self._chooser.domains.items() if domain.test.detector == "phone"}
+        self._people = {iri for iri, domain in self._chooser.domains.items() if domain.test.detector == "full-name"}
 
     def names_codes(self, name: str) -> bool:
         """Tell whether a column's name rules out that its numbers are phone numbers, as `sku` does."""
         return not self._phones.isdisjoint(self._chooser.hints(name).contrary)
+
+    def names_things(self, name: str) -> bool:
+        """Tell whether a column is named for what is no person, as `product_name` is and `product_review` is not."""
+        words = [word for word in words_of(name) if word != "name"]
+        return bool(words) and not self._people.isdisjoint(self._chooser.hints(words[-1]).contrary)
 
     def recognise(self, table: Table, options: ReadOptions, overrides: Iterable[PersonalOverride] = ()) -> None:
         """Attach the evidence to a table, then remove its samples and the values of its personal columns."""

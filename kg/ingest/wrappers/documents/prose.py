@@ -9,7 +9,7 @@ from kg.model.preview import LONGEST_UNSCREENED
 from kg.model.reading import LONGEST_TEXT, Reading, ReadOptions, Remark
 from kg.values import term_hashes
 from kg.values.languages import language_of
-from kg.values.words import UNSPACED, stems
+from kg.values.words import STOP_WORDS, UNSPACED, stems
 
 LONGEST_READ = 2_000_000
 """How many characters of a document are looked at."""
@@ -20,17 +20,6 @@ _ADDRESS = re.compile(r"@|://")
 # A word's vowel signs are marks, which `\w` leaves out.
 _WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u0dff]+(?:['’]\w+)?")
 _ELIDED = re.compile(r"^(?:\w|qu|dell|nell|all|un)['’](?=\w{3})|['’]\w*$")
-_STOP_WORDS = """
-about above after again all also and any are because been before being below between both but can could did does don
-down during each few for from further had has have her here hers him his how into its just may might more most must
-nor not off once one only other our out over own same shall she should some such than that the their them then there
-these they this those through too under until upon very was were what when where which while who whom why will with
-would you your aber als auch auf aus bei das dass dem den der des die ein eine einem einen einer für hat ich ist mit
-nach nicht oder sich sie sind und von werden wie wir wird zum zur aux avec ces cette dans est été ils les leur mais
-nous ont par pas pour que qui ses son sont sur une vous como con del esta este las los más para pero por sus una alla
-anche che dei della delle gli nel nella non per più sono com dos mais não uma aan dat een het met niet van voor zijn
-"""
-_STOPPED = frozenset(_STOP_WORDS.split())
 
 
 def document_reading(
@@ -74,7 +63,9 @@ def _count(text: str) -> Counter[str]:
 
 
 def _says_something(word: str) -> bool:
-    return (3 if word.isascii() else 2) <= len(word) <= 40 and word not in _STOPPED and not any(map(str.isdigit, word))
+    return (
+        (3 if word.isascii() else 2) <= len(word) <= 40 and word not in STOP_WORDS and not any(map(str.isdigit, word))
+    )
 
 
 def _name(text: str) -> str:

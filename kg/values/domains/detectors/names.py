@@ -53,12 +53,10 @@ _FAMILY_ENDING = re.compile(
     r"|o[gğ]lu|dze|shvili|auskas|aitis|evicius|[eiu]nas|iene|[оеё]ва?|[сц]ь?к(?:ии|ая|а|и)|енко|[чю]ук|[ое]вич|[ое]вна"
     r"|πουλο[συ]|[ιαη][δκτ]ησ|[ια]δου|ακη|[εα]λλ?ησ|ουδησ|ατοσ|ογλου|յան|ძე|შვილი)$"
 )
-_FAMILY_SIGNS = frozenset(
+FAMILY_SIGNS = "".join(
     """王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘于蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦付方白邹孟熊秦邱江尹
     薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔向汤張劉陳楊黃趙吳孫馬羅鄭謝許韓馮鄧蕭蔣葉蘇呂盧鍾譚陸賈鄒賴洪莊游詹施顏柯翁
-    김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하곽성차주우구민진나지엄채원천방공현함변염여추도소석선설마길""".replace(
-        " ", ""
-    )
+    김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하곽성차주우구민진나지엄채원천방공현함변염여추도소석선설마길""".split()  # noqa: SIM905
 )
 _EAST_ASIAN = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]+")
 _SEPARATORS = re.compile(r"[\s,\u30fb]+")
@@ -202,11 +200,11 @@ def _kinds(word: str) -> int:
 
 def _east_asian(name: str, words: int) -> Part | None:
     """Read a name whose family part comes first, and need not be set apart."""
-    if len(name) == 1 and name in _FAMILY_SIGNS:
+    if len(name) == 1 and name in FAMILY_SIGNS:
         return "family"
-    if words == 1 and (kinds := kinds_of(folded(name))) & NAME and not (len(name) == 3 and name[0] in _FAMILY_SIGNS):
+    if words == 1 and (kinds := kinds_of(folded(name))) & NAME and not (len(name) == 3 and name[0] in FAMILY_SIGNS):
         return "given" if kinds & GIVEN else "family"
-    if name[0] in _FAMILY_SIGNS and len(name) <= 3:
+    if name[0] in FAMILY_SIGNS and len(name) <= 3:
         return "full"
     if 2 < len(name) <= 6 and kinds_of(name[:2]) & NAME and (words == 2 or kinds_of(name[2:]) & NAME):
         return "full"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from kg.model.domains import Counts
 from kg.values.domains.detectors.lexicon import NAME, WORD, folded, kinds_of, word_set
+from kg.values.words import STOP_WORDS
 
 # These are everyday words too, so they count only after a house number and a name. Most are the US Postal Service's.
 _AFTER_THE_NAME = word_set(
@@ -49,6 +50,21 @@ _NUMBERED = re.compile(
     r"(?:(?!(?:19|20)\d\d )(\d{1,5}(?:/\d{1,4})?),? ([^\W\d_a-z][^\d,\n]{2,40})(?:\d{1,4})?"
     r"|([^\W\d_a-z][^\d,\n]{2,40}) (\d{1,3}[a-zA-Z]?(?:[/-]\d{1,4})?))(?:$|[,\n])"
 )
+_NAME = rf"(?!(?:{'|'.join(sorted(STOP_WORDS))})\b)[^\W\d_][\w'’-]{{2,30}}+"
+_HOUSE = r"\d{1,5}[a-z]?\b"
+_PLAINLY_A_STREET = "(?:street|st|road|rd|avenue|ave|lane|drive|court|boulevard|blvd|crescent|terrace|marg)"
+_BEFORE_THE_NAME = r"(?:rue|calle|avenida|rua|viale|piazza|ulica|ul\.|jalan|jl\.|улица|ул\.|вул\.|شارع|רחוב)"
+IN_ANY_CASE = re.compile(
+    rf"\b(?:{_HOUSE},? (?:{_NAME} ){{1,3}}{_PLAINLY_A_STREET}\b"
+    rf"|{_HOUSE},? {_BEFORE_THE_NAME}(?: \w{{1,3}}\b){{0,2}}(?: {_NAME}){{1,2}}"
+    rf"|{_BEFORE_THE_NAME}(?: [^\W\d]{{1,30}}+){{1,4}},? (?:no\. ?|д\. ?)?{_HOUSE}"
+    rf"|[\w-]{{3,30}}(?:stra(?:ss|ß)e|str\.|gasse|weg|allee|straat|laan|gatan|vägen|vej|veien|katu) {_HOUSE})"
+    r"|[\u4e00-\u9fff]{1,4}(?:[路街巷弄道]\w{0,4}?\d{1,5} ?[号號]|\d{1,2}丁目[\d番地号-]*)"
+    r"|\d[\d/]{0,7} (?:ถนน|ซอย|ถ\.|ซ\.) ?\S{1,30}",
+    re.IGNORECASE,
+)
+"""Finds a street and its house number without capitals, so by only those words that seldom mean anything else."""
+_YEAR_LAST = re.compile(r" (?:19|20)\d\d$")
 _WORD = re.compile(r"[^\s\d.,/()-]+")
 _DIGIT = re.compile(r"\d")
 _NO_ADDRESS = re.compile(r"@|://|^[!-~]*[\d:.][!-~]*$")
@@ -86,6 +102,16 @@ def _numbered_names(texts: list[str]) -> int:
     proper = sum(1 for name in names if not name[0].isascii() or kinds_of(name.split()[0]) & (NAME | WORD) != WORD)
     is_varied = len(numbers) >= len(found) / 2 and proper >= 0.7 * len(found) >= 0.55 * len(texts)
     return len(found) if is_varied else 0
+
+
+def is_address_in_prose(noun: str) -> bool:
+    """Tell an address from a title with a number, such as `Wall Street 2008` or `Monitoring 5`."""
+    first, *rest = folded(noun).split()
+    if not rest or not is_address(noun):
+        return False
+    if first[0].isdigit() or first in _ANYWHERE:
+        return True
+    return not _YEAR_LAST.search(noun) and not (len(rest) == 1 and kinds_of(first) & WORD)
 
 
 def is_address(value: str) -> bool:
