@@ -62,7 +62,9 @@ def _mask_known(text: str) -> str:
 
 def _address_spans(text: str) -> Iterator[Span]:
     """Find each street that has a house number, as in `14 Elm Street`, `Via Roma 5` or `3 rue des lilas`."""
-    yield from (Span(*each.span()) for each in IN_ANY_CASE.finditer(text) if not _AS_YEAR.match(text, each.start()))
+    for each in re.finditer(IN_ANY_CASE, text):
+        if not _AS_YEAR.match(text, each.start()):
+            yield Span(*each.span())
     at = 0
     while found := _PROPER_NOUN.search(text, at):
         name, _, last = found[0].rpartition(" ")

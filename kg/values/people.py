@@ -33,8 +33,8 @@ _MOSTLY_NAMES = word_set(
 )
 """The dictionary has these as words too, but they are seldom meant so."""
 _LONG_NAME = 6
-_AFTER_A_WORD, _WORD_NEXT = re.compile(r"\b[a-z]+:? $"), re.compile(r"(?:,|'s)? [a-z]")
-_HONOURED = re.compile(
+_WORD_BEFORE, _WORD_NEXT = re.compile(r"\b([^\W\d_]+) $"), re.compile(r"(?:,|'s)? [a-z]")
+_HONOURED = (
     rf"[{FAMILY_SIGNS}][\u4e00-\u9fff]{{0,2}}(?=先生|女士|小姐)|\b[{FAMILY_SIGNS}][가-힣]{{2}}(?= ?[님씨])"
     r"|[\u4e00-\u9fff]{2,5}(?=さん|様(?![々式子]))"
 )
@@ -44,7 +44,7 @@ def name_spans(text: str) -> list[Span]:
     """Find each name that opens with a known given name or follows a title, and its words wherever they recur."""
     if not (openers := set(filter(_opens_name, set(_NAME.findall(text))))) and text.isascii():
         return []
-    spans = [Span(*found.span()) for found in _HONOURED.finditer(text)]
+    spans = [Span(*found.span()) for found in (() if text.isascii() else re.finditer(_HONOURED, text))]
     for first in _NAME.finditer(text):
         is_new = first[0] in openers and not (spans and spans[-1].start <= first.start() < spans[-1].end)
         if is_new and (span := _name_from(first)):
@@ -70,14 +70,16 @@ def _name_from(first: re.Match[str]) -> Span | None:
     if not (second[1].istitle() or _is_proper(second[1]) if is_title else _is_full_name(first[0], second[1])):
         return None
     end = second.end()
-    is_in_sentence = _AFTER_A_WORD.search(text, max(first.start() - 30, 0), first.start()) or _WORD_NEXT.match(
-        text, end
-    )
+    before = _WORD_BEFORE.search(text, max(first.start() - 30, 0), first.start())
+    is_in_sentence = (before and before[1].islower()) or _WORD_NEXT.match(text, end)
     if not (is_title or is_in_sentence or _is_proper(first[0]) or _is_proper(second[1]) or _opens_name(second[1])):
         return None  # A heading, such as `Page Size`, has capitals anyway.
     while (more := _NEXT_NAME.match(text, end)) and more[0][0] != "." and _continues(second[1], more[1]):
         end = more.end()
-    return Span(second.start(1) if is_title else first.start(), end)
+    if is_title:
+        return Span(second.start(1), end)
+    has_more = before and before[1].istitle() and _is_proper(before[1]) and folded(before[1]) not in _TITLES
+    return Span(before.start() if before and has_more else first.start(), end)
 
 
 @lru_cache(1 << 12)
@@ -99,7 +101,7 @@ def _is_full_name(given: str, other: str) -> bool:
 
 def _continues(before: str, word: str) -> bool:
     if before[0].isupper():
-        return word[0].isupper() and _is_proper(word)
+        return word[0].isupper() and (_is_proper(word) or (_may_be_name(word) and bool(kinds_of(folded(word)) & NAME)))
     return _may_be_name(word) and kinds_of(folded(word)) & (NAME | WORD) == NAME
 
 

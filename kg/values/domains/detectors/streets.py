@@ -54,16 +54,18 @@ _NAME = rf"(?!(?:{'|'.join(sorted(STOP_WORDS))})\b)[^\W\d_][\w'’-]{{2,30}}+"
 _HOUSE = r"\d{1,5}[a-z]?\b"
 _PLAINLY_A_STREET = "(?:street|st|road|rd|avenue|ave|lane|drive|court|boulevard|blvd|crescent|terrace|marg)"
 _BEFORE_THE_NAME = r"(?:rue|calle|avenida|rua|viale|piazza|ulica|ul\.|jalan|jl\.|улица|ул\.|вул\.|شارع|רחוב)"
-IN_ANY_CASE = re.compile(
-    rf"\b(?:{_HOUSE},? (?:{_NAME} ){{1,3}}{_PLAINLY_A_STREET}\b"
+IN_ANY_CASE = (
+    rf"(?i)\b(?:{_HOUSE},? (?:{_NAME} ){{1,3}}{_PLAINLY_A_STREET}\b"
     rf"|{_HOUSE},? {_BEFORE_THE_NAME}(?: \w{{1,3}}\b){{0,2}}(?: {_NAME}){{1,2}}"
     rf"|{_BEFORE_THE_NAME}(?: [^\W\d]{{1,30}}+){{1,4}},? (?:no\. ?|д\. ?)?{_HOUSE}"
     rf"|[\w-]{{3,30}}(?:stra(?:ss|ß)e|str\.|gasse|weg|allee|straat|laan|gatan|vägen|vej|veien|katu) {_HOUSE})"
     r"|[\u4e00-\u9fff]{1,4}(?:[路街巷弄道]\w{0,4}?\d{1,5} ?[号號]|\d{1,2}丁目[\d番地号-]*)"
-    r"|\d[\d/]{0,7} (?:ถนน|ซอย|ถ\.|ซ\.) ?\S{1,30}",
-    re.IGNORECASE,
+    r"|\d[\d/]{0,7} (?:ถนน|ซอย|ถ\.|ซ\.) ?\S{1,30}"
 )
-"""Finds a street and its house number without capitals, so by only those words that seldom mean anything else."""
+"""Finds a street and its house number without capitals, so by only those words that seldom mean anything else.
+
+It takes milliseconds to compile, which a crawl that meets no sentence is spared.
+"""
 _YEAR_LAST = re.compile(r" (?:19|20)\d\d$")
 _WORD = re.compile(r"[^\s\d.,/()-]+")
 _DIGIT = re.compile(r"\d")
