@@ -79,7 +79,7 @@ class Evidence(Struct, omit_defaults=True):
     columns: dict[str, Fit] = {}
     keep_personal: bool = False
     doubted: list[str] = []
-    """The columns that seemed personal in some of a feed's parts and not in others."""
+    """The columns that look personal though no Domain fits, or did so in some of a feed's parts and not in others."""
 
 
 class PersonalOverride(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from kg.model.domains import DISTINCTIVE, SHARE_ALONE, Domain, Fit, ValueTest
@@ -162,9 +163,7 @@ class Chooser:
         if not domain.test.detector:
             return not domain.name_required and not _warns_off(column.name, column.datatype)
         # Where a detector's evidence is circumstantial, it takes a companion, or a name that says nothing.
-        return (
-            not domain.name_required or is_accompanied or bool(_MEANINGLESS.fullmatch("".join(words_of(column.name))))
-        )
+        return not domain.name_required or is_accompanied or is_meaningless(column.name)
 
     def _doubts(self, column: Candidate, beside: set[str]) -> Iterable[Choice]:
         """Yield what a name alone suggests, and what too few values do."""
@@ -188,6 +187,11 @@ class Chooser:
                 yield Choice(domain, 0.3, "values and name", share)
             elif fit.sampled > 1 and telling >= SHARE_ALONE and self._may_go_by_values(domain, column, False):
                 yield Choice(domain, 0.3, "values", telling)
+
+
+@lru_cache(8192)
+def is_meaningless(name: str) -> bool:
+    return _MEANINGLESS.fullmatch("".join(words_of(name))) is not None
 
 
 def distinctive_count(domain: Domain, fit: Fit) -> int:

@@ -87,6 +87,12 @@ def test_a_name_and_values_prove_a_domain_together(judged, name, cells, domain):
         ("c", "|".join(str(1_700_000_000 + 86_413 * n) for n in range(30))),
         ("c", "|".join(str(48_213_377_001 + 7_919_113 * n) for n in range(30))),
         ("c", NOTES),
+        ("c", "black shirt|white shirt|black jeans|white socks"),
+        ("c", "A12|B14|C03|E11|B+|A-"),
+        ("c", "Costa Rica|Sri Lanka|Burkina Faso|Sierra Leone|Cabo Verde"),
+        ("c", "Queso Cabrales|Queso Manchego|Queso Idiazabal|Queso Mahón"),
+        ("c", "dQw4w9WgXcQ|aZ3kP9xLm2B|Qm7TzR1vYs8"),
+        ("cuisine", "Asian|African|Pacific|Italian"),
         ("product_name", GIVEN),
         ("name", "Chain|Saddle|Front brake"),
         ("released", BIRTHS),
@@ -121,6 +127,12 @@ def test_an_ordinary_column_keeps_its_values(recognised, name, cells):
         ("c", "a@example.org|b@example.org|x1|x2|x3"),
         ("ssn", "219-09-9991|refused|not given|lost"),
         *((name, THAI) for name in ("customer_name", "author", "created_by", "ชื่อลูกค้า")),
+        ("col2", THAI),
+        ("col2", "செந்தில் குமரன்|மீனா சுந்தரம்|கவிதா முருகன்"),
+        ("col2", "Xqzor Vvkel|Wrrb Ploq|Zzyx Qwopp"),
+        ("col2", "Asthma|Type 2 diabetes|Gout|Migraine|Lupus"),
+        ("col2", "Catholic|Muslim|Hindu|none"),
+        ("col2", "Tr0ub4dor&3|c0rrect!Horse|Zq8$kLm2|letmein"),
         ("guest_name", "tevita|kagiso|sione"),
         ("nom_client", "gwenaël|maïwenn|soizic"),
         ("name", GIVEN.lower()),
@@ -140,6 +152,22 @@ def test_other_columns_bear_out_a_doubtful_one(judged, recognised):
     assert recognised(**unlisted, email="a@example.org").columns[0].minimum is None
     assert recognised(**unlisted).columns[0].minimum is not None
     assert recognised(name="Chain|Saddle|Front brake", email="a@example.org").columns[0].minimum is not None
+
+
+def test_diagnoses_are_withheld_beside_people_under_any_name(recognised):
+    reasons = "Asthma|Type 2 diabetes|Gout|Migraine"
+    assert recognised(reason=reasons).columns[0].minimum is not None
+    assert recognised(reason=reasons, first_name="Ola|Kari").columns[0].minimum is None
+
+
+def test_values_that_only_look_personal_are_suspected_until_cleared(client, write):
+    root = write({"t.csv": "n,col2\n" + "".join(f"{n},{name}\n" for n, name in enumerate(THAI.split("|")))})
+    client.crawl(root)
+    column = client.show("t.csv").columns[1]
+    assert (column.minimum, column.personal.status) == (None, "suspected") and "look like" in column.personal.reason
+    client.tag("t.csv", column="col2", personal=False)
+    client.crawl(root)
+    assert client.show("t.csv").columns[1].minimum in THAI
 
 
 def test_check_digits_prove_nothing_under_a_contrary_name(judged):

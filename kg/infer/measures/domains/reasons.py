@@ -71,7 +71,7 @@ class PersonalReasons:
         if column := self._column(node):
             choice = column.suspected if link == KG.suspectedAs else chosen(classifier, self._index, column)
             if choice and choice.domain.iri == PERSONAL_DATA.value and link == KG.suspectedAs:
-                yield "its values seemed personal in some of the table's files"
+                yield "some of its values look like names, passwords or other personal data"
             elif choice and choice.domain.personal:
                 yield from measured_lines(classifier, self._index, column, choice)
                 if link == KG.suspectedAs:

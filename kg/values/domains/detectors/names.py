@@ -28,6 +28,8 @@ _PARTICLES = word_set(
 _ENOUGH_IN_SMALL_LETTERS = 8
 OPENERS = word_set("the an any many my in on so do")
 """Some people bear these names, but far more sentences open with them."""
+_HEADING_ENDS = ("名", "者", "员", "員", "人", "명", "자", "인", "일")
+"""How words such as "name", "person" and "day" end in Chinese, Japanese and Korean."""
 _OF_FIRMS = word_set(
     """inc ltd llc llp plc corp corporation co company limited group holding holdings partners associates sons and &
     gmbh mbh ag kg kgaa gbr ohg ev ug und stiftung sa sas sarl eurl et fils cie spa srl snc figli sl slu sll slne cia
@@ -80,6 +82,7 @@ _RESPELT = str.maketrans(
         "χ": "ch",
     }
 )
+_NAME_WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0eff.'’-]){1,30}")
 _UNMARKED = str.maketrans("", "", '."()')
 
 
@@ -110,6 +113,46 @@ def is_known_person(value: str) -> bool:
     kinds = [kinds_of(folded(word)) for word in value.split()]
     is_full = len(kinds) > 1 and folded(value.split()[0]) not in OPENERS and _read(value.strip()).part == "full"
     return is_full and bool(kinds[0] & GIVEN and kinds[-1] & NAME) and kinds[-1] & (GIVEN | WORD) != WORD
+
+
+def may_be_a_name(value: str) -> bool:
+    """Tell whether a cell is spelt as a name is, and has no ordinary word in it."""
+    words = folded(value).replace(",", " ").split()
+    if not (0 < len(words) <= 4 and all(map(_NAME_WORD.fullmatch, words))) or value.endswith(_HEADING_ENDS):
+        return False
+    return not any(kinds_of(word) & (NAME | WORD) == WORD for word in words)
+
+
+def is_listed_name(value: str) -> bool:
+    """Tell whether the lists have a name: a full one, in any case and order, or a given one that is no word."""
+    words = value.title().replace(",", " ").split()
+    if len(words) > 1:
+        return is_known_person(" ".join(words)) or is_known_person(" ".join(reversed(words)))
+    if _EAST_ASIAN.fullmatch(value):
+        return len(value) == 3 and value[0] in FAMILY_SIGNS
+    return len(value) > 3 and kinds_of(folded(value)) & (GIVEN | WORD) == GIVEN
+
+
+def is_any_name(value: str) -> bool:
+    return _read(value.title()).part is not None
+
+
+def are_names_like(value: str, others: list[str]) -> bool:
+    """Tell whether most of some values are names, and written as this one is."""
+    form = (" " in value, value.islower(), value.isupper())
+    alike = tuple(each.title() for each in others if (" " in each, each.islower(), each.isupper()) == form)
+    known = max((each.distinctive for each in _counts(alike).values()), default=0) if alike else 0
+    return 2 * max(known, sum(map(has_form_of_name, alike))) > len(others)
+
+
+def has_form_of_name(value: str) -> bool:
+    """Tell whether a value could be a full name, listed or not: a few words that are no firm, place or English."""
+    words = [word for word in value.replace(",", " ").split() if word not in _PARTICLES]
+    if not (1 < len(words) <= 4 and all(_NAME_WORD.fullmatch(word) and not word[0].islower() for word in words)):
+        return False
+    reading = _read(value)
+    is_english = any(kinds_of(folded(word)) & (NAME | WORD) == WORD for word in words)
+    return not (is_english or reading.is_firm or reading.is_place or reading.is_word)
 
 
 @lru_cache(256)
