@@ -80,7 +80,7 @@ class Gate:
         hide = _mask_for(options)
         overrides = [override for override in overrides if override.table in (None, table.name)]
         cleared = {override.column for override in overrides if not override.personal}
-        _mask_column_names(table, hide)
+        _mask_column_names(table, hide, self._names_from_data(table, options))
         for column in table.columns:
             column.sample = column.sample or shown_values(column)
         _withhold_secret_settings(table, cleared)
@@ -115,6 +115,16 @@ class Gate:
         table.layout = replace(
             layout, spelled=spelled, untidy=untidy, dotted=dotted, obstacle=layout.obstacle and hide(layout.obstacle)
         )
+
+    def _names_from_data(self, table: Table, options: ReadOptions) -> set[str]:
+        """Find the names that may be people's, where nothing but a guess made the first row a header."""
+        is_guess = table.layout.header and options.header_rows is None
+        if not is_guess or options.personal_values or any(column.datatype != "string" for column in table.columns):
+            return set()
+        if names := {column.name for column in table.columns if self._recogniser.is_named_after_a_value(column)}:
+            text = "The header may hold a person's name. Set `header_rows` to 0 if it is data, and to 1 if not."
+            table.remarks.append(Remark(text, ambiguous=True))
+        return names
 
     def _is_label(self, table: Table, column: Column, value: str) -> bool:
         """Tell a category, which recurs, or the name of a product or a place, from a sentence that someone typed."""
@@ -232,9 +242,10 @@ def _masked_name(name: str, hide: Mask) -> str:
     return hide(name)
 
 
-def _mask_column_names(table: Table, hide: Mask) -> None:
+def _mask_column_names(table: Table, hide: Mask, people: Collection[str]) -> None:
     """A column that is named by an address holds data about that person, so its values go too."""
-    names = _masked_names([column.name for column in table.columns], hide)
+    hide_name = (lambda name: MASK if name in people else hide(name)) if people else hide
+    names = _masked_names([column.name for column in table.columns], hide_name)
     if renamed := [column for column in table.columns if names[column.name] != column.name]:
         for column in renamed:
             column.name = names[column.name]

@@ -3,6 +3,7 @@
 import base64
 import io
 import random
+from urllib.parse import quote
 
 import pytest
 
@@ -47,6 +48,7 @@ def test_a_sentence_loses_its_proper_nouns_and_a_label_keeps_them(text, shown):
         ("ingrid halvorsen of 12 quarry lane rang john smith", "*** of *** rang ***"),
         ("bitte zur lindenstraße 5, sinon 3 rue des lilas", "bitte zur ***, sinon ***"),
         ("Mr Oyelaran met Giulia Vvkelson. Vvkelson left", "Mr *** met ***. *** left"),
+        ("ask Oyelaran Maria Lindqvist or Anna Maria Baker", "ask *** or ***"),
         ("Jean-Pierre Dupont and Mark Carpenter came", "*** and *** came"),
         ("田中さんに渡す。王小明先生：建国路88号", "***さんに渡す。***先生：***"),
         ("the crash of Wall Street 2008 hurt", None),
@@ -101,3 +103,11 @@ def test_a_crawl_stores_no_token_and_no_name_until_the_column_is_cleared(client,
 
 def test_a_word_that_opens_a_sentence_is_no_given_name():
     assert mask_searched("The Netherlands took it. An OpenLineage event came").count("***") == 0
+
+
+def test_an_unlisted_name_in_a_guessed_header_is_not_stored(client, write):
+    rows = "มาลี บุญมา,tin\nวีระ ชัยชนะ,iron\nกานดา ศรีสุข,lead\n"
+    client.crawl(write({"bare.csv": f"สมชาย ใจดี,gold\n{rows}", "headed.csv": f"ชื่อ นามสกุล,metal\n{rows}"}))
+    client.export(output := io.BytesIO())
+    assert not [name for name in ("สมชาย", "มาลี", quote("สมชาย")) if name in output.getvalue().decode()]
+    assert [client.show(each).columns[0].name for each in ("bare.csv", "headed.csv")] == ["***", "ชื่อ นามสกุล"]

@@ -16,7 +16,8 @@ from kg.ingest.wrappers.delimited.rows import (
     typed_columns,
     used,
 )
-from kg.values.domains.detectors.names import full_names, is_known_person
+from kg.values.domains.detectors.names import are_names_like, is_any_name, is_listed_name, may_be_a_name
+from kg.values.domains.detectors.streets import is_address
 
 TALLEST_HEADER = 5
 MARGIN = "All"
@@ -28,6 +29,8 @@ _UNIT = re.compile(
     r"|[kcmµun]?[mgslVAW](?:[23²³]|h)?(?:/\w{1,3})?|ha|h|min|[hkM]?Pa|pp[mb]"
 )
 _NO_NAME = re.compile(r"[-–—]*|Unnamed: \d+_level_\d+")
+_NUMBERED_NAME = re.compile(r"\D*0?[0-3]\D?")
+"""As `Street 2` is, the second line of an address."""
 _KEY_NAME = re.compile(r"(?:.*[ _.])?(?:id|no|nr|key|code|index|day|date|time|timestamp|year|name)\.?|#", re.IGNORECASE)
 
 
@@ -134,14 +137,22 @@ def has_row_names(names: Row, body: Sequence[Row]) -> bool:
     return keys[0].isdecimal() and all(re.search(r"\d", cell) and "." not in cell for cell in seconds)
 
 
-def _is_one_of_the_people(cell: str, body: Sequence[Row], at: int) -> bool:
-    """Test whether a cell is a person's full name above others. As a column's name, it could not be withheld."""
-    if not (cell.istitle() and " " in cell.strip() and len(cell) < 60):
-        return False
-    below = [name for row in body[:BODY_ROWS] if at < len(row) and " " in (name := row[at].strip())]
-    if 2 * len(below) <= len(body[:BODY_ROWS]):
-        return False
-    return is_known_person(cell) and 2 * full_names(below).distinctive > len(below)
+def _is_of_a_person(row: Row, body: Sequence[Row]) -> bool:
+    """Test for a name or an address above others. As a column's name, it could not be withheld."""
+    cells = [cell.strip() for cell in row[:200]]
+
+    def below(at: int) -> list[str]:
+        return [text for each in body[:BODY_ROWS] if (text := cell_at(each, at))]
+
+    streets = (below(at) for at, cell in enumerate(cells) if is_address(cell) and not _NUMBERED_NAME.fullmatch(cell))
+    if any(2 * sum(map(is_address, each)) > len(each) for each in streets):
+        return True
+    names = [cell for at, cell in enumerate(cells) if may_be_a_name(cell) and are_names_like(cell, below(at))]
+    listed = list(filter(is_listed_name, names))
+    # In a rota, `Domingo` is one heading among others. So is any name that no list has, without a second sign.
+    if any(" " in name for name in listed) or (listed and all(map(is_any_name, names))):
+        return True
+    return bool(names) and any(below(at).count(cell) > 1 for at, cell in enumerate(cells))
 
 
 def _is_data(row: Row, body: Sequence[Row]) -> bool:
@@ -150,7 +161,7 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
         others = [each for each in body if each != row]
         if not others or has_values(others[0]):
             return False
-        if any(_is_one_of_the_people(cell, others, at) for at, cell in enumerate(row[:200])):
+        if _is_of_a_person(row, others):
             return True
         repeats = [sum(each[at : at + 1] == [cell] for each in others) for at, cell in enumerate(row) if cell.strip()]
         return len(row) > 1 and 2 * sum(count > 1 for count in repeats) >= len(row)

@@ -227,3 +227,27 @@ def test_a_files_values_are_freed_without_the_garbage_collector(monkeypatch):
         assert [each() for each in profilers] == [None]
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(
+    ("cells", "rows"),
+    [
+        ("ingrid halvorsen|anna nowak|mei tanaka|omar haddad", 4),
+        ('"Halvorsen, Ingrid"|"Nowak, Anna"|"Tanaka, Mei"|"Haddad, Omar"', 4),
+        ("Siobhan|Mateo|Giulia|Kwame|Priya", 5),
+        ("김민준|이서연|박지호|최수아", 4),
+        ("12 Alder Road|7 Mill Lane|4410 Cedar Avenue|3 Weir Street", 4),
+        ("Nome Completo|Anna Nowak|Mei Tanaka|Omar Haddad", 3),
+        ("ROSA ESPECIAL|Anna Nowak|Mei Tanaka|Omar Haddad", 3),
+        ("Vorname|Mateo|Giulia|Kwame|Priya", 4),
+        ("고객명|이서연|박지호|최수아", 3),
+        ("Billing Street 1|7 Mill Lane|4410 Cedar Avenue|3 Weir Street", 3),
+    ],
+)
+def test_a_name_or_an_address_above_others_is_no_header(cells, rows):
+    metals = ("gold", "tin", "iron", "lead", "zinc")
+    assert table("".join(f"{a},{b}\n" for a, b in zip(cells.split("|"), metals, strict=False))).rows == rows
+
+
+def test_a_day_that_is_also_a_name_heads_a_rota():
+    assert shape("Viernes,Domingo\nMateo,Giulia\nKwame,Priya\nHenrik,Chiara\n") == (["Viernes", "Domingo"], 3)
