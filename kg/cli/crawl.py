@@ -1,6 +1,7 @@
 """`kg crawl`."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -62,7 +63,8 @@ def crawl(
         line = _json_line if as_json else closing_line
         watch_roots(client(), roots, lambda summary: _print_now(line(summary)), jobs, cluster)
         return
-    gc.set_threshold(1_000_000)  # readings are many small objects with no cycles, which Python would scan in vain
+    gc.set_threshold(5_000_000)  # readings are many small objects with no cycles, which Python would scan in vain
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that only spin
     summaries = crawl_roots(
         client(), roots, jobs, print_text if not as_json else say, cluster, confirm_deleted=confirm_deleted
     )

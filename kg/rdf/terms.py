@@ -71,6 +71,7 @@ def moment_at(seconds: float) -> Literal:
     return moment(_LAST + timedelta(seconds=min(seconds - _LAST.timestamp(), 0)))
 
 
+@lru_cache(4096)
 def integer(text: str | None) -> int | None:
     """Read a count or a position. One past the 64 bits that the store computes with is not known."""
     return number if text and _INTEGER.fullmatch(text) and abs(number := int(text)) < 2**63 else None

@@ -15,18 +15,22 @@ TOTALS = (KG.versionCount, KG.representationCount, KG.totalSize)
 
 def count_totals(view: GraphView, delta: Delta) -> Change:
     change = Change()
-    for dataset in _affected(view, delta):
-        figures = zip(TOTALS, totals_of(view, dataset), strict=True) if view.has(dataset, RDF.type, KG.Dataset) else ()
+    represented = bool(datasets := _affected(view, delta)) and view.has(None, KG.representationOf)
+    for dataset in datasets:
+        is_dataset = view.has(dataset, RDF.type, KG.Dataset)
+        figures = zip(TOTALS, totals_of(view, dataset, represented), strict=True) if is_dataset else ()
         wanted: set[Statement] = {(dataset, link, Literal(number)) for link, number in figures if number is not None}
         change.replace(Origin.MEASURED, set(view.claimed(Origin.MEASURED, dataset, *TOTALS)), wanted)
     return change
 
 
-def totals_of(view: GraphView, dataset: NamedNode) -> tuple[int, int, int | None]:
-    """There is no total size where no size is known, as for a table in a file."""
+def totals_of(view: GraphView, dataset: NamedNode, represented: bool = True) -> tuple[int, int, int | None]:
+    """There is no total size where no size is known, as for a table in a file.
+
+    `represented` is false if the store has no Representation at all.
+    """
     versions = set(view.subjects(PROV.specializationOf, dataset))
-    has_any = view.has(None, KG.representationOf)
-    nodes = closure(versions, lambda node: view.subjects(KG.representationOf, node)) if has_any else versions
+    nodes = closure(versions, lambda node: view.subjects(KG.representationOf, node)) if represented else versions
     # The versions of a feed share their files, so only the current one counts.
     shared = versions.difference(view.nodes(dataset, KG.current)) if view.has(dataset, KG.folder) else set()
     sizes = [int(size) for node in set(nodes) - shared if (size := view.text(node, KG.size) or "").isdecimal()]

@@ -1,11 +1,12 @@
 """Builds a Change that makes the extracted facts of some nodes equal to what was just read."""
 
 from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache
 
 from pyoxigraph import Literal, NamedNode
 
 from kg.backend.reading import canonical
-from kg.model.change import Change, Event, Origin
+from kg.model.change import Change, Event, Origin, claims_of
 from kg.model.graphs import DEFAULT_CATALOG
 from kg.rdf import iris
 from kg.rdf.terms import Statement, Term
@@ -16,7 +17,8 @@ from kg.store.graph.view import Description, GraphView
 Fact = tuple[NamedNode, Term | str | int | None]
 """A property and its value. Text and numbers become literals, and `None` says nothing."""
 _EXTRACTED = Origin.EXTRACTED
-_TERMS = (NamedNode, Literal)
+_number = lru_cache(4096, typed=True)(Literal)
+"""Most counts and positions recur, and a commit is quicker with fewer objects."""
 _HISTORY = frozenset((KG.foldedInto, KG.renamedFrom, KG.copies))
 """No later reading shows these, so they stay unless they are restated by name."""
 
@@ -33,8 +35,7 @@ class ChangeBuilder:
         """The Objects whose bytes were read once more."""
         self._resolver = view.catalogs()
         self._named: set[NamedNode] = set()
-        self._blank: set[NamedNode] = set()
-        """The nodes that are new to the store, or that this Change has cleared."""
+        self._cleared: set[NamedNode] = set()
         self._quiet = 0
 
     @property
@@ -42,16 +43,24 @@ class ChangeBuilder:
         """The number of claims so far that call for an event."""
         return len(self.change.add) + len(self.change.remove) - self._quiet
 
+    def is_blank(self, node: NamedNode) -> bool:
+        """Tell whether a node is new to the store, or this Change has cleared it."""
+        return node in self._cleared or not self.view.has(node)
+
     def extracted(self, node: NamedNode) -> Description:
-        if node in self._blank or not self.view.has(node):
-            self._blank.add(node)
-            return Description(list)
-        return self.view.describe(node, _EXTRACTED)
+        return Description(list) if self.is_blank(node) else self.view.describe(node, _EXTRACTED)
 
     def restate(self, node: NamedNode, facts: Iterable[Fact], only: Collection[NamedNode] | None = None) -> None:
         """Make these the node's extracted facts: all of them, or those of the properties in `only`."""
-        wanted = {(node, p, v if isinstance(v, _TERMS) else Literal(v)) for p, v in facts if v is not None}
-        had: set[Statement] = set()
+        said = [
+            (node, p, _number(v) if isinstance(v, int) else v if isinstance(v, Term) else Literal(v))
+            for p, v in dict.fromkeys(facts)
+            if v is not None
+        ]
+        if self.is_blank(node):
+            self.change.add += claims_of(_EXTRACTED, said)
+            return
+        wanted, had = set(said), set[Statement]()
         for predicate, values in self.extracted(node).items():
             if predicate not in _HISTORY if only is None else predicate in only:
                 had.update((node, predicate, value) for value in values)
@@ -66,7 +75,7 @@ class ChangeBuilder:
     def clear(self, node: NamedNode) -> None:
         """Erase a node wholly, so that this same Change may describe it as something else."""
         self.restate(node, (), only=self.extracted(node).keys())
-        self._blank.add(node)
+        self._cleared.add(node)
 
     def named(self, kind: NamedNode, word: str, name: str | None) -> NamedNode | None:
         """Return the node of an Area, Project or the like, and describe it the first time that it is needed."""

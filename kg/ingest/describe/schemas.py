@@ -151,7 +151,7 @@ def _schemas(builder: ChangeBuilder, version: NamedNode) -> set[NamedNode]:
 
 def _documented(builder: ChangeBuilder, node: NamedNode, column: Column) -> list[Fact]:
     """Keep the description that was read from another file, unless this one gives its own."""
-    if column.description or KG.describedIn not in (facts := builder.extracted(node)):
+    if column.description or builder.is_blank(node) or KG.describedIn not in (facts := builder.extracted(node)):
         return []
     return [(link, value) for link in (DCT.description, KG.describedIn) for value in facts[link]]
 

@@ -49,7 +49,7 @@ class Database:
 
     def value(self, query: str, *values: object) -> Any:
         """Read the first value of the first row, or `None`."""
-        return next((row[0] for row in self.select(query, *values)), None)
+        return rows[0][0] if (rows := self.select(query, *values)) else None
 
     def execute(self, statement: str, *values: object) -> int:
         """Write, and return the id of the last row inserted."""
