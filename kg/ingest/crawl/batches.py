@@ -11,13 +11,12 @@ from kg.ingest.crawl.groups import record_of
 from kg.ingest.crawl.plan import Plan
 from kg.ingest.crawl.task import TRY_AGAIN, Task
 
-BATCH_FILES = 500
-"""A batch takes all the reports that are waiting, up to this many, since RocksDB merges its tables after each load.
-
-With 800, a crawl of 100,000 files would take over 2 GB.
-"""
-_AWAITED_FILES = (50, 100, 200, 400)
+BATCH_FILES = 800
+"""A batch takes all the reports that are waiting, up to this many, since RocksDB merges its tables after each load."""
+_AWAITED_FILES = (100, 400, 600)
 """How many reports each batch waits for. Commits set the pace, so the first should not wait long."""
+_SLOW_COMMIT, _FEWEST_FILES = 4.0, 400
+"""A commit is slow where it reads much of a large store, and holds all that in memory. Batches then shrink to fit."""
 BATCH_BYTES = 16 << 20
 BATCH_SECONDS = 2.0
 BATCH_GONE = 1000
@@ -73,7 +72,7 @@ class Batcher:
         self._post = post
         self._batch = CrawlBatch(root=root, mounts=plan.mounts, verdicts=plan.verdicts)
         self._count, self._bytes = len(plan.mounts) + len(plan.verdicts), 0
-        self._since = time.monotonic()
+        self._since, self._most = time.monotonic(), BATCH_FILES
         self._groups = {task.file.location: (task.feed, task) for task in plan.tasks if task.feed}
         self._awaited = Counter(feed for feed, _ in self._groups.values())
         self._parts_read = Counter[str]()
@@ -113,13 +112,16 @@ class Batcher:
         return report
 
     def flush_if_due(self, *, is_idle: bool = False) -> None:
-        most = _AWAITED_FILES[: len(self.outcomes) + 1][-1] if is_idle else BATCH_FILES
+        most = min(self._most, _AWAITED_FILES[: len(self.outcomes) + 1][-1]) if is_idle else self._most
         if self._count >= most or self._bytes >= BATCH_BYTES or time.monotonic() - self._since >= BATCH_SECONDS:
             self.flush()
 
     def flush(self) -> None:
         if self._count:
+            began = time.monotonic()
             self.outcomes.append(self._post(self._batch))
+            seconds = max(time.monotonic() - began, 0.001)
+            self._most = min(BATCH_FILES, max(_FEWEST_FILES, int(self._count * _SLOW_COMMIT / seconds)))
             self._batch = CrawlBatch(root=self._batch.root)
             self._count = self._bytes = 0
         self._since = time.monotonic()

@@ -11,7 +11,7 @@ from kg.ingest.crawl.storage import open_storage
 from kg.ingest.crawl.task import Order, Task, examine, failure
 from kg.values.arrow_import import load_arrow
 
-_NICENESS = 5
+_NICENESS = 10
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import chain, groupby
 from operator import itemgetter
 
 from pyoxigraph import Literal, NamedNode, Quad
@@ -12,7 +13,7 @@ from kg.model.delta import Delta
 from kg.model.graphs import EVENTS, SYSTEM, graph
 from kg.model.personal import JUDGEMENTS
 from kg.rdf import iris
-from kg.rdf.terms import moment
+from kg.rdf.terms import Statement, moment
 from kg.rdf.vocabulary import DCAT, DCT, KG, PROV, RDF
 from kg.store.catalogs.resolver import is_shared
 from kg.store.graph.anomaly_events import anomaly_events
@@ -173,10 +174,10 @@ class ChangeEvents:
         in_named_graphs = {quad.subject for quad in (*change.add_quads, *change.remove_quads)}
         if delta.added_with(KG.foldedInto):  # the feed's event stands for its files and for their runs
             self._told.update(delta.subjects_with(KG.foldedInto, KG.input, KG.output, KG.readsFrom, KG.writesTo))
-        changed = [*delta.added, *delta.removed]
+        changed: Iterable[Statement] = chain(delta.added, delta.removed)
         if delta.changed_with(*UNANNOUNCED):
             changed = [each for each in changed if each[1] not in UNANNOUNCED]
-        subjects = dict.fromkeys(map(itemgetter(0), changed))
+        subjects = (subject for subject, _ in groupby(map(itemgetter(0), changed)))
         return self._for(node for node in subjects if node not in in_named_graphs and not _is_name(node))
 
     def for_inferences(self, delta: Delta) -> list[Event]:
