@@ -59,7 +59,7 @@ class WorkerProcess:
     def __init__(
         self, module: str, environment: dict[str, str], resident_mb: int | None = None, errors: IO[bytes] | None = None
     ) -> None:
-        self._resident_mb = resident_mb
+        self.resident_mb = resident_mb
         self._received = bytearray()
         self._next_memory_check = 0.0
         self._out_of_memory = False
@@ -105,9 +105,9 @@ class WorkerProcess:
         return found
 
     def enforce_memory_limit(self) -> None:
-        if self._resident_mb and time.monotonic() >= self._next_memory_check and self._process.returncode is None:
+        if self.resident_mb and time.monotonic() >= self._next_memory_check and self._process.returncode is None:
             self._next_memory_check = time.monotonic() + TICK
-            if _resident_bytes(self._process.pid) > self._resident_mb << 20:
+            if _resident_bytes(self._process.pid) > self.resident_mb << 20:
                 self._out_of_memory = True
                 self.kill()
 

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -63,11 +63,14 @@ def crawl(
         line = _json_line if as_json else closing_line
         watch_roots(client(), roots, lambda summary: _print_now(line(summary)), jobs, cluster)
         return
+    from kg.ingest.crawl.launch import early_launch
+
     gc.set_threshold(5_000_000)  # readings are many small objects with no cycles, which Python would scan in vain
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that only spin
-    summaries = crawl_roots(
-        client(), roots, jobs, print_text if not as_json else say, cluster, confirm_deleted=confirm_deleted
-    )
+    with nullcontext() if cluster else early_launch():
+        summaries = crawl_roots(
+            client(), roots, jobs, print_text if not as_json else say, cluster, confirm_deleted=confirm_deleted
+        )
     if as_json:
         print_json({"results": summaries})
     if refused := [fault for summary in summaries for fault in summary.refused]:

@@ -10,7 +10,8 @@ import msgspec
 
 from kg.api.contracts import CountTask, CountTasks, Tallies, Tally
 from kg.backend.process import Channel, WorkerLost, WorkerProcess, frame
-from kg.ingest.crawl.pool import START_TIMEOUT, explain_loss, time_limit
+from kg.ingest.crawl.launch import START_TIMEOUT, explain_loss
+from kg.ingest.crawl.pool import time_limit
 from kg.values.arrow_import import load_arrow
 
 _MODULE = "kg.ingest.contracts.worker"
@@ -32,7 +33,7 @@ def run_counts(work: CountTasks) -> Iterator[Tallies]:
                         _, body = worker.receive(time.monotonic() + seconds)
                         yield Tallies(waiting.pop().iri, msgspec.msgpack.decode(body, type=list[Tally]))
                 except WorkerLost as loss:
-                    task, cause = waiting.pop(), explain_loss(loss, seconds, limits)
+                    task, cause = waiting.pop(), explain_loss(loss, seconds, limits.memory_mb)
                     yield Tallies(task.iri, [Tally(key, basis, fault=cause) for key, basis in task.bases.items()])
 
 

@@ -3,8 +3,6 @@
 import contextlib
 import os
 import queue
-import sys
-import tempfile
 import threading
 import time
 from collections import deque
@@ -14,10 +12,10 @@ from typing import Self
 import msgspec
 
 from kg.api.crawling import FileReport
-from kg.backend.process import TICK, WorkerLost, WorkerOutOfMemory, WorkerProcess, WorkerTimedOut
+from kg.backend.process import TICK, WorkerLost, WorkerProcess, WorkerTimedOut
+from kg.ingest.crawl.launch import explain_loss, launch
 from kg.ingest.crawl.task import Order, Task, failure
 from kg.model.domains import Domain
-from kg.model.errors import KgError
 from kg.model.settings import CrawlSettings
 
 _ORDER_FILES = 32
@@ -27,14 +25,6 @@ _BYTES_PER_TIMEOUT = 30_000_000
 """A file gets the time limit once, and once more for each of these."""
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet", ".orc", ".avro", ".xlsx", ".ods")
 _EXPANSION = 10
-START_TIMEOUT = 120
-_HEAP = {
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_ARENA_MAX": "2",
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
-}
-"""Arrow and numpy share one heap, which keeps a block's memory for the next. Fresh pages would cost a sixth more."""
 
 _decode_report = msgspec.msgpack.Decoder(FileReport).decode
 
@@ -59,13 +49,13 @@ class WorkerPool:
         worth_starting = 1 + len(tasks) // _ORDER_FILES + sum(task.file.size for task in tasks) // _ORDER_BYTES
         count = min(jobs or min(self._cores, worth_starting), len(tasks))
         self._threads = [threading.Thread(target=self._supervise, name="kg-crawl", daemon=True) for _ in range(count)]
+        self._threads_each = max(1, self._cores // count) if count and worth_starting > 1 else 1
         self._answers: queue.SimpleQueue[tuple[Task, bytes] | Exception] = queue.SimpleQueue()
         self._backlog = 0
         self._lock = threading.Lock()
         self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
-        self._scratch = tempfile.TemporaryDirectory(prefix="kg-crawl-", ignore_cleanup_errors=True)
         for thread in self._threads:
             thread.start()
         return self
@@ -74,7 +64,6 @@ class WorkerPool:
         self._stopping.set()
         for thread in self._threads:
             thread.join()
-        self._scratch.cleanup()
 
     def reports(self) -> Iterator[tuple[FileReport, int] | None]:
         """Yield each file's report and its size in bytes as they arrive, and `None` whenever none is waiting."""
@@ -102,29 +91,11 @@ class WorkerPool:
         try:
             held = self._take()
             while held:
-                with contextlib.closing(self._start_worker()) as worker:
-                    self._feed(worker, held)
+                with contextlib.closing(launch(self._threads_each)) as launched:
+                    self._feed(launched.ready(self._limits.memory_mb, self._check), held)
                 held = held or self._take()
         except Exception as error:  # noqa: BLE001 (raised again in the caller's thread)
             self._answers.put(error)
-
-    def _start_worker(self) -> WorkerProcess:
-        threads = {"OMP_NUM_THREADS": str(max(1, self._cores // len(self._threads))), "ARROW_IO_THREADS": "2"}
-        # A killed reader cannot remove its temporary files, so they go where the caller can.
-        environment = {**threads, **_HEAP, **os.environ, "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self._scratch.name}
-        with tempfile.TemporaryFile(dir=self._scratch.name) as errors, contextlib.ExitStack() as on_failure:
-            worker = WorkerProcess("kg.ingest.crawl.worker", environment, self._limits.memory_mb, errors)
-            on_failure.callback(worker.close)
-            try:
-                worker.receive(time.monotonic() + START_TIMEOUT, self._check)
-            except WorkerLost as loss:
-                errors.seek(0)
-                said = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-                cause = f"A worker could not start: {said or explain_loss(loss, START_TIMEOUT, self._limits)}"
-                remedy = f"Check that lake-kg is installed for {sys.executable}."
-                raise KgError(cause, "" if isinstance(loss, WorkerOutOfMemory) else remedy) from loss
-            on_failure.pop_all()
-        return worker
 
     def _feed(self, worker: WorkerProcess, held: deque[Task]) -> None:
         """Keep a worker busy until the tasks run out or it is lost. What it did not finish stays in `held`."""
@@ -145,7 +116,7 @@ class WorkerPool:
             if task.fault:
                 self._deliver(held.popleft(), msgspec.msgpack.encode(failure(task.file, task.fault)), worker)
             elif isinstance(loss, WorkerTimedOut) or is_fresh:
-                task.fault = explain_loss(loss, self._time_limit(task), self._limits)
+                task.fault = explain_loss(loss, self._time_limit(task), self._limits.memory_mb)
             # Otherwise an earlier file may have done the damage, so this one gets a fresh worker before it is blamed.
 
     def _take(self) -> deque[Task]:
@@ -182,11 +153,3 @@ class WorkerPool:
 
 def time_limit(limits: CrawlSettings, size: int, *, is_packed: bool) -> float:
     return limits.timeout * (1 + size * (_EXPANSION if is_packed else 1) / _BYTES_PER_TIMEOUT)
-
-
-def explain_loss(loss: WorkerLost, seconds: float, limits: CrawlSettings) -> str:
-    if isinstance(loss, WorkerTimedOut):
-        return f"reading timed out after {seconds:.3g} s; crawl.timeout in kg.toml sets the limit"
-    if isinstance(loss, WorkerOutOfMemory):
-        return f"reading took over {limits.memory_mb} MB of memory; crawl.memory_mb in kg.toml sets the limit"
-    return f"the reader crashed ({loss})"
