@@ -84,6 +84,10 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    def has_more(self) -> bool:
+        """Tell whether some of the next frame came with the last."""
+        return bool(self._received)
+
     def send(self, message: object) -> None:
         with suppress(OSError):  # if the worker has ended, `receive` says how
             self._socket.sendall(frame(msgspec.msgpack.encode(message)))

@@ -99,14 +99,19 @@ class WorkerPool:
 
     def _feed(self, worker: WorkerProcess, held: deque[Task]) -> None:
         """Keep a worker busy until the tasks run out or it is lost. What it did not finish stays in `held`."""
-        is_fresh = True
+        is_fresh, seconds_each = True, 0.0
         try:
             while held:
                 worker.send(Order(self._storage, list(held), self._domains))
+                sent, count = time.monotonic(), len(held)
                 while held:
+                    # Each waking takes Python's lock from the commit, so small files' reports are left to gather.
+                    if not worker.has_more() and len(held) > 2:
+                        self._stopping.wait(min(TICK, seconds_each * len(held) / 2))
                     _, body = worker.receive(time.monotonic() + self._time_limit(held[0]), self._check)
                     self._deliver(held.popleft(), body, worker)
                     is_fresh = False
+                seconds_each = (time.monotonic() - sent) / count
                 # The caller commits while reports wait, which sets the pace, so one worker leaves it a core.
                 if 1 < self._cores <= len(self._threads) and threading.current_thread() is self._threads[-1]:
                     self._await_backlog(_LITTLE_BACKLOG, worker)
