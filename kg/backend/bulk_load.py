@@ -21,18 +21,18 @@ from kg.backend.pending import PendingQuads
 from kg.backend.write_log import sync_log
 
 _FILE, _DRAFT = "unfinished-write", "unfinished-write.draft"
-"""The first line is a SPARQL update that deletes, and the others are N-Quads to insert."""
+"""The first line is a SPARQL update that deletes, and the rest is TriG to insert."""
 
 
 class BulkLoad:
-    """Making one puts it on disk, or raises `OSError`. `names` and `n_quads` are those of `insert`."""
+    """Making one puts it on disk, or raises `OSError`. `names` and `trig` are those of `insert`."""
 
     def __init__(
-        self, folder: Path, insert: PendingQuads, names: set[str], n_quads: bytes, delete: Collection[Quad]
+        self, folder: Path, insert: PendingQuads, names: set[str], trig: bytes, delete: Collection[Quad]
     ) -> None:
         self.insert, self._names, self._delete = insert, names, frozenset(delete)
         self.failure: str | None = None
-        self._folder, self._text = folder, (deletion(delete), n_quads)
+        self._folder, self._text = folder, (deletion(delete), trig)
         self._ended = threading.Event()
         self._save()
 
@@ -51,14 +51,14 @@ class BulkLoad:
         return chain(added, filterfalse(self.insert.holds, kept))
 
     def _save(self) -> None:
-        update, n_quads = self._text
+        update, trig = self._text
         sync_log(self._folder)  # the writes that this one builds on
-        # Its tables are smaller than its text. A write that may not fit is refused while it still can be.
-        if shutil.disk_usage(self._folder).free < 2 * (len(update) + len(n_quads)):
+        # Its tables are about as large as its text. A write that may not fit is refused while it still can be.
+        if shutil.disk_usage(self._folder).free < 4 * (len(update) + len(trig)):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         try:
             with (self._folder / _DRAFT).open("wb") as draft:
-                draft.writelines((f"{update}\n".encode(), n_quads))
+                draft.writelines((f"{update}\n".encode(), trig))
             sync(self._folder / _DRAFT)
             (self._folder / _DRAFT).replace(self._folder / _FILE)
         finally:
@@ -84,9 +84,9 @@ def finish_load(store: Store, folder: Path) -> None:
             _carry_out(store, folder, file.readline().decode(), file.read())
 
 
-def _carry_out(store: Store, folder: Path, update: str, n_quads: bytes) -> None:
+def _carry_out(store: Store, folder: Path, update: str, trig: bytes) -> None:
     """Doing it twice does no harm, since no other write is made while its file is there."""
-    store.bulk_load(n_quads, RdfFormat.N_QUADS, lenient=True)
+    store.bulk_load(trig, RdfFormat.TRIG, lenient=True)
     store.update(update)
     sync_log(folder)
     (folder / _FILE).unlink()

@@ -59,7 +59,7 @@ class Journal:
         self._error: OSError | None = None
 
     def add(self, update: str, insert: bytes = b"") -> None:
-        """Note a SPARQL update and the N-Quads that follow it. A failure here fails the copy, and not the write."""
+        """Note a SPARQL update and the TriG that follows it. A failure here fails the copy, and not the write."""
         try:
             pickle.dump((update, insert), self._file)
         except OSError as error:
@@ -73,7 +73,7 @@ class Journal:
         while self._file.tell() < end:
             update, insert = pickle.load(self._file)
             store.update(update)
-            store.load(insert, RdfFormat.N_QUADS, lenient=True)
+            store.load(insert, RdfFormat.TRIG, lenient=True)
         store.flush()
 
     def close(self) -> None:

@@ -7,12 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import takewhile
+from itertools import starmap, takewhile
 from pathlib import Path
 from typing import Any
 
 import pyoxigraph
-from pyoxigraph import NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import NamedNode, Quad, RdfFormat
 
 from kg.backend import compaction
 from kg.backend.bulk_load import BulkLoad, deletion, finish_load, quad_data
@@ -20,6 +20,7 @@ from kg.backend.locations import KnownLocations
 from kg.backend.pending import PendingQuads
 from kg.backend.write_log import bytes_in, is_long, sync_log
 from kg.model.errors import DISK_REMEDY, StoreError
+from kg.rdf.terms import Row
 
 BULK_QUADS = 5000
 """From this size a bulk load pays: it costs a quarter as much a quad as a transaction, and 20 ms or more a call."""
@@ -31,7 +32,9 @@ _DATA_FILES = ("*.sst", "*.log")
 class OxigraphStore:
     """One process at a time can open a folder. `before_write` is told what is about to be inserted and deleted."""
 
-    def __init__(self, path: Path, before_write: Callable[[bytes, Collection[Quad]], None] = lambda *_: None) -> None:
+    def __init__(
+        self, path: Path, before_write: Callable[[Iterable[Row], Collection[Quad]], None] = lambda *_: None
+    ) -> None:
         self._before_write = before_write
         self.generation = 0
         self._has_failed = False
@@ -79,18 +82,18 @@ class OxigraphStore:
         return list({name: None for name in self._database.named_graphs() if isinstance(name, NamedNode)} | coming)
 
     def apply(self, insert: PendingQuads, delete: Collection[Quad] = ()) -> None:
-        text = insert.n_quads()
+        text = insert.trig()
         count = text.count(b"\n")
-        self._before_write(text, delete)
+        self._before_write(insert.match(None), delete)
         with self._writing_alone():
             self._note_locations(names := insert.names(), len(text) if count >= BULK_QUADS else 0)
             if count >= BULK_QUADS:
                 self._begin(BulkLoad(self._path, insert, names, text, delete))
             elif delete:
-                quads = parse(text, RdfFormat.N_QUADS, lenient=True)
+                quads = starmap(Quad, insert.match(None))
                 self._database.update(f"{deletion(delete)} ; INSERT DATA {{ {quad_data(quads)} }}")
             elif text:
-                self._database.load(text, RdfFormat.N_QUADS, lenient=True)
+                self._database.load(text, RdfFormat.TRIG, lenient=True)
             else:
                 return
             if self._journal:
@@ -105,7 +108,7 @@ class OxigraphStore:
             self.generation += 1
 
     def clear_graph(self, name: NamedNode) -> None:
-        self._before_write(b"", list(self.match(None, None, None, name)))
+        self._before_write((), list(self.match(None, None, None, name)))
         with self._writing_alone():
             self._database.clear_graph(name)
             if self._journal:
@@ -231,7 +234,7 @@ class OxigraphStore:
     def _note_locations(self, names: set[str], loaded_bytes: int) -> None:
         """Begin to know them where the store is small beside a bulk load."""
         locations = self._locations
-        if loaded_bytes and not locations and 2 * loaded_bytes > sum(bytes_in(self._path, at) for at in _DATA_FILES):
+        if loaded_bytes and not locations and 4 * loaded_bytes > sum(bytes_in(self._path, at) for at in _DATA_FILES):
             locations = KnownLocations()
             terms = (term for quad in self._database for term in (quad.subject, quad.object))
             locations.add(term.value for term in terms if isinstance(term, NamedNode))

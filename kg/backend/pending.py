@@ -1,6 +1,5 @@
 """Holds the quads that a write adds, as plain tuples: pyoxigraph takes longer to make a Quad than to store it."""
 
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, compress
@@ -107,21 +106,22 @@ class PendingQuads:
             return self._all(predicate)
         return found if graph is None else (row for row in found if row[_GRAPH] == graph)
 
-    def n_quads(self) -> bytes:
-        """Write all, with each subject's quads together, as they load fastest."""
-        names = {name: str(name) for name in (*self._by_predicate, *self.graph_names)}
-        output = io.BytesIO()
+    def trig(self) -> bytes:
+        """Write all as TriG, which is half as long as N-Quads. Each quad ends a line, and nothing else does."""
+        names, blocks = {name: str(name) for name in (*self._by_predicate, *self.graph_names)}, []
         for subject, properties in self.subjects.items():
-            start, end, lines = str(subject), properties and names[properties.graph], []
-            for predicate, values in properties.items():
-                if isinstance(values, tuple):
-                    lines.append(f"{start} {names[predicate]} {values[0]!s} {end} .\n")
-                    continue
-                for value, graphs in values.items():
+            if not properties:
+                continue
+            alone = [f"{names[link]} {values[0]!s} ;\n" for link, values in properties.items() if type(values) is tuple]
+            by_graph = {properties.graph: alone}
+            for link, values in properties.items() if len(alone) < len(properties) else ():
+                for value, graphs in () if isinstance(values, tuple) else values.items():
                     for graph in graphs:
-                        lines.append(f"{start} {names[predicate]} {value!s} {names[graph]} .\n")
-            output.write("".join(lines).encode())
-        return output.getvalue()
+                        by_graph.setdefault(graph, []).append(f"{names[link]} {value!s} ;\n")
+            for graph, lines in by_graph.items():
+                if lines:
+                    blocks.append(f"{names[graph]} {{ {subject!s} {''.join(lines)}}} ".encode())
+        return b"".join(blocks)
 
     def _all(self, predicate: NamedNode | None) -> Iterator[Row]:
         if predicate is None:

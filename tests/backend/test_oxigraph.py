@@ -40,14 +40,14 @@ def load_held(quads, stage, monkeypatch):
     """Write NEW in place of OLD, and keep the database at one stage of it meanwhile."""
     reached, released, carry_out = threading.Event(), threading.Event(), bulk_load._carry_out
 
-    def slow(store, folder, update, n_quads):
+    def slow(store, folder, update, trig):
         if "inserts" in stage:
-            store.bulk_load(n_quads, RdfFormat.N_QUADS)
+            store.bulk_load(trig, RdfFormat.TRIG)
         if "deletes" in stage:
             store.update(update)
         reached.set()
         released.wait()
-        carry_out(store, folder, update, n_quads)
+        carry_out(store, folder, update, trig)
 
     with monkeypatch.context() as patcher:
         patcher.setattr(bulk_load, "_carry_out", slow)
@@ -88,7 +88,8 @@ def test_a_query_a_snapshot_and_the_next_write_wait_for_the_load(quads, tmp_path
 @pytest.mark.parametrize("stage", ["nothing", "inserts"])
 def test_opening_finishes_a_load_that_a_crash_cut_short_and_only_once(quads, stage, tmp_path, monkeypatch):
     with load_held(quads, stage, monkeypatch):
-        shutil.copytree(tmp_path / "graph", tmp_path / "crashed")
+        quads._database.backup(tmp_path / "crashed")
+        shutil.copy(tmp_path / "graph" / bulk_load._FILE, tmp_path / "crashed")
     with closing(OxigraphStore(tmp_path / "crashed")) as opened:
         assert set(opened.match(None)) == {*NEW, KEPT}
         opened.apply(pending([OLD]), NEW[:1])

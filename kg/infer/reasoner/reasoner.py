@@ -147,7 +147,7 @@ class RuleStep:
             with suppress(_NeedsWorker):
                 return tasks.conclude(self._tx.view, built_in_rules(active), delta, changes, watch=watch)
         insert, delete = self._tx.pending()
-        pending = insert.n_quads(), serialize(delete, format=RdfFormat.N_QUADS) or b""
+        pending = insert.trig(), serialize(delete, format=RdfFormat.TRIG) or b""
         seconds = self._reasoner.settings().query.timeout
         request = tasks.Derivation(active, changes, seconds, *pending, n_triples(delta.added), n_triples(delta.removed))
         try:

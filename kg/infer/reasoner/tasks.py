@@ -87,7 +87,7 @@ def check(_database: QuadSource, request: UsersRule, _output: IO[bytes]) -> User
 def derive(database: QuadSource, request: Derivation, _output: IO[bytes]) -> Derived:
     tx = Transaction(database)
     tx.write_exact(
-        Edit(*(list(parse(each, RdfFormat.N_QUADS, lenient=True)) for each in (request.insert, request.delete)))
+        Edit(*(list(parse(each, RdfFormat.TRIG, lenient=True)) for each in (request.insert, request.delete)))
     )
     delta = Delta(parse_statements(request.added), parse_statements(request.removed))
     budgets = {rule.name: request.seconds for rule in request.rules}

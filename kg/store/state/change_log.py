@@ -9,7 +9,7 @@ import shutil
 import threading
 import time
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from pyoxigraph import Literal, Quad
 from kg.api.mirrors import Mirror, MirrorPosition
 from kg.model.errors import Conflict, NotFound, StoreError
 from kg.model.graphs import SYSTEM
+from kg.rdf.terms import Row, rows_of
 from kg.store.state.database import Database
 
 KEPT_SECONDS = 7 * 86400
@@ -44,7 +45,7 @@ class ChangeLog:
         if folder.exists():
             self._open()
 
-    def record(self, insert: bytes, delete: Collection[Quad]) -> None:
+    def record(self, insert: Iterable[Row], delete: Collection[Quad]) -> None:
         """Note a write that is about to be made."""
         with self._changed:
             if self._is_open and (places := "\n".join(dict.fromkeys(_places(insert, delete)))):
@@ -160,14 +161,8 @@ class ChangeLog:
         )
 
 
-def _places(insert: bytes, delete: Collection[Quad]) -> Iterator[str]:
-    system = str(SYSTEM)
-    for line in insert.decode().split("\n")[:-1]:
-        subject, predicate, rest = line.split(" ", 2)
-        value, graph, _ = rest.rsplit(" ", 2)
-        if graph != system:
-            yield f"{ADDED} {graph} {subject} {predicate} {LITERAL if value[0] == LITERAL else value}"
-    for quad in delete:
-        if quad.graph_name != SYSTEM:
-            value = LITERAL if isinstance(quad.object, Literal) else str(quad.object)
-            yield f"{REMOVED} {quad.graph_name} {quad.subject} {quad.predicate} {value}"
+def _places(insert: Iterable[Row], delete: Collection[Quad]) -> Iterator[str]:
+    for sign, rows in ((ADDED, insert), (REMOVED, rows_of(delete))):
+        for subject, predicate, value, graph in rows:
+            if graph != SYSTEM:
+                yield f"{sign} {graph} {subject} {predicate} {LITERAL if isinstance(value, Literal) else value}"
