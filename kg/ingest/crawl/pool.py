@@ -20,7 +20,7 @@ from kg.model.settings import CrawlSettings
 
 _ORDER_FILES = 32
 _ORDER_BYTES = 2 << 20
-_LITTLE_BACKLOG, _BACKLOG_BYTES = 1 << 20, 32 << 20
+_BACKLOG_BYTES = 32 << 20
 _BYTES_PER_TIMEOUT = 30_000_000
 """A file gets the time limit once, and once more for each of these."""
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".parquet", ".orc", ".avro", ".xlsx", ".ods")
@@ -45,11 +45,11 @@ class WorkerPool:
         self._total = len(tasks)
         # Large files go first, so that no core is left alone with one at the end.
         self._waiting = deque(sorted(tasks, key=lambda task: -(task.file.size // _ORDER_BYTES)))
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         worth_starting = 1 + len(tasks) // _ORDER_FILES + sum(task.file.size for task in tasks) // _ORDER_BYTES
-        count = min(jobs or min(self._cores, worth_starting), len(tasks))
+        count = min(jobs or min(cores, worth_starting), len(tasks))
         self._threads = [threading.Thread(target=self._supervise, name="kg-crawl", daemon=True) for _ in range(count)]
-        self._threads_each = max(1, self._cores // count) if count and worth_starting > 1 else 1
+        self._threads_each = max(1, cores // count) if count and worth_starting > 1 else 1
         self._answers: queue.SimpleQueue[tuple[Task, bytes] | Exception] = queue.SimpleQueue()
         self._backlog = 0
         self._lock = threading.Lock()
@@ -112,9 +112,6 @@ class WorkerPool:
                     self._deliver(held.popleft(), body, worker)
                     is_fresh = False
                 seconds_each = (time.monotonic() - sent) / count
-                # The caller commits while reports wait, which sets the pace, so one worker leaves it a core.
-                if 1 < self._cores <= len(self._threads) and threading.current_thread() is self._threads[-1]:
-                    self._await_backlog(_LITTLE_BACKLOG, worker)
                 held += self._take()
         except WorkerLost as loss:
             task = held[0]
@@ -139,10 +136,7 @@ class WorkerPool:
         with self._lock:
             self._backlog += len(body)
         self._answers.put((task, body))
-        self._await_backlog(_BACKLOG_BYTES, worker)
-
-    def _await_backlog(self, most: int, worker: WorkerProcess) -> None:
-        while self._backlog > most:
+        while self._backlog > _BACKLOG_BYTES:
             self._check()
             worker.enforce_memory_limit()
             self._stopping.wait(TICK)
