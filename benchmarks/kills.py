@@ -20,7 +20,9 @@ from pathlib import Path
 
 import kg
 
-FILES, FORMAT_1 = 60, Path(__file__).parents[1] / "tests/admin/formats/1.tar.xz"
+FILES = 200
+"""Half of them are enough for a bulk load."""
+FORMAT_1 = Path(__file__).parents[1] / "tests/admin/formats/1.tar.xz"
 CHILD = "import kg, kg.services, kg.endpoint.owner, sys; print(flush=True); lake = kg.connect(sys.argv[1])\n"
 """Prints a line once Python has started, so that no kill is spent on imports."""
 PUSHES = """for n in range(40):

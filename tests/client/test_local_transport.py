@@ -1,9 +1,12 @@
 import datetime
+import weakref
 from decimal import Decimal
 
 import pytest
 
 import kg
+from kg.client.transport import Request
+from kg.store.graph.transaction import batch_mode
 
 pytestmark = pytest.mark.slow
 
@@ -40,3 +43,10 @@ def test_results_are_python_values(client):
 
 def test_every_public_name_loads():
     assert [getattr(kg, name).__name__ for name in kg.__all__] == kg.__all__
+
+
+def test_a_request_is_freed_without_the_cycle_collector(client):
+    client.query("ASK {}")
+    with batch_mode():
+        sent = weakref.ref(client._transport.send(Request("POST", "/internal/index", content=b"body")).request)
+        assert sent() is None

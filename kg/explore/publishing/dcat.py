@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pyoxigraph import Literal, NamedNode, Triple
 
+from kg.api.stewardship import Stewardship
 from kg.explore.publishing.selection import Selection
 from kg.rdf import iris
 from kg.rdf.terms import Term
@@ -21,7 +22,7 @@ def dcat_catalog(chosen: Selection) -> Iterator[Triple]:
     yield from (Triple(chosen.node, DCAT.dataset, chosen.address(dataset)) for dataset in chosen.datasets)
     for dataset in chosen.datasets:
         yield from _resource(chosen, dataset, DCAT.Dataset)
-        yield from deprecation(chosen, dataset)
+        yield from deprecation(chosen, dataset, chosen.stewards.of(dataset))
         for distribution in chosen.view.nodes(dataset, DCAT.distribution):
             yield from _resource(chosen, distribution, DCAT.Distribution)
             yield from checksum(chosen, distribution)
@@ -48,9 +49,8 @@ def standard_facts(chosen: Selection, node: NamedNode, kind: NamedNode) -> Itera
         yield DCT.identifier, Literal(chosen.address(node).value)
 
 
-def deprecation(chosen: Selection, dataset: NamedNode) -> Iterator[Triple]:
+def deprecation(chosen: Selection, dataset: NamedNode, found: Stewardship) -> Iterator[Triple]:
     """Mark a Dataset that is deprecated, also by its folder, and name its successor if that is published too."""
-    found = chosen.stewards.of(dataset)
     if found.status == "deprecated":
         yield Triple(subject := chosen.address(dataset), OWL.deprecated, Literal(True))
         if found.successor and (successor := NamedNode(found.successor.iri)) in chosen.members:

@@ -111,7 +111,7 @@ class _Profile:
         yield Triple(subject, RDF.type, DCAT.Dataset)
         yield from self._fitted(subject, facts)
         yield from self._owners(subject, entry)
-        yield from deprecation(self._chosen, entry.node)
+        yield from deprecation(chosen, entry.node, entry.stewardship)
         yield from self._columns(subject, entry)
         for distribution in sorted(set(entry.facts.nodes(DCAT.distribution)), key=str):
             yield from self._distribution(subject, distribution, entry)

@@ -249,7 +249,8 @@ class CatalogResolver:
 
     @property
     def graph_for(self) -> Callable[[Origin, Statement], NamedNode]:
-        """Gives the graph that holds a claim. With no Catalogs that takes no call of Python's, for each of many."""
+        """Gives the graph that holds a claim."""
+        # With no Catalogs only the origin counts. `get` ignores the statement, and spares a commit a call for each.
         return self._graph_for if self.has_catalogs else cast(Any, _DEFAULT_GRAPHS.get)
 
     def _graph_for(self, origin: Origin, statement: Statement) -> NamedNode:

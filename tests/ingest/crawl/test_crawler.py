@@ -91,6 +91,15 @@ def test_batches_are_capped_in_bytes_and_time(lake, write, ledger, monkeypatch, 
     assert [len(batch.files) for batch in ledger.batches] == [1, 1]
 
 
+@pytest.mark.parametrize(("slow", "sizes"), [(1e6, [4, 4, 1]), (0, [4, 2, 2, 1])])
+def test_batches_shrink_after_a_slow_commit(lake, write, ledger, monkeypatch, slow, sizes):
+    for name, value in {"BATCH_FILES": 4, "_FEWEST_FILES": 2, "_SLOW_COMMIT": slow, "BATCH_SECONDS": 600}.items():
+        monkeypatch.setattr(batches, name, value)
+    write(*(f"{name}.csv" for name in "abcdefghi"))
+    crawl(lake, ledger)
+    assert [len(batch.files) for batch in ledger.batches] == sizes
+
+
 def test_a_corrupt_file_is_reported_once_and_a_forbidden_one_is_tried_again(lake, write, ledger, monkeypatch):
     write("t/part-0.csv", "a.csv")
     write("corrupt.parquet", text="PAR1 cut short")

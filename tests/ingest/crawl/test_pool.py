@@ -9,6 +9,7 @@ import pytest
 
 from kg.ingest.crawl import batches, pool
 from kg.ingest.crawl.crawler import crawl
+from kg.ingest.crawl.launch import early_launch
 from kg.model.errors import KgError
 
 pytestmark = pytest.mark.slow
@@ -187,3 +188,15 @@ def test_no_worker_survives_its_caller(site, lake, write, tmp_path, ending):
         caller.send_signal(ending)
         caller.wait(10)
     wait_for(lambda: has_ended(worker))
+
+
+@pytest.mark.parametrize("names", [["a.csv"], []])
+def test_a_worker_that_started_early_reads_the_files_or_is_ended(lake, write, ledger, tmp_path, monkeypatch, names):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    write(*names)
+    with early_launch():
+        (early,) = workers_of(psutil.Process())
+        crawl(lake, ledger)
+        assert early.is_running() != bool(names)
+    assert (ledger.paths, early.is_running(), list(scratch.iterdir())) == (set(names), False, [])
