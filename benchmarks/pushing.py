@@ -26,9 +26,15 @@ def document(triples: int, name: str) -> str:
 def large_push(place: Path) -> None:
     text, store = document(TRIPLES, "large"), place / "pushed"
     shutil.rmtree(store, ignore_errors=True)
-    with kg.connect(store) as client:
-        ours = milliseconds(lambda text: client.push(text, name="large"), [text])[0] / 1000
-        back = milliseconds(lambda name: client.push("", name=name, retract=True), ["large"])[0] / 1000
+
+    def seconds(text: str, retract: bool) -> float:
+        """Closing is timed too, since it waits for what is loaded in the background."""
+        with kg.connect(store) as client:
+            client.catalogs()
+            push = lambda text: (client.push(text, name="large", retract=retract), client.close())  # noqa: E731
+            return milliseconds(push, [text])[0] / 1000
+
+    ours, back = seconds(text, retract=False), seconds("", retract=True)
     data, shapes = rdflib.Graph().parse(data=text), rdflib.Graph()
     for file in shipped("shapes").glob("*.ttl"):
         shapes.parse(file)

@@ -18,10 +18,12 @@ from pyoxigraph import NamedNode, Quad, RdfFormat, Store
 
 from kg.backend.files import sync
 from kg.backend.pending import PendingQuads
-from kg.backend.write_log import sync_log
+from kg.backend.write_log import bytes_in, sync_log
 
 _FILE, _DRAFT = "unfinished-write", "unfinished-write.draft"
 """The first line is a SPARQL update that deletes, and the rest is TriG to insert."""
+_ROOM = 3
+"""A load's tables take less than this many times the bytes of its text."""
 
 
 class BulkLoad:
@@ -33,11 +35,17 @@ class BulkLoad:
         self.insert, self._names, self._delete = insert, names, frozenset(delete)
         self.failure: str | None = None
         self._folder, self._text = folder, (deletion(delete), trig)
+        self._store: Store | None = None
         self._ended = threading.Event()
         self._save()
 
     def start(self, store: Store, on_success: Callable[[], None]) -> None:
-        threading.Thread(target=self._run, args=(store, on_success), name="kg-load").start()
+        self._store = store  # A thread would hold an argument, and with it the database's lock, for too long.
+        try:
+            threading.Thread(target=self._run, args=(on_success,), name="kg-load").start()
+        except BaseException as error:
+            self._end(str(error))
+            raise
 
     def wait(self) -> None:
         self._ended.wait()
@@ -53,8 +61,8 @@ class BulkLoad:
     def _save(self) -> None:
         update, trig = self._text
         sync_log(self._folder)  # the writes that this one builds on
-        # Its tables are about as large as its text. A write that may not fit is refused while it still can be.
-        if shutil.disk_usage(self._folder).free < 4 * (len(update) + len(trig)):
+        # A write that may not fit is refused while it still can be.
+        if shutil.disk_usage(self._folder).free < (1 + _ROOM) * (len(update) + len(trig)):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         try:
             with (self._folder / _DRAFT).open("wb") as draft:
@@ -65,15 +73,24 @@ class BulkLoad:
             (self._folder / _DRAFT).unlink(missing_ok=True)
         sync(self._folder)
 
-    def _run(self, store: Store, on_success: Callable[[], None]) -> None:
+    def _run(self, on_success: Callable[[], None]) -> None:
+        failure = None
         try:
-            _carry_out(store, self._folder, *self._text)
+            assert self._store is not None
+            _carry_out(self._store, self._folder, *self._text)
             on_success()
-        except Exception as error:  # noqa: BLE001 (whoever waits reports it; a traceback would keep the database open)
-            self.failure = str(error)
-        finally:
-            del store
-            self._ended.set()
+        except BaseException as error:  # noqa: BLE001 (even a panic of Oxigraph's; whoever waits reports it)
+            failure = str(error)
+        self._end(failure)
+
+    def _end(self, failure: str | None) -> None:
+        self._store, self.failure = None, failure
+        self._ended.set()
+
+
+def room_to_finish(folder: Path) -> int:
+    """Return the bytes of disk that `finish_load` may need."""
+    return _ROOM * bytes_in(folder, _FILE)
 
 
 def finish_load(store: Store, folder: Path) -> None:

@@ -15,7 +15,7 @@ import pyoxigraph
 from pyoxigraph import NamedNode, Quad, RdfFormat
 
 from kg.backend import compaction
-from kg.backend.bulk_load import BulkLoad, deletion, finish_load, quad_data
+from kg.backend.bulk_load import BulkLoad, deletion, finish_load, quad_data, room_to_finish
 from kg.backend.locations import KnownLocations
 from kg.backend.pending import PendingQuads
 from kg.backend.write_log import bytes_in, is_long, sync_log
@@ -86,9 +86,11 @@ class OxigraphStore:
         count = text.count(b"\n")
         self._before_write(insert.match(None), delete)
         with self._writing_alone():
+            if self._has_failed:  # That write may be on disk, and opening would then finish it over this one.
+                raise StoreError(f"an earlier write to the store at {self._folder.parent} failed", DISK_REMEDY)
             self._note_locations(names := insert.names(), len(text) if count >= BULK_QUADS else 0)
             if count >= BULK_QUADS:
-                self._begin(BulkLoad(self._path, insert, names, text, delete))
+                self._begin_load(insert, names, text, delete)
             elif delete:
                 quads = starmap(Quad, insert.match(None))
                 self._database.update(f"{deletion(delete)} ; INSERT DATA {{ {quad_data(quads)} }}")
@@ -242,13 +244,17 @@ class OxigraphStore:
             locations.add(names)
         self._locations = locations
 
-    def _begin(self, load: BulkLoad) -> None:
+    def _begin_load(self, insert: PendingQuads, names: set[str], trig: bytes, delete: Collection[Quad]) -> None:
         def forget() -> None:
             self._loading = None
 
-        self._loading = load
-        self._bulk_loads += 1
-        load.start(self._database, forget)
+        try:
+            self._loading = load = BulkLoad(self._path, insert, names, trig, delete)
+            self._bulk_loads += 1
+            load.start(self._database, forget)
+        except BaseException:  # even after Ctrl-C its file may be there
+            self._has_failed = True
+            raise
 
     def _await_load(self) -> None:
         if loading := self._loading:
@@ -258,9 +264,9 @@ class OxigraphStore:
                 raise StoreError(f"{cause}: {loading.failure}", DISK_REMEDY)
 
     def _require_room(self) -> None:
-        """Opening writes out RocksDB's log. Until there is room for that, the stuck database at least answers reads."""
+        """Opening writes out RocksDB's log and any unfinished load. Until there is room, reads are still answered."""
         with tempfile.TemporaryFile(dir=self._folder.parent) as probe:
-            for _ in range(1 + bytes_in(self._path, "*.log") // _MEGABYTE):
+            for _ in range(1 + (bytes_in(self._path, "*.log") + room_to_finish(self._path)) // _MEGABYTE):
                 probe.write(bytes(_MEGABYTE))
 
     def _flush_memtable(self) -> None:

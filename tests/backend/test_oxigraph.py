@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import product
+from pathlib import Path
 
 import pytest
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Store, serialize
@@ -110,6 +111,32 @@ def test_a_write_whose_load_fails_is_kept_and_holds_up_later_ones(quads, monkeyp
     assert set(quads.match(None)) == {*NEW, KEPT}
     quads.reopen()
     assert (int(next(quads.query(COUNT))[0].value), quads.needs_reopen) == (len(NEW) + 1, False)
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("step", ["kg.backend.bulk_load.sync", "threading.Thread.start"])
+def test_nothing_is_written_over_a_write_that_was_interrupted_on_disk(quads, monkeypatch, step):
+    with monkeypatch.context() as patcher, pytest.raises(KeyboardInterrupt):
+        patcher.setattr(step, lambda what: None if isinstance(what, Path) and what.is_file() else interrupt())
+        quads.apply(pending(NEW), [OLD])
+    with pytest.raises(StoreError):
+        quads.apply(pending([]), [KEPT])
+    assert quads.needs_reopen
+    quads.reopen()
+    assert set(quads.match(None)) == {*NEW, KEPT}
+
+
+def test_a_load_that_ends_in_a_panic_is_not_taken_for_done(quads, monkeypatch):
+    with monkeypatch.context() as patcher:
+        patcher.setattr(bulk_load, "_carry_out", interrupt)
+        quads.apply(pending(NEW), [OLD])
+        with pytest.raises(StoreError):
+            quads.query(COUNT)
+    quads.reopen()
+    assert set(quads.match(None)) == {*NEW, KEPT}
 
 
 def test_a_write_that_may_not_fit_on_the_disk_is_refused_whole(quads, monkeypatch):

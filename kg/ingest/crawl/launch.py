@@ -33,6 +33,9 @@ class Launch:
             held.callback(self._worker.close)
             self.close = held.pop_all().close
 
+    def is_alive(self) -> bool:
+        return self._worker.is_alive()
+
     def ready(self, memory_mb: int, check: Callable[[], None]) -> WorkerProcess:
         """Wait until the worker takes orders. `check` is called meanwhile, and may raise to stop."""
         self._worker.resident_mb = memory_mb
@@ -64,8 +67,9 @@ def early_launch() -> Iterator[None]:
 def launch(threads: int) -> Launch:
     """Start a worker that computes on so many threads, or hand over the early one."""
     with suppress(IndexError):
-        if threads == 1:
-            return _early.pop()
+        if (early := _early.pop()).is_alive() and threads == 1:
+            return early
+        early.close()
     return Launch(threads)
 
 

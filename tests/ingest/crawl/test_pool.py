@@ -200,3 +200,12 @@ def test_a_worker_that_started_early_reads_the_files_or_is_ended(lake, write, le
         crawl(lake, ledger)
         assert early.is_running() != bool(names)
     assert (ledger.paths, early.is_running(), list(scratch.iterdir())) == (set(names), False, [])
+
+
+def test_no_file_is_blamed_for_an_early_worker_that_died(lake, write, ledger):
+    write("a.csv")
+    with early_launch():
+        (early,) = workers_of(psutil.Process())
+        early.kill()
+        wait_for(lambda: early.status() == psutil.STATUS_ZOMBIE)
+        assert (crawl(lake, ledger).unreadable, ledger.paths) == ([], {"a.csv"})
