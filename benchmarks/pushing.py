@@ -30,7 +30,6 @@ def large_push(place: Path) -> None:
     def seconds(text: str, retract: bool) -> float:
         """Closing is timed too, since it waits for what is loaded in the background."""
         with kg.connect(store) as client:
-            client.catalogs()
             push = lambda text: (client.push(text, name="large", retract=retract), client.close())  # noqa: E731
             return milliseconds(push, [text])[0] / 1000
 
