@@ -130,6 +130,7 @@ def test_at_most_a_hundred_nodes_are_the_same(client):
 def test_a_small_push_costs_the_same_in_a_larger_catalog(client):
     def calls_beside(stem, count):
         client.push("".join(f"<urn:x:{name}> a <{KG.Dataset.value}> .\n" for name in names(stem, count)))
+        client.query("ASK {}")  # waits for the bulk load, beside which reads take more calls
         profile = cProfile.Profile()
         profile.runcall(client.push, f"<urn:x:{stem}> a <{KG.Dataset.value}> .")
         return pstats.Stats(profile).total_calls
@@ -141,6 +142,7 @@ def test_a_small_push_costs_the_same_in_a_larger_catalog(client):
 def test_one_more_file_reads_no_more_of_a_larger_catalog(client, write):
     def calls_beside(stem, count):
         client.push("".join(f"<urn:x:{name}> a <{KG.Dataset.value}> .\n" for name in names(stem, count)))
+        client.query("ASK {}")  # waits for the bulk load, beside which reads take more calls
         profile = cProfile.Profile()
         profile.runcall(client.crawl, write({f"{stem}/notes.bin": stem.encode() + bytes(9)}) / stem)
         return pstats.Stats(profile).total_calls
